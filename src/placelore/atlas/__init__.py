@@ -1,0 +1,1 @@
+"""Regions, places and words in one space, and the questions that it answers."""

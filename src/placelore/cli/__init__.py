@@ -1,0 +1,26 @@
+"""The command line: argument parsing and printing only."""
+
+import os
+import sys
+
+from placelore.errors import PlaceloreError
+from placelore.runtime import printable
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command. Bad input ends with one plain message and status 2."""
+    try:
+        from placelore.cli.app import app
+
+        app(args=arguments, prog_name="placelore")
+    except PlaceloreError as error:
+        print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains again as it exits.
+        sys.exit(141)
+    except (OSError, MemoryError) as error:
+        print("Error:", printable(str(error) or "out of memory"), file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,63 @@
+"""Results on standard output, or in a file."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from placelore import outputs
+from placelore.cli.options import Format
+from placelore.runtime import printable
+
+
+def show(
+    table: pd.DataFrame, form: Format | None = None, output: Path | None = None, inputs: Iterable[outputs.PathLike] = ()
+) -> None:
+    """Print a result or write it. ``inputs`` are the files that ``output`` must not replace."""
+    if output:
+        outputs.check_target(output, inputs)
+        if form in (Format.CSV, Format.JSON):
+            outputs.write_text(outputs.to_csv(table) if form == Format.CSV else outputs.to_json(table), output)
+        else:
+            outputs.write_table(table, output)
+    elif form == Format.TABLE or (form is None and sys.stdout.isatty()):
+        _print_table(table)
+    else:
+        text = outputs.to_json(table) if form == Format.JSON else outputs.to_csv(table)
+        sys.stdout.write("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text)
+        sys.stdout.flush()
+
+
+def note(message: str) -> None:
+    """A remark on standard error."""
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def _cell(value: object) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else ""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4f}" if abs(value) < 0.1 else f"{value:.3f}"
+    return printable(str(value))
+
+
+def _print_table(table: pd.DataFrame) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    columns = {str(name): [_cell(value) for value in table[name].tolist()] for name in table.columns}
+    columns = {name: cells for name, cells in columns.items() if any(cells) or table.empty}
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name, cells in columns.items():
+        number = pd.api.types.is_numeric_dtype(table[name])
+        whole = number or name == "id" or name.endswith("_id")
+        width = max(map(len, [name, *cells])) if whole else None
+        grid.add_column(Text(printable(name)), justify="right" if number else "left", overflow="fold", min_width=width)
+    for row in zip(*columns.values(), strict=True):
+        grid.add_row(*map(Text, row))
+    Console(width=None if sys.stdout.isatty() else 160).print(grid, crop=False)

@@ -1,0 +1,1 @@
+"""Relations between nodes, and the one trainer that embeds them."""

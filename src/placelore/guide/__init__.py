@@ -1,0 +1,1 @@
+"""Place recommenders, and the Guide that answers with them."""

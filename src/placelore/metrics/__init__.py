@@ -1,0 +1,1 @@
+"""Ranking and regression measures, and splits."""

@@ -1,0 +1,119 @@
+"""What every long job shares: one thread budget, progress on standard error, optional imports."""
+
+import importlib
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from types import ModuleType
+from typing import TypeVar
+
+from placelore.errors import InputError, UnsupportedError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MAX_THREADS = 1024
+_SECONDS_BETWEEN_LOG_LINES = 10.0
+
+
+@dataclass(frozen=True)
+class _Job:
+    threads: int
+    quiet: bool
+    pool: ThreadPoolExecutor | None
+
+
+_current: ContextVar[_Job] = ContextVar("job", default=_Job(1, True, None))  # noqa: B039 (frozen)
+
+
+def all_threads() -> int:
+    """The number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def job(threads: int | None = None, quiet: bool = True) -> Iterator[None]:
+    """Run a block under one thread budget.
+
+    BLAS is held to one thread, because its sums depend on how it splits them. Parallel work goes through
+    :func:`parallel`, in pieces that do not depend on the budget, so neither do the results.
+    """
+    from threadpoolctl import threadpool_limits
+
+    count = all_threads() if threads is None else threads
+    if not 1 <= count <= MAX_THREADS:
+        raise InputError(f"threads must be between 1 and {MAX_THREADS}, not {count}.")
+    inside_pool = (_Job(1, quiet, None),)
+    pool = ThreadPoolExecutor(count, initializer=_current.set, initargs=inside_pool) if count > 1 else None
+    token = _current.set(_Job(count, quiet, pool))
+    try:
+        with threadpool_limits(1, user_api="blas"):
+            yield
+    finally:
+        _current.reset(token)
+        if pool:
+            pool.shutdown(cancel_futures=True)
+
+
+def threads() -> int:
+    """The thread budget of the current job; 1 outside a job and inside :func:`parallel`."""
+    return _current.get().threads
+
+
+def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """``[function(item) for item in items]`` on the job's threads. Worthwhile for code that frees the GIL."""
+    pool = _current.get().pool
+    return list(pool.map(function, items) if pool else map(function, items))
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelt out, so that a terminal shows them and does not obey them."""
+    return "".join(c if c >= " " and not "\x7f" <= c <= "\x9f" else repr(c)[1:-1] for c in text)
+
+
+def say(message: str) -> None:
+    """Tell the user something on standard error, unless the job is quiet."""
+    if not _current.get().quiet:
+        print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(label: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
+    """Show progress: a bar on a terminal, an occasional line in a log. Yields ``advance(amount)``."""
+    if _current.get().quiet:
+        yield lambda amount: None
+    elif sys.stderr.isatty():
+        from rich.console import Console
+        from rich.markup import escape
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(escape(printable(label)), total=total)
+            yield lambda amount: bar.advance(task, amount)
+    else:
+        done, shown = 0.0, time.monotonic()
+
+        def advance(amount: float) -> None:
+            nonlocal done, shown
+            done += amount
+            if time.monotonic() - shown > _SECONDS_BETWEEN_LOG_LINES:
+                shown = time.monotonic()
+                say(f"{label}: {done / total:.0%}" if total else f"{label}: {done:,.0f}")
+
+        say(f"{label}...")
+        yield advance
+
+
+def optional(module: str, extra: str) -> ModuleType:
+    """Import a module that belongs to an optional extra, or name the command that installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise UnsupportedError(
+            f'This needs {module.split(".")[0]}. Install it from your placelore clone: pip install ".[{extra}]"'
+        ) from error

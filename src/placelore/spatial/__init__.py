@@ -1,0 +1,1 @@
+"""Joins, adjacency, grids and distances on the sphere."""
