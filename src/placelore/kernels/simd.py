@@ -1,0 +1,110 @@
+"""Eight float32 lanes as one numba value.
+
+The compiler will not vectorise a loop that writes several rows of one array, as they might overlap. With these
+operations a kernel says so itself. LLVM maps them to AVX, SSE or NEON. Indexes count elements from the start of a
+C-contiguous array and are not checked.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 8
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INT = ir.IntType(32)
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="float32x8")
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+_lanes = _Lanes()
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
+
+
+def _shuffle(builder: Any, a: Any, b: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(order)), order))
+
+
+def _binary(operation: str) -> Any:
+    def typed(typing: Any, a: Any, b: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return getattr(builder, operation)(*args, flags=("contract",))  # Lets add(mul()) fuse.
+
+        return _lanes(_lanes, _lanes), build
+
+    typed.__name__ = operation
+    return intrinsic(typed)
+
+
+add, sub, mul, div = map(_binary, ("fadd", "fsub", "fmul", "fdiv"))
+
+
+@intrinsic
+def splat(typing: Any, value: Any) -> Any:
+    """The same number in every lane."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), args[0], _INT(0))
+        return _shuffle(builder, first, first, [0] * LANES)
+
+    return _lanes(types.float32), build
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, _VECTOR), align=4)
+
+    return _lanes(array, types.intp), build
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, signature, args, _VECTOR), align=4)
+
+    return types.void(array, types.intp, _lanes), build
+
+
+@intrinsic
+def store_sums(typing: Any, array: Any, index: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Write the sum of each of four values' lanes to four consecutive elements."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def fold(x: Any, y: Any) -> Any:
+            even = [0, 2, 8, 10, 4, 6, 12, 14]
+            return builder.fadd(_shuffle(builder, x, y, even), _shuffle(builder, x, y, [i + 1 for i in even]))
+
+        halves = fold(fold(args[2], args[3]), fold(args[4], args[5]))
+        sums = builder.fadd(*(_shuffle(builder, halves, halves, list(range(i, i + 4))) for i in (0, 4)))
+        builder.store(sums, _address(context, builder, signature, args, sums.type), align=4)
+
+    return types.void(array, types.intp, _lanes, _lanes, _lanes, _lanes), build
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Ask for the cache line that holds an element."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = _address(context, builder, signature, args, ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, _INT(1), _INT(3), _INT(1)])
+
+    return types.void(array, types.intp), build
