@@ -1,0 +1,102 @@
+"""Text to words, in any script, without the contact details that it may hold."""
+
+import unicodedata
+from functools import lru_cache
+
+import regex
+
+# Saved in every atlas. A change to these rules needs a new version, since stored words must match those of queries.
+SETTINGS = {"version": 1, "max_word_length": 40, "folded": "case, Latin and Greek accents", "unspaced": "bigrams"}
+_MAX_LENGTH = 40
+
+STOP_WORDS = frozenset(
+    """about after again all also am an and any are as at be because been before being both but by can cant could did
+    didnt do does doing dont each for from get got had has have having he her here hers him his how if im in into is
+    isnt it its ive just me more most my no nor not now of off on once only or other others our out over own she should
+    so some such than that thats the their them then there these they this those through to too until up us very was we
+    were what when where which while who whom why will with wont would you your youre""".split()  # noqa: SIM905
+)
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_SPACED = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]"
+_CONTACT = regex.compile(
+    rf"""(?:https?://|www\.)[!-~]+
+    | (?:{_SPACED}|[_.+%'-]){{1,64}}@(?:{_SPACED}|[_-]){{1,63}}(?:\.(?:{_SPACED}|-){{1,63}})+
+    | @(?:(?:{_SPACED}|_)+(?:[.-](?:{_SPACED}|_)+)*|\w+)
+    | (?<![a-z0-9-])(?:[a-z0-9-]{{1,63}}\.){{1,8}}
+      (?:(?:com|org|net|edu|gov|info|io)(?![a-z])(?:/[!-~]*)?|(?:co|ly|gl|me|be)/[!-~]+)""",
+    regex.V1 | regex.VERBOSE | regex.IGNORECASE,
+)
+_PHONE = regex.compile(r"(?<!\d)\+?\(?\d(?:[ ().\-–/]{0,2}\d){6,}")
+_WORD = regex.compile(rf"([{_UNSPACED}]+)|(#?)({_SPACED}+(?:['&]{_SPACED}+)*)", regex.V1)
+_HUMP = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|\p{N}+")
+_ELISION = regex.compile(r"^(?:[ldj]|qu|dell|all|nell)'(?=\w{3})")
+_ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{M}+")
+_CHARACTER = regex.compile(r"\X")
+_IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
+_PLAIN = str.maketrans({"'": None, "ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i"})
+_PUNCTUATION = "()[]!?.,:;\"'-*"
+
+
+def scrub(text: str) -> str:
+    """The text without e-mail addresses, handles, links and phone numbers."""
+    normal = unicodedata.normalize("NFKC", text)
+    cleaned, found = _CONTACT.subn(" ", normal) if "@" in normal or "." in normal or "/" in normal else (normal, 0)
+    cleaned, phones = _PHONE.subn(" ", cleaned)
+    return " ".join(cleaned.split()) if found or phones else text
+
+
+def fold(word: str) -> str:
+    """The form that words are compared in: ``Café`` and ``cafe`` are one word."""
+    if word.isascii():
+        return word.lower().replace("'", "")
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold()))).translate(
+        _PLAIN
+    )
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether the word is in a script that puts no spaces between words."""
+    return bool(_IS_UNSPACED.match(word))
+
+
+@lru_cache(maxsize=2**18)
+def read_chunk(chunk: str) -> tuple[str, tuple[str, ...]]:
+    """For a run of characters between spaces: what it says, for telling texts apart, and its words in lower case."""
+    bare = chunk.strip(_PUNCTUATION).lower()
+    if bare.isascii() and bare.isalpha():
+        return bare, (bare,) if 1 < len(bare) <= _MAX_LENGTH and bare not in STOP_WORDS else ()
+    said, words = [], []
+    for unspaced, hashtag, word in _WORD.findall(unicodedata.normalize("NFKC", scrub(chunk)).replace("’", "'")):
+        said.append(fold(unspaced or word))
+        if unspaced:
+            characters = _CHARACTER.findall(unspaced)
+            words += [a + b for a, b in zip(characters, characters[1:], strict=False)] or characters  # noqa: RUF007
+        else:
+            humps = _HUMP.findall(word) if hashtag else []
+            spellings = [_ELISION.sub("", part.lower()) for part in ([word, *humps] if len(humps) > 1 else [word])]
+            words += filter(_is_word, spellings)
+    return " ".join(said), tuple(words)
+
+
+def _is_word(word: str) -> bool:
+    """Runs of three digits are left out, as they may be the pieces of a phone number. Ordinals (125th) stay."""
+    digits = sum(map(str.isdigit, word))
+    phone_like = digits > 3 or (digits == 3 and not word.endswith(("st", "nd", "rd", "th")))
+    return 1 < len(word) <= _MAX_LENGTH and not phone_like and fold(word) not in STOP_WORDS
+
+
+def tokens(text: str) -> list[str]:
+    """The folded words of a text, in order."""
+    return [fold(word) for chunk in text.split() for word in read_chunk(chunk)[1]]
+
+
+def singular(word: str) -> str:
+    """A rough English singular. It only has to give the same answer for both forms of a word."""
+    if len(word) > 4 and word.endswith("ies"):
+        return word[:-3] + "y"
+    if len(word) > 4 and word.endswith("ie"):
+        return word[:-2] + "y"
+    if word.endswith(("ches", "shes", "sses", "xes")):
+        return word[:-2]
+    return word[:-1] if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "news")) else word
