@@ -1,0 +1,20 @@
+"""Any weighted edge table, such as trips between regions."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from placelore.inputs.context import Reading, Source
+from placelore.inputs.roles import TABLES
+from placelore.inputs.tables import open_tables, stem
+
+
+def read_edges(source: Source, reading: Reading) -> pd.DataFrame:
+    """``source, target, weight, kind``. The kind is the file's stem, or ``edges`` for a DataFrame."""
+    frames = []
+    for table in open_tables(source, TABLES["edges"], reading):
+        kind = stem(table.item) if isinstance(table.item, Path) else "edges"
+        for rows in table:
+            ends = {role: rows.required_ids(role) for role in ("source", "target")}
+            frames.append(rows.frame(**ends, weight=rows.weights("weight"), kind=kind))
+    return pd.concat(frames, ignore_index=True)

@@ -1,0 +1,90 @@
+"""Whatever GDAL reads: GeoJSON, TopoJSON, shapefiles, GeoPackage and the rest."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from placelore.errors import InputError
+from placelore.inputs.context import suffix
+from placelore.inputs.sheets import BATCH_ROWS, Batch, Sheet, with_geometry
+
+MAX_UNPACKED_BYTES = 8 * 2**30
+_JSON = (".geojson", ".json", ".topojson")
+
+
+@contextmanager
+def gdal(path: Path) -> Iterator[Any]:
+    """pyogrio, with its complaints about a file turned into ours."""
+    import pyogrio
+
+    warnings.filterwarnings("ignore", module=r"pyogrio\.", category=RuntimeWarning)
+    try:
+        yield pyogrio
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+        cause = str(error).split("; It might help")[0].split(" Set SHAPE_RESTORE_SHX")[0][:300]
+        raise InputError(f"{path} is damaged or not a known kind of table or map file: {cause}") from error
+
+
+def layers(path: Path, polygons: bool) -> list[tuple[str, Sheet]]:
+    """A file's layers with their names: those of polygons, or else those of points, where it has several."""
+    address = str(path.absolute())
+    if path.suffix.lower() == ".gz":
+        address = f"/vsigzip/{address}"
+    if suffix(path) == ".shp" and not any(path.with_suffix(end).exists() for end in (".dbf", ".DBF")):
+        raise InputError(f"{path}: its .dbf file, which holds the ids and names, is missing. Put it beside the .shp.")
+    with gdal(path) as pyogrio:
+        addresses = _zipped(path) if suffix(path) == ".zip" else [address]
+        found: list[tuple[str, Any, str]] = [(address, 0, "")]
+        if suffix(path) not in _JSON or _is_topology(path):  # Listing the layers of GeoJSON would parse it once more.
+            found = [(a, name, kind) for a in addresses for name, kind in pyogrio.list_layers(a) if kind]
+        wanted = ("Polygon", "Surface", "Unknown", "Collection") if polygons else ("Point",)
+        found = [layer for layer in found if any(word in layer[2] for word in wanted)] or found
+        if not found:
+            raise InputError(f"{path} has no layer with geometry.")
+        return [(str(name), _sheet(pyogrio, path, address, name)) for address, name, _ in found]
+
+
+def _is_topology(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return b'"arcs"' in stream.read(2**16)
+
+
+def _zipped(path: Path) -> list[str]:
+    import zipfile
+
+    with zipfile.ZipFile(path) as archive:
+        entries = archive.infolist()
+    if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
+        raise InputError(f"{path} unpacks to over 8 GiB, the limit for a zip. Unpack it, and name the file inside.")
+    names = [entry.filename for entry in entries if not Path(entry.filename).name.startswith(".")]
+    maps = [name for name in names if name.lower().endswith((".shp", ".gpkg", ".geojson", ".fgb", ".kml"))]
+    if not maps:
+        raise InputError(f"{path} holds no shapefile, GeoPackage or GeoJSON. Unpack it, and name the file inside.")
+    return [f"/vsizip/{path.absolute()}/{name}" for name in sorted(maps)]
+
+
+def _sheet(pyogrio: Any, path: Path, address: str, layer: str | int) -> Sheet:
+    geojson = layer == 0  # All other layers go by name.
+    options = {"DATE_AS_STRING": "YES"} if geojson else {}
+    meta, table = pyogrio.read_arrow(address, layer=layer, return_fids=True, **options)
+    names = table.column_names
+    fids = table[0].to_numpy()
+    # A feature's own number is an id only where the file states it: under a name, or as GeoJSON's "id" member.
+    if geojson and not np.array_equal(fids, np.arange(len(fids))) and "id" not in names[1:]:
+        names[0] = "id" if names[0] == "OGC_FID" else names[0]
+    elif geojson or names[0].lower() in ("ogc_fid", "fid") or names[0] in names[1:]:
+        table, names = table.remove_column(0), names[1:]
+    shape = meta["geometry_name"] or "wkb_geometry"
+
+    def batches(wanted: Sequence[int]) -> Iterator[Batch]:
+        for start in range(0, len(table), BATCH_ROWS):
+            part = table.slice(start, BATCH_ROWS)
+            yield np.arange(len(part)) + start + 1, [pa.concat_arrays(part[i].chunks) for i in wanted]
+
+    header = with_geometry(names, len(names) - 1 - names[::-1].index(shape)) if shape in names else names
+    return Sheet(header, batches, "feature", meta["crs"])

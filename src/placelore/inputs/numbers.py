@@ -1,0 +1,75 @@
+"""Numbers as people write them: decimal commas, grouped thousands, currency signs, degrees."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+BLANKS = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "nil", "<na>", "\\n", "-", "--", "–", "—", ".", "?"]
+
+_POINT = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
+_COMMA = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)(?:e[+-]?\d+)?"
+_EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_ANGLE = (
+    r"^(?P<before>[nsew+-]?)\s*(?P<d>\d+(?:\.\d+)?)\s*[°º]?\s*(?:(?P<m>\d+(?:\.\d+)?)\s*['′’]\s*)?"
+    r"""(?:(?P<s>\d+(?:\.\d+)?)\s*(?:["″”]|'')\s*)?(?P<after>[nsew]?)$"""
+)
+
+
+class Unreadable(Exception):
+    """A cell that is not a number, or that could be two."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        self.row, self.problem = row, problem
+
+
+def parse(text: pd.Series, degrees: bool = False, semicolons: bool = False) -> np.ndarray:
+    """A column of text as floats. The whole column decides whether its decimal mark is a point or a comma.
+
+    ``degrees`` says that the values are coordinates. ``semicolons`` says that the file is of the kind written where
+    ``1.234`` may mean a thousand and more.
+    """
+    if degrees or not semicolons:
+        try:
+            return _floats(text.mask(text == ""))
+        except pa.ArrowInvalid:
+            pass
+    text = text.str.lower().str.replace("−", "-").str.removeprefix("'")
+    text = text.mask(text.isin(BLANKS))
+    if degrees and text.str.contains(r"[°ºnsw]|^e|e$").any():
+        return _angles(text.str.replace(",", "."))
+    percent, dollars = text.str.endswith("%").to_numpy(), text.str.contains("[$£¥]").any()
+    text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^(.*\d)-$", r"-\1", regex=True)
+    text = text.str.replace("[$€£¥₹]|%$", "", regex=True).str.strip()
+    text = text.str.replace("[ '’\xa0\u202f\u2009](\\d{3})", r"\1", regex=True)
+    point, comma = text.str.fullmatch(_POINT) | text.isna(), text.str.fullmatch(_COMMA) | text.isna()
+    _refuse(~point & ~comma, "is not a number. Correct it, or leave the cell blank.")
+    unsure = text.str.fullmatch(_EITHER)
+    has_comma = text.str.contains(",", regex=False)
+    if degrees and not (text.str.contains(r"[.,].*[.,]")).any():
+        return _floats(text.str.replace(",", "."))
+    if point.all() and comma.all() and not dollars:
+        problem = (
+            "could have a decimal mark or a thousands mark. Save the column without thousands marks, or as Parquet."
+        )
+        _refuse(unsure & (has_comma | semicolons), problem)
+    if not point.all() and not comma.all():
+        odd = ~point if point.sum() >= comma.sum() else ~comma
+        _refuse(odd, "has another decimal mark than the rest of its column. Use one mark throughout.")
+    plain = text.str.replace(",", "") if point.all() else text.str.replace(".", "").str.replace(",", ".")
+    return _floats(plain) / np.where(percent, 100, 1)
+
+
+def _floats(text: pd.Series) -> np.ndarray:
+    return np.array(pa.array(text, pa.large_string()).cast(pa.float64()), dtype=np.float64)
+
+
+def _angles(text: pd.Series) -> np.ndarray:
+    parts = text.str.extract(_ANGLE)
+    _refuse(parts["d"].isna() & text.notna(), "is not a coordinate. Write degrees, such as 40.7128, or leave it blank.")
+    size = _floats(parts["d"]) + np.nan_to_num(_floats(parts["m"])) / 60 + np.nan_to_num(_floats(parts["s"])) / 3600
+    return np.where((parts["before"] + parts["after"]).str.contains("[sw-]"), -size, size)
+
+
+def _refuse(rows: pd.Series, problem: str) -> None:
+    if rows.any():
+        raise Unreadable(int(rows.to_numpy().argmax()), problem)

@@ -1,0 +1,170 @@
+"""A source of any format as a header and batches of Arrow columns. The formats with typed cells are here."""
+
+import datetime
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from placelore.errors import InputError
+
+BATCH_ROWS = 250_000
+HEADER_SEARCH_ROWS = 50
+MAX_COLUMNS = 20_000
+MAX_WORKBOOK_BYTES = 2**30
+MAX_WORKBOOK_CELLS = 50_000_000
+
+Batch: TypeAlias = tuple[np.ndarray, list[pa.Array]]  # The rows' numbers as the user sees them, and the columns.
+Fit: TypeAlias = Callable[[Sequence[str]], int]  # How well a row would do as the header; from WHOLE up, it will do.
+WHOLE = 1000
+
+
+@dataclass
+class Sheet:
+    header: list[str]
+    batches: Callable[[Sequence[int]], Iterable[Batch]]  # Reads the columns at these positions.
+    unit: str = "row"
+    crs: Any = None
+    separator: str = ""  # Of delimited text only.
+    note: str = ""
+
+
+def spelt(value: object) -> str | None:
+    """A cell of any type as text. A whole number has no ``.0``, and one too long for a float shows that."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    if isinstance(value, list | tuple | set | np.ndarray):
+        return "|".join(filter(None, map(spelt, sorted(value, key=str) if isinstance(value, set) else value)))
+    if value is None or pd.isna(value) is True:
+        return None
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value)) if abs(value) < 1e15 else f"{value:.15e}"
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    return json.dumps(value, default=str, ensure_ascii=False) if isinstance(value, dict) else str(value)
+
+
+def column(values: Sequence[object] | pd.Series) -> pa.Array:
+    """Python or pandas cells as an Arrow array: typed where they are all of one type, else text."""
+    if isinstance(values, pd.Series) and values.dtype.name == "geometry":
+        return pa.array(values.array.to_wkb(), pa.large_binary())
+    untyped = not isinstance(values, pd.Series) or values.dtype == object
+    try:
+        if not untyped or not pd.api.types.infer_dtype(values).startswith(("mixed", "date")):
+            array = pa.array(values, from_pandas=True)
+            return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    except (pa.ArrowException, OverflowError, UnicodeError):
+        pass
+    return pa.array(
+        [value.wkb_hex if hasattr(value, "wkb_hex") else spelt(value) for value in values], pa.large_string()
+    )
+
+
+def from_frame(frame: pd.DataFrame) -> Sheet:
+    """A DataFrame or GeoDataFrame. A named index counts as a column, and rows are numbered as by ``iloc``."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    header = [str(name) for name in (*frame.columns, *levels)]
+    series = [frame.iloc[:, i] for i in range(frame.shape[1])]
+    series += [pd.Series(frame.index.get_level_values(name)) for name in levels]
+    shapes = [i for i, values in enumerate(series) if values.dtype.name == "geometry"]
+    active = next((i for i in shapes if header[i] == getattr(frame, "active_geometry_name", None)), None)
+    active = shapes[0] if active is None and shapes else active
+
+    def batches(wanted: Sequence[int]) -> Iterator[Batch]:
+        for start in range(0, len(frame), BATCH_ROWS):
+            stop = min(start + BATCH_ROWS, len(frame))
+            yield np.arange(start, stop), [column(series[i].iloc[start:stop]) for i in wanted]
+
+    if active is None:
+        return Sheet(header, batches)
+    return Sheet(with_geometry(header, active), batches, crs=series[active].array.crs)
+
+
+def with_geometry(header: list[str], position: int) -> list[str]:
+    """A header in which the column that the source declares as its geometry, and no other, is called so."""
+    return ["geometry" if i == position else f"{n}_2" if n.lower() == "geometry" else n for i, n in enumerate(header)]
+
+
+def from_parquet(path: Path) -> Sheet:
+    """Parquet or GeoParquet, streamed."""
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path) as file:
+        names, metadata = file.schema_arrow.names, file.metadata.metadata or {}
+
+    def batches(wanted: Sequence[int]) -> Iterator[Batch]:
+        start = 1
+        with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+            for batch in file.iter_batches(BATCH_ROWS, columns=[names[i] for i in wanted], use_threads=False):
+                yield np.arange(start, start + len(batch)), [batch[names[i]] for i in wanted]
+                start += len(batch)
+
+    if b"geo" not in metadata:
+        return Sheet(names, batches)
+    geo = json.loads(metadata[b"geo"])
+    primary = geo["primary_column"]
+    if primary not in names:
+        return Sheet(names, batches)
+    return Sheet(
+        with_geometry(names, names.index(primary)), batches, crs=geo["columns"][primary].get("crs", "OGC:CRS84")
+    )
+
+
+def from_workbook(path: Path, fit: Fit) -> Sheet:
+    """The one visible sheet of a workbook that has the needed columns."""
+    import zipfile
+
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
+                raise InputError(f"{path} unpacks to over 1 GiB, the limit for a workbook. Save it as CSV.")
+    found = {}
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            for name in [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]:
+                rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                heads = [[(spelt(cell) or "").strip() for cell in row] for row in rows[:HEADER_SEARCH_ROWS]] or [[]]
+                score, line = max((min(fit(head), WHOLE), -line) for line, head in enumerate(heads))
+                found[name] = (score, heads[-line], rows[1 - line :], 2 - line)
+    except CalamineError as error:
+        raise InputError(f"{path} is not a workbook that can be read ({error}). Save it again as .xlsx.") from error
+    usable = [name for name in found if found[name][0] >= WHOLE and found[name][2]]
+    if len(usable) > 1:
+        raise InputError(f"{path}: sheets {', '.join(map(repr, usable))} could each be meant. Save one by itself.")
+    name = usable[0] if usable else max(found, key=lambda name: found[name][0])
+    _, header, body, first = found[name]
+
+    def batches(wanted: Sequence[int]) -> Iterator[Batch]:
+        for start in range(0, len(body), BATCH_ROWS):
+            rows = body[start : start + BATCH_ROWS]
+            cells = [pa.array([spelt(row[i]) for row in rows], pa.large_string()) for i in wanted]
+            yield np.arange(len(rows)) + first + start, cells
+
+    return Sheet(header, batches, note=f"sheet {name!r}" if len(found) > 1 else "")
+
+
+def from_records(records: Callable[[], Iterator[tuple[int, dict[str, object]]]], unit: str) -> Sheet:
+    """Numbered JSON objects. They are read twice, because any of them may bring a new key."""
+    names: dict[str, object] = {}
+    for _, record in records():
+        names.update(record)
+        if len(names) > MAX_COLUMNS:
+            break
+    header = list(names)
+
+    def batches(wanted: Sequence[int]) -> Iterator[Batch]:
+        stream = records()
+        keys = [header[i] for i in wanted]
+        while rows := [(n, *map(record.get, keys)) for n, record in islice(stream, BATCH_ROWS)]:
+            numbers, *cells = zip(*rows, strict=True)
+            yield np.array(numbers), [column(values) for values in cells]
+
+    return Sheet(header, batches, unit)

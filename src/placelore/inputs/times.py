@@ -1,0 +1,27 @@
+"""Local time."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from placelore.spatial.sphere import check_coordinate
+
+_THURSDAY = 3 * 24  # The hour of the week at which 1970 began.
+
+
+def hour_of_week(time: ArrayLike, utc: ArrayLike, timezone: str) -> np.ndarray:
+    """Local hours since Monday 00:00, -1 where there is no time. Times that are not ``utc`` are local already."""
+    stamps = np.asarray(time, dtype="datetime64[s]").copy()
+    universal = np.broadcast_to(np.asarray(utc, dtype=bool), stamps.shape)
+    if universal.any():
+        stamps[universal] = pd.DatetimeIndex(stamps[universal], tz="UTC").tz_convert(timezone).tz_localize(None)
+    hours = (stamps.view(np.int64) // 3600 + _THURSDAY) % 168
+    return np.where(np.isnat(stamps), -1, hours).astype(np.int16)
+
+
+def timezone_at(lat: float, lon: float) -> str:
+    """The name of the time zone at a point, found offline."""
+    from tzfpy import get_tz
+
+    check_coordinate(lat, lon)
+    return get_tz(float(lon), float(lat)) or "UTC"

@@ -1,0 +1,24 @@
+"""Who went where."""
+
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from placelore.inputs.context import Reading, Source
+from placelore.inputs.dates import read_times
+from placelore.inputs.roles import TABLES
+from placelore.inputs.tables import open_tables
+
+_IDS = ("user_id", "place_id")
+
+
+def read_visits(source: Source, reading: Reading) -> pd.DataFrame:
+    """``user_id, place_id, count, time, utc``. The ids are categorical, with sorted categories. Repeats are kept."""
+    frames = []
+    for table in open_tables(source, TABLES["visits"], reading):
+        for rows in table:
+            ids = {role: rows.required_ids(role) for role in _IDS}
+            time, utc = read_times(rows)
+            frame = rows.frame(**ids, count=rows.weights("count"), time=time, utc=utc)
+            frames.append(frame.assign(**{role: pd.Categorical.from_codes(*frame[role].factorize()) for role in _IDS}))
+    ids = {role: union_categoricals([frame.pop(role) for frame in frames], sort_categories=True) for role in _IDS}
+    return pd.concat([pd.DataFrame(ids), pd.concat(frames, ignore_index=True)], axis=1)
