@@ -21,7 +21,20 @@ TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 PARQUET_SUFFIXES = (".parquet", ".geoparquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-_MAP_SUFFIXES = (".geojson", ".topojson", ".geojsonl", ".json", ".shp", ".gpkg", ".fgb", ".kml", ".kmz", ".gml", ".pbf")
+_MAP_SUFFIXES = (
+    ".geojson",
+    ".topojson",
+    ".geojsonl",
+    ".json",
+    ".shp",
+    ".gpkg",
+    ".fgb",
+    ".kml",
+    ".kmz",
+    ".gml",
+    ".pbf",
+    ".osm",
+)
 # What a folder stands for. A .txt file in one is more often a note than a table.
 _DATA_SUFFIXES = (".csv", ".tsv", ".zip", *JSON_LINES_SUFFIXES, *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, *_MAP_SUFFIXES)
 _SIDECARS = (".dbf", ".shx", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd", ".xml")

@@ -87,8 +87,8 @@ def _distinct(places: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
         pair = sorted((r["_table"], r["_row"]) for r in (row, groups.get_group(row["place_id"]).iloc[0]))
         first, second = (f"{tables[t].label}, {tables[t].sheet.unit} {number}" for t, number in pair)
         raise InputError(
-            f"{second}: the id {row['place_id']!r} is also that of a place elsewhere ({first}). Give each place "
-            "its own id, or name another column with --map places.place_id=COLUMN (leave COLUMN empty to have ids made)."
+            f"{second}: the id {row['place_id']!r} is also that of a place elsewhere ({first}). Give each its own id, "
+            "or name another column with --map places.place_id=COLUMN (leave COLUMN empty to have ids made)."
         )
     merged = rows.replace("", np.nan).groupby("place_id").first()
     merged["category"] = groups["category"].agg(lambda cells: "|".join(split_list("|".join(cells))))

@@ -2,8 +2,9 @@
 
 import datetime
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,13 +13,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from placelore.errors import InputError
-
 BATCH_ROWS = 250_000
 HEADER_SEARCH_ROWS = 50
 MAX_COLUMNS = 20_000
-MAX_WORKBOOK_BYTES = 2**30
-MAX_WORKBOOK_CELLS = 50_000_000
 
 Batch: TypeAlias = tuple[np.ndarray, list[pa.Array]]  # The rows' numbers as the user sees them, and the columns.
 Fit: TypeAlias = Callable[[Sequence[str]], int]  # How well a row would do as the header; from WHOLE up, it will do.
@@ -33,6 +30,7 @@ class Sheet:
     crs: Any = None
     separator: str = ""  # Of delimited text only.
     note: str = ""
+    left_out: Counter[str] = field(default_factory=Counter)  # Rows that ``batches`` passed over, by reason.
 
 
 def spelt(value: object) -> str | None:
@@ -114,41 +112,6 @@ def from_parquet(path: Path) -> Sheet:
     return Sheet(
         with_geometry(names, names.index(primary)), batches, crs=geo["columns"][primary].get("crs", "OGC:CRS84")
     )
-
-
-def from_workbook(path: Path, fit: Fit) -> Sheet:
-    """The one visible sheet of a workbook that has the needed columns."""
-    import zipfile
-
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_WORKBOOK_BYTES:
-                raise InputError(f"{path} unpacks to over 1 GiB, the limit for a workbook. Save it as CSV.")
-    found = {}
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            for name in [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]:
-                rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                heads = [[(spelt(cell) or "").strip() for cell in row] for row in rows[:HEADER_SEARCH_ROWS]] or [[]]
-                score, line = max((min(fit(head), WHOLE), -line) for line, head in enumerate(heads))
-                found[name] = (score, heads[-line], rows[1 - line :], 2 - line)
-    except CalamineError as error:
-        raise InputError(f"{path} is not a workbook that can be read ({error}). Save it again as .xlsx.") from error
-    usable = [name for name in found if found[name][0] >= WHOLE and found[name][2]]
-    if len(usable) > 1:
-        raise InputError(f"{path}: sheets {', '.join(map(repr, usable))} could each be meant. Save one by itself.")
-    name = usable[0] if usable else max(found, key=lambda name: found[name][0])
-    _, header, body, first = found[name]
-
-    def batches(wanted: Sequence[int]) -> Iterator[Batch]:
-        for start in range(0, len(body), BATCH_ROWS):
-            rows = body[start : start + BATCH_ROWS]
-            cells = [pa.array([spelt(row[i]) for row in rows], pa.large_string()) for i in wanted]
-            yield np.arange(len(rows)) + first + start, cells
-
-    return Sheet(header, batches, note=f"sheet {name!r}" if len(found) > 1 else "")
 
 
 def from_records(records: Callable[[], Iterator[tuple[int, dict[str, object]]]], unit: str) -> Sheet:

@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 import pyarrow as pa
 
 from placelore.errors import InputError
-from placelore.inputs import context, mapfiles, sheets, textfiles
+from placelore.inputs import catalogues, context, mapfiles, osm, sheets, textfiles, workbooks
 from placelore.inputs.cells import Rows
 from placelore.inputs.context import Account, Item, Reading, Source
 from placelore.inputs.roles import Schema
@@ -68,9 +68,11 @@ def open_layers(item: Item, schema: Schema, reading: Reading) -> list[tuple[str,
         if suffix in context.PARQUET_SUFFIXES:
             return [("", sheets.from_parquet(item))]
         if suffix in context.WORKBOOK_SUFFIXES:
-            return [("", sheets.from_workbook(item, fit))]
+            return [("", workbooks.from_workbook(item, fit))]
         if suffix in context.JSON_LINES_SUFFIXES:
             return [("", textfiles.from_json_lines(item))]
+        if suffix in (".pbf", ".osm"):
+            return [("", osm.regions(item) if schema.name == "regions" else osm.places(item))]
         if suffix == ".json" and (sheet := textfiles.from_json(item)):
             return [("", sheet)]
         return mapfiles.layers(item, polygons=schema.name == "regions")
@@ -82,7 +84,7 @@ def open_sheet(item: Item, schema: Schema, reading: Reading) -> Sheet:
     if len(found) > 1:
         names = ", ".join(repr(name) for name, _ in found)
         raise InputError(f"{item}: layers {names} could each be the {schema.name}. Save one as a file of its own.")
-    return found[0][1]
+    return catalogues.translated(found[0][1]) if schema.name == "places" else found[0][1]
 
 
 class Table:
@@ -110,6 +112,9 @@ class Table:
                 rows = Rows(self, numbers, dict(zip(wanted, arrays, strict=True)))
                 if len(rows := rows if padding else rows.without_padding()):
                     yield rows
+        for reason, count in self.sheet.left_out.items():
+            self.account.read += count
+            self.account.leave_out(reason, count)
 
 
 def open_tables(source: Source, schema: Schema, reading: Reading) -> Iterator[Table]:

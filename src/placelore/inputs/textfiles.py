@@ -22,7 +22,7 @@ MAX_ROW_BYTES = 16 * 2**20
 _SAMPLE_BYTES = 4 * 2**20
 _BLOCK_BYTES = 16 * 2**20
 _SEPARATORS = ",\t;| "
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def _bytes(path: Path) -> IO[bytes]:

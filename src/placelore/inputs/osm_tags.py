@@ -1,0 +1,153 @@
+"""OpenStreetMap tags as plain words."""
+
+import re
+from collections.abc import Mapping
+
+# Under these keys every value is a kind of place, except for the street furniture and the like listed here.
+_ALL_BUT = {
+    "amenity": """atm bbq bench bicycle_parking bicycle_repair_station binoculars charging_station clock compressed_air
+        dog_toilet drinking_water fountain give_box grit_bin hunting_stand letter_box life_ring loading_dock lounger
+        motorcycle_parking parcel_locker parking_entrance parking_space payment_terminal photo_booth post_box
+        public_bookcase recycling sanitary_dump_station shelter shower smoking_area table telephone ticket_validator
+        toilets trolley_bay vacuum_cleaner vending_machine waste_basket waste_disposal water_point watering_place""",
+    "shop": "",
+    "tourism": "information camp_pitch",
+    "leisure": "bleachers firepit outdoor_seating picnic_table slipway",
+    "office": "",
+    "craft": "",
+    "healthcare": "",
+    "historic": "boundary_stone milestone wayside_cross",
+    "club": "",
+}
+# Under these keys only the values listed are.
+_ONLY = {
+    "railway": "station halt tram_stop",
+    "aeroway": "aerodrome terminal heliport",
+    "aerialway": "station",
+    "highway": "bus_stop",
+    "public_transport": "station",
+    "place": "square",
+    "natural": "beach wood peak",
+    "man_made": "lighthouse observatory works pier",
+    "landuse": """allotments cemetery commercial farmland forest industrial military port recreation_ground residential
+        retail vineyard""",
+    "building": """apartments cathedral chapel church college commercial dormitory government hospital hotel industrial
+        mosque museum office residential retail school stadium synagogue temple train_station university warehouse""",
+}
+# Without a name these are mostly private, or just a part of some other place.
+_NEED_A_NAME = """amenity=parking leisure=garden leisure=swimming_pool leisure=track man_made=pier natural=wood
+    building=apartments building=commercial building=industrial building=office building=residential building=retail
+    building=warehouse"""
+_GONE = re.compile(r"^(no|none|vacant|closed|disused|abandoned|demolished|proposed|construction|unsigned)(_|$)")
+# The category where the value alone would mislead, then after a colon the everyday words for it.
+_WORDING = {
+    "aerialway=station": "cable car station",
+    "aeroway=aerodrome": "airport",
+    "aeroway=terminal": "airport terminal",
+    "amenity=biergarten": "beer garden",
+    "amenity=bureau_de_change": "currency exchange",
+    "amenity=cafe": "cafe: coffee",
+    "amenity=doctors": "doctor",
+    "amenity=fast_food": "fast food restaurant",
+    "amenity=fuel": "fuel station: petrol gas",
+    "amenity=grave_yard": "cemetery",
+    "amenity=ice_cream": "ice cream shop",
+    "amenity=police": "police station",
+    "amenity=taxi": "taxi stand",
+    "amenity=townhall": "town hall",
+    "building=apartments": "apartment building",
+    "building=commercial": "commercial building",
+    "building=government": "government office",
+    "building=industrial": "industrial building",
+    "building=residential": "residential building",
+    "building=retail": "retail building",
+    "building=train_station": "railway station: train",
+    "historic=yes": "historic site",
+    "landuse=commercial": "commercial area: offices",
+    "landuse=industrial": "industrial area",
+    "landuse=military": "military area",
+    "landuse=residential": "residential area: housing",
+    "landuse=retail": "retail area: shops",
+    "leisure=fitness_centre": "gym: fitness centre",
+    "leisure=pitch": "sports field",
+    "leisure=track": "sports track",
+    "man_made=works": "factory",
+    "office=it": "software office",
+    "public_transport=station": "transit station",
+    "railway=halt": "railway station: train",
+    "railway=station": "railway station: train",
+    "shop=alcohol": "liquor store",
+    "shop=convenience": "convenience store",
+    "shop=doityourself": "hardware store",
+    "shop=mall": "shopping mall",
+    "shop=supermarket": "supermarket: grocery",
+    "station=light_rail": "light rail station",
+    "station=subway": "subway station: metro",
+    "tourism=apartment": "holiday rental",
+    "tourism=artwork": "public art",
+    "tourism=attraction": "tourist attraction",
+    "tourism=gallery": "art gallery",
+}
+_NOUNS = ("shop", "office", "club")  # shop=books is a "books shop", but shop=bakery a "bakery".
+_SAYS_ITSELF = "bakery butcher chemist deli florist greengrocer hairdresser kiosk laundry newsagent optician tailor"
+_DETAILS = (
+    "cuisine",
+    "sport",
+    "religion",
+    "denomination",
+    "museum",
+    "artwork_type",
+    "healthcare:speciality",
+    "clothes",
+)
+_CONTACT = re.compile(r"(?:https?://|www\.)\S+|\S+@\S+\.\w+|\+?\d(?:[ ().-]{0,2}\d){8,}")
+
+_EXCLUDED = {key: set(values.split()) for key, values in _ALL_BUT.items()}
+_INCLUDED = {key: set(values.split()) for key, values in _ONLY.items()}
+_UNLESS_NAMED, _NO_NOUN = set(_NEED_A_NAME.split()), set(_SAYS_ITSELF.split())
+
+
+def describe(tags: Mapping[str, str]) -> tuple[str, str, str] | None:
+    """The name, categories and description of a place. None for anything else."""
+    kinds = [
+        (key, value) for key, unwanted in _EXCLUDED.items() for value in _values(tags, key) if value not in unwanted
+    ]
+    # These keys say what a thing is only when no other does: a cafe in a former church is a cafe.
+    kinds = kinds or [(key, tags[key]) for key, wanted in _INCLUDED.items() if tags.get(key) in wanted][:1]
+    if tags.get("railway") == "station":
+        kind = ("station", tags["station"]) if f"station={tags.get('station')}" in _WORDING else ("railway", "station")
+        kinds = [kind, *(other for other in kinds if other[0] != "railway")]
+    name = _public(tags.get("name") or tags.get("name:en") or tags.get("brand") or "")
+    kinds = [kind for kind in kinds if name or "=".join(kind) not in _UNLESS_NAMED]
+    if not kinds or "yes" in (tags.get("disused"), tags.get("abandoned")):
+        return None
+    categories, everyday = zip(*(_wording(*kind) for kind in kinds), strict=True)
+    details = [
+        value.replace("_", " ") for key in _DETAILS for value in _values(tags, key) if value not in ("yes", "multi")
+    ]
+    aliases = [alias for key in ("name:en", "brand") if (alias := _public(tags.get(key, ""))) not in name]
+    return (
+        name,
+        "|".join(dict.fromkeys(categories)),
+        ", ".join(filter(None, dict.fromkeys([*everyday, *details, *aliases]))),
+    )
+
+
+def _values(tags: Mapping[str, str], key: str) -> list[str]:
+    if key not in tags:
+        return []
+    values = (value.strip().lower() for value in re.split("[;,|]", _public(tags[key])))
+    return [value for value in values if value and not _GONE.match(value)]
+
+
+def _wording(key: str, value: str) -> tuple[str, str]:
+    words = key if value == "yes" else value.replace("_", " ")
+    if key in _NOUNS and value not in _NO_NOUN and not words.endswith((key, "store", "agent", "agency")):
+        words = f"{words} {key}"
+    category, _, everyday = _WORDING.get(f"{key}={value}", words).partition(": ")
+    return category, everyday or (key if key in ("shop", "historic") and key not in category else "")
+
+
+def _public(text: str) -> str:
+    """Text without web addresses, e-mail addresses and phone numbers."""
+    return " ".join(_CONTACT.sub(" ", text[:300]).split())
