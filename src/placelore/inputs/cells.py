@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from placelore.inputs.tables import Table
 
 MAX_ID_LENGTH = 1000
-_SPACE = " \t\r\n\x0b\x0c\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
+_SPACE = "\0 \t\r\n\x0b\x0c\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 # The inverse of outputs.to_csv, which puts an apostrophe before what a spreadsheet would run, unless it is a number.
 _GUARDED = r"'+[=+\-@\t\r]"
 _QUOTED_NUMBER = r"'[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
@@ -78,11 +78,11 @@ class Rows:
         return self.arrays[self.table.columns[role]] if self.has(role) else pa.nulls(len(self), pa.large_string())
 
     def without_padding(self) -> "Rows":
-        """These rows, less those that are blank or that repeat the header, as in files that were joined."""
+        """These rows, less blank ones, a last one of totals, and repeats of the header in files that were joined."""
         blank, header = np.ones(len(self), bool), np.full(len(self), len(self.arrays) > 1)
         for position, cells in self.arrays.items():
             if not (blank.any() or header.any()):
-                return self
+                break
             if is_text(cells):
                 text = pc.utf8_trim(cells.fill_null(""), _SPACE)
                 blank &= np.asarray(pc.equal(text, ""))
@@ -92,10 +92,24 @@ class Rows:
                 header[:] = False
         self.leave_out(blank, "blank")
         self.leave_out(header, "repeats the header")
+        if self.kept.sum() > 2 and self._adds_up(last := np.flatnonzero(self.kept)[-1]):
+            self.leave_out(np.arange(len(self)) == last, "totals")
         if self.kept.all():
             return self
         arrays = {position: cells.filter(self.kept) for position, cells in self.arrays.items()}
         return Rows(self.table, self.row_numbers[self.kept], arrays)
+
+    def _adds_up(self, last: int) -> bool:
+        """Whether a row says "Total", and has otherwise only the sums of the rows above."""
+        cells = {i: (spelt(array[last].as_py()) or "").strip().lower() for i, array in self.arrays.items()}
+        filled = [i for i, cell in cells.items() if cell and not re.fullmatch("(grand )?(totals?|sum):?", cell)]
+        if len(filled) == sum(map(bool, cells.values())):
+            return False
+        try:
+            columns = [numbers.parse(as_text(self.arrays[i]).str.strip(_SPACE)[self.kept]) for i in filled]
+        except numbers.Unreadable:
+            return False
+        return all(np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4) for values in columns)
 
     def leave_out(self, rows: np.ndarray | pd.Series, reason: str) -> None:
         """Count rows as left out. Each counts once, under the first reason."""
@@ -126,7 +140,22 @@ class Rows:
     def text(self, role: str) -> pd.Series:
         """Cells as they were written, less the space around them."""
         text = as_text(self.cells(role))
-        return (unguarded(text) if self.table.sheet.separator else text).str.strip(_SPACE)
+        if self.table.sheet.separator:
+            self._check_quotes(role, text)
+            text = unguarded(text)
+        return text.str.strip(_SPACE)
+
+    def _check_quotes(self, role: str, text: pd.Series) -> None:
+        """A quote that opens on one row and closes on a later one is valid CSV, but swallows the rows between."""
+        broken = text[text.str.contains("\n", regex=False)]
+        if broken.empty:
+            return
+        mark, width = f"[{self.table.sheet.separator}]", len(self.table.sheet.header)
+        swallowed = broken.str.count(mark) == broken.str.count(r"[\r\n]+") * (width - 1)
+        if role in ("text", "description", "words"):  # Prose has commas and line breaks of its own, but no positions.
+            swallowed &= broken.str.contains(rf"\d[.,]\d+{mark}-?\d+[.,]\d")
+        if swallowed.any():
+            self.fail(swallowed.idxmax(), role, 'seems to hold whole rows. Close the quote ("), or write it as "".')
 
     def words(self, role: str) -> pd.Series:
         """Names and labels: text in which a marker such as ``NULL`` is blank."""
@@ -138,11 +167,6 @@ class Rows:
         text = self.text(role)
         if (accented := ~text.str.isascii()).any():
             text[accented] = [unicodedata.normalize("NFC", value) for value in text[accented].tolist()]
-        if self.table.sheet.separator and role != "description":
-            broken = text[text.str.contains("\n", regex=False) | text.str.contains("\r", regex=False)]
-            swallowed = broken.str.count(f"[{self.table.sheet.separator}]") >= len(self.table.sheet.header) - 1
-            if swallowed.any():
-                self.fail(swallowed.idxmax(), role, 'seems to hold whole rows. Close the quote ("), or write it as "".')
         return text
 
     def ids(self, role: str) -> pd.Series:
@@ -171,8 +195,9 @@ class Rows:
         if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_boolean(cells.type):
             values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
         else:
+            local = self.table.sheet.local_numbers or role == "count"
             try:
-                values = numbers.parse(as_text(cells).str.strip(_SPACE), degrees, self.table.sheet.separator == ";")
+                values = numbers.parse(as_text(cells).str.strip(_SPACE), degrees, local)
             except numbers.Unreadable as error:
                 self.fail(error.row, role, error.problem)
         self.refuse(np.isinf(values), role, "is not a finite number. Correct it, or leave the cell blank.")

@@ -54,13 +54,14 @@ def _from_text(rows: Rows, role: str, text: pd.Series) -> tuple[np.ndarray, np.n
             return _naive(cells.cast(pa.timestamp("us", zone))), np.full(len(rows), zone is not None)
         except pa.ArrowInvalid:
             pass
-    text = text.str.lower().str.replace("[\xa0\u202f]", " ", regex=True)
+    text = text.str.normalize("NFKC").str.lower()
     text = text.mask(text.isin([*BLANKS, "0", "0000-00-00", "0000-00-00 00:00:00"]), "")
     if role == "time" and rows.has("date"):
         day = as_text(rows.cells("date")).str.strip().str.lower().str.replace("[t ]00:00:00$", "", regex=True)
         clock = text.str.fullmatch(_CLOCK) & text.str.contains("[:m]")
         text = text.mask(clock, (day + " " + text).mask(day == "", ""))
     time, utc = np.full(len(rows), "NaT", _UNIT), np.zeros(len(rows), bool)
+    written, text = text != "", text.where(text.str.isascii(), "")
     epoch = text.str.fullmatch(r"\d{9,19}(?:\.\d+)?|\d\.\d+e\+\d\d") & ~text.str.fullmatch(r"(?:19|20)\d{12}")
     time[epoch], utc[epoch] = _from_epoch(text[epoch].astype(float).to_numpy()), True
     for form in _FORMS:
@@ -68,7 +69,7 @@ def _from_text(rows: Rows, role: str, text: pd.Series) -> tuple[np.ndarray, np.n
             time[matching], utc[matching] = _from_parts(rows, role, _parts(text[matching], form))
     ignore = f"--map {rows.table.schema.name}.{role}="
     problem = f"is not a date and time. Write it as 2024-01-31 18:30, with any zone as +02:00, or ignore it: {ignore}"
-    rows.refuse(np.isnat(time) & (text != ""), role, problem)
+    rows.refuse(np.isnat(time) & written, role, problem)
     return time, utc
 
 

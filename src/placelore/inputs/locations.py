@@ -5,12 +5,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from placelore.errors import InputError
 from placelore.inputs.cells import Rows, as_text
 from placelore.inputs.numbers import BLANKS
 
 MAX_NESTING = 32
+# GEOS parses by recursion and would overflow the stack. In WKB a collection is a byte order, a type and a count.
+_NESTED_WKB = rf"(?s)(?:\x01[\x04-\x07].{{7}}|\x00.{{3}}[\x04-\x07].{{4}}){{{MAX_NESTING + 1}}}"
+_NESTED_HEX = rf"(?:010[4-7]\w{{14}}|00\w{{6}}0[4-7]\w{{8}}){{{MAX_NESTING + 1}}}"
+_TOO_DEEP = f"holds over {MAX_NESTING} collections, which is the limit. Use multipolygons."
 _PROJECTED = "If these are metres or feet, name their CRS with --crs, such as --crs EPSG:2263."
 
 
@@ -31,15 +36,15 @@ def to_degrees(rows: Rows, x: np.ndarray, y: np.ndarray, declared: Any = None) -
         raise InputError(
             f"{rows.table.label}: its CRS is not tied to the Earth. Export it again in EPSG:4326."
         ) from None
-    if (
-        pyproj.CRS(crs).is_projected
-        and len(x)
-        and np.nanmax(np.abs([x, y]), initial=0) <= 180
-        and np.nanmax(np.abs(x), initial=0) > 0
-        and max(np.ptp(x), np.ptp(y)) < 5
-    ):
+    if pyproj.CRS(crs).is_projected and _like_degrees(x, y):
         raise InputError(f"{rows.table.label} declares a projected CRS, but seems to hold degrees. Correct its CRS.")
     return np.where(np.isnan(x + y), np.nan, lon), np.where(np.isnan(x + y), np.nan, lat)
+
+
+def _like_degrees(x: np.ndarray, y: np.ndarray) -> bool:
+    """Within the range of degrees, and too close together to be metres."""
+    xy = np.column_stack([x, y])[np.isfinite(x + y)]
+    return len(xy) > 1 and bool((np.abs(xy) <= (180, 90)).all() and np.ptp(xy, axis=0).max() < 5)
 
 
 def _is_wgs84(crs: Any) -> bool:
@@ -48,19 +53,22 @@ def _is_wgs84(crs: Any) -> bool:
     return crs is None or str(crs) in ("EPSG:4326", "EPSG:4979", "OGC:CRS84") or "Undefined" in str(crs)[:40]
 
 
+@np.errstate(invalid="ignore")
 def geometries(rows: Rows) -> np.ndarray:
     """The geometry column, from WKB, WKT or GeoJSON. None where it is blank, or too broken to build."""
     import shapely
 
     cells = rows.cells("geometry")
     if cells.type in (pa.binary(), pa.large_binary()):
+        if rows.table.sheet.unit != "feature":  # GDAL has a limit of its own.
+            rows.refuse(pc.match_substring_regex(cells, _NESTED_WKB).fill_null(False), "geometry", _TOO_DEEP)
         shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="fix")
     elif pa.types.is_struct(cells.type) and {"x", "y"} <= set(cells.type.names):
         shapes = np.where(cells.is_null(), None, shapely.points(cells.field("x"), cells.field("y")))
     else:
         text = as_text(cells).str.strip().str.replace(r"^SRID=4326;", "", regex=True)
-        nested = text.str.count("(?i)collection") > MAX_NESTING
-        rows.refuse(nested, "geometry", f"holds over {MAX_NESTING} collections, which is the limit. Use multipolygons.")
+        nested = (text.str.count("(?i)collection") > MAX_NESTING) | text.str.contains(_NESTED_HEX)
+        rows.refuse(nested, "geometry", _TOO_DEEP)
         json, wkb = text.str.startswith("{").to_numpy(), text.str.fullmatch("0[01][0-9A-Fa-f]+").to_numpy()
         shapes = np.full(len(rows), None, object)
         for form, parse in (

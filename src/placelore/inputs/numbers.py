@@ -6,12 +6,12 @@ import pyarrow as pa
 
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "nil", "<na>", "\\n", "-", "--", "–", "—", ".", "?"]
 
-_POINT = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
-_COMMA = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)(?:e[+-]?\d+)?"
-_EITHER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_POINT = r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3})(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?"
+_COMMA = r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]*)?|,[0-9]+)(?:e[+-]?[0-9]+)?"
+_EITHER = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 _ANGLE = (
-    r"^(?P<before>[nsew+-]?)\s*(?P<d>\d+(?:\.\d+)?)\s*[°º]?\s*(?:(?P<m>\d+(?:\.\d+)?)\s*['′’]\s*)?"
-    r"""(?:(?P<s>\d+(?:\.\d+)?)\s*(?:["″”]|'')\s*)?(?P<after>[nsew]?)$"""
+    r"^(?P<before>[nsew+-]?)\s*(?P<d>[0-9]+(?:\.[0-9]+)?)\s*°?\s*(?:(?P<m>[0-9]+(?:\.[0-9]+)?)\s*['′’]\s*)?"
+    r"""(?:(?P<s>[0-9]+(?:\.[0-9]+)?)\s*(?:["”]|'')\s*)?(?P<after>[nsew]?)$"""
 )
 
 
@@ -22,25 +22,25 @@ class Unreadable(Exception):
         self.row, self.problem = row, problem
 
 
-def parse(text: pd.Series, degrees: bool = False, semicolons: bool = False) -> np.ndarray:
+def parse(text: pd.Series, degrees: bool = False, local: bool = False) -> np.ndarray:
     """A column of text as floats. The whole column decides whether its decimal mark is a point or a comma.
 
-    ``degrees`` says that the values are coordinates. ``semicolons`` says that the file is of the kind written where
-    ``1.234`` may mean a thousand and more.
+    ``degrees`` says that the values are coordinates. ``local`` says that ``1.234`` may mean over a thousand.
     """
-    if degrees or not semicolons:
+    if degrees or not local:
         try:
             return _floats(text.mask(text == ""))
         except pa.ArrowInvalid:
             pass
-    text = text.str.lower().str.replace("−", "-").str.removeprefix("'")
+    text = text.str.replace("º", "°").str.replace("″", '"').str.normalize("NFKC").str.lower().str.replace("−", "-")
+    text = text.str.removeprefix("'")
     text = text.mask(text.isin(BLANKS))
-    if degrees and text.str.contains(r"[°ºnsw]|^e|e$").any():
+    if degrees and text.str.contains(r"[°nsw]|^e|e$").any():
         return _angles(text.str.replace(",", "."))
     percent, dollars = text.str.endswith("%").to_numpy(), text.str.contains("[$£¥]").any()
-    text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^(.*\d)-$", r"-\1", regex=True)
+    text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^(.*[0-9])-$", r"-\1", regex=True)
     text = text.str.replace("[$€£¥₹]|%$", "", regex=True).str.strip()
-    text = text.str.replace("[ '’\xa0\u202f\u2009](\\d{3})", r"\1", regex=True)
+    text = text.str.replace("[ '’]([0-9]{3})", r"\1", regex=True)
     point, comma = text.str.fullmatch(_POINT) | text.isna(), text.str.fullmatch(_COMMA) | text.isna()
     _refuse(~point & ~comma, "is not a number. Correct it, or leave the cell blank.")
     unsure = text.str.fullmatch(_EITHER)
@@ -51,7 +51,7 @@ def parse(text: pd.Series, degrees: bool = False, semicolons: bool = False) -> n
         problem = (
             "could have a decimal mark or a thousands mark. Save the column without thousands marks, or as Parquet."
         )
-        _refuse(unsure & (has_comma | semicolons), problem)
+        _refuse(unsure & (has_comma | local), problem)
     if not point.all() and not comma.all():
         odd = ~point if point.sum() >= comma.sum() else ~comma
         _refuse(odd, "has another decimal mark than the rest of its column. Use one mark throughout.")

@@ -14,20 +14,25 @@ from placelore.inputs.osm_tags import describe
 from placelore.inputs.sheets import Batch, Sheet
 
 _CREDIT = "© OpenStreetMap contributors, ODbL"
+# Most areas are these, and they would only fill the memory.
+_PLAIN_BUILDING = " AND ".join(
+    [
+        "building IS NOT NULL AND building IN ('yes', 'house', 'detached', 'residential', 'garage', 'shed')",
+        *(f"{key} IS NULL" for key in ("name", "amenity", "shop", "tourism", "leisure", "office", "craft", "historic")),
+    ]
+)
 
 
 def _features(path: Path, layer: str, where: str | None = None) -> Iterator[tuple[str, dict[str, str], bytes]]:
     """Each feature's id (``n``, ``w`` or ``r`` and its number), tags and WKB. GDAL keeps some tags as columns."""
-    with gdal(path) as pyogrio:
-        options = {"layer": layer, "where": where, "use_pyarrow": True, "TAGS_FORMAT": "JSON"}
-        with pyogrio.open_arrow(str(path.absolute()), **options) as (meta, batches):
-            for batch in batches:
-                for row in batch.to_pylist():
-                    shape = row.pop(meta["geometry_name"] or "wkb_geometry")
-                    tags = json.loads(row.pop("other_tags") or "{}", strict=False)
-                    tags.update((key, value) for key, value in row.items() if value)
-                    way = tags.get("osm_way_id")
-                    yield f"w{way}" if way else f"{'n' if layer == 'points' else 'r'}{tags['osm_id']}", tags, shape
+    with gdal(path) as pyogrio:  # Not through Arrow, which would take a file that was cut short for a whole one.
+        meta, _, shapes, columns = pyogrio.raw.read(str(path.absolute()), layer=layer, where=where, TAGS_FORMAT="JSON")
+    fields = meta["fields"].tolist()
+    for shape, *cells in zip(shapes, *columns, strict=True):
+        tags = {key: value for key, value in zip(fields, cells, strict=True) if value}
+        tags.update(json.loads(tags.pop("other_tags", "{}"), strict=False))
+        way = tags.get("osm_way_id")
+        yield f"w{way}" if way else f"{'n' if layer == 'points' else 'r'}{tags['osm_id']}", tags, shape
 
 
 def _sheet(header: list[str], rows: Sequence[Sequence[object]], left_out: Counter[str]) -> Sheet:
@@ -42,12 +47,12 @@ def _sheet(header: list[str], rows: Sequence[Sequence[object]], left_out: Counte
 def places(path: Path) -> Sheet:
     """The points and areas that are places."""
     rows, left_out = [], Counter[str]()
-    for layer in ("points", "multipolygons"):
-        for osm_id, tags, shape in _features(path, layer):
+    for layer, where in (("points", None), ("multipolygons", f"NOT ({_PLAIN_BUILDING})")):
+        for osm_id, tags, shape in _features(path, layer, where):
             if words := describe(tags):
                 rows.append((osm_id, *words, shape))
             else:
-                left_out["not a place (street furniture, plain buildings, trees)"] += 1
+                left_out["not a place (street furniture, trees and the like)"] += 1
     return _sheet(["place_id", "name", "category", "description", "geometry"], rows, left_out)
 
 

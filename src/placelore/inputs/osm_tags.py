@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 # Under these keys every value is a kind of place, except for the street furniture and the like listed here.
 _ALL_BUT = {
-    "amenity": """atm bbq bench bicycle_parking bicycle_repair_station binoculars charging_station clock compressed_air
+    "amenity": """ashtray atm bbq bench bicycle_parking bicycle_repair_station binoculars charging_station clock
+        compressed_air life_boat luggage_locker
         dog_toilet drinking_water fountain give_box grit_bin hunting_stand letter_box life_ring loading_dock lounger
         motorcycle_parking parcel_locker parking_entrance parking_space payment_terminal photo_booth post_box
         public_bookcase recycling sanitary_dump_station shelter shower smoking_area table telephone ticket_validator
@@ -44,6 +45,7 @@ _WORDING = {
     "aerialway=station": "cable car station",
     "aeroway=aerodrome": "airport",
     "aeroway=terminal": "airport terminal",
+    "amenity=artwork": "public art",
     "amenity=biergarten": "beer garden",
     "amenity=bureau_de_change": "currency exchange",
     "amenity=cafe": "cafe: coffee",
@@ -62,6 +64,7 @@ _WORDING = {
     "building=residential": "residential building",
     "building=retail": "retail building",
     "building=train_station": "railway station: train",
+    "healthcare=yes": "clinic",
     "historic=yes": "historic site",
     "landuse=commercial": "commercial area: offices",
     "landuse=industrial": "industrial area",

@@ -25,8 +25,10 @@ def choose_id(columns: dict[str, pd.Series]) -> list[str]:
     counters = [name for name in whole if _COUNTER.fullmatch(key(name)) and whole[name].str.fullmatch(r"\d+").all()]
     rank = {name: _rank(name, cells) for name, cells in whole.items() if name not in counters}
     share = {name: cells.nunique() / len(cells) for name, cells in whole.items()}
-    if singles := [name for name in rank if share[name] >= (_NEARLY if rank[name] else 0.5)]:
+    if singles := [name for name in rank if share[name] >= _enough(rank[name], len(whole[name]))]:
         return [min(singles, key=lambda name: (rank[name] > 0, share[name] < 1, rank[name]))]
+    if declared := [name for name in rank if rank[name] == 0 and share[name] * len(whole[name]) > 1.5]:
+        return [max(declared, key=share.__getitem__)]
     varied = sorted((name for name in rank if whole[name].nunique() > 1), key=rank.__getitem__)
     for pair in combinations(varied[:_PAIR_CANDIDATES], 2):
         if not pd.DataFrame({name: whole[name] for name in pair}).duplicated().any():
@@ -34,9 +36,14 @@ def choose_id(columns: dict[str, pd.Series]) -> list[str]:
     return [name for name in counters if share[name] == 1][:1]
 
 
+def _enough(rank: float, rows: int) -> float:
+    """The share of rows that must differ. The more a column's name says "id", the more it may repeat."""
+    return 0.5 if rank == 0 else min(_NEARLY, max(0.6, (rows - 1) / rows)) if rank == 1 else _NEARLY
+
+
 def _could_be_id(name: str, cells: pd.Series) -> bool:
     if _ID.fullmatch(key(name)):
-        return (cells != "").mean() >= _NEARLY
+        return (cells != "").mean() >= 0.5 and (len(cells) == 1 or (cells != "0").any())  # GIS tools fill Id with 0.
     fractions = cells.str.fullmatch(r"-?\d*[.,]\d+(?:[eE][+-]?\d+)?").any() and not _ID_LIKE.search(key(name))
     measure = _MEASURE.search(key(name)) and not _ID_LIKE.search(key(name)) and cells.str.match(r"[\d#$-]").all()
     prose = key(name) in ("description", "notes", "note", "url") or cells.str.len().max() > 100

@@ -79,9 +79,9 @@ def _layer(layer: str, table: Table) -> pd.DataFrame:
     arrays = {i: _joined([rows.arrays[i] for rows in batches]) for i in batches[0].arrays}
     rows = Rows(table, np.concatenate([rows.row_numbers for rows in batches]), arrays)
     geometry = _shapes(rows)
+    require_rows([table.account], table.label)
     ids, names = _ids_and_names(rows)
     frame = rows.frame(id=f"{layer}/" + ids, layer=layer, name=names, geometry=geometry)
-    require_rows([table.account], table.label)
     parts = frame[frame["id"].duplicated(keep=False)].groupby("id")
     frame = frame.drop_duplicates("id").set_index("id")
     for region, group in parts:
@@ -113,7 +113,7 @@ def _shapes(rows: Rows) -> np.ndarray:
                 "column to draw a circle round each point. If these are places, pass them as --places."
             )
     whole = shapes.mended(raw)
-    rows.leave_out(shapely.is_missing(raw), "no geometry")
+    rows.leave_out(shapely.is_missing(raw), "no geometry that can be read")
     rows.leave_out(shapely.is_missing(whole), "a point, a line or a shape with no area")
     if changed := sum(old is not new for old, new in zip(raw[rows.kept], whole[rows.kept], strict=True)):
         rows.table.account.note(f"{changed:,} shape{'s' * (changed > 1)} mended")
@@ -142,33 +142,24 @@ def _rectangles(rows: Rows) -> np.ndarray:
 
 
 def _ids_and_names(rows: Rows) -> tuple[pd.Series, pd.Series]:
-    table = rows.table
-    positional = {position for role, position in table.columns.items() if role not in ("id", "name")}
-    free = {
-        table.sheet.header[position]: position
-        for position, cells in rows.arrays.items()
-        if position not in positional
-        and not cells.type.num_fields
-        and cells.type not in (pa.binary(), pa.large_binary())
-    }
-    texts = {name: as_text(rows.arrays[position]).str.strip()[rows.kept] for name, position in free.items()}
-    texts = {name: cells.str.replace(r"^(\d+)\.0$", r"\1", regex=True) for name, cells in texts.items()}
-    chosen = (
-        [table.columns["id"]]
-        if rows.has("id")
-        else [free[name] for name in choose_id(texts)]
-        if rows.kept.any()
-        else []
-    )
-    numbered = "row-" + pd.Series(np.arange(1, len(rows) + 1)).astype("str")
-    ids = numbered
+    table, header = rows.table, rows.table.sheet.header
+    placing = {position for role, position in table.columns.items() if role not in ("id", "name")}
+    free = {header[i]: i for i, cells in rows.arrays.items() if i not in placing and _is_flat(cells.type)}
+    texts = {name: as_text(rows.arrays[i]).str.strip().str.removesuffix(".0")[rows.kept] for name, i in free.items()}
+    chosen = [table.columns["id"]] if rows.has("id") else [free[name] for name in choose_id(texts)]
+    table.account.note("ids from " + (" and ".join(header[i] for i in chosen) or "row numbers"))
+    numbers = rows.row_numbers if table.sheet.unit == "feature" else np.arange(1, len(rows) + 1)
+    ids = numbered = "row-" + pd.Series(numbers).astype("str")
     for n, position in enumerate(chosen):
         table.columns["id"] = position
         ids = ids + "-" + rows.ids("id") if n else rows.ids("id")
-    table.account.note("ids from " + (" and ".join(table.sheet.header[i] for i in chosen) or "row numbers"))
     if blank := int(((ids == "") & rows.kept).sum()):
         table.account.note(f"{blank:,} without an id got row-N")
         ids = ids.mask(ids == "", numbered)
     if not rows.has("name") and (name := choose_name(texts, ids[rows.kept])):
         table.columns["name"] = free[name]
     return ids, rows.words("name")
+
+
+def _is_flat(kind: pa.DataType) -> bool:
+    return not (kind.num_fields or kind in (pa.binary(), pa.large_binary()) or pa.types.is_temporal(kind))

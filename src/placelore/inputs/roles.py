@@ -37,11 +37,13 @@ class Schema:
         chosen = self.chosen(mapped)
         found = {role: find(header, column) for role, column in chosen.items()}
         taken = {i for role in chosen if role not in self.named for i in found[role]}
+        reserved = {i for columns in found.values() for i in columns}  # A target called y is no latitude.
         for role, ranks in self.roles.items():
             if chosen.get(role) != "" and not found.get(role):
-                for rank in ranks.split(">"):
-                    names = {name.replace("_", "") for name in rank.split()}
-                    found[role] = found.get(role) or [i for i, k in enumerate(keys) if k in names and i not in taken]
+                for rank, names in enumerate(ranks.replace("_", "").split(">")):
+                    barred = reserved if rank else taken
+                    columns = [i for i, k in enumerate(keys) if k in names.split() and i not in barred]
+                    found[role] = found.get(role) or columns
         return {role: columns for role, columns in found.items() if columns}
 
     def chosen(self, mapped: Mapping[str, str]) -> dict[str, str]:
@@ -86,10 +88,11 @@ def find(header: Sequence[str], column: str) -> list[int]:
 _LOCATION = {
     "lat": "lat latitude > y ycoord ycoordinate point_y northing",
     "lon": "lon lng long longitude > x xcoord xcoordinate point_x easting",
-    "geometry": "geometry geom the_geom wkt wkb wkb_geometry geometry_wkt",
+    "geometry": "geometry > geom the_geom wkt wkb wkb_geometry geometry_wkt",
 }
 _TIME = {
-    "time": "time timestamp datetime created_at utc_time utc_timestamp checkin_time visited_at posted_at local_time",
+    "time": "time timestamp datetime created_at utc_time utc_timestamp checkin_time visited_at posted_at local_time"
+    " time_utc timestamp_utc datetime_utc created_utc",
     "date": "date",
 }
 _PLACE_IDS = "place_id venue_id business_id poi_id fsq_place_id fsq_id"

@@ -29,6 +29,7 @@ class Sheet:
     unit: str = "row"
     crs: Any = None
     separator: str = ""  # Of delimited text only.
+    local_numbers: bool = False  # Whether it may come from where 1.234 means over a thousand.
     note: str = ""
     left_out: Counter[str] = field(default_factory=Counter)  # Rows that ``batches`` passed over, by reason.
 
@@ -45,13 +46,17 @@ def spelt(value: object) -> str | None:
         return str(int(value)) if abs(value) < 1e15 else f"{value:.15e}"
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
-    return json.dumps(value, default=str, ensure_ascii=False) if isinstance(value, dict) else str(value)
+    if isinstance(value, dict):
+        return json.dumps(value, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v), skipkeys=True)
+    return str(value)
 
 
 def column(values: Sequence[object] | pd.Series) -> pa.Array:
     """Python or pandas cells as an Arrow array: typed where they are all of one type, else text."""
     if isinstance(values, pd.Series) and values.dtype.name == "geometry":
-        return pa.array(values.array.to_wkb(), pa.large_binary())
+        import shapely
+
+        return pa.array(shapely.to_wkb(values.to_numpy()), pa.large_binary())
     untyped = not isinstance(values, pd.Series) or values.dtype == object
     try:
         if not untyped or not pd.api.types.infer_dtype(values).startswith(("mixed", "date")):

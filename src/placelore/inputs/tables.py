@@ -21,6 +21,8 @@ def readable(label: object) -> Iterator[None]:
     """Turn the ways in which a file can be damaged into one message."""
     try:
         yield
+    except RecursionError:
+        raise InputError(f"{label} is nested too deeply. Give flat rows.") from None
     except UnicodeError as error:
         raise InputError(f"{label} mixes text encodings, or is not text. Save it as UTF-8.") from error
     except (OSError, EOFError, zlib.error, BadZipFile, pa.ArrowException) as error:
@@ -69,11 +71,10 @@ def open_layers(item: Item, schema: Schema, reading: Reading) -> list[tuple[str,
             return [("", sheets.from_parquet(item))]
         if suffix in context.WORKBOOK_SUFFIXES:
             return [("", workbooks.from_workbook(item, fit))]
-        if suffix in context.JSON_LINES_SUFFIXES:
-            return [("", textfiles.from_json_lines(item))]
         if suffix in (".pbf", ".osm"):
             return [("", osm.regions(item) if schema.name == "regions" else osm.places(item))]
-        if suffix == ".json" and (sheet := textfiles.from_json(item)):
+        lines = suffix in context.JSON_LINES_SUFFIXES
+        if (lines or suffix == ".json") and (sheet := textfiles.from_json(item, lines)):
             return [("", sheet)]
         return mapfiles.layers(item, polygons=schema.name == "regions")
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -19,9 +20,10 @@ from placelore.errors import InputError
 from placelore.inputs.sheets import BATCH_ROWS, HEADER_SEARCH_ROWS, WHOLE, Batch, Fit, Sheet, from_records
 
 MAX_ROW_BYTES = 16 * 2**20
+MAX_JSON_BYTES = 512 * 2**20
 _SAMPLE_BYTES = 4 * 2**20
 _BLOCK_BYTES = 16 * 2**20
-_SEPARATORS = ",\t;| "
+_SEPARATORS = ",\t;|"
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
@@ -35,6 +37,8 @@ def _encoding(path: Path) -> str:
     with _bytes(path) as stream:
         sample = stream.read(_SAMPLE_BYTES) + stream.readline(MAX_ROW_BYTES)
         sample += b"\0" * (stream.read(1) == b"\0")  # The rest of a line break in UTF-16.
+    if b"\0" not in sample[:1000] and sample.decode(errors="ignore").encode() == sample:
+        return "utf_8"  # A guess, which is only for other text, now and then takes emoji for cp1252.
     best = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
     if best is None:
         raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
@@ -59,38 +63,36 @@ def _noted(encoding: str) -> str:
     )
 
 
-def from_json_lines(path: Path) -> Sheet:
-    """One JSON object a line."""
-    encoding = _encoding(path)
-
+def _from_json_lines(path: Path, encoding: str) -> Sheet:
     def records() -> Iterator[tuple[int, dict[str, Any]]]:
         for number, line in enumerate(_lines(path, encoding), 1):
             if line.strip():
                 yield number, _record(_parsed(line, f"{path}, line {number}"), f"{path}, line {number}")
 
-    sheet = from_records(records, "line")
-    sheet.note = _noted(encoding)
-    return sheet
+    return from_records(records, "line")
 
 
-def from_json(path: Path) -> Sheet | None:
-    """A .json file that holds an array of objects, or JSON Lines. None for anything else, such as GeoJSON."""
+def from_json(path: Path, lines: bool) -> Sheet | None:
+    """JSON Lines, or an array of objects. Unless the name says ``lines``, None for other JSON, such as GeoJSON."""
     encoding = _encoding(path)
     with _text(path, encoding) as text:
         start = text.read(2**20).lstrip("\ufeff \t\r\n")
         if start.startswith("["):
-            rows = [_record(row, str(path)) for row in _parsed(start + text.read(), str(path))]
-            return from_records(lambda: enumerate(rows, 1), "object")
+            whole = start + text.read(MAX_JSON_BYTES)
+            if text.read(1):
+                raise InputError(f"{path} is over 512 MiB, the limit for a JSON array. Save it as JSON Lines.")
+            rows = [_record(row, str(path)) for row in _parsed(whole, str(path))]
+            return replace(from_records(lambda: enumerate(rows, 1), "object"), note=_noted(encoding))
     line = start.partition("\n")[0].strip()
     mapped = any(f'"{word}"' in line for word in ("Feature", "FeatureCollection", "Topology", "coordinates", "rings"))
-    return from_json_lines(path) if line.endswith("}") and not mapped else None
+    if lines or (line.endswith("}") and not mapped):
+        return replace(_from_json_lines(path, encoding), note=_noted(encoding))
+    return None
 
 
 def _parsed(text: str, where: str) -> Any:
     try:
         return json.loads(text)
-    except RecursionError:
-        raise InputError(f"{where} is nested too deeply. Give flat JSON objects.") from None
     except ValueError as error:
         raise InputError(f"{where} is not valid JSON ({error}). Mend it, or export the file again.") from None
 
@@ -108,32 +110,38 @@ def from_delimited(path: Path, fit: Fit) -> Sheet:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
     encoding = _encoding(path)
     head = [line[: 2**20] for line in islice(_lines(path, encoding), HEADER_SEARCH_ROWS)]
-    if not any(map(str.strip, head)):
-        raise InputError(f"{path} is empty.")
-    best: tuple[int, int, list[str], str] = (-1, 0, [], ",")
+    best = None
     for line in range(len(head)):
-        if best[0] >= WHOLE:
-            break
-        for separator in _SEPARATORS if head[line].strip() else "":
-            reader = csv.reader(head[line : line + 3], delimiter=separator)
-            cells = [cell.strip().strip('"') for cell in next(reader)]
+        for separator, cells, height in _splits(head[line : line + 3]):
             score = fit(cells)
-            # Any sentence splits at its spaces, so that separator must also fit the row below.
-            if separator == " " and (
-                score < WHOLE or any(c in head[line] for c in ",\t;|") or len(next(reader, [])) != len(cells)
-            ):
-                continue
-            if score > best[0]:
-                best = (score, line + (1 if separator == " " else reader.line_num), cells, separator)
-    _, skip, header, separator = best
-    reader_of = _Delimited(path, encoding, separator, skip, len(header))
-    return Sheet(header, reader_of.batches, separator=separator, note=_noted(encoding))
+            if score > (best[0] if best else -1) and (score >= WHOLE or separator != " "):
+                best = (score, separator, cells, line + height)
+        if best and best[0] >= WHOLE:
+            break
+    if best is None:
+        raise InputError(f"{path} is empty.")
+    _, separator, header, skip = best
+    batches = _Delimited(path, encoding, separator, skip, len(header)).batches
+    return Sheet(header, batches, separator=separator, local_numbers=separator == ";", note=_noted(encoding))
+
+
+def _splits(lines: list[str]) -> Iterator[tuple[str, list[str], int]]:
+    """The first row under each separator, with the number of lines that it takes."""
+    if not lines[0].strip():
+        return
+    for separator in _SEPARATORS:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        yield separator, [cell.strip() for cell in next(reader)], reader.line_num
+    # Any sentence splits at its spaces, so that separator must also fit the row below.
+    first, *below = (line.rstrip("\r\n").split(" ") for line in lines)
+    if below and len(first) == len(below[0]) and not set(lines[0]) & set(_SEPARATORS):
+        yield " ", first, 1
 
 
 class _Delimited:
     """Arrow's parser is fast, but forgives a stray quote, which can swallow rows, and cannot number a bad line.
 
-    So from the first block with a row of the wrong length or a cell with a line break, Python's strict parser reads on.
+    So from the first block with an odd quote or a row of the wrong length, Python's strict parser reads on.
     """
 
     def __init__(self, path: Path, encoding: str, separator: str, skip: int, width: int) -> None:
@@ -151,7 +159,7 @@ class _Delimited:
                 done += len(cells[0])
 
     def _quick(self) -> Iterator[list[pa.Array] | None]:
-        """Blocks of all columns, with None for one that is not plain."""
+        """Blocks of all columns, up to a None at the first that is not plain."""
         names = [str(i) for i in range(self.width)]
         options = (
             pyarrow.csv.ReadOptions(use_threads=False, block_size=2**30, column_names=names),
@@ -162,13 +170,23 @@ class _Delimited:
             for _ in range(self.skip):
                 text.readline(MAX_ROW_BYTES)
             while block := text.read(_BLOCK_BYTES) + (tail := text.readline(MAX_ROW_BYTES)):
+                raw = block.encode()
+                if len(tail) >= MAX_ROW_BYTES or (b'"' in raw and not self._well_quoted(raw)):
+                    break
                 try:
-                    table = pyarrow.csv.read_csv(pa.BufferReader(block.encode()), *options)
+                    table = pyarrow.csv.read_csv(pa.BufferReader(raw), *options)
                 except pa.ArrowInvalid:
-                    yield None
-                    return
-                columns = [cells.combine_chunks() for cells in table.columns]
-                yield None if len(tail) >= MAX_ROW_BYTES or any(map(_suspect, columns)) else columns
+                    break
+                yield [cells.combine_chunks() for cells in table.columns]
+            else:
+                return
+        yield None
+
+    def _well_quoted(self, raw: bytes) -> bool:
+        """Whether each cell that opens with a quote has no space before it, and ends with its quote on that line."""
+        ends = f"{self.separator}\\r\\n"
+        cell = f'"(?:[^"\\r\\n]|"")*"| *(?:[^" {ends}][^{ends}]*)?'
+        return pc.match_substring_regex(pa.scalar(raw), f"^(?:(?:{cell})[{ends}])*(?:{cell})$").as_py()
 
     def _careful(self, wanted: Sequence[int], done: int) -> Iterator[Batch]:
         rows = self._rows(self.skip + done)
@@ -176,9 +194,10 @@ class _Delimited:
             numbers, *cells = zip(*batch, strict=True)
             yield np.array(numbers), [pa.array(values, pa.large_string()) for values in cells]
 
-    def _rows(self, skip: int) -> Iterator[tuple[int, list[str]]]:
+    def _rows(self, skip: int, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:
         lines = islice(_lines(self.path, self.encoding), skip, None)
-        reader = csv.reader(lines, delimiter=self.separator, strict=True, skipinitialspace=True)
+        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, strict=True, skipinitialspace=True)
         number = skip + 1
         try:
             for row in reader:
@@ -193,14 +212,10 @@ class _Delimited:
                 yield number, row
                 number = skip + reader.line_num + 1
         except csv.Error as error:
+            if quoted and self.separator == "\t":  # In TSV proper, a quote is a letter like any other.
+                yield from self._rows(number - 1, quoted=False)
+                return
             raise InputError(
                 f"{self.path}, row {number}: a quote is left open or stands inside a quoted cell ({error}). "
                 'Write " as "" and put quotes round the whole cell.'
             ) from None
-
-
-def _suspect(cells: pa.Array) -> bool:
-    """Whether a cell holds a line break, or starts with a space and a quote."""
-    data = cells.buffers()[2]
-    raw = data.to_pybytes() if data else b""
-    return b"\n" in raw or b"\r" in raw or (b' "' in raw and pc.any(pc.match_substring_regex(cells, '^ +"')).as_py())

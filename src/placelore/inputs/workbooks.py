@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from placelore.errors import InputError
-from placelore.inputs.sheets import BATCH_ROWS, HEADER_SEARCH_ROWS, WHOLE, Batch, Fit, Sheet, spelt
+from placelore.inputs.sheets import BATCH_ROWS, HEADER_SEARCH_ROWS, WHOLE, Batch, Fit, Sheet, column, spelt
 
 MAX_UNPACKED_BYTES = 2**30
 MAX_CELLS = 100_000_000
@@ -40,10 +39,10 @@ def from_workbook(path: Path, fit: Fit) -> Sheet:
     def batches(wanted: Sequence[int]) -> Iterator[Batch]:
         for start in range(0, len(body), BATCH_ROWS):
             rows = body[start : start + BATCH_ROWS]
-            cells = [pa.array([spelt(row[i]) for row in rows], pa.large_string()) for i in wanted]
+            cells = [column([None if row[i] == "" else row[i] for row in rows]) for i in wanted]
             yield np.arange(len(rows)) + first + start, cells
 
-    return Sheet(header, batches, note=f"sheet {name!r}" if len(found) > 1 else "")
+    return Sheet(header, batches, local_numbers=True, note=f"sheet {name!r}" if len(found) > 1 else "")
 
 
 def _check_size(path: Path) -> None:
