@@ -1,1 +1,1 @@
-"""Place recommenders, and the Guide that answers with them."""
+"""Where people will want to go. The modules here answer queries with NumPy and pandas; ``training`` makes models."""

@@ -7,10 +7,13 @@ C-contiguous array and are not checked.
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+
+from placelore.kernels.jit import inline
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -108,3 +111,60 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
         builder.call(function, [pointer, _INT(1), _INT(3), _INT(1)])
 
     return types.void(array, types.intp), build
+
+
+@intrinsic
+def total(typing: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        for step in (4, 2, 1):
+            sums = builder.fadd(sums, _shuffle(builder, sums, sums, [lane ^ step for lane in range(LANES)]))
+        return builder.extract_element(sums, _INT(0))
+
+    return types.float32(_lanes), build
+
+
+@intrinsic
+def any_above(typing: Any, a: Any, b: Any) -> Any:
+    """Whether any lane of ``a`` exceeds that of ``b``."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        mask = builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", mask, ir.IntType(LANES)(0))
+
+    return types.boolean(_lanes, _lanes), build
+
+
+@inline
+def dot(a: np.ndarray, at: int, b: np.ndarray, bt: int, width: int) -> np.float32:
+    """The dot product of two padded rows, given by their flat offsets."""
+    sums = splat(0.0)
+    for d in range(0, width, LANES):
+        sums = add(sums, mul(load(a, at + d), load(b, bt + d)))
+    return total(sums)
+
+
+@inline
+def add_scaled(target: np.ndarray, at: int, scale: float, source: np.ndarray, st: int, width: int) -> None:
+    """``target row += scale * source row``."""
+    factor = splat(scale)
+    for d in range(0, width, LANES):
+        store(target, at + d, add(load(target, at + d), mul(factor, load(source, st + d))))
+
+
+@inline
+def fetch_row(array: np.ndarray, at: int, width: int) -> None:
+    for d in range(0, width, 2 * LANES):
+        prefetch(array, at + d)
+
+
+def padded(matrix: np.ndarray) -> np.ndarray:
+    """A float32 copy that starts on a cache line, its rows filled with zeros to a whole number of lanes."""
+    rows, width = len(matrix), -(-matrix.shape[1] // LANES) * LANES
+    raw = np.zeros(rows * width + 16, np.float32)
+    skip = -raw.ctypes.data % 64 // 4
+    result = raw[skip : skip + rows * width].reshape(rows, width)
+    result[:, : matrix.shape[1]] = matrix
+    return result

@@ -1,0 +1,108 @@
+"""Rows of unequal length in two flat arrays: the CSR layout, without the cost of importing SciPy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Row r is ``values[offsets[r]:offsets[r + 1]]``."""
+
+    offsets: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray, values: np.ndarray, count: int) -> "Rows":
+        """From values that are in the order of their rows, and the row of each."""
+        offsets = np.zeros(count + 1, np.int64)
+        np.cumsum(np.bincount(rows, minlength=count), out=offsets[1:])
+        return cls(offsets, values.astype(np.int32, copy=False))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> np.ndarray:
+        return self.values[self.span(row)]
+
+    def span(self, row: int) -> slice:
+        return slice(self.offsets[row], self.offsets[row + 1])
+
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def owners(self) -> np.ndarray:
+        """The row of each value."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths())
+
+    def positions(self, rows: np.ndarray, limit: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Where the values of these rows lie, end to end, and how many each row gives: at most its first ``limit``."""
+        starts = self.offsets[rows]
+        lengths = self.offsets[rows + 1] - starts
+        if limit is not None:
+            lengths = np.minimum(lengths, limit)
+        shifts = (starts - lengths.cumsum() + lengths).repeat(lengths)
+        shifts += np.arange(len(shifts))
+        return shifts, lengths
+
+    def gather(self, rows: np.ndarray, limit: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The values of these rows, end to end, and how many each row gives."""
+        positions, lengths = self.positions(rows, limit)
+        return self.values.take(positions), lengths
+
+    def parts(self, name: str) -> dict[str, np.ndarray]:
+        """The arrays under the names that a model file gives them."""
+        return {f"{name}_offsets": self.offsets, name: self.values}
+
+
+def largest(scores: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the ``count`` highest scores, in rising order of position. Ties go to the earlier."""
+    if count >= len(scores):
+        return np.arange(len(scores))
+    floor = np.partition(scores, -count)[-count]
+    chosen = (scores >= floor).nonzero()[0]
+    if len(chosen) > count:
+        ties = (scores[chosen] == floor).nonzero()[0]
+        chosen = np.delete(chosen, ties[count - len(chosen) :])
+    return chosen
+
+
+def ranked(scores: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the ``count`` highest scores, best first."""
+    chosen = largest(scores, count)
+    return chosen[np.argsort(-scores[chosen], kind="stable")]
+
+
+def scatter(numbers: np.ndarray, salt: int = 0) -> np.ndarray:
+    """A fixed number in [0, 1) for each integer, unrelated to their order: for choices that must not follow the ids."""
+    z = (numbers.astype(np.uint64) + np.uint64(salt % 2**32 + 1)) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
+    return (z >> np.uint64(11)) * 2.0**-53
+
+
+class Tally:
+    """Sums by id over several lists of ids, in a time that does not depend on how many ids there could be.
+
+    Sums have one more element than ``ids``: a zero, which is where :meth:`find` sends an id that no list holds.
+    """
+
+    def __init__(self, size: int, **lists: np.ndarray) -> None:
+        joined = np.concatenate(list(lists.values()), dtype=np.intp)
+        self._slots = np.empty(size, np.intp)  # Never cleared: `find` checks what it reads (Briggs and Torczon 1993).
+        order = np.arange(len(joined))
+        self._slots[joined] = order
+        self.ids = joined[self._slots.take(joined) == order]
+        self._slots[self.ids] = order[: len(self.ids)]
+        slots, start = self._slots.take(joined), 0
+        self.slots: dict[str, np.ndarray] = {}
+        for name, ids in lists.items():
+            self.slots[name], start = slots[start : start + len(ids)], start + len(ids)
+
+    def sums(self, name: str, weights: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(self.slots[name], weights, len(self.ids) + 1).astype(float, copy=False)
+
+    def find(self, ids: np.ndarray) -> np.ndarray:
+        if not len(self.ids):
+            return np.zeros(ids.shape, np.intp)
+        slots = self._slots.take(ids)
+        return np.where(self.ids.take(slots, mode="clip") == ids, slots.clip(0, len(self.ids) - 1), len(self.ids))

@@ -1,0 +1,84 @@
+"""Why a place was recommended: facts from the log, about the evidence that raised its score the most.
+
+No fact names a person or lets one be worked out, so a count of people is at least three and is never all of the friends.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from placelore.guide.categories import is_home
+from placelore.guide.log import Log, Person
+from placelore.spatial.sphere import EARTH_RADIUS_KM
+
+FEWEST_PEOPLE = 3
+_MOST_REASONS = 3
+_STEPS_M = np.array([50, 100, 200, 300, 500, 1000, 2000])
+
+
+def _places(count: int) -> str:
+    return "a place" if count == 1 else f"{count} places"
+
+
+def _others(log: Log, person: Person, place: int) -> np.ndarray:
+    guests = log.guests[place]
+    return guests[guests != person.user]
+
+
+def _near(log: Log, person: Person, place: int) -> str:
+    own = person.places[(person.places != place) & log.located[person.places]]
+    if not len(own) or not log.located[place]:
+        return ""
+    metres = np.linalg.norm(log.points[own] - log.points[place], axis=1) * EARTH_RADIUS_KM * 1000
+    for step in _STEPS_M[metres.min() <= _STEPS_M][:1]:
+        radius = f"{step} m" if step < 1000 else f"{step // 1000} km"
+        return f"within {radius} of {_places((metres <= step).sum())} you go to"
+    return ""
+
+
+def _friends(log: Log, person: Person, place: int) -> str:
+    went = np.isin(person.friends, log.guests[place]).sum()
+    return f"{went} friends went" if FEWEST_PEOPLE <= went < len(person.friends) else ""
+
+
+def _alike(log: Log, person: Person, place: int) -> str:
+    own = person.places[(person.places != place) & ~log.homes[person.places]]
+    went = np.zeros(log.n_users, bool)
+    went[_others(log, person, place)] = True
+    guests, lengths = log.guests.gather(own)
+    both = np.bincount(np.arange(len(own)).repeat(lengths)[went[guests]], minlength=len(own))
+    if both.max(initial=0) < FEWEST_PEOPLE:
+        return ""
+    best = np.argmax(both * (both >= FEWEST_PEOPLE) / np.sqrt(lengths + 1))
+    name = log.places["name"].iloc[own[best]] or log.place_ids[own[best]]
+    return f"{both[best]} people who go to {name} also go here"
+
+
+def _category(log: Log, person: Person, place: int) -> str:
+    own = log.categories.gather(person.places[person.places != place])[0]
+    kinds = [(int((own == code).sum()), log.category_names[code]) for code in log.categories[place]]
+    count, name = max((kind for kind in kinds if not is_home(kind[1])), default=(0, ""))
+    return f"you go to {_places(count)} in the category {name}" if count else ""
+
+
+def _popular(log: Log, person: Person, place: int) -> str:
+    others = len(_others(log, person, place))
+    return f"{others:,} people went" if others >= FEWEST_PEOPLE else ""
+
+
+FACTS: dict[str, Callable[[Log, Person, int], str]] = {
+    "alike": _alike, "near": _near, "friends": _friends, "category": _category, "popular": _popular,
+}  # fmt: skip
+
+
+def reasons(log: Log, person: Person, places: np.ndarray, influences: dict[str, np.ndarray]) -> list[str]:
+    """A sentence for each place. Evidence that did not raise its score goes unmentioned."""
+    sentences = []
+    for at, place in enumerate(places.tolist()):
+        helped = sorted((kind for kind in influences if influences[kind][at] > 0), key=lambda k: -influences[k][at])
+        facts = ["you have been here"] if place in person.places else []
+        facts += [fact for kind in helped if (fact := FACTS[kind](log, person, place))]
+        if not log.visitors[place]:
+            facts.append("nobody in the log has been yet")
+        sentences.append("; ".join(facts[:_MOST_REASONS]) or "among the best that are left, on little evidence")
+    return sentences

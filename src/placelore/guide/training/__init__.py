@@ -1,0 +1,1 @@
+"""Training: from checked tables to the parts of a saved guide."""
