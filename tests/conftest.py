@@ -10,3 +10,44 @@ def shared_data():
     if not (folder / "nyc").is_dir():
         pytest.skip("the real data is absent: set PLACELORE_DATA to its folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def town():
+    """The demo town's tables."""
+    from placelore.demo.town import generate
+
+    return generate()
+
+
+@pytest.fixture(scope="session")
+def town_dir(town, tmp_path_factory):
+    """The demo town's files, with town.atlas. Read them, and write elsewhere."""
+    import placelore
+
+    folder = tmp_path_factory.mktemp("town")
+    town.write(folder)
+    layers = [folder / "districts.geojson", folder / "blocks.geojson"]
+    made = placelore.embed(layers, folder / "places.csv", folder / "posts.csv", periods="day-night", quiet=True)
+    made.save(folder / "town.atlas")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def atlas(town_dir):
+    import placelore
+
+    return placelore.load(town_dir / "town.atlas")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process, and gives its exit status, standard output and standard error."""
+    from placelore.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        return ended.value.code or 0, *capsys.readouterr()
+
+    return run

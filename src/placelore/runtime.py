@@ -16,6 +16,7 @@ from placelore.errors import InputError, UnsupportedError
 
 T = TypeVar("T")
 R = TypeVar("R")
+Advance = Callable[[float], None]
 
 MAX_THREADS = 1024
 _SECONDS_BETWEEN_LOG_LINES = 10.0
@@ -83,7 +84,7 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def progress(label: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
+def progress(label: str, total: float | None = None) -> Iterator[Advance]:
     """Show progress: a bar on a terminal, an occasional line in a log. Yields ``advance(amount)``."""
     if _current.get().quiet:
         yield lambda amount: None

@@ -10,9 +10,9 @@ from placelore.runtime import printable
 def main(arguments: list[str] | None = None) -> None:
     """Run one command. Bad input ends with one plain message and status 2."""
     try:
-        from placelore.cli.app import app
+        from placelore.cli.app import app, with_repeated_flags
 
-        app(args=arguments, prog_name="placelore")
+        app(args=with_repeated_flags(sys.argv[1:] if arguments is None else arguments), prog_name="placelore")
     except PlaceloreError as error:
         print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         sys.exit(2)

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -32,6 +32,32 @@ Settings = Annotated[
 Timezone = Annotated[str | None, typer.Option(help="Such as Europe/Helsinki. Default: that of the coordinates.")]
 DateOrder = Annotated[str | None, typer.Option(metavar="dmy|mdy", help="How to read a date such as 01/02/2024.")]
 Crs = Annotated[str | None, typer.Option(help="The CRS of inputs that declare none, such as EPSG:2263.")]
+Period = Annotated[
+    str | None, typer.Option(help="Only the texts of a period: day, night, weekend, 22-4, or a named one.")
+]
+Layer = Annotated[str | None, typer.Option(help="Only the regions of this layer.")]
+Kind = Annotated[str, typer.Option(metavar="region|place|word")]
+Categories = Annotated[Path | None, typer.Option(help="Your own categories: a table of category,words.")]
+RadiusM = Annotated[float, typer.Option(help="How far the surroundings reach, in metres.")]
+RegionId = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="The column of region ids. Repeatable.")]
+DaskAddress = Annotated[str | None, typer.Option("--dask", metavar="local|ADDRESS", help="Spread the work with Dask.")]
+
+
+def _files(flag: str, text: str) -> Any:
+    return typer.Option(flag, metavar="FILE", help=f"{text} A file, folder or quoted glob. Repeatable.")
+
+
+Regions = Annotated[list[str] | None, _files("--regions", "Polygons; each file is a layer.")]
+Places = Annotated[list[str] | None, _files("--places", "Places, or an .osm.pbf extract.")]
+Texts = Annotated[list[str] | None, _files("--texts", "Texts, with coordinates or place ids.")]
+Edges = Annotated[list[str] | None, _files("--edges", "Weighted edges, such as trips between regions.")]
+Visits = Annotated[list[str] | None, _files("--visits", "People and the places that they visit.")]
+FILE_FLAGS = ("--regions", "--places", "--texts", "--edges", "--visits")
+
+
+def reading(columns: list[str] | None, region_id: list[str] | None = None, **options: str | None) -> dict[str, Any]:
+    """The flags that say how to read files, as keywords of the library."""
+    return {"columns": pairs("--map", columns), "region_id": region_id or (), **options}
 
 
 def pairs(flag: str, values: list[str] | None) -> dict[str, str]:

@@ -15,6 +15,8 @@ def show(
     table: pd.DataFrame, form: Format | None = None, output: Path | None = None, inputs: Iterable[outputs.PathLike] = ()
 ) -> None:
     """Print a result or write it. ``inputs`` are the files that ``output`` must not replace."""
+    for remark in table.attrs.get("notes", []):
+        note(remark)
     if output:
         outputs.check_target(output, inputs)
         if form in (Format.CSV, Format.JSON):
@@ -22,7 +24,7 @@ def show(
         else:
             outputs.write_table(table, output)
     elif form == Format.TABLE or (form is None and sys.stdout.isatty()):
-        _print_table(table)
+        print_table(table)
     else:
         text = outputs.to_json(table) if form == Format.JSON else outputs.to_csv(table)
         sys.stdout.write("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text)
@@ -44,7 +46,8 @@ def _cell(value: object) -> str:
     return printable(str(value))
 
 
-def _print_table(table: pd.DataFrame) -> None:
+def print_table(table: pd.DataFrame, stderr: bool = False) -> None:
+    """A table for people to read. Columns with nothing in them are left out."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -60,4 +63,6 @@ def _print_table(table: pd.DataFrame) -> None:
         grid.add_column(Text(printable(name)), justify="right" if number else "left", overflow="fold", min_width=width)
     for row in zip(*columns.values(), strict=True):
         grid.add_row(*map(Text, row))
-    Console(width=None if sys.stdout.isatty() else 160).print(grid, crop=False)
+    Console(stderr=stderr, width=None if (sys.stderr if stderr else sys.stdout).isatty() else 140).print(
+        grid, crop=False
+    )

@@ -58,12 +58,8 @@ def tf_idf(matrix: sparse.csr_array) -> sparse.csr_array:
     return scaled(shares(matrix), columns=idf(matrix))
 
 
-def telling(rows: sparse.csr_array, background: np.ndarray) -> sparse.csr_array:
-    """How much each word sets its row apart: its term of the Poisson deviance, where it is over its expected count."""
-    expected = (
-        np.repeat(rows.sum(axis=1), np.diff(rows.indptr)) * (background / max(background.sum(), 1e-12))[rows.indices]
-    )
-    excess = np.maximum(rows.data, expected)
-    return with_values(
-        rows, excess * np.log((excess + 1) / (expected + 1)) * (1 - expected / np.maximum(excess, 1e-12))
-    )
+def telling(rows: sparse.csr_array, background: np.ndarray, sizes: np.ndarray) -> sparse.csr_array:
+    """How much each word sets its row apart: its count over the expected one, times the log of their ratio."""
+    usual = (background / max(background.sum(), 1e-12)).astype(np.float32)
+    expected = np.repeat(sizes.astype(np.float32), np.diff(rows.indptr)) * usual[rows.indices]
+    return with_values(rows, np.maximum(rows.data - expected, 0) * np.log((rows.data + 1) / (expected + 1)))

@@ -1,0 +1,106 @@
+"""A region's features: all that may help a downstream model, size and activity included."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from placelore.atlas.pooling import Pool, dense
+from placelore.storage import Part, Store
+from placelore.text.weights import matrix_of, scaled, unit
+
+_SCALES_KM = (0.3, 0.7, 2.0, 5.0)
+_DAY_PARTS = np.repeat([0, 1, 2, 3, 4, 0], [5, 5, 4, 4, 4, 2])
+
+# For each block: how many principal components stand for it (None: its own columns), and its length in the result.
+BLOCKS: dict[str, tuple[int | None, float]] = {
+    "size": (None, 0.5),
+    "volume": (None, 0.5),
+    "category counts": (None, 0.4),
+    "category volume": (None, 0.4),
+    "kind counts": (16, 0.3),
+    "profile": (None, 0.2),
+    "hours": (None, 0.2),
+    "density nearby": (None, 0.4),
+    "mix nearby": (12, 0.3),
+    "words": (16, 0.3),
+    "words nearby": (16, 0.3),
+    "links": (16, 0.4),
+    "flows": (None, 0.3),
+}
+
+
+def blocks(
+    pool: Pool,
+    kinds: sparse.csr_array,
+    to_category: sparse.csr_array,
+    profile: np.ndarray,
+    words: np.ndarray,
+    nearby: np.ndarray,
+) -> dict[str, np.ndarray]:
+    """The raw features, in named groups of columns."""
+    city, members, is_cell = pool.city, pool.areas.members, pool.is_cell
+    texts = np.concatenate([np.zeros(len(city.places)), city.cell_texts])
+    amounts = np.column_stack([~is_cell, texts > 0, np.sqrt(texts), texts])
+    held, area = members @ amounts, pool.areas.table["area_km2"].to_numpy()[:, None]
+    categories = scaled(kinds @ to_category, pool.weights)
+    counts = dense(members @ categories)
+    around = [pool.around(km) for km in _SCALES_KM]
+    mixes = [near @ categories + 0.5 for near in around]
+    return {
+        "size": np.hstack([np.log1p(held), np.log(area + 1e-4)]),
+        "volume": np.hstack([held[:, :3], np.sqrt(held[:, :3]), np.sqrt(area)]),
+        "category counts": np.log1p(counts),
+        "category volume": np.sqrt(counts),
+        "kind counts": np.log1p(dense(members @ scaled(kinds, pool.weights))),
+        "profile": np.log(np.nan_to_num(profile, nan=1.0) + 0.1),
+        "hours": _hours(pool),
+        "density nearby": np.hstack([np.log1p(near @ amounts[:, :3]) for near in around]),
+        "mix nearby": np.hstack([np.log(mix / mix.sum(axis=1, keepdims=True)) for mix in mixes]),
+        "words": unit(words),
+        "words nearby": nearby,
+    }
+
+
+def _hours(pool: Pool) -> np.ndarray:
+    """When the texts of an area and its surroundings are written: five parts of the day, on weekdays and weekends."""
+    city, slots = pool.city, pool.city.store["slots"]
+    timed = slots[np.append(np.ones(168, bool) if city.hours is None else city.hours, False)[slots["hour"].to_numpy()]]
+    hour, cell = timed["hour"].to_numpy(), timed["cell"].to_numpy()
+    share = timed["texts"].to_numpy() / city.cells["texts"].to_numpy()[cell] ** 0.5
+    parts = matrix_of(
+        len(city.places) + cell, _DAY_PARTS[hour % 24] + 5 * (hour >= 120), share, (len(pool.is_cell), 10)
+    )
+    usual = parts.sum(axis=0) / max(parts.sum(), 1e-9)
+    seen = dense(pool.areas.members @ parts) + 0.2 * (pool.around() @ parts) + 20 * usual
+    return seen / np.maximum(seen.sum(axis=1, keepdims=True), 1e-9)
+
+
+def scale(raw: dict[str, np.ndarray], store: Store) -> dict[str, Part]:
+    """``region_features``, through the store's scalers. Where it has none for these blocks, they are fitted and given too."""
+    values = np.hstack(list(raw.values()))
+    scalers: dict[str, Part] = {}
+    if "feature_map" not in store or len(store["feature_map"]) != values.shape[1]:
+        from scipy.linalg import block_diag
+
+        maps = [_fit(block, *BLOCKS[name]) for name, block in raw.items()]
+        names = np.repeat(list(raw), [one.shape[1] for one in maps])
+        scalers = {
+            "feature_mean": values.mean(axis=0),
+            "feature_map": block_diag(*maps),
+            "feature_blocks": pd.DataFrame({"block": names}),
+        }
+    mean, linear = (scalers[name] if scalers else store[name] for name in ("feature_mean", "feature_map"))
+    return {**scalers, "region_features": ((values - mean) @ linear).astype(np.float32)}
+
+
+def _fit(block: np.ndarray, components: int | None, length: float) -> np.ndarray:
+    """A linear map that gives the centred block this root mean square length. Constant columns map to zero."""
+    centred = block.astype(np.float64) - block.mean(axis=0, dtype=np.float64)
+    if components is None:
+        spread = centred.std(axis=0)
+        linear = np.diag(np.where(spread > 1e-6, 1 / np.maximum(spread, 1e-6), 0))
+    else:
+        variances, axes = np.linalg.eigh(centred.T @ centred / len(block))
+        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))]) * (variances > 1e-10)
+        linear = axes[:, ::-1][:, :components]
+    return linear * length / max(np.sqrt(((centred @ linear) ** 2).sum(axis=1).mean()), 1e-9)

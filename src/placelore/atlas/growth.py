@@ -1,0 +1,182 @@
+"""Adding regions, places and counted texts to a city."""
+
+import h3
+import numpy as np
+import pandas as pd
+import shapely
+from scipy import sparse
+
+from placelore import cluster
+from placelore.atlas.city import City
+from placelore.atlas.tally import FINE, MIN_TEXTS, Tally, moved
+from placelore.spatial import adjacency, grid, shapes
+from placelore.spatial.join import points_in
+from placelore.text.bags import bags
+from placelore.text.tokens import fold, scrub
+from placelore.text.weights import grouping, matrix_of, row_numbers, scaled
+
+_BY_REGION = 8  # Down to this resolution, sparse cells merge only with cells that lie in the same regions.
+_COARSEST = 5
+_JOIN_BATCH = 500_000
+
+
+def add_regions(city: City, regions: pd.DataFrame) -> City:
+    """The city with more regions. One with a known id replaces the old one."""
+    polygons = regions["geometry"].to_numpy()
+    kept = np.flatnonzero(~city.regions["id"].isin(regions["id"]))
+    lat, lon = shapes.centres(polygons)
+    table = regions[["id", "layer", "name"]].assign(lat=lat, lon=lon, area_km2=shapes.area_km2(polygons))
+    wkb = pd.DataFrame({"wkb": shapely.to_wkb(polygons, output_dimension=2, byte_order=1)})
+    across = adjacency.between(polygons, city.geometries[kept]) if len(kept) else sparse.csr_array((len(regions), 0))
+    blocks = [[city.matrix("neighbours")[kept][:, kept], across.T], [across, adjacency.neighbours(polygons)]]
+    grown = city.changed(
+        {
+            "regions": pd.concat([city.regions.iloc[kept], table], ignore_index=True),
+            "geometries": pd.concat([city.store["geometries"].iloc[kept], wkb], ignore_index=True),
+            "neighbours": sparse.block_array(blocks, format="csr", dtype=np.int8),
+            "region_places": _stack(
+                city.matrix("region_places")[kept], inside(city.places, polygons, regions["layer"])
+            ),
+            "region_cells": _stack(city.matrix("region_cells")[kept], city.cell_shares(polygons)),
+        }
+    )
+    grown.geometries = np.concatenate([city.geometries[kept], polygons])
+    return grown
+
+
+def _stack(*matrices: sparse.sparray) -> sparse.csr_array:
+    return sparse.csr_array(sparse.vstack(matrices, format="csr", dtype=np.float32))
+
+
+def inside(
+    points: pd.DataFrame, geometries: np.ndarray, layers: pd.Series, spread: cluster.Spread = cluster.here
+) -> sparse.csr_array:
+    """Regions × points."""
+    if not len(points) or not len(geometries):
+        return sparse.csr_array((len(geometries), len(points)), dtype=np.float32)
+    batches = (points.iloc[at : at + _JOIN_BATCH] for at in range(0, len(points), _JOIN_BATCH))
+    return _stack(*spread(_join, batches, (geometries, layers.to_numpy()))).T.tocsr()
+
+
+def _join(regions: tuple[np.ndarray, np.ndarray], points: pd.DataFrame) -> sparse.csr_array:
+    return points_in(points["lat"].to_numpy(), points["lon"].to_numpy(), *regions)
+
+
+def _add_words(city: City, words: pd.Index, spellings: pd.Series) -> City:
+    """The city with a larger vocabulary, which stays sorted."""
+    new = words.difference(city.word_index)
+    if not len(new):
+        return city
+    usual = pd.DataFrame({"label": spellings.index, "uses": spellings.to_numpy()})
+    usual["word"] = pd.Series([fold(label) for label in usual["label"].tolist()], dtype="str")
+    usual = (
+        usual[usual["word"].isin(new)].sort_values(["uses", "label"], ascending=[False, True]).drop_duplicates("word")
+    )
+    table = pd.concat([city.words, usual[["word", "label"]].assign(texts=0)]).sort_values("word", ignore_index=True)
+    to, size = pd.Index(table["word"]).get_indexer(city.word_index), len(table)
+    parts = {
+        name: moved(city.matrix(name), None, to, (city.matrix(name).shape[0], size))
+        for name in ("category_words", "name_words", "review_words", "slot_words", "cell_words")
+    }
+    return city.changed({**parts, "words": table, "word_pairs": moved(city.matrix("word_pairs"), to, to, (size, size))})
+
+
+def _in_vocabulary(matrix: sparse.csr_array, words: pd.Index, city: City) -> sparse.csr_array:
+    """The matrix with the city's words as its columns."""
+    to = city.word_index.get_indexer(words)
+    known = matrix[:, np.flatnonzero(to >= 0)]
+    return moved(known, None, to[to >= 0], (matrix.shape[0], len(city.words)))
+
+
+def merged_places(old: pd.DataFrame, new: pd.DataFrame | None) -> pd.DataFrame:
+    """Both tables as one, sorted by id. A new place with a known id replaces the old one."""
+    if new is None:
+        return old
+    new = new[list(old.columns)].copy()
+    for column in ("name", "category", "description"):
+        codes, values = pd.factorize(new[column])
+        new[column] = pd.Index([scrub(value) for value in values.tolist()], dtype="str")[codes]
+    return pd.concat([old, new]).drop_duplicates("place_id", keep="last").sort_values("place_id", ignore_index=True)
+
+
+def set_places(city: City, places: pd.DataFrame) -> City:
+    """The city with the places of :func:`merged_places`."""
+    read = bags(pd.concat([places["category"], places["name"] + " " + places["description"]]))
+    city = _add_words(city, read.words, read.spellings)
+    words = _in_vocabulary(read.matrix, read.words, city)[read.rows]
+    to = pd.Index(places["place_id"]).get_indexer(city.places["place_id"])
+    return city.changed(
+        {
+            "places": places,
+            "category_words": words[: len(places)],
+            "name_words": words[len(places) :],
+            "review_words": moved(
+                city.matrix("review_words"), to, np.arange(len(city.words)), (len(places), len(city.words))
+            ),
+            "region_places": inside(places, city.geometries, city.regions["layer"]),
+        }
+    )
+
+
+def add_texts(city: City, tally: Tally, spread: cluster.Spread = cluster.here) -> tuple[City, int]:
+    """The city with more texts, and how many of those lie in no region. Words that few texts hold are left out."""
+    points = tally.points.sort_values(["cell", "lat", "lon"])
+    holds = inside(points, city.geometries, city.regions["layer"], spread)
+    city = _add_words(city, tally.words[tally.common], tally.spellings)
+    cell_of_point, fine = pd.factorize(points["cell"].to_numpy())
+    texts = points["texts"].to_numpy()
+    held = holds @ scaled(grouping(cell_of_point, len(fine)), columns=texts).T
+
+    old, slots = city.cells, city.store["slots"]
+    sizes = np.concatenate([old["texts"], np.bincount(cell_of_point, texts, len(fine))])
+    held = sparse.hstack([scaled(city.matrix("region_cells"), columns=old["texts"].to_numpy()), held], format="csc")
+    group, cells = _merge_sparse_cells(np.concatenate([old["h3"], fine]), sizes, held)
+    cell_of_slot = group[np.concatenate([slots["cell"], len(old) + np.searchsorted(fine, tally.cells)])]
+    slot, keys = pd.factorize(cell_of_slot * 256 + np.concatenate([slots["hour"], tally.hours]) + 1, sort=True)
+    slot_texts = np.bincount(slot, np.concatenate([slots["texts"], tally.slot_texts]), len(keys)).astype(np.int64)
+
+    fresh = _in_vocabulary(tally.counts, tally.words, city)
+    counts = grouping(slot, len(keys)) @ sparse.vstack([city.matrix("slot_words"), fresh], format="csr")
+    pairs = _in_vocabulary(_in_vocabulary(tally.pairs, tally.words, city).T.tocsr(), tally.words, city).T.tocsr()
+    pairs = city.matrix("word_pairs") + pairs
+    pairs.data[pairs.data < MIN_TEXTS] = 0
+    pairs.eliminate_zeros()
+    parts = {
+        "words": city.words.assign(texts=city.words["texts"] + fresh.sum(axis=0)),
+        "cells": cells,
+        "slots": pd.DataFrame(
+            {"cell": (keys // 256).astype(np.int32), "hour": (keys % 256 - 1).astype(np.int16), "texts": slot_texts}
+        ),
+        "slot_words": counts,
+        "cell_words": grouping(keys // 256, len(cells)) @ counts,
+        "word_pairs": pairs,
+        "review_words": city.matrix("review_words") + _in_vocabulary(tally.reviews, tally.words, city),
+        "region_cells": scaled(
+            sparse.csr_array(held @ grouping(group, len(cells)).T), columns=1 / cells["texts"].to_numpy()
+        ),
+    }
+    return city.changed(parts), int(texts[holds.sum(axis=0) == 0].sum())
+
+
+def _merge_sparse_cells(
+    index: np.ndarray, texts: np.ndarray, held: sparse.csc_array
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """Each cell's group, and the table of groups. A group with few texts moves up to its parent cell, and again."""
+    index, by_cell = index.copy(), sparse.csr_array(held.T)
+    marks = np.random.default_rng(0).integers(1, 2**40, held.shape[0])
+    regions = matrix_of(row_numbers(by_cell), by_cell.indices, np.ones(by_cell.nnz, np.int64), by_cell.shape) @ marks
+    for resolution in range(FINE - 1, _COARSEST - 2, -1):
+        group = pd.DataFrame({"h3": index, "regions": regions}).groupby(["h3", "regions"]).ngroup().to_numpy()
+        few = np.bincount(group, texts)[group] < MIN_TEXTS
+        if resolution < _COARSEST or not few.any():
+            break
+        index[few] = grid.parents(index[few], resolution)
+        regions[few] *= resolution >= _BY_REGION
+    cells = np.zeros(group.max(initial=-1) + 1, np.uint64)
+    cells[group] = index
+    lat, lon = grid.cell_centres(cells)
+    radius = np.array([h3.average_hexagon_edge_length(level, "km") for level in range(16)])[
+        (cells >> np.uint64(52)) & np.uint64(15)
+    ]
+    sizes = np.bincount(group, texts, len(cells)).astype(np.int64)
+    return group, pd.DataFrame({"h3": cells, "lat": lat, "lon": lon, "radius_km": radius, "texts": sizes})

@@ -1,0 +1,168 @@
+"""TNE (Paul, Li and Phillips 2021) and its baselines: the same trainer with different lists of relations."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from placelore import runtime
+from placelore.atlas.city import City
+from placelore.atlas.methods.job import Job
+from placelore.errors import InputError
+from placelore.graph import relations
+from placelore.graph.relations import WalkPlan, context
+from placelore.graph.trainer import Relation, train
+from placelore.graph.walkers import View, merge
+from placelore.settings import MAX_DIM, number
+from placelore.storage import Part
+from placelore.text.weights import tf_idf, unit, with_values
+
+KINDS = ("region", "place", "word")
+Graphs = dict[tuple[str, str], sparse.csr_array]
+
+_SAMPLES_A_NODE = 50
+_FEWEST_SAMPLES = 100_000
+
+
+@dataclass(frozen=True)
+class DirectSettings:
+    dim: int = number(100, 2, MAX_DIM)
+    samples: int | None = number(None, 0, 10**12, whole=True)  # Of each term.
+    negatives: int = number(5, 1, 64)
+    rate: float = number(0.05, 1e-5, 1)
+
+
+@dataclass(frozen=True)
+class WalkSettings(DirectSettings):
+    window: int = number(2, 1, 50)
+    walk_length: float = number(15.0, 2, 1000)
+    walk_length_sd: float = number(10.0, 0, 1000)
+    min_walks: int = number(1, 1, 100)
+    max_walks: int = number(5, 1, 100)
+
+    def __post_init__(self) -> None:
+        if self.min_walks > self.max_walks:
+            raise InputError(f"min_walks ({self.min_walks}) must not be above max_walks ({self.max_walks}).")
+
+    def plan(self, jump: float = 0.0, hops: int = 1) -> WalkPlan:
+        return WalkPlan(self.window, jump, hops, self.walk_length, self.walk_length_sd, self.min_walks, self.max_walks)
+
+
+@dataclass(frozen=True)
+class Settings(WalkSettings):
+    alpha: float = number(0.1, 0, 1)
+    delta: int = number(3, 1, 50)
+    phi: float | None = number(None, 0, 4)
+    negative_steps: int = number(5, 1, 50)
+
+
+def region_words(city: City) -> sparse.csr_array:
+    """Regions × words: how many of the region's texts hold the word."""
+    return sparse.csr_array(city.matrix("region_cells") @ city.cell_counts)
+
+
+def information_graph(city: City, weigh_place_words: bool = True) -> Graphs:
+    """The paper's five graphs, by the kinds of node at their two ends."""
+    place_words = city.matrix("category_words") + city.matrix("name_words") + city.matrix("review_words")
+    pairs = city.matrix("word_pairs")
+    return {
+        ("region", "place"): city.matrix("region_places"),
+        ("region", "word"): tf_idf(region_words(city)),
+        ("place", "word"): tf_idf(place_words) if weigh_place_words else with_values(place_words, np.ones_like),
+        ("region", "region"): with_values(city.matrix("neighbours"), np.ones_like),
+        ("word", "word"): with_values(pairs + pairs.T.tocsr(), lambda count: count),
+    }
+
+
+def views(graphs: Graphs, kind: str) -> list[View]:
+    """The graphs over one kind of node: its own, if it has one, and the projection of each bipartite one."""
+    found = []
+    for (source, target), matrix in graphs.items():
+        if source == target == kind:
+            found.append(View("direct", matrix))
+        elif kind in (source, target):
+            other, rows = (target, matrix) if source == kind else (source, matrix.T.tocsr())
+            found.append(View(f"via {other}s", rows, projected=True))
+    return found
+
+
+def _samples(job: Job) -> int:
+    if job.settings.samples is not None:
+        return job.settings.samples
+    full = max(_FEWEST_SAMPLES, _SAMPLES_A_NODE * sum(len(job.city.names(kind)) for kind in KINDS))
+    return full // 4 if job.previous else full
+
+
+def _direct(job: Job, graphs: Graphs) -> dict[tuple[str, str], Relation]:
+    """One term for each graph. Between two kinds, own vectors meet (eqs. 1 to 4); within one, own meets context."""
+    return {
+        (source, target): relations.edges(
+            source, context(target) if source == target else target, matrix, _samples(job), job.settings.negatives
+        )
+        for (source, target), matrix in graphs.items()
+    }
+
+
+def _bipartite(graphs: Graphs) -> Graphs:
+    return {ends: matrix for ends, matrix in graphs.items() if ends[0] != ends[1]}
+
+
+def _train(job: Job, terms: list[Relation], kinds: tuple[str, ...] = KINDS) -> dict[str, Part]:
+    start = {kind: job.random(kind, size) for kind, size in job.own_kinds().items()}
+    start |= {context(kind): job.zeros(size) for kind, size in job.own_kinds().items()}
+    for kind in KINDS:
+        start[kind] = job.carried(f"{kind}_vectors", kind, job.random(kind))
+        start[context(kind)] = job.carried(context(kind), kind, job.zeros(len(start[kind])))
+    for link in job.links:
+        terms += _direct(job, {(link.source, link.target): link.matrix}).values()
+    tables = train(start, terms, job.settings.rate / (2 if job.previous else 1), job.seed)
+    own: dict[str, Part] = {f"{kind}_vectors": tables[kind] for kind in kinds}
+    return own | {context(kind): tables[context(kind)] for kind in kinds}
+
+
+def learn(job: Job, weigh_place_words: bool = True) -> dict[str, Part]:
+    """Three direct terms and three walk terms (eq. 16), all with negatives drawn by walks."""
+    settings, graphs = job.settings, information_graph(job.city, weigh_place_words)
+    terms = []
+    with runtime.progress("Drawing negatives", 2 * len(KINDS)) as advance:
+        for ends, term in _direct(job, _bipartite(graphs)).items():
+            own_projection = [View("", graphs[ends], projected=True)]
+            terms.append(
+                relations.with_walk_negatives(term, own_projection, graphs[ends], settings.negative_steps, job.seed)
+            )
+            advance(1)
+        for kind in KINDS:
+            groups, job.notes[f"{kind} graph distances"] = merge(views(graphs, kind), settings.phi, job.seed)
+            job.notes[f"{kind} graphs walked"] = ["+".join(view.name for view in group) for group in groups]
+            for group in groups:
+                plan, samples = settings.plan(settings.alpha, settings.delta), _samples(job) // len(groups)
+                term = relations.community(kind, group, plan, samples, settings.negatives)
+                terms.append(relations.with_walk_negatives(term, group, None, settings.negative_steps, job.seed))
+            advance(1)
+    return _train(job, terms)
+
+
+def learn_bine(job: Job) -> dict[str, Part]:
+    """The three bipartite graphs, and plain walks on each projection by itself."""
+    graphs = _bipartite(information_graph(job.city))
+    walked = [
+        relations.community(kind, [view], job.settings.plan(), _samples(job) // 2, job.settings.negatives)
+        for kind in KINDS
+        for view in views(graphs, kind)
+        if view.total > 0
+    ]
+    return _train(job, [*_direct(job, graphs).values(), *walked])
+
+
+def learn_crossmap(job: Job) -> dict[str, Part]:
+    """Regions and words alone."""
+    graphs = {ends: matrix for ends, matrix in information_graph(job.city).items() if "place" not in ends}
+    return _train(job, list(_direct(job, graphs).values()), ("region", "word"))
+
+
+def learn_ge_poi(job: Job) -> dict[str, Part]:
+    """No region-word or region-region graph. A region is the normalised sum of its places."""
+    graphs = information_graph(job.city)
+    del graphs["region", "word"], graphs["region", "region"]
+    parts = _train(job, list(_direct(job, graphs).values()))
+    return parts | {"region_vectors": unit(job.city.matrix("region_places") @ parts["place_vectors"])}

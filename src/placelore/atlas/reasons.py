@@ -1,0 +1,99 @@
+"""The words and places that stand behind an answer."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from placelore.atlas.city import City
+from placelore.text.weights import row_numbers, scaled, shares, telling, with_values
+
+
+def best(
+    matrix: sparse.csr_array, count: int, groups: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The (row, column, value) of each row's largest positive entries, in order; of each group of columns, if given."""
+    rows, keep = row_numbers(matrix).astype(np.int64), matrix.data > 0
+    rows, columns, values = rows[keep], matrix.indices[keep], matrix.data[keep].astype(np.float32)
+    if groups is not None:
+        rows = rows * (groups.max(initial=0) + 1) + groups[columns]
+    order = np.argsort((rows << 32) - values.view(np.int32), kind="stable")  # Positive floats sort as their bits do.
+    rows = rows[order]
+    starts = np.flatnonzero(np.diff(rows, prepend=-1))
+    first = np.arange(len(rows)) - np.repeat(starts, np.diff(starts, append=len(rows))) < count
+    return rows[first], columns[order][first], values[order][first]
+
+
+def joined(size: int, rows: np.ndarray, labels: list[str] | np.ndarray) -> np.ndarray:
+    """For each of ``size`` rows, its distinct labels as one text."""
+    lists: list[dict[str, None]] = [{} for _ in range(size)]
+    for row, label in zip(rows.tolist(), labels, strict=True):
+        lists[row][label] = None
+    return np.array([", ".join(one) for one in lists], object)
+
+
+class Reasons:
+    """Words and places for some areas, given as areas × documents."""
+
+    def __init__(self, city: City, members: sparse.csr_array) -> None:
+        self.city, self.members, self.size = city, members, members.shape[0]
+        self.places = sparse.csr_array(members[:, : len(city.places)])
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return self.city.words["label"].to_numpy(object)
+
+    @cached_property
+    def readable(self) -> np.ndarray:
+        """Words that are worth showing: no bare numbers."""
+        return ~self.city.words["word"].str.isdigit().to_numpy()
+
+    def telling_words(self, among: np.ndarray | None = None) -> sparse.csr_array:
+        """Areas × words: how much each word sets the area apart. ``among`` weighs the words, and zeros save work."""
+        weights = self.readable if among is None else self.readable * among
+        sizes = self.members @ self.city.bags.sum(axis=1)
+        counts = self.members @ scaled(self.city.bags, columns=weights > 0)
+        return scaled(telling(counts, self.city.presence, sizes), columns=weights)
+
+    def words(self, weights: sparse.csr_array, count: int = 6) -> np.ndarray:
+        """The heaviest words of each row, as text."""
+        rows, columns, _ = best(weights, count)
+        return joined(weights.shape[0], rows, self.labels[columns])
+
+    @cached_property
+    def fame(self) -> np.ndarray:
+        return fame(self.city)
+
+    def names(self, weights: np.ndarray, count: int = 3) -> np.ndarray:
+        """The places of each area with the largest weight: by name, or by category where they have none."""
+        places = self.city.places
+        labels = places["name"].where(places["name"] != "", places["category"].str.replace("|", "/"))
+        rows, columns, _ = best(scaled(self.places, columns=weights * self.fame * (labels != "").to_numpy()), count)
+        return joined(self.size, rows, labels.iloc[columns].tolist())
+
+    def shared(self, weights: sparse.csr_array) -> sparse.csr_array:
+        """What each row but the first has in common with the first."""
+        weights = shares(with_values(weights, np.sqrt))
+        first = weights[[0]].toarray()[0]
+        rest = weights[1:]
+        return with_values(rest, np.minimum(rest.data, first[rest.indices]))
+
+    def shared_categories(self, count: int = 3) -> np.ndarray:
+        """The user's category labels that the first area and each of the others both have unusually many of."""
+        labels, matrix = self.city.place_categories
+        counts = sparse.csr_array(self.places @ matrix)
+        rows, columns, _ = best(self.shared(telling(counts, matrix.sum(axis=0), counts.sum(axis=1))), count)
+        return joined(self.size - 1, rows, labels[columns])
+
+
+def fame(city: City) -> np.ndarray:
+    """How well each place serves to stand for its area: named, much written about, of a rare kind, and no chain."""
+    places, votes = city.places, city.matrix("place_votes")
+    texts = (
+        city.matrix("venues") @ city.cells["texts"].to_numpy(np.float32) + city.matrix("review_words").sum(axis=1) / 5
+    )
+    rarity = votes @ np.log((len(places) + 1) / (votes.sum(axis=0) + 1))
+    codes, _ = places["name"].factorize()
+    named = np.where(places["name"] != "", 1 / np.sqrt(np.bincount(codes)[codes]), 0) + 0.02
+    described = 0.3 * np.log1p(city.matrix("name_words").sum(axis=1))
+    return named * (1 + np.log1p(texts) + 0.5 * rarity + described)

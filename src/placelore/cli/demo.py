@@ -1,0 +1,36 @@
+"""``placelore demo``: a tour of a generated town."""
+
+import shlex
+from contextlib import chdir
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from placelore.cli.printing import note
+
+_TOUR = (
+    "embed --regions districts.geojson --regions blocks.geojson --places places.csv --texts posts.csv --periods day-night -o town.atlas",
+    "profile town.atlas old-docks --format table",
+    "similar town.atlas old-docks --layer districts --elsewhere -k 3 --format table",
+    "compare town.atlas old-docks ledger-row --format table",
+    "search town.atlas 'live jazz' --layer districts -k 3 --format table",
+    "fit --visits visits.csv --places places.csv --friends friends.csv --atlas town.atlas -o town.guide",
+    "recommend town.guide u17 -k 5 --explain --format table",
+)  # fmt: skip
+
+
+def demo(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write the town.")] = Path("placelore-demo"),
+) -> None:
+    """Generate a small town, learn it, and show some answers. Needs no download."""
+    from placelore.demo.town import generate
+
+    generate().write(folder)
+    note(f"Wrote a generated town to {folder}. No place, post or person in it is real.")
+    with chdir(folder):
+        for command in _TOUR:
+            print(f"\n$ placelore {command.removesuffix(' --format table')}", flush=True)
+            context.find_root().command.main(shlex.split(command), "placelore", standalone_mode=False)
+    note(f"\nRun any of these yourself in {folder}.")

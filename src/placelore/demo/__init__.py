@@ -1,0 +1,1 @@
+"""A small generated town, whose planted districts are a known truth."""
