@@ -71,7 +71,7 @@ class Blend:
         if not len(places):
             return {}
         evidence = self.finder.find(person, allowed, self.finder.fallback(allowed), len(places))
-        slots = evidence.tally.find(places).clip(max=len(evidence.tally.ids) - 1)
+        slots = evidence.tally.find(places)
         table = self.signals.table(evidence, np.append(slots, evidence.order[: evidence.listed]))
         chosen, falls = table[: len(places)], {}
         low, high = np.quantile(table, [0.1, 0.9], axis=0).astype(np.float32)

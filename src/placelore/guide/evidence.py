@@ -56,7 +56,7 @@ class Finder:
 
     def fallback(self, allowed: np.ndarray) -> np.ndarray:
         """The allowed places, most visited first."""
-        return self.by_popularity[allowed[self.by_popularity]]
+        return self.by_popularity.compress(allowed.take(self.by_popularity))
 
     def find(self, whole: Person, allowed: np.ndarray, fallback: np.ndarray, count: int = 0) -> Evidence:
         """The evidence, with at least ``count`` places in order if so many are allowed and new to the person."""
@@ -81,7 +81,9 @@ class Finder:
         if log.ages is not None:
             sums["times.alike"] = tally.sums("alike", strength * fresh.repeat(link_counts))
         if self.repeats:
-            sums["counts.alike"] = tally.sums("alike", strength * np.log(person.counts.clip(1)).repeat(link_counts))
+            sums["counts.alike"] = tally.sums(
+                "alike", strength * np.log(np.maximum(person.counts, 1)).repeat(link_counts)
+            )
         if self.social:
             sums["friends.sum"] = tally.sums("friends", ((self.lengths[friends] + 5.0) ** -0.5).repeat(friend_counts))
             sums["friends.alike"] = tally.sums("friends", friends_likeness.repeat(friend_counts))

@@ -69,7 +69,7 @@ class Factors:
         return int(self.log.parts["place_cells"].max()) + 1
 
     def _vector(self, person: Person) -> np.ndarray:
-        """The trained vector, or one fitted now to what is known. Zero, which means "go by popularity", if nothing is."""
+        """The trained vector, or one fitted now to what is known. If nothing is, zero: go by popularity."""
         if self.method == "popular":
             return self.users[0]
         log, user = self.log, person.user

@@ -81,19 +81,18 @@ def scatter(numbers: np.ndarray, salt: int = 0) -> np.ndarray:
 
 
 class Tally:
-    """Sums by id over several lists of ids, in a time that does not depend on how many ids there could be.
+    """Sums by id over several lists of ids, in arrays that are only as long as the ids that occur.
 
-    Sums have one more element than ``ids``: a zero, which is where :meth:`find` sends an id that no list holds.
+    Sums have one more element than ``ids``: a zero at slot -1, where :meth:`find` sends an id that no list holds.
     """
 
     def __init__(self, size: int, **lists: np.ndarray) -> None:
         joined = np.concatenate(list(lists.values()), dtype=np.intp)
-        self._slots = np.empty(size, np.intp)  # Never cleared: `find` checks what it reads (Briggs and Torczon 1993).
-        order = np.arange(len(joined))
+        order, self._slots = np.arange(len(joined), dtype=np.int32), np.full(size, -1, np.int32)
         self._slots[joined] = order
-        self.ids = joined[self._slots.take(joined) == order]
+        self.ids = joined.compress(self._slots.take(joined) == order)
         self._slots[self.ids] = order[: len(self.ids)]
-        slots, start = self._slots.take(joined), 0
+        slots, start = self.find(joined), 0
         self.slots: dict[str, np.ndarray] = {}
         for name, ids in lists.items():
             self.slots[name], start = slots[start : start + len(ids)], start + len(ids)
@@ -102,7 +101,4 @@ class Tally:
         return np.bincount(self.slots[name], weights, len(self.ids) + 1).astype(float, copy=False)
 
     def find(self, ids: np.ndarray) -> np.ndarray:
-        if not len(self.ids):
-            return np.zeros(ids.shape, np.intp)
-        slots = self._slots.take(ids)
-        return np.where(self.ids.take(slots, mode="clip") == ids, slots.clip(0, len(self.ids) - 1), len(self.ids))
+        return self._slots.take(ids).astype(np.intp)

@@ -1,6 +1,6 @@
 """Why a place was recommended: facts from the log, about the evidence that raised its score the most.
 
-No fact names a person or lets one be worked out, so a count of people is at least three and is never all of the friends.
+No fact names a person or gives one away: a count of people is at least three, and is never all of the friends.
 """
 
 from collections.abc import Callable

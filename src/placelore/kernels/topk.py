@@ -45,9 +45,9 @@ def covisited(
     first: int, place_indptr: np.ndarray, visitors: np.ndarray, user_indptr: np.ndarray, places: np.ndarray,
     user_weight: np.ndarray, place_weight: np.ndarray, best: np.ndarray, scores: np.ndarray,
 ) -> None:  # fmt: skip
-    """For each place from ``first`` on, the places j with the highest ``place_weight[j] × Σ user_weight`` over visitors of both.
+    """For each place, the places j with the highest ``place_weight[j] × Σ user_weight`` over visitors of both.
 
-    ``place_indptr``, ``best`` and ``scores`` start at that place. Rows are filled from the left, in no order.
+    ``place_indptr``, ``best`` and ``scores`` start at place ``first``. Rows are filled from the left, in no order.
     """
     sums, met = np.zeros(len(place_weight), np.float32), np.empty(len(place_weight) + 1, np.int32)
     values, k = np.empty(len(place_weight), np.float32), best.shape[1]

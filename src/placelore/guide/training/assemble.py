@@ -1,6 +1,7 @@
 """From the readers' tables to a log of row numbers."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,7 @@ class Data:
         if "atlas" in names:
             fixed.pop("atlas_place_vectors", None)
         if "counts" in names:
-            events = events.only(events.firsts())
+            events = events.only(np.append(events.firsts()[1:], len(events.users)) - 1)  # Each pair's latest.
             events = Events(events.users, events.places, np.ones_like(events.counts), events.days)
         return Data(
             Events(events.users, events.places, events.counts, None if "times" in names else events.days), fixed
@@ -126,4 +127,4 @@ def pieces(offsets: np.ndarray, size: int = 40_000) -> list[tuple[int, int]]:
     """Runs of rows with about ``size`` entries each, a row counting as two more."""
     work = offsets + 2 * np.arange(len(offsets))
     cuts = np.unique(np.append(np.searchsorted(work, np.arange(0, work[-1], size)), len(offsets) - 1)).tolist()
-    return list(zip(cuts[:-1], cuts[1:], strict=True))
+    return list(pairwise(cuts))

@@ -15,7 +15,7 @@ from placelore.guide.training.schedule import Schedule, shuffled
 from placelore.kernels.pairwise import bpr_steps
 from placelore.kernels.simd import padded
 
-Watch = Callable[[int, dict[str, np.ndarray]], None]
+Watch = Callable[[int, Callable[[], dict[str, np.ndarray]]], None]  # Gets the epoch, and a way to get the parts.
 
 _EPOCHS_A_CHECK = 10
 _LEAST_FALL = 0.01
@@ -87,7 +87,7 @@ def train(log: Log, settings: dict[str, Any], seed: int, watch: Watch | None = N
             if _has_settled(losses):
                 last = min(last, len(losses) + cooling - 1)
             if watch:
-                watch(len(losses), parts())
+                watch(len(losses), parts)
             advance(1)
     return parts()
 

@@ -54,8 +54,8 @@ def _account(data: Data, known: pd.DataFrame | None, reading: Reading) -> None:
         unlisted = ~log.places["place_id"].isin(known["place_id"]).to_numpy()
         if unlisted.sum() == visited.sum():
             raise InputError(
-                f"No visited place is among the places: the visits have ids such as {log.place_ids[unlisted][0]!r}, the "
-                f"places such as {known['place_id'].iloc[0]!r}. Name the right column with --map places.place_id=COLUMN."
+                f"No visited place is among the places: the visits have ids such as {log.place_ids[unlisted][0]!r}, "
+                f"the places such as {known['place_id'].iloc[0]!r}. Name the column with --map places.place_id=COLUMN."
             )
         remarks += [
             ("visits", unlisted.sum(), "visited places are not among the places, and are ranked on their visits alone"),

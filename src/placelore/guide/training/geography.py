@@ -49,7 +49,7 @@ def averaging(found: np.ndarray, weights: np.ndarray, width: int) -> sparse.csr_
 
 
 def place_graph(points: np.ndarray, within_km: float, most: int = 64) -> sparse.csr_array:
-    """The graph that joins places less than ``within_km`` apart. Each chooses at most ``most``, so crowds stay cheap."""
+    """The graph that joins places less than ``within_km`` apart. Each picks ``most`` at most: crowds stay cheap."""
     found, km = nearest(points, most)
     graph = averaging(found, km < within_km, len(points))
     return ((graph + graph.T) > 0).astype(np.float32).tocsr()

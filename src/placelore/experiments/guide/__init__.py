@@ -1,0 +1,1 @@
+"""The experiments of the Geo-SRank paper, on any log of visits."""

@@ -1,0 +1,79 @@
+"""A log to learn from, and the visits to find."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from placelore.errors import InputError
+from placelore.guide.ragged import Rows, ranked, scatter
+from placelore.guide.training.assemble import Data
+from placelore.inputs.context import Reading
+from placelore.metrics import splits
+
+TEST_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Case:
+    """``relevant`` counts each user's places to find, including any that the log has never heard of."""
+
+    data: Data
+    truth: Rows
+    relevant: np.ndarray
+
+    def users(self, most: int) -> np.ndarray:
+        """The users with something to find, or a fixed sample of them. A smaller sample is the start of a larger."""
+        tested = self.relevant.nonzero()[0]
+        return tested[ranked(scatter(tested), most)]
+
+    def thinned(self, share: float, seed: int) -> "Case":
+        """The same test, with a random share of the pairs to learn from."""
+        events, firsts = self.data.events, self.data.events.firsts()
+        kept = np.random.default_rng(seed).permutation(len(firsts)) < max(1, round(share * len(firsts)))
+        return Case(self.data.only(kept.repeat(np.diff(firsts, append=len(events.users)))), self.truth, self.relevant)
+
+
+def held_out(data: Data, by_time: bool, seed: int, share: float = TEST_SHARE) -> Case:
+    """Hold out a share of each user's places: those first visited last, or random ones. Homes are not to be found."""
+    events, firsts, log = data.events, data.events.firsts(), data.log()
+    if by_time and events.days is None:
+        raise InputError("--split time needs visits with a time column. Use --split random.")
+    users, places = events.users[firsts], events.places[firsts]
+    days = events.days if by_time else None
+    position = splits.positions(users, np.random.default_rng(seed), None if days is None else days[firsts])
+    held = splits.last_share(users, position, share)
+    gone = held.repeat(np.diff(firsts, append=len(events.users)))
+    held &= ~log.homes[places]
+    truth = Rows.of(users[held], places[held], log.n_users)
+    return Case(
+        data.only(~gone if days is None else splits.before_cut(events.users, days, gone)), truth, truth.lengths()
+    )
+
+
+def given(data: Data, test: pd.DataFrame, reading: Reading) -> Case:
+    """The case of a file of test visits. Only a known user's first visit to a place that is not a home can be found."""
+    log = data.log()
+    pairs = test[["user_id", "place_id"]].astype("str").drop_duplicates()
+    users, places = (
+        pd.Index(log.user_ids).get_indexer(pairs["user_id"]),
+        pd.Index(log.place_ids).get_indexer(pairs["place_id"]),
+    )
+    known = places >= 0
+    trained = np.isin(users * log.n_places + places, log.visits.owners() * np.int64(log.n_places) + log.visits.values)
+    reading.leave_out("visits", "repeats a user and a place", len(test) - len(pairs))
+    keep = np.ones(len(pairs), bool)
+    for reason, out in (
+        ("the user is in neither the visits nor the friends", users < 0),
+        ("the user has been there in the visits too", known & trained),
+        ("a private home", known & log.homes[places]),
+    ):
+        reading.leave_out("visits", reason, int((keep & out).sum()))
+        keep &= ~out
+    if unknown := int((keep & ~known).sum()):
+        reading.note("visits", f"{unknown:,} are to places that no method knows of, and count as missed")
+    order = np.lexsort((places, users))
+    order = order[(keep & known)[order]]
+    return Case(
+        data, Rows.of(users[order], places[order], log.n_users), np.bincount(users[keep], minlength=log.n_users)
+    )
