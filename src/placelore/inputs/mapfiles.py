@@ -1,5 +1,7 @@
 """Whatever GDAL reads: GeoJSON, TopoJSON, shapefiles, GeoPackage and the rest."""
 
+import json
+import struct
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,10 +13,12 @@ import pyarrow as pa
 
 from placelore.errors import InputError
 from placelore.inputs.context import suffix
-from placelore.inputs.sheets import BATCH_ROWS, Batch, Sheet, with_geometry
+from placelore.inputs.sheets import BATCH_ROWS, Batch, Sheet, column, with_geometry
+from placelore.inputs.textfiles import opened
 
 MAX_UNPACKED_BYTES = 8 * 2**30
 _JSON = (".geojson", ".json", ".topojson")
+_KEPT_MEMBERS = {"id", "features"}
 
 
 @contextmanager
@@ -35,8 +39,8 @@ def layers(path: Path, polygons: bool) -> list[tuple[str, Sheet]]:
     address = str(path.absolute())
     if path.suffix.lower() == ".gz":
         address = f"/vsigzip/{address}"
-    if suffix(path) == ".shp" and not any(path.with_suffix(end).exists() for end in (".dbf", ".DBF")):
-        raise InputError(f"{path}: its .dbf file, which holds the ids and names, is missing. Put it beside the .shp.")
+    if path.suffix.lower() == ".shp":
+        _check_shapefile(path)
     with gdal(path) as pyogrio:
         addresses = _zipped(path) if suffix(path) == ".zip" else [address]
         found: list[tuple[str, Any, str]] = [(address, 0, "")]
@@ -50,8 +54,21 @@ def layers(path: Path, polygons: bool) -> list[tuple[str, Sheet]]:
 
 
 def _is_topology(path: Path) -> bool:
-    with path.open("rb") as stream:
+    with opened(path) as stream:
         return b'"arcs"' in stream.read(2**16)
+
+
+def _check_shapefile(path: Path) -> None:
+    """GDAL reads what is left of a shapefile without a word, so hold each part to the length that its header states."""
+    table = next(filter(Path.exists, (path.with_suffix(".dbf"), path.with_suffix(".DBF"))), None)
+    if table is None:
+        raise InputError(f"{path}: its .dbf file, which holds the ids and names, is missing. Put it beside the .shp.")
+    with path.open("rb") as shapes, table.open("rb") as records:
+        (words,) = struct.unpack(">24xI", shapes.read(28).ljust(28, b"\1"))
+        count, start, width = struct.unpack("<4xIHH", records.read(12).ljust(12, b"\1"))
+    for part, length in ((path, 2 * words), (table, start + count * width)):
+        if part.stat().st_size < length:
+            raise InputError(f"{part} is damaged: it is shorter than its header says. Copy or download it again.")
 
 
 def _zipped(path: Path) -> list[str]:
@@ -72,13 +89,21 @@ def _sheet(pyogrio: Any, path: Path, address: str, layer: str | int) -> Sheet:
     geojson = layer == 0  # All other layers go by name.
     options = {"DATE_AS_STRING": "YES"} if geojson else {}
     meta, table = pyogrio.read_arrow(address, layer=layer, return_fids=True, **options)
-    names = table.column_names
-    fids = table[0].to_numpy()
+    note = ""
+    try:
+        table.validate(full=True)
+    except pa.ArrowInvalid:
+        if not address.lower().endswith(".shp"):
+            raise InputError(f"{path} is not in UTF-8. Save it as UTF-8.") from None
+        meta, table = pyogrio.read_arrow(address, layer=layer, return_fids=True, encoding="cp1252")
+        note = "read as cp1252; if letters look wrong, name its encoding in a .cpg file"
     # A feature's own number is an id only where the file states it: under a name, or as GeoJSON's "id" member.
-    if geojson and not np.array_equal(fids, np.arange(len(fids))) and "id" not in names[1:]:
-        names[0] = "id" if names[0] == "OGC_FID" else names[0]
-    elif geojson or names[0].lower() in ("ogc_fid", "fid") or names[0] in names[1:]:
-        table, names = table.remove_column(0), names[1:]
+    own, *fields = table.column_names
+    if geojson and "id" not in fields and not np.array_equal(table[0], np.arange(len(table))):
+        table = table.set_column(0, "id", _feature_ids(path, len(table)))
+    elif geojson or own.lower() in ("ogc_fid", "fid") or own in fields:
+        table = table.remove_column(0)
+    names = table.column_names
     shape = meta["geometry_name"] or "wkb_geometry"
 
     def batches(wanted: Sequence[int]) -> Iterator[Batch]:
@@ -87,4 +112,17 @@ def _sheet(pyogrio: Any, path: Path, address: str, layer: str | int) -> Sheet:
             yield np.arange(len(part)) + start + 1, [pa.concat_arrays(part[i].chunks) for i in wanted]
 
     header = with_geometry(names, len(names) - 1 - names[::-1].index(shape)) if shape in names else names
-    return Sheet(header, batches, "feature", meta["crs"])
+    return Sheet(header, batches, "feature", meta["crs"], note=note)
+
+
+def _feature_ids(path: Path, count: int) -> pa.Array:
+    """The "id" members as they were written. GDAL renumbers those that repeat, are missing or are not all integers."""
+    with opened(path) as stream:
+        try:
+            whole = json.load(stream, strict=False, object_hook=lambda o: {k: o[k] for k in o.keys() & _KEPT_MEMBERS})
+        except ValueError:
+            whole = {}
+    ids = [feature.get("id") for feature in whole.get("features", [whole]) if isinstance(feature, dict)]
+    if len(ids) != count:
+        raise InputError(f"{path} is not a valid GeoJSON feature collection. Export it again.")
+    return column(ids)

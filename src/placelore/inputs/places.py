@@ -91,7 +91,7 @@ def _distinct(places: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
             "or name another column with --map places.place_id=COLUMN (leave COLUMN empty to have ids made)."
         )
     merged = rows.replace("", np.nan).groupby("place_id").first()
-    merged["category"] = groups["category"].agg(lambda cells: "|".join(split_list("|".join(cells))))
+    merged["category"] = groups["category"].agg(lambda cells: "|".join(sorted(split_list("|".join(cells) + "|"))))
     later = places["place_id"].duplicated()
     for number, count in places.loc[later, "_table"].value_counts().items():
         tables[number].account.leave_out("repeats a place", count)

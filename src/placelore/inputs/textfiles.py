@@ -27,14 +27,15 @@ _SEPARATORS = ",\t;|"
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
-def _bytes(path: Path) -> IO[bytes]:
+def opened(path: Path) -> IO[bytes]:
+    """A file's bytes, unpacked if they are gzipped."""
     with path.open("rb") as stream:
         zipped = stream.read(2) == b"\x1f\x8b"
     return gzip.open(path) if zipped else path.open("rb")  # type: ignore[return-value]
 
 
 def _encoding(path: Path) -> str:
-    with _bytes(path) as stream:
+    with opened(path) as stream:
         sample = stream.read(_SAMPLE_BYTES) + stream.readline(MAX_ROW_BYTES)
         sample += b"\0" * (stream.read(1) == b"\0")  # The rest of a line break in UTF-16.
     if b"\0" not in sample[:1000] and sample.decode(errors="ignore").encode() == sample:
@@ -46,7 +47,7 @@ def _encoding(path: Path) -> str:
 
 
 def _text(path: Path, encoding: str) -> IO[str]:
-    return io.TextIOWrapper(_bytes(path), "utf-8-sig" if encoding in ("ascii", "utf_8") else encoding, newline="")
+    return io.TextIOWrapper(opened(path), "utf-8-sig" if encoding in ("ascii", "utf_8") else encoding, newline="")
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
