@@ -197,8 +197,8 @@ class _Delimited:
 
     def _rows(self, skip: int, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:
         lines = islice(_lines(self.path, self.encoding), skip, None)
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-        reader = csv.reader(lines, delimiter=self.separator, quoting=quoting, strict=True, skipinitialspace=True)
+        quote = '"' if quoted else None
+        reader = csv.reader(lines, delimiter=self.separator, quotechar=quote, strict=True, skipinitialspace=True)
         number = skip + 1
         try:
             for row in reader:
