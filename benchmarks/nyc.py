@@ -1,0 +1,133 @@
+"""New York as the atlas benchmarks use it, and the protocols that they share."""
+
+from functools import cache
+
+import geopandas
+import numpy as np
+import pandas as pd
+from common import DATA
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import placelore
+from placelore.atlas import profiles
+from placelore.experiments.atlas import neighbours, truth
+from placelore.metrics.regression import r2
+
+NYC = DATA / "nyc"
+REGIONS, PLACES, POSTS = str(NYC / "regions" / "*.geojson"), NYC / "places.csv", NYC / "posts.parquet"
+TRACTS, NTA = NYC / "other-regions" / "nyct2010.shp", NYC / "other-regions" / "nta.geojson"
+MANHATTAN = DATA / "manhattan-180"
+LANDMARKS = {"empire state building": "14", "barclays center": "78", "yankee stadium": "44", "greenpoint": "94"}
+
+
+@cache
+def places():
+    return pd.read_csv(PLACES, dtype={"place_id": str}).fillna("")
+
+
+def embed(regions=REGIONS, places=PLACES, texts=POSTS, **options):
+    return placelore.embed(regions, places, texts, quiet=True, **options)
+
+
+def labels(atlas):
+    return places().set_index("place_id")["top_category"][atlas.places["place_id"]].reset_index(drop=True)
+
+
+def landmarks_found(atlas, names=LANDMARKS):
+    best = {name: atlas.search(name, 1, layer="police_precincts")["id"][0] for name in names}
+    return sum(best[name] == f"police_precincts/{LANDMARKS[name]}" for name in names)
+
+
+def profile_ndcg(atlas, reference=None, layer=None):
+    """Against levels derived from the places of ``reference``, an atlas with the same regions."""
+    reference = reference or atlas
+    city = reference.view().city
+    if layer is not None:
+        held = city.matrix("region_places").multiply((city.regions["layer"] == layer).to_numpy()[:, None]).tocsr()
+        city = city.changed({"region_places": held})
+    rows = pd.Index(atlas.regions["id"]).get_indexer(city.regions["id"])
+    return truth.derived(city, labels(reference))["profile"].ndcg(profiles.scores(atlas.view()).values[rows]).mean()
+
+
+def half_blanked(seed=0):
+    table = places()
+    names = np.random.default_rng(seed).permutation(sorted(set(table["category"])))
+    return table.assign(category=table["category"].mask(table["category"].isin(names[: len(names) // 2]), ""))
+
+
+def knn(atlas):
+    """The accuracy at k = 1, 3, 5 and 10."""
+    return neighbours.knn_hits(atlas.vectors("place").to_numpy(), labels(atlas)).mean(axis=0)
+
+
+def log_counts(atlas):
+    """Regions × categories: log(1 + places)."""
+    held = atlas.memberships().merge(atlas.places)
+    return np.log1p(pd.crosstab(held["region_id"], held["category"]).reindex(atlas.regions["id"], fill_value=0))
+
+
+def manhattan(vectors, column, alpha=1.0):
+    """The values, and their pooled predictions: ridge, 10 unshuffled folds, negatives clipped."""
+    targets = pd.read_csv(MANHATTAN / "targets.csv")
+    x, y = vectors.loc["regions/" + targets["region_id"].astype(str)].to_numpy(float), targets[column].to_numpy(float)
+    return y, cross_val_predict(Ridge(alpha), x, y, cv=KFold(10)).clip(0)
+
+
+@cache
+def tract_prices():
+    """By tract: the median of positive prices where there are five or more listings, their number, and the PUMA."""
+    tracts, listings = geopandas.read_file(TRACTS).to_crs(4326), pd.read_csv(NYC / "listings.csv").query("price > 0")
+    points = geopandas.GeoDataFrame(listings, geometry=geopandas.points_from_xy(listings.lon, listings.lat), crs=4326)
+    table = points.sjoin(tracts).groupby(["BoroCT2010", "PUMA"])["price"].agg(price="median", listings="size")
+    table = table.query("listings >= 5").reset_index("PUMA")
+    return table.set_axis("nyct2010/" + table.index).rename_axis("id")
+
+
+def tract_r2(vectors):
+    """Log price: a standardised ridge with its penalty chosen on the training rows, in 5 folds grouped by PUMA."""
+    table = tract_prices()
+    x, y = vectors.loc[table.index].to_numpy(float), np.log(table["price"].to_numpy())
+    model = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 5, 19)))
+    return r2(y, cross_val_predict(model, x, y, groups=table["PUMA"], cv=GroupKFold(5)))
+
+
+def nearest_elsewhere(atlas, k=10):
+    """The rows of each region's k most similar, as ``similar --elsewhere`` ranks them."""
+    view = atlas.view()
+    character = view.vectors("region", "character")
+    scores = character @ character.T - 9 * (view.city.matrix("neighbours").toarray() + np.eye(len(character)))
+    return np.argsort(-scores, axis=1, kind="stable")[:, :k]
+
+
+def agreement(one, other):
+    pairs = zip(nearest_elsewhere(one), nearest_elsewhere(other), strict=True)
+    return np.mean([len(set(first) & set(second)) / len(first) for first, second in pairs])
+
+
+def thinned_twin(regions=REGIONS, **options):
+    """An atlas of the city and of a copy, two degrees east, that has a random quarter of its places and posts."""
+    from placelore.inputs.context import Reading
+    from placelore.inputs.regions import read_regions
+
+    shapes = geopandas.GeoDataFrame(read_regions(regions, Reading()), crs=4326)
+    twins = shapes.assign(geometry=shapes.translate(2, 0))[["id", "geometry"]]
+
+    def doubled(table):
+        copy = table.sample(frac=0.25, random_state=0)
+        copy = copy.assign(lon=copy["lon"] + 2)
+        return pd.concat([table, copy.assign(place_id="twin" + copy["place_id"]) if "place_id" in copy else copy])
+
+    layers = {"full": shapes[["id", "geometry"]], "twin": twins}
+    return embed(layers, doubled(places()), doubled(pd.read_parquet(POSTS)), region_id="id", **options)
+
+
+def finds_itself(atlas, least_places=100):
+    """The share of well-filled regions whose thinned twin has them among its first three."""
+    regions, character = atlas.regions, atlas.view().vectors("region", "character")
+    full, twin = (regions[regions["layer"] == layer] for layer in ("full", "twin"))
+    own = pd.Index(full["id"].str[4:]).get_indexer(twin["id"].str[4:])
+    first = np.argsort(-character[twin.index] @ character[full.index].T, axis=1)[:, :3]
+    return (first == own[:, None]).any(axis=1)[full["places"].to_numpy()[own] >= least_places].mean()

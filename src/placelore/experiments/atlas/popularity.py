@@ -1,0 +1,105 @@
+"""How well a region's vector predicts its check-ins."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from lightgbm import LGBMRegressor
+from sklearn.ensemble import RandomForestRegressor
+
+from placelore.atlas import ids, periods
+from placelore.atlas.city import City
+from placelore.atlas.surroundings import in_km
+from placelore.errors import InputError
+from placelore.experiments.atlas.neighbours import sample
+from placelore.inputs.context import Reading, Source
+from placelore.inputs.roles import TABLES
+from placelore.inputs.tables import open_tables
+from placelore.inputs.targets import read_targets
+from placelore.inputs.times import hour_of_week
+from placelore.inputs.visits import read_visits
+from placelore.metrics import regression
+from placelore.spatial.join import points_in
+
+ALL_HOURS = "all hours"
+PERIODS = periods.parse("day-night")
+_FEWEST, _MOST, _FOLDS = 10, 3_000, 5
+
+MODELS: dict[str, Callable[..., Any]] = {
+    "random forest": partial(RandomForestRegressor, 60, max_features=0.33),
+    "gradient boosting": partial(
+        LGBMRegressor, n_estimators=150, learning_rate=0.05, num_leaves=8, min_child_samples=3, colsample_bytree=0.33,
+        max_bin=63, n_jobs=1, verbose=-1,
+    ),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Popularity:
+    rows: np.ndarray
+    counts: dict[str, np.ndarray]  # By period.
+    folds: dict[str, list[regression.Fold]]
+
+    def errors(self, features: np.ndarray, period: str, model: str, folds: str, seed: int) -> np.ndarray:
+        """Each region's error when it is held out."""
+        x, y = pd.DataFrame(features[self.rows]).add_prefix("v"), self.counts[period]
+
+        def predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+            return MODELS[model](random_state=seed).fit(x.iloc[train], y[train]).predict(x.iloc[test])
+
+        return regression.out_of_fold(predict, self.folds[folds]) - y
+
+
+def read(city: City, source: Source, column: str | None, reading: Reading) -> Popularity:
+    """From a count by region, place or position; or from a visit log, whose times give day and night too."""
+    if column is None:
+        table = next(open_tables(source, TABLES["targets"], replace(reading, accounts=[])))
+        others = [name for at, name in enumerate(table.sheet.header) if at not in table.columns.values()]
+        if "user_id" not in TABLES["visits"].candidates(table.sheet.header, reading.columns):
+            if len(others) != 1:
+                raise InputError(f"{table.label}: name the count with --popularity-column. It has {', '.join(others)}.")
+            column = others[0]
+    counts = _visited(city, source, reading) if column is None else _counted(city, source, column, reading)
+    rows = np.sort(sample(~np.isnan(counts[ALL_HOURS]), _MOST))
+    if len(rows) < _FEWEST or not np.ptp(counts[ALL_HOURS][rows]):
+        raise InputError(f"Popularity needs counts that differ, for at least {_FEWEST} regions. Do its ids match?")
+    groups = regression.spatial_groups(in_km(city.regions["lat"][rows], city.regions["lon"][rows]), _FOLDS)
+    apart = regression.folds_of(groups, city.matrix("neighbours")[rows][:, rows])
+    folds = {"random": regression.folds_of(np.random.default_rng(0).permutation(len(rows)) % _FOLDS)}
+    folds["spatial"] = apart if min(len(train) for train, _ in apart) >= 3 else regression.folds_of(groups)
+    return Popularity(rows, {period: values[rows] for period, values in counts.items()}, folds)
+
+
+def _by_region(city: City, place_ids: pd.Series, values: np.ndarray) -> np.ndarray:
+    by_place = pd.Series(values).groupby(place_ids.to_numpy(object)).sum()
+    return city.matrix("region_places") @ by_place.reindex(city.places["place_id"], fill_value=0).to_numpy(np.float64)
+
+
+def _visited(city: City, source: Source, reading: Reading) -> dict[str, np.ndarray]:
+    visits = read_visits(source, reading)
+    reading.leave_out("visits", "not a known place", int((~visits["place_id"].isin(city.places["place_id"])).sum()))
+    hour = hour_of_week(visits["time"], visits["utc"], city.store.manifest["timezone"])
+    masks = {ALL_HOURS: np.ones(len(visits), bool)}
+    if (hour >= 0).any() and (city.store["slots"]["hour"] >= 0).any():
+        masks |= {name: np.append(periods.hours(spelling), False)[hour] for name, spelling in PERIODS.items()}
+    weights = visits["count"].to_numpy()
+    return {name: _by_region(city, visits["place_id"], weights * mask) for name, mask in masks.items()}
+
+
+def _counted(city: City, source: Source, column: str, reading: Reading) -> dict[str, np.ndarray]:
+    table = read_targets(source, reading, column)
+    reading.leave_out("targets", "no value", int(table["value"].isna().sum()))
+    table = table.dropna(subset="value")
+    values, of_place = table["value"].to_numpy(), table["id"].isin(city.places["place_id"]).to_numpy()
+    if table["lat"].notna().all() and not table["id"].isin(city.regions["id"]).any():
+        lat, lon = table[["lat", "lon"]].to_numpy().T
+        return {ALL_HOURS: points_in(lat, lon, city.geometries, city.regions["layer"].to_numpy()).T @ values}
+    rows = ids.region_rows(city.regions, table["id"])
+    if of_place.sum() > (rows >= 0).sum():
+        reading.leave_out("targets", "not a known place", int((~of_place).sum()))
+        return {ALL_HOURS: _by_region(city, table["id"], values)}
+    reading.leave_out("targets", "not a region of the atlas", int((rows < 0).sum()))
+    return {ALL_HOURS: pd.Series(values).groupby(rows).sum().reindex(range(len(city.regions))).to_numpy()}
