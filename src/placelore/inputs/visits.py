@@ -1,5 +1,7 @@
 """Who went where."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 from pandas.api.types import union_categoricals
 
@@ -13,12 +15,20 @@ _IDS = ("user_id", "place_id")
 
 def read_visits(source: Source, reading: Reading) -> pd.DataFrame:
     """``user_id, place_id, count, time, utc``. The ids are categorical, with sorted categories. Repeats are kept."""
-    frames = []
+    return join_visits(list(visit_batches(source, reading)))
+
+
+def visit_batches(source: Source, reading: Reading) -> Iterator[pd.DataFrame]:
+    """The same in batches, each with categories of its own. The account is whole once the last has been taken."""
     for table in open_tables(source, TABLES["visits"], reading):
         for rows in table:
             ids = {role: rows.required_ids(role) for role in _IDS}
             time, utc = read_times(rows)
             frame = rows.frame(**ids, count=rows.weights("count"), time=time, utc=utc)
-            frames.append(frame.assign(**{role: pd.Categorical.from_codes(*frame[role].factorize()) for role in _IDS}))
+            yield frame.assign(**{role: pd.Categorical.from_codes(*frame[role].factorize()) for role in _IDS})
+
+
+def join_visits(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Batches as one frame. They lose their id columns."""
     ids = {role: union_categoricals([frame.pop(role) for frame in frames], sort_categories=True) for role in _IDS}
     return pd.concat([pd.DataFrame(ids), pd.concat(frames, ignore_index=True)], axis=1)
