@@ -27,6 +27,7 @@ def visits(reading=None, **columns):
         ([7, 8], ["7", "8"]),
         ([7.0, np.nan, 8.0], ["7", "8"]),
         (["7.0", "8"], ["7", "8"]),
+        (["7.0", "NA", "x8.0"], ["7", "NA", "x8.0"]),
         (["1.0", "1.1", "1.10"], ["1.0", "1.1", "1.10"]),
         (["007", "7", "NA", "null", " a, b/c "], ["007", "7", "NA", "null", "a, b/c"]),
         (pd.array([1234567890123456789, None], dtype="Int64"), ["1234567890123456789"]),
@@ -166,6 +167,27 @@ def test_times(given, utc):
     assert read["utc"].tolist() == [utc, False]
 
 
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"time": [45322.770833333, None, 45323]}, ["2024-01-31T18:30", "NaT", "2024-02-01T00:00"]),
+        ({"time": ["45322,5"]}, ["2024-01-31T12:00"]),
+        ({"date": [45322]}, ["2024-01-31T00:00"]),
+    ],
+)
+def test_a_spreadsheets_day_numbers(columns, expected):
+    read = visits(**columns)
+    assert read["time"].to_numpy().astype("datetime64[m]").astype(str).tolist() == expected
+    assert not read["utc"].any()
+
+
+@pytest.mark.parametrize("cell", ["40.7, -74.01", "(40.7,-74.01)"])
+def test_both_coordinates_in_one_cell(cell):
+    for header, mapped in (("Lat/Lng", {}), ("where", {"places.geometry": "where"})):
+        places = read_places(pd.DataFrame({header: [cell]}), Reading(mapped))
+        assert places[["lat", "lon"]].to_numpy().tolist() == [[40.7, -74.01]]
+
+
 def test_zones_may_differ_by_row():
     read = visits(time=["2024-01-31T18:30:00+01:00", "2024-01-31T18:30:00"])
     assert (read["time"].dt.hour.tolist(), read["utc"].tolist()) == ([17, 18], [True, False])
@@ -184,9 +206,7 @@ def test_day_or_month_first():
         visits(time=["13/02/2024", "02/13/2024"])
 
 
-@pytest.mark.parametrize(
-    "given", ["2024-02-30", "2024-01-31 25:00", "2024-01-31 18:30 EST", "18:30", "45322.5", "soon"]
-)
+@pytest.mark.parametrize("given", ["2024-02-30", "2024-01-31 25:00", "2024-01-31 18:30 EST", "18:30", "45322", "soon"])
 def test_unclear_times(given):
     with pytest.raises(InputError, match=r"not a date and time.*--map visits\.time="):
         visits(time=[given])

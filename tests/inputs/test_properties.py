@@ -1,5 +1,8 @@
 """What must not depend on the format, the order of rows or the CRS."""
 
+import csv
+from unittest.mock import patch
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -10,9 +13,11 @@ from hypothesis import strategies as st
 
 from placelore import outputs
 from placelore.errors import InputError
+from placelore.inputs import textfiles
 from placelore.inputs.context import Reading
 from placelore.inputs.places import read_places
 from placelore.inputs.regions import read_regions
+from placelore.inputs.sheets import WHOLE
 from placelore.inputs.texts import read_texts
 from placelore.inputs.visits import read_visits
 from placelore.spatial import adjacency, join
@@ -82,3 +87,25 @@ def test_row_order_and_crs_do_not_change_the_graph(seed, city):
     assert len(inside) == 100
     changed = [table.sample(frac=1, random_state=rng).to_crs(crs) for table in (regions, places)]
     assert graph(*changed) == (inside, touching)
+
+
+@seeded
+@given(
+    st.lists(st.lists(st.sampled_from(["a", "é", '"', ",", "\n", "\r\n", "\r"])).map("".join), min_size=1, max_size=9),
+    st.integers(1, 60),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_blocks_may_end_anywhere(folder, cells, size, ending):
+    """Cells and their line numbers are those of Python's own parser."""
+    path = folder / "blocks.csv"
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream, lineterminator=ending, quoting=csv.QUOTE_NONNUMERIC).writerows(
+            [("n", "t"), *enumerate(cells)]
+        )
+    with path.open(encoding="utf-8", newline="") as stream:
+        reader = csv.reader(stream)
+        starts = [reader.line_num + 1 for _ in reader][:-1]
+    with patch.object(textfiles, "_BLOCK_BYTES", size):
+        batches = list(textfiles.from_delimited(path, lambda header: WHOLE).batches([1]))
+    assert [cell for _, (column,) in batches for cell in column.to_pylist()] == cells
+    assert [number for numbers, _ in batches for number in numbers] == starts

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from placelore.errors import InputError
 from placelore.inputs import numbers
-from placelore.inputs.sheets import spelt
+from placelore.inputs.sheets import holds, spelt
 
 if TYPE_CHECKING:
     from placelore.inputs.tables import Table
@@ -32,14 +32,20 @@ def as_text(cells: pa.Array) -> pd.Series:
     """Cells of any type as text, "" where absent. The items of a list are joined by ``|``."""
     if not (is_text(cells) or pa.types.is_integer(cells.type) or cells.type in (pa.binary(), pa.large_binary())):
         cells = pa.array(map(spelt, cells.to_pylist()), pa.large_string())
-    return pd.Series(pd.array(cells.cast(pa.large_string()).fill_null(""), dtype="str"))
+    cells = cells.cast(pa.large_string())
+    return pd.Series(pd.array(cells.fill_null("") if cells.null_count else cells, dtype="str"))
+
+
+def _holds(text: pd.Series, mark: str) -> bool:
+    return any(holds(chunk, mark) for chunk in pa.chunked_array(pa.array(text)).chunks)
 
 
 def unguarded(text: pd.Series) -> pd.Series:
     """Cells of a CSV file without the apostrophe that keeps a spreadsheet from running them."""
-    if not text.str.startswith("'").any():
+    if not _holds(text, "'") or (marked := text[text.str.startswith("'")]).empty:
         return text
-    return text.mask(text.str.match(_GUARDED) & ~text.str.fullmatch(_QUOTED_NUMBER), text.str.slice(1))
+    guarded = marked[marked.str.match(_GUARDED) & ~marked.str.fullmatch(_QUOTED_NUMBER)]
+    return text.mask(text.index.isin(guarded.index), text.str.slice(1)) if len(guarded) else text
 
 
 def split_list(cell: str) -> list[str]:
@@ -84,9 +90,10 @@ class Rows:
             if not (blank.any() or header.any()):
                 break
             if is_text(cells):
-                text = pc.utf8_trim(cells.fill_null(""), _SPACE)
-                blank &= np.asarray(pc.equal(text, ""))
-                header &= np.asarray(pc.equal(text, self.table.sheet.header[position]))
+                suspects = np.flatnonzero(blank | header)
+                text = pc.utf8_trim(cells if len(suspects) == len(self) else cells.take(suspects), _SPACE)
+                blank[suspects] &= np.asarray(pc.equal(text, "").fill_null(True))
+                header[suspects] &= np.asarray(pc.equal(text, self.table.sheet.header[position]).fill_null(False))
             else:
                 blank &= np.asarray(cells.is_null(nan_is_null=True))
                 header[:] = False
@@ -147,9 +154,9 @@ class Rows:
 
     def _check_quotes(self, role: str, text: pd.Series) -> None:
         """A quote that opens on one row and closes on a later one is valid CSV, but swallows the rows between."""
-        broken = text[text.str.contains("\n", regex=False)]
-        if broken.empty:
+        if not _holds(text, "\n"):
             return
+        broken = text[text.str.contains("\n", regex=False)]
         mark, width = f"[{self.table.sheet.separator}]", len(self.table.sheet.header)
         swallowed = broken.str.count(mark) == broken.str.count(r"[\r\n]+") * (width - 1)
         if role in ("text", "description", "words"):  # Prose has commas and line breaks of its own, but no positions.
@@ -171,15 +178,19 @@ class Rows:
 
     def ids(self, role: str) -> pd.Series:
         """Ids as text. Whole numbers that passed through floats, as in ``7.0``, lose the ``.0``."""
-        cells, text = self.cells(role), self._one_form(role)
+        cells = self.cells(role)
+        if not self.has(role) or pa.types.is_integer(cells.type):
+            return as_text(cells)
+        text = self._one_form(role)
         rounded = "has lost digits, as long ids do when stored as numbers. Export it again with this column as text."
         if cells.type == pa.float32():
             self.refuse(np.abs(cells.to_numpy(zero_copy_only=False)) > 2**24, role, rounded)
-        if text.str.contains(".", regex=False).any() or text.str.contains("+", regex=False).any():
+        if _holds(text, ".") or _holds(text, "+"):
             self.refuse(text.str.fullmatch(r"-?\d(?:[.,]\d+)?[eE]\+\d\d"), role, rounded)
-            if text.str.fullmatch(r"(?:-?(?:0|[1-9]\d*)(?:\.0)?)?").all():
+            floats = text.str.fullmatch(r"-?(?:0|[1-9]\d*)\.0")
+            if floats.any() and not (text.str.fullmatch(r"-?\d+\.\d+") & ~floats).any():  # Beside 1.1, 1.0 is meant.
                 self.refuse(text.str.fullmatch(r"-?\d{17,}\.0"), role, rounded)
-                text = text.str.removesuffix(".0")
+                text = text.mask(floats, text.str.removesuffix(".0"))
         self.refuse(text.str.len() > MAX_ID_LENGTH, role, f"is longer than an id may be ({MAX_ID_LENGTH:,} letters).")
         return text
 

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from placelore.errors import InputError, did_you_mean
+from placelore.inputs.extents import Extents
 from placelore.inputs.roles import TABLES
 
 Item: TypeAlias = Path | pd.DataFrame
@@ -74,6 +75,7 @@ class Reading:
     date_order: str | None = None
     crs: str | None = None
     accounts: list[Account] = field(default_factory=list)
+    extents: Extents = field(default_factory=Extents, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         self.columns = {name.strip().lower(): column for name, column in (self.columns or {}).items()}

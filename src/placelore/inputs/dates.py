@@ -9,6 +9,7 @@ from placelore.inputs.numbers import BLANKS
 from placelore.inputs.roles import key
 
 _UNIT = "datetime64[us]"
+_SERIAL_ZERO = np.datetime64("1899-12-30", "us")  # Days 30,000 to 59,999 are from 1982 to 2064.
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = (
     r"(?P<H>\d{1,2})(?:[:.h](?P<M>\d\d)(?:[:.](?P<S>\d\d(?:[.,]\d+)?))?)?\s*(?P<half>[ap]\.?m\.?)?\s*"
@@ -54,7 +55,9 @@ def _from_text(rows: Rows, role: str, text: pd.Series) -> tuple[np.ndarray, np.n
             return _naive(cells.cast(pa.timestamp("us", zone))), np.full(len(rows), zone is not None)
         except pa.ArrowInvalid:
             pass
-    text = text.str.normalize("NFKC").str.lower()
+    if text.str.fullmatch(r"[0-9]{9,13}").all():
+        return _from_epoch(_floats(text)), np.ones(len(rows), bool)
+    text = (text if text.str.isascii().all() else text.str.normalize("NFKC")).str.lower()
     text = text.mask(text.isin([*BLANKS, "0", "0000-00-00", "0000-00-00 00:00:00"]), "")
     if role == "time" and rows.has("date"):
         day = as_text(rows.cells("date")).str.strip().str.lower().str.replace("[t ]00:00:00$", "", regex=True)
@@ -63,14 +66,30 @@ def _from_text(rows: Rows, role: str, text: pd.Series) -> tuple[np.ndarray, np.n
     time, utc = np.full(len(rows), "NaT", _UNIT), np.zeros(len(rows), bool)
     written, text = text != "", text.where(text.str.isascii(), "")
     epoch = text.str.fullmatch(r"\d{9,19}(?:\.\d+)?|\d\.\d+e\+\d\d") & ~text.str.fullmatch(r"(?:19|20)\d{12}")
-    time[epoch], utc[epoch] = _from_epoch(text[epoch].astype(float).to_numpy()), True
+    time[epoch], utc[epoch] = _from_epoch(_floats(text[epoch])), True
+    if (serial := text.str.fullmatch(r"[345]\d{4}(?:[.,]\d+)?")).equals(written) and _are_serials(rows, role, text):
+        time[serial] = _SERIAL_ZERO + np.round(_floats(text[serial]) * 86400).astype("timedelta64[s]")
+        rows.table.account.note("times read as a spreadsheet's days since 1900")
     for form in _FORMS:
+        if not (np.isnat(time) & written).any():
+            break
         if (matching := text.str.match(form) & np.isnat(time)).any():
             time[matching], utc[matching] = _from_parts(rows, role, _parts(text[matching], form))
     ignore = f"--map {rows.table.schema.name}.{role}="
     problem = f"is not a date and time. Write it as 2024-01-31 18:30, with any zone as +02:00, or ignore it: {ignore}"
     rows.refuse(np.isnat(time) & written, role, problem)
     return time, utc
+
+
+def _floats(text: pd.Series) -> np.ndarray:
+    return np.array(pa.array(text.str.replace(",", "."), pa.large_string()).cast(pa.float64()))
+
+
+def _are_serials(rows: Rows, role: str, text: pd.Series) -> bool:
+    """Whole numbers under "time" could as well be seconds since midnight."""
+    return bool(text.str.contains("[.,]" if role == "time" else ".").any()) and not (
+        role == "time" and rows.has("date")
+    )
 
 
 def _from_epoch(values: np.ndarray) -> np.ndarray:
@@ -93,9 +112,7 @@ def _parts(text: pd.Series, form: str) -> pd.DataFrame:
 
 def _from_parts(rows: Rows, role: str, parts: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     def number(name: str) -> np.ndarray:
-        if name not in parts:
-            return np.zeros(len(parts))
-        return np.array(pa.array(parts[name].fillna("0").str.replace(",", ".")).cast(pa.float64()))
+        return _floats(parts[name].fillna("0")) if name in parts else np.zeros(len(parts))
 
     def word(name: str) -> pd.Series:
         return parts[name].fillna("") if name in parts else pd.Series("", index=parts.index, dtype="str")

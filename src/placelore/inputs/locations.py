@@ -16,6 +16,7 @@ MAX_NESTING = 32
 _NESTED_WKB = rf"(?s)(?:\x01[\x04-\x07].{{7}}|\x00.{{3}}[\x04-\x07].{{4}}){{{MAX_NESTING + 1}}}"
 _NESTED_HEX = rf"(?:010[4-7]\w{{14}}|00\w{{6}}0[4-7]\w{{8}}){{{MAX_NESTING + 1}}}"
 _TOO_DEEP = f"holds over {MAX_NESTING} collections, which is the limit. Use multipolygons."
+_PAIR = r"^\(?\s*([+-]?\d+\.\d+)\s*,\s*([+-]?\d+\.\d+)\s*\)?$"  # Latitude first, as maps on the web copy it.
 _PROJECTED = "If these are metres or feet, name their CRS with --crs, such as --crs EPSG:2263."
 
 
@@ -67,6 +68,7 @@ def geometries(rows: Rows) -> np.ndarray:
         shapes = np.where(cells.is_null(), None, shapely.points(cells.field("x"), cells.field("y")))
     else:
         text = as_text(cells).str.strip().str.replace(r"^SRID=4326;", "", regex=True)
+        text = text.str.replace(_PAIR, r"POINT (\2 \1)", regex=True)
         nested = (text.str.count("(?i)collection") > MAX_NESTING) | text.str.contains(_NESTED_HEX)
         rows.refuse(nested, "geometry", _TOO_DEEP)
         json, wkb = text.str.startswith("{").to_numpy(), text.str.fullmatch("0[01][0-9A-Fa-f]+").to_numpy()
@@ -151,4 +153,5 @@ def located(rows: Rows, needed: np.ndarray | bool = True) -> tuple[np.ndarray, n
     rows.leave_out(np.isnan(lat) & needed, "no coordinates")
     rows.leave_out(origin & needed, "at (0, 0)")
     lat[origin] = lon[origin] = np.nan
+    rows.table.reading.extents.add(rows.table.label, lat, lon)
     return lat, lon

@@ -1,10 +1,10 @@
 """Whatever GDAL reads: GeoJSON, TopoJSON, shapefiles, GeoPackage and the rest."""
 
-import json
 import struct
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 
 from placelore.errors import InputError
+from placelore.inputs import geojson
 from placelore.inputs.context import suffix
-from placelore.inputs.sheets import BATCH_ROWS, Batch, Sheet, column, with_geometry
+from placelore.inputs.sheets import BATCH_ROWS, Batch, Sheet, with_geometry
 from placelore.inputs.textfiles import opened
 
 MAX_UNPACKED_BYTES = 8 * 2**30
 _JSON = (".geojson", ".json", ".topojson")
-_KEPT_MEMBERS = {"id", "features"}
 
 
 @contextmanager
@@ -42,15 +42,15 @@ def layers(path: Path, polygons: bool) -> list[tuple[str, Sheet]]:
     if path.suffix.lower() == ".shp":
         _check_shapefile(path)
     with gdal(path) as pyogrio:
+        if suffix(path) in _JSON and not _is_topology(path):
+            return [("", _geojson(pyogrio, path, address))]
         addresses = _zipped(path) if suffix(path) == ".zip" else [address]
-        found: list[tuple[str, Any, str]] = [(address, 0, "")]
-        if suffix(path) not in _JSON or _is_topology(path):  # Listing the layers of GeoJSON would parse it once more.
-            found = [(a, name, kind) for a in addresses for name, kind in pyogrio.list_layers(a) if kind]
+        found = [(a, name, kind) for a in addresses for name, kind in pyogrio.list_layers(a) if kind]
         wanted = ("Polygon", "Surface", "Unknown", "Collection") if polygons else ("Point",)
         found = [layer for layer in found if any(word in layer[2] for word in wanted)] or found
         if not found:
             raise InputError(f"{path} has no layer with geometry.")
-        return [(str(name), _sheet(pyogrio, path, address, name)) for address, name, _ in found]
+        return [(str(name), _layer(pyogrio, path, address, name)) for address, name, _ in found]
 
 
 def _is_topology(path: Path) -> bool:
@@ -85,10 +85,30 @@ def _zipped(path: Path) -> list[str]:
     return [f"/vsizip/{path.absolute()}/{name}" for name in sorted(maps)]
 
 
-def _sheet(pyogrio: Any, path: Path, address: str, layer: str | int) -> Sheet:
-    geojson = layer == 0  # All other layers go by name.
-    options = {"DATE_AS_STRING": "YES"} if geojson else {}
-    meta, table = pyogrio.read_arrow(address, layer=layer, return_fids=True, **options)
+def _geojson(pyogrio: Any, path: Path, address: str) -> Sheet:
+    read = partial(pyogrio.read_arrow, layer=0, return_fids=True, DATE_AS_STRING="YES")
+    raw, shapes = geojson.content(path), None
+    if parted := geojson.parted(raw):
+        with suppress(pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError):  # Said below, of the real file.
+            meta, table = read(parted.document)
+            shapes = parted.restored(table[-1]) if meta["geometry_type"] else None
+    if parted and shapes is not None:
+        raw, table = parted.document, table.set_column(table.num_columns - 1, table.column_names[-1], shapes)
+    else:
+        meta, table = read(address)
+    try:
+        table.validate(full=True)
+    except pa.ArrowInvalid:
+        raise InputError(f"{path} is not in UTF-8. Save it as UTF-8.") from None
+    if meta["geometry_type"]:
+        geojson.check_whole(path, raw, table[-1])
+    if "id" in table.column_names[1:] or np.array_equal(table[0], np.arange(len(table))):
+        return _sheet(meta, table.remove_column(0))
+    return _sheet(meta, table.set_column(0, "id", geojson.feature_ids(path, raw, len(table))))
+
+
+def _layer(pyogrio: Any, path: Path, address: str, layer: str) -> Sheet:
+    meta, table = pyogrio.read_arrow(address, layer=layer, return_fids=True)
     note = ""
     try:
         table.validate(full=True)
@@ -97,12 +117,11 @@ def _sheet(pyogrio: Any, path: Path, address: str, layer: str | int) -> Sheet:
             raise InputError(f"{path} is not in UTF-8. Save it as UTF-8.") from None
         meta, table = pyogrio.read_arrow(address, layer=layer, return_fids=True, encoding="cp1252")
         note = "read as cp1252; if letters look wrong, name its encoding in a .cpg file"
-    # A feature's own number is an id only where the file states it: under a name, or as GeoJSON's "id" member.
-    own, *fields = table.column_names
-    if geojson and "id" not in fields and not np.array_equal(table[0], np.arange(len(table))):
-        table = table.set_column(0, "id", _feature_ids(path, len(table)))
-    elif geojson or own.lower() in ("ogc_fid", "fid") or own in fields:
-        table = table.remove_column(0)
+    own, *fields = table.column_names  # A feature's own number is an id only where the file gives it a name.
+    return _sheet(meta, table.remove_column(0) if own.lower() in ("ogc_fid", "fid") or own in fields else table, note)
+
+
+def _sheet(meta: dict[str, Any], table: pa.Table, note: str = "") -> Sheet:
     names = table.column_names
     shape = meta["geometry_name"] or "wkb_geometry"
 
@@ -113,16 +132,3 @@ def _sheet(pyogrio: Any, path: Path, address: str, layer: str | int) -> Sheet:
 
     header = with_geometry(names, len(names) - 1 - names[::-1].index(shape)) if shape in names else names
     return Sheet(header, batches, "feature", meta["crs"], note=note)
-
-
-def _feature_ids(path: Path, count: int) -> pa.Array:
-    """The "id" members as they were written. GDAL renumbers those that repeat, are missing or are not all integers."""
-    with opened(path) as stream:
-        try:
-            whole = json.load(stream, strict=False, object_hook=lambda o: {k: o[k] for k in o.keys() & _KEPT_MEMBERS})
-        except ValueError:
-            whole = {}
-    ids = [feature.get("id") for feature in whole.get("features", [whole]) if isinstance(feature, dict)]
-    if len(ids) != count:
-        raise InputError(f"{path} is not a valid GeoJSON feature collection. Export it again.")
-    return column(ids)

@@ -27,6 +27,10 @@ def read_regions(source: Source, reading: Reading) -> pd.DataFrame:
     read = runtime.parallel(lambda layer: _layers(*layer, reading, len(named) == 1), named)
     layers = [layer for some in read for layer in some]
     reading.accounts.extend(account for _, account, _ in layers)
+    for frame, _, _ in layers:
+        west, south, east, north = shapely.bounds(frame["geometry"].to_numpy()).T
+        lat, lon = (np.concatenate([low, (low + high) / 2, high]) for low, high in ((south, north), (west, east)))
+        reading.extents.add(f"the layer {frame['layer'].iloc[0]!r}", lat, lon)
     if reading.region_id and not any(asked for _, _, asked in layers):
         raise InputError(f"--region-id: no regions file has a column {' or '.join(map(repr, reading.region_id))}.")
     regions = pd.concat([frame for frame, _, _ in layers], ignore_index=True)

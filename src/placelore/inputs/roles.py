@@ -88,7 +88,7 @@ def find(header: Sequence[str], column: str) -> list[int]:
 _LOCATION = {
     "lat": "lat latitude > y ycoord ycoordinate point_y northing",
     "lon": "lon lng long longitude > x xcoord xcoordinate point_x easting",
-    "geometry": "geometry > geom the_geom wkt wkb wkb_geometry geometry_wkt",
+    "geometry": "geometry > geom the_geom wkt wkb wkb_geometry geometry_wkt > lat_lon lat_lng lat_long",
 }
 _TIME = {
     "time": "time timestamp datetime created_at utc_time utc_timestamp checkin_time visited_at posted_at local_time"

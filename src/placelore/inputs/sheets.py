@@ -51,6 +51,17 @@ def spelt(value: object) -> str | None:
     return str(value)
 
 
+def holds(cells: pa.Array, mark: str) -> bool:
+    """Whether an array of text may hold a string. A search of its buffer is far quicker than one of each cell."""
+    _, offsets, letters = cells.buffers()
+    if not len(cells) or letters is None:
+        return False
+    ends = np.frombuffer(
+        offsets, np.int64 if cells.type == pa.large_string() else np.int32, len(cells) + cells.offset + 1
+    )
+    return mark.encode() in letters[ends[cells.offset] : ends[-1]].to_pybytes()
+
+
 def column(values: Sequence[object] | pd.Series) -> pa.Array:
     """Python or pandas cells as an Arrow array: typed where they are all of one type, else text."""
     if isinstance(values, pd.Series) and values.dtype.name == "geometry":

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from placelore.errors import InputError
-from placelore.inputs.sheets import BATCH_ROWS, HEADER_SEARCH_ROWS, WHOLE, Batch, Fit, Sheet, from_records
+from placelore.inputs.sheets import BATCH_ROWS, HEADER_SEARCH_ROWS, WHOLE, Batch, Fit, Sheet, from_records, holds
 
 MAX_ROW_BYTES = 16 * 2**20
 MAX_JSON_BYTES = 512 * 2**20
@@ -139,6 +139,17 @@ def _splits(lines: list[str]) -> Iterator[tuple[str, list[str], int]]:
         yield " ", first, 1
 
 
+def _rest_of_cell(text: IO[str]) -> bytes:
+    """The lines up to one that closes an open quote."""
+    lines, room = [], MAX_ROW_BYTES
+    while line := text.readline(room):
+        lines.append(line)
+        room -= len(line)
+        if line.count('"') % 2:
+            break
+    return "".join(lines).encode() if room else b""
+
+
 class _Delimited:
     """Arrow's parser is fast, but forgives a stray quote, which can swallow rows, and cannot number a bad line.
 
@@ -149,48 +160,55 @@ class _Delimited:
         self.path, self.encoding, self.separator, self.skip, self.width = path, encoding, separator, skip, width
 
     def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
-        done = 0
-        for columns in self._quick():
-            if columns is None:
+        done = self.skip  # Lines.
+        for block in self._quick():
+            if block is None:
                 yield from self._careful(wanted, done)
                 return
-            for start in range(0, len(columns[0]), BATCH_ROWS):
-                cells = [columns[i].slice(start, BATCH_ROWS) for i in wanted]
-                yield np.arange(len(cells[0])) + self.skip + 1 + done, cells
-                done += len(cells[0])
+            columns, heights = block
+            numbers = done + 1 + heights.cumsum() - heights
+            for start in range(0, len(numbers), BATCH_ROWS):
+                yield numbers[start : start + BATCH_ROWS], [columns[i].slice(start, BATCH_ROWS) for i in wanted]
+            done += int(heights.sum())
 
-    def _quick(self) -> Iterator[list[pa.Array] | None]:
-        """Blocks of all columns, up to a None at the first that is not plain."""
+    def _quick(self) -> Iterator[tuple[list[pa.Array], np.ndarray] | None]:
+        """Blocks of all columns with the lines that each row takes, up to a None at the first that is not plain."""
         names = [str(i) for i in range(self.width)]
         options = (
             pyarrow.csv.ReadOptions(use_threads=False, block_size=2**30, column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
         )
         with _text(self.path, self.encoding) as text:
             for _ in range(self.skip):
                 text.readline(MAX_ROW_BYTES)
-            while block := text.read(_BLOCK_BYTES) + (tail := text.readline(MAX_ROW_BYTES)):
-                raw = block.encode()
-                if len(tail) >= MAX_ROW_BYTES or (b'"' in raw and not self._well_quoted(raw)):
+            while raw := text.read(_BLOCK_BYTES).encode() + (tail := text.readline(MAX_ROW_BYTES)).encode():
+                if len(tail) >= MAX_ROW_BYTES:
+                    break
+                quoted = b'"' in raw
+                if quoted and not self._well_quoted(raw) and not self._well_quoted(raw := raw + _rest_of_cell(text)):
                     break
                 try:
                     table = pyarrow.csv.read_csv(pa.BufferReader(raw), *options)
                 except pa.ArrowInvalid:
                     break
-                yield [cells.combine_chunks() for cells in table.columns]
+                columns, heights = [cells.combine_chunks() for cells in table.columns], np.ones(len(table), np.int64)
+                for cells in columns if quoted else []:
+                    for mark, sign in (("\n", 1), ("\r", 1), ("\r\n", -1)):
+                        heights += sign * pc.count_substring(cells, mark).to_numpy() if holds(cells, mark) else 0
+                yield columns, heights
             else:
                 return
         yield None
 
     def _well_quoted(self, raw: bytes) -> bool:
-        """Whether each cell that opens with a quote has no space before it, and ends with its quote on that line."""
+        """Whether each cell that opens with a quote has no space before it, and ends with its quote."""
         ends = f"{self.separator}\\r\\n"
-        cell = f'"(?:[^"\\r\\n]|"")*"| *(?:[^" {ends}][^{ends}]*)?'
+        cell = f'"(?:[^"]|"")*"| *(?:[^" {ends}][^{ends}]*)?'
         return pc.match_substring_regex(pa.scalar(raw), f"^(?:(?:{cell})[{ends}])*(?:{cell})$").as_py()
 
-    def _careful(self, wanted: Sequence[int], done: int) -> Iterator[Batch]:
-        rows = self._rows(self.skip + done)
+    def _careful(self, wanted: Sequence[int], skip: int) -> Iterator[Batch]:
+        rows = self._rows(skip)
         while batch := [(number, *(row[i] for i in wanted)) for number, row in islice(rows, BATCH_ROWS)]:
             numbers, *cells = zip(*batch, strict=True)
             yield np.array(numbers), [pa.array(values, pa.large_string()) for values in cells]
