@@ -1,10 +1,13 @@
+import h3.api.basic_int as h3
 import numpy as np
 import pytest
 import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from placelore import runtime
 from placelore.spatial.adjacency import between, neighbours, overlap_shares
+from placelore.spatial.grid import cell_polygons
 from placelore.spatial.shapes import circle
 from placelore.spatial.sphere import haversine_km
 
@@ -45,3 +48,11 @@ def test_overlap_shares():
     shares = overlap_shares(a, b)
     assert shares.toarray() == pytest.approx(np.array([[0.25, 0.75, 0], [1, 0, 0]]))
     assert shares.nnz == 3
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_the_neighbours_of_grid_cells_are_those_of_h3(threads):
+    cells = sorted(h3.grid_disk(h3.latlng_to_cell(-17, 180, 9), 6))
+    with runtime.job(threads):
+        found = neighbours(cell_polygons(cells)).toarray()
+    assert found.tolist() == [[a != b and h3.are_neighbor_cells(a, b) for a in cells] for b in cells]

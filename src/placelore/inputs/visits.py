@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
 
 from placelore.inputs.context import Reading, Source
 from placelore.inputs.dates import read_times
@@ -30,5 +30,12 @@ def visit_batches(source: Source, reading: Reading) -> Iterator[pd.DataFrame]:
 
 def join_visits(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Batches as one frame. They lose their id columns."""
-    ids = {role: union_categoricals([frame.pop(role) for frame in frames], sort_categories=True) for role in _IDS}
+    ids = {role: _united([frame.pop(role).array for frame in frames]) for role in _IDS}
     return pd.concat([pd.DataFrame(ids), pd.concat(frames, ignore_index=True)], axis=1)
+
+
+def _united(parts: list[pd.Categorical]) -> pd.Categorical:
+    """As ``union_categoricals``, which would look all the ids up anew for each part."""
+    codes, ids = pd.concat([pd.Series(part.categories.array) for part in parts]).factorize(sort=True)
+    own = np.split(codes.astype(np.int32), np.cumsum([len(part.categories) for part in parts])[:-1])
+    return pd.Categorical.from_codes(np.concatenate([to[part.codes] for to, part in zip(own, parts, strict=True)]), ids)

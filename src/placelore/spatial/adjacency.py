@@ -11,7 +11,7 @@ from placelore.spatial.sphere import EARTH_RADIUS_KM
 
 _METRES_A_DEGREE = EARTH_RADIUS_KM * 1000 * np.pi / 180
 _LAST_LATITUDE = 89.9999
-_PAIRS_A_PIECE = 2_000
+_PIECES = 16
 
 
 def neighbours(geometries: ArrayLike, within_m: float = 30) -> sparse.csr_matrix:
@@ -75,11 +75,35 @@ def _close(a: np.ndarray, b: np.ndarray, metres: float) -> tuple[np.ndarray, np.
         i, j = i[i < owners[j]], j[i < owners[j]]
     middle = (np.maximum(box_a[i, 1], box_b[j, 1]) + np.minimum(box_a[i, 3], box_b[j, 3])) / 2
     distance = _reach(middle, metres)
-    swap = shapely.get_num_coordinates(a)[i] < shapely.get_num_coordinates(b)[j]
-    large, small = np.where(swap, b[j], a[i]), np.where(swap, a[i], b[j])
-    shapely.prepare(large)
-    close = np.zeros(len(i), bool)
-    for start in range(0, len(i), _PAIRS_A_PIECE):
-        piece = slice(start, start + _PAIRS_A_PIECE)
-        close[piece] = shapely.dwithin(large[piece], small[piece], distance[piece])
+    shapes, k = (b, j) if same else (np.concatenate([a, b]), j + len(a))  # With copies or not, b starts with a.
+    close = _share_a_square(shapes, i, k, distance.min(initial=360) / np.sqrt(2))
+    close[~close] = _within(shapes, i[~close], k[~close], distance[~close])
     return i[close], owners[j[close]]
+
+
+def _share_a_square(shapes: np.ndarray, i: np.ndarray, j: np.ndarray, side: float) -> np.ndarray:
+    """Which pairs have a corner each in one square of a fine grid. Most neighbours do, and that is quick to tell."""
+    if side < 1e-6 or not len(i):
+        return np.zeros(len(i), bool)
+    xy, owners = shapely.get_coordinates(shapes, return_index=True)
+    x, y = np.floor(xy / side).astype(np.int64).T
+    squares = (x << 32) + y
+    fresh = np.append(True, (squares[1:] != squares[:-1]) | (owners[1:] != owners[:-1]))
+    distinct, codes = np.unique(squares[fresh], return_inverse=True)
+    corners = sparse.csr_array((np.ones(len(codes), bool), (owners[fresh], codes)), (len(shapes), len(distinct)))
+    return (corners @ corners.T).sorted_indices()[i, j]
+
+
+def _within(shapes: np.ndarray, i: np.ndarray, j: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """The exact test. The larger of a pair is prepared, and each prepared geometry stays on one thread."""
+    size = shapely.get_num_coordinates(shapes)
+    large, small = np.where(size[i] < size[j], (j, i), (i, j))
+    shapely.prepare(shapes[np.unique(large)])
+    close = np.zeros(len(i), bool)
+
+    def test(piece: int) -> None:
+        at = np.flatnonzero(large % _PIECES == piece)
+        close[at] = shapely.dwithin(shapes[large[at]], shapes[small[at]], distance[at])
+
+    runtime.parallel(test, range(_PIECES))
+    return close

@@ -1,6 +1,7 @@
 """An H3 grid over the data, for users who bring no regions. Cells are unsigned 64-bit integers."""
 
 import re
+from itertools import chain
 
 import h3.api.basic_int as h3
 import numpy as np
@@ -53,11 +54,15 @@ def cell_polygons(cells: ArrayLike) -> np.ndarray:
 
     from placelore.spatial.shapes import mended
 
-    rings = [np.array(h3.cell_to_boundary(cell)) for cell in np.asarray(cells, np.uint64).tolist()]
+    rings = list(map(h3.cell_to_boundary, np.asarray(cells, np.uint64).tolist()))
     if not rings:
         return np.empty(0, object)
     owners = np.repeat(np.arange(len(rings)), list(map(len, rings)))
-    return mended(shapely.polygons(shapely.linearrings(np.concatenate(rings)[:, ::-1], indices=owners)))
+    corners = np.fromiter(chain.from_iterable(chain.from_iterable(rings)), np.float64).reshape(-1, 2)
+    polygons = shapely.polygons(shapely.linearrings(corners[:, ::-1], indices=owners))
+    odd = np.unique(owners[(np.abs(corners) > (70, 150)).any(axis=1)])
+    polygons[odd] = mended(polygons[odd])  # Only towards the poles and the antimeridian is there anything to mend.
+    return polygons
 
 
 def choose_resolution(lat: ArrayLike, lon: ArrayLike) -> int:
@@ -66,7 +71,13 @@ def choose_resolution(lat: ArrayLike, lon: ArrayLike) -> int:
 
 
 def cover(lat: ArrayLike, lon: ArrayLike, resolution: int) -> pd.DataFrame:
-    """The cells that hold points, and the gaps among them, as ``cell`` and ``geometry``.
+    """The cells of :func:`covering`, as ``cell`` and ``geometry``."""
+    cells = covering(lat, lon, resolution)
+    return pd.DataFrame({"cell": cells, "geometry": cell_polygons(cells)})
+
+
+def covering(lat: ArrayLike, lon: ArrayLike, resolution: int) -> np.ndarray:
+    """The cells that hold points, and the gaps among them. A grid that is too fine is refused.
 
     What is a gap depends on how dense the points are, so a finer grid covers the same ground with more cells.
     """
@@ -79,8 +90,7 @@ def cover(lat: ArrayLike, lon: ArrayLike, resolution: int) -> pd.DataFrame:
     ground = _ground(held, coarse)
     _check_size(len(ground), coarse, resolution, points)
     children = [child for cell in ground for child in h3.cell_to_children(cell, resolution)]
-    cells = np.sort(np.array(children, dtype=np.uint64))
-    return pd.DataFrame({"cell": cells, "geometry": cell_polygons(cells)})
+    return np.sort(np.array(children, dtype=np.uint64))
 
 
 def _check_size(count: int, coarse: int, resolution: int, points: np.ndarray) -> None:

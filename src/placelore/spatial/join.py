@@ -1,5 +1,7 @@
 """Which regions hold which points."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
@@ -8,8 +10,8 @@ from scipy import sparse
 from placelore import runtime
 from placelore.spatial.shapes import as_array, shifted
 
-_REGIONS_A_PIECE = 16
-_TESTS_A_STEP = 500_000
+_PIECES = 64
+_TESTS_A_STEP = 200_000
 
 
 class _Bands:
@@ -28,13 +30,22 @@ class _Bands:
     def _key(band: np.ndarray, lon: ArrayLike) -> np.ndarray:
         return band * 1024.0 + lon
 
-    def near(self, west: float, south: float, east: float, north: float) -> np.ndarray:
-        """Positions of all the points in a box, and of a few just above and below it."""
-        bands = np.arange(self.edges.searchsorted(south), self.edges.searchsorted(north) + 1)
-        starts = self.keys.searchsorted(self._key(bands, west))
-        sizes = self.keys.searchsorted(self._key(bands, east), side="right") - starts
-        ends = sizes.cumsum()
-        return np.arange(ends[-1]) + (starts - ends + sizes).repeat(sizes)
+    def near(self, boxes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """In steps, pairs of a box and a point's position: all points in it, and a few just above and below it."""
+        west, south, east, north = boxes.T
+        first = self.edges.searchsorted(south)
+        owners, bands = _runs(first, self.edges.searchsorted(north) + 1 - first)
+        starts = self.keys.searchsorted(self._key(bands, west[owners]))
+        sizes = self.keys.searchsorted(self._key(bands, east[owners]), side="right") - starts
+        for step in np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(sizes.cumsum() // _TESTS_A_STEP)) + 1):
+            runs, positions = _runs(starts[step], sizes[step])
+            yield owners[step][runs], positions
+
+
+def _runs(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Runs of consecutive numbers, end to end: the run that each belongs to, and the numbers."""
+    runs = np.arange(len(sizes)).repeat(sizes)
+    return runs, np.arange(len(runs)) + (starts - sizes.cumsum() + sizes)[runs]
 
 
 def points_in(lat: ArrayLike, lon: ArrayLike, geometries: ArrayLike, layers: ArrayLike) -> sparse.csr_matrix:
@@ -44,14 +55,13 @@ def points_in(lat: ArrayLike, lon: ArrayLike, geometries: ArrayLike, layers: Arr
     that reaches furthest west, then south.
     """
     y, x = np.asarray(lat, dtype=np.float64), np.asarray(lon, dtype=np.float64)
-    shapes = shifted(as_array(geometries), 0)  # Our own copies: a prepared geometry must stay on one thread.
+    shapes = as_array(geometries)
     boxes, bands = np.nan_to_num(shapely.bounds(shapes)), _Bands(y, x)
-
-    def held(first: int) -> list[np.ndarray]:
-        piece = range(first, min(first + _REGIONS_A_PIECE, len(shapes)))
-        return [bands.rows[_inside(shapes[i], bands.near(*boxes[i]), bands)] for i in piece]
-
-    members = [rows for piece in runtime.parallel(held, range(0, len(shapes), _REGIONS_A_PIECE)) for rows in piece]
+    size = len(shapes) // _PIECES + 1
+    pieces = [slice(first, first + size) for first in range(0, len(shapes), size)]
+    found = runtime.parallel(lambda piece: _members(shapes[piece], boxes[piece], bands), pieces)
+    members = [rows for piece in found for rows in piece]
+    del found
     names = np.unique(np.asarray(layers, dtype=str), return_inverse=True)[1]
     for layer in np.unique(names):
         _settle_borders(np.flatnonzero(names == layer), members, shapes, boxes, y, x)
@@ -62,12 +72,16 @@ def points_in(lat: ArrayLike, lon: ArrayLike, geometries: ArrayLike, layers: Arr
     return sparse.csr_matrix((flags.data.astype(np.float32), flags.indices, flags.indptr), shape=flags.shape)
 
 
-def _inside(shape: shapely.Geometry, candidates: np.ndarray, bands: _Bands) -> np.ndarray:
-    if not len(candidates):
-        return candidates
-    shapely.prepare(shape)
-    steps = (candidates[i : i + _TESTS_A_STEP] for i in range(0, len(candidates), _TESTS_A_STEP))
-    return np.concatenate([step[shapely.intersects_xy(shape, bands.lon[step], bands.lat[step])] for step in steps])
+def _members(shapes: np.ndarray, boxes: np.ndarray, bands: _Bands) -> list[np.ndarray]:
+    """The rows of the points in each shape."""
+    shapes = shifted(shapes, 0)  # Our own copies: a prepared geometry must stay on one thread.
+    shapely.prepare(shapes)
+    counts, rows = np.zeros(len(shapes), np.int64), []
+    for owners, positions in bands.near(boxes):
+        inside = shapely.intersects_xy(shapes[owners], bands.lon[positions], bands.lat[positions])
+        counts += np.bincount(owners[inside], minlength=len(shapes))
+        rows.append(bands.rows[positions[inside]])
+    return np.split(np.concatenate(rows), counts.cumsum()[:-1])
 
 
 def _settle_borders(
@@ -82,6 +96,6 @@ def _settle_borders(
     for i in sorted(rivals, key=lambda i: (*boxes[i], shapes[i].area, shapes[i].centroid.coords[0])):
         at = np.flatnonzero(contested[members[i]])
         rows = members[i][at]
-        border = ~shapely.contains_xy(shapes[i], x[rows], y[rows])
+        border = ~shapely.contains_xy(shifted(shapes[i], 0), x[rows], y[rows])
         members[i] = np.delete(members[i], at[border & taken[rows]])
         taken[rows[border]] = True

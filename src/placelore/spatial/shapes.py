@@ -86,15 +86,23 @@ def _inside(ring: shapely.LinearRing) -> shapely.Geometry:
 
 def shifted(geometries: ArrayLike, east: float) -> np.ndarray:
     """Copies of geometries, moved along x."""
-    return shapely.transform(geometries, lambda xy: xy + np.array([east, 0.0]))
+
+    def move(xy: np.ndarray) -> np.ndarray:
+        xy[:, 0] += east
+        return xy
+
+    return shapely.transform(geometries, move)
 
 
 def area_km2(geometries: ArrayLike) -> np.ndarray:
     """Areas on the sphere, by way of Lambert's equal-area cylinder."""
-    flat = shapely.transform(
-        as_array(geometries), lambda xy: np.column_stack([np.radians(xy[:, 0]), np.sin(np.radians(xy[:, 1]))])
-    )
-    return shapely.area(flat) * EARTH_RADIUS_KM**2
+
+    def project(xy: np.ndarray) -> np.ndarray:
+        xy *= np.pi / 180
+        np.sin(xy[:, 1], out=xy[:, 1])
+        return xy
+
+    return shapely.area(shapely.transform(as_array(geometries), project)) * EARTH_RADIUS_KM**2
 
 
 def centres(geometries: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
