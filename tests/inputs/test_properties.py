@@ -93,16 +93,17 @@ def test_row_order_and_crs_do_not_change_the_graph(seed, city):
 @given(
     st.lists(st.lists(st.sampled_from(["a", "é", '"', ",", "\n", "\r\n", "\r"])).map("".join), min_size=1, max_size=9),
     st.integers(1, 60),
-    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
-def test_blocks_may_end_anywhere(folder, cells, size, ending):
+def test_blocks_may_end_anywhere(folder, cells, size, ending, encoding):
     """Cells and their line numbers are those of Python's own parser."""
     path = folder / "blocks.csv"
-    with path.open("w", encoding="utf-8", newline="") as stream:
+    with path.open("w", encoding=encoding, newline="") as stream:
         csv.writer(stream, lineterminator=ending, quoting=csv.QUOTE_NONNUMERIC).writerows(
             [("n", "t"), *enumerate(cells)]
         )
-    with path.open(encoding="utf-8", newline="") as stream:
+    with path.open(encoding=encoding, newline="") as stream:
         reader = csv.reader(stream)
         starts = [reader.line_num + 1 for _ in reader][:-1]
     with patch.object(textfiles, "_BLOCK_BYTES", size):

@@ -18,7 +18,7 @@ from placelore.inputs.points import read_points
 from placelore.inputs.ratings import read_ratings
 from placelore.inputs.targets import read_targets
 from placelore.inputs.texts import read_texts
-from placelore.inputs.visits import read_visits
+from placelore.inputs.visits import join_visits, read_visits, visit_batches
 
 
 def test_several_categories_in_a_cell(reading):
@@ -82,6 +82,17 @@ def test_visits_from_several_files(write, reading):
     assert [(entry["read"], entry["used"]) for entry in reading.summary()] == [(3, 1), (2, 2), (1, 0), (3, 2)]
     with pytest.raises(InputError, match=r"row 2, column 'count': '-1' is negative"):
         read_visits(write("user_id,place_id,count\na,p,-1\n"), reading)
+
+
+def test_batches_of_visits_join_those_joined_before(reading):
+    def batch(*users):
+        return next(visit_batches(pd.DataFrame({"user_id": users, "place_id": "p"}), reading))
+
+    joined = join_visits([batch("c")[:0], join_visits([batch("c", "é"), batch("b", "c")]), batch("a", "b")])
+    assert joined["user_id"].tolist() == ["c", "é", "b", "c", "a", "b"]
+    assert joined["user_id"].cat.categories.tolist() == ["a", "b", "c", "é"]
+    assert list(joined) == ["user_id", "place_id", "count", "time", "utc"]
+    assert join_visits([batch("c")[:0]]).empty
 
 
 def test_friends_edges_and_ratings(write, reading):

@@ -1,10 +1,12 @@
 """Delimited text and JSON Lines, plain or gzipped, streamed."""
 
+import codecs
 import csv
 import gzip
 import io
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -130,24 +132,26 @@ def _splits(lines: list[str]) -> Iterator[tuple[str, list[str], int]]:
     """The first row under each separator, with the number of lines that it takes."""
     if not lines[0].strip():
         return
+    splits = []
     for separator in _SEPARATORS:
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        yield separator, [cell.strip() for cell in next(reader)], reader.line_num
+        splits.append((separator, [cell.strip() for cell in next(reader)], reader.line_num))
+    yield from [split for split in splits if len(split[1]) > 1] or splits  # Or "lat;lon" could pass for one column.
     # Any sentence splits at its spaces, so that separator must also fit the row below.
     first, *below = (line.rstrip("\r\n").split(" ") for line in lines)
     if below and len(first) == len(below[0]) and not set(lines[0]) & set(_SEPARATORS):
         yield " ", first, 1
 
 
-def _rest_of_cell(text: IO[str]) -> bytes:
+def _rest_of_cell(stream: IO[bytes]) -> bytes:
     """The lines up to one that closes an open quote."""
     lines, room = [], MAX_ROW_BYTES
-    while line := text.readline(room):
+    while line := stream.readline(room):
         lines.append(line)
         room -= len(line)
-        if line.count('"') % 2:
+        if line.count(b'"') % 2:
             break
-    return "".join(lines).encode() if room else b""
+    return b"".join(lines) if room else b""
 
 
 class _Delimited:
@@ -177,22 +181,23 @@ class _Delimited:
         options = (
             pyarrow.csv.ReadOptions(use_threads=False, block_size=2**30, column_names=names),
             pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
-        with _text(self.path, self.encoding) as text:
-            for _ in range(self.skip):
-                text.readline(MAX_ROW_BYTES)
-            while raw := text.read(_BLOCK_BYTES).encode() + (tail := text.readline(MAX_ROW_BYTES)).encode():
+        with self._body() as stream:
+            while raw := stream.read(_BLOCK_BYTES) + (tail := stream.readline(MAX_ROW_BYTES)):
                 if len(tail) >= MAX_ROW_BYTES:
                     break
                 quoted = b'"' in raw
-                if quoted and not self._well_quoted(raw) and not self._well_quoted(raw := raw + _rest_of_cell(text)):
+                if quoted and not self._well_quoted(raw) and not self._well_quoted(raw := raw + _rest_of_cell(stream)):
                     break
                 try:
                     table = pyarrow.csv.read_csv(pa.BufferReader(raw), *options)
                 except pa.ArrowInvalid:
                     break
-                columns, heights = [cells.combine_chunks() for cells in table.columns], np.ones(len(table), np.int64)
+                columns, heights = (
+                    [cells.chunk(0) for cells in table.combine_chunks().columns],
+                    np.ones(len(table), np.int64),
+                )
                 for cells in columns if quoted else []:
                     for mark, sign in (("\n", 1), ("\r", 1), ("\r\n", -1)):
                         heights += sign * pc.count_substring(cells, mark).to_numpy() if holds(cells, mark) else 0
@@ -200,6 +205,20 @@ class _Delimited:
             else:
                 return
         yield None
+
+    @contextmanager
+    def _body(self) -> Iterator[IO[bytes]]:
+        """What follows the header, in UTF-8."""
+        above = "".join(islice(_lines(self.path, self.encoding), self.skip)).encode()
+        with opened(self.path) as stream:
+            if self.encoding not in ("ascii", "utf_8"):
+                stream = io.BufferedReader(
+                    pa.transcoding_input_stream(pa.PythonFile(stream, "r"), self.encoding, "utf8")
+                )
+            elif stream.read(3) != codecs.BOM_UTF8:
+                stream.seek(0)
+            stream.read(len(above))
+            yield stream
 
     def _well_quoted(self, raw: bytes) -> bool:
         """Whether each cell that opens with a quote has no space before it, and ends with its quote."""

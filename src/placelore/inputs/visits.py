@@ -4,7 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from placelore import runtime
 from placelore.inputs.context import Reading, Source
 from placelore.inputs.dates import read_times
 from placelore.inputs.roles import TABLES
@@ -19,23 +22,31 @@ def read_visits(source: Source, reading: Reading) -> pd.DataFrame:
 
 
 def visit_batches(source: Source, reading: Reading) -> Iterator[pd.DataFrame]:
-    """The same in batches, each with categories of its own. The account is whole once the last has been taken."""
+    """The same in batches, with the ids as text. The account is whole once the last has been taken."""
     for table in open_tables(source, TABLES["visits"], reading):
         for rows in table:
             ids = {role: rows.required_ids(role) for role in _IDS}
             time, utc = read_times(rows)
-            frame = rows.frame(**ids, count=rows.weights("count"), time=time, utc=utc)
-            yield frame.assign(**{role: pd.Categorical.from_codes(*frame[role].factorize()) for role in _IDS})
+            yield rows.frame(**ids, count=rows.weights("count"), time=time, utc=utc)
 
 
 def join_visits(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """Batches as one frame. They lose their id columns."""
-    ids = {role: _united([frame.pop(role).array for frame in frames]) for role in _IDS}
-    return pd.concat([pd.DataFrame(ids), pd.concat(frames, ignore_index=True)], axis=1)
+    """Batches, and frames that were joined before, as one frame. They lose their id columns."""
+    ids = runtime.parallel(_categorical, [[frame.pop(role) for frame in frames] for role in _IDS])
+    return pd.concat(frames, ignore_index=True).assign(**dict(zip(_IDS, ids, strict=True)))[[*_IDS, *frames[0]]]
 
 
-def _united(parts: list[pd.Categorical]) -> pd.Categorical:
-    """As ``union_categoricals``, which would look all the ids up anew for each part."""
-    codes, ids = pd.concat([pd.Series(part.categories.array) for part in parts]).factorize(sort=True)
-    own = np.split(codes.astype(np.int32), np.cumsum([len(part.categories) for part in parts])[:-1])
-    return pd.Categorical.from_codes(np.concatenate([to[part.codes] for to, part in zip(own, parts, strict=True)]), ids)
+def _categorical(parts: list[pd.Series]) -> pd.Categorical:
+    """Columns of ids, as text or categorical, end to end. Each id is hashed once, in Arrow."""
+    coded = [isinstance(part.dtype, pd.CategoricalDtype) for part in parts]
+    texts = [part.cat.categories if known else part for part, known in zip(parts, coded, strict=True)]
+    chunks = [chunk for text in texts for chunk in pa.chunked_array(pa.array(text, pa.large_string())).chunks]
+    found = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().chunks
+    if not found:
+        return pd.Categorical(pd.array([], "str"))
+    order = pc.sort_indices(found[-1].dictionary).to_numpy()
+    rank = np.argsort(order).astype(np.int32)
+    codes = np.concatenate([rank[chunk.indices.to_numpy()] for chunk in found])
+    own = np.split(codes, np.cumsum(list(map(len, texts)))[:-1])
+    own = [to[part.cat.codes] if known else to for to, part, known in zip(own, parts, coded, strict=True)]
+    return pd.Categorical.from_codes(np.concatenate(own), pd.Index(pd.array(found[-1].dictionary.take(order), "str")))
