@@ -1,15 +1,39 @@
 """The public functions and classes."""
 
+from collections.abc import Sequence
+
+from placelore import runtime
 from placelore.api.atlas import Atlas, embed
 from placelore.api.evaluation import evaluate_atlas
 from placelore.api.guide import Guide, evaluate_guide, fit
 from placelore.outputs import PathLike
 from placelore.storage import Store
 
-__all__ = ["Atlas", "Guide", "embed", "evaluate_atlas", "evaluate_guide", "fit", "load"]
+__all__ = ["Atlas", "Guide", "embed", "evaluate_atlas", "evaluate_guide", "fit", "load", "serve"]
 
 
 def load(path: PathLike) -> Atlas | Guide:
     """Open a saved atlas or guide."""
     store = Store.open(path)
     return Atlas(store) if store.kind == "atlas" else Guide(store)
+
+
+def serve(
+    *models: Atlas | Guide | PathLike, host: str = "127.0.0.1", port: int = 8000, token: str | None = None,
+    allow_hosts: str | Sequence[str] = (), tiles: str | None = None, quiet: bool = False,
+) -> None:  # fmt: skip
+    """Answer queries over HTTP until interrupted, for an atlas, a guide, or one of each.
+
+    Args:
+        host: The address to listen on. Any but loopback needs a token.
+        token: What clients must send, as ``Authorization: Bearer TOKEN``.
+        allow_hosts: Names that clients use for this server, such as a proxy's. They need a token too.
+        tiles: The address of the map's street tiles.
+    """
+    for module in ("fastapi", "uvicorn"):
+        runtime.optional(module, "serve")
+    from placelore.web.server.access import Access
+    from placelore.web.server.app import run
+
+    access = Access(host, token, [allow_hosts] if isinstance(allow_hosts, str) else allow_hosts)
+    run([model if isinstance(model, Atlas | Guide) else load(model) for model in models], access, port, tiles, quiet)

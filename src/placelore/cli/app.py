@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from placelore.cli import analysis, building, demo, guide, queries
+from placelore.cli import analysis, building, demo, guide, queries, web
 from placelore.cli.options import FILE_FLAGS
 
 app = typer.Typer(
@@ -36,6 +36,8 @@ _COMMANDS: list[Callable[..., None]] = [
 ]  # fmt: skip
 for _command in _COMMANDS:
     app.command()(_command)
+app.command("map")(web.draw)
+app.command()(web.serve)
 _evaluate = typer.Typer(no_args_is_help=True, help="Compare the methods on your own data.", rich_markup_mode=None)
 _evaluate.command("atlas")(building.evaluate)
 _evaluate.command("guide")(guide.evaluate)

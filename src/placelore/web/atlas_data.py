@@ -1,0 +1,136 @@
+"""What the page of an atlas knows. Scores and reasons are the library's own answers, worked out beforehand."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from placelore.atlas import profiles, reasons
+from placelore.atlas.city import City
+from placelore.atlas.clusters import clusters
+from placelore.atlas.model import Atlas, Categories, own_lexicon
+from placelore.atlas.view import View
+from placelore.text.weights import idf, scaled, unit
+from placelore.web.outlines import UNITS, outlines, positions, unwrapped
+from placelore.web.packing import coarse, directions, lists
+from placelore.web.search_index import levels
+
+_TELLING_WORDS, _NOTABLE_PLACES = 12, 6
+_RARE = 4.0  # A word in under one document of fifty.
+_TELLING_AXIS = 0.3  # A category names an end of the plot's axis if it correlates with it this well.
+
+
+def _public(city: City) -> np.ndarray:
+    """The places that are not homes. Only these are drawn."""
+    residence = (city.store["kinds"]["category"] == "Residence").to_numpy(np.float32)
+    return city.matrix("place_votes") @ residence <= 0.5
+
+
+def region_facts(view: View, rows: np.ndarray, shown: np.ndarray) -> dict[str, Any]:
+    """What holds at all hours for some regions. Neighbours are numbered as the regions ``shown`` are."""
+    city, regions, why = view.city, view.regions.iloc[rows], view.reasons(rows)
+    labelled = _public(city) & (city.places["name"] != "").to_numpy()
+    region, place, _ = reasons.best(scaled(why.places, columns=why.fame * labelled), _NOTABLE_PLACES)
+    notable = np.full((len(rows), _NOTABLE_PLACES), -1, np.int32)
+    notable[region, np.arange(len(region)) - np.searchsorted(region, region)] = place
+    return {
+        "ids": regions["id"].tolist(),
+        "names": regions["name"].tolist(),
+        "area": regions["area_km2"].to_numpy(np.float32),
+        "places": regions["places"].to_numpy(np.float32),
+        "city": regions["city"].to_numpy(np.int32),
+        "notable": notable,
+        "neighbours": lists(city.matrix("neighbours")[rows][:, shown], values=False),
+    }
+
+
+def period_facts(atlas: Atlas, period: str | None, rows: np.ndarray, categories: Categories) -> dict[str, Any]:
+    """The profiles, telling words and character of some regions in one period."""
+    view = atlas.view(period)
+    regions, why = view.regions.iloc[rows], view.reasons(rows)
+    names = profiles.scores(view, own_lexicon(categories)).categories
+    table = atlas.profile(*(regions["id"] if len(rows) == 1 else []), categories=categories, period=period)
+    rarity = np.minimum(idf(view.city.bags), _RARE) ** 4  # Or the city's own name would be among them everywhere.
+    slots = pd.MultiIndex.from_product([regions["id"], names])
+    table = table.set_index(["id", "category"]).reindex(slots)
+    return {
+        "categories": names,
+        "scores": table["score"].to_numpy(np.float32),
+        "words": table["words"].fillna("").tolist(),
+        "examples": table["places"].fillna("").tolist(),
+        "telling": why.words(why.telling_words(rarity), _TELLING_WORDS).tolist(),
+        "thin": regions["thin"].to_numpy(np.uint8),
+        "filled": view.filled[rows].astype(np.uint8),
+        "character": directions(view.vectors("region", "character")[rows], levels(len(rows))),
+    }
+
+
+def text_counts(view: View, rows: np.ndarray) -> np.ndarray:
+    """How many texts each region has in the view's period."""
+    return view.regions["texts"].to_numpy(np.float32)[rows]
+
+
+def layer_facts(view: View, layer: str, rows: np.ndarray, types: int | None, scores: np.ndarray) -> dict[str, Any]:
+    """A layer's types of area and its plot. ``scores`` are its regions' profiles, which name the plot's axes."""
+    filled = view.filled[rows]
+    kind, plot = np.zeros(len(rows), np.uint8), np.zeros((len(rows), 2), np.float32)
+    if not filled.any():
+        return {"type": kind, "types": [], "plot": plot, "axes": [-1] * 4}
+    found = clusters(view, types, layer, 0)
+    kind[:] = found.set_index("id")["cluster"].reindex(view.regions["id"].iloc[rows], fill_value=0)
+    weights = np.where(view.regions["thin"].to_numpy()[rows], 0.3, 1)[filled]
+    plot[filled] = _main_axes(unit(view.vectors("region", "character")[rows[filled]]), weights)
+    return {
+        "type": kind,
+        "types": found.drop_duplicates("cluster")[["label", "words"]].to_dict("records"),
+        "plot": coarse(plot),
+        "axes": _ends(plot[filled], scores[filled]),
+    }
+
+
+def _main_axes(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The first two principal components."""
+    centred = np.pad(vectors - np.average(vectors, axis=0, weights=weights), ((0, 0), (0, 1)))
+    axes = np.linalg.eigh((centred.T * weights) @ centred)[1][:, :-3:-1]
+    return centred @ (axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]]))
+
+
+def _ends(plot: np.ndarray, scores: np.ndarray) -> list[int]:
+    """The category that grows most towards the plot's left, bottom, right and top, or −1. None is named twice."""
+    ranks = pd.DataFrame(scores).rank(pct=True)
+    agreement = unit((ranks - ranks.mean()).fillna(0).to_numpy().T) @ unit((plot - plot.mean(axis=0)).T).T
+    towards, ends = np.hstack([-agreement, agreement]), [-1] * 4
+    while towards.max() > _TELLING_AXIS:
+        category, side = divmod(int(towards.argmax()), 4)
+        ends[side], towards[category], towards[:, side] = category, 0, 0
+    return ends
+
+
+def geometry(view: View, layers: Sequence[np.ndarray], middle: float) -> list[dict[str, Any]]:
+    """Each layer's outlines, and a point inside each region for its label."""
+    parts = []
+    for rows in layers:
+        shapes = view.city.geometries[rows]
+        pieces, owner = shapely.get_parts(shapes, return_index=True)
+        by_size = np.lexsort((-shapely.area(pieces), owner))
+        largest = pieces[by_size[np.searchsorted(owner, np.arange(len(shapes)))]]
+        spots = shapely.centroid(largest)
+        outside = ~shapely.contains(largest, spots)
+        spots[outside] = shapely.point_on_surface(largest[outside])
+        lon, lat = shapely.get_coordinates(spots).T
+        parts.append(outlines(shapes, middle) | {"spots": positions(lat, unwrapped(lon, middle))})
+    return parts
+
+
+def places(city: City, rows: np.ndarray, middle: float) -> dict[str, Any]:
+    """The names and positions of the places in these regions. Homes are blank."""
+    drawn = _public(city) & (city.matrix("region_places")[rows].sum(axis=0) > 0)
+    lat, lon = (city.places[axis].to_numpy()[drawn] for axis in ("lat", "lon"))
+    return {
+        "drawn": drawn.astype(np.uint8),
+        "names": city.places["name"][drawn].tolist(),
+        "fame": coarse(reasons.fame(city)[drawn]),
+        "points": positions(lat, unwrapped(lon, middle), UNITS // 10),
+    }

@@ -1,0 +1,98 @@
+"""One HTML file, made of a template, its styles and scripts, and its data."""
+
+import hashlib
+import re
+from base64 import b64encode
+from dataclasses import dataclass, field
+from html import escape
+from importlib import resources
+from string import Template
+from typing import Any
+
+from placelore import outputs
+from placelore.errors import InputError
+from placelore.web.packing import pack
+
+OSM_CREDIT = "© OpenStreetMap contributors"
+_OSM_TILES = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
+_TILE_HOST = re.compile(r"(https?://)(\{s\}\.)?([A-Za-z0-9.-]+(?::\d+)?)/\S*")
+_COMMON = ("unpack", "dom", "colours", "basemap")
+_SCRIPTS = {
+    "atlas": ("shapes", "tokens", "search", "model", "shading", "regions", "plot", "panel", "site", "state", "atlas"),
+    "guide": ("guide",),
+}
+
+
+@dataclass(frozen=True)
+class Page:
+    """A map page. A notebook shows it, and ``html`` is the whole file."""
+
+    title: str
+    html: str = field(repr=False)
+
+    def save(self, path: outputs.PathLike) -> None:
+        """Write the page as one file, which needs no other."""
+        outputs.write_text(self.html, path)
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<iframe title="{escape(self.title)}" sandbox="allow-scripts" '
+            f'style="width:100%;height:680px;border:1px solid #d9dde1" srcdoc="{escape(self.html)}"></iframe>'
+        )
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What surrounds any map: its title, the credit for its data, and where its street tiles come from."""
+
+    title: str
+    credit: str = ""
+    tiles: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.tiles is not None and not (
+            _TILE_HOST.fullmatch(self.tiles)
+            and {"z", "x", "y"} <= set(re.findall(r"\{-?(\w+)\}", self.tiles)) <= set("zxysr")
+        ):
+            raise InputError(f"--tiles takes an address such as {_OSM_TILES}, not {self.tiles!r}.")
+
+    @property
+    def tile_origin(self) -> str:
+        return _TILE_HOST.sub(lambda url: url[1] + ("*." if url[2] else "") + url[3], self.tiles or _OSM_TILES)
+
+
+def data_credit(manifest: dict[str, Any]) -> str:
+    """The credit that a model's inputs call for."""
+    sources = [entry["source"].lower() for entry in manifest["inputs"]]
+    return f"Places {OSM_CREDIT}" if any(re.search(r"\.(pbf|osm)\b", source) for source in sources) else ""
+
+
+def _static(name: str) -> str:
+    return resources.files(__package__).joinpath("static", *name.split("/")).read_text("utf-8")
+
+
+def document(kind: str, frame: Frame, parts: dict[str, dict[str, Any]], served: bool = False) -> Page:
+    """The page of an "atlas" or a "guide". Its policy lets no other script run, and nothing load but street tiles."""
+    leaflet = _static("leaflet/leaflet.js").split("//# sourceMappingURL")[0]
+    leaflet = f"/* Leaflet\n\n{_static('leaflet/LICENSE')}*/\n{leaflet}"
+    own = "\n".join(_static(f"{name}.js") for name in (*_COMMON, *_SCRIPTS[kind]))
+    scripts = [leaflet, f'(() => {{\n"use strict";\n{own}}})();']
+    hashes = " ".join(f"'sha256-{b64encode(hashlib.sha256(one.encode()).digest()).decode()}'" for one in scripts)
+    policy = (
+        f"default-src 'none'; base-uri 'none'; form-action 'none'; script-src {hashes}; style-src 'unsafe-inline'; "
+        f"img-src data: {frame.tile_origin}" + ("; connect-src 'self'" if served else "")
+    )
+    basemap = {"credit": frame.credit, "tiles": frame.tiles or _OSM_TILES, "osm": frame.tiles is None}
+    data = [
+        f'<script type="application/octet-stream" id="part-{name}">{b64encode(pack(part)).decode()}</script>'
+        for name, part in {"basemap": basemap, **parts}.items()
+    ]
+    title = escape(frame.title)
+    html = Template(_static("page.html")).substitute(
+        title=title,
+        policy=policy,
+        styles=_static("leaflet/leaflet.css") + _static("page.css"),
+        body=Template(_static(f"{kind}.html")).substitute(title=title),
+        scripts="\n".join([*data, *(f"<script>{script}</script>" for script in scripts)]),
+    )
+    return Page(frame.title, html)

@@ -1,0 +1,174 @@
+"""The map of an atlas, and the map of one person's recommendations."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from placelore import runtime
+from placelore.atlas import ids, search
+from placelore.atlas.model import Atlas, Categories
+from placelore.atlas.periods import parse as parse_periods
+from placelore.atlas.view import View
+from placelore.errors import InputError, UnsupportedError, did_you_mean
+from placelore.guide.model import Guide
+from placelore.inputs.context import Source
+from placelore.settings import checked
+from placelore.spatial.sphere import centre
+from placelore.web import atlas_data, guide_data
+from placelore.web.document import Frame, Page, data_credit, document
+from placelore.web.predictions import predictions as read_predictions
+from placelore.web.search_index import search_index, searchable
+
+MAX_REGIONS = 100_000
+MAX_TYPES = 9  # As many colours as can be told apart with any kind of colour vision.
+MAX_RECOMMENDATIONS = 1000
+_OFFERED_PERIODS_UP_TO = 5000  # Regions. Each period adds to the page as much as all hours do.
+
+Periods = str | Sequence[str] | Mapping[str, str] | None
+
+
+def atlas_page(
+    atlas: Atlas, *, layer: str | Sequence[str] | None = None, periods: Periods = None,
+    predictions: Source | None = None, categories: Categories = None, types: int | None = None, search: bool = True,
+    region: object = None, words: str | None = None, colour: str | None = None, title: str | None = None,
+    credit: str | None = None, tiles: str | None = None, served: bool = False, quiet: bool = True,
+) -> Page:  # fmt: skip
+    """One file that shows an atlas, and works offline.
+
+    Args:
+        layer: Only this layer, or these. The first is the one shown at first.
+        periods: Those to offer, as ``embed`` takes them. Default: the atlas's own, or else day and night.
+        predictions: Results of ``predict`` to colour by: a table or its file, a list of those, or a dict by name.
+        categories: Your own, in place of the built-in ones.
+        types: How many types of area.
+        search: Whether words can be looked for. Their index is most of a large page.
+        region: The region that is open at first.
+        words: The words that shade the map at first.
+        colour: What colours it at first: "types", "strongest", or the name of a category, period or prediction.
+        credit: A line that credits the data, and any ``tiles`` of your own.
+        tiles: The address of street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.
+        served: Whether ``placelore serve`` stands behind the page, so that a site can be drawn.
+    """
+    view, store = atlas.view(), atlas.store
+    title = title or (store.path.stem if store.path else "Atlas")
+    frame = Frame(title, data_credit(store.manifest) if credit is None else credit, tiles)
+    types = None if types is None else checked("types", types, 1, MAX_TYPES, whole=True)
+    layers = shown_layers(view, layer)
+    rows = np.concatenate(list(layers.values()))
+    middle = centre(view.regions["lat"].iloc[rows], view.regions["lon"].iloc[rows])[1]
+    predicted = read_predictions(predictions, view.regions, rows, middle)
+    offered, search = _periods(view, periods, len(rows)), search and searchable(view)
+    start = _start(view, layers, layer is not None, region, words, search)
+
+    with runtime.job(None, quiet), runtime.progress("Making the map", len(offered) + 3) as advance:
+        parts: dict[str, dict[str, Any]] = {}
+        for number, period in enumerate([None, *offered.values()]):
+            parts[f"period{number}"] = _period(atlas, period, layers, categories, types)
+            advance(1)
+        for number, shapes in enumerate(atlas_data.geometry(view, list(layers.values()), middle)):
+            parts[f"layer{number}"] = shapes
+        advance(1)
+        if search:
+            parts["search"] = search_index(view, rows)
+        parts["places"] = atlas_data.places(view.city, rows, middle)
+        start["colour"] = _colour(colour, parts["period0"]["categories"], list(offered), predicted, words or region)
+        parts["atlas"] = {
+            **atlas_data.region_facts(view, rows, rows),
+            "layers": [{"name": name, "size": len(own)} for name, own in layers.items()],
+            "periods": [{"name": name, "spelling": spelling} for name, spelling in offered.items()],
+            "texts": [atlas_data.text_counts(atlas.view(period), rows) for period in [None, *offered.values()]],
+            "totals": {"places": len(view.city.places), "texts": int(view.city.cells["texts"].sum())},
+            "ratios": view.pooled,
+            "predictions": predicted,
+            "searchable": search,
+            "drawable": served and "word_vectors" in store,
+            "start": start,
+        }
+        advance(1)
+        return document("atlas", frame, parts, served)
+
+
+def guide_page(
+    guide: Guide, user: Any = None, k: int = 10, *, title: str | None = None, credit: str | None = None,
+    tiles: str | None = None, **filters: Any,
+) -> Page:  # fmt: skip
+    """One file that shows a person's places and recommendations. It takes the filters of ``Guide.recommend``."""
+    outing = guide_data.outing(guide, user, checked("k", k, 1, MAX_RECOMMENDATIONS, whole=True), filters)
+    credit = data_credit(guide.store.manifest) if credit is None else credit
+    return document("guide", Frame(title or f"Places for {outing['user']}", credit, tiles), {"guide": outing})
+
+
+def shown_layers(view: View, layer: str | Sequence[str] | None) -> dict[str, np.ndarray]:
+    """The rows of each layer of a page. The page numbers its regions in this order."""
+    names = [layer] if isinstance(layer, str) else layer or view.regions["layer"].unique().tolist()
+    layers = {name: np.flatnonzero(ids.in_layer(view.regions, name)) for name in names}
+    if (count := sum(map(len, layers.values()))) > MAX_REGIONS:
+        raise InputError(f"A map can show {MAX_REGIONS:,} regions, not {count:,}. Choose a --layer, or a coarser grid.")
+    return layers
+
+
+def _periods(view: View, periods: Periods, regions: int) -> dict[str, str]:
+    """Each period's name on the page, and what to ask the atlas for."""
+    named = view.store.manifest["periods"]
+    if periods is not None:
+        listed = periods.split(",") if isinstance(periods, str) else periods
+        if isinstance(listed, Mapping):
+            return parse_periods(listed)
+        own = {name.strip(): name.strip() for name in listed if name.strip() in named}
+        others = parse_periods([name for name in listed if name.strip() not in own])
+        return own | {name: name if named.get(name) == hours else hours for name, hours in others.items()}
+    if named or not view.pooled or regions > _OFFERED_PERIODS_UP_TO:
+        return {name: name for name in named}
+    try:
+        return {name: name for name in ("day", "night") if View(view.store, name)}
+    except InputError:  # Its texts have no times, or all are of one half of the day.
+        return {}
+
+
+def _period(
+    atlas: Atlas, period: str | None, layers: dict[str, np.ndarray], categories: Categories, types: int | None
+) -> dict[str, Any]:
+    facts = atlas_data.period_facts(atlas, period, np.concatenate(list(layers.values())), categories)
+    scores = facts["scores"].reshape(-1, len(facts["categories"]))
+    by_layer = np.split(scores, np.cumsum([len(rows) for rows in layers.values()])[:-1])
+    facts["layers"] = [
+        atlas_data.layer_facts(atlas.view(period), name, rows, types, own)
+        for (name, rows), own in zip(layers.items(), by_layer, strict=True)
+    ]
+    return facts
+
+
+def _start(
+    view: View, layers: dict[str, np.ndarray], ordered: bool, region: object, words: str | None, indexed: bool
+) -> dict[str, str]:
+    """The view that opens. Unless told, it is of the layer with the most regions that are not thin."""
+    solid = ~view.regions["thin"].to_numpy()
+    start = {"layer": next(iter(layers)) if ordered else max(layers, key=lambda name: solid[layers[name]].sum())}
+    if region is not None:
+        start["region"], own = view.regions[["id", "layer"]].iloc[ids.find(view.city, region)[1]]
+        if own not in layers:
+            raise InputError(f"{start['region']} is in the layer {own}, which this map leaves out.")
+        start["layer"] = start["layer"] if ordered else own
+    if words:
+        if not indexed:
+            raise UnsupportedError("This map has no index of words, so it cannot open on a search.")
+        search.parse(view.city, words, by_kind=view.pooled)
+        start["words"] = words
+    return start
+
+
+def _colour(
+    wanted: str | None, categories: list[str], periods: list[str], predicted: list[dict[str, Any]], asked: object
+) -> str:
+    names = {"category": categories, "period": periods, "prediction": [one["name"] for one in predicted]}
+    known = {name: f"{kind}:{name}" for kind, some in names.items() for name in some}
+    known |= {"types": "types", "strongest": "strongest"}
+    if wanted is None:
+        return f"prediction:{predicted[0]['name']}" if predicted and not asked else ""
+    folded = {name.casefold(): key for name, key in known.items()}
+    if wanted.casefold() not in folded:
+        raise InputError(
+            f"The map has no colouring {wanted!r}.{did_you_mean(wanted, known)} It has {', '.join(known)}."
+        )
+    return known.get(wanted) or folded[wanted.casefold()]

@@ -1,0 +1,139 @@
+// The ways to colour the regions. Each has a title, and for a row its `colour` and a `text` that says what that means.
+
+const times = (value) => `${value < 10 ? value.toFixed(value < 0.995 ? 2 : 1) : Math.round(value)}×`;
+
+/** What "Colour by" offers in this scene: groups of [key, label]. */
+function shadingChoices(model, { during, likeness, found }) {
+  return [
+    ["", [
+      likeness && ["likeness", "Likeness"],
+      found?.scores && ["words", "Your words"],
+      ["types", "Type of area"],
+      during.categories.length <= KINDS.length && ["strongest", "Strongest category"],
+    ]],
+    ["Category", during.categories.map((name) => [`category:${name}`, name])],
+    ["Activity in a period", model.periods.map(({ name }) => [`period:${name}`, `Activity: ${name}`])],
+    ["Prediction", model.predictions.map(({ name }) => [`prediction:${name}`, `Predicted ${name}`])],
+  ].map(([group, choices]) => [group, choices.filter(Boolean)]);
+}
+
+function shading(model, scene) {
+  const keys = shadingChoices(model, scene).flatMap(([, choices]) => choices.map(([key]) => key));
+  const key = keys.includes(scene.state.colour) ? scene.state.colour : keys[0];
+  const [, kind, name] = key.match(/^(\w+):?(.*)$/s);
+  return { key, ...SHADINGS[kind](model, scene, name) };
+}
+
+function graded(value, colours, stops, format, tick = format) {
+  const shade = ramp(colours, stops), known = (row) => !Number.isNaN(value(row));
+  return {
+    value,
+    format,
+    shade,
+    colours,
+    ticks: stops.map((stop) => tick(stop)),
+    colour: (row) => (known(row) ? shade(value(row)) : null),
+    text: (row) => (known(row) ? format(value(row)) : ""),
+  };
+}
+
+const againstCity = (value) => graded(value, OPPOSED, [0.25, 0.5, 1, 2, 4], times, (stop) => `${{ 0.25: "¼", 0.5: "½" }[stop] ?? stop}×`);
+
+function upToBest(value, rows) {
+  const values = rows.map(value).filter((one) => !Number.isNaN(one));
+  const high = largest(values, 0), low = -largest(values.map((one) => -one), 0);
+  // Values well below zero get the palest quarter of the ramp, and leave the rest to those that matter.
+  const stops = high > 0 && low < -high / 3 ? [low, 0, high / 3, (2 * high) / 3, high] : [low, (low + high) / 2, high];
+  return graded(value, RISING, stops, fixed);
+}
+
+function classed(classOf, names) {
+  return { classOf, classes: names, colour: (row) => KINDS[classOf(row)] ?? null, text: (row) => names[classOf(row)] ?? "" };
+}
+
+const SHADINGS = {
+  types: (_, { layer, type, types }) => ({
+    title: "Type of area",
+    ...classed((row) => type[row - layer.first] - 1, types.map(({ label }) => label)),
+  }),
+
+  strongest(_, { during: { categories, scores } }) {
+    const strongest = (row) => {
+      const own = scores.subarray(row * categories.length, (row + 1) * categories.length);
+      return own.indexOf(largest(own.filter((score) => !Number.isNaN(score)), -Infinity));
+    };
+    return { title: "Strongest category", ...classed(strongest, categories) };
+  },
+
+  category(model, { layer, during: { categories, scores } }, name) {
+    const column = categories.indexOf(name), value = (row) => scores[row * categories.length + column];
+    if (model.ratios) return { title: name, about: "Its share here, against its share of the city.", ...againstCity(value) };
+    return { title: name, about: "The cosine of the region with the category's words.", ...upToBest(value, layer.rows) };
+  },
+
+  period(model, { layer }, name) {
+    const all = model.texts[0], some = model.texts[model.periods.findIndex((period) => period.name === name) + 1];
+    const share = (row) => (all[row] >= 1 ? some[row] / all[row] : NaN);
+    const total = (counts) => layer.rows.reduce((sum, row) => sum + counts[row], 0);
+    const usual = total(some) / (total(all) || 1), reach = Math.min(usual, 1 - usual) / 2;
+    const percent = (value) => `${Math.round(100 * value)}%`;
+    return {
+      title: `Activity: ${name}`,
+      about: `The share of a region's texts that are from this period. Over all of them it is ${percent(usual)}.`,
+      ...graded(share, OPPOSED, [usual - reach, usual, usual + reach], percent),
+    };
+  },
+
+  prediction(model, { layer }, name) {
+    const result = model.predictions.find((one) => one.name === name);
+    const value = (row) => (result.points ? NaN : result.value[row]);
+    const sorted = Float64Array.from(result.points ? result.value : layer.rows.map(value)).filter(Number.isFinite).sort();
+    const stops = [0, 0.25, 0.5, 0.75, 1].map((share) => sorted[Math.round(share * (sorted.length - 1))] ?? 0);
+    return {
+      title: `Predicted ${name}`,
+      about: sorted.length ? `A quarter of the ${result.points ? "points" : "regions"} lie between each two marks.` : "There is none for this layer.",
+      result,
+      ...graded(value, RISING, stops, (one) => rounded(one), (stop) => rounded(stop, "compact")),
+    };
+  },
+
+  likeness: (_, { layer, region, likeness }) => ({
+    title: `Like ${region.label}`,
+    about: "1 is the same character, and 0 unrelated.",
+    ...upToBest((row) => likeness[row], layer.rows),
+  }),
+
+  words: (_, { layer, found, period }) => ({
+    title: `“${found.text.trim()}”`,
+    about: `How well a region matches${period ? ", over all hours" : ""}.`,
+    ...upToBest((row) => (found.filled[row] ? found.scores[row] : NaN), layer.rows),
+  }),
+};
+
+/** A prediction's interval and known value, in words. */
+function estimate({ value, low, high, actual }, at) {
+  const range = Number.isNaN(low[at]) ? "" : `80% interval ${rounded(low[at])} to ${rounded(high[at])}`;
+  return dotted(rounded(value[at]), range, !Number.isNaN(actual[at]) && `actual ${rounded(actual[at])}`);
+}
+
+function legend({ shading, layer, during, found, region, other }) {
+  const key = (kind, text, colour) => make("li", null, make(`span.swatch${kind}`, colour && { style: `background:${colour}` }), text);
+  const used = shading.classes && new Set(layer.rows.map(shading.classOf));
+  const blank = (row) => !shading.colour(row) && row !== region?.row;
+  return [
+    make("h2", null, shading.title),
+    shading.about && quiet(shading.about),
+    shading.classes
+      ? make("ul.keys", null, shading.classes.map((name, i) => used.has(i) && key("", name, KINDS[i])))
+      : [
+          make("div.ramp", { style: `background:linear-gradient(to right,${shading.colours})` }),
+          make("div.ticks", null, shading.ticks.map((tick) => make("span", null, tick))),
+        ],
+    make("ul.keys.aside", null,
+      other && [key(".first", region.label), key(".second", other.label)],
+      shading.key === "words" && found.places.length > 0 && key(".match", "A place that matches"),
+      layer.rows.some((row) => during.thin[row] && shading.colour(row)) && key(".thin", "Thin: little to go on"),
+      !shading.result?.points && layer.rows.some(blank) && key(".empty", shading.key === "likeness" ? "Left out, or no data" : "No data"),
+    ),
+  ];
+}

@@ -1,0 +1,79 @@
+// One layer's polygons: tracing them, and finding the one at a point.
+
+class Shapes {
+  /** `first` is the page's number for the layer's first region. */
+  constructor(packed, first) {
+    this.first = first;
+    this.rings = offsets(packed.rings);
+    this.starts = offsets(packed.sizes);
+    this.corners = projected(readPositions(packed.corners));
+    this.spots = projected(readPositions(packed.spots));
+    this.boxes = Array.from(packed.rings, (_, i) => this.measure(i));
+    const size = (row) => this.box(row).width * this.box(row).height;
+    // Where regions overlap, the smaller is drawn on top.
+    this.rows = this.boxes.map((_, i) => first + i).sort((a, b) => size(b) - size(a));
+  }
+
+  measure(i) {
+    const { x, y } = this.corners;
+    let left = Infinity, top = Infinity, right = -Infinity, bottom = -Infinity;
+    for (let at = this.starts[this.rings[i]]; at < this.starts[this.rings[i + 1]]; at++) {
+      left = Math.min(left, x[at]);
+      right = Math.max(right, x[at]);
+      top = Math.min(top, y[at]);
+      bottom = Math.max(bottom, y[at]);
+    }
+    return { left, top, right, bottom, width: right - left, height: bottom - top };
+  }
+
+  box(row) {
+    return this.boxes[row - this.first];
+  }
+
+  spot(row) {
+    return { x: this.spots.x[row - this.first], y: this.spots.y[row - this.first] };
+  }
+
+  /** The corners of a box round some regions, in pixels at zoom 0. */
+  extent(rows) {
+    return L.bounds(rows.flatMap((row) => [[this.box(row).left, this.box(row).top], [this.box(row).right, this.box(row).bottom]]));
+  }
+
+  eachRing(row, visit) {
+    const i = row - this.first;
+    for (let ring = this.rings[i]; ring < this.rings[i + 1]; ring++) visit(this.starts[ring], this.starts[ring + 1]);
+  }
+
+  trace(pen, frame, row) {
+    const { x, y } = this.corners;
+    pen.beginPath();
+    this.eachRing(row, (from, to) => {
+      pen.moveTo(frame.x(x[from]), frame.y(y[from]));
+      for (let at = from + 1; at < to; at++) pen.lineTo(frame.x(x[at]), frame.y(y[at]));
+      pen.closePath();
+    });
+  }
+
+  latLngs(row) {
+    const { lat, lon } = this.corners, rings = [];
+    this.eachRing(row, (from, to) => rings.push(Array.from(lat.subarray(from, to), (y, i) => [y, lon[from + i]])));
+    return rings;
+  }
+
+  holds(row, point) {
+    const { left, top, right, bottom } = this.box(row), { x, y } = this.corners;
+    if (point.x < left || point.x > right || point.y < top || point.y > bottom) return false;
+    let inside = false;
+    this.eachRing(row, (from, to) => {
+      for (let a = from, b = to - 1; a < to; b = a++) {
+        const crosses = y[a] > point.y !== y[b] > point.y;
+        if (crosses && point.x < x[a] + ((point.y - y[a]) * (x[b] - x[a])) / (y[b] - y[a])) inside = !inside;
+      }
+    });
+    return inside;
+  }
+
+  at(point) {
+    return this.rows.findLast((row) => this.holds(row, point));
+  }
+}
