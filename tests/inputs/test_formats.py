@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from placelore.errors import InputError
-from placelore.inputs import textfiles
+from placelore.inputs import delimited, textfiles
 from placelore.inputs.context import Reading
 from placelore.inputs.places import read_places
 from placelore.inputs.texts import read_texts
@@ -82,6 +82,10 @@ def test_points_in_a_projected_crs(tmp_path, name):
     assert sorted([i, round(y, 7), round(x, 7), n] for i, y, x, n in rows(source)) == sorted(ROWS)
 
 
+def test_prose_in_a_column_with_no_role_is_no_fault(write):
+    assert len(rows(write('lat,lon,note\n1,2,"Good.\nFood, wine, beer\nOne, two, three"\n3,4,"a\nb,c,d"\n'))) == 2
+
+
 def test_a_named_index_is_a_column():
     assert rows(FRAME.set_index("place_id")) == ROWS
 
@@ -107,6 +111,8 @@ def test_paths_are_taken_as_they_are(write):
         ('lat,lon,name\n1,2,"open\n3,4,"b"\n', "row 2: a quote is left open"),
         ('lat,lon,name\n1,2,"Joe "best" bar"\n', "row 2: a quote"),
         ('lat,lon,name\n1,2,"Joe\n3,4,b\n5,6,12"\n', "row 2, column 'name'.*whole rows"),
+        ('note,lat,lon\n"Joe,1,2\nb,3,4\n12",5,6\n', "row 2, column 1.*whole rows"),
+        ('lat,lon,note\n1,2,a,\n1.5,2.5,"Joe\n5.5,6.5,12"\n', "row 3, column 3.*whole rows"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
         (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "CRC check failed"),
         (("lat,lon,name\n" + "1,2,東京駅 ラーメン\n" * 9).encode("cp932"), "Save it as UTF-8"),
@@ -134,7 +140,7 @@ def test_utf8_is_never_taken_for_another_encoding(write):
 
 
 def test_blocks_join_up_where_the_careful_parser_takes_over(write, reading, monkeypatch):
-    monkeypatch.setattr(textfiles, "_BLOCK_BYTES", 50)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 50)
     texts = [f"plain {i}" for i in range(40)] + ['two\nlines, "quoted"'] + ["😀", "https://example.org", "NA"] * 9
     batches = list(read_texts(write(pd.DataFrame({"text": texts, "lat": 1, "lon": 2}).to_csv()), reading))
     assert len(batches) > 5

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from placelore import outputs
 from placelore.errors import InputError
-from placelore.inputs import textfiles
+from placelore.inputs import delimited
 from placelore.inputs.context import Reading
 from placelore.inputs.places import read_places
 from placelore.inputs.regions import read_regions
@@ -106,7 +106,7 @@ def test_blocks_may_end_anywhere(folder, cells, size, ending, encoding):
     with path.open(encoding=encoding, newline="") as stream:
         reader = csv.reader(stream)
         starts = [reader.line_num + 1 for _ in reader][:-1]
-    with patch.object(textfiles, "_BLOCK_BYTES", size):
-        batches = list(textfiles.from_delimited(path, lambda header: WHOLE).batches([1]))
+    with patch.object(delimited, "_BLOCK_BYTES", size):
+        batches = list(delimited.from_delimited(path, lambda header: WHOLE).batches([1]))
     assert [cell for _, (column,) in batches for cell in column.to_pylist()] == cells
     assert [number for numbers, _ in batches for number in numbers] == starts

@@ -59,9 +59,10 @@ def parted(raw: bytes) -> Parted | None:
     rest, arrays, outlines, at = [], [], [], 0
     while key := _KEY.search(raw, at):
         start = key.end()
-        stop = raw.find(b"}", start)
-        quote = raw.find(b'"', start, stop)
-        end = raw.rfind(b"]", start, stop if quote < 0 else quote) + 1
+        end = len(raw)
+        for mark in (b'"', b"}"):  # The next member, or the end of the object.
+            end = found if (found := raw.find(mark, start, end)) >= 0 else end
+        end = raw.rfind(b"]", start, end) + 1
         arrays.append(raw[start:end])
         outlines.append(_outline(arrays[-1]))
         if not _POLYGONS.fullmatch(outlines[-1]):

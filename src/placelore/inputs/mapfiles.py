@@ -27,6 +27,7 @@ def gdal(path: Path) -> Iterator[Any]:
     import pyogrio
 
     warnings.filterwarnings("ignore", module=r"pyogrio\.", category=RuntimeWarning)
+    warnings.filterwarnings("ignore", r"driver \w+ does not support open option DATE_AS_STRING")
     try:
         yield pyogrio
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:

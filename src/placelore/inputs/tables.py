@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 import pyarrow as pa
 
 from placelore.errors import InputError
-from placelore.inputs import catalogues, context, mapfiles, osm, sheets, textfiles, workbooks
+from placelore.inputs import catalogues, context, delimited, mapfiles, osm, sheets, textfiles, workbooks
 from placelore.inputs.cells import Rows
 from placelore.inputs.context import Account, Item, Reading, Source
 from placelore.inputs.roles import Schema
@@ -66,7 +66,7 @@ def open_layers(item: Item, schema: Schema, reading: Reading) -> list[tuple[str,
         if item.is_file() and not item.stat().st_size:
             raise InputError(f"{item} is empty.")
         if suffix in context.TEXT_SUFFIXES or suffix in ("", ".dat"):
-            return [("", textfiles.from_delimited(item, fit))]
+            return [("", delimited.from_delimited(item, fit))]
         if suffix in context.PARQUET_SUFFIXES:
             return [("", sheets.from_parquet(item))]
         if suffix in context.WORKBOOK_SUFFIXES:
