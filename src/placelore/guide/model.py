@@ -1,6 +1,7 @@
 """The Guide: a trained recommender, and its queries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextvars import copy_context
 from functools import cached_property
 from html import escape
 from typing import Any, Self
@@ -115,11 +116,11 @@ class Guide:
         rows = np.arange(self.log.n_users) if all_users else asking.user_rows(self.log, list(dict.fromkeys(names)))
         if len(rows) < _SEVERAL and dask is None:
             return iter([_answer_rows((self, wanted), rows)])
-        return self._spread(rows, wanted, dask, threads, quiet)
+        return _apart(self._spread(rows, wanted, dask, threads, quiet))
 
     def _spread(
         self, rows: np.ndarray, wanted: asking.Request, dask: str | None, threads: int | None, quiet: bool
-    ) -> Iterator[pd.DataFrame]:
+    ) -> Generator[pd.DataFrame]:
         size = max(1, min(self.scorer.batch, _ROWS_A_BATCH // wanted.k))
         chunks = [rows[first : first + size] for first in range(0, max(len(rows), 1), size)]
         with (
@@ -229,6 +230,16 @@ class Guide:
 
     def _repr_html_(self) -> str:
         return f"<p><b>{escape(repr(self)[1:-1])}</b></p>{self.info().to_html(index=False, header=False, border=0)}"
+
+
+def _apart(frames: Generator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Run a generator in a context of its own, so that its job does not become the caller's between two batches."""
+    context = copy_context()
+    try:
+        while (frame := context.run(next, frames, None)) is not None:
+            yield frame
+    finally:
+        context.run(frames.close)
 
 
 def _answer_rows(shared: tuple[Guide, asking.Request], rows: np.ndarray) -> pd.DataFrame:

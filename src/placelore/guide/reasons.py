@@ -1,6 +1,7 @@
 """Why a place was recommended: facts from the log, about the evidence that raised its score the most.
 
-No fact names a person or gives one away: a count of people is at least three, and is never all of the friends.
+No fact names a person or gives one away: a count of people is at least three, and is never all of the person's
+friends or all who go to one of their places.
 """
 
 from collections.abc import Callable
@@ -46,10 +47,13 @@ def _alike(log: Log, person: Person, place: int) -> str:
     went = np.zeros(log.n_users, bool)
     went[_others(log, person, place)] = True
     guests, lengths = log.guests.gather(own)
-    both = np.bincount(np.arange(len(own)).repeat(lengths)[went[guests]], minlength=len(own))
-    if both.max(initial=0) < FEWEST_PEOPLE:
+    owners = np.arange(len(own)).repeat(lengths)
+    both = np.bincount(owners[went[guests]], minlength=len(own))
+    others = lengths - np.bincount(owners[guests == person.user], minlength=len(own))
+    both[(both < FEWEST_PEOPLE) | (both == others)] = 0
+    if not both.any():
         return ""
-    best = np.argmax(both * (both >= FEWEST_PEOPLE) / np.sqrt(lengths + 1))
+    best = np.argmax(both / np.sqrt(lengths + 1))
     name = log.places["name"].iloc[own[best]] or log.place_ids[own[best]]
     return f"{both[best]} people who go to {name} also go here"
 

@@ -16,8 +16,8 @@ from placelore.spatial.sphere import check_coordinate, haversine_km
 
 NEWCOMER = "newcomer"
 _HOW = (
-    "Describe a newcomer by any of a few visits, friends and a location: --visited ID,ID --friends ID,ID --near LAT,LON"
-    " (in Python: visited=[...], friends=[...], near=(lat, lon))."
+    "Describe a newcomer, without an id, by any of a few visits, friends and a location: --visited ID,ID"
+    " --friends ID,ID --near LAT,LON (in Python: visited=[...], friends=[...], near=(lat, lon))."
 )
 _NEARBY_PLACES = 100
 _NEARBY_KM = 1.0
@@ -54,8 +54,7 @@ def described(log: Log, users: list[str], visited: Any, friends: Any, located: b
     if not (users or len(places) or len(ties) or located):
         raise InputError(f"Say whom to recommend for: a user's id, or --all (in Python: all_users=True). {_HOW}")
     name, nothing = users[0] if users else NEWCOMER, np.zeros(0, np.float32)
-    known = bool(users) and name in log.user_rows
-    before = log.person(log.user_rows[name]) if known else Person(-1, places[:0], nothing, nothing)
+    before = log.person(int(user_rows(log, users)[0])) if users else Person(-1, places[:0], nothing, nothing)
     merged, at = np.unique(np.concatenate([before.places, places]), return_inverse=True)
     counts = np.bincount(at, np.concatenate([before.counts, np.ones(len(places))])).astype(np.float32)
     ages = np.zeros(len(merged), np.float32)

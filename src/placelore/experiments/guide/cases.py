@@ -7,7 +7,7 @@ import pandas as pd
 
 from placelore.errors import InputError
 from placelore.guide.ragged import Rows, ranked, scatter
-from placelore.guide.training.assemble import Data
+from placelore.guide.training.assemble import Data, refuse_lost_zeros
 from placelore.inputs.context import Reading
 from placelore.metrics import splits
 
@@ -60,6 +60,9 @@ def given(data: Data, test: pd.DataFrame, reading: Reading) -> Case:
         pd.Index(log.place_ids).get_indexer(pairs["place_id"]),
     )
     known = places >= 0
+    for kind, ids, rows in (("user", log.user_ids, users), ("place", log.place_ids, places)):
+        strange = pairs[f"{kind}_id"][rows < 0].unique()
+        refuse_lost_zeros(kind, ("visits", np.delete(ids, rows[rows >= 0])), ("test visits", strange))
     trained = np.isin(users * log.n_places + places, log.visits.owners() * np.int64(log.n_places) + log.visits.values)
     reading.leave_out("visits", "repeats a user and a place", len(test) - len(pairs))
     keep = np.ones(len(pairs), bool)

@@ -18,7 +18,7 @@ PLACE_COLUMNS = ["place_id", "name", "category", "lat", "lon"]
 
 @dataclass(frozen=True)
 class Events:
-    """Every visit, sorted by user, place and day. Splits need these; a saved guide keeps only their totals."""
+    """The visits, sorted by user, place and day. Splits need these; a saved guide keeps only their totals."""
 
     users: np.ndarray
     places: np.ndarray
@@ -82,6 +82,17 @@ def _ids(*columns: Any) -> pd.Index:
 
 def _rows(ids: pd.Index, column: pd.Series) -> np.ndarray:
     return ids.get_indexer(column.cat.categories).astype(np.int32)[column.cat.codes.to_numpy()]
+
+
+def refuse_lost_zeros(kind: str, first: tuple[str, np.ndarray], second: tuple[str, np.ndarray]) -> None:
+    """Refuse "7" in one table and "007" in another. Each comes as its name, and the ids that the other lacks."""
+    bare = {name.lstrip("0"): name for name in first[1] if name.isdecimal()} if len(second[1]) else {}
+    for name in second[1]:
+        if name.isdecimal() and (twin := bare.get(name.lstrip("0"))):
+            raise InputError(
+                f"The {kind} {twin!r} of the {first[0]} is {name!r} in the {second[0]}. Ids are text, and a "
+                "spreadsheet drops leading zeros: save the column as text, and spell the ids alike in both."
+            )
 
 
 def place_table(ids: pd.Index, places: pd.DataFrame | None) -> pd.DataFrame:

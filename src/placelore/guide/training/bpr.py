@@ -14,6 +14,7 @@ from placelore.guide.training.geography import place_graph
 from placelore.guide.training.schedule import Schedule, shuffled
 from placelore.kernels.pairwise import bpr_steps
 from placelore.kernels.simd import padded
+from placelore.text.weights import unit
 
 Watch = Callable[[int, Callable[[], dict[str, np.ndarray]]], None]  # Gets the epoch, and a way to get the parts.
 
@@ -23,14 +24,18 @@ _COOLING_EPOCHS = 10
 
 
 class _Prior:
-    """The mean of some factors, as a ridge regression on node2vec vectors. Without vectors it is zero."""
+    """The mean of some factors, as a ridge regression on node2vec vectors. Without vectors it is zero.
+
+    Rows weigh as often as they are drawn. ``ridge`` is relative to the vectors' mean square, so it suits any log.
+    """
 
     def __init__(self, nodes: np.ndarray | None, draws: np.ndarray, width: int, ridge: float) -> None:
         self.nodes = nodes
         self.means = padded(np.zeros((0 if nodes is None else len(nodes), width), np.float32))
         if nodes is not None:
             weighted = nodes.T * draws.astype(np.float32)
-            inverse = np.linalg.inv((weighted @ nodes).astype(float) + max(ridge, 1e-6) * np.eye(nodes.shape[1]))
+            gram = (weighted @ nodes).astype(float)
+            inverse = np.linalg.inv(gram + (ridge * gram.diagonal().mean() + 1e-6) * np.eye(len(gram)))
             self.solver = inverse.astype(np.float32) @ weighted
 
     def refit(self, factors: np.ndarray) -> None:
@@ -52,7 +57,10 @@ def _embed(graph: sparse.csr_array, row: np.ndarray, settings: dict[str, Any], s
     from placelore.graph.node2vec import node2vec
 
     walk = {name: settings[name] for name in ("p", "q", "walks", "length", "window")}
-    return shuffled(node2vec(graph, dim=settings["node_dim"], seed=seed, **walk), row)
+    nodes, linked = node2vec(graph, dim=settings["node_dim"], seed=seed, **walk), np.diff(graph.indptr) > 0
+    # The direction that all nodes share would free linked nodes, and them alone, of part of their penalty.
+    nodes[linked] = unit(nodes[linked] - nodes[linked].mean(axis=0))
+    return shuffled(nodes, row)
 
 
 def train(log: Log, settings: dict[str, Any], seed: int, watch: Watch | None = None) -> dict[str, np.ndarray]:

@@ -9,12 +9,13 @@ import pandas as pd
 
 from placelore.errors import InputError
 from placelore.guide.training import als, borrowing, default
-from placelore.guide.training.assemble import Data, assemble
+from placelore.guide.training.assemble import Data, assemble, refuse_lost_zeros
+from placelore.guide.training.condensing import condensed
 from placelore.inputs.context import Reading, Source
 from placelore.inputs.friends import read_friends
 from placelore.inputs.places import read_places
 from placelore.inputs.times import timezone_at
-from placelore.inputs.visits import read_visits
+from placelore.inputs.visits import visit_batches
 from placelore.spatial.sphere import centre
 from placelore.storage import Store
 
@@ -24,13 +25,14 @@ _MODULES = {"wrmf": "als", "srank": "bpr", "geo-srank": "bpr", "rank-geofm": "ra
 def read_data(visits: Source, places: Source | None, friends: Source | None, atlas: Any, reading: Reading) -> Data:
     """Read the inputs, and note in ``reading`` how they fit together."""
     atlas = None if atlas is None else borrowing.open_atlas(atlas)
-    table = read_visits(visits, reading)
+    table = condensed(visit_batches(visits, reading))
+    rows = sum(account.used for account in reading.accounts if account.table == "visits")
     known = None if places is None else read_places(places, reading, need_coordinates=False)
     if atlas is not None:
         known = borrowing.with_atlas_places(known, atlas, table["place_id"].cat.categories)
     ties = None if friends is None else read_friends(friends, reading)
     data = assemble(_on_one_clock(table, known, reading), known, ties)
-    _account(data, known, reading)
+    _account(data, rows, known, reading)
     return data if atlas is None else Data(data.events, data.fixed | borrowing.atlas_parts(atlas, data, reading))
 
 
@@ -46,12 +48,13 @@ def _on_one_clock(visits: pd.DataFrame, places: pd.DataFrame | None, reading: Re
     return visits.assign(time=visits["time"].mask(zoned, local))
 
 
-def _account(data: Data, known: pd.DataFrame | None, reading: Reading) -> None:
+def _account(data: Data, rows: int, known: pd.DataFrame | None, reading: Reading) -> None:
     log = data.log()
     pairs, visited, active = len(log.visits.values), log.visitors > 0, log.visits.lengths() > 0
-    remarks = [("visits", len(data.events.users) - pairs, "rows repeat a user and a place, and add to its count")]
+    remarks = [("visits", rows - pairs, "rows repeat a user and a place, and add to its count")]
     if known is not None:
         unlisted = ~log.places["place_id"].isin(known["place_id"]).to_numpy()
+        refuse_lost_zeros("place", ("visits", log.place_ids[unlisted]), ("places", log.place_ids[~visited]))
         if unlisted.sum() == visited.sum():
             raise InputError(
                 f"No visited place is among the places: the visits have ids such as {log.place_ids[unlisted][0]!r}, "
@@ -62,6 +65,7 @@ def _account(data: Data, known: pd.DataFrame | None, reading: Reading) -> None:
             ("places", (~visited).sum(), "places have no visits, and are ranked on where and what they are"),
             ("places", log.homes.sum(), "places are private homes, which are recommended only on request"),
         ]
+    refuse_lost_zeros("user", ("visits", log.user_ids[log.friends.lengths() == 0]), ("friends", log.user_ids[~active]))
     remarks.append(("friends", (~active).sum(), "people have no visits, and get recommendations through their friends"))
     tables = {account.table for account in reading.accounts}
     for table, count, text in remarks:

@@ -1,0 +1,86 @@
+"""``evaluate guide``."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import placelore
+from placelore.errors import InputError
+from placelore.experiments.guide import analyses, cases, study
+from placelore.guide.training.assemble import assemble, matrix
+from placelore.inputs.context import Reading
+from placelore.inputs.visits import read_visits
+
+
+def table(*rows):
+    return pd.DataFrame([row.split() for row in rows], columns=["user_id", "place_id"])
+
+
+def test_a_given_test_is_scored_as_by_hand(capsys):
+    visits = table("a x", "b x", "c x", "b y", "c y", "c z", "d w", "d z", "d y", "d x")  # x, y, z, w by popularity.
+    test = table("a z", "a z", "a unheard-of", "a x", "b z", "stranger x")
+    summary = placelore.evaluate_guide(visits, test=test, methods="popular", k=2).summary.iloc[0]
+    assert summary["precision@2"] == 1 / 2  # a gets y, z and b gets z, w.
+    assert summary["recall@2"] == (1 / 2 + 1) / 2
+    assert summary["map"] == (1 / 2 / 2 + 1) / 2
+    assert summary["coverage"] == 3 / 4
+    said = capsys.readouterr().err
+    assert all(part in said for part in ("in neither the visits", "has been there", "count as missed"))
+
+
+def test_a_split_by_time_learns_nothing_from_a_users_future(town):
+    data = assemble(read_visits(town.visits, Reading()))
+    case = cases.held_out(data, True, 0)
+    for user in range(0, 400, 10):
+        hidden = (data.events.users == user) & np.isin(data.events.places, case.truth[user])
+        assert case.data.events.days[case.data.events.users == user].max() <= data.events.days[hidden].min()
+    assert case.relevant.sum() == pytest.approx(0.2 * len(data.log().visits.values), rel=0.02)
+
+
+def test_similarity_weighs_a_shared_place_by_its_visitors():
+    log = assemble(table("a x", "a y", "b x", "c x")).log()
+    x, y = 1 / np.log(4), 1 / np.log(2)
+    found = analyses.cosines(matrix(log.visits, 2), np.array([0, 1]), np.array([1, 2]))
+    assert found == pytest.approx([x / np.sqrt((x + y) * x), 1])
+
+
+def test_the_full_study_writes_every_table_and_one_page(cli, town, tmp_path, monkeypatch):
+    for name, value in {"_SHARES": (0.2, 0.8), "_DIMS": (10,), "_REPEATS": 2}.items():
+        monkeypatch.setattr(study, name, value)
+    monkeypatch.setattr(study, "removable", lambda data: ["ranker", "friends"])
+    few, flags = [f"u{number}" for number in range(40)], []
+    visits = town.visits[town.visits["user_id"].isin(few)]
+    inputs = {
+        "visits": visits, "places": town.places[town.places["place_id"].isin(visits["place_id"])],
+        "friends": town.friends[town.friends.isin(few).all(axis=1)],
+    }  # fmt: skip
+    for name, rows in inputs.items():
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+        flags += [f"--{name}", tmp_path / f"{name}.csv"]
+    flags += ["--methods", "default,bpr", "--dim", 8, "--full", "--threads", 1, "-o", tmp_path / "out"]
+    status, out, _ = cli("evaluate", "guide", *flags)
+    tables = {path.stem: pd.read_csv(path) for path in (tmp_path / "out").glob("*.csv")}
+    assert status == 0 and out == (tmp_path / "out" / "summary.csv").read_text()
+    assert tables.keys() == {
+        "summary", "intervals", "history", "list-length", "unvisited-places", "training-share", "dimension",
+        "convergence", "repeats", "ablation", "friends", "distance",
+    }  # fmt: skip
+    assert not any(one.isna().any(axis=None) for one in tables.values())
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"split": "time"}, "needs visits with a time"),
+        ({"split": "random", "test": "x.csv"}, "not both"),
+        ({"methods": "als"}, "no method 'als'"),
+        ({}, "nothing to test on"),
+    ],
+)
+def test_what_cannot_be_evaluated_says_why(options, message):
+    with pytest.raises(InputError, match=message):
+        placelore.evaluate_guide(table("a x", "b y"), quiet=True, **options)
