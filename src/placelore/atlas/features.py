@@ -21,7 +21,8 @@ BLOCKS: dict[str, tuple[int | None, float]] = {
     "profile": (None, 0.2),
     "hours": (None, 0.2),
     "density nearby": (None, 0.4),
-    "mix nearby": (12, 0.3),
+    "volume nearby": (None, 0.3),
+    "kinds nearby": (24, 0.4),
     "words": (16, 0.3),
     "words nearby": (16, 0.3),
     "links": (16, 0.4),
@@ -42,20 +43,20 @@ def blocks(
     texts = np.concatenate([np.zeros(len(city.places)), city.cell_texts])
     amounts = np.column_stack([~is_cell, texts > 0, np.sqrt(texts), texts])
     held, area = members @ amounts, pool.areas.table["area_km2"].to_numpy()[:, None]
-    categories = scaled(kinds @ to_category, pool.weights)
-    counts = dense(members @ categories)
+    counts = dense(members @ scaled(kinds @ to_category, pool.weights))
     around = [pool.around(km) for km in _SCALES_KM]
-    mixes = [near @ categories + 0.5 for near in around]
+    weighted, density = scaled(kinds, pool.weights), np.hstack([near @ amounts[:, :3] for near in around])
     return {
         "size": np.hstack([np.log1p(held), np.log(area + 1e-4)]),
         "volume": np.hstack([held[:, :3], np.sqrt(held[:, :3]), np.sqrt(area)]),
         "category counts": np.log1p(counts),
         "category volume": np.sqrt(counts),
-        "kind counts": np.log1p(dense(members @ scaled(kinds, pool.weights))),
+        "kind counts": np.log1p(dense(members @ weighted)),
         "profile": np.log(np.nan_to_num(profile, nan=1.0) + 0.1),
         "hours": _hours(pool),
-        "density nearby": np.hstack([np.log1p(near @ amounts[:, :3]) for near in around]),
-        "mix nearby": np.hstack([np.log(mix / mix.sum(axis=1, keepdims=True)) for mix in mixes]),
+        "density nearby": np.log1p(density),
+        "volume nearby": np.sqrt(density),
+        "kinds nearby": np.hstack([np.sqrt(near @ weighted) / km for near, km in zip(around, _SCALES_KM, strict=True)]),
         "words": unit(words),
         "words nearby": nearby,
     }

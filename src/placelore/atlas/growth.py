@@ -130,7 +130,7 @@ def add_texts(city: City, tally: Tally, spread: cluster.Spread = cluster.here) -
     old, slots = city.cells, city.store["slots"]
     sizes = np.concatenate([old["texts"], np.bincount(cell_of_point, texts, len(fine))])
     held = sparse.hstack([scaled(city.matrix("region_cells"), columns=old["texts"].to_numpy()), held], format="csc")
-    group, cells = _merge_sparse_cells(np.concatenate([old["h3"], fine]), sizes, held)
+    group, cells = _merge_sparse_cells(np.concatenate([old["h3"], fine]), sizes, held, city.regions["id"])
     cell_of_slot = group[np.concatenate([slots["cell"], len(old) + np.searchsorted(fine, tally.cells)])]
     slot, keys = pd.factorize(cell_of_slot * 256 + np.concatenate([slots["hour"], tally.hours]) + 1, sort=True)
     slot_texts = np.bincount(slot, np.concatenate([slots["texts"], tally.slot_texts]), len(keys)).astype(np.int64)
@@ -159,11 +159,11 @@ def add_texts(city: City, tally: Tally, spread: cluster.Spread = cluster.here) -
 
 
 def _merge_sparse_cells(
-    index: np.ndarray, texts: np.ndarray, held: sparse.csc_array
+    index: np.ndarray, texts: np.ndarray, held: sparse.csc_array, region_ids: pd.Series
 ) -> tuple[np.ndarray, pd.DataFrame]:
     """Each cell's group, and the table of groups. A group with few texts moves up to its parent cell, and again."""
     index, by_cell = index.copy(), sparse.csr_array(held.T)
-    marks = np.random.default_rng(0).integers(1, 2**40, held.shape[0])
+    marks = (pd.util.hash_array(region_ids.to_numpy(object)) >> np.uint64(24)).astype(np.int64)
     regions = matrix_of(row_numbers(by_cell), by_cell.indices, np.ones(by_cell.nnz, np.int64), by_cell.shape) @ marks
     for resolution in range(FINE - 1, _COARSEST - 2, -1):
         group = pd.DataFrame({"h3": index, "regions": regions}).groupby(["h3", "regions"]).ngroup().to_numpy()

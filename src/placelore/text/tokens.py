@@ -1,5 +1,6 @@
 """Text to words, in any script, without the contact details that it may hold."""
 
+import re
 import unicodedata
 from functools import lru_cache
 
@@ -17,17 +18,21 @@ STOP_WORDS = frozenset(
     were what when where which while who whom why will with wont would you your youre""".split()  # noqa: SIM905
 )
 
+# Matches pass concurrent=False: freeing the GIL for a microsecond's work makes threads queue to get it back.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _SPACED = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]"
-_CONTACT = regex.compile(
-    rf"""(?:https?://|www\.)[!-~]+
-    | (?:{_SPACED}|[_.+%'-]){{1,64}}@(?:{_SPACED}|[_-]){{1,63}}(?:\.(?:{_SPACED}|-){{1,63}})+
-    | @(?:(?:{_SPACED}|_)+(?:[.-](?:{_SPACED}|_)+)*|\w+)
-    | (?<![a-z0-9-])(?:[a-z0-9-]{{1,63}}\.){{1,8}}
+_LINK = re.compile(
+    r"""(?:https?://|www\.)[!-~]+
+    | (?<![a-z0-9-])(?:[a-z0-9-]{1,63}\.){1,8}
       (?:(?:com|org|net|edu|gov|info|io)(?![a-z])(?:/[!-~]*)?|(?:co|ly|gl|me|be)/[!-~]+)""",
-    regex.V1 | regex.VERBOSE | regex.IGNORECASE,
+    re.ASCII | re.VERBOSE | re.IGNORECASE,
 )
-_PHONE = regex.compile(r"(?<!\d)\+?\(?\d(?:[ ().\-–/]{0,2}\d){6,}")
+_ADDRESS = regex.compile(
+    rf"""[{_SPACED}_.+%'\-]{{1,64}}+@[{_SPACED}_\-]{{1,63}}+(?:\.[{_SPACED}\-]{{1,63}}+)+
+    | @(?:[{_SPACED}_]+(?:[.-][{_SPACED}_]+)*|\w+)""",
+    regex.V1 | regex.VERBOSE,
+)
+_PHONE = re.compile(r"(?<!\d)\+?\(?\d(?:[ ().\-–/]{0,2}\d){6,}")
 _WORD = regex.compile(rf"([{_UNSPACED}]+)|(#?)({_SPACED}+(?:['&]{_SPACED}+)*)", regex.V1)
 _HUMP = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|\p{N}+")
 _ELISION = regex.compile(r"^(?:[ldj]|qu|dell|all|nell)'(?=\w{3})")
@@ -41,18 +46,17 @@ _PUNCTUATION = "()[]!?.,:;\"'-*"
 def scrub(text: str) -> str:
     """The text without e-mail addresses, handles, links and phone numbers."""
     normal = unicodedata.normalize("NFKC", text)
-    cleaned, found = _CONTACT.subn(" ", normal) if "@" in normal or "." in normal or "/" in normal else (normal, 0)
-    cleaned, phones = _PHONE.subn(" ", cleaned)
-    return " ".join(cleaned.split()) if found or phones else text
+    cleaned = _ADDRESS.sub(" ", normal, concurrent=False) if "@" in normal else normal
+    cleaned = _PHONE.sub(" ", _LINK.sub(" ", cleaned) if "." in cleaned or "/" in cleaned else cleaned)
+    return text if cleaned == normal else " ".join(cleaned.split())
 
 
 def fold(word: str) -> str:
     """The form that words are compared in: ``Café`` and ``cafe`` are one word."""
     if word.isascii():
         return word.lower().replace("'", "")
-    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold()))).translate(
-        _PLAIN
-    )
+    bare = _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold()), concurrent=False)
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN)
 
 
 def is_unspaced(word: str) -> bool:
@@ -67,21 +71,22 @@ def read_chunk(chunk: str) -> tuple[str, tuple[str, ...]]:
     if bare.isascii() and bare.isalpha():
         return bare, (bare,) if 1 < len(bare) <= _MAX_LENGTH and bare not in STOP_WORDS else ()
     said, words = [], []
-    for unspaced, hashtag, word in _WORD.findall(unicodedata.normalize("NFKC", scrub(chunk)).replace("’", "'")):
+    normal = unicodedata.normalize("NFKC", scrub(chunk)).replace("’", "'")
+    for unspaced, hashtag, word in _WORD.findall(normal, concurrent=False):
         said.append(fold(unspaced or word))
         if unspaced:
-            characters = _CHARACTER.findall(unspaced)
+            characters = _CHARACTER.findall(unspaced, concurrent=False)
             words += [a + b for a, b in zip(characters, characters[1:], strict=False)] or characters  # noqa: RUF007
         else:
-            humps = _HUMP.findall(word) if hashtag else []
-            spellings = [_ELISION.sub("", part.lower()) for part in ([word, *humps] if len(humps) > 1 else [word])]
-            words += filter(_is_word, spellings)
+            humps = _HUMP.findall(word, concurrent=False) if hashtag else []
+            spellings = [word, *humps] if len(humps) > 1 else [_ELISION.sub("", word.lower(), concurrent=False)]
+            words += filter(_is_word, map(str.lower, spellings))
     return " ".join(said), tuple(words)
 
 
 def _is_word(word: str) -> bool:
     """Runs of three digits are left out, as they may be the pieces of a phone number. Ordinals (125th) stay."""
-    digits = sum(map(str.isdigit, word))
+    digits = 0 if word.isalpha() else sum(map(str.isdigit, word))
     phone_like = digits > 3 or (digits == 3 and not word.endswith(("st", "nd", "rd", "th")))
     return 1 < len(word) <= _MAX_LENGTH and not phone_like and fold(word) not in STOP_WORDS
 
