@@ -37,3 +37,11 @@ def figure(name, value, at_least=None, at_most=None):
     if at_most is not None:
         verdict = f"target <= {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
     print(f"{name:<64} {value:>10.4g}  {verdict}".rstrip(), flush=True)
+
+
+def parts(known, chosen):
+    """Run the named parts of a benchmark, or all of them."""
+    if unknown := set(chosen) - set(known):
+        sys.exit(f"There is no part {unknown.pop()}. Choose from {', '.join(known)}.")
+    for name in chosen or known:
+        known[name]()

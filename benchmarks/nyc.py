@@ -86,10 +86,10 @@ def tract_prices():
     return table.set_axis("nyct2010/" + table.index).rename_axis("id")
 
 
-def tract_r2(vectors):
-    """Log price: a standardised ridge with its penalty chosen on the training rows, in 5 folds grouped by PUMA."""
+def tract_r2(vectors, column="price"):
+    """Of the logarithm: a standardised ridge with its penalty chosen on the training rows, in 5 folds grouped by PUMA."""
     table = tract_prices()
-    x, y = vectors.loc[table.index].to_numpy(float), np.log(table["price"].to_numpy())
+    x, y = vectors.loc[table.index].to_numpy(float), np.log(table[column].to_numpy())
     model = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 5, 19)))
     return r2(y, cross_val_predict(model, x, y, groups=table["PUMA"], cv=GroupKFold(5)))
 

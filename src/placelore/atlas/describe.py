@@ -9,6 +9,7 @@ from placelore.atlas.pooling import Pool
 from placelore.storage import Part
 from placelore.text.weights import scaled, unit
 
+CHARACTER = {"kinds": 1.0, "words": 1.0}  # What likeness rests on: the mix of kinds, and words that are no local names.
 _LINKS = 0.5  # What extra edges add to a vector of length one.
 
 
@@ -58,7 +59,8 @@ def describe(pool: Pool) -> dict[str, Part]:
     links, flows = _links(pool)
     mix = _mix(pool, kinds, whole.usual(all_hours))
     filled = shared.any(axis=1, keepdims=True)
-    character = [unit(mix), unit(portable), *([_LINKS * unit(links)] if "region_links" in city.store else [])]
+    character = [CHARACTER["kinds"] * unit(mix), CHARACTER["words"] * unit(portable)]
+    character += [_LINKS * unit(links)] if "region_links" in city.store else []
     blocks = features.blocks(pool, kinds, to_category, profile, shared, shared_nearby)
     if "region_links" in city.store:
         blocks |= {"links": unit(links), "flows": np.log1p(flows)}

@@ -16,7 +16,7 @@ from placelore.atlas.surroundings import Surroundings, in_km, nearest_city
 from placelore.settings import checked
 from placelore.text.weights import grouping, scaled
 
-THIN = 20.0  # A region with less evidence than this, counted in places, is marked as thin.
+THIN = 10.0  # A region with less evidence than this, counted in places, is marked as thin.
 MIN_REGIONS = 8  # Fewer regions than this say little about what is usual, so all the data does.
 _CELL_WEIGHT = 0.25
 _CELL_POWER = 0.2  # A busy cell probably holds more venues, but far from in proportion.
@@ -74,7 +74,8 @@ class Pool:
         centres = self.city.store["city_centres"]
         return scaled(grouping(2 * nearest_city(self.points, centres) + self.is_cell, 2 * len(centres))).T.tocsr()
 
-    def around(self, sigma_km: float = _LEAN_KM) -> Surroundings:
+    def around(self, sigma_km: float | None = None) -> Surroundings:
+        sigma_km = sigma_km or _LEAN_KM
         if sigma_km not in self._around:
             self._around[sigma_km] = Surroundings(self.centres, self.points, sigma_km)
         return self._around[sigma_km]

@@ -6,7 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from placelore.atlas.city import City
-from placelore.text.weights import row_numbers, scaled, shares, telling, with_values
+from placelore.text.weights import idf, row_numbers, scaled, shares, telling, with_values
+
+_BOILERPLATE = 0.04  # The share of documents past which a word starts to say less.
+_LONG_NAME = 32
+_LANDMARK_KINDS = ("theatre", "museum", "stadium", "zoo", "university", "park", "worship", "rail", "airport", "ferry")
+_MINOR_KINDS = ("bus", "road", "motoring", "everyday services", "gallery", "apartments")
 
 
 def best(
@@ -45,8 +50,9 @@ class Reasons:
 
     @cached_property
     def readable(self) -> np.ndarray:
-        """Words that are worth showing: no bare numbers."""
-        return ~self.city.words["word"].str.isdigit().to_numpy()
+        """How far each word is worth showing: not if it is a bare number, and little if it is all over the city."""
+        rarity = np.minimum(_BOILERPLATE * np.exp(idf(self.city.bags)), 1) ** 2
+        return rarity * ~self.city.words["word"].str.isdigit().to_numpy()
 
     def telling_words(self, among: np.ndarray | None = None) -> sparse.csr_array:
         """Areas × words: how much each word sets the area apart. ``among`` weighs the words, and zeros save work."""
@@ -87,7 +93,7 @@ class Reasons:
 
 
 def fame(city: City) -> np.ndarray:
-    """How well each place serves to stand for its area: named, much written about, of a rare kind, and no chain."""
+    """How well each place stands for its area: briefly named, much written about, a landmark, no chain, nobody's home."""
     places, votes = city.places, city.matrix("place_votes")
     texts = (
         city.matrix("venues") @ city.cells["texts"].to_numpy(np.float32) + city.matrix("review_words").sum(axis=1) / 5
@@ -95,5 +101,9 @@ def fame(city: City) -> np.ndarray:
     rarity = votes @ np.log((len(places) + 1) / (votes.sum(axis=0) + 1))
     codes, _ = places["name"].factorize()
     named = np.where(places["name"] != "", 1 / np.sqrt(np.bincount(codes)[codes]), 0) + 0.02
+    brief = _LONG_NAME / np.maximum(places["name"].str.len().to_numpy(), _LONG_NAME)
     described = 0.3 * np.log1p(city.matrix("name_words").sum(axis=1))
-    return named * (1 + np.log1p(texts) + 0.5 * rarity + described)
+    kinds = city.store["kinds"]["kind"]
+    standing = 1 + votes @ (0.5 * kinds.isin(_LANDMARK_KINDS) - 0.4 * kinds.isin(_MINOR_KINDS)).to_numpy()
+    public = votes @ (kinds == "home").to_numpy(np.float32) <= 0.5
+    return named * brief * standing * public * (1 + np.log1p(texts) + 0.5 * rarity + described)

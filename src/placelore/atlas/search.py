@@ -20,6 +20,7 @@ PART_OF_COMPOUND = 0.5
 MISSING = 0.01  # What a word of the query counts for in a document that lacks it.
 SAME_KIND = 0.25  # A place of the kind that the query names, under another name.
 PRIOR_SIZE = 10.0
+_GOOD = 0.2  # A match that is at least this share of the best one is counted and shown.
 
 
 @dataclass(frozen=True)
@@ -123,11 +124,13 @@ def search(view: View, text: str, k: int, kind: str, layer: str | None) -> pd.Da
     rows, table = view.ranked(kind, scores, candidates(view, kind, layer), k)
     if kind == "region":
         why = view.reasons(rows)
-        good = matches >= 0.2 * matches.max()
+        good = matches >= _GOOD * matches.max()
         table["matches"] = (why.members @ (good & (matches > 0)).astype(np.float32)).round().astype(np.int64)
         said = scaled(why.members, columns=matches * good) @ with_values(city.prominence, np.square)
-        table["words"] = why.words(scaled(said, columns=why.readable * idf(city.prominence) ** 2), 5)
-        table["places"] = why.names((on_places * good[: len(on_places)]) ** 2)
+        weights = why.readable * idf(city.prominence)
+        weights[[word for term in query.terms for word in term]] *= 10
+        table["words"] = why.words(scaled(said, columns=weights), 5)
+        table["places"] = why.names((on_places * (on_places >= _GOOD * on_places.max(initial=0.5))) ** 2)
     table.attrs["notes"] = (
         [f"Not known to this atlas, and left out: {', '.join(query.unknown)}."] if query.unknown else []
     )

@@ -21,6 +21,10 @@ _FEWEST_SAMPLES = 400_000
 _BLOCK_KM, _DISTRICT_KM = 0.25, 2.5
 _LOCAL = 2.5  # A word this many times more clustered than chance starts to count as a local name.
 
+# What words are trained against, with each one's share of the samples; and what a place's vector is the sum of.
+RELATIONS = {"document": 1.0, "word_context": 1.0, "block": 0.1}
+PLACE_PARTS = {"category": 1.0, "kind": 0.5, "words": 0.4, "door": 0.25, "street": 0.1}
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -58,15 +62,15 @@ def _learn_words(job: Job) -> dict[str, Part]:
     block, middles = surroundings.tiles(surroundings.in_km(city.places["lat"], city.places["lon"]), _BLOCK_KM)
     nearby = with_values(grouping(block, len(middles)) @ city.place_bags, np.sqrt)
     graphs = {
-        "document": (documents.T, 1.0),
-        context("word"): (scaled(pairs + pairs.T.tocsr(), keep, keep), 1.0),
-        "block": (scaled(nearby, columns=keep).T, 0.1),
+        "document": documents.T,
+        context("word"): scaled(pairs + pairs.T.tocsr(), keep, keep),
+        "block": scaled(nearby, columns=keep).T,
     }
     budget = max(_FEWEST_SAMPLES, _SAMPLES_AN_EDGE * documents.nnz) if settings.samples is None else settings.samples
     relations = []
-    for target, (matrix, share) in graphs.items():
+    for target, matrix in graphs.items():
         fresh = sparse.diags_array(news.astype(np.float32)) @ matrix if job.previous else matrix
-        samples = int(budget * share * fresh.sum() / max(matrix.sum(), 1e-9))
+        samples = int(budget * RELATIONS[target] * fresh.sum() / max(matrix.sum(), 1e-9))
         relations.append(edges("word", target, fresh, samples, settings.negatives))
 
     centre = job.previous.store["word_centre"] if job.previous else 0
@@ -112,14 +116,14 @@ def _pool_places(city: City) -> np.ndarray:
     documents = document_vectors(city, city.store["word_idf"])
     kinds = unit(scaled(city.matrix("word_kinds"), np.log1p(city.presence)).power(3).T @ words)
     street = surroundings.Surroundings(pool.points[:count], pool.points, 0.1) @ documents
-    parts = [
-        (1.0, city.matrix("category_words") @ words),
-        (0.5, city.matrix("place_votes") @ kinds),
-        (0.4, documents[:count]),
-        (0.25, city.matrix("venues") @ documents[count:]),
-        (0.1, street),
-    ]
-    return unit(np.sum([weight * unit(part.astype(np.float32)) for weight, part in parts], axis=0))
+    parts = {
+        "category": city.matrix("category_words") @ words,
+        "kind": city.matrix("place_votes") @ kinds,
+        "words": documents[:count],
+        "door": city.matrix("venues") @ documents[count:],
+        "street": street,
+    }
+    return unit(np.sum([weight * unit(parts[name].astype(np.float32)) for name, weight in PLACE_PARTS.items()], axis=0))
 
 
 def _learn_links(job: Job, words: np.ndarray) -> dict[str, Part]:

@@ -1,0 +1,83 @@
+"""Ten times New York, and a grid of 100,000 cells. The inputs are generated, in a temporary folder.
+
+python benchmarks/atlas_scale.py [tenfold] [grid]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import geopandas
+import nyc
+import pandas as pd
+from common import figure, parts, run_python
+
+import placelore
+from placelore.inputs.context import Reading
+from placelore.inputs.regions import read_regions
+
+COPIES, STEP = 10, 0.7
+EMBED = ("-m", "placelore", "embed", "-q")
+
+
+def with_own_words(texts, copy):
+    """The texts with half of their rarer words respelt, so that ten copies have about 5 times the vocabulary.
+
+    Real vocabularies grow as the size to the power 0.5 to 0.7 (Heaps' law): 3 to 5 times.
+    """
+    words = texts.str.split().explode()
+    plain = words.str.lower().str.strip(".,!?()")
+    rare = plain.map(plain.value_counts()) < 300
+    renamed = rare & (pd.util.hash_pandas_object(plain, index=False) % 2 == 0) & plain.str.isalpha()
+    tails = words.mask(renamed, plain + "q" + "abcdefghij"[copy]).groupby(level=0).agg(list)
+    return tails.str.join(" ")
+
+
+def tenfold():
+    posts, places = pd.read_parquet(nyc.POSTS), nyc.places()
+    shapes = geopandas.GeoDataFrame(read_regions(nyc.REGIONS, Reading()), crs=4326)
+    codes, distinct = posts["text"].factorize()
+    respelt = with_own_words(pd.Series(distinct), 0)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for part in ("regions", "places", "posts"):
+            (folder / part).mkdir()
+        for copy in range(COPIES):
+            text = respelt.str.replace(r"qa\b", "q" + "abcdefghij"[copy], regex=True).to_numpy()[codes]
+            posts.assign(lon=posts["lon"] + STEP * copy, text=text).to_parquet(folder / "posts" / f"{copy}.parquet")
+            moved = places.assign(lon=places["lon"] + STEP * copy, place_id=f"{copy}-" + places["place_id"])
+            moved.to_csv(folder / "places" / f"{copy}.csv", index=False)
+        for layer, own in shapes.groupby("layer"):
+            # An eleventh copy, which holds no data, brings the regions to 5,000.
+            copies = [
+                geopandas.GeoDataFrame({"id": f"{copy}-" + own["id"]}, geometry=own.translate(STEP * copy, 0))
+                for copy in range(COPIES + 1)
+            ]
+            pd.concat(copies).to_file(folder / "regions" / f"{layer}.geojson")
+        once = ("--regions", nyc.REGIONS, "--places", nyc.PLACES, "--texts", nyc.POSTS, "-o", folder / "one.atlas")
+        base = min(run_python(*EMBED, *once)[0] for _ in range(2))
+        inputs = ("--regions", folder / "regions", "--places", folder / "places", "--texts", folder / "posts")
+        seconds, peak = run_python(*EMBED, *inputs, "--region-id", "id", "-o", folder / "ten.atlas")
+        print(placelore.load(folder / "one.atlas"), placelore.load(folder / "ten.atlas"))
+        figure("ten times New York, seconds", seconds)
+        figure("  as a multiple of New York", seconds / base, at_most=12)
+        figure("  GB", peak, at_most=6)
+        figure("  the file, MB", (folder / "ten.atlas").stat().st_size / 1e6)
+
+
+def grid():
+    with tempfile.TemporaryDirectory() as name:
+        file = Path(name) / "grid.atlas"
+        seconds, peak = run_python(*EMBED, "--places", nyc.PLACES, "--texts", nyc.POSTS, "--grid", "h3:11", "-o", file)
+        regions = placelore.load(file).regions
+        figure("a fine grid over New York, cells", len(regions), at_least=100_000)
+        figure("  seconds", seconds)
+        figure("  GB", peak)
+        figure(
+            "  similar, seconds",
+            run_python("-m", "placelore", "similar", file, regions["id"][regions["places"].argmax()])[0],
+        )
+
+
+if __name__ == "__main__":
+    parts({"tenfold": tenfold, "grid": grid}, sys.argv[1:])
