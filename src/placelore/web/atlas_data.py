@@ -19,6 +19,7 @@ from placelore.web.search_index import levels
 
 _TELLING_WORDS, _NOTABLE_PLACES = 12, 6
 _RARE = 4.0  # A word in under one document of fifty.
+_APART_DEGREES, _MOST_CITIES = 0.4, 50
 _TELLING_AXIS = 0.3  # A category names an end of the plot's axis if it correlates with it this well.
 
 
@@ -40,9 +41,27 @@ def region_facts(view: View, rows: np.ndarray, shown: np.ndarray) -> dict[str, A
         "names": regions["name"].tolist(),
         "area": regions["area_km2"].to_numpy(np.float32),
         "places": regions["places"].to_numpy(np.float32),
-        "city": regions["city"].to_numpy(np.int32),
         "notable": notable,
         "neighbours": lists(city.matrix("neighbours")[rows][:, shown], values=False),
+    }
+
+
+def cities(regions: pd.DataFrame, middle: float) -> dict[str, Any]:
+    """Groups of regions that lie far apart, the best known first: each region's group, and each group's main region.
+
+    A map of two cities at once would show two dots.
+    """
+    spots = np.column_stack([unwrapped(regions["lon"].to_numpy(), middle), regions["lat"]])
+    reach = np.sqrt(regions[["area_km2"]].to_numpy()) / 100 + _APART_DEGREES / 2
+    boxes, box = np.unique(np.hstack([spots - reach, spots + reach]).round(1), axis=0, return_inverse=True)
+    surroundings = shapely.box(*boxes.T)
+    groups = shapely.STRtree(shapely.get_parts(shapely.union_all(surroundings)))
+    group = groups.nearest(shapely.centroid(surroundings))[box]
+    evidence = pd.Series(regions["evidence"].to_numpy()).groupby(group)
+    order = evidence.sum().sort_values(ascending=False, kind="stable").index
+    return {
+        "city": order.get_indexer(group).astype(np.int32),
+        "hubs": evidence.idxmax()[order[:_MOST_CITIES]].tolist(),
     }
 
 

@@ -75,6 +75,7 @@ def atlas_page(
         start["colour"] = _colour(colour, parts["period0"]["categories"], list(offered), predicted, words or region)
         parts["atlas"] = {
             **atlas_data.region_facts(view, rows, rows),
+            **atlas_data.cities(view.regions.iloc[rows], middle),
             "layers": [{"name": name, "size": len(own)} for name, own in layers.items()],
             "periods": [{"name": name, "spelling": spelling} for name, spelling in offered.items()],
             "texts": [atlas_data.text_counts(atlas.view(period), rows) for period in [None, *offered.values()]],

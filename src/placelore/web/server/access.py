@@ -90,7 +90,10 @@ class Gate:
             return JSONResponse({"detail": message}, 421)
         if scope["path"] != "/health" and not self.access.admits(headers.get("authorization", "")):
             message = "This needs the server's token: send Authorization: Bearer TOKEN, or give it as a password."
-            return JSONResponse({"detail": message}, 401, {"WWW-Authenticate": 'Basic realm="placelore", Bearer'})
+            refusal = JSONResponse({"detail": message}, 401)
+            for scheme in ("Basic", "Bearer"):  # A header each: Chromium asks for no password if they share one.
+                refusal.headers.append("WWW-Authenticate", f'{scheme} realm="placelore"')
+            return refusal
         length = headers.get("content-length", "")
         if length.isdecimal() and float(length) > MAX_BODY_BYTES:
             return JSONResponse({"detail": _TOO_LARGE}, 413)

@@ -13,12 +13,12 @@ class AtlasPage {
   }
 
   async open() {
-    const { model } = this, { places, texts } = model.totals, cities = [...new Set(model.city)].sort((a, b) => a - b);
+    const { model } = this, { places, texts } = model.totals;
     byId("summary").textContent = dotted(counted(model.ids.length, "region"), places && counted(places, "place"), texts && counted(texts, "text"));
     if (!model.searchable) byId("words").placeholder = byId("words").ariaLabel = "The name of a region";
     offer("layer", model.layers.map(({ name }) => [name, spaced(name)]));
     offer("period", [["", "All hours"], ...model.periods.map(({ name }) => [name, name])]);
-    offer("city", cities.map((city) => [city, `${city}: round ${model.label(ranked(model.ids.map((_, row) => row), (row) => (model.city[row] === city ? model.places[row] : NaN))[0])}`]));
+    offer("city", [...model.hubs.map((row, city) => [city, `Round ${model.label(row)}`]), ...(model.hubs.length > 1 ? [[-1, "Everywhere"]] : [])]);
     byId("plot").open = innerWidth <= 860 || (innerWidth >= 1100 && innerHeight >= 620);
     await this.restore();
     this.listen();
@@ -26,15 +26,15 @@ class AtlasPage {
 
   /** Show the view that the address names. */
   async restore() {
+    document.body.ariaBusy = true;
     this.state = readState(this.model.start);
     const layer = this.model.layers.find(({ name }) => name === this.state.layer) ?? this.model.layers[0];
-    const city = this.model.city[this.model.rowOf.get(this.state.region) ?? layer.first];
-    if (!moveTo(this.map, this.state.at)) await this.frame(layer, city);
+    if (!moveTo(this.map, this.state.at)) await this.frame(layer, this.model.city[this.model.rowOf.get(this.state.region)]);
     await this.render();
   }
 
-  /** Fit the map to a layer's regions in one city. */
-  async frame(layer, city) {
+  /** Fit the map to a layer's regions in one city: by default its largest. */
+  async frame(layer, city = layer.rows.reduce((first, row) => Math.min(first, this.model.city[row]), Infinity)) {
     const rows = layer.rows.filter((row) => this.model.city[row] === city);
     const { min, max } = (await this.model.shapes(layer)).extent(rows.length ? rows : layer.rows);
     const bounds = L.latLngBounds(this.map.unproject(min, 0), this.map.unproject(max, 0));
@@ -59,13 +59,14 @@ class AtlasPage {
     byId("layer").onchange = async ({ target }) => {
       await this.go({ layer: target.value, picked: "" });
       const { layer, shapes } = this.scene;
-      if (!this.inView(shapes.extent(layer.rows))) this.frame(layer, model.city[layer.first]);
+      if (!this.inView(shapes.extent(layer.rows))) this.frame(layer);
     };
     byId("period").onchange = ({ target }) => this.go({ period: target.value, picked: "" });
     byId("colour").onchange = ({ target }) => this.go({ colour: target.value });
     byId("city").onchange = ({ target }) => {
-      const city = Number(target.value), layer = [this.scene.layer, ...model.layers].find(({ rows }) => rows.some((row) => model.city[row] === city));
-      this.go({ layer: layer.name, picked: "" }).then(() => this.frame(layer, city));
+      document.body.ariaBusy = true;
+      const city = Number(target.value), layer = [this.scene.layer, ...model.layers].find(({ rows }) => rows.some((row) => model.city[row] === city)) ?? this.scene.layer;
+      this.frame(layer, city).then(() => this.go({ layer: layer.name, picked: "" }));
     };
     const ask = () => {
       const words = byId("words").value, keeping = this.comparing ? {} : { region: "", other: "", colour: "", picked: "" };
@@ -77,7 +78,7 @@ class AtlasPage {
       clearTimeout(this.typing);
       this.typing = setTimeout(ask, 200);
     };
-    byId("words").onkeydown = (event) => event.key === "Enter" && ask();
+    byId("words").addEventListener("keydown", (event) => event.key === "Enter" && ask());
   }
 
   inView({ min, max }) {

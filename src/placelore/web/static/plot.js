@@ -1,6 +1,6 @@
 // The layer's regions on the two main axes of their character, linked to the map.
 
-const PLOT_MARGIN = 20;
+const PLOT_MARGIN = 24;
 
 class Plot {
   constructor(page) {

@@ -1,0 +1,107 @@
+"""The map of an atlas: its size, gaps between neighbours, agreement with the library, and a grid of 20,000 cells.
+
+    python benchmarks/map.py nyc.atlas
+
+It needs chromium and Playwright.
+"""
+
+import shutil
+import sys
+import tempfile
+import time
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import shapely
+from common import figure, timed
+from playwright.sync_api import sync_playwright
+
+import placelore
+from placelore.spatial.shapes import area_km2
+from placelore.web.outlines import simplified
+
+CELLS = 20_000
+QUERIES = 100
+SHOW = """async (view) => {
+    const start = performance.now();
+    location.hash = new URLSearchParams(view);
+    do await new Promise(requestAnimationFrame); while (document.body.ariaBusy === "true");
+    await new Promise(requestAnimationFrame);
+    return (performance.now() - start) / 1000;
+}"""
+LISTED = "items => items.map(li => [li.dataset.id, +li.querySelector('data').value])"
+
+
+def opened_gaps(geometries):
+    """Square metres that lie well inside the layer, and that the simplified layer leaves bare."""
+    corners, ring, owner = simplified(geometries)
+    rings = shapely.make_valid(shapely.polygons(shapely.linearrings(corners, indices=ring)), method="structure")
+    drawn = [reduce(shapely.symmetric_difference, rings[owner == row]) for row in range(len(geometries))]
+    west, south, east, north = shapely.total_bounds(geometries)
+    inland = shapely.union_all(geometries).buffer(-max(east - west, north - south) / 2000, quad_segs=2)
+    return area_km2([inland.difference(shapely.union_all(drawn))])[0] * 1e6
+
+
+def with_grid(atlas):
+    """The atlas with a layer of square cells over its regions."""
+    land = shapely.union_all(atlas.view().city.geometries)
+    side, (west, south, east, north) = np.sqrt(land.area / CELLS) * 0.99, land.bounds
+    x, y = (axis.ravel() for axis in np.meshgrid(np.arange(west, east, side), np.arange(south, north, side)))
+    inside = np.flatnonzero(shapely.contains_xy(land, x + side / 2, y + side / 2))[:CELLS]
+    cells = pd.DataFrame({"id": inside, "west": x[inside], "south": y[inside]})
+    return atlas.infer({"grid": cells.assign(east=cells["west"] + side, north=cells["south"] + side)}, quiet=True)
+
+
+def opened(browser, name, atlas, path, limit=None, **options):
+    _, seconds = timed(atlas.map, path, **options)
+    figure(f"{name}: seconds to write", seconds)
+    figure(f"{name}: MB", path.stat().st_size / 1e6, at_most=limit)
+    page, start = browser.new_page(viewport={"width": 1400, "height": 860}), time.perf_counter()
+    page.goto(path.as_uri())
+    page.wait_for_selector("body[aria-busy=false]")
+    figure(f"{name}: seconds to open", time.perf_counter() - start)
+    return page
+
+
+def agreement(page, name, atlas, layer, count):
+    """Random regions and common words, in the page and in the library."""
+    regions, words = atlas.regions.query("layer == @layer and evidence > 0"), atlas.view().city.words
+    common = words["word"][words["texts"].rank(ascending=False, method="first") <= 5000]
+    questions = [("similar", {"region": one}) for one in regions["id"].sample(count, replace=True, random_state=0)]
+    questions += [("found", {"words": " ".join(common.sample(1 + n % 2, random_state=n))}) for n in range(count)]
+    rows = []
+    for kind, view in questions:
+        seconds = page.evaluate(SHOW, view | {"layer": layer})
+        shown = dict(page.eval_on_selector_all(f"#{kind} > li", LISTED))
+        query = atlas.similar if kind == "similar" else atlas.search
+        scores = query(*view.values(), 500, layer=layer).set_index("id")["score"]
+        error = np.abs(scores[list(shown)].to_numpy() - list(shown.values())).max()
+        rows.append((kind, seconds, error, len(set(shown) & set(scores.index[:10])) / len(shown)))
+    for kind, table in pd.DataFrame(rows, columns=["kind", "seconds", "error", "same"]).groupby("kind"):
+        what = f"{name}, {'likeness' if kind == 'similar' else 'words'}"
+        figure(f"{what}: median seconds to show", table["seconds"].median())
+        figure(f"{what}: largest error in a score", table["error"].max())
+        figure(f"{what}: share of the library's top ten", table["same"].mean())
+
+
+def main(path):
+    atlas = placelore.load(path)
+    layers, geometries = atlas.regions["layer"], atlas.view().city.geometries
+    figure("regions", len(layers))
+    gaps = sum(opened_gaps(geometries[layers == layer]) for layer in layers.unique())
+    figure("square metres of gap opened, in all layers", gaps, at_most=1)
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        page = opened(browser, "page", atlas, Path(folder) / "map.html", limit=8)
+        agreement(page, "page", atlas, layers.mode()[0], QUERIES)
+        figure("page without search: MB", len(atlas.map(search=False).html.encode()) / 1e6)
+        gridded = with_grid(atlas)
+        figure("grid: cells", (gridded.regions["layer"] == "grid").sum())
+        page = opened(browser, "grid", gridded, Path(folder) / "grid.html", layer="grid")
+        agreement(page, "grid", gridded, "grid", QUERIES // 5)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
