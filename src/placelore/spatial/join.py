@@ -33,7 +33,7 @@ class _Bands:
     def near(self, boxes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """In steps, pairs of a box and a point's position: all points in it, and a few just above and below it."""
         west, south, east, north = boxes.T
-        first = self.edges.searchsorted(south)
+        first = np.asarray(self.edges.searchsorted(south))
         owners, bands = _runs(first, self.edges.searchsorted(north) + 1 - first)
         starts = self.keys.searchsorted(self._key(bands, west[owners]))
         sizes = self.keys.searchsorted(self._key(bands, east[owners]), side="right") - starts
