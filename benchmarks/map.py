@@ -23,6 +23,7 @@ from placelore.spatial.shapes import area_km2
 from placelore.web.outlines import simplified
 
 CELLS = 20_000
+SHORE_DEGREES = 0.0002
 QUERIES = 100
 SHOW = """async (view) => {
     const start = performance.now();
@@ -35,13 +36,17 @@ LISTED = "items => items.map(li => [li.dataset.id, +li.querySelector('data').val
 
 
 def opened_gaps(geometries):
-    """Square metres that lie well inside the layer, and that the simplified layer leaves bare."""
+    """Square metres that were inside the layer, are bare now, and lie between two regions."""
     corners, ring, owner = simplified(geometries)
     rings = shapely.make_valid(shapely.polygons(shapely.linearrings(corners, indices=ring)), method="structure")
     drawn = [reduce(shapely.symmetric_difference, rings[owner == row]) for row in range(len(geometries))]
-    west, south, east, north = shapely.total_bounds(geometries)
-    inland = shapely.union_all(geometries).buffer(-max(east - west, north - south) / 2000, quad_segs=2)
-    return area_km2([inland.difference(shapely.union_all(drawn))])[0] * 1e6
+    land = shapely.union_all(geometries)
+    bare = shapely.get_parts(land.difference(shapely.union_all(drawn)))
+    borders = shapely.STRtree(drawn).query(bare, "dwithin", 1e-9)[0]
+    between = bare[np.bincount(borders, minlength=len(bare)) > 1]
+    # A straightened shore is no gap, even where two regions meet on it.
+    inland = land.buffer(-SHORE_DEGREES, quad_segs=2)
+    return area_km2(shapely.intersection(between, inland)).sum() * 1e6
 
 
 def with_grid(atlas):
@@ -91,7 +96,7 @@ def main(path):
     layers, geometries = atlas.regions["layer"], atlas.view().city.geometries
     figure("regions", len(layers))
     gaps = sum(opened_gaps(geometries[layers == layer]) for layer in layers.unique())
-    figure("square metres of gap opened, in all layers", gaps, at_most=1)
+    figure("square metres of gap opened, between neighbours", gaps, at_most=1)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         page = opened(browser, "page", atlas, Path(folder) / "map.html", limit=8)

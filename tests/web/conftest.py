@@ -80,7 +80,7 @@ class Visit:
 
 @pytest.fixture
 def visit(browser):
-    """Opens a file or an address. The test fails if the page logs anything, or makes a request that it left unclaimed."""
+    """Opens a file or an address. The test fails if the page logs anything, or if a request is left on record."""
     opened = []
 
     def open_page(where, fragment="", width=1280, height=800, wait=True, **options):

@@ -52,3 +52,11 @@ def test_holes_islands_and_overlaps_survive():
     drawn = redrawn(shapes)
     assert shapely.area(drawn) == pytest.approx(shapely.area(shapes), rel=0.01)
     assert drawn[0].contains(islet.centroid) and drawn[0].intersection(drawn[1]).area < 1e-15
+
+
+def test_a_shore_that_crosses_itself_when_simplified_keeps_its_land(shared_data):
+    from placelore.inputs.context import Reading
+    from placelore.inputs.regions import read_regions
+
+    boroughs = read_regions(shared_data / "nyc" / "regions" / "boroughs.geojson", Reading())["geometry"].to_numpy()
+    assert shapely.contains_xy(redrawn(boroughs), -73.892008, 40.776165).any()

@@ -1,5 +1,6 @@
 """The real server on loopback: its answers are the library's, and its refusals are plain."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
@@ -177,3 +178,31 @@ def test_a_full_queue_is_refused(client, monkeypatch):
     monkeypatch.setattr("placelore.web.server.lanes.MAX_WAITING", 0)
     reply = client.get("/search?text=jazz")
     assert (reply.status_code, reply.headers["retry-after"]) == (429, "1") and client.get("/health").is_success
+
+
+def test_odd_values_are_no_server_error(client):
+    odd = [None, "", " ", "\x00", "²", "é" * 999, -1, 0, 1e308, 10**30, True, [], [[]], [""], {}, [{}], {"": [""]}]
+    odd += [
+        [{"lat": "x", "lon": 10**30, "": 1}],
+        [{"id": True, "lat": 45, "lon": 7}],
+        [45, 7],
+        "word",
+        "place",
+        "night",
+    ]
+    valid = {
+        "/similar": {"id": DOCKS}, "/profile": {"id": DOCKS}, "/compare": {"first": DOCKS, "second": "exchange"},
+        "/search": {"text": "jazz"}, "/vectors": {"id": DOCKS}, "/regions": {}, "/clusters": {"layer": "districts"},
+        "/infer": ring([7, 45], [7.01, 45], [7, 45.01]), "/annotate": {"points": [{"lat": 45, "lon": 7}]},
+        "/sites": {"category": "bar"}, "/predict": {"targets": [{"id": DOCKS, "rent": 1}], "column": "rent"},
+        "/recommend": {"user": "u1", "near": [45, 7]}, "/recommend/regions": {"user": "u1"}, "/history": {"user": "u1"},
+    }  # fmt: skip
+    schemas = client.get("/openapi.json").json()["components"]["schemas"]
+    bodies = [
+        (path, body | {name: value})
+        for path, body in valid.items()
+        for name in schemas[path.title().replace("/", "")]["properties"]
+        for value in odd
+    ]
+    sample = random.Random(0).sample(bodies, 120)
+    assert [(path, body) for path, body in sample if client.post(path, json=body).is_server_error] == []

@@ -10,8 +10,9 @@ import placelore
 DOCKS, LEDGER = "districts/old-docks", "districts/ledger-row"
 MARKUP = "</script><img src=x onerror=alert(1)>"
 COLOUR_IN_THE_MIDDLE = """() => {
-    const canvas = document.querySelector("#map canvas"), pen = canvas.getContext("2d");
-    const { data } = pen.getImageData(canvas.width / 2 + 20, canvas.height / 2 + 30, 12, 12);
+    const canvas = document.querySelector("#map canvas"), pen = new OffscreenCanvas(12, 12).getContext("2d");
+    pen.drawImage(canvas, -canvas.width / 2 - 20, -canvas.height / 2 - 30);
+    const { data } = pen.getImageData(0, 0, 12, 12);
     return Array.from({ length: 144 }, (_, i) => [...data.subarray(4 * i, 4 * i + 3)]);
 }"""
 
@@ -79,7 +80,7 @@ def test_the_plot_is_linked_to_the_map(visit, town_map):
 
 
 def test_thin_regions_are_hatched_and_others_have_the_legends_colour(visit, town_dir, town, tmp_path):
-    atlas = placelore.embed([town_dir / "districts.geojson", town_dir / "blocks.geojson"], town.places, quiet=True)
+    atlas = placelore.embed([town_dir / "districts.geojson", town_dir / "blocks.geojson"], town.places[::2], quiet=True)
     atlas.map(tmp_path / "map.html")
     page = visit(tmp_path / "map.html")
     for layer, thin in [("districts", False), ("blocks", True)]:

@@ -12,13 +12,12 @@ from placelore.atlas.city import City
 from placelore.atlas.clusters import clusters
 from placelore.atlas.model import Atlas, Categories, own_lexicon
 from placelore.atlas.view import View
-from placelore.text.weights import idf, scaled, unit
+from placelore.text.weights import scaled, unit
 from placelore.web.outlines import UNITS, outlines, positions, unwrapped
 from placelore.web.packing import coarse, directions, lists
 from placelore.web.search_index import levels
 
 _TELLING_WORDS, _NOTABLE_PLACES = 12, 6
-_RARE = 4.0  # A word in under one document of fifty.
 _APART_DEGREES, _MOST_CITIES = 0.4, 50
 _TELLING_AXIS = 0.3  # A category names an end of the plot's axis if it correlates with it this well.
 
@@ -71,7 +70,6 @@ def period_facts(atlas: Atlas, period: str | None, rows: np.ndarray, categories:
     regions, why = view.regions.iloc[rows], view.reasons(rows)
     names = profiles.scores(view, own_lexicon(categories)).categories
     table = atlas.profile(*(regions["id"] if len(rows) == 1 else []), categories=categories, period=period)
-    rarity = np.minimum(idf(view.city.bags), _RARE) ** 4  # Or the city's own name would be among them everywhere.
     slots = pd.MultiIndex.from_product([regions["id"], names])
     table = table.set_index(["id", "category"]).reindex(slots)
     return {
@@ -79,7 +77,7 @@ def period_facts(atlas: Atlas, period: str | None, rows: np.ndarray, categories:
         "scores": table["score"].to_numpy(np.float32),
         "words": table["words"].fillna("").tolist(),
         "examples": table["places"].fillna("").tolist(),
-        "telling": why.words(why.telling_words(rarity), _TELLING_WORDS).tolist(),
+        "telling": why.words(why.telling_words(), _TELLING_WORDS).tolist(),
         "thin": regions["thin"].to_numpy(np.uint8),
         "filled": view.filled[rows].astype(np.uint8),
         "character": directions(view.vectors("region", "character")[rows], levels(len(rows))),

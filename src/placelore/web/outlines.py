@@ -30,7 +30,7 @@ def _needed(geometries: np.ndarray, keys: np.ndarray, ring: np.ndarray) -> np.nd
     """Which corners stay. The choice is by position, not by polygon, so both sides of a border make the same one."""
     west, south, east, north = shapely.total_bounds(geometries)
     tolerance = np.minimum(np.sqrt(shapely.area(geometries)) * _OF_REGION, max(east - west, north - south) * _OF_LAYER)
-    shaping = shapely.simplify(geometries, tolerance, preserve_topology=False)
+    shaping = shapely.simplify(shapely.boundary(geometries), tolerance, preserve_topology=False)
     # Neighbours that were drawn apart have no corners in common, so such a border is left as it is.
     unmatched = shapely.coverage_invalid_edges(geometries, gap_width=float(np.median(tolerance)))
     kept = [_junctions(keys, ring), *(_keys(shapely.get_coordinates(lines)) for lines in (shaping, unmatched))]
@@ -69,9 +69,8 @@ def outlines(geometries: np.ndarray, middle: float) -> dict[str, Any]:
     sizes = np.bincount(ring, minlength=len(owner))
     centres = np.bincount(ring, corners[:, 0], len(owner)) / sizes
     lon = corners[:, 0] + (unwrapped(centres, middle) - centres)[ring]
-    metre_will_do = np.sqrt(shapely.area(geometries).min()) > 0.003
     return {
         "rings": np.bincount(owner, minlength=len(geometries)).astype(np.uint32),
         "sizes": sizes.astype(np.uint32),
-        "corners": positions(corners[:, 1], lon, UNITS // 10 if metre_will_do else UNITS),
+        "corners": positions(corners[:, 1], lon),
     }

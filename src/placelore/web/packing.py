@@ -34,7 +34,7 @@ def coarse(values: np.ndarray) -> np.ndarray:
 
 def steps(values: np.ndarray) -> np.ndarray:
     """Whole numbers as their differences, with the sign in the lowest bit."""
-    differences = np.diff(values.astype(np.int64), prepend=0)
+    differences: np.ndarray = np.diff(values.astype(np.int64), prepend=0)
     return ((differences << 1) ^ (differences >> 63)).astype(np.uint32)
 
 

@@ -138,10 +138,11 @@ def add_routes(app: FastAPI, quick: Lane, slow: Lane) -> None:
         many = isinstance(question, q.Profile) and not question.id
         return quick if learnt and not many and not given.keys() & {"at", "categories"} else slow
 
+    function: Any
     for function in (regions, similar, profile, compare, search, vectors, changes):
-        route(app, f"/{function.__name__}", function, suited, tags=["atlas"])  # type: ignore[arg-type]
+        route(app, f"/{function.__name__}", function, suited, tags=["atlas"])
     for function in (clusters, sites):
-        route(app, f"/{function.__name__}", function, lambda _: slow, tags=["atlas"])  # type: ignore[arg-type]
+        route(app, f"/{function.__name__}", function, lambda _: slow, tags=["atlas"])
     for function in (infer, annotate, predict):
-        route(app, f"/{function.__name__}", function, lambda _: slow, ("POST",), tags=["atlas"])  # type: ignore[arg-type]
+        route(app, f"/{function.__name__}", function, lambda _: slow, ("POST",), tags=["atlas"])
     route(app, "/map/site", site, lambda _: slow, ("POST",), include_in_schema=False)

@@ -27,11 +27,12 @@ def polygon(geojson: dict[str, Any]) -> shapely.Geometry:
             f"geometry cannot be read. A ring needs three corners, and then the first again: {_EXAMPLE}."
         ) from None
     corners = shapely.get_coordinates(shape)
+    lon, lat = corners.T
     if len(corners) > MAX_CORNERS:
         raise InputError(f"A polygon can have {MAX_CORNERS:,} corners, not {len(corners):,}. Simplify it.")
     if (abs(corners) > (180, 90)).any():
         raise InputError("geometry must be in degrees, and in GeoJSON's order: [LON, LAT].")
-    if len(corners) and haversine_km(*corners[0, ::-1], corners[:, 1], corners[:, 0]).max() > MAX_SPAN_KM:
+    if len(corners) and haversine_km(lat[0], lon[0], lat, lon).max() > MAX_SPAN_KM:
         raise InputError(f"A polygon's corners must lie within {MAX_SPAN_KM} km of its first.")
     if len(corners) > MAX_CROSSED_CORNERS and not shape.is_valid:
         raise InputError(

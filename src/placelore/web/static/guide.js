@@ -14,7 +14,7 @@ start(async () => {
   const best = recommended.filter(located), been = visited.filter(located);
   const near = best.length ? been.filter(({ lat, lon }) => bounds(best).pad(1).contains([lat, lon])) : been;
   const framed = [...best, ...near];
-  map.fitBounds(framed.length ? bounds(framed) : bounds([{ lat: dots.lat[0] ?? 0, lon: dots.lon[0] ?? 0 }]), { padding: [36, 36], maxZoom: 16 });
+  map.fitBounds(framed.length ? bounds(framed) : bounds([{ lat: dots.lat[0] ?? 0, lon: dots.lon[0] ?? 0 }]), { paddingTopLeft: [30, innerWidth > 860 ? 110 : 56], paddingBottomRight: [56, 36], maxZoom: 16 });
   canvasLayer(map, (pen, frame) => paintDots(pen, frame, dots, 0.4))();
 
   const marks = new Map(), most = Math.max(1, been[0]?.count ?? 1);

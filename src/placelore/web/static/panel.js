@@ -98,7 +98,7 @@ class Panel {
     const remark = (row) => {
       const names = new Set(found.places.filter(({ place, name }) => name && searcher.liesIn(place, row)).map(({ name }) => name));
       const count = found.counts?.[row];
-      return found.counts ? dotted(`${count || "no"} close match${count === 1 ? "" : "es"}`, [...names].slice(0, 3).join(", ")) : this.telling(row);
+      return dotted(found.counts && `${count || "no"} close match${count === 1 ? "" : "es"}`, [...names].slice(0, 3).join(", ") || this.telling(row));
     };
     const problem = this.model.searchable ? found.problem : "No region has this name.";
     return [

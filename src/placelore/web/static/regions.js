@@ -27,8 +27,9 @@ function paintScene(pen, frame, model, scene) {
   for (const row of visible) {
     const colour = colourOf(scene, row), pixels = shapes.box(row).width * frame.scale;
     shapes.trace(pen, frame, row);
-    pen.globalAlpha = colour ? opacity : 0.45 * opacity;
-    pen.fillStyle = colour ?? "#e2e6ea";
+    pen.globalAlpha = colour ? opacity : 0.7 * opacity;
+    const faint = colour && during.thin[row] && pixels < 9; // Too small to be hatched.
+    pen.fillStyle = faint ? paler(colour) : (colour ?? "#d3d9df");
     pen.fill("evenodd");
     pen.globalAlpha = 1;
     if (pixels < 9) continue;

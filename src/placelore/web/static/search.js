@@ -1,5 +1,7 @@
 // atlas/search.py for regions, on the index of search_index.py. Tests hold the two together.
 
+const CLOSE = 0.2; // A match that is at least this share of the best one is counted and shown.
+
 const largest = (values, floor = 0) => values.reduce((most, value) => Math.max(most, value), floor);
 
 class Search {
@@ -83,11 +85,11 @@ class Search {
     const unknown = words.filter((_, i) => !matched[i].length);
     if (!index.pooled) return { scores: meaning, unknown, places: [] };
 
-    const enough = 0.2 * largest(matches);
+    const enough = CLOSE * largest(matches), enoughForPlace = CLOSE * largest(matches.subarray(0, index.places), 0.5);
     const good = matches.map((match) => match > 0 && match >= enough);
     const found = this.byRegion(matches).map((sum, region) => sum / index.damping[region]);
     const best = largest(found, 1e-12), counts = this.byRegion(good), places = [];
-    for (let place = 0; place < index.places; place++) if (good[place]) places.push({ place, match: matches[place] });
+    for (let place = 0; place < index.places; place++) if (matches[place] >= enoughForPlace) places.push({ place, match: matches[place] });
     return {
       scores: meaning.map((cosine, row) => ((1 - index.meaning) * found[index.rows[row]]) / best + index.meaning * cosine),
       counts: Array.from(index.rows, (region) => Math.round(counts[region])),
