@@ -13,7 +13,7 @@ from placelore import Atlas, runtime
 from placelore.atlas import describe, pooling, training, votes
 from placelore.atlas.city import City
 from placelore.atlas.methods import default
-from placelore.experiments.atlas import trials
+from placelore.experiments.atlas import neighbours, trials
 from placelore.metrics.regression import r2
 from placelore.storage import Store
 
@@ -31,43 +31,52 @@ def relearnt(city):
 
 
 def likeness(atlas):
-    """R² of a tract's log price from that of its ten most similar tracts in other districts (PUMAs)."""
+    """Of a tract's ten most similar in other districts (PUMAs): how well they predict its log price (R²), and the
+    share that lie within 5 km, which tell a user least.
+    """
     table = nyc.tract_prices()
-    character = atlas.view().vectors("region", "character")[pd.Index(atlas.regions["id"]).get_indexer(table.index)]
+    rows = pd.Index(atlas.regions["id"]).get_indexer(table.index)
+    character, points = atlas.view().vectors("region", "character")[rows], pooling.Pool(atlas.view().city).centres[rows]
     district, price = table["PUMA"].to_numpy(), np.log(table["price"].to_numpy())
     nearest = np.argsort(9 * (district[:, None] == district) - character @ character.T, axis=1)[:, :10]
-    return r2(price, price[nearest].mean(axis=1))
+    close = np.linalg.norm(points[nearest] - points[:, None], axis=2) < 5
+    return {"likeness": r2(price, price[nearest].mean(axis=1)), "close by": close.mean()}
 
 
 def main():
     atlas = nyc.embed(nyc.TRACTS)
     city = atlas.view().city
-    half, texts, withheld = (
-        trials.reduced(city, setting) for setting in (trials.HALF_CATEGORIES, trials.TEXTS_ALONE, trials.NO_CATEGORY)
-    )
+    settings = (trials.HALF_CATEGORIES, trials.TEXTS_ALONE, trials.NO_CATEGORY)
+    half, texts, withheld = (trials.reduced(city, setting) for setting in settings)
+    rough = pd.read_parquet(nyc.POSTS).sample(200_000, random_state=0).round({"lat": 2, "lon": 2})
+    rough = nyc.embed(nyc.TRACTS, None, rough).view().city
 
     def profiles():
-        return {
-            name: nyc.profile_ndcg(relearnt(one), atlas) for name, one in (("half blanked", half), ("texts", texts))
-        }
+        cities = {"NDCG, half blanked": half, "NDCG, texts alone": texts}
+        return {name: nyc.profile_ndcg(relearnt(one), atlas) for name, one in cities.items()}
+
+    def words():
+        cities = {"words": city, "words, rough geotags": rough}
+        return {name: nyc.word_quality(c.word_index, relearnt(c).store["word_vectors"]) for name, c in cities.items()}
 
     def places():
-        return {"k-NN, category withheld": nyc.knn(relearnt(withheld)).mean()}
+        own = neighbours.knn_hits(relearnt(city).store["place_vectors"], city.places["category"]).mean()
+        return {"k-NN of the 250 categories": own, "k-NN, category withheld": nyc.knn(relearnt(withheld)).mean()}
 
     def regions():
         learnt = relearnt(city)
-        return {"likeness": likeness(learnt), "price": nyc.tract_r2(learnt.vectors()), "k-NN": nyc.knn(learnt).mean()}
+        return likeness(learnt) | {"price": nyc.tract_r2(learnt.vectors())}
 
     variants = [
-        ("nothing", mock.patch.dict({}), [profiles, places, regions]),
-        ("learnt category words", mock.patch.object(votes, "_LEARNT", 0), [profiles, places]),
-        ("guessed kinds of unlabelled places", mock.patch.object(votes, "_BORROWED", 0), [profiles, places]),
-        ("leaning on the surroundings", mock.patch.object(pooling, "_LEAN_KM", 0.02), [profiles, regions]),
-        ("texts in the pool", mock.patch.object(pooling, "_CELL_WEIGHT", NOTHING), [profiles, regions]),
+        ("nothing", mock.patch.dict({}), [profiles, words, places, regions]),
+        ("learnt category words", mock.patch.object(votes, "_LEARNT", 0), [profiles]),
+        ("guessed kinds of unlabelled places", mock.patch.object(votes, "_BORROWED", 0), [profiles]),
+        ("leaning on the surroundings", mock.patch.object(pooling, "_LEAN_KM", 0.02), [regions]),
+        ("texts in the pool", mock.patch.object(pooling, "_CELL_WEIGHT", NOTHING), [regions]),
         ("damping of local names", mock.patch.object(default, "_LOCAL", 1e9), [regions]),
-        *((f"relation: {name}", without(default.RELATIONS, name), [places, regions]) for name in default.RELATIONS),
-        *((f"place: {name}", without(default.PLACE_PARTS, name), [places, regions]) for name in default.PLACE_PARTS),
         *((f"character: {name}", without(describe.CHARACTER, name), [regions]) for name in describe.CHARACTER),
+        *((f"relation: {name}", without(default.RELATIONS, name), [words]) for name in default.RELATIONS),
+        *((f"place: {name}", without(default.PLACE_PARTS, name), [places]) for name in default.PLACE_PARTS),
     ]
     for name, change, tests in variants:
         with change:

@@ -19,7 +19,6 @@ from scipy import sparse
 from sklearn.metrics import roc_auc_score
 
 from placelore import runtime
-from placelore.atlas import lexicon
 from placelore.graph import relations
 from placelore.graph.node2vec import node2vec
 from placelore.graph.trainer import random_vectors, train
@@ -46,15 +45,6 @@ vectors = graph.embed(dim, walks, length, window, epochs=1)
 print(time.perf_counter() - start - compiling)
 np.savez(folder + "/found.npz", nodes=np.array(graph.nodes, int), vectors=vectors)
 """
-
-
-def word_quality(words, vectors):
-    """Among the words of the built-in lists, the share of each one's five nearest that are of its category."""
-    known = lexicon.built_in()
-    strength = known.seeds(words) @ known.kind_to_category
-    rows = np.flatnonzero(strength.max(axis=1) >= 1)
-    category, own = strength[rows].argmax(axis=1), unit(vectors[rows] - vectors.mean(axis=0))
-    return (category[np.argsort(-own @ own.T, axis=1)[:, 1:6]] == category[:, None]).mean()
 
 
 def our_skipgram(stream, counts, epochs):
@@ -93,8 +83,8 @@ def skipgram():
     _, theirs = timed(peer.train, sentences, total_examples=len(sentences), epochs=EPOCHS)
     figure("skip-gram: gensim, seconds", theirs)
     figure("skip-gram: times as fast as gensim", theirs / ours, at_least=4)
-    figure("skip-gram: gensim's quality", word_quality(words, peer.wv.vectors))
-    figure("skip-gram: our quality", word_quality(words, vectors))
+    figure("skip-gram: gensim's quality", nyc.word_quality(words, peer.wv.vectors))
+    figure("skip-gram: our quality", nyc.word_quality(words, vectors))
 
     pairs = 100 * len(relation.draw(0, 0, 100))
     square = np.ones((2000, 2000), np.float32)

@@ -12,9 +12,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import placelore
-from placelore.atlas import profiles
+from placelore.atlas import lexicon, profiles
 from placelore.experiments.atlas import neighbours, truth
 from placelore.metrics.regression import r2
+from placelore.text.weights import unit
 
 NYC = DATA / "nyc"
 REGIONS, PLACES, POSTS = str(NYC / "regions" / "*.geojson"), NYC / "places.csv", NYC / "posts.parquet"
@@ -61,6 +62,15 @@ def half_blanked(seed=0):
 def knn(atlas):
     """The accuracy at k = 1, 3, 5 and 10."""
     return neighbours.knn_hits(atlas.vectors("place").to_numpy(), labels(atlas)).mean(axis=0)
+
+
+def word_quality(words, vectors):
+    """Among the words of the built-in lists, the share of each one's five nearest that are of its category."""
+    known = lexicon.built_in()
+    strength = known.seeds(words) @ known.kind_to_category
+    rows = np.flatnonzero(strength.max(axis=1) >= 1)
+    category, own = strength[rows].argmax(axis=1), unit(vectors[rows] - vectors.mean(axis=0))
+    return (category[np.argsort(-own @ own.T, axis=1)[:, 1:6]] == category[:, None]).mean()
 
 
 def log_counts(atlas):

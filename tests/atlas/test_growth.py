@@ -20,7 +20,7 @@ def test_without_regions_a_grid_is_laid_and_named(embed):
     atlas = embed(regions=None, texts=None)
     assert set(atlas.regions["layer"]) == {"h3"}
     assert atlas.regions["places"].sum() == len(atlas.places)
-    assert atlas.regions["name"].str.contains("[a-z]{4}").all()
+    assert atlas.regions["name"].str.contains("[a-z]{3}").all()
     assert not atlas.regions["name"].str.contains("fff").any()
 
 

@@ -7,7 +7,7 @@ from scipy import sparse
 from placelore.atlas.city import City
 from placelore.atlas.pooling import THIN
 from placelore.atlas.reasons import Reasons
-from placelore.text.weights import matrix_of, row_numbers, telling, unit, with_values
+from placelore.text.weights import matrix_of, row_numbers, scaled, telling, unit, with_values
 
 _EXPLAINED = 20
 
@@ -27,7 +27,7 @@ def changes(before: City, after: City) -> pd.DataFrame:
     earlier = matrix_of(row_numbers(earlier), columns, earlier.data, (len(rows), len(after.words)))
     why = Reasons(after, after.members[rows])
     gained = with_values(sparse.csr_array(why.members @ after.bags - earlier), lambda n: np.where(n > 1e-3, n, 0))
-    words = why.words(telling(gained, after.presence, gained.sum(axis=1)))
+    words = why.words(scaled(telling(gained, after.presence, gained.sum(axis=1)), columns=why.readable))
     table = after.regions.iloc[rows].reset_index(drop=True)
     return pd.DataFrame(
         {

@@ -37,11 +37,23 @@ def add_regions(city: City, regions: pd.DataFrame) -> City:
             "region_places": _stack(
                 city.matrix("region_places")[kept], inside(city.places, polygons, regions["layer"])
             ),
-            "region_cells": _stack(city.matrix("region_cells")[kept], city.cell_shares(polygons)),
+            "region_cells": _stack(city.matrix("region_cells")[kept], _cell_shares(city, table, polygons)),
         }
     )
     grown.geometries = np.concatenate([city.geometries[kept], polygons])
     return grown
+
+
+def _cell_shares(city: City, table: pd.DataFrame, polygons: np.ndarray) -> sparse.csr_array:
+    """Estimated from the cells' ground; but a polygon that the city has already keeps its exact count."""
+    old, new = (
+        pd.MultiIndex.from_frame(one[["lat", "lon", "area_km2"]].round(6)) for one in (city.regions, table)
+    )
+    distinct = np.flatnonzero(~old.duplicated())
+    same = np.append(distinct, -1)[old[distinct].get_indexer(new)]
+    known = np.flatnonzero(same >= 0)
+    exact = matrix_of(known, same[known], np.ones(len(known), np.float32), (len(new), len(old)))
+    return scaled(city.cell_shares(polygons), same < 0) + exact @ city.matrix("region_cells")
 
 
 def _stack(*matrices: sparse.sparray) -> sparse.csr_array:

@@ -110,7 +110,7 @@ def with_walk_negatives(
     relation: Relation, views: Sequence[View], crossing: sparse.csr_array | None, steps: int, seed: int
 ) -> Relation:
     """The same relation with TNE's negatives, pooled for each source in proportion to how often it is drawn."""
-    if not relation.pairs:
+    if not relation.pairs or not steps:
         return relation
     degree = degrees(views) if crossing is None else crossing.sum(axis=1)
     sizes = np.where(degree > 0, 8 + degree / degree.sum() * relation.pairs / 8, 0).astype(np.int64)

@@ -50,10 +50,11 @@ class WalkSettings(DirectSettings):
 
 @dataclass(frozen=True)
 class Settings(WalkSettings):
+    rate: float = number(0.02, 1e-5, 1)  # Negatives from walks lie close to the positives, so the gradient is noisier.
     alpha: float = number(0.1, 0, 1)
     delta: int = number(3, 1, 50)
     phi: float | None = number(None, 0, 4)
-    negative_steps: int = number(5, 1, 50)
+    negative_steps: int = number(5, 0, 50)  # 0 draws negatives by degree, as word2vec does.
 
 
 def region_words(city: City) -> sparse.csr_array:
