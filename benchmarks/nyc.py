@@ -97,7 +97,7 @@ def tract_prices():
 
 
 def tract_r2(vectors, column="price"):
-    """Of the logarithm: a standardised ridge with its penalty chosen on the training rows, in 5 folds grouped by PUMA."""
+    """Of the logarithm: a standardised ridge, its penalty chosen on the training rows, in 5 folds grouped by PUMA."""
     table = tract_prices()
     x, y = vectors.loc[table.index].to_numpy(float), np.log(table[column].to_numpy())
     model = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 5, 19)))

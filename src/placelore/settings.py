@@ -14,7 +14,7 @@ MAX_DIM = 1024
 
 def number(default: float | None, low: float, high: float, whole: bool = False) -> Any:
     """A field that holds a number from ``low`` to ``high``. It is whole if its default is."""
-    return field(default=default, metadata={"range": (low, high), "whole": whole or isinstance(default, int)})
+    return field(default=default, metadata={"low": low, "high": high, "whole": whole or isinstance(default, int)})
 
 
 def parse(kind: type[T], values: Mapping[str, Any]) -> T:
@@ -28,7 +28,7 @@ def parse(kind: type[T], values: Mapping[str, Any]) -> T:
                 f"There is no setting {spelt!r}.{did_you_mean(name, known)} This method has: {', '.join(known)}."
             )
         if value is not None:
-            parsed[name] = checked(name, value, *known[name].metadata["range"], known[name].metadata["whole"])
+            parsed[name] = checked(name, value, **known[name].metadata)
     return kind(**parsed)
 
 

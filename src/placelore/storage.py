@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ MAX_MANIFEST_BYTES = 64 * 2**20
 MAX_EXPANSION = 50  # Members are stored, not deflated, so a real file stays near 1 even if it is zipped again.
 MAX_TABLE_CELLS = 2 * 10**9
 
-Part = np.ndarray | pd.DataFrame
+Part: TypeAlias = np.ndarray | pd.DataFrame
 
 
 class Store:

@@ -74,9 +74,17 @@ class Atlas(model.Atlas):
             )
 
     def predict(
-        self, targets: Source, column: str, *, covariates: Sequence[str] = (), layer: str | None = None, period: str | None = None,
-        seed: int = 0, quiet: bool = False, **options: Any,
-    ) -> pd.DataFrame:  # fmt: skip
+        self,
+        targets: Source,
+        column: str,
+        *,
+        covariates: Sequence[str] = (),
+        layer: str | None = None,
+        period: str | None = None,
+        seed: int = 0,
+        quiet: bool = False,
+        **options: Any,
+    ) -> pd.DataFrame:
         """Estimate a value for every region or point from those that have it, with an 80% interval.
 
         ``attrs["accuracy"]`` has the accuracy on spatial folds, beside that of three simple baselines.

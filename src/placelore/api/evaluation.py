@@ -23,8 +23,8 @@ def evaluate_atlas(
 
     Args:
         label: A column of the places with their true top category. Training never sees it.
-        popularity: Check-ins or another count, by place id or region id; or a visit log, whose times give day and night.
-        ratings: Your own ratings (``id, category, level`` and, for a difference, ``other_id``), in place of derived truth.
+        popularity: A count by place, region or position; or a visit log, whose times give day and night.
+        ratings: ``id, category, level`` and, for a difference, ``other_id``, in place of derived truth.
         landmarks: Phrases to look for with a little text and with all of it. Default: the places most written about.
         full: Every method, three seeds, and the slower experiments.
         output: A folder for the CSV files and ``report.html``.

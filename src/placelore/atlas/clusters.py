@@ -13,7 +13,10 @@ MAX_CLUSTERS = 100
 
 
 def clusters(view: View, k: int | None, layer: str | None, seed: int) -> pd.DataFrame:
-    """k-means on the regions' character: id, cluster (1 is the largest), label, words, name, thin. Empty regions have no row."""
+    """k-means on the regions' character: id, cluster (1 is the largest), label, words, name, thin.
+
+    Empty regions have no row.
+    """
     from sklearn.cluster import KMeans
     from threadpoolctl import threadpool_limits
 

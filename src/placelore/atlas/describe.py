@@ -43,7 +43,10 @@ def built_in_profile(pool: Pool) -> np.ndarray:
 
 
 def describe(pool: Pool) -> dict[str, Part]:
-    """Profile, shared vector, character and features of each of the pool's areas. Scalers are fitted if there are none."""
+    """Profile, shared vector, character and features of each of the pool's areas.
+
+    Scalers are fitted if there are none.
+    """
     city, whole, (_, to_category) = pool.city, pool.whole, kind_categories(pool.city)
     kinds, all_hours = _votes(pool)
     profile = pooling.profile(pool, all_hours @ to_category, kinds @ to_category)

@@ -18,7 +18,10 @@ def frame(ids: pd.Series, vectors: np.ndarray) -> pd.DataFrame:
 
 
 def write_vectors(vectors: pd.DataFrame, path: outputs.PathLike, geometries: np.ndarray | None = None) -> None:
-    """Write in the format that the name ends with. ``.txt`` is word2vec text, where a space in an id becomes ``%20``."""
+    """Write in the format that the name ends with.
+
+    ``.txt`` is word2vec text, where a space in an id becomes ``%20``.
+    """
     if outputs.check_target(path, suffixes=SUFFIXES).suffix.lower() != ".txt":
         write_features(vectors.rename_axis("id").reset_index(), path, geometries)
         return

@@ -77,7 +77,10 @@ def _hours(pool: Pool) -> np.ndarray:
 
 
 def scale(raw: dict[str, np.ndarray], store: Store) -> dict[str, Part]:
-    """``region_features``, through the store's scalers. Where it has none for these blocks, they are fitted and given too."""
+    """``region_features``, through the store's scalers.
+
+    Where it has none for these blocks, they are fitted and given too.
+    """
     values = np.hstack(list(raw.values()))
     scalers: dict[str, Part] = {}
     if "feature_map" not in store or len(store["feature_map"]) != values.shape[1]:

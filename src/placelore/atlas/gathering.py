@@ -53,7 +53,7 @@ def gather(city: City, inputs: Inputs, reading: Reading, grid: str | None = None
         regions = None if inputs.regions is None else read_regions(inputs.regions, reading)
         new_places = unseen(inputs.places, "places", city, reading)
         places = growth.merged_places(city.places, read_places(new_places, reading) if new_places else None)
-    if grid and len(places):
+    if resolution is not None and len(places):
         grids.covering(
             places["lat"], places["lon"], resolution
         )  # Refuses a grid that is too fine before texts are read.

@@ -46,9 +46,7 @@ def add_regions(city: City, regions: pd.DataFrame) -> City:
 
 def _cell_shares(city: City, table: pd.DataFrame, polygons: np.ndarray) -> sparse.csr_array:
     """Estimated from the cells' ground; but a polygon that the city has already keeps its exact count."""
-    old, new = (
-        pd.MultiIndex.from_frame(one[["lat", "lon", "area_km2"]].round(6)) for one in (city.regions, table)
-    )
+    old, new = (pd.MultiIndex.from_frame(one[["lat", "lon", "area_km2"]].round(6)) for one in (city.regions, table))
     distinct = np.flatnonzero(~old.duplicated())
     same = np.append(distinct, -1)[old[distinct].get_indexer(new)]
     known = np.flatnonzero(same >= 0)

@@ -26,7 +26,10 @@ def _values(regions: pd.DataFrame) -> pd.Series:
 
 
 def region_rows(regions: pd.DataFrame, ids: Iterable[str]) -> np.ndarray:
-    """The row of each id, or −1. Bare values that several layers have are read in the one layer that has most of them."""
+    """The row of each id, or −1.
+
+    Bare values that several layers have are read in the one layer that has most of them.
+    """
     wanted = pd.Index(ids, dtype="str")
     rows = pd.Index(regions["id"]).get_indexer(wanted)
     values, bare = _values(regions), wanted[rows < 0]

@@ -15,7 +15,10 @@ from placelore.text.weights import idf, shares, unit, with_values
 
 
 def infer(store: Store, regions: pd.DataFrame) -> Store:
-    """The atlas with more regions. Its own regions, and what counts as usual in its cities, stay exactly as they are."""
+    """The atlas with more regions.
+
+    Its own regions, and what counts as usual in its cities, stay exactly as they are.
+    """
     method, old = store.manifest["method"], City(store)
     if "word_vectors" not in store:
         raise UnsupportedError(f"The method {method} cannot describe new regions. The default method can.")
@@ -27,7 +30,8 @@ def infer(store: Store, regions: pd.DataFrame) -> Store:
     city = growth.add_regions(old, regions)
     new = slice(len(old.regions), None)
     overlap = _overlap(regions["geometry"].to_numpy(), old) if "region_links" in store else None
-    areas, parts = Areas(city.regions.iloc[new], city.members[new], overlap), {}
+    areas = Areas(city.regions.iloc[new], city.members[new], overlap)
+    parts: dict[str, Part] = {}
     for number, spelling in [(None, None), *enumerate(store.manifest["periods"].values())]:
 
         def saved(name: str, number: int | None = number) -> str:

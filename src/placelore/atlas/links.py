@@ -24,7 +24,7 @@ def read_links(city: City, inputs: Inputs, reading: Reading) -> list[Link]:
         place = pd.Index(city.places["place_id"]).get_indexer(places.categories)[places.codes]
         if not (place >= 0).any():
             raise InputError(
-                f"No visit is to a known place: the visits name {places.categories[0]!r}. Give the places with their ids."
+                f"No visit is to a known place: one is to {places.categories[0]!r}. Give the places with their ids."
             )
         sides = ("user", users.codes.to_numpy(), len(users.categories)), ("place", place, len(city.places))
         links.append(_link(*sides, visits["count"].to_numpy(), "visits", reading))

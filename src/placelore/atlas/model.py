@@ -65,9 +65,18 @@ class Atlas:
         return pd.DataFrame({name: column.reset_index(drop=True) for name, column in columns.items()})
 
     def similar(
-        self, id: object = None, k: int = 10, *, kind: str | None = None, layer: str | None = None, elsewhere: bool = False,
-        other_cities: bool = False, at: tuple[float, float] | None = None, radius_m: float = 500, period: str | None = None,
-    ) -> pd.DataFrame:  # fmt: skip
+        self,
+        id: object = None,
+        k: int = 10,
+        *,
+        kind: str | None = None,
+        layer: str | None = None,
+        elsewhere: bool = False,
+        other_cities: bool = False,
+        at: tuple[float, float] | None = None,
+        radius_m: float = 500,
+        period: str | None = None,
+    ) -> pd.DataFrame:
         """What is like a region, place or word, or like the circle ``at`` a (lat, lon).
 
         Regions are compared by character, not size. ``elsewhere`` leaves out all that overlaps or touches the query.
@@ -136,7 +145,10 @@ class Atlas:
     def vectors(
         self, kind: str = "region", *, space: str = "features", layer: str | None = None, period: str | None = None
     ) -> pd.DataFrame:
-        """Vectors indexed by id. A region has its ``features``, and a vector in the space ``shared`` with places and words."""
+        """Vectors indexed by id.
+
+        A region has its ``features``, and a vector in the space ``shared`` with places and words.
+        """
         if space not in ("features", "shared"):
             raise InputError(f"The space is features or shared, not {space!r}.")
         view = self.view(period)

@@ -38,7 +38,7 @@ def parse(periods: str | Sequence[str] | Mapping[str, str] | None) -> dict[str, 
     """``day-night``, ``weekday-weekend`` or ``lunch=11-14,late=22-4`` as names and their hours."""
     if isinstance(periods, Mapping):
         periods = [f"{name}={spelling}" for name, spelling in periods.items()]
-    named = {}
+    named: dict[str, str] = {}
     for item in ",".join([periods] if isinstance(periods, str) else periods or []).split(","):
         name, _, spelling = (part.strip() for part in item.partition("="))
         if not spelling and set(name.lower().split("-")) <= BUILT_IN.keys():

@@ -94,7 +94,10 @@ class Pool:
         return dense(over @ scaled(votes, self.weights)), expected
 
     def lift(self, votes: sparse.csr_array, usual: np.ndarray) -> np.ndarray:
-        """Areas × columns: votes over expected votes. An area with few leans on its surroundings; one with none is NaN."""
+        """Areas × columns: votes over expected votes.
+
+        An area with few leans on its surroundings; one with none is NaN.
+        """
         near, near_expected = self.tally(self.around(), votes, usual)
         seen, expected = self.tally(self.areas.members, votes, usual)
         prior = (near + 2 * _PRIOR_VOTES) / (near_expected + 2 * _PRIOR_VOTES)

@@ -100,7 +100,7 @@ def compare(first: tuple[View, object], second: tuple[View, object], own: Lexico
         if np.isnan(scored.values[row]).all():
             when = f" in the period {view.period}" if view.period else ""
             raise InputError(
-                f"{view.regions['id'][row]} holds no places or texts{when} that tell a category, so it has no profile to compare."
+                f"{view.regions['id'][row]} holds no places or texts{when} that tell a category, so it has no profile."
             )
         telling, known = _why(view, np.array([row]), scored)
         values.append(scored.values[row].astype(np.float64).round(6))

@@ -93,7 +93,7 @@ class Reasons:
 
 
 def fame(city: City) -> np.ndarray:
-    """How well each place stands for its area: briefly named, much written about, a landmark, no chain, nobody's home."""
+    """How well each place stands for its area: briefly named, much written about, a landmark, no chain or home."""
     places, votes = city.places, city.matrix("place_votes")
     texts = (
         city.matrix("venues") @ city.cells["texts"].to_numpy(np.float32) + city.matrix("review_words").sum(axis=1) / 5

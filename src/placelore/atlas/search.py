@@ -87,14 +87,14 @@ def strengths(city: City) -> sparse.csr_array:
 
 
 def _matches(view: View, query: Query) -> np.ndarray:
-    """How well each document matches the whole query: a geometric mean over its words, in which rare ones weigh more."""
+    """How well each document matches the whole query: a geometric mean in which rare words weigh more."""
     city = view.city
     logs, total = np.zeros(len(city.places) + len(city.cells)), 0.0
     used = sorted({word for term in query.terms for word in term})
     columns = strengths(city)[:, used]
     for term in query.terms:
         held = scaled(columns, columns=np.array([term.get(word, 0) for word in used])).max(axis=1).toarray()
-        weight = np.log((len(held) + 1) / max(np.count_nonzero(held), 1))
+        weight = np.log((len(held) + 1) / max(int(np.count_nonzero(held)), 1))
         logs, total = logs + weight * np.log(held + MISSING), total + weight
     matches = np.maximum(np.exp(logs / total) - MISSING - 1e-9, 0) ** 1.5 if query.terms else logs
     of_kind = city.matrix("place_votes") @ query.kinds.astype(np.float32)

@@ -45,7 +45,7 @@ class Brief:
 
 
 def of_category(view: View, category: str) -> np.ndarray:
-    """Which places are of the category: those whose label has its words or, failing that, those of the kind it names."""
+    """Which places are of the category: those whose label has its words, else those of the kind it names."""
     labels, matrix = view.city.place_categories
     wanted = tuple(map(singular, tokens(category)))
     matching = np.array(
@@ -62,7 +62,9 @@ def of_category(view: View, category: str) -> np.ndarray:
 
 
 class _Ground:
-    """The surroundings of points, without the category's own places and the texts at their doors, which a new site lacks."""
+    """The surroundings of points, without the category's own places and the texts at their doors, which a new site
+    lacks.
+    """
 
     def __init__(self, view: View, rivals: np.ndarray, km: float) -> None:
         city, self.km, self.pool = view.city, km, Pool(view.city)
@@ -116,7 +118,7 @@ def sites(view: View, brief: Brief, k: int, reading: Reading) -> pd.DataFrame:
         note = f"Ranked by the {best}. Rank correlation with {what}, for {len(y):,} places in spatial folds: {figures}."
     else:
         best = LIKENESS
-        note = f"Ranked by the {best}, with no back-test: that needs a measure for {FEWEST} such places (--success FILE --column C)."
+        note = f"Ranked by the {best}, with no back-test: that needs --success and --column for {FEWEST} such places."
 
     scores = models[best][len(y) :]
     order = np.argsort(-scores, kind="stable")[: checked("k", k, 1, 10**15, whole=True)]
@@ -147,7 +149,8 @@ def _cells(view: View) -> pd.DataFrame:
         return view.regions.loc[own & view.filled, ["id", "name", "lat", "lon"]]
     held = view.city.members.sum(axis=0) > 0
     held[len(view.city.places) :] &= (view.city.cells["radius_km"] < 0.3).to_numpy() & (view.city.cell_texts > 0)
-    cells = np.unique(grid.cells_of(*(axis[held] for axis in view.city.positions), _RESOLUTION))
+    lat, lon = view.city.positions
+    cells = np.unique(grid.cells_of(lat[held], lon[held], _RESOLUTION))
     lat, lon = grid.cell_centres(cells)
     return pd.DataFrame(
         {

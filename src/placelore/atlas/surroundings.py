@@ -24,7 +24,10 @@ def tiles(points: np.ndarray, km: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Surroundings:
-    """Gaussian sums of the points' values round some centres. Points are pooled in tiles first, which keeps it linear."""
+    """Gaussian sums of the points' values round some centres.
+
+    Points are pooled in tiles first, which keeps it linear.
+    """
 
     def __init__(self, centres: np.ndarray, points: np.ndarray, sigma_km: float) -> None:
         from scipy.spatial import KDTree
@@ -41,7 +44,10 @@ class Surroundings:
 
 
 def find_cities(points: np.ndarray, least: int) -> np.ndarray:
-    """The centres of the clusters of at least ``least`` points that lie well apart, largest first. There is always one."""
+    """The centres of the clusters of at least ``least`` points that lie well apart, largest first.
+
+    There is always one.
+    """
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 

@@ -102,8 +102,12 @@ def learn(
     centres = surroundings.in_km(city.regions["lat"], city.regions["lon"])[np.diff(city.members.indptr) > 0]
     city = city.changed(
         {"coverage": pooling.coverage(city), "city_centres": surroundings.find_cities(centres, pooling.MIN_REGIONS)},
-        method=recipe.method, settings=asdict(settings), seed=recipe.seed, periods=dict(recipe.periods), tokeniser=tokens.SETTINGS,
-    )  # fmt: skip
+        method=recipe.method,
+        settings=asdict(settings),
+        seed=recipe.seed,
+        periods=dict(recipe.periods),
+        tokeniser=tokens.SETTINGS,
+    )
     city = city.changed(dict(votes.vote(city, lexicon.built_in())))
     job = Job(city, settings, recipe.seed, previous, links or [])
     if word_table is not None:

@@ -19,10 +19,18 @@ def _check(output: Path | None, form: o.Format | None, atlas: Path, *sources: So
 
 
 def annotate(
-    atlas: o.AtlasFile, points: Annotated[str, typer.Argument(metavar="POINTS", help="Your table, with coordinates.")],
-    radius_m: o.RadiusM = 400, layer: o.Layer = None, categories: o.Categories = None, period: o.Period = None,
-    columns: o.Columns = None, crs: o.Crs = None, form: o.OutputFormat = None, output: o.Output = None, quiet: o.Quiet = False,
-) -> None:  # fmt: skip
+    atlas: o.AtlasFile,
+    points: Annotated[str, typer.Argument(metavar="POINTS", help="Your table, with coordinates.")],
+    radius_m: o.RadiusM = 400,
+    layer: o.Layer = None,
+    categories: o.Categories = None,
+    period: o.Period = None,
+    columns: o.Columns = None,
+    crs: o.Crs = None,
+    form: o.OutputFormat = None,
+    output: o.Output = None,
+    quiet: o.Quiet = False,
+) -> None:
     """Add to each row its region and the category scores of its surroundings."""
     _check(output, form, atlas, points, categories)
     keywords = o.reading(columns, crs=crs)
@@ -33,14 +41,25 @@ def annotate(
 
 
 def sites(
-    atlas: o.AtlasFile, category: Annotated[str, typer.Option(help='What to open, such as "coffee shop".')], k: o.Count = 10,
-    candidates: Annotated[str | None, typer.Option(metavar="FILE", help="Your candidate sites. Default: grid cells.")] = None,
+    atlas: o.AtlasFile,
+    category: Annotated[str, typer.Option(help='What to open, such as "coffee shop".')],
+    k: o.Count = 10,
+    candidates: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Your candidate sites. Default: grid cells.")
+    ] = None,
     own: Annotated[str | None, typer.Option(metavar="FILE", help="Your own shops.")] = None,
-    success: Annotated[str | None, typer.Option(metavar="FILE", help="How well such places do, by place id or position.")] = None,
+    success: Annotated[
+        str | None, typer.Option(metavar="FILE", help="How well such places do, by place id or position.")
+    ] = None,
     column: Annotated[str | None, typer.Option(help="The measure of success, in --success or else in --own.")] = None,
-    radius_m: o.RadiusM = 400, period: o.Period = None, columns: o.Columns = None, crs: o.Crs = None,
-    form: o.OutputFormat = None, output: o.Output = None, quiet: o.Quiet = False,
-) -> None:  # fmt: skip
+    radius_m: o.RadiusM = 400,
+    period: o.Period = None,
+    columns: o.Columns = None,
+    crs: o.Crs = None,
+    form: o.OutputFormat = None,
+    output: o.Output = None,
+    quiet: o.Quiet = False,
+) -> None:
     """Rank where to open a place of some category."""
     _check(output, form, atlas, candidates, own, success)
     table = open_atlas(atlas).sites(
@@ -85,8 +104,13 @@ def predict(
 
 
 def clusters(
-    atlas: o.AtlasFile, k: Annotated[int | None, typer.Option("-k", help="How many types. Default: up to 8.")] = None,
-    layer: o.Layer = None, period: o.Period = None, seed: o.Seed = 0, form: o.OutputFormat = None, output: o.Output = None,
-) -> None:  # fmt: skip
+    atlas: o.AtlasFile,
+    k: Annotated[int | None, typer.Option("-k", help="How many types. Default: up to 8.")] = None,
+    layer: o.Layer = None,
+    period: o.Period = None,
+    seed: o.Seed = 0,
+    form: o.OutputFormat = None,
+    output: o.Output = None,
+) -> None:
     """Group the regions into types of area."""
     show(open_atlas(atlas).clusters(k, layer=layer, period=period, seed=seed), form, output, [atlas])

@@ -26,15 +26,32 @@ def _save(atlas: api.Atlas, output: Path, quiet: bool) -> None:
 
 
 def embed(
-    output: o.Target, regions: o.Regions = None, places: o.Places = None, texts: o.Texts = None, grid: Grid = None,
-    method: Annotated[str, typer.Option(help="default, tne, tne-wcr, tne-nw, ge-poi, crossmap, bine, counts or tfidf.")] = "default",
-    periods: Annotated[list[str] | None, typer.Option(help="day-night, weekday-weekend, or such as lunch=11-14,late=22-4.")] = None,
-    edges: o.Edges = None, visits: o.Visits = None,
+    output: o.Target,
+    regions: o.Regions = None,
+    places: o.Places = None,
+    texts: o.Texts = None,
+    grid: Grid = None,
+    method: Annotated[
+        str, typer.Option(help="default, tne, tne-wcr, tne-nw, ge-poi, crossmap, bine, counts or tfidf.")
+    ] = "default",
+    periods: Annotated[
+        list[str] | None, typer.Option(help="day-night, weekday-weekend, or such as lunch=11-14,late=22-4.")
+    ] = None,
+    edges: o.Edges = None,
+    visits: o.Visits = None,
     word_vectors: Annotated[str | None, typer.Option(help="A GloVe or word2vec file, or a Hugging Face model.")] = None,
-    dim: Dim = None, settings: o.Settings = None, seed: o.Seed = 0, threads: o.Threads = None, dask: o.DaskAddress = None,
-    columns: o.Columns = None, region_id: o.RegionId = None, timezone: o.Timezone = None, date_order: o.DateOrder = None,
-    crs: o.Crs = None, quiet: o.Quiet = False,
-) -> None:  # fmt: skip
+    dim: Dim = None,
+    settings: o.Settings = None,
+    seed: o.Seed = 0,
+    threads: o.Threads = None,
+    dask: o.DaskAddress = None,
+    columns: o.Columns = None,
+    region_id: o.RegionId = None,
+    timezone: o.Timezone = None,
+    date_order: o.DateOrder = None,
+    crs: o.Crs = None,
+    quiet: o.Quiet = False,
+) -> None:
     """Learn an atlas from places, texts or both."""
     check_target(output, [*paths(regions, places, texts, edges, visits), *([word_vectors] if word_vectors else [])])
     keywords = o.reading(columns, region_id, timezone=timezone, date_order=date_order, crs=crs)
@@ -43,7 +60,7 @@ def embed(
     tuned = o.pairs("--set", settings)
     for name in tuned.keys() & {*keywords, "regions", "places", "texts"} - {"dim"}:
         raise InputError(f"{name} is no hyper-parameter. Use its own flag, not --set.")
-    _save(api.embed(regions, places, texts, **keywords | tuned), output, quiet)
+    _save(api.embed(regions, places, texts, **{**keywords, **tuned}), output, quiet)
 
 
 def infer(
@@ -56,12 +73,24 @@ def infer(
 
 
 def update(
-    atlas: o.AtlasFile, output: o.Target, regions: o.Regions = None, places: o.Places = None, texts: o.Texts = None,
-    edges: o.Edges = None, visits: o.Visits = None, seed: Annotated[int | None, typer.Option(help="Default: the atlas's.")] = None,
-    threads: o.Threads = None, dask: o.DaskAddress = None, columns: o.Columns = None, region_id: o.RegionId = None,
-    timezone: o.Timezone = None, date_order: o.DateOrder = None, crs: o.Crs = None, form: o.OutputFormat = None,
+    atlas: o.AtlasFile,
+    output: o.Target,
+    regions: o.Regions = None,
+    places: o.Places = None,
+    texts: o.Texts = None,
+    edges: o.Edges = None,
+    visits: o.Visits = None,
+    seed: Annotated[int | None, typer.Option(help="Default: the atlas's.")] = None,
+    threads: o.Threads = None,
+    dask: o.DaskAddress = None,
+    columns: o.Columns = None,
+    region_id: o.RegionId = None,
+    timezone: o.Timezone = None,
+    date_order: o.DateOrder = None,
+    crs: o.Crs = None,
+    form: o.OutputFormat = None,
     quiet: o.Quiet = False,
-) -> None:  # fmt: skip
+) -> None:
     """Add texts, places or regions to an atlas, and print the regions that changed most."""
     check_target(output, [atlas, *paths(regions, places, texts, edges, visits)])
     keywords = o.reading(columns, region_id, timezone=timezone, date_order=date_order, crs=crs)
@@ -83,23 +112,58 @@ def update(
 
 def evaluate(
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder for the CSV files and report.html.")],
-    regions: o.Regions = None, places: o.Places = None, texts: o.Texts = None, grid: Grid = None,
+    regions: o.Regions = None,
+    places: o.Places = None,
+    texts: o.Texts = None,
+    grid: Grid = None,
     label: Annotated[str | None, typer.Option(help="The places' column of true top categories.")] = None,
     popularity: Annotated[Path | None, typer.Option(help="A count by place or region id, or a visit log.")] = None,
     popularity_column: Annotated[str | None, typer.Option(help="Its column, if it has several.")] = None,
-    ratings: Annotated[Path | None, typer.Option(help="Your own ratings: id,category,level and perhaps other_id.")] = None,
-    landmark: Annotated[list[str] | None, typer.Option(help="A phrase for the test of the amount of text. Repeatable.")] = None,
+    ratings: Annotated[
+        Path | None, typer.Option(help="Your own ratings: id,category,level and perhaps other_id.")
+    ] = None,
+    landmark: Annotated[
+        list[str] | None, typer.Option(help="A phrase for the test of the amount of text. Repeatable.")
+    ] = None,
     methods: Annotated[str | None, typer.Option(metavar="M,M", help="Default: default,tne,tfidf,counts.")] = None,
-    full: Annotated[bool, typer.Option("--full", help="Every method, three seeds, and the slower experiments.")] = False,
-    edges: o.Edges = None, visits: o.Visits = None, dim: Dim = None, seed: o.Seed = 0, threads: o.Threads = None,
-    dask: o.DaskAddress = None, columns: o.Columns = None, region_id: o.RegionId = None, timezone: o.Timezone = None,
-    date_order: o.DateOrder = None, crs: o.Crs = None, form: o.OutputFormat = None, quiet: o.Quiet = False,
-) -> None:  # fmt: skip
+    full: Annotated[
+        bool, typer.Option("--full", help="Every method, three seeds, and the slower experiments.")
+    ] = False,
+    edges: o.Edges = None,
+    visits: o.Visits = None,
+    dim: Dim = None,
+    seed: o.Seed = 0,
+    threads: o.Threads = None,
+    dask: o.DaskAddress = None,
+    columns: o.Columns = None,
+    region_id: o.RegionId = None,
+    timezone: o.Timezone = None,
+    date_order: o.DateOrder = None,
+    crs: o.Crs = None,
+    form: o.OutputFormat = None,
+    quiet: o.Quiet = False,
+) -> None:
     """Compare the atlas methods, by the experiments of the TNE paper."""
     report = api.evaluate_atlas(
-        regions, places, texts, label=label, popularity=popularity, popularity_column=popularity_column, ratings=ratings,
-        landmarks=landmark or (), methods=methods, full=full, output=output, grid=grid, edges=edges, visits=visits, dim=dim,
-        seed=seed, threads=threads, quiet=quiet, dask=dask,
+        regions,
+        places,
+        texts,
+        label=label,
+        popularity=popularity,
+        popularity_column=popularity_column,
+        ratings=ratings,
+        landmarks=landmark or (),
+        methods=methods,
+        full=full,
+        output=output,
+        grid=grid,
+        edges=edges,
+        visits=visits,
+        dim=dim,
+        seed=seed,
+        threads=threads,
+        quiet=quiet,
+        dask=dask,
         **o.reading(columns, region_id, timezone=timezone, date_order=date_order, crs=crs),
-    )  # fmt: skip
+    )
     show(report.summary, form)

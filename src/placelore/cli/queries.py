@@ -27,13 +27,22 @@ def similar(
     atlas: o.AtlasFile,
     id: Annotated[str | None, typer.Argument(metavar="[ID]", help="A region, place or word.")] = None,
     k: o.Count = 10,
-    kind: Annotated[str | None, typer.Option(metavar="region|place|word", help="What to find. Default: the kind of ID.")] = None,
+    kind: Annotated[
+        str | None, typer.Option(metavar="region|place|word", help="What to find. Default: the kind of ID.")
+    ] = None,
     layer: o.Layer = None,
     elsewhere: Annotated[bool, typer.Option("--elsewhere", help="Nothing that overlaps or touches the query.")] = False,
-    other_cities: Annotated[bool, typer.Option("--other-cities", help="Only regions of the atlas's other cities.")] = False,
-    at: Annotated[str | None, typer.Option(metavar="LAT,LON", help="Ask about a circle here, in place of an ID.")] = None,
-    radius_m: o.RadiusM = 500, period: o.Period = None, form: o.OutputFormat = None, output: o.Output = None,
-) -> None:  # fmt: skip
+    other_cities: Annotated[
+        bool, typer.Option("--other-cities", help="Only regions of the atlas's other cities.")
+    ] = False,
+    at: Annotated[
+        str | None, typer.Option(metavar="LAT,LON", help="Ask about a circle here, in place of an ID.")
+    ] = None,
+    radius_m: o.RadiusM = 500,
+    period: o.Period = None,
+    form: o.OutputFormat = None,
+    output: o.Output = None,
+) -> None:
     """What is like this region, place or word."""
     found = open_atlas(atlas).similar(
         id,
@@ -65,29 +74,45 @@ def compare(
     atlas: o.AtlasFile,
     first: Annotated[str, typer.Argument(metavar="ID")],
     second: Annotated[str | None, typer.Argument(metavar="[ID]")] = None,
-    categories: o.Categories = None, period: o.Period = None,
-    other_period: Annotated[str | None, typer.Option(help="The period of the second region, or of the same one again.")] = None,
-    form: o.OutputFormat = None, output: o.Output = None,
-) -> None:  # fmt: skip
+    categories: o.Categories = None,
+    period: o.Period = None,
+    other_period: Annotated[
+        str | None, typer.Option(help="The period of the second region, or of the same one again.")
+    ] = None,
+    form: o.OutputFormat = None,
+    output: o.Output = None,
+) -> None:
     """How two regions differ, or one region in two periods."""
     table = open_atlas(atlas).compare(first, second, categories=categories, period=period, other_period=other_period)
     show(table, form, output, [atlas, *filter(None, [categories])])
 
 
 def search(
-    atlas: o.AtlasFile, text: Annotated[list[str], typer.Argument(metavar="TEXT")], k: o.Count = 10, kind: o.Kind = "region",
-    layer: o.Layer = None, period: o.Period = None, form: o.OutputFormat = None, output: o.Output = None,
-) -> None:  # fmt: skip
+    atlas: o.AtlasFile,
+    text: Annotated[list[str], typer.Argument(metavar="TEXT")],
+    k: o.Count = 10,
+    kind: o.Kind = "region",
+    layer: o.Layer = None,
+    period: o.Period = None,
+    form: o.OutputFormat = None,
+    output: o.Output = None,
+) -> None:
     """Find regions, places or words by some words."""
     show(open_atlas(atlas).search(" ".join(text), k, kind=kind, layer=layer, period=period), form, output, [atlas])
 
 
 def export(
-    model: ModelFile, output: o.Target,
-    kind: Annotated[str | None, typer.Option(help="An atlas: region (default), place or word. A guide: place (default) or user.")] = None,
-    space: Annotated[str, typer.Option(metavar="features|shared", help="Which of a region's two vectors.")] = "features",
-    layer: o.Layer = None, period: o.Period = None,
-) -> None:  # fmt: skip
+    model: ModelFile,
+    output: o.Target,
+    kind: Annotated[
+        str | None, typer.Option(help="An atlas: region (default), place or word. A guide: place (default) or user.")
+    ] = None,
+    space: Annotated[
+        str, typer.Option(metavar="features|shared", help="Which of a region's two vectors.")
+    ] = "features",
+    layer: o.Layer = None,
+    period: o.Period = None,
+) -> None:
     """Write vectors: .csv, .parquet, .geojson, .gpkg, or .txt for word2vec text."""
     loaded = api.load(model)
     if isinstance(loaded, api.Atlas):

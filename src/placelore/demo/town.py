@@ -16,23 +16,62 @@ _KM = np.array([1 / (111.2 * np.cos(np.radians(CENTRE[0]))), 1 / 111.2])  # Degr
 
 # For each character: its categories of place, what people post there, and the hour round which they do.
 CHARACTERS = {
-    "Nightlife": ("Bar, Jazz Club, Cocktail Bar, Pub, Nightclub, Bar", "live jazz, cocktails, dancing, beer, saxophone solo, late party", 23),
-    "College & Education": ("University Building, College Library, Student Center, Lecture Hall", "exam week, lecture notes, thesis, campus, seminar, professor", 12),
-    "Professional": ("Office, Coworking Space, Law Firm, Clinic, Town Hall", "meeting, office, deadline, conference, spreadsheet, client", 11),
-    "Outdoors & Recreation": ("Park, Playground, Garden, Lake, Tennis Court", "picnic, sunset, morning run, ducks, rowing, blossom", 15),
-    "Shops & Services": ("Clothing Store, Shoe Store, Bookstore, Market, Salon", "shopping, sale, new shoes, bargain, gift, vintage", 15),
-    "Residence": ("Apartment Building, Residential Building, Housing Estate", "home, neighbours, balcony, quiet evening, apartment, cooking", 20),
-}  # fmt: skip
+    "Nightlife": (
+        "Bar, Jazz Club, Cocktail Bar, Pub, Nightclub, Bar",
+        "live jazz, cocktails, dancing, beer, saxophone solo, late party",
+        23,
+    ),
+    "College & Education": (
+        "University Building, College Library, Student Center, Lecture Hall",
+        "exam week, lecture notes, thesis, campus, seminar, professor",
+        12,
+    ),
+    "Professional": (
+        "Office, Coworking Space, Law Firm, Clinic, Town Hall",
+        "meeting, office, deadline, conference, spreadsheet, client",
+        11,
+    ),
+    "Outdoors & Recreation": (
+        "Park, Playground, Garden, Lake, Tennis Court",
+        "picnic, sunset, morning run, ducks, rowing, blossom",
+        15,
+    ),
+    "Shops & Services": (
+        "Clothing Store, Shoe Store, Bookstore, Market, Salon",
+        "shopping, sale, new shoes, bargain, gift, vintage",
+        15,
+    ),
+    "Residence": (
+        "Apartment Building, Residential Building, Housing Estate",
+        "home, neighbours, balcony, quiet evening, apartment, cooking",
+        20,
+    ),
+}
 _ANYWHERE = {
-    "Cafe": "coffee, espresso", "Coffee Shop": "coffee, latte", "Bakery": "bread, croissant", "Pizzeria": "pizza, dinner",
-    "Restaurant": "dinner, lunch", "Bus Stop": "bus, commute", "Pharmacy": "pharmacy, errands", "Museum": "exhibition, paintings",
-}  # fmt: skip
+    "Cafe": "coffee, espresso",
+    "Coffee Shop": "coffee, latte",
+    "Bakery": "bread, croissant",
+    "Pizzeria": "pizza, dinner",
+    "Restaurant": "dinner, lunch",
+    "Bus Stop": "bus, commute",
+    "Pharmacy": "pharmacy, errands",
+    "Museum": "exhibition, paintings",
+}
 # West to east, in three rows from the south. The two districts of a character do not touch.
 DISTRICTS = {
-    "Old Docks": "Nightlife", "Ledger Row": "Professional", "Willow Green": "Outdoors & Recreation", "Scholars Hill": "College & Education",
-    "Elm Terraces": "Residence", "Market Cross": "Shops & Services", "Lantern Quarter": "Nightlife", "Exchange": "Professional",
-    "College Fields": "College & Education", "Heron Lake": "Outdoors & Recreation", "Orchard Rise": "Residence", "The Arcades": "Shops & Services",
-}  # fmt: skip
+    "Old Docks": "Nightlife",
+    "Ledger Row": "Professional",
+    "Willow Green": "Outdoors & Recreation",
+    "Scholars Hill": "College & Education",
+    "Elm Terraces": "Residence",
+    "Market Cross": "Shops & Services",
+    "Lantern Quarter": "Nightlife",
+    "Exchange": "Professional",
+    "College Fields": "College & Education",
+    "Heron Lake": "Outdoors & Recreation",
+    "Orchard Rise": "Residence",
+    "The Arcades": "Shops & Services",
+}
 _NAMES = (
     ["Amber", "Blue", "Copper", "Golden", "Little", "Silver", "Velvet", "Wild", "Crooked", "Merry", "Scarlet", "Misty"],
     ["Anchor", "Badger", "Crown", "Fox", "Kettle", "Lark", "Moon", "Otter", "Quill", "Thistle", "Walnut", "Wren"],
@@ -126,7 +165,7 @@ def generate(seed: int = 0) -> Town:
 
 def _places(random: np.random.Generator, shapes: np.ndarray, district: np.ndarray) -> pd.DataFrame:
     tops = {"Bus Stop": "Travel & Transport", "Pharmacy": "Shops & Services", "Museum": "Arts & Entertainment"}
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for block, shape in enumerate(shapes):
         west, south, east, north = shape.bounds
         spots = random.uniform((west, south), (east, north), (200, 2))

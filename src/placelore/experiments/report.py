@@ -111,7 +111,8 @@ def _section(section: Section) -> str:
     if section.figure is not None:
         image = io.BytesIO()
         section.figure.savefig(image, format="png", dpi=120, metadata={"Software": None})
-        html += f'<img alt="{escape(section.title)}" src="data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}">'
+        data = base64.b64encode(image.getvalue()).decode()
+        html += f'<img alt="{escape(section.title)}" src="data:image/png;base64,{data}">'
     if section.table is not None:
         table = section.table.to_html(
             index=False, na_rep="", float_format=lambda v: f"{v:,.0f}" if abs(v) >= 1000 else f"{v:.4g}"

@@ -47,7 +47,10 @@ def sequences(
     window: int,
     negatives: int,
 ) -> Relation:
-    """word2vec's skip-gram. ``tokens(seed, piece, pieces)`` gives a piece of ``total`` tokens, with −1 between sequences."""
+    """word2vec's skip-gram.
+
+    ``tokens(seed, piece, pieces)`` gives a piece of ``total`` tokens, with −1 between sequences.
+    """
 
     def draw(seed: int, piece: int, pieces: int) -> np.ndarray:
         return sampling.window_pairs(tokens(seed, piece, pieces), window, True, seed, piece)
@@ -76,7 +79,10 @@ def walk_counts(views: Sequence[View], plan: WalkPlan) -> np.ndarray:
 
 
 def community(kind: str, views: Sequence[View], plan: WalkPlan, pairs: int, negatives: int) -> Relation:
-    """Skip-gram on community-aware walks over the merged views. Passes over the nodes repeat until ``pairs`` are made."""
+    """Skip-gram on community-aware walks over the merged views.
+
+    Passes over the nodes repeat until ``pairs`` are made.
+    """
     steps, counts = walker(views), walk_counts(views, plan)
     starts = np.random.default_rng(0).permutation(np.repeat(np.arange(len(counts), dtype=np.int32), counts))
     total = max(1, round(pairs / (2 * plan.window * max(plan.length - 1, 1))))
@@ -95,7 +101,10 @@ def community(kind: str, views: Sequence[View], plan: WalkPlan, pairs: int, nega
 def negative_pool(
     views: Sequence[View], crossing: sparse.csr_array | None, sizes: np.ndarray, steps: int, seed: int
 ) -> np.ndarray:
-    """For each node in turn, ``sizes`` draws from its row of T^steps (eqs. 11 to 13), then one hop over ``crossing``."""
+    """For each node in turn, ``sizes`` draws from its row of T^steps (eqs.
+
+    11 to 13), then one hop over ``crossing``.
+    """
     graph, over = walker(views), None if crossing is None else route(crossing)
     sources = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 

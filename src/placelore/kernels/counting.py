@@ -26,10 +26,10 @@ def keep_smallest(kept: np.ndarray, rows: np.ndarray, values: np.ndarray) -> Non
 def pair_counts(
     by_word: tuple[np.ndarray, np.ndarray], by_text: tuple[np.ndarray, np.ndarray], copies: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The strict upper triangle of Xᵀ·diag(copies)·X for a matrix of ones with sorted rows, as (data, indices, indptr)."""
+    """The strict upper triangle of Xᵀ·diag(copies)·X, as CSR arrays, for a matrix of ones with sorted rows."""
     words, room = len(by_word[0]) - 1, 0
     for text in range(len(copies)):
-        size = np.int64(by_text[0][text + 1] - by_text[0][text])
+        size = int(by_text[0][text + 1] - by_text[0][text])
         room += size * (size - 1) // 2
     data, indices, indptr = np.empty(room, np.int32), np.empty(room, np.int32), np.zeros(words + 1, np.int32)
     total, n = np.zeros(words, np.int32), 0

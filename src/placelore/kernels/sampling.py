@@ -50,7 +50,10 @@ def draw_pairs(table: np.ndarray, count: int, seed: int, piece: int) -> np.ndarr
 
 @kernel
 def window_pairs(tokens: np.ndarray, window: int, shrink: bool, seed: int, piece: int) -> np.ndarray:
-    """Skip-gram pairs from sequences that are separated by −1. ``shrink`` draws each window's size, as word2vec does."""
+    """Skip-gram pairs from sequences that are separated by −1.
+
+    ``shrink`` draws each window's size, as word2vec does.
+    """
     state, pairs, n = stream(seed, ~piece), np.empty((2 * window * len(tokens), 2), np.int32), 0
     for centre in range(len(tokens)):
         if tokens[centre] < 0:

@@ -15,7 +15,7 @@ LINE = 16  # Floats in a cache line. Rows are padded to it, so that two threads 
 
 
 @inline
-def block_of(node: int, salt: int, blocks: int) -> int:
+def block_of(node: int, salt: int, blocks: int) -> np.int64:
     """A node's block, out of a power of two. It changes with the salt, so every node meets every negative."""
     mixed = (np.uint64(node) + np.uint64(salt)) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -1,9 +1,9 @@
 """Random walks straight on CSR arrays.
 
-A *route* is ``(indptr, indices, running)``, where ``running[e]`` is the total weight of all entries before e. A *walker*
-is ``(first, hubs, mirror)``. An entry of the route ``first`` whose column is a node leads to that node. A column past
-the nodes is a hub: the step goes on to one of the hub's other members, and ``mirror`` says which entry of ``hubs`` to
-skip. That samples a projection exactly, without building it.
+A *route* is ``(indptr, indices, running)``, where ``running[e]`` is the total weight of all entries before e.
+A *walker* is ``(first, hubs, mirror)``. An entry of the route ``first`` whose column is a node leads to that node.
+A column past the nodes is a hub: the step goes on to one of the hub's other members, and ``mirror`` says which entry
+of ``hubs`` to skip. That samples a projection exactly, without building it.
 """
 
 import numpy as np
@@ -99,7 +99,7 @@ def node2vec_walks(
     state, tokens = stream(seed, piece), np.full(len(starts) * (length + 1), -1, np.int32)
     ceiling, floor = max(1 / p, 1.0, 1 / q), min(1 / p, 1.0, 1 / q)
     for i in range(len(starts)):
-        previous, node = -1, np.int64(starts[i])
+        previous, node = np.int64(-1), np.int64(starts[i])
         tokens[i * (length + 1)] = node
         for position in range(1, length):
             while True:

@@ -70,7 +70,8 @@ def read_chunk(chunk: str) -> tuple[str, tuple[str, ...]]:
     bare = chunk.strip(_PUNCTUATION).lower()
     if bare.isascii() and bare.isalpha():
         return bare, (bare,) if 1 < len(bare) <= _MAX_LENGTH and bare not in STOP_WORDS else ()
-    said, words = [], []
+    said: list[str] = []
+    words: list[str] = []
     normal = unicodedata.normalize("NFKC", scrub(chunk)).replace("’", "'")
     for unspaced, hashtag, word in _WORD.findall(normal, concurrent=False):
         said.append(fold(unspaced or word))
