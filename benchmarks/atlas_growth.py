@@ -13,7 +13,10 @@ import numpy as np
 import nyc
 import pandas as pd
 import shapely
-from common import DATA, figure, parts, run_python
+from common import DATA, figure, parts, run_python, timed
+
+import placelore
+from placelore.text import tokens
 
 HELSINKI = DATA / "osm" / "Helsinki.osm.pbf"
 ENOUGH_POSTS = 200
@@ -76,8 +79,18 @@ def month():
             min(run_python(*command, *job, "-q", "-o", folder / "new.atlas")[0] for _ in range(2))
             for job in (("embed", *inputs), more)
         )
+
+        def anew(job):
+            tokens.read_chunk.cache_clear()
+            return timed(lambda: job().save(folder / "new.atlas"))[1]
+
+        def updated():
+            return placelore.load(folder / "old.atlas").update(texts=folder / "month.parquet", quiet=True)
+
+        share = min(anew(updated) for _ in range(3)) / min(anew(nyc.embed) for _ in range(2))
     figure(f"update with the last month ({late.sum():,} posts), seconds", part)
     figure("  as a share of a full run", part / full, at_most=1 / 3)
+    figure("  the same from Python, once the libraries are imported", share, at_most=1 / 3)
 
 
 def periods():

@@ -65,7 +65,8 @@ def _why(view: View, rows: np.ndarray, scored: Scores) -> tuple[np.ndarray, np.n
     category = np.append(category, count - 1)  # So that every category has a group, even one without words.
     weights = np.minimum(strength, 1) * (strength >= 0.6) * (view["word_portability"] if view.pooled else 1)
     slots, words, _ = reasons.best(why.telling_words(weights), 4, category)
-    named = [why.names(scored.places[:, [column]].toarray()[:, 0].round(1) ** 4) for column in range(count)]
+    sure = (scored.places[:, [column]].toarray()[:, 0].round(1) for column in range(count))
+    named = [why.names(share**4 * (share >= 0.4)) for share in sure]
     return reasons.joined(len(rows) * count, slots, why.labels[words]).reshape(-1, count), np.column_stack(named)
 
 

@@ -36,13 +36,21 @@ def note(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
-def _cell(value: object) -> str:
+def _cells(column: pd.Series) -> list[str]:
+    """Numbers get one format for the whole column, by its typical size."""
+    size = column.abs().median() if pd.api.types.is_float_dtype(column) and column.notna().any() else 1
+    small = (column.abs().between(0, 1, "neither")).sum() if size >= 200 else 0
+    decimals = 5 if column.name in ("lat", "lon") else 0 if size >= 200 and small == 0 else 4 if size < 0.1 else 3
+    return [_cell(value, decimals) for value in column.tolist()]
+
+
+def _cell(value: object, decimals: int) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, bool):
         return "yes" if value else ""
     if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4f}" if abs(value) < 0.1 else f"{value:.3f}"
+        return f"{value:,.{decimals}f}"
     return printable(str(value))
 
 
@@ -53,7 +61,7 @@ def print_table(table: pd.DataFrame, stderr: bool = False) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    columns = {str(name): [_cell(value) for value in table[name].tolist()] for name in table.columns}
+    columns = {str(name): _cells(table[name]) for name in table.columns}
     columns = {name: cells for name, cells in columns.items() if any(cells) or table.empty}
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for name, cells in columns.items():
