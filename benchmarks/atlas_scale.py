@@ -67,10 +67,13 @@ def tenfold():
 
 def grid():
     with tempfile.TemporaryDirectory() as name:
-        file = Path(name) / "grid.atlas"
-        seconds, peak = run_python(*EMBED, "--places", nyc.PLACES, "--texts", nyc.POSTS, "--grid", "h3:11", "-o", file)
+        file, places, posts = (Path(name) / part for part in ("grid.atlas", "places.parquet", "posts.parquet"))
+        middle = "40.66 < lat < 40.82 and -74.05 < lon < -73.85"
+        nyc.places().query(middle).to_parquet(places)
+        pd.read_parquet(nyc.POSTS).query(middle).to_parquet(posts)
+        seconds, peak = run_python(*EMBED, "--places", places, "--texts", posts, "--grid", "h3:11", "-o", file)
         regions = placelore.load(file).regions
-        figure("a fine grid over New York, cells", len(regions), at_least=100_000)
+        figure("h3:11 over the middle of New York, cells", len(regions), at_least=100_000)
         figure("  seconds", seconds)
         figure("  GB", peak)
         figure(

@@ -10,9 +10,9 @@ from placelore.guide.methods import METHODS
 QUICK = {
     "default": {"lessons": 400},
     "bpr": {"epochs": 60},
-    "srank": {"epochs": 60, "walks": 4},
-    "geo-srank": {"epochs": 60, "walks": 2},
-    "rank-geofm": {"epochs": 20},
+    "srank": {"epochs": 60},
+    "geo-srank": {"epochs": 60, "walks": 4},
+    "rank-geofm": {"epochs": 20, "rate": 0.05},
     "geomf": {"iterations": 4},
     "irenmf": {"iterations": 4},
 }

@@ -4,25 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from placelore.guide.evidence import Evidence, focus, recency
+from placelore.guide.evidence import Evidence, recency
 from placelore.guide.log import Log, Person
 from placelore.guide.ragged import ranked
 from placelore.guide.ranker import Judge, Ranker
 from placelore.guide.scorer import Ranking
-from placelore.guide.signals import Signals, taste
+from placelore.guide.signals import Signals
 
 # The signals behind each kind of reason, by how their names start.
 _BEHIND = {
-    "alike": (
-        "alike.sum",
-        "alike.links",
-        "alike.own",
-        "alike.suited",
-        "peers.sum",
-        "factors.",
-        "rough.",
-        "times.alike",
-    ),
+    "alike": ("alike.sum", "alike.links", "alike.own", "alike.suited", "peers.sum", "rough.", "times.alike"),
     "near": ("near.sum", "near.nearest", "near.within", "near.rare", "times.within", "counts.within"),
     "friends": ("friends.",),
     "category": ("category.seen", "category.lift"),
@@ -39,10 +30,8 @@ class Blend:
         self.judge = Judge(Ranker.of(log.parts), self.names)
 
     def vectors(self, kind: str) -> np.ndarray:
-        factors = self.signals.factors
-        if kind == "place":
-            return factors
-        return np.stack([taste(factors, focus(self.log.person(user))) for user in range(self.log.n_users)])
+        """Factors for export and for diversity. The ranker gains nothing from them, and is not shown them."""
+        return self.log.parts[f"{kind}_factors"]
 
     def best(self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool) -> list[Ranking]:
         fallback = self.finder.fallback(allowed)

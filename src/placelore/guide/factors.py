@@ -8,7 +8,7 @@ import numpy as np
 
 from placelore.guide.log import Log, Person, rows_in
 from placelore.guide.methods import SOCIAL, SPATIAL
-from placelore.guide.ragged import ranked, scatter
+from placelore.guide.ragged import Rows, ranked, scatter
 from placelore.guide.scorer import Ranking, open_to
 
 _FEW_PEOPLE = 256  # Fewer are ranked before the compiled kernel would have loaded.
@@ -49,24 +49,26 @@ class Factors:
         lists = best_by_dot(
             vectors, self.places, allowed, [p.places[:0] if revisits else p.places for p in people], count
         )
-        for row in (~vectors.any(axis=1)).nonzero()[0]:
+        for row in np.flatnonzero(~vectors.any(axis=1)).tolist():
             lists[row] = self._one(people[row], vectors[row], allowed, count, revisits)
         return lists
 
     def _one(self, person: Person, vector: np.ndarray, allowed: np.ndarray, count: int, revisits: bool) -> Ranking:
         scores = self.places @ vector if vector.any() else self.log.visitors / np.float32(self.log.n_users)
         if self.activity is not None and person.user >= 0:
-            cells, span = self.log.parts["place_cells"], self.activity.span(person.user)
-            active = np.zeros(self._cell_count, np.float32)
-            active[self.activity.values[span]] = self.log.parts["activity_weights"][span]
-            scores += np.einsum("ij,ij->i", active.take(cells), self.log.parts["place_influence"])
+            reached, lengths = self._influenced.gather(self.activity[person.user])
+            active = self.log.parts["activity_weights"][self.activity.span(person.user)].repeat(lengths)
+            influence = self.log.parts["place_influence"]
+            scores = scores + np.bincount(reached // influence.shape[1], active * influence.take(reached), len(scores))
         options = open_to(person, allowed, revisits).nonzero()[0]
         chosen = options[ranked(scores[options], count)]
         return chosen, scores[chosen]
 
     @cached_property
-    def _cell_count(self) -> int:
-        return int(self.log.parts["place_cells"].max()) + 1
+    def _influenced(self) -> Rows:
+        """For each cell of GeoMF's grid, its flat positions in ``place_cells``."""
+        cells = self.log.parts["place_cells"].ravel()
+        return Rows.of(cells, np.argsort(cells, kind="stable"), int(cells.max()) + 1)
 
     def _vector(self, person: Person) -> np.ndarray:
         """The trained vector, or one fitted now to what is known. If nothing is, zero: go by popularity."""
@@ -99,7 +101,9 @@ class Factors:
     def _by_ranking(self, person: Person, prior: np.ndarray) -> np.ndarray:
         """Gradient steps on the pairwise loss for this one user, against a sample of rival places."""
         own, vector = self.places[person.places[ranked(scatter(person.places), 100)]], prior.copy()
-        penalty = self.settings.get("penalty", 0.01) + 0.3 / len(own)  # A few visits should not outweigh the prior.
+        penalty = self.settings.get("user_penalty", 0.01) + 0.3 / len(
+            own
+        )  # A few visits should not outweigh the prior.
         step = 1 / (penalty + (np.square(own).sum(axis=1).mean() + np.square(self._rivals).sum(axis=1).mean()) / 4)
         for _ in range(20):
             wrong = 0.5 - 0.5 * np.tanh(((own @ vector)[:, None] - self._rivals @ vector) / 2)

@@ -10,7 +10,7 @@ from placelore.settings import MAX_DIM, number, parse
 
 @dataclass(frozen=True)
 class Default:
-    dim: int = number(64, 1, MAX_DIM)
+    dim: int = number(32, 1, MAX_DIM)
     lessons: int = number(8000, 100, 200_000)
 
 
@@ -36,9 +36,9 @@ class GeoMf(Wrmf):
 
 @dataclass(frozen=True)
 class IrenMf(Wrmf):
-    neighbours: int = number(10, 1, 300)
-    sigma_km: float = number(1.0, 0.01, 1000)
-    geo_share: float = number(0.4, 0, 0.95)
+    neighbours: int = number(30, 1, 300)
+    sigma_km: float = number(3.0, 0.01, 1000)
+    geo_share: float = number(0.3, 0, 0.95)
     regions: int = number(64, 1, 4096)
     group_penalty: float = number(0.05, 0, 1e6)
 
@@ -58,25 +58,24 @@ class RankGeoFm:
 class Bpr:
     dim: int = number(64, 1, MAX_DIM)
     rate: float = number(0.05, 1e-6, 0.5)
-    epochs: int = number(400, 1, 10_000)
-    penalty: float = number(0.01, 0.0001, 1)
+    epochs: int = number(200, 1, 10_000)
+    user_penalty: float = number(0.02, 0.00001, 1)
+    place_penalty: float = number(0.0005, 0.00001, 1)
 
 
 @dataclass(frozen=True)
 class SRank(Bpr):
-    social_penalty: float = number(0.01, 0.0001, 1)
-    ridge: float = number(1.0, 0, 1e9)
+    ridge: float = number(8.0, 0, 1e9)
     node_dim: int = number(32, 1, MAX_DIM)
     p: float = number(1.0, 1 / 64, 64)
     q: float = number(1.0, 1 / 64, 64)
-    walks: int = number(10, 1, 1000)
+    walks: int = number(6, 1, 1000)
     length: int = number(20, 2, 1000)
     window: int = number(5, 1, 20)
 
 
 @dataclass(frozen=True)
 class GeoSRank(SRank):
-    geo_penalty: float = number(0.01, 0.0001, 1)
     within_km: float = number(0.2, 0.001, 1000)
 
 

@@ -8,35 +8,20 @@ from typing import Any
 import numpy as np
 
 from placelore.guide.evidence import Evidence, Finder
-from placelore.guide.factors import visit_weights
 from placelore.guide.log import Log, Person
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
-ALPHA = 10.0
 _LINKS_BACK = 32
 _FAR_KM2 = 1e8
 
 Columns = dict[str, Any]  # For each name, a value for each place, or one for them all.
 
 
-def taste(factors: np.ndarray, person: Person) -> np.ndarray:
-    """The weighted least-squares vector of a user, given place factors whose penalised Gram matrix is the identity."""
-    rows, weights = factors[person.places], visit_weights(person.counts, ALPHA)
-    if len(rows) < rows.shape[1]:  # The same solution from a smaller system, by Woodbury's identity.
-        system = rows @ rows.T
-        system.flat[:: len(rows) + 1] += 1 / weights
-        return np.linalg.solve(system, 1 + 1 / weights) @ rows
-    system = (rows.T * weights) @ rows
-    system.flat[:: len(system) + 1] += 1
-    return np.linalg.solve(system, (weights + 1) @ rows)
-
-
 class Signals:
-    """Reads ``place_factors``, the table ``place_signals`` and, if there is one, ``atlas_place_vectors``."""
+    """Reads the table ``place_signals`` and, if there is one, ``atlas_place_vectors``."""
 
     def __init__(self, log: Log) -> None:
         self.log, self.finder = log, Finder(log)
-        self.factors: np.ndarray = log.parts["place_factors"]
         self.fixed_names: list[str] = log.parts["place_signals"].columns.tolist()
         self.fixed = np.ascontiguousarray(log.parts["place_signals"].to_numpy(np.float32))
         self.popularity = np.log1p(log.visitors)
@@ -66,7 +51,7 @@ class Signals:
             "person.places": np.log1p(len(person.places)),
             "person.popularity": self.popularity[person.places].sum() / max(len(person.places), 1),
         }
-        columns |= self._sums(evidence, slots) | self._links_back(evidence, places) | self._factors(evidence, places)
+        columns |= self._sums(evidence, slots) | self._links_back(evidence, places)
         if self.finder.social:
             columns["friends.count"] = np.log1p(len(person.friends))
         if self.finder.spatial:
@@ -91,13 +76,6 @@ class Signals:
         found, shares = evidence.tally.find(self.strongest.take(places, axis=0)), self.shares.take(places, axis=0)
         measures = {"alike.own": evidence.tally.sums("own"), "alike.suited": evidence.sums["rough.sum"]}
         return {name: np.log(np.vecdot(sums.take(found), shares) + 0.01) for name, sums in measures.items()}
-
-    def _factors(self, evidence: Evidence, places: np.ndarray) -> Columns:
-        rows, person = self.factors.take(places, axis=0), evidence.person
-        columns = {"factors.score": np.arcsinh(20 * (rows @ taste(self.factors, person)))}
-        if self.log.ages is not None:
-            columns["times.factors"] = np.arcsinh(200 * (rows @ (evidence.recency @ self.factors[person.places])))
-        return columns
 
     def _distances(self, evidence: Evidence, places: np.ndarray) -> Columns:
         """How much of the person's life goes on round the place, at several scales."""

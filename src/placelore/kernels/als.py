@@ -3,7 +3,7 @@
 import numpy as np
 
 from placelore.kernels.jit import inline, kernel
-from placelore.kernels.simd import LANES, add_scaled, dot, fetch_row, load, mul, store
+from placelore.kernels.simd import LANES, add_scaled, borrowed, dot, fetch_row, load, mul, store
 
 
 @inline
@@ -23,6 +23,7 @@ def solve_rows(
     the Gram matrix of ``fixed`` is diagonal: a step then costs O(entries × dim), where it would cost O(dim²) more.
     ``guess`` is the mean of y², which makes the preconditioner. ``offset`` may have no rows.
     """
+    rows, fixed, diagonal, offset = borrowed((rows, fixed, diagonal, offset))
     width = rows.shape[1]
     residual, direction, product = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(width, np.float32)
     inverse = np.empty(width, np.float32)

@@ -8,7 +8,7 @@ import numpy as np
 
 from placelore.kernels.jit import inline, kernel
 from placelore.kernels.rng import below, scramble, stream
-from placelore.kernels.simd import LANES, add, add_scaled, dot, fetch_row, load, mul, splat, store, sub, total
+from placelore.kernels.simd import LANES, add, add_scaled, borrowed, dot, fetch_row, load, mul, splat, store, sub, total
 
 _AHEAD = 6  # Samples between asking for a row and using it.
 _BATCH = 1024
@@ -68,6 +68,8 @@ def bpr_steps(
     Group g holds the places ``bounds[g]`` to ``bounds[g + 1]``. Vectors shrink toward their prior, or toward zero when
     the prior has no rows. Returns the summed chance of ordering a triple wrongly.
     """
+    groups, bounds, indptr, places, sieve = borrowed((groups, bounds, indptr, places, sieve))
+    users, spots, user_prior, place_prior = borrowed((users, spots, user_prior, place_prior))
     width, state, wrong = users.shape[1], stream(seed, piece), 0.0
     keep_user, keep_place = splat(1 - rate * user_penalty), splat(1 - rate * place_penalty)
     batch = np.zeros((_BATCH + _AHEAD, 3), np.int64)
@@ -120,15 +122,22 @@ def rank_steps(
     It draws unvisited places until one scores within ``margin`` of the visited one. The fewer draws that takes, the
     worse the visited place ranks, and the longer the step. ``around`` is the weighted sum of each place's neighbours.
     """
+    groups, bounds, indptr, places, sieve = borrowed((groups, bounds, indptr, places, sieve))
+    users, spots, geo_users, around = borrowed((users, spots, geo_users, around))
     width, state, loss = users.shape[1], stream(seed, piece), 0.0
-    before = np.empty(width, np.float32)
+    before, rivals, turn = np.empty(width, np.float32), np.empty(_AHEAD, np.int64), 0
+    for ahead in range(_AHEAD):
+        state, rivals[ahead] = _draw(state, groups, bounds)
     for group in groups:
         for s in range(starts[group], starts[group + 1]):
             user, u, i = pairs[s, 0], pairs[s, 0] * width, pairs[s, 1] * width
             good = dot(users, u, spots, i, width) + dot(geo_users, u, around, i, width)
             for attempt in range(1, tries + 1):
-                state, other = _draw(state, groups, bounds)
-                j = other * width
+                other = rivals[turn]
+                state, rivals[turn] = _draw(state, groups, bounds)
+                fetch_row(spots, rivals[turn] * width, width)
+                fetch_row(around, rivals[turn] * width, width)
+                j, turn = other * width, turn + 1 if turn + 1 < _AHEAD else 0
                 gap = dot(users, u, spots, j, width) + dot(geo_users, u, around, j, width) + margin - good
                 if gap <= 0 or _visited(user, other, indptr, places, sieve):
                     continue

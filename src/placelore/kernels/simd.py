@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 from placelore.kernels.jit import inline
+
+intrinsic: Any = extending.intrinsic  # Its type stubs count the typing context as an argument of the call.
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -135,6 +137,25 @@ def any_above(typing: Any, a: Any, b: Any) -> Any:
         return builder.icmp_unsigned("!=", mask, ir.IntType(LANES)(0))
 
     return types.boolean(_lanes, _lanes), build
+
+
+@intrinsic
+def borrowed(typing: Any, arrays: Any) -> Any:
+    """Views of a tuple of a kernel's arguments that count no references. The caller keeps the arrays alive.
+
+    Numba counts a reference, atomically, each time an array passes to an inlined helper, and in a loop with branches
+    it often fails to cancel the counts out.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        views = []
+        for kind, value in zip(arrays, cgutils.unpack_tuple(builder, args[0]), strict=True):
+            view = context.make_array(kind)(context, builder, value)
+            view.meminfo = cgutils.get_null_value(view.meminfo.type)
+            views.append(view._getvalue())
+        return context.make_tuple(builder, arrays, views)
+
+    return arrays(arrays), build
 
 
 @inline

@@ -113,15 +113,12 @@ def _tuned(chosen: dict[str, Trial], log: Log, run: Callable[..., list[Any]]) ->
         usual = settings_for(method, {})
         if "alpha" in usual:
             usual["penalty"] = usual_penalty(log, usual["alpha"])
-        names = [name for name in ("penalty", "social_penalty") if name in usual]
-        names += ["geo_penalty"] * (method == "geo-srank") + ["margin"] * (method == "rank-geofm")
+        names = [name for name in ("penalty", "user_penalty", "place_penalty", "margin") if name in usual]
         for scale in (1, 0.5, 2) if names else ():
             grid.append(replace(trial, settings=trial.settings | {name: usual[name] * scale for name in names}))
     outcomes = run("Tuning the baselines", [replace(trial, tuning=True) for trial in grid])
-    worst_first = sorted(zip(grid, outcomes, strict=True), key=lambda pair: -pair[1].hits.ndcg(trials.DEPTH).mean())[
-        ::-1
-    ]
-    return chosen | {trial.method: trial for trial, _ in worst_first}
+    best_first = sorted(zip(grid, outcomes, strict=True), key=lambda pair: -pair[1].hits.ndcg(trials.DEPTH).mean())
+    return chosen | {trial.method: trial for trial, _ in reversed(best_first)}
 
 
 def _sweeps(result: Report, setup: Setup, chosen: dict[str, Trial], run: Callable[..., list[Any]]) -> None:
@@ -155,7 +152,7 @@ def removable(data: Data) -> list[str]:
         "friends": len(log.friends.values), "coordinates": log.located.any(), "categories": log.category_names,
         "times": log.ages is not None, "counts": (log.counts > 1).any(), "atlas": "atlas_place_vectors" in log.parts,
     }  # fmt: skip
-    return ["ranker", "alike", "peers", "factors", *(name for name, present in inputs.items() if present)]
+    return ["ranker", "alike", "peers", *(name for name, present in inputs.items() if present)]
 
 
 def _repeats_and_ablation(

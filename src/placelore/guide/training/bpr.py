@@ -21,6 +21,7 @@ Watch = Callable[[int, Callable[[], dict[str, np.ndarray]]], None]  # Gets the e
 _EPOCHS_A_CHECK = 10
 _LEAST_FALL = 0.01
 _COOLING_EPOCHS = 10
+_NODE_RATE = 0.1  # One epoch of few walks is too short for word2vec's usual rate.
 
 
 class _Prior:
@@ -57,7 +58,8 @@ def _embed(graph: sparse.csr_array, row: np.ndarray, settings: dict[str, Any], s
     from placelore.graph.node2vec import node2vec
 
     walk = {name: settings[name] for name in ("p", "q", "walks", "length", "window")}
-    nodes, linked = node2vec(graph, dim=settings["node_dim"], seed=seed, **walk), np.diff(graph.indptr) > 0
+    nodes = node2vec(graph, dim=settings["node_dim"], rate=_NODE_RATE, seed=seed, **walk)
+    linked = np.diff(graph.indptr) > 0
     # The direction that all nodes share would free linked nodes, and them alone, of part of their penalty.
     nodes[linked] = unit(nodes[linked] - nodes[linked].mean(axis=0))
     return shuffled(nodes, row)
@@ -72,8 +74,6 @@ def train(log: Log, settings: dict[str, Any], seed: int, watch: Watch | None = N
     if "within_km" in settings:
         spatial = _embed(place_graph(log.points, settings["within_km"]), plan.place_row, settings, seed)
     users, places = als.start(log.n_users, dim, plan.rng, 0.05), als.start(log.n_places, dim, plan.rng, 0.05)
-    user_penalty = settings["penalty" if social is None else "social_penalty"]
-    place_penalty = settings["penalty" if spatial is None else "geo_penalty"]
     ridge, draws = settings.get("ridge", 0.0), (log.visitors + log.visitors.mean()) * (log.visitors > 0)
     user_prior = _Prior(social, shuffled(history, plan.user_row), users.shape[1], ridge)
     place_prior = _Prior(spatial, shuffled(draws, plan.place_row), users.shape[1], ridge)
@@ -82,13 +82,14 @@ def train(log: Log, settings: dict[str, Any], seed: int, watch: Watch | None = N
         result = user_prior.settle(users, plan.user_row, history > 0, dim, "user")
         return result | place_prior.settle(places, plan.place_row, log.visitors > 0, dim, "place")
 
-    last, losses = settings["epochs"], []
+    last = settings["epochs"]
+    losses: list[float] = []
     cooling = min(_COOLING_EPOCHS, last // 4) + 1
     with runtime.progress("Ranking pairs of places", last) as advance:
         while len(losses) < last:
             rate = settings["rate"] * min(1.0, (last - len(losses)) / cooling)
             state = (users, places, user_prior.means, place_prior.means)
-            losses.append(plan.epoch(bpr_steps, *state, rate, user_penalty, place_penalty))
+            losses.append(plan.epoch(bpr_steps, *state, rate, settings["user_penalty"], settings["place_penalty"]))
             if len(losses) % 2 == 0 or len(losses) == last:
                 user_prior.refit(users)
                 place_prior.refit(places)

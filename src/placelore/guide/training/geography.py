@@ -18,7 +18,7 @@ def nearest(
     ``points`` are as in ``Log.points``. ``among`` marks who may be a neighbour, and ``rows`` says whose to find.
     """
     rows = np.arange(len(points)) if rows is None else rows
-    located = points.any(axis=1)
+    located = np.asarray(points.any(axis=1))
     known = (located if among is None else located & among).nonzero()[0]
     found = np.repeat(rows.astype(np.int32)[:, None], k, axis=1)
     km = np.full(found.shape, np.inf, np.float32)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from placelore.guide.log import Log
-from placelore.guide.ragged import Rows
+from placelore.guide.ragged import Rows, scatter
 from placelore.guide.signals import Signals
 from placelore.guide.training.assemble import Data
 from placelore.metrics import splits
@@ -13,6 +13,8 @@ from placelore.spatial.sphere import EARTH_RADIUS_KM
 
 _NEWCOMERS = 0.12
 _TRAVELLERS = 0.08
+_TOGETHER = 0.5
+_OUTING_KM = (0.5, 100)
 _ROWS = 72  # About how many places a lesson draws from its shortlist, besides those that were visited.
 _MOST_ANSWERS = 20
 
@@ -40,13 +42,17 @@ class Exam:
 def hide(data: Data, whole: Log, pupils: np.ndarray, rng: np.random.Generator) -> Exam:
     """Hide some places of each of these users, in the ways that queries come.
 
-    Most lose their latest places (random ones, without times). Newcomers keep five at most, or only their friends.
+    Most lose their latest places. Newcomers keep five at most, or only their friends.
     Travellers lose all that they know of one area.
     """
     events, firsts = data.events, data.events.firsts()
     pairs, lengths = whole.visits.positions(pupils)
     owners = np.arange(len(pupils)).repeat(lengths)
-    position = splits.positions(owners, rng, None if events.days is None else events.days[firsts[pairs]])
+    if events.days is None:
+        days = _outings(owners, whole.points[whole.visits.values[pairs]], rng)
+    else:
+        days = events.days[firsts[pairs]]
+    position = splits.positions(owners, rng, days)
     held = splits.last_share(owners, position, rng.uniform(0.15, 0.35, len(pupils))[owners])
     held |= (position == lengths[owners] - 1) & (position > 0)
 
@@ -69,6 +75,19 @@ def hide(data: Data, whole: Log, pupils: np.ndarray, rng: np.random.Generator) -
     return Exam(
         data.only(keep).log(), Rows.of(whole.visits.owners()[hidden], whole.visits.values[hidden], whole.n_users), areas
     )
+
+
+def _outings(owners: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Made-up days for visits that have none. Many of a user's visits to one area share a day.
+
+    Places next to each other are often visited on one outing, and so fall on one side of any real date. Hiding visits
+    one by one would teach the ranker to trust the place next door too much.
+    """
+    km = np.exp(rng.uniform(np.log(_OUTING_KM[0]), np.log(_OUTING_KM[1]), owners[-1] + 1))[owners, None]
+    cells = np.floor(points * EARTH_RADIUS_KM / km).astype(np.int64)
+    together = points.any(axis=1) & (rng.random(len(owners)) < _TOGETHER)
+    shared = scatter(cells @ [1, 2**17, 2**34] + owners * 1_000_003, int(rng.integers(2**32)))
+    return np.where(together, shared, rng.random(len(owners)))
 
 
 def _trip(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float] | None:

@@ -8,8 +8,6 @@ import pandas as pd
 from placelore import runtime
 from placelore.guide.log import Log, Parts, rows_in
 from placelore.guide.ragged import Rows, scatter
-from placelore.guide.signals import ALPHA
-from placelore.guide.training import als
 from placelore.guide.training.assemble import matrix, pieces
 from placelore.guide.training.geography import nearest
 from placelore.kernels.topk import covisited
@@ -18,7 +16,6 @@ from placelore.spatial.sphere import EARTH_RADIUS_KM
 _ALIKE = 100
 _NEARBY = 20
 _LONGEST_HISTORY = 1000  # Pairs of places grow with the square of a history, so a longer one is sampled.
-_ITERATIONS = 6
 
 
 def alike_places(log: Log) -> dict[str, np.ndarray]:
@@ -44,14 +41,6 @@ def alike_places(log: Log) -> dict[str, np.ndarray]:
 
     counts, places, weights = map(np.concatenate, zip(*runtime.parallel(rank, pieces(by_place.indptr)), strict=True))
     return {**Rows(np.append(0, counts.cumsum()), places).parts("alike"), "alike_weights": weights}
-
-
-def place_factors(log: Log, dim: int, seed: int) -> np.ndarray:
-    """ALS factors, transformed so that their penalised Gram matrix is the identity. See ``signals.taste``."""
-    penalty = als.usual_penalty(log, ALPHA)
-    factors = als.factorise(als.confidence(log, ALPHA), dim, penalty, _ITERATIONS, seed)[1]
-    spread, axes = np.linalg.eigh(als.gram(factors)[:dim, :dim])
-    return factors[:, :dim] @ (axes / np.sqrt(spread.clip(0) + penalty)).astype(np.float32)
 
 
 def surroundings(log: Log) -> tuple[np.ndarray, np.ndarray] | None:
@@ -107,7 +96,7 @@ def _journeys(log: Log) -> np.ndarray:
     return np.log1p(np.sqrt(np.maximum(2 - 2 * cosines, 0)) * EARTH_RADIUS_KM)
 
 
-def fit_sources(log: Log, around: tuple[np.ndarray, np.ndarray] | None, dim: int, seed: int) -> dict[str, Any]:
+def fit_sources(log: Log, around: tuple[np.ndarray, np.ndarray] | None) -> dict[str, Any]:
     """Everything that ``Signals`` reads."""
     alike = alike_places(log)
-    return alike | place_signals(log, alike, around) | {"place_factors": place_factors(log, dim, seed)}
+    return alike | place_signals(log, alike, around)

@@ -16,11 +16,11 @@ START = {
     "times.alike": 0.1,
 }  # fmt: skip
 _FEWEST_LESSONS = 40
-_EPOCHS = (1, 3, 8)
-_NETWORKS = 3
+_EPOCHS = (1, 4, 12)
+_NETWORKS = 2
 _WIDTHS = (48, 24)
 _BATCH = 32
-_RATE = 5e-3
+_RATE = 0.01
 _DECAY = 0.1
 
 

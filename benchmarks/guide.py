@@ -1,0 +1,148 @@
+"""Guides against published figures and against implicit.
+
+    python benchmarks/guide.py [PART...]
+
+The parts are accuracy, cold, travel, baselines, speed and kernels (the default), and ablation, paper and scale.
+``accuracy:yelp`` runs a part on one set.
+"""
+
+import sys
+from dataclasses import replace
+
+import guide_scale
+import guide_speed
+import numpy as np
+import pandas as pd
+from common import figure
+from guide_data import PAIR, THREADS, judge, load, measure, tuned_als
+
+import placelore
+from placelore import runtime
+from placelore.experiments.guide import cases, sections, study, trials
+from placelore.experiments.report import Report
+from placelore.guide.methods import METHODS
+from placelore.guide.training.fitting import read_data
+from placelore.inputs.context import Reading
+from placelore.spatial.sphere import haversine_km
+
+PRECISION = {"gowalla": 0.060, "yelp": 0.0325}
+PUBLISHED_RANK_GEOFM = {"gowalla": 0.0352, "yelp": 0.0231}
+
+
+def accuracy(name):
+    split, k = load(name), 20 if name == "gowalla-lightgcn" else 10
+    guide = split.fit()
+    lists = guide.recommend(split.test["user_id"].unique(), k)
+    precision, recall = measure(lists, split.test, k)
+    figure(f"{name}: default, P@{k}", precision, at_least=PRECISION.get(name))
+    figure(f"{name}: default, R@{k}", recall, at_least=0.185 if k == 20 else None)
+    new = split.test[~split.test["place_id"].isin(split.train["place_id"])]
+    if len(new):
+        figure(f"{name}: default, R@{k} of places without visits", measure(lists, new)[1])
+        figure(f"{name}: the same, in a list of such places", judge(guide, new, unvisited=True)[1])
+    settings, peer_precision, peer_recall = tuned_als(split, k)
+    print(f"{name}: implicit's ALS chose", {key: round(value, 1) for key, value in settings.items()})
+    figure(f"{name}: tuned ALS, P@{k}", peer_precision)
+    figure(f"{name}: tuned ALS, R@{k}", peer_recall)
+    margin = 1.05 if name in ("gowalla", "nyc", "nyc-date") else 1
+    figure(f"{name}: default / tuned ALS, P@{k}", precision / peer_precision, at_least=margin)
+
+
+def cold(name):
+    split = load(name)
+    fifth = split.train["user_id"].drop_duplicates().sample(frac=0.2, random_state=0)
+    thin = split.cut(fifth, 3)
+    ours, theirs = judge(thin.fit(), thin.test)[0], tuned_als(thin)[1]
+    figure(f"{name}: 3 visits, default, P@10", ours)
+    figure(f"{name}: 3 visits, tuned ALS, P@10", theirs)
+    figure(f"{name}: 3 visits, default / tuned ALS", ours / theirs, at_least=1.25)
+    for method in ("geo-srank", "bpr"):
+        figure(f"{name}: 3 visits, {method}, P@10", judge(thin.fit(method), thin.test)[0])
+
+    blank = split.cut(fifth[fifth.isin(split.friends.to_numpy().ravel())], 0)
+    found = {method: judge(blank.fit(method), blank.test)[0] for method in ("default", "geo-srank", "popular")}
+    for method, precision in found.items():
+        figure(f"{name}: friends only, {method}, P@10", precision)
+    figure(f"{name}: friends only, default / popular", found["default"] / found["popular"], at_least=2)
+
+
+def travel(name):
+    """A fifth of the users lose all that they know within 50 km of a far test place, and then ask there."""
+    split = load(name)
+    where = split.places.set_index("place_id")[["lat", "lon"]]
+    train, test = (table.join(where, on="place_id") for table in (split.train, split.test))
+
+    def km(visits, points):
+        point = points.reindex(visits["user_id"]).to_numpy().T
+        return haversine_km(*point, visits["lat"].to_numpy(), visits["lon"].to_numpy())
+
+    far = test[km(test, train.groupby("user_id")[["lat", "lon"]].median()) > 200].drop_duplicates("user_id")
+    goals = far[: train["user_id"].nunique() // 5].set_index("user_id")[["lat", "lon"]]
+    split, test = replace(split, train=split.train[~(km(train, goals) < 50)]), test[km(test, goals) < 50]
+    for method in ("default", "wrmf", "popular"):
+        guide = split.fit(method)
+        asked = goals[goals.index.isin(guide.users)].iterrows()
+        lists = pd.concat(guide.recommend(user, near=tuple(goal), within_km=50) for user, goal in asked)
+        figure(f"{name}: {len(goals)} travellers, {method}, P@10", measure(lists, test)[0])
+
+
+def baselines(name):
+    split, found = load(name), {}
+    for method in ("popular", "wrmf", "geomf", "irenmf", "rank-geofm", "bpr", "srank", "geo-srank"):
+        seeds = range(3 if method in ("bpr", "srank", "geo-srank") else 1)  # These differ by less than a seed does.
+        runs = np.array([judge(split.fit(method, seed=seed), split.test) for seed in seeds])
+        found[method], recall = runs.mean(axis=0)
+        floors = {"geomf": found.get("wrmf"), "irenmf": found.get("wrmf"), "geo-srank": found.get("bpr")}
+        floors["rank-geofm"] = 0.9 * PUBLISHED_RANK_GEOFM[name]
+        label = f"{name}: {method}, P@10 (range {np.ptp(runs[:, 0]):.4f}, R@10 {recall:.4f})"
+        figure(label, found[method], at_least=floors.get(method))
+
+
+def paper(name):
+    """The experiments of Guo et al., at their dimension, on random splits of the training file."""
+    split, methods = load(name), [method for method in METHODS if method != "default"]
+    report = placelore.evaluate_guide(
+        split.train,
+        split.places,
+        split.friends,
+        split="random",
+        methods=methods,
+        k=5,
+        dim=10,
+        full=True,
+        threads=THREADS,
+    )
+    for title, table in report.tables.items():
+        print(f"\n{name}: {title}", table.round(4).to_string(index=False), sep="\n", flush=True)
+
+
+def ablation(name):
+    split, reading = load(name), Reading()
+    with runtime.job(THREADS):
+        data = read_data(split.train, split.places, split.friends, None, reading)
+        setup = trials.Setup(data, cases.given(data, split.test[PAIR], reading), False, 10, 0)
+        runs = {part: trials.run(setup, trials.Trial("default", without=part)) for part in ["", *study.removable(data)]}
+    report = Report(name)
+    sections.ablation(report, runs.pop(""), runs, 10)
+    print(name, report.summary.round(4).to_string(index=False), sep="\n", flush=True)
+
+
+PARTS = {
+    "accuracy": (accuracy, ("gowalla", "yelp", "gowalla-lightgcn", "nyc", "nyc-date")),
+    "cold": (cold, ("gowalla", "yelp")),
+    "travel": (travel, ("gowalla", "yelp")),
+    "baselines": (baselines, ("gowalla", "yelp")),
+    "speed": (guide_speed.default, ("gowalla",)),
+    "kernels": (guide_speed.kernels, ("gowalla",)),
+    "ablation": (ablation, ("gowalla", "yelp", "nyc")),
+    "paper": (paper, ("gowalla", "yelp")),
+    "scale": (guide_scale.scale, ("ten-times", "million")),
+}
+
+if __name__ == "__main__":
+    for wanted in sys.argv[1:] or list(PARTS)[:6]:
+        part, _, only = wanted.partition(":")
+        if part not in PARTS:
+            sys.exit(__doc__)
+        for one in only.split(",") if only else PARTS[part][1]:
+            PARTS[part][0](one)

@@ -1,0 +1,120 @@
+"""The times of guides, as ratios to implicit's in the same run. Run by ``guide.py speed kernels``."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import figure, run_python, timed
+from guide_data import THREADS, Peer, judge, load
+from threadpoolctl import threadpool_limits
+
+import placelore
+from placelore import runtime
+from placelore.guide.methods import settings_for
+from placelore.guide.model import Guide
+from placelore.guide.training import fitting
+from placelore.inputs.context import Reading
+
+# The best of a search over rates 0.01 to 0.1 and penalties 0.0003 to 0.01 on gowalla's tune.csv, at 100 epochs.
+PEER_BPR = {"learning_rate": 0.05, "regularization": 0.003}
+EPOCHS = 100
+
+
+def fastest(function, *args, repeats=3, **kwargs):
+    runs = [timed(function, *args, **kwargs) for _ in range(repeats)]
+    return runs[0][0], min(seconds for _, seconds in runs)
+
+
+def fit_command(split, folder):
+    """Write a split's inputs, and give the arguments of ``python`` that fit a guide to them."""
+    arguments = ["-m", "placelore", "fit", "--quiet", "--threads", THREADS, "-o", folder / "made.guide"]
+    for flag, table in (("visits", split.train), ("places", split.places), ("friends", split.friends)):
+        table.to_csv(folder / f"{flag}.csv", index=False)
+        arguments += [f"--{flag}", folder / f"{flag}.csv"]
+    return arguments
+
+
+def warm_up():
+    """Compile the kernels, which only the first run after installing does."""
+    placelore.fit(load("nyc").train[:2000], quiet=True)
+
+
+def default(name):
+    split = load(name)
+    peer = Peer(split.train)
+    warm_up()
+    with tempfile.TemporaryDirectory() as scratch:
+        seconds, peak = run_python(*fit_command(split, Path(scratch)))
+        als, each = fastest(peer.als)
+        figure(f"{name}: placelore fit, seconds", seconds)
+        figure(f"{name}: one fit of implicit's ALS, seconds", each)
+        figure(f"{name}: placelore fit / 30 fits of implicit's ALS", seconds / (30 * each), at_most=1)
+        figure(f"{name}: placelore fit, GB", peak, at_most=2)
+
+        guide, users = placelore.load(Path(scratch) / "made.guide"), peer.users[:300]
+        ours = fastest(lambda: [guide.recommend(user) for user in users])[1] / len(users)
+        theirs = fastest(lambda: [als.recommend(row, peer.matrix[row]) for row in range(len(users))])[1] / len(users)
+        figure(f"{name}: one recommendation, ms", ours * 1000)
+        figure(f"{name}: one recommendation / implicit's", ours / theirs, at_most=20)
+        command = ("-m", "placelore", "recommend", Path(scratch) / "made.guide")
+        figure(f"{name}: placelore recommend USER, seconds", run_python(*command, users[0])[0])
+        figure(
+            f"{name}: placelore recommend --all, users a second",
+            len(peer.users) / run_python(*command, "--all", "-q")[0],
+        )
+
+
+def arithmetic_limit():
+    """Floating-point operations a second of the BLAS's matrix product."""
+    square = np.ones((1024, 1024), np.float32)
+    return 8 * 2 * 1024**3 / fastest(runtime.parallel, lambda _: square @ square, range(8))[1]
+
+
+def copying_limit(size):
+    """Bytes a second that the threads read and write when they copy arrays of this size, in order."""
+    pairs = [np.ones((2, size // 8 // THREADS), np.float32) for _ in range(THREADS)]
+
+    def copy(pair):
+        for _ in range(50):
+            pair[0] = pair[1]
+
+    return 50 * size / fastest(runtime.parallel, copy, pairs)[1]
+
+
+def kernels(name):
+    split = load(name)
+    peer = Peer(split.train)
+    visits, (users, places) = peer.matrix.nnz, peer.matrix.shape
+    with runtime.job(THREADS):
+        data = fitting.read_data(split.train, None, None, None, Reading())
+        flops, bandwidth = arithmetic_limit(), copying_limit((users + places) * 256)
+
+    def train(method, threads=THREADS, **settings):
+        with runtime.job(threads):
+            return Guide(fitting.train(data, method, settings_for(method, settings), 0))
+
+    def compare(task, ours, theirs, ratio):
+        (guide, seconds), (model, peer_seconds) = ours, theirs
+        figure(f"{task}: implicit's {peer_seconds:.2f} s / our {seconds:.2f} s", peer_seconds / seconds, at_least=ratio)
+        figure(f"{task}: implicit's P@10", floor := peer.judge(model, split.test)[0])
+        figure(f"{task}: our P@10", judge(guide, split.test)[0], at_least=floor)
+
+    figure("this machine: matrix product, GFLOP/s", flops / 1e9)
+    figure("this machine: copying arrays the size of the factors, GB/s", bandwidth / 1e9)
+    bpr = fastest(train, "bpr", epochs=EPOCHS)
+    compare("BPR", bpr, fastest(peer.bpr, iterations=EPOCHS, repeats=2, **PEER_BPR), 2.5)
+    figure("BPR: three rows read and written a step, share of copying", EPOCHS * visits * 6 * 256 / bpr[1] / bandwidth)
+    figure(f"BPR: speed on {THREADS} threads / on one", fastest(train, "bpr", 1, epochs=EPOCHS)[1] / bpr[1])
+
+    wrmf, als = fastest(train, "wrmf"), fastest(peer.als)
+    compare("ALS", wrmf, als, 1)
+    work = 15 * (2 * visits * 4 * 4 * 64 + (users + places) * 5 * 64 * 64)  # Four passes a side; a Gram and two turns.
+    figure("ALS: share of the matrix product's arithmetic", work / wrmf[1] / flops)
+
+    ours = fastest(lambda: list(wrmf[0].batches(all_users=True, threads=THREADS)))[1]
+    theirs = []
+    for blas in (1, THREADS):
+        with threadpool_limits(blas, "blas"):
+            theirs.append(fastest(als[0].recommend, np.arange(users), peer.matrix)[1])
+    figure(f"top 10 of everyone: implicit's {min(theirs):.2f} s / our {ours:.2f} s", min(theirs) / ours, at_least=1)
+    figure("top 10 of everyone: time of the full matrix product / ours", 2 * 64 * users * places / flops / ours)
