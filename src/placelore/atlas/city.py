@@ -1,5 +1,6 @@
 """Everything that an atlas knows of its inputs: regions, places and word counts, but no text."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -45,6 +46,13 @@ class City:
     def __init__(self, store: Store, hours: np.ndarray | None = None) -> None:
         self.store, self.hours = store, hours
         self._matrices: dict[str, sparse.csr_array] = {}
+        self._worked_out: dict[Callable[[City], np.ndarray], np.ndarray] = {}
+
+    def once(self, function: Callable[["City"], np.ndarray]) -> np.ndarray:
+        """``function(self)``, which is kept for the next query."""
+        if function not in self._worked_out:
+            self._worked_out[function] = function(self)
+        return self._worked_out[function]
 
     def changed(self, parts: dict[str, Part | sparse.csr_array], **manifest: Any) -> "City":
         """A city with some parts replaced."""

@@ -61,12 +61,12 @@ def _cosines(view: View, categories: Lexicon) -> np.ndarray:
 def _why(view: View, rows: np.ndarray, scored: Scores) -> tuple[np.ndarray, np.ndarray]:
     """Regions × categories of text: the telling words, and the best-known places."""
     why, count = view.reasons(rows), len(scored.categories)
-    strength, category = scored.words.max(axis=1).toarray(), scored.words.argmax(axis=1)
+    votes = scored.words.toarray()  # A sparse matrix's argmax loops in Python.
+    strength, category = votes.max(axis=1), votes.argmax(axis=1)
     category = np.append(category, count - 1)  # So that every category has a group, even one without words.
     weights = np.minimum(strength, 1) * (strength >= 0.6) * (view["word_portability"] if view.pooled else 1)
     slots, words, _ = reasons.best(why.telling_words(weights), 4, category)
-    sure = (scored.places[:, [column]].toarray()[:, 0].round(1) for column in range(count))
-    named = [why.names(share**4 * (share >= 0.4)) for share in sure]
+    named = [why.names(np.square(share * share) * (share >= 0.4)) for share in scored.places.T.toarray().round(1)]
     return reasons.joined(len(rows) * count, slots, why.labels[words]).reshape(-1, count), np.column_stack(named)
 
 

@@ -1,7 +1,5 @@
 """The words and places that stand behind an answer."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy import sparse
 
@@ -44,15 +42,13 @@ class Reasons:
         self.city, self.members, self.size = city, members, members.shape[0]
         self.places = sparse.csr_array(members[:, : len(city.places)])
 
-    @cached_property
+    @property
     def labels(self) -> np.ndarray:
-        return self.city.words["label"].to_numpy(object)
+        return self.city.once(_word_labels)
 
-    @cached_property
+    @property
     def readable(self) -> np.ndarray:
-        """How far each word is worth showing: not if it is a bare number, and little if it is all over the city."""
-        rarity = np.minimum(_BOILERPLATE * np.exp(idf(self.city.bags)), 1) ** 2
-        return rarity * ~self.city.words["word"].str.isdigit().to_numpy()
+        return self.city.once(_readable)
 
     def telling_words(self, among: np.ndarray | None = None) -> sparse.csr_array:
         """Areas × words: how much each word sets the area apart. ``among`` weighs the words, and zeros save work."""
@@ -66,16 +62,14 @@ class Reasons:
         rows, columns, _ = best(weights, count)
         return joined(weights.shape[0], rows, self.labels[columns])
 
-    @cached_property
+    @property
     def fame(self) -> np.ndarray:
-        return fame(self.city)
+        return self.city.once(fame)
 
     def names(self, weights: np.ndarray, count: int = 3) -> np.ndarray:
         """The places of each area with the largest weight: by name, or by category where they have none."""
-        places = self.city.places
-        labels = places["name"].where(places["name"] != "", places["category"].str.replace("|", "/"))
-        rows, columns, _ = best(scaled(self.places, columns=weights * self.fame * (labels != "").to_numpy()), count)
-        return joined(self.size, rows, labels.iloc[columns].tolist())
+        rows, columns, _ = best(scaled(self.places, columns=weights * self.city.once(_mentionable)), count)
+        return joined(self.size, rows, self.city.once(_place_labels)[columns])
 
     def shared(self, weights: sparse.csr_array) -> sparse.csr_array:
         """What each row but the first has in common with the first."""
@@ -90,6 +84,25 @@ class Reasons:
         counts = sparse.csr_array(self.places @ matrix)
         rows, columns, _ = best(self.shared(telling(counts, matrix.sum(axis=0), counts.sum(axis=1))), count)
         return joined(self.size - 1, rows, labels[columns])
+
+
+def _word_labels(city: City) -> np.ndarray:
+    return city.words["label"].to_numpy(object)
+
+
+def _place_labels(city: City) -> np.ndarray:
+    places = city.places
+    return places["name"].where(places["name"] != "", places["category"].str.replace("|", "/")).to_numpy(object)
+
+
+def _readable(city: City) -> np.ndarray:
+    """How far each word is worth showing: not if it is a bare number, and little if it is all over the city."""
+    rarity = np.minimum(_BOILERPLATE * np.exp(idf(city.bags)), 1) ** 2
+    return rarity * ~city.words["word"].str.isdigit().to_numpy()
+
+
+def _mentionable(city: City) -> np.ndarray:
+    return city.once(fame) * (city.once(_place_labels) != "")
 
 
 def fame(city: City) -> np.ndarray:

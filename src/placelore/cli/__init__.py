@@ -1,5 +1,6 @@
 """The command line: argument parsing and printing only."""
 
+import gc
 import os
 import sys
 
@@ -10,9 +11,12 @@ from placelore.runtime import printable
 def main(arguments: list[str] | None = None) -> None:
     """Run one command. Bad input ends with one plain message and status 2."""
     try:
-        from placelore.cli.app import app, with_repeated_flags
+        gc.disable()  # The imports make no garbage, and looking for some takes a tenth of a query's time.
+        from placelore.cli.app import run
 
-        app(args=with_repeated_flags(sys.argv[1:] if arguments is None else arguments), prog_name="placelore")
+        gc.freeze()
+        gc.enable()
+        run(sys.argv[1:] if arguments is None else arguments)
     except PlaceloreError as error:
         print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         sys.exit(2)
