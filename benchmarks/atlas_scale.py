@@ -68,7 +68,7 @@ def tenfold():
 def grid():
     with tempfile.TemporaryDirectory() as name:
         file, places, posts = (Path(name) / part for part in ("grid.atlas", "places.parquet", "posts.parquet"))
-        middle = "40.66 < lat < 40.82 and -74.05 < lon < -73.85"
+        middle = "40.6 < lat < 40.86 and -74.05 < lon < -73.82"
         nyc.places().query(middle).to_parquet(places)
         pd.read_parquet(nyc.POSTS).query(middle).to_parquet(posts)
         seconds, peak = run_python(*EMBED, "--places", places, "--texts", posts, "--grid", "h3:11", "-o", file)
