@@ -115,7 +115,7 @@ def walks():
         vectors, ours = timed(node2vec, graph, **WALKS)
     with tempfile.TemporaryDirectory() as folder:
         np.savetxt(Path(folder) / "edges.tsv", known, "%d", "\t")
-        command = ["uv", "run", "--quiet", "--isolated", "--no-project", "--with", "pecanpy==2.0.9", "python", "-c"]
+        command = ["uv", "run", "-q", "--isolated", "--no-project", "--with=pecanpy==2.0.9,numpy<2", "python", "-c"]
         theirs = float(subprocess.check_output([*command, PECANPY, folder, str(THREADS), *map(str, WALKS.values())]))
         found, peer = np.load(Path(folder) / "found.npz"), np.zeros_like(vectors)
         peer[found["nodes"]] = found["vectors"]
