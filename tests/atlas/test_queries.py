@@ -127,7 +127,7 @@ def test_exports_hold_the_vectors(atlas, tmp_path, suffix):
 
 
 def test_clusters_are_the_planted_characters(atlas):
-    table = atlas.clusters(6, layer="districts")
+    table = atlas.clusters(layer="districts")
     assert table.assign(kind=table["name"].map(DISTRICTS)).groupby("cluster")["kind"].nunique().tolist() == [1] * 6
 
 

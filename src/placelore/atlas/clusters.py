@@ -10,6 +10,25 @@ from placelore.settings import checked
 from placelore.text.weights import grouping, scaled, telling, unit
 
 MAX_CLUSTERS = 100
+_USUAL_MOST = 8
+
+
+def _grouped(vectors: np.ndarray, weights: np.ndarray, k: int | None, seed: int) -> np.ndarray:
+    """Without ``k``, many regions fall into eight groups, and a few into as many as stand apart most clearly."""
+    from sklearn.cluster import KMeans
+    from sklearn.metrics import silhouette_score
+    from threadpoolctl import threadpool_limits
+
+    least = most = 0 if k is None else checked("k", k, 1, MAX_CLUSTERS, whole=True)
+    if k is None:
+        least, most = np.clip([int(np.sqrt(len(vectors) / 2) + 0.5), len(vectors) // 2], 2, _USUAL_MOST)
+    distinct = len(np.unique(vectors.round(4), axis=0))
+    with threadpool_limits(1):  # Its sums depend on the number of threads.
+        tries = [
+            KMeans(count, n_init=5, random_state=seed).fit_predict(vectors, sample_weight=weights)
+            for count in range(min(least, distinct), min(most, distinct) + 1)
+        ]
+        return tries[0] if len(tries) == 1 else max(tries, key=lambda found: silhouette_score(vectors, found))
 
 
 def clusters(view: View, k: int | None, layer: str | None, seed: int) -> pd.DataFrame:
@@ -17,21 +36,12 @@ def clusters(view: View, k: int | None, layer: str | None, seed: int) -> pd.Data
 
     Empty regions have no row.
     """
-    from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
-
     rows = np.flatnonzero(ids.in_layer(view.regions, layer) & view.filled)
     if not len(rows):
         raise InputError("None of these regions holds a place or a text.")
     vectors, regions = unit(view.vectors("region", "character")[rows]), view.regions.iloc[rows].reset_index(drop=True)
-    wanted = (
-        int(np.clip(np.sqrt(len(rows) / 2) + 0.5, 2, 8)) if k is None else checked("k", k, 1, MAX_CLUSTERS, whole=True)
-    )
-    count = min(wanted, len(np.unique(vectors.round(4), axis=0)))
-    with threadpool_limits(1):  # Its sums depend on the number of threads.
-        found = KMeans(count, n_init=5, random_state=seed).fit_predict(
-            vectors, sample_weight=np.where(regions["thin"], 0.3, 1)
-        )
+    found = _grouped(vectors, np.where(regions["thin"], 0.3, 1), k, seed)
+    count = int(found.max()) + 1
     cluster = np.argsort(np.argsort(-np.bincount(found, minlength=count), kind="stable"))[found]
 
     members = grouping(cluster, count) @ view.city.members[rows]

@@ -37,7 +37,7 @@ def run(arguments: list[str]) -> None:
         callback=_placelore, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False,
         rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]},
     )  # fmt: skip
-    named = _COMMANDS.keys() & arguments[:1]
+    named = (_COMMANDS.keys() - {"demo"}) & set(arguments[:1])  # The demo runs the others.
     for name in named or _COMMANDS:
         app.command(name)(_COMMANDS[name])
     if not named:

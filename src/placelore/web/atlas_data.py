@@ -116,8 +116,9 @@ def _main_axes(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def _ends(plot: np.ndarray, scores: np.ndarray) -> list[int]:
     """The category that grows most towards the plot's left, bottom, right and top, or −1. None is named twice."""
-    ranks = pd.DataFrame(scores).rank(pct=True)
-    agreement = unit((ranks - ranks.mean()).fillna(0).to_numpy().T) @ unit((plot - plot.mean(axis=0)).T).T
+    table = pd.DataFrame(scores)
+    table = table.clip(upper=table.quantile(0.95), axis=1)  # One extreme region must not name an axis.
+    agreement = unit((table - table.mean()).fillna(0).to_numpy().T) @ unit((plot - plot.mean(axis=0)).T).T
     towards, ends = np.hstack([-agreement, agreement]), [-1] * 4
     while towards.max() > _TELLING_AXIS:
         category, side = divmod(int(towards.argmax()), 4)
