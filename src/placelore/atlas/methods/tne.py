@@ -20,8 +20,9 @@ from placelore.text.weights import tf_idf, unit, with_values
 KINDS = ("region", "place", "word")
 Graphs = dict[tuple[str, str], sparse.csr_array]
 
-_SAMPLES_A_NODE = 50
-_FEWEST_SAMPLES = 100_000
+# A pair is a sample or one of its negatives, so that every method gets the same amount of training.
+_PAIRS_A_NODE = 300
+_FEWEST_PAIRS = 600_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,9 @@ class WalkSettings(DirectSettings):
 
 @dataclass(frozen=True)
 class Settings(WalkSettings):
-    rate: float = number(0.02, 1e-5, 1)  # Negatives from walks lie close to the positives, so the gradient is noisier.
+    # Negatives from walks lie close to the positives. More of them, or a higher rate, only adds noise.
+    negatives: int = number(1, 1, 64)
+    rate: float = number(0.025, 1e-5, 1)
     alpha: float = number(0.1, 0, 1)
     delta: int = number(3, 1, 50)
     phi: float | None = number(None, 0, 4)
@@ -90,7 +93,8 @@ def views(graphs: Graphs, kind: str) -> list[View]:
 def _samples(job: Job) -> int:
     if job.settings.samples is not None:
         return job.settings.samples
-    full = max(_FEWEST_SAMPLES, _SAMPLES_A_NODE * sum(len(job.city.names(kind)) for kind in KINDS))
+    pairs = max(_FEWEST_PAIRS, _PAIRS_A_NODE * sum(len(job.city.names(kind)) for kind in KINDS))
+    full = pairs // (job.settings.negatives + 1)
     return full // 4 if job.previous else full
 
 
