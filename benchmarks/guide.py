@@ -14,7 +14,7 @@ import guide_speed
 import numpy as np
 import pandas as pd
 from common import figure
-from guide_data import PAIR, THREADS, judge, load, measure, tuned_als
+from guide_data import DEPTH, PAIR, THREADS, judge, load, measure, tuned_als, without
 
 import placelore
 from placelore import runtime
@@ -40,7 +40,8 @@ def accuracy(name):
     if len(new):
         figure(f"{name}: default, R@{k} of places without visits", measure(lists, new)[1])
         figure(f"{name}: the same, in a list of such places", judge(guide, new, unvisited=True)[1])
-    settings, peer_precision, peer_recall = tuned_als(split, k)
+    settings, theirs = tuned_als(split, k)
+    peer_precision, peer_recall = measure(theirs, split.test, k)
     print(f"{name}: implicit's ALS chose", {key: round(value, 1) for key, value in settings.items()})
     figure(f"{name}: tuned ALS, P@{k}", peer_precision)
     figure(f"{name}: tuned ALS, R@{k}", peer_recall)
@@ -49,21 +50,23 @@ def accuracy(name):
 
 
 def cold(name):
+    """A list may name a visit that was cut. That counts as a miss at first, and is then masked like any train place."""
     split = load(name)
     fifth = split.train["user_id"].drop_duplicates().sample(frac=0.2, random_state=0)
-    thin = split.cut(fifth, 3)
-    ours, theirs = judge(thin.fit(), thin.test)[0], tuned_als(thin)[1]
-    figure(f"{name}: 3 visits, default, P@10", ours)
-    figure(f"{name}: 3 visits, tuned ALS, P@10", theirs)
-    figure(f"{name}: 3 visits, default / tuned ALS", ours / theirs, at_least=1.25)
-    for method in ("geo-srank", "bpr"):
-        figure(f"{name}: 3 visits, {method}, P@10", judge(thin.fit(method), thin.test)[0])
 
-    blank = split.cut(fifth[fifth.isin(split.friends.to_numpy().ravel())], 0)
-    found = {method: judge(blank.fit(method), blank.test)[0] for method in ("default", "geo-srank", "popular")}
-    for method, precision in found.items():
-        figure(f"{name}: friends only, {method}, P@10", precision)
-    figure(f"{name}: friends only, default / popular", found["default"] / found["popular"], at_least=2)
+    def compare(label, case, methods, rival, ratio, **lists):
+        for method in methods:
+            guide = case.fit(method)
+            lists[method] = guide.recommend(case.test["user_id"].drop_duplicates(), DEPTH)
+        for rule, masked in (("", case.train), (", cut visits masked", split.train)):
+            found = {method: measure(without(one, masked), case.test)[0] for method, one in lists.items()}
+            for method, precision in found.items():
+                figure(f"{name}: {label}{rule}, {method}, P@10", precision)
+            figure(f"{name}: {label}{rule}, default / {rival}", found["default"] / found[rival], at_least=ratio)
+
+    thin, blank = split.cut(fifth, 3), split.cut(fifth[fifth.isin(split.friends.to_numpy().ravel())], 0)
+    compare("3 visits", thin, ("default", "geo-srank", "bpr"), "ALS", 1.25, ALS=tuned_als(thin)[1])
+    compare("friends only", blank, ("default", "geo-srank", "popular"), "popular", 2)
 
 
 def travel(name):

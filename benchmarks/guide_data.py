@@ -13,6 +13,7 @@ import placelore
 
 THREADS = int(os.environ.get("PLACELORE_THREADS", "2"))
 IDS = {"user_id": str, "place_id": str, "friend_id": str, "category": str, "name": str}
+DEPTH = 200
 PAIR = ["user_id", "place_id"]
 
 
@@ -90,6 +91,12 @@ def measure(lists, test, k=10):
     return hits.mean() / k, (hits / wanted).mean()
 
 
+def without(lists, visits):
+    """The lists without these visits, closed up."""
+    kept = lists[~pd.MultiIndex.from_frame(lists[PAIR]).isin(pd.MultiIndex.from_frame(visits[PAIR]))]
+    return kept.assign(rank=kept.groupby("user_id").cumcount() + 1)
+
+
 def judge(guide, test, k=10, **filters):
     known = pd.Index(test["user_id"].unique()).intersection(guide.users)
     return measure(guide.recommend(known, k, **filters), test, k)
@@ -121,17 +128,20 @@ class Peer:
         model.fit(self.matrix, show_progress=False)
         return model
 
-    def judge(self, model, test, k=10):
-        rows = self.users.get_indexer(test["user_id"].unique())
+    def lists(self, model, users, k):
+        rows = self.users.get_indexer(users)
         rows = rows[rows >= 0]
         with threadpool_limits(1, "blas"):
             found = model.recommend(rows, self.matrix[rows], k)[0]
         lists = {"user_id": self.users[rows.repeat(k)], "place_id": self.places[found.ravel()]}
-        return measure(pd.DataFrame(lists | {"rank": np.tile(np.arange(1, k + 1), len(rows))}), test, k)
+        return pd.DataFrame(lists | {"rank": np.tile(np.arange(1, k + 1), len(rows))})
+
+    def judge(self, model, test, k=10):
+        return measure(self.lists(model, test["user_id"].unique(), k), test, k)
 
 
 def tuned_als(split, k=10):
-    """The settings, precision and recall of implicit's ALS, after a search that climbs a grid on the tuning visits."""
+    """The settings and lists of implicit's ALS, after a search that climbs a grid on the tuning visits."""
     peer, scores, best = Peer(split.tuning[0]), {}, (0, 0)
 
     def settings(point):
@@ -143,4 +153,4 @@ def tuned_als(split, k=10):
                 scores[point] = peer.judge(peer.als(**settings(point)), split.tuning[1], k)[0]
         if best == (best := max(scores, key=scores.get)):
             peer = Peer(split.train)
-            return settings(best), *peer.judge(peer.als(**settings(best)), split.test, k)
+            return settings(best), peer.lists(peer.als(**settings(best)), split.test["user_id"].unique(), DEPTH)

@@ -10,7 +10,7 @@ from placelore.guide.methods import METHODS
 QUICK = {
     "default": {"lessons": 400},
     "bpr": {"epochs": 60},
-    "srank": {"epochs": 60},
+    "srank": {"epochs": 150},
     "geo-srank": {"epochs": 60, "walks": 4},
     "rank-geofm": {"epochs": 20, "rate": 0.05},
     "geomf": {"iterations": 4},

@@ -37,6 +37,9 @@ def similar(
         raise InputError(f"{view.regions['id'][row]} holds no places or texts, so nothing is known to be like it.")
     space = "character" if own == kind == "region" else "vectors"
     scores = unit(view.vectors(kind, space)) @ unit(view.vectors(own, space)[row])
+    if space == "character":  # Of regions that hold the same, the one nearest in size comes first.
+        areas = view.regions["area_km2"].to_numpy()
+        scores = scores.astype(float).round(6) - 1e-7 * np.abs(areas - areas[row]) / (areas + areas[row])
     allowed = candidates(view, kind, layer)
     if own == kind:
         allowed[row] = False

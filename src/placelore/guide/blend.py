@@ -13,7 +13,7 @@ from placelore.guide.signals import Signals
 
 # The signals behind each kind of reason, by how their names start.
 _BEHIND = {
-    "alike": ("alike.sum", "alike.links", "alike.own", "alike.suited", "peers.sum", "rough.", "times.alike"),
+    "alike": ("alike.sum", "alike.links", "alike.own", "alike.suited", "peers.sum", "rough.", "taste.", "times.alike"),
     "near": ("near.sum", "near.nearest", "near.within", "near.rare", "times.within", "counts.within"),
     "friends": ("friends.",),
     "category": ("category.seen", "category.lift"),
@@ -30,7 +30,6 @@ class Blend:
         self.judge = Judge(Ranker.of(log.parts), self.names)
 
     def vectors(self, kind: str) -> np.ndarray:
-        """Factors for export and for diversity. The ranker gains nothing from them, and is not shown them."""
         return self.log.parts[f"{kind}_factors"]
 
     def best(self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool) -> list[Ranking]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from placelore.guide.log import Log, Person, rows_in
 from placelore.guide.ragged import Tally, largest, ranked, scatter
+from placelore.guide.taste import Tastes
 
 SHORTLIST = 200
 _SMALL_CHOICE = 1000  # Where no more places than this are allowed, all of them make the shortlist.
@@ -44,7 +45,7 @@ class Finder:
     """Reads ``alike`` and ``alike_weights`` (the places visited with each place, strongest first) and ``nearby``."""
 
     def __init__(self, log: Log) -> None:
-        self.log = log
+        self.log, self.tastes = log, Tastes(log)
         self.alike, self.alike_weights = rows_in(log.parts, "alike"), log.parts["alike_weights"]
         self.lengths = log.visits.lengths()
         self.rarity = (log.visitors + 1.0) ** -0.5
@@ -69,10 +70,12 @@ class Finder:
         links, link_counts = self.alike.positions(own)
         peer_places, peer_counts = log.visits.gather(peers, 2 * _FOCUS)
         friend_places, friend_counts = log.visits.gather(friends, 2 * _FOCUS)
+        taste = self.tastes.scores(person, friends, allowed)
         tally = Tally(
             log.n_places, fallback=fallback[: max(listed, count) + len(whole.places)], own=whole.places,
             alike=self.alike.values.take(links), peers=peer_places, friends=friend_places,
             near=log.parts["nearby"][own].ravel() if self.spatial else own[:0],
+            suited=own[:0] if taste is None else largest(taste, SHORTLIST),
         )  # fmt: skip
 
         strength, fresh = self.alike_weights.take(links).astype(float), recency(person.ages)
@@ -89,8 +92,9 @@ class Finder:
             sums["friends.alike"] = tally.sums("friends", friends_likeness.repeat(friend_counts))
         if self.spatial:
             sums["near.sum"] = tally.sums("near", log.parts["nearby_weights"][own].ravel())
+        sums["taste.sum"] = np.zeros(len(tally.ids) + 1) if taste is None else np.append(taste.take(tally.ids), 0)
 
-        rough = np.append(self.standing.take(tally.ids), 0)
+        rough = np.append(self.standing.take(tally.ids), 0) + sums["taste.sum"]
         for name, weight in _ROUGH.items():
             if name in sums:
                 rough += sums[name] * (weight / max(sums[name].max(), 1e-9))

@@ -21,6 +21,12 @@ def visit_weights(counts: np.ndarray, alpha: float) -> np.ndarray:
     return (alpha * (1 + np.log(np.maximum(counts, 1)))).astype(np.float32)
 
 
+def least_squares(places: np.ndarray, gram: np.ndarray, person: Person, alpha: float) -> np.ndarray:
+    """The vector that ALS would give a person. ``gram`` is that of the places' factors, with its penalty."""
+    rows, weights = places[person.places], visit_weights(person.counts, alpha)
+    return np.linalg.solve(gram + (rows.T * weights) @ rows, (weights + 1) @ rows).astype(np.float32)
+
+
 class Factors:
     """Reads ``user_factors`` and ``place_factors``; also ``user_priors``, and GeoMF's ``activity``, if they exist."""
 
@@ -82,15 +88,13 @@ class Factors:
             prior = log.parts["user_priors"][person.friends].mean(axis=0)
         if not len(person.places):
             return prior
-        return self._by_least_squares(person) if "alpha" in self.settings else self._by_ranking(person, prior)
+        if "alpha" in self.settings:
+            return least_squares(self.places, self._gram, person, self.settings["alpha"])
+        return self._by_ranking(person, prior)
 
     @cached_property
     def _gram(self) -> np.ndarray:
         return self.places.T @ self.places + self.settings["penalty"] * np.eye(self.places.shape[1])
-
-    def _by_least_squares(self, person: Person) -> np.ndarray:
-        rows, weights = self.places[person.places], visit_weights(person.counts, self.settings["alpha"])
-        return np.linalg.solve(self._gram + (rows.T * weights) @ rows, (weights + 1) @ rows).astype(np.float32)
 
     @cached_property
     def _rivals(self) -> np.ndarray:

@@ -11,7 +11,7 @@ from placelore.settings import MAX_DIM, number, parse
 @dataclass(frozen=True)
 class Default:
     dim: int = number(32, 1, MAX_DIM)
-    lessons: int = number(8000, 100, 200_000)
+    lessons: int = number(12_000, 100, 200_000)
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class Wrmf:
 
 @dataclass(frozen=True)
 class GeoMf(Wrmf):
-    cell_km: float = number(0.5, 0.01, 100)
+    cell_km: float = number(2.0, 0.01, 100)
     sparsity: float = number(1.0, 0, 1e6)
-    geo_penalty: float = number(60.0, 0, 1e6)
+    geo_penalty: float = number(200.0, 0, 1e6)
 
 
 @dataclass(frozen=True)

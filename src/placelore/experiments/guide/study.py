@@ -152,7 +152,7 @@ def removable(data: Data) -> list[str]:
         "friends": len(log.friends.values), "coordinates": log.located.any(), "categories": log.category_names,
         "times": log.ages is not None, "counts": (log.counts > 1).any(), "atlas": "atlas_place_vectors" in log.parts,
     }  # fmt: skip
-    return ["ranker", "alike", "peers", *(name for name, present in inputs.items() if present)]
+    return ["ranker", "alike", "peers", "taste", *(name for name, present in inputs.items() if present)]
 
 
 def _repeats_and_ablation(

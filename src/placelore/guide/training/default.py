@@ -1,16 +1,14 @@
 """Training the default method: teach a ranker on hidden visits, then fit the sources to the whole log."""
 
 from collections.abc import Collection
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from placelore import runtime
 from placelore.guide.log import Log
-from placelore.guide.methods import Wrmf
 from placelore.guide.signals import Signals
-from placelore.guide.training import als, sources
+from placelore.guide.training import sources
 from placelore.guide.training.assemble import Data
 from placelore.guide.training.lessons import Lesson, hide, lesson
 from placelore.guide.training.teach import teach
@@ -31,7 +29,7 @@ def rehearse(data: Data, log: Log, around: Any, settings: dict[str, Any], seed: 
             able = able[::-1] if number % 2 else rng.permutation(able)
             pupils = np.sort(able[:size])
             exam = hide(data, log, pupils, rng)
-            signals = Signals(exam.log.including(sources.fit_sources(exam.log, around)))
+            signals = Signals(exam.log.including(sources.fit_sources(exam.log, around, settings["dim"], seed)))
             everywhere = np.ones(log.n_places, bool), signals.finder.by_popularity
             for user in pupils.tolist():
                 lessons.append(lesson(exam, signals, user, everywhere, rng))
@@ -46,10 +44,8 @@ def train(
     around = sources.surroundings(log)
     lessons = [] if "ranker" in omit else rehearse(data, log, around, settings, seed)
     runtime.say("Training on all visits...")
-    parts = sources.fit_sources(log, around)
+    parts = sources.fit_sources(log, around, settings["dim"], seed)
     names = Signals(log.including(parts)).names
     lessons = [one for one in lessons if one.names == names]  # A round may have hidden every repeat or time.
     ranker, epochs = teach(names, [name for name in names if name.split(".")[0] not in omit], lessons, seed)
-    factors = Wrmf(settings["dim"], penalty=als.usual_penalty(log, Wrmf.alpha), iterations=6)
-    parts |= als.train(log, asdict(factors), seed)
     return parts | ranker.parts(), {"lessons learnt from": len(lessons), "ranker epochs": epochs}

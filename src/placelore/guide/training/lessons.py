@@ -11,7 +11,7 @@ from placelore.guide.training.assemble import Data
 from placelore.metrics import splits
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
-_NEWCOMERS = 0.12
+_NEWCOMERS = 0.3
 _TRAVELLERS = 0.08
 _TOGETHER = 0.5
 _OUTING_KM = (0.5, 100)

@@ -45,7 +45,7 @@ def _borrowed(store: Store, log: Log, first: int) -> dict[str, Any]:
 
     rows = {name: mean @ store[name] for name in ("place_priors", "atlas_place_vectors") if name in store}
     rows["place_factors"] = rows.get("place_priors", mean @ store["place_factors"])
-    if method == "popular":
+    if method in ("default", "popular"):  # These score a place without visits as they would have in training.
         rows["place_factors"] = np.zeros_like(rows["place_factors"])
     if "place_cells" in store:
         rows["place_cells"] = store["place_cells"][found[:, 0]]

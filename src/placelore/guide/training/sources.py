@@ -1,5 +1,6 @@
 """The models that the default method draws its evidence from. Each is quick, as it is fitted several times."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,9 @@ import pandas as pd
 
 from placelore import runtime
 from placelore.guide.log import Log, Parts, rows_in
+from placelore.guide.methods import Wrmf
 from placelore.guide.ragged import Rows, scatter
+from placelore.guide.training import als
 from placelore.guide.training.assemble import matrix, pieces
 from placelore.guide.training.geography import nearest
 from placelore.kernels.topk import covisited
@@ -96,7 +99,15 @@ def _journeys(log: Log) -> np.ndarray:
     return np.log1p(np.sqrt(np.maximum(2 - 2 * cosines, 0)) * EARTH_RADIUS_KM)
 
 
-def fit_sources(log: Log, around: tuple[np.ndarray, np.ndarray] | None) -> dict[str, Any]:
+def factors(log: Log, dim: int, seed: int) -> dict[str, np.ndarray]:
+    """A quick ``wrmf``, as ``Tastes`` reads it."""
+    penalty = als.usual_penalty(log, Wrmf.alpha)
+    parts = als.train(log, asdict(Wrmf(dim, penalty=penalty, iterations=6)), seed)
+    parts = {name: np.ascontiguousarray(part) for name, part in parts.items()}
+    return parts | {"place_gram": (als.gram(parts["place_factors"]) + penalty * np.eye(dim)).astype(np.float32)}
+
+
+def fit_sources(log: Log, around: tuple[np.ndarray, np.ndarray] | None, dim: int, seed: int) -> dict[str, Any]:
     """Everything that ``Signals`` reads."""
     alike = alike_places(log)
-    return alike | place_signals(log, alike, around)
+    return alike | place_signals(log, alike, around) | factors(log, dim, seed)

@@ -1,0 +1,29 @@
+"""The default method's broad view of someone with few visits or none: low-rank factors."""
+
+import numpy as np
+
+from placelore.guide.factors import least_squares
+from placelore.guide.log import Log, Person
+from placelore.guide.methods import Wrmf
+
+_THIN = 10  # With this many places, the factors add nothing to the other evidence.
+_OWN, _FRIENDS = 0.5, 0.3
+
+
+class Tastes:
+    """Reads ``user_factors``, ``place_factors`` and ``place_gram``, the latter's Gram matrix with its penalty."""
+
+    def __init__(self, log: Log) -> None:
+        self.parts = log.parts
+
+    def scores(self, person: Person, friends: np.ndarray, allowed: np.ndarray) -> np.ndarray | None:
+        """How well each place suits a thin history and the friends' tastes; 0 if it is not allowed."""
+        if len(person.places) >= _THIN or not len(person.places) + len(friends):
+            return None
+        places, theirs = self.parts["place_factors"], self.parts["user_factors"][friends]
+        own = least_squares(places, self.parts["place_gram"], person, Wrmf.alpha)
+        shared = (theirs / (np.linalg.norm(theirs, axis=1, keepdims=True) + np.float32(0.1))).sum(axis=0)
+        both = [(places @ vector).clip(0) * allowed for vector in (own, shared)]
+        return np.sum(
+            [one * (weight / max(one.max(), 1e-9)) for one, weight in zip(both, (_OWN, _FRIENDS), strict=True)], axis=0
+        )
