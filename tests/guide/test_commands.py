@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 
+import geopandas
 import pandas as pd
 import pytest
 
@@ -20,6 +21,12 @@ def test_fit_info_and_export(cli, town, tmp_path):
     assert (facts["method"], facts["users"], facts["alpha"]) == ("wrmf", "400", "3.0")
     cli("export", made, "--kind", "user", "-o", tmp_path / "users.csv")
     assert pd.read_csv(tmp_path / "users.csv").shape == (400, 6)
+
+
+def test_places_export_to_a_map_file(guide, tmp_path):
+    guide.add_places(pd.DataFrame({"place_id": ["nowhere"]})).export(tmp_path / "places.geojson")
+    points = geopandas.read_file(tmp_path / "places.geojson").geometry
+    assert points[:-1].y.tolist() == pytest.approx(guide.places["lat"].tolist()) and points.iloc[-1] is None
 
 
 def test_fit_checks_its_output_before_it_reads(cli, tmp_path):

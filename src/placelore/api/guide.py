@@ -25,10 +25,16 @@ class Guide(model.Guide):
 
     def export(self, path: PathLike, kind: str = "place") -> None:
         """Write :meth:`vectors` in the format that the file's name ends with."""
+        import shapely
+
         from placelore.atlas.export import write_vectors
 
         check_target(path, [self.store.path] if self.store.path else [])
-        write_vectors(self.vectors(kind), path)
+        located, points = self.log.located, None
+        if kind == "place" and located.any():
+            points = shapely.points(self.log.places[["lon", "lat"]].fillna(0))
+            points[~located] = None
+        write_vectors(self.vectors(kind), path, points)
 
 
 def _seed(seed: int) -> int:
