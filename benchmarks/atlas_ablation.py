@@ -16,6 +16,7 @@ from placelore.atlas.methods import default
 from placelore.experiments.atlas import neighbours, trials
 from placelore.metrics.regression import r2
 from placelore.storage import Store
+from placelore.text.weights import unit
 
 NOTHING = 1e-6
 
@@ -43,6 +44,16 @@ def likeness(atlas):
     return {"likeness": r2(price, price[nearest].mean(axis=1)), "close by": close.mean()}
 
 
+def shared_crowd(atlas):
+    """Among places with five visitors or more: the mean cosine of a place's visitors with those of its ten nearest."""
+    visits = pd.read_csv(nyc.NYC / "visits.csv", dtype=str)
+    crowds = pd.crosstab(visits["place_id"], visits["user_id"]).clip(upper=1)
+    crowds = crowds[crowds.sum(axis=1) >= 5]
+    vectors, crowds = atlas.vectors("place").loc[crowds.index].to_numpy(), unit(crowds.to_numpy(np.float32))
+    nearest = np.argsort(-vectors @ vectors.T, axis=1)[:, 1:11]
+    return np.take_along_axis(crowds @ crowds.T, nearest, 1).mean()
+
+
 def main():
     atlas = nyc.embed(nyc.TRACTS)
     city = atlas.view().city
@@ -60,8 +71,14 @@ def main():
         return {name: nyc.word_quality(c.word_index, relearnt(c).store["word_vectors"]) for name, c in cities.items()}
 
     def places():
-        own = neighbours.knn_hits(relearnt(city).store["place_vectors"], city.places["category"]).mean()
-        return {"k-NN of the 250 categories": own, "k-NN, category withheld": nyc.knn(relearnt(withheld)).mean()}
+        learnt = relearnt(city)
+        return {
+            "k-NN of the 250 categories": neighbours.knn_hits(
+                learnt.store["place_vectors"], city.places["category"]
+            ).mean(),
+            "k-NN, category withheld": nyc.knn(relearnt(withheld)).mean(),
+            "shared visitors, %": 100 * shared_crowd(learnt),
+        }
 
     def regions():
         learnt = relearnt(city)

@@ -51,20 +51,20 @@ def describe(pool: Pool) -> dict[str, Part]:
     kinds, all_hours = _votes(pool)
     profile = pooling.profile(pool, all_hours @ to_category, kinds @ to_category)
 
-    def departure(word_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def departure(word_weights: np.ndarray) -> np.ndarray:
         vectors = document_vectors(city, word_weights)
         return pool.departure(
             vectors, whole.usual(vectors if pool is whole else document_vectors(whole.city, word_weights))
         )
 
-    shared, shared_nearby = departure(city.store["word_idf"])
-    portable, _ = departure(city.store["word_idf"] * city.store["word_portability"])
+    shared = departure(city.store["word_idf"])
+    portable = departure(city.store["word_idf"] * city.store["word_portability"])
     links, flows = _links(pool)
     mix = _mix(pool, kinds, whole.usual(all_hours))
     filled = shared.any(axis=1, keepdims=True)
     character = [CHARACTER["kinds"] * unit(mix), CHARACTER["words"] * unit(portable)]
     character += [_LINKS * unit(links)] if "region_links" in city.store else []
-    blocks = features.blocks(pool, kinds, to_category, profile, shared, shared_nearby)
+    blocks = features.blocks(pool, kinds, to_category, profile, shared)
     if "region_links" in city.store:
         blocks |= {"links": unit(links), "flows": np.log1p(flows)}
     return {

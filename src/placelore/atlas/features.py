@@ -24,7 +24,6 @@ BLOCKS: dict[str, tuple[int | None, float]] = {
     "volume nearby": (None, 0.3),
     "kinds nearby": (24, 0.4),
     "words": (16, 0.3),
-    "words nearby": (16, 0.3),
     "links": (16, 0.4),
     "flows": (None, 0.3),
 }
@@ -36,7 +35,6 @@ def blocks(
     to_category: sparse.csr_array,
     profile: np.ndarray,
     words: np.ndarray,
-    nearby: np.ndarray,
 ) -> dict[str, np.ndarray]:
     """The raw features, in named groups of columns."""
     city, members, is_cell = pool.city, pool.areas.members, pool.is_cell
@@ -58,7 +56,6 @@ def blocks(
         "volume nearby": np.sqrt(density),
         "kinds nearby": np.hstack([np.sqrt(near @ weighted) / km for near, km in zip(around, _SCALES_KM, strict=True)]),
         "words": unit(words),
-        "words nearby": nearby,
     }
 
 

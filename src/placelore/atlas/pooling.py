@@ -105,13 +105,13 @@ class Pool:
         lift[:, ~usual.any(axis=0)] = 0
         return np.where(seen.any(axis=1, keepdims=True), lift, np.nan)
 
-    def departure(self, vectors: np.ndarray, usual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Areas × dimensions: how the documents' vectors differ from the usual ones, and how the surroundings' do."""
+    def departure(self, vectors: np.ndarray, usual: np.ndarray) -> np.ndarray:
+        """Areas × dimensions: how the documents' vectors differ from the usual ones. Thin areas lean on near ones."""
         offsets = (vectors - self.groups @ usual) * (self.weights * vectors.any(axis=1))[:, None]
         near = self.around() @ offsets / (self.around() @ self.weights + PRIOR_DOCUMENTS)[:, None]
         evidence = (self.areas.members @ self.weights)[:, None]
         own = (self.areas.members @ offsets + PRIOR_DOCUMENTS * near) / (evidence + PRIOR_DOCUMENTS)
-        return own * (evidence > 0), near
+        return own * (evidence > 0)
 
     def counts(self) -> pd.DataFrame:
         """How much each area holds."""

@@ -23,7 +23,7 @@ _LOCAL = 2.5  # A word this many times more clustered than chance starts to coun
 
 # What words are trained against, with each one's share of the samples; and what a place's vector is the sum of.
 RELATIONS = {"document": 1.0, "word_context": 1.0, "block": 0.1}
-PLACE_PARTS = {"category": 1.0, "kind": 0.5, "words": 0.4, "door": 0.25, "street": 0.1}
+PLACE_PARTS = {"category": 1.0, "kind": 0.5, "words": 0.4, "street": 0.1}
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def _portability(city: City) -> np.ndarray:
 
 
 def _pool_places(city: City) -> np.ndarray:
-    """A place is its category first, then its other words and the texts at its door, and a little its street."""
+    """A place is its category first, then its kind and its other words, and a little the places and texts of its street."""
     words, count, pool = unit(city.store["word_vectors"]), len(city.places), Pool(city)
     documents = document_vectors(city, city.store["word_idf"])
     kinds = unit(scaled(city.matrix("word_kinds"), np.log1p(city.presence)).power(3).T @ words)
@@ -120,7 +120,6 @@ def _pool_places(city: City) -> np.ndarray:
         "category": city.matrix("category_words") @ words,
         "kind": city.matrix("place_votes") @ kinds,
         "words": documents[:count],
-        "door": city.matrix("venues") @ documents[count:],
         "street": street,
     }
     return unit(np.sum([weight * unit(parts[name].astype(np.float32)) for name, weight in PLACE_PARTS.items()], axis=0))
