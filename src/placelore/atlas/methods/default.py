@@ -111,7 +111,7 @@ def _portability(city: City) -> np.ndarray:
 
 
 def _pool_places(city: City) -> np.ndarray:
-    """A place is its category first, then its kind and its other words, and a little the places and texts of its street."""
+    """A place is its category first, then its kind and other words, and a little all that is in its street."""
     words, count, pool = unit(city.store["word_vectors"]), len(city.places), Pool(city)
     documents = document_vectors(city, city.store["word_idf"])
     kinds = unit(scaled(city.matrix("word_kinds"), np.log1p(city.presence)).power(3).T @ words)
