@@ -14,6 +14,11 @@ Spread = Callable[[Callable[[Any, Any], Any], Iterable[Any], Any], Iterator[Any]
 
 _LOOPBACK = "127.0.0.1"
 _CONNECT_SECONDS = 20
+_SETTINGS = {
+    # Dask's default hands each freed array back to the system, which slows ranking a good deal.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    "distributed.admin.large-graph-warning-threshold": "1 TB",  # A model is sent once, on purpose.
+}
 
 
 def here(function: Callable[[Any, Any], Any], items: Iterable[Any], shared: Any) -> Iterator[Any]:
@@ -32,6 +37,7 @@ def connect(address: str | None) -> Iterator[Spread]:
         return
     distributed = runtime.optional("distributed", "dask")
     with ExitStack() as stack:
+        stack.enter_context(runtime.optional("dask", "dask").config.set(_SETTINGS))
         scheduler = stack.enter_context(local_cluster(max(runtime.threads(), 2))) if address == "local" else address
         try:
             client = stack.enter_context(distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False))

@@ -88,8 +88,8 @@ class Store:
         kept = {name: self[name] for name in self.names() if name not in changed}
         return Store({**self.manifest, **manifest}, kept | changed)
 
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Store, (self.manifest, {name: self[name] for name in self.names()})
+    def __reduce__(self) -> tuple[Any, tuple[Any, ...]]:
+        return _received, (self.manifest, {name: self[name] for name in self.names()})
 
     def save(self, path: PathLike) -> None:
         """Write the file beside its target, then rename it. The same model always gives the same bytes."""
@@ -113,6 +113,13 @@ class Store:
         assert self._archive is not None
         data = self._archive.read(member)  # Reading it whole checks its CRC.
         return _array(data) if member.endswith(".npy") else _table(data)
+
+
+def _received(manifest: dict[str, Any], parts: dict[str, Part]) -> Store:
+    """Arrays from another process can lie unaligned in its message, and NumPy would then copy them at each look-up."""
+    return Store(
+        manifest, {name: part.copy() if isinstance(part, np.ndarray) else part for name, part in parts.items()}
+    )
 
 
 def _array(data: bytes) -> np.ndarray:

@@ -47,6 +47,14 @@ def test_search_finds_regions_places_and_words(atlas):
     assert "zzyzx" in atlas.search("jazz zzyzx").attrs["notes"][0]
 
 
+def test_a_place_of_that_very_name_comes_first(town):
+    named = town.places[:2].assign(
+        place_id=["museum", "bikes"], name=["Kiasma", "Kiasma bikes"], category=["Museum", ""]
+    )
+    atlas = placelore.embed(places=pd.concat([town.places, named]), quiet=True)
+    assert atlas.search("kiasma", 2, kind="place")["id"].tolist() == ["museum", "bikes"]
+
+
 def test_similar_crosses_kinds(atlas):
     bar = atlas.places.query("category == 'Pub'")["place_id"].iloc[0]
     assert set(atlas.similar(bar, 3)["category"]) == {"Pub"}

@@ -120,6 +120,7 @@ def search(view: View, text: str, k: int, kind: str, layer: str | None) -> pd.Da
             found = city.members @ matches / np.sqrt(view.regions["evidence"].to_numpy() + PRIOR_SIZE)
         else:
             found = on_places + 0.2 * (city.matrix("venues") @ matches[len(city.places) :])
+            found += found.max() * (city.places["name"].str.lower() == " ".join(text.lower().split())).to_numpy()
         scores = (1 - MEANING) * found / max(found.max(), 1e-12) + MEANING * scores
     rows, table = view.ranked(kind, scores, candidates(view, kind, layer), k)
     if kind == "region":
