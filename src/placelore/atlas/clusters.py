@@ -13,15 +13,21 @@ MAX_CLUSTERS = 100
 _USUAL_MOST = 8
 
 
+def trust(regions: pd.DataFrame) -> np.ndarray:
+    """How much each region counts when regions are grouped or plotted. A thin one counts for less."""
+    return np.where(regions["thin"], 0.3, 1)
+
+
 def _grouped(vectors: np.ndarray, weights: np.ndarray, k: int | None, seed: int) -> np.ndarray:
     """Without ``k``, many regions fall into eight groups, and a few into as many as stand apart most clearly."""
     from sklearn.cluster import KMeans
     from sklearn.metrics import silhouette_score
     from threadpoolctl import threadpool_limits
 
-    least = most = 0 if k is None else checked("k", k, 1, MAX_CLUSTERS, whole=True)
     if k is None:
         least, most = np.clip([int(np.sqrt(len(vectors) / 2) + 0.5), len(vectors) // 2], 2, _USUAL_MOST)
+    else:
+        least = most = checked("k", k, 1, MAX_CLUSTERS, whole=True)
     distinct = len(np.unique(vectors.round(4), axis=0))
     with threadpool_limits(1):  # Its sums depend on the number of threads.
         tries = [
@@ -40,7 +46,7 @@ def clusters(view: View, k: int | None, layer: str | None, seed: int) -> pd.Data
     if not len(rows):
         raise InputError("None of these regions holds a place or a text.")
     vectors, regions = unit(view.vectors("region", "character")[rows]), view.regions.iloc[rows].reset_index(drop=True)
-    found = _grouped(vectors, np.where(regions["thin"], 0.3, 1), k, seed)
+    found = _grouped(vectors, trust(regions), k, seed)
     count = int(found.max()) + 1
     cluster = np.argsort(np.argsort(-np.bincount(found, minlength=count), kind="stable"))[found]
 

@@ -54,9 +54,8 @@ def gather(city: City, inputs: Inputs, reading: Reading, grid: str | None = None
         new_places = unseen(inputs.places, "places", city, reading)
         places = growth.merged_places(city.places, read_places(new_places, reading) if new_places else None)
     if resolution is not None and len(places):
-        grids.covering(
-            places["lat"], places["lon"], resolution
-        )  # Refuses a grid that is too fine before texts are read.
+        # Refuses a grid that is too fine before texts are read.
+        grids.covering(places["lat"], places["lon"], resolution)
     setting = tally.Setting(places.set_index("place_id")[["lat", "lon"]], reading.timezone)
     with cluster.connect(dask) as spread:
         counted = _count(setting, unseen(inputs.texts, "texts", city, reading), reading, spread if dask else None)

@@ -50,7 +50,7 @@ def names_near(city: City, points: np.ndarray, among: np.ndarray) -> list[str]:
     rows = np.flatnonzero(among & _landmarks(city))
     places = city.places.iloc[rows]
     km, near = KDTree(in_km(places["lat"], places["lon"])).query(points, range(1, 9), distance_upper_bound=_NEARBY_KM)
-    best = (np.append(reasons.fame(city)[rows], 0)[near] / (km + 0.1)).argmax(axis=1)
+    best = (np.append(city.once(reasons.fame)[rows], 0)[near] / (km + 0.1)).argmax(axis=1)
     names = [*(f"near {name}" for name in places["name"].tolist()), ""]
     return [names[row] for row in near[np.arange(len(points)), best]]
 

@@ -1,21 +1,13 @@
 """The commands that bring an atlas to the user's own tables."""
 
-from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
 import typer
 
 from placelore.cli import options as o
-from placelore.cli.printing import print_table, show
+from placelore.cli.printing import check_output, print_table, show
 from placelore.cli.queries import open_atlas
-from placelore.inputs.context import Source, paths
-from placelore.outputs import TABLE_SUFFIXES, check_target
-
-
-def _check(output: Path | None, form: o.Format | None, atlas: Path, *sources: Source | None) -> None:
-    if output:
-        check_target(output, [atlas, *paths(*sources)], () if form in (o.Format.CSV, o.Format.JSON) else TABLE_SUFFIXES)
 
 
 def annotate(
@@ -32,7 +24,7 @@ def annotate(
     quiet: o.Quiet = False,
 ) -> None:
     """Add to each row its region and the category scores of its surroundings."""
-    _check(output, form, atlas, points, categories)
+    check_output(output, form, atlas, points, categories)
     keywords = o.reading(columns, crs=crs)
     table = open_atlas(atlas).annotate(
         points, radius_m=radius_m, layer=layer, categories=categories, period=period, quiet=quiet, **keywords
@@ -61,7 +53,7 @@ def sites(
     quiet: o.Quiet = False,
 ) -> None:
     """Rank where to open a place of some category."""
-    _check(output, form, atlas, candidates, own, success)
+    check_output(output, form, atlas, candidates, own, success)
     table = open_atlas(atlas).sites(
         category,
         k,
@@ -86,7 +78,7 @@ def predict(
     form: o.OutputFormat = None, output: o.Output = None, quiet: o.Quiet = False,
 ) -> None:  # fmt: skip
     """Estimate a value everywhere from where it is known, with an 80% interval."""
-    _check(output, form, atlas, targets)
+    check_output(output, form, atlas, targets)
     names = [name.strip() for item in covariates or [] for name in item.split(",")]
     table = open_atlas(atlas).predict(
         targets,

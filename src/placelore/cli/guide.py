@@ -96,8 +96,7 @@ def recommend(
     from placelore.guide.model import Guide
 
     inputs = [model, *paths(exclude_file, add_places)]
-    if output:
-        outputs.check_target(output, inputs, () if form in ("csv", "json") else outputs.TABLE_SUFFIXES)
+    printing.check_output(output, form, model, exclude_file, add_places)
     guide = Guide(Store.open(model))
     if add_places:
         guide = guide.add_places(add_places)

@@ -8,7 +8,15 @@ import pandas as pd
 
 from placelore import outputs
 from placelore.cli.options import Format
+from placelore.inputs.context import Source, paths
 from placelore.runtime import printable
+
+
+def check_output(output: Path | None, form: Format | None, model: Path, *sources: Source | None) -> None:
+    """Refuse, before slow work, a file that the result could not be written to."""
+    if output:
+        suffixes = () if form in (Format.CSV, Format.JSON) else outputs.TABLE_SUFFIXES
+        outputs.check_target(output, [model, *paths(*sources)], suffixes)
 
 
 def show(

@@ -101,10 +101,7 @@ def community(kind: str, views: Sequence[View], plan: WalkPlan, pairs: int, nega
 def negative_pool(
     views: Sequence[View], crossing: sparse.csr_array | None, sizes: np.ndarray, steps: int, seed: int
 ) -> np.ndarray:
-    """For each node in turn, ``sizes`` draws from its row of T^steps (eqs.
-
-    11 to 13), then one hop over ``crossing``.
-    """
+    """For each node, ``sizes`` draws from its row of T^steps (eqs. 11 to 13), then one hop over ``crossing``."""
     graph, over = walker(views), None if crossing is None else route(crossing)
     sources = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from placelore.guide.log import Log, Person, rows_in
 from placelore.guide.ragged import Tally, largest, ranked, scatter
-from placelore.guide.taste import Tastes
+from placelore.guide.taste import taste_scores
 
 SHORTLIST = 200
 _SMALL_CHOICE = 1000  # Where no more places than this are allowed, all of them make the shortlist.
@@ -45,7 +45,7 @@ class Finder:
     """Reads ``alike`` and ``alike_weights`` (the places visited with each place, strongest first) and ``nearby``."""
 
     def __init__(self, log: Log) -> None:
-        self.log, self.tastes = log, Tastes(log)
+        self.log = log
         self.alike, self.alike_weights = rows_in(log.parts, "alike"), log.parts["alike_weights"]
         self.lengths = log.visits.lengths()
         self.rarity = (log.visitors + 1.0) ** -0.5
@@ -70,7 +70,7 @@ class Finder:
         links, link_counts = self.alike.positions(own)
         peer_places, peer_counts = log.visits.gather(peers, 2 * _FOCUS)
         friend_places, friend_counts = log.visits.gather(friends, 2 * _FOCUS)
-        taste = self.tastes.scores(person, friends, allowed)
+        taste = taste_scores(log, person, friends, allowed)
         tally = Tally(
             log.n_places, fallback=fallback[: max(listed, count) + len(whole.places)], own=whole.places,
             alike=self.alike.values.take(links), peers=peer_places, friends=friend_places,

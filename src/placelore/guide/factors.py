@@ -105,9 +105,8 @@ class Factors:
     def _by_ranking(self, person: Person, prior: np.ndarray) -> np.ndarray:
         """Gradient steps on the pairwise loss for this one user, against a sample of rival places."""
         own, vector = self.places[person.places[ranked(scatter(person.places), 100)]], prior.copy()
-        penalty = self.settings.get("user_penalty", 0.01) + 0.3 / len(
-            own
-        )  # A few visits should not outweigh the prior.
+        # A few visits should not outweigh the prior.
+        penalty = self.settings.get("user_penalty", 0.01) + 0.3 / len(own)
         step = 1 / (penalty + (np.square(own).sum(axis=1).mean() + np.square(self._rivals).sum(axis=1).mean()) / 4)
         for _ in range(20):
             wrong = 0.5 - 0.5 * np.tanh(((own @ vector)[:, None] - self._rivals @ vector) / 2)

@@ -10,20 +10,19 @@ _THIN = 10  # With this many places, the factors add nothing to the other eviden
 _OWN, _FRIENDS = 0.5, 0.3
 
 
-class Tastes:
-    """Reads ``user_factors``, ``place_factors`` and ``place_gram``, the latter's Gram matrix with its penalty."""
+def taste_scores(log: Log, person: Person, friends: np.ndarray, allowed: np.ndarray) -> np.ndarray | None:
+    """How well each place suits a thin history and the friends' tastes; 0 if it is not allowed.
 
-    def __init__(self, log: Log) -> None:
-        self.parts = log.parts
+    Reads ``user_factors``, ``place_factors`` and ``place_gram``, the latter's Gram matrix with its penalty.
+    """
+    if len(person.places) >= _THIN or not len(person.places) + len(friends):
+        return None
+    places, theirs = log.parts["place_factors"], log.parts["user_factors"][friends]
 
-    def scores(self, person: Person, friends: np.ndarray, allowed: np.ndarray) -> np.ndarray | None:
-        """How well each place suits a thin history and the friends' tastes; 0 if it is not allowed."""
-        if len(person.places) >= _THIN or not len(person.places) + len(friends):
-            return None
-        places, theirs = self.parts["place_factors"], self.parts["user_factors"][friends]
-        own = least_squares(places, self.parts["place_gram"], person, Wrmf.alpha)
-        shared = (theirs / (np.linalg.norm(theirs, axis=1, keepdims=True) + np.float32(0.1))).sum(axis=0)
-        both = [(places @ vector).clip(0) * allowed for vector in (own, shared)]
-        return np.sum(
-            [one * (weight / max(one.max(), 1e-9)) for one, weight in zip(both, (_OWN, _FRIENDS), strict=True)], axis=0
-        )
+    def suited(vector: np.ndarray, weight: float) -> np.ndarray:
+        scores = (places @ vector).clip(0) * allowed
+        return scores * (weight / max(scores.max(), 1e-9))
+
+    own = least_squares(places, log.parts["place_gram"], person, Wrmf.alpha)
+    shared = (theirs / (np.linalg.norm(theirs, axis=1, keepdims=True) + np.float32(0.1))).sum(axis=0)
+    return suited(own, _OWN) + suited(shared, _FRIENDS)

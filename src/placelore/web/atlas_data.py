@@ -9,7 +9,7 @@ import shapely
 
 from placelore.atlas import profiles, reasons
 from placelore.atlas.city import City
-from placelore.atlas.clusters import clusters
+from placelore.atlas.clusters import clusters, trust
 from placelore.atlas.model import Atlas, Categories, own_lexicon
 from placelore.atlas.view import View
 from placelore.text.weights import scaled, unit
@@ -97,7 +97,7 @@ def layer_facts(view: View, layer: str, rows: np.ndarray, types: int | None, sco
         return {"type": kind, "types": [], "plot": plot, "axes": [-1] * 4}
     found = clusters(view, types, layer, 0)
     kind[:] = found.set_index("id")["cluster"].reindex(view.regions["id"].iloc[rows], fill_value=0)
-    weights = np.where(view.regions["thin"].to_numpy()[rows], 0.3, 1)[filled]
+    weights = trust(view.regions.iloc[rows[filled]])
     plot[filled] = _main_axes(unit(view.vectors("region", "character")[rows[filled]]), weights)
     return {
         "type": kind,
@@ -149,6 +149,6 @@ def places(city: City, rows: np.ndarray, middle: float) -> dict[str, Any]:
     return {
         "drawn": drawn.astype(np.uint8),
         "names": city.places["name"][drawn].tolist(),
-        "fame": coarse(reasons.fame(city)[drawn]),
+        "fame": coarse(city.once(reasons.fame)[drawn]),
         "points": positions(lat, unwrapped(lon, middle), UNITS // 10),
     }

@@ -100,7 +100,7 @@ def _journeys(log: Log) -> np.ndarray:
 
 
 def factors(log: Log, dim: int, seed: int) -> dict[str, np.ndarray]:
-    """A quick ``wrmf``, as ``Tastes`` reads it."""
+    """A quick ``wrmf``, as ``taste_scores`` reads it."""
     penalty = als.usual_penalty(log, Wrmf.alpha)
     parts = als.train(log, asdict(Wrmf(dim, penalty=penalty, iterations=6)), seed)
     parts = {name: np.ascontiguousarray(part) for name, part in parts.items()}
