@@ -14,9 +14,9 @@ from placelore.atlas import describe, pooling, training, votes
 from placelore.atlas.city import City
 from placelore.atlas.methods import default
 from placelore.experiments.atlas import neighbours, trials
+from placelore.linalg import unit
 from placelore.metrics.regression import r2
 from placelore.storage import Store
-from placelore.text.weights import unit
 
 NOTHING = 1e-6
 

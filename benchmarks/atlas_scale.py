@@ -13,8 +13,8 @@ import pandas as pd
 from common import figure, parts, run_python
 
 import placelore
-from placelore.inputs.context import Reading
-from placelore.inputs.regions import read_regions
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.tables.regions import read_regions
 
 COPIES, STEP = 10, 0.7
 EMBED = ("-m", "placelore", "embed", "-q")
@@ -35,7 +35,7 @@ def with_own_words(texts, copy):
 
 def tenfold():
     posts, places = pd.read_parquet(nyc.POSTS), nyc.places()
-    shapes = geopandas.GeoDataFrame(read_regions(nyc.REGIONS, Reading()), crs=4326)
+    shapes = geopandas.GeoDataFrame(read_regions(nyc.REGIONS, ReadOptions()), crs=4326)
     codes, distinct = posts["text"].factorize()
     respelt = with_own_words(pd.Series(distinct), 0)
     with tempfile.TemporaryDirectory() as name:

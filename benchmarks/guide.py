@@ -22,7 +22,7 @@ from placelore.experiments.guide import cases, sections, study, trials
 from placelore.experiments.report import Report
 from placelore.guide.methods import METHODS
 from placelore.guide.training.fitting import read_data
-from placelore.inputs.context import Reading
+from placelore.inputs.options import ReadOptions
 from placelore.spatial.sphere import haversine_km
 
 PRECISION = {"gowalla": 0.060, "yelp": 0.0325}
@@ -120,7 +120,7 @@ def paper(name):
 
 
 def ablation(name):
-    split, reading = load(name), Reading()
+    split, reading = load(name), ReadOptions()
     with runtime.job(THREADS):
         data = read_data(split.train, split.places, split.friends, None, reading)
         setup = trials.Setup(data, cases.given(data, split.test[PAIR], reading), False, 10, 0)

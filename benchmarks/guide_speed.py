@@ -13,7 +13,7 @@ from placelore import runtime
 from placelore.guide.methods import settings_for
 from placelore.guide.model import Guide
 from placelore.guide.training import fitting
-from placelore.inputs.context import Reading
+from placelore.inputs.options import ReadOptions
 
 # The best of a search over rates 0.01 to 0.1 and penalties 0.0003 to 0.01 on gowalla's tune.csv, at 100 epochs.
 PEER_BPR = {"learning_rate": 0.05, "regularization": 0.003}
@@ -86,7 +86,7 @@ def kernels(name):
     peer = Peer(split.train)
     visits, (users, places) = peer.matrix.nnz, peer.matrix.shape
     with runtime.job(THREADS):
-        data = fitting.read_data(split.train, None, None, None, Reading())
+        data = fitting.read_data(split.train, None, None, None, ReadOptions())
         flops, bandwidth = arithmetic_limit(), copying_limit((users + places) * 256)
 
     def train(method, threads=THREADS, **settings):

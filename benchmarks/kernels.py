@@ -22,8 +22,8 @@ from placelore import runtime
 from placelore.graph import relations
 from placelore.graph.node2vec import node2vec
 from placelore.graph.trainer import random_vectors, train
+from placelore.linalg import unit
 from placelore.text.tokens import tokens
-from placelore.text.weights import unit
 
 THREADS = runtime.all_threads()
 DIM, WINDOW, NEGATIVES, EPOCHS, SAMPLE, MIN_COUNT = 100, 5, 5, 5, 1e-3, 5

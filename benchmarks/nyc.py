@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 import placelore
 from placelore.atlas import lexicon, profiles
 from placelore.experiments.atlas import neighbours, truth
+from placelore.linalg import unit
 from placelore.metrics.regression import r2
-from placelore.text.weights import unit
 
 NYC = DATA / "nyc"
 REGIONS, PLACES, POSTS = str(NYC / "regions" / "*.geojson"), NYC / "places.csv", NYC / "posts.parquet"
@@ -119,10 +119,10 @@ def agreement(one, other):
 
 def thinned_twin(regions=REGIONS, **options):
     """An atlas of the city and of a copy, two degrees east, that has a random quarter of its places and posts."""
-    from placelore.inputs.context import Reading
-    from placelore.inputs.regions import read_regions
+    from placelore.inputs.options import ReadOptions
+    from placelore.inputs.tables.regions import read_regions
 
-    shapes = geopandas.GeoDataFrame(read_regions(regions, Reading()), crs=4326)
+    shapes = geopandas.GeoDataFrame(read_regions(regions, ReadOptions()), crs=4326)
     twins = shapes.assign(geometry=shapes.translate(2, 0))[["id", "geometry"]]
 
     def doubled(table):

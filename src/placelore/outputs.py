@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -40,8 +41,11 @@ def _is_stream(path: Path) -> bool:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a path beside the target. It takes the target's place only if the block ends well."""
+def replacing(path: PathLike, private: bool = False) -> Iterator[Path]:
+    """Yield a path beside the target. It takes the target's place only if the block ends well.
+
+    A ``private`` file is readable by its owner alone, from its first byte. Any other keeps the target's permissions.
+    """
     target = check_target(path)
     if _is_stream(target):
         yield target
@@ -49,10 +53,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
     target = target.resolve()
     draft = target.with_name(f".{target.stem[:100]}.{secrets.token_hex(4)}{target.suffix}")
     try:
+        if private:
+            draft.touch(0o600, exist_ok=False)
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
-        if target.exists():
+        if target.exists() and not private:
             draft.chmod(target.stat().st_mode)
         draft.replace(target)
     except OSError as error:
@@ -97,3 +103,24 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
         write_text(to_json(table, lines=suffix == ".jsonl"), path)
     else:
         write_text(to_csv(table, "\t" if suffix == ".tsv" else ","), path)
+
+
+def points(table: pd.DataFrame) -> Any:
+    """The rows' positions as shapes, or None for a row that has none."""
+    import shapely
+
+    if not {"lat", "lon"} <= set(table.columns):
+        raise InputError("These rows have no position, so they cannot be mapped. Write them as .csv or .json.")
+    lon, lat = (pd.to_numeric(table[axis], errors="coerce").to_numpy(float) for axis in ("lon", "lat"))
+    shapes = shapely.points(lon, lat)
+    shapes[pd.isna(lon + lat)] = None
+    return shapes
+
+
+def with_geometry(table: Any, shapes: Any) -> pd.DataFrame:
+    """The table as a GeoDataFrame in degrees."""
+    import geopandas
+
+    shaped = geopandas.GeoDataFrame(table.drop(columns="geometry", errors="ignore"), geometry=shapes, crs="EPSG:4326")
+    shaped.attrs = table.attrs
+    return shaped

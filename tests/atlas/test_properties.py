@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from placelore.atlas.city import MATRICES
-from placelore.inputs import sheets
+from placelore.inputs.formats import sheets
 
 
 def assert_same_graph(one, other):

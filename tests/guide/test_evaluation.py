@@ -10,8 +10,8 @@ import placelore
 from placelore.errors import InputError
 from placelore.experiments.guide import analyses, cases, study
 from placelore.guide.training.assemble import assemble, matrix
-from placelore.inputs.context import Reading
-from placelore.inputs.visits import read_visits
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.tables.visits import read_visits
 
 
 def table(*rows):
@@ -31,7 +31,7 @@ def test_a_given_test_is_scored_as_by_hand(capsys):
 
 
 def test_a_split_by_time_learns_nothing_from_a_users_future(town):
-    data = assemble(read_visits(town.visits, Reading()))
+    data = assemble(read_visits(town.visits, ReadOptions()))
     case = cases.held_out(data, True, 0)
     for user in range(0, 400, 10):
         hidden = (data.events.users == user) & np.isin(data.events.places, case.truth[user])

@@ -10,8 +10,8 @@ from placelore.guide.training import condensing
 from placelore.guide.training.assemble import assemble
 from placelore.guide.training.geography import place_graph
 from placelore.guide.training.lessons import hide
-from placelore.inputs.context import Reading
-from placelore.inputs.visits import read_visits, visit_batches
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.tables.visits import read_visits, visit_batches
 from placelore.spatial.sphere import haversine_km, unit_vectors
 
 VISITS = pd.DataFrame({"user_id": list("aabbc"), "place_id": ["7", "7", "8", "unlisted", "8"]})
@@ -53,21 +53,21 @@ def test_streaming_keeps_each_pairs_count_first_and_last_visit(seed, monkeypatch
     rows["time"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 200, 3000), "D")
     rows["count"] = rng.integers(1, 4, 3000)
     rows.loc[::50, "time"] = pd.NaT
-    whole = condensing.condensed(visit_batches(rows, Reading()))
+    whole = condensing.condensed(visit_batches(rows, ReadOptions()))
     monkeypatch.setattr(condensing, "_ROWS_HELD", 200)
     shards = [shard for _, shard in rows.groupby(rng.integers(0, 12, 3000))]
-    assert_frame_equal(condensing.condensed(visit_batches(shards, Reading())), whole)
+    assert_frame_equal(condensing.condensed(visit_batches(shards, ReadOptions())), whole)
 
     def summary(table):
         timed = table.assign(time=table["time"].fillna(pd.Timestamp(0)))
         return timed.groupby(pair, observed=True).agg({"count": "sum", "time": ["min", "max"]}).to_numpy().tolist()
 
-    assert summary(whole) == summary(read_visits(rows, Reading()))
+    assert summary(whole) == summary(read_visits(rows, ReadOptions()))
     assert whole.groupby(pair, observed=True).size().max() == condensing.MOST_TIMES
 
 
 def test_a_rehearsal_never_sees_what_it_must_find(town):
-    data = assemble(read_visits(town.visits, Reading()), town.places, town.friends)
+    data = assemble(read_visits(town.visits, ReadOptions()), town.places, town.friends)
     log, pupils = data.log(), np.arange(0, 400, 2)
     exam = hide(data, log, pupils, np.random.default_rng(0))
     assert exam.areas and not exam.hidden.lengths()[1::2].any()

@@ -10,8 +10,8 @@ from pandas.testing import assert_frame_equal
 import placelore
 from placelore import runtime
 from placelore.errors import InputError, UnknownIdError, UnsupportedError
-from placelore.guide.categories import is_home, matching
 from placelore.spatial.sphere import haversine_km
+from placelore.text.kinds import is_home, matching
 
 USERS = [f"u{number}" for number in range(40)]
 

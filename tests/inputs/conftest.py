@@ -1,11 +1,11 @@
 import pytest
 
-from placelore.inputs.context import Reading
+from placelore.inputs.options import ReadOptions
 
 
 @pytest.fixture
 def reading():
-    return Reading()
+    return ReadOptions()
 
 
 @pytest.fixture

@@ -9,16 +9,16 @@ import pytest
 import shapely
 
 from placelore.errors import InputError
-from placelore.inputs import times
-from placelore.inputs.context import Reading
-from placelore.inputs.places import read_places
-from placelore.inputs.targets import read_targets
-from placelore.inputs.texts import read_texts
-from placelore.inputs.visits import read_visits
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing import times
+from placelore.inputs.tables.places import read_places
+from placelore.inputs.tables.targets import read_targets
+from placelore.inputs.tables.texts import read_texts
+from placelore.inputs.tables.visits import read_visits
 
 
 def visits(reading=None, **columns):
-    return read_visits(pd.DataFrame({"user_id": "u", "place_id": "p", **columns}), reading or Reading())
+    return read_visits(pd.DataFrame({"user_id": "u", "place_id": "p", **columns}), reading or ReadOptions())
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_rounded_ids_are_refused(given):
 
 
 def values(cells):
-    return read_targets(pd.DataFrame({"id": "a", "v": cells}), Reading(), "v")["value"].tolist()
+    return read_targets(pd.DataFrame({"id": "a", "v": cells}), ReadOptions(), "v")["value"].tolist()
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_a_point_may_group_thousands_among_semicolons(write, reading):
 
 
 def position(reading=None, **columns):
-    return read_places(pd.DataFrame(columns), reading or Reading())[["lat", "lon"]].to_numpy().ravel().tolist()
+    return read_places(pd.DataFrame(columns), reading or ReadOptions())[["lat", "lon"]].to_numpy().ravel().tolist()
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_impossible_coordinates(columns, message):
 
 
 def test_crs_applies_only_to_what_cannot_be_degrees():
-    mercator = Reading(crs="EPSG:3857")
+    mercator = ReadOptions(crs="EPSG:3857")
     assert position(mercator, x=[1113194.908, 0], y=[1118889.975, 0]) == pytest.approx([10, 10])
     assert position(mercator, lat=[40.0], lon=[-73.0]) == [40, -73]
 
@@ -184,7 +184,7 @@ def test_a_spreadsheets_day_numbers(columns, expected):
 @pytest.mark.parametrize("cell", ["40.7, -74.01", "(40.7,-74.01)"])
 def test_both_coordinates_in_one_cell(cell):
     for header, mapped in (("Lat/Lng", {}), ("where", {"places.geometry": "where"})):
-        places = read_places(pd.DataFrame({header: [cell]}), Reading(mapped))
+        places = read_places(pd.DataFrame({header: [cell]}), ReadOptions(mapped))
         assert places[["lat", "lon"]].to_numpy().tolist() == [[40.7, -74.01]]
 
 
@@ -199,7 +199,7 @@ def test_date_and_time_in_two_columns():
 
 def test_day_or_month_first():
     assert visits(time=["01/02/2024", "13/02/2024"])["time"].dt.month.tolist() == [2, 2]
-    assert visits(Reading(date_order="mdy"), time=["01/02/2024"])["time"][0].month == 1
+    assert visits(ReadOptions(date_order="mdy"), time=["01/02/2024"])["time"][0].month == 1
     with pytest.raises(InputError, match="--date-order dmy or mdy"):
         visits(time=["01/02/2024"])
     with pytest.raises(InputError, match=r"row 1.*not a date in the order dmy"):

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from placelore.errors import InputError
-from placelore.inputs.places import read_places
-from placelore.inputs.regions import read_regions
-from placelore.inputs.texts import read_texts
+from placelore.inputs.tables.places import read_places
+from placelore.inputs.tables.regions import read_regions
+from placelore.inputs.tables.texts import read_texts
 
 
 def city(lat, lon, spread=0.05):

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 from placelore.errors import InputError
-from placelore.inputs import delimited, textfiles
-from placelore.inputs.context import Reading
-from placelore.inputs.places import read_places
-from placelore.inputs.texts import read_texts
+from placelore.inputs.formats import delimited, textfiles
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.tables.places import read_places
+from placelore.inputs.tables.texts import read_texts
 
 CLEAN = (
     "place_id,lat,lon,name\n007,40.5,-73.25,Café d’Or €5\nNA,40.75,-73.5,'Round Midnight'\n#9,41.0,-74.0,12\" pizza\n"
@@ -29,7 +29,7 @@ EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
 def rows(source, **options):
-    return read_places(source, Reading(**options))[HEADER].to_numpy().tolist()
+    return read_places(source, ReadOptions(**options))[HEADER].to_numpy().tolist()
 
 
 SAVED = {
@@ -159,12 +159,12 @@ def test_tsv_may_hold_bare_quotes(write, reading):
 
 def test_headers(write):
     path = write("id,place_id,x,y,lat,lon,type,top_category,label\n1,p,5,6,40,-73,a,b,c\n")
-    assert read_places(path, Reading()).iloc[0].tolist() == ["p", 40, -73, "", "a", ""]
-    mapped = Reading({"places.category": "Label", "places.place_id": "id"})
+    assert read_places(path, ReadOptions()).iloc[0].tolist() == ["p", 40, -73, "", "a", ""]
+    mapped = ReadOptions({"places.category": "Label", "places.place_id": "id"})
     assert read_places(path, mapped, extra=["top_category"]).iloc[0].tolist() == ["1", 40, -73, "", "c", "", "b"]
-    assert read_places(path, Reading({"places.category": ""}))["category"].tolist() == [""]
+    assert read_places(path, ReadOptions({"places.category": ""}))["category"].tolist() == [""]
     with pytest.raises(InputError, match=r"no column 'lable'\. Did you mean 'label'"):
-        read_places(path, Reading({"places.category": "lable"}))
+        read_places(path, ReadOptions({"places.category": "lable"}))
 
 
 def workbook(path, **sheets):
@@ -201,7 +201,7 @@ def test_limits(tmp_path, write, monkeypatch):
         rows(write(json.dumps({"lat": 1, "lon": 2} | dict.fromkeys(map(str, range(20_000)))), "wide.jsonl"))
     with zipfile.ZipFile(tmp_path / "big.zip", "w") as archive:
         archive.writestr("a.shp", bytes(2000))
-    monkeypatch.setattr("placelore.inputs.mapfiles.MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("placelore.inputs.formats.mapfiles.MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="limit for a zip"):
         rows(tmp_path / "big.zip")
     monkeypatch.setattr(textfiles, "MAX_ROW_BYTES", 100)

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from placelore.errors import InputError
-from placelore.inputs import geojson, mapfiles
-from placelore.inputs.regions import read_regions
+from placelore.inputs.formats import geojson, mapfiles
+from placelore.inputs.tables.regions import read_regions
 
 number = st.integers(-80, 80) | st.floats(-80, 80, allow_subnormal=False).map(lambda x: x + 0.0)
 ring = st.lists(st.tuples(number, number), min_size=2, max_size=5).map(lambda points: [*points, points[0]])

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from placelore.errors import InputError
-from placelore.inputs.osm_tags import describe
-from placelore.inputs.places import read_places
-from placelore.inputs.regions import read_regions
+from placelore.inputs.publishers.osm_tags import describe
+from placelore.inputs.tables.places import read_places
+from placelore.inputs.tables.regions import read_regions
 from placelore.spatial import grid
 
 WORDS = ["place_id", "name", "category", "description"]
@@ -31,7 +31,7 @@ def test_an_extract(write, reading):
         ["n4", "Töölö", "restaurant", "thai, sea food"],
         ["w4", "", "museum", ""],
     ]
-    assert (reading.accounts[0].read, reading.accounts[0].used) == (4, 2)
+    assert (reading.reports[0].read, reading.reports[0].used) == (4, 2)
     regions = read_regions(path, reading)
     assert (regions["id"].tolist(), regions["geometry"][0].area) == (["city/Kamppi"], 0.5)
 
@@ -103,7 +103,7 @@ def test_overture(tmp_path, reading, kinds, description, form):
     places = read_places(source, reading)
     assert places[WORDS].to_numpy().tolist() == [["a", "Joe's", "pizza restaurant|bar", description], ["c", "", "", ""]]
     assert places["lat"].tolist() == [1, 1]
-    assert (reading.accounts[0].read, reading.accounts[0].left_out) == (3, {"closed": 1})
+    assert (reading.reports[0].read, reading.reports[0].left_out) == (3, {"closed": 1})
 
 
 @pytest.mark.parametrize("form", ["parquet", "csv"])

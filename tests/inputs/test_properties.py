@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 
 from placelore import outputs
 from placelore.errors import InputError
-from placelore.inputs import delimited
-from placelore.inputs.context import Reading
-from placelore.inputs.places import read_places
-from placelore.inputs.regions import read_regions
-from placelore.inputs.sheets import WHOLE
-from placelore.inputs.texts import read_texts
-from placelore.inputs.visits import read_visits
+from placelore.inputs.formats import delimited
+from placelore.inputs.formats.sheets import WHOLE
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.tables.places import read_places
+from placelore.inputs.tables.regions import read_regions
+from placelore.inputs.tables.texts import read_texts
+from placelore.inputs.tables.visits import read_visits
 from placelore.spatial import adjacency, join
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
@@ -35,7 +35,7 @@ def folder(tmp_path_factory):
 @given(st.lists(awkward, min_size=1, max_size=8), st.sampled_from(outputs.TABLE_SUFFIXES))
 def test_ids_survive_an_export(folder, ids, suffix):
     outputs.write_table(pd.DataFrame({"user_id": ids, "place_id": ids[::-1]}), folder / f"visits{suffix}")
-    visits = read_visits(folder / f"visits{suffix}", Reading())
+    visits = read_visits(folder / f"visits{suffix}", ReadOptions())
     assert (visits["user_id"].tolist(), visits["place_id"].tolist()) == (ids, ids[::-1])
 
 
@@ -45,10 +45,10 @@ def test_every_text_is_used_or_counted(folder, texts, separator):
     texts = [*texts, "last"]
     frame = pd.DataFrame({"lat": 1.5, "text": texts, "lon": 2.5})
     frame.to_csv(folder / "texts.csv", sep=separator, index=False, lineterminator="\r\n")
-    reading = Reading()
+    reading = ReadOptions()
     read = pd.concat(read_texts(folder / "texts.csv", reading))["text"].tolist()
     assert read == [text.strip() for text in texts if text.strip()]
-    assert (reading.accounts[0].read, reading.accounts[0].used) == (len(texts), len(read))
+    assert (reading.reports[0].read, reading.reports[0].used) == (len(texts), len(read))
 
 
 @settings(seeded, max_examples=150)
@@ -56,7 +56,7 @@ def test_every_text_is_used_or_counted(folder, texts, separator):
 def test_any_cells_give_rows_or_a_message(folder, cells):
     (folder / "fuzz.csv").write_text("text,lat,lon,time\nx,1,2,\ny,{},{},{}\n".format(*cells), encoding="utf-8")
     try:
-        texts = pd.concat(read_texts(folder / "fuzz.csv", Reading()))
+        texts = pd.concat(read_texts(folder / "fuzz.csv", ReadOptions()))
     except InputError as error:
         assert "fuzz.csv" in str(error)
     else:
@@ -64,7 +64,7 @@ def test_any_cells_give_rows_or_a_message(folder, cells):
 
 
 def graph(regions, places):
-    regions, places = read_regions(regions, Reading()), read_places(places, Reading())
+    regions, places = read_regions(regions, ReadOptions()), read_places(places, ReadOptions())
     ids, names = regions["id"].to_numpy(), places["place_id"].to_numpy()
     i, j = join.points_in(places["lat"], places["lon"], regions["geometry"], regions["layer"]).nonzero()
     a, b = adjacency.neighbours(regions["geometry"]).nonzero()

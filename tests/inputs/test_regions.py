@@ -9,8 +9,8 @@ import pytest
 import shapely
 
 from placelore.errors import InputError
-from placelore.inputs.context import Reading
-from placelore.inputs.regions import read_regions
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.tables.regions import read_regions
 from placelore.spatial.shapes import area_km2
 
 
@@ -20,7 +20,7 @@ def squares(**columns):
 
 
 def ids(source, **options):
-    return [name.split("/", 1)[1] for name in read_regions(source, Reading(**options))["id"]]
+    return [name.split("/", 1)[1] for name in read_regions(source, ReadOptions(**options))["id"]]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_choice_of_id(columns, expected):
 
 def test_region_id_option():
     layers = {"a": squares(id=["x"], code=["1"], ref=["2"]), "b": squares(id=["y"], ref=["3"]), "c": squares(id=["z"])}
-    assert read_regions(layers, Reading(region_id=["Code", "ref"]))["id"].tolist() == ["a/1", "b/3", "c/z"]
+    assert read_regions(layers, ReadOptions(region_id=["Code", "ref"]))["id"].tolist() == ["a/1", "b/3", "c/z"]
     for source in (layers, layers["a"]):
         with pytest.raises(InputError, match=r"--region-id.*'cdoe'"):
             ids(source, region_id=["cdoe"])
@@ -79,7 +79,7 @@ def test_odd_shapes(reading):
     assert shapely.is_valid(geometry).all()
     assert not shapely.has_z(geometry).any()
     assert set(shapely.get_type_id(geometry)) == {3, 6}
-    assert list(reading.accounts[0].left_out.values()) == [2, 2]
+    assert list(reading.reports[0].left_out.values()) == [2, 2]
 
 
 def test_circles_and_rectangles(write, reading):
@@ -120,7 +120,7 @@ def test_shapefiles(tmp_path, reading):
     (tmp_path / "a.prj").unlink()
     with pytest.raises(InputError, match=r"\.prj file is missing.*--crs"):
         ids(tmp_path / "a.shp")
-    assert read_regions(tmp_path / "a.shp", Reading(crs="EPSG:3857"))["geometry"][0].bounds == pytest.approx(
+    assert read_regions(tmp_path / "a.shp", ReadOptions(crs="EPSG:3857"))["geometry"][0].bounds == pytest.approx(
         (0, 40, 1, 41)
     )
     (tmp_path / "a.dbf").unlink()
@@ -192,7 +192,7 @@ def test_new_york(shared_data, reading):
         shared_data / "manhattan-180/regions.geojson",
     ]
     regions = read_regions(folders, reading)
-    chosen = {note[9:] for account in reading.accounts for note in account.notes if note.startswith("ids from")}
+    chosen = {note[9:] for account in reading.reports for note in account.notes if note.startswith("ids from")}
     assert chosen == {
         *("BoroCode", "CounDist", "BoroCD", "CongDist", "FireBN", "FireDiv", "HCentDist", "BoroCode and MuniCourt"),
         *("Precinct", "SchoolDist", "AssemDist", "StSenDist", "NTACode", "BoroCT2010", "region_id", "row numbers"),

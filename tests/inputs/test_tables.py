@@ -8,17 +8,18 @@ import pandas as pd
 import pytest
 
 from placelore.errors import InputError
-from placelore.inputs import context
-from placelore.inputs.categories import read_categories
-from placelore.inputs.context import Reading
-from placelore.inputs.edges import read_edges
-from placelore.inputs.friends import read_friends
-from placelore.inputs.places import read_places
-from placelore.inputs.points import read_points
-from placelore.inputs.ratings import read_ratings
-from placelore.inputs.targets import read_targets
-from placelore.inputs.texts import read_texts
-from placelore.inputs.visits import join_visits, read_visits, visit_batches
+from placelore.inputs import sources
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import describe as describe_inputs
+from placelore.inputs.tables.categories import read_categories
+from placelore.inputs.tables.edges import read_edges
+from placelore.inputs.tables.friends import read_friends
+from placelore.inputs.tables.places import read_places
+from placelore.inputs.tables.points import read_points
+from placelore.inputs.tables.ratings import read_ratings
+from placelore.inputs.tables.targets import read_targets
+from placelore.inputs.tables.texts import read_texts
+from placelore.inputs.tables.visits import join_visits, read_visits, visit_batches
 
 
 def test_several_categories_in_a_cell(reading):
@@ -31,7 +32,7 @@ def test_rows_of_one_place_are_pooled(write, reading):
     places = read_places(write("id,lat,lon,category,name\na,1,2,Pub,\nb,3,4,,\na,1,2,Bar,Joe\n"), reading)
     assert places.to_numpy().tolist() == [["a", 1, 2, "Joe", "Bar|Pub", ""], ["b", 3, 4, "", "", ""]]
     assert (places.dtypes == ["str", float, float, "str", "str", "str"]).all()
-    assert reading.accounts[0].left_out == {"repeats a place": 1}
+    assert reading.reports[0].left_out == {"repeats a place": 1}
 
 
 def test_one_id_in_two_places_is_refused(write, reading):
@@ -59,7 +60,7 @@ def test_texts_and_their_account(write, reading):
     assert batch[["text", "place_id"]].to_numpy().tolist() == [["a", ""], ["b", "p"], ["c", "q"]]
     assert batch["lat"].isna().tolist() == [False, True, True]
     reading.leave_out("texts", "outside every region", 1)
-    assert context.describe(json.loads(json.dumps(reading.summary()))).splitlines() == [
+    assert describe_inputs(json.loads(json.dumps(reading.summary()))).splitlines() == [
         "texts, posts.csv: 7 read, 2 used",
         "  1 left out: blank",
         "  1 left out: no text",
@@ -140,7 +141,7 @@ def test_points_keep_the_users_table(write, tmp_path, reading):
 )
 def test_wrong_options(options):
     with pytest.raises(InputError, match=r"^--(map|timezone|crs)"):
-        Reading(**options)
+        ReadOptions(**options)
 
 
 def test_sources(write, tmp_path):
@@ -148,13 +149,13 @@ def test_sources(write, tmp_path):
     table = write("x", "c.dbf")
     for name in ("SOURCE.txt", ".hidden.csv", "~$lock.xlsx"):
         write("x", name)
-    assert context.expand(tmp_path) == context.expand([f"{tmp_path}/[abc].*", b]) == [a, b, shape]
-    assert context.paths(None, shape, pd.DataFrame()) == [shape, table]
+    assert sources.expand(tmp_path) == sources.expand([f"{tmp_path}/[abc].*", b]) == [a, b, shape]
+    assert sources.paths(None, shape, pd.DataFrame()) == [shape, table]
     with pytest.raises(InputError, match="Did you mean 'a"):
-        context.expand(tmp_path / "a.cvs")
+        sources.expand(tmp_path / "a.cvs")
 
 
 def test_digest_follows_the_content(write):
-    assert context.digest(write("x", "a.csv")) == context.digest(write("x", "b.csv")) != context.digest(write("y"))
+    assert sources.digest(write("x", "a.csv")) == sources.digest(write("x", "b.csv")) != sources.digest(write("y"))
     frame = pd.DataFrame({"a": [1, 2], "b": [["x"], {"y": 1}], "c": pd.period_range("2024", periods=2, freq="D")})
-    assert context.digest(frame) == context.digest(frame.copy()) != context.digest(frame.assign(a=[1, 3]))
+    assert sources.digest(frame) == sources.digest(frame.copy()) != sources.digest(frame.assign(a=[1, 3]))

@@ -55,8 +55,8 @@ def test_holes_islands_and_overlaps_survive():
 
 
 def test_a_shore_that_crosses_itself_when_simplified_keeps_its_land(shared_data):
-    from placelore.inputs.context import Reading
-    from placelore.inputs.regions import read_regions
+    from placelore.inputs.options import ReadOptions
+    from placelore.inputs.tables.regions import read_regions
 
-    boroughs = read_regions(shared_data / "nyc" / "regions" / "boroughs.geojson", Reading())["geometry"].to_numpy()
+    boroughs = read_regions(shared_data / "nyc" / "regions" / "boroughs.geojson", ReadOptions())["geometry"].to_numpy()
     assert shapely.contains_xy(redrawn(boroughs), -73.892008, 40.776165).any()

@@ -8,7 +8,9 @@ import pandas as pd
 from placelore import outputs, runtime
 from placelore.atlas import model
 from placelore.atlas.periods import parse as parse_periods
-from placelore.inputs.context import Reading, Source, describe
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import describe
+from placelore.inputs.sources import Source
 
 
 class Atlas(model.Atlas):
@@ -21,9 +23,9 @@ class Atlas(model.Atlas):
     def infer(self, regions: Source, *, quiet: bool = False, **options: Any) -> Self:
         """A new atlas that has these polygons too, without training. The other regions stay as they are."""
         from placelore.atlas.inference import infer
-        from placelore.inputs.regions import read_regions
+        from placelore.inputs.tables.regions import read_regions
 
-        reading = Reading(**options)
+        reading = ReadOptions(**options)
         with runtime.job(None, quiet):
             store = infer(self.store, read_regions(regions, reading))
             empty = int((store["region_counts"]["evidence"][len(self.store["regions"]) :] == 0).sum())
@@ -42,7 +44,7 @@ class Atlas(model.Atlas):
 
         with runtime.job(threads, quiet):
             inputs = training.Inputs(regions, places, texts, edges, visits)
-            return type(self)(training.update(self.store, inputs, Reading(**options), seed, dask))
+            return type(self)(training.update(self.store, inputs, ReadOptions(**options), seed, dask))
 
     def annotate(
         self, points: Source, *, radius_m: float = 400, layer: str | None = None, categories: model.Categories = None,
@@ -53,7 +55,7 @@ class Atlas(model.Atlas):
 
         with runtime.job(None, quiet):
             return annotate(
-                self.view(period), points, Reading(**options), radius_m, layer, model.own_lexicon(categories)
+                self.view(period), points, ReadOptions(**options), radius_m, layer, model.own_lexicon(categories)
             )
 
     def sites(
@@ -70,7 +72,10 @@ class Atlas(model.Atlas):
 
         with runtime.job(None, quiet):
             return sites(
-                self.view(period), Brief(category, candidates, own, success, column, radius_m), k, Reading(**options)
+                self.view(period),
+                Brief(category, candidates, own, success, column, radius_m),
+                k,
+                ReadOptions(**options),
             )
 
     def predict(
@@ -92,7 +97,7 @@ class Atlas(model.Atlas):
         from placelore.atlas.prediction import predict
 
         with runtime.job(None, quiet):
-            return predict(self.view(period), targets, column, list(covariates), layer, seed, Reading(**options))
+            return predict(self.view(period), targets, column, list(covariates), layer, seed, ReadOptions(**options))
 
     def clusters(
         self, k: int | None = None, *, layer: str | None = None, period: str | None = None, seed: int = 0
@@ -143,7 +148,7 @@ def embed(
     """
     from placelore.atlas import training
 
-    reading = Reading(columns or {}, region_id, timezone, date_order, crs)
+    reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
     recipe = training.Recipe(
         method, settings if dim is None else {**settings, "dim": dim}, seed, parse_periods(periods)
     )

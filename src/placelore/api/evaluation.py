@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from placelore import runtime
-from placelore.inputs.context import Reading, Source, describe, paths
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import describe
+from placelore.inputs.sources import Source, paths
 from placelore.outputs import PathLike
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ def evaluate_atlas(
     files = paths(regions, places, texts, edges, visits, popularity, ratings)
     if output is not None:
         report.prepare(output)
-    reading = Reading(**options)
+    reading = ReadOptions(**options)
     names = methods.replace(" ", "").split(",") if isinstance(methods, str) else methods
     plan = Plan(names, label, popularity, popularity_column, ratings, list(landmarks), full, grid, dim, seed, dask)
     with runtime.job(threads, quiet):

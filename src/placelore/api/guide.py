@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from placelore import runtime
 from placelore.guide import model
 from placelore.guide.methods import settings_for
-from placelore.inputs.context import Reading, Source, describe, paths
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import describe
+from placelore.inputs.sources import Source, paths
 from placelore.outputs import PathLike, check_target
 from placelore.settings import checked
 
@@ -61,7 +63,7 @@ def fit(
         **settings: The method's hyper-parameters.
     """
     chosen, seed = settings_for(method, {"dim": dim, **settings}), _seed(seed)
-    reading = Reading(columns or {}, timezone=timezone, date_order=date_order, crs=crs)
+    reading = ReadOptions(columns or {}, timezone=timezone, date_order=date_order, crs=crs)
     from placelore.guide.training import fitting
 
     with runtime.job(threads, quiet):
@@ -96,14 +98,14 @@ def evaluate_guide(
     from placelore.experiments import report
     from placelore.experiments.guide.study import Plan, study
     from placelore.guide.training import fitting
-    from placelore.inputs.visits import read_visits
+    from placelore.inputs.tables.visits import read_visits
 
     plan = Plan.of(methods, split, test is not None, k, full, dim, _seed(seed))
-    reading = Reading(columns or {}, timezone=timezone, date_order=date_order, crs=crs)
+    reading = ReadOptions(columns or {}, timezone=timezone, date_order=date_order, crs=crs)
     runtime.optional("matplotlib", "plots") if output is None else report.prepare(output)
     with runtime.job(threads, quiet):
         data = fitting.read_data(visits, places, friends, atlas, reading)
-        testing = Reading(columns or {}, timezone=timezone, date_order=date_order)
+        testing = ReadOptions(columns or {}, timezone=timezone, date_order=date_order)
         result = study(data, None if test is None else read_visits(test, testing), plan, dask, testing)
         runtime.say(describe(reading.summary() + [entry | {"table": "test"} for entry in testing.summary()]))
         if output is not None:

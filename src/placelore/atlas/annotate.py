@@ -10,12 +10,14 @@ from placelore.atlas import ids, pooling, profiles
 from placelore.atlas.lexicon import Lexicon
 from placelore.atlas.view import View
 from placelore.errors import InputError
-from placelore.inputs.context import Reading, Source, describe
-from placelore.inputs.points import read_points
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import describe
+from placelore.inputs.sources import Source
+from placelore.inputs.tables.points import read_points
 
 
 def annotate(
-    view: View, source: Source, reading: Reading, radius_m: float, layer: str | None, own: Lexicon | None
+    view: View, source: Source, reading: ReadOptions, radius_m: float, layer: str | None, own: Lexicon | None
 ) -> pd.DataFrame:
     """Every row and column comes back. A row with no position, or nothing near it, has blank scores."""
     view.need_pooled("score the surroundings of points")

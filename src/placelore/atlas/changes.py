@@ -7,7 +7,7 @@ from scipy import sparse
 from placelore.atlas.city import City
 from placelore.atlas.pooling import THIN
 from placelore.atlas.reasons import Reasons
-from placelore.text.weights import matrix_of, row_numbers, scaled, telling, unit, with_values
+from placelore.linalg import matrix_of, row_numbers, scaled, telling, unit, with_values
 
 _EXPLAINED = 20
 

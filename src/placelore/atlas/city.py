@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from placelore.linalg import grouping, matrix_of, row_numbers, scaled, with_values
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 from placelore.storage import Part, Store
-from placelore.text.weights import grouping, matrix_of, row_numbers, scaled, with_values
 
 # Each sparse matrix is saved as a table of row, column and value. These tables number its rows and columns.
 MATRICES = {

@@ -6,8 +6,8 @@ import pandas as pd
 from placelore.atlas import ids, reasons
 from placelore.atlas.view import View
 from placelore.errors import InputError
+from placelore.linalg import grouping, scaled, telling, unit
 from placelore.settings import checked
-from placelore.text.weights import grouping, scaled, telling, unit
 
 MAX_CLUSTERS = 100
 _USUAL_MOST = 8

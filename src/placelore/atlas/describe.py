@@ -6,8 +6,8 @@ from scipy import sparse
 from placelore.atlas import features, pooling, votes
 from placelore.atlas.city import City
 from placelore.atlas.pooling import Pool
+from placelore.linalg import scaled, unit
 from placelore.storage import Part
-from placelore.text.weights import scaled, unit
 
 CHARACTER = {"kinds": 1.0, "words": 1.0}  # What likeness rests on: the mix of kinds, and words that are no local names.
 _LINKS = 0.5  # What extra edges add to a vector of length one.

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import sparse
 
 from placelore.atlas.pooling import Pool, dense
+from placelore.linalg import matrix_of, scaled, unit
 from placelore.storage import Part, Store
-from placelore.text.weights import matrix_of, scaled, unit
 
 _SCALES_KM = (0.3, 0.7, 2.0, 5.0)
 _DAY_PARTS = np.repeat([0, 1, 2, 3, 4, 0], [5, 5, 4, 4, 4, 2])

@@ -13,11 +13,13 @@ from placelore.atlas import growth, tally
 from placelore.atlas.city import City
 from placelore.atlas.naming import GRID_LAYER
 from placelore.errors import InputError
-from placelore.inputs.context import Account, Item, Reading, Source, digest, expand
-from placelore.inputs.places import read_places
-from placelore.inputs.regions import read_regions
-from placelore.inputs.texts import read_texts
-from placelore.inputs.times import timezone_at
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing.times import timezone_at
+from placelore.inputs.report import InputReport
+from placelore.inputs.sources import Item, Source, digest, expand
+from placelore.inputs.tables.places import read_places
+from placelore.inputs.tables.regions import read_regions
+from placelore.inputs.tables.texts import read_texts
 from placelore.spatial import grid as grids
 from placelore.spatial.sphere import centre
 
@@ -31,7 +33,7 @@ class Inputs:
     visits: Source | None = None
 
 
-def unseen(source: Source | None, table: str, city: City, reading: Reading) -> list[Item]:
+def unseen(source: Source | None, table: str, city: City, reading: ReadOptions) -> list[Item]:
     """The files and frames whose content the city has not had yet."""
     seen = {entry["digest"] for entry in city.store.manifest["inputs"] if entry["table"] == table}
     items, fresh = [] if source is None else expand(source), []
@@ -39,14 +41,14 @@ def unseen(source: Source | None, table: str, city: City, reading: Reading) -> l
         mark = digest(item) if seen or len(items) > 1 else ""
         if mark in seen:
             name = "a DataFrame" if isinstance(item, pd.DataFrame) else item.name
-            reading.accounts.append(Account(table, name, mark, notes=["seen before, so it is not counted again"]))
+            reading.reports.append(InputReport(table, name, mark, notes=["seen before, so it is not counted again"]))
         else:
             seen.add(mark)
             fresh.append(item)
     return fresh
 
 
-def gather(city: City, inputs: Inputs, reading: Reading, grid: str | None = None, dask: str | None = None) -> City:
+def gather(city: City, inputs: Inputs, reading: ReadOptions, grid: str | None = None, dask: str | None = None) -> City:
     """The city with the regions, places and texts of the inputs. With no regions at all, it lays a grid."""
     resolution = grids.parse(grid) if grid else city.store.manifest.get("grid")
     with runtime.progress("Reading"):
@@ -99,7 +101,9 @@ def _middle(city: City) -> tuple[float, float]:
     return lat[typical], lon[typical]
 
 
-def _count(setting: tally.Setting, items: list[Item], reading: Reading, spread: cluster.Spread | None) -> tally.Tally:
+def _count(
+    setting: tally.Setting, items: list[Item], reading: ReadOptions, spread: cluster.Spread | None
+) -> tally.Tally:
     if not items:
         return tally.total(setting, [])
     with runtime.progress("Counting texts") as advance:
@@ -112,7 +116,9 @@ def _count(setting: tally.Setting, items: list[Item], reading: Reading, spread: 
     return counted
 
 
-def _count_here(setting: tally.Setting, items: list[Item], reading: Reading, advance: runtime.Advance) -> tally.Tally:
+def _count_here(
+    setting: tally.Setting, items: list[Item], reading: ReadOptions, advance: runtime.Advance
+) -> tally.Tally:
     batches = read_texts(items, reading)
 
     def tallies() -> Iterator[tally.Tally]:
@@ -124,18 +130,18 @@ def _count_here(setting: tally.Setting, items: list[Item], reading: Reading, adv
 
 
 def _count_there(
-    setting: tally.Setting, items: list[Item], reading: Reading, advance: runtime.Advance, spread: cluster.Spread
+    setting: tally.Setting, items: list[Item], reading: ReadOptions, advance: runtime.Advance, spread: cluster.Spread
 ) -> Iterator[tally.Tally]:
     shards = [item if isinstance(item, pd.DataFrame) else item.resolve() for item in items]
-    for counted, accounts in spread(_count_shard, shards, (setting, replace(reading, accounts=[]))):
-        reading.accounts += accounts
+    for counted, accounts in spread(_count_shard, shards, (setting, replace(reading, reports=[]))):
+        reading.reports += accounts
         advance(counted.slot_texts.sum())
         yield counted
 
 
-def _count_shard(shared: tuple[tally.Setting, Reading], item: Item) -> tuple[tally.Tally, list[Account]]:
-    reading = replace(shared[1], accounts=[])
-    return _count_here(shared[0], [item], reading, lambda rows: None), reading.accounts
+def _count_shard(shared: tuple[tally.Setting, ReadOptions], item: Item) -> tuple[tally.Tally, list[InputReport]]:
+    reading = replace(shared[1], reports=[])
+    return _count_here(shared[0], [item], reading, lambda rows: None), reading.reports
 
 
 def _grid(points: pd.DataFrame, resolution: int, city: City) -> pd.DataFrame:
@@ -146,7 +152,9 @@ def _grid(points: pd.DataFrame, resolution: int, city: City) -> pd.DataFrame:
     return table[~ids.isin(city.regions["id"])]
 
 
-def _account_outside(city: City, table: str, rows: int, outside: int, points: pd.DataFrame, reading: Reading) -> None:
+def _account_outside(
+    city: City, table: str, rows: int, outside: int, points: pd.DataFrame, reading: ReadOptions
+) -> None:
     """Rows outside every region stay, for their words and for regions that come later. None inside is a mistake."""
     if outside == rows:
         here, there = centre(points["lat"], points["lon"]), centre(city.regions["lat"], city.regions["lon"])

@@ -9,11 +9,11 @@ from scipy import sparse
 from placelore import cluster
 from placelore.atlas.city import City
 from placelore.atlas.tally import FINE, MIN_TEXTS, Tally, moved
+from placelore.linalg import grouping, matrix_of, row_numbers, scaled
 from placelore.spatial import adjacency, grid, shapes
 from placelore.spatial.join import points_in
 from placelore.text.bags import bags
 from placelore.text.tokens import fold, scrub
-from placelore.text.weights import grouping, matrix_of, row_numbers, scaled
 
 _BY_REGION = 8  # Down to this resolution, sparse cells merge only with cells that lie in the same regions.
 _COARSEST = 5

@@ -9,9 +9,9 @@ from placelore.atlas.city import City
 from placelore.atlas.describe import describe, document_vectors
 from placelore.atlas.pooling import Areas, Pool
 from placelore.errors import InputError, UnsupportedError
+from placelore.linalg import idf, shares, unit, with_values
 from placelore.spatial import adjacency
 from placelore.storage import Part, Store
-from placelore.text.weights import idf, shares, unit, with_values
 
 
 def infer(store: Store, regions: pd.DataFrame) -> Store:

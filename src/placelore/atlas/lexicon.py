@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from placelore.linalg import matrix_of
 from placelore.text.tokens import singular, tokens
-from placelore.text.weights import matrix_of
 
 _WEAK, _LEADING = 0.25, 40.0
 _LATER = 6.0  # English puts the head of a phrase last: a hotel bar is a bar.

@@ -8,14 +8,14 @@ from placelore.atlas.gathering import Inputs, unseen
 from placelore.atlas.ids import region_rows
 from placelore.atlas.methods.job import Link
 from placelore.errors import InputError
-from placelore.inputs.context import Reading
-from placelore.inputs.edges import read_edges
-from placelore.inputs.visits import read_visits
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.tables.edges import read_edges
+from placelore.inputs.tables.visits import read_visits
+from placelore.linalg import matrix_of
 from placelore.text.tokens import fold
-from placelore.text.weights import matrix_of
 
 
-def read_links(city: City, inputs: Inputs, reading: Reading) -> list[Link]:
+def read_links(city: City, inputs: Inputs, reading: ReadOptions) -> list[Link]:
     """One link for the visits, and one for each edge table."""
     links = []
     if fresh := unseen(inputs.visits, "visits", city, reading):
@@ -66,7 +66,7 @@ def _link(
     target: tuple[str, np.ndarray, int],
     weights: np.ndarray,
     table: str,
-    reading: Reading,
+    reading: ReadOptions,
 ) -> Link:
     known = (source[1] >= 0) & (target[1] >= 0)
     reading.leave_out(table, "an id that is not in the atlas", int((~known).sum()))

@@ -13,10 +13,11 @@ from placelore.atlas import export, ids, profiles, search, similar
 from placelore.atlas.lexicon import Lexicon
 from placelore.atlas.view import View
 from placelore.errors import InputError, ModelFileError, UnsupportedError
-from placelore.inputs.context import Reading, Source
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.sources import Source
+from placelore.linalg import row_numbers
 from placelore.settings import checked
 from placelore.storage import Store
-from placelore.text.weights import row_numbers
 
 Categories = Source | Mapping[str, Sequence[str] | str] | None
 MAX_RADIUS_M = 100_000
@@ -188,7 +189,7 @@ class Atlas:
 
     def info(self) -> pd.DataFrame:
         """What the atlas holds and how it was made: property, value."""
-        from placelore.inputs.context import describe
+        from placelore.inputs.report import describe
 
         manifest, view = self.store.manifest, self.view()
         layers = view.regions["layer"].value_counts(sort=False)
@@ -239,6 +240,6 @@ def own_lexicon(categories: Categories) -> Lexicon | None:
         return None
     if isinstance(categories, Mapping):
         return Lexicon.from_words(categories)  # type: ignore[arg-type]
-    from placelore.inputs.categories import read_categories
+    from placelore.inputs.tables.categories import read_categories
 
-    return Lexicon.from_words(read_categories(categories, Reading()))
+    return Lexicon.from_words(read_categories(categories, ReadOptions()))

@@ -6,7 +6,7 @@ import pandas as pd
 from placelore.atlas import reasons
 from placelore.atlas.city import City
 from placelore.atlas.surroundings import in_km
-from placelore.text.weights import scaled
+from placelore.linalg import scaled
 
 GRID_LAYER = "h3"
 _NEARBY_KM = 3.0

@@ -13,8 +13,8 @@ from scipy import sparse
 
 from placelore.atlas.city import City
 from placelore.atlas.surroundings import Surroundings, in_km, nearest_city
+from placelore.linalg import grouping, scaled
 from placelore.settings import checked
-from placelore.text.weights import grouping, scaled
 
 THIN = 10.0  # A region with less evidence than this, counted in places, is marked as thin.
 MIN_REGIONS = 8  # Fewer regions than this say little about what is usual, so all the data does.

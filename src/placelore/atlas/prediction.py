@@ -13,8 +13,10 @@ from placelore.atlas import ids
 from placelore.atlas.targets import Subjects, subjects
 from placelore.atlas.view import View
 from placelore.errors import InputError
-from placelore.inputs.context import Reading, Source, describe
-from placelore.inputs.targets import read_targets
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import describe
+from placelore.inputs.sources import Source
+from placelore.inputs.tables.targets import read_targets
 from placelore.metrics import regression
 from placelore.metrics.intervals import bootstrap
 
@@ -102,7 +104,7 @@ def _margins(errors: np.ndarray) -> np.ndarray:
 
 
 def predict(
-    view: View, source: Source, column: str, covariates: list[str], layer: str | None, seed: int, reading: Reading
+    view: View, source: Source, column: str, covariates: list[str], layer: str | None, seed: int, reading: ReadOptions
 ) -> pd.DataFrame:
     """id, actual, predicted, low, high. Known rows are predicted out of fold."""
     rows = subjects(view, read_targets(source, reading, column, covariates), covariates, reading)

@@ -15,8 +15,8 @@ import pandas as pd
 from placelore import runtime
 from placelore.atlas.city import City
 from placelore.errors import InputError
+from placelore.linalg import unit
 from placelore.text.tokens import fold, read_chunk
-from placelore.text.weights import unit
 
 MAX_WORDS = 200_000  # Such files list the commonest words first.
 MAX_WIDTH = 8192

@@ -12,7 +12,7 @@ from placelore.atlas.describe import built_in_profile, kind_categories
 from placelore.atlas.lexicon import Lexicon
 from placelore.atlas.view import View
 from placelore.errors import InputError
-from placelore.text.weights import unit
+from placelore.linalg import unit
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from placelore.atlas.city import City
-from placelore.text.weights import idf, row_numbers, scaled, shares, telling, with_values
+from placelore.linalg import idf, row_numbers, scaled, shares, telling, with_values
 
 _BOILERPLATE = 0.04  # The share of documents past which a word starts to say less.
 _LONG_NAME = 32

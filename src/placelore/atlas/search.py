@@ -11,8 +11,8 @@ from placelore.atlas.city import City
 from placelore.atlas.similar import candidates
 from placelore.atlas.view import View
 from placelore.errors import InputError, did_you_mean
+from placelore.linalg import idf, scaled, unit, with_values
 from placelore.text.tokens import is_unspaced, singular, tokens
-from placelore.text.weights import idf, scaled, unit, with_values
 
 MAX_QUERY_WORDS = 32
 MEANING = 0.15  # The share of a score that comes from the vectors; the rest is from the words themselves.

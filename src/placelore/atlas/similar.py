@@ -7,7 +7,7 @@ from scipy import sparse
 from placelore.atlas import ids
 from placelore.atlas.view import View
 from placelore.errors import InputError
-from placelore.text.weights import unit
+from placelore.linalg import unit
 
 
 def candidates(view: View, kind: str, layer: str | None) -> np.ndarray:

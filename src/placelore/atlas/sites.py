@@ -16,9 +16,11 @@ from placelore.atlas.surroundings import Surroundings, in_km
 from placelore.atlas.targets import locate
 from placelore.atlas.view import View
 from placelore.errors import InputError, did_you_mean
-from placelore.inputs.context import Reading, Source, describe
-from placelore.inputs.points import read_points
-from placelore.inputs.targets import read_targets
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import describe
+from placelore.inputs.sources import Source
+from placelore.inputs.tables.points import read_points
+from placelore.inputs.tables.targets import read_targets
 from placelore.metrics import regression
 from placelore.settings import checked
 from placelore.spatial import grid
@@ -87,7 +89,7 @@ class _Ground:
         return self.places.query_ball_point(points, self.km, return_length=True)
 
 
-def sites(view: View, brief: Brief, k: int, reading: Reading) -> pd.DataFrame:
+def sites(view: View, brief: Brief, k: int, reading: ReadOptions) -> pd.DataFrame:
     """Rank the sites by whichever model does best on places held out of its training, in spatial folds."""
     rivals = of_category(view, brief.category)
     ground = _Ground(view, rivals, checked("radius_m", brief.radius_m, 50, 20_000) / 1000)
@@ -132,7 +134,7 @@ def sites(view: View, brief: Brief, k: int, reading: Reading) -> pd.DataFrame:
     if brief.own is not None:
         shops = read_points(brief.own, reading)[1].dropna(subset="lat")
         table["own_km"] = KDTree(in_km(shops["lat"], shops["lon"])).query(points)[0].round(3)
-    if reading.accounts:
+    if reading.reports:
         runtime.say(describe(reading.summary()))
     table.attrs |= {"notes": [note], "back_test": tested}
     return table
@@ -162,7 +164,7 @@ def _cells(view: View) -> pd.DataFrame:
     )
 
 
-def _candidates(view: View, source: Source, reading: Reading, ground: _Ground) -> pd.DataFrame:
+def _candidates(view: View, source: Source, reading: ReadOptions, ground: _Ground) -> pd.DataFrame:
     table = read_points(source, reading)[1]
     table["id"] = table["id"].where(table["id"] != "", [f"row-{number + 1}" for number in range(len(table))])
     reading.leave_out("points", "no position", int(table["lat"].isna().sum()))
@@ -176,7 +178,7 @@ def _candidates(view: View, source: Source, reading: Reading, ground: _Ground) -
     return table.loc[near, ["id", "name", "lat", "lon"]]
 
 
-def _examples(view: View, brief: Brief, rivals: np.ndarray, reading: Reading) -> tuple[pd.DataFrame, str]:
+def _examples(view: View, brief: Brief, rivals: np.ndarray, reading: ReadOptions) -> tuple[pd.DataFrame, str]:
     """Places of the category with how well they do: by the user's measure, else by the texts written at their doors."""
     city, source = view.city, brief.own if brief.success is None else brief.success
     if (brief.column is None and brief.success is not None) or (brief.column is not None and source is None):

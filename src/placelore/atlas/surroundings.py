@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from placelore.linalg import grouping, matrix_of, scaled
 from placelore.spatial.sphere import EARTH_RADIUS_KM, unit_vectors
-from placelore.text.weights import grouping, matrix_of, scaled
 
 _CITY_TILE_KM = 20.0
 _REACH = 2.5  # Standard deviations.

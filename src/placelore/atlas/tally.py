@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from placelore.inputs.times import hour_of_week, timezone_at
+from placelore.inputs.parsing.times import hour_of_week, timezone_at
 from placelore.kernels.counting import keep_smallest, pair_counts
+from placelore.linalg import matrix_of, row_numbers
 from placelore.spatial import grid
 from placelore.text.bags import bags
-from placelore.text.weights import matrix_of, row_numbers
 
 FINE = 12  # H3 cells about 20 m across: mostly one venue each.
 MIN_TEXTS = 3  # Distinct texts that a word needs, and texts that a cell needs.

@@ -11,7 +11,7 @@ from placelore.atlas.describe import describe, kind_categories, kind_votes
 from placelore.atlas.surroundings import in_km
 from placelore.atlas.view import View
 from placelore.errors import InputError
-from placelore.inputs.context import Reading
+from placelore.inputs.options import ReadOptions
 
 POINT_RADIUS_M = 400
 _COMMONEST_CATEGORIES = 200
@@ -28,7 +28,7 @@ class Subjects:
     touching: sparse.csr_array  # Between rows that could leak into each other.
 
 
-def subjects(view: View, targets: pd.DataFrame, covariates: list[str], reading: Reading) -> Subjects:
+def subjects(view: View, targets: pd.DataFrame, covariates: list[str], reading: ReadOptions) -> Subjects:
     """Targets are regions if their ids are, else places of the atlas, else positions."""
     positioned = targets["lat"].notna().all() and not targets["id"].isin(view.regions["id"]).any()
     rows = np.full(len(targets), -1) if positioned else ids.region_rows(view.regions, targets["id"])

@@ -15,8 +15,9 @@ from placelore.atlas.gathering import Inputs, gather
 from placelore.atlas.links import read_links
 from placelore.atlas.methods.job import Job, Link
 from placelore.errors import InputError, UnsupportedError
-from placelore.inputs import context
-from placelore.inputs.context import Reading
+from placelore.inputs import sources
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import describe as describe_inputs
 from placelore.settings import checked
 from placelore.storage import Part, Store
 from placelore.text import tokens
@@ -38,7 +39,7 @@ class Recipe:
 
 def embed(
     inputs: Inputs,
-    reading: Reading,
+    reading: ReadOptions,
     recipe: Recipe,
     grid: str | None = None,
     word_vectors: str | None = None,
@@ -47,14 +48,16 @@ def embed(
     """A new atlas."""
     if inputs.places is None and inputs.texts is None:
         raise InputError("An atlas needs places, texts, or both: give --places or --texts.")
-    context.paths(*vars(inputs).values())  # A missing file is named before any is read.
+    sources.paths(*vars(inputs).values())  # A missing file is named before any is read.
     table = pretrained.read(word_vectors) if word_vectors else None
     city = gather(empty_city(), inputs, reading, grid, dask)
     links = read_links(city, inputs, reading)
     return _finish(learn(city, recipe, links=links, word_table=table), reading)
 
 
-def update(atlas: Store, inputs: Inputs, reading: Reading, seed: int | None = None, dask: str | None = None) -> Store:
+def update(
+    atlas: Store, inputs: Inputs, reading: ReadOptions, seed: int | None = None, dask: str | None = None
+) -> Store:
     """The atlas with more data, trained on from where it was."""
     if all(source is None for source in vars(inputs).values()):
         raise InputError("There is nothing to update with: give --regions, --places, --texts, --edges or --visits.")
@@ -73,9 +76,9 @@ def update(atlas: Store, inputs: Inputs, reading: Reading, seed: int | None = No
     return _finish(city.changed({"changes": changes(previous, city)}), reading)
 
 
-def _finish(city: City, reading: Reading) -> Store:
+def _finish(city: City, reading: ReadOptions) -> Store:
     summary, counts = reading.summary(), city.store["region_counts"]
-    runtime.say(context.describe(summary))
+    runtime.say(describe_inputs(summary))
     sizes = ", ".join(f"{len(city.names(kind)):,} {kind}s" for kind in ("region", "place", "word"))
     empty = int((counts["evidence"] == 0).sum())
     runtime.say(f"Atlas: {sizes}. {counts['thin'].sum() - empty:,} regions are thin and {empty:,} are empty.")

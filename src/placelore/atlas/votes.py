@@ -7,7 +7,7 @@ from scipy import sparse
 from placelore.atlas.city import City
 from placelore.atlas.lexicon import Lexicon
 from placelore.atlas.surroundings import in_km
-from placelore.text.weights import scaled, with_values
+from placelore.linalg import scaled, with_values
 
 _LEARNT = 3.0  # A learnt word against a listed one. Learnt words are many, but each is unsure.
 _DOUBT = 0.1  # Evidence of this size makes half a vote.

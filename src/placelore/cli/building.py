@@ -10,7 +10,7 @@ from placelore.cli import options as o
 from placelore.cli.printing import note, show
 from placelore.cli.queries import open_atlas
 from placelore.errors import InputError
-from placelore.inputs.context import paths
+from placelore.inputs.sources import paths
 from placelore.outputs import check_target
 
 Grid = Annotated[

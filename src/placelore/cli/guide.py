@@ -13,7 +13,8 @@ from placelore.cli import options, printing
 from placelore.cli.streaming import show_batches
 from placelore.errors import InputError
 from placelore.guide.methods import METHODS, settings_for
-from placelore.inputs.context import Reading, paths
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.sources import paths
 from placelore.storage import Store
 
 Option = typer.Option
@@ -106,9 +107,9 @@ def recommend(
     }
     banned = exclude and _ids(exclude, guide.log.place_rows)
     if exclude_file:
-        from placelore.inputs.places import read_places
+        from placelore.inputs.tables.places import read_places
 
-        banned = [*(banned or []), *read_places(exclude_file, Reading(), need_coordinates=False)["place_id"]]
+        banned = [*(banned or []), *read_places(exclude_file, ReadOptions(), need_coordinates=False)["place_id"]]
     filters = {
         "near": options.coordinate("--near", near), "within_km": within_km, "category": category, "exclude": banned,
         "revisits": revisits, "homes": homes, "unvisited": unvisited, "diversity": diversity, "explain": explain,

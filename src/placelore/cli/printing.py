@@ -8,7 +8,7 @@ import pandas as pd
 
 from placelore import outputs
 from placelore.cli.options import Format
-from placelore.inputs.context import Source, paths
+from placelore.inputs.sources import Source, paths
 from placelore.runtime import printable
 
 

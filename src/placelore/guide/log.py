@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from placelore.guide.categories import is_home
 from placelore.guide.ragged import Rows, scatter
 from placelore.spatial.sphere import unit_vectors
 from placelore.storage import Store
+from placelore.text.kinds import is_home
 
 Parts = Store | Mapping[str, Any]
 

@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from placelore.guide.categories import is_home
 from placelore.guide.log import Log, Person
 from placelore.spatial.sphere import EARTH_RADIUS_KM
+from placelore.text.kinds import is_home
 
 FEWEST_PEOPLE = 3
 _MOST_REASONS = 3

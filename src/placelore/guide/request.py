@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError, UnknownIdError, UnsupportedError, did_you_mean
-from placelore.guide.categories import matching
 from placelore.guide.log import Log, Person
 from placelore.settings import checked
 from placelore.spatial.sphere import check_coordinate, haversine_km
+from placelore.text.kinds import matching
 
 NEWCOMER = "newcomer"
 _HOW = (

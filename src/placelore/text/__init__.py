@@ -1,1 +1,1 @@
-"""Tokens, vocabulary and word weights."""
+"""Tokens, bags of words, and kinds of place."""

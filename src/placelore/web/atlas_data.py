@@ -12,7 +12,7 @@ from placelore.atlas.city import City
 from placelore.atlas.clusters import clusters, trust
 from placelore.atlas.model import Atlas, Categories, own_lexicon
 from placelore.atlas.view import View
-from placelore.text.weights import scaled, unit
+from placelore.linalg import scaled, unit
 from placelore.web.outlines import UNITS, outlines, positions, unwrapped
 from placelore.web.packing import coarse, directions, lists
 from placelore.web.search_index import levels

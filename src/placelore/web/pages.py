@@ -12,7 +12,7 @@ from placelore.atlas.periods import parse as parse_periods
 from placelore.atlas.view import View
 from placelore.errors import InputError, UnsupportedError, did_you_mean
 from placelore.guide.model import Guide
-from placelore.inputs.context import Source
+from placelore.inputs.sources import Source
 from placelore.settings import checked
 from placelore.spatial.sphere import centre
 from placelore.web import atlas_data, guide_data

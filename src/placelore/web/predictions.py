@@ -9,8 +9,9 @@ import pandas as pd
 
 from placelore.atlas import ids
 from placelore.errors import InputError
-from placelore.inputs.context import Reading, Source
-from placelore.inputs.targets import read_targets
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.sources import Source
+from placelore.inputs.tables.targets import read_targets
 from placelore.web.outlines import positions, unwrapped
 
 _BESIDE = ("actual", "low", "high")
@@ -32,7 +33,7 @@ def predictions(source: Source | None, regions: pd.DataFrame, rows: np.ndarray, 
     """Each result's values: for the page's regions, or for the result's own points."""
     found = []
     for name, given in _named(source):
-        table = read_targets(given, Reading(), "predicted", _BESIDE)
+        table = read_targets(given, ReadOptions(), "predicted", _BESIDE)
         entry: dict[str, Any] = {"name": name}
         if table["lat"].notna().all() and not table["id"].isin(regions["id"]).any():
             entry["ids"] = table["id"].tolist()

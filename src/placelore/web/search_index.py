@@ -7,8 +7,8 @@ from scipy import sparse
 
 from placelore.atlas import lexicon, search
 from placelore.atlas.view import View
+from placelore.linalg import row_numbers
 from placelore.text import tokens
-from placelore.text.weights import row_numbers
 from placelore.web.packing import coarse, directions, lists
 
 _STEPS = 2000  # To a factor of e, in a word's strength.

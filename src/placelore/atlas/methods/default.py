@@ -12,9 +12,9 @@ from placelore.atlas.methods.job import Job
 from placelore.atlas.pooling import Pool
 from placelore.graph.relations import context, edges
 from placelore.graph.trainer import train
+from placelore.linalg import grouping, idf, scaled, unit, with_values
 from placelore.settings import MAX_DIM, number
 from placelore.storage import Part
-from placelore.text.weights import grouping, idf, scaled, unit, with_values
 
 _SAMPLES_AN_EDGE = 5
 _FEWEST_SAMPLES = 400_000

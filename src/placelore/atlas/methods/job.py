@@ -9,7 +9,7 @@ from scipy import sparse
 
 from placelore.atlas.city import City
 from placelore.graph.trainer import random_vectors
-from placelore.text.weights import shares
+from placelore.linalg import shares
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 from placelore.atlas.methods.job import Job
 from placelore.atlas.methods.tne import region_words
 from placelore.errors import InputError
+from placelore.linalg import idf, scaled, with_values
 from placelore.settings import MAX_DIM, number
 from placelore.storage import Part
-from placelore.text.weights import idf, scaled, with_values
 
 
 @dataclass(frozen=True)

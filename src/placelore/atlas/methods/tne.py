@@ -13,9 +13,9 @@ from placelore.graph import relations
 from placelore.graph.relations import WalkPlan, context
 from placelore.graph.trainer import Relation, train
 from placelore.graph.walkers import View, merge
+from placelore.linalg import tf_idf, unit, with_values
 from placelore.settings import MAX_DIM, number
 from placelore.storage import Part
-from placelore.text.weights import tf_idf, unit, with_values
 
 KINDS = ("region", "place", "word")
 Graphs = dict[tuple[str, str], sparse.csr_array]

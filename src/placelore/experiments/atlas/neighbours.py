@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from placelore import runtime
 from placelore.atlas.view import View
-from placelore.text.weights import unit
+from placelore.linalg import unit
 
 KS = (1, 3, 5, 10)
 NEAREST_REGIONS = 4

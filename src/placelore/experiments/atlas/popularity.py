@@ -15,12 +15,13 @@ from placelore.atlas.city import City
 from placelore.atlas.surroundings import in_km
 from placelore.errors import InputError
 from placelore.experiments.atlas.neighbours import sample
-from placelore.inputs.context import Reading, Source
-from placelore.inputs.roles import TABLES
-from placelore.inputs.tables import open_tables
-from placelore.inputs.targets import read_targets
-from placelore.inputs.times import hour_of_week
-from placelore.inputs.visits import read_visits
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.parsing.times import hour_of_week
+from placelore.inputs.reader import open_tables
+from placelore.inputs.sources import Source
+from placelore.inputs.tables.targets import read_targets
+from placelore.inputs.tables.visits import read_visits
 from placelore.metrics import regression
 from placelore.spatial.join import points_in
 
@@ -53,10 +54,10 @@ class Popularity:
         return regression.out_of_fold(predict, self.folds[folds]) - y
 
 
-def read(city: City, source: Source, column: str | None, reading: Reading) -> Popularity:
+def read(city: City, source: Source, column: str | None, reading: ReadOptions) -> Popularity:
     """From a count by region, place or position; or from a visit log, whose times give day and night too."""
     if column is None:
-        table = next(open_tables(source, TABLES["targets"], replace(reading, accounts=[])))
+        table = next(open_tables(source, TABLES["targets"], replace(reading, reports=[])))
         others = [name for at, name in enumerate(table.sheet.header) if at not in table.columns.values()]
         if "user_id" not in TABLES["visits"].candidates(table.sheet.header, reading.columns):
             if len(others) != 1:
@@ -78,7 +79,7 @@ def _by_region(city: City, place_ids: pd.Series, values: np.ndarray) -> np.ndarr
     return city.matrix("region_places") @ by_place.reindex(city.places["place_id"], fill_value=0).to_numpy(np.float64)
 
 
-def _visited(city: City, source: Source, reading: Reading) -> dict[str, np.ndarray]:
+def _visited(city: City, source: Source, reading: ReadOptions) -> dict[str, np.ndarray]:
     visits = read_visits(source, reading)
     reading.leave_out("visits", "not a known place", int((~visits["place_id"].isin(city.places["place_id"])).sum()))
     hour = hour_of_week(visits["time"], visits["utc"], city.store.manifest["timezone"])
@@ -89,7 +90,7 @@ def _visited(city: City, source: Source, reading: Reading) -> dict[str, np.ndarr
     return {name: _by_region(city, visits["place_id"], weights * mask) for name, mask in masks.items()}
 
 
-def _counted(city: City, source: Source, column: str, reading: Reading) -> dict[str, np.ndarray]:
+def _counted(city: City, source: Source, column: str, reading: ReadOptions) -> dict[str, np.ndarray]:
     table = read_targets(source, reading, column)
     reading.leave_out("targets", "no value", int(table["value"].isna().sum()))
     table = table.dropna(subset="value")

@@ -15,10 +15,11 @@ from placelore.errors import InputError
 from placelore.experiments.atlas import amounts, popularity, sections, trials, truth
 from placelore.experiments.atlas.neighbours import FEWEST_PLACES
 from placelore.experiments.report import Report
-from placelore.inputs.context import Reading, Source
-from placelore.inputs.places import read_places
-from placelore.inputs.ratings import read_ratings
-from placelore.inputs.texts import read_texts
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.sources import Source
+from placelore.inputs.tables.places import read_places
+from placelore.inputs.tables.ratings import read_ratings
+from placelore.inputs.tables.texts import read_texts
 from placelore.metrics.profiles import MIN_PLACES
 
 QUICK = ("default", "tne", "tfidf", "counts")
@@ -41,7 +42,7 @@ class Plan:
     dask: str | None
 
 
-def evaluate(inputs: Inputs, reading: Reading, plan: Plan) -> Report:
+def evaluate(inputs: Inputs, reading: ReadOptions, plan: Plan) -> Report:
     """Every experiment that the inputs allow."""
     names = list(dict.fromkeys(plan.methods or (methods.METHODS if plan.full else QUICK)))
     for name in names:
@@ -77,7 +78,7 @@ def evaluate(inputs: Inputs, reading: Reading, plan: Plan) -> Report:
     if inputs.texts is not None:
         landmarks = plan.landmarks or amounts.best_known(study.city.changed(dict(vote(study.city, lexicon.built_in()))))
         if landmarks:
-            batches = read_texts(inputs.texts, replace(reading, accounts=[]))
+            batches = read_texts(inputs.texts, replace(reading, reports=[]))
             sections.amounts(result, amounts.by_amount(study.city, batches, landmarks))
     return result
 
@@ -87,7 +88,7 @@ def _quiet_trial(study: trials.Study, task: tuple[str, str, int]) -> trials.Outc
         return trials.trial(study, task)
 
 
-def _study(inputs: Inputs, reading: Reading, plan: Plan, remarks: list[str]) -> trials.Study:
+def _study(inputs: Inputs, reading: ReadOptions, plan: Plan, remarks: list[str]) -> trials.Study:
     if inputs.places is None and (inputs.texts is None or plan.label):
         raise InputError(
             "--label is a column of the places: give --places." if plan.label else "Give --places or --texts."
@@ -95,7 +96,7 @@ def _study(inputs: Inputs, reading: Reading, plan: Plan, remarks: list[str]) -> 
     ratings = None if plan.ratings is None else read_ratings(plan.ratings, reading)
     labelled = None
     if plan.label and inputs.places is not None:
-        table = read_places(inputs.places, replace(reading, accounts=[]), [plan.label])
+        table = read_places(inputs.places, replace(reading, reports=[]), [plan.label])
         labelled = pd.Series(table[plan.label].array, table["place_id"])
     city = gather(empty_city(), inputs, reading, plan.grid, plan.dask)
     labels = pd.Series("", city.places.index, dtype="str")

@@ -9,7 +9,7 @@ from scipy import sparse
 from placelore.atlas import ids, lexicon
 from placelore.atlas.city import City
 from placelore.errors import InputError
-from placelore.inputs.context import Reading
+from placelore.inputs.options import ReadOptions
 from placelore.metrics import profiles
 from placelore.text.tokens import singular, tokens
 
@@ -59,7 +59,7 @@ def derived(city: City, labels: pd.Series) -> dict[str, Graded]:
     return graded
 
 
-def rated(city: City, ratings: pd.DataFrame, reading: Reading) -> dict[str, Graded]:
+def rated(city: City, ratings: pd.DataFrame, reading: ReadOptions) -> dict[str, Graded]:
     """The mean of the user's ratings for each region, or pair, and category."""
     categories = lexicon.built_in().categories
     column, paired = built_in_category(ratings["category"]), (ratings["other_id"] != "").to_numpy()

@@ -8,9 +8,9 @@ from placelore.experiments import report
 from placelore.guide.log import Log
 from placelore.guide.training.assemble import matrix
 from placelore.guide.training.geography import nearest
+from placelore.linalg import scaled
 from placelore.metrics.intervals import mean_interval
 from placelore.spatial.sphere import EARTH_RADIUS_KM
-from placelore.text.weights import scaled
 
 _PAIRS = 50_000
 _EDGES_KM = np.array([0, 0.1, 0.2, 0.5, 1, 2, 5, 10, 50, 500, 20_000])

@@ -8,7 +8,7 @@ import pandas as pd
 from placelore.errors import InputError
 from placelore.guide.ragged import Rows, ranked, scatter
 from placelore.guide.training.assemble import Data, refuse_lost_zeros
-from placelore.inputs.context import Reading
+from placelore.inputs.options import ReadOptions
 from placelore.metrics import splits
 
 TEST_SHARE = 0.2
@@ -51,7 +51,7 @@ def held_out(data: Data, by_time: bool, seed: int, share: float = TEST_SHARE) ->
     )
 
 
-def given(data: Data, test: pd.DataFrame, reading: Reading) -> Case:
+def given(data: Data, test: pd.DataFrame, reading: ReadOptions) -> Case:
     """The case of a file of test visits. Only a known user's first visit to a place that is not a home can be found."""
     log = data.log()
     pairs = test[["user_id", "place_id"]].astype("str").drop_duplicates()

@@ -15,7 +15,7 @@ from placelore.guide.log import Log
 from placelore.guide.methods import METHODS, settings_for
 from placelore.guide.training.als import usual_penalty
 from placelore.guide.training.assemble import Data
-from placelore.inputs.context import Reading
+from placelore.inputs.options import ReadOptions
 from placelore.settings import checked
 
 _QUICK_METHODS = ("default", "geo-srank", "bpr", "wrmf", "popular")
@@ -51,7 +51,7 @@ class Plan:
         return cls(chosen, split, checked("k", k, 1, 1000, whole=True), full, dim, seed)
 
 
-def study(data: Data, test: pd.DataFrame | None, plan: Plan, dask: str | None, reading: Reading) -> Report:
+def study(data: Data, test: pd.DataFrame | None, plan: Plan, dask: str | None, reading: ReadOptions) -> Report:
     """Run the plan. ``reading`` gets the account of the test visits."""
     by_time = test is None and (plan.split == "time" or (plan.split is None and data.events.days is not None))
     setup = Setup(data, None if test is None else cases.given(data, test, reading), by_time, plan.k, plan.seed)

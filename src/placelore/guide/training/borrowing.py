@@ -8,9 +8,9 @@ import pandas as pd
 from placelore.errors import InputError, UnsupportedError
 from placelore.guide.ragged import Rows
 from placelore.guide.training.assemble import PLACE_COLUMNS, Data
-from placelore.inputs.context import Reading
+from placelore.inputs.options import ReadOptions
+from placelore.linalg import unit
 from placelore.storage import Store
-from placelore.text.weights import unit
 
 
 def open_atlas(atlas: Any) -> Any:
@@ -45,7 +45,7 @@ def _centred(vectors: np.ndarray) -> np.ndarray:
     return unit(vectors - vectors.sum(axis=0) / max(int(known.sum()), 1)) * known[:, None]
 
 
-def atlas_parts(atlas: Any, data: Data, reading: Reading) -> dict[str, Any]:
+def atlas_parts(atlas: Any, data: Data, reading: ReadOptions) -> dict[str, Any]:
     """The vectors of the guide's places, the regions, their vectors, and the regions of each place."""
     ids, regions = pd.Index(data.fixed["places"]["place_id"]), atlas.regions
     try:

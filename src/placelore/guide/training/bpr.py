@@ -14,7 +14,7 @@ from placelore.guide.training.geography import place_graph
 from placelore.guide.training.schedule import Schedule, shuffled
 from placelore.kernels.pairwise import bpr_steps
 from placelore.kernels.simd import padded
-from placelore.text.weights import unit
+from placelore.linalg import unit
 
 Watch = Callable[[int, Callable[[], dict[str, np.ndarray]]], None]  # Gets the epoch, and a way to get the parts.
 

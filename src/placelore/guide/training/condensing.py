@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from placelore.guide.ragged import scatter
-from placelore.inputs.visits import join_visits
+from placelore.inputs.tables.visits import join_visits
 
 MOST_TIMES = 16  # A power of two, so that a count is shared among them without rounding.
 _ROWS_HELD = 1_000_000

@@ -11,22 +11,23 @@ from placelore.errors import InputError
 from placelore.guide.training import als, borrowing, default
 from placelore.guide.training.assemble import Data, assemble, refuse_lost_zeros
 from placelore.guide.training.condensing import condensed
-from placelore.inputs.context import Reading, Source
-from placelore.inputs.friends import read_friends
-from placelore.inputs.places import read_places
-from placelore.inputs.times import timezone_at
-from placelore.inputs.visits import visit_batches
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing.times import timezone_at
+from placelore.inputs.sources import Source
+from placelore.inputs.tables.friends import read_friends
+from placelore.inputs.tables.places import read_places
+from placelore.inputs.tables.visits import visit_batches
 from placelore.spatial.sphere import centre
 from placelore.storage import Store
 
 _MODULES = {"wrmf": "als", "srank": "bpr", "geo-srank": "bpr", "rank-geofm": "rank_geofm"}
 
 
-def read_data(visits: Source, places: Source | None, friends: Source | None, atlas: Any, reading: Reading) -> Data:
+def read_data(visits: Source, places: Source | None, friends: Source | None, atlas: Any, reading: ReadOptions) -> Data:
     """Read the inputs, and note in ``reading`` how they fit together."""
     atlas = None if atlas is None else borrowing.open_atlas(atlas)
     table = condensed(visit_batches(visits, reading))
-    rows = sum(account.used for account in reading.accounts if account.table == "visits")
+    rows = sum(account.used for account in reading.reports if account.table == "visits")
     known = None if places is None else read_places(places, reading, need_coordinates=False)
     if atlas is not None:
         known = borrowing.with_atlas_places(known, atlas, table["place_id"].cat.categories)
@@ -36,7 +37,7 @@ def read_data(visits: Source, places: Source | None, friends: Source | None, atl
     return data if atlas is None else Data(data.events, data.fixed | borrowing.atlas_parts(atlas, data, reading))
 
 
-def _on_one_clock(visits: pd.DataFrame, places: pd.DataFrame | None, reading: Reading) -> pd.DataFrame:
+def _on_one_clock(visits: pd.DataFrame, places: pd.DataFrame | None, reading: ReadOptions) -> pd.DataFrame:
     """Only the order and age of visits matter, so zones do only where some times have one and others do not."""
     zoned = visits["utc"] & visits["time"].notna()
     if not 0 < zoned.sum() < visits["time"].count():
@@ -48,7 +49,7 @@ def _on_one_clock(visits: pd.DataFrame, places: pd.DataFrame | None, reading: Re
     return visits.assign(time=visits["time"].mask(zoned, local))
 
 
-def _account(data: Data, rows: int, known: pd.DataFrame | None, reading: Reading) -> None:
+def _account(data: Data, rows: int, known: pd.DataFrame | None, reading: ReadOptions) -> None:
     log = data.log()
     pairs, visited, active = len(log.visits.values), log.visitors > 0, log.visits.lengths() > 0
     remarks = [("visits", rows - pairs, "rows repeat a user and a place, and add to its count")]
@@ -67,7 +68,7 @@ def _account(data: Data, rows: int, known: pd.DataFrame | None, reading: Reading
         ]
     refuse_lost_zeros("user", ("visits", log.user_ids[log.friends.lengths() == 0]), ("friends", log.user_ids[~active]))
     remarks.append(("friends", (~active).sum(), "people have no visits, and get recommendations through their friends"))
-    tables = {account.table for account in reading.accounts}
+    tables = {account.table for account in reading.reports}
     for table, count, text in remarks:
         if count:
             reading.note(table if table in tables else "visits", f"{count:,} {text}")

@@ -12,8 +12,9 @@ from placelore.guide.log import Log, rows_in
 from placelore.guide.training import sources
 from placelore.guide.training.assemble import place_table
 from placelore.guide.training.geography import averaging, nearest
-from placelore.inputs.context import Reading, Source
-from placelore.inputs.places import read_places
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.sources import Source
+from placelore.inputs.tables.places import read_places
 from placelore.storage import Store
 
 _NEIGHBOURS = 10
@@ -22,7 +23,7 @@ _NEXT_DOOR_KM = 0.2
 
 def with_places(store: Store, source: Source, columns: dict[str, str] | None, crs: str | None) -> Store:
     """The store with these places after its own. Each has no visits, and borrows from the places round it."""
-    reading, old = Reading(columns or {}, crs=crs), store["places"]
+    reading, old = ReadOptions(columns or {}, crs=crs), store["places"]
     new = read_places(source, reading, need_coordinates=False)
     if len(clashes := new["place_id"][new["place_id"].isin(old["place_id"])]):
         raise InputError(f"The guide already has the place {clashes.iloc[0]!r}. Add new places only, or fit it again.")

@@ -1,0 +1,1 @@
+"""Bytes to a raw table: delimited text, JSON, spreadsheets, GDAL and OpenStreetMap."""

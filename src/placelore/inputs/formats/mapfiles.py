@@ -1,0 +1,135 @@
+"""Whatever GDAL reads: GeoJSON, TopoJSON, shapefiles, GeoPackage and the rest."""
+
+import struct
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from placelore.errors import InputError
+from placelore.inputs.formats import geojson
+from placelore.inputs.formats.sheets import BATCH_ROWS, Batch, Sheet, with_geometry
+from placelore.inputs.formats.textfiles import opened
+from placelore.inputs.sources import suffix
+
+MAX_UNPACKED_BYTES = 8 * 2**30
+_JSON = (".geojson", ".json", ".topojson")
+
+
+@contextmanager
+def gdal(path: Path) -> Iterator[Any]:
+    """pyogrio, with its complaints about a file turned into ours."""
+    import pyogrio
+
+    warnings.filterwarnings("ignore", module=r"pyogrio\.", category=RuntimeWarning)
+    warnings.filterwarnings("ignore", r"driver \w+ does not support open option DATE_AS_STRING")
+    try:
+        yield pyogrio
+    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
+        cause = str(error).split("; It might help")[0].split(" Set SHAPE_RESTORE_SHX")[0][:300]
+        raise InputError(f"{path} is damaged or not a known kind of table or map file: {cause}") from error
+
+
+def layers(path: Path, polygons: bool) -> list[tuple[str, Sheet]]:
+    """A file's layers with their names: those of polygons, or else those of points, where it has several."""
+    address = str(path.absolute())
+    if path.suffix.lower() == ".gz":
+        address = f"/vsigzip/{address}"
+    if path.suffix.lower() == ".shp":
+        _check_shapefile(path)
+    with gdal(path) as pyogrio:
+        if suffix(path) in _JSON and not _is_topology(path):
+            return [("", _geojson(pyogrio, path, address))]
+        addresses = _zipped(path) if suffix(path) == ".zip" else [address]
+        found = [(a, name, kind) for a in addresses for name, kind in pyogrio.list_layers(a) if kind]
+        wanted = ("Polygon", "Surface", "Unknown", "Collection") if polygons else ("Point",)
+        found = [layer for layer in found if any(word in layer[2] for word in wanted)] or found
+        if not found:
+            raise InputError(f"{path} has no layer with geometry.")
+        return [(str(name), _layer(pyogrio, path, address, name)) for address, name, _ in found]
+
+
+def _is_topology(path: Path) -> bool:
+    with opened(path) as stream:
+        return b'"arcs"' in stream.read(2**16)
+
+
+def _check_shapefile(path: Path) -> None:
+    """GDAL reads what is left of a shapefile without a word, so hold each part to the length that its header states."""
+    table = next(filter(Path.exists, (path.with_suffix(".dbf"), path.with_suffix(".DBF"))), None)
+    if table is None:
+        raise InputError(f"{path}: its .dbf file, which holds the ids and names, is missing. Put it beside the .shp.")
+    with path.open("rb") as shapes, table.open("rb") as records:
+        (words,) = struct.unpack(">24xI", shapes.read(28).ljust(28, b"\1"))
+        count, start, width = struct.unpack("<4xIHH", records.read(12).ljust(12, b"\1"))
+    for part, length in ((path, 2 * words), (table, start + count * width)):
+        if part.stat().st_size < length:
+            raise InputError(f"{part} is damaged: it is shorter than its header says. Copy or download it again.")
+
+
+def _zipped(path: Path) -> list[str]:
+    import zipfile
+
+    with zipfile.ZipFile(path) as archive:
+        entries = archive.infolist()
+    if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
+        raise InputError(f"{path} unpacks to over 8 GiB, the limit for a zip. Unpack it, and name the file inside.")
+    names = [entry.filename for entry in entries if not Path(entry.filename).name.startswith(".")]
+    maps = [name for name in names if name.lower().endswith((".shp", ".gpkg", ".geojson", ".fgb", ".kml"))]
+    if not maps:
+        raise InputError(f"{path} holds no shapefile, GeoPackage or GeoJSON. Unpack it, and name the file inside.")
+    return [f"/vsizip/{path.absolute()}/{name}" for name in sorted(maps)]
+
+
+def _geojson(pyogrio: Any, path: Path, address: str) -> Sheet:
+    read = partial(pyogrio.read_arrow, layer=0, return_fids=True, DATE_AS_STRING="YES")
+    raw, shapes = geojson.content(path), None
+    if parted := geojson.parted(raw):
+        with suppress(pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError):  # Said below, of the real file.
+            meta, table = read(parted.document)
+            shapes = parted.restored(table[-1]) if meta["geometry_type"] else None
+    if parted and shapes is not None:
+        raw, table = parted.document, table.set_column(table.num_columns - 1, table.column_names[-1], shapes)
+    else:
+        meta, table = read(address)
+    try:
+        table.validate(full=True)
+    except pa.ArrowInvalid:
+        raise InputError(f"{path} is not in UTF-8. Save it as UTF-8.") from None
+    if meta["geometry_type"]:
+        geojson.check_whole(path, raw, table[-1])
+    if "id" in table.column_names[1:] or np.array_equal(table[0], np.arange(len(table))):
+        return _sheet(meta, table.remove_column(0))
+    return _sheet(meta, table.set_column(0, "id", geojson.feature_ids(path, raw, len(table))))
+
+
+def _layer(pyogrio: Any, path: Path, address: str, layer: str) -> Sheet:
+    meta, table = pyogrio.read_arrow(address, layer=layer, return_fids=True)
+    note = ""
+    try:
+        table.validate(full=True)
+    except pa.ArrowInvalid:
+        if not address.lower().endswith(".shp"):
+            raise InputError(f"{path} is not in UTF-8. Save it as UTF-8.") from None
+        meta, table = pyogrio.read_arrow(address, layer=layer, return_fids=True, encoding="cp1252")
+        note = "read as cp1252; if letters look wrong, name its encoding in a .cpg file"
+    own, *fields = table.column_names  # A feature's own number is an id only where the file gives it a name.
+    return _sheet(meta, table.remove_column(0) if own.lower() in ("ogc_fid", "fid") or own in fields else table, note)
+
+
+def _sheet(meta: dict[str, Any], table: pa.Table, note: str = "") -> Sheet:
+    names = table.column_names
+    shape = meta["geometry_name"] or "wkb_geometry"
+
+    def batches(wanted: Sequence[int]) -> Iterator[Batch]:
+        for start in range(0, len(table), BATCH_ROWS):
+            part = table.slice(start, BATCH_ROWS)
+            yield np.arange(len(part)) + start + 1, [pa.concat_arrays(part[i].chunks) for i in wanted]
+
+    header = with_geometry(names, len(names) - 1 - names[::-1].index(shape)) if shape in names else names
+    return Sheet(header, batches, "feature", meta["crs"], note=note)

@@ -1,0 +1,98 @@
+"""Text files, plain or gzipped: their encoding, their lines, and rows of JSON."""
+
+import gzip
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+
+from placelore.errors import InputError
+from placelore.inputs.formats.sheets import Sheet, from_records
+
+MAX_ROW_BYTES = 16 * 2**20
+MAX_JSON_BYTES = 512 * 2**20
+_SAMPLE_BYTES = 4 * 2**20
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+def opened(path: Path) -> IO[bytes]:
+    """A file's bytes, unpacked if they are gzipped."""
+    with path.open("rb") as stream:
+        zipped = stream.read(2) == b"\x1f\x8b"
+    return gzip.open(path) if zipped else path.open("rb")  # type: ignore[return-value]
+
+
+def encoding_of(path: Path) -> str:
+    with opened(path) as stream:
+        sample = stream.read(_SAMPLE_BYTES) + stream.readline(MAX_ROW_BYTES)
+        sample += b"\0" * (stream.read(1) == b"\0")  # The rest of a line break in UTF-16.
+    if b"\0" not in sample[:1000] and sample.decode(errors="ignore").encode() == sample:
+        return "utf_8"  # A guess, which is only for other text, now and then takes emoji for cp1252.
+    best = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if best is None:
+        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
+    return best.encoding
+
+
+def _text(path: Path, encoding: str) -> IO[str]:
+    return io.TextIOWrapper(opened(path), "utf-8-sig" if encoding in ("ascii", "utf_8") else encoding, newline="")
+
+
+def lines_of(path: Path, encoding: str) -> Iterator[str]:
+    with _text(path, encoding) as text:
+        for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_BYTES), ""), 1):
+            if len(line) >= MAX_ROW_BYTES:
+                raise InputError(f"{path}, line {number} is longer than the limit of 16 MiB. Is this a table?")
+            yield line
+
+
+def encoding_note(encoding: str) -> str:
+    return (
+        "" if encoding.startswith(("ascii", "utf")) else f"read as {encoding}; if letters look wrong, save it as UTF-8"
+    )
+
+
+def _from_json_lines(path: Path, encoding: str) -> Sheet:
+    def records() -> Iterator[tuple[int, dict[str, Any]]]:
+        for number, line in enumerate(lines_of(path, encoding), 1):
+            if line.strip():
+                yield number, _record(_parsed(line, f"{path}, line {number}"), f"{path}, line {number}")
+
+    return from_records(records, "line")
+
+
+def from_json(path: Path, lines: bool) -> Sheet | None:
+    """JSON Lines, or an array of objects. Unless the name says ``lines``, None for other JSON, such as GeoJSON."""
+    encoding = encoding_of(path)
+    with _text(path, encoding) as text:
+        start = text.read(2**20).lstrip("\ufeff \t\r\n")
+        if start.startswith("["):
+            whole = start + text.read(MAX_JSON_BYTES)
+            if text.read(1):
+                raise InputError(f"{path} is over 512 MiB, the limit for a JSON array. Save it as JSON Lines.")
+            rows = [_record(row, str(path)) for row in _parsed(whole, str(path))]
+            return replace(from_records(lambda: enumerate(rows, 1), "object"), note=encoding_note(encoding))
+    line = start.partition("\n")[0].strip()
+    mapped = any(f'"{word}"' in line for word in ("Feature", "FeatureCollection", "Topology", "coordinates", "rings"))
+    if lines or (line.endswith("}") and not mapped):
+        return replace(_from_json_lines(path, encoding), note=encoding_note(encoding))
+    return None
+
+
+def _parsed(text: str, where: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise InputError(f"{where} is not valid JSON ({error}). Mend it, or export the file again.") from None
+
+
+def _record(value: object, where: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f'{where}: each row must be a JSON object, such as {{"lat": 40.7, "lon": -74.0}}.')
+    if value.get("type") == "Feature" and isinstance(value.get("properties"), dict):
+        return {"id": value.get("id"), **value["properties"], "geometry": value.get("geometry")}
+    return value

@@ -1,0 +1,76 @@
+"""How to read the inputs of one run."""
+
+import zoneinfo
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from placelore.errors import InputError, did_you_mean
+from placelore.inputs.parsing.extents import Extents
+from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.report import InputReport
+
+
+@dataclass
+class ReadOptions:
+    """How to read the inputs of one run, and the account of each."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    region_id: Sequence[str] = ()
+    timezone: str | None = None
+    date_order: str | None = None
+    crs: str | None = None
+    reports: list[InputReport] = field(default_factory=list)
+    extents: Extents = field(default_factory=Extents, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        self.columns = {name.strip().lower(): column for name, column in (self.columns or {}).items()}
+        self.region_id = (self.region_id,) if isinstance(self.region_id, str) else tuple(self.region_id or ())
+        for name in self.columns:
+            table, _, role = name.partition(".")
+            if table not in TABLES:
+                raise InputError(f"--map {name}: write TABLE.ROLE=COLUMN, where TABLE is one of {', '.join(TABLES)}.")
+            if role not in TABLES[table].roles:
+                raise InputError(f"--map {name}: the roles of {table} are {', '.join(TABLES[table].roles)}.")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise InputError(f"--date-order is dmy or mdy, not {self.date_order!r}.")
+        if self.timezone is not None:
+            try:
+                zoneinfo.ZoneInfo(self.timezone)
+            except (KeyError, ValueError, OSError):
+                hint = did_you_mean(self.timezone, zoneinfo.available_timezones())
+                raise InputError(f"--timezone {self.timezone!r} is not a zone such as Europe/Helsinki.{hint}") from None
+        if self.crs is not None:
+            import pyproj
+
+            try:
+                pyproj.CRS(self.crs)
+            except pyproj.exceptions.CRSError:
+                raise InputError(f"--crs {self.crs!r} is not a known CRS. Give a code such as EPSG:2263.") from None
+
+    def _whole(self, table: str) -> InputReport:
+        """The account of a table's only source, or else one for all of its sources together."""
+        own = [account for account in self.reports if account.table == table]
+        together = [account for account in own if not account.source]
+        if together or len(own) == 1:
+            return (together or own)[0]
+        self.reports.append(InputReport(table, ""))
+        return self.reports[-1]
+
+    def leave_out(self, table: str, reason: str, rows: int) -> None:
+        """Record rows that a later stage could not use."""
+        if rows:
+            self._whole(table).leave_out(reason, rows)
+
+    def note(self, table: str, text: str) -> None:
+        """Record a remark about a table."""
+        self._whole(table).note(text)
+
+    def summary(self) -> list[dict[str, Any]]:
+        """The accounts, ready for JSON. One with an empty ``source`` takes up the rows that a table's files gave."""
+        entries = [{**asdict(account), "used": account.used} for account in self.reports]
+        for entry in entries:
+            if not entry["source"]:
+                entry["read"] = sum(a.used for a in self.reports if a.table == entry["table"] and a.source)
+                entry["used"] = max(0, entry["used"] + entry["read"])
+        return entries

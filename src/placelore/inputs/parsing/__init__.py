@@ -1,0 +1,1 @@
+"""Columns to values: roles, numbers, dates and geometry."""

@@ -1,0 +1,222 @@
+"""A batch of rows, and its cells as ids, text and numbers."""
+
+import re
+import unicodedata
+from typing import TYPE_CHECKING, NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from placelore.errors import InputError
+from placelore.inputs.formats.sheets import holds, spelt
+from placelore.inputs.parsing import numbers
+
+if TYPE_CHECKING:
+    from placelore.inputs.reader import Table
+
+MAX_ID_LENGTH = 1000
+_SPACE = "\0 \t\r\n\x0b\x0c\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
+# The inverse of outputs.to_csv, which puts an apostrophe before what a spreadsheet would run, unless it is a number.
+_GUARDED = r"'+[=+\-@\t\r]"
+_QUOTED_NUMBER = r"'[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_NOTHING = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "<NA>", "\\N", "-"]
+
+
+def is_text(cells: pa.Array) -> bool:
+    return cells.type in (pa.string(), pa.large_string())
+
+
+def as_text(cells: pa.Array) -> pd.Series:
+    """Cells of any type as text, "" where absent. The items of a list are joined by ``|``."""
+    if not (is_text(cells) or pa.types.is_integer(cells.type) or cells.type in (pa.binary(), pa.large_binary())):
+        cells = pa.array(map(spelt, cells.to_pylist()), pa.large_string())
+    cells = cells.cast(pa.large_string())
+    return pd.Series(pd.array(cells.fill_null("") if cells.null_count else cells, dtype="str"))
+
+
+def _holds(text: pd.Series, mark: str) -> bool:
+    return any(holds(chunk, mark) for chunk in pa.chunked_array(pa.array(text)).chunks)
+
+
+def unguarded(text: pd.Series) -> pd.Series:
+    """Cells of a CSV file without the apostrophe that keeps a spreadsheet from running them."""
+    if not _holds(text, "'") or (marked := text[text.str.startswith("'")]).empty:
+        return text
+    guarded = marked[marked.str.match(_GUARDED) & ~marked.str.fullmatch(_QUOTED_NUMBER)]
+    return text.mask(text.index.isin(guarded.index), text.str.slice(1)) if len(guarded) else text
+
+
+def split_list(cell: str) -> list[str]:
+    """The distinct items of a cell: a list as JSON or Python writes it, or parted by ``|``, else ``;``, else commas."""
+    if cell.startswith("[") and cell.endswith("]"):
+        quoted = re.findall(r"""\"([^"]*)"|'([^']*)'""", cell)
+        items = ["".join(item) for item in quoted] or cell[1:-1].split(",")
+    else:
+        items = cell.split(next((mark for mark in "|;" if mark in cell), ","))
+    return list(dict.fromkeys(filter(None, (" ".join(item.split()) for item in items))))
+
+
+def _plain(cells: pa.Array) -> pa.Array:
+    if isinstance(cells, pa.ExtensionArray):
+        return pa.array(map(spelt, cells.to_pylist()), pa.string()) if cells.type == pa.uuid() else cells.storage
+    if pa.types.is_dictionary(cells.type):
+        return _plain(cells.dictionary_decode())
+    return cells.cast(pa.large_string()) if cells.type in (pa.string_view(), pa.null()) else cells
+
+
+class Rows:
+    """Some rows of a table. A role that the table lacks reads as blank."""
+
+    def __init__(self, table: "Table", row_numbers: np.ndarray, arrays: dict[int, pa.Array]) -> None:
+        self.table, self.row_numbers = table, row_numbers
+        self.arrays = {position: _plain(cells) for position, cells in arrays.items()}
+        self.kept = np.ones(len(row_numbers), bool)
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def has(self, role: str) -> bool:
+        return role in self.table.columns
+
+    def cells(self, role: str) -> pa.Array:
+        return self.arrays[self.table.columns[role]] if self.has(role) else pa.nulls(len(self), pa.large_string())
+
+    def without_padding(self) -> "Rows":
+        """These rows, less blank ones, a last one of totals, and repeats of the header in files that were joined."""
+        blank, header = np.ones(len(self), bool), np.full(len(self), len(self.arrays) > 1)
+        for position, cells in self.arrays.items():
+            if not (blank.any() or header.any()):
+                break
+            if is_text(cells):
+                suspects = np.flatnonzero(blank | header)
+                text = pc.utf8_trim(cells if len(suspects) == len(self) else cells.take(suspects), _SPACE)
+                blank[suspects] &= np.asarray(pc.equal(text, "").fill_null(True))
+                header[suspects] &= np.asarray(pc.equal(text, self.table.sheet.header[position]).fill_null(False))
+            else:
+                blank &= np.asarray(cells.is_null(nan_is_null=True))
+                header[:] = False
+        self.leave_out(blank, "blank")
+        self.leave_out(header, "repeats the header")
+        if self.kept.sum() > 2 and self._adds_up(last := np.flatnonzero(self.kept)[-1]):
+            self.leave_out(np.arange(len(self)) == last, "totals")
+        if self.kept.all():
+            return self
+        arrays = {position: cells.filter(self.kept) for position, cells in self.arrays.items()}
+        return Rows(self.table, self.row_numbers[self.kept], arrays)
+
+    def _adds_up(self, last: int) -> bool:
+        """Whether a row says "Total", and has otherwise only the sums of the rows above."""
+        cells = {i: (spelt(array[last].as_py()) or "").strip().lower() for i, array in self.arrays.items()}
+        filled = [i for i, cell in cells.items() if cell and not re.fullmatch("(grand )?(totals?|sum):?", cell)]
+        if len(filled) == sum(map(bool, cells.values())):
+            return False
+        try:
+            columns = [numbers.parse(as_text(self.arrays[i]).str.strip(_SPACE)[self.kept]) for i in filled]
+        except numbers.Unreadable:
+            return False
+        return all(np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4) for values in columns)
+
+    def leave_out(self, rows: np.ndarray | pd.Series, reason: str) -> None:
+        """Count rows as left out. Each counts once, under the first reason."""
+        rows = np.asarray(rows) & self.kept
+        self.table.report.leave_out(reason, int(rows.sum()))
+        self.kept &= ~rows
+
+    def frame(self, **columns: object) -> pd.DataFrame:
+        """The rows that were not left out."""
+        frame = pd.DataFrame(columns, index=pd.RangeIndex(len(self)), copy=False)
+        return frame if self.kept.all() else frame[self.kept].reset_index(drop=True)
+
+    def where(self, row: int) -> str:
+        return f"{self.table.label}, {self.table.sheet.unit} {self.row_numbers[row]}"
+
+    def fail(self, row: int, role: str, problem: str) -> NoReturn:
+        """Stop at a cell. ``problem`` follows its value in the message."""
+        value = spelt(self.cells(role)[row].as_py()) or ""
+        shown = value if len(value) <= 60 else value[:57] + "..."
+        name = self.table.sheet.header[self.table.columns[role]]
+        raise InputError(f"{self.where(row)}, column {name!r}: {shown!r} {problem}")
+
+    def refuse(self, rows: np.ndarray | pd.Series, role: str, problem: str) -> None:
+        """Stop at the first of these rows, if there is any."""
+        if (wrong := np.flatnonzero(np.asarray(rows))).size:
+            self.fail(int(wrong[0]), role, problem)
+
+    def text(self, role: str) -> pd.Series:
+        """Cells as they were written, less the space around them."""
+        text = as_text(self.cells(role))
+        if self.table.sheet.separator:
+            self._check_quotes(role, text)
+            text = unguarded(text)
+        return text.str.strip(_SPACE)
+
+    def _check_quotes(self, role: str, text: pd.Series) -> None:
+        """A quote that opens on one row and closes on a later one is valid CSV, but swallows the rows between."""
+        if not _holds(text, "\n"):
+            return
+        broken = text[text.str.contains("\n", regex=False)]
+        mark, width = f"[{self.table.sheet.separator}]", len(self.table.sheet.header)
+        swallowed = broken.str.count(mark) == broken.str.count(r"[\r\n]+") * (width - 1)
+        if role in ("text", "description", "words"):  # Prose has commas and line breaks of its own, but no positions.
+            swallowed &= broken.str.contains(rf"\d[.,]\d+{mark}-?\d+[.,]\d")
+        if swallowed.any():
+            self.fail(swallowed.idxmax(), role, 'seems to hold whole rows. Close the quote ("), or write it as "".')
+
+    def words(self, role: str) -> pd.Series:
+        """Names and labels: text in which a marker such as ``NULL`` is blank."""
+        text = self._one_form(role)
+        return text.mask(text.isin(_NOTHING), "")
+
+    def _one_form(self, role: str) -> pd.Series:
+        """Text with accents composed, so that what looks the same is the same."""
+        text = self.text(role)
+        if (accented := ~text.str.isascii()).any():
+            text[accented] = [unicodedata.normalize("NFC", value) for value in text[accented].tolist()]
+        return text
+
+    def ids(self, role: str) -> pd.Series:
+        """Ids as text. Whole numbers that passed through floats, as in ``7.0``, lose the ``.0``."""
+        cells = self.cells(role)
+        if not self.has(role) or pa.types.is_integer(cells.type):
+            return as_text(cells)
+        text = self._one_form(role)
+        rounded = "has lost digits, as long ids do when stored as numbers. Export it again with this column as text."
+        if cells.type == pa.float32():
+            self.refuse(np.abs(cells.to_numpy(zero_copy_only=False)) > 2**24, role, rounded)
+        if _holds(text, ".") or _holds(text, "+"):
+            self.refuse(text.str.fullmatch(r"-?\d(?:[.,]\d+)?[eE]\+\d\d"), role, rounded)
+            floats = text.str.fullmatch(r"-?(?:0|[1-9]\d*)\.0")
+            if floats.any() and not (text.str.fullmatch(r"-?\d+\.\d+") & ~floats).any():  # Beside 1.1, 1.0 is meant.
+                self.refuse(text.str.fullmatch(r"-?\d{17,}\.0"), role, rounded)
+                text = text.mask(floats, text.str.removesuffix(".0"))
+        self.refuse(text.str.len() > MAX_ID_LENGTH, role, f"is longer than an id may be ({MAX_ID_LENGTH:,} letters).")
+        return text
+
+    def required_ids(self, role: str) -> pd.Series:
+        """Ids; a row without one is left out."""
+        ids = self.ids(role)
+        self.leave_out(ids == "", f"no {role}")
+        return ids
+
+    def numbers(self, role: str, degrees: bool = False) -> np.ndarray:
+        """Finite floats, NaN where blank."""
+        cells = self.cells(role)
+        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_boolean(cells.type):
+            values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
+        else:
+            local = self.table.sheet.local_numbers or role == "count"
+            try:
+                values = numbers.parse(as_text(cells).str.strip(_SPACE), degrees, local)
+            except numbers.Unreadable as error:
+                self.fail(error.row, role, error.problem)
+        self.refuse(np.isinf(values), role, "is not a finite number. Correct it, or leave the cell blank.")
+        return values
+
+    def weights(self, role: str) -> np.ndarray:
+        """Positive amounts, 1 where blank. A row of 0 is left out."""
+        values = np.nan_to_num(self.numbers(role), nan=1.0) if self.has(role) else np.ones(len(self))
+        self.refuse(values < 0, role, f"is negative, which a {role} cannot be. Correct it, or delete the row.")
+        self.leave_out(values == 0, f"{role} is 0")
+        return values

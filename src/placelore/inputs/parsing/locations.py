@@ -1,0 +1,157 @@
+"""Coordinates and geometries of rows, in WGS84 degrees."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from placelore.errors import InputError
+from placelore.inputs.parsing.cells import Rows, as_text
+from placelore.inputs.parsing.numbers import BLANKS
+
+MAX_NESTING = 32
+# GEOS parses by recursion and would overflow the stack. In WKB a collection is a byte order, a type and a count.
+_NESTED_WKB = rf"(?s)(?:\x01[\x04-\x07].{{7}}|\x00.{{3}}[\x04-\x07].{{4}}){{{MAX_NESTING + 1}}}"
+_NESTED_HEX = rf"(?:010[4-7]\w{{14}}|00\w{{6}}0[4-7]\w{{8}}){{{MAX_NESTING + 1}}}"
+_TOO_DEEP = f"holds over {MAX_NESTING} collections, which is the limit. Use multipolygons."
+_PAIR = r"^\(?\s*([+-]?\d+\.\d+)\s*,\s*([+-]?\d+\.\d+)\s*\)?$"  # Latitude first, as maps on the web copy it.
+_PROJECTED = "If these are metres or feet, name their CRS with --crs, such as --crs EPSG:2263."
+
+
+def to_degrees(rows: Rows, x: np.ndarray, y: np.ndarray, declared: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """(lon, lat) from the declared CRS. ``--crs`` serves where there is none and the numbers cannot be degrees."""
+    crs = None if _is_wgs84(declared) else declared
+    if crs is None and rows.table.reading.crs:
+        real = np.isfinite(x + y) & ((x != 0) | (y != 0))
+        if ((np.abs(x) > 360) | (np.abs(y) > 360)).sum() > real.sum() / 2:
+            crs = rows.table.reading.crs
+    if crs is None:
+        return x, y
+    import pyproj
+
+    try:
+        lon, lat = pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True).transform(x, y)
+    except pyproj.exceptions.ProjError:
+        raise InputError(
+            f"{rows.table.label}: its CRS is not tied to the Earth. Export it again in EPSG:4326."
+        ) from None
+    if pyproj.CRS(crs).is_projected and _like_degrees(x, y):
+        raise InputError(f"{rows.table.label} declares a projected CRS, but seems to hold degrees. Correct its CRS.")
+    return np.where(np.isnan(x + y), np.nan, lon), np.where(np.isnan(x + y), np.nan, lat)
+
+
+def _like_degrees(x: np.ndarray, y: np.ndarray) -> bool:
+    """Within the range of degrees, and too close together to be metres."""
+    xy = np.column_stack([x, y])[np.isfinite(x + y)]
+    return len(xy) > 1 and bool((np.abs(xy) <= (180, 90)).all() and np.ptp(xy, axis=0).max() < 5)
+
+
+def _is_wgs84(crs: Any) -> bool:
+    if isinstance(crs, dict) and isinstance(crs.get("id"), dict):
+        crs = f"{crs['id'].get('authority')}:{crs['id'].get('code')}"
+    return crs is None or str(crs) in ("EPSG:4326", "EPSG:4979", "OGC:CRS84") or "Undefined" in str(crs)[:40]
+
+
+@np.errstate(invalid="ignore")
+def geometries(rows: Rows) -> np.ndarray:
+    """The geometry column, from WKB, WKT or GeoJSON. None where it is blank, or too broken to build."""
+    import shapely
+
+    cells = rows.cells("geometry")
+    if cells.type in (pa.binary(), pa.large_binary()):
+        if rows.table.sheet.unit != "feature":  # GDAL has a limit of its own.
+            rows.refuse(pc.match_substring_regex(cells, _NESTED_WKB).fill_null(False), "geometry", _TOO_DEEP)
+        shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="fix")
+    elif pa.types.is_struct(cells.type) and {"x", "y"} <= set(cells.type.names):
+        shapes = np.where(cells.is_null(), None, shapely.points(cells.field("x"), cells.field("y")))
+    else:
+        text = as_text(cells).str.strip().str.replace(r"^SRID=4326;", "", regex=True)
+        text = text.str.replace(_PAIR, r"POINT (\2 \1)", regex=True)
+        nested = (text.str.count("(?i)collection") > MAX_NESTING) | text.str.contains(_NESTED_HEX)
+        rows.refuse(nested, "geometry", _TOO_DEEP)
+        json, wkb = text.str.startswith("{").to_numpy(), text.str.fullmatch("0[01][0-9A-Fa-f]+").to_numpy()
+        shapes = np.full(len(rows), None, object)
+        for form, parse in (
+            (json, partial(shapely.from_geojson, on_invalid="ignore")),
+            (wkb, partial(shapely.from_wkb, on_invalid="fix")),
+            (~json & ~wkb, partial(shapely.from_wkt, on_invalid="fix")),
+        ):
+            shapes[form] = parse(text[form].to_numpy(object))
+        unread = shapely.is_missing(shapes) & ~text.str.lower().isin(BLANKS)
+        rows.refuse(unread, "geometry", "is not WKT, such as POINT (-74 40.7). Was it cut short by a spreadsheet?")
+    shapes[shapely.is_empty(shapes)] = None
+    return in_degrees(rows, shapes, rows.table.sheet.crs)
+
+
+def in_degrees(rows: Rows, shapes: np.ndarray, declared: Any = None) -> np.ndarray:
+    """Geometries in degrees, all on the globe. Longitudes may run on to 360, as they do on maps of the Pacific."""
+    import shapely
+
+    if not _is_wgs84(declared) or rows.table.reading.crs:
+        shapes = shapely.transform(shapes, lambda x, y: to_degrees(rows, x, y, declared), interleaved=False)
+    west, south, east, north = shapely.bounds(shapes).T
+    lat, lon = np.where(-south > north, south, north), np.where(-west > east, west, east)
+    for row in np.flatnonzero((np.abs(lat) > 90 + 1e-9) | (np.abs(lon) > 360))[:1]:
+        swapped = abs(lat[row]) <= 180 and abs(lon[row]) <= 90
+        hint = "Are x and y swapped? Longitude comes first." if swapped else _PROJECTED
+        if rows.table.label.lower().endswith(".shp") and declared is None:
+            hint = f"Its .prj file is missing. {hint}"
+        raise InputError(f"{rows.where(row)}: ({lon[row]:.10g}, {lat[row]:.10g}) is not a position in degrees. {hint}")
+    return shapes
+
+
+def coordinates(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's (lat, lon), both NaN where either is blank. A line or an area counts as a point on it.
+
+    A geometry with a declared CRS comes before lat and lon columns, which are often left over from earlier steps.
+    """
+    columns = rows.has("lat") and rows.has("lon")
+    if rows.has("geometry") and (not columns or (rows.table.sheet.crs is not None and not _mapped(rows))):
+        lat, lon = _of_shapes(geometries(rows))
+        if not (columns and np.isnan(lat).all()):
+            return lat, lon
+    if not columns:
+        return np.full(len(rows), np.nan), np.full(len(rows), np.nan)
+    x, y = rows.numbers("lon", degrees=True), rows.numbers("lat", degrees=True)
+    origin = (x == 0) & (y == 0)
+    lon, lat = (np.where(origin, 0.0, values) for values in to_degrees(rows, x, y))
+    for role, name, values, limit in (("lat", "latitude", lat, 90), ("lon", "longitude", lon, 180)):
+        for row in np.flatnonzero(np.abs(values) > limit)[:1]:
+            swapped = abs(lat[row]) <= 180 and abs(lon[row]) <= 90
+            large = max(abs(lat[row]), abs(lon[row])) > 1000
+            hint = "Are lat and lon swapped?" if swapped else _PROJECTED if large else "Correct it, or leave it blank."
+            column = rows.table.sheet.header[rows.table.columns[role]]
+            raise InputError(
+                f"{rows.where(row)}, column {column!r}: {name} {values[row]:.10g} is outside -{limit}..{limit}. {hint}"
+            )
+    blank = np.isnan(lat + lon)
+    return np.where(blank, np.nan, lat), np.where(blank, np.nan, lon)
+
+
+def _mapped(rows: Rows) -> bool:
+    return bool(rows.table.reading.columns.get(f"{rows.table.schema.name}.lat"))
+
+
+def _of_shapes(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    import shapely
+
+    from placelore.spatial.shapes import mended
+
+    areas = np.flatnonzero(shapely.get_dimensions(shapes) == 2)
+    whole = mended(shapes[areas])
+    shapes[areas] = np.where(shapely.is_missing(whole), shapely.centroid(shapes[areas]), whole)
+    lon, lat = shapely.bounds(shapely.point_on_surface(shapes))[:, :2].T
+    return lat.copy(), np.where(np.abs(lon) > 180, (lon + 180) % 360 - 180, lon)
+
+
+def located(rows: Rows, needed: np.ndarray | bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """Usable coordinates: (0, 0), which stands for "unknown", is NaN too. Rows that need and lack them are left out."""
+    lat, lon = coordinates(rows)
+    origin = (lat == 0) & (lon == 0)
+    rows.leave_out(np.isnan(lat) & needed, "no coordinates")
+    rows.leave_out(origin & needed, "at (0, 0)")
+    lat[origin] = lon[origin] = np.nan
+    rows.table.reading.extents.add(rows.table.label, lat, lon)
+    return lat, lon

@@ -1,0 +1,190 @@
+"""The tables that placelore reads, the roles of their columns, and the headers that name each role."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from placelore.errors import InputError, did_you_mean
+
+
+def key(header: str) -> str:
+    """A header without its case, spaces, punctuation and bracketed unit: ``Latitude (deg)`` is ``latitude``."""
+    plain = unicodedata.normalize("NFKC", header[:1000]).casefold()
+    return re.sub(r"[\W_]+", "", re.sub(r"(?<=\w)[\s,]*[(\[]?(?:\b(?:deg|degrees|wgs ?84)|°)[)\]]?\s*$", "", plain))
+
+
+@dataclass(frozen=True)
+class Schema:
+    """One kind of table.
+
+    ``roles`` gives each role's headers, in ranks parted by ``>``. A lower rank holds looser words (``id``, ``type``,
+    ``x``), which count only when no header of a higher rank is there. Two headers of one rank are an error.
+    ``needs`` lists the sets of roles that make a usable table, parted by ``|``; the first that is whole applies.
+    """
+
+    name: str
+    roles: Mapping[str, str]
+    needs: str
+    named: Mapping[str, str] = field(default_factory=dict)  # Further roles, each with the one column that has it.
+
+    def with_columns(self, named: Mapping[str, str]) -> "Schema":
+        return replace(self, named=named)
+
+    def candidates(self, header: Sequence[str], mapped: Mapping[str, str]) -> dict[str, list[int]]:
+        """The positions of the columns that could have each role."""
+        keys = [key(name) for name in header]
+        chosen = self.chosen(mapped)
+        found = {role: find(header, column) for role, column in chosen.items()}
+        taken = {i for role in chosen if role not in self.named for i in found[role]}
+        reserved = {i for columns in found.values() for i in columns}  # A target called y is no latitude.
+        for role, ranks in self.roles.items():
+            if chosen.get(role) != "" and not found.get(role):
+                for rank, names in enumerate(ranks.replace("_", "").split(">")):
+                    barred = reserved if rank else taken
+                    columns = [i for i, k in enumerate(keys) if k in names.split() and i not in barred]
+                    found[role] = found.get(role) or columns
+        return {role: columns for role, columns in found.items() if columns}
+
+    def chosen(self, mapped: Mapping[str, str]) -> dict[str, str]:
+        """The columns that the user named, by role."""
+        own = {role: mapped[f"{self.name}.{role}"] for role in self.roles if f"{self.name}.{role}" in mapped}
+        return {**own, **self.named}
+
+    def form(self, roles: Mapping[str, object]) -> list[str] | None:
+        """The first set of needed roles that is whole."""
+        return next((need.split() for need in self.needs.split("|") if set(need.split()) <= set(roles)), None)
+
+    def match(self, header: Sequence[str], mapped: Mapping[str, str], label: str, alone: bool) -> dict[str, int]:
+        """Each role's column. Among several files, one that lacks a mapped column may use the usual header."""
+        found = self.candidates(header, mapped)
+        shown = ", ".join(repr(name[:40]) for name in header[:25]) + (", ..." if len(header) > 25 else "")
+        for role, column in self.chosen(mapped).items():
+            if column and not find(header, column) and (alone or role not in found):
+                raise InputError(f"{label} has no column {column!r}.{did_you_mean(column, header)} It has {shown}.")
+        if self.form(found) is None:
+            forms = [need.split() for need in self.needs.split("|")]
+            role = next(r for r in min(forms, key=lambda f: sum(r not in found for r in f) / len(f)) if r not in found)
+            raise InputError(
+                f"{label}: found no column for {role}. A table of {self.name} needs "
+                f"{'; or '.join(', '.join(form) for form in forms)}. Its header is {shown or 'empty'}. "
+                f"Add a header row if there is none, or name the column with --map {self.name}.{role}=COLUMN."
+            )
+        for role, columns in found.items():
+            if len(columns) > 1:
+                names = [header[i] for i in columns]
+                mappable = len(set(names)) == len(names) and role in self.roles
+                fix = f"Choose with --map {self.name}.{role}=COLUMN." if mappable else "Rename or remove one."
+                raise InputError(f"{label}: columns {' and '.join(map(repr, names))} could each be {role}. {fix}")
+        return {role: columns[0] for role, columns in found.items()}
+
+
+def find(header: Sequence[str], column: str) -> list[int]:
+    """The positions of the columns with a name: exactly that, or else that but for case and spacing."""
+    exact = [i for i, name in enumerate(header) if name == column and column]
+    return exact or [i for i, name in enumerate(header) if key(name) == key(column) != ""]
+
+
+_LOCATION = {
+    "lat": "lat latitude > y ycoord ycoordinate point_y northing",
+    "lon": "lon lng long longitude > x xcoord xcoordinate point_x easting",
+    "geometry": "geometry > geom the_geom wkt wkb wkb_geometry geometry_wkt > lat_lon lat_lng lat_long",
+}
+_TIME = {
+    "time": "time timestamp datetime created_at utc_time utc_timestamp checkin_time visited_at posted_at local_time"
+    " time_utc timestamp_utc datetime_utc created_utc",
+    "date": "date",
+}
+_PLACE_IDS = "place_id venue_id business_id poi_id fsq_place_id fsq_id"
+_PLACE_REFERENCE = f"{_PLACE_IDS} > location_id loc_id item_id spot_id"
+_NAME = "name > place_name venue_name business_name poi_name > title"
+_REGION = "id region_id > region area_id zone_id geoid"
+_USER = "user_id > user uid customer_id visitor_id member_id > username"
+
+TABLES = {
+    schema.name: schema
+    for schema in (
+        Schema(
+            "regions",
+            {
+                "id": "",
+                "name": "name > region_name area_name",
+                **_LOCATION,
+                "radius_m": "radius_m radius_meters radius_metres > radius",
+                "radius_km": "radius_km",
+                "west": "west min_lon min_lng lon_min xmin minx",
+                "south": "south min_lat lat_min ymin miny",
+                "east": "east max_lon max_lng lon_max xmax maxx",
+                "north": "north max_lat lat_max ymax maxy",
+            },
+            "geometry | lat lon radius_m | lat lon radius_km | west south east north",
+        ),
+        Schema(
+            "places",
+            {
+                "place_id": f"{_PLACE_REFERENCE} > id > osm_id",
+                **_LOCATION,
+                "name": _NAME,
+                "category": "category categories category_name venue_category place_category > type amenity fclass",
+                "description": "description desc > about summary",
+            },
+            "lat lon | geometry",
+        ),
+        Schema(
+            "texts",
+            {
+                "text": "text > tweet tweet_text full_text review review_text post message body content caption comment"
+                " comments tip > description > title",
+                **_LOCATION,
+                "place_id": _PLACE_REFERENCE,
+                "user_id": "user_id > author_id reviewer_id > user author uid > username screen_name",
+                **_TIME,
+            },
+            "text lat lon | text geometry | text place_id",
+        ),
+        Schema(
+            "visits",
+            {
+                "user_id": _USER,
+                "place_id": f"{_PLACE_REFERENCE} > place venue poi business item",
+                "count": "count > visits visit_count checkins checkin_count frequency freq",
+                **_TIME,
+            },
+            "user_id place_id",
+        ),
+        Schema(
+            "friends",
+            {
+                "user_id": f"{_USER} > user1 user_id1 user_a source from",
+                "friend_id": "friend_id > friend > user2 user_id2 user_b target to",
+            },
+            "user_id friend_id",
+        ),
+        Schema(
+            "categories",
+            {"category": "category > name label", "words": "words word keywords keyword terms term"},
+            "category words",
+        ),
+        Schema("targets", {"id": f"{_REGION} > {_PLACE_IDS}", **_LOCATION}, "id | lat lon | geometry"),
+        Schema(
+            "edges",
+            {
+                "source": "source source_id from from_id origin origin_id src > user_id",
+                "target": "target target_id to to_id destination destination_id dest dst > place_id friend_id",
+                "weight": "weight > count trips flow",
+            },
+            "source target",
+        ),
+        Schema(
+            "ratings",
+            {
+                "id": _REGION,
+                "other_id": "other_id > other id2",
+                "category": "category",
+                "level": "level > rating score",
+            },
+            "id category level",
+        ),
+        Schema("points", {"id": f"id > {_PLACE_IDS} site_id", "name": _NAME, **_LOCATION}, "lat lon | geometry"),
+    )
+}

@@ -1,0 +1,1 @@
+"""Known layouts, turned to our roles."""

@@ -1,0 +1,26 @@
+"""The user's own categories, each with the words that stand for it."""
+
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing.cells import split_list
+from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.reader import open_tables
+from placelore.inputs.sources import Source
+
+
+def read_categories(source: Source, reading: ReadOptions) -> dict[str, list[str]]:
+    """Each category's words and phrases. The rows of one category are pooled.
+
+    Commas, ``;`` or ``|`` part the items of a cell. Spaces do only in a table that has none of those marks and just
+    one row for each category.
+    """
+    cells: dict[str, list[str]] = {}
+    for table in open_tables(source, TABLES["categories"], reading):
+        for rows in table:
+            names, words = rows.required_ids("category"), rows.text("words")
+            rows.leave_out(words == "", "no words")
+            for name, cell in zip(names[rows.kept], words[rows.kept], strict=True):
+                cells.setdefault(name, []).append(cell)
+    lists = {name: [item for cell in own for item in split_list(cell)] for name, own in cells.items()}
+    if all(len(items) == 1 for items in lists.values()):
+        lists = {name: items[0].split() for name, items in lists.items()}
+    return {name: list(dict.fromkeys(items)) for name, items in lists.items()}

@@ -1,0 +1,21 @@
+"""Any weighted edge table, such as trips between regions."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.reader import open_tables, stem
+from placelore.inputs.sources import Source
+
+
+def read_edges(source: Source, reading: ReadOptions) -> pd.DataFrame:
+    """``source, target, weight, kind``. The kind is the file's stem, or ``edges`` for a DataFrame."""
+    frames = []
+    for table in open_tables(source, TABLES["edges"], reading):
+        kind = stem(table.item) if isinstance(table.item, Path) else "edges"
+        for rows in table:
+            ends = {role: rows.required_ids(role) for role in ("source", "target")}
+            frames.append(rows.frame(**ends, weight=rows.weights("weight"), kind=kind))
+    return pd.concat(frames, ignore_index=True)

@@ -1,0 +1,171 @@
+"""Regions: polygons, circles or rectangles, in layers."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import shapely
+
+from placelore import runtime
+from placelore.errors import InputError
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing import locations
+from placelore.inputs.parsing.cells import Rows, as_text
+from placelore.inputs.parsing.region_ids import choose_id, choose_name
+from placelore.inputs.parsing.roles import TABLES, find
+from placelore.inputs.reader import Table, items_of, label_of, open_layers, require_rows, stem
+from placelore.inputs.report import InputReport
+from placelore.inputs.sources import Item, Source
+from placelore.spatial import shapes
+
+_SIDES = ("west", "south", "east", "north")
+
+
+def read_regions(source: Source, reading: ReadOptions) -> pd.DataFrame:
+    """``id, layer, name, geometry``. Each file is a layer, named by its stem; a dict names its own layers."""
+    named = _named(source)
+    read = runtime.parallel(lambda layer: _layers(*layer, reading, len(named) == 1), named)
+    layers = [layer for some in read for layer in some]
+    reading.reports.extend(account for _, account, _ in layers)
+    for frame, _, _ in layers:
+        west, south, east, north = shapely.bounds(frame["geometry"].to_numpy()).T
+        lat, lon = (np.concatenate([low, (low + high) / 2, high]) for low, high in ((south, north), (west, east)))
+        reading.extents.add(f"the layer {frame['layer'].iloc[0]!r}", lat, lon)
+    if reading.region_id and not any(asked for _, _, asked in layers):
+        raise InputError(f"--region-id: no regions file has a column {' or '.join(map(repr, reading.region_id))}.")
+    regions = pd.concat([frame for frame, _, _ in layers], ignore_index=True)
+    for repeated in regions.loc[regions["id"].duplicated(), "id"].head(1):
+        raise InputError(f"Two layers of regions give the id {repeated!r}. Rename one of the files.")
+    return regions
+
+
+def _named(source: Source) -> list[tuple[str, Item]]:
+    if isinstance(source, Mapping) and source:
+        named = [(str(name), item) for name, part in source.items() for item in items_of(part, "regions")]
+    else:
+        items = items_of(source, "regions")
+        frames = iter(["regions", *(f"regions-{n}" for n in range(2, len(items) + 1))])
+        named = [(stem(item) if isinstance(item, Path) else next(frames), item) for item in items]
+    seen: dict[str, Item] = {}
+    for name, item in named:
+        if name in seen:
+            both = " and ".join(label_of(each, "regions") for each in (seen[name], item))
+            raise InputError(f"{both} would both be the layer {name!r}. Rename one of them.")
+        if not name or "/" in name:
+            raise InputError(f"{name!r} cannot name a layer. Give a name with no slash in it.")
+        seen[name] = item
+    return named
+
+
+def _layers(name: str, item: Item, reading: ReadOptions, alone: bool) -> list[tuple[pd.DataFrame, InputReport, bool]]:
+    """Each layer of a file, with its account and whether it had a column that ``--region-id`` names."""
+    sheets = open_layers(item, TABLES["regions"], reading)
+    layers = []
+    for part, sheet in sheets:
+        table = Table(item, sheet, TABLES["regions"], reading, alone)
+        layer = name if len(sheets) == 1 else f"{name}.{part.replace('/', '-')}"
+        if len(sheets) > 1:
+            table.report.source += f" ({part})"
+        asked = [at[0] for column in reading.region_id if (at := find(sheet.header, column))]
+        if asked:
+            table.columns["id"] = asked[0]
+        elif reading.region_id and alone and len(sheets) == 1:
+            wanted = " or ".join(map(repr, reading.region_id))
+            raise InputError(f"--region-id: {table.label} has no column {wanted}. It has {', '.join(sheet.header)}.")
+        layers.append((_layer(layer, table), table.report, bool(asked)))
+    return layers
+
+
+def _layer(layer: str, table: Table) -> pd.DataFrame:
+    batches = list(table.rows(range(len(table.sheet.header))))
+    if not batches:
+        require_rows([table.report], table.label)
+    arrays = {i: _joined([rows.arrays[i] for rows in batches]) for i in batches[0].arrays}
+    rows = Rows(table, np.concatenate([rows.row_numbers for rows in batches]), arrays)
+    geometry = _shapes(rows)
+    require_rows([table.report], table.label)
+    ids, names = _ids_and_names(rows)
+    frame = rows.frame(id=f"{layer}/" + ids, layer=layer, name=names, geometry=geometry)
+    parts = frame[frame["id"].duplicated(keep=False)].groupby("id")
+    frame = frame.drop_duplicates("id").set_index("id")
+    for region, group in parts:
+        frame.at[region, "geometry"] = shapely.union_all(group["geometry"].to_numpy())
+        frame.at[region, "name"] = min(filter(None, group["name"]), default="")
+    if parts.ngroups:
+        table.report.note(f"rows that share an id were joined, giving {len(frame):,} regions")
+    return frame.reset_index()
+
+
+def _joined(arrays: list[pa.Array]) -> pa.Array:
+    if len({cells.type for cells in arrays}) > 1:
+        arrays = [pa.array(as_text(cells), pa.large_string()) for cells in arrays]
+    return pa.concat_arrays(arrays)
+
+
+def _shapes(rows: Rows) -> np.ndarray:
+    """Each row's polygon. Points with a radius are circles."""
+    radius = next((role for role in ("radius_m", "radius_km") if rows.has(role)), None)
+    raw = locations.geometries(rows) if rows.has("geometry") else np.full(len(rows), None, object)
+    if not (shapely.get_dimensions(raw) == 2).any():
+        if radius:
+            raw = _circles(rows, radius)
+        elif all(map(rows.has, _SIDES)):
+            raw = _rectangles(rows)
+        elif not shapely.is_missing(raw).all():
+            raise InputError(
+                f"{rows.table.label} holds points or lines, but regions are areas. Give polygons, or add a radius_m "
+                "column to draw a circle round each point. If these are places, pass them as --places."
+            )
+    whole = shapes.mended(raw)
+    rows.leave_out(shapely.is_missing(raw), "no geometry that can be read")
+    rows.leave_out(shapely.is_missing(whole), "a point, a line or a shape with no area")
+    if changed := sum(old is not new for old, new in zip(raw[rows.kept], whole[rows.kept], strict=True)):
+        rows.table.report.note(f"{changed:,} shape{'s' * (changed > 1)} mended")
+    return whole
+
+
+def _circles(rows: Rows, role: str) -> np.ndarray:
+    lat, lon = locations.located(rows)
+    radius = rows.numbers(role) * (1000 if role == "radius_km" else 1)
+    problem = f"is not a radius from 1 m to {shapes.MAX_RADIUS_M // 1000:,} km. Is its unit right?"
+    rows.refuse((radius < 1) | (radius > shapes.MAX_RADIUS_M), role, problem)
+    rows.leave_out(np.isnan(radius), "no radius")
+    circles = np.full(len(rows), None, object)
+    for i in np.flatnonzero(rows.kept):
+        circles[i] = shapes.circle(lat[i], lon[i], radius[i])
+    return circles
+
+
+def _rectangles(rows: Rows) -> np.ndarray:
+    west, south, east, north = (rows.numbers(side, degrees=True) for side in _SIDES)
+    rows.refuse(south > north, "south", "is north of the north side. Are the two swapped?")
+    across = (west > east) & (west <= 180) & (west - east > 180)  # The antimeridian.
+    rows.refuse((west > east) & ~across, "west", "is east of the east side. Are the two swapped?")
+    boxes = locations.in_degrees(rows, shapely.box(west, south, east + 360 * across, north))
+    return shapely.segmentize(boxes, 90)
+
+
+def _ids_and_names(rows: Rows) -> tuple[pd.Series, pd.Series]:
+    table, header = rows.table, rows.table.sheet.header
+    placing = {position for role, position in table.columns.items() if role not in ("id", "name")}
+    free = {header[i]: i for i, cells in rows.arrays.items() if i not in placing and _is_flat(cells.type)}
+    texts = {name: as_text(rows.arrays[i]).str.strip().str.removesuffix(".0")[rows.kept] for name, i in free.items()}
+    chosen = [table.columns["id"]] if rows.has("id") else [free[name] for name in choose_id(texts)]
+    table.report.note("ids from " + (" and ".join(header[i] for i in chosen) or "row numbers"))
+    numbers = rows.row_numbers if table.sheet.unit == "feature" else np.arange(1, len(rows) + 1)
+    ids = numbered = "row-" + pd.Series(numbers).astype("str")
+    for n, position in enumerate(chosen):
+        table.columns["id"] = position
+        ids = ids + "-" + rows.ids("id") if n else rows.ids("id")
+    if blank := int(((ids == "") & rows.kept).sum()):
+        table.report.note(f"{blank:,} without an id got row-N")
+        ids = ids.mask(ids == "", numbered)
+    if not rows.has("name") and (name := choose_name(texts, ids[rows.kept])):
+        table.columns["name"] = free[name]
+    return ids, rows.words("name")
+
+
+def _is_flat(kind: pa.DataType) -> bool:
+    return not (kind.num_fields or kind in (pa.binary(), pa.large_binary()) or pa.types.is_temporal(kind))

@@ -1,0 +1,33 @@
+"""Texts, located by coordinates or by the id of a place."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing.dates import read_times
+from placelore.inputs.parsing.locations import located
+from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.reader import open_tables
+from placelore.inputs.sources import Source
+
+_ENOUGH_TO_TELL = 3
+
+
+def read_texts(source: Source, reading: ReadOptions) -> Iterator[pd.DataFrame]:
+    """Batches of ``text, lat, lon, place_id, user_id, time, utc``. The report is whole after the last."""
+    for table in open_tables(source, TABLES["texts"], reading):
+        for rows in table:
+            text, place_id = rows.text("text"), rows.ids("place_id")
+            rows.leave_out(text == "", "no text")
+            lat, lon = located(rows, needed=(place_id == "").to_numpy())
+            time, utc = read_times(rows)
+            known = time[~np.isnat(time)]
+            if len(known) >= _ENOUGH_TO_TELL and (known == known.astype("datetime64[D]")).all() and not utc.any():
+                table.report.note("dates have no time of day, so these texts belong to no period")
+                time = np.full_like(time, "NaT")
+            if rows.kept.any():
+                yield rows.frame(
+                    text=text, lat=lat, lon=lon, place_id=place_id, user_id=rows.text("user_id"), time=time, utc=utc
+                )

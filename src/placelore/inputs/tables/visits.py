@@ -1,0 +1,53 @@
+"""Who went where."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from placelore import runtime
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing.dates import read_times
+from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.reader import open_tables
+from placelore.inputs.sources import Source
+
+_IDS = ("user_id", "place_id")
+
+
+def read_visits(source: Source, reading: ReadOptions) -> pd.DataFrame:
+    """``user_id, place_id, count, time, utc``. The ids are categorical, with sorted categories. Repeats are kept."""
+    return join_visits(list(visit_batches(source, reading)))
+
+
+def visit_batches(source: Source, reading: ReadOptions) -> Iterator[pd.DataFrame]:
+    """The same in batches, with the ids as text. The account is whole once the last has been taken."""
+    for table in open_tables(source, TABLES["visits"], reading):
+        for rows in table:
+            ids = {role: rows.required_ids(role) for role in _IDS}
+            time, utc = read_times(rows)
+            yield rows.frame(**ids, count=rows.weights("count"), time=time, utc=utc)
+
+
+def join_visits(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Batches, and frames that were joined before, as one frame. They lose their id columns."""
+    ids = runtime.parallel(_categorical, [[frame.pop(role) for frame in frames] for role in _IDS])
+    return pd.concat(frames, ignore_index=True).assign(**dict(zip(_IDS, ids, strict=True)))[[*_IDS, *frames[0]]]
+
+
+def _categorical(parts: list[pd.Series]) -> pd.Categorical:
+    """Columns of ids, as text or categorical, end to end. Each id is hashed once, in Arrow."""
+    coded = [isinstance(part.dtype, pd.CategoricalDtype) for part in parts]
+    texts = [part.cat.categories if known else part for part, known in zip(parts, coded, strict=True)]
+    chunks = [chunk for text in texts for chunk in pa.chunked_array(pa.array(text, pa.large_string())).chunks]
+    found = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().chunks
+    if not found:
+        return pd.Categorical(pd.array([], "str"))
+    order = pc.sort_indices(found[-1].dictionary).to_numpy()
+    rank = np.argsort(order).astype(np.int32)
+    codes = np.concatenate([rank[chunk.indices.to_numpy()] for chunk in found])
+    own = np.split(codes, np.cumsum(list(map(len, texts)))[:-1])
+    own = [to[part.cat.codes] if known else to for to, part, known in zip(own, parts, coded, strict=True)]
+    return pd.Categorical.from_codes(np.concatenate(own), pd.Index(pd.array(found[-1].dictionary.take(order), "str")))
