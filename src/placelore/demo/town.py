@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from placelore import outputs
+from placelore.demo import business
 from placelore.errors import InputError
 
 CENTRE = (45.0, 7.0)
@@ -76,7 +77,10 @@ _NAMES = (
     ["Amber", "Blue", "Copper", "Golden", "Little", "Silver", "Velvet", "Wild", "Crooked", "Merry", "Scarlet", "Misty"],
     ["Anchor", "Badger", "Crown", "Fox", "Kettle", "Lark", "Moon", "Otter", "Quill", "Thistle", "Walnut", "Wren"],
 )
-FILES = ("districts.geojson", "blocks.geojson", "places.csv", "posts.csv", "visits.csv", "friends.csv", "rents.csv")
+FILES = (
+    "districts.geojson", "blocks.geojson", "places.csv", "posts.csv", "visits.csv", "friends.csv", "rents.csv",
+    "signed_posts.csv", "population.csv", "trips.csv", "shops.csv", "vacant.csv", "streets.osm",
+)  # fmt: skip
 
 
 def slug(name: str) -> str:
@@ -92,6 +96,12 @@ class Town:
     visits: pd.DataFrame
     friends: pd.DataFrame
     rents: pd.DataFrame
+    signed_posts: pd.DataFrame  # The posts, with their authors.
+    population: pd.DataFrame
+    trips: pd.DataFrame
+    shops: pd.DataFrame
+    vacant: pd.DataFrame
+    streets: str
 
     def write(self, folder: Path) -> None:
         """Write the input files. A file of the same name that the demo did not write is never replaced."""
@@ -115,7 +125,9 @@ class Town:
             outputs.write_text(text, file)
 
 
-def _text(table: pd.DataFrame) -> str:
+def _text(table: pd.DataFrame | str) -> str:
+    if isinstance(table, str):
+        return table
     if "geometry" not in table:
         return outputs.to_csv(table)
     features = [
@@ -160,7 +172,25 @@ def generate(seed: int = 0) -> Town:
         .sort_index()
     )
     public = places[["place_id", "lat", "lon", "name", "category", "top_category"]]
-    return Town(districts, blocks, public, _posts(random, places), *_people(random, places), rents)
+    posts, (visits, friends) = _posts(random, places), _people(random, places)
+    signed = posts.assign(user_id=[f"a{author}" for author in random.integers(0, 1500, len(posts))])
+
+    places[["x", "y"]] = (places[["lon", "lat"]] - CENTRE[::-1]) / _KM
+    facts = pd.DataFrame(middles, columns=["x", "y"]).assign(
+        id="blocks/" + blocks["id"],
+        character=[*map(DISTRICTS.get, names[district])],
+        km2=shapely.area(shapes),
+        rent=rent,
+    )
+    census = business.census(random, facts)
+    residents = census["population"].to_numpy()
+    return Town(
+        districts, blocks, public, posts, visits, friends, rents, signed, census,
+        business.trips(random, facts, residents),
+        business.shops(random, places, (residents / np.bincount(places["block"]))[places["block"]]),
+        business.vacant(random, places, _degrees),
+        business.streets(outline, _degrees),
+    )  # fmt: skip
 
 
 def _places(random: np.random.Generator, shapes: np.ndarray, district: np.ndarray) -> pd.DataFrame:
