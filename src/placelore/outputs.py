@@ -14,6 +14,9 @@ from placelore.errors import InputError
 PathLike = str | os.PathLike[str]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet")
+GDAL_DRIVERS = {".geojson": "GeoJSON", ".gpkg": "GPKG"}
+MAP_SUFFIXES = (*GDAL_DRIVERS, ".parquet")  # Those that can hold shapes.
+SUFFIXES = (*TABLE_SUFFIXES, *GDAL_DRIVERS)
 
 # What a spreadsheet would run. Apostrophes before it count too, so that taking one off always undoes the guard.
 _FORMULA = r"'*[=+\-@\t\r]"
@@ -94,15 +97,34 @@ def write_text(text: str, path: PathLike) -> None:
 
 
 def write_table(table: pd.DataFrame, path: PathLike) -> None:
-    """Write a table in the format that the file's name ends with."""
-    suffix = check_target(path, suffixes=TABLE_SUFFIXES).suffix.lower()
-    if suffix == ".parquet":
+    """Write a table in the format that the file's name ends with. A GeoDataFrame's Parquet is GeoParquet."""
+    suffix = check_target(path, suffixes=SUFFIXES).suffix.lower()
+    shaped = hasattr(type(table), "geometry")
+    if suffix in GDAL_DRIVERS:
+        _write_features(table if shaped else with_geometry(table, points(table)), path, GDAL_DRIVERS[suffix])
+    elif suffix == ".parquet":
         with replacing(path) as draft:
-            table.to_parquet(draft, index=False)
+            plain = table.drop(columns="geometry") if shaped and table.geometry.isna().all() else table.copy(deep=False)
+            plain.attrs = {}
+            plain.to_parquet(draft, index=False)
     elif suffix in (".json", ".jsonl"):
         write_text(to_json(table, lines=suffix == ".jsonl"), path)
     else:
         write_text(to_csv(table, "\t" if suffix == ".tsv" else ","), path)
+
+
+def _write_features(table: Any, path: PathLike, driver: str) -> None:
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    if len(table) and table.geometry.isna().all():
+        raise InputError(f"{path}: these rows have no position, so they cannot go in a map file. Use .csv or .parquet.")
+    # A GeoPackage takes a column called fid for its own key, and one called geom for its shapes.
+    options = {"RFC7946": "YES"} if driver == "GeoJSON" else {"FID": "gpkg_fid", "GEOMETRY_NAME": "geometry"}
+    with replacing(path) as draft:
+        try:
+            table.to_file(draft, driver=driver, layer=Path(path).stem, index=False, layer_options=options)
+        except (DataSourceError, DataLayerError) as error:
+            raise OSError(str(error)) from error
 
 
 def points(table: pd.DataFrame) -> Any:
@@ -110,7 +132,7 @@ def points(table: pd.DataFrame) -> Any:
     import shapely
 
     if not {"lat", "lon"} <= set(table.columns):
-        raise InputError("These rows have no position, so they cannot be mapped. Write them as .csv or .json.")
+        return [None] * len(table)
     lon, lat = (pd.to_numeric(table[axis], errors="coerce").to_numpy(float) for axis in ("lon", "lat"))
     shapes = shapely.points(lon, lat)
     shapes[pd.isna(lon + lat)] = None

@@ -175,7 +175,7 @@ def test_concurrent_answers_equal_serial_ones(client):
 
 
 def test_a_full_queue_is_refused(client, monkeypatch):
-    monkeypatch.setattr("placelore.web.server.lanes.MAX_WAITING", 0)
+    monkeypatch.setattr("placelore.web.server.routes.MAX_WAITING", 0)
     reply = client.get("/search?text=jazz")
     assert (reply.status_code, reply.headers["retry-after"]) == (429, "1") and client.get("/health").is_success
 

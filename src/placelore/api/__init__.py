@@ -1,12 +1,15 @@
 """The public functions and classes."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
+from placelore import query as q
 from placelore import runtime
 from placelore.api.atlas import Atlas, embed
 from placelore.api.evaluation import evaluate_atlas
 from placelore.api.guide import Guide, evaluate_guide, fit
 from placelore.outputs import PathLike
+from placelore.query import Form, Param
 from placelore.storage import Store
 
 __all__ = ["Atlas", "Guide", "embed", "evaluate_atlas", "evaluate_guide", "fit", "load", "serve"]
@@ -19,9 +22,19 @@ def load(path: PathLike) -> Atlas | Guide:
 
 
 def serve(
-    *models: Atlas | Guide | PathLike, host: str = "127.0.0.1", port: int = 8000, token: str | None = None,
-    allow_hosts: str | Sequence[str] = (), tiles: str | None = None, quiet: bool = False,
-) -> None:  # fmt: skip
+    *models: Atlas | Guide | PathLike,
+    host: Annotated[str, Param("The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, Param("0 takes any free one.")] = 8000,
+    token: str | None = None,
+    allow_hosts: Annotated[
+        str | Sequence[str],
+        Param("A name that clients use for this server.", Form.LIST, flags=("--allow-host",), metavar="NAME"),
+    ] = (),
+    tiles: Annotated[
+        str | None, Param("Street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.", metavar="URL")
+    ] = None,
+    quiet: q.Quiet = False,
+) -> None:
     """Answer queries over HTTP until interrupted, for an atlas, a guide, or one of each.
 
     Args:

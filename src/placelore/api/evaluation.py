@@ -1,26 +1,46 @@
 """``evaluate_atlas``."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated
 
+from placelore import query as q
 from placelore import runtime
+from placelore.api.atlas import Edges, Grid, Places, Regions, Texts, Visits
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 from placelore.inputs.sources import Source, paths
 from placelore.outputs import PathLike
+from placelore.query import Form, Param, table
 
 if TYPE_CHECKING:
     from placelore.experiments.report import Report
 
 
 def evaluate_atlas(
-    regions: Source | None = None, places: Source | None = None, texts: Source | None = None, *,
-    label: str | None = None, popularity: Source | None = None, popularity_column: str | None = None,
-    ratings: Source | None = None, landmarks: Sequence[str] = (), methods: Sequence[str] | str | None = None,
-    full: bool = False, output: PathLike | None = None, grid: str | None = None, edges: Source | None = None,
-    visits: Source | None = None, dim: int | None = None, seed: int = 0, threads: int | None = None,
-    quiet: bool = False, dask: str | None = None, **options: Any,
-) -> "Report":  # fmt: skip
+    regions: Regions = None,
+    places: Places = None,
+    texts: Texts = None,
+    *,
+    label: Annotated[str | None, Param("The places' column of true top categories.")] = None,
+    popularity: Annotated[Source | None, table("A count by place or region id, or a visit log.")] = None,
+    popularity_column: Annotated[str | None, Param("Its column, if it has several.")] = None,
+    ratings: Annotated[Source | None, table("Your own ratings: id,category,level and perhaps other_id.")] = None,
+    landmarks: Annotated[
+        Sequence[str], Param("A phrase for the test of the amount of text.", Form.LIST, flags=("--landmark",))
+    ] = (),
+    methods: Annotated[Sequence[str] | str | None, Param("Default: default,tne,tfidf,counts.", metavar="M,M")] = None,
+    full: Annotated[bool, Param("Every method, three seeds, and the slower experiments.")] = False,
+    output: PathLike | None = None,
+    grid: Grid = None,
+    edges: Edges = None,
+    visits: Visits = None,
+    dim: q.Dim = None,
+    seed: q.Seed = 0,
+    threads: q.Threads = None,
+    quiet: q.Quiet = False,
+    dask: q.Dask = None,
+    **options: q.ReadKeywords,
+) -> "Report":
     """Run the experiments of Paul et al. on your inputs, for several methods. The inputs are those of ``embed``.
 
     Args:

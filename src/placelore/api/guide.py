@@ -1,23 +1,44 @@
 """``fit`` and ``evaluate_guide``, and the Guide as users meet it."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from placelore import runtime
-from placelore.guide import model
-from placelore.guide.methods import settings_for
+import pandas as pd
+
+from placelore import outputs, runtime
+from placelore import query as q
+from placelore.guide import model as model_module
+from placelore.guide.methods import METHODS, settings_for
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 from placelore.inputs.sources import Source, paths
 from placelore.outputs import PathLike, check_target
+from placelore.query import Param, query, table
 from placelore.settings import checked
 
 if TYPE_CHECKING:
     from placelore.experiments.report import Report
 
+Visits = Annotated[Source, table("user_id, place_id; optionally count and time.")]
+Places = Annotated[Source | None, table("place_id; optionally lat, lon, name and category.")]
+Friends = Annotated[Source | None, table("user_id, friend_id.")]
+AtlasOf = Annotated[Any, Param("An atlas of the same places.", metavar="ATLAS")]
 
-class Guide(model.Guide):
+
+class Guide(model_module.Guide):
     """Where people will want to go. Made by :func:`fit`, and opened by ``placelore.load``."""
+
+    @property
+    def model(self) -> Self:
+        return self
+
+    def _shapes(self, table: pd.DataFrame) -> Any:
+        return outputs.points(table)
+
+    info = query(model_module.Guide.info, methods=())
+    recommend = query(model_module.Guide.recommend)
+    recommend_regions = query(model_module.Guide.recommend_regions, command=False)
+    history = query(model_module.Guide.history, command=False, paged=True)
 
     def map(self, user: Any, k: int = 10, **filters: Any) -> Any:
         """A page that shows a user's places and recommendations. It takes the filters of :meth:`recommend`."""
@@ -25,7 +46,7 @@ class Guide(model.Guide):
 
         return guide_page(self, user, k=k, **filters)
 
-    def export(self, path: PathLike, kind: str = "place") -> None:
+    def export(self, path: PathLike, kind: Annotated[str, Param("place or user.")] = "place") -> None:
         """Write :meth:`vectors` in the format that the file's name ends with."""
         import shapely
 
@@ -44,11 +65,22 @@ def _seed(seed: int) -> int:
 
 
 def fit(
-    visits: Source, places: Source | None = None, friends: Source | None = None, atlas: Any = None, *,
-    method: str = "default", dim: int | None = None, seed: int = 0, threads: int | None = None, quiet: bool = False,
-    columns: Mapping[str, str] | None = None, timezone: str | None = None, date_order: str | None = None,
-    crs: str | None = None, **settings: Any,
-) -> Guide:  # fmt: skip
+    visits: Visits,
+    places: Places = None,
+    friends: Friends = None,
+    atlas: AtlasOf = None,
+    *,
+    method: Annotated[str, Param(f"One of {', '.join(METHODS)}.")] = "default",
+    dim: q.Dim = None,
+    seed: q.Seed = 0,
+    threads: q.Threads = None,
+    quiet: q.Quiet = False,
+    columns: q.Columns = None,
+    timezone: q.Timezone = None,
+    date_order: q.DateOrder = None,
+    crs: q.Crs = None,
+    **settings: q.Settings,
+) -> Guide:
     """Learn where people will want to go.
 
     Args:
@@ -76,12 +108,29 @@ def fit(
 
 
 def evaluate_guide(
-    visits: Source, places: Source | None = None, friends: Source | None = None, atlas: Any = None, *,
-    test: Source | None = None, split: str | None = None, methods: Sequence[str] | str | None = None, k: int = 10,
-    full: bool = False, output: PathLike | None = None, dim: int | None = None, seed: int = 0,
-    threads: int | None = None, quiet: bool = False, dask: str | None = None, columns: Mapping[str, str] | None = None,
-    timezone: str | None = None, date_order: str | None = None, crs: str | None = None,
-) -> "Report":  # fmt: skip
+    visits: Visits,
+    places: Places = None,
+    friends: Friends = None,
+    atlas: AtlasOf = None,
+    *,
+    test: Annotated[Source | None, table("The visits to find. Default: a split.")] = None,
+    split: Annotated[str | None, Param("Default: time, if there are times.", metavar="random|time")] = None,
+    methods: Annotated[
+        Sequence[str] | str | None, Param("Default: five of them; with --full, all.", metavar="M,M")
+    ] = None,
+    k: q.Count = 10,
+    full: Annotated[bool, Param("Add sweeps, convergence, an ablation and five splits.")] = False,
+    output: PathLike | None = None,
+    dim: q.Dim = None,
+    seed: q.Seed = 0,
+    threads: q.Threads = None,
+    quiet: q.Quiet = False,
+    dask: q.Dask = None,
+    columns: q.Columns = None,
+    timezone: q.Timezone = None,
+    date_order: q.DateOrder = None,
+    crs: q.Crs = None,
+) -> "Report":
     """Compare methods on visits that they did not see. The inputs are those of :func:`fit`.
 
     Args:

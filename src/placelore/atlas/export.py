@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 
 from placelore import outputs
-from placelore.errors import InputError
 
-MAP_SUFFIXES = {".geojson": "GeoJSON", ".gpkg": "GPKG"}
-SUFFIXES = (*outputs.TABLE_SUFFIXES, *MAP_SUFFIXES, ".txt")
+SUFFIXES = (*outputs.SUFFIXES, ".txt")
 
 
 def frame(ids: pd.Series, vectors: np.ndarray) -> pd.DataFrame:
@@ -23,7 +21,9 @@ def write_vectors(vectors: pd.DataFrame, path: outputs.PathLike, geometries: np.
     ``.txt`` is word2vec text, where a space in an id becomes ``%20``.
     """
     if outputs.check_target(path, suffixes=SUFFIXES).suffix.lower() != ".txt":
-        write_features(vectors.rename_axis("id").reset_index(), path, geometries)
+        table = vectors.rename_axis("id").reset_index()
+        mapped = geometries is not None and Path(path).suffix.lower() in outputs.GDAL_DRIVERS
+        outputs.write_table(outputs.with_geometry(table, geometries) if mapped else table, path)
         return
     from urllib.parse import quote
 
@@ -32,24 +32,3 @@ def write_vectors(vectors: pd.DataFrame, path: outputs.PathLike, geometries: np.
     with outputs.replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         file.write(f"{len(vectors)} {vectors.shape[1]}\n")
         file.writelines(f"{name} {form % tuple(row)}\n" for name, row in zip(ids, vectors.to_numpy(), strict=True))
-
-
-def write_features(table: pd.DataFrame, path: outputs.PathLike, geometries: np.ndarray | None) -> None:
-    """Write a table; with its geometries, if the name is that of a map file."""
-    driver = MAP_SUFFIXES.get(Path(path).suffix.lower())
-    if driver is None:
-        outputs.write_table(table, path)
-        return
-    if geometries is None:
-        raise InputError(f"{path}: these rows have no position, so they cannot go in a map file. Use .csv or .parquet.")
-    import geopandas
-    from pyogrio.errors import DataLayerError, DataSourceError
-
-    features = geopandas.GeoDataFrame(
-        table.drop(columns="geometry", errors="ignore"), geometry=geometries, crs="EPSG:4326"
-    )
-    with outputs.replacing(path) as draft:
-        try:
-            features.to_file(draft, driver=driver, layer=Path(path).stem)
-        except (DataSourceError, DataLayerError) as error:
-            raise OSError(str(error)) from error

@@ -1,9 +1,9 @@
 """The Atlas: the object that answers questions."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from html import escape
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,13 @@ import pandas as pd
 from placelore import outputs
 from placelore.atlas import export, ids, profiles, search, similar
 from placelore.atlas.lexicon import Lexicon
+from placelore.atlas.parameters import KINDS, Categories, Kind, Layer, Period, RadiusM, Space
 from placelore.atlas.view import View
 from placelore.errors import InputError, ModelFileError, UnsupportedError
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.sources import Source
 from placelore.linalg import row_numbers
-from placelore.settings import checked
+from placelore.query import Count, Form, Param
 from placelore.storage import Store
-
-Categories = Source | Mapping[str, Sequence[str] | str] | None
-MAX_RADIUS_M = 100_000
 
 
 class Atlas:
@@ -41,7 +38,7 @@ class Atlas:
     def __reduce__(self) -> tuple[type, tuple[Store]]:
         return type(self), (self.store,)
 
-    def view(self, period: str | None = None) -> View:
+    def view(self, period: Period = None) -> View:
         """The arrays behind the queries. Not a stable interface."""
         return self._views(period)
 
@@ -67,16 +64,16 @@ class Atlas:
 
     def similar(
         self,
-        id: object = None,
-        k: int = 10,
+        id: Annotated[object, Param("A region, place or word.", Form.ID, argument=True, metavar="[ID]")] = None,
+        k: Count = 10,
         *,
-        kind: str | None = None,
-        layer: str | None = None,
-        elsewhere: bool = False,
-        other_cities: bool = False,
-        at: tuple[float, float] | None = None,
-        radius_m: float = 500,
-        period: str | None = None,
+        kind: Annotated[str | None, Param("What to find. Default: the kind of ID.", choices=KINDS)] = None,
+        layer: Layer = None,
+        elsewhere: Annotated[bool, Param("Nothing that overlaps or touches the query.")] = False,
+        other_cities: Annotated[bool, Param("Only regions of the atlas's other cities.")] = False,
+        at: Annotated[tuple[float, float] | None, Param("A circle here, in place of an ID.", Form.POSITION)] = None,
+        radius_m: RadiusM = 500,
+        period: Period = None,
     ) -> pd.DataFrame:
         """What is like a region, place or word, or like the circle ``at`` a (lat, lon).
 
@@ -87,10 +84,8 @@ class Atlas:
         atlas = self
         if at is not None:
             from placelore.spatial.shapes import circle
-            from placelore.spatial.sphere import check_coordinate
 
-            check_coordinate(*at)
-            atlas, id = self.with_site(circle(*at, checked("radius_m", radius_m, 1, MAX_RADIUS_M)))
+            atlas, id = self.with_site(circle(*at, radius_m))
         return similar.similar(atlas.view(period), id, k, kind, layer, elsewhere, other_cities)
 
     def with_site(self, polygon: Any) -> tuple[Self, str]:
@@ -105,31 +100,29 @@ class Atlas:
 
     def profile(
         self,
-        *ids: object,
+        *id: Annotated[object, Param("Default: every region.", Form.LIST, argument=True, metavar="[ID]...")],
         categories: Categories = None,
-        layer: str | None = None,
-        period: str | None = None,
-        explain: bool = True,
+        layer: Layer = None,
+        period: Period = None,
+        explain: Annotated[bool, Param("Add the words and places behind each score.")] = True,
     ) -> pd.DataFrame:
         """The regions' categories, strongest first; with no id, every region's. A score of 2 is twice the city's share.
 
         ``categories`` are your own: a table of ``category,words``, or a mapping from names to words.
         """
         names = [
-            one
-            for item in ids
-            for one in (item if isinstance(item, Iterable) and not isinstance(item, str) else [item])
+            one for item in id for one in (item if isinstance(item, Iterable) and not isinstance(item, str) else [item])
         ]
         return profiles.profile(self.view(period), names, own_lexicon(categories), layer, explain)
 
     def compare(
         self,
-        first: object,
-        second: object = None,
+        first: Annotated[object, Param("A region.", Form.ID, argument=True, metavar="ID")],
+        second: Annotated[object, Param("Another.", Form.ID, argument=True, metavar="[ID]")] = None,
         *,
         categories: Categories = None,
-        period: str | None = None,
-        other_period: str | None = None,
+        period: Period = None,
+        other_period: Annotated[str | None, Param("The period of the second region, or of the same one again.")] = None,
     ) -> pd.DataFrame:
         """The first region's scores minus the second's. With ``other_period`` and one region: it against itself."""
         if second is None and other_period is None:
@@ -138,13 +131,19 @@ class Atlas:
         return profiles.compare((self.view(period), first), other, own_lexicon(categories))
 
     def search(
-        self, text: str, k: int = 10, *, kind: str = "region", layer: str | None = None, period: str | None = None
+        self,
+        text: Annotated[str, Param("What to look for.", Form.WORDS, argument=True, metavar="TEXT")],
+        k: Count = 10,
+        *,
+        kind: Kind = "region",
+        layer: Layer = None,
+        period: Period = None,
     ) -> pd.DataFrame:
         """The regions, places or words that best match some words."""
         return search.search(self.view(period), text, k, kind, layer)
 
     def vectors(
-        self, kind: str = "region", *, space: str = "features", layer: str | None = None, period: str | None = None
+        self, kind: str = "region", *, space: str = "features", layer: Layer = None, period: Period = None
     ) -> pd.DataFrame:
         """Vectors indexed by id.
 
@@ -162,11 +161,13 @@ class Atlas:
     def export(
         self,
         path: outputs.PathLike,
-        kind: str = "region",
+        kind: Annotated[
+            str, Param("An atlas: region, place or word. A guide: place (the default) or user.")
+        ] = "region",
         *,
-        space: str = "features",
-        layer: str | None = None,
-        period: str | None = None,
+        space: Space = "features",
+        layer: Layer = None,
+        period: Period = None,
     ) -> None:
         """Write vectors as .csv, .parquet, .geojson, .gpkg, or .txt (word2vec text, always of the shared space)."""
         suffix = outputs.check_target(
@@ -174,7 +175,7 @@ class Atlas:
         ).suffix.lower()
         table = self.vectors(kind, space="shared" if suffix == ".txt" else space, layer=layer, period=period)
         city, geometries = self.view().city, None
-        if suffix in export.MAP_SUFFIXES and kind != "word":
+        if suffix in outputs.GDAL_DRIVERS and kind != "word":
             import shapely
 
             geometries = city.geometries if kind == "region" else shapely.points(city.places[["lon", "lat"]])

@@ -16,15 +16,38 @@ def main(arguments: list[str] | None = None) -> None:
 
         gc.freeze()
         gc.enable()
-        run(sys.argv[1:] if arguments is None else arguments)
+        _prepare_output()
+        try:
+            run(sys.argv[1:] if arguments is None else arguments)
+        finally:
+            sys.stdout.flush()
     except PlaceloreError as error:
-        print("Error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        print("Error:", "\n".join(printable(line) for line in str(error).split("\n")), file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python complains again as it exits.
+        _drop_output()
         sys.exit(141)
     except (OSError, MemoryError) as error:
         print("Error:", printable(str(error) or "out of memory"), file=sys.stderr)
+        _drop_output()
         sys.exit(1)
+
+
+def _prepare_output() -> None:
+    """A pipe or a file gets UTF-8, through a buffer: unbuffered, Python takes part of a write for the whole."""
+    if sys.stdout is not sys.__stdout__:
+        return
+    if sys.stdout.isatty():
+        sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    else:
+        sys.stdout = open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False)  # noqa: SIM115
+
+
+def _drop_output() -> None:
+    """What could not be written goes nowhere, or Python would complain again as it exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,20 +1,20 @@
 """The ``placelore`` command, assembled from its groups of subcommands."""
 
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from placelore.cli import analysis, building, demo, guide, queries, web
-from placelore.cli.options import FILE_FLAGS
+from placelore.cli import building, demo, guide, map, queries, serve
+from placelore.cli.declared import Command
 
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "demo": demo.demo, "embed": building.embed, "info": queries.info, "similar": queries.similar,
-    "profile": queries.profile, "compare": queries.compare, "search": queries.search, "export": queries.export,
-    "infer": building.infer, "update": building.update, "annotate": analysis.annotate, "sites": analysis.sites,
-    "predict": analysis.predict, "clusters": analysis.clusters, "fit": guide.fit, "recommend": guide.recommend,
-    "map": web.draw, "serve": web.serve,
+_MAKING: dict[str, Command] = {
+    "demo": demo.demo, "embed": building.embed, "infer": building.infer, "update": building.update,
+    "fit": building.fit,
 }  # fmt: skip
+_USING: dict[str, Command] = {
+    "recommend": guide.recommend, "export": queries.export, "map": map.draw, "serve": serve.serve,
+}  # fmt: skip
+_EVALUATING: dict[str, Command] = {"atlas": building.evaluate_atlas, "guide": building.evaluate_guide}
 
 
 def _print_version(wanted: bool) -> None:
@@ -37,25 +37,28 @@ def run(arguments: list[str]) -> None:
         callback=_placelore, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False,
         rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]},
     )  # fmt: skip
-    named = (_COMMANDS.keys() - {"demo"}) & set(arguments[:1])  # The demo runs the others.
-    for name in named or _COMMANDS:
-        app.command(name)(_COMMANDS[name])
+    names = list(dict.fromkeys([*_MAKING, *queries.names(), *_USING]))
+    named = [name for name in names if [name] == arguments[:1] != ["demo"]]  # The demo runs the others.
+    commands = {name: _MAKING.get(name) or _USING.get(name) or queries.command(name) for name in named or names}
+    for name, command in commands.items():
+        app.command(name)(command)
     if not named:
         group = typer.Typer(no_args_is_help=True, help="Compare the methods on your own data.", rich_markup_mode=None)
-        group.command("atlas")(building.evaluate)
-        group.command("guide")(guide.evaluate)
+        for name, command in _EVALUATING.items():
+            group.command(name)(command)
         app.add_typer(group, name="evaluate")
-    app(args=_with_repeated_flags(arguments), prog_name="placelore")
+    flags = {flag for one in (commands if named else _EVALUATING).values() for flag in getattr(one, "file_flags", ())}
+    app(args=_with_repeated_flags(arguments, flags), prog_name="placelore")
 
 
-def _with_repeated_flags(arguments: list[str]) -> list[str]:
+def _with_repeated_flags(arguments: list[str], flags: set[str]) -> list[str]:
     """``--texts a b`` as ``--texts a --texts b``, so that a glob that the shell has expanded works too."""
-    if arguments[:1] in (["infer"], ["update"]) and arguments[1:2] and arguments[1].startswith("-"):
-        return arguments  # The atlas comes after the flags, and must not be taken for one of their files.
+    if arguments[1:2] and arguments[1].startswith("-") and arguments[0] not in ("embed", "fit"):
+        return arguments  # The model comes after the flags, and must not be taken for one of their files.
     result, flag = [], ""
     for before, argument in zip(["", *arguments], arguments, strict=False):
         if argument.startswith("-"):
-            flag = argument if argument in FILE_FLAGS else ""
+            flag = argument if argument in flags else ""
         elif flag and before != flag:
             result.append(flag)
         result.append(argument)

@@ -1,7 +1,6 @@
 """Results on standard output, or in a file."""
 
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -15,18 +14,18 @@ from placelore.runtime import printable
 def check_output(output: Path | None, form: Format | None, model: Path, *sources: Source | None) -> None:
     """Refuse, before slow work, a file that the result could not be written to."""
     if output:
-        suffixes = () if form in (Format.CSV, Format.JSON) else outputs.TABLE_SUFFIXES
+        suffixes = () if form in (Format.CSV, Format.JSON) else outputs.SUFFIXES
         outputs.check_target(output, [model, *paths(*sources)], suffixes)
 
 
-def show(
-    table: pd.DataFrame, form: Format | None = None, output: Path | None = None, inputs: Iterable[outputs.PathLike] = ()
-) -> None:
-    """Print a result or write it. ``inputs`` are the files that ``output`` must not replace."""
+def show(table: pd.DataFrame, form: Format | None = None, output: Path | None = None, quiet: bool = False) -> None:
+    """Print a result or write it. Its notes, and any lists of rows among its ``attrs``, go to standard error."""
+    for name, rows in table.attrs.items():
+        if name != "notes" and not quiet and isinstance(rows, list) and rows and isinstance(rows[0], dict):
+            print_table(pd.DataFrame(rows), stderr=True)
     for remark in table.attrs.get("notes", []):
         note(remark)
     if output:
-        outputs.check_target(output, inputs)
         if form in (Format.CSV, Format.JSON):
             outputs.write_text(outputs.to_csv(table) if form == Format.CSV else outputs.to_json(table), output)
         else:

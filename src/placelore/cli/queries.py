@@ -1,123 +1,45 @@
-"""The commands that ask an atlas a question, and the two that take any model."""
+"""A command for each query that ``Atlas`` or ``Guide`` declares, and ``export``."""
 
+import inspect
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
-
-from placelore import api
+from placelore import api, outputs
 from placelore.cli import options as o
-from placelore.cli.printing import show
-from placelore.errors import InputError
-from placelore.storage import Store
+from placelore.cli.declared import Command, files, method_of, taking
+from placelore.cli.printing import check_output, show
+from placelore.query import call, queries
 
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="An atlas or a guide.")]
-
-
-def open_atlas(path: Path) -> api.Atlas:
-    return api.Atlas(Store.open(path))
+_FILES = {(api.Atlas,): o.AtlasFile, (api.Guide,): o.GuideFile, (api.Atlas, api.Guide): o.ModelFile}
 
 
-def info(model: ModelFile, form: o.OutputFormat = None, output: o.Output = None) -> None:
-    """What a model holds, and how it was made."""
-    show(api.load(model).info(), form, output, [model])
+def names() -> list[str]:
+    """The queries that have a command."""
+    return [name for owner in (api.Atlas, api.Guide) for name, one in queries(owner).items() if one.offer.command]
 
 
-def similar(
-    atlas: o.AtlasFile,
-    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="A region, place or word.")] = None,
-    k: o.Count = 10,
-    kind: Annotated[
-        str | None, typer.Option(metavar="region|place|word", help="What to find. Default: the kind of ID.")
-    ] = None,
-    layer: o.Layer = None,
-    elsewhere: Annotated[bool, typer.Option("--elsewhere", help="Nothing that overlaps or touches the query.")] = False,
-    other_cities: Annotated[
-        bool, typer.Option("--other-cities", help="Only regions of the atlas's other cities.")
-    ] = False,
-    at: Annotated[
-        str | None, typer.Option(metavar="LAT,LON", help="Ask about a circle here, in place of an ID.")
-    ] = None,
-    radius_m: o.RadiusM = 500,
-    period: o.Period = None,
-    form: o.OutputFormat = None,
-    output: o.Output = None,
-) -> None:
-    """What is like this region, place or word."""
-    found = open_atlas(atlas).similar(
-        id,
-        k,
-        kind=kind,
-        layer=layer,
-        elsewhere=elsewhere,
-        other_cities=other_cities,
-        at=o.coordinate("--at", at),
-        radius_m=radius_m,
-        period=period,
+def command(name: str) -> Command:
+    """The command of a query. Where both kinds of model have one of that name, it takes either."""
+    owners = tuple(owner for owner in (api.Atlas, api.Guide) if name in queries(owner))
+    methods = [getattr(owner, name) for owner in owners]
+
+    def run(model: Path, form: o.OutputFormat = None, output: o.Output = None, **values: Any) -> None:
+        check_output(output, form, model, *(file for method in methods for file in files(method, values)))
+        loaded = api.load(model)
+        method = method_of(loaded, name, values, *owners)
+        if output and form is None and output.suffix.lower() in outputs.MAP_SUFFIXES:
+            values["geometry"] = True
+        show(call(method, values, loaded), form, output, quiet=values.get("quiet", False))
+
+    run.__annotations__["model"] = _FILES[owners]
+    run.__doc__ = "\n\nOn a guide: ".join(
+        dict.fromkeys((inspect.getdoc(one) or "").split("\n\n")[0] for one in methods)
     )
-    show(found, form, output, [atlas])
+    return taking(*methods)(run)
 
 
-def profile(
-    atlas: o.AtlasFile,
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Default: every region.")] = None,
-    categories: o.Categories = None, layer: o.Layer = None, period: o.Period = None,
-    explain: Annotated[bool, typer.Option(help="Add the words and places behind each score.")] = True,
-    form: o.OutputFormat = None, output: o.Output = None,
-) -> None:  # fmt: skip
-    """What regions are like. A score of 2 is twice the city's share of the category."""
-    table = open_atlas(atlas).profile(*ids or [], categories=categories, layer=layer, period=period, explain=explain)
-    show(table, form, output, [atlas, *filter(None, [categories])])
-
-
-def compare(
-    atlas: o.AtlasFile,
-    first: Annotated[str, typer.Argument(metavar="ID")],
-    second: Annotated[str | None, typer.Argument(metavar="[ID]")] = None,
-    categories: o.Categories = None,
-    period: o.Period = None,
-    other_period: Annotated[
-        str | None, typer.Option(help="The period of the second region, or of the same one again.")
-    ] = None,
-    form: o.OutputFormat = None,
-    output: o.Output = None,
-) -> None:
-    """How two regions differ, or one region in two periods."""
-    table = open_atlas(atlas).compare(first, second, categories=categories, period=period, other_period=other_period)
-    show(table, form, output, [atlas, *filter(None, [categories])])
-
-
-def search(
-    atlas: o.AtlasFile,
-    text: Annotated[list[str], typer.Argument(metavar="TEXT")],
-    k: o.Count = 10,
-    kind: o.Kind = "region",
-    layer: o.Layer = None,
-    period: o.Period = None,
-    form: o.OutputFormat = None,
-    output: o.Output = None,
-) -> None:
-    """Find regions, places or words by some words."""
-    show(open_atlas(atlas).search(" ".join(text), k, kind=kind, layer=layer, period=period), form, output, [atlas])
-
-
-def export(
-    model: ModelFile,
-    output: o.Target,
-    kind: Annotated[
-        str | None, typer.Option(help="An atlas: region (default), place or word. A guide: place (default) or user.")
-    ] = None,
-    space: Annotated[
-        str, typer.Option(metavar="features|shared", help="Which of a region's two vectors.")
-    ] = "features",
-    layer: o.Layer = None,
-    period: o.Period = None,
-) -> None:
+@taking(api.Atlas.export, api.Guide.export)
+def export(model: o.ModelFile, output: o.Target, **values: Any) -> None:
     """Write vectors: .csv, .parquet, .geojson, .gpkg, or .txt for word2vec text."""
     loaded = api.load(model)
-    if isinstance(loaded, api.Atlas):
-        loaded.export(output, kind or "region", space=space, layer=layer, period=period)
-    elif layer or period:
-        raise InputError("A guide has no layers or periods. Leave --layer and --period out.")
-    else:
-        loaded.export(output, kind or "place")
+    call(method_of(loaded, "export", values, api.Atlas, api.Guide), values, loaded, output)

@@ -14,6 +14,8 @@ from placelore.cli.options import Format
 
 def show_batches(batches: Iterator[pd.DataFrame], form: Format | None, output: Path | None) -> None:
     """As ``printing.show`` of the batches end to end. There is at least one."""
+    if output and form is None and output.suffix.lower() in outputs.GDAL_DRIVERS:
+        return printing.show(pd.concat(batches, ignore_index=True), form, output)
     if output is None and (form == Format.TABLE or sys.stdout.isatty()):
         for batch in batches:
             printing.show(batch, form)

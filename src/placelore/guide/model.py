@@ -4,12 +4,13 @@ from collections.abc import Generator, Iterator, Sequence
 from contextvars import copy_context
 from functools import cached_property
 from html import escape
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from placelore import cluster, runtime
+from placelore import query as q
 from placelore.errors import InputError, ModelFileError
 from placelore.guide import request as asking
 from placelore.guide.blend import Blend
@@ -21,6 +22,7 @@ from placelore.guide.regions import liked_regions
 from placelore.guide.scorer import Scorer
 from placelore.guide.variety import pool_size, varied
 from placelore.outputs import PathLike
+from placelore.query import Form, Param
 from placelore.settings import checked
 from placelore.spatial.sphere import haversine_km
 from placelore.storage import Store
@@ -28,6 +30,11 @@ from placelore.storage import Store
 _DETAILS = ("name", "category", "lat", "lon")
 _ROWS_A_BATCH = 500_000
 _SEVERAL = 50  # People. For fewer, setting up a job's threads costs more than it saves.
+
+Users = Annotated[Any, Param("Whom to recommend for.", Form.LIST, served=100, argument=True, metavar="[USER]...")]
+AllUsers = Annotated[bool, Param("Recommend for everyone.", flags=("--all",), local=True)]
+Visited = Annotated[Any, Param("The places that a newcomer has been to.", Form.LIST, metavar="ID,ID")]
+Friends = Annotated[Any, Param("A newcomer's friends.", Form.LIST, metavar="ID,ID")]
 
 
 class Guide:
@@ -70,11 +77,25 @@ class Guide:
         return self.log.places.assign(visitors=self.log.visitors)
 
     def recommend(
-        self, user: Any = None, k: int = 10, *, all_users: bool = False, visited: Any = None, friends: Any = None,
-        near: tuple[float, float] | None = None, within_km: float | None = None, category: Any = None,
-        exclude: Any = None, revisits: bool = False, homes: bool = False, unvisited: bool = False,
-        diversity: float = 0.0, explain: bool = False,
-    ) -> pd.DataFrame:  # fmt: skip
+        self,
+        user: Users = None,
+        k: q.Count = 10,
+        *,
+        all_users: AllUsers = False,
+        visited: Visited = None,
+        friends: Friends = None,
+        near: Annotated[tuple[float, float] | None, Param("Only places round here.", Form.POSITION)] = None,
+        within_km: Annotated[float | None, Param("Default: 1, or more until 100 places qualify.")] = None,
+        category: Annotated[Any, Param("Only places of this category.", Form.LIST, served=100)] = None,
+        exclude: Annotated[Any, Param("Places never to recommend.", Form.LIST, metavar="ID,ID")] = None,
+        revisits: Annotated[bool, Param("Allow places that the person has been to.")] = False,
+        homes: Annotated[bool, Param("Allow private homes.")] = False,
+        unvisited: Annotated[bool, Param("Only places that nobody has been to yet.")] = False,
+        diversity: Annotated[
+            float, Param("From 0, the model's order, to 1, the most varied list.", low=0, high=1)
+        ] = 0.0,
+        explain: Annotated[bool, Param("Give reasons.")] = False,
+    ) -> pd.DataFrame:
         """The k best places: ``user_id, rank, place_id, score, name, category, lat, lon``.
 
         Filters apply before the cut, so k places come back whenever k qualify.
@@ -94,17 +115,39 @@ class Guide:
             diversity: From 0, the model's order, to 1, as unlike each other as the good places can be.
             explain: Add ``reason``.
         """
-        frames = list(self.batches(
-            user, k, all_users=all_users, visited=visited, friends=friends, near=near, within_km=within_km,
-            category=category, exclude=exclude, revisits=revisits, homes=homes, unvisited=unvisited,
-            diversity=diversity, explain=explain,
-        ))  # fmt: skip
+        frames = list(
+            self.batches(
+                user,
+                k,
+                all_users=all_users,
+                visited=visited,
+                friends=friends,
+                near=near,
+                within_km=within_km,
+                category=category,
+                exclude=exclude,
+                revisits=revisits,
+                homes=homes,
+                unvisited=unvisited,
+                diversity=diversity,
+                explain=explain,
+            )
+        )
         return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
 
     def batches(
-        self, user: Any = None, k: int = 10, *, all_users: bool = False, visited: Any = None, friends: Any = None,
-        dask: str | None = None, threads: int | None = None, quiet: bool = True, **filters: Any,
-    ) -> Iterator[pd.DataFrame]:  # fmt: skip
+        self,
+        user: Users = None,
+        k: q.Count = 10,
+        *,
+        all_users: AllUsers = False,
+        visited: Visited = None,
+        friends: Friends = None,
+        dask: q.Dask = None,
+        threads: q.Threads = None,
+        quiet: bool = True,
+        **filters: Any,
+    ) -> Iterator[pd.DataFrame]:
         """:meth:`recommend`, some hundreds of users at a time. ``dask`` is "local" or a scheduler's address."""
         names, wanted = asking.as_ids(user), asking.request(self.log, k, **filters)
         newcomer = visited is not None or friends is not None
@@ -162,9 +205,15 @@ class Guide:
         }
 
     def recommend_regions(
-        self, user: Any = None, k: int = 10, *, visited: Any = None, friends: Any = None, layer: str | None = None,
-        elsewhere: bool = False,
-    ) -> pd.DataFrame:  # fmt: skip
+        self,
+        user: Users = None,
+        k: q.Count = 10,
+        *,
+        visited: Visited = None,
+        friends: Friends = None,
+        layer: Annotated[str | None, Param("With --regions: only this layer.")] = None,
+        elsewhere: Annotated[bool, Param("With --regions: only where the person has not been.")] = False,
+    ) -> pd.DataFrame:
         """The regions of the guide's atlas that a person would like: ``user_id, rank, id, score, name, layer, ...``.
 
         ``visited`` counts the person's places in the region. ``elsewhere`` keeps only regions where it is zero.
@@ -188,7 +237,7 @@ class Guide:
 
         return type(self)(with_places(self.store, places, columns, crs))
 
-    def history(self, user: Any) -> pd.DataFrame:
+    def history(self, user: Annotated[Any, Param("Whose places.", Form.ID)]) -> pd.DataFrame:
         """A user's places, most visited first: ``place_id, name, lat, lon, count, category``. This is personal data."""
         person = self.log.person(int(asking.user_rows(self.log, asking.as_ids([user]))[0]))
         table = self.log.places.iloc[person.places].assign(count=person.counts.astype(float))
@@ -207,14 +256,22 @@ class Guide:
         """What the guide holds and how it was made: ``property, value``."""
         log, manifest = self.log, self.store.manifest
         facts = {
-            "kind": "guide", "method": self.method, "users": log.n_users, "places": log.n_places,
-            "places with visits": np.count_nonzero(log.visitors), "places with coordinates": log.located.sum(),
-            "private homes": log.homes.sum(), "categories": len(log.category_names),
-            "user-place pairs": len(log.visits.values), "friendships": len(log.friends.values) // 2,
+            "kind": "guide",
+            "method": self.method,
+            "users": log.n_users,
+            "places": log.n_places,
+            "places with visits": np.count_nonzero(log.visitors),
+            "places with coordinates": log.located.sum(),
+            "private homes": log.homes.sum(),
+            "categories": len(log.category_names),
+            "user-place pairs": len(log.visits.values),
+            "friendships": len(log.friends.values) // 2,
             "times": "no" if log.ages is None else "yes",
             "regions": len(self.store["regions"]) if "regions" in self.store else 0,
-            "seed": manifest["seed"], **manifest["settings"], **manifest.get("tuning", {}),
-        }  # fmt: skip
+            "seed": manifest["seed"],
+            **manifest["settings"],
+            **manifest.get("tuning", {}),
+        }
         rows = [(name, str(value)) for name, value in facts.items()]
         for entry in manifest["inputs"]:
             source = f"{entry['table']}, {entry['source'] or 'all together'}"

@@ -23,7 +23,7 @@ from placelore.web.document import Frame
 from placelore.web.pages import atlas_page
 from placelore.web.server import atlas_routes, guide_routes
 from placelore.web.server.access import Access, Gate
-from placelore.web.server.lanes import Answer, Lane
+from placelore.web.server.routes import Answer, Lane, Route, add_route, declared_routes
 
 _MOST_PROBLEMS = 5
 
@@ -80,10 +80,17 @@ def create_app(models: Sequence[Any], access: Access | None = None, tiles: str |
             return JSONResponse({"endpoints": list(app.openapi()["paths"]), "schema": "/openapi.json"})
         return HTMLResponse(await lanes["slow"].ask(map_of))
 
-    if "atlas" in served:
-        atlas_routes.add_routes(app, lanes["atlas"], lanes["slow"])
-    if "guide" in served:
-        guide_routes.add_routes(app, lanes["guide"], tiles)
+    def suited(route: Route, values: dict[str, Any]) -> Lane:
+        """Work that takes seconds has a lane of its own, so that look-ups never wait for it."""
+        named = [None, *served["atlas"].store.manifest["periods"]]
+        learnt = values.get("period") in named and values.get("other_period") in named
+        many = route.path == "/profile" and not values.get("id")
+        return lanes["slow" if route.slow or many or not learnt or values.keys() & {"at", "categories"} else "atlas"]
+
+    for kind, model in served.items():
+        own = atlas_routes.ROUTES if kind == "atlas" else guide_routes.routes(type(model), tiles)
+        for route in {route.path: route for route in [*declared_routes(type(model)), *own]}.values():
+            add_route(app, route, kind, suited if kind == "atlas" else lambda *_: lanes["guide"])
     return app
 
 

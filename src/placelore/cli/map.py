@@ -1,15 +1,13 @@
-"""``placelore map`` and ``placelore serve``."""
+"""``placelore map``."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer import Option
 
 from placelore import api
 from placelore.cli import options as o
 from placelore.cli.printing import note
-from placelore.cli.queries import ModelFile
 from placelore.errors import InputError
 from placelore.outputs import check_target
 
@@ -18,14 +16,14 @@ Tiles = Annotated[Text, Option(metavar="URL", help="Street tiles, with {z}, {x} 
 
 
 def draw(
-    model: ModelFile,
+    model: o.ModelFile,
     output: o.Target,
     layer: Annotated[list[str] | None, Option(help="Only this layer. Repeatable; the first opens.")] = None,
     periods: Annotated[Text, Option(help="Those to offer, such as weekday-weekend or late=22-4.")] = None,
     predictions: Annotated[
         list[Path] | None, Option(metavar="FILE", help="A result of `predict` to colour by. Repeatable.")
     ] = None,
-    categories: o.Categories = None,
+    categories: Annotated[Path | None, Option(help="Your own categories: a table of category,words.")] = None,
     types: Annotated[int | None, Option(help="How many types of area, up to 9.")] = None,
     no_search: Annotated[bool, Option("--no-search", help="Leave out the index of words: a smaller file.")] = False,
     region: Annotated[Text, Option(metavar="ID", help="The region that is open at first.")] = None,
@@ -62,20 +60,3 @@ def draw(
     page.save(target)
     if not quiet:
         note(f"Wrote {output} ({len(page.html.encode()) / 1e6:.1f} MB). Open it in a browser.")
-
-
-def serve(
-    models: Annotated[list[Path], typer.Argument(metavar="MODEL...", help="An atlas, a guide, or one of each.")],
-    host: Annotated[str, Option(help="The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
-    port: Annotated[int, Option(help="0 takes any free one.", min=0, max=65535)] = 8000,
-    token: Annotated[
-        Text, Option(envvar="PLACELORE_TOKEN", help="What clients must send. It is safer in the environment.")
-    ] = None,
-    allow_host: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A name that clients use for this server. Repeatable.")
-    ] = None,
-    tiles: Tiles = None,
-    quiet: o.Quiet = False,
-) -> None:
-    """Answer queries over HTTP, and show the map."""
-    api.serve(*models, host=host, port=port, token=token, allow_hosts=allow_host or (), tiles=tiles, quiet=quiet)
