@@ -53,12 +53,14 @@ def _parameter(one: Declared, functions: tuple[Callable[..., Any], ...]) -> insp
     repeated = param.form in _REPEATED and not (param.argument and param.form is Form.TABLE)
     kind: Any = list[str] if repeated else one.type if one.type in (int, float, bool) else str
     metavar = param.metavar or "|".join(param.choices) or ("LAT,LON" if param.form is Form.POSITION else None)
-    shown = str(one.default) if one.default not in (None, False, (), empty) else False
+    text = param.help + (f" Default: {one.default}." if one.default not in (None, False, True, (), empty) else "")
     if param.argument:
-        marks = typer.Argument(metavar=metavar, help=param.help, show_default=shown)
+        marks = typer.Argument(metavar=(metavar or one.name.upper()).strip("[]."), help=text)
     else:
         flags = [f"{flag(one)}/--no-{flag(one)[2:]}"] if one.default is True else param.flags or [flag(one)]
-        marks = typer.Option(*flags, metavar=metavar, help=param.help + " Repeatable." * repeated, show_default=shown)
+        marks = typer.Option(
+            *flags, metavar=metavar or ("TEXT" if repeated else None), help=text + " Repeatable." * repeated
+        )
     annotation = Annotated[kind if required else kind | None, marks]  # type: ignore[valid-type]
     default = empty if required else None
     return inspect.Parameter(one.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
