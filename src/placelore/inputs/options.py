@@ -7,7 +7,7 @@ from typing import Any
 
 from placelore.errors import InputError, did_you_mean
 from placelore.inputs.parsing.extents import Extents
-from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.parsing.roles import schemas
 from placelore.inputs.report import InputReport
 
 
@@ -26,12 +26,13 @@ class ReadOptions:
     def __post_init__(self) -> None:
         self.columns = {name.strip().lower(): column for name, column in (self.columns or {}).items()}
         self.region_id = (self.region_id,) if isinstance(self.region_id, str) else tuple(self.region_id or ())
+        tables = schemas() if self.columns else {}
         for name in self.columns:
             table, _, role = name.partition(".")
-            if table not in TABLES:
-                raise InputError(f"--map {name}: write TABLE.ROLE=COLUMN, where TABLE is one of {', '.join(TABLES)}.")
-            if role not in TABLES[table].roles:
-                raise InputError(f"--map {name}: the roles of {table} are {', '.join(TABLES[table].roles)}.")
+            if table not in tables:
+                raise InputError(f"--map {name}: write TABLE.ROLE=COLUMN, where TABLE is one of {', '.join(tables)}.")
+            if role not in tables[table].roles:
+                raise InputError(f"--map {name}: the roles of {table} are {', '.join(tables[table].roles)}.")
         if self.date_order not in (None, "dmy", "mdy"):
             raise InputError(f"--date-order is dmy or mdy, not {self.date_order!r}.")
         if self.timezone is not None:

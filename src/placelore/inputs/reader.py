@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from zipfile import BadZipFile
 
+import numpy as np
 import pyarrow as pa
 
 from placelore.errors import InputError
@@ -13,7 +14,7 @@ from placelore.inputs import sources
 from placelore.inputs.formats import delimited, mapfiles, osm, sheets, textfiles, workbooks
 from placelore.inputs.formats.sheets import Sheet
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.cells import Rows
+from placelore.inputs.parsing.cells import Rows, as_text
 from placelore.inputs.parsing.roles import Schema
 from placelore.inputs.publishers import catalogues
 from placelore.inputs.report import InputReport
@@ -83,13 +84,14 @@ def open_layers(item: Item, schema: Schema, reading: ReadOptions) -> list[tuple[
         return mapfiles.layers(item, polygons=schema.name == "regions")
 
 
-def open_sheet(item: Item, schema: Schema, reading: ReadOptions) -> Sheet:
-    """The only sheet of a file or frame."""
+def open_table(item: Item, schema: Schema, reading: ReadOptions, alone: bool) -> "Table":
+    """The only table of a file or frame."""
     found = open_layers(item, schema, reading)
     if len(found) > 1:
         names = ", ".join(repr(name) for name, _ in found)
         raise InputError(f"{item}: layers {names} could each be the {schema.name}. Save one as a file of its own.")
-    return catalogues.translated(found[0][1]) if schema.name == "places" else found[0][1]
+    sheet = catalogues.translated(found[0][1]) if schema.name == "places" else found[0][1]
+    return Table(item, sheet, schema, reading, alone)
 
 
 class Table:
@@ -111,6 +113,18 @@ class Table:
     def __iter__(self) -> Iterator[Rows]:
         return self.rows(sorted(set(self.columns.values())))
 
+    def whole(self) -> Rows:
+        """Every column of every row, as one batch."""
+        if not (batches := list(self.rows(range(len(self.sheet.header))))):
+            require_rows([self.report], self.label)
+        arrays = {}
+        for position in batches[0].arrays:
+            parts = [rows.arrays[position] for rows in batches]
+            if len({cells.type for cells in parts}) > 1:
+                parts = [pa.array(as_text(cells), pa.large_string()) for cells in parts]
+            arrays[position] = pa.concat_arrays(parts)
+        return Rows(self, np.concatenate([rows.row_numbers for rows in batches]), arrays)
+
     def rows(self, wanted: Sequence[int], padding: bool = False) -> Iterator[Rows]:
         """Batches that hold the columns at these positions. ``padding`` keeps the blank rows."""
         with readable(self.label):
@@ -129,7 +143,7 @@ def open_tables(source: Source, schema: Schema, reading: ReadOptions) -> Iterato
     items = items_of(source, schema.name)
     accounts = []
     for item in items:
-        table = Table(item, open_sheet(item, schema, reading), schema, reading, alone=len(items) == 1)
+        table = open_table(item, schema, reading, alone=len(items) == 1)
         accounts.append(table.report)
         reading.reports.append(table.report)
         yield table

@@ -16,11 +16,12 @@ from placelore.atlas.surroundings import in_km
 from placelore.errors import InputError
 from placelore.experiments.atlas.neighbours import sample
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.roles import TABLES
 from placelore.inputs.parsing.times import hour_of_week
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
+from placelore.inputs.tables.targets import SCHEMA as TARGETS
 from placelore.inputs.tables.targets import read_targets
+from placelore.inputs.tables.visits import SCHEMA as VISITS
 from placelore.inputs.tables.visits import read_visits
 from placelore.metrics import regression
 from placelore.spatial.join import points_in
@@ -57,9 +58,9 @@ class Popularity:
 def read(city: City, source: Source, column: str | None, reading: ReadOptions) -> Popularity:
     """From a count by region, place or position; or from a visit log, whose times give day and night too."""
     if column is None:
-        table = next(open_tables(source, TABLES["targets"], replace(reading, reports=[])))
+        table = next(open_tables(source, TARGETS, replace(reading, reports=[])))
         others = [name for at, name in enumerate(table.sheet.header) if at not in table.columns.values()]
-        if "user_id" not in TABLES["visits"].candidates(table.sheet.header, reading.columns):
+        if "user_id" not in VISITS.candidates(table.sheet.header, reading.columns):
             if len(others) != 1:
                 raise InputError(f"{table.label}: name the count with --popularity-column. It has {', '.join(others)}.")
             column = others[0]

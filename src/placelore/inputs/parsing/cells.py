@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from placelore.errors import InputError
 from placelore.inputs.formats.sheets import holds, spelt
 from placelore.inputs.parsing import numbers
+from placelore.inputs.publishers import census
 
 if TYPE_CHECKING:
     from placelore.inputs.reader import Table
@@ -28,9 +29,13 @@ def is_text(cells: pa.Array) -> bool:
     return cells.type in (pa.string(), pa.large_string())
 
 
+def is_binary(cells: pa.Array) -> bool:
+    return cells.type in (pa.binary(), pa.large_binary())
+
+
 def as_text(cells: pa.Array) -> pd.Series:
     """Cells of any type as text, "" where absent. The items of a list are joined by ``|``."""
-    if not (is_text(cells) or pa.types.is_integer(cells.type) or cells.type in (pa.binary(), pa.large_binary())):
+    if not (is_text(cells) or pa.types.is_integer(cells.type) or is_binary(cells)):
         cells = pa.array(map(spelt, cells.to_pylist()), pa.large_string())
     cells = cells.cast(pa.large_string())
     return pd.Series(pd.array(cells.fill_null("") if cells.null_count else cells, dtype="str"))
@@ -203,6 +208,8 @@ class Rows:
     def numbers(self, role: str, degrees: bool = False) -> np.ndarray:
         """Finite floats, NaN where blank."""
         cells = self.cells(role)
+        if not self.has(role):
+            return np.full(len(self), np.nan)
         if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_boolean(cells.type):
             values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
         else:
@@ -212,7 +219,16 @@ class Rows:
             except numbers.Unreadable as error:
                 self.fail(error.row, role, error.problem)
         self.refuse(np.isinf(values), role, "is not a finite number. Correct it, or leave the cell blank.")
-        return values
+        return np.where(np.isin(values, census.SENTINELS), np.nan, values)
+
+    def flags(self, role: str, yes: str = "", no: str = "") -> np.ndarray:
+        """1 for true, 0 for false and NaN where blank. ``yes`` and ``no`` are patterns of further spellings."""
+        text = self.words(role).str.lower()
+        true = text.str.fullmatch(rf"true|t|yes|y|x|1(?:\.0)?|{yes}") & (text != "")
+        false = text.str.fullmatch(rf"false|f|no|n|0(?:\.0)?|{no}") & (text != "")
+        ignore = f"--map {self.table.schema.name}.{role}="
+        self.refuse(~true & ~false & (text != ""), role, f"is not true or false. Correct it, or ignore it: {ignore}")
+        return np.select([true, false], [1.0, 0.0], np.nan)
 
     def weights(self, role: str) -> np.ndarray:
         """Positive amounts, 1 where blank. A row of 0 is left out."""

@@ -102,19 +102,19 @@ def in_degrees(rows: Rows, shapes: np.ndarray, declared: Any = None) -> np.ndarr
     return shapes
 
 
-def coordinates(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+def coordinates(rows: Rows, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
     """Each row's (lat, lon), both NaN where either is blank. A line or an area counts as a point on it.
 
     A geometry with a declared CRS comes before lat and lon columns, which are often left over from earlier steps.
     """
-    columns = rows.has("lat") and rows.has("lon")
+    columns = rows.has(prefix + "lat") and rows.has(prefix + "lon")
     if rows.has("geometry") and (not columns or (rows.table.sheet.crs is not None and not _mapped(rows))):
         lat, lon = _of_shapes(geometries(rows))
         if not (columns and np.isnan(lat).all()):
             return lat, lon
     if not columns:
         return np.full(len(rows), np.nan), np.full(len(rows), np.nan)
-    x, y = rows.numbers("lon", degrees=True), rows.numbers("lat", degrees=True)
+    x, y = rows.numbers(prefix + "lon", degrees=True), rows.numbers(prefix + "lat", degrees=True)
     origin = (x == 0) & (y == 0)
     lon, lat = (np.where(origin, 0.0, values) for values in to_degrees(rows, x, y))
     for role, name, values, limit in (("lat", "latitude", lat, 90), ("lon", "longitude", lon, 180)):
@@ -122,7 +122,7 @@ def coordinates(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
             swapped = abs(lat[row]) <= 180 and abs(lon[row]) <= 90
             large = max(abs(lat[row]), abs(lon[row])) > 1000
             hint = "Are lat and lon swapped?" if swapped else _PROJECTED if large else "Correct it, or leave it blank."
-            column = rows.table.sheet.header[rows.table.columns[role]]
+            column = rows.table.sheet.header[rows.table.columns[prefix + role]]
             raise InputError(
                 f"{rows.where(row)}, column {column!r}: {name} {values[row]:.10g} is outside -{limit}..{limit}. {hint}"
             )
@@ -146,9 +146,9 @@ def _of_shapes(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return lat.copy(), np.where(np.abs(lon) > 180, (lon + 180) % 360 - 180, lon)
 
 
-def located(rows: Rows, needed: np.ndarray | bool = True) -> tuple[np.ndarray, np.ndarray]:
+def located(rows: Rows, needed: np.ndarray | bool = True, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
     """Usable coordinates: (0, 0), which stands for "unknown", is NaN too. Rows that need and lack them are left out."""
-    lat, lon = coordinates(rows)
+    lat, lon = coordinates(rows, prefix)
     origin = (lat == 0) & (lon == 0)
     rows.leave_out(np.isnan(lat) & needed, "no coordinates")
     rows.leave_out(origin & needed, "at (0, 0)")

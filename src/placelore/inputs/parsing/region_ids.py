@@ -1,10 +1,13 @@
 """Which columns of a regions file hold its ids and its names."""
 
 import re
+from collections.abc import Container
 from itertools import combinations
 
 import pandas as pd
+import pyarrow as pa
 
+from placelore.inputs.parsing.cells import Rows, as_text, is_binary
 from placelore.inputs.parsing.roles import key
 
 _MEASURE = re.compile(
@@ -17,6 +20,15 @@ _ID = re.compile(r"(region|area|zone)?id|geoid\d*")
 _ID_LIKE = re.compile(r"(id|code|cd|fips|key|no|nr|num|number|ref|zip|zcta|dist|district|tract|precinct|ward)\d*$")
 _NEARLY = 0.9
 _PAIR_CANDIDATES = 12
+
+
+def flat_texts(rows: Rows, but: Container[int]) -> dict[str, pd.Series]:
+    """The kept rows of each column that could hold ids, names or numbers, as text."""
+    return {
+        rows.table.sheet.header[i]: as_text(cells).str.strip().str.removesuffix(".0")[rows.kept]
+        for i, cells in rows.arrays.items()
+        if i not in but and not (cells.type.num_fields or is_binary(cells) or pa.types.is_temporal(cells.type))
+    }
 
 
 def choose_id(columns: dict[str, pd.Series]) -> list[str]:

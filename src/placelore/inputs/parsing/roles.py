@@ -1,9 +1,11 @@
-"""The tables that placelore reads, the roles of their columns, and the headers that name each role."""
+"""The roles of a table's columns, and how headers are matched to them."""
 
+import pkgutil
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 
 from placelore.errors import InputError, did_you_mean
 
@@ -26,6 +28,7 @@ class Schema:
     name: str
     roles: Mapping[str, str]
     needs: str
+    lenient: str = ""  # Roles that are only a help: of two columns that could have one, the first does.
     named: Mapping[str, str] = field(default_factory=dict)  # Further roles, each with the one column that has it.
 
     def with_columns(self, named: Mapping[str, str]) -> "Schema":
@@ -71,7 +74,7 @@ class Schema:
                 f"Add a header row if there is none, or name the column with --map {self.name}.{role}=COLUMN."
             )
         for role, columns in found.items():
-            if len(columns) > 1:
+            if len(columns) > 1 and role not in self.lenient.split():
                 names = [header[i] for i in columns]
                 mappable = len(set(names)) == len(names) and role in self.roles
                 fix = f"Choose with --map {self.name}.{role}=COLUMN." if mappable else "Rename or remove one."
@@ -85,106 +88,27 @@ def find(header: Sequence[str], column: str) -> list[int]:
     return exact or [i for i, name in enumerate(header) if key(name) == key(column) != ""]
 
 
-_LOCATION = {
+# Headers that several tables share.
+POSITION = {
     "lat": "lat latitude > y ycoord ycoordinate point_y northing",
     "lon": "lon lng long longitude > x xcoord xcoordinate point_x easting",
     "geometry": "geometry > geom the_geom wkt wkb wkb_geometry geometry_wkt > lat_lon lat_lng lat_long",
 }
-_TIME = {
+TIME = {
     "time": "time timestamp datetime created_at utc_time utc_timestamp checkin_time visited_at posted_at local_time"
     " time_utc timestamp_utc datetime_utc created_utc",
     "date": "date",
 }
-_PLACE_IDS = "place_id venue_id business_id poi_id fsq_place_id fsq_id"
-_PLACE_REFERENCE = f"{_PLACE_IDS} > location_id loc_id item_id spot_id"
-_NAME = "name > place_name venue_name business_name poi_name > title"
-_REGION = "id region_id > region area_id zone_id geoid"
-_USER = "user_id > user uid customer_id visitor_id member_id > username"
+PLACE_IDS = "place_id venue_id business_id poi_id fsq_place_id fsq_id"
+PLACE = f"{PLACE_IDS} > location_id loc_id item_id spot_id"
+NAME = "name > place_name venue_name business_name poi_name > title"
+REGION = "id region_id > region area_id zone_id geoid"
+USER = "user_id > user uid customer_id visitor_id member_id > username"
 
-TABLES = {
-    schema.name: schema
-    for schema in (
-        Schema(
-            "regions",
-            {
-                "id": "",
-                "name": "name > region_name area_name",
-                **_LOCATION,
-                "radius_m": "radius_m radius_meters radius_metres > radius",
-                "radius_km": "radius_km",
-                "west": "west min_lon min_lng lon_min xmin minx",
-                "south": "south min_lat lat_min ymin miny",
-                "east": "east max_lon max_lng lon_max xmax maxx",
-                "north": "north max_lat lat_max ymax maxy",
-            },
-            "geometry | lat lon radius_m | lat lon radius_km | west south east north",
-        ),
-        Schema(
-            "places",
-            {
-                "place_id": f"{_PLACE_REFERENCE} > id > osm_id",
-                **_LOCATION,
-                "name": _NAME,
-                "category": "category categories category_name venue_category place_category > type amenity fclass",
-                "description": "description desc > about summary",
-            },
-            "lat lon | geometry",
-        ),
-        Schema(
-            "texts",
-            {
-                "text": "text > tweet tweet_text full_text review review_text post message body content caption comment"
-                " comments tip > description > title",
-                **_LOCATION,
-                "place_id": _PLACE_REFERENCE,
-                "user_id": "user_id > author_id reviewer_id > user author uid > username screen_name",
-                **_TIME,
-            },
-            "text lat lon | text geometry | text place_id",
-        ),
-        Schema(
-            "visits",
-            {
-                "user_id": _USER,
-                "place_id": f"{_PLACE_REFERENCE} > place venue poi business item",
-                "count": "count > visits visit_count checkins checkin_count frequency freq",
-                **_TIME,
-            },
-            "user_id place_id",
-        ),
-        Schema(
-            "friends",
-            {
-                "user_id": f"{_USER} > user1 user_id1 user_a source from",
-                "friend_id": "friend_id > friend > user2 user_id2 user_b target to",
-            },
-            "user_id friend_id",
-        ),
-        Schema(
-            "categories",
-            {"category": "category > name label", "words": "words word keywords keyword terms term"},
-            "category words",
-        ),
-        Schema("targets", {"id": f"{_REGION} > {_PLACE_IDS}", **_LOCATION}, "id | lat lon | geometry"),
-        Schema(
-            "edges",
-            {
-                "source": "source source_id from from_id origin origin_id src > user_id",
-                "target": "target target_id to to_id destination destination_id dest dst > place_id friend_id",
-                "weight": "weight > count trips flow",
-            },
-            "source target",
-        ),
-        Schema(
-            "ratings",
-            {
-                "id": _REGION,
-                "other_id": "other_id > other id2",
-                "category": "category",
-                "level": "level > rating score",
-            },
-            "id category level",
-        ),
-        Schema("points", {"id": f"id > {_PLACE_IDS} site_id", "name": _NAME, **_LOCATION}, "lat lon | geometry"),
-    )
-}
+
+def schemas() -> dict[str, Schema]:
+    """Every table's schema, by name: the ``SCHEMA`` of each module in ``tables``."""
+    from placelore.inputs import tables
+
+    modules = (import_module(f"{tables.__name__}.{found.name}") for found in pkgutil.iter_modules(tables.__path__))
+    return {module.SCHEMA.name: module.SCHEMA for module in modules if hasattr(module, "SCHEMA")}

@@ -2,9 +2,15 @@
 
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import split_list
-from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.parsing.roles import Schema
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
+
+SCHEMA = Schema(
+    "categories",
+    {"category": "category > name label", "words": "words word keywords keyword terms term"},
+    "category words",
+)
 
 
 def read_categories(source: Source, reading: ReadOptions) -> dict[str, list[str]]:
@@ -14,7 +20,7 @@ def read_categories(source: Source, reading: ReadOptions) -> dict[str, list[str]
     one row for each category.
     """
     cells: dict[str, list[str]] = {}
-    for table in open_tables(source, TABLES["categories"], reading):
+    for table in open_tables(source, SCHEMA, reading):
         for rows in table:
             names, words = rows.required_ids("category"), rows.text("words")
             rows.leave_out(words == "", "no words")

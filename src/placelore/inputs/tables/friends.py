@@ -3,15 +3,24 @@
 import pandas as pd
 
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.parsing.roles import USER, Schema
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
+
+SCHEMA = Schema(
+    "friends",
+    {
+        "user_id": f"{USER} > user1 user_id1 user_a source from",
+        "friend_id": "friend_id > friend > user2 user_id2 user_b target to",
+    },
+    "user_id friend_id",
+)
 
 
 def read_friends(source: Source, reading: ReadOptions) -> pd.DataFrame:
     """``user_id, friend_id``, as listed, less the ties of users to themselves."""
     frames = []
-    for table in open_tables(source, TABLES["friends"], reading):
+    for table in open_tables(source, SCHEMA, reading):
         for rows in table:
             user, friend = rows.required_ids("user_id"), rows.required_ids("friend_id")
             rows.leave_out(user == friend, "a user's tie to themself")

@@ -1,7 +1,7 @@
 """Places: shops, stations, parks, anything with a position."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,48 +11,98 @@ from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows, split_list
 from placelore.inputs.parsing.locations import located
-from placelore.inputs.parsing.roles import TABLES
-from placelore.inputs.reader import Table, items_of, label_of, open_sheet, require_rows
+from placelore.inputs.parsing.roles import NAME, PLACE, POSITION, USER, Schema
+from placelore.inputs.reader import Table, items_of, open_table, open_tables
 from placelore.inputs.sources import Source
+from placelore.inputs.tables import visits
 from placelore.spatial.sphere import haversine_km
 
+SCHEMA = Schema(
+    "places",
+    {
+        "place_id": f"{PLACE} > id > osm_id",
+        **POSITION,
+        "name": NAME,
+        "category": "category categories category_name venue_category place_category > type amenity fclass",
+        "description": "description desc > about summary",
+        "recommend": "recommend",
+        "closed": "closed > is_closed permanently_closed > date_closed closed_on > business_status operating_status",
+        "open": "is_open",
+        "opening_hours": "opening_hours",
+        "user_id": USER,
+    },
+    "lat lon | geometry",
+    lenient="closed open opening_hours user_id",
+)
 SAME_PLACE_KM = 0.25
 _FIELDS = ["lat", "lon", "name", "category", "description"]
+_CLOSED = r"closed|closed.permanently|permanently.closed|[0-9]+[-/.][0-9]+[-/.][0-9]+.*"  # Or the day when it closed.
+_OPEN = r"open|operational|closed.temporarily|temporarily.closed|business.status.unspecified"
 
 
 def read_places(
-    source: Source, reading: ReadOptions, extra: Sequence[str] = (), need_coordinates: bool = True
+    source: Source,
+    reading: ReadOptions,
+    extra: Sequence[str] = (),
+    need_coordinates: bool = True,
+    details: bool = False,
 ) -> pd.DataFrame:
     """``place_id, lat, lon, name, category, description``, then the ``extra`` columns as text.
 
-    Without ``need_coordinates``, a place that has none stays, with NaN.
+    Without ``need_coordinates``, a place that has none stays, with NaN. With ``details``, closed places stay too, and
+    there are ``recommend`` (1, 0 or NaN), ``closed`` and ``opening_hours``.
     """
-    schema = TABLES["places"].with_columns({f"extra {name}": name for name in extra})
+    schema = SCHEMA.with_columns({f"extra {name}": name for name in extra})
     if not need_coordinates:
         schema = replace(schema, needs=f"{schema.needs} | place_id")
-    items = items_of(source, "places")
-    tables, frames = [], []
-    for number, item in enumerate(items):
-        table = Table(item, open_sheet(item, schema, reading), schema, reading, alone=len(items) == 1)
-        tables.append(table)
+    return _read(open_tables(source, schema, reading), extra, need_coordinates, details)
+
+
+def read_venues(source: Source, reading: ReadOptions) -> pd.DataFrame | None:
+    """The places, with details, that the rows of a table of visits describe. None if they describe none."""
+    items = items_of(source, "visits")
+    tables = [open_table(item, visits.SCHEMA, reading, len(items) == 1) for item in items]
+    tables = [table for table in tables if {"lat", "geometry", "category", "name"} & set(table.columns)]
+    for table in tables:
+        table.report.table = "places"
         reading.reports.append(table.report)
-        batches = [_batch(rows, extra, need_coordinates).assign(_table=number) for rows in table]
-        if batches:
-            frames.append(_with_ids(pd.concat(batches, ignore_index=True), table))
-    require_rows([table.report for table in tables], label_of(items[0], "places"))
-    return _distinct(pd.concat(frames, ignore_index=True), tables).drop(columns=["_table", "_row"])
+    return _read(tables, (), need_coordinates=False, details=True) if tables else None
 
 
-def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool) -> pd.DataFrame:
+def _read(opened: Iterable[Table], extra: Sequence[str], need_coordinates: bool, details: bool) -> pd.DataFrame:
+    tables, frames = [], []
+    for number, table in enumerate(opened):
+        tables.append(table)
+        visited = {"user_id", "place_id"} <= set(table.columns)
+        batches = (_batch(rows, extra, need_coordinates, details).assign(_table=number, _rows=1) for rows in table)
+        if parts := list(map(_counted, batches) if visited else batches):
+            frames.append(_with_ids(pd.concat(parts, ignore_index=True), table).assign(_visited=visited))
+    places = pd.concat(frames, ignore_index=True)
+    visited = places.pop("_visited")
+    if visited.any():
+        places = pd.concat([places[~visited], _by_majority(places[visited], tables)], ignore_index=True)
+    return _distinct(places, tables).drop(columns=["_table", "_row", "_rows"])
+
+
+def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bool) -> pd.DataFrame:
+    closed = (rows.flags("closed", _CLOSED, _OPEN) == 1) | (rows.flags("open") == 0)
+    if not details:
+        rows.leave_out(closed, "closed")
     lat, lon = located(rows, need_coordinates)
     columns = {
-        "place_id": rows.ids("place_id"),
+        "place_id": rows.required_ids("place_id") if rows.table.schema.name == "visits" else rows.ids("place_id"),
         "lat": lat,
         "lon": lon,
         "name": rows.words("name"),
         "category": _categories(rows.words("category")),
         "description": rows.words("description"),
     }
+    if details:
+        columns |= {
+            "recommend": rows.flags("recommend"),
+            "closed": closed,
+            "opening_hours": rows.words("opening_hours"),
+        }
     more = {name: rows.words(f"extra {name}") for name in extra if name not in columns}
     return rows.frame(**columns, **more, _row=rows.row_numbers)
 
@@ -76,6 +126,27 @@ def _with_ids(places: pd.DataFrame, table: Table) -> pd.DataFrame:
     return places
 
 
+def _counted(places: pd.DataFrame) -> pd.DataFrame:
+    """Each way of describing a place once, so that a long file of check-ins takes little memory."""
+    alike = places.groupby(["place_id", *_FIELDS], dropna=False, sort=False)
+    return places.assign(_rows=alike["_rows"].transform("sum"))[alike.cumcount() == 0]
+
+
+def _by_majority(rows: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
+    """Check-ins repeat their venue, and may disagree. Each field is what most say; of positions, the most central."""
+    places = rows.drop_duplicates("place_id").set_index("place_id")
+    middle = rows.groupby("place_id")[["lat", "lon"]].transform("median")
+    rows = rows.assign(_off=haversine_km(rows["lat"], rows["lon"], middle["lat"], middle["lon"]))
+    for fields in (["lat", "lon"], ["name"], ["category"], ["description"]):
+        said = rows[rows[fields[0]].notna() & (rows[fields[0]] != "")]
+        votes = said.groupby(["place_id", *fields]).agg({"_rows": "sum", "_off": "min"}).reset_index()
+        votes = votes.sort_values(["_rows", "_off"], ascending=[False, True], kind="stable")
+        places.update(votes.drop_duplicates("place_id").set_index("place_id")[fields])
+    for number, count in rows.groupby("_table")["_rows"].sum().items():
+        tables[number].report.leave_out("repeats a place", count - (places["_table"] == number).sum())
+    return places.reset_index()
+
+
 def _distinct(places: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
     """One row for each id. Rows of one place pool their categories; an id at two positions is an error."""
     repeated = places["place_id"].duplicated(keep=False)
@@ -93,6 +164,8 @@ def _distinct(places: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
         )
     merged = rows.replace("", np.nan).groupby("place_id").first()
     merged["category"] = groups["category"].agg(lambda cells: "|".join(sorted(split_list("|".join(cells) + "|"))))
+    if "closed" in merged:
+        merged["closed"] = groups["closed"].any()
     later = places["place_id"].duplicated()
     for number, count in places.loc[later, "_table"].value_counts().items():
         tables[number].report.leave_out("repeats a place", count)

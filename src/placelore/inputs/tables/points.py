@@ -6,10 +6,11 @@ import pyarrow as pa
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows, unguarded
 from placelore.inputs.parsing.locations import geometries, located
-from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.parsing.roles import NAME, PLACE_IDS, POSITION, Schema
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
 
+SCHEMA = Schema("points", {"id": f"id > {PLACE_IDS} site_id", "name": NAME, **POSITION}, "lat lon | geometry")
 _NULLABLE = {pa.int8(): pd.Int64Dtype(), pa.int16(): pd.Int64Dtype(), pa.int32(): pd.Int64Dtype()}
 _NULLABLE |= {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
@@ -21,7 +22,7 @@ def read_points(source: Source, reading: ReadOptions) -> tuple[pd.DataFrame, pd.
     from 0, and a DataFrame's named index becomes a column.
     """
     originals, frames = [], []
-    for table in open_tables(source, TABLES["points"], reading):
+    for table in open_tables(source, SCHEMA, reading):
         item = table.item
         if isinstance(item, pd.DataFrame):
             levels = [name for name in item.index.names if name is not None and name not in item.columns]

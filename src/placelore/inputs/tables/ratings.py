@@ -4,15 +4,21 @@ import numpy as np
 import pandas as pd
 
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.parsing.roles import REGION, Schema
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
+
+SCHEMA = Schema(
+    "ratings",
+    {"id": REGION, "other_id": "other_id > other id2", "category": "category", "level": "level > rating score"},
+    "id category level",
+)
 
 
 def read_ratings(source: Source, reading: ReadOptions) -> pd.DataFrame:
     """``id, category, level, other_id``. The last is "" unless the row rates a difference."""
     frames = []
-    for table in open_tables(source, TABLES["ratings"], reading):
+    for table in open_tables(source, SCHEMA, reading):
         for rows in table:
             names = {role: rows.required_ids(role) for role in ("id", "category")}
             level = rows.numbers("level")

@@ -5,21 +5,35 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import shapely
 
 from placelore import runtime
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing import locations
-from placelore.inputs.parsing.cells import Rows, as_text
-from placelore.inputs.parsing.region_ids import choose_id, choose_name
-from placelore.inputs.parsing.roles import TABLES, find
+from placelore.inputs.parsing.cells import Rows
+from placelore.inputs.parsing.region_ids import choose_id, choose_name, flat_texts
+from placelore.inputs.parsing.roles import POSITION, Schema, find
 from placelore.inputs.reader import Table, items_of, label_of, open_layers, require_rows, stem
 from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Item, Source
 from placelore.spatial import shapes
 
+SCHEMA = Schema(
+    "regions",
+    {
+        "id": "",
+        "name": "name > region_name area_name",
+        **POSITION,
+        "radius_m": "radius_m radius_meters radius_metres > radius",
+        "radius_km": "radius_km",
+        "west": "west min_lon min_lng lon_min xmin minx",
+        "south": "south min_lat lat_min ymin miny",
+        "east": "east max_lon max_lng lon_max xmax maxx",
+        "north": "north max_lat lat_max ymax maxy",
+    },
+    "geometry | lat lon radius_m | lat lon radius_km | west south east north",
+)
 _SIDES = ("west", "south", "east", "north")
 
 
@@ -61,10 +75,10 @@ def _named(source: Source) -> list[tuple[str, Item]]:
 
 def _layers(name: str, item: Item, reading: ReadOptions, alone: bool) -> list[tuple[pd.DataFrame, InputReport, bool]]:
     """Each layer of a file, with its account and whether it had a column that ``--region-id`` names."""
-    sheets = open_layers(item, TABLES["regions"], reading)
+    sheets = open_layers(item, SCHEMA, reading)
     layers = []
     for part, sheet in sheets:
-        table = Table(item, sheet, TABLES["regions"], reading, alone)
+        table = Table(item, sheet, SCHEMA, reading, alone)
         layer = name if len(sheets) == 1 else f"{name}.{part.replace('/', '-')}"
         if len(sheets) > 1:
             table.report.source += f" ({part})"
@@ -79,11 +93,7 @@ def _layers(name: str, item: Item, reading: ReadOptions, alone: bool) -> list[tu
 
 
 def _layer(layer: str, table: Table) -> pd.DataFrame:
-    batches = list(table.rows(range(len(table.sheet.header))))
-    if not batches:
-        require_rows([table.report], table.label)
-    arrays = {i: _joined([rows.arrays[i] for rows in batches]) for i in batches[0].arrays}
-    rows = Rows(table, np.concatenate([rows.row_numbers for rows in batches]), arrays)
+    rows = table.whole()
     geometry = _shapes(rows)
     require_rows([table.report], table.label)
     ids, names = _ids_and_names(rows)
@@ -96,12 +106,6 @@ def _layer(layer: str, table: Table) -> pd.DataFrame:
     if parts.ngroups:
         table.report.note(f"rows that share an id were joined, giving {len(frame):,} regions")
     return frame.reset_index()
-
-
-def _joined(arrays: list[pa.Array]) -> pa.Array:
-    if len({cells.type for cells in arrays}) > 1:
-        arrays = [pa.array(as_text(cells), pa.large_string()) for cells in arrays]
-    return pa.concat_arrays(arrays)
 
 
 def _shapes(rows: Rows) -> np.ndarray:
@@ -150,9 +154,8 @@ def _rectangles(rows: Rows) -> np.ndarray:
 def _ids_and_names(rows: Rows) -> tuple[pd.Series, pd.Series]:
     table, header = rows.table, rows.table.sheet.header
     placing = {position for role, position in table.columns.items() if role not in ("id", "name")}
-    free = {header[i]: i for i, cells in rows.arrays.items() if i not in placing and _is_flat(cells.type)}
-    texts = {name: as_text(rows.arrays[i]).str.strip().str.removesuffix(".0")[rows.kept] for name, i in free.items()}
-    chosen = [table.columns["id"]] if rows.has("id") else [free[name] for name in choose_id(texts)]
+    texts = flat_texts(rows, placing)
+    chosen = [table.columns["id"]] if rows.has("id") else [header.index(name) for name in choose_id(texts)]
     table.report.note("ids from " + (" and ".join(header[i] for i in chosen) or "row numbers"))
     numbers = rows.row_numbers if table.sheet.unit == "feature" else np.arange(1, len(rows) + 1)
     ids = numbered = "row-" + pd.Series(numbers).astype("str")
@@ -163,9 +166,5 @@ def _ids_and_names(rows: Rows) -> tuple[pd.Series, pd.Series]:
         table.report.note(f"{blank:,} without an id got row-N")
         ids = ids.mask(ids == "", numbered)
     if not rows.has("name") and (name := choose_name(texts, ids[rows.kept])):
-        table.columns["name"] = free[name]
+        table.columns["name"] = header.index(name)
     return ids, rows.words("name")
-
-
-def _is_flat(kind: pa.DataType) -> bool:
-    return not (kind.num_fields or kind in (pa.binary(), pa.large_binary()) or pa.types.is_temporal(kind))

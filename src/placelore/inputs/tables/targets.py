@@ -8,10 +8,11 @@ import pandas as pd
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.locations import located
-from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.parsing.roles import PLACE_IDS, POSITION, REGION, Schema
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
 
+SCHEMA = Schema("targets", {"id": f"{REGION} > {PLACE_IDS}", **POSITION}, "id | lat lon | geometry")
 _OWN = ("id", "lat", "lon", "value")
 
 
@@ -22,7 +23,7 @@ def read_targets(source: Source, reading: ReadOptions, column: str, covariates: 
             raise InputError(f"{name!r} cannot be a covariate: it is the target, or one of {', '.join(_OWN)}.")
     named = {"value": column, **{f"covariate {name}": name for name in covariates}}
     frames = []
-    for table in open_tables(source, TABLES["targets"].with_columns(named), reading):
+    for table in open_tables(source, SCHEMA.with_columns(named), reading):
         for rows in table:
             ids = rows.ids("id")
             if not rows.has("lat") and not rows.has("geometry"):

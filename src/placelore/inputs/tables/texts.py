@@ -8,16 +8,29 @@ import pandas as pd
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.dates import read_times
 from placelore.inputs.parsing.locations import located
-from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.parsing.roles import PLACE, POSITION, TIME, Schema
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
 
+SCHEMA = Schema(
+    "texts",
+    {
+        "text": "text > tweet tweet_text full_text review review_text post message body content caption comment"
+        " comments tip > description > title",
+        **POSITION,
+        "place_id": PLACE,
+        "user_id": "user_id > author_id reviewer_id > user author uid > username screen_name",
+        **TIME,
+    },
+    "text lat lon | text geometry | text place_id",
+    lenient="user_id",
+)
 _ENOUGH_TO_TELL = 3
 
 
 def read_texts(source: Source, reading: ReadOptions) -> Iterator[pd.DataFrame]:
     """Batches of ``text, lat, lon, place_id, user_id, time, utc``. The report is whole after the last."""
-    for table in open_tables(source, TABLES["texts"], reading):
+    for table in open_tables(source, SCHEMA, reading):
         for rows in table:
             text, place_id = rows.text("text"), rows.ids("place_id")
             rows.leave_out(text == "", "no text")

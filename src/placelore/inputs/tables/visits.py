@@ -10,25 +10,44 @@ import pyarrow.compute as pc
 from placelore import runtime
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.dates import read_times
-from placelore.inputs.parsing.roles import TABLES
+from placelore.inputs.parsing.roles import PLACE, POSITION, TIME, USER, Schema
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
 
+SCHEMA = Schema(
+    "visits",
+    {
+        "user_id": USER,
+        "place_id": f"{PLACE} > place venue poi business item",
+        "count": "count > visits visit_count checkins checkin_count frequency freq",
+        "rating": "rating > stars",
+        **TIME,
+        **POSITION,
+        "name": "venue_name place_name business_name poi_name",
+        "category": "venue_category venue_category_name place_category > category categories category_name",
+    },
+    "user_id place_id",
+    lenient="rating lat lon geometry name category",
+)
 _IDS = ("user_id", "place_id")
 
 
-def read_visits(source: Source, reading: ReadOptions) -> pd.DataFrame:
-    """``user_id, place_id, count, time, utc``. The ids are categorical, with sorted categories. Repeats are kept."""
-    return join_visits(list(visit_batches(source, reading)))
+def read_visits(source: Source, reading: ReadOptions, ratings: bool = False) -> pd.DataFrame:
+    """``user_id, place_id, count, time, utc``, and if asked ``rating``, on the file's own scale and NaN where blank.
+
+    The ids are categorical, with sorted categories. Repeats are kept.
+    """
+    return join_visits(list(visit_batches(source, reading, ratings)))
 
 
-def visit_batches(source: Source, reading: ReadOptions) -> Iterator[pd.DataFrame]:
+def visit_batches(source: Source, reading: ReadOptions, ratings: bool = False) -> Iterator[pd.DataFrame]:
     """The same in batches, with the ids as text. The account is whole once the last has been taken."""
-    for table in open_tables(source, TABLES["visits"], reading):
+    for table in open_tables(source, SCHEMA, reading):
         for rows in table:
             ids = {role: rows.required_ids(role) for role in _IDS}
             time, utc = read_times(rows)
-            yield rows.frame(**ids, count=rows.weights("count"), time=time, utc=utc)
+            more = {"rating": rows.numbers("rating").astype(np.float32)} if ratings else {}
+            yield rows.frame(**ids, count=rows.weights("count"), time=time, utc=utc, **more)
 
 
 def join_visits(frames: list[pd.DataFrame]) -> pd.DataFrame:
