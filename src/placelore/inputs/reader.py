@@ -16,7 +16,7 @@ from placelore.inputs.formats.sheets import Sheet
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows, as_text
 from placelore.inputs.parsing.roles import Schema
-from placelore.inputs.publishers import catalogues
+from placelore.inputs.publishers import catalogues, openstreetmap
 from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Item, Source
 
@@ -44,7 +44,7 @@ def label_of(item: Item, table: str) -> str:
 def stem(path: Path) -> str:
     """A file's name without the endings that tell its format."""
     name = path.name
-    for ending in (".gz", ".zip", sources.suffix(path), ".shp", ".osm", ".geo"):
+    for ending in (".gz", ".bz2", ".zip", sources.suffix(path), ".shp", ".osm", ".geo"):
         if ending and name.lower().endswith(ending) and len(name) > len(ending):
             name = name[: -len(ending)]
     return name
@@ -76,8 +76,8 @@ def open_layers(item: Item, schema: Schema, reading: ReadOptions) -> list[tuple[
             return [("", sheets.from_parquet(item))]
         if suffix in sources.WORKBOOK_SUFFIXES:
             return [("", workbooks.from_workbook(item, fit))]
-        if suffix in (".pbf", ".osm"):
-            return [("", osm.regions(item) if schema.name == "regions" else osm.places(item))]
+        if suffix in (".pbf", ".osm") or osm.is_extract(item):
+            return [("", openstreetmap.regions(item) if schema.name == "regions" else openstreetmap.places(item))]
         lines = suffix in sources.JSON_LINES_SUFFIXES
         if (lines or suffix == ".json") and (sheet := textfiles.from_json(item, lines)):
             return [("", sheet)]

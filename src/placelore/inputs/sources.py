@@ -38,8 +38,8 @@ _SIDECARS = (".dbf", ".shx", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd", ".x
 
 
 def suffix(path: Path) -> str:
-    """The ending that tells a file's format, whether or not it is gzipped."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """The ending that tells a file's format, whether or not it is packed."""
+    return Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2")).suffix
 
 
 def expand(source: Source) -> list[Item]:

@@ -1,5 +1,6 @@
 """Text files, plain or gzipped: their encoding, their lines, and rows of JSON."""
 
+import bz2
 import gzip
 import io
 import json
@@ -19,11 +20,17 @@ _SAMPLE_BYTES = 4 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
-def opened(path: Path) -> IO[bytes]:
-    """A file's bytes, unpacked if they are gzipped."""
+def packing(path: Path) -> str:
+    """``.gz`` or ``.bz2`` for a packed file, whatever it is called, and "" for any other."""
     with path.open("rb") as stream:
-        zipped = stream.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if zipped else path.open("rb")  # type: ignore[return-value]
+        start = stream.read(10)
+    return ".gz" if start[:2] == b"\x1f\x8b" else ".bz2" if start[:3] + start[4:] == b"BZh1AY&SY" else ""
+
+
+def opened(path: Path) -> IO[bytes]:
+    """A file's bytes, unpacked."""
+    unpack: Any = {".gz": gzip.open, ".bz2": bz2.open}.get(packing(path))
+    return unpack(path) if unpack else path.open("rb")
 
 
 def encoding_of(path: Path) -> str:

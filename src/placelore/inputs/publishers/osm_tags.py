@@ -39,7 +39,9 @@ _ONLY = {
 _NEED_A_NAME = """amenity=parking leisure=garden leisure=swimming_pool leisure=track man_made=pier natural=wood
     building=apartments building=commercial building=industrial building=office building=residential building=retail
     building=warehouse"""
-_GONE = re.compile(r"^(no|none|vacant|closed|disused|abandoned|demolished|proposed|construction|unsigned)(_|$)")
+_ENDED = "disused|abandoned|demolished|razed|destroyed|removed|closed|was"
+_GONE = re.compile(rf"(no|none|vacant|unsigned|{_ENDED})(_|$)|(proposed|construction)$")
+_FORMER = re.compile(rf"({_ENDED}|proposed|construction):({'|'.join([*_ALL_BUT, 'railway', 'aeroway', 'building'])})")
 # The category where the value alone would mislead, then after a colon the everyday words for it.
 _WORDING = {
     "aerialway=station": "cable car station",
@@ -105,6 +107,12 @@ _DETAILS = (
 )
 _CONTACT = re.compile(r"(?:https?://|www\.)\S+|\S+@\S+\.\w+|\+?\d(?:[ ().-]{0,2}\d){8,}")
 
+KEYS = (*_ALL_BUT, *_ONLY)  # Those that can make a place.
+NO_PLACE = "not a place (street furniture, plain buildings, whatever is disused and the like)"
+_SIGHTS = """tourism=attraction tourism=museum tourism=zoo tourism=theme_park leisure=park leisure=stadium place=square
+    amenity=university amenity=theatre amenity=townhall amenity=hospital amenity=place_of_worship railway=station
+    aeroway=aerodrome shop=mall"""
+
 _EXCLUDED = {key: set(values.split()) for key, values in _ALL_BUT.items()}
 _INCLUDED = {key: set(values.split()) for key, values in _ONLY.items()}
 _UNLESS_NAMED, _NO_NOUN = set(_NEED_A_NAME.split()), set(_SAYS_ITSELF.split())
@@ -116,11 +124,14 @@ def describe(tags: Mapping[str, str]) -> tuple[str, str, str] | None:
         (key, value) for key, unwanted in _EXCLUDED.items() for value in _values(tags, key) if value not in unwanted
     ]
     # These keys say what a thing is only when no other does: a cafe in a former church is a cafe.
-    kinds = kinds or [(key, tags[key]) for key, wanted in _INCLUDED.items() if tags.get(key) in wanted][:1]
+    if not kinds:
+        kinds = [(key, tags[key]) for key, wanted in _INCLUDED.items() if tags.get(key) in wanted][:1]
+        if not kinds or (kinds[0][0] != "landuse" and any(map(_FORMER.fullmatch, tags))):  # Built as a hotel, now none.
+            return None
     if tags.get("railway") == "station":
         kind = ("station", tags["station"]) if f"station={tags.get('station')}" in _WORDING else ("railway", "station")
         kinds = [kind, *(other for other in kinds if other[0] != "railway")]
-    name = _public(tags.get("name") or tags.get("name:en") or tags.get("brand") or "")
+    name = public(tags.get("name") or tags.get("name:en") or tags.get("brand") or "")
     kinds = [kind for kind in kinds if name or "=".join(kind) not in _UNLESS_NAMED]
     if not kinds or "yes" in (tags.get("disused"), tags.get("abandoned")):
         return None
@@ -128,7 +139,7 @@ def describe(tags: Mapping[str, str]) -> tuple[str, str, str] | None:
     details = [
         value.replace("_", " ") for key in _DETAILS for value in _values(tags, key) if value not in ("yes", "multi")
     ]
-    aliases = [alias for key in ("name:en", "brand") if (alias := _public(tags.get(key, ""))) not in name]
+    aliases = [alias for key in ("name:en", "brand") if (alias := public(tags.get(key, ""))) not in name]
     return (
         name,
         "|".join(dict.fromkeys(categories)),
@@ -136,10 +147,18 @@ def describe(tags: Mapping[str, str]) -> tuple[str, str, str] | None:
     )
 
 
+def prominence(tags: Mapping[str, str]) -> float:
+    """How well known a place is likely to be: 0 for a minor business, and up to 7 for a city's landmarks."""
+    written_up = 2 * ("wikipedia" in tags) + ("wikidata" in tags)
+    translated = min(2, sum(key.startswith("name:") for key in tags) / 5)
+    sight = any(f"{key}={tags[key]}" in _SIGHTS.split() for key in KEYS if key in tags)
+    return written_up + translated * bool(written_up) + sight + ("historic" in tags or "heritage" in tags)
+
+
 def _values(tags: Mapping[str, str], key: str) -> list[str]:
     if key not in tags:
         return []
-    values = (value.strip().lower() for value in re.split("[;,|]", _public(tags[key])))
+    values = (value.strip().lower() for value in re.split("[;,|]", public(tags[key])))
     return [value for value in values if value and not _GONE.match(value)]
 
 
@@ -151,6 +170,6 @@ def _wording(key: str, value: str) -> tuple[str, str]:
     return category, everyday or (key if key in ("shop", "historic") and key not in category else "")
 
 
-def _public(text: str) -> str:
+def public(text: str) -> str:
     """Text without web addresses, e-mail addresses and phone numbers."""
     return " ".join(_CONTACT.sub(" ", text[:300]).split())
