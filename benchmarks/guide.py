@@ -20,8 +20,8 @@ import placelore
 from placelore import runtime
 from placelore.experiments.guide import cases, sections, study, trials
 from placelore.experiments.report import Report
-from placelore.guide.methods import METHODS
-from placelore.guide.training.fitting import read_data
+from placelore.guide.data.ingest import read_data
+from placelore.guide.registry import METHODS
 from placelore.inputs.options import ReadOptions
 from placelore.spatial.sphere import haversine_km
 
@@ -122,9 +122,12 @@ def paper(name):
 def ablation(name):
     split, reading = load(name), ReadOptions()
     with runtime.job(THREADS):
-        data = read_data(split.train, split.places, split.friends, None, reading)
+        data = read_data(split.train, split.places, split.friends, None, reading)[0]
         setup = trials.Setup(data, cases.given(data, split.test[PAIR], reading), False, 10, 0)
-        runs = {part: trials.run(setup, trials.Trial("default", without=part)) for part in ["", *study.removable(data)]}
+        runs = {
+            part: trials.run(setup, trials.Trial("default", without=part))
+            for part in ["", *study.removable("default", data)]
+        }
     report = Report(name)
     sections.ablation(report, runs.pop(""), runs, 10)
     print(name, report.summary.round(4).to_string(index=False), sep="\n", flush=True)

@@ -10,9 +10,10 @@ from threadpoolctl import threadpool_limits
 
 import placelore
 from placelore import runtime
-from placelore.guide.methods import settings_for
-from placelore.guide.model import Guide
-from placelore.guide.training import fitting
+from placelore.guide import registry
+from placelore.guide.data.ingest import read_data
+from placelore.guide.methods.base import Run
+from placelore.guide.model import GuideModel
 from placelore.inputs.options import ReadOptions
 
 # The best of a search over rates 0.01 to 0.1 and penalties 0.0003 to 0.01 on gowalla's tune.csv, at 100 epochs.
@@ -86,12 +87,13 @@ def kernels(name):
     peer = Peer(split.train)
     visits, (users, places) = peer.matrix.nnz, peer.matrix.shape
     with runtime.job(THREADS):
-        data = fitting.read_data(split.train, None, None, None, ReadOptions())
+        data = read_data(split.train, None, None, None, ReadOptions())[0]
         flops, bandwidth = arithmetic_limit(), copying_limit((users + places) * 256)
 
     def train(method, threads=THREADS, **settings):
         with runtime.job(threads):
-            return Guide(fitting.train(data, method, settings_for(method, settings), 0))
+            kind, chosen = registry.chosen(method, settings)
+            return placelore.Guide(GuideModel(kind.fit(data, chosen, Run(0)), None, 0, []))
 
     def compare(task, ours, theirs, ratio):
         (guide, seconds), (model, peer_seconds) = ours, theirs

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import placelore
-from placelore.guide.methods import METHODS
+from placelore.guide.registry import METHODS
 
 # Enough training to learn the town, and no more.
 QUICK = {

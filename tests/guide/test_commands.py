@@ -9,7 +9,7 @@ import geopandas
 import pandas as pd
 import pytest
 
-from placelore.guide.blend import Blend
+from placelore.guide.two_stage.method import TwoStage
 
 
 def test_fit_info_and_export(cli, town, tmp_path):
@@ -48,7 +48,7 @@ def test_recommend_equals_the_method(cli, guide, guide_file, tmp_path):
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "json", "jsonl", "parquet"])
 def test_batches_are_written_as_one_table(cli, guide, guide_file, tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(Blend, "batch", 20)
+    monkeypatch.setattr(TwoStage, "batch", 20)
     users, file = guide.users[:50], tmp_path / f"lists.{suffix}"
     assert cli("recommend", guide_file, *users, "-k", 2, "-o", file)[0] == 0
     readers = {

@@ -9,7 +9,7 @@ import pytest
 import placelore
 from placelore.errors import InputError
 from placelore.experiments.guide import analyses, cases, study
-from placelore.guide.training.assemble import assemble, matrix
+from placelore.guide.data.assembly import assemble
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.tables.visits import read_visits
 
@@ -36,20 +36,20 @@ def test_a_split_by_time_learns_nothing_from_a_users_future(town):
     for user in range(0, 400, 10):
         hidden = (data.events.users == user) & np.isin(data.events.places, case.truth[user])
         assert case.data.events.days[case.data.events.users == user].max() <= data.events.days[hidden].min()
-    assert case.relevant.sum() == pytest.approx(0.2 * len(data.log().visits.values), rel=0.02)
+    assert case.relevant.sum() == pytest.approx(0.2 * len(data.visits.values), rel=0.02)
 
 
 def test_similarity_weighs_a_shared_place_by_its_visitors():
-    log = assemble(table("a x", "a y", "b x", "c x")).log()
+    data = assemble(table("a x", "a y", "b x", "c x"))
     x, y = 1 / np.log(4), 1 / np.log(2)
-    found = analyses.cosines(matrix(log.visits, 2), np.array([0, 1]), np.array([1, 2]))
+    found = analyses.cosines(data.visits.matrix(2), np.array([0, 1]), np.array([1, 2]))
     assert found == pytest.approx([x / np.sqrt((x + y) * x), 1])
 
 
 def test_the_full_study_writes_every_table_and_one_page(cli, town, tmp_path, monkeypatch):
     for name, value in {"_SHARES": (0.2, 0.8), "_DIMS": (10,), "_REPEATS": 2}.items():
         monkeypatch.setattr(study, name, value)
-    monkeypatch.setattr(study, "removable", lambda data: ["ranker", "friends"])
+    monkeypatch.setattr(study, "removable", lambda method, data: ["ranker", "friends"])
     few, flags = [f"u{number}" for number in range(40)], []
     visits = town.visits[town.visits["user_id"].isin(few)]
     inputs = {

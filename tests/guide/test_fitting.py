@@ -6,10 +6,11 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from placelore.errors import InputError
-from placelore.guide.training import condensing
-from placelore.guide.training.assemble import assemble
-from placelore.guide.training.geography import place_graph
-from placelore.guide.training.lessons import hide
+from placelore.guide.data import aggregation
+from placelore.guide.data.assembly import assemble
+from placelore.guide.data.geography import place_graph
+from placelore.guide.two_stage.examples import hide
+from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.tables.visits import read_visits, visit_batches
 from placelore.spatial.sphere import haversine_km, unit_vectors
@@ -53,27 +54,27 @@ def test_streaming_keeps_each_pairs_count_first_and_last_visit(seed, monkeypatch
     rows["time"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 200, 3000), "D")
     rows["count"] = rng.integers(1, 4, 3000)
     rows.loc[::50, "time"] = pd.NaT
-    whole = condensing.condensed(visit_batches(rows, ReadOptions()))
-    monkeypatch.setattr(condensing, "_ROWS_HELD", 200)
+    whole = aggregation.aggregated(visit_batches(rows, ReadOptions()))
+    monkeypatch.setattr(aggregation, "_ROWS_HELD", 200)
     shards = [shard for _, shard in rows.groupby(rng.integers(0, 12, 3000))]
-    assert_frame_equal(condensing.condensed(visit_batches(shards, ReadOptions())), whole)
+    assert_frame_equal(aggregation.aggregated(visit_batches(shards, ReadOptions())), whole)
 
     def summary(table):
         timed = table.assign(time=table["time"].fillna(pd.Timestamp(0)))
         return timed.groupby(pair, observed=True).agg({"count": "sum", "time": ["min", "max"]}).to_numpy().tolist()
 
     assert summary(whole) == summary(read_visits(rows, ReadOptions()))
-    assert whole.groupby(pair, observed=True).size().max() == condensing.MOST_TIMES
+    assert whole.groupby(pair, observed=True).size().max() == aggregation.MOST_TIMES
 
 
-def test_a_rehearsal_never_sees_what_it_must_find(town):
+def test_a_holdout_never_sees_what_it_must_find(town):
     data = assemble(read_visits(town.visits, ReadOptions()), town.places, town.friends)
-    log, pupils = data.log(), np.arange(0, 400, 2)
-    exam = hide(data, log, pupils, np.random.default_rng(0))
-    assert exam.areas and not exam.hidden.lengths()[1::2].any()
-    for user in pupils:
-        assert len(exam.hidden[user]) and not set(exam.hidden[user]) & set(exam.log.visits[user])
-        assert {*exam.hidden[user], *exam.log.visits[user]} == set(log.visits[user])
+    users = np.arange(0, 400, 2)
+    holdout = hide(data, users, TwoStageSettings(), np.random.default_rng(0))
+    assert holdout.areas and not holdout.hidden.lengths()[1::2].any()
+    for user in users:
+        assert len(holdout.hidden[user]) and not set(holdout.hidden[user]) & set(holdout.data.visits[user])
+        assert {*holdout.hidden[user], *holdout.data.visits[user]} == set(data.visits[user])
 
 
 def test_the_place_graph_joins_places_within_the_radius_and_stays_sparse_in_a_crowd():

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from scipy import optimize, sparse
 
-from placelore.guide.batch import best_by_dot
-from placelore.guide.ragged import Tally, ranked
-from placelore.guide.training import als
-from placelore.guide.training.assemble import assemble
-from placelore.guide.training.schedule import Schedule
+from placelore.guide.data.assembly import assemble
+from placelore.guide.data.ragged import SparseSums, ranked
+from placelore.guide.methods import als
+from placelore.guide.methods.batch import best_by_dot
+from placelore.guide.methods.schedule import Schedule
 from placelore.kernels import pairwise
 from placelore.kernels.als import solve_activity
 from placelore.kernels.simd import padded
@@ -62,7 +62,7 @@ def test_activity_is_the_nonnegative_least_squares_solution():
 def two_places(users):
     """A schedule in which everyone has been to one of two places, so that the other is the only rival."""
     visits = pd.DataFrame({"user_id": np.arange(users), "place_id": np.arange(users) % 2}).astype(str)
-    return Schedule(assemble(visits).log(), 0)
+    return Schedule(assemble(visits), 0)
 
 
 @pytest.mark.parametrize("dim", [3, 24, 64])
@@ -108,15 +108,15 @@ def test_a_rank_geofm_step_follows_the_paper():
 
 def test_a_schedule_covers_each_visit_once_and_its_rounds_share_no_row():
     rows = np.random.default_rng(0).integers(0, 3000, (300_000, 2))
-    log = assemble(pd.DataFrame(rows, columns=["user_id", "place_id"]).astype(str)).log()
-    plan, calls = Schedule(log, 0), []
+    data = assemble(pd.DataFrame(rows, columns=["user_id", "place_id"]).astype(str))
+    plan, calls = Schedule(data, 0), []
 
     def record(pairs, starts, groups, *rest):
         calls.append(np.concatenate([pairs[starts[group] : starts[group + 1]] for group in groups]))
         return 0.0
 
     plan.epoch(record)
-    done, visits = np.concatenate(calls), (plan.user_row[log.visits.owners()], plan.place_row[log.visits.values])
+    done, visits = np.concatenate(calls), (plan.user_row[data.visits.owners()], plan.place_row[data.visits.values])
     assert plan.blocks > 1
     assert np.array_equal(np.sort(done @ [3000, 1]), np.sort(visits[0] * 3000 + visits[1]))
     for first in range(0, len(calls), plan.blocks):
@@ -162,8 +162,8 @@ def test_ranked_equals_a_stable_sort(seed):
 
 
 @SEEDS
-def test_a_tally_equals_dense_sums(seed):
+def test_sparse_sums_equal_dense_sums(seed):
     rng = np.random.default_rng(seed)
     first, second, weights = rng.integers(0, 90, 40), rng.integers(0, 90, 25), rng.random(40)
-    tally = Tally(90, first=first, second=second)
-    np.testing.assert_allclose(tally.sums("first", weights)[tally.find(np.arange(90))], np.bincount(first, weights, 90))
+    sums = SparseSums(90, first=first, second=second)
+    np.testing.assert_allclose(sums.sums("first", weights)[sums.find(np.arange(90))], np.bincount(first, weights, 90))

@@ -6,8 +6,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import placelore
+from placelore import storage
 from placelore.errors import InputError
-from placelore.guide.methods import METHODS
+from placelore.guide.registry import METHODS
 from placelore.spatial.sphere import haversine_km
 
 PERSONAL = [method for method in METHODS if method != "popular"]
@@ -92,12 +93,12 @@ def test_survives_saving(any_guide, tmp_path):
         assert loaded.vectors(kind).index.tolist() == ids and np.isfinite(loaded.vectors(kind)).all(axis=None)
 
 
-def test_neither_threads_nor_the_order_of_rows_change_the_guide(any_guide, town, split, fit):
+def test_neither_threads_nor_the_order_of_rows_change_the_guide(any_guide, town, split, fit, tmp_path):
     tables = (table.sample(frac=1, random_state=1) for table in (split[0], town.places, town.friends))
     again = fit(*tables, any_guide.method, threads=3)
-    for name in any_guide.store.names():
-        first, second = any_guide.store[name], again.store[name]
-        assert first.equals(second) if isinstance(first, pd.DataFrame) else np.array_equal(first, second), name
+    for name, one in (("first", any_guide), ("second", again)):
+        storage.save(one.model.recommender, "guide", tmp_path / name)
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
 
 
 @pytest.mark.parametrize("method", ["bpr", "rank-geofm", "wrmf"])

@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 
 import placelore
 from placelore import cluster
-from placelore.guide.blend import Blend
+from placelore.guide.two_stage.method import TwoStage
 
 distributed = pytest.importorskip("distributed")
 
@@ -31,7 +31,7 @@ def test_an_evaluation_equals_the_local_one(workers, town):
 
 
 def test_recommendations_equal_the_local_ones_though_a_worker_is_killed(workers, guide, monkeypatch):
-    monkeypatch.setattr(Blend, "batch", 20)
+    monkeypatch.setattr(TwoStage, "batch", 20)
     batches = guide.batches(all_users=True, dask=workers.scheduler_address)
     first = next(batches)
     with distributed.Client(workers, set_as_default=False) as client:

@@ -149,8 +149,7 @@ def test_filters_that_the_inputs_cannot_serve_say_so(fit):
 
 
 def test_an_unknown_place_to_exclude_is_pointed_out(guide):
-    with pytest.warns(UserWarning, match="such as 'gone'"):
-        guide.recommend("u1", exclude=["gone", "p1"])
+    assert "such as 'gone'" in guide.recommend("u1", exclude=["gone", "p1"]).attrs["notes"][0]
 
 
 def test_queries_can_share_a_guide(guide, guide_file):

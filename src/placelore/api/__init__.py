@@ -10,15 +10,15 @@ from placelore.api.evaluation import evaluate_atlas
 from placelore.api.guide import Guide, evaluate_guide, fit
 from placelore.outputs import PathLike
 from placelore.query import Form, Param
-from placelore.storage import Store
+from placelore.storage import Archive, Store
 
 __all__ = ["Atlas", "Guide", "embed", "evaluate_atlas", "evaluate_guide", "fit", "load", "serve"]
 
 
 def load(path: PathLike) -> Atlas | Guide:
     """Open a saved atlas or guide."""
-    store = Store.open(path)
-    return Atlas(store) if store.kind == "atlas" else Guide(store)
+    archive = Archive(path)
+    return Atlas(Store.open(path)) if archive.kind == "atlas" else Guide.opened(archive)
 
 
 def serve(

@@ -1,14 +1,20 @@
 """``fit`` and ``evaluate_guide``, and the Guide as users meet it."""
 
+import os
 from collections.abc import Sequence
+from html import escape
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import pandas as pd
 
-from placelore import outputs, runtime
+from placelore import outputs, runtime, storage
 from placelore import query as q
-from placelore.guide import model as model_module
-from placelore.guide.methods import METHODS, settings_for
+from placelore.errors import InputError
+from placelore.guide import registry
+from placelore.guide.methods.base import Run
+from placelore.guide.model import GuideModel
+from placelore.guide.queries import contents, recommend, regions
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 from placelore.inputs.sources import Source, paths
@@ -25,20 +31,57 @@ Friends = Annotated[Source | None, table("user_id, friend_id.")]
 AtlasOf = Annotated[Any, Param("An atlas of the same places.", metavar="ATLAS")]
 
 
-class Guide(model_module.Guide):
-    """Where people will want to go. Made by :func:`fit`, and opened by ``placelore.load``."""
+class Guide:
+    """Where people will want to go. Made by :func:`fit`, and opened by ``placelore.load``.
+
+    Queries change nothing, and may run on several threads at once.
+    """
+
+    kind = "guide"
+
+    def __init__(self, model: GuideModel, path: Path | None = None) -> None:
+        self.model, self.path = model, path
+
+    @classmethod
+    def opened(cls, archive: storage.Archive) -> Self:
+        """The guide in a file of any format version."""
+        if archive.version > 1:
+            return cls(storage.load(archive), archive.path)
+        from placelore.guide.migration import from_format_1
+
+        return cls(from_format_1(archive), archive.path)
+
+    info = query(contents.info, methods=())
+    history = query(contents.history, command=False, paged=True)
+    vectors = query(contents.vectors, command=False, methods=())
+    batches = query(recommend.batches, command=False, methods=())
+    recommend_regions = query(regions.recommend_regions, command=False)
+    recommend = query(recommend.recommend)
 
     @property
-    def model(self) -> Self:
-        return self
+    def method(self) -> str:
+        return self.model.recommender.name
 
-    def _shapes(self, table: pd.DataFrame) -> Any:
-        return outputs.points(table)
+    @property
+    def users(self) -> list[str]:
+        """The ids of everyone in the visits or the friendships."""
+        return self.model.data.user_ids.tolist()
 
-    info = query(model_module.Guide.info, methods=())
-    recommend = query(model_module.Guide.recommend)
-    recommend_regions = query(model_module.Guide.recommend_regions, command=False)
-    history = query(model_module.Guide.history, command=False, paged=True)
+    @property
+    def places(self) -> pd.DataFrame:
+        """``place_id, name, category, lat, lon, visitors``."""
+        return self.model.data.places.table.assign(visitors=self.model.data.visitors)
+
+    def add_places(self, places: Source, *, columns: dict[str, str] | None = None, crs: str | None = None) -> Self:
+        """A guide that also knows these places (a file or a frame), without training again. This one is unchanged."""
+        from placelore.guide.update import with_places
+
+        with runtime.job():
+            return type(self)(with_places(self.model, places, ReadOptions(columns or {}, crs=crs)))
+
+    def save(self, path: PathLike) -> None:
+        """Write the guide to one file, which only its owner can read: it holds everyone's visits and friendships."""
+        storage.save(self.model, self.kind, path, private=True)
 
     def map(self, user: Any, k: int = 10, **filters: Any) -> Any:
         """A page that shows a user's places and recommendations. It takes the filters of :meth:`recommend`."""
@@ -48,16 +91,31 @@ class Guide(model_module.Guide):
 
     def export(self, path: PathLike, kind: Annotated[str, Param("place or user.")] = "place") -> None:
         """Write :meth:`vectors` in the format that the file's name ends with."""
-        import shapely
-
         from placelore.atlas.export import write_vectors
 
-        check_target(path, [self.store.path] if self.store.path else [])
-        located, points = self.log.located, None
-        if kind == "place" and located.any():
-            points = shapely.points(self.log.places[["lon", "lat"]].fillna(0))
-            points[~located] = None
+        check_target(path, [self.path] if self.path else [])
+        places = self.model.data.places
+        points = outputs.points(places.table) if kind == "place" and places.located.any() else None
         write_vectors(self.vectors(kind), path, points)
+
+    def _shapes(self, table: pd.DataFrame) -> Any:
+        return outputs.points(table)
+
+    def __repr__(self) -> str:
+        return f"<Guide ({self.method}): {self.model.data.n_users:,} users, {self.model.data.n_places:,} places>"
+
+    def _repr_html_(self) -> str:
+        return f"<p><b>{escape(repr(self)[1:-1])}</b></p>{self.info().to_html(index=False, header=False, border=0)}"
+
+
+def _atlas(atlas: Any) -> Any:
+    """An atlas, from itself or from the path of its file."""
+    from placelore.api import load
+
+    opened = load(atlas) if isinstance(atlas, str | os.PathLike) else atlas
+    if opened is not None and not hasattr(opened, "memberships"):
+        raise InputError(f"atlas takes an Atlas or the path of one, not a {type(opened).__name__}.")
+    return opened
 
 
 def _seed(seed: int) -> int:
@@ -70,7 +128,7 @@ def fit(
     friends: Friends = None,
     atlas: AtlasOf = None,
     *,
-    method: Annotated[str, Param(f"One of {', '.join(METHODS)}.")] = "default",
+    method: Annotated[str, Param(f"One of {', '.join(registry.METHODS)}.")] = "default",
     dim: q.Dim = None,
     seed: q.Seed = 0,
     threads: q.Threads = None,
@@ -94,17 +152,15 @@ def fit(
         columns: The columns of roles that are not recognised, such as ``{"visits.user_id": "customer"}``.
         **settings: The method's hyper-parameters.
     """
-    chosen, seed = settings_for(method, {"dim": dim, **settings}), _seed(seed)
+    (recommender, chosen), seed = registry.chosen(method, {"dim": dim, **settings}), _seed(seed)
     reading = ReadOptions(columns or {}, timezone=timezone, date_order=date_order, crs=crs)
-    from placelore.guide.training import fitting
+    from placelore.guide.data.ingest import read_data
 
     with runtime.job(threads, quiet):
-        data = fitting.read_data(visits, places, friends, atlas, reading)
-        guide = Guide(fitting.train(data, method, chosen, seed, reading.summary()))
-        if guide.store.manifest["tuning"].get("ranker epochs") == 0:
-            runtime.say("The log is too small to tune the ranker on, so it weighs the evidence in a fixed way.")
-        runtime.say(describe(reading.summary()))
-    return guide
+        data, areas = read_data(visits, places, friends, _atlas(atlas), reading)
+        model = GuideModel(recommender.fit(data, chosen, Run(seed)), areas, seed, reading.summary())
+        runtime.say(describe(model.inputs))
+    return Guide(model)
 
 
 def evaluate_guide(
@@ -146,14 +202,14 @@ def evaluate_guide(
     """
     from placelore.experiments import report
     from placelore.experiments.guide.study import Plan, study
-    from placelore.guide.training import fitting
+    from placelore.guide.data.ingest import read_data
     from placelore.inputs.tables.visits import read_visits
 
     plan = Plan.of(methods, split, test is not None, k, full, dim, _seed(seed))
     reading = ReadOptions(columns or {}, timezone=timezone, date_order=date_order, crs=crs)
     runtime.optional("matplotlib", "plots") if output is None else report.prepare(output)
     with runtime.job(threads, quiet):
-        data = fitting.read_data(visits, places, friends, atlas, reading)
+        data = read_data(visits, places, friends, _atlas(atlas), reading)[0]
         testing = ReadOptions(columns or {}, timezone=timezone, date_order=date_order)
         result = study(data, None if test is None else read_visits(test, testing), plan, dask, testing)
         runtime.say(describe(reading.summary() + [entry | {"table": "test"} for entry in testing.summary()]))

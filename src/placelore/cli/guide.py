@@ -1,6 +1,5 @@
 """``placelore recommend``, which adds files, regions and streaming to the query of that name."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,7 +14,7 @@ from placelore.cli.declared import flag, method_of, taking
 from placelore.cli.streaming import show_batches
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
-from placelore.query import listed, parameters
+from placelore.query import parameters
 
 _PLACES = parameters(api.Guide.recommend) | parameters(api.Guide.batches)
 _REGIONS = parameters(api.Guide.recommend_regions)
@@ -38,9 +37,6 @@ def recommend(
     method_of(guide, "recommend", {}, api.Guide)
     if add_places:
         guide = guide.add_places(add_places)
-    for name in values.keys() & {"visited", "friends", "exclude"}:
-        known = guide.log.user_rows if name == "friends" else guide.log.place_rows
-        values[name] = listed(values[name], known.__contains__)
     if exclude_file:
         from placelore.inputs.tables.places import read_places
 
@@ -53,19 +49,18 @@ def recommend(
         return printing.show(guide.recommend_regions(**values), form, output)
     if values.keys() - _PLACES.keys():
         raise InputError("--layer and --elsewhere need --regions.")
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        batches = guide.batches(quiet=quiet, **values)
-    for warning in caught:
-        printing.note(f"Note: {warning.message}")
+    batches = guide.batches(quiet=quiet, **values)
     k = values.get("k", _PLACES["k"].default)
     wanted = k * (len(guide.users) if values.get("all_users") else len(set(values.get("user", [""]))))
-    show_batches(batches if quiet else _noting_short_lists(batches, wanted, k), form, output)
+    show_batches(_noting(batches, 0 if quiet else wanted, k), form, output)
 
 
-def _noting_short_lists(batches: Iterator[pd.DataFrame], wanted: int, k: int) -> Iterator[pd.DataFrame]:
-    for batch in batches:
+def _noting(batches: Iterator[pd.DataFrame], wanted: int, k: int) -> Iterator[pd.DataFrame]:
+    for number, batch in enumerate(batches):
+        notes = batch.attrs.pop("notes", [])
+        for note in [] if number else notes:
+            printing.note(note)
         wanted -= len(batch)
         yield batch
-    if wanted:
+    if wanted > 0:
         printing.note(f"Note: fewer than {k:,} places qualify. Filters, homes and places already visited limit a list.")

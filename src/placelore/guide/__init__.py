@@ -1,1 +1,1 @@
-"""Where people will want to go. The modules here answer queries with NumPy and pandas; ``training`` makes models."""
+"""Where people will want to go: interactions, then a recommender, then answers."""

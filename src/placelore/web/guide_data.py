@@ -6,31 +6,30 @@ import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError, UnsupportedError
-from placelore.guide import request
-from placelore.guide.model import Guide
+from placelore.guide.queries import people
 from placelore.spatial.sphere import centre, haversine_km
 from placelore.web.outlines import UNITS, positions, unwrapped
 
 _BACKDROP = 40_000  # Places drawn as dots, which show the streets when there are no tiles.
 
 
-def outing(guide: Guide, user: Any, k: int, filters: dict[str, Any]) -> dict[str, Any]:
+def outing(guide: Any, user: Any, k: int, filters: dict[str, Any]) -> dict[str, Any]:
     """The person's places, their recommendations, and the places round about."""
-    log, names = guide.log, request.as_ids(user)
-    if not log.located.any():
+    data, names = guide.model.data, people.as_ids(user)
+    if not data.places.located.any():
         raise UnsupportedError(
             "This guide knows no coordinates, so it has no map. Fit it with places that have lat and lon."
         )
     if len(names) > 1 or filters.get("all_users"):
         raise InputError("A map shows one person. Name one user.")
     best = guide.recommend(user, k, **{"explain": True, **filters})
-    name, person = request.described(log, names, filters.get("visited"), filters.get("friends"), located=True)
-    been = log.places.iloc[person.places].assign(count=person.counts.astype(float))
+    name, person = people.described(data, names, filters.get("visited"), filters.get("friends"), located=True)
+    been = data.places.table.iloc[person.places].assign(count=person.counts.astype(float))
     been = been.sort_values("count", ascending=False, kind="stable")
 
-    anchor = next(table for table in (best, been, log.places) if table["lat"].notna().any()).dropna(subset="lat")
+    anchor = next(table for table in (best, been, data.places.table) if table["lat"].notna().any()).dropna(subset="lat")
     lat, middle = centre(anchor["lat"][:10], anchor["lon"][:10])
-    public = log.places[log.located & ~log.homes]
+    public = data.places.table[data.places.located & ~data.places.homes]
     nearest = np.argsort(haversine_km(lat, middle, public["lat"], public["lon"]), kind="stable")[:_BACKDROP]
     backdrop = public.iloc[nearest].sort_values("lat")
 

@@ -11,7 +11,6 @@ from placelore.atlas.model import Atlas, Categories
 from placelore.atlas.periods import parse as parse_periods
 from placelore.atlas.view import View
 from placelore.errors import InputError, UnsupportedError, did_you_mean
-from placelore.guide.model import Guide
 from placelore.inputs.sources import Source
 from placelore.settings import checked
 from placelore.spatial.sphere import centre
@@ -91,12 +90,12 @@ def atlas_page(
 
 
 def guide_page(
-    guide: Guide, user: Any = None, k: int = 10, *, title: str | None = None, credit: str | None = None,
+    guide: Any, user: Any = None, k: int = 10, *, title: str | None = None, credit: str | None = None,
     tiles: str | None = None, **filters: Any,
 ) -> Page:  # fmt: skip
     """One file that shows a person's places and recommendations. It takes the filters of ``Guide.recommend``."""
     outing = guide_data.outing(guide, user, checked("k", k, 1, MAX_RECOMMENDATIONS, whole=True), filters)
-    credit = data_credit(guide.store.manifest) if credit is None else credit
+    credit = data_credit({"inputs": guide.model.inputs}) if credit is None else credit
     return document("guide", Frame(title or f"Places for {outing['user']}", credit, tiles), {"guide": outing})
 
 

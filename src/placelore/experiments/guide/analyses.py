@@ -5,9 +5,8 @@ import pandas as pd
 from scipy import sparse
 
 from placelore.experiments import report
-from placelore.guide.log import Log
-from placelore.guide.training.assemble import matrix
-from placelore.guide.training.geography import nearest
+from placelore.guide.data.geography import nearest
+from placelore.guide.data.interactions import Interactions
 from placelore.linalg import scaled
 from placelore.metrics.intervals import mean_interval
 from placelore.spatial.sphere import EARTH_RADIUS_KM
@@ -25,16 +24,16 @@ def cosines(rows: sparse.csr_array, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return shared / np.sqrt(sizes[a] * sizes[b])
 
 
-def friends(result: report.Report, log: Log, seed: int) -> None:
+def friends(result: report.Report, data: Interactions, seed: int) -> None:
     """Add the section that sets each user's friends against as many strangers."""
-    rng, active = np.random.default_rng(seed), log.visits.lengths() > 0
-    a, b = log.friends.owners(), log.friends.values
+    rng, active = np.random.default_rng(seed), data.visits.lengths() > 0
+    a, b = data.friends.owners(), data.friends.values
     ties = rng.permutation((active[a] & active[b]).nonzero()[0])[:_PAIRS]
     if not len(ties):
         return
     a, b, everyone = a[ties], b[ties], active.nonzero()[0]
     strangers = everyone[(everyone.searchsorted(a) + rng.integers(1, len(everyone), len(a))) % len(everyone)]
-    visits = matrix(log.visits, log.n_places)
+    visits = data.visits.matrix(data.n_places)
     pairs = pd.DataFrame({"friends": cosines(visits, a, b), "random users": cosines(visits, a, strangers)})
     means = pairs.groupby(a).mean()
     rows = [(name, len(means), *mean_interval(values.to_numpy(), seed)) for name, values in means.items()]
@@ -46,20 +45,24 @@ def friends(result: report.Report, log: Log, seed: int) -> None:
     result.add("Friends", text, pd.DataFrame(rows, columns=["with", "users", "similarity", "low", "high"]), drawing)
 
 
-def distances(result: report.Report, log: Log, seed: int) -> None:
+def distances(result: report.Report, data: Interactions, seed: int) -> None:
     """Add the section on how the visitors that two places share fall off with distance."""
-    rng, usable = np.random.default_rng(seed), (log.visitors > 0) & log.located
+    rng, usable = np.random.default_rng(seed), (data.visitors > 0) & data.places.located
     if usable.sum() < 2:
         return
     # Random pairs are nearly all far apart, so as many again are drawn among each place's neighbours.
     some = rng.permutation(usable.nonzero()[0])[: _PAIRS // 10]
-    close = np.take_along_axis(nearest(log.points, 100, usable, some)[0], rng.integers(0, 100, (len(some), 10)), 1)
+    close = np.take_along_axis(
+        nearest(data.places.points, 100, usable, some)[0], rng.integers(0, 100, (len(some), 10)), 1
+    )
     a, b = np.tile(some.repeat(10), 2), np.append(close, rng.choice(usable.nonzero()[0], close.size))
     a, b = a[a != b], b[a != b]
     if not len(a):
         return
-    band = _EDGES_KM.searchsorted(np.linalg.norm(log.points[a] - log.points[b], axis=1) * EARTH_RADIUS_KM, "right")
-    groups = pd.Series(cosines(matrix(log.guests, log.n_users), a, b)).groupby(band)
+    band = _EDGES_KM.searchsorted(
+        np.linalg.norm(data.places.points[a] - data.places.points[b], axis=1) * EARTH_RADIUS_KM, "right"
+    )
+    groups = pd.Series(cosines(data.guests.matrix(data.n_users), a, b)).groupby(band)
     rows = [(*_EDGES_KM[at - 1 : at + 1], len(one), *mean_interval(one.to_numpy(), seed)) for at, one in groups]
     table = pd.DataFrame(rows, columns=["from_km", "to_km", "pairs", "similarity", "low", "high"])
     drawing, (axes,) = report.figure()

@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError
-from placelore.guide.ragged import Rows, ranked, scatter
-from placelore.guide.training.assemble import Data, refuse_lost_zeros
+from placelore.guide.data.assembly import refuse_lost_zeros
+from placelore.guide.data.interactions import Interactions
+from placelore.guide.data.places import Places
+from placelore.guide.data.ragged import Rows, ranked, scatter
 from placelore.inputs.options import ReadOptions
 from placelore.metrics import splits
+from placelore.storage import replace
 
 TEST_SHARE = 0.2
 
@@ -18,7 +21,7 @@ TEST_SHARE = 0.2
 class Case:
     """``relevant`` counts each user's places to find, including any that the log has never heard of."""
 
-    data: Data
+    data: Interactions
     truth: Rows
     relevant: np.ndarray
 
@@ -29,47 +32,80 @@ class Case:
 
     def thinned(self, share: float, seed: int) -> "Case":
         """The same test, with a random share of the pairs to learn from."""
-        events, firsts = self.data.events, self.data.events.firsts()
+        events, firsts = self.data.events, self.data.events.firsts
         kept = np.random.default_rng(seed).permutation(len(firsts)) < max(1, round(share * len(firsts)))
-        return Case(self.data.only(kept.repeat(np.diff(firsts, append=len(events.users)))), self.truth, self.relevant)
+        return Case(self.data.only(events.spread(kept)), self.truth, self.relevant)
 
 
-def held_out(data: Data, by_time: bool, seed: int, share: float = TEST_SHARE) -> Case:
+def inputs(data: Interactions) -> list[str]:
+    """The optional inputs that this data has."""
+    places = data.places
+    present = {
+        "friends": len(data.friends.values), "coordinates": places.located.any(), "categories": places.category_names,
+        "times": data.ages is not None, "counts": (data.counts > 1).any(), "atlas": places.vectors is not None,
+    }  # fmt: skip
+    return [name for name in present if present[name]]
+
+
+def without(data: Interactions, name: str) -> Interactions:
+    """The same data as if one of its ``inputs`` had not been given."""
+    places, friends, events = data.places, data.friends, data.events
+    match name:
+        case "friends":
+            friends = Rows(np.zeros_like(friends.offsets), friends.values[:0])
+        case "coordinates":
+            places = replace(places, table=places.table.assign(lat=np.nan, lon=np.nan))
+        case "categories":
+            places = Places.of(places.table.assign(category=""), places.vectors)
+        case "atlas":
+            places = replace(places, vectors=None)
+        case "times":
+            events = replace(events, days=None)
+        case "counts":
+            latest = events.only(np.append(events.firsts[1:], len(events.users)) - 1)
+            events = replace(latest, counts=np.ones_like(latest.counts))
+        case _:
+            return data
+    return Interactions.of(data.users, places, friends, events)
+
+
+def held_out(data: Interactions, by_time: bool, seed: int, share: float = TEST_SHARE) -> Case:
     """Hold out a share of each user's places: those first visited last, or random ones. Homes are not to be found."""
-    events, firsts, log = data.events, data.events.firsts(), data.log()
+    events, firsts = data.events, data.events.firsts
     if by_time and events.days is None:
         raise InputError("--split time needs visits with a time column. Use --split random.")
     users, places = events.users[firsts], events.places[firsts]
     days = events.days if by_time else None
     position = splits.positions(users, np.random.default_rng(seed), None if days is None else days[firsts])
     held = splits.last_share(users, position, share)
-    gone = held.repeat(np.diff(firsts, append=len(events.users)))
-    held &= ~log.homes[places]
-    truth = Rows.of(users[held], places[held], log.n_users)
+    gone = events.spread(held)
+    held &= ~data.places.homes[places]
+    truth = Rows.of(users[held], places[held], data.n_users)
     return Case(
         data.only(~gone if days is None else splits.before_cut(events.users, days, gone)), truth, truth.lengths()
     )
 
 
-def given(data: Data, test: pd.DataFrame, reading: ReadOptions) -> Case:
+def given(data: Interactions, test: pd.DataFrame, reading: ReadOptions) -> Case:
     """The case of a file of test visits. Only a known user's first visit to a place that is not a home can be found."""
-    log = data.log()
     pairs = test[["user_id", "place_id"]].astype("str").drop_duplicates()
     users, places = (
-        pd.Index(log.user_ids).get_indexer(pairs["user_id"]),
-        pd.Index(log.place_ids).get_indexer(pairs["place_id"]),
+        pd.Index(data.user_ids).get_indexer(pairs["user_id"]),
+        pd.Index(data.places.ids).get_indexer(pairs["place_id"]),
     )
     known = places >= 0
-    for kind, ids, rows in (("user", log.user_ids, users), ("place", log.place_ids, places)):
+    for kind, ids, rows in (("user", data.user_ids, users), ("place", data.places.ids, places)):
         strange = pairs[f"{kind}_id"][rows < 0].unique()
         refuse_lost_zeros(kind, ("visits", np.delete(ids, rows[rows >= 0])), ("test visits", strange))
-    trained = np.isin(users * log.n_places + places, log.visits.owners() * np.int64(log.n_places) + log.visits.values)
+    trained = np.isin(
+        users * data.n_places + places, data.visits.owners() * np.int64(data.n_places) + data.visits.values
+    )
     reading.leave_out("visits", "repeats a user and a place", len(test) - len(pairs))
     keep = np.ones(len(pairs), bool)
     for reason, out in (
         ("the user is in neither the visits nor the friends", users < 0),
         ("the user has been there in the visits too", known & trained),
-        ("a private home", known & log.homes[places]),
+        ("a private home", known & data.places.homes[places]),
     ):
         reading.leave_out("visits", reason, int((keep & out).sum()))
         keep &= ~out
@@ -78,5 +114,5 @@ def given(data: Data, test: pd.DataFrame, reading: ReadOptions) -> Case:
     order = np.lexsort((places, users))
     order = order[(keep & known)[order]]
     return Case(
-        data, Rows.of(users[order], places[order], log.n_users), np.bincount(users[keep], minlength=log.n_users)
+        data, Rows.of(users[order], places[order], data.n_users), np.bincount(users[keep], minlength=data.n_users)
     )

@@ -11,14 +11,12 @@ from placelore.errors import InputError
 from placelore.experiments.guide import analyses, cases, sections, trials
 from placelore.experiments.guide.trials import Outcome, Setup, Trial
 from placelore.experiments.report import Report
-from placelore.guide.log import Log
-from placelore.guide.methods import METHODS, settings_for
-from placelore.guide.training.als import usual_penalty
-from placelore.guide.training.assemble import Data
+from placelore.guide import registry
+from placelore.guide.data.interactions import Interactions
+from placelore.guide.registry import METHODS
 from placelore.inputs.options import ReadOptions
 from placelore.settings import checked
 
-_QUICK_METHODS = ("default", "geo-srank", "bpr", "wrmf", "popular")
 _REPEATS = 5
 _SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 _DIMS = (10, 20, 30, 40, 50, 60, 70, 80)
@@ -45,13 +43,15 @@ class Plan:
         if split and tested:
             raise InputError("Give --test or --split, not both: with a test file, the visits are not split.")
         names = [name.strip() for name in (methods.split(",") if isinstance(methods, str) else methods or ())]
-        chosen = tuple(dict.fromkeys(filter(None, names))) or (tuple(METHODS) if full else _QUICK_METHODS)
+        chosen = tuple(dict.fromkeys(filter(None, names))) or tuple(
+            name for name, one in METHODS.items() if full or "quick" in one.studies
+        )
         for method in chosen:
-            settings_for(method, {"dim": dim})
+            registry.chosen(method, {"dim": dim})
         return cls(chosen, split, checked("k", k, 1, 1000, whole=True), full, dim, seed)
 
 
-def study(data: Data, test: pd.DataFrame | None, plan: Plan, dask: str | None, reading: ReadOptions) -> Report:
+def study(data: Interactions, test: pd.DataFrame | None, plan: Plan, dask: str | None, reading: ReadOptions) -> Report:
     """Run the plan. ``reading`` gets the account of the test visits."""
     by_time = test is None and (plan.split == "time" or (plan.split is None and data.events.days is not None))
     setup = Setup(data, None if test is None else cases.given(data, test, reading), by_time, plan.k, plan.seed)
@@ -61,7 +61,7 @@ def study(data: Data, test: pd.DataFrame | None, plan: Plan, dask: str | None, r
             "a test visit by a known user to a place that is new to them" if setup.test else "a user with three places"
         )
         raise InputError(f"There is nothing to test on. It takes {need}.")
-    log = case.data.log()
+    data = case.data
     with cluster.connect(dask) as spread:
 
         def run(label: str, wanted: list[Trial], function: Callable[[Setup, Trial], Any] = trials.run) -> list[Any]:
@@ -74,18 +74,18 @@ def study(data: Data, test: pd.DataFrame | None, plan: Plan, dask: str | None, r
 
         chosen = {method: Trial(method, {"dim": plan.dim}) for method in plan.methods}
         if plan.full and setup.tuning_case().relevant.any():
-            chosen = _tuned(chosen, log, run)
+            chosen = _tuned(chosen, data, run)
         outcomes = run("Training and testing", [replace(trial, thorough=True) for trial in chosen.values()])
         main = dict(zip(chosen, outcomes, strict=True))
         sections.summary(result, main, plan.k, _protocol(setup, plan))
-        sections.by_history(result, main, log.visits.lengths(), plan.k)
+        sections.by_history(result, main, data.visits.lengths(), plan.k)
         sections.by_list_length(result, main)
         sections.unvisited(result, main, plan.k)
         if plan.full:
             _sweeps(result, setup, chosen, run)
             _repeats_and_ablation(result, setup, chosen, main, run)
-    analyses.friends(result, log, plan.seed)
-    analyses.distances(result, log, plan.seed)
+    analyses.friends(result, data, plan.seed)
+    analyses.distances(result, data, plan.seed)
     return result
 
 
@@ -106,37 +106,36 @@ def _protocol(setup: Setup, plan: Plan) -> str:
     )
 
 
-def _tuned(chosen: dict[str, Trial], log: Log, run: Callable[..., list[Any]]) -> dict[str, Trial]:
+def _tuned(chosen: dict[str, Trial], data: Interactions, run: Callable[..., list[Any]]) -> dict[str, Trial]:
     """Each baseline with the best of three strengths of the setting that matters most. The default tunes itself."""
     grid = []
     for method, trial in chosen.items():
-        usual = settings_for(method, {})
-        if "alpha" in usual:
-            usual["penalty"] = usual_penalty(log, usual["alpha"])
-        names = [name for name in ("penalty", "user_penalty", "place_penalty", "margin") if name in usual]
-        for scale in (1, 0.5, 2) if names else ():
-            grid.append(replace(trial, settings=trial.settings | {name: usual[name] * scale for name in names}))
+        usual = METHODS[method].strengths(data)
+        for scale in (1, 0.5, 2) if usual else ():
+            grid.append(replace(trial, settings=trial.settings | {name: usual[name] * scale for name in usual}))
     outcomes = run("Tuning the baselines", [replace(trial, tuning=True) for trial in grid])
     best_first = sorted(zip(grid, outcomes, strict=True), key=lambda pair: -pair[1].hits.ndcg(trials.DEPTH).mean())
     return chosen | {trial.method: trial for trial, _ in reversed(best_first)}
 
 
 def _sweeps(result: Report, setup: Setup, chosen: dict[str, Trial], run: Callable[..., list[Any]]) -> None:
-    def among(*methods: str) -> list[Trial]:
-        return [replace(chosen[method], users=_SWEEP_USERS) for method in methods if method in chosen]
+    sampled = [replace(trial, users=_SWEEP_USERS) for trial in chosen.values()]
+
+    def among(sweep: str) -> list[Trial]:
+        return [trial for trial in sampled if sweep in METHODS[trial.method].studies]
 
     def sweep(title: str, text: str, along: str, points: list[tuple[float, Trial]]) -> None:
         measured = zip(points, run(title, [trial for _, trial in points]), strict=True)
         rows = ({"method": trial.method, along: x, **sections.both(one, setup.k)} for (x, trial), one in measured)
         sections.curves(result, title, text, rows, along)
 
-    compared = among("default", "geo-srank", "geomf", "bpr") or among(*chosen)
+    compared = among("share") or sampled
     points = [(share, replace(trial, share=share)) for trial in compared for share in _SHARES]
     sweep("Training share", "The same test with less to learn from. At 0.8, all the rest is used.", "share", points)
-    compared = among("geo-srank", "bpr", "wrmf") or among(*(name for name in chosen if name != "popular"))
+    compared = among("dim") or [trial for trial in sampled if hasattr(METHODS[trial.method].Settings, "dim")]
     points = [(dim, replace(trial, settings=trial.settings | {"dim": dim})) for trial in compared for dim in _DIMS]
     sweep("Dimension", "The length of the factors.", "dim", points)
-    watched = among("geo-srank", "srank", "bpr")
+    watched = among("epoch")
     rows = [
         {"method": trial.method, "epoch": epoch, **sections.measured("precision", values)}
         for trial, curve in zip(watched, run("Convergence", watched, trials.convergence), strict=True)
@@ -145,14 +144,9 @@ def _sweeps(result: Report, setup: Setup, chosen: dict[str, Trial], run: Callabl
     sections.curves(result, "Convergence", "One run of each, measured as it trains.", rows, "epoch")
 
 
-def removable(data: Data) -> list[str]:
-    """The parts of the default method that this data brings into play."""
-    log = data.log()
-    inputs = {
-        "friends": len(log.friends.values), "coordinates": log.located.any(), "categories": log.category_names,
-        "times": log.ages is not None, "counts": (log.counts > 1).any(), "atlas": "atlas_place_vectors" in log.parts,
-    }  # fmt: skip
-    return ["ranker", "alike", "peers", "taste", *(name for name, present in inputs.items() if present)]
+def removable(method: str, data: Interactions) -> list[str]:
+    """The components of a method, and the inputs that this data gives it."""
+    return [*METHODS[method].components, *cases.inputs(data)]
 
 
 def _repeats_and_ablation(
@@ -161,7 +155,7 @@ def _repeats_and_ablation(
     more = iter(run("Repeats", [replace(trial, repeat=n) for trial in chosen.values() for n in range(1, _REPEATS)]))
     runs = {method: [main[method], *(next(more) for _ in range(1, _REPEATS))] for method in chosen}
     sections.repeats(result, runs, setup.k, "five seeds" if setup.by_time or setup.test else "five random splits")
-    if "default" in chosen:
-        names = removable(setup.data)
-        parts = run("Ablation", [replace(chosen["default"], without=name) for name in names])
-        sections.ablation(result, main["default"], dict(zip(names, parts, strict=True)), setup.k)
+    for method in [name for name in chosen if METHODS[name].components][:1]:
+        names = removable(method, setup.data)
+        parts = run("Ablation", [replace(chosen[method], without=name) for name in names])
+        sections.ablation(result, main[method], dict(zip(names, parts, strict=True)), setup.k)

@@ -1,19 +1,16 @@
 """One method, trained on one case and measured. A trial runs the same here and on a Dask worker."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from placelore import runtime
-from placelore.experiments.guide.cases import TEST_SHARE, Case, held_out
-from placelore.guide.factors import Factors
-from placelore.guide.log import Log
-from placelore.guide.methods import settings_for
-from placelore.guide.model import Guide
-from placelore.guide.scorer import Scorer
-from placelore.guide.training import bpr, fitting
-from placelore.guide.training.assemble import Data
+from placelore.experiments.guide.cases import TEST_SHARE, Case, held_out, without
+from placelore.guide import registry
+from placelore.guide.data.interactions import Interactions
+from placelore.guide.methods.base import Recommender, Run
 from placelore.metrics import ranking
 from placelore.metrics.ranking import Hits
 
@@ -27,7 +24,7 @@ _WATCHED_EPOCHS = {1, 2, 5, 10, 15, 20, 30, 40, 60, 80, 100, 150, 200, 300, 400}
 class Setup:
     """What every trial of a study shares."""
 
-    data: Data
+    data: Interactions
     test: Case | None
     by_time: bool
     k: int
@@ -66,9 +63,9 @@ class Outcome:
     unvisited: tuple[Hits, Hits] | None = None  # Of places without visits: in the usual list, and in one of them alone.
 
 
-def top_places(scorer: Scorer, log: Log, users: np.ndarray, allowed: np.ndarray, count: int) -> list[np.ndarray]:
-    batches = (users[first : first + scorer.batch].tolist() for first in range(0, len(users), scorer.batch))
-    return [one[0] for some in batches for one in scorer.best(list(map(log.person, some)), allowed, count, False)]
+def top_places(model: Recommender, users: np.ndarray, allowed: np.ndarray, count: int) -> list[np.ndarray]:
+    batches = (users[first : first + model.batch].tolist() for first in range(0, len(users), model.batch))
+    return [one[0] for some in batches for one in model.best(list(map(model.data.person, some)), allowed, count, False)]
 
 
 def _hits(case: Case, users: np.ndarray, lists: list[np.ndarray]) -> Hits:
@@ -79,50 +76,48 @@ def run(setup: Setup, trial: Trial) -> Outcome:
     case, seed = setup.tuning_case() if trial.tuning else setup.case(trial.repeat), setup.seed + trial.repeat
     if trial.share is not None:
         case = case.thinned(trial.share / (1 - TEST_SHARE), seed)
-    allowed, settings = ~case.data.log().homes, settings_for(trial.method, trial.settings)
+    allowed, (method, settings) = ~case.data.places.homes, registry.chosen(trial.method, trial.settings)
     with runtime.job(runtime.threads(), quiet=True):
-        guide = Guide(
-            fitting.train(case.data.without(trial.without), trial.method, settings, seed, omit=[trial.without])
-        )
-        log, users = guide.log, case.users(trial.users)
-        lists = top_places(guide.scorer, log, users, allowed, max(setup.k, DEPTH))
+        model = method.fit(without(case.data, trial.without), settings, Run(seed, [trial.without]))
+        data, users = case.data, case.users(trial.users)
+        lists = top_places(model, users, allowed, max(setup.k, DEPTH))
         shown = np.concatenate([np.zeros(0, int), *(places[: setup.k] for places in lists)])
-        spread = ranking.coverage(shown, log.n_places), ranking.novelty(shown, log.visitors, log.n_users)
+        spread = ranking.coverage(shown, data.n_places), ranking.novelty(shown, data.visitors, data.n_users)
         if not trial.thorough:
             return Outcome(users, _hits(case, users, lists), *spread)
-        unvisited = _unvisited(guide, case, users, lists, allowed, setup.k)
-        return Outcome(users, _hits(case, users, lists), *spread, _whole(guide, case, allowed), unvisited)
+        unvisited = _unvisited(model, case, users, lists, allowed, setup.k)
+        return Outcome(users, _hits(case, users, lists), *spread, _whole(model, case, allowed), unvisited)
 
 
-def _whole(guide: Guide, case: Case, allowed: np.ndarray) -> Hits:
-    users, log = case.users(SAMPLE_USERS), guide.log
-    each = [_hits(case, one, top_places(guide.scorer, log, one, allowed, log.n_places)) for one in users[:, None]]
+def _whole(model: Recommender, case: Case, allowed: np.ndarray) -> Hits:
+    users, data = case.users(SAMPLE_USERS), model.data
+    each = [_hits(case, one, top_places(model, one, allowed, data.n_places)) for one in users[:, None]]
     ranks = [hits.ranks for hits in each]
     return Hits(np.arange(len(users)).repeat(list(map(len, ranks))), np.concatenate(ranks), case.relevant[users])
 
 
 def _unvisited(
-    guide: Guide, case: Case, users: np.ndarray, lists: list[np.ndarray], allowed: np.ndarray, k: int
+    model: Recommender, case: Case, users: np.ndarray, lists: list[np.ndarray], allowed: np.ndarray, k: int
 ) -> tuple[Hits, Hits] | None:
-    new = guide.log.visitors == 0
+    new = model.data.visitors == 0
     truths = [case.truth[user][new[case.truth[user]]] for user in users]
     rows = [row for row, truth in enumerate(truths) if len(truth)][:SAMPLE_USERS]
     if not rows:
         return None
-    truths, alone = [truths[row] for row in rows], top_places(guide.scorer, guide.log, users[rows], allowed & new, k)
+    truths, alone = [truths[row] for row in rows], top_places(model, users[rows], allowed & new, k)
     return Hits.of([lists[row] for row in rows], truths), Hits.of(alone, truths)
 
 
 def convergence(setup: Setup, trial: Trial) -> list[tuple[int, np.ndarray]]:
-    """Each user's precision after some of the epochs of one run of bpr, srank or geo-srank."""
-    case, settings, curve = setup.case(), settings_for(trial.method, trial.settings), []
-    log, users = case.data.log(), case.users(trial.users)
+    """Each user's precision after some of the epochs of one run."""
+    case, (method, settings), curve = setup.case(), registry.chosen(trial.method, trial.settings), []
+    users = case.users(trial.users)
 
-    def watch(epoch: int, parts: Any) -> None:
+    def watch(epoch: int, so_far: Callable[[], Recommender]) -> None:
         if epoch in _WATCHED_EPOCHS:
-            lists = top_places(Factors(log.including(parts()), trial.method, settings), log, users, ~log.homes, setup.k)
+            lists = top_places(so_far(), users, ~case.data.places.homes, setup.k)
             curve.append((epoch, _hits(case, users, lists).precision(setup.k)))
 
     with runtime.job(runtime.threads(), quiet=True):
-        bpr.train(log, settings, setup.seed, watch)
+        method.fit(case.data, settings, Run(setup.seed, watch=watch))
     return curve

@@ -1,5 +1,6 @@
 """The application, and running it on uvicorn."""
 
+import pickle
 import socket
 import sys
 from collections.abc import AsyncIterator, Sequence
@@ -29,12 +30,11 @@ _MOST_PROBLEMS = 5
 
 
 def _by_kind(models: Sequence[Any]) -> dict[str, Any]:
-    found = {model.store.kind: model for model in models}
+    found = {type(model).__name__.lower(): model for model in models}
     if not models or len(found) < len(models):
         raise InputError("Serve an atlas, a guide, or one of each. For more, start a server on another --port.")
-    for model in models:
-        for name in model.store.names():  # A damaged file is found now, and may be replaced while the server runs.
-            model.store[name]
+    for model in models:  # A damaged file is found now, and may be replaced while the server runs.
+        pickle.dumps(model)
     return found
 
 
@@ -43,7 +43,7 @@ def create_app(models: Sequence[Any], access: Access | None = None, tiles: str |
     access, served = access or Access(), _by_kind(models)
     Frame("", tiles=tiles)
     facts = pd.concat([model.info().assign(model=kind) for kind, model in served.items()]).to_dict("records")
-    lanes = {kind: Lane(type(model)(model.store)) for kind, model in served.items()}
+    lanes = {kind: Lane(model if kind == "guide" else type(model)(model.store)) for kind, model in served.items()}
     if "atlas" in served:
         lanes["slow"] = Lane(type(served["atlas"])(served["atlas"].store))
 

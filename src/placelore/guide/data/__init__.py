@@ -1,0 +1,1 @@
+"""What every guide holds, whatever its method, and how it is read."""

@@ -1,0 +1,104 @@
+"""Users, places, visits and friendships, by row number."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from placelore.guide.data.places import Places
+from placelore.guide.data.ragged import Rows, run_starts, scatter
+from placelore.storage import saved
+
+
+@dataclass(frozen=True)
+class Person:
+    """Someone to recommend for: a row of the users, or a newcomer (``user`` is -1)."""
+
+    user: int
+    places: np.ndarray
+    counts: np.ndarray
+    ages: np.ndarray  # Days from each place's latest visit to the end of the log; NaN where unknown.
+    friends: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))
+
+
+@saved("guide.events")
+class Events:
+    """The visits one by one, sorted by user, place and day."""
+
+    users: np.ndarray
+    places: np.ndarray
+    counts: np.ndarray
+    days: np.ndarray | None  # Since 1970; NaN where a row has no time.
+
+    def only(self, keep: np.ndarray) -> "Events":
+        days = None if self.days is None else self.days[keep]
+        return Events(self.users[keep], self.places[keep], self.counts[keep], days)
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        """The position of each (user, place) pair's first event."""
+        return run_starts(self.users, self.places)
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """A value for each event, from one for each pair."""
+        return values.repeat(np.diff(self.firsts, append=len(self.users)))
+
+
+@saved("guide.interactions")
+class Interactions:
+    users: pd.DataFrame  # user_id
+    places: Places
+    friends: Rows
+    events: Events
+    visits: Rows  # Each user's places, in rising order. These three sum the events up, pair by pair.
+    counts: np.ndarray
+    ages: np.ndarray | None
+
+    @classmethod
+    def of(cls, users: pd.DataFrame, places: Places, friends: Rows, events: Events) -> "Interactions":
+        firsts, ages = events.firsts, None
+        pairs = events if len(firsts) == len(events.users) else events.only(firsts)
+        counts = events.counts if pairs is events else np.add.reduceat(events.counts, firsts)
+        if events.days is not None and np.isfinite(events.days).any():
+            ages = (np.nanmax(events.days) - np.fmax.reduceat(events.days, firsts)).astype(np.float32)
+        return cls(users, places, friends, events, Rows.of(pairs.users, pairs.places, len(users)), counts, ages)
+
+    def only(self, keep: np.ndarray) -> "Interactions":
+        """The same users and places, with some of the events."""
+        return self.of(self.users, self.places, self.friends, self.events.only(keep))
+
+    @cached_property
+    def n_users(self) -> int:
+        return len(self.visits)
+
+    @cached_property
+    def n_places(self) -> int:
+        return len(self.places.categories)
+
+    @cached_property
+    def user_ids(self) -> np.ndarray:
+        return self.users["user_id"].to_numpy(object)
+
+    @cached_property
+    def user_rows(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.user_ids)}
+
+    @cached_property
+    def visitors(self) -> np.ndarray:
+        """How many people have been to each place."""
+        return np.bincount(self.visits.values, minlength=self.n_places)
+
+    @cached_property
+    def guests(self) -> Rows:
+        """Each place's visitors, in an order unrelated to their ids, so that the first few are a fair sample."""
+        users = np.argsort(scatter(np.arange(self.n_users))).astype(np.int32)
+        places, lengths = self.visits.gather(users)
+        keys = np.sort((places.astype(np.int64) << 32) | np.arange(len(places)))
+        return Rows.of(places, users.repeat(lengths)[keys & 0xFFFFFFFF], self.n_places)
+
+    def person(self, user: int) -> Person:
+        span = self.visits.span(user)
+        places = self.visits.values[span]
+        ages = np.full(len(places), np.nan, np.float32) if self.ages is None else self.ages[span]
+        return Person(user, places, self.counts[span], ages, self.friends[user])

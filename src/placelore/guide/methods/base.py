@@ -1,0 +1,88 @@
+"""The one interface of every method."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from placelore.errors import UnsupportedError
+from placelore.guide.data.interactions import Interactions, Person
+from placelore.guide.data.ragged import ranked
+from placelore.storage import saved
+
+if TYPE_CHECKING:
+    from placelore.guide.data.geography import Neighbours
+
+Ranking = tuple[np.ndarray, np.ndarray]  # Places, best first, and their scores.
+
+
+@dataclass(frozen=True)
+class Run:
+    """One training, and what an experiment asks of it."""
+
+    seed: int
+    omit: Collection[str] = ()  # Of the method's ``components``, or inputs that were taken away.
+    watch: Callable[[int, Callable[[], "Recommender"]], None] | None = None  # Gets each epoch, and the model so far.
+
+
+@saved("guide.no-settings")
+class NoSettings:
+    """Those of a method that has nothing to set."""
+
+
+@saved("guide.recommender")
+class Recommender:
+    """A trained method. A subclass is ``@saved`` with what it learnt, and has a ``name``, ``fit`` and ``scores``."""
+
+    data: Interactions
+    settings: Any
+
+    name: ClassVar[str]
+    Settings: ClassVar[type] = NoSettings  # A saved class of ``settings.number`` fields.
+    cites: ClassVar[tuple[str, ...]] = ("alike", "popular")  # The evidence that it uses: keys of ``reasons.FACTS``.
+    components: ClassVar[tuple[str, ...]] = ()  # What an ablation can omit.
+    studies: ClassVar[tuple[str, ...]] = ()  # Of ``evaluate``: "quick", and the sweeps "share", "dim" and "epoch".
+    batch: ClassVar[int] = 500  # How many people to rank in one call.
+
+    @classmethod
+    def fit(cls, data: Interactions, settings: Any, run: Run) -> Self:
+        """Train, inside a ``runtime.job``."""
+        raise NotImplementedError
+
+    @classmethod
+    def strengths(cls, data: Interactions) -> dict[str, float]:
+        """The settings that matter most, with their usual values. Tuning halves and doubles them."""
+        return {}
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        """What ``fit`` chose by itself."""
+        return {}
+
+    def scores(self, person: Person) -> np.ndarray:
+        """A score for every place."""
+        raise NotImplementedError
+
+    def best(self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool) -> list[Ranking]:
+        """Each person's ``count`` best among the allowed places, or all of those if they are fewer."""
+        lists = []
+        for person in people:
+            scores, mask = self.scores(person), allowed.copy()
+            mask[person.places] &= revisits
+            options = mask.nonzero()[0]
+            chosen = options[ranked(scores[options], count)]
+            lists.append((chosen, scores[chosen]))
+        return lists
+
+    def influences(self, person: Person, allowed: np.ndarray, places: np.ndarray) -> dict[str, np.ndarray]:
+        """How much each kind of evidence raised these places' scores. Where a score does not come apart, alike."""
+        return {kind: np.ones(len(places)) for kind in self.cites}
+
+    def vectors(self, kind: str) -> np.ndarray:
+        """A row for each "user" or each "place". It has no columns if the method has no factors."""
+        return np.zeros((self.data.n_users if kind == "user" else self.data.n_places, 0), np.float32)
+
+    def with_places(self, data: Interactions, neighbours: "Neighbours") -> Self:
+        """The same model for ``data``, which has more places after the old ones, and no more visits."""
+        raise UnsupportedError(f"The method {self.name} cannot take new places. Fit the guide again.")

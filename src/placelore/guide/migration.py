@@ -1,0 +1,76 @@
+"""Opening a guide of format 1, whose parts were named arrays and tables."""
+
+from typing import Any
+
+import numpy as np
+
+from placelore.guide.data.atlas_features import Regions
+from placelore.guide.data.interactions import Events, Interactions
+from placelore.guide.data.places import Places
+from placelore.guide.data.ragged import Rows
+from placelore.guide.methods.bpr import Bpr
+from placelore.guide.methods.geomf import GeoMf
+from placelore.guide.model import GuideModel
+from placelore.guide.registry import METHODS
+from placelore.guide.two_stage.candidates import Sources
+from placelore.guide.two_stage.method import TwoStage
+from placelore.guide.two_stage.ranker import Ranker
+from placelore.storage import Archive
+
+# What that format's release held as constants. Today's defaults may differ.
+_TWO_STAGE = {
+    "links": 100, "user_damping": 0.5, "source_damping": 0.6, "target_damping": 0.3, "nearby": 20, "nearby_km": 0.2,
+    "alpha": 10.0, "iterations": 6, "candidates": 200, "small_choice": 1000, "history": 300, "guests": 300, "peers": 60,
+    "friends": 200, "thin": 10, "peers_weight": 0.5, "friends_weight": 0.15, "near_weight": 0.15, "taste_weight": 0.5,
+    "friends_taste_weight": 0.3, "links_back": 32,
+}  # fmt: skip
+
+
+def from_format_1(file: Archive) -> GuideModel:
+    with file.reading():
+        regions = None
+        if "regions" in file:
+            regions = Regions(file["regions"], file["region_vectors"], _rows(file, "place_regions"))
+        return GuideModel(_recommender(file, _data(file)), regions, file.manifest["seed"], file.manifest["inputs"])
+
+
+def _rows(file: Archive, name: str) -> Rows:
+    return Rows(file[f"{name}_offsets"], file[name])
+
+
+def _optional(file: Archive, *names: str) -> list[Any]:
+    return [file[name] if name in file else None for name in names]  # noqa: SIM401
+
+
+def _data(file: Archive) -> Interactions:
+    """The format kept only the age of each pair's latest visit, so the days count back from an unknown date."""
+    visits, counts = _rows(file, "visits"), file["visit_counts"]
+    vectors, ages = _optional(file, "atlas_place_vectors", "visit_ages")
+    places = Places(file["places"], file["categories"]["category"].tolist(), _rows(file, "place_categories"), vectors)
+    events = Events(visits.owners(), visits.values, counts, None if ages is None else -ages.astype(np.float64))
+    return Interactions(file["users"], places, _rows(file, "friends"), events, visits, counts, ages)
+
+
+def _recommender(file: Archive, data: Interactions) -> Any:
+    method: Any = METHODS[file.manifest["method"]]
+    settings, tuning = file.manifest["settings"], file.manifest.get("tuning", {})
+    parts = [file["user_factors"], file["place_factors"]]
+    if method is TwoStage:
+        around = _optional(file, "nearby", "nearby_weights")
+        sources = (
+            _rows(file, "alike"),
+            file["alike_weights"],
+            *around,
+            file["place_signals"],
+            *parts,
+            file["place_gram"],
+        )
+        layers = tuple(file[f"ranker_{name}"] for name in ("first", "first_bias", "second", "second_bias", "last"))
+        ranker = Ranker(file["ranker_inputs"], layers)
+        parts = [Sources(*sources), ranker, tuning["lessons learnt from"], tuning["ranker epochs"]]
+        settings = _TWO_STAGE | settings
+    elif method is GeoMf:
+        parts += [file["place_cells"], file["place_influence"], _rows(file, "activity"), file["activity_weights"]]
+    elif issubclass(method, Bpr):
+        parts += _optional(file, "user_priors", "place_priors")
+    return method(data, method.Settings(**settings), *parts)

@@ -1,0 +1,1 @@
+"""The questions that a guide answers, whatever its method."""

@@ -1,1 +1,0 @@
-"""Training: from checked tables to the parts of a saved guide."""

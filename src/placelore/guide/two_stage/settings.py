@@ -1,0 +1,43 @@
+"""What shapes the default recommender. A guide keeps these, so that a later release answers as it was meant."""
+
+from placelore.settings import MAX_DIM, number
+from placelore.storage import saved
+
+
+@saved("guide.two-stage.settings")
+class TwoStageSettings:
+    dim: int = number(32, 1, MAX_DIM)
+    lessons: int = number(12_000, 100, 200_000)  # Training examples.
+
+    # The sources.
+    links: int = number(100, 1, 1000)  # For each place, those most often visited with it.
+    user_damping: float = number(0.5, 0, 2)  # The exponents of the walk that finds them.
+    source_damping: float = number(0.6, 0, 2)
+    target_damping: float = number(0.3, 0, 2)
+    nearby: int = number(20, 2, 300)
+    nearby_km: float = number(0.2, 0.001, 1000)
+    alpha: float = number(10.0, 0.001, 1000)
+    iterations: int = number(6, 1, 1000)
+
+    # The candidates.
+    candidates: int = number(200, 10, 10_000)
+    small_choice: int = number(1000, 10, 100_000)  # Where no more places are allowed, all are candidates.
+    history: int = number(300, 1, 10_000)  # Of a longer one, only the latest places are followed.
+    guests: int = number(300, 1, 10_000)
+    peers: int = number(60, 1, 10_000)
+    friends: int = number(200, 1, 10_000)
+    thin: int = number(10, 0, 10_000)  # With this many places, the factors add nothing to the other sources.
+    peers_weight: float = number(0.5, 0, 100)  # These are relative to the links.
+    friends_weight: float = number(0.15, 0, 100)
+    near_weight: float = number(0.15, 0, 100)
+    taste_weight: float = number(0.5, 0, 100)
+    friends_taste_weight: float = number(0.3, 0, 100)
+
+    # The ranker.
+    links_back: int = number(32, 1, 1000)
+    newcomers: float = number(0.3, 0, 1)  # Shares of the examples.
+    travellers: float = number(0.08, 0, 1)
+    networks: int = number(2, 1, 16)
+    width: int = number(48, 2, 1024)
+    rate: float = number(0.01, 1e-6, 1)
+    decay: float = number(0.1, 0, 10)
