@@ -83,6 +83,10 @@ class Recommender:
         """A row for each "user" or each "place". It has no columns if the method has no factors."""
         return np.zeros((self.data.n_users if kind == "user" else self.data.n_places, 0), np.float32)
 
+    def refreshed(self, data: Interactions, users: np.ndarray, places: np.ndarray, run: Run) -> Self:
+        """The model for changed data. ``users`` and ``places`` give the old row of each, or -1 for a new one."""
+        return self.fit(data, self.settings, run)
+
     def with_places(self, data: Interactions, neighbours: "Neighbours") -> Self:
         """The same model for ``data``, which has more places after the old ones, and no more visits."""
         raise UnsupportedError(f"The method {self.name} cannot take new places. Fit the guide again.")

@@ -55,6 +55,15 @@ class TwoStage(Recommender):
             runtime.say("The log is too small to tune the ranker on, so it weighs the evidence in a fixed way.")
         return cls(data, settings, sources, ranker, len(examples), epochs)
 
+    def refreshed(self, data: Interactions, users: np.ndarray, places: np.ndarray, run: Run) -> Self:
+        """Fit the sources again and keep the ranker, unless the data has gained or lost a kind of feature."""
+        from placelore.guide.two_stage.sources import fit_sources, surroundings
+
+        sources = fit_sources(data, surroundings(data, self.settings), self.settings, run.seed)
+        kept = replace(self, data=data, sources=sources)
+        same = set(kept.features.names) == set(self.ranker.inputs["name"])
+        return kept if same and self.epochs else self.fit(data, self.settings, run)
+
     def with_places(self, data: Interactions, neighbours: object) -> Self:
         """A place without visits scores as it would have in training."""
         from placelore.guide.two_stage.sources import place_features, surroundings
