@@ -51,3 +51,13 @@ def cli(capsys):
         return ended.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def port_extract(tmp_path_factory):
+    """A small town's OpenStreetMap extract, with a coast, landmarks and homes."""
+    from extracts import port_xml
+
+    path = tmp_path_factory.mktemp("port") / "port.osm"
+    path.write_text(port_xml(), "utf-8")
+    return path

@@ -8,6 +8,11 @@ from placelore.errors import InputError
 EARTH_RADIUS_KM = 6371.0088
 
 
+def in_km(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
+    """Points in three dimensions, in kilometres."""
+    return unit_vectors(lat, lon) * EARTH_RADIUS_KM
+
+
 def haversine_km(lat1: ArrayLike, lon1: ArrayLike, lat2: ArrayLike, lon2: ArrayLike) -> np.ndarray:
     """Great-circle distances between points in degrees. The arguments broadcast."""
     phi1, lam1, phi2, lam2 = (np.radians(np.asarray(x, dtype=np.float64)) for x in (lat1, lon1, lat2, lon2))

@@ -1,0 +1,1 @@
+"""A simplified street map from OpenStreetMap: for features, names, walking and drawing."""

@@ -1,0 +1,78 @@
+"""Where something is, as a person would say it: by its district, and a landmark or a street."""
+
+import numpy as np
+import pandas as pd
+import shapely
+from numpy.typing import ArrayLike
+
+from placelore.spatial.sphere import in_km
+from placelore.streets import kinds
+from placelore.streets.measures import KM_A_DEGREE
+from placelore.streets.model import StreetMap
+
+_DISTRICT_KM, _STREET_KM = 2.0, 0.15
+_WELL_KNOWN = 3.0  # The rank from which a landmark makes a better name than a street.
+_STREET_WEIGHTS = {"motorway": 1.5, "primary": 2.0, "tertiary": 1.5, "minor": 1.0, "pedestrian": 1.5}
+
+
+def districts(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
+    """The district whose borders hold each point, else the nearest that has only a name, else nothing."""
+    from scipy.spatial import KDTree
+
+    centres = streets.labels[streets.labels["kind"] == "district"]
+    centres = centres[~centres["name"].isin(streets.districts["name"])]
+    nearest = KDTree(in_km(centres["lat"], centres["lon"])).query(in_km(lat, lon), distance_upper_bound=_DISTRICT_KM)[1]
+    names = np.array([*centres["name"], ""], object)[nearest]
+    borders = shapely.from_wkb(streets.districts["wkb"].to_numpy(object))
+    district, point = shapely.STRtree(np.atleast_1d(shapely.points(lon, lat))).query(borders, "contains")
+    names[point] = streets.districts["name"].to_numpy(object)[district]
+    return names
+
+
+def _named_streets(streets: StreetMap) -> tuple[pd.DataFrame, np.ndarray]:
+    named = (streets.shapes["kind"].isin(kinds.STREETS) & (streets.shapes["name"] != "")).to_numpy()
+    return streets.shapes[named], streets.geometries[named]
+
+
+def joined(*parts: ArrayLike) -> list[str]:
+    """The parts of each name with commas between them, less blanks and repeats."""
+    return [", ".join(filter(None, dict.fromkeys(name))) for name in zip(*parts, strict=True)]  # type: ignore[arg-type]
+
+
+def near(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> list[str]:
+    """The street and the district of each point, or as much of that as is known."""
+    table, lines = _named_streets(streets)
+    points = np.atleast_1d(shapely.points(lon, lat))
+    point, line = shapely.STRtree(lines).query_nearest(points, _STREET_KM / KM_A_DEGREE, all_matches=False)
+    names = np.full(len(points), "", object)
+    names[point] = table["name"].to_numpy(object)[line]
+    return joined(names, districts(streets, lat, lon))
+
+
+def candidates(streets: StreetMap, polygons: np.ndarray) -> pd.DataFrame:
+    """``polygon, name``: what each polygon could be called, the best first. Landmarks come before streets."""
+    tree = shapely.STRtree(polygons)
+    landmarks = _landmarks(streets, tree)
+    table, lines = _named_streets(streets)
+    line, polygon = tree.query(lines, "intersects")
+    lengths = shapely.length(shapely.intersection(lines[line], polygons[polygon]))
+    weights = table["kind"].map(_STREET_WEIGHTS).to_numpy(float)[line]
+    roads = pd.DataFrame({"polygon": polygon, "name": table["name"].iloc[line].array, "score": weights * lengths})
+    both = landmarks[landmarks["score"] >= _WELL_KNOWN], roads.groupby(["polygon", "name"], as_index=False).sum()
+    found = pd.concat([one.sort_values("score", ascending=False, kind="stable") for one in both])
+    return found[["polygon", "name"]].drop_duplicates(ignore_index=True)
+
+
+def _landmarks(streets: StreetMap, tree: shapely.STRtree) -> pd.DataFrame:
+    """A landmark scores its rank where its label lies, and a share of that wherever else it reaches."""
+    marks = streets.labels[~streets.labels["kind"].isin(["town", "district"])]
+    mark, polygon = tree.query(shapely.points(marks["lon"], marks["lat"]), "within")
+    labelled = marks.iloc[mark].assign(polygon=polygon, score=marks["rank"].iloc[mark])
+
+    wide = (streets.shapes["kind"].isin(kinds.AREAS) & streets.shapes["name"].isin(marks["name"])).to_numpy()
+    area, polygon = tree.query(streets.geometries[wide], "intersects")
+    own, other = shapely.make_valid(streets.geometries[wide])[area], tree.geometries[polygon]
+    share = shapely.area(shapely.intersection(own, other)) / np.minimum(shapely.area(own), shapely.area(other))
+    names = streets.shapes["name"][wide].iloc[area]
+    score = names.map(marks.groupby("name")["rank"].max()).to_numpy(float) * np.minimum(2 * share, 0.9)
+    return pd.concat([labelled, pd.DataFrame({"polygon": polygon, "name": names.array, "score": score})])
