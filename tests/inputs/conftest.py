@@ -4,7 +4,7 @@ from placelore.inputs.options import ReadOptions
 
 
 @pytest.fixture
-def reading():
+def options():
     return ReadOptions()
 
 

@@ -17,8 +17,8 @@ from placelore.inputs.tables.texts import read_texts
 from placelore.inputs.tables.visits import read_visits
 
 
-def visits(reading=None, **columns):
-    return read_visits(pd.DataFrame({"user_id": "u", "place_id": "p", **columns}), reading or ReadOptions())
+def visits(options=None, **columns):
+    return read_visits(pd.DataFrame({"user_id": "u", "place_id": "p", **columns}), options or ReadOptions())
 
 
 @pytest.mark.parametrize(
@@ -81,13 +81,13 @@ def test_unclear_numbers(given, message):
         values(given)
 
 
-def test_a_point_may_group_thousands_among_semicolons(write, reading):
+def test_a_point_may_group_thousands_among_semicolons(write, options):
     with pytest.raises(InputError, match="thousands mark"):
-        read_targets(write("id;v\na;1.250\nb;900\n"), reading, "v")
+        read_targets(write("id;v\na;1.250\nb;900\n"), options, "v")
 
 
-def position(reading=None, **columns):
-    return read_places(pd.DataFrame(columns), reading or ReadOptions())[["lat", "lon"]].to_numpy().ravel().tolist()
+def position(options=None, **columns):
+    return read_places(pd.DataFrame(columns), options or ReadOptions())[["lat", "lon"]].to_numpy().ravel().tolist()
 
 
 @pytest.mark.parametrize(
@@ -132,9 +132,9 @@ def test_crs_applies_only_to_what_cannot_be_degrees():
     assert position(mercator, lat=[40.0], lon=[-73.0]) == [40, -73]
 
 
-def test_degrees_under_a_projected_crs_are_refused(reading):
+def test_degrees_under_a_projected_crs_are_refused(options):
     with pytest.raises(InputError, match="seems to hold degrees"):
-        read_places(gpd.GeoDataFrame(geometry=gpd.points_from_xy([-73.9, -74], [40.7, 40.8]), crs=2263), reading)
+        read_places(gpd.GeoDataFrame(geometry=gpd.points_from_xy([-73.9, -74], [40.7, 40.8]), crs=2263), options)
 
 
 @pytest.mark.parametrize(
@@ -146,6 +146,9 @@ def test_degrees_under_a_projected_crs_are_refused(reading):
         ("2024-01-31 18:30:00 UTC", True),
         ("Wed Jan 31 18:30:00 +0000 2024", True),
         ("Wed, 31 Jan 2024 18:30:00 GMT", True),
+        ("Wed Jan 31 2024 20:30:00 GMT+0200 (Eastern European Standard Time)", True),
+        ("2024-01-31 13:30:00 EST", True),
+        ("2024-01-31 18:30 CST", False),
         (1706725800, True),
         (1706725800.0, True),
         ("1706725800000", True),
@@ -193,6 +196,13 @@ def test_zones_may_differ_by_row():
     assert (read["time"].dt.hour.tolist(), read["utc"].tolist()) == ([17, 18], [True, False])
 
 
+def test_a_zone_name_of_several_countries_is_the_citys_own():
+    for zone, hour in (("America/Chicago", 18), ("Asia/Shanghai", 4)):
+        assert visits(ReadOptions(timezone=zone), time=["2024-01-31 12:00 CST"])["time"][0].hour == hour
+    with pytest.raises(InputError, match="zone as"):
+        visits(ReadOptions(timezone="Europe/Paris"), time=["2024-01-31 12:00 CST"])
+
+
 def test_date_and_time_in_two_columns():
     assert visits(date=["2024-01-31"], time=["12:05 am"])["time"][0] == pd.Timestamp("2024-01-31 00:05")
 
@@ -206,14 +216,14 @@ def test_day_or_month_first():
         visits(time=["13/02/2024", "02/13/2024"])
 
 
-@pytest.mark.parametrize("given", ["2024-02-30", "2024-01-31 25:00", "2024-01-31 18:30 EST", "18:30", "45322", "soon"])
+@pytest.mark.parametrize("given", ["2024-02-30", "2024-01-31 25:00", "2024-01-31 18:30 XYZ", "18:30", "45322", "soon"])
 def test_unclear_times(given):
     with pytest.raises(InputError, match=r"not a date and time.*--map visits\.time="):
         visits(time=[given])
 
 
-def test_texts_with_dates_alone_get_no_hour(reading):
-    (batch,) = read_texts(pd.DataFrame({"text": "a", "place_id": "p", "date": ["2024-01-31"] * 3}), reading)
+def test_texts_with_dates_alone_get_no_hour(options):
+    (batch,) = read_texts(pd.DataFrame({"text": "a", "place_id": "p", "date": ["2024-01-31"] * 3}), options)
     assert batch["time"].isna().all()
 
 

@@ -14,6 +14,7 @@ from placelore.inputs.formats import delimited, textfiles
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.tables.places import read_places
 from placelore.inputs.tables.texts import read_texts
+from placelore.inputs.tables.visits import read_visits
 
 CLEAN = (
     "place_id,lat,lon,name\n007,40.5,-73.25,Café d’Or €5\nNA,40.75,-73.5,'Round Midnight'\n#9,41.0,-74.0,12\" pizza\n"
@@ -28,8 +29,8 @@ FRAME = pd.DataFrame(ROWS, columns=HEADER)
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
-def rows(source, **options):
-    return read_places(source, ReadOptions(**options))[HEADER].to_numpy().tolist()
+def rows(source, **given):
+    return read_places(source, ReadOptions(**given))[HEADER].to_numpy().tolist()
 
 
 SAVED = {
@@ -139,21 +140,27 @@ def test_utf8_is_never_taken_for_another_encoding(write):
     )
 
 
-def test_blocks_join_up_where_the_careful_parser_takes_over(write, reading, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 50)
+def test_blocks_join_up(write, options, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_LETTERS", 50)
     texts = [f"plain {i}" for i in range(40)] + ['two\nlines, "quoted"'] + ["😀", "https://example.org", "NA"] * 9
-    batches = list(read_texts(write(pd.DataFrame({"text": texts, "lat": 1, "lon": 2}).to_csv()), reading))
+    batches = list(read_texts(write(pd.DataFrame({"text": texts, "lat": 1, "lon": 2}).to_csv()), options))
     assert len(batches) > 5
     assert pd.concat(batches)["text"].tolist() == texts
 
 
-def test_a_quote_that_swallows_texts_is_refused(write, reading):
+@pytest.mark.parametrize("rows", [259_999, 250_000])
+def test_totals_of_more_than_one_batch(write, options, rows):
+    visits = read_visits(write("user_id,place_id,count\n" + "u,p,2\n" * rows + f"Total,Total,{2 * rows}\n"), options)
+    assert (visits["count"].sum(), options.reports[0].left_out) == (2 * rows, {"totals": 1})
+
+
+def test_a_quote_that_swallows_texts_is_refused(write, options):
     with pytest.raises(InputError, match="whole rows"):
-        list(read_texts(write('text,lat,lon\n"so good,40.1,-73.2\nmy 12",40.2,-73.3\n'), reading))
+        list(read_texts(write('text,lat,lon\n"so good,40.1,-73.2\nmy 12",40.2,-73.3\n'), options))
 
 
-def test_tsv_may_hold_bare_quotes(write, reading):
-    (batch,) = read_texts(write('text\tlat\tlon\n"Hi" she said\t1\t2\n"open\t1\t2\n', "t.tsv"), reading)
+def test_tsv_may_hold_bare_quotes(write, options):
+    (batch,) = read_texts(write('text\tlat\tlon\n"Hi" she said\t1\t2\n"open\t1\t2\n', "t.tsv"), options)
     assert batch["text"].tolist() == ['"Hi" she said', '"open']
 
 
@@ -205,5 +212,5 @@ def test_limits(tmp_path, write, monkeypatch):
     with pytest.raises(InputError, match="limit for a zip"):
         rows(tmp_path / "big.zip")
     monkeypatch.setattr(textfiles, "MAX_ROW_BYTES", 100)
-    with pytest.raises(InputError, match="line 2 is longer"):
+    with pytest.raises(InputError, match="a line longer"):
         rows(write("lat,lon,name\n1,2," + "x" * 200))

@@ -24,15 +24,15 @@ EXTRACT = """<?xml version="1.0" encoding="UTF-8"?>
 </osm>"""
 
 
-def test_an_extract(write, reading):
+def test_an_extract(write, options):
     path = write(EXTRACT, "city.osm")
-    places = read_places(path, reading)
+    places = read_places(path, options)
     assert places[WORDS].to_numpy().tolist() == [
         ["n4", "Töölö", "restaurant", "thai, sea food"],
         ["w4", "", "museum", ""],
     ]
-    assert (reading.reports[0].read, reading.reports[0].used) == (4, 2)
-    regions = read_regions(path, reading)
+    assert (options.reports[0].read, options.reports[0].used) == (4, 2)
+    regions = read_regions(path, options)
     assert (regions["id"].tolist(), regions["geometry"][0].area) == (["city/Kamppi"], 0.5)
 
 
@@ -55,16 +55,16 @@ def test_tags_become_words(tags, expected):
     assert describe(tags) == expected
 
 
-def test_helsinki(shared_data, reading, write):
+def test_helsinki(shared_data, options, write):
     path = shared_data / "osm/Helsinki.osm.pbf"
-    places = read_places(path, reading)
+    places = read_places(path, options)
     assert {"railway station", "museum", "university"} <= set(places["category"])
     assert not places["category"].str.contains("bench|waste|lamp").any()
     assert grid.choose_resolution(places["lat"], places["lon"]) == 10
     with pytest.raises(InputError, match="no whole, named administrative area"):
-        read_regions(path, reading)
+        read_regions(path, options)
     with pytest.raises(InputError, match=r"cut\.osm\.pbf"):
-        read_places(write(path.read_bytes()[:400_000], "cut.osm.pbf"), reading)
+        read_places(write(path.read_bytes()[:400_000], "cut.osm.pbf"), options)
 
 
 @pytest.mark.parametrize("form", ["parquet", "frame", "geojson"])
@@ -84,7 +84,7 @@ def test_helsinki(shared_data, reading, write):
         ),
     ],
 )
-def test_overture(tmp_path, reading, kinds, description, form):
+def test_overture(tmp_path, options, kinds, description, form):
     place = {
         "id": "a",
         "names": {"primary": "Joe's"},
@@ -100,17 +100,17 @@ def test_overture(tmp_path, reading, kinds, description, form):
         source = gpd.read_parquet(source)
     elif form == "geojson":
         (source := tmp_path / "places.geojson").write_text(frame.to_json(drop_id=True))
-    places = read_places(source, reading)
+    places = read_places(source, options)
     assert places[WORDS].to_numpy().tolist() == [["a", "Joe's", "pizza restaurant|bar", description], ["c", "", "", ""]]
     assert places["lat"].tolist() == [1, 1]
-    assert (reading.reports[0].read, reading.reports[0].left_out) == (3, {"closed": 1})
+    assert (options.reports[0].read, options.reports[0].left_out) == (3, {"closed": 1})
 
 
 @pytest.mark.parametrize("form", ["parquet", "csv"])
-def test_foursquare(tmp_path, reading, form):
+def test_foursquare(tmp_path, options, form):
     labels = ["Dining and Drinking > Cafe, Coffee, and Tea House"]
     place = {"fsq_place_id": "a", "name": "Joe's", "latitude": 1.0, "longitude": 2.0, "fsq_category_labels": labels}
     frame = pd.DataFrame([place, {**place, "fsq_place_id": "b", "date_closed": "2020-01-01"}])
     getattr(frame, f"to_{form}")(tmp_path / f"places.{form}")
     expected = [["a", "Joe's", "Cafe, Coffee, and Tea House", "Dining and Drinking"]]
-    assert read_places(tmp_path / f"places.{form}", reading)[WORDS].to_numpy().tolist() == expected
+    assert read_places(tmp_path / f"places.{form}", options)[WORDS].to_numpy().tolist() == expected

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from placelore import outputs
 from placelore.errors import InputError
 from placelore.inputs.formats import delimited
-from placelore.inputs.formats.sheets import WHOLE
+from placelore.inputs.formats.sheets import USABLE
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.tables.places import read_places
 from placelore.inputs.tables.regions import read_regions
@@ -45,10 +45,10 @@ def test_every_text_is_used_or_counted(folder, texts, separator):
     texts = [*texts, "last"]
     frame = pd.DataFrame({"lat": 1.5, "text": texts, "lon": 2.5})
     frame.to_csv(folder / "texts.csv", sep=separator, index=False, lineterminator="\r\n")
-    reading = ReadOptions()
-    read = pd.concat(read_texts(folder / "texts.csv", reading))["text"].tolist()
+    options = ReadOptions()
+    read = pd.concat(read_texts(folder / "texts.csv", options))["text"].tolist()
     assert read == [text.strip() for text in texts if text.strip()]
-    assert (reading.reports[0].read, reading.reports[0].used) == (len(texts), len(read))
+    assert (options.reports[0].read, options.reports[0].used) == (len(texts), len(read))
 
 
 @settings(seeded, max_examples=150)
@@ -106,7 +106,7 @@ def test_blocks_may_end_anywhere(folder, cells, size, ending, encoding):
     with path.open(encoding=encoding, newline="") as stream:
         reader = csv.reader(stream)
         starts = [reader.line_num + 1 for _ in reader][:-1]
-    with patch.object(delimited, "_BLOCK_BYTES", size):
-        batches = list(delimited.from_delimited(path, lambda header: WHOLE).batches([1]))
+    with patch.object(delimited, "_BLOCK_LETTERS", size):
+        batches = list(delimited.from_delimited(path, lambda header: USABLE).batches([1]))
     assert [cell for _, (column,) in batches for cell in column.to_pylist()] == cells
     assert [number for numbers, _ in batches for number in numbers] == starts

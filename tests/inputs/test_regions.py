@@ -19,8 +19,8 @@ def squares(**columns):
     return gpd.GeoDataFrame(columns, geometry=[shapely.box(i, 40, i + 1, 41) for i in range(count)], crs=4326)
 
 
-def ids(source, **options):
-    return [name.split("/", 1)[1] for name in read_regions(source, ReadOptions(**options))["id"]]
+def ids(source, **given):
+    return [name.split("/", 1)[1] for name in read_regions(source, ReadOptions(**given))["id"]]
 
 
 @pytest.mark.parametrize(
@@ -53,13 +53,13 @@ def test_region_id_option():
             ids(source, region_id=["cdoe"])
 
 
-def test_rows_that_share_an_id_are_one_region(reading):
-    regions = read_regions(squares(id=["a", "b", "a"], name=["", "B", "A"]), reading)
+def test_rows_that_share_an_id_are_one_region(options):
+    regions = read_regions(squares(id=["a", "b", "a"], name=["", "B", "A"]), options)
     assert regions["name"].tolist() == ["A", "B"]
     assert shapely.area(regions["geometry"]).tolist() == [2, 1]
 
 
-def test_odd_shapes(reading):
+def test_odd_shapes(options):
     shapes = {
         "bow tie": "POLYGON ((0 0, 2 2, 2 0, 0 2, 0 0))",
         "hole": "POLYGON ((0 0, 3 0, 3 3, 0 3, 0 0), (1 1, 2 1, 2 2, 1 2, 1 1))",
@@ -74,20 +74,20 @@ def test_odd_shapes(reading):
         "line": "LINESTRING (0 0, 1 1)",
         "flat": "POLYGON ((0 0, 1 1, 0 0, 0 0))",
     }
-    geometry = read_regions(pd.DataFrame({"id": shapes.keys(), "WKT": shapes.values()}), reading)["geometry"].to_numpy()
+    geometry = read_regions(pd.DataFrame({"id": shapes.keys(), "WKT": shapes.values()}), options)["geometry"].to_numpy()
     assert shapely.area(geometry).tolist() == [2, 8, 1, 1, 1, 2, 2, 360]
     assert shapely.is_valid(geometry).all()
     assert not shapely.has_z(geometry).any()
     assert set(shapely.get_type_id(geometry)) == {3, 6}
-    assert list(reading.reports[0].left_out.values()) == [2, 2]
+    assert list(options.reports[0].left_out.values()) == [2, 2]
 
 
-def test_circles_and_rectangles(write, reading):
-    circles = read_regions(write("name,lat,lon,radius_m\na,60,25,1000\nb,-17,180,1000\nc,90,0,1000\n"), reading)
+def test_circles_and_rectangles(write, options):
+    circles = read_regions(write("name,lat,lon,radius_m\na,60,25,1000\nb,-17,180,1000\nc,90,0,1000\n"), options)
     assert area_km2(circles["geometry"]) == pytest.approx(np.pi, rel=0.005)
     points = gpd.GeoDataFrame({"radius_km": [1]}, geometry=gpd.points_from_xy([25], [60]), crs=4326)
-    assert read_regions(points, reading)["geometry"][0] == circles["geometry"][0]
-    boxes = read_regions(write("west,south,east,north\n1,2,3,5\n179,0,-179,1\n-100,0,100,1\n"), reading)
+    assert read_regions(points, options)["geometry"][0] == circles["geometry"][0]
+    boxes = read_regions(write("west,south,east,north\n1,2,3,5\n179,0,-179,1\n-100,0,100,1\n"), options)
     assert shapely.area(boxes["geometry"]).tolist() == [6, 2, 200]
 
 
@@ -107,14 +107,14 @@ def test_what_is_no_region(write, content, message):
         ids(write(content))
 
 
-def test_shapefiles(tmp_path, reading):
+def test_shapefiles(tmp_path, options):
     frame = squares(code=["007", "008"], name=["Töölö", "Kamppi"])
     frame.to_crs(3857).to_file(tmp_path / "a.shp")
     with zipfile.ZipFile(tmp_path / "wards.zip", "w") as archive:
         for part in tmp_path.glob("a.*"):
             archive.write(part, f"folder/{part.name}")
             archive.writestr(f"__MACOSX/folder/._{part.name}", "x")
-    zipped = read_regions(tmp_path / "wards.zip", reading)
+    zipped = read_regions(tmp_path / "wards.zip", options)
     assert zipped["id"].tolist() == ["wards/007", "wards/008"]
     assert shapely.bounds(zipped["geometry"]) == pytest.approx(frame.bounds.to_numpy())
     (tmp_path / "a.prj").unlink()
@@ -129,18 +129,18 @@ def test_shapefiles(tmp_path, reading):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_a_shapefile_that_does_not_state_its_encoding(tmp_path, reading, encoding):
+def test_a_shapefile_that_does_not_state_its_encoding(tmp_path, options, encoding):
     squares(name=["Töölö"]).to_file(tmp_path / "a.shp", encoding=encoding)
     (tmp_path / "a.cpg").unlink()
-    assert read_regions(tmp_path / "a.shp", reading)["name"].tolist() == ["Töölö"]
+    assert read_regions(tmp_path / "a.shp", options)["name"].tolist() == ["Töölö"]
 
 
-def test_each_polygon_layer_of_a_geopackage_is_a_layer(tmp_path, reading):
+def test_each_polygon_layer_of_a_geopackage_is_a_layer(tmp_path, options):
     path = tmp_path / "city.gpkg"
     squares(code=["a"]).to_file(path, layer="wards")
     squares(code=["a"]).to_file(path, layer="tracts")
     gpd.GeoDataFrame(geometry=gpd.points_from_xy([1], [2]), crs=4326).to_file(path, layer="shops")
-    assert read_regions(path, reading)["id"].tolist() == ["city.wards/a", "city.tracts/a"]
+    assert read_regions(path, options)["id"].tolist() == ["city.wards/a", "city.tracts/a"]
 
 
 def test_two_files_with_one_stem(write):
@@ -164,16 +164,16 @@ def test_geojson_ids(write, values):
     assert ids(write(features(*({"id": value} for value in values)), "a.json")) == expected
 
 
-def test_gzipped_geojson(write, reading):
+def test_gzipped_geojson(write, options):
     path = write(gzip.compress(features({"id": "x"}).encode()), "a.geojson.gz")
-    assert read_regions(path, reading)["id"].tolist() == ["a/x"]
+    assert read_regions(path, options)["id"].tolist() == ["a/x"]
 
 
-def test_topojson_under_another_name(write, reading):
+def test_topojson_under_another_name(write, options):
     shape = {"type": "Polygon", "arcs": [[0]], "properties": {"code": "x"}}
     objects = {"wards": {"type": "GeometryCollection", "geometries": [shape]}}
     topology = {"type": "Topology", "objects": objects, "arcs": [[[0, 0], [2, 0], [2, 1], [0, 0]]]}
-    regions = read_regions(write(json.dumps(topology), "a.geojson"), reading)
+    regions = read_regions(write(json.dumps(topology), "a.geojson"), options)
     assert (regions["id"][0], regions["geometry"][0].area) == ("a/x", 1)
 
 
@@ -185,14 +185,14 @@ def test_deep_nesting_is_refused(write):
         ids(pd.DataFrame({"geometry": [bytes.fromhex("010700000001000000") * 100_000]}))
 
 
-def test_new_york(shared_data, reading):
+def test_new_york(shared_data, options):
     folders = [
         shared_data / "nyc/regions",
         shared_data / "nyc/other-regions",
         shared_data / "manhattan-180/regions.geojson",
     ]
-    regions = read_regions(folders, reading)
-    chosen = {note[9:] for account in reading.reports for note in account.notes if note.startswith("ids from")}
+    regions = read_regions(folders, options)
+    chosen = {note[9:] for report in options.reports for note in report.notes if note.startswith("ids from")}
     assert chosen == {
         *("BoroCode", "CounDist", "BoroCD", "CongDist", "FireBN", "FireDiv", "HCentDist", "BoroCode and MuniCourt"),
         *("Precinct", "SchoolDist", "AssemDist", "StSenDist", "NTACode", "BoroCT2010", "region_id", "row numbers"),

@@ -8,12 +8,13 @@ from typing import Any
 from placelore.errors import InputError, did_you_mean
 from placelore.inputs.parsing.extents import Extents
 from placelore.inputs.parsing.roles import schemas
+from placelore.inputs.parsing.times import timezone_at
 from placelore.inputs.report import InputReport
 
 
 @dataclass
 class ReadOptions:
-    """How to read the inputs of one run, and the account of each."""
+    """How to read the inputs of one run, and the report of each."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
     region_id: Sequence[str] = ()
@@ -49,10 +50,15 @@ class ReadOptions:
             except pyproj.exceptions.CRSError:
                 raise InputError(f"--crs {self.crs!r} is not a known CRS. Give a code such as EPSG:2263.") from None
 
+    def local_zone(self) -> str | None:
+        """The time zone that was given, or else that of the first input with positions, if one has been read."""
+        first = next(iter(self.extents.known.values()), None)
+        return self.timezone or (None if first is None else timezone_at(first[1, 0], (first[1, 1] + 180) % 360 - 180))
+
     def _whole(self, table: str) -> InputReport:
-        """The account of a table's only source, or else one for all of its sources together."""
-        own = [account for account in self.reports if account.table == table]
-        together = [account for account in own if not account.source]
+        """The report of a table's only source, or else one for all of its sources together."""
+        own = [report for report in self.reports if report.table == table]
+        together = [report for report in own if not report.source]
         if together or len(own) == 1:
             return (together or own)[0]
         self.reports.append(InputReport(table, ""))
@@ -68,8 +74,8 @@ class ReadOptions:
         self._whole(table).note(text)
 
     def summary(self) -> list[dict[str, Any]]:
-        """The accounts, ready for JSON. One with an empty ``source`` takes up the rows that a table's files gave."""
-        entries = [{**asdict(account), "used": account.used} for account in self.reports]
+        """The reports, ready for JSON. One with an empty ``source`` takes up the rows that a table's files gave."""
+        entries = [{**asdict(report), "used": report.used} for report in self.reports]
         for entry in entries:
             if not entry["source"]:
                 entry["read"] = sum(a.used for a in self.reports if a.table == entry["table"] and a.source)

@@ -57,12 +57,12 @@ def items_of(source: Source, table: str) -> list[Item]:
     return items
 
 
-def open_layers(item: Item, schema: Schema, reading: ReadOptions) -> list[tuple[str, Sheet]]:
+def open_layers(item: Item, schema: Schema, options: ReadOptions) -> list[tuple[str, Sheet]]:
     """The sheets of a file or frame. Only a map file can have several, and then each has a name."""
 
-    def fit(header: Sequence[str]) -> int:
-        found = schema.candidates(header[: sheets.MAX_COLUMNS], reading.columns)
-        return len(found) + sheets.WHOLE * (schema.form(found) is not None)
+    def score(header: Sequence[str]) -> int:
+        found = schema.candidates(header[: sheets.MAX_COLUMNS], options.columns)
+        return len(found) + sheets.USABLE * bool(schema.form(found))
 
     if not isinstance(item, Path):
         return [("", sheets.from_frame(item))]
@@ -71,11 +71,11 @@ def open_layers(item: Item, schema: Schema, reading: ReadOptions) -> list[tuple[
         if item.is_file() and not item.stat().st_size:
             raise InputError(f"{item} is empty.")
         if suffix in sources.TEXT_SUFFIXES or suffix in ("", ".dat"):
-            return [("", delimited.from_delimited(item, fit))]
+            return [("", delimited.from_delimited(item, score))]
         if suffix in sources.PARQUET_SUFFIXES:
             return [("", sheets.from_parquet(item))]
         if suffix in sources.WORKBOOK_SUFFIXES:
-            return [("", workbooks.from_workbook(item, fit))]
+            return [("", workbooks.from_workbook(item, score))]
         if suffix in (".pbf", ".osm") or osm.is_extract(item):
             return [("", openstreetmap.regions(item) if schema.name == "regions" else openstreetmap.places(item))]
         lines = suffix in sources.JSON_LINES_SUFFIXES
@@ -84,29 +84,29 @@ def open_layers(item: Item, schema: Schema, reading: ReadOptions) -> list[tuple[
         return mapfiles.layers(item, polygons=schema.name == "regions")
 
 
-def open_table(item: Item, schema: Schema, reading: ReadOptions, alone: bool) -> "Table":
+def open_table(item: Item, schema: Schema, options: ReadOptions, alone: bool) -> "Table":
     """The only table of a file or frame."""
-    found = open_layers(item, schema, reading)
+    found = open_layers(item, schema, options)
     if len(found) > 1:
         names = ", ".join(repr(name) for name, _ in found)
         raise InputError(f"{item}: layers {names} could each be the {schema.name}. Save one as a file of its own.")
     sheet = catalogues.translated(found[0][1]) if schema.name == "places" else found[0][1]
-    return Table(item, sheet, schema, reading, alone)
+    return Table(item, sheet, schema, options, alone)
 
 
 class Table:
     """A sheet whose columns have roles. Iterating gives its rows in batches, less the blank ones."""
 
-    def __init__(self, item: Item, sheet: Sheet, schema: Schema, reading: ReadOptions, alone: bool = True) -> None:
-        self.item, self.sheet, self.schema, self.reading = item, sheet, schema, reading
+    def __init__(self, item: Item, sheet: Sheet, schema: Schema, options: ReadOptions, alone: bool = True) -> None:
+        self.item, self.sheet, self.schema, self.options = item, sheet, schema, options
         self.label = label_of(item, schema.name)
         if len(sheet.header) > sheets.MAX_COLUMNS:
             raise InputError(f"{self.label} has over {sheets.MAX_COLUMNS:,} columns, which is the limit.")
-        self.columns = schema.match(sheet.header, reading.columns, self.label, alone)
+        self.columns = schema.match(sheet.header, options.columns, self.label, alone)
         self.report = InputReport(
             schema.name, item.name if isinstance(item, Path) else "DataFrame", sources.digest(item)
         )
-        self.date_order = reading.date_order  # Once a date has shown the order, it holds for the rest of the file.
+        self.date_order = options.date_order  # Once a date has shown the order, it holds for the rest of the file.
         if sheet.note:
             self.report.note(sheet.note)
 
@@ -138,20 +138,20 @@ class Table:
             self.report.leave_out(reason, count)
 
 
-def open_tables(source: Source, schema: Schema, reading: ReadOptions) -> Iterator[Table]:
-    """Each file or frame of a source, entered in the run's account. At the end, some row must have been of use."""
+def open_tables(source: Source, schema: Schema, options: ReadOptions) -> Iterator[Table]:
+    """Each file or frame of a source, entered in the run's report. At the end, some row must have been of use."""
     items = items_of(source, schema.name)
-    accounts = []
+    reports = []
     for item in items:
-        table = open_table(item, schema, reading, alone=len(items) == 1)
-        accounts.append(table.report)
-        reading.reports.append(table.report)
+        table = open_table(item, schema, options, alone=len(items) == 1)
+        reports.append(table.report)
+        options.reports.append(table.report)
         yield table
-    require_rows(accounts, label_of(items[0], schema.name))
+    require_rows(reports, label_of(items[0], schema.name))
 
 
-def require_rows(accounts: Sequence[InputReport], label: str) -> None:
+def require_rows(reports: Sequence[InputReport], label: str) -> None:
     """Refuse an input that gave nothing."""
-    if not any(account.used for account in accounts):
-        reasons = "; ".join(f"{reason} ({count:,})" for reason, count in accounts[0].left_out.items())
+    if not any(report.used for report in reports):
+        reasons = "; ".join(f"{reason} ({count:,})" for reason, count in reports[0].left_out.items())
         raise InputError(f"{label} has no usable rows. Left out: {reasons}." if reasons else f"{label} has no rows.")

@@ -29,7 +29,7 @@ class InputReport:
 
 
 def describe(summary: list[dict[str, Any]]) -> str:
-    """The account of the input, as printed at the end of a run."""
+    """The report of the input, as printed at the end of a run."""
     lines = []
     for entry in summary:
         name = f"{entry['table']}, {entry['source'] or 'all together'}"

@@ -1,14 +1,11 @@
-"""CSV and its kin, streamed."""
+"""CSV and its kin, streamed through Arrow's parser with the dialect pinned."""
 
-import codecs
-import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice, starmap
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,146 +13,148 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from placelore.errors import InputError
-from placelore.inputs.formats.sheets import BATCH_ROWS, HEADER_SEARCH_ROWS, WHOLE, Batch, Fit, Sheet, holds
-from placelore.inputs.formats.textfiles import MAX_ROW_BYTES, encoding_note, encoding_of, lines_of, opened
+from placelore.inputs.formats import textfiles
+from placelore.inputs.formats.sheets import BATCH_ROWS, HEADER_SEARCH_ROWS, USABLE, Batch, HeaderScore, Sheet, holds
 
-_BLOCK_BYTES = 16 * 2**20
+_BLOCK_LETTERS = 16 * 2**20
 _SEPARATORS = ",\t;|"
+_QUOTED = '"(?:[^"]|"")*"'
 
 
-def from_delimited(path: Path, fit: Fit) -> Sheet:
-    """CSV and its kin. The header is the first row that, under one of the usual separators, has what is needed."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
-    encoding = encoding_of(path)
-    head = [line[: 2**20] for line in islice(lines_of(path, encoding), HEADER_SEARCH_ROWS)]
+def from_delimited(path: Path, score: HeaderScore) -> Sheet:
+    """The header is the first row that, under one of the usual separators, has what is needed."""
+    encoding = textfiles.encoding_of(path)
+    head = [line[: 2**20] for line in islice(textfiles.lines_of(path, encoding), HEADER_SEARCH_ROWS)]
     best = None
     for line in range(len(head)):
         for separator, cells, height in _splits(head[line : line + 3]):
-            score = fit(cells)
-            if score > (best[0] if best else -1) and (score >= WHOLE or separator != " "):
-                best = (score, separator, cells, line + height)
-        if best and best[0] >= WHOLE:
+            rank = score(cells), len(cells) > 1
+            if (not best or rank > best[0]) and (rank[0] >= USABLE or separator != " "):
+                best = (rank, separator, cells, line + height)
+        if best and best[0][0] >= USABLE:
             break
     if best is None:
         raise InputError(f"{path} is empty.")
     _, separator, header, skip = best
-    batches = _Delimited(path, encoding, separator, skip, len(header)).batches
-    return Sheet(header, batches, separator=separator, local_numbers=separator == ";", note=encoding_note(encoding))
+    batches, note = _Body(path, encoding, separator, skip, len(header)).batches, textfiles.encoding_note(encoding)
+    return Sheet(header, batches, separator=separator, local_numbers=separator == ";", note=note)
 
 
 def _splits(lines: list[str]) -> Iterator[tuple[str, list[str], int]]:
-    """The first row under each separator, with the number of lines that it takes."""
-    if not lines[0].strip():
-        return
-    splits = []
-    for separator in _SEPARATORS:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        splits.append((separator, [cell.strip() for cell in next(reader)], reader.line_num))
-    yield from [split for split in splits if len(split[1]) > 1] or splits  # Or "lat;lon" could pass for one column.
+    """The first row under each separator that it has, with the number of lines that it takes."""
+    height = next((n for n in (1, 2, 3) if "".join(lines[:n]).count('"') % 2 == 0), 1)
+    row = "".join(lines[:height]).rstrip("\r\n")
+    separators = [mark for mark in _SEPARATORS if mark in row]
     # Any sentence splits at its spaces, so that separator must also fit the row below.
-    first, *below = (line.rstrip("\r\n").split(" ") for line in lines)
-    if below and len(first) == len(below[0]) and not set(lines[0]) & set(_SEPARATORS):
-        yield " ", first, 1
+    if not separators and lines[1:] and row.count(" ") == lines[1].count(" ") > 0:
+        separators = [",", " "]
+    for separator in (separators or ",") if row.strip() else ():
+        width = re.sub(_QUOTED, "", row).count(separator) + 1
+        cells = _parsed(_unspaced(row, separator) + "\n", separator, width, True, lambda row: "skip").columns
+        yield separator, [column[0].as_py().strip() for column in cells if len(column)], height
 
 
-def _rest_of_cell(stream: IO[bytes]) -> bytes:
-    """The lines up to one that closes an open quote."""
-    lines, room = [], MAX_ROW_BYTES
-    while line := stream.readline(room):
-        lines.append(line)
-        room -= len(line)
-        if line.count(b'"') % 2:
-            break
-    return b"".join(lines) if room else b""
+def _parsed(text: str, separator: str, width: int, quoted: bool, ragged: Any) -> pa.Table:
+    names = list(map(str, range(width)))
+    dialect = {"delimiter": separator, "quote_char": quoted and '"', "newlines_in_values": True}
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(text.encode()),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=2**30, column_names=names),
+        pyarrow.csv.ParseOptions(**dialect, ignore_empty_lines=False, invalid_row_handler=ragged),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
 
 
-class _Delimited:
-    """Arrow's parser is fast, but forgives a stray quote, which can swallow rows, and cannot number a bad line.
+def _unspaced(text: str, separator: str) -> str:
+    """Without the spaces before a quoted cell, which Arrow would take for its start."""
+    if separator == " " or ' "' not in text:
+        return text
+    return pc.replace_substring_regex(text, rf"(^|[{separator}\r\n]) *({_QUOTED})", r"\1\2").as_py()
 
-    So from the first block with an odd quote or a row of the wrong length, Python's strict parser reads on.
-    """
 
-    def __init__(self, path: Path, encoding: str, separator: str, skip: int, width: int) -> None:
-        self.path, self.encoding, self.separator, self.skip, self.width = path, encoding, separator, skip, width
+def _breaks(cells: pa.Array) -> np.ndarray | int:
+    """The line breaks in each cell."""
+    marks = (("\n", 1), ("\r", 1), ("\r\n", -1))
+    return sum(sign * pc.count_substring(cells, mark).to_numpy() for mark, sign in marks if holds(cells, mark))
+
+
+@dataclass
+class _Body:
+    path: Path
+    encoding: str
+    separator: str
+    skip: int  # Lines.
+    width: int
 
     def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
-        done = self.skip  # Lines.
-        for block in self._quick():
-            if block is None:
-                yield from self._careful(wanted, done)
-                return
-            columns, heights = block
-            numbers = done + 1 + heights.cumsum() - heights
-            if (tall := np.flatnonzero(heights > 1)).size:
-                for i in sorted(set(range(self.width)) - set(wanted)):
+        done, quoted = self.skip, True
+        with textfiles.text_of(self.path, self.encoding) as stream:
+            lines = textfiles.limited(stream, self.path)
+            list(islice(lines, self.skip))
+            while block := stream.read(_BLOCK_LETTERS) + next(lines, ""):
+                if quoted and '"' in block:
+                    block, quoted = self._well_quoted(block, lines, done)
+                columns, numbers = self._rows(block, quoted, done)
+                tall = np.flatnonzero(np.diff(numbers) > 1)
+                for i in set(range(self.width)) - set(wanted) if tall.size else ():
                     for row in tall[pc.count_substring(columns[i].take(tall), self.separator).to_numpy() > 1]:
                         self._check_unread(numbers[row], i, columns[i][row].as_py())
-            for start in range(0, len(numbers), BATCH_ROWS):
-                yield numbers[start : start + BATCH_ROWS], [columns[i].slice(start, BATCH_ROWS) for i in wanted]
-            done += int(heights.sum())
+                for start in range(0, len(numbers) - 1, BATCH_ROWS):
+                    part = slice(start, start + BATCH_ROWS)
+                    yield numbers[:-1][part], [columns[i][part] for i in wanted]
+                done = int(numbers[-1]) - 1
 
-    def _quick(self) -> Iterator[tuple[list[pa.Array], np.ndarray] | None]:
-        """Blocks of all columns with the lines that each row takes, up to a None at the first that is not plain."""
-        names = [str(i) for i in range(self.width)]
-        options = (
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=2**30, column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    def _well_quoted(self, block: str, lines: Iterator[str], done: int) -> tuple[str, bool]:
+        """The block up to the end of a row, and whether it quotes cells. Arrow lets a stray quote swallow rows."""
+        ends = rf"{self.separator}\r\n"
+        cell = f'{_QUOTED}| *(?:[^" {ends}][^{ends}]*)?'
+        if pc.match_substring_regex(block, f"^(?:(?:{cell})[{ends}])*(?:{cell})$").as_py():
+            return block, True
+        cells = f"^(?:(?: *{cell})(?:[{ends}]|$))*"
+        if pc.match_substring_regex(block, cells + ' *"(?:[^"]|"")*$').as_py():  # It ends within a cell.
+            rest, room = [], textfiles.MAX_ROW_BYTES
+            while room > 0 and (line := next(lines, "")):
+                rest.append(line)
+                room = 0 if line.count('"') % 2 else room - len(line)
+            block += "".join(rest)
+        if not (wrong := pc.replace_substring_regex(block, cells, "", max_replacements=1).as_py()):
+            return _unspaced(block, self.separator), True
+        if self.separator == "\t":  # In TSV proper, a quote is a letter like any other.
+            return block, False
+        row = done + 1 + np.sum(_breaks(pa.array([block[: -len(wrong)]])))
+        raise InputError(
+            f"{self.path}, row {row}: a quote is left open or stands inside a quoted cell. "
+            'Write " as "" and put quotes round the whole cell.'
         )
-        with self._body() as stream:
-            while raw := stream.read(_BLOCK_BYTES) + (tail := stream.readline(MAX_ROW_BYTES)):
-                if len(tail) >= MAX_ROW_BYTES:
-                    break
-                quoted = b'"' in raw
-                if quoted and not self._well_quoted(raw) and not self._well_quoted(raw := raw + _rest_of_cell(stream)):
-                    break
-                try:
-                    table = pyarrow.csv.read_csv(pa.BufferReader(raw), *options)
-                except pa.ArrowInvalid:
-                    break
-                columns, heights = (
-                    [cells.chunk(0) for cells in table.combine_chunks().columns],
-                    np.ones(len(table), np.int64),
-                )
-                for cells in columns if quoted else []:
-                    for mark, sign in (("\n", 1), ("\r", 1), ("\r\n", -1)):
-                        heights += sign * pc.count_substring(cells, mark).to_numpy() if holds(cells, mark) else 0
-                yield columns, heights
-            else:
-                return
-        yield None
 
-    @contextmanager
-    def _body(self) -> Iterator[IO[bytes]]:
-        """What follows the header, in UTF-8."""
-        above = "".join(islice(lines_of(self.path, self.encoding), self.skip)).encode()
-        with opened(self.path) as stream:
-            if self.encoding not in ("ascii", "utf_8"):
-                stream = io.BufferedReader(
-                    pa.transcoding_input_stream(pa.PythonFile(stream, "r"), self.encoding, "utf8")
-                )
-            elif stream.read(3) != codecs.BOM_UTF8:
-                stream.seek(0)
-            stream.read(len(above))
-            yield stream
+    def _rows(self, block: str, quoted: bool, done: int) -> tuple[list[pa.Array], np.ndarray]:
+        """The columns, and the line at which each row starts, with one more for the next block."""
+        padded: dict[int, str] = {}  # Rows of the wrong length that are blank, or have only blank cells too many.
+        wrong = []
 
-    def _well_quoted(self, raw: bytes) -> bool:
-        """Whether each cell that opens with a quote has no space before it, and ends with its quote."""
-        ends = f"{self.separator}\\r\\n"
-        cell = f'"(?:[^"]|"")*"| *(?:[^" {ends}][^{ends}]*)?'
-        return pc.match_substring_regex(pa.scalar(raw), f"^(?:(?:{cell})[{ends}])*(?:{cell})$").as_py()
+        def ragged(row: Any) -> str:
+            extra = row.actual_columns - self.width
+            kept, *more = row.text.rsplit(self.separator, max(extra, 0))
+            blank = not row.text.strip(f"\x1a \t{self.separator}")
+            if not blank and (extra < 0 or "".join(more).strip(' "')):
+                wrong.append((row.number, row.actual_columns))
+            padded[row.number - 1] = self.separator * (self.width - 1) if blank or wrong else kept
+            return "skip"
 
-    def _careful(self, wanted: Sequence[int], skip: int) -> Iterator[Batch]:
-        def cells_of(number: int, row: list[str]) -> tuple[Any, ...]:
-            if "\n" in "".join(row):
-                for i in unread:
-                    self._check_unread(number, i, row[i])
-            return number, *(row[i] for i in wanted)
-
-        rows, unread = self._rows(skip), sorted(set(range(self.width)) - set(wanted))
-        while batch := list(starmap(cells_of, islice(rows, BATCH_ROWS))):
-            numbers, *cells = zip(*batch, strict=True)
-            yield np.array(numbers), [pa.array(values, pa.large_string()) for values in cells]
+        table = _parsed(block, self.separator, self.width, quoted, ragged)
+        if padded:
+            mended = _parsed("\n".join([*padded.values(), ""]), self.separator, self.width, quoted, None)
+            table = pa.concat_tables([table, mended])
+            table = table.take(np.argsort(np.append(np.delete(np.arange(len(table)), list(padded)), list(padded))))
+        columns = [cells.combine_chunks() for cells in table.columns]
+        heights = sum(map(_breaks, columns) if '"' in block else (), np.ones(len(table), np.int64))
+        numbers = done + 1 + np.append(0, heights.cumsum())
+        for row, cells in wrong[:1]:
+            raise InputError(
+                f"{self.path}, row {numbers[row - 1]} has {cells} cells, but the header has {self.width}. Add "
+                f"what is missing, quote any cell that holds {self.separator!r}, or delete the row."
+            )
+        return columns, numbers
 
     def _check_unread(self, number: int, position: int, cell: str) -> None:
         """A stray quote swallows rows also in a column with no role. As that may be prose, the fit must be exact."""
@@ -167,29 +166,3 @@ class _Delimited:
                 f"{self.path}, row {number}, column {position + 1}: {cell[:60]!r} seems to hold whole rows. "
                 'Close the quote ("), or write it as "".'
             )
-
-    def _rows(self, skip: int, quoted: bool = True) -> Iterator[tuple[int, list[str]]]:
-        lines = islice(lines_of(self.path, self.encoding), skip, None)
-        quote = '"' if quoted else None
-        reader = csv.reader(lines, delimiter=self.separator, quotechar=quote, strict=True, skipinitialspace=True)
-        number = skip + 1
-        try:
-            for row in reader:
-                if len(row) != self.width:
-                    if not "".join(row).strip("\x1a \t"):
-                        row = [""] * self.width
-                    elif len(row) < self.width or "".join(row[self.width :]).strip():
-                        raise InputError(
-                            f"{self.path}, row {number} has {len(row)} cells, but the header has {self.width}. Add "
-                            f"what is missing, quote any cell that holds {self.separator!r}, or delete the row."
-                        )
-                yield number, row
-                number = skip + reader.line_num + 1
-        except csv.Error as error:
-            if quoted and self.separator == "\t":  # In TSV proper, a quote is a letter like any other.
-                yield from self._rows(number - 1, quoted=False)
-                return
-            raise InputError(
-                f"{self.path}, row {number}: a quote is left open or stands inside a quoted cell ({error}). "
-                'Write " as "" and put quotes round the whole cell.'
-            ) from None

@@ -3,8 +3,7 @@
 import struct
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 
 from placelore.errors import InputError
-from placelore.inputs.formats import geojson
-from placelore.inputs.formats.sheets import BATCH_ROWS, Batch, Sheet, with_geometry
-from placelore.inputs.formats.textfiles import opened
+from placelore.inputs.formats.sheets import BATCH_ROWS, Batch, Sheet, column, with_geometry
+from placelore.inputs.formats.textfiles import opened, parsed
 from placelore.inputs.sources import suffix
 
 MAX_UNPACKED_BYTES = 8 * 2**30
+MAX_GEOJSON_BYTES = 2 * 2**30
 _JSON = (".geojson", ".json", ".topojson")
 
 
@@ -87,25 +86,39 @@ def _zipped(path: Path) -> list[str]:
 
 
 def _geojson(pyogrio: Any, path: Path, address: str) -> Sheet:
-    read = partial(pyogrio.read_arrow, layer=0, return_fids=True, DATE_AS_STRING="YES")
-    raw, shapes = geojson.content(path), None
-    if parted := geojson.parted(raw):
-        with suppress(pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError):  # Said below, of the real file.
-            meta, table = read(parted.document)
-            shapes = parted.restored(table[-1]) if meta["geometry_type"] else None
-    if parted and shapes is not None:
-        raw, table = parted.document, table.set_column(table.num_columns - 1, table.column_names[-1], shapes)
-    else:
-        meta, table = read(address)
-    try:
-        table.validate(full=True)
-    except pa.ArrowInvalid:
-        raise InputError(f"{path} is not in UTF-8. Save it as UTF-8.") from None
-    if meta["geometry_type"]:
-        geojson.check_whole(path, raw, table[-1])
-    if "id" in table.column_names[1:] or np.array_equal(table[0], np.arange(len(table))):
-        return _sheet(meta, table.remove_column(0))
-    return _sheet(meta, table.set_column(0, "id", geojson.feature_ids(path, raw, len(table))))
+    """GDAL drops what it cannot read without a word, and renumbers ids, so hold its result against the document."""
+    with opened(path) as stream:
+        if len(raw := stream.read(MAX_GEOJSON_BYTES + 1)) > MAX_GEOJSON_BYTES:
+            raise InputError(f"{path} is over 2 GiB, the limit for GeoJSON. Save it as GeoParquet or a GeoPackage.")
+    meta, table = pyogrio.read_arrow(address, layer=0, DATE_AS_STRING="YES")
+    whole = parsed(raw.decode("utf-8-sig"), str(path), strict=False, parse_float=str, object_hook=_outline)
+    features = whole["features"] if whole.get("type") == "FeatureCollection" else []
+    sizes = [len(shape or b"") for shape in table[-1].to_pylist()] if features else []
+    for number, feature in enumerate(features, 1):
+        if not isinstance(feature, dict) or feature.get("type") != "Feature":
+            raise InputError(f'{path}, feature {number} is not GeoJSON: it must have "type": "Feature", spelt so.')
+        points = geometry.get("points", 0) if isinstance(geometry := feature.get("geometry"), dict) else 0
+        if sum(sizes[number - 1 : number]) < points * 16:  # The bytes of a point in WKB.
+            raise InputError(
+                f"{path}, feature {number}: its geometry is not GeoJSON. Coordinates must be numbers, without quotes, "
+                "in as many brackets as its type needs. Mend it, or export the file again."
+            )
+    ids = [feature.get("id", number) for number, feature in enumerate(features)]
+    if "id" not in table.column_names and ids != list(range(len(ids))):
+        table = table.add_column(0, "id", column([feature.get("id") for feature in features]))
+    return _sheet(meta, table)
+
+
+def _outline(members: dict[str, Any]) -> dict[str, Any]:
+    """An object without its properties, and with the number of its points in place of its coordinates."""
+    kept = {name: members[name] for name in members.keys() & {"type", "id", "features", "geometry"}}
+    return {**kept, "points": _points(members["coordinates"])} if "coordinates" in members else kept
+
+
+def _points(nested: object) -> int:
+    if not isinstance(nested, list) or not nested or not isinstance(nested[0], list):
+        return int(isinstance(nested, list) and any(value is not None for value in nested))
+    return sum(map(_points, nested)) if nested[0] and isinstance(nested[0][0], list) else len(nested)
 
 
 def _layer(pyogrio: Any, path: Path, address: str, layer: str) -> Sheet:

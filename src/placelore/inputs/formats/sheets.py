@@ -18,8 +18,8 @@ HEADER_SEARCH_ROWS = 50
 MAX_COLUMNS = 20_000
 
 Batch: TypeAlias = tuple[np.ndarray, list[pa.Array]]  # The rows' numbers as the user sees them, and the columns.
-Fit: TypeAlias = Callable[[Sequence[str]], int]  # How well a row would do as the header; from WHOLE up, it will do.
-WHOLE = 1000
+HeaderScore: TypeAlias = Callable[[Sequence[str]], int]  # How well a row would do as the header.
+USABLE = 1000  # The score from which it has the needed columns.
 
 
 @dataclass
@@ -34,12 +34,12 @@ class Sheet:
     left_out: Counter[str] = field(default_factory=Counter)  # Rows that ``batches`` passed over, by reason.
 
 
-def spelt(value: object) -> str | None:
+def to_text(value: object) -> str | None:
     """A cell of any type as text. A whole number has no ``.0``, and one too long for a float shows that."""
     if isinstance(value, str):
         return value.encode(errors="replace").decode()
     if isinstance(value, list | tuple | set | np.ndarray):
-        return "|".join(filter(None, map(spelt, sorted(value, key=str) if isinstance(value, set) else value)))
+        return "|".join(filter(None, map(to_text, sorted(value, key=str) if isinstance(value, set) else value)))
     if value is None or pd.isna(value) is True:
         return None
     if isinstance(value, float) and value.is_integer():
@@ -76,7 +76,7 @@ def column(values: Sequence[object] | pd.Series) -> pa.Array:
     except (pa.ArrowException, OverflowError, UnicodeError):
         pass
     return pa.array(
-        [value.wkb_hex if hasattr(value, "wkb_hex") else spelt(value) for value in values], pa.large_string()
+        [value.wkb_hex if hasattr(value, "wkb_hex") else to_text(value) for value in values], pa.large_string()
     )
 
 

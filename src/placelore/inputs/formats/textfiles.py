@@ -17,6 +17,7 @@ from placelore.inputs.formats.sheets import Sheet, from_records
 MAX_ROW_BYTES = 16 * 2**20
 MAX_JSON_BYTES = 512 * 2**20
 _SAMPLE_BYTES = 4 * 2**20
+_MESSY = 0.2
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
@@ -37,37 +38,40 @@ def encoding_of(path: Path) -> str:
     with opened(path) as stream:
         sample = stream.read(_SAMPLE_BYTES) + stream.readline(MAX_ROW_BYTES)
         sample += b"\0" * (stream.read(1) == b"\0")  # The rest of a line break in UTF-16.
-    if b"\0" not in sample[:1000] and sample.decode(errors="ignore").encode() == sample:
-        return "utf_8"  # A guess, which is only for other text, now and then takes emoji for cp1252.
-    best = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if best is None:
-        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
-    return best.encoding
+    found = charset_normalizer.from_bytes(sample, threshold=99, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    # However messy the text, a byte order mark is no accident. Nor is valid UTF-8, unless it has the zeros of UTF-16.
+    sure = [text for text in found if text.bom or (text.encoding == "utf_8" and b"\0" not in sample[:1000])]
+    for text in sure or [text for text in found if text.chaos < _MESSY]:
+        return text.encoding
+    raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
 
 
-def _text(path: Path, encoding: str) -> IO[str]:
-    return io.TextIOWrapper(opened(path), "utf-8-sig" if encoding in ("ascii", "utf_8") else encoding, newline="")
+def text_of(path: Path, encoding: str) -> IO[str]:
+    return io.TextIOWrapper(opened(path), "utf-8-sig" if encoding == "utf_8" else encoding, newline="")
+
+
+def limited(text: IO[str], path: Path) -> Iterator[str]:
+    """The lines that are left of a stream."""
+    for line in iter(lambda: text.readline(MAX_ROW_BYTES), ""):
+        if len(line) >= MAX_ROW_BYTES:
+            raise InputError(f"{path} has a line longer than the limit of 16 MiB. Is this a table?")
+        yield line
 
 
 def lines_of(path: Path, encoding: str) -> Iterator[str]:
-    with _text(path, encoding) as text:
-        for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_BYTES), ""), 1):
-            if len(line) >= MAX_ROW_BYTES:
-                raise InputError(f"{path}, line {number} is longer than the limit of 16 MiB. Is this a table?")
-            yield line
+    with text_of(path, encoding) as text:
+        yield from limited(text, path)
 
 
 def encoding_note(encoding: str) -> str:
-    return (
-        "" if encoding.startswith(("ascii", "utf")) else f"read as {encoding}; if letters look wrong, save it as UTF-8"
-    )
+    return "" if encoding.startswith("utf") else f"read as {encoding}; if letters look wrong, save it as UTF-8"
 
 
 def _from_json_lines(path: Path, encoding: str) -> Sheet:
     def records() -> Iterator[tuple[int, dict[str, Any]]]:
         for number, line in enumerate(lines_of(path, encoding), 1):
             if line.strip():
-                yield number, _record(_parsed(line, f"{path}, line {number}"), f"{path}, line {number}")
+                yield number, _record(parsed(line, f"{path}, line {number}"), f"{path}, line {number}")
 
     return from_records(records, "line")
 
@@ -75,13 +79,13 @@ def _from_json_lines(path: Path, encoding: str) -> Sheet:
 def from_json(path: Path, lines: bool) -> Sheet | None:
     """JSON Lines, or an array of objects. Unless the name says ``lines``, None for other JSON, such as GeoJSON."""
     encoding = encoding_of(path)
-    with _text(path, encoding) as text:
+    with text_of(path, encoding) as text:
         start = text.read(2**20).lstrip("\ufeff \t\r\n")
         if start.startswith("["):
             whole = start + text.read(MAX_JSON_BYTES)
             if text.read(1):
                 raise InputError(f"{path} is over 512 MiB, the limit for a JSON array. Save it as JSON Lines.")
-            rows = [_record(row, str(path)) for row in _parsed(whole, str(path))]
+            rows = [_record(row, str(path)) for row in parsed(whole, str(path))]
             return replace(from_records(lambda: enumerate(rows, 1), "object"), note=encoding_note(encoding))
     line = start.partition("\n")[0].strip()
     mapped = any(f'"{word}"' in line for word in ("Feature", "FeatureCollection", "Topology", "coordinates", "rings"))
@@ -90,9 +94,9 @@ def from_json(path: Path, lines: bool) -> Sheet | None:
     return None
 
 
-def _parsed(text: str, where: str) -> Any:
+def parsed(text: str, where: str, **how: Any) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, **how)
     except ValueError as error:
         raise InputError(f"{where} is not valid JSON ({error}). Mend it, or export the file again.") from None
 

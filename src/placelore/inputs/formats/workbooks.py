@@ -8,13 +8,22 @@ from pathlib import Path
 import numpy as np
 
 from placelore.errors import InputError
-from placelore.inputs.formats.sheets import BATCH_ROWS, HEADER_SEARCH_ROWS, WHOLE, Batch, Fit, Sheet, column, spelt
+from placelore.inputs.formats.sheets import (
+    BATCH_ROWS,
+    HEADER_SEARCH_ROWS,
+    USABLE,
+    Batch,
+    HeaderScore,
+    Sheet,
+    column,
+    to_text,
+)
 
 MAX_UNPACKED_BYTES = 2**30
 MAX_CELLS = 100_000_000
 
 
-def from_workbook(path: Path, fit: Fit) -> Sheet:
+def from_workbook(path: Path, score: HeaderScore) -> Sheet:
     """The one visible sheet of a workbook that has the needed columns."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -25,12 +34,12 @@ def from_workbook(path: Path, fit: Fit) -> Sheet:
         with CalamineWorkbook.from_path(path) as book:
             for name in [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]:
                 rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                heads = [[(spelt(cell) or "").strip() for cell in row] for row in rows[:HEADER_SEARCH_ROWS]] or [[]]
-                score, line = max((min(fit(head), WHOLE), -line) for line, head in enumerate(heads))
-                found[name] = (score, heads[-line], rows[1 - line :], 2 - line)
+                heads = [[(to_text(cell) or "").strip() for cell in row] for row in rows[:HEADER_SEARCH_ROWS]] or [[]]
+                best, line = max((min(score(head), USABLE), -line) for line, head in enumerate(heads))
+                found[name] = (best, heads[-line], rows[1 - line :], 2 - line)
     except CalamineError as error:
         raise InputError(f"{path} is not a workbook that can be read ({error}). Save it again as .xlsx.") from error
-    usable = [name for name in found if found[name][0] >= WHOLE and found[name][2]]
+    usable = [name for name in found if found[name][0] >= USABLE and found[name][2]]
     if len(usable) > 1:
         raise InputError(f"{path}: sheets {', '.join(map(repr, usable))} could each be meant. Save one by itself.")
     name = usable[0] if usable else max(found, key=lambda name: found[name][0])

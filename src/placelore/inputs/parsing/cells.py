@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from placelore.errors import InputError
-from placelore.inputs.formats.sheets import holds, spelt
+from placelore.inputs.formats.sheets import holds, to_text
 from placelore.inputs.parsing import numbers
 from placelore.inputs.publishers import census
 
@@ -36,7 +36,7 @@ def is_binary(cells: pa.Array) -> bool:
 def as_text(cells: pa.Array) -> pd.Series:
     """Cells of any type as text, "" where absent. The items of a list are joined by ``|``."""
     if not (is_text(cells) or pa.types.is_integer(cells.type) or is_binary(cells)):
-        cells = pa.array(map(spelt, cells.to_pylist()), pa.large_string())
+        cells = pa.array(map(to_text, cells.to_pylist()), pa.large_string())
     cells = cells.cast(pa.large_string())
     return pd.Series(pd.array(cells.fill_null("") if cells.null_count else cells, dtype="str"))
 
@@ -65,7 +65,7 @@ def split_list(cell: str) -> list[str]:
 
 def _plain(cells: pa.Array) -> pa.Array:
     if isinstance(cells, pa.ExtensionArray):
-        return pa.array(map(spelt, cells.to_pylist()), pa.string()) if cells.type == pa.uuid() else cells.storage
+        return pa.array(map(to_text, cells.to_pylist()), pa.string()) if cells.type == pa.uuid() else cells.storage
     if pa.types.is_dictionary(cells.type):
         return _plain(cells.dictionary_decode())
     return cells.cast(pa.large_string()) if cells.type in (pa.string_view(), pa.null()) else cells
@@ -84,6 +84,13 @@ class Rows:
 
     def has(self, role: str) -> bool:
         return role in self.table.columns
+
+    def header(self, role: str) -> str:
+        return self.table.sheet.header[self.table.columns[role]]
+
+    def or_ignore(self, role: str) -> str:
+        """The end of a message about a column that the run can do without."""
+        return f"or ignore it: --map {self.table.schema.name}.{role}="
 
     def cells(self, role: str) -> pa.Array:
         return self.arrays[self.table.columns[role]] if self.has(role) else pa.nulls(len(self), pa.large_string())
@@ -104,24 +111,33 @@ class Rows:
                 header[:] = False
         self.leave_out(blank, "blank")
         self.leave_out(header, "repeats the header")
-        if self.kept.sum() > 2 and self._adds_up(last := np.flatnonzero(self.kept)[-1]):
+        if self.kept.any() and self._is_totals(last := np.flatnonzero(self.kept)[-1]):
             self.leave_out(np.arange(len(self)) == last, "totals")
         if self.kept.all():
             return self
         arrays = {position: cells.filter(self.kept) for position, cells in self.arrays.items()}
         return Rows(self.table, self.row_numbers[self.kept], arrays)
 
-    def _adds_up(self, last: int) -> bool:
-        """Whether a row says "Total", and has otherwise only the sums of the rows above."""
-        cells = {i: (spelt(array[last].as_py()) or "").strip().lower() for i, array in self.arrays.items()}
+    def _is_totals(self, row: int) -> bool:
+        """Whether a row says "Total", and has otherwise only the sums of all rows above, which are read again."""
+        cells = {i: (to_text(array[row].as_py()) or "").strip().lower() for i, array in self.arrays.items()}
         filled = [i for i, cell in cells.items() if cell and not re.fullmatch("(grand )?(totals?|sum):?", cell)]
         if len(filled) == sum(map(bool, cells.values())):
             return False
+        sums, stated, above = np.zeros(len(filled)), np.zeros(len(filled)), 0
         try:
-            columns = [numbers.parse(as_text(self.arrays[i]).str.strip(_SPACE)[self.kept]) for i in filled]
+            for at, arrays in self.table.sheet.batches(filled or list(cells)[:1]):
+                above += (at < self.row_numbers[row]).sum()
+                for n, i in enumerate(filled):
+                    text = as_text(_plain(arrays[n])).str.strip(_SPACE)
+                    values = numbers.parse(
+                        text.mask((text == self.table.sheet.header[i]) | (at > self.row_numbers[row]), "")
+                    )
+                    sums[n] += np.nansum(values[at < self.row_numbers[row]])
+                    stated[n] += values[at == self.row_numbers[row]].sum()
         except numbers.Unreadable:
             return False
-        return all(np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-4) for values in columns)
+        return above > 1 and np.allclose(sums, stated, rtol=1e-4)
 
     def leave_out(self, rows: np.ndarray | pd.Series, reason: str) -> None:
         """Count rows as left out. Each counts once, under the first reason."""
@@ -139,10 +155,9 @@ class Rows:
 
     def fail(self, row: int, role: str, problem: str) -> NoReturn:
         """Stop at a cell. ``problem`` follows its value in the message."""
-        value = spelt(self.cells(role)[row].as_py()) or ""
+        value = to_text(self.cells(role)[row].as_py()) or ""
         shown = value if len(value) <= 60 else value[:57] + "..."
-        name = self.table.sheet.header[self.table.columns[role]]
-        raise InputError(f"{self.where(row)}, column {name!r}: {shown!r} {problem}")
+        raise InputError(f"{self.where(row)}, column {self.header(role)!r}: {shown!r} {problem}")
 
     def refuse(self, rows: np.ndarray | pd.Series, role: str, problem: str) -> None:
         """Stop at the first of these rows, if there is any."""
@@ -226,8 +241,7 @@ class Rows:
         text = self.words(role).str.lower()
         true = text.str.fullmatch(rf"true|t|yes|y|x|1(?:\.0)?|{yes}") & (text != "")
         false = text.str.fullmatch(rf"false|f|no|n|0(?:\.0)?|{no}") & (text != "")
-        ignore = f"--map {self.table.schema.name}.{role}="
-        self.refuse(~true & ~false & (text != ""), role, f"is not true or false. Correct it, or ignore it: {ignore}")
+        self.refuse(~true & ~false & (text != ""), role, f"is not true or false. Correct it, {self.or_ignore(role)}")
         return np.select([true, false], [1.0, 0.0], np.nan)
 
     def weights(self, role: str) -> np.ndarray:

@@ -23,10 +23,10 @@ _PROJECTED = "If these are metres or feet, name their CRS with --crs, such as --
 def to_degrees(rows: Rows, x: np.ndarray, y: np.ndarray, declared: Any = None) -> tuple[np.ndarray, np.ndarray]:
     """(lon, lat) from the declared CRS. ``--crs`` serves where there is none and the numbers cannot be degrees."""
     crs = None if _is_wgs84(declared) else declared
-    if crs is None and rows.table.reading.crs:
+    if crs is None and rows.table.options.crs:
         real = np.isfinite(x + y) & ((x != 0) | (y != 0))
         if ((np.abs(x) > 360) | (np.abs(y) > 360)).sum() > real.sum() / 2:
-            crs = rows.table.reading.crs
+            crs = rows.table.options.crs
     if crs is None:
         return x, y
     import pyproj
@@ -89,7 +89,7 @@ def in_degrees(rows: Rows, shapes: np.ndarray, declared: Any = None) -> np.ndarr
     """Geometries in degrees, all on the globe. Longitudes may run on to 360, as they do on maps of the Pacific."""
     import shapely
 
-    if not _is_wgs84(declared) or rows.table.reading.crs:
+    if not _is_wgs84(declared) or rows.table.options.crs:
         shapes = shapely.transform(shapes, lambda x, y: to_degrees(rows, x, y, declared), interleaved=False)
     west, south, east, north = shapely.bounds(shapes).T
     lat, lon = np.where(-south > north, south, north), np.where(-west > east, west, east)
@@ -122,16 +122,14 @@ def coordinates(rows: Rows, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
             swapped = abs(lat[row]) <= 180 and abs(lon[row]) <= 90
             large = max(abs(lat[row]), abs(lon[row])) > 1000
             hint = "Are lat and lon swapped?" if swapped else _PROJECTED if large else "Correct it, or leave it blank."
-            column = rows.table.sheet.header[rows.table.columns[prefix + role]]
-            raise InputError(
-                f"{rows.where(row)}, column {column!r}: {name} {values[row]:.10g} is outside -{limit}..{limit}. {hint}"
-            )
+            where = f"{rows.where(row)}, column {rows.header(prefix + role)!r}"
+            raise InputError(f"{where}: {name} {values[row]:.10g} is outside -{limit}..{limit}. {hint}")
     blank = np.isnan(lat + lon)
     return np.where(blank, np.nan, lat), np.where(blank, np.nan, lon)
 
 
 def _mapped(rows: Rows) -> bool:
-    return bool(rows.table.reading.columns.get(f"{rows.table.schema.name}.lat"))
+    return bool(rows.table.options.columns.get(f"{rows.table.schema.name}.lat"))
 
 
 def _of_shapes(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -153,5 +151,5 @@ def located(rows: Rows, needed: np.ndarray | bool = True, prefix: str = "") -> t
     rows.leave_out(np.isnan(lat) & needed, "no coordinates")
     rows.leave_out(origin & needed, "at (0, 0)")
     lat[origin] = lon[origin] = np.nan
-    rows.table.reading.extents.add(rows.table.label, lat, lon)
+    rows.table.options.extents.add(rows.table.label, lat, lon)
     return lat, lon

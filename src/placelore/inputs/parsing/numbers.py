@@ -29,7 +29,7 @@ def parse(text: pd.Series, degrees: bool = False, local: bool = False) -> np.nda
     """
     if degrees or not local:
         try:
-            return _floats(text.mask(text == ""))
+            return floats(text.mask(text == ""))
         except pa.ArrowInvalid:
             pass
     text = text.str.replace("º", "°").str.replace("″", '"').str.normalize("NFKC").str.lower().str.replace("−", "-")
@@ -46,7 +46,7 @@ def parse(text: pd.Series, degrees: bool = False, local: bool = False) -> np.nda
     unsure = text.str.fullmatch(_EITHER)
     has_comma = text.str.contains(",", regex=False)
     if degrees and not (text.str.contains(r"[.,].*[.,]")).any():
-        return _floats(text.str.replace(",", "."))
+        return floats(text.str.replace(",", "."))
     if point.all() and comma.all() and not dollars:
         problem = (
             "could have a decimal mark or a thousands mark. Save the column without thousands marks, or as Parquet."
@@ -56,17 +56,17 @@ def parse(text: pd.Series, degrees: bool = False, local: bool = False) -> np.nda
         odd = ~point if point.sum() >= comma.sum() else ~comma
         _refuse(odd, "has another decimal mark than the rest of its column. Use one mark throughout.")
     plain = text.str.replace(",", "") if point.all() else text.str.replace(".", "").str.replace(",", ".")
-    return _floats(plain) / np.where(percent, 100, 1)
+    return floats(plain) / np.where(percent, 100, 1)
 
 
-def _floats(text: pd.Series) -> np.ndarray:
+def floats(text: pd.Series) -> np.ndarray:
     return np.array(pa.array(text, pa.large_string()).cast(pa.float64()), dtype=np.float64)
 
 
 def _angles(text: pd.Series) -> np.ndarray:
     parts = text.str.extract(_ANGLE)
     _refuse(parts["d"].isna() & text.notna(), "is not a coordinate. Write degrees, such as 40.7128, or leave it blank.")
-    size = _floats(parts["d"]) + np.nan_to_num(_floats(parts["m"])) / 60 + np.nan_to_num(_floats(parts["s"])) / 3600
+    size = floats(parts["d"]) + np.nan_to_num(floats(parts["m"])) / 60 + np.nan_to_num(floats(parts["s"])) / 3600
     return np.where((parts["before"] + parts["after"]).str.contains("[sw-]"), -size, size)
 
 

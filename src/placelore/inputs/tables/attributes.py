@@ -24,13 +24,13 @@ _CODES = re.compile(
 _CODE_ENDING = re.compile(r"(?i:[\W_](id|code))$|[a-z](I[dD]|Code)$")
 
 
-def read_attributes(source: Source, reading: ReadOptions) -> pd.DataFrame:
+def read_attributes(source: Source, options: ReadOptions) -> pd.DataFrame:
     """``id``, then each numeric column, NaN where blank. Several files are joined by id."""
     frames = []
-    for table in open_tables(source, SCHEMA, reading):
+    for table in open_tables(source, SCHEMA, options):
         rows, header = table.whole(), table.sheet.header
         texts = flat_texts(rows, set(table.columns.values()))
-        asked = [at[0] for column in reading.region_id if (at := find(header, column))]
+        asked = [at[0] for column in options.region_id if (at := find(header, column))]
         if not rows.has("id"):
             chosen = asked[:1] or [header.index(name) for name in choose_id(texts)]
             if len(chosen) != 1:

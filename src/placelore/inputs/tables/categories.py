@@ -13,14 +13,14 @@ SCHEMA = Schema(
 )
 
 
-def read_categories(source: Source, reading: ReadOptions) -> dict[str, list[str]]:
+def read_categories(source: Source, options: ReadOptions) -> dict[str, list[str]]:
     """Each category's words and phrases. The rows of one category are pooled.
 
     Commas, ``;`` or ``|`` part the items of a cell. Spaces do only in a table that has none of those marks and just
     one row for each category.
     """
     cells: dict[str, list[str]] = {}
-    for table in open_tables(source, SCHEMA, reading):
+    for table in open_tables(source, SCHEMA, options):
         for rows in table:
             names, words = rows.required_ids("category"), rows.text("words")
             rows.leave_out(words == "", "no words")

@@ -20,10 +20,10 @@ SCHEMA = Schema(
 )
 
 
-def read_edges(source: Source, reading: ReadOptions) -> pd.DataFrame:
+def read_edges(source: Source, options: ReadOptions) -> pd.DataFrame:
     """``source, target, weight, kind``. The kind is the file's stem, or ``edges`` for a DataFrame."""
     frames = []
-    for table in open_tables(source, SCHEMA, reading):
+    for table in open_tables(source, SCHEMA, options):
         kind = stem(table.item) if isinstance(table.item, Path) else "edges"
         for rows in table:
             ends = {role: rows.required_ids(role) for role in ("source", "target")}

@@ -17,10 +17,10 @@ SCHEMA = Schema(
 )
 
 
-def read_friends(source: Source, reading: ReadOptions) -> pd.DataFrame:
+def read_friends(source: Source, options: ReadOptions) -> pd.DataFrame:
     """``user_id, friend_id``, as listed, less the ties of users to themselves."""
     frames = []
-    for table in open_tables(source, SCHEMA, reading):
+    for table in open_tables(source, SCHEMA, options):
         for rows in table:
             user, friend = rows.required_ids("user_id"), rows.required_ids("friend_id")
             rows.leave_out(user == friend, "a user's tie to themself")

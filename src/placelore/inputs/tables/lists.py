@@ -20,10 +20,10 @@ SCHEMA = Schema(
 )
 
 
-def read_lists(source: Source, reading: ReadOptions) -> pd.DataFrame:
+def read_lists(source: Source, options: ReadOptions) -> pd.DataFrame:
     """``user_id, place_id, rank``, each user's best first and ranked from 1. Ties keep the order of the file."""
     frames = []
-    for table in open_tables(source, SCHEMA, reading):
+    for table in open_tables(source, SCHEMA, options):
         role, sign = ("rank", 1) if "rank" in table.columns else ("score", -1)
         for rows in table:
             ids = {role: rows.required_ids(role) for role in ("user_id", "place_id")}
@@ -32,6 +32,6 @@ def read_lists(source: Source, reading: ReadOptions) -> pd.DataFrame:
             frames.append(rows.frame(**ids, rank=order))
     lists = pd.concat(frames, ignore_index=True).sort_values(["user_id", "rank"], kind="stable")
     repeated = lists.duplicated(["user_id", "place_id"])
-    reading.leave_out("lists", "repeats a place in a user's list", int(repeated.sum()))
+    options.leave_out("lists", "repeats a place in a user's list", int(repeated.sum()))
     lists = lists[~repeated].reset_index(drop=True)
     return lists.assign(rank=lists.groupby("user_id").cumcount() + 1)

@@ -42,7 +42,7 @@ _OPEN = r"open|operational|closed.temporarily|temporarily.closed|business.status
 
 def read_places(
     source: Source,
-    reading: ReadOptions,
+    options: ReadOptions,
     extra: Sequence[str] = (),
     need_coordinates: bool = True,
     details: bool = False,
@@ -55,17 +55,17 @@ def read_places(
     schema = SCHEMA.with_columns({f"extra {name}": name for name in extra})
     if not need_coordinates:
         schema = replace(schema, needs=f"{schema.needs} | place_id")
-    return _read(open_tables(source, schema, reading), extra, need_coordinates, details)
+    return _read(open_tables(source, schema, options), extra, need_coordinates, details)
 
 
-def read_venues(source: Source, reading: ReadOptions) -> pd.DataFrame | None:
+def read_venues(source: Source, options: ReadOptions) -> pd.DataFrame | None:
     """The places, with details, that the rows of a table of visits describe. None if they describe none."""
     items = items_of(source, "visits")
-    tables = [open_table(item, visits.SCHEMA, reading, len(items) == 1) for item in items]
+    tables = [open_table(item, visits.SCHEMA, options, len(items) == 1) for item in items]
     tables = [table for table in tables if {"lat", "geometry", "category", "name"} & set(table.columns)]
     for table in tables:
         table.report.table = "places"
-        reading.reports.append(table.report)
+        options.reports.append(table.report)
     return _read(tables, (), need_coordinates=False, details=True) if tables else None
 
 

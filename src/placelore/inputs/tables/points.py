@@ -15,14 +15,14 @@ _NULLABLE = {pa.int8(): pd.Int64Dtype(), pa.int16(): pd.Int64Dtype(), pa.int32()
 _NULLABLE |= {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
 
-def read_points(source: Source, reading: ReadOptions) -> tuple[pd.DataFrame, pd.DataFrame]:
+def read_points(source: Source, options: ReadOptions) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table as it was written, and a frame of ``id, name, lat, lon`` with a row for each of its rows.
 
     Cells of a text file or a workbook stay text. A file's geometry becomes WKT in degrees. Both frames are numbered
     from 0, and a DataFrame's named index becomes a column.
     """
     originals, frames = [], []
-    for table in open_tables(source, SCHEMA, reading):
+    for table in open_tables(source, SCHEMA, options):
         item = table.item
         if isinstance(item, pd.DataFrame):
             levels = [name for name in item.index.names if name is not None and name not in item.columns]

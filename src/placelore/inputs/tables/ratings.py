@@ -15,10 +15,10 @@ SCHEMA = Schema(
 )
 
 
-def read_ratings(source: Source, reading: ReadOptions) -> pd.DataFrame:
+def read_ratings(source: Source, options: ReadOptions) -> pd.DataFrame:
     """``id, category, level, other_id``. The last is "" unless the row rates a difference."""
     frames = []
-    for table in open_tables(source, SCHEMA, reading):
+    for table in open_tables(source, SCHEMA, options):
         for rows in table:
             names = {role: rows.required_ids(role) for role in ("id", "category")}
             level = rows.numbers("level")

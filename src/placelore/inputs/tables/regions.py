@@ -37,18 +37,18 @@ SCHEMA = Schema(
 _SIDES = ("west", "south", "east", "north")
 
 
-def read_regions(source: Source, reading: ReadOptions) -> pd.DataFrame:
+def read_regions(source: Source, options: ReadOptions) -> pd.DataFrame:
     """``id, layer, name, geometry``. Each file is a layer, named by its stem; a dict names its own layers."""
     named = _named(source)
-    read = runtime.parallel(lambda layer: _layers(*layer, reading, len(named) == 1), named)
+    read = runtime.parallel(lambda layer: _layers(*layer, options, len(named) == 1), named)
     layers = [layer for some in read for layer in some]
-    reading.reports.extend(account for _, account, _ in layers)
+    options.reports.extend(report for _, report, _ in layers)
     for frame, _, _ in layers:
         west, south, east, north = shapely.bounds(frame["geometry"].to_numpy()).T
         lat, lon = (np.concatenate([low, (low + high) / 2, high]) for low, high in ((south, north), (west, east)))
-        reading.extents.add(f"the layer {frame['layer'].iloc[0]!r}", lat, lon)
-    if reading.region_id and not any(asked for _, _, asked in layers):
-        raise InputError(f"--region-id: no regions file has a column {' or '.join(map(repr, reading.region_id))}.")
+        options.extents.add(f"the layer {frame['layer'].iloc[0]!r}", lat, lon)
+    if options.region_id and not any(asked for _, _, asked in layers):
+        raise InputError(f"--region-id: no regions file has a column {' or '.join(map(repr, options.region_id))}.")
     regions = pd.concat([frame for frame, _, _ in layers], ignore_index=True)
     for repeated in regions.loc[regions["id"].duplicated(), "id"].head(1):
         raise InputError(f"Two layers of regions give the id {repeated!r}. Rename one of the files.")
@@ -73,20 +73,20 @@ def _named(source: Source) -> list[tuple[str, Item]]:
     return named
 
 
-def _layers(name: str, item: Item, reading: ReadOptions, alone: bool) -> list[tuple[pd.DataFrame, InputReport, bool]]:
-    """Each layer of a file, with its account and whether it had a column that ``--region-id`` names."""
-    sheets = open_layers(item, SCHEMA, reading)
+def _layers(name: str, item: Item, options: ReadOptions, alone: bool) -> list[tuple[pd.DataFrame, InputReport, bool]]:
+    """Each layer of a file, with its report and whether it had a column that ``--region-id`` names."""
+    sheets = open_layers(item, SCHEMA, options)
     layers = []
     for part, sheet in sheets:
-        table = Table(item, sheet, SCHEMA, reading, alone)
+        table = Table(item, sheet, SCHEMA, options, alone)
         layer = name if len(sheets) == 1 else f"{name}.{part.replace('/', '-')}"
         if len(sheets) > 1:
             table.report.source += f" ({part})"
-        asked = [at[0] for column in reading.region_id if (at := find(sheet.header, column))]
+        asked = [at[0] for column in options.region_id if (at := find(sheet.header, column))]
         if asked:
             table.columns["id"] = asked[0]
-        elif reading.region_id and alone and len(sheets) == 1:
-            wanted = " or ".join(map(repr, reading.region_id))
+        elif options.region_id and alone and len(sheets) == 1:
+            wanted = " or ".join(map(repr, options.region_id))
             raise InputError(f"--region-id: {table.label} has no column {wanted}. It has {', '.join(sheet.header)}.")
         layers.append((_layer(layer, table), table.report, bool(asked)))
     return layers

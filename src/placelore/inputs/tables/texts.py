@@ -28,9 +28,9 @@ SCHEMA = Schema(
 _ENOUGH_TO_TELL = 3
 
 
-def read_texts(source: Source, reading: ReadOptions) -> Iterator[pd.DataFrame]:
+def read_texts(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
     """Batches of ``text, lat, lon, place_id, user_id, time, utc``. The report is whole after the last."""
-    for table in open_tables(source, SCHEMA, reading):
+    for table in open_tables(source, SCHEMA, options):
         for rows in table:
             text, place_id = rows.text("text"), rows.ids("place_id")
             rows.leave_out(text == "", "no text")

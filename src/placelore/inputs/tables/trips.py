@@ -47,14 +47,14 @@ SCHEMA = Schema(
 )
 
 
-def read_trips(source: Source, reading: ReadOptions) -> Iterator[pd.DataFrame]:
+def read_trips(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
     """Batches of ``origin, destination``, each with its ``_lat`` and ``_lon``, and ``count, time, utc``.
 
     Each end has an id, a position or both. The report is whole after the last batch.
     """
-    for table in open_tables(source, SCHEMA, reading):
+    for table in open_tables(source, SCHEMA, options):
         for end in _ENDS:  # Beside a position, a station's or a zone's number could only be mistaken for a region's.
-            both = {end, f"{end}_lat", f"{end}_lon"} <= set(table.columns) and f"trips.{end}" not in reading.columns
+            both = {end, f"{end}_lat", f"{end}_lon"} <= set(table.columns) and f"trips.{end}" not in options.columns
             if both and key(table.sheet.header[table.columns[end]]) not in (end, f"{end}id"):
                 del table.columns[end]
         for rows in table:

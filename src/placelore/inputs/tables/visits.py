@@ -32,17 +32,17 @@ SCHEMA = Schema(
 _IDS = ("user_id", "place_id")
 
 
-def read_visits(source: Source, reading: ReadOptions, ratings: bool = False) -> pd.DataFrame:
+def read_visits(source: Source, options: ReadOptions, ratings: bool = False) -> pd.DataFrame:
     """``user_id, place_id, count, time, utc``, and if asked ``rating``, on the file's own scale and NaN where blank.
 
     The ids are categorical, with sorted categories. Repeats are kept.
     """
-    return join_visits(list(visit_batches(source, reading, ratings)))
+    return join_visits(list(visit_batches(source, options, ratings)))
 
 
-def visit_batches(source: Source, reading: ReadOptions, ratings: bool = False) -> Iterator[pd.DataFrame]:
-    """The same in batches, with the ids as text. The account is whole once the last has been taken."""
-    for table in open_tables(source, SCHEMA, reading):
+def visit_batches(source: Source, options: ReadOptions, ratings: bool = False) -> Iterator[pd.DataFrame]:
+    """The same in batches, with the ids as text. The report is whole once the last has been taken."""
+    for table in open_tables(source, SCHEMA, options):
         for rows in table:
             ids = {role: rows.required_ids(role) for role in _IDS}
             time, utc = read_times(rows)
