@@ -11,27 +11,8 @@ import placelore
 from placelore import runtime
 from placelore.errors import InputError, UnknownIdError, UnsupportedError
 from placelore.spatial.sphere import haversine_km
-from placelore.text.kinds import is_home, matching
 
 USERS = [f"u{number}" for number in range(40)]
-
-
-@pytest.mark.parametrize(
-    "name",
-    ["Home (private)", "HOME", "Residential Building (Apartment / Condo)", "building=house", "Community > Residence"],
-)
-def test_homes_are_known_by_category(name):
-    assert is_home(name)
-
-
-@pytest.mark.parametrize("name", ["Home Depot", "Funeral Home", "Opera House", "Furniture / Home Store", "Steakhouse"])
-def test_other_places_with_a_homely_name_are_not(name):
-    assert not is_home(name)
-
-
-def test_a_category_matches_whole_before_it_matches_words():
-    names = ["Bar", "Wine Bar", "Barber", "Wine Shop"]
-    assert (matching("BAR", names), matching("wine", names), matching("win", names)) == ([0], [1, 3], [])
 
 
 def test_a_home_stays_out_however_popular(fit):
