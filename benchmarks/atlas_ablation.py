@@ -3,32 +3,20 @@
 python benchmarks/atlas_ablation.py
 """
 
-from unittest import mock
-
 import numpy as np
 import nyc
 import pandas as pd
 
 from placelore import Atlas, runtime
-from placelore.atlas import describe, pooling, training, votes
-from placelore.atlas.city import City
-from placelore.atlas.methods import default
+from placelore.atlas import build, methods
 from placelore.experiments.atlas import neighbours, trials
 from placelore.linalg import unit
 from placelore.metrics.regression import r2
-from placelore.storage import Store
-
-NOTHING = 1e-6
 
 
-def without(table, name):
-    return mock.patch.dict(table, {name: 0})
-
-
-def relearnt(city):
-    parts = {name: city.store[name] for name in city.store.names() if not name.startswith("feature_")}
+def relearnt(corpus, settings):
     with runtime.job():
-        return Atlas(training.learn(City(Store(city.store.manifest, parts)), training.Recipe()).store)
+        return Atlas(build.learn(corpus, methods.recipe(settings=settings)))
 
 
 def likeness(atlas):
@@ -37,7 +25,7 @@ def likeness(atlas):
     """
     table = nyc.tract_prices()
     rows = pd.Index(atlas.regions["id"]).get_indexer(table.index)
-    character, points = atlas.view().vectors("region", "character")[rows], pooling.Pool(atlas.view().city).centres[rows]
+    character, points = atlas.view().character[rows], atlas.view().aggregation().centres[rows]
     district, price = table["PUMA"].to_numpy(), np.log(table["price"].to_numpy())
     nearest = np.argsort(9 * (district[:, None] == district) - character @ character.T, axis=1)[:, :10]
     close = np.linalg.norm(points[nearest] - points[:, None], axis=2) < 5
@@ -56,53 +44,55 @@ def shared_crowd(atlas):
 
 def main():
     atlas = nyc.embed(nyc.TRACTS)
-    city = atlas.view().city
-    settings = (trials.HALF_CATEGORIES, trials.TEXTS_ALONE, trials.NO_CATEGORY)
-    half, texts, withheld = (trials.reduced(city, setting) for setting in settings)
+    corpus = atlas.view().corpus
+    lesser = (trials.HALF_CATEGORIES, trials.TEXTS_ALONE, trials.NO_CATEGORY)
+    half, texts, withheld = (trials.reduced(corpus, setting) for setting in lesser)
     rough = pd.read_parquet(nyc.POSTS).sample(200_000, random_state=0).round({"lat": 2, "lon": 2})
-    rough = nyc.embed(nyc.TRACTS, None, rough).view().city
+    rough = nyc.embed(nyc.TRACTS, None, rough).view().corpus
 
-    def profiles():
+    def profiles(settings):
         cities = {"NDCG, half blanked": half, "NDCG, texts alone": texts}
-        return {name: nyc.profile_ndcg(relearnt(one), atlas) for name, one in cities.items()}
+        return {name: nyc.profile_ndcg(relearnt(one, settings), atlas) for name, one in cities.items()}
 
-    def words():
-        cities = {"words": city, "words, rough geotags": rough}
-        return {name: nyc.word_quality(c.word_index, relearnt(c).store["word_vectors"]) for name, c in cities.items()}
+    def words(settings):
+        cities = {"words": corpus, "words, rough geotags": rough}
+        return {
+            name: nyc.word_quality(c.word_index, relearnt(c, settings).model.embedding.words)
+            for name, c in cities.items()
+        }
 
-    def places():
-        learnt = relearnt(city)
+    def places(settings):
+        learnt = relearnt(corpus, settings)
         return {
             "k-NN of the 250 categories": neighbours.knn_hits(
-                learnt.store["place_vectors"], city.places["category"]
+                learnt.model.embedding.places, corpus.places["category"]
             ).mean(),
-            "k-NN, category withheld": nyc.knn(relearnt(withheld)).mean(),
+            "k-NN, category withheld": nyc.knn(relearnt(withheld, settings)).mean(),
             "shared visitors, %": 100 * shared_crowd(learnt),
         }
 
-    def regions():
-        learnt = relearnt(city)
+    def regions(settings):
+        learnt = relearnt(corpus, settings)
         return likeness(learnt) | {"price": nyc.tract_r2(learnt.vectors())}
 
     variants = [
-        ("nothing", mock.patch.dict({}), [profiles, words, places, regions]),
-        ("learnt category words", mock.patch.object(votes, "_LEARNT", 0), [profiles]),
-        ("guessed kinds of unlabelled places", mock.patch.object(votes, "_BORROWED", 0), [profiles]),
-        ("leaning on the surroundings", mock.patch.object(pooling, "_LEAN_KM", 0.02), [regions]),
-        ("texts in the pool", mock.patch.object(pooling, "_CELL_WEIGHT", NOTHING), [regions]),
-        ("damping of local names", mock.patch.object(default, "_LOCAL", 1e9), [regions]),
-        *((f"character: {name}", without(describe.CHARACTER, name), [regions]) for name in describe.CHARACTER),
-        *((f"relation: {name}", without(default.RELATIONS, name), [words]) for name in default.RELATIONS),
-        *((f"place: {name}", without(default.PLACE_PARTS, name), [places]) for name in default.PLACE_PARTS),
+        ("nothing", {}, [profiles, words, places, regions]),
+        ("learnt category words", {"learnt_words": 0}, [profiles]),
+        ("guessed kinds of unlabelled places", {"guessed": 0}, [profiles]),
+        ("leaning on the surroundings", {"surroundings_km": 0.02}, [regions]),
+        ("texts in the regions", {"cell_weight": 1e-6}, [regions]),
+        ("damping of local names", {"local_names": 1e9}, [regions]),
+        *((f"character: {name}", {f"character_{name}": 0}, [regions]) for name in ("kinds", "words")),
+        *((f"relation: {name}", {f"{name}_samples": 0}, [words]) for name in ("document", "pair", "block")),
+        *((f"place: {name}", {f"place_{name}": 0}, [places]) for name in ("category", "kind", "words", "street")),
     ]
-    for name, change, tests in variants:
-        with change:
-            figures = {measure: value for test in tests for measure, value in test().items()}
+    for name, settings, tests in variants:
+        figures = {measure: value for test in tests for measure, value in test(settings).items()}
         print(
             f"without {name:<36}", "; ".join(f"{measure} {value:.3f}" for measure, value in figures.items()), flush=True
         )
 
-    vectors, blocks = atlas.vectors(), atlas.store["feature_blocks"]["block"].to_numpy()
+    vectors, blocks = atlas.vectors(), np.array(atlas.model.embedding.encoder.scaler.blocks)
     for name in ("nothing", *dict.fromkeys(blocks)):
         kept = vectors.loc[:, blocks != name]
         figures = [nyc.tract_r2(kept), nyc.tract_r2(kept, "listings")]

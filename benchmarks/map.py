@@ -51,7 +51,7 @@ def opened_gaps(geometries):
 
 def with_grid(atlas):
     """The atlas with a layer of square cells over its regions."""
-    land = shapely.union_all(atlas.view().city.geometries)
+    land = shapely.union_all(atlas.view().corpus.geometries)
     side, (west, south, east, north) = np.sqrt(land.area / CELLS) * 0.99, land.bounds
     x, y = (axis.ravel() for axis in np.meshgrid(np.arange(west, east, side), np.arange(south, north, side)))
     inside = np.flatnonzero(shapely.contains_xy(land, x + side / 2, y + side / 2))[:CELLS]
@@ -72,7 +72,7 @@ def opened(browser, name, atlas, path, limit=None, **options):
 
 def agreement(page, name, atlas, layer, count):
     """Random regions and common words, in the page and in the library."""
-    regions, words = atlas.regions.query("layer == @layer and evidence > 0"), atlas.view().city.words
+    regions, words = atlas.regions.query("layer == @layer and evidence > 0"), atlas.view().corpus.words
     common = words["word"][words["texts"].rank(ascending=False, method="first") <= 5000]
     questions = [("similar", {"region": one}) for one in regions["id"].sample(count, replace=True, random_state=0)]
     questions += [("found", {"words": " ".join(common.sample(1 + n % 2, random_state=n))}) for n in range(count)]
@@ -93,7 +93,7 @@ def agreement(page, name, atlas, layer, count):
 
 def main(path):
     atlas = placelore.load(path)
-    layers, geometries = atlas.regions["layer"], atlas.view().city.geometries
+    layers, geometries = atlas.regions["layer"], atlas.view().corpus.geometries
     figure("regions", len(layers))
     gaps = sum(opened_gaps(geometries[layers == layer]) for layer in layers.unique())
     figure("square metres of gap opened, between neighbours", gaps, at_most=1)

@@ -12,7 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import placelore
-from placelore.atlas import lexicon, profiles
+from placelore.atlas.categories import lexicon
+from placelore.atlas.queries import profile
 from placelore.experiments.atlas import neighbours, truth
 from placelore.linalg import unit
 from placelore.metrics.regression import r2
@@ -45,12 +46,12 @@ def landmarks_found(atlas, names=LANDMARKS):
 def profile_ndcg(atlas, reference=None, layer=None):
     """Against levels derived from the places of ``reference``, an atlas with the same regions."""
     reference = reference or atlas
-    city = reference.view().city
+    corpus = reference.view().corpus
     if layer is not None:
-        held = city.matrix("region_places").multiply((city.regions["layer"] == layer).to_numpy()[:, None]).tocsr()
-        city = city.changed({"region_places": held})
-    rows = pd.Index(atlas.regions["id"]).get_indexer(city.regions["id"])
-    return truth.derived(city, labels(reference))["profile"].ndcg(profiles.scores(atlas.view()).values[rows]).mean()
+        held = corpus.region_places.multiply((corpus.regions["layer"] == layer).to_numpy()[:, None]).tocsr()
+        corpus = corpus.changed(region_places=held)
+    rows = pd.Index(atlas.regions["id"]).get_indexer(corpus.regions["id"])
+    return truth.derived(corpus, labels(reference))["profile"].ndcg(profile.scores(atlas.view()).values[rows]).mean()
 
 
 def half_blanked(seed=0):
@@ -107,8 +108,8 @@ def tract_r2(vectors, column="price"):
 def nearest_elsewhere(atlas, k=10):
     """The rows of each region's k most similar, as ``similar --elsewhere`` ranks them."""
     view = atlas.view()
-    character = view.vectors("region", "character")
-    scores = character @ character.T - 9 * (view.city.matrix("neighbours").toarray() + np.eye(len(character)))
+    character = view.character
+    scores = character @ character.T - 9 * (view.corpus.neighbours.toarray() + np.eye(len(character)))
     return np.argsort(-scores, axis=1, kind="stable")[:, :k]
 
 
@@ -136,7 +137,7 @@ def thinned_twin(regions=REGIONS, **options):
 
 def finds_itself(atlas, least_places=100):
     """The share of well-filled regions whose thinned twin has them among its first three."""
-    regions, character = atlas.regions, atlas.view().vectors("region", "character")
+    regions, character = atlas.regions, atlas.view().character
     full, twin = (regions[regions["layer"] == layer] for layer in ("full", "twin"))
     own = pd.Index(full["id"].str[4:]).get_indexer(twin["id"].str[4:])
     first = np.argsort(-character[twin.index] @ character[full.index].T, axis=1)[:, :3]

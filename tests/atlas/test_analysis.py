@@ -54,7 +54,7 @@ def test_predict_takes_points(atlas, town):
 
 def test_spatial_folds_keep_neighbours_out_of_training(atlas):
     blocks = np.flatnonzero(atlas.regions["layer"] == "blocks")
-    shapes, touching = atlas.view().city.geometries[blocks], atlas.view().city.matrix("neighbours")[blocks][:, blocks]
+    shapes, touching = atlas.view().corpus.geometries[blocks], atlas.view().corpus.neighbours[blocks][:, blocks]
     folds = regression.folds_of(
         regression.spatial_groups(shapely.get_coordinates(shapely.centroid(shapes)), 5), touching
     )

@@ -96,10 +96,10 @@ def test_edges_draw_regions_together(embed, method):
     assert scores[1] > scores[0] + 0.05
 
 
-def test_visits_join_the_graph_and_leave_no_person_in_the_file(embed, town, tmp_path):
+def test_visits_join_the_graph_and_leave_no_person_in_the_file(embed, town, saved_text):
     atlas = embed(visits=town.visits.assign(user_id="person-" + town.visits["user_id"]))
     assert atlas.vectors().shape[1] > embed().vectors().shape[1]
-    assert "person-" not in json.dumps(atlas.store.manifest) + "".join(str(atlas.store[n]) for n in atlas.store.names())
+    assert "person-" not in saved_text(atlas)
     assert len(atlas.similar(at=(45.0, 7.0))) == 10
 
 

@@ -1,13 +1,11 @@
 import pandas as pd
 import pytest
 
-import placelore
-
 SECRETS = ["quokka", "wombat", "numbat", "janedoe", "example.org", "secrethandle", "555 ", "0134"]
 
 
 @pytest.mark.parametrize("method", ["default", "tne"])
-def test_rare_words_and_contact_details_reach_neither_file_nor_map(embed, town, tmp_path, method):
+def test_rare_words_and_contact_details_reach_neither_file_nor_map(embed, town, saved_text, method):
     contact = "janedoe@example.org @secrethandle +1 212 555 0134"
     texts = [
         *["my quokka"] * 50,
@@ -17,16 +15,13 @@ def test_rare_words_and_contact_details_reach_neither_file_nor_map(embed, town, 
     ]
     posts = pd.concat([town.posts[::10], pd.DataFrame({"lat": 45.0, "lon": 7.0, "text": texts})])
     places = town.places.assign(description=[f"Ask {contact}"] + [""] * (len(town.places) - 1))
-    embed(places=places, texts=posts, method=method).save(tmp_path / "town.atlas")
-    atlas = placelore.load(tmp_path / "town.atlas")
-    tables = [atlas.store[name] for name in atlas.store.names() if isinstance(atlas.store[name], pd.DataFrame)]
-    held = " ".join(table.select_dtypes("str").to_csv(index=False) for table in tables).lower()
+    held = saved_text(embed(places=places, texts=posts, method=method))
     assert "axolotl" in held
     assert [secret for secret in SECRETS if secret in held] == []
 
 
 def test_a_lone_text_keeps_no_exact_position(embed, town):
     lone = pd.DataFrame({"lat": [45.00123], "lon": 7.00123, "text": "live jazz"})
-    cells = embed(texts=pd.concat([town.posts, lone])).store["cells"]
+    cells = embed(texts=pd.concat([town.posts, lone])).model.corpus.cells
     assert cells.query("texts < 3 and radius_km < 5").empty
     assert cells["texts"].sum() == len(town.posts) + 1

@@ -1,17 +1,23 @@
 """What must not change the graph."""
 
+from dataclasses import fields
+
 import geopandas
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
-from placelore.atlas.city import MATRICES
 from placelore.inputs.formats import sheets
 
 
 def assert_same_graph(one, other):
-    for name in ("places", "words", "slots", *MATRICES):
-        pd.testing.assert_frame_equal(one.store[name], other.store[name], obj=name)
+    for field in fields(one.model.corpus):
+        ours, theirs = (getattr(atlas.model.corpus, field.name) for atlas in (one, other))
+        if sparse.issparse(ours):
+            assert (ours != theirs).nnz == 0, field.name
+        elif field.name in ("places", "words", "slots"):
+            pd.testing.assert_frame_equal(ours, theirs, obj=field.name)
 
 
 @pytest.fixture(scope="module")

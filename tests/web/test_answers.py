@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import placelore
+from placelore.storage import replace
 from placelore.text import tokens
 
 DOCKS, LEDGER = "districts/old-docks", "districts/ledger-row"
@@ -43,7 +44,7 @@ def test_profiles_likeness_and_comparisons(visit, town_map, atlas):
 
 
 def test_search(visit, town_map, atlas):
-    page, words = visit(town_map), atlas.view().city.words["word"]
+    page, words = visit(town_map), atlas.view().corpus.words["word"]
     drawn = [" ".join(words.sample(size, random_state=size)) for size in range(1, 7)]
     for text in ["live jazz", "Cafés", "bars zzzz", "#LiveJazz", "coffeemuseum", "tavern", *drawn]:
         page.go(words=text, layer="blocks")
@@ -96,7 +97,7 @@ def test_a_trained_method_with_one_layer_and_own_categories(visit, town_dir, tmp
 
 def test_a_map_of_one_layer_scores_words_as_the_whole_atlas_does(visit, atlas, tmp_path):
     near = pd.DataFrame({"word": "bebop", "near": ["jazz", "live"], "likeness": [0.8, 0.7]})
-    atlas = type(atlas)(atlas.store.replace({"synonyms": near}))
+    atlas = type(atlas)(replace(atlas.model, synonyms=near))
     atlas.map(tmp_path / "map.html", layer="blocks", periods=[], words="bebop")
     assert_same_ranking(visit(tmp_path / "map.html").figures("found"), atlas.search("bebop", 999, layer="blocks"))
 

@@ -10,7 +10,7 @@ from placelore.api.evaluation import evaluate_atlas
 from placelore.api.guide import Guide, evaluate_guide, fit
 from placelore.outputs import PathLike
 from placelore.query import Form, Param
-from placelore.storage import Archive, Store
+from placelore.storage import Archive
 
 __all__ = ["Atlas", "Guide", "embed", "evaluate_atlas", "evaluate_guide", "fit", "load", "serve"]
 
@@ -18,7 +18,7 @@ __all__ = ["Atlas", "Guide", "embed", "evaluate_atlas", "evaluate_guide", "fit",
 def load(path: PathLike) -> Atlas | Guide:
     """Open a saved atlas or guide."""
     archive = Archive(path)
-    return Atlas(Store.open(path)) if archive.kind == "atlas" else Guide.opened(archive)
+    return Atlas.opened(archive) if archive.kind == "atlas" else Guide.opened(archive)
 
 
 def serve(

@@ -1,18 +1,28 @@
-"""``embed``, and the Atlas with the methods that reach beyond its own arrays."""
+"""``embed``, and the Atlas."""
 
 from collections.abc import Mapping, Sequence
+from html import escape
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import pandas as pd
 
-from placelore import outputs, runtime
+from placelore import outputs, runtime, storage
 from placelore import query as q
-from placelore.atlas import model as model_module
-from placelore.atlas.parameters import Categories, Layer, Period, RadiusM
-from placelore.atlas.periods import parse as parse_periods
+from placelore.atlas import export
+from placelore.atlas.analysis import annotate, predict, sites
+from placelore.atlas.corpus.ids import KINDS
+from placelore.atlas.corpus.periods import parse as parse_periods
+from placelore.atlas.migration import from_format_1
+from placelore.atlas.model import AtlasModel
+from placelore.atlas.queries import about, clusters, profile, search, similar, vectors
+from placelore.atlas.queries.parameters import Layer, Period, Space
+from placelore.atlas.view import View
+from placelore.errors import ModelFileError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 from placelore.inputs.sources import Source
+from placelore.linalg import row_numbers
 from placelore.query import Form, Param, query, table
 
 Regions = Annotated[Source | None, table("Polygons; each file is a layer. Any input may be a folder or a quoted glob.")]
@@ -23,28 +33,74 @@ Visits = Annotated[Source | None, table("People and the places that they visit."
 Grid = Annotated[str | None, Param("Lay a grid. Default: one that suits, if there are no regions.", metavar="h3:N")]
 
 
-class Atlas(model_module.Atlas):
+class Atlas:
     """Regions, places and words in one space. Made by :func:`embed` or :func:`placelore.load`.
 
-    Methods that read a table take the reading options of :func:`embed`: ``columns``, ``region_id``, ``timezone``,
-    ``date_order`` and ``crs``.
+    Every answer is a DataFrame, with any remarks in ``attrs["notes"]``. ``period``, wherever it appears, is one that
+    the atlas names, or ``day``, ``night``, ``weekday``, ``weekend``, or a range such as ``"fri-sat 22-4"``. Methods
+    that read a table take the options of :func:`embed`: ``columns``, ``region_id``, ``timezone``, ``date_order``,
+    ``crs``.
     """
 
+    kind = "atlas"
+
+    def __init__(self, model: AtlasModel, path: Path | None = None) -> None:
+        self.model, self.path = model, path
+
+    @classmethod
+    def opened(cls, archive: storage.Archive) -> Self:
+        """The atlas in a file of any format."""
+        if archive.kind != cls.kind:
+            raise ModelFileError(
+                f"{archive.path} is a {archive.kind}, and this needs an atlas. `placelore embed` makes one."
+            )
+        return cls(from_format_1(archive) if archive.version == 1 else storage.load(archive), archive.path)
+
+    info = query(about.info, methods=())
+    similar = query(similar.similar)
+    compare = query(profile.compare)
+    profile = query(profile.profile, paged=True)
+    search = query(search.search)
+    clusters = query(clusters.clusters, slow=True, paged=True)
+    changes = query(about.changes)
+    vectors = query(vectors.vectors, command=False, methods=())
+    annotate = query(annotate.annotate, methods=("POST",), slow=True)
+    sites = query(sites.sites, slow=True)
+    predict = query(predict.predict, methods=("POST",), slow=True)
+
+    def view(self, period: str | None = None) -> View:
+        """The arrays behind the queries. Not a stable interface."""
+        return self.model.view(period)
+
     @property
-    def model(self) -> Self:
-        return self
+    def regions(self) -> pd.DataFrame:
+        """id, layer, name, lat, lon, area_km2, places, texts, evidence, thin, city"""
+        return self.view().regions.copy()
+
+    @property
+    def places(self) -> pd.DataFrame:
+        """place_id, lat, lon, name, category, description"""
+        return self.model.corpus.places.copy()
+
+    def memberships(self) -> pd.DataFrame:
+        """Which place lies in which region: place_id, region_id."""
+        corpus = self.model.corpus
+        places, regions = corpus.region_places.indices, row_numbers(corpus.region_places)
+        return pd.DataFrame(
+            {"place_id": corpus.names("place").array[places], "region_id": corpus.names("region").array[regions]}
+        )
 
     def _shapes(self, table: pd.DataFrame) -> Any:
         """The polygons of an answer's regions, or else the points of its places."""
-        rows = pd.Index(self.view().regions["id"]).get_indexer(table["id"]) if "id" in table else None
-        return outputs.points(table) if rows is None or (rows < 0).any() else self.view().city.geometries[rows]
+        rows = pd.Index(self.model.corpus.regions["id"]).get_indexer(table["id"]) if "id" in table else None
+        return outputs.points(table) if rows is None or (rows < 0).any() else self.model.corpus.geometries[rows]
 
-    info = query(model_module.Atlas.info, methods=())
-    similar = query(model_module.Atlas.similar)
-    profile = query(model_module.Atlas.profile, paged=True)
-    compare = query(model_module.Atlas.compare)
-    search = query(model_module.Atlas.search)
-    changes = query(model_module.Atlas.changes)
+    def with_site(self, polygon: Any) -> tuple[Self, str]:
+        """The atlas with one more shapely polygon, in degrees, and that polygon's id."""
+        from placelore.atlas.inference import with_site
+
+        model, name = with_site(self.model, polygon)
+        return type(self)(model), name
 
     def infer(
         self,
@@ -59,12 +115,11 @@ class Atlas(model_module.Atlas):
 
         reading = ReadOptions(**options)
         with runtime.job(None, quiet):
-            store = infer(self.store, read_regions(regions, reading))
-            empty = int((store["region_counts"]["evidence"][len(self.store["regions"]) :] == 0).sum())
-            if empty:
+            model = infer(self.model, read_regions(regions, reading))
+            if empty := int((~model.view().filled[len(self.model.corpus.regions) :]).sum()):
                 reading.note("regions", f"{empty:,} hold no places or texts")
             runtime.say(describe(reading.summary()))
-        return type(self)(store.replace(inputs=[*store.manifest["inputs"], *reading.summary()]))
+        return type(self)(storage.replace(model, inputs=[*model.inputs, *reading.summary()]))
 
     def update(
         self,
@@ -81,103 +136,29 @@ class Atlas(model_module.Atlas):
         **options: q.ReadKeywords,
     ) -> Self:
         """A new atlas with more data, trained on from this one. Its ``changes()`` are the regions that moved most."""
-        from placelore.atlas import training
+        from placelore.atlas.corpus.ingest import Inputs
+        from placelore.atlas.update import update
 
         with runtime.job(threads, quiet):
-            inputs = training.Inputs(regions, places, texts, edges, visits)
-            return type(self)(training.update(self.store, inputs, ReadOptions(**options), seed, dask))
+            inputs = Inputs(regions, places, texts, edges, visits)
+            return type(self)(update(self.model, inputs, ReadOptions(**options), seed, dask))
 
-    def annotate(
+    def export(
         self,
-        points: Annotated[Source, table("Your table, with coordinates.", argument=True)],
+        path: outputs.PathLike,
+        kind: Annotated[
+            str, Param("An atlas: region, place or word. A guide: place (the default) or user.")
+        ] = "region",
         *,
-        radius_m: RadiusM = 400,
-        layer: Layer = None,
-        categories: Categories = None,
-        period: Period = None,
-        quiet: q.Quiet = False,
-        **options: q.ReadKeywords,
-    ) -> pd.DataFrame:
-        """Your table, row for row, with each point's region and the category scores of its surroundings."""
-        from placelore.atlas.annotate import annotate
-
-        with runtime.job(None, quiet):
-            return annotate(
-                self.view(period), points, ReadOptions(**options), radius_m, layer, model_module.own_lexicon(categories)
-            )
-
-    def sites(
-        self,
-        category: Annotated[str, Param('What to open, such as "coffee shop".')],
-        k: q.Count = 10,
-        *,
-        candidates: Annotated[Source | None, table("Your candidate sites. Default: grid cells.")] = None,
-        own: Annotated[Source | None, table("Your own shops.")] = None,
-        success: Annotated[Source | None, table("How well such places do, by place id or position.")] = None,
-        column: Annotated[str | None, Param("The measure of success, in --success or else in --own.")] = None,
-        radius_m: RadiusM = 400,
-        period: Period = None,
-        quiet: q.Quiet = False,
-        **options: q.ReadKeywords,
-    ) -> pd.DataFrame:
-        """Where to open a place of this category: cells, or your ``candidates``.
-
-        ``success`` is a table whose ``column`` says how well such places do, by place id or position. ``own`` is a
-        table of your shops.
-        """
-        from placelore.atlas.sites import Brief, sites
-
-        with runtime.job(None, quiet):
-            return sites(
-                self.view(period),
-                Brief(category, candidates, own, success, column, radius_m),
-                k,
-                ReadOptions(**options),
-            )
-
-    def predict(
-        self,
-        targets: Annotated[Source, table("Known values, by region id or position.")],
-        column: Annotated[str, Param("The column to predict.")],
-        *,
-        covariates: Annotated[
-            Sequence[str], Param("Other columns to predict from.", Form.LIST, served=50, metavar="C,C")
-        ] = (),
+        space: Space = "features",
         layer: Layer = None,
         period: Period = None,
-        seed: q.Seed = 0,
-        quiet: q.Quiet = False,
-        **options: q.ReadKeywords,
-    ) -> pd.DataFrame:
-        """Estimate a value for every region or point from those that have it, with an 80% interval.
-
-        ``attrs["accuracy"]`` has the accuracy on spatial folds, beside that of three simple baselines.
-        """
-        from placelore.atlas.prediction import predict
-
-        with runtime.job(None, quiet):
-            return predict(
-                self.view(period), targets, column, q.listed(covariates), layer, seed, ReadOptions(**options)
-            )
-
-    def clusters(
-        self,
-        k: Annotated[int | None, Param("How many types. Default: up to 8.", flags=("-k",))] = None,
-        *,
-        layer: Layer = None,
-        period: Period = None,
-        seed: q.Seed = 0,
-    ) -> pd.DataFrame:
-        """Types of area: each region's cluster, named by its telling words."""
-        from placelore.atlas.clusters import clusters
-
-        with runtime.job():
-            return clusters(self.view(period), k, layer, seed)
-
-    annotate = query(annotate, methods=("POST",), slow=True)
-    sites = query(sites, slow=True)
-    predict = query(predict, methods=("POST",), slow=True)
-    clusters = query(clusters, slow=True, paged=True)
+    ) -> None:
+        """Write vectors as .csv, .parquet, .geojson, .gpkg, or .txt (word2vec text, always of the shared space)."""
+        suffix = outputs.check_target(path, [self.path] if self.path else [], export.SUFFIXES).suffix.lower()
+        table = self.vectors(kind, space="shared" if suffix == ".txt" else space, layer=layer, period=period)
+        mapped = suffix in outputs.GDAL_DRIVERS and kind != "word"
+        export.write_vectors(table, path, vectors.shapes(self.model.corpus, kind, table.index) if mapped else None)
 
     def map(self, path: outputs.PathLike | None = None, **options: Any) -> Any:
         """The map page, which a notebook shows. With ``path`` it is written too."""
@@ -185,8 +166,19 @@ class Atlas(model_module.Atlas):
 
         page = atlas_page(self, **options)
         if path is not None:
-            page.save(outputs.check_target(path, [self.store.path] if self.store.path else []))
+            page.save(outputs.check_target(path, [self.path] if self.path else []))
         return page
+
+    def save(self, path: outputs.PathLike) -> None:
+        """Write the atlas as one file."""
+        storage.save(self.model, self.kind, path)
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{len(self.model.corpus.table(kind)):,} {kind}s" for kind in KINDS)
+        return f"<Atlas ({self.model.recipe.method}): {sizes}>"
+
+    def _repr_html_(self) -> str:
+        return f"<p><b>{escape(repr(self)[1:-1])}</b></p>{self.info().to_html(index=False, header=False)}"
 
 
 def embed(
@@ -224,14 +216,13 @@ def embed(
     Without ``regions`` it lays an H3 grid. ``columns`` names roles, as in ``{"places.category": "fsq_label"}``. Any
     other keyword is a hyper-parameter of the method. The same seed gives the same atlas on any number of threads.
     """
-    from placelore.atlas import training
+    from placelore.atlas import build, methods
+    from placelore.atlas.corpus.ingest import Inputs
 
     reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
-    recipe = training.Recipe(
-        method, settings if dim is None else {**settings, "dim": dim}, seed, parse_periods(periods)
-    )
+    recipe = methods.recipe(method, settings if dim is None else {**settings, "dim": dim}, seed, parse_periods(periods))
     with runtime.job(threads, quiet):
-        inputs = training.Inputs(regions, places, texts, edges, visits)
+        inputs = Inputs(regions, places, texts, edges, visits)
         return Atlas(
-            training.embed(inputs, reading, recipe, grid, None if word_vectors is None else str(word_vectors), dask)
+            build.embed(inputs, reading, recipe, grid, None if word_vectors is None else str(word_vectors), dask)
         )

@@ -1,44 +1,89 @@
 """An atlas as one period sees it: what every query works on."""
 
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from placelore.atlas import periods
-from placelore.atlas.city import City
-from placelore.atlas.reasons import Reasons
-from placelore.errors import InputError, UnsupportedError
+from placelore.atlas.categories.scores import CategoryScores
+from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.embedding import Embedding
+from placelore.atlas.regions.aggregation import Aggregation, Areas, Reference
+from placelore.atlas.regions.reasons import Reasons, fame
+from placelore.atlas.regions.vectors import Encoder
+from placelore.errors import UnsupportedError
 from placelore.settings import checked
-from placelore.storage import Part, Store
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class View:
-    """The learnt parts of an atlas, for all hours or for a period."""
+    """The parts of an atlas, for all hours or for a period."""
 
-    def __init__(self, store: Store, period: str | None = None) -> None:
-        self.store, self.period, self.method = store, period, store.manifest["method"]
-        named = store.manifest["periods"]
-        self.city = City(store, None if period is None else periods.hours(named.get(period, period)))
-        self._number = list(named).index(period) if period in named else None
-        if period is not None and self._number is None:
-            if not self.pooled:
-                raise UnsupportedError(f"The method {self.method} knows only the periods that `embed --periods` named.")
-            if not self.city.cell_texts.any():
-                raise InputError(
-                    f"This atlas has no text from the period {period!r}. Periods need texts with a time of day."
-                )
+    method: str
+    period: str | None
+    corpus: Corpus
+    scores: CategoryScores
+    reference: Reference
+    embedding: Embedding
 
     @property
-    def pooled(self) -> bool:
-        """Whether regions are pooled from their contents (the default method), not trained."""
-        return self.method == "default"
+    def aggregated(self) -> bool:
+        """Whether regions are aggregated from their contents, not trained."""
+        return self.embedding.encoder is not None
 
-    def need_pooled(self, query: str) -> None:
-        """Refuse a query that only the default method can answer."""
-        if not self.pooled:
-            raise UnsupportedError(f"The method {self.method} cannot {query}. The default method can.")
+    def encoder(self, purpose: str) -> Encoder:
+        """The encoder of areas, or a refusal if the method has none."""
+        if self.embedding.encoder is None:
+            raise UnsupportedError(f"The method {self.method} cannot {purpose}. The default method can.")
+        return self.embedding.encoder
+
+    def aggregation(self, areas: Areas | None = None) -> Aggregation:
+        """Sums over the regions, or over other areas."""
+        return Aggregation(self.corpus, self.reference, areas)
+
+    def vectors(self, kind: str) -> np.ndarray:
+        """The regions, places or words in the space that they share."""
+        if (vectors := self.embedding.vectors(kind)) is None:
+            raise UnsupportedError(
+                f"The method {self.method} has no {kind} vectors, so it cannot answer this. The default method can."
+            )
+        if not len(vectors):
+            raise UnsupportedError(f"This atlas was made without {kind}s.")
+        return vectors
+
+    @property
+    def character(self) -> np.ndarray:
+        """The regions as they are compared with each other."""
+        return self.embedding.regions.character
+
+    @property
+    def features(self) -> np.ndarray:
+        return self.embedding.regions.features
+
+    @cached_property
+    def regions(self) -> pd.DataFrame:
+        """id, layer, name, lat, lon, area_km2, places, texts, evidence, thin, city"""
+        return pd.concat([self.corpus.regions, self.embedding.regions.counts], axis=1)
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """Which regions hold any place or text."""
+        return self.regions["evidence"].to_numpy() > 0
+
+    @cached_property
+    def fame(self) -> np.ndarray:
+        """How well each place stands for its area."""
+        return fame(self.corpus, self.scores)
+
+    @property
+    def dispersion(self) -> np.ndarray:
+        """For each word, from 1 if it is used all over to 0 for a local name. All 1 if the method does not tell."""
+        encoder = self.embedding.encoder
+        return np.ones(len(self.corpus.words), np.float32) if encoder is None else encoder.dispersion
+
+    def reasons(self, rows: np.ndarray | list[int]) -> Reasons:
+        return Reasons(self.corpus, self.corpus.members[np.asarray(rows, np.int64)])
 
     def region_at(self, lat: np.ndarray, lon: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
         """For each point, the row of the smallest region that holds it, or −1."""
@@ -46,58 +91,18 @@ class View:
 
         rows = np.arange(len(self.regions)) if among is None else np.flatnonzero(among)
         rows = rows[np.argsort(self.regions["area_km2"].to_numpy()[rows], kind="stable")]
-        holds = points_in(lat, lon, self.city.geometries[rows], self.regions["layer"].to_numpy()[rows])
+        holds = points_in(lat, lon, self.corpus.geometries[rows], self.regions["layer"].to_numpy()[rows])
         holds.sort_indices()
         return np.where(np.diff(holds.indptr) > 0, rows[np.append(holds.indices, 0)[holds.indptr[:-1]]], -1)
-
-    @cached_property
-    def _described(self) -> dict[str, Part]:
-        from placelore.atlas.describe import describe
-        from placelore.atlas.pooling import Pool
-
-        pool = Pool(self.city)
-        return {"region_counts": pool.counts(), **describe(pool)}
-
-    def __getitem__(self, name: str) -> Any:
-        if self._number is not None and periods.part(self._number, name) in self.store:
-            return self.store[periods.part(self._number, name)]
-        return self._described[name] if self.period is not None and name.startswith("region_") else self.store[name]
-
-    def vectors(self, kind: str, space: str = "vectors") -> np.ndarray:
-        """One kind's vectors. Only the default method has a region's ``features`` and ``character`` apart from them."""
-        if f"{kind}_vectors" not in self.store:
-            raise UnsupportedError(
-                f"The method {self.method} has no {kind} vectors, so it cannot answer this. The default method can."
-            )
-        if not len(self.city.names(kind)):
-            raise UnsupportedError(f"This atlas was made without {kind}s.")
-        return self[f"region_{space}"] if kind == "region" and self.pooled else self[f"{kind}_vectors"]
-
-    @cached_property
-    def regions(self) -> pd.DataFrame:
-        """id, layer, name, lat, lon, area_km2, places, texts, evidence, thin, city"""
-        return pd.concat([self.city.regions, self["region_counts"]], axis=1)
-
-    @cached_property
-    def filled(self) -> np.ndarray:
-        """Which regions hold any place or text."""
-        return self.regions["evidence"].to_numpy() > 0
-
-    def reasons(self, rows: np.ndarray | list[int]) -> Reasons:
-        return Reasons(self.city, self.city.members[np.asarray(rows, np.int64)])
 
     def ranked(self, kind: str, scores: np.ndarray, allowed: np.ndarray, k: int) -> tuple[np.ndarray, pd.DataFrame]:
         """The best rows among those allowed, and their table of rank, id, score and name."""
         rows = np.flatnonzero(allowed)
         rows = rows[np.argsort(-scores[rows], kind="stable")[: checked("k", k, 1, 10**15, whole=True)]]
-        source = self.store[f"{kind}s"].iloc[rows].reset_index(drop=True)
-        table = pd.DataFrame(
-            {"rank": np.arange(1, len(rows) + 1), "id": source["label"] if kind == "word" else source.iloc[:, 0]}
-        )
-        table["score"], table["name"] = (
-            scores[rows].astype(np.float64).round(6),
-            source["label" if kind == "word" else "name"],
-        )
+        source = self.corpus.table(kind).iloc[rows].reset_index(drop=True)
+        ids, names = (source["label"],) * 2 if kind == "word" else (source.iloc[:, 0], source["name"])
+        rounded = scores[rows].astype(np.float64).round(6)
+        table = pd.DataFrame({"rank": np.arange(1, len(rows) + 1), "id": ids, "score": rounded, "name": names})
         if kind == "place":
             table[["category", "lat", "lon"]] = source[["category", "lat", "lon"]]
         if kind == "region":

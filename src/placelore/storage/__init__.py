@@ -2,6 +2,5 @@
 
 from placelore.storage.archive import Archive
 from placelore.storage.parts import load, replace, save, saved
-from placelore.storage.store import Part, Store
 
-__all__ = ["Archive", "Part", "Store", "load", "replace", "save", "saved"]
+__all__ = ["Archive", "load", "replace", "save", "saved"]

@@ -9,9 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from placelore.text.tokens import fold, read_chunk
-
-PASSAGE = 40  # A longer text is cut into passages of this many words for word-word counts, which are quadratic.
+from placelore.text.tokens import DEFAULT, Tokeniser, fold
 
 
 @dataclass(frozen=True)
@@ -21,7 +19,7 @@ class Bags:
     rows: np.ndarray  # For each text given, its distinct text.
     words: pd.Index  # Folded, sorted.
     matrix: sparse.csr_array  # Distinct texts × words, ones.
-    passages: sparse.csr_array  # Passages × words, ones.
+    passages: sparse.csr_array  # Passages × words, ones. Texts are cut up, since pairs of words are quadratic.
     passage_text: np.ndarray
     prints: np.ndarray  # A hash of what each distinct text says, whatever its case, punctuation and links.
     spellings: pd.Series  # How often each spelling occurs, indexed by spelling.
@@ -42,14 +40,14 @@ def _ones(columns: np.ndarray, starts: np.ndarray, width: int) -> sparse.csr_arr
     return matrix
 
 
-def bags(texts: pd.Series) -> Bags:
+def bags(texts: pd.Series, tokeniser: Tokeniser = DEFAULT, passage: int = 40) -> Bags:
     """Tokenise a batch. Python sees each distinct run of characters once; the rest is array work."""
     column = pa.array(texts, pa.large_string())
     rows, distinct = _encode(column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column)
     split = pc.utf8_split_whitespace(distinct)
     chunk_starts = split.offsets.to_numpy()
     chunk_codes, chunks = _encode(split.flatten())
-    read = [read_chunk(chunk) for chunk in chunks.to_pylist()]
+    read = [tokeniser.read(chunk) for chunk in chunks.to_pylist()]
 
     spelling_codes, spellings = _encode(pa.array(list(chain.from_iterable(words for _, words in read)), pa.string()))
     spelt = spellings.to_pylist()
@@ -62,9 +60,9 @@ def bags(texts: pd.Series) -> Bags:
     stream = spelling_codes[np.arange(ends[-1]) + np.repeat(first - ends[:-1], sizes)]
     starts = ends[chunk_starts]
 
-    pieces = -(-np.diff(starts) // PASSAGE)
+    pieces = -(-np.diff(starts) // passage)
     owner = np.repeat(np.arange(len(pieces)), pieces)
-    cuts = starts[owner] + PASSAGE * (np.arange(len(owner)) - (np.cumsum(pieces) - pieces)[owner])
+    cuts = starts[owner] + passage * (np.arange(len(owner)) - (np.cumsum(pieces) - pieces)[owner])
 
     said = np.array([said for said, _ in read], object)
     hashes = np.concatenate(

@@ -2,13 +2,10 @@
 
 import re
 import unicodedata
+from dataclasses import dataclass
 from functools import lru_cache
 
 import regex
-
-# Saved in every atlas. A change to these rules needs a new version, since stored words must match those of queries.
-SETTINGS = {"version": 1, "max_word_length": 40, "folded": "case, Latin and Greek accents", "unspaced": "bigrams"}
-_MAX_LENGTH = 40
 
 STOP_WORDS = frozenset(
     """about after again all also am an and any are as at be because been before being both but by can cant could did
@@ -65,11 +62,11 @@ def is_unspaced(word: str) -> bool:
 
 
 @lru_cache(maxsize=2**18)
-def read_chunk(chunk: str) -> tuple[str, tuple[str, ...]]:
+def read_chunk(chunk: str, longest: int = 40, stop_words: frozenset[str] = STOP_WORDS) -> tuple[str, tuple[str, ...]]:
     """For a run of characters between spaces: what it says, for telling texts apart, and its words in lower case."""
     bare = chunk.strip(_PUNCTUATION).lower()
     if bare.isascii() and bare.isalpha():
-        return bare, (bare,) if 1 < len(bare) <= _MAX_LENGTH and bare not in STOP_WORDS else ()
+        return bare, (bare,) if 1 < len(bare) <= longest and bare not in stop_words else ()
     said: list[str] = []
     words: list[str] = []
     normal = unicodedata.normalize("NFKC", scrub(chunk)).replace("’", "'")
@@ -81,20 +78,34 @@ def read_chunk(chunk: str) -> tuple[str, tuple[str, ...]]:
         else:
             humps = _HUMP.findall(word, concurrent=False) if hashtag else []
             spellings = [word, *humps] if len(humps) > 1 else [_ELISION.sub("", word.lower(), concurrent=False)]
-            words += filter(_is_word, map(str.lower, spellings))
+            words += [one for one in map(str.lower, spellings) if _is_word(one, longest, stop_words)]
     return " ".join(said), tuple(words)
 
 
-def _is_word(word: str) -> bool:
+def _is_word(word: str, longest: int, stop_words: frozenset[str]) -> bool:
     """Runs of three digits are left out, as they may be the pieces of a phone number. Ordinals (125th) stay."""
     digits = 0 if word.isalpha() else sum(map(str.isdigit, word))
     phone_like = digits > 3 or (digits == 3 and not word.endswith(("st", "nd", "rd", "th")))
-    return 1 < len(word) <= _MAX_LENGTH and not phone_like and fold(word) not in STOP_WORDS
+    return 1 < len(word) <= longest and not phone_like and fold(word) not in stop_words
 
 
-def tokens(text: str) -> list[str]:
-    """The folded words of a text, in order."""
-    return [fold(word) for chunk in text.split() for word in read_chunk(chunk)[1]]
+@dataclass(frozen=True)
+class Tokeniser:
+    """The rules that an atlas saves, since its words must match those of later texts and of queries."""
+
+    max_word_length: int = 40
+    stop_words: frozenset[str] = STOP_WORDS
+
+    def read(self, chunk: str) -> tuple[str, tuple[str, ...]]:
+        return read_chunk(chunk, self.max_word_length, self.stop_words)
+
+    def tokens(self, text: str) -> list[str]:
+        """The folded words of a text, in order."""
+        return [fold(word) for chunk in text.split() for word in self.read(chunk)[1]]
+
+
+DEFAULT = Tokeniser()
+tokens = DEFAULT.tokens
 
 
 def singular(word: str) -> str:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from placelore.atlas import profiles, reasons
-from placelore.atlas.city import City
-from placelore.atlas.clusters import clusters, trust
-from placelore.atlas.model import Atlas, Categories, own_lexicon
+from placelore.atlas.model import AtlasModel
+from placelore.atlas.queries import profile
+from placelore.atlas.queries.clusters import clusters, trust
+from placelore.atlas.queries.parameters import Categories
+from placelore.atlas.regions import reasons
 from placelore.atlas.view import View
 from placelore.linalg import scaled, unit
 from placelore.web.outlines import UNITS, outlines, positions, unwrapped
@@ -22,17 +23,17 @@ _APART_DEGREES, _MOST_CITIES = 0.4, 50
 _TELLING_AXIS = 0.3  # A category names an end of the plot's axis if it correlates with it this well.
 
 
-def _public(city: City) -> np.ndarray:
+def _public(view: View) -> np.ndarray:
     """The places that are not homes. Only these are drawn."""
-    residence = (city.store["kinds"]["category"] == "Residence").to_numpy(np.float32)
-    return city.matrix("place_votes") @ residence <= 0.5
+    residence = (view.scores.kinds["category"] == "Residence").to_numpy(np.float32)
+    return view.scores.places @ residence <= 0.5
 
 
 def region_facts(view: View, rows: np.ndarray, shown: np.ndarray) -> dict[str, Any]:
     """What holds at all hours for some regions. Neighbours are numbered as the regions ``shown`` are."""
-    city, regions, why = view.city, view.regions.iloc[rows], view.reasons(rows)
-    labelled = _public(city) & (city.places["name"] != "").to_numpy()
-    region, place, _ = reasons.best(scaled(why.places, columns=why.fame * labelled), _NOTABLE_PLACES)
+    corpus, regions, why = view.corpus, view.regions.iloc[rows], view.reasons(rows)
+    labelled = _public(view) & (corpus.places["name"] != "").to_numpy()
+    region, place, _ = reasons.best(scaled(why.places, columns=view.fame * labelled), _NOTABLE_PLACES)
     notable = np.full((len(rows), _NOTABLE_PLACES), -1, np.int32)
     notable[region, np.arange(len(region)) - np.searchsorted(region, region)] = place
     return {
@@ -41,7 +42,7 @@ def region_facts(view: View, rows: np.ndarray, shown: np.ndarray) -> dict[str, A
         "area": regions["area_km2"].to_numpy(np.float32),
         "places": regions["places"].to_numpy(np.float32),
         "notable": notable,
-        "neighbours": lists(city.matrix("neighbours")[rows][:, shown], values=False),
+        "neighbours": lists(corpus.neighbours[rows][:, shown], values=False),
     }
 
 
@@ -64,12 +65,12 @@ def cities(regions: pd.DataFrame, middle: float) -> dict[str, Any]:
     }
 
 
-def period_facts(atlas: Atlas, period: str | None, rows: np.ndarray, categories: Categories) -> dict[str, Any]:
+def period_facts(model: AtlasModel, period: str | None, rows: np.ndarray, categories: Categories) -> dict[str, Any]:
     """The profiles, telling words and character of some regions in one period."""
-    view = atlas.view(period)
+    view = model.view(period)
     regions, why = view.regions.iloc[rows], view.reasons(rows)
-    names = profiles.scores(view, own_lexicon(categories)).categories
-    table = atlas.profile(*(regions["id"] if len(rows) == 1 else []), categories=categories, period=period)
+    names = profile.scores(view, profile.own_lexicon(categories)).categories
+    table = profile.profile(model, *(regions["id"] if len(rows) == 1 else []), categories=categories, period=period)
     slots = pd.MultiIndex.from_product([regions["id"], names])
     table = table.set_index(["id", "category"]).reindex(slots)
     return {
@@ -80,7 +81,7 @@ def period_facts(atlas: Atlas, period: str | None, rows: np.ndarray, categories:
         "telling": why.words(why.telling_words(), _TELLING_WORDS).tolist(),
         "thin": regions["thin"].to_numpy(np.uint8),
         "filled": view.filled[rows].astype(np.uint8),
-        "character": directions(view.vectors("region", "character")[rows], levels(len(rows))),
+        "character": directions(view.character[rows], levels(len(rows))),
     }
 
 
@@ -89,16 +90,19 @@ def text_counts(view: View, rows: np.ndarray) -> np.ndarray:
     return view.regions["texts"].to_numpy(np.float32)[rows]
 
 
-def layer_facts(view: View, layer: str, rows: np.ndarray, types: int | None, scores: np.ndarray) -> dict[str, Any]:
+def layer_facts(
+    model: AtlasModel, period: str | None, layer: str, rows: np.ndarray, types: int | None, scores: np.ndarray
+) -> dict[str, Any]:
     """A layer's types of area and its plot. ``scores`` are its regions' profiles, which name the plot's axes."""
+    view = model.view(period)
     filled = view.filled[rows]
     kind, plot = np.zeros(len(rows), np.uint8), np.zeros((len(rows), 2), np.float32)
     if not filled.any():
         return {"type": kind, "types": [], "plot": plot, "axes": [-1] * 4}
-    found = clusters(view, types, layer, 0)
+    found = clusters(model, types, layer=layer, period=period)
     kind[:] = found.set_index("id")["cluster"].reindex(view.regions["id"].iloc[rows], fill_value=0)
     weights = trust(view.regions.iloc[rows[filled]])
-    plot[filled] = _main_axes(unit(view.vectors("region", "character")[rows[filled]]), weights)
+    plot[filled] = _main_axes(unit(view.character[rows[filled]]), weights)
     return {
         "type": kind,
         "types": found.drop_duplicates("cluster")[["label", "words"]].to_dict("records"),
@@ -130,7 +134,7 @@ def geometry(view: View, layers: Sequence[np.ndarray], middle: float) -> list[di
     """Each layer's outlines, and a point inside each region for its label."""
     parts = []
     for rows in layers:
-        shapes = view.city.geometries[rows]
+        shapes = view.corpus.geometries[rows]
         pieces, owner = shapely.get_parts(shapes, return_index=True)
         by_size = np.lexsort((-shapely.area(pieces), owner))
         largest = pieces[by_size[np.searchsorted(owner, np.arange(len(shapes)))]]
@@ -142,13 +146,14 @@ def geometry(view: View, layers: Sequence[np.ndarray], middle: float) -> list[di
     return parts
 
 
-def places(city: City, rows: np.ndarray, middle: float) -> dict[str, Any]:
+def places(view: View, rows: np.ndarray, middle: float) -> dict[str, Any]:
     """The names and positions of the places in these regions. Homes are blank."""
-    drawn = _public(city) & (city.matrix("region_places")[rows].sum(axis=0) > 0)
-    lat, lon = (city.places[axis].to_numpy()[drawn] for axis in ("lat", "lon"))
+    corpus = view.corpus
+    drawn = _public(view) & (corpus.region_places[rows].sum(axis=0) > 0)
+    lat, lon = (corpus.places[axis].to_numpy()[drawn] for axis in ("lat", "lon"))
     return {
         "drawn": drawn.astype(np.uint8),
-        "names": city.places["name"][drawn].tolist(),
-        "fame": coarse(city.once(reasons.fame)[drawn]),
+        "names": corpus.places["name"][drawn].tolist(),
+        "fame": coarse(view.fame[drawn]),
         "points": positions(lat, unwrapped(lon, middle), UNITS // 10),
     }

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from placelore import runtime
-from placelore.atlas import ids, search
-from placelore.atlas.model import Atlas, Categories
-from placelore.atlas.periods import parse as parse_periods
+from placelore.atlas.corpus import ids
+from placelore.atlas.corpus.periods import parse as parse_periods
+from placelore.atlas.model import AtlasModel
+from placelore.atlas.queries import search
+from placelore.atlas.queries.parameters import Categories
 from placelore.atlas.view import View
 from placelore.errors import InputError, UnsupportedError, did_you_mean
 from placelore.inputs.sources import Source
@@ -28,7 +30,7 @@ Periods = str | Sequence[str] | Mapping[str, str] | None
 
 
 def atlas_page(
-    atlas: Atlas, *, layer: str | Sequence[str] | None = None, periods: Periods = None,
+    atlas: Any, *, layer: str | Sequence[str] | None = None, periods: Periods = None,
     predictions: Source | None = None, categories: Categories = None, types: int | None = None, search: bool = True,
     region: object = None, words: str | None = None, colour: str | None = None, title: str | None = None,
     credit: str | None = None, tiles: str | None = None, served: bool = False, quiet: bool = True,
@@ -49,28 +51,28 @@ def atlas_page(
         tiles: The address of street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.
         served: Whether ``placelore serve`` stands behind the page, so that a site can be drawn.
     """
-    view, store = atlas.view(), atlas.store
-    title = title or (store.path.stem if store.path else "Atlas")
-    frame = Frame(title, data_credit(store.manifest) if credit is None else credit, tiles)
+    view, model = atlas.view(), atlas.model
+    title = title or (atlas.path.stem if atlas.path else "Atlas")
+    frame = Frame(title, data_credit({"inputs": model.inputs}) if credit is None else credit, tiles)
     types = None if types is None else checked("types", types, 1, MAX_TYPES, whole=True)
     layers = shown_layers(view, layer)
     rows = np.concatenate(list(layers.values()))
     middle = centre(view.regions["lat"].iloc[rows], view.regions["lon"].iloc[rows])[1]
     predicted = read_predictions(predictions, view.regions, rows, middle)
-    offered, search = _periods(view, periods, len(rows)), search and searchable(view)
-    start = _start(view, layers, layer is not None, region, words, search)
+    offered, search = _periods(model, periods, len(rows)), search and searchable(view)
+    start = _start(model, layers, layer is not None, region, words, search)
 
     with runtime.job(None, quiet), runtime.progress("Making the map", len(offered) + 3) as advance:
         parts: dict[str, dict[str, Any]] = {}
         for number, period in enumerate([None, *offered.values()]):
-            parts[f"period{number}"] = _period(atlas, period, layers, categories, types)
+            parts[f"period{number}"] = _period(model, period, layers, categories, types)
             advance(1)
         for number, shapes in enumerate(atlas_data.geometry(view, list(layers.values()), middle)):
             parts[f"layer{number}"] = shapes
         advance(1)
         if search:
-            parts["search"] = search_index(view, rows)
-        parts["places"] = atlas_data.places(view.city, rows, middle)
+            parts["search"] = search_index(model, rows)
+        parts["places"] = atlas_data.places(view, rows, middle)
         start["colour"] = _colour(colour, parts["period0"]["categories"], list(offered), predicted, words or region)
         parts["atlas"] = {
             **atlas_data.region_facts(view, rows, rows),
@@ -78,11 +80,11 @@ def atlas_page(
             "layers": [{"name": name, "size": len(own)} for name, own in layers.items()],
             "periods": [{"name": name, "spelling": spelling} for name, spelling in offered.items()],
             "texts": [atlas_data.text_counts(atlas.view(period), rows) for period in [None, *offered.values()]],
-            "totals": {"places": len(view.city.places), "texts": int(view.city.cells["texts"].sum())},
-            "ratios": view.pooled,
+            "totals": {"places": len(view.corpus.places), "texts": int(view.corpus.cells["texts"].sum())},
+            "ratios": view.aggregated,
             "predictions": predicted,
             "searchable": search,
-            "drawable": served and "word_vectors" in store,
+            "drawable": served and view.embedding.words is not None,
             "start": start,
         }
         advance(1)
@@ -108,9 +110,9 @@ def shown_layers(view: View, layer: str | Sequence[str] | None) -> dict[str, np.
     return layers
 
 
-def _periods(view: View, periods: Periods, regions: int) -> dict[str, str]:
+def _periods(model: AtlasModel, periods: Periods, regions: int) -> dict[str, str]:
     """Each period's name on the page, and what to ask the atlas for."""
-    named = view.store.manifest["periods"]
+    named, view = model.recipe.periods, model.view()
     if periods is not None:
         listed = periods.split(",") if isinstance(periods, str) else periods
         if isinstance(listed, Mapping):
@@ -118,42 +120,43 @@ def _periods(view: View, periods: Periods, regions: int) -> dict[str, str]:
         own = {name.strip(): name.strip() for name in listed if name.strip() in named}
         others = parse_periods([name for name in listed if name.strip() not in own])
         return own | {name: name if named.get(name) == hours else hours for name, hours in others.items()}
-    if named or not view.pooled or regions > _OFFERED_PERIODS_UP_TO:
+    if named or not view.aggregated or regions > _OFFERED_PERIODS_UP_TO:
         return {name: name for name in named}
     try:
-        return {name: name for name in ("day", "night") if View(view.store, name)}
+        return {name: name for name in ("day", "night") if model.view(name)}
     except InputError:  # Its texts have no times, or all are of one half of the day.
         return {}
 
 
 def _period(
-    atlas: Atlas, period: str | None, layers: dict[str, np.ndarray], categories: Categories, types: int | None
+    model: AtlasModel, period: str | None, layers: dict[str, np.ndarray], categories: Categories, types: int | None
 ) -> dict[str, Any]:
-    facts = atlas_data.period_facts(atlas, period, np.concatenate(list(layers.values())), categories)
+    facts = atlas_data.period_facts(model, period, np.concatenate(list(layers.values())), categories)
     scores = facts["scores"].reshape(-1, len(facts["categories"]))
     by_layer = np.split(scores, np.cumsum([len(rows) for rows in layers.values()])[:-1])
     facts["layers"] = [
-        atlas_data.layer_facts(atlas.view(period), name, rows, types, own)
+        atlas_data.layer_facts(model, period, name, rows, types, own)
         for (name, rows), own in zip(layers.items(), by_layer, strict=True)
     ]
     return facts
 
 
 def _start(
-    view: View, layers: dict[str, np.ndarray], ordered: bool, region: object, words: str | None, indexed: bool
+    model: AtlasModel, layers: dict[str, np.ndarray], ordered: bool, region: object, words: str | None, indexed: bool
 ) -> dict[str, str]:
     """The view that opens. Unless told, it is of the layer with the most regions that are not thin."""
+    view = model.view()
     solid = ~view.regions["thin"].to_numpy()
     start = {"layer": next(iter(layers)) if ordered else max(layers, key=lambda name: solid[layers[name]].sum())}
     if region is not None:
-        start["region"], own = view.regions[["id", "layer"]].iloc[ids.find(view.city, region)[1]]
+        start["region"], own = view.regions[["id", "layer"]].iloc[ids.find(view.corpus, region)[1]]
         if own not in layers:
             raise InputError(f"{start['region']} is in the layer {own}, which this map leaves out.")
         start["layer"] = start["layer"] if ordered else own
     if words:
         if not indexed:
             raise UnsupportedError("This map has no index of words, so it cannot open on a search.")
-        search.parse(view.city, words, by_kind=view.pooled)
+        search.parse(model, words, by_kind=view.aggregated)
         start["words"] = words
     return start
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from placelore.atlas import ids
+from placelore.atlas.corpus import ids
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from placelore.atlas import lexicon, search
+from placelore.atlas.categories import lexicon
+from placelore.atlas.model import AtlasModel
+from placelore.atlas.queries import search
 from placelore.atlas.view import View
 from placelore.linalg import row_numbers
-from placelore.text import tokens
 from placelore.web.packing import coarse, directions, lists
 
 _STEPS = 2000  # To a factor of e, in a word's strength.
@@ -17,37 +18,37 @@ _LARGE_VOCABULARY = 10_000
 
 def searchable(view: View) -> bool:
     """Whether the atlas's method gave words vectors."""
-    return "word_vectors" in view.store and len(view.city.words) > 0
+    return view.embedding.words is not None and len(view.corpus.words) > 0
 
 
-def search_index(view: View, rows: np.ndarray) -> dict[str, Any]:
+def search_index(model: AtlasModel, rows: np.ndarray) -> dict[str, Any]:
     """The index of a page that shows these regions."""
-    city = view.city
+    view, corpus = model.view(), model.corpus
     index = {
-        "words": city.words["word"].tolist(),
-        "presence": coarse(city.presence),
-        "wordVectors": directions(view.vectors("word"), 31 if len(city.words) > _LARGE_VOCABULARY else 32767),
+        "words": corpus.words["word"].tolist(),
+        "presence": coarse(corpus.presence),
+        "wordVectors": directions(view.vectors("word"), 31 if len(corpus.words) > _LARGE_VOCABULARY else 32767),
         "regionVectors": directions(view.vectors("region")[rows], levels(len(rows))),
-        "synonyms": _synonyms(view),
-        "stopWords": sorted(tokens.STOP_WORDS),
-        "longestWord": tokens.SETTINGS["max_word_length"],
+        "synonyms": _synonyms(model),
+        "stopWords": sorted(corpus.tokeniser.stop_words),
+        "longestWord": corpus.tokeniser.max_word_length,
         "mostWords": search.MAX_QUERY_WORDS,
         "partOfCompound": search.PART_OF_COMPOUND,
-        "pooled": view.pooled,
+        "pooled": view.aggregated,
     }
-    if not view.pooled:
+    if not view.aggregated:
         return index
     return index | {
         "meaning": search.MEANING,
         "missing": search.MISSING,
         "sameKind": search.SAME_KIND,
-        "places": len(city.places),
-        **_strengths(search.strengths(city)),
+        "places": len(corpus.places),
+        **_strengths(search.strengths(corpus)),
         # Of all the atlas's regions, shown or not, since a score is a share of the best one's.
-        **_members(city.members),
+        **_members(corpus.members),
         "damping": np.sqrt(view.regions["evidence"].to_numpy() + search.PRIOR_SIZE).astype(np.float32),
         "rows": rows.astype(np.uint32),
-        "votes": lists(city.matrix("place_votes").T),
+        "votes": lists(view.scores.places.T),
         "phrases": _phrases(view),
     }
 
@@ -85,7 +86,7 @@ def _members(members: sparse.csr_array) -> dict[str, Any]:
 
 def _phrases(view: View) -> list[tuple[str, list[int]]]:
     """The phrases that name kinds of place, with the kinds' rows."""
-    built_in, row_of = lexicon.built_in(), {kind: row for row, kind in enumerate(view.store["kinds"]["kind"])}
+    built_in, row_of = lexicon.built_in(), {kind: row for row, kind in enumerate(view.scores.kinds["kind"])}
     phrases = []
     for words, kinds in built_in.phrases.items():
         names = [built_in.kinds[kind] for kind, strength in kinds if strength >= 1]
@@ -93,14 +94,13 @@ def _phrases(view: View) -> list[tuple[str, list[int]]]:
     return phrases
 
 
-def _synonyms(view: View) -> dict[str, Any]:
+def _synonyms(model: AtlasModel) -> dict[str, Any]:
     """For words that the city never uses, the nearest that it does."""
-    if "synonyms" not in view.store:
+    if (table := model.synonyms) is None:
         return {"words": []}
-    table = view.store["synonyms"]
     weights = (table["likeness"] / table.groupby("word")["likeness"].transform("max")) ** 4
     return {
         "words": table["word"].tolist(),
-        "near": view.city.word_index.get_indexer(table["near"]).astype(np.uint32),
+        "near": model.corpus.word_index.get_indexer(table["near"]).astype(np.uint32),
         "weights": weights.to_numpy(np.float32),
     }

@@ -1,39 +1,61 @@
-"""The ways to learn an atlas's vectors. Each takes a :class:`~placelore.atlas.methods.job.Job` and gives parts."""
+"""The ways to learn an atlas's vectors. Each takes a :class:`~placelore.atlas.methods.job.Job`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from functools import partial
 from typing import Any
 
-from placelore import settings
+from placelore.atlas.categories.scores import CategorySettings
+from placelore.atlas.corpus.corpus import Corpus, CorpusSettings
+from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods import default, simple, tne
 from placelore.atlas.methods.job import Job
+from placelore.atlas.model import Recipe
+from placelore.atlas.regions.aggregation import AggregationSettings
+from placelore.atlas.regions.vectors import EncoderSettings
 from placelore.errors import InputError, did_you_mean
-from placelore.storage import Part
+from placelore.settings import checked, parse
+
+SHARED_SETTINGS = (CorpusSettings, CategorySettings, AggregationSettings)
+
+_NEEDS: dict[str, tuple[Callable[[Corpus], int], str]] = {
+    "places": (lambda corpus: len(corpus.places), "places: give --places"),
+    "texts": (lambda corpus: len(corpus.cells), "texts: give --texts"),
+    "categories": (
+        lambda corpus: len(corpus.place_categories[0]),
+        "places with a category. Name that column with --map places.category=COLUMN",
+    ),
+}
 
 
 @dataclass(frozen=True)
 class Method:
-    learn: Callable[[Job], dict[str, Part]]
-    settings: type
+    learn: Callable[[Job], Embedding]
+    settings: tuple[type, ...]  # The first is the job's ``settings``. All share one set of names under --set.
     defaults: Mapping[str, Any] = field(default_factory=dict)
-    needs: str = ""  # "places" or "texts"
+    needs: tuple[str, ...] = ()
+    trains: bool = True  # So it can start from earlier or pretrained vectors, and use extra edges.
 
-    def parse(self, values: Mapping[str, Any]) -> Any:
-        """The method's settings, with the user's values."""
-        return settings.parse(self.settings, {**self.defaults, **values})
+    @property
+    def groups(self) -> dict[str, type]:
+        """The class of each setting that the user can set."""
+        return {one.name: kind for kind in (*self.settings, *SHARED_SETTINGS) for one in fields(kind) if one.metadata}
+
+    def lacks(self, corpus: Corpus) -> str:
+        """What the method needs and the corpus does not have, if anything."""
+        return next((_NEEDS[need][1] for need in self.needs if not _NEEDS[need][0](corpus)), "")
 
 
 METHODS = {
-    "default": Method(default.learn, default.Settings),
-    "tne": Method(tne.learn, tne.Settings),
-    "tne-wcr": Method(tne.learn, tne.Settings, {"alpha": 0}),
-    "tne-nw": Method(partial(tne.learn, weigh_place_words=False), tne.Settings),
-    "ge-poi": Method(tne.learn_ge_poi, tne.DirectSettings, needs="places"),
-    "crossmap": Method(tne.learn_crossmap, tne.DirectSettings, needs="texts"),
-    "bine": Method(tne.learn_bine, tne.WalkSettings),
-    "counts": Method(simple.learn_counts, simple.NoSettings, needs="places"),
-    "tfidf": Method(simple.learn_tfidf, simple.TfidfSettings),
+    "default": Method(default.learn, (default.Settings, default.PlaceSettings, EncoderSettings)),
+    "tne": Method(tne.learn, (tne.Settings,)),
+    "tne-wcr": Method(tne.learn, (tne.Settings,), {"alpha": 0}),
+    "tne-nw": Method(partial(tne.learn, weigh_place_words=False), (tne.Settings,)),
+    "ge-poi": Method(tne.learn_ge_poi, (tne.DirectSettings,), needs=("places",)),
+    "crossmap": Method(tne.learn_crossmap, (tne.DirectSettings,), needs=("texts",)),
+    "bine": Method(tne.learn_bine, (tne.WalkSettings,)),
+    "counts": Method(simple.learn_counts, (simple.NoSettings,), needs=("places", "categories"), trains=False),
+    "tfidf": Method(simple.learn_tfidf, (simple.TfidfSettings,), trains=False),
 }
 
 
@@ -42,3 +64,22 @@ def named(name: str) -> Method:
     if name not in METHODS:
         raise InputError(f"There is no method {name!r}.{did_you_mean(name, METHODS)} Choose from {', '.join(METHODS)}.")
     return METHODS[name]
+
+
+def recipe(
+    method: str = "default", settings: Mapping[str, Any] = {}, seed: int = 0, periods: Mapping[str, str] = {}
+) -> Recipe:
+    """A checked recipe. The settings may be text, and None stands for the default."""
+    chosen = named(method)
+    groups, given = (
+        chosen.groups,
+        {name.replace("-", "_"): one for name, one in {**chosen.defaults, **settings}.items()},
+    )
+    for name in given.keys() - groups.keys():
+        raise InputError(
+            f"There is no setting {name!r}.{did_you_mean(name, groups)} This method has: {', '.join(groups)}."
+        )
+    values: dict[str, Any] = {}
+    for kind in (*chosen.settings, *SHARED_SETTINGS):
+        values |= asdict(parse(kind, {name: one for name, one in given.items() if groups[name] is kind}))
+    return Recipe(method, values, checked("seed", seed, 0, 2**32 - 1, whole=True), dict(periods))

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from placelore import runtime
-from placelore.atlas.city import City
+from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods.job import Job
 from placelore.errors import InputError
 from placelore.graph import relations
@@ -15,7 +16,7 @@ from placelore.graph.trainer import Relation, train
 from placelore.graph.walkers import View, merge
 from placelore.linalg import tf_idf, unit, with_values
 from placelore.settings import MAX_DIM, number
-from placelore.storage import Part
+from placelore.storage import replace
 
 KINDS = ("region", "place", "word")
 Graphs = dict[tuple[str, str], sparse.csr_array]
@@ -60,20 +61,20 @@ class Settings(WalkSettings):
     negative_steps: int = number(5, 0, 50)  # 0 draws negatives by degree, as word2vec does.
 
 
-def region_words(city: City) -> sparse.csr_array:
+def region_words(corpus: Corpus) -> sparse.csr_array:
     """Regions × words: how many of the region's texts hold the word."""
-    return sparse.csr_array(city.matrix("region_cells") @ city.cell_counts)
+    return sparse.csr_array(corpus.region_cells @ corpus.cell_counts)
 
 
-def information_graph(city: City, weigh_place_words: bool = True) -> Graphs:
+def information_graph(corpus: Corpus, weigh_place_words: bool = True) -> Graphs:
     """The paper's five graphs, by the kinds of node at their two ends."""
-    place_words = city.matrix("category_words") + city.matrix("name_words") + city.matrix("review_words")
-    pairs = city.matrix("word_pairs")
+    place_words = corpus.category_words + corpus.name_words + corpus.review_words
+    pairs = corpus.word_pairs
     return {
-        ("region", "place"): city.matrix("region_places"),
-        ("region", "word"): tf_idf(region_words(city)),
+        ("region", "place"): corpus.region_places,
+        ("region", "word"): tf_idf(region_words(corpus)),
         ("place", "word"): tf_idf(place_words) if weigh_place_words else with_values(place_words, np.ones_like),
-        ("region", "region"): with_values(city.matrix("neighbours"), np.ones_like),
+        ("region", "region"): with_values(corpus.neighbours, np.ones_like),
         ("word", "word"): with_values(pairs + pairs.T.tocsr(), lambda count: count),
     }
 
@@ -93,7 +94,7 @@ def views(graphs: Graphs, kind: str) -> list[View]:
 def _samples(job: Job) -> int:
     if job.settings.samples is not None:
         return job.settings.samples
-    pairs = max(_FEWEST_PAIRS, _PAIRS_A_NODE * sum(len(job.city.names(kind)) for kind in KINDS))
+    pairs = max(_FEWEST_PAIRS, _PAIRS_A_NODE * sum(len(job.corpus.names(kind)) for kind in KINDS))
     full = pairs // (job.settings.negatives + 1)
     return full // 4 if job.previous else full
 
@@ -112,23 +113,23 @@ def _bipartite(graphs: Graphs) -> Graphs:
     return {ends: matrix for ends, matrix in graphs.items() if ends[0] != ends[1]}
 
 
-def _train(job: Job, terms: list[Relation], kinds: tuple[str, ...] = KINDS) -> dict[str, Part]:
+def _train(job: Job, terms: list[Relation], kinds: tuple[str, ...] = KINDS) -> Embedding:
     start = {kind: job.random(kind, size) for kind, size in job.own_kinds().items()}
     start |= {context(kind): job.zeros(size) for kind, size in job.own_kinds().items()}
     for kind in KINDS:
-        start[kind] = job.carried(f"{kind}_vectors", kind, job.random(kind))
-        start[context(kind)] = job.carried(context(kind), kind, job.zeros(len(start[kind])))
-    for link in job.links:
+        start[kind], start[context(kind)] = job.start(kind), job.start_context(kind)
+    for link in job.edges:
         terms += _direct(job, {(link.source, link.target): link.matrix}).values()
     tables = train(start, terms, job.settings.rate / (2 if job.previous else 1), job.seed)
-    own: dict[str, Part] = {f"{kind}_vectors": tables[kind] for kind in kinds}
-    return own | {context(kind): tables[context(kind)] for kind in kinds}
+    state = {context(kind): tables[context(kind)] for kind in kinds}
+    places = tables["place"] if "place" in kinds else None
+    return job.trained(tables["region"], words=tables["word"], places=places, state=state)
 
 
-def learn(job: Job, weigh_place_words: bool = True) -> dict[str, Part]:
+def learn(job: Job, weigh_place_words: bool = True) -> Embedding:
     """Three direct terms and three walk terms (eq. 16), all with negatives drawn by walks."""
-    settings, graphs = job.settings, information_graph(job.city, weigh_place_words)
-    terms = []
+    settings, graphs = job.settings, information_graph(job.corpus, weigh_place_words)
+    terms, notes = [], dict[str, object]()
     with runtime.progress("Drawing negatives", 2 * len(KINDS)) as advance:
         for ends, term in _direct(job, _bipartite(graphs)).items():
             own_projection = [View("", graphs[ends], projected=True)]
@@ -137,19 +138,19 @@ def learn(job: Job, weigh_place_words: bool = True) -> dict[str, Part]:
             )
             advance(1)
         for kind in KINDS:
-            groups, job.notes[f"{kind} graph distances"] = merge(views(graphs, kind), settings.phi, job.seed)
-            job.notes[f"{kind} graphs walked"] = ["+".join(view.name for view in group) for group in groups]
+            groups, notes[f"{kind} graph distances"] = merge(views(graphs, kind), settings.phi, job.seed)
+            notes[f"{kind} graphs walked"] = ["+".join(view.name for view in group) for group in groups]
             for group in groups:
                 plan, samples = settings.plan(settings.alpha, settings.delta), _samples(job) // len(groups)
                 term = relations.community(kind, group, plan, samples, settings.negatives)
                 terms.append(relations.with_walk_negatives(term, group, None, settings.negative_steps, job.seed))
             advance(1)
-    return _train(job, terms)
+    return replace(_train(job, terms), notes=notes)
 
 
-def learn_bine(job: Job) -> dict[str, Part]:
+def learn_bine(job: Job) -> Embedding:
     """The three bipartite graphs, and plain walks on each projection by itself."""
-    graphs = _bipartite(information_graph(job.city))
+    graphs = _bipartite(information_graph(job.corpus))
     walked = [
         relations.community(kind, [view], job.settings.plan(), _samples(job) // 2, job.settings.negatives)
         for kind in KINDS
@@ -159,15 +160,15 @@ def learn_bine(job: Job) -> dict[str, Part]:
     return _train(job, [*_direct(job, graphs).values(), *walked])
 
 
-def learn_crossmap(job: Job) -> dict[str, Part]:
+def learn_crossmap(job: Job) -> Embedding:
     """Regions and words alone."""
-    graphs = {ends: matrix for ends, matrix in information_graph(job.city).items() if "place" not in ends}
+    graphs = {ends: matrix for ends, matrix in information_graph(job.corpus).items() if "place" not in ends}
     return _train(job, list(_direct(job, graphs).values()), ("region", "word"))
 
 
-def learn_ge_poi(job: Job) -> dict[str, Part]:
+def learn_ge_poi(job: Job) -> Embedding:
     """No region-word or region-region graph. A region is the normalised sum of its places."""
-    graphs = information_graph(job.city)
+    graphs = information_graph(job.corpus)
     del graphs["region", "word"], graphs["region", "region"]
-    parts = _train(job, list(_direct(job, graphs).values()))
-    return parts | {"region_vectors": unit(job.city.matrix("region_places") @ parts["place_vectors"])}
+    trained = _train(job, list(_direct(job, graphs).values()))
+    return replace(trained, regions=job.trained(unit(job.corpus.region_places @ trained.places)).regions)

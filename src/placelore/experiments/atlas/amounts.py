@@ -5,8 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from placelore.atlas import growth, reasons
-from placelore.atlas.city import City
+from placelore.atlas.categories import lexicon
+from placelore.atlas.categories.scores import CategorySettings, score
+from placelore.atlas.corpus import merge
+from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.regions import reasons
 from placelore.errors import InputError
 from placelore.text.bags import bags
 from placelore.text.tokens import tokens
@@ -15,15 +18,16 @@ _LANDMARKS = 8
 _MONTH_DAYS = 30
 
 
-def best_known(city: City) -> list[str]:
+def best_known(corpus: Corpus) -> list[str]:
     """The names of the places that are most written about."""
-    names = city.places["name"].iloc[np.argsort(-reasons.fame(city), kind="stable")[: 10 * _LANDMARKS]]
+    scores = score(corpus, lexicon.built_in(), CategorySettings())
+    names = corpus.places["name"].iloc[np.argsort(-reasons.fame(corpus, scores), kind="stable")[: 10 * _LANDMARKS]]
     return [name for name in dict.fromkeys(names) if tokens(name)][:_LANDMARKS]
 
 
-def _mentions(city: City, batches: Iterable[pd.DataFrame], landmarks: list[str]) -> pd.DataFrame:
+def _mentions(corpus: Corpus, batches: Iterable[pd.DataFrame], landmarks: list[str]) -> pd.DataFrame:
     """By position and day: the count of words, then that of the texts that name each landmark."""
-    places, counted = city.places.set_index("place_id")[["lat", "lon"]], []
+    places, counted = corpus.places.set_index("place_id")[["lat", "lon"]], []
     for texts in batches:
         bag = bags(texts["text"])
         columns = [np.diff(bag.matrix.indptr)]
@@ -36,27 +40,29 @@ def _mentions(city: City, batches: Iterable[pd.DataFrame], landmarks: list[str])
     return pd.concat(counted)
 
 
-def by_amount(city: City, batches: Iterable[pd.DataFrame], landmarks: list[str]) -> pd.DataFrame:
+def by_amount(corpus: Corpus, batches: Iterable[pd.DataFrame], landmarks: list[str]) -> pd.DataFrame:
     """For each landmark, layer and amount of text, the region with the highest tf-idf. Empty if texts have no dates."""
     for landmark in landmarks:
         if not tokens(landmark):
             raise InputError(f"The landmark {landmark!r} has no word to look for.")
-    counted = _mentions(city, batches, landmarks)
+    counted = _mentions(corpus, batches, landmarks)
     keys = counted.index.to_frame(index=False)
     if keys["day"].isna().all():
         return pd.DataFrame()
     days = (keys["day"] - keys["day"].min()).dt.days.to_numpy(np.float64)
     point, spots = pd.factorize(keys["lat"].to_numpy() + 1j * keys["lon"].to_numpy())
-    holds = growth.inside(pd.DataFrame({"lat": spots.real, "lon": spots.imag}), city.geometries, city.regions["layer"])
+    holds = merge.inside(
+        pd.DataFrame({"lat": spots.real, "lon": spots.imag}), corpus.geometries, corpus.regions["layer"]
+    )
     amounts = {"one month": days < _MONTH_DAYS, "six months": days < 6 * _MONTH_DAYS, "all": np.ones(len(days), bool)}
     found = []
     for amount, kept in amounts.items():
         totals = holds @ (counted * kept[:, None]).groupby(point).sum().to_numpy(np.float64)
-        for layer, rows in city.regions.groupby("layer", sort=False).indices.items():
+        for layer, rows in corpus.regions.groupby("layer", sort=False).indices.items():
             words, mentions = totals[rows, :1], totals[rows, 1:]
             scores = mentions / np.maximum(words, 1) * np.log((1 + len(rows)) / np.maximum((mentions > 0).sum(0), 1))
             for column, best in enumerate(scores.argmax(axis=0)):
-                region = city.regions["id"][rows[best]] if mentions[best, column] else ""
+                region = corpus.regions["id"][rows[best]] if mentions[best, column] else ""
                 found.append((landmarks[column], layer, amount, region, scores[best, column], mentions[best, column]))
     table = pd.DataFrame(found, columns=["landmark", "layer", "text", "best_region", "tf_idf", "mentions"])
     final = table.groupby(["landmark", "layer"])["best_region"].transform("last")

@@ -44,7 +44,7 @@ def affinity(view: View) -> np.ndarray:
     vectors = view.vectors("region")
     near = filled[_nearest(vectors[filled], vectors[asked], NEAREST_REGIONS + 1)]
     near = np.take_along_axis(near, np.argsort(near == asked[:, None], axis=1, kind="stable"), axis=1)[:, :-1]
-    touching = view.city.matrix("neighbours")[np.repeat(asked, NEAREST_REGIONS), near.ravel()] > 0
+    touching = view.corpus.neighbours[np.repeat(asked, NEAREST_REGIONS), near.ravel()] > 0
     return touching.reshape(near.shape).sum(axis=1)
 
 

@@ -10,9 +10,8 @@ import pandas as pd
 from lightgbm import LGBMRegressor
 from sklearn.ensemble import RandomForestRegressor
 
-from placelore.atlas import ids, periods
-from placelore.atlas.city import City
-from placelore.atlas.surroundings import in_km
+from placelore.atlas.corpus import ids, periods
+from placelore.atlas.corpus.corpus import Corpus
 from placelore.errors import InputError
 from placelore.experiments.atlas.neighbours import sample
 from placelore.inputs.options import ReadOptions
@@ -25,6 +24,7 @@ from placelore.inputs.tables.visits import SCHEMA as VISITS
 from placelore.inputs.tables.visits import read_visits
 from placelore.metrics import regression
 from placelore.spatial.join import points_in
+from placelore.spatial.sphere import in_km
 
 ALL_HOURS = "all hours"
 PERIODS = periods.parse("day-night")
@@ -55,53 +55,53 @@ class Popularity:
         return regression.out_of_fold(predict, self.folds[folds]) - y
 
 
-def read(city: City, source: Source, column: str | None, reading: ReadOptions) -> Popularity:
+def read(corpus: Corpus, source: Source, column: str | None, options: ReadOptions) -> Popularity:
     """From a count by region, place or position; or from a visit log, whose times give day and night too."""
     if column is None:
-        table = next(open_tables(source, TARGETS, replace(reading, reports=[])))
+        table = next(open_tables(source, TARGETS, replace(options, reports=[])))
         others = [name for at, name in enumerate(table.sheet.header) if at not in table.columns.values()]
-        if "user_id" not in VISITS.candidates(table.sheet.header, reading.columns):
+        if "user_id" not in VISITS.candidates(table.sheet.header, options.columns):
             if len(others) != 1:
                 raise InputError(f"{table.label}: name the count with --popularity-column. It has {', '.join(others)}.")
             column = others[0]
-    counts = _visited(city, source, reading) if column is None else _counted(city, source, column, reading)
+    counts = _visited(corpus, source, options) if column is None else _counted(corpus, source, column, options)
     rows = np.sort(sample(~np.isnan(counts[ALL_HOURS]), _MOST))
     if len(rows) < _FEWEST or not np.ptp(counts[ALL_HOURS][rows]):
         raise InputError(f"Popularity needs counts that differ, for at least {_FEWEST} regions. Do its ids match?")
-    groups = regression.spatial_groups(in_km(city.regions["lat"][rows], city.regions["lon"][rows]), _FOLDS)
-    apart = regression.folds_of(groups, city.matrix("neighbours")[rows][:, rows])
+    groups = regression.spatial_groups(in_km(corpus.regions["lat"][rows], corpus.regions["lon"][rows]), _FOLDS)
+    apart = regression.folds_of(groups, corpus.neighbours[rows][:, rows])
     folds = {"random": regression.folds_of(np.random.default_rng(0).permutation(len(rows)) % _FOLDS)}
     folds["spatial"] = apart if min(len(train) for train, _ in apart) >= 3 else regression.folds_of(groups)
     return Popularity(rows, {period: values[rows] for period, values in counts.items()}, folds)
 
 
-def _by_region(city: City, place_ids: pd.Series, values: np.ndarray) -> np.ndarray:
+def _by_region(corpus: Corpus, place_ids: pd.Series, values: np.ndarray) -> np.ndarray:
     by_place = pd.Series(values).groupby(place_ids.to_numpy(object)).sum()
-    return city.matrix("region_places") @ by_place.reindex(city.places["place_id"], fill_value=0).to_numpy(np.float64)
+    return corpus.region_places @ by_place.reindex(corpus.places["place_id"], fill_value=0).to_numpy(np.float64)
 
 
-def _visited(city: City, source: Source, reading: ReadOptions) -> dict[str, np.ndarray]:
-    visits = read_visits(source, reading)
-    reading.leave_out("visits", "not a known place", int((~visits["place_id"].isin(city.places["place_id"])).sum()))
-    hour = hour_of_week(visits["time"], visits["utc"], city.store.manifest["timezone"])
+def _visited(corpus: Corpus, source: Source, options: ReadOptions) -> dict[str, np.ndarray]:
+    visits = read_visits(source, options)
+    options.leave_out("visits", "not a known place", int((~visits["place_id"].isin(corpus.places["place_id"])).sum()))
+    hour = hour_of_week(visits["time"], visits["utc"], corpus.timezone or "UTC")
     masks = {ALL_HOURS: np.ones(len(visits), bool)}
-    if (hour >= 0).any() and (city.store["slots"]["hour"] >= 0).any():
+    if (hour >= 0).any() and (corpus.slots["hour"] >= 0).any():
         masks |= {name: np.append(periods.hours(spelling), False)[hour] for name, spelling in PERIODS.items()}
     weights = visits["count"].to_numpy()
-    return {name: _by_region(city, visits["place_id"], weights * mask) for name, mask in masks.items()}
+    return {name: _by_region(corpus, visits["place_id"], weights * mask) for name, mask in masks.items()}
 
 
-def _counted(city: City, source: Source, column: str, reading: ReadOptions) -> dict[str, np.ndarray]:
-    table = read_targets(source, reading, column)
-    reading.leave_out("targets", "no value", int(table["value"].isna().sum()))
+def _counted(corpus: Corpus, source: Source, column: str, options: ReadOptions) -> dict[str, np.ndarray]:
+    table = read_targets(source, options, column)
+    options.leave_out("targets", "no value", int(table["value"].isna().sum()))
     table = table.dropna(subset="value")
-    values, of_place = table["value"].to_numpy(), table["id"].isin(city.places["place_id"]).to_numpy()
-    if table["lat"].notna().all() and not table["id"].isin(city.regions["id"]).any():
+    values, of_place = table["value"].to_numpy(), table["id"].isin(corpus.places["place_id"]).to_numpy()
+    if table["lat"].notna().all() and not table["id"].isin(corpus.regions["id"]).any():
         lat, lon = table[["lat", "lon"]].to_numpy().T
-        return {ALL_HOURS: points_in(lat, lon, city.geometries, city.regions["layer"].to_numpy()).T @ values}
-    rows = ids.region_rows(city.regions, table["id"])
+        return {ALL_HOURS: points_in(lat, lon, corpus.geometries, corpus.regions["layer"].to_numpy()).T @ values}
+    rows = ids.region_rows(corpus.regions, table["id"])
     if of_place.sum() > (rows >= 0).sum():
-        reading.leave_out("targets", "not a known place", int((~of_place).sum()))
-        return {ALL_HOURS: _by_region(city, table["id"], values)}
-    reading.leave_out("targets", "not a region of the atlas", int((rows < 0).sum()))
-    return {ALL_HOURS: pd.Series(values).groupby(rows).sum().reindex(range(len(city.regions))).to_numpy()}
+        options.leave_out("targets", "not a known place", int((~of_place).sum()))
+        return {ALL_HOURS: _by_region(corpus, table["id"], values)}
+    options.leave_out("targets", "not a region of the atlas", int((rows < 0).sum()))
+    return {ALL_HOURS: pd.Series(values).groupby(rows).sum().reindex(range(len(corpus.regions))).to_numpy()}

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from placelore import cluster, runtime
-from placelore.atlas import lexicon, methods, training
-from placelore.atlas.city import City, empty_city
-from placelore.atlas.gathering import Inputs, gather
-from placelore.atlas.links import read_links
-from placelore.atlas.votes import vote
+from placelore.atlas import methods
+from placelore.atlas.categories import lexicon
+from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, empty_corpus
+from placelore.atlas.corpus.edges import read_extra_edges
+from placelore.atlas.corpus.ingest import Inputs, ingest
 from placelore.errors import InputError
 from placelore.experiments.atlas import amounts, popularity, sections, trials, truth
 from placelore.experiments.atlas.neighbours import FEWEST_PLACES
@@ -42,14 +42,16 @@ class Plan:
     dask: str | None
 
 
-def evaluate(inputs: Inputs, reading: ReadOptions, plan: Plan) -> Report:
+def evaluate(inputs: Inputs, options: ReadOptions, plan: Plan) -> Report:
     """Every experiment that the inputs allow."""
     names = list(dict.fromkeys(plan.methods or (methods.METHODS if plan.full else QUICK)))
     for name in names:
-        training.Recipe(name, {} if name == "counts" else {"dim": plan.dim}, plan.seed)
+        trials.recipe(name, plan.dim, plan.seed)
     remarks: list[str] = []
-    study = _study(inputs, reading, plan, remarks)
-    remarks += [f"{name} is left out: it lacks its inputs." for name in names if not trials.can_learn(name, study.city)]
+    study = _study(inputs, options, plan, remarks)
+    remarks += [
+        f"{name} is left out: it lacks its inputs." for name in names if not trials.can_learn(name, study.corpus)
+    ]
     tasks = _tasks(study, names, plan)
     outcomes = []
     with cluster.connect(plan.dask) as spread, runtime.progress("Trying the methods", len(tasks)) as advance:
@@ -76,10 +78,10 @@ def evaluate(inputs: Inputs, reading: ReadOptions, plan: Plan) -> Report:
     sections.drawings(result, outcomes, "category", "t-SNE by category")
     sections.drawings(result, outcomes, "subcategory", "t-SNE by subcategory")
     if inputs.texts is not None:
-        landmarks = plan.landmarks or amounts.best_known(study.city.changed(dict(vote(study.city, lexicon.built_in()))))
+        landmarks = plan.landmarks or amounts.best_known(study.corpus)
         if landmarks:
-            batches = read_texts(inputs.texts, replace(reading, reports=[]))
-            sections.amounts(result, amounts.by_amount(study.city, batches, landmarks))
+            batches = read_texts(inputs.texts, replace(options, reports=[]))
+            sections.amounts(result, amounts.by_amount(study.corpus, batches, landmarks))
     return result
 
 
@@ -88,47 +90,48 @@ def _quiet_trial(study: trials.Study, task: tuple[str, str, int]) -> trials.Outc
         return trials.trial(study, task)
 
 
-def _study(inputs: Inputs, reading: ReadOptions, plan: Plan, remarks: list[str]) -> trials.Study:
+def _study(inputs: Inputs, options: ReadOptions, plan: Plan, remarks: list[str]) -> trials.Study:
     if inputs.places is None and (inputs.texts is None or plan.label):
         raise InputError(
             "--label is a column of the places: give --places." if plan.label else "Give --places or --texts."
         )
-    ratings = None if plan.ratings is None else read_ratings(plan.ratings, reading)
+    ratings = None if plan.ratings is None else read_ratings(plan.ratings, options)
     labelled = None
     if plan.label and inputs.places is not None:
-        table = read_places(inputs.places, replace(reading, reports=[]), [plan.label])
+        table = read_places(inputs.places, replace(options, reports=[]), [plan.label])
         labelled = pd.Series(table[plan.label].array, table["place_id"])
-    city = gather(empty_city(), inputs, reading, plan.grid, plan.dask)
-    labels = pd.Series("", city.places.index, dtype="str")
+    inputs = inputs.unseen([], options)
+    corpus = ingest(empty_corpus(CorpusSettings()), inputs, options, plan.grid, plan.dask)
+    labels = pd.Series("", corpus.places.index, dtype="str")
     if labelled is not None:
-        labels = labelled.reindex(city.places["place_id"], fill_value="").reset_index(drop=True)
-        if (_letters(labels) == _letters(city.places["category"])).all():
-            city = trials.reduced(city, trials.NO_CATEGORY)
+        labels = labelled.reindex(corpus.places["place_id"], fill_value="").reset_index(drop=True)
+        if (_letters(labels) == _letters(corpus.places["category"])).all():
+            corpus = trials.reduced(corpus, trials.NO_CATEGORY)
             remarks.append("The label is the places' category, so no method is given the category.")
     else:
         remarks.append("With no --label, there is no k-NN test and no derived truth for profiles.")
-    graded = truth.derived(city, labels) if ratings is None else truth.rated(city, ratings, reading)
+    graded = truth.derived(corpus, labels) if ratings is None else truth.rated(corpus, ratings, options)
     if labelled is not None and not graded:
         remarks.append(f"No region has {MIN_PLACES} places whose label names a built-in category: no profile test.")
     counts = (
-        None if plan.popularity is None else popularity.read(city, plan.popularity, plan.popularity_column, reading)
+        None if plan.popularity is None else popularity.read(corpus, plan.popularity, plan.popularity_column, options)
     )
-    links = read_links(city, inputs, reading)
-    return trials.Study(city, links, _place_tests(city, labels), graded, counts, plan.dim, plan.seed)
+    edges = read_extra_edges(corpus, inputs, options)
+    return trials.Study(corpus, edges, _place_tests(corpus, labels), graded, counts, plan.dim, plan.seed)
 
 
 def _letters(cells: pd.Series) -> pd.Series:
     return cells.str.replace(r"\W+", "", regex=True)
 
 
-def _place_tests(city: City, labels: pd.Series) -> dict[str, pd.Series]:
+def _place_tests(corpus: Corpus, labels: pd.Series) -> dict[str, pd.Series]:
     sizes = labels[labels != ""].value_counts()
     if not len(sizes):
         return {}
     wanted = truth.built_in_category(sizes.index.to_series()) == lexicon.built_in().categories.index(_SUBDIVIDED)
     tests = {
         "category": labels,
-        "subcategory": city.places["category"].where(labels == sizes.index[wanted.argmax()], ""),
+        "subcategory": corpus.places["category"].where(labels == sizes.index[wanted.argmax()], ""),
     }
     return {
         name: own for name, own in tests.items() if (own != "").sum() >= FEWEST_PLACES and own[own != ""].nunique() > 1
@@ -137,13 +140,13 @@ def _place_tests(city: City, labels: pd.Series) -> dict[str, pd.Series]:
 
 def _tasks(study: trials.Study, names: list[str], plan: Plan) -> list[tuple[str, str, int]]:
     """Method, setting and seed. Only the first setting is repeated with further seeds."""
-    city, settings = study.city, []
-    has_categories = bool(len(city.place_categories[0]))
+    corpus, settings = study.corpus, []
+    has_categories = bool(len(corpus.place_categories[0]))
     if study.labels and has_categories:
         settings.append(trials.NO_CATEGORY)
     if study.truth and plan.full:
         settings += [trials.HALF_CATEGORIES] * has_categories
-        settings += [trials.TEXTS_ALONE] * bool(len(city.cells) and len(city.places))
+        settings += [trials.TEXTS_ALONE] * bool(len(corpus.cells) and len(corpus.places))
     seeds = [(plan.seed + number) % 2**32 for number in range(_SEEDS if plan.full else 1)]
     tasks = [(name, trials.ALL_INPUTS, seed) for name in names for seed in seeds]
     return tasks + [(name, setting, plan.seed) for setting in settings for name in names]

@@ -1,15 +1,18 @@
 """One method and one seed, put through every test."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from placelore.atlas import growth, methods, profiles, training
-from placelore.atlas.city import City
-from placelore.atlas.methods.job import Link
-from placelore.atlas.view import View
+from placelore.atlas import build, methods
+from placelore.atlas.corpus import merge
+from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.corpus.edges import Edges
+from placelore.atlas.model import AtlasModel, Recipe
+from placelore.atlas.queries import profile
 from placelore.errors import UnsupportedError
 from placelore.experiments.atlas import neighbours, popularity
 from placelore.experiments.atlas.popularity import ALL_HOURS, Popularity
@@ -17,15 +20,14 @@ from placelore.experiments.atlas.truth import Graded
 
 ALL_INPUTS, NO_CATEGORY = "all inputs", "category withheld"
 HALF_CATEGORIES, TEXTS_ALONE = "half the categories blanked", "texts alone"
-UNTRAINED = ("counts", "tfidf")
 
 
 @dataclass(frozen=True)
 class Study:
     """What all trials share."""
 
-    city: City
-    links: list[Link]
+    corpus: Corpus
+    edges: list[Edges]
     labels: dict[str, pd.Series]  # By test; "" for a place that has none.
     truth: dict[str, Graded]
     popularity: Popularity | None
@@ -42,43 +44,44 @@ class Outcome:
     drawings: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
-def reduced(city: City, setting: str) -> City:
-    """The city less some of its inputs."""
-    category = city.places["category"]
+def reduced(corpus: Corpus, setting: str) -> Corpus:
+    """The corpus less some of its inputs."""
+    category = corpus.places["category"]
     if setting == TEXTS_ALONE:
-        parts = {name: city.matrix(name)[:0] for name in ("category_words", "name_words", "review_words")}
-        return city.changed({**parts, "places": city.places[:0], "region_places": city.matrix("region_places")[:, :0]})
+        parts = {name: getattr(corpus, name)[:0] for name in ("places", "category_words", "name_words", "review_words")}
+        return corpus.changed(**parts, region_places=corpus.region_places[:, :0])
     if setting == ALL_INPUTS:
-        return city
+        return corpus
     blanked = np.random.default_rng(0).permutation(np.sort(category.unique().tolist()))
     blanked = blanked[: len(blanked) // 2] if setting == HALF_CATEGORIES else blanked
-    return growth.set_places(city, city.places.assign(category=category.mask(category.isin(blanked), "")))
+    return merge.set_places(corpus, corpus.places.assign(category=category.mask(category.isin(blanked), "")))
 
 
-def can_learn(method: str, city: City) -> bool:
-    """Whether the city has the inputs that the method needs."""
-    needs = methods.named(method).needs
-    has = {"": True, "places": len(city.places), "texts": len(city.cells)}[needs]
-    return bool(has and city.bags.nnz and (method != "counts" or len(city.place_categories[0])))
+def can_learn(method: str, corpus: Corpus) -> bool:
+    """Whether the corpus has the inputs that the method needs."""
+    return bool(corpus.bags.nnz) and not methods.named(method).lacks(corpus)
+
+
+def recipe(method: str, dim: int | None, seed: int, periods: Mapping[str, str] = {}) -> Recipe:
+    """The method's defaults, with this many dimensions if it has that setting."""
+    return methods.recipe(method, {"dim": dim} if "dim" in methods.named(method).groups else {}, seed, periods)
 
 
 def trial(study: Study, task: tuple[str, str, int]) -> Outcome:
     """Learn an atlas by one method, in one setting, with one seed, and measure it."""
     method, setting, seed = task
-    city, outcome = reduced(study.city, setting), Outcome(method)
-    if not can_learn(method, city):
+    corpus, outcome = reduced(study.corpus, setting), Outcome(method)
+    if not can_learn(method, corpus):
         return outcome
     timed = setting == ALL_INPUTS and study.popularity is not None and len(study.popularity.counts) > 1
-    recipe = training.Recipe(method, {} if method == "counts" else {"dim": study.dim}, seed)
-    links = [] if method in UNTRAINED or setting == TEXTS_ALONE else study.links
-    view = View(
-        training.learn(city, replace(recipe, periods=popularity.PERIODS) if timed else recipe, None, links).store
-    )
+    edges = study.edges if methods.named(method).trains and setting != TEXTS_ALONE else []
+    model = build.learn(corpus, recipe(method, study.dim, seed, popularity.PERIODS if timed else {}), edges=edges)
+    view = model.view()
 
     with suppress(UnsupportedError):  # A method without word vectors has no profile.
-        scores = profiles.scores(view).values
+        scores = profile.scores(view).values
         outcome.values |= {(test, setting): graded.ndcg(scores) for test, graded in study.truth.items()}
-    if setting in (ALL_INPUTS, NO_CATEGORY) and "place_vectors" in view.store:
+    if setting in (ALL_INPUTS, NO_CATEGORY) and view.embedding.places is not None:
         for test, labels in study.labels.items():
             outcome.values[test, setting] = neighbours.knn_hits(view.vectors("place"), labels)
             if setting == ALL_INPUTS and seed == study.first_seed:
@@ -86,18 +89,18 @@ def trial(study: Study, task: tuple[str, str, int]) -> Outcome:
     if setting == ALL_INPUTS and view.filled.sum() > neighbours.NEAREST_REGIONS:
         outcome.values["affinity",] = neighbours.affinity(view)[:, None] == np.arange(neighbours.NEAREST_REGIONS + 1)
     if setting == ALL_INPUTS and study.popularity is not None:
-        outcome.values |= _popularity(study.popularity, view, seed)
+        outcome.values |= _popularity(study.popularity, model, seed)
     return outcome
 
 
-def _popularity(known: Popularity, view: View, seed: int) -> dict[tuple[str, ...], np.ndarray]:
+def _popularity(known: Popularity, model: AtlasModel, seed: int) -> dict[tuple[str, ...], np.ndarray]:
     errors: dict[tuple[str, ...], np.ndarray] = {}
     for period in known.counts:
         for hours in dict.fromkeys((ALL_HOURS, period)):
-            features = (view if hours == ALL_HOURS else View(view.store, hours)).vectors("region", "features")
-            for model in popularity.MODELS:
+            features = model.view(None if hours == ALL_HOURS else hours).features
+            for regressor in popularity.MODELS:
                 for folds in known.folds if period == ALL_HOURS else ("random",):
-                    errors["popularity", period, hours, model, folds] = known.errors(
-                        features, period, model, folds, seed
+                    errors["popularity", period, hours, regressor, folds] = known.errors(
+                        features, period, regressor, folds, seed
                     )
     return errors

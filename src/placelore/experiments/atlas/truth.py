@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from placelore.atlas import ids, lexicon
-from placelore.atlas.city import City
+from placelore.atlas.categories import lexicon
+from placelore.atlas.corpus import ids
+from placelore.atlas.corpus.corpus import Corpus
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.metrics import profiles
@@ -40,16 +41,16 @@ def built_in_category(labels: pd.Series) -> np.ndarray:
     return np.where(scores.max(axis=1) > 0, scores.argmax(axis=1), -1)[codes]
 
 
-def derived(city: City, labels: pd.Series) -> dict[str, Graded]:
+def derived(corpus: Corpus, labels: pd.Series) -> dict[str, Graded]:
     """Levels from each category's share of a region's labelled places, for regions that have enough of them."""
-    category, holds = built_in_category(labels), city.matrix("region_places")
+    category, holds = built_in_category(labels), corpus.region_places
     counts = holds @ (category[:, None] == np.arange(len(lexicon.built_in().categories))).astype(np.float64)
     rows = np.flatnonzero(counts.sum(axis=1) >= profiles.MIN_PLACES)
     if not len(rows):
         return {}
     ratios, absent = profiles.ratios(counts[rows]), counts[rows].sum(axis=0) == 0
     graded = {"profile": Graded(rows, None, np.where(absent, np.nan, profiles.levels(ratios)))}
-    for pairs in (holds[rows] @ holds[rows].T, city.matrix("neighbours")[rows][:, rows]):  # Overlapping, else touching.
+    for pairs in (holds[rows] @ holds[rows].T, corpus.neighbours[rows][:, rows]):  # Overlapping, else touching.
         first, second = sparse.triu(pairs, 1).nonzero()
         if len(first):
             kept = np.random.default_rng(0).permutation(len(first))[:_MOST_PAIRS]
@@ -59,7 +60,7 @@ def derived(city: City, labels: pd.Series) -> dict[str, Graded]:
     return graded
 
 
-def rated(city: City, ratings: pd.DataFrame, reading: ReadOptions) -> dict[str, Graded]:
+def rated(corpus: Corpus, ratings: pd.DataFrame, options: ReadOptions) -> dict[str, Graded]:
     """The mean of the user's ratings for each region, or pair, and category."""
     categories = lexicon.built_in().categories
     column, paired = built_in_category(ratings["category"]), (ratings["other_id"] != "").to_numpy()
@@ -68,11 +69,11 @@ def rated(city: City, ratings: pd.DataFrame, reading: ReadOptions) -> dict[str, 
         raise InputError(f"The ratings have the category {name!r}. Use {', '.join(categories)}.")
     if not ratings["level"].between(0, 10).all():
         raise InputError("A rating's level must be from 0 to 10, such as 1 for weak and 3 for strong.")
-    row, other = (ids.region_rows(city.regions, ratings[name]) for name in ("id", "other_id"))
+    row, other = (ids.region_rows(corpus.regions, ratings[name]) for name in ("id", "other_id"))
     known = (row >= 0) & (~paired | (other >= 0))
     if not known.any():
-        raise InputError(f"No rating is of a known region. Ids look like {city.regions['id'][0]!r}.")
-    reading.leave_out("ratings", "not a region of the atlas", int((~known).sum()))
+        raise InputError(f"No rating is of a known region. Ids look like {corpus.regions['id'][0]!r}.")
+    options.leave_out("ratings", "not a region of the atlas", int((~known).sum()))
     table = pd.DataFrame({"row": row, "other": other, "column": column, "level": ratings["level"]})
     graded = {}
     for name, chosen in (("profile", known & ~paired), ("difference", known & paired)):

@@ -43,9 +43,9 @@ def create_app(models: Sequence[Any], access: Access | None = None, tiles: str |
     access, served = access or Access(), _by_kind(models)
     Frame("", tiles=tiles)
     facts = pd.concat([model.info().assign(model=kind) for kind, model in served.items()]).to_dict("records")
-    lanes = {kind: Lane(model if kind == "guide" else type(model)(model.store)) for kind, model in served.items()}
+    lanes = {kind: Lane(model) for kind, model in served.items()}
     if "atlas" in served:
-        lanes["slow"] = Lane(type(served["atlas"])(served["atlas"].store))
+        lanes["slow"] = Lane(served["atlas"])
 
     @asynccontextmanager
     async def running(_: FastAPI) -> AsyncIterator[None]:
@@ -82,7 +82,7 @@ def create_app(models: Sequence[Any], access: Access | None = None, tiles: str |
 
     def suited(route: Route, values: dict[str, Any]) -> Lane:
         """Work that takes seconds has a lane of its own, so that look-ups never wait for it."""
-        named = [None, *served["atlas"].store.manifest["periods"]]
+        named = [None, *served["atlas"].model.recipe.periods]
         learnt = values.get("period") in named and values.get("other_period") in named
         many = route.path == "/profile" and not values.get("id")
         return lanes["slow" if route.slow or many or not learnt or values.keys() & {"at", "categories"} else "atlas"]

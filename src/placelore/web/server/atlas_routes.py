@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from fastapi import Response
 
-from placelore.atlas import ids
-from placelore.atlas.parameters import Categories, Kind, Layer, Period, Space
+from placelore.atlas.corpus import ids
+from placelore.atlas.queries.parameters import Categories, Kind, Layer, Period, Space
 from placelore.errors import InputError
 from placelore.query import Count, Form, Param
 from placelore.web import atlas_data
@@ -32,7 +32,7 @@ def vectors(
     """The vectors of regions, places or words."""
     table = atlas.vectors(kind, space=space, layer=None if id else layer, period=period)
     if id:
-        table = table.iloc[[ids.find(atlas.view().city, name, [kind])[1] for name in id]]
+        table = table.iloc[[ids.find(atlas.view().corpus, name, [kind])[1] for name in id]]
     return pd.DataFrame({"id": table.index, "vector": list(table.to_numpy(np.float64).round(7))})
 
 
@@ -70,7 +70,7 @@ def site(atlas: Any, geometry: Polygon, period: Period = None) -> Response:
     row, shown = np.array([len(atlas.view().regions)]), np.concatenate(list(shown_layers(atlas.view(), None).values()))
     described = {
         "facts": atlas_data.region_facts(grown.view(), row, shown),
-        "during": atlas_data.period_facts(grown, period, row, None),
+        "during": atlas_data.period_facts(grown.model, period, row, None),
         "texts": atlas_data.text_counts(grown.view(period), row),
     }
     return Response(pack(described), media_type="application/octet-stream")

@@ -1,0 +1,1 @@
+"""Questions that join an atlas to the user's own tables."""

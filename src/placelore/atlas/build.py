@@ -1,0 +1,82 @@
+"""From inputs to an atlas: ingest, score the categories, learn the vectors."""
+
+from dataclasses import replace as changed
+
+from placelore import runtime
+from placelore.atlas import methods
+from placelore.atlas.categories import lexicon
+from placelore.atlas.categories.scores import CategorySettings, score
+from placelore.atlas.corpus import periods
+from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, empty_corpus
+from placelore.atlas.corpus.edges import Edges, read_extra_edges
+from placelore.atlas.corpus.ingest import Inputs, ingest
+from placelore.atlas.embedding import Embedding
+from placelore.atlas.methods import pretrained
+from placelore.atlas.methods.job import Job
+from placelore.atlas.model import AtlasModel, Recipe
+from placelore.atlas.regions.aggregation import Aggregation, AggregationSettings, Reference
+from placelore.atlas.regions.names import named_cells
+from placelore.errors import InputError
+from placelore.inputs import sources
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import describe
+from placelore.storage import replace
+
+
+def embed(
+    inputs: Inputs, options: ReadOptions, recipe: Recipe, grid: str | None = None, word_vectors: str | None = None,
+    dask: str | None = None,
+) -> AtlasModel:  # fmt: skip
+    """A new atlas."""
+    if inputs.places is None and inputs.texts is None:
+        raise InputError("An atlas needs places, texts, or both: give --places or --texts.")
+    sources.paths(*vars(inputs).values())  # A missing file is named before any is read.
+    table = pretrained.read(word_vectors) if word_vectors else None
+    inputs = inputs.unseen([], options)
+    corpus = ingest(empty_corpus(recipe.group(CorpusSettings)), inputs, options, grid, dask)
+    return reported(learn(corpus, recipe, edges=read_extra_edges(corpus, inputs, options), word_table=table), options)
+
+
+def reported(model: AtlasModel, options: ReadOptions) -> AtlasModel:
+    """Tell the user what was read and made, and give the atlas with that report in it."""
+    summary, counts = options.summary(), model.embedding.regions.counts
+    runtime.say(describe(summary))
+    sizes = ", ".join(f"{len(model.corpus.table(kind)):,} {kind}s" for kind in ("region", "place", "word"))
+    empty = int((counts["evidence"] == 0).sum())
+    runtime.say(f"Atlas: {sizes}. {counts['thin'].sum() - empty:,} regions are thin and {empty:,} are empty.")
+    return replace(model, inputs=[*model.inputs, *summary])
+
+
+def learn(
+    corpus: Corpus, recipe: Recipe, previous: AtlasModel | None = None, edges: list[Edges] | None = None,
+    word_table: pretrained.Table | None = None,
+) -> AtlasModel:  # fmt: skip
+    """All that the recipe's method learns of a corpus, starting from any ``previous`` atlas."""
+    method = methods.named(recipe.method)
+    if lacking := method.lacks(corpus):
+        raise InputError(f"The method {recipe.method} needs {lacking}.")
+    if recipe.periods and not (corpus.slots["hour"] >= 0).any():
+        raise InputError("Periods need texts with a time of day. Name that column with --map texts.time=COLUMN.")
+    if (edges or word_table) and not method.trains:
+        raise InputError(f"The method {recipe.method} does not train, so it can use no edges, visits or word vectors.")
+    reference = Reference.of(corpus, recipe.group(AggregationSettings))
+    scores = score(corpus, lexicon.built_in(), recipe.group(CategorySettings))
+    job = Job(corpus, scores, reference, recipe, recipe.group(method.settings[0]), previous, edges or [])
+    synonyms = previous.synonyms if previous else None
+    if word_table is not None:
+        job = changed(job, pretrained=pretrained.start(word_table, corpus, job.settings.dim))
+        synonyms = pretrained.synonyms(word_table, corpus)
+    model = AtlasModel(recipe, corpus, scores, reference, method.learn(job), synonyms=synonyms)
+
+    def during(spelling: str) -> Embedding:
+        part, embedding = corpus.during(periods.hours(spelling)), model.embedding
+        if embedding.encoder is None:
+            return replace(method.learn(Job(part, scores, reference, recipe, job.settings, model)), state={})
+        return replace(embedding, regions=embedding.encoder.encode(Aggregation(part, reference), scores), state={})
+
+    return replace(
+        model,
+        periods={name: during(spelling) for name, spelling in recipe.periods.items()},
+        corpus=corpus if corpus.grid is None else corpus.changed(regions=named_cells(corpus, scores)),
+        inputs=previous.inputs if previous else [],
+    )

@@ -1,0 +1,122 @@
+"""How strongly each place, cell of texts and word is of each kind of place."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from placelore.atlas.categories.lexicon import Lexicon
+from placelore.atlas.corpus.corpus import Corpus, tidy
+from placelore.linalg import scaled, with_values
+from placelore.settings import number
+from placelore.storage import saved
+
+_FINE_CELL_KM = 0.05
+
+
+@saved("atlas.category_settings")
+class CategorySettings:
+    learnt_words: float = number(3.0, 0, 100)  # A learnt word against a listed one. They are many, but each is unsure.
+    doubt: float = number(0.1, 1e-6, 100)  # Evidence of this size makes half a score.
+    unseen: float = number(2.0, 1e-6, 1000)  # A word starts as if it had been met this often, pointing nowhere.
+    venue_km: float = number(0.02, 0, 1)  # Texts this near to a place are at its door.
+    guessed: float = number(0.7, 0, 1)  # A kind guessed from words against one that a label states.
+    least_score: float = number(0.02, 0, 1)
+
+    def shares(self, evidence: sparse.csr_array) -> sparse.csr_array:
+        """Rows that sum to nearly one where there is much evidence."""
+        shares = scaled(evidence, 1 / (evidence.sum(axis=1) + self.doubt))
+        return with_values(shares, lambda share: np.where(share < self.least_score, 0, share))
+
+
+@saved("atlas.category_scores")
+class CategoryScores:
+    """Scores for the built-in kinds of place, each of which is in one category."""
+
+    settings: CategorySettings
+    kinds: pd.DataFrame  # kind, category
+    words: sparse.csr_array  # Words × kinds.
+    places: sparse.csr_array
+    cells: sparse.csr_array
+    venues: sparse.csr_array  # Places × cells: the cell at the place's own door.
+
+    @property
+    def categories(self) -> list[str]:
+        return self.kinds["category"].unique().tolist()
+
+    @cached_property
+    def to_category(self) -> sparse.csr_array:
+        """Kinds × categories."""
+        codes, names = self.kinds["category"].factorize()
+        return sparse.csr_array(np.eye(len(names), dtype=np.float32)[codes])
+
+    def documents(self, corpus: Corpus) -> sparse.csr_array:
+        """Documents × kinds, in the hours that the corpus sees."""
+        cells = self.cells if corpus.hours is None else _of_cells(corpus, self.words, self.settings)
+        return sparse.vstack([self.places, cells], format="csr", dtype=np.float32)
+
+
+def score(corpus: Corpus, lexicon: Lexicon, settings: CategorySettings) -> CategoryScores:
+    """A place is scored by its category, else its name, else its other words and the texts at its door."""
+    labelled = _labelled(corpus.places, lexicon)
+    words = _learn_words(corpus, lexicon, labelled, settings)
+    cells, venues = _of_cells(corpus, words, settings), _venues(corpus, settings.venue_km)
+    guessed = settings.shares(corpus.prominence[: len(corpus.places)] @ words + settings.guessed * (venues @ cells))
+    places = labelled + scaled(guessed, settings.guessed * np.maximum(1 - labelled.sum(axis=1), 0))
+    kinds = pd.DataFrame({"kind": lexicon.kinds, "category": np.array(lexicon.categories)[lexicon.category_of]})
+    return CategoryScores(settings, kinds, *map(tidy, (words, places, cells, venues)))
+
+
+def _labelled(places: pd.DataFrame, lexicon: Lexicon) -> sparse.csr_array:
+    """Places × kinds, by the category or, where that says nothing, by the name."""
+    by_category = lexicon.read(places["category"])
+    sure = by_category.sum(axis=1)
+    return scaled(by_category, 1 / np.maximum(sure, 1e-6)) + lexicon.read(places["name"].where(sure == 0, ""))
+
+
+def _learn_words(
+    corpus: Corpus, lexicon: Lexicon, labelled: sparse.csr_array, settings: CategorySettings
+) -> sparse.csr_array:
+    """Words × kinds: the listed words, and those that keep their company more than chance would have it.
+
+    So a chain's name, a dish, or a word of another language comes to stand for a kind.
+    """
+    seeds, words = lexicon.seeds(corpus.word_index), corpus.prominence
+    scores = sparse.vstack([labelled, _of_cells(corpus, seeds, settings)], format="csr")
+    company = (words.T @ scores).toarray() / (words.sum(axis=0)[:, None] + settings.unseen)
+    same = lexicon.kind_to_category @ lexicon.kind_to_category.T
+    usual = scores.sum(axis=0) @ same / max(scores.sum(), 1e-9)
+    chance = usual * company.sum(axis=1, keepdims=True)
+    learnt = company * np.maximum(1 - chance / np.maximum(company @ same, 1e-9), 0)
+    learnt = settings.learnt_words * learnt * (learnt > settings.least_score / 2)
+    return with_values(sparse.csr_array(learnt) + seeds, lambda weight: weight)
+
+
+def _of_cells(corpus: Corpus, words: sparse.csr_array, settings: CategorySettings) -> sparse.csr_array:
+    return settings.shares(corpus.prominence[len(corpus.places) :] @ words)
+
+
+def _venues(corpus: Corpus, km: float) -> sparse.csr_array:
+    from scipy.spatial import KDTree
+
+    fine, count = np.flatnonzero(corpus.cells["radius_km"].to_numpy() < _FINE_CELL_KM), len(corpus.places)
+    distance, nearest = KDTree(corpus.points[count + fine]).query(corpus.points[:count], distance_upper_bound=km)
+    found = np.isfinite(distance)
+    arrays = (np.ones(found.sum(), np.float32), fine[nearest[found]], np.concatenate([[0], np.cumsum(found)]))
+    return sparse.csr_array(arrays, shape=(count, len(corpus.cells)))
+
+
+def own_scores(corpus: Corpus, lexicon: Lexicon, settings: CategorySettings) -> sparse.csr_array:
+    """Documents × the user's own categories, and a last column for "none of them", since those need not cover all."""
+    words = corpus.prominence
+    evidence = words @ lexicon.seeds(corpus.word_index)
+    singular = lexicon.forms(corpus.word_index)
+    for phrase, kinds in lexicon.phrases.items():
+        if len(phrase) > 1 and all(word in singular for word in phrase):
+            held = np.min([words[:, singular[word]].sum(axis=1) for word in phrase], axis=0)
+            named = np.isin(np.arange(len(lexicon.kinds)), [kind for kind, _ in kinds])
+            evidence += sparse.csr_array(held[:, None]) @ sparse.csr_array(named[None].astype(np.float32))
+    scores = settings.shares(evidence)
+    rest = (np.diff(words.indptr) > 0) - scores.sum(axis=1)
+    return sparse.hstack([scores, sparse.csr_array(rest[:, None])], format="csr", dtype=np.float32)

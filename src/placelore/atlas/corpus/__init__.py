@@ -1,0 +1,1 @@
+"""What an atlas keeps of its inputs, and how they get there."""

@@ -1,0 +1,214 @@
+"""Everything that an atlas keeps of its inputs: regions, places and word counts, but no text."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from placelore.linalg import grouping, idf, matrix_of, scaled, with_values
+from placelore.settings import number
+from placelore.spatial.sphere import in_km
+from placelore.storage import replace, saved
+from placelore.text.tokens import STOP_WORDS, Tokeniser
+
+GRID_LAYER = "h3"
+_BOILERPLATE = 0.04  # The share of documents past which a word starts to say less.
+
+
+@saved("atlas.corpus_settings")
+class CorpusSettings:
+    category_weight: float = number(2.0, 0, 100)  # A word of a place's category against one of its name.
+    max_word_length: int = number(40, 2, 200)
+    passage: int = number(40, 2, 1000)  # Word pairs are counted within passages of this many words.
+
+
+@saved("atlas.shapes")
+class Shapes:
+    """The regions' polygons, which are parsed when first used."""
+
+    table: pd.DataFrame  # wkb
+
+    @cached_property
+    def geometries(self) -> np.ndarray:
+        import shapely
+
+        return shapely.from_wkb(self.table["wkb"].to_numpy())
+
+
+@saved("atlas.corpus")
+class Corpus:
+    """A *cell* is a small area's texts, a *slot* a cell in one hour of the week, a *document* a place or a cell."""
+
+    settings: CorpusSettings
+    stop_words: str
+    regions: pd.DataFrame  # id, layer, name, lat, lon, area_km2
+    shapes: Shapes
+    places: pd.DataFrame  # place_id, lat, lon, name, category, description
+    cells: pd.DataFrame  # h3, lat, lon, radius_km, texts
+    slots: pd.DataFrame  # cell, hour (−1: no time), texts
+    words: pd.DataFrame  # word (folded), label (its usual spelling), texts (how many hold it)
+    neighbours: sparse.csr_array  # Regions × regions that overlap or touch.
+    region_places: sparse.csr_array
+    region_cells: sparse.csr_array  # The share of the cell's texts that lie in the region.
+    category_words: sparse.csr_array  # Places × words, as are the next two.
+    name_words: sparse.csr_array  # Of names and descriptions.
+    review_words: sparse.csr_array
+    slot_words: sparse.csr_array  # How many of the slot's texts hold the word.
+    cell_words: sparse.csr_array  # The same over all hours.
+    word_pairs: sparse.csr_array  # Above the diagonal.
+    grid: int | None = None  # The H3 resolution of the layer "h3".
+    timezone: str | None = None
+    timezone_given: bool = False
+    hours: np.ndarray | None = None  # A mask over the 168 of the week: only those hours' texts are seen.
+
+    def changed(self, **fields: Any) -> "Corpus":
+        """A corpus with some fields replaced."""
+        return replace(self, **{name: tidy(one) if sparse.issparse(one) else one for name, one in fields.items()})
+
+    def during(self, hours: np.ndarray | None) -> "Corpus":
+        """The same corpus, seeing other hours."""
+        if hours is None:
+            return self.whole
+        part = replace(self, hours=hours)
+        vars(part)["_whole"] = self.whole
+        return part
+
+    @property
+    def whole(self) -> "Corpus":
+        """The same corpus, seeing all hours."""
+        return self if self.hours is None else vars(self).get("_whole") or replace(self, hours=None)
+
+    @property
+    def geometries(self) -> np.ndarray:
+        return self.shapes.geometries
+
+    @cached_property
+    def tokeniser(self) -> Tokeniser:
+        """What split the texts, and so must split later ones, and queries."""
+        return Tokeniser(self.settings.max_word_length, frozenset(self.stop_words.split()))
+
+    @cached_property
+    def word_index(self) -> pd.Index:
+        return pd.Index(self.words["word"])
+
+    @cached_property
+    def _slots_of_cells(self) -> sparse.csr_array:
+        assert self.hours is not None
+        seen = np.append(self.hours, False)[self.slots["hour"].to_numpy()]
+        return scaled(grouping(self.slots["cell"].to_numpy(), len(self.cells)), columns=seen)
+
+    @cached_property
+    def cell_texts(self) -> np.ndarray:
+        """How many texts each cell has in the hours seen."""
+        if self.hours is None:
+            return self.cells["texts"].to_numpy(np.float32)
+        return self._slots_of_cells @ self.slots["texts"].to_numpy(np.float32)
+
+    @cached_property
+    def cell_counts(self) -> sparse.csr_array:
+        """Cells × words: how many texts hold the word, in the hours seen."""
+        return self.cell_words if self.hours is None else self._slots_of_cells @ self.slot_words
+
+    @cached_property
+    def place_bags(self) -> sparse.csr_array:
+        """Places × words, from category, name, description and reviews."""
+        labels = with_values(self.category_words, lambda ones: ones * self.settings.category_weight)
+        return labels + with_values(self.name_words + self.review_words, lambda n: np.log2(1 + n))
+
+    @cached_property
+    def bags(self) -> sparse.csr_array:
+        """Documents × words. A cell's counts are damped, so that a post repeated a thousand times counts like a few."""
+        return sparse.vstack([self.place_bags, with_values(self.cell_counts, np.log1p)], format="csr")
+
+    @cached_property
+    def prominence(self) -> sparse.csr_array:
+        """Documents × words, from 0 to 1. In a cell it is the root of the share of the texts that hold the word."""
+        places = self.place_bags
+        places = scaled(places, 1 / np.maximum(places.max(axis=1).toarray(), 1)) if places.nnz else places
+        cells = with_values(scaled(self.cell_counts, 1 / np.maximum(self.cell_texts, 1)), np.sqrt)
+        return sparse.vstack([places, cells], format="csr")
+
+    @cached_property
+    def members(self) -> sparse.csr_array:
+        """Regions × documents."""
+        return sparse.hstack([self.region_places, self.region_cells], format="csr", dtype=np.float32)
+
+    @cached_property
+    def positions(self) -> tuple[np.ndarray, np.ndarray]:
+        """The documents' latitudes and longitudes."""
+        lat, lon = (np.concatenate([self.places[axis], self.cells[axis]]) for axis in ("lat", "lon"))
+        return lat, lon
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """The documents' positions in three dimensions, in kilometres."""
+        return in_km(*self.positions)
+
+    @cached_property
+    def presence(self) -> np.ndarray:
+        """How often each word is met, in damped counts."""
+        return np.bincount(self.bags.indices, self.bags.data, len(self.words))
+
+    @cached_property
+    def readable(self) -> np.ndarray:
+        """How far each word is worth showing: not if it is a bare number, and little if it is all over the city."""
+        rarity = np.minimum(_BOILERPLATE * np.exp(idf(self.bags)), 1) ** 2
+        return rarity * ~self.words["word"].str.isdigit().to_numpy()
+
+    @cached_property
+    def word_labels(self) -> np.ndarray:
+        return self.words["label"].to_numpy(object)
+
+    @cached_property
+    def place_labels(self) -> np.ndarray:
+        """Each place's name, or its category where it has none."""
+        names = self.places["name"]
+        return names.where(names != "", self.places["category"].str.replace("|", "/")).to_numpy(object)
+
+    @cached_property
+    def place_categories(self) -> tuple[np.ndarray, sparse.csr_array]:
+        """The user's own category labels, commonest first, and places × labels."""
+        codes, cells = self.places["category"].factorize()
+        labels = pd.Series(cells, dtype="str").str.split("|").explode().str.strip()
+        labels = labels[labels != ""]
+        label_codes, names = labels.factorize(sort=True)
+        matrix = matrix_of(labels.index, label_codes, np.ones(len(labels), np.float32), (len(cells), len(names)))[codes]
+        order = np.argsort(-matrix.sum(axis=0), kind="stable")
+        return np.asarray(names, object)[order], matrix[:, order]
+
+    def table(self, kind: str) -> pd.DataFrame:
+        """The regions, places, words or cells."""
+        return getattr(self, f"{kind}s")
+
+    def names(self, kind: str) -> pd.Series:
+        """What identifies each region, place, word or cell from one version of an atlas to the next."""
+        return self.table(kind).iloc[:, 0]
+
+
+def tidy(matrix: sparse.sparray) -> sparse.csr_array:
+    """A matrix in the one form that is saved, so that equal matrices give equal files and equal sums."""
+    rows = sparse.csr_array(matrix)
+    rows.sum_duplicates()
+    rows.indices, rows.indptr = rows.indices.astype(np.int32, copy=False), rows.indptr.astype(np.int32, copy=False)
+    return rows
+
+
+def empty_corpus(settings: CorpusSettings) -> Corpus:
+    """A corpus with nothing in it, which ``embed`` grows just as ``update`` grows a full one."""
+
+    def table(**dtypes: Any) -> pd.DataFrame:
+        return pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in dtypes.items()})
+
+    return Corpus(
+        settings,
+        " ".join(sorted(STOP_WORDS)),
+        table(id="str", layer="str", name="str", lat=float, lon=float, area_km2=float),
+        Shapes(table(wkb=object)),
+        table(place_id="str", lat=float, lon=float, name="str", category="str", description="str"),
+        table(h3=np.uint64, lat=float, lon=float, radius_km=float, texts=np.int64),
+        table(cell=np.int32, hour=np.int16, texts=np.int64),
+        table(word="str", label="str", texts=np.int64),
+        *(sparse.csr_array((0, 0), dtype=np.int32) for _ in range(9)),
+    )

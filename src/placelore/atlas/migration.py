@@ -1,0 +1,103 @@
+"""Opening an atlas of format 1, which was a flat set of named tables and arrays."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from placelore.atlas.categories.scores import CategoryScores, CategorySettings
+from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, Shapes
+from placelore.atlas.embedding import Embedding
+from placelore.atlas.model import AtlasModel, Recipe
+from placelore.atlas.regions.aggregation import AggregationSettings, Reference
+from placelore.atlas.regions.features import Scaler
+from placelore.atlas.regions.vectors import EdgeVectors, Encoder, EncoderSettings, RegionVectors
+from placelore.storage import Archive
+from placelore.text.tokens import STOP_WORDS
+
+# What the code that wrote format 1 had as constants.
+_SETTINGS = {
+    "category_weight": 2.0, "passage": 40,
+    "learnt_words": 3.0, "doubt": 0.1, "unseen": 2.0, "venue_km": 0.02, "guessed": 0.7, "least_score": 0.02,
+    "thin": 10.0, "city_regions": 8, "city_km": 40.0, "cell_weight": 0.25, "cell_power": 0.2, "surroundings_km": 0.7,
+    "prior_scores": 0.5, "prior_documents": 3.0,
+    "character_kinds": 1.0, "character_words": 1.0, "region_edges": 0.5, "mix_prior": 0.4,
+    "scales_km": (0.3, 0.7, 2.0, 5.0),
+}  # fmt: skip
+_STATE = ("word_centre", "word_presence", "word_context", "place_context", "cell_context", "region_context")
+
+
+def from_format_1(archive: Archive) -> AtlasModel:
+    """The same atlas, with the same vectors."""
+    with archive.reading():
+        manifest = archive.manifest
+        settings = _SETTINGS | {"max_word_length": manifest["tokeniser"]["max_word_length"]} | manifest["settings"]
+        recipe = Recipe(manifest["method"], settings, manifest["seed"], manifest["periods"])
+        scores = CategoryScores(
+            recipe.group(CategorySettings),
+            archive["kinds"],
+            _matrix(archive, "word_kinds", "words", "kinds"),
+            _matrix(archive, "place_votes", "places", "kinds"),
+            _matrix(archive, "cell_votes", "cells", "kinds"),
+            _matrix(archive, "venues", "places", "cells"),
+        )
+        return AtlasModel(
+            recipe,
+            _corpus(archive, recipe),
+            scores,
+            Reference(recipe.group(AggregationSettings), archive["coverage"], archive["city_centres"]),
+            _embedding(archive, recipe, ""),
+            periods={name: _embedding(archive, recipe, f"period{n}/") for n, name in enumerate(recipe.periods)},
+            inputs=manifest["inputs"],
+            synonyms=_first(archive, "synonyms"),
+            changes=_first(archive, "changes"),
+        )
+
+
+def _first(archive: Archive, *names: str) -> Any:
+    return next((archive[name] for name in names if name in archive), None)
+
+
+def _matrix(archive: Archive, name: str, rows: str, columns: str) -> sparse.csr_array:
+    """It was a table of row, column and value."""
+    table, shape = archive[name], (len(archive[rows]), len(archive[columns]))
+    starts = np.searchsorted(table["row"].to_numpy(), np.arange(shape[0] + 1, dtype=np.int32)).astype(np.int32)
+    matrix = sparse.csr_array((table["value"].to_numpy(copy=True), table["column"].to_numpy(copy=True), starts), shape)
+    matrix.check_format()
+    return matrix
+
+
+def _corpus(archive: Archive, recipe: Recipe) -> Corpus:
+    sides = {f"{name}_words": ("places", "words") for name in ("category", "name", "review")}
+    sides |= {f"{one}_{other}": (f"{one}s", other) for one, other in (("slot", "words"), ("cell", "words"))}
+    sides |= {f"region_{other}": ("regions", other) for other in ("places", "cells")}
+    sides |= {"neighbours": ("regions", "regions"), "word_pairs": ("words", "words")}
+    return Corpus(
+        recipe.group(CorpusSettings),
+        " ".join(sorted(STOP_WORDS)),
+        shapes=Shapes(archive["geometries"]),
+        **{name: archive[name] for name in ("regions", "places", "cells", "slots", "words")},
+        **{name: _matrix(archive, name, *ends) for name, ends in sides.items()},
+        **{name: archive.manifest[name] for name in ("grid", "timezone", "timezone_given")},
+    )
+
+
+def _embedding(archive: Archive, recipe: Recipe, period: str) -> Embedding:
+    def part(name: str) -> Any:
+        return _first(archive, period + name, name)
+
+    regions, encoder = RegionVectors.plain(part("region_counts"), part("region_vectors")), None
+    if "feature_map" in archive:
+        regions = RegionVectors(
+            regions.counts, *(part(f"region_{one}") for one in ("vectors", "character", "features", "profile"))
+        )
+        encoder = Encoder(
+            recipe.group(EncoderSettings),
+            archive["word_vectors"],
+            archive["word_idf"],
+            archive["word_portability"],
+            EdgeVectors(archive["region_links"], archive["place_links"]) if "region_links" in archive else None,
+            Scaler(archive["feature_mean"], archive["feature_map"], archive["feature_blocks"]["block"].tolist()),
+        )
+    state = {name: archive[name] for name in _STATE if name in archive and not period}
+    return Embedding(regions, part("word_vectors"), part("place_vectors"), encoder, state, archive.manifest["notes"])

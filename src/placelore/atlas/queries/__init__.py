@@ -1,0 +1,1 @@
+"""Questions that an atlas answers from its own contents."""

@@ -1,0 +1,1 @@
+"""Regions, described by what lies in and round them."""

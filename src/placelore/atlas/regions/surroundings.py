@@ -1,0 +1,62 @@
+"""What lies round a point, and which city a point belongs to."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from placelore.linalg import grouping, matrix_of, scaled
+
+_REACH = 2.5  # Standard deviations.
+
+
+def tiles(points: np.ndarray, km: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's cube of this size, and each cube's mean point."""
+    corner = np.floor(points / km).astype(np.int64) + 2**20
+    tile, distinct = pd.factorize((corner[:, 0] << 42) + (corner[:, 1] << 21) + corner[:, 2], sort=True)
+    return tile, grouping(tile, len(distinct)) @ points / np.bincount(tile, minlength=len(distinct))[:, None]
+
+
+class Surroundings:
+    """Gaussian sums of the points' values round some centres.
+
+    Points are pooled in tiles first, which keeps it linear.
+    """
+
+    def __init__(self, centres: np.ndarray, points: np.ndarray, sigma_km: float) -> None:
+        from scipy.spatial import KDTree
+
+        tile, middles = tiles(points, sigma_km / 1.5)
+        near = KDTree(centres).sparse_distance_matrix(KDTree(middles), _REACH * sigma_km, output_type="ndarray")
+        weights = np.exp(-0.5 * (near["v"] / sigma_km) ** 2).astype(np.float32)
+        self._kernel = matrix_of(near["i"], near["j"], weights, (len(centres), len(middles)))
+        self._pool = scaled(grouping(tile, len(middles)))
+
+    def __matmul__(self, values: np.ndarray | sparse.csr_array) -> np.ndarray:
+        pooled = self._pool @ values
+        return self._kernel @ (pooled.toarray() if sparse.issparse(pooled) else pooled)
+
+
+def find_cities(points: np.ndarray, least: int, apart_km: float) -> np.ndarray:
+    """The centres of the clusters of at least ``least`` points that lie so far apart, largest first.
+
+    There is always one.
+    """
+    from scipy.sparse.csgraph import connected_components
+    from scipy.spatial import KDTree
+
+    tile, middles = tiles(points, apart_km / 2)
+    pairs = KDTree(middles).query_pairs(apart_km, output_type="ndarray")
+    links = matrix_of(pairs[:, 0], pairs[:, 1], np.ones(len(pairs)), (len(middles), len(middles)))
+    cluster = connected_components(links, directed=False)[1][tile]
+    sizes = np.bincount(cluster)
+    kept = np.argsort(-sizes, kind="stable")[: max(1, (sizes >= least).sum())]
+    return (grouping(cluster, len(sizes)) @ points / sizes[:, None])[kept]
+
+
+def nearest_city(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """The number of the nearest centre."""
+    if len(centres) == 1:
+        return np.zeros(len(points), np.int64)
+    from scipy.spatial import KDTree
+
+    return KDTree(centres).query(points)[1]
