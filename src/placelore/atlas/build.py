@@ -55,7 +55,7 @@ def learn(
     method = methods.named(recipe.method)
     if lacking := method.lacks(corpus):
         raise InputError(f"The method {recipe.method} needs {lacking}.")
-    if recipe.periods and not (corpus.slots["hour"] >= 0).any():
+    if recipe.periods and not corpus.timed:
         raise InputError("Periods need texts with a time of day. Name that column with --map texts.time=COLUMN.")
     if (edges or word_table) and not method.trains:
         raise InputError(f"The method {recipe.method} does not train, so it can use no edges, visits or word vectors.")

@@ -94,6 +94,26 @@ class Corpus:
         return pd.Index(self.words["word"])
 
     @cached_property
+    def public(self) -> np.ndarray:
+        """Which places may be shown, named or ranked."""
+        return np.ones(len(self.places), bool)
+
+    def stored_ids(self, place_ids: pd.Series) -> pd.Series:
+        """The user's place ids as ``places`` has them."""
+        return place_ids
+
+    @property
+    def timed(self) -> bool:
+        """Whether any text has a time of day."""
+        return bool((self.slots["hour"] >= 0).any())
+
+    def texts_by(self, labels: np.ndarray) -> np.ndarray:
+        """Cells × labels: the texts of the hours seen, given a label for each hour of the week."""
+        seen = np.append(np.ones(168, bool) if self.hours is None else self.hours, False)
+        cell, hour, texts = self.slots[seen[self.slots["hour"].to_numpy()]].to_numpy().T
+        return matrix_of(cell, labels[hour], texts, (len(self.cells), labels.max() + 1)).toarray()
+
+    @cached_property
     def _slots_of_cells(self) -> sparse.csr_array:
         assert self.hours is not None
         seen = np.append(self.hours, False)[self.slots["hour"].to_numpy()]
