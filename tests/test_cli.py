@@ -118,6 +118,52 @@ def test_a_closed_pipe_ends_quietly(here):
 
 
 @posix
+def test_a_result_that_is_cut_short_is_an_error(here):
+    import resource
+
+    with Path("out.csv").open("wb") as out:
+        run = subprocess.run(
+            [*PLACELORE, "profile", "town.atlas"], stdout=out, stderr=subprocess.PIPE, text=True,
+            env=os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192)),
+        )  # fmt: skip
+    assert (run.returncode, run.stderr.splitlines()[-1]) == (1, "Error: [Errno 27] File too large")
+
+
+@pytest.mark.parametrize("form", ["csv", "table"])
+def test_a_pipe_gets_utf_8_whatever_the_locale(here, form):
+    Path("own.csv").write_text("category,words\n居酒屋,bar\n", "utf-8")
+    command = [*PLACELORE, "profile", "town.atlas", "old-docks", "--categories", "own.csv", "--format", form]
+    assert "居酒屋" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}).decode()
+
+
+@pytest.mark.parametrize("suffix", ["geojson", "gpkg", "parquet"])
+def test_results_go_straight_into_a_gis(cli, here, atlas, suffix):
+    import geopandas
+
+    read = geopandas.read_parquet if suffix == "parquet" else geopandas.read_file
+    for kind, shape in (("region", "Polygon"), ("place", "Point")):
+        assert cli("search", "town.atlas", "jazz", "--kind", kind, "-o", f"{kind}.{suffix}")[0] == 0
+        found, wanted = read(f"{kind}.{suffix}"), atlas.search("jazz", kind=kind, geometry=True)
+        assert found["id"].tolist() == wanted["id"].tolist() and set(found.geom_type) == {shape}
+        assert found.total_bounds == pytest.approx(wanted.total_bounds, abs=1e-6)
+    status, _, err = cli("search", "town.atlas", "jazz", "--kind", "word", "-o", f"words.{suffix}")
+    assert status == 0 if suffix == "parquet" else "no position" in err
+
+
+def test_geojson_follows_rfc_7946(tmp_path):
+    import shapely
+
+    from placelore import outputs
+
+    clockwise = shapely.Polygon(shapely.box(0, 0, 3, 3, ccw=False).exterior, [shapely.box(1, 1, 2, 2).exterior])
+    outputs.write_table(outputs.with_geometry(pd.DataFrame({"id": ["a"]}), [clockwise]), tmp_path / "a.geojson")
+    written = json.loads((tmp_path / "a.geojson").read_text())
+    rings = written["features"][0]["geometry"]["coordinates"]
+    assert "crs" not in written and [shapely.LinearRing(ring).is_ccw for ring in rings] == [True, False]
+
+
+@posix
 def test_ctrl_c_stops_training_and_keeps_the_old_file(here):
     before = Path("town.atlas").read_bytes()
     command = [*PLACELORE, "embed", "--places", "places.csv", "--set", "samples=100000000000", "-o", "town.atlas"]

@@ -102,8 +102,8 @@ def serving():
     from placelore.web.server.app import create_app, listen
 
     @contextmanager
-    def serve(models, access=None):
-        server = uvicorn.Server(uvicorn.Config(create_app(models, access), log_level="warning", ws="none"))
+    def serve(models, access=None, **options):
+        server = uvicorn.Server(uvicorn.Config(create_app(models, access, **options), log_level="warning", ws="none"))
         with listen("127.0.0.1", 0) as listener:
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()

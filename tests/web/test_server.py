@@ -106,6 +106,29 @@ def test_health_schema_and_pages(client):
     assert "<title>Places for u17</title>" in reply.text and reply.headers["cache-control"] == "no-store"
 
 
+def test_head_and_the_methods_allowed(client):
+    assert (client.head("/health").status_code, client.head("/health").content) == (200, b"")
+    allowed = [client.put(path).headers["allow"] for path in ("/search", "/infer", "/health")]
+    assert allowed == ["GET, POST", "POST", "GET, HEAD"]
+
+
+def test_metrics_count_requests_and_hold_no_ids(client):
+    def measures():
+        lines = client.get("/metrics").text.splitlines()
+        return {name: float(value) for name, value in (line.split() for line in lines if line[0] != "#")}
+
+    client.get("/history?user=u17")
+    before = measures()
+    client.get("/history?user=u17"), client.get("/u17")
+    after = measures()
+    for name in (
+        'requests_total{path="/history",status="200"}',
+        'request_duration_seconds_bucket{path="/history",le="+Inf"}',
+    ):
+        assert after[f"placelore_{name}"] == before[f"placelore_{name}"] + 1
+    assert 'placelore_requests_total{path="other",status="404"}' in after and "u17" not in "".join(after)
+
+
 def ring(*corners):
     return {"geometry": {"type": "Polygon", "coordinates": [[*corners, corners[0]]]}}
 
@@ -175,7 +198,7 @@ def test_concurrent_answers_equal_serial_ones(client):
 
 
 def test_a_full_queue_is_refused(client, monkeypatch):
-    monkeypatch.setattr("placelore.web.server.routes.MAX_WAITING", 0)
+    monkeypatch.setattr("placelore.web.server.workers.MAX_WAITING", 0)
     reply = client.get("/search?text=jazz")
     assert (reply.status_code, reply.headers["retry-after"]) == (429, "1") and client.get("/health").is_success
 

@@ -10,6 +10,7 @@ from placelore.api.evaluation import evaluate_atlas
 from placelore.api.guide import Guide, evaluate_guide, fit
 from placelore.outputs import PathLike
 from placelore.query import Form, Param
+from placelore.settings import checked
 from placelore.storage import Archive
 
 __all__ = ["Atlas", "Guide", "embed", "evaluate_atlas", "evaluate_guide", "fit", "load", "serve"]
@@ -33,9 +34,12 @@ def serve(
     tiles: Annotated[
         str | None, Param("Street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.", metavar="URL")
     ] = None,
+    workers: Annotated[int | None, Param("Processes that answer. Default: one for each core, up to 4.")] = None,
     quiet: q.Quiet = False,
 ) -> None:
     """Answer queries over HTTP until interrupted, for an atlas, a guide, or one of each.
+
+    A model that is given by its path is loaded again whenever its file is replaced.
 
     Args:
         host: The address to listen on. Any but loopback needs a token.
@@ -46,7 +50,10 @@ def serve(
     for module in ("fastapi", "uvicorn"):
         runtime.optional(module, "serve")
     from placelore.web.server.access import Access
-    from placelore.web.server.app import run
+    from placelore.web.server.app import create_app, run
 
     access = Access(host, token, [allow_hosts] if isinstance(allow_hosts, str) else allow_hosts)
-    run([model if isinstance(model, Atlas | Guide) else load(model) for model in models], access, port, tiles, quiet)
+    workers = min(runtime.all_threads(), 4) if workers is None else checked("workers", workers, 1, 256, whole=True)
+    opened = [model if isinstance(model, Atlas | Guide) else load(model) for model in models]
+    watched = {one.kind: one.path for one, given in zip(opened, models, strict=True) if one is not given and one.path}
+    run(create_app(opened, access, tiles, workers, watched), access.host, port, quiet)

@@ -8,6 +8,7 @@ lacks takes its default, and any other change needs a migration.
 import dataclasses
 from collections.abc import Callable
 from functools import cache, partial
+from importlib.machinery import PathFinder
 from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
@@ -50,6 +51,12 @@ def saved(tag: str) -> Callable[[type[T]], type[T]]:
         return kind
 
     return register
+
+
+def modules() -> list[str]:
+    """The importable modules outside placelore that define saved classes. Another process needs them too."""
+    names = {kind.__module__ for kind in _tags if not kind.__module__.startswith(("placelore.", "__main__"))}
+    return sorted(name for name in names if PathFinder.find_spec(name.partition(".")[0]))
 
 
 def _values(part: Any) -> dict[str, Any]:

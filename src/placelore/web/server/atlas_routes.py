@@ -1,10 +1,10 @@
 """The endpoints of an atlas that are not simply its queries. Each function takes the public ``placelore.Atlas``."""
 
+from functools import cache
 from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from fastapi import Response
 
 from placelore.atlas.corpus import ids
 from placelore.atlas.queries.parameters import Categories, Kind, Layer, Period, Space
@@ -14,7 +14,9 @@ from placelore.web import atlas_data
 from placelore.web.packing import pack
 from placelore.web.pages import shown_layers
 from placelore.web.server.polygons import polygon
-from placelore.web.server.routes import Route
+from placelore.web.server.routes import Reply, Route
+
+POLYGON_SECONDS = 10.0
 
 Polygon = Annotated[Any, Param("A GeoJSON Polygon or MultiPolygon, or a Feature of one, in degrees.", Form.POLYGON)]
 
@@ -64,7 +66,7 @@ def infer(
     return table
 
 
-def site(atlas: Any, geometry: Polygon, period: Period = None) -> Response:
+def site(atlas: Any, geometry: Polygon, period: Period = None) -> Reply:
     """What the map page shows of a polygon, in the page's own format."""
     grown, _ = _with_site(atlas, geometry, period)
     row, shown = np.array([len(atlas.view().regions)]), np.concatenate(list(shown_layers(atlas.view(), None).values()))
@@ -73,12 +75,25 @@ def site(atlas: Any, geometry: Polygon, period: Period = None) -> Response:
         "during": atlas_data.period_facts(grown.model, period, row, None),
         "texts": atlas_data.text_counts(grown.view(period), row),
     }
-    return Response(pack(described), media_type="application/octet-stream")
+    return Reply(pack(described), "application/octet-stream")
 
 
-ROUTES = [
-    Route("/regions", regions, paged=True),
-    Route("/vectors", vectors, paged=True),
-    Route("/infer", infer, ("POST",), slow=True),
-    Route("/map/site", site, ("POST",), slow=True, documented={"include_in_schema": False}),
-]
+def periods(atlas: Any) -> list[str]:
+    """The periods that the atlas has learnt."""
+    return list(atlas.model.recipe.periods)
+
+
+def routes(tiles: str | None, digest: str) -> list[Route]:
+    @cache
+    def home(atlas: Any) -> Reply:
+        """The atlas's map."""
+        return Reply(atlas.map(tiles=tiles, served=digest).html.encode(), "text/html")
+
+    unlisted = {"include_in_schema": False}
+    return [
+        Route("/", home, ("GET",), slow=True, seconds=600, documented=unlisted),
+        Route("/regions", regions, paged=True),
+        Route("/vectors", vectors, paged=True),
+        Route("/infer", infer, ("POST",), slow=True, seconds=POLYGON_SECONDS),
+        Route("/map/site", site, ("POST",), slow=True, seconds=POLYGON_SECONDS, documented=unlisted),
+    ]

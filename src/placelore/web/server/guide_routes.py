@@ -2,17 +2,14 @@
 
 from typing import Any
 
-from fastapi import Response
-from fastapi.responses import HTMLResponse
-
 from placelore.web.pages import guide_page
-from placelore.web.server.routes import Route
+from placelore.web.server.routes import Reply, Route
 
 
 def routes(owner: Any, tiles: str | None) -> list[Route]:
-    def recommend_map(guide: Any, explain: bool = True, **values: Any) -> Response:
+    def recommend_map(guide: Any, explain: bool = True, **values: Any) -> Reply:
         """A page that shows one person's places and recommendations."""
-        return HTMLResponse(guide_page(guide, tiles=tiles, **values).html)
+        return Reply(guide_page(guide, tiles=tiles, **values).html.encode(), "text/html")
 
-    as_page = {"response_model": None, "response_class": HTMLResponse}
+    as_page = {"response_model": None, "responses": {200: {"content": {"text/html": {}}}}}
     return [Route("/recommend/map", recommend_map, ("GET",), takes=owner.recommend, documented=as_page)]

@@ -1,0 +1,106 @@
+"""A worker process: it maps the models' files, and answers one request at a time from its standard input.
+
+Messages are pickles, each after its length. They pass only between the server and its own children, over pipes.
+"""
+
+import importlib
+import os
+import pickle
+import struct
+import sys
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from placelore.errors import ModelFileError, PlaceloreError, UnknownIdError
+from placelore.storage import Archive
+from placelore.web.server import atlas_routes, guide_routes
+from placelore.web.server.routes import Reply, Route, as_json, declared_routes, refusal
+
+LENGTH = struct.Struct("<Q")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A copy of a model's file that only the server can change."""
+
+    owner: Any  # The class Atlas or Guide.
+    path: Path
+    digest: str
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The first message to a worker."""
+
+    snapshots: dict[str, Snapshot]  # By kind.
+    tiles: str | None
+    modules: list[str]  # Those that define the models' parts, which a method from outside the package is among.
+
+
+@dataclass(frozen=True)
+class Ready:
+    """A worker's first answer."""
+
+    info: Reply
+    periods: list[str]  # Those that the atlas has learnt, and so answers at once.
+
+
+def routes(owner: Any, tiles: str | None, digest: str = "") -> dict[str, Route]:
+    """Every endpoint of a kind of model, by its path."""
+    own = atlas_routes.routes(tiles, digest) if owner.kind == "atlas" else guide_routes.routes(owner, tiles)
+    return {route.path: route for route in [*declared_routes(owner), *own]}
+
+
+def framed(message: object) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return LENGTH.pack(len(data)) + data
+
+
+def _opened(snapshot: Snapshot) -> Any:
+    archive = Archive(snapshot.path, mapped=True)
+    archive.read_all()
+    return snapshot.owner.opened(archive)
+
+
+def _answer(route: Route, model: Any, values: dict[str, Any]) -> Reply:
+    try:
+        return route.answer(model, values)
+    except PlaceloreError as error:
+        status = 404 if isinstance(error, UnknownIdError) else 500 if isinstance(error, ModelFileError) else 422
+        return refusal(status, str(error))
+    except Exception as error:  # The error's own words may hold a user's id, so only its place is logged.
+        print(
+            f"{route.path} failed: {type(error).__name__}", *traceback.format_tb(error.__traceback__), file=sys.stderr
+        )
+        return refusal(500, "The server failed on this request. Its log says where.")
+
+
+def main() -> None:
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must stay out of the replies.
+
+    def receive() -> Any:
+        length = requests.read(LENGTH.size)
+        return pickle.loads(requests.read(*LENGTH.unpack(length))) if length else sys.exit()
+
+    def send(message: object) -> None:
+        replies.write(framed(message))
+        replies.flush()
+
+    setup: Setup = receive()
+    try:
+        for module in setup.modules:
+            importlib.import_module(module)
+        models = {kind: _opened(one) for kind, one in setup.snapshots.items()}
+        facts = pd.concat([model.info().assign(model=kind) for kind, model in models.items()])
+    except PlaceloreError as error:
+        return send(error)
+    known = {kind: routes(one.owner, setup.tiles, one.digest) for kind, one in setup.snapshots.items()}
+    send(Ready(as_json(facts), atlas_routes.periods(models["atlas"]) if "atlas" in models else []))
+    while True:
+        kind, path, values = receive()
+        send(_answer(known[kind][path], models[kind], values))

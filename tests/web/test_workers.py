@@ -1,0 +1,94 @@
+"""Worker processes: reloading under load, time limits, and clients that leave. All on loopback."""
+
+import asyncio
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import placelore
+
+httpx = pytest.importorskip("httpx")
+pytest.importorskip("fastapi")
+
+from placelore.web.server import workers  # noqa: E402
+from placelore.web.server.serving import Serving  # noqa: E402
+
+
+def until(condition):
+    end = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < end
+        time.sleep(0.05)
+
+
+def test_a_replaced_file_is_taken_up_and_a_damaged_one_is_not(serving, town, town_guide, tmp_path, capfd):
+    path, popular = tmp_path / "town.guide", placelore.fit(town.visits, method="popular", quiet=True)
+    town_guide.save(path)
+    old, new = ([*one.recommend("u17")["place_id"]] for one in (town_guide, popular))
+    seen, done = [], []
+    with (
+        serving([placelore.load(path)], workers=2, watched={"guide": path}) as address,
+        httpx.Client(base_url=address, trust_env=False, timeout=120) as client,
+        ThreadPoolExecutor(3) as pool,
+    ):
+
+        def ask():
+            while not done and len(seen) < 20_000:
+                reply = client.get("/recommend?user=u17").raise_for_status()
+                seen.append((reply.headers["x-placelore-model"], *(row["place_id"] for row in reply.json()["results"])))
+                time.sleep(0.02)
+
+        asking = [pool.submit(ask) for _ in range(3)]
+        try:
+            path.write_bytes(path.read_bytes()[:-1000])  # In place, as `cp` would.
+            until(lambda: 'reloads_total{result="refused"} 1' in client.get("/metrics").text)
+            assert list(seen[-1][1:]) == old != new
+            popular.save(path)
+            until(lambda: list(seen[-1][1:]) == new)
+        finally:
+            done.append(True)
+        assert [one.result() for one in asking] == [None] * 3
+        assert {"property": "method", "value": "popular", "model": "guide"} in client.get("/info").json()["results"]
+    assert len(set(seen)) == len({one[0] for one in seen}) == 2
+    assert f"Still serving the earlier guide: {path} is not a placelore model" in capfd.readouterr().err
+
+
+@pytest.mark.skipif(os.name != "posix", reason="holds a worker still with a POSIX signal")
+def test_work_that_is_late_or_unwanted_is_dropped(town_guide, monkeypatch):
+    import signal
+
+    monkeypatch.setattr(workers, "GRACE_SECONDS", 0.01)
+    question = ("guide", "/recommend", {"user": ["u17"]})
+
+    async def scenario():
+        serving = Serving([town_guide], {}, 1, None)
+        async with serving.running():
+            queue = serving.current.quick
+            [worker] = queue.workers
+            worker.process.send_signal(signal.SIGSTOP)
+            running, waiting = (asyncio.ensure_future(queue.ask(question, 120)) for _ in range(2))
+            await asyncio.sleep(0.01)
+            assert queue.waiting == 1
+            waiting.cancel(), running.cancel()
+            await asyncio.wait([running, waiting])
+            assert (queue.waiting, worker.process) == (0, None)
+            assert (await queue.ask(question, 120)).status == 200
+            worker.process.send_signal(signal.SIGSTOP)
+            late = await queue.ask(question, 0.01)
+            assert (late.status, worker.process) == (503, None) and b"stopped after" in late.body
+            return serving.current.snapshots["guide"].path
+
+    assert not asyncio.run(scenario()).exists()
+
+
+def test_a_client_that_leaves_is_noticed(serving, town_guide, monkeypatch):
+    async def never(*_):
+        await asyncio.sleep(120)
+
+    monkeypatch.setattr(workers.Queue, "ask", never)
+    with serving([town_guide]) as address, httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+        with pytest.raises(httpx.ReadTimeout):
+            client.get("/recommend?user=u17", timeout=0.3)
+        until(lambda: 'path="/recommend",status="499"} 1' in client.get("/metrics").text)
