@@ -30,6 +30,7 @@ Places = Annotated[Source | None, table("Places, or an OpenStreetMap extract.")]
 Texts = Annotated[Source | None, table("Texts, with coordinates or place ids.")]
 Edges = Annotated[Source | None, table("Weighted edges, such as trips between regions.")]
 Visits = Annotated[Source | None, table("People and the places that they visit.")]
+Streets = Annotated[Source | None, table("An OpenStreetMap extract. Default: the one given as places.")]
 Grid = Annotated[str | None, Param("Lay a grid. Default: one that suits, if there are no regions.", metavar="h3:N")]
 
 
@@ -129,6 +130,7 @@ class Atlas:
         *,
         edges: Edges = None,
         visits: Visits = None,
+        streets: Streets = None,
         seed: Annotated[int | None, Param("Default: the atlas's.")] = None,
         threads: q.Threads = None,
         quiet: q.Quiet = False,
@@ -140,7 +142,7 @@ class Atlas:
         from placelore.atlas.update import update
 
         with runtime.job(threads, quiet):
-            inputs = Inputs(regions, places, texts, edges, visits)
+            inputs = Inputs(regions, places, texts, edges, visits, streets=streets)
             return type(self)(update(self.model, inputs, ReadOptions(**options), seed, dask))
 
     def export(
@@ -200,6 +202,7 @@ def embed(
     ] = None,
     edges: Edges = None,
     visits: Visits = None,
+    streets: Streets = None,
     word_vectors: Annotated[
         outputs.PathLike | None, Param("A GloVe or word2vec file, or a Hugging Face model.")
     ] = None,
@@ -222,7 +225,7 @@ def embed(
     reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
     recipe = methods.recipe(method, settings if dim is None else {**settings, "dim": dim}, seed, parse_periods(periods))
     with runtime.job(threads, quiet):
-        inputs = Inputs(regions, places, texts, edges, visits)
+        inputs = Inputs(regions, places, texts, edges, visits, streets=streets)
         return Atlas(
             build.embed(inputs, reading, recipe, grid, None if word_vectors is None else str(word_vectors), dask)
         )

@@ -157,8 +157,10 @@ def fit(
     from placelore.guide.data.ingest import read_data
 
     with runtime.job(threads, quiet):
-        data, areas = read_data(visits, places, friends, _atlas(atlas), reading)
-        model = GuideModel(recommender.fit(data, chosen, Run(seed)), areas, seed, reading.summary())
+        atlas = _atlas(atlas)
+        data, areas = read_data(visits, places, friends, atlas, reading)
+        streets = None if atlas is None else atlas.model.corpus.streets
+        model = GuideModel(recommender.fit(data, chosen, Run(seed)), areas, seed, reading.summary(), streets)
         runtime.say(describe(model.inputs))
     return Guide(model)
 

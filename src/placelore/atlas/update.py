@@ -23,7 +23,9 @@ def update(
 ) -> AtlasModel:
     """The atlas with more data, trained on from where it was."""
     if all(source is None for source in vars(inputs).values()):
-        raise InputError("There is nothing to update with: give --regions, --places, --texts, --edges or --visits.")
+        raise InputError(
+            "There is nothing to update with: give --regions, --places, --texts, --streets, --edges or --visits."
+        )
     recipe, old, model = previous.recipe, previous.corpus, previous
     if not methods.named(recipe.method).trains:
         raise UnsupportedError(f"The method {recipe.method} has no vectors to train on from. Run `embed` again.")
@@ -32,7 +34,8 @@ def update(
     inputs = inputs.unseen(previous.inputs, options)
     corpus = ingest(old, inputs, options, dask=dask)
     edges = read_extra_edges(corpus, inputs, options)
-    if edges or any(corpus.table(kind) is not old.table(kind) for kind in ("region", "place", "cell")):
+    grown = any(corpus.table(kind) is not old.table(kind) for kind in ("region", "place", "cell"))
+    if edges or grown or corpus.streets is not old.streets:
         model = build.learn(corpus, recipe if seed is None else replace(recipe, seed=seed), previous, edges)
     return build.reported(replace(model, changes=_changes(previous.view(), model.view())), options)
 

@@ -23,13 +23,14 @@ def draw(
     predictions: Annotated[
         list[Path] | None, Option(metavar="FILE", help="A result of `predict` to colour by. Repeatable.")
     ] = None,
+    sites: Annotated[Path | None, Option(metavar="FILE", help="A result of `sites` to show.")] = None,
     categories: Annotated[Path | None, Option(help="Your own categories: a table of category,words.")] = None,
     types: Annotated[int | None, Option(help="How many types of area, up to 9.")] = None,
     no_search: Annotated[bool, Option("--no-search", help="Leave out the index of words: a smaller file.")] = False,
     region: Annotated[Text, Option(metavar="ID", help="The region that is open at first.")] = None,
     words: Annotated[Text, Option(help="The words that shade the map at first.")] = None,
     colour: Annotated[
-        Text, Option("--colour", "--color", help="At first: types, strongest, or a category, period or prediction.")
+        Text, Option("--colour", "--color", help="At first: types, strongest, or a category, attribute and so on.")
     ] = None,
     user: Annotated[Text, Option(metavar="ID", help="For a guide: whose places and recommendations to show.")] = None,
     k: Annotated[int | None, Option("-k", help="For a guide: how many recommendations. Default: 10.")] = None,
@@ -39,12 +40,12 @@ def draw(
     quiet: o.Quiet = False,
 ) -> None:
     """Write a map: one HTML file that works offline."""
-    target = check_target(output, [model, *(predictions or []), *filter(None, [categories])], (".html", ".htm"))
+    target = check_target(output, [model, *(predictions or []), *filter(None, [categories, sites])], (".html", ".htm"))
     loaded = api.load(model)
     common: dict[str, Any] = {"title": title, "credit": credit, "tiles": tiles}
     own: dict[str, Any] = {
         "layer": layer or None, "periods": periods, "predictions": predictions or None, "categories": categories,
-        "types": types, "region": region, "words": words, "colour": colour,
+        "types": types, "sites": sites, "region": region, "words": words, "colour": colour,
     }  # fmt: skip
     if isinstance(loaded, api.Atlas):
         if user is not None or k is not None:

@@ -6,6 +6,7 @@ from placelore.guide.data.atlas_features import Regions
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.methods.base import Recommender
 from placelore.storage import saved
+from placelore.streets.model import StreetMap
 
 
 @saved("guide")
@@ -14,6 +15,7 @@ class GuideModel:
     regions: Regions | None  # Those of an atlas.
     seed: int
     inputs: list[dict[str, Any]]  # The report of each file that was read.
+    streets: StreetMap | None = None  # Those of an atlas, for the map.
 
     @property
     def data(self) -> Interactions:

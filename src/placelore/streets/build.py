@@ -136,6 +136,8 @@ def _survey(extract: Extract, around: shapely.Polygon) -> _Survey | None:
 
     rest = objects[objects["line"] == ""]
     rest = rest.assign(shape=_filled(rest, box)).dropna()
+    squares = np.where(rest["name"].isin(lines["name"]), "", "square")
+    rest = rest.assign(label=rest["label"].mask(rest["label"] == "paving", squares))
     flat = shapely.get_type_id(rest["shape"].to_numpy()) != _POINT
     late = rest["shape"][flat & (rest["area"] == "building") & ~rest["counted"]].to_numpy()
     areas = _areas(rest[flat], borders.sea(coast, box) if len(coast) else coast)

@@ -99,12 +99,12 @@ def home(tags: Tags) -> str:
 
 
 def label(tags: Tags) -> str:
-    """The kind of name that it lends to a map, if any."""
+    """The kind of name that it lends to a map, if any. A "paving" may be a square, or the surface of a street."""
     if home(tags):
         return ""
     if tags.get("station") == "subway" and _kind(_LABELS, tags) == "station":
         return "metro"
-    return "square" if tags.get("highway") == "pedestrian" and not line(tags) else _kind(_LABELS, tags)
+    return _kind(_LABELS, tags) or ("paving" if tags.get("highway") == "pedestrian" and not line(tags) else "")
 
 
 def district_level(tags: Tags) -> int:

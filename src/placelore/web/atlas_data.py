@@ -46,6 +46,14 @@ def region_facts(view: View, rows: np.ndarray, shown: np.ndarray) -> dict[str, A
     }
 
 
+def attributes(view: View, rows: np.ndarray) -> list[dict[str, Any]]:
+    return []
+
+
+def trips(view: View, rows: np.ndarray) -> dict[str, Any] | None:
+    return None
+
+
 def cities(regions: pd.DataFrame, middle: float) -> dict[str, Any]:
     """Groups of regions that lie far apart, the best known first: each region's group, and each group's main region.
 

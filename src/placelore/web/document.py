@@ -13,14 +13,16 @@ from placelore import outputs
 from placelore.errors import InputError
 from placelore.web.packing import pack
 
-OSM_CREDIT = "© OpenStreetMap contributors"
 _OSM_TILES = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
 _TILE_HOST = re.compile(r"(https?://)(\{s\}\.)?([A-Za-z0-9.-]+(?::\d+)?)/\S*")
-_COMMON = ("unpack", "dom", "colours", "basemap")
+_COMMON = ("unpack", "dom", "colours", "csv", "basemap", "shapes", "labels", "streets", "pins")
 _SCRIPTS = {
-    "atlas": ("shapes", "tokens", "search", "model", "shading", "regions", "plot", "panel", "site", "state", "atlas"),
+    "atlas": (
+        "tokens", "search", "names", "model", "shading", "regions", "plot", "panel", "details", "sites", "sketch",
+        "state", "atlas",
+    ),
     "guide": ("guide",),
-}
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,19 @@ class Page:
 
     def _repr_html_(self) -> str:
         return (
-            f'<iframe title="{escape(self.title)}" sandbox="allow-scripts" '
+            f'<iframe title="{escape(self.title)}" sandbox="allow-scripts allow-downloads" '
             f'style="width:100%;height:680px;border:1px solid #d9dde1" srcdoc="{escape(self.html)}"></iframe>'
         )
 
 
 @dataclass(frozen=True)
 class Frame:
-    """What surrounds any map: its title, the credit for its data, and where its street tiles come from."""
+    """What surrounds any map: its title, the user's credit, where its tiles come from, and OpenStreetMap's credit."""
 
     title: str
     credit: str = ""
     tiles: str | None = None
+    from_osm: bool = False
 
     def __post_init__(self) -> None:
         if self.tiles is not None and not (
@@ -61,10 +64,9 @@ class Frame:
         return _TILE_HOST.sub(lambda url: url[1] + ("*." if url[2] else "") + url[3], self.tiles or _OSM_TILES)
 
 
-def data_credit(manifest: dict[str, Any]) -> str:
-    """The credit that a model's inputs call for."""
-    sources = [entry["source"].lower() for entry in manifest["inputs"]]
-    return f"Places {OSM_CREDIT}" if any(re.search(r"\.(pbf|osm)\b", source) for source in sources) else ""
+def from_osm(inputs: list[dict[str, Any]]) -> bool:
+    """Whether the reports of a model's inputs say that any came from OpenStreetMap."""
+    return any("OpenStreetMap" in note for entry in inputs for note in entry["notes"])
 
 
 def _static(name: str) -> str:
@@ -82,7 +84,11 @@ def document(kind: str, frame: Frame, parts: dict[str, dict[str, Any]], served: 
         f"default-src 'none'; base-uri 'none'; form-action 'none'; script-src {hashes}; style-src 'unsafe-inline'; "
         f"img-src data: {frame.tile_origin}" + ("; connect-src 'self'" if served else "")
     )
-    basemap = {"credit": frame.credit, "tiles": frame.tiles or _OSM_TILES, "osm": frame.tiles is None}
+    basemap = {
+        "credits": {"own": frame.credit, "osm": frame.from_osm or "streets" in parts},
+        "tiles": frame.tiles or _OSM_TILES,
+        "osm": frame.tile_origin.endswith("tile.openstreetmap.org"),
+    }
     data = [
         f'<script type="application/octet-stream" id="part-{name}">{b64encode(pack(part)).decode()}</script>'
         for name, part in {"basemap": basemap, **parts}.items()

@@ -9,12 +9,13 @@ from placelore.errors import InputError, UnsupportedError
 from placelore.guide.queries import people
 from placelore.spatial.sphere import centre, haversine_km
 from placelore.web.outlines import UNITS, positions, unwrapped
+from placelore.web.street_data import street_part
 
-_BACKDROP = 40_000  # Places drawn as dots, which show the streets when there are no tiles.
+_BACKDROP = 40_000  # Places drawn as dots, which show the streets where there is no street map.
 
 
-def outing(guide: Any, user: Any, k: int, filters: dict[str, Any]) -> dict[str, Any]:
-    """The person's places, their recommendations, and the places round about."""
+def parts(guide: Any, user: Any, k: int, filters: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The person's places, their recommendations, and the places and any streets round about."""
     data, names = guide.model.data, people.as_ids(user)
     if not data.places.located.any():
         raise UnsupportedError(
@@ -37,9 +38,11 @@ def outing(guide: Any, user: Any, k: int, filters: dict[str, Any]) -> dict[str, 
         table = table.assign(lon=unwrapped(table["lon"].to_numpy(float), middle))
         return table.astype(object).where(table.notna(), None).to_dict("records")
 
-    return {
+    outing = {
         "user": name,
         "recommended": records(best.drop(columns="user_id")),
         "visited": records(been[["place_id", "name", "category", "lat", "lon", "count"]]),
         "backdrop": positions(backdrop["lat"].to_numpy(), unwrapped(backdrop["lon"].to_numpy(), middle), UNITS // 10),
     }
+    streets = guide.model.streets
+    return {"guide": outing} | ({} if streets is None else {"streets": street_part(streets, middle)})

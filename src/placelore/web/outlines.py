@@ -37,16 +37,16 @@ def _needed(geometries: np.ndarray, keys: np.ndarray, ring: np.ndarray) -> np.nd
     return np.isin(keys, np.concatenate(kept))
 
 
-def simplified(geometries: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def simplified(geometries: np.ndarray, apart: bool = False) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One layer as open rings: each corner's (lon, lat) and ring, and each ring's region.
 
-    What lies inside an odd number of a region's rings is in the region.
+    What lies inside an odd number of a region's rings is in the region. Polygons drawn ``apart`` keep every corner.
     """
     parts, owner = shapely.get_parts(geometries, return_index=True)
     rings, part = shapely.get_rings(parts, return_index=True)
     corners, ring = shapely.get_coordinates(rings, return_index=True)
     keep = np.append(ring[1:] == ring[:-1], False)
-    if len(corners) > _FEW_CORNERS * len(geometries):
+    if not apart and len(corners) > _FEW_CORNERS * len(geometries):
         needed = keep & _needed(geometries, _keys(corners), ring)
         vanishing = np.bincount(ring[needed], minlength=len(rings)) < 3
         keep &= needed | vanishing[ring]
@@ -63,9 +63,9 @@ def positions(lat: np.ndarray, lon: np.ndarray, units: int = UNITS) -> dict[str,
     return {"units": units, "lat": steps(np.rint(lat * units)), "lon": steps(np.rint(lon * units))}
 
 
-def outlines(geometries: np.ndarray, middle: float) -> dict[str, Any]:
+def outlines(geometries: np.ndarray, middle: float, apart: bool = False) -> dict[str, Any]:
     """One layer as a page holds it."""
-    corners, ring, owner = simplified(geometries)
+    corners, ring, owner = simplified(geometries, apart)
     sizes = np.bincount(ring, minlength=len(owner))
     centres = np.bincount(ring, corners[:, 0], len(owner)) / sizes
     lon = corners[:, 0] + (unwrapped(centres, middle) - centres)[ring]

@@ -17,9 +17,11 @@ from placelore.inputs.sources import Source
 from placelore.settings import checked
 from placelore.spatial.sphere import centre
 from placelore.web import atlas_data, guide_data
-from placelore.web.document import Frame, Page, data_credit, document
+from placelore.web.document import Frame, Page, document, from_osm
 from placelore.web.predictions import predictions as read_predictions
 from placelore.web.search_index import search_index, searchable
+from placelore.web.site_data import site_part
+from placelore.web.street_data import street_part
 
 MAX_REGIONS = 100_000
 MAX_TYPES = 9  # As many colours as can be told apart with any kind of colour vision.
@@ -31,9 +33,10 @@ Periods = str | Sequence[str] | Mapping[str, str] | None
 
 def atlas_page(
     atlas: Any, *, layer: str | Sequence[str] | None = None, periods: Periods = None,
-    predictions: Source | None = None, categories: Categories = None, types: int | None = None, search: bool = True,
-    region: object = None, words: str | None = None, colour: str | None = None, title: str | None = None,
-    credit: str | None = None, tiles: str | None = None, served: bool = False, quiet: bool = True,
+    predictions: Source | None = None, sites: Source | None = None, categories: Categories = None,
+    types: int | None = None, search: bool = True, region: object = None, words: str | None = None,
+    colour: str | None = None, title: str | None = None, credit: str | None = None, tiles: str | None = None,
+    served: str | None = None, quiet: bool = True,
 ) -> Page:  # fmt: skip
     """One file that shows an atlas, and works offline.
 
@@ -41,19 +44,20 @@ def atlas_page(
         layer: Only this layer, or these. The first is the one shown at first.
         periods: Those to offer, as ``embed`` takes them. Default: the atlas's own, or else day and night.
         predictions: Results of ``predict`` to colour by: a table or its file, a list of those, or a dict by name.
+        sites: A result of ``sites`` to show, with catchments and competitors: a table or its file.
         categories: Your own, in place of the built-in ones.
         types: How many types of area.
         search: Whether words can be looked for. Their index is most of a large page.
         region: The region that is open at first.
         words: The words that shade the map at first.
-        colour: What colours it at first: "types", "strongest", or the name of a category, period or prediction.
-        credit: A line that credits the data, and any ``tiles`` of your own.
+        colour: What colours it at first: "types", "strongest", or a category, period, attribute or prediction.
+        credit: A line that credits your data and ``tiles``. OpenStreetMap is credited anyway.
         tiles: The address of street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.
-        served: Whether ``placelore serve`` stands behind the page, so that a site can be drawn.
+        served: The mark of the model, if ``placelore serve`` stands behind the page. A site can then be drawn.
     """
     view, model = atlas.view(), atlas.model
     title = title or (atlas.path.stem if atlas.path else "Atlas")
-    frame = Frame(title, data_credit({"inputs": model.inputs}) if credit is None else credit, tiles)
+    frame = Frame(title, credit or "", tiles, from_osm(model.inputs))
     types = None if types is None else checked("types", types, 1, MAX_TYPES, whole=True)
     layers = shown_layers(view, layer)
     rows = np.concatenate(list(layers.values()))
@@ -63,7 +67,9 @@ def atlas_page(
     start = _start(model, layers, layer is not None, region, words, search)
 
     with runtime.job(None, quiet), runtime.progress("Making the map", len(offered) + 3) as advance:
-        parts: dict[str, dict[str, Any]] = {}
+        parts = {} if sites is None else {"sites": site_part(sites, view, middle)}
+        if view.corpus.streets is not None:
+            parts["streets"] = street_part(view.corpus.streets, middle)
         for number, period in enumerate([None, *offered.values()]):
             parts[f"period{number}"] = _period(model, period, layers, categories, types)
             advance(1)
@@ -73,7 +79,12 @@ def atlas_page(
         if search:
             parts["search"] = search_index(model, rows)
         parts["places"] = atlas_data.places(view, rows, middle)
-        start["colour"] = _colour(colour, parts["period0"]["categories"], list(offered), predicted, words or region)
+        attributes = atlas_data.attributes(view, rows)
+        names = {
+            "category": parts["period0"]["categories"], "period": list(offered),
+            "attribute": [one["name"] for one in attributes], "prediction": [one["name"] for one in predicted],
+        }  # fmt: skip
+        start["colour"] = _colour(colour, names, words or region)
         parts["atlas"] = {
             **atlas_data.region_facts(view, rows, rows),
             **atlas_data.cities(view.regions.iloc[rows], middle),
@@ -83,12 +94,15 @@ def atlas_page(
             "totals": {"places": len(view.corpus.places), "texts": int(view.corpus.cells["texts"].sum())},
             "ratios": view.aggregated,
             "predictions": predicted,
+            "attributes": attributes,
+            "trips": atlas_data.trips(view, rows),
             "searchable": search,
-            "drawable": served and view.embedding.words is not None,
+            "served": served,
+            "drawable": served is not None and view.embedding.words is not None,
             "start": start,
         }
         advance(1)
-        return document("atlas", frame, parts, served)
+        return document("atlas", frame, parts, served is not None)
 
 
 def guide_page(
@@ -96,9 +110,9 @@ def guide_page(
     tiles: str | None = None, **filters: Any,
 ) -> Page:  # fmt: skip
     """One file that shows a person's places and recommendations. It takes the filters of ``Guide.recommend``."""
-    outing = guide_data.outing(guide, user, checked("k", k, 1, MAX_RECOMMENDATIONS, whole=True), filters)
-    credit = data_credit({"inputs": guide.model.inputs}) if credit is None else credit
-    return document("guide", Frame(title or f"Places for {outing['user']}", credit, tiles), {"guide": outing})
+    parts = guide_data.parts(guide, user, checked("k", k, 1, MAX_RECOMMENDATIONS, whole=True), filters)
+    frame = Frame(title or f"Places for {parts['guide']['user']}", credit or "", tiles, from_osm(guide.model.inputs))
+    return document("guide", frame, parts)
 
 
 def shown_layers(view: View, layer: str | Sequence[str] | None) -> dict[str, np.ndarray]:
@@ -161,14 +175,11 @@ def _start(
     return start
 
 
-def _colour(
-    wanted: str | None, categories: list[str], periods: list[str], predicted: list[dict[str, Any]], asked: object
-) -> str:
-    names = {"category": categories, "period": periods, "prediction": [one["name"] for one in predicted]}
+def _colour(wanted: str | None, names: dict[str, list[str]], asked: object) -> str:
     known = {name: f"{kind}:{name}" for kind, some in names.items() for name in some}
     known |= {"types": "types", "strongest": "strongest"}
     if wanted is None:
-        return f"prediction:{predicted[0]['name']}" if predicted and not asked else ""
+        return f"prediction:{names['prediction'][0]}" if names["prediction"] and not asked else ""
     folded = {name.casefold(): key for name, key in known.items()}
     if wanted.casefold() not in folded:
         raise InputError(

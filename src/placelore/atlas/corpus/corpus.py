@@ -11,6 +11,7 @@ from placelore.linalg import grouping, idf, matrix_of, scaled, with_values
 from placelore.settings import number
 from placelore.spatial.sphere import in_km
 from placelore.storage import replace, saved
+from placelore.streets.model import StreetMap
 from placelore.text.tokens import STOP_WORDS, Tokeniser
 
 GRID_LAYER = "h3"
@@ -61,6 +62,7 @@ class Corpus:
     grid: int | None = None  # The H3 resolution of the layer "h3".
     timezone: str | None = None
     timezone_given: bool = False
+    streets: StreetMap | None = None
     hours: np.ndarray | None = None  # A mask over the 168 of the week: only those hours' texts are seen.
 
     def changed(self, **fields: Any) -> "Corpus":

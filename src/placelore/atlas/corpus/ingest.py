@@ -22,6 +22,7 @@ from placelore.inputs.tables.regions import read_regions
 from placelore.inputs.tables.texts import read_texts
 from placelore.spatial import grid as grids
 from placelore.spatial.sphere import centre
+from placelore.streets.build import street_map
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Inputs:
     texts: Source | None = None
     edges: Source | None = None
     visits: Source | None = None
+    streets: Source | None = None
 
     def unseen(self, seen: list[dict[str, Any]], options: ReadOptions) -> "Inputs":
         """The inputs less the files and frames whose content has been counted: those in ``seen``, and repeats."""
@@ -96,6 +98,12 @@ def ingest(
             f"There are no words to learn from. A word must be in {word_counts.MIN_TEXTS} different texts, or in a "
             "place's name, category or description. Name such a column with --map places.category=COLUMN."
         )
+    # The first extract given as places is the street map too. Only --streets replaces it.
+    source = inputs.places if inputs.streets is None and corpus.streets is None else inputs.streets
+    if source is not None:
+        with runtime.progress("Reading streets"):
+            streets = street_map(source, options, corpus.geometries, required=inputs.streets is not None)
+        corpus = corpus.changed(streets=streets)
     zone = options.timezone or corpus.timezone or timezone_at(*_middle(corpus))
     return corpus.changed(grid=resolution, timezone=zone, timezone_given=options.timezone is not None)
 

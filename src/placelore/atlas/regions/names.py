@@ -1,4 +1,4 @@
-"""Readable names for grid cells."""
+"""Readable names for grid cells: a landmark or a street, and the district."""
 
 import numpy as np
 import pandas as pd
@@ -11,24 +11,54 @@ from placelore.spatial.sphere import in_km
 
 _NEARBY_KM = 3.0
 _COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+_LANDMARK_KINDS = (*reasons.LANDMARK_KINDS, "garden", "waterside", "square and view", "government", "civic")
+_MUCH_WRITTEN = 0.99  # A business is a landmark if more texts are about it than about this share of the places.
 
 
 def named_cells(corpus: Corpus, scores: CategoryScores) -> pd.DataFrame:
-    """The regions, with each grid cell named after its best-known place, else its words, else a named cell nearby."""
-    from scipy.spatial import KDTree
+    """The regions, with a name for each grid cell.
+
+    That is a landmark or street of the street map; else the cell's best-known landmark among the places; else its
+    distance from a cell that has one. The district follows.
+    """
+    from placelore.streets.names import joined
 
     rows = np.flatnonzero(corpus.regions["layer"] == GRID_LAYER)
-    why, names = reasons.Reasons(corpus, corpus.members[rows]), np.full(len(rows), "", object)
-    cell, place, _ = reasons.best(
-        scaled(why.places, columns=reasons.fame(corpus, scores) * _landmarks(corpus, scores)), 1
-    )
-    names[cell] = corpus.places["name"].iloc[place].tolist()
-    rest = np.flatnonzero(names == "")
-    unnamed = reasons.Reasons(corpus, corpus.members[rows[rest]])
-    names[rest] = unnamed.words(unnamed.telling_words(), 3)
-
     lat, lon = (corpus.regions[axis].to_numpy()[rows] for axis in ("lat", "lon"))
-    anchors, rest = cell if len(cell) else np.flatnonzero(names != ""), np.flatnonzero(names == "")
+    names = _by_places(corpus, scores, rows)
+    if corpus.streets is not None:
+        mapped = _by_streets(corpus, rows)
+        names[mapped.index] = mapped
+    named = corpus.regions.copy()
+    named.loc[rows, "name"] = joined(_by_bearing(names, lat, lon), _districts(corpus, rows))
+    return named
+
+
+def _by_streets(corpus: Corpus, rows: np.ndarray) -> pd.Series:
+    """Each cell's best name. Where several cells have one, all but the first are told apart by their next best."""
+    from placelore.streets.names import candidates
+
+    assert corpus.streets is not None
+    found = candidates(corpus.streets, corpus.geometries[rows]).set_index("polygon")["name"]
+    place = found.groupby("polygon").cumcount()
+    first, second = found[place == 0], found[place == 1]
+    return (first[first.duplicated()] + " / " + second).dropna().combine_first(first)
+
+
+def _by_places(corpus: Corpus, scores: CategoryScores, rows: np.ndarray) -> np.ndarray:
+    """Each cell's best-known landmark. Where the whole city has none, any named place will do, or else its words."""
+    why, names = reasons.Reasons(corpus, corpus.members[rows]), np.full(len(rows), "", object)
+    weights = reasons.fame(corpus, scores) * _landmarks(corpus, scores)
+    cell, place, _ = reasons.best(scaled(why.places, columns=weights), 1)
+    names[cell] = corpus.places["name"].iloc[place].tolist()
+    return names if len(cell) else np.array(why.words(why.telling_words(), 3), object)
+
+
+def _by_bearing(names: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """The names, with each blank filled in by the way from the nearest that is not, or else by its position."""
+    from scipy.spatial import KDTree
+
+    anchors, rest, names = np.flatnonzero(names != ""), np.flatnonzero(names == ""), names.copy()
     km, nearest = KDTree(in_km(lat[anchors], lon[anchors])).query(
         in_km(lat[rest], lon[rest]), distance_upper_bound=_NEARBY_KM
     )
@@ -39,14 +69,29 @@ def named_cells(corpus: Corpus, scores: CategoryScores) -> pd.DataFrame:
             anchor = anchors[number]
             east = ((lon[row] - lon[anchor] + 180) % 360 - 180) * np.cos(np.radians(lat[row]))
             way = _COMPASS[round(np.arctan2(east, lat[row] - lat[anchor]) / (np.pi / 4)) % 8]
-            names[row] = f"{distance:.1f} km {way} of {names[anchor]}"
-    named = corpus.regions.copy()
-    named.loc[rows, "name"] = names
-    return named
+            names[row] = f"{max(distance, 0.1):.1f} km {way} of {names[anchor].partition(' / ')[0]}"
+    return names
+
+
+def _districts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+    """Each cell's district on the street map; else the smallest of the user's regions round it with a proper name."""
+    import shapely
+
+    from placelore.streets.names import districts
+
+    regions, cells = corpus.regions, corpus.regions.iloc[rows]
+    proper = regions["name"].str.fullmatch(r"\D+") & (regions["layer"] != GRID_LAYER)
+    own = regions[proper & (regions["area_km2"] > cells["area_km2"].max())].sort_values("area_km2", ascending=False)
+    centres = shapely.STRtree(shapely.points(cells["lon"], cells["lat"]))
+    region, cell = centres.query(corpus.geometries[own.index], "contains")
+    names = np.full(len(rows), "", object)
+    names[cell] = own["name"].to_numpy(object)[region]
+    mapped = names if corpus.streets is None else districts(corpus.streets, cells["lat"], cells["lon"])
+    return np.where(mapped != "", mapped, names)
 
 
 def names_near(corpus: Corpus, scores: CategoryScores, points: np.ndarray, among: np.ndarray) -> list[str]:
-    """For each point, "near" the best-known of the named places round it, or nothing."""
+    """For each point, "near" the best-known of the landmarks round it, or nothing."""
     from scipy.spatial import KDTree
 
     rows = np.flatnonzero(among & _landmarks(corpus, scores))
@@ -58,6 +103,12 @@ def names_near(corpus: Corpus, scores: CategoryScores, points: np.ndarray, among
 
 
 def _landmarks(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
-    """The places that may lend their name: any that has one and is not a home."""
-    residence = (scores.kinds["category"] == "Residence").to_numpy(np.float32)
-    return (corpus.places["name"] != "").to_numpy() & (scores.places @ residence <= 0.5)
+    """The places that may lend their name: of a public kind, or much written about. Failing any, all but homes."""
+
+    def of(kinds: pd.Series) -> np.ndarray:
+        return scores.places @ kinds.to_numpy(np.float32) > 0.5
+
+    named = (corpus.places["name"] != "").to_numpy() & ~of(scores.kinds["category"] == "Residence")
+    texts = reasons.texts_about(corpus, scores)
+    known = of(scores.kinds["kind"].isin(_LANDMARK_KINDS)) | (texts > np.quantile(np.append(texts, 0), _MUCH_WRITTEN))
+    return named & known if (named & known).any() else named

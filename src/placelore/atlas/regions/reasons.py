@@ -8,7 +8,7 @@ from placelore.atlas.corpus.corpus import Corpus
 from placelore.linalg import row_numbers, scaled, shares, telling, with_values
 
 _LONG_NAME = 32
-_LANDMARK_KINDS = ("theatre", "museum", "stadium", "zoo", "university", "park", "worship", "rail", "airport", "ferry")
+LANDMARK_KINDS = ("theatre", "museum", "stadium", "zoo", "university", "park", "worship", "rail", "airport", "ferry")
 _MINOR_KINDS = ("bus", "road", "motoring", "everyday services", "gallery", "apartments")
 
 
@@ -74,16 +74,21 @@ class Reasons:
         return joined(self.size - 1, rows, labels[columns])
 
 
+def texts_about(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
+    """About how many texts each place has: those at its door, and its reviews."""
+    return scores.venues @ corpus.cells["texts"].to_numpy(np.float32) + corpus.review_words.sum(axis=1) / 5
+
+
 def fame(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
     """How well each place stands for its area: briefly named, much written about, a landmark, no chain or home."""
     places, of_kind = corpus.places, scores.places
-    texts = scores.venues @ corpus.cells["texts"].to_numpy(np.float32) + corpus.review_words.sum(axis=1) / 5
+    texts = texts_about(corpus, scores)
     rarity = of_kind @ np.log((len(places) + 1) / (of_kind.sum(axis=0) + 1))
     codes, _ = places["name"].factorize()
     named = np.where(places["name"] != "", 1 / np.sqrt(np.bincount(codes)[codes]), 0) + 0.02
     brief = _LONG_NAME / np.maximum(places["name"].str.len().to_numpy(), _LONG_NAME)
     described = 0.3 * np.log1p(corpus.name_words.sum(axis=1))
     kinds = scores.kinds["kind"]
-    standing = 1 + of_kind @ (0.5 * kinds.isin(_LANDMARK_KINDS) - 0.4 * kinds.isin(_MINOR_KINDS)).to_numpy()
+    standing = 1 + of_kind @ (0.5 * kinds.isin(LANDMARK_KINDS) - 0.4 * kinds.isin(_MINOR_KINDS)).to_numpy()
     public = of_kind @ (kinds == "home").to_numpy(np.float32) <= 0.5
     return named * brief * standing * public * (1 + np.log1p(texts) + 0.5 * rarity + described)

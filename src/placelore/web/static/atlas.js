@@ -1,10 +1,13 @@
 // The page of an atlas: its controls, and what each of them changes.
 
 class AtlasPage {
-  constructor(model, map) {
-    Object.assign(this, { model, map, comparing: false, renders: 0, state: readState(model.start) });
-    map.setView([0, 0], 1);
-    this.repaint = canvasLayer(map, (pen, frame) => this.scene && paintScene(pen, frame, model, this.scene));
+  constructor(model, map, streets, sites) {
+    Object.assign(this, { model, map, streets, comparing: false, renders: 0, state: readState(model.start) });
+    this.sites = sites && new Sites(this, sites);
+    this.painters = [
+      canvasLayer(map, "shading", (pen, frame) => this.scene && paintShading(pen, frame, this.scene)),
+      canvasLayer(map, "marks", (pen, frame) => this.scene && paintMarks(pen, frame, this)),
+    ];
     this.outlines = { hovered: outline(map, INK, 1.5), region: outline(map, INK, 2.5), other: outline(map, SECOND, 2.5) };
     this.pin = L.circleMarker([0, 0], { radius: 6, color: "white", weight: 2, fillColor: SECOND, fillOpacity: 1, interactive: false, pane: "markerPane" });
     this.panel = new Panel(this);
@@ -15,11 +18,13 @@ class AtlasPage {
   async open() {
     const { model } = this, { places, texts } = model.totals;
     byId("summary").textContent = dotted(counted(model.ids.length, "region"), places && counted(places, "place"), texts && counted(texts, "text"));
-    if (!model.searchable) byId("words").placeholder = byId("words").ariaLabel = "The name of a region";
+    const names = this.streets ? "a district, landmark or street" : "a region";
+    byId("words").placeholder = byId("words").ariaLabel = model.searchable ? `Words, or ${names}` : `The name of ${names}`;
+    this.fade();
     offer("layer", model.layers.map(({ name }) => [name, spaced(name)]));
     offer("period", [["", "All hours"], ...model.periods.map(({ name }) => [name, name])]);
     offer("city", [...model.hubs.map((row, city) => [city, `Round ${model.label(row)}`]), ...(model.hubs.length > 1 ? [[-1, "Everywhere"]] : [])]);
-    byId("plot").open = innerWidth <= 860 || (innerWidth >= 1100 && innerHeight >= 620);
+    byId("plot").open = narrow() || (innerWidth >= 1100 && innerHeight >= 620);
     await this.restore();
     this.listen();
   }
@@ -27,20 +32,38 @@ class AtlasPage {
   /** Show the view that the address names. */
   async restore() {
     document.body.ariaBusy = true;
+    this.setComparing(false);
+    this.typing = clearTimeout(this.typing);
+    this.entered = true;
     this.state = readState(this.model.start);
     const layer = this.model.layers.find(({ name }) => name === this.state.layer) ?? this.model.layers[0];
-    if (!moveTo(this.map, this.state.at)) await this.frame(layer, this.model.city[this.model.rowOf.get(this.state.region)]);
+    const placed = moveTo(this.map, this.state.at);
+    if (!placed && this.sites) this.fit(this.sites.bounds());
+    else if (!placed) await this.frame(layer, this.model.city[this.model.rowOf.get(this.state.region)]);
     await this.render();
   }
 
   /** Fit the map to a layer's regions in one city: by default its largest. */
   async frame(layer, city = layer.rows.reduce((first, row) => Math.min(first, this.model.city[row]), Infinity)) {
     const rows = layer.rows.filter((row) => this.model.city[row] === city);
-    const { min, max } = (await this.model.shapes(layer)).extent(rows.length ? rows : layer.rows);
-    const bounds = L.latLngBounds(this.map.unproject(min, 0), this.map.unproject(max, 0));
-    const cards = innerWidth > 860 ? Math.min(280, 0.3 * this.map.getSize().x) : 10;
-    this.map.fitBounds(bounds, { paddingTopLeft: [cards, 16], paddingBottomRight: [10, 20], animate: false });
+    this.fit(this.degrees((await this.model.shapes(layer)).extent(rows.length ? rows : layer.rows)));
     byId("city").value = city;
+  }
+
+  fit(bounds, maxZoom = 19) {
+    const cards = narrow() ? 10 : Math.min(280, 0.3 * this.map.getSize().x);
+    this.map.fitBounds(bounds, { paddingTopLeft: [cards, 16], paddingBottomRight: [10, 20], maxZoom, animate: false });
+  }
+
+  degrees({ min, max }) {
+    return L.latLngBounds(this.map.unproject(min, 0), this.map.unproject(max, 0));
+  }
+
+  /** Over streets the shading lets them show through, by as much as the slider says. */
+  fade() {
+    const under = Boolean(this.streets) || tiled();
+    byId("opacity").parentElement.hidden = !under;
+    document.body.style.setProperty("--shading", under ? byId("opacity").value : 1);
   }
 
   listen() {
@@ -59,35 +82,59 @@ class AtlasPage {
     byId("layer").onchange = async ({ target }) => {
       await this.go({ layer: target.value, picked: "" });
       const { layer, shapes } = this.scene;
-      if (!this.inView(shapes.extent(layer.rows))) this.frame(layer);
+      if (!map.getBounds().intersects(this.degrees(shapes.extent(layer.rows)))) this.frame(layer);
     };
     byId("period").onchange = ({ target }) => this.go({ period: target.value, picked: "" });
-    byId("colour").onchange = ({ target }) => this.go({ colour: target.value });
+    byId("colour").onchange = ({ target }) => this.go({ colour: target.value, layer: model.layerFor(target.value, this.scene.layer).name });
+    byId("opacity").oninput = () => this.fade();
+    map.on("streets", () => this.fade());
     byId("city").onchange = ({ target }) => {
       document.body.ariaBusy = true;
       const city = Number(target.value), layer = [this.scene.layer, ...model.layers].find(({ rows }) => rows.some((row) => model.city[row] === city)) ?? this.scene.layer;
       this.frame(layer, city).then(() => this.go({ layer: layer.name, picked: "" }));
     };
-    const ask = () => {
-      const words = byId("words").value, keeping = this.comparing ? {} : { region: "", other: "", colour: "", picked: "" };
-      this.typing = clearTimeout(this.typing);
-      this.go({ words, ...keeping }, !this.state.words || Boolean(this.state.region));
-    };
     byId("words").oninput = () => {
       document.body.ariaBusy = true;
       clearTimeout(this.typing);
-      this.typing = setTimeout(ask, 200);
+      this.typing = setTimeout(() => this.ask(false), 200);
     };
-    byId("words").addEventListener("keydown", (event) => event.key === "Enter" && ask());
+    byId("words").onblur = () => (this.entered = true);
+    byId("words").addEventListener("keydown", (event) => event.key === "Enter" && this.ask(true));
   }
 
-  inView({ min, max }) {
-    return this.map.getBounds().intersects(L.latLngBounds(this.map.unproject(min, 0), this.map.unproject(max, 0)));
+  /** Look for what is typed. The map goes to a district of just that name, and on Enter to anything of that name. */
+  async ask(entered) {
+    const words = byId("words").value, { comparing, state } = this;
+    this.typing = clearTimeout(this.typing);
+    if (comparing) announce("");
+    const step = !state.words || Boolean(state.region) || (this.entered && words !== state.words);
+    this.entered = entered; // The letters of one search are one step back, until Enter or leaving the box ends it.
+    await this.go({ words, ...(!comparing && { region: "", other: "", colour: "", picked: "" }) }, step, comparing);
+    const { found } = this.scene, [best] = found?.named.exact ?? [];
+    if (!best || comparing || found.text !== words) return;
+    if (best.spot && (entered || WIDE.includes(best.spot.kind))) this.visit(best.spot);
+    else if (!best.spot && (entered || !this.model.ids[best.row].startsWith(`${GRID}/`))) await this.visitRegion(best.row);
   }
 
-  go(changes, step = true) {
-    this.state = { ...this.state, ...changes };
-    if (!this.state.region) this.setComparing(false);
+  /** Go to a district, landmark or street. */
+  visit(spot) {
+    this.fit(L.latLng(spot.lat, spot.lon).toBounds({ town: 8000, district: 1000 }[spot.kind] ?? 400));
+    this.point(spot);
+  }
+
+  async visitRegion(row) {
+    const shapes = await this.model.shapes(this.model.layerOf(row)), { lat, lng } = this.map.unproject(shapes.spot(row), 0);
+    this.fit(this.degrees(shapes.extent([row])).pad(1), 17);
+    this.point({ lat, lon: lng, name: this.model.label(row) });
+  }
+
+  /** Change the view. That ends any choice of a second region, unless it is `stillComparing`. */
+  go(changes, step = true, stillComparing = false) {
+    clearTimeout(this.moved);
+    writeState({ ...this.state, at: viewpoint(this.map) }, false);
+    this.typing = clearTimeout(this.typing);
+    this.state = { ...this.state, at: viewpoint(this.map), ...changes };
+    if (!stillComparing) this.setComparing(false);
     writeState(this.state, step);
     return this.render();
   }
@@ -105,34 +152,35 @@ class AtlasPage {
     byId("layer").value = scene.layer.name;
     byId("period").value = scene.period ? scene.state.period : "";
     if (!this.typing) byId("words").value = scene.state.words;
-    fill(byId("legend"), legend(scene));
+    fill(byId("legend"), legend(scene, this.sites));
     this.outlines.region(scene.region?.rings);
     this.outlines.other(scene.other?.rings);
-    this.repaint();
+    for (const repaint of this.painters) repaint();
     this.plot.show(scene);
     // While a second region is being chosen, it can be looked for by name.
-    this.panel.show(this.comparing && scene.found && scene.state.words !== this.wordsBefore ? { ...scene, region: null } : scene);
+    this.panel.show(this.comparing && scene.found && scene.state.words !== this.wordsBefore ? { ...scene, region: null, first: scene.region } : scene);
     this.hover();
     this.point();
     document.body.ariaBusy = Boolean(this.typing);
   }
 
   press(latlng, comparing) {
-    if (this.sketch.corners) return this.sketch.add(latlng);
+    if (this.sketch.press(latlng)) return;
     const row = this.scene.shapes.at(this.map.project(latlng, 0));
     if (row !== undefined) this.choose(row, comparing);
+    else if (this.comparing) this.go({}, false);
   }
 
   /** Open a region, or make it the second of a comparison. `reveal` brings it into view. */
   async choose(row, comparing, reveal) {
+    if (this.typing) await this.ask(false); // What was typed is a step of its own.
     const { model, map, state } = this, id = model.ids[row];
     const second = (comparing || this.comparing || this.scene.other) && this.scene.region?.filled && id !== state.region;
     const colour = ["types", "words"].includes(state.colour) ? "" : state.colour;
-    this.setComparing(false);
     await this.go(second ? { other: id } : { region: id, other: "", site: "", colour, layer: model.layerOf(row).name });
     const spot = map.unproject((await model.shapes(model.layerOf(row))).spot(row), 0);
     if (reveal && !map.getBounds().contains(spot)) map.panTo(spot);
-    if (reveal && innerWidth <= 860) byId("map").scrollIntoView();
+    this.panel.reveal();
   }
 
   setComparing(comparing) {
@@ -145,11 +193,8 @@ class AtlasPage {
   /** Escape undoes the latest of these. */
   back() {
     if (this.sketch.corners) return this.sketch.set(null);
-    if (this.comparing) {
-      this.setComparing(false);
-      return this.render();
-    }
-    const name = ["other", "region", "picked", "words"].find((one) => this.state[one]);
+    if (this.comparing) return this.go({}, false);
+    const name = ["other", "region", "picked", "words", "ranked"].find((one) => this.state[one]);
     if (name) this.go({ [name]: "", ...(name === "region" && { site: "" }) });
   }
 
@@ -161,7 +206,9 @@ class AtlasPage {
     const place = shading.key === "words" && found.places.slice(0, MOST_MARKS).find(({ name, x, y }) => name && near(x, y));
     const predicted = points ? points.x.findLastIndex((x, i) => near(x, points.y[i])) : -1;
     this.hover(row);
+    const rival = this.sites?.rivalAt(near);
     if (place) this.tell(containerPoint, place.name);
+    else if (rival) this.tell(containerPoint, rival, "A competitor");
     else if (predicted >= 0) this.tell(containerPoint, shading.result.ids[predicted], estimate(shading.result, predicted));
     else if (row !== undefined) this.tellOf(row, containerPoint);
   }
@@ -208,6 +255,6 @@ function offer(id, choices) {
 }
 
 start(async () => {
-  const [facts, places, map] = await Promise.all([part("atlas"), part("places"), baseMap()]);
-  await new AtlasPage(new Model(facts, places), map).open();
+  const [facts, places, { map, streets }, sites] = await Promise.all([part("atlas"), part("places"), baseMap(), byId("part-sites") && part("sites")]);
+  await new AtlasPage(new Model(facts, places, streets), map, streets, sites).open();
 });

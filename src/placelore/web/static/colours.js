@@ -1,11 +1,11 @@
 // Palettes that hold under every common kind of colour blindness.
 
-const INK = "#1c2530", SECOND = "#c2500a", GREY = "#c9ced4";
-// Paul Tol's "muted" set.
-const KINDS = ["#88ccee", "#ddcc77", "#44aa99", "#cc6677", "#332288", "#117733", "#aa4499", "#999933", "#882255"];
-// ColorBrewer's YlGnBu and RdBu, by Cynthia Brewer.
-const RISING = ["#ffffd9", "#edf8b1", "#c7e9b4", "#7fcdbb", "#41b6c4", "#1d91c0", "#225ea8", "#253494"];
-const OPPOSED = ["#2166ac", "#67a9cf", "#d1e5f0", "#fbfaf7", "#fddbc7", "#ef8a62", "#b2182b"];
+const INK = "#1c2530", SECOND = "#c2500a", GREY = "#c9ced4", TRIPS = "#0b5d7a";
+// Okabe and Ito's set, with an indigo and a brown. The blues could pass for water, so they come last.
+const KINDS = ["#e69f00", "#4b36a8", "#009e73", "#cc79a7", "#f0e442", "#d53e00", "#6b4a2b", "#0072b2", "#56b4e9"];
+// ColorBrewer's RdPu and PuOr, by Cynthia Brewer. Neither has the blue of water.
+const RISING = ["#fff7f3", "#fde0dd", "#fcc5c0", "#fa9fb5", "#f768a1", "#dd3497", "#ae017e", "#7a0177"];
+const OPPOSED = ["#542788", "#998ec3", "#d8daeb", "#f7f7f7", "#fee0b6", "#f1a340", "#b35806"];
 
 const channels = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
 

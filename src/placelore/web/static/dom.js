@@ -32,7 +32,7 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 /** A remark over the map; none, if it is empty. */
 function announce(text) {
   byId("message").hidden = !text;
-  byId("message").textContent = text;
+  byId("message").textContent = text || "";
 }
 
 /** Size a canvas for the screen's density, and give its context in CSS pixels. */

@@ -3,7 +3,7 @@
 const MOST_LISTED_VISITS = 200;
 
 start(async () => {
-  const [{ recommended, visited, backdrop }, map] = await Promise.all([part("guide"), baseMap()]);
+  const [{ recommended, visited, backdrop }, { map, streets }] = await Promise.all([part("guide"), baseMap()]);
   const dots = projected(readPositions(backdrop));
   const located = (place) => place.lat !== null;
   const name = (place) => place.name || place.category?.replaceAll("|", ", ") || place.place_id;
@@ -14,38 +14,45 @@ start(async () => {
   const best = recommended.filter(located), been = visited.filter(located);
   const near = best.length ? been.filter(({ lat, lon }) => bounds(best).pad(1).contains([lat, lon])) : been;
   const framed = [...best, ...near];
-  map.fitBounds(framed.length ? bounds(framed) : bounds([{ lat: dots.lat[0] ?? 0, lon: dots.lon[0] ?? 0 }]), { paddingTopLeft: [30, innerWidth > 860 ? 110 : 56], paddingBottomRight: [56, 36], maxZoom: 16 });
-  canvasLayer(map, (pen, frame) => paintDots(pen, frame, dots, 0.4))();
+  const padding = { paddingTopLeft: [30, narrow() ? 56 : 110], paddingBottomRight: [56, 36], maxZoom: 16, animate: false };
+  map.fitBounds(framed.length ? bounds(framed) : bounds([{ lat: dots.lat[0] ?? 0, lon: dots.lon[0] ?? 0 }]), padding);
 
-  const marks = new Map(), most = Math.max(1, been[0]?.count ?? 1);
-  const mark = (place, marker, remark) =>
-    marks.set(place, marker.bindTooltip(make("span", null, make("b", null, name(place)), remark), { direction: "top", offset: [0, -8] }).addTo(map));
+  const pins = new Pins(map), marks = new Map(), most = Math.max(1, been[0]?.count ?? 1);
+  const mark = (place, remark, look) => {
+    const marker = pins.add(place, { tip: make("span", null, make("b", null, name(place)), remark), ...look });
+    marks.set(place, marker.on("click", () => rows.get(place)?.focus()));
+  };
+  for (const place of best) mark(place, kind(place), { className: "pin", text: place.rank, size: 26 });
   for (const place of been) {
-    const style = { radius: 4 + (most > 1 ? 7 : 1) * Math.sqrt(place.count / most), color: "white", weight: 1.2, fillColor: "#2f7fc1", fillOpacity: 0.8, pane: "shadowPane" };
-    mark(place, L.circleMarker([place.lat, place.lon], style), dotted(kind(place), counted(place.count, "visit")));
+    const size = Math.round(10 + (most > 1 ? 12 : 2) * Math.sqrt(place.count / most));
+    mark(place, dotted(kind(place), counted(place.count, "visit")), { className: "been", size, reach: 60 });
   }
-  for (const place of best) {
-    const icon = L.divIcon({ className: "pin", html: make("span", null, place.rank), iconSize: [26, 26] });
-    mark(place, L.marker([place.lat, place.lon], { icon, zIndexOffset: -50 * place.rank, riseOnHover: true, riseOffset: 1e5, keyboard: false }), kind(place));
-  }
+  canvasLayer(map, "marks", (pen, frame) => {
+    const labels = new Labels(pen, frame);
+    if (!streets?.meets(frame)) paintDots(pen, frame, dots, 0.4);
+    pins.paint(labels);
+    if (!tiled()) streets?.paintNames(labels);
+  })();
+  byId("dots").hidden = Boolean(streets);
 
+  const rows = new Map();
   const item = (place, badge, remarks, figure) => {
     const marker = marks.get(place), open = () => marker?.openTooltip(), close = () => marker?.closeTooltip();
     const onclick = () => {
       if (!marker) return;
-      map.setView(marker.getLatLng(), Math.max(map.getZoom(), 15));
-      byId("map").scrollIntoView({ block: "nearest" });
+      map.setView([place.lat, place.lon], Math.max(map.getZoom(), 15), { animate: false });
       open();
     };
     const text = make("span.text", null, make("span.name", null, name(place)), [...remarks, !marker && "no position"].map((one) => one && make("span.quiet", null, one)));
-    return make("li", { "data-id": place.place_id }, button(".row", { onclick, onpointerenter: open, onfocus: open, onpointerleave: close, onblur: close }, badge, text, figure));
+    rows.set(place, button(".row", { onclick, onpointerenter: open, onfocus: open, onpointerleave: close, onblur: close }, badge, text, figure));
+    return make("li", { "data-id": place.place_id }, rows.get(place));
   };
   byId("summary").textContent = dotted(counted(recommended.length, "recommendation"), `${counted(visited.length, "place")} visited`);
   fill(byId("panel"),
-    make("h2", null, "Where to go"),
+    listHeading("Where to go", "recommended", () => recommended, "h2"),
     !recommended.length && make("p.notice", null, "No place passes these filters."),
     make("ol", { id: "recommended" }, recommended.map((place) => item(place, make("span.pin", null, place.rank), [kind(place), place.reason]))),
-    visited.length > 0 && make("h3", null, visited.length > MOST_LISTED_VISITS ? `The ${MOST_LISTED_VISITS} most visited` : "Visited"),
+    visited.length > 0 && listHeading(visited.length > MOST_LISTED_VISITS ? `The ${MOST_LISTED_VISITS} most visited` : "Visited", "visited", () => visited),
     make("ol", { id: "visited" }, visited.slice(0, MOST_LISTED_VISITS).map((place) =>
       item(place, make("span.swatch.visited"), [kind(place)], make("span.quiet", null, number(place.count, counted(place.count, "visit")))))),
   );

@@ -4,7 +4,7 @@ const GRID = "h3";
 const SITE = "site"; // What the view calls the drawn polygon. Every region's id has a slash.
 
 class Model {
-  constructor(facts, places) {
+  constructor(facts, places, streets) {
     Object.assign(this, facts);
     this.facts = facts;
     this.rowOf = new Map(facts.ids.map((id, row) => [id, row]));
@@ -13,13 +13,14 @@ class Model {
       Object.assign(layer, { number, first, rows: Array.from({ length: layer.size }, (_, i) => first + i) });
       first += layer.size;
     }
+    this.start.layer = this.layerFor(this.start.colour, this.layers.find(({ name }) => name === this.start.layer)).name;
     for (const one of this.predictions) one.points &&= projected(readPositions(one.points));
     this.dots = projected(readPositions(places.points));
     this.placeFacts = places;
     this.dotOf = offsets(places.drawn);
     this.shapes = remembered(async (layer) => new Shapes(await part(`layer${layer.number}`), layer.first));
     this.searcher = remembered(async () => new Search(await part("search")));
-    this.folded = remembered(() => facts.ids.map((_, row) => fold(this.label(row))));
+    this.gazetteer = remembered(() => new Names(this, streets));
   }
 
   layerOf(row) {
@@ -63,26 +64,39 @@ class Model {
     };
   }
 
+  /** A region's main partners, with the trips `out` to each and `back`, and their `count` together. */
+  tripsOf(row) {
+    const trips = [];
+    if (!this.trips) return trips;
+    const { partners, out, back } = this.trips, width = partners.length / this.ids.length;
+    for (let at = row * width; at < (row + 1) * width && partners[at] >= 0; at++) trips.push({ row: partners[at], out: out[at], back: back[at], count: out[at] + back[at] });
+    return trips;
+  }
+
+  /** The layer for which a colouring has values: the given one, if it has any. */
+  layerFor(colour, layer) {
+    const [, kind, name] = colour.match(/^(\w*):?(.*)$/s), named = (one) => one.name === name && !one.points;
+    const values = kind === "prediction" ? this.predictions.find(named)?.value : kind === "attribute" && this.attributes.find(named)?.values;
+    return (values && [layer, ...this.layers].find(({ rows }) => rows.some((row) => Number.isFinite(values[row])))) || layer;
+  }
+
   async region(id, scene) {
     if (id === SITE && scene.state.site && this.drawable) {
       const corners = siteCorners(scene.state.site);
-      const { facts, during, texts, problem } = await describeSite(corners, this.periods[scene.period - 1]?.spelling);
+      const { facts, during, texts, problem, remedy } = await describeSite(corners, this.periods[scene.period - 1]?.spelling, this.served);
       const site = { id, label: "Your site", rings: [corners] };
-      return problem ? { ...site, problem } : { ...site, ...this.record(facts, during, 0, texts) };
+      return problem ? { ...site, problem, remedy } : { ...site, ...this.record(facts, during, 0, texts) };
     }
     const row = this.rowOf.get(id);
     if (row === undefined) return null;
     const rings = (await this.shapes(this.layerOf(row))).latLngs(row);
-    return { id, row, label: this.label(row), rings, ...this.record(this.facts, scene.during, row, this.texts[scene.period]) };
+    return { id, row, label: this.label(row), rings, trips: this.tripsOf(row), ...this.record(this.facts, scene.during, row, this.texts[scene.period]) };
   }
 
   async search(text) {
     if (this.searched?.text !== text) {
-      const wanted = fold(text.trim()), labels = this.folded();
       const found = this.searchable ? (await this.searcher()).run(text) : {};
-      const exact = (row) => this.ids[row] === text.trim() || labels[row] === wanted;
-      const named = this.ids.map((_, row) => row).filter((row) => exact(row) || ` ${labels[row]} `.includes(` ${wanted} `));
-      named.sort((a, b) => exact(b) - exact(a) || labels[a].length - labels[b].length);
+      const named = this.gazetteer().find(text);
       const places = (found.places ?? []).flatMap(({ place, match }) => {
         const drawn = this.place(place);
         return drawn ? [{ ...drawn, place, weight: match ** 2 * drawn.fame }] : [];

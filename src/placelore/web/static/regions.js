@@ -17,17 +17,12 @@ function colourOf({ shading, picked, during, region }, row) {
   return picked && !picked.has(row) ? "#dfe3e7" : during.thin[row] ? paler(colour) : colour;
 }
 
-function paintScene(pen, frame, model, scene) {
+function paintShading(pen, frame, scene) {
   const { shapes, shading, during } = scene;
-  const visible = shapes.rows.filter((row) => {
-    const { left, top, right, bottom } = shapes.box(row);
-    return frame.x(right) > 0 && frame.x(left) < frame.width && frame.y(bottom) > 0 && frame.y(top) < frame.height;
-  });
-  const opacity = byId("streets").checked ? 0.62 : 1;
-  for (const row of visible) {
+  for (const row of shapes.rows.filter((one) => shapes.meets(frame, one))) {
     const colour = colourOf(scene, row), pixels = shapes.box(row).width * frame.scale;
     shapes.trace(pen, frame, row);
-    pen.globalAlpha = colour ? opacity : 0.7 * opacity;
+    pen.globalAlpha = colour ? 1 : 0.7;
     const faint = colour && during.thin[row] && pixels < 9; // Too small to be hatched.
     pen.fillStyle = faint ? paler(colour) : (colour ?? "#d3d9df");
     pen.fill("evenodd");
@@ -41,7 +36,12 @@ function paintScene(pen, frame, model, scene) {
     pen.strokeStyle = !colour ? "#bcc4cc" : shading.classes ? "#ffffff" : "#1c253040";
     pen.stroke();
   }
-  paintDots(pen, frame, model.dots, clamp(0.12 * (Math.log2(frame.scale) - 11.5), 0, 0.28));
+}
+
+/** All that lies over the shading and the streets: places, predicted points, trips, sites and names. */
+function paintMarks(pen, frame, { model, scene, streets: anywhere, sites }) {
+  const { shading, layer } = scene, streets = anywhere?.meets(frame) ? anywhere : null, labels = new Labels(pen, frame);
+  if (!streets) paintDots(pen, frame, model.dots, clamp(0.12 * (Math.log2(frame.scale) - 11.5), 0, 0.28));
   pen.lineWidth = 0.8;
   if (shading.key === "words") {
     const marks = scene.found.places.slice(0, MOST_MARKS), radius = marks.length > 300 && frame.scale < 2 ** 13 ? 1.8 : 3;
@@ -51,46 +51,43 @@ function paintScene(pen, frame, model, scene) {
     const { points, value } = shading.result, radius = value.length > 2000 && frame.scale < 2 ** 14 ? 2 : 4.5;
     value.forEach((one, i) => Number.isNaN(one) || paintDisc(pen, frame.x(points.x[i]), frame.y(points.y[i]), radius, shading.shade(one), "#1c253055"));
   }
-  paintLabels(pen, frame, model, scene, visible);
+  paintTrips(pen, frame, scene);
+  sites?.paint(labels, scene);
+  // The cells of a grid are named after the street map, which says it better.
+  const own = !streets || (layer.name !== GRID && layer.rows.some((row) => model.names[row]));
+  const written = own ? paintRegionNames(labels, model, scene, !anywhere && !tiled()) : 0;
+  if (!tiled()) streets?.paintNames(labels, !written);
 }
 
-/** Name the regions that have room for it. The names of grid cells are landmarks, so the busiest get theirs anyway. */
-function paintLabels(pen, frame, model, scene, visible) {
-  const taken = [], { shapes, during } = scene, grid = scene.layer.name === GRID;
-  pen.font = font(11.5, 600);
-  pen.textAlign = "center";
-  pen.textBaseline = "middle";
-  pen.lineWidth = 3;
+/** An arc to each of the open region's main partners, the wider for more trips. */
+function paintTrips(pen, frame, { region, other, shapes }) {
+  const at = (row) => [frame.x(shapes.spot(row).x), frame.y(shapes.spot(row).y)];
+  const trips = (!other && region?.trips) || [];
+  for (const { row, count } of trips.filter((trip) => trip.row !== region.row && shapes.box(trip.row) && shapes.box(region.row))) {
+    const [x0, y0] = at(region.row), [x1, y1] = at(row), width = 1 + 5 * Math.sqrt(count / trips[0].count);
+    const arc = new Path2D(`M${x0} ${y0}Q${(x0 + x1) / 2 + (y1 - y0) / 6} ${(y0 + y1) / 2 - (x1 - x0) / 6} ${x1} ${y1}`);
+    for (const [strokeStyle, lineWidth] of [["#ffffffb0", width + 2], [TRIPS, width]]) Object.assign(pen, { strokeStyle, lineWidth, lineCap: "round" }).stroke(arc);
+    pen.lineWidth = 1;
+    paintDisc(pen, x1, y1, 2 + width / 2, TRIPS);
+  }
+}
+
+/** Name the regions that have room for it, and count them. The busiest cells of a grid get their names anyway. */
+function paintRegionNames(labels, model, scene, opaque) {
+  const { frame } = labels, { shapes, during } = scene, grid = scene.layer.name === GRID;
+  const visible = shapes.rows.filter((row) => during.filled[row] && shapes.meets(frame, row));
+  let written = 0;
   for (const row of ranked(visible, (one) => model.places[one]).slice(0, 400)) {
     const { width, height } = shapes.box(row), room = Math.min(width, 2 * height) * frame.scale;
-    const spilling = grid && room < 110;
-    if (room < (grid ? 20 : 30) || !during.filled[row] || (spilling && during.thin[row] && taken.length >= 14)) continue;
-    const lines = wrapped(pen, model.shortLabel(row), spilling ? 110 : 0.9 * room), gap = spilling ? 16 : 2;
-    if (!lines) continue;
-    const x = frame.x(shapes.spot(row).x), y = frame.y(shapes.spot(row).y);
-    const half = largest(lines.map((line) => pen.measureText(line).width)) / 2 + gap;
-    const box = L.bounds([x - half, y - 7 * lines.length - gap], [x + half, y + 7 * lines.length + gap]);
-    if (taken.some((other) => other.intersects(box))) continue;
-    taken.push(box);
-    const dark = !spilling && !byId("streets").checked && isDark(colourOf(scene, row) ?? "#ffffff");
-    pen.strokeStyle = dark ? "#1c253066" : spilling ? "#ffffffe6" : "#ffffff99";
-    pen.fillStyle = dark ? "white" : INK;
-    lines.forEach((line, i) => {
-      const top = y + 13 * (i - (lines.length - 1) / 2);
-      pen.strokeText(line, x, top);
-      pen.fillText(line, x, top);
-    });
+    // A name that spills over its region needs more air. Only the first few do so, but on a grid.
+    const spilling = room < 110 && (grid || (written < 25 && Boolean(model.names[row])));
+    if ((room < 30 && !spilling) || (spilling && during.thin[row] && written >= 14)) continue;
+    const dark = opaque && !spilling && isDark(colourOf(scene, row) ?? "#ffffff");
+    const style = dark ? lettering(11.5, 600, "white", { halo: "#1c253066" }) : lettering(11.5, 600, INK, { halo: "#ffffffd0" });
+    const lines = labels.wrapped(model.shortLabel(row), style, spilling ? 110 : 0.9 * room), { x, y } = shapes.spot(row);
+    if (lines && labels.block(lines, frame.x(x), frame.y(y), [[0, 0]], room < 60 ? 12 : 2)) written++;
   }
-}
-
-/** The text in up to three lines of this width, or null if it does not fit. */
-function wrapped(pen, text, width) {
-  const lines = [], fits = (line) => pen.measureText(line).width <= width;
-  for (const word of text.split(/\s+/)) {
-    if (lines.length && fits(`${lines.at(-1)} ${word}`)) lines.push(`${lines.pop()} ${word}`);
-    else lines.push(word);
-  }
-  return lines.length <= 3 && lines.every(fits) ? lines : null;
+  return written;
 }
 
 /** A line round a region, with a white edge so that it shows on any colour. Gives a function that moves it. */

@@ -13,6 +13,7 @@ function shadingChoices(model, { during, likeness, found }) {
     ]],
     ["Category", during.categories.map((name) => [`category:${name}`, name])],
     ["Activity in a period", model.periods.map(({ name }) => [`period:${name}`, `Activity: ${name}`])],
+    ["Attribute", model.attributes.map(({ name }) => [`attribute:${name}`, name])],
     ["Prediction", model.predictions.map(({ name }) => [`prediction:${name}`, `Predicted ${name}`])],
   ].map(([group, choices]) => [group, choices.filter(Boolean)]);
 }
@@ -31,13 +32,26 @@ function graded(value, colours, stops, format, tick = format) {
     format,
     shade,
     colours,
-    ticks: stops.map((stop) => tick(stop)),
+    ticks: stops.map((stop) => number(stop, tick(stop))),
     colour: (row) => (known(row) ? shade(value(row)) : null),
     text: (row) => (known(row) ? format(value(row)) : ""),
   };
 }
 
-const againstCity = (value) => graded(value, OPPOSED, [0.25, 0.5, 1, 2, 4], times, (stop) => `${{ 0.25: "¼", 0.5: "½" }[stop] ?? stop}×`);
+/** From the least value to the greatest, with `usual` in the middle. A few extremes cannot push the half-way marks past `low` and `high`. */
+function opposed(value, rows, [low, usual, high], format) {
+  const values = rows.map(value).filter(Number.isFinite);
+  const least = -largest(values.map((one) => -one), -usual), most = largest(values, usual);
+  return graded(value, OPPOSED, [least, Math.max(low, (least + usual) / 2), usual, Math.min(high, (usual + most) / 2), most], format);
+}
+
+/** A quarter of the values between each two marks. */
+function quartiles(value, values, noun) {
+  const sorted = Float64Array.from(values).filter(Number.isFinite).sort();
+  const stops = [0, 0.25, 0.5, 0.75, 1].map((share) => sorted[Math.round(share * (sorted.length - 1))] ?? 0);
+  const about = sorted.length ? `A quarter of the ${noun} lie between each two marks.` : "There is none for this layer.";
+  return { about, ...graded(value, RISING, stops, (one) => rounded(one), (stop) => rounded(stop, "compact")) };
+}
 
 function upToBest(value, rows) {
   const values = rows.map(value).filter((one) => !Number.isNaN(one));
@@ -67,7 +81,7 @@ const SHADINGS = {
 
   category(model, { layer, during: { categories, scores } }, name) {
     const column = categories.indexOf(name), value = (row) => scores[row * categories.length + column];
-    if (model.ratios) return { title: name, about: "Its share here, against its share of the city.", ...againstCity(value) };
+    if (model.ratios) return { title: name, about: "Its share here, against its share of the city.", ...opposed(value, layer.rows, [0.5, 1, 2], times) };
     return { title: name, about: "The cosine of the region with the category's words.", ...upToBest(value, layer.rows) };
   },
 
@@ -80,21 +94,20 @@ const SHADINGS = {
     return {
       title: `Activity: ${name}`,
       about: `The share of a region's texts that are from this period. Over all of them it is ${percent(usual)}.`,
-      ...graded(share, OPPOSED, [usual - reach, usual, usual + reach], percent),
+      ...opposed(share, layer.rows, [usual - reach, usual, usual + reach], percent),
     };
   },
 
   prediction(model, { layer }, name) {
     const result = model.predictions.find((one) => one.name === name);
     const value = (row) => (result.points ? NaN : result.value[row]);
-    const sorted = Float64Array.from(result.points ? result.value : layer.rows.map(value)).filter(Number.isFinite).sort();
-    const stops = [0, 0.25, 0.5, 0.75, 1].map((share) => sorted[Math.round(share * (sorted.length - 1))] ?? 0);
-    return {
-      title: `Predicted ${name}`,
-      about: sorted.length ? `A quarter of the ${result.points ? "points" : "regions"} lie between each two marks.` : "There is none for this layer.",
-      result,
-      ...graded(value, RISING, stops, (one) => rounded(one), (stop) => rounded(stop, "compact")),
-    };
+    const shades = result.points ? quartiles(value, result.value, "points") : quartiles(value, layer.rows.map(value), "regions");
+    return { title: `Predicted ${name}`, result, ...shades };
+  },
+
+  attribute(model, { layer }, name) {
+    const { values } = model.attributes.find((one) => one.name === name), value = (row) => values[row];
+    return { title: name, ...quartiles(value, layer.rows.map(value), "regions") };
   },
 
   likeness: (_, { layer, region, likeness }) => ({
@@ -116,8 +129,8 @@ function estimate({ value, low, high, actual }, at) {
   return dotted(rounded(value[at]), range, !Number.isNaN(actual[at]) && `actual ${rounded(actual[at])}`);
 }
 
-function legend({ shading, layer, during, found, region, other }) {
-  const key = (kind, text, colour) => make("li", null, make(`span.swatch${kind}`, colour && { style: `background:${colour}` }), text);
+function legend({ shading, layer, during, found, region, other }, sites) {
+  const key = (kind, text, colour) => make("li", null, make(`span.swatch${kind || ".shade"}`, colour && { style: `background:${colour}` }), text);
   const used = shading.classes && new Set(layer.rows.map(shading.classOf));
   const blank = (row) => !shading.colour(row) && row !== region?.row;
   return [
@@ -126,11 +139,13 @@ function legend({ shading, layer, during, found, region, other }) {
     shading.classes
       ? make("ul.keys", null, shading.classes.map((name, i) => used.has(i) && key("", name, KINDS[i])))
       : [
-          make("div.ramp", { style: `background:linear-gradient(to right,${shading.colours})` }),
+          make("div.ramp.shade", { style: `background:linear-gradient(to right,${shading.colours})` }),
           make("div.ticks", null, shading.ticks.map((tick) => make("span", null, tick))),
         ],
     make("ul.keys.aside", null,
       other && [key(".first", region.label), key(".second", other.label)],
+      !other && region?.trips?.length > 0 && key(".trips", "Its main trips"),
+      sites?.keys.map(([kind, text]) => key(kind, text)),
       shading.key === "words" && found.places.length > 0 && key(".match", "A place that matches"),
       layer.rows.some((row) => during.thin[row] && shading.colour(row)) && key(".thin", "Thin: little to go on"),
       !shading.result?.points && layer.rows.some(blank) && key(".empty", shading.key === "likeness" ? "Left out, or no data" : "No data"),

@@ -1,4 +1,4 @@
-// One layer's polygons: tracing them, and finding the one at a point.
+// A layer's polygons, or a street map's shapes: tracing them, and finding the one at a point.
 
 class Shapes {
   /** `first` is the page's number for the layer's first region. */
@@ -44,14 +44,28 @@ class Shapes {
     for (let ring = this.rings[i]; ring < this.rings[i + 1]; ring++) visit(this.starts[ring], this.starts[ring + 1]);
   }
 
-  trace(pen, frame, row) {
+  meets(frame, row) {
+    const { left, top, right, bottom } = this.box(row);
+    return frame.x(right) > 0 && frame.x(left) < frame.width && frame.y(bottom) > 0 && frame.y(top) < frame.height;
+  }
+
+  trace(pen, frame, row, closed = true) {
     const { x, y } = this.corners;
     pen.beginPath();
     this.eachRing(row, (from, to) => {
       pen.moveTo(frame.x(x[from]), frame.y(y[from]));
       for (let at = from + 1; at < to; at++) pen.lineTo(frame.x(x[at]), frame.y(y[at]));
-      pen.closePath();
+      if (closed) pen.closePath();
     });
+  }
+
+  /** The corners of a line, in a frame. */
+  pixels(frame, row) {
+    const { x, y } = this.corners, line = [];
+    this.eachRing(row, (from, to) => {
+      for (let at = from; at < to; at++) line.push([frame.x(x[at]), frame.y(y[at])]);
+    });
+    return line;
   }
 
   latLngs(row) {
