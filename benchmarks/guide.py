@@ -32,7 +32,7 @@ PUBLISHED_RANK_GEOFM = {"gowalla": 0.0352, "yelp": 0.0231}
 def accuracy(name):
     split, k = load(name), 20 if name == "gowalla-lightgcn" else 10
     guide = split.fit()
-    lists = guide.recommend(split.test["user_id"].unique(), k)
+    lists = guide.recommend(split.test["user_id"].unique(), k, everything=True)
     precision, recall = measure(lists, split.test, k)
     figure(f"{name}: default, P@{k}", precision, at_least=PRECISION.get(name))
     figure(f"{name}: default, R@{k}", recall, at_least=0.185 if k == 20 else None)
@@ -57,7 +57,7 @@ def cold(name):
     def compare(label, case, methods, rival, ratio, **lists):
         for method in methods:
             guide = case.fit(method)
-            lists[method] = guide.recommend(case.test["user_id"].drop_duplicates(), DEPTH)
+            lists[method] = guide.recommend(case.test["user_id"].drop_duplicates(), DEPTH, everything=True)
         for rule, masked in (("", case.train), (", cut visits masked", split.train)):
             found = {method: measure(without(one, masked), case.test)[0] for method, one in lists.items()}
             for method, precision in found.items():
@@ -85,7 +85,9 @@ def travel(name):
     for method in ("default", "wrmf", "popular"):
         guide = split.fit(method)
         asked = goals[goals.index.isin(guide.users)].iterrows()
-        lists = pd.concat(guide.recommend(user, near=tuple(goal), within_km=50) for user, goal in asked)
+        lists = pd.concat(
+            guide.recommend(user, near=tuple(goal), within_km=50, everything=True) for user, goal in asked
+        )
         figure(f"{name}: {len(goals)} travellers, {method}, P@10", measure(lists, test)[0])
 
 

@@ -99,7 +99,7 @@ def without(lists, visits):
 
 def judge(guide, test, k=10, **filters):
     known = pd.Index(test["user_id"].unique()).intersection(guide.users)
-    return measure(guide.recommend(known, k, **filters), test, k)
+    return measure(guide.recommend(known, k, **{"everything": True} | filters), test, k)
 
 
 class Peer:

@@ -33,7 +33,7 @@ def test_an_atlas_answers_as_it_did_and_grows(town):
 
 def test_a_guide_answers_as_it_did():
     guide = placelore.load(FORMAT_1 / "town.guide")
-    assert first(guide.recommend("u17"), "place_id") == ("p924", 5.025725)
+    assert first(guide.recommend("u17", everything=True), "place_id") == ("p924", 5.025725)
     assert guide.recommend(visited=["p4"])["place_id"][0] == "p8"
     assert guide.recommend_regions("u17")["id"][0] == "districts/ledger-row"
     assert len(guide.history("u17")) == 5

@@ -54,6 +54,7 @@ def test_streaming_keeps_each_pairs_count_first_and_last_visit(seed, monkeypatch
     rows["time"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 200, 3000), "D")
     rows["count"] = rng.integers(1, 4, 3000)
     rows.loc[::50, "time"] = pd.NaT
+    monkeypatch.setattr(aggregation, "MOST_TIMES", 16)
     whole = aggregation.aggregated(visit_batches(rows, ReadOptions()))
     monkeypatch.setattr(aggregation, "_ROWS_HELD", 200)
     shards = [shard for _, shard in rows.groupby(rng.integers(0, 12, 3000))]

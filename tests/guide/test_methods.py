@@ -16,7 +16,7 @@ SOME = [f"u{number}" for number in range(0, 400, 40)]
 
 
 def precision(guide, test):
-    return len(guide.recommend(all_users=True).merge(test)) / (10 * test["user_id"].nunique())
+    return len(guide.recommend(all_users=True, everything=True).merge(test)) / (10 * test["user_id"].nunique())
 
 
 def test_lists_are_full_ordered_and_new(any_guide, split):
@@ -55,9 +55,9 @@ def test_filters_come_before_the_cut_and_nothing_is_padded(any_guide, town, spli
 
 def test_a_list_can_hold_every_place_but_homes(any_guide, town):
     homes = town.places["category"].isin(["Apartment Building", "Residential Building"])
-    listed = any_guide.recommend("u7", 10**6, revisits=True)
+    listed = any_guide.recommend("u7", 10**6, everything=True, revisits=True)
     assert sorted(listed["place_id"]) == sorted(town.places["place_id"][~homes])
-    assert len(any_guide.recommend("u7", 10**6, revisits=True, homes=True)) == len(town.places)
+    assert len(any_guide.recommend("u7", 10**6, everything=True, revisits=True, homes=True)) == len(town.places)
 
 
 @pytest.mark.parametrize("method", PERSONAL)

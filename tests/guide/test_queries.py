@@ -25,7 +25,7 @@ def test_a_home_stays_out_however_popular(fit):
 
 def test_revisits_lead_with_habits(guide):
     history = guide.history("u17")
-    assert guide.recommend("u17", 3, revisits=True)["place_id"].isin(history["place_id"]).all()
+    assert guide.recommend("u17", 3, revisits=True, everything=True)["place_id"].isin(history["place_id"]).all()
 
 
 def test_near_alone_widens_until_there_is_a_choice(guide):
@@ -100,7 +100,7 @@ def test_ids_are_text(fit):
 @pytest.mark.parametrize(
     ("query", "error", "message"),
     [
-        ({"user": "u1777"}, UnknownIdError, "Did you mean 'u177'.*--visited ID,ID"),
+        ({"user": "u1777"}, UnknownIdError, "no user 'u1777'. Describe.*--visited ID,ID"),
         ({"user": "u1777", "near": (45, 7)}, UnknownIdError, "Describe a newcomer"),
         ({"user": "u1777", "visited": "p1"}, UnknownIdError, "no user 'u1777'"),
         ({}, InputError, "Say whom"),

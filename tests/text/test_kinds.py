@@ -5,8 +5,8 @@ import pytest
 from placelore.text.kinds import is_home, is_sensitive, matching, mundane_kind
 
 KINDS = {
-    "homes": "Home (private); HOME; Residential Building (Apartment / Condo); building=house; Community > Residence; "
-    "Apartments; Condominiums; apartment_building; Friend's House; Maison (privée)",
+    "private homes": "Home (private); Residential Building (Apartment / Condo); building=house; Community > Residence; "
+    "HOME; Apartments; Condominiums; apartment_building; Friend's House; Maison (privée)",
     "transit": "Subway; Train Stations; bus_stop; Airport Lounge; Taxis; railway=station; Public Transportation",
     "roads": "Road; Bridge; Parking Garage; fuel station",
     "workplaces": "Office; Corporate Office; coworking_space; Government Building; software office",
@@ -23,7 +23,7 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_mundane_kinds_and_homes_are_known(kind):
     names = KINDS[kind].split("; ")
-    assert [name for name in names if mundane_kind(name) != kind or is_home(name) != (kind == "homes")] == []
+    assert [name for name in names if mundane_kind(name) != kind or is_home(name) != (kind == "private homes")] == []
 
 
 def test_sensitive_kinds_are_known():

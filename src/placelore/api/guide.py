@@ -1,9 +1,11 @@
 """``fit`` and ``evaluate_guide``, and the Guide as users meet it."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import pandas as pd
@@ -12,21 +14,22 @@ from placelore import outputs, runtime, storage
 from placelore import query as q
 from placelore.errors import InputError
 from placelore.guide import registry
+from placelore.guide.data.atlas_features import WordVectors
 from placelore.guide.methods.base import Run
 from placelore.guide.model import GuideModel
-from placelore.guide.queries import contents, recommend, regions
+from placelore.guide.queries import contents, recommend, regions, similar
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 from placelore.inputs.sources import Source, paths
 from placelore.outputs import PathLike, check_target
-from placelore.query import Param, query, table
+from placelore.query import Form, Param, query, table
 from placelore.settings import checked
 
 if TYPE_CHECKING:
     from placelore.experiments.report import Report
 
-Visits = Annotated[Source, table("user_id, place_id; optionally count and time.")]
-Places = Annotated[Source | None, table("place_id; optionally lat, lon, name and category.")]
+Visits = Annotated[Source, table("user_id, place_id; optionally count, time and rating.")]
+Places = Annotated[Source | None, table("place_id; optionally lat, lon, name, category and more.")]
 Friends = Annotated[Source | None, table("user_id, friend_id.")]
 AtlasOf = Annotated[Any, Param("An atlas of the same places.", metavar="ATLAS")]
 
@@ -57,6 +60,7 @@ class Guide:
     batches = query(recommend.batches, command=False, methods=())
     recommend_regions = query(regions.recommend_regions, command=False)
     recommend = query(recommend.recommend)
+    similar = query(similar.similar, path="/recommend/similar")
 
     @property
     def method(self) -> str:
@@ -71,6 +75,30 @@ class Guide:
     def places(self) -> pd.DataFrame:
         """``place_id, name, category, lat, lon, visitors``."""
         return self.model.data.places.table.assign(visitors=self.model.data.visitors)
+
+    def update(
+        self,
+        visits: Annotated[Source | None, table("More visits.")] = None,
+        places: Places = None,
+        friends: Friends = None,
+        *,
+        forget: Annotated[Any, Param("Users to take out of a guide.", Form.LIST, metavar="USER,USER")] = None,
+        remove: Annotated[Any, Param("Places to take out.", Form.LIST, metavar="ID,ID")] = None,
+        threads: q.Threads = None,
+        quiet: q.Quiet = False,
+        columns: q.Columns = None,
+        timezone: q.Timezone = None,
+        date_order: q.DateOrder = None,
+        crs: q.Crs = None,
+    ) -> Self:
+        """A new guide with more visits, places and friends, and without some users and places. It needs no old file."""
+        from placelore.guide.update import updated
+
+        reading = ReadOptions(columns or {}, timezone=timezone, date_order=date_order, crs=crs)
+        with runtime.job(threads, quiet):
+            guide = type(self)(updated(self.model, visits, places, friends, forget, remove, reading))
+            runtime.say("\n".join(filter(None, [describe(reading.summary()), repr(guide)[1:-1]])))
+        return guide
 
     def add_places(self, places: Source, *, columns: dict[str, str] | None = None, crs: str | None = None) -> Self:
         """A guide that also knows these places (a file or a frame), without training again. This one is unchanged."""
@@ -90,13 +118,17 @@ class Guide:
         return guide_page(self, user, k=k, **filters)
 
     def export(self, path: PathLike, kind: Annotated[str, Param("place or user.")] = "place") -> None:
-        """Write :meth:`vectors` in the format that the file's name ends with."""
+        """Write :meth:`vectors` in the format that the file's name ends with. Users' are for its owner alone."""
         from placelore.atlas.export import write_vectors
 
         check_target(path, [self.path] if self.path else [])
-        places = self.model.data.places
-        points = outputs.points(places.table) if kind == "place" and places.located.any() else None
-        write_vectors(self.vectors(kind), path, points)
+        places, vectors = self.model.data.places, self.vectors(kind)
+        if kind == "place":
+            return write_vectors(vectors, path, outputs.points(places.table) if places.located.any() else None)
+        with TemporaryDirectory() as folder, outputs.replacing(path, private=True) as draft:
+            write_vectors(vectors, written := Path(folder, Path(path).name))
+            with written.open("rb") as source, draft.open("wb") as target:
+                shutil.copyfileobj(source, target)
 
     def _shapes(self, table: pd.DataFrame) -> Any:
         return outputs.points(table)
@@ -160,7 +192,8 @@ def fit(
         atlas = _atlas(atlas)
         data, areas = read_data(visits, places, friends, atlas, reading)
         streets = None if atlas is None else atlas.model.corpus.streets
-        model = GuideModel(recommender.fit(data, chosen, Run(seed)), areas, seed, reading.summary(), streets)
+        words = None if atlas is None else WordVectors.of(atlas)
+        model = GuideModel(recommender.fit(data, chosen, Run(seed)), areas, seed, reading.summary(), streets, words)
         runtime.say(describe(model.inputs))
     return Guide(model)
 

@@ -40,7 +40,7 @@ def recommend(
     if exclude_file:
         from placelore.inputs.tables.places import read_places
 
-        banned = read_places(exclude_file, ReadOptions(), need_coordinates=False)["place_id"]
+        banned = read_places(exclude_file, ReadOptions(), need_coordinates=False, details=True)["place_id"]
         values["exclude"] = [*values.get("exclude", []), *banned]
     if regions:
         for name in sorted(values.keys() - _REGIONS.keys() - {"threads"}):
@@ -63,4 +63,7 @@ def _noting(batches: Iterator[pd.DataFrame], wanted: int, k: int) -> Iterator[pd
         wanted -= len(batch)
         yield batch
     if wanted > 0:
-        printing.note(f"Note: fewer than {k:,} places qualify. Filters, homes and places already visited limit a list.")
+        printing.note(
+            f"Note: fewer than {k:,} places qualify. Filters and places already visited limit a list, "
+            "and only --everything lists stations, offices and the like."
+        )

@@ -8,6 +8,7 @@ from placelore.guide.data.atlas_features import Regions
 from placelore.guide.data.interactions import Events, Interactions
 from placelore.guide.data.places import Places
 from placelore.guide.data.ragged import Rows
+from placelore.guide.data.worth import judged
 from placelore.guide.methods.bpr import Bpr
 from placelore.guide.methods.geomf import GeoMf
 from placelore.guide.model import GuideModel
@@ -15,7 +16,7 @@ from placelore.guide.registry import METHODS
 from placelore.guide.two_stage.candidates import Sources
 from placelore.guide.two_stage.method import TwoStage
 from placelore.guide.two_stage.ranker import Ranker
-from placelore.storage import Archive
+from placelore.storage import Archive, replace
 
 # What that format's release held as constants. Today's defaults may differ.
 _TWO_STAGE = {
@@ -46,9 +47,13 @@ def _data(file: Archive) -> Interactions:
     """The format kept only the age of each pair's latest visit, so the days count back from an unknown date."""
     visits, counts = _rows(file, "visits"), file["visit_counts"]
     vectors, ages = _optional(file, "atlas_place_vectors", "visit_ages")
-    places = Places(file["places"], file["categories"]["category"].tolist(), _rows(file, "place_categories"), vectors)
+    table = file["places"]
+    described = (table[["name", "category"]] != "").any(axis=1) | table["lat"].notna()
+    places = replace(Places.of(table.assign(listed=described)), vectors=vectors)
     events = Events(visits.owners(), visits.values, counts, None if ages is None else -ages.astype(np.float64))
-    return Interactions(file["users"], places, _rows(file, "friends"), events, visits, counts, ages)
+    nothing = Rows(np.zeros_like(visits.offsets), visits.values[:0])
+    friends = _rows(file, "friends")
+    return judged(Interactions(file["users"], places, friends, events, visits, counts, ages, nothing, dated=False))
 
 
 def _recommender(file: Archive, data: Interactions) -> Any:

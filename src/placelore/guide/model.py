@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from placelore.guide.data.atlas_features import Regions
+from placelore.guide.data.atlas_features import Regions, WordVectors
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.methods.base import Recommender
 from placelore.storage import saved
@@ -16,6 +16,7 @@ class GuideModel:
     seed: int
     inputs: list[dict[str, Any]]  # The report of each file that was read.
     streets: StreetMap | None = None  # Those of an atlas, for the map.
+    words: WordVectors | None = None
 
     @property
     def data(self) -> Interactions:

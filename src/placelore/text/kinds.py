@@ -8,7 +8,7 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 
-HOME = "homes"
+HOME = "private homes"
 
 _PATH = re.compile(r"\s*(?:>|=|::?)\s*")
 _ALTERNATIVES = re.compile(r"[/()]")
@@ -53,6 +53,7 @@ _MUNDANE = {
     "districts": """neighborhood, neighbourhood, ^district, borough, suburb, ^quarter, ^city, ^town, ^village, county,
         ^state, ^country, ^region, municipality, locality""",
 }
+MUNDANE_KINDS = tuple(_MUNDANE)
 _DESTINATIONS = """restaurant, cafe, coffee, coffee tea, bakery, bar, pub, brewery, nightlife, nightclub, jazz club,
     food, museum, gallery, theater, theatre, cinema, *landmark, *historic, *historical, monument, attraction, park,
     garden, beach, zoo, market, mall, shop, store, hotel, gym, box office, *aromatherapy, *massage, *astrology,

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError, UnsupportedError
+from placelore.guide.data.ids import as_ids
 from placelore.guide.queries import people
 from placelore.spatial.sphere import centre, haversine_km
 from placelore.web.outlines import UNITS, positions, unwrapped
@@ -16,7 +17,7 @@ _BACKDROP = 40_000  # Places drawn as dots, which show the streets where there i
 
 def parts(guide: Any, user: Any, k: int, filters: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """The person's places, their recommendations, and the places and any streets round about."""
-    data, names = guide.model.data, people.as_ids(user)
+    data, names = guide.model.data, as_ids(user)
     if not data.places.located.any():
         raise UnsupportedError(
             "This guide knows no coordinates, so it has no map. Fit it with places that have lat and lon."
@@ -24,8 +25,9 @@ def parts(guide: Any, user: Any, k: int, filters: dict[str, Any]) -> dict[str, d
     if len(names) > 1 or filters.get("all_users"):
         raise InputError("A map shows one person. Name one user.")
     best = guide.recommend(user, k, **{"explain": True, **filters})
-    name, person = people.described(data, names, filters.get("visited"), filters.get("friends"), located=True)
-    been = data.places.table.iloc[person.places].assign(count=person.counts.astype(float))
+    name, person, _ = people.described(data, names, filters.get("visited"), filters.get("friends"), [], otherwise=True)
+    counts = np.append(person.counts, np.ones(len(person.hints)))
+    been = data.places.table.iloc[np.append(person.places, person.hints)].assign(count=counts)
     been = been.sort_values("count", ascending=False, kind="stable")
 
     anchor = next(table for table in (best, been, data.places.table) if table["lat"].notna().any()).dropna(subset="lat")

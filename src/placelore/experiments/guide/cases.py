@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError
-from placelore.guide.data.assembly import refuse_lost_zeros
+from placelore.guide.data.ids import refuse_lost_zeros
 from placelore.guide.data.interactions import Interactions
-from placelore.guide.data.places import Places
 from placelore.guide.data.ragged import Rows, ranked, scatter
 from placelore.inputs.options import ReadOptions
 from placelore.metrics import splits
@@ -56,7 +55,7 @@ def without(data: Interactions, name: str) -> Interactions:
         case "coordinates":
             places = replace(places, table=places.table.assign(lat=np.nan, lon=np.nan))
         case "categories":
-            places = Places.of(places.table.assign(category=""), places.vectors)
+            places = replace(places, category_names=[], categories=Rows.of(*np.zeros((2, 0), int), data.n_places))
         case "atlas":
             places = replace(places, vectors=None)
         case "times":
@@ -66,7 +65,7 @@ def without(data: Interactions, name: str) -> Interactions:
             events = replace(latest, counts=np.ones_like(latest.counts))
         case _:
             return data
-    return Interactions.of(data.users, places, friends, events)
+    return replace(data, places=places, friends=friends).with_events(events)
 
 
 def held_out(data: Interactions, by_time: bool, seed: int, share: float = TEST_SHARE) -> Case:

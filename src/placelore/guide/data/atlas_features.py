@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError, UnsupportedError
-from placelore.guide.data.places import COLUMNS, Places
+from placelore.guide.data.places import SHOWN, Places
 from placelore.guide.data.ragged import Rows
 from placelore.inputs.options import ReadOptions
 from placelore.storage import replace, saved
@@ -19,9 +19,25 @@ class Regions:
     of_places: Rows
 
 
+@saved("guide.word-vectors")
+class WordVectors:
+    """An atlas's words, in the space of its places."""
+
+    table: pd.DataFrame  # word
+    vectors: np.ndarray
+
+    @classmethod
+    def of(cls, atlas: Any) -> "WordVectors | None":
+        try:
+            found = atlas.vectors(kind="word")
+        except UnsupportedError:
+            return None
+        return cls(pd.DataFrame({"word": found.index}), _centred(found.to_numpy()).astype(np.float16))
+
+
 def with_atlas_places(places: pd.DataFrame | None, atlas: Any, visited: pd.Index) -> pd.DataFrame:
     """The given places and the visited ones that only the atlas describes; without any given, all of the atlas's."""
-    known = atlas.places[COLUMNS]
+    known = atlas.places.filter([*SHOWN, "description"]).assign(listed=True)
     if not known["place_id"].isin(visited).any():
         example = f"such as {known['place_id'].iloc[0]!r}" if len(known) else "of which it has none"
         raise InputError(
@@ -31,7 +47,7 @@ def with_atlas_places(places: pd.DataFrame | None, atlas: Any, visited: pd.Index
     if places is None:
         return known
     more = known[known["place_id"].isin(visited) & ~known["place_id"].isin(places["place_id"])]
-    return pd.concat([places[COLUMNS], more], ignore_index=True)
+    return pd.concat([places, more], ignore_index=True)
 
 
 def _centred(vectors: np.ndarray) -> np.ndarray:

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from placelore.guide.data.clock import Clock
 from placelore.guide.data.places import Places
 from placelore.guide.data.ragged import Rows, run_starts, scatter
-from placelore.storage import saved
+from placelore.storage import replace, saved
+
+FEWEST_PEOPLE = 3  # What fewer did is never told to anyone else.
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,8 @@ class Person:
     counts: np.ndarray
     ages: np.ndarray  # Days from each place's latest visit to the end of the log; NaN where unknown.
     friends: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))
+    hints: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))  # Only their position and category count.
+    when: float | None = None  # The local day and hour that a list is for.
 
 
 @saved("guide.events")
@@ -29,9 +35,9 @@ class Events:
     users: np.ndarray
     places: np.ndarray
     counts: np.ndarray
-    days: np.ndarray | None  # Since 1970; NaN where a row has no time.
+    days: np.ndarray | None  # Since 1970, in local time; NaN where a row has none.
 
-    def only(self, keep: np.ndarray) -> "Events":
+    def only(self, keep: np.ndarray | slice) -> "Events":
         days = None if self.days is None else self.days[keep]
         return Events(self.users[keep], self.places[keep], self.counts[keep], days)
 
@@ -45,6 +51,30 @@ class Events:
         return values.repeat(np.diff(self.firsts, append=len(self.users)))
 
 
+@dataclass(frozen=True)
+class Timeline:
+    """Each user's visits that have a time, in its order."""
+
+    visits: Rows
+    days: np.ndarray
+
+
+def _timeline(events: Events, n_users: int) -> Timeline:
+    days = np.full(len(events.users), np.nan) if events.days is None else events.days
+    order = np.lexsort((days, events.users))
+    order = order[np.isfinite(days[order])]
+    return Timeline(Rows.of(events.users[order], events.places[order], n_users), days[order])
+
+
+def _by_pair(events: Events, n_users: int) -> dict[str, Any]:
+    firsts, ages = events.firsts, None
+    pairs = events if len(firsts) == len(events.users) else events.only(firsts)
+    counts = events.counts if pairs is events else np.add.reduceat(events.counts, firsts)
+    if events.days is not None and np.isfinite(events.days).any():
+        ages = (np.nanmax(events.days) - np.fmax.reduceat(events.days, firsts)).astype(np.float32)
+    return {"visits": Rows.of(pairs.users, pairs.places, n_users), "counts": counts, "ages": ages}
+
+
 @saved("guide.interactions")
 class Interactions:
     users: pd.DataFrame  # user_id
@@ -54,19 +84,36 @@ class Interactions:
     visits: Rows  # Each user's places, in rising order. These three sum the events up, pair by pair.
     counts: np.ndarray
     ages: np.ndarray | None
+    disliked: Rows  # Each user's places with a low rating. They are not among the events.
+    best_rating: float = 1
+    zone: str | None = None  # If one was given for all places.
+    dated: bool = True  # Otherwise the days count from an unknown moment.
 
     @classmethod
-    def of(cls, users: pd.DataFrame, places: Places, friends: Rows, events: Events) -> "Interactions":
-        firsts, ages = events.firsts, None
-        pairs = events if len(firsts) == len(events.users) else events.only(firsts)
-        counts = events.counts if pairs is events else np.add.reduceat(events.counts, firsts)
-        if events.days is not None and np.isfinite(events.days).any():
-            ages = (np.nanmax(events.days) - np.fmax.reduceat(events.days, firsts)).astype(np.float32)
-        return cls(users, places, friends, events, Rows.of(pairs.users, pairs.places, len(users)), counts, ages)
+    def of(cls, users: pd.DataFrame, places: Places, friends: Rows, events: Events, **more: Any) -> "Interactions":
+        return cls(users, places, friends, events, **_by_pair(events, len(users)), **more)
+
+    def with_events(self, events: Events) -> "Interactions":
+        return replace(self, events=events, **_by_pair(events, len(self.users)))
 
     def only(self, keep: np.ndarray) -> "Interactions":
         """The same users and places, with some of the events."""
-        return self.of(self.users, self.places, self.friends, self.events.only(keep))
+        return self.with_events(self.events.only(keep))
+
+    @property
+    def clock(self) -> Clock | None:
+        """None unless the visits have dates."""
+        return Clock(self.places, self.zone) if self.dated and self.ages is not None else None
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return _timeline(self.events, self.n_users)
+
+    def timeline_of(self, user: int) -> tuple[np.ndarray, np.ndarray]:
+        """One user's places and days, in order of time."""
+        own = self.events.only(slice(*self.events.users.searchsorted(np.array([user, user + 1], np.int32))))
+        timeline = _timeline(replace(own, users=own.users * 0), 1)
+        return timeline.visits.values, timeline.days
 
     @cached_property
     def n_users(self) -> int:
@@ -88,6 +135,16 @@ class Interactions:
     def visitors(self) -> np.ndarray:
         """How many people have been to each place."""
         return np.bincount(self.visits.values, minlength=self.n_places)
+
+    @cached_property
+    def critics(self) -> np.ndarray:
+        """How many people have rated each place low."""
+        return np.bincount(self.disliked.values, minlength=self.n_places)
+
+    @cached_property
+    def leads(self) -> np.ndarray:
+        """The places from which a query may follow visitors to other places: not a home, nor one that few went to."""
+        return ~self.places.homes & ((self.visitors == 0) | (self.visitors >= FEWEST_PEOPLE))
 
     @cached_property
     def guests(self) -> Rows:

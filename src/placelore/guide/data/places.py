@@ -1,5 +1,6 @@
 """The places of a guide, by row number."""
 
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -8,26 +9,50 @@ import pandas as pd
 
 from placelore.guide.data.ragged import Rows
 from placelore.spatial.sphere import unit_vectors
-from placelore.storage import saved
-from placelore.text.kinds import is_home
+from placelore.storage import replace, saved
+from placelore.text.kinds import is_home, is_sensitive, words
 
-COLUMNS = ["place_id", "name", "category", "lat", "lon"]
+SHOWN = ["place_id", "name", "category", "lat", "lon"]
+DETAILS = ["description", "opening_hours", "recommend", "closed", "listed"]
+_TEXTS = ("place_id", "name", "category", "description", "opening_hours")
+
+
+def _split(texts: pd.Series, parts: Callable[[str], Iterable[str]]) -> tuple[pd.Index, Rows]:
+    """The distinct parts of some texts, in order, and each text's positions among them."""
+    which, distinct = texts.factorize()
+    found = [list(parts(text)) for text in distinct.tolist()]
+    codes, names = pd.factorize(pd.Index([part for own in found for part in own], dtype="str"), sort=True)
+    owners = np.arange(len(found)).repeat(np.array(list(map(len, found)), int))
+    return names, Rows.of_pairs(owners, codes, len(found)).take(which)
 
 
 @saved("guide.places")
 class Places:
-    table: pd.DataFrame  # Of ``COLUMNS``.
+    table: pd.DataFrame  # Of ``SHOWN``.
+    details: pd.DataFrame  # Of ``DETAILS``. A place is ``listed`` unless it is known only from visits to it.
     category_names: list[str]
     categories: Rows  # Each place's positions among those names.
+    homes: np.ndarray
+    sensitive: np.ndarray  # Visits to these tell of someone's health, faith or the like.
+    left_out: np.ndarray  # Why lists leave each place out, as a position among ``reasons``; -1 if they do not.
+    reasons: list[str]
     vectors: np.ndarray | None = None  # From an atlas.
 
     @classmethod
-    def of(cls, table: pd.DataFrame, vectors: np.ndarray | None = None) -> "Places":
-        """From a table whose categories are texts such as "Bar|Jazz Club"."""
-        single = table["category"].str.split("|").explode().astype("str").str.strip()
-        single = single[single.notna() & (single != "")]
-        codes, names = pd.factorize(single, sort=True)
-        return cls(table, names.tolist(), Rows.of_pairs(single.index.to_numpy(), codes, len(table)), vectors)
+    def of(cls, known: pd.DataFrame) -> "Places":
+        """From any of the columns, with categories such as "Bar|Jazz Club". None is left out yet."""
+        known = known.reset_index(drop=True).reindex(columns=[*SHOWN, *DETAILS])
+        known = known.astype(dict.fromkeys(_TEXTS, "str") | dict.fromkeys(("lat", "lon", "recommend"), float))
+        known = known.fillna(dict.fromkeys(_TEXTS, "")).assign(closed=known["closed"] == 1, listed=known["listed"] == 1)
+        names, categories = _split(known["category"], lambda text: filter(None, map(str.strip, text.split("|"))))
+        none, left_out = np.zeros(len(known), bool), np.full(len(known), -1, np.int8)
+        places = cls(known[SHOWN], known[DETAILS], names.tolist(), categories, none, none, left_out, [])
+        return replace(places, homes=places.described_as(is_home), sensitive=places.described_as(is_sensitive))
+
+    @property
+    def known(self) -> pd.DataFrame:
+        """What :meth:`of` takes."""
+        return pd.concat([self.table, self.details], axis=1)
 
     @cached_property
     def ids(self) -> np.ndarray:
@@ -43,14 +68,38 @@ class Places:
         return {name: one.to_numpy() if name in ("lat", "lon") else one.array for name, one in self.table.items()}
 
     @cached_property
-    def homes(self) -> np.ndarray:
-        """Which places are, by their category, somebody's home."""
-        return self.in_categories([code for code, name in enumerate(self.category_names) if is_home(name)])
+    def recommendable(self) -> np.ndarray:
+        return self.left_out < 0
+
+    def left_out_as(self, *reasons: str) -> np.ndarray:
+        return np.array([*(reason in reasons for reason in self.reasons), False])[self.left_out]
+
+    @cached_property
+    def uncategorised(self) -> np.ndarray:
+        """Which places have no category in words. Numbers say nothing."""
+        return ~self.in_categories([code for code, name in enumerate(self.category_names) if not name.isdecimal()])
+
+    def described_as(self, fits: Callable[[str], Any]) -> np.ndarray:
+        """The places with a category that fits or, if they have none, with a name that does."""
+        marked = self.in_categories([code for code, name in enumerate(self.category_names) if fits(name)])
+        codes, names = self.table["name"][self.uncategorised].factorize()
+        marked[self.uncategorised] = np.array([fits(name) for name in names.tolist()], bool)[codes]
+        return marked
 
     def in_categories(self, codes: list[int]) -> np.ndarray:
         marked = np.zeros(len(self.table), bool)
         marked[self.categories.owners()[np.isin(self.categories.values, codes)]] = True
         return marked
+
+    @cached_property
+    def words(self) -> dict[str, tuple[pd.Index, Rows]]:
+        """For the category, the name and the description: the words that occur, and each place's among them."""
+        texts = {
+            "category": self.table["category"],
+            "name": self.table["name"],
+            "description": self.details["description"],
+        }
+        return {field: _split(text, lambda one: words(one).split()) for field, text in texts.items()}
 
     @cached_property
     def located(self) -> np.ndarray:
@@ -60,11 +109,3 @@ class Places:
     def points(self) -> np.ndarray:
         """Unit vectors. A place without coordinates is the Earth's centre, which is far from everywhere."""
         return np.nan_to_num(unit_vectors(self.table["lat"].to_numpy(float), self.table["lon"].to_numpy(float)))
-
-
-def place_table(ids: pd.Index, places: pd.DataFrame | None) -> pd.DataFrame:
-    """A row for each id, with what ``places`` knows of it."""
-    known = pd.DataFrame(columns=COLUMNS) if places is None else places.drop_duplicates("place_id")
-    table = known.set_index("place_id").reindex(index=ids, columns=COLUMNS[1:]).rename_axis("place_id")
-    types = {"place_id": "str", "name": "str", "category": "str", "lat": float, "lon": float}
-    return table.reset_index().astype(types).fillna({"name": "", "category": ""})

@@ -63,6 +63,10 @@ class Rows:
         positions, lengths = self.positions(rows, limit)
         return self.values.take(positions), lengths
 
+    def take(self, rows: np.ndarray) -> "Rows":
+        values, lengths = self.gather(rows)
+        return Rows(np.append(0, lengths.cumsum()), values)
+
     def matrix(self, width: int, values: np.ndarray | None = None) -> "sparse.csr_array":
         """As a SciPy matrix, of ones unless ``values`` are given."""
         from scipy import sparse

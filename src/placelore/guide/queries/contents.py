@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError
+from placelore.guide.data import worth
+from placelore.guide.data.ids import as_ids
 from placelore.guide.model import GuideModel
-from placelore.guide.queries.people import as_ids, user_rows
+from placelore.guide.queries.people import user_rows
 from placelore.query import Form, Param
 
 
@@ -40,8 +42,11 @@ def info(model: GuideModel) -> pd.DataFrame:
         "places with visits": np.count_nonzero(data.visitors),
         "places with coordinates": data.places.located.sum(),
         "private homes": data.places.homes.sum(),
+        "places to recommend": data.places.recommendable.sum(),
+        **{f"left out: {reason}": count for reason, count in worth.counted(data).items()},
         "categories": len(data.places.category_names),
         "user-place pairs": len(data.visits.values),
+        "low ratings": len(data.disliked.values),
         "friendships": len(data.friends.values) // 2,
         "times": "no" if data.ages is None else "yes",
         "regions": 0 if model.regions is None else len(model.regions.table),

@@ -1,13 +1,15 @@
 """Who is asking: users by their ids, or a newcomer by what is said of them."""
 
-from collections.abc import Iterable
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
 
 from placelore.errors import InputError, UnknownIdError, did_you_mean
+from placelore.guide.data.ids import as_ids, listed_ids
 from placelore.guide.data.interactions import Interactions, Person
-from placelore.query import Form, Param, listed
+from placelore.query import Form, Param
 
 NEWCOMER = "newcomer"
 _HOW = (
@@ -21,54 +23,56 @@ Visited = Annotated[Any, Param("The places that a newcomer has been to.", Form.L
 Friends = Annotated[Any, Param("A newcomer's friends.", Form.LIST, metavar="ID,ID")]
 
 
-def as_ids(values: Any) -> list[str]:
-    """One id or several, as text. The number 7 is the id "7"."""
-    if values is None:
-        return []
-    many = isinstance(values, Iterable) and not isinstance(values, str | bytes)
-    return [
-        str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value).strip()
-        for value in (values if many else [values])
-    ]
-
-
-def listed_ids(values: Any, known: dict[str, int]) -> list[str]:
-    """As :func:`as_ids`, and parted at their commas unless they are known as they stand."""
-    return listed(as_ids(values), known.__contains__)
-
-
-def rows_of(ids: list[str], known: dict[str, int], kind: str, advice: str = "") -> np.ndarray:
+def user_rows(data: Interactions, ids: list[str], advice: str = _HOW) -> np.ndarray:
+    """The error for an unknown id suggests none: other people's ids are not to be found by trying."""
     for name in ids:
-        if name not in known:
-            raise UnknownIdError(f"This guide has no {kind} {name!r}.{did_you_mean(name, known)}{advice}")
-    return np.array([known[name] for name in ids], np.int32)
+        if name not in data.user_rows:
+            raise UnknownIdError(f"This guide has no user {name!r}. {advice}")
+    return np.array([data.user_rows[name] for name in ids], np.int32)
 
 
-def user_rows(data: Interactions, ids: list[str]) -> np.ndarray:
-    return rows_of(ids, data.user_rows, "user", f" {_HOW}")
+def place_rows(data: Interactions, given: Any, role: str, notes: list[str], needed: bool = False) -> np.ndarray:
+    """The rows of some ids, or of a table's ``place_id``. Unknown ones get a note. If ``needed``, one must be known."""
+    if isinstance(given, pd.DataFrame):
+        if "place_id" not in given:
+            raise InputError(f"A table of places {role} needs a place_id column.")
+        given = given["place_id"]
+    known = data.places.rows
+    ids = listed_ids(given, known)
+    unknown = [name for name in ids if name not in known]
+    if unknown and needed and len(unknown) == len(ids):
+        hint = did_you_mean(unknown[0], data.places.ids[data.places.recommendable])
+        raise UnknownIdError(f"This guide has no place {unknown[0]!r}.{hint} `placelore update` adds places.")
+    if unknown:
+        notes.append(f"{len(unknown):,} of the places {role} are not in this guide, such as {unknown[0]!r}.")
+    return np.array([known[name] for name in ids if name in known], np.int32)
 
 
-def described(data: Interactions, users: list[str], visited: Any, friends: Any, located: bool) -> tuple[str, Person]:
-    """A newcomer, or a known user with further visits and friends; and the name to show for them."""
-    places = rows_of(
-        listed_ids(visited, data.places.rows), data.places.rows, "place", " Add a new place to the guide first."
-    )
-    ties = rows_of(
-        listed_ids(friends, data.user_rows),
-        data.user_rows,
-        "user",
-        " A friend must be in the visits or the friendships.",
-    )
+def described(
+    data: Interactions, user: Any, visited: Any, friends: Any, notes: list[str], otherwise: bool = False
+) -> tuple[str, Person, np.ndarray]:
+    """A newcomer, or a known user with further visits and friends: the name to show, the person, and those visits.
+
+    Anyone can claim a visit. So a home says nothing here, and a place with one or two visitors only where and what it
+    is: to follow its visitors would show where they go. ``otherwise``: the query describes the person in another way.
+    """
+    users = as_ids(user)
     if len(users) > 1:
         raise InputError("Visits and friends describe one person. Name one user or none.")
-    if not (users or len(places) or len(ties) or located):
-        raise InputError(f"Say whom to recommend for: a user's id, or --all (in Python: all_users=True). {_HOW}")
     name, nothing = users[0] if users else NEWCOMER, np.zeros(0, np.float32)
-    before = data.person(int(user_rows(data, users)[0])) if users else Person(-1, places[:0], nothing, nothing)
+    before = (
+        data.person(int(user_rows(data, users)[0])) if users else Person(-1, np.zeros(0, np.int32), nothing, nothing)
+    )
+    ties = user_rows(data, listed_ids(friends, data.user_rows), "A friend must be in the visits or the friendships.")
+    given = place_rows(data, visited, "visited", notes, needed=not (users or len(ties) or otherwise))
+    if not (users or len(given) or len(ties) or otherwise):
+        raise InputError(f"Say whom to recommend for: a user's id, or --all (in Python: all_users=True). {_HOW}")
+    followed = data.leads[given] | np.isin(given, before.places)
+    places, hints = given[followed], np.unique(given[~followed & ~data.places.homes[given]])
     merged, at = np.unique(np.concatenate([before.places, places]), return_inverse=True)
     counts = np.bincount(at, np.concatenate([before.counts, np.ones(len(places))])).astype(np.float32)
     ages = np.zeros(len(merged), np.float32)
     ages[at[: len(before.places)]] = before.ages
     ages[at[len(before.places) :]] = 0
     ties = np.union1d(before.friends, ties[ties != before.user])
-    return name, Person(before.user, merged, counts, ages, ties)
+    return name, replace(before, places=merged, counts=counts, ages=ages, friends=ties, hints=hints), given

@@ -1,24 +1,44 @@
 """Why a place was recommended: facts from the log, about the evidence that raised its score the most.
 
 No fact names a person or gives one away: a count of people is at least three, and is never all of the person's
-friends or all who go to one of their places.
+friends or all who go to one of their places. None cites a home, or a place that tells of health, faith or the like.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 
-from placelore.guide.data.interactions import Interactions, Person
+from placelore.guide.data.interactions import FEWEST_PEOPLE, Interactions, Person
 from placelore.spatial.sphere import EARTH_RADIUS_KM
-from placelore.text.kinds import is_home
+from placelore.text.kinds import is_sensitive
 
-FEWEST_PEOPLE = 3
 _MOST_REASONS = 3
+_GOOD_MATCH = 0.3
 _STEPS_M = np.array([50, 100, 200, 300, 500, 1000, 2000])
 
 
 def _places(count: int) -> str:
     return "a place" if count == 1 else f"{count} places"
+
+
+def _citable(data: Interactions, person: Person, place: int) -> np.ndarray:
+    """The person's other places that a reason may speak of."""
+    own = np.append(person.places, person.hints)
+    return own[(own != place) & ~data.places.homes[own] & ~data.places.sensitive[own]]
+
+
+def _called(data: Interactions, place: int) -> str:
+    """One of the person's places, by its name or else its kind."""
+    name, kinds = data.places.columns["name"][place], _kinds(data, place)
+    if name and name != data.places.ids[place] and not is_sensitive(name):
+        return name
+    return f"your {kinds[0]}" if kinds else "one of your places"
+
+
+def _kinds(data: Interactions, place: int) -> list[str]:
+    return [
+        name for code in data.places.categories[place] if not (name := data.places.category_names[code]).isdecimal()
+    ]
 
 
 def _others(data: Interactions, person: Person, place: int) -> np.ndarray:
@@ -27,7 +47,8 @@ def _others(data: Interactions, person: Person, place: int) -> np.ndarray:
 
 
 def _near(data: Interactions, person: Person, place: int) -> str:
-    own = person.places[(person.places != place) & data.places.located[person.places]]
+    own = np.append(person.places, person.hints)
+    own = own[(own != place) & data.places.located[own]]
     if not len(own) or not data.places.located[place]:
         return ""
     metres = np.linalg.norm(data.places.points[own] - data.places.points[place], axis=1) * EARTH_RADIUS_KM * 1000
@@ -43,7 +64,7 @@ def _friends(data: Interactions, person: Person, place: int) -> str:
 
 
 def _alike(data: Interactions, person: Person, place: int) -> str:
-    own = person.places[(person.places != place) & ~data.places.homes[person.places]]
+    own = _citable(data, person, place)
     went = np.zeros(data.n_users, bool)
     went[_others(data, person, place)] = True
     guests, lengths = data.guests.gather(own)
@@ -53,16 +74,20 @@ def _alike(data: Interactions, person: Person, place: int) -> str:
     both[(both < FEWEST_PEOPLE) | (both == others)] = 0
     if not both.any():
         return ""
-    best = np.argmax(both / np.sqrt(lengths + 1))
-    name = data.places.table["name"].iloc[own[best]] or data.places.ids[own[best]]
-    return f"{both[best]} people who go to {name} also go here"
+    best = np.argmax(both / np.sqrt(lengths + 1) + (both > 0) * data.places.recommendable[own] * data.n_users)
+    return f"{both[best]} people who go to {_called(data, own[best])} also go here"
 
 
 def _category(data: Interactions, person: Person, place: int) -> str:
-    own = data.places.categories.gather(person.places[person.places != place])[0]
-    kinds = [(int((own == code).sum()), data.places.category_names[code]) for code in data.places.categories[place]]
-    count, name = max((kind for kind in kinds if not is_home(kind[1])), default=(0, ""))
-    return f"you go to {_places(count)} in the category {name}" if count else ""
+    own, names = data.places.categories.gather(_citable(data, person, place))[0], data.places.category_names
+    count, name = max(
+        ((int((own == code).sum()), names[code]) for code in data.places.categories[place]), default=(0, "")
+    )
+    return (
+        f"you go to {_places(count)} {'of this kind' if name.isdecimal() else f'in the category {name}'}"
+        if count
+        else ""
+    )
 
 
 def _popular(data: Interactions, person: Person, place: int) -> str:
@@ -75,14 +100,24 @@ FACTS: dict[str, Callable[[Interactions, Person, int], str]] = {
 }  # fmt: skip
 
 
-def reasons(data: Interactions, person: Person, places: np.ndarray, influences: dict[str, np.ndarray]) -> list[str]:
+def reasons(
+    data: Interactions,
+    person: Person,
+    places: np.ndarray,
+    influences: dict[str, np.ndarray],
+    matches: np.ndarray | None = None,
+) -> list[str]:
     """A sentence for each place. Evidence that did not raise its score goes unmentioned."""
     sentences = []
     for at, place in enumerate(places.tolist()):
         helped = sorted((kind for kind in influences if influences[kind][at] > 0), key=lambda k: -influences[k][at])
-        facts = ["you have been here"] if place in person.places else []
+        facts = ["it matches your words"] if matches is not None and matches[place] > _GOOD_MATCH else []
+        if data.places.sensitive[place] or data.places.homes[place]:
+            helped = [kind for kind in helped if kind in ("near", "popular")]
+        elif place in person.places:
+            facts.append("you have been here")
         facts += [fact for kind in helped if (fact := FACTS[kind](data, person, place))]
-        if not data.visitors[place]:
+        if not data.visitors[place] + data.critics[place]:
             facts.append("nobody in the log has been yet")
         sentences.append("; ".join(facts[:_MOST_REASONS]) or "among the best that are left, on little evidence")
     return sentences

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextvars import copy_context
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,13 +11,15 @@ import pandas as pd
 from placelore import cluster, runtime
 from placelore import query as q
 from placelore.errors import InputError
+from placelore.guide.data.ids import as_ids
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.methods.base import Ranking
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.mmr import pool_size, varied
-from placelore.guide.queries.people import AllUsers, Friends, Users, Visited, as_ids, described, user_rows
+from placelore.guide.queries.people import AllUsers, Friends, Users, Visited, described, user_rows
 from placelore.guide.queries.reasons import reasons
-from placelore.guide.queries.request import Request, request
+from placelore.guide.queries.request import Near, Request, WithinKm, request
+from placelore.guide.queries.steering import steered
 from placelore.query import Form, Param
 from placelore.spatial.sphere import haversine_km
 
@@ -32,11 +35,16 @@ def recommend(
     all_users: AllUsers = False,
     visited: Visited = None,
     friends: Friends = None,
-    near: Annotated[tuple[float, float] | None, Param("Only places round here.", Form.POSITION)] = None,
-    within_km: Annotated[float | None, Param("Default: 1, or more until 100 places qualify.")] = None,
+    disliked: Annotated[Any, Param("Places that the person did not like.", Form.LIST, metavar="ID,ID")] = None,
+    words: Annotated[str | None, Param('A taste, such as "cheap ramen".')] = None,
+    time: Annotated[Any, Param('When, such as "2026-03-06 19:30" or now.', Form.ID, metavar="TIME")] = None,
+    near: Near = None,
+    within_km: WithinKm = None,
+    among: Annotated[Any, Param("Rank only these places.", Form.LIST, metavar="ID,ID")] = None,
     category: Annotated[Any, Param("Only places of this category.", Form.LIST, served=100)] = None,
     exclude: Annotated[Any, Param("Places never to recommend.", Form.LIST, metavar="ID,ID")] = None,
     revisits: Annotated[bool, Param("Allow places that the person has been to.")] = False,
+    everything: Annotated[bool, Param("Allow stations, offices, past events and the like.")] = False,
     homes: Annotated[bool, Param("Allow private homes.")] = False,
     unvisited: Annotated[bool, Param("Only places that nobody has been to yet.")] = False,
     diversity: Annotated[float, Param("From 0, the model's order, to 1, the most varied list.", low=0, high=1)] = 0.0,
@@ -72,12 +80,16 @@ def batches(
     **filters: Any,
 ) -> Iterator[pd.DataFrame]:
     """:meth:`recommend`, some hundreds of users at a time. ``dask`` is "local" or a scheduler's address."""
-    names, wanted = as_ids(user), request(model.data, k, **filters)
+    names, wanted = as_ids(user), request(model, k, **filters)
     newcomer = visited is not None or friends is not None
+    if (all_users or len(names) > 1) and len(wanted.disliked):
+        raise InputError("--disliked describes one person. Name one user or none.")
     if all_users and (names or newcomer):
         raise InputError("--all recommends for everyone. Leave out the users, --visited and --friends.")
     if not all_users and (user is None or newcomer):
-        name, person = described(model.data, names, visited, friends, wanted.near is not None)
+        otherwise = any(filters.get(name) is not None for name in ("near", "words", "among", "disliked"))
+        name, person, been = described(model.data, names, visited, friends, wanted.notes, otherwise)
+        wanted.allowed[been] &= wanted.revisits
         return iter([_answer(model, [name], [person], wanted)])
     rows = np.arange(model.data.n_users) if all_users else user_rows(model.data, list(dict.fromkeys(names)))
     if len(rows) < _SEVERAL and dask is None:
@@ -117,7 +129,11 @@ def table(data: Interactions, names: Sequence[str], lists: Sequence[Ranking]) ->
 def _answer(model: GuideModel, names: Sequence[str], people: Sequence[Person], wanted: Request) -> pd.DataFrame:
     data, recommender = model.data, model.recommender
     count = pool_size(wanted.k) if wanted.diversity else wanted.k
-    lists = recommender.best(people, wanted.allowed, count, wanted.revisits) if people else []
+    if wanted.time is not None and data.clock is not None:
+        anchors = np.array([person.places[0] if len(person.places) else -1 for person in people], int)
+        days = data.clock.at(wanted.time, anchors if wanted.anchor < 0 else np.full(len(people), wanted.anchor))
+        people = [replace(person, when=day) for person, day in zip(people, days.tolist(), strict=True)]
+    lists = steered(model, people, wanted, count) if people else []
     if wanted.diversity:
         lists = [varied(data, recommender.vectors("place"), one, wanted.k, wanted.diversity) for one in lists]
     frame = table(data, names, lists)
@@ -126,7 +142,7 @@ def _answer(model: GuideModel, names: Sequence[str], people: Sequence[Person], w
     if wanted.explain:
         sentences = []
         for person, (own, _) in zip(people, lists, strict=True):
-            sentences += reasons(data, person, own, recommender.influences(person, wanted.allowed, own))
+            sentences += reasons(data, person, own, recommender.influences(person, wanted.allowed, own), wanted.matches)
         frame["reason"] = pd.array(sentences, dtype="str")
     if wanted.notes:
         frame.attrs["notes"] = list(wanted.notes)

@@ -7,9 +7,10 @@ import pandas as pd
 
 from placelore import query as q
 from placelore.errors import UnknownIdError, UnsupportedError, did_you_mean
+from placelore.guide.data.ids import as_ids
 from placelore.guide.data.interactions import Person
 from placelore.guide.model import GuideModel
-from placelore.guide.queries.people import Friends, Users, Visited, as_ids, described, user_rows
+from placelore.guide.queries.people import Friends, Users, Visited, described, user_rows
 from placelore.query import Param
 
 _PLACES = 200
@@ -29,18 +30,20 @@ def recommend_regions(
 
     ``visited`` counts the person's places in the region. ``elsewhere`` keeps only regions where it is zero.
     """
-    names = as_ids(user)
+    names, notes = as_ids(user), list[str]()
     if names and visited is None and friends is None:
         people = list(zip(names, map(model.data.person, user_rows(model.data, names)), strict=True))
     else:
-        people = [described(model.data, names, visited, friends, located=False)]
+        people = [described(model.data, names, visited, friends, notes)[:2]]
     frames = []
     for name, person in people:
         table = _liked(model, person, layer, elsewhere).head(k)
         table.insert(0, "rank", np.arange(1, len(table) + 1))
         table.insert(0, "user_id", name)
         frames.append(table)
-    return pd.concat(frames, ignore_index=True)
+    result = pd.concat(frames, ignore_index=True)
+    result.attrs["notes"] = notes
+    return result
 
 
 def _standard(values: np.ndarray, layers: pd.Series) -> pd.Series:
@@ -70,10 +73,11 @@ def _liked(model: GuideModel, person: Person, layer: str | None, elsewhere: bool
     best = model.recommender.best([person], ~data.places.homes & (members.lengths() > 0), _PLACES, revisits=False)[0][0]
     worth, size = 1 / (10 + np.arange(len(best))), np.bincount(members.values, minlength=len(regions))
     appeal = np.sqrt(held(best, worth) / np.sqrt(size + 1))
-    taste = vectors[person.places].sum(axis=0) + worth @ vectors[best]
+    own = np.append(person.places, person.hints)
+    taste = vectors[own].sum(axis=0) + worth @ vectors[best]
     character = model.regions.vectors @ taste
     score = (_standard(appeal, regions["layer"]) + _standard(character, regions["layer"])) / 2
-    table = regions.assign(score=score, visited=held(person.places, np.ones(len(person.places))).astype(int))
+    table = regions.assign(score=score, visited=held(own, np.ones(len(own))).astype(int))
     keep = (size > 0) & (layer is None or table["layer"] == layer) & (not elsewhere or table["visited"] == 0)
     table = table[keep].sort_values("score", ascending=False, kind="stable", ignore_index=True)
     return table[["id", "score", "name", "layer", "visited", "lat", "lon"]]
