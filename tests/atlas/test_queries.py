@@ -92,7 +92,9 @@ def test_an_empty_region_gets_no_profile_and_a_thin_one_is_marked(embed, town):
     assert atlas.profile("empty").empty
     assert "no places or texts" in atlas.profile("empty").attrs["notes"][0]
     assert "all/empty" not in atlas.similar("old-docks", 99)["id"].tolist()
-    assert atlas.similar("old-docks", 99).query("thin")["id"].tolist() == ["all/thin"]
+    assert not atlas.similar("old-docks", 99)["thin"].any()
+    assert "--thin" in atlas.similar("old-docks", 99).attrs["notes"][0]
+    assert atlas.similar("old-docks", 99, thin=True).query("thin")["id"].tolist() == ["all/thin"]
     assert atlas.similar("thin")["thin"].all()
 
 

@@ -46,7 +46,10 @@ def test_profiles_likeness_and_comparisons(visit, town_map, atlas):
 def test_search(visit, town_map, atlas):
     page, words = visit(town_map), atlas.view().corpus.words["word"]
     drawn = [" ".join(words.sample(size, random_state=size)) for size in range(1, 7)]
-    for text in ["live jazz", "Cafés", "bars zzzz", "#LiveJazz", "coffeemuseum", "tavern", *drawn]:
+    plain = ["live jazz", "Cafés", "bars zzzz", "#LiveJazz", "coffeemuseum", "tavern"]
+    misspelt = ["cofee", "musuem saxaphone", 'jazz "cofee"']
+    negated = ["bar, not jaz or cocktials", "non-jazz pub -beer", "not office"]
+    for text in [*plain, *misspelt, *negated, *drawn]:
         page.go(words=text, layer="blocks")
         table = atlas.search(text, 999, layer="blocks")
         assert_same_ranking(page.figures("found"), table)
@@ -105,10 +108,11 @@ def test_a_map_of_one_layer_scores_words_as_the_whole_atlas_does(visit, atlas, t
 def test_the_page_reads_words_as_the_library_does(browser):
     pieces = """Café STRASSE Straße l'église Joe’s B&B #LiveJazz #NYCFood2 125th 2024 42 the x 東京タワー 寿 กาแฟสด
         ΚΑΦΈΣ Москва İstanbul Łódź smørrebrød ｊａｚｚ ﬁsh कॉफ़ी قهوة 🎷 hip-hop (bar) a@example.org @someone
-        https://example.org/x example.com bakeries cookies churches news bus glasses""".split()  # noqa: SIM905
+        https://example.org/x example.com bakeries cookies churches news bus glasses
+        والمطعم بالمكتبة فندقنا قهوتي مَقْهَى أطباء 카페에서는 빵을 고양이가""".split()  # noqa: SIM905
     random = np.random.default_rng(0)
     texts = pieces + [" ".join(random.choice(pieces, 4)) for _ in range(100)]
-    rules = json.dumps({"stopWords": sorted(tokens.STOP_WORDS), "longestWord": tokens.SETTINGS["max_word_length"]})
+    rules = json.dumps({"stopWords": sorted(tokens.STOP_WORDS), "longestWord": tokens.DEFAULT.max_word_length})
     source = resources.files("placelore.web").joinpath("static", "tokens.js").read_text("utf-8")
     page = browser.new_page()
     body = f"{source}; return texts.map(text => tokens(text, {rules}).map(word => [word, singular(word)]))"

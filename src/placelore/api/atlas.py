@@ -15,7 +15,7 @@ from placelore.atlas.corpus.ids import KINDS
 from placelore.atlas.corpus.periods import parse as parse_periods
 from placelore.atlas.migration import from_format_1
 from placelore.atlas.model import AtlasModel
-from placelore.atlas.queries import about, clusters, profile, search, similar, vectors
+from placelore.atlas.queries import about, clusters, lookups, profile, search, similar, vectors
 from placelore.atlas.queries.parameters import Layer, Period, Space
 from placelore.atlas.view import View
 from placelore.errors import ModelFileError
@@ -173,7 +173,8 @@ class Atlas:
 
     def save(self, path: outputs.PathLike) -> None:
         """Write the atlas as one file."""
-        storage.save(self.model, self.kind, path)
+        with runtime.job():
+            storage.save(lookups.indexed(self.model), self.kind, path)
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{len(self.model.corpus.table(kind)):,} {kind}s" for kind in KINDS)

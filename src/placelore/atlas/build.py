@@ -49,7 +49,7 @@ def reported(model: AtlasModel, options: ReadOptions) -> AtlasModel:
 
 def learn(
     corpus: Corpus, recipe: Recipe, previous: AtlasModel | None = None, edges: list[Edges] | None = None,
-    word_table: pretrained.Table | None = None,
+    word_table: pretrained.Pretrained | None = None,
 ) -> AtlasModel:  # fmt: skip
     """All that the recipe's method learns of a corpus, starting from any ``previous`` atlas."""
     method = methods.named(recipe.method)
@@ -63,10 +63,12 @@ def learn(
     scores = score(corpus, lexicon.built_in(), recipe.group(CategorySettings))
     job = Job(corpus, scores, reference, recipe, recipe.group(method.settings[0]), previous, edges or [])
     synonyms = previous.synonyms if previous else None
+    topics = pretrained.refreshed(previous.topics, corpus) if previous and previous.topics else None
     if word_table is not None:
-        job = changed(job, pretrained=pretrained.start(word_table, corpus, job.settings.dim))
-        synonyms = pretrained.synonyms(word_table, corpus)
-    model = AtlasModel(recipe, corpus, scores, reference, method.learn(job), synonyms=synonyms)
+        job = changed(job, pretrained=pretrained.start(word_table.words, corpus, job.settings.dim))
+        synonyms = pretrained.synonyms(word_table.words, corpus)
+        topics = pretrained.topics(corpus, word_table.source, word_table.encoder) if word_table.encoder else None
+    model = AtlasModel(recipe, corpus, scores, reference, method.learn(job), synonyms=synonyms, topics=topics)
 
     def during(spelling: str) -> Embedding:
         part, embedding = corpus.during(periods.hours(spelling)), model.embedding

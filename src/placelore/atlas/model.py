@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from placelore.atlas.categories.scores import CategoryScores
+from placelore.atlas.categories.topics import Topics
 from placelore.atlas.corpus import periods
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.embedding import Embedding
+from placelore.atlas.index import Index
 from placelore.atlas.regions.aggregation import Aggregation, Reference
 from placelore.atlas.view import View
 from placelore.errors import InputError, UnsupportedError
@@ -46,6 +48,8 @@ class AtlasModel:
     periods: dict[str, Embedding] = field(default_factory=dict)  # Those that the recipe names.
     inputs: list[dict[str, Any]] = field(default_factory=list)  # The report of each file that was read.
     synonyms: pd.DataFrame | None = None  # word, near, likeness: for words that only pretrained vectors know.
+    topics: Topics | None = None  # With a sentence model.
+    index: Index | None = None  # Made when the atlas is saved.
     changes: pd.DataFrame | None = None  # What the last update changed.
 
     def view(self, period: str | None = None) -> View:
@@ -71,4 +75,6 @@ class AtlasModel:
             else:
                 regions = embedding.encoder.encode(Aggregation(corpus, self.reference), self.scores)
                 embedding = replace(embedding, regions=regions)
-        return View(method, period, corpus, self.scores, self.reference, embedding)
+        return View(
+            method, period, corpus, self.scores, self.reference, embedding, self.index if period is None else None
+        )

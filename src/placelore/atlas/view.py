@@ -1,7 +1,9 @@
 """An atlas as one period sees it: what every query works on."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -9,11 +11,14 @@ import pandas as pd
 from placelore.atlas.categories.scores import CategoryScores
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.embedding import Embedding
+from placelore.atlas.index import Index
 from placelore.atlas.regions.aggregation import Aggregation, Areas, Reference
 from placelore.atlas.regions.reasons import Reasons, fame
 from placelore.atlas.regions.vectors import Encoder
 from placelore.errors import UnsupportedError
-from placelore.settings import checked
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +31,8 @@ class View:
     scores: CategoryScores
     reference: Reference
     embedding: Embedding
+    index: Index | None = None
+    kept: dict[Any, Any] = field(default_factory=dict, init=False)  # By ``per_view``.
 
     @property
     def aggregated(self) -> bool:
@@ -74,7 +81,7 @@ class View:
     @cached_property
     def fame(self) -> np.ndarray:
         """How well each place stands for its area."""
-        return fame(self.corpus, self.scores)
+        return fame(self.corpus, self.scores) if self.index is None else self.index.fame
 
     @property
     def dispersion(self) -> np.ndarray:
@@ -95,16 +102,15 @@ class View:
         holds.sort_indices()
         return np.where(np.diff(holds.indptr) > 0, rows[np.append(holds.indices, 0)[holds.indptr[:-1]]], -1)
 
-    def ranked(self, kind: str, scores: np.ndarray, allowed: np.ndarray, k: int) -> tuple[np.ndarray, pd.DataFrame]:
-        """The best rows among those allowed, and their table of rank, id, score and name."""
-        rows = np.flatnonzero(allowed)
-        rows = rows[np.argsort(-scores[rows], kind="stable")[: checked("k", k, 1, 10**15, whole=True)]]
-        source = self.corpus.table(kind).iloc[rows].reset_index(drop=True)
-        ids, names = (source["label"],) * 2 if kind == "word" else (source.iloc[:, 0], source["name"])
-        rounded = scores[rows].astype(np.float64).round(6)
-        table = pd.DataFrame({"rank": np.arange(1, len(rows) + 1), "id": ids, "score": rounded, "name": names})
-        if kind == "place":
-            table[["category", "lat", "lon"]] = source[["category", "lat", "lon"]]
-        if kind == "region":
-            table["thin"] = self.regions["thin"].to_numpy()[rows]
-        return rows, table
+
+def per_view(function: Callable[Concatenate[View, P], R]) -> Callable[Concatenate[View, P], R]:
+    """Keep what a function gives for a view as long as that view. Of two threads' results, one stays."""
+
+    @wraps(function, updated=())
+    def kept(view: View, /, *arguments: P.args, **keywords: P.kwargs) -> R:
+        key = (function, *arguments)
+        if key not in view.kept:
+            view.kept.setdefault(key, function(view, *arguments, **keywords))
+        return view.kept[key]
+
+    return kept

@@ -7,6 +7,8 @@ from functools import lru_cache
 
 import regex
 
+from placelore.text.stems import stem
+
 STOP_WORDS = frozenset(
     """about after again all also am an and any are as at be because been before being both but by can cant could did
     didnt do does doing dont each for from get got had has have having he her here hers him his how if im in into is
@@ -49,11 +51,11 @@ def scrub(text: str) -> str:
 
 
 def fold(word: str) -> str:
-    """The form that words are compared in: ``Café`` and ``cafe`` are one word."""
+    """The form that words are compared in: ``Café`` and ``cafe`` are one word, and so are ``카페에서`` and ``카페``."""
     if word.isascii():
         return word.lower().replace("'", "")
     bare = _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold()), concurrent=False)
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN)
+    return stem(unicodedata.normalize("NFC", bare).translate(_PLAIN))
 
 
 def is_unspaced(word: str) -> bool:

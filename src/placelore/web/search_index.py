@@ -7,7 +7,7 @@ from scipy import sparse
 
 from placelore.atlas.categories import lexicon
 from placelore.atlas.model import AtlasModel
-from placelore.atlas.queries import search
+from placelore.atlas.queries import lookups, matching, phrases, search
 from placelore.atlas.view import View
 from placelore.linalg import row_numbers
 from placelore.web.packing import coarse, directions, lists
@@ -24,32 +24,40 @@ def searchable(view: View) -> bool:
 def search_index(model: AtlasModel, rows: np.ndarray) -> dict[str, Any]:
     """The index of a page that shows these regions."""
     view, corpus = model.view(), model.corpus
+    postings = lookups.postings(view)
     index = {
         "words": corpus.words["word"].tolist(),
-        "presence": coarse(corpus.presence),
+        "presence": coarse(postings.presence),
+        "naming": postings.naming.astype(np.uint32),
         "wordVectors": directions(view.vectors("word"), 31 if len(corpus.words) > _LARGE_VOCABULARY else 32767),
         "regionVectors": directions(view.vectors("region")[rows], levels(len(rows))),
         "synonyms": _synonyms(model),
+        "phrases": _phrases(view),
         "stopWords": sorted(corpus.tokeniser.stop_words),
         "longestWord": corpus.tokeniser.max_word_length,
-        "mostWords": search.MAX_QUERY_WORDS,
-        "partOfCompound": search.PART_OF_COMPOUND,
+        "mostWords": phrases.MAX_QUERY_WORDS,
+        "partOfCompound": phrases.PART_OF_COMPOUND,
+        "namingBonus": phrases.NAMING_BONUS,
+        "slipRatio": phrases.SLIP_RATIO,
+        "negation": phrases.NEGATION,
+        "either": phrases.EITHER,
         "pooled": view.aggregated,
     }
     if not view.aggregated:
         return index
+    (group, members), (divisors, _, layers) = lookups.membership(view), search.sizes(view)
     return index | {
         "meaning": search.MEANING,
-        "missing": search.MISSING,
-        "sameKind": search.SAME_KIND,
+        "good": search.GOOD,
+        "missing": matching.MISSING,
+        "sameKind": matching.SAME_KIND,
         "places": len(corpus.places),
-        **_strengths(search.strengths(corpus)),
-        # Of all the atlas's regions, shown or not, since a score is a share of the best one's.
-        **_members(corpus.members),
-        "damping": np.sqrt(view.regions["evidence"].to_numpy() + search.PRIOR_SIZE).astype(np.float32),
-        "rows": rows.astype(np.uint32),
-        "votes": lists(view.scores.places.T),
-        "phrases": _phrases(view),
+        **_strengths(postings.documents.T.tocsr()),
+        "group": group.astype(np.uint32),
+        "groupRegions": lists(members[rows].T),
+        "divisors": divisors[rows].astype(np.float32),
+        "layers": layers[rows].astype(np.uint32),
+        "kinds": lists(matching.stated_kinds(view)),
     }
 
 
@@ -73,17 +81,6 @@ def _strengths(strengths: sparse.csr_array) -> dict[str, Any]:
     }
 
 
-def _members(members: sparse.csr_array) -> dict[str, Any]:
-    """Documents that lie in the same regions form a group, so that many layers cost little more than one."""
-    by_document = sparse.csr_array(members.T).sorted_indices()
-    spans = zip(by_document.indptr[:-1].tolist(), by_document.indptr[1:].tolist(), strict=True)
-    seen: dict[bytes, int] = {}
-    columns, shares = by_document.indices, by_document.data
-    group = np.array([seen.setdefault(columns[a:b].tobytes() + shares[a:b].tobytes(), len(seen)) for a, b in spans])
-    first = np.unique(group, return_index=True)[1]
-    return {"group": group.astype(np.uint32), "groupRegions": lists(by_document[first])}
-
-
 def _phrases(view: View) -> list[tuple[str, list[int]]]:
     """The phrases that name kinds of place, with the kinds' rows."""
     built_in, row_of = lexicon.built_in(), {kind: row for row, kind in enumerate(view.scores.kinds["kind"])}
@@ -98,6 +95,7 @@ def _synonyms(model: AtlasModel) -> dict[str, Any]:
     """For words that the city never uses, the nearest that it does."""
     if (table := model.synonyms) is None:
         return {"words": []}
+    table = table[table["near"].isin(model.corpus.word_index)]
     weights = (table["likeness"] / table.groupby("word")["likeness"].transform("max")) ** 4
     return {
         "words": table["word"].tolist(),

@@ -1,15 +1,18 @@
 """Finding regions, places and words by what the user calls them."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import regex
 
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.errors import InputError, UnknownIdError, did_you_mean
-from placelore.text.tokens import fold
+from placelore.text.tokens import fold, is_unspaced
 
 KINDS = ("region", "place", "word")
+_CHOICES = 12
 
 
 def check_kind(kind: str) -> str:
@@ -45,26 +48,92 @@ def region_rows(regions: pd.DataFrame, ids: Iterable[str]) -> np.ndarray:
     return rows
 
 
-def find(corpus: Corpus, name: object, kinds: Iterable[str] = ("region",)) -> tuple[str, int]:
-    """The first of the kinds that has this id, and its row. ``place:ID`` picks a kind; a region's name will do too."""
+class Found(NamedTuple):
+    kind: str
+    row: int
+    notes: list[str]  # What was taken, where that is not plain.
+
+
+def find(corpus: Corpus, name: object, kinds: Iterable[str] = ("region",)) -> Found:
+    """What the user means by an id or a name. ``place:ID`` picks a kind.
+
+    A whole id or name comes before some words of a region's name, and those come before a word of the atlas, unless
+    ``kinds`` starts with words. Of equals, the earlier kind is taken.
+    """
     text, kinds = str(name), tuple(kinds)
     prefix, _, rest = text.partition(":")
-    attempts = [(kind, text) for kind in kinds] + ([(prefix, rest)] if prefix in kinds else [])
-    for kind, spelling in attempts:
-        rows = np.flatnonzero(corpus.names(kind) == (fold(spelling) if kind == "word" else spelling))
-        if kind == "region" and not len(rows):
-            rows = region_rows(corpus.regions, [spelling])
-            if rows[0] < 0:
-                rows = np.flatnonzero((corpus.regions["name"].str.lower() == spelling.lower()) & bool(spelling))
-            if len(rows) > 1:
-                choices = ", ".join(corpus.regions["id"].iloc[rows[:12]])
-                raise InputError(f"Several regions are named {text!r}. Give the id: {choices}.")
-        if len(rows) and rows[0] >= 0:
-            return kind, int(rows[0])
+    ways = [(kind, way) for kind in kinds for way in _EXACT[kind]]
+    loose = [("region", _by_words), ("word", _as_word), ("place", _by_name), ("region", _by_letters)]
+    ways += sorted((way for way in loose if way[0] in kinds), key=lambda way: way[0] != "word" or kinds[0] != "word")
+    for kind, way in ways:
+        for spelling in [text, rest] if prefix == kind else [] if prefix in kinds and (kind, way) in loose else [text]:
+            if len(rows := way(corpus, kind, spelling)) > 1:
+                choices = ", ".join(_described(corpus, kind, row) for row in rows[:_CHOICES])
+                more = f", and {len(rows) - _CHOICES:,} more" if len(rows) > _CHOICES else ""
+                word = (
+                    f" For the word, give word:{text}." if "word" in kinds and len(_as_word(corpus, "", text)) else ""
+                )
+                raise InputError(f"Several {kind}s are named {text!r}. Give the id: {choices}{more}.{word}")
+            if len(rows):
+                plain = (kind, way) not in loose or (kind == "word" and spelling == rest)
+                taken = [] if plain else [f"{text!r} is taken as the {kind} {_described(corpus, kind, rows[0])}."]
+                return Found(kind, int(rows[0]), taken)
     known = [*corpus.regions["id"], *corpus.regions["name"][corpus.regions["name"] != ""]] if "region" in kinds else []
-    known += [one for kind in kinds if kind != "region" for one in corpus.names(kind).tolist()]
-    hint = did_you_mean(text, known) or (f" Ids look like {known[0]!r}." if known else "")
+    hint = did_you_mean(text, known)
+    known += corpus.names("place")[corpus.public].tolist() if "place" in kinds else []
+    known += corpus.names("word").tolist() if "word" in kinds else []
+    hint = hint or (did_you_mean(text, known) if " " not in text else "")
+    hint = hint or (f" Ids look like {known[0]!r}." if known else "")
     raise UnknownIdError(f"This atlas has no {' or '.join(kinds)} {text!r}.{hint}")
+
+
+def _described(corpus: Corpus, kind: str, row: int) -> str:
+    table = corpus.table(kind)
+    if kind == "word":
+        return repr(table["label"][row])
+    id, name = table.iloc[row, 0], table["name"][row]
+    return f"{id} ({name})" if name and not id.endswith(name) else id
+
+
+def _by_id(corpus: Corpus, kind: str, text: str) -> np.ndarray:
+    return np.flatnonzero((corpus.names(kind).array == text) & (corpus.public if kind == "place" else True))
+
+
+def _by_value(corpus: Corpus, kind: str, text: str) -> np.ndarray:
+    rows = region_rows(corpus.regions, [text])
+    return rows[rows >= 0]
+
+
+def _by_name(corpus: Corpus, kind: str, text: str) -> np.ndarray:
+    return np.flatnonzero((corpus.table(kind)["name"].str.lower() == text.lower()) & bool(text))
+
+
+def _as_word(corpus: Corpus, kind: str, text: str) -> np.ndarray:
+    return np.flatnonzero(corpus.words["word"].isin([fold(text), text.lower()]))[:1]
+
+
+def _spaced(text: str) -> str:
+    return " " + " ".join(map(fold, regex.findall(r"[\p{L}\p{M}\p{N}']+", text.replace("’", "'")))) + " "
+
+
+def _holding(regions: pd.DataFrame, part: str) -> np.ndarray:
+    """The regions whose name holds the part; where they have no name, their id. One that it spells whole is alone."""
+    names = [_spaced(name or value) for name, value in zip(regions["name"].tolist(), _values(regions), strict=True)]
+    whole = [row for row, name in enumerate(names) if name == part]
+    return np.array((whole or [row for row, name in enumerate(names) if part in name]) if part.strip() else [], int)
+
+
+def _by_words(corpus: Corpus, kind: str, text: str) -> np.ndarray:
+    return _holding(corpus.regions, _spaced(text))
+
+
+def _by_letters(corpus: Corpus, kind: str, text: str) -> np.ndarray:
+    part = _spaced(text).strip()
+    enough = (len(part) >= 4 or is_unspaced(part)) and not any(map(str.isdigit, part))
+    return _holding(corpus.regions, part if enough else "")
+
+
+_EXACT = {"region": (_by_id, _by_value, _by_name), "place": (_by_id,), "word": ()}
 
 
 def in_layer(regions: pd.DataFrame, layer: str | None) -> np.ndarray:

@@ -1,120 +1,61 @@
-"""Pretrained word vectors: a GloVe or word2vec file, or a Hugging Face model's token table."""
+"""What an atlas takes from `--word-vectors`: starting vectors, near words, and with a sentence model, topics."""
 
-import gzip
-import json
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from importlib import resources
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import pandas as pd
 
 from placelore import runtime
+from placelore.atlas.categories.topics import PROBE, Topics
 from placelore.atlas.corpus.corpus import Corpus
-from placelore.errors import InputError
 from placelore.linalg import unit
-from placelore.text.tokens import fold, read_chunk
+from placelore.storage import replace
+from placelore.text.pretrained.encoders import Encoder, NoEncoderError, read_encoder
+from placelore.text.pretrained.files import ModelFiles
+from placelore.text.pretrained.word_vectors import WordVectors, read_word_vectors
+from placelore.text.tokens import singular, tokens
 
-MAX_WORDS = 200_000  # Such files list the commonest words first.
-MAX_WIDTH = 8192
 _OUTSIDE_WORDS, _CITY_WORDS, _SYNONYMS = 50_000, 15_000, 3
 _CLOSE = 0.3
+_MOST_TOPICS = 3000
 
 
 @dataclass(frozen=True)
-class Table:
-    words: pd.Index
-    vectors: np.ndarray  # Centred, of length one.
+class Pretrained:
+    words: WordVectors
+    source: str
+    encoder: Encoder | None = None
 
 
-def read(source: str) -> Table:
+def read(source: str) -> Pretrained:
     """From a file, a model's folder, or a model's name on the Hugging Face hub."""
-    path = Path(source).expanduser()
-    if not path.exists() and (
-        path.suffix in (".txt", ".vec", ".bin", ".gz") or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", source)
-    ):
-        raise InputError(f"{source}: no such file, and not a Hugging Face model name such as OWNER/MODEL.")
-    found: dict[str, np.ndarray] = {}
+    if (path := Path(source).expanduser()).is_file():
+        return Pretrained(read_word_vectors(path), source)
+    files = ModelFiles(source, download=True)
+    words = read_word_vectors(files)
     try:
-        for token, vector in islice(_from_file(path) if path.is_file() else _from_model(source), MAX_WORDS):
-            if read_chunk(token)[1] == (token.lower(),):
-                found.setdefault(fold(token), vector)
-        vectors = np.array(list(found.values()), np.float32)
-    except (OSError, EOFError, ValueError, KeyError) as error:
-        raise InputError(f"{source}: cannot read word vectors from it ({error}).") from error
-    if len(found) < 2 or not vectors.shape[1] or not np.isfinite(vectors).all():
-        raise InputError(
-            f"{source}: this holds no word vectors. Each line is a word, then its numbers, between spaces."
-        )
-    return Table(pd.Index(list(found), dtype="str"), unit(vectors - vectors.mean(axis=0)))
+        return Pretrained(words, files.source, read_encoder(files))
+    except NoEncoderError as reason:
+        runtime.say(f"Only the token table of {source} is used. It cannot read whole queries, as {reason}.")
+        return Pretrained(words, files.source)
 
 
-def _from_file(path: Path) -> Iterator[tuple[str, np.ndarray]]:
-    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
-        first = stream.readline(2**20).removeprefix(b"\xef\xbb\xbf")
-        header = re.fullmatch(rb"\d+ +(\d+)\s*", first)
-        width = int(header[1]) if header else len(first.split()) - 1
-        if not 0 < width <= MAX_WIDTH:
-            raise ValueError(f"line 1 must give from 1 to {MAX_WIDTH} dimensions")
-        if header and ".bin" in path.suffixes:
-            yield from _binary(stream, width)  # type: ignore[arg-type]
-            return
-        for number, line in enumerate(chain([b"" if header else first], stream), 1):
-            if fields := line.split():
-                if len(fields) <= width:
-                    raise ValueError(f"line {number} has {len(fields) - 1} numbers, not {width}")
-                yield b" ".join(fields[:-width]).decode(errors="replace"), np.array(fields[-width:], np.float32)
-
-
-def _binary(stream: IO[bytes], width: int) -> Iterator[tuple[str, np.ndarray]]:
-    """word2vec's own format: a word, a space, and its little-endian floats."""
-    while word := b"".join(iter(lambda: stream.read(1).strip(b" "), b"")).strip():
-        yield word.decode(errors="replace"), np.frombuffer(stream.read(4 * width), "<f4", width)
-
-
-def _from_model(name: str) -> Iterator[tuple[str, np.ndarray]]:
-    def file(member: str) -> str:
-        if Path(name).is_dir():
-            return str(Path(name) / member)
-        try:
-            return runtime.optional("huggingface_hub", "hub").hf_hub_download(name, member)
-        except (OSError, ValueError, runtime.optional("huggingface_hub.errors", "hub").EntryNotFoundError) as error:
-            raise InputError(
-                f"{name}: cannot download {member} ({str(error).splitlines()[0]}). Check the name."
-            ) from error
-
-    vocabulary = json.loads(Path(file("tokenizer.json")).read_text("utf-8"))["model"]["vocab"]
-    rows = vocabulary if isinstance(vocabulary, dict) else {entry[0]: row for row, entry in enumerate(vocabulary)}
-    with runtime.optional("safetensors", "hub").safe_open(file("model.safetensors"), framework="numpy") as weights:
-        names = [key for key in weights.keys() if re.search(r"(word_embeddings|embed_tokens|wte|shared)\.weight$", key)]  # noqa: SIM118
-        if not names:
-            raise ValueError("the model has no token table")
-        table = weights.get_tensor(names[0])
-    # WordPiece marks the pieces that continue a word; the other schemes mark those that start one.
-    marked = not any(token.startswith("##") and token[2:].isalpha() for token in rows)
-    for token, row in rows.items():
-        if not marked or token[:1] in "▁Ġ":
-            yield token[marked:], table[row]
-
-
-def start(table: Table, corpus: Corpus, dim: int) -> np.ndarray:
+def start(table: WordVectors, corpus: Corpus, dim: int) -> np.ndarray:
     """The city's words × dim: the main axes of their pretrained vectors, and zeros for the words that have none."""
-    rows, vectors = table.words.get_indexer(corpus.word_index), np.zeros((len(corpus.words), dim), np.float32)
-    known = table.vectors[rows[rows >= 0]]
+    known, vectors = table.of(corpus.word_index), np.zeros((len(corpus.words), dim), np.float32)
     axes = np.linalg.eigh(known.T @ known)[1][:, ::-1][:, :dim]
-    vectors[rows >= 0, : axes.shape[1]] = unit(known @ axes)
-    runtime.say(f"{len(known):,} of {len(rows):,} words start from pretrained vectors.")
+    vectors[:, : axes.shape[1]] = unit(known @ axes)
+    runtime.say(f"{known.any(axis=1).sum():,} of {len(known):,} words start from pretrained vectors.")
     return vectors
 
 
-def synonyms(table: Table, corpus: Corpus) -> pd.DataFrame:
+def synonyms(table: WordVectors, corpus: Corpus) -> pd.DataFrame:
     """For words that the city never uses, the closest that it does: word, near, likeness."""
     common = corpus.word_index[np.argsort(-corpus.presence, kind="stable")]
     own = common[common.isin(table.words)][:_CITY_WORDS]
-    targets = table.vectors[table.words.get_indexer(own)]
+    targets = table.of(own)
     outside = np.flatnonzero(~table.words.isin(corpus.word_index))[: _OUTSIDE_WORDS if len(own) else 0]
     count = min(_SYNONYMS, len(own))
 
@@ -129,3 +70,43 @@ def synonyms(table: Table, corpus: Corpus) -> pd.DataFrame:
 
     found = pd.concat(runtime.parallel(closest, range(0, max(len(outside), 1), 1000)), ignore_index=True)
     return found[found["likeness"] >= _CLOSE].reset_index(drop=True)
+
+
+def topics(corpus: Corpus, source: str, encoder: Encoder) -> Topics | None:
+    """The city's categories as the model reads them. Without any, the listed kinds that its words name."""
+    labels, places = corpus.place_categories
+    names, sizes, purposes = labels[:_MOST_TOPICS].tolist(), places.sum(axis=0)[:_MOST_TOPICS], _purposes()
+    if not names:
+        names = [phrase for phrase in purposes if all(word in corpus.word_index for word in tokens(phrase))]
+        sizes = np.array([corpus.presence[corpus.word_index.get_indexer(tokens(name))].min() for name in names])
+    if not names:
+        return None
+    keys = {_key(phrase): purpose for phrase, purpose in purposes.items()}
+    plain = [name.lower().replace(" / ", " or ").replace("_", " ") for name in names]
+    found = [max((key for key in keys if key in whole), key=len, default=None) for whole in map(_key, plain)]
+    used = sorted(set(filter(None, found)))
+    vectors = encoder([PROBE, *(f"go to the {name}" for name in plain), *(keys[key] for key in used)])
+    probe, named, explained = vectors[0], vectors[1 : len(names) + 1], vectors[len(names) + 1 :]
+    purpose = np.array([explained[used.index(key)] if key else own for key, own in zip(found, named, strict=True)])
+    return Topics(source, probe, names, np.stack([named, unit(named + 3 * purpose)], axis=1), sizes.astype(np.float32))
+
+
+def refreshed(old: Topics, corpus: Corpus) -> Topics | None:
+    """The topics of an updated corpus. If the model is not to be had, those of the old ones that remain."""
+    if not isinstance(old.encoder, str):
+        return topics(corpus, old.source, old.encoder)
+    runtime.say(f"The sentence model {old.name} is not here, so new categories will be found by their words alone.")
+    labels = corpus.place_categories[0]
+    kept = np.flatnonzero(np.isin(old.names, labels) | (len(labels) == 0))
+    names = [old.names[row] for row in kept]
+    return replace(old, names=names, vectors=old.vectors[kept], sizes=old.sizes[kept]) if names else None
+
+
+def _key(phrase: str) -> str:
+    return f" {' '.join(map(singular, tokens(phrase)))} "
+
+
+def _purposes() -> dict[str, str]:
+    lines = resources.files(__package__).joinpath("purposes.txt").read_text("utf-8").splitlines()
+    pairs = [line.split(": ") for line in lines if line and not line.startswith("#")]
+    return {phrase: purpose for phrases, purpose in pairs for phrase in phrases.split(", ")}

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from placelore.atlas.model import AtlasModel
+from placelore.atlas.queries.ranking import positions
 from placelore.errors import UnsupportedError
 from placelore.inputs.report import describe
 
@@ -12,7 +13,8 @@ def changes(model: AtlasModel) -> pd.DataFrame:
     """The regions that the last ``update`` changed most, and the words that they gained."""
     if model.changes is None:
         raise UnsupportedError("This atlas has not been updated, so it has no changes.")
-    return model.changes.copy()
+    view = model.view()
+    return model.changes.assign(**positions(view, pd.Index(view.regions["id"]).get_indexer(model.changes["id"])))
 
 
 def info(model: AtlasModel) -> pd.DataFrame:
@@ -33,6 +35,7 @@ def info(model: AtlasModel) -> pd.DataFrame:
         "dimensions": view.vectors("region").shape[1],
         "features": view.features.shape[1],
         "time zone": view.corpus.timezone,
+        "sentence model": model.topics.name if model.topics else "",
         "periods": recipe.periods,
         "seed": recipe.seed,
         "settings": recipe.settings,

@@ -13,9 +13,11 @@ from placelore.atlas.categories.lexicon import Lexicon
 from placelore.atlas.categories.scores import own_scores
 from placelore.atlas.corpus import ids
 from placelore.atlas.model import AtlasModel
+from placelore.atlas.queries import lookups
 from placelore.atlas.queries.parameters import Categories, Layer, Period
-from placelore.atlas.regions import aggregation, reasons
-from placelore.atlas.view import View
+from placelore.atlas.queries.ranking import columns, frame, positions
+from placelore.atlas.regions import aggregation
+from placelore.atlas.view import View, per_view
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.linalg import unit
@@ -47,12 +49,10 @@ def scores(view: View, own: Lexicon | None = None, sums: aggregation.Aggregation
     corpus, kinds = view.corpus, view.scores
     if own is None:
         words, places = kinds.words @ kinds.to_category, kinds.places @ kinds.to_category
-        if sums is not None:
-            values = sums.profile(*(kinds.documents(one) @ kinds.to_category for one in (corpus.whole, corpus)))
-        elif (stored := view.embedding.regions.profile) is not None:
-            values = stored
+        if sums is None:
+            values = _built_in(view)[1]
         else:
-            values = _cosines(view, lexicon.built_in())
+            values = sums.profile(*(kinds.documents(one) @ kinds.to_category for one in (corpus.whole, corpus)))
         return Scores(kinds.categories, values, words, places, [])
     cast = own_scores(corpus, own, kinds.settings)
     unknown = [name for name, total in zip(own.categories, cast.sum(axis=0), strict=False) if total == 0]
@@ -77,20 +77,38 @@ def _cosines(view: View, categories: Lexicon) -> np.ndarray:
     return np.where(view.filled[:, None], values, np.nan)
 
 
-def _why(view: View, rows: np.ndarray, scored: Scores) -> tuple[np.ndarray, np.ndarray]:
-    """Regions × categories of text: the telling words, and the best-known places."""
-    why, count = view.reasons(rows), len(scored.categories)
-    by_word = scored.words.toarray()  # A sparse matrix's argmax loops in Python.
-    strength, category = by_word.max(axis=1), by_word.argmax(axis=1)
-    category = np.append(category, count - 1)  # So that every category has a group, even one without words.
-    weights = np.minimum(strength, 1) * (strength >= 0.6) * view.dispersion
-    slots, words, _ = reasons.best(why.telling_words(weights), 4, category)
-    named = [
-        why.names(np.square(share * share) * (share >= 0.4) * view.fame) for share in scored.places.T.toarray().round(1)
-    ]
-    return reasons.joined(len(rows) * count, slots, view.corpus.word_labels[words]).reshape(-1, count), np.column_stack(
-        named
-    )
+@per_view
+def _built_in(view: View) -> tuple[list[str], np.ndarray]:
+    stored = view.embedding.regions.profile
+    return view.scores.categories, _cosines(view, lexicon.built_in()) if stored is None else stored
+
+
+class _Profiles:
+    """A view's scores in the built-in categories or the user's own, and the reasons for them."""
+
+    def __init__(self, view: View, own: Lexicon | None) -> None:
+        self.view, self.own = view, None if own is None else scores(view, own)
+        categories, self.values = _built_in(view) if self.own is None else (self.own.categories, self.own.values)
+        self.categories, self.notes = np.array(categories, object), list(self.own.notes if self.own else [])
+
+    def row(self, name: object) -> int:
+        _, row, notes = ids.find(self.view.corpus, name)
+        self.notes += notes
+        return row
+
+    def reasons(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Regions × categories × the telling words, and the same of the best-known places."""
+        if self.own is None:
+            known = lookups.summaries(self.view, rows)
+            return known.category_words, known.category_places
+        return lookups.category_reasons(
+            self.view.reasons(rows), *lookups.evidence(self.view, self.own.words, self.own.places)
+        )
+
+
+def _spelt(view: View, words: np.ndarray, places: np.ndarray) -> dict[str, list[str]]:
+    corpus = view.corpus
+    return {"words": lookups.spelt(corpus.word_labels, words), "places": lookups.spelt(corpus.place_labels, places)}
 
 
 def profile(
@@ -108,26 +126,24 @@ def profile(
     names = [
         one for item in id for one in (item if isinstance(item, Iterable) and not isinstance(item, str) else [item])
     ]
-    view, own = model.view(period), own_lexicon(categories)
-    rows = np.array([ids.find(view.corpus, name)[1] for name in names], np.int64)
-    rows = rows if len(rows) else np.flatnonzero(ids.in_layer(view.regions, layer))
-    scored = scores(view, own)
-    order = np.argsort(-scored.values[rows], axis=1, kind="stable")
-    region, column = np.repeat(np.arange(len(rows)), order.shape[1]), order.ravel()
-    regions = view.regions.iloc[rows[region]].reset_index(drop=True)
-    table = pd.DataFrame({"id": regions["id"], "rank": np.tile(np.arange(1, order.shape[1] + 1), len(rows))})
-    table["category"] = np.array(scored.categories)[column]
-    table["score"] = scored.values[rows[region], column].astype(np.float64).round(6)
-    table["name"], table["thin"] = regions["name"], regions["thin"]
+    view = model.view(period)
+    scored, regions = _Profiles(view, own_lexicon(categories)), columns(view, "region")
+    rows = np.array([scored.row(name) for name in names] or np.flatnonzero(ids.in_layer(view.regions, layer)))
+    values = scored.values[rows]
+    order = np.argsort(-values, axis=1, kind="stable")
+    region, rank = np.nonzero(~np.isnan(np.take_along_axis(values, order, axis=1)))
+    column, of = order[region, rank], rows[region]
+    table = {"id": regions["id"].take(of), "rank": rank + 1, "category": scored.categories[column].tolist()}
+    table |= {"score": values[region, column].astype(np.float64).round(6)}
+    table |= {"name": regions["name"].take(of), "thin": regions["thin"][of]}
     if explain:
-        table["words"], table["places"] = (text[region, column] for text in _why(view, rows, scored))
-    blank = view.regions["id"].iloc[rows[np.isnan(scored.values[rows]).all(axis=1)]]
-    which = blank.iloc[0] + " holds" if len(blank) == 1 else f"{len(blank):,} regions hold"
-    table.attrs["notes"] = [
-        *scored.notes,
-        *([f"{which} no places or texts that tell a category: no score."] if len(blank) else []),
-    ]
-    return table[table["score"].notna()].reset_index(drop=True)
+        table |= _spelt(view, *(found[region, column] for found in scored.reasons(rows)))
+    if len(blank := rows[np.isnan(values).all(axis=1)]):
+        which = f"{regions['id'][blank[0]]} holds" if len(blank) == 1 else f"{len(blank):,} regions hold"
+        scored.notes.append(f"{which} no places or texts that tell a category: no score.")
+    answer = frame(table | positions(view, of))
+    answer.attrs["notes"] = scored.notes
+    return answer
 
 
 def compare(
@@ -143,32 +159,23 @@ def compare(
     if second is None and other_period is None:
         raise InputError("Give a second region, or --other-period to set the region against itself.")
     own, other = own_lexicon(categories), (model.view(other_period or period), first if second is None else second)
-    values, words, places, thin = [], [], [], False
+    values, reasons, notes, thin = [], [], [], False
     for view, name in ((model.view(period), first), other):
-        row, scored = ids.find(view.corpus, name)[1], scores(view, own)
+        scored, regions = _Profiles(view, own), columns(view, "region")
+        row = scored.row(name)
         if np.isnan(scored.values[row]).all():
             when = f" in the period {view.period}" if view.period else ""
             raise InputError(
-                f"{view.regions['id'][row]} holds no places or texts{when} that tell a category, so it has no profile."
+                f"{regions['id'][row]} holds no places or texts{when} that tell a category, so it has no profile."
             )
-        telling, known = _why(view, np.array([row]), scored)
         values.append(scored.values[row].astype(np.float64).round(6))
-        words.append(telling[0])
-        places.append(known[0])
-        thin |= bool(view.regions["thin"][row])
-    more = values[0] >= values[1]
-    table = pd.DataFrame(
-        {
-            "category": scored.categories,
-            "difference": (values[0] - values[1]).round(6),
-            "first": values[0],
-            "second": values[1],
-        }
-    )
-    table = table.assign(thin=thin, words=np.where(more, *words), places=np.where(more, *places)).dropna(
-        subset="difference"
-    )
-    table = table.sort_values("difference", key=np.abs, ascending=False, kind="stable", ignore_index=True)
-    table.insert(0, "rank", np.arange(1, len(table) + 1))
-    table.attrs["notes"] = scored.notes
-    return table
+        reasons.append(scored.reasons(np.array([row])))
+        notes, thin = notes + scored.notes, thin | regions["thin"][row]
+    difference = (values[0] - values[1]).round(6)
+    order = np.argsort(-np.abs(difference), kind="stable")[: np.count_nonzero(~np.isnan(difference))]
+    table = {"rank": np.arange(1, len(order) + 1), "category": scored.categories[order].tolist()}
+    table |= {"difference": difference[order], "first": values[0][order], "second": values[1][order]}
+    of_larger = [np.where(difference[:, None] >= 0, one[0], two[0])[order] for one, two in zip(*reasons, strict=True)]
+    answer = frame(table | {"thin": np.full(len(order), thin)} | _spelt(view, *of_larger))
+    answer.attrs["notes"] = list(dict.fromkeys(notes))
+    return answer

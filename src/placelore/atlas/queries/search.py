@@ -1,118 +1,25 @@
 """Where is "live jazz"?"""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from placelore.atlas.categories import lexicon
-from placelore.atlas.corpus import ids
-from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.model import AtlasModel
+from placelore.atlas.queries import lookups, matching, phrases
+from placelore.atlas.queries.matching import Match
 from placelore.atlas.queries.parameters import Kind, Layer, Period
-from placelore.atlas.queries.similar import candidates
-from placelore.atlas.view import View
+from placelore.atlas.queries.ranking import best_rows, candidates, ranked
+from placelore.atlas.view import View, per_view
 from placelore.errors import InputError, did_you_mean
-from placelore.linalg import idf, scaled, unit, with_values
 from placelore.query import Count, Form, Param
-from placelore.text.tokens import is_unspaced, singular
 
-MAX_QUERY_WORDS = 32
-MEANING = 0.15  # The share of a score that comes from the vectors; the rest is from the words themselves.
-PART_OF_COMPOUND = 0.5
-MISSING = 0.01  # What a word of the query counts for in a document that lacks it.
-SAME_KIND = 0.25  # A place of the kind that the query names, under another name.
-PRIOR_SIZE = 10.0
-_GOOD = 0.2  # A match that is at least this share of the best one is counted and shown.
-
-
-@dataclass(frozen=True)
-class Query:
-    terms: list[dict[int, float]]  # For each known word of the query, the atlas's words that count as it.
-    unknown: list[str]
-    kinds: np.ndarray  # The built-in kinds that the whole query names.
-
-
-def _forms(corpus: Corpus, word: str) -> dict[int, float]:
-    """The word, its plural or singular, and the compounds that start or end with it."""
-    words, stem = corpus.words["word"], singular(word)
-    plurals = list({word, stem, stem + "s", stem + "es", stem[:-1] + "ies", stem[:-1] + "ie"})
-    found = {int(row): 1.0 for row in np.flatnonzero(words.isin(plurals)) if singular(words[row]) == stem}
-    if len(word) >= 5 or (is_unspaced(word) and len(word) == 1):
-        longer = words.str.len() >= len(word) + (1 if is_unspaced(word) else 3)
-        compounds = np.flatnonzero(longer & (words.str.startswith(word) | words.str.endswith(word)))
-        found = dict.fromkeys(compounds.tolist(), PART_OF_COMPOUND) | found
-    return found
-
-
-def _stand_ins(corpus: Corpus, synonyms: pd.DataFrame | None, word: str) -> list[dict[int, float]]:
-    """For an unknown word: the two known words that it is made of, else its pretrained neighbours."""
-    for cut in range(len(word) - 4, 3, -1):
-        if word[:cut] in corpus.word_index and word[cut:] in corpus.word_index:
-            return [_forms(corpus, word[:cut]), _forms(corpus, word[cut:])]
-    if synonyms is not None:
-        near = synonyms[synonyms["word"] == word]
-        if len(near):
-            weights = (near["likeness"] / near["likeness"].max()) ** 4
-            return [dict(zip(corpus.word_index.get_indexer(near["near"]).tolist(), weights.tolist(), strict=True))]
-    return []
-
-
-def parse(model: AtlasModel, text: str, by_kind: bool) -> Query:
-    """Match a query to the vocabulary. One with no known word is an error."""
-    corpus = model.corpus
-    words = list(dict.fromkeys(corpus.tokeniser.tokens(text[:10_000])))
-    if len(words) > MAX_QUERY_WORDS:
-        raise InputError(f"A query can have {MAX_QUERY_WORDS} words, not {len(words)}.")
-    matched = {
-        word: [forms] if (forms := _forms(corpus, word)) else _stand_ins(corpus, model.synonyms, word) for word in words
-    }
-    named = dict(lexicon.built_in().phrases.get(tuple(map(singular, words)), [])) if by_kind else {}
-    kinds = (
-        model.scores.kinds["kind"]
-        .isin([lexicon.built_in().kinds[kind] for kind, strength in named.items() if strength >= 1])
-        .to_numpy()
-    )
-    query = Query([term for terms in matched.values() for term in terms], [w for w in words if not matched[w]], kinds)
-    if not query.terms and not (kinds.any() and (model.scores.places @ kinds.astype(np.float32)).max(initial=0) > 0.5):
-        hint = (
-            did_you_mean(words[0], corpus.words["word"].tolist())
-            if words
-            else " Very common words and long numbers are ignored."
-        )
-        raise InputError(f"No word of {text!r} is known to this atlas.{hint}")
-    return query
-
-
-def strengths(corpus: Corpus) -> sparse.csr_array:
-    """Documents × words: how strongly each says each word. A place's category is 1."""
-    loudness = np.concatenate([np.ones(len(corpus.places)), 0.5 * np.log1p(corpus.cell_texts)])
-    return scaled(corpus.prominence, loudness)
-
-
-def _matches(view: View, query: Query) -> np.ndarray:
-    """How well each document matches the whole query: a geometric mean in which rare words weigh more."""
-    corpus = view.corpus
-    logs, total = np.zeros(len(corpus.places) + len(corpus.cells)), 0.0
-    used = sorted({word for term in query.terms for word in term})
-    columns = strengths(corpus)[:, used]
-    for term in query.terms:
-        held = scaled(columns, columns=np.array([term.get(word, 0) for word in used])).max(axis=1).toarray()
-        weight = np.log((len(held) + 1) / max(int(np.count_nonzero(held)), 1))
-        logs, total = logs + weight * np.log(held + MISSING), total + weight
-    matches = np.maximum(np.exp(logs / total) - MISSING - 1e-9, 0) ** 1.5 if query.terms else logs
-    of_kind = view.scores.places @ query.kinds.astype(np.float32)
-    matches[: len(of_kind)] = np.maximum(matches[: len(of_kind)], SAME_KIND * of_kind * (of_kind > 0.5))
-    return matches
-
-
-def _direction(view: View, query: Query) -> np.ndarray:
-    words = view.vectors("word")
-    weights = [np.array(list(term.values())) * np.sqrt(view.corpus.presence[list(term)]) for term in query.terms]
-    vectors = [unit(weight @ unit(words[list(term)])) for term, weight in zip(query.terms, weights, strict=True)]
-    return unit(np.sum([np.zeros(words.shape[1]), *vectors], axis=0)).astype(np.float32)
+MEANING = 0.15  # The share of a score that comes from the vectors; the rest is from the documents that match.
+GOOD = 0.2  # A match that is at least this share of the best one is counted and shown.
+_LEAST_PRIOR = 10.0
+_LONGEST = 10_000
+_WORDS, _PLACES = 5, 3
+_EXPLAINING = 40  # The best documents of a region that its words are taken from.
 
 
 def search(
@@ -126,31 +33,134 @@ def search(
 ) -> pd.DataFrame:
     """The regions, places or words that best match some words.
 
-    The default method ranks by how much of a region says these words; the others, as in the paper, by cosine.
+    Misspellings are corrected, and what follows "not" or "without" is subtracted. The default method ranks by how much
+    of a region says these words; the others, as in the paper, by cosine.
     """
-    view = model.view(period)
-    corpus, vectors = view.corpus, view.vectors(ids.check_kind(kind))
-    query = parse(model, text, by_kind=view.aggregated and kind != "word")
-    scores, matches = unit(vectors) @ _direction(view, query), _matches(view, query)
-    on_places = matches[: len(corpus.places)]
-    if view.aggregated and kind != "word":
-        if kind == "region":
-            found = corpus.members @ matches / np.sqrt(view.regions["evidence"].to_numpy() + PRIOR_SIZE)
-        else:
-            found = on_places + 0.2 * (view.scores.venues @ matches[len(corpus.places) :])
-            found += found.max() * (corpus.places["name"].str.lower() == " ".join(text.lower().split())).to_numpy()
-        scores = (1 - MEANING) * found / max(found.max(), 1e-12) + MEANING * scores
-    rows, table = view.ranked(kind, scores, candidates(view, kind, layer), k)
-    if kind == "region":
-        why = view.reasons(rows)
-        good = matches >= _GOOD * matches.max()
-        table["matches"] = (why.members @ (good & (matches > 0)).astype(np.float32)).round().astype(np.int64)
-        said = scaled(why.members, columns=matches * good) @ with_values(corpus.prominence, np.square)
-        weights = corpus.readable * idf(corpus.prominence)
-        weights[[word for term in query.terms for word in term]] *= 10
-        table["words"] = why.words(scaled(said, columns=weights), 5)
-        table["places"] = why.names((on_places * (on_places >= _GOOD * on_places.max(initial=0.5))) ** 2 * view.fame)
-    table.attrs["notes"] = (
-        [f"Not known to this atlas, and left out: {', '.join(query.unknown)}."] if query.unknown else []
-    )
+    view, text = model.view(period), " ".join(text[:_LONGEST].split())
+    view.vectors(kind), view.vectors("word")  # Each refuses if the atlas has none.
+    allowed = candidates(view, kind, layer)
+    named = _lower_names(view) == text.strip('"').lower() if kind == "place" and text else np.zeros(1, bool)
+    wanted, unwanted, notes = read(model, view, f'"{text}"' if named.any() and '"' not in text else text, kind)
+    against = sum(_scores(view, one, kind, allowed) for one in unwanted)
+    scores = _scores(view, wanted, kind, allowed, named) - against
+    if kind == "region" and layer is None and view.aggregated and len(sizes(view)[1]) > 1:
+        scores = _counted_once(view, wanted, scores, allowed, k)
+    rows = best_rows(scores, allowed, k)
+    more = _region_reasons(view, wanted, rows) if kind == "region" else {}
+    if kind == "place" and view.aggregated:
+        ways = [np.broadcast_to(named, len(scores)), wanted.whole, wanted.documents > 0]
+        more["match"] = np.select([way[rows] for way in ways], ["name", "words", "related"], "none")
+    table = ranked(view, kind, rows, scores, **more)
+    table.attrs["notes"] = notes
     return table
+
+
+def read(model: AtlasModel, view: View, text: str, kind: str) -> tuple[Match, list[Match], list[str]]:
+    """What a query asks for, what it does not want, and notes on how it was read. Nonsense is an error."""
+    phrases.check_length(view, text)
+    wanted, unwanted = phrases.clauses(text)
+    found = [
+        matching.match(model, view, one, kind)
+        for one in [wanted, *list(dict.fromkeys(unwanted))[: phrases.MAX_QUERY_WORDS]]
+    ]
+    missing = [model.topics.encoder] if model.topics and isinstance(model.topics.encoder, str) else []
+    known = [bool(one.phrase.terms or one.documents.any()) for one in found]
+    if not known[0] and (found[0].phrase.unknown or not any(known)):
+        unknown = [word for one in found for word in one.phrase.unknown]
+        hint = did_you_mean(unknown[0], phrases.vocabulary(view).words) if unknown else ""
+        hint = hint if unknown else " Very common words and long numbers are ignored."
+        raise InputError(" ".join([f"No word of {wanted or text!r} is known to this atlas.{hint}", *missing]))
+    notes = [f"Read “{word}” as “{meant}”." for one in found for word, meant in one.phrase.corrections.items()]
+    notes += [f"Read “{one.phrase.text}” as asking for {', '.join(one.topics)}." for one in found if one.topics]
+    if unknown := [word for one in found if not one.topics for word in one.phrase.unknown]:
+        notes.append(f"Not known to this atlas, and left out: {', '.join(unknown)}.")
+    against = [one for one, usable in zip(found[1:], known[1:], strict=True) if usable]
+    notes += [f"Subtracted: {', '.join(one.phrase.text for one in against)}."] if against else []
+    return found[0], against, notes + missing
+
+
+def parse(model: AtlasModel, text: str, by_kind: bool) -> None:
+    """Refuse a query that means nothing."""
+    read(model, model.view(), text, "region")
+
+
+@per_view
+def _lower_names(view: View) -> pd.api.extensions.ExtensionArray:
+    return view.corpus.places["name"].str.lower().array
+
+
+@per_view
+def sizes(view: View) -> tuple[np.ndarray, pd.Index, np.ndarray]:
+    """What each region's matches are divided by; the layers; and each region's among them.
+
+    That is its evidence, so that a score is a share; plus the median of its layer, so that a few chance matches in a
+    small region do not win.
+    """
+    evidence, (codes, layers) = view.regions["evidence"].to_numpy(), view.regions["layer"].factorize()
+    medians = [
+        np.median(own) if len(own := evidence[view.filled & (codes == code)]) else 0 for code in range(len(layers))
+    ]
+    return evidence + np.maximum(medians, _LEAST_PRIOR)[codes], layers, codes
+
+
+def _by_group(view: View, documents: np.ndarray) -> np.ndarray:
+    group, members = lookups.membership(view)
+    some = np.flatnonzero(documents > 0)
+    return np.bincount(group[some], documents[some], members.shape[1])
+
+
+def _scores(view: View, found: Match, kind: str, allowed: np.ndarray, named: np.ndarray | None = None) -> np.ndarray:
+    if kind == "word" or not view.aggregated:
+        return lookups.directions(view, kind) @ found.direction
+    if kind == "region":
+        amounts = lookups.membership(view)[1] @ _by_group(view, found.documents) / sizes(view)[0]
+        meaning = lookups.directions(view, kind) @ found.direction
+    else:
+        amounts = found.documents[: len(allowed)]
+        amounts = amounts if named is None else amounts + max(amounts.max(), 1) * named
+        # Of places that match alike, the best known comes first.
+        meaning = 0.99 * (matching.own_directions(view) @ found.direction) + 0.01 * view.fame / (view.fame + 5)
+    return (1 - MEANING) * amounts / max(amounts[allowed].max(initial=0), 1e-12) + MEANING * meaning
+
+
+def _counted_once(view: View, found: Match, scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
+    """Scores across layers. A match counts for the best region that holds it, and not again in other layers."""
+    members, (divisors, _, layer) = lookups.membership(view)[1], sizes(view)
+    left = _by_group(view, found.documents)
+    amounts = members @ left / divisors
+    worth = (1 - MEANING) / max(amounts[allowed].max(initial=0), 1e-12)
+    rest, scores, waiting = scores - worth * amounts, scores.copy(), allowed.copy()
+    for _ in range(min(k, np.count_nonzero(allowed & (amounts > 0)))):
+        row = np.where(waiting, scores, -np.inf).argmax()
+        span = slice(members.indptr[row], members.indptr[row + 1])
+        left[members.indices[span]] *= 1 - np.minimum(members.data[span], 1)
+        waiting[row] = False
+        np.copyto(scores, rest + worth * (members @ left) / divisors, where=waiting & (layer != layer[row]))
+    return scores
+
+
+def _region_reasons(view: View, found: Match, rows: np.ndarray) -> dict[str, np.ndarray | list[str]]:
+    """For each region: how many documents match well, their words, and the best-known places among them."""
+    (group, members), index, matches = lookups.membership(view), lookups.postings(view), found.documents
+    some = np.flatnonzero(matches > 0)
+    good, places = some[matches[some] >= GOOD * matches.max(initial=0)], some[some < len(view.fame)]
+    good = good[np.argsort(-matches[good], kind="stable")]
+    places = places[(matches[places] >= GOOD * matches[places].max(initial=0.5)) & (view.fame[places] > 0)]
+    places = places[np.argsort(-(matches[places] ** 2) * view.fame[places], kind="stable")]
+    boost = np.ones(len(index.presence) + 1, np.float32)
+    boost[[word for term in found.phrase.terms for word in term]] = 10
+
+    counts, words, names, good_groups, place_groups = [], [], [], group[good], group[places]
+    for row in rows.tolist():
+        inside, span = np.zeros(members.shape[1], np.float32), slice(members.indptr[row], members.indptr[row + 1])
+        inside[members.indices[span]] = members.data[span]
+        shares = inside[good_groups]
+        counts.append(round(float(shares.sum())))
+        best = good[shares > 0][:_EXPLAINING]
+        said, at = np.unique(index.words[best].ravel(), return_inverse=True)
+        weights = np.bincount(at, (index.word_weights[best] * matches[best, None]).ravel()) * boost[said]
+        words += lookups.spelt(view.corpus.word_labels, said[None, np.argsort(-weights, kind="stable")[:_WORDS]])
+        names.append(
+            ", ".join(filter(None, dict.fromkeys(view.corpus.place_labels[places[inside[place_groups] > 0][:_PLACES]])))
+        )
+    return {"matches": np.array(counts, np.int64), "words": words, "places": names}

@@ -8,27 +8,15 @@ from scipy import sparse
 
 from placelore.atlas.corpus import ids
 from placelore.atlas.model import AtlasModel
+from placelore.atlas.queries import lookups, twins
 from placelore.atlas.queries.parameters import KINDS, Layer, Period, RadiusM
+from placelore.atlas.queries.ranking import best_rows, candidates, columns, ranked
 from placelore.atlas.view import View
 from placelore.errors import InputError
 from placelore.linalg import unit
 from placelore.query import Count, Form, Param
 
-
-def candidates(view: View, kind: str, layer: str | None) -> np.ndarray:
-    """Which nodes of a kind may be in an answer. For places, a layer keeps those inside it."""
-    if kind == "word":
-        if layer is not None:
-            raise InputError("Words are in no layer: leave --layer out.")
-        return ~view.corpus.words["word"].str.isdigit().to_numpy()
-    regions = ids.in_layer(view.regions, layer)
-    if kind == "region":
-        return regions & view.filled
-    return (
-        np.ones(len(view.corpus.places), bool)
-        if layer is None
-        else regions.astype(np.float32) @ view.corpus.region_places > 0
-    )
+_SHARED_WORDS, _SHARED_LABELS = 6, 3
 
 
 def similar(
@@ -40,6 +28,10 @@ def similar(
     layer: Layer = None,
     elsewhere: Annotated[bool, Param("Nothing that overlaps or touches the query.")] = False,
     other_cities: Annotated[bool, Param("Only regions of the atlas's other cities.")] = False,
+    city: Annotated[
+        object, Param("Only regions of this city: its name, number or layer.", Form.ID, metavar="NAME")
+    ] = None,
+    thin: Annotated[bool, Param("Thin regions too.")] = False,
     at: Annotated[tuple[float, float] | None, Param("A circle here, in place of an ID.", Form.POSITION)] = None,
     radius_m: RadiusM = 500,
     period: Period = None,
@@ -56,36 +48,60 @@ def similar(
 
         model, id = with_site(model, circle(*at, radius_m))
     view = model.view(period)
-    order = ("place", "region", "word") if kind == "place" else ids.KINDS
-    own, row = ids.find(view.corpus, id, order)
-    kind = ids.check_kind(kind or own)
+    own, row, notes = ids.find(view.corpus, id, sorted(KINDS, key=lambda one: one != kind))
+    kind, regions = kind or own, columns(view, "region")
     if own == "region" and not view.filled[row]:
-        raise InputError(f"{view.regions['id'][row]} holds no places or texts, so nothing is known to be like it.")
-    by_character = own == kind == "region"
-    others, source = (view.character,) * 2 if by_character else (view.vectors(kind), view.vectors(own))
-    scores = unit(others) @ unit(source[row])
-    if by_character:  # Of regions that hold the same, the one nearest in size comes first.
-        areas = view.regions["area_km2"].to_numpy()
-        scores = scores.astype(float).round(6) - 1e-7 * np.abs(areas - areas[row]) / (areas + areas[row])
+        raise InputError(f"{regions['id'][row]} holds no places or texts, so nothing is known to be like it.")
     allowed = candidates(view, kind, layer)
     if own == kind:
         allowed[row] = False
     if elsewhere:
         allowed &= ~_near(view, own, row, kind)
     if other_cities:
-        if not by_character or view.regions["city"].nunique() < 2:
+        if not own == kind == "region" or regions["city"].min() == regions["city"].max():
             raise InputError("--other-cities compares regions, in an atlas that has several cities.")
-        allowed &= (view.regions["city"] != view.regions["city"][row]).to_numpy()
-    rows, table = view.ranked(kind, scores, allowed, k)
+        allowed &= regions["city"] != regions["city"][row]
+    if city is not None:
+        if kind != "region":
+            raise InputError("--city picks among regions. Leave it out here, or give --kind region.")
+        allowed &= regions["city"] == twins.city_number(view, city, notes)
+
+    if own == kind == "region":
+        scores = twins.likeness(view, row)
+    else:
+        scores = lookups.directions(view, kind) @ unit(view.vectors(own)[row])
+    if kind == "region" and not thin:
+        allowed = _without_thin(allowed, regions["thin"], k, notes)
+    rows, more = best_rows(scores, allowed, k), {}
     if own == "region":
-        table["thin"] = table.get("thin", False) | view.regions["thin"][row]
-    if by_character:
-        why = view.reasons([row, *rows])
-        table["words"], table["places"] = (
-            why.words(why.shared(why.telling_words(view.dispersion**2))),
-            why.shared_categories(),
-        )
+        more["thin"] = regions["thin"][row] | (regions["thin"][rows] if kind == "region" else np.zeros(len(rows), bool))
+    if own == kind == "region":
+        known = lookups.summaries(view, np.append(row, rows))
+        more["words"] = lookups.spelt(view.corpus.word_labels, _shared(known.words, known.word_weights, _SHARED_WORDS))
+        more["places"] = lookups.spelt(lookups.labels(view), _shared(known.labels, known.label_weights, _SHARED_LABELS))
+    table = ranked(view, kind, rows, scores, **more)
+    table.attrs["notes"] = notes
     return table
+
+
+def _without_thin(allowed: np.ndarray, thin: np.ndarray, k: int, notes: list[str]) -> np.ndarray:
+    """A thin region's vector is mostly noise, and the best of many such looks like a twin."""
+    sound, left_out = allowed & ~thin, np.count_nonzero(allowed & thin)
+    if left_out and not sound.any():
+        notes.append("All of these regions are thin, so thin ones are given.")
+        return allowed
+    if left_out and np.count_nonzero(sound) < k:
+        notes.append(f"Thin regions are left out ({left_out:,}). --thin includes them.")
+    return sound
+
+
+def _shared(items: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """For each row but the first, the items that it has most in common with the first."""
+    first = np.zeros(items.max() + 2, np.float32)
+    first[items[0]] = weights[0]
+    common = np.minimum(weights[1:], first[items[1:]])
+    order = np.argsort(-common, axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(np.where(common > 0, items[1:], -1), order, axis=1)
 
 
 def _near(view: View, own: str, row: int, kind: str) -> np.ndarray:

@@ -8,7 +8,7 @@ from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.export import frame
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries.parameters import Layer, Period
-from placelore.atlas.queries.similar import candidates
+from placelore.atlas.queries.ranking import candidates
 from placelore.errors import InputError
 
 

@@ -1,11 +1,13 @@
 """The words and places that stand behind an answer."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 
 from placelore.atlas.categories.scores import CategoryScores
 from placelore.atlas.corpus.corpus import Corpus
-from placelore.linalg import row_numbers, scaled, shares, telling, with_values
+from placelore.linalg import row_numbers, scaled, telling
 
 _LONG_NAME = 32
 LANDMARK_KINDS = ("theatre", "museum", "stadium", "zoo", "university", "park", "worship", "rail", "airport", "ferry")
@@ -42,36 +44,19 @@ class Reasons:
         self.corpus, self.members, self.size = corpus, members, members.shape[0]
         self.places = sparse.csr_array(members[:, : len(corpus.places)])
 
+    @cached_property
+    def _telling(self) -> sparse.csr_array:
+        counts = self.members @ self.corpus.bags
+        return scaled(telling(counts, self.corpus.presence, counts.sum(axis=1)), columns=self.corpus.readable)
+
     def telling_words(self, among: np.ndarray | None = None) -> sparse.csr_array:
-        """Areas × words: how much each word sets the area apart. ``among`` weighs the words, and zeros save work."""
-        weights = self.corpus.readable if among is None else self.corpus.readable * among
-        sizes = self.members @ self.corpus.bags.sum(axis=1)
-        counts = self.members @ scaled(self.corpus.bags, columns=weights > 0)
-        return scaled(telling(counts, self.corpus.presence, sizes), columns=weights)
+        """Areas × words: how much each word sets the area apart. ``among`` weighs the words."""
+        return self._telling if among is None else scaled(self._telling, columns=among)
 
     def words(self, weights: sparse.csr_array, count: int = 6) -> np.ndarray:
         """The heaviest words of each row, as text."""
         rows, columns, _ = best(weights, count)
         return joined(weights.shape[0], rows, self.corpus.word_labels[columns])
-
-    def names(self, weights: np.ndarray, count: int = 3) -> np.ndarray:
-        """The places of each area with the largest weight: by name, or by category where they have none."""
-        rows, columns, _ = best(scaled(self.places, columns=weights * (self.corpus.place_labels != "")), count)
-        return joined(self.size, rows, self.corpus.place_labels[columns])
-
-    def shared(self, weights: sparse.csr_array) -> sparse.csr_array:
-        """What each row but the first has in common with the first."""
-        weights = shares(with_values(weights, np.sqrt))
-        first = weights[[0]].toarray()[0]
-        rest = weights[1:]
-        return with_values(rest, np.minimum(rest.data, first[rest.indices]))
-
-    def shared_categories(self, count: int = 3) -> np.ndarray:
-        """The user's category labels that the first area and each of the others both have unusually many of."""
-        labels, matrix = self.corpus.place_categories
-        counts = sparse.csr_array(self.places @ matrix)
-        rows, columns, _ = best(self.shared(telling(counts, matrix.sum(axis=0), counts.sum(axis=1))), count)
-        return joined(self.size - 1, rows, labels[columns])
 
 
 def texts_about(corpus: Corpus, scores: CategoryScores) -> np.ndarray:

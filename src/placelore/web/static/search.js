@@ -1,6 +1,4 @@
-// atlas/search.py for regions, on the index of search_index.py. Tests hold the two together.
-
-const CLOSE = 0.2; // A match that is at least this share of the best one is counted and shown.
+// The search of atlas/queries for regions, by words alone, on the index of search_index.py. Tests hold the two together.
 
 const largest = (values, floor = 0) => values.reduce((most, value) => Math.max(most, value), floor);
 
@@ -8,40 +6,90 @@ class Search {
   constructor(index) {
     this.index = index;
     this.rowOf = new Map(index.words.map((word, row) => [word, row]));
+    this.naming = new Set(index.naming);
+    this.phrases = new Map(index.phrases);
     if (index.pooled) {
       this.holders = readLists(index.holders);
-      this.votes = readLists(index.votes);
+      this.kinds = readLists(index.kinds);
       this.groupRegions = readLists(index.groupRegions);
-      this.phrases = new Map(index.phrases);
     }
   }
 
-  /** The word, its plural or singular, and the compounds that start or end with it: rows and their weights. */
+  /** The rows of a word in its singular, plural or other inflected forms. */
+  same(word) {
+    const base = singular(word), forms = [word, base, `${base}s`, `${base}es`, `${base.slice(0, -1)}ies`, `${base.slice(0, -1)}ie`];
+    const rows = forms.filter((form) => this.rowOf.has(form) && singular(form) === base).map((form) => this.rowOf.get(form));
+    if (INFLECTED.test(word)) this.index.words.forEach((other, row) => stem(other) === word && rows.push(row));
+    return [...new Set(rows)];
+  }
+
+  /** Those, and the compounds that start or end with it: rows and their weights. */
   forms(word) {
-    const found = new Map(), stem = singular(word), unspaced = IS_UNSPACED.test(word), length = lengthOf(word);
-    if (length >= 5 || (unspaced && length === 1)) {
+    const found = new Map(), unspaced = IS_UNSPACED.test(word), dense = unspaced || /^[가-힣]/.test(word), length = lengthOf(word);
+    if (length >= 5 || (dense && length + unspaced >= 2)) {
       this.index.words.forEach((other, row) => {
         const holds = other.startsWith(word) || other.endsWith(word);
-        if (holds && lengthOf(other) >= length + (unspaced ? 1 : 3)) found.set(row, this.index.partOfCompound);
+        if (holds && lengthOf(other) >= length + (dense ? 1 : 3)) found.set(row, this.index.partOfCompound);
       });
     }
-    for (const form of [word, stem, `${stem}s`, `${stem}es`, `${stem.slice(0, -1)}ies`, `${stem.slice(0, -1)}ie`]) {
-      if (this.rowOf.has(form) && singular(form) === stem) found.set(this.rowOf.get(form), 1);
-    }
+    for (const row of this.same(word)) found.set(row, 1);
     return found;
   }
 
-  /** A word's forms; else those of the two known words that it is made of; else its pretrained neighbours. */
-  terms(word) {
-    const forms = this.forms(word);
-    if (forms.size) return [forms];
+  halves(word) {
     for (let cut = word.length - 4; cut > 3; cut--) {
       const halves = [word.slice(0, cut), word.slice(cut)];
       if (halves.every((half) => this.rowOf.has(half))) return halves.map((half) => this.forms(half));
     }
-    const { words, near, weights } = this.index.synonyms;
-    words.forEach((other, i) => other === word && forms.set(near[i], weights[i]));
-    return forms.size ? [forms] : [];
+    return [];
+  }
+
+  /** The word that this is a misspelling of, if it seems to be one. */
+  meant(word) {
+    const { words, presence, namingBonus, slipRatio } = this.index, rows = this.same(word);
+    if (!/^\p{L}{4,}$/u.test(word) || rows.some((row) => this.naming.has(row))) return undefined;
+    const least = slipRatio * rows.reduce((sum, row) => sum + presence[row], 0);
+    const slip = (row) => (this.naming.has(row) && presence[row] >= least && spelling.isSlip(word, words[row]) ? 0 : Infinity);
+    let best, most = -Infinity;
+    words.forEach((other, row) => {
+      const likelihood = Math.log1p(presence[row]) + namingBonus * this.naming.has(row) - (rows.length ? slip(row) : spelling.cost(word, other));
+      if (likelihood > most) [best, most] = [other, likelihood];
+    });
+    return best;
+  }
+
+  /** A phrase as terms, each of rows and their weights, with the kinds of place that it names. */
+  read(text) {
+    const { index } = this, words = [...new Set(tokens(text, index))];
+    const quoted = tokens(text.split('"').filter((_, at) => at % 2).join(" "), index);
+    const terms = [], corrections = new Map(), unknown = [];
+    for (const word of words) {
+      let forms = this.forms(word);
+      const near = new Map();
+      if (!forms.size) index.synonyms.words.forEach((other, i) => other === word && near.set(index.synonyms.near[i], index.synonyms.weights[i]));
+      const meant = !near.size && !this.phrases.has(singular(word)) && !quoted.includes(word) && this.meant(word);
+      if (meant) {
+        corrections.set(word, meant);
+        forms = new Map([...forms, ...this.forms(meant)]);
+      }
+      const found = forms.size ? [forms] : this.halves(word);
+      if (found.length || near.size) terms.push(...(found.length ? found : [near]));
+      else unknown.push(word);
+    }
+    const kinds = this.phrases.get(words.map((word) => singular(corrections.get(word) ?? word)).join(" ")) ?? [];
+    const corrected = text.split(" ").map((chunk) => corrections.get(tokens(chunk, index).join(" ")) ?? chunk).join(" ");
+    return { text: corrected, terms, corrections, unknown, matches: index.pooled ? this.matches(terms, kinds) : [] };
+  }
+
+  /** What is wanted, and then each thing that is not. */
+  clauses(text) {
+    const unwanted = [];
+    const wanted = text.trim().replace(/\s+/g, " ").replace(new RegExp(this.index.negation, "gi"), (whole, clause, word) => {
+      if (!clause && !word) return whole;
+      unwanted.push(...(clause ?? word).split(new RegExp(this.index.either, "i")).map((one) => one.trim()));
+      return " ";
+    });
+    return [wanted, ...[...new Set(unwanted)].slice(0, this.index.mostWords)];
   }
 
   direction(terms) {
@@ -62,53 +110,58 @@ class Search {
         this.holders(word, (at, ratio) => (held[at] = Math.max(held[at], weight * weakest[at] * ratios[ratio])));
       }
       const rarity = Math.log((held.length + 1) / Math.max(held.filter(Boolean).length, 1));
-      held.forEach((strength, at) => (logs[at] += rarity * Math.log(strength + missing)));
+      held.forEach((strength, at) => (logs[at] += rarity * Math.log1p(strength / missing)));
       total += rarity;
     }
-    const matches = terms.length ? logs.map((log) => Math.max(Math.exp(log / total) - missing - 1e-9, 0) ** 1.5) : logs;
+    const matches = terms.length ? logs.map((log) => (missing * Math.expm1(log / total)) ** 1.5) : logs;
     const ofKind = new Float64Array(places);
-    for (const kind of kinds) this.votes(kind, (place, vote) => (ofKind[place] += vote));
-    ofKind.forEach((vote, place) => vote > 0.5 && (matches[place] = Math.max(matches[place], sameKind * vote)));
+    for (const kind of kinds) this.kinds(kind, (place, score) => (ofKind[place] += score));
+    ofKind.forEach((score, place) => (matches[place] = Math.max(matches[place], sameKind * score)));
     return matches;
+  }
+
+  /** Each region's score for a phrase, against the best of its layer. */
+  scores({ terms, matches }) {
+    const { regionVectors, pooled, divisors, layers, meaning } = this.index, near = cosines(regionVectors, this.direction(terms));
+    if (!pooled) return near;
+    const amounts = this.byRegion(matches).map((sum, row) => sum / divisors[row]), best = [];
+    amounts.forEach((amount, row) => (best[layers[row]] = Math.max(best[layers[row]] ?? 1e-12, amount)));
+    return near.map((cosine, row) => ((1 - meaning) * amounts[row]) / best[layers[row]] + meaning * cosine);
   }
 
   /** Every region's score, with the places that match; or only a `problem`. */
   run(text) {
-    const { index } = this, words = [...new Set(tokens(text, index))];
-    if (words.length > index.mostWords) return { problem: `A query can have ${index.mostWords} words, not ${words.length}.` };
-    const matched = words.map((word) => this.terms(word)), terms = matched.flat();
-    const matches = index.pooled ? this.matches(terms, this.phrases.get(words.map(singular).join(" ")) ?? []) : [];
-    if (!terms.length && !matches.some(Boolean)) {
-      return { problem: `None of these words is known to this atlas.${words.length ? "" : " Very common words and long numbers are ignored."}` };
+    const { index } = this, count = new Set(tokens(text, index)).size;
+    if (count > index.mostWords) return { problem: `A query can have ${index.mostWords} words, not ${count}.` };
+    const phrases = this.clauses(text).map((clause) => this.read(clause)), [wanted] = phrases;
+    const known = (phrase) => phrase.terms.length > 0 || phrase.matches.some(Boolean), against = phrases.slice(1).filter(known);
+    if (!known(wanted) && (wanted.unknown.length || !against.length)) {
+      return { problem: `None of these words is known to this atlas.${count ? "" : " Very common words and long numbers are ignored."}` };
     }
-    const meaning = cosines(index.regionVectors, this.direction(terms));
-    const unknown = words.filter((_, i) => !matched[i].length);
-    if (!index.pooled) return { scores: meaning, unknown, places: [] };
+    const unknown = phrases.flatMap((phrase) => phrase.unknown), scores = this.scores(wanted);
+    const notes = phrases.flatMap(({ corrections }) => [...corrections].map(([word, meant]) => `Read “${word}” as “${meant}”.`));
+    if (against.length) notes.push(`Subtracted: ${against.map((phrase) => phrase.text).join(", ")}.`);
+    for (const phrase of against) this.scores(phrase).forEach((score, row) => (scores[row] -= score));
+    if (!index.pooled) return { scores, unknown, notes, places: [] };
 
-    const enough = CLOSE * largest(matches), enoughForPlace = CLOSE * largest(matches.subarray(0, index.places), 0.5);
-    const good = matches.map((match) => match > 0 && match >= enough);
-    const found = this.byRegion(matches).map((sum, region) => sum / index.damping[region]);
-    const best = largest(found, 1e-12), counts = this.byRegion(good), places = [];
+    const { matches } = wanted, places = [];
+    const enough = index.good * largest(matches), enoughForPlace = index.good * largest(matches.subarray(0, index.places), 0.5);
     for (let place = 0; place < index.places; place++) if (matches[place] >= enoughForPlace) places.push({ place, match: matches[place] });
-    return {
-      scores: meaning.map((cosine, row) => ((1 - index.meaning) * found[index.rows[row]]) / best + index.meaning * cosine),
-      counts: Array.from(index.rows, (region) => Math.round(counts[region])),
-      unknown,
-      places,
-    };
+    const counts = Array.from(this.byRegion(matches.map((match) => match > 0 && match >= enough)), Math.round);
+    return { scores, counts, unknown, notes, places };
   }
 
   byRegion(values) {
-    const { group, groupRegions, damping } = this.index;
-    const groups = new Float64Array(groupRegions.sizes.length), regions = new Float64Array(damping.length);
+    const { group, groupRegions, divisors } = this.index;
+    const groups = new Float64Array(groupRegions.sizes.length), regions = new Float64Array(divisors.length);
     values.forEach((value, at) => (groups[group[at]] += value));
-    groups.forEach((sum, at) => sum && this.groupRegions(at, (region, share) => (regions[region] += sum * share)));
+    groups.forEach((sum, at) => sum && this.groupRegions(at, (row, share) => (regions[row] += sum * share)));
     return regions;
   }
 
   liesIn(place, row) {
     let inside = false;
-    this.groupRegions(this.index.group[place], (region) => (inside ||= region === this.index.rows[row]));
+    this.groupRegions(this.index.group[place], (region) => (inside ||= region === row));
     return inside;
   }
 }

@@ -1,4 +1,4 @@
-// A query's words, by the rules of text/tokens.py. Tests hold the two together.
+// A query's words, by the rules of tokens.py, stems.py and spelling.py in text/. Tests hold the two together.
 
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}ー\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
 const SPACED = `(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])`;
@@ -12,8 +12,25 @@ const PLAIN = { "'": "", ø: "o", æ: "ae", œ: "oe", ł: "l", đ: "d", ı: "i",
 
 const lengthOf = (word) => [...word].length;
 
+const ARABIC = "[ء-ي]", HANGUL = "[가-힣]";
+const AFFIXES = [
+  ["[\u064b-\u0652\u0640]", ""], ["[أإآ]", "ا"], ["ى", "ي"], ["ة", "ه"],
+  [`^[وف]?(?:[بك]?ال|لل)(?=${ARABIC}{2})`, ""],
+  [`(?<=${ARABIC}{3})(?:ات|تي|تنا|تها|تهم|تكم)$`, "ه"],
+  [`(?<=${ARABIC}{3})(?:ها|هم|نا|كم|ون|ين|ي)$`, ""],
+  [`^(?:و(?=${ARABIC}{3})|[بلف](?=${ARABIC}{4}))`, ""],
+  [`(?<=${HANGUL}{2})(?:에서|에게|한테|으로|까지|부터|보다|처럼|입니다|이에요|예요|이다|[은는이가을를에의로와과도만들랑])+$`, ""],
+  [`(?<=^${HANGUL})(?:에서|으로|[은는을를에])$`, ""],
+].map(([pattern, replacement]) => [new RegExp(pattern, "g"), replacement]);
+const INFLECTED = new RegExp(`${ARABIC}|${HANGUL}`);
+
+function stem(word) {
+  const rule = INFLECTED.test(word) && AFFIXES.find(([pattern]) => word.search(pattern) >= 0);
+  return rule ? stem(word.replace(...rule)) : word;
+}
+
 function fold(word) {
-  return word.toLowerCase().normalize("NFD").replace(ACCENT, "").normalize("NFC").replace(/['øæœłđıßς]/g, (letter) => PLAIN[letter]);
+  return stem(word.toLowerCase().normalize("NFD").replace(ACCENT, "").normalize("NFC").replace(/['øæœłđıßς]/g, (letter) => PLAIN[letter]));
 }
 
 function tokens(text, { stopWords, longestWord }) {
@@ -38,3 +55,46 @@ function singular(word) {
   if (/(ch|sh|ss|x)es$/.test(word)) return word.slice(0, -2);
   return word.length > 3 && word.endsWith("s") && !/(ss|us|news)$/.test(word) ? word.slice(0, -1) : word;
 }
+
+const spelling = {
+  single: (word) => word.replace(/(.)\1+/gu, "$1"),
+
+  sound(word) {
+    const consonants = word.replaceAll("ph", "f").replace(/[cq]/g, "k").replace(/[xz]/g, "s");
+    return this.single(consonants.replace(/^[aeiouy]/, "a").replace(/(?<=.)[aeiouyh]/gu, ""));
+  },
+
+  /** Letters added, dropped, changed, or swapped with the next. */
+  distance([...one], [...other]) {
+    let earlier, above = Array.from({ length: other.length + 1 }, (_, j) => j);
+    one.forEach((letter, i) => {
+      const row = [i + 1];
+      other.forEach((against, j) => {
+        const swap = i && j && letter === other[j - 1] && one[i - 1] === against ? earlier[j - 1] + 1 : Infinity;
+        row.push(Math.min(above[j] + (letter !== against), above[j + 1] + 1, row[j] + 1, swap));
+      });
+      [earlier, above] = [above, row];
+    });
+    return above.at(-1);
+  },
+
+  edits(word, other) {
+    return Math.min(this.distance(word, other), this.distance(this.single(word), this.single(other)) + 0.5);
+  },
+
+  swaps: ([...letters]) => letters.slice(1).map((next, at) => letters.with(at, next).with(at + 1, letters[at]).join("")),
+
+  /** What it costs to read an unknown word as another; Infinity if that is too far. */
+  cost(word, other) {
+    const letters = new Set(word), strange = [...other].filter((letter) => !letters.has(letter)).length;
+    if (strange > 2 || Math.abs(lengthOf(other) - lengthOf(word)) > 2 || this.distance(word, other) > 2) return Infinity;
+    const cost = this.edits(word, other) + (this.swaps(word).includes(other) ? 0 : this.distance(this.sound(word), this.sound(other)));
+    return cost <= (lengthOf(word) < 8 ? 2 : 3) ? 3 * cost : Infinity;
+  },
+
+  isSlip(word, other) {
+    if (Math.abs(lengthOf(other) - lengthOf(word)) > 2) return false;
+    const near = this.sound(word) === this.sound(other) && this.edits(word, other) <= Math.floor((lengthOf(word) - 2) / 4) + 0.5;
+    return near || this.swaps(word).includes(other);
+  },
+};

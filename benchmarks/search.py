@@ -1,0 +1,77 @@
+"""Search by meaning, the labels of types of area, and the time of look-ups, on New York and Helsinki.
+
+    python benchmarks/search.py [search] [labels] [lookups]
+
+search_queries.csv holds 100 model-labelled queries, each with the categories that answer it. The part "search"
+downloads the sentence model.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import nyc
+import pandas as pd
+from common import DATA, figure, parts
+
+import placelore
+
+MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+QUERIES = pd.read_csv(Path(__file__).with_name("search_queries.csv"))
+
+
+def precision(atlas, query, categories):
+    """The share of the first five places that are in a right category. A refusal scores 0."""
+    try:
+        return atlas.search(query, 5, kind="place")["category"].isin(categories.split("|")).mean()
+    except placelore.InputError:
+        return 0.0
+
+
+def search():
+    targets = {(None, "misspelt"): 0.8, (MODEL, "need"): 0.65, (MODEL, "language"): 0.85}
+    for model in (None, MODEL):
+        atlas = nyc.embed(nyc.NTA, word_vectors=model)
+        found = QUERIES.assign(p=[precision(atlas, *row) for row in QUERIES[["query", "categories"]].to_numpy()])
+        for (group, split), value in found.groupby(["group", "split"])["p"].mean().items():
+            target = targets.get((model, group)) if split == "test" else None
+            figure(f"{'sentence model' if model else 'default'}, {group}, {split}: P@5", value, at_least=target)
+
+
+def true_labels(atlas):
+    """The share of regions where the first kind of their type's label is a larger share of the places than citywide."""
+    types, view = atlas.clusters(), atlas.view()
+    kinds = view.scores.places.toarray()
+    held = pd.DataFrame(view.corpus.region_places @ kinds, view.regions["id"], view.scores.kinds["kind"])
+    more = held.div(held.sum(axis=1), axis=0) > kinds.sum(axis=0) / kinds.sum()
+    return np.mean([more.loc[id].get(label.split(", ")[0], False) for id, label in types[["id", "label"]].to_numpy()])
+
+
+def labels():
+    helsinki = placelore.embed(places=DATA / "osm" / "Helsinki.osm.pbf", quiet=True)
+    for name, atlas in {"New York's neighbourhoods": nyc.embed(nyc.NTA), "Helsinki's grid": helsinki}.items():
+        figure(f"{name}: regions with a true first kind", true_labels(atlas), at_least=0.85)
+
+
+def lookups(atlas=None):
+    """Processor time, for the mix of benchmarks/server.py."""
+    atlas, random = atlas or nyc.embed(), np.random.default_rng(0)
+    regions = atlas.regions.query("evidence > 0")["id"].tolist()
+    words = atlas.view().corpus.words.nlargest(2000, "texts")["word"].tolist()
+    atlas.profile(), atlas.search(words[0])
+    questions = {
+        "similar": lambda: atlas.similar(random.choice(regions)),
+        "profile": lambda: atlas.profile(random.choice(regions)),
+        "compare": lambda: atlas.compare(*random.choice(regions, 2)),
+        "search": lambda: atlas.search(f"{words[random.integers(2000)]} {words[random.integers(2000)]}"),
+    }
+    for name, ask in questions.items():
+        start = time.process_time()
+        for _ in range(200):
+            ask()
+        figure(f"{name}: ms", 1000 * (time.process_time() - start) / 200)
+
+
+if __name__ == "__main__":
+    parts({"search": search, "labels": labels, "lookups": lookups}, sys.argv[1:])

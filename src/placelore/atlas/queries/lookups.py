@@ -1,0 +1,156 @@
+"""The parts of the index for any view: those that the file holds, or else worked out when first needed, and kept."""
+
+import threading
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy import sparse
+
+from placelore import runtime
+from placelore.atlas.categories import lexicon
+from placelore.atlas.index import Index, Postings, Summaries
+from placelore.atlas.model import AtlasModel
+from placelore.atlas.regions import reasons
+from placelore.atlas.view import View, per_view
+from placelore.linalg import idf, scaled, shares, telling, unit, with_values
+from placelore.storage import replace
+
+_OF_A_DOCUMENT = 6
+_WORDS, _LABELS, _CATEGORY_WORDS, _CATEGORY_PLACES = 96, 24, 4, 3
+_REGIONS_AT_ONCE = 256
+
+
+def indexed(model: AtlasModel) -> AtlasModel:
+    """The atlas with its index, to be saved."""
+    view = model.view()
+    every = summaries(view, np.arange(len(view.regions)))
+    return replace(model, index=Index(postings(view), every, view.fame, labels(view)))
+
+
+@per_view
+def postings(view: View) -> Postings:
+    if view.index is not None:
+        return view.index.postings
+    corpus = view.corpus
+    loudness = np.concatenate([np.ones(len(corpus.places)), 0.5 * np.log1p(corpus.cell_texts)])
+    said = scaled(with_values(corpus.prominence, np.square), columns=corpus.readable * idf(corpus.prominence))
+    listed = lexicon.built_in().seeds(corpus.word_index).sum(axis=1) >= 1
+    return Postings(
+        scaled(corpus.prominence, loudness).T.tocsr(),
+        *_padded(*reasons.best(said, _OF_A_DOCUMENT), said.shape[0], _OF_A_DOCUMENT),
+        corpus.presence.astype(np.float32),
+        np.flatnonzero(listed | (corpus.category_words.sum(axis=0) > 0)),
+    )
+
+
+@per_view
+def labels(view: View) -> list[str]:
+    """The user's category labels, commonest first."""
+    return view.corpus.place_categories[0].tolist() if view.index is None else view.index.labels
+
+
+@per_view
+def directions(view: View, kind: str) -> np.ndarray:
+    """The regions, places or words as vectors of length one."""
+    return unit(view.vectors(kind))
+
+
+@per_view
+def membership(view: View) -> tuple[np.ndarray, sparse.csr_array]:
+    """Each document's group, and regions × groups. A group's documents lie in the same regions, so there are few."""
+    members = view.corpus.members
+    marks = np.random.default_rng(0).random(members.shape[0]) @ members
+    _, first, group = np.unique(marks, return_index=True, return_inverse=True)
+    return group, members[:, first]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Words or places, each under the category that it tells most of, with how well it does."""
+
+    category: np.ndarray
+    weight: np.ndarray
+    count: int
+
+    def best(self, matrix: sparse.csr_array, size: int) -> np.ndarray:
+        """Rows × categories × the heaviest columns."""
+        groups = np.append(self.category, self.count - 1)  # So that every category has one, even without members.
+        found = reasons.best(scaled(matrix, columns=self.weight), size, groups)
+        return _padded(*found, matrix.shape[0] * self.count, size)[0].reshape(-1, self.count, size)
+
+
+def evidence(view: View, words: sparse.csr_array, places: sparse.csr_array) -> tuple[Groups, Groups]:
+    """Which words and places can explain some categories, given words × categories and places × categories."""
+    by_word, by_place, count = words.toarray(), places.toarray().round(1), words.shape[1]
+    strength, share = by_word.max(axis=1), by_place.max(axis=1)
+    known = view.fame * (view.corpus.place_labels != "")
+    return (
+        Groups(by_word.argmax(axis=1), np.minimum(strength, 1) * (strength >= 0.6) * view.dispersion, count),
+        Groups(by_place.argmax(axis=1), share**4 * (share >= 0.4) * known, count),
+    )
+
+
+def category_reasons(why: reasons.Reasons, words: Groups, places: Groups) -> tuple[np.ndarray, np.ndarray]:
+    """Areas × categories × telling words, and the same of the best-known places."""
+    return words.best(why.telling_words(), _CATEGORY_WORDS), places.best(why.places, _CATEGORY_PLACES)
+
+
+@per_view
+def _built_in_evidence(view: View) -> tuple[Groups, Groups]:
+    scores = view.scores
+    return evidence(view, scores.words @ scores.to_category, scores.places @ scores.to_category)
+
+
+def _summarise(view: View, rows: np.ndarray) -> tuple[np.ndarray, ...]:
+    why, by_label = view.reasons(rows), view.corpus.place_categories[1]
+    counts = sparse.csr_array(why.places @ by_label)
+    unusual = telling(counts, by_label.sum(axis=0), counts.sum(axis=1))
+    words, kinds = (
+        _padded(*reasons.best(shares(with_values(weights, np.sqrt)), size), len(rows), size)
+        for weights, size in ((why.telling_words(view.dispersion**2), _WORDS), (unusual, _LABELS))
+    )
+    return *words, *kinds, *category_reasons(why, *_built_in_evidence(view))
+
+
+def _padded(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, *shape: int) -> tuple[np.ndarray, np.ndarray]:
+    """What ``reasons.best`` gives, as two arrays."""
+    found, weights = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
+    at = rows, np.arange(len(rows)) - np.searchsorted(rows, rows)
+    found[at], weights[at] = columns, values
+    return found, weights
+
+
+class _Summarised:
+    """The summaries of a view's regions, each worked out once."""
+
+    def __init__(self, view: View) -> None:
+        self.done, self.lock = np.zeros(len(view.filled), bool), threading.Lock()
+        self.arrays: list[np.ndarray] = []
+        if view.index is not None:
+            stored = [getattr(view.index.summaries, field.name) for field in fields(Summaries)]
+            self.add(np.arange(len(stored[0])), stored)
+
+    def add(self, rows: np.ndarray, parts: list[np.ndarray] | tuple[np.ndarray, ...]) -> None:
+        with self.lock:
+            self.arrays = self.arrays or [np.zeros((len(self.done), *part.shape[1:]), part.dtype) for part in parts]
+            for array, part in zip(self.arrays, parts, strict=True):
+                array[rows] = part
+            self.done[rows] = True
+
+
+_summarised = per_view(_Summarised)
+
+
+def summaries(view: View, rows: np.ndarray) -> Summaries:
+    """Of these regions, in this order."""
+    kept = _summarised(view)
+    if len(missing := np.unique(rows[~kept.done[rows]])):
+        pieces = [missing[at : at + _REGIONS_AT_ONCE] for at in range(0, len(missing), _REGIONS_AT_ONCE)]
+        runtime.parallel(lambda piece: kept.add(piece, _summarise(view, piece)), pieces)
+    return Summaries(*(array[rows] for array in kept.arrays))
+
+
+def spelt(labels: np.ndarray | list[str], rows: np.ndarray) -> list[str]:
+    """For each row of a padded array, its distinct labels as one text."""
+    lists = rows.tolist()
+    return [", ".join({labels[row]: None for row in some if row >= 0}) for some in lists]

@@ -1,0 +1,134 @@
+"""How well each document, and so each place and region, matches a phrase."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from placelore.atlas.categories.topics import Topics
+from placelore.atlas.model import AtlasModel
+from placelore.atlas.queries import phrases
+from placelore.atlas.queries.lookups import directions, labels, postings
+from placelore.atlas.queries.phrases import Phrase, Term
+from placelore.atlas.view import View, per_view
+from placelore.linalg import unit, with_values
+
+MISSING = 0.01  # What a word of the query counts for in a document that lacks it.
+SAME_KIND = 0.25  # A place of the kind that the query names, under another name.
+
+_COMMON_TOPIC = 0.015  # Times the log of a topic's size, on its cosine: common kinds are asked for more often.
+_TOPIC_SPREAD = 0.04  # A topic this far below the best counts 1/e as much.
+_TOPICS = 3
+_SURE = 0.55  # How far the best topic must stand out, from the mean cosine (0) to a perfect one (1), to come first.
+_SENSE = 0.35  # A text that stands out this far needs no correction,
+_AS_TYPED = 0.05  # unless that would gain this much.
+_SECOND = 0.2  # What the weaker of words and meaning counts for.
+
+
+@dataclass(frozen=True)
+class Match:
+    phrase: Phrase
+    documents: np.ndarray
+    whole: np.ndarray  # The documents that hold every word.
+    direction: np.ndarray  # In the space of the atlas's words.
+    topics: dict[str, float]  # The categories that a sentence model took the phrase for, where they lead.
+
+
+def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
+    """By its words, and by its meaning where the atlas has a sentence model."""
+    phrase, topics = phrases.read(view, text, model.synonyms), model.topics
+    if topics is None or isinstance(topics.encoder, str) or not any(map(str.isalpha, text)):
+        return _by_words(view, phrase, kind)
+    sure, weights = _nearest(topics, topics.encoder([phrase.text])[0])
+    if phrase.corrections:  # What looks misspelt may be a rare word, or one of another language.
+        typed = _nearest(topics, topics.encoder([text])[0])
+        if typed[0] > max(sure - _AS_TYPED, _SENSE):
+            (sure, weights), phrase = typed, phrases.read(view, text, model.synonyms, correct=False)
+    found = _by_words(view, phrase, kind)
+    if not weights:
+        return found
+    meant, direction = np.zeros_like(found.documents), np.zeros_like(found.direction)
+    for name, weight in weights.items():
+        topic = _by_words(view, phrases.read(view, name, None, correct=False), "word")
+        documents = topic.documents * topic.whole
+        if name in labels(view):
+            documents[: len(view.corpus.places)] = 0
+            documents[_places_by_label(view)[[labels(view).index(name)]].indices] = 1
+        meant, direction = np.maximum(meant, weight * documents), direction + weight * topic.direction
+
+    counted = slice(len(view.corpus.places) if kind == "place" else None)
+    said = found.documents * (found.whole if found.whole[counted].any() else _SECOND)
+    if found.whole[counted].any() and (kind != "place" or sure < _SURE):
+        share = said[counted].sum() / max(meant[counted].sum(), 1e-9) if kind != "place" else said[counted].max()
+        return Match(phrase, said + _SECOND * share * meant, found.whole, found.direction, {})
+    documents = meant + _SECOND * said / max(found.documents[counted].max(initial=0), 1)
+    return Match(phrase, documents, found.whole, unit(unit(direction) + _SECOND * found.direction), weights)
+
+
+def _nearest(topics: Topics, vector: np.ndarray) -> tuple[float, dict[str, float]]:
+    """How clearly the text is about one topic, and the nearest ones with their weights."""
+    cosines = (topics.vectors @ vector).max(axis=1)
+    if not cosines.max() > 0:
+        return 0, {}
+    scores = cosines + _COMMON_TOPIC * np.log1p(topics.sizes)
+    weights = np.exp((scores - scores.max()) / _TOPIC_SPREAD)
+    best = [row for row in np.argsort(-scores, kind="stable")[:_TOPICS] if weights[row] > 0.1]
+    sure = (cosines[best[0]] - cosines.mean()) / max(1 - cosines.mean(), 1e-6)
+    return float(sure), {topics.names[row]: float(weights[row]) for row in best}
+
+
+def _by_words(view: View, phrase: Phrase, kind: str) -> Match:
+    """A geometric mean over the phrase's words, in which rare words weigh more."""
+    holders = postings(view).documents
+    logs, held, total = np.zeros(holders.shape[1], np.float32), np.zeros(holders.shape[1], np.int8), 0.0
+    for term in phrase.terms:
+        documents, strengths = _holding(holders, term)
+        rarity = np.log((len(logs) + 1) / max(len(documents), 1))
+        logs[documents] += rarity * np.log1p(strengths / MISSING)
+        held[documents] += 1
+        total += rarity
+    some = np.flatnonzero(held)
+    logs[some] = (MISSING * np.expm1(logs[some] / total)) ** 1.5
+    whole = held >= (len(phrase.terms) if phrase.terms and phrase.literal else np.inf)
+    if phrase.kinds and view.aggregated and kind != "word":
+        of_kind = stated_kinds(view)[phrase.kinds].sum(axis=0)
+        logs[: len(of_kind)] = np.maximum(logs[: len(of_kind)], SAME_KIND * of_kind)
+    return Match(phrase, logs, whole, _direction(view, phrase.terms), {})
+
+
+def _holding(holders: sparse.csr_array, term: Term) -> tuple[np.ndarray, np.ndarray]:
+    """The documents that hold any form of a word, and how strongly."""
+    strongest = np.zeros(holders.shape[1], np.float32)
+    for row, weight in term.items():
+        span = slice(holders.indptr[row], holders.indptr[row + 1])
+        np.maximum.at(strongest, holders.indices[span], np.float32(weight) * holders.data[span])
+    documents = np.flatnonzero(strongest > 0)
+    return documents, strongest[documents]
+
+
+def _direction(view: View, terms: list[Term]) -> np.ndarray:
+    words, presence = view.vectors("word"), postings(view).presence
+    total = np.zeros(words.shape[1], np.float32)
+    for term in terms:
+        rows = list(term)
+        total += unit((np.array(list(term.values())) * np.sqrt(presence[rows])) @ unit(words[rows]))
+    return unit(total)
+
+
+@per_view
+def stated_kinds(view: View) -> sparse.csr_array:
+    """Kinds × places, by their own labels. A kind that is guessed may come from the posts next door."""
+    least = max(view.scores.settings.guessed, 0.5)
+    return with_values(view.scores.places, lambda score: score * (score > least)).T.tocsr()
+
+
+@per_view
+def _places_by_label(view: View) -> sparse.csr_array:
+    return view.corpus.place_categories[1].T.tocsr()
+
+
+@per_view
+def own_directions(view: View) -> np.ndarray:
+    """Each place as the direction of its category, or without one, of its other words. Its street has no part in it."""
+    corpus, words = view.corpus, directions(view, "word")
+    return unit(unit(corpus.category_words @ words) + 1e-3 * unit(corpus.place_bags @ words)).astype(np.float32)
