@@ -98,7 +98,7 @@ def test_edges_draw_regions_together(embed, method):
 
 def test_visits_join_the_graph_and_leave_no_person_in_the_file(embed, town, saved_text):
     atlas = embed(visits=town.visits.assign(user_id="person-" + town.visits["user_id"]))
-    assert atlas.vectors().shape[1] > embed().vectors().shape[1]
+    assert "edges" in atlas.model.embedding.regions.views
     assert "person-" not in saved_text(atlas)
     assert len(atlas.similar(at=(45.0, 7.0))) == 10
 

@@ -80,7 +80,7 @@ def test_every_hyper_parameter_of_tne_changes_the_result(embed, town):
         ({"alpha": 0.2}, "no setting 'alpha'"),
         ({"method": "tne", "alpha": 2}, "alpha must be a number from 0 to 1"),
         ({"method": "crossmap", "texts": None}, "needs texts"),
-        ({"places": None, "texts": None}, "places, texts, or both"),
+        ({"places": None, "texts": None}, "needs --places, --texts or --trips"),
         ({"grid": "h3:15"}, "Use --grid h3:13"),
         ({"texts": None, "periods": "day-night"}, "time of day"),
     ],

@@ -28,7 +28,9 @@ from placelore.query import Form, Param, query, table
 Regions = Annotated[Source | None, table("Polygons; each file is a layer. Any input may be a folder or a quoted glob.")]
 Places = Annotated[Source | None, table("Places, or an OpenStreetMap extract.")]
 Texts = Annotated[Source | None, table("Texts, with coordinates or place ids.")]
-Edges = Annotated[Source | None, table("Weighted edges, such as trips between regions.")]
+Edges = Annotated[Source | None, table("Weighted edges among regions, places, words or nodes of your own.")]
+Trips = Annotated[Source | None, table("Trips between regions, places or positions; with counts and times, if any.")]
+Attributes = Annotated[Source | None, table("Your own numbers by region: population, income, counts.")]
 Visits = Annotated[Source | None, table("People and the places that they visit.")]
 Streets = Annotated[Source | None, table("An OpenStreetMap extract. Default: the one given as places.")]
 Grid = Annotated[str | None, Param("Lay a grid. Default: one that suits, if there are no regions.", metavar="h3:N")]
@@ -128,6 +130,8 @@ class Atlas:
         places: Places = None,
         texts: Texts = None,
         *,
+        trips: Trips = None,
+        attributes: Attributes = None,
         edges: Edges = None,
         visits: Visits = None,
         streets: Streets = None,
@@ -142,7 +146,7 @@ class Atlas:
         from placelore.atlas.update import update
 
         with runtime.job(threads, quiet):
-            inputs = Inputs(regions, places, texts, edges, visits, streets=streets)
+            inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes)
             return type(self)(update(self.model, inputs, ReadOptions(**options), seed, dask))
 
     def export(
@@ -201,6 +205,8 @@ def embed(
         str | Sequence[str] | Mapping[str, str] | None,
         Param("day-night, weekday-weekend, or such as lunch=11-14,late=22-4.", Form.LIST),
     ] = None,
+    trips: Trips = None,
+    attributes: Attributes = None,
     edges: Edges = None,
     visits: Visits = None,
     streets: Streets = None,
@@ -215,7 +221,7 @@ def embed(
     crs: q.Crs = None,
     **settings: q.Settings,
 ) -> Atlas:
-    """Learn an atlas from places, texts or both. Each input is a path, a list of paths or a (Geo)DataFrame.
+    """Learn an atlas from places, texts, trips or attributes. Each input is paths, or a (Geo)DataFrame.
 
     Without ``regions`` it lays an H3 grid. ``columns`` names roles, as in ``{"places.category": "fsq_label"}``. Any
     other keyword is a hyper-parameter of the method. The same seed gives the same atlas on any number of threads.
@@ -226,7 +232,7 @@ def embed(
     reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
     recipe = methods.recipe(method, settings if dim is None else {**settings, "dim": dim}, seed, parse_periods(periods))
     with runtime.job(threads, quiet):
-        inputs = Inputs(regions, places, texts, edges, visits, streets=streets)
+        inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes)
         return Atlas(
             build.embed(inputs, reading, recipe, grid, None if word_vectors is None else str(word_vectors), dask)
         )

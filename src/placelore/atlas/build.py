@@ -10,6 +10,7 @@ from placelore.atlas.corpus import periods
 from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, empty_corpus
 from placelore.atlas.corpus.edges import Edges, read_extra_edges
 from placelore.atlas.corpus.ingest import Inputs, ingest
+from placelore.atlas.corpus.zones import timed_trips
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods import pretrained
 from placelore.atlas.methods.job import Job
@@ -28,8 +29,14 @@ def embed(
     dask: str | None = None,
 ) -> AtlasModel:  # fmt: skip
     """A new atlas."""
-    if inputs.places is None and inputs.texts is None:
-        raise InputError("An atlas needs places, texts, or both: give --places or --texts.")
+    if (
+        inputs.places is None
+        and inputs.texts is None
+        and inputs.trips is None
+        and (inputs.attributes is None or inputs.regions is None)
+    ):
+        raise InputError("An atlas needs --places, --texts or --trips, or else --regions with --attributes.")
+    methods.named(recipe.method).check(inputs)
     sources.paths(*vars(inputs).values())  # A missing file is named before any is read.
     table = pretrained.read(word_vectors) if word_vectors else None
     inputs = inputs.unseen([], options)
@@ -55,7 +62,7 @@ def learn(
     method = methods.named(recipe.method)
     if lacking := method.lacks(corpus):
         raise InputError(f"The method {recipe.method} needs {lacking}.")
-    if recipe.periods and not corpus.timed:
+    if recipe.periods and not corpus.timed and not timed_trips(corpus):
         raise InputError("Periods need texts with a time of day. Name that column with --map texts.time=COLUMN.")
     if (edges or word_table) and not method.trains:
         raise InputError(f"The method {recipe.method} does not train, so it can use no edges, visits or word vectors.")

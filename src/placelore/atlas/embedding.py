@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from placelore.atlas.regions.vectors import Encoder, RegionVectors
+from placelore.atlas.regions.encoder import Encoder
+from placelore.atlas.regions.vectors import RegionVectors
 from placelore.storage import saved
 
 

@@ -32,7 +32,9 @@ def infer(model: AtlasModel, regions: pd.DataFrame) -> AtlasModel:
         overlap = _overlap(regions["geometry"].to_numpy(), old.geometries)
         linked = np.vstack([edges.regions, overlap @ edges.regions], dtype=edges.regions.dtype)
         grown = replace(encoder, edges=replace(edges, regions=linked))
-    areas = Areas(corpus.regions.iloc[new], corpus.members[new], overlap)
+    areas = Areas(corpus.regions.iloc[new], corpus.members[new], overlap, corpus.geometries[new])
+    if old.zones is not None:
+        corpus = corpus.changed(zones=old.zones.extended(old.zones.shares_of(old, corpus.geometries[new])))
 
     def extended(embedding: Embedding, hours: np.ndarray | None) -> Embedding:
         sums = Aggregation(corpus.during(hours), model.reference, areas)

@@ -10,8 +10,9 @@ from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, Shapes
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.model import AtlasModel, Recipe
 from placelore.atlas.regions.aggregation import AggregationSettings, Reference
-from placelore.atlas.regions.features import Scaler
-from placelore.atlas.regions.vectors import EdgeVectors, Encoder, EncoderSettings, RegionVectors
+from placelore.atlas.regions.encoder import EdgeVectors, Encoder, EncoderSettings
+from placelore.atlas.regions.linear import LinearFeatures
+from placelore.atlas.regions.vectors import RegionVectors
 from placelore.storage import Archive
 from placelore.text.tokens import STOP_WORDS
 
@@ -88,8 +89,11 @@ def _embedding(archive: Archive, recipe: Recipe, period: str) -> Embedding:
 
     regions, encoder = RegionVectors.plain(part("region_counts"), part("region_vectors")), None
     if "feature_map" in archive:
+        dim = archive["word_vectors"].shape[1]
+        layout = {"categories": (len(archive["kinds"]), 1.0), "character": (dim, 1.0)}
+        layout |= {"edges": (dim, 0.5)} if "region_links" in archive else {}
         regions = RegionVectors(
-            regions.counts, *(part(f"region_{one}") for one in ("vectors", "character", "features", "profile"))
+            regions.counts, *(part(f"region_{one}") for one in ("vectors", "character", "features", "profile")), layout
         )
         encoder = Encoder(
             recipe.group(EncoderSettings),
@@ -97,7 +101,7 @@ def _embedding(archive: Archive, recipe: Recipe, period: str) -> Embedding:
             archive["word_idf"],
             archive["word_portability"],
             EdgeVectors(archive["region_links"], archive["place_links"]) if "region_links" in archive else None,
-            Scaler(archive["feature_mean"], archive["feature_map"], archive["feature_blocks"]["block"].tolist()),
+            LinearFeatures(archive["feature_mean"], archive["feature_map"]),
         )
     state = {name: archive[name] for name in _STATE if name in archive and not period}
     return Embedding(regions, part("word_vectors"), part("place_vectors"), encoder, state, archive.manifest["notes"])

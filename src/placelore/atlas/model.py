@@ -11,6 +11,7 @@ from placelore.atlas.categories.scores import CategoryScores
 from placelore.atlas.categories.topics import Topics
 from placelore.atlas.corpus import periods
 from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.corpus.zones import timed_trips
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.index import Index
 from placelore.atlas.regions.aggregation import Aggregation, Reference
@@ -68,7 +69,7 @@ class AtlasModel:
                 embedding = self.periods[period]
             elif embedding.encoder is None:
                 raise UnsupportedError(f"The method {method} knows only the periods that `embed --periods` named.")
-            elif not corpus.cell_texts.any():
+            elif not corpus.cell_texts.any() and not timed_trips(corpus):
                 raise InputError(
                     f"This atlas has no text from the period {period!r}. Periods need texts with a time of day."
                 )

@@ -23,19 +23,18 @@ def update(
 ) -> AtlasModel:
     """The atlas with more data, trained on from where it was."""
     if all(source is None for source in vars(inputs).values()):
-        raise InputError(
-            "There is nothing to update with: give --regions, --places, --texts, --streets, --edges or --visits."
-        )
+        raise InputError("There is nothing to update with: give --regions, --places, --texts or another input.")
     recipe, old, model = previous.recipe, previous.corpus, previous
     if not methods.named(recipe.method).trains:
         raise UnsupportedError(f"The method {recipe.method} has no vectors to train on from. Run `embed` again.")
+    methods.named(recipe.method).check(inputs)
     if old.timezone_given and options.timezone is None:
         options.timezone = old.timezone
     inputs = inputs.unseen(previous.inputs, options)
     corpus = ingest(old, inputs, options, dask=dask)
     edges = read_extra_edges(corpus, inputs, options)
     grown = any(corpus.table(kind) is not old.table(kind) for kind in ("region", "place", "cell"))
-    if edges or grown or corpus.streets is not old.streets:
+    if edges or grown or corpus.streets is not old.streets or corpus.zones is not old.zones:
         model = build.learn(corpus, recipe if seed is None else replace(recipe, seed=seed), previous, edges)
     return build.reported(replace(model, changes=_changes(previous.view(), model.view())), options)
 

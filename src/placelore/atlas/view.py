@@ -13,8 +13,8 @@ from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.index import Index
 from placelore.atlas.regions.aggregation import Aggregation, Areas, Reference
+from placelore.atlas.regions.encoder import Encoder
 from placelore.atlas.regions.reasons import Reasons, fame
-from placelore.atlas.regions.vectors import Encoder
 from placelore.errors import UnsupportedError
 
 P = ParamSpec("P")
@@ -75,7 +75,7 @@ class View:
 
     @cached_property
     def filled(self) -> np.ndarray:
-        """Which regions hold any place or text."""
+        """Which regions hold any place, text, attribute or trip."""
         return self.regions["evidence"].to_numpy() > 0
 
     @cached_property

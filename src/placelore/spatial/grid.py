@@ -76,6 +76,20 @@ def cover(lat: ArrayLike, lon: ArrayLike, resolution: int) -> pd.DataFrame:
     return pd.DataFrame({"cell": cells, "geometry": cell_polygons(cells)})
 
 
+def points_over(polygons: np.ndarray, resolution: int) -> tuple[np.ndarray, np.ndarray]:
+    """The (lat, lon) of the centres of the cells that overlap the polygons. A grid that is too fine is refused."""
+    from placelore.spatial.shapes import area_km2
+
+    if (needed := area_km2(polygons).sum() / h3.average_hexagon_area(resolution)) > MAX_CELLS:
+        raise InputError(
+            f"The grid h3:{resolution} is too fine for these regions: it needs about {needed:,.0f} cells, and the "
+            f"limit is {MAX_CELLS:,}. Use a coarser one."
+        )
+    shapes = map(h3.geo_to_h3shape, polygons)
+    cells = {cell for shape in shapes for cell in h3.h3shape_to_cells_experimental(shape, resolution, "overlap")}
+    return cell_centres(sorted(cells))
+
+
 def covering(lat: ArrayLike, lon: ArrayLike, resolution: int) -> np.ndarray:
     """The cells that hold points, and the gaps among them. A grid that is too fine is refused.
 

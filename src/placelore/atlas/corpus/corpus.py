@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from placelore.atlas.corpus.zones import Zones
 from placelore.linalg import grouping, idf, matrix_of, scaled, with_values
 from placelore.settings import number
 from placelore.spatial.sphere import in_km
@@ -59,6 +60,7 @@ class Corpus:
     slot_words: sparse.csr_array  # How many of the slot's texts hold the word.
     cell_words: sparse.csr_array  # The same over all hours.
     word_pairs: sparse.csr_array  # Above the diagonal.
+    zones: Zones | None = None  # The regions that have attributes or trips.
     grid: int | None = None  # The H3 resolution of the layer "h3".
     timezone: str | None = None
     timezone_given: bool = False

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from placelore import cluster, runtime
-from placelore.atlas.corpus import merge, word_counts
+from placelore.atlas.corpus import merge, trips, word_counts
 from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus
+from placelore.atlas.corpus.zoning import with_zones
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.times import timezone_at
@@ -33,11 +34,13 @@ class Inputs:
     edges: Source | None = None
     visits: Source | None = None
     streets: Source | None = None
+    trips: Source | None = None
+    attributes: Source | None = None
 
     def unseen(self, seen: list[dict[str, Any]], options: ReadOptions) -> "Inputs":
         """The inputs less the files and frames whose content has been counted: those in ``seen``, and repeats."""
         fresh: dict[str, Any] = {}
-        for table in ("places", "texts", "edges", "visits"):
+        for table in ("places", "texts", "edges", "visits", "trips"):
             marks = {entry["digest"] for entry in seen if entry["table"] == table}
             items, kept = [] if getattr(self, table) is None else expand(getattr(self, table)), []
             for item in items:
@@ -75,7 +78,11 @@ def ingest(
             context, [] if inputs.texts is None else expand(inputs.texts), options, spread if dask else None
         )
         points = pd.concat([places[["lat", "lon"]], counted.points[["lat", "lon"]]])
-        if not len(points) and not len(corpus.cells):
+        wordless = not len(points) and not len(corpus.cells)
+        gridded = resolution is not None or (regions is None and not len(corpus.regions))
+        if wordless and gridded and inputs.texts is None:
+            points, resolution = _ground(regions, inputs.trips, resolution, corpus, options)
+        if wordless and (inputs.texts is not None or (inputs.trips is inputs.attributes is corpus.zones is None)):
             hint = " The texts name place ids: give the places too." if counted.left_out.iloc[0] else ""
             raise InputError(f"There is no place, and no text with both a word and a position.{hint}")
         if resolution is None and regions is None and not len(corpus.regions):
@@ -93,7 +100,7 @@ def ingest(
             if len(counted.slots):
                 corpus, outside = merge.add_texts(corpus, counted, spread)
                 _report_outside(corpus, "texts", int(counted.slot_texts.sum()), outside, counted.points, options)
-    if not corpus.bags.nnz:
+    if not wordless and not corpus.bags.nnz:
         raise InputError(
             f"There are no words to learn from. A word must be in {word_counts.MIN_TEXTS} different texts, or in a "
             "place's name, category or description. Name such a column with --map places.category=COLUMN."
@@ -105,11 +112,14 @@ def ingest(
             streets = street_map(source, options, corpus.geometries, required=inputs.streets is not None)
         corpus = corpus.changed(streets=streets)
     zone = options.timezone or corpus.timezone or timezone_at(*_middle(corpus))
-    return corpus.changed(grid=resolution, timezone=zone, timezone_given=options.timezone is not None)
+    corpus = corpus.changed(grid=resolution, timezone=zone, timezone_given=options.timezone is not None)
+    if (regions is None or not len(regions)) and inputs.trips is None and inputs.attributes is None:
+        return corpus
+    return with_zones(corpus, inputs.attributes, inputs.trips, options)
 
 
 def _middle(corpus: Corpus) -> tuple[float, float]:
-    lat, lon = corpus.positions
+    lat, lon = corpus.positions if len(corpus.points) else corpus.regions[["lat", "lon"]].to_numpy().T
     typical = np.argsort(lon)[len(lon) // 2]
     return lat[typical], lon[typical]
 
@@ -169,6 +179,19 @@ def _grid(points: pd.DataFrame, resolution: int, corpus: Corpus) -> pd.DataFrame
     ids = pd.Series([f"{GRID_LAYER}/{cell:x}" for cell in cells["cell"].tolist()], dtype="str")
     table = pd.DataFrame({"id": ids, "layer": GRID_LAYER, "name": "", "geometry": cells["geometry"]})
     return table[~ids.isin(corpus.regions["id"])]
+
+
+def _ground(
+    regions: pd.DataFrame | None, source: Source | None, resolution: int | None, corpus: Corpus, options: ReadOptions
+) -> tuple[pd.DataFrame, int | None]:
+    """For an atlas without places or texts: the points to lay a grid over, and its resolution."""
+    if regions is not None and resolution is not None:
+        lat, lon = grids.points_over(regions["geometry"].to_numpy(), resolution)
+        return pd.DataFrame({"lat": lat, "lon": lon}), resolution
+    points = corpus.places[:0] if source is None else trips.busy_points(source, replace(options, reports=[]))
+    if not len(points) and not len(corpus.regions):
+        raise InputError("No three trips start or end at one spot. If they name regions, give --regions too.")
+    return points, grids.choose_resolution(points["lat"], points["lon"]) if resolution is None else resolution
 
 
 def _report_outside(

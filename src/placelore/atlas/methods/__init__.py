@@ -7,12 +7,15 @@ from typing import Any
 
 from placelore.atlas.categories.scores import CategorySettings
 from placelore.atlas.corpus.corpus import Corpus, CorpusSettings
+from placelore.atlas.corpus.ingest import Inputs
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods import default, simple, tne
 from placelore.atlas.methods.job import Job
 from placelore.atlas.model import Recipe
 from placelore.atlas.regions.aggregation import AggregationSettings
-from placelore.atlas.regions.vectors import EncoderSettings
+from placelore.atlas.regions.encoder import EncoderSettings
+from placelore.atlas.regions.features import ViewSettings
+from placelore.atlas.regions.projection import ProjectionSettings
 from placelore.errors import InputError, did_you_mean
 from placelore.settings import checked, parse
 
@@ -20,6 +23,7 @@ SHARED_SETTINGS = (CorpusSettings, CategorySettings, AggregationSettings)
 
 _NEEDS: dict[str, tuple[Callable[[Corpus], int], str]] = {
     "places": (lambda corpus: len(corpus.places), "places: give --places"),
+    "words": (lambda corpus: len(corpus.words), "words: give --places or --texts"),
     "texts": (lambda corpus: len(corpus.cells), "texts: give --texts"),
     "categories": (
         lambda corpus: len(corpus.place_categories[0]),
@@ -35,19 +39,30 @@ class Method:
     defaults: Mapping[str, Any] = field(default_factory=dict)
     needs: tuple[str, ...] = ()
     trains: bool = True  # So it can start from earlier or pretrained vectors, and use extra edges.
+    zones: bool = False  # Whether it can use attributes and trips, and do without words.
 
     @property
     def groups(self) -> dict[str, type]:
         """The class of each setting that the user can set."""
         return {one.name: kind for kind in (*self.settings, *SHARED_SETTINGS) for one in fields(kind) if one.metadata}
 
+    def check(self, inputs: Inputs) -> None:
+        """Refuse inputs that the method would ignore."""
+        if not self.zones and (inputs.trips is not None or inputs.attributes is not None):
+            raise InputError("Only the default method takes --trips and --attributes. Give others trips as --edges.")
+
     def lacks(self, corpus: Corpus) -> str:
         """What the method needs and the corpus does not have, if anything."""
-        return next((_NEEDS[need][1] for need in self.needs if not _NEEDS[need][0](corpus)), "")
+        needs = self.needs if self.zones else (*self.needs, "words")
+        return next((_NEEDS[need][1] for need in needs if not _NEEDS[need][0](corpus)), "")
 
 
 METHODS = {
-    "default": Method(default.learn, (default.Settings, default.PlaceSettings, EncoderSettings)),
+    "default": Method(
+        default.learn,
+        (default.Settings, default.PlaceSettings, EncoderSettings, ViewSettings, ProjectionSettings),
+        zones=True,
+    ),
     "tne": Method(tne.learn, (tne.Settings,)),
     "tne-wcr": Method(tne.learn, (tne.Settings,), {"alpha": 0}),
     "tne-nw": Method(partial(tne.learn, weigh_place_words=False), (tne.Settings,)),

@@ -1,22 +1,27 @@
 """The default method: TNE's trainer learns the words; places and regions are aggregated from what they hold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from placelore import runtime
 from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.corpus.edges import Edges
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods.job import Job
+from placelore.atlas.regions.encoder import EdgeVectors, Encoder, EncoderSettings
+from placelore.atlas.regions.features import ViewSettings
+from placelore.atlas.regions.projection import ProjectionSettings
 from placelore.atlas.regions.surroundings import Surroundings, tiles
-from placelore.atlas.regions.vectors import EdgeVectors, Encoder, EncoderSettings, document_vectors
+from placelore.atlas.regions.vectors import document_vectors
 from placelore.graph.relations import context, edges
 from placelore.graph.trainer import train
 from placelore.linalg import grouping, idf, scaled, unit, with_values
 from placelore.settings import MAX_DIM, number
 
 _SAMPLES_AN_EDGE = 5
+_SAMPLES_A_NODE = 1000  # The most, however many edges it has.
 _FEWEST_SAMPLES = 400_000
 
 
@@ -50,19 +55,48 @@ class PlaceSettings:
 
 def learn(job: Job) -> Embedding:
     """Word and place vectors, and the encoder that gives regions theirs."""
-    (words, state), before = _learn_words(job), job.previous.embedding.encoder if job.previous else None
-    earlier = before.edges if before else None
+    corpus, views, before = job.corpus, job.recipe.group(ViewSettings), job.previous and job.previous.embedding.encoder
+    words, state = _learn_words(job) if len(corpus.words) else (job.zeros(0), {})
+    earlier, kept = before.edges if before else None, before if before and _same_views(job, before) else None
     encoder = Encoder(
         job.recipe.group(EncoderSettings),
         words,
-        idf(job.corpus.bags),
-        _dispersion(job.corpus, job.settings),
+        idf(corpus.bags),
+        _dispersion(corpus, job.settings),
         _learn_edges(job, words, earlier) if job.edges or earlier else None,
-        before.scaler if before else None,
+        kept.projection if kept else None,
+        views,
+        kept.partners if kept else _partners(job, words),
+        kept.labels if kept else corpus.place_categories[0][: views.labels].tolist(),
     )
+    if before and not kept:
+        runtime.say("The features are learnt afresh for the new kind of data. Fit downstream models again.")
     with runtime.progress("Describing regions"):
-        encoder, regions = encoder.fit(job.sums, job.scores)
+        trained = job.settings.samples != 0
+        encoder, regions = encoder.fit(job.sums, job.scores, job.recipe.group(ProjectionSettings), job.seed, trained)
         return Embedding(regions, words, _places(job, encoder), encoder, state)
+
+
+def _same_views(job: Job, before: Encoder) -> bool:
+    """Whether an update brings only more of what the features were learnt from, so that they can stay comparable."""
+    assert job.previous is not None
+
+    def kinds(corpus: Corpus, cities: int) -> tuple[object, ...]:
+        zones = corpus.zones and (corpus.zones.table["id"].tolist(), corpus.zones.attributes.columns.tolist())
+        trips = corpus.zones and corpus.zones.trips and corpus.zones.trips.flows.sum()
+        return len(corpus.places) > 0, len(corpus.cells) > 0, corpus.streets is None, zones, trips, cities
+
+    old, new = ((one.corpus, len(one.reference.cities)) for one in (job.previous, job))
+    return kinds(*old) == kinds(*new) and (before.edges is not None or not job.edges)
+
+
+def _partners(job: Job, words: np.ndarray) -> np.ndarray | None:
+    """Zones × dimensions. Trips are edges like any others, but the corpus keeps them."""
+    zones = job.corpus.zones
+    if zones is None or zones.trips is None:
+        return None
+    flows = zones.trips.flows[:-1, :-1]
+    return _train_edges(replace(job, edges=[Edges("zone", "zone", flows)]), words)["zone"][:, :-1]
 
 
 def _learn_words(job: Job) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -147,6 +181,18 @@ def _places(job: Job, encoder: Encoder) -> np.ndarray:
 
 def _learn_edges(job: Job, words: np.ndarray, earlier: EdgeVectors | None) -> EdgeVectors:
     """What the extra edges add to regions and places."""
+    new = _train_edges(job, words)
+
+    def added(kind: str, before: np.ndarray | None) -> np.ndarray:
+        return job.carried(before, kind, np.zeros_like(new[kind])) + new[kind]
+
+    return EdgeVectors(
+        added("region", earlier.regions if earlier else None), added("place", earlier.places if earlier else None)
+    )
+
+
+def _train_edges(job: Job, words: np.ndarray) -> dict[str, np.ndarray]:
+    """For each kind of node: the direction that its edges give it, then their weight as a last column."""
     sizes = {"region": len(job.corpus.regions), "place": len(job.corpus.places), **job.own_kinds()}
     start = {kind: job.random(f"linked {kind}", size) for kind, size in sizes.items()} | {"word": words}
     flows = {kind: np.zeros(len(table)) for kind, table in start.items()}
@@ -157,19 +203,17 @@ def _learn_edges(job: Job, words: np.ndarray, earlier: EdgeVectors | None) -> Ed
             (one.source, one.target, one.matrix),
             (one.target, one.source, one.matrix.T.tocsr()),
         ):
-            samples = max(_FEWEST_SAMPLES, 4 * _SAMPLES_AN_EDGE * matrix.nnz)
+            samples = _FEWEST_SAMPLES + min(4 * _SAMPLES_AN_EDGE * matrix.nnz, _SAMPLES_A_NODE * sum(matrix.shape))
+            samples *= job.settings.samples != 0
             relations.append(
                 edges(source, context(target), with_values(matrix, np.sqrt), samples, job.settings.negatives)
             )
             flows[source] += matrix.sum(axis=1)
-    tables = train(start, relations, job.settings.rate / 2, job.seed, "Training on the extra edges")
+    tables = train(start, relations, job.settings.rate / 2, job.seed, "Training on trips and edges")
 
-    def added(kind: str, before: np.ndarray | None) -> np.ndarray:
+    def centred(kind: str) -> np.ndarray:
         linked = flows[kind] > 0
         learnt = (tables[kind] - tables[kind][linked].sum(axis=0) / max(linked.sum(), 1)) * linked[:, None]
-        new = np.column_stack([unit(learnt), flows[kind]]).astype(np.float32)
-        return job.carried(before, kind, np.zeros_like(new)) + new
+        return np.column_stack([unit(learnt), flows[kind]]).astype(np.float32)
 
-    return EdgeVectors(
-        added("region", earlier.regions if earlier else None), added("place", earlier.places if earlier else None)
-    )
+    return {kind: centred(kind) for kind in sizes}

@@ -12,11 +12,14 @@ import pandas as pd
 from scipy import sparse
 
 from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.corpus.zones import PARTS
 from placelore.atlas.regions.surroundings import Surroundings, find_cities, nearest_city
 from placelore.linalg import grouping, scaled
 from placelore.settings import checked, number
-from placelore.spatial.sphere import in_km
+from placelore.spatial.sphere import EARTH_RADIUS_KM, in_km
 from placelore.storage import saved
+
+_CORNERS = 12  # Of the polygon that stands for the surroundings of a point.
 
 
 @saved("atlas.aggregation_settings")
@@ -43,6 +46,8 @@ class Reference:
     def of(cls, corpus: Corpus, settings: AggregationSettings) -> "Reference":
         filled = np.diff(corpus.members.indptr) > 0
         coverage = corpus.members.sum(axis=0) + (1e-3 if filled.sum() >= settings.city_regions else 1e3)
+        if corpus.zones is not None:
+            filled |= np.diff(corpus.zones.shares.indptr) > 0
         centres = in_km(corpus.regions["lat"], corpus.regions["lon"])[filled]
         return cls(settings, coverage.astype(np.float32), find_cities(centres, settings.city_regions, settings.city_km))
 
@@ -53,7 +58,8 @@ class Areas:
 
     table: pd.DataFrame  # lat, lon, area_km2
     members: sparse.csr_array | Surroundings  # Areas × documents.
-    overlap: sparse.csr_array | None = None  # For new areas: their share of likeness to each of the corpus's regions.
+    overlap: sparse.csr_array | None = None  # For new areas: their share of likeness to each of the corpus's regions,
+    polygons: np.ndarray | None = None  # and their outlines, if the corpus has zones or streets.
 
     @classmethod
     def round_points(cls, corpus: Corpus, lat: np.ndarray, lon: np.ndarray, radius_m: float) -> "Areas":
@@ -61,7 +67,15 @@ class Areas:
         km = checked("radius_m", radius_m, 20, 20_000) / 1000
         table = pd.DataFrame({"lat": lat, "lon": lon, "area_km2": np.pi * km**2 / 2})
         members = Surroundings(in_km(lat, lon), corpus.points, km / 2)
-        return cls(table, members, sparse.csr_array((len(table), len(corpus.regions))))
+        polygons = None
+        if corpus.zones is not None or corpus.streets is not None:
+            import shapely
+
+            turn = np.degrees(km / EARTH_RADIUS_KM) * np.exp(2j * np.pi * np.arange(_CORNERS) / _CORNERS)
+            turn *= np.sqrt(np.pi / _CORNERS / np.sin(2 * np.pi / _CORNERS))  # So that it has the same area.
+            y, x = table[["lat"]].to_numpy(), table[["lon"]].to_numpy()
+            polygons = shapely.polygons(np.dstack([x + turn.real / np.cos(np.radians(y)), y + turn.imag]))
+        return cls(table, members, sparse.csr_array((len(table), len(corpus.regions))), polygons)
 
 
 class Aggregation:
@@ -101,6 +115,11 @@ class Aggregation:
         cities = self.reference.cities
         return scaled(grouping(2 * nearest_city(self.corpus.points, cities) + self.is_cell, 2 * len(cities))).T.tocsr()
 
+    @cached_property
+    def texts_by_part(self) -> sparse.csr_array:
+        """Documents × parts of the week: the texts that the corpus sees."""
+        return sparse.csr_array(np.pad(self.corpus.texts_by(PARTS), ((len(self.corpus.places), 0), (0, 0))))
+
     def around(self, sigma_km: float | None = None) -> Surroundings:
         sigma_km = sigma_km or self.settings.surroundings_km
         if sigma_km not in self._around:
@@ -130,13 +149,15 @@ class Aggregation:
         quotient[:, ~usual.any(axis=0)] = 0
         return np.where(seen.any(axis=1, keepdims=True), quotient, np.nan)
 
-    def profile(self, all_hours: sparse.csr_array, in_period: sparse.csr_array) -> np.ndarray:
+    def profile(
+        self, all_hours: sparse.csr_array, in_period: sparse.csr_array, usual: np.ndarray | None = None
+    ) -> np.ndarray:
         """Areas × categories, from the documents' scores.
 
         Places have no hours, so for a period the all-hours profile is tilted by how the texts of that period differ
         from those of all hours.
         """
-        usual = self.whole.usual(all_hours)
+        usual = self.whole.usual(all_hours) if usual is None else usual
         quotient = self.whole.location_quotient(all_hours, usual)
         if self is self.whole:
             return quotient
@@ -144,16 +165,23 @@ class Aggregation:
         always = self.whole.location_quotient(scaled(all_hours, self.is_cell), usual)
         return quotient * np.divide(during, always, out=np.where(np.isnan(during), np.nan, 1.0), where=always > 0)
 
-    def residual(self, vectors: np.ndarray, usual: np.ndarray) -> np.ndarray:
-        """Areas × dimensions: how the documents' vectors differ from the usual ones. Thin areas lean on near ones."""
+    def offsets(self, vectors: np.ndarray, usual: np.ndarray) -> np.ndarray:
+        """How each document's vector differs from the usual one, times its weight."""
+        return (vectors - self.groups @ usual) * (self.weights * vectors.any(axis=1))[:, None]
+
+    def residual(self, offsets: np.ndarray) -> np.ndarray:
+        """Areas × dimensions: the mean offset of their documents. Thin areas lean on near ones."""
         prior = self.settings.prior_documents
-        offsets = (vectors - self.groups @ usual) * (self.weights * vectors.any(axis=1))[:, None]
         near = self.around() @ offsets / (self.around() @ self.weights + prior)[:, None]
         evidence = (self.areas.members @ self.weights)[:, None]
         return (self.areas.members @ offsets + prior * near) / (evidence + prior) * (evidence > 0)
 
-    def counts(self) -> pd.DataFrame:
-        """How much each area holds: places, texts, evidence, thin, city."""
+    def counts(self, measured: np.ndarray | bool = False) -> pd.DataFrame:
+        """How much each area holds: places, texts, evidence, thin, city.
+
+        One that is ``measured``, by attributes or trips, has the evidence of one place at least. Where those are all
+        that an atlas has, it is not thin.
+        """
         members, no_places = self.areas.members, np.zeros(len(self.corpus.places))
         texts, evidence = members @ np.concatenate([no_places, self.corpus.cell_texts]), members @ self.weights
         # Many texts at a few spots tell more than their weight in the mix.
@@ -162,8 +190,8 @@ class Aggregation:
             {
                 "places": (members @ (~self.is_cell).astype(np.float64)).round().astype(np.int64),
                 "texts": np.ceil(texts - 0.01 - 1e-6 * texts).clip(0).astype(np.int64),
-                "evidence": evidence,
-                "thin": evidence + busy < self.settings.thin,
+                "evidence": np.maximum(evidence, measured),
+                "thin": (evidence + busy < self.settings.thin) & ~(measured & np.bool_(not len(self.weights))),
                 "city": nearest_city(self.centres, self.reference.cities) + 1,
             }
         )

@@ -1,107 +1,127 @@
-"""A region's features: all that may help a downstream model, size and activity included."""
+"""The views of an area that its features are learnt from, and the same in plain numbers with names."""
+
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from placelore.atlas.categories.scores import CategoryScores
+from placelore.atlas.corpus.zones import PART_NAMES
 from placelore.atlas.regions.aggregation import Aggregation, dense
-from placelore.linalg import matrix_of, scaled, unit
+from placelore.atlas.regions.measures import Measures
+from placelore.atlas.regions.projection import Block
+from placelore.linalg import scaled, unit
+from placelore.settings import number
 from placelore.storage import saved
 
-_DAY_PARTS = np.repeat([0, 1, 2, 3, 4, 0], [5, 5, 4, 4, 4, 2])
 
-# For each block: how many principal components stand for it (None: its own columns), and its length in the result.
-BLOCKS: dict[str, tuple[int | None, float]] = {
-    "size": (None, 0.5),
-    "volume": (None, 0.5),
-    "category counts": (None, 0.4),
-    "category volume": (None, 0.4),
-    "kind counts": (16, 0.3),
-    "profile": (None, 0.2),
-    "hours": (None, 0.2),
-    "density nearby": (None, 0.4),
-    "volume nearby": (None, 0.3),
-    "kinds nearby": (24, 0.4),
-    "words": (16, 0.3),
-    "links": (16, 0.4),
-    "flows": (None, 0.3),
-}
+@saved("atlas.view_settings")
+class ViewSettings:
+    """Each view's weight in the distance between two areas."""
+
+    density_view: float = number(1.0, 0, 100)
+    kinds_view: float = number(0.5, 0, 100)
+    labels_view: float = number(1.0, 0, 100)
+    words_view: float = number(1.5, 0, 100)
+    hours_view: float = number(1.0, 0, 100)
+    attributes_view: float = number(1.0, 0, 100)
+    trips_view: float = number(1.0, 0, 100)
+    partners_view: float = number(2.0, 0, 100)
+    streets_view: float = number(1.0, 0, 100)
+    edges_view: float = number(1.0, 0, 100)
+    labels: int = number(256, 0, 4096)  # How many of the places' own categories count, the commonest first.
+    near: tuple[float, ...] = (0.85, 0.14, 0.003, 0.0)  # Shares of each scale: a kernel with a long tail,
+    far: tuple[float, ...] = (0.0, 0.7, 0.1, 0.0)  # and a wider one.
 
 
-def blocks(
-    sums: Aggregation,
-    kinds: sparse.csr_array,
-    to_category: sparse.csr_array,
-    profile: np.ndarray,
-    words: np.ndarray,
-    scales_km: tuple[float, ...],
-) -> dict[str, np.ndarray]:
-    """The raw features, in named groups of columns."""
-    corpus, members, is_cell = sums.corpus, sums.areas.members, sums.is_cell
-    texts = np.concatenate([np.zeros(len(corpus.places)), corpus.cell_texts])
-    amounts = np.column_stack([~is_cell, texts > 0, np.sqrt(texts), texts])
-    held, area = members @ amounts, sums.areas.table["area_km2"].to_numpy()[:, None]
-    counts = dense(members @ scaled(kinds @ to_category, sums.weights))
-    around = [sums.around(km) for km in scales_km]
-    weighted, density = scaled(kinds, sums.weights), np.hstack([near @ amounts[:, :3] for near in around])
+@dataclass(frozen=True)
+class Contents:
+    """A row for each document, weighted."""
+
+    amounts: np.ndarray  # Its weight as a place, and as a cell of texts.
+    kinds: sparse.csr_array
+    labels: sparse.csr_array
+    words: np.ndarray  # How its vector differs from the usual one, with local names damped.
+    hours: sparse.csr_array  # Its texts in each part of the week.
+
+
+def of_contents(
+    sums: Aggregation, contents: Contents, scales_km: tuple[float, ...], settings: ViewSettings
+) -> dict[str, Block]:
+    """The views of the places and texts in an area and round it. None depends on the area's size but by blurring."""
+
+    def within(values: np.ndarray | sparse.csr_array, mix: tuple[float, ...]) -> np.ndarray:
+        parts = (share * (sums.around(km) @ values) for km, share in zip(scales_km, mix, strict=True) if share)
+        return sum(parts, dense(sums.areas.members @ values))
+
+    def roots(counts: np.ndarray) -> np.ndarray:
+        return np.sqrt(counts / (counts.sum(axis=1, keepdims=True) + 1))
+
+    density = np.stack([sums.around(km) @ contents.amounts for km in scales_km], axis=1)
+    far, hours = np.log1p(within(contents.amounts, settings.far)), within(contents.hours, settings.far)
+    density = [np.log1p(density).reshape(len(far), -1), np.sqrt(density.sum(axis=2)), far[:, 1:] - far[:, :1]]
+    timed = hours.sum(axis=1, keepdims=True)
     return {
-        "size": np.hstack([np.log1p(held), np.log(area + 1e-4)]),
-        "volume": np.hstack([held[:, :3], np.sqrt(held[:, :3]), np.sqrt(area)]),
-        "category counts": np.log1p(counts),
-        "category volume": np.sqrt(counts),
-        "kind counts": np.log1p(dense(members @ weighted)),
-        "profile": np.log(np.nan_to_num(profile, nan=1.0) + 0.1),
-        "hours": _hours(sums),
-        "density nearby": np.log1p(density),
-        "volume nearby": np.sqrt(density),
-        "kinds nearby": np.hstack([np.sqrt(near @ weighted) / km for near, km in zip(around, scales_km, strict=True)]),
-        "words": unit(words),
+        "density": Block(np.hstack(density), settings.density_view, True),
+        "kinds": Block(roots(within(contents.kinds, settings.near)), settings.kinds_view),
+        "labels": Block(roots(within(contents.labels, settings.near)), settings.labels_view),
+        "words": Block(unit(within(contents.words, settings.near)), settings.words_view),
+        "hours": Block(hours / np.where(timed > 1, timed, np.nan), settings.hours_view),
     }
 
 
-def _hours(sums: Aggregation) -> np.ndarray:
-    """When the texts of an area and its surroundings are written: five parts of the day, on weekdays and weekends."""
-    corpus, slots = sums.corpus, sums.corpus.slots
-    timed = slots[
-        np.append(np.ones(168, bool) if corpus.hours is None else corpus.hours, False)[slots["hour"].to_numpy()]
-    ]
-    hour, cell = timed["hour"].to_numpy(), timed["cell"].to_numpy()
-    share = timed["texts"].to_numpy() / corpus.cells["texts"].to_numpy()[cell] ** 0.5
-    parts = matrix_of(
-        len(corpus.places) + cell, _DAY_PARTS[hour % 24] + 5 * (hour >= 120), share, (len(sums.is_cell), 10)
-    )
-    usual = parts.sum(axis=0) / max(parts.sum(), 1e-9)
-    seen = dense(sums.areas.members @ parts) + 0.2 * (sums.around() @ parts) + 20 * usual
-    return seen / np.maximum(seen.sum(axis=1, keepdims=True), 1e-9)
+def of_measures(
+    measures: Measures, area_km2: np.ndarray, partners: np.ndarray | None, settings: ViewSettings
+) -> dict[str, Block]:
+    """The views of attributes, trips and streets. A count enters as a density, and as a share of all the counts."""
+    area, views = np.maximum(area_km2, 1e-9)[:, None], {}
+    if measures.attributes.shape[1]:
+        levels, counts = measures.attributes.copy(), measures.counts.to_numpy(np.float64)
+        levels[measures.counts.columns] = np.log1p(counts / area)
+        mix = np.sqrt(counts / np.maximum(np.nansum(counts, axis=1, keepdims=True), 1e-9))
+        views["attributes"] = Block(levels.to_numpy(np.float64), settings.attributes_view, True)
+        views["attribute mix"] = Block(mix, settings.attributes_view * (1 - 1 / max(counts.shape[1], 1)) ** 4)
+    if partners is not None:
+        volume = measures.trips[["trips out", "trips in"]].to_numpy()
+        levels = np.column_stack(
+            [np.log1p(volume / area), measures.trips["trip balance"], np.log(measures.trips["trip km"] + 0.1)]
+        )
+        views["trips"] = Block(levels, settings.trips_view, True)
+        views["rhythm"] = Block(measures.rhythm.to_numpy(np.float64), settings.trips_view)
+        views["partners"] = Block(
+            np.where(partners.any(axis=1, keepdims=True), partners, np.nan), settings.partners_view
+        )
+    if measures.streets.shape[1]:
+        views["streets"] = Block(np.sqrt(measures.streets.to_numpy(np.float64)), settings.streets_view, True)
+    return views
 
 
-@saved("atlas.scaler")
-class Scaler:
-    """Centres the raw features and maps each block to its columns of the result."""
-
-    mean: np.ndarray
-    linear: np.ndarray
-    blocks: list[str]  # Of each column of the result.
-
-    @classmethod
-    def fit(cls, raw: dict[str, np.ndarray]) -> "Scaler":
-        from scipy.linalg import block_diag
-
-        maps = [_fit(block, *BLOCKS[name]) for name, block in raw.items()]
-        names = np.repeat(list(raw), [one.shape[1] for one in maps]).tolist()
-        return cls(np.hstack(list(raw.values())).mean(axis=0), block_diag(*maps), names)
-
-    def apply(self, raw: np.ndarray) -> np.ndarray:
-        return ((raw - self.mean) @ self.linear).astype(np.float32)
+def amounts(sums: Aggregation, contents: Contents, measures: Measures, edges: np.ndarray) -> np.ndarray:
+    """How much of everything an area has, and the roots of that."""
+    totals = [sums.areas.table["area_km2"], sums.areas.members @ contents.amounts, measures.counts.sum(axis="columns")]
+    held = np.column_stack([*totals, measures.trips.filter(["trips out", "trips in"]), edges]).astype(np.float64)
+    return np.hstack([held, np.sqrt(held)])
 
 
-def _fit(block: np.ndarray, components: int | None, length: float) -> np.ndarray:
-    """A linear map that gives the centred block this root mean square length. Constant columns map to zero."""
-    centred = block.astype(np.float64) - block.mean(axis=0, dtype=np.float64)
-    if components is None:
-        spread = centred.std(axis=0)
-        linear = np.diag(np.where(spread > 1e-6, 1 / np.maximum(spread, 1e-6), 0))
-    else:
-        variances, axes = np.linalg.eigh(centred.T @ centred / len(block))
-        axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))]) * (variances > 1e-10)
-        linear = axes[:, ::-1][:, :components]
-    return linear * length / max(np.sqrt(((centred @ linear) ** 2).sum(axis=1).mean()), 1e-9)
+def named(sums: Aggregation, scores: CategoryScores, scales_km: tuple[float, ...]) -> pd.DataFrame:
+    """Areas × features that mean something by themselves; NaN where unknown."""
+    corpus, measures, columns = sums.corpus, Measures.of(sums), {"area km2": sums.areas.table["area_km2"].to_numpy()}
+    texts = np.concatenate([np.zeros(len(corpus.places)), corpus.cell_texts])
+    for name, held in (("places", (~sums.is_cell).astype(np.float64)), ("texts", texts)):
+        if len(corpus.places if name == "places" else corpus.cells):
+            columns[name] = sums.areas.members @ held
+            for km in scales_km:
+                columns[f"{name} per km2 within {2 * km:g} km"] = sums.around(km) @ held / (2 * np.pi * km**2)
+    if len(sums.weights):
+        kinds = scaled(scores.documents(corpus), sums.weights)
+        nearby = dense(sums.areas.members @ kinds) + sums.around(scales_km[0]) @ kinds
+        nearby /= nearby.sum(axis=1, keepdims=True) + 1
+        columns |= {f"{kind} nearby": column for kind, column in zip(scores.kinds["kind"], nearby.T, strict=True)}
+    if (hours := scaled(sums.texts_by_part, 1 / np.sqrt(np.maximum(texts, 1)))).nnz:
+        nearby = dense(sums.areas.members @ hours) + sums.around() @ hours
+        nearby /= np.where(nearby.any(axis=1), nearby.sum(axis=1), np.nan)[:, None]
+        columns |= {f"texts, {part}": column for part, column in zip(PART_NAMES, nearby.T, strict=True)}
+    tables = [measures.attributes, pd.DataFrame(columns), measures.trips, measures.rhythm, measures.streets]
+    table = pd.concat(tables, axis="columns")
+    return table.loc[:, ~table.columns.duplicated()]

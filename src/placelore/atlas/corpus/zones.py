@@ -1,0 +1,124 @@
+"""The regions that were given attributes or trips, and how their numbers carry over to any other area."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from placelore.linalg import scaled
+from placelore.storage import replace, saved
+
+if TYPE_CHECKING:
+    from placelore.atlas.corpus.corpus import Corpus
+
+# The part of the week that each of its hours is in: night, morning, midday, afternoon or evening, then at weekends.
+PARTS = np.tile(np.repeat([0, 1, 2, 3, 4, 0], [5, 5, 4, 4, 4, 2]), 7) + 5 * (np.arange(168) >= 120)
+_TIMES = ("night", "morning", "midday", "afternoon", "evening")
+PART_NAMES = [f"{days} {part}" for days in ("weekday", "weekend") for part in _TIMES]
+_SLIVER = 0.02  # A share of an area that is no more than the play in two drawings of one border.
+
+
+@saved("atlas.trips")
+class Trips:
+    """Counts between zones. The last row and column stand for elsewhere: outside them all, or too rare to keep."""
+
+    flows: sparse.csr_array  # Origins × destinations.
+    starts: sparse.csr_array  # Zones × the 168 hours of the week, then its parts for trips known only by those.
+    ends: sparse.csr_array
+
+
+@saved("atlas.zones")
+class Zones:
+    table: pd.DataFrame  # id, layer, lat, lon, area_km2
+    attributes: pd.DataFrame  # Zones × names, NaN where blank.
+    counts: list[str]  # The attributes that add up. The others are rates.
+    trips: Trips | None
+    shares: sparse.csr_array  # Regions × zones: the share of the zone's area that lies in the region.
+
+    def shares_of(self, corpus: "Corpus", polygons: np.ndarray) -> sparse.csr_array:
+        """Polygons × zones, as ``shares``."""
+        from placelore.spatial.adjacency import overlap_shares
+
+        own = corpus.geometries[pd.Index(corpus.regions["id"]).get_indexer(self.table["id"])]
+        return sparse.csr_array(overlap_shares(own, polygons).T)
+
+    def extended(self, shares: sparse.csr_array) -> "Zones":
+        """The same zones, for a corpus with more regions."""
+        return replace(self, shares=sparse.vstack([self.shares, shares], format="csr", dtype=np.float32))
+
+    def carry(self, shares: sparse.csr_array, area_km2: np.ndarray) -> pd.DataFrame:
+        """Areas × attributes. A count is shared out by area, and a rate is the mean by area.
+
+        Each value comes from one layer: the area's own row, or else the finest layer that knows most of its ground.
+        """
+        given, size = self.attributes.to_numpy(np.float64), self.table["area_km2"].to_numpy()
+        is_count, known = self.attributes.columns.isin(self.counts), ~np.isnan(given)
+        values = np.full((shares.shape[0], given.shape[1]), np.nan)
+        for layer in finest_first(self.table):
+            parts = scaled(shares, columns=(self.table["layer"] == layer).to_numpy()).astype(np.float64)
+            ground = sparse.csr_array(parts * size)
+            covered, mapped = ground @ known, ground @ known.any(axis=1, keepdims=True)
+            enough = (covered > _SLIVER * area_km2[:, None]) | (parts @ known > 0.5)
+            usable = enough & (covered >= mapped / 2)
+            itself = np.isclose(mapped, area_km2[:, None], 1e-6, 0) & (np.diff(parts.indptr) == 1)[:, None]
+            itself &= parts.sum(axis=1)[:, None] == 1
+            total, mean = parts @ np.nan_to_num(given), ground @ np.nan_to_num(given) / np.maximum(covered, 1e-300)
+            values = np.where(usable & (np.isnan(values) | itself), np.where(is_count | itself, total, mean), values)
+        return pd.DataFrame(values, columns=self.attributes.columns)
+
+
+def finest_first(regions: pd.DataFrame) -> list[str]:
+    """The layers, by the median area of their regions."""
+    return regions.groupby("layer")["area_km2"].median().sort_values(kind="stable").index.tolist()
+
+
+def bare_ids(regions: pd.DataFrame) -> set[str]:
+    """The regions' ids without their layers."""
+    return set(map(str.removeprefix, regions["id"], regions["layer"] + "/"))
+
+
+def timed_trips(corpus: "Corpus") -> bool:
+    """Whether the corpus has trips with a time of day."""
+    return bool(corpus.zones and corpus.zones.trips and corpus.zones.trips.starts.nnz)
+
+
+def attributes_of(corpus: "Corpus", polygons: np.ndarray | None = None) -> pd.DataFrame:
+    """The regions, or any polygons, × the attributes; NaN where unknown."""
+    if corpus.zones is None:
+        return pd.DataFrame(index=range(len(corpus.regions if polygons is None else polygons)))
+    if polygons is None:
+        return corpus.zones.carry(corpus.zones.shares, corpus.regions["area_km2"].to_numpy())
+    from placelore.spatial.shapes import area_km2
+
+    return corpus.zones.carry(corpus.zones.shares_of(corpus, polygons), area_km2(polygons))
+
+
+def main_trips(corpus: "Corpus", rows: np.ndarray | list[int], k: int = 5) -> pd.DataFrame:
+    """Each region's strongest partners: row, other, outgoing, incoming.
+
+    Partners are of its own layer. For a layer that is finer than the trips, they are the zones that have those.
+    """
+    found = [pd.DataFrame({name: np.zeros(0, np.int64) for name in ("row", "other", "outgoing", "incoming")})]
+    zones, rows, layers = corpus.zones, np.asarray(rows, np.int64), corpus.regions["layer"].to_numpy()
+    if zones is None or zones.trips is None:
+        return found[0]
+    flows = zones.trips.flows[:-1, :-1]
+    served = np.flatnonzero(flows.sum(axis=0) + flows.sum(axis=1))
+    zone_rows = pd.Index(corpus.regions["id"]).get_indexer(zones.table["id"])
+    area, typical = corpus.regions["area_km2"].to_numpy(), zones.table["area_km2"].iloc[served].median()
+    for layer in np.unique(layers[rows]):
+        others, asked = np.flatnonzero(layers == layer), rows[layers[rows] == layer]
+        if np.median(area[others]) < typical / 2:
+            others = zone_rows[served]
+        to_others = zones.shares[others].T
+        outward, inward = flows @ to_others, flows.T @ to_others
+        for piece in np.array_split(asked, len(asked) // 2000 + 1):
+            own = zones.shares[piece]
+            apart = (own @ to_others).toarray() < _SLIVER * np.minimum(own.sum(axis=1)[:, None], 1)
+            outgoing, incoming = ((own @ way).toarray().round().astype(np.int64) * apart for way in (outward, inward))
+            best = np.argsort(-(outgoing + incoming), axis=1, kind="stable")[:, :k]
+            at = np.repeat(np.arange(len(piece)), best.shape[1]), best.ravel()
+            table = {"row": piece[at[0]], "other": others[at[1]], "outgoing": outgoing[at], "incoming": incoming[at]}
+            found.append(pd.DataFrame(table)[outgoing[at] + incoming[at] > 0])
+    return pd.concat(found).sort_values("row", kind="stable", ignore_index=True)

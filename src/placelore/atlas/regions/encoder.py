@@ -1,0 +1,214 @@
+"""The encoder, which gives any area in any period its vectors from what lies in it and round it."""
+
+from dataclasses import field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from placelore import runtime
+from placelore.atlas.categories.scores import CategoryScores
+from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.regions import features
+from placelore.atlas.regions.aggregation import Aggregation, Areas
+from placelore.atlas.regions.features import Contents, ViewSettings
+from placelore.atlas.regions.linear import LinearFeatures
+from placelore.atlas.regions.measures import Measures
+from placelore.atlas.regions.projection import Block, Projection, ProjectionSettings
+from placelore.atlas.regions.vectors import RegionVectors, document_vectors
+from placelore.linalg import matrix_of, scaled, unit
+from placelore.settings import number
+from placelore.storage import replace, saved
+
+_SITE_RADIUS_M = 400
+
+
+@saved("atlas.encoder_settings")
+class EncoderSettings:
+    character_kinds: float = number(1.0, 0, 100)  # The length of each view in the character: the mix of kinds,
+    character_words: float = number(1.0, 0, 100)  # the words that are no local names,
+    character_trips: float = number(1.0, 0, 100)
+    character_attributes: float = number(1.0, 0, 100)
+    character_streets: float = number(0.7, 0, 100)
+    region_edges: float = number(0.5, 0, 100)  # and extra edges, which add to the shared vector too.
+    mix_prior: float = number(0.4, 0, 100)  # Added to a kind's count under the root.
+    scales_km: tuple[float, ...] = (0.3, 0.7, 2.0, 5.0)  # Of the surroundings, in the features.
+
+
+@saved("atlas.edge_vectors")
+class EdgeVectors:
+    """What extra edges taught: a vector, then the weight of the edges as a last column."""
+
+    regions: np.ndarray
+    places: np.ndarray
+
+
+@saved("atlas.usual")
+class Usual:
+    """(City, source) × columns: the mix of the atlas's own regions, which every area is set against."""
+
+    categories: np.ndarray
+    kinds: np.ndarray
+    words: np.ndarray
+    portable: np.ndarray  # With local names damped.
+
+
+@saved("atlas.encoder")
+class Encoder:
+    """Once fitted it is a fixed function, so it serves new polygons, points, periods and other ground alike."""
+
+    settings: EncoderSettings
+    words: np.ndarray
+    idf: np.ndarray
+    dispersion: np.ndarray  # 1 for a word that is used all over, near 0 for a local name.
+    edges: EdgeVectors | None = None
+    projection: Projection | LinearFeatures | None = None
+    views: ViewSettings = field(default_factory=ViewSettings)
+    partners: np.ndarray | None = None  # Zones × dimensions: where their trips go.
+    labels: list[str] = field(default_factory=list)  # The places' own categories that the features count.
+    usual: Usual | None = None  # None: that of the corpus that is being described.
+
+    def encode(self, sums: Aggregation, scores: CategoryScores) -> RegionVectors:
+        """The vectors of the aggregation's areas."""
+        return _Described(self, sums, _Documents(self, sums, scores)).vectors(self.projection)
+
+    def named(self, sums: Aggregation, scores: CategoryScores) -> pd.DataFrame:
+        """The areas' features in plain numbers with names."""
+        return features.named(sums, scores, self.settings.scales_km)
+
+    def fit(
+        self, sums: Aggregation, scores: CategoryScores, settings: ProjectionSettings, seed: int, trained: bool
+    ) -> tuple["Encoder", RegionVectors]:
+        """The encoder fitted to the corpus's regions, and their vectors. It keeps a projection that it has."""
+        documents, corpus, projection = _Documents(self, sums, scores), sums.corpus, self.projection
+        regions = _Described(self, sums, documents)
+        if projection is None:
+            examples, lacking = [regions], min(2 * settings.landmarks - len(corpus.regions), len(sums.weights) // 20)
+            if lacking > 0:  # Few or large regions do not show what a small site can be like.
+                rows = np.random.default_rng(seed).choice(len(sums.weights), lacking, replace=False)
+                sites = Areas.round_points(corpus, *(axis[rows] for axis in corpus.positions), _SITE_RADIUS_M)
+                examples.append(_Described(self, Aggregation(corpus, sums.reference, sites), documents))
+            views = {
+                name: Block(np.vstack([one.views[name].values for one in examples]), block.weight, block.own_units)
+                for name, block in regions.views.items()
+            }
+            amounts = np.vstack([one.amounts for one in examples])
+            projection = Projection.fit(views, amounts, len(corpus.regions), settings, seed, trained)
+        return replace(self, projection=projection, usual=documents.usual), regions.vectors(projection)
+
+
+class _Documents:
+    """What the encoder makes of each place and cell. It is the same for any areas."""
+
+    def __init__(self, encoder: Encoder, sums: Aggregation, scores: CategoryScores) -> None:
+        def vectors(corpus: Corpus) -> list[np.ndarray]:
+            weights = encoder.idf, encoder.idf * encoder.dispersion
+            return runtime.parallel(lambda one: document_vectors(corpus.bags, encoder.words, one), weights)
+
+        corpus, whole, self.to_category = sums.corpus, sums.whole, scores.to_category
+        self.kinds, seen = scores.documents(corpus), vectors(corpus)
+        self.all_hours = self.kinds if sums is whole else scores.documents(whole.corpus)
+        if (usual := encoder.usual) is None:
+            always = seen if sums is whole else vectors(whole.corpus)
+            usual = Usual(*map(whole.usual, (self.all_hours @ self.to_category, self.all_hours, *always)))
+        self.usual, self.words = usual, sums.offsets(seen[0], usual.words)
+
+        names, labelled = corpus.place_categories
+        column = pd.Index(encoder.labels).get_indexer(names)
+        rows = np.flatnonzero(column >= 0)
+        labels = labelled @ matrix_of(
+            rows, column[rows], np.ones(len(rows), np.float32), (len(names), len(encoder.labels))
+        )
+        labels.resize(len(sums.weights), len(encoder.labels))
+        texts = np.append(np.ones(len(corpus.places)), corpus.cells["texts"])
+        self.contents = Contents(
+            np.column_stack([~sums.is_cell, sums.is_cell]) * sums.weights[:, None],
+            scaled(self.kinds, sums.weights),
+            labels,
+            sums.offsets(seen[1], usual.portable),
+            scaled(sums.texts_by_part, sums.all_hours / texts),
+        )
+
+
+class _Described:
+    """Some areas on their way through the encoder."""
+
+    def __init__(self, encoder: Encoder, sums: Aggregation, documents: _Documents) -> None:
+        self.encoder, self.sums, self.documents, self.measures = encoder, sums, documents, Measures.of(sums)
+        self.linked = self.flows = np.zeros((len(sums.areas.table), 0))
+        if (edges := encoder.edges) is not None:
+            own = edges.regions if sums.areas.overlap is None else sums.areas.overlap @ edges.regions
+            inside = sums.areas.members @ np.pad(edges.places, ((0, len(sums.corpus.cells)), (0, 0)))
+            self.linked = unit(unit(own[:, :-1]) + unit(inside[:, :-1]))
+            self.flows = np.column_stack([own[:, -1], inside[:, -1]])
+
+    @cached_property
+    def views(self) -> dict[str, Block]:
+        encoder, sums, by_zone = self.encoder, self.sums, self.measures.trips_by_zone
+        partners = None if by_zone is None else unit(by_zone @ encoder.partners)
+        views = features.of_measures(self.measures, sums.areas.table["area_km2"].to_numpy(), partners, encoder.views)
+        if encoder.edges is not None:
+            views["edges"] = Block(self.linked, encoder.views.edges_view)
+        if len(encoder.words):
+            views |= features.of_contents(sums, self.documents.contents, encoder.settings.scales_km, encoder.views)
+        return views
+
+    @cached_property
+    def amounts(self) -> np.ndarray:
+        return features.amounts(self.sums, self.documents.contents, self.measures, self.flows)
+
+    def vectors(self, projection: Projection | LinearFeatures | None) -> RegionVectors:
+        assert projection is not None
+        sums, documents, settings = self.sums, self.documents, self.encoder.settings
+        kinds, to_category, usual = documents.kinds, documents.to_category, documents.usual
+        profile = sums.profile(documents.all_hours @ to_category, kinds @ to_category, usual.categories)
+        words, likeness = sums.residual(documents.words), {}
+        if len(self.encoder.words):
+            worded = words.any(axis=1, keepdims=True)
+            likeness["categories"] = (
+                settings.character_kinds,
+                _mix(sums, kinds, usual.kinds, settings.mix_prior) * worded,
+            )
+            likeness["character"] = settings.character_words, sums.residual(documents.contents.words)
+        shared, edges = unit(words), []
+        if self.encoder.edges is not None:
+            shared, edges = unit(shared + settings.region_edges * self.linked), [self.linked, np.log1p(self.flows)]
+            likeness["edges"] = settings.region_edges, self.linked
+        if isinstance(projection, LinearFeatures):
+            values = projection.apply(sums, kinds, to_category, profile, words, edges, settings.scales_km)
+        else:
+            values, likeness = projection.apply(self.views, self.amounts), likeness | self._likeness(projection)
+        return RegionVectors.of_views(sums.counts(self.measures.known), shared, likeness, values, profile)
+
+    def _likeness(self, projection: Projection) -> dict[str, tuple[float, np.ndarray]]:
+        """Attributes, trips and streets as vectors whose cosine says how alike two areas are."""
+
+        def levels(name: str) -> np.ndarray:  # Each number is an angle, so near numbers have a high cosine.
+            angle = np.pi / 2 * np.tanh(projection.standard(name, self.views[name]) / 1.5)
+            known = ~np.isnan(self.views[name].values) & (projection.scalers[name][2] > 0)
+            return unit(np.hstack([np.cos(angle) * known, np.sin(angle) * known]))
+
+        def direction(name: str) -> np.ndarray:
+            return unit(projection.standard(name, self.views[name]) * projection.scalers[name][2])
+
+        settings, found = self.encoder.settings, {}
+        if "trips" in self.views:
+            used = self.measures.trips["trip balance"].notna().to_numpy()[:, None]
+            found["trips"] = (
+                settings.character_trips,
+                np.hstack([levels("trips"), direction("rhythm"), direction("partners")]) * used,
+            )
+        if "attributes" in self.views:
+            found["attributes"] = settings.character_attributes, levels("attributes")
+        if "streets" in self.views:
+            found["streets"] = settings.character_streets, levels("streets")
+        return found
+
+
+def _mix(sums: Aggregation, kinds: sparse.csr_array, usual: np.ndarray, floor: float) -> np.ndarray:
+    """Which kinds an area has more or fewer of than expected. Roots give rare and common kinds the same noise."""
+    seen, expected = sums.totals(sums.areas.members, kinds, usual)
+    near, near_expected = sums.totals(sums.around(), kinds, usual)
+    lean = sums.settings.prior_documents / (near.sum(axis=1, keepdims=True) + sums.settings.prior_documents)
+    return np.sqrt(seen + lean * near + floor) - np.sqrt(expected + lean * near_expected + floor)

@@ -1,0 +1,142 @@
+"""Features from views: kernel principal components (Schölkopf et al. 1998), through landmarks (Nyström's method).
+
+Two areas are alike by k(x, y) = exp(−γ‖x − y‖²), over their standardised views. The first columns of the result
+factorise k: they suit a rate, such as a price. The others factorise (k + 1) × the dot product of the areas' amounts:
+they suit a count, which is an amount times a rate.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from placelore import runtime
+from placelore.settings import MAX_DIM, number
+from placelore.storage import replace, saved
+
+_ROWS_A_PIECE = 2048
+_NOISE = 1e-4  # Directions with a smaller share of the mean eigenvalue are rounding error.
+
+
+@saved("atlas.projection_settings")
+class ProjectionSettings:
+    character_features: int = number(144, 1, MAX_DIM)
+    amount_features: int = number(48, 1, MAX_DIM)
+    character_length: float = number(0.5, 1e-6, 1000)  # Each group's root mean square length,
+    amount_length: float = number(2.0, 1e-6, 1000)  # so that a ridge with a penalty of 1 suits a few hundred rows.
+    gamma: float = number(0.5, 1e-6, 1000)
+    landmarks: int = number(512, 2, 4096)
+    examples: int = number(4096, 2, 10**6)  # At most this many areas are learnt from.
+
+
+@dataclass(frozen=True)
+class Block:
+    """One view of some areas. NaN stands for the mean."""
+
+    values: np.ndarray
+    weight: float
+    own_units: bool = False  # Whether each column is scaled by itself, or all together.
+
+
+@saved("atlas.projection")
+class Projection:
+    settings: ProjectionSettings
+    scalers: dict[str, np.ndarray]  # For each view: the mean and the spread of its columns, and their factor.
+    units: np.ndarray  # Of the amounts.
+    landmarks: tuple[np.ndarray, np.ndarray] | None  # Their views and amounts. None if nothing was learnt.
+    maps: tuple[tuple[np.ndarray, np.ndarray], ...] = ()  # For each group of columns, a mean and a matrix.
+
+    @classmethod
+    def fit(
+        cls, views: Mapping[str, Block], amounts: np.ndarray, regions: int, settings: ProjectionSettings, seed: int,
+        trained: bool = True,
+    ) -> "Projection":  # fmt: skip
+        """From examples, of which the first are ``regions``. Untrained, it is a random linear map of the same input."""
+        random = np.random.default_rng([seed, *b"projection"])
+        scalers = {name: _scaler(block) for name, block in views.items()}
+        total = sum(views[name].weight for name, scaler in scalers.items() if scaler[2].any())
+        for name, scaler in scalers.items():
+            scaler[2] *= np.sqrt(views[name].weight / (total or 1))
+        units = np.sqrt(np.mean(amounts[:regions] ** 2, axis=0) * max(amounts[:regions].any(axis=0).sum(), 1))
+        self = cls(settings, scalers, np.where(units > 0, units, np.inf), None)
+
+        rows = random.permutation(len(amounts))[: settings.examples]
+        points, sizes = (part[rows] for part in self._inputs(views, amounts))
+        if trained:
+            self = replace(self, landmarks=(points[: settings.landmarks], sizes[: settings.landmarks]))
+        bases, measured = self._bases(points, sizes), rows < regions if (rows < regions).any() else rows >= 0
+        widths = settings.character_features, settings.amount_features
+        lengths = settings.character_length, settings.amount_length
+        starts = [
+            random.standard_normal((max(width, basis.shape[1]), width))
+            for basis, width in zip(bases, widths, strict=True)
+        ]
+
+        def linear(group: int) -> tuple[np.ndarray, np.ndarray]:
+            basis, start = bases[group], starts[group]
+            mean = basis[measured].mean(axis=0)
+            matrix = _components(basis, settings.landmarks, start) if trained else start[: basis.shape[1]]
+            length = np.sqrt(np.mean(np.sum(((basis[measured] - mean) @ matrix) ** 2, axis=1)))
+            return mean, matrix * (lengths[group] / length if length > 1e-6 else 1)
+
+        return replace(self, maps=tuple(runtime.parallel(linear, range(2))))
+
+    def suits(self, views: Mapping[str, Block], amounts: np.ndarray) -> bool:
+        """Whether these are the inputs that it was fitted to."""
+        shapes = {name: block.values.shape[1] for name, block in views.items()}
+        return amounts.shape[1] == len(self.units) and shapes == {n: one.shape[1] for n, one in self.scalers.items()}
+
+    def standard(self, name: str, block: Block) -> np.ndarray:
+        """A view in standard deviations from the mean."""
+        mean, spread, _ = self.scalers[name]
+        return np.nan_to_num((block.values - mean) / spread)
+
+    def apply(self, views: Mapping[str, Block], amounts: np.ndarray) -> np.ndarray:
+        """Areas × features. Each row depends on that area's views and amounts alone."""
+        points, sizes = self._inputs(views, amounts)
+
+        def piece(first: int) -> np.ndarray:
+            bases = self._bases(*(part[first : first + _ROWS_A_PIECE] for part in (points, sizes)))
+            groups = [(basis - mean) @ matrix for basis, (mean, matrix) in zip(bases, self.maps, strict=True)]
+            return np.hstack(groups, dtype=np.float32)
+
+        return np.vstack(runtime.parallel(piece, range(0, max(len(points), 1), _ROWS_A_PIECE)))
+
+    def _inputs(self, views: Mapping[str, Block], amounts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        parts = [self.standard(name, views[name]) * scaler[2] for name, scaler in self.scalers.items()]
+        return np.hstack(parts, dtype=np.float32), (amounts / self.units).astype(np.float32)
+
+    def _bases(self, points: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The two kernels, between the areas and the landmarks."""
+        points, sizes = points.astype(np.float64), sizes.astype(np.float64)
+        if self.landmarks is None:
+            return points, sizes
+        marks, mark_sizes = (part.astype(np.float64) for part in self.landmarks)
+        squares = np.sum(points**2, axis=1)[:, None] + np.sum(marks**2, axis=1) - 2 * points @ marks.T
+        alike = np.exp(-self.settings.gamma * np.maximum(squares, 0))
+        return alike, (alike + 1) * (sizes @ mark_sizes.T)
+
+
+def _scaler(block: Block) -> np.ndarray:
+    """Rows of mean, spread and factor, which give the view a mean squared length of one. Constant columns drop out."""
+    known = np.maximum(np.sum(~np.isnan(block.values), axis=0), 1)
+    mean = np.nansum(block.values, axis=0, dtype=np.float64) / known
+    variance = np.nansum((block.values - mean) ** 2, axis=0) / known
+    varies = variance > 1e-10 * (mean**2 + 1e-6)
+    share = varies if block.own_units else variance * varies
+    return np.array([mean, np.where(varies, np.sqrt(variance), np.inf), np.sqrt(share / max(share.sum(), 1e-300))])
+
+
+def _components(kernel: np.ndarray, landmarks: int, start: np.ndarray) -> np.ndarray:
+    """Landmarks × columns: the map to the leading components. The kernel's first rows are the landmarks.
+
+    The components are turned at random, so that every column has a share of each. A model that standardises its columns
+    then still sees the strong ones as strong.
+    """
+    values, axes = np.linalg.eigh(kernel[:landmarks])
+    real = values > _NOISE * values.mean()
+    whitening = axes[:, real] / np.sqrt(values[real])
+    embedded = (kernel - kernel.mean(axis=0)) @ whitening
+    components = whitening @ np.linalg.eigh(embedded.T @ embedded)[1][:, ::-1][:, : start.shape[1]]
+    components *= np.sign(components[np.abs(components).argmax(axis=0), np.arange(components.shape[1])])
+    return components @ np.linalg.qr(start[: start.shape[1]])[0][: components.shape[1]]
