@@ -17,9 +17,10 @@ from placelore.errors import InputError
 from placelore.kernels import sampling, skipgram
 from placelore.kernels.simd import LANES
 
-MAX_BLOCKS = 8
-_PIECES = 8  # Samplers that run side by side in one round.
-_PAIRS_PER_ROUND = 1_000_000
+MAX_BLOCKS = 64
+_FEWEST_PIECES = 8  # Samplers that run side by side in one round.
+_PAIRS_PER_ROUND = 10_000_000
+_PAIRS_A_BUCKET = 1_000  # Fewer take less time than handing them to a thread does.
 _MIN_ROUNDS = 24  # Relations take turns at least this often.
 _WORTH_THREADS = 40_000
 
@@ -86,8 +87,9 @@ class _Term:
         self.size = relation.pairs // rounds
         # Negatives come from the target's own block, which must be large enough to stand for all targets.
         room = min(len(self.sources) // 16, len(self.targets) // 128, self.size // 5_000, MAX_BLOCKS)
+        room = min(room, max(_FEWEST_PIECES, math.isqrt(self.size // _PAIRS_A_BUCKET)))
         self.blocks = 1 << max(room, 1).bit_length() - 1
-        self.pieces = _PIECES if self.size >= _WORTH_THREADS else 1
+        self.pieces = max(_FEWEST_PIECES, self.blocks) if self.size >= _WORTH_THREADS else 1
         self.noise = None
         if relation.noise is not None:
             nodes = np.arange(len(self.targets), dtype=np.int32)

@@ -25,7 +25,7 @@ def block_of(node: int, salt: int, blocks: int) -> np.int64:
 @kernel
 def bucket(pairs: np.ndarray, salt: int, blocks: int) -> tuple[np.ndarray, np.ndarray]:
     """The pairs, stably sorted by ``source block * blocks + target block``, and where each bucket starts."""
-    keys = np.empty(len(pairs), np.uint8)
+    keys = np.empty(len(pairs), np.uint16)
     starts = np.zeros(blocks * blocks + 1, np.int64)
     for i in range(len(pairs)):
         v = pairs[i, 1]
