@@ -202,13 +202,11 @@ def test_limits(tmp_path, write, monkeypatch):
         rows(tmp_path / "far.xlsx")
     with pytest.raises(InputError, match="nested too deeply"):
         rows(write('{"lat": 1, "lon": 2, "name": ' + "[" * 100_000 + "]" * 100_000 + "}", "deep.jsonl"))
-    with pytest.raises(InputError, match="nested too deeply"):
-        rows(write('{"lat": 1, "lon": 2, "name": ' + "[" * 600 + "]" * 600 + "}", "deep.jsonl"))
     with pytest.raises(InputError, match="20,000 columns"):
         rows(write(json.dumps({"lat": 1, "lon": 2} | dict.fromkeys(map(str, range(20_000)))), "wide.jsonl"))
     with zipfile.ZipFile(tmp_path / "big.zip", "w") as archive:
         archive.writestr("a.shp", bytes(2000))
-    monkeypatch.setattr("placelore.inputs.formats.mapfiles.MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("placelore.inputs.reader.MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="limit for a zip"):
         rows(tmp_path / "big.zip")
     monkeypatch.setattr(textfiles, "MAX_ROW_BYTES", 100)

@@ -11,14 +11,17 @@ from placelore.errors import InputError
 from placelore.inputs import sources
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe as describe_inputs
+from placelore.inputs.tables.attributes import read_attributes
 from placelore.inputs.tables.categories import read_categories
 from placelore.inputs.tables.edges import read_edges
 from placelore.inputs.tables.friends import read_friends
+from placelore.inputs.tables.lists import read_lists
 from placelore.inputs.tables.places import read_places
 from placelore.inputs.tables.points import read_points
 from placelore.inputs.tables.ratings import read_ratings
 from placelore.inputs.tables.targets import read_targets
 from placelore.inputs.tables.texts import read_texts
+from placelore.inputs.tables.trips import read_trips
 from placelore.inputs.tables.visits import join_visits, read_visits, visit_batches
 
 
@@ -159,3 +162,104 @@ def test_digest_follows_the_content(write):
     assert sources.digest(write("x", "a.csv")) == sources.digest(write("x", "b.csv")) != sources.digest(write("y"))
     frame = pd.DataFrame({"a": [1, 2], "b": [["x"], {"y": 1}], "c": pd.period_range("2024", periods=2, freq="D")})
     assert sources.digest(frame) == sources.digest(frame.copy()) != sources.digest(frame.assign(a=[1, 3]))
+
+
+def trips(source, options):
+    return pd.concat(read_trips(source, options)).drop(columns=["time", "utc"]).fillna(-1).to_numpy().tolist()
+
+
+BY_ID, BY_POSITION = [["7", -1, -1, "9", -1, -1, 1]], [["", 1, 2, "", 3, 4, 1]]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "expected"),
+    [
+        ("origin,destination,time", "7,9,{}", BY_ID),
+        ("tpep_pickup_datetime,tpep_dropoff_datetime,passenger_count,PULocationID,DOLocationID", "{},x,4,7,9", BY_ID),
+        (
+            "pickup_datetime,pickup_longitude,pickup_latitude,dropoff_longitude,dropoff_latitude",
+            "{},2,1,4,3",
+            BY_POSITION,
+        ),
+        (
+            "started_at,start_station_id,end_station_id,start_lat,start_lng,end_lat,end_lng",
+            "{},7,9,1,2,3,4",
+            BY_POSITION,
+        ),
+        (
+            "starttime,start station latitude,start station longitude,end station latitude,end station longitude",
+            "{},1,2,3,4",
+            BY_POSITION,
+        ),
+        ("start_time,from_station_id,from_station_name,to_station_id,to_station_name", "{},7,a,9,b", BY_ID),
+        (
+            "Trip Start Timestamp,Pickup Census Tract,Dropoff Census Tract,"
+            "Pickup Community Area,Dropoff Community Area",
+            "01/02/2024 06:30:00 PM,,,7,9",
+            BY_ID,
+        ),
+    ],
+    ids=["plain", "NYC taxis", "older NYC taxis", "Citi Bike", "older Citi Bike", "older Divvy", "Chicago taxis"],
+)
+def test_published_trips(write, options, header, row, expected):
+    path = write(f"{header}\n{row.format('2024-01-02 18:30:00')}\n")
+    assert trips(path, options) == expected
+    assert next(read_trips(path, options))["time"].tolist() == [pd.Timestamp("2024-01-02 18:30")]
+
+
+def test_commutes_run_from_home_to_work(write, options):
+    path = write("w_geocode,h_geocode,S000,SA01,createdate\n09,07,5,2,20230101\n09,,1,1,20230101\n")
+    assert trips(path, options) == [["07", -1, -1, "09", -1, -1, 5]]
+    assert options.reports[0].left_out == {"no origin": 1}
+
+
+def test_a_few_trips_off_the_globe_are_left_out(options):
+    frame = pd.DataFrame({"o_lat": [404.0] + [1] * 2000, "o_lon": 2, "d_lat": 3, "d_lon": 4})
+    assert len(trips(frame, options)) == 2000
+    with pytest.raises(InputError, match="latitude 404"):
+        trips(frame[:5], options)
+
+
+def test_attributes(write, options):
+    one = write('Ward list\nward,name,zip,people,share\n01,A,10001,"1,200,000",12%\n02,B,10002,,n/a\n', "a.csv")
+    other = pd.DataFrame({"region_id": ["02", "03"], "rent": [5, -666666666]})
+    assert read_attributes([one, other], options).fillna(-1).to_dict("list") == {
+        "id": ["01", "02", "03"],
+        "people": [1_200_000, -1, -1],
+        "share": [0.12, -1, -1],
+        "rent": [-1, 5, -1],
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,rent\na,1\nb,2\nc,2O0\n", "row 4, column 'rent'"),
+        ("id,rent\na,1\na,2\n", "'a' several values of 'rent'"),
+        ("id,rent,rent\na,1,2\n", "two columns called 'rent'"),
+        ("id,name\na,b\n", "no numeric column"),
+        ("rent,income\n1.5,20\n2.5,30\n", "--map attributes.id="),
+    ],
+)
+def test_wrong_attributes(write, options, content, message):
+    with pytest.raises(InputError, match=message):
+        read_attributes(write(content), options)
+
+
+@pytest.mark.parametrize(("column", "order"), [("rank", "pq"), ("score", "qp")])
+def test_lists(write, options, column, order):
+    lists = read_lists(write(f"user_id,place_id,{column}\nb,p,0\na,p,3\na,q,7\na,q,6\na,r,\n"), options)
+    assert lists.to_numpy().tolist() == [["a", order[0], 1], ["a", order[1], 2], ["b", "p", 1]]
+
+
+def test_details_of_places(write, options):
+    path = write("id,lat,lon,recommend,closed,opening_hours\na,1,2,TRUE,,24/7\nb,1,2,no,2020-01-31,\nc,1,2,,0,\n")
+    details = read_places(path, options, details=True).fillna(-1).iloc[:, 6:].to_numpy().tolist()
+    assert details == [[1, False, "24/7"], [0, True, ""], [-1, False, ""]]
+    with pytest.raises(InputError, match=r"'Mondays' is not true or false.*--map places\.closed="):
+        read_places(write("lat,lon,closed\n1,2,Mondays\n"), options)
+
+
+def test_two_columns_of_authors_are_no_error(write, options):
+    (texts,) = read_texts(write("text,place_id,user,author\na,p,u,v\n"), options)
+    assert texts["user_id"].tolist() == ["u"]

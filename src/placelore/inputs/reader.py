@@ -1,24 +1,29 @@
 """The one way into any table: open it, match its columns to roles, and stream its rows."""
 
+import re
+import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from zipfile import BadZipFile
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
 
 from placelore.errors import InputError
 from placelore.inputs import sources
-from placelore.inputs.formats import delimited, mapfiles, osm, sheets, textfiles, workbooks
-from placelore.inputs.formats.sheets import Sheet
+from placelore.inputs.formats import delimited, jsonfiles, mapfiles, nested, osm, sheets, workbooks
+from placelore.inputs.formats.sheets import HeaderScore, Sheet
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows, as_text
-from placelore.inputs.parsing.roles import Schema
-from placelore.inputs.publishers import catalogues, openstreetmap
+from placelore.inputs.parsing.roles import Schema, find
+from placelore.inputs.publishers import openstreetmap
+from placelore.inputs.publishers.known import LAYOUTS
 from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Item, Source
+
+MAX_UNPACKED_BYTES = 8 * 2**30
 
 
 @contextmanager
@@ -30,7 +35,7 @@ def readable(label: object) -> Iterator[None]:
         raise InputError(f"{label} is nested too deeply. Give flat rows.") from None
     except UnicodeError as error:
         raise InputError(f"{label} mixes text encodings, or is not text. Save it as UTF-8.") from error
-    except (OSError, EOFError, zlib.error, BadZipFile, pa.ArrowException) as error:
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, pa.ArrowException) as error:
         raise InputError(
             f"{label} cannot be read: {str(error)[:300].rstrip('.')}. Is it damaged or cut short?"
         ) from error
@@ -58,57 +63,96 @@ def items_of(source: Source, table: str) -> list[Item]:
 
 
 def open_layers(item: Item, schema: Schema, options: ReadOptions) -> list[tuple[str, Sheet]]:
-    """The sheets of a file or frame. Only a map file can have several, and then each has a name."""
+    """The sheets of a file or frame, flattened, and in our roles where the layout is known. Several have names."""
 
     def score(header: Sequence[str]) -> int:
-        found = schema.candidates(header[: sheets.MAX_COLUMNS], options.columns)
-        return len(found) + sheets.USABLE * bool(schema.form(found))
+        found = schema.candidates(header[: sheets.MAX_COLUMNS], mapped)
+        known = any(layout.fits(schema.name, header[: sheets.MAX_COLUMNS]) for layout in LAYOUTS)
+        return len(found) + sheets.USABLE * bool(known or schema.form(found))
 
-    if not isinstance(item, Path):
-        return [("", sheets.from_frame(item))]
-    suffix = sources.suffix(item)
-    with readable(item):
-        if item.is_file() and not item.stat().st_size:
-            raise InputError(f"{item} is empty.")
-        if suffix in sources.TEXT_SUFFIXES or suffix in ("", ".dat"):
-            return [("", delimited.from_delimited(item, score))]
-        if suffix in sources.PARQUET_SUFFIXES:
-            return [("", sheets.from_parquet(item))]
-        if suffix in sources.WORKBOOK_SUFFIXES:
-            return [("", workbooks.from_workbook(item, score))]
-        if suffix in (".pbf", ".osm") or osm.is_extract(item):
-            return [("", openstreetmap.regions(item) if schema.name == "regions" else openstreetmap.places(item))]
-        lines = suffix in sources.JSON_LINES_SUFFIXES
-        if (lines or suffix == ".json") and (sheet := textfiles.from_json(item, lines)):
-            return [("", sheet)]
-        return mapfiles.layers(item, polygons=schema.name == "regions")
+    def translated(sheet: Sheet) -> Sheet:
+        if len(sheet.header) > sheets.MAX_COLUMNS:
+            raise InputError(
+                f"{label_of(item, schema.name)} has over {sheets.MAX_COLUMNS:,} columns, which is the limit."
+            )
+        whole = all(find(sheet.header, column, positions=True) for column in chosen)
+        whole = whole and schema.form(schema.candidates(sheet.header, options.columns, sheet)) is not None
+        # A look at the first rows takes time, so it is kept for where objects are usual, or a column is lacking.
+        look = not whole or schema.name == "places" or "user" in sheet.header
+        if fields := sheet.fields or (look and nested.sampled(sheet)):
+            sheet = nested.flattened(sheet, fields)
+        return next((layout.applied(sheet) for layout in LAYOUTS if layout.fits(schema.name, sheet.header)), sheet)
+
+    chosen = [column for column in schema.chosen(options.columns).values() if column]
+    positions = max(map(int, chosen)) if chosen and all(re.fullmatch("[1-9][0-9]?", c) for c in chosen) else 0
+    mapped = {} if positions else options.columns  # A row with a cell "1" is no header for that.
+    with readable(label_of(item, schema.name)):
+        found = _opened(item, schema, score, positions) if isinstance(item, Path) else [("", sheets.from_frame(item))]
+        return [(name, translated(sheet)) for name, sheet in found]
 
 
-def open_table(item: Item, schema: Schema, options: ReadOptions, alone: bool) -> "Table":
-    """The only table of a file or frame."""
+def _opened(path: Path, schema: Schema, score: HeaderScore, positions: int) -> list[tuple[str, Sheet]]:
+    suffix, polygons = sources.suffix(path), schema.name == "regions"
+    if path.is_file() and not path.stat().st_size:
+        raise InputError(f"{path} is empty.")
+    if suffix in (".pbf", ".osm") or osm.is_extract(path):
+        return [("", openstreetmap.regions(path) if polygons else openstreetmap.places(path))]
+    if suffix in sources.PARQUET_SUFFIXES:
+        return [("", sheets.from_parquet(path))]
+    if suffix in sources.WORKBOOK_SUFFIXES:
+        return [("", workbooks.from_workbook(path, score))]
+    if suffix == ".zip":
+        return _unzipped(path, polygons, score, positions)
+    return [("", sheet)] if (sheet := _from_text(path, score, positions)) else mapfiles.layers(path, polygons)
+
+
+def _from_text(path: Path, score: HeaderScore, positions: int) -> Sheet | None:
+    if sources.suffix(path) in (*sources.TEXT_SUFFIXES, ""):
+        return delimited.from_delimited(path, score, positions)
+    return jsonfiles.from_json(path, score) if sources.suffix(path) in sources.JSON_SUFFIXES else None
+
+
+def _unzipped(path: Path, polygons: bool, score: HeaderScore, positions: int) -> list[tuple[str, Sheet]]:
+    """The map files in a zip, or else those of its tables that have the needed columns."""
+    archive = zipfile.ZipFile(path)
+    if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise InputError(f"{path} unpacks to over 8 GiB, the limit for a zip. Unpack it, and name the file inside.")
+    names = sorted(entry.filename for entry in archive.infolist() if entry.file_size)
+    names = [name for name in names if not re.match(r"(?i)[._]|readme|licen[cs]e", Path(name).name)]
+    if maps := [name for name in names if name.lower().endswith(sources.ZIPPED_MAP_SUFFIXES)]:
+        return mapfiles.layers(path, polygons, maps)
+    texts = [name for name in names if name.lower().endswith(sources.TEXT_SUFFIXES + sources.JSON_SUFFIXES)]
+    opened = ((name, _from_text(cast(Path, zipfile.Path(archive, name)), score, positions)) for name in texts)
+    if not (found := [(name, sheet) for name, sheet in opened if sheet]):
+        raise InputError(f"{path} holds no CSV, JSON or map file. Unpack it, and name the file inside.")
+    usable = [(name, sheet) for name, sheet in found if positions or score(sheet.header) >= sheets.USABLE]
+    return usable or [max(found, key=lambda part: score(part[1].header))]
+
+
+def tables_in(item: Item, schema: Schema, options: ReadOptions, alone: bool) -> list["Table"]:
+    """The table in a file or frame. It may come in parts: the like files of a zip, or the folders of a KML file."""
     found = open_layers(item, schema, options)
-    if len(found) > 1:
+    folders = isinstance(item, Path) and sources.suffix(item) in (".kml", ".kmz")
+    parts = all(sheet.unit != "feature" and sheet.header == found[0][1].header for _, sheet in found)
+    if len(found) > 1 and not (folders or parts):
         names = ", ".join(repr(name) for name, _ in found)
         raise InputError(f"{item}: layers {names} could each be the {schema.name}. Save one as a file of its own.")
-    sheet = catalogues.translated(found[0][1]) if schema.name == "places" else found[0][1]
-    return Table(item, sheet, schema, options, alone)
+    return [Table(item, sheet, schema, options, alone, name if len(found) > 1 else "") for name, sheet in found]
 
 
 class Table:
     """A sheet whose columns have roles. Iterating gives its rows in batches, less the blank ones."""
 
-    def __init__(self, item: Item, sheet: Sheet, schema: Schema, options: ReadOptions, alone: bool = True) -> None:
+    def __init__(self, item: Item, sheet: Sheet, schema: Schema, options: ReadOptions, alone: bool, part: str) -> None:
         self.item, self.sheet, self.schema, self.options = item, sheet, schema, options
-        self.label = label_of(item, schema.name)
-        if len(sheet.header) > sheets.MAX_COLUMNS:
-            raise InputError(f"{self.label} has over {sheets.MAX_COLUMNS:,} columns, which is the limit.")
-        self.columns = schema.match(sheet.header, options.columns, self.label, alone)
+        part = part and f" ({part})"
+        self.label = label_of(item, schema.name) + part
+        self.columns = schema.match(sheet, options.columns, self.label, alone)
+        source = item.name if isinstance(item, Path) else "DataFrame"
         self.report = InputReport(
-            schema.name, item.name if isinstance(item, Path) else "DataFrame", sources.digest(item)
+            schema.name, source + part, sources.digest(item), notes=[sheet.note] * bool(sheet.note)
         )
-        self.date_order = options.date_order  # Once a date has shown the order, it holds for the rest of the file.
-        if sheet.note:
-            self.report.note(sheet.note)
+        self.date_order = options.date_order or sheet.date_order  # Or as a date shows it, for the rest of the file.
 
     def __iter__(self) -> Iterator[Rows]:
         return self.rows(sorted(set(self.columns.values())))
@@ -143,10 +187,10 @@ def open_tables(source: Source, schema: Schema, options: ReadOptions) -> Iterato
     items = items_of(source, schema.name)
     reports = []
     for item in items:
-        table = open_table(item, schema, options, alone=len(items) == 1)
-        reports.append(table.report)
-        options.reports.append(table.report)
-        yield table
+        for table in tables_in(item, schema, options, alone=len(items) == 1):
+            reports.append(table.report)
+            options.reports.append(table.report)
+            yield table
     require_rows(reports, label_of(items[0], schema.name))
 
 

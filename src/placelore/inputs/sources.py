@@ -14,26 +14,14 @@ from placelore.errors import InputError, did_you_mean
 Item: TypeAlias = Path | pd.DataFrame
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence["Source"] | Mapping[str, "Source"]
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
-JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".edges", ".inter", ".item", ".net")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 PARQUET_SUFFIXES = (".parquet", ".geoparquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-_MAP_SUFFIXES = (
-    ".geojson",
-    ".topojson",
-    ".geojsonl",
-    ".json",
-    ".shp",
-    ".gpkg",
-    ".fgb",
-    ".kml",
-    ".kmz",
-    ".gml",
-    ".pbf",
-    ".osm",
-)
+ZIPPED_MAP_SUFFIXES = (".geojson", ".shp", ".gpkg", ".fgb", ".kml")
+_MAP_SUFFIXES = (*ZIPPED_MAP_SUFFIXES, ".topojson", ".geojsonl", ".kmz", ".gml", ".pbf", ".osm")
 # What a folder stands for. A .txt file in one is more often a note than a table.
-_DATA_SUFFIXES = (".csv", ".tsv", ".zip", *JSON_LINES_SUFFIXES, *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, *_MAP_SUFFIXES)
+_DATA_SUFFIXES = (".csv", ".tsv", ".zip", *JSON_SUFFIXES, *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, *_MAP_SUFFIXES)
 _SIDECARS = (".dbf", ".shx", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd", ".xml")
 
 

@@ -21,23 +21,47 @@ _SEPARATORS = ",\t;|"
 _QUOTED = '"(?:[^"]|"")*"'
 
 
-def from_delimited(path: Path, score: HeaderScore) -> Sheet:
-    """The header is the first row that, under one of the usual separators, has what is needed."""
+def from_delimited(path: Path, score: HeaderScore, positions: int = 0) -> Sheet:
+    """The header is the first row that, under one of the usual separators, has what is needed.
+
+    ``positions`` is the highest, if the user named columns by position alone. Then the file may have no header.
+    """
     encoding = textfiles.encoding_of(path)
     head = [line[: 2**20] for line in islice(textfiles.lines_of(path, encoding), HEADER_SEARCH_ROWS)]
-    best = None
+    best, first = None, None
     for line in range(len(head)):
         for separator, cells, height in _splits(head[line : line + 3]):
             rank = score(cells), len(cells) > 1
             if (not best or rank > best[0]) and (rank[0] >= USABLE or separator != " "):
                 best = (rank, separator, cells, line + height)
+            wide = 0 < positions <= len(cells) and head[line][0] not in "#%"
+            if wide and (not first or (first[2] == line and separator == "\t")):
+                first = (separator, cells, line, height)
         if best and best[0][0] >= USABLE:
             break
     if best is None:
         raise InputError(f"{path} is empty.")
-    _, separator, header, skip = best
-    batches, note = _Body(path, encoding, separator, skip, len(header)).batches, textfiles.encoding_note(encoding)
+    (rank, _), separator, header, skip = best
+    notes = [textfiles.encoding_note(encoding)]
+    if first and rank < USABLE:
+        separator, header, skip, height = first
+        if _is_header(header, [line.split(separator) for line in head[skip + height :]], score):
+            skip += height
+        else:
+            header, notes = [f"column {n + 1}" for n in range(len(header))], [*notes, "no header"]
+    batches, note = _Body(path, encoding, separator, skip, len(header)).batches, "; ".join(filter(None, notes))
     return Sheet(header, batches, separator=separator, local_numbers=separator == ";", note=note)
+
+
+def _is_header(row: list[str], below: list[list[str]], score: HeaderScore) -> bool:
+    """Whether a row is words that name a role or stand above numbers, or is the 0, 1, 2 that pandas writes."""
+    words = [i for i, cell in enumerate(row) if re.match(r"(?i)(?!(na|nan|null|none)$)[^\W\d]", cell)]
+    below = [cells for cells in below if len(cells) == len(row)]
+    above_numbers = len(below) > 1 and any(
+        all(re.fullmatch(r"[-\d.:TZ+\s]+", cells[i]) for cells in below) for i in words
+    )
+    counts = len(row) > 2 and list(filter(None, row)) == [str(n) for n in range(len(row) - (not row[0]))]
+    return above_numbers or counts or (len(words) == len(row) and score(row) > 0)
 
 
 def _splits(lines: list[str]) -> Iterator[tuple[str, list[str], int]]:

@@ -15,7 +15,6 @@ from placelore.inputs.formats.sheets import BATCH_ROWS, Batch, Sheet, column, wi
 from placelore.inputs.formats.textfiles import opened, parsed
 from placelore.inputs.sources import suffix
 
-MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_GEOJSON_BYTES = 2 * 2**30
 _JSON = (".geojson", ".json", ".topojson")
 
@@ -34,8 +33,11 @@ def gdal(path: Path) -> Iterator[Any]:
         raise InputError(f"{path} is damaged or not a known kind of table or map file: {cause}") from error
 
 
-def layers(path: Path, polygons: bool) -> list[tuple[str, Sheet]]:
-    """A file's layers with their names: those of polygons, or else those of points, where it has several."""
+def layers(path: Path, polygons: bool, members: Sequence[str] = ()) -> list[tuple[str, Sheet]]:
+    """A file's layers with their names: those of polygons, or else those of points, where it has several.
+
+    ``members`` are the map files within a zip.
+    """
     address = str(path.absolute())
     if path.suffix.lower() == ".gz":
         address = f"/vsigzip/{address}"
@@ -44,13 +46,31 @@ def layers(path: Path, polygons: bool) -> list[tuple[str, Sheet]]:
     with gdal(path) as pyogrio:
         if suffix(path) in _JSON and not _is_topology(path):
             return [("", _geojson(pyogrio, path, address))]
-        addresses = _zipped(path) if suffix(path) == ".zip" else [address]
+        addresses = [f"/vsizip/{address}/{member}" for member in members] or [address]
         found = [(a, name, kind) for a in addresses for name, kind in pyogrio.list_layers(a) if kind]
         wanted = ("Polygon", "Surface", "Unknown", "Collection") if polygons else ("Point",)
         found = [layer for layer in found if any(word in layer[2] for word in wanted)] or found
         if not found:
             raise InputError(f"{path} has no layer with geometry.")
-        return [(str(name), _layer(pyogrio, path, address, name)) for address, name, _ in found]
+        sheets = [(str(name), _layer(pyogrio, path, address, name)) for address, name, _ in found]
+    return _of_one_kind(sheets, 2 if polygons else 0) if len(sheets) > 1 else sheets
+
+
+def _of_one_kind(sheets: list[tuple[str, Sheet]], dimension: int) -> list[tuple[str, Sheet]]:
+    """KML's folders do not say what they hold. Those without shapes of this dimension are left out and counted."""
+    import shapely
+
+    def dimensions(sheet: Sheet) -> list[int]:
+        batches = sheet.batches([sheet.header.index("geometry")])
+        shapes = (shapely.from_wkb(cells.to_pylist(), on_invalid="fix") for _, (cells,) in batches)
+        return [each for some in shapes for each in shapely.get_dimensions(some).tolist()]
+
+    held = [(layer, dimensions(layer[1])) for layer in sheets]
+    kept = [layer for layer, own in held if dimension in own]
+    reason = f"in a layer with no {'polygons' if dimension else 'points'}"
+    for _, first in kept[:1]:
+        first.left_out[reason] = sum(len(own) for _, own in held if dimension not in own)
+    return kept or [layer for layer, own in held if own] or sheets[:1]
 
 
 def _is_topology(path: Path) -> bool:
@@ -69,20 +89,6 @@ def _check_shapefile(path: Path) -> None:
     for part, length in ((path, 2 * words), (table, start + count * width)):
         if part.stat().st_size < length:
             raise InputError(f"{part} is damaged: it is shorter than its header says. Copy or download it again.")
-
-
-def _zipped(path: Path) -> list[str]:
-    import zipfile
-
-    with zipfile.ZipFile(path) as archive:
-        entries = archive.infolist()
-    if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
-        raise InputError(f"{path} unpacks to over 8 GiB, the limit for a zip. Unpack it, and name the file inside.")
-    names = [entry.filename for entry in entries if not Path(entry.filename).name.startswith(".")]
-    maps = [name for name in names if name.lower().endswith((".shp", ".gpkg", ".geojson", ".fgb", ".kml"))]
-    if not maps:
-        raise InputError(f"{path} holds no shapefile, GeoPackage or GeoJSON. Unpack it, and name the file inside.")
-    return [f"/vsizip/{path.absolute()}/{name}" for name in sorted(maps)]
 
 
 def _geojson(pyogrio: Any, path: Path, address: str) -> Sheet:

@@ -3,9 +3,8 @@
 import datetime
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,9 +15,11 @@ import pyarrow as pa
 BATCH_ROWS = 250_000
 HEADER_SEARCH_ROWS = 50
 MAX_COLUMNS = 20_000
+_GEOMETRY = {"coordinates", "geometries"}
 
 Batch: TypeAlias = tuple[np.ndarray, list[pa.Array]]  # The rows' numbers as the user sees them, and the columns.
 HeaderScore: TypeAlias = Callable[[Sequence[str]], int]  # How well a row would do as the header.
+Field: TypeAlias = tuple[str, ...]  # A column, and the keys that lead into the objects in it.
 USABLE = 1000  # The score from which it has the needed columns.
 
 
@@ -32,23 +33,43 @@ class Sheet:
     local_numbers: bool = False  # Whether it may come from where 1.234 means over a thousand.
     note: str = ""
     left_out: Counter[str] = field(default_factory=Counter)  # Rows that ``batches`` passed over, by reason.
+    fields: Sequence[Field] = ()  # Those that the format tells of.
+    objects: Set[int] = frozenset()  # The columns that were flattened, which have no role themselves.
+    added: int = 0  # How many of the last columns are fields.
+    roles: Mapping[str, list[int]] = field(default_factory=dict)  # The columns that a known layout gives roles.
+    date_order: str | None = None
 
 
 def to_text(value: object) -> str | None:
     """A cell of any type as text. A whole number has no ``.0``, and one too long for a float shows that."""
     if isinstance(value, str):
         return value.encode(errors="replace").decode()
-    if isinstance(value, list | tuple | set | np.ndarray):
-        return "|".join(filter(None, map(to_text, sorted(value, key=str) if isinstance(value, set) else value)))
+    if isinstance(value, dict | list | tuple | set | np.ndarray):
+        return to_text(json.dumps(value, default=_jsonable, skipkeys=True, ensure_ascii=False))
     if value is None or pd.isna(value) is True:
         return None
     if isinstance(value, float) and value.is_integer():
         return str(int(value)) if abs(value) < 1e15 else f"{value:.15e}"
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
-    if isinstance(value, dict):
-        return json.dumps(value, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v), skipkeys=True)
     return str(value)
+
+
+def _jsonable(value: Any) -> object:
+    return sorted(value, key=str) if isinstance(value, set) else getattr(value, "tolist", value.__str__)()
+
+
+def fields_of(row: Mapping[str, Any], above: Field = ()) -> Iterator[Field]:
+    """The fields of the objects in a row, to a depth of four. A GeoJSON geometry is one value."""
+    for name, value in row.items():
+        if isinstance(value, dict) and len(above) < 3 and not ("type" in value and value.keys() & _GEOMETRY):
+            yield from fields_of(value, (*above, name))
+        elif above:
+            yield (*above, name)
+
+
+def is_text(cells: pa.Array) -> bool:
+    return cells.type in (pa.string(), pa.large_string())
 
 
 def holds(cells: pa.Array, mark: str) -> bool:
@@ -110,40 +131,33 @@ def from_parquet(path: Path) -> Sheet:
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(path) as file:
-        names, metadata = file.schema_arrow.names, file.metadata.metadata or {}
+        schema, geo = file.schema_arrow, json.loads((file.metadata.metadata or {}).get(b"geo", "{}"))
+    names, primary = schema.names, geo.get("primary_column")
+    shapes = geo["columns"][primary] if primary in names else {}
 
     def batches(wanted: Sequence[int]) -> Iterator[Batch]:
-        start = 1
+        start, read = 1, [names[i] for i in wanted]
         with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-            for batch in file.iter_batches(BATCH_ROWS, columns=[names[i] for i in wanted], use_threads=False):
-                yield np.arange(start, start + len(batch)), [batch[names[i]] for i in wanted]
+            for batch in file.iter_batches(BATCH_ROWS, columns=read, use_threads=False):
+                columns = [_wkb(batch[n], shapes.get("encoding", "WKB")) if n == primary else batch[n] for n in read]
+                yield np.arange(start, start + len(batch)), columns
                 start += len(batch)
 
-    if b"geo" not in metadata:
-        return Sheet(names, batches)
-    geo = json.loads(metadata[b"geo"])
-    primary = geo["primary_column"]
-    if primary not in names:
-        return Sheet(names, batches)
-    return Sheet(
-        with_geometry(names, names.index(primary)), batches, crs=geo["columns"][primary].get("crs", "OGC:CRS84")
-    )
+    def outline(parts: Iterable[pa.Field]) -> dict[str, Any]:
+        return {part.name: outline(part.type) if pa.types.is_struct(part.type) else None for part in parts}
+
+    fields = list(fields_of(outline(part for part in schema if part.name != primary)))
+    if not shapes:
+        return Sheet(names, batches, fields=fields)
+    return Sheet(with_geometry(names, names.index(primary)), batches, crs=shapes.get("crs", "OGC:CRS84"), fields=fields)
 
 
-def from_records(records: Callable[[], Iterator[tuple[int, dict[str, object]]]], unit: str) -> Sheet:
-    """Numbered JSON objects. They are read twice, because any of them may bring a new key."""
-    names: dict[str, object] = {}
-    for _, record in records():
-        names.update(record)
-        if len(names) > MAX_COLUMNS:
-            break
-    header = list(names)
+def _wkb(cells: pa.Array, encoding: str) -> pa.Array:
+    """GeoParquet's geometry is WKB, or else in one of GeoArrow's encodings."""
+    if encoding == "WKB":
+        return cells
+    import geopandas
 
-    def batches(wanted: Sequence[int]) -> Iterator[Batch]:
-        stream = records()
-        keys = [header[i] for i in wanted]
-        while rows := [(n, *map(record.get, keys)) for n, record in islice(stream, BATCH_ROWS)]:
-            numbers, *cells = zip(*rows, strict=True)
-            yield np.array(numbers), [column(values) for values in cells]
-
-    return Sheet(header, batches, unit)
+    cells = getattr(cells, "storage", cells)
+    schema = pa.schema([pa.field("shape", cells.type, metadata={"ARROW:extension:name": f"geoarrow.{encoding}"})])
+    return column(geopandas.GeoDataFrame.from_arrow(pa.table([cells], schema=schema))["shape"])

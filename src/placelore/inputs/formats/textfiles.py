@@ -1,21 +1,18 @@
-"""Text files, plain or gzipped: their encoding, their lines, and rows of JSON."""
+"""Text files, plain or packed: their encoding and their lines."""
 
 import bz2
 import gzip
 import io
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 import charset_normalizer
 
 from placelore.errors import InputError
-from placelore.inputs.formats.sheets import Sheet, from_records
 
 MAX_ROW_BYTES = 16 * 2**20
-MAX_JSON_BYTES = 512 * 2**20
 _SAMPLE_BYTES = 4 * 2**20
 _MESSY = 0.2
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
@@ -67,43 +64,8 @@ def encoding_note(encoding: str) -> str:
     return "" if encoding.startswith("utf") else f"read as {encoding}; if letters look wrong, save it as UTF-8"
 
 
-def _from_json_lines(path: Path, encoding: str) -> Sheet:
-    def records() -> Iterator[tuple[int, dict[str, Any]]]:
-        for number, line in enumerate(lines_of(path, encoding), 1):
-            if line.strip():
-                yield number, _record(parsed(line, f"{path}, line {number}"), f"{path}, line {number}")
-
-    return from_records(records, "line")
-
-
-def from_json(path: Path, lines: bool) -> Sheet | None:
-    """JSON Lines, or an array of objects. Unless the name says ``lines``, None for other JSON, such as GeoJSON."""
-    encoding = encoding_of(path)
-    with text_of(path, encoding) as text:
-        start = text.read(2**20).lstrip("\ufeff \t\r\n")
-        if start.startswith("["):
-            whole = start + text.read(MAX_JSON_BYTES)
-            if text.read(1):
-                raise InputError(f"{path} is over 512 MiB, the limit for a JSON array. Save it as JSON Lines.")
-            rows = [_record(row, str(path)) for row in parsed(whole, str(path))]
-            return replace(from_records(lambda: enumerate(rows, 1), "object"), note=encoding_note(encoding))
-    line = start.partition("\n")[0].strip()
-    mapped = any(f'"{word}"' in line for word in ("Feature", "FeatureCollection", "Topology", "coordinates", "rings"))
-    if lines or (line.endswith("}") and not mapped):
-        return replace(_from_json_lines(path, encoding), note=encoding_note(encoding))
-    return None
-
-
 def parsed(text: str, where: str, **how: Any) -> Any:
     try:
         return json.loads(text, **how)
     except ValueError as error:
         raise InputError(f"{where} is not valid JSON ({error}). Mend it, or export the file again.") from None
-
-
-def _record(value: object, where: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise InputError(f'{where}: each row must be a JSON object, such as {{"lat": 40.7, "lon": -74.0}}.')
-    if value.get("type") == "Feature" and isinstance(value.get("properties"), dict):
-        return {"id": value.get("id"), **value["properties"], "geometry": value.get("geometry")}
-    return value

@@ -1,5 +1,6 @@
 """A batch of rows, and its cells as ids, text and numbers."""
 
+import html
 import re
 import unicodedata
 from typing import TYPE_CHECKING, NoReturn
@@ -10,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from placelore.errors import InputError
-from placelore.inputs.formats.sheets import holds, to_text
+from placelore.inputs.formats.sheets import holds, is_text, to_text
 from placelore.inputs.parsing import numbers
 from placelore.inputs.publishers import census
+from placelore.inputs.publishers.layout import NO_PLACE, UNUSABLE
 
 if TYPE_CHECKING:
     from placelore.inputs.reader import Table
@@ -22,11 +24,12 @@ _SPACE = "\0 \t\r\n\x0b\x0c\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 # The inverse of outputs.to_csv, which puts an apostrophe before what a spreadsheet would run, unless it is a number.
 _GUARDED = r"'+[=+\-@\t\r]"
 _QUOTED_NUMBER = r"'[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_ENTITY = r"&(?:amp;)*(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,30});|&nbsp"
+_TAG = (
+    r"(?is)<(?:script|style)\b.*?</(?:script|style)>|<!--.*?-->"
+    r"""|</?[a-z][a-z0-9]*(?:\s+[\w:-]+\s*=\s*(?:"[^"]*"|'[^']*'|[^\s<>]+)(?:\s+[\w-]+)*)*\s*/?>"""
+)
 _NOTHING = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "<NA>", "\\N", "-"]
-
-
-def is_text(cells: pa.Array) -> bool:
-    return cells.type in (pa.string(), pa.large_string())
 
 
 def is_binary(cells: pa.Array) -> bool:
@@ -34,7 +37,7 @@ def is_binary(cells: pa.Array) -> bool:
 
 
 def as_text(cells: pa.Array) -> pd.Series:
-    """Cells of any type as text, "" where absent. The items of a list are joined by ``|``."""
+    """Cells of any type as text, "" where absent. Lists and objects are JSON."""
     if not (is_text(cells) or pa.types.is_integer(cells.type) or is_binary(cells)):
         cells = pa.array(map(to_text, cells.to_pylist()), pa.large_string())
     cells = cells.cast(pa.large_string())
@@ -53,14 +56,10 @@ def unguarded(text: pd.Series) -> pd.Series:
     return text.mask(text.index.isin(guarded.index), text.str.slice(1)) if len(guarded) else text
 
 
-def split_list(cell: str) -> list[str]:
-    """The distinct items of a cell: a list as JSON or Python writes it, or parted by ``|``, else ``;``, else commas."""
-    if cell.startswith("[") and cell.endswith("]"):
-        quoted = re.findall(r"""\"([^"]*)"|'([^']*)'""", cell)
-        items = ["".join(item) for item in quoted] or cell[1:-1].split(",")
-    else:
-        items = cell.split(next((mark for mark in "|;" if mark in cell), ","))
-    return list(dict.fromkeys(filter(None, (" ".join(item.split()) for item in items))))
+def _unescaped(entity: re.Match[str]) -> str:
+    once = re.sub("^&(?:amp;)+(?=.)", "&", entity[0])  # Scraped text is often escaped twice.
+    letter = html.unescape(once)
+    return " " if letter.isspace() else letter if len(letter) <= 2 else once
 
 
 def _plain(cells: pa.Array) -> pa.Array:
@@ -96,7 +95,7 @@ class Rows:
         return self.arrays[self.table.columns[role]] if self.has(role) else pa.nulls(len(self), pa.large_string())
 
     def without_padding(self) -> "Rows":
-        """These rows, less blank ones, a last one of totals, and repeats of the header in files that were joined."""
+        """These rows, less blank and unusable ones, a last one of totals, and repeats of the header."""
         blank, header = np.ones(len(self), bool), np.full(len(self), len(self.arrays) > 1)
         for position, cells in self.arrays.items():
             if not (blank.any() or header.any()):
@@ -111,6 +110,10 @@ class Rows:
                 header[:] = False
         self.leave_out(blank, "blank")
         self.leave_out(header, "repeats the header")
+        if self.has(UNUSABLE):
+            reasons, mapped = as_text(self.cells(UNUSABLE)), self.table.options.columns
+            for reason in sorted(set(reasons.unique()) - {"", NO_PLACE if mapped.get("places.category") else ""}):
+                self.leave_out(reasons == reason, reason)
         if self.kept.any() and self._is_totals(last := np.flatnonzero(self.kept)[-1]):
             self.leave_out(np.arange(len(self)) == last, "totals")
         if self.kept.all():
@@ -184,6 +187,15 @@ class Rows:
         if swallowed.any():
             self.fail(swallowed.idxmax(), role, 'seems to hold whole rows. Close the quote ("), or write it as "".')
 
+    def prose(self, role: str) -> pd.Series:
+        """Text without the tags and entities of HTML. A ``<`` or ``&`` that starts neither stays."""
+        text = self.text(role)
+        if _holds(text, "&") and (escaped := text.str.contains(_ENTITY)).any():
+            text[escaped] = [re.sub(_ENTITY, _unescaped, cell) for cell in text[escaped].tolist()]
+        if _holds(text, "<"):
+            text = as_text(pc.replace_substring_regex(pa.array(text), _TAG, " "))
+        return text.str.strip(_SPACE)
+
     def words(self, role: str) -> pd.Series:
         """Names and labels: text in which a marker such as ``NULL`` is blank."""
         text = self._one_form(role)
@@ -191,8 +203,8 @@ class Rows:
 
     def _one_form(self, role: str) -> pd.Series:
         """Text with accents composed, so that what looks the same is the same."""
-        text = self.text(role)
-        if (accented := ~text.str.isascii()).any():
+        text = self.prose(role) if role == "description" else self.text(role)
+        if (accented := ~np.asarray(pc.string_is_ascii(pa.array(text)))).any():
             text[accented] = [unicodedata.normalize("NFC", value) for value in text[accented].tolist()]
         return text
 

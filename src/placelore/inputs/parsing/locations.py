@@ -4,14 +4,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from placelore.errors import InputError
-from placelore.inputs.parsing.cells import Rows, as_text
+from placelore.inputs.formats.nested import parse
+from placelore.inputs.formats.sheets import to_text
+from placelore.inputs.parsing.cells import Rows, as_text, is_binary
 from placelore.inputs.parsing.numbers import BLANKS
 
 MAX_NESTING = 32
+_GLITCHES = 0.001  # Published tables of trips keep the few fixes that a meter put off the globe.
 # GEOS parses by recursion and would overflow the stack. In WKB a collection is a byte order, a type and a count.
 _NESTED_WKB = rf"(?s)(?:\x01[\x04-\x07].{{7}}|\x00.{{3}}[\x04-\x07].{{4}}){{{MAX_NESTING + 1}}}"
 _NESTED_HEX = rf"(?:010[4-7]\w{{14}}|00\w{{6}}0[4-7]\w{{8}}){{{MAX_NESTING + 1}}}"
@@ -60,25 +62,27 @@ def geometries(rows: Rows) -> np.ndarray:
     import shapely
 
     cells = rows.cells("geometry")
-    if cells.type in (pa.binary(), pa.large_binary()):
+    if is_binary(cells):
         if rows.table.sheet.unit != "feature":  # GDAL has a limit of its own.
             rows.refuse(pc.match_substring_regex(cells, _NESTED_WKB).fill_null(False), "geometry", _TOO_DEEP)
         shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="fix")
-    elif pa.types.is_struct(cells.type) and {"x", "y"} <= set(cells.type.names):
-        shapes = np.where(cells.is_null(), None, shapely.points(cells.field("x"), cells.field("y")))
     else:
         text = as_text(cells).str.strip().str.replace(r"^SRID=4326;", "", regex=True)
         text = text.str.replace(_PAIR, r"POINT (\2 \1)", regex=True)
+        if rows.header("geometry").endswith(".coordinates"):  # Of a GeoJSON point that was flattened.
+            text = text.str.replace(r"^\[\s*([-\d.]+)[,\s]+([-\d.]+)\s*\]$", r"POINT (\1 \2)", regex=True)
+        if (printed := text.str.startswith("{'")).any():
+            text[printed] = [to_text(parse(cell)) for cell in text[printed]]
         nested = (text.str.count("(?i)collection") > MAX_NESTING) | text.str.contains(_NESTED_HEX)
         rows.refuse(nested, "geometry", _TOO_DEEP)
         json, wkb = text.str.startswith("{").to_numpy(), text.str.fullmatch("0[01][0-9A-Fa-f]+").to_numpy()
         shapes = np.full(len(rows), None, object)
-        for form, parse in (
+        for form, read in (
             (json, partial(shapely.from_geojson, on_invalid="ignore")),
             (wkb, partial(shapely.from_wkb, on_invalid="fix")),
             (~json & ~wkb, partial(shapely.from_wkt, on_invalid="fix")),
         ):
-            shapes[form] = parse(text[form].to_numpy(object))
+            shapes[form] = read(text[form].to_numpy(object))
         unread = shapely.is_missing(shapes) & ~text.str.lower().isin(BLANKS)
         rows.refuse(unread, "geometry", "is not WKT, such as POINT (-74 40.7). Was it cut short by a spreadsheet?")
     shapes[shapely.is_empty(shapes)] = None
@@ -105,10 +109,12 @@ def in_degrees(rows: Rows, shapes: np.ndarray, declared: Any = None) -> np.ndarr
 def coordinates(rows: Rows, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
     """Each row's (lat, lon), both NaN where either is blank. A line or an area counts as a point on it.
 
-    A geometry with a declared CRS comes before lat and lon columns, which are often left over from earlier steps.
+    A geometry with a declared CRS comes before lat and lon columns, which are often left over from earlier steps. So
+    does any geometry where those columns are nearly empty.
     """
     columns = rows.has(prefix + "lat") and rows.has(prefix + "lon")
-    if rows.has("geometry") and (not columns or (rows.table.sheet.crs is not None and not _mapped(rows))):
+    stray = columns and rows.has("geometry") and (as_text(rows.cells("lat")[:1000]) == "").mean() > 0.9
+    if rows.has("geometry") and (not columns or ((rows.table.sheet.crs is not None or stray) and not _mapped(rows))):
         lat, lon = _of_shapes(geometries(rows))
         if not (columns and np.isnan(lat).all()):
             return lat, lon
@@ -117,6 +123,9 @@ def coordinates(rows: Rows, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
     x, y = rows.numbers(prefix + "lon", degrees=True), rows.numbers(prefix + "lat", degrees=True)
     origin = (x == 0) & (y == 0)
     lon, lat = (np.where(origin, 0.0, values) for values in to_degrees(rows, x, y))
+    off = (np.abs(lat) > 90) | (np.abs(lon) > 180)
+    if prefix and off.mean() < _GLITCHES:
+        lat[off] = lon[off] = np.nan
     for role, name, values, limit in (("lat", "latitude", lat, 90), ("lon", "longitude", lon, 180)):
         for row in np.flatnonzero(np.abs(values) > limit)[:1]:
             swapped = abs(lat[row]) <= 180 and abs(lon[row]) <= 90

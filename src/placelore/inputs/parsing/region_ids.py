@@ -14,6 +14,7 @@ _MEASURE = re.compile(
     r"^(shape|st)?(area|leng|length|len|perimeter)|(area|length|sqkm|sqmi|km2|acres|hectares|count|total|density|pct"
     r"|percent|rate|income|price|rent|median|mean|avg)$|^(pop|aland|awater|intpt|total|median|mean|avg|pct|num[^b])"
     r"|^(value|score|year|date|created|updated|color|colour|fill|stroke|description|notes?|url)"
+    r"|^(tessellate|extrude|visibility|draworder)$"
 )
 _COUNTER = re.compile(r"(ogc|gml)?fid\d*|objectid\d*|oid|gid|cartodbid|index|level0|rowid|row|unnamed\d*|field1|")
 _ID = re.compile(r"(region|area|zone)?id|geoid\d*")

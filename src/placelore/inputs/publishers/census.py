@@ -1,13 +1,17 @@
 """The US Census Bureau's ids, and its codes for values that it does not give."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 
 import pandas as pd
 
-# The API's codes, and those of data.census.gov.
+from placelore.inputs.formats.sheets import to_text
+
 SENTINELS = [-111111111.0 * digit for digit in (2, 3, 5, 6, 8, 9)]
-ANNOTATIONS = ["(x)", "n", "**", "***", "*****", "median-", "median+"]
+VARIABLE = r"[A-Z]+\d+[A-Z]*(_C\d\d)?_\d{3,4}P?[ENM]?"
+# The API's names for the parts of an id, with their digits.
+LEVELS = {"state": 2, "county": 3, "county subdivision": 5, "place": 5, "tract": 6, "block group": 1, "block": 4}
+LEVELS["zip code tabulation area"] = 5
 _PREFIX = r"^[0-9]{3}(?:[0-9A-Z]{4}|[0-9]{2})US"
 _NESTED = (15, 12, 11, 5)  # The digits in the id of a block, a block group, a tract and a county.
 
@@ -15,6 +19,15 @@ _NESTED = (15, 12, 11, 5)  # The digits in the id of a block, a block group, a t
 def plain_ids(ids: pd.Series) -> pd.Series:
     """``1400000US36061000100`` is ``36061000100``, as the Bureau's own map files have it."""
     return ids.str.replace(_PREFIX + "([0-9])", r"\1", regex=True) if ids[:100].str.match(_PREFIX).any() else ids
+
+
+def geoid(row: Mapping[str, object]) -> dict[str, str]:
+    """A row's id from its parts, which may have lost their leading zeros. The last may be a whole id already."""
+    cells = {name.lower(): to_text(cell) or "" for name, cell in row.items()}
+    parts = [(cells[level], digits) for level, digits in LEVELS.items() if level in cells]
+    if "zip code tabulation area" in cells or len(parts[-1][0]) > parts[-1][1]:
+        parts = parts[-1:]
+    return {"id": "".join(part.zfill(digits) for part, digits in parts) if all(p.isdigit() for p, _ in parts) else ""}
 
 
 def enclosing(ids: pd.Series, known: Container[str]) -> pd.Series:
@@ -31,4 +44,4 @@ def enclosing(ids: pd.Series, known: Container[str]) -> pd.Series:
 
 def is_margin(column: str) -> bool:
     """Whether a column holds margins of error or annotations, as ``B19013_001M`` and ``DP03_0062PEA`` do."""
-    return bool(re.fullmatch(r"[A-Z]+\d+[A-Z]*(_C\d\d)?_\d{3,4}P?(M|MA|EA)", column))
+    return bool(re.fullmatch(rf"{VARIABLE}A?(?<=[MA])", column))

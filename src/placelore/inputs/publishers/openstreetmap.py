@@ -1,14 +1,44 @@
-"""OpenStreetMap's elements as a table of places, or of administrative areas."""
+"""OpenStreetMap's elements as places or administrative areas, from an extract or from a table of tags."""
 
+import re
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from placelore.errors import InputError
-from placelore.inputs.formats import osm
-from placelore.inputs.formats.sheets import Sheet, from_frame
-from placelore.inputs.publishers.osm_tags import KEYS, NO_PLACE, describe
+from placelore.inputs.formats import nested, osm
+from placelore.inputs.formats.sheets import Sheet, from_frame, to_text
+from placelore.inputs.publishers.layout import NO_PLACE, UNUSABLE
+from placelore.inputs.publishers.osm_tags import KEYS, describe, public
+
+_IDS = ("place_id", "full_id", "@id", "feature_id", "osm_way_id", "osm_id", "osmid", "@osmId", "id")
+_TYPES = ("@type", "element", "element_type", "osm_type", "type")
+ID_COLUMNS = "|".join(_IDS + _TYPES)
+_ROLES = ["name", "category", "description", "opening_hours"]
+
+
+def _place(tags: osm.Tags) -> dict[str, Any]:
+    if words := describe(tags):
+        return dict(zip(_ROLES, (*words, tags.get("opening_hours")), strict=True))
+    return {"name": public(tags.get("name", "")), UNUSABLE: NO_PLACE}
+
+
+def from_row(row: dict[str, Any]) -> dict[str, Any]:
+    """The place in a row that has tags as columns, or together in one column."""
+    tags = {re.sub(r"^(tags|properties)\.", "", name): cell for name, cell in row.items() if cell}
+    for cell in filter(None, (nested.parse(tags.pop(name, None)) for name in ("tags", "all_tags", "other_tags"))):
+        pairs = re.findall(r'"([^"]+)"=>"((?:[^"\\]|\\.)*)"', cell) if isinstance(cell, str) else cell
+        tags |= (
+            pairs if isinstance(pairs, dict) else dict(p for p in pairs if isinstance(p, list | tuple) and len(p) == 2)
+        )
+    tags = {name: text for name, cell in tags.items() if (text := to_text(cell)) and text not in ("NA", "nan", "NULL")}
+    given = next(filter(None, map(tags.get, _IDS)), "")
+    kinds = (tags.get(name, "").lower() for name in _TYPES)
+    kind = "w" if "osm_way_id" in tags else next((k[0] for k in kinds if re.match("node|way|relation|[nwr]$", k)), "")
+    number = kind + given if re.fullmatch(r"-?\d+", given) and "place_id" not in tags else given
+    return {"place_id": re.sub("^(n)ode/|^(w)ay/|^(r)elation/", r"\1\2\3", number), **_place(tags)}
 
 
 def _sheet(header: list[str], rows: list[tuple[object, ...]], left_out: Counter[str]) -> Sheet:
@@ -23,11 +53,11 @@ def places(path: Path) -> Sheet:
         if element.lines and not element.area:
             left_out["a line"] += 1
         else:
-            shape, hours = element.shape(), element.tags.get("opening_hours")
+            shape = element.shape()
             shape = shape.convex_hull if shape and not shape.area else shape  # An area that the extract's edge cuts.
-            rows.append((element.id, *(describe(element.tags) or ()), hours, shape and shape.wkb))
+            rows.append((element.id, *_place(element.tags).values(), shape and shape.wkb))
     left_out[NO_PLACE] = osm.count(path) - len(rows) - left_out.total()
-    return _sheet(["place_id", "name", "category", "description", "opening_hours", "geometry"], rows, left_out)
+    return _sheet(["place_id", *_ROLES, "geometry"], rows, left_out)
 
 
 def regions(path: Path) -> Sheet:

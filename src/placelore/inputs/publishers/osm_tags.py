@@ -108,12 +108,14 @@ _DETAILS = (
 _CONTACT = re.compile(r"(?:https?://|www\.)\S+|\S+@\S+\.\w+|\+?\d(?:[ ().-]{0,2}\d){8,}")
 
 KEYS = (*_ALL_BUT, *_ONLY)  # Those that can make a place.
-NO_PLACE = "not a place (street furniture, plain buildings, whatever is disused and the like)"
 _SIGHTS = """tourism=attraction tourism=museum tourism=zoo tourism=theme_park leisure=park leisure=stadium place=square
     amenity=university amenity=theatre amenity=townhall amenity=hospital amenity=place_of_worship railway=station
     aeroway=aerodrome shop=mall"""
 
 _EXCLUDED = {key: set(values.split()) for key, values in _ALL_BUT.items()}
+FURNITURE = sorted(_EXCLUDED["amenity"])
+# A pattern for every key that ``describe`` looks at.
+READ = "|".join([*KEYS, *_DETAILS, "name(:en)?|brand|station|disused|abandoned|opening_hours", _FORMER.pattern])
 _INCLUDED = {key: set(values.split()) for key, values in _ONLY.items()}
 _UNLESS_NAMED, _NO_NOUN = set(_NEED_A_NAME.split()), set(_SAYS_ITSELF.split())
 

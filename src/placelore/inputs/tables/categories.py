@@ -1,7 +1,7 @@
 """The user's own categories, each with the words that stand for it."""
 
+from placelore.inputs.formats.nested import items
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.cells import split_list
 from placelore.inputs.parsing.roles import Schema
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
@@ -26,7 +26,7 @@ def read_categories(source: Source, options: ReadOptions) -> dict[str, list[str]
             rows.leave_out(words == "", "no words")
             for name, cell in zip(names[rows.kept], words[rows.kept], strict=True):
                 cells.setdefault(name, []).append(cell)
-    lists = {name: [item for cell in own for item in split_list(cell)] for name, own in cells.items()}
-    if all(len(items) == 1 for items in lists.values()):
-        lists = {name: items[0].split() for name, items in lists.items()}
-    return {name: list(dict.fromkeys(items)) for name, items in lists.items()}
+    lists = {name: [item for cell in own for item in items(cell)] for name, own in cells.items()}
+    if all(len(words) == 1 for words in lists.values()):
+        lists = {name: words[0].split() for name, words in lists.items()}
+    return {name: list(dict.fromkeys(words)) for name, words in lists.items()}

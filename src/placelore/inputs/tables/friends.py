@@ -1,17 +1,22 @@
 """Ties between users."""
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.roles import USER, Schema
+from placelore.inputs.parsing.cells import Rows, as_text
+from placelore.inputs.parsing.roles import USER, Schema, key
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
 
+_LISTS = "friends friendids friendlist friendsids friendslist"  # Headers of several ids in a cell.
 SCHEMA = Schema(
     "friends",
     {
-        "user_id": f"{USER} > user1 user_id1 user_a source from",
-        "friend_id": "friend_id > friend > user2 user_id2 user_b target to",
+        "user_id": f"{USER} > user1 user_id1 user_a source from > source_id",
+        "friend_id": "friend_id > friend > user2 user_id2 user_b target to > target_id > " + _LISTS,
     },
     "user_id friend_id",
 )
@@ -22,7 +27,21 @@ def read_friends(source: Source, options: ReadOptions) -> pd.DataFrame:
     frames = []
     for table in open_tables(source, SCHEMA, options):
         for rows in table:
-            user, friend = rows.required_ids("user_id"), rows.required_ids("friend_id")
-            rows.leave_out(user == friend, "a user's tie to themself")
-            frames.append(rows.frame(user_id=user, friend_id=friend))
+            user = rows.required_ids("user_id")
+            if key(rows.header("friend_id")) in _LISTS.split():
+                frames.append(_listed(rows, user))
+            else:
+                friend = rows.required_ids("friend_id")
+                rows.leave_out(user == friend, "a user's tie to themself")
+                frames.append(rows.frame(user_id=user, friend_id=friend))
     return pd.concat(frames, ignore_index=True)
+
+
+def _listed(rows: Rows, user: pd.Series) -> pd.DataFrame:
+    """A row for each id in a list, however that is bracketed, quoted and parted."""
+    text = rows.words("friend_id").str.replace(r"""[][{}'",;|\s]+""", " ", regex=True).str.strip()
+    rows.leave_out(text == "", "no friends")
+    lists = pc.split_pattern(pa.array(text[rows.kept], pa.large_string()), " ")
+    users = user[rows.kept].iloc[np.asarray(pc.list_parent_indices(lists))].reset_index(drop=True)
+    ties = pd.DataFrame({"user_id": users, "friend_id": as_text(pc.list_flatten(lists))})
+    return ties[ties["user_id"] != ties["friend_id"]]

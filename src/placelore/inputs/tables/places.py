@@ -1,18 +1,19 @@
 """Places: shops, stations, parks, anything with a position."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError
+from placelore.inputs.formats import nested
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.cells import Rows, split_list
+from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.locations import located
-from placelore.inputs.parsing.roles import NAME, PLACE, POSITION, USER, Schema
-from placelore.inputs.reader import Table, items_of, open_table, open_tables
+from placelore.inputs.parsing.roles import NAME, PLACE, POSITION, PUBLISHED_PLACE, USER, Schema
+from placelore.inputs.reader import Table, items_of, open_tables, tables_in
 from placelore.inputs.sources import Source
 from placelore.inputs.tables import visits
 from placelore.spatial.sphere import haversine_km
@@ -20,10 +21,11 @@ from placelore.spatial.sphere import haversine_km
 SCHEMA = Schema(
     "places",
     {
-        "place_id": f"{PLACE} > id > osm_id",
+        "place_id": f"{PLACE} > id > osm_id > {PUBLISHED_PLACE}",
         **POSITION,
-        "name": NAME,
-        "category": "category categories category_name venue_category place_category > type amenity fclass",
+        "name": f"{NAME} > location_name item_name",
+        "category": "category categories category_name venue_category place_category > type amenity fclass"
+        " > venue_category_name primary_category main_category > category_title > types > property_type > room_type",
         "description": "description desc > about summary",
         "recommend": "recommend",
         "closed": "closed > is_closed permanently_closed > date_closed closed_on > business_status operating_status",
@@ -58,10 +60,16 @@ def read_places(
     return _read(open_tables(source, schema, options), extra, need_coordinates, details)
 
 
+def stream_places(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
+    """Batches of the open places, as written: no id is made, and rows that share one stay apart."""
+    for table in open_tables(source, SCHEMA, options):
+        yield from (_batch(rows, (), need_coordinates=True, details=False).drop(columns="_row") for rows in table)
+
+
 def read_venues(source: Source, options: ReadOptions) -> pd.DataFrame | None:
     """The places, with details, that the rows of a table of visits describe. None if they describe none."""
     items = items_of(source, "visits")
-    tables = [open_table(item, visits.SCHEMA, options, len(items) == 1) for item in items]
+    tables = [table for item in items for table in tables_in(item, visits.SCHEMA, options, len(items) == 1)]
     tables = [table for table in tables if {"lat", "geometry", "category", "name"} & set(table.columns)]
     for table in tables:
         table.report.table = "places"
@@ -110,7 +118,7 @@ def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bo
 def _categories(cells: pd.Series) -> pd.Series:
     """Several categories in a cell, parted by ``|``, ``;`` or commas or written as a list, joined by ``|``."""
     codes, distinct = cells.factorize()
-    return pd.Series(pd.array(["|".join(split_list(cell)) for cell in distinct.tolist()], dtype="str").take(codes))
+    return pd.Series(pd.array(["|".join(nested.items(cell)) for cell in distinct.tolist()], dtype="str").take(codes))
 
 
 def _with_ids(places: pd.DataFrame, table: Table) -> pd.DataFrame:
@@ -163,7 +171,7 @@ def _distinct(places: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
             "or name another column with --map places.place_id=COLUMN (leave COLUMN empty to have ids made)."
         )
     merged = rows.replace("", np.nan).groupby("place_id").first()
-    merged["category"] = groups["category"].agg(lambda cells: "|".join(sorted(split_list("|".join(cells) + "|"))))
+    merged["category"] = groups["category"].agg(lambda cells: "|".join(sorted(set("|".join(cells).split("|")) - {""})))
     if "closed" in merged:
         merged["closed"] = groups["closed"].any()
     later = places["place_id"].duplicated()

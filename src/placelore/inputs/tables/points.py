@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.cells import Rows, unguarded
+from placelore.inputs.parsing.cells import Rows, is_binary, unguarded
 from placelore.inputs.parsing.locations import geometries, located
 from placelore.inputs.parsing.roles import NAME, PLACE_IDS, POSITION, Schema
 from placelore.inputs.reader import open_tables
@@ -36,11 +36,12 @@ def read_points(source: Source, options: ReadOptions) -> tuple[pd.DataFrame, pd.
 
 
 def _as_written(rows: Rows) -> pd.DataFrame:
-    columns = {i: cells.to_pandas(types_mapper=_NULLABLE.get) for i, cells in rows.arrays.items()}
+    own = rows.table.sheet.header[: len(rows.arrays) - rows.table.sheet.added]
+    columns = {i: rows.arrays[i].to_pandas(types_mapper=_NULLABLE.get) for i in range(len(own))}
     if rows.table.sheet.separator:
         columns = {i: unguarded(cells) for i, cells in columns.items()}
-    if rows.cells("geometry").type in (pa.binary(), pa.large_binary()):
+    if is_binary(rows.cells("geometry")):
         import shapely
 
         columns[rows.table.columns["geometry"]] = pd.Series(shapely.to_wkt(geometries(rows), -1), dtype="str")
-    return pd.DataFrame(columns).set_axis(rows.table.sheet.header, axis=1)
+    return pd.DataFrame(columns).set_axis(own, axis=1)

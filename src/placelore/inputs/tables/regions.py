@@ -78,10 +78,8 @@ def _layers(name: str, item: Item, options: ReadOptions, alone: bool) -> list[tu
     sheets = open_layers(item, SCHEMA, options)
     layers = []
     for part, sheet in sheets:
-        table = Table(item, sheet, SCHEMA, options, alone)
+        table = Table(item, sheet, SCHEMA, options, alone, part if len(sheets) > 1 else "")
         layer = name if len(sheets) == 1 else f"{name}.{part.replace('/', '-')}"
-        if len(sheets) > 1:
-            table.report.source += f" ({part})"
         asked = [at[0] for column in options.region_id if (at := find(sheet.header, column))]
         if asked:
             table.columns["id"] = asked[0]
@@ -122,6 +120,7 @@ def _shapes(rows: Rows) -> np.ndarray:
                 f"{rows.table.label} holds points or lines, but regions are areas. Give polygons, or add a radius_m "
                 "column to draw a circle round each point. If these are places, pass them as --places."
             )
+    raw = shapely.force_2d(raw)
     whole = shapes.mended(raw)
     rows.leave_out(shapely.is_missing(raw), "no geometry that can be read")
     rows.leave_out(shapely.is_missing(whole), "a point, a line or a shape with no area")

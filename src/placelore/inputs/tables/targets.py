@@ -9,6 +9,7 @@ from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.locations import located
 from placelore.inputs.parsing.roles import PLACE_IDS, POSITION, REGION, Schema
+from placelore.inputs.publishers import census
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
 
@@ -25,7 +26,7 @@ def read_targets(source: Source, options: ReadOptions, column: str, covariates: 
     frames = []
     for table in open_tables(source, SCHEMA.with_columns(named), options):
         for rows in table:
-            ids = rows.ids("id")
+            ids = census.plain_ids(rows.ids("id"))
             if not rows.has("lat") and not rows.has("geometry"):
                 rows.leave_out(ids == "", "no id")
             lat, lon = located(rows, needed=np.asarray(ids == ""))

@@ -8,7 +8,7 @@ import pandas as pd
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.dates import read_times
 from placelore.inputs.parsing.locations import located
-from placelore.inputs.parsing.roles import PLACE, POSITION, TIME, Schema
+from placelore.inputs.parsing.roles import PLACE, POSITION, PUBLISHED_PLACE, TIME, Schema
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
 
@@ -18,7 +18,7 @@ SCHEMA = Schema(
         "text": "text > tweet tweet_text full_text review review_text post message body content caption comment"
         " comments tip > description > title",
         **POSITION,
-        "place_id": PLACE,
+        "place_id": f"{PLACE} > {PUBLISHED_PLACE}",
         "user_id": "user_id > author_id reviewer_id > user author uid > username screen_name",
         **TIME,
     },
@@ -32,7 +32,7 @@ def read_texts(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
     """Batches of ``text, lat, lon, place_id, user_id, time, utc``. The report is whole after the last."""
     for table in open_tables(source, SCHEMA, options):
         for rows in table:
-            text, place_id = rows.text("text"), rows.ids("place_id")
+            text, place_id = rows.prose("text"), rows.ids("place_id")
             rows.leave_out(text == "", "no text")
             lat, lon = located(rows, needed=(place_id == "").to_numpy())
             time, utc = read_times(rows)

@@ -17,7 +17,8 @@ _ENDS = {  # What headers call each end.
     "origin": "origin orig from source src start pickup pu home",
     "destination": "destination dest dst to target end dropoff do work",
 }
-_AREAS = "location_id > community_area > census_tract tract > geoid geocode > zone_id zone > station_id > station"
+_AREAS = "location_id > community_area > census_tract tract > geoid geocode > zone_id zone"
+_AREAS += " > station_id station_number > station"
 
 
 def _roles(end: str, plain: str, short: str) -> dict[str, str]:
@@ -57,6 +58,8 @@ def read_trips(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
             both = {end, f"{end}_lat", f"{end}_lon"} <= set(table.columns) and f"trips.{end}" not in options.columns
             if both and key(table.sheet.header[table.columns[end]]) not in (end, f"{end}id"):
                 del table.columns[end]
+        if "count" not in table.columns:
+            table.report.note("each row is one trip")
         for rows in table:
             columns = {}
             for end in _ENDS:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from placelore import runtime
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.dates import read_times
-from placelore.inputs.parsing.roles import PLACE, POSITION, TIME, USER, Schema
+from placelore.inputs.parsing.roles import PLACE, POSITION, PUBLISHED_PLACE, TIME, USER, Schema
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
 
@@ -18,8 +18,8 @@ SCHEMA = Schema(
     "visits",
     {
         "user_id": USER,
-        "place_id": f"{PLACE} > place venue poi business item",
-        "count": "count > visits visit_count checkins checkin_count frequency freq",
+        "place_id": f"{PLACE} > place venue poi business item > {PUBLISHED_PLACE}",
+        "count": "count > visits visit_count checkins checkin_count frequency freq > click_times num_repeat",
         "rating": "rating > stars",
         **TIME,
         **POSITION,

@@ -1,0 +1,127 @@
+"""The layouts that are known by their headers. The first that fits applies."""
+
+from placelore.inputs.formats.osm import CREDIT
+from placelore.inputs.publishers import census, openstreetmap
+from placelore.inputs.publishers.layout import NO_PLACE, UNUSABLE, Layout
+from placelore.inputs.publishers.osm_tags import FURNITURE, KEYS, READ
+
+_TAGS = rf"(\w+\.)?({'|'.join(KEYS)})|(other_|all_)?tags"
+_OWN = "!categor(y|ies)"  # A table that someone has sorted into categories is theirs.
+_CENSUS_CELLS = {
+    r"^(\d+)(?:,(\d{3}))?(?:,(\d{3}))?(\.\d+)?[+-]?$": r"\1\2\3\4",  # 2,500- is "at most", and 250,000+ "at least".
+    r"^(?:\(X\)|N|\*+|median[+-])$": "",
+}
+
+LAYOUTS = (
+    Layout(
+        "Overture Maps places",
+        "places",
+        ["(categories|taxonomy).(primary|main)", "basic_category", "id names categories|taxonomy"],
+        {
+            "name": "names.primary > names > name > primary_name",
+            "category": "taxonomy.primary taxonomy.alternates > categories.primary categories.main categories.alternate"
+            " > basic_category > categories taxonomy",
+            "description": "taxonomy.hierarchy basic_category brand.names.primary",
+        },
+        {"does not exist": {"confidence": r"^0(\.0*)?$"}},
+    ),
+    Layout(
+        "Foursquare Open Source Places",
+        "places",
+        ["fsq_category_labels"],
+        {"category": "fsq_category_labels", "description": "description > ="},
+        {
+            "closed": {"date_closed": r"\d", "unresolved_flags": "closed"},
+            "flagged as a duplicate, private or not there": {
+                "unresolved_flags": "duplicate|doesnt_exist|delete|privatevenue|inappropriate"
+            },
+        },
+    ),
+    Layout(
+        "SafeGraph places",
+        "places",
+        ["location_name (sub|top)_category"],
+        {
+            "place_id": "placekey > safegraph_place_id",
+            "name": "location_name",
+            "category": "sub_category > top_category",
+            "description": "top_category category_tags brands",
+        },
+    ),
+    Layout(
+        "Google Places",
+        "places",
+        [f"types|primaryType geometry.location.lat|displayName.text|business_?status|vicinity {_OWN}"],
+        {
+            "name": "displayName.text > displayName > name",
+            "category": "primaryType types",
+            "description": "editorialSummary.text > editorial_summary.overview > description",
+            "opening_hours": "",
+        },
+        vague="point of interest, establishment",
+    ),
+    Layout(
+        "GTFS stops",
+        "places",
+        ["stop_lat stop_lon"],
+        {
+            "place_id": "stop_id",
+            "lat": "stop_lat",
+            "lon": "stop_lon",
+            "name": "stop_name",
+            "category": "=transit_stop",
+            "description": "stop_desc",
+        },
+        {"an entrance, or a point within a station": {"location_type": "^[234]"}},
+    ),
+    Layout(
+        f"Geofabrik's points of interest, {CREDIT}",
+        "places",
+        ["osm_id code fclass"],
+        {"category": "fclass"},
+        {NO_PLACE: {"fclass": f"^({'|'.join(FURNITURE)}|camera_surveillance|toilet|(recycling|vending)_.*)$"}},
+    ),
+    Layout(
+        f"OpenStreetMap tags, {CREDIT}",
+        "places",
+        [
+            rf"(\w+\.)?@(id|osmid)|full_id|element(_type)?|other_tags {_TAGS}",
+            rf"osm_?(id|type)|feature_id {_TAGS} {_OWN}",
+            rf"type id tags\.({'|'.join(KEYS)})",
+            f"amenity shop|tourism|leisure {_OWN}",
+        ],
+        {
+            "lat": "lat > center.lat",
+            "lon": "lon > center.lon",
+            "closed": "",
+            "open": "",
+            "recommend": "",
+            "user_id": "",
+        },
+        reads=rf"(tags\.|properties\.)?({READ}|{openstreetmap.ID_COLUMNS}|(other_|all_)?tags)",
+        convert=openstreetmap.from_row,
+        makes=f"place_id name category description opening_hours {UNUSABLE}",
+    ),
+    Layout("tweets", "texts", ["extended_tweet.full_text"], {"text": "extended_tweet.full_text > full_text > text"}),
+    Layout(
+        "a US Census table",
+        "targets attributes",
+        ["geo[._]id name|geo.display-label", f"geo.?id {census.VARIABLE}"],
+        marks={"describes the columns": {"GEO_ID": "^(Geography|[Ii]d)$"}},
+        rewrite=_CENSUS_CELLS,
+    ),
+    Layout(
+        "an answer of the US Census API",
+        "targets attributes",
+        [
+            f"{levels} !geo.?id|(region.?)?id"
+            for levels in ("state county tract", f"state|zip.code.* {census.VARIABLE}")
+        ],
+        rewrite=_CENSUS_CELLS,
+        reads="|".join(census.LEVELS),
+        convert=census.geoid,
+        makes="id",
+    ),
+    Layout("US trips", "trips", ["trip.start.timestamp", "bike.?id user.?type"], date_order="mdy"),
+    Layout("London's cycle hires", "trips", ["rental.id startstation.id"], date_order="dmy"),
+)
