@@ -256,6 +256,12 @@ def test_census_ids_nest():
     assert census.enclosing(ids, {"06001000100"}).tolist() == ["06001000100"] * 3 + ["060019999991005", "x"]
 
 
+def test_census_ids_match_however_the_regions_spell_them():
+    known = pd.Series(["1400000US06001000100", "06001000200", "07"], dtype="str")
+    ids = ["06001000100", "6001000100", "6001000200", "7"]
+    assert census.respelt(ids, known) == [known[0], known[0], known[1], "7"]
+
+
 def test_gtfs_in_its_zip(tmp_path):
     with zipfile.ZipFile(tmp_path / "feed.zip", "w") as archive:
         archive.writestr("agency.txt", "agency_id,agency_name\n1,Buses\n")

@@ -9,6 +9,7 @@ import regex
 
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.errors import InputError, UnknownIdError, did_you_mean
+from placelore.inputs.publishers import census
 from placelore.text.tokens import fold, is_unspaced
 
 KINDS = ("region", "place", "word")
@@ -35,7 +36,8 @@ def region_rows(regions: pd.DataFrame, ids: Iterable[str]) -> np.ndarray:
     """
     wanted = pd.Index(ids, dtype="str")
     rows = pd.Index(regions["id"]).get_indexer(wanted)
-    values, bare = _values(regions), wanted[rows < 0]
+    values = _values(regions)
+    bare = pd.Index(census.respelt(wanted[rows < 0], values), dtype="str")
     matches = np.flatnonzero(values.isin(bare))
     if values[matches].duplicated().any():
         layers = regions["layer"].iloc[matches].value_counts()

@@ -1,7 +1,7 @@
 """The US Census Bureau's ids, and its codes for values that it does not give."""
 
 import re
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 import pandas as pd
 
@@ -18,7 +18,18 @@ _NESTED = (15, 12, 11, 5)  # The digits in the id of a block, a block group, a t
 
 def plain_ids(ids: pd.Series) -> pd.Series:
     """``1400000US36061000100`` is ``36061000100``, as the Bureau's own map files have it."""
-    return ids.str.replace(_PREFIX + "([0-9])", r"\1", regex=True) if ids[:100].str.match(_PREFIX).any() else ids
+    return ids.str.replace(_PREFIX + "([0-9])", r"\1", regex=True) if ids.str.contains("US").any() else ids
+
+
+def respelt(ids: Iterable[str], known: pd.Series) -> list[str]:
+    """Ids as they are known, where they lack only the prefix, or a leading 0 that a spreadsheet took off."""
+    same = dict(zip(plain_ids(known).tolist(), known.tolist(), strict=True))
+    same = {
+        **{code[1:]: same[code] for code in same if code[:1] == "0" and len(code) in _NESTED[:3] and code.isdigit()},
+        **same,
+    }
+    same |= zip(known.tolist(), known.tolist(), strict=True)
+    return [same.get(code, code) for code in ids]
 
 
 def geoid(row: Mapping[str, object]) -> dict[str, str]:
