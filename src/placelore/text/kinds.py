@@ -54,10 +54,19 @@ _MUNDANE = {
         ^state, ^country, ^region, municipality, locality""",
 }
 MUNDANE_KINDS = tuple(_MUNDANE)
-_DESTINATIONS = """restaurant, cafe, coffee, coffee tea, bakery, bar, pub, brewery, nightlife, nightclub, jazz club,
-    food, museum, gallery, theater, theatre, cinema, *landmark, *historic, *historical, monument, attraction, park,
-    garden, beach, zoo, market, mall, shop, store, hotel, gym, box office, *aromatherapy, *massage, *astrology,
-    *mixology"""
+# What people choose to go to. The first that fits counts.
+_PASTIMES = {
+    "eating and drinking": """*restaurant, *cafe, *coffee, tea room, tea house, bakery, bar, pub, gastropub, tavern,
+        brewery, winery, *nightlife, nightclub, night club, speakeasy, beer garden, food, food truck, food court, joint,
+        diner, deli, bistro, brasserie, steakhouse, *pizza, pizzeria, *noodle, *breakfast, *brunch, *dessert,
+        (bagel|donut|cupcake|ice cream|sandwich|salad|soup|taco|burrito|snack|chip)( shop| place)?, burger""",
+    "culture": """museum, gallery, theater, theatre, cinema, (jazz|comedy|rock) club, concert hall, (music|art) venue,
+        *landmark, *historic, *historical, monument, attraction, zoo, aquarium, box office""",
+    "outdoors and sport": "park, garden, beach, lake, trail, playground, gym, stadium, *fitness, *yoga",
+    "shopping": "market, supermarket, mall, shop, store, bookstore, boutique",
+    "other": "hotel, *aromatherapy, *massage, *astrology, *mixology",
+}
+_NO_PASTIME = re.compile(r"(car|trailer|home|industrial) park$|^(airport|college|corporate|medical) ")
 # Health, worship, sexuality, shelters, the law and politics.
 _SENSITIVE = """*pharmacy, *drugstore, *chemist, *dispensary, *cannabis, *rehab, *addiction, *abortion, *fertility,
     *family planning, *planned parenthood, *hiv, *cancer, *weight loss, *hearing aid, *optician, *psych\\w+, *funeral,
@@ -106,13 +115,10 @@ def is_home(name: str) -> bool:
     return bool(_HOME.fullmatch(words(_PATH.split(name)[-1])))
 
 
-def is_destination(name: str) -> bool:
-    """Whether a category is plainly one that people choose to go to."""
-    return any(_pattern(_DESTINATIONS).search(part) and not _misleads(part) for part in _parts(_PATH.split(name)[-1:]))
-
-
-def _misleads(part: str) -> bool:
-    return bool(re.search(r"(car|trailer|home|industrial) park$|^(airport|college|corporate|medical) ", part))
+def pastime(name: str) -> str:
+    """Such as "eating and drinking", for a category that people plainly choose to go to. Otherwise it is empty."""
+    parts = [part for part in _parts(_PATH.split(name)[-1:]) if not _NO_PASTIME.search(part)]
+    return next((kind for kind in _PASTIMES if any(map(_pattern(_PASTIMES[kind]).search, parts))), "")
 
 
 def mundane_kind(name: str) -> str:
@@ -121,7 +127,7 @@ def mundane_kind(name: str) -> str:
         return HOME
     steps = _PATH.split(name)
     # The first step of a path is too broad, as "Travel and Transportation" holds the hotels.
-    for part in [] if is_destination(name) else _parts(steps[:0:-1] or steps):
+    for part in [] if pastime(name) else _parts(steps[:0:-1] or steps):
         for kind, phrases in _MUNDANE.items():
             if _pattern(phrases).search(part):
                 return kind

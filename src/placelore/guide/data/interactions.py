@@ -26,6 +26,7 @@ class Person:
     friends: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))
     hints: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))  # Only their position and category count.
     when: float | None = None  # The local day and hour that a list is for.
+    everything: bool = False  # The list may hold any place, and is only to be accurate.
 
 
 @saved("guide.events")

@@ -10,7 +10,7 @@ import pandas as pd
 from placelore.guide.data.ragged import Rows
 from placelore.spatial.sphere import unit_vectors
 from placelore.storage import replace, saved
-from placelore.text.kinds import is_home, is_sensitive, words
+from placelore.text.kinds import is_home, is_sensitive, pastime, words
 
 SHOWN = ["place_id", "name", "category", "lat", "lon"]
 DETAILS = ["description", "opening_hours", "recommend", "closed", "listed"]
@@ -78,6 +78,11 @@ class Places:
     def uncategorised(self) -> np.ndarray:
         """Which places have no category in words. Numbers say nothing."""
         return ~self.in_categories([code for code, name in enumerate(self.category_names) if not name.isdecimal()])
+
+    @cached_property
+    def pastimes(self) -> list[str]:
+        """That of each category."""
+        return list(map(pastime, self.category_names))
 
     def described_as(self, fits: Callable[[str], Any]) -> np.ndarray:
         """The places with a category that fits or, if they have none, with a name that does."""

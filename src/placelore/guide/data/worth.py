@@ -7,20 +7,20 @@ import numpy as np
 from placelore.guide.data.interactions import FEWEST_PEOPLE, Interactions
 from placelore.guide.data.ragged import Rows
 from placelore.storage import replace
-from placelore.text.kinds import HOME, MUNDANE_KINDS, is_destination, mundane_kind
+from placelore.text.kinds import HOME, MUNDANE_KINDS, mundane_kind, pastime
 
 BARRED, CLOSED, PAST, HABIT = "marked not to recommend", "closed", "past events", "one person's haunts"
 
 _HABIT_VISITS = 10  # For each visitor, at a place of no known kind that only one or two go to.
 _PAST_VISITORS = 5
-_PAST_DAYS = 8  # More than a week, so that a weekend's venue is not over by Friday.
+_PAST_DAYS, _WEEK = 3, 8  # Since the visits stopped; and without any, so that a weekend's venue is not over by Friday.
 _PAST_FALL = 10
 
 
 def judged(data: Interactions) -> Interactions:
     """The data, with the reason to leave each place out. The first that applies counts."""
     places, kind_of = data.places, cache(mundane_kind)
-    said, dull = places.details["recommend"].to_numpy(), ~places.described_as(is_destination)
+    said, dull = places.details["recommend"].to_numpy(), ~places.described_as(pastime)
     visits = np.bincount(data.visits.values, data.counts, data.n_places)
     kinds = {kind: places.described_as(lambda name: kind_of(name) == kind) & dull for kind in MUNDANE_KINDS}  # noqa: B023
     habits = (data.visitors < FEWEST_PEOPLE) & (visits >= _HABIT_VISITS * data.visitors.clip(1))
@@ -50,15 +50,18 @@ def _stopped(data: Interactions) -> np.ndarray:
         return stopped
     places, days = events.places[timed], events.days[timed] - np.nanmin(events.days)
     degrees = np.floor(data.places.table[["lat", "lon"]].fillna(999).to_numpy()) @ [1000, 1]
-    area, span = np.unique(degrees, return_inverse=True)[1], np.ceil(days.max()) + 2 * _PAST_DAYS
+    area, span = np.unique(degrees, return_inverse=True)[1], np.ceil(days.max()) + 2 * _WEEK
     clock, own = np.sort(area[places] * span + days), np.sort(places * span + days)
     rows = Rows.of(places, places, data.n_places)
     tested = ((rows.lengths() >= _PAST_VISITORS) & (data.visitors >= _PAST_VISITORS)).nonzero()[0]
     first, length, start = rows.offsets[tested], rows.lengths()[tested], area[tested] * span
-    early, late = (own[first + at] - tested * span + start for at in (length // 10, length - 1 - length // 10))
+    tenth = (length + 4) // 10
+    early, late = (own[first + at] - tested * span + start for at in (tenth, length - 1 - tenth))
     busy = clock.searchsorted(late + 0.5) - clock.searchsorted(early - 0.5)
     end = clock.searchsorted(start + span - 1)
     since, visitors = end - clock.searchsorted(late + 0.5), data.visitors[tested]
     expected = 0.8 * visitors * since / busy
-    stopped[tested] = (expected >= _PAST_FALL * (0.1 * visitors + 1)) & (clock[end - 1] - late >= _PAST_DAYS)
+    before, after = early - clock[clock.searchsorted(start)], clock[end - 1] - late
+    long_enough = (after >= _PAST_DAYS) & (np.maximum(before, after) >= _WEEK)
+    stopped[tested] = long_enough & (expected >= _PAST_FALL * (0.1 * visitors + 1))
     return stopped

@@ -1,5 +1,7 @@
 """How like every place is to one place, or to some words. Each measure runs from 0 to 1."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -7,26 +9,16 @@ from placelore.errors import InputError, UnknownIdError, did_you_mean
 from placelore.guide.data.interactions import FEWEST_PEOPLE, Interactions
 from placelore.guide.data.ragged import Rows
 from placelore.guide.model import GuideModel
+from placelore.spatial.sphere import EARTH_RADIUS_KM
 from placelore.text.kinds import fold, words
-from placelore.text.tokens import STOP_WORDS, is_unspaced
 
 _FIELDS = {"category": 1.0, "description": 0.7, "name": 0.6}  # How much a word says, by where it stands.
 _AKIN = 0.6  # For a word of the same stem, or a place that an atlas ties to the word.
-_FILLERS = STOP_WORDS | {
-    "good",
-    "nice",
-    "best",
-    "great",
-    "place",
-    "places",
-    "spot",
-    "somewhere",
-    "near",
-    "like",
-    "want",
-}
+_FILLERS = {"good", "nice", "best", "great", "place", "places", "spot", "somewhere", "near", "like", "want"}
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")  # Thai, Lao, Japanese and Chinese.
 _MOST_WORDS = 32
 _GUESTS = 1000
+_REACH_KM = 3.0
 
 
 def by_visitors(data: Interactions, place: int) -> np.ndarray:
@@ -54,6 +46,18 @@ def by_kind(data: Interactions, place: int) -> np.ndarray:
     )
 
 
+def by_outing(data: Interactions, place: int, nearby: bool) -> np.ndarray:
+    """Places for the same pastime, the same kind first; and, if ``nearby``, within reach of this one."""
+    places = data.places
+    own = {places.pastimes[code] for code in places.categories[place]} - {""}
+    akin = places.in_categories([code for code, one in enumerate(places.pastimes) if one in own])
+    alike = np.maximum(0.7 * akin, places.in_categories(places.categories[place].tolist()))
+    if not nearby or not places.located[place]:
+        return alike
+    km = np.linalg.norm(places.points - places.points[place], axis=1) * EARTH_RADIUS_KM
+    return alike / (1 + (km / _REACH_KM) ** 2)
+
+
 def by_words(data: Interactions, place: int) -> np.ndarray:
     """The mean over the name, the description and an atlas's vector, of those that the place has."""
     places = data.places
@@ -69,8 +73,10 @@ def by_words(data: Interactions, place: int) -> np.ndarray:
 
 def matching_words(model: GuideModel, text: str, notes: list[str]) -> np.ndarray:
     """The share of these words that each place answers to. Rare words weigh more, and those that name a kind double."""
+    from placelore.text.tokens import STOP_WORDS  # Its patterns take a while to compile.
+
     places, asked = model.data.places, [word for word in dict.fromkeys(fold(text).split()) if words(word)]
-    asked = [word for word in asked if word not in _FILLERS] or asked
+    asked = [word for word in asked if word not in _FILLERS | STOP_WORDS] or asked
     if not 0 < len(asked) <= _MOST_WORDS:
         raise InputError(f'--words takes from 1 to {_MOST_WORDS} words, such as "cheap ramen".')
     total, unknown = np.zeros(model.data.n_places), []
@@ -91,7 +97,7 @@ def matching_words(model: GuideModel, text: str, notes: list[str]) -> np.ndarray
 
 def _holding(vocabulary: pd.Index, rows: Rows, word: str) -> np.ndarray:
     """Which places have the word or, for less, one that starts much as it does: "pizzeria" for "pizza"."""
-    exact = vocabulary.str.contains(word, regex=False) if is_unspaced(word) else vocabulary == word
+    exact = vocabulary.str.contains(word, regex=False) if _UNSPACED.match(word) else vocabulary == word
     worth = np.maximum(exact, _AKIN * (len(word) > 4) * vocabulary.str.startswith(word[:-1]))[rows.values]
     found = np.zeros(len(rows))
     np.maximum.at(found, rows.owners()[worth > 0], worth[worth > 0])

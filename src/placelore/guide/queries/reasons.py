@@ -112,11 +112,14 @@ def reasons(
     for at, place in enumerate(places.tolist()):
         helped = sorted((kind for kind in influences if influences[kind][at] > 0), key=lambda k: -influences[k][at])
         facts = ["it matches your words"] if matches is not None and matches[place] > _GOOD_MATCH else []
-        if data.places.sensitive[place] or data.places.homes[place]:
+        if private := data.places.sensitive[place] or data.places.homes[place]:
             helped = [kind for kind in helped if kind in ("near", "popular")]
         elif place in person.places:
             facts.append("you have been here")
         facts += [fact for kind in helped if (fact := FACTS[kind](data, person, place))]
+        if not facts:  # A newcomer's few likes, or the lack of anything better, put it there.
+            others = ("near", "category") if person.user < 0 and not private else ()
+            facts = [fact for kind in (*others, "popular") if (fact := FACTS[kind](data, person, place))]
         if not data.visitors[place] + data.critics[place]:
             facts.append("nobody in the log has been yet")
         sentences.append("; ".join(facts[:_MOST_REASONS]) or "among the best that are left, on little evidence")

@@ -133,6 +133,8 @@ def _answer(model: GuideModel, names: Sequence[str], people: Sequence[Person], w
         anchors = np.array([person.places[0] if len(person.places) else -1 for person in people], int)
         days = data.clock.at(wanted.time, anchors if wanted.anchor < 0 else np.full(len(people), wanted.anchor))
         people = [replace(person, when=day) for person, day in zip(people, days.tolist(), strict=True)]
+    if wanted.everything:
+        people = [replace(person, everything=True) for person in people]
     lists = steered(model, people, wanted, count) if people else []
     if wanted.diversity:
         lists = [varied(data, recommender.vectors("place"), one, wanted.k, wanted.diversity) for one in lists]

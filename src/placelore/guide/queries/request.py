@@ -14,6 +14,7 @@ from placelore.guide.data.ids import as_ids
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.places import Places
 from placelore.guide.model import GuideModel
+from placelore.guide.queries.likeness import matching_words
 from placelore.guide.queries.people import place_rows
 from placelore.query import Form, Param, listed, position
 from placelore.settings import checked
@@ -39,6 +40,7 @@ class Request:
     matches: np.ndarray | None  # How well each place matches the words, from 0 to 1.
     disliked: np.ndarray
     revisits: bool
+    everything: bool
     diversity: float
     explain: bool
     notes: list[str]
@@ -74,13 +76,9 @@ def request(
     allowed[unwanted] = False
     stamp = None if time is None else _open_at(data, allowed, time)
     near, anchor = keep_near(places, allowed, near, within_km, k, notes)
-    matches = None
-    if words is not None:
-        from placelore.guide.queries.likeness import matching_words
-
-        matches = matching_words(model, " ".join(as_ids(words)), notes)
+    matches = None if words is None else matching_words(model, " ".join(as_ids(words)), notes)
     diversity = checked("diversity", diversity, 0, 1)
-    return Request(k, allowed, near, anchor, stamp, matches, unwanted, revisits, diversity, explain, notes)
+    return Request(k, allowed, near, anchor, stamp, matches, unwanted, revisits, everything, diversity, explain, notes)
 
 
 def _worthy(places: Places, everything: bool, homes: bool, named: bool, kind_named: bool) -> np.ndarray:

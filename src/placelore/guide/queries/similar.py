@@ -10,6 +10,7 @@ from placelore.errors import InputError, UnsupportedError
 from placelore.guide.data.ids import as_ids
 from placelore.guide.data.ragged import ranked
 from placelore.guide.model import GuideModel
+from placelore.guide.queries import likeness
 from placelore.guide.queries.people import place_rows
 from placelore.guide.queries.request import Near, WithinKm, keep_near
 from placelore.query import Form, Param
@@ -34,8 +35,6 @@ def similar(
 
     Of places that are alike, the better known and the closer come first.
     """
-    from placelore.guide.queries import likeness
-
     data, notes = model.data, list[str]()
     places, rows = data.places, place_rows(data, as_ids([id]), "", notes, needed=True)
     if len(rows) != 1 or notes:
