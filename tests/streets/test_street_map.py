@@ -64,8 +64,8 @@ def test_features_are_shares_and_densities(port):
 
 
 def test_names_come_from_landmarks_then_streets(port):
-    found = names.candidates(port, np.array([block(2.5, 8.5, 2), block(5.5, 9.5, 1)])).groupby("polygon")["name"]
-    assert found.first().tolist() == ["Tori", "Street 10"]
+    polygons = np.array([block(2.5, 8.5, 2), block(5.5, 9.5, 1), block(12.6, 9.6, 0.8), block(2.1, 2.3, 0.3)])
+    assert names.of_polygons(port, polygons).tolist() == ["Tori", "Street 10", "Street 10 / Avenue 13", "Avenue 2"]
     lat, lon = np.transpose([at(4.5, 3.1), at(12.1, 17.5), at(90, 90)])
     assert names.near(port, lat, lon) == ["Street 3, Oldtown", "Avenue 12, Saint-Jean", ""]
 

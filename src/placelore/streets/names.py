@@ -10,7 +10,7 @@ from placelore.streets import kinds
 from placelore.streets.measures import KM_A_DEGREE
 from placelore.streets.model import StreetMap
 
-_DISTRICT_KM, _STREET_KM = 2.0, 0.15
+_DISTRICT_KM, _BESIDE_KM = 2.0, 0.15
 _WELL_KNOWN = 3.0  # The rank from which a landmark makes a better name than a street.
 _STREET_WEIGHTS = {"motorway": 1.5, "primary": 2.0, "tertiary": 1.5, "minor": 1.0, "pedestrian": 1.5}
 
@@ -24,8 +24,10 @@ def districts(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
     nearest = KDTree(in_km(centres["lat"], centres["lon"])).query(in_km(lat, lon), distance_upper_bound=_DISTRICT_KM)[1]
     names = np.array([*centres["name"], ""], object)[nearest]
     borders = shapely.from_wkb(streets.districts["wkb"].to_numpy(object))
-    district, point = shapely.STRtree(np.atleast_1d(shapely.points(lon, lat))).query(borders, "contains")
-    names[point] = streets.districts["name"].to_numpy(object)[district]
+    points = shapely.STRtree(np.atleast_1d(shapely.points(lon, lat)))
+    for reach_km in (_BESIDE_KM, 0):  # A border ends at the extract's edge, and a grid does not.
+        district, point = points.query(borders, "dwithin", reach_km / KM_A_DEGREE)
+        names[point] = streets.districts["name"].to_numpy(object)[district]
     return names
 
 
@@ -39,35 +41,54 @@ def joined(*parts: ArrayLike) -> list[str]:
     return [", ".join(filter(None, dict.fromkeys(name))) for name in zip(*parts, strict=True)]  # type: ignore[arg-type]
 
 
-def near(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> list[str]:
-    """The street and the district of each point, or as much of that as is known."""
+def _nearest_streets(streets: StreetMap, points: np.ndarray) -> np.ndarray:
+    """The name of the street beside each shapely point, or nothing."""
     table, lines = _named_streets(streets)
-    points = np.atleast_1d(shapely.points(lon, lat))
-    point, line = shapely.STRtree(lines).query_nearest(points, _STREET_KM / KM_A_DEGREE, all_matches=False)
+    point, line = shapely.STRtree(lines).query_nearest(points, _BESIDE_KM / KM_A_DEGREE, all_matches=False)
     names = np.full(len(points), "", object)
     names[point] = table["name"].to_numpy(object)[line]
-    return joined(names, districts(streets, lat, lon))
+    return names
 
 
-def candidates(streets: StreetMap, polygons: np.ndarray) -> pd.DataFrame:
-    """``polygon, name``: what each polygon could be called, the best first. Landmarks come before streets."""
+def near(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> list[str]:
+    """The street and the district of each point, or as much of that as is known."""
+    return joined(_nearest_streets(streets, np.atleast_1d(shapely.points(lon, lat))), districts(streets, lat, lon))
+
+
+def of_polygons(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
+    """Each polygon's best-known landmark, else its main street, else the nearest street, else nothing.
+
+    Where several have one name, all but the one with the best claim add another street of theirs.
+    """
     tree = shapely.STRtree(polygons)
-    landmarks = _landmarks(streets, tree)
     table, lines = _named_streets(streets)
     line, polygon = tree.query(lines, "intersects")
     lengths = shapely.length(shapely.intersection(lines[line], polygons[polygon]))
     weights = table["kind"].map(_STREET_WEIGHTS).to_numpy(float)[line]
     roads = pd.DataFrame({"polygon": polygon, "name": table["name"].iloc[line].array, "score": weights * lengths})
-    both = landmarks[landmarks["score"] >= _WELL_KNOWN], roads.groupby(["polygon", "name"], as_index=False).sum()
-    found = pd.concat([one.sort_values("score", ascending=False, kind="stable") for one in both])
-    return found[["polygon", "name"]].drop_duplicates(ignore_index=True)
+    landmarks, roads = (
+        claims.sort_values("score", ascending=False, kind="stable")
+        for claims in (_landmarks(streets, tree), roads.groupby(["polygon", "name"], as_index=False).sum())
+    )
+    best = pd.concat([landmarks[landmarks["score"] >= _WELL_KNOWN], roads]).drop_duplicates("polygon")
+    first = best.set_index("polygon")["name"]
+    shared = roads["polygon"].map(first[first.duplicated()])
+    second = roads[shared.notna() & (shared != roads["name"])].drop_duplicates("polygon").set_index("polygon")["name"]
+    names = _nearest_streets(streets, shapely.centroid(polygons))
+    names[first.index] = first
+    names[second.index] += " / " + second.to_numpy(object)
+    return names
 
 
 def _landmarks(streets: StreetMap, tree: shapely.STRtree) -> pd.DataFrame:
     """A landmark scores its rank where its label lies, and a share of that wherever else it reaches."""
     marks = streets.labels[~streets.labels["kind"].isin(["town", "district"])]
     mark, polygon = tree.query(shapely.points(marks["lon"], marks["lat"]), "within")
-    labelled = marks.iloc[mark].assign(polygon=polygon, score=marks["rank"].iloc[mark])
+    bare = marks["kind"].isin(["station", "metro"]) & ~marks["name"].str.contains(" |.{16}")  # Named after its town.
+    names = marks["name"].mask(bare, marks["name"] + " station")
+    labelled = pd.DataFrame(
+        {"polygon": polygon, "name": names.iloc[mark].array, "score": marks["rank"].iloc[mark].array}
+    )
 
     wide = (streets.shapes["kind"].isin(kinds.AREAS) & streets.shapes["name"].isin(marks["name"])).to_numpy()
     area, polygon = tree.query(streets.geometries[wide], "intersects")

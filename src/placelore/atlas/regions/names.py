@@ -21,28 +21,17 @@ def named_cells(corpus: Corpus, scores: CategoryScores) -> pd.DataFrame:
     That is a landmark or street of the street map; else the cell's best-known landmark among the places; else its
     distance from a cell that has one. The district follows.
     """
-    from placelore.streets.names import joined
+    from placelore.streets.names import joined, of_polygons
 
     rows = np.flatnonzero(corpus.regions["layer"] == GRID_LAYER)
     lat, lon = (corpus.regions[axis].to_numpy()[rows] for axis in ("lat", "lon"))
     names = _by_places(corpus, scores, rows)
     if corpus.streets is not None:
-        mapped = _by_streets(corpus, rows)
-        names[mapped.index] = mapped
+        mapped = of_polygons(corpus.streets, corpus.geometries[rows])
+        names = np.where(mapped != "", mapped, names)
     named = corpus.regions.copy()
     named.loc[rows, "name"] = joined(_by_bearing(names, lat, lon), _districts(corpus, rows))
     return named
-
-
-def _by_streets(corpus: Corpus, rows: np.ndarray) -> pd.Series:
-    """Each cell's best name. Where several cells have one, all but the first are told apart by their next best."""
-    from placelore.streets.names import candidates
-
-    assert corpus.streets is not None
-    found = candidates(corpus.streets, corpus.geometries[rows]).set_index("polygon")["name"]
-    place = found.groupby("polygon").cumcount()
-    first, second = found[place == 0], found[place == 1]
-    return (first[first.duplicated()] + " / " + second).dropna().combine_first(first)
 
 
 def _by_places(corpus: Corpus, scores: CategoryScores, rows: np.ndarray) -> np.ndarray:
