@@ -61,3 +61,10 @@ def port_extract(tmp_path_factory):
     path = tmp_path_factory.mktemp("port") / "port.osm"
     path.write_text(port_xml(), "utf-8")
     return path
+
+
+@pytest.fixture(scope="session")
+def port_atlas(port_extract):
+    import placelore
+
+    return placelore.embed(places=port_extract, grid="h3:9", quiet=True)

@@ -25,6 +25,13 @@ def town_map(atlas, rents, tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session")
+def port_map(port_atlas, tmp_path_factory):
+    path = tmp_path_factory.mktemp("map") / "port.html"
+    port_atlas.map(path, credit="Our survey")
+    return path
+
+
 @pytest.fixture(scope="package")
 def browser():
     chromium = shutil.which("chromium")
@@ -70,6 +77,27 @@ class Visit:
 
     def text(self, selector):
         return self.page.text_content(selector)
+
+    def middle(self):
+        """The zoom, latitude and longitude, once the address has them."""
+        self.page.wait_for_timeout(250)
+        return [float(part) for part in self.view()["at"].split("/")]
+
+    def in_view(self, selector):
+        """Whether the middle of an element is on the screen, with nothing over it."""
+        return self.page.eval_on_selector(
+            selector,
+            """one => {
+                const { x, y, width, height } = one.getBoundingClientRect();
+                return one.contains(document.elementFromPoint(x + width / 2, y + Math.min(height / 2, 20)));
+            }""",
+        )
+
+    def saved(self, name):
+        """The text of a list's CSV."""
+        with self.page.expect_download() as download:
+            self.page.click(f"#save-{name}")
+        return download.value.path().read_text("utf-8-sig")
 
     def centre_on(self, lat, lon, zoom=15, **view):
         """Put a position in the middle of the map, and give that pixel."""

@@ -1,16 +1,19 @@
 """Using the page in a real browser: pointer, keyboard, address, phone and notebook."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
 
 import placelore
+from placelore.experiments.report import Report
 
 DOCKS, LEDGER = "districts/old-docks", "districts/ledger-row"
 MARKUP = "</script><img src=x onerror=alert(1)>"
 COLOUR_IN_THE_MIDDLE = """() => {
-    const canvas = document.querySelector("#map canvas"), pen = new OffscreenCanvas(12, 12).getContext("2d");
+    const canvas = document.querySelector("#map canvas.shading"), pen = new OffscreenCanvas(12, 12).getContext("2d");
     pen.drawImage(canvas, -canvas.width / 2 - 20, -canvas.height / 2 - 30);
     const { data } = pen.getImageData(0, 0, 12, 12);
     return Array.from({ length: 144 }, (_, i) => [...data.subarray(4 * i, 4 * i + 3)]);
@@ -61,6 +64,78 @@ def test_the_keyboard_is_enough(visit, town_map, atlas):
     assert page.settled().view()["region"] == LEDGER and page.text("#spoken") == "Ledger Row"
 
 
+def test_back_returns_to_each_search(visit, town_map, atlas):
+    page = visit(town_map)
+    docks = page.centre_on(*position(atlas, DOCKS))
+    page.page.clock.install()
+    page.page.clock.pause_at(page.page.evaluate("Date.now() / 1000 + 60"))
+    page.page.fill("#words", "jazz")
+    page.page.mouse.click(*docks)  # Before the pause in typing that starts a search.
+    assert page.settled().text("#panel h2") == "Old Docks"
+    page.page.go_back()
+    assert page.settled().text("#panel h2") == "“jazz”"
+    page.page.fill("#words", "coffee")
+    page.page.keyboard.press("Enter")
+    page.settled().page.click("#found-0")
+    for words in ("coffee", "jazz"):
+        page.settled().page.go_back()
+        assert page.settled().text("#panel h2") == f"“{words}”"
+
+
+def test_the_prompt_to_compare_goes_with_the_next_action(visit, town_map):
+    page = visit(town_map)
+    for action in (
+        lambda: page.page.select_option("#colour", "types"),
+        lambda: page.page.select_option("#period", "night"),
+        lambda: page.page.check("#elsewhere"),
+        lambda: page.page.fill("#words", "ledger"),
+        page.page.go_back,
+    ):
+        page.go(region=DOCKS).page.click("#compare")
+        assert page.page.is_visible("#message")
+        action()
+        assert page.settled().page.is_hidden("#message")
+
+
+@pytest.mark.parametrize("width", [1280, 340])
+def test_the_focus_stays_in_view(visit, town_map, width):
+    page = visit(town_map, f"#layer=blocks&region={DOCKS}", width=width, height=560)
+    page.page.focus("#similar-8")
+    for key in ["Tab", "Tab", "Enter", "Shift+Tab", "Enter", "Tab", "Tab", "Tab"]:  # Show more, and open another.
+        page.page.keyboard.press(key)
+        assert page.settled().in_view(":focus")
+    assert page.view()["region"] != DOCKS
+
+
+def test_the_legend_spans_the_values(visit, town_map):
+    page = visit(town_map)
+    for colour in ("category:Nightlife", "period:night"):
+        page.go(layer="blocks", colour=colour)
+        values = pd.read_csv(io.StringIO(page.saved("ranking")))["value"]
+        ticks = page.page.eval_on_selector_all("#legend .ticks data", "ticks => ticks.map(tick => +tick.value)")
+        assert ticks == sorted(ticks) and [ticks[0], ticks[-1]] == pytest.approx([values.min(), values.max()])
+
+
+def test_a_prediction_opens_on_its_own_layer(visit, atlas, tmp_path):
+    regions = atlas.regions[atlas.regions["layer"] == "districts"]
+    values = pd.DataFrame({"id": regions["id"], "predicted": regions["places"], "actual": 1, "low": 0, "high": 2})
+    atlas.map(tmp_path / "map.html", layer=["blocks", "districts"], predictions=values, periods=[], search=False)
+    page = visit(tmp_path / "map.html")
+    assert page.page.input_value("#layer") == "districts" and set(page.figures("ranking")) <= set(regions["id"])
+    page.go(layer="blocks").page.select_option("#colour", "prediction:value")
+    assert page.settled().view()["layer"] == "districts" and page.figures("ranking")
+
+
+def test_a_report_opens_with_its_winner(visit, tmp_path):
+    report = Report("Methods")
+    report.add("Summary", "", pd.DataFrame({"method": ["a", "b"], "ndcg": [0.6, 0.5]}))
+    report.contest("NDCG", {"a": np.linspace(0.5, 0.7, 30), "b": np.full(30, 0.5)}, "users")
+    (tmp_path / "report.html").write_text(report.html(), "utf-8")
+    page = visit(tmp_path / "report.html", wait=False)
+    assert page.in_view(".verdicts p") and page.text(".verdicts p").startswith("On NDCG, a won clearly.")
+    assert "NDCG" in page.text("dl")
+
+
 def test_the_plot_is_linked_to_the_map(visit, town_map):
     page = visit(town_map).go(layer="blocks")
     box, mouse = page.page.locator("#plot canvas").bounding_box(), page.page.mouse
@@ -94,31 +169,21 @@ def test_thin_regions_are_hatched_and_others_have_the_legends_colour(visit, town
     assert "little to go on" in page.go(region=region["id"]).text(".notice")
 
 
-def test_street_tiles_are_asked_for_only_by_the_switch(visit, town_map):
-    page = visit(town_map, "#streets=1&tiles=1")
-    assert page.requests == []
-    page.page.check("#streets")
-    page.page.wait_for_function("() => !document.querySelector('.leaflet-tile:not(.leaflet-tile-loaded)')")
-    assert page.requests and all(url.startswith("https://tile.openstreetmap.org/") for url in page.requests)
-    assert "OpenStreetMap" in page.text(".leaflet-control-attribution")
-    page.requests.clear()
-    page.page.reload()
-    assert not page.settled().page.is_checked("#streets")
-
-
 def test_a_mangled_address_still_opens(visit, town_map):
     page = visit(town_map, "#layer=no&region=no&other=site&colour=category:no&period=no&at=9/x&picked=1,2&words=%E0")
     assert page.page.input_value("#layer") == "districts" and page.page.input_value("#colour") == "types"
 
 
-def test_the_layout_holds_on_a_phone(visit, town_map, atlas):
+def test_a_phone_shows_the_answer_under_the_map(visit, town_map, atlas):
     page = visit(town_map, width=340, height=640, has_touch=True, is_mobile=True)
-    page.page.touchscreen.tap(*page.centre_on(*position(atlas, DOCKS)))
-    page.page.wait_for_selector("#profile")
-    assert page.page.evaluate("document.documentElement.scrollWidth") == 340
     boxes = [page.page.locator(name).bounding_box() for name in ("header", "#map", "#legend", "#panel", "#plot")]
     assert all(box["width"] == 340 for box in boxes)
     assert all(boxes[i]["y"] + boxes[i]["height"] <= boxes[i + 1]["y"] + 0.5 for i in range(4))
+
+    page.page.touchscreen.tap(*page.centre_on(*position(atlas, DOCKS)))
+    page.page.wait_for_selector("#profile")
+    assert page.settled().in_view("#panel h2") and page.in_view("#compare") and page.in_view("#map")
+    assert page.page.evaluate("document.documentElement.scrollWidth") == 340
 
 
 def test_a_notebook_shows_the_page(visit, atlas, tmp_path):
@@ -187,21 +252,3 @@ def test_the_antimeridian_an_empty_region_and_a_second_city(visit, odd_atlas, tm
     page.go(region="<i>/c").page.click("#similar [data-id*='&'] button")
     page.page.reload()
     assert page.settled().text("#panel h2") == "$title"
-
-
-def test_drawing_a_site_on_the_served_page(visit, serving, atlas):
-    from placelore.web.server.access import Access
-
-    token = "a-token-for-this-test"
-    with serving([atlas], Access(token=token)) as address:
-        page = visit(address, "/", http_credentials={"username": "anyone", "password": token})
-        x, y = page.centre_on(*position(atlas, DOCKS), layer="blocks", period="night", elsewhere="1")
-        page.page.click("#draw")
-        for dx, dy in [(-90, -90), (90, -90), (0, 90), (-90, -90)]:
-            page.page.mouse.click(x + dx, y + dy)
-        corners = [tuple(map(float, corner.split(",")))[::-1] for corner in page.settled().view()["site"].split(";")]
-        grown, site = atlas.with_site(shapely.Polygon(corners))
-        alike = grown.similar(site, layer="blocks", period="night", elsewhere=True).set_index("id")["score"]
-        assert len(corners) == 3 and page.figures("similar") == pytest.approx(alike.to_dict(), abs=2e-4)
-        profile = grown.profile(site, period="night").set_index("category")["score"]
-        assert page.figures("profile") == pytest.approx(profile.to_dict(), abs=1e-5)

@@ -17,7 +17,7 @@ _RESOLUTIONS = {
     "pedestrian": 10, "stream": 8, "tram": 5, "service": 4, "path": 4, "building": 5, "landmark": 12,
 }  # fmt: skip
 _PIXELS_ACROSS = 4  # An area matters once it is this large.
-_RANKS = {"town": 12, "district": 8, "airport": 6, "port": 6, "station": 3, "metro": 2, "square": 1.5, "water": 2}
+_RANKS = {"town": 12, "district": 7, "airport": 6, "port": 6, "station": 3, "metro": 2, "square": 2, "water": 2}
 _LEAST_RANK = 1.5  # Below it are small chapels, galleries and offices that nobody steers by.
 _SAME_THING_KM = {"town": 10, "district": 3}  # Two labels with one name are one thing within this, or else 0.5.
 

@@ -9,9 +9,10 @@ from placelore.atlas.regions import reasons
 from placelore.linalg import scaled
 from placelore.spatial.sphere import in_km
 
-_NEARBY_KM = 3.0
+_NEARBY_KM, _NEIGHBOURHOOD_KM = 3.0, 1.0
 _COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
-_LANDMARK_KINDS = (*reasons.LANDMARK_KINDS, "garden", "waterside", "square and view", "government", "civic")
+_LANDMARK_KINDS = (*reasons.LANDMARK_KINDS, "garden", "waterside", "square and view", "government")
+_EVENT, _VAGUE, _NEIGHBOURHOOD = r"\b20\d\d\b", r"(?i)(other|general)\b", r"(?i)neighbou?rhood|suburb|district"
 _MUCH_WRITTEN = 0.99  # A business is a landmark if more texts are about it than about this share of the places.
 
 
@@ -63,8 +64,9 @@ def _by_bearing(names: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarr
 
 
 def _districts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
-    """Each cell's district on the street map; else the smallest of the user's regions round it with a proper name."""
+    """Each cell's district: on the street map, else among the user's regions that have names, else among the places."""
     import shapely
+    from scipy.spatial import KDTree
 
     from placelore.streets.names import districts
 
@@ -73,7 +75,11 @@ def _districts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
     own = regions[proper & (regions["area_km2"] > cells["area_km2"].max())].sort_values("area_km2", ascending=False)
     centres = shapely.STRtree(shapely.points(cells["lon"], cells["lat"]))
     region, cell = centres.query(corpus.geometries[own.index], "contains")
-    names = np.full(len(rows), "", object)
+    places = corpus.places[corpus.places["category"].str.fullmatch(_NEIGHBOURHOOD) & corpus.public]
+    places = places[places["name"].str.fullmatch(r"[^\d,]+")]
+    tree = KDTree(in_km(places["lat"], places["lon"]))
+    nearest = tree.query(in_km(cells["lat"], cells["lon"]), distance_upper_bound=_NEIGHBOURHOOD_KM)[1]
+    names = np.array([*places["name"], ""], object)[nearest]
     names[cell] = own["name"].to_numpy(object)[region]
     mapped = names if corpus.streets is None else districts(corpus.streets, cells["lat"], cells["lon"])
     return np.where(mapped != "", mapped, names)
@@ -94,10 +100,10 @@ def names_near(corpus: Corpus, scores: CategoryScores, points: np.ndarray, among
 def _landmarks(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
     """The places that may lend their name: of a public kind, or much written about. Failing any, all but homes."""
 
-    def of(kinds: pd.Series) -> np.ndarray:
-        return scores.places @ kinds.to_numpy(np.float32) > 0.5
-
-    named = (corpus.places["name"] != "").to_numpy() & ~of(scores.kinds["category"] == "Residence")
-    texts = reasons.texts_about(corpus, scores)
-    known = of(scores.kinds["kind"].isin(_LANDMARK_KINDS)) | (texts > np.quantile(np.append(texts, 0), _MUCH_WRITTEN))
+    places, texts = corpus.places, reasons.texts_about(corpus, scores)
+    named = (places["name"] != "").to_numpy() & corpus.public
+    of_kind = scores.places @ scores.kinds["kind"].isin(_LANDMARK_KINDS).to_numpy(np.float32) > 0.5
+    known = of_kind & ~places["category"].str.match(_VAGUE).to_numpy()
+    known |= texts > np.quantile(np.append(texts, 0), _MUCH_WRITTEN)
+    known &= ~(places["name"].str.contains(_EVENT) | places["category"].str.fullmatch(_NEIGHBOURHOOD)).to_numpy()
     return named & known if (named & known).any() else named

@@ -20,6 +20,7 @@ const LABELLED = {
   metro: [0, 5, "metro station"], port: [0, 25, "harbour"], square: [0, 12, "square"], water: [0, 60, "water"], park: [0, 30, "park"],
   landmark: [0, 14, "landmark"],
 };
+const LEAST_RANK = { landmark: 4.5, square: 3.5, park: 3 }; // At a metre to a pixel. Further out it takes more.
 const WIDE = ["town", "district"];
 // In a square of 12 pixels round the origin.
 const SIGNS = {
@@ -101,8 +102,8 @@ class Streets {
     for (const label of [...this.labels.filter(({ kind }) => SIGNS[kind] && kind !== "metro"), ...this.labels.filter(({ kind }) => !SIGNS[kind] || kind === "metro")]) {
       const [from, to] = LABELLED[label.kind], x = frame.x(label.x), y = frame.y(label.y), wide = WIDE.includes(label.kind);
       if (frame.metres < from || frame.metres > to || !frame.shows(x, y) || (wide && !districts)) continue;
-      if (label.kind === "landmark" && label.rank < 4.5 + 1.2 * Math.log2(frame.metres)) continue;
-      const room = LABEL_SPACING * clamp(frame.metres / 3, 1, 1.8) * (label.rank >= 8 ? 0.6 : 1);
+      if (label.rank < LEAST_RANK[label.kind] + 1.2 * Math.log2(frame.metres)) continue;
+      const room = LABEL_SPACING * clamp(frame.metres / 3, 1, 1.8) * (label.rank >= 7 ? 0.35 : 1);
       if (!wide && placed.some((other) => Math.hypot(other[0] - x, other[1] - y) < room)) continue;
       if (this.paintLabel(labels, label, x, y) && !wide) placed.push([x, y]);
     }
@@ -130,7 +131,7 @@ class Streets {
     lines?.push(...((gloss && labels.wrapped(gloss, lettering(10.5, `${slant}400`, colour), 130)) || []));
     if (!SIGNS[kind]) return lines && labels.block(lines, x, y, [[0, 0], ...round]);
     const sign = [box(x, y, 14, 14)];
-    if (!lines || !labels.free(sign) || !labels.block(lines, x, y, round)) return false;
+    if (!lines || !labels.free(sign) || !labels.block(lines, x, y, kind === "port" ? [[1, 0], ...round] : round)) return false;
     labels.take(sign);
     pen.save();
     pen.translate(x, y);
