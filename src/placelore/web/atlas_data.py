@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from placelore.atlas.corpus import zones
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import profile
 from placelore.atlas.queries.clusters import clusters, trust
@@ -18,21 +19,15 @@ from placelore.web.outlines import UNITS, outlines, positions, unwrapped
 from placelore.web.packing import coarse, directions, lists
 from placelore.web.search_index import levels
 
-_TELLING_WORDS, _NOTABLE_PLACES = 12, 6
+_TELLING_WORDS, _NOTABLE_PLACES, _MAIN_TRIPS = 12, 6, 8
 _APART_DEGREES, _MOST_CITIES = 0.4, 50
 _TELLING_AXIS = 0.3  # A category names an end of the plot's axis if it correlates with it this well.
-
-
-def _public(view: View) -> np.ndarray:
-    """The places that are not homes. Only these are drawn."""
-    residence = (view.scores.kinds["category"] == "Residence").to_numpy(np.float32)
-    return view.scores.places @ residence <= 0.5
 
 
 def region_facts(view: View, rows: np.ndarray, shown: np.ndarray) -> dict[str, Any]:
     """What holds at all hours for some regions. Neighbours are numbered as the regions ``shown`` are."""
     corpus, regions, why = view.corpus, view.regions.iloc[rows], view.reasons(rows)
-    labelled = _public(view) & (corpus.places["name"] != "").to_numpy()
+    labelled = corpus.public & (corpus.places["name"] != "").to_numpy()
     region, place, _ = reasons.best(scaled(why.places, columns=view.fame * labelled), _NOTABLE_PLACES)
     notable = np.full((len(rows), _NOTABLE_PLACES), -1, np.int32)
     notable[region, np.arange(len(region)) - np.searchsorted(region, region)] = place
@@ -47,11 +42,21 @@ def region_facts(view: View, rows: np.ndarray, shown: np.ndarray) -> dict[str, A
 
 
 def attributes(view: View, rows: np.ndarray) -> list[dict[str, Any]]:
-    return []
+    """The user's own numbers, for the regions of a page."""
+    table = zones.attributes_of(view.corpus).iloc[rows]
+    return [{"name": name, "values": column.to_numpy(np.float64)} for name, column in table.items()]
 
 
 def trips(view: View, rows: np.ndarray) -> dict[str, Any] | None:
-    return None
+    """For each region of a page, its main partners among them (−1 for none), and the trips out and back."""
+    table = zones.main_trips(view.corpus, rows, _MAIN_TRIPS)
+    table[["row", "other"]] = table[["row", "other"]].apply(pd.Index(rows).get_indexer)
+    table = table[table["other"] >= 0]
+    if table.empty:
+        return None
+    grids = np.full((3, len(rows), _MAIN_TRIPS), -1, np.float32)
+    grids[:, table["row"], table.groupby("row").cumcount()] = table[["other", "outgoing", "incoming"]].T
+    return dict(zip(("partners", "out", "back"), grids, strict=True))
 
 
 def cities(regions: pd.DataFrame, middle: float) -> dict[str, Any]:
@@ -157,7 +162,7 @@ def geometry(view: View, layers: Sequence[np.ndarray], middle: float) -> list[di
 def places(view: View, rows: np.ndarray, middle: float) -> dict[str, Any]:
     """The names and positions of the places in these regions. Homes are blank."""
     corpus = view.corpus
-    drawn = _public(view) & (corpus.region_places[rows].sum(axis=0) > 0)
+    drawn = corpus.public & (corpus.region_places[rows].sum(axis=0) > 0)
     lat, lon = (corpus.places[axis].to_numpy()[drawn] for axis in ("lat", "lon"))
     return {
         "drawn": drawn.astype(np.uint8),

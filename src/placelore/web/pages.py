@@ -170,7 +170,7 @@ def _start(
     if words:
         if not indexed:
             raise UnsupportedError("This map has no index of words, so it cannot open on a search.")
-        search.parse(model, words, by_kind=view.aggregated)
+        search.read(model, view, words, "region")
         start["words"] = words
     return start
 

@@ -65,11 +65,14 @@ class Model {
   }
 
   /** A region's main partners, with the trips `out` to each and `back`, and their `count` together. */
-  tripsOf(row) {
+  async tripsOf(row) {
     const trips = [];
     if (!this.trips) return trips;
     const { partners, out, back } = this.trips, width = partners.length / this.ids.length;
-    for (let at = row * width; at < (row + 1) * width && partners[at] >= 0; at++) trips.push({ row: partners[at], out: out[at], back: back[at], count: out[at] + back[at] });
+    for (let at = row * width; at < (row + 1) * width && partners[at] >= 0; at++) {
+      const [from, to] = await Promise.all([row, partners[at]].map(async (one) => (await this.shapes(this.layerOf(one))).spot(one)));
+      trips.push({ row: partners[at], from, to, out: out[at], back: back[at], count: out[at] + back[at] });
+    }
     return trips;
   }
 
@@ -90,7 +93,7 @@ class Model {
     const row = this.rowOf.get(id);
     if (row === undefined) return null;
     const rings = (await this.shapes(this.layerOf(row))).latLngs(row);
-    return { id, row, label: this.label(row), rings, trips: this.tripsOf(row), ...this.record(this.facts, scene.during, row, this.texts[scene.period]) };
+    return { id, row, label: this.label(row), rings, trips: await this.tripsOf(row), ...this.record(this.facts, scene.during, row, this.texts[scene.period]) };
   }
 
   async search(text) {

@@ -4,22 +4,6 @@ const SUGGESTIONS = 3;
 
 const nameKey = (text) => fold(text).replace(/[^\p{L}\p{M}\p{N}]+/gu, " ").trim();
 
-/** The letters to add, drop, change or swap to make one text the other. Any number past `most` will do. */
-function edits(a, b, most) {
-  if (Math.abs(a.length - b.length) > most) return Infinity;
-  let older, old = Array.from({ length: b.length + 1 }, (_, j) => j);
-  for (let i = 1; i <= a.length; i++) {
-    const row = [i];
-    for (let j = 1; j <= b.length; j++) {
-      const swapped = i > 1 && a[i - 1] === b[j - 2] && a[i - 2] === b[j - 1] ? older[j - 2] + 1 : Infinity;
-      row.push(Math.min(old[j] + 1, row[j - 1] + 1, old[j - 1] + (a[i - 1] !== b[j - 1]), swapped));
-    }
-    if (Math.min(...row) > most) return Infinity;
-    [older, old] = [old, row];
-  }
-  return old[b.length];
-}
-
 class Names {
   constructor(model, streets) {
     const spots = streets?.named() ?? [];
@@ -42,7 +26,7 @@ class Names {
   /** The names with a run of words that is nearly the wanted one, the nearest and shortest first. */
   misspelt(wanted) {
     const most = wanted.length < 4 ? 0 : wanted.length < 8 ? 1 : 2, count = wanted.split(" ").length;
-    const distance = remembered((run) => edits(wanted, run, most));
+    const distance = remembered((run) => (Math.abs(run.length - wanted.length) > most ? Infinity : spelling.distance(wanted, run)));
     const nearest = ({ key }) => Math.min(distance(key), ...key.split(" ").map((_, i, words) => distance(words.slice(i, i + count).join(" "))));
     return this.entries.filter((entry) => nearest(entry) <= most).sort((a, b) => nearest(a) - nearest(b) || a.key.length - b.key.length);
   }

@@ -60,11 +60,10 @@ function paintMarks(pen, frame, { model, scene, streets: anywhere, sites }) {
 }
 
 /** An arc to each of the open region's main partners, the wider for more trips. */
-function paintTrips(pen, frame, { region, other, shapes }) {
-  const at = (row) => [frame.x(shapes.spot(row).x), frame.y(shapes.spot(row).y)];
+function paintTrips(pen, frame, { region, other }) {
   const trips = (!other && region?.trips) || [];
-  for (const { row, count } of trips.filter((trip) => trip.row !== region.row && shapes.box(trip.row) && shapes.box(region.row))) {
-    const [x0, y0] = at(region.row), [x1, y1] = at(row), width = 1 + 5 * Math.sqrt(count / trips[0].count);
+  for (const { from, to, count } of trips) {
+    const [x0, y0, x1, y1] = [from, to].flatMap(({ x, y }) => [frame.x(x), frame.y(y)]), width = 1 + 4 * Math.sqrt(count / trips[0].count);
     const arc = new Path2D(`M${x0} ${y0}Q${(x0 + x1) / 2 + (y1 - y0) / 6} ${(y0 + y1) / 2 - (x1 - x0) / 6} ${x1} ${y1}`);
     for (const [strokeStyle, lineWidth] of [["#ffffffb0", width + 2], [TRIPS, width]]) Object.assign(pen, { strokeStyle, lineWidth, lineCap: "round" }).stroke(arc);
     pen.lineWidth = 1;

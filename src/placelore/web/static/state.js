@@ -1,6 +1,6 @@
 // The view, which lives in the address after the #.
 
-const BLANK = { layer: "", period: "", colour: "", words: "", region: "", other: "", elsewhere: "", picked: "", site: "", ranked: "", by: "", at: "" };
+const BLANK = { layer: "", period: "", colour: "", words: "", region: "", other: "", elsewhere: "", thin: "", picked: "", site: "", ranked: "", by: "", at: "" };
 
 /** The view that the address names, or else the page's first. */
 function readState(first) {
