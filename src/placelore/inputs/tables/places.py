@@ -52,7 +52,7 @@ def read_places(
     """``place_id, lat, lon, name, category, description``, then the ``extra`` columns as text.
 
     Without ``need_coordinates``, a place that has none stays, with NaN. With ``details``, closed places stay too, and
-    there are ``recommend`` (1, 0 or NaN), ``closed`` and ``opening_hours``.
+    there are ``recommend`` (1, 0 or NaN), ``closed`` (NaN without such a column) and ``opening_hours``.
     """
     schema = SCHEMA.with_columns({f"extra {name}": name for name in extra})
     if not need_coordinates:
@@ -108,7 +108,7 @@ def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bo
     if details:
         columns |= {
             "recommend": rows.flags("recommend"),
-            "closed": closed,
+            "closed": closed * 1.0 if {"closed", "open"} & set(rows.table.columns) else np.where(closed, 1.0, np.nan),
             "opening_hours": rows.words("opening_hours"),
         }
     more = {name: rows.words(f"extra {name}") for name in extra if name not in columns}
@@ -173,7 +173,7 @@ def _distinct(places: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
     merged = rows.replace("", np.nan).groupby("place_id").first()
     merged["category"] = groups["category"].agg(lambda cells: "|".join(sorted(set("|".join(cells).split("|")) - {""})))
     if "closed" in merged:
-        merged["closed"] = groups["closed"].any()
+        merged["closed"] = groups["closed"].max()
     later = places["place_id"].duplicated()
     for number, count in places.loc[later, "_table"].value_counts().items():
         tables[number].report.leave_out("repeats a place", count)
