@@ -1,6 +1,6 @@
-"""Atlases from an extract, with new regions, more data, periods, two cities, and candidate sites.
+"""Atlases from an extract, with new regions, more data, periods and two cities.
 
-python benchmarks/atlas_growth.py [helsinki] [infer] [update] [month] [periods] [sites]
+python benchmarks/atlas_growth.py [helsinki] [infer] [update] [month] [periods]
 """
 
 import sys
@@ -106,12 +106,5 @@ def periods():
     figure("  Professional is higher by day", (later["Professional"] < 0).mean(), at_least=0.8)
 
 
-def sites():
-    for category in ("coffee shop", "bar", "gym"):
-        table = whole().sites(category, success=nyc.NYC / "place_checkins.csv", column="checkins", quiet=True)
-        for model, correlation in table.attrs["back_test"].items():
-            figure(f"sites, {category}: {model}", correlation)
-
-
 if __name__ == "__main__":
-    parts({part.__name__: part for part in (helsinki, infer, update, month, periods, sites)}, sys.argv[1:])
+    parts({part.__name__: part for part in (helsinki, infer, update, month, periods)}, sys.argv[1:])

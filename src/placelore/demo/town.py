@@ -175,7 +175,7 @@ def generate(seed: int = 0) -> Town:
     posts, (visits, friends) = _posts(random, places), _people(random, places)
     signed = posts.assign(user_id=[f"a{author}" for author in random.integers(0, 1500, len(posts))])
 
-    places[["x", "y"]] = (places[["lon", "lat"]] - CENTRE[::-1]) / _KM
+    places[["x", "y"]] = (places[["lon", "lat"]] - np.array(CENTRE[::-1])) / _KM
     facts = pd.DataFrame(middles, columns=["x", "y"]).assign(
         id="blocks/" + blocks["id"],
         character=[*map(DISTRICTS.get, names[district])],

@@ -1,4 +1,4 @@
-"""The query ``predict``. Its models need scikit-learn, so they load when it is asked."""
+"""The query ``predict``. Its models are in filling/, and load when it is asked."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -7,9 +7,11 @@ import pandas as pd
 
 from placelore import query as q
 from placelore import runtime
+from placelore.atlas.analysis.jobs import in_turn
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries.parameters import Layer, Period
 from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import describe
 from placelore.inputs.sources import Source
 from placelore.query import Form, Param
 
@@ -30,9 +32,16 @@ def predict(
 ) -> pd.DataFrame:
     """Estimate a value for every region or point from those that have it, with an 80% interval.
 
-    ``attrs["accuracy"]`` has the accuracy on spatial folds, beside that of three simple baselines.
+    ``attrs["accuracy"]`` has the accuracy for the rows that are filled in, beside that of kriging and three simpler
+    baselines. ``attrs["features"]`` names what mattered.
     """
-    from placelore.atlas.analysis.estimation import estimate
+    from placelore.atlas.analysis.filling.estimates import estimate
+    from placelore.atlas.analysis.filling.subjects import subjects
+    from placelore.inputs.tables.targets import read_targets
 
-    with runtime.job(None, quiet):
-        return estimate(model.view(period), targets, column, q.listed(covariates), layer, seed, ReadOptions(**keywords))
+    options, names = ReadOptions(**keywords), list(dict.fromkeys(q.listed(covariates)))
+    with in_turn(quiet):
+        values = read_targets(targets, options, column, names)
+        table = estimate(subjects(model.view(period), values, column, layer, options), column, seed)
+        runtime.say(describe(options.summary()))
+    return table

@@ -1,0 +1,127 @@
+"""Filling in census values, and choosing sites, in New York.
+
+python benchmarks/analysis.py [scattered] [far] [sites] [tuning] [success]
+"""
+
+import sys
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+import nyc
+import pandas as pd
+from common import figure, parts
+from sklearn.metrics import roc_auc_score
+
+from placelore.metrics.regression import r2
+from placelore.spatial import grid
+
+VALUES = ("transit_pct", "walk_pct", "commute_minutes", "professional_pct")
+KINDS = (
+    *("Coffee Shop", "Bar", "Gym / Fitness Center", "Laundry Service", "Hardware Store", "Steakhouse"),
+    *("Gas Station / Garage", "Deli / Bodega", "Pizza Place"),
+)
+# The constants of `sites` were chosen on these.
+TUNING_KINDS = (
+    *("Bank", "Bakery", "Drugstore / Pharmacy", "Chinese Restaurant", "Salon / Barbershop", "Automotive Shop", "Hotel"),
+    *("Bookstore", "Pet Store", "French Restaurant", "Fast Food Restaurant", "Donut Shop", "Clothing Store"),
+    "Convenience Store",
+)
+SEEDS = (0, 1, 2)
+
+
+@cache
+def tracts():
+    return nyc.embed(nyc.TRACTS)
+
+
+@cache
+def census():
+    table = pd.read_csv(nyc.NYC / "tract_values.csv", dtype={"BoroCT2010": str}).query("population >= 200").dropna()
+    table = table.assign(id="nyct2010/" + table["BoroCT2010"])
+    return table[table["id"].isin(tracts().regions["id"])].reset_index(drop=True)
+
+
+def kriged(column, hidden):
+    """A rival that shares no code with predict: scikit-learn's, with an exponential covariance and a nugget."""
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+    regions, values = tracts().regions.set_index("id").loc[census()["id"]], census()[column].to_numpy()
+    km = np.column_stack([regions["lat"], regions["lon"] * np.cos(np.radians(40.7))]) * 111.2
+    model = GaussianProcessRegressor(1.0 * kernels.Matern(5, nu=0.5) + kernels.WhiteKernel(0.2), normalize_y=True)
+    sample = np.random.default_rng(0).permutation(np.flatnonzero(~hidden))[:700]
+    model = GaussianProcessRegressor(model.fit(km[sample], values[sample]).kernel_, optimizer=None, normalize_y=True)
+    return model.fit(km[~hidden], values[~hidden]).predict(km[hidden])
+
+
+def filled(column, hidden):
+    """How predict does on the hidden tracts, and what it said it would."""
+    table = tracts().predict(census().loc[~hidden, ["id", column]], column, quiet=True)
+    actual, rows = census()[column][hidden].to_numpy(), table.set_index("id").loc[census()["id"][hidden]]
+    stated = table.attrs["accuracy"][0]
+    return {
+        "R²": r2(actual, rows["predicted"].to_numpy()),
+        "stated R²": stated["r2"],
+        "R² of kriging": r2(actual, kriged(column, hidden)),
+        "MAE": np.abs(actual - rows["predicted"]).mean(),
+        "stated MAE": stated["mae"],
+        "share in the 80% interval": ((rows["low"] <= actual) & (actual <= rows["high"])).mean(),
+    }
+
+
+def report(name, masks):
+    for column in VALUES:
+        runs = pd.DataFrame([filled(column, hidden) for hidden in masks])
+        for measure, values in runs.items():
+            figure(f"{name}, {column}: {measure} ({values.min():.3f} to {values.max():.3f})", values.mean())
+
+
+def scattered():
+    report("70% hidden", [np.random.default_rng(seed).random(len(census())) < 0.7 for seed in SEEDS])
+
+
+def far():
+    report("a borough hidden", [(census()["BoroCT2010"].str[0] == borough).to_numpy() for borough in "1234"])
+
+
+def without_some(kinds, seed=0):
+    """An atlas that lacks 30% of the places of these kinds, and the places with a column `hidden`."""
+    places = nyc.places()
+    hidden = places["category"].isin(kinds) & (np.random.default_rng(seed).random(len(places)) < 0.3)
+    return nyc.embed(places=places[~hidden], samples=0), places.assign(hidden=hidden)
+
+
+def rank_cells(atlas, places, kinds):
+    """Each kind's AUC for the cells that hold a hidden place, that of the count of places, and its first 20 cells."""
+    cell = "h3/" + pd.Series(grid.cells_of(places["lat"], places["lon"], 9)).map("{:x}".format)
+    counts = cell[~places["hidden"]].value_counts()
+    for kind in kinds:
+        table = atlas.sites(kind, 10**6, quiet=True).set_index("id")
+        busy = counts[(counts >= 3) & counts.index.isin(table.index)]
+        truth = busy.index.isin(cell[places["hidden"] & (places["category"] == kind)])
+        yield kind, roc_auc_score(truth, table["score"][busy.index]), roc_auc_score(truth, busy), set(table.index[:20])
+
+
+def sites(kinds=KINDS):
+    found = list(rank_cells(*without_some(kinds), kinds))
+    for kind, ours, count, _ in found:
+        figure(f"sites, {kind}: AUC", ours, at_least=round(count, 3))
+    figure("sites: mean AUC", np.mean([one[1] for one in found]), at_least=0.79)
+    figure("sites: mean AUC of the count of places", np.mean([one[2] for one in found]))
+    shared = [len(one[3] & other[3]) / 20 for one, other in combinations(found, 2)]
+    figure(f"sites: share of the first 20 that two kinds share (most: {max(shared)})", np.mean(shared), at_most=0.2)
+
+
+def tuning():
+    sites(TUNING_KINDS)
+
+
+def success():
+    for category in ("coffee shop", "bar", "gym"):
+        table = tracts().sites(category, success=nyc.NYC / "place_checkins.csv", column="checkins", quiet=True)
+        for model, correlation in table.attrs["back_test"].items():
+            figure(f"check-ins, {category}: {model}", correlation)
+
+
+if __name__ == "__main__":
+    parts({part.__name__: part for part in (scattered, far, sites, tuning, success)}, sys.argv[1:])

@@ -1,0 +1,1 @@
+"""``predict``: filling in a value from the rows that have it."""

@@ -1,0 +1,1 @@
+"""``sites``: where a newcomer of some category could expect the most custom."""

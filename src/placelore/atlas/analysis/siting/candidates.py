@@ -1,0 +1,100 @@
+"""The sites to rank, and keeping the best of them apart."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from placelore.atlas.analysis.siting.huff import points_of
+from placelore.atlas.analysis.siting.suitability import Nearby
+from placelore.atlas.analysis.targets import numbered
+from placelore.atlas.corpus.corpus import GRID_LAYER
+from placelore.atlas.view import View
+from placelore.errors import InputError
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.sources import Source
+from placelore.inputs.tables.points import read_points
+from placelore.linalg import grouping
+from placelore.spatial import grid
+from placelore.spatial.sphere import directions
+from placelore.streets.features import lies_in
+
+_BEST = 100  # So many of the best cells are kept apart, and have premises.
+_RESOLUTION = 9
+_WIDEST_CELL_KM = 0.3  # Texts that are placed more vaguely than this mark no site.
+_GROUNDS = ("park", "garden", "waterside", "nature", "sports ground", "stadium", "zoo", "airport")
+_NO_PREMISES = (*_GROUNDS, "square and view", "rail", "bus", "ferry", "road", "home", "apartments")
+_GROUNDS_KM = 0.2
+_NO_GROUND = ("water", "park", "wood", "airfield")
+
+
+def cells(view: View, rivals: np.ndarray) -> pd.DataFrame:
+    """id, name, lat, lon, built: the cells that hold a place or a text, of the atlas's own grid if it has one.
+
+    A site stands at the most central of its cell's premises, and so not in a park, the water or on a runway. A cell
+    that has none is not ``built``, and stands at the middle of what it holds.
+    """
+    corpus, count = view.corpus, len(view.corpus.places)
+    held = corpus.members.sum(axis=0) > 0
+    held[:count] &= corpus.public
+    held[count:] &= (corpus.cells["radius_km"] < _WIDEST_CELL_KM).to_numpy() & (corpus.cell_texts > 0)
+    if not held.any():
+        raise InputError("No place lies in this atlas's regions, so it has no sites to offer. Give --candidates.")
+    rows = np.flatnonzero(held)
+    lat, lon = (axis[rows] for axis in corpus.positions)
+    codes, cell = np.unique(grid.cells_of(lat, lon, corpus.grid or _RESOLUTION), return_inverse=True)
+    middles = grouping(cell, len(codes)) @ corpus.points[rows] / np.bincount(cell)[:, None]
+    hosts = np.flatnonzero(np.append(_premises(view, rivals), np.zeros(len(corpus.cells), bool))[rows])
+    off_centre = np.linalg.norm(corpus.points[rows[hosts]] - middles[cell[hosts]], axis=1)
+    hosts = hosts[np.lexsort([-off_centre, ~rivals[rows[hosts]]])]  # The last of a cell wins.
+    host = np.full(len(codes), -1)
+    np.maximum.at(host, cell[hosts], np.arange(len(hosts)))
+    built, (centre_lat, centre_lon) = host >= 0, directions(middles)
+    centre_lat[built], centre_lon[built] = lat[hosts[host[built]]], lon[hosts[host[built]]]
+    ids = [f"{GRID_LAYER}/{code:x}" for code in codes.tolist()]
+    return pd.DataFrame({"id": ids, "name": "", "lat": centre_lat.round(6), "lon": centre_lon.round(6), "built": built})
+
+
+def _premises(view: View, rivals: np.ndarray) -> np.ndarray:
+    """The places in whose stead one could open: those indoors, or any for a category that is itself out of doors.
+
+    A kiosk among mostly parks, or a shop among an airport's gates, is on their grounds.
+    """
+    places, streets, scores = view.corpus.places, view.corpus.streets, view.scores
+
+    def of(kinds: tuple[str, ...]) -> np.ndarray:
+        return scores.places @ scores.kinds["kind"].isin(kinds).to_numpy(np.float32) > 0.4
+
+    outdoors, points = of(_NO_PREMISES), view.corpus.points[: len(places)]
+    if outdoors[rivals].mean() > 0.5:
+        return np.ones(len(places), bool)
+    votes = sparse.csr_array(of(_GROUNDS)[:, None] - 0.4)
+    outdoors |= Nearby(points, votes, _GROUNDS_KM).at(points)[:, 0] > 0
+    return ~outdoors if streets is None else ~outdoors & ~lies_in(streets, places["lat"], places["lon"], _NO_GROUND)
+
+
+def given(view: View, source: Source, options: ReadOptions, km: float) -> pd.DataFrame:
+    """id, name, lat, lon: the user's candidates."""
+    table = read_points(source, options)[1]
+    table["id"] = numbered(table["id"])
+    options.leave_out("points", "no position", int(table["lat"].isna().sum()))
+    table = table.dropna(subset="lat")
+    near = KDTree(view.corpus.points).query(points_of(table))[0] <= km
+    if not near.any():
+        raise InputError(
+            "No candidate has a place or a text near it. Are they of the same city, and are lat and lon swapped?"
+        )
+    options.leave_out("points", "no place or text nearby, so nothing to rank it by", int((~near).sum()))
+    return table.loc[near, ["id", "name", "lat", "lon"]].reset_index(drop=True)
+
+
+def spaced(order: np.ndarray, points: np.ndarray, built: np.ndarray, km: float) -> np.ndarray:
+    """The order of cells, with the best that are built first. Of those, any with a better one so near gives way."""
+    eligible = np.flatnonzero(built[order])
+    better_half = points[order[eligible[: (len(eligible) + 1) // 2]]]
+    free, apart = np.ones(len(better_half), bool), []
+    while free.any() and len(apart) < _BEST:
+        apart.append(free.argmax())
+        free &= np.linalg.norm(better_half - better_half[apart[-1]], axis=1) > km
+    first = np.concatenate([eligible[apart], np.delete(eligible, apart)])[:_BEST]
+    return np.concatenate([order[first], np.delete(order, first)])

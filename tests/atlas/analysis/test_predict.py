@@ -1,0 +1,146 @@
+"""predict: its answers, and that what it states holds for the rows that it fills in."""
+
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import placelore
+from placelore.atlas.analysis import jobs
+
+
+def accuracy(table, measure="r2"):
+    return {row["model"]: row[measure] for row in table.attrs["accuracy"]}
+
+
+def assert_it_holds(table, truth):
+    """The stated error and the intervals, on those of the rows filled in that ``truth`` has."""
+    rows = table[table["actual"].isna()].merge(truth, on="id")
+    assert len(rows) > 20
+    assert 0.6 < (rows["predicted"] - rows["rent"]).abs().mean() / accuracy(table, "mae")["atlas vectors"] < 1.5
+    assert rows["rent"].between(rows["low"], rows["high"]).mean() > 0.6
+
+
+def test_predict_learns_rents_and_names_what_mattered(atlas, town):
+    table = atlas.predict(town.rents, "rent", layer="blocks", quiet=True)
+    assert list(table.columns[:5]) == ["id", "actual", "predicted", "low", "high"]
+    assert len(table) == len(town.blocks)
+    assert table["predicted"].notna().all()
+    assert accuracy(table)["atlas vectors"] > max(0.7, accuracy(table)["kriging"] + 0.1)
+    known = table.dropna(subset="actual")
+    assert 0.7 <= known["actual"].between(known["low"], known["high"]).mean() <= 0.9
+    first_two = {(row["feature"], row["value"]) for row in table.attrs["features"][:2]}
+    assert first_two == {("Nightlife share", "higher"), ("Professional share", "higher")}
+
+
+def test_predict_says_when_the_vectors_do_not_help_and_uses_covariates(atlas, town):
+    noise = np.random.default_rng(0).normal(size=len(town.rents))
+    targets = town.rents.assign(sales=np.exp(3 + 1.5 * noise), footfall=noise)
+    alone = atlas.predict(targets, "sales", quiet=True)
+    notes = " ".join(alone.attrs["notes"])
+    assert "do not" in notes
+    assert "log scale" in notes
+    assert (alone["low"] >= 0).all()
+    assert max(accuracy(alone).values()) < 0.1
+    assert alone.attrs["features"] == []
+    assert alone["extrapolated"][alone["id"].str.startswith("districts/")].all()
+    targets.loc[::4, "sales"] = np.nan
+    helped = atlas.predict(targets, "sales", covariates=["footfall"], layer="blocks", quiet=True)
+    assert helped.attrs["features"][0]["feature"] == "footfall"
+    rows = helped[helped["actual"].isna()].merge(targets)
+    np.testing.assert_allclose(np.log(rows["predicted"]), 3 + 1.5 * rows["footfall"], atol=0.2)
+
+
+def test_a_covariate_that_the_rows_to_fill_in_lack_does_not_flatter_the_accuracy(atlas, town):
+    targets = town.rents.assign(last_year=town.rents["rent"] + np.random.default_rng(0).normal(0, 10, len(town.rents)))
+    targets = targets.astype({"rent": float}).reset_index(drop=True)
+    targets.loc[::3, ["rent", "last_year"]] = np.nan
+    table = atlas.predict(targets, "rent", covariates=["last_year"], quiet=True)
+    assert_it_holds(table, town.rents)
+    assert "without last_year" in " ".join(table.attrs["notes"])
+
+
+@pytest.mark.parametrize("name", ["rent", "last_year"])
+def test_nor_does_an_attribute_of_the_atlas(town, town_dir, name):
+    given = town.rents[np.arange(len(town.rents)) % 3 > 0]
+    attributes = given.rename(columns={"rent": name})
+    atlas = placelore.embed(town_dir / "blocks.geojson", town.places, attributes=attributes, samples=0, quiet=True)
+    table = atlas.predict(given, "rent", quiet=True)
+    assert_it_holds(table, town.rents)
+    assert name not in [row["feature"] for row in table.attrs["features"]]
+
+
+def test_an_attribute_that_every_row_has_is_used(mapped, town):
+    targets = town.population.assign(tax=town.population["income"] / 5)[::2]
+    table = mapped.predict(targets, "tax", quiet=True)
+    assert accuracy(table)["atlas vectors"] > 0.95
+    assert table.attrs["features"][0]["feature"] == "income"
+
+
+def test_a_far_part_of_town_gets_a_lower_accuracy_that_holds(atlas, town):
+    east = town.rents["id"].map(atlas.regions.set_index("id")["lon"]) > 7.008
+    ids = atlas.regions.query("layer == 'blocks' and lon <= 7.008")["id"]
+    far = atlas.predict(town.rents[~east], "rent", layer="blocks", quiet=True)
+    near = atlas.predict(town.rents, "rent", layer="blocks", quiet=True)
+    assert accuracy(far, "mae")["kriging"] > 1.3 * accuracy(near, "mae")["kriging"]
+    width = (far["high"] - far["low"])[far["actual"].isna()].groupby(far["id"].isin(ids)).mean()
+    assert width[False] > width[True]
+    assert_it_holds(far, town.rents)
+
+
+def test_bare_ids_are_regions_if_their_positions_agree(atlas, town):
+    targets = town.rents[:30].merge(atlas.regions[["id", "lat", "lon"]])
+    targets["id"] = targets["id"].str.removeprefix("blocks/")
+    assert len(atlas.predict(targets, "rent", quiet=True)) == len(atlas.regions)
+    assert len(atlas.predict(targets, "rent", layer="blocks", quiet=True)) == len(town.blocks)
+    shops = targets.assign(id=targets["id"].to_numpy()[::-1])
+    assert atlas.predict(shops, "rent", quiet=True)["id"].tolist() == shops["id"].tolist()
+    with pytest.raises(placelore.InputError, match="These targets are points"):
+        atlas.predict(shops, "rent", layer="blocks")
+
+
+def test_predict_takes_points(atlas, town):
+    shops = town.places[::16][["lat", "lon"]].reset_index(drop=True)
+    shops["sales"] = atlas.annotate(shops, quiet=True)["Nightlife"].mask(shops.index % 5 == 0)
+    table = atlas.predict(shops, "sales", quiet=True)
+    assert len(table) == len(shops)
+    assert accuracy(table)["atlas vectors"] > 0.6
+
+
+def test_no_two_threads_touch_the_warning_filters_at_once(atlas, town, monkeypatch):
+    """Whatever swaps the filters does so on the thread whose turn it is."""
+    out_of_turn, enter, before = [], warnings.catch_warnings.__enter__, list(warnings.filters)
+
+    def watched(self):
+        out_of_turn.extend([] if jobs._TURN._is_owned() else [threading.current_thread()])
+        return enter(self)
+
+    targets = town.rents[:20]
+    with monkeypatch.context() as patch, ThreadPoolExecutor(2) as pool:
+        patch.setattr(warnings.catch_warnings, "__enter__", watched)
+        one, other = pool.map(lambda _: atlas.predict(targets, "rent", quiet=True), range(2))
+    assert out_of_turn == []
+    assert warnings.filters == before
+    pd.testing.assert_frame_equal(one, other)
+
+
+@pytest.mark.parametrize(
+    ("file", "column", "known"),
+    [
+        ("census-sentinel/acs.csv", "B19013_001E", 20),
+        ("census-sentinel/acs.json", "B19013_001M", 18),
+        ("census-table/ACSDT5Y2022.B19013-Data.csv", "B19013_001E", 22),
+    ],
+)
+def test_census_codes_are_unknown_values(shared_data, file, column, known):
+    cases = shared_data.parent / "cases"
+    if not cases.is_dir():
+        pytest.skip("the sample downloads are absent")
+    atlas = placelore.embed(cases / "common/tracts.geojson", cases / "common/places.csv", samples=0, quiet=True)
+    table = atlas.predict(cases / file, column, quiet=True)
+    assert table["actual"].notna().sum() == known
+    assert (table["predicted"] > 0).all()
+    assert f"{24 - known} are unknown" in table.attrs["notes"][0]
