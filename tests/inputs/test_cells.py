@@ -197,7 +197,7 @@ def test_zones_may_differ_by_row():
 
 
 def test_a_zone_name_of_several_countries_is_the_citys_own():
-    for zone, hour in (("America/Chicago", 18), ("Asia/Shanghai", 4)):
+    for zone, hour in (("America/Chicago", 18), ("America/New_York", 18), ("Asia/Shanghai", 4)):
         assert visits(ReadOptions(timezone=zone), time=["2024-01-31 12:00 CST"])["time"][0].hour == hour
     with pytest.raises(InputError, match="zone as"):
         visits(ReadOptions(timezone="Europe/Paris"), time=["2024-01-31 12:00 CST"])

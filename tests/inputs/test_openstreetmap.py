@@ -109,6 +109,11 @@ def test_pbf(write, tmp_path, options):
     assert places(tmp_path / "a.osm.pbf", options) == PLACES
 
 
+def test_an_elements_type_is_no_category(write, options):
+    path = write("@type\t@id\t@lat\t@lon\tname\nway\t7\t1\t2\tBun\n", "a.tsv")
+    assert places(path, options) == [["w7", "Bun", "", 1, 2]]
+
+
 def test_a_category_column_of_the_users_choice_keeps_every_row(write):
     found = places(write(SAVED["osmnx.csv"]), ReadOptions({"places.category": "amenity"}))
     assert [place[2] for place in found] == ["fast_food", "bench", "", ""]

@@ -10,6 +10,7 @@ import pytest
 from placelore.errors import InputError
 from placelore.inputs import sources
 from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing.cells import TEXT
 from placelore.inputs.report import describe as describe_inputs
 from placelore.inputs.tables.attributes import read_attributes
 from placelore.inputs.tables.categories import read_categories
@@ -34,7 +35,7 @@ def test_several_categories_in_a_cell(options):
 def test_rows_of_one_place_are_pooled(write, options):
     places = read_places(write("id,lat,lon,category,name\na,1,2,Pub,\nb,3,4,,\na,1,2,Bar,Joe\n"), options)
     assert places.to_numpy().tolist() == [["a", 1, 2, "Joe", "Bar|Pub", ""], ["b", 3, 4, "", "", ""]]
-    assert (places.dtypes == ["str", float, float, "str", "str", "str"]).all()
+    assert (places.dtypes == [TEXT, float, float, TEXT, TEXT, TEXT]).all()
     assert options.reports[0].left_out == {"repeats a place": 1}
 
 
@@ -81,7 +82,7 @@ def test_visits_from_several_files(write, options):
     visits = read_visits([*files, write("user_id,place_id\nx,\n", "c.csv")], options)
     assert visits.iloc[:, :3].to_numpy().tolist() == [["b", "p", 2], ["a", "7", 1], ["a", "7", 1]]
     assert visits["place_id"].cat.categories.tolist() == ["7", "p"]
-    assert visits["user_id"].cat.categories.dtype == "str"
+    assert visits["user_id"].cat.categories.dtype == TEXT
     options.leave_out("visits", "unknown place", 1)
     assert [(entry["read"], entry["used"]) for entry in options.summary()] == [(3, 1), (2, 2), (1, 0), (3, 2)]
     with pytest.raises(InputError, match=r"row 2, column 'count': '-1' is negative"):
@@ -124,7 +125,7 @@ def test_targets(write, options):
     expected = pd.DataFrame(
         {"id": ["01", "02"], "lat": np.nan, "lon": np.nan, "value": [1000, np.nan], "x": [500.0, 600]}
     )
-    pd.testing.assert_frame_equal(targets, expected)
+    pd.testing.assert_frame_equal(targets, expected.astype({"id": TEXT}))
     assert read_targets(write("lat,lon,v\n1,2,3\n"), options, "v").to_numpy().tolist() == [["", 1, 2, 3]]
 
 
@@ -256,6 +257,7 @@ def test_details_of_places(write, options):
     path = write("id,lat,lon,recommend,closed,opening_hours\na,1,2,TRUE,,24/7\nb,1,2,no,2020-01-31,\nc,1,2,,0,\n")
     details = read_places(path, options, details=True).fillna(-1).iloc[:, 6:].to_numpy().tolist()
     assert details == [[1, False, "24/7"], [0, True, ""], [-1, False, ""]]
+    assert len(read_places(write("lat,lon,business_status\n1,2,Active\n1,3,Out of business\n"), options)) == 1
     with pytest.raises(InputError, match=r"'Mondays' is not true or false.*--map places\.closed="):
         read_places(write("lat,lon,closed\n1,2,Mondays\n"), options)
 

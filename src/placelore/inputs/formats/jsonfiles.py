@@ -35,7 +35,8 @@ def from_json(path: Path, score: HeaderScore) -> Sheet | None:
     encoding = encoding_of(path)
     with text_of(path, encoding) as text:
         start = text.read(2**20).lstrip("\ufeff \t\r\n")
-        lines = bool(re.match(r"\{.*\}[ \t]*[\r\n]\s*\{", start))
+        named = bool(re.search(r"\.(jsonl|ndjson)", path.name.lower()))
+        lines = start.startswith("{") and (named or bool(re.match(r".*\}[ \t]*[\r\n]\s*\{", start)))
         if not lines and start.startswith("{") and re.search(_MAP, start):
             return None
         whole = None if lines else start + text.read(MAX_BYTES)

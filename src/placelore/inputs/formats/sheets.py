@@ -15,6 +15,8 @@ import pyarrow as pa
 BATCH_ROWS = 250_000
 HEADER_SEARCH_ROWS = 50
 MAX_COLUMNS = 20_000
+UNUSABLE = "unusable"  # The role of a made column that says why a row is left out.
+NO_PLACE = "not a place (street furniture, a plain building, or disused)"  # Unless the user names a category column.
 _GEOMETRY = {"coordinates", "geometries"}
 
 Batch: TypeAlias = tuple[np.ndarray, list[pa.Array]]  # The rows' numbers as the user sees them, and the columns.

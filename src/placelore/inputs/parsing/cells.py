@@ -3,6 +3,8 @@
 import html
 import re
 import unicodedata
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
@@ -11,15 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from placelore.errors import InputError
-from placelore.inputs.formats.sheets import holds, is_text, to_text
+from placelore.inputs.formats.sheets import NO_PLACE, UNUSABLE, holds, is_text, to_text
 from placelore.inputs.parsing import numbers
-from placelore.inputs.publishers import census
-from placelore.inputs.publishers.layout import NO_PLACE, UNUSABLE
 
 if TYPE_CHECKING:
     from placelore.inputs.reader import Table
 
 MAX_ID_LENGTH = 1000
+TEXT = pd.StringDtype("pyarrow_numpy") if pd.__version__.startswith("2.2") else pd.StringDtype("pyarrow", np.nan)
 _SPACE = "\0 \t\r\n\x0b\x0c\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 # The inverse of outputs.to_csv, which puts an apostrophe before what a spreadsheet would run, unless it is a number.
 _GUARDED = r"'+[=+\-@\t\r]"
@@ -41,7 +42,15 @@ def as_text(cells: pa.Array) -> pd.Series:
     if not (is_text(cells) or pa.types.is_integer(cells.type) or is_binary(cells)):
         cells = pa.array(map(to_text, cells.to_pylist()), pa.large_string())
     cells = cells.cast(pa.large_string())
-    return pd.Series(pd.array(cells.fill_null("") if cells.null_count else cells, dtype="str"))
+    return pd.Series(pd.array(cells.fill_null("") if cells.null_count else cells, dtype=TEXT))
+
+
+def rewritten(text: pd.Series, rows: np.ndarray | pd.Series, change: Callable[[str], str | None]) -> pd.Series:
+    """A column in which a few cells have passed through a Python function."""
+    if not rows.any():
+        return text
+    cells, changed = pa.array(text), list(map(change, text[rows].tolist()))
+    return as_text(pc.replace_with_mask(cells, pa.array(np.asarray(rows)), pa.array(changed, cells.type)))
 
 
 def _holds(text: pd.Series, mark: str) -> bool:
@@ -190,23 +199,21 @@ class Rows:
     def prose(self, role: str) -> pd.Series:
         """Text without the tags and entities of HTML. A ``<`` or ``&`` that starts neither stays."""
         text = self.text(role)
-        if _holds(text, "&") and (escaped := text.str.contains(_ENTITY)).any():
-            text[escaped] = [re.sub(_ENTITY, _unescaped, cell) for cell in text[escaped].tolist()]
+        if _holds(text, "&"):
+            text = rewritten(text, text.str.contains(_ENTITY), lambda cell: re.sub(_ENTITY, _unescaped, cell))
         if _holds(text, "<"):
             text = as_text(pc.replace_substring_regex(pa.array(text), _TAG, " "))
         return text.str.strip(_SPACE)
 
     def words(self, role: str) -> pd.Series:
         """Names and labels: text in which a marker such as ``NULL`` is blank."""
-        text = self._one_form(role)
+        text = self._one_form(role).str.replace("\xa0", " ", regex=False)
         return text.mask(text.isin(_NOTHING), "")
 
     def _one_form(self, role: str) -> pd.Series:
         """Text with accents composed, so that what looks the same is the same."""
         text = self.prose(role) if role == "description" else self.text(role)
-        if (accented := ~np.asarray(pc.string_is_ascii(pa.array(text)))).any():
-            text[accented] = [unicodedata.normalize("NFC", value) for value in text[accented].tolist()]
-        return text
+        return rewritten(text, ~np.asarray(pc.string_is_ascii(pa.array(text))), partial(unicodedata.normalize, "NFC"))
 
     def ids(self, role: str) -> pd.Series:
         """Ids as text. Whole numbers that passed through floats, as in ``7.0``, lose the ``.0``."""
@@ -246,13 +253,13 @@ class Rows:
             except numbers.Unreadable as error:
                 self.fail(error.row, role, error.problem)
         self.refuse(np.isinf(values), role, "is not a finite number. Correct it, or leave the cell blank.")
-        return np.where(np.isin(values, census.SENTINELS), np.nan, values)
+        return np.where(np.isin(values, numbers.SENTINELS), np.nan, values)
 
     def flags(self, role: str, yes: str = "", no: str = "") -> np.ndarray:
         """1 for true, 0 for false and NaN where blank. ``yes`` and ``no`` are patterns of further spellings."""
         text = self.words(role).str.lower()
-        true = text.str.fullmatch(rf"true|t|yes|y|x|1(?:\.0)?|{yes}") & (text != "")
-        false = text.str.fullmatch(rf"false|f|no|n|0(?:\.0)?|{no}") & (text != "")
+        true = text.str.fullmatch(rf"(?:true|t|yes|y|x|1(?:\.0)?|{yes})") & (text != "")
+        false = text.str.fullmatch(rf"(?:false|f|no|n|0(?:\.0)?|{no})") & (text != "")
         self.refuse(~true & ~false & (text != ""), role, f"is not true or false. Correct it, {self.or_ignore(role)}")
         return np.select([true, false], [1.0, 0.0], np.nan)
 

@@ -1,5 +1,6 @@
 """Dates and times as people and programs write them."""
 
+import statistics
 import zoneinfo
 from datetime import UTC, datetime, timedelta, timezone
 from functools import cache, lru_cache
@@ -131,13 +132,13 @@ def _parse(text: str, city: str | None) -> tuple[datetime | None, bool]:
 
 @cache
 def _offset(name: str, year: int, city: str | None) -> timedelta | None:
-    """What a name such as EDT stands for. One such as CST is the city's own, or local time while that is unknown."""
-    seasons = (
-        datetime(year, m, 1, tzinfo=zoneinfo.ZoneInfo(z)) for z in zoneinfo.available_timezones() for m in (1, 7)
-    )
+    """What a name such as EDT stands for. One such as CST is read as near the city, or as local if that is unknown."""
+    zones = map(zoneinfo.ZoneInfo, sorted(zoneinfo.available_timezones()))
+    seasons = (datetime(year, month, 1, tzinfo=zone) for zone in zones for month in (1, 7))
     found = {str(time.tzinfo): time.utcoffset() for time in seasons if time.tzname() == name}
-    if city in found or len(set(found.values())) == 1:
-        return found.get(city or "", next(iter(found.values())))
-    if city or not found:
-        raise ValueError(name)
-    return None
+    if len(set(found.values())) > 1:
+        if not city:
+            return None
+        near = [city] if city in found else [zone for zone in found if zone.split("/")[0] == city.split("/")[0]]
+        found = {zone: found[zone] for zone in near}
+    return statistics.mode(found.values())  # Of no zone, a ValueError.

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from placelore.errors import InputError
 from placelore.inputs.formats.nested import parse
 from placelore.inputs.formats.sheets import to_text
-from placelore.inputs.parsing.cells import Rows, as_text, is_binary
+from placelore.inputs.parsing.cells import Rows, as_text, is_binary, rewritten
 from placelore.inputs.parsing.numbers import BLANKS
 
 MAX_NESTING = 32
@@ -71,8 +71,7 @@ def geometries(rows: Rows) -> np.ndarray:
         text = text.str.replace(_PAIR, r"POINT (\2 \1)", regex=True)
         if rows.header("geometry").endswith(".coordinates"):  # Of a GeoJSON point that was flattened.
             text = text.str.replace(r"^\[\s*([-\d.]+)[,\s]+([-\d.]+)\s*\]$", r"POINT (\1 \2)", regex=True)
-        if (printed := text.str.startswith("{'")).any():
-            text[printed] = [to_text(parse(cell)) for cell in text[printed]]
+        text = rewritten(text, text.str.startswith("{'"), lambda cell: to_text(parse(cell)))
         nested = (text.str.count("(?i)collection") > MAX_NESTING) | text.str.contains(_NESTED_HEX)
         rows.refuse(nested, "geometry", _TOO_DEEP)
         json, wkb = text.str.startswith("{").to_numpy(), text.str.fullmatch("0[01][0-9A-Fa-f]+").to_numpy()

@@ -1,4 +1,4 @@
-"""The US Census Bureau's ids, and its codes for values that it does not give."""
+"""The US Census Bureau's ids and names of variables."""
 
 import re
 from collections.abc import Container, Iterable, Mapping
@@ -7,7 +7,6 @@ import pandas as pd
 
 from placelore.inputs.formats.sheets import to_text
 
-SENTINELS = [-111111111.0 * digit for digit in (2, 3, 5, 6, 8, 9)]
 VARIABLE = r"[A-Z]+\d+[A-Z]*(_C\d\d)?_\d{3,4}P?[ENM]?"
 # The API's names for the parts of an id, with their digits.
 LEVELS = {"state": 2, "county": 3, "county subdivision": 5, "place": 5, "tract": 6, "block group": 1, "block": 4}

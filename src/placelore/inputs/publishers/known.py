@@ -1,11 +1,13 @@
 """The layouts that are known by their headers. The first that fits applies."""
 
 from placelore.inputs.formats.osm import CREDIT
+from placelore.inputs.formats.sheets import NO_PLACE, UNUSABLE
 from placelore.inputs.publishers import census, openstreetmap
-from placelore.inputs.publishers.layout import NO_PLACE, UNUSABLE, Layout
+from placelore.inputs.publishers.layout import Layout
 from placelore.inputs.publishers.osm_tags import FURNITURE, KEYS, READ
 
 _TAGS = rf"(\w+\.)?({'|'.join(KEYS)})|(other_|all_)?tags"
+_ELEMENT = r"(\w+\.)?@(id|osmid|type|lat)|full_id|element(_type)?|other_tags"
 _OWN = "!categor(y|ies)"  # A table that someone has sorted into categories is theirs.
 _CENSUS_CELLS = {
     r"^(\d+)(?:,(\d{3}))?(?:,(\d{3}))?(\.\d+)?[+-]?$": r"\1\2\3\4",  # 2,500- is "at most", and 250,000+ "at least".
@@ -85,8 +87,9 @@ LAYOUTS = (
         f"OpenStreetMap tags, {CREDIT}",
         "places",
         [
-            rf"(\w+\.)?@(id|osmid)|full_id|element(_type)?|other_tags {_TAGS}",
-            rf"osm_?(id|type)|feature_id {_TAGS} {_OWN}",
+            f"{_ELEMENT} {_TAGS}",
+            f"osm_?(id|type) {_TAGS} {_OWN}",
+            f"feature_id amenity|shop|tourism|leisure|tags {_OWN}",
             rf"type id tags\.({'|'.join(KEYS)})",
             f"amenity shop|tourism|leisure {_OWN}",
         ],
@@ -101,6 +104,15 @@ LAYOUTS = (
         reads=rf"(tags\.|properties\.)?({READ}|{openstreetmap.ID_COLUMNS}|(other_|all_)?tags)",
         convert=openstreetmap.from_row,
         makes=f"place_id name category description opening_hours {UNUSABLE}",
+    ),
+    Layout(
+        f"OpenStreetMap elements, {CREDIT}",
+        "places",
+        [f"@type @lat {_OWN}", f"type id tags.name {_OWN}"],
+        {"name": "name > tags.name", "lat": "lat > center.lat", "lon": "lon > center.lon", "category": ""},
+        reads=openstreetmap.ID_COLUMNS,
+        convert=lambda row: {"place_id": openstreetmap.from_row(row)["place_id"]},
+        makes="place_id",
     ),
     Layout("tweets", "texts", ["extended_tweet.full_text"], {"text": "extended_tweet.full_text > full_text > text"}),
     Layout(

@@ -10,11 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from placelore.inputs.formats.nested import items
-from placelore.inputs.formats.sheets import Batch, Sheet, is_text, to_text
+from placelore.inputs.formats.sheets import UNUSABLE, Batch, Sheet, is_text, to_text
 from placelore.inputs.parsing.roles import find
-
-UNUSABLE = "unusable"  # The role of a made column that says why a row is left out.
-NO_PLACE = "not a place (street furniture, a plain building, or disused)"  # Unless the user names a category column.
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ import pandas as pd
 
 from placelore.errors import InputError
 from placelore.inputs.formats import nested, osm
-from placelore.inputs.formats.sheets import Sheet, from_frame, to_text
-from placelore.inputs.publishers.layout import NO_PLACE, UNUSABLE
+from placelore.inputs.formats.sheets import NO_PLACE, UNUSABLE, Sheet, from_frame, to_text
 from placelore.inputs.publishers.osm_tags import KEYS, describe, public
 
 _IDS = ("place_id", "full_id", "@id", "feature_id", "osm_way_id", "osm_id", "osmid", "@osmId", "id")

@@ -31,7 +31,7 @@ def read_attributes(source: Source, options: ReadOptions) -> pd.DataFrame:
         rows, header = table.whole(), table.sheet.header
         texts = flat_texts(rows, set(table.columns.values()))
         asked = [at[0] for column in options.region_id if (at := find(header, column))]
-        if not rows.has("id"):
+        if not rows.has("id") or (asked and "attributes.id" not in options.columns):
             chosen = asked[:1] or [header.index(name) for name in choose_id(texts)]
             if len(chosen) != 1:
                 raise InputError(f"{table.label}: found no column for id. Name it with --map attributes.id=COLUMN.")
@@ -60,9 +60,8 @@ def _is_measure(name: str, cells: pd.Series) -> bool:
     if _CODES.fullmatch(key(name)) or _CODE_ENDING.search(name) or census.is_margin(name):
         return False
     filled = cells[~cells.str.lower().isin(BLANKS)]
-    numeric = filled.str.fullmatch(r"[^A-Za-z0-9]*[0-9][^A-Za-z/:]*(?:[eE][+-]?\d+)?") & ~filled.str.contains(
-        r"\d-\d|^0\d+$"
-    )
+    numeric = filled.str.fullmatch(r"(?:-?inf|[^A-Za-z0-9]*[0-9][^A-Za-z/:]*(?:[eE][+-]?\d+)?)")
+    numeric &= ~filled.str.contains(r"\d-\d|^0\d+$")  # Dates, ranges and codes.
     return numeric.sum() > len(filled) / 2
 
 

@@ -22,7 +22,7 @@ def read_categories(source: Source, options: ReadOptions) -> dict[str, list[str]
     cells: dict[str, list[str]] = {}
     for table in open_tables(source, SCHEMA, options):
         for rows in table:
-            names, words = rows.required_ids("category"), rows.text("words")
+            names, words = rows.required_ids("category"), rows.words("words")
             rows.leave_out(words == "", "no words")
             for name, cell in zip(names[rows.kept], words[rows.kept], strict=True):
                 cells.setdefault(name, []).append(cell)

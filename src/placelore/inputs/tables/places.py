@@ -10,9 +10,9 @@ import pandas as pd
 from placelore.errors import InputError
 from placelore.inputs.formats import nested
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.cells import Rows
+from placelore.inputs.parsing.cells import TEXT, Rows
 from placelore.inputs.parsing.locations import located
-from placelore.inputs.parsing.roles import NAME, PLACE, POSITION, PUBLISHED_PLACE, USER, Schema
+from placelore.inputs.parsing.roles import NAME, PLACE, POSITION, PUBLISHED_PLACE, USER, Schema, key
 from placelore.inputs.reader import Table, items_of, open_tables, tables_in
 from placelore.inputs.sources import Source
 from placelore.inputs.tables import visits
@@ -38,8 +38,8 @@ SCHEMA = Schema(
 )
 SAME_PLACE_KM = 0.25
 _FIELDS = ["lat", "lon", "name", "category", "description"]
-_CLOSED = r"closed|closed.permanently|permanently.closed|[0-9]+[-/.][0-9]+[-/.][0-9]+.*"  # Or the day when it closed.
-_OPEN = r"open|operational|closed.temporarily|temporarily.closed|business.status.unspecified"
+# What says that a place has closed, besides "true": a status, or the date.
+_CLOSED = r"closed|closed.permanently|permanently.closed|out of business|.*[0-9]{4}.*|[0-9]+[-/.][0-9]+[-/.].*"
 
 
 def read_places(
@@ -93,7 +93,8 @@ def _read(opened: Iterable[Table], extra: Sequence[str], need_coordinates: bool,
 
 
 def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bool) -> pd.DataFrame:
-    closed = (rows.flags("closed", _CLOSED, _OPEN) == 1) | (rows.flags("open") == 0)
+    status = rows.has("closed") and key(rows.header("closed")) != "closed"  # A publisher's has other values too.
+    closed = (rows.flags("closed", _CLOSED, ".*" if status else "open") == 1) | (rows.flags("open") == 0)
     if not details:
         rows.leave_out(closed, "closed")
     lat, lon = located(rows, need_coordinates)
@@ -118,7 +119,7 @@ def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bo
 def _categories(cells: pd.Series) -> pd.Series:
     """Several categories in a cell, parted by ``|``, ``;`` or commas or written as a list, joined by ``|``."""
     codes, distinct = cells.factorize()
-    return pd.Series(pd.array(["|".join(nested.items(cell)) for cell in distinct.tolist()], dtype="str").take(codes))
+    return pd.Series(pd.array(["|".join(nested.items(cell)) for cell in distinct.tolist()], dtype=TEXT).take(codes))
 
 
 def _with_ids(places: pd.DataFrame, table: Table) -> pd.DataFrame:
@@ -127,9 +128,9 @@ def _with_ids(places: pd.DataFrame, table: Table) -> pd.DataFrame:
     if missing.any():
         fields = zip(*(places.loc[missing, name].tolist() for name in _FIELDS), strict=True)
         keys = (f"{lat:.6f}\t{lon:.6f}\t{name}\t{category}\t{about}" for lat, lon, name, category, about in fields)
-        ids = pd.Series([f"p-{hashlib.sha256(key.encode()).hexdigest()[:14]}" for key in keys], dtype="str")
+        ids = pd.Series([f"p-{hashlib.sha256(key.encode()).hexdigest()[:14]}" for key in keys], dtype=TEXT)
         copy = ids.groupby(ids).cumcount()
-        places.loc[missing, "place_id"] = ids.mask(copy > 0, ids + "-" + (copy + 1).astype("str")).array
+        places.loc[missing, "place_id"] = ids.mask(copy > 0, ids + "-" + (copy + 1).astype(TEXT)).array
         table.report.note(f"{missing.sum():,} places have no id, so each got one made from its position and name")
     return places
 

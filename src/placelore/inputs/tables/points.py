@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.cells import Rows, is_binary, unguarded
+from placelore.inputs.parsing.cells import TEXT, Rows, is_binary, unguarded
 from placelore.inputs.parsing.locations import geometries, located
 from placelore.inputs.parsing.roles import NAME, PLACE_IDS, POSITION, Schema
 from placelore.inputs.reader import open_tables
@@ -43,5 +43,5 @@ def _as_written(rows: Rows) -> pd.DataFrame:
     if is_binary(rows.cells("geometry")):
         import shapely
 
-        columns[rows.table.columns["geometry"]] = pd.Series(shapely.to_wkt(geometries(rows), -1), dtype="str")
+        columns[rows.table.columns["geometry"]] = pd.Series(shapely.to_wkt(geometries(rows), -1), dtype=TEXT)
     return pd.DataFrame(columns).set_axis(own, axis=1)

@@ -11,7 +11,7 @@ from placelore import runtime
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing import locations
-from placelore.inputs.parsing.cells import Rows
+from placelore.inputs.parsing.cells import TEXT, Rows
 from placelore.inputs.parsing.region_ids import choose_id, choose_name, flat_texts
 from placelore.inputs.parsing.roles import POSITION, Schema, find
 from placelore.inputs.reader import Table, items_of, label_of, open_layers, require_rows, stem
@@ -157,7 +157,7 @@ def _ids_and_names(rows: Rows) -> tuple[pd.Series, pd.Series]:
     chosen = [table.columns["id"]] if rows.has("id") else [header.index(name) for name in choose_id(texts)]
     table.report.note("ids from " + (" and ".join(header[i] for i in chosen) or "row numbers"))
     numbers = rows.row_numbers if table.sheet.unit == "feature" else np.arange(1, len(rows) + 1)
-    ids = numbered = "row-" + pd.Series(numbers).astype("str")
+    ids = numbered = "row-" + pd.Series(numbers).astype(TEXT)
     for n, position in enumerate(chosen):
         table.columns["id"] = position
         ids = ids + "-" + rows.ids("id") if n else rows.ids("id")

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from placelore import runtime
 from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing.cells import TEXT
 from placelore.inputs.parsing.dates import read_times
 from placelore.inputs.parsing.roles import PLACE, POSITION, PUBLISHED_PLACE, TIME, USER, Schema
 from placelore.inputs.reader import open_tables
@@ -63,10 +64,10 @@ def _categorical(parts: list[pd.Series]) -> pd.Categorical:
     chunks = [chunk for text in texts for chunk in pa.chunked_array(pa.array(text, pa.large_string())).chunks]
     found = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().chunks
     if not found:
-        return pd.Categorical(pd.array([], "str"))
+        return pd.Categorical(pd.array([], TEXT))
     order = pc.sort_indices(found[-1].dictionary).to_numpy()
     rank = np.argsort(order).astype(np.int32)
     codes = np.concatenate([rank[chunk.indices.to_numpy()] for chunk in found])
     own = np.split(codes, np.cumsum(list(map(len, texts)))[:-1])
     own = [to[part.cat.codes] if known else to for to, part, known in zip(own, parts, coded, strict=True)]
-    return pd.Categorical.from_codes(np.concatenate(own), pd.Index(pd.array(found[-1].dictionary.take(order), "str")))
+    return pd.Categorical.from_codes(np.concatenate(own), pd.Index(pd.array(found[-1].dictionary.take(order), TEXT)))
