@@ -81,7 +81,7 @@ def find(corpus: Corpus, name: object, kinds: Iterable[str] = ("region",)) -> Fo
                 taken = [] if plain else [f"{text!r} is taken as the {kind} {_described(corpus, kind, rows[0])}."]
                 return Found(kind, int(rows[0]), taken)
     known = [*corpus.regions["id"], *corpus.regions["name"][corpus.regions["name"] != ""]] if "region" in kinds else []
-    hint = did_you_mean(text, known)
+    hint = did_you_mean(text, [*known, *(part.strip() for one in known if "/" not in one for part in one.split("-"))])
     known += corpus.names("place")[corpus.public].tolist() if "place" in kinds else []
     known += corpus.names("word").tolist() if "word" in kinds else []
     hint = hint or (did_you_mean(text, known) if " " not in text else "")

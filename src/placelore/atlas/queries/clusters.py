@@ -4,19 +4,29 @@ from typing import Annotated
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from placelore import query as q
-from placelore.atlas.corpus import ids
+from placelore.atlas.corpus import ids, zones
 from placelore.atlas.model import AtlasModel
+from placelore.atlas.queries import lookups
 from placelore.atlas.queries.parameters import Layer, Period
-from placelore.atlas.regions import reasons
+from placelore.atlas.queries.ranking import columns, frame, positions
+from placelore.atlas.view import View
 from placelore.errors import InputError
-from placelore.linalg import grouping, scaled, telling, unit
+from placelore.linalg import grouping, matrix_of, shares, unit, with_values
 from placelore.query import Param
 from placelore.settings import checked
 
 MAX_CLUSTERS = 100
 _USUAL_MOST = 8
+_MORE = 1.1  # A region has a trait if it holds this many times the city's share.
+_STRENGTH = 0.5  # What twice the city's share of a common trait adds to its rank, where having it at all adds 1.
+_PULL = 0.3  # What having a type's first trait adds to a region's cosine with that type.
+_ROUNDS = 8
+_LEAST_FIT = 0.1
+_TRAITS, _WORDS = 3, 6
+_MOST_OF_ONE = 0.02
 
 
 def trust(regions: pd.DataFrame) -> np.ndarray:
@@ -51,30 +61,89 @@ def clusters(
     period: Period = None,
     seed: q.Seed = 0,
 ) -> pd.DataFrame:
-    """Types of area: each region's cluster, named by its telling words.
+    """Types of area: each region's cluster, named by what most of its members hold more of than the city.
 
-    It is k-means on their character. Cluster 1 is the largest, and empty regions have no row.
+    It is k-means on their character. Cluster 1 is the largest, and empty regions have no row. ``atypical`` marks a
+    region that lacks its type's first trait, or is little like the other members.
     """
     view = model.view(period)
     rows = np.flatnonzero(ids.in_layer(view.regions, layer) & view.filled)
     if not len(rows):
         raise InputError("None of these regions holds a place or a text.")
-    vectors, regions = unit(view.character[rows]), view.regions.iloc[rows].reset_index(drop=True)
-    found = _grouped(vectors, trust(regions), k, seed)
-    count = int(found.max()) + 1
-    cluster = np.argsort(np.argsort(-np.bincount(found, minlength=count), kind="stable"))[found]
+    vectors, weights = unit(view.character[rows]), trust(view.regions)[rows]
+    names, quotients, bulk = _traits(view, rows)
+    found = _settled(_grouped(vectors, weights, k, seed), vectors, weights, quotients, bulk)
+    sizes = np.bincount(found)
+    cluster = np.argsort(np.argsort(-sizes, kind="stable"))[found]
+    members = grouping(cluster, np.count_nonzero(sizes))
 
-    members = grouping(cluster, count) @ view.corpus.members[rows]
-    members.data = np.minimum(members.data, 1)
-    why = reasons.Reasons(view.corpus, members)
-    words = why.words(why.telling_words(view.dispersion**2))
-    kinds = why.places @ view.scores.places + 0.3 * (members[:, len(view.corpus.places) :] @ view.scores.cells)
-    top, kind, _ = reasons.best(telling(scaled(kinds), kinds.sum(axis=0), kinds.sum(axis=1)), 3)
-    labels = reasons.joined(count, top, view.scores.kinds["kind"].iloc[kind].tolist())
-    labels = np.array([label or said or "mixed" for label, said in zip(labels, words, strict=True)], object)
-    table = pd.DataFrame(
-        {"id": regions["id"], "cluster": cluster + 1, "label": labels[cluster], "words": words[cluster]}
-    )
-    return table.assign(name=regions["name"], thin=regions["thin"]).sort_values(
-        "cluster", kind="stable", ignore_index=True
-    )
+    traits = _leading(members, quotients, bulk)
+    words = lookups.spelt(view.corpus.word_labels, _common_words(view, rows, members))
+    labels = [label or said or "mixed" for label, said in zip(lookups.spelt(names, traits), words, strict=True)]
+    others = (members @ vectors)[cluster] - vectors
+    fit = np.where(others.any(axis=1), (vectors * unit(others)).sum(axis=1), 1).astype(float)
+    first = traits[cluster, 0]
+    atypical = ((first >= 0) & (quotients[np.arange(len(rows)), first] <= 1)) | (fit < _LEAST_FIT)
+
+    order = np.argsort(cluster, kind="stable")
+    regions, rows, cluster = columns(view, "region"), rows[order], cluster[order]
+    table = {"id": regions["id"].take(rows), "cluster": cluster + 1}
+    table |= {"label": [labels[one] for one in cluster], "words": [words[one] for one in cluster]}
+    table |= {"name": regions["name"].take(rows), "thin": regions["thin"][rows]}
+    return frame(table | {"fit": fit[order].round(6), "atypical": atypical[order]} | positions(view, rows))
+
+
+def _traits(view: View, rows: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """What can name a type; regions × those, as location quotients; and how common each is against the commonest.
+
+    They are the kinds of place, by texts in a region without places. An atlas with neither has its attributes.
+    """
+    corpus, cities = view.corpus, pd.factorize(view.regions["city"].to_numpy()[rows])[0]
+    by_city, quotients = grouping(cities, cities.max() + 1), np.zeros((len(rows), len(view.scores.kinds)))
+    bulk = np.zeros(quotients.shape[1])
+    for members, scores in ((corpus.region_cells, view.scores.cells), (corpus.region_places, view.scores.places)):
+        held = (members[rows] @ scores).toarray()
+        pooled = (with_values(by_city @ members[rows], lambda times: np.minimum(times, 1)) @ scores).toarray()
+        own, usual = (one / np.maximum(one.sum(axis=1, keepdims=True), 1e-9) for one in (held, pooled))
+        quotients = np.where(held.any(axis=1, keepdims=True), own / np.maximum(usual[cities], 1e-9), quotients)
+        bulk = usual.sum(axis=0) / usual.sum(axis=0).max() if usual.any() else bulk
+    attributes = zones.attributes_of(corpus).iloc[rows]
+    if quotients.any() or attributes.empty:
+        return view.scores.kinds["kind"].tolist(), quotients, bulk
+    high = 2 * (attributes.groupby(cities).rank() / (attributes.groupby(cities).transform("count") + 1)).to_numpy(float)
+    names = [f"{level} {name}" for level in ("high", "low") for name in attributes]
+    return names, np.nan_to_num(np.hstack([high, 2 - high])), np.ones(len(names))
+
+
+def _leading(members: sparse.csr_array, quotients: np.ndarray, bulk: np.ndarray) -> np.ndarray:
+    """Types × the traits that most of their members have, by how many do and then by how much; padded with −1."""
+    mean = shares(members)
+    having = mean @ (quotients > _MORE).astype(float)
+    scores = having + _STRENGTH * np.sqrt(bulk) * (mean @ np.log2(np.clip(quotients, 1, 4)))
+    order = np.argsort(-np.where(having > 0.5, scores, having), axis=1, kind="stable")[:, :_TRAITS]
+    return np.where(np.take_along_axis(having, order, axis=1) > 0.5, order, -1)
+
+
+def _settled(
+    found: np.ndarray, vectors: np.ndarray, weights: np.ndarray, quotients: np.ndarray, bulk: np.ndarray
+) -> np.ndarray:
+    """More rounds of k-means, in which a type is further from the regions that lack its first trait."""
+    more = quotients > _MORE
+    for _ in range(_ROUNDS):
+        members = grouping(found, found.max() + 1)
+        traits = _leading(members, quotients, bulk)[:, 0]
+        traits = np.where(traits >= 0, traits, (members @ more.astype(float)).argmax(axis=1))
+        moved = (vectors @ unit(members @ (vectors * weights[:, None])).T + _PULL * more[:, traits]).argmax(axis=1)
+        if (moved == found).all() or len(np.unique(moved)) < len(np.unique(found)):
+            break
+        found = moved
+    return found
+
+
+def _common_words(view: View, rows: np.ndarray, members: sparse.csr_array) -> np.ndarray:
+    """Types × the words that are telling of most members. No one member counts for much."""
+    known = lookups.summaries(view, rows)
+    region, at = np.nonzero(known.words >= 0)
+    weights = np.minimum(known.word_weights[region, at], _MOST_OF_ONE)
+    said = matrix_of(region, known.words[region, at], weights, (len(rows), len(view.corpus.words)))
+    return lookups.heaviest(members @ said, _WORDS)[0]

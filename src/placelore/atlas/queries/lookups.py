@@ -37,7 +37,7 @@ def postings(view: View) -> Postings:
     listed = lexicon.built_in().seeds(corpus.word_index).sum(axis=1) >= 1
     return Postings(
         scaled(corpus.prominence, loudness).T.tocsr(),
-        *_padded(*reasons.best(said, _OF_A_DOCUMENT), said.shape[0], _OF_A_DOCUMENT),
+        *heaviest(said, _OF_A_DOCUMENT),
         corpus.presence.astype(np.float32),
         np.flatnonzero(listed | (corpus.category_words.sum(axis=0) > 0)),
     )
@@ -106,10 +106,15 @@ def _summarise(view: View, rows: np.ndarray) -> tuple[np.ndarray, ...]:
     counts = sparse.csr_array(why.places @ by_label)
     unusual = telling(counts, by_label.sum(axis=0), counts.sum(axis=1))
     words, kinds = (
-        _padded(*reasons.best(shares(with_values(weights, np.sqrt)), size), len(rows), size)
+        heaviest(shares(with_values(weights, np.sqrt)), size)
         for weights, size in ((why.telling_words(view.dispersion**2), _WORDS), (unusual, _LABELS))
     )
     return *words, *kinds, *category_reasons(why, *_built_in_evidence(view))
+
+
+def heaviest(matrix: sparse.csr_array, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns of each row's largest positive entries, padded with −1, and their values."""
+    return _padded(*reasons.best(matrix, size), matrix.shape[0], size)
 
 
 def _padded(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, *shape: int) -> tuple[np.ndarray, np.ndarray]:

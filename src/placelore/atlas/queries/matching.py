@@ -11,10 +11,11 @@ from placelore.atlas.queries import phrases
 from placelore.atlas.queries.lookups import directions, labels, postings
 from placelore.atlas.queries.phrases import Phrase, Term
 from placelore.atlas.view import View, per_view
-from placelore.linalg import unit, with_values
+from placelore.linalg import shares, unit, with_values
 
 MISSING = 0.01  # What a word of the query counts for in a document that lacks it.
 SAME_KIND = 0.25  # A place of the kind that the query names, under another name.
+_TYPICAL = 0.4  # A place of the category that the query is most said of. It stays below any that says it itself.
 
 _COMMON_TOPIC = 0.015  # Times the log of a topic's size, on its cosine: common kinds are asked for more often.
 _TOPIC_SPREAD = 0.04  # A topic this far below the best counts 1/e as much.
@@ -93,7 +94,31 @@ def _by_words(view: View, phrase: Phrase, kind: str) -> Match:
     if phrase.kinds and view.aggregated and kind != "word":
         of_kind = stated_kinds(view)[phrase.kinds].sum(axis=0)
         logs[: len(of_kind)] = np.maximum(logs[: len(of_kind)], SAME_KIND * of_kind)
+    if kind == "place" and view.aggregated:
+        own, count = logs[: len(view.corpus.places)], len(view.corpus.places)
+        ceiling = min(_TYPICAL, 0.9 * own[whole[:count]].min(initial=1))
+        np.maximum(own, ceiling * _typical(view, whole[count:]), out=own)
     return Match(phrase, logs, whole, _direction(view, phrase.terms), {})
+
+
+def _typical(view: View, cells: np.ndarray) -> np.ndarray:
+    """For each place, up to 1: how much more than usual a phrase is said at the places of its category, all over town.
+
+    The posts at one door may be a neighbour's, so the first two doors count for nothing.
+    """
+    (doors, chances), by_label = _doors(view), view.corpus.place_categories[1]
+    seen = doors @ cells.astype(np.float32)
+    expected = chances * seen.sum()
+    lift = np.maximum(seen - expected - 2, 0) / (expected + 3)
+    return np.minimum(by_label @ (lift / max(lift.max(initial=0), 0.3)), 1)
+
+
+@per_view
+def _doors(view: View) -> tuple[sparse.csr_array, np.ndarray]:
+    """Category labels × cells, where places at one door share it; and each label's share of all the words said."""
+    doors = _places_by_label(view) @ shares(view.scores.venues.T.tocsr()).T
+    words = doors @ np.diff(view.corpus.cell_counts.indptr)
+    return doors, words / max(words.sum(), 1)
 
 
 def _holding(holders: sparse.csr_array, term: Term) -> tuple[np.ndarray, np.ndarray]:

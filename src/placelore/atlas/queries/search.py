@@ -50,6 +50,8 @@ def search(
     if kind == "place" and view.aggregated:
         ways = [np.broadcast_to(named, len(scores)), wanted.whole, wanted.documents > 0]
         more["match"] = np.select([way[rows] for way in ways], ["name", "words", "related"], "none")
+        if len(rows) and more["match"][0] in ("related", "none") and wanted.phrase.terms and not wanted.topics:
+            notes.append(f"No place says “{wanted.phrase.text}” itself. These are only of a related kind.")
     table = ranked(view, kind, rows, scores, **more)
     table.attrs["notes"] = notes
     return table

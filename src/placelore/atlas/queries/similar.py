@@ -1,6 +1,6 @@
 """Which regions, places or words are like this one."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,10 @@ def similar(
     *,
     kind: Annotated[str | None, Param("What to find. Default: the kind of ID.", choices=KINDS)] = None,
     layer: Layer = None,
+    by: Annotated[
+        twins.Weights | None,
+        Param("Compare regions by character, categories, trips or an attribute.", Form.LIST, metavar="NAME[=WEIGHT]"),
+    ] = None,
     elsewhere: Annotated[bool, Param("Nothing that overlaps or touches the query.")] = False,
     other_cities: Annotated[bool, Param("Only regions of the atlas's other cities.")] = False,
     city: Annotated[
@@ -38,7 +42,8 @@ def similar(
 ) -> pd.DataFrame:
     """What is like a region, place or word, or like the circle ``at`` a (lat, lon).
 
-    Regions are compared by character, not size. ``elsewhere`` leaves out all that overlaps or touches the query.
+    Regions are compared by character, not size; or as ``by`` weighs, such as ``{"income": 2, "character": 1}``, and
+    then a column shows what each adds. ``elsewhere`` leaves out all that overlaps or touches the query.
     """
     if (id is None) == (at is None):
         raise InputError("Give either an id or a position (--at LAT,LON), and not both.")
@@ -65,14 +70,21 @@ def similar(
         if kind != "region":
             raise InputError("--city picks among regions. Leave it out here, or give --kind region.")
         allowed &= regions["city"] == twins.city_number(view, city, notes)
+    if by and not own == kind == "region":
+        raise InputError("--by compares a region with regions. Leave it out here.")
 
+    parts = twins.contributions(view, row, by) if by else {}
     if own == kind == "region":
-        scores = twins.likeness(view, row)
+        scores = twins.likeness(view, row, parts)
+        if lacking := [name for name, part in parts.items() if np.isnan(part[allowed]).any()]:
+            notes.append(f"Regions with no {' or '.join(lacking)} are left out ({np.isnan(scores[allowed]).sum():,}).")
+            allowed &= ~np.isnan(scores)
     else:
         scores = lookups.directions(view, kind) @ unit(view.vectors(own)[row])
     if kind == "region" and not thin:
         allowed = _without_thin(allowed, regions["thin"], k, notes)
-    rows, more = best_rows(scores, allowed, k), {}
+    rows = best_rows(scores, allowed, k)
+    more: dict[str, Any] = {f"by_{name}": part[rows].round(6) for name, part in parts.items()}
     if own == "region":
         more["thin"] = regions["thin"][row] | (regions["thin"][rows] if kind == "region" else np.zeros(len(rows), bool))
     if own == kind == "region":

@@ -1,12 +1,19 @@
-"""Twin areas: how alike two regions are, and in which city to look."""
+"""Twin areas: how alike two regions are in the respects that the user names, and in which city to look."""
+
+import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from placelore.atlas.corpus import zones
 from placelore.atlas.queries import lookups, phrases
 from placelore.atlas.queries.ranking import columns
 from placelore.atlas.view import View, per_view
-from placelore.errors import UnknownIdError
+from placelore.errors import InputError, UnknownIdError, did_you_mean
 from placelore.linalg import unit
+from placelore.query import listed
+
+Weights = Mapping[str, float] | Sequence[str] | str
 
 _OF_ONE_CITY = 0.8  # A word names a city if this share of the documents that say it lie there.
 
@@ -16,9 +23,67 @@ def _character(view: View) -> np.ndarray:
     return unit(view.character)
 
 
-def likeness(view: View, row: int) -> np.ndarray:
-    """Each region's likeness to this one. Of regions that hold the same, the one nearest in size comes first."""
-    scores, areas = _character(view) @ _character(view)[row], columns(view, "region")["area_km2"]
+@per_view
+def aspects(view: View) -> dict[str, np.ndarray]:
+    """What regions can be compared by: each view as rows of length one or zero, and each attribute as one column.
+
+    An attribute is in units of the usual difference between two regions, and NaN where it is unknown.
+    """
+    found = dict(view.embedding.regions.views)
+    for name, values in zones.attributes_of(view.corpus).items():
+        assert view.corpus.zones is not None
+        given = np.nanquantile(view.corpus.zones.attributes[name].to_numpy(float), np.linspace(0.01, 0.99, 50))
+        differences = np.abs(given - given[:, None])
+        found.setdefault(str(name), values.to_numpy(float) / (np.median(differences) or differences.mean() or 1))
+    return found
+
+
+def weights(view: View, by: Weights) -> dict[str, float]:
+    """``["income=2", "character"]``, or a mapping, as the names of aspects with weights that sum to one."""
+    known = aspects(view)
+    lower = {name.lower(): name for name in known}
+    if isinstance(by, Mapping):
+        pairs = list(by.items())
+    else:
+        items = listed([by] if isinstance(by, str) else by, lambda item: item.rsplit("=", 1)[0] in known)
+        pairs = [(item, 1) if item in known or "=" not in item else item.rsplit("=", 1) for item in items]  # type: ignore[misc]
+    found: dict[str, float] = {}
+    for given, text in pairs:
+        if (name := given if given in known else lower.get(str(given).strip().lower())) is None:
+            hint = did_you_mean(str(given), known) or f" It has {', '.join(list(known)[:30])}."
+            more = f" Give --{given} to `embed`." if given in ("trips", "attributes", "streets", "edges") else ""
+            raise UnknownIdError(f"This atlas has no {given!r} to compare regions by.{hint}{more}")
+        try:
+            weight = float(text)
+        except (TypeError, ValueError):
+            weight = math.nan
+        if not 0 <= weight <= 1e9:
+            raise InputError(f"The weight of {name} must be a number from 0 up, as in --by {name}=2; not {text!r}.")
+        found[name] = found.get(name, 0) + weight
+    if not (total := sum(found.values())):
+        raise InputError("--by needs a weight above 0.")
+    return {name: weight / total for name, weight in found.items() if weight}
+
+
+def contributions(view: View, row: int, by: Weights) -> dict[str, np.ndarray]:
+    """What each aspect adds to each region's likeness to this one: its weight times a likeness from −1 to 1.
+
+    For a view that is the cosine. For an attribute it is (1 − d) / (1 + d) at a difference of d, or NaN if unknown.
+    """
+    parts = {}
+    for name, weight in weights(view, by).items():
+        values = aspects(view)[name]
+        if np.isnan(values[row]).any() or (values.ndim == 2 and not values[row].any()):
+            raise InputError(f"{columns(view, 'region')['id'][row]} has no {name}. Leave that out of --by.")
+        near = values @ values[row] if values.ndim == 2 else 2 / (1 + np.abs(values - values[row])) - 1
+        parts[name] = weight * near.astype(float)
+    return parts
+
+
+def likeness(view: View, row: int, parts: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The sum of the parts, or without any, the cosine of character. Of equals, the nearest in size comes first."""
+    scores = np.sum(list(parts.values()), axis=0) if parts else _character(view) @ _character(view)[row]
+    areas = columns(view, "region")["area_km2"]
     return scores.astype(float).round(6) - 1e-7 * np.abs(areas - areas[row]) / (areas + areas[row])
 
 
