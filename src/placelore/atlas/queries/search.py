@@ -81,11 +81,6 @@ def read(model: AtlasModel, view: View, text: str, kind: str) -> tuple[Match, li
     return found[0], against, notes + missing
 
 
-def parse(model: AtlasModel, text: str, by_kind: bool) -> None:
-    """Refuse a query that means nothing."""
-    read(model, model.view(), text, "region")
-
-
 @per_view
 def _lower_names(view: View) -> pd.api.extensions.ExtensionArray:
     return view.corpus.places["name"].str.lower().array
