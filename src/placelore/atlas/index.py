@@ -1,6 +1,7 @@
 """What look-ups need that depends on no query. A file keeps it, so that a command need not work it out again."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from placelore.storage import saved
@@ -15,6 +16,7 @@ class Postings:
     word_weights: np.ndarray
     presence: np.ndarray  # How often each word is met.
     naming: np.ndarray  # The rows of the words that name a category or a kind of place.
+    phrases: pd.DataFrame  # phrase, kind: the built-in phrases, and the row of a kind that each names, or −1.
 
 
 @saved("atlas.summaries")
@@ -35,5 +37,6 @@ class Index:
 
     postings: Postings
     summaries: Summaries
+    membership: tuple[np.ndarray, sparse.csr_array]  # Each document's group, and regions × groups.
     fame: np.ndarray
-    labels: list[str]  # The user's category labels, commonest first.
+    labels: pd.DataFrame  # label: the user's category labels, commonest first.

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from placelore.atlas.categories import lexicon
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import lookups, matching, phrases, search
 from placelore.atlas.view import View
@@ -32,7 +31,7 @@ def search_index(model: AtlasModel, rows: np.ndarray) -> dict[str, Any]:
         "wordVectors": directions(view.vectors("word"), 31 if len(corpus.words) > _LARGE_VOCABULARY else 32767),
         "regionVectors": directions(view.vectors("region")[rows], levels(len(rows))),
         "synonyms": _synonyms(model),
-        "phrases": _phrases(view),
+        "phrases": list(phrases.vocabulary(view).phrases.items()),
         "stopWords": sorted(corpus.tokeniser.stop_words),
         "longestWord": corpus.tokeniser.max_word_length,
         "mostWords": phrases.MAX_QUERY_WORDS,
@@ -79,16 +78,6 @@ def _strengths(strengths: sparse.csr_array) -> dict[str, Any]:
         "ratios": np.exp(distinct / _STEPS).astype(np.float32),
         "holders": by_word | {"values": (by_word["values"] - 1).astype(np.uint16)},
     }
-
-
-def _phrases(view: View) -> list[tuple[str, list[int]]]:
-    """The phrases that name kinds of place, with the kinds' rows."""
-    built_in, row_of = lexicon.built_in(), {kind: row for row, kind in enumerate(view.scores.kinds["kind"])}
-    phrases = []
-    for words, kinds in built_in.phrases.items():
-        names = [built_in.kinds[kind] for kind, strength in kinds if strength >= 1]
-        phrases.append((" ".join(words), [row_of[name] for name in names if name in row_of]))
-    return phrases
 
 
 def _synonyms(model: AtlasModel) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from placelore.inputs.publishers import census
 from placelore.text.tokens import fold, is_unspaced
 
 KINDS = ("region", "place", "word")
+_ID = {"region": "id", "place": "place_id", "word": "word"}
 _CHOICES = 12
 
 
@@ -64,29 +65,32 @@ def find(corpus: Corpus, name: object, kinds: Iterable[str] = ("region",)) -> Fo
     """
     text, kinds = str(name), tuple(kinds)
     prefix, _, rest = text.partition(":")
-    ways = [(kind, way) for kind in kinds for way in _EXACT[kind]]
-    loose = [("region", _by_words), ("word", _as_word), ("place", _by_name), ("region", _by_letters)]
-    ways += sorted((way for way in loose if way[0] in kinds), key=lambda way: way[0] != "word" or kinds[0] != "word")
-    for kind, way in ways:
-        for spelling in [text, rest] if prefix == kind else [] if prefix in kinds and (kind, way) in loose else [text]:
-            if len(rows := way(corpus, kind, spelling)) > 1:
-                choices = ", ".join(_described(corpus, kind, row) for row in rows[:_CHOICES])
-                more = f", and {len(rows) - _CHOICES:,} more" if len(rows) > _CHOICES else ""
-                word = (
-                    f" For the word, give word:{text}." if "word" in kinds and len(_as_word(corpus, "", text)) else ""
-                )
-                raise InputError(f"Several {kind}s are named {text!r}. Give the id: {choices}{more}.{word}")
-            if len(rows):
-                plain = (kind, way) not in loose or (kind == "word" and spelling == rest)
-                taken = [] if plain else [f"{text!r} is taken as the {kind} {_described(corpus, kind, rows[0])}."]
-                return Found(kind, int(rows[0]), taken)
-    known = [*corpus.regions["id"], *corpus.regions["name"][corpus.regions["name"] != ""]] if "region" in kinds else []
-    hint = did_you_mean(text, [*known, *(part.strip() for one in known if "/" not in one for part in one.split("-"))])
-    known += corpus.names("place")[corpus.public].tolist() if "place" in kinds else []
-    known += corpus.names("word").tolist() if "word" in kinds else []
-    hint = hint or (did_you_mean(text, known) if " " not in text else "")
-    hint = hint or (f" Ids look like {known[0]!r}." if known else "")
-    raise UnknownIdError(f"This atlas has no {' or '.join(kinds)} {text!r}.{hint}")
+    if picked := prefix in kinds and not any(len(_by_id(corpus, kind, text)) for kind in kinds):
+        text, kinds = rest, (prefix,)
+    exact = [(kind, way) for kind in kinds for way in _EXACT[kind]]
+    loose = [(kind, way) for kind, way in _LOOSE if kind in kinds]
+    for kind, way in exact + sorted(loose, key=lambda one: not one[0] == kinds[0] == "word"):
+        if len(rows := way(corpus, kind, text)) > 1:
+            choices = ", ".join(_described(corpus, kind, row) for row in rows[:_CHOICES])
+            choices += f", and {len(rows) - _CHOICES:,} more" if len(rows) > _CHOICES else ""
+            word = f" For the word, give word:{text}." if "word" in kinds and len(_as_word(corpus, "", text)) else ""
+            raise InputError(f"Several {kind}s are named {text!r}. Give the id: {choices}.{word}")
+        if len(rows):
+            plain = (kind, way) in exact or (picked and kind == "word")
+            notes = [] if plain else [f"{text!r} is taken as the {kind} {_described(corpus, kind, rows[0])}."]
+            return Found(kind, int(rows[0]), notes)
+    raise UnknownIdError(f"This atlas has no {' or '.join(kinds)} {text!r}.{_hint(corpus, text, kinds)}")
+
+
+def _hint(corpus: Corpus, text: str, kinds: tuple[str, ...]) -> str:
+    """Near names of regions, or else of places and words."""
+    regions = corpus.regions["id"].tolist() if "region" in kinds else []
+    names = corpus.regions["name"].tolist() if "region" in kinds else []
+    others = corpus.names("place")[corpus.public].tolist() if "place" in kinds else []
+    others += corpus.names("word").tolist() if "word" in kinds and " " not in text else []
+    parts = [part.strip() for name in names for part in regex.split("[-,/]", name)]
+    example = f" Ids look like {(regions or others)[0]!r}." if regions or others else ""
+    return did_you_mean(text, [*regions, *names, *parts]) or did_you_mean(text, others) or example
 
 
 def _described(corpus: Corpus, kind: str, row: int) -> str:
@@ -98,7 +102,8 @@ def _described(corpus: Corpus, kind: str, row: int) -> str:
 
 
 def _by_id(corpus: Corpus, kind: str, text: str) -> np.ndarray:
-    return np.flatnonzero((corpus.names(kind).array == text) & (corpus.public if kind == "place" else True))
+    rows = np.flatnonzero(corpus.table(kind)[_ID[kind]].array == text)
+    return rows[corpus.public[rows]] if kind == "place" else rows
 
 
 def _by_value(corpus: Corpus, kind: str, text: str) -> np.ndarray:
@@ -136,6 +141,7 @@ def _by_letters(corpus: Corpus, kind: str, text: str) -> np.ndarray:
 
 
 _EXACT = {"region": (_by_id, _by_value, _by_name), "place": (_by_id,), "word": ()}
+_LOOSE = (("region", _by_words), ("word", _as_word), ("place", _by_name), ("region", _by_letters))
 
 
 def in_layer(regions: pd.DataFrame, layer: str | None) -> np.ndarray:

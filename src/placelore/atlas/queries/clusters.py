@@ -78,8 +78,11 @@ def clusters(
     members = grouping(cluster, np.count_nonzero(sizes))
 
     traits = _leading(members, quotients, bulk)
-    words = lookups.spelt(view.corpus.word_labels, _common_words(view, rows, members))
-    labels = [label or said or "mixed" for label, said in zip(lookups.spelt(names, traits), words, strict=True)]
+    words = lookups.spelt(lookups.word_labels(view), _common_words(view, rows, members))
+    labels = [
+        label or said or "mixed"
+        for label, said in zip(lookups.spelt(np.array(names, object), traits), words, strict=True)
+    ]
     others = (members @ vectors)[cluster] - vectors
     fit = np.where(others.any(axis=1), (vectors * unit(others)).sum(axis=1), 1).astype(float)
     first = traits[cluster, 0]
@@ -94,7 +97,7 @@ def clusters(
 
 
 def _traits(view: View, rows: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """What can name a type; regions × those, as location quotients; and how common each is against the commonest.
+    """What can name a type; regions × those, as location quotients; and how common each is, up to 1.
 
     They are the kinds of place, by texts in a region without places. An atlas with neither has its attributes.
     """

@@ -2,8 +2,11 @@
 
 import threading
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from pandas.api.extensions import ExtensionArray
 from scipy import sparse
 
 from placelore import runtime
@@ -24,7 +27,9 @@ def indexed(model: AtlasModel) -> AtlasModel:
     """The atlas with its index, to be saved."""
     view = model.view()
     every = summaries(view, np.arange(len(view.regions)))
-    return replace(model, index=Index(postings(view), every, view.fame, labels(view)))
+    return replace(
+        model, index=Index(postings(view), every, membership(view), view.fame, pd.DataFrame({"label": labels(view)}))
+    )
 
 
 @per_view
@@ -34,19 +39,38 @@ def postings(view: View) -> Postings:
     corpus = view.corpus
     loudness = np.concatenate([np.ones(len(corpus.places)), 0.5 * np.log1p(corpus.cell_texts)])
     said = scaled(with_values(corpus.prominence, np.square), columns=corpus.readable * idf(corpus.prominence))
-    listed = lexicon.built_in().seeds(corpus.word_index).sum(axis=1) >= 1
+    built_in, row_of = lexicon.built_in(), {kind: row for row, kind in enumerate(view.scores.kinds["kind"])}
+    listed = built_in.seeds(corpus.word_index).sum(axis=1) >= 1
+    phrases = [
+        (" ".join(words), row_of.get(built_in.kinds[kind], -1) if strength >= 1 else -1)
+        for words, kinds in built_in.phrases.items()
+        for kind, strength in kinds
+    ]
     return Postings(
         scaled(corpus.prominence, loudness).T.tocsr(),
         *heaviest(said, _OF_A_DOCUMENT),
         corpus.presence.astype(np.float32),
         np.flatnonzero(listed | (corpus.category_words.sum(axis=0) > 0)),
+        pd.DataFrame(phrases, columns=["phrase", "kind"]),
     )
 
 
 @per_view
-def labels(view: View) -> list[str]:
+def labels(view: View) -> np.ndarray:
     """The user's category labels, commonest first."""
-    return view.corpus.place_categories[0].tolist() if view.index is None else view.index.labels
+    return view.corpus.place_categories[0] if view.index is None else view.index.labels["label"].to_numpy(object)
+
+
+@per_view
+def word_labels(view: View) -> ExtensionArray:
+    return view.corpus.words["label"].array
+
+
+@per_view
+def place_labels(view: View) -> ExtensionArray:
+    """Each place's name, or its category where it has none."""
+    places = view.corpus.places
+    return places["name"].where(places["name"] != "", places["category"].str.replace("|", "/")).array
 
 
 @per_view
@@ -58,10 +82,12 @@ def directions(view: View, kind: str) -> np.ndarray:
 @per_view
 def membership(view: View) -> tuple[np.ndarray, sparse.csr_array]:
     """Each document's group, and regions × groups. A group's documents lie in the same regions, so there are few."""
+    if view.index is not None and view.index.membership[1].shape[0] == len(view.filled):
+        return view.index.membership
     members = view.corpus.members
     marks = np.random.default_rng(0).random(members.shape[0]) @ members
     _, first, group = np.unique(marks, return_index=True, return_inverse=True)
-    return group, members[:, first]
+    return group.astype(np.int32), members[:, first]
 
 
 @dataclass(frozen=True)
@@ -83,7 +109,7 @@ def evidence(view: View, words: sparse.csr_array, places: sparse.csr_array) -> t
     """Which words and places can explain some categories, given words × categories and places × categories."""
     by_word, by_place, count = words.toarray(), places.toarray().round(1), words.shape[1]
     strength, share = by_word.max(axis=1), by_place.max(axis=1)
-    known = view.fame * (view.corpus.place_labels != "")
+    known = view.fame * np.asarray(place_labels(view) != "")
     return (
         Groups(by_word.argmax(axis=1), np.minimum(strength, 1) * (strength >= 0.6) * view.dispersion, count),
         Groups(by_place.argmax(axis=1), share**4 * (share >= 0.4) * known, count),
@@ -155,7 +181,13 @@ def summaries(view: View, rows: np.ndarray) -> Summaries:
     return Summaries(*(array[rows] for array in kept.arrays))
 
 
-def spelt(labels: np.ndarray | list[str], rows: np.ndarray) -> list[str]:
+def spelt(labels: np.ndarray | ExtensionArray, rows: np.ndarray) -> list[str]:
     """For each row of a padded array, its distinct labels as one text."""
-    lists = rows.tolist()
-    return [", ".join({labels[row]: None for row in some if row >= 0}) for some in lists]
+    found = np.full(rows.shape, "", object)
+    found[rows >= 0] = np.asarray(labels.take(rows[rows >= 0]), object)
+    return [", ".join(filter(None, dict.fromkeys(some))) for some in found.tolist()]
+
+
+def explained(view: View, words: np.ndarray, places: np.ndarray) -> dict[str, Any]:
+    """The columns ``words`` and ``places``, from padded arrays."""
+    return {"words": spelt(word_labels(view), words), "places": spelt(place_labels(view), places)}

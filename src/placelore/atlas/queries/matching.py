@@ -8,7 +8,7 @@ from scipy import sparse
 from placelore.atlas.categories.topics import Topics
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import phrases
-from placelore.atlas.queries.lookups import directions, labels, postings
+from placelore.atlas.queries.lookups import labels, postings
 from placelore.atlas.queries.phrases import Phrase, Term
 from placelore.atlas.view import View, per_view
 from placelore.linalg import shares, unit, with_values
@@ -52,9 +52,9 @@ def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
     for name, weight in weights.items():
         topic = _by_words(view, phrases.read(view, name, None, correct=False), "word")
         documents = topic.documents * topic.whole
-        if name in labels(view):
+        if len(label := np.flatnonzero(labels(view) == name)):
             documents[: len(view.corpus.places)] = 0
-            documents[_places_by_label(view)[[labels(view).index(name)]].indices] = 1
+            documents[_places_by_label(view)[label].indices] = 1
         meant, direction = np.maximum(meant, weight * documents), direction + weight * topic.direction
 
     counted = slice(len(view.corpus.places) if kind == "place" else None)
@@ -116,8 +116,8 @@ def _typical(view: View, cells: np.ndarray) -> np.ndarray:
 @per_view
 def _doors(view: View) -> tuple[sparse.csr_array, np.ndarray]:
     """Category labels × cells, where places at one door share it; and each label's share of all the words said."""
-    doors = _places_by_label(view) @ shares(view.scores.venues.T.tocsr()).T
-    words = doors @ np.diff(view.corpus.cell_counts.indptr)
+    doors, holders = _places_by_label(view) @ shares(view.scores.venues.T.tocsr()).T, postings(view).documents
+    words = doors @ np.bincount(holders.indices, minlength=holders.shape[1])[len(view.corpus.places) :]
     return doors, words / max(words.sum(), 1)
 
 
@@ -153,7 +153,6 @@ def _places_by_label(view: View) -> sparse.csr_array:
 
 
 @per_view
-def own_directions(view: View) -> np.ndarray:
-    """Each place as the direction of its category, or without one, of its other words. Its street has no part in it."""
-    corpus, words = view.corpus, directions(view, "word")
-    return unit(unit(corpus.category_words @ words) + 1e-3 * unit(corpus.place_bags @ words)).astype(np.float32)
+def own_words(view: View) -> sparse.csr_array:
+    """Places × words, in shares: those of its category, or without one, its others. Its street has no part in it."""
+    return shares(view.corpus.category_words + 1e-3 * view.corpus.place_bags)

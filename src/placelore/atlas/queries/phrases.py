@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from placelore.atlas.categories import lexicon
 from placelore.atlas.queries.lookups import postings
 from placelore.atlas.view import View, per_view
 from placelore.errors import InputError
@@ -61,6 +60,9 @@ class Vocabulary:
         self.view, self.words = view, view.corpus.words["word"].tolist()
         self.rows = dict(zip(self.words, range(len(self.words)), strict=True))
         self.presence = postings(view).presence
+        self.phrases: dict[str, list[int]] = {}  # The built-in ones, with the rows of the kinds that they name.
+        for phrase, kind in postings(view).phrases.to_numpy(object).tolist():
+            self.phrases.setdefault(phrase, []).extend([kind] if kind >= 0 else [])
 
     @cached_property
     def _joined(self) -> tuple[bytes, np.ndarray]:
@@ -141,7 +143,7 @@ def read(view: View, text: str, synonyms: pd.DataFrame | None, correct: bool = T
         forms, near = known.forms(word), {}
         if not forms and synonyms is not None:
             near = _near(known, synonyms[synonyms["word"] == word])
-        listed = (singular(word),) in lexicon.built_in().phrases
+        listed = singular(word) in known.phrases
         if correct and not near and not listed and word not in quoted and (meant := known.meant(word)):
             corrections[word], forms = meant, forms | known.forms(meant)
         found = [forms] if forms else known.halves(word)
@@ -150,9 +152,8 @@ def read(view: View, text: str, synonyms: pd.DataFrame | None, correct: bool = T
         unknown += [] if found or near else [word]
     for word, meant in corrections.items():
         text = " ".join(meant if tokens(chunk) == [word] else chunk for chunk in text.split())
-    named = lexicon.built_in().phrases.get(tuple(singular(corrections.get(word, word)) for word in words), [])
-    kinds = [_kind_rows(view).get(lexicon.built_in().kinds[kind]) for kind, strength in named if strength >= 1]
-    return Phrase(text, terms, [kind for kind in kinds if kind is not None], corrections, unknown, literal)
+    kinds = known.phrases.get(" ".join(singular(corrections.get(word, word)) for word in words), [])
+    return Phrase(text, terms, kinds, corrections, unknown, literal)
 
 
 def check_length(view: View, text: str) -> None:
@@ -165,8 +166,3 @@ def _near(known: Vocabulary, synonyms: pd.DataFrame) -> Term:
     return {
         known.rows[word]: weight for word, weight in zip(synonyms["near"], weights, strict=True) if word in known.rows
     }
-
-
-@per_view
-def _kind_rows(view: View) -> dict[str, int]:
-    return {kind: row for row, kind in enumerate(view.scores.kinds["kind"].tolist())}

@@ -106,11 +106,6 @@ class _Profiles:
         )
 
 
-def _spelt(view: View, words: np.ndarray, places: np.ndarray) -> dict[str, list[str]]:
-    corpus = view.corpus
-    return {"words": lookups.spelt(corpus.word_labels, words), "places": lookups.spelt(corpus.place_labels, places)}
-
-
 def profile(
     model: AtlasModel,
     *id: Annotated[object, Param("Default: every region.", Form.LIST, argument=True, metavar="[ID]...")],
@@ -137,7 +132,7 @@ def profile(
     table |= {"score": values[region, column].astype(np.float64).round(6)}
     table |= {"name": regions["name"].take(of), "thin": regions["thin"][of]}
     if explain:
-        table |= _spelt(view, *(found[region, column] for found in scored.reasons(rows)))
+        table |= lookups.explained(view, *(found[region, column] for found in scored.reasons(rows)))
     if len(blank := rows[np.isnan(values).all(axis=1)]):
         which = f"{regions['id'][blank[0]]} holds" if len(blank) == 1 else f"{len(blank):,} regions hold"
         scored.notes.append(f"{which} no places or texts that tell a category: no score.")
@@ -176,6 +171,6 @@ def compare(
     table = {"rank": np.arange(1, len(order) + 1), "category": scored.categories[order].tolist()}
     table |= {"difference": difference[order], "first": values[0][order], "second": values[1][order]}
     of_larger = [np.where(difference[:, None] >= 0, one[0], two[0])[order] for one, two in zip(*reasons, strict=True)]
-    answer = frame(table | {"thin": np.full(len(order), thin)} | _spelt(view, *of_larger))
+    answer = frame(table | {"thin": np.full(len(order), thin)} | lookups.explained(view, *of_larger))
     answer.attrs["notes"] = list(dict.fromkeys(notes))
     return answer

@@ -115,8 +115,8 @@ def _scores(view: View, found: Match, kind: str, allowed: np.ndarray, named: np.
     else:
         amounts = found.documents[: len(allowed)]
         amounts = amounts if named is None else amounts + max(amounts.max(), 1) * named
-        # Of places that match alike, the best known comes first.
-        meaning = 0.99 * (matching.own_directions(view) @ found.direction) + 0.01 * view.fame / (view.fame + 5)
+        near = matching.own_words(view) @ (lookups.directions(view, "word") @ found.direction)
+        meaning = 0.99 * near + 0.01 * view.fame / (view.fame + 5)  # Of equals, the best known comes first.
     return (1 - MEANING) * amounts / max(amounts[allowed].max(initial=0), 1e-12) + MEANING * meaning
 
 
@@ -147,17 +147,15 @@ def _region_reasons(view: View, found: Match, rows: np.ndarray) -> dict[str, np.
     boost = np.ones(len(index.presence) + 1, np.float32)
     boost[[word for term in found.phrase.terms for word in term]] = 10
 
-    counts, words, names, good_groups, place_groups = [], [], [], group[good], group[places]
-    for row in rows.tolist():
+    counts, good_groups, place_groups = np.zeros(len(rows), np.int64), group[good], group[places]
+    words, names = np.full((len(rows), _WORDS), -1), np.full((len(rows), _PLACES), -1)
+    for number, row in enumerate(rows.tolist()):
         inside, span = np.zeros(members.shape[1], np.float32), slice(members.indptr[row], members.indptr[row + 1])
         inside[members.indices[span]] = members.data[span]
         shares = inside[good_groups]
-        counts.append(round(float(shares.sum())))
-        best = good[shares > 0][:_EXPLAINING]
+        counts[number], best = round(float(shares.sum())), good[shares > 0][:_EXPLAINING]
         said, at = np.unique(index.words[best].ravel(), return_inverse=True)
         weights = np.bincount(at, (index.word_weights[best] * matches[best, None]).ravel()) * boost[said]
-        words += lookups.spelt(view.corpus.word_labels, said[None, np.argsort(-weights, kind="stable")[:_WORDS]])
-        names.append(
-            ", ".join(filter(None, dict.fromkeys(view.corpus.place_labels[places[inside[place_groups] > 0][:_PLACES]])))
-        )
-    return {"matches": np.array(counts, np.int64), "words": words, "places": names}
+        said, named = said[np.argsort(-weights, kind="stable")[:_WORDS]], places[inside[place_groups] > 0][:_PLACES]
+        words[number, : len(said)], names[number, : len(named)] = said, named
+    return {"matches": counts} | lookups.explained(view, words, names)

@@ -89,7 +89,9 @@ def similar(
         more["thin"] = regions["thin"][row] | (regions["thin"][rows] if kind == "region" else np.zeros(len(rows), bool))
     if own == kind == "region":
         known = lookups.summaries(view, np.append(row, rows))
-        more["words"] = lookups.spelt(view.corpus.word_labels, _shared(known.words, known.word_weights, _SHARED_WORDS))
+        more["words"] = lookups.spelt(
+            lookups.word_labels(view), _shared(known.words, known.word_weights, _SHARED_WORDS)
+        )
         more["places"] = lookups.spelt(lookups.labels(view), _shared(known.labels, known.label_weights, _SHARED_LABELS))
     table = ranked(view, kind, rows, scores, **more)
     table.attrs["notes"] = notes
