@@ -37,7 +37,7 @@ def odd(embed, town):
     exchange, lake = within(town, "exchange"), within(town, "heron-lake")
     deli = lake[:1].assign(place_id="deli", name="Kosher Corner", category="Deli")
     texts = [
-        town.posts[::2].replace({"beer": "fucking beer"}, regex=True),
+        town.posts[::2].replace({"saxophone": "fucking saxophone"}, regex=True),
         posts(exchange[:1], "kosher"),
         posts(exchange[1:2], "coffe"),
         posts(exchange[2:3], "카페에서", "카페를", "카페가", "카페는"),
@@ -118,10 +118,10 @@ def test_a_stem_is_its_own_stem_and_keeps_words_apart():
 
 
 def test_obscenities_are_found_but_not_offered(odd):
-    assert "beer" in odd.search("fucking", 1)["words"][0]
-    answers = [odd.search("beer"), odd.search("beer", kind="word"), odd.profile(), odd.clusters(12)]
-    assert "beer" in answers[3].to_csv()
-    assert not any("fuck" in answer.to_csv() for answer in [*answers, odd.similar("exchange"), odd.similar("beer")])
+    assert "saxophone" in odd.search("fucking", 1)["words"][0]
+    answers = [odd.search("saxophone"), odd.search("saxophone", kind="word"), odd.profile(), odd.clusters(12)]
+    assert "saxophone" in answers[3].to_csv()
+    assert not any("fuck" in answer.to_csv() for answer in [*answers, odd.similar("exchange"), odd.similar("saxophone")])
 
 
 def test_across_layers_size_does_not_win_and_a_match_counts_once(atlas, town):

@@ -26,7 +26,6 @@ _PULL = 0.3  # What having a type's first trait adds to a region's cosine with t
 _ROUNDS = 8
 _LEAST_FIT = 0.1
 _TRAITS, _WORDS = 3, 6
-_MOST_OF_ONE = 0.02
 
 
 def trust(regions: pd.DataFrame) -> np.ndarray:
@@ -147,6 +146,6 @@ def _common_words(view: View, rows: np.ndarray, members: sparse.csr_array) -> np
     """Types × the words that are telling of most members. No one member counts for much."""
     known = lookups.summaries(view, rows)
     region, at = np.nonzero(known.words >= 0)
-    weights = np.minimum(known.word_weights[region, at], _MOST_OF_ONE)
+    weights = known.word_weights[region, at] ** 0.25
     said = matrix_of(region, known.words[region, at], weights, (len(rows), len(view.corpus.words)))
     return lookups.heaviest(members @ said, _WORDS)[0]
