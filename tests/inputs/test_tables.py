@@ -265,3 +265,10 @@ def test_details_of_places(write, options):
 def test_two_columns_of_authors_are_no_error(write, options):
     (texts,) = read_texts(write("text,place_id,user,author\na,p,u,v\n"), options)
     assert texts["user_id"].tolist() == ["u"]
+    (texts,) = read_texts(pd.DataFrame({"text": "a", "place_id": "p", "author": [b"\xff", b"\xfe"]}), options)
+    assert texts["user_id"].is_unique
+
+
+def test_trips_with_dates_alone_get_no_hour(options):
+    (batch,) = read_trips(pd.DataFrame({"origin": 1, "destination": 2, "date": ["2024-01-31"] * 3}), options)
+    assert batch["time"].isna().all()

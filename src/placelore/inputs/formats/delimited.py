@@ -41,9 +41,9 @@ def from_delimited(path: Path, score: HeaderScore, positions: int = 0) -> Sheet:
             break
     if best is None:
         raise InputError(f"{path} is empty.")
-    (rank, _), separator, header, skip = best
+    (quality, _), separator, header, skip = best
     notes = [textfiles.encoding_note(encoding)]
-    if first and rank < USABLE:
+    if first and quality < USABLE:
         separator, header, skip, height = first
         if _is_header(header, [line.split(separator) for line in head[skip + height :]], score):
             skip += height
@@ -171,7 +171,7 @@ class _Body:
             table = pa.concat_tables([table, mended])
             table = table.take(np.argsort(np.append(np.delete(np.arange(len(table)), list(padded)), list(padded))))
         columns = [cells.combine_chunks() for cells in table.columns]
-        heights = sum(map(_breaks, columns) if '"' in block else (), np.ones(len(table), np.int64))
+        heights = np.ones(len(table), np.int64) + (sum(map(_breaks, columns)) if '"' in block else 0)
         numbers = done + 1 + np.append(0, heights.cumsum())
         for row, cells in wrong[:1]:
             raise InputError(

@@ -87,7 +87,10 @@ def count(path: Path) -> int:
 
 
 def elements(path: Path, keys: Collection[str], wanted: Callable[[Tags], object] = bool) -> Iterator[Element]:
-    """The elements that have any of these keys and whose tags are wanted, in whatever order the file has them."""
+    """The elements that have any of these keys and whose tags are wanted, in whatever order the file has them.
+
+    A key may be narrowed, as ``building=hotel``. That saves much time, since most elements are plain buildings.
+    """
     try:
         yield from (_from_document if re.search(_DIALECT, _head(path)) else _from_extract)(path, keys, wanted)
     except (RuntimeError, ValueError, LookupError, TypeError, ElementTree.ParseError) as error:
@@ -105,11 +108,18 @@ def _from_extract(path: Path, keys: Collection[str], wanted: Callable[[Tags], ob
     positions = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
     positions.ignore_errors()
 
+    plain = [key for key in keys if "=" not in key]
+    pairs = [(key, value) for key, mark, value in (each.partition("=") for each in keys) if mark]
+    filters = [osmium.filter.KeyFilter(*plain), *([osmium.filter.TagFilter(*pairs)] if pairs else [])]
+
     def tagged(kind: Any) -> Iterator[tuple[Any, Tags]]:
-        found = (
-            osmium.FileProcessor(_file(path), kind).with_filter(positions).with_filter(osmium.filter.KeyFilter(*keys))
-        )
-        return ((each, tags) for each in found if not each.deleted and wanted(tags := dict(iter(each.tags))))
+        for again, chosen in enumerate(filters):
+            found: Any = osmium.FileProcessor(_file(path), kind)
+            found = found if again and kind == osmium.osm.NODE else found.with_filter(positions)
+            for each in found.with_filter(chosen):
+                tags = dict(iter(each.tags))
+                if not (each.deleted or (again and tags.keys() & plain)) and wanted(tags):
+                    yield each, tags
 
     def points(nodes: Iterable[Any]) -> list[Point | None]:
         return [(at.lon, at.lat) if (at := node.location).valid() else None for node in nodes]
@@ -119,7 +129,7 @@ def _from_extract(path: Path, keys: Collection[str], wanted: Callable[[Tags], ob
         yield Element(f"w{way.id}", tags, [points(way.nodes)], len(way.nodes) > 3 and way.is_closed())
     relations = [(r.id, tags, [m.ref for m in r.members if m.type == "w"]) for r, tags in tagged(osmium.osm.RELATION)]
     if members := {member for _, _, own in relations for member in own}:
-        found = osmium.FileProcessor(_file(path), osmium.osm.WAY).with_filter(osmium.filter.IdFilter(members))
+        found: Any = osmium.FileProcessor(_file(path), osmium.osm.WAY).with_filter(osmium.filter.IdFilter(members))
         ways = {way.id: points(way.nodes) for way in found.with_filter(positions)}
     for number, tags, own in relations:
         yield Element(f"r{number}", tags, [ways.get(member, [None]) for member in own], _is_area(tags))
@@ -169,7 +179,8 @@ def _from_document(path: Path, keys: Collection[str], wanted: Callable[[Tags], o
         return own if any(own) else [point(known.get(f"n{node}")) for node in way.get("nodes", ())] or [None]
 
     for name, each in known.items():
-        if (tags := each.get("tags", {})).keys() & keys and wanted(tags):
+        tags = each.get("tags", {})
+        if any(key in keys or f"{key}={value}" in keys for key, value in tags.items()) and wanted(tags):
             parts = [each] if name[0] == "w" else [m for m in each.get("members", ()) if m["type"] == "way"]
             ways = list(map(points, parts))
             ends = each.get("nodes") or ways[0] if name[0] == "w" else []

@@ -46,6 +46,8 @@ def to_text(value: object) -> str | None:
     """A cell of any type as text. A whole number has no ``.0``, and one too long for a float shows that."""
     if isinstance(value, str):
         return value.encode(errors="replace").decode()
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, dict | list | tuple | set | np.ndarray):
         return to_text(json.dumps(value, default=_jsonable, skipkeys=True, ensure_ascii=False))
     if value is None or pd.isna(value) is True:

@@ -39,7 +39,7 @@ def is_binary(cells: pa.Array) -> bool:
 
 def as_text(cells: pa.Array) -> pd.Series:
     """Cells of any type as text, "" where absent. Lists and objects are JSON."""
-    if not (is_text(cells) or pa.types.is_integer(cells.type) or is_binary(cells)):
+    if not (is_text(cells) or pa.types.is_integer(cells.type)):
         cells = pa.array(map(to_text, cells.to_pylist()), pa.large_string())
     cells = cells.cast(pa.large_string())
     return pd.Series(pd.array(cells.fill_null("") if cells.null_count else cells, dtype=TEXT))

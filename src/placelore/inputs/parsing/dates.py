@@ -16,6 +16,7 @@ from placelore.inputs.parsing.numbers import BLANKS, floats
 from placelore.inputs.parsing.roles import key
 
 _UNIT = "datetime64[us]"
+_ENOUGH_TO_TELL = 3
 _SERIAL_ZERO = np.datetime64("1899-12-30", "us")  # Days 30,000 to 59,999 are from 1982 to 2064.
 _NUMERIC_DAY = r"^(?:[A-Z]+\.?,? )?(?P<a>\d\d?)[-/.] ?(?P<b>\d\d?)[-/.] ?(?P<year>\d{4}|\d\d)\b"
 _CLOCK = r"[ T](?P<hour>\d\d?)[:.H](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?(?P<rest>(?:[^\d.].*)?)$"
@@ -32,6 +33,16 @@ def read_times(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     else:
         time, utc = _from_text(rows, role, as_text(cells).str.strip())
     return time, (utc | ("utc" in key(rows.header(role)))) & ~np.isnat(time)
+
+
+def read_times_of_day(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """The same, but with no times where there are only dates, which would all seem to be at midnight."""
+    time, utc = read_times(rows)
+    known = time[~np.isnat(time)]
+    if len(known) >= _ENOUGH_TO_TELL and (known == known.astype("datetime64[D]")).all() and not utc.any():
+        rows.table.report.note(f"dates have no time of day, so these {rows.table.schema.name} belong to no period")
+        return np.full_like(time, "NaT"), utc
+    return time, utc
 
 
 def _naive(cells: pa.Array) -> np.ndarray:

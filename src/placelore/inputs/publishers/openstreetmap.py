@@ -10,7 +10,7 @@ import pandas as pd
 from placelore.errors import InputError
 from placelore.inputs.formats import nested, osm
 from placelore.inputs.formats.sheets import NO_PLACE, UNUSABLE, Sheet, from_frame, to_text
-from placelore.inputs.publishers.osm_tags import KEYS, describe, public
+from placelore.inputs.publishers.osm_tags import FILTER, describe, public
 
 _IDS = ("place_id", "full_id", "@id", "feature_id", "osm_way_id", "osm_id", "osmid", "@osmId", "id")
 _TYPES = ("@type", "element", "element_type", "osm_type", "type")
@@ -29,9 +29,8 @@ def from_row(row: dict[str, Any]) -> dict[str, Any]:
     tags = {re.sub(r"^(tags|properties)\.", "", name): cell for name, cell in row.items() if cell}
     for cell in filter(None, (nested.parse(tags.pop(name, None)) for name in ("tags", "all_tags", "other_tags"))):
         pairs = re.findall(r'"([^"]+)"=>"((?:[^"\\]|\\.)*)"', cell) if isinstance(cell, str) else cell
-        tags |= (
-            pairs if isinstance(pairs, dict) else dict(p for p in pairs if isinstance(p, list | tuple) and len(p) == 2)
-        )
+        pairs = pairs.items() if isinstance(pairs, dict) else pairs
+        tags |= {pair[0]: pair[1] for pair in pairs if isinstance(pair, list | tuple) and len(pair) == 2}
     tags = {name: text for name, cell in tags.items() if (text := to_text(cell)) and text not in ("NA", "nan", "NULL")}
     given = next(filter(None, map(tags.get, _IDS)), "")
     kinds = (tags.get(name, "").lower() for name in _TYPES)
@@ -48,7 +47,7 @@ def _sheet(header: list[str], rows: list[tuple[object, ...]], left_out: Counter[
 def places(path: Path) -> Sheet:
     """The points and areas that are places."""
     rows, left_out = [], Counter[str]()
-    for element in osm.elements(path, KEYS, describe):
+    for element in osm.elements(path, FILTER, describe):
         if element.lines and not element.area:
             left_out["a line"] += 1
         else:

@@ -117,6 +117,7 @@ FURNITURE = sorted(_EXCLUDED["amenity"])
 # A pattern for every key that ``describe`` looks at.
 READ = "|".join([*KEYS, *_DETAILS, "name(:en)?|brand|station|disused|abandoned|opening_hours", _FORMER.pattern])
 _INCLUDED = {key: set(values.split()) for key, values in _ONLY.items()}
+FILTER = (*_ALL_BUT, *(f"{key}={value}" for key, values in _ONLY.items() for value in values.split()))
 _UNLESS_NAMED, _NO_NOUN = set(_NEED_A_NAME.split()), set(_SAYS_ITSELF.split())
 
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.dates import read_times
+from placelore.inputs.parsing.dates import read_times_of_day
 from placelore.inputs.parsing.locations import located
 from placelore.inputs.parsing.roles import PLACE, POSITION, PUBLISHED_PLACE, TIME, Schema
 from placelore.inputs.reader import open_tables
@@ -19,13 +18,12 @@ SCHEMA = Schema(
         " comments tip > description > title",
         **POSITION,
         "place_id": f"{PLACE} > {PUBLISHED_PLACE}",
-        "user_id": "user_id > author_id reviewer_id > user author uid > username screen_name",
+        "user_id": "user_id > author_id reviewer_id > user author uid > username screen_name > user_screen_name",
         **TIME,
     },
     "text lat lon | text geometry | text place_id",
     lenient="user_id",
 )
-_ENOUGH_TO_TELL = 3
 
 
 def read_texts(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
@@ -35,11 +33,7 @@ def read_texts(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
             text, place_id = rows.prose("text"), rows.ids("place_id")
             rows.leave_out(text == "", "no text")
             lat, lon = located(rows, needed=(place_id == "").to_numpy())
-            time, utc = read_times(rows)
-            known = time[~np.isnat(time)]
-            if len(known) >= _ENOUGH_TO_TELL and (known == known.astype("datetime64[D]")).all() and not utc.any():
-                table.report.note("dates have no time of day, so these texts belong to no period")
-                time = np.full_like(time, "NaT")
+            time, utc = read_times_of_day(rows)
             if rows.kept.any():
                 yield rows.frame(
                     text=text, lat=lat, lon=lon, place_id=place_id, user_id=rows.text("user_id"), time=time, utc=utc

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.dates import read_times
+from placelore.inputs.parsing.dates import read_times_of_day
 from placelore.inputs.parsing.locations import located
 from placelore.inputs.parsing.roles import TIME, Schema, key
 from placelore.inputs.publishers import census
@@ -61,14 +61,14 @@ def read_trips(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
         if "count" not in table.columns:
             table.report.note("each row is one trip")
         for rows in table:
-            columns = {}
+            columns: dict[str, object] = {}
             for end in _ENDS:
                 ids = census.plain_ids(rows.ids(end))
                 if not rows.has(f"{end}_lat"):
                     rows.leave_out(ids == "", f"no {end}")
                 lat, lon = located(rows, np.asarray(ids == ""), f"{end}_")
                 columns |= {end: ids, f"{end}_lat": lat, f"{end}_lon": lon}
-            time, utc = read_times(rows)
+            time, utc = read_times_of_day(rows)
             frame = rows.frame(**columns, count=rows.weights("count"), time=time, utc=utc)
             if len(frame):
                 yield frame
