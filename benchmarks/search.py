@@ -8,6 +8,7 @@ downloads the sentence model.
 
 import sys
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ import pandas as pd
 from common import DATA, figure, parts
 
 import placelore
+from placelore.storage import replace
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 QUERIES = pd.read_csv(Path(__file__).with_name("search_queries.csv"))
@@ -29,14 +31,38 @@ def precision(atlas, query, categories):
         return 0.0
 
 
+def nearest_category(atlas, query, categories):
+    """The simple rival: the places of the categories whose names the sentence model finds nearest."""
+    topics = atlas.model.topics
+    order = np.argsort(-category_names(topics) @ topics.encoder([query])[0])[:5]
+    return np.isin(
+        np.repeat(np.array(topics.names)[order], topics.sizes[order].astype(int))[:5], categories.split("|")
+    ).mean()
+
+
+@cache
+def category_names(topics):
+    return topics.encoder(topics.names)
+
+
+@cache
+def neighbourhoods():
+    return nyc.embed(nyc.NTA)
+
+
 def search():
-    targets = {(None, "misspelt"): 0.8, (MODEL, "need"): 0.65, (MODEL, "language"): 0.85}
-    for model in (None, MODEL):
-        atlas = nyc.embed(nyc.NTA, word_vectors=model)
-        found = QUERIES.assign(p=[precision(atlas, *row) for row in QUERIES[["query", "categories"]].to_numpy()])
+    wise = nyc.embed(nyc.NTA, word_vectors=MODEL)
+    topics = replace(wise.model.topics, vectors=wise.model.topics.vectors[:, :1])
+    for name, score, atlas, targets in [
+        ("default", precision, neighbourhoods(), {"misspelt": 0.8}),
+        ("default, untrained", precision, nyc.embed(nyc.NTA, samples=0), {}),
+        ("sentence model", precision, wise, {"need": 0.65, "language": 0.85}),
+        ("sentence model, no purposes", precision, placelore.Atlas(replace(wise.model, topics=topics)), {}),
+        ("nearest category's name", nearest_category, wise, {}),
+    ]:
+        found = QUERIES.assign(p=[score(atlas, *row) for row in QUERIES[["query", "categories"]].to_numpy()])
         for (group, split), value in found.groupby(["group", "split"])["p"].mean().items():
-            target = targets.get((model, group)) if split == "test" else None
-            figure(f"{'sentence model' if model else 'default'}, {group}, {split}: P@5", value, at_least=target)
+            figure(f"{name}, {group}, {split}: P@5", value, at_least=targets.get(group) if split == "test" else None)
 
 
 def true_labels(atlas):
@@ -50,7 +76,7 @@ def true_labels(atlas):
 
 def labels():
     helsinki = placelore.embed(places=DATA / "osm" / "Helsinki.osm.pbf", quiet=True)
-    for name, atlas in {"New York's neighbourhoods": nyc.embed(nyc.NTA), "Helsinki's grid": helsinki}.items():
+    for name, atlas in {"New York's neighbourhoods": neighbourhoods(), "Helsinki's grid": helsinki}.items():
         figure(f"{name}: regions with a true first kind", true_labels(atlas), at_least=0.85)
 
 

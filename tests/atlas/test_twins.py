@@ -112,7 +112,6 @@ def test_an_atlas_without_words_has_twins_and_types(town, tmp_path):
     atlas = placelore.load(tmp_path / "bare.atlas")
     assert {"by_trips", "by_income"} <= set(atlas.similar("b0", by=["trips", "income"]))
     assert atlas.clusters(3)["label"].str.match("(high|low) (income|population)").all()
-    assert atlas.profile("b0").empty
     with pytest.raises(placelore.UnsupportedError, match="without words"):
         atlas.search("jazz")
 

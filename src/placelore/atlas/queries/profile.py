@@ -18,7 +18,7 @@ from placelore.atlas.queries.parameters import Categories, Layer, Period
 from placelore.atlas.queries.ranking import columns, frame, positions
 from placelore.atlas.regions import aggregation
 from placelore.atlas.view import View, per_view
-from placelore.errors import InputError
+from placelore.errors import InputError, UnsupportedError
 from placelore.inputs.options import ReadOptions
 from placelore.linalg import unit
 from placelore.query import Form, Param
@@ -87,6 +87,8 @@ class _Profiles:
     """A view's scores in the built-in categories or the user's own, and the reasons for them."""
 
     def __init__(self, view: View, own: Lexicon | None) -> None:
+        if not len(view.corpus.words):
+            raise UnsupportedError("This atlas was made without places or texts, so its regions have no profile.")
         self.view, self.own = view, None if own is None else scores(view, own)
         categories, self.values = _built_in(view) if self.own is None else (self.own.categories, self.own.values)
         self.categories, self.notes = np.array(categories, object), list(self.own.notes if self.own else [])
