@@ -9,7 +9,7 @@ import shapely
 
 from placelore.atlas.corpus import zones
 from placelore.atlas.model import AtlasModel
-from placelore.atlas.queries import profile
+from placelore.atlas.queries import profile, twins
 from placelore.atlas.queries.clusters import clusters, trust
 from placelore.atlas.queries.parameters import Categories
 from placelore.atlas.regions import reasons
@@ -44,7 +44,10 @@ def region_facts(view: View, rows: np.ndarray, shown: np.ndarray) -> dict[str, A
 def attributes(view: View, rows: np.ndarray) -> list[dict[str, Any]]:
     """The user's own numbers, for the regions of a page."""
     table = zones.attributes_of(view.corpus).iloc[rows]
-    return [{"name": name, "values": column.to_numpy(np.float64)} for name, column in table.items()]
+    return [
+        {"name": name, "values": column.to_numpy(np.float64), "spread": twins.spread(view, name)}
+        for name, column in table.items()
+    ]
 
 
 def trips(view: View, rows: np.ndarray) -> dict[str, Any] | None:
@@ -94,6 +97,7 @@ def period_facts(model: AtlasModel, period: str | None, rows: np.ndarray, catego
         "telling": why.words(why.telling_words(), _TELLING_WORDS).tolist(),
         "thin": regions["thin"].to_numpy(np.uint8),
         "filled": view.filled[rows].astype(np.uint8),
+        "views": [{"name": name, "width": part.shape[1]} for name, part in view.embedding.regions.views.items()],
         "character": directions(view.character[rows], levels(len(rows))),
     }
 

@@ -90,18 +90,6 @@ function tripList(panel) {
   });
 }
 
-function twinList(panel) {
-  const { page, scene: { state, layer, likeness, during } } = panel;
-  const check = (id, text, title) => make("label.check", { title },
-    make("input", { id, type: "checkbox", checked: Boolean(state[id]), onchange: ({ target }) => page.go({ [id]: target.checked ? "1" : "" }) }), text);
-  const all = ranked(layer.rows, (row) => likeness[row]), sound = all.filter((row) => !during.thin[row]);
-  const controls = make("div.controls", null,
-    check("elsewhere", "Elsewhere only", "Leave out all that overlaps or touches it"),
-    sound.length > 0 && sound.length < all.length && check("thin", "Thin ones too", "Regions with little to go on"),
-  );
-  return panel.list("Regions like it", "similar", state.thin || !sound.length ? all : sound, { figure: (row) => number(likeness[row]), controls });
-}
-
 function comparisonPanel(panel) {
   const { page, model, scene: { region, other } } = panel;
   const heading = panel.heading("Comparison", { other: "" });

@@ -119,11 +119,7 @@ class Model {
     scene.other = scene.region?.filled ? await this.region(state.other, scene) : null;
     scene.found = state.words.trim() ? await this.search(state.words) : null;
     scene.searcher = scene.found?.scores && (await this.searcher());
-    if (scene.region?.filled) {
-      const { row, neighbours, character } = scene.region;
-      const allowed = (other) => during.filled[other] && other !== row && !(state.elsewhere && neighbours.has(other));
-      scene.likeness = cosines(during.character, character).map((cosine, other) => (allowed(other) ? cosine : NaN));
-    }
+    if (scene.region?.filled) Object.assign(scene, twins(this, scene));
     const box = state.picked.split(",").map(Number);
     if (box.length === 4 && box.every(Number.isFinite)) {
       const inBox = (x, y) => x >= box[0] && x <= box[2] && y >= box[1] && y <= box[3];

@@ -110,9 +110,9 @@ const SHADINGS = {
     return { title: name, ...quartiles(value, layer.rows.map(value), "regions") };
   },
 
-  likeness: (_, { layer, region, likeness }) => ({
+  likeness: (_, { layer, region, likeness, parts }) => ({
     title: `Like ${region.label}`,
-    about: "1 is the same character, and 0 unrelated.",
+    about: parts.length ? `By ${parts.map(([name]) => name).join(", ")}. 1 is the same.` : "1 is the same character, and 0 unrelated.",
     ...upToBest((row) => likeness[row], layer.rows),
   }),
 

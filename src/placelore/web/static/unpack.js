@@ -70,11 +70,11 @@ function direction({ values, width }, row) {
   return unit(values.subarray(row * width, (row + 1) * width));
 }
 
-/** The cosine of each packed vector with one of length one. */
-function cosines({ values, width }, towards) {
+/** The cosine of each packed vector with one of length one; or that of as many columns as it has, `from` one on. */
+function cosines({ values, width }, towards, from = 0) {
   return new Float64Array(values.length / width).map((_, row) => {
     let dot = 0, square = 0;
-    for (let i = 0, at = row * width; i < width; i++, at++) {
+    for (let i = 0, at = row * width + from; i < towards.length; i++, at++) {
       dot += values[at] * towards[i];
       square += values[at] * values[at];
     }
