@@ -66,7 +66,7 @@ def test_the_command_for_a_guide(cli, town_guide, tmp_path):
     town_guide.save(tmp_path / "town.guide")
     command = ("map", tmp_path / "town.guide", "-o", tmp_path / "m.html")
     assert "--user ID" in cli(*command)[2] and "--layer is for an atlas" in cli(*command, "--layer", "a")[2]
-    assert cli(*command, "--user", "u3", "-k", "4")[0] == 0
+    assert cli(*command, "--user", "u3", "-k", "4")[0] == 0 and (tmp_path / "m.html").stat().st_mode & 0o077 == 0
     assert len(parts_of((tmp_path / "m.html").read_text("utf-8"))["guide"]["recommended"]) == 4
 
 

@@ -43,10 +43,10 @@ def region_facts(view: View, rows: np.ndarray, shown: np.ndarray) -> dict[str, A
 
 def attributes(view: View, rows: np.ndarray) -> list[dict[str, Any]]:
     """The user's own numbers, for the regions of a page."""
-    table = zones.attributes_of(view.corpus).iloc[rows]
+    aspects = {name: values[rows] for name, values in twins.aspects(view).items() if values.ndim == 1}
     return [
-        {"name": name, "values": column.to_numpy(np.float64), "spread": twins.spread(view, name)}
-        for name, column in table.items()
+        {"name": name, "values": column.to_numpy(np.float64)[rows], "scaled": aspects.get(name)}
+        for name, column in zones.attributes_of(view.corpus).items()
     ]
 
 

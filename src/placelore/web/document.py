@@ -31,10 +31,12 @@ class Page:
 
     title: str
     html: str = field(repr=False)
+    personal: bool = False
 
     def save(self, path: outputs.PathLike) -> None:
-        """Write the page as one file, which needs no other."""
-        outputs.write_text(self.html, path)
+        """Write the page as one file, which needs no other. Only its owner can read a ``personal`` one."""
+        with outputs.replacing(path, private=self.personal) as draft:
+            draft.write_text(self.html, encoding="utf-8", newline="")
 
     def _repr_html_(self) -> str:
         return (
@@ -101,4 +103,4 @@ def document(kind: str, frame: Frame, parts: dict[str, dict[str, Any]], served: 
         body=Template(_static(f"{kind}.html")).substitute(title=title),
         scripts="\n".join([*data, *(f"<script>{script}</script>" for script in scripts)]),
     )
-    return Page(frame.title, html)
+    return Page(frame.title, html, personal=kind == "guide")

@@ -9,8 +9,8 @@ function aspects(model, { views, character }) {
     const own = region.character.subarray(starts[i], starts[i + 1]);
     return own.some(Boolean) && cosines(character, unit(own), starts[i]);
   }));
-  for (const { name, values, spread } of model.attributes.filter((one) => !found.has(one.name))) {
-    found.set(name, ({ row }) => Number.isFinite(values[row]) && values.map((value) => 2 / (1 + Math.abs(value - values[row]) / spread) - 1));
+  for (const { name, scaled } of model.attributes.filter((one) => one.scaled)) {
+    found.set(name, ({ row }) => Number.isFinite(scaled[row]) && scaled.map((value) => 2 / (1 + Math.abs(value - scaled[row])) - 1));
   }
   return found;
 }
