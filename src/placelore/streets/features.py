@@ -47,8 +47,9 @@ def raster(box: shapely.Polygon, areas: pd.DataFrame, lines: pd.DataFrame, build
 
     cover = np.full(columns * rows, "", object)
     land = areas[areas["kind"].isin([kind for kinds in _COVERS.values() for kind in kinds])]
-    for row in np.lexsort((-shapely.area(land["shape"].to_numpy()), land["kind"] == "water")):  # Details on top.
-        cover[_within(land["shape"].iat[row], box.bounds, columns, rows)] = land["kind"].iat[row]
+    shapes, covers = land["shape"].to_numpy(), land["kind"].to_numpy(object)
+    for row in np.lexsort((-shapely.area(shapes), covers == "water")):  # Details on top.
+        cover[_within(shapes[row], box.bounds, columns, rows)] = covers[row]
     squares = {
         "cover": pd.array(cover, "str"),
         "building share": density(buildings["lon"], buildings["lat"], buildings["km2"]),

@@ -75,7 +75,10 @@ _DISTRICT_LEVEL = re.compile("9|1[01]")
 
 
 def _kind(table: Table, tags: Tags) -> str:
-    return next((kinds[tags[key]] for key, kinds in table.items() if tags.get(key) in kinds), "")
+    for key in table:
+        if key in tags and tags[key] in table[key]:
+            return table[key][tags[key]]
+    return ""
 
 
 def line(tags: Tags) -> str:
@@ -100,7 +103,7 @@ def home(tags: Tags) -> str:
 
 def label(tags: Tags) -> str:
     """The kind of name that it lends to a map, if any. A "paving" may be a square, or the surface of a street."""
-    if home(tags):
+    if "name" not in tags or home(tags):
         return ""
     if tags.get("station") == "subway" and _kind(_LABELS, tags) == "station":
         return "metro"

@@ -18,8 +18,8 @@ _TILE_HOST = re.compile(r"(https?://)(\{s\}\.)?([A-Za-z0-9.-]+(?::\d+)?)/\S*")
 _COMMON = ("unpack", "dom", "colours", "csv", "basemap", "shapes", "labels", "streets", "pins")
 _SCRIPTS = {
     "atlas": (
-        "tokens", "search", "names", "model", "shading", "regions", "plot", "panel", "details", "twins", "sites", "sketch",
-        "state", "atlas",
+        "tokens", "search", "names", "model", "shading", "regions", "plot", "panel", "details", "twins", "sites",
+        "sketch", "state", "atlas",
     ),
     "guide": ("guide",),
 }  # fmt: skip
