@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from placelore.atlas.analysis.siting.competitors import of_category
 from placelore.atlas.view import View
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
@@ -29,7 +30,7 @@ def site_part(source: Source, view: View, middle: float) -> dict[str, Any]:
     rows = pd.DataFrame(table.drop(columns="geometry", errors="ignore")).apply(_typed)
     rows = rows.assign(lat=spots["lat"], lon=unwrapped(spots["lon"].to_numpy(), middle))
     category = str(rows["category"].iloc[0]) if "category" in rows else ""
-    rivals = _rivals(view, category)
+    rivals = view.corpus.places[of_category(view, category) if category else slice(0)]
     return {
         "rows": rows.astype(object).where(rows.notna(), None).to_dict("records"),
         "catchments": catchments is not None
@@ -63,7 +64,3 @@ def _catchments(table: pd.DataFrame, spots: pd.DataFrame) -> np.ndarray | None:
     if not (reach > 0).all():
         return None
     return np.array([circle(*site) for site in zip(spots["lat"], spots["lon"], reach, strict=True)])
-
-
-def _rivals(view: View, category: str) -> pd.DataFrame:
-    return view.corpus.places.iloc[:0]

@@ -54,7 +54,7 @@ function twinList(panel) {
   return panel.list("Regions like it", "similar", state.thin || !sound.length ? all : sound, {
     figure: (row) => number(likeness[row]),
     remark: (row) => dotted(...parts.map(([name, part]) => `${name} ${fixed(part[row])}`)) || panel.telling(row),
-    columns: (row) => Object.fromEntries(parts.map(([name, part]) => [`by ${name}`, part[row]])),
+    columns: (row) => Object.fromEntries(parts.map(([name, part]) => [`by_${name}`, part[row]])),
     controls: make("div.controls", null,
       check("elsewhere", "Elsewhere only", "Leave out all that overlaps or touches it"),
       sound.length > 0 && sound.length < all.length && check("thin", "Thin ones too", "Regions with little to go on"),
