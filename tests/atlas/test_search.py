@@ -121,7 +121,9 @@ def test_obscenities_are_found_but_not_offered(odd):
     assert "saxophone" in odd.search("fucking", 1)["words"][0]
     answers = [odd.search("saxophone"), odd.search("saxophone", kind="word"), odd.profile(), odd.clusters(12)]
     assert "saxophone" in answers[3].to_csv()
-    assert not any("fuck" in answer.to_csv() for answer in [*answers, odd.similar("exchange"), odd.similar("saxophone")])
+    assert not any(
+        "fuck" in answer.to_csv() for answer in [*answers, odd.similar("exchange"), odd.similar("saxophone")]
+    )
 
 
 def test_across_layers_size_does_not_win_and_a_match_counts_once(atlas, town):

@@ -27,7 +27,7 @@ def test_attributes_trips_and_weighted_twins(visit, market, town, tmp_path):
 
     page.page.click("#weights summary")
     for name, weight in [("income", "2"), ("character", "1")]:
-        page.settled().page.get_by_label(name).fill(weight)
+        page.settled().page.get_by_role("slider", name=name).fill(weight)
     twins = market.similar(region, by={"income": 2, "character": 1}).set_index("id")
     assert page.settled().figures("similar") == pytest.approx(twins["score"].to_dict(), abs=1e-3)
     saved = pd.read_csv(io.StringIO(page.saved("similar")), index_col="id").loc[twins.index]

@@ -113,15 +113,17 @@ def layer_facts(
     """A layer's types of area and its plot. ``scores`` are its regions' profiles, which name the plot's axes."""
     view = model.view(period)
     filled = view.filled[rows]
-    kind, plot = np.zeros(len(rows), np.uint8), np.zeros((len(rows), 2), np.float32)
+    none, plot = np.zeros(len(rows), np.uint8), np.zeros((len(rows), 2), np.float32)
     if not filled.any():
-        return {"type": kind, "types": [], "plot": plot, "axes": [-1] * 4}
+        return {"type": none, "atypical": none, "types": [], "plot": plot, "axes": [-1] * 4}
     found = clusters(model, types, layer=layer, period=period)
-    kind[:] = found.set_index("id")["cluster"].reindex(view.regions["id"].iloc[rows], fill_value=0)
+    members = found.set_index("id")[["cluster", "atypical"]].astype(np.uint8)
+    kind, atypical = members.reindex(view.regions["id"].iloc[rows], fill_value=0).to_numpy(np.uint8).T
     weights = trust(view.regions.iloc[rows[filled]])
     plot[filled] = _main_axes(unit(view.character[rows[filled]]), weights)
     return {
         "type": kind,
+        "atypical": atypical,
         "types": found.drop_duplicates("cluster")[["label", "words"]].to_dict("records"),
         "plot": coarse(plot),
         "axes": _ends(plot[filled], scores[filled]),

@@ -30,7 +30,7 @@ function regionPanel(panel) {
   const estimates = model.predictions.filter((one) => !one.points && Number.isFinite(one.value[region.row]));
   return [
     facts,
-    type && quiet("Type of area: ", type.label),
+    type && quiet("Type of area: ", type.label, own.atypical[region.row - home.first] > 0 && make("span.tag", null, "a poor fit")),
     region.thin && make("p.notice", null, "Thin: there is little to go on here, so take all of this as rough."),
     estimates.map((one) => make("p.estimate", null, make("b", null, `Predicted ${one.name}: `), estimate(one, region.row))),
     make("div.actions", null,

@@ -76,13 +76,15 @@ class Panel {
   }
 
   overview() {
-    const { shading, layer, types, during } = this.scene;
+    const { shading, layer, types, atypical, during } = this.scene;
     const hint = quiet(`Choose a region to see what it is like, and where else is like it.${this.model.searchable ? " Or type some words." : ""}`);
     if (!shading.classes) {
       const rows = ranked(layer.rows, shading.value);
       const figure = (row) => number(shading.value(row), shading.text(row));
       return [this.heading(shading.title), hint, rows.length > 0 && this.list("Highest first", "ranking", rows, { figure })];
     }
+    const misfit = (row) => shading.key === "types" && atypical[row - layer.first] > 0;
+    const remark = (row) => dotted(misfit(row) && "a poor fit", this.telling(row));
     const kinds = shading.classes.map((name, kind) => {
       const rows = layer.rows.filter((row) => shading.classOf(row) === kind), open = kind === this.opened;
       const toggle = () => {
@@ -96,11 +98,11 @@ class Panel {
           make("span.text", null, make("span.name", null, name), words),
           make("span.quiet", null, number(rows.length, counted(rows.length, "region"))),
         ),
-        open && make("div.members", null, this.list("The busiest first", "members", rows.sort((a, b) => this.model.places[b] - this.model.places[a]))),
+        open && make("div.members", null, this.list("The busiest first", "members", rows.sort((a, b) => this.model.places[b] - this.model.places[a]), { remark })),
       );
     });
     const title = shading.key === "types" ? "Types of area" : "Strongest categories";
-    const records = () => layer.rows.map((row) => ({ id: this.model.ids[row], name: this.model.label(row), label: shading.text(row), thin: during.thin[row] > 0 }));
+    const records = () => layer.rows.map((row) => ({ id: this.model.ids[row], name: this.model.label(row), label: shading.text(row), atypical: misfit(row), thin: during.thin[row] > 0 }));
     return [this.heading(spaced(layer.name)), hint, listHeading(title, "kinds", records), make("ul", { id: "kinds" }, kinds)];
   }
 

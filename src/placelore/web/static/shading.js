@@ -4,14 +4,15 @@ const times = (value) => `${value < 10 ? value.toFixed(value < 0.995 ? 2 : 1) : 
 
 /** What "Colour by" offers in this scene: groups of [key, label]. */
 function shadingChoices(model, { during, likeness, found }) {
+  const categories = during.scores.some(Number.isFinite) ? during.categories : []; // An atlas may have no words.
   return [
     ["", [
       likeness && ["likeness", "Likeness"],
       found?.scores && ["words", "Your words"],
       ["types", "Type of area"],
-      during.categories.length <= KINDS.length && ["strongest", "Strongest category"],
+      categories.length > 0 && categories.length <= KINDS.length && ["strongest", "Strongest category"],
     ]],
-    ["Category", during.categories.map((name) => [`category:${name}`, name])],
+    ["Category", categories.map((name) => [`category:${name}`, name])],
     ["Activity in a period", model.periods.map(({ name }) => [`period:${name}`, `Activity: ${name}`])],
     ["Attribute", model.attributes.map(({ name }) => [`attribute:${name}`, name])],
     ["Prediction", model.predictions.map(({ name }) => [`prediction:${name}`, `Predicted ${name}`])],
