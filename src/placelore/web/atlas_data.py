@@ -53,7 +53,7 @@ def attributes(view: View, rows: np.ndarray) -> list[dict[str, Any]]:
 def trips(view: View, rows: np.ndarray) -> dict[str, Any] | None:
     """For each region of a page, its main partners among them (−1 for none), and the trips out and back."""
     table = zones.main_trips(view.corpus, rows, _MAIN_TRIPS)
-    table[["row", "other"]] = table[["row", "other"]].apply(pd.Index(rows).get_indexer)
+    table = table.assign(**{column: pd.Index(rows).get_indexer(table[column]) for column in ("row", "other")})
     table = table[table["other"] >= 0]
     if table.empty:
         return None
@@ -85,10 +85,11 @@ def period_facts(model: AtlasModel, period: str | None, rows: np.ndarray, catego
     """The profiles, telling words and character of some regions in one period."""
     view = model.view(period)
     regions, why = view.regions.iloc[rows], view.reasons(rows)
-    names = profile.scores(view, profile.own_lexicon(categories)).categories
-    table = profile.profile(model, *(regions["id"] if len(rows) == 1 else []), categories=categories, period=period)
-    slots = pd.MultiIndex.from_product([regions["id"], names])
-    table = table.set_index(["id", "category"]).reindex(slots)
+    names, table = [], pd.DataFrame(columns=["score", "words", "places"])
+    if len(view.corpus.words):
+        names = profile.scores(view, profile.own_lexicon(categories)).categories
+        table = profile.profile(model, *(regions["id"] if len(rows) == 1 else []), categories=categories, period=period)
+        table = table.set_index(["id", "category"]).reindex(pd.MultiIndex.from_product([regions["id"], names]))
     return {
         "categories": names,
         "scores": table["score"].to_numpy(np.float32),
@@ -143,7 +144,7 @@ def _ends(plot: np.ndarray, scores: np.ndarray) -> list[int]:
     table = table.clip(upper=table.quantile(0.95), axis=1)  # One extreme region must not name an axis.
     agreement = unit((table - table.mean()).fillna(0).to_numpy().T) @ unit((plot - plot.mean(axis=0)).T).T
     towards, ends = np.hstack([-agreement, agreement]), [-1] * 4
-    while towards.max() > _TELLING_AXIS:
+    while towards.max(initial=0) > _TELLING_AXIS:
         category, side = divmod(int(towards.argmax()), 4)
         ends[side], towards[category], towards[:, side] = category, 0, 0
     return ends

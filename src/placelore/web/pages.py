@@ -146,7 +146,7 @@ def _period(
     model: AtlasModel, period: str | None, layers: dict[str, np.ndarray], categories: Categories, types: int | None
 ) -> dict[str, Any]:
     facts = atlas_data.period_facts(model, period, np.concatenate(list(layers.values())), categories)
-    scores = facts["scores"].reshape(-1, len(facts["categories"]))
+    scores = facts["scores"].reshape(len(facts["thin"]), len(facts["categories"]))
     by_layer = np.split(scores, np.cumsum([len(rows) for rows in layers.values()])[:-1])
     facts["layers"] = [
         atlas_data.layer_facts(model, period, name, rows, types, own)

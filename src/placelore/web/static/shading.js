@@ -3,8 +3,7 @@
 const times = (value) => `${value < 10 ? value.toFixed(value < 0.995 ? 2 : 1) : Math.round(value)}×`;
 
 /** What "Colour by" offers in this scene: groups of [key, label]. */
-function shadingChoices(model, { during, likeness, found }) {
-  const categories = during.scores.some(Number.isFinite) ? during.categories : []; // An atlas may have no words.
+function shadingChoices(model, { during: { categories }, likeness, found }) {
   return [
     ["", [
       likeness && ["likeness", "Likeness"],
