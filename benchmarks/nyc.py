@@ -35,7 +35,9 @@ def embed(regions=REGIONS, places=PLACES, texts=POSTS, **options):
 
 
 def labels(atlas):
-    return places().set_index("place_id")["top_category"][atlas.places["place_id"]].reset_index(drop=True)
+    corpus = atlas.model.corpus
+    known = places()["top_category"].set_axis(corpus.stored_ids(places()["place_id"]))
+    return known[corpus.places["place_id"]].reset_index(drop=True)
 
 
 def landmarks_found(atlas, names=LANDMARKS):
@@ -62,7 +64,7 @@ def half_blanked(seed=0):
 
 def knn(atlas):
     """The accuracy at k = 1, 3, 5 and 10."""
-    return neighbours.knn_hits(atlas.vectors("place").to_numpy(), labels(atlas)).mean(axis=0)
+    return neighbours.knn_hits(atlas.model.embedding.places, labels(atlas)).mean(axis=0)
 
 
 def word_quality(words, vectors):

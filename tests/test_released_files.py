@@ -28,7 +28,7 @@ def test_an_atlas_answers_as_it_did_and_grows(town):
     assert first(atlas.profile("old-docks", period="night"), "category") == ("Nightlife", 6.455113)
     assert first(atlas.search("live jazz"), "id") == ("districts/lantern-quarter", 0.943776)
     assert atlas.similar(at=(44.989, 6.977), radius_m=400)["id"][0] == "districts/old-docks"
-    assert len(atlas.update(places=town.places, quiet=True).places) == len(town.places)
+    assert atlas.update(places=town.places, quiet=True).regions["places"].sum() == len(town.places)
 
 
 def test_a_guide_answers_as_it_did():

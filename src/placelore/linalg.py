@@ -1,9 +1,14 @@
 """Small sparse-matrix operations, and the word weights that are made of them."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import sparse
+
+from placelore import runtime
+
+_ENTRIES_A_BAND = 50_000
 
 
 def matrix_of(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
@@ -14,6 +19,22 @@ def matrix_of(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, shape: 
 def grouping(groups: np.ndarray, count: int) -> sparse.csr_array:
     """Groups × members: multiplying by it sums each group's rows."""
     return matrix_of(groups, np.arange(len(groups)), np.ones(len(groups), np.int32), (count, len(groups)))
+
+
+def product(left: sparse.csr_array, right: Any) -> Any:
+    """``left @ right``, in bands of rows on the job's threads. A sparse result has sorted indices."""
+    pieces = min(left.nnz // _ENTRIES_A_BAND + 1, 64)
+    cuts = [0, *np.searchsorted(left.indptr, np.linspace(0, left.nnz, pieces + 1)[1:-1]).tolist(), left.shape[0]]
+    right = right if isinstance(right, np.ndarray) else sparse.csr_array(right)
+
+    def band(at: int) -> Any:
+        part = (left if pieces == 1 else left[cuts[at] : cuts[at + 1]]) @ right
+        if not isinstance(part, np.ndarray):
+            part.sort_indices()
+        return part
+
+    bands = runtime.parallel(band, range(pieces))
+    return np.concatenate(bands) if isinstance(right, np.ndarray) else sparse.vstack(bands, format="csr")
 
 
 def row_numbers(matrix: sparse.csr_array) -> np.ndarray:

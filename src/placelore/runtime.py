@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import ModuleType
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from placelore.errors import InputError, UnsupportedError
 
@@ -70,6 +70,11 @@ def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """``[function(item) for item in items]`` on the job's threads. Worthwhile for code that frees the GIL."""
     pool = _current.get().pool
     return list(pool.map(function, items) if pool else map(function, items))
+
+
+def together(*calls: Callable[[], Any]) -> list[Any]:
+    """The results of some unlike calls, made side by side."""
+    return parallel(lambda call: call(), calls)
 
 
 def printable(text: str) -> str:

@@ -19,7 +19,7 @@ def in_district(town, table, name):
 def test_without_regions_a_grid_is_laid_and_named(embed):
     atlas = embed(regions=None, texts=None)
     assert set(atlas.regions["layer"]) == {"h3"}
-    assert atlas.regions["places"].sum() == len(atlas.places)
+    assert atlas.regions["places"].sum() == len(atlas.model.corpus.places)
     assert atlas.regions["name"].str.contains("[a-z]{3}").all()
     assert not atlas.regions["name"].str.contains("fff").any()
 

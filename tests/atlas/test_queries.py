@@ -112,7 +112,8 @@ def test_a_post_repeated_does_not_drown_the_rest(embed, town):
 
 def test_texts_attach_by_place_id(embed, town):
     pubs = town.places.query("category == 'Pub'")["place_id"][:3]
-    atlas = embed(texts=pd.DataFrame({"place_id": pubs, "text": ["kombucha here", "good kombucha", "try kombucha"]}))
+    reviews = {"place_id": pubs.repeat(3), "text": ["kombucha here", "good kombucha", "try kombucha"] * 3}
+    atlas = embed(texts=pd.DataFrame(reviews))
     assert set(atlas.search("kombucha", 3, kind="place")["id"]) == set(pubs)
 
 

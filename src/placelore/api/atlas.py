@@ -13,6 +13,7 @@ from placelore.atlas import export
 from placelore.atlas.analysis import annotate, predict, sites
 from placelore.atlas.corpus.ids import KINDS
 from placelore.atlas.corpus.periods import parse as parse_periods
+from placelore.atlas.corpus.privacy import listed
 from placelore.atlas.migration import from_format_1
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import about, clusters, lookups, profile, search, similar, vectors
@@ -22,7 +23,7 @@ from placelore.errors import ModelFileError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 from placelore.inputs.sources import Source
-from placelore.linalg import row_numbers
+from placelore.linalg import row_numbers, scaled
 from placelore.query import Form, Param, query, table
 
 Regions = Annotated[Source | None, table("Polygons; each file is a layer. Any input may be a folder or a quoted glob.")]
@@ -82,13 +83,16 @@ class Atlas:
 
     @property
     def places(self) -> pd.DataFrame:
-        """place_id, lat, lon, name, category, description"""
-        return self.model.corpus.places.copy()
+        """place_id, lat, lon, name, category, description. Private homes are not among them."""
+        places = self.model.corpus.places
+        shown = places.assign(lat=places["lat"].mask(places["home"]), lon=places["lon"].mask(places["home"]))
+        return shown[listed(places)].drop(columns="home").reset_index(drop=True)
 
     def memberships(self) -> pd.DataFrame:
         """Which place lies in which region: place_id, region_id."""
         corpus = self.model.corpus
-        places, regions = corpus.region_places.indices, row_numbers(corpus.region_places)
+        holds = scaled(corpus.region_places, columns=corpus.public)
+        places, regions = holds.indices, row_numbers(holds)
         return pd.DataFrame(
             {"place_id": corpus.names("place").array[places], "region_id": corpus.names("region").array[regions]}
         )
@@ -135,6 +139,7 @@ class Atlas:
         edges: Edges = None,
         visits: Visits = None,
         streets: Streets = None,
+        remove: Annotated[Any, Param("Places or regions to take out.", Form.LIST, metavar="ID,ID")] = (),
         seed: Annotated[int | None, Param("Default: the atlas's.")] = None,
         threads: q.Threads = None,
         quiet: q.Quiet = False,
@@ -145,9 +150,10 @@ class Atlas:
         from placelore.atlas.corpus.ingest import Inputs
         from placelore.atlas.update import update
 
+        gone = [remove] if isinstance(remove, str | int) else [] if remove is None else list(remove)
         with runtime.job(threads, quiet):
             inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes)
-            return type(self)(update(self.model, inputs, ReadOptions(**options), seed, dask))
+            return type(self)(update(self.model, inputs, ReadOptions(**options), seed, dask, gone))
 
     def export(
         self,

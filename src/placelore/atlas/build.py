@@ -37,10 +37,10 @@ def embed(
     ):
         raise InputError("An atlas needs --places, --texts or --trips, or else --regions with --attributes.")
     methods.named(recipe.method).check(inputs)
-    sources.paths(*vars(inputs).values())  # A missing file is named before any is read.
+    sources.paths(*inputs.sources())  # A missing file is named before any is read.
     table = pretrained.read(word_vectors) if word_vectors else None
     inputs = inputs.unseen([], options)
-    corpus = ingest(empty_corpus(recipe.group(CorpusSettings)), inputs, options, grid, dask)
+    corpus = ingest(empty_corpus(recipe.group(CorpusSettings), recipe.periods.values()), inputs, options, grid, dask)
     return reported(learn(corpus, recipe, edges=read_extra_edges(corpus, inputs, options), word_table=table), options)
 
 

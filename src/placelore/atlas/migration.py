@@ -3,16 +3,21 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from placelore.atlas.categories.scores import CategoryScores, CategorySettings
+from placelore.atlas.corpus import periods, privacy
 from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, Shapes
+from placelore.atlas.corpus.privacy import MIN_PEOPLE
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.model import AtlasModel, Recipe
 from placelore.atlas.regions.aggregation import AggregationSettings, Reference
 from placelore.atlas.regions.encoder import EdgeVectors, Encoder, EncoderSettings
 from placelore.atlas.regions.linear import LinearFeatures
+from placelore.atlas.regions.names import named_cells
 from placelore.atlas.regions.vectors import RegionVectors
+from placelore.linalg import grouping, scaled
 from placelore.storage import Archive
 from placelore.text.tokens import STOP_WORDS
 
@@ -29,7 +34,7 @@ _STATE = ("word_centre", "word_presence", "word_context", "place_context", "cell
 
 
 def from_format_1(archive: Archive) -> AtlasModel:
-    """The same atlas, with the same vectors."""
+    """The same atlas, with the same vectors, and under the privacy rule as far as its counts allow."""
     with archive.reading():
         manifest = archive.manifest
         settings = _SETTINGS | {"max_word_length": manifest["tokeniser"]["max_word_length"]} | manifest["settings"]
@@ -42,16 +47,17 @@ def from_format_1(archive: Archive) -> AtlasModel:
             _matrix(archive, "cell_votes", "cells", "kinds"),
             _matrix(archive, "venues", "places", "cells"),
         )
+        corpus, changes = _private(_corpus(archive, recipe)), _first(archive, "changes")
         return AtlasModel(
             recipe,
-            _corpus(archive, recipe),
+            corpus if corpus.grid is None else corpus.changed(regions=named_cells(corpus, scores)),
             scores,
             Reference(recipe.group(AggregationSettings), archive["coverage"], archive["city_centres"]),
             _embedding(archive, recipe, ""),
             periods={name: _embedding(archive, recipe, f"period{n}/") for n, name in enumerate(recipe.periods)},
             inputs=manifest["inputs"],
             synonyms=_first(archive, "synonyms"),
-            changes=_first(archive, "changes"),
+            changes=None if changes is None else changes.assign(words=""),  # They may be those of one text.
         )
 
 
@@ -77,10 +83,46 @@ def _corpus(archive: Archive, recipe: Recipe) -> Corpus:
         recipe.group(CorpusSettings),
         " ".join(sorted(STOP_WORDS)),
         shapes=Shapes(archive["geometries"]),
+        calendar=privacy.calendar(map(periods.hours, list(recipe.periods.values()) or ["day"])),
         **{name: archive[name] for name in ("regions", "places", "cells", "slots", "words")},
         **{name: _matrix(archive, name, *ends) for name, ends in sides.items()},
         **{name: archive.manifest[name] for name in ("grid", "timezone", "timezone_given")},
     )
+
+
+def _private(corpus: Corpus) -> Corpus:
+    """The file knows no authors, so each text counts as a person."""
+    places = privacy.conceal(corpus.places, corpus.places[:0].assign(home=False)).assign(
+        place_id=corpus.places["place_id"]
+    )
+    public, crowded = ~places["home"].to_numpy(), corpus.cells["texts"].to_numpy() >= MIN_PEOPLE
+    cell, hour, texts = (corpus.slots[name].to_numpy() for name in ("cell", "hour", "texts"))
+    span = privacy.in_time(
+        cell, hour, corpus.calendar, lambda rows, groups: np.bincount(groups, texts[rows])[groups] >= MIN_PEOPLE
+    )
+    slots = pd.DataFrame({"cell": cell, "span": span, "texts": texts})[crowded[cell]].groupby(["cell", "span"])
+    merged = grouping(slots.ngroup().to_numpy(), slots.ngroups) @ corpus.slot_words[crowded[cell]]
+    # How many reviews a place had is not known, but it is no fewer than hold its commonest word.
+    reviewed = (corpus.review_words >= MIN_PEOPLE).sum(axis=1) > 0
+    rare = corpus.words["texts"].to_numpy() < MIN_PEOPLE
+
+    def rows(matrix: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array:
+        return scaled(matrix, kept).astype(matrix.dtype)
+
+    corpus = corpus.changed(
+        places=places,
+        words=corpus.words.assign(texts=merged.sum(axis=0)),
+        slots=slots.sum().reset_index(),
+        slot_words=merged,
+        cell_words=rows(corpus.cell_words, crowded),
+        region_cells=scaled(corpus.region_cells, columns=crowded),
+        name_words=rows(corpus.name_words, public),
+        review_words=rows(corpus.review_words, public & reviewed),
+    )
+    # A word of a home's name keeps its vector, but goes under a number, which no query finds or shows.
+    stray = rare & ((corpus.category_words + corpus.name_words).sum(axis=0) == 0)
+    numbers = pd.Series(np.arange(len(stray)), dtype="str").str.zfill(12)
+    return corpus.changed(words=corpus.words.assign(word=corpus.words["word"].mask(stray, numbers)))
 
 
 def _embedding(archive: Archive, recipe: Recipe, period: str) -> Embedding:

@@ -52,6 +52,7 @@ class AtlasModel:
     topics: Topics | None = None  # With a sentence model.
     index: Index | None = None  # Made when the atlas is saved.
     changes: pd.DataFrame | None = None  # What the last update changed.
+    arrivals: pd.DataFrame | None = None  # id, entry: the regions and places that updates added, and when in `inputs`.
 
     def view(self, period: str | None = None) -> View:
         """The atlas over all hours, in a period that it names, or in any other that its method can describe."""

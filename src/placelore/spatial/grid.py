@@ -42,6 +42,11 @@ def parents(cells: ArrayLike, resolution: int) -> np.ndarray:
     return np.where(index & field > level, coarse, index)
 
 
+def resolutions(cells: np.ndarray) -> np.ndarray:
+    """Each cell's resolution."""
+    return (cells >> np.uint64(52)).astype(np.int64) & 15
+
+
 def cell_centres(cells: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The (lat, lon) of each cell's centre."""
     points = np.array([h3.cell_to_latlng(cell) for cell in np.asarray(cells, np.uint64).tolist()]).reshape(-1, 2)

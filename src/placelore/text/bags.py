@@ -1,6 +1,7 @@
-"""Many texts at once, as a matrix of which text holds which word."""
+"""Many texts at once, as numbered words. Python sees only the distinct runs of characters that are no plain word."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -9,72 +10,118 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from placelore.text.tokens import DEFAULT, Tokeniser, fold
+from placelore.kernels import counting
+from placelore.text.tokens import DEFAULT, PUNCTUATION, SPACED_CONTACT, Tokeniser, fold, scrub
+
+_WHOLE = 2**40
 
 
 @dataclass(frozen=True)
 class Bags:
-    """The distinct texts of a batch."""
+    """Texts as sequences of spellings. Equal texts are kept once."""
 
     rows: np.ndarray  # For each text given, its distinct text.
-    words: pd.Index  # Folded, sorted.
-    matrix: sparse.csr_array  # Distinct texts × words, ones.
-    passages: sparse.csr_array  # Passages × words, ones. Texts are cut up, since pairs of words are quadratic.
-    passage_text: np.ndarray
-    prints: np.ndarray  # A hash of what each distinct text says, whatever its case, punctuation and links.
-    spellings: pd.Series  # How often each spelling occurs, indexed by spelling.
+    starts: np.ndarray  # Of each distinct text in the tokens.
+    tokens: np.ndarray
+    spellings: pa.Array  # In lower case.
+
+    @cached_property
+    def _folded(self) -> tuple[np.ndarray, pd.Index]:
+        words = pd.Series(self.spellings, dtype="str")
+        odd = ~pc.ascii_is_alnum(self.spellings).to_numpy(zero_copy_only=False)
+        codes, distinct = words.mask(odd, _each(fold, words[odd])).factorize(sort=True)
+        return codes.astype(np.int32), distinct
+
+    @property
+    def words(self) -> pd.Index:
+        """Folded, and sorted."""
+        return self._folded[1]
+
+    def numbered(self, codes: np.ndarray, longest: int = _WHOLE) -> tuple[counting.Ragged, np.ndarray]:
+        """The distinct texts as sorted sets of a code for each word (−1: leave it out), and the text of each set.
+
+        A text of more than ``longest`` words is cut into several sets.
+        """
+        starts, items, texts = counting.as_sets(
+            (self.starts, self.tokens), codes.astype(np.int32)[self._folded[0]], longest
+        )
+        return (starts, items), texts
+
+    def ones(self, codes: np.ndarray, width: int) -> sparse.csr_array:
+        """The same as a matrix of distinct texts × codes."""
+        return ones(self.numbered(codes)[0], width)
+
+    @cached_property
+    def matrix(self) -> sparse.csr_array:
+        """Distinct texts × words."""
+        return self.ones(np.arange(len(self.words)), len(self.words))
+
+    def labels(self) -> pd.Series:
+        """The usual spelling of each word."""
+        uses = np.bincount(self.tokens, minlength=len(self.spellings))
+        table = pd.DataFrame({"word": self._folded[0], "uses": -uses, "label": pd.Series(self.spellings, dtype="str")})
+        rivals = table[table["word"].duplicated(keep=False)].sort_values(["uses", "label"])
+        table = table.drop(rivals.index[rivals["word"].duplicated()]).sort_values("word")
+        return table["label"].set_axis(self.words)
+
+
+def ones(sets: counting.Ragged, width: int) -> sparse.csr_array:
+    """Sets as the rows of a matrix."""
+    starts = sets[0].astype(np.int32) if len(sets[1]) < 2**31 else sets[0]
+    return sparse.csr_array((np.ones(len(sets[1]), np.int32), sets[1], starts), shape=(len(starts) - 1, width))
+
+
+def _each(function: object, texts: pd.Series) -> pd.Series:
+    return pd.Series(list(map(function, texts.tolist())), texts.index, "str")  # type: ignore[call-overload]
 
 
 def _encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
-    encoded = pc.dictionary_encode(values)
+    encoded = pc.dictionary_encode(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
     return encoded.indices.to_numpy(), encoded.dictionary
 
 
-def _ones(columns: np.ndarray, starts: np.ndarray, width: int) -> sparse.csr_array:
-    index = np.int32 if len(columns) < 2**31 else np.int64
-    matrix = sparse.csr_array(
-        (np.ones(len(columns), np.int32), columns.astype(index), starts.astype(index)), shape=(len(starts) - 1, width)
-    )
-    matrix.sum_duplicates()
-    matrix.data[:] = 1
-    return matrix
+def _starts(sizes: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
-def bags(texts: pd.Series, tokeniser: Tokeniser = DEFAULT, passage: int = 40) -> Bags:
-    """Tokenise a batch. Python sees each distinct run of characters once; the rest is array work."""
-    column = pa.array(texts, pa.large_string())
-    rows, distinct = _encode(column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column)
-    split = pc.utf8_split_whitespace(distinct)
-    chunk_starts = split.offsets.to_numpy()
+def bags(texts: pd.Series, tokeniser: Tokeniser = DEFAULT) -> Bags:
+    """Tokenise a batch, as ``tokeniser.tokens`` would each text."""
+    rows, distinct = _encode(pa.array(texts, pa.large_string()))
+    suspect = pc.match_substring_regex(distinct, SPACED_CONTACT)
+    scrubbed = pa.array([scrub(text) for text in distinct.filter(suspect).to_pylist()], distinct.type)
+    split = pc.utf8_split_whitespace(pc.replace_with_mask(distinct, suspect, scrubbed) if len(scrubbed) else distinct)
     chunk_codes, chunks = _encode(split.flatten())
-    read = [tokeniser.read(chunk) for chunk in chunks.to_pylist()]
 
-    spelling_codes, spellings = _encode(pa.array(list(chain.from_iterable(words for _, words in read)), pa.string()))
-    spelt = spellings.to_pylist()
-    word_codes, words = pd.factorize(pd.Index([fold(word) for word in spelt], dtype="str"), sort=True)
+    bare = pc.ascii_lower(pc.ascii_trim(chunks, PUNCTUATION))
+    plain = pc.ascii_is_alpha(bare).to_numpy(zero_copy_only=False)
+    length, stop_words = pc.binary_length(bare).to_numpy(), pa.array(tokeniser.stop_words, bare.type)
+    word = plain & (length > 1) & (length <= tokeniser.max_word_length)
+    word &= ~pc.is_in(bare, stop_words).to_numpy(zero_copy_only=False)
+    odd = np.flatnonzero(~plain)
+    read = [tokeniser.read(chunk) for chunk in chunks.take(odd).to_pylist()]
+    codes, spellings = _encode(pa.concat_arrays([bare.filter(word), pa.array(chain.from_iterable(read), bare.type)]))
 
-    lengths = np.array([len(words) for _, words in read], np.int64)
-    sizes = lengths[chunk_codes]
-    ends = np.concatenate([[0], np.cumsum(sizes)])
-    first = (np.cumsum(lengths) - lengths)[chunk_codes]
-    stream = spelling_codes[np.arange(ends[-1]) + np.repeat(first - ends[:-1], sizes)]
-    starts = ends[chunk_starts]
+    # The chunks, numbered as ``codes`` has them: plain words, the odd ones, and last all those that give nothing.
+    sizes = np.concatenate([np.ones(word.sum(), np.int32), np.fromiter(map(len, read), np.int32), [0]])
+    number = np.full(len(chunks), len(sizes) - 1, np.int32)
+    number[np.concatenate([np.flatnonzero(word), odd])] = np.arange(len(sizes) - 1)
+    chosen = number[chunk_codes]
+    tokens = counting.gather((_starts(sizes), codes.copy()), chosen)
+    return Bags(rows, _starts(sizes[chosen])[split.offsets.to_numpy()], tokens, spellings)
 
-    pieces = -(-np.diff(starts) // passage)
-    owner = np.repeat(np.arange(len(pieces)), pieces)
-    cuts = starts[owner] + passage * (np.arange(len(owner)) - (np.cumsum(pieces) - pieces)[owner])
 
-    said = np.array([said for said, _ in read], object)
-    hashes = np.concatenate(
-        [np.zeros(1, np.uint64), (pd.util.hash_array(said, categorize=False) * (said != ""))[chunk_codes]]
-    )
-    copies = np.repeat(np.bincount(rows, minlength=len(distinct)), np.diff(starts))
-    return Bags(
-        rows=rows,
-        words=words,
-        matrix=_ones(word_codes[stream], starts, len(words)),
-        passages=_ones(word_codes[stream], np.append(cuts, len(stream)), len(words)),
-        passage_text=owner,
-        prints=np.diff(np.cumsum(hashes)[chunk_starts]),
-        spellings=pd.Series(np.bincount(stream, copies, len(spelt)), pd.Index(spelt, dtype="str")),
-    )
+def joined(parts: list[Bags]) -> Bags:
+    """Batches as one. Its distinct texts are in an order that does not depend on that of the batches or their rows."""
+    codes, spellings = _encode(pa.concat_arrays([part.spellings for part in parts]))
+    own = np.split(codes, np.cumsum([len(part.spellings) for part in parts])[:-1])
+    tokens = np.concatenate([numbers[part.tokens] for numbers, part in zip(own, parts, strict=True)])
+    starts = _starts(np.concatenate([np.diff(part.starts) for part in parts]))
+    before = _starts(np.array([len(part.starts) - 1 for part in parts]))
+    hashes = pd.util.hash_array(spellings.to_numpy(zero_copy_only=False), categorize=False)
+    prints = counting.hash_rows((starts, tokens), hashes)
+    order = np.argsort(prints)
+    first = np.diff(prints[order], prepend=~prints[order[:1]]) != 0
+    text, kept = np.empty(len(order), np.int32), order[first].astype(np.int32)
+    text[order] = np.cumsum(first) - 1
+    rows = np.concatenate([text[at:][part.rows] for at, part in zip(before.tolist(), parts, strict=False)])
+    return Bags(rows, _starts(np.diff(starts)[kept]), counting.gather((starts, tokens), kept), spellings)

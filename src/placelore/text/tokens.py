@@ -31,7 +31,20 @@ _ADDRESS = regex.compile(
     | @(?:[{_SPACED}_]+(?:[.-][{_SPACED}_]+)*|\w+)""",
     regex.V1 | regex.VERBOSE,
 )
-_PHONE = re.compile(r"(?<!\d)\+?\(?\d(?:[ ().\-–/]{0,2}\d){6,}")
+_PHONE = re.compile(r"(?<!\d)\+?\(?\d(?:[\s().\-–/]{0,3}\d){6,}")
+# An address that is spelt out or spaced, from its "at" on. Arrow's RE2 reads these two as Python does.
+_DOT = r"(?:\s?[\[({<]\s?(?:dot|\.)\s?[\])}>]\s?|\sdot\s|\.)"
+_LABEL = r"[^\x00-,./:-@\[-^`{-\x7f]+"
+_HOST = (
+    rf"[\[({{<]\s?(?:at|@)\s?[\])}}>]\s?{_LABEL}(?:{_DOT}{_LABEL})+"
+    rf"|(?:[@＠]\s|\s[@＠]|\sat\s)\s?(?:{_LABEL}{_DOT})*{_LABEL}"
+    rf"(?:{_DOT}[a-z][a-z]|(?:{_DOT}|\s\.\s)(?:com|org|net|edu|gov|info|biz))(?:{_DOT}[a-z][a-z])?\b"
+)
+# The texts that must be scrubbed whole, since a detail in them may run across spaces.
+SPACED_CONTACT = rf"(?i){_HOST}|\pN(?:[\pZ\s().\-–/（）－]{{0,3}}\pN){{6}}"
+_SUSPECT = regex.compile(SPACED_CONTACT)
+_SPACED_HOST = re.compile(_HOST, re.ASCII | re.IGNORECASE)
+_SPACED_ADDRESS = re.compile(rf"(?:{_LABEL}(?:{_DOT}|[+%'])){{0,8}}{_LABEL}\s*\Z", re.ASCII | re.IGNORECASE)
 _WORD = regex.compile(rf"([{_UNSPACED}]+)|(#?)({_SPACED}+(?:['&]{_SPACED}+)*)", regex.V1)
 _HUMP = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|\p{N}+")
 _ELISION = regex.compile(r"^(?:[ldj]|qu|dell|all|nell)'(?=\w{3})")
@@ -39,13 +52,15 @@ _ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{M}+")
 _CHARACTER = regex.compile(r"\X")
 _IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
 _PLAIN = str.maketrans({"'": None, "ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i"})
-_PUNCTUATION = "()[]!?.,:;\"'-*"
+PUNCTUATION = "()[]!?.,:;\"'-*"
 
 
 def scrub(text: str) -> str:
     """The text without e-mail addresses, handles, links and phone numbers."""
     normal = unicodedata.normalize("NFKC", text)
-    cleaned = _ADDRESS.sub(" ", normal, concurrent=False) if "@" in normal else normal
+    *before, cleaned = _SPACED_HOST.split(normal)
+    cleaned = " ".join([*(part[:-100] + _SPACED_ADDRESS.sub("", part[-100:]) for part in before), cleaned])
+    cleaned = _ADDRESS.sub(" ", cleaned, concurrent=False) if "@" in cleaned else cleaned
     cleaned = _PHONE.sub(" ", _LINK.sub(" ", cleaned) if "." in cleaned or "/" in cleaned else cleaned)
     return text if cleaned == normal else " ".join(cleaned.split())
 
@@ -64,16 +79,14 @@ def is_unspaced(word: str) -> bool:
 
 
 @lru_cache(maxsize=2**18)
-def read_chunk(chunk: str, longest: int = 40, stop_words: frozenset[str] = STOP_WORDS) -> tuple[str, tuple[str, ...]]:
-    """For a run of characters between spaces: what it says, for telling texts apart, and its words in lower case."""
-    bare = chunk.strip(_PUNCTUATION).lower()
+def read_chunk(chunk: str, longest: int = 40, stop_words: frozenset[str] = STOP_WORDS) -> tuple[str, ...]:
+    """The words, in lower case, of a run of characters between spaces."""
+    bare = chunk.strip(PUNCTUATION).lower()
     if bare.isascii() and bare.isalpha():
-        return bare, (bare,) if 1 < len(bare) <= longest and bare not in stop_words else ()
-    said: list[str] = []
+        return (bare,) if 1 < len(bare) <= longest and bare not in stop_words else ()
     words: list[str] = []
     normal = unicodedata.normalize("NFKC", scrub(chunk)).replace("’", "'")
     for unspaced, hashtag, word in _WORD.findall(normal, concurrent=False):
-        said.append(fold(unspaced or word))
         if unspaced:
             characters = _CHARACTER.findall(unspaced, concurrent=False)
             words += [a + b for a, b in zip(characters, characters[1:], strict=False)] or characters  # noqa: RUF007
@@ -81,7 +94,7 @@ def read_chunk(chunk: str, longest: int = 40, stop_words: frozenset[str] = STOP_
             humps = _HUMP.findall(word, concurrent=False) if hashtag else []
             spellings = [word, *humps] if len(humps) > 1 else [_ELISION.sub("", word.lower(), concurrent=False)]
             words += [one for one in map(str.lower, spellings) if _is_word(one, longest, stop_words)]
-    return " ".join(said), tuple(words)
+    return tuple(words)
 
 
 def _is_word(word: str, longest: int, stop_words: frozenset[str]) -> bool:
@@ -98,12 +111,13 @@ class Tokeniser:
     max_word_length: int = 40
     stop_words: frozenset[str] = STOP_WORDS
 
-    def read(self, chunk: str) -> tuple[str, tuple[str, ...]]:
+    def read(self, chunk: str) -> tuple[str, ...]:
         return read_chunk(chunk, self.max_word_length, self.stop_words)
 
     def tokens(self, text: str) -> list[str]:
         """The folded words of a text, in order."""
-        return [fold(word) for chunk in text.split() for word in self.read(chunk)[1]]
+        scrubbed = scrub(text) if _SUSPECT.search(text) else text
+        return [fold(word) for chunk in scrubbed.split() for word in self.read(chunk)]
 
 
 DEFAULT = Tokeniser()

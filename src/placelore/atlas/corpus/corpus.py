@@ -1,5 +1,6 @@
 """Everything that an atlas keeps of its inputs: regions, places and word counts, but no text."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -7,15 +8,20 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from placelore.atlas.corpus import periods, privacy
 from placelore.atlas.corpus.zones import Zones
-from placelore.linalg import grouping, idf, matrix_of, scaled, with_values
+from placelore.linalg import grouping, idf, matrix_of, product, scaled, with_values
 from placelore.settings import number
 from placelore.spatial.sphere import in_km
 from placelore.storage import replace, saved
 from placelore.streets.model import StreetMap
+from placelore.text.obscenities import obscene
 from placelore.text.tokens import STOP_WORDS, Tokeniser
 
 GRID_LAYER = "h3"
+_ROUNDS = 20  # Of expectation-maximisation, for the volume of texts by the hour.
+_PRIOR_TEXTS = 20  # A word starts as if so many texts had used it at all hours alike.
+_SUREST = 3.0  # The most that its words add to the log odds that a text is of a period.
 _BOILERPLATE = 0.04  # The share of documents past which a word starts to say less.
 
 
@@ -41,15 +47,16 @@ class Shapes:
 
 @saved("atlas.corpus")
 class Corpus:
-    """A *cell* is a small area's texts, a *slot* a cell in one hour of the week, a *document* a place or a cell."""
+    """A *cell* is a small area's texts, a *slot* a cell's in a span of hours, a *document* a place or a cell."""
 
     settings: CorpusSettings
     stop_words: str
+    calendar: np.ndarray  # Ever wider spans × the hours of the week: the number of the span that holds the hour.
     regions: pd.DataFrame  # id, layer, name, lat, lon, area_km2
     shapes: Shapes
-    places: pd.DataFrame  # place_id, lat, lon, name, category, description
+    places: pd.DataFrame  # place_id, lat, lon, name, category, description, home
     cells: pd.DataFrame  # h3, lat, lon, radius_km, texts
-    slots: pd.DataFrame  # cell, hour (−1: no time), texts
+    slots: pd.DataFrame  # cell, span (−1: no time), texts
     words: pd.DataFrame  # word (folded), label (its usual spelling), texts (how many hold it)
     neighbours: sparse.csr_array  # Regions × regions that overlap or touch.
     region_places: sparse.csr_array
@@ -65,6 +72,7 @@ class Corpus:
     timezone: str | None = None
     timezone_given: bool = False
     streets: StreetMap | None = None
+    fixed_words: bool = False  # New texts and places add no word.
     hours: np.ndarray | None = None  # A mask over the 168 of the week: only those hours' texts are seen.
 
     def changed(self, **fields: Any) -> "Corpus":
@@ -100,27 +108,52 @@ class Corpus:
     @cached_property
     def public(self) -> np.ndarray:
         """Which places may be shown, named or ranked."""
-        return np.ones(len(self.places), bool)
+        return ~self.places["home"].to_numpy()
 
     def stored_ids(self, place_ids: pd.Series) -> pd.Series:
-        """The user's place ids as ``places`` has them."""
-        return place_ids
+        """The user's place ids as ``places`` has them: a home's is hidden."""
+        codes, distinct = pd.Series(place_ids, dtype="str").factorize()
+        hidden = privacy.hidden_ids(distinct)
+        return pd.Series(distinct.where(~hidden.isin(self.places["place_id"]), hidden)[codes], place_ids.index)
+
+    @property
+    def on_grid(self) -> np.ndarray:
+        """Which regions are cells of the grid that was laid."""
+        return (self.regions["layer"] == GRID_LAYER).to_numpy() & (self.grid is not None)
 
     @property
     def timed(self) -> bool:
         """Whether any text has a time of day."""
-        return bool((self.slots["hour"] >= 0).any())
+        return bool((self.slots["span"] >= 0).any())
+
+    @cached_property
+    def _span_hours(self) -> np.ndarray:
+        """Spans × hours: where in a span its texts are taken to lie, going by the narrower spans of the whole atlas."""
+        holds = np.zeros((self.calendar.max() + 2, 168))  # The last row is of the texts with no time.
+        holds[self.calendar, np.arange(168)] = 1
+        texts, volume = np.bincount(self.slots["span"] % len(holds), self.slots["texts"], len(holds)), np.ones(168)
+        for _ in range(_ROUNDS):
+            shares = holds * volume / np.maximum(holds @ volume, 1e-300)[:, None]
+            volume = texts @ shares + 1e-9
+        return shares
 
     def texts_by(self, labels: np.ndarray) -> np.ndarray:
         """Cells × labels: the texts of the hours seen, given a label for each hour of the week."""
-        seen = np.append(np.ones(168, bool) if self.hours is None else self.hours, False)
-        cell, hour, texts = self.slots[seen[self.slots["hour"].to_numpy()]].to_numpy().T
-        return matrix_of(cell, labels[hour], texts, (len(self.cells), labels.max() + 1)).toarray()
+        hours = self.whole._span_hours * (1 if self.hours is None else self.hours)
+        cell, span, texts = (self.slots[name].to_numpy() for name in ("cell", "span", "texts"))
+        spans = matrix_of(cell, span % len(hours), texts, (len(self.cells), len(hours)))
+        return spans @ (hours @ np.eye(labels.max() + 1)[labels])
 
     @cached_property
     def _slots_of_cells(self) -> sparse.csr_array:
-        assert self.hours is not None
-        seen = np.append(self.hours, False)[self.slots["hour"].to_numpy()]
+        """A slot whose span is partly seen counts by that share, and by when its words are used (naive Bayes)."""
+        seen = (self.whole._span_hours @ self.hours).round(4)[self.slots["span"].to_numpy()]
+        inside, always = seen @ self.slot_words, self.words["texts"].to_numpy()
+        usual = np.clip(inside.sum() / max(always.sum(), 1), 1e-6, 1 - 1e-6)
+        share = np.clip((inside + _PRIOR_TEXTS * usual) / (always + _PRIOR_TEXTS), 1e-9, 1 - 1e-9)
+        leaning = np.log(share / (1 - share) * (1 - usual) / usual)
+        odds = seen * np.exp((self.slot_words @ leaning / self.slots["texts"].to_numpy()).clip(-_SUREST, _SUREST))
+        seen = odds / (odds + (1 - seen))
         return scaled(grouping(self.slots["cell"].to_numpy(), len(self.cells)), columns=seen)
 
     @cached_property
@@ -133,7 +166,7 @@ class Corpus:
     @cached_property
     def cell_counts(self) -> sparse.csr_array:
         """Cells × words: how many texts hold the word, in the hours seen."""
-        return self.cell_words if self.hours is None else self._slots_of_cells @ self.slot_words
+        return self.cell_words if self.hours is None else product(self._slots_of_cells, self.slot_words)
 
     @cached_property
     def place_bags(self) -> sparse.csr_array:
@@ -177,9 +210,9 @@ class Corpus:
 
     @cached_property
     def readable(self) -> np.ndarray:
-        """How far each word is worth showing: not if it is a bare number, and little if it is all over the city."""
+        """How far each word is worth showing: not a bare number or obscene, and little if all over the city."""
         rarity = np.minimum(_BOILERPLATE * np.exp(idf(self.bags)), 1) ** 2
-        return rarity * ~self.words["word"].str.isdigit().to_numpy()
+        return rarity * ~(self.words["word"].str.isdigit().to_numpy() | obscene(self.words["word"]))
 
     @cached_property
     def word_labels(self) -> np.ndarray:
@@ -187,9 +220,10 @@ class Corpus:
 
     @cached_property
     def place_labels(self) -> np.ndarray:
-        """Each place's name, or its category where it has none."""
+        """Each place's name, or its category where it has none. A home has neither."""
         names = self.places["name"]
-        return names.where(names != "", self.places["category"].str.replace("|", "/")).to_numpy(object)
+        labels = names.where(names != "", self.places["category"].str.replace("|", "/"))
+        return labels.where(self.public, "").to_numpy(object)
 
     @cached_property
     def place_categories(self) -> tuple[np.ndarray, sparse.csr_array]:
@@ -219,8 +253,11 @@ def tidy(matrix: sparse.sparray) -> sparse.csr_array:
     return rows
 
 
-def empty_corpus(settings: CorpusSettings) -> Corpus:
-    """A corpus with nothing in it, which ``embed`` grows just as ``update`` grows a full one."""
+def empty_corpus(settings: CorpusSettings, named: Iterable[str] = ()) -> Corpus:
+    """A corpus with nothing in it, which ``embed`` grows just as ``update`` grows a full one.
+
+    Its texts will be kept apart by the ``named`` periods, or else by day and night, for as long as privacy allows.
+    """
 
     def table(**dtypes: Any) -> pd.DataFrame:
         return pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in dtypes.items()})
@@ -228,11 +265,12 @@ def empty_corpus(settings: CorpusSettings) -> Corpus:
     return Corpus(
         settings,
         " ".join(sorted(STOP_WORDS)),
+        privacy.calendar(map(periods.hours, list(named) or ["day"])),
         table(id="str", layer="str", name="str", lat=float, lon=float, area_km2=float),
         Shapes(table(wkb=object)),
-        table(place_id="str", lat=float, lon=float, name="str", category="str", description="str"),
+        table(place_id="str", lat=float, lon=float, name="str", category="str", description="str", home=bool),
         table(h3=np.uint64, lat=float, lon=float, radius_km=float, texts=np.int64),
-        table(cell=np.int32, hour=np.int16, texts=np.int64),
+        table(cell=np.int32, span=np.int16, texts=np.int64),
         table(word="str", label="str", texts=np.int64),
         *(sparse.csr_array((0, 0), dtype=np.int32) for _ in range(9)),
     )

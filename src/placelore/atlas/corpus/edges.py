@@ -1,6 +1,6 @@
 """Extra edge tables, such as trips between regions or people and the places they visit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,11 @@ from scipy import sparse
 
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.ids import region_rows
-from placelore.atlas.corpus.ingest import Inputs
+from placelore.atlas.corpus.ingest import UNKNOWN_ID, Inputs
+from placelore.atlas.corpus.privacy import MIN_PEOPLE
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
+from placelore.inputs.sources import Source
 from placelore.inputs.tables.edges import read_edges
 from placelore.inputs.tables.visits import read_visits
 from placelore.linalg import matrix_of
@@ -29,18 +31,20 @@ class Edges:
 def read_extra_edges(corpus: Corpus, inputs: Inputs, options: ReadOptions) -> list[Edges]:
     """One set for the visits, and one for each edge table."""
     found = []
-    if inputs.visits is not None:
-        visits = read_visits(inputs.visits, options)
+    for source, known in _batches(inputs, "visits"):
+        visits = read_visits(source, options)
         users, places = visits["user_id"].cat, visits["place_id"].cat
-        place = pd.Index(corpus.places["place_id"]).get_indexer(places.categories)[places.codes]
+        place = pd.Index(corpus.places["place_id"]).get_indexer(corpus.stored_ids(places.categories.to_series()))[
+            places.codes
+        ]
         if not (place >= 0).any():
             raise InputError(
                 f"No visit is to a known place: one is to {places.categories[0]!r}. Give the places with their ids."
             )
         sides = ("user", users.codes.to_numpy(), len(users.categories)), ("place", place, len(corpus.places))
-        found.append(_edges(*sides, visits["count"].to_numpy(), "visits", options))
-    if inputs.edges is not None:
-        for name, table in read_edges(inputs.edges, options).groupby("kind"):
+        found.append(_kept(corpus, _edges(*sides, visits["count"].to_numpy(), "visits", options), known))
+    for source, known in _batches(inputs, "edges"):
+        for name, table in read_edges(source, options).groupby("kind"):
             ends = [_nodes(corpus, table[end], f"{name} {end}") for end in ("source", "target")]
             if not any(kind in ("region", "place", "word") for kind, _, _ in ends):
                 raise InputError(
@@ -51,8 +55,31 @@ def read_extra_edges(corpus: Corpus, inputs: Inputs, options: ReadOptions) -> li
                 options.note(
                     "edges", f"the {end} of {name} are {kind + 's' if ' ' not in kind else 'nodes of a new kind'}"
                 )
-            found.append(_edges(ends[0], ends[1], table["weight"].to_numpy(), "edges", options))
-    return found
+            found.append(_kept(corpus, _edges(ends[0], ends[1], table["weight"].to_numpy(), "edges", options), known))
+    return [edges for edges in found if edges.matrix.nnz]
+
+
+def _batches(inputs: Inputs, table: str) -> list[tuple[Source, pd.Index | None]]:
+    fresh = getattr(inputs, table)
+    return [*([] if fresh is None else [(fresh, None)]), *inputs.repeats.get(table, [])]
+
+
+def _kept(corpus: Corpus, edges: Edges, known: pd.Index | None) -> Edges:
+    """Less the edges that were counted when the atlas had the ``known`` ids, and those that would tell of someone.
+
+    No edge leads to a home, and no visit to a place with fewer than three visitors.
+    """
+    entries = sparse.coo_array(edges.matrix)
+    keep, new = np.ones(entries.nnz, bool), np.full(entries.nnz, known is None)
+    for kind, rows, other in ((edges.source, entries.row, edges.target), (edges.target, entries.col, edges.source)):
+        if other == "user":
+            keep &= np.bincount(rows)[rows] >= MIN_PEOPLE
+        if kind == "place":
+            keep &= corpus.public[rows]
+        if kind in ("region", "place") and known is not None:
+            new |= ~corpus.names(kind).isin(known).to_numpy()[rows]
+    keep &= new
+    return replace(edges, matrix=matrix_of(entries.row[keep], entries.col[keep], entries.data[keep], entries.shape))
 
 
 def _nodes(corpus: Corpus, ids: pd.Series, own_kind: str) -> tuple[str, np.ndarray, int]:
@@ -80,6 +107,6 @@ def _edges(
     options: ReadOptions,
 ) -> Edges:
     known = (source[1] >= 0) & (target[1] >= 0)
-    options.leave_out(table, "an id that is not in the atlas", int((~known).sum()))
+    options.leave_out(table, UNKNOWN_ID, int((~known).sum()))
     matrix = matrix_of(source[1][known], target[1][known], weights[known].astype(np.float32), (source[2], target[2]))
     return Edges(source[0], target[0], matrix)

@@ -1,29 +1,32 @@
 """From input files to a corpus: read, count, and join."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import islice
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from placelore import cluster, runtime
-from placelore.atlas.corpus import merge, trips, word_counts
-from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus
+from placelore.atlas.corpus import grid as grid_layer
+from placelore.atlas.corpus import merge, privacy, slots, trips, word_counts
+from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.corpus.privacy import MIN_PEOPLE
 from placelore.atlas.corpus.zoning import with_zones
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.times import timezone_at
 from placelore.inputs.report import InputReport
-from placelore.inputs.sources import Item, Source, digest, expand
+from placelore.inputs.sources import Source, digest, expand
 from placelore.inputs.tables.places import read_places
 from placelore.inputs.tables.regions import read_regions
-from placelore.inputs.tables.texts import read_texts
 from placelore.spatial import grid as grids
 from placelore.spatial.sphere import centre
 from placelore.streets.build import street_map
+
+UNKNOWN_ID = "an id that is not in the atlas"
+UNKNOWN = {UNKNOWN_ID, word_counts.UNKNOWN_PLACE}
+_COUNTED = ("texts", "edges", "visits", "trips")  # Tables whose rows add up.
 
 
 @dataclass(frozen=True)
@@ -36,23 +39,42 @@ class Inputs:
     streets: Source | None = None
     trips: Source | None = None
     attributes: Source | None = None
+    # Files that were counted before, by table, each with the ids that the atlas then had.
+    repeats: dict[str, list[word_counts.Task]] = field(default_factory=dict)
 
-    def unseen(self, seen: list[dict[str, Any]], options: ReadOptions) -> "Inputs":
-        """The inputs less the files and frames whose content has been counted: those in ``seen``, and repeats."""
-        fresh: dict[str, Any] = {}
-        for table in ("places", "texts", "edges", "visits", "trips"):
-            marks = {entry["digest"] for entry in seen if entry["table"] == table}
-            items, kept = [] if getattr(self, table) is None else expand(getattr(self, table)), []
-            for item in items:
-                mark = digest(item) if marks or len(items) > 1 else ""
-                if mark in marks:
-                    name = "a DataFrame" if isinstance(item, pd.DataFrame) else item.name
-                    options.reports.append(
-                        InputReport(table, name, mark, notes=["seen before, so it is not counted again"])
-                    )
-                else:
-                    marks.add(mark)
+    def sources(self) -> list[Source]:
+        """Those that are given."""
+        return [one for name, one in vars(self).items() if name != "repeats" and one is not None]
+
+    def tasks(self, table: str) -> list[word_counts.Task]:
+        """A table's new files, then its repeats."""
+        source = getattr(self, table)
+        return [*((item, None) for item in ([] if source is None else expand(source))), *self.repeats.get(table, [])]
+
+    def unseen(
+        self, seen: list[dict[str, Any]], options: ReadOptions, known: Callable[[int], pd.Index] | None = None
+    ) -> "Inputs":
+        """The inputs less the files whose rows have been counted: those in ``seen``, and any given twice.
+
+        Rows that named an unknown id get another chance: ``known`` has the ids at the time of an entry of ``seen``.
+        """
+        fresh: dict[str, Any] = {"repeats": {}}
+        for table in ("places", *_COUNTED):
+            # Places replace those of the same id, so they are never skipped, and the last word is the last file's.
+            last = {one["digest"]: at for at, one in enumerate(seen) if one["table"] == table and table in _COUNTED}
+            waiting = table != "trips" and any(
+                one["table"] == table and one["left_out"].keys() & UNKNOWN for one in seen
+            )
+            items = [] if getattr(self, table) is None else expand(getattr(self, table))
+            marks, kept = [digest(item) if last or len(items) > 1 else "" for item in items], []
+            for at, (item, mark) in enumerate(zip(items, marks, strict=True)):
+                if mark not in marks[at + 1 :] and mark not in last:
                     kept.append(item)
+                elif mark not in marks[at + 1 :] and known and waiting:
+                    fresh["repeats"].setdefault(table, []).append((item, known(last[mark])))
+                else:
+                    name = "a DataFrame" if isinstance(item, pd.DataFrame) else item.name
+                    options.reports.append(InputReport(table, name, notes=[word_counts.SEEN]))
             fresh[table] = kept or None
         return replace(self, **fresh)
 
@@ -61,48 +83,31 @@ def ingest(
     corpus: Corpus, inputs: Inputs, options: ReadOptions, grid: str | None = None, dask: str | None = None
 ) -> Corpus:
     """The corpus with the regions, places and texts of the inputs. With no regions at all, it lays a grid."""
-    resolution = grids.parse(grid) if grid else corpus.grid
+    resolution, before = grids.parse(grid) if grid else corpus.grid, corpus.regions
     with runtime.progress("Reading"):
         regions = None if inputs.regions is None else read_regions(inputs.regions, options)
-        places = merge.merged_places(
-            corpus.places, None if inputs.places is None else read_places(inputs.places, options)
-        )
-    if resolution is not None and len(places):
-        # Refuses a grid that is too fine before texts are read.
-        grids.covering(places["lat"], places["lon"], resolution)
-    context = word_counts.Context(
-        places.set_index("place_id")[["lat", "lon"]], options.timezone, corpus.tokeniser, corpus.settings.passage
-    )
-    with cluster.connect(dask) as spread:
-        counted = _count(
-            context, [] if inputs.texts is None else expand(inputs.texts), options, spread if dask else None
-        )
-        points = pd.concat([places[["lat", "lon"]], counted.points[["lat", "lon"]]])
-        wordless = not len(points) and not len(corpus.cells)
-        gridded = resolution is not None or (regions is None and not len(corpus.regions))
-        if wordless and gridded and inputs.texts is None:
-            points, resolution = _ground(regions, inputs.trips, resolution, corpus, options)
-        if wordless and (inputs.texts is not None or (inputs.trips is inputs.attributes is corpus.zones is None)):
-            hint = " The texts name place ids: give the places too." if counted.left_out.iloc[0] else ""
-            raise InputError(f"There is no place, and no text with both a word and a position.{hint}")
-        if resolution is None and regions is None and not len(corpus.regions):
-            basis = places if len(places) >= len(counted.points) / 10 else counted.points
-            resolution = grids.choose_resolution(basis["lat"], basis["lon"])
-        with runtime.progress("Joining"):
-            if resolution is not None and len(points):
-                regions = pd.concat([regions, _grid(points, resolution, corpus)], ignore_index=True)
-            if regions is not None and len(regions):
-                corpus = merge.add_regions(corpus, regions)
-            if inputs.places is not None:
-                corpus = merge.set_places(corpus, places)
-                outside = int((corpus.region_places.sum(axis=0) == 0).sum())
-                _report_outside(corpus, "places", len(places), outside, places, options)
-            if len(counted.slots):
-                corpus, outside = merge.add_texts(corpus, counted, spread)
-                _report_outside(corpus, "texts", int(counted.slot_texts.sum()), outside, counted.points, options)
+        corpus, exact = _with_places(corpus, inputs.places, options)
+    if resolution is not None and exact is not None:
+        grids.covering(exact["lat"], exact["lon"], resolution)  # Refuses a grid that is too fine before texts are read.
+    if regions is not None and len(regions):
+        corpus = merge.add_regions(corpus, regions)
+    gridded = resolution is not None or not len(corpus.regions)
+    corpus, points, hint = merge.locate_places(corpus, exact), None, ""
+    if tasks := inputs.tasks("texts"):
+        corpus, points, hint = _with_texts(corpus, tasks, options, gridded, dask)
+    wordless = not len(corpus.places) and not len(corpus.cells)
+    if wordless and (inputs.texts is not None or (inputs.trips is inputs.attributes is corpus.zones is None)):
+        raise InputError(f"There is no place, and no text with both a word and a position.{hint}")
+    if gridded and wordless:
+        corpus = grid_layer.cover(corpus, *_ground(regions, inputs.trips, resolution, corpus, options))
+    elif gridded and (exact is not None or points is not None):
+        corpus = grid_layer.lay(corpus, grid_layer.suited(corpus, points) if resolution is None else resolution, exact)
+    if exact is not None:
+        outside = int((corpus.region_places.sum(axis=0) == 0).sum())
+        _report_outside(corpus, "places", len(corpus.places), outside, corpus.places, options)
     if not wordless and not corpus.bags.nnz:
         raise InputError(
-            f"There are no words to learn from. A word must be in {word_counts.MIN_TEXTS} different texts, or in a "
+            f"There are no words to learn from. A word must be used by {MIN_PEOPLE} people, or be in a "
             "place's name, category or description. Name such a column with --map places.category=COLUMN."
         )
     # The first extract given as places is the street map too. Only --streets replaces it.
@@ -112,8 +117,8 @@ def ingest(
             streets = street_map(source, options, corpus.geometries, required=inputs.streets is not None)
         corpus = corpus.changed(streets=streets)
     zone = options.timezone or corpus.timezone or timezone_at(*_middle(corpus))
-    corpus = corpus.changed(grid=resolution, timezone=zone, timezone_given=options.timezone is not None)
-    if (regions is None or not len(regions)) and inputs.trips is None and inputs.attributes is None:
+    corpus = corpus.changed(timezone=zone, timezone_given=options.timezone is not None)
+    if corpus.regions is before and inputs.trips is None and inputs.attributes is None:
         return corpus
     return with_zones(corpus, inputs.attributes, inputs.trips, options)
 
@@ -124,61 +129,45 @@ def _middle(corpus: Corpus) -> tuple[float, float]:
     return lat[typical], lon[typical]
 
 
-def _count(
-    context: word_counts.Context, items: list[Item], options: ReadOptions, spread: cluster.Spread | None
-) -> word_counts.WordCounts:
-    if not items:
-        return word_counts.total(context, [])
-    with runtime.progress("Counting texts") as advance:
-        if spread is None:
-            counted = _count_here(context, items, options, advance)
-        else:
-            counted = word_counts.total(context, _count_there(context, items, options, advance, spread))
-    for reason, rows in counted.left_out.items():
-        options.leave_out("texts", str(reason), rows)
-    return counted
+def _with_places(corpus: Corpus, source: Source | None, options: ReadOptions) -> tuple[Corpus, pd.DataFrame | None]:
+    """The corpus with more places, which replace those of the same id, and their true positions if any differs."""
+    if source is None:
+        return corpus, None
+    read, old = merge.scrubbed(read_places(source, options)), corpus.places
+    others = old[~old["place_id"].isin(corpus.stored_ids(read["place_id"]))] if len(old) else old
+    new = privacy.conceal(read, others)
+    if new["home"].any():
+        options.note("places", f"{new['home'].sum():,} are private homes, and count only toward their area's mix")
+    table = pd.concat([others, new]).sort_values("place_id", ignore_index=True)
+    if table.equals(old):
+        return corpus, None
+    return merge.set_places(corpus, table), read[["lat", "lon"]].assign(place_id=new["place_id"])
 
 
-def _count_here(
-    context: word_counts.Context, items: list[Item], options: ReadOptions, advance: runtime.Advance
-) -> word_counts.WordCounts:
-    batches = read_texts(items, options)
-
-    def batch_counts() -> Iterator[word_counts.WordCounts]:
-        while group := list(islice(batches, min(runtime.threads(), 4))):
-            yield from runtime.parallel(partial(word_counts.count, context), group)
-            advance(sum(map(len, group)))
-
-    return word_counts.total(context, batch_counts())
-
-
-def _count_there(
-    context: word_counts.Context,
-    items: list[Item],
-    options: ReadOptions,
-    advance: runtime.Advance,
-    spread: cluster.Spread,
-) -> Iterator[word_counts.WordCounts]:
-    shards = [item if isinstance(item, pd.DataFrame) else item.resolve() for item in items]
-    for counted, reports in spread(_count_shard, shards, (context, replace(options, reports=[]))):
-        options.reports += reports
-        advance(counted.slot_texts.sum())
-        yield counted
-
-
-def _count_shard(
-    shared: tuple[word_counts.Context, ReadOptions], item: Item
-) -> tuple[word_counts.WordCounts, list[InputReport]]:
-    options = replace(shared[1], reports=[])
-    return _count_here(shared[0], [item], options, lambda rows: None), options.reports
-
-
-def _grid(points: pd.DataFrame, resolution: int, corpus: Corpus) -> pd.DataFrame:
-    """The cells over the points that the corpus does not have yet."""
-    cells = grids.cover(points["lat"], points["lon"], resolution)
-    ids = pd.Series([f"{GRID_LAYER}/{cell:x}" for cell in cells["cell"].tolist()], dtype="str")
-    table = pd.DataFrame({"id": ids, "layer": GRID_LAYER, "name": "", "geometry": cells["geometry"]})
-    return table[~ids.isin(corpus.regions["id"])]
+def _with_texts(
+    corpus: Corpus, tasks: list[word_counts.Task], options: ReadOptions, gridded: bool, dask: str | None
+) -> tuple[Corpus, pd.DataFrame | None, str]:
+    """The corpus with more texts, their positions, and a hint for when none was kept."""
+    context = word_counts.Context(
+        corpus.places.set_index("place_id")[["lat", "lon", "home"]], options.timezone, corpus.tokeniser
+    )
+    with cluster.connect(dask) as spread:
+        texts = word_counts.read(context, tasks, options, spread if dask else None)
+        if not (count := int(texts.table["copies"].sum())):
+            unknown = texts.left_out[word_counts.UNKNOWN_PLACE]
+            return corpus, None, " The texts name place ids: give the places too." if unknown else ""
+        with runtime.progress("Joining"):
+            added = slots.add_texts(corpus, texts, spread)
+    if not gridded:
+        _report_outside(corpus, "texts", count, added.outside, added.points, options)
+    if added.dropped:
+        options.note("texts", f"{added.dropped:,} are not kept, as fewer than {MIN_PEOPLE} people wrote near them")
+    if added.dropped < count:
+        return added.corpus, added.points, ""
+    if not any(known is not None for _, known in tasks):
+        for report in options.reports:  # Nothing of these files is kept, so they may count when they come with more.
+            report.digest = "" if report.table == "texts" else report.digest
+    return corpus, None, f" A text is kept only with those of {MIN_PEOPLE} people nearby who share a word."
 
 
 def _ground(

@@ -1,4 +1,4 @@
-"""Adding regions, places and counted texts to a corpus."""
+"""Adding regions, places and words to a corpus, and taking them out."""
 
 import h3
 import numpy as np
@@ -8,21 +8,18 @@ from scipy import sparse
 
 from placelore import cluster
 from placelore.atlas.corpus.corpus import Corpus, Shapes
-from placelore.atlas.corpus.word_counts import FINE, MIN_TEXTS, WordCounts, moved
+from placelore.atlas.corpus.privacy import MIN_PEOPLE
 from placelore.linalg import grouping, matrix_of, row_numbers, scaled
 from placelore.spatial import adjacency, grid, shapes
 from placelore.spatial.join import points_in
 from placelore.spatial.sphere import EARTH_RADIUS_KM
-from placelore.text.bags import bags
-from placelore.text.tokens import fold, scrub
+from placelore.text.tokens import scrub
 
-_BY_REGION = 8  # Down to this resolution, sparse cells merge only with cells that lie in the same regions.
-_COARSEST = 5
 _JOIN_BATCH = 500_000
 
 
-def add_regions(corpus: Corpus, regions: pd.DataFrame) -> Corpus:
-    """The corpus with more regions. One with a known id replaces the old one."""
+def add_regions(corpus: Corpus, regions: pd.DataFrame, texts: bool = True) -> Corpus:
+    """The corpus with more regions. One with a known id replaces the old one. Without ``texts`` they get no cells."""
     polygons = regions["geometry"].to_numpy()
     kept = np.flatnonzero(~corpus.regions["id"].isin(regions["id"]))
     lat, lon = shapes.centres(polygons)
@@ -30,19 +27,24 @@ def add_regions(corpus: Corpus, regions: pd.DataFrame) -> Corpus:
     wkb = pd.DataFrame({"wkb": shapely.to_wkb(polygons, output_dimension=2, byte_order=1)})
     outlines = Shapes(pd.concat([corpus.shapes.table.iloc[kept], wkb], ignore_index=True))
     vars(outlines)["geometries"] = np.concatenate([corpus.geometries[kept], polygons])  # No need to parse them again.
+    same = _same_polygons(corpus.regions, table)  # These keep their counts, which were of exact positions.
+    fresh, places = np.diff(same.indptr) == 0, inside(corpus.places, polygons, regions["layer"])
+    cells = ground_shares(corpus.cells, polygons) if texts else sparse.csr_array((len(table), len(corpus.cells)))
     across = adjacency.between(polygons, corpus.geometries[kept]) if len(kept) else sparse.csr_array((len(regions), 0))
     blocks = [[corpus.neighbours[kept][:, kept], across.T], [across, adjacency.neighbours(polygons)]]
     return corpus.changed(
         regions=pd.concat([corpus.regions.iloc[kept], table], ignore_index=True),
         shapes=outlines,
         neighbours=sparse.block_array(blocks, format="csr", dtype=np.int8),
-        region_places=_stack(corpus.region_places[kept], inside(corpus.places, polygons, regions["layer"])),
-        region_cells=_stack(corpus.region_cells[kept], _cell_shares(corpus, table, polygons)),
+        region_places=_stack(corpus.region_places[kept], scaled(places, fresh) + same @ corpus.region_places),
+        region_cells=_stack(corpus.region_cells[kept], scaled(cells, fresh) + same @ corpus.region_cells),
     )
 
 
 def ground_shares(cells: pd.DataFrame, geometries: np.ndarray) -> sparse.csr_array:
     """Polygons × cells, for polygons that came after the texts: the share of the cell's ground in each."""
+    if not len(cells) or not len(geometries):
+        return sparse.csr_array((len(geometries), len(cells)), dtype=np.float32)
     # Seven points spread over a disc stand for a cell. One is enough for the finest.
     wide = np.flatnonzero(cells["radius_km"].to_numpy() > 0.02)
     owner = np.concatenate([np.arange(len(cells)), np.repeat(wide, 6)])
@@ -54,14 +56,32 @@ def ground_shares(cells: pd.DataFrame, geometries: np.ndarray) -> sparse.csr_arr
     return scaled(sparse.csr_array(held), 1 / np.bincount(owner, minlength=len(cells))).T.tocsr()
 
 
-def _cell_shares(corpus: Corpus, table: pd.DataFrame, polygons: np.ndarray) -> sparse.csr_array:
-    """Estimated from the cells' ground; but a polygon that the corpus has already keeps its exact count."""
-    old, new = (pd.MultiIndex.from_frame(one[["lat", "lon", "area_km2"]].round(6)) for one in (corpus.regions, table))
+def _same_polygons(before: pd.DataFrame, table: pd.DataFrame) -> sparse.csr_array:
+    """New × old regions that have the same centre and area."""
+    old, new = (pd.MultiIndex.from_frame(one[["lat", "lon", "area_km2"]].round(6)) for one in (before, table))
     distinct = np.flatnonzero(~old.duplicated())
     same = np.append(distinct, -1)[old[distinct].get_indexer(new)]
     known = np.flatnonzero(same >= 0)
-    exact = matrix_of(known, same[known], np.ones(len(known), np.float32), (len(new), len(old)))
-    return scaled(ground_shares(corpus.cells, polygons), same < 0) + exact @ corpus.region_cells
+    return matrix_of(known, same[known], np.ones(len(known), np.float32), (len(new), len(old)))
+
+
+def remove_regions(corpus: Corpus, gone: np.ndarray) -> Corpus:
+    """The corpus without the regions of a mask. Their places and texts stay."""
+    kept = np.flatnonzero(~gone)
+    return corpus.changed(
+        regions=corpus.regions.iloc[kept].reset_index(drop=True),
+        shapes=Shapes(corpus.shapes.table.iloc[kept].reset_index(drop=True)),
+        neighbours=corpus.neighbours[kept][:, kept],
+        region_places=corpus.region_places[kept],
+        region_cells=corpus.region_cells[kept],
+    )
+
+
+def cell_table(cells: np.ndarray) -> pd.DataFrame:
+    """h3, lat, lon, radius_km"""
+    lat, lon = grid.cell_centres(cells)
+    radii = np.array([h3.average_hexagon_edge_length(level, "km") for level in range(16)])
+    return pd.DataFrame({"h3": cells, "lat": lat, "lon": lon, "radius_km": radii[grid.resolutions(cells)]})
 
 
 def _stack(*matrices: sparse.sparray) -> sparse.csr_array:
@@ -82,120 +102,80 @@ def _join(regions: tuple[np.ndarray, np.ndarray], points: pd.DataFrame) -> spars
     return points_in(points["lat"].to_numpy(), points["lon"].to_numpy(), *regions)
 
 
-def _add_words(corpus: Corpus, words: pd.Index, spellings: pd.Series) -> Corpus:
-    """The corpus with a larger vocabulary, which stays sorted."""
-    new = words.difference(corpus.word_index)
-    if not len(new):
+def inside_regions(
+    points: pd.DataFrame, corpus: Corpus, among: np.ndarray, spread: cluster.Spread = cluster.here
+) -> sparse.csr_array:
+    """The corpus's regions × points, with entries only for the regions of a mask."""
+    held = inside(points, corpus.geometries[among], corpus.regions["layer"][among], spread)
+    return moved(held, np.flatnonzero(among), np.arange(len(points)), (len(among), len(points)))
+
+
+def moved(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    """The matrix with its rows and columns at new positions. Those at −1 are left out."""
+    row, column = rows[row_numbers(matrix)], columns[matrix.indices]
+    kept = (row >= 0) & (column >= 0)
+    return matrix_of(row[kept], column[kept], matrix.data[kept], shape)
+
+
+def _with_words(corpus: Corpus, words: pd.DataFrame) -> Corpus:
+    """The corpus with another vocabulary, which is sorted."""
+    to, size = pd.Index(words["word"]).get_indexer(corpus.word_index), len(words)
+    names = ("category_words", "name_words", "review_words", "slot_words", "cell_words")
+    parts = {name: getattr(corpus, name) for name in names}
+    parts = {name: moved(one, np.arange(one.shape[0]), to, (one.shape[0], size)) for name, one in parts.items()}
+    return corpus.changed(**parts, words=words, word_pairs=moved(corpus.word_pairs, to, to, (size, size)))
+
+
+def add_words(corpus: Corpus, labels: pd.Series) -> Corpus:
+    """The corpus with more words, given as their usual spellings by their folded ones."""
+    new = labels[corpus.word_index.get_indexer(labels.index) < 0]
+    if corpus.fixed_words or not len(new):
         return corpus
-    usual = pd.DataFrame({"label": spellings.index, "uses": spellings.to_numpy()})
-    usual["word"] = pd.Series([fold(label) for label in usual["label"].tolist()], dtype="str")
-    usual = (
-        usual[usual["word"].isin(new)].sort_values(["uses", "label"], ascending=[False, True]).drop_duplicates("word")
-    )
-    table = pd.concat([corpus.words, usual[["word", "label"]].assign(texts=0)]).sort_values("word", ignore_index=True)
-    to, size = pd.Index(table["word"]).get_indexer(corpus.word_index), len(table)
-    parts = {
-        name: moved(matrix, None, to, (matrix.shape[0], size))
-        for name in ("category_words", "name_words", "review_words", "slot_words", "cell_words")
-        for matrix in [getattr(corpus, name)]
-    }
-    return corpus.changed(**parts, words=table, word_pairs=moved(corpus.word_pairs, to, to, (size, size)))
+    table = pd.DataFrame({"word": new.index, "label": new.array, "texts": 0})
+    return _with_words(corpus, pd.concat([corpus.words, table]).sort_values("word", ignore_index=True))
 
 
-def _in_vocabulary(matrix: sparse.csr_array, words: pd.Index, corpus: Corpus) -> sparse.csr_array:
-    """The matrix with the corpus's words as its columns."""
-    to = corpus.word_index.get_indexer(words)
-    known = matrix[:, np.flatnonzero(to >= 0)]
-    return moved(known, None, to[to >= 0], (matrix.shape[0], len(corpus.words)))
+def _stray_words(corpus: Corpus) -> np.ndarray:
+    """The words that were kept only for a place which no longer has them."""
+    placed = (corpus.category_words + corpus.name_words).sum(axis=0) > 0
+    return ~placed & (corpus.words["texts"].to_numpy() < MIN_PEOPLE) & (not corpus.fixed_words)
 
 
-def merged_places(old: pd.DataFrame, new: pd.DataFrame | None) -> pd.DataFrame:
-    """Both tables as one, sorted by id. A new place with a known id replaces the old one."""
-    if new is None:
-        return old
-    new = new[list(old.columns)].copy()
+def scrubbed(places: pd.DataFrame) -> pd.DataFrame:
+    """Places as they were read, less their contact details."""
+    table = places[["place_id", "lat", "lon", "name", "category", "description"]].copy()
     for column in ("name", "category", "description"):
-        codes, values = pd.factorize(new[column])
-        new[column] = pd.Index([scrub(value) for value in values.tolist()], dtype="str")[codes]
-    return pd.concat([old, new]).drop_duplicates("place_id", keep="last").sort_values("place_id", ignore_index=True)
+        codes, values = pd.factorize(table[column])
+        table[column] = pd.Index([scrub(value) for value in values.tolist()], dtype="str")[codes]
+    return table
 
 
 def set_places(corpus: Corpus, places: pd.DataFrame) -> Corpus:
-    """The corpus with the places of :func:`merged_places`."""
+    """The corpus with another table of places. Those that it had keep their reviews and regions."""
+    from placelore.text.bags import bags
+
+    places = places.sort_values("place_id", ignore_index=True)
     read = bags(pd.concat([places["category"], places["name"] + " " + places["description"]]), corpus.tokeniser)
-    corpus = _add_words(corpus, read.words, read.spellings)
-    words = _in_vocabulary(read.matrix, read.words, corpus)[read.rows]
+    corpus = add_words(corpus, read.labels())
+    size, regions = len(corpus.words), len(corpus.regions)
+    words = read.ones(corpus.word_index.get_indexer(read.words), size)[read.rows]
     to = pd.Index(places["place_id"]).get_indexer(corpus.places["place_id"])
-    return corpus.changed(
+    corpus = corpus.changed(
         places=places,
         category_words=words[: len(places)],
         name_words=words[len(places) :],
-        review_words=moved(corpus.review_words, to, np.arange(len(corpus.words)), (len(places), len(corpus.words))),
-        region_places=inside(places, corpus.geometries, corpus.regions["layer"]),
+        review_words=moved(corpus.review_words, to, np.arange(size), (len(places), size)),
+        region_places=moved(corpus.region_places, np.arange(regions), to, (regions, len(places))),
     )
+    stray = _stray_words(corpus)
+    return _with_words(corpus, corpus.words[~stray].reset_index(drop=True)) if stray.any() else corpus
 
 
-def add_texts(corpus: Corpus, counted: WordCounts, spread: cluster.Spread = cluster.here) -> tuple[Corpus, int]:
-    """The corpus with more texts, and how many of those lie in no region. Words that few texts hold are left out."""
-    points = counted.points.sort_values(["cell", "lat", "lon"])
-    holds = inside(points, corpus.geometries, corpus.regions["layer"], spread)
-    corpus = _add_words(corpus, counted.words[counted.common], counted.spellings)
-    cell_of_point, fine = pd.factorize(points["cell"].to_numpy())
-    texts = points["texts"].to_numpy()
-    held = holds @ scaled(grouping(cell_of_point, len(fine)), columns=texts).T
-
-    old, slots = corpus.cells, corpus.slots
-    sizes = np.concatenate([old["texts"], np.bincount(cell_of_point, texts, len(fine))])
-    held = sparse.hstack([scaled(corpus.region_cells, columns=old["texts"].to_numpy()), held], format="csc")
-    group, cells = _merge_sparse_cells(np.concatenate([old["h3"], fine]), sizes, held, corpus.regions["id"])
-    cell_of_slot = group[np.concatenate([slots["cell"], len(old) + np.searchsorted(fine, counted.cells)])]
-    slot, keys = pd.factorize(cell_of_slot * 256 + np.concatenate([slots["hour"], counted.hours]) + 1, sort=True)
-    slot_texts = np.bincount(slot, np.concatenate([slots["texts"], counted.slot_texts]), len(keys)).astype(np.int64)
-
-    fresh = _in_vocabulary(counted.counts, counted.words, corpus)
-    counts = grouping(slot, len(keys)) @ sparse.vstack([corpus.slot_words, fresh], format="csr")
-    pairs = _in_vocabulary(
-        _in_vocabulary(counted.pairs, counted.words, corpus).T.tocsr(), counted.words, corpus
-    ).T.tocsr()
-    pairs = corpus.word_pairs + pairs
-    pairs.data[pairs.data < MIN_TEXTS] = 0
-    pairs.eliminate_zeros()
-    parts = {
-        "words": corpus.words.assign(texts=corpus.words["texts"] + fresh.sum(axis=0)),
-        "cells": cells,
-        "slots": pd.DataFrame(
-            {"cell": (keys // 256).astype(np.int32), "hour": (keys % 256 - 1).astype(np.int16), "texts": slot_texts}
-        ),
-        "slot_words": counts,
-        "cell_words": grouping(keys // 256, len(cells)) @ counts,
-        "word_pairs": pairs,
-        "review_words": corpus.review_words + _in_vocabulary(counted.reviews, counted.words, corpus),
-        "region_cells": scaled(
-            sparse.csr_array(held @ grouping(group, len(cells)).T), columns=1 / cells["texts"].to_numpy()
-        ),
-    }
-    return corpus.changed(**parts), int(texts[holds.sum(axis=0) == 0].sum())
-
-
-def _merge_sparse_cells(
-    index: np.ndarray, texts: np.ndarray, held: sparse.csc_array, region_ids: pd.Series
-) -> tuple[np.ndarray, pd.DataFrame]:
-    """Each cell's group, and the table of groups. A group with few texts moves up to its parent cell, and again."""
-    index, by_cell = index.copy(), sparse.csr_array(held.T)
-    marks = (pd.util.hash_array(region_ids.to_numpy(object)) >> np.uint64(24)).astype(np.int64)
-    regions = matrix_of(row_numbers(by_cell), by_cell.indices, np.ones(by_cell.nnz, np.int64), by_cell.shape) @ marks
-    for resolution in range(FINE - 1, _COARSEST - 2, -1):
-        group = pd.DataFrame({"h3": index, "regions": regions}).groupby(["h3", "regions"]).ngroup().to_numpy()
-        few = np.bincount(group, texts)[group] < MIN_TEXTS
-        if resolution < _COARSEST or not few.any():
-            break
-        index[few] = grid.parents(index[few], resolution)
-        regions[few] *= resolution >= _BY_REGION
-    cells = np.zeros(group.max(initial=-1) + 1, np.uint64)
-    cells[group] = index
-    lat, lon = grid.cell_centres(cells)
-    radius = np.array([h3.average_hexagon_edge_length(level, "km") for level in range(16)])[
-        (cells >> np.uint64(52)) & np.uint64(15)
-    ]
-    sizes = np.bincount(group, texts, len(cells)).astype(np.int64)
-    return group, pd.DataFrame({"h3": cells, "lat": lat, "lon": lon, "radius_km": radius, "texts": sizes})
+def locate_places(corpus: Corpus, exact: pd.DataFrame | None) -> Corpus:
+    """The corpus with some places put in the regions that hold their true positions, which a home does not keep."""
+    if exact is None:
+        return corpus
+    rows, regions = pd.Index(corpus.places["place_id"]).get_indexer(exact["place_id"]), np.arange(len(corpus.regions))
+    held = moved(inside(exact, corpus.geometries, corpus.regions["layer"]), regions, rows, corpus.region_places.shape)
+    others = ~np.isin(np.arange(len(corpus.places)), rows)
+    return corpus.changed(region_places=scaled(corpus.region_places, columns=others) + held)

@@ -7,7 +7,7 @@ from scipy import sparse
 from placelore import runtime
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.ids import region_rows
-from placelore.atlas.corpus.word_counts import MIN_TEXTS as MIN_PEOPLE
+from placelore.atlas.corpus.privacy import MIN_PEOPLE
 from placelore.atlas.corpus.zones import PARTS, Trips, bare_ids, finest_first
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions

@@ -5,6 +5,7 @@ import pandas as pd
 
 from placelore.atlas.corpus import ids
 from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.corpus.privacy import listed
 from placelore.atlas.export import frame
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries.parameters import Layer, Period
@@ -25,7 +26,7 @@ def vectors(
     values = view.features if (kind, space) == ("region", "features") else view.vectors(ids.check_kind(kind))
     table = frame(view.corpus.words["label"] if kind == "word" else view.corpus.names(kind), values)
     if layer is None:
-        return table
+        return table[listed(view.corpus.places)] if kind == "place" else table
     return table[ids.in_layer(view.regions, layer) if kind == "region" else candidates(view, kind, layer)]
 
 

@@ -82,10 +82,11 @@ def _by_region(corpus: Corpus, place_ids: pd.Series, values: np.ndarray) -> np.n
 
 def _visited(corpus: Corpus, source: Source, options: ReadOptions) -> dict[str, np.ndarray]:
     visits = read_visits(source, options)
+    visits["place_id"] = corpus.stored_ids(visits["place_id"])
     options.leave_out("visits", "not a known place", int((~visits["place_id"].isin(corpus.places["place_id"])).sum()))
     hour = hour_of_week(visits["time"], visits["utc"], corpus.timezone or "UTC")
     masks = {ALL_HOURS: np.ones(len(visits), bool)}
-    if (hour >= 0).any() and (corpus.slots["hour"] >= 0).any():
+    if (hour >= 0).any() and corpus.timed:
         masks |= {name: np.append(periods.hours(spelling), False)[hour] for name, spelling in PERIODS.items()}
     weights = visits["count"].to_numpy()
     return {name: _by_region(corpus, visits["place_id"], weights * mask) for name, mask in masks.items()}
@@ -94,7 +95,7 @@ def _visited(corpus: Corpus, source: Source, options: ReadOptions) -> dict[str, 
 def _counted(corpus: Corpus, source: Source, column: str, options: ReadOptions) -> dict[str, np.ndarray]:
     table = read_targets(source, options, column)
     options.leave_out("targets", "no value", int(table["value"].isna().sum()))
-    table = table.dropna(subset="value")
+    table = table.dropna(subset="value").assign(id=corpus.stored_ids(table["id"]))
     values, of_place = table["value"].to_numpy(), table["id"].isin(corpus.places["place_id"]).to_numpy()
     if table["lat"].notna().all() and not table["id"].isin(corpus.regions["id"]).any():
         lat, lon = table[["lat", "lon"]].to_numpy().T

@@ -50,7 +50,7 @@ def read_word_vectors(source: Path | ModelFiles) -> WordVectors:
     try:
         for token, vector in islice(_from_file(source), MAX_WORDS) if isinstance(source, Path) else _from_model(source):
             token = unicodedata.normalize("NFKC", token)
-            words = read_chunk(token)[1]
+            words = read_chunk(token)
             if words == (token.lower(),):
                 whole.setdefault(fold(token), vector)
             elif is_unspaced(token):

@@ -1,0 +1,79 @@
+"""An update gives the same atlas in any order of files, and takes things out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import placelore
+
+
+@pytest.fixture(scope="module")
+def small(embed, town):
+    return embed(places=town.places[::10], texts=town.posts[::10], samples=2000, dim=8)
+
+
+def place(name="Kombuchery", **columns):
+    return pd.DataFrame([{"place_id": "new", "name": name, "category": "Bar", "lat": 45.0, "lon": 7.0} | columns])
+
+
+def texts_in(atlas):
+    return atlas.model.corpus.cells["texts"].sum()
+
+
+def test_reviews_count_once_their_place_has_come(small):
+    reviews = pd.DataFrame(
+        {"place_id": ["new"] * 3 + ["p0"] * 3, "text": ["scoby jazz", "scoby exam", "scoby sale"] * 2}
+    )
+    early = small.update(texts=reviews, quiet=True)
+    together = early.update(places=place(), texts=reviews, quiet=True)
+    in_turn = early.update(places=place(), quiet=True).update(texts=reviews, quiet=True)
+    for atlas in (together, in_turn, in_turn.update(texts=reviews, quiet=True)):
+        assert (texts_in(early), texts_in(atlas)) == (texts_in(small) + 3, texts_in(small) + 6)
+        assert set(atlas.search("scoby", 2, kind="place")["id"]) == {"new", "p0"}
+
+
+def test_visits_count_once_their_place_has_come(small):
+    visits = pd.DataFrame({"user_id": list("abcabc"), "place_id": ["new"] * 3 + ["p0"] * 3})
+    atlas = small.update(visits=visits, quiet=True).update(places=place(), visits=visits, quiet=True)
+    weights = atlas.update(visits=visits, quiet=True).model.embedding.encoder.edges.places[:, -1]
+    assert weights[weights > 0].tolist() == [3, 3]
+
+
+def test_the_last_file_of_places_has_the_last_word(small):
+    atlas = small
+    for name in ("Alpha", "Beta", "Alpha"):
+        atlas = atlas.update(places=place(name), quiet=True)
+    assert atlas.places.set_index("place_id")["name"]["new"] == "Alpha"
+    assert "beta" not in atlas.vectors("word").index
+    assert atlas.update(places=place("Alpha"), quiet=True).changes().empty
+
+
+def test_ten_updates_give_much_the_atlas_of_one(small, town):
+    more, stepwise = town.posts[5::10][:1000], small
+    for at in range(10):
+        stepwise = stepwise.update(texts=more[at::10], quiet=True)
+    at_once = small.update(texts=more, quiet=True)
+    np.testing.assert_allclose(stepwise.regions["texts"], at_once.regions["texts"], rtol=0.15)
+    assert stepwise.vectors(space="shared").corrwith(at_once.vectors(space="shared"), axis=1).median() > 0.95
+    scores = [one.profile(explain=False).set_index(["id", "category"])["score"] for one in (stepwise, at_once)]
+    assert scores[0].corr(scores[1]) > 0.98
+
+
+def test_remove_takes_out_places_homes_and_regions(small, saved_text, tmp_path, cli):
+    grown = small.update(places=pd.concat([place(), place(place_id="ours", category="Home")]), quiet=True)
+    grown.save(tmp_path / "a.atlas")
+    assert cli("update", tmp_path / "a.atlas", "--remove", "new,ours,old-docks", "-o", tmp_path / "b.atlas")[0] == 0
+    atlas = placelore.load(tmp_path / "b.atlas")
+    assert atlas.model.corpus.places.equals(small.model.corpus.places)
+    assert atlas.regions["id"].tolist() == [name for name in small.regions["id"] if name != "districts/old-docks"]
+    assert "kombuchery" not in saved_text(atlas)
+    assert atlas.search("cocktails", 1)["id"][0] == "districts/lantern-quarter"
+
+
+def test_nothing_is_removed_on_a_guess(small):
+    with pytest.raises(placelore.UnknownIdError, match="no place or region 'old-dock'"):
+        small.update(remove="old-dock", quiet=True)
+    with pytest.raises(placelore.InputError, match="districts/exchange, place:exchange"):
+        small.update(places=place(place_id="exchange"), quiet=True).update(remove=["exchange"], quiet=True)
+    with pytest.raises(placelore.InputError, match="empty"):
+        small.update(remove=small.regions["id"], quiet=True)
