@@ -313,3 +313,15 @@ def test_geoarrow(tmp_path, shape):
     frame = gpd.GeoDataFrame({"id": ["a", "b"]}, geometry=[None, shape], crs=4326).to_crs(4087)
     frame.to_parquet(tmp_path / "p.parquet", geometry_encoding="geoarrow")
     assert places(tmp_path / "p.parquet") == [["b", "", "", pytest.approx(1), pytest.approx(2)]]
+
+
+def test_geofabriks_points_of_interest(write):
+    path = write("osm_id,code,fclass,name,WKT\n1,2302,fast_food,Bun,POINT (2 1)\n2,2902,bench,,POINT (2 1)\n")
+    assert places(path) == [["1", "Bun", "fast food", 1, 2]]
+
+
+def test_inside_airbnb(write, options):
+    listings = write("id,name,host_id,latitude,longitude,room_type\n5,Loft,9,1,2,Private room\n", "listings.csv")
+    assert places(listings) == [["5", "Loft", "Private room", 1, 2]]
+    (texts,) = read_texts(write("listing_id,id,reviewer_id,reviewer_name,comments\n5,77,8,Al,Nice<br/>\n"), options)
+    assert texts[["text", "place_id", "user_id"]].to_numpy().tolist() == [["Nice", "5", "8"]]
