@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 from xml.etree import ElementTree
@@ -117,7 +117,7 @@ def _from_extract(path: Path, keys: Collection[str], wanted: Callable[[Tags], ob
             found: Any = osmium.FileProcessor(_file(path), kind)
             found = found if again and kind == osmium.osm.NODE else found.with_filter(positions)
             for each in found.with_filter(chosen):
-                tags = dict(iter(each.tags))
+                tags = dict(islice(each.tags, len(each.tags)))  # Running off their end is slow.
                 if not (each.deleted or (again and tags.keys() & plain)) and wanted(tags):
                     yield each, tags
 
