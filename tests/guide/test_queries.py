@@ -35,6 +35,21 @@ def test_near_alone_widens_until_there_is_a_choice(guide):
     assert guide.recommend("u17", near=(45, 7))["distance_km"].max() <= 1
 
 
+def test_far_from_every_place_there_are_none_and_a_note_says_why(guide):
+    found = guide.recommend("u17", near=(7, 45))
+    assert found.empty and "The nearest is 5," in found.attrs["notes"][0]
+
+
+def test_new_yorks_categories_and_storms(shared_data, fit):
+    guide = fit(shared_data / "nyc/visits.csv", shared_data / "nyc/places.csv", method="popular")
+    counts = [
+        len(guide.recommend(near=(40.7, -74), within_km=99, k=9999, category=one, everything=True))
+        for one in ("cafe", "Restaurant")
+    ]
+    assert counts == [341, 5310]
+    assert not guide.recommend("174", 100)["name"].str.contains("pocalypse|Airport").any()
+
+
 def test_a_traveller_gets_places_to_their_taste(town, fit):
     abroad = town.places.assign(place_id="far-" + town.places["place_id"], lon=town.places["lon"] + 90)
     locals_ = town.visits.assign(user_id="far-" + town.visits["user_id"], place_id="far-" + town.visits["place_id"])
@@ -155,6 +170,20 @@ def test_regions_follow_where_a_person_goes(with_atlas):
     assert lists.groupby("user_id").size().eq(12).all()
     assert lists.query("rank <= 2")["visited"].mean() > 3 * lists.query("rank > 2")["visited"].mean()
     assert (with_atlas.recommend_regions("u17", elsewhere=True)["visited"] == 0).all()
+
+
+def test_an_update_keeps_what_came_from_the_atlas(with_atlas):
+    old = with_atlas.places.iloc[0]
+    new = pd.DataFrame({"place_id": ["a-new"], "lat": old["lat"], "lon": old["lon"]})
+    after = with_atlas.update(places=new, remove="p7", quiet=True)
+    regions = [
+        after.recommend_regions(visited=one, k=999).query("visited > 0")["id"] for one in ("a-new", old["place_id"])
+    ]
+    assert set(regions[0]) == set(regions[1]) != set()
+
+
+def test_an_atlas_lends_the_words_of_its_texts(with_atlas):
+    assert with_atlas.recommend(words="espresso")["category"].str.contains("Cafe|Coffee").mean() > 0.7
 
 
 def test_a_lover_of_nightlife_is_sent_to_the_other_such_district(with_atlas, atlas):

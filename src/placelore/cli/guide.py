@@ -52,7 +52,7 @@ def recommend(
     batches = guide.batches(quiet=quiet, **values)
     k = values.get("k", _PLACES["k"].default)
     wanted = k * (len(guide.users) if values.get("all_users") else len(set(values.get("user", [""]))))
-    show_batches(_noting(batches, 0 if quiet else wanted, k), form, output)
+    show_batches(_noting(batches, 0 if quiet or "among" in values else wanted, k), form, output)
 
 
 def _noting(batches: Iterator[pd.DataFrame], wanted: int, k: int) -> Iterator[pd.DataFrame]:

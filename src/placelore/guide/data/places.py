@@ -71,6 +71,10 @@ class Places:
     def recommendable(self) -> np.ndarray:
         return self.left_out < 0
 
+    def listable(self, everything: bool) -> np.ndarray:
+        """What a list without filters may hold."""
+        return self.recommendable | ~self.homes if everything else self.recommendable.copy()
+
     def left_out_as(self, *reasons: str) -> np.ndarray:
         return np.array([*(reason in reasons for reason in self.reasons), False])[self.left_out]
 

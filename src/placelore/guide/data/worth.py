@@ -15,6 +15,7 @@ _HABIT_VISITS = 10  # For each visitor, at a place of no known kind that only on
 _PAST_VISITORS = 5
 _PAST_DAYS, _WEEK = 3, 8  # Since the visits stopped; and without any, so that a weekend's venue is not over by Friday.
 _PAST_FALL = 10
+_BY_CHANCE = 1e-5  # That a steady place's visitors all come so close together.
 
 
 def judged(data: Interactions) -> Interactions:
@@ -60,8 +61,9 @@ def _stopped(data: Interactions) -> np.ndarray:
     busy = clock.searchsorted(late + 0.5) - clock.searchsorted(early - 0.5)
     end = clock.searchsorted(start + span - 1)
     since, visitors = end - clock.searchsorted(late + 0.5), data.visitors[tested]
-    expected = 0.8 * visitors * since / busy
+    fallen = 0.8 / busy >= _PAST_FALL * 0.1 / since.clip(1)
+    chance = (busy / (busy + since)) ** (visitors * (1 - 2 * tenth / length) - 1)
     before, after = early - clock[clock.searchsorted(start)], clock[end - 1] - late
     long_enough = (after >= _PAST_DAYS) & (np.maximum(before, after) >= _WEEK)
-    stopped[tested] = long_enough & (expected >= _PAST_FALL * (0.1 * visitors + 1))
+    stopped[tested] = long_enough & fallen & (chance < _BY_CHANCE)
     return stopped

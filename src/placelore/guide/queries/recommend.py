@@ -11,7 +11,7 @@ import pandas as pd
 from placelore import cluster, runtime
 from placelore import query as q
 from placelore.errors import InputError
-from placelore.guide.data.ids import as_ids
+from placelore.guide.data.ids import listed_ids
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.methods.base import Ranking
 from placelore.guide.model import GuideModel
@@ -80,7 +80,7 @@ def batches(
     **filters: Any,
 ) -> Iterator[pd.DataFrame]:
     """:meth:`recommend`, some hundreds of users at a time. ``dask`` is "local" or a scheduler's address."""
-    names, wanted = as_ids(user), request(model, k, **filters)
+    names, wanted = listed_ids(user, model.data.user_rows), request(model, k, **filters)
     newcomer = visited is not None or friends is not None
     if (all_users or len(names) > 1) and len(wanted.disliked):
         raise InputError("--disliked describes one person. Name one user or none.")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from placelore import query as q
 from placelore.errors import UnknownIdError, UnsupportedError, did_you_mean
-from placelore.guide.data.ids import as_ids
+from placelore.guide.data.ids import listed_ids
 from placelore.guide.data.interactions import Person
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.people import Friends, Users, Visited, described, user_rows
@@ -30,7 +30,7 @@ def recommend_regions(
 
     ``visited`` counts the person's places in the region. ``elsewhere`` keeps only regions where it is zero.
     """
-    names, notes = as_ids(user), list[str]()
+    names, notes = listed_ids(user, model.data.user_rows), list[str]()
     if names and visited is None and friends is None:
         people = list(zip(names, map(model.data.person, user_rows(model.data, names)), strict=True))
     else:

@@ -83,12 +83,9 @@ def request(
 
 def _worthy(places: Places, everything: bool, homes: bool, named: bool, kind_named: bool) -> np.ndarray:
     """Who names a kind of place, or the places themselves, wants them though they are mundane."""
-    if everything:
-        allowed = places.recommendable | ~places.homes
-    elif named or kind_named:
-        allowed = ~places.left_out_as(worth.BARRED, worth.CLOSED, HOME, *([] if named else [worth.PAST, worth.HABIT]))
-    else:
-        allowed = places.recommendable.copy()
+    allowed = places.listable(everything)
+    if named or kind_named:
+        allowed |= ~places.left_out_as(worth.BARRED, worth.CLOSED, HOME, *([] if named else [worth.PAST, worth.HABIT]))
     return allowed | (places.homes if everything else places.left_out_as(HOME)) if homes else allowed
 
 

@@ -28,7 +28,8 @@ def steered(model: GuideModel, people: Sequence[Person], wanted: Request, count:
     dislikes = [
         np.union1d(wanted.disliked, data.disliked[one.user] if one.user >= 0 else wanted.disliked) for one in people
     ]
-    size = max(_POOL, 2 * count) + max(map(len, dislikes))
+    spare = max(map(len, dislikes))
+    size = max(_POOL, 2 * count)
     if matches is not None:
         size = max(_POOL_FOR_WORDS, size + max(len(one.places) for one in people))
         allowed = _best_matches(data, allowed, matches, size)
@@ -38,9 +39,9 @@ def steered(model: GuideModel, people: Sequence[Person], wanted: Request, count:
         allowed[usual], allowed[akin], size = True, wanted.allowed[akin], 2 * size
     lists = []
     for person, own, pool in zip(
-        people, dislikes, model.recommender.best(people, allowed, size, wanted.revisits), strict=True
+        people, dislikes, model.recommender.best(people, allowed, size + spare, wanted.revisits), strict=True
     ):
-        places, scores = (part[~np.isin(pool[0], own)] for part in pool)
+        places, scores = (part[~np.isin(pool[0], own)][:size] for part in pool)
         if len(places):
             pull = 0 if liked is None else _LIKED * liked[places]
             scores = scores + max(scores.std(), 1e-3) * (pull - _AGAINST * _against(data, person, own, places))
@@ -84,4 +85,4 @@ def _against(data: Interactions, person: Person, disliked: np.ndarray, places: n
     codes, lengths = categories.gather(places)
     shares = np.bincount(np.arange(len(places)).repeat(lengths), (bad / (bad + good + 0.5))[codes], len(places))
     crowd = np.max([likeness.by_visitors(data, place)[places] for place in disliked[:_MOST_DISLIKES]], axis=0)
-    return against + shares / lengths.clip(1) + crowd
+    return against + shares / lengths.clip(1) + crowd / 2
