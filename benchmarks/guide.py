@@ -115,6 +115,7 @@ def paper(name):
         k=5,
         dim=10,
         full=True,
+        everything=True,
         threads=THREADS,
     )
     for title, table in report.tables.items():
@@ -125,7 +126,7 @@ def ablation(name):
     split, reading = load(name), ReadOptions()
     with runtime.job(THREADS):
         data = read_data(split.train, split.places, split.friends, None, reading)[0]
-        setup = trials.Setup(data, cases.given(data, split.test[PAIR], reading), False, 10, 0)
+        setup = trials.Setup(data, cases.given(data, split.test[PAIR], True, reading), False, 10, 0, True)
         runs = {
             part: trials.run(setup, trials.Trial("default", without=part))
             for part in ["", *study.removable("default", data)]

@@ -32,7 +32,7 @@ def test_a_given_test_is_scored_as_by_hand(capsys):
 
 def test_a_split_by_time_learns_nothing_from_a_users_future(town):
     data = assemble(read_visits(town.visits, ReadOptions()))
-    case = cases.held_out(data, True, 0)
+    case = cases.held_out(data, True, 0, everything=True)
     for user in range(0, 400, 10):
         hidden = (data.events.users == user) & np.isin(data.events.places, case.truth[user])
         assert case.data.events.days[case.data.events.users == user].max() <= data.events.days[hidden].min()
@@ -65,11 +65,38 @@ def test_the_full_study_writes_every_table_and_one_page(cli, town, tmp_path, mon
     assert status == 0 and out == (tmp_path / "out" / "summary.csv").read_text()
     assert tables.keys() == {
         "summary", "intervals", "history", "list-length", "unvisited-places", "training-share", "dimension",
-        "convergence", "repeats", "ablation", "friends", "distance",
+        "categories", "common-places", "convergence", "repeats", "ablation", "friends", "distance",
     }  # fmt: skip
     assert not any(one.isna().any(axis=None) for one in tables.values())
     page = (tmp_path / "out" / "report.html").read_text()
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
+
+
+def test_a_teams_lists_are_scored_beside_ours():
+    visits = table("a x", "b x", "c x", "b y", "c y", "c z", "d w", "d z", "d y", "d x", "d stop")
+    places = pd.DataFrame({"place_id": [*"xyzw", "stop"], "category": ["Bar", "Bar", "Park", "Park", "Bus Stop"]})
+    theirs = table("a x", "a stop", "a unheard-of", "a w", "stranger x").assign(score=[4, 3, 2, 1, 1])
+    test = table("a w", "a stop", "b z")
+    report = placelore.evaluate_guide(
+        visits, places, test=test, methods="popular", lists={"ours": theirs}, k=2, quiet=True
+    )
+    summary = report.summary.set_index("method")
+    assert summary.loc["ours", ["precision@2", "map", "top_ten_share"]].tolist() == [1 / 4, 1 / 4, 1]  # b has no list.
+    kinds = report.tables["categories"].query("method == 'ours'")
+    assert dict(kinds[["category", "share"]].to_numpy()) == {"Bar": 0.5, "Bus Stop": 0.5}
+
+
+def test_a_split_at_a_date_learns_nothing_from_anyones_future(town):
+    data = assemble(read_visits(town.visits, ReadOptions()))
+    case = cases.after(data, day := cases.cut_day(data, "date"), everything=True)
+    firsts = town.visits.groupby(["user_id", "place_id"])["time"].min()
+    assert case.data.events.days.max() < day and len(case.data.events.days) == pytest.approx(
+        0.8 * len(town.visits), 0.01
+    )
+    assert case.relevant.sum() == pytest.approx(
+        (pd.to_datetime(firsts) >= pd.to_datetime(town.visits["time"]).quantile(0.8)).sum(), 0.02
+    )
+    assert cases.cut_day(data, "1970-01-03") == 2
 
 
 @pytest.mark.parametrize(
@@ -77,6 +104,7 @@ def test_the_full_study_writes_every_table_and_one_page(cli, town, tmp_path, mon
     [
         ({"split": "time"}, "needs visits with a time"),
         ({"split": "random", "test": "x.csv"}, "not both"),
+        ({"lists": {"popular": "x.csv"}}, "name of a method"),
         ({"methods": "als"}, "no method 'als'"),
         ({}, "nothing to test on"),
     ],

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -118,15 +118,17 @@ class Guide:
         return guide_page(self, user, k=k, **filters)
 
     def export(self, path: PathLike, kind: Annotated[str, Param("place or user.")] = "place") -> None:
-        """Write :meth:`vectors` in the format that the file's name ends with. Users' are for its owner alone."""
-        from placelore.atlas.export import write_vectors
+        """Write :meth:`vectors` in the format that the file's name ends with.
 
-        check_target(path, [self.path] if self.path else [])
+        Only its owner can read the file: the vector of a place with one visitor is in effect that person's.
+        """
+        from placelore.atlas.export import SUFFIXES, write_vectors
+
+        check_target(path, [self.path] if self.path else [], SUFFIXES)
         places, vectors = self.model.data.places, self.vectors(kind)
-        if kind == "place":
-            return write_vectors(vectors, path, outputs.points(places.table) if places.located.any() else None)
+        points = outputs.points(places.table) if kind == "place" and places.located.any() else None
         with TemporaryDirectory() as folder, outputs.replacing(path, private=True) as draft:
-            write_vectors(vectors, written := Path(folder, Path(path).name))
+            write_vectors(vectors, written := Path(folder, Path(path).name), points)
             with written.open("rb") as source, draft.open("wb") as target:
                 shutil.copyfileobj(source, target)
 
@@ -205,10 +207,14 @@ def evaluate_guide(
     atlas: AtlasOf = None,
     *,
     test: Annotated[Source | None, table("The visits to find. Default: a split.")] = None,
-    split: Annotated[str | None, Param("Default: time, if there are times.", metavar="random|time")] = None,
+    split: Annotated[str | None, Param("Default: time, if there are times.", metavar="random|time|date|next")] = None,
     methods: Annotated[
         Sequence[str] | str | None, Param("Default: five of them; with --full, all.", metavar="M,M")
     ] = None,
+    lists: Annotated[
+        Mapping[str, Source] | None, Param("Your own lists, to score beside ours.", Form.PAIRS, metavar="NAME=FILE")
+    ] = None,
+    everything: Annotated[bool, Param("Test on stations, offices and the like too.")] = False,
     k: q.Count = 10,
     full: Annotated[bool, Param("Add sweeps, convergence, an ablation and five splits.")] = False,
     output: PathLike | None = None,
@@ -226,7 +232,9 @@ def evaluate_guide(
 
     Args:
         test: The visits to find. Without it, a fifth of each user's places is held out.
-        split: "time" holds out the latest, and is the default where there are times; or "random".
+        split: "time" holds out the latest, and is the default where there are times; "random"; "date", or a
+            date, one cut for everyone; "next" tests ``Guide.next``.
+        lists: Tables of ``user_id, place_id`` and ``rank`` or ``score``, by name.
         methods: By default popular, wrmf, bpr, geo-srank and default; with ``full``, all.
         full: Add the sweeps of training share and dimension, convergence, an ablation, and five splits.
         output: A folder for the CSV files and ``report.html``.
@@ -238,16 +246,19 @@ def evaluate_guide(
     from placelore.experiments import report
     from placelore.experiments.guide.study import Plan, study
     from placelore.guide.data.ingest import read_data
+    from placelore.inputs.tables.lists import read_lists
     from placelore.inputs.tables.visits import read_visits
 
-    plan = Plan.of(methods, split, test is not None, k, full, dim, _seed(seed))
+    lists = dict(lists or {})
+    plan = Plan.of(methods, split, test is not None, k, full, dim, _seed(seed), everything, list(lists))
     reading = ReadOptions(columns or {}, timezone=timezone, date_order=date_order, crs=crs)
     runtime.optional("matplotlib", "plots") if output is None else report.prepare(output)
     with runtime.job(threads, quiet):
         data = read_data(visits, places, friends, _atlas(atlas), reading)[0]
         testing = ReadOptions(columns or {}, timezone=timezone, date_order=date_order)
-        result = study(data, None if test is None else read_visits(test, testing), plan, dask, testing)
+        theirs = {name: read_lists(source, reading) for name, source in lists.items()}
+        result = study(data, None if test is None else read_visits(test, testing), theirs, plan, dask, testing)
         runtime.say(describe(reading.summary() + [entry | {"table": "test"} for entry in testing.summary()]))
         if output is not None:
-            runtime.say(f"Wrote {result.write(output, paths(visits, places, friends, test))}")
+            runtime.say(f"Wrote {result.write(output, paths(visits, places, friends, test, *lists.values()))}")
     return result

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError
+from placelore.guide.data.clock import EPOCH, Clock
 from placelore.guide.data.ids import refuse_lost_zeros
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.ragged import Rows, ranked, scatter
+from placelore.guide.data.worth import judged
 from placelore.inputs.options import ReadOptions
 from placelore.metrics import splits
 from placelore.storage import replace
@@ -23,6 +25,11 @@ class Case:
     data: Interactions
     truth: Rows
     relevant: np.ndarray
+    everything: bool
+
+    @property
+    def allowed(self) -> np.ndarray:
+        return self.data.places.listable(self.everything)
 
     def users(self, most: int) -> np.ndarray:
         """The users with something to find, or a fixed sample of them. A smaller sample is the start of a larger."""
@@ -33,7 +40,7 @@ class Case:
         """The same test, with a random share of the pairs to learn from."""
         events, firsts = self.data.events, self.data.events.firsts
         kept = np.random.default_rng(seed).permutation(len(firsts)) < max(1, round(share * len(firsts)))
-        return Case(self.data.only(events.spread(kept)), self.truth, self.relevant)
+        return Case(self.data.only(events.spread(kept)), self.truth, self.relevant, self.everything)
 
 
 def inputs(data: Interactions) -> list[str]:
@@ -68,25 +75,60 @@ def without(data: Interactions, name: str) -> Interactions:
     return replace(data, places=places, friends=friends).with_events(events)
 
 
-def held_out(data: Interactions, by_time: bool, seed: int, share: float = TEST_SHARE) -> Case:
-    """Hold out a share of each user's places: those first visited last, or random ones. Homes are not to be found."""
-    events, firsts = data.events, data.events.firsts
-    if by_time and events.days is None:
-        raise InputError("--split time needs visits with a time column. Use --split random.")
-    users, places = events.users[firsts], events.places[firsts]
-    days = events.days if by_time else None
-    position = splits.positions(users, np.random.default_rng(seed), None if days is None else days[firsts])
-    held = splits.last_share(users, position, share)
-    gone = events.spread(held)
-    held &= ~data.places.homes[places]
-    truth = Rows.of(users[held], places[held], data.n_users)
-    return Case(
-        data.only(~gone if days is None else splits.before_cut(events.users, days, gone)), truth, truth.lengths()
+def _case(train: Interactions, users: np.ndarray, places: np.ndarray, everything: bool) -> Case:
+    """Only what a list may hold is to be found."""
+    found = train.places.listable(everything)[places]
+    truth = Rows.of(users[found], places[found], train.n_users)
+    return Case(train, truth, truth.lengths(), everything)
+
+
+def _need_times(data: Interactions, split: str) -> np.ndarray:
+    if data.events.days is None:
+        raise InputError(f"--split {split} needs visits with a time column. Use --split random.")
+    return data.events.days
+
+
+def cut_day(data: Interactions, split: str) -> float:
+    """The date that a split names, or else the moment after which a fifth of the visits come."""
+    days = _need_times(data, split)
+    return (
+        Clock(data.places, data.zone).day(split) if split[0].isdigit() else float(np.nanquantile(days, 1 - TEST_SHARE))
     )
 
 
-def given(data: Interactions, test: pd.DataFrame, reading: ReadOptions) -> Case:
-    """The case of a file of test visits. Only a known user's first visit to a place that is not a home can be found."""
+def date_of(day: float) -> str:
+    return f"{EPOCH + pd.Timedelta(days=day):%Y-%m-%d %H:%M}"
+
+
+def before(data: Interactions, day: float) -> Interactions:
+    """What was known then, down to which events were over. A visit without a time counts as earlier."""
+    if not (earlier := ~(_need_times(data, "date") >= day)).any():
+        raise InputError(f"No visit comes before {date_of(day)}, so there is nothing to learn from.")
+    return judged(data.only(earlier))
+
+
+def after(data: Interactions, day: float, everything: bool) -> Case:
+    """Hold out everyone's visits from one date on. Those to new places, by people who were known, are to be found."""
+    train, firsts = before(data, day), data.events.only(data.events.firsts)
+    known = train.visits.lengths() + train.friends.lengths() > 0
+    held = (_need_times(data, "date")[data.events.firsts] >= day) & known[firsts.users]
+    return _case(train, firsts.users[held], firsts.places[held], everything)
+
+
+def held_out(data: Interactions, by_time: bool, seed: int, everything: bool, share: float = TEST_SHARE) -> Case:
+    """Hold out a share of each user's places: those first visited last, or random ones."""
+    events, firsts = data.events, data.events.firsts
+    users, places = events.users[firsts], events.places[firsts]
+    days = _need_times(data, "time") if by_time else None
+    position = splits.positions(users, np.random.default_rng(seed), None if days is None else days[firsts])
+    held = splits.last_share(users, position, share)
+    gone = events.spread(held)
+    train = judged(data.only(~gone if days is None else splits.before_cut(events.users, days, gone)))
+    return _case(train, users[held], places[held], everything)
+
+
+def given(data: Interactions, test: pd.DataFrame, everything: bool, reading: ReadOptions) -> Case:
+    """The case of a file of test visits. Only a known user's first visit to a place that lists hold can be found."""
     pairs = test[["user_id", "place_id"]].astype("str").drop_duplicates()
     users, places = (
         pd.Index(data.user_ids).get_indexer(pairs["user_id"]),
@@ -104,7 +146,7 @@ def given(data: Interactions, test: pd.DataFrame, reading: ReadOptions) -> Case:
     for reason, out in (
         ("the user is in neither the visits nor the friends", users < 0),
         ("the user has been there in the visits too", known & trained),
-        ("a private home", known & data.places.homes[places]),
+        ("a place that lists leave out", known & ~data.places.listable(everything)[places]),
     ):
         reading.leave_out("visits", reason, int((keep & out).sum()))
         keep &= ~out
@@ -112,6 +154,5 @@ def given(data: Interactions, test: pd.DataFrame, reading: ReadOptions) -> Case:
         reading.note("visits", f"{unknown:,} are to places that no method knows of, and count as missed")
     order = np.lexsort((places, users))
     order = order[(keep & known)[order]]
-    return Case(
-        data, Rows.of(users[order], places[order], data.n_users), np.bincount(users[keep], minlength=data.n_users)
-    )
+    truth = Rows.of(users[order], places[order], data.n_users)
+    return Case(data, truth, np.bincount(users[keep], minlength=data.n_users), everything)

@@ -8,8 +8,12 @@ import pandas as pd
 
 from placelore.experiments import report
 from placelore.experiments.guide.trials import DEPTH, SAMPLE_USERS, Outcome
+from placelore.guide.data.interactions import Interactions
+from placelore.guide.data.ragged import ranked
+from placelore.metrics import ranking
 from placelore.metrics.intervals import mean_interval
 
+_COMMONEST = 10
 _HISTORIES = {"0": 0, "1-3": 1, "4-10": 4, "11-30": 11, "31-100": 31, "over 100": 101}
 
 
@@ -21,7 +25,7 @@ def both(outcome: Outcome, k: int, rows: Any = slice(None)) -> dict[str, float]:
     return measured("precision", outcome.hits.precision(k)[rows]) | measured("recall", outcome.hits.recall(k)[rows])
 
 
-def summary(result: report.Report, outcomes: dict[str, Outcome], k: int, protocol: str) -> None:
+def summary(result: report.Report, outcomes: dict[str, Outcome], data: Interactions, k: int, protocol: str) -> None:
     """The headline table, and every measure with its interval."""
     order = sorted(outcomes, key=lambda method: -outcomes[method].hits.precision(k).mean())
     rows, details = [], []
@@ -38,7 +42,12 @@ def summary(result: report.Report, outcomes: dict[str, Outcome], k: int, protoco
         details += [(method, name, *interval) for name, interval in intervals.items()]
         means = [(name, interval[0]) for name, interval in intervals.items()]
         low, high = intervals[f"precision@{k}"][1:]
-        extent = {"coverage": outcome.coverage, "novelty": outcome.novelty}
+        shown = outcome.shown
+        extent = {
+            "coverage": ranking.coverage(shown, data.n_places),
+            "novelty": ranking.novelty(shown, data.visitors, data.n_users),
+            "top_ten_share": np.sort(np.bincount(shown))[-10:].sum() / max(len(shown), 1),
+        }
         rows.append({"method": method, **dict(means[:1]), "low": low, "high": high, **dict(means[1:5]), **extent})
     table = pd.DataFrame(rows)
     drawing, (axes,) = report.figure(height=1 + 0.35 * len(table))
@@ -49,11 +58,33 @@ def summary(result: report.Report, outcomes: dict[str, Outcome], k: int, protoco
     text = (
         f"{protocol} Figures are means over {len(outcomes[order[0]].users):,} users; low and high bound the 95% "
         f"bootstrap interval of the precision. map is over the ranking of every place, for up to {SAMPLE_USERS:,} "
-        "users. Coverage is the share of places in anyone's list; novelty is in bits, higher for less visited places."
+        "users. Coverage is the share of places in anyone's list; novelty is in bits, higher for less visited places. "
+        "top_ten_share is the share of all slots that the ten commonest places take."
     )
+    result.contest(f"precision@{k}", {name: one.hits.precision(k) for name, one in outcomes.items()}, "users")
     result.add("Summary", text, table, drawing)
     text = "Every measure with its 95% interval. Where that of a difference holds zero, the two may be equal."
     result.add("Intervals", text, pd.DataFrame(details, columns=["method", "measure", "value", "low", "high"]))
+
+
+def contents(result: report.Report, outcomes: dict[str, Outcome], data: Interactions) -> None:
+    """What fills the lists: the commonest categories and places. A report may be shared, so it names no home."""
+    places, kinds, common = data.places, [], []
+    for method, outcome in outcomes.items():
+        shown = outcome.shown
+        codes, lengths = places.categories.gather(shown)
+        shares = np.bincount(codes, 1 / lengths.repeat(lengths), len(places.category_names)) / max(len(shown), 1)
+        kinds += [
+            (method, places.category_names[code], shares[code]) for code in ranked(shares, _COMMONEST) if shares[code]
+        ]
+        lists = np.bincount(shown, minlength=data.n_places) * ~places.homes / len(outcome.users)
+        best = ranked(lists, min(10, np.count_nonzero(lists)))
+        common.append(places.table.iloc[best, :3].assign(method=method, share_of_lists=lists[best]))
+    if kinds:
+        text = "The share of the lists' slots that each method gives to its commonest categories."
+        result.add("Categories", text, pd.DataFrame(kinds, columns=["method", "category", "share"]))
+    table = pd.concat(common, ignore_index=True)[["method", "place_id", "name", "category", "share_of_lists"]]
+    result.add("Common places", "The places that each method puts in the most lists.", table)
 
 
 def curves(result: report.Report, title: str, text: str, rows: Iterable[dict[str, Any]], along: str) -> None:

@@ -12,7 +12,9 @@ from placelore.experiments.guide import analyses, cases, sections, trials
 from placelore.experiments.guide.trials import Outcome, Setup, Trial
 from placelore.experiments.report import Report
 from placelore.guide import registry
+from placelore.guide.data.clock import moment
 from placelore.guide.data.interactions import Interactions
+from placelore.guide.methods.base import Recommender
 from placelore.guide.registry import METHODS
 from placelore.inputs.options import ReadOptions
 from placelore.settings import checked
@@ -31,36 +33,70 @@ class Plan:
     full: bool
     dim: int | None
     seed: int
+    everything: bool
 
     @classmethod
     def of(
         cls, methods: Sequence[str] | str | None, split: str | None, tested: bool, k: int, full: bool, dim: int | None,
-        seed: int,
+        seed: int, everything: bool, lists: Sequence[str],
     ) -> "Plan":  # fmt: skip
         """A checked plan."""
-        if split not in (None, "random", "time"):
-            raise InputError(f"--split is random or time, not {split!r}.")
+        if split and split[0].isdigit():
+            moment(split)
+        elif split not in (None, "random", "time", "date", "next"):
+            raise InputError(f"--split is random, time, date, next, or a date such as 2026-03-01; not {split!r}.")
+        if split == "next" and (full or lists):
+            raise InputError("--split next tests forecasts of single visits. Leave out --full and --lists.")
         if split and tested:
             raise InputError("Give --test or --split, not both: with a test file, the visits are not split.")
         names = [name.strip() for name in (methods.split(",") if isinstance(methods, str) else methods or ())]
         chosen = tuple(dict.fromkeys(filter(None, names))) or tuple(
-            name for name, one in METHODS.items() if full or "quick" in one.studies
+            name
+            for name, one in METHODS.items()
+            if (one.next_places is not Recommender.next_places if split == "next" else full or "quick" in one.studies)
         )
         for method in chosen:
             registry.chosen(method, {"dim": dim})
-        return cls(chosen, split, checked("k", k, 1, 1000, whole=True), full, dim, seed)
+        if clash := set(lists) & set(chosen):
+            raise InputError(f"--lists {clash.pop()}=... has the name of a method. Call it something else.")
+        return cls(chosen, split, checked("k", k, 1, 1000, whole=True), full, dim, seed, everything)
 
 
-def study(data: Interactions, test: pd.DataFrame | None, plan: Plan, dask: str | None, reading: ReadOptions) -> Report:
+def _setup(data: Interactions, test: pd.DataFrame | None, plan: Plan, reading: ReadOptions) -> tuple[Setup, str]:
+    """The split, and what it tests, in words."""
+    split, case = plan.split or ("random" if data.events.days is None else "time"), None
+    if test is not None:
+        case, words = cases.given(data, test, plan.everything, reading), "the given file"
+    elif split == "time":
+        words = "the fifth of each user's places that they first visited last"
+    elif split == "random":
+        words = "a random fifth of each user's places"
+    else:
+        day = cases.cut_day(data, split)
+        case, words = cases.after(data, day, plan.everything), f"everyone's new places from {cases.date_of(day)} on"
+    return Setup(data, case, case is None and split == "time", plan.k, plan.seed, plan.everything), words
+
+
+def study(
+    data: Interactions, test: pd.DataFrame | None, lists: dict[str, pd.DataFrame], plan: Plan, dask: str | None,
+    reading: ReadOptions,
+) -> Report:  # fmt: skip
     """Run the plan. ``reading`` gets the account of the test visits."""
-    by_time = test is None and (plan.split == "time" or (plan.split is None and data.events.days is not None))
-    setup = Setup(data, None if test is None else cases.given(data, test, reading), by_time, plan.k, plan.seed)
+    setup, tested = _setup(data, test, plan, reading)
     case, result = setup.case(), Report("How well guides find where people went")
     if not case.relevant.any():
-        need = (
-            "a test visit by a known user to a place that is new to them" if setup.test else "a user with three places"
-        )
-        raise InputError(f"There is nothing to test on. It takes {need}.")
+        need = "a later visit by a known user to a new place" if setup.test else "a user with three places"
+        raise InputError(f"There is nothing to test on. It takes {need}, of a kind that lists hold.")
+    theirs, protocol = {}, _protocol(tested, plan)
+    for name, table in lists.items():
+        theirs[name], lacking = trials.scored(case, table, plan.k)
+        if lacking == len(theirs[name].users):
+            raise InputError(f"The lists {name!r} are for none of the tested users. Are the ids those of the visits?")
+        remark = f"The lists {name} lack {lacking:,} of the tested users, who count as missed. " * bool(lacking)
+        remark += f"The lists {name} compare fairly only if they were made without the hidden visits." * (test is None)
+        protocol = f"{protocol} {remark}".strip()
+        if remark:
+            runtime.say(remark)
     data = case.data
     with cluster.connect(dask) as spread:
 
@@ -76,8 +112,9 @@ def study(data: Interactions, test: pd.DataFrame | None, plan: Plan, dask: str |
         if plan.full and setup.tuning_case().relevant.any():
             chosen = _tuned(chosen, data, run)
         outcomes = run("Training and testing", [replace(trial, thorough=True) for trial in chosen.values()])
-        main = dict(zip(chosen, outcomes, strict=True))
-        sections.summary(result, main, plan.k, _protocol(setup, plan))
+        main = dict(zip(chosen, outcomes, strict=True)) | theirs
+        sections.summary(result, main, data, plan.k, protocol)
+        sections.contents(result, main, data)
         sections.by_history(result, main, data.visits.lengths(), plan.k)
         sections.by_list_length(result, main)
         sections.unvisited(result, main, plan.k)
@@ -89,21 +126,10 @@ def study(data: Interactions, test: pd.DataFrame | None, plan: Plan, dask: str |
     return result
 
 
-def _protocol(setup: Setup, plan: Plan) -> str:
-    held = (
-        "the fifth of each user's places that they first visited last"
-        if setup.by_time
-        else "a random fifth of each user's places"
-    )
-    tuned = (
-        "were tuned on an eighth of the training visits"
-        if plan.full
-        else "have their default settings (--full tunes them)"
-    )
-    return (
-        f"The test is {'the given file' if setup.test else held}. Every place is ranked but the user's own and private "
-        f"homes. The baselines {tuned}."
-    )
+def _protocol(tested: str, plan: Plan) -> str:
+    ranked = "but private homes" if plan.everything else "that is worth recommending"
+    tuned = "were tuned on an eighth of the training visits" if plan.full else "have their default settings"
+    return f"The test is {tested}. Lists may hold any place {ranked}, if it is new to the user. The baselines {tuned}."
 
 
 def _tuned(chosen: dict[str, Trial], data: Interactions, run: Callable[..., list[Any]]) -> dict[str, Trial]:
