@@ -67,11 +67,25 @@ def test_a_community_walk_jumps_with_chance_alpha():
 def test_negatives_of_a_direct_term_walk_its_projection_and_then_cross():
     view = random_views(1)[1]
     term = relations.edges("a", "b", view.matrix, 80 * DRAWS, 1)
-    pairs = relations.with_walk_negatives(term, [view], view.matrix, 5, 0).draw(0, 0, 2)
+    pairs = relations.with_walk_negatives(term, [view], view.matrix, relations.NegativePlan(1, 5, False), 0).draw(
+        0, 0, 2
+    )
     negative = pairs[pairs[:, 1] < 0]
     expected = np.linalg.matrix_power(rows(built([view])), 5) @ rows(view.matrix.toarray())
     assert 2 * len(negative) == len(pairs)
     np.testing.assert_allclose(rows(counted(negative[:, 0], ~negative[:, 1], expected.shape)), expected, atol=0.025)
+
+
+def test_a_walk_that_ends_on_a_true_edge_gives_way_to_a_draw_by_degree():
+    view = random_views(1)[1]
+    term, edges = relations.edges("a", "b", view.matrix, 80 * DRAWS, 5), view.matrix.toarray()
+    mixed = relations.with_walk_negatives(term, [view], view.matrix, relations.NegativePlan(1, 5, True), 0)
+    pairs = mixed.draw(0, 0, 2)
+    negative = pairs[pairs[:, 1] < 0]
+    walked = np.linalg.matrix_power(rows(built([view])), 5) @ rows(edges)
+    expected = walked * (edges == 0) + (walked * (edges > 0)).sum(axis=1, keepdims=True) * term.noise / term.noise.sum()
+    np.testing.assert_allclose(rows(counted(negative[:, 0], ~negative[:, 1], expected.shape)), expected, atol=0.025)
+    assert 1 + 2 * mixed.negatives == 5
 
 
 def test_central_nodes_start_more_walks():

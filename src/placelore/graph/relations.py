@@ -112,18 +112,39 @@ def negative_pool(
     return np.concatenate(runtime.parallel(draw, range(0, len(sources), _POOL_PIECE)))
 
 
+@dataclass(frozen=True)
+class NegativePlan:
+    """Which of a relation's negatives are the ends of walks (Paul et al., eqs. 11 to 13). The rest go by degree."""
+
+    count: int
+    steps: int
+    reject_edges: bool
+
+
 def with_walk_negatives(
-    relation: Relation, views: Sequence[View], crossing: sparse.csr_array | None, steps: int, seed: int
+    relation: Relation, views: Sequence[View], crossing: sparse.csr_array | None, plan: NegativePlan, seed: int
 ) -> Relation:
-    """The same relation with TNE's negatives, pooled for each source in proportion to how often it is drawn."""
-    if not relation.pairs or not steps:
+    """The same relation with TNE's negatives, pooled for each source in proportion to how often it is drawn.
+
+    A walk that is rejected, as it ended on a true edge or at its own start, gives way to a draw by degree.
+    """
+    count = min(plan.count, relation.negatives)
+    if not (relation.pairs and plan.steps and count) or relation.noise is None:
         return relation
     degree = degrees(views) if crossing is None else crossing.sum(axis=1)
     sizes = np.where(degree > 0, 8 + degree / degree.sum() * relation.pairs / 8, 0).astype(np.int64)
-    pool, starts = negative_pool(views, crossing, sizes, steps, seed), np.concatenate([[0], np.cumsum(sizes)])
+    pool, starts = negative_pool(views, crossing, sizes, plan.steps, seed), np.concatenate([[0], np.cumsum(sizes)])
+    if plan.reject_edges:
+        sources = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        rejected = (sources == pool) & (crossing is None)
+        for graph in [view.matrix for view in views if not view.projected] if crossing is None else [crossing]:
+            rejected |= graph.sorted_indices()[sources, pool] != 0
+        chances = relation.noise.astype(np.float64) / relation.noise.sum(dtype=np.float64)
+        pool[rejected] = np.random.default_rng(seed).choice(len(chances), rejected.sum(), p=chances)
 
     def draw(seed: int, piece: int, pieces: int) -> np.ndarray:
-        pairs = relation.draw(seed, piece, pieces)
-        return sampling.add_pooled_negatives(pairs, starts, pool, relation.negatives, seed, piece)
+        return sampling.add_pooled_negatives(relation.draw(seed, piece, pieces), starts, pool, count, seed, piece)
 
-    return replace(relation, pairs=relation.pairs * (relation.negatives + 1), draw=draw, noise=None, negatives=0)
+    # The trainer draws by degree for every pair that it is given, the walks' negatives too.
+    by_degree = round((relation.negatives - count) / (count + 1))
+    return replace(relation, pairs=relation.pairs * (count + 1), draw=draw, negatives=by_degree)

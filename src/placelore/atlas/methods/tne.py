@@ -11,25 +11,25 @@ from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods.job import Job
 from placelore.errors import InputError
 from placelore.graph import relations
-from placelore.graph.relations import WalkPlan, context
+from placelore.graph.relations import NegativePlan, WalkPlan, context
 from placelore.graph.trainer import Relation, train
 from placelore.graph.walkers import View, merge
-from placelore.linalg import tf_idf, unit, with_values
+from placelore.linalg import scaled, tf_idf, unit, with_values
 from placelore.settings import MAX_DIM, number
 from placelore.storage import replace
 
 KINDS = ("region", "place", "word")
 Graphs = dict[tuple[str, str], sparse.csr_array]
 
-# A pair is a sample or one of its negatives, so that every method gets the same amount of training.
-_PAIRS_A_NODE = 300
-_FEWEST_PAIRS = 600_000
+_FEWEST_SAMPLES = 100_000
 
 
 @dataclass(frozen=True)
 class DirectSettings:
     dim: int = number(100, 2, MAX_DIM)
-    samples: int | None = number(None, 0, 10**12, whole=True)  # Of each term.
+    samples: int | None = number(None, 0, 10**12, whole=True)  # Of each term. Unless given, by the next.
+    samples_a_node: float = number(50.0, 0, 10**6)
+    door_words: float = number(0.0, 0, 10)  # The texts at a place's door, against its own words, if it has a category.
     negatives: int = number(5, 1, 64)
     rate: float = number(0.05, 1e-5, 1)
 
@@ -52,13 +52,13 @@ class WalkSettings(DirectSettings):
 
 @dataclass(frozen=True)
 class Settings(WalkSettings):
-    # Negatives from walks lie close to the positives. More of them, or a higher rate, only adds noise.
-    negatives: int = number(1, 1, 64)
-    rate: float = number(0.025, 1e-5, 1)
+    samples_a_node: float = number(100.0, 0, 10**6)
     alpha: float = number(0.1, 0, 1)
     delta: int = number(3, 1, 50)
     phi: float | None = number(None, 0, 4)
-    negative_steps: int = number(5, 0, 50)  # 0 draws negatives by degree, as word2vec does.
+    negative_steps: int = number(5, 0, 50)
+    walk_negatives: int = number(1, 0, 64)  # They lie close to the positives, so more of them cancel what is learnt.
+    reject_edges: int = number(1, 0, 1)
 
 
 def region_words(corpus: Corpus) -> sparse.csr_array:
@@ -66,14 +66,16 @@ def region_words(corpus: Corpus) -> sparse.csr_array:
     return sparse.csr_array(corpus.region_cells @ corpus.cell_counts)
 
 
-def information_graph(corpus: Corpus, weigh_place_words: bool = True) -> Graphs:
+def information_graph(job: Job, weigh_place_words: bool = True) -> Graphs:
     """The paper's five graphs, by the kinds of node at their two ends."""
-    place_words = corpus.category_words + corpus.name_words + corpus.review_words
-    pairs = corpus.word_pairs
+    corpus, pairs = job.corpus, job.corpus.word_pairs
+    place_words = tf_idf(corpus.category_words + corpus.name_words + corpus.review_words)
+    door = np.where(np.diff(corpus.category_words.indptr) > 0, job.settings.door_words, 1)
+    place_words += scaled(tf_idf(sparse.csr_array(job.scores.venues @ corpus.cell_counts)), door)
     return {
         ("region", "place"): corpus.region_places,
         ("region", "word"): tf_idf(region_words(corpus)),
-        ("place", "word"): tf_idf(place_words) if weigh_place_words else with_values(place_words, np.ones_like),
+        ("place", "word"): place_words if weigh_place_words else with_values(place_words, np.ones_like),
         ("region", "region"): with_values(corpus.neighbours, np.ones_like),
         ("word", "word"): with_values(pairs + pairs.T.tocsr(), lambda count: count),
     }
@@ -94,8 +96,7 @@ def views(graphs: Graphs, kind: str) -> list[View]:
 def _samples(job: Job) -> int:
     if job.settings.samples is not None:
         return job.settings.samples
-    pairs = max(_FEWEST_PAIRS, _PAIRS_A_NODE * sum(len(job.corpus.names(kind)) for kind in KINDS))
-    full = pairs // (job.settings.negatives + 1)
+    full = max(_FEWEST_SAMPLES, int(job.settings.samples_a_node * sum(len(job.corpus.names(kind)) for kind in KINDS)))
     return full // 4 if job.previous else full
 
 
@@ -127,15 +128,14 @@ def _train(job: Job, terms: list[Relation], kinds: tuple[str, ...] = KINDS) -> E
 
 
 def learn(job: Job, weigh_place_words: bool = True) -> Embedding:
-    """Three direct terms and three walk terms (eq. 16), all with negatives drawn by walks."""
-    settings, graphs = job.settings, information_graph(job.corpus, weigh_place_words)
+    """Three direct terms and three walk terms (eq. 16)."""
+    settings, graphs = job.settings, information_graph(job, weigh_place_words)
     terms, notes = [], dict[str, object]()
+    negatives = NegativePlan(settings.walk_negatives, settings.negative_steps, bool(settings.reject_edges))
     with runtime.progress("Drawing negatives", 2 * len(KINDS)) as advance:
         for ends, term in _direct(job, _bipartite(graphs)).items():
             own_projection = [View("", graphs[ends], projected=True)]
-            terms.append(
-                relations.with_walk_negatives(term, own_projection, graphs[ends], settings.negative_steps, job.seed)
-            )
+            terms.append(relations.with_walk_negatives(term, own_projection, graphs[ends], negatives, job.seed))
             advance(1)
         for kind in KINDS:
             groups, notes[f"{kind} graph distances"] = merge(views(graphs, kind), settings.phi, job.seed)
@@ -143,14 +143,14 @@ def learn(job: Job, weigh_place_words: bool = True) -> Embedding:
             for group in groups:
                 plan, samples = settings.plan(settings.alpha, settings.delta), _samples(job) // len(groups)
                 term = relations.community(kind, group, plan, samples, settings.negatives)
-                terms.append(relations.with_walk_negatives(term, group, None, settings.negative_steps, job.seed))
+                terms.append(relations.with_walk_negatives(term, group, None, negatives, job.seed))
             advance(1)
     return replace(_train(job, terms), notes=notes)
 
 
 def learn_bine(job: Job) -> Embedding:
     """The three bipartite graphs, and plain walks on each projection by itself."""
-    graphs = _bipartite(information_graph(job.corpus))
+    graphs = _bipartite(information_graph(job))
     walked = [
         relations.community(kind, [view], job.settings.plan(), _samples(job) // 2, job.settings.negatives)
         for kind in KINDS
@@ -162,13 +162,13 @@ def learn_bine(job: Job) -> Embedding:
 
 def learn_crossmap(job: Job) -> Embedding:
     """Regions and words alone."""
-    graphs = {ends: matrix for ends, matrix in information_graph(job.corpus).items() if "place" not in ends}
+    graphs = {ends: matrix for ends, matrix in information_graph(job).items() if "place" not in ends}
     return _train(job, list(_direct(job, graphs).values()), ("region", "word"))
 
 
 def learn_ge_poi(job: Job) -> Embedding:
     """No region-word or region-region graph. A region is the normalised sum of its places."""
-    graphs = information_graph(job.corpus)
+    graphs = information_graph(job)
     del graphs["region", "word"], graphs["region", "region"]
     trained = _train(job, list(_direct(job, graphs).values()))
     return replace(trained, regions=job.trained(unit(job.corpus.region_places @ trained.places)).regions)
