@@ -127,7 +127,7 @@ class Corpus:
         return bool((self.slots["span"] >= 0).any())
 
     @cached_property
-    def _span_hours(self) -> np.ndarray:
+    def span_hours(self) -> np.ndarray:
         """Spans × hours: where in a span its texts are taken to lie, going by the narrower spans of the whole atlas."""
         holds = np.zeros((self.calendar.max() + 2, 168))  # The last row is of the texts with no time.
         holds[self.calendar, np.arange(168)] = 1
@@ -139,7 +139,7 @@ class Corpus:
 
     def texts_by(self, labels: np.ndarray) -> np.ndarray:
         """Cells × labels: the texts of the hours seen, given a label for each hour of the week."""
-        hours = self.whole._span_hours * (1 if self.hours is None else self.hours)
+        hours = self.whole.span_hours * (1 if self.hours is None else self.hours)
         cell, span, texts = (self.slots[name].to_numpy() for name in ("cell", "span", "texts"))
         spans = matrix_of(cell, span % len(hours), texts, (len(self.cells), len(hours)))
         return spans @ (hours @ np.eye(labels.max() + 1)[labels])
@@ -147,7 +147,7 @@ class Corpus:
     @cached_property
     def _slots_of_cells(self) -> sparse.csr_array:
         """A slot whose span is partly seen counts by that share, and by when its words are used (naive Bayes)."""
-        seen = (self.whole._span_hours @ self.hours).round(4)[self.slots["span"].to_numpy()]
+        seen = (self.whole.span_hours @ self.hours).round(4)[self.slots["span"].to_numpy()]
         inside, always = seen @ self.slot_words, self.words["texts"].to_numpy()
         usual = np.clip(inside.sum() / max(always.sum(), 1), 1e-6, 1 - 1e-6)
         share = np.clip((inside + _PRIOR_TEXTS * usual) / (always + _PRIOR_TEXTS), 1e-9, 1 - 1e-9)

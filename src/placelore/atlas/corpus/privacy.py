@@ -28,7 +28,7 @@ FINEST = 12  # H3 cells about 20 m across: mostly one venue each.
 COARSEST = 5  # About 20 km across.
 _BY_REGION = 8  # Down to about this resolution, texts mix only with those that lie in the same regions.
 _ACROSS_REGIONS = 10
-_HOMES = 9  # About 350 m across.
+HOMES = 9  # About 350 m across.
 _HIDDEN = "home:"
 _QUOTING = ("rt", "mt", "via", "cc", "repost")
 
@@ -217,9 +217,9 @@ def conceal(places: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     kind = np.array([next(filter(is_home, label.split("|")), "").strip() for label in labels.tolist()], object)[codes]
     home, table = kind != "", places.assign(home=kind != "")
     company = pd.concat([table[home], others[others["home"]]])
-    cells = grid.cells_of(company["lat"], company["lon"], _HOMES)
+    cells = grid.cells_of(company["lat"], company["lon"], HOMES)
     own = grid.parents(cells, COARSEST)
-    for resolution in range(COARSEST + 1, _HOMES + 1):
+    for resolution in range(COARSEST + 1, HOMES + 1):
         parents = grid.parents(cells, resolution)
         group = pd.factorize(parents)[0]
         own = np.where(np.bincount(group)[group] >= MIN_PEOPLE, parents, own)

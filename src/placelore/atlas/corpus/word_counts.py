@@ -61,6 +61,11 @@ def read(context: Context, tasks: list[Task], options: ReadOptions, spread: clus
     return texts
 
 
+def of_batches(context: Context, batches: Iterable[pd.DataFrame]) -> Texts:
+    """The texts of batches that ``read_texts`` gave."""
+    return _total(context, (_tokenised(context, None, batch) for batch in batches))
+
+
 def _parts(context: Context, tasks: list[Task], options: ReadOptions, advance: runtime.Advance) -> Iterator[Texts]:
     fresh = [item for item, known in tasks if known is None]
     groups = [*([(fresh, None)] if fresh else []), *(([item], known) for item, known in tasks if known is not None)]
