@@ -15,7 +15,7 @@ def layers(town_dir):
     return [town_dir / "districts.geojson", town_dir / "blocks.geojson"]
 
 
-@pytest.fixture(scope="module", params=METHODS)
+@pytest.fixture(scope="module", params=[name for name in METHODS if name not in ("untrained", "density", "lookup")])
 def learnt(request, embed, layers):
     return request.param, embed(regions=layers, method=request.param, threads=1)
 

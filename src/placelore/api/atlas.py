@@ -166,10 +166,14 @@ class Atlas:
         layer: Layer = None,
         period: Period = None,
     ) -> None:
-        """Write vectors as .csv, .parquet, .geojson, .gpkg, or .txt (word2vec text, always of the shared space)."""
+        """Write vectors as .csv, .parquet, .geojson, .gpkg, or .txt (word2vec text, always of the shared space).
+
+        A table has each row's name too, and a region's profile.
+        """
         suffix = outputs.check_target(path, [self.path] if self.path else [], export.SUFFIXES).suffix.lower()
         table = self.vectors(kind, space="shared" if suffix == ".txt" else space, layer=layer, period=period)
         mapped = suffix in outputs.GDAL_DRIVERS and kind != "word"
+        table = table if suffix == ".txt" else vectors.labelled(self.view(period), kind, table)
         export.write_vectors(table, path, vectors.shapes(self.model.corpus, kind, table.index) if mapped else None)
 
     def map(self, path: outputs.PathLike | None = None, **options: Any) -> Any:
@@ -199,9 +203,7 @@ def embed(
     places: Places = None,
     texts: Texts = None,
     *,
-    method: Annotated[
-        str, Param("default, tne, tne-wcr, tne-nw, ge-poi, crossmap, bine, counts or tfidf.")
-    ] = "default",
+    method: Annotated[str, Param("default, tne, or a baseline: see docs/atlas-methods.md.")] = "default",
     dim: q.Dim = None,
     seed: q.Seed = 0,
     threads: q.Threads = None,

@@ -28,7 +28,9 @@ def evaluate_atlas(
     landmarks: Annotated[
         Sequence[str], Param("A phrase for the test of the amount of text.", Form.LIST, flags=("--landmark",))
     ] = (),
-    methods: Annotated[Sequence[str] | str | None, Param("Default: default,tne,tfidf,counts.", metavar="M,M")] = None,
+    methods: Annotated[
+        Sequence[str] | str | None, Param("Default: default, tne and the simple rivals.", metavar="M,M")
+    ] = None,
     full: Annotated[bool, Param("Every method, three seeds, and the slower experiments.")] = False,
     output: PathLike | None = None,
     grid: Grid = None,

@@ -10,9 +10,11 @@ from placelore import outputs
 SUFFIXES = (*outputs.SUFFIXES, ".txt")
 
 
-def frame(ids: pd.Series, vectors: np.ndarray) -> pd.DataFrame:
-    """Vectors as columns v0, v1, ..., indexed by id."""
-    return pd.DataFrame(vectors, pd.Index(ids, name="id"), [f"v{i}" for i in range(vectors.shape[1])], copy=True)
+def frame(ids: pd.Series, vectors: np.ndarray, names: list[str] | None = None) -> pd.DataFrame:
+    """Vectors indexed by id. Columns without names are v0, v1, ..."""
+    return pd.DataFrame(
+        vectors, pd.Index(ids, name="id"), names or [f"v{i}" for i in range(vectors.shape[1])], copy=True
+    )
 
 
 def write_vectors(vectors: pd.DataFrame, path: outputs.PathLike, geometries: np.ndarray | None = None) -> None:

@@ -25,6 +25,7 @@ from placelore.text.tokens import STOP_WORDS
 _SETTINGS = {
     "category_weight": 2.0, "passage": 40,
     "learnt_words": 3.0, "doubt": 0.1, "unseen": 2.0, "venue_km": 0.02, "guessed": 0.7, "least_score": 0.02,
+    "local_words": 0.0, "time_texts": 0.0,
     "thin": 10.0, "city_regions": 8, "city_km": 40.0, "cell_weight": 0.25, "cell_power": 0.2, "surroundings_km": 0.7,
     "prior_scores": 0.5, "prior_documents": 3.0,
     "character_kinds": 1.0, "character_words": 1.0, "region_edges": 0.5, "mix_prior": 0.4,

@@ -8,11 +8,13 @@ from scipy import sparse
 
 from placelore.atlas.categories.lexicon import Lexicon
 from placelore.atlas.corpus.corpus import Corpus, tidy
-from placelore.linalg import scaled, with_values
+from placelore.linalg import grouping, row_numbers, scaled, with_values
 from placelore.settings import number
-from placelore.storage import saved
+from placelore.spatial.tiles import tiles
+from placelore.storage import replace, saved
 
 _FINE_CELL_KM = 0.05
+_TIMES = np.arange(168) % 24 // 2 + 12 * (np.arange(168) >= 120)  # Two hours each, on weekdays and at weekends.
 
 
 @saved("atlas.category_settings")
@@ -23,6 +25,11 @@ class CategorySettings:
     venue_km: float = number(0.02, 0, 1)  # Texts this near to a place are at its door.
     guessed: float = number(0.7, 0, 1)  # A kind guessed from words against one that a label states.
     least_score: float = number(0.02, 0, 1)
+    local_words: float = number(
+        12.0, 0, 1000
+    )  # How far a word counts less where all cells have it: Park in Park Slope.
+    local_km: float = number(2.0, 0.01, 100)
+    time_texts: float = number(3.0, 0, 100)  # The times of a busy cell's texts count as those of this many.
 
     def shares(self, evidence: sparse.csr_array) -> sparse.csr_array:
         """Rows that sum to nearly one where there is much evidence."""
@@ -40,6 +47,7 @@ class CategoryScores:
     places: sparse.csr_array
     cells: sparse.csr_array
     venues: sparse.csr_array  # Places × cells: the cell at the place's own door.
+    times: np.ndarray | None = None  # Kinds × times of the week: the logarithm of each one's share of the texts.
 
     @property
     def categories(self) -> list[str]:
@@ -53,19 +61,55 @@ class CategoryScores:
 
     def documents(self, corpus: Corpus) -> sparse.csr_array:
         """Documents × kinds, in the hours that the corpus sees."""
-        cells = self.cells if corpus.hours is None else _of_cells(corpus, self.words, self.settings)
+        cells = self.cells if corpus.hours is None else self._cells(corpus, _own_words(corpus, self.settings))
         return sparse.vstack([self.places, cells], format="csr", dtype=np.float32)
+
+    def of(self, corpus: Corpus, lexicon: Lexicon) -> "CategoryScores":
+        """The scores of another corpus that has the same words, with nothing learnt from it."""
+        return self._scored(corpus, _labelled(corpus.places, lexicon), _own_words(corpus, self.settings))
+
+    def _scored(self, corpus: Corpus, labelled: sparse.csr_array, own: sparse.csr_array) -> "CategoryScores":
+        settings = self.settings
+        cells, venues = self._cells(corpus, own), _venues(corpus, settings.venue_km)
+        guessed = corpus.prominence[: len(corpus.places)] @ self.words + settings.guessed * (venues @ cells)
+        places = labelled + scaled(settings.shares(guessed), settings.guessed * np.maximum(1 - labelled.sum(axis=1), 0))
+        return replace(self, places=tidy(places), cells=tidy(cells), venues=tidy(venues))
+
+    def _cells(self, corpus: Corpus, own: sparse.csr_array) -> sparse.csr_array:
+        """By their words; then, among the kinds that those allow, by when their texts are written (Bayes' rule)."""
+        scores, prior = self.settings.shares(own @ self.words), self.settings.time_texts
+        if self.times is None:
+            return scores
+        texts = corpus.whole.texts_by(_TIMES)
+        fit = texts @ self.times.T * prior / (texts.sum(axis=1, keepdims=True) + prior)
+        timely = with_values(
+            scores, scores.data * np.exp(fit - fit.max(axis=1, keepdims=True))[row_numbers(scores), scores.indices]
+        )
+        return scaled(timely, scores.sum(axis=1) / np.maximum(timely.sum(axis=1), 1e-30))
 
 
 def score(corpus: Corpus, lexicon: Lexicon, settings: CategorySettings) -> CategoryScores:
     """A place is scored by its category, else its name, else its other words and the texts at its door."""
-    labelled = _labelled(corpus.places, lexicon)
-    words = _learn_words(corpus, lexicon, labelled, settings)
-    cells, venues = _of_cells(corpus, words, settings), _venues(corpus, settings.venue_km)
-    guessed = settings.shares(corpus.prominence[: len(corpus.places)] @ words + settings.guessed * (venues @ cells))
-    places = labelled + scaled(guessed, settings.guessed * np.maximum(1 - labelled.sum(axis=1), 0))
+    labelled, own = _labelled(corpus.places, lexicon), _own_words(corpus, settings)
+    words, times = _learn_words(corpus, lexicon, labelled, own, settings), None
+    if settings.time_texts and corpus.timed:
+        texts = corpus.texts_by(_TIMES)
+        texts = texts / np.maximum(texts.sum(axis=1, keepdims=True), 1)
+        times = settings.shares(own @ words).power(2).T @ texts + texts.sum(axis=0) / texts.sum() + 1e-3
+        times = np.log(times / times.sum(axis=1, keepdims=True)).astype(np.float32)
     kinds = pd.DataFrame({"kind": lexicon.kinds, "category": np.array(lexicon.categories)[lexicon.category_of]})
-    return CategoryScores(settings, kinds, *map(tidy, (words, places, cells, venues)))
+    return CategoryScores(settings, kinds, tidy(words), *[labelled] * 3, times)._scored(corpus, labelled, own)
+
+
+def _own_words(corpus: Corpus, settings: CategorySettings) -> sparse.csr_array:
+    """Cells × words: prominence, damped as far as the other cells of the neighbourhood have the word too."""
+    words = corpus.prominence[len(corpus.places) :]
+    if not settings.local_words or not words.nnz:
+        return words
+    tile, middles = tiles(corpus.points[len(corpus.places) :], settings.local_km)
+    of_entry, totals = tile[row_numbers(words)], tidy(grouping(tile, len(middles)) @ words)
+    others = (totals[of_entry, words.indices] - words.data) / (np.bincount(tile)[of_entry] + settings.unseen)
+    return with_values(words, words.data / (1 + settings.local_words * others))
 
 
 def _labelled(places: pd.DataFrame, lexicon: Lexicon) -> sparse.csr_array:
@@ -76,14 +120,17 @@ def _labelled(places: pd.DataFrame, lexicon: Lexicon) -> sparse.csr_array:
 
 
 def _learn_words(
-    corpus: Corpus, lexicon: Lexicon, labelled: sparse.csr_array, settings: CategorySettings
+    corpus: Corpus, lexicon: Lexicon, labelled: sparse.csr_array, own: sparse.csr_array, settings: CategorySettings
 ) -> sparse.csr_array:
     """Words × kinds: the listed words, and those that keep their company more than chance would have it.
 
     So a chain's name, a dish, or a word of another language comes to stand for a kind.
     """
-    seeds, words = lexicon.seeds(corpus.word_index), corpus.prominence
-    scores = sparse.vstack([labelled, _of_cells(corpus, seeds, settings)], format="csr")
+    seeds, words = (
+        lexicon.seeds(corpus.word_index),
+        sparse.vstack([corpus.prominence[: len(corpus.places)], own], format="csr"),
+    )
+    scores = sparse.vstack([labelled, settings.shares(own @ seeds)], format="csr")
     company = (words.T @ scores).toarray() / (words.sum(axis=0)[:, None] + settings.unseen)
     same = lexicon.kind_to_category @ lexicon.kind_to_category.T
     usual = scores.sum(axis=0) @ same / max(scores.sum(), 1e-9)
@@ -91,10 +138,6 @@ def _learn_words(
     learnt = company * np.maximum(1 - chance / np.maximum(company @ same, 1e-9), 0)
     learnt = settings.learnt_words * learnt * (learnt > settings.least_score / 2)
     return with_values(sparse.csr_array(learnt) + seeds, lambda weight: weight)
-
-
-def _of_cells(corpus: Corpus, words: sparse.csr_array, settings: CategorySettings) -> sparse.csr_array:
-    return settings.shares(corpus.prominence[len(corpus.places) :] @ words)
 
 
 def _venues(corpus: Corpus, km: float) -> sparse.csr_array:

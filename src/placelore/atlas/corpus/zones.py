@@ -109,13 +109,13 @@ def main_trips(corpus: "Corpus", rows: np.ndarray | list[int], k: int = 5) -> pd
     area, typical = corpus.regions["area_km2"].to_numpy(), zones.table["area_km2"].iloc[served].median()
     for layer in np.unique(layers[rows]):
         others, asked = np.flatnonzero(layers == layer), rows[layers[rows] == layer]
-        if np.median(area[others]) < typical / 2:
+        if finer := np.median(area[others]) < typical / 2:
             others = zone_rows[served]
         to_others = zones.shares[others].T
         outward, inward = flows @ to_others, flows.T @ to_others
         for piece in np.array_split(asked, len(asked) // 2000 + 1):
             own = zones.shares[piece]
-            apart = (own @ to_others).toarray() < _SLIVER * np.minimum(own.sum(axis=1)[:, None], 1)
+            apart = (own @ to_others).toarray() == 0 if finer else piece[:, None] != others
             outgoing, incoming = ((own @ way).toarray().round().astype(np.int64) * apart for way in (outward, inward))
             best = np.argsort(-(outgoing + incoming), axis=1, kind="stable")[:, :k]
             at = np.repeat(np.arange(len(piece)), best.shape[1]), best.ravel()

@@ -23,6 +23,10 @@ SHARED_SETTINGS = (CorpusSettings, CategorySettings, AggregationSettings)
 
 _NEEDS: dict[str, tuple[Callable[[Corpus], int], str]] = {
     "places": (lambda corpus: len(corpus.places), "places: give --places"),
+    "anything": (
+        lambda corpus: len(corpus.words) or corpus.zones is not None,
+        "words, attributes, or three trips that start or end in one region",
+    ),
     "words": (lambda corpus: len(corpus.words), "words: give --places or --texts"),
     "texts": (lambda corpus: len(corpus.cells), "texts: give --texts"),
     "categories": (
@@ -53,16 +57,14 @@ class Method:
 
     def lacks(self, corpus: Corpus) -> str:
         """What the method needs and the corpus does not have, if anything."""
-        needs = self.needs if self.zones else (*self.needs, "words")
+        needs = (*self.needs, "anything" if self.zones else "words")
         return next((_NEEDS[need][1] for need in needs if not _NEEDS[need][0](corpus)), "")
 
 
+_DEFAULT = (default.Settings, default.PlaceSettings, EncoderSettings, ViewSettings, ProjectionSettings)
 METHODS = {
-    "default": Method(
-        default.learn,
-        (default.Settings, default.PlaceSettings, EncoderSettings, ViewSettings, ProjectionSettings),
-        zones=True,
-    ),
+    "default": Method(default.learn, _DEFAULT, zones=True),
+    "untrained": Method(default.learn, _DEFAULT, {"samples": 0}, zones=True),
     "tne": Method(tne.learn, (tne.Settings,)),
     "tne-wcr": Method(tne.learn, (tne.Settings,), {"alpha": 0}),
     "tne-nw": Method(partial(tne.learn, weigh_place_words=False), (tne.Settings,)),
@@ -70,6 +72,8 @@ METHODS = {
     "crossmap": Method(tne.learn_crossmap, (tne.DirectSettings,), needs=("texts",)),
     "bine": Method(tne.learn_bine, (tne.WalkSettings,)),
     "counts": Method(simple.learn_counts, (simple.NoSettings,), needs=("places", "categories"), trains=False),
+    "lookup": Method(simple.learn_lookup, (simple.NoSettings,), trains=False),
+    "density": Method(simple.learn_density, (simple.NoSettings,), trains=False),
     "tfidf": Method(simple.learn_tfidf, (simple.TfidfSettings,), trains=False),
 }
 

@@ -13,12 +13,13 @@ from placelore.atlas.methods.job import Job
 from placelore.atlas.regions.encoder import EdgeVectors, Encoder, EncoderSettings
 from placelore.atlas.regions.features import ViewSettings
 from placelore.atlas.regions.projection import ProjectionSettings
-from placelore.atlas.regions.surroundings import Surroundings, tiles
+from placelore.atlas.regions.surroundings import Surroundings
 from placelore.atlas.regions.vectors import document_vectors
 from placelore.graph.relations import context, edges
 from placelore.graph.trainer import train
 from placelore.linalg import grouping, idf, scaled, unit, with_values
 from placelore.settings import MAX_DIM, number
+from placelore.spatial.tiles import tiles
 
 _SAMPLES_AN_EDGE = 5
 _SAMPLES_A_NODE = 1000  # The most, however many edges it has.

@@ -166,12 +166,13 @@ class Aggregation:
         return quotient * np.divide(during, always, out=np.where(np.isnan(during), np.nan, 1.0), where=always > 0)
 
     def offsets(self, vectors: np.ndarray, usual: np.ndarray) -> np.ndarray:
-        """How each document's vector differs from the usual one, times its weight."""
-        return (vectors - self.groups @ usual) * (self.weights * vectors.any(axis=1))[:, None]
+        """How each document's vector differs from the usual one."""
+        return (vectors - self.groups @ usual) * vectors.any(axis=1, keepdims=True)
 
     def residual(self, offsets: np.ndarray) -> np.ndarray:
         """Areas × dimensions: the mean offset of their documents. Thin areas lean on near ones."""
         prior = self.settings.prior_documents
+        offsets = offsets * self.weights[:, None]
         near = self.around() @ offsets / (self.around() @ self.weights + prior)[:, None]
         evidence = (self.areas.members @ self.weights)[:, None]
         return (self.areas.members @ offsets + prior * near) / (evidence + prior) * (evidence > 0)

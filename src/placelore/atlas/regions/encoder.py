@@ -8,14 +8,15 @@ import pandas as pd
 from scipy import sparse
 
 from placelore import runtime
-from placelore.atlas.categories.scores import CategoryScores
+from placelore.atlas.categories.scores import CategoryScores, CategorySettings
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.regions import features
-from placelore.atlas.regions.aggregation import Aggregation, Areas
+from placelore.atlas.regions.aggregation import Aggregation, AggregationSettings, Areas
 from placelore.atlas.regions.features import Contents, ViewSettings
 from placelore.atlas.regions.linear import LinearFeatures
 from placelore.atlas.regions.measures import Measures
 from placelore.atlas.regions.projection import Block, Projection, ProjectionSettings
+from placelore.atlas.regions.surroundings import reach_km
 from placelore.atlas.regions.vectors import RegionVectors, document_vectors
 from placelore.linalg import matrix_of, scaled, unit
 from placelore.settings import number
@@ -73,6 +74,13 @@ class Encoder:
         """The vectors of the aggregation's areas."""
         return _Described(self, sums, _Documents(self, sums, scores)).vectors(self.projection)
 
+    def reach_km(self, sums: AggregationSettings, scores: CategorySettings) -> float:
+        """Only what lies in an area, or this near to its centre, has any effect on its vectors."""
+        scales, mixes = self.settings.scales_km, (self.views.near, self.views.far)
+        of_kinds = scales if isinstance(self.projection, LinearFeatures) else np.compress(np.any(mixes, axis=0), scales)
+        scoring = np.sqrt(3) * scores.local_km + scores.venue_km
+        return float(max(reach_km(max(scales)), reach_km(max(*of_kinds, sums.surroundings_km)) + scoring))
+
     def named(self, sums: Aggregation, scores: CategoryScores) -> pd.DataFrame:
         """The areas' features in plain numbers with names."""
         return features.named(sums, scores, self.settings.scales_km)
@@ -89,11 +97,7 @@ class Encoder:
                 rows = np.random.default_rng(seed).choice(len(sums.weights), lacking, replace=False)
                 sites = Areas.round_points(corpus, *(axis[rows] for axis in corpus.positions), _SITE_RADIUS_M)
                 examples.append(_Described(self, Aggregation(corpus, sums.reference, sites), documents))
-            views = {
-                name: Block(np.vstack([one.views[name].values for one in examples]), block.weight, block.own_units)
-                for name, block in regions.views.items()
-            }
-            amounts = np.vstack([one.amounts for one in examples])
+            views, amounts = _stacked([one.views for one in examples]), _stacked([one.amounts for one in examples])
             projection = Projection.fit(views, amounts, len(corpus.regions), settings, seed, trained)
         return replace(self, projection=projection, usual=documents.usual), regions.vectors(projection)
 
@@ -112,7 +116,9 @@ class _Documents:
         if (usual := encoder.usual) is None:
             always = seen if sums is whole else vectors(whole.corpus)
             usual = Usual(*map(whole.usual, (self.all_hours @ self.to_category, self.all_hours, *always)))
-        self.usual, self.words = usual, sums.offsets(seen[0], usual.words)
+        self.usual = usual
+        self.words, self.portable = sums.offsets(seen[0], usual.words), sums.offsets(seen[1], usual.portable)
+        length = (corpus.bags @ (encoder.idf * encoder.dispersion)) ** np.float32(encoder.views.words_power)
 
         names, labelled = corpus.place_categories
         column = pd.Index(encoder.labels).get_indexer(names)
@@ -126,7 +132,7 @@ class _Documents:
             np.column_stack([~sums.is_cell, sums.is_cell]) * sums.weights[:, None],
             scaled(self.kinds, sums.weights),
             labels,
-            sums.offsets(seen[1], usual.portable),
+            self.portable * length[:, None],
             scaled(sums.texts_by_part, sums.all_hours / texts),
         )
 
@@ -155,7 +161,7 @@ class _Described:
         return views
 
     @cached_property
-    def amounts(self) -> np.ndarray:
+    def amounts(self) -> dict[str, Block]:
         return features.amounts(self.sums, self.documents.contents, self.measures, self.flows)
 
     def vectors(self, projection: Projection | LinearFeatures | None) -> RegionVectors:
@@ -170,7 +176,7 @@ class _Described:
                 settings.character_kinds,
                 _mix(sums, kinds, usual.kinds, settings.mix_prior) * worded,
             )
-            likeness["character"] = settings.character_words, sums.residual(documents.contents.words)
+            likeness["character"] = settings.character_words, sums.residual(documents.portable)
         shared, edges = unit(words), []
         if self.encoder.edges is not None:
             shared, edges = unit(shared + settings.region_edges * self.linked), [self.linked, np.log1p(self.flows)]
@@ -204,6 +210,13 @@ class _Described:
         if "streets" in self.views:
             found["streets"] = settings.character_streets, levels("streets")
         return found
+
+
+def _stacked(parts: list[dict[str, Block]]) -> dict[str, Block]:
+    return {
+        name: Block(np.vstack([part[name].values for part in parts]), block.weight, block.own_units)
+        for name, block in parts[0].items()
+    }
 
 
 def _mix(sums: Aggregation, kinds: sparse.csr_array, usual: np.ndarray, floor: float) -> np.ndarray:

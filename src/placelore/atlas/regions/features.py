@@ -20,16 +20,18 @@ from placelore.storage import saved
 class ViewSettings:
     """Each view's weight in the distance between two areas."""
 
-    density_view: float = number(1.0, 0, 100)
-    kinds_view: float = number(0.5, 0, 100)
-    labels_view: float = number(1.0, 0, 100)
-    words_view: float = number(1.5, 0, 100)
-    hours_view: float = number(1.0, 0, 100)
+    density_view: float = number(0.8, 0, 100)
+    chatter_view: float = number(0.8, 0, 100)
+    kinds_view: float = number(0.3, 0, 100)
+    labels_view: float = number(0.7, 0, 100)
+    words_view: float = number(2.0, 0, 100)
+    hours_view: float = number(0.4, 0, 100)
     attributes_view: float = number(1.0, 0, 100)
     trips_view: float = number(1.0, 0, 100)
-    partners_view: float = number(2.0, 0, 100)
+    partners_view: float = number(1.5, 0, 100)
     streets_view: float = number(1.0, 0, 100)
     edges_view: float = number(1.0, 0, 100)
+    words_power: float = number(0.7, 0, 1)  # A document counts in the words as its length to this power.
     labels: int = number(256, 0, 4096)  # How many of the places' own categories count, the commonest first.
     near: tuple[float, ...] = (0.85, 0.14, 0.003, 0.0)  # Shares of each scale: a kernel with a long tail,
     far: tuple[float, ...] = (0.0, 0.7, 0.1, 0.0)  # and a wider one.
@@ -59,11 +61,13 @@ def of_contents(
         return np.sqrt(counts / (counts.sum(axis=1, keepdims=True) + 1))
 
     density = np.stack([sums.around(km) @ contents.amounts for km in scales_km], axis=1)
-    far, hours = np.log1p(within(contents.amounts, settings.far)), within(contents.hours, settings.far)
-    density = [np.log1p(density).reshape(len(far), -1), np.sqrt(density.sum(axis=2)), far[:, 1:] - far[:, :1]]
+    density = [np.log1p(density).reshape(len(density), -1), np.sqrt(density.sum(axis=2))]
+    places, texts = np.log1p([within(contents.amounts, mix) for mix in (settings.near, settings.far)]).T
+    hours = within(contents.hours, settings.far)
     timed = hours.sum(axis=1, keepdims=True)
     return {
         "density": Block(np.hstack(density), settings.density_view, True),
+        "chatter": Block(texts - places, settings.chatter_view, True),
         "kinds": Block(roots(within(contents.kinds, settings.near)), settings.kinds_view),
         "labels": Block(roots(within(contents.labels, settings.near)), settings.labels_view),
         "words": Block(unit(within(contents.words, settings.near)), settings.words_view),
@@ -79,9 +83,12 @@ def of_measures(
     if measures.attributes.shape[1]:
         levels, counts = measures.attributes.copy(), measures.counts.to_numpy(np.float64)
         levels[measures.counts.columns] = np.log1p(counts / area)
-        mix = np.sqrt(counts / np.maximum(np.nansum(counts, axis=1, keepdims=True), 1e-9))
+        total = measures.counts.sum(axis="columns", min_count=1).to_numpy(np.float64)[:, None]
         views["attributes"] = Block(levels.to_numpy(np.float64), settings.attributes_view, True)
-        views["attribute mix"] = Block(mix, settings.attributes_view * (1 - 1 / max(counts.shape[1], 1)) ** 4)
+        # One count, such as the population, is its own total. The more counts there are, the more these say.
+        weight = settings.attributes_view * max(counts.shape[1] - 1, 0) / levels.shape[1]
+        views["attribute mix"] = Block(np.sqrt(counts / np.maximum(total, 1e-9)), weight)
+        views["attribute total"] = Block(np.log1p(total / area), weight)
     if partners is not None:
         volume = measures.trips[["trips out", "trips in"]].to_numpy()
         levels = np.column_stack(
@@ -97,11 +104,12 @@ def of_measures(
     return views
 
 
-def amounts(sums: Aggregation, contents: Contents, measures: Measures, edges: np.ndarray) -> np.ndarray:
-    """How much of everything an area has, and the roots of that."""
+def amounts(sums: Aggregation, contents: Contents, measures: Measures, edges: np.ndarray) -> dict[str, Block]:
+    """How much of everything an area has, the roots of that, and the roots of each count."""
     totals = [sums.areas.table["area_km2"], sums.areas.members @ contents.amounts, measures.counts.sum(axis="columns")]
     held = np.column_stack([*totals, measures.trips.filter(["trips out", "trips in"]), edges]).astype(np.float64)
-    return np.hstack([held, np.sqrt(held)])
+    counts = np.nan_to_num(measures.counts.to_numpy(np.float64))
+    return {"totals": Block(np.hstack([held, np.sqrt(held)]), 1, True), "counts": Block(np.sqrt(counts), 1 / 3)}
 
 
 def named(sums: Aggregation, scores: CategoryScores, scales_km: tuple[float, ...]) -> pd.DataFrame:

@@ -21,7 +21,7 @@ _NOISE = 1e-4  # Directions with a smaller share of the mean eigenvalue are roun
 @saved("atlas.projection_settings")
 class ProjectionSettings:
     character_features: int = number(144, 1, MAX_DIM)
-    amount_features: int = number(48, 1, MAX_DIM)
+    amount_features: int = number(32, 1, MAX_DIM)
     character_length: float = number(0.5, 1e-6, 1000)  # Each group's root mean square length,
     amount_length: float = number(2.0, 1e-6, 1000)  # so that a ridge with a penalty of 1 suits a few hundred rows.
     gamma: float = number(0.5, 1e-6, 1000)
@@ -38,17 +38,20 @@ class Block:
     own_units: bool = False  # Whether each column is scaled by itself, or all together.
 
 
+Blocks = Mapping[str, Block]
+
+
 @saved("atlas.projection")
 class Projection:
     settings: ProjectionSettings
     scalers: dict[str, np.ndarray]  # For each view: the mean and the spread of its columns, and their factor.
-    units: np.ndarray  # Of the amounts.
+    units: np.ndarray  # The factors of the amounts.
     landmarks: tuple[np.ndarray, np.ndarray] | None  # Their views and amounts. None if nothing was learnt.
     maps: tuple[tuple[np.ndarray, np.ndarray], ...] = ()  # For each group of columns, a mean and a matrix.
 
     @classmethod
     def fit(
-        cls, views: Mapping[str, Block], amounts: np.ndarray, regions: int, settings: ProjectionSettings, seed: int,
+        cls, views: Blocks, amounts: Blocks, regions: int, settings: ProjectionSettings, seed: int,
         trained: bool = True,
     ) -> "Projection":  # fmt: skip
         """From examples, of which the first are ``regions``. Untrained, it is a random linear map of the same input."""
@@ -57,10 +60,10 @@ class Projection:
         total = sum(views[name].weight for name, scaler in scalers.items() if scaler[2].any())
         for name, scaler in scalers.items():
             scaler[2] *= np.sqrt(views[name].weight / (total or 1))
-        units = np.sqrt(np.mean(amounts[:regions] ** 2, axis=0) * max(amounts[:regions].any(axis=0).sum(), 1))
-        self = cls(settings, scalers, np.where(units > 0, units, np.inf), None)
+        units = np.concatenate([_factors(block, regions) for block in amounts.values()])
+        self = cls(settings, scalers, units, None)
 
-        rows = random.permutation(len(amounts))[: settings.examples]
+        rows = random.permutation(len(next(iter(amounts.values())).values))[: settings.examples]
         points, sizes = (part[rows] for part in self._inputs(views, amounts))
         if trained:
             self = replace(self, landmarks=(points[: settings.landmarks], sizes[: settings.landmarks]))
@@ -81,17 +84,12 @@ class Projection:
 
         return replace(self, maps=tuple(runtime.parallel(linear, range(2))))
 
-    def suits(self, views: Mapping[str, Block], amounts: np.ndarray) -> bool:
-        """Whether these are the inputs that it was fitted to."""
-        shapes = {name: block.values.shape[1] for name, block in views.items()}
-        return amounts.shape[1] == len(self.units) and shapes == {n: one.shape[1] for n, one in self.scalers.items()}
-
     def standard(self, name: str, block: Block) -> np.ndarray:
         """A view in standard deviations from the mean."""
         mean, spread, _ = self.scalers[name]
         return np.nan_to_num((block.values - mean) / spread)
 
-    def apply(self, views: Mapping[str, Block], amounts: np.ndarray) -> np.ndarray:
+    def apply(self, views: Blocks, amounts: Blocks) -> np.ndarray:
         """Areas × features. Each row depends on that area's views and amounts alone."""
         points, sizes = self._inputs(views, amounts)
 
@@ -102,9 +100,10 @@ class Projection:
 
         return np.vstack(runtime.parallel(piece, range(0, max(len(points), 1), _ROWS_A_PIECE)))
 
-    def _inputs(self, views: Mapping[str, Block], amounts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _inputs(self, views: Blocks, amounts: Blocks) -> tuple[np.ndarray, np.ndarray]:
         parts = [self.standard(name, views[name]) * scaler[2] for name, scaler in self.scalers.items()]
-        return np.hstack(parts, dtype=np.float32), (amounts / self.units).astype(np.float32)
+        held = np.hstack([block.values for block in amounts.values()])
+        return np.hstack(parts, dtype=np.float32), (held * self.units).astype(np.float32)
 
     def _bases(self, points: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The two kernels, between the areas and the landmarks."""
@@ -125,6 +124,13 @@ def _scaler(block: Block) -> np.ndarray:
     varies = variance > 1e-10 * (mean**2 + 1e-6)
     share = varies if block.own_units else variance * varies
     return np.array([mean, np.where(varies, np.sqrt(variance), np.inf), np.sqrt(share / max(share.sum(), 1e-300))])
+
+
+def _factors(block: Block, regions: int) -> np.ndarray:
+    """For each column of some amounts, the factor that gives the regions' block its weight as a mean squared length."""
+    squares = np.mean(block.values[:regions] ** 2, axis=0)
+    squares = squares * np.count_nonzero(squares) if block.own_units else np.full_like(squares, squares.sum())
+    return np.sqrt(block.weight / np.where(squares > 0, squares, np.inf))
 
 
 def _components(kernel: np.ndarray, landmarks: int, start: np.ndarray) -> np.ndarray:

@@ -1,19 +1,18 @@
 """What lies round a point, and which city a point belongs to."""
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from placelore.linalg import grouping, matrix_of, scaled
+from placelore.spatial.tiles import tiles
 
 _REACH = 2.5  # Standard deviations.
+_TILES = 1.5  # To a standard deviation.
 
 
-def tiles(points: np.ndarray, km: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's cube of this size, and each cube's mean point."""
-    corner = np.floor(points / km).astype(np.int64) + 2**20
-    tile, distinct = pd.factorize((corner[:, 0] << 42) + (corner[:, 1] << 21) + corner[:, 2], sort=True)
-    return tile, grouping(tile, len(distinct)) @ points / np.bincount(tile, minlength=len(distinct))[:, None]
+def reach_km(sigma_km: float) -> float:
+    """Nothing further than this from a centre has any effect on its sum."""
+    return sigma_km * (_REACH + np.sqrt(3) / _TILES)
 
 
 class Surroundings:
@@ -25,7 +24,7 @@ class Surroundings:
     def __init__(self, centres: np.ndarray, points: np.ndarray, sigma_km: float) -> None:
         from scipy.spatial import KDTree
 
-        tile, middles = tiles(points, sigma_km / 1.5)
+        tile, middles = tiles(points, sigma_km / _TILES)
         near = KDTree(centres).sparse_distance_matrix(KDTree(middles), _REACH * sigma_km, output_type="ndarray")
         weights = np.exp(-0.5 * (near["v"] / sigma_km) ** 2).astype(np.float32)
         self._kernel = matrix_of(near["i"], near["j"], weights, (len(centres), len(middles)))

@@ -22,6 +22,7 @@ class RegionVectors:
     features: np.ndarray  # For downstream models.
     profile: np.ndarray | None = None  # In the built-in categories.
     layout: dict[str, tuple[int, float]] = field(default_factory=dict)  # Each view's width and length in the character.
+    columns: list[str] | None = None  # Of the features, where they have a meaning.
 
     @classmethod
     def plain(cls, counts: pd.DataFrame, vectors: np.ndarray) -> "RegionVectors":

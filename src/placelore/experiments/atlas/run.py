@@ -22,7 +22,7 @@ from placelore.inputs.tables.ratings import read_ratings
 from placelore.inputs.tables.texts import read_texts
 from placelore.metrics.profiles import MIN_PLACES
 
-QUICK = ("default", "tne", "tfidf", "counts")
+QUICK = ("default", "untrained", "tne", "tfidf", "counts", "lookup", "density")
 _SEEDS = 3
 _SUBDIVIDED = "Travel & Transport"
 
@@ -104,6 +104,7 @@ def _study(inputs: Inputs, options: ReadOptions, plan: Plan, remarks: list[str])
     corpus = ingest(empty_corpus(CorpusSettings()), inputs, options, plan.grid, plan.dask)
     labels = pd.Series("", corpus.places.index, dtype="str")
     if labelled is not None:
+        labelled = labelled.set_axis(corpus.stored_ids(labelled.index.to_series()))
         labels = labelled.reindex(corpus.places["place_id"], fill_value="").reset_index(drop=True)
         if (_letters(labels) == _letters(corpus.places["category"])).all():
             corpus = trials.reduced(corpus, trials.NO_CATEGORY)

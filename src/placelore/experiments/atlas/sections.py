@@ -1,6 +1,7 @@
 """Outcomes as the tables and plots of a report."""
 
 from collections.abc import Callable
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,12 @@ def _measured(values: np.ndarray, name: str = "value", finish: Callable = np.abs
 def summary(result: report.Report, results: Results, remarks: list[str]) -> None:
     """The headline measures of every method that can answer them."""
     measures = {name: results[key] for name, key in _HEADLINES.items() if key in results}
+    for measure, found in measures.items():
+        by_item = {
+            method: np.abs(values).reshape(*values.shape[:2], -1).mean(axis=2) for method, values in found.items()
+        }
+        items = "places" if "k-NN" in measure else "pairs of regions" if "difference" in measure else "regions"
+        result.contest(measure, by_item, items, lower_wins="MAE" in measure)
     if ("affinity",) in results:
         measures["affinity"] = {method: values[..., -1] for method, values in results["affinity",].items()}
     rows = [
@@ -56,7 +63,7 @@ def summary(result: report.Report, results: Results, remarks: list[str]) -> None
     drawing, lines = None, -(-len(measures) // 2)
     if measures:
         drawing, axes = report.figure(2, lines, height=lines * (0.9 + 0.25 * table["method"].nunique()))
-        colours = dict(zip(table["method"].unique(), report.COLOURS, strict=False))
+        colours = dict(zip(table["method"].unique(), cycle(report.COLOURS)))
         for one, (measure, own) in zip(axes, table.groupby("measure", sort=False), strict=False):
             reach = np.abs([own["value"] - own["low"], own["high"] - own["value"]])
             one.barh(own["method"], own["value"], xerr=reach, color=own["method"].map(colours))
@@ -65,7 +72,9 @@ def summary(result: report.Report, results: Results, remarks: list[str]) -> None
         for one in axes[len(measures) :]:
             one.set_visible(False)
     text = (
-        "Higher is better, but for MAE. Affinity is no measure of quality: it says how far a space is a map. "
+        "Higher is better, but for MAE. Training has earned its time only where a method beats untrained (the default "
+        "with no training), lookup (the built-in word lists) and density (size and density alone). "
+        "Affinity is no measure of quality: it says how far a space is a map. "
         f"A method that cannot answer a test has no row for it. {_SPREAD} {' '.join(remarks)}"
     )
     result.add("Summary", text, table, drawing)

@@ -84,7 +84,12 @@ def trial(study: Study, task: tuple[str, str, int]) -> Outcome:
     if setting in (ALL_INPUTS, NO_CATEGORY) and view.embedding.places is not None:
         for test, labels in study.labels.items():
             outcome.values[test, setting] = neighbours.knn_hits(view.vectors("place"), labels)
-            if setting == ALL_INPUTS and seed == study.first_seed:
+            if (
+                setting == ALL_INPUTS
+                and seed == study.first_seed
+                and model.embedding.words is not None
+                and model.recipe.settings.get("samples") != 0
+            ):
                 outcome.drawings[test] = neighbours.flattened(view.vectors("place"), labels, seed)
     if setting == ALL_INPUTS and view.filled.sum() > neighbours.NEAREST_REGIONS:
         outcome.values["affinity",] = neighbours.affinity(view)[:, None] == np.arange(neighbours.NEAREST_REGIONS + 1)
