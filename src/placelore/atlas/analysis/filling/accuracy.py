@@ -23,7 +23,7 @@ class Tests:
         self.answers = {name: np.vstack([one.tested(name) for one in trials]) for name in trials[0].models}
         self.errors = {name: answers[:, 0] - self.actual for name, answers in self.answers.items()}
         self.errors[MEAN] = np.concatenate([one.plain_mean() for one in trials]) - self.actual
-        self._narrowing = 1.0
+        self._narrowing, self._allowance = 1.0, max(one.holdout.allowance for one in trials)
 
     def _variance(self, values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> float:
         values, weights = values[rows], self.weights[rows]
@@ -49,13 +49,20 @@ class Tests:
         return min(self.answers, key=self._squared) if rival == MEAN else rival
 
     def refer_to(self, name: str, filled: np.ndarray) -> None:
-        """Make R² a share of the variance of the rows filled in, which is that of their estimates and their errors.
+        """Make the figures those of the rows filled in, given as rows × (estimate, low, high).
 
-        One part of town varies less than the whole, so the same errors explain less of it.
+        Their errors are to the tests' as their intervals are. Their variance is that of their estimates and errors:
+        one part of town varies less than the whole, so the same errors explain less of it.
         """
+        if not len(filled):
+            return
+        estimate, low, high = self.answers[name].T
+        among_tests = self._variance(estimate) + self._squared(name)
+        harder = self._allowance * (filled[:, 2] - filled[:, 1]).mean() / max(self.weights @ (high - low), 1e-300)
+        self.errors |= {one: self.errors[one] * harder for one in self.answers}
+        self.errors[MEAN] *= max(harder, 1)
         if len(filled) >= 2 * FEWEST:
-            among_tests = self._variance(self.answers[name][:, 0]) + self._squared(name)
-            among_filled = float(filled.var()) + self._squared(name)
+            among_filled = float(filled[:, 0].var()) + self._squared(name)
             self._narrowing = among_filled / max(among_filled, among_tests, self._variance(self.actual))
 
     def table(self) -> list[dict[str, object]]:

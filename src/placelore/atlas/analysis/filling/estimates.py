@@ -35,7 +35,7 @@ def estimate(rows: Subjects, column: str, seed: int) -> pd.DataFrame:
     for trial in reversed(tried):
         answers[trial.case.known], answers[trial.case.new] = trial.tested(best), trial.filled(best)
         extrapolated[trial.case.new] |= trial.km > _FURTHER * trial.holdout.km.max()
-    tests.refer_to(best, answers[~known & ~extrapolated, 0])
+    tests.refer_to(best, answers[~known & ~extrapolated])
 
     table = rows.table.rename(columns={"value": "actual"}).drop(columns="area_km2").assign(extrapolated=extrapolated)
     table[["predicted", "low", "high"]] = answers

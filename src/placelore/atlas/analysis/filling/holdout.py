@@ -25,6 +25,13 @@ class Holdout:
     km: np.ndarray  # To the nearest row that is not hidden.
     weights: np.ndarray  # They sum to one, and make up for what the blocks could not match.
 
+    @property
+    def allowance(self) -> float:
+        """What errors are multiplied by. The rows of a block err together, and a fit flatters a few separate tests."""
+        alone = self.block < 0
+        shares = np.append(np.bincount(self.block[~alone], self.weights[~alone]), self.weights[alone])
+        return 1 + float(shares @ shares)
+
 
 def matched(known: np.ndarray, wanted_km: np.ndarray) -> Holdout:
     """The tests for these points, where ``wanted_km`` are the distances to them from the rows to be filled in."""

@@ -10,7 +10,7 @@ from placelore.atlas.analysis.filling.holdout import Holdout
 from placelore.atlas.analysis.filling.kriging import Posterior, Process, Term
 from placelore.metrics import regression
 
-_ALL_AT_ONCE = 1000  # Known rows. With more, each tile of them is worked on with those near it and a few from afar.
+_ALL_AT_ONCE = 1600  # Known rows. With more, each tile of them is worked on with those near it and a few from afar.
 _TILE, _NEAR, _AFAR = 150, 320, 100
 _CLUMPS, _CLUMP = 10, 70  # The rows that choose the variances and ranges, where there are more.
 _PIECE = 2000
@@ -97,15 +97,19 @@ def processes(task: Task, features: Sequence[np.ndarray]) -> list[Process]:
 
 
 def _trend(task: Task, x: np.ndarray) -> np.ndarray:
-    """What all the known rows teach of the features, which no neighbourhood sees: a ridge, out of fold."""
+    """What all the known rows teach of the features, which no neighbourhood sees: a ridge, out of fold.
+
+    A row to fill in is in the fold of the nearest known one, so that its trend has not seen its neighbours either.
+    """
     known = len(task.y)
     groups = regression.spatial_groups(task.points[:known], 25)
+    groups = np.append(groups, groups[KDTree(task.points[:known]).query(task.points[known:])[1]])
 
     def ridge(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        train = train[train < known]
         return regression.tuned_ridge(x[train], task.y[train], groups[train] // 5, x[test])
 
-    held_out = regression.out_of_fold(ridge, regression.folds_of(groups % 5))
-    return np.concatenate([held_out, ridge(np.arange(known), np.arange(known, len(x)))])[:, None]
+    return regression.out_of_fold(ridge, regression.folds_of(groups % 5))[:, None]
 
 
 def estimates(task: Task, model: list[Process], around: Neighbourhood, fill: bool) -> np.ndarray:

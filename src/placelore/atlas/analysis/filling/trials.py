@@ -96,7 +96,7 @@ class Trial:
         mean, spread = self._tests[name].T
         levels = np.array([(1 - LEVEL) / 2, (1 + LEVEL) / 2, *_QUANTILES])
         errors = weighted_quantiles((self.task.y - mean) / spread, self.holdout.weights, levels)
-        errors[:2] = min(errors[0], 0), max(errors[1], 0)
+        errors[:2] = min(errors[0], 0) * self.holdout.allowance, max(errors[1], 0) * self.holdout.allowance
         errors[2:] -= errors[2:].mean()
         outcomes = self.scale.back(self._mean + self._spread * (estimates[:, :1] + estimates[:, 1:] * errors))
         low, high = outcomes[:, 0], outcomes[:, 1]
