@@ -32,7 +32,7 @@ def test_predict_learns_rents_and_names_what_mattered(atlas, town):
     assert accuracy(table)["atlas vectors"] > max(0.7, accuracy(table)["kriging"] + 0.1)
     known = table.dropna(subset="actual")
     assert 0.7 <= known["actual"].between(known["low"], known["high"]).mean() <= 0.9
-    first_two = {(row["feature"], row["value"]) for row in table.attrs["features"][:2]}
+    first_two = {(row["feature"], row["effect"]) for row in table.attrs["features"][:2]}
     assert first_two == {("Nightlife share", "higher"), ("Professional share", "higher")}
 
 

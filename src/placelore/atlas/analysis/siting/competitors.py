@@ -37,7 +37,9 @@ def of_category(view: View, category: str) -> np.ndarray:
     for name in listed([category], lambda name: bool(kinds.matching(name, known))) or [category]:
         same = next((line.split(", ") for line in _SAME if kinds.words(name) in map(kinds.words, line.split(", "))), [])
         codes = sorted({code for one in (name, *same) for code in kinds.matching(one, known)})
-        chosen = (matrix[:, codes].sum(axis=1) > 0 if codes else _of_kind(view, name)) & view.corpus.public
+        chosen = matrix[:, codes].sum(axis=1) > 0 if codes else _of_kind(view, name)
+        if chosen.any() and not (chosen := chosen & view.corpus.public).any():
+            raise InputError(f"{name!r} is a kind of private home, and an atlas does not say where those are.")
         if not chosen.any():
             raise InputError(f"No place of this atlas has the category {name!r}.{did_you_mean(name, labels)}")
         found |= chosen

@@ -55,7 +55,7 @@ def rank_sites(view: View, brief: Brief, k: int, geometry: bool, options: ReadOp
     people, counted = demand.people(view, ground.activity, brief.demand, pd.concat([table, shops]), km)
     market = ground.market(people)
     parts = ground.parts(market, table)
-    notes = [_basis(ground, brief, counted), reasons.clustering(ground.suitability.clustering)]
+    notes = [_basis(ground, brief, counted), reasons.clustering(ground.suitability.certainty)]
     if rivals.sum() < _FEW_TO_LEARN_FROM:
         notes[1] = "So few such places teach little of what suits them: the rank follows demand and competition."
     tested = _back_test(ground, market, shops, table, parts, brief.column, notes)
@@ -63,7 +63,7 @@ def rank_sites(view: View, brief: Brief, k: int, geometry: bool, options: ReadOp
     order = np.argsort(-(parts["custom"] * (1 - parts["taken"])).to_numpy(), kind="stable")
     if not given:
         order = candidates.spaced(order, points_of(table), table.pop("built").to_numpy(), _APART * km)
-    parts["busier"] = (parts["demand"].rank(method="min") - 1) / max(len(parts) - 1, 1)
+    parts["busier"] = (parts["demand"].round(3).rank() - 0.5) / len(parts)
     table = pd.concat([table, parts], axis=1).iloc[order[:k]].reset_index(drop=True)
     table.insert(0, "rank", np.arange(1, len(table) + 1))
     table.insert(2, "score", (1 - np.arange(len(table)) / len(order)).round(6))

@@ -10,7 +10,6 @@ from placelore.linalg import matrix_of
 from placelore.streets.walking import METRES_A_MINUTE
 from placelore.text import kinds
 
-_CLEAR_CLUSTERING = 0.2
 _NAMED, _FEWEST_NAMED = 3, 2
 _PIECE = 2000
 
@@ -59,8 +58,12 @@ def _helps(ground: Ground, tree: KDTree, sites: pd.DataFrame) -> list[str]:
 def _suits(quotient: float, near: str) -> str:
     if quotient < 0.85:
         return f"Such places are rarer than usual in surroundings like these ({quotient:.2f} times as common)."
-    how = "as common as usual" if quotient < 1.15 else f"{quotient:.{int(quotient < 10)}f} times as common"
-    return f"Such places are {how} in surroundings like these." + (f" In its favour: {near}." if near else "")
+    if quotient < 1.15:
+        return "Such places are as common as usual in surroundings like these."
+    times = f"{quotient:.1f}" if quotient < 10 else f"{quotient:.0f}"
+    return f"Such places are {times} times as common in surroundings like these." + f" In its favour: {near}." * bool(
+        near
+    )
 
 
 def _activity(busier: float, within: str) -> str:
@@ -79,9 +82,9 @@ def _competition(count: int, km: float) -> str:
 
 
 def clustering(strength: float) -> str:
-    """A note on whether the category gains or loses by standing near its like."""
-    if abs(strength) < _CLEAR_CLUSTERING:
-        return "Such places neither seek nor shun each other, beyond what their surroundings explain."
+    """A note on whether the category gains or loses by standing near its like, in standard errors."""
+    if abs(strength) < 1.65:
+        return "Such places do not clearly gain or lose by clustering."
     if strength > 0:
         return "Such places gain by clustering: they stand closer together than their surroundings explain."
     return "Such places lose by clustering: they stand further apart than their surroundings explain."

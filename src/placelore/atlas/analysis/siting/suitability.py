@@ -109,7 +109,10 @@ def _close_by(points: np.ndarray, places: KDTree, beyond_km: float) -> np.ndarra
 
 
 class Suitability:
-    """``clustering`` is above 0 if the kind stands nearer to its like than the surroundings explain, else below."""
+    """``clustering`` is above 0 if the kind stands nearer to its like than the surroundings explain, else below.
+
+    ``certainty`` is the same in standard errors.
+    """
 
     def __init__(
         self, points: np.ndarray, is_case: np.ndarray, is_control: np.ndarray, selves: sparse.csr_array,
@@ -126,7 +129,7 @@ class Suitability:
         rows = np.concatenate([cases, controls])
         x, y = self._features(points[rows], selves[rows]), is_case[rows].astype(np.float32)
         self._mean, self._spread = x.mean(axis=0), x.std(axis=0) + 1e-4
-        self._weights, self._base, self.clustering = np.zeros(x.shape[1], np.float32), 0.0, 0.0
+        self._weights, self._base, self.clustering, self.certainty = np.zeros(x.shape[1], np.float32), 0.0, 0.0, 0.0
         if len(controls) < 2 * _FOLDS:
             return
         x = np.column_stack([np.ones(len(x), np.float32), (x - self._mean) / self._spread])
@@ -140,6 +143,8 @@ class Suitability:
         crowding = self._crowding(points[rows], odds - sampled, standing=True)
         columns = np.column_stack([np.ones(len(y)), odds - sampled, crowding])
         level, slope, self.clustering = logistic(columns, y, _CALIBRATION, odds) + np.array([0, 1, 0])
+        information = _curvature(columns, expit(level + columns[:, 1:] @ [slope, self.clustering]))
+        self.certainty = self.clustering / np.sqrt(np.linalg.inv(information + np.diag(_CALIBRATION))[2, 2])
         slope = max(slope, 0)
         self._weights, self._base = (slope * weights[1:]).astype(np.float32), level + slope * (weights[0] - sampled)
 
