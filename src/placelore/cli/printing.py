@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -62,7 +63,7 @@ def _cell(value: object, decimals: int) -> str:
 
 
 def print_table(table: pd.DataFrame, stderr: bool = False) -> None:
-    """A table for people to read. Columns with nothing in them are left out."""
+    """A table for people to read, or a paragraph a row if it is too wide. Columns with nothing in them are left out."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -70,14 +71,20 @@ def print_table(table: pd.DataFrame, stderr: bool = False) -> None:
 
     columns = {str(name): _cells(table[name]) for name in table.columns}
     columns = {name: cells for name, cells in columns.items() if any(cells) or table.empty}
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    console = Console(stderr=stderr, width=None if (sys.stderr if stderr else sys.stdout).isatty() else 140)
+    grid, least = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False), 0
     for name, cells in columns.items():
-        number = pd.api.types.is_numeric_dtype(table[name])
+        number, width = pd.api.types.is_numeric_dtype(table[name]), max(map(len, [name, *cells]))
         whole = number or name == "id" or name.endswith("_id")
-        width = max(map(len, [name, *cells])) if whole else None
-        grid.add_column(Text(printable(name)), justify="right" if number else "left", overflow="fold", min_width=width)
-    for row in zip(*columns.values(), strict=True):
-        grid.add_row(*map(Text, row))
-    Console(stderr=stderr, width=None if (sys.stderr if stderr else sys.stdout).isatty() else 140).print(
-        grid, crop=False
-    )
+        least += 3 + (width if whole else min(width, 8))
+        justify: Any = "right" if number else "left"
+        grid.add_column(Text(printable(name)), justify=justify, overflow="fold", min_width=width if whole else None)
+    rows = list(zip(*columns.values(), strict=True))
+    if least <= console.width or not rows:
+        for row in rows:
+            grid.add_row(*map(Text, row))
+        console.print(grid, crop=False)
+        return
+    for row in rows:
+        pairs = [Text.assemble((f"{printable(name)}: ", "dim"), cell) for name, cell in zip(columns, row, strict=True)]
+        console.print(Text("   ").join(pair for pair, cell in zip(pairs, row, strict=True) if cell), end="\n\n")

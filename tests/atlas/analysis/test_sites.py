@@ -150,3 +150,8 @@ def test_a_category_may_be_several_or_have_another_name(atlas, town):
 def test_a_site_with_nothing_near_never_ranks(atlas):
     candidates = pd.DataFrame({"id": ["town", "field"], "lat": [45.0, 45.1], "lon": 7.0})
     assert atlas.sites("coffee shop", candidates=candidates, quiet=True)["id"].tolist() == ["town"]
+
+
+def test_a_terminal_gets_reasons_that_can_be_read(cli, town_dir):
+    out = cli("sites", town_dir / "town.atlas", "--category", "pub", "-k", 2, "--format", "table")[1]
+    assert " ".join(out.split()).count("times as common in surroundings like these") == 2
