@@ -96,9 +96,15 @@ def _changes(earlier_view: View, view: View) -> pd.DataFrame:
     before, after = earlier_view.corpus, view.corpus
     old = pd.Index(before.regions["id"]).get_indexer(after.regions["id"])
     rows = np.flatnonzero(old >= 0)
-    was, now = unit(earlier_view.vectors("region")[old[rows]]), unit(view.vectors("region")[rows])
-    weight = np.minimum(view.regions["evidence"].to_numpy()[rows] / view.reference.settings.thin, 1)
-    turn = np.linalg.norm(now - was, axis=1) / 2 * np.sqrt(weight)
+    spaces = [(earlier_view.vectors("region"), view.vectors("region"))]
+    if after.zones is not None:  # Attributes and trips are not in the shared space.
+        was, now = earlier_view.embedding.regions.views, view.embedding.regions.views
+        spaces += [
+            (was[name], now[name]) for name in was.keys() & now.keys() if was[name].shape[1] == now[name].shape[1]
+        ]
+    weight = np.where(view.regions["thin"], view.regions["evidence"] / view.reference.settings.thin, 1)[rows]
+    turn = np.max([np.linalg.norm(unit(b[rows]) - unit(a[old[rows]]), axis=1) for a, b in spaces], axis=0)
+    turn = turn / 2 * np.sqrt(np.minimum(weight, 1))
     order = np.argsort(-turn, kind="stable")[: min(_EXPLAINED, int((turn > 1e-6).sum()))]
     rows = rows[order]
 

@@ -1,5 +1,6 @@
 """The encoder, which gives any area in any period its vectors from what lies in it and round it."""
 
+from collections.abc import Callable
 from dataclasses import field
 from functools import cached_property
 
@@ -72,7 +73,17 @@ class Encoder:
 
     def encode(self, sums: Aggregation, scores: CategoryScores) -> RegionVectors:
         """The vectors of the aggregation's areas."""
-        return _Described(self, sums, _Documents(self, sums, scores)).vectors(self.projection)
+        return self.over(sums, scores)(sums.areas)
+
+    def over(self, sums: Aggregation, scores: CategoryScores) -> Callable[[Areas], RegionVectors]:
+        """The same for any areas of the aggregation's corpus, whose documents are encoded just once."""
+        documents = _Documents(self, sums, scores)
+
+        def encode(areas: Areas) -> RegionVectors:
+            own = sums if areas is sums.areas else Aggregation(sums.corpus, sums.reference, areas)
+            return _Described(self, own, documents).vectors(self.projection)
+
+        return encode
 
     def reach_km(self, sums: AggregationSettings, scores: CategorySettings) -> float:
         """Only what lies in an area, or this near to its centre, has any effect on its vectors."""
