@@ -7,9 +7,11 @@ from extracts import at
 
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
-from placelore.streets import borders, names, simplify
+from placelore.streets import borders, names, simplify, walking
 from placelore.streets.build import street_map
 from placelore.streets.features import lies_in, street_features
+from placelore.web.packing import pack
+from placelore.web.street_data import street_part
 
 TOWN = np.array([shapely.box(10, 0, 10.02, 0.02)])
 
@@ -76,6 +78,22 @@ def test_the_budget_keeps_what_matters_most(port_extract, monkeypatch):
     small = street_map(port_extract, ReadOptions(), TOWN)
     assert shapely.get_num_coordinates(small.geometries).sum() <= 60 and len(small.labels) == 3
     assert {"water", "primary", "railway"} <= set(small.shapes["kind"]) and "building" not in set(small.shapes["kind"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_part_of_an_extract_makes_a_map(port_extract, tmp_path, seed):
+    """The first has one motorway, and no area, label or footway."""
+    random, lines = np.random.default_rng(seed), port_extract.read_text("utf-8").split("\n")
+    kept = [
+        line for line in lines[1:-1] if "motorway" in line or line.endswith("></node>") or random.random() < seed / 4
+    ]
+    kept = [line for line in kept if seed or "<tag" not in line or "motorway" in line]
+    (tmp_path / "part.osm").write_text("\n".join([lines[0], *kept, lines[-1]]), "utf-8")
+    streets, lat, lon = street_map(tmp_path / "part.osm", ReadOptions(), TOWN), [0.003], [10.0085]
+    assert street_features(streets, [block(8, 2.5, 1)])["motorway km per km2"][0] > 0
+    assert len(names.of_polygons(streets, TOWN)) == len(names.near(streets, lat, lon)) == 1
+    assert walking.distances(streets, lat, lon, lat, lon, 900).nnz == walking.covers(streets, lat, lon).sum()
+    assert pack(street_part(streets, 10))
 
 
 def test_streets_that_are_asked_for_must_be_there(port_extract, tmp_path):

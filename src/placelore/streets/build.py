@@ -45,9 +45,10 @@ def street_map(source: Source, reading: ReadOptions, regions: np.ndarray, requir
     if not surveys:
         return None
     lines, areas, labels, districts = (pd.concat([one[i] for one in surveys], ignore_index=True) for i in range(4))
+    labels = simplify.labels(labels)
     return StreetMap(
-        simplify.shapes(lines, areas),
-        simplify.labels(labels),
+        simplify.shapes(lines, areas.assign(name=areas["name"].where(areas["name"].isin(labels["name"]), ""))),
+        labels,
         pd.DataFrame({"name": districts["name"], "wkb": shapely.to_wkb(districts["shape"].to_numpy())}),
         walking.network(np.concatenate([one.ways for one in surveys])),
         [one.raster for one in surveys],
@@ -59,7 +60,7 @@ def _survey(extract: Extract, around: shapely.Polygon) -> _Survey | None:
     streets = objects["shape"][objects["line"].isin(kinds.STREETS)].to_numpy()
     if not len(streets):
         return None
-    box = _frame(extract, objects, around)
+    box = _frame(extract, streets, around)
     if not box.area or not shapely.intersects(box, streets).any():
         return None
     lines = objects[objects["line"] != ""].rename(columns={"line": "kind"})
@@ -81,13 +82,12 @@ def _survey(extract: Extract, around: shapely.Polygon) -> _Survey | None:
     return _Survey(lines, areas, named.rename(columns={"label": "kind"}), districts, ways, raster)
 
 
-def _frame(extract: Extract, objects: pd.DataFrame, around: shapely.Polygon) -> shapely.Polygon:
-    """The box in which the extract is complete. Its header may claim more than it holds, or nothing."""
-    held = shapely.box(*shapely.total_bounds(objects["shape"].to_numpy()))
-    if extract.extent:
-        claimed = shapely.box(*extract.extent)
-        held = claimed if held.area < claimed.area < 2 * held.area else held.intersection(claimed)
-    return held.intersection(around).envelope
+def _frame(extract: Extract, streets: np.ndarray, around: shapely.Polygon) -> shapely.Polygon:
+    """The box in which the extract is complete. Its header may claim much more than it holds, or nothing."""
+    held = shapely.multipoints(np.reshape(shapely.total_bounds(streets), (2, 2))).envelope
+    margin = max(_LOOSE_END_KM / 2 / KM_A_DEGREE, held.length / 4 if extract.extent else 0)
+    claimed = shapely.box(*extract.extent) if extract.extent else around
+    return shapely.intersection_all([held.buffer(margin).envelope, claimed, around]).envelope
 
 
 def _filled(objects: pd.DataFrame, box: shapely.Polygon) -> np.ndarray:

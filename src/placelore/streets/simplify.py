@@ -62,7 +62,7 @@ def labels(named: pd.DataFrame) -> pd.DataFrame:
     spots[outside] = shapely.point_on_surface(outlines[outside])
     lon, lat = shapely.get_coordinates(spots).T
     size = np.log10(1 + 1000 * area_km2(outlines)).clip(max=2.5) * ~named["kind"].isin(_SAME_THING_KM)
-    rank = named["kind"].map(_RANKS).fillna(0) + named["prominence"] + 1.5 * size
+    rank = named["kind"].map(_RANKS).astype(float).fillna(0) + named["prominence"] + 1.5 * size
     table = named[["kind", "name"]].assign(
         english=named["english"].where(named["english"] != named["name"], ""), lat=lat, lon=lon, rank=rank
     )
@@ -73,7 +73,7 @@ def labels(named: pd.DataFrame) -> pd.DataFrame:
 
 def _repeats(table: pd.DataFrame) -> np.ndarray:
     """The labels that lie near a better one of the same name, as a station's node does near its building."""
-    table = table.assign(reach=table["kind"].map(_SAME_THING_KM).fillna(0.5)).reset_index()
+    table = table.assign(reach=table["kind"].map(_SAME_THING_KM).astype(float).fillna(0.5)).reset_index()
     best = table.groupby(["name", "reach"])[["index", "lat", "lon"]].transform("first")
     km = haversine_km(table["lat"], table["lon"], best["lat"], best["lon"])
     return ((km < table["reach"]) & (table["index"] != best["index"])).to_numpy()

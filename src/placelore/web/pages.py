@@ -84,7 +84,7 @@ def atlas_page(
             "category": parts["period0"]["categories"], "period": list(offered),
             "attribute": [one["name"] for one in attributes], "prediction": [one["name"] for one in predicted],
         }  # fmt: skip
-        start["colour"] = _colour(colour, names, words or region)
+        start["colour"] = _colour(colour, names, "" if words or region else _first_colour(predicted, "sites" in parts))
         parts["atlas"] = {
             **atlas_data.region_facts(view, rows, rows),
             **atlas_data.cities(view.regions.iloc[rows], middle),
@@ -175,11 +175,16 @@ def _start(
     return start
 
 
-def _colour(wanted: str | None, names: dict[str, list[str]], asked: object) -> str:
+def _first_colour(predicted: list[dict[str, Any]], sites: bool) -> str:
+    """Shading would only hide ranked sites."""
+    return f"prediction:{predicted[0]['name']}" if predicted else "none" if sites else ""
+
+
+def _colour(wanted: str | None, names: dict[str, list[str]], otherwise: str) -> str:
     known = {name: f"{kind}:{name}" for kind, some in names.items() for name in some}
-    known |= {"types": "types", "strongest": "strongest"}
+    known |= {"types": "types", "strongest": "strongest", "none": "none"}
     if wanted is None:
-        return f"prediction:{names['prediction'][0]}" if names["prediction"] and not asked else ""
+        return otherwise
     folded = {name.casefold(): key for name, key in known.items()}
     if wanted.casefold() not in folded:
         raise InputError(

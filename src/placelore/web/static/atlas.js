@@ -5,7 +5,7 @@ class AtlasPage {
     Object.assign(this, { model, map, streets, comparing: false, renders: 0, state: readState(model.start) });
     this.sites = sites && new Sites(this, sites);
     this.painters = [
-      canvasLayer(map, "shading", (pen, frame) => this.scene && paintShading(pen, frame, this.scene)),
+      canvasLayer(map, "shading", (pen, frame) => this.scene && paintShading(pen, frame, this)),
       canvasLayer(map, "marks", (pen, frame) => this.scene && paintMarks(pen, frame, this)),
     ];
     this.outlines = { hovered: outline(map, INK, 1.5), region: outline(map, INK, 2.5), other: outline(map, SECOND, 2.5) };
@@ -176,7 +176,7 @@ class AtlasPage {
     if (this.typing) await this.ask(false); // What was typed is a step of its own.
     const { model, map, state } = this, id = model.ids[row];
     const second = (comparing || this.comparing || this.scene.other) && this.scene.region?.filled && id !== state.region;
-    const colour = ["types", "words"].includes(state.colour) ? "" : state.colour;
+    const colour = ["types", "words", "none"].includes(state.colour) ? "" : state.colour;
     await this.go(second ? { other: id } : { region: id, other: "", site: "", colour, layer: model.layerOf(row).name });
     const spot = map.unproject((await model.shapes(model.layerOf(row))).spot(row), 0);
     if (reveal && !map.getBounds().contains(spot)) map.panTo(spot);

@@ -78,6 +78,7 @@ class Panel {
   overview() {
     const { shading, layer, types, atypical, during } = this.scene;
     const hint = quiet(`Choose a region to see what it is like, and where else is like it.${this.model.searchable ? " Or type some words." : ""}`);
+    if (shading.key === "none") return [this.heading(spaced(layer.name)), hint];
     if (!shading.classes) {
       const rows = ranked(layer.rows, shading.value);
       const figure = (row) => number(shading.value(row), shading.text(row));

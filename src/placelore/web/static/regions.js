@@ -17,8 +17,9 @@ function colourOf({ shading, picked, during, region }, row) {
   return picked && !picked.has(row) ? "#dfe3e7" : during.thin[row] ? paler(colour) : colour;
 }
 
-function paintShading(pen, frame, scene) {
+function paintShading(pen, frame, { scene, streets }) {
   const { shapes, shading, during } = scene;
+  if (shading.key === "none" && (streets || tiled())) return;
   for (const row of shapes.rows.filter((one) => shapes.meets(frame, one))) {
     const colour = colourOf(scene, row), pixels = shapes.box(row).width * frame.scale;
     shapes.trace(pen, frame, row);
@@ -53,10 +54,12 @@ function paintMarks(pen, frame, { model, scene, streets: anywhere, sites }) {
   }
   paintTrips(pen, frame, scene);
   sites?.paint(labels, scene);
-  // The cells of a grid are named after the street map, which says it better.
-  const own = !streets || (layer.name !== GRID && layer.rows.some((row) => model.names[row]));
-  const written = own ? paintRegionNames(labels, model, scene, !anywhere && !tiled()) : 0;
-  if (!tiled()) streets?.paintNames(labels, !written);
+  // Regions with proper names stand in for districts. Numbered ones give way, and a grid is named after the streets anyway.
+  const named = layer.name === GRID ? [] : layer.rows.filter((row) => model.names[row]);
+  const first = !streets || named.filter((row) => !/\d/.test(model.names[row])).length > layer.size / 2;
+  if (first) paintRegionNames(labels, model, scene, !anywhere && !tiled());
+  if (!tiled()) streets?.paintNames(labels, !first);
+  if (!first && named.length) paintRegionNames(labels, model, scene, false);
 }
 
 /** An arc to each of the open region's main partners, the wider for more trips. */
@@ -71,7 +74,7 @@ function paintTrips(pen, frame, { region, other }) {
   }
 }
 
-/** Name the regions that have room for it, and count them. The busiest cells of a grid get their names anyway. */
+/** Name the regions that have room for it. The busiest cells of a grid get their names anyway. */
 function paintRegionNames(labels, model, scene, opaque) {
   const { frame } = labels, { shapes, during } = scene, grid = scene.layer.name === GRID;
   const visible = shapes.rows.filter((row) => during.filled[row] && shapes.meets(frame, row));
@@ -86,7 +89,6 @@ function paintRegionNames(labels, model, scene, opaque) {
     const lines = labels.wrapped(model.shortLabel(row), style, spilling ? 110 : 0.9 * room), { x, y } = shapes.spot(row);
     if (lines && labels.block(lines, frame.x(x), frame.y(y), [[0, 0]], room < 60 ? 12 : 2)) written++;
   }
-  return written;
 }
 
 /** A line round a region, with a white edge so that it shows on any colour. Gives a function that moves it. */

@@ -10,6 +10,7 @@ function shadingChoices(model, { during: { categories }, likeness, found }) {
       found?.scores && ["words", "Your words"],
       ["types", "Type of area"],
       categories.length > 0 && categories.length <= KINDS.length && ["strongest", "Strongest category"],
+      ["none", "Nothing"],
     ]],
     ["Category", categories.map((name) => [`category:${name}`, name])],
     ["Activity in a period", model.periods.map(({ name }) => [`period:${name}`, `Activity: ${name}`])],
@@ -66,6 +67,8 @@ function classed(classOf, names) {
 }
 
 const SHADINGS = {
+  none: () => ({ title: "", colour: () => null, text: () => "" }),
+
   types: (_, { layer, type, types }) => ({
     title: "Type of area",
     ...classed((row) => type[row - layer.first] - 1, types.map(({ label }) => label)),
@@ -134,11 +137,11 @@ function legend({ shading, layer, during, found, region, other }, sites) {
   const used = shading.classes && new Set(layer.rows.map(shading.classOf));
   const blank = (row) => !shading.colour(row) && row !== region?.row;
   return [
-    make("h2", null, shading.title),
+    make("h2", null, shading.title || (sites ? "Sites" : "No shading")),
     shading.about && quiet(shading.about),
     shading.classes
       ? make("ul.keys", null, shading.classes.map((name, i) => used.has(i) && key("", name, KINDS[i])))
-      : [
+      : shading.ticks && [
           make("div.ramp.shade", { style: `background:linear-gradient(to right,${shading.colours})` }),
           make("div.ticks", null, shading.ticks.map((tick) => make("span", null, tick))),
         ],
@@ -148,7 +151,7 @@ function legend({ shading, layer, during, found, region, other }, sites) {
       sites?.keys.map(([kind, text]) => key(kind, text)),
       shading.key === "words" && found.places.length > 0 && key(".match", "A place that matches"),
       layer.rows.some((row) => during.thin[row] && shading.colour(row)) && key(".thin", "Thin: little to go on"),
-      !shading.result?.points && layer.rows.some(blank) && key(".empty", shading.key === "likeness" ? "Left out, or no data" : "No data"),
+      shading.key !== "none" && !shading.result?.points && layer.rows.some(blank) && key(".empty", shading.key === "likeness" ? "Left out, or no data" : "No data"),
     ),
   ];
 }

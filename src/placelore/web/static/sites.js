@@ -6,7 +6,7 @@ class Sites {
     this.catchments = catchments && new Shapes(catchments, 0);
     this.pins = new Pins(page.map);
     this.markers = rows.map((site, i) => this.pins
-      .add(site, { className: "pin", text: site.rank, size: 26, tip: make("span", null, make("b", null, this.name(i)), site.reason) })
+      .add(site, { className: "pin", text: site.rank, size: 26, tip: make("b", null, this.name(i)) })
       .on("click", () => this.choose(i)));
     this.keys = [[".recommended", "A site, by rank"], catchments && [".catchment", "Its catchment"], rivals.names.length && [".rival", `A competitor: ${category}`]].filter(Boolean);
   }
@@ -38,7 +38,7 @@ class Sites {
     const { pen, frame } = labels, chosen = state.ranked - 1, size = frame.metres < 8 ? 4 : 2.5;
     for (const row of this.catchments?.rows ?? []) {
       this.catchments.trace(pen, frame, row);
-      Object.assign(pen, { fillStyle: row === chosen ? "#c2500a38" : "#c2500a10", strokeStyle: SECOND, lineWidth: row === chosen ? 2.5 : 1 });
+      Object.assign(pen, { fillStyle: row === chosen ? "#c2500a38" : "#c2500a18", strokeStyle: SECOND, lineWidth: row === chosen ? 3 : 1.4 });
       pen.fill("evenodd");
       pen.stroke();
     }

@@ -20,7 +20,8 @@ const LABELLED = {
   metro: [0, 5, "metro station"], port: [0, 25, "harbour"], square: [0, 12, "square"], water: [0, 60, "water"], park: [0, 30, "park"],
   landmark: [0, 14, "landmark"],
 };
-const LEAST_RANK = { landmark: 4.5, square: 3.5, park: 3 }; // At a metre to a pixel. Further out it takes more.
+const LEAST_RANK = { landmark: 4.5, square: 3.5, park: 3, station: 2, port: 2.5, water: 0 }; // At a metre to a pixel. Further out it takes more.
+const CLOSE_UP = 8; // Metres to a pixel. Within it, stations and harbours come first, and names get a line in English.
 const WIDE = ["town", "district"];
 // In a square of 12 pixels round the origin.
 const SIGNS = {
@@ -99,7 +100,8 @@ class Streets {
   /** The best known first. `districts` is false where the regions' own names take their place. */
   paintNames(labels, districts = true) {
     const { frame } = labels, placed = [];
-    for (const label of [...this.labels.filter(({ kind }) => SIGNS[kind] && kind !== "metro"), ...this.labels.filter(({ kind }) => !SIGNS[kind] || kind === "metro")]) {
+    const urgent = ({ kind }) => frame.metres < CLOSE_UP && ["station", "port"].includes(kind);
+    for (const label of this.labels.toSorted((a, b) => urgent(b) - urgent(a))) {
       const [from, to] = LABELLED[label.kind], x = frame.x(label.x), y = frame.y(label.y), wide = WIDE.includes(label.kind);
       if (frame.metres < from || frame.metres > to || !frame.shows(x, y) || (wide && !districts)) continue;
       if (label.rank < LEAST_RANK[label.kind] + 1.2 * Math.log2(frame.metres)) continue;
@@ -121,13 +123,13 @@ class Streets {
   }
 
   paintLabel(labels, { kind, name, english }, x, y) {
-    const { pen } = labels, round = [[0, 1], [0, -1], [1, 0], [-1, 0]];
+    const { pen } = labels, close = labels.frame.metres < CLOSE_UP, round = [[0, 1], [0, -1], [1, 0], [-1, 0]];
     if (WIDE.includes(kind)) {
       const style = lettering(kind === "town" ? 16 : 12, 700, "#4a5461", { spacing: 1.5 }), lines = labels.wrapped(name.toUpperCase(), style, 130, 2);
-      return lines && labels.block(lines, x, y, [[0, 0], ...round, [0, 2], [0, -2]], 5);
+      return lines && labels.block(lines, x, y, [[0, 0], ...round.slice(0, close ? 4 : 2)], 5);
     }
     const colour = { water: "#1f6394", park: "#2c6424" }[kind] ?? (SIGNS[kind] ? "#14406b" : INK), slant = ["water", "park"].includes(kind) ? "italic " : "";
-    const lines = labels.wrapped(name, lettering(11.5, `${slant}600`, colour), 110, 2), gloss = english || (SIGNS[kind] && LABELLED[kind][2]);
+    const lines = labels.wrapped(name, lettering(11.5, `${slant}600`, colour), 110, 2), gloss = close && (english || (SIGNS[kind] && LABELLED[kind][2]));
     lines?.push(...((gloss && labels.wrapped(gloss, lettering(10.5, `${slant}400`, colour), 130)) || []));
     if (!SIGNS[kind]) return lines && labels.block(lines, x, y, [[0, 0], ...round]);
     const sign = [box(x, y, 14, 14)];
