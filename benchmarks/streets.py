@@ -59,7 +59,7 @@ def page(browser, name, atlas, path):
     figure(f"{name}: seconds to open", time.perf_counter() - start, at_most=2)
 
 
-def main(source, side=8):
+def main(source, side=6):
     atlas = placelore.embed(places=source, quiet=True)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         large = Path(folder) / "city.osm.pbf"

@@ -46,7 +46,7 @@ class AtlasPage {
   /** Fit the map to a layer's regions in one city: by default its largest. */
   async frame(layer, city = layer.rows.reduce((first, row) => Math.min(first, this.model.city[row]), Infinity)) {
     const rows = layer.rows.filter((row) => this.model.city[row] === city);
-    this.fit(this.degrees((await this.model.shapes(layer)).extent(rows.length ? rows : layer.rows)));
+    this.fit(this.degrees((await this.model.shapes(layer)).core(rows.length ? rows : layer.rows)));
     byId("city").value = city;
   }
 
@@ -63,7 +63,7 @@ class AtlasPage {
   fade() {
     const under = Boolean(this.streets) || tiled();
     byId("opacity").parentElement.hidden = !under;
-    document.body.style.setProperty("--shading", under ? byId("opacity").value : 1);
+    document.body.style.setProperty("--shading", under ? byId("opacity").value : 0.8);
   }
 
   listen() {

@@ -39,6 +39,13 @@ class Shapes {
     return L.bounds(rows.flatMap((row) => [[this.box(row).left, this.box(row).top], [this.box(row).right, this.box(row).bottom]]));
   }
 
+  /** The same, less the few strays that lie far from all the rest. */
+  core(rows) {
+    const trimmed = Math.floor(rows.length / 50), [xs, ys] = ["x", "y"].map((axis) => Float64Array.from(rows, (row) => this.spot(row)[axis]).sort());
+    const most = L.bounds([xs[trimmed], ys[trimmed]], [xs.at(-1 - trimmed), ys.at(-1 - trimmed)]).pad(0.5);
+    return this.extent(rows.filter((row) => most.contains(L.point(this.spot(row)))));
+  }
+
   eachRing(row, visit) {
     const i = row - this.first;
     for (let ring = this.rings[i]; ring < this.rings[i + 1]; ring++) visit(this.starts[ring], this.starts[ring + 1]);
