@@ -7,7 +7,7 @@ from placelore.kernels.rng import scramble
 
 Ragged = tuple[np.ndarray, np.ndarray]
 
-_LEADERS_TRIED = 24  # For each word. A rare word has fewer, so all are tried.
+_TRIED = 16  # The latest leaders that have a word. A rare word has fewer, so all are tried.
 _QUOTED = 6  # A text of this many words is a near copy of any that holds them all.
 
 
@@ -89,8 +89,8 @@ def leaders(sets: Ragged, width: int) -> np.ndarray:
     starts, items = sets
     count = len(starts) - 1
     leader, blank = np.arange(count, dtype=np.int32), -1
-    head, link, n = np.full(width, -1, np.int64), np.empty((len(items) // 3 + count, 3), np.int64), 0
-    marks = np.full(width, -1, np.int32)
+    met, marks = np.zeros(width, np.int32), np.full(width, -1, np.int32)
+    rings, prints = np.empty((width, _TRIED), np.int32), np.empty((width, _TRIED), np.int64)
     for row in range(count):
         first, size, bits = starts[row], starts[row + 1] - starts[row], 0
         if size == 0:
@@ -100,31 +100,31 @@ def leaders(sets: Ragged, width: int) -> np.ndarray:
             marks[items[at]] = row
             bits |= 1 << (items[at] & 63)
         for at in range(first, first + size // 3 + 1):
-            entry, tried = head[items[at]], 0
-            while entry >= 0 and tried < _LEADERS_TRIED and leader[row] == row:
-                other, theirs = link[entry, 1], link[entry, 2]
+            item = items[at]
+            for slot in range(min(met[item], _TRIED) if leader[row] == row else 0):
                 # Each bit that only one has is an item that only one has, which rules out most pairs at once.
-                if _ones(bits & ~theirs) <= size // 3 or _ones(theirs & ~bits) == 0:
-                    length, shared = starts[other + 1] - starts[other], 0
-                    for there in range(starts[other], starts[other + 1]):
-                        shared += marks[items[there]] == row
-                    if 3 * shared >= 2 * (size + length - shared) or shared == min(size, length) >= _QUOTED:
-                        leader[row] = other
-                entry, tried = link[entry, 0], tried + 1
-        if leader[row] == row:
-            for at in range(first, first + size // 3 + 1):
-                link[n, 0], link[n, 1], link[n, 2], head[items[at]] = head[items[at]], row, bits, n
-                n += 1
+                ours, theirs = _ones(bits & ~prints[item, slot]), _ones(prints[item, slot] & ~bits)
+                if ours and theirs and 3 * ours + 2 * theirs > size:
+                    continue
+                other, shared = rings[item, slot], 0
+                for there in range(starts[other], starts[other + 1]):
+                    shared += marks[items[there]] == row
+                length = starts[other + 1] - starts[other]
+                if 3 * shared >= 2 * (size + length - shared) or shared == min(size, length) >= _QUOTED:
+                    leader[row] = other
+                    break
+        for at in range(first, first + size // 3 + 1 if leader[row] == row else 0):
+            item = items[at]
+            rings[item, met[item] % _TRIED], prints[item, met[item] % _TRIED] = row, bits
+            met[item] += 1
     return leader
 
 
 @inline
 def _ones(bits: int) -> int:
-    count = 0
-    while bits:
-        bits &= bits - 1
-        count += 1
-    return count
+    bits -= (bits >> 1) & 0x5555555555555555
+    bits = (bits & 0x3333333333333333) + ((bits >> 2) & 0x3333333333333333)
+    return ((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56
 
 
 @inline
