@@ -73,8 +73,12 @@ def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 def together(*calls: Callable[[], Any]) -> list[Any]:
-    """The results of some unlike calls, made side by side."""
-    return parallel(lambda call: call(), calls)
+    """The results of some unlike calls, made side by side. Only the first may spread over further threads."""
+    pool = _current.get().pool
+    if pool is None:
+        return [call() for call in calls]
+    others = [pool.submit(call) for call in calls[1:]]
+    return [calls[0](), *(future.result() for future in others)]
 
 
 def printable(text: str) -> str:

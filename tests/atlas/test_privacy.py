@@ -203,7 +203,7 @@ def test_the_counting_kernels_agree_with_plain_loops(seed):
     matrix, size = ones(sets, len(read.words)), len(read.words)
     by_word, seen = matrix.tocsc(), counting.witnesses(np.arange(len(plain), dtype=np.int32), people, len(plain), 3)
     data, columns, starts = counting.pair_counts(
-        (by_word.indptr, by_word.indices), (matrix.indptr, matrix.indices), copies, seen, 0, size
+        (by_word.indptr, by_word.indices), (matrix.indptr, matrix.indices), copies, seen, 9, 0, size
     )
     found = dict(zip(zip(np.repeat(range(size), np.diff(starts)), columns, strict=True), data, strict=True))
     rows = {pair: [n for n, one in enumerate(plain) if set(pair) <= one] for pair in combinations(range(size), 2)}

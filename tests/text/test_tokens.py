@@ -21,6 +21,9 @@ from placelore.text.tokens import scrub, singular, tokens
         ("🎉🎉", []),
         ("https://example.org/menu www.example.org Example.COM bit.ly/abc", []),
         ("jane.doe@example.org jyväskylä@esimerkki.fi @some_handle (@other)", []),
+        ("call 06 12 34 56 78 or some.one @ example.com", ["call"]),
+        ("mail name[at]host.com, jobs at brew dot com", ["mail"]),
+        ("lunch (@ Joe's Pizza) at St. Mark's, 10-12", ["lunch", "joes", "pizza", "st", "marks", "10", "12"]),
         ("call 212-555-0134 or +1 (212) 555 0134", ["call"]),
     ],
 )
@@ -38,8 +41,11 @@ def test_both_forms_of_a_word_meet(pair):
     assert len({singular(word) for word in pair.split()}) == 1
 
 
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.lists(st.text("abcÉé #@.'東京1\n🎉", max_size=25), min_size=1, max_size=8))
+PIECES = [*"abcÉéB #@.'東京1\n🎉", " at ", "[at]", " dot ", "com", "12 34 ", "the"]
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), min_size=1, max_size=8))
 def test_a_batch_holds_the_words_of_each_text(texts):
     bag = bags(pd.Series(texts, dtype="str"))
     for text, row in zip(texts, bag.rows, strict=True):

@@ -166,33 +166,32 @@ def _witness_all(seen: np.ndarray, row: int, people: np.ndarray, of: int) -> Non
 
 @kernel
 def pair_counts(
-    by_word: Ragged, by_text: Ragged, copies: np.ndarray, people: np.ndarray, first: int, stop: int
+    by_word: Ragged, by_text: Ragged, copies: np.ndarray, people: np.ndarray, longest: int, first: int, stop: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Some rows of the strict upper triangle of Xᵀ·diag(copies)·X, as CSR arrays, for ones with sorted rows.
 
-    A pair is left out unless it has as many distinct witnesses as ``people`` has columns.
+    A pair is left out unless it has as many distinct witnesses as ``people`` has columns. No row is over ``longest``.
     """
     words, room = len(by_word[0]) - 1, 0
     for word in range(first, stop):
-        met = 0
-        for text in by_word[1][by_word[0][word] : by_word[0][word + 1]]:
-            met += by_text[0][text + 1] - by_text[0][text]
-        room += min(met, words - word)
+        room += min((by_word[0][word + 1] - by_word[0][word]) * longest, words - word)
     data, indices, indptr = np.empty(room, np.int32), np.empty(room, np.int32), np.zeros(stop - first + 1, np.int32)
     total, seen, n = np.zeros(words, np.int32), np.full((words, people.shape[1]), -1, np.int32), 0
-    others = np.empty(words + 1, np.int32)
+    others, last, texts, (starts, items) = np.empty(words + 1, np.int32), people.shape[1] - 1, by_word[1], by_text
     for word in range(first, stop):
         met = 0
-        for text in by_word[1][by_word[0][word] : by_word[0][word + 1]]:
-            at = by_text[0][text + 1] - 1
-            while by_text[1][at] != word:
-                other = others[met] = by_text[1][at]
+        for entry in range(by_word[0][word], by_word[0][word + 1]):
+            text = texts[entry]
+            at, weight = starts[text + 1] - 1, copies[text]
+            while items[at] != word:
+                other = others[met] = items[at]
                 met += total[other] == 0
-                total[other] += copies[text]
-                _witness_all(seen, other, people, text)
+                total[other] += weight
+                if seen[other, last] < 0:
+                    _witness_all(seen, other, people, text)
                 at -= 1
         for other in others[:met]:
-            if seen[other, people.shape[1] - 1] >= 0:
+            if seen[other, last] >= 0:
                 data[n], indices[n], n = total[other], other, n + 1
             total[other] = 0
             for at in range(people.shape[1]):

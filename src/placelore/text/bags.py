@@ -29,7 +29,8 @@ class Bags:
     def _folded(self) -> tuple[np.ndarray, pd.Index]:
         words = pd.Series(self.spellings, dtype="str")
         odd = ~pc.ascii_is_alnum(self.spellings).to_numpy(zero_copy_only=False)
-        codes, distinct = words.mask(odd, _each(fold, words[odd])).factorize(sort=True)
+        words[odd] = [fold(word) for word in words[odd].tolist()]
+        codes, distinct = words.factorize(sort=True)
         return codes.astype(np.int32), distinct
 
     @property
@@ -69,10 +70,6 @@ def ones(sets: counting.Ragged, width: int) -> sparse.csr_array:
     """Sets as the rows of a matrix."""
     starts = sets[0].astype(np.int32) if len(sets[1]) < 2**31 else sets[0]
     return sparse.csr_array((np.ones(len(sets[1]), np.int32), sets[1], starts), shape=(len(starts) - 1, width))
-
-
-def _each(function: object, texts: pd.Series) -> pd.Series:
-    return pd.Series(list(map(function, texts.tolist())), texts.index, "str")  # type: ignore[call-overload]
 
 
 def _encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:

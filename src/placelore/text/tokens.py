@@ -37,7 +37,7 @@ _DOT = r"(?:\s?[\[({<]\s?(?:dot|\.)\s?[\])}>]\s?|\sdot\s|\.)"
 _LABEL = r"[^\x00-,./:-@\[-^`{-\x7f]+"
 _HOST = (
     rf"[\[({{<]\s?(?:at|@)\s?[\])}}>]\s?{_LABEL}(?:{_DOT}{_LABEL})+"
-    rf"|(?:[@＠]\s|\s[@＠]|\sat\s)\s?(?:{_LABEL}{_DOT})*{_LABEL}"
+    rf"|(?:[@＠]\s|\s[@＠]|\sat\s)\s?(?:{_LABEL}{_DOT}){{0,4}}{_LABEL}"
     rf"(?:{_DOT}[a-z][a-z]|(?:{_DOT}|\s\.\s)(?:com|org|net|edu|gov|info|biz))(?:{_DOT}[a-z][a-z])?\b"
 )
 # The texts that must be scrubbed whole, since a detail in them may run across spaces.
@@ -45,6 +45,8 @@ SPACED_CONTACT = rf"(?i){_HOST}|\pN(?:[\pZ\s().\-–/（）－]{{0,3}}\pN){{6}}"
 _SUSPECT = regex.compile(SPACED_CONTACT)
 _SPACED_HOST = re.compile(_HOST, re.ASCII | re.IGNORECASE)
 _SPACED_ADDRESS = re.compile(rf"(?:{_LABEL}(?:{_DOT}|[+%'])){{0,8}}{_LABEL}\s*\Z", re.ASCII | re.IGNORECASE)
+_HARMLESS = re.compile(r"(?!.*dot)[-A-Za-z#&'!?,;\"* ()]*+\d{0,6}+[-A-Za-z#&'!?,;\"* ()]*+\.*+\)?", re.IGNORECASE)
+_ASCII_WORD = re.compile(r"()(#?)([A-Za-z0-9]+(?:['&][A-Za-z0-9]+)*)")  # The next, for ASCII and much quicker.
 _WORD = regex.compile(rf"([{_UNSPACED}]+)|(#?)({_SPACED}+(?:['&]{_SPACED}+)*)", regex.V1)
 _HUMP = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|\p{N}+")
 _ELISION = regex.compile(r"^(?:[ldj]|qu|dell|all|nell)'(?=\w{3})")
@@ -57,6 +59,8 @@ PUNCTUATION = "()[]!?.,:;\"'-*"
 
 def scrub(text: str) -> str:
     """The text without e-mail addresses, handles, links and phone numbers."""
+    if _HARMLESS.fullmatch(text):
+        return text
     normal = unicodedata.normalize("NFKC", text)
     *before, cleaned = _SPACED_HOST.split(normal)
     cleaned = " ".join([*(part[:-100] + _SPACED_ADDRESS.sub("", part[-100:]) for part in before), cleaned])
@@ -86,14 +90,18 @@ def read_chunk(chunk: str, longest: int = 40, stop_words: frozenset[str] = STOP_
         return (bare,) if 1 < len(bare) <= longest and bare not in stop_words else ()
     words: list[str] = []
     normal = unicodedata.normalize("NFKC", scrub(chunk)).replace("’", "'")
-    for unspaced, hashtag, word in _WORD.findall(normal, concurrent=False):
+    found = _ASCII_WORD.findall(normal) if normal.isascii() else _WORD.findall(normal, concurrent=False)
+    for unspaced, hashtag, word in found:
         if unspaced:
             characters = _CHARACTER.findall(unspaced, concurrent=False)
             words += [a + b for a, b in zip(characters, characters[1:], strict=False)] or characters  # noqa: RUF007
-        else:
-            humps = _HUMP.findall(word, concurrent=False) if hashtag else []
-            spellings = [word, *humps] if len(humps) > 1 else [_ELISION.sub("", word.lower(), concurrent=False)]
-            words += [one for one in map(str.lower, spellings) if _is_word(one, longest, stop_words)]
+            continue
+        lower = word.lower()
+        plain = not hashtag or (word.isascii() and word.isalpha() and word[1:] == lower[1:])
+        if not plain and len(humps := _HUMP.findall(word, concurrent=False)) > 1:
+            words += [one for one in (lower, *map(str.lower, humps)) if _is_word(one, longest, stop_words)]
+        elif _is_word(one := _ELISION.sub("", lower, concurrent=False) if "'" in word else lower, longest, stop_words):
+            words.append(one)
     return tuple(words)
 
 

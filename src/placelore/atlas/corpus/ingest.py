@@ -89,12 +89,23 @@ def ingest(
         corpus, exact = _with_places(corpus, inputs.places, options)
     if resolution is not None and exact is not None:
         grids.covering(exact["lat"], exact["lon"], resolution)  # Refuses a grid that is too fine before texts are read.
-    if regions is not None and len(regions):
-        corpus = merge.add_regions(corpus, regions)
-    gridded = resolution is not None or not len(corpus.regions)
-    corpus, points, hint = merge.locate_places(corpus, exact), None, ""
+    gridded = resolution is not None or not (len(corpus.regions) or (regions is not None and len(regions)))
+
+    def joined() -> Corpus:
+        return merge.locate_places(
+            corpus if regions is None or not len(regions) else merge.add_regions(corpus, regions), exact
+        )
+
     if tasks := inputs.tasks("texts"):
-        corpus, points, hint = _with_texts(corpus, tasks, options, gridded, dask)
+        places = corpus.places.set_index("place_id")[["lat", "lon", "home"]]
+        context = word_counts.Context(places, options.timezone, corpus.tokeniser)
+        with cluster.connect(dask) as spread:
+            texts, corpus = runtime.together(
+                lambda: word_counts.read(context, tasks, options, spread if dask else None), joined
+            )
+            corpus, points, hint = _with_texts(corpus, texts, options, gridded, spread)
+    else:
+        corpus, points, hint = joined(), None, ""
     wordless = not len(corpus.places) and not len(corpus.cells)
     if wordless and (inputs.texts is not None or (inputs.trips is inputs.attributes is corpus.zones is None)):
         raise InputError(f"There is no place, and no text with both a word and a position.{hint}")
@@ -145,28 +156,22 @@ def _with_places(corpus: Corpus, source: Source | None, options: ReadOptions) ->
 
 
 def _with_texts(
-    corpus: Corpus, tasks: list[word_counts.Task], options: ReadOptions, gridded: bool, dask: str | None
+    corpus: Corpus, texts: word_counts.Texts, options: ReadOptions, gridded: bool, spread: cluster.Spread
 ) -> tuple[Corpus, pd.DataFrame | None, str]:
     """The corpus with more texts, their positions, and a hint for when none was kept."""
-    context = word_counts.Context(
-        corpus.places.set_index("place_id")[["lat", "lon", "home"]], options.timezone, corpus.tokeniser
-    )
-    with cluster.connect(dask) as spread:
-        texts = word_counts.read(context, tasks, options, spread if dask else None)
-        if not (count := int(texts.table["copies"].sum())):
-            unknown = texts.left_out[word_counts.UNKNOWN_PLACE]
-            return corpus, None, " The texts name place ids: give the places too." if unknown else ""
-        with runtime.progress("Joining"):
-            added = slots.add_texts(corpus, texts, spread)
+    if not (count := int(texts.table["copies"].sum())):
+        unknown = texts.left_out[word_counts.UNKNOWN_PLACE]
+        return corpus, None, " The texts name place ids: give the places too." if unknown else ""
+    with runtime.progress("Joining"):
+        added = slots.add_texts(corpus, texts, spread)
     if not gridded:
         _report_outside(corpus, "texts", count, added.outside, added.points, options)
     if added.dropped:
         options.note("texts", f"{added.dropped:,} are not kept, as fewer than {MIN_PEOPLE} people wrote near them")
     if added.dropped < count:
         return added.corpus, added.points, ""
-    if not any(known is not None for _, known in tasks):
-        for report in options.reports:  # Nothing of these files is kept, so they may count when they come with more.
-            report.digest = "" if report.table == "texts" else report.digest
+    for report in options.reports:  # Nothing of these files is kept, so they may count when they come with more.
+        report.digest = "" if report.table == "texts" else report.digest
     return corpus, None, f" A text is kept only with those of {MIN_PEOPLE} people nearby who share a word."
 
 

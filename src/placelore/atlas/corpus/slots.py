@@ -32,9 +32,10 @@ def add_texts(corpus: Corpus, texts: Texts, spread: cluster.Spread = cluster.her
     table, bags = texts.table, texts.bags
     point, spots = pd.factorize(table["lat"].to_numpy() + 1j * table["lon"].to_numpy())
     points, copies = pd.DataFrame({"lat": spots.real, "lon": spots.imag}), table["copies"].to_numpy()
-    holds = merge.inside_regions(points, corpus, ~corpus.on_grid, spread)
-    fine, (people, common) = runtime.together(
-        lambda: grid.cells_of(spots.real, spots.imag, privacy.FINEST), lambda: _people(corpus, texts)
+    holds, (people, common), fine = runtime.together(
+        lambda: merge.inside_regions(points, corpus, ~corpus.on_grid, spread),
+        lambda: _people(corpus, texts),
+        lambda: grid.cells_of(spots.real, spots.imag, privacy.FINEST),
     )
     cells = privacy.in_space(fine[point], _marks(holds, corpus)[point], table["place"].to_numpy(), people.enough)
     outside, kept = copies[(holds.sum(axis=0) == 0)[point]].sum(), np.flatnonzero(cells.group >= 0)
@@ -42,22 +43,26 @@ def add_texts(corpus: Corpus, texts: Texts, spread: cluster.Spread = cluster.her
     if not len(kept):
         return added
     people, text, copies, point = privacy.People(people.numbers[kept]), bags.rows[kept], copies[kept], point[kept]
-    group, groups = pd.factorize(cells.group[kept])
-    span = privacy.in_time(group, table["hour"].to_numpy()[kept], corpus.calendar, people.enough)
-
     uses = np.bincount(text, copies, len(bags.starts) - 1).astype(np.int32)
     corpus = merge.add_words(corpus, bags.labels()[common & (uses @ bags.matrix > 0)])
-    codes = corpus.word_index.get_indexer(bags.words)
-    words = bags.ones(codes, len(corpus.words))
-
+    codes, (group, groups) = corpus.word_index.get_indexer(bags.words), pd.factorize(cells.group[kept])
     h3 = np.empty(len(groups), np.uint64)
     h3[group] = cells.h3[kept]
-    held = _held(corpus, holds, h3, group, point, copies, cells.mixed[kept], people)
-    cell, new_cells, region_cells = _merged_cells(corpus, h3, np.bincount(group, copies), held)
+
+    def where() -> tuple[np.ndarray, pd.DataFrame, sparse.csr_array]:
+        held = _held(corpus, holds, h3, group, point, copies, cells.mixed[kept], people)
+        return _merged_cells(corpus, h3, np.bincount(group, copies), held)
+
+    pairs, span, (cell, new_cells, region_cells), words = runtime.together(
+        lambda: _pairs(corpus, bags, codes, uses, people.witnesses(np.arange(len(text)), text, len(uses))),
+        lambda: privacy.in_time(group, table["hour"].to_numpy()[kept], corpus.calendar, people.enough),
+        where,
+        lambda: bags.ones(codes, len(corpus.words)),
+    )
     old, spans = corpus.slots, int(corpus.calendar.max()) + 2
-    slot = np.concatenate([cell[old["cell"]], cell[len(corpus.cells) + group]]) * spans + 1
-    keys, slot = np.unique(slot + np.concatenate([old["span"], span]), return_inverse=True)
-    sizes = np.bincount(slot, np.concatenate([old["texts"], copies])).astype(np.int64)
+    keys = np.concatenate([cell[old["cell"]], cell[len(corpus.cells) + group]]) * spans + 1
+    slot, keys = pd.factorize(keys + np.concatenate([old["span"], span]), sort=True)
+    slots = pd.DataFrame({"cell": (keys // spans).astype(np.int32), "span": (keys % spans - 1).astype(np.int16)})
 
     def summed(groups: np.ndarray, rows: np.ndarray | slice, count: int) -> sparse.csr_array:
         return product(matrix_of(groups[rows], text[rows], copies[rows], (count, len(uses))), words)
@@ -65,18 +70,15 @@ def add_texts(corpus: Corpus, texts: Texts, spread: cluster.Spread = cluster.her
     slot_words = summed(slot[len(old) :], slice(None), len(keys))
     if len(old):
         slot_words += grouping(slot[: len(old)], len(keys)) @ corpus.slot_words
+    reviews = summed(table["place"].to_numpy()[kept], cells.reviews[kept], len(corpus.places))
     corpus = corpus.changed(
         words=corpus.words.assign(texts=corpus.words["texts"] + uses @ words),
         cells=new_cells,
-        slots=pd.DataFrame(
-            {"cell": (keys // spans).astype(np.int32), "span": (keys % spans - 1).astype(np.int16), "texts": sizes}
-        ),
+        slots=slots.assign(texts=np.bincount(slot, np.concatenate([old["texts"], copies])).astype(np.int64)),
         slot_words=slot_words,
         cell_words=product(grouping(keys // spans, len(new_cells)), slot_words),
-        word_pairs=corpus.word_pairs
-        + _pairs(corpus, bags, codes, uses, people.witnesses(np.arange(len(text)), text, len(uses))),
-        review_words=corpus.review_words
-        + summed(table["place"].to_numpy()[kept], cells.reviews[kept], len(corpus.places)),
+        word_pairs=corpus.word_pairs + pairs,
+        review_words=corpus.review_words + reviews,
         region_cells=region_cells,
     )
     return Added(corpus, points, added.outside, added.dropped)
@@ -159,6 +161,8 @@ def _pairs(corpus: Corpus, bags: Bags, codes: np.ndarray, uses: np.ndarray, peop
 
     def piece(at: int) -> sparse.csr_array:
         first, stop = cuts[at : at + 2]
-        return sparse.csr_array(counting.pair_counts(*arrays, first, stop), shape=(stop - first, size)).sorted_indices()
+        return sparse.csr_array(
+            counting.pair_counts(*arrays, corpus.settings.passage, first, stop), shape=(stop - first, size)
+        ).sorted_indices()
 
     return sparse.vstack(runtime.parallel(piece, range(_PAIR_PIECES)), format="csr")

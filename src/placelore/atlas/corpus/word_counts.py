@@ -70,12 +70,18 @@ def _parts(context: Context, tasks: list[Task], options: ReadOptions, advance: r
     fresh = [item for item, known in tasks if known is None]
     groups = [*([(fresh, None)] if fresh else []), *(([item], known) for item, known in tasks if known is not None)]
     for items, known in groups:
-        pieces = (
-            batch.iloc[at : at + _PIECE] for batch in read_texts(items, options) for at in range(0, len(batch), _PIECE)
-        )
-        while group := list(islice(pieces, max(runtime.threads(), 4))):
-            yield from runtime.parallel(partial(_tokenised, context, known), group)
+        batches = read_texts(items, options)
+        pieces = (batch.iloc[at : at + _PIECE] for batch in batches for at in range(0, len(batch), _PIECE))
+        take = partial(_take, pieces, max(runtime.threads(), 4))
+        group = take()
+        while group:  # The next pieces are read while these are tokenised.
             advance(sum(map(len, group)))
+            done, group = runtime.together(partial(runtime.parallel, partial(_tokenised, context, known), group), take)
+            yield from done
+
+
+def _take(pieces: Iterator[pd.DataFrame], count: int) -> list[pd.DataFrame]:
+    return list(islice(pieces, count))
 
 
 def _read_shard(shared: tuple[Context, ReadOptions], task: Task) -> tuple[Texts, list[InputReport]]:
