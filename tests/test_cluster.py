@@ -3,6 +3,7 @@
 import os
 import signal
 
+import pandas as pd
 import pytest
 
 import placelore
@@ -40,6 +41,13 @@ def test_counts_equal_the_local_ones_though_a_worker_is_killed(workers, town, to
     placelore.embed(*inputs, quiet=True, dask=workers.scheduler_address).save(tmp_path / "there.atlas")
     assert killed
     assert (tmp_path / "here.atlas").read_bytes() == (tmp_path / "there.atlas").read_bytes()
+
+
+def test_tiles_are_the_same_on_workers(workers, atlas, town, tmp_path):
+    places = town.places.assign(lon=9 + (town.places["lon"] - 7) * 100)
+    for name, dask in (("here", None), ("there", workers.scheduler_address)):
+        assert len(atlas.apply(places, output=tmp_path / name, dask=dask, quiet=True)) > 1
+    assert pd.read_parquet(tmp_path / "here").equals(pd.read_parquet(tmp_path / "there"))
 
 
 def test_an_evaluation_is_the_same_on_workers(workers, town, town_dir):

@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 import shapely
 from safetensors.numpy import save_file
+from tiny_models import write_tokeniser
 
 import placelore
 from placelore.atlas.queries.phrases import clauses
 from placelore.storage import replace
 from placelore.text.stems import stem
-from tiny_models import write_tokeniser
 
 NIGHTLIFE = {"districts/old-docks", "districts/lantern-quarter"}
 OPENINGS = ["fine view from", "good evening with", "back again today for", "lovely morning then"]

@@ -176,6 +176,27 @@ class Atlas:
         table = table if suffix == ".txt" else vectors.labelled(self.view(period), kind, table)
         export.write_vectors(table, path, vectors.shapes(self.model.corpus, kind, table.index) if mapped else None)
 
+    def apply(
+        self,
+        places: Places = None,
+        texts: Annotated[Source | None, table("Texts, with coordinates.")] = None,
+        *,
+        output: outputs.PathLike,
+        grid: Annotated[str, Param("The cells to describe.", metavar="h3:N")] = "h3:9",
+        dask: q.Dask = None,
+        threads: q.Threads = None,
+        quiet: q.Quiet = False,
+        **options: q.ReadKeywords,
+    ) -> pd.DataFrame:
+        """Describe other ground, of any extent, in this atlas's space. Gives the files: ``tile, cells, file``.
+
+        The folder ``output`` gets GeoParquet of grid cells. Run again, it goes on from the tiles that are done.
+        """
+        from placelore.atlas.tiling.apply import apply
+
+        with runtime.job(threads, quiet):
+            return apply(self.model, places, texts, grid, output, ReadOptions(**options), dask)
+
     def map(self, path: outputs.PathLike | None = None, **options: Any) -> Any:
         """The map page, which a notebook shows. With ``path`` it is written too."""
         from placelore.web.pages import atlas_page
