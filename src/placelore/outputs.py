@@ -20,6 +20,7 @@ SUFFIXES = (*TABLE_SUFFIXES, *GDAL_DRIVERS)
 
 # What a spreadsheet would run. Apostrophes before it count too, so that taking one off always undoes the guard.
 _FORMULA = r"'*[=+\-@\t\r]"
+_FORMULA_STARTS = tuple("'=+-@\t\r")
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 
 
@@ -74,12 +75,13 @@ def _guarded(cells: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_datetime64_any_dtype(cells):
         return cells
     text = cells.astype("str")
-    return text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text)
+    starts = text.str.startswith(_FORMULA_STARTS, na=False)  # Far quicker than the patterns, and seldom true.
+    return text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text) if starts.any() else text
 
 
 def to_csv(table: pd.DataFrame, separator: str = ",") -> str:
     """CSV in which a cell that a spreadsheet would run as a formula starts with an apostrophe."""
-    safe = pd.DataFrame({i: _guarded(table.iloc[:, i]) for i in range(table.shape[1])})
+    safe = pd.DataFrame({i: _guarded(cells) for i, (_, cells) in enumerate(table.items())}, copy=False)
     header = _guarded(pd.Series(table.columns, dtype="str")).tolist()
     return safe.to_csv(index=False, header=header, sep=separator, lineterminator="\n")
 

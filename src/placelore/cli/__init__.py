@@ -21,6 +21,7 @@ def main(arguments: list[str] | None = None) -> None:
             run(sys.argv[1:] if arguments is None else arguments)
         finally:
             sys.stdout.flush()
+        sys.exit(0)
     except PlaceloreError as error:
         print("Error:", "\n".join(printable(line) for line in str(error).split("\n")), file=sys.stderr)
         sys.exit(2)

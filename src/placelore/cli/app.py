@@ -1,65 +1,43 @@
-"""The ``placelore`` command, assembled from its groups of subcommands."""
+"""The ``placelore`` command. A subcommand is set up only when it is named, as each takes time."""
 
-from typing import Annotated
+import sys
+from importlib import import_module
 
-import typer
+import click
 
-from placelore.cli import building, demo, guide, map, queries, serve
-from placelore.cli.declared import Command
+from placelore.cli import queries
+from placelore.errors import did_you_mean
 
-_MAKING: dict[str, Command] = {
-    "demo": demo.demo, "embed": building.embed, "infer": building.infer, "update": building.update,
-    "fit": building.fit,
-}  # fmt: skip
-_USING: dict[str, Command] = {
-    "recommend": guide.recommend, "export": queries.export, "map": map.draw, "serve": serve.serve,
-}  # fmt: skip
-_EVALUATING: dict[str, Command] = {"atlas": building.evaluate_atlas, "guide": building.evaluate_guide}
+# Those that are more than a query, each with its module.
+_MAKING = {"demo": "demo", **dict.fromkeys(("embed", "infer", "update", "apply", "fit"), "building")}
+_USING = {"recommend": "guide", "export": "building", "evaluate": "building", "map": "map", "serve": "serve"}
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(dict.fromkeys([*_MAKING, *queries.names(), *_USING]))
 
-        print("placelore", version("placelore"))
-        raise typer.Exit
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if module := (_MAKING | _USING).get(cmd_name):
+            return getattr(import_module(f"placelore.cli.{module}"), "draw" if module == "map" else cmd_name)
+        if cmd_name in queries.names():
+            return queries.command(cmd_name)
+        return ctx.fail(f"No such command {cmd_name!r}.{did_you_mean(cmd_name, self.list_commands(ctx))}")
 
 
-def _placelore(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
-) -> None:
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="placelore", message="placelore %(version)s", help="Print the version.")
+def app() -> None:
     """Learn what the parts of a city are like, and where people will want to go."""
 
 
 def run(arguments: list[str]) -> None:
-    """Run a command. Only the one that is named is set up, as each takes time."""
-    app = typer.Typer(
-        callback=_placelore, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False,
-        rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]},
-    )  # fmt: skip
-    names = list(dict.fromkeys([*_MAKING, *queries.names(), *_USING]))
-    named = [name for name in names if [name] == arguments[:1] != ["demo"]]  # The demo runs the others.
-    commands = {name: _MAKING.get(name) or _USING.get(name) or queries.command(name) for name in named or names}
-    for name, command in commands.items():
-        app.command(name)(command)
-    if not named:
-        group = typer.Typer(no_args_is_help=True, help="Compare the methods on your own data.", rich_markup_mode=None)
-        for name, command in _EVALUATING.items():
-            group.command(name)(command)
-        app.add_typer(group, name="evaluate")
-    flags = {flag for one in (commands if named else _EVALUATING).values() for flag in getattr(one, "file_flags", ())}
-    app(args=_with_repeated_flags(arguments, flags), prog_name="placelore")
-
-
-def _with_repeated_flags(arguments: list[str], flags: set[str]) -> list[str]:
-    """``--texts a b`` as ``--texts a --texts b``, so that a glob that the shell has expanded works too."""
-    if arguments[1:2] and arguments[1].startswith("-") and arguments[0] not in ("embed", "fit"):
-        return arguments  # The model comes after the flags, and must not be taken for one of their files.
-    result, flag = [], ""
-    for before, argument in zip(["", *arguments], arguments, strict=False):
-        if argument.startswith("-"):
-            flag = argument if argument in flags else ""
-        elif flag and before != flag:
-            result.append(flag)
-        result.append(argument)
-    return result
+    """Run a command. Ctrl-C and a closed pipe are left to the caller, where click would give both status 1."""
+    try:
+        with app.make_context("placelore", list(arguments)) as context:
+            app.invoke(context)
+    except click.exceptions.Exit as end:
+        sys.exit(end.exit_code)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)

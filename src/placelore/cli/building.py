@@ -1,9 +1,11 @@
-"""The commands that make models, and those that compare methods."""
+"""The commands that make models, write their vectors, and compare methods."""
 
 import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+import click
 
 from placelore import api
 from placelore.cli import options as o
@@ -13,8 +15,6 @@ from placelore.errors import InputError
 from placelore.inputs.sources import paths
 from placelore.outputs import check_target
 from placelore.query import call, parameters
-
-_UPDATED = [owner for owner in (api.Atlas, api.Guide) if hasattr(owner, "update")]
 
 
 def _make(function: Callable[..., Any], values: dict[str, Any], output: Path, *first: Any) -> Any:
@@ -51,14 +51,30 @@ def infer(atlas: o.AtlasFile, output: o.Target, **values: Any) -> None:
     _make(method_of(loaded, "infer", values, api.Atlas), values, output, loaded)
 
 
-@taking(*(owner.update for owner in _UPDATED))
+@taking(api.Atlas.update, api.Guide.update)
 def update(model: o.ModelFile, output: o.Target, form: o.OutputFormat = None, **values: Any) -> None:
     """Add data to a model, or take some out. For an atlas, print the regions that changed most."""
     check_target(output, [model])
     loaded = api.load(model)
-    updated = _make(method_of(loaded, "update", values, *_UPDATED), values, output, loaded)
+    updated = _make(method_of(loaded, "update", values, api.Atlas, api.Guide), values, output, loaded)
     if isinstance(updated, api.Atlas):
         show(updated.changes(), form)
+
+
+@taking(api.Atlas.apply)
+def apply(atlas: o.AtlasFile, output: o.Folder, **values: Any) -> None:
+    """Describe any extent in an atlas's space, tile by tile, as GeoParquet."""
+    loaded = api.load(atlas)
+    files = call(method_of(loaded, "apply", values, api.Atlas), values | {"output": output}, loaded)
+    if not values.get("quiet"):
+        note(f"Wrote {files['cells'].sum():,} cells to {output}")
+
+
+@taking(api.Atlas.export, api.Guide.export)
+def export(model: o.ModelFile, output: o.Target, **values: Any) -> None:
+    """Write vectors: .csv, .parquet, .geojson, .gpkg, or .txt for word2vec text."""
+    loaded = api.load(model)
+    call(method_of(loaded, "export", values, api.Atlas, api.Guide), values, loaded, output)
 
 
 @taking(api.evaluate_atlas)
@@ -71,3 +87,8 @@ def evaluate_atlas(output: o.Folder, form: o.OutputFormat = None, **values: Any)
 def evaluate_guide(output: o.Folder, form: o.OutputFormat = None, **values: Any) -> None:
     """Compare recommenders on visits that they did not see."""
     show(call(api.evaluate_guide, values | {"output": output}).summary, form)
+
+
+evaluate = click.Group(
+    commands={"atlas": evaluate_atlas, "guide": evaluate_guide}, help="Compare the methods on your own data."
+)

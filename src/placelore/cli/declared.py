@@ -1,17 +1,17 @@
 """Flags and arguments, made from the parameters that the library declares."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
-import typer
+import click
 
 from placelore.errors import InputError
 from placelore.query import Declared, Form, parameters
 
-Command = Callable[..., None]
-
 _REPEATED = (Form.LIST, Form.WORDS, Form.TABLE, Form.PAIRS)
+_REQUIRED = inspect.Parameter.empty
 
 
 def flag(one: Declared) -> str:
@@ -19,56 +19,82 @@ def flag(one: Declared) -> str:
     return one.param.flags[0] if one.param.flags else f"--{one.name.replace('_', '-')}"
 
 
-def taking(*functions: Callable[..., Any], without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
-    """Give a command the declared parameters of these functions too. Those that were given arrive as ``**values``."""
+class Command(click.Command):
+    """A function's declared parameters, then those of the ``taken`` functions, which it gets as ``**values``."""
 
-    def extend(run: Command) -> Command:
-        own = {name: one for name, one in inspect.signature(run).parameters.items() if one.kind != one.VAR_KEYWORD}
-        declared: dict[str, Declared] = {}
-        for function in functions:
-            for one in parameters(function).values():
-                if one.name not in (*own, *without):
-                    declared.setdefault(one.name, one)
+    def __init__(self, run: Callable[..., None], taken: Sequence[Callable[..., Any]] = ()) -> None:
+        self.declared = dict(parameters(run))
+        required = {name for name, one in self.declared.items() if one.default is _REQUIRED}
+        for name, one in [item for function in taken for item in parameters(function).items()]:
+            if self.declared.setdefault(name, one) is one and all(_needs(function, name) for function in taken):
+                required.add(name)
 
-        def command(**given: Any) -> None:
-            values = {name: _value(one, given.pop(name)) for name, one in declared.items()}
-            run(**given, **{name: value for name, value in values.items() if value is not None})
+        def callback(**given: Any) -> None:
+            values = {name: _value(self.declared[name], value) for name, value in given.items()}
+            run(**{name: value for name, value in values.items() if value is not None})
 
-        listed = [*own.values(), *(_parameter(one, functions) for one in declared.values())]
-        listed.sort(key=lambda one: one.name in ("form", "output"))
-        vars(command)["__signature__"] = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in listed])
-        last = any(one.param.argument for one in declared.values())
-        vars(command)["file_flags"] = [
-            flag(one) for one in declared.values() if one.param.form is Form.TABLE and not last
-        ]
-        command.__doc__ = run.__doc__
-        return command
+        listed = sorted(self.declared.values(), key=lambda one: one.name in ("form", "output"))
+        params = [_parameter(one, one.name in required) for one in listed]
+        super().__init__(run.__name__, callback=callback, params=params, help=(run.__doc__ or "").replace("``", "`"))
 
-    return extend
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if arguments := [one for one in self.declared.values() if one.param.argument]:
+            with formatter.section("Arguments"):
+                formatter.write_dl([(_metavar(one) or "", one.param.help) for one in arguments])
+        super().format_options(ctx, formatter)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """``--texts a b`` as ``--texts a --texts b``, so that a glob that the shell has expanded works too.
+
+        That holds only once every positional argument has been given, or one would be taken for a file.
+        """
+        positional = [one for one in self.params if isinstance(one, click.Argument)]
+        given = next((at for at, word in enumerate(args) if word.startswith("-")), len(args))
+        flags = {flag(one) for one in self.declared.values() if one.param.form is Form.TABLE}
+        result, last = [], ""
+        for before, word in zip(["", *args], args, strict=False):
+            if word.startswith("-"):
+                last = word if word in flags and given >= len(positional) else ""
+            elif last and before != last:
+                result.append(last)
+            result.append(word)
+        return super().parse_args(ctx, result)
 
 
-def _parameter(one: Declared, functions: tuple[Callable[..., Any], ...]) -> inspect.Parameter:
-    param, empty = one.param, inspect.Parameter.empty
-    required = all(getattr(parameters(function).get(one.name), "default", None) is empty for function in functions)
+def taking(*functions: Callable[..., Any]) -> Callable[[Callable[..., None]], Command]:
+    """Make a function a command that also takes the parameters of these."""
+    return lambda run: Command(run, functions)
+
+
+def _needs(function: Callable[..., Any], name: str) -> bool:
+    return name in parameters(function) and parameters(function)[name].default is _REQUIRED
+
+
+def _metavar(one: Declared) -> str | None:
+    return one.param.metavar or "|".join(one.param.choices) or ("LAT,LON" if one.param.form is Form.POSITION else None)
+
+
+def _parameter(one: Declared, required: bool) -> click.Parameter:
+    param = one.param
     repeated = param.form in _REPEATED and not (param.argument and param.form is Form.TABLE)
-    kind: Any = list[str] if repeated else one.type if one.type in (int, float, bool) else str
-    metavar = param.metavar or "|".join(param.choices) or ("LAT,LON" if param.form is Form.POSITION else None)
-    text = param.help + (f" Default: {one.default}." if one.default not in (None, False, True, (), empty) else "")
+    common: dict[str, Any] = {"required": required, "metavar": _metavar(one)}
+    common["type"] = (
+        click.Choice(param.choices) if param.choices else one.type if one.type in (int, float, Path) else str
+    )
     if param.argument:
-        marks = typer.Argument(metavar=(metavar or one.name.upper()).strip("[]."), help=text)
-    else:
-        flags = [f"{flag(one)}/--no-{flag(one)[2:]}"] if one.default is True else param.flags or [flag(one)]
-        marks = typer.Option(
-            *flags, metavar=metavar or ("TEXT" if repeated else None), help=text + " Repeatable." * repeated
-        )
-    annotation = Annotated[kind if required else kind | None, marks]  # type: ignore[valid-type]
-    default = empty if required else None
-    return inspect.Parameter(one.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        return click.Argument([one.name], nargs=-1 if repeated else 1, **common)
+    flags, text = [*(param.flags or [flag(one)]), one.name], param.help
+    if one.type is bool:
+        flags[0] += f"/--no-{flags[0][2:]}" if one.default is True else ""
+        return click.Option(flags, is_flag=True, default=None, help=text)
+    text += "" if one.default in (None, (), _REQUIRED) else f" Default: {one.default}."
+    return click.Option(flags, multiple=repeated, help=text + " Repeatable." * repeated, **common)
 
 
 def _value(one: Declared, given: Any) -> Any:
-    if given is None or given == []:
+    if given is None or given == ():
         return None
+    given = list(given) if isinstance(given, tuple) else given
     if one.param.form is Form.WORDS:
         return " ".join(given)
     if one.param.form is Form.PAIRS:

@@ -5,9 +5,10 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from placelore.cli.app import run
+from placelore.cli.declared import Command
 from placelore.cli.printing import note
+from placelore.query import Param
 
 _TOUR = (
     "embed --regions districts.geojson --regions blocks.geojson --places places.csv --texts posts.csv "
@@ -22,9 +23,9 @@ _TOUR = (
 )  # fmt: skip
 
 
+@Command
 def demo(
-    context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write the town.")] = Path("placelore-demo"),
+    folder: Annotated[Path, Param("Where to write the town.", argument=True, metavar="[DIR]")] = Path("placelore-demo"),
 ) -> None:
     """Generate a small town, learn it, and show some answers. Needs no download."""
     from placelore.demo.town import generate
@@ -34,5 +35,5 @@ def demo(
     with chdir(folder):
         for command in _TOUR:
             print(f"\n$ placelore {command.removesuffix(' --format table')}", flush=True)
-            context.find_root().command.main(shlex.split(command), "placelore", standalone_mode=False)
+            run(shlex.split(command))
     note(f"\nRun any of these yourself in {folder}, and open {folder / 'town.html'} in a browser.")

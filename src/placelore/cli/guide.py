@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import pandas as pd
-from typer import Option
 
 from placelore import api
 from placelore.cli import options as o
@@ -14,7 +13,7 @@ from placelore.cli.declared import flag, method_of, taking
 from placelore.cli.streaming import show_batches
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
-from placelore.query import parameters
+from placelore.query import Param, Quiet, parameters
 
 _PLACES = parameters(api.Guide.recommend) | parameters(api.Guide.batches)
 _REGIONS = parameters(api.Guide.recommend_regions)
@@ -23,10 +22,10 @@ _REGIONS = parameters(api.Guide.recommend_regions)
 @taking(api.Guide.recommend, api.Guide.batches, api.Guide.recommend_regions)
 def recommend(
     model: o.GuideFile,
-    exclude_file: Annotated[Path | None, Option(metavar="FILE", help="Places never to recommend, by place_id.")] = None,
-    add_places: Annotated[Path | None, Option(metavar="FILE", help="New places to consider as well.")] = None,
-    regions: Annotated[bool, Option("--regions", help="Recommend regions of the guide's atlas.")] = False,
-    quiet: o.Quiet = False,
+    exclude_file: Annotated[Path | None, Param("Places never to recommend, by place_id.", metavar="FILE")] = None,
+    add_places: Annotated[Path | None, Param("New places to consider as well.", metavar="FILE")] = None,
+    regions: Annotated[bool, Param("Recommend regions of the guide's atlas.")] = False,
+    quiet: Quiet = False,
     form: o.OutputFormat = None,
     output: o.Output = None,
     **values: Any,

@@ -3,41 +3,49 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
-
 from placelore import api
 from placelore.cli import options as o
+from placelore.cli.declared import Command
 from placelore.cli.printing import note
 from placelore.errors import InputError
 from placelore.outputs import check_target
+from placelore.query import Form, Param, Quiet
 
 Text = str | None
-Tiles = Annotated[Text, Option(metavar="URL", help="Street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.")]
+Tiles = Annotated[Text, Param("Street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.", metavar="URL")]
 
 
+@Command
 def draw(
     model: o.ModelFile,
     output: o.Target,
-    layer: Annotated[list[str] | None, Option(help="Only this layer. Repeatable; the first opens.")] = None,
-    periods: Annotated[Text, Option(help="Those to offer, such as weekday-weekend or late=22-4.")] = None,
+    layer: Annotated[list[str] | None, Param("Only this layer. The first opens.", Form.LIST)] = None,
+    periods: Annotated[Text, Param("Those to offer, such as weekday-weekend or late=22-4.")] = None,
     predictions: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="A result of `predict` to colour by. Repeatable.")
+        list[str] | None, Param("A result of `predict` to colour by.", Form.LIST, metavar="FILE")
     ] = None,
-    sites: Annotated[Path | None, Option(metavar="FILE", help="A result of `sites` to show.")] = None,
-    categories: Annotated[Path | None, Option(help="Your own categories: a table of category,words.")] = None,
-    types: Annotated[int | None, Option(help="How many types of area, up to 9.")] = None,
-    no_search: Annotated[bool, Option("--no-search", help="Leave out the index of words: a smaller file.")] = False,
-    region: Annotated[Text, Option(metavar="ID", help="The region that is open at first.")] = None,
-    words: Annotated[Text, Option(help="The words that shade the map at first.")] = None,
+    sites: Annotated[Path | None, Param("A result of `sites` to show.", metavar="FILE")] = None,
+    categories: Annotated[Path | None, Param("Your own categories: a table of category,words.")] = None,
+    types: Annotated[int | None, Param("How many types of area, up to 9.")] = None,
+    no_search: Annotated[bool, Param("Leave out the index of words: a smaller file.")] = False,
+    region: Annotated[Text, Param("The region that is open at first.", metavar="ID")] = None,
+    words: Annotated[Text, Param("The words that shade the map at first.")] = None,
     colour: Annotated[
-        Text, Option("--colour", "--color", help="At first: types, strongest, or a category, attribute and so on.")
+        Text,
+        Param(
+            "At first: types, strongest, or a category, attribute and so on.",
+            flags=(
+                "--colour",
+                "--color",
+            ),
+        ),
     ] = None,
-    user: Annotated[Text, Option(metavar="ID", help="For a guide: whose places and recommendations to show.")] = None,
-    k: Annotated[int | None, Option("-k", help="For a guide: how many recommendations. Default: 10.")] = None,
-    title: Annotated[Text, Option(help="Default: the atlas's file name.")] = None,
-    credit: Annotated[Text, Option(help="A line that credits your data and tiles.")] = None,
+    user: Annotated[Text, Param("For a guide: whose places and recommendations to show.", metavar="ID")] = None,
+    k: Annotated[int | None, Param("For a guide: how many recommendations. Default: 10.", flags=("-k",))] = None,
+    title: Annotated[Text, Param("Default: the atlas's file name.")] = None,
+    credit: Annotated[Text, Param("A line that credits your data and tiles.")] = None,
     tiles: Tiles = None,
-    quiet: o.Quiet = False,
+    quiet: Quiet = False,
 ) -> None:
     """Write a map: one HTML file that works offline."""
     target = check_target(output, [model, *(predictions or []), *filter(None, [categories, sites])], (".html", ".htm"))

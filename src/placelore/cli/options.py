@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from placelore.query import Param
 
 
 class Format(StrEnum):
@@ -13,13 +13,17 @@ class Format(StrEnum):
     JSON = "json"
 
 
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="An atlas or a guide.")]
-AtlasFile = Annotated[Path, typer.Argument(metavar="ATLAS", help="An atlas, made by `embed`.")]
-GuideFile = Annotated[Path, typer.Argument(metavar="GUIDE", help="A guide, made by `fit`.")]
-Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print no progress and no summary.")]
-Target = Annotated[Path, typer.Option("--output", "-o", help="The file to write.")]
-Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write in.")]
+_OUTPUT = ("--output", "-o")
+
+ModelFile = Annotated[Path, Param("An atlas or a guide.", argument=True, metavar="MODEL")]
+AtlasFile = Annotated[Path, Param("An atlas, made by `embed`.", argument=True, metavar="ATLAS")]
+GuideFile = Annotated[Path, Param("A guide, made by `fit`.", argument=True, metavar="GUIDE")]
+Target = Annotated[Path, Param("The file to write.", flags=_OUTPUT, metavar="FILE")]
+Folder = Annotated[Path, Param("The folder to write in.", flags=_OUTPUT, metavar="DIR")]
 Output = Annotated[
-    Path | None, typer.Option("--output", "-o", help="Write to this file: .csv, .json, .parquet, .geojson or .gpkg.")
+    Path | None, Param("Write to this file: .csv, .json, .parquet, .geojson or .gpkg.", flags=_OUTPUT, metavar="FILE")
 ]
-OutputFormat = Annotated[Format | None, typer.Option("--format", help="Default: a table on a terminal, else csv.")]
+OutputFormat = Annotated[
+    Format | None,
+    Param("Default: a table on a terminal, else csv.", choices=tuple(map(str, Format)), flags=("--format",)),
+]

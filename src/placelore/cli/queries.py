@@ -1,4 +1,4 @@
-"""A command for each query that ``Atlas`` or ``Guide`` declares, and ``export``."""
+"""A command for each query that ``Atlas`` or ``Guide`` declares."""
 
 import inspect
 from pathlib import Path
@@ -36,10 +36,3 @@ def command(name: str) -> Command:
         dict.fromkeys((inspect.getdoc(one) or "").split("\n\n")[0] for one in methods)
     )
     return taking(*methods)(run)
-
-
-@taking(api.Atlas.export, api.Guide.export)
-def export(model: o.ModelFile, output: o.Target, **values: Any) -> None:
-    """Write vectors: .csv, .parquet, .geojson, .gpkg, or .txt for word2vec text."""
-    loaded = api.load(model)
-    call(method_of(loaded, "export", values, api.Atlas, api.Guide), values, loaded, output)

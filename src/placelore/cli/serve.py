@@ -1,22 +1,21 @@
 """``placelore serve``."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from placelore import api
 from placelore.cli.declared import taking
+from placelore.query import Form, Param
 
 
 @taking(api.serve)
 def serve(
-    models: Annotated[list[Path], typer.Argument(metavar="MODEL...", help="An atlas, a guide, or one of each.")],
-    token: Annotated[
-        str | None,
-        typer.Option(envvar="PLACELORE_TOKEN", help="What clients must send. It is safer in the environment."),
-    ] = None,
+    models: Annotated[
+        list[Path], Param("An atlas, a guide, or one of each.", Form.LIST, argument=True, metavar="MODEL...")
+    ],
+    token: Annotated[str | None, Param("What clients must send. It is safer in PLACELORE_TOKEN.")] = None,
     **values: Any,
 ) -> None:
     """Answer queries over HTTP, and show the map."""
-    api.serve(*models, token=token, **values)
+    api.serve(*models, token=(os.environ.get("PLACELORE_TOKEN") or None) if token is None else token, **values)
