@@ -14,6 +14,7 @@ from placelore.atlas.corpus.edges import read_extra_edges
 from placelore.atlas.corpus.ingest import Inputs, ingest
 from placelore.atlas.corpus.zoning import with_zones
 from placelore.atlas.model import AtlasModel
+from placelore.atlas.regions.measures import Measures
 from placelore.atlas.regions.reasons import Reasons
 from placelore.atlas.view import View
 from placelore.errors import InputError, UnknownIdError, UnsupportedError, did_you_mean
@@ -96,15 +97,14 @@ def _changes(earlier_view: View, view: View) -> pd.DataFrame:
     before, after = earlier_view.corpus, view.corpus
     old = pd.Index(before.regions["id"]).get_indexer(after.regions["id"])
     rows = np.flatnonzero(old >= 0)
-    spaces = [(earlier_view.vectors("region"), view.vectors("region"))]
+    was, now = unit(earlier_view.vectors("region")[old[rows]]), unit(view.vectors("region")[rows])
+    turn = np.linalg.norm(now - was, axis=1) / 2
     if after.zones is not None:  # Attributes and trips are not in the shared space.
-        was, now = earlier_view.embedding.regions.views, view.embedding.regions.views
-        spaces += [
-            (was[name], now[name]) for name in was.keys() & now.keys() if was[name].shape[1] == now[name].shape[1]
-        ]
-    weight = np.where(view.regions["thin"], view.regions["evidence"] / view.reference.settings.thin, 1)[rows]
-    turn = np.max([np.linalg.norm(unit(b[rows]) - unit(a[old[rows]]), axis=1) for a, b in spaces], axis=0)
-    turn = turn / 2 * np.sqrt(np.minimum(weight, 1))
+        was, now = (Measures.of(one.aggregation()).numbers for one in (earlier_view, view))
+        was, now = was.iloc[old[rows]].set_axis(rows), now.iloc[rows]
+        turn = np.fmax(turn, ((now - was).abs() / (now.abs() + was.abs())).max(axis="columns").to_numpy(float))
+    weight = np.where(view.regions["thin"], view.regions["evidence"] / view.reference.settings.thin, 1)
+    turn = turn * np.sqrt(np.minimum(weight[rows], 1))
     order = np.argsort(-turn, kind="stable")[: min(_EXPLAINED, int((turn > 1e-6).sum()))]
     rows = rows[order]
 

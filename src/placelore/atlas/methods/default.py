@@ -69,9 +69,10 @@ def learn(job: Job) -> Embedding:
         views,
         kept.partners if kept else _partners(job, words),
         kept.labels if kept else corpus.place_categories[0][: views.labels].tolist(),
+        kept.evidence if kept else float(job.sums.weights.sum()),
     )
     if before and not kept:
-        runtime.say("The features are learnt afresh for the new kind of data. Fit downstream models again.")
+        runtime.say("The data has changed too much for the earlier features. Fit downstream models to the new ones.")
     with runtime.progress("Describing regions"):
         trained = job.settings.samples != 0
         encoder, regions = encoder.fit(job.sums, job.scores, job.recipe.group(ProjectionSettings), job.seed, trained)
@@ -79,7 +80,7 @@ def learn(job: Job) -> Embedding:
 
 
 def _same_views(job: Job, before: Encoder) -> bool:
-    """Whether an update brings only more of what the features were learnt from, so that they can stay comparable."""
+    """Whether an update brings only a little more of the same, so that the features can stay comparable."""
     assert job.previous is not None
 
     def kinds(corpus: Corpus, cities: int) -> tuple[object, ...]:
@@ -88,7 +89,8 @@ def _same_views(job: Job, before: Encoder) -> bool:
         return len(corpus.places) > 0, len(corpus.cells) > 0, corpus.streets is None, zones, trips, cities
 
     old, new = ((one.corpus, len(one.reference.cities)) for one in (job.previous, job))
-    return kinds(*old) == kinds(*new) and (before.edges is not None or not job.edges)
+    doubled = before.evidence is not None and job.sums.weights.sum() > 2 * before.evidence
+    return kinds(*old) == kinds(*new) and not doubled and (before.edges is not None or not job.edges)
 
 
 def _partners(job: Job, words: np.ndarray) -> np.ndarray | None:

@@ -23,7 +23,7 @@ from placelore.linalg import matrix_of, scaled, unit
 from placelore.settings import number
 from placelore.storage import replace, saved
 
-_SITE_RADIUS_M = 400
+_FEWEST_EXAMPLES, _SITE_RADIUS_M = 1024, 400
 
 
 @saved("atlas.encoder_settings")
@@ -69,6 +69,7 @@ class Encoder:
     views: ViewSettings = field(default_factory=ViewSettings)
     partners: np.ndarray | None = None  # Zones × dimensions: where their trips go.
     labels: list[str] = field(default_factory=list)  # The places' own categories that the features count.
+    evidence: float | None = None  # The weight of the documents that the projection was fitted to.
     usual: Usual | None = None  # None: that of the corpus that is being described.
 
     def encode(self, sums: Aggregation, scores: CategoryScores) -> RegionVectors:
@@ -103,7 +104,7 @@ class Encoder:
         documents, corpus, projection = _Documents(self, sums, scores), sums.corpus, self.projection
         regions = _Described(self, sums, documents)
         if projection is None:
-            examples, lacking = [regions], min(2 * settings.landmarks - len(corpus.regions), len(sums.weights) // 20)
+            examples, lacking = [regions], min(_FEWEST_EXAMPLES - len(corpus.regions), len(sums.weights) // 20)
             if lacking > 0:  # Few or large regions do not show what a small site can be like.
                 rows = np.random.default_rng(seed).choice(len(sums.weights), lacking, replace=False)
                 sites = Areas.round_points(corpus, *(axis[rows] for axis in corpus.positions), _SITE_RADIUS_M)
@@ -141,6 +142,9 @@ class _Documents:
         texts = np.append(np.ones(len(corpus.places)), corpus.cells["texts"])
         self.contents = Contents(
             np.column_stack([~sums.is_cell, sums.is_cell]) * sums.weights[:, None],
+            np.pad(
+                np.column_stack([np.sqrt(corpus.cell_texts), corpus.cell_texts > 0]), ((len(corpus.places), 0), (0, 0))
+            ),
             scaled(self.kinds, sums.weights),
             labels,
             self.portable * length[:, None],

@@ -21,7 +21,7 @@ class ViewSettings:
     """Each view's weight in the distance between two areas."""
 
     density_view: float = number(0.8, 0, 100)
-    chatter_view: float = number(0.8, 0, 100)
+    chatter_view: float = number(1.1, 0, 100)
     kinds_view: float = number(0.3, 0, 100)
     labels_view: float = number(0.7, 0, 100)
     words_view: float = number(2.0, 0, 100)
@@ -42,6 +42,7 @@ class Contents:
     """A row for each document, weighted."""
 
     amounts: np.ndarray  # Its weight as a place, and as a cell of texts.
+    activity: np.ndarray  # The root of its count of texts, and whether it has any.
     kinds: sparse.csr_array
     labels: sparse.csr_array
     words: np.ndarray  # How its vector differs from the usual one, with local names damped.
@@ -63,11 +64,13 @@ def of_contents(
     density = np.stack([sums.around(km) @ contents.amounts for km in scales_km], axis=1)
     density = [np.log1p(density).reshape(len(density), -1), np.sqrt(density.sum(axis=2))]
     places, texts = np.log1p([within(contents.amounts, mix) for mix in (settings.near, settings.far)]).T
+    activity, cells = within(contents.activity, settings.near).T
+    chatter = np.column_stack([texts - places, np.log((activity + 1) / (cells + 0.3))])
     hours = within(contents.hours, settings.far)
     timed = hours.sum(axis=1, keepdims=True)
     return {
         "density": Block(np.hstack(density), settings.density_view, True),
-        "chatter": Block(texts - places, settings.chatter_view, True),
+        "chatter": Block(chatter, settings.chatter_view, True),
         "kinds": Block(roots(within(contents.kinds, settings.near)), settings.kinds_view),
         "labels": Block(roots(within(contents.labels, settings.near)), settings.labels_view),
         "words": Block(unit(within(contents.words, settings.near)), settings.words_view),

@@ -45,6 +45,13 @@ class Measures:
         return cls(attributes, counts, trips, rhythm, ground, by_zone)
 
     @property
+    def numbers(self) -> pd.DataFrame:
+        """The attributes, and the trips out and in."""
+        return pd.concat(
+            [self.attributes, self.trips.filter(["trips out", "trips in"])], axis=1, keys=["given", "trips"]
+        )
+
+    @property
     def known(self) -> np.ndarray:
         """Which areas have an attribute or a trip."""
         return (self.attributes.notna().any(axis="columns") | (self.trips > 0).any(axis="columns")).to_numpy()

@@ -11,10 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from placelore import runtime
+from placelore.linalg import grouping, shares
 from placelore.settings import MAX_DIM, number
 from placelore.storage import replace, saved
 
 _ROWS_A_PIECE = 2048
+_ROUNDS = 4  # Of k-means.
 _NOISE = 1e-4  # Directions with a smaller share of the mean eigenvalue are rounding error.
 
 
@@ -25,8 +27,8 @@ class ProjectionSettings:
     character_length: float = number(0.5, 1e-6, 1000)  # Each group's root mean square length,
     amount_length: float = number(2.0, 1e-6, 1000)  # so that a ridge with a penalty of 1 suits a few hundred rows.
     gamma: float = number(0.5, 1e-6, 1000)
-    landmarks: int = number(512, 2, 4096)
-    examples: int = number(4096, 2, 10**6)  # At most this many areas are learnt from.
+    landmarks: int = number(256, 2, 4096)
+    examples: int = number(4096, 1024, 10**6)  # At most this many areas are learnt from.
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,9 @@ class Projection:
         rows = random.permutation(len(next(iter(amounts.values())).values))[: settings.examples]
         points, sizes = (part[rows] for part in self._inputs(views, amounts))
         if trained:
-            self = replace(self, landmarks=(points[: settings.landmarks], sizes[: settings.landmarks]))
-        bases, measured = self._bases(points, sizes), rows < regions if (rows < regions).any() else rows >= 0
+            self = replace(self, landmarks=_landmarks(points, sizes, settings.landmarks))
+            among = self._bases(*self.landmarks)
+        bases, measured = self._bases(points, sizes), rows < regions
         widths = settings.character_features, settings.amount_features
         lengths = settings.character_length, settings.amount_length
         starts = [
@@ -78,7 +81,7 @@ class Projection:
         def linear(group: int) -> tuple[np.ndarray, np.ndarray]:
             basis, start = bases[group], starts[group]
             mean = basis[measured].mean(axis=0)
-            matrix = _components(basis, settings.landmarks, start) if trained else start[: basis.shape[1]]
+            matrix = _components(basis, among[group], start) if trained else start[: basis.shape[1]]
             length = np.sqrt(np.mean(np.sum(((basis[measured] - mean) @ matrix) ** 2, axis=1)))
             return mean, matrix * (lengths[group] / length if length > 1e-6 else 1)
 
@@ -111,8 +114,7 @@ class Projection:
         if self.landmarks is None:
             return points, sizes
         marks, mark_sizes = (part.astype(np.float64) for part in self.landmarks)
-        squares = np.sum(points**2, axis=1)[:, None] + np.sum(marks**2, axis=1) - 2 * points @ marks.T
-        alike = np.exp(-self.settings.gamma * np.maximum(squares, 0))
+        alike = np.exp(-self.settings.gamma * _squares(points, marks))
         return alike, (alike + 1) * (sizes @ mark_sizes.T)
 
 
@@ -133,13 +135,27 @@ def _factors(block: Block, regions: int) -> np.ndarray:
     return np.sqrt(block.weight / np.where(squares > 0, squares, np.inf))
 
 
-def _components(kernel: np.ndarray, landmarks: int, start: np.ndarray) -> np.ndarray:
-    """Landmarks × columns: the map to the leading components. The kernel's first rows are the landmarks.
+def _landmarks(points: np.ndarray, sizes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The centres of k-means clusters of the examples, and their mean amounts."""
+    marks, amounts = points[:count], sizes[:count]
+    for _ in range(_ROUNDS * (len(points) > count)):
+        nearest = np.unique(_squares(points, marks).argmin(axis=1), return_inverse=True)[1]
+        mean = shares(grouping(nearest, nearest.max() + 1))
+        marks, amounts = mean @ points, mean @ sizes
+    return marks, amounts
+
+
+def _squares(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.maximum(np.sum(points**2, axis=1)[:, None] + np.sum(others**2, axis=1) - 2 * points @ others.T, 0)
+
+
+def _components(kernel: np.ndarray, among: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Landmarks × columns: the leading components, from the examples' kernel and the landmarks' own.
 
     The components are turned at random, so that every column has a share of each. A model that standardises its columns
     then still sees the strong ones as strong.
     """
-    values, axes = np.linalg.eigh(kernel[:landmarks])
+    values, axes = np.linalg.eigh(among)
     real = values > _NOISE * values.mean()
     whitening = axes[:, real] / np.sqrt(values[real])
     embedded = (kernel - kernel.mean(axis=0)) @ whitening
