@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from lightgbm import LGBMRegressor
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 
 from placelore.atlas.corpus import ids, periods
 from placelore.atlas.corpus.corpus import Corpus
@@ -33,8 +32,7 @@ _FEWEST, _MOST, _FOLDS = 10, 3_000, 5
 MODELS: dict[str, Callable[..., Any]] = {
     "random forest": partial(RandomForestRegressor, 60, max_features=0.33),
     "gradient boosting": partial(
-        LGBMRegressor, n_estimators=150, learning_rate=0.05, num_leaves=8, min_child_samples=3, colsample_bytree=0.33,
-        max_bin=63, n_jobs=1, verbose=-1,
+        GradientBoostingRegressor, n_estimators=100, learning_rate=0.075, min_samples_leaf=3, max_features="sqrt",
     ),
 }  # fmt: skip
 
