@@ -38,6 +38,7 @@ def search_index(model: AtlasModel, rows: np.ndarray) -> dict[str, Any]:
         "partOfCompound": phrases.PART_OF_COMPOUND,
         "namingBonus": phrases.NAMING_BONUS,
         "slipRatio": phrases.SLIP_RATIO,
+        "rare": phrases.RARE,
         "negation": phrases.NEGATION,
         "either": phrases.EITHER,
         "pooled": view.aggregated,

@@ -1,6 +1,6 @@
 """How well each document, and so each place and region, matches a phrase."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
@@ -20,9 +20,11 @@ _TYPICAL = 0.4  # A place of the category that the query is most said of. It sta
 _COMMON_TOPIC = 0.015  # Times the log of a topic's size, on its cosine: common kinds are asked for more often.
 _TOPIC_SPREAD = 0.04  # A topic this far below the best counts 1/e as much.
 _TOPICS = 3
-_SURE = 0.55  # How far the best topic must stand out, from the mean cosine (0) to a perfect one (1), to come first.
-_SENSE = 0.35  # A text that stands out this far needs no correction,
-_AS_TYPED = 0.05  # unless that would gain this much.
+# How far the best topic stands out, from the mean cosine (0) to a perfect one (1), in a text that means nothing, in one
+# that needs no correction, and in one whose topic comes before the places that say its very words.
+_NONSENSE, _SENSE, SURE = 0.15, 0.35, 0.55
+_AS_TYPED = 0.05  # What a correction must add to that.
+_ENOUGH = 4.0  # Texts that say a phrase come before its topic if their matches sum to this.
 _SECOND = 0.2  # What the weaker of words and meaning counts for.
 
 
@@ -32,7 +34,8 @@ class Match:
     documents: np.ndarray
     whole: np.ndarray  # The documents that hold every word.
     direction: np.ndarray  # In the space of the atlas's words.
-    topics: dict[str, float]  # The categories that a sentence model took the phrase for, where they lead.
+    topics: dict[str, float] = field(default_factory=dict)  # What a sentence model took it for, if that leads.
+    sure: float = 0
 
 
 def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
@@ -42,11 +45,11 @@ def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
         return _by_words(view, phrase, kind)
     sure, weights = _nearest(topics, topics.encoder([phrase.text])[0])
     if phrase.corrections:  # What looks misspelt may be a rare word, or one of another language.
-        typed = _nearest(topics, topics.encoder([text])[0])
-        if typed[0] > max(sure - _AS_TYPED, _SENSE):
-            (sure, weights), phrase = typed, phrases.read(view, text, model.synonyms, correct=False)
+        typed = phrases.read(view, text, model.synonyms, correct=False)
+        if (as_typed := _nearest(topics, topics.encoder([typed.text])[0]))[0] > max(sure - _AS_TYPED, _SENSE):
+            (sure, weights), phrase = as_typed, typed
     found = _by_words(view, phrase, kind)
-    if not weights:
+    if sure < _NONSENSE:
         return found
     meant, direction = np.zeros_like(found.documents), np.zeros_like(found.direction)
     for name, weight in weights.items():
@@ -57,20 +60,23 @@ def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
             documents[_places_by_label(view)[label].indices] = 1
         meant, direction = np.maximum(meant, weight * documents), direction + weight * topic.direction
 
-    counted = slice(len(view.corpus.places) if kind == "place" else None)
+    places = len(view.corpus.places)
+    counted = slice(places if kind == "place" else None)
     said = found.documents * (found.whole if found.whole[counted].any() else _SECOND)
-    if found.whole[counted].any() and (kind != "place" or sure < _SURE):
-        share = said[counted].sum() / max(meant[counted].sum(), 1e-9) if kind != "place" else said[counted].max()
-        return Match(phrase, said + _SECOND * share * meant, found.whole, found.direction, {})
+    if kind == "place":
+        words_lead, share = found.whole[:places].any() and sure < SURE, said[:places].max()
+    else:
+        enough = found.whole[:places].any() or said.sum() >= _ENOUGH or sure < _SENSE
+        words_lead, share = found.whole.any() and enough, said.sum() / max(meant.sum(), 1e-9)
+    if words_lead:
+        return replace(found, documents=said + _SECOND * share * meant)
     documents = meant + _SECOND * said / max(found.documents[counted].max(initial=0), 1)
-    return Match(phrase, documents, found.whole, unit(unit(direction) + _SECOND * found.direction), weights)
+    return Match(phrase, documents, found.whole, unit(unit(direction) + _SECOND * found.direction), weights, sure)
 
 
 def _nearest(topics: Topics, vector: np.ndarray) -> tuple[float, dict[str, float]]:
     """How clearly the text is about one topic, and the nearest ones with their weights."""
     cosines = (topics.vectors @ vector).max(axis=1)
-    if not cosines.max() > 0:
-        return 0, {}
     scores = cosines + _COMMON_TOPIC * np.log1p(topics.sizes)
     weights = np.exp((scores - scores.max()) / _TOPIC_SPREAD)
     best = [row for row in np.argsort(-scores, kind="stable")[:_TOPICS] if weights[row] > 0.1]
@@ -98,7 +104,7 @@ def _by_words(view: View, phrase: Phrase, kind: str) -> Match:
         own, count = logs[: len(view.corpus.places)], len(view.corpus.places)
         ceiling = min(_TYPICAL, 0.9 * own[whole[:count]].min(initial=1))
         np.maximum(own, ceiling * _typical(view, whole[count:]), out=own)
-    return Match(phrase, logs, whole, _direction(view, phrase.terms), {})
+    return Match(phrase, logs, whole, _direction(view, phrase.terms))
 
 
 def _typical(view: View, cells: np.ndarray) -> np.ndarray:

@@ -18,7 +18,8 @@ from placelore.text.tokens import is_unspaced, singular
 MAX_QUERY_WORDS = 32
 PART_OF_COMPOUND = 0.5
 NAMING_BONUS = 2.0  # On the log prior of a word that names a kind of place: it is what people search for.
-SLIP_RATIO = 10.0  # A known word is a slip for one of the same sound only if that is this many times as common.
+SLIP_RATIO = 10.0  # A known word is a slip only for one that is this many times as common,
+RARE = 6.0  # and by half an edit more if its presence is below this.
 
 _NEGATORS = "not|no|nor|without|except"
 # Quoted words; or a negation and all up to the end of its clause; or one word after "non-" or a minus.
@@ -116,16 +117,15 @@ class Vocabulary:
         People misspell in texts too, so a known word may be one; but only of a far commoner name for a kind of place.
         """
         rows = self.same(word)
-        if not spelling.may_be_misspelt(word) or not self._naming.isdisjoint(rows):
+        if len(word) < 4 or not word.isalpha() or not self._naming.isdisjoint(rows):
             return None
-        if not rows:
-            row = spelling.correct(word, self.words, self._log_prior)
-        else:
-            naming = postings(self.view).naming
-            common = naming[self.presence[naming] >= SLIP_RATIO * self.presence[rows].sum()].tolist()
-            slips = [self.rows[one] for one in spelling.slips(word, [self.words[row] for row in common])]
-            row = max(slips, key=self._log_prior, default=None)
-        return None if row is None else self.words[row]
+        others, limit = self.words, 2.0 if len(word) < 7 else 3.0
+        if rows:
+            naming, own = postings(self.view).naming, self.presence[rows].sum()
+            others = [self.words[row] for row in naming[self.presence[naming] >= SLIP_RATIO * own].tolist()]
+            limit = (len(word) - 2) // 4 + (1 if own < RARE and len(word) > 4 else 0.5)
+        found = spelling.correct(word, others, lambda at: self._log_prior(self.rows[others[at]]), limit)
+        return None if found is None else others[found]
 
     def _log_prior(self, row: int) -> float:
         return math.log1p(self.presence[row]) + NAMING_BONUS * (row in self._naming)
@@ -150,6 +150,7 @@ def read(view: View, text: str, synonyms: pd.DataFrame | None, correct: bool = T
         literal &= bool(found)
         terms += found or [near] * bool(near)
         unknown += [] if found or near else [word]
+    text = text.replace('"', "")
     for word, meant in corrections.items():
         text = " ".join(meant if tokens(chunk) == [word] else chunk for chunk in text.split())
     kinds = known.phrases.get(" ".join(singular(corrections.get(word, word)) for word in words), [])

@@ -65,6 +65,10 @@ def read(model: AtlasModel, view: View, text: str, kind: str) -> tuple[Match, li
         matching.match(model, view, one, kind)
         for one in [wanted, *list(dict.fromkeys(unwanted))[: phrases.MAX_QUERY_WORDS]]
     ]
+    if unwanted and found[0].topics:  # "Dinner without meat" has a meaning of its own.
+        whole = matching.match(model, view, text, kind)
+        if whole.sure >= matching.SURE and not any(next(iter(whole.topics)) in one.topics for one in found[1:]):
+            found[0] = whole
     missing = [model.topics.encoder] if model.topics and isinstance(model.topics.encoder, str) else []
     known = [bool(one.phrase.terms or one.documents.any()) for one in found]
     if not known[0] and (found[0].phrase.unknown or not any(known)):

@@ -46,13 +46,14 @@ class Search {
 
   /** The word that this is a misspelling of, if it seems to be one. */
   meant(word) {
-    const { words, presence, namingBonus, slipRatio } = this.index, rows = this.same(word);
+    const { words, presence, namingBonus, slipRatio, rare } = this.index, rows = this.same(word);
     if (!/^\p{L}{4,}$/u.test(word) || rows.some((row) => this.naming.has(row))) return undefined;
-    const least = slipRatio * rows.reduce((sum, row) => sum + presence[row], 0);
-    const slip = (row) => (this.naming.has(row) && presence[row] >= least && spelling.isSlip(word, words[row]) ? 0 : Infinity);
+    const own = rows.reduce((sum, row) => sum + presence[row], 0), length = lengthOf(word);
+    const limit = rows.length ? Math.floor((length - 2) / 4) + (own < rare && length > 4 ? 1 : 0.5) : length < 7 ? 2 : 3;
     let best, most = -Infinity;
     words.forEach((other, row) => {
-      const likelihood = Math.log1p(presence[row]) + namingBonus * this.naming.has(row) - (rows.length ? slip(row) : spelling.cost(word, other));
+      if (rows.length && !(this.naming.has(row) && presence[row] >= slipRatio * own)) return;
+      const likelihood = Math.log1p(presence[row]) + namingBonus * this.naming.has(row) - spelling.cost(word, other, limit);
       if (likelihood > most) [best, most] = [other, likelihood];
     });
     return best;
@@ -77,7 +78,7 @@ class Search {
       else unknown.push(word);
     }
     const kinds = this.phrases.get(words.map((word) => singular(corrections.get(word) ?? word)).join(" ")) ?? [];
-    const corrected = text.split(" ").map((chunk) => corrections.get(tokens(chunk, index).join(" ")) ?? chunk).join(" ");
+    const corrected = text.replaceAll('"', "").split(" ").map((chunk) => corrections.get(tokens(chunk, index).join(" ")) ?? chunk).join(" ");
     return { text: corrected, terms, corrections, unknown, matches: index.pooled ? this.matches(terms, kinds) : [] };
   }
 

@@ -60,7 +60,7 @@ const spelling = {
   single: (word) => word.replace(/(.)\1+/gu, "$1"),
 
   sound(word) {
-    const consonants = word.replaceAll("ph", "f").replace(/[cq]/g, "k").replace(/[xz]/g, "s");
+    const consonants = word.replaceAll("ph", "f").replace(/c(?=[eiy])/g, "s").replace(/[cq]/g, "k").replace(/[xz]/g, "s");
     return this.single(consonants.replace(/^[aeiouy]/, "a").replace(/(?<=.)[aeiouyh]/gu, ""));
   },
 
@@ -78,23 +78,15 @@ const spelling = {
     return above.at(-1);
   },
 
-  edits(word, other) {
-    return Math.min(this.distance(word, other), this.distance(this.single(word), this.single(other)) + 0.5);
-  },
-
-  swaps: ([...letters]) => letters.slice(1).map((next, at) => letters.with(at, next).with(at + 1, letters[at]).join("")),
-
-  /** What it costs to read an unknown word as another; Infinity if that is too far. */
-  cost(word, other) {
-    const letters = new Set(word), strange = [...other].filter((letter) => !letters.has(letter)).length;
-    if (strange > 2 || Math.abs(lengthOf(other) - lengthOf(word)) > 2 || this.distance(word, other) > 2) return Infinity;
-    const cost = this.edits(word, other) + (this.swaps(word).includes(other) ? 0 : this.distance(this.sound(word), this.sound(other)));
-    return cost <= (lengthOf(word) < 8 ? 2 : 3) ? 3 * cost : Infinity;
-  },
-
-  isSlip(word, other) {
-    if (Math.abs(lengthOf(other) - lengthOf(word)) > 2) return false;
-    const near = this.sound(word) === this.sound(other) && this.edits(word, other) <= Math.floor((lengthOf(word) - 2) / 4) + 0.5;
-    return near || this.swaps(word).includes(other);
+  /** How unlikely it is that a word is a misspelling of another; Infinity if they are past the limit of edits. */
+  cost(word, other, limit) {
+    const letters = [...word];
+    if (Math.abs(lengthOf(other) - letters.length) > 3 || [...other].filter((letter) => !word.includes(letter)).length > 3) return Infinity;
+    const edits = this.distance(word, other);
+    if (edits > (limit >= 3 ? 3 : 2)) return Infinity;
+    const swapped = letters.slice(1).some((next, at) => letters.with(at, next).with(at + 1, letters[at]).join("") === other);
+    const written = Math.min(edits, this.distance(this.single(word), this.single(other)) + 0.5);
+    const cost = swapped ? 0.5 : written + this.distance(this.sound(word), this.sound(other));
+    return cost <= limit ? 3 * cost : Infinity;
   },
 };
