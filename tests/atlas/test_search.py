@@ -37,14 +37,15 @@ def odd(embed, town):
     exchange, lake = within(town, "exchange"), within(town, "heron-lake")
     deli = lake[:1].assign(place_id="deli", name="Kosher Corner", category="Deli")
     texts = [
-        town.posts[::2].replace({"saxophone": "fucking saxophone"}, regex=True),
+        town.posts[::2],
         posts(exchange[:1], "kosher"),
         posts(exchange[1:2], "coffe"),
         posts(exchange[2:3], "카페에서", "카페를", "카페가", "카페는"),
         posts(exchange[3:4], "والمطعم", "بالمطعم", "للمطعم", "مطعمنا"),
         posts(town.places.query("category == 'Bakery'")[:20], "sourdough"),
     ]
-    return embed(places=pd.concat([town.places, deli]), texts=pd.concat(texts))
+    places = town.places.assign(description=np.where(town.places["category"] == "Bar", "fucking ale", ""))
+    return embed(places=pd.concat([places, deli]), texts=pd.concat(texts))
 
 
 @pytest.mark.parametrize(
@@ -118,12 +119,10 @@ def test_a_stem_is_its_own_stem_and_keeps_words_apart():
 
 
 def test_obscenities_are_found_but_not_offered(odd):
-    assert "saxophone" in odd.search("fucking", 1)["words"][0]
-    answers = [odd.search("saxophone"), odd.search("saxophone", kind="word"), odd.profile(), odd.clusters(12)]
-    assert "saxophone" in answers[3].to_csv()
-    assert not any(
-        "fuck" in answer.to_csv() for answer in [*answers, odd.similar("exchange"), odd.similar("saxophone")]
-    )
+    assert "ale" in odd.search("fucking", 1)["words"][0]
+    answers = [odd.search("ale"), odd.search("ale", kind="word"), odd.profile(), odd.clusters(12)]
+    assert "ale" in answers[3]["words"].str.split(", ").sum()
+    assert not any("fuck" in answer.to_csv() for answer in [*answers, odd.similar("exchange"), odd.similar("ale")])
 
 
 def test_across_layers_size_does_not_win_and_a_match_counts_once(atlas, town):

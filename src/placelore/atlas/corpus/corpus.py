@@ -219,13 +219,6 @@ class Corpus:
         return self.words["label"].to_numpy(object)
 
     @cached_property
-    def place_labels(self) -> np.ndarray:
-        """Each place's name, or its category where it has none. A home has neither."""
-        names = self.places["name"]
-        labels = names.where(names != "", self.places["category"].str.replace("|", "/"))
-        return labels.where(self.public, "").to_numpy(object)
-
-    @cached_property
     def place_categories(self) -> tuple[np.ndarray, sparse.csr_array]:
         """The user's own category labels, commonest first, and places × labels."""
         codes, cells = self.places["category"].factorize()

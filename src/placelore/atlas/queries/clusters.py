@@ -74,7 +74,7 @@ def clusters(
     found = _settled(_grouped(vectors, weights, k, seed), vectors, weights, quotients, bulk)
     sizes = np.bincount(found)
     cluster = np.argsort(np.argsort(-sizes, kind="stable"))[found]
-    members = grouping(cluster, np.count_nonzero(sizes))
+    members = grouping(cluster, int(np.count_nonzero(sizes)))
 
     traits = _leading(members, quotients, bulk)
     words = lookups.spelt(lookups.word_labels(view), _common_words(view, rows, members))

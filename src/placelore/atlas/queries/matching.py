@@ -22,7 +22,7 @@ _TOPIC_SPREAD = 0.04  # A topic this far below the best counts 1/e as much.
 _TOPICS = 3
 # How far the best topic stands out, from the mean cosine (0) to a perfect one (1), in a text that means nothing, in one
 # that needs no correction, and in one whose topic comes before the places that say its very words.
-_NONSENSE, _SENSE, SURE = 0.15, 0.35, 0.55
+_NONSENSE, SENSE, SURE = 0.15, 0.35, 0.55
 _AS_TYPED = 0.05  # What a correction must add to that.
 _ENOUGH = 4.0  # Texts that say a phrase come before its topic if their matches sum to this.
 _SECOND = 0.2  # What the weaker of words and meaning counts for.
@@ -46,7 +46,7 @@ def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
     sure, weights = _nearest(topics, topics.encoder([phrase.text])[0])
     if phrase.corrections:  # What looks misspelt may be a rare word, or one of another language.
         typed = phrases.read(view, text, model.synonyms, correct=False)
-        if (as_typed := _nearest(topics, topics.encoder([typed.text])[0]))[0] > max(sure - _AS_TYPED, _SENSE):
+        if (as_typed := _nearest(topics, topics.encoder([typed.text])[0]))[0] > max(sure - _AS_TYPED, SENSE):
             (sure, weights), phrase = as_typed, typed
     found = _by_words(view, phrase, kind)
     if sure < _NONSENSE:
@@ -66,7 +66,7 @@ def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
     if kind == "place":
         words_lead, share = found.whole[:places].any() and sure < SURE, said[:places].max()
     else:
-        enough = found.whole[:places].any() or said.sum() >= _ENOUGH or sure < _SENSE
+        enough = found.whole[:places].any() or said.sum() >= _ENOUGH or sure < SENSE
         words_lead, share = found.whole.any() and enough, said.sum() / max(meant.sum(), 1e-9)
     if words_lead:
         return replace(found, documents=said + _SECOND * share * meant)

@@ -156,7 +156,8 @@ def compare(
     if second is None and other_period is None:
         raise InputError("Give a second region, or --other-period to set the region against itself.")
     own, other = own_lexicon(categories), (model.view(other_period or period), first if second is None else second)
-    values, reasons, notes, thin = [], [], [], False
+    values, reasons, thin = [], [], False
+    notes: list[str] = []
     for view, name in ((model.view(period), first), other):
         scored, regions = _Profiles(view, own), columns(view, "region")
         row = scored.row(name)

@@ -77,7 +77,9 @@ def read(model: AtlasModel, view: View, text: str, kind: str) -> tuple[Match, li
         hint = hint if unknown else " Very common words and long numbers are ignored."
         raise InputError(" ".join([f"No word of {wanted or text!r} is known to this atlas.{hint}", *missing]))
     notes = [f"Read “{word}” as “{meant}”." for one in found for word, meant in one.phrase.corrections.items()]
-    notes += [f"Read “{one.phrase.text}” as asking for {', '.join(one.topics)}." for one in found if one.topics]
+    for one in (one for one in found if one.topics):
+        doubt = " That is only a guess." if one.sure < matching.SENSE else ""
+        notes.append(f"Read “{one.phrase.text}” as asking for {', '.join(one.topics)}.{doubt}")
     if unknown := [word for one in found if not one.topics for word in one.phrase.unknown]:
         notes.append(f"Not known to this atlas, and left out: {', '.join(unknown)}.")
     against = [one for one, usable in zip(found[1:], known[1:], strict=True) if usable]
@@ -98,9 +100,7 @@ def sizes(view: View) -> tuple[np.ndarray, pd.Index, np.ndarray]:
     small region do not win.
     """
     evidence, (codes, layers) = view.regions["evidence"].to_numpy(), view.regions["layer"].factorize()
-    medians = [
-        np.median(own) if len(own := evidence[view.filled & (codes == code)]) else 0 for code in range(len(layers))
-    ]
+    medians = pd.Series(evidence).where(view.filled).groupby(codes).median().fillna(0).to_numpy()
     return evidence + np.maximum(medians, _LEAST_PRIOR)[codes], layers, codes
 
 
@@ -131,7 +131,7 @@ def _counted_once(view: View, found: Match, scores: np.ndarray, allowed: np.ndar
     amounts = members @ left / divisors
     worth = (1 - MEANING) / max(amounts[allowed].max(initial=0), 1e-12)
     rest, scores, waiting = scores - worth * amounts, scores.copy(), allowed.copy()
-    for _ in range(min(k, np.count_nonzero(allowed & (amounts > 0)))):
+    for _ in range(min(k, int(np.count_nonzero(allowed & (amounts > 0))))):
         row = np.where(waiting, scores, -np.inf).argmax()
         span = slice(members.indptr[row], members.indptr[row + 1])
         left[members.indices[span]] *= 1 - np.minimum(members.data[span], 1)

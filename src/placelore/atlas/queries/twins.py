@@ -99,7 +99,7 @@ def city_number(view: View, name: object, notes: list[str]) -> int:
     for amounts in [] if text.isdecimal() or not text else [*evidence, _mentions(view, text)]:
         by_city = np.bincount(cities, np.asarray(amounts, float))
         if by_city.max() > _OF_ONE_CITY * by_city.sum():
-            notes.append(f"{text!r} is taken as city {_described(view, by_city.argmax())}.")
+            notes.append(f"{text!r} is taken as city {_described(view, int(by_city.argmax()))}.")
             return int(by_city.argmax())
     choices = "; ".join(_described(view, city) for city in np.unique(cities)[:20])
     raise UnknownIdError(f"{text!r} names no one city of this atlas. Give a number: {choices}.")

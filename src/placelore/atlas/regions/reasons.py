@@ -75,5 +75,5 @@ def fame(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
     described = 0.3 * np.log1p(corpus.name_words.sum(axis=1))
     kinds = scores.kinds["kind"]
     standing = 1 + of_kind @ (0.5 * kinds.isin(LANDMARK_KINDS) - 0.4 * kinds.isin(_MINOR_KINDS)).to_numpy()
-    public = of_kind @ (kinds == "home").to_numpy(np.float32) <= 0.5
+    public = corpus.public & (of_kind @ (kinds == "home").to_numpy(np.float32) <= 0.5)
     return named * brief * standing * public * (1 + np.log1p(texts) + 0.5 * rarity + described)

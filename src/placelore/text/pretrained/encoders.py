@@ -114,7 +114,7 @@ class _Transformer:
         ]
         self.heads = config.get("n_heads") or config["num_attention_heads"]
         self.epsilon = config.get("layer_norm_eps", 1e-12)
-        self.bias = np.zeros((1, _MOST_TOKENS, _MOST_TOKENS), np.float32)
+        self.bias: np.ndarray = np.zeros((1, _MOST_TOKENS, _MOST_TOKENS), np.float32)
         if relative := tensors.get("relative_attention_bias.weight"):
             self.bias = relative[_distance_buckets()].transpose(2, 0, 1)
 
