@@ -172,6 +172,7 @@ def disc(corners):
         ("/infer", ring([5e5, 4e6], [6e5, 4e6], [5e5, 5e6]), 422, "in degrees"),
         ("/infer", ring([0, 40], [20, 40], [10, 50]), 422, "within 500 km"),
         ("/infer", ring(*disc(10_004)), 422, "10,000 corners"),
+        ("/infer", ring(*(end for tip in disc(2000) for end in (tip, (7, 45)))), 422, "times as long"),
         ("/infer", ring(*disc(400)[::2], *disc(400)[1::2]), 422, "not valid"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -12,6 +12,7 @@ from placelore.spatial.sphere import haversine_km
 MAX_CORNERS = 10_000
 MAX_CROSSED_CORNERS = 200  # Mending a ring that crosses itself takes time with the square of its corners.
 MAX_SPAN_KM = 500
+MAX_WINDING = 100  # An outline's length over that of its box. Testing a point takes time in proportion.
 _EXAMPLE = '{"type": "Polygon", "coordinates": [[[LON, LAT], ...]]}'
 
 
@@ -34,6 +35,8 @@ def polygon(geojson: dict[str, Any]) -> shapely.Geometry:
         raise InputError("geometry must be in degrees, and in GeoJSON's order: [LON, LAT].")
     if len(corners) and haversine_km(lat[0], lon[0], lat, lon).max() > MAX_SPAN_KM:
         raise InputError(f"A polygon's corners must lie within {MAX_SPAN_KM} km of its first.")
+    if shape.length > MAX_WINDING * shape.envelope.length:
+        raise InputError(f"A polygon's outline can be {MAX_WINDING} times as long as that of its box. Simplify it.")
     if len(corners) > MAX_CROSSED_CORNERS and not shape.is_valid:
         raise InputError(
             f"This polygon is not valid ({shapely.is_valid_reason(shape)}), and only those of up to "
