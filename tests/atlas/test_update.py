@@ -77,3 +77,19 @@ def test_nothing_is_removed_on_a_guess(small):
         small.update(places=place(place_id="exchange"), quiet=True).update(remove=["exchange"], quiet=True)
     with pytest.raises(placelore.InputError, match="empty"):
         small.update(remove=small.regions["id"], quiet=True)
+
+
+def test_changes_are_of_the_regions_that_gained_something(small, town):
+    spot = town.places.query("category == 'Pub'")[["lat", "lon"]].iloc[0]
+    news = pd.DataFrame({"text": ["new kombucha bar", "kombucha tasting", "more kombucha"], **spot})
+    changes = small.update(texts=news, quiet=True).changes()
+    assert len(changes) == 1 and "kombucha" in changes["words"][0]
+
+
+def test_a_home_far_from_others_lays_no_cell(town):
+    places = town.places[::20]
+    lone = place(category="Home", lat=45.2, lon=7.3)
+    grids = [
+        placelore.embed(places=one, grid="h3:9", samples=0, quiet=True) for one in (places, pd.concat([places, lone]))
+    ]
+    assert grids[0].regions["id"].equals(grids[1].regions["id"])

@@ -18,7 +18,7 @@ from placelore.atlas.regions.linear import LinearFeatures
 from placelore.atlas.regions.names import named_cells
 from placelore.atlas.regions.vectors import RegionVectors
 from placelore.linalg import grouping, scaled
-from placelore.storage import Archive
+from placelore.storage import Archive, replace
 from placelore.text.tokens import STOP_WORDS
 
 # What the code that wrote format 1 had as constants.
@@ -54,8 +54,8 @@ def from_format_1(archive: Archive) -> AtlasModel:
             corpus if corpus.grid is None else corpus.changed(regions=named_cells(corpus, scores)),
             scores,
             Reference(recipe.group(AggregationSettings), archive["coverage"], archive["city_centres"]),
-            _embedding(archive, recipe, ""),
-            periods={name: _embedding(archive, recipe, f"period{n}/") for n, name in enumerate(recipe.periods)},
+            _embedding(archive, recipe, corpus, ""),
+            periods={name: _embedding(archive, recipe, corpus, f"period{n}/") for n, name in enumerate(recipe.periods)},
             inputs=manifest["inputs"],
             synonyms=_first(archive, "synonyms"),
             changes=None if changes is None else changes.assign(words=""),  # They may be those of one text.
@@ -126,7 +126,7 @@ def _private(corpus: Corpus) -> Corpus:
     return corpus.changed(words=corpus.words.assign(word=corpus.words["word"].mask(stray, numbers)))
 
 
-def _embedding(archive: Archive, recipe: Recipe, period: str) -> Embedding:
+def _embedding(archive: Archive, recipe: Recipe, corpus: Corpus, period: str) -> Embedding:
     def part(name: str) -> Any:
         return _first(archive, period + name, name)
 
@@ -146,5 +146,10 @@ def _embedding(archive: Archive, recipe: Recipe, period: str) -> Embedding:
             EdgeVectors(archive["region_links"], archive["place_links"]) if "region_links" in archive else None,
             LinearFeatures(archive["feature_mean"], archive["feature_map"]),
         )
+    # A region that held only a text or two now holds nothing, though it keeps its vectors.
+    empty, counts = np.diff(corpus.members.indptr) == 0, regions.counts
+    profile = None if regions.profile is None else np.where(empty[:, None], np.float32("nan"), regions.profile)
+    counts = counts.assign(texts=counts["texts"] * ~empty, evidence=counts["evidence"] * ~empty)
+    regions = replace(regions, counts=counts, profile=profile)
     state = {name: archive[name] for name in _STATE if name in archive and not period}
     return Embedding(regions, part("word_vectors"), part("place_vectors"), encoder, state, archive.manifest["notes"])

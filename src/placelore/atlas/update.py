@@ -58,9 +58,8 @@ def update(
     has = pd.Index(pd.concat([corpus.names("region"), corpus.names("place")]))
     new = pd.DataFrame({"id": has.difference(had), "entry": len(previous.inputs)})
     arrivals = pd.concat([arrivals[arrivals["id"].isin(has)], new], ignore_index=True)
-    return build.reported(
-        replace(model, changes=_changes(previous.view(), model.view()), arrivals=arrivals, index=None), options
-    )
+    changes = _changes(previous.view(), model.view(), linked=bool(edges))
+    return build.reported(replace(model, changes=changes, arrivals=arrivals, index=None), options)
 
 
 def _without(corpus: Corpus, ids: Sequence[object], options: ReadOptions) -> Corpus:
@@ -92,13 +91,22 @@ def _without(corpus: Corpus, ids: Sequence[object], options: ReadOptions) -> Cor
     return merge.set_places(corpus, corpus.places[~closed]) if closed.any() else corpus
 
 
-def _changes(earlier_view: View, view: View) -> pd.DataFrame:
+def _marks(corpus: Corpus) -> np.ndarray:
+    """A number from 1 to 2 for each word, the same in any atlas."""
+    return 1 + pd.util.hash_array(corpus.words["word"].to_numpy(object)) / 2.0**64
+
+
+def _changes(earlier_view: View, view: View, linked: bool) -> pd.DataFrame:
     """The regions whose vectors turned most, with the words that they gained. A thin region's turn counts for less."""
     before, after = earlier_view.corpus, view.corpus
     old = pd.Index(before.regions["id"]).get_indexer(after.regions["id"])
     rows = np.flatnonzero(old >= 0)
     was, now = unit(earlier_view.vectors("region")[old[rows]]), unit(view.vectors("region")[rows])
     turn = np.linalg.norm(now - was, axis=1) / 2
+    # Training moves every region a little. Where some gained or lost contents, only those have changed.
+    marks = [one.members @ (one.bags @ _marks(one)) for one in (before, after)]
+    touched = np.abs(marks[1][rows] - marks[0][old[rows]]) > 1e-3 + 1e-7 * marks[1][rows]
+    turn *= touched if touched.any() and not linked else 1
     if after.zones is not None:  # Attributes and trips are not in the shared space.
         was, now = (Measures.of(one.aggregation()).numbers for one in (earlier_view, view))
         was, now = was.iloc[old[rows]].set_axis(rows), now.iloc[rows]

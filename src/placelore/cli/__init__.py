@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from importlib import util
 
 from placelore.errors import PlaceloreError
 from placelore.runtime import printable
@@ -12,6 +13,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run one command. Bad input ends with one plain message and status 2."""
     try:
         gc.disable()  # The imports make no garbage, and looking for some takes a tenth of a query's time.
+        _put_off_numpy_tools()
         from placelore.cli.app import run
 
         gc.freeze()
@@ -34,6 +36,17 @@ def main(arguments: list[str] | None = None) -> None:
         print("Error:", printable(str(error) or "out of memory"), file=sys.stderr)
         _drop_output()
         sys.exit(1)
+
+
+def _put_off_numpy_tools() -> None:
+    """SciPy touches every part of NumPy as it loads. Two that no command uses would be half of that time."""
+    import numpy as np
+
+    for name in ("f2py", "testing"):
+        if f"numpy.{name}" not in sys.modules and (spec := util.find_spec(f"numpy.{name}")) and spec.loader:
+            spec.loader = util.LazyLoader(spec.loader)
+            module = sys.modules[spec.name] = vars(np)[name] = util.module_from_spec(spec)
+            spec.loader.exec_module(module)
 
 
 def _prepare_output() -> None:

@@ -3,9 +3,8 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import lru_cache
-
-import regex
+from functools import cache, lru_cache
+from typing import Any
 
 from placelore.text.stems import stem
 
@@ -26,11 +25,8 @@ _LINK = re.compile(
       (?:(?:com|org|net|edu|gov|info|io)(?![a-z])(?:/[!-~]*)?|(?:co|ly|gl|me|be)/[!-~]+)""",
     re.ASCII | re.VERBOSE | re.IGNORECASE,
 )
-_ADDRESS = regex.compile(
-    rf"""[{_SPACED}_.+%'\-]{{1,64}}+@[{_SPACED}_\-]{{1,63}}+(?:\.[{_SPACED}\-]{{1,63}}+)+
-    | @(?:[{_SPACED}_]+(?:[.-][{_SPACED}_]+)*|\w+)""",
-    regex.V1 | regex.VERBOSE,
-)
+_ADDRESS = rf"""(?x)[{_SPACED}_.+%'\-]{{1,64}}+@[{_SPACED}_\-]{{1,63}}+(?:\.[{_SPACED}\-]{{1,63}}+)+
+    | @(?:[{_SPACED}_]+(?:[.-][{_SPACED}_]+)*|\w+)"""
 _PHONE = re.compile(r"(?<!\d)\+?\(?\d(?:[\s().\-–/]{0,3}\d){6,}")
 # An address that is spelt out or spaced, from its "at" on. Arrow's RE2 reads these two as Python does.
 _DOT = r"(?:\s?[\[({<]\s?(?:dot|\.)\s?[\])}>]\s?|\sdot\s|\.)"
@@ -42,19 +38,26 @@ _HOST = (
 )
 # The texts that must be scrubbed whole, since a detail in them may run across spaces.
 SPACED_CONTACT = rf"(?i){_HOST}|\pN(?:[\pZ\s().\-–/（）－]{{0,3}}\pN){{6}}"
-_SUSPECT = regex.compile(SPACED_CONTACT)
 _SPACED_HOST = re.compile(_HOST, re.ASCII | re.IGNORECASE)
 _SPACED_ADDRESS = re.compile(rf"(?:{_LABEL}(?:{_DOT}|[+%'])){{0,8}}{_LABEL}\s*\Z", re.ASCII | re.IGNORECASE)
 _HARMLESS = re.compile(r"(?!.*dot)[-A-Za-z#&'!?,;\"* ()]*+\d{0,6}+[-A-Za-z#&'!?,;\"* ()]*+\.*+\)?", re.IGNORECASE)
 _ASCII_WORD = re.compile(r"()(#?)([A-Za-z0-9]+(?:['&][A-Za-z0-9]+)*)")  # The next, for ASCII and much quicker.
-_WORD = regex.compile(rf"([{_UNSPACED}]+)|(#?)({_SPACED}+(?:['&]{_SPACED}+)*)", regex.V1)
-_HUMP = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|\p{N}+")
-_ELISION = regex.compile(r"^(?:[ldj]|qu|dell|all|nell)'(?=\w{3})")
-_ACCENT = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{M}+")
-_CHARACTER = regex.compile(r"\X")
-_IS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
+_WORD = rf"([{_UNSPACED}]+)|(#?)({_SPACED}+(?:['&]{_SPACED}+)*)"
+_HUMP = r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|\p{N}+"
+_ELISION = r"^(?:[ldj]|qu|dell|all|nell)'(?=\w{3})"
+_ACCENT = r"(?<=[\p{Latin}\p{Greek}])\p{M}+"
+_CHARACTER = r"\X"
+_IS_UNSPACED = f"[{_UNSPACED}]"
 _PLAIN = str.maketrans({"'": None, "ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i"})
 PUNCTUATION = "()[]!?.,:;\"'-*"
+
+
+@cache
+def _unicode(pattern: str) -> Any:
+    """A pattern that needs Unicode's classes. They are slow to compile, and a query in ASCII needs none."""
+    import regex
+
+    return regex.compile(pattern, regex.V1)
 
 
 def scrub(text: str) -> str:
@@ -64,7 +67,7 @@ def scrub(text: str) -> str:
     normal = unicodedata.normalize("NFKC", text)
     *before, cleaned = _SPACED_HOST.split(normal)
     cleaned = " ".join([*(part[:-100] + _SPACED_ADDRESS.sub("", part[-100:]) for part in before), cleaned])
-    cleaned = _ADDRESS.sub(" ", cleaned, concurrent=False) if "@" in cleaned else cleaned
+    cleaned = _unicode(_ADDRESS).sub(" ", cleaned, concurrent=False) if "@" in cleaned else cleaned
     cleaned = _PHONE.sub(" ", _LINK.sub(" ", cleaned) if "." in cleaned or "/" in cleaned else cleaned)
     return text if cleaned == normal else " ".join(cleaned.split())
 
@@ -73,13 +76,13 @@ def fold(word: str) -> str:
     """The form that words are compared in: ``Café`` and ``cafe`` are one word, and so are ``카페에서`` and ``카페``."""
     if word.isascii():
         return word.lower().replace("'", "")
-    bare = _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold()), concurrent=False)
+    bare = _unicode(_ACCENT).sub("", unicodedata.normalize("NFD", word.casefold()), concurrent=False)
     return stem(unicodedata.normalize("NFC", bare).translate(_PLAIN))
 
 
 def is_unspaced(word: str) -> bool:
     """Whether the word is in a script that puts no spaces between words."""
-    return bool(_IS_UNSPACED.match(word))
+    return not word.isascii() and bool(_unicode(_IS_UNSPACED).match(word))
 
 
 @lru_cache(maxsize=2**18)
@@ -90,17 +93,19 @@ def read_chunk(chunk: str, longest: int = 40, stop_words: frozenset[str] = STOP_
         return (bare,) if 1 < len(bare) <= longest and bare not in stop_words else ()
     words: list[str] = []
     normal = unicodedata.normalize("NFKC", scrub(chunk)).replace("’", "'")
-    found = _ASCII_WORD.findall(normal) if normal.isascii() else _WORD.findall(normal, concurrent=False)
+    found = _ASCII_WORD.findall(normal) if normal.isascii() else _unicode(_WORD).findall(normal, concurrent=False)
     for unspaced, hashtag, word in found:
         if unspaced:
-            characters = _CHARACTER.findall(unspaced, concurrent=False)
+            characters = _unicode(_CHARACTER).findall(unspaced, concurrent=False)
             words += [a + b for a, b in zip(characters, characters[1:], strict=False)] or characters  # noqa: RUF007
             continue
         lower = word.lower()
         plain = not hashtag or (word.isascii() and word.isalpha() and word[1:] == lower[1:])
-        if not plain and len(humps := _HUMP.findall(word, concurrent=False)) > 1:
+        if not plain and len(humps := _unicode(_HUMP).findall(word, concurrent=False)) > 1:
             words += [one for one in (lower, *map(str.lower, humps)) if _is_word(one, longest, stop_words)]
-        elif _is_word(one := _ELISION.sub("", lower, concurrent=False) if "'" in word else lower, longest, stop_words):
+            continue
+        one = _unicode(_ELISION).sub("", lower, concurrent=False) if "'" in word else lower
+        if _is_word(one, longest, stop_words):
             words.append(one)
     return tuple(words)
 
@@ -124,7 +129,7 @@ class Tokeniser:
 
     def tokens(self, text: str) -> list[str]:
         """The folded words of a text, in order."""
-        scrubbed = scrub(text) if _SUSPECT.search(text) else text
+        scrubbed = scrub(text) if not _HARMLESS.fullmatch(text) and _unicode(SPACED_CONTACT).search(text) else text
         return [fold(word) for chunk in scrubbed.split() for word in self.read(chunk)]
 
 

@@ -7,6 +7,9 @@ from placelore.atlas.corpus import merge
 from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus
 from placelore.linalg import matrix_of, scaled, shares
 from placelore.spatial import grid
+from placelore.spatial.sphere import haversine_km
+
+_MOVED_KM = 0.25
 
 
 def _resolutions(cells: pd.DataFrame) -> tuple[np.ndarray, int]:
@@ -40,7 +43,13 @@ def lay(corpus: Corpus, resolution: int, exact: pd.DataFrame | None) -> Corpus:
     """
     each, usual = _resolutions(corpus.cells)
     coarsest = min(resolution - 1, usual)
-    points = pd.concat([corpus.places[["lat", "lon"]], corpus.cells[["lat", "lon"]][each >= coarsest]])
+    places = corpus.places[corpus.public]
+    if exact is not None:  # A home counts where it lies among others. One that had to move far lays no cell.
+        stored = corpus.places.set_index("place_id").loc[exact["place_id"]]
+        near = haversine_km(stored["lat"], stored["lon"], exact["lat"], exact["lon"]) < _MOVED_KM
+        places = pd.concat([places, stored[near & stored["home"].to_numpy()]])
+    points = pd.concat([places, corpus.cells[each >= coarsest]])
+    points = points if len(points) else corpus.places
     corpus = merge.locate_places(cover(corpus, points, resolution), exact)
     rows = np.flatnonzero(corpus.on_grid)
     ground = shares(scaled(merge.ground_shares(corpus.cells, corpus.geometries[rows]).T.tocsr(), each >= coarsest - 1))

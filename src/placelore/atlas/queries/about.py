@@ -30,6 +30,7 @@ def info(model: AtlasModel) -> pd.DataFrame:
         "layers": ", ".join(f"{name} ({count})" for name, count in layers.items()),
         "cities": len(model.reference.cities),
         "places": len(view.corpus.places),
+        "private homes among them": int((~view.corpus.public).sum()) or "",
         "texts": int(np.sum(view.corpus.cells["texts"])),
         "words": len(view.corpus.words),
         "dimensions": view.vectors("region").shape[1],
