@@ -8,7 +8,7 @@ from placelore.guide.registry import METHODS
 
 # Enough training to learn the town, and no more.
 QUICK = {
-    "default": {"lessons": 400},
+    "default": {"lessons": 400, "next_lessons": 100, "networks": 1},
     "bpr": {"epochs": 60},
     "srank": {"epochs": 150},
     "geo-srank": {"epochs": 60, "walks": 4},

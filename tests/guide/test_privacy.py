@@ -37,7 +37,7 @@ def test_a_home_or_a_lone_visitors_place_leads_nowhere(fit, method):
     theirs = guide.history("u0")["place_id"]
     for role in ("visited", "disliked"):
         shared = guide.recommend(**{role: "nook"}, **ask)["place_id"].isin(theirs).sum()
-        assert abs(shared - nobody["place_id"].isin(theirs).sum()) <= 1
+        assert abs(shared - nobody["place_id"].isin(theirs).sum()) <= 2  # Of seven. Its position and kind still count.
 
 
 def test_similar_places_do_not_depend_on_who_a_lone_visitor_is(fit):

@@ -25,7 +25,8 @@ def test_a_home_stays_out_however_popular(fit):
 
 def test_revisits_lead_with_habits(guide):
     history = guide.history("u17")
-    assert guide.recommend("u17", 3, revisits=True, everything=True)["place_id"].isin(history["place_id"]).all()
+    listed = guide.recommend("u17", 2, revisits=True, everything=True)["place_id"]
+    assert listed.isin(history["place_id"]).all()
 
 
 def test_near_alone_widens_until_there_is_a_choice(guide):

@@ -18,6 +18,7 @@ from placelore.guide.data.atlas_features import WordVectors
 from placelore.guide.methods.base import Run
 from placelore.guide.model import GuideModel
 from placelore.guide.queries import contents, recommend, regions, similar
+from placelore.guide.queries.next import next_visit
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 from placelore.inputs.sources import Source, paths
@@ -60,6 +61,7 @@ class Guide:
     batches = query(recommend.batches, command=False, methods=())
     recommend_regions = query(regions.recommend_regions, command=False)
     recommend = query(recommend.recommend)
+    next = query(next_visit)
     similar = query(similar.similar, path="/recommend/similar")
 
     @property

@@ -13,7 +13,7 @@ from placelore.guide.methods.bpr import Bpr
 from placelore.guide.methods.geomf import GeoMf
 from placelore.guide.model import GuideModel
 from placelore.guide.registry import METHODS
-from placelore.guide.two_stage.candidates import Sources
+from placelore.guide.two_stage.index import Sources
 from placelore.guide.two_stage.method import TwoStage
 from placelore.guide.two_stage.ranker import Ranker
 from placelore.storage import Archive, replace
@@ -62,13 +62,14 @@ def _recommender(file: Archive, data: Interactions) -> Any:
     parts = [file["user_factors"], file["place_factors"]]
     if method is TwoStage:
         around = _optional(file, "nearby", "nearby_weights")
-        sources = (
+        sources: Any = (
             _rows(file, "alike"),
             file["alike_weights"],
             *around,
             file["place_signals"],
             *parts,
             file["place_gram"],
+            *np.ones((2, data.n_places), bool),  # Its ranker learnt from stored histories that led everywhere.
         )
         layers = tuple(file[f"ranker_{name}"] for name in ("first", "first_bias", "second", "second_bias", "last"))
         ranker = Ranker(file["ranker_inputs"], layers)

@@ -27,6 +27,12 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(inline="always", fastmath=_FAST, error_model="numpy")(function)
 
 
+def routine(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A longer helper that only kernels call. Without an entry from Python, it compiles sooner."""
+    internal: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(**internal, fastmath=_FAST, error_model="numpy")(function)
+
+
 class _CompileNotice(event.Listener):
     """Says once why the first run is slow. Numba sends no event for a kernel that it finds in its cache."""
 

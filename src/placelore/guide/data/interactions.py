@@ -28,6 +28,11 @@ class Person:
     when: float | None = None  # The local day and hour that a list is for.
     everything: bool = False  # The list may hold any place, and is only to be accurate.
 
+    @classmethod
+    def nobody(cls, **known: Any) -> "Person":
+        """A newcomer without visits."""
+        return cls(-1, np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros(0, np.float32), **known)
+
 
 @saved("guide.events")
 class Events:

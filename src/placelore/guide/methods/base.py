@@ -1,7 +1,8 @@
 """The one interface of every method."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -24,6 +25,29 @@ class Run:
     seed: int
     omit: Collection[str] = ()  # Of the method's ``components``, or inputs that were taken away.
     watch: Callable[[int, Callable[[], "Recommender"]], None] | None = None  # Gets each epoch, and the model so far.
+
+
+@dataclass(frozen=True)
+class Moments:
+    """A person's visits in order of time, and some questions. Each knows the first so many, and at least one."""
+
+    places: np.ndarray
+    days: np.ndarray
+    known: np.ndarray
+    when: np.ndarray  # NaN where the time is not said.
+
+    def recent(self, most: int) -> "Moments":
+        """Without what no question knows, and what is long before the first."""
+        span = slice(max(self.known.min() - most, 0), self.known.max())
+        return Moments(self.places[span], self.days[span], self.known - span.start, self.when)
+
+    @cached_property
+    def last(self) -> np.ndarray:
+        return self.places[self.known - 1]
+
+    @cached_property
+    def now(self) -> np.ndarray:
+        return np.where(np.isnan(self.when), self.days[self.known - 1], self.when)
 
 
 @saved("guide.no-settings")
@@ -75,6 +99,10 @@ class Recommender:
             lists.append((chosen, scores[chosen]))
         return lists
 
+    def next_places(self, moments: Moments, allowed: np.ndarray, count: int) -> Iterator[Ranking]:
+        """The ``count`` likeliest next places at each moment. Unless a method knows better: :func:`most_visited`."""
+        return most_visited(self.data, moments, allowed, count)
+
     def influences(self, person: Person, allowed: np.ndarray, places: np.ndarray) -> dict[str, np.ndarray]:
         """How much each kind of evidence raised these places' scores. Where a score does not come apart, alike."""
         return {kind: np.ones(len(places)) for kind in self.cites}
@@ -90,3 +118,15 @@ class Recommender:
     def with_places(self, data: Interactions, neighbours: "Neighbours") -> Self:
         """The same model for ``data``, which has more places after the old ones, and no more visits."""
         raise UnsupportedError(f"The method {self.name} cannot take new places. Fit the guide again.")
+
+
+def most_visited(data: Interactions, moments: Moments, allowed: np.ndarray, count: int) -> Iterator[Ranking]:
+    """A person's own places by their visits, which fade over a month; and then everyone's."""
+    options = allowed.nonzero()[0]
+    popularity = data.visitors[options] / data.n_users - 1
+    for known in moments.known.tolist():
+        fading = np.exp((moments.days[:known] - moments.days[known - 1]) / 30)
+        own = np.bincount(moments.places[:known], fading, data.n_places)[options]
+        scores = np.where(own > 0, own, popularity)
+        chosen = ranked(scores, count)
+        yield options[chosen], scores[chosen]

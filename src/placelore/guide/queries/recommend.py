@@ -89,7 +89,7 @@ def batches(
     if not all_users and (user is None or newcomer):
         otherwise = any(filters.get(name) is not None for name in ("near", "words", "among", "disliked"))
         name, person, been = described(model.data, names, visited, friends, wanted.notes, otherwise)
-        wanted.allowed[been] &= wanted.revisits
+        wanted.allowed[np.setdiff1d(been, person.places)] &= wanted.revisits
         return iter([_answer(model, [name], [person], wanted)])
     rows = np.arange(model.data.n_users) if all_users else user_rows(model.data, list(dict.fromkeys(names)))
     if len(rows) < _SEVERAL and dask is None:

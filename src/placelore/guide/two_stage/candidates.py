@@ -1,143 +1,133 @@
-"""The default method's first stage: follow a person's visits and friends to a shortlist of places."""
+"""The first stage in NumPy: follow a person's visits and friends to a shortlist of places, and describe those.
 
-from dataclasses import dataclass
+It answers a few people before Numba would have loaded. ``kernels/shortlist.py`` is tested against it.
+"""
 
 import numpy as np
-import pandas as pd
 
-from placelore.guide.data.interactions import Interactions, Person
-from placelore.guide.data.ragged import Rows, SparseSums, largest, ranked, scatter
-from placelore.guide.methods.wrmf import WrmfSettings, least_squares
-from placelore.guide.two_stage.settings import TwoStageSettings
-from placelore.storage import saved
+from placelore.guide.data.ragged import Rows, SparseSums, largest, ranked
+from placelore.guide.two_stage.index import Group, Index, Shortlists
+from placelore.spatial.sphere import EARTH_RADIUS_KM
 
+_SUMS = (
+    "alike.sum", "alike.links", "times.alike", "counts.alike", "peers.sum", "friends.sum", "friends.alike", "near.sum",
+    "taste.sum", "rough.sum",
+)  # fmt: skip
+_DENSITIES = ("near.within", "near.rare", "times.within", "counts.within")
+_SCALES = ((0.1, 1), (0.5, 4), (3, 4), (30, 1))  # Kilometres, and how many of those densities are taken at each.
+_FAR_KM2 = 1e8
 
-@saved("guide.sources")
-class Sources:
-    """The models that candidates come from."""
-
-    alike: Rows  # The places visited with each place, strongest first.
-    alike_weights: np.ndarray
-    nearby: np.ndarray | None
-    nearby_weights: np.ndarray | None
-    place_features: pd.DataFrame
-    users: np.ndarray  # Factors.
-    places: np.ndarray
-    gram: np.ndarray  # Of the places' factors, with its penalty.
-
-
-@dataclass(frozen=True)
-class Candidates:
-    """What points to the places round one person."""
-
-    person: Person  # With the history cut to the places that were followed.
-    recency: np.ndarray
-    pool: SparseSums
-    sums: dict[str, np.ndarray]  # Each is aligned with the pool.
-    order: np.ndarray  # Slots of the places that may be shown, roughly best first.
-    listed: int  # How many of those are the shortlist.
+# The rows of a shortlist's table. The ranker gets the logarithms of the first, and the second as they are.
+LOGGED = (
+    *_SUMS, *(f"{name}_top" for name in _SUMS), "alike.own", "alike.suited",
+    *(f"{name}_{km}km" for km, kinds in _SCALES for name in _DENSITIES[:kinds]), "near.nearest", "near.centre",
+    "person.places", "friends.count",
+)  # fmt: skip
+PLAIN = ("person.popularity", "near.roaming", "category.seen", "category.lift")
 
 
-def recency(ages: np.ndarray) -> np.ndarray:
-    """A weight for each visit that halves by the sixth latest. Visits at one time, or without one, weigh the same."""
-    return (1 / (1 + np.sort(ages).searchsorted(ages) / 5)).astype(np.float32)
-
-
-def _latest(person: Person, most: int) -> Person:
-    if len(person.places) <= most:
-        return person
-    keep = np.sort(np.lexsort((scatter(person.places), person.ages))[:most])
-    return Person(person.user, person.places[keep], person.counts[keep], person.ages[keep], person.friends)
-
-
-class Generator:
-    def __init__(self, data: Interactions, sources: Sources, settings: TwoStageSettings) -> None:
-        self.data, self.sources, self.settings = data, sources, settings
-        self.alike, self.alike_weights = sources.alike, sources.alike_weights
-        self.lengths = data.visits.lengths()
-        self.rarity = (data.visitors + 1.0) ** -0.5
-        self.by_popularity = np.lexsort((scatter(np.arange(data.n_places)), -data.visitors))
-        self.standing = np.empty(data.n_places)  # Too small to do more than break ties.
-        self.standing[self.by_popularity] = np.linspace(1e-6, 1e-7, data.n_places)
-        self.spatial, self.social = sources.nearby is not None, bool(len(data.friends.values))
-        self.repeats = bool((data.counts > 1).any())
-
-    def fallback(self, allowed: np.ndarray) -> np.ndarray:
-        """The allowed places, most visited first."""
-        return self.by_popularity.compress(allowed.take(self.by_popularity))
-
-    def find(self, whole: Person, allowed: np.ndarray, fallback: np.ndarray, count: int = 0) -> Candidates:
-        """The candidates, with at least ``count`` places in order if so many are allowed and new to the person."""
-        data, settings, person = self.data, self.settings, _latest(whole, self.settings.history)
-        nearby, nearby_weights = self.sources.nearby, self.sources.nearby_weights
-        own, listed = (
-            person.places,
-            settings.small_choice if len(fallback) <= settings.small_choice else settings.candidates,
-        )
-        friends = person.friends
-        if len(friends) > settings.friends:
-            friends = friends[largest(scatter(friends), settings.friends)]
-        peers, likeness, friends_likeness = self._peers(person, friends)
-        links, link_counts = self.alike.positions(own)
-        peer_places, peer_counts = data.visits.gather(peers, 2 * settings.history)
-        friend_places, friend_counts = data.visits.gather(friends, 2 * settings.history)
-        taste = self._taste(person, friends, allowed)
-        pool = SparseSums(
-            data.n_places, fallback=fallback[: max(listed, count) + len(whole.places)], own=whole.places,
-            alike=self.alike.values.take(links), peers=peer_places, friends=friend_places,
-            near=own[:0] if nearby is None else nearby[own].ravel(),
-            suited=own[:0] if taste is None else largest(taste, settings.candidates),
-        )  # fmt: skip
-
-        strength, fresh = self.alike_weights.take(links).astype(float), recency(person.ages)
-        sums = {"alike.sum": pool.sums("alike", strength), "alike.links": pool.sums("alike")}
-        sums["peers.sum"] = pool.sums("peers", likeness.repeat(peer_counts))
-        if data.ages is not None:
-            sums["times.alike"] = pool.sums("alike", strength * fresh.repeat(link_counts))
-        if self.repeats:
-            sums["counts.alike"] = pool.sums(
-                "alike", strength * np.log(np.maximum(person.counts, 1)).repeat(link_counts)
-            )
-        if self.social:
-            sums["friends.sum"] = pool.sums("friends", ((self.lengths[friends] + 5.0) ** -0.5).repeat(friend_counts))
-            sums["friends.alike"] = pool.sums("friends", friends_likeness.repeat(friend_counts))
-        if nearby_weights is not None:
-            sums["near.sum"] = pool.sums("near", nearby_weights[own].ravel())
-        sums["taste.sum"] = np.zeros(len(pool.ids) + 1) if taste is None else np.append(taste.take(pool.ids), 0)
-
-        rough = np.append(self.standing.take(pool.ids), 0) + sums["taste.sum"]
-        weights = (1.0, settings.peers_weight, settings.friends_weight, settings.near_weight)
-        for name, weight in zip(("alike.sum", "peers.sum", "friends.sum", "near.sum"), weights, strict=True):
-            if name in sums:
-                rough += sums[name] * (weight / max(sums[name].max(), 1e-9))
-        sums["rough.sum"] = rough
-        possible = allowed.take(pool.ids)
+def shortlist(index: Index, group: Group, allowed: np.ndarray, out: Shortlists) -> None:
+    """Fill ``out`` with each person's candidates, roughly best first, and the features of the first of them."""
+    popular, depth = index.by_popularity[allowed[index.by_popularity]], out.places.shape[1]
+    for row, user in enumerate(group.users):
+        span, friends = slice(*group.offsets[row : row + 2]), Rows(group.friend_offsets, group.friends)[row]
+        own, traits = group.places[span], group.traits[span]
+        taste, more = np.zeros(len(allowed)), popular[: depth + len(own)]
+        if (thin := group.thin[row]) >= 0:
+            taste, more = group.tastes[thin], np.append(more, group.suited[thin])
+        pool, sums = _candidates(index, user, own, traits, friends, taste, more)
+        possible = allowed[pool.ids]
         possible[pool.slots["own"]] = False
-        options = possible.nonzero()[0]
-        order = options[ranked(rough[options], max(listed, count))]
-        return Candidates(person, fresh, pool, sums, order, min(listed, len(order)))
+        order = possible.nonzero()[0][ranked(sums[-1, :-1][possible], depth)]
+        out.sizes[row], out.places[row, : len(order)] = len(order), pool.ids[order]
+        out.own_fit[span] = sums[-1, pool.slots["own"]]
 
-    def _taste(self, person: Person, friends: np.ndarray, allowed: np.ndarray) -> np.ndarray | None:
-        """How well each place suits a thin history and the friends' tastes, by the factors; 0 if it is not allowed."""
-        settings, places, theirs = self.settings, self.sources.places, self.sources.users[friends]
-        if len(person.places) >= settings.thin or not len(person.places) + len(friends):
-            return None
+        listed, leading = order[: out.table.shape[2]], pool.sums("own", traits[:, 1])
+        places, tops = pool.ids[listed], sums[:, listed].max(axis=1, initial=0) + 1e-6
+        own, traits = own[traits[:, 0] > 0], traits[traits[:, 0] > 0]
+        *distances, roaming = _distances(index, own, traits, places)
+        features = [
+            *(sums[:, listed] / tops[:, None] + 0.01), *(tops + 1e-3),
+            *_links_back(index, pool, places, leading, sums[-1]), *distances, 1 + len(own), 1 + len(friends),
+            -2 * np.log(index.rarity[own]).sum() / max(len(own), 1), roaming, *_categories(index, own, places),
+        ]  # fmt: skip
+        for line, values in zip(out.table[row], features, strict=False):
+            line[: len(places)] = values
 
-        def suited(vector: np.ndarray, weight: float) -> np.ndarray:
-            scores = (places @ vector).clip(0) * allowed
-            return scores * (weight / max(scores.max(), 1e-9))
 
-        weights = WrmfSettings(alpha=settings.alpha).confidence(person.counts)
-        own = least_squares(places[person.places], self.sources.gram, weights)
-        shared = (theirs / (np.linalg.norm(theirs, axis=1, keepdims=True) + np.float32(0.1))).sum(axis=0)
-        return suited(own, settings.taste_weight) + suited(shared, settings.friends_taste_weight)
+def _candidates(
+    index: Index, user: int, own: np.ndarray, traits: np.ndarray, friends: np.ndarray, taste: np.ndarray,
+    more: np.ndarray,
+) -> tuple[SparseSums, np.ndarray]:  # fmt: skip
+    """The places that anything points to, and a row of sums over them for each of ``_SUMS``."""
+    kept, followed = own[traits[:, 0] > 0], traits[:, 0] * traits[:, 1] > 0
+    peers, likeness, friends_likeness = _peers(index, user, own[followed], friends)
+    links, link_counts = Rows(*index.links[:2]).positions(own[followed])
+    visits = Rows(*index.visits)
+    peer_places, peer_counts = visits.gather(peers, index.most.visits)
+    friend_places, friend_counts = visits.gather(friends, index.most.visits)
+    pool = SparseSums(
+        len(index.rarity), own=own, alike=index.links[1][links], peers=peer_places, friends=friend_places, more=more,
+        near=index.nearby[0][kept].ravel(),
+    )  # fmt: skip
+    strength = index.links[2][links].astype(float)
+    sums = [
+        pool.sums("alike", strength), pool.sums("alike"),
+        *(pool.sums("alike", strength * weights.repeat(link_counts)) for weights in traits[followed, 2:4].T),
+        pool.sums("peers", likeness.repeat(peer_counts)),
+        pool.sums("friends", ((index.lengths[friends] + 5.0) ** -0.5).repeat(friend_counts)),
+        pool.sums("friends", friends_likeness.repeat(friend_counts)),
+        pool.sums("near", index.nearby[1][kept].ravel()), np.append(taste[pool.ids], 0),
+    ]  # fmt: skip
+    rough = np.append(index.standing[pool.ids], 0) + sums[-1]
+    for name, weight in zip(("alike.sum", "peers.sum", "friends.sum", "near.sum"), (1, *index.mix), strict=True):
+        rough += sums[_SUMS.index(name)] * (weight / max(sums[_SUMS.index(name)].max(), 1e-9))
+    return pool, np.array([*sums, rough])
 
-    def _peers(self, person: Person, friends: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The users whose visits are most like the person's, how like they are, and how like the friends' are."""
-        guests, counts = self.data.guests.gather(person.places, self.settings.guests)
-        pool = SparseSums(self.data.n_users, guests=guests, friends=friends)
-        shared = pool.sums("guests", self.rarity[person.places].repeat(counts))[:-1]
-        likeness = shared * shared / (self.lengths.take(pool.ids) + 5) * (pool.ids != person.user)
-        best = largest(likeness, self.settings.peers)
-        best = best[likeness[best] > 0]
-        return pool.ids[best], likeness[best], likeness[pool.slots["friends"]]
+
+def _peers(index: Index, user: int, own: np.ndarray, friends: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The users whose visits are most like the person's, how like they are, and how like the friends' are."""
+    guests, counts = Rows(*index.guests).gather(own, index.most.guests)
+    pool = SparseSums(len(index.lengths), guests=guests, friends=friends)
+    shared = pool.sums("guests", index.rarity[own].repeat(counts))[:-1]
+    likeness = shared * shared / (index.lengths[pool.ids] + 5) * (pool.ids != user)
+    best = largest(likeness, index.most.peers)
+    best = best[likeness[best] > 0]
+    return pool.ids[best], likeness[best], likeness[pool.slots["friends"]]
+
+
+def _links_back(index: Index, pool: SparseSums, places: np.ndarray, *measures: np.ndarray) -> list[np.ndarray]:
+    """The mean of each measure over the places that are most visited with these."""
+    links, counts = Rows(*index.links[:2]).positions(places, index.most.links_back)
+    owners, slots, weights = (
+        np.arange(len(places)).repeat(counts),
+        pool.find(index.links[1][links]),
+        index.links[2][links],
+    )
+    totals = np.bincount(owners, weights, len(places)) + 1e-6
+    return [np.bincount(owners, weights * one[slots], len(places)) / totals + 0.01 for one in measures]
+
+
+def _distances(index: Index, own: np.ndarray, traits: np.ndarray, places: np.ndarray) -> list[np.ndarray]:
+    """How much of the person's life goes on round each place, at several scales; and how widely they roam."""
+
+    def squares(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return sum((first[:, [axis]] - second[:, axis]) ** 2 for axis in range(3)) + first[:, [3]] + second[:, 3]
+
+    mine, theirs = index.points[own], index.points[places]
+    apart, weights = squares(mine, theirs), np.array([np.ones(len(own)), 10 * index.rarity[own] ** 2, *traits.T[2:4]])
+    densities = [row + 0.01 for km, kinds in _SCALES for row in weights[:kinds] @ (km * km / (km * km + apart))]
+    centre = traits[:, 4] @ mine[:, :3]
+    centre = np.rint(centre * EARTH_RADIUS_KM / max(np.linalg.norm(centre), 1e-9) * 2**20) / 2**20  # As the kernel's.
+    centre = np.append(centre, EARTH_RADIUS_KM**2 * (not centre.any()))
+    away, roaming = (1 + np.sqrt(squares(centre[None], points)[0]) for points in (theirs, mine))
+    return [*densities, apart.min(axis=0, initial=_FAR_KM2) + 1e-4, away, np.log(roaming).sum() / (len(own) + 1)]
+
+
+def _categories(index: Index, own: np.ndarray, places: np.ndarray) -> list[np.ndarray]:
+    """How many of the person's places share each place's categories, and how many more than is usual."""
+    categories, shares = Rows(*index.categories[:2]), index.categories[2]
+    codes, counts = categories.gather(places)
+    seen = np.log1p(np.bincount(categories.gather(own)[0], minlength=len(shares))[codes])
+    owners, lift = np.arange(len(places)).repeat(counts), seen - np.log1p(len(own) * shares[codes])
+    return [np.bincount(owners, values, len(places)) / np.maximum(counts, 1) for values in (seen, lift)]

@@ -1,149 +1,97 @@
 """What the default method's ranker learns from: visits that are hidden from the sources, and must be found again."""
 
-from dataclasses import dataclass
+from copy import copy
+from functools import partial
 
 import numpy as np
 
 from placelore import runtime
-from placelore.guide.data.interactions import Interactions
-from placelore.guide.data.ragged import Rows, scatter
-from placelore.guide.two_stage.candidates import Generator
+from placelore.guide.data.interactions import Interactions, Person
+from placelore.guide.two_stage.candidates import LOGGED
 from placelore.guide.two_stage.features import Features
+from placelore.guide.two_stage.holdout import Holdout, hide
+from placelore.guide.two_stage.index import Shortlists
+from placelore.guide.two_stage.place_features import Surroundings
 from placelore.guide.two_stage.settings import TwoStageSettings
-from placelore.guide.two_stage.sources import Around, fit_sources
-from placelore.metrics import splits
+from placelore.guide.two_stage.sources import fit_sources
+from placelore.guide.two_stage.training import Examples
+from placelore.kernels.shortlist import shortlist
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
 _MOST_ROUNDS = 6
-_TOGETHER = 0.5
-_OUTING_KM = (0.5, 100)
 _ROWS = 72  # About how many places an example draws from its shortlist, besides those that were visited.
-_MOST_ANSWERS = 20
+_MOST_ANSWERS = 30
+_LEFT_OUT = 0.05  # If more of the visits are to places that lists leave out, lists of both kinds are trained for.
+_CITY_KM, _STRANGER_KM = 30, (200, 10_000)
 
 
-@dataclass(frozen=True)
-class Example:
-    """Part of one person's shortlist: the features, which places were visited, and how many each row stands for."""
-
-    user: int
-    names: list[str]
-    table: np.ndarray
-    visited: np.ndarray
-    stands_for: np.ndarray
-
-
-@dataclass(frozen=True)
-class Holdout:
-    """A log with some visits hidden. A traveller's are those within an area: its centre, and the least cosine to it."""
-
-    data: Interactions
-    hidden: Rows
-    areas: dict[int, tuple[np.ndarray, float]]
-
-
-def training_examples(data: Interactions, around: Around, settings: TwoStageSettings, seed: int) -> list[Example]:
+def training_examples(
+    data: Interactions, around: Surroundings | None, rows: list[str], settings: TwoStageSettings, seed: int
+) -> list[Examples]:
     """Examples from several rounds. Each hides visits of half of the users at most, so the sources lose little."""
-    rng, examples = np.random.default_rng(seed), []
-    able = (data.visits.lengths() > 1).nonzero()[0]
+    rng, able = np.random.default_rng(seed), (data.visits.lengths() > 1).nonzero()[0]
     if len(able) < 2:
         return []
-    rounds = int(np.clip(round(settings.lessons / (len(able) // 2)), 1, _MOST_ROUNDS))
-    size = min(len(able) // 2, settings.lessons)
-    with runtime.progress("Learning from hidden visits", rounds * size) as advance:
-        for number in range(rounds):
-            able = able[::-1] if number % 2 else rng.permutation(able)
-            users = np.sort(able[:size])
-            holdout = hide(data, users, settings, rng)
-            features = Features(Generator(holdout.data, fit_sources(holdout.data, around, settings, seed), settings))
-            everywhere = np.ones(data.n_places, bool), features.generator.by_popularity
-            for user in users.tolist():
-                examples.append(example(holdout, features, user, everywhere, rng))
-                advance(1)
-    return [one for one in examples if one is not None]
+    masks = [data.places.recommendable]
+    masks += [~data.places.homes] * bool(masks[0][data.visits.values].mean() < 1 - _LEFT_OUT)
+    size, chosen = min(len(able) // 2, settings.lessons // len(masks)), []
+    for number in range(int(np.clip(round(settings.lessons / len(masks) / size), 1, _MOST_ROUNDS))):
+        able = able[::-1] if number % 2 else rng.permutation(able)
+        chosen.append(able[:size])
+
+    def tasks(number: int) -> list[partial[Examples]]:
+        users = chosen[number]
+        holdout = hide(data, np.sort(users), settings, np.random.default_rng([seed, number]))
+        features = Features(holdout.data, fit_sources(holdout.data, around, settings, seed), settings)
+        staying, step = users[~np.isin(users, list(holdout.areas))], features.group_size
+        groups = [staying[first : first + step] for first in range(0, len(staying), step)]
+        groups += list(np.array(list(holdout.areas), np.int64)[:, None])  # Each asks about an area of their own.
+        found = [partial(_usual, holdout, features, some, mask) for some in groups for mask in masks]
+        if around is not None and any(name.startswith(("category.", "atlas.")) for name in features.names):
+            strangers = staying[: round(settings.strangers * len(users) * len(masks)), None]
+            found += [partial(_stranger, holdout, features, one, masks[0]) for one in strangers]
+        return found if features.rows == rows else []  # A round may have hidden every time.
+
+    runtime.say("Learning from hidden visits...")
+    # A large log has few rounds, each of which keeps the threads busy by itself.
+    work = [task for some in (runtime.parallel if len(chosen) > 2 else map)(tasks, range(len(chosen))) for task in some]
+    return runtime.parallel(lambda at: work[at](np.random.default_rng([seed, at, 1])), range(len(work)))
 
 
-def hide(data: Interactions, users: np.ndarray, settings: TwoStageSettings, rng: np.random.Generator) -> Holdout:
-    """Hide some places of each of these users, in the ways that queries come.
-
-    Most lose their latest places. Newcomers keep five at most, or only their friends.
-    Travellers lose all that they know of one area.
-    """
-    events, firsts = data.events, data.events.firsts
-    pairs, lengths = data.visits.positions(users)
-    owners = np.arange(len(users)).repeat(lengths)
-    if events.days is None:
-        days = _outings(owners, data.places.points[data.visits.values[pairs]], rng)
-    else:
-        days = events.days[firsts[pairs]]
-    position = splits.positions(owners, rng, days)
-    held = splits.last_share(owners, position, rng.uniform(0.15, 0.35, len(users))[owners])
-    held |= (position == lengths[owners] - 1) & (position > 0)
-
-    role, known = rng.random(len(users)), rng.integers(0, 6, len(users))
-    known = np.minimum(np.maximum(known, data.friends.lengths()[users] == 0), lengths - 1)
-    held = np.where(role[owners] < settings.newcomers, position >= known[owners], held)
-    areas, starts = {}, lengths.cumsum() - lengths
-    for at in (role > 1 - settings.travellers).nonzero()[0]:
-        points = data.places.points[data.visits[users[at]]]
-        if trip := _trip(points, rng):
-            areas[int(users[at])] = trip
-            held[starts[at] : starts[at] + len(points)] = points @ trip[0] >= trip[1]
-
-    hidden = np.zeros(len(firsts), bool)
-    hidden[pairs[held]] = True
-    gone = events.spread(hidden)
-    keep = ~gone
-    if events.days is not None:
-        keep = splits.before_cut(events.users, np.where(np.isin(events.users, list(areas)), np.nan, events.days), gone)
-    return Holdout(
-        data.only(keep), Rows.of(data.visits.owners()[hidden], data.visits.values[hidden], data.n_users), areas
-    )
+def _usual(
+    holdout: Holdout, features: Features, users: np.ndarray, allowed: np.ndarray, rng: np.random.Generator
+) -> Examples:
+    if area := holdout.areas.get(int(users[0])):
+        allowed = allowed & (holdout.data.places.points @ area[0] >= area[1])
+    people = list(map(holdout.data.person, users.tolist()))
+    return _drawn(holdout, users, features.describe(people, allowed, 0, shortlist)[1], rng)
 
 
-def _outings(owners: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Made-up days for visits that have none. Many of a user's visits to one area share a day.
-
-    Places next to each other are often visited on one outing, and so fall on one side of any real date. Hiding visits
-    one by one would teach the ranker to trust the place next door too much.
-    """
-    km = np.exp(rng.uniform(np.log(_OUTING_KM[0]), np.log(_OUTING_KM[1]), owners[-1] + 1))[owners, None]
-    cells = np.floor(points * EARTH_RADIUS_KM / km).astype(np.int64)
-    together = points.any(axis=1) & (rng.random(len(owners)) < _TOGETHER)
-    shared = scatter(cells @ [1, 2**17, 2**34] + owners * 1_000_003, int(rng.integers(2**32)))
-    return np.where(together, shared, rng.random(len(owners)))
-
-
-def _trip(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float] | None:
-    """An area round one of a person's outlying places, well short of where most of the others are."""
-    points = points[points.any(axis=1)]
-    if len(points) < 3:
-        return None
-    some = points[rng.permutation(len(points))[:50]]
-    km = np.median(np.linalg.norm(some[:, None] - some, axis=2), axis=1) * EARTH_RADIUS_KM
-    pick = np.argsort(-km, kind="stable")[rng.integers(len(some) // 4 + 1)]
-    radius = min(km[pick] * rng.uniform(0.2, 0.6), 50) / EARTH_RADIUS_KM
-    return (some[pick], 1 - radius**2 / 2) if km[pick] > 0.1 else None
+def _stranger(
+    holdout: Holdout, features: Features, users: np.ndarray, allowed: np.ndarray, rng: np.random.Generator
+) -> Examples:
+    """A user as if their known places were in a far city, so that only the kinds of those tell anything."""
+    points, person = holdout.data.places.points, Person.nobody(hints=holdout.data.visits[users[0]])
+    allowed = allowed & (points @ points[holdout.hidden[users[0]][0]] >= np.cos(_CITY_KM / EARTH_RADIUS_KM))
+    apart = copy(features)
+    apart.index = features.index._replace(nearby=(features.index.nearby[0][:, :0], features.index.nearby[1][:, :0]))
+    found, km = apart.describe([person], allowed, 0, shortlist)[1], np.exp(rng.uniform(*np.log(_STRANGER_KM)))
+    for at, name in enumerate(LOGGED):
+        if name.endswith(("km", "nearest", "centre")):
+            found.table[:, at] = np.log({"near.nearest": km**2, "near.centre": km}.get(name, 0.01))
+    return _drawn(holdout, users, found, rng)
 
 
-def example(
-    holdout: Holdout, features: Features, user: int, everywhere: tuple[np.ndarray, np.ndarray], rng: np.random.Generator
-) -> Example | None:
-    """The user's example, unless the shortlist holds no hidden visit or nothing else."""
-    allowed, fallback = everywhere
-    if user in holdout.areas:
-        centre, cosine = holdout.areas[user]
-        allowed = features.data.places.points @ centre >= cosine
-        fallback = features.generator.fallback(allowed)
-    candidates = features.generator.find(features.data.person(user), allowed, fallback)
-    marked = np.zeros(len(candidates.pool.ids) + 1, bool)
-    marked[candidates.pool.find(holdout.hidden[user])] = True
-    visited = marked[candidates.order]
-    if visited.all() or not visited.any():
-        return None
-    chance = 1 / (np.arange(len(visited)) + 20.0)
-    chance = np.where(visited, _MOST_ANSWERS / visited.sum(), chance * _ROWS / chance.sum()).clip(max=1)
-    rows = (rng.random(len(chance)) < chance).nonzero()[0]
-    table = features.table(candidates, candidates.order[rows])
-    return Example(
-        user, features.names, table.astype(np.float16, order="C"), visited[rows], (1 / chance[rows]).astype(np.float32)
-    )
+def _drawn(holdout: Holdout, users: np.ndarray, found: Shortlists, rng: np.random.Generator) -> Examples:
+    """Samples of the shortlists that hold a hidden visit, and something else. Their tops are drawn from most."""
+    (hidden, lengths), rows = holdout.hidden.gather(users), np.arange(len(users)) * holdout.data.n_places
+    ranks = np.arange(found.places.shape[1])
+    listed = ranks < found.sizes[:, None]
+    visited = np.isin(found.places + rows[:, None], hidden + rows.repeat(lengths)) & listed
+    answers, chance = visited.sum(axis=1, keepdims=True), listed / (ranks + 20.0)
+    chance *= _ROWS / chance.sum(axis=1, keepdims=True).clip(1e-9)
+    chance = np.where(visited, _MOST_ANSWERS / answers.clip(1), chance).clip(max=1)
+    useful = (answers[:, 0] > 0) & (answers[:, 0] < found.sizes)
+    drawn = (rng.random(chance.shape) < chance) & useful[:, None]
+    table, stands_for = found.table.mT[drawn], (1 / chance[drawn]).astype(np.float32)
+    return Examples(users[useful], drawn.sum(axis=1)[useful], table, visited[drawn], stands_for)

@@ -1,6 +1,6 @@
 """The default method: candidates from several sources, put in order by a learned ranker."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,22 +8,33 @@ import numpy as np
 
 from placelore import runtime
 from placelore.guide.data.interactions import Interactions, Person
-from placelore.guide.data.ragged import Rows, ranked
-from placelore.guide.methods.base import Ranking, Recommender, Run
-from placelore.guide.two_stage.candidates import Candidates, Generator, Sources, recency
+from placelore.guide.data.ragged import Rows, ranked, scatter
+from placelore.guide.methods.base import Moments, Ranking, Recommender, Run
+from placelore.guide.two_stage.exposure import handicaps
 from placelore.guide.two_stage.features import Features
+from placelore.guide.two_stage.index import Sources, recency
+from placelore.guide.two_stage.next_visit.features import NextFeatures
+from placelore.guide.two_stage.next_visit.model import next_places
+from placelore.guide.two_stage.next_visit.routines import Routines, fit_routines
 from placelore.guide.two_stage.ranker import Ranker
 from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.storage import replace, saved
 
+# Where learning starts, and all that a log too small to learn from gets.
+START = {
+    "rough.sum": 0.7, "place.visitors": 0.3, "near.within_0.5km": 0.1, "near.within_3km": 0.1, "category.lift": 0.4,
+    "times.alike": 0.1,
+}  # fmt: skip
 # The features behind each kind of reason, by how their names start.
 _BEHIND = {
     "alike": ("alike.sum", "alike.links", "alike.own", "alike.suited", "peers.sum", "rough.", "taste.", "times.alike"),
     "near": ("near.sum", "near.nearest", "near.within", "near.rare", "times.within", "counts.within"),
-    "friends": ("friends.",),
+    "friends": ("friends.sum", "friends.alike"),
     "category": ("category.seen", "category.lift"),
-    "popular": ("place.visitors",),
+    "popular": ("place.",),
 }
+_SAMPLE, _SAMPLE_DEPTH = 400, 50  # The lists in which exposure is measured.
+_OWN_FIT = 0.3  # Revisits go by their count and recency, and then by their rough score.
 
 
 @saved("guide.two-stage")
@@ -32,47 +43,78 @@ class TwoStage(Recommender):
     ranker: Ranker
     examples: int  # How many the ranker learnt from, and for how many epochs.
     epochs: int
+    handicaps: np.ndarray | None = None  # Taken off the scores of the usual lists.
+    routines: Routines | None = None  # These two need visits with dates.
+    next_ranker: Ranker | None = None
 
     name, Settings, studies = "default", TwoStageSettings, ("quick", "share")
     components = ("ranker", "alike", "peers", "taste")
 
     @classmethod
     def fit(cls, data: Interactions, settings: TwoStageSettings, run: Run) -> Self:
-        """Train the ranker on hidden visits, then fit the sources to the whole log."""
+        """Fit the sources to the whole log, and train the ranker on visits that are hidden from copies of them."""
         from placelore.guide.two_stage.examples import training_examples
-        from placelore.guide.two_stage.sources import fit_sources, surroundings
+        from placelore.guide.two_stage.place_features import surroundings
+        from placelore.guide.two_stage.sources import fit_sources
         from placelore.guide.two_stage.training import train_ranker
 
         around = surroundings(data, settings)
-        examples = [] if "ranker" in run.omit else training_examples(data, around, settings, run.seed)
-        runtime.say("Training on all visits...")
-        sources = fit_sources(data, around, settings, run.seed)
-        names = Features(Generator(data, sources, settings)).names
-        examples = [one for one in examples if one.names == names]  # A round may have hidden every repeat or time.
-        shown = [name for name in names if name.split(".")[0] not in run.omit]
-        ranker, epochs = train_ranker(names, shown, examples, settings, run.seed)
+        features = Features(data, fit_sources(data, around, settings, run.seed), settings)
+        examples = [] if "ranker" in run.omit else training_examples(data, around, features.rows, settings, run.seed)
+        runtime.say("Training the ranker...")
+        shown = {name: features.rows.index(name) for name in features.names if _source(name) not in run.omit}
+        ranker, epochs = train_ranker(examples, shown, START, settings, run.seed)
         if not epochs:
             runtime.say("The log is too small to tune the ranker on, so it weighs the evidence in a fixed way.")
-        return cls(data, settings, sources, ranker, len(examples), epochs)
+        model = cls(data, settings, features.sources, ranker, sum(len(one.users) for one in examples), epochs)
+        del examples, features
+        return model._with_handicaps()._with_routines(None if "next" in run.omit else run.seed)
+
+    def _with_handicaps(self) -> Self:
+        data, plain = self.data, replace(self, handicaps=None)
+        users = (data.visits.lengths() > 0).nonzero()[0]
+        people = list(map(data.person, users[ranked(scatter(users), _SAMPLE)].tolist()))
+        lists = plain.best(people, data.places.recommendable, _SAMPLE_DEPTH, False)
+        return replace(self, handicaps=handicaps(lists, data.n_places, self.settings.exposure))
+
+    def _with_routines(self, seed: int | None) -> Self:
+        """With the routines of its data and, if there is a seed, a ranker of next visits."""
+        if self.data.clock is None:
+            return replace(self, routines=None, next_ranker=None)
+        routines, ranker = fit_routines(self.data, self.settings), self.next_ranker
+        if ranker is None and seed is not None:
+            from placelore.guide.two_stage.next_visit.training import train_next
+
+            runtime.say("Learning where people go next...")
+            ranker = train_next(self.data, routines, self.settings, seed)
+        return replace(self, routines=routines, next_ranker=ranker)
 
     def refreshed(self, data: Interactions, users: np.ndarray, places: np.ndarray, run: Run) -> Self:
         """Fit the sources again and keep the ranker, unless the data has gained or lost a kind of feature."""
-        from placelore.guide.two_stage.sources import fit_sources, surroundings
+        from placelore.guide.two_stage.place_features import surroundings
+        from placelore.guide.two_stage.sources import fit_sources
 
         sources = fit_sources(data, surroundings(data, self.settings), self.settings, run.seed)
         kept = replace(self, data=data, sources=sources)
-        same = set(kept.features.names) == set(self.ranker.inputs["name"])
-        return kept if same and self.epochs else self.fit(data, self.settings, run)
+        now, before = ({*map(_source, names)} - {"worth"} for names in (kept.features.names, self.ranker.names))
+        return (
+            kept._with_handicaps()._with_routines(run.seed)
+            if now == before and self.epochs
+            else self.fit(data, self.settings, run)
+        )
 
     def with_places(self, data: Interactions, neighbours: object) -> Self:
         """A place without visits scores as it would have in training."""
-        from placelore.guide.two_stage.sources import place_features, surroundings
+        from placelore.guide.two_stage.place_features import place_features, surroundings
 
-        old, more = self.sources, data.n_places - self.data.n_places
-        alike = Rows(np.pad(old.alike.offsets, (0, more), mode="edge"), old.alike.values), old.alike_weights
+        old, first = self.sources, self.data.n_places
+        more = (0, data.n_places - first)
+        alike = Rows(np.pad(old.alike.offsets, more, mode="edge"), old.alike.values), old.alike_weights
         features = place_features(data, *alike, surroundings(data, self.settings), self.settings)
-        sources = Sources(*alike, *features, old.users, np.pad(old.places, ((0, more), (0, 0))), old.gram)
-        return replace(self, data=data, sources=sources)
+        kept = None if self.handicaps is None else np.pad(self.handicaps, more)
+        masks = (np.pad(mask, more) for mask in (old.leads, old.shared))
+        sources = Sources(*alike, *features, old.users, np.pad(old.places, (more, (0, 0))), old.gram, *masks)
+        return replace(self, data=data, sources=sources, handicaps=kept)._with_routines(None)
 
     @property
     def tuning(self) -> dict[str, Any]:
@@ -83,50 +125,67 @@ class TwoStage(Recommender):
 
     @cached_property
     def features(self) -> Features:
-        return Features(Generator(self.data, self.sources, self.settings))
+        return Features(self.data, self.sources, self.settings)
 
     @cached_property
-    def _columns(self) -> np.ndarray:
-        return np.array([self.features.names.index(name) for name in self.ranker.inputs["name"]])
-
-    def _score(self, table: np.ndarray) -> np.ndarray:
-        return self.ranker(table[:, self._columns])
+    def _inputs(self) -> np.ndarray:
+        return np.array([self.features.rows.index(name) for name in self.ranker.names])
 
     def best(self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool) -> list[Ranking]:
-        fallback = self.features.generator.fallback(allowed)
-        return [self._one(person, allowed, fallback, count, revisits) for person in people]
+        features, first_stage = self.features, self.features.first_stage(len(people))
 
-    def _one(self, person: Person, allowed: np.ndarray, fallback: np.ndarray, count: int, revisits: bool) -> Ranking:
-        candidates = self.features.generator.find(person, allowed, fallback, count)
-        scores = self._score(self.features.table(candidates, candidates.order[: candidates.listed])).astype(float)
-        if (beyond := len(candidates.order) - candidates.listed) > 0:  # The rest follow the shortlist, in rough order.
-            scores = np.append(scores, scores.min() - np.log1p(np.arange(1, beyond + 1) / candidates.listed))
-        places = candidates.pool.ids[candidates.order]
-        if revisits:
-            again = allowed[person.places]
-            habits = (scores.max() if len(scores) else 0) + self._habits(person, candidates)
-            places, scores = np.append(places, person.places[again]), np.append(scores, habits[again])
-        chosen = ranked(scores, count)
-        return places[chosen], scores[chosen]
+        def rank(some: Sequence[Person]) -> list[Ranking]:
+            group, found = features.describe(some, allowed, count, first_stage)
+            scores, lists = self.ranker(found.table.take(self._inputs, axis=1)).astype(float), []
+            for row, (person, size) in enumerate(zip(some, found.sizes.tolist(), strict=True)):
+                places, values = found.places[row, :size], scores[row, :size]
+                if self.handicaps is not None and not person.everything:
+                    values = values - self.handicaps[places[: len(values)]]
+                if person.when is not None and self.routines is not None:
+                    values = values + self.routines.suited(places[: len(values)], np.array(person.when))
+                if size > len(values):  # The rest follow the shortlist, in rough order.
+                    values = np.append(
+                        values, values.min() - np.log1p(np.arange(1, size - len(values) + 1) / len(values))
+                    )
+                if revisits:
+                    again, fit = allowed[person.places], found.own_fit[group.offsets[row] :][: len(person.places)]
+                    habits = (
+                        (values.max() if size else 0) + np.log(person.counts * recency(person.ages)) + _OWN_FIT * fit
+                    )
+                    places, values = np.append(places, person.places[again]), np.append(values, habits[again])
+                chosen = ranked(values, count)
+                lists.append((places[chosen], values[chosen]))
+            return lists
 
-    def _habits(self, person: Person, candidates: Candidates) -> np.ndarray:
-        """How far each of the person's own places stands above the best new one: by visits, recency, then fit."""
-        fit = candidates.sums["rough.sum"][candidates.pool.slots["own"]]
-        return np.log(person.counts * recency(person.ages)) + 0.3 * fit
+        groups = [people[first : first + features.group_size] for first in range(0, len(people), features.group_size)]
+        return [one for lists in runtime.parallel(rank, groups) for one in lists]
+
+    @cached_property
+    def _next_features(self) -> NextFeatures:
+        assert self.routines is not None
+        return NextFeatures(self.data, self.routines, self.settings)
+
+    def next_places(self, moments: Moments, allowed: np.ndarray, count: int) -> Iterator[Ranking]:
+        if self.next_ranker is None:
+            return super().next_places(moments, allowed, count)
+        return next_places(self._next_features, self.next_ranker, moments, allowed, count)
 
     def influences(self, person: Person, allowed: np.ndarray, places: np.ndarray) -> dict[str, np.ndarray]:
-        """How far each score would fall if one kind of evidence were as weak as for the shortlist's weakest tenth."""
-        if not len(places):
-            return {}
-        candidates = self.features.generator.find(
-            person, allowed, self.features.generator.fallback(allowed), len(places)
-        )
-        slots = candidates.pool.find(places)
-        table = self.features.table(candidates, np.append(slots, candidates.order[: candidates.listed]))
-        chosen, falls = table[: len(places)], {}
-        low, high = np.quantile(table, [0.1, 0.9], axis=0).astype(np.float32)
-        weak = np.where(np.array(self.features.names) == "near.nearest", high, low)
-        for kind, starts in _BEHIND.items():
-            behind = np.array([name.startswith(starts) for name in self.features.names])
-            falls[kind] = self._score(chosen) - self._score(np.where(behind, weak, chosen))
-        return falls
+        """How far each score would fall if one kind of evidence were as weak as for the shortlist's weakest tenth.
+
+        For a place that is not on the shortlist, every kind counts alike.
+        """
+        found, names = self.features.describe([person], allowed, 0, self.features.first_stage(1))[1], self.ranker.names
+        table, falls = found.table[0, self._inputs, : found.sizes[0]], np.ones((len(_BEHIND), len(places)))
+        asked, listed = (places[:, None] == found.places[0, : found.sizes[0]]).nonzero()
+        if len(asked):
+            low, high = np.quantile(table, [0.1, 0.9], axis=1).astype(np.float32)
+            weak = np.where(np.array(names) == "near.nearest", high, low)[:, None]
+            behind = np.array([[name.startswith(starts) for name in names] for starts in ((), *_BEHIND.values())])
+            scores = self.ranker(np.where(behind[:, :, None], weak, table[:, listed]))
+            falls[:, asked] = scores[0] - scores[1:]
+        return dict(zip(_BEHIND, falls, strict=True))
+
+
+def _source(feature: str) -> str:
+    return feature.split(".")[0]

@@ -1,4 +1,4 @@
-"""The default method's second stage: a weighted sum of the features, corrected by a few small neural networks."""
+"""The second stage: a weighted sum of the features, corrected by a few small neural networks."""
 
 from functools import cached_property
 
@@ -18,27 +18,29 @@ class Ranker:
     layers: tuple[np.ndarray, ...]
 
     @cached_property
-    def _linear(self) -> list[np.ndarray]:
-        return [self.inputs[name].to_numpy(np.float32) for name in ("mean", "scale", "weight")]
+    def names(self) -> list[str]:
+        return self.inputs["name"].tolist()
+
+    @cached_property
+    def _parts(self) -> list[np.ndarray]:
+        linear = [self.inputs[name].to_numpy(self.layers[0].dtype)[:, None] for name in ("mean", "scale", "weight")]
+        return linear + [np.ascontiguousarray(layer.mT) for layer in self.layers]
 
     def __call__(self, table: np.ndarray) -> np.ndarray:
-        """The scores of rows whose columns are the ``inputs``."""
-        mean, scale, weight = self._linear
+        """The scores of people × ``names`` × places. A person's do not depend on who else is in the table."""
+        mean, scale, weight, *layers = self._parts
         rows = standardised(table, mean, scale)
-        return rows @ weight + forward(rows, self.layers)[2].sum(axis=0)
+        scores = weight.T @ rows
+        for first, first_bias, second, second_bias, last in zip(*layers, strict=True):
+            low = first @ rows
+            low += first_bias
+            high = second @ np.maximum(low, np.float32(0), out=low)
+            high += second_bias
+            scores += last @ np.maximum(high, np.float32(0), out=high)
+        return scores[..., 0, :]
 
 
 def standardised(table: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
     result = table - mean
     result /= scale
     return result.clip(-_FURTHEST, _FURTHEST, out=result)
-
-
-def forward(rows: np.ndarray, layers: tuple[np.ndarray, ...] | list[np.ndarray]) -> tuple[np.ndarray, ...]:
-    """The two hidden layers and the output, of one network or of a stack of them."""
-    first, first_bias, second, second_bias, last = layers
-    low = rows @ first
-    low += first_bias
-    high = np.maximum(low, 0, out=low) @ second
-    high += second_bias
-    return low, high, (np.maximum(high, 0, out=high) @ last)[..., 0]

@@ -7,7 +7,7 @@ from placelore.storage import saved
 @saved("guide.two-stage.settings")
 class TwoStageSettings:
     dim: int = number(32, 1, MAX_DIM)
-    lessons: int = number(12_000, 100, 200_000)  # Training examples.
+    lessons: int = number(16_000, 100, 200_000)  # Training examples.
 
     # The sources.
     links: int = number(100, 1, 1000)  # For each place, those most often visited with it.
@@ -37,7 +37,18 @@ class TwoStageSettings:
     links_back: int = number(32, 1, 1000)
     newcomers: float = number(0.3, 0, 1)  # Shares of the examples.
     travellers: float = number(0.08, 0, 1)
-    networks: int = number(2, 1, 16)
-    width: int = number(48, 2, 1024)
+    strangers: float = number(0.12, 0, 1)
+    together: float = number(0.5, 0, 1)  # Without times, the share of visits that are hidden with their neighbours.
+    networks: int = number(4, 1, 64)
+    epochs: int = number(6, 1, 1000)
     rate: float = number(0.01, 1e-6, 1)
     decay: float = number(0.1, 0, 10)
+    exposure: float = number(0.3, 0.01, 1)  # The share of the usual lists that one place may be in.
+
+    # The next visit, and the hour's fit.
+    next_lessons: int = number(40_000, 100, 1_000_000)
+    next_history: int = number(1000, 1, 100_000)  # Visits.
+    next_candidates: int = number(30, 1, 1000)  # Of those nearest to the last place, and of those that follow it.
+    next_popular: int = number(20, 1, 1000)
+    outing_hours: float = number(12.0, 0, 10_000)  # After a longer gap, a visit does not follow from the last.
+    hour_prior: float = number(8.0, 0.001, 10_000)  # A place's hours are its kind's, until so many people have been.

@@ -1,0 +1,146 @@
+"""The first stage's arguments: the model, a group of people and their shortlists, each in flat arrays."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from placelore.guide.data.interactions import Interactions, Person
+from placelore.guide.data.ragged import Rows, largest, scatter
+from placelore.guide.two_stage.settings import TwoStageSettings
+from placelore.spatial.sphere import EARTH_RADIUS_KM
+from placelore.storage import saved
+
+
+@saved("guide.sources")
+class Sources:
+    """The models that candidates come from."""
+
+    alike: Rows  # The places visited with each place, strongest first.
+    alike_weights: np.ndarray
+    nearby: np.ndarray | None
+    nearby_weights: np.ndarray | None
+    place_features: pd.DataFrame
+    users: np.ndarray  # Factors.
+    places: np.ndarray
+    gram: np.ndarray  # Of the places' factors, with its penalty.
+    leads: np.ndarray  # The places that are followed to their other visitors.
+    shared: np.ndarray  # The places that one person's visit may put on another's list.
+
+
+class Limits(NamedTuple):
+    guests: int
+    peers: int
+    visits: int
+    links_back: int
+
+
+class Index(NamedTuple):
+    """Ragged rows are their offsets and their values."""
+
+    visits: tuple[np.ndarray, np.ndarray]  # Each user's shared places.
+    guests: tuple[np.ndarray, np.ndarray]
+    links: tuple[np.ndarray, np.ndarray, np.ndarray]  # With their weights.
+    nearby: tuple[np.ndarray, np.ndarray]  # Rows of places, and of weights.
+    categories: tuple[np.ndarray, np.ndarray, np.ndarray]  # With each category's share of all visits.
+    lengths: np.ndarray  # Of each user's whole history.
+    points: np.ndarray  # In km. A place without coordinates is the Earth's centre, and adds a fourth term to squares.
+    rarity: np.ndarray
+    by_popularity: np.ndarray
+    standing: np.ndarray  # Popularity, too small to do more than break ties.
+    mix: tuple[float, float, float]  # The weights of peers, friends and neighbours, against the links.
+    most: Limits
+
+
+class Group(NamedTuple):
+    """Several people. Each of their places has five ``traits``.
+
+    They are: whether it is among the latest, whether it leads anywhere, its recency, and the logarithm and the root of
+    its count.
+    """
+
+    users: np.ndarray
+    offsets: np.ndarray
+    places: np.ndarray
+    traits: np.ndarray
+    friend_offsets: np.ndarray
+    friends: np.ndarray
+    thin: np.ndarray  # Each person's row of ``tastes``, or -1.
+    tastes: np.ndarray
+    suited: np.ndarray  # The places that each row of those scores highest.
+
+
+class Shortlists(NamedTuple):
+    places: np.ndarray  # For each person, roughly best first, up to their size.
+    sizes: np.ndarray
+    table: np.ndarray  # People × features × the first of those places.
+    own_fit: np.ndarray  # The rough score of each of the group's own places.
+
+
+def _fixed(values: np.ndarray, kind: type) -> np.ndarray:
+    """A kernel is compiled for each type of array, and one that lies in a model's file is read-only."""
+    view = np.require(values, kind, ["C", "A"]).view()
+    view.flags.writeable = False
+    return view
+
+
+def indexed(data: Interactions, sources: Sources, settings: TwoStageSettings) -> Index:
+    def flat(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+        return _fixed(rows.offsets, np.int64), _fixed(rows.values, np.int32)
+
+    places, shared = data.places, sources.shared[data.visits.values]
+    visits = Rows(np.append(0, shared.cumsum())[data.visits.offsets], data.visits.values[shared])
+    by_popularity, standing = np.lexsort((scatter(np.arange(data.n_places)), -data.visitors)), np.empty(data.n_places)
+    standing[by_popularity] = np.linspace(1e-6, 1e-7, data.n_places)
+    none, kinds = np.zeros((data.n_places, 0)), places.categories
+    nearby, weights = (none if one is None else one for one in (sources.nearby, sources.nearby_weights))
+    by_kind = np.bincount(kinds.values, data.visitors[kinds.owners()], len(places.category_names))
+    return Index(
+        flat(visits), flat(data.guests), (*flat(sources.alike), _fixed(sources.alike_weights, np.float32)),
+        (_fixed(nearby, np.int32), _fixed(weights, np.float32)),
+        (*flat(kinds), (by_kind + 1) / (len(data.visits.values) + 1)), data.visits.lengths(),
+        _fixed(np.column_stack([places.points * EARTH_RADIUS_KM, ~places.located * EARTH_RADIUS_KM**2]), np.float64),
+        (data.visitors + 1.0) ** -0.5, by_popularity, standing,
+        (float(settings.peers_weight), float(settings.friends_weight), float(settings.near_weight)),
+        Limits(settings.guests, settings.peers, 2 * settings.history, settings.links_back),
+    )  # fmt: skip
+
+
+def recency(ages: np.ndarray) -> np.ndarray:
+    """A weight for each visit that halves by the sixth latest. Visits at one time, or without one, weigh the same."""
+    return (1 / (1 + np.sort(ages).searchsorted(ages) / 5)).astype(np.float32)
+
+
+def heeded(friends: np.ndarray, most: int) -> np.ndarray:
+    return friends if len(friends) <= most else friends[largest(scatter(friends), most)]
+
+
+def grouped(
+    people: Sequence[Person], tastes: list[np.ndarray | None], leads: np.ndarray, settings: TwoStageSettings
+) -> Group:
+    """``tastes`` has, for each person with few places, how well the factors say that every place suits them."""
+    offsets = np.cumsum([0, *(len(one.places) + len(one.hints) for one in people)])
+    places = np.concatenate([part for one in people for part in (one.places, one.hints)], dtype=np.int32)
+    traits = np.ones((len(places), 5))
+    traits[:, 1] = leads[places]
+    for person, start in zip(people, offsets.tolist(), strict=False):
+        own, latest = traits[start : start + len(person.places)], slice(None)
+        if len(own) > settings.history:
+            latest = np.lexsort((scatter(person.places), person.ages))[: settings.history]  # type: ignore[assignment]
+            own[:, 0], own[latest, 0] = 0, 1
+        own[latest, 2], own[:, 4] = recency(person.ages[latest]), person.counts
+        traits[start + len(own) : start + len(own) + len(person.hints), 1] = 0
+    counts = np.maximum(traits[:, 4], 1)
+    traits[:, 3], traits[:, 4] = np.log(counts), np.sqrt(counts)
+    friends, thin = (
+        [heeded(one.friends, settings.friends) for one in people],
+        [one for one in tastes if one is not None],
+    )
+    rows, count = iter(range(len(thin))), min(settings.candidates, len(leads))
+    suited = np.array([largest(one, count) for one in thin], np.int32).reshape(-1, count)
+    return Group(
+        np.array([one.user for one in people], np.int64), offsets, places, traits, np.cumsum([0, *map(len, friends)]),
+        np.concatenate(friends, dtype=np.int32), np.array([-1 if one is None else next(rows) for one in tastes]),
+        np.array(thin, np.float32).reshape(-1, len(leads)), suited,
+    )  # fmt: skip
