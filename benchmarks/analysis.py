@@ -25,7 +25,8 @@ KINDS = (
 TUNING_KINDS = (
     *("Bank", "Bakery", "Drugstore / Pharmacy", "Chinese Restaurant", "Salon / Barbershop", "Automotive Shop", "Hotel"),
     *("Bookstore", "Pet Store", "French Restaurant", "Fast Food Restaurant", "Donut Shop", "Clothing Store"),
-    "Convenience Store",
+    *("Convenience Store", "Sushi Restaurant", "Thai Restaurant", "Spa / Massage", "Electronics Store", "Burger Joint"),
+    *("Ice Cream Shop", "Bagel Shop", "Seafood Restaurant", "Furniture / Home Store", "Diner"),
 )
 SEEDS = (0, 1, 2)
 
@@ -103,12 +104,14 @@ def rank_cells(atlas, places, kinds):
 
 
 def sites(kinds=KINDS):
-    found = list(rank_cells(*without_some(kinds), kinds))
-    for kind, ours, count, _ in found:
-        figure(f"sites, {kind}: AUC", ours, at_least=round(count, 3))
-    figure("sites: mean AUC", np.mean([one[1] for one in found]), at_least=0.79)
-    figure("sites: mean AUC of the count of places", np.mean([one[2] for one in found]))
-    shared = [len(one[3] & other[3]) / 20 for one, other in combinations(found, 2)]
+    """The means of three draws, as a rare kind has only some thirty hidden places."""
+    runs = [list(rank_cells(*without_some(kinds, seed), kinds)) for seed in SEEDS]
+    aucs = np.array([[one[1:3] for one in run] for run in runs])
+    for kind, (ours, count), below in zip(kinds, aucs.mean(axis=0), (aucs[..., 0] < aucs[..., 1]).sum(0), strict=True):
+        figure(f"sites, {kind}: AUC (below the count in {below} draws)", ours, at_least=round(count, 3))
+    figure("sites: mean AUC", aucs[..., 0].mean(), at_least=0.79)
+    figure("sites: mean AUC of the count of places", aucs[..., 1].mean())
+    shared = [len(one[3] & other[3]) / 20 for run in runs for one, other in combinations(run, 2)]
     figure(f"sites: share of the first 20 that two kinds share (most: {max(shared)})", np.mean(shared), at_most=0.2)
 
 

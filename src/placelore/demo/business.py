@@ -71,7 +71,7 @@ def vacant(random: np.random.Generator, places: pd.DataFrame, to_degrees: ToDegr
 def streets(outline: shapely.Polygon, to_degrees: ToDegrees) -> str:
     """OpenStreetMap XML: a grid of streets, and a river that two of them cross."""
     numbers: dict[tuple[float, float], int] = {}
-    ways = []
+    ways: list[str] = []
 
     def way(spots: np.ndarray, **tags: str) -> None:
         if len(spots) > 1:

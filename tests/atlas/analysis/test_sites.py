@@ -33,6 +33,13 @@ def test_each_kind_is_sent_where_it_belongs_and_the_best_are_apart(atlas):
     assert bars["name"][0].endswith(("Old Docks", "Lantern Quarter"))
 
 
+@pytest.mark.parametrize("kind", ["pub", "cafe"])
+def test_suitability_is_a_location_quotient(atlas, town, kind):
+    table = atlas.sites(kind, 500, candidates=town.places[::5], quiet=True)
+    assert table["suitability"].mean() == pytest.approx(1, abs=0.2)
+    assert (table["suitability"].quantile(0.95) > 2) == (kind == "pub")
+
+
 def test_shares_equal_huffs_formula():
     random = np.random.default_rng(0)
     people, sites = scattered(random, 200).assign(amount=random.random(200)), scattered(random, 5)

@@ -14,9 +14,8 @@ from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.points import read_points
-from placelore.linalg import grouping
 from placelore.spatial import grid
-from placelore.spatial.sphere import directions
+from placelore.spatial.sphere import in_km
 from placelore.streets.features import lies_in
 
 _BEST = 100  # So many of the best cells are kept apart, and have premises.
@@ -32,7 +31,7 @@ def cells(view: View, rivals: np.ndarray) -> pd.DataFrame:
     """id, name, lat, lon, built: the cells that hold a place or a text, of the atlas's own grid if it has one.
 
     A site stands at the most central of its cell's premises, and so not in a park, the water or on a runway. A cell
-    that has none is not ``built``, and stands at the middle of what it holds.
+    that has none is not ``built``, and stands at its centre.
     """
     corpus, count = view.corpus, len(view.corpus.places)
     held = corpus.members.sum(axis=0) > 0
@@ -43,13 +42,14 @@ def cells(view: View, rivals: np.ndarray) -> pd.DataFrame:
     rows = np.flatnonzero(held)
     lat, lon = (axis[rows] for axis in corpus.positions)
     codes, cell = np.unique(grid.cells_of(lat, lon, corpus.grid or _RESOLUTION), return_inverse=True)
-    middles = grouping(cell, len(codes)) @ corpus.points[rows] / np.bincount(cell)[:, None]
+    centre_lat, centre_lon = grid.cell_centres(codes)
+    middles = in_km(centre_lat, centre_lon)
     hosts = np.flatnonzero(np.append(_premises(view, rivals), np.zeros(len(corpus.cells), bool))[rows])
     off_centre = np.linalg.norm(corpus.points[rows[hosts]] - middles[cell[hosts]], axis=1)
     hosts = hosts[np.lexsort([-off_centre, ~rivals[rows[hosts]]])]  # The last of a cell wins.
     host = np.full(len(codes), -1)
     np.maximum.at(host, cell[hosts], np.arange(len(hosts)))
-    built, (centre_lat, centre_lon) = host >= 0, directions(middles)
+    built = host >= 0
     centre_lat[built], centre_lon[built] = lat[hosts[host[built]]], lon[hosts[host[built]]]
     ids = [f"{GRID_LAYER}/{code:x}" for code in codes.tolist()]
     return pd.DataFrame({"id": ids, "name": "", "lat": centre_lat.round(6), "lon": centre_lon.round(6), "built": built})
@@ -92,7 +92,8 @@ def spaced(order: np.ndarray, points: np.ndarray, built: np.ndarray, km: float) 
     """The order of cells, with the best that are built first. Of those, any with a better one so near gives way."""
     eligible = np.flatnonzero(built[order])
     better_half = points[order[eligible[: (len(eligible) + 1) // 2]]]
-    free, apart = np.ones(len(better_half), bool), []
+    free = np.ones(len(better_half), bool)
+    apart: list[np.intp] = []
     while free.any() and len(apart) < _BEST:
         apart.append(free.argmax())
         free &= np.linalg.norm(better_half - better_half[apart[-1]], axis=1) > km

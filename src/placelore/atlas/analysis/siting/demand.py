@@ -66,7 +66,8 @@ def _at(view: View, zones: Zones, values: pd.Series, points: pd.DataFrame) -> np
     """
     by_region = values.set_axis(zones.table["id"]).reindex(view.regions["id"]).to_numpy()
     found, inside = np.full(len(points), np.nan), np.zeros(len(points), bool)
+    lat, lon = points[["lat", "lon"]].to_numpy().T
     for layer in finest_first(zones.table[values.notna()]):
-        rows = view.region_at(*points[["lat", "lon"]].to_numpy().T, (view.regions["layer"] == layer).to_numpy())
+        rows = view.region_at(lat, lon, (view.regions["layer"] == layer).to_numpy())
         found, inside = np.where(np.isnan(found), np.append(by_region, np.nan)[rows], found), inside | (rows >= 0)
     return np.where(np.isnan(found), values.median() * inside, found)

@@ -41,7 +41,7 @@ class Reach:
         )
         metres = matrix_of(rest[near["i"]], near["j"], np.maximum(1000 * near["v"], 1), (len(shops), len(people)))
         if self.streets is not None and on_foot.any():
-            ends = (table[axis].to_numpy() for table in (shops, people) for axis in ("lat", "lon"))
+            ends = shops["lat"], shops["lon"], people["lat"], people["lon"]
             metres = metres + walking.distances(self.streets, *ends, self.metres)
         return with_values(sparse.csr_array(metres), lambda far: np.exp(-4.5 * (far / self.metres) ** 2))
 

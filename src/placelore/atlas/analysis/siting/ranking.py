@@ -50,7 +50,7 @@ def rank_sites(view: View, brief: Brief, k: int, geometry: bool, options: ReadOp
     table = candidates.given(view, brief.candidates, options, km) if given else candidates.cells(view, rivals)
     shops = table[:0]
     if measures is not None and brief.column is not None:
-        shops = success.measured(view, measures, brief.column, rivals, options)
+        shops = success.measured(view, measures, brief.column, rivals, km, options)
 
     people, counted = demand.people(view, ground.activity, brief.demand, pd.concat([table, shops]), km)
     market = ground.market(people)

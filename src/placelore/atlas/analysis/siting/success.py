@@ -22,14 +22,19 @@ _MARGIN = 0.02  # By which the adjusted model must win.
 _LEAST_ELASTICITY = 0.05  # Custom always counts for something, or competitors and demand would not.
 
 
-def measured(view: View, source: Source, column: str, rivals: np.ndarray, options: ReadOptions) -> pd.DataFrame:
+def measured(
+    view: View, source: Source, column: str, rivals: np.ndarray, km: float, options: ReadOptions
+) -> pd.DataFrame:
     """lat, lon, value: the shops that have a measure. Places of the atlas that are of other categories are left out."""
     places, table = view.corpus.places["place_id"], locate(view, read_targets(source, options, column))
     other = table["id"].isin(places[~rivals]) & table["id"].isin(places[rivals]).any()
     usable = table["lat"].notna() & table["value"].notna()
     options.leave_out("targets", "a place of another category", int(other.sum()))
     options.leave_out("targets", "no value, or no position and not a place of the atlas", int((~usable & ~other).sum()))
-    return table[usable & ~other].reset_index(drop=True)
+    table = table[usable & ~other]
+    near = KDTree(view.corpus.points).query(points_of(table))[0] <= km
+    options.leave_out("targets", "no place or text nearby", int((~near).sum()))
+    return table[near].reset_index(drop=True)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,9 @@ _SAME_DOOR_KM = 0.04  # One business is often listed twice, which is no cluster.
 _CASES, _CONTROLS = 3000, 7000
 _PRIOR_DOCUMENTS = 3.0  # A mix starts as this many documents of the city's own.
 _FOLDS = 5
-_CALIBRATION = np.array([0.0, 10.0, 5.0])  # The penalties on its intercept, slope and clustering.
+# The calibration's intercept, slope and clustering: what they start from, and the penalties on leaving that. A strong
+# ridge understates, so the slope starts above one.
+_EXPECTED, _CALIBRATION = np.array([0.0, 1.5, 0.0]), np.array([0.0, 10.0, 5.0])
 _PIECE = 5000
 
 
@@ -102,10 +104,17 @@ def held_out(x: np.ndarray, y: np.ndarray, weights: np.ndarray, penalties: np.nd
     return odds
 
 
-def _close_by(points: np.ndarray, places: KDTree, beyond_km: float) -> np.ndarray:
-    near = KDTree(points).sparse_distance_matrix(places, 2.5 * _SCALES_KM[0], output_type="ndarray")
-    weights = np.exp(-0.5 * (near["v"] / _SCALES_KM[0]) ** 2) * (near["v"] >= beyond_km)
-    return np.bincount(near["i"], weights, len(points))
+class _Neighbours:
+    """A Gaussian count of some places, fine enough to leave out those at a point's own door."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        tile, middles = tiles(points, _SAME_DOOR_KM / 2)
+        self.tree, self.counts = KDTree(middles), np.bincount(tile)
+
+    def at(self, points: np.ndarray, beyond_km: float) -> np.ndarray:
+        near = KDTree(points).sparse_distance_matrix(self.tree, 2.5 * _SCALES_KM[0], output_type="ndarray")
+        weights = np.exp(-0.5 * (near["v"] / _SCALES_KM[0]) ** 2) * (near["v"] >= beyond_km)
+        return np.bincount(near["i"], weights * self.counts[near["j"]], len(points))
 
 
 class Suitability:
@@ -120,7 +129,7 @@ class Suitability:
     ) -> None:  # fmt: skip
         """The points are the documents'. ``selves`` marks for each place itself, and the texts at its door."""
         self.blocks, self.rate = blocks, is_case.sum() / max(is_control.sum(), 1)
-        self._company = KDTree(points[is_case]), KDTree(points[is_control])
+        self._like, self._others = _Neighbours(points[is_case]), _Neighbours(points[is_control])
         random = np.random.default_rng(0)
         cases, controls = (
             np.sort(random.permutation(np.flatnonzero(mask))[:most])
@@ -142,19 +151,20 @@ class Suitability:
         sampled = np.log(len(cases) / len(controls))
         crowding = self._crowding(points[rows], odds - sampled, standing=True)
         columns = np.column_stack([np.ones(len(y)), odds - sampled, crowding])
-        level, slope, self.clustering = logistic(columns, y, _CALIBRATION, odds) + np.array([0, 1, 0])
-        information = _curvature(columns, expit(level + columns[:, 1:] @ [slope, self.clustering]))
-        self.certainty = self.clustering / np.sqrt(np.linalg.inv(information + np.diag(_CALIBRATION))[2, 2])
-        slope = max(slope, 0)
-        self._weights, self._base = (slope * weights[1:]).astype(np.float32), level + slope * (weights[0] - sampled)
+        calibration = logistic(columns, y, _CALIBRATION, columns @ _EXPECTED) + _EXPECTED
+        information = _curvature(columns, expit(columns @ calibration)) + np.diag(_CALIBRATION)
+        self.clustering = calibration[2]
+        self.certainty = self.clustering / np.sqrt(np.linalg.inv(information)[2, 2])
+        self._weights = (max(calibration[1], 0) * weights[1:]).astype(np.float32)
+        self._base = -np.log(np.exp(x[len(cases) :, 1:] @ self._weights).mean())  # Over all places, the mean is one.
 
     def _features(self, points: np.ndarray, selves: sparse.csr_array | None = None) -> np.ndarray:
         return np.hstack([block.features(points, selves).reshape(len(points), -1) for block in self.blocks])
 
     def _crowding(self, points: np.ndarray, quotient: np.ndarray, standing: bool) -> np.ndarray:
         """The logarithm of the kind's places close by, over those that the surroundings lead one to expect."""
-        like = _close_by(points, self._company[0], _SAME_DOOR_KM if standing else 0)
-        others = _close_by(points, self._company[1], _SAME_DOOR_KM)
+        like = self._like.at(points, _SAME_DOOR_KM if standing else 0)
+        others = self._others.at(points, _SAME_DOOR_KM)
         return np.log((like + 1) / (others * self.rate * np.exp(quotient) + 1))
 
     def at(self, points: np.ndarray, standing: bool) -> np.ndarray:
