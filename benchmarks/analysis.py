@@ -70,8 +70,8 @@ def filled(column, hidden):
     }
 
 
-def report(name, masks):
-    for column in VALUES:
+def report(name, masks, columns=VALUES):
+    for column in columns:
         runs = pd.DataFrame([filled(column, hidden) for hidden in masks])
         for measure, values in runs.items():
             figure(f"{name}, {column}: {measure} ({values.min():.3f} to {values.max():.3f})", values.mean())
@@ -82,7 +82,10 @@ def scattered():
 
 
 def far():
-    report("a borough hidden", [(census()["BoroCT2010"].str[0] == borough).to_numpy() for borough in "1234"])
+    boroughs, regions = census()["BoroCT2010"].str[0], tracts().regions.set_index("id").loc[census()["id"]]
+    report("a borough hidden", [(boroughs == borough).to_numpy() for borough in "1234"], VALUES[:1])
+    ends = [sign * regions[axis].to_numpy() for axis in ("lat", "lon") for sign in (1, -1)]
+    report("an end of town hidden", [end > np.quantile(end, 0.7) for end in ends], VALUES[:1])
 
 
 def without_some(kinds, seed=0):

@@ -81,7 +81,7 @@ def test_whether_a_kind_gains_by_clustering_is_learnt(town, town_dir):
     jewellers, posts = (atlas.sites(kind, 5, quiet=True) for kind in ("jeweller", "post office"))
     assert "gain by clustering" in jewellers.attrs["notes"][1]
     assert "lose by clustering" in posts.attrs["notes"][1]
-    assert jewellers["competitor_km"].max() < 0.15 < posts["competitor_km"].min()
+    assert jewellers["competitor_km"].median() < 0.1 < 0.2 < posts["competitor_km"].median()
 
 
 def test_an_own_shop_next_door_costs_a_site_its_rank(atlas, town):

@@ -22,6 +22,7 @@ _SAME_DOOR_KM = 0.04  # One business is often listed twice, which is no cluster.
 _CASES, _CONTROLS = 3000, 7000
 _PRIOR_DOCUMENTS = 3.0  # A mix starts as this many documents of the city's own.
 _FOLDS = 5
+_HALF_TRUSTED = 5  # What so few places teach counts by half, since no fold can check it.
 # The calibration's intercept, slope and clustering: what they start from, and the penalties on leaving that. A strong
 # ridge understates, so the slope starts above one.
 _EXPECTED, _CALIBRATION = np.array([0.0, 1.5, 0.0]), np.array([0.0, 10.0, 5.0])
@@ -153,9 +154,9 @@ class Suitability:
         columns = np.column_stack([np.ones(len(y)), odds - sampled, crowding])
         calibration = logistic(columns, y, _CALIBRATION, columns @ _EXPECTED) + _EXPECTED
         information = _curvature(columns, expit(columns @ calibration)) + np.diag(_CALIBRATION)
-        self.clustering = calibration[2]
-        self.certainty = self.clustering / np.sqrt(np.linalg.inv(information)[2, 2])
-        self._weights = (max(calibration[1], 0) * weights[1:]).astype(np.float32)
+        self.certainty = calibration[2] / np.sqrt(np.linalg.inv(information)[2, 2])
+        _, slope, self.clustering = calibration * len(cases) / (len(cases) + _HALF_TRUSTED)
+        self._weights = (max(slope, 0) * weights[1:]).astype(np.float32)
         self._base = -np.log(np.exp(x[len(cases) :, 1:] @ self._weights).mean())  # Over all places, the mean is one.
 
     def _features(self, points: np.ndarray, selves: sparse.csr_array | None = None) -> np.ndarray:
