@@ -10,6 +10,7 @@ import sys
 import time
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import nyc
@@ -78,6 +79,8 @@ def labels():
     helsinki = placelore.embed(places=DATA / "osm" / "Helsinki.osm.pbf", quiet=True)
     for name, atlas in {"New York's neighbourhoods": neighbourhoods(), "Helsinki's grid": helsinki}.items():
         figure(f"{name}: regions with a true first kind", true_labels(atlas), at_least=0.85)
+        with mock.patch("placelore.atlas.queries.clusters._ROUNDS", 0):
+            figure(f"{name}: the same, by plain k-means", true_labels(atlas))
 
 
 def lookups(atlas=None):

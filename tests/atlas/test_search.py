@@ -121,7 +121,7 @@ def test_a_stem_is_its_own_stem_and_keeps_words_apart():
 def test_obscenities_are_found_but_not_offered(odd):
     assert "ale" in odd.search("fucking", 1)["words"][0]
     answers = [odd.search("ale"), odd.search("ale", kind="word"), odd.profile(), odd.clusters(12)]
-    assert "ale" in answers[3]["words"].str.split(", ").sum()
+    assert "ale" in answers[0]["words"][0].split(", ")  # It is said exactly as often.
     assert not any("fuck" in answer.to_csv() for answer in [*answers, odd.similar("exchange"), odd.similar("ale")])
 
 
