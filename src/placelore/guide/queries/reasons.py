@@ -29,16 +29,11 @@ def _citable(data: Interactions, person: Person, place: int) -> np.ndarray:
 
 def _called(data: Interactions, place: int) -> str:
     """One of the person's places, by its name or else its kind."""
-    name, kinds = data.places.columns["name"][place], _kinds(data, place)
+    name, names = data.places.columns["name"][place], data.places.category_names
     if name and name != data.places.ids[place] and not is_sensitive(name):
         return name
+    kinds = [names[code] for code in data.places.categories[place] if not names[code].isdecimal()]
     return f"your {kinds[0]}" if kinds else "one of your places"
-
-
-def _kinds(data: Interactions, place: int) -> list[str]:
-    return [
-        name for code in data.places.categories[place] if not (name := data.places.category_names[code]).isdecimal()
-    ]
 
 
 def _others(data: Interactions, person: Person, place: int) -> np.ndarray:
@@ -80,14 +75,10 @@ def _alike(data: Interactions, person: Person, place: int) -> str:
 
 def _category(data: Interactions, person: Person, place: int) -> str:
     own, names = data.places.categories.gather(_citable(data, person, place))[0], data.places.category_names
-    count, name = max(
-        ((int((own == code).sum()), names[code]) for code in data.places.categories[place]), default=(0, "")
-    )
-    return (
-        f"you go to {_places(count)} {'of this kind' if name.isdecimal() else f'in the category {name}'}"
-        if count
-        else ""
-    )
+    kinds = [(int((own == code).sum()), names[code]) for code in data.places.categories[place]]
+    count, name = max(kinds, default=(0, ""))
+    kind = "of this kind" if name.isdecimal() else f"in the category {name}"
+    return f"you go to {_places(count)} {kind}" if count else ""
 
 
 def _popular(data: Interactions, person: Person, place: int) -> str:

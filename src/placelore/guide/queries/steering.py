@@ -16,6 +16,7 @@ _MOST_DISLIKES = 20
 _AGAINST = 4.0  # Standard deviations of the pool's scores, for a place that is wholly like a disliked one.
 _FOR = 1.5  # Ranges of the pool's scores, for the best match: it comes before any place that does not match.
 _FEW_LIKES = 5
+_NONE = np.zeros(0, np.int32)
 _LIKED = 4.5  # Standard deviations, for a place that is just like a newcomer's only one.
 
 
@@ -25,28 +26,24 @@ def steered(model: GuideModel, people: Sequence[Person], wanted: Request, count:
     liked = None if matches is not None or wanted.everything else _like_theirs(data, people[0], wanted.near is None)
     if matches is liked is None and not len(wanted.disliked) and not len(data.disliked.values):
         return model.recommender.best(people, allowed, count, wanted.revisits)
-    dislikes = [
-        np.union1d(wanted.disliked, data.disliked[one.user] if one.user >= 0 else wanted.disliked) for one in people
-    ]
-    spare = max(map(len, dislikes))
     size = max(_POOL, 2 * count)
     if matches is not None:
         size = max(_POOL_FOR_WORDS, size + max(len(one.places) for one in people))
         allowed = _best_matches(data, allowed, matches, size)
     elif liked is not None:  # The method's own best, and the well-known ones among those like the newcomer's.
         usual = model.recommender.best(people, allowed, size, wanted.revisits)[0][0]
-        akin, allowed = ranked(liked * allowed * np.log(2 + data.visitors), size), np.zeros_like(allowed)
-        allowed[usual], allowed[akin], size = True, wanted.allowed[akin], 2 * size
-    lists = []
-    for person, own, pool in zip(
-        people, dislikes, model.recommender.best(people, allowed, size + spare, wanted.revisits), strict=True
-    ):
-        places, scores = (part[~np.isin(pool[0], own)][:size] for part in pool)
+        akin = ranked(liked * allowed * np.log(2 + data.visitors), size)
+        allowed, size = allowed & np.isin(np.arange(data.n_places), np.append(usual, akin)), 2 * size
+
+    dislikes = [np.union1d(wanted.disliked, data.disliked[one.user] if one.user >= 0 else _NONE) for one in people]
+    pools, lists = model.recommender.best(people, allowed, size + max(map(len, dislikes)), wanted.revisits), []
+    for person, disliked, pool in zip(people, dislikes, pools, strict=True):
+        places, scores = (part[~np.isin(pool[0], disliked)][:size] for part in pool)
         if len(places):
             pull = 0 if liked is None else _LIKED * liked[places]
-            scores = scores + max(scores.std(), 1e-3) * (pull - _AGAINST * _against(data, person, own, places))
-            if matches is not None:
-                scores = scores + _FOR * max(np.ptp(scores), 1e-3) * matches[places] / max(matches[places].max(), 1e-9)
+            scores = scores + max(scores.std(), 1e-3) * (pull - _AGAINST * _against(data, person, disliked, places))
+        if matches is not None and matches[places].any():
+            scores = scores + _FOR * max(np.ptp(scores), 1e-3) * matches[places] / matches[places].max()
         chosen = ranked(scores, count)
         lists.append((places[chosen], scores[chosen]))
     return lists
