@@ -27,7 +27,7 @@ def test_without_streets_a_cell_is_named_by_a_landmark_and_its_district(port_ext
     places = pd.DataFrame(rows, columns=["name", "category", "lat", "lon"]).rename_axis("place_id").reset_index()
     atlas = placelore.embed(places=places, grid="h3:9", method="counts", quiet=True)
     assert name_at(atlas, 4.5, 4.5) == "City Museum, Eastside"
-    assert atlas.regions["name"].str.contains("City Museum").all()
+    assert not atlas.regions["name"].str.contains("Joe|Fireworks|Chez").any()
     assert " km north-east of City Museum" in name_at(atlas, 10, 10)
 
     mapped = placelore.embed(places=places, streets=port_extract, grid="h3:9", method="counts", quiet=True)

@@ -1,5 +1,7 @@
 """What a street map keeps of an extract, and what is measured from it."""
 
+import re
+
 import numpy as np
 import pytest
 import shapely
@@ -42,10 +44,19 @@ def test_the_sea_is_what_an_island_leaves_of_any_box(seed):
     assert shapely.union_all(sea).symmetric_difference(box - island).area < 0.01
 
 
-def test_a_cut_border_encloses_the_side_of_its_own_centre():
-    box, border = shapely.box(0, 0, 10, 10), shapely.LineString([(2, 0.1), (2, 9.9)])
-    assert borders.enclosed(border, box).area == pytest.approx(20)
-    assert borders.enclosed(border, box, shapely.Point(5, 5)).area == pytest.approx(80)
+def test_a_cut_lake_is_the_side_without_streets_and_a_cut_district_that_of_its_centre(port_extract, tmp_path):
+    def with_coast_as(tags, box=""):
+        text = port_extract.read_text("utf-8").replace('<tag k="natural" v="coastline"/>', tags)
+        (tmp_path / "cut.osm").write_text(re.sub("<bounds[^>]*>", box, text) if box else text, "utf-8")
+        return street_map(tmp_path / "cut.osm", ReadOptions(), TOWN)
+
+    mostly_lake = '<bounds minlat="0" minlon="10.005" maxlat="0.02" maxlon="10.031"/>'
+    lake = with_coast_as('<tag k="natural" v="water"/>', mostly_lake)
+    assert holds(lake, "water", (30, 5), (15, 5)) == [True, False]
+    town = with_coast_as(
+        '<tag k="boundary" v="administrative"/><tag k="admin_level" v="10"/><tag k="name" v="Oldtown"/>'
+    )
+    assert names.districts(town, *np.transpose([at(12, 17)])).tolist() == ["Oldtown"]
 
 
 def test_no_home_is_named_and_no_house_is_drawn(port):

@@ -1,10 +1,13 @@
 """Areas from outlines that the edge of an extract has cut: the sea, and lakes, parks and districts."""
 
+from collections.abc import Callable
+
 import numpy as np
 import shapely
 
 _BEYOND = 1e-6  # Degrees. A line must cross the edge, since rounding can leave it short of touching.
 _ASIDE = 1e-7
+_BRIDGE_CORNERS = 10
 
 
 def _reaching(lines: np.ndarray, box: shapely.Polygon) -> np.ndarray:
@@ -43,14 +46,23 @@ def sea(coast: np.ndarray, box: shapely.Polygon) -> np.ndarray:
     return faces[np.bincount(face, np.concatenate([lengths[real], -lengths[real]])[probe], len(faces)) > 0]
 
 
-def enclosed(outline: shapely.Geometry, box: shapely.Polygon, inside: shapely.Point | None = None) -> shapely.Geometry:
-    """What lines enclose. Where they are cut, that is the side with a point known to be inside, or else the smaller."""
+def built_up(faces: np.ndarray, box: shapely.Polygon, streets: np.ndarray) -> np.ndarray:
+    """Which faces cannot be water, since they hold too many of the corners of ``streets`` for a few bridges."""
+    corners = shapely.get_coordinates(streets)
+    held = np.array([shapely.contains_xy(face, *corners.T).sum() for face in faces])
+    return held > _BRIDGE_CORNERS + len(corners) * shapely.area(faces) / box.area / 2
+
+
+def enclosed(
+    outline: shapely.Geometry, box: shapely.Polygon, known: Callable[[np.ndarray], np.ndarray]
+) -> shapely.Geometry:
+    """What lines enclose. Where they are cut, that is the faces ``known`` to be inside, or else the smaller side."""
     lines = shapely.get_parts(shapely.line_merge(outline))
     closed = shapely.is_closed(lines)
     rings = shapely.build_area(shapely.union_all(lines[closed])) if closed.any() else shapely.Polygon()
     if closed.all():
         return rings
     faces = _faces(_reaching(lines[~closed], box), box)
-    known = shapely.contains(faces, inside)
-    side = faces[known] if known.any() else np.delete(faces, shapely.area(faces).argmax())
+    inside = known(faces)
+    side = faces[inside] if 0 < inside.sum() < len(faces) else np.delete(faces, shapely.area(faces).argmax())
     return shapely.symmetric_difference(shapely.union_all([shapely.Polygon(), *side]), rings)

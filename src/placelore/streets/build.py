@@ -1,5 +1,6 @@
 """From extracts to a street map of a bounded size."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -70,12 +71,13 @@ def _survey(extract: Extract, around: shapely.Polygon) -> _Survey | None:
     lines = simplify.single(lines.assign(shape=shapely.clip_by_rect(lines["shape"].to_numpy(), *box.bounds)))
 
     rest = objects[objects["line"] == ""]
-    rest = rest.assign(shape=_filled(rest, box)).dropna()
+    rest = rest.assign(shape=_filled(rest, box, streets)).dropna()
     squares = np.where(rest["name"].isin(lines["name"]), "", "square")
     rest = rest.assign(label=rest["label"].mask(rest["label"] == "paving", squares))
     flat = shapely.get_type_id(rest["shape"].to_numpy()) != shapely.GeometryType.POINT
     late = rest["shape"][flat & (rest["area"] == "building") & ~rest["counted"]].to_numpy()
-    areas = _areas(rest[flat], borders.sea(coast, box) if len(coast) else coast)
+    sea = borders.sea(coast, box) if len(coast) else coast
+    areas = _areas(rest[flat], sea[~borders.built_up(sea, box, streets)])  # A broken coastline must flood no town.
     districts = _districts(rest[flat])
     named = pd.concat([rest[rest["label"] != ""], districts.assign(label="district")])
     raster = features.raster(box, areas, lines, pd.concat([buildings, footprints(late)]))
@@ -90,15 +92,21 @@ def _frame(extract: Extract, streets: np.ndarray, around: shapely.Polygon) -> sh
     return shapely.intersection_all([held.buffer(margin).envelope, claimed, around]).envelope
 
 
-def _filled(objects: pd.DataFrame, box: shapely.Polygon) -> np.ndarray:
+def _filled(objects: pd.DataFrame, box: shapely.Polygon, streets: np.ndarray) -> np.ndarray:
     """Outlines as polygons, and these and points within the box. None for what encloses nothing there."""
     shapes, inner = objects["shape"].to_numpy(copy=True), box.buffer(-_LOOSE_END_KM / KM_A_DEGREE)
     points = shapely.get_type_id(shapes) == shapely.GeometryType.POINT
     centres = dict(zip(objects["name"][points], shapes[points], strict=True))
+
+    def known(i: int, faces: np.ndarray) -> np.ndarray:
+        if objects["area"].iat[i] == "water":
+            return ~borders.built_up(faces, box, streets)
+        return shapely.contains(faces, centres.get(objects["name"].iat[i]))
+
     for i in np.flatnonzero(shapely.get_dimensions(shapes) == 1):
         ends = shapes[i].boundary
         closable = ends.is_empty or (objects["area"].iat[i] != "pier" and not ends.intersects(inner))
-        shapes[i] = borders.enclosed(shapes[i], box, centres.get(objects["name"].iat[i])) if closable else None
+        shapes[i] = borders.enclosed(shapes[i], box, partial(known, i)) if closable else None
     shapes[points & ~shapely.intersects(box, shapes)] = None
     shapes[~points] = mended(shapes[~points])
     crossing = ~points & ~shapely.contains(box, shapely.envelope(shapes))

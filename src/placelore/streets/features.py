@@ -41,8 +41,8 @@ def raster(box: shapely.Polygon, areas: pd.DataFrame, lines: pd.DataFrame, build
     columns, rows = np.ceil(size / side).astype(int).tolist()
     km2 = size.prod() / (columns * rows)
 
-    def density(lon: ArrayLike, lat: ArrayLike, amounts: ArrayLike | None = None) -> np.ndarray:
-        totals = np.histogram2d(lat, lon, [rows, columns], [[south, north], [west, east]], weights=amounts)[0]
+    def density(spots: np.ndarray, amounts: np.ndarray | None = None) -> np.ndarray:
+        totals = np.histogramdd(spots, [columns, rows], [(west, east), (south, north)], weights=amounts)[0].T
         return (totals.ravel() / km2).astype(np.float32)
 
     cover = np.full(columns * rows, "", object)
@@ -50,17 +50,18 @@ def raster(box: shapely.Polygon, areas: pd.DataFrame, lines: pd.DataFrame, build
     shapes, covers = land["shape"].to_numpy(), land["kind"].to_numpy(object)
     for row in np.lexsort((-shapely.area(shapes), covers == "water")):  # Details on top.
         cover[_within(shapes[row], box.bounds, columns, rows)] = covers[row]
+    sites = buildings[["lon", "lat"]].to_numpy()
     squares = {
         "cover": pd.array(cover, "str"),
-        "building share": density(buildings["lon"], buildings["lat"], buildings["km2"]),
-        "buildings per km2": density(buildings["lon"], buildings["lat"]),
+        "building share": density(sites, buildings["km2"].to_numpy()),
+        "buildings per km2": density(sites),
     }
     for name, kinds in _LENGTHS.items():
         own = lines["shape"][lines["kind"].isin(kinds)].to_numpy()
         corners, km = segments(shapely.segmentize(own, side / KM_A_DEGREE))
-        squares[name] = density(*((corners[1:] + corners[:-1]) / 2).T, km)
+        squares[name] = density((corners[1:] + corners[:-1]) / 2, km)
     streets = lines["shape"][lines["kind"].isin(["primary", "tertiary", "minor", "pedestrian"])].to_numpy()
-    squares["junctions per km2"] = density(*_junctions(streets).T)
+    squares["junctions per km2"] = density(_junctions(streets))
     return Raster(box.bounds, columns, pd.DataFrame(squares))
 
 
