@@ -33,11 +33,11 @@ def test_a_map_leaks_nobodys_text(town_dir):
     assert [secret for secret in secrets if secret in held] == []
 
 
-def test_homes_have_no_position_on_a_map(atlas, town_map):
+def test_homes_have_no_position_on_a_map(town, town_map):
     places = parts_of(town_map.read_text("utf-8"))["places"]
-    homes = atlas.places["category"].str.contains("Home|Apartment|Residen")
+    homes = town.places["category"].str.contains("Home|Apartment|Residen")
     assert homes.any() and len(places["names"]) == places["points"]["lat"]["length"] <= (~homes).sum()
-    assert not set(places["names"]) & (set(atlas.places["name"][homes]) - set(atlas.places["name"][~homes]))
+    assert not set(places["names"]) & (set(town.places["name"][homes]) - set(town.places["name"][~homes]))
 
 
 def test_a_guides_map_names_nobody_else(town_guide):

@@ -25,7 +25,7 @@ start(async () => {
   for (const place of best) mark(place, kind(place), { className: "pin", text: place.rank, size: 26 });
   for (const place of been) {
     const size = Math.round(10 + (most > 1 ? 12 : 2) * Math.sqrt(place.count / most));
-    mark(place, dotted(kind(place), counted(place.count, "visit")), { className: "been", size, reach: 60 });
+    mark(place, dotted(kind(place), counted(place.count, "visit")), { className: "been", size, reach: 60 + 16 * Math.sqrt(best.length) });
   }
   canvasLayer(map, "marks", (pen, frame) => {
     const labels = new Labels(pen, frame);
