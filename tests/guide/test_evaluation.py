@@ -99,12 +99,24 @@ def test_a_split_at_a_date_learns_nothing_from_anyones_future(town):
     assert cases.cut_day(data, "1970-01-03") == 2
 
 
+def test_the_next_visit_is_tested_against_habit():
+    days = pd.date_range("2024-01-01 08:00", periods=40, freq="2D")
+    route = [("cafe", 0), ("cafe", 1), ("cafe", 2), ("park", 3), ("park", 4), ("gym", 9)]
+    rows = [
+        (user, place, day + pd.Timedelta(hours=hour)) for user in range(12) for day in days for place, hour in route
+    ]
+    visits = pd.DataFrame(rows, columns=["user_id", "place_id", "time"])
+    summary = placelore.evaluate_guide(visits, split="next", quiet=True).summary.set_index("method")
+    assert summary["mrr"].to_dict() == pytest.approx({"default": 1, "most visited": 1 / 3})
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"split": "time"}, "needs visits with a time"),
         ({"split": "random", "test": "x.csv"}, "not both"),
         ({"lists": {"popular": "x.csv"}}, "name of a method"),
+        ({"split": "next"}, "needs visits with a time"),
         ({"methods": "als"}, "no method 'als'"),
         ({}, "nothing to test on"),
     ],

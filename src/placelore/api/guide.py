@@ -211,7 +211,7 @@ def evaluate_guide(
     test: Annotated[Source | None, table("The visits to find. Default: a split.")] = None,
     split: Annotated[str | None, Param("Default: time, if there are times.", metavar="random|time|date|next")] = None,
     methods: Annotated[
-        Sequence[str] | str | None, Param("Default: five of them; with --full, all.", metavar="M,M")
+        Sequence[str] | str | None, Param("Default: six of them; with --full, all.", metavar="M,M")
     ] = None,
     lists: Annotated[
         Mapping[str, Source] | None, Param("Your own lists, to score beside ours.", Form.PAIRS, metavar="NAME=FILE")
@@ -237,7 +237,7 @@ def evaluate_guide(
         split: "time" holds out the latest, and is the default where there are times; "random"; "date", or a
             date, one cut for everyone; "next" tests ``Guide.next``.
         lists: Tables of ``user_id, place_id`` and ``rank`` or ``score``, by name.
-        methods: By default popular, wrmf, bpr, geo-srank and default; with ``full``, all.
+        methods: By default popular, wrmf, geomf, bpr, geo-srank and default; with ``full``, all.
         full: Add the sweeps of training share and dimension, convergence, an ablation, and five splits.
         output: A folder for the CSV files and ``report.html``.
         dask: "local" or a scheduler's address, to spread the fits.

@@ -8,7 +8,7 @@ import pandas as pd
 
 from placelore import cluster, runtime
 from placelore.errors import InputError
-from placelore.experiments.guide import analyses, cases, sections, trials
+from placelore.experiments.guide import analyses, cases, next_visits, sections, trials
 from placelore.experiments.guide.trials import Outcome, Setup, Trial
 from placelore.experiments.report import Report
 from placelore.guide import registry
@@ -82,6 +82,8 @@ def study(
     reading: ReadOptions,
 ) -> Report:  # fmt: skip
     """Run the plan. ``reading`` gets the account of the test visits."""
+    if plan.split == "next":
+        return next_visits.study(data, plan.methods, {"dim": plan.dim}, plan.seed)
     setup, tested = _setup(data, test, plan, reading)
     case, result = setup.case(), Report("How well guides find where people went")
     if not case.relevant.any():

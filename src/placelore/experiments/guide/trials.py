@@ -88,7 +88,7 @@ def run(setup: Setup, trial: Trial) -> Outcome:
         case = case.thinned(trial.share / (1 - TEST_SHARE), seed)
     allowed, (method, settings) = case.allowed, registry.chosen(trial.method, trial.settings)
     with runtime.job(runtime.threads(), quiet=True):
-        model = method.fit(without(case.data, trial.without), settings, Run(seed, [trial.without]))
+        model = method.fit(without(case.data, trial.without), settings, Run(seed, [trial.without, "next"]))
         users = case.users(trial.users)
         lists = top_places(model, case, users, allowed, max(setup.k, DEPTH))
         shown = np.concatenate([np.zeros(0, int), *(places[: setup.k] for places in lists)])
