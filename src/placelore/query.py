@@ -74,7 +74,7 @@ class Declared:
 @cache
 def parameters(function: Callable[..., Any]) -> dict[str, Declared]:
     """The declared parameters of a function or method."""
-    found = {}
+    found: dict[str, Declared] = {}
     for name, one in inspect.signature(function).parameters.items():
         kind, *marks = get_args(one.annotation) or (None,)
         params = [mark for mark in marks if isinstance(mark, Param)]

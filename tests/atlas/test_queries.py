@@ -17,7 +17,7 @@ def test_every_district_has_its_planted_character_first(atlas):
     }
     assert list(first.columns[:4]) == ["id", "rank", "category", "score"]
     assert (first["words"] != "").all()
-    assert (first["places"] != "").all()
+    assert ((first["places"] != "") == (first["category"] != "Residence")).all()  # Homes go unnamed.
 
 
 def test_elsewhere_leaves_out_all_that_overlaps_or_touches(atlas):
@@ -134,7 +134,8 @@ def test_exports_hold_the_vectors(atlas, tmp_path, suffix):
         table = table.set_index("id").drop(columns="geometry", errors="ignore")
     expected = atlas.vectors(space="shared" if suffix == ".txt" else "features")
     assert table.index.tolist() == expected.index.tolist()
-    np.testing.assert_allclose(table.to_numpy(float), expected, atol=1e-5)
+    columns = table if suffix == ".txt" else table[expected.columns]
+    np.testing.assert_allclose(columns.to_numpy(float), expected, atol=1e-5)
 
 
 def test_clusters_are_the_planted_characters(atlas):

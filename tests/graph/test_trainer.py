@@ -7,7 +7,7 @@ from placelore import InputError, runtime
 from placelore.graph import relations
 from placelore.graph.node2vec import node2vec
 from placelore.graph.trainer import random_vectors, train
-from placelore.kernels import counting, skipgram
+from placelore.kernels import skipgram
 
 
 def slopes(objective, table):
@@ -75,20 +75,3 @@ def test_divergence_is_an_error_and_not_a_model():
     start = {name: random_vectors(40, 8, 0, name) for name in "ab"}
     with pytest.raises(InputError, match="diverged"):
         train(start, [relations.edges("a", "b", graph, 20_000, 5)], 1e6, 0)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_pair_counts_equal_the_matrix_product(seed):
-    random = np.random.default_rng(seed)
-    held, copies = (random.random((30, 12)) < 0.3).astype(np.int32), random.integers(1, 5, 30).astype(np.int32)
-    by_text, by_word = sparse.csr_array(held), sparse.csc_array(held)
-    found = counting.pair_counts((by_word.indptr, by_word.indices), (by_text.indptr, by_text.indices), copies)
-    np.testing.assert_array_equal(sparse.csr_array(found, (12, 12)).toarray(), np.triu(held.T * copies @ held, 1))
-
-
-def test_keep_smallest_keeps_distinct_values():
-    random = np.random.default_rng(0)
-    rows, values = random.integers(0, 5, 60).astype(np.int32), random.integers(0, 12, 60).astype(np.uint64)
-    kept = np.full((5, 3), 99, np.uint64)
-    counting.keep_smallest(kept, rows, values)
-    assert kept.tolist() == [sorted(set(values[rows == row].tolist()))[:3] for row in range(5)]

@@ -140,7 +140,7 @@ def disc(corners):
 @pytest.mark.parametrize(
     ("path", "body", "status", "message"),
     [
-        ("/similar?id=old-dock", None, 404, "Did you mean"),
+        ("/similar?id=districts/old-dock", None, 404, "Did you mean"),
         ("/recommend?user=nobody", None, 404, "no user 'nobody'"),
         ("/simlar", None, 404, "Did you mean '/similar'"),
         ("/infer", None, 405, "takes POST"),

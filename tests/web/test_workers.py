@@ -80,7 +80,8 @@ def test_work_that_is_late_or_unwanted_is_dropped(town_guide, monkeypatch):
             assert (late.status, worker.process) == (503, None) and b"stopped after" in late.body
             return serving.current.snapshots["guide"].path
 
-    assert not asyncio.run(scenario()).exists()
+    with ThreadPoolExecutor(1) as thread:  # The browser's driver may hold this thread's event loop.
+        assert not thread.submit(asyncio.run, scenario()).result().exists()
 
 
 def test_a_client_that_leaves_is_noticed(serving, town_guide, monkeypatch):

@@ -135,9 +135,10 @@ def _embedding(archive: Archive, recipe: Recipe, corpus: Corpus, period: str) ->
         dim = archive["word_vectors"].shape[1]
         layout = {"categories": (len(archive["kinds"]), 1.0), "character": (dim, 1.0)}
         layout |= {"edges": (dim, 0.5)} if "region_links" in archive else {}
-        regions = RegionVectors(
-            regions.counts, *(part(f"region_{one}") for one in ("vectors", "character", "features", "profile")), layout
+        shared, character, features, profile = (
+            part(f"region_{one}") for one in ("vectors", "character", "features", "profile")
         )
+        regions = RegionVectors(regions.counts, shared, character, features, profile, layout)
         encoder = Encoder(
             recipe.group(EncoderSettings),
             archive["word_vectors"],

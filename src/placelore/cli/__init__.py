@@ -51,7 +51,7 @@ def _put_off_numpy_tools() -> None:
 
 def _prepare_output() -> None:
     """A pipe or a file gets UTF-8, through a buffer: unbuffered, Python takes part of a write for the whole."""
-    if sys.stdout is not sys.__stdout__:
+    if sys.stdout is None or sys.stdout is not sys.__stdout__:
         return
     if sys.stdout.isatty():
         sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]

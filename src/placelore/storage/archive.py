@@ -94,7 +94,7 @@ class Archive:
         data = memoryview(self._map)[start : start + info.file_size]
         if zlib.crc32(data) != info.CRC:
             raise ValueError(f"bad CRC-32 for {info.filename}")
-        return np.require(_array(data), requirements="AC")
+        return np.require(_array(data), requirements=("ALIGNED", "C"))
 
     @contextmanager
     def reading(self) -> Iterator[None]:

@@ -103,7 +103,7 @@ def _filled(objects: pd.DataFrame, box: shapely.Polygon, streets: np.ndarray) ->
             return ~borders.built_up(faces, box, streets)
         return shapely.contains(faces, centres.get(objects["name"].iat[i]))
 
-    for i in np.flatnonzero(shapely.get_dimensions(shapes) == 1):
+    for i in np.flatnonzero(shapely.get_dimensions(shapes) == 1).tolist():
         ends = shapes[i].boundary
         closable = ends.is_empty or (objects["area"].iat[i] != "pier" and not ends.intersects(inner))
         shapes[i] = borders.enclosed(shapes[i], box, partial(known, i)) if closable else None

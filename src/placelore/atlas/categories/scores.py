@@ -98,7 +98,9 @@ def score(corpus: Corpus, lexicon: Lexicon, settings: CategorySettings) -> Categ
         times = settings.shares(own @ words).power(2).T @ texts + texts.sum(axis=0) / texts.sum() + 1e-3
         times = np.log(times / times.sum(axis=1, keepdims=True)).astype(np.float32)
     kinds = pd.DataFrame({"kind": lexicon.kinds, "category": np.array(lexicon.categories)[lexicon.category_of]})
-    return CategoryScores(settings, kinds, tidy(words), *[labelled] * 3, times)._scored(corpus, labelled, own)
+    return CategoryScores(settings, kinds, tidy(words), labelled, labelled, labelled, times)._scored(
+        corpus, labelled, own
+    )
 
 
 def _own_words(corpus: Corpus, settings: CategorySettings) -> sparse.csr_array:

@@ -86,7 +86,8 @@ class _Grouping:
     """Texts on their way into groups. ``label`` says where or when a text's group is."""
 
     def __init__(self, size: int, enough: Enough, dtype: type) -> None:
-        self.group, self.label, self.enough, self.count = np.full(size, -1), np.zeros(size, dtype), enough, 0
+        self.group, self.enough, self.count = np.full(size, -1), enough, 0
+        self.label: np.ndarray = np.zeros(size, dtype)
 
     @property
     def left(self) -> np.ndarray:
@@ -165,7 +166,7 @@ def calendar(periods: Iterable[np.ndarray]) -> np.ndarray:
     """
     hour, weekend = np.arange(168), np.arange(168) >= 120
     period = np.unique(np.array(list(periods)).T, axis=0, return_inverse=True)[1].ravel()
-    levels = [hour, hour % 24 * 2 + weekend, hour % 24 // 3 * 2 + weekend, weekend, 0 * hour]
+    levels: list[np.ndarray] = [hour, hour % 24 * 2 + weekend, hour % 24 // 3 * 2 + weekend, weekend, 0 * hour]
     numbers = [np.unique(level * 168 + period, return_inverse=True)[1] for level in levels] + [0 * hour]
     return (
         np.array(numbers, np.int16) + np.cumsum([0, *(one.max() + 1 for one in numbers[:-1])], dtype=np.int16)[:, None]

@@ -107,7 +107,8 @@ class Encoder:
             examples, lacking = [regions], min(_FEWEST_EXAMPLES - len(corpus.regions), len(sums.weights) // 20)
             if lacking > 0:  # Few or large regions do not show what a small site can be like.
                 rows = np.random.default_rng(seed).choice(len(sums.weights), lacking, replace=False)
-                sites = Areas.round_points(corpus, *(axis[rows] for axis in corpus.positions), _SITE_RADIUS_M)
+                lat, lon = (axis[rows] for axis in corpus.positions)
+                sites = Areas.round_points(corpus, lat, lon, _SITE_RADIUS_M)
                 examples.append(_Described(self, Aggregation(corpus, sums.reference, sites), documents))
             views, amounts = _stacked([one.views for one in examples]), _stacked([one.amounts for one in examples])
             projection = Projection.fit(views, amounts, len(corpus.regions), settings, seed, trained)

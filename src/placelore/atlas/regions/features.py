@@ -61,8 +61,8 @@ def of_contents(
     def roots(counts: np.ndarray) -> np.ndarray:
         return np.sqrt(counts / (counts.sum(axis=1, keepdims=True) + 1))
 
-    density = np.stack([sums.around(km) @ contents.amounts for km in scales_km], axis=1)
-    density = [np.log1p(density).reshape(len(density), -1), np.sqrt(density.sum(axis=2))]
+    amounts = np.stack([sums.around(km) @ contents.amounts for km in scales_km], axis=1)
+    density = [np.log1p(amounts).reshape(len(amounts), -1), np.sqrt(amounts.sum(axis=2))]
     places, texts = np.log1p([within(contents.amounts, mix) for mix in (settings.near, settings.far)]).T
     activity, cells = within(contents.activity, settings.near).T
     chatter = np.column_stack([texts - places, np.log((activity + 1) / (cells + 0.3))])

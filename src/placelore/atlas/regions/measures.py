@@ -64,7 +64,8 @@ def _trips(
     to_parts = grouping(PARTS, len(PART_NAMES)).T.toarray().astype(np.float64)
     seen = np.ones(168) if hours is None else hours
     in_period = np.vstack([to_parts * seen[:, None], np.diag(seen @ to_parts / to_parts.sum(axis=0))])
-    volumes, rhythm = {}, {}
+    volumes: dict[str, np.ndarray] = {}
+    rhythm: dict[str, np.ndarray] = {}
     for way, axis, times in (("out", 1, trips.starts), ("in", 0, trips.ends)):
         by_part, timed, volume = times @ in_period, times.sum(axis=1), trips.flows.sum(axis=axis)[:-1]
         if timed.any():

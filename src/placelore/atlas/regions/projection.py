@@ -68,8 +68,9 @@ class Projection:
         rows = random.permutation(len(next(iter(amounts.values())).values))[: settings.examples]
         points, sizes = (part[rows] for part in self._inputs(views, amounts))
         if trained:
-            self = replace(self, landmarks=_landmarks(points, sizes, settings.landmarks))
-            among = self._bases(*self.landmarks)
+            landmarks = _landmarks(points, sizes, settings.landmarks)
+            self = replace(self, landmarks=landmarks)
+            among = self._bases(*landmarks)
         bases, measured = self._bases(points, sizes), rows < regions
         widths = settings.character_features, settings.amount_features
         lengths = settings.character_length, settings.amount_length

@@ -36,7 +36,10 @@ class RegionVectors:
         """With a character in which each view has the length given."""
         character = unit(np.hstack([length * unit(view) for length, view in views.values()]))
         layout = {name: (view.shape[1], length) for name, (length, view) in views.items()}
-        return cls(counts, *(one.astype(np.float32) for one in (shared, character, features, profile)), layout)
+        shared, character, features, profile = (
+            one.astype(np.float32) for one in (shared, character, features, profile)
+        )
+        return cls(counts, shared, character, features, profile, layout)
 
     @cached_property
     def views(self) -> dict[str, np.ndarray]:

@@ -51,7 +51,7 @@ def apply(
     if not items:
         raise InputError("There is nothing to describe: give --places, --texts, or both.")
     marks = [f"{table}-{digest(item)[:24]}" for table, item in items]
-    job = {
+    job: dict[str, object] = {
         "atlas": hashlib.sha256(model.embedding.regions.features.tobytes()).hexdigest(),
         "inputs": sorted(set(marks)),
         "options": [run.resolution, options.columns, options.timezone, options.date_order, options.crs],
@@ -85,7 +85,8 @@ def _claim(folder: Path, job: dict[str, object]) -> bool:
 
 
 def _sort_all(run: _Run, sources: dict[str, Item], spread: cluster.Spread) -> pd.DataFrame:
-    runs, reports = [], []
+    runs: list[pd.DataFrame] = []
+    reports: list[InputReport] = []
     with runtime.progress("Sorting into tiles", len(sources)) as advance:
         for own, read in spread(_sort, sources.items(), replace(run, space=None)):  # type: ignore[arg-type]
             runs, reports = [*runs, own], reports + read

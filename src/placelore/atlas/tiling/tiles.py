@@ -71,7 +71,8 @@ def tiles(runs: pd.DataFrame, reach_km: float) -> Iterator[Tile]:
 
     def within_reach(block: int) -> np.ndarray:
         disc = np.array([one for one in h3.grid_disk(block, math.ceil(apart_km / _RING_KM)) if one in positions])
-        return disc[haversine_km(*h3.cell_to_latlng(block), *grid.cell_centres(disc)) <= apart_km].astype(np.uint64)
+        lat, lon = h3.cell_to_latlng(block)
+        return disc[haversine_km(lat, lon, *grid.cell_centres(disc)) <= apart_km].astype(np.uint64)
 
     def split(blocks: np.ndarray, resolution: int, near: dict[int, np.ndarray] | None) -> Iterator[Tile]:
         cells, starts = np.unique(grid.parents(blocks, resolution), return_index=True)

@@ -62,7 +62,8 @@ def without(data: Interactions, name: str) -> Interactions:
         case "coordinates":
             places = replace(places, table=places.table.assign(lat=np.nan, lon=np.nan))
         case "categories":
-            places = replace(places, category_names=[], categories=Rows.of(*np.zeros((2, 0), int), data.n_places))
+            none = np.zeros(0, int)
+            places = replace(places, category_names=[], categories=Rows.of(none, none, data.n_places))
         case "atlas":
             places = replace(places, vectors=None)
         case "times":

@@ -78,7 +78,7 @@ def contents(result: report.Report, outcomes: dict[str, Outcome], data: Interact
             (method, places.category_names[code], shares[code]) for code in ranked(shares, _COMMONEST) if shares[code]
         ]
         lists = np.bincount(shown, minlength=data.n_places) * ~places.homes / len(outcome.users)
-        best = ranked(lists, min(10, np.count_nonzero(lists)))
+        best = ranked(lists, min(10, int(np.count_nonzero(lists))))
         common.append(places.table.iloc[best, :3].assign(method=method, share_of_lists=lists[best]))
     if kinds:
         text = "The share of the lists' slots that each method gives to its commonest categories."

@@ -144,8 +144,8 @@ def keep_near(
         return None, -1
     if not places.located.any():
         raise UnsupportedError("This guide knows no coordinates. Fit it with places that have lat and lon.")
-    near = position("near", near)
-    km = haversine_km(*near, places.columns["lat"], places.columns["lon"])
+    lat, lon = near = position("near", near)
+    km = haversine_km(lat, lon, places.columns["lat"], places.columns["lon"])
     reachable = np.sort(km[allowed & places.located])[: max(_NEARBY_PLACES, 5 * k)]
     radius = min(reachable.max(initial=_NEARBY_KM), _FURTHEST_KM)
     radius = radius if within_km is None else checked("within_km", within_km, 0, 1_000_000)

@@ -133,8 +133,8 @@ class _Transformer:
             x = self._normed(x + _linear(attended, layer["mix"]), layer["first norm"])
             wide = _linear(x, layer["widen"])
             x = self._normed(x + _linear(wide * ndtr(wide), layer["narrow"]), layer["second norm"])
-        x = x.reshape(count, length, -1)
-        return x[:, 0] if self.pooling == "cls" else x.mean(axis=1)
+        tokens = x.reshape(count, length, -1)
+        return tokens[:, 0] if self.pooling == "cls" else tokens.mean(axis=1)
 
     def _normed(self, x: np.ndarray, norm: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         x = x - x.mean(axis=-1, keepdims=True)

@@ -70,7 +70,8 @@ def create_app(
     for kind, model in serving.models.items():
         for route in routes(type(model), tiles).values():
             add_route(app, serving, kind, route)
-    measured.paths = allowed = {}
+    allowed: dict[str, set[str]] = {}
+    measured.paths = allowed
     for one in app.routes:
         allowed.setdefault(one.path, set()).update(one.methods)  # type: ignore[attr-defined]
     _explain_errors(app, allowed)
