@@ -51,12 +51,12 @@ def _put_off_numpy_tools() -> None:
 
 def _prepare_output() -> None:
     """A pipe or a file gets UTF-8, through a buffer: unbuffered, Python takes part of a write for the whole."""
-    if sys.stdout is None or sys.stdout is not sys.__stdout__:
+    if (real := sys.__stdout__) is None or sys.stdout is not real:
         return
-    if sys.stdout.isatty():
-        sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    if real.isatty():
+        real.reconfigure(errors="replace")
     else:
-        sys.stdout = open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False)  # noqa: SIM115
+        sys.stdout = open(real.fileno(), "w", encoding="utf-8", newline="", closefd=False)  # noqa: SIM115
 
 
 def _drop_output() -> None:
