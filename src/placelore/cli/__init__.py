@@ -1,5 +1,6 @@
 """The command line: argument parsing and printing only."""
 
+import atexit
 import gc
 import os
 import sys
@@ -12,12 +13,10 @@ from placelore.runtime import printable
 def main(arguments: list[str] | None = None) -> None:
     """Run one command. Bad input ends with one plain message and status 2."""
     try:
-        gc.disable()  # The imports make no garbage, and looking for some takes a tenth of a query's time.
+        _tune_python()
         _put_off_numpy_tools()
         from placelore.cli.app import run
 
-        gc.freeze()
-        gc.enable()
         _prepare_output()
         try:
             run(sys.argv[1:] if arguments is None else arguments)
@@ -36,6 +35,13 @@ def main(arguments: list[str] | None = None) -> None:
         print("Error:", printable(str(error) or "out of memory"), file=sys.stderr)
         _drop_output()
         sys.exit(1)
+
+
+def _tune_python() -> None:
+    """Settings of the whole interpreter, which a library must leave alone. Together they are a fifth of a run."""
+    gc.set_threshold(500_000)  # Imports and parsers make many objects and little garbage.
+    atexit.register(gc.freeze)  # There is no use in looking for it at the end.
+    sys.setswitchinterval(0.0003)  # A thread that comes back from Arrow or NumPy waits this long for the GIL.
 
 
 def _put_off_numpy_tools() -> None:

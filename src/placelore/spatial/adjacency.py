@@ -99,10 +99,11 @@ def _within(shapes: np.ndarray, i: np.ndarray, j: np.ndarray, distance: np.ndarr
     size = shapely.get_num_coordinates(shapes)
     large, small = np.where(size[i] < size[j], (j, i), (i, j))
     shapely.prepare(shapes[np.unique(large)])
-    close = np.zeros(len(i), bool)
+    close, boxes = np.zeros(len(i), bool), shapely.envelope(shapes)
 
     def test(piece: int) -> None:
         at = np.flatnonzero(large % _PIECES == piece)
+        at = at[shapely.dwithin(shapes[large[at]], boxes[small[at]], distance[at])]  # Quick, and rules out most.
         close[at] = shapely.dwithin(shapes[large[at]], shapes[small[at]], distance[at])
 
     runtime.parallel(test, range(_PIECES))

@@ -14,6 +14,7 @@ from placelore.kernels import counting
 from placelore.text.tokens import DEFAULT, PUNCTUATION, SPACED_CONTACT, Tokeniser, fold, scrub
 
 _WHOLE = 2**40
+_ONE_WORD_TAG = "^#([A-Za-z][a-z]*)$"
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def bags(texts: pd.Series, tokeniser: Tokeniser = DEFAULT) -> Bags:
     split = pc.utf8_split_whitespace(pc.replace_with_mask(distinct, suspect, scrubbed) if len(scrubbed) else distinct)
     chunk_codes, chunks = _encode(split.flatten())
 
-    bare = pc.ascii_lower(pc.ascii_trim(chunks, PUNCTUATION))
+    bare = pc.ascii_lower(pc.replace_substring_regex(pc.ascii_trim(chunks, PUNCTUATION), _ONE_WORD_TAG, r"\1"))
     plain = pc.ascii_is_alpha(bare).to_numpy(zero_copy_only=False)
     length, stop_words = pc.binary_length(bare).to_numpy(), pa.array(tokeniser.stop_words, bare.type)
     word = plain & (length > 1) & (length <= tokeniser.max_word_length)

@@ -86,19 +86,18 @@ def ingest(
     resolution, before = grids.parse(grid) if grid else corpus.grid, corpus.regions
     with runtime.progress("Reading"):
         regions = None if inputs.regions is None else read_regions(inputs.regions, options)
-        corpus, exact = _with_places(corpus, inputs.places, options)
+        places, exact = _places(corpus, inputs.places, options)
     if resolution is not None and exact is not None:
         grids.covering(exact["lat"], exact["lon"], resolution)  # Refuses a grid that is too fine before texts are read.
     gridded = resolution is not None or not (len(corpus.regions) or (regions is not None and len(regions)))
 
     def joined() -> Corpus:
-        return merge.locate_places(
-            corpus if regions is None or not len(regions) else merge.add_regions(corpus, regions), exact
-        )
+        grown = corpus if regions is None or not len(regions) else merge.add_regions(corpus, regions)
+        return grown if exact is None else merge.locate_places(merge.set_places(grown, places), exact)
 
     if tasks := inputs.tasks("texts"):
-        places = corpus.places.set_index("place_id")[["lat", "lon", "home"]]
-        context = word_counts.Context(places, options.timezone, corpus.tokeniser)
+        located = places.set_index("place_id")[["lat", "lon", "home"]]
+        context = word_counts.Context(located, options.timezone, corpus.tokeniser)
         with cluster.connect(dask) as spread:
             texts, corpus = runtime.together(
                 lambda: word_counts.read(context, tasks, options, spread if dask else None), joined
@@ -140,10 +139,10 @@ def _middle(corpus: Corpus) -> tuple[float, float]:
     return lat[typical], lon[typical]
 
 
-def _with_places(corpus: Corpus, source: Source | None, options: ReadOptions) -> tuple[Corpus, pd.DataFrame | None]:
-    """The corpus with more places, which replace those of the same id, and their true positions if any differs."""
+def _places(corpus: Corpus, source: Source | None, options: ReadOptions) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The corpus's places with more, which replace those of the same id, and their true positions if any differs."""
     if source is None:
-        return corpus, None
+        return corpus.places, None
     read, old = merge.scrubbed(read_places(source, options)), corpus.places
     others = old[~old["place_id"].isin(corpus.stored_ids(read["place_id"]))] if len(old) else old
     new = privacy.conceal(read, others)
@@ -151,8 +150,8 @@ def _with_places(corpus: Corpus, source: Source | None, options: ReadOptions) ->
         options.note("places", f"{new['home'].sum():,} are private homes, and count only toward their area's mix")
     table = pd.concat([others, new]).sort_values("place_id", ignore_index=True)
     if table.equals(old):
-        return corpus, None
-    return merge.set_places(corpus, table), read[["lat", "lon"]].assign(place_id=new["place_id"])
+        return old, None
+    return table, read[["lat", "lon"]].assign(place_id=new["place_id"])
 
 
 def _with_texts(

@@ -26,10 +26,9 @@ _REGIONS_AT_ONCE = 256
 def indexed(model: AtlasModel) -> AtlasModel:
     """The atlas with its index, to be saved."""
     view = model.view()
-    every = summaries(view, np.arange(len(view.regions)))
-    return replace(
-        model, index=Index(postings(view), every, membership(view), view.fame, pd.DataFrame({"label": labels(view)}))
-    )
+    fame = view.fame
+    every, posted = runtime.together(lambda: summaries(view, np.arange(len(view.regions))), lambda: postings(view))
+    return replace(model, index=Index(posted, every, membership(view), fame, pd.DataFrame({"label": labels(view)})))
 
 
 @per_view
