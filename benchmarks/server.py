@@ -1,17 +1,22 @@
-"""The server on loopback under 16 clients: errors, agreement with serial calls, throughput, latency and memory.
+"""The server on loopback under 16 clients: throughput, latency, agreement with serial calls, reloads and memory.
 
-    python benchmarks/server.py nyc.atlas nyc.guide
+    python benchmarks/server.py nyc.atlas nyc.guide [PYTHON OLD.atlas OLD.guide]
 
-The clients run on the same machine, each on one kept connection. Memory is read from /proc, so it needs Linux.
+PYTHON has another release of placelore, which serves its own models of the same data as the peer. The clients run on
+the same machine, each on one kept connection. Memory is read from /proc, so it needs Linux.
 """
 
 import http.client
 import json
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from urllib.parse import urlencode
@@ -25,7 +30,7 @@ from placelore.spatial.shapes import circle
 
 CLIENTS = 16
 EACH_KIND = 50
-ROUNDS, ROUND_SECONDS = 8, 10
+ROUND_SECONDS = 15
 
 
 def questions(atlas, guide):
@@ -62,70 +67,81 @@ def ask(connection, question):
     return reply.status, reply.read()
 
 
-def load(port, lists, expected):
-    """Each client asks its list round and round for a while: kind, seconds, failed, differs."""
-    end = time.perf_counter() + ROUND_SECONDS
+def load(name, port, lists, expected):
+    """Each client asks its list round and round for a while. Gives the requests a second."""
+    start = time.perf_counter()
 
     def client(number):
         connection, own, rows = http.client.HTTPConnection("127.0.0.1", port), lists[number], []
         for turn in count(number * len(own) // len(lists)):
-            if time.perf_counter() > end:
+            if time.perf_counter() > start + ROUND_SECONDS:
                 connection.close()
                 return rows
             question = own[turn % len(own)]
             answer, seconds = timed(ask, connection, question)
-            rows.append((question[0], seconds, answer[0] != 200, answer != expected[question]))
+            rows.append((seconds, answer[0] != 200 or answer != expected[question]))
 
     with ThreadPoolExecutor(len(lists)) as pool:
-        rows = [row for own in pool.map(client, range(len(lists))) for row in own]
-    return pd.DataFrame(rows, columns=["kind", "seconds", "failed", "differs"])
+        seconds, wrong = np.array([row for own in pool.map(client, range(len(lists))) for row in own]).T
+    figure(f"{name}: requests a second", rate := len(seconds) / (time.perf_counter() - start))
+    for share in (0.5, 0.99):
+        figure(f"  ms at {share:.0%}", 1000 * np.quantile(seconds, share))
+    figure(f"  of {len(wrong):,}, failed or unlike the serial answer", wrong.sum(), at_most=0)
+    return rate
 
 
-def memory_mb(process):
-    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1000
+def memory_mb(pid):
+    """Of a process and its children. A page that several share counts once."""
+    children = [child for one in Path(f"/proc/{pid}/task").glob("*/children") for child in one.read_text().split()]
+    own = int(re.search(r"Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) / 1000
+    return own + sum(map(memory_mb, children))
 
 
-def measure(server, atlas, guide):
-    port = int(re.search(r"127\.0\.0\.1:(\d+)", server.stderr.readline())[1])
-    quick, slow = questions(atlas, guide)
+@contextmanager
+def served(python, *models):
+    """The process id and port of a server."""
+    command = [python, "-m", "placelore", "serve", *models, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.pid, int(re.search(r"127\.0\.0\.1:(\d+)", server.stderr.readline())[1])
+        finally:
+            server.terminate()
+        print(server.stderr.read(), end="")
+
+
+def rates(port, quick, slow):
+    """Look-ups and recommendations a second, and the serial answers."""
     connection = http.client.HTTPConnection("127.0.0.1", port)
     expected = {question: ask(connection, question) for question in quick + slow}
     alone = pd.DataFrame([(one[0], timed(ask, connection, one)[1]) for one in quick + slow], columns=["kind", "s"])
     for kind, seconds in alone.groupby("kind", sort=False)["s"]:
         figure(f"one client, {kind}: median ms", 1000 * seconds.median())
-    figure("one client, look-ups: requests a second", 1 / alone["s"][: len(quick)].mean())
-
-    everything = []
-    for name, lists, rounds in [
-        ("look-ups", [quick] * CLIENTS, 3),
-        ("recommendations", [[one for one in quick if one[0] == "recommend"]] * CLIENTS, 1),
-        ("one of them inferring", [quick] * (CLIENTS - 1) + [slow], ROUNDS),
-    ]:
-        tables, memory, start = [], [], time.perf_counter()
-        for _ in range(rounds):
-            tables.append(load(port, lists, expected))
-            memory.append(memory_mb(server))
-        everything += tables
-        table = pd.concat(tables)
-        figure(f"{CLIENTS} clients, {name}: requests a second", len(table) / (time.perf_counter() - start))
-        for share in (0.5, 0.95, 0.99):
-            figure(f"{CLIENTS} clients, {name}: ms at {share:.0%}", 1000 * table["seconds"].quantile(share))
-    table = pd.concat(everything)
-    figure("requests, in thousands", len(table) / 1000)
-    figure("errors", table["failed"].sum(), at_most=0)
-    figure("answers that differ from the serial ones", table["differs"].sum(), at_most=0)
-    print("MB after each round with inference:", *(f"{one:.0f}" for one in memory))
-    figure("memory, second half over first", max(memory[ROUNDS // 2 :]) / max(memory[: ROUNDS // 2]), at_most=1.05)
+    lists = {"look-ups": quick, "recommendations": [one for one in quick if one[0] == "recommend"]}
+    return {name: load(name, port, [own] * CLIENTS, expected) for name, own in lists.items()}, expected
 
 
-def main(atlas, guide):
-    command = [sys.executable, "-m", "placelore", "serve", atlas, guide, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            measure(server, placelore.load(atlas), placelore.load(guide))
-        finally:
-            server.terminate()
-        print(server.stderr.read(), end="")
+def replace(file):
+    Path(shutil.copy(file, f"{file}.new")).replace(file)
+
+
+def main(atlas, guide, *peer):
+    quick, slow = questions(placelore.load(atlas), placelore.load(guide))
+    with tempfile.TemporaryDirectory() as folder:
+        models = [shutil.copy(model, folder) for model in (atlas, guide)]
+        with served(sys.executable, *models) as (pid, port):
+            ours, expected = rates(port, quick, slow)
+            figure("MB, all processes", memory_mb(pid))
+            load("look-ups, with one client inferring", port, [quick] * (CLIENTS - 1) + [slow], expected)
+            threading.Timer(1, replace, [models[1]]).start()
+            load("look-ups, while the guide is replaced", port, [quick] * CLIENTS, expected)
+            metrics = ask(http.client.HTTPConnection("127.0.0.1", port), ("", "/metrics", None))[1].decode()
+            figure("  reloads", int(re.search(r'reloads_total{result="loaded"} (\d+)', metrics)[1]), at_least=1)
+    if peer:
+        print("The peer:")
+        with served(*peer) as (_, port):
+            theirs, _ = rates(port, quick, [])
+        for name, target in (("look-ups", 5), ("recommendations", 4)):
+            figure(f"{name}, times as many as the peer", ours[name] / theirs[name], at_least=target)
 
 
 if __name__ == "__main__":

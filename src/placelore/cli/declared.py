@@ -1,6 +1,7 @@
 """Flags and arguments, made from the parameters that the library declares."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,9 @@ class Command(click.Command):
 
         listed = sorted(self.declared.values(), key=lambda one: one.name in ("form", "output"))
         params = [_parameter(one, one.name in required) for one in listed]
-        super().__init__(run.__name__, callback=callback, params=params, help=(run.__doc__ or "").replace("``", "`"))
+        text = inspect.cleandoc(run.__doc__ or "").replace("``", "`")
+        summary = re.split(r"(?<=[.?])\s", text, maxsplit=1)[0]  # Given none, click cuts it at the edge of the screen.
+        super().__init__(run.__name__, callback=callback, params=params, help=text, short_help=summary)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if arguments := [one for one in self.declared.values() if one.param.argument]:
