@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from placelore.errors import InputError
+from placelore.text import TEXT
 
 PathLike = str | os.PathLike[str]
 
@@ -74,7 +75,7 @@ def replacing(path: PathLike, private: bool = False) -> Iterator[Path]:
 def _guarded(cells: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_datetime64_any_dtype(cells):
         return cells
-    text = cells.astype("str")
+    text = cells.astype(TEXT)
     starts = text.str.startswith(_FORMULA_STARTS, na=False)  # Far quicker than the patterns, and seldom true.
     return text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text) if starts.any() else text
 
@@ -82,7 +83,7 @@ def _guarded(cells: pd.Series) -> pd.Series:
 def to_csv(table: pd.DataFrame, separator: str = ",") -> str:
     """CSV in which a cell that a spreadsheet would run as a formula starts with an apostrophe."""
     safe = pd.DataFrame({i: _guarded(cells) for i, (_, cells) in enumerate(table.items())}, copy=False)
-    header = _guarded(pd.Series(table.columns, dtype="str")).tolist()
+    header = _guarded(pd.Series(table.columns, dtype=TEXT)).tolist()
     return safe.to_csv(index=False, header=header, sep=separator, lineterminator="\n")
 
 

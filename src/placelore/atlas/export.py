@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from placelore import outputs
+from placelore.text import TEXT
 
 SUFFIXES = (*outputs.SUFFIXES, ".txt")
 
@@ -29,7 +30,7 @@ def write_vectors(vectors: pd.DataFrame, path: outputs.PathLike, geometries: np.
         return
     from urllib.parse import quote
 
-    ids = vectors.index.astype("str").str.replace(r"[\s%]", lambda found: quote(found[0]), regex=True)
+    ids = vectors.index.astype(TEXT).str.replace(r"[\s%]", lambda found: quote(found[0]), regex=True)
     form = " ".join(["%.7g"] * vectors.shape[1])
     with outputs.replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         file.write(f"{len(vectors)} {vectors.shape[1]}\n")

@@ -19,6 +19,7 @@ from placelore.atlas.regions.names import named_cells
 from placelore.atlas.regions.vectors import RegionVectors
 from placelore.linalg import grouping, scaled
 from placelore.storage import Archive, replace
+from placelore.text import TEXT
 from placelore.text.tokens import STOP_WORDS
 
 # What the code that wrote format 1 had as constants.
@@ -122,7 +123,7 @@ def _private(corpus: Corpus) -> Corpus:
     )
     # A word of a home's name keeps its vector, but goes under a number, which no query finds or shows.
     stray = rare & ((corpus.category_words + corpus.name_words).sum(axis=0) == 0)
-    numbers = pd.Series(np.arange(len(stray)), dtype="str").str.zfill(12)
+    numbers = pd.Series(np.arange(len(stray)), dtype=TEXT).str.zfill(12)
     return corpus.changed(words=corpus.words.assign(word=corpus.words["word"].mask(stray, numbers)))
 
 

@@ -22,6 +22,7 @@ from placelore.inputs.options import ReadOptions
 from placelore.linalg import scaled, telling, unit, with_values
 from placelore.query import listed
 from placelore.storage import replace
+from placelore.text import TEXT
 
 _EXPLAINED = 20
 
@@ -69,7 +70,7 @@ def _without(corpus: Corpus, ids: Sequence[object], options: ReadOptions) -> Cor
     regions, places = corpus.names("region"), corpus.names("place")
     values = regions.str.split("/", n=1).str[-1]
     known = {*regions, *places, *values}
-    wanted = pd.Series(listed([str(one) for one in ids], known.__contains__), dtype="str")
+    wanted = pd.Series(listed([str(one) for one in ids], known.__contains__), dtype=TEXT)
     bare, as_places = (
         wanted[~wanted.isin(regions)],
         corpus.stored_ids(wanted.where(wanted.isin(known), wanted.str.removeprefix("place:"))),
@@ -130,6 +131,6 @@ def _changes(earlier_view: View, view: View, linked: bool) -> pd.DataFrame:
             "id": table["id"],
             "change": turn[order],
             "name": table["name"],
-            "words": pd.Series(words, dtype="str"),
+            "words": pd.Series(words, dtype=TEXT),
         }
     )

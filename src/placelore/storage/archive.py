@@ -19,6 +19,7 @@ import pandas as pd
 
 from placelore.errors import ModelFileError
 from placelore.outputs import PathLike, replacing
+from placelore.text import TEXT
 
 FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 32 * 2**30
@@ -146,4 +147,4 @@ def _table(data: bytes) -> pd.DataFrame:
     unpacked = sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
     if unpacked > MAX_UNPACKED_BYTES or meta.num_rows * meta.num_columns > MAX_TABLE_CELLS:
         raise ValueError("a table in it is past the size limit")
-    return file.read().to_pandas()
+    return file.read().to_pandas(types_mapper=dict.fromkeys((pa.string(), pa.large_string()), TEXT).get)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from placelore.spatial.shapes import as_array
 from placelore.streets.measures import KM_A_DEGREE, segments
 from placelore.streets.model import Raster, StreetMap
+from placelore.text import TEXT
 
 MAX_SQUARES, SMALLEST_SQUARE_KM = 400_000, 0.04
 
@@ -52,7 +53,7 @@ def raster(box: shapely.Polygon, areas: pd.DataFrame, lines: pd.DataFrame, build
         cover[_within(shapes[row], box.bounds, columns, rows)] = covers[row]
     sites = buildings[["lon", "lat"]].to_numpy()
     squares = {
-        "cover": pd.array(cover, "str"),
+        "cover": pd.array(cover, TEXT),
         "building share": density(sites, buildings["km2"].to_numpy()),
         "buildings per km2": density(sites),
     }

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from placelore.kernels import counting
+from placelore.text import TEXT
 from placelore.text.tokens import DEFAULT, PUNCTUATION, SPACED_CONTACT, Tokeniser, fold, scrub
 
 _WHOLE = 2**40
@@ -28,7 +29,7 @@ class Bags:
 
     @cached_property
     def _folded(self) -> tuple[np.ndarray, pd.Index]:
-        words = pd.Series(self.spellings, dtype="str")
+        words = pd.Series(self.spellings, dtype=TEXT)
         odd = ~pc.ascii_is_alnum(self.spellings).to_numpy(zero_copy_only=False)
         words[odd] = [fold(word) for word in words[odd].tolist()]
         codes, distinct = words.factorize(sort=True)
@@ -61,7 +62,7 @@ class Bags:
     def labels(self) -> pd.Series:
         """The usual spelling of each word."""
         uses = np.bincount(self.tokens, minlength=len(self.spellings))
-        table = pd.DataFrame({"word": self._folded[0], "uses": -uses, "label": pd.Series(self.spellings, dtype="str")})
+        table = pd.DataFrame({"word": self._folded[0], "uses": -uses, "label": pd.Series(self.spellings, dtype=TEXT)})
         rivals = table[table["word"].duplicated(keep=False)].sort_values(["uses", "label"])
         table = table.drop(rivals.index[rivals["word"].duplicated()]).sort_values("word")
         return table["label"].set_axis(self.words)

@@ -13,6 +13,7 @@ from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.points import read_points
 from placelore.spatial.shapes import circle, mended
+from placelore.text import TEXT
 from placelore.web.outlines import UNITS, outlines, positions, unwrapped
 
 MAX_SITES = 1000
@@ -46,7 +47,7 @@ def _at(points: pd.DataFrame, middle: float) -> dict[str, Any]:
 
 def _typed(column: pd.Series) -> pd.Series:
     """A file's cells may all be text. Numbers and truth values become so again."""
-    text = column.astype("str").fillna("")
+    text = column.astype(TEXT).fillna("")
     if column.name == "thin":
         return text.str.lower().isin(["true", "1"])
     numbers = pd.to_numeric(text, errors="coerce").replace([np.inf, -np.inf], np.nan)

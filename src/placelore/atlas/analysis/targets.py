@@ -63,4 +63,4 @@ def locate(view: View, table: pd.DataFrame) -> pd.DataFrame:
 
 def numbered(names: pd.Series) -> pd.Series:
     """The ids, with the row's number where one is blank."""
-    return names.where(names != "", [f"row-{number + 1}" for number in range(len(names))])
+    return names.where(names != "", pd.Series([f"row-{number + 1}" for number in range(len(names))], names.index))

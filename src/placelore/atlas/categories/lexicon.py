@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from placelore.linalg import matrix_of
+from placelore.text import TEXT
 from placelore.text.tokens import singular, tokens
 
 _WEAK, _LEADING = 0.25, 40.0
@@ -62,7 +63,7 @@ class Lexicon:
 
     def read(self, labels: Iterable[str]) -> sparse.csr_array:
         """Labels × kinds. A row sums to one, to less if only weak words matched, and is empty if none did."""
-        codes, distinct = pd.factorize(pd.Series(labels, dtype="str"))
+        codes, distinct = pd.factorize(pd.Series(labels, dtype=TEXT))
         entries = [
             (row, kind, weight / len(parts))
             for row, label in enumerate(distinct.tolist())

@@ -15,6 +15,7 @@ from placelore.settings import number
 from placelore.spatial.sphere import in_km
 from placelore.storage import replace, saved
 from placelore.streets.model import StreetMap
+from placelore.text import TEXT
 from placelore.text.obscenities import obscene
 from placelore.text.tokens import STOP_WORDS, Tokeniser
 
@@ -112,7 +113,7 @@ class Corpus:
 
     def stored_ids(self, place_ids: pd.Series) -> pd.Series:
         """The user's place ids as ``places`` has them: a home's is hidden."""
-        codes, distinct = pd.Series(place_ids, dtype="str").factorize()
+        codes, distinct = pd.Series(place_ids, dtype=TEXT).factorize()
         hidden = privacy.hidden_ids(distinct)
         return pd.Series(distinct.where(~hidden.isin(self.places["place_id"]), hidden)[codes], place_ids.index)
 
@@ -222,7 +223,7 @@ class Corpus:
     def place_categories(self) -> tuple[np.ndarray, sparse.csr_array]:
         """The user's own category labels, commonest first, and places × labels."""
         codes, cells = self.places["category"].factorize()
-        labels = pd.Series(cells, dtype="str").str.split("|").explode().str.strip()
+        labels = pd.Series(cells, dtype=TEXT).str.split("|").explode().str.strip()
         labels = labels[labels != ""]
         label_codes, names = labels.factorize(sort=True)
         matrix = matrix_of(labels.index, label_codes, np.ones(len(labels), np.float32), (len(cells), len(names)))[codes]
@@ -259,11 +260,11 @@ def empty_corpus(settings: CorpusSettings, named: Iterable[str] = ()) -> Corpus:
         settings,
         " ".join(sorted(STOP_WORDS)),
         privacy.calendar(map(periods.hours, list(named) or ["day"])),
-        table(id="str", layer="str", name="str", lat=float, lon=float, area_km2=float),
+        table(id=TEXT, layer=TEXT, name=TEXT, lat=float, lon=float, area_km2=float),
         Shapes(table(wkb=object)),
-        table(place_id="str", lat=float, lon=float, name="str", category="str", description="str", home=bool),
+        table(place_id=TEXT, lat=float, lon=float, name=TEXT, category=TEXT, description=TEXT, home=bool),
         table(h3=np.uint64, lat=float, lon=float, radius_km=float, texts=np.int64),
         table(cell=np.int32, span=np.int16, texts=np.int64),
-        table(word="str", label="str", texts=np.int64),
+        table(word=TEXT, label=TEXT, texts=np.int64),
         *(sparse.csr_array((0, 0), dtype=np.int32) for _ in range(9)),
     )

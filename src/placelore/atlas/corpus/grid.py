@@ -8,6 +8,7 @@ from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus
 from placelore.linalg import matrix_of, scaled, shares
 from placelore.spatial import grid
 from placelore.spatial.sphere import haversine_km
+from placelore.text import TEXT
 
 _MOVED_KM = 0.25
 
@@ -30,7 +31,7 @@ def cover(corpus: Corpus, points: pd.DataFrame, resolution: int | None) -> Corpu
     if resolution is None or not len(points):
         return corpus
     cells = grid.cover(points["lat"], points["lon"], resolution)
-    ids = pd.Series([f"{GRID_LAYER}/{cell:x}" for cell in cells["cell"].tolist()], dtype="str")
+    ids = pd.Series([f"{GRID_LAYER}/{cell:x}" for cell in cells["cell"].tolist()], dtype=TEXT)
     table = pd.DataFrame({"id": ids, "layer": GRID_LAYER, "name": "", "geometry": cells["geometry"]})
     new = table[~ids.isin(corpus.regions["id"])]
     return (merge.add_regions(corpus, new, texts=False) if len(new) else corpus).changed(grid=resolution)

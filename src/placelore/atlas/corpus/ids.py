@@ -10,6 +10,7 @@ import regex
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.errors import InputError, UnknownIdError, did_you_mean
 from placelore.inputs.publishers import census
+from placelore.text import TEXT
 from placelore.text.tokens import fold, is_unspaced
 
 KINDS = ("region", "place", "word")
@@ -26,7 +27,7 @@ def check_kind(kind: str) -> str:
 def _values(regions: pd.DataFrame) -> pd.Series:
     return pd.Series(
         [name[len(layer) + 1 :] for name, layer in zip(regions["id"].tolist(), regions["layer"].tolist(), strict=True)],
-        dtype="str",
+        dtype=TEXT,
     )
 
 
@@ -35,10 +36,10 @@ def region_rows(regions: pd.DataFrame, ids: Iterable[str]) -> np.ndarray:
 
     Bare values that several layers have are read in the one layer that has most of them.
     """
-    wanted = pd.Index(ids, dtype="str")
+    wanted = pd.Index(ids, dtype=TEXT)
     rows = pd.Index(regions["id"]).get_indexer(wanted)
     values = _values(regions)
-    bare = pd.Index(census.respelt(wanted[rows < 0], values), dtype="str")
+    bare = pd.Index(census.respelt(wanted[rows < 0], values), dtype=TEXT)
     matches = np.flatnonzero(values.isin(bare))
     if values[matches].duplicated().any():
         layers = regions["layer"].iloc[matches].value_counts()

@@ -13,6 +13,7 @@ from placelore.linalg import grouping, matrix_of, row_numbers, scaled
 from placelore.spatial import adjacency, grid, shapes
 from placelore.spatial.join import points_in
 from placelore.spatial.sphere import EARTH_RADIUS_KM
+from placelore.text import TEXT
 from placelore.text.tokens import scrub
 
 _JOIN_BATCH = 500_000
@@ -146,7 +147,7 @@ def scrubbed(places: pd.DataFrame) -> pd.DataFrame:
     table = places[["place_id", "lat", "lon", "name", "category", "description"]].copy()
     for column in ("name", "category", "description"):
         codes, values = pd.factorize(table[column])
-        table[column] = pd.Index([scrub(value) for value in values.tolist()], dtype="str")[codes]
+        table[column] = pd.Index([scrub(value) for value in values.tolist()], dtype=TEXT)[codes]
     return table
 
 

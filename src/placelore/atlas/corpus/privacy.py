@@ -18,6 +18,7 @@ import pandas as pd
 from scipy import sparse
 
 from placelore.linalg import with_values
+from placelore.text import TEXT
 from placelore.text.kinds import is_home
 
 if TYPE_CHECKING:
@@ -199,7 +200,7 @@ def in_time(groups: np.ndarray, hours: np.ndarray, spans: np.ndarray, enough: En
 
 def hidden_ids(ids: Iterable[str]) -> pd.Index:
     """What the ids would be as those of homes. An update can find a home by this, and nobody can look it up."""
-    return pd.Index([_HIDDEN + blake2b(one.encode(), digest_size=8).hexdigest() for one in ids], dtype="str")
+    return pd.Index([_HIDDEN + blake2b(one.encode(), digest_size=8).hexdigest() for one in ids], dtype=TEXT)
 
 
 def listed(places: pd.DataFrame) -> np.ndarray:

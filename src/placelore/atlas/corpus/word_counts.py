@@ -15,6 +15,7 @@ from placelore.inputs.parsing.times import hour_of_week, timezone_at
 from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Item
 from placelore.inputs.tables.texts import read_texts
+from placelore.text import TEXT
 from placelore.text.bags import Bags, bags, joined
 from placelore.text.tokens import Tokeniser
 
@@ -126,11 +127,11 @@ def _hours(times: np.ndarray, utc: np.ndarray, points: pd.DataFrame, timezone: s
 def _total(context: Context, parts: Iterable[Texts]) -> Texts:
     """All parts as one. Now and then equal rows are merged, so that repeats cost no memory."""
     dtypes = {
-        "text": "str",
+        "text": TEXT,
         "lat": float,
         "lon": float,
-        "place_id": "str",
-        "user_id": "str",
+        "place_id": TEXT,
+        "user_id": TEXT,
         "time": "M8[us]",
         "utc": bool,
     }

@@ -8,9 +8,8 @@ import pandas as pd
 from placelore.atlas.corpus import ids
 from placelore.atlas.view import View, per_view
 from placelore.errors import InputError
+from placelore.text import TEXT
 from placelore.text.obscenities import obscene
-
-_TEXT = pd.api.types.pandas_dtype("str")
 
 
 @per_view
@@ -69,5 +68,5 @@ def positions(view: View, rows: np.ndarray) -> dict[str, np.ndarray]:
 def frame(table: dict[str, Any]) -> pd.DataFrame:
     """A table of fresh arrays, and of lists of text."""
     return pd.DataFrame(
-        {name: pd.array(one, _TEXT) if isinstance(one, list) else one for name, one in table.items()}, copy=False
+        {name: pd.array(one, TEXT) if isinstance(one, list) else one for name, one in table.items()}, copy=False
     )

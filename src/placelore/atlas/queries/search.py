@@ -39,7 +39,7 @@ def search(
     view, text = model.view(period), " ".join(text[:_LONGEST].split())
     view.vectors(kind), view.vectors("word")  # Each refuses if the atlas has none.
     allowed = candidates(view, kind, layer)
-    named = _lower_names(view) == text.strip('"').lower() if kind == "place" and text else np.zeros(1, bool)
+    named = np.asarray(_lower_names(view) == text.strip('"').lower()) if kind == "place" and text else np.zeros(1, bool)
     wanted, unwanted, notes = read(model, view, f'"{text}"' if named.any() and '"' not in text else text, kind)
     against = sum(_scores(view, one, kind, allowed) for one in unwanted)
     scores = _scores(view, wanted, kind, allowed, named) - against

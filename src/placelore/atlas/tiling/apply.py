@@ -22,6 +22,7 @@ from placelore.inputs.sources import Item, Source, digest, expand
 from placelore.inputs.tables.places import stream_places
 from placelore.inputs.tables.texts import read_texts
 from placelore.spatial import grid as grids
+from placelore.text import TEXT
 
 FINEST = 11
 # Readers of a folder of Parquet pass over names that start with an underscore.
@@ -104,7 +105,7 @@ def _sort(run: _Run, source: tuple[str, Item]) -> tuple[pd.DataFrame, list[Input
 
     def places() -> Iterator[pd.DataFrame]:
         for number, batch in enumerate(stream_places(item, options)):
-            made = f"{mark}-{number}-" + pd.Series(np.arange(len(batch)), batch.index).astype("str")
+            made = f"{mark}-{number}-" + pd.Series(np.arange(len(batch)), batch.index).astype(TEXT)
             yield batch.assign(place_id=batch["place_id"].mask(batch["place_id"] == "", made))
 
     def texts() -> Iterator[pd.DataFrame]:
@@ -147,4 +148,4 @@ def _written(folder: Path) -> pd.DataFrame:
     rows = [
         (file.name.split("-")[0], pq.read_metadata(file).num_rows, file) for file in sorted(folder.glob("*.parquet"))
     ]
-    return pd.DataFrame(rows, columns=["tile", "cells", "file"]).astype({"file": "str"})
+    return pd.DataFrame(rows, columns=["tile", "cells", "file"]).astype({"file": TEXT})

@@ -20,6 +20,7 @@ from placelore.errors import UnsupportedError
 from placelore.linalg import matrix_of
 from placelore.spatial import grid, shapes
 from placelore.storage import replace
+from placelore.text import TEXT
 
 _CELLS_A_PIECE = 20_000
 
@@ -60,7 +61,7 @@ class Space:
         if places:
             table = pd.concat(places, ignore_index=True).drop_duplicates(["place_id", "block"])
             ids = table["place_id"]  # Far apart, two places with one id may not meet in a tile, so both always count.
-            table["place_id"] = ids.mask(ids.duplicated(), ids + "/" + table["block"].astype("str"))
+            table["place_id"] = ids.mask(ids.duplicated(), ids + "/" + table["block"].astype(TEXT))
             corpus = merge.set_places(corpus, privacy.conceal(merge.scrubbed(table), corpus.places))
         known = corpus.places.set_index("place_id")[["lat", "lon", "home"]]
         counted = word_counts.of_batches(word_counts.Context(known, timezone, corpus.tokeniser), texts)

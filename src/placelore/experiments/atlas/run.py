@@ -21,6 +21,7 @@ from placelore.inputs.tables.places import read_places
 from placelore.inputs.tables.ratings import read_ratings
 from placelore.inputs.tables.texts import read_texts
 from placelore.metrics.profiles import MIN_PLACES
+from placelore.text import TEXT
 
 QUICK = ("default", "untrained", "tne", "tfidf", "counts", "lookup", "density")
 _SEEDS = 3
@@ -102,7 +103,7 @@ def _study(inputs: Inputs, options: ReadOptions, plan: Plan, remarks: list[str])
         labelled = pd.Series(table[plan.label].array, table["place_id"])
     inputs = inputs.unseen([], options)
     corpus = ingest(empty_corpus(CorpusSettings()), inputs, options, plan.grid, plan.dask)
-    labels = pd.Series("", corpus.places.index, dtype="str")
+    labels = pd.Series("", corpus.places.index, dtype=TEXT)
     if labelled is not None:
         labelled = labelled.set_axis(corpus.stored_ids(labelled.index.to_series()))
         labels = labelled.reindex(corpus.places["place_id"], fill_value="").reset_index(drop=True)

@@ -14,6 +14,7 @@ from placelore.guide.data.worth import judged
 from placelore.inputs.options import ReadOptions
 from placelore.metrics import splits
 from placelore.storage import replace
+from placelore.text import TEXT
 
 TEST_SHARE = 0.2
 
@@ -130,7 +131,7 @@ def held_out(data: Interactions, by_time: bool, seed: int, everything: bool, sha
 
 def given(data: Interactions, test: pd.DataFrame, everything: bool, reading: ReadOptions) -> Case:
     """The case of a file of test visits. Only a known user's first visit to a place that lists hold can be found."""
-    pairs = test[["user_id", "place_id"]].astype("str").drop_duplicates()
+    pairs = test[["user_id", "place_id"]].astype(TEXT).drop_duplicates()
     users, places = (
         pd.Index(data.user_ids).get_indexer(pairs["user_id"]),
         pd.Index(data.places.ids).get_indexer(pairs["place_id"]),

@@ -12,13 +12,14 @@ from placelore.guide.data.interactions import Events, Interactions
 from placelore.guide.data.places import Places
 from placelore.guide.data.ragged import Rows, run_starts
 from placelore.storage import replace
+from placelore.text import TEXT
 
 _SCALES = (1, 5, 10, 100)  # The best rating is taken to be the least of these that no rating exceeds.
 _LOW = 0.4  # Of the best: two stars of five.
 
 
 def _ids(*columns: Any) -> pd.Index:
-    return pd.Index(pd.concat([pd.Series(column, dtype="str") for column in columns]).unique()).sort_values()
+    return pd.Index(pd.concat([pd.Series(column, dtype=TEXT) for column in columns]).unique()).sort_values()
 
 
 def _rows(ids: pd.Index, column: pd.Series) -> np.ndarray:
@@ -38,7 +39,7 @@ def assemble(
     ``places`` is all that is known of them. The users, visits and ties of ``old`` are kept.
     """
     who, where = (visits[name].astype("category").cat.remove_unused_categories() for name in ("user_id", "place_id"))
-    ends = [[], []] if friends is None else [friends["user_id"].astype("str"), friends["friend_id"].astype("str")]
+    ends = [[], []] if friends is None else [friends["user_id"].astype(TEXT), friends["friend_id"].astype(TEXT)]
     known = (pd.DataFrame({"place_id": []}) if places is None else places).set_index("place_id")
     user_ids = _ids(who.cat.categories, *ends, [] if old is None else old.users["user_id"])
     place_ids = _ids(where.cat.categories, known.index)

@@ -18,13 +18,14 @@ from placelore.inputs.tables.friends import read_friends
 from placelore.inputs.tables.places import read_places, read_venues
 from placelore.inputs.tables.visits import visit_batches
 from placelore.storage import replace
+from placelore.text import TEXT
 
 
 def read_tables(
     visits: Source | None, places: Source | None, friends: Source | None, reading: ReadOptions
 ) -> tuple[pd.DataFrame, pd.DataFrame | None, pd.DataFrame | None]:
     """What ``assemble`` takes. Without ``places``, they are those that the visits describe."""
-    table, known = pd.DataFrame({"user_id": [], "place_id": []}, dtype="str"), None
+    table, known = pd.DataFrame({"user_id": [], "place_id": []}, dtype=TEXT), None
     if visits is not None:
         table = aggregated(visit_batches(visits, reading, ratings=True))
     if places is not None:

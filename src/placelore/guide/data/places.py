@@ -10,6 +10,7 @@ import pandas as pd
 from placelore.guide.data.ragged import Rows
 from placelore.spatial.sphere import unit_vectors
 from placelore.storage import replace, saved
+from placelore.text import TEXT
 from placelore.text.kinds import is_home, is_sensitive, pastime, words
 
 SHOWN = ["place_id", "name", "category", "lat", "lon"]
@@ -21,7 +22,7 @@ def _split(texts: pd.Series, parts: Callable[[str], Iterable[str]]) -> tuple[pd.
     """The distinct parts of some texts, in order, and each text's positions among them."""
     which, distinct = texts.factorize()
     found = [list(parts(text)) for text in distinct.tolist()]
-    codes, names = pd.factorize(pd.Index([part for own in found for part in own], dtype="str"), sort=True)
+    codes, names = pd.factorize(pd.Index([part for own in found for part in own], dtype=TEXT), sort=True)
     owners = np.arange(len(found)).repeat(np.array(list(map(len, found)), int))
     return names, Rows.of_pairs(owners, codes, len(found)).take(which)
 
@@ -42,7 +43,7 @@ class Places:
     def of(cls, known: pd.DataFrame) -> "Places":
         """From any of the columns, with categories such as "Bar|Jazz Club". None is left out yet."""
         known = known.reset_index(drop=True).reindex(columns=[*SHOWN, *DETAILS])
-        known = known.astype(dict.fromkeys(_TEXTS, "str") | dict.fromkeys(("lat", "lon", "recommend"), float))
+        known = known.astype(dict.fromkeys(_TEXTS, TEXT) | dict.fromkeys(("lat", "lon", "recommend"), float))
         known = known.fillna(dict.fromkeys(_TEXTS, "")).assign(closed=known["closed"] == 1, listed=known["listed"] == 1)
         names, categories = _split(known["category"], lambda text: filter(None, map(str.strip, text.split("|"))))
         none, left_out = np.zeros(len(known), bool), np.full(len(known), -1, np.int8)

@@ -12,6 +12,7 @@ from placelore.guide.data.ids import as_ids
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.people import user_rows
 from placelore.query import Form, Param
+from placelore.text import TEXT
 
 
 def history(model: GuideModel, user: Annotated[Any, Param("Whose places.", Form.ID)]) -> pd.DataFrame:
@@ -27,7 +28,7 @@ def vectors(model: GuideModel, kind: str = "place") -> pd.DataFrame:
     if kind not in ("place", "user"):
         raise InputError(f"A guide has vectors of the kinds place and user, not {kind!r}.")
     ids, values = model.data.user_ids if kind == "user" else model.data.places.ids, model.recommender.vectors(kind)
-    index = pd.Index(ids, dtype="str", name="id")
+    index = pd.Index(ids, dtype=TEXT, name="id")
     return pd.DataFrame(values, index, [f"v{column}" for column in range(values.shape[1])], copy=True)
 
 

@@ -22,6 +22,7 @@ from placelore.guide.queries.request import Near, Request, WithinKm, request
 from placelore.guide.queries.steering import steered
 from placelore.query import Form, Param
 from placelore.spatial.sphere import haversine_km
+from placelore.text import TEXT
 
 _ROWS_A_BATCH = 500_000
 _SEVERAL = 50  # People. For fewer, setting up a job's threads costs more than it saves.
@@ -117,7 +118,7 @@ def table(data: Interactions, names: Sequence[str], lists: Sequence[Ranking]) ->
     lengths, known = np.array([len(places) for places, _ in lists], np.int64), data.places.columns
     places = np.concatenate([np.zeros(0, np.int64), *(places for places, _ in lists)])
     columns = {
-        "user_id": pd.array(names, dtype="str").take(np.arange(len(lists)).repeat(lengths)),
+        "user_id": pd.array(names, dtype=TEXT).take(np.arange(len(lists)).repeat(lengths)),
         "rank": np.arange(1, len(places) + 1) - (lengths.cumsum() - lengths).repeat(lengths),
         "place_id": known["place_id"].take(places),
         "score": np.concatenate([np.zeros(0), *(scores for _, scores in lists)]),
@@ -145,7 +146,7 @@ def _answer(model: GuideModel, names: Sequence[str], people: Sequence[Person], w
         sentences = []
         for person, (own, _) in zip(people, lists, strict=True):
             sentences += reasons(data, person, own, recommender.influences(person, wanted.allowed, own), wanted.matches)
-        frame["reason"] = pd.array(sentences, dtype="str")
+        frame["reason"] = pd.array(sentences, dtype=TEXT)
     if wanted.notes:
         frame.attrs["notes"] = list(wanted.notes)
     return frame

@@ -15,12 +15,12 @@ import pyarrow.compute as pc
 from placelore.errors import InputError
 from placelore.inputs.formats.sheets import NO_PLACE, UNUSABLE, holds, is_text, to_text
 from placelore.inputs.parsing import numbers
+from placelore.text import TEXT
 
 if TYPE_CHECKING:
     from placelore.inputs.reader import Table
 
 MAX_ID_LENGTH = 1000
-TEXT = pd.StringDtype("pyarrow_numpy") if pd.__version__.startswith("2.2") else pd.StringDtype("pyarrow", np.nan)
 _SPACE = "\0 \t\r\n\x0b\x0c\x1a\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 # The inverse of outputs.to_csv, which puts an apostrophe before what a spreadsheet would run, unless it is a number.
 _GUARDED = r"'+[=+\-@\t\r]"

@@ -10,13 +10,14 @@ import pandas as pd
 from placelore.errors import InputError
 from placelore.inputs.formats import nested
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.cells import TEXT, Rows
+from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.locations import located
 from placelore.inputs.parsing.roles import NAME, PLACE, POSITION, PUBLISHED_PLACE, USER, Schema, key
 from placelore.inputs.reader import Table, items_of, open_tables, tables_in
 from placelore.inputs.sources import Source
 from placelore.inputs.tables import visits
 from placelore.spatial.sphere import haversine_km
+from placelore.text import TEXT
 
 SCHEMA = Schema(
     "places",

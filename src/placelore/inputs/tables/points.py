@@ -4,11 +4,12 @@ import pandas as pd
 import pyarrow as pa
 
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.cells import TEXT, Rows, is_binary, unguarded
+from placelore.inputs.parsing.cells import Rows, is_binary, unguarded
 from placelore.inputs.parsing.locations import geometries, located
 from placelore.inputs.parsing.roles import NAME, PLACE_IDS, POSITION, Schema
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
+from placelore.text import TEXT
 
 SCHEMA = Schema("points", {"id": f"id > {PLACE_IDS} site_id", "name": NAME, **POSITION}, "lat lon | geometry")
 _NULLABLE = {pa.int8(): pd.Int64Dtype(), pa.int16(): pd.Int64Dtype(), pa.int32(): pd.Int64Dtype()}

@@ -11,13 +11,14 @@ from placelore import runtime
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing import locations
-from placelore.inputs.parsing.cells import TEXT, Rows
+from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.region_ids import choose_id, choose_name, flat_texts
 from placelore.inputs.parsing.roles import POSITION, Schema, find
 from placelore.inputs.reader import Table, items_of, label_of, open_layers, require_rows, stem
 from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Item, Source
 from placelore.spatial import shapes
+from placelore.text import TEXT
 
 SCHEMA = Schema(
     "regions",

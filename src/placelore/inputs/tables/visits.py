@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from placelore import runtime
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.cells import TEXT
 from placelore.inputs.parsing.dates import read_times
 from placelore.inputs.parsing.roles import PLACE, POSITION, PUBLISHED_PLACE, TIME, USER, Schema
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
+from placelore.text import TEXT
 
 SCHEMA = Schema(
     "visits",

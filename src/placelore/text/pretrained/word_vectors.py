@@ -14,6 +14,7 @@ import pandas as pd
 
 from placelore.errors import InputError
 from placelore.linalg import unit
+from placelore.text import TEXT
 from placelore.text.pretrained.encoders import static_table
 from placelore.text.pretrained.files import ModelFiles, no_pointer
 from placelore.text.tokens import fold, is_unspaced, read_chunk
@@ -64,7 +65,7 @@ def read_word_vectors(source: Path | ModelFiles) -> WordVectors:
     if len(found) < 2 or not vectors.shape[1] or not np.isfinite(vectors).all():
         form = " Each line is a word, then its numbers, between spaces." if isinstance(source, Path) else ""
         raise InputError(f"{name}: this holds no word vectors.{form}")
-    return WordVectors(pd.Index(list(found), dtype="str"), unit(vectors - vectors.mean(axis=0)))
+    return WordVectors(pd.Index(list(found), dtype=TEXT), unit(vectors - vectors.mean(axis=0)))
 
 
 def _from_file(path: Path) -> Iterator[tuple[str, np.ndarray]]:
