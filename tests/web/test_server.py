@@ -52,6 +52,7 @@ def test_queries_by_get_and_post(client, atlas, town_guide):
     ]:
         assert_same(results(client.get(path, params=question)), table)
         assert_same(results(client.post(path, json=question)), table)
+    assert_same(results(client.post("/recommend", json={"user": "u17", "near": None})), guide.recommend("u17"))
     own = client.post("/profile", json={"id": DOCKS, "categories": OWN})
     assert_same(results(own), atlas.profile(DOCKS, categories=OWN))
 
