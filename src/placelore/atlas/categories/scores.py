@@ -25,9 +25,7 @@ class CategorySettings:
     venue_km: float = number(0.02, 0, 1)  # Texts this near to a place are at its door.
     guessed: float = number(0.7, 0, 1)  # A kind guessed from words against one that a label states.
     least_score: float = number(0.02, 0, 1)
-    local_words: float = number(
-        12.0, 0, 1000
-    )  # How far a word counts less where all cells have it: Park in Park Slope.
+    local_words: float = number(12.0, 0, 1000)  # Damps a word where all cells have it: Park in Park Slope.
     local_km: float = number(2.0, 0.01, 100)
     time_texts: float = number(3.0, 0, 100)  # The times of a busy cell's texts count as those of this many.
 
@@ -128,10 +126,8 @@ def _learn_words(
 
     So a chain's name, a dish, or a word of another language comes to stand for a kind.
     """
-    seeds, words = (
-        lexicon.seeds(corpus.word_index),
-        sparse.vstack([corpus.prominence[: len(corpus.places)], own], format="csr"),
-    )
+    seeds = lexicon.seeds(corpus.word_index).sqrt()  # Among many words, a weak one need not stand back so far.
+    words = sparse.vstack([corpus.prominence[: len(corpus.places)], own], format="csr")
     scores = sparse.vstack([labelled, settings.shares(own @ seeds)], format="csr")
     company = (words.T @ scores).toarray() / (words.sum(axis=0)[:, None] + settings.unseen)
     same = lexicon.kind_to_category @ lexicon.kind_to_category.T
@@ -139,7 +135,7 @@ def _learn_words(
     chance = usual * company.sum(axis=1, keepdims=True)
     learnt = company * np.maximum(1 - chance / np.maximum(company @ same, 1e-9), 0)
     learnt = settings.learnt_words * learnt * (learnt > settings.least_score / 2)
-    return with_values(sparse.csr_array(learnt) + seeds, lambda weight: weight)
+    return sparse.csr_array(learnt, dtype=np.float32) + seeds
 
 
 def _venues(corpus: Corpus, km: float) -> sparse.csr_array:
