@@ -8,7 +8,7 @@ from scipy import sparse
 
 from placelore.atlas.categories.lexicon import Lexicon
 from placelore.atlas.corpus.corpus import Corpus, tidy
-from placelore.linalg import grouping, row_numbers, scaled, with_values
+from placelore.linalg import grouping, matrix_of, row_numbers, scaled, with_values
 from placelore.settings import number
 from placelore.spatial.tiles import tiles
 from placelore.storage import replace, saved
@@ -69,8 +69,14 @@ class CategoryScores:
     def _scored(self, corpus: Corpus, labelled: sparse.csr_array, own: sparse.csr_array) -> "CategoryScores":
         settings = self.settings
         cells, venues = self._cells(corpus, own), _venues(corpus, settings.venue_km)
-        guessed = corpus.prominence[: len(corpus.places)] @ self.words + settings.guessed * (venues @ cells)
-        places = labelled + scaled(settings.shares(guessed), settings.guessed * np.maximum(1 - labelled.sum(axis=1), 0))
+        places = labelled
+        for guess in (
+            settings.shares(corpus.prominence[: len(corpus.places)] @ self.words),
+            doors(corpus, settings.venue_km) @ cells,
+        ):
+            room = settings.guessed * np.maximum(1 - places.sum(axis=1), 0)
+            places = places + scaled(guess, room / np.maximum(guess.sum(axis=1), 1))
+        places = with_values(places, lambda share: np.where(share < settings.least_score / 2, 0, share))
         return replace(self, places=tidy(places), cells=tidy(cells), venues=tidy(venues))
 
     def _cells(self, corpus: Corpus, own: sparse.csr_array) -> sparse.csr_array:
@@ -136,6 +142,20 @@ def _learn_words(
     learnt = company * np.maximum(1 - chance / np.maximum(company @ same, 1e-9), 0)
     learnt = settings.learnt_words * learnt * (learnt > settings.least_score / 2)
     return sparse.csr_array(learnt, dtype=np.float32) + seeds
+
+
+def doors(corpus: Corpus, venue_km: float) -> sparse.csr_array:
+    """Places × cells: about how likely the texts are to be of that place. Places at one door share them."""
+    from scipy.spatial import KDTree
+
+    fine, count = np.flatnonzero(corpus.cells["radius_km"].to_numpy() < _FINE_CELL_KM), len(corpus.places)
+    near = KDTree(corpus.points[:count]).sparse_distance_matrix(
+        KDTree(corpus.points[count + fine]), 2 * venue_km, output_type="ndarray"
+    )
+    far = near["v"] / max(venue_km, 1e-9)
+    chance = np.exp(-5 * far**4) + 0.2 * np.exp(-far)  # Its own cell, and a little those beside it.
+    found = matrix_of(near["i"], fine[near["j"]], chance.astype(np.float32), (count, len(corpus.cells)))
+    return scaled(found, columns=np.maximum(found.sum(axis=0), 1) ** -0.5)
 
 
 def _venues(corpus: Corpus, km: float) -> sparse.csr_array:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from placelore import runtime
+from placelore.atlas.categories.scores import doors
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.edges import Edges
 from placelore.atlas.embedding import Embedding
@@ -47,8 +48,9 @@ class PlaceSettings:
     """What a place's vector is the sum of."""
 
     place_category: float = number(1.0, 0, 100)
-    place_kind: float = number(0.5, 0, 100)
+    place_kind: float = number(0.8, 0, 100)
     place_words: float = number(0.4, 0, 100)
+    place_door: float = number(0.15, 0, 100)
     place_street: float = number(0.1, 0, 100)
     place_edges: float = number(0.3, 0, 100)
     street_km: float = number(0.1, 0.01, 100)
@@ -74,8 +76,7 @@ def learn(job: Job) -> Embedding:
     if before and not kept:
         runtime.say("The data has changed too much for the earlier features. Fit downstream models to the new ones.")
     with runtime.progress("Describing regions"):
-        trained = job.settings.samples != 0
-        encoder, regions = encoder.fit(job.sums, job.scores, job.recipe.group(ProjectionSettings), job.seed, trained)
+        encoder, regions = encoder.fit(job.sums, job.scores, job.recipe.group(ProjectionSettings), job.seed)
         return Embedding(regions, words, _places(job, encoder), encoder, state)
 
 
@@ -163,22 +164,19 @@ def _dispersion(corpus: Corpus, settings: Settings) -> np.ndarray:
 
 
 def _places(job: Job, encoder: Encoder) -> np.ndarray:
-    """A place is its category first, then its kind and other words, and a little all that is in its street."""
-    corpus, weights, words, count = (
-        job.corpus,
-        job.recipe.group(PlaceSettings),
-        unit(encoder.words),
-        len(job.corpus.places),
-    )
-    documents = document_vectors(corpus.bags, encoder.words, encoder.idf)
-    kinds = unit(scaled(job.scores.words, np.log1p(corpus.presence)).power(3).T @ words)
-    parts = [
-        (weights.place_category, corpus.category_words @ words),
-        (weights.place_kind, job.scores.places @ kinds),
-        (weights.place_words, documents[:count]),
-        (weights.place_street, Surroundings(corpus.points[:count], corpus.points, weights.street_km) @ documents),
-    ]
-    places = unit(np.sum([weight * unit(part.astype(np.float32)) for weight, part in parts], axis=0))
+    """A place is its category first, then its kind and other words, the texts at its door, and a little its street."""
+    corpus, scores, weights, words = job.corpus, job.scores, job.recipe.group(PlaceSettings), unit(encoder.words)
+    documents, count = document_vectors(corpus.bags, encoder.words, encoder.idf), len(corpus.places)
+    kinds = unit(scaled(scores.words, np.log1p(corpus.presence)).power(3).T @ words)
+    kinds = unit(kinds + scores.to_category @ unit(scores.to_category.T @ kinds))
+    street = Surroundings(corpus.points[:count], corpus.points, weights.street_km) @ documents
+    places = unit(
+        weights.place_category * unit(corpus.category_words @ words)
+        + weights.place_kind * (scores.places @ kinds)
+        + weights.place_words * documents[:count]
+        + weights.place_door * (doors(corpus, scores.settings.venue_km) @ documents[count:])
+        + weights.place_street * unit(street)
+    ).astype(np.float32)
     return unit(places + weights.place_edges * unit(encoder.edges.places[:, :-1])) if encoder.edges else places
 
 

@@ -90,7 +90,7 @@ class Encoder:
         """Only what lies in an area, or this near to its centre, has any effect on its vectors."""
         scales, mixes = self.settings.scales_km, (self.views.near, self.views.far)
         of_kinds = scales if isinstance(self.projection, LinearFeatures) else np.compress(np.any(mixes, axis=0), scales)
-        scoring = np.sqrt(3) * scores.local_km + scores.venue_km
+        scoring = np.sqrt(3) * scores.local_km + 2 * scores.venue_km
         return float(max(reach_km(max(scales)), reach_km(max(*of_kinds, sums.surroundings_km)) + scoring))
 
     def named(self, sums: Aggregation, scores: CategoryScores) -> pd.DataFrame:
@@ -98,7 +98,7 @@ class Encoder:
         return features.named(sums, scores, self.settings.scales_km)
 
     def fit(
-        self, sums: Aggregation, scores: CategoryScores, settings: ProjectionSettings, seed: int, trained: bool
+        self, sums: Aggregation, scores: CategoryScores, settings: ProjectionSettings, seed: int
     ) -> tuple["Encoder", RegionVectors]:
         """The encoder fitted to the corpus's regions, and their vectors. It keeps a projection that it has."""
         documents, corpus, projection = _Documents(self, sums, scores), sums.corpus, self.projection
@@ -111,7 +111,7 @@ class Encoder:
                 sites = Areas.round_points(corpus, lat, lon, _SITE_RADIUS_M)
                 examples.append(_Described(self, Aggregation(corpus, sums.reference, sites), documents))
             views, amounts = _stacked([one.views for one in examples]), _stacked([one.amounts for one in examples])
-            projection = Projection.fit(views, amounts, len(corpus.regions), settings, seed, trained)
+            projection = Projection.fit(views, amounts, len(corpus.regions), settings, seed)
         return replace(self, projection=projection, usual=documents.usual), regions.vectors(projection)
 
 

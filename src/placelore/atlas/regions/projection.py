@@ -48,41 +48,31 @@ class Projection:
     settings: ProjectionSettings
     scalers: dict[str, np.ndarray]  # For each view: the mean and the spread of its columns, and their factor.
     units: np.ndarray  # The factors of the amounts.
-    landmarks: tuple[np.ndarray, np.ndarray] | None  # Their views and amounts. None if nothing was learnt.
+    landmarks: tuple[np.ndarray, ...] = ()  # Their views and amounts.
     maps: tuple[tuple[np.ndarray, np.ndarray], ...] = ()  # For each group of columns, a mean and a matrix.
 
     @classmethod
-    def fit(
-        cls, views: Blocks, amounts: Blocks, regions: int, settings: ProjectionSettings, seed: int,
-        trained: bool = True,
-    ) -> "Projection":  # fmt: skip
-        """From examples, of which the first are ``regions``. Untrained, it is a random linear map of the same input."""
+    def fit(cls, views: Blocks, amounts: Blocks, regions: int, settings: ProjectionSettings, seed: int) -> "Projection":
+        """From examples, of which the first are ``regions``."""
         random = np.random.default_rng([seed, *b"projection"])
         scalers = {name: _scaler(block) for name, block in views.items()}
         total = sum(views[name].weight for name, scaler in scalers.items() if scaler[2].any())
         for name, scaler in scalers.items():
             scaler[2] *= np.sqrt(views[name].weight / (total or 1))
         units = np.concatenate([_factors(block, regions) for block in amounts.values()])
-        self = cls(settings, scalers, units, None)
+        self = cls(settings, scalers, units)
 
         rows = random.permutation(len(next(iter(amounts.values())).values))[: settings.examples]
         points, sizes = (part[rows] for part in self._inputs(views, amounts))
-        if trained:
-            landmarks = _landmarks(points, sizes, settings.landmarks)
-            self = replace(self, landmarks=landmarks)
-            among = self._bases(*landmarks)
-        bases, measured = self._bases(points, sizes), rows < regions
+        self = replace(self, landmarks=_landmarks(points, sizes, settings.landmarks))
+        among, bases, measured = self._bases(*self.landmarks), self._bases(points, sizes), rows < regions
         widths = settings.character_features, settings.amount_features
         lengths = settings.character_length, settings.amount_length
-        starts = [
-            random.standard_normal((max(width, basis.shape[1]), width))
-            for basis, width in zip(bases, widths, strict=True)
-        ]
+        turns = [np.linalg.qr(random.standard_normal((width, width)))[0] for width in widths]
 
         def linear(group: int) -> tuple[np.ndarray, np.ndarray]:
-            basis, start = bases[group], starts[group]
-            mean = basis[measured].mean(axis=0)
-            matrix = _components(basis, among[group], start) if trained else start[: basis.shape[1]]
+            basis = bases[group]
+            mean, matrix = basis[measured].mean(axis=0), _components(basis, among[group], turns[group])
             length = np.sqrt(np.mean(np.sum(((basis[measured] - mean) @ matrix) ** 2, axis=1)))
             return mean, matrix * (lengths[group] / length if length > 1e-6 else 1)
 
@@ -112,8 +102,6 @@ class Projection:
     def _bases(self, points: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The two kernels, between the areas and the landmarks."""
         points, sizes = points.astype(np.float64), sizes.astype(np.float64)
-        if self.landmarks is None:
-            return points, sizes
         marks, mark_sizes = (part.astype(np.float64) for part in self.landmarks)
         alike = np.exp(-self.settings.gamma * _squares(points, marks))
         return alike, (alike + 1) * (sizes @ mark_sizes.T)
@@ -150,7 +138,7 @@ def _squares(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     return np.maximum(np.sum(points**2, axis=1)[:, None] + np.sum(others**2, axis=1) - 2 * points @ others.T, 0)
 
 
-def _components(kernel: np.ndarray, among: np.ndarray, start: np.ndarray) -> np.ndarray:
+def _components(kernel: np.ndarray, among: np.ndarray, turn: np.ndarray) -> np.ndarray:
     """Landmarks × columns: the leading components, from the examples' kernel and the landmarks' own.
 
     The components are turned at random, so that every column has a share of each. A model that standardises its columns
@@ -160,6 +148,6 @@ def _components(kernel: np.ndarray, among: np.ndarray, start: np.ndarray) -> np.
     real = values > _NOISE * values.mean()
     whitening = axes[:, real] / np.sqrt(values[real])
     embedded = (kernel - kernel.mean(axis=0)) @ whitening
-    components = whitening @ np.linalg.eigh(embedded.T @ embedded)[1][:, ::-1][:, : start.shape[1]]
+    components = whitening @ np.linalg.eigh(embedded.T @ embedded)[1][:, ::-1][:, : len(turn)]
     components *= np.sign(components[np.abs(components).argmax(axis=0), np.arange(components.shape[1])])
-    return components @ np.linalg.qr(start[: start.shape[1]])[0][: components.shape[1]]
+    return components @ turn[: components.shape[1]]
