@@ -20,11 +20,11 @@ from placelore.storage import saved
 class ViewSettings:
     """Each view's weight in the distance between two areas."""
 
-    density_view: float = number(0.8, 0, 100)
-    chatter_view: float = number(1.1, 0, 100)
+    density_view: float = number(0.5, 0, 100)
+    chatter_view: float = number(0.6, 0, 100)
     kinds_view: float = number(0.3, 0, 100)
     labels_view: float = number(0.7, 0, 100)
-    words_view: float = number(2.0, 0, 100)
+    words_view: float = number(1.6, 0, 100)
     hours_view: float = number(0.4, 0, 100)
     attributes_view: float = number(1.0, 0, 100)
     trips_view: float = number(1.0, 0, 100)
@@ -34,7 +34,7 @@ class ViewSettings:
     words_power: float = number(0.7, 0, 1)  # A document counts in the words as its length to this power.
     labels: int = number(256, 0, 4096)  # How many of the places' own categories count, the commonest first.
     near: tuple[float, ...] = (0.85, 0.14, 0.003, 0.0)  # Shares of each scale: a kernel with a long tail,
-    far: tuple[float, ...] = (0.0, 0.7, 0.1, 0.0)  # and a wider one.
+    far: tuple[float, ...] = (0.0, 1.0, 0.15, 0.0)  # and a wider one.
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ def of_contents(
         "chatter": Block(chatter, settings.chatter_view, True),
         "kinds": Block(roots(within(contents.kinds, settings.near)), settings.kinds_view),
         "labels": Block(roots(within(contents.labels, settings.near)), settings.labels_view),
+        "far labels": Block(roots(within(contents.labels, settings.far)), settings.labels_view),
         "words": Block(unit(within(contents.words, settings.near)), settings.words_view),
         "hours": Block(hours / np.where(timed > 1, timed, np.nan), settings.hours_view),
     }
