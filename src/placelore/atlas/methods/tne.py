@@ -36,6 +36,7 @@ class DirectSettings:
 
 @dataclass(frozen=True)
 class WalkSettings(DirectSettings):
+    walk_samples: float = number(1.0, 0, 100)  # A walk term's samples, against a direct term's.
     window: int = number(2, 1, 50)
     walk_length: float = number(15.0, 2, 1000)
     walk_length_sd: float = number(10.0, 0, 1000)
@@ -100,6 +101,10 @@ def _samples(job: Job) -> int:
     return full // 4 if job.previous else full
 
 
+def _walk_samples(job: Job, graphs: int) -> int:
+    return int(_samples(job) * job.settings.walk_samples / graphs)
+
+
 def _direct(job: Job, graphs: Graphs) -> dict[tuple[str, str], Relation]:
     """One term for each graph. Between two kinds, own vectors meet (eqs. 1 to 4); within one, own meets context."""
     return {
@@ -141,7 +146,7 @@ def learn(job: Job, weigh_place_words: bool = True) -> Embedding:
             groups, notes[f"{kind} graph distances"] = merge(views(graphs, kind), settings.phi, job.seed)
             notes[f"{kind} graphs walked"] = ["+".join(view.name for view in group) for group in groups]
             for group in groups:
-                plan, samples = settings.plan(settings.alpha, settings.delta), _samples(job) // len(groups)
+                plan, samples = settings.plan(settings.alpha, settings.delta), _walk_samples(job, len(groups))
                 term = relations.community(kind, group, plan, samples, settings.negatives)
                 terms.append(relations.with_walk_negatives(term, group, None, negatives, job.seed))
             advance(1)
@@ -152,7 +157,7 @@ def learn_bine(job: Job) -> Embedding:
     """The three bipartite graphs, and plain walks on each projection by itself."""
     graphs = _bipartite(information_graph(job))
     walked = [
-        relations.community(kind, [view], job.settings.plan(), _samples(job) // 2, job.settings.negatives)
+        relations.community(kind, [view], job.settings.plan(), _walk_samples(job, 2), job.settings.negatives)
         for kind in KINDS
         for view in views(graphs, kind)
         if view.total > 0
