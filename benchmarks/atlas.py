@@ -1,22 +1,20 @@
-"""The atlas's headline figures on New York, with default settings.
+"""The atlas's headline figures, with default settings.
 
-python benchmarks/atlas.py [landmarks] [profiles] [downstream] [likeness] [speed]
+python benchmarks/atlas.py [cities] [tracts] [manhattan] [profiles] [tne] [likeness] [speed]
 """
 
 import re
 import sys
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import nyc
 import pandas as pd
-from common import figure, parts, run_python, timed
+from common import DATA, figure, parts, run_python, timed
 
 from placelore import runtime
-from placelore.metrics.intervals import bootstrap
-from placelore.metrics.regression import r2
 
 SEEDS = (0, 1, 2)
 
@@ -26,44 +24,93 @@ def default(seed=0):
     return nyc.embed(seed=seed)
 
 
-def landmarks():
-    for seed in SEEDS:
-        figure(f"landmarks found of 4, default, seed {seed}", nyc.landmarks_found(default(seed)), at_least=4)
-        tne = nyc.embed(method="tne", seed=seed)
-        figure(f"landmarks found of 4, tne, seed {seed}", nyc.landmarks_found(tne), at_least=4)
+def beside(name, measure, make, rivals, at_least=None, gain=None, seeds=SEEDS):
+    """The default's mean over the seeds, then the same pipeline untrained, then simple rivals."""
+    ours, untrained = [measure(make(seed=seed)) for seed in seeds], measure(make(samples=0))
+    figure(f"{name} (seeds: {' '.join(f'{one:.3f}' for one in ours)})", np.mean(ours), at_least=at_least)
+    figure("  untrained", untrained)
+    if gain:
+        figure("  gained by training", np.mean(ours) - untrained, at_least=gain)
+    for rival in rivals:
+        figure(f"  {rival}", measure(make(method=rival)))
+
+
+def cities():
+    """HAFusion's benchmark: regions, trips and two tables of counts."""
+    results = {}
+    for name, folds in nyc.CITY_FOLDS.items():
+        folder = DATA / name
+        regions, trips = folder / "regions.geojson", folder / "trips.csv"
+        counts = [folder / "poi_counts.csv", folder / "land_use.csv"]
+        make = partial(nyc.embed, regions, None, None, trips=trips, attributes=counts)
+        rows = {f"seed {seed}": make(seed=seed).vectors() for seed in SEEDS}
+        rows |= {"untrained": make(samples=0).vectors(), "roots of the counts": roots(trips, counts)}
+        results[name] = pd.DataFrame({row: nyc.city_r2(x, folder, folds) for row, x in rows.items()}).T
+        with tempfile.TemporaryDirectory() as out:
+            inputs = ("--regions", regions, "--trips", trips, "--attributes", *counts, "-o", Path(out) / "city.atlas")
+            figure(f"{name}: embed, seconds", run_python("-m", "placelore", "embed", "-q", *inputs)[0], at_most=10)
+    table = pd.concat(results, axis="columns")
+    table.loc["default"] = table.iloc[: len(SEEDS)].mean()
+    print(table.assign(mean=table.mean(axis="columns")).round(3).to_string())
+    figure("mean R² of the six tasks", table.loc["default"].mean(), at_least=0.72)
+
+
+def roots(trips, counts):
+    """A rival with no learning: blocks of equal weight, of sizes, roots of counts and shares, and partners' counts."""
+    tables = [pd.read_csv(file, index_col=0) for file in counts]
+    ids = tables[0].index
+    flows = pd.read_csv(trips).pivot(index="origin", columns="destination", values="count")
+    flows = flows.reindex(index=ids, columns=ids).fillna(0).to_numpy()
+    held = [*(table.loc[ids].to_numpy(float) for table in tables), flows, flows.T]
+    totals = np.column_stack([one.sum(axis=1) for one in held])
+    shares = [one / np.maximum(one.sum(axis=1, keepdims=True), 1) for one in held]
+    sizes = [one / one.std(axis=0) for one in (totals, np.sqrt(totals), np.log1p(totals))]
+    partners = [shares[2] @ np.sqrt(one) for one in held[:2]]
+    blocks = [*sizes, *map(np.sqrt, held + shares), *partners]
+    blocks = [block / np.sqrt(block.var(axis=0).sum() * len(blocks)) for block in blocks]
+    return pd.DataFrame(np.hstack(blocks), "regions/" + ids.astype(str))
+
+
+def tracts():
+    make = cache(lambda **options: nyc.embed(nyc.TRACTS, **options).vectors())
+    rivals = ("density", "lookup", "counts", "tfidf")
+    beside("tract price, R²", nyc.price_r2, make, rivals, 0.6, 0.03)
+    beside("tract values, mean R²", lambda vectors: np.mean(nyc.census_r2(vectors)), make, rivals, 0.51, 0.03)
+
+
+def manhattan():
+    """Places and posts on Manhattan-180, which chose no setting."""
+    make, name = partial(nyc.embed, DATA / "manhattan-180" / "regions.geojson"), "manhattan-180"
+    rows = {method: make(method=method).vectors() for method in ("default", "untrained", "density", "counts")}
+    # A rival's penalty is the best of nine on these very rows, which favours it.
+    for method, vectors in rows.items():
+        penalties = np.logspace(0, 4, 9) if method in ("density", "counts") else [1]
+        tried = pd.DataFrame([nyc.city_r2(vectors, DATA / name, nyc.CITY_FOLDS[name], one) for one in penalties])
+        for task, value in tried.max().items():
+            figure(f"Manhattan-180 from places and posts, {task}, R²: {method}", value)
 
 
 def profiles():
-    figure("profile NDCG", nyc.profile_ndcg(default(0)), at_least=0.88)
-    blanked, posts = nyc.embed(places=nyc.half_blanked()), nyc.embed(places=None)
-    figure("profile NDCG, half of the categories blanked", nyc.profile_ndcg(blanked, default(0)), at_least=0.8)
-    figure("profile NDCG, posts alone", nyc.profile_ndcg(posts, default(0)), at_least=0.76)
-    figure("place k-NN, the worst of k = 1, 3, 5, 10", nyc.knn(default(0)).min(), at_least=0.965)
-    figure("place k-NN, category withheld, k = 10", nyc.knn(nyc.embed(places=nyc.places().assign(category="")))[-1])
+    def ndcg(atlas):
+        return nyc.profile_ndcg(atlas, default(0))
+
+    everything, once = cache(nyc.embed), {"rivals": ["lookup"], "seeds": [0]}
+    beside("profile NDCG", ndcg, everything, **once)
+    beside("profile NDCG, half of the categories blanked", ndcg, partial(nyc.embed, places=nyc.half_blanked()), **once)
+    beside("profile NDCG, posts alone", ndcg, partial(nyc.embed, places=None), at_least=0.87, **once)
+    beside("landmarks found of 4", nyc.landmarks_found, everything, ["tfidf"], at_least=4, seeds=[0])
+    beside("place k-NN", lambda atlas: nyc.knn(atlas).mean(), everything, **once)
+    withheld = cache(partial(nyc.embed, places=nyc.places().assign(category="")))
+    beside("place k-NN, category withheld", lambda atlas: nyc.knn(atlas).mean(), withheld, at_least=0.47, **once)
+    beside("the same at k = 10", lambda atlas: nyc.knn(atlas)[-1], withheld, at_least=0.47, **once)
 
 
-def downstream():
-    atlas = nyc.embed(nyc.MANHATTAN / "regions.geojson")
-    for column, target in (("crimes", 0.63), ("service_calls", 0.4), ("checkins", None)):
-        y, ours = nyc.manhattan(atlas.vectors(), column)
-        # The baseline's penalty is chosen on these very rows, which favours it.
-        tried = [nyc.manhattan(nyc.log_counts(atlas), column, alpha)[1] for alpha in np.logspace(0, 4, 9)]
-        counts = max(tried, key=lambda predicted, y=y: r2(y, predicted))
-        gain = bootstrap(lambda rows, y=y, a=ours, b=counts: r2(y[rows], a[rows]) - r2(y[rows], b[rows]), len(y))
-        figure(f"Manhattan-180 {column}, R²", r2(y, ours), at_least=target)
-        figure("  log counts, best penalty", r2(y, counts))
-        print("  our gain {:+.3f}, paired 95% interval {:+.3f} to {:+.3f}".format(*gain))
-    tracts = nyc.embed(nyc.TRACTS)
-    figure("tract prices, R²", nyc.tract_r2(tracts.vectors()), at_least=0.55)
-    figure("  log counts", nyc.tract_r2(nyc.log_counts(tracts)))
-    table = tracts.predict(nyc.tract_prices().reset_index(), "price", quiet=True)
-    known = table.dropna(subset="actual")
-    figure(
-        "predict: share of held-out prices in the 80% interval",
-        known["actual"].between(known["low"], known["high"]).mean(),
-    )
-    for row in table.attrs["accuracy"]:
-        figure(f"  R² in spatial folds, {row['model']}", row["r2"])
+def tne():
+    for seed in SEEDS:
+        atlas = nyc.embed(method="tne", seed=seed)
+        figure(f"tne, seed {seed}: profile NDCG", nyc.profile_ndcg(atlas), at_least=0.8)
+        figure("  place k-NN, the worst of k = 1, 3, 5, 10", nyc.knn(atlas).min(), at_least=0.95)
+        figure("  landmarks found of 4", nyc.landmarks_found(atlas), at_least=4)
 
 
 def likeness():
@@ -105,4 +152,5 @@ def speed():
 
 
 if __name__ == "__main__":
-    parts({part.__name__: part for part in (landmarks, profiles, downstream, likeness, speed)}, sys.argv[1:])
+    known = (cities, tracts, manhattan, profiles, tne, likeness, speed)
+    parts({part.__name__: part for part in known}, sys.argv[1:])

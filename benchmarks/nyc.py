@@ -21,7 +21,7 @@ from placelore.metrics.regression import r2
 NYC = DATA / "nyc"
 REGIONS, PLACES, POSTS = str(NYC / "regions" / "*.geojson"), NYC / "places.csv", NYC / "posts.parquet"
 TRACTS, NTA = NYC / "other-regions" / "nyct2010.shp", NYC / "other-regions" / "nta.geojson"
-MANHATTAN = DATA / "manhattan-180"
+CITY_FOLDS = {"manhattan-180": KFold(10), "chicago-77": KFold(25, shuffle=True, random_state=2024)}
 LANDMARKS = {"empire state building": "14", "barclays center": "78", "yankee stadium": "44", "greenpoint": "94"}
 
 
@@ -76,17 +76,12 @@ def word_quality(words, vectors):
     return (category[np.argsort(-own @ own.T, axis=1)[:, 1:6]] == category[:, None]).mean()
 
 
-def log_counts(atlas):
-    """Regions × categories: log(1 + places)."""
-    held = atlas.memberships().merge(atlas.places)
-    return np.log1p(pd.crosstab(held["region_id"], held["category"]).reindex(atlas.regions["id"], fill_value=0))
-
-
-def manhattan(vectors, column, alpha=1.0):
-    """The values, and their pooled predictions: ridge, 10 unshuffled folds, negatives clipped."""
-    targets = pd.read_csv(MANHATTAN / "targets.csv")
-    x, y = vectors.loc["regions/" + targets["region_id"].astype(str)].to_numpy(float), targets[column].to_numpy(float)
-    return y, cross_val_predict(Ridge(alpha), x, y, cv=KFold(10)).clip(0)
+def city_r2(vectors, folder, folds, alpha=1.0):
+    """Of each task's pooled predictions: a ridge, with negatives clipped."""
+    targets = pd.read_csv(folder / "targets.csv", index_col="region_id")
+    x = vectors.loc["regions/" + targets.index.astype(str)].to_numpy(float)
+    predicted = cross_val_predict(Ridge(alpha), x, targets, cv=folds).clip(0)
+    return {task: r2(targets[task].to_numpy(float), predicted[:, at]) for at, task in enumerate(targets)}
 
 
 @cache
@@ -99,12 +94,28 @@ def tract_prices():
     return table.set_axis("nyct2010/" + table.index).rename_axis("id")
 
 
-def tract_r2(vectors, column="price"):
-    """Of the logarithm: a standardised ridge, its penalty chosen on the training rows, in 5 folds grouped by PUMA."""
-    table = tract_prices()
-    x, y = vectors.loc[table.index].to_numpy(float), np.log(table[column].to_numpy())
-    model = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 5, 19)))
-    return r2(y, cross_val_predict(model, x, y, groups=table["PUMA"], cv=GroupKFold(5)))
+@cache
+def tract_values():
+    """By tract of 200 residents or more: four values of the census, and the PUMA."""
+    table = pd.read_csv(NYC / "tract_values.csv", dtype={"BoroCT2010": str}).query("population >= 200").dropna()
+    table = table.merge(geopandas.read_file(TRACTS, columns=["BoroCT2010", "PUMA"], ignore_geometry=True))
+    return table.set_axis("nyct2010/" + table["BoroCT2010"]).drop(columns=["BoroCT2010", "population"])
+
+
+def _district_r2(vectors, values, districts):
+    """A standardised ridge, its penalty chosen on the training rows, in 5 folds grouped by district."""
+    model = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 5, 19), gcv_mode="svd"))
+    x, y = vectors.loc[values.index].to_numpy(float), values.to_numpy()
+    return r2(y, cross_val_predict(model, x, y, groups=districts, cv=GroupKFold(5)))
+
+
+def price_r2(vectors):
+    return _district_r2(vectors, np.log(tract_prices()["price"]), tract_prices()["PUMA"])
+
+
+def census_r2(vectors):
+    table = tract_values()
+    return [_district_r2(vectors, table[name], table["PUMA"]) for name in table.columns.drop("PUMA")]
 
 
 def nearest_elsewhere(atlas, k=10):
