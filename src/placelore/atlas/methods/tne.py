@@ -14,7 +14,7 @@ from placelore.graph import relations
 from placelore.graph.relations import NegativePlan, WalkPlan, context
 from placelore.graph.trainer import Relation, train
 from placelore.graph.walkers import View, merge
-from placelore.linalg import scaled, tf_idf, unit, with_values
+from placelore.linalg import idf, scaled, tf_idf, unit, with_values
 from placelore.settings import MAX_DIM, number
 from placelore.storage import replace
 
@@ -30,13 +30,14 @@ class DirectSettings:
     samples: int | None = number(None, 0, 10**12, whole=True)  # Of each term. Unless given, by the next.
     samples_a_node: float = number(50.0, 0, 10**6)
     door_words: float = number(0.0, 0, 10)  # The texts at a place's door, against its own words, if it has a category.
+    by_cell: int = number(1, 0, 1)  # Whether the documents of the region-word tf-idf are cells, or whole regions.
     negatives: int = number(5, 1, 64)
     rate: float = number(0.05, 1e-5, 1)
 
 
 @dataclass(frozen=True)
 class WalkSettings(DirectSettings):
-    walk_samples: float = number(1.0, 0, 100)  # A walk term's samples, against a direct term's.
+    walk_samples: float = number(0.25, 0, 100)  # A walk term's samples, against a direct term's.
     window: int = number(2, 1, 50)
     walk_length: float = number(15.0, 2, 1000)
     walk_length_sd: float = number(10.0, 0, 1000)
@@ -53,7 +54,6 @@ class WalkSettings(DirectSettings):
 
 @dataclass(frozen=True)
 class Settings(WalkSettings):
-    samples_a_node: float = number(100.0, 0, 10**6)
     alpha: float = number(0.1, 0, 1)
     delta: int = number(3, 1, 50)
     phi: float | None = number(None, 0, 4)
@@ -67,6 +67,12 @@ def region_words(corpus: Corpus) -> sparse.csr_array:
     return sparse.csr_array(corpus.region_cells @ corpus.cell_counts)
 
 
+def _by_cell(corpus: Corpus) -> sparse.csr_array:
+    """Regions × words: the sum of their cells' tf-idf. An idf over regions drops "bar" and "park", which all have."""
+    cells = corpus.bags[len(corpus.places) :]
+    return scaled(sparse.csr_array(corpus.region_cells @ cells), columns=idf(cells))
+
+
 def information_graph(job: Job, weigh_place_words: bool = True) -> Graphs:
     """The paper's five graphs, by the kinds of node at their two ends."""
     corpus, pairs = job.corpus, job.corpus.word_pairs
@@ -75,7 +81,7 @@ def information_graph(job: Job, weigh_place_words: bool = True) -> Graphs:
     place_words += scaled(tf_idf(sparse.csr_array(job.scores.venues @ corpus.cell_counts)), door)
     return {
         ("region", "place"): corpus.region_places,
-        ("region", "word"): tf_idf(region_words(corpus)),
+        ("region", "word"): _by_cell(corpus) if job.settings.by_cell else tf_idf(region_words(corpus)),
         ("place", "word"): place_words if weigh_place_words else with_values(place_words, np.ones_like),
         ("region", "region"): with_values(corpus.neighbours, np.ones_like),
         ("word", "word"): with_values(pairs + pairs.T.tocsr(), lambda count: count),

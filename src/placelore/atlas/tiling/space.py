@@ -43,7 +43,7 @@ class Space:
             raise UnsupportedError("`apply` needs an atlas of the default method that was made from places or texts.")
         if encoder.usual is None:  # A file of format 1 does not hold its city's usual mix.
             sums, settings = Aggregation(corpus, model.reference), model.recipe.group(ProjectionSettings)
-            encoder = encoder.fit(sums, model.scores, settings, model.recipe.seed, True)[0]
+            encoder = encoder.fit(sums, model.scores, settings, model.recipe.seed)[0]
         empty = empty_corpus(corpus.settings).changed(calendar=corpus.calendar, stop_words=corpus.stop_words)
         vocabulary = merge.add_words(empty, corpus.words.set_index("word")["label"]).changed(fixed_words=True)
         names = ["streets", *(["zones", "regions", "shapes"] if corpus.zones else [])]
