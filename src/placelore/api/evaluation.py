@@ -43,7 +43,7 @@ def evaluate_atlas(
     dask: q.Dask = None,
     **options: q.ReadKeywords,
 ) -> "Report":
-    """Run the experiments of Paul et al. on your inputs, for several methods. The inputs are those of ``embed``.
+    """Run the experiments of Paul et al. on your inputs, for several methods. They are read as by ``embed``.
 
     Args:
         label: A column of the places with their true top category. Training never sees it.
