@@ -38,14 +38,11 @@ def beside(name, measure, make, rivals, at_least=None, gain=None, seeds=SEEDS):
 def cities():
     """HAFusion's benchmark: regions, trips and two tables of counts."""
     results = {}
-    for name, folds in nyc.CITY_FOLDS.items():
-        folder = DATA / name
-        regions, trips = folder / "regions.geojson", folder / "trips.csv"
-        counts = [folder / "poi_counts.csv", folder / "land_use.csv"]
-        make = partial(nyc.embed, regions, None, None, trips=trips, attributes=counts)
+    for name in nyc.CITY_FOLDS:
+        (regions, trips, counts), make = nyc.city_files(name), partial(nyc.embed_city, name)
         rows = {f"seed {seed}": make(seed=seed).vectors() for seed in SEEDS}
         rows |= {"untrained": make(samples=0).vectors(), "roots of the counts": roots(trips, counts)}
-        results[name] = pd.DataFrame({row: nyc.city_r2(x, folder, folds) for row, x in rows.items()}).T
+        results[name] = pd.DataFrame({row: nyc.city_r2(x, name) for row, x in rows.items()}).T
         with tempfile.TemporaryDirectory() as out:
             inputs = ("--regions", regions, "--trips", trips, "--attributes", *counts, "-o", Path(out) / "city.atlas")
             figure(f"{name}: embed, seconds", run_python("-m", "placelore", "embed", "-q", *inputs)[0], at_most=10)
@@ -85,7 +82,7 @@ def manhattan():
     # A rival's penalty is the best of nine on these very rows, which favours it.
     for method, vectors in rows.items():
         penalties = np.logspace(0, 4, 9) if method in ("density", "counts") else [1]
-        tried = pd.DataFrame([nyc.city_r2(vectors, DATA / name, nyc.CITY_FOLDS[name], one) for one in penalties])
+        tried = pd.DataFrame([nyc.city_r2(vectors, name, one) for one in penalties])
         for task, value in tried.max().items():
             figure(f"Manhattan-180 from places and posts, {task}, R²: {method}", value)
 

@@ -1,11 +1,15 @@
-"""What each part of the default atlas adds, on the census tracts, which are the tuning data.
+"""What each part of the default atlas adds, on the census tracts and the benchmark cities, which are the tuning data.
 
-python benchmarks/atlas_ablation.py
+python benchmarks/atlas_ablation.py [profiles] [words] [places] [regions] [cities]
 """
+
+import sys
+from functools import cache
 
 import numpy as np
 import nyc
 import pandas as pd
+from common import parts
 
 from placelore import Atlas, runtime
 from placelore.atlas import build, methods
@@ -42,62 +46,88 @@ def shared_crowd(atlas):
     return np.take_along_axis(crowds @ crowds.T, nearest, 1).mean()
 
 
-def main():
-    atlas = nyc.embed(nyc.TRACTS)
-    corpus = atlas.view().corpus
-    lesser = (trials.HALF_CATEGORIES, trials.TEXTS_ALONE, trials.NO_CATEGORY)
-    half, texts, withheld = (trials.reduced(corpus, setting) for setting in lesser)
+@cache
+def tracts():
+    return nyc.embed(nyc.TRACTS)
+
+
+def without(variants, measure):
+    """Print the figures with every part, then without each."""
+    for name, settings in {"nothing": {}, **variants}.items():
+        figures = "; ".join(f"{what} {value:.3f}" for what, value in measure(settings).items())
+        print(f"without {name:<36} {figures}", flush=True)
+
+
+def profiles():
+    corpora = {
+        name: trials.reduced(tracts().model.corpus, name) for name in (trials.HALF_CATEGORIES, trials.TEXTS_ALONE)
+    }
+    names = ("learnt_words", "guessed", "local_words", "time_texts")
+    without(
+        {name: {name: 0} for name in names},
+        lambda settings: {  # Training has no part in a profile.
+            f"NDCG, {name}": nyc.profile_ndcg(relearnt(corpus, settings | {"samples": 0}), tracts())
+            for name, corpus in corpora.items()
+        },
+    )
+
+
+def words():
     rough = pd.read_parquet(nyc.POSTS).sample(200_000, random_state=0).round({"lat": 2, "lon": 2})
-    rough = nyc.embed(nyc.TRACTS, None, rough).view().corpus
+    corpora = {"words": tracts().model.corpus, "words, rough geotags": nyc.embed(nyc.TRACTS, None, rough).model.corpus}
+    without(
+        {f"relation: {name}": {f"{name}_samples": 0} for name in ("document", "pair", "block")},
+        lambda settings: {
+            name: nyc.word_quality(corpus.word_index, relearnt(corpus, settings).model.embedding.words)
+            for name, corpus in corpora.items()
+        },
+    )
 
-    def profiles(settings):
-        cities = {"NDCG, half blanked": half, "NDCG, texts alone": texts}
-        return {name: nyc.profile_ndcg(relearnt(one, settings), atlas) for name, one in cities.items()}
 
-    def words(settings):
-        cities = {"words": corpus, "words, rough geotags": rough}
-        return {
-            name: nyc.word_quality(c.word_index, relearnt(c, settings).model.embedding.words)
-            for name, c in cities.items()
-        }
+def places():
+    corpus, withheld = tracts().model.corpus, nyc.embed(nyc.TRACTS, nyc.places().assign(category="")).model.corpus
 
-    def places(settings):
+    def measure(settings):
         learnt = relearnt(corpus, settings)
+        hits = neighbours.knn_hits(learnt.model.embedding.places, corpus.places["category"])
         return {
-            "k-NN of the 250 categories": neighbours.knn_hits(
-                learnt.model.embedding.places, corpus.places["category"]
-            ).mean(),
+            "k-NN of the 250 categories": hits.mean(),
             "k-NN, category withheld": nyc.knn(relearnt(withheld, settings)).mean(),
             "shared visitors, %": 100 * shared_crowd(learnt),
         }
 
-    def regions(settings):
-        learnt = relearnt(corpus, settings)
-        return likeness(learnt) | {"price": nyc.tract_r2(learnt.vectors())}
+    without({name: {f"place_{name}": 0} for name in ("category", "kind", "words", "door", "street")}, measure)
 
-    variants = [
-        ("nothing", {}, [profiles, words, places, regions]),
-        ("learnt category words", {"learnt_words": 0}, [profiles]),
-        ("guessed kinds of unlabelled places", {"guessed": 0}, [profiles]),
-        ("leaning on the surroundings", {"surroundings_km": 0.02}, [regions]),
-        ("texts in the regions", {"cell_weight": 1e-6}, [regions]),
-        ("damping of local names", {"local_names": 1e9}, [regions]),
-        *((f"character: {name}", {f"character_{name}": 0}, [regions]) for name in ("kinds", "words")),
-        *((f"relation: {name}", {f"{name}_samples": 0}, [words]) for name in ("document", "pair", "block")),
-        *((f"place: {name}", {f"place_{name}": 0}, [places]) for name in ("category", "kind", "words", "street")),
-    ]
-    for name, settings, tests in variants:
-        figures = {measure: value for test in tests for measure, value in test(settings).items()}
-        print(
-            f"without {name:<36}", "; ".join(f"{measure} {value:.3f}" for measure, value in figures.items()), flush=True
-        )
 
-    vectors, blocks = atlas.vectors(), np.array(atlas.model.embedding.encoder.scaler.blocks)
-    for name in ("nothing", *dict.fromkeys(blocks)):
-        kept = vectors.loc[:, blocks != name]
-        figures = [nyc.tract_r2(kept), nyc.tract_r2(kept, "listings")]
-        print(f"without features: {name:<26} price {figures[0]:.3f}; listings {figures[1]:.3f}")
+def regions():
+    def measure(settings):
+        learnt = relearnt(tracts().model.corpus, settings)
+        vectors = learnt.vectors()
+        return likeness(learnt) | {"price": nyc.price_r2(vectors), "values": np.mean(nyc.census_r2(vectors))}
+
+    variants = {
+        "training": {"samples": 0},
+        "leaning on the surroundings": {"surroundings_km": 0.02},
+        "damping of local names": {"local_names": 1e9},
+        **{f"character: {name}": {f"character_{name}": 0} for name in ("kinds", "words")},
+        **{
+            f"view: {name}": {f"{name}_view": 0} for name in ("density", "chatter", "kinds", "labels", "words", "hours")
+        },
+    }
+    without(variants, measure)
+
+
+def cities():
+    corpora = {name: nyc.embed_city(name).model.corpus for name in nyc.CITY_FOLDS}
+    variants = {f"view: {name}": {f"{name}_view": 0} for name in ("attributes", "trips", "partners")}
+    without(
+        {"training": {"samples": 0}, **variants, "amounts": {"amount_length": 1e-6}},
+        lambda settings: {
+            name: np.mean(list(nyc.city_r2(relearnt(corpus, settings).vectors(), name).values()))
+            for name, corpus in corpora.items()
+        },
+    )
 
 
 if __name__ == "__main__":
-    main()
+    parts({part.__name__: part for part in (profiles, words, places, regions, cities)}, sys.argv[1:])

@@ -76,11 +76,22 @@ def word_quality(words, vectors):
     return (category[np.argsort(-own @ own.T, axis=1)[:, 1:6]] == category[:, None]).mean()
 
 
-def city_r2(vectors, folder, folds, alpha=1.0):
+def city_files(name):
+    """A benchmark city's regions, trips and tables of counts."""
+    folder = DATA / name
+    return folder / "regions.geojson", folder / "trips.csv", [folder / "poi_counts.csv", folder / "land_use.csv"]
+
+
+def embed_city(name, **options):
+    regions, trips, counts = city_files(name)
+    return embed(regions, None, None, trips=trips, attributes=counts, **options)
+
+
+def city_r2(vectors, name, alpha=1.0):
     """Of each task's pooled predictions: a ridge, with negatives clipped."""
-    targets = pd.read_csv(folder / "targets.csv", index_col="region_id")
+    targets = pd.read_csv(DATA / name / "targets.csv", index_col="region_id")
     x = vectors.loc["regions/" + targets.index.astype(str)].to_numpy(float)
-    predicted = cross_val_predict(Ridge(alpha), x, targets, cv=folds).clip(0)
+    predicted = cross_val_predict(Ridge(alpha), x, targets, cv=CITY_FOLDS[name]).clip(0)
     return {task: r2(targets[task].to_numpy(float), predicted[:, at]) for at, task in enumerate(targets)}
 
 
