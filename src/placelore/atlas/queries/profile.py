@@ -71,8 +71,12 @@ def scores(view: View, own: Lexicon | None = None, sums: aggregation.Aggregation
 
 
 def _cosines(view: View, categories: Lexicon) -> np.ndarray:
-    """The paper's score: the cosine of a region with the normalised mean of a category's words."""
+    """The paper's score: the cosine of a region with the normalised mean of a category's words.
+
+    A rare word's vector says mostly where it was used, so words count by their frequency to the power 3/4.
+    """
     words = categories.seeds(view.corpus.word_index) @ categories.kind_to_category
+    words *= view.corpus.whole.presence[:, None] ** 0.75
     values = unit(view.vectors("region")) @ unit(words.T @ unit(view.vectors("word"))).T
     return np.where(view.filled[:, None], values, np.nan)
 
