@@ -43,6 +43,11 @@ def nearest(
     return found, km * np.float32(EARTH_RADIUS_KM)
 
 
+def cubes(points: np.ndarray, km: float | np.ndarray) -> np.ndarray:
+    """A number for the cube, of this side, that each point lies in."""
+    return np.floor(points * EARTH_RADIUS_KM / km).astype(np.int64) @ [1, 2**20, 2**40]
+
+
 def averaging(found: np.ndarray, weights: np.ndarray, width: int) -> sparse.csr_array:
     """The matrix whose rows take the weighted mean of their neighbours. A row without any is zero."""
     shares = (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)).astype(np.float32)

@@ -9,7 +9,7 @@ from placelore import runtime
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.two_stage.candidates import LOGGED
 from placelore.guide.two_stage.features import Features
-from placelore.guide.two_stage.holdout import Holdout, hide
+from placelore.guide.two_stage.holdout import Holdout, hide, outing_share
 from placelore.guide.two_stage.index import Shortlists
 from placelore.guide.two_stage.place_features import Surroundings
 from placelore.guide.two_stage.settings import TwoStageSettings
@@ -34,14 +34,14 @@ def training_examples(
         return []
     masks = [data.places.recommendable]
     masks += [~data.places.homes] * bool(masks[0][data.visits.values].mean() < 1 - _LEFT_OUT)
-    size, chosen = min(len(able) // 2, settings.lessons // len(masks)), []
+    size, chosen, together = min(len(able) // 2, settings.lessons // len(masks)), [], outing_share(data)
     for number in range(int(np.clip(round(settings.lessons / len(masks) / size), 1, _MOST_ROUNDS))):
         able = able[::-1] if number % 2 else rng.permutation(able)
         chosen.append(able[:size])
 
     def tasks(number: int) -> list[partial[Examples]]:
         users = chosen[number]
-        holdout = hide(data, np.sort(users), settings, np.random.default_rng([seed, number]))
+        holdout = hide(data, np.sort(users), together, settings, np.random.default_rng([seed, number]))
         features = Features(holdout.data, fit_sources(holdout.data, around, settings, seed), settings)
         staying, step = users[~np.isin(users, list(holdout.areas))], features.group_size
         groups = [staying[first : first + step] for first in range(0, len(staying), step)]

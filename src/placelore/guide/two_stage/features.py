@@ -13,10 +13,12 @@ from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.methods.wrmf import WrmfSettings, least_squares
 from placelore.guide.two_stage import candidates
 from placelore.guide.two_stage.index import Group, Shortlists, Sources, grouped, heeded, indexed
+from placelore.guide.two_stage.ranker import in_blocks
 from placelore.guide.two_stage.settings import TwoStageSettings
 
 _BEFORE_COMPILING = 100  # People. A process that has asked about so many is likely to repay loading the kernel.
 _MOST_PEOPLE, _MOST_ENTRIES = 16, 2**22  # In one call, which holds a few arrays of people × places.
+_BLOCK = 1024  # Places.
 
 
 class Features:
@@ -72,9 +74,9 @@ class Features:
 
     @cached_property
     def _factors(self) -> tuple[np.ndarray, np.ndarray]:
-        """The shared places that have visits, and their factors as columns."""
+        """The shared places that have visits, and their factors as blocks of columns."""
         rows = (self.sources.shared & (self.data.visitors > 0)).nonzero()[0]
-        return rows, np.ascontiguousarray(self.sources.places[rows].T)
+        return rows, np.ascontiguousarray(in_blocks(self.sources.places[rows].T, _BLOCK))
 
     def _taste(self, person: Person, allowed: np.ndarray) -> np.ndarray | None:
         """How well each place suits a thin history and the friends' tastes, by the factors; 0 if it is not allowed."""
@@ -86,10 +88,10 @@ class Features:
         own = least_squares(sources.places[person.places[leads]], sources.gram, weights)
         shared = (theirs / (np.linalg.norm(theirs, axis=1, keepdims=True) + np.float32(0.1))).sum(axis=0)
         (rows, factors), taste = self._factors, np.zeros(len(allowed), np.float32)
-        mask, total = allowed.take(rows), np.zeros(len(rows), np.float32)
-        for vector, weight in ((own, settings.taste_weight), (shared, settings.friends_taste_weight)):
-            if vector.any():
-                scores = np.maximum(vector @ factors, np.float32(0)) * mask
-                total += scores * np.float32(weight / scores.max(initial=1e-9))
-        taste[rows] = total
+        scores = (np.array([own, shared]) @ factors).swapaxes(0, 1).reshape(2, -1)[:, : len(rows)]
+        np.maximum(scores, np.float32(0), out=scores)
+        scores *= allowed.take(rows)
+        weights = [settings.taste_weight, settings.friends_taste_weight] / scores.max(axis=1, initial=1e-9)
+        scores *= weights.astype(np.float32)[:, None]
+        taste[rows] = scores[0] + scores[1]
         return taste

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from placelore.guide.data.geography import cubes
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.ragged import Rows, scatter
 from placelore.guide.two_stage.settings import TwoStageSettings
@@ -11,6 +13,9 @@ from placelore.metrics import splits
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
 _OUTING_KM = (0.5, 100)
+_BLOCK_KM, _BLOCKS_A_DISTRICT = 0.2, 16
+_MOST_TOGETHER = 0.8
+_MOST_KNOWN = 5  # Of a newcomer's places.
 
 
 @dataclass(frozen=True)
@@ -22,26 +27,27 @@ class Holdout:
     areas: dict[int, tuple[np.ndarray, float]]
 
 
-def hide(data: Interactions, users: np.ndarray, settings: TwoStageSettings, rng: np.random.Generator) -> Holdout:
-    """Hide some places of each of these users, in the ways that queries come.
+def hide(
+    data: Interactions, users: np.ndarray, together: float, settings: TwoStageSettings, rng: np.random.Generator
+) -> Holdout:
+    """Hide the latest places of each of these users. ``together`` is the log's :func:`outing_share`.
 
-    Most lose their latest places. Newcomers keep five at most, or only their friends.
-    Travellers lose all that they know of one area.
+    Newcomers also keep only a few of the others, or only their friends. Travellers lose one whole area instead.
     """
     events, firsts = data.events, data.events.firsts
     pairs, lengths = data.visits.positions(users)
     owners = np.arange(len(users)).repeat(lengths)
     if events.days is None:
-        days = _outings(owners, data.places.points[data.visits.values[pairs]], settings.together, rng)
+        days = _outings(owners, data.places.points[data.visits.values[pairs]], together, rng)
     else:
         days = events.days[firsts[pairs]]
     position = splits.positions(owners, rng, days)
     held = splits.last_share(owners, position, rng.uniform(0.15, 0.35, len(users))[owners])
     held |= (position == lengths[owners] - 1) & (position > 0)
 
-    role, known = rng.random(len(users)), rng.integers(0, 6, len(users))
-    known = np.minimum(np.maximum(known, data.friends.lengths()[users] == 0), lengths - 1)
-    held = np.where(role[owners] < settings.newcomers, position >= known[owners], held)
+    role, known = rng.random(len(users)), rng.integers(0, _MOST_KNOWN + 1, len(users))
+    known = np.maximum(known, data.friends.lengths()[users] == 0)
+    untold = (role[owners] < settings.newcomers) & (splits.positions(owners, rng, held * 1.0) >= known[owners])
     areas, starts = {}, lengths.cumsum() - lengths
     for at in (role > 1 - settings.travellers).nonzero()[0]:
         points = data.places.points[data.visits[users[at]]]
@@ -49,15 +55,36 @@ def hide(data: Interactions, users: np.ndarray, settings: TwoStageSettings, rng:
             areas[int(users[at])] = trip
             held[starts[at] : starts[at] + len(points)] = points @ trip[0] >= trip[1]
 
-    hidden = np.zeros(len(firsts), bool)
-    hidden[pairs[held]] = True
+    hidden, dropped = np.zeros((2, len(firsts)), bool)
+    hidden[pairs[held]] = dropped[pairs[untold]] = True
     gone = events.spread(hidden)
     keep = ~gone
     if events.days is not None:
         keep = splits.before_cut(events.users, np.where(np.isin(events.users, list(areas)), np.nan, events.days), gone)
-    return Holdout(
-        data.only(keep), Rows.of(data.visits.owners()[hidden], data.visits.values[hidden], data.n_users), areas
-    )
+    answers = Rows.of(data.visits.owners()[hidden], data.visits.values[hidden], data.n_users)
+    return Holdout(data.only(keep & ~events.spread(dropped)), answers, areas)
+
+
+def outing_share(data: Interactions) -> float:
+    """In a log without times, the share of visits that are taken to be made together with their neighbours.
+
+    It is how much more often than by chance two of a person's places in one district are in one block. That is
+    common among check-ins, and rare among reviews.
+    """
+    if data.events.days is not None:
+        return 0.0
+    located = data.places.located[data.visits.values]
+    users, places = data.visits.owners()[located].astype(np.int64) << 32, data.visits.values[located]
+
+    def others(keys: np.ndarray) -> np.ndarray:
+        codes = pd.factorize(keys)[0]
+        return np.bincount(codes)[codes] - 1
+
+    sides = _BLOCK_KM, _BLOCK_KM * _BLOCKS_A_DISTRICT
+    block, district = (pd.factorize(cubes(data.places.points, km))[0][places] for km in sides)
+    next_door, around, here = others(users | block), others(users | district), others(places)
+    chance = (others(block) - here - next_door) / (others(district) - here - around).clip(1) * (around > 0)
+    return float(np.clip((next_door / around.clip(1)).sum() / (chance.sum() + 1) - 1, 0, _MOST_TOGETHER))
 
 
 def _outings(owners: np.ndarray, points: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
@@ -67,9 +94,8 @@ def _outings(owners: np.ndarray, points: np.ndarray, share: float, rng: np.rando
     one by one would teach the ranker to trust the place next door too much.
     """
     km = np.exp(rng.uniform(np.log(_OUTING_KM[0]), np.log(_OUTING_KM[1]), owners[-1] + 1))[owners, None]
-    cells = np.floor(points * EARTH_RADIUS_KM / km).astype(np.int64)
     together = points.any(axis=1) & (rng.random(len(owners)) < share)
-    shared = scatter(cells @ [1, 2**17, 2**34] + owners * 1_000_003, int(rng.integers(2**32)))
+    shared = scatter(cubes(points, km) + owners * 1_000_003, int(rng.integers(2**32)))
     return np.where(together, shared, rng.random(len(owners)))
 
 

@@ -63,7 +63,7 @@ class TwoStage(Recommender):
         examples = [] if "ranker" in run.omit else training_examples(data, around, features.rows, settings, run.seed)
         runtime.say("Training the ranker...")
         shown = {name: features.rows.index(name) for name in features.names if _source(name) not in run.omit}
-        ranker, epochs = train_ranker(examples, shown, START, settings, run.seed)
+        ranker, epochs = train_ranker(examples, shown, START, settings.for_users(data.n_users), run.seed)
         if not epochs:
             runtime.say("The log is too small to tune the ranker on, so it weighs the evidence in a fixed way.")
         model = cls(data, settings, features.sources, ranker, sum(len(one.users) for one in examples), epochs)

@@ -5,18 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from placelore.guide.data.geography import nearest
+from placelore.guide.data.geography import cubes, nearest
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.ragged import Rows
 from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
 _AREAS_KM = (1, 4, 40)  # The sides of a block, a district and a city.
+_ANY_NEIGHBOUR = 0.5  # The weight of being next door, beside the root of a neighbour's visitors.
 
 
 @dataclass(frozen=True)
 class Surroundings:
-    """What no visit changes: each place's nearest places with their distances, and its cell in grids of three sizes."""
+    """Each place's nearest places with their distances, and its cell in grids of three sizes. Holdouts share these.
+
+    The first ``settings.nearby`` are places with visits, since a catalogue may hold a hundred times as many without.
+    """
 
     nearest: np.ndarray
     km: np.ndarray
@@ -26,9 +30,10 @@ class Surroundings:
 def surroundings(data: Interactions, settings: TwoStageSettings) -> Surroundings | None:
     if not data.places.located.any():
         return None
-    cubes = (np.floor(data.places.points * EARTH_RADIUS_KM / km).astype(np.int64) for km in _AREAS_KM)
-    cells = [pd.factorize(one @ [1, 2**20, 2**40])[0] for one in cubes]
-    return Surroundings(*nearest(data.places.points, settings.nearby), cells)
+    points = data.places.points
+    found = nearest(points, settings.nearby, data.visitors > 0), nearest(points, max(settings.nearby // 4, 2))
+    places, km = map(np.hstack, zip(*found, strict=True))
+    return Surroundings(places, km, [pd.factorize(cubes(points, side))[0] for side in _AREAS_KM])
 
 
 def place_features(
@@ -64,9 +69,11 @@ def place_features(
             columns[name] = np.log(mean(fresh / fresh.mean()))
     if around is not None:
         nearby, closeness = around.nearest, 1 / (1 + around.km / np.float32(settings.nearby_km))
-        nearby_weights = closeness * np.minimum(crowd + 1, 5).astype(np.float32)[nearby] / 5
-        columns["near.sparse"], columns["near.alone"] = np.log(around.km[:, [-1, 1]].clip(max=1000).T + 0.01)
-        columns["near.bustle"] = np.log1p((crowd[nearby] * closeness).sum(axis=1))
+        theirs, visited = crowd.astype(np.float32)[nearby], np.arange(nearby.shape[1]) < settings.nearby
+        nearby_weights = closeness * np.where(visited, np.sqrt(theirs), np.float32(_ANY_NEIGHBOUR))
+        reach = around.km[:, [settings.nearby - 1, settings.nearby + 1]]
+        columns["near.sparse"], columns["near.alone"] = np.log(reach.clip(max=1000).T + 0.01)
+        columns["near.bustle"] = np.log1p((theirs * closeness * visited).sum(axis=1))
         columns["near.draw"] = mean(_journeys(data))
         for km, cells in zip(_AREAS_KM, around.cells, strict=True):
             columns[f"near.visits_{km}km"] = np.log1p(np.bincount(cells, crowd))[cells]

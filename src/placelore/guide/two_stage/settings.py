@@ -1,7 +1,9 @@
 """What shapes the default recommender. A guide keeps these, so that a later release answers as it was meant."""
 
+from typing import Self
+
 from placelore.settings import MAX_DIM, number
-from placelore.storage import saved
+from placelore.storage import replace, saved
 
 
 @saved("guide.two-stage.settings")
@@ -14,8 +16,8 @@ class TwoStageSettings:
     user_damping: float = number(0.5, 0, 2)  # The exponents of the walk that finds them.
     source_damping: float = number(0.6, 0, 2)
     target_damping: float = number(0.3, 0, 2)
-    nearby: int = number(20, 2, 300)
-    nearby_km: float = number(0.2, 0.001, 1000)
+    nearby: int = number(32, 4, 300)  # For each place, the nearest that have visits; and a quarter as many of any.
+    nearby_km: float = number(0.5, 0.001, 1000)
     alpha: float = number(10.0, 0.001, 1000)
     iterations: int = number(6, 1, 1000)
 
@@ -29,7 +31,7 @@ class TwoStageSettings:
     thin: int = number(10, 0, 10_000)  # With this many places, the factors add nothing to the other sources.
     peers_weight: float = number(0.5, 0, 100)  # These are relative to the links.
     friends_weight: float = number(0.15, 0, 100)
-    near_weight: float = number(0.15, 0, 100)
+    near_weight: float = number(0.4, 0, 100)
     taste_weight: float = number(0.5, 0, 100)
     friends_taste_weight: float = number(0.3, 0, 100)
 
@@ -38,12 +40,12 @@ class TwoStageSettings:
     newcomers: float = number(0.3, 0, 1)  # Shares of the examples.
     travellers: float = number(0.08, 0, 1)
     strangers: float = number(0.12, 0, 1)
-    together: float = number(0.5, 0, 1)  # Without times, the share of visits that are hidden with their neighbours.
     networks: int = number(4, 1, 64)
     epochs: int = number(6, 1, 1000)
     rate: float = number(0.01, 1e-6, 1)
     decay: float = number(0.1, 0, 10)
-    exposure: float = number(0.3, 0.01, 1)  # The share of the usual lists that one place may be in.
+    many_users: int = number(5000, 1, 10**9)  # With fewer, the weights decay faster.
+    exposure: float = number(0.33, 0.01, 1)  # The share of the usual lists that one place may be in.
 
     # The next visit, and the hour's fit.
     next_lessons: int = number(40_000, 100, 1_000_000)
@@ -52,3 +54,7 @@ class TwoStageSettings:
     next_popular: int = number(20, 1, 1000)
     outing_hours: float = number(12.0, 0, 10_000)  # After a longer gap, a visit does not follow from the last.
     hour_prior: float = number(8.0, 0.001, 10_000)  # A place's hours are its kind's, until so many people have been.
+
+    def for_users(self, count: int) -> Self:
+        """The examples of a small log repeat the same few people, whom the networks would learn by heart."""
+        return replace(self, decay=self.decay * min(max(self.many_users / count, 1) ** 1.5, 10))
