@@ -135,6 +135,30 @@ def _add_links(links: tuple, nearby: tuple, own: np.ndarray, traits: np.ndarray,
 
 
 @routine
+def _add_tastes(
+    factors: tuple, tastes: np.ndarray, own_weight: float, friends_weight: float, allowed: np.ndarray, pool: tuple,
+    size: int,
+) -> None:  # fmt: skip
+    """Add how well the factors say that each place suits the person and their friends, against the best."""
+    (vectors, shared), (_, ids, sums), thin = borrowed(factors), borrowed(pool), False
+    for d in range(tastes.shape[1]):
+        thin |= (tastes[0, d] != 0) | (tastes[1, d] != 0)
+    count, best_own, best_theirs = size if thin else 0, 1e-9, 1e-9
+    scores = np.empty((count, 2))
+    for slot in range(count):
+        place, own, theirs = np.uintp(ids[slot]), 0.0, 0.0
+        fetch_row(vectors, ids[min(slot + 6, count - 1)] * vectors.shape[1], vectors.shape[1])
+        for d in range(vectors.shape[1] if allowed[place] & shared[place] else 0):
+            own, theirs = own + tastes[0, d] * vectors[place, d], theirs + tastes[1, d] * vectors[place, d]
+        scores[slot, 0], scores[slot, 1] = max(own, 0.0), max(theirs, 0.0)
+        best_own, best_theirs = max(best_own, own), max(best_theirs, theirs)
+    for slot in range(count):
+        sums[slot, _TASTE] = scores[slot, 0] * (own_weight / best_own) + scores[slot, 1] * (
+            friends_weight / best_theirs
+        )
+
+
+@routine
 def _describe_sums(
     links: tuple, back: int, traits: np.ndarray, pool: tuple, listed: np.ndarray, table: np.ndarray
 ) -> None:
@@ -259,12 +283,7 @@ def shortlist(index: Any, group: Any, allowed: np.ndarray, out: Any) -> None:
             if allowed[place]:
                 slot, size = _slot(slots, ids, sums, size, place)
                 wanted -= 1
-        if group.thin[row] >= 0:
-            taste = group.tastes[group.thin[row]]
-            for place in group.suited[group.thin[row]]:
-                slot, size = _slot(slots, ids, sums, size, place)
-            for slot in range(size):
-                sums[slot, _TASTE] = taste[ids[slot]]
+        _add_tastes(index.factors, group.tastes[row], index.mix[3], index.mix[4], allowed, pool, size)
 
         alike = peers = social = near = 1e-9
         for slot in range(size):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from placelore.guide.data.ragged import Rows
 from placelore.spatial.sphere import unit_vectors
@@ -67,6 +68,11 @@ class Places:
     def columns(self) -> dict[str, Any]:
         """The table as arrays, from which rows are taken quickly."""
         return {name: one.to_numpy() if name in ("lat", "lon") else one.array for name, one in self.table.items()}
+
+    @cached_property
+    def texts(self) -> pa.Table:
+        """``place_id, name, category``."""
+        return pa.table({name: pa.array(self.table[name], pa.large_string()) for name in SHOWN[:3]})
 
     @cached_property
     def recommendable(self) -> np.ndarray:

@@ -32,10 +32,9 @@ def shortlist(index: Index, group: Group, allowed: np.ndarray, out: Shortlists) 
     for row, user in enumerate(group.users):
         span, friends = slice(*group.offsets[row : row + 2]), Rows(group.friend_offsets, group.friends)[row]
         own, traits = group.places[span], group.traits[span]
-        taste, more = np.zeros(len(allowed)), popular[: depth + len(own)]
-        if (thin := group.thin[row]) >= 0:
-            taste, more = group.tastes[thin], np.append(more, group.suited[thin])
-        pool, sums = _candidates(index, user, own, traits, friends, taste, more)
+        pool, sums = _candidates(
+            index, user, own, traits, friends, group.tastes[row], allowed, popular[: depth + len(own)]
+        )
         possible = allowed[pool.ids]
         possible[pool.slots["own"]] = False
         order = possible.nonzero()[0][ranked(sums[-1, :-1][possible], depth)]
@@ -56,8 +55,8 @@ def shortlist(index: Index, group: Group, allowed: np.ndarray, out: Shortlists) 
 
 
 def _candidates(
-    index: Index, user: int, own: np.ndarray, traits: np.ndarray, friends: np.ndarray, taste: np.ndarray,
-    more: np.ndarray,
+    index: Index, user: int, own: np.ndarray, traits: np.ndarray, friends: np.ndarray, tastes: np.ndarray,
+    allowed: np.ndarray, more: np.ndarray,
 ) -> tuple[SparseSums, np.ndarray]:  # fmt: skip
     """The places that anything points to, and a row of sums over them for each of ``_SUMS``."""
     kept, followed = own[traits[:, 0] > 0], traits[:, 0] * traits[:, 1] > 0
@@ -77,12 +76,20 @@ def _candidates(
         pool.sums("peers", likeness.repeat(peer_counts)),
         pool.sums("friends", ((index.lengths[friends] + 5.0) ** -0.5).repeat(friend_counts)),
         pool.sums("friends", friends_likeness.repeat(friend_counts)),
-        pool.sums("near", index.nearby[1][kept].ravel()), np.append(taste[pool.ids], 0),
+        pool.sums("near", index.nearby[1][kept].ravel()), np.append(_suited(index, tastes, pool.ids, allowed), 0),
     ]  # fmt: skip
     rough = np.append(index.standing[pool.ids], 0) + sums[-1]
-    for name, weight in zip(("alike.sum", "peers.sum", "friends.sum", "near.sum"), (1, *index.mix), strict=True):
+    for name, weight in zip(("alike.sum", "peers.sum", "friends.sum", "near.sum"), (1, *index.mix[:3]), strict=True):
         rough += sums[_SUMS.index(name)] * (weight / max(sums[_SUMS.index(name)].max(), 1e-9))
     return pool, np.array([*sums, rough])
+
+
+def _suited(index: Index, tastes: np.ndarray, places: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """How well the factors say that these places suit a person and their friends, against the best that is allowed."""
+    if not tastes.any():
+        return np.zeros(len(places))
+    scores = np.einsum("td,pd->tp", tastes, index.factors[0][places]).clip(0) * (allowed & index.factors[1])[places]
+    return (scores * (index.mix[3:] / scores.max(axis=1, initial=1e-9))[:, None]).sum(axis=0)
 
 
 def _peers(index: Index, user: int, own: np.ndarray, friends: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 from placelore import runtime
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.two_stage.candidates import LOGGED
-from placelore.guide.two_stage.features import Features
+from placelore.guide.two_stage.features import GROUP, Features
 from placelore.guide.two_stage.holdout import Holdout, hide, outing_share
 from placelore.guide.two_stage.index import Shortlists
 from placelore.guide.two_stage.place_features import Surroundings
@@ -43,7 +43,7 @@ def training_examples(
         users = chosen[number]
         holdout = hide(data, np.sort(users), together, settings, np.random.default_rng([seed, number]))
         features = Features(holdout.data, fit_sources(holdout.data, around, settings, seed), settings)
-        staying, step = users[~np.isin(users, list(holdout.areas))], features.group_size
+        staying, step = users[~np.isin(users, list(holdout.areas))], GROUP
         groups = [staying[first : first + step] for first in range(0, len(staying), step)]
         groups += list(np.array(list(holdout.areas), np.int64)[:, None])  # Each asks about an area of their own.
         found = [partial(_usual, holdout, features, some, mask) for some in groups for mask in masks]

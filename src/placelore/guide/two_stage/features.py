@@ -10,15 +10,12 @@ from functools import cached_property
 import numpy as np
 
 from placelore.guide.data.interactions import Interactions, Person
-from placelore.guide.methods.wrmf import WrmfSettings, least_squares
 from placelore.guide.two_stage import candidates
-from placelore.guide.two_stage.index import Group, Shortlists, Sources, grouped, heeded, indexed
-from placelore.guide.two_stage.ranker import in_blocks
+from placelore.guide.two_stage.index import Group, Shortlists, Sources, grouped, indexed
 from placelore.guide.two_stage.settings import TwoStageSettings
 
 _BEFORE_COMPILING = 100  # People. A process that has asked about so many is likely to repay loading the kernel.
-_MOST_PEOPLE, _MOST_ENTRIES = 16, 2**22  # In one call, which holds a few arrays of people × places.
-_BLOCK = 1024  # Places.
+GROUP = 16  # People in one call, whose tables stay in the cache.
 
 
 class Features:
@@ -28,7 +25,6 @@ class Features:
         self.fixed = np.ascontiguousarray(sources.place_features.to_numpy(np.float32))
         self.rows = [*candidates.LOGGED, *candidates.PLAIN, *sources.place_features]  # Of a table.
         self.rows += [] if data.places.vectors is None else ["atlas.mean", "atlas.closest"]
-        self.group_size = int(np.clip(_MOST_ENTRIES // data.n_places, 1, _MOST_PEOPLE))
 
     @cached_property
     def names(self) -> list[str]:
@@ -56,7 +52,7 @@ class Features:
         """Each person's candidates: at least ``count``, if so many are allowed and new to them."""
         settings, choice = self.settings, int(np.count_nonzero(allowed))
         listed = choice if choice <= settings.small_choice else min(choice, settings.candidates)
-        group = grouped(people, [self._taste(one, allowed) for one in people], self.sources.leads, settings)
+        group = grouped(people, self.sources, settings)
         out = Shortlists(
             np.zeros((len(people), max(listed, min(count, choice))), np.int32), np.zeros(len(people), np.int64),
             np.ones((len(people), len(self.rows), listed), np.float32), np.zeros(len(group.places), np.float32),
@@ -71,27 +67,3 @@ class Features:
                 cosines = vectors[group.places[span][group.traits[span, 0] > 0]] @ vectors[out.places[row, :listed]].T
                 table[-2:] = cosines.sum(axis=0) / (len(cosines) + 1), cosines.max(axis=0, initial=0)
         return group, out
-
-    @cached_property
-    def _factors(self) -> tuple[np.ndarray, np.ndarray]:
-        """The shared places that have visits, and their factors as blocks of columns."""
-        rows = (self.sources.shared & (self.data.visitors > 0)).nonzero()[0]
-        return rows, np.ascontiguousarray(in_blocks(self.sources.places[rows].T, _BLOCK))
-
-    def _taste(self, person: Person, allowed: np.ndarray) -> np.ndarray | None:
-        """How well each place suits a thin history and the friends' tastes, by the factors; 0 if it is not allowed."""
-        settings, sources = self.settings, self.sources
-        if len(person.places) >= settings.thin or not len(person.places) + len(person.friends):
-            return None
-        leads, theirs = sources.leads[person.places], sources.users[heeded(person.friends, settings.friends)]
-        weights = WrmfSettings(alpha=settings.alpha).confidence(person.counts[leads])
-        own = least_squares(sources.places[person.places[leads]], sources.gram, weights)
-        shared = (theirs / (np.linalg.norm(theirs, axis=1, keepdims=True) + np.float32(0.1))).sum(axis=0)
-        (rows, factors), taste = self._factors, np.zeros(len(allowed), np.float32)
-        scores = (np.array([own, shared]) @ factors).swapaxes(0, 1).reshape(2, -1)[:, : len(rows)]
-        np.maximum(scores, np.float32(0), out=scores)
-        scores *= allowed.take(rows)
-        weights = [settings.taste_weight, settings.friends_taste_weight] / scores.max(axis=1, initial=1e-9)
-        scores *= weights.astype(np.float32)[:, None]
-        taste[rows] = scores[0] + scores[1]
-        return taste

@@ -1,6 +1,7 @@
 """The first stage's arguments: the model, a group of people and their shortlists, each in flat arrays."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,12 @@ import pandas as pd
 
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.data.ragged import Rows, largest, scatter
+from placelore.guide.methods.wrmf import WrmfSettings, least_squares
 from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 from placelore.storage import saved
+
+_WEIGHED = ("peers", "friends", "near", "taste", "friends_taste")
 
 
 @saved("guide.sources")
@@ -44,12 +48,13 @@ class Index(NamedTuple):
     links: tuple[np.ndarray, np.ndarray, np.ndarray]  # With their weights.
     nearby: tuple[np.ndarray, np.ndarray]  # Rows of places, and of weights.
     categories: tuple[np.ndarray, np.ndarray, np.ndarray]  # With each category's share of all visits.
+    factors: tuple[np.ndarray, np.ndarray]  # The places', and which places they may put on a list.
     lengths: np.ndarray  # Of each user's whole history.
     points: np.ndarray  # In km. A place without coordinates is the Earth's centre, and adds a fourth term to squares.
     rarity: np.ndarray
     by_popularity: np.ndarray
     standing: np.ndarray  # Popularity, too small to do more than break ties.
-    mix: tuple[float, float, float]  # The weights of peers, friends and neighbours, against the links.
+    mix: tuple[float, ...]  # The weights of peers, friends, neighbours and the two tastes, against the links.
     most: Limits
 
 
@@ -66,9 +71,7 @@ class Group(NamedTuple):
     traits: np.ndarray
     friend_offsets: np.ndarray
     friends: np.ndarray
-    thin: np.ndarray  # Each person's row of ``tastes``, or -1.
-    tastes: np.ndarray
-    suited: np.ndarray  # The places that each row of those scores highest.
+    tastes: np.ndarray  # People × 2 × factors: their own and their friends'. Zeros, unless they have few places.
 
 
 class Shortlists(NamedTuple):
@@ -99,10 +102,11 @@ def indexed(data: Interactions, sources: Sources, settings: TwoStageSettings) ->
     return Index(
         flat(visits), flat(data.guests), (*flat(sources.alike), _fixed(sources.alike_weights, np.float32)),
         (_fixed(nearby, np.int32), _fixed(weights, np.float32)),
-        (*flat(kinds), (by_kind + 1) / (len(data.visits.values) + 1)), data.visits.lengths(),
+        (*flat(kinds), (by_kind + 1) / (len(data.visits.values) + 1)),
+        (_fixed(sources.places, np.float32), sources.shared & (data.visitors > 0)), data.visits.lengths(),
         _fixed(np.column_stack([places.points * EARTH_RADIUS_KM, ~places.located * EARTH_RADIUS_KM**2]), np.float64),
         (data.visitors + 1.0) ** -0.5, by_popularity, standing,
-        (float(settings.peers_weight), float(settings.friends_weight), float(settings.near_weight)),
+        tuple(float(getattr(settings, f"{name}_weight")) for name in _WEIGHED),
         Limits(settings.guests, settings.peers, 2 * settings.history, settings.links_back),
     )  # fmt: skip
 
@@ -112,35 +116,37 @@ def recency(ages: np.ndarray) -> np.ndarray:
     return (1 / (1 + np.sort(ages).searchsorted(ages) / 5)).astype(np.float32)
 
 
-def heeded(friends: np.ndarray, most: int) -> np.ndarray:
+def _heeded(friends: np.ndarray, most: int) -> np.ndarray:
     return friends if len(friends) <= most else friends[largest(scatter(friends), most)]
 
 
-def grouped(
-    people: Sequence[Person], tastes: list[np.ndarray | None], leads: np.ndarray, settings: TwoStageSettings
-) -> Group:
-    """``tastes`` has, for each person with few places, how well the factors say that every place suits them."""
-    offsets = np.cumsum([0, *(len(one.places) + len(one.hints) for one in people)])
+def grouped(people: Sequence[Person], sources: Sources, settings: TwoStageSettings) -> Group:
+    offsets = list(accumulate((len(one.places) + len(one.hints) for one in people), initial=0))
     places = np.concatenate([part for one in people for part in (one.places, one.hints)], dtype=np.int32)
-    traits = np.ones((len(places), 5))
-    traits[:, 1] = leads[places]
-    for person, start in zip(people, offsets.tolist(), strict=False):
-        own, latest = traits[start : start + len(person.places)], slice(None)
+    friends = [_heeded(one.friends, settings.friends) for one in people]
+    traits, tastes = np.ones((len(places), 5)), np.zeros((len(people), 2, sources.places.shape[1]))
+    traits[:, 1] = sources.leads[places]
+    for row, person in enumerate(people):
+        split, latest = offsets[row] + len(person.places), slice(None)
+        own = traits[offsets[row] : split]
         if len(own) > settings.history:
             latest = np.lexsort((scatter(person.places), person.ages))[: settings.history]  # type: ignore[assignment]
             own[:, 0], own[latest, 0] = 0, 1
         own[latest, 2], own[:, 4] = recency(person.ages[latest]), person.counts
-        traits[start + len(own) : start + len(own) + len(person.hints), 1] = 0
+        traits[split : offsets[row + 1], 1] = 0
+        if len(own) < settings.thin:
+            tastes[row] = _tastes(person, friends[row], sources, settings)
     counts = np.maximum(traits[:, 4], 1)
     traits[:, 3], traits[:, 4] = np.log(counts), np.sqrt(counts)
-    friends, thin = (
-        [heeded(one.friends, settings.friends) for one in people],
-        [one for one in tastes if one is not None],
-    )
-    rows, count = iter(range(len(thin))), min(settings.candidates, len(leads))
-    suited = np.array([largest(one, count) for one in thin], np.int32).reshape(-1, count)
+    users, ends = np.array([one.user for one in people], np.int64), list(accumulate(map(len, friends), initial=0))
     return Group(
-        np.array([one.user for one in people], np.int64), offsets, places, traits, np.cumsum([0, *map(len, friends)]),
-        np.concatenate(friends, dtype=np.int32), np.array([-1 if one is None else next(rows) for one in tastes]),
-        np.array(thin, np.float32).reshape(-1, len(leads)), suited,
-    )  # fmt: skip
+        users, np.array(offsets), places, traits, np.array(ends), np.concatenate(friends, dtype=np.int32), tastes
+    )
+
+
+def _tastes(person: Person, friends: np.ndarray, sources: Sources, settings: TwoStageSettings) -> list[np.ndarray]:
+    """The factors that fit a person's visits, and the sum of the directions of their friends'."""
+    leads, theirs = sources.leads[person.places], sources.users[friends]
+    weights = WrmfSettings(alpha=settings.alpha).confidence(person.counts[leads])
+    directions = theirs / (np.linalg.norm(theirs, axis=1, keepdims=True) + np.float32(0.1))
+    return [least_squares(sources.places[person.places[leads]], sources.gram, weights), directions.sum(axis=0)]

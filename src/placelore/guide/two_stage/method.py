@@ -11,7 +11,7 @@ from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.data.ragged import Rows, ranked, scatter
 from placelore.guide.methods.base import Moments, Ranking, Recommender, Run
 from placelore.guide.two_stage.exposure import handicaps
-from placelore.guide.two_stage.features import Features
+from placelore.guide.two_stage.features import GROUP, Features
 from placelore.guide.two_stage.index import Sources, recency
 from placelore.guide.two_stage.next_visit.features import NextFeatures
 from placelore.guide.two_stage.next_visit.model import next_places
@@ -157,7 +157,7 @@ class TwoStage(Recommender):
                 lists.append((places[chosen], values[chosen]))
             return lists
 
-        groups = [people[first : first + features.group_size] for first in range(0, len(people), features.group_size)]
+        groups = [people[first : first + GROUP] for first in range(0, len(people), GROUP)]
         return [one for lists in runtime.parallel(rank, groups) for one in lists]
 
     @cached_property

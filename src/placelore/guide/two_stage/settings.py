@@ -9,7 +9,7 @@ from placelore.storage import replace, saved
 @saved("guide.two-stage.settings")
 class TwoStageSettings:
     dim: int = number(32, 1, MAX_DIM)
-    lessons: int = number(16_000, 100, 200_000)  # Training examples.
+    lessons: int = number(12_000, 100, 200_000)  # Training examples.
 
     # The sources.
     links: int = number(100, 1, 1000)  # For each place, those most often visited with it.
@@ -40,8 +40,8 @@ class TwoStageSettings:
     newcomers: float = number(0.3, 0, 1)  # Shares of the examples.
     travellers: float = number(0.08, 0, 1)
     strangers: float = number(0.12, 0, 1)
-    networks: int = number(4, 1, 64)
-    epochs: int = number(6, 1, 1000)
+    networks: int = number(2, 1, 64)
+    epochs: int = number(7, 1, 1000)
     rate: float = number(0.01, 1e-6, 1)
     decay: float = number(0.1, 0, 10)
     many_users: int = number(5000, 1, 10**9)  # With fewer, the weights decay faster.
