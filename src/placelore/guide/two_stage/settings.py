@@ -9,7 +9,7 @@ from placelore.storage import replace, saved
 @saved("guide.two-stage.settings")
 class TwoStageSettings:
     dim: int = number(32, 1, MAX_DIM)
-    lessons: int = number(12_000, 100, 200_000)  # Training examples.
+    lessons: int = number(16_000, 100, 200_000)  # Training examples.
 
     # The sources.
     links: int = number(100, 1, 1000)  # For each place, those most often visited with it.
