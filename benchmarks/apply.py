@@ -71,9 +71,10 @@ def main(path, count="5000000"):
 
         victim = next(iter(client.run(os.getpid).values()))
         threading.Thread(target=kill_one, args=(victim, root / "killed"), daemon=True).start()
+        tiles.MAX_ROWS = count // 20
         run(small, "killed")
         assert victim not in client.run(os.getpid).values()
-        tiles.LARGEST, tiles.MAX_ROWS = 0, count
+        tiles.MAX_ROWS = count
         assert run(small, "untiled", None)[0]["tile"].nunique() == 1
         one, other = (pd.read_parquet(root / which).set_index("id").sort_index() for which in ("killed", "untiled"))
         assert one.index.equals(other.index)

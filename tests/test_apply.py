@@ -28,9 +28,7 @@ def cells(folder):
 @pytest.fixture(scope="module")
 def untiled(atlas, country, tmp_path_factory):
     folder = tmp_path_factory.mktemp("untiled")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tiles, "LARGEST", 0)
-        assert len(atlas.apply(*country, grid="h3:8", output=folder, quiet=True)) == 1
+    assert len(atlas.apply(*country, grid="h3:8", output=folder, quiet=True)) == 1
     return cells(folder)
 
 
@@ -43,7 +41,7 @@ def test_tiles_equal_an_untiled_run_though_the_run_was_stopped(atlas, country, u
         done.append((tile.name, tile.runs["rows"].sum()))
         describe(run, tile)
 
-    monkeypatch.setattr(tiles, "LARGEST", 4)
+    monkeypatch.setattr(tiles, "MAX_ROWS", sum(map(len, country)) * 3 // 5)
     monkeypatch.setattr(apply, "_describe", counted)
     counted.resumed = False
     with pytest.raises(KeyboardInterrupt):
@@ -59,14 +57,14 @@ def test_tiles_equal_an_untiled_run_though_the_run_was_stopped(atlas, country, u
         atlas.apply(*country, grid="h3:9", output=tmp_path, quiet=True)
 
 
-def test_a_crowded_tile_is_split(monkeypatch):
+def test_a_crowded_tile_is_split():
     import h3.api.basic_int as h3
 
     blocks = np.array(h3.cell_to_children(h3.latlng_to_cell(48, 9, 2), 5), np.uint64)
     runs = pd.DataFrame({"block": blocks, "file": "a", "start": 0, "rows": 5000})
     planned = list(tiles.tiles(runs, 18))
     assert max(tile.runs["rows"].sum() for tile in planned) <= tiles.MAX_ROWS
-    owned = [block for tile in planned for block in h3.cell_to_children(tile.cell, 5)]
+    owned = [block for tile in planned for block in tile.blocks.tolist()]
     assert len(owned) == len(set(owned)) and set(blocks.tolist()) <= set(owned)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from placelore import runtime
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
@@ -36,7 +37,10 @@ def street_map(source: Source, reading: ReadOptions, regions: np.ndarray, requir
     margin = _MARGIN_KM / KM_A_DEGREE
     across = margin / max(np.cos(np.radians(max(abs(south), abs(north)))), 0.05)
     around = shapely.box(west - across, south - margin, east + across, north + margin)
-    found = [(extract, _survey(extract, around)) for extract in read_streets(source, kinds.KEYS, required)]
+    if not (extracts := list(read_streets(source, kinds.KEYS, required))):
+        return None
+    with runtime.progress("Reading streets"):
+        found = [(extract, _survey(extract, around)) for extract in extracts]
     surveys = [survey for _, survey in found if survey]
     for extract, survey in found:
         if survey:

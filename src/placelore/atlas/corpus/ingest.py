@@ -123,8 +123,7 @@ def ingest(
     # The first extract given as places is the street map too. Only --streets replaces it.
     source = inputs.places if inputs.streets is None and corpus.streets is None else inputs.streets
     if source is not None:
-        with runtime.progress("Reading streets"):
-            streets = street_map(source, options, corpus.geometries, required=inputs.streets is not None)
+        streets = street_map(source, options, corpus.geometries, required=inputs.streets is not None)
         corpus = corpus.changed(streets=streets)
     zone = options.timezone or corpus.timezone or timezone_at(*_middle(corpus))
     corpus = corpus.changed(timezone=zone, timezone_given=options.timezone is not None)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from placelore.linalg import grouping, matrix_of, scaled
+from placelore.linalg import grouping, matrix_of
 from placelore.spatial.tiles import tiles
 
 _REACH = 2.5  # Standard deviations.
@@ -18,17 +18,21 @@ def reach_km(sigma_km: float) -> float:
 class Surroundings:
     """Gaussian sums of the points' values round some centres.
 
-    Points are pooled in tiles first, which keeps it linear.
+    Points are pooled in tiles first, which keeps it linear. Those out of reach cost next to nothing.
     """
 
     def __init__(self, centres: np.ndarray, points: np.ndarray, sigma_km: float) -> None:
         from scipy.spatial import KDTree
 
-        tile, middles = tiles(points, sigma_km / _TILES)
+        low, high = centres.min(axis=0, initial=np.inf), centres.max(axis=0, initial=-np.inf)
+        rows = np.flatnonzero(((points > low - reach_km(sigma_km)) & (points < high + reach_km(sigma_km))).all(axis=1))
+        tile, middles = tiles(points[rows], sigma_km / _TILES)
         near = KDTree(centres).sparse_distance_matrix(KDTree(middles), _REACH * sigma_km, output_type="ndarray")
         weights = np.exp(-0.5 * (near["v"] / sigma_km) ** 2).astype(np.float32)
-        self._kernel = matrix_of(near["i"], near["j"], weights, (len(centres), len(middles)))
-        self._pool = scaled(grouping(tile, len(middles)))
+        used = np.bincount(near["j"], minlength=len(middles)) > 0
+        number, rows, tile = np.cumsum(used) - 1, rows[used[tile]], tile[used[tile]]
+        self._kernel = matrix_of(near["i"], number[near["j"]], weights, (len(centres), used.sum()))
+        self._pool = matrix_of(number[tile], rows, np.ones(len(rows), np.float32), (used.sum(), len(points)))
 
     def __matmul__(self, values: np.ndarray | sparse.csr_array) -> np.ndarray:
         pooled = self._pool @ values

@@ -135,8 +135,9 @@ def _describe(run: _Run, tile: tiles.Tile) -> None:
     work, of_places = run.folder / _WORK, tile.runs["file"].str.startswith("places")
     places, texts = tiles.rows_of(tile.runs[of_places], work), tiles.rows_of(tile.runs[~of_places], work)
     corpus = run.space.corpus(list(places), texts, run.options.timezone)
-    resolution = int(grids.resolutions(np.array([tile.cell], np.uint64))[0])
-    pieces = run.space.cells(corpus, run.resolution, lambda cells: grids.parents(cells, resolution) == tile.cell)
+    pieces = run.space.cells(
+        corpus, run.resolution, lambda cells: np.isin(grids.parents(cells, tiles.BLOCK), tile.blocks)
+    )
     for number, cells in enumerate(pieces):
         outputs.write_table(cells, run.folder / f"{tile.name}-{number}.parquet")
     (work / tile.name).touch()

@@ -1,10 +1,9 @@
 """Sorting rows into blocks on disk, and grouping the blocks into tiles with margins.
 
 A *block* is an H3 cell of the coarsest size that the privacy rule groups by, so what becomes of a text or a home
-depends on its own block alone. A *tile* is a block or one of its ancestors.
+depends on its own block alone. A *tile* is some blocks that lie together.
 """
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,17 +12,16 @@ import h3.api.basic_int as h3
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy.spatial import KDTree
 
 from placelore.atlas.corpus import privacy
 from placelore.spatial import grid
-from placelore.spatial.sphere import haversine_km
+from placelore.spatial.sphere import in_km
 
 BLOCK = privacy.COARSEST
-MAX_ROWS = 400_000  # A tile is split while it has more, with its margin.
+MAX_ROWS = 600_000  # A tile is halved while it has more, with its margin.
 
-LARGEST = 2
-_BLOCK_KM = 12.0  # No point of a block lies further from its centre,
-_RING_KM = 9.0  # and each ring of neighbours lies at least this much further out.
+_BLOCK_KM = 12.0  # No point of a block lies further from its centre.
 
 
 def sort_into_blocks(batches: Iterable[pd.DataFrame], resolution: int, stem: Path) -> pd.DataFrame:
@@ -54,12 +52,12 @@ def rows_of(runs: pd.DataFrame, folder: Path) -> Iterator[pd.DataFrame]:
 
 @dataclass(frozen=True)
 class Tile:
-    cell: int
+    blocks: np.ndarray  # Its own, sorted.
     runs: pd.DataFrame  # Those of its own blocks and of its margin.
 
     @property
     def name(self) -> str:
-        return f"{self.cell:x}"
+        return f"{self.blocks[0]:x}"
 
 
 def tiles(runs: pd.DataFrame, reach_km: float) -> Iterator[Tile]:
@@ -67,21 +65,18 @@ def tiles(runs: pd.DataFrame, reach_km: float) -> Iterator[Tile]:
     sizes, positions = runs.groupby("block")["rows"].sum(), runs.groupby("block").indices
     # H3's cells do not nest exactly, so a row can lie in a grid cell whose ancestor is the next block.
     ground = np.unique(np.array([near for one in sizes.index.tolist() for near in h3.grid_disk(one, 1)], np.uint64))
-    apart_km = reach_km + 2 * _BLOCK_KM
+    points, rows = in_km(*grid.cell_centres(ground)), sizes.reindex(ground, fill_value=0).to_numpy()
 
-    def within_reach(block: int) -> np.ndarray:
-        disc = np.array([one for one in h3.grid_disk(block, math.ceil(apart_km / _RING_KM)) if one in positions])
-        lat, lon = h3.cell_to_latlng(block)
-        return disc[haversine_km(lat, lon, *grid.cell_centres(disc)) <= apart_km].astype(np.uint64)
+    def split(own: np.ndarray, near: np.ndarray) -> Iterator[Tile]:
+        km, _ = KDTree(points[own]).query(points[near], distance_upper_bound=reach_km + 2 * _BLOCK_KM)
+        if not len(near := near[np.isfinite(km)]):
+            return
+        if len(own) == 1 or rows[near].sum() <= MAX_ROWS:
+            held = np.concatenate([positions[block] for block in ground[near].tolist()])
+            yield Tile(np.sort(ground[own]), runs.iloc[np.sort(held)])
+            return
+        own = own[np.argsort(points[own, np.ptp(points[own], axis=0).argmax()], kind="stable")]
+        for half in np.array_split(own, 2):
+            yield from split(half, near)
 
-    def split(blocks: np.ndarray, resolution: int, near: dict[int, np.ndarray] | None) -> Iterator[Tile]:
-        cells, starts = np.unique(grid.parents(blocks, resolution), return_index=True)
-        for cell, own in zip(cells.tolist(), np.split(blocks, starts[1:]), strict=True):
-            reached = near or {block: within_reach(block) for block in own.tolist()}
-            needed = np.unique(np.concatenate([reached[block] for block in own.tolist()]))
-            if resolution < BLOCK and sizes.loc[needed].sum() > MAX_ROWS:
-                yield from split(own, resolution + 1, reached)
-            else:
-                yield Tile(cell, runs.iloc[np.sort(np.concatenate([positions[block] for block in needed.tolist()]))])
-
-    return split(ground, LARGEST, None)
+    return split(np.arange(len(ground)), np.flatnonzero(rows))
