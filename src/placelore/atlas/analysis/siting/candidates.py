@@ -14,11 +14,11 @@ from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.points import read_points
+from placelore.linalg import grouping, shares
 from placelore.spatial import grid
-from placelore.spatial.sphere import in_km
 from placelore.streets.features import lies_in
 
-_BEST = 100  # So many of the best cells are kept apart, and have premises.
+_ROUNDS, _A_ROUND = 3, 20  # So many of the best cells are kept apart, in each round by half as far.
 _RESOLUTION = 9
 _WIDEST_CELL_KM = 0.3  # Texts that are placed more vaguely than this mark no site.
 _GROUNDS = ("park", "garden", "waterside", "nature", "sports ground", "stadium", "zoo", "airport")
@@ -30,8 +30,8 @@ _NO_GROUND = ("water", "park", "wood", "airfield")
 def cells(view: View, rivals: np.ndarray) -> pd.DataFrame:
     """id, name, lat, lon, built: the cells that hold a place or a text, of the atlas's own grid if it has one.
 
-    A site stands at the most central of its cell's premises, and so not in a park, the water or on a runway. A cell
-    that has none is not ``built``, and stands at its centre.
+    A site stands at the premises nearest to the middle of its cell's places, and so on the busy street and not in a
+    park, the water or on a runway. A cell that has none is not ``built``, and stands at its centre.
     """
     corpus, count = view.corpus, len(view.corpus.places)
     held = corpus.members.sum(axis=0) > 0
@@ -43,7 +43,8 @@ def cells(view: View, rivals: np.ndarray) -> pd.DataFrame:
     lat, lon = (axis[rows] for axis in corpus.positions)
     codes, cell = np.unique(grid.cells_of(lat, lon, corpus.grid or _RESOLUTION), return_inverse=True)
     centre_lat, centre_lon = grid.cell_centres(codes)
-    middles = in_km(centre_lat, centre_lon)
+    placed = rows < count
+    middles = shares(grouping(cell[placed], len(codes))) @ corpus.points[rows[placed]]
     hosts = np.flatnonzero(np.append(_premises(view, rivals), np.zeros(len(corpus.cells), bool))[rows])
     off_centre = np.linalg.norm(corpus.points[rows[hosts]] - middles[cell[hosts]], axis=1)
     hosts = hosts[np.lexsort([-off_centre, ~rivals[rows[hosts]]])]  # The last of a cell wins.
@@ -89,13 +90,16 @@ def given(view: View, source: Source, options: ReadOptions, km: float) -> pd.Dat
 
 
 def spaced(order: np.ndarray, points: np.ndarray, built: np.ndarray, km: float) -> np.ndarray:
-    """The order of cells, with the best that are built first. Of those, any with a better one so near gives way."""
+    """The order of cells, with the best that are built first. Of those, any with a better one so near gives way.
+
+    The distance is halved where the list grows long, or a small town has no room left.
+    """
     eligible = np.flatnonzero(built[order])
     better_half = points[order[eligible[: (len(eligible) + 1) // 2]]]
-    free = np.ones(len(better_half), bool)
-    apart: list[np.intp] = []
-    while free.any() and len(apart) < _BEST:
-        apart.append(free.argmax())
-        free &= np.linalg.norm(better_half - better_half[apart[-1]], axis=1) > km
-    first = np.concatenate([eligible[apart], np.delete(eligible, apart)])[:_BEST]
+    nearest, apart = np.full(len(better_half), np.inf), []
+    for least in np.repeat(km / 2 ** np.arange(_ROUNDS), _A_ROUND):
+        if (free := nearest > least).any():
+            apart.append(free.argmax())
+            nearest = np.minimum(nearest, np.linalg.norm(better_half - better_half[apart[-1]], axis=1))
+    first = np.concatenate([eligible[apart], np.delete(eligible, apart)])[: _ROUNDS * _A_ROUND]
     return np.concatenate([order[first], np.delete(order, first)])

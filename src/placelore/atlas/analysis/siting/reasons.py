@@ -10,7 +10,7 @@ from placelore.linalg import matrix_of
 from placelore.streets.walking import METRES_A_MINUTE
 from placelore.text import kinds
 
-_NAMED, _FEWEST_NAMED = 3, 2
+_NAMED, _FEWEST_NAMED = 3, 3
 _PIECE = 2000
 
 
