@@ -16,6 +16,7 @@ from placelore.query import Count, Form, Param
 
 MEANING = 0.15  # The share of a score that comes from the vectors; the rest is from the documents that match.
 GOOD = 0.2  # A match that is at least this share of the best one is counted and shown.
+_FAME = 0.0015
 _LEAST_PRIOR = 10.0
 _LONGEST = 10_000
 _WORDS, _PLACES = 5, 3
@@ -43,6 +44,8 @@ def search(
     wanted, unwanted, notes = read(model, view, f'"{text}"' if named.any() and '"' not in text else text, kind)
     against = sum(_scores(view, one, kind, allowed) for one in unwanted)
     scores = _scores(view, wanted, kind, allowed, named) - against
+    if kind == "place" and view.aggregated:  # Of equals, the best known comes first.
+        scores = (1 - _FAME) * scores + _FAME * view.fame / (view.fame + 5)
     if kind == "region" and layer is None and view.aggregated and len(sizes(view)[1]) > 1:
         scores = _counted_once(view, wanted, scores, allowed, k)
     rows = best_rows(scores, allowed, k)
@@ -119,8 +122,7 @@ def _scores(view: View, found: Match, kind: str, allowed: np.ndarray, named: np.
     else:
         amounts = found.documents[: len(allowed)]
         amounts = amounts if named is None else amounts + max(amounts.max(), 1) * named
-        near = matching.own_words(view) @ (lookups.directions(view, "word") @ found.direction)
-        meaning = 0.99 * near + 0.01 * view.fame / (view.fame + 5)  # Of equals, the best known comes first.
+        meaning = matching.own_words(view) @ (lookups.directions(view, "word") @ found.direction)
     return (1 - MEANING) * amounts / max(amounts[allowed].max(initial=0), 1e-12) + MEANING * meaning
 
 
