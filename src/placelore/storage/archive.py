@@ -30,6 +30,7 @@ MAX_TABLE_CELLS = 2 * 10**9
 _ALIGNMENT = 64  # As that of the values within a .npy file, so that they can be used where they lie.
 _LOCAL_HEADER, _ZIP64_FIELD = 30, 20  # Bytes, by sections 4.3.7 and 4.5.3 of the zip specification.
 _PADDING_FIELD = 0xD935
+_PIECE = 2**18
 
 Member: TypeAlias = np.ndarray | pd.DataFrame
 
@@ -88,14 +89,18 @@ class Archive:
     def _member(self, info: zipfile.ZipInfo) -> Member:
         if not info.filename.endswith(".npy"):
             return _table(self._zip.read(info))  # Reading it whole checks its CRC.
-        if self._map is None or info.compress_type != zipfile.ZIP_STORED:
-            return _array(memoryview(self._zip.read(info))).copy(order="C")
-        start = info.header_offset + _LOCAL_HEADER
-        start += sum(struct.unpack("<HH", self._map[start - 4 : start]))
-        data = memoryview(self._map)[start : start + info.file_size]
-        if zlib.crc32(data) != info.CRC:
-            raise ValueError(f"bad CRC-32 for {info.filename}")
+        data = (
+            _within(self._map, info) if self._map and info.compress_type == zipfile.ZIP_STORED else self._copied(info)
+        )
         return np.require(_array(data), requirements=("ALIGNED", "C"))
+
+    def _copied(self, info: zipfile.ZipInfo) -> memoryview:
+        """A member's bytes, writable. In pieces, it takes half the time and memory of a read and a copy."""
+        data = np.zeros(info.file_size, np.uint8).data
+        with self._zip.open(info) as stream:
+            if sum(stream.readinto(data[at : at + _PIECE]) for at in range(0, len(data), _PIECE)) < len(data):  # type: ignore[attr-defined]
+                raise EOFError(f"{info.filename} is cut short")
+        return data
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -130,6 +135,16 @@ def write(path: PathLike, manifest: Mapping[str, Any], members: Mapping[str, Mem
                     stream.write(member.to_parquet(index=False, compression="zstd"))
 
 
+def _within(file: mmap.mmap, info: zipfile.ZipInfo) -> memoryview:
+    """A stored member's bytes, where they lie."""
+    start = info.header_offset + _LOCAL_HEADER
+    start += sum(struct.unpack("<HH", file[start - 4 : start]))
+    data = memoryview(file)[start : start + info.file_size]
+    if zlib.crc32(data) != info.CRC:
+        raise ValueError(f"bad CRC-32 for {info.filename}")
+    return data
+
+
 def _array(data: memoryview) -> np.ndarray:
     stream = io.BytesIO(data[: 2**16 + 10])  # The longest header of version 1.0.
     np.lib.format.read_magic(stream)
@@ -147,4 +162,5 @@ def _table(data: bytes) -> pd.DataFrame:
     unpacked = sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
     if unpacked > MAX_UNPACKED_BYTES or meta.num_rows * meta.num_columns > MAX_TABLE_CELLS:
         raise ValueError("a table in it is past the size limit")
-    return file.read().to_pandas(types_mapper=dict.fromkeys((pa.string(), pa.large_string()), TEXT).get)
+    texts = dict.fromkeys((pa.string(), pa.large_string()), TEXT)
+    return file.read(use_threads=False).to_pandas(types_mapper=texts.get, use_threads=False)
