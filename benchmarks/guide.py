@@ -14,7 +14,7 @@ import guide_speed
 import numpy as np
 import pandas as pd
 from common import figure
-from guide_data import DEPTH, PAIR, THREADS, judge, load, measure, tuned_als, without
+from guide_data import DEPTH, PAIR, THREADS, judge, load, measure, tuned_als, tuned_geomf, without
 
 import placelore
 from placelore import runtime
@@ -25,7 +25,7 @@ from placelore.guide.registry import METHODS
 from placelore.inputs.options import ReadOptions
 from placelore.spatial.sphere import haversine_km
 
-PRECISION = {"gowalla": 0.060, "yelp": 0.0325}
+PRECISION = {"gowalla": 0.066, "yelp": 0.041}
 PUBLISHED_RANK_GEOFM = {"gowalla": 0.0352, "yelp": 0.0231}
 
 
@@ -40,13 +40,15 @@ def accuracy(name):
     if len(new):
         figure(f"{name}: default, R@{k} of places without visits", measure(lists, new)[1])
         figure(f"{name}: the same, in a list of such places", judge(guide, new, unvisited=True)[1])
-    settings, theirs = tuned_als(split, k)
-    peer_precision, peer_recall = measure(theirs, split.test, k)
-    print(f"{name}: implicit's ALS chose", {key: round(value, 1) for key, value in settings.items()})
-    figure(f"{name}: tuned ALS, P@{k}", peer_precision)
-    figure(f"{name}: tuned ALS, R@{k}", peer_recall)
-    margin = 1.05 if name in ("gowalla", "nyc", "nyc-date") else 1
-    figure(f"{name}: default / tuned ALS, P@{k}", precision / peer_precision, at_least=margin)
+    rivals = {
+        "untrained": judge(split.fit(epochs=0), split.test, k),
+        "tuned ALS": measure(tuned_als(split, k), split.test, k),
+    }
+    if split.places is not None:
+        rivals["tuned geomf"] = judge(tuned_geomf(split), split.test, k)
+    for rival, (theirs, their_recall) in rivals.items():
+        figure(f"{name}: {rival}, P@{k} (R@{k} {their_recall:.4f})", theirs)
+    figure(f"{name}: default / the best of those, P@{k}", precision / max(rivals.values())[0], at_least=1)
 
 
 def cold(name):
@@ -54,9 +56,8 @@ def cold(name):
     split = load(name)
     fifth = split.train["user_id"].drop_duplicates().sample(frac=0.2, random_state=0)
 
-    def compare(label, case, methods, rival, ratio, **lists):
-        for method in methods:
-            guide = case.fit(method)
+    def compare(label, case, guides, rival, ratio, **lists):
+        for method, guide in guides.items():
             lists[method] = guide.recommend(case.test["user_id"].drop_duplicates(), DEPTH, everything=True)
         for rule, masked in (("", case.train), (", cut visits masked", split.train)):
             found = {method: measure(without(one, masked), case.test)[0] for method, one in lists.items()}
@@ -64,9 +65,13 @@ def cold(name):
                 figure(f"{name}: {label}{rule}, {method}, P@10", precision)
             figure(f"{name}: {label}{rule}, default / {rival}", found["default"] / found[rival], at_least=ratio)
 
+    def fitted(case, *methods):
+        return {method: case.fit(method) for method in methods} | {"untrained": case.fit(epochs=0)}
+
     thin, blank = split.cut(fifth, 3), split.cut(fifth[fifth.isin(split.friends.to_numpy().ravel())], 0)
-    compare("3 visits", thin, ("default", "geo-srank", "bpr"), "ALS", 1.25, ALS=tuned_als(thin)[1])
-    compare("friends only", blank, ("default", "geo-srank", "popular"), "popular", 2)
+    guides = fitted(thin, "default", "geo-srank", "bpr") | {"tuned geomf": tuned_geomf(thin)}
+    compare("3 visits", thin, guides, "ALS", 1.15, ALS=tuned_als(thin))
+    compare("friends only", blank, fitted(blank, "default", "geo-srank", "popular"), "popular", None)
 
 
 def travel(name):

@@ -26,6 +26,7 @@ class Split:
     tuning: tuple[pd.DataFrame, pd.DataFrame]
     places: pd.DataFrame | None = None
     friends: pd.DataFrame | None = None
+    everything: bool = True  # Otherwise the visits to find are those to places worth recommending.
 
     def fit(self, method="default", **settings):
         return placelore.fit(
@@ -128,11 +129,11 @@ class Peer:
         model.fit(self.matrix, show_progress=False)
         return model
 
-    def lists(self, model, users, k):
+    def lists(self, model, users, k, among=None):
         rows = self.users.get_indexer(users)
-        rows = rows[rows >= 0]
+        rows, barred = rows[rows >= 0], None if among is None else np.flatnonzero(~self.places.isin(among))
         with threadpool_limits(1, "blas"):
-            found = model.recommend(rows, self.matrix[rows], k)[0]
+            found = model.recommend(rows, self.matrix[rows], k, filter_items=barred)[0]
         lists = {"user_id": self.users[rows.repeat(k)], "place_id": self.places[found.ravel()]}
         return pd.DataFrame(lists | {"rank": np.tile(np.arange(1, k + 1), len(rows))})
 
@@ -140,17 +141,39 @@ class Peer:
         return measure(self.lists(model, test["user_id"].unique(), k), test, k)
 
 
-def tuned_als(split, k=10):
-    """The settings and lists of implicit's ALS, after a search that climbs a grid on the tuning visits."""
-    peer, scores, best = Peer(split.tuning[0]), {}, (0, 0)
-
-    def settings(point):
-        return {"regularization": 60 * 1.6 ** point[0] * 2.0 ** (point[1] / 2), "alpha": 10 * 2.0 ** point[1]}
-
+def climb(score):
+    """The best point of a grid of two settings, after climbing from (0, 0)."""
+    scores, best = {}, (0, 0)
     while True:
         for step in ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)):
             if (point := (best[0] + step[0], best[1] + step[1])) not in scores:
-                scores[point] = peer.judge(peer.als(**settings(point)), split.tuning[1], k)[0]
+                scores[point] = score(point)
         if best == (best := max(scores, key=scores.get)):
-            peer = Peer(split.train)
-            return settings(best), peer.lists(peer.als(**settings(best)), split.test["user_id"].unique(), DEPTH)
+            return best
+
+
+def tuned_als(split, k=10, among=None):
+    """The lists of implicit's ALS, tuned on the tuning visits. They hold only the places ``among``, if it is given."""
+
+    def lists(point, train, test, depth):
+        peer = Peer(train)
+        model = peer.als(60 * 1.6 ** point[0] * 2.0 ** (point[1] / 2), 10 * 2.0 ** point[1])
+        return peer.lists(model, test["user_id"].unique(), depth, among)
+
+    best = climb(lambda point: measure(lists(point, *split.tuning, k), split.tuning[1], k)[0])
+    return lists(best, split.train, split.test, DEPTH)
+
+
+def tuned_geomf(split):
+    """Our ``geomf``, with its two penalties tuned on the tuning visits of up to 2,000 users."""
+    tuning, test = replace(split, train=split.tuning[0]), split.tuning[1]
+    test = test[test["user_id"].isin(test["user_id"].unique()[:2000])]
+    usual = tuning.fit("geomf", iterations=1).model.recommender.settings
+
+    def settings(point):
+        return {"penalty": usual.penalty * 1.6 ** point[0], "geo_penalty": usual.geo_penalty * 2.0 ** point[1]}
+
+    def precision(point):
+        return judge(tuning.fit("geomf", **settings(point)), test, everything=split.everything)[0]
+
+    return split.fit("geomf", **settings(climb(precision)))

@@ -1,5 +1,6 @@
 """The times of guides, as ratios to implicit's in the same run. Run by ``guide.py speed kernels``."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -41,28 +42,39 @@ def warm_up():
 
 
 def default(name):
+    """implicit gets its matrix ready made, and its time holds no start-up. Ours is that of the two commands."""
     split = load(name)
     peer = Peer(split.train)
     warm_up()
     with tempfile.TemporaryDirectory() as scratch:
-        seconds, peak = run_python(*fit_command(split, Path(scratch)))
-        als, each = fastest(peer.als)
-        figure(f"{name}: placelore fit, seconds", seconds)
-        figure(f"{name}: one fit of implicit's ALS, seconds", each)
-        figure(f"{name}: placelore fit / 30 fits of implicit's ALS", seconds / (30 * each), at_most=1)
-        figure(f"{name}: placelore fit, GB", peak, at_most=2)
-
-        guide, users = placelore.load(Path(scratch) / "made.guide"), peer.users[:300]
-        ours = fastest(lambda: [guide.recommend(user) for user in users])[1] / len(users)
-        theirs = fastest(lambda: [als.recommend(row, peer.matrix[row]) for row in range(len(users))])[1] / len(users)
-        figure(f"{name}: one recommendation, ms", ours * 1000)
-        figure(f"{name}: one recommendation / implicit's", ours / theirs, at_most=20)
-        command = ("-m", "placelore", "recommend", Path(scratch) / "made.guide")
-        figure(f"{name}: placelore recommend USER, seconds", run_python(*command, users[0])[0])
+        folder, everyone = Path(scratch), np.arange(len(peer.users))
+        command, fit = ("-m", "placelore", "recommend", folder / "made.guide"), fit_command(split, folder)
+        before = sum(os.times()[2:4])
+        seconds, peak = run_python(*fit)
+        figure(f"{name}: placelore fit, seconds ({peak:.2f} GB)", seconds)
+        figure(f"{name}: placelore fit, cores kept busy", (sum(os.times()[2:4]) - before) / seconds, at_least=1.6)
+        listing = run_python(*command, "--all", "-q", "--threads", THREADS, "-o", folder / "lists.parquet")[0]
+        figure(f"{name}: placelore recommend --all, seconds", listing)
+        als, training = fastest(peer.als)
+        with threadpool_limits(1, "blas"):
+            theirs = training + fastest(als.recommend, everyone, peer.matrix)[1]
         figure(
-            f"{name}: placelore recommend --all, users a second",
-            len(peer.users) / run_python(*command, "--all", "-q")[0],
+            f"{name}: both / implicit's ALS doing the same in {theirs:.2f} s", (seconds + listing) / theirs, at_most=6
         )
+
+        guide, users = placelore.load(folder / "made.guide"), peer.users[:300].tolist()
+        runs = [
+            (
+                timed(lambda: [guide.recommend(user) for user in users])[1],
+                timed(lambda: [als.recommend(row, peer.matrix[row]) for row in range(len(users))])[1],
+            )
+            for _ in range(5)
+        ]
+        ours, theirs = np.min(runs, axis=0) * 1000 / len(users)
+        figure(f"{name}: one recommendation, {ours:.2f} ms / implicit's {theirs:.2f} ms", ours / theirs, at_most=2)
+        runs = [(run_python(*command, users[0])[0], run_python("-c", "import pandas")[0]) for _ in range(5)]
+        ours, theirs = np.min(runs, axis=0)
+        figure(f"{name}: recommend USER, {ours:.2f} s, less importing pandas", ours - theirs, at_most=0.3)
 
 
 def arithmetic_limit():

@@ -47,6 +47,27 @@ def test_the_places_file_overrides_the_rule_and_fit_reports_it(fit, capsys):
     assert "2 transit, 1 marked not to recommend, 1 closed" in capsys.readouterr().err
 
 
+def test_a_catch_all_category_leaves_it_to_the_name(fit):
+    names = {"town": "Springfield, IL", "road": "Main Street", "pond": "The Pond", "trip": "Away"}
+    places = pd.DataFrame({"place_id": names.keys(), "name": names.values(), "category": "Other Great Outdoors"})
+    places.loc[3, "category"] = "General Travel"
+    assert listed(fit(everyone_at(names), places, method="popular")) == {"pond"}
+
+
+def test_a_chain_does_not_fill_a_list(town, split, fit):
+    places = town.places.assign(name=town.places["name"].mask(town.places.index % 2 == 0, "Chain"))
+    guide = fit(split[0], places)
+    usual, plain = (guide.recommend(USERS, everything=flag)["name"].eq("Chain").mean() for flag in (False, True))
+    assert 0 < usual < 0.25 < 0.35 < plain
+
+
+def test_a_newcomer_is_not_sent_where_nobody_goes(town, split, fit):
+    liked = town.places.query("category == 'Jazz Club'").iloc[0]
+    kiosks = pd.DataFrame({"place_id": list("abcdefghij"), **liked[["lat", "lon", "category"]]})
+    found = fit(split[0], pd.concat([town.places, kiosks])).recommend(visited=liked["place_id"])
+    assert found["place_id"].isin(kiosks["place_id"]).sum() <= 3
+
+
 def test_without_categories_past_events_and_private_haunts_are_left_out(fit):
     rng = np.random.default_rng(0)
     days = {"steady": rng.uniform(0, 200, 900), "storm": rng.uniform(50, 52, 30), "opened": rng.uniform(197, 200, 30)}

@@ -107,7 +107,8 @@ def test_the_next_visit_is_tested_against_habit():
     ]
     visits = pd.DataFrame(rows, columns=["user_id", "place_id", "time"])
     summary = placelore.evaluate_guide(visits, split="next", quiet=True).summary.set_index("method")
-    assert summary["mrr"].to_dict() == pytest.approx({"default": 1, "most visited": 1 / 3})
+    assert summary["mrr"]["default"] == 1 and summary["mrr"]["default, untrained"] < 0.9
+    assert summary["mrr"]["most visited"] == pytest.approx(1 / 3)
 
 
 @pytest.mark.parametrize(

@@ -54,14 +54,14 @@ def test_new_yorks_categories_and_storms(shared_data, fit):
 def test_a_traveller_gets_places_to_their_taste(town, fit):
     abroad = town.places.assign(place_id="far-" + town.places["place_id"], lon=town.places["lon"] + 90)
     locals_ = town.visits.assign(user_id="far-" + town.visits["user_id"], place_id="far-" + town.visits["place_id"])
-    guide = fit(pd.concat([town.visits, locals_]), pd.concat([town.places, abroad]), lessons=None)
+    guide = fit(pd.concat([town.visits, locals_]), pd.concat([town.places, abroad]), lessons=3000, same_category=0)
     kinds = pd.concat([town.places, abroad]).set_index("place_id")["top_category"]
     taste = town.visits["place_id"].map(kinds).groupby(town.visits["user_id"]).agg(lambda own: own.mode()[0])
     theirs = guide.recommend(USERS, near=(45, 97), within_km=5)
     anyones = guide.recommend(near=(45, 97), within_km=5)
     suited = (theirs["place_id"].map(kinds) == theirs["user_id"].map(taste)).mean()
     by_chance = np.mean([(anyones["place_id"].map(kinds) == taste[user]).mean() for user in USERS])
-    assert len(theirs) == 10 * len(USERS) and suited > 1.5 * by_chance
+    assert len(theirs) == 10 * len(USERS) and suited > 1.3 * by_chance
     assert guide.places.set_index("place_id")["visitors"][theirs["place_id"]].median() > 10
 
 

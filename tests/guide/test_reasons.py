@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from placelore.spatial.sphere import haversine_km
+from placelore.text.kinds import is_home, is_sensitive
 
 
 def test_every_reason_is_a_fact_of_the_log(guide, town, split):
@@ -19,7 +20,8 @@ def test_every_reason_is_a_fact_of_the_log(guide, town, split):
         for fact in row.reason.replace("a place", "1 places").split("; "):
             if found := re.fullmatch(r"within (\d+) (k?m) of (\d+) places you go to", fact):
                 km = int(found[1]) / (1 if found[2] == "km" else 1000)
-                assert (haversine_km(row.lat, row.lon, own["lat"], own["lon"]) <= km).sum() == int(found[3])
+                told = own[~own["category"].map(lambda name: is_home(name) or is_sensitive(name))]
+                assert (haversine_km(row.lat, row.lon, told["lat"], told["lon"]) <= km).sum() == int(found[3])
             elif found := re.fullmatch(r"(\d+) friends went", fact):
                 assert 3 <= len(friends & went) == int(found[1]) < len(friends)
             elif found := re.fullmatch(r"(\d+) people went", fact):

@@ -10,15 +10,12 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import placelore
-from placelore import runtime
 from placelore.errors import InputError, UnknownIdError, UnsupportedError
 from placelore.guide.data.interactions import Person
-from placelore.guide.methods.base import Run
-from placelore.guide.model import GuideModel
 from placelore.guide.two_stage import candidates
 from placelore.guide.two_stage.exposure import handicaps
 from placelore.guide.two_stage.features import Features
-from placelore.guide.two_stage.method import TwoStage
+from placelore.guide.two_stage.holdout import outing_share
 from placelore.guide.two_stage.training import merged, untrained
 from placelore.kernels import network
 from placelore.kernels.shortlist import shortlist
@@ -72,14 +69,22 @@ def test_the_rankers_gradient_is_that_of_finite_differences(seed):
 
 
 def test_the_ranker_learns_what_its_starting_weights_miss(town, split, fit):
-    trained, hits = fit(split[0], town.places, town.friends, lessons=1500), []
-    model = trained.model.recommender
-    with runtime.job(1):
-        untaught = TwoStage.fit(model.data, model.settings, Run(0, omit=("ranker", "next")))
-    for one in (trained, type(trained)(GuideModel(untaught, None, 0, []))):
+    hits = []
+    for one in (fit(split[0], town.places, town.friends, lessons=1500, epochs=epochs) for epochs in (None, 0)):
         found = one.recommend(all_users=True, k=30, everything=True).merge(split[1])
         hits.append((1 / np.log2(found["rank"] + 1)).sum())
     assert hits[0] > 1.05 * hits[1]
+
+
+def test_outings_are_assumed_only_where_a_persons_places_are_next_door_more_than_by_chance(fit):
+    rng, ids = np.random.default_rng(0), np.arange(400)
+    places = pd.DataFrame({"place_id": ids, "lat": 45 + ids // 40 * 0.004, "lon": 7 + ids // 4 % 10 * 0.005})
+    strolls = (rng.integers(100, size=(3000, 1)) * 4 + np.arange(3)).ravel()
+    logs = (
+        pd.DataFrame({"user_id": np.arange(9000) // 30, "place_id": one}) for one in (strolls, rng.permutation(strolls))
+    )
+    together, apart = (outing_share(fit(log, places, method="popular").model.data) for log in logs)
+    assert together > 0.7 and apart < 0.15
 
 
 def test_handicaps_cap_a_places_share_of_lists_and_spare_the_rest():

@@ -23,7 +23,7 @@ _TWO_STAGE = {
     "links": 100, "user_damping": 0.5, "source_damping": 0.6, "target_damping": 0.3, "nearby": 20, "nearby_km": 0.2,
     "alpha": 10.0, "iterations": 6, "candidates": 200, "small_choice": 1000, "history": 300, "guests": 300, "peers": 60,
     "friends": 200, "thin": 10, "peers_weight": 0.5, "friends_weight": 0.15, "near_weight": 0.15, "taste_weight": 0.5,
-    "friends_taste_weight": 0.3, "links_back": 32,
+    "friends_taste_weight": 0.3, "links_back": 32, "same_name": 0.0, "same_category": 0.0,
 }  # fmt: skip
 
 

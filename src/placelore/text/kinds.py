@@ -12,6 +12,8 @@ HOME = "private homes"
 
 _PATH = re.compile(r"\s*(?:>|=|::?)\s*")
 _ALTERNATIVES = re.compile(r"[/()]")
+_CATCH_ALL = re.compile(r"(other|general|miscellaneous|unknown|uncategori[sz]ed)\b", re.IGNORECASE)
+_TOWN = re.compile(r"[^,\d]+, [A-Z]{2}|(City|Town|Township|Village|Borough) of [A-Z][^,]*")  # "Springfield, IL".
 _PLURAL = re.compile(r"(?<=\w\w)ies$|(?:(?<=ch|sh|ss)|(?<=x)|(?<=bus))es$|(?<=\w\w[^su])s$")
 
 # "Home Depot", "Funeral Home" and "Opera House" are not homes, so a name must be nothing but these words.
@@ -36,9 +38,9 @@ _MUNDANE = {
     "banks": "bank, banking, atm, credit union, currency exchange, *financial, *insurance, check cashing service",
     "housing": """housing, housing estate, housing complex, housing cooperative, dorm, dormitory, residence hall,
         trailer park, mobile home park, retirement home, residential area""",
-    "roads": """road, street, highway, motorway, freeway, intersection, bridge, tunnel, toll booth, toll plaza,
-        rest area, rest stop, *parking, car park, border crossing, gas station, fuel station, petrol station, ^fuel,
-        charging station, service station""",
+    "roads": """road, street, highway, motorway, freeway, *expressway, *turnpike, intersection, bridge, tunnel,
+        toll booth, toll plaza, rest area, rest stop, *parking, car park, border crossing, gas station, fuel station,
+        petrol station, ^fuel, charging station, service station""",
     "workplaces": """office, *coworking, *co working, workplace, ^work, headquarter, company, firm, agency, startup,
         factory, warehouse, plant, manufacturer, *industrial, *corporate, distribution center, conference room,
         meeting room, building, skyscraper, commercial area, professional other place, professional service,
@@ -115,6 +117,11 @@ def is_home(name: str) -> bool:
     return bool(_HOME.fullmatch(words(_PATH.split(name)[-1])))
 
 
+def is_vague(name: str) -> bool:
+    """Whether a category is a mere number, or a catch-all such as "Other Great Outdoors"."""
+    return name.isdecimal() or bool(_CATCH_ALL.match(_PATH.split(name)[-1]))
+
+
 def pastime(name: str) -> str:
     """Such as "eating and drinking", for a category that people plainly choose to go to. Otherwise it is empty."""
     parts = [part for part in _parts(_PATH.split(name)[-1:]) if not _NO_PASTIME.search(part)]
@@ -131,7 +138,7 @@ def mundane_kind(name: str) -> str:
         for kind, phrases in _MUNDANE.items():
             if _pattern(phrases).search(part):
                 return kind
-    return ""
+    return "districts" if _TOWN.fullmatch(name) and not pastime(name) else ""
 
 
 def is_sensitive(name: str) -> bool:

@@ -58,6 +58,8 @@ def study(data: Interactions, methods: tuple[str, ...], settings: dict[str, Any]
         method, chosen = registry.chosen(name, settings)
         with runtime.job(runtime.threads(), quiet=True):
             forecasts[name] = method.fit(train, chosen, Run(seed)).next_places
+            if "ranker" in method.components:
+                forecasts[f"{name}, untrained"] = method.fit(train, chosen, Run(seed, ["ranker"])).next_places
     ranks = {name: _ranks(data, asked, forecast) for name, forecast in forecasts.items()}
     rows = [
         {

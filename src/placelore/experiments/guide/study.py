@@ -61,6 +61,10 @@ class Plan:
             raise InputError(f"--lists {clash.pop()}=... has the name of a method. Call it something else.")
         return cls(chosen, split, checked("k", k, 1, 1000, whole=True), full, dim, seed, everything)
 
+    def tunes(self, method: str) -> bool:
+        """The strongest rivals are always tuned, and the slow ones in a full study."""
+        return self.full or "tuned" in METHODS[method].studies
+
 
 def _setup(data: Interactions, test: pd.DataFrame | None, plan: Plan, reading: ReadOptions) -> tuple[Setup, str]:
     """The split, and what it tests, in words."""
@@ -111,8 +115,9 @@ def study(
             return done
 
         chosen = {method: Trial(method, {"dim": plan.dim}) for method in plan.methods}
-        if plan.full and setup.tuning_case().relevant.any():
-            chosen = _tuned(chosen, data, run)
+        tuned = {name: trial for name, trial in chosen.items() if plan.tunes(name)}
+        if tuned and setup.tuning_case().relevant.any():
+            chosen |= _tuned(tuned, data, run)
         outcomes = run("Training and testing", [replace(trial, thorough=True) for trial in chosen.values()])
         main = dict(zip(chosen, outcomes, strict=True)) | theirs
         sections.summary(result, main, data, plan.k, protocol)
@@ -130,8 +135,9 @@ def study(
 
 def _protocol(tested: str, plan: Plan) -> str:
     ranked = "but private homes" if plan.everything else "that is worth recommending"
-    tuned = "were tuned on an eighth of the training visits" if plan.full else "have their default settings"
-    return f"The test is {tested}. Lists may hold any place {ranked}, if it is new to the user. The baselines {tuned}."
+    tuned = "the baselines" if plan.full else ", ".join(filter(plan.tunes, plan.methods))
+    tuning = f" Tuned on an eighth of the training visits: {tuned}." if tuned else ""
+    return f"The test is {tested}. Lists may hold any place {ranked}, if it is new to the user.{tuning}"
 
 
 def _tuned(chosen: dict[str, Trial], data: Interactions, run: Callable[..., list[Any]]) -> dict[str, Trial]:
@@ -141,7 +147,7 @@ def _tuned(chosen: dict[str, Trial], data: Interactions, run: Callable[..., list
         usual = METHODS[method].strengths(data)
         for scale in (1, 0.5, 2) if usual else ():
             grid.append(replace(trial, settings=trial.settings | {name: usual[name] * scale for name in usual}))
-    outcomes = run("Tuning the baselines", [replace(trial, tuning=True) for trial in grid])
+    outcomes = run("Tuning the baselines", [replace(trial, tuning=True, users=_SWEEP_USERS) for trial in grid])
     best_first = sorted(zip(grid, outcomes, strict=True), key=lambda pair: -pair[1].hits.ndcg(trials.DEPTH).mean())
     return chosen | {trial.method: trial for trial, _ in reversed(best_first)}
 

@@ -12,11 +12,12 @@ from placelore.guide.data.ragged import Rows
 from placelore.spatial.sphere import unit_vectors
 from placelore.storage import replace, saved
 from placelore.text import TEXT
-from placelore.text.kinds import is_home, is_sensitive, pastime, words
+from placelore.text.kinds import is_home, is_sensitive, is_vague, pastime, words
 
 SHOWN = ["place_id", "name", "category", "lat", "lon"]
 DETAILS = ["description", "opening_hours", "recommend", "closed", "listed"]
 _TEXTS = ("place_id", "name", "category", "description", "opening_hours")
+_MOST_REPEATS = 4
 
 
 def _split(texts: pd.Series, parts: Callable[[str], Iterable[str]]) -> tuple[pd.Index, Rows]:
@@ -87,8 +88,24 @@ class Places:
 
     @cached_property
     def uncategorised(self) -> np.ndarray:
-        """Which places have no category in words. Numbers say nothing."""
-        return ~self.in_categories([code for code, name in enumerate(self.category_names) if not name.isdecimal()])
+        """Which places have no category that says what they are."""
+        return ~self.in_categories([code for code, name in enumerate(self.category_names) if not is_vague(name)])
+
+    @cached_property
+    def _groups(self) -> list[np.ndarray | None]:
+        """A number for each name, and for each category; -1 for none. None if no two places share one."""
+        found = (self.table[name].mask(self.table[name] == "").factorize() for name in ("name", "category"))
+        return [codes if len(distinct) < (codes >= 0).sum() else None for codes, distinct in found]
+
+    def repeats(self, places: np.ndarray, scores: np.ndarray, name: float, category: float = 0) -> np.ndarray | float:
+        """A cost for each better place of the same name, such as a chain's branches, and of the same category."""
+        total: np.ndarray | float = 0.0
+        for codes, cost in zip(self._groups, (name, category), strict=True):
+            if codes is not None and cost:
+                order, better = np.lexsort((-scores, own := codes[places])), np.empty(len(places))
+                better[order] = np.arange(len(places)) - own[order].searchsorted(own[order])
+                total = total + cost * np.minimum(better, _MOST_REPEATS) * (own >= 0)
+        return total
 
     @cached_property
     def pastimes(self) -> list[str]:
@@ -96,10 +113,10 @@ class Places:
         return list(map(pastime, self.category_names))
 
     def described_as(self, fits: Callable[[str], Any]) -> np.ndarray:
-        """The places with a category that fits or, if they have none, with a name that does."""
+        """The places with a category that fits or, if theirs says nothing, with a name that does."""
         marked = self.in_categories([code for code, name in enumerate(self.category_names) if fits(name)])
         codes, names = self.table["name"][self.uncategorised].factorize()
-        marked[self.uncategorised] = np.array([fits(name) for name in names.tolist()], bool)[codes]
+        marked[self.uncategorised] |= np.array([fits(name) for name in names.tolist()], bool)[codes]
         return marked
 
     def in_categories(self, codes: list[int]) -> np.ndarray:

@@ -66,7 +66,8 @@ class Recommender:
     Settings: ClassVar[type] = NoSettings  # A saved class of ``settings.number`` fields.
     cites: ClassVar[tuple[str, ...]] = ("alike", "popular")  # The evidence that it uses: keys of ``reasons.FACTS``.
     components: ClassVar[tuple[str, ...]] = ()  # What an ablation can omit.
-    studies: ClassVar[tuple[str, ...]] = ()  # Of ``evaluate``: "quick", and the sweeps "share", "dim" and "epoch".
+    # What ``evaluate`` does without --full: "quick" (tests it) and "tuned"; and its sweeps "share", "dim" and "epoch".
+    studies: ClassVar[tuple[str, ...]] = ()
     batch: ClassVar[int] = 500  # How many people to rank in one call.
 
     @classmethod

@@ -36,12 +36,17 @@ class GeoMf(Wrmf):
     active: Rows  # Each user's cells, with their ``activity`` in them.
     activity: np.ndarray
 
-    name, Settings, cites, studies = "geomf", GeoMfSettings, ("alike", "near", "popular"), ("share",)
+    name, Settings, cites = "geomf", GeoMfSettings, ("alike", "near", "popular")
+    studies = ("quick", "tuned", "share")
 
     @classmethod
     def fit(cls, data: Interactions, settings: GeoMfSettings, run: Run) -> Self:
         settings = settings.suited_to(data)
         return cls(data, settings, *_train(data, settings, run.seed))
+
+    @classmethod
+    def strengths(cls, data: Interactions) -> dict[str, float]:
+        return super().strengths(data) | {"geo_penalty": GeoMfSettings.geo_penalty}
 
     def scores(self, person: Person) -> np.ndarray:
         scores = super().scores(person)

@@ -36,7 +36,7 @@ class WrmfSettings:
 class Wrmf(Factors):
     name = "wrmf"
     Settings: ClassVar[type] = WrmfSettings
-    studies: ClassVar[tuple[str, ...]] = ("quick", "dim")
+    studies: ClassVar[tuple[str, ...]] = ("quick", "tuned", "dim")
 
     @classmethod
     def fit(cls, data: Interactions, settings: Any, run: Run) -> Self:

@@ -10,7 +10,7 @@ import numpy as np
 
 from placelore.guide.data.interactions import FEWEST_PEOPLE, Interactions, Person
 from placelore.spatial.sphere import EARTH_RADIUS_KM
-from placelore.text.kinds import is_sensitive
+from placelore.text.kinds import is_sensitive, is_vague
 
 _MOST_REASONS = 3
 _GOOD_MATCH = 0.3
@@ -32,7 +32,7 @@ def _called(data: Interactions, place: int) -> str:
     name, names = data.places.columns["name"][place], data.places.category_names
     if name and name != data.places.ids[place] and not is_sensitive(name):
         return name
-    kinds = [names[code] for code in data.places.categories[place] if not names[code].isdecimal()]
+    kinds = [names[code] for code in data.places.categories[place] if not is_vague(names[code])]
     return f"your {kinds[0]}" if kinds else "one of your places"
 
 
@@ -42,8 +42,8 @@ def _others(data: Interactions, person: Person, place: int) -> np.ndarray:
 
 
 def _near(data: Interactions, person: Person, place: int) -> str:
-    own = np.append(person.places, person.hints)
-    own = own[(own != place) & data.places.located[own]]
+    own = _citable(data, person, place)
+    own = own[data.places.located[own]]
     if not len(own) or not data.places.located[place]:
         return ""
     metres = np.linalg.norm(data.places.points[own] - data.places.points[place], axis=1) * EARTH_RADIUS_KM * 1000
@@ -59,7 +59,9 @@ def _friends(data: Interactions, person: Person, place: int) -> str:
 
 
 def _alike(data: Interactions, person: Person, place: int) -> str:
+    """Sharing a station or an office is no reason to go to a bar."""
     own = _citable(data, person, place)
+    own = own[data.places.recommendable[own] | ~data.places.recommendable[place]]
     went = np.zeros(data.n_users, bool)
     went[_others(data, person, place)] = True
     guests, lengths = data.guests.gather(own)
@@ -69,7 +71,7 @@ def _alike(data: Interactions, person: Person, place: int) -> str:
     both[(both < FEWEST_PEOPLE) | (both == others)] = 0
     if not both.any():
         return ""
-    best = np.argmax(both / np.sqrt(lengths + 1) + (both > 0) * data.places.recommendable[own] * data.n_users)
+    best = np.argmax(both / np.sqrt(lengths + 1))
     return f"{both[best]} people who go to {_called(data, own[best])} also go here"
 
 
@@ -77,7 +79,7 @@ def _category(data: Interactions, person: Person, place: int) -> str:
     own, names = data.places.categories.gather(_citable(data, person, place))[0], data.places.category_names
     kinds = [(int((own == code).sum()), names[code]) for code in data.places.categories[place]]
     count, name = max(kinds, default=(0, ""))
-    kind = "of this kind" if name.isdecimal() else f"in the category {name}"
+    kind = "of this kind" if is_vague(name) else f"in the category {name}"
     return f"you go to {_places(count)} {kind}" if count else ""
 
 

@@ -77,6 +77,8 @@ def request(
     stamp = None if time is None else _open_at(data, allowed, time)
     near, anchor = keep_near(places, allowed, near, within_km, k, notes)
     matches = None if words is None else matching_words(model, " ".join(as_ids(words)), notes)
+    if matches is not None and (count := np.count_nonzero(matches[allowed])) < min(k, allowed.sum()):
+        notes.append(f"The words match only {count:,} of the places that qualify, so others follow.")
     diversity = checked("diversity", diversity, 0, 1)
     return Request(k, allowed, near, anchor, stamp, matches, unwanted, revisits, everything, diversity, explain, notes)
 

@@ -20,6 +20,7 @@ from placelore.text.kinds import MUNDANE_KINDS
 _ELSEWHERE_KM = 1.0
 _VISITORS, _KIND, _WORDS, _KNOWN, _CLOSE = 0.3, 0.4, 0.15, 0.1, 0.05
 _CLOSE_KM = 5.0
+_SAME_NAME = 0.08
 
 
 def similar(
@@ -33,7 +34,7 @@ def similar(
 ) -> pd.DataFrame:
     """The places most like this one, by their visitors, kind and words: ``rank, id, score, name, category, lat, lon``.
 
-    Of places that are alike, the better known and the closer come first.
+    Of places that are alike, the better known and the closer come first, and a chain's further branches later.
     """
     data, notes = model.data, list[str]()
     places, rows = data.places, place_rows(data, as_ids([id]), "", notes, needed=True)
@@ -61,6 +62,7 @@ def similar(
     scores += _KNOWN * np.log1p(data.visitors) / np.log1p(data.visitors.max())
     scores += _CLOSE * np.nan_to_num(1 / (1 + km / _CLOSE_KM))
     options = allowed.nonzero()[0]
+    scores[options] -= places.repeats(options, scores[options], _SAME_NAME)
     best = options[ranked(scores[options], k)]
     table = pd.DataFrame(
         {"rank": np.arange(1, len(best) + 1), "id": known["place_id"].take(best), "score": scores[best].round(6)}

@@ -57,7 +57,8 @@ def _like_theirs(data: Interactions, person: Person, nearby: bool) -> np.ndarray
     own = np.append(person.places, person.hints)
     if person.user >= 0 or not 0 < len(own) <= _FEW_LIKES or data.places.uncategorised[own].all():
         return None
-    return np.max([likeness.by_outing(data, place, nearby) for place in own], axis=0) / np.sqrt(len(own))
+    proven = (data.visitors + 0.5) / (data.visitors + 1.5)  # Being alike is no reason to go where nobody does.
+    return np.max([likeness.by_outing(data, place, nearby) for place in own], axis=0) * proven / np.sqrt(len(own))
 
 
 def _best_matches(data: Interactions, allowed: np.ndarray, matches: np.ndarray, size: int) -> np.ndarray:

@@ -18,7 +18,7 @@ from placelore.guide.two_stage.training import Examples
 from placelore.kernels.shortlist import shortlist
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
-_MOST_ROUNDS = 6
+_MOST_ROUNDS = 10
 _ROWS = 72  # About how many places an example draws from its shortlist, besides those that were visited.
 _MOST_ANSWERS = 30
 _LEFT_OUT = 0.05  # If more of the visits are to places that lists leave out, lists of both kinds are trained for.

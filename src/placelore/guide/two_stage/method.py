@@ -60,15 +60,16 @@ class TwoStage(Recommender):
 
         around = surroundings(data, settings)
         features = Features(data, fit_sources(data, around, settings, run.seed), settings)
-        examples = [] if "ranker" in run.omit else training_examples(data, around, features.rows, settings, run.seed)
+        trains = settings.epochs > 0 and "ranker" not in run.omit
+        examples = training_examples(data, around, features.rows, settings, run.seed) if trains else []
         runtime.say("Training the ranker...")
         shown = {name: features.rows.index(name) for name in features.names if _source(name) not in run.omit}
         ranker, epochs = train_ranker(examples, shown, START, settings.for_users(data.n_users), run.seed)
-        if not epochs:
+        if trains and not epochs:
             runtime.say("The log is too small to tune the ranker on, so it weighs the evidence in a fixed way.")
         model = cls(data, settings, features.sources, ranker, sum(len(one.users) for one in examples), epochs)
         del examples, features
-        return model._with_handicaps()._with_routines(None if "next" in run.omit else run.seed)
+        return model._with_handicaps()._with_routines(None if "next" in run.omit else run.seed, trains)
 
     def _with_handicaps(self) -> Self:
         data, plain = self.data, replace(self, handicaps=None)
@@ -77,7 +78,7 @@ class TwoStage(Recommender):
         lists = plain.best(people, data.places.recommendable, _SAMPLE_DEPTH, False)
         return replace(self, handicaps=handicaps(lists, data.n_places, self.settings.exposure))
 
-    def _with_routines(self, seed: int | None) -> Self:
+    def _with_routines(self, seed: int | None, trains: bool = True) -> Self:
         """With the routines of its data and, if there is a seed, a ranker of next visits."""
         if self.data.clock is None:
             return replace(self, routines=None, next_ranker=None)
@@ -86,7 +87,9 @@ class TwoStage(Recommender):
             from placelore.guide.two_stage.next_visit.training import train_next
 
             runtime.say("Learning where people go next...")
-            ranker = train_next(self.data, routines, self.settings, seed)
+            ranker = train_next(
+                self.data, routines, self.settings if trains else replace(self.settings, epochs=0), seed
+            )
         return replace(self, routines=routines, next_ranker=ranker)
 
     def refreshed(self, data: Interactions, users: np.ndarray, places: np.ndarray, run: Run) -> Self:
@@ -139,10 +142,7 @@ class TwoStage(Recommender):
             scores, lists = self.ranker(found.table.take(self._inputs, axis=1)).astype(float), []
             for row, (person, size) in enumerate(zip(some, found.sizes.tolist(), strict=True)):
                 places, values = found.places[row, :size], scores[row, :size]
-                if self.handicaps is not None and not person.everything:
-                    values = values - self.handicaps[places[: len(values)]]
-                if person.when is not None and self.routines is not None:
-                    values = values + self.routines.suited(places[: len(values)], np.array(person.when))
+                values = self._adjusted(person, places[: len(values)], values)
                 if size > len(values):  # The rest follow the shortlist, in rough order.
                     values = np.append(
                         values, values.min() - np.log1p(np.arange(1, size - len(values) + 1) / len(values))
@@ -159,6 +159,15 @@ class TwoStage(Recommender):
 
         groups = [people[first : first + GROUP] for first in range(0, len(people), GROUP)]
         return [one for lists in runtime.parallel(rank, groups) for one in lists]
+
+    def _adjusted(self, person: Person, places: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The ranker's scores, for the hour; and so that lists differ from each other, and vary within themselves."""
+        if person.when is not None and self.routines is not None:
+            scores = scores + self.routines.suited(places, np.array(person.when))
+        if person.everything:
+            return scores
+        scores = scores if self.handicaps is None else scores - self.handicaps[places]
+        return scores - self.data.places.repeats(places, scores, self.settings.same_name, self.settings.same_category)
 
     @cached_property
     def _next_features(self) -> NextFeatures:

@@ -41,11 +41,13 @@ class TwoStageSettings:
     travellers: float = number(0.08, 0, 1)
     strangers: float = number(0.12, 0, 1)
     networks: int = number(2, 1, 64)
-    epochs: int = number(7, 1, 1000)
+    epochs: int = number(7, 0, 1000)  # With none, the rankers keep their starting weights.
     rate: float = number(0.01, 1e-6, 1)
     decay: float = number(0.1, 0, 10)
     many_users: int = number(5000, 1, 10**9)  # With fewer, the weights decay faster.
     exposure: float = number(0.33, 0.01, 1)  # The share of the usual lists that one place may be in.
+    same_name: float = number(0.7, 0, 100)  # Off a score, for each better place that shares it.
+    same_category: float = number(0.1, 0, 100)
 
     # The next visit, and the hour's fit.
     next_lessons: int = number(40_000, 100, 1_000_000)

@@ -26,7 +26,7 @@ _ROWS = 30  # About how many candidates an example draws, besides the one that w
 def train_next(data: Interactions, routines: Routines, settings: TwoStageSettings, seed: int) -> Ranker:
     visits, days, examples = data.timeline.visits, data.timeline.days, list[Examples]()
     users = visits.owners()
-    for start, stop in pairwise(np.quantile(days, _PERIODS)):
+    for start, stop in pairwise(np.quantile(days, _PERIODS) if settings.epochs else ()):
         targets = ((days > start) & (days <= stop) & (np.arange(len(days)) > visits.offsets[users])).nonzero()[0]
         if len(targets):
             earlier = data.only(~(data.events.days > start))
