@@ -1,9 +1,8 @@
 """The atlas's headline figures, with default settings.
 
-python benchmarks/atlas.py [cities] [tracts] [manhattan] [profiles] [tne] [likeness] [speed]
+python benchmarks/atlas.py [cities] [tracts] [manhattan] [profiles] [tne] [likeness]
 """
 
-import re
 import sys
 import tempfile
 from functools import cache, partial
@@ -12,9 +11,7 @@ from pathlib import Path
 import numpy as np
 import nyc
 import pandas as pd
-from common import DATA, figure, parts, run_python, timed
-
-from placelore import runtime
+from common import DATA, figure, parts, run_python
 
 SEEDS = (0, 1, 2)
 
@@ -124,30 +121,6 @@ def likeness():
     )
 
 
-def speed():
-    from gensim.models import Word2Vec
-
-    with tempfile.TemporaryDirectory() as folder:
-        file, python = Path(folder) / "nyc.atlas", ("-m", "placelore")
-        command = (*python, "embed", "-q", "--regions", nyc.REGIONS, "--places", nyc.PLACES, "--texts", nyc.POSTS)
-        seconds, peak = min(run_python(*command, "-o", file) for _ in range(2))  # The first may compile.
-        figure("embed, seconds", seconds)
-        figure("embed, GB", peak, at_most=2)
-        figure("the file, MB", file.stat().st_size / 1e6)
-        base = min(run_python("-c", "import pandas")[0] for _ in range(5))
-        figure("importing pandas, seconds", base)
-        one, other = "police_precincts/94", "police_precincts/7"
-        for name, *rest in (("search", "yankee stadium"), ("profile", one), ("similar", one), ("compare", one, other)):
-            asked = min(run_python(*python, name, file, *rest)[0] for _ in range(5))
-            figure(f"{name}, seconds more than that", asked - base, at_most=0.5)
-    sentences = [re.findall(r"\w+", text.lower()) for text in pd.read_parquet(nyc.POSTS)["text"]]
-    peer = Word2Vec(vector_size=100, window=5, sg=1, workers=runtime.all_threads())
-    peer.build_vocab(sentences)
-    theirs = timed(peer.train, sentences, total_examples=len(sentences), epochs=5)[1]
-    figure("gensim's training alone, seconds", theirs)
-    figure("embed, as a share of that", seconds / theirs, at_most=0.5)
-
-
 if __name__ == "__main__":
-    known = (cities, tracts, manhattan, profiles, tne, likeness, speed)
+    known = (cities, tracts, manhattan, profiles, tne, likeness)
     parts({part.__name__: part for part in known}, sys.argv[1:])

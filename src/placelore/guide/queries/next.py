@@ -72,7 +72,7 @@ def _recent(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The places and days of some further visits. Someone else's home is passed over, lest it be located."""
     from placelore.inputs.options import ReadOptions
-    from placelore.inputs.tables.recent import read_recent
+    from placelore.inputs.tables.visits import read_recent
 
     visits = read_recent(source, ReadOptions())
     if names and (others := ~visits["user_id"].isin(["", *names])).any():

@@ -30,6 +30,7 @@ SCHEMA = Schema(
     "user_id place_id",
     lenient="rating lat lon geometry name category",
 )
+RECENT = Schema("recent", {"user_id": USER, "place_id": SCHEMA.roles["place_id"], **TIME}, "place_id time")
 _IDS = ("user_id", "place_id")
 
 
@@ -49,6 +50,19 @@ def visit_batches(source: Source, options: ReadOptions, ratings: bool = False) -
             time, utc = read_times(rows)
             more = {"rating": rows.numbers("rating").astype(np.float32)} if ratings else {}
             yield rows.frame(**ids, count=rows.weights("count"), time=time, utc=utc, **more)
+
+
+def read_recent(source: Source, options: ReadOptions) -> pd.DataFrame:
+    """One person's latest visits: ``user_id`` (empty if not given), ``place_id, time, utc``. There may be none."""
+    frames = [pd.DataFrame({"user_id": [], "place_id": [], "time": pd.to_datetime([]), "utc": pd.array([], bool)})]
+    for table in [] if isinstance(source, pd.DataFrame) and source.empty else open_tables(source, RECENT, options):
+        for rows in table:
+            time, utc = read_times(rows)
+            rows.refuse(pd.isna(time), "time", "is blank. A recent visit needs a time")
+            frames.append(
+                rows.frame(user_id=rows.ids("user_id"), place_id=rows.required_ids("place_id"), time=time, utc=utc)
+            )
+    return pd.concat(frames[1:] or frames, ignore_index=True)
 
 
 def join_visits(frames: list[pd.DataFrame]) -> pd.DataFrame:

@@ -1,8 +1,10 @@
-"""Ten times New York, and a grid of 100,000 cells. The inputs are generated, in a temporary folder.
+"""The speed of ``embed`` and of queries: on New York beside gensim, on ten times that, and on 100,000 grid cells.
 
-python benchmarks/atlas_scale.py [tenfold] [grid]
+python benchmarks/atlas_speed.py [city] [tenfold] [grid]
 """
 
+import re
+import resource
 import sys
 import tempfile
 from pathlib import Path
@@ -10,14 +12,57 @@ from pathlib import Path
 import geopandas
 import nyc
 import pandas as pd
-from common import figure, parts, run_python
+from common import figure, parts, run_python, timed
 
 import placelore
+from placelore import runtime
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.tables.regions import read_regions
 
 COPIES, STEP = 10, 0.7
 EMBED = ("-m", "placelore", "embed", "-q")
+
+
+def embed_new_york(file):
+    """Seconds, GB and busy cores of the quickest of three runs. The first may compile."""
+
+    def once():
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        inputs = ("--regions", nyc.REGIONS, "--places", nyc.PLACES, "--texts", nyc.POSTS)
+        seconds, peak = run_python(*EMBED, *inputs, "-o", file)
+        return seconds, peak, (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / seconds
+
+    return min(once() for _ in range(3))
+
+
+def city():
+    from gensim.models import Word2Vec
+
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, peak, cores = embed_new_york(file := Path(folder) / "nyc.atlas")
+        figure("embed, seconds", seconds)
+        figure("  cores kept busy", cores, at_least=1.5)
+        figure("  GB", peak, at_most=2)
+        figure("  the file, MB", file.stat().st_size / 1e6)
+        base = min(run_python("-c", "import pandas")[0] for _ in range(5))
+        figure("importing pandas, seconds", base)
+        one, other = "police_precincts/94", "police_precincts/7"
+        for name, *rest in (("search", "yankee stadium"), ("profile", one), ("similar", one), ("compare", one, other)):
+            asked = min(run_python("-m", "placelore", name, file, *rest)[0] for _ in range(5))
+            figure(f"{name}, seconds more than that", asked - base, at_most=0.3)
+
+    def prepare():
+        sentences = [re.findall(r"\w+", text.lower()) for text in pd.read_parquet(nyc.POSTS)["text"]]
+        peer.build_vocab(sentences)
+        return sentences
+
+    peer = Word2Vec(vector_size=100, window=5, sg=1, workers=runtime.all_threads())
+    sentences, reading = timed(prepare)
+    training = timed(peer.train, sentences, total_examples=len(sentences), epochs=5)[1]
+    figure("gensim on the posts, from their file, seconds", reading + training)
+    figure("  embed is this many times as fast", (reading + training) / seconds, at_least=7)
+    figure("gensim's training alone, seconds", training)
+    figure("  embed is this many times as fast", training / seconds, at_least=7)
 
 
 def with_own_words(texts, copy):
@@ -54,8 +99,7 @@ def tenfold():
                 for copy in range(COPIES + 1)
             ]
             pd.concat(copies).to_file(folder / "regions" / f"{layer}.geojson")
-        once = ("--regions", nyc.REGIONS, "--places", nyc.PLACES, "--texts", nyc.POSTS, "-o", folder / "one.atlas")
-        base = min(run_python(*EMBED, *once)[0] for _ in range(2))
+        base = embed_new_york(folder / "one.atlas")[0]
         inputs = ("--regions", folder / "regions", "--places", folder / "places", "--texts", folder / "posts")
         seconds, peak = run_python(*EMBED, *inputs, "--region-id", "id", "-o", folder / "ten.atlas")
         print(placelore.load(folder / "one.atlas"), placelore.load(folder / "ten.atlas"))
@@ -83,4 +127,4 @@ def grid():
 
 
 if __name__ == "__main__":
-    parts({"tenfold": tenfold, "grid": grid}, sys.argv[1:])
+    parts({"city": city, "tenfold": tenfold, "grid": grid}, sys.argv[1:])
