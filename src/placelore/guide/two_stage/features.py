@@ -12,10 +12,12 @@ import numpy as np
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.two_stage import candidates
 from placelore.guide.two_stage.index import Group, Shortlists, Sources, grouped, indexed
+from placelore.guide.two_stage.ranker import in_blocks
 from placelore.guide.two_stage.settings import TwoStageSettings
 
 _BEFORE_COMPILING = 100  # People. A process that has asked about so many is likely to repay loading the kernel.
 GROUP = 16  # People in one call, whose tables stay in the cache.
+_BLOCK = 8  # Places.
 
 
 class Features:
@@ -64,6 +66,8 @@ class Features:
         if (vectors := self.data.places.vectors) is not None:
             for row, table in enumerate(out.table):
                 span = slice(*group.offsets[row : row + 2])
-                cosines = vectors[group.places[span][group.traits[span, 0] > 0]] @ vectors[out.places[row, :listed]].T
-                table[-2:] = cosines.sum(axis=0) / (len(cosines) + 1), cosines.max(axis=0, initial=0)
+                own = vectors[group.places[span][group.traits[span, 0] > 0]]
+                cosines = own @ in_blocks(vectors[out.places[row, :listed]].T, _BLOCK)
+                summed = cosines.sum(axis=1) / (len(own) + 1), cosines.max(axis=1, initial=0)
+                table[-2:] = [one.ravel()[:listed] for one in summed]
         return group, out

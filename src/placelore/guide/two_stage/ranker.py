@@ -31,7 +31,7 @@ class Ranker:
     def __call__(self, table: np.ndarray) -> np.ndarray:
         """The scores of people × ``names`` × places. A person's do not depend on who else is in the table."""
         mean, scale, weight, first, first_bias, second, second_bias, last = self._parts
-        rows = _in_blocks(standardised(table, mean, scale), _BLOCK)[..., None, :, :]
+        rows = in_blocks(standardised(table, mean, scale), _BLOCK)[..., None, :, :]
         scores = np.empty((*rows.shape[:-3], _BLOCK), rows.dtype)
         for at in np.ndindex(rows.shape[:-4]):  # One person's layers stay in the cache.
             low = first @ rows[at]
@@ -42,7 +42,7 @@ class Ranker:
         return scores.reshape(*table.shape[:-2], -1)[..., : table.shape[-1]]
 
 
-def _in_blocks(columns: np.ndarray, width: int) -> np.ndarray:
+def in_blocks(columns: np.ndarray, width: int) -> np.ndarray:
     """Matrices cut into blocks of columns, the last filled with zeros.
 
     BLAS multiplies a small block on the caller's thread. For a larger one it wakes its own, which takes many times as
