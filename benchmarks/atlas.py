@@ -23,11 +23,11 @@ def default(seed=0):
 
 def beside(name, measure, make, rivals, at_least=None, gain=None, seeds=SEEDS):
     """The default's mean over the seeds, then the same pipeline untrained, then simple rivals."""
-    ours, untrained = [measure(make(seed=seed)) for seed in seeds], measure(make(samples=0))
-    figure(f"{name} (seeds: {' '.join(f'{one:.3f}' for one in ours)})", np.mean(ours), at_least=at_least)
-    figure("  untrained", untrained)
+    ours, untrained = ([measure(make(seed=seed, **more)) for seed in seeds] for more in ({}, {"samples": 0}))
+    figure(f"{name} (by seed: {np.round(ours, 3)})", np.mean(ours), at_least=at_least)
+    figure(f"  untrained (by seed: {np.round(untrained, 3)})", np.mean(untrained))
     if gain:
-        figure("  gained by training", np.mean(ours) - untrained, at_least=gain)
+        figure("  gained by training", np.mean(ours) - np.mean(untrained), at_least=gain)
     for rival in rivals:
         figure(f"  {rival}", measure(make(method=rival)))
 
@@ -85,10 +85,8 @@ def manhattan():
 
 
 def profiles():
-    def ndcg(atlas):
-        return nyc.profile_ndcg(atlas, default(0))
-
     everything, once = cache(nyc.embed), {"rivals": ["lookup"], "seeds": [0]}
+    ndcg = partial(nyc.profile_ndcg, reference=everything(seed=0))
     beside("profile NDCG", ndcg, everything, **once)
     beside("profile NDCG, half of the categories blanked", ndcg, partial(nyc.embed, places=nyc.half_blanked()), **once)
     beside("profile NDCG, posts alone", ndcg, partial(nyc.embed, places=None), at_least=0.87, **once)
