@@ -54,10 +54,11 @@ def test_sites_with_catchments_and_competitors(visit, cli, market, tmp_path):
     for name in ("sites.csv", "sites.gpkg"):
         assert cli(*command, tmp_path / name)[0] == 0
         page = visit(tmp_path / "map.html")
-        assert page.figures("sites") == pytest.approx(dict(zip(sites["id"], sites["score"], strict=True)))
+        assert page.figures("sites") == pytest.approx(dict(zip(sites["id"], sites["custom"], strict=True)))
         assert "Its catchment" in page.text("#legend") and "A competitor: Coffee Shop" in page.text("#legend")
     page.page.locator("#map .pin").nth(2).click()
     assert sites["reason"][2] in page.settled().text("#sites [aria-current=true]")
-    assert pd.read_csv(io.StringIO(page.saved("sites")))["custom"].tolist() == pytest.approx(sites["custom"].tolist())
+    saved = pd.read_csv(io.StringIO(page.saved("sites")))
+    assert saved[["lat", "lon"]].to_numpy() == pytest.approx(sites[["lat", "lon"]].to_numpy(), abs=1e-6)
     market.places.to_csv(tmp_path / "places.csv")
     assert "no column `rank`" in cli(*command, tmp_path / "places.csv")[2]

@@ -27,8 +27,10 @@ def site_part(source: Source, view: View, middle: float) -> dict[str, Any]:
         raise InputError("--sites takes a result of `sites`, and this has no column `rank`.")
     if len(table) > MAX_SITES:
         raise InputError(f"A map can show {MAX_SITES:,} sites, not {len(table):,}. Ask `sites` for fewer with -k.")
-    catchments = _catchments(table, spots)
     rows = pd.DataFrame(table.drop(columns="geometry", errors="ignore")).apply(_typed)
+    if "geometry" in table and {"lat", "lon"} <= set(rows):  # A site is not in the middle of its catchment.
+        spots = read_points(rows[["lat", "lon"]], ReadOptions())[1]
+    catchments = _catchments(table, spots)
     rows = rows.assign(lat=spots["lat"], lon=unwrapped(spots["lon"].to_numpy(), middle))
     category = str(rows["category"].iloc[0]) if "category" in rows else ""
     rivals = view.corpus.places[of_category(view, category) if category else slice(0)]

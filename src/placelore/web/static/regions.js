@@ -25,7 +25,7 @@ function paintShading(pen, frame, { scene, streets }) {
     shapes.trace(pen, frame, row);
     pen.globalAlpha = colour ? 1 : 0.7;
     const faint = colour && during.thin[row] && pixels < 9; // Too small to be hatched.
-    pen.fillStyle = faint ? paler(colour) : (colour ?? "#d3d9df");
+    pen.fillStyle = faint ? paler(colour) : (colour ?? (shading.key === "none" ? "white" : "#d3d9df"));
     pen.fill("evenodd");
     pen.globalAlpha = 1;
     if (pixels < 9) continue;

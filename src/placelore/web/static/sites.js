@@ -1,5 +1,7 @@
 // A result of `sites`: ranked pins, their catchments, and the competitors.
 
+const MEASURES = { forecast: "The figure is the forecast of your measure of success.", custom: "The figure is the custom that a newcomer could expect." };
+
 class Sites {
   constructor(page, { rows, catchments, category, rivals }) {
     Object.assign(this, { page, rows, category, rivals: projected(readPositions(rivals.points)), rivalNames: rivals.names });
@@ -54,16 +56,17 @@ class Sites {
   }
 
   panel(panel) {
-    const chosen = panel.scene.state.ranked - 1;
+    const chosen = panel.scene.state.ranked - 1, measure = Object.keys(MEASURES).find((name) => name in this.rows[0]);
     const item = (site, i) => {
       const marker = this.markers[i], open = () => marker.openTooltip(), close = () => marker.closeTooltip();
       const events = { id: `sites-${i}`, "aria-current": i === chosen, onclick: () => this.choose(i, true), onpointerenter: open, onpointerleave: close };
       const name = [make("span.name", null, this.name(i)), site.thin && make("span.tag", null, "thin")];
       return make("li", { "data-id": site.id ?? "" }, button(".row", events, make("span.pin", null, site.rank),
-        make("span.text", null, name, make("span.quiet", null, site.reason)), typeof site.score === "number" && number(site.score)));
+        make("span.text", null, name, make("span.quiet", null, site.reason)), typeof site[measure] === "number" && number(site[measure], rounded(site[measure], "compact"))));
     };
     return [
       listHeading(this.category ? `Sites: ${this.category}` : "Sites", "sites", () => this.rows, "h2"),
+      measure && quiet(MEASURES[measure]),
       panel.paged("sites", this.rows, item, Math.max(2 * LISTED, chosen + 1)),
     ];
   }
