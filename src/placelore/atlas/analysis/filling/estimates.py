@@ -24,7 +24,8 @@ def estimate(rows: Subjects, column: str, seed: int) -> pd.DataFrame:
         )
     scale, area = Scale.suited_to(actual[known]), rows.table["area_km2"].to_numpy()
     extrapolated = (area < area[known].min() / 2) | (area > area[known].max() * 2)
-    features = {ATLAS: rows.features, "kriging": [], "category counts": [rows.counts], "total count": [rows.total]}
+    baselines = {"kriging": [], "category counts": [rows.counts], "total count": [rows.total]}
+    features = {ATLAS: [*rows.features, rows.counts], **baselines}
     cases, tried = trials.cases(actual, covariates), []
     with runtime.progress("Testing on the known values", len(cases)) as advance:
         for case in cases:
