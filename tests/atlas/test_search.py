@@ -50,7 +50,12 @@ def odd(embed, town):
 
 @pytest.mark.parametrize(
     ("typed", "meant", "category"),
-    [("bakrey", "bakery", "Bakery"), ("farmacy", "pharmacy", "Pharmacy"), ("coffe", "coffee", "Coffee Shop")],
+    [
+        ("bakrey", "bakery", "Bakery"),
+        ("farmacy", "pharmacy", "Pharmacy"),
+        ("coffe", "coffee", "Coffee Shop"),
+        ("plai ground", "playground", "Playground"),
+    ],
 )
 def test_a_misspelling_is_corrected_even_if_the_posts_have_it(odd, typed, meant, category):
     found = odd.search(typed, 5, kind="place")

@@ -47,7 +47,7 @@ def test_search(visit, town_map, atlas):
     page, words = visit(town_map), atlas.view().corpus.words["word"]
     drawn = [" ".join(words.sample(size, random_state=size)) for size in range(1, 7)]
     plain = ["live jazz", "Cafés", "bars zzzz", "#LiveJazz", "coffeemuseum", "tavern"]
-    misspelt = ["cofee", "musuem saxaphone", 'jazz "cofee"']
+    misspelt = ["cofee", "musuem saxaphone", "plai ground", 'jazz "cofee"']
     negated = ["bar, not jaz or cocktials", "non-jazz pub -beer", "not office"]
     for text in [*plain, *misspelt, *negated, *drawn]:
         page.go(words=text, layer="blocks")

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -84,6 +84,10 @@ class Vocabulary:
     def _naming(self) -> frozenset[int]:
         return frozenset(postings(self.view).naming.tolist())
 
+    @cached_property
+    def _names(self) -> list[str]:
+        return [self.words[row] for row in sorted(self._naming)]
+
     def same(self, word: str) -> list[int]:
         """The word in its singular, plural or other inflected forms."""
         base = singular(word)
@@ -127,6 +131,17 @@ class Vocabulary:
         found = spelling.correct(word, others, lambda at: self._log_prior(self.rows[others[at]]), limit)
         return None if found is None else others[found]
 
+    def joined(self, first: str, second: str) -> str | None:
+        """The name for a kind of place that two words make, such as "stake house", unless a place says them both."""
+        whole, index = singular(first + second), postings(self.view)
+        if len(whole) < 7 or f"{singular(first)} {singular(second)}" in self.phrases or not self.view.aggregated:
+            return None
+        found = spelling.correct(whole, self._names, lambda at: 0, 2)
+        if found is None or spelling.sound(self._names[found]) != spelling.sound(whole):
+            return None
+        said = [index.documents[self.same(word)].indices for word in (first, second)]
+        return None if (np.intersect1d(*said) < len(self.view.corpus.places)).any() else self._names[found]
+
     def _log_prior(self, row: int) -> float:
         return math.log1p(self.presence[row]) + NAMING_BONUS * (row in self._naming)
 
@@ -138,6 +153,8 @@ def read(view: View, text: str, synonyms: pd.DataFrame | None, correct: bool = T
     """Match a phrase to the vocabulary. A word in double quotes is not corrected."""
     known, tokens = vocabulary(view), view.corpus.tokeniser.tokens
     words, quoted = list(dict.fromkeys(tokens(text))), tokens(" ".join(text.split('"')[1::2]))
+    if correct and len(words) == 2 and not quoted and (whole := known.joined(*words)):
+        return replace(read(view, whole, synonyms), corrections={text: whole})
     terms, corrections, unknown, literal = [], {}, [], True
     for word in words:
         forms, near = known.forms(word), {}

@@ -59,10 +59,23 @@ class Search {
     return best;
   }
 
+  /** The name for a kind of place that two words make, unless a place says them both. */
+  joined(first, second) {
+    const { words, places, pooled } = this.index, whole = singular(first + second);
+    if (whole.length < 7 || this.phrases.has(`${singular(first)} ${singular(second)}`) || !pooled) return undefined;
+    const costs = Array.from(this.naming, (row) => [words[row], spelling.cost(whole, words[row], 2)]);
+    const [name] = costs.reduce((best, one) => (one[1] < best[1] ? one : best), ["", Infinity]), said = [new Set(), new Set()];
+    if (spelling.sound(name) !== spelling.sound(whole)) return undefined;
+    [first, second].forEach((word, i) => this.same(word).forEach((row) => this.holders(row, (at) => at < places && said[i].add(at))));
+    return [...said[0]].some((place) => said[1].has(place)) ? undefined : name;
+  }
+
   /** A phrase as terms, each of rows and their weights, with the kinds of place that it names. */
   read(text) {
     const { index } = this, words = [...new Set(tokens(text, index))];
     const quoted = tokens(text.split('"').filter((_, at) => at % 2).join(" "), index);
+    const whole = words.length === 2 && !quoted.length && this.joined(...words);
+    if (whole) return { ...this.read(whole), corrections: new Map([[text, whole]]) };
     const terms = [], corrections = new Map(), unknown = [];
     for (const word of words) {
       let forms = this.forms(word);
