@@ -127,6 +127,7 @@ def _letters(cells: pd.Series) -> pd.Series:
 
 
 def _place_tests(corpus: Corpus, labels: pd.Series) -> dict[str, pd.Series]:
+    labels = labels.where(corpus.public, "")  # Homes have no position of their own, which would give them away.
     sizes = labels[labels != ""].value_counts()
     if not len(sizes):
         return {}
