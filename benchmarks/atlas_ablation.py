@@ -40,7 +40,7 @@ def shared_crowd(atlas):
     """Among places with five visitors or more: the mean cosine of a place's visitors with those of its ten nearest."""
     visits = pd.read_csv(nyc.NYC / "visits.csv", dtype=str)
     crowds = pd.crosstab(visits["place_id"], visits["user_id"]).clip(upper=1)
-    crowds = crowds[crowds.sum(axis=1) >= 5]
+    crowds = crowds[(crowds.sum(axis=1) >= 5) & crowds.index.isin(atlas.places["place_id"])]
     vectors, crowds = atlas.vectors("place").loc[crowds.index].to_numpy(), unit(crowds.to_numpy(np.float32))
     nearest = np.argsort(-vectors @ vectors.T, axis=1)[:, 1:11]
     return np.take_along_axis(crowds @ crowds.T, nearest, 1).mean()
