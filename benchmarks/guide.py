@@ -2,7 +2,7 @@
 
     python benchmarks/guide.py [PART...]
 
-The parts are accuracy, cold, travel, baselines, speed and kernels (the default), and ablation, paper and scale.
+The parts are accuracy, cold, travel, baselines, speed and kernels (the default), and ablation, priors, paper and scale.
 ``accuracy:yelp`` runs a part on one set.
 """
 
@@ -108,6 +108,25 @@ def baselines(name):
         figure(label, found[method], at_least=floors.get(method))
 
 
+def priors(name):
+    """Where Geo-SRank's priors tell, on the tuning visits: for thin users among full ones, and in a thin log."""
+    split = load(name)
+    split = replace(split, test=split.tuning[1])
+    some = split.train["user_id"].drop_duplicates().sample(frac=0.3, random_state=0)
+    logs = {"3 visits": split.cut(some, 3), "1 visit": split.cut(some, 1)}
+    logs["an eighth of the log"] = replace(split, train=split.train[: len(split.train) // 8])
+    for label, case in logs.items():
+        for method in ("bpr", "geo-srank"):
+            guide = case.fit(method)
+            test = case.test[case.test["user_id"].isin(case.train["user_id"])]
+            figure(f"{name}: {label}, {method}, P@10", judge(guide, test)[0])
+        model = guide.model.recommender
+        for kind, own, prior in (("user", model.users, model.user_priors), ("place", model.places, model.place_priors)):
+            seen = (model.data.visits.lengths() if kind == "user" else model.data.visitors) > 0
+            left = np.square((own - prior)[seen]).sum() / np.square(own[seen]).sum()
+            figure(f"{name}: {label}, share of {kind} vectors that the prior explains", 1 - left)
+
+
 def paper(name):
     """The experiments of Guo et al., at their dimension, on random splits of the training file."""
     split, methods = load(name), [method for method in METHODS if method != "default"]
@@ -149,6 +168,7 @@ PARTS = {
     "speed": (guide_speed.default, ("gowalla",)),
     "kernels": (guide_speed.kernels, ("gowalla",)),
     "ablation": (ablation, ("gowalla", "yelp", "nyc")),
+    "priors": (priors, ("gowalla", "yelp")),
     "paper": (paper, ("gowalla", "yelp")),
     "scale": (guide_scale.scale, ("ten-times", "million")),
 }

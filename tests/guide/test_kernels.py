@@ -66,23 +66,18 @@ def two_places(users):
 
 
 @pytest.mark.parametrize("dim", [3, 24, 64])
-@pytest.mark.parametrize("priors", [False, True])
-def test_a_bpr_step_follows_the_gradient(dim, priors):
+def test_a_bpr_step_follows_the_gradient(dim):
     rng, plan, steps = np.random.default_rng(dim), two_places(2), 0
     plan.pairs, plan.starts = plan.pairs[:1], np.array([0, 1])
     (u, i), j = plan.pairs[0], 1 - plan.pairs[0, 1]
     users, places = normal(rng, 2, dim, 0.3), normal(rng, 2, dim, 0.3)
-    means = [normal(rng, 2 * priors, dim) for _ in range(2)]
-    user_mean, place_mean = means if priors else (0 * users, 0 * places)
     for _ in range(12):
         a, b = users.copy(), places.copy()
-        if loss := plan.epoch(
-            pairwise.bpr_steps, users, places, *means, 0.1, 0.2, 0.3
-        ):  # Else it drew the visited one.
+        if loss := plan.epoch(pairwise.bpr_steps, users, places, 0.1, 0.2, 0.3):  # Else it drew the visited one.
             miss, steps = 1 / (1 + np.exp(a[u] @ (b[i] - b[j]))), steps + 1
             assert loss == pytest.approx(miss, abs=1e-4)
-            moves = np.outer([1, -1], a[u]) * miss - 0.3 * (b - place_mean)[[i, j]]
-            a[u] += 0.1 * (miss * (b[i] - b[j]) - 0.2 * (a - user_mean)[u])
+            moves = np.outer([1, -1], a[u]) * miss - 0.3 * b[[i, j]]
+            a[u] += 0.1 * (miss * (b[i] - b[j]) - 0.2 * a[u])
             b[[i, j]] += 0.1 * moves
         np.testing.assert_allclose(users, a, atol=1e-4)
         np.testing.assert_allclose(places, b, atol=1e-4)

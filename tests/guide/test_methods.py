@@ -145,3 +145,15 @@ def test_tiny_logs_give_every_place_that_is_left(method, log, fit):
 def test_bad_settings_are_refused_before_reading(settings, message):
     with pytest.raises(InputError, match=message):
         placelore.fit("absent.csv", **settings)
+
+
+def test_a_strong_pull_leaves_geo_sranks_vectors_at_their_priors(town, split, fit):
+    def explained(**pulls):
+        model = fit(split[0], town.places, town.friends, "geo-srank", epochs=30, **pulls).model.recommender
+        seen = model.data.visitors > 0
+        pairs = (model.users, model.user_priors), (model.places[seen], model.place_priors[seen])
+        return np.array([np.corrcoef(one.ravel(), prior.ravel())[0, 1] for one, prior in pairs])
+
+    assert (explained(user_pull=0, place_pull=0) < 0.9).all() and (
+        explained(user_pull=200, place_pull=200) > 0.95
+    ).all()

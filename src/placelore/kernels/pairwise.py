@@ -60,16 +60,15 @@ def _draw(state: np.uint64, groups: np.ndarray, bounds: np.ndarray) -> tuple[np.
 @kernel
 def bpr_steps(
     pairs: np.ndarray, starts: np.ndarray, groups: np.ndarray, bounds: np.ndarray, indptr: np.ndarray,
-    places: np.ndarray, sieve: np.ndarray, users: np.ndarray, spots: np.ndarray, user_prior: np.ndarray,
-    place_prior: np.ndarray, rate: float, user_penalty: float, place_penalty: float, seed: int, piece: int,
+    places: np.ndarray, sieve: np.ndarray, users: np.ndarray, spots: np.ndarray, rate: float, user_penalty: float,
+    place_penalty: float, seed: int, piece: int,
 ) -> float:  # fmt: skip
     """One step for each (user, place) row of ``pairs[starts[g]:starts[g + 1]]``, for each g of ``groups``.
 
-    Group g holds the places ``bounds[g]`` to ``bounds[g + 1]``. Vectors shrink toward their prior, or toward zero when
-    the prior has no rows. Returns the summed chance of ordering a triple wrongly.
+    Group g holds the places ``bounds[g]`` to ``bounds[g + 1]``. Returns the summed chance of ordering a triple wrongly.
     """
     groups, bounds, indptr, places, sieve = borrowed((groups, bounds, indptr, places, sieve))
-    users, spots, user_prior, place_prior = borrowed((users, spots, user_prior, place_prior))
+    users, spots = borrowed((users, spots))
     width, state, wrong = users.shape[1], stream(seed, piece), 0.0
     keep_user, keep_place = splat(1 - rate * user_penalty), splat(1 - rate * place_penalty)
     batch = np.zeros((_BATCH + _AHEAD, 3), np.int64)
@@ -96,11 +95,6 @@ def bpr_steps(
                     store(users, u + d, add(mul(keep_user, user), mul(step, sub(good, bad))))
                     store(spots, i + d, add(mul(keep_place, good), mul(step, user)))
                     store(spots, j + d, sub(mul(keep_place, bad), mul(step, user)))
-                if len(user_prior):
-                    add_scaled(users, u, rate * user_penalty, user_prior, u, width)
-                if len(place_prior):
-                    add_scaled(spots, i, rate * place_penalty, place_prior, i, width)
-                    add_scaled(spots, j, rate * place_penalty, place_prior, j, width)
     return wrong
 
 

@@ -20,13 +20,15 @@ class BprSettings:
     dim: int = number(64, 1, MAX_DIM)
     rate: float = number(0.05, 1e-6, 0.5)
     epochs: int = number(200, 1, 10_000)
-    user_penalty: float = number(0.02, 0.00001, 1)
+    user_penalty: float = number(0.015, 0.00001, 1)
     place_penalty: float = number(0.0005, 0.00001, 1)
+    user_pull: float = number(0.15, 0, 1000)  # Toward the prior, once for each user; the penalties act at each visit.
+    place_pull: float = number(0.3, 0, 1000)
 
 
 @saved("guide.srank.settings")
 class SRankSettings(BprSettings):
-    ridge: float = number(8.0, 0, 1e9)
+    ridge: float = number(0.5, 0, 1e9)
     node_dim: int = number(32, 1, MAX_DIM)
     p: float = number(1.0, 1 / 64, 64)
     q: float = number(1.0, 1 / 64, 64)

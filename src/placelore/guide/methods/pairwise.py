@@ -38,9 +38,14 @@ class _Prior:
             inverse = np.linalg.inv(gram + (settings.ridge * gram.diagonal().mean() + 1e-6) * np.eye(len(gram)))
             self.solver = inverse.astype(np.float32) @ weighted
 
-    def refit(self, factors: np.ndarray) -> None:
+    def pull(self, factors: np.ndarray, step: float) -> None:
+        """Fit the means to the factors, and move every row toward its own.
+
+        The loss has this term once for each node. Taken with each visit, it would be weakest where it is needed.
+        """
         if self.nodes is not None:
             np.matmul(self.nodes, self.solver @ factors, out=self.means)
+        factors += np.float32(1 - np.exp(-step)) * ((0 if self.nodes is None else self.means) - factors)
 
     def settle(self, factors: np.ndarray, row: np.ndarray, seen: np.ndarray, dim: int) -> tuple[Any, Any]:
         """The factors and their priors, in the order of the ids. A node without visits is its prior."""
@@ -86,11 +91,9 @@ def train(
     with runtime.progress("Ranking pairs of places", last) as advance:
         while len(losses) < last:
             rate = settings.rate * min(1.0, (last - len(losses)) / cooling)
-            state = (users, places, user_prior.means, place_prior.means)
-            losses.append(plan.epoch(bpr_steps, *state, rate, settings.user_penalty, settings.place_penalty))
-            if len(losses) % 2 == 0 or len(losses) == last:
-                user_prior.refit(users)
-                place_prior.refit(places)
+            losses.append(plan.epoch(bpr_steps, users, places, rate, settings.user_penalty, settings.place_penalty))
+            user_prior.pull(users, rate * settings.user_pull)
+            place_prior.pull(places, rate * settings.place_pull)
             if _has_settled(losses):
                 last = min(last, len(losses) + cooling - 1)
             watch(len(losses), parts)
