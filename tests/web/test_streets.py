@@ -79,6 +79,7 @@ def test_finding_by_name(visit, port_map, port_atlas):
     page.page.click("#named + .more")
     assert set(page.page.eval_on_selector_all("#named li", "all => all.map(li => li.dataset.id)")) == sharing
 
+    assert typed("harbour").text("#spots .name") == "Ferry Quay"
     assert typed("markte square").text("#suggestions li") == "Market Square"
     page.page.click("#suggestions button")
     assert page.settled().middle()[1:] == pytest.approx(at(3.5, 9.5), abs=0.001)

@@ -65,7 +65,7 @@ def _survey(extract: Extract, around: shapely.Polygon) -> _Survey | None:
     streets = objects["shape"][objects["line"].isin(kinds.STREETS)].to_numpy()
     if not len(streets):
         return None
-    box = _frame(extract, streets, around)
+    box = _frame(extract, objects["shape"].to_numpy(), streets, around)
     if not box.area or not shapely.intersects(box, streets).any():
         return None
     lines = objects[objects["line"] != ""].rename(columns={"line": "kind"})
@@ -88,11 +88,11 @@ def _survey(extract: Extract, around: shapely.Polygon) -> _Survey | None:
     return _Survey(lines, areas, named.rename(columns={"label": "kind"}), districts, ways, raster)
 
 
-def _frame(extract: Extract, streets: np.ndarray, around: shapely.Polygon) -> shapely.Polygon:
+def _frame(extract: Extract, shapes: np.ndarray, streets: np.ndarray, around: shapely.Polygon) -> shapely.Polygon:
     """The box in which the extract is complete. Its header may claim much more than it holds, or nothing."""
     held = shapely.multipoints(np.reshape(shapely.total_bounds(streets), (2, 2))).envelope
     margin = max(_LOOSE_END_KM / 2 / KM_A_DEGREE, held.length / 4 if extract.extent else 0)
-    claimed = shapely.box(*extract.extent) if extract.extent else around
+    claimed = shapely.box(*(extract.extent or shapely.total_bounds(shapes) + 1e-5 * np.array([-1, -1, 1, 1])))
     return shapely.intersection_all([held.buffer(margin).envelope, claimed, around]).envelope
 
 

@@ -18,7 +18,8 @@ class Names {
     const wanted = nameKey(text), holding = (part) => this.entries.filter(({ key }) => ` ${key} `.includes(part));
     const exact = this.entries.filter(({ id, key }) => id === text.trim() || (wanted && key === wanted));
     const partial = !wanted ? [] : holding(IS_UNSPACED.test(wanted) ? wanted : ` ${wanted} `).sort((a, b) => a.key.length - b.key.length);
-    const found = [...exact, ...partial], distinct = (field) => [...new Set(found.map((entry) => entry[field]))].filter((one) => one !== undefined);
+    const signed = this.entries.filter(({ spot }) => SIGNS[spot?.kind] && spot.what === wanted); // Such as "harbour".
+    const found = [...exact, ...partial, ...signed], distinct = (field) => [...new Set(found.map((entry) => entry[field]))].filter((one) => one !== undefined);
     const near = found.length || wanted.length < 3 ? [] : [...holding(` ${wanted}`), ...this.misspelt(wanted)];
     return { exact, regions: distinct("row"), spots: distinct("spot"), suggestions: [...new Set(near.map(({ name }) => name))].slice(0, SUGGESTIONS) };
   }

@@ -125,7 +125,9 @@ class Streets {
   paintLabel(labels, { kind, name, english }, x, y) {
     const { pen } = labels, close = labels.frame.metres < CLOSE_UP, round = [[0, 1], [0, -1], [1, 0], [-1, 0]];
     if (WIDE.includes(kind)) {
-      const style = lettering(kind === "town" ? 16 : 12, 700, "#4a5461", { spacing: 1.5 }), lines = labels.wrapped(name.toUpperCase(), style, 130, 2);
+      const latin = /\p{sc=Latin}/u.test(name), style = lettering(kind === "town" ? 16 : 12, 700, "#4a5461", { spacing: latin ? 1.5 : 0 });
+      const lines = labels.wrapped(name.toUpperCase(), style, 130, 2);
+      lines?.push(...((!latin && english && labels.wrapped(english, lettering(10.5, 400, style.colour), 130)) || []));
       return lines && labels.block(lines, x, y, [[0, 0], ...round.slice(0, close ? 4 : 2)], 5);
     }
     const colour = { water: "#1f6394", park: "#2c6424" }[kind] ?? (SIGNS[kind] ? "#14406b" : INK), slant = ["water", "park"].includes(kind) ? "italic " : "";
