@@ -53,6 +53,14 @@ def test_the_weights_decide_the_match_and_the_parts_add_up(two_cities):
     np.testing.assert_allclose(both["by_income"][by_income["id"]], 0.75 * by_income["score"], atol=1e-5)
 
 
+def test_counts_are_compared_by_their_ratio(town, town_dir):
+    layers = [town_dir / "districts.geojson", town_dir / "blocks.geojson"]
+    mapped = placelore.embed(layers, attributes=town.population, quiet=True)
+    twins = mapped.similar("old-docks", 99, by="population", layer="districts")
+    blocks = mapped.similar("b0", 999, by="population", layer="blocks")
+    assert twins["score"].median() > blocks["score"].median() - 0.3
+
+
 def test_the_command_takes_weights_and_a_city(two_cities, cli, tmp_path):
     two_cities.save(tmp_path / "two.atlas")
     flags = ["--by", "categories=2", "--by", "character", "--city", "east", "--thin", "-k", "2"]

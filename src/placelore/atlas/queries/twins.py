@@ -27,14 +27,18 @@ def _character(view: View) -> np.ndarray:
 def aspects(view: View) -> dict[str, np.ndarray]:
     """What regions can be compared by: each view as rows of length one or zero, and each attribute as one column.
 
-    An attribute is in units of the usual difference between two regions, and NaN where it is unknown.
+    An attribute is in units of the usual difference between two regions, and NaN where it is unknown. Counts differ
+    by their ratio, so that the unit holds for regions of any size.
     """
-    found = dict(view.embedding.regions.views)
-    for name, values in zones.attributes_of(view.corpus).items():
-        assert view.corpus.zones is not None
-        given = np.nanquantile(view.corpus.zones.attributes[name].to_numpy(float), np.linspace(0.01, 0.99, 50))
+    found, source = dict(view.embedding.regions.views), view.corpus.zones
+    for name, column in zones.attributes_of(view.corpus).items():
+        assert source is not None
+        values, given = column.to_numpy(float), source.attributes[name].to_numpy(float)
+        if name in source.counts:
+            values, given = np.arcsinh(values), np.arcsinh(given)
+        given = np.nanquantile(given, np.linspace(0.01, 0.99, 50))
         differences = np.abs(given - given[:, None])
-        found.setdefault(str(name), values.to_numpy(float) / (np.median(differences) or differences.mean() or 1))
+        found.setdefault(str(name), values / (np.median(differences) or differences.mean() or 1))
     return found
 
 
