@@ -8,7 +8,7 @@ import shapely
 from scipy.spatial.distance import pdist
 
 import placelore
-from placelore.atlas.analysis.siting import suitability
+from placelore.atlas.analysis.siting import candidates, suitability
 from placelore.atlas.analysis.siting.competitors import of_category
 from placelore.atlas.analysis.siting.huff import Market, Reach, points_of
 from placelore.spatial.sphere import haversine_km
@@ -135,6 +135,21 @@ def test_sites_follow_the_measure_of_success(atlas, town):
     assert max(table.attrs["back_test"].values()) > 0.6
     assert table["forecast"].min() > success["sales"].quantile(0.75)
     assert {"competitors", "competitor_km", "own_km"} <= set(table.columns)
+
+
+def test_every_own_shop_is_tested_and_a_failed_test_is_told(atlas, town):
+    own = town.places.query("category in ['Cafe', 'Bakery']").groupby("category").head(15)
+    luck = -atlas.sites("cafe", 99, candidates=own, quiet=True).set_index("id")["rank"][own["place_id"]] % 7
+    notes = atlas.sites("cafe", own=own.assign(sales=luck.to_numpy()), column="sales", quiet=True).attrs["notes"]
+    assert "for 30 shops" in notes[-2]
+    assert "no better than chance" in notes[-1]
+
+
+def test_a_small_town_has_sites_apart_too():
+    row = np.column_stack([np.arange(40) * 0.03, np.zeros((40, 2))])  # The best is at one end of a street.
+    order = candidates.spaced(np.arange(40), row, np.ones(40, bool), 0.5)
+    assert order[:4].tolist() == [0, 5, 10, 15]
+    assert sorted(order) == list(range(40))
 
 
 def test_the_command_writes_catchments(cli, town_dir, tmp_path):

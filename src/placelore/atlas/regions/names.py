@@ -93,8 +93,11 @@ def names_near(corpus: Corpus, scores: CategoryScores, points: np.ndarray, among
     places = corpus.places.iloc[rows]
     km, near = KDTree(in_km(places["lat"], places["lon"])).query(points, range(1, 9), distance_upper_bound=_NEARBY_KM)
     best = (np.append(reasons.fame(corpus, scores)[rows], 0)[near] / (km + 0.1)).argmax(axis=1)
-    names = [*(f"near {name}" for name in places["name"].tolist()), ""]
-    return [names[row] for row in near[np.arange(len(points)), best]]
+    names, chosen = np.append(places["name"].to_numpy(object), ""), (np.arange(len(points)), best)
+    return [
+        name and (f"near {name}" if far < 0.5 else f"{far:.1f} km from {name}")
+        for name, far in zip(names[near[chosen]], km[chosen], strict=True)
+    ]
 
 
 def _landmarks(corpus: Corpus, scores: CategoryScores) -> np.ndarray:

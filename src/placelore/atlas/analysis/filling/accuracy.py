@@ -8,6 +8,7 @@ from placelore.atlas.analysis.filling.trials import FEWEST, Trial
 from placelore.metrics.intervals import bootstrap
 
 ATLAS, MEAN = "atlas vectors", "mean"
+_NOTHING = 0.02  # An R² that explains nothing.
 
 
 class Tests:
@@ -76,6 +77,8 @@ class Tests:
 
     def verdict(self, best: str) -> str:
         rival, gain, low, high = self._gain()
+        if self._r2(best, np.arange(len(self.actual))) < _NOTHING:
+            return f"The vectors do not help here, nor does any baseline: the estimates, from {best}, say little."
         difference = f"{gain:+.3f} R² against {rival} (95% interval {low:+.3f} to {high:+.3f})"
         if best != ATLAS:
             return f"The vectors do not help here: {difference}. The estimates are from {best}."

@@ -19,10 +19,12 @@ from placelore.spatial import grid
 from placelore.streets.features import lies_in
 
 _ROUNDS, _A_ROUND = 3, 20  # So many of the best cells are kept apart, in each round by half as far.
+_FEW = 5  # A round is skipped in a town that has no room for so many.
 _RESOLUTION = 9
 _WIDEST_CELL_KM = 0.3  # Texts that are placed more vaguely than this mark no site.
 _GROUNDS = ("park", "garden", "waterside", "nature", "sports ground", "stadium", "zoo", "airport")
-_NO_PREMISES = (*_GROUNDS, "square and view", "rail", "bus", "ferry", "road", "home", "apartments")
+_LANDMARKS = ("square and view", "museum", "gallery", "worship", "civic")
+_NO_PREMISES = (*_GROUNDS, *_LANDMARKS, "rail", "bus", "ferry", "road", "home", "apartments")
 _GROUNDS_KM = 0.2
 _NO_GROUND = ("water", "park", "wood", "airfield")
 
@@ -57,7 +59,7 @@ def cells(view: View, rivals: np.ndarray) -> pd.DataFrame:
 
 
 def _premises(view: View, rivals: np.ndarray) -> np.ndarray:
-    """The places in whose stead one could open: those indoors, or any for a category that is itself out of doors.
+    """The places in whose stead one could open: no parks, stops, homes or landmarks, unless the category is one.
 
     A kiosk among mostly parks, or a shop among an airport's gates, is on their grounds.
     """
@@ -96,10 +98,18 @@ def spaced(order: np.ndarray, points: np.ndarray, built: np.ndarray, km: float) 
     """
     eligible = np.flatnonzero(built[order])
     better_half = points[order[eligible[: (len(eligible) + 1) // 2]]]
-    nearest, apart = np.full(len(better_half), np.inf), []
-    for least in np.repeat(km / 2 ** np.arange(_ROUNDS), _A_ROUND):
-        if (free := nearest > least).any():
-            apart.append(free.argmax())
-            nearest = np.minimum(nearest, np.linalg.norm(better_half - better_half[apart[-1]], axis=1))
+    rounds = km / 2 ** np.arange(_ROUNDS)
+    roomy = next((at for at, least in enumerate(rounds) if len(_apart(better_half, [least] * _FEW)) == _FEW), -1)
+    apart = _apart(better_half, np.repeat(rounds[roomy:], _A_ROUND).tolist())
     first = np.concatenate([eligible[apart], np.delete(eligible, apart)])[: _ROUNDS * _A_ROUND]
     return np.concatenate([order[first], np.delete(order, first)])
+
+
+def _apart(points: np.ndarray, distances: list[float]) -> list[int]:
+    """For each distance in turn, the first point that is so far from all that were taken, if there is one."""
+    nearest, taken = np.full(len(points), np.inf), []
+    for least in distances:
+        if (free := nearest > least).any():
+            taken.append(int(free.argmax()))
+            nearest = np.minimum(nearest, np.linalg.norm(points - points[taken[-1]], axis=1))
+    return taken

@@ -50,7 +50,8 @@ def rank_sites(view: View, brief: Brief, k: int, geometry: bool, options: ReadOp
     table = candidates.given(view, brief.candidates, options, km) if given else candidates.cells(view, rivals)
     shops = table[:0]
     if measures is not None and brief.column is not None:
-        shops = success.measured(view, measures, brief.column, rivals, km, options)
+        alike = rivals | (brief.success is None)  # Own shops count, whatever the atlas calls them.
+        shops = success.measured(view, measures, brief.column, alike, km, options)
 
     people, counted = demand.people(view, ground.activity, brief.demand, pd.concat([table, shops]), km)
     market = ground.market(people)
@@ -113,6 +114,8 @@ def _back_test(
     parts["custom"], parts["forecast"] = test.custom, test.forecast
     figures = "; ".join(f"{name} {value:.2f}" for name, value in test.correlations.items())
     notes.append(f"Ranked by {test.best}. Rank correlation with {column}, for {len(shops):,} shops: {figures}.")
+    if test.correlations[test.best] * np.sqrt(len(shops) - 1) < reasons.CLEAR:
+        notes.append(f"That is no better than chance, so {column} does not bear this ranking out.")
     return test.correlations
 
 

@@ -10,6 +10,7 @@ from placelore.linalg import matrix_of
 from placelore.streets.walking import METRES_A_MINUTE
 from placelore.text import kinds
 
+CLEAR = 1.65  # Standard errors.
 _NAMED, _FEWEST_NAMED = 3, 3
 _PIECE = 2000
 
@@ -83,7 +84,7 @@ def _competition(count: int, km: float) -> str:
 
 def clustering(strength: float) -> str:
     """A note on whether the category gains or loses by standing near its like, in standard errors."""
-    if abs(strength) < 1.65:
+    if abs(strength) < CLEAR:
         return "Such places do not clearly gain or lose by clustering."
     if strength > 0:
         return "Such places gain by clustering: they stand closer together than their surroundings explain."

@@ -25,7 +25,7 @@ _LEAST_ELASTICITY = 0.05  # Custom always counts for something, or competitors a
 def measured(
     view: View, source: Source, column: str, rivals: np.ndarray, km: float, options: ReadOptions
 ) -> pd.DataFrame:
-    """lat, lon, value: the shops that have a measure. Places of the atlas that are of other categories are left out."""
+    """lat, lon, value: the shops that have a measure. Places of the atlas that are no ``rivals`` are left out."""
     places, table = view.corpus.places["place_id"], locate(view, read_targets(source, options, column))
     other = table["id"].isin(places[~rivals]) & table["id"].isin(places[rivals]).any()
     usable = table["lat"].notna() & table["value"].notna()
