@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, wraps
+from itertools import chain, repeat
 from types import NoneType
 from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar, get_args
 
@@ -118,14 +119,19 @@ def query(
     """
     signature, declared = inspect.signature(function), parameters(function)
     own_shapes = "geometry" in signature.parameters
+    positional = [name for name, one in signature.parameters.items() if one.kind is one.POSITIONAL_OR_KEYWORD][1:]
+
+    def check(name: str, value: Any) -> Any:
+        return declared[name].check(value) if name in declared else value
 
     @wraps(function)
     def method(owner: Any, *arguments: Any, **keywords: Any) -> Any:
         shaped = not own_shapes and keywords.pop("geometry", False)
-        bound = signature.bind(owner.model, *arguments, **keywords)
-        for name in bound.arguments.keys() & declared.keys():
-            bound.arguments[name] = declared[name].check(bound.arguments[name])
-        table = function(*bound.args, **bound.kwargs)
+        table = function(
+            owner.model,
+            *map(check, chain(positional, repeat("")), arguments),
+            **{name: check(name, value) for name, value in keywords.items()},
+        )
         if not shaped:
             return table
         from placelore.outputs import with_geometry
