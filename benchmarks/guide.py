@@ -128,22 +128,16 @@ def priors(name):
 
 
 def paper(name):
-    """The experiments of Guo et al., at their dimension, on random splits of the training file."""
+    """The experiments of Guo et al., at their dimension and length of list, on a random split of the training file."""
     split, methods = load(name), [method for method in METHODS if method != "default"]
-    report = placelore.evaluate_guide(
-        split.train,
-        split.places,
-        split.friends,
-        split="random",
-        methods=methods,
-        k=5,
-        dim=10,
-        full=True,
-        everything=True,
-        threads=THREADS,
-    )
+    options = {"split": "random", "methods": methods, "k": 5, "dim": 10, "everything": True, "threads": THREADS}
+    report = placelore.evaluate_guide(split.train, split.places, split.friends, quiet=True, **options)
     for title, table in report.tables.items():
         print(f"\n{name}: {title}", table.round(4).to_string(index=False), sep="\n", flush=True)
+    fifth = len(split.train) // 5
+    split = replace(split, train=split.train[fifth:], test=split.train[:fifth])
+    for settings in ({"dim": 10, "epochs": 20}, {"dim": 10}, {"dim": 50}, {"dim": 80}):
+        figure(f"{name}: geo-srank, {settings}, P@5", judge(split.fit("geo-srank", **settings), split.test, 5)[0])
 
 
 def ablation(name):

@@ -186,3 +186,12 @@ def test_next_says_why_it_cannot_answer(commuters, fit):
     with pytest.raises(InputError, match="needs a time"):
         commuters.next("u1", recent=pd.DataFrame({"place_id": ["gym0", "bar1"], "time": ["2026-01-26 19:10", None]}))
     assert "No earlier visit" in commuters.next("u1", time="2020-01-01 10:00").attrs["notes"][0]
+
+
+def test_updates_keep_the_ranker_until_the_log_has_doubled(town, fit):
+    group = town.visits["user_id"].str[1:].astype(int) // 100
+    guides = [fit(town.visits[group == 0], town.places, lessons=200)]
+    for more in (town.visits[group == 1][:500], town.visits[group > 0]):
+        guides.append(guides[-1].update(more, quiet=True))
+    first, second, third = (one.model.recommender.ranker for one in guides)
+    assert first is second is not third

@@ -73,7 +73,7 @@ def _recommender(file: Archive, data: Interactions) -> Any:
         )
         layers = tuple(file[f"ranker_{name}"] for name in ("first", "first_bias", "second", "second_bias", "last"))
         ranker = Ranker(file["ranker_inputs"], layers)
-        parts = [Sources(*sources), ranker, tuning["lessons learnt from"], tuning["ranker epochs"]]
+        parts = [Sources(*sources), ranker, tuning["lessons learnt from"], tuning["ranker epochs"], len(data.counts)]
         settings = _TWO_STAGE | settings
     elif method is GeoMf:
         parts += [file["place_cells"], file["place_influence"], _rows(file, "activity"), file["activity_weights"]]

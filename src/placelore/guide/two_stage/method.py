@@ -43,6 +43,7 @@ class TwoStage(Recommender):
     ranker: Ranker
     examples: int  # How many the ranker learnt from, and for how many epochs.
     epochs: int
+    pairs: int  # Of a user and a place, in the log at that time.
     handicaps: np.ndarray | None = None  # Taken off the scores of the usual lists.
     routines: Routines | None = None  # These two need visits with dates.
     next_ranker: Ranker | None = None
@@ -67,7 +68,8 @@ class TwoStage(Recommender):
         ranker, epochs = train_ranker(examples, shown, START, settings.for_users(data.n_users), run.seed)
         if trains and not epochs:
             runtime.say("The log is too small to tune the ranker on, so it weighs the evidence in a fixed way.")
-        model = cls(data, settings, features.sources, ranker, sum(len(one.users) for one in examples), epochs)
+        count = sum(len(one.users) for one in examples)
+        model = cls(data, settings, features.sources, ranker, count, epochs, len(data.visits.values))
         del examples, features
         return model._with_handicaps()._with_routines(None if "next" in run.omit else run.seed, trains)
 
@@ -93,18 +95,16 @@ class TwoStage(Recommender):
         return replace(self, routines=routines, next_ranker=ranker)
 
     def refreshed(self, data: Interactions, users: np.ndarray, places: np.ndarray, run: Run) -> Self:
-        """Fit the sources again and keep the ranker, unless the data has gained or lost a kind of feature."""
+        """Fit the sources again and keep the rankers, unless the log has doubled, or has other kinds of feature."""
         from placelore.guide.two_stage.place_features import surroundings
         from placelore.guide.two_stage.sources import fit_sources
 
         sources = fit_sources(data, surroundings(data, self.settings), self.settings, run.seed)
         kept = replace(self, data=data, sources=sources)
         now, before = ({*map(_source, names)} - {"worth"} for names in (kept.features.names, self.ranker.names))
-        return (
-            kept._with_handicaps()._with_routines(run.seed)
-            if now == before and self.epochs
-            else self.fit(data, self.settings, run)
-        )
+        if now == before and self.epochs and len(data.visits.values) < 2 * self.pairs:
+            return kept._with_handicaps()._with_routines(run.seed)
+        return self.fit(data, self.settings, run)
 
     def with_places(self, data: Interactions, neighbours: object) -> Self:
         """A place without visits scores as it would have in training."""
