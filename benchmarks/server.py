@@ -6,10 +6,10 @@ PYTHON has another release of placelore, which serves its own models of the same
 the same machine, each on one kept connection. Memory is read from /proc, so it needs Linux.
 """
 
-import http.client
 import json
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -17,7 +17,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -54,35 +54,45 @@ def questions(atlas, guide):
     quick = []
     for kind, make in list(kinds.items()) * EACH_KIND:
         path, query = make()
-        quick.append((kind, f"/{path}?{urlencode(query, doseq=True)}", None))
+        quick.append((kind, f"/{path}?{urlencode(query, doseq=True)}", ""))
     spots = regions.nlargest(50, "evidence").sample(5, random_state=0)
     sites = [circle(lat, lon, 800).__geo_interface__ for lat, lon in zip(spots["lat"], spots["lon"], strict=True)]
     return quick, [("infer", "/infer", json.dumps({"geometry": site})) for site in sites]
 
 
-def ask(connection, question):
-    _, path, body = question
-    connection.request("POST" if body else "GET", path, body, {"Content-Type": "application/json"})
-    reply = connection.getresponse()
-    return reply.status, reply.read()
+class Client:
+    """Just enough HTTP, on one kept connection. A library's client would take a tenth of the cores from the server."""
+
+    def __init__(self, port):
+        self.socket = socket.create_connection(("127.0.0.1", port))
+        self.replies = self.socket.makefile("rb")
+
+    def ask(self, question):
+        """The status and the body."""
+        _, path, body = question
+        head = f"{'POST' if body else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\n"
+        head += f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n" if body else ""
+        self.socket.sendall(f"{head}\r\n{body}".encode())
+        status, *headers = takewhile(bytes.strip, self.replies)
+        length = next(line for line in headers if line.startswith(b"content-length"))
+        return int(status.split()[1]), self.replies.read(int(length.split()[1]))
 
 
 def load(name, port, lists, expected):
     """Each client asks its list round and round for a while. Gives the requests a second."""
     start = time.perf_counter()
 
-    def client(number):
-        connection, own, rows = http.client.HTTPConnection("127.0.0.1", port), lists[number], []
+    def run(number):
+        client, own, rows = Client(port), lists[number], []
         for turn in count(number * len(own) // len(lists)):
             if time.perf_counter() > start + ROUND_SECONDS:
-                connection.close()
                 return rows
             question = own[turn % len(own)]
-            answer, seconds = timed(ask, connection, question)
+            answer, seconds = timed(client.ask, question)
             rows.append((seconds, answer[0] != 200 or answer != expected[question]))
 
     with ThreadPoolExecutor(len(lists)) as pool:
-        seconds, wrong = np.array([row for own in pool.map(client, range(len(lists))) for row in own]).T
+        seconds, wrong = np.array([row for own in pool.map(run, range(len(lists))) for row in own]).T
     figure(f"{name}: requests a second", rate := len(seconds) / (time.perf_counter() - start))
     for share in (0.5, 0.99):
         figure(f"  ms at {share:.0%}", 1000 * np.quantile(seconds, share))
@@ -111,9 +121,9 @@ def served(python, *models):
 
 def rates(port, quick, slow):
     """Look-ups and recommendations a second, and the serial answers."""
-    connection = http.client.HTTPConnection("127.0.0.1", port)
-    expected = {question: ask(connection, question) for question in quick + slow}
-    alone = pd.DataFrame([(one[0], timed(ask, connection, one)[1]) for one in quick + slow], columns=["kind", "s"])
+    client = Client(port)
+    expected = {question: client.ask(question) for question in quick + slow}
+    alone = pd.DataFrame([(one[0], timed(client.ask, one)[1]) for one in quick + slow], columns=["kind", "s"])
     for kind, seconds in alone.groupby("kind", sort=False)["s"]:
         figure(f"one client, {kind}: median ms", 1000 * seconds.median())
     lists = {"look-ups": quick, "recommendations": [one for one in quick if one[0] == "recommend"]}
@@ -134,7 +144,7 @@ def main(atlas, guide, *peer):
             load("look-ups, with one client inferring", port, [quick] * (CLIENTS - 1) + [slow], expected)
             threading.Timer(1, replace, [models[1]]).start()
             load("look-ups, while the guide is replaced", port, [quick] * CLIENTS, expected)
-            metrics = ask(http.client.HTTPConnection("127.0.0.1", port), ("", "/metrics", None))[1].decode()
+            metrics = Client(port).ask(("", "/metrics", ""))[1].decode()
             figure("  reloads", int(re.search(r'reloads_total{result="loaded"} (\d+)', metrics)[1]), at_least=1)
     if peer:
         print("The peer:")

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable
-from inspect import Parameter, Signature, getdoc
-from typing import Annotated, Any
+from inspect import getdoc
+from typing import Any
 
-from fastapi import FastAPI, Query, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from placelore.web.server.routes import Reply, Route, refusal
 from placelore.web.server.schemas import schema
@@ -53,28 +54,46 @@ async def _while_wanted(request: Request, answer: Awaitable[Reply]) -> Reply:
     return refusal(499, "The client left.") if work.cancelled() else work.result()
 
 
+def _from_query(request: Request, checked: type[BaseModel]) -> BaseModel:
+    """FastAPI's own reading is a third of a look-up's time, and in many releases loses a list's earlier values."""
+    given = request.query_params
+    try:
+        return checked.model_validate({name: some if (some := given.getlist(name))[1:] else some[0] for name in given})
+    except ValidationError as error:
+        raise RequestValidationError([{**one, "loc": ("query", *one["loc"])} for one in error.errors()]) from None
+
+
+def _query_parameters(checked: type[BaseModel]) -> list[dict[str, Any]]:
+    """As OpenAPI describes them."""
+    return [
+        {"name": name, "in": "query", "required": checked.model_fields[name].is_required(), "schema": one}
+        for name, one in checked.model_json_schema()["properties"].items()
+    ]
+
+
 def add_route(app: FastAPI, serving: Serving, kind: str, route: Route) -> None:
     """Answer GET from the query string, and POST from a JSON body."""
     checked = schema(route.path.title().replace("/", ""), [route.takes or route.function], route.paged)
+
+    async def post(request: Request, question: checked) -> Response:  # type: ignore[valid-type]
+        values, headers = {name: value for name, value in vars(question).items() if value is not None}, {}
+
+        async def answer() -> Reply:  # Nothing is awaited between choosing the workers and joining their queue.
+            now = serving.current
+            headers["X-Placelore-Model"] = now.snapshots[kind].digest
+            queue = now.slow if _is_slow(route, values, now.ready.periods) else now.quick
+            return await queue.ask((kind, route.path, values), route.seconds)
+
+        return response(await _while_wanted(request, answer()), headers)
+
+    async def get(request: Request) -> Response:
+        return await post(request, _from_query(request, checked))
+
     for method in route.methods:
-
-        async def endpoint(request: Request, question: BaseModel) -> Response:
-            values, headers = {name: value for name, value in question if value is not None}, {}
-
-            async def answer() -> Reply:  # Nothing is awaited between choosing the workers and joining their queue.
-                now = serving.current
-                headers["X-Placelore-Model"] = now.snapshots[kind].digest
-                queue = now.slow if _is_slow(route, values, now.ready.periods) else now.quick
-                return await queue.ask((kind, route.path, values), route.seconds)
-
-            return response(await _while_wanted(request, answer()), headers)
-
-        annotations = {"request": Request, "question": Annotated[checked, Query()] if method == "GET" else checked}
-        vars(endpoint)["__signature__"] = Signature(
-            [Parameter(name, Parameter.KEYWORD_ONLY, annotation=one) for name, one in annotations.items()]
-        )
         app.add_api_route(
-            route.path, endpoint, methods=[method], summary=(getdoc(route.function) or "").split("\n\n")[0],
+            route.path, get if method == "GET" else post, methods=[method],
+            summary=(getdoc(route.function) or "").split("\n\n")[0],
             operation_id=method.lower() + route.path.replace("/", "_"), tags=[kind],
+            openapi_extra={"parameters": _query_parameters(checked)} if method == "GET" else None,
             **{"response_model": Answer, "responses": {"4XX": {"model": Problem}}, **route.documented},
         )  # fmt: skip

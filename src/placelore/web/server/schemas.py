@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal
 
 import pandas as pd
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, create_model, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
 from placelore.errors import InputError
 from placelore.query import Declared, Form, parameters
@@ -71,23 +71,12 @@ def _field(one: Declared) -> tuple[Any, Any]:
         kind = Annotated[kind, Field(ge=param.low, le=param.served or param.high)]
     if one.default is inspect.Parameter.empty:
         return kind, Field(description=param.help)
-    # Not ``kind | None``: inside that, many releases of FastAPI see no list, and keep only a parameter's last value.
-    return kind, Field(None if one.default == () else one.default, description=param.help)
-
-
-class _Request(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return {name: value for name, value in given.items() if value is not None or name not in cls.model_fields}
+    default = None if one.default == () else one.default
+    return kind | None if default is None else kind, Field(default, description=param.help)
 
 
 def schema(name: str, functions: Iterable[Callable[..., Any]], paged: bool) -> type[BaseModel]:
     """The model of a request. A misspelt name is an error, not a filter that is silently ignored."""
     declared = [one for function in functions for one in parameters(function).values() if not one.param.local]
     fields: dict[str, Any] = {one.name: _field(one) for one in declared} | (_PAGE if paged else {})
-    return create_model(name, __base__=_Request, **fields)
+    return create_model(name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
