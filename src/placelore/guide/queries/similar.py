@@ -18,9 +18,9 @@ from placelore.spatial.sphere import haversine_km
 from placelore.text.kinds import MUNDANE_KINDS
 
 _ELSEWHERE_KM = 1.0
-_VISITORS, _KIND, _WORDS, _KNOWN, _CLOSE = 0.3, 0.4, 0.15, 0.1, 0.05
+_VISITORS, _KIND, _WORDS, _KNOWN, _NAMED, _CLOSE = 0.25, 0.4, 0.15, 0.1, 0.05, 0.05
 _CLOSE_KM = 5.0
-_SAME_NAME = 0.08
+_SAME_NAME = 0.05
 
 
 def similar(
@@ -59,7 +59,7 @@ def similar(
     if not allowed.any():
         notes.append("No place shares its kind, its words or three of its visitors.")
     near = keep_near(places, allowed, near, within_km, k, notes)[0]
-    scores += _KNOWN * np.log1p(data.visitors) / np.log1p(data.visitors.max())
+    scores += _KNOWN * np.log1p(data.visitors) / np.log1p(data.visitors.max()) + _NAMED * (known["name"] != "")
     scores += _CLOSE * np.nan_to_num(1 / (1 + km / _CLOSE_KM))
     options = allowed.nonzero()[0]
     scores[options] -= places.repeats(options, scores[options], _SAME_NAME)
