@@ -1,6 +1,6 @@
 """Filling in census values, and choosing sites, in New York.
 
-python benchmarks/analysis.py [scattered] [far] [sites] [tuning] [success]
+python benchmarks/analysis.py [scattered] [far] [sites] [others] [tuning] [success]
 """
 
 import sys
@@ -28,12 +28,17 @@ TUNING_KINDS = (
     *("Convenience Store", "Sushi Restaurant", "Thai Restaurant", "Spa / Massage", "Electronics Store", "Burger Joint"),
     *("Ice Cream Shop", "Bagel Shop", "Seafood Restaurant", "Furniture / Home Store", "Diner"),
 )
+# Nothing was chosen on these.
+OTHER_KINDS = (
+    *("Mexican Restaurant", "Italian Restaurant", "Sandwich Place", "Art Gallery", "Indian Restaurant", "Café"),
+    *("Fried Chicken Joint", "Cosmetics Shop", "Japanese Restaurant"),
+)
 SEEDS = (0, 1, 2)
 
 
 @cache
-def tracts():
-    return nyc.embed(nyc.TRACTS)
+def tracts(**options):
+    return nyc.embed(nyc.TRACTS, **options)
 
 
 @cache
@@ -55,37 +60,42 @@ def kriged(column, hidden):
     return model.fit(km[~hidden], values[~hidden]).predict(km[hidden])
 
 
-def filled(column, hidden):
+def filled(column, hidden, **options):
     """How predict does on the hidden tracts, and what it said it would."""
-    table = tracts().predict(census().loc[~hidden, ["id", column]], column, quiet=True)
+    table = tracts(**options).predict(census().loc[~hidden, ["id", column]], column, quiet=True)
     actual, rows = census()[column][hidden].to_numpy(), table.set_index("id").loc[census()["id"][hidden]]
-    stated = table.attrs["accuracy"][0]
-    return {
-        "R²": r2(actual, rows["predicted"].to_numpy()),
-        "stated R²": stated["r2"],
-        "R² of kriging": r2(actual, kriged(column, hidden)),
-        "MAE": np.abs(actual - rows["predicted"]).mean(),
-        "stated MAE": stated["mae"],
-        "share in the 80% interval": ((rows["low"] <= actual) & (actual <= rows["high"])).mean(),
-    }
+    inside = (rows["low"] <= actual) & (actual <= rows["high"])
+    return r2(actual, rows["predicted"].to_numpy()), table.attrs["accuracy"][0]["r2"], inside.mean()
 
 
-def report(name, masks, columns=VALUES):
-    for column in columns:
-        runs = pd.DataFrame([filled(column, hidden) for hidden in masks])
-        for measure, values in runs.items():
-            figure(f"{name}, {column}: {measure} ({values.min():.3f} to {values.max():.3f})", values.mean())
+def report(name, masks, column, targets=False):
+    """The means of the runs, with their range."""
+    found, stated, inside = np.array([filled(column, hidden) for hidden in masks]).T
+    rival = np.mean([r2(census()[column][hidden].to_numpy(), kriged(column, hidden)) for hidden in masks])
+    figure(f"{name}, {column}: R² of kriging", rival)
+    for measure, values, target in [
+        ("R²", found, {"at_least": round(rival, 4)}),
+        ("stated R²", stated, {}),
+        ("stated R² is off by", np.abs(stated - found), {"at_most": 0.05}),
+        ("share in the 80% interval", inside, {}),
+        ("that is off by", np.abs([inside.mean() - 0.8]), {"at_most": 0.04}),
+    ]:
+        span = f" ({values.min():.3f} to {values.max():.3f})" * (len(values) > 1)
+        figure(f"{name}, {column}: {measure}{span}", values.mean(), **target if targets else {})
 
 
 def scattered():
-    report("70% hidden", [np.random.default_rng(seed).random(len(census())) < 0.7 for seed in SEEDS])
+    masks = [np.random.default_rng(seed).random(len(census())) < 0.7 for seed in SEEDS]
+    for column in VALUES:
+        report("70% hidden", masks, column, targets=True)
+        figure(f"70% hidden, {column}: R², untrained", np.mean([filled(column, one, samples=0)[0] for one in masks]))
 
 
 def far():
     boroughs, regions = census()["BoroCT2010"].str[0], tracts().regions.set_index("id").loc[census()["id"]]
-    report("a borough hidden", [(boroughs == borough).to_numpy() for borough in "1234"], VALUES[:1])
+    report("a borough hidden", [(boroughs == borough).to_numpy() for borough in "1234"], VALUES[0])
     ends = [sign * regions[axis].to_numpy() for axis in ("lat", "lon") for sign in (1, -1)]
-    report("an end of town hidden", [end > np.quantile(end, 0.7) for end in ends], VALUES[:1])
+    report("an end of town hidden", [end > np.quantile(end, 0.7) for end in ends], VALUES[0])
 
 
 def without_some(kinds, seed=0):
@@ -96,26 +106,34 @@ def without_some(kinds, seed=0):
 
 
 def rank_cells(atlas, places, kinds):
-    """Each kind's AUC for the cells that hold a hidden place, that of the count of places, and its first 20 cells."""
+    """Each kind's AUCs for cells with a hidden place (ours, the count's, without suitability), and its first 20."""
     cell = "h3/" + pd.Series(grid.cells_of(places["lat"], places["lon"], 9)).map("{:x}".format)
     counts = cell[~places["hidden"]].value_counts()
     for kind in kinds:
         table = atlas.sites(kind, 10**6, quiet=True).set_index("id")
         busy = counts[(counts >= 3) & counts.index.isin(table.index)]
         truth = busy.index.isin(cell[places["hidden"] & (places["category"] == kind)])
-        yield kind, roc_auc_score(truth, table["score"][busy.index]), roc_auc_score(truth, busy), set(table.index[:20])
+        scores = table["score"][busy.index], busy, (table["demand"] * table["share"])[busy.index]
+        yield [roc_auc_score(truth, one) for one in scores], set(table.index[:20])
 
 
 def sites(kinds=KINDS):
     """The means of three draws, as a rare kind has only some thirty hidden places."""
     runs = [list(rank_cells(*without_some(kinds, seed), kinds)) for seed in SEEDS]
-    aucs = np.array([[one[1:3] for one in run] for run in runs])
-    for kind, (ours, count), below in zip(kinds, aucs.mean(axis=0), (aucs[..., 0] < aucs[..., 1]).sum(0), strict=True):
+    aucs = np.array([[one[0] for one in run] for run in runs])
+    for kind, (ours, count, _), below in zip(
+        kinds, aucs.mean(axis=0), (aucs[..., 0] < aucs[..., 1]).sum(0), strict=True
+    ):
         figure(f"sites, {kind}: AUC (below the count in {below} draws)", ours, at_least=round(count, 3))
     figure("sites: mean AUC", aucs[..., 0].mean(), at_least=0.79)
     figure("sites: mean AUC of the count of places", aucs[..., 1].mean())
-    shared = [len(one[3] & other[3]) / 20 for run in runs for one, other in combinations(run, 2)]
+    figure("sites: mean AUC without suitability", aucs[..., 2].mean())
+    shared = [len(one[1] & other[1]) / 20 for run in runs for one, other in combinations(run, 2)]
     figure(f"sites: share of the first 20 that two kinds share (most: {max(shared)})", np.mean(shared), at_most=0.2)
+
+
+def others():
+    sites(OTHER_KINDS)
 
 
 def tuning():
@@ -130,4 +148,4 @@ def success():
 
 
 if __name__ == "__main__":
-    parts({part.__name__: part for part in (scattered, far, sites, tuning, success)}, sys.argv[1:])
+    parts({part.__name__: part for part in (scattered, far, sites, others, tuning, success)}, sys.argv[1:])

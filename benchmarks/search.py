@@ -2,8 +2,8 @@
 
     python benchmarks/search.py [search] [labels] [lookups]
 
-search_queries.csv holds 100 model-labelled queries, each with the categories that answer it. The part "search"
-downloads the sentence model.
+search_queries.csv holds model-labelled queries, each with the categories that answer it. Those of the split "later"
+were written after the search and its list of purposes. The part "search" downloads the sentence model.
 """
 
 import sys

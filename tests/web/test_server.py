@@ -65,7 +65,7 @@ def test_vectors_pages_and_notes(client, atlas):
     assert page["total"] == len(atlas.places) and "offset=7" in page["notes"][0]
     assert "zzzz" in client.get("/search?text=jazz+zzzz").json()["notes"][0]
     best = results(client.get("/recommend?user=u1"))[0]["place_id"]
-    without = client.get("/recommend", params={"user": "u1", "exclude": [best, "gone"]}).json()
+    without = client.get("/recommend", params={"user": "u1", "exclude": f"{best},gone"}).json()
     assert best not in [row["place_id"] for row in without["results"]] and "1 of the places" in without["notes"][0]
 
 
