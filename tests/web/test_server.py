@@ -45,7 +45,7 @@ def test_queries_by_get_and_post(client, atlas, town_guide):
         ("/sites", {"category": "bar", "k": 3}, atlas.sites("bar", 3, quiet=True)),
         ("/recommend", {"user": "u17", "explain": True}, guide.recommend("u17", explain=True)),
         ("/recommend", {"user": ["u1", "u2"], "category": "bar"}, guide.recommend(["u1", "u2"], category="bar")),
-        ("/recommend", {"visited": ["p3", "p8"], "friends": "u1"}, guide.recommend(visited=["p3", "p8"], friends="u1")),
+        ("/recommend", {"visited": "p3,p8", "friends": "u1"}, guide.recommend(visited=["p3", "p8"], friends="u1")),
         ("/recommend", {"near": [45, 7], "within_km": 2}, guide.recommend(near=here, within_km=2)),
         ("/recommend/regions", {"user": "u17", "k": 3}, guide.recommend_regions("u17", 3)),
         ("/history", {"user": "u17"}, guide.history("u17")),
