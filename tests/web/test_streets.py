@@ -58,10 +58,17 @@ def test_names_come_with_the_zoom_and_do_not_collide(visit, port_map):
     assert page.page.is_hidden("#streets")  # A file sends no Referer, so OpenStreetMap would refuse it tiles.
 
 
-def test_without_streets_the_regions_are_named(visit, town_map):
+def test_without_streets_the_regions_are_named(visit, town_map, town_guide, tmp_path):
     page = visit(town_map)
     written = names_written(page, lambda: page.go(layer="districts", colour="strongest"))
     assert "Old Docks" in {text for text, *_ in written}
+
+    town_guide.map("u17").save(tmp_path / "u17.html")
+    page = visit(tmp_path / "u17.html")
+    written = names_written(
+        page, lambda: (page.page.click(".leaflet-control-zoom-out"), page.page.wait_for_function("written.length"))
+    )
+    assert {text for text, *_ in written} & set(town_guide.model.regions.table["name"])
 
 
 def test_finding_by_name(visit, port_map, port_atlas):

@@ -13,6 +13,7 @@ from placelore.web.outlines import UNITS, positions, unwrapped
 from placelore.web.street_data import street_part
 
 _BACKDROP = 40_000  # Places drawn as dots, which show the streets where there is no street map.
+_NAMES = 500  # Of regions, which are written there too.
 
 
 def parts(guide: Any, user: Any, k: int, filters: dict[str, Any]) -> dict[str, dict[str, Any]]:
@@ -33,17 +34,21 @@ def parts(guide: Any, user: Any, k: int, filters: dict[str, Any]) -> dict[str, d
     anchor = next(table for table in (best, been, data.places.table) if table["lat"].notna().any()).dropna(subset="lat")
     lat, middle = centre(anchor["lat"][:10], anchor["lon"][:10])
     public = data.places.table[data.places.located & ~data.places.homes]
-    nearest = np.argsort(haversine_km(lat, middle, public["lat"], public["lon"]), kind="stable")[:_BACKDROP]
-    backdrop = public.iloc[nearest].sort_values("lat")
+
+    def nearest(table: pd.DataFrame, count: int) -> pd.DataFrame:
+        return table.iloc[np.argsort(haversine_km(lat, middle, table["lat"], table["lon"]), kind="stable")[:count]]
 
     def records(table: pd.DataFrame) -> Any:
         table = table.assign(lon=unwrapped(table["lon"].to_numpy(float), middle))
         return table.astype(object).where(table.notna(), None).to_dict("records")
 
+    backdrop, regions = nearest(public, _BACKDROP).sort_values("lat"), guide.model.regions
+    named = (pd.DataFrame() if regions is None else regions.table).reindex(columns=["name", "lat", "lon"]).dropna()
     outing = {
         "user": name,
         "recommended": records(best.drop(columns="user_id")),
         "visited": records(been[["place_id", "name", "category", "lat", "lon", "count"]]),
+        "regions": records(nearest(named[named["name"].astype(str).str.fullmatch(r"\D+")], _NAMES)),
         "backdrop": positions(backdrop["lat"].to_numpy(), unwrapped(backdrop["lon"].to_numpy(), middle), UNITS // 10),
     }
     streets = guide.model.streets

@@ -3,7 +3,7 @@
 const MOST_LISTED_VISITS = 200;
 
 start(async () => {
-  const [{ recommended, visited, backdrop }, { map, streets }] = await Promise.all([part("guide"), baseMap()]);
+  const [{ recommended, visited, regions, backdrop }, { map, streets }] = await Promise.all([part("guide"), baseMap()]);
   const dots = projected(readPositions(backdrop));
   const located = (place) => place.lat !== null;
   const name = (place) => place.name || place.category?.replaceAll("|", ", ") || place.place_id;
@@ -29,9 +29,15 @@ start(async () => {
   }
   canvasLayer(map, "marks", (pen, frame) => {
     const labels = new Labels(pen, frame);
-    if (!streets?.meets(frame)) paintDots(pen, frame, dots, 0.4);
+    const mapped = streets?.meets(frame), style = lettering(11.5, 600, INK);
+    if (!mapped) paintDots(pen, frame, dots, 0.4);
     pins.paint(labels);
-    if (!tiled()) streets?.paintNames(labels);
+    if (tiled()) return;
+    if (mapped) return streets.paintNames(labels);
+    for (const region of regions) {
+      const { x, y } = map.project(region, 0), lines = labels.wrapped(region.name, style, 110);
+      if (lines) labels.block(lines, frame.x(x), frame.y(y), [[0, 0], [0, 1], [0, -1]], 10);
+    }
   })();
   byId("dots").hidden = Boolean(streets);
 
