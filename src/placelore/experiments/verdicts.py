@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from placelore.metrics.intervals import mean_interval
 
+_SLIGHT = 0.001  # A lead of this share is no win, however sure.
 _FEW_ITEMS = 10  # A bootstrap of fewer gives too narrow an interval.
 
 # Each term, the pattern that shows a report to use it, and its meaning.
@@ -59,7 +60,8 @@ def verdict(measure: str, values: Mapping[str, ArrayLike], items: str, lower_win
     if not others:
         return Verdict(f"On {measure}, only {names[best]} was measured.", f"It has {means[best]:.3g}.")
     leads = {other: mean_interval((table[best] - table[other]) * (-1 if lower_wins else 1)) for other in others}
-    level = [names[other] for other in others if leads[other][1] <= 0 or count < _FEW_ITEMS]
+    slight = _SLIGHT * abs(means[best])
+    level = [names[other] for other in others if leads[other][1] <= slight or count < _FEW_ITEMS]
     lead, low, high = leads[others[0]]
     figures = (
         f"It has {means[best]:.3g} against {means[others[0]]:.3g} for {names[others[0]]}: a lead of {lead:.2g}, with a "

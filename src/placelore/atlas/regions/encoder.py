@@ -147,6 +147,7 @@ class _Documents:
                 np.column_stack([np.sqrt(corpus.cell_texts), corpus.cell_texts > 0]), ((len(corpus.places), 0), (0, 0))
             ),
             scaled(self.kinds, sums.weights),
+            scaled(self.kinds @ self.to_category, sums.weights),
             labels,
             self.portable * length[:, None],
             scaled(sums.texts_by_part, sums.all_hours / texts),
@@ -230,7 +231,7 @@ class _Described:
 
 def _stacked(parts: list[dict[str, Block]]) -> dict[str, Block]:
     return {
-        name: Block(np.vstack([part[name].values for part in parts]), block.weight, block.own_units)
+        name: replace(block, values=np.vstack([part[name].values for part in parts]))
         for name, block in parts[0].items()
     }
 

@@ -44,6 +44,7 @@ class Contents:
     amounts: np.ndarray  # Its weight as a place, and as a cell of texts.
     activity: np.ndarray  # The root of its count of texts, and whether it has any.
     kinds: sparse.csr_array
+    categories: sparse.csr_array
     labels: sparse.csr_array
     words: np.ndarray  # How its vector differs from the usual one, with local names damped.
     hours: sparse.csr_array  # Its texts in each part of the week.
@@ -109,11 +110,16 @@ def of_measures(
 
 
 def amounts(sums: Aggregation, contents: Contents, measures: Measures, edges: np.ndarray) -> dict[str, Block]:
-    """How much of everything an area has, the roots of that, and the roots of each count."""
+    """How much of everything an area has, the roots of that, and the roots of each count and category."""
     totals = [sums.areas.table["area_km2"], sums.areas.members @ contents.amounts, measures.counts.sum(axis="columns")]
     held = np.column_stack([*totals, measures.trips.filter(["trips out", "trips in"]), edges]).astype(np.float64)
     counts = np.nan_to_num(measures.counts.to_numpy(np.float64))
-    return {"totals": Block(np.hstack([held, np.sqrt(held)]), 1, True), "counts": Block(np.sqrt(counts), 1 / 3)}
+    return {
+        "totals": Block(held, 1 / 2, True),
+        "roots": Block(np.sqrt(held), 1 / 2, True, plain=True),
+        "counts": Block(np.sqrt(counts), 1 / 3),
+        "categories": Block(np.sqrt(dense(sums.areas.members @ contents.categories)), 1 / 3, plain=True),
+    }
 
 
 def named(sums: Aggregation, scores: CategoryScores, scales_km: tuple[float, ...]) -> pd.DataFrame:

@@ -2,7 +2,8 @@
 
 Two areas are alike by k(x, y) = exp(−γ‖x − y‖²), over their standardised views. The first columns of the result
 factorise k: they suit a rate, such as a price. The others factorise (k + 1) × the dot product of the areas' amounts:
-they suit a count, which is an amount times a rate.
+they suit a count, which is an amount times a rate. A few amounts follow as they are, for models that split on one
+column at a time.
 """
 
 from collections.abc import Mapping
@@ -26,6 +27,7 @@ class ProjectionSettings:
     amount_features: int = number(32, 1, MAX_DIM)
     character_length: float = number(0.5, 1e-6, 1000)  # Each group's root mean square length,
     amount_length: float = number(2.0, 1e-6, 1000)  # so that a ridge with a penalty of 1 suits a few hundred rows.
+    plain_length: float = number(0.3, 1e-6, 1000)
     gamma: float = number(0.5, 1e-6, 1000)
     landmarks: int = number(256, 2, 4096)
     examples: int = number(4096, 1024, 10**6)  # At most this many areas are learnt from.
@@ -38,6 +40,7 @@ class Block:
     values: np.ndarray
     weight: float
     own_units: bool = False  # Whether each column is scaled by itself, or all together.
+    plain: bool = False  # Whether these amounts are features as they are, too.
 
 
 Blocks = Mapping[str, Block]
@@ -48,6 +51,7 @@ class Projection:
     settings: ProjectionSettings
     scalers: dict[str, np.ndarray]  # For each view: the mean and the spread of its columns, and their factor.
     units: np.ndarray  # The factors of the amounts.
+    plain: np.ndarray  # Which of those are features as they are.
     landmarks: tuple[np.ndarray, ...] = ()  # Their views and amounts.
     maps: tuple[tuple[np.ndarray, np.ndarray], ...] = ()  # For each group of columns, a mean and a matrix.
 
@@ -60,7 +64,8 @@ class Projection:
         for name, scaler in scalers.items():
             scaler[2] *= np.sqrt(views[name].weight / (total or 1))
         units = np.concatenate([_factors(block, regions) for block in amounts.values()])
-        self = cls(settings, scalers, units)
+        plain = np.concatenate([np.full(block.values.shape[1], block.plain) for block in amounts.values()])
+        self = cls(settings, scalers, units, plain & (units > 0))
 
         rows = random.permutation(len(next(iter(amounts.values())).values))[: settings.examples]
         points, sizes = (part[rows] for part in self._inputs(views, amounts))
@@ -88,9 +93,10 @@ class Projection:
         points, sizes = self._inputs(views, amounts)
 
         def piece(first: int) -> np.ndarray:
-            bases = self._bases(*(part[first : first + _ROWS_A_PIECE] for part in (points, sizes)))
+            rows = slice(first, first + _ROWS_A_PIECE)
+            bases = self._bases(points[rows], sizes[rows])
             groups = [(basis - mean) @ matrix for basis, (mean, matrix) in zip(bases, self.maps, strict=True)]
-            return np.hstack(groups, dtype=np.float32)
+            return np.hstack([*groups, self.settings.plain_length * sizes[rows, self.plain]], dtype=np.float32)
 
         return np.vstack(runtime.parallel(piece, range(0, max(len(points), 1), _ROWS_A_PIECE)))
 

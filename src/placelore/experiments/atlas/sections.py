@@ -1,7 +1,7 @@
 """Outcomes as the tables and plots of a report."""
 
-from collections.abc import Callable
-from itertools import cycle
+from collections.abc import Callable, Iterable
+from itertools import chain, cycle
 
 import numpy as np
 import pandas as pd
@@ -42,6 +42,12 @@ def _measured(values: np.ndarray, name: str = "value", finish: Callable = np.abs
     return {name: mean, "low": low, "high": high, "seed_sd": float(seeds.std(ddof=1)) if len(seeds) > 1 else np.nan}
 
 
+def _colours(results: Results, methods: Iterable[str]) -> list[str]:
+    """Each method has one colour in every plot."""
+    known = dict(zip(dict.fromkeys(chain(*results.values())), cycle(report.COLOURS)))
+    return [known[method] for method in methods]
+
+
 def summary(result: report.Report, results: Results, remarks: list[str]) -> None:
     """The headline measures of every method that can answer them."""
     measures = {name: results[key] for name, key in _HEADLINES.items() if key in results}
@@ -63,10 +69,9 @@ def summary(result: report.Report, results: Results, remarks: list[str]) -> None
     drawing, lines = None, -(-len(measures) // 2)
     if measures:
         drawing, axes = report.figure(2, lines, height=lines * (0.9 + 0.25 * table["method"].nunique()))
-        colours = dict(zip(table["method"].unique(), cycle(report.COLOURS)))
         for one, (measure, own) in zip(axes, table.groupby("measure", sort=False), strict=False):
             reach = np.abs([own["value"] - own["low"], own["high"] - own["value"]])
-            one.barh(own["method"], own["value"], xerr=reach, color=own["method"].map(colours))
+            one.barh(own["method"], own["value"], xerr=reach, color=_colours(results, own["method"]))
             one.invert_yaxis()
             one.set_title(measure, fontsize=10)
         for one in axes[len(measures) :]:
@@ -100,7 +105,7 @@ def affinity(result: report.Report, results: Results) -> None:
     if shares:
         table = pd.DataFrame(shares, [str(count) for count in range(NEAREST_REGIONS + 1)])
         drawing, (axes,) = report.figure()
-        table.plot.bar(ax=axes, rot=0, color=report.COLOURS, width=0.8)
+        table.plot.bar(ax=axes, rot=0, color=_colours(results, table.columns), width=0.8)
         axes.set(xlabel="of the four nearest, how many overlap or touch", ylabel="share of regions")
         text = "The share of regions by how many of their four nearest, in the shared space, overlap or touch them."
         result.add("Affinity", text, table.T.rename_axis("method").reset_index(), drawing)
