@@ -68,7 +68,7 @@ def _counted(table: pd.DataFrame, tried: list[trials.Trial]) -> str:
             f" The accuracy is for rows as far from a known value as those are: {np.median(km):.2g} km at the median."
         )
     else:
-        note += " The accuracy is for a tenth of the known rows that lies together."
+        note += " The accuracy is from tests as hard as ten spatial folds."
     if unlike := (filled & table["extrapolated"]).sum():
         note += f" It is not for the {unlike:,} marked as extrapolated, whose size or distance no known row can test."
     return note
