@@ -94,7 +94,8 @@ def measure(lists, test, k=10):
 
 def without(lists, visits):
     """The lists without these visits, closed up."""
-    kept = lists[~pd.MultiIndex.from_frame(lists[PAIR]).isin(pd.MultiIndex.from_frame(visits[PAIR]))]
+    found = lists[PAIR].merge(visits[PAIR].drop_duplicates(), how="left", indicator=True)["_merge"] == "both"
+    kept = lists[~found.to_numpy()]
     return kept.assign(rank=kept.groupby("user_id").cumcount() + 1)
 
 
