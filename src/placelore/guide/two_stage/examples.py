@@ -47,6 +47,11 @@ def training_examples(
         groups = [staying[first : first + step] for first in range(0, len(staying), step)]
         groups += list(np.array(list(holdout.areas), np.int64)[:, None])  # Each asks about an area of their own.
         found = [partial(_usual, holdout, features, some, mask) for some in groups for mask in masks]
+        new = masks[0] & (holdout.data.visitors == 0)
+        pioneers = staying[np.isin(staying, holdout.hidden.owners()[new[holdout.hidden.values]])]
+        found += [
+            partial(_usual, holdout, features, one, new) for one in pioneers[: round(settings.pioneers * size), None]
+        ]
         if around is not None and any(name.startswith(("category.", "atlas.")) for name in features.names):
             strangers = staying[: round(settings.strangers * len(users) * len(masks)), None]
             found += [partial(_stranger, holdout, features, one, masks[0]) for one in strangers]

@@ -48,6 +48,7 @@ def hide(
     role, known = rng.random(len(users)), rng.integers(0, _MOST_KNOWN + 1, len(users))
     known = np.maximum(known, data.friends.lengths()[users] == 0)
     untold = (role[owners] < settings.newcomers) & (splits.positions(owners, rng, held * 1.0) >= known[owners])
+    held |= untold & (known[owners] == 0)  # With nothing known, no answer is too easy.
     areas, starts = {}, lengths.cumsum() - lengths
     for at in (role > 1 - settings.travellers).nonzero()[0]:
         points = data.places.points[data.visits[users[at]]]

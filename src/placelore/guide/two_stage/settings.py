@@ -37,9 +37,10 @@ class TwoStageSettings:
 
     # The ranker.
     links_back: int = number(32, 1, 1000)
-    newcomers: float = number(0.3, 0, 1)  # Shares of the examples.
+    newcomers: float = number(0.35, 0, 1)  # Shares of the examples.
     travellers: float = number(0.08, 0, 1)
     strangers: float = number(0.12, 0, 1)
+    pioneers: float = number(0.04, 0, 1)  # Who choose among places without visits.
     networks: int = number(2, 1, 64)
     epochs: int = number(7, 0, 1000)  # With none, the rankers keep their starting weights.
     rate: float = number(0.01, 1e-6, 1)
