@@ -45,8 +45,9 @@ def cities():
             figure(f"{name}: embed, seconds", run_python("-m", "placelore", "embed", "-q", *inputs)[0], at_most=10)
     table = pd.concat(results, axis="columns")
     table.loc["default"] = table.iloc[: len(SEEDS)].mean()
-    print(table.assign(mean=table.mean(axis="columns")).round(3).to_string())
-    figure("mean R² of the six tasks", table.loc["default"].mean(), at_least=0.72)
+    print(table.round(3).to_string())
+    for row, mean in table.mean(axis="columns").items():
+        figure(f"mean R² of the six tasks, {row}", mean, at_least=0.72 if row == "default" else None)
 
 
 def roots(trips, counts):
