@@ -4,8 +4,6 @@ from dataclasses import replace as changed
 
 from placelore import runtime
 from placelore.atlas import methods
-from placelore.atlas.categories import lexicon
-from placelore.atlas.categories.scores import CategorySettings, score
 from placelore.atlas.corpus import periods
 from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, empty_corpus
 from placelore.atlas.corpus.edges import Edges, read_extra_edges
@@ -67,20 +65,20 @@ def learn(
     if (edges or word_table) and not method.trains:
         raise InputError(f"The method {recipe.method} does not train, so it can use no edges, visits or word vectors.")
     reference = Reference.of(corpus, recipe.group(AggregationSettings))
-    scores = score(corpus, lexicon.built_in(), recipe.group(CategorySettings))
-    job = Job(corpus, scores, reference, recipe, recipe.group(method.settings[0]), previous, edges or [])
+    job = Job(corpus, reference, recipe, recipe.group(method.settings[0]), previous, edges or [])
     synonyms = previous.synonyms if previous else None
     topics = pretrained.refreshed(previous.topics, corpus) if previous and previous.topics else None
     if word_table is not None:
         job = changed(job, pretrained=pretrained.start(word_table.words, corpus, job.settings.dim))
         synonyms = pretrained.synonyms(word_table.words, corpus)
         topics = pretrained.topics(corpus, word_table.source, word_table.encoder) if word_table.encoder else None
-    model = AtlasModel(recipe, corpus, scores, reference, method.learn(job), synonyms=synonyms, topics=topics)
+    learnt, scores = method.learn(job), job.scores
+    model = AtlasModel(recipe, corpus, scores, reference, learnt, synonyms=synonyms, topics=topics)
 
     def during(spelling: str) -> Embedding:
         part, embedding = corpus.during(periods.hours(spelling)), model.embedding
         if embedding.encoder is None:
-            return replace(method.learn(Job(part, scores, reference, recipe, job.settings, model)), state={})
+            return replace(method.learn(Job(part, reference, recipe, job.settings, model)), state={})
         return replace(embedding, regions=embedding.encoder.encode(Aggregation(part, reference), scores), state={})
 
     return replace(

@@ -59,13 +59,17 @@ class PlaceSettings:
 def learn(job: Job) -> Embedding:
     """Word and place vectors, and the encoder that gives regions theirs."""
     corpus, views, before = job.corpus, job.recipe.group(ViewSettings), job.previous and job.previous.embedding.encoder
-    words, state = _learn_words(job) if len(corpus.words) else (job.zeros(0), {})
+    (words, state), scores, dispersion = runtime.together(
+        lambda: _learn_words(job) if len(corpus.words) else (job.zeros(0), {}),
+        lambda: job.scores,
+        lambda: _dispersion(corpus, job.settings),
+    )
     earlier, kept = before.edges if before else None, before if before and _same_views(job, before) else None
     encoder = Encoder(
         job.recipe.group(EncoderSettings),
         words,
         idf(corpus.bags),
-        _dispersion(corpus, job.settings),
+        dispersion,
         _learn_edges(job, words, earlier) if job.edges or earlier else None,
         kept.projection if kept else None,
         views,
@@ -76,8 +80,11 @@ def learn(job: Job) -> Embedding:
     if before and not kept:
         runtime.say("The data has changed too much for the earlier features. Fit downstream models to the new ones.")
     with runtime.progress("Describing regions"):
-        encoder, regions = encoder.fit(job.sums, job.scores, job.recipe.group(ProjectionSettings), job.seed)
-        return Embedding(regions, words, _places(job, encoder), encoder, state)
+        (fitted, regions), places = runtime.together(
+            lambda: encoder.fit(job.sums, scores, job.recipe.group(ProjectionSettings), job.seed),
+            lambda: _places(job, encoder),
+        )
+    return Embedding(regions, words, places, fitted, state)
 
 
 def _same_views(job: Job, before: Encoder) -> bool:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from placelore.atlas.categories.scores import CategoryScores
+from placelore.atlas.categories import lexicon
+from placelore.atlas.categories.scores import CategoryScores, CategorySettings, score
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.edges import Edges
 from placelore.atlas.embedding import Embedding
@@ -22,7 +23,6 @@ from placelore.linalg import shares
 @dataclass(frozen=True)
 class Job:
     corpus: Corpus
-    scores: CategoryScores
     reference: Reference
     recipe: Recipe
     settings: Any  # The method's own. Other groups come from ``recipe.group``.
@@ -33,6 +33,13 @@ class Job:
     @property
     def seed(self) -> int:
         return self.recipe.seed
+
+    @cached_property
+    def scores(self) -> CategoryScores:
+        """Worked out when first needed, so that a method can train meanwhile. A period has those of all hours."""
+        if self.previous is not None and self.corpus.hours is not None:
+            return self.previous.scores
+        return score(self.corpus, lexicon.built_in(), self.recipe.group(CategorySettings))
 
     @cached_property
     def sums(self) -> Aggregation:
