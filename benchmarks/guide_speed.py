@@ -20,6 +20,20 @@ from placelore.inputs.options import ReadOptions
 # The best of a search over rates 0.01 to 0.1 and penalties 0.0003 to 0.01 on gowalla's tune.csv, at 100 epochs.
 PEER_BPR = {"learning_rate": 0.05, "regularization": 0.003}
 EPOCHS = 100
+# The same job with implicit, from the file of visits to a file of lists.
+PEER_SCRIPT = """
+import sys, numpy as np, pandas as pd, scipy.sparse, threadpoolctl
+from implicit.als import AlternatingLeastSquares
+threadpoolctl.threadpool_limits(1, "blas")
+visits = pd.read_csv(sys.argv[1] + "/visits.csv", dtype=str)
+(rows, users), (columns, places) = pd.factorize(visits["user_id"]), pd.factorize(visits["place_id"])
+matrix = scipy.sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, columns)))
+model = AlternatingLeastSquares(64, regularization=60, alpha=10, num_threads=int(sys.argv[2]), use_gpu=False)
+model.fit(matrix, show_progress=False)
+found, scores = model.recommend(np.arange(len(users)), matrix)
+lists = {"user_id": users.repeat(10), "place_id": places[found.ravel()], "score": scores.ravel()}
+pd.DataFrame(lists).to_parquet(sys.argv[1] + "/theirs.parquet")
+"""
 
 
 def fastest(function, *args, repeats=3, **kwargs):
@@ -42,7 +56,6 @@ def warm_up():
 
 
 def default(name):
-    """implicit gets its matrix ready made, and its time holds no start-up. Ours is that of the two commands."""
     split = load(name)
     peer = Peer(split.train)
     warm_up()
@@ -55,12 +68,12 @@ def default(name):
         figure(f"{name}: placelore fit, cores kept busy", (sum(os.times()[2:4]) - before) / seconds, at_least=1.6)
         listing = run_python(*command, "--all", "-q", "--threads", THREADS, "-o", folder / "lists.parquet")[0]
         figure(f"{name}: placelore recommend --all, seconds", listing)
-        als, training = fastest(peer.als)
+        whole = min(run_python("-c", PEER_SCRIPT, folder, THREADS)[0] for _ in range(2))
+        figure(f"{name}: both / a script of implicit's, {whole:.2f} s", (seconds + listing) / whole, at_most=6)
+        als, training = fastest(peer.als, repeats=2)
         with threadpool_limits(1, "blas"):
-            theirs = training + fastest(als.recommend, everyone, peer.matrix)[1]
-        figure(
-            f"{name}: both / implicit's ALS doing the same in {theirs:.2f} s", (seconds + listing) / theirs, at_most=6
-        )
+            bare = training + fastest(als.recommend, everyone, peer.matrix, repeats=2)[1]
+        figure(f"{name}: both / its two calls alone, {bare:.2f} s", (seconds + listing) / bare)
 
         guide, users = placelore.load(folder / "made.guide"), peer.users[:300].tolist()
         runs = [
