@@ -71,11 +71,12 @@ def test_streaming_keeps_each_pairs_count_first_and_last_visit(seed, monkeypatch
 def test_a_holdout_never_sees_what_it_must_find(town):
     data = assemble(read_visits(town.visits, ReadOptions()), town.places, town.friends)
     users = np.arange(0, 400, 2)
-    holdout = hide(data, users, TwoStageSettings(), np.random.default_rng(0))
+    holdout = hide(data, users, 0.0, TwoStageSettings(), np.random.default_rng(0))
     assert holdout.areas and not holdout.hidden.lengths()[1::2].any()
     for user in users:
         assert len(holdout.hidden[user]) and not set(holdout.hidden[user]) & set(holdout.data.visits[user])
-        assert {*holdout.hidden[user], *holdout.data.visits[user]} == set(data.visits[user])
+        untold = set(data.visits[user]) ^ {*holdout.hidden[user], *holdout.data.visits[user]}
+        assert not untold or (untold < set(data.visits[user]) and len(holdout.data.visits[user]) <= 5)  # A newcomer.
 
 
 def test_the_place_graph_joins_places_within_the_radius_and_stays_sparse_in_a_crowd():
