@@ -121,8 +121,12 @@ class Places:
 
     def in_categories(self, codes: list[int]) -> np.ndarray:
         marked = np.zeros(len(self.table), bool)
-        marked[self.categories.owners()[np.isin(self.categories.values, codes)]] = True
+        marked[self._by_category.gather(np.array(codes, np.int64))[0]] = True
         return marked
+
+    @cached_property
+    def _by_category(self) -> Rows:
+        return Rows.of_pairs(self.categories.values, self.categories.owners(), len(self.category_names))
 
     @cached_property
     def words(self) -> dict[str, tuple[pd.Index, Rows]]:

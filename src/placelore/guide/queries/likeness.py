@@ -54,8 +54,10 @@ def by_outing(data: Interactions, place: int, nearby: bool) -> np.ndarray:
     alike = np.maximum(0.7 * akin, places.in_categories(places.categories[place].tolist()))
     if not nearby or not places.located[place]:
         return alike
-    km = np.linalg.norm(places.points - places.points[place], axis=1) * EARTH_RADIUS_KM
-    return alike / (1 + (km / _REACH_KM) ** 2)
+    rows = np.flatnonzero(alike)
+    km = np.linalg.norm(places.points[rows] - places.points[place], axis=1) * EARTH_RADIUS_KM
+    alike[rows] /= 1 + (km / _REACH_KM) ** 2
+    return alike
 
 
 def by_words(data: Interactions, place: int) -> np.ndarray:

@@ -8,8 +8,6 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.internals import create_dataframe_from_blocks
-from pandas.arrays import ArrowStringArray
 
 from placelore import cluster, runtime
 from placelore import query as q
@@ -29,9 +27,6 @@ from placelore.text import TEXT
 
 _ROWS_A_BATCH = 500_000
 _SEVERAL = 50  # People. For fewer, setting up a job's threads costs more than it saves.
-_COLUMNS = pd.Index(["user_id", "rank", "place_id", "score", "name", "category", "lat", "lon"])
-_BLOCKS = [np.array(columns) for columns in ([0], [2], [4], [5], [1], [3, 6, 7])]
-_TEXT = pd.StringDtype("pyarrow", np.nan)
 
 
 def recommend(
@@ -124,14 +119,18 @@ def table(data: Interactions, names: Sequence[str], lists: Sequence[Ranking]) ->
     lengths, known = np.array([len(places) for places, _ in lists], np.int64), data.places.columns
     places = np.concatenate([np.zeros(0, np.int64), *(places for places, _ in lists)])
     users = pa.chunked_array([np.array(names, object).repeat(lengths)], pa.large_string())
-    texts = [ArrowStringArray(one, dtype=_TEXT) for one in (users, *data.places.texts.take(places).columns)]
-    ranks = np.arange(1, len(places) + 1) - (lengths.cumsum() - lengths).repeat(lengths)
-    scores = np.concatenate([np.zeros(0), *(scores for _, scores in lists)])
-    blocks = *texts, ranks[None], np.array([scores, known["lat"][places], known["lon"][places]])
-    # The usual constructor takes as long as the ranking does.
-    return create_dataframe_from_blocks(
-        list(zip(blocks, _BLOCKS, strict=True)), pd.RangeIndex(len(places)), _COLUMNS.view()
-    )
+    user, place, name, category = map(TEXT.__from_arrow__, (users, *data.places.texts.take(places).columns))
+    columns = {
+        "user_id": user,
+        "rank": np.arange(1, len(places) + 1) - (lengths.cumsum() - lengths).repeat(lengths),
+        "place_id": place,
+        "score": np.concatenate([np.zeros(0), *(scores for _, scores in lists)]),
+        "name": name,
+        "category": category,
+        "lat": known["lat"][places],
+        "lon": known["lon"][places],
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
 def _answer(model: GuideModel, names: Sequence[str], people: Sequence[Person], wanted: Request) -> pd.DataFrame:
