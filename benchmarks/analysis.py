@@ -8,10 +8,10 @@ from functools import cache
 from itertools import combinations
 
 import numpy as np
-import nyc
 import pandas as pd
-from common import figure, parts
 from sklearn.metrics import roc_auc_score
+from support import nyc
+from support.common import figure, parts
 
 from placelore.metrics.regression import r2
 from placelore.spatial import grid

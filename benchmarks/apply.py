@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import figure, timed
+from support.common import figure, timed
 
 import placelore
 from placelore import cluster

@@ -9,9 +9,9 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-import nyc
 import pandas as pd
-from common import DATA, figure, parts, run_python
+from support import nyc
+from support.common import DATA, figure, parts, run_python
 
 SEEDS = (0, 1, 2)
 

@@ -7,9 +7,9 @@ import sys
 from functools import cache
 
 import numpy as np
-import nyc
 import pandas as pd
-from common import parts
+from support import nyc
+from support.common import parts
 
 from placelore import Atlas, runtime
 from placelore.atlas import build, methods

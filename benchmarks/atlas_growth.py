@@ -10,10 +10,10 @@ from pathlib import Path
 
 import geopandas
 import numpy as np
-import nyc
 import pandas as pd
 import shapely
-from common import DATA, figure, parts, run_python, timed
+from support import nyc
+from support.common import DATA, figure, parts, run_python, timed
 
 import placelore
 from placelore.text import tokens

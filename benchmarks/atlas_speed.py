@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 
 import geopandas
-import nyc
 import pandas as pd
-from common import figure, parts, run_python, timed
+from support import nyc
+from support.common import figure, parts, run_python, timed
 
 import placelore
 from placelore import runtime

@@ -13,8 +13,8 @@ import guide_scale
 import guide_speed
 import numpy as np
 import pandas as pd
-from common import figure
-from guide_data import DEPTH, PAIR, THREADS, judge, load, measure, tuned_als, tuned_geomf, without
+from support.common import figure
+from support.guide_data import DEPTH, PAIR, THREADS, judge, load, measure, tuned_als, tuned_geomf, without
 
 import placelore
 from placelore import runtime

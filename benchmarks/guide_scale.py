@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import figure, run_python, timed
-from guide_data import load
 from guide_speed import fit_command, warm_up
+from support.common import figure, run_python, timed
+from support.guide_data import load
 
 import placelore
 

@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import figure, run_python, timed
-from guide_data import THREADS, Peer, judge, load
+from support.common import figure, run_python, timed
+from support.guide_data import THREADS, Peer, judge, load
 from threadpoolctl import threadpool_limits
 
 import placelore

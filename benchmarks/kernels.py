@@ -12,11 +12,11 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import nyc
 import pandas as pd
-from common import DATA, figure, parts, timed
 from scipy import sparse
 from sklearn.metrics import roc_auc_score
+from support import nyc
+from support.common import DATA, figure, parts, timed
 
 from placelore import runtime
 from placelore.graph import relations

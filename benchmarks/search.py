@@ -13,9 +13,9 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-import nyc
 import pandas as pd
-from common import DATA, figure, parts
+from support import nyc
+from support.common import DATA, figure, parts
 
 import placelore
 from placelore.storage import replace

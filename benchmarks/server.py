@@ -23,7 +23,7 @@ from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
-from common import figure, timed
+from support.common import figure, timed
 
 import placelore
 from placelore.spatial.shapes import circle

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 import osmium
 import shapely
-from common import figure, timed
 from playwright.sync_api import sync_playwright
+from support.common import figure, timed
 
 import placelore
 from placelore.inputs.formats import osm

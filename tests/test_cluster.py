@@ -43,7 +43,8 @@ def test_counts_equal_the_local_ones_though_a_worker_is_killed(workers, town, to
     assert (tmp_path / "here.atlas").read_bytes() == (tmp_path / "there.atlas").read_bytes()
 
 
-def test_tiles_are_the_same_on_workers(workers, atlas, town, tmp_path):
+def test_tiles_are_the_same_on_workers(workers, atlas, town, tmp_path, monkeypatch):
+    monkeypatch.setattr("placelore.atlas.tiling.tiles.MAX_ROWS", len(town.places) // 2)
     places = town.places.assign(lon=9 + (town.places["lon"] - 7) * 100)
     for name, dask in (("here", None), ("there", workers.scheduler_address)):
         assert len(atlas.apply(places, output=tmp_path / name, dask=dask, quiet=True)) > 1

@@ -5,7 +5,6 @@ from functools import cache
 import geopandas
 import numpy as np
 import pandas as pd
-from common import DATA
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -17,6 +16,7 @@ from placelore.atlas.queries import profile
 from placelore.experiments.atlas import neighbours, truth
 from placelore.linalg import unit
 from placelore.metrics.regression import r2
+from support.common import DATA
 
 NYC = DATA / "nyc"
 REGIONS, PLACES, POSTS = str(NYC / "regions" / "*.geojson"), NYC / "places.csv", NYC / "posts.parquet"

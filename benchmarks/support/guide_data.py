@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from common import DATA
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 import placelore
+from support.common import DATA
 
 THREADS = int(os.environ.get("PLACELORE_THREADS", "2"))
 IDS = {"user_id": str, "place_id": str, "friend_id": str, "category": str, "name": str}

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-DATA = Path(os.environ.get("PLACELORE_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+DATA = Path(os.environ.get("PLACELORE_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
 
 
 def timed(function, *args, **kwargs):

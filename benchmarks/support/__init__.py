@@ -1,0 +1,1 @@
+"""What the benchmarks share: the data, its protocols, timing and printing."""
