@@ -17,6 +17,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from placelore import runtime
 from placelore.errors import ModelFileError
 from placelore.outputs import PathLike, replacing
 from placelore.text import TEXT
@@ -121,6 +122,8 @@ def write(path: PathLike, manifest: Mapping[str, Any], members: Mapping[str, Mem
     for opened in list(_open):  # Windows cannot replace a file that is open.
         if opened.path.resolve() == Path(path).expanduser().resolve():
             opened.read_all()
+    tables = {name: one for name, one in members.items() if isinstance(one, pd.DataFrame)}
+    packed = dict(zip(tables, runtime.parallel(_packed, tables.values()), strict=True))
     with replacing(path, private) as draft, draft.open("wb") as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo("manifest.json"), json.dumps(manifest, indent=1))
         for name, member in members.items():
@@ -132,7 +135,11 @@ def write(path: PathLike, manifest: Mapping[str, Any], members: Mapping[str, Mem
                 if isinstance(member, np.ndarray):
                     np.lib.format.write_array(stream, np.require(member, requirements="C"), allow_pickle=False)
                 else:
-                    stream.write(member.to_parquet(index=False, compression="zstd"))
+                    stream.write(packed[name])
+
+
+def _packed(table: pd.DataFrame) -> bytes:
+    return table.to_parquet(index=False, compression="zstd")
 
 
 def _within(file: mmap.mmap, info: zipfile.ZipInfo) -> memoryview:
