@@ -6,19 +6,27 @@ import pytest
 
 import placelore
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+FORMAT_1, FORMAT_2 = (Path(__file__).parent / "fixtures" / f"format-{version}" for version in (1, 2))
 
 
 def first(table, column):
     return table[column][0], pytest.approx(table["score"][0], abs=1e-3)
 
 
-@pytest.mark.parametrize("name", ["town.atlas", "town.guide"])
-def test_every_part_opens_and_saves_again(name, tmp_path):
-    model = placelore.load(FORMAT_1 / name)
+@pytest.mark.parametrize(
+    ("folder", "name", "places"),
+    [
+        (FORMAT_1, "town.atlas", 578),
+        (FORMAT_1, "town.guide", 578),
+        (FORMAT_2, "town.atlas", 541),  # Its 37 homes are not listed.
+        (FORMAT_2, "town.guide", 578),
+    ],
+)
+def test_every_part_opens_and_saves_again(folder, name, places, tmp_path):
+    model = placelore.load(folder / name)
     model.save(tmp_path / name)
     assert placelore.load(tmp_path / name).vectors("place").equals(model.vectors("place"))
-    assert len(model.places) == 578
+    assert len(model.places) == places
 
 
 def test_an_atlas_answers_as_it_did_and_grows(town):
@@ -37,3 +45,25 @@ def test_a_guide_answers_as_it_did():
     assert guide.recommend(visited=["p4"])["place_id"][0] == "p8"
     assert guide.recommend_regions("u17")["id"][0] == "districts/ledger-row"
     assert len(guide.history("u17")) == 5
+
+
+def test_an_atlas_of_format_2_answers_as_it_did_and_grows(town):
+    atlas = placelore.load(FORMAT_2 / "town.atlas")
+    assert first(atlas.similar("old-docks"), "id") == ("blocks/b0", 0.884196)
+    assert first(atlas.similar("b20", by="trips"), "id") == ("blocks/b8", 0.858385)
+    assert atlas.similar("b20", by="income")["id"][0] == "blocks/b40"
+    assert first(atlas.profile("old-docks", period="night"), "category") == ("Nightlife", 6.351081)
+    assert first(atlas.search("live jazz"), "id") == ("blocks/b43", 0.972559)
+    assert first(atlas.similar(at=(44.989, 6.977), radius_m=400), "id") == ("districts/old-docks", 0.962688)
+    assert atlas.sites("bar", demand="population", quiet=True)["name"][0] == "Street 7, Old Docks"
+    grown = atlas.update(places=town.places, quiet=True).regions
+    assert grown.query("layer == 'districts'")["places"].sum() == len(town.places)
+
+
+def test_a_guide_of_format_2_answers_as_it_did():
+    guide = placelore.load(FORMAT_2 / "town.guide")
+    assert first(guide.recommend("u17"), "place_id") == ("p924", 3.947456)
+    assert first(guide.next("u17", time="2025-06-06 19:30"), "place_id") == ("p632", -1.367142)
+    assert first(guide.recommend(visited=["p4"]), "place_id") == ("p8", 7.103785)
+    assert guide.recommend_regions("u17")["id"][0] == "blocks/b43"
+    assert "u17" not in list(guide.update(forget="u17", quiet=True).users)
