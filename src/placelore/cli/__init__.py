@@ -38,7 +38,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _tune_python() -> None:
-    """Settings of the whole interpreter, which a library must leave alone. Together they are a fifth of a run."""
+    """Settings of the whole interpreter, which a library must leave alone."""
     gc.set_threshold(500_000)  # Imports and parsers make many objects and little garbage.
     atexit.register(gc.freeze)  # There is no use in looking for it at the end.
     sys.setswitchinterval(0.0003)  # A thread that comes back from Arrow or NumPy waits this long for the GIL.

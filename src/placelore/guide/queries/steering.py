@@ -33,7 +33,9 @@ def steered(model: GuideModel, people: Sequence[Person], wanted: Request, count:
     elif liked is not None:  # The method's own best, and the well-known ones among those like the newcomer's.
         usual = model.recommender.best(people, allowed, size, wanted.revisits)[0][0]
         akin = ranked(liked * allowed * np.log(2 + data.visitors), size)
-        allowed, size = allowed & np.isin(np.arange(data.n_places), np.append(usual, akin)), 2 * size
+        pooled = np.zeros_like(allowed)
+        pooled[usual] = pooled[akin] = True
+        allowed, size = allowed & pooled, 2 * size
 
     dislikes = [np.union1d(wanted.disliked, data.disliked[one.user] if one.user >= 0 else _NONE) for one in people]
     pools, lists = model.recommender.best(people, allowed, size + max(map(len, dislikes)), wanted.revisits), []

@@ -43,8 +43,8 @@ def training_examples(
         users = chosen[number]
         holdout = hide(data, np.sort(users), together, settings, np.random.default_rng([seed, number]))
         features = Features(holdout.data, fit_sources(holdout.data, around, settings, seed), settings)
-        staying, step = users[~np.isin(users, list(holdout.areas))], GROUP
-        groups = [staying[first : first + step] for first in range(0, len(staying), step)]
+        staying = users[~np.isin(users, list(holdout.areas))]
+        groups = [staying[first : first + GROUP] for first in range(0, len(staying), GROUP)]
         groups += list(np.array(list(holdout.areas), np.int64)[:, None])  # Each asks about an area of their own.
         found = [partial(_usual, holdout, features, some, mask) for some in groups for mask in masks]
         new = masks[0] & (holdout.data.visitors == 0)

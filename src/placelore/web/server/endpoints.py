@@ -55,10 +55,12 @@ async def _while_wanted(request: Request, answer: Awaitable[Reply]) -> Reply:
 
 
 def _from_query(request: Request, checked: type[BaseModel]) -> BaseModel:
-    """FastAPI's own reading is a third of a look-up's time, and in many releases loses a list's earlier values."""
-    given = request.query_params
+    """FastAPI's own reading is slower, and in many releases loses a list's earlier values."""
+    given: dict[str, list[str]] = {}
+    for name, value in request.query_params.multi_items():
+        given.setdefault(name, []).append(value)
     try:
-        return checked.model_validate({name: some if (some := given.getlist(name))[1:] else some[0] for name in given})
+        return checked.model_validate({name: some if len(some) > 1 else some[0] for name, some in given.items()})
     except ValidationError as error:
         raise RequestValidationError([{**one, "loc": ("query", *one["loc"])} for one in error.errors()]) from None
 
