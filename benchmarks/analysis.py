@@ -18,19 +18,55 @@ from placelore.spatial import grid
 
 VALUES = ("transit_pct", "walk_pct", "commute_minutes", "professional_pct")
 KINDS = (
-    *("Coffee Shop", "Bar", "Gym / Fitness Center", "Laundry Service", "Hardware Store", "Steakhouse"),
+    *(
+        "Coffee Shop",
+        "Bar",
+        "Gym / Fitness Center",
+        "Laundry Service",
+        "Hardware Store",
+        "Steakhouse",
+    ),
     *("Gas Station / Garage", "Deli / Bodega", "Pizza Place"),
 )
 # The constants of `sites` were chosen on these.
 TUNING_KINDS = (
-    *("Bank", "Bakery", "Drugstore / Pharmacy", "Chinese Restaurant", "Salon / Barbershop", "Automotive Shop", "Hotel"),
-    *("Bookstore", "Pet Store", "French Restaurant", "Fast Food Restaurant", "Donut Shop", "Clothing Store"),
-    *("Convenience Store", "Sushi Restaurant", "Thai Restaurant", "Spa / Massage", "Electronics Store", "Burger Joint"),
+    *(
+        "Bank",
+        "Bakery",
+        "Drugstore / Pharmacy",
+        "Chinese Restaurant",
+        "Salon / Barbershop",
+        "Automotive Shop",
+        "Hotel",
+    ),
+    *(
+        "Bookstore",
+        "Pet Store",
+        "French Restaurant",
+        "Fast Food Restaurant",
+        "Donut Shop",
+        "Clothing Store",
+    ),
+    *(
+        "Convenience Store",
+        "Sushi Restaurant",
+        "Thai Restaurant",
+        "Spa / Massage",
+        "Electronics Store",
+        "Burger Joint",
+    ),
     *("Ice Cream Shop", "Bagel Shop", "Seafood Restaurant", "Furniture / Home Store", "Diner"),
 )
 # Nothing was chosen on these.
 OTHER_KINDS = (
-    *("Mexican Restaurant", "Italian Restaurant", "Sandwich Place", "Art Gallery", "Indian Restaurant", "Café"),
+    *(
+        "Mexican Restaurant",
+        "Italian Restaurant",
+        "Sandwich Place",
+        "Art Gallery",
+        "Indian Restaurant",
+        "Café",
+    ),
     *("Fried Chicken Joint", "Cosmetics Shop", "Japanese Restaurant"),
 )
 SEEDS = (0, 1, 2)
@@ -43,7 +79,11 @@ def tracts(**options):
 
 @cache
 def census():
-    table = pd.read_csv(nyc.NYC / "tract_values.csv", dtype={"BoroCT2010": str}).query("population >= 200").dropna()
+    table = (
+        pd.read_csv(nyc.NYC / "tract_values.csv", dtype={"BoroCT2010": str})
+        .query("population >= 200")
+        .dropna()
+    )
     table = table.assign(id="nyct2010/" + table["BoroCT2010"])
     return table[table["id"].isin(tracts().regions["id"])].reset_index(drop=True)
 
@@ -52,18 +92,28 @@ def kriged(column, hidden):
     """A rival that shares no code with predict: scikit-learn's, with an exponential covariance and a nugget."""
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-    regions, values = tracts().regions.set_index("id").loc[census()["id"]], census()[column].to_numpy()
+    regions, values = (
+        tracts().regions.set_index("id").loc[census()["id"]],
+        census()[column].to_numpy(),
+    )
     km = np.column_stack([regions["lat"], regions["lon"] * np.cos(np.radians(40.7))]) * 111.2
-    model = GaussianProcessRegressor(1.0 * kernels.Matern(5, nu=0.5) + kernels.WhiteKernel(0.2), normalize_y=True)
+    model = GaussianProcessRegressor(
+        1.0 * kernels.Matern(5, nu=0.5) + kernels.WhiteKernel(0.2), normalize_y=True
+    )
     sample = np.random.default_rng(0).permutation(np.flatnonzero(~hidden))[:700]
-    model = GaussianProcessRegressor(model.fit(km[sample], values[sample]).kernel_, optimizer=None, normalize_y=True)
+    model = GaussianProcessRegressor(
+        model.fit(km[sample], values[sample]).kernel_, optimizer=None, normalize_y=True
+    )
     return model.fit(km[~hidden], values[~hidden]).predict(km[hidden])
 
 
 def filled(column, hidden, **options):
     """How predict does on the hidden tracts, and what it said it would."""
     table = tracts(**options).predict(census().loc[~hidden, ["id", column]], column, quiet=True)
-    actual, rows = census()[column][hidden].to_numpy(), table.set_index("id").loc[census()["id"][hidden]]
+    actual, rows = (
+        census()[column][hidden].to_numpy(),
+        table.set_index("id").loc[census()["id"][hidden]],
+    )
     inside = (rows["low"] <= actual) & (actual <= rows["high"])
     return r2(actual, rows["predicted"].to_numpy()), table.attrs["accuracy"][0]["r2"], inside.mean()
 
@@ -71,7 +121,9 @@ def filled(column, hidden, **options):
 def report(name, masks, column, targets=False):
     """The means of the runs, with their range."""
     found, stated, inside = np.array([filled(column, hidden) for hidden in masks]).T
-    rival = np.mean([r2(census()[column][hidden].to_numpy(), kriged(column, hidden)) for hidden in masks])
+    rival = np.mean(
+        [r2(census()[column][hidden].to_numpy(), kriged(column, hidden)) for hidden in masks]
+    )
     figure(f"{name}, {column}: R² of kriging", rival)
     for measure, values, target in [
         ("R²", found, {"at_least": round(rival, 4)}),
@@ -88,11 +140,17 @@ def scattered():
     masks = [np.random.default_rng(seed).random(len(census())) < 0.7 for seed in SEEDS]
     for column in VALUES:
         report("70% hidden", masks, column, targets=True)
-        figure(f"70% hidden, {column}: R², untrained", np.mean([filled(column, one, samples=0)[0] for one in masks]))
+        figure(
+            f"70% hidden, {column}: R², untrained",
+            np.mean([filled(column, one, samples=0)[0] for one in masks]),
+        )
 
 
 def far():
-    boroughs, regions = census()["BoroCT2010"].str[0], tracts().regions.set_index("id").loc[census()["id"]]
+    boroughs, regions = (
+        census()["BoroCT2010"].str[0],
+        tracts().regions.set_index("id").loc[census()["id"]],
+    )
     report("a borough hidden", [(boroughs == borough).to_numpy() for borough in "1234"], VALUES[0])
     ends = [sign * regions[axis].to_numpy() for axis in ("lat", "lon") for sign in (1, -1)]
     report("an end of town hidden", [end > np.quantile(end, 0.7) for end in ends], VALUES[0])
@@ -101,7 +159,9 @@ def far():
 def without_some(kinds, seed=0):
     """An atlas that lacks 30% of the places of these kinds, and the places with a column `hidden`."""
     places = nyc.places()
-    hidden = places["category"].isin(kinds) & (np.random.default_rng(seed).random(len(places)) < 0.3)
+    hidden = places["category"].isin(kinds) & (
+        np.random.default_rng(seed).random(len(places)) < 0.3
+    )
     return nyc.embed(places=places[~hidden], samples=0), places.assign(hidden=hidden)
 
 
@@ -124,12 +184,18 @@ def sites(kinds=KINDS):
     for kind, (ours, count, _), below in zip(
         kinds, aucs.mean(axis=0), (aucs[..., 0] < aucs[..., 1]).sum(0), strict=True
     ):
-        figure(f"sites, {kind}: AUC (below the count in {below} draws)", ours, at_least=round(count, 3))
+        figure(
+            f"sites, {kind}: AUC (below the count in {below} draws)", ours, at_least=round(count, 3)
+        )
     figure("sites: mean AUC", aucs[..., 0].mean(), at_least=0.79)
     figure("sites: mean AUC of the count of places", aucs[..., 1].mean())
     figure("sites: mean AUC without suitability", aucs[..., 2].mean())
     shared = [len(one[1] & other[1]) / 20 for run in runs for one, other in combinations(run, 2)]
-    figure(f"sites: share of the first 20 that two kinds share (most: {max(shared)})", np.mean(shared), at_most=0.2)
+    figure(
+        f"sites: share of the first 20 that two kinds share (most: {max(shared)})",
+        np.mean(shared),
+        at_most=0.2,
+    )
 
 
 def others():
@@ -142,10 +208,15 @@ def tuning():
 
 def success():
     for category in ("coffee shop", "bar", "gym"):
-        table = tracts().sites(category, success=nyc.NYC / "place_checkins.csv", column="checkins", quiet=True)
+        table = tracts().sites(
+            category, success=nyc.NYC / "place_checkins.csv", column="checkins", quiet=True
+        )
         for model, correlation in table.attrs["back_test"].items():
             figure(f"check-ins, {category}: {model}", correlation)
 
 
 if __name__ == "__main__":
-    parts({part.__name__: part for part in (scattered, far, sites, others, tuning, success)}, sys.argv[1:])
+    parts(
+        {part.__name__: part for part in (scattered, far, sites, others, tuning, success)},
+        sys.argv[1:],
+    )

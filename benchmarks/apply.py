@@ -28,10 +28,17 @@ def generate(atlas, count, folder):
     folder.mkdir()
     random, side = np.random.default_rng(0), np.sqrt(count / A_KM2) / 111
     sizes = np.minimum(random.pareto(1.2, count // A_TOWN) + 0.1, 100)
-    centres, towns = random.uniform(0, side, (len(sizes), 2)), random.choice(len(sizes), count, p=sizes / sizes.sum())
+    centres, towns = (
+        random.uniform(0, side, (len(sizes), 2)),
+        random.choice(len(sizes), count, p=sizes / sizes.sum()),
+    )
     spots = centres[towns] + random.normal(0, 1, (count, 2)) * 0.004 * np.sqrt(sizes[towns, None])
-    like = atlas.places.iloc[random.integers(0, len(atlas.places), count)][["name", "category"]].reset_index(drop=True)
-    table = like.assign(place_id=np.arange(count).astype(str), lat=47 + spots[:, 0], lon=6 + 1.5 * spots[:, 1])
+    like = atlas.places.iloc[random.integers(0, len(atlas.places), count)][
+        ["name", "category"]
+    ].reset_index(drop=True)
+    table = like.assign(
+        place_id=np.arange(count).astype(str), lat=47 + spots[:, 0], lon=6 + 1.5 * spots[:, 1]
+    )
     for first in range(0, count, A_FILE):
         table[first : first + A_FILE].to_parquet(folder / f"{first}.parquet")
     return folder
@@ -53,9 +60,15 @@ def main(path, count="5000000"):
     from distributed import Client
 
     atlas, count = placelore.load(path), int(count)
-    with tempfile.TemporaryDirectory() as name, cluster.local_cluster(2) as workers, Client(workers) as client:
+    with (
+        tempfile.TemporaryDirectory() as name,
+        cluster.local_cluster(2) as workers,
+        Client(workers) as client,
+    ):
         root = Path(name)
-        small, large = (generate(atlas, size, root / f"places-{size}") for size in (count // 10, count))
+        small, large = (
+            generate(atlas, size, root / f"places-{size}") for size in (count // 10, count)
+        )
 
         def run(places, output, dask=workers.scheduler_address):
             return timed(atlas.apply, places, output=root / output, dask=dask, quiet=True)
@@ -76,7 +89,10 @@ def main(path, count="5000000"):
         assert victim not in client.run(os.getpid).values()
         tiles.MAX_ROWS = count
         assert run(small, "untiled", None)[0]["tile"].nunique() == 1
-        one, other = (pd.read_parquet(root / which).set_index("id").sort_index() for which in ("killed", "untiled"))
+        one, other = (
+            pd.read_parquet(root / which).set_index("id").sort_index()
+            for which in ("killed", "untiled")
+        )
         assert one.index.equals(other.index)
         gap = (one.select_dtypes("number") - other.select_dtypes("number")).abs().max(axis=None)
         figure("largest difference from an untiled run, with a worker killed", gap, at_most=1e-4)

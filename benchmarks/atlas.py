@@ -23,7 +23,9 @@ def default(seed=0):
 
 def beside(name, measure, make, rivals, at_least=None, gain=None, seeds=SEEDS):
     """The default's mean over the seeds, then the same pipeline untrained, then simple rivals."""
-    ours, untrained = ([measure(make(seed=seed, **more)) for seed in seeds] for more in ({}, {"samples": 0}))
+    ours, untrained = (
+        [measure(make(seed=seed, **more)) for seed in seeds] for more in ({}, {"samples": 0})
+    )
     figure(f"{name} (by seed: {np.round(ours, 3)})", np.mean(ours), at_least=at_least)
     figure(f"  untrained (by seed: {np.round(untrained, 3)})", np.mean(untrained))
     if gain:
@@ -38,16 +40,34 @@ def cities():
     for name in nyc.CITY_FOLDS:
         (regions, trips, counts), make = nyc.city_files(name), partial(nyc.embed_city, name)
         rows = {f"seed {seed}": make(seed=seed).vectors() for seed in SEEDS}
-        rows |= {"untrained": make(samples=0).vectors(), "roots of the counts": roots(trips, counts)}
+        rows |= {
+            "untrained": make(samples=0).vectors(),
+            "roots of the counts": roots(trips, counts),
+        }
         results[name] = pd.DataFrame({row: nyc.city_r2(x, name) for row, x in rows.items()}).T
         with tempfile.TemporaryDirectory() as out:
-            inputs = ("--regions", regions, "--trips", trips, "--attributes", *counts, "-o", Path(out) / "city.atlas")
-            figure(f"{name}: embed, seconds", run_python("-m", "placelore", "embed", "-q", *inputs)[0], at_most=10)
+            inputs = (
+                "--regions",
+                regions,
+                "--trips",
+                trips,
+                "--attributes",
+                *counts,
+                "-o",
+                Path(out) / "city.atlas",
+            )
+            figure(
+                f"{name}: embed, seconds",
+                run_python("-m", "placelore", "embed", "-q", *inputs)[0],
+                at_most=10,
+            )
     table = pd.concat(results, axis="columns")
     table.loc["default"] = table.iloc[: len(SEEDS)].mean()
     print(table.round(3).to_string())
     for row, mean in table.mean(axis="columns").items():
-        figure(f"mean R² of the six tasks, {row}", mean, at_least=0.72 if row == "default" else None)
+        figure(
+            f"mean R² of the six tasks, {row}", mean, at_least=0.72 if row == "default" else None
+        )
 
 
 def roots(trips, counts):
@@ -70,13 +90,23 @@ def tracts():
     make = cache(lambda **options: nyc.embed(nyc.TRACTS, **options).vectors())
     rivals = ("density", "lookup", "counts", "tfidf")
     beside("tract price, R²", nyc.price_r2, make, rivals, 0.6, 0.03)
-    beside("tract values, mean R²", lambda vectors: np.mean(nyc.census_r2(vectors)), make, rivals, 0.51, 0.03)
+    beside(
+        "tract values, mean R²",
+        lambda vectors: np.mean(nyc.census_r2(vectors)),
+        make,
+        rivals,
+        0.51,
+        0.03,
+    )
 
 
 def manhattan():
     """Places and posts on Manhattan-180, which chose no setting."""
     make, name = partial(nyc.embed, DATA / "manhattan-180" / "regions.geojson"), "manhattan-180"
-    rows = {method: make(method=method).vectors() for method in ("default", "untrained", "density", "counts")}
+    rows = {
+        method: make(method=method).vectors()
+        for method in ("default", "untrained", "density", "counts")
+    }
     # A rival's penalty is the best of nine on these very rows, which favours it.
     for method, vectors in rows.items():
         penalties = np.logspace(0, 4, 9) if method in ("density", "counts") else [1]
@@ -89,12 +119,27 @@ def profiles():
     everything, once = cache(nyc.embed), {"rivals": ["lookup"], "seeds": [0]}
     ndcg = partial(nyc.profile_ndcg, reference=everything(seed=0))
     beside("profile NDCG", ndcg, everything, **once)
-    beside("profile NDCG, half of the categories blanked", ndcg, partial(nyc.embed, places=nyc.half_blanked()), **once)
-    beside("profile NDCG, posts alone", ndcg, partial(nyc.embed, places=None), at_least=0.87, **once)
-    beside("landmarks found of 4", nyc.landmarks_found, everything, ["tfidf"], at_least=4, seeds=[0])
+    beside(
+        "profile NDCG, half of the categories blanked",
+        ndcg,
+        partial(nyc.embed, places=nyc.half_blanked()),
+        **once,
+    )
+    beside(
+        "profile NDCG, posts alone", ndcg, partial(nyc.embed, places=None), at_least=0.87, **once
+    )
+    beside(
+        "landmarks found of 4", nyc.landmarks_found, everything, ["tfidf"], at_least=4, seeds=[0]
+    )
     beside("place k-NN", lambda atlas: nyc.knn(atlas).mean(), everything, **once)
     withheld = cache(partial(nyc.embed, places=nyc.places().assign(category="")))
-    beside("place k-NN, category withheld", lambda atlas: nyc.knn(atlas).mean(), withheld, at_least=0.47, **once)
+    beside(
+        "place k-NN, category withheld",
+        lambda atlas: nyc.knn(atlas).mean(),
+        withheld,
+        at_least=0.47,
+        **once,
+    )
     beside("the same at k = 10", lambda atlas: nyc.knn(atlas)[-1], withheld, at_least=0.47, **once)
 
 
@@ -113,10 +158,14 @@ def likeness():
         for kind in ("region", "place", "word")
     )
     figure("the same vectors on one thread as on all", same, at_least=1)
-    shared = np.mean([nyc.agreement(default(seed), default(SEEDS[at - 1])) for at, seed in enumerate(SEEDS)])
+    shared = np.mean(
+        [nyc.agreement(default(seed), default(SEEDS[at - 1])) for at, seed in enumerate(SEEDS)]
+    )
     figure("ten most similar elsewhere, shared between seeds", shared, at_least=0.7)
     figure(
-        "a quarter of a region finds the whole in its first three", nyc.finds_itself(nyc.thinned_twin()), at_least=0.9
+        "a quarter of a region finds the whole in its first three",
+        nyc.finds_itself(nyc.thinned_twin()),
+        at_least=0.9,
     )
 
 

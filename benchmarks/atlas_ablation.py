@@ -31,7 +31,9 @@ def likeness(atlas):
     rows = pd.Index(atlas.regions["id"]).get_indexer(table.index)
     character, points = atlas.view().character[rows], atlas.view().aggregation().centres[rows]
     district, price = table["PUMA"].to_numpy(), np.log(table["price"].to_numpy())
-    nearest = np.argsort(9 * (district[:, None] == district) - character @ character.T, axis=1)[:, :10]
+    nearest = np.argsort(9 * (district[:, None] == district) - character @ character.T, axis=1)[
+        :, :10
+    ]
     close = np.linalg.norm(points[nearest] - points[:, None], axis=2) < 5
     return {"likeness": r2(price, price[nearest].mean(axis=1)), "close by": close.mean()}
 
@@ -41,7 +43,10 @@ def shared_crowd(atlas):
     visits = pd.read_csv(nyc.NYC / "visits.csv", dtype=str)
     crowds = pd.crosstab(visits["place_id"], visits["user_id"]).clip(upper=1)
     crowds = crowds[(crowds.sum(axis=1) >= 5) & crowds.index.isin(atlas.places["place_id"])]
-    vectors, crowds = atlas.vectors("place").loc[crowds.index].to_numpy(), unit(crowds.to_numpy(np.float32))
+    vectors, crowds = (
+        atlas.vectors("place").loc[crowds.index].to_numpy(),
+        unit(crowds.to_numpy(np.float32)),
+    )
     nearest = np.argsort(-vectors @ vectors.T, axis=1)[:, 1:11]
     return np.take_along_axis(crowds @ crowds.T, nearest, 1).mean()
 
@@ -60,7 +65,8 @@ def without(variants, measure):
 
 def profiles():
     corpora = {
-        name: trials.reduced(tracts().model.corpus, name) for name in (trials.HALF_CATEGORIES, trials.TEXTS_ALONE)
+        name: trials.reduced(tracts().model.corpus, name)
+        for name in (trials.HALF_CATEGORIES, trials.TEXTS_ALONE)
     }
     names = ("learnt_words", "guessed", "local_words", "time_texts")
     without(
@@ -74,18 +80,26 @@ def profiles():
 
 def words():
     rough = pd.read_parquet(nyc.POSTS).sample(200_000, random_state=0).round({"lat": 2, "lon": 2})
-    corpora = {"words": tracts().model.corpus, "words, rough geotags": nyc.embed(nyc.TRACTS, None, rough).model.corpus}
+    corpora = {
+        "words": tracts().model.corpus,
+        "words, rough geotags": nyc.embed(nyc.TRACTS, None, rough).model.corpus,
+    }
     without(
         {f"relation: {name}": {f"{name}_samples": 0} for name in ("document", "pair", "block")},
         lambda settings: {
-            name: nyc.word_quality(corpus.word_index, relearnt(corpus, settings).model.embedding.words)
+            name: nyc.word_quality(
+                corpus.word_index, relearnt(corpus, settings).model.embedding.words
+            )
             for name, corpus in corpora.items()
         },
     )
 
 
 def places():
-    corpus, withheld = tracts().model.corpus, nyc.embed(nyc.TRACTS, nyc.places().assign(category="")).model.corpus
+    corpus, withheld = (
+        tracts().model.corpus,
+        nyc.embed(nyc.TRACTS, nyc.places().assign(category="")).model.corpus,
+    )
 
     def measure(settings):
         learnt = relearnt(corpus, settings)
@@ -96,14 +110,20 @@ def places():
             "shared visitors, %": 100 * shared_crowd(learnt),
         }
 
-    without({name: {f"place_{name}": 0} for name in ("category", "kind", "words", "door", "street")}, measure)
+    without(
+        {name: {f"place_{name}": 0} for name in ("category", "kind", "words", "door", "street")},
+        measure,
+    )
 
 
 def regions():
     def measure(settings):
         learnt = relearnt(tracts().model.corpus, settings)
         vectors = learnt.vectors()
-        return likeness(learnt) | {"price": nyc.price_r2(vectors), "values": np.mean(nyc.census_r2(vectors))}
+        return likeness(learnt) | {
+            "price": nyc.price_r2(vectors),
+            "values": np.mean(nyc.census_r2(vectors)),
+        }
 
     variants = {
         "training": {"samples": 0},
@@ -111,7 +131,8 @@ def regions():
         "damping of local names": {"local_names": 1e9},
         **{f"character: {name}": {f"character_{name}": 0} for name in ("kinds", "words")},
         **{
-            f"view: {name}": {f"{name}_view": 0} for name in ("density", "chatter", "kinds", "labels", "words", "hours")
+            f"view: {name}": {f"{name}_view": 0}
+            for name in ("density", "chatter", "kinds", "labels", "words", "hours")
         },
     }
     without(variants, measure)
@@ -119,7 +140,9 @@ def regions():
 
 def cities():
     corpora = {name: nyc.embed_city(name).model.corpus for name in nyc.CITY_FOLDS}
-    variants = {f"view: {name}": {f"{name}_view": 0} for name in ("attributes", "trips", "partners")}
+    variants = {
+        f"view: {name}": {f"{name}_view": 0} for name in ("attributes", "trips", "partners")
+    }
     without(
         {"training": {"samples": 0}, **variants, "amounts": {"amount_length": 1e-6}},
         lambda settings: {
@@ -130,4 +153,6 @@ def cities():
 
 
 if __name__ == "__main__":
-    parts({part.__name__: part for part in (profiles, words, places, regions, cities)}, sys.argv[1:])
+    parts(
+        {part.__name__: part for part in (profiles, words, places, regions, cities)}, sys.argv[1:]
+    )

@@ -35,7 +35,9 @@ def helsinki():
         ("museum", "museum"),
         ("university", "university"),
     ):
-        right = atlas.search(query, 3)["id"].isin(held["region_id"][held["category"].str.contains(category)])
+        right = atlas.search(query, 3)["id"].isin(
+            held["region_id"][held["category"].str.contains(category)]
+        )
         figure(f"Helsinki: cells that hold a {query}, of the first three", right.sum(), at_least=1)
     both = nyc.embed(nyc.NTA, [nyc.PLACES, HELSINKI], grid="h3:9")
     for name in ("North Side-South Side", "Midtown-Midtown South", "Morningside Heights"):
@@ -50,13 +52,17 @@ def infer():
     precincts = geopandas.read_file(nyc.NYC / "regions" / "police_precincts.geojson")
     copies = whole().infer({"copy": precincts}, region_id="Precinct", quiet=True)
     nearest = [
-        copies.similar(f"copy/{name}", 1)["id"][0] == f"police_precincts/{name}" for name in precincts["Precinct"]
+        copies.similar(f"copy/{name}", 1)["id"][0] == f"police_precincts/{name}"
+        for name in precincts["Precinct"]
     ]
     figure("copies of precincts whose nearest is the original", np.mean(nearest), at_least=1)
 
 
 def update():
-    posts, boroughs = pd.read_parquet(nyc.POSTS), geopandas.read_file(nyc.NYC / "regions" / "boroughs.geojson")
+    posts, boroughs = (
+        pd.read_parquet(nyc.POSTS),
+        geopandas.read_file(nyc.NYC / "regions" / "boroughs.geojson"),
+    )
     shape = boroughs.set_index("BoroName").geometry["Brooklyn"]
     late = shapely.contains_xy(shape, posts["lon"], posts["lat"])
     grown = nyc.embed(places=None, texts=posts[~late]).update(texts=posts[late], quiet=True)
@@ -85,7 +91,9 @@ def month():
             return timed(lambda: job().save(folder / "new.atlas"))[1]
 
         def updated():
-            return placelore.load(folder / "old.atlas").update(texts=folder / "month.parquet", quiet=True)
+            return placelore.load(folder / "old.atlas").update(
+                texts=folder / "month.parquet", quiet=True
+            )
 
         share = min(anew(updated) for _ in range(3)) / min(anew(nyc.embed) for _ in range(2))
     figure(f"update with the last month ({late.sum():,} posts), seconds", part)

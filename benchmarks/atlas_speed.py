@@ -30,7 +30,11 @@ def embed_new_york(file):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         inputs = ("--regions", nyc.REGIONS, "--places", nyc.PLACES, "--texts", nyc.POSTS)
         seconds, peak = run_python(*EMBED, *inputs, "-o", file)
-        return seconds, peak, (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / seconds
+        return (
+            seconds,
+            peak,
+            (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / seconds,
+        )
 
     return min(once() for _ in range(3))
 
@@ -38,9 +42,19 @@ def embed_new_york(file):
 def queries(file):
     """The commands take turns with the bare import, so that a slow spell of the machine falls on all alike."""
     one, other = "police_precincts/94", "police_precincts/7"
-    asked = {"search": ["yankee stadium"], "profile": [one], "similar": [one], "compare": [one, other]}
-    commands = [("-c", "import pandas"), *(("-m", "placelore", name, file, *rest) for name, rest in asked.items())]
-    base, *seconds = pd.DataFrame([[run_python(*command)[0] for command in commands] for _ in range(7)]).median()
+    asked = {
+        "search": ["yankee stadium"],
+        "profile": [one],
+        "similar": [one],
+        "compare": [one, other],
+    }
+    commands = [
+        ("-c", "import pandas"),
+        *(("-m", "placelore", name, file, *rest) for name, rest in asked.items()),
+    ]
+    base, *seconds = pd.DataFrame(
+        [[run_python(*command)[0] for command in commands] for _ in range(7)]
+    ).median()
     figure("importing pandas, seconds", base)
     for name, own in zip(asked, seconds, strict=True):
         figure(f"{name}, seconds more than that", own - base, at_most=0.3)
@@ -58,7 +72,9 @@ def city():
         queries(file)
 
     def prepare():
-        sentences = [re.findall(r"\w+", text.lower()) for text in pd.read_parquet(nyc.POSTS)["text"]]
+        sentences = [
+            re.findall(r"\w+", text.lower()) for text in pd.read_parquet(nyc.POSTS)["text"]
+        ]
         peer.build_vocab(sentences)
         return sentences
 
@@ -94,19 +110,34 @@ def tenfold():
         for part in ("regions", "places", "posts"):
             (folder / part).mkdir()
         for copy in range(COPIES):
-            text = respelt.str.replace(r"qa\b", "q" + "abcdefghij"[copy], regex=True).to_numpy()[codes]
-            posts.assign(lon=posts["lon"] + STEP * copy, text=text).to_parquet(folder / "posts" / f"{copy}.parquet")
-            moved = places.assign(lon=places["lon"] + STEP * copy, place_id=f"{copy}-" + places["place_id"])
+            text = respelt.str.replace(r"qa\b", "q" + "abcdefghij"[copy], regex=True).to_numpy()[
+                codes
+            ]
+            posts.assign(lon=posts["lon"] + STEP * copy, text=text).to_parquet(
+                folder / "posts" / f"{copy}.parquet"
+            )
+            moved = places.assign(
+                lon=places["lon"] + STEP * copy, place_id=f"{copy}-" + places["place_id"]
+            )
             moved.to_csv(folder / "places" / f"{copy}.csv", index=False)
         for layer, own in shapes.groupby("layer"):
             # An eleventh copy, which holds no data, brings the regions to 5,000.
             copies = [
-                geopandas.GeoDataFrame({"id": f"{copy}-" + own["id"]}, geometry=own.translate(STEP * copy, 0))
+                geopandas.GeoDataFrame(
+                    {"id": f"{copy}-" + own["id"]}, geometry=own.translate(STEP * copy, 0)
+                )
                 for copy in range(COPIES + 1)
             ]
             pd.concat(copies).to_file(folder / "regions" / f"{layer}.geojson")
         base = embed_new_york(folder / "one.atlas")[0]
-        inputs = ("--regions", folder / "regions", "--places", folder / "places", "--texts", folder / "posts")
+        inputs = (
+            "--regions",
+            folder / "regions",
+            "--places",
+            folder / "places",
+            "--texts",
+            folder / "posts",
+        )
         seconds, peak = run_python(*EMBED, *inputs, "--region-id", "id", "-o", folder / "ten.atlas")
         print(placelore.load(folder / "one.atlas"), placelore.load(folder / "ten.atlas"))
         figure("ten times New York, seconds", seconds)
@@ -117,18 +148,24 @@ def tenfold():
 
 def grid():
     with tempfile.TemporaryDirectory() as name:
-        file, places, posts = (Path(name) / part for part in ("grid.atlas", "places.parquet", "posts.parquet"))
+        file, places, posts = (
+            Path(name) / part for part in ("grid.atlas", "places.parquet", "posts.parquet")
+        )
         middle = "40.6 < lat < 40.86 and -74.05 < lon < -73.82"
         nyc.places().query(middle).to_parquet(places)
         pd.read_parquet(nyc.POSTS).query(middle).to_parquet(posts)
-        seconds, peak = run_python(*EMBED, "--places", places, "--texts", posts, "--grid", "h3:11", "-o", file)
+        seconds, peak = run_python(
+            *EMBED, "--places", places, "--texts", posts, "--grid", "h3:11", "-o", file
+        )
         regions = placelore.load(file).regions
         figure("h3:11 over the middle of New York, cells", len(regions))
         figure("  seconds", seconds)
         figure("  GB", peak)
         figure(
             "  similar, seconds",
-            run_python("-m", "placelore", "similar", file, regions["id"][regions["places"].argmax()])[0],
+            run_python(
+                "-m", "placelore", "similar", file, regions["id"][regions["places"].argmax()]
+            )[0],
         )
 
 

@@ -14,7 +14,17 @@ import guide_speed
 import numpy as np
 import pandas as pd
 from support.common import figure
-from support.guide_data import DEPTH, PAIR, THREADS, judge, load, measure, tuned_als, tuned_geomf, without
+from support.guide_data import (
+    DEPTH,
+    PAIR,
+    THREADS,
+    judge,
+    load,
+    measure,
+    tuned_als,
+    tuned_geomf,
+    without,
+)
 
 import placelore
 from placelore import runtime
@@ -48,7 +58,11 @@ def accuracy(name):
         rivals["tuned geomf"] = judge(tuned_geomf(split), split.test, k)
     for rival, (theirs, their_recall) in rivals.items():
         figure(f"{name}: {rival}, P@{k} (R@{k} {their_recall:.4f})", theirs)
-    figure(f"{name}: default / the best of those, P@{k}", precision / max(rivals.values())[0], at_least=1)
+    figure(
+        f"{name}: default / the best of those, P@{k}",
+        precision / max(rivals.values())[0],
+        at_least=1,
+    )
 
 
 def cold(name):
@@ -58,20 +72,33 @@ def cold(name):
 
     def compare(label, case, guides, rival, ratio, **lists):
         for method, guide in guides.items():
-            lists[method] = guide.recommend(case.test["user_id"].drop_duplicates(), DEPTH, everything=True)
+            lists[method] = guide.recommend(
+                case.test["user_id"].drop_duplicates(), DEPTH, everything=True
+            )
         for rule, masked in (("", case.train), (", cut visits masked", split.train)):
-            found = {method: measure(without(one, masked), case.test)[0] for method, one in lists.items()}
+            found = {
+                method: measure(without(one, masked), case.test)[0] for method, one in lists.items()
+            }
             for method, precision in found.items():
                 figure(f"{name}: {label}{rule}, {method}, P@10", precision)
-            figure(f"{name}: {label}{rule}, default / {rival}", found["default"] / found[rival], at_least=ratio)
+            figure(
+                f"{name}: {label}{rule}, default / {rival}",
+                found["default"] / found[rival],
+                at_least=ratio,
+            )
 
     def fitted(case, *methods):
         return {method: case.fit(method) for method in methods} | {"untrained": case.fit(epochs=0)}
 
-    thin, blank = split.cut(fifth, 3), split.cut(fifth[fifth.isin(split.friends.to_numpy().ravel())], 0)
+    thin, blank = (
+        split.cut(fifth, 3),
+        split.cut(fifth[fifth.isin(split.friends.to_numpy().ravel())], 0),
+    )
     guides = fitted(thin, "default", "geo-srank", "bpr") | {"tuned geomf": tuned_geomf(thin)}
     compare("3 visits", thin, guides, "ALS", 1.15, ALS=tuned_als(thin))
-    compare("friends only", blank, fitted(blank, "default", "geo-srank", "popular"), "popular", None)
+    compare(
+        "friends only", blank, fitted(blank, "default", "geo-srank", "popular"), "popular", None
+    )
 
 
 def travel(name):
@@ -84,14 +111,20 @@ def travel(name):
         point = points.reindex(visits["user_id"]).to_numpy().T
         return haversine_km(*point, visits["lat"].to_numpy(), visits["lon"].to_numpy())
 
-    far = test[km(test, train.groupby("user_id")[["lat", "lon"]].median()) > 200].drop_duplicates("user_id")
+    far = test[km(test, train.groupby("user_id")[["lat", "lon"]].median()) > 200].drop_duplicates(
+        "user_id"
+    )
     goals = far[: train["user_id"].nunique() // 5].set_index("user_id")[["lat", "lon"]]
-    split, test = replace(split, train=split.train[~(km(train, goals) < 50)]), test[km(test, goals) < 50]
+    split, test = (
+        replace(split, train=split.train[~(km(train, goals) < 50)]),
+        test[km(test, goals) < 50],
+    )
     for method in ("default", "wrmf", "popular"):
         guide = split.fit(method)
         asked = goals[goals.index.isin(guide.users)].iterrows()
         lists = pd.concat(
-            guide.recommend(user, near=tuple(goal), within_km=50, everything=True) for user, goal in asked
+            guide.recommend(user, near=tuple(goal), within_km=50, everything=True)
+            for user, goal in asked
         )
         figure(f"{name}: {len(goals)} travellers, {method}, P@10", measure(lists, test)[0])
 
@@ -99,10 +132,16 @@ def travel(name):
 def baselines(name):
     split, found = load(name), {}
     for method in ("popular", "wrmf", "geomf", "irenmf", "rank-geofm", "bpr", "srank", "geo-srank"):
-        seeds = range(3 if method in ("bpr", "srank", "geo-srank") else 1)  # These differ by less than a seed does.
+        seeds = range(
+            3 if method in ("bpr", "srank", "geo-srank") else 1
+        )  # These differ by less than a seed does.
         runs = np.array([judge(split.fit(method, seed=seed), split.test) for seed in seeds])
         found[method], recall = runs.mean(axis=0)
-        floors = {"geomf": found.get("wrmf"), "irenmf": found.get("wrmf"), "geo-srank": found.get("bpr")}
+        floors = {
+            "geomf": found.get("wrmf"),
+            "irenmf": found.get("wrmf"),
+            "geo-srank": found.get("bpr"),
+        }
         floors["rank-geofm"] = 0.9 * PUBLISHED_RANK_GEOFM[name]
         label = f"{name}: {method}, P@10 (range {np.ptp(runs[:, 0]):.4f}, R@10 {recall:.4f})"
         figure(label, found[method], at_least=floors.get(method))
@@ -121,7 +160,10 @@ def priors(name):
             test = case.test[case.test["user_id"].isin(case.train["user_id"])]
             figure(f"{name}: {label}, {method}, P@10", judge(guide, test)[0])
         model = guide.model.recommender
-        for kind, own, prior in (("user", model.users, model.user_priors), ("place", model.places, model.place_priors)):
+        for kind, own, prior in (
+            ("user", model.users, model.user_priors),
+            ("place", model.places, model.place_priors),
+        ):
             seen = (model.data.visits.lengths() if kind == "user" else model.data.visitors) > 0
             left = np.square((own - prior)[seen]).sum() / np.square(own[seen]).sum()
             figure(f"{name}: {label}, share of {kind} vectors that the prior explains", 1 - left)
@@ -130,21 +172,35 @@ def priors(name):
 def paper(name):
     """The experiments of Guo et al., at their dimension and length of list, on a random split of the training file."""
     split, methods = load(name), [method for method in METHODS if method != "default"]
-    options = {"split": "random", "methods": methods, "k": 5, "dim": 10, "everything": True, "threads": THREADS}
-    report = placelore.evaluate_guide(split.train, split.places, split.friends, quiet=True, **options)
+    options = {
+        "split": "random",
+        "methods": methods,
+        "k": 5,
+        "dim": 10,
+        "everything": True,
+        "threads": THREADS,
+    }
+    report = placelore.evaluate_guide(
+        split.train, split.places, split.friends, quiet=True, **options
+    )
     for title, table in report.tables.items():
         print(f"\n{name}: {title}", table.round(4).to_string(index=False), sep="\n", flush=True)
     fifth = len(split.train) // 5
     split = replace(split, train=split.train[fifth:], test=split.train[:fifth])
     for settings in ({"dim": 10, "epochs": 20}, {"dim": 10}, {"dim": 50}, {"dim": 80}):
-        figure(f"{name}: geo-srank, {settings}, P@5", judge(split.fit("geo-srank", **settings), split.test, 5)[0])
+        figure(
+            f"{name}: geo-srank, {settings}, P@5",
+            judge(split.fit("geo-srank", **settings), split.test, 5)[0],
+        )
 
 
 def ablation(name):
     split, reading = load(name), ReadOptions()
     with runtime.job(THREADS):
         data = read_data(split.train, split.places, split.friends, None, reading)[0]
-        setup = trials.Setup(data, cases.given(data, split.test[PAIR], True, reading), False, 10, 0, True)
+        setup = trials.Setup(
+            data, cases.given(data, split.test[PAIR], True, reading), False, 10, 0, True
+        )
         runs = {
             part: trials.run(setup, trials.Trial("default", without=part))
             for part in ["", *study.removable("default", data)]

@@ -26,9 +26,13 @@ def multiplied(split, times):
 
     visits, own = copies(split.train)
     away = np.where(rng.random(len(own)) < 0.05, rng.integers(0, times, len(own)), own)
-    visits = visits.assign(user_id=tagged(visits["user_id"], own), place_id=tagged(visits["place_id"], away))
+    visits = visits.assign(
+        user_id=tagged(visits["user_id"], own), place_id=tagged(visits["place_id"], away)
+    )
     places, own = copies(split.places)
-    places = places.assign(place_id=tagged(places["place_id"], own), lon=(places["lon"] + 35.3 * own + 180) % 360 - 180)
+    places = places.assign(
+        place_id=tagged(places["place_id"], own), lon=(places["lon"] + 35.3 * own + 180) % 360 - 180
+    )
     friends, own = copies(split.friends)
     return replace(split, train=visits, places=places, friends=friends.apply(tagged, number=own))
 
@@ -43,7 +47,9 @@ def crowd(split, users=1_000_000, visits=12):
     rows = (lengths.cumsum() - lengths)[model[who]] + rng.integers(0, lengths[model[who]])
     alike = np.argsort(model, kind="stable")
     train = pd.DataFrame({"user_id": who, "place_id": real["place_id"].array.take(rows)})
-    return replace(world, train=train, friends=pd.DataFrame({"user_id": alike[:-1], "friend_id": alike[1:]}))
+    return replace(
+        world, train=train, friends=pd.DataFrame({"user_id": alike[:-1], "friend_id": alike[1:]})
+    )
 
 
 def scale(name):
@@ -61,4 +67,7 @@ def scale(name):
         figure(f"{name}: the guide's file, GB", (folder / "made.guide").stat().st_size / 1e9)
         guide = placelore.load(folder / "made.guide")
         guide.recommend(guide.users[0])
-        figure(f"{name}: users recommended for a second", 2000 / timed(guide.recommend, guide.users[:2000])[1])
+        figure(
+            f"{name}: users recommended for a second",
+            2000 / timed(guide.recommend, guide.users[:2000])[1],
+        )

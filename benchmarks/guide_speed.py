@@ -43,8 +43,21 @@ def fastest(function, *args, repeats=3, **kwargs):
 
 def fit_command(split, folder):
     """Write a split's inputs, and give the arguments of ``python`` that fit a guide to them."""
-    arguments = ["-m", "placelore", "fit", "--quiet", "--threads", THREADS, "-o", folder / "made.guide"]
-    for flag, table in (("visits", split.train), ("places", split.places), ("friends", split.friends)):
+    arguments = [
+        "-m",
+        "placelore",
+        "fit",
+        "--quiet",
+        "--threads",
+        THREADS,
+        "-o",
+        folder / "made.guide",
+    ]
+    for flag, table in (
+        ("visits", split.train),
+        ("places", split.places),
+        ("friends", split.friends),
+    ):
         table.to_csv(folder / f"{flag}.csv", index=False)
         arguments += [f"--{flag}", folder / f"{flag}.csv"]
     return arguments
@@ -61,15 +74,28 @@ def default(name):
     warm_up()
     with tempfile.TemporaryDirectory() as scratch:
         folder, everyone = Path(scratch), np.arange(len(peer.users))
-        command, fit = ("-m", "placelore", "recommend", folder / "made.guide"), fit_command(split, folder)
+        command, fit = (
+            ("-m", "placelore", "recommend", folder / "made.guide"),
+            fit_command(split, folder),
+        )
         before = sum(os.times()[2:4])
         seconds, peak = run_python(*fit)
         figure(f"{name}: placelore fit, seconds ({peak:.2f} GB)", seconds)
-        figure(f"{name}: placelore fit, cores kept busy", (sum(os.times()[2:4]) - before) / seconds, at_least=1.6)
-        listing = run_python(*command, "--all", "-q", "--threads", THREADS, "-o", folder / "lists.parquet")[0]
+        figure(
+            f"{name}: placelore fit, cores kept busy",
+            (sum(os.times()[2:4]) - before) / seconds,
+            at_least=1.6,
+        )
+        listing = run_python(
+            *command, "--all", "-q", "--threads", THREADS, "-o", folder / "lists.parquet"
+        )[0]
         figure(f"{name}: placelore recommend --all, seconds", listing)
         whole = min(run_python("-c", PEER_SCRIPT, folder, THREADS)[0] for _ in range(2))
-        figure(f"{name}: both / a script of implicit's, {whole:.2f} s", (seconds + listing) / whole, at_most=6)
+        figure(
+            f"{name}: both / a script of implicit's, {whole:.2f} s",
+            (seconds + listing) / whole,
+            at_most=6,
+        )
         als, training = fastest(peer.als, repeats=2)
         with threadpool_limits(1, "blas"):
             bare = training + fastest(als.recommend, everyone, peer.matrix, repeats=2)[1]
@@ -79,15 +105,28 @@ def default(name):
         runs = [
             (
                 timed(lambda: [guide.recommend(user) for user in users])[1],
-                timed(lambda: [als.recommend(row, peer.matrix[row]) for row in range(len(users))])[1],
+                timed(lambda: [als.recommend(row, peer.matrix[row]) for row in range(len(users))])[
+                    1
+                ],
             )
             for _ in range(5)
         ]
         ours, theirs = np.min(runs, axis=0) * 1000 / len(users)
-        figure(f"{name}: one recommendation, {ours:.2f} ms / implicit's {theirs:.2f} ms", ours / theirs, at_most=2)
-        runs = [(run_python(*command, users[0])[0], run_python("-c", "import pandas")[0]) for _ in range(5)]
+        figure(
+            f"{name}: one recommendation, {ours:.2f} ms / implicit's {theirs:.2f} ms",
+            ours / theirs,
+            at_most=2,
+        )
+        runs = [
+            (run_python(*command, users[0])[0], run_python("-c", "import pandas")[0])
+            for _ in range(5)
+        ]
         ours, theirs = np.min(runs, axis=0)
-        figure(f"{name}: recommend USER, {ours:.2f} s, less importing pandas", ours - theirs, at_most=0.3)
+        figure(
+            f"{name}: recommend USER, {ours:.2f} s, less importing pandas",
+            ours - theirs,
+            at_most=0.3,
+        )
 
 
 def arithmetic_limit():
@@ -122,7 +161,11 @@ def kernels(name):
 
     def compare(task, ours, theirs, ratio):
         (guide, seconds), (model, peer_seconds) = ours, theirs
-        figure(f"{task}: implicit's {peer_seconds:.2f} s / our {seconds:.2f} s", peer_seconds / seconds, at_least=ratio)
+        figure(
+            f"{task}: implicit's {peer_seconds:.2f} s / our {seconds:.2f} s",
+            peer_seconds / seconds,
+            at_least=ratio,
+        )
         figure(f"{task}: implicit's P@10", floor := peer.judge(model, split.test)[0])
         figure(f"{task}: our P@10", judge(guide, split.test)[0], at_least=floor)
 
@@ -130,12 +173,20 @@ def kernels(name):
     figure("this machine: copying arrays the size of the factors, GB/s", bandwidth / 1e9)
     bpr = fastest(train, "bpr", epochs=EPOCHS)
     compare("BPR", bpr, fastest(peer.bpr, iterations=EPOCHS, repeats=2, **PEER_BPR), 2.5)
-    figure("BPR: three rows read and written a step, share of copying", EPOCHS * visits * 6 * 256 / bpr[1] / bandwidth)
-    figure(f"BPR: speed on {THREADS} threads / on one", fastest(train, "bpr", 1, epochs=EPOCHS)[1] / bpr[1])
+    figure(
+        "BPR: three rows read and written a step, share of copying",
+        EPOCHS * visits * 6 * 256 / bpr[1] / bandwidth,
+    )
+    figure(
+        f"BPR: speed on {THREADS} threads / on one",
+        fastest(train, "bpr", 1, epochs=EPOCHS)[1] / bpr[1],
+    )
 
     wrmf, als = fastest(train, "wrmf"), fastest(peer.als)
     compare("ALS", wrmf, als, 1)
-    work = 15 * (2 * visits * 4 * 4 * 64 + (users + places) * 5 * 64 * 64)  # Four passes a side; a Gram and two turns.
+    work = 15 * (
+        2 * visits * 4 * 4 * 64 + (users + places) * 5 * 64 * 64
+    )  # Four passes a side; a Gram and two turns.
     figure("ALS: share of the matrix product's arithmetic", work / wrmf[1] / flops)
 
     ours = fastest(lambda: list(wrmf[0].batches(all_users=True, threads=THREADS)))[1]
@@ -143,5 +194,12 @@ def kernels(name):
     for blas in (1, THREADS):
         with threadpool_limits(blas, "blas"):
             theirs.append(fastest(als[0].recommend, np.arange(users), peer.matrix)[1])
-    figure(f"top 10 of everyone: implicit's {min(theirs):.2f} s / our {ours:.2f} s", min(theirs) / ours, at_least=1)
-    figure("top 10 of everyone: time of the full matrix product / ours", 2 * 64 * users * places / flops / ours)
+    figure(
+        f"top 10 of everyone: implicit's {min(theirs):.2f} s / our {ours:.2f} s",
+        min(theirs) / ours,
+        at_least=1,
+    )
+    figure(
+        "top 10 of everyone: time of the full matrix product / ours",
+        2 * 64 * users * places / flops / ours,
+    )

@@ -56,9 +56,14 @@ def our_skipgram(stream, counts, epochs):
     def piece_of(seed, piece, pieces):
         part = relations.share(len(stream) * epochs, piece, pieces)
         part = slice(part.start % len(stream), part.start % len(stream) + part.stop - part.start)
-        return stream[part][np.random.default_rng([seed, piece]).random(len(stream[part]), np.float32) < chance[part]]
+        return stream[part][
+            np.random.default_rng([seed, piece]).random(len(stream[part]), np.float32)
+            < chance[part]
+        ]
 
-    relation = relations.sequences("word", piece_of, int(counts @ keep) * epochs, counts, WINDOW, NEGATIVES)
+    relation = relations.sequences(
+        "word", piece_of, int(counts @ keep) * epochs, counts, WINDOW, NEGATIVES
+    )
     start = {"word": random_vectors(len(counts), DIM, 0, "word")}
     start[relation.target] = np.zeros_like(start["word"])
     with runtime.job(THREADS):
@@ -70,7 +75,14 @@ def skipgram():
 
     texts = pd.read_parquet(nyc.POSTS)["text"].sample(frac=1, random_state=0)
     sentences = [tokens(text) for text in texts]
-    peer = Word2Vec(vector_size=DIM, window=WINDOW, negative=NEGATIVES, sg=1, min_count=MIN_COUNT, workers=THREADS)
+    peer = Word2Vec(
+        vector_size=DIM,
+        window=WINDOW,
+        negative=NEGATIVES,
+        sg=1,
+        min_count=MIN_COUNT,
+        workers=THREADS,
+    )
     peer.build_vocab(sentences)
     words = pd.Index(peer.wv.index_to_key)
     flat = pd.Series(list(chain.from_iterable([*sentence, ""] for sentence in sentences)))
@@ -108,15 +120,30 @@ def walks():
 
     def auc(vectors):
         pairs = unit(vectors)[np.vstack([test, strangers])]
-        return roc_auc_score(np.arange(len(pairs)) < len(test), (pairs[:, 0] * pairs[:, 1]).sum(axis=1))
+        return roc_auc_score(
+            np.arange(len(pairs)) < len(test), (pairs[:, 0] * pairs[:, 1]).sum(axis=1)
+        )
 
     with runtime.job(THREADS):
         node2vec(graph, dim=8, walks=1, length=3)
         vectors, ours = timed(node2vec, graph, **WALKS)
     with tempfile.TemporaryDirectory() as folder:
         np.savetxt(Path(folder) / "edges.tsv", known, "%d", "\t")
-        command = ["uv", "run", "-q", "--isolated", "--no-project", "--with=pecanpy==2.0.9,numpy<2", "python", "-c"]
-        theirs = float(subprocess.check_output([*command, PECANPY, folder, str(THREADS), *map(str, WALKS.values())]))
+        command = [
+            "uv",
+            "run",
+            "-q",
+            "--isolated",
+            "--no-project",
+            "--with=pecanpy==2.0.9,numpy<2",
+            "python",
+            "-c",
+        ]
+        theirs = float(
+            subprocess.check_output(
+                [*command, PECANPY, folder, str(THREADS), *map(str, WALKS.values())]
+            )
+        )
         found, peer = np.load(Path(folder) / "found.npz"), np.zeros_like(vectors)
         peer[found["nodes"]] = found["vectors"]
     figure("node2vec: PecanPy, seconds", theirs)

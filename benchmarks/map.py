@@ -38,8 +38,12 @@ LISTED = "items => items.map(li => [li.dataset.id, +li.querySelector('data').val
 def opened_gaps(geometries):
     """Square metres that were inside the layer, are bare now, and lie between two regions."""
     corners, ring, owner = simplified(geometries)
-    rings = shapely.make_valid(shapely.polygons(shapely.linearrings(corners, indices=ring)), method="structure")
-    drawn = [reduce(shapely.symmetric_difference, rings[owner == row]) for row in range(len(geometries))]
+    rings = shapely.make_valid(
+        shapely.polygons(shapely.linearrings(corners, indices=ring)), method="structure"
+    )
+    drawn = [
+        reduce(shapely.symmetric_difference, rings[owner == row]) for row in range(len(geometries))
+    ]
     land = shapely.union_all(geometries)
     bare = shapely.get_parts(land.difference(shapely.union_all(drawn)))
     borders = shapely.STRtree(drawn).query(bare, "dwithin", 1e-9)[0]
@@ -53,10 +57,15 @@ def with_grid(atlas):
     """The atlas with a layer of square cells over its regions."""
     land = shapely.union_all(atlas.view().corpus.geometries)
     side, (west, south, east, north) = np.sqrt(land.area / CELLS) * 0.99, land.bounds
-    x, y = (axis.ravel() for axis in np.meshgrid(np.arange(west, east, side), np.arange(south, north, side)))
+    x, y = (
+        axis.ravel()
+        for axis in np.meshgrid(np.arange(west, east, side), np.arange(south, north, side))
+    )
     inside = np.flatnonzero(shapely.contains_xy(land, x + side / 2, y + side / 2))[:CELLS]
     cells = pd.DataFrame({"id": inside, "west": x[inside], "south": y[inside]})
-    return atlas.infer({"grid": cells.assign(east=cells["west"] + side, north=cells["south"] + side)}, quiet=True)
+    return atlas.infer(
+        {"grid": cells.assign(east=cells["west"] + side, north=cells["south"] + side)}, quiet=True
+    )
 
 
 def opened(browser, name, atlas, path, limit=None, **options):
@@ -72,10 +81,19 @@ def opened(browser, name, atlas, path, limit=None, **options):
 
 def agreement(page, name, atlas, layer, count):
     """Random regions and common words, in the page and in the library."""
-    regions, words = atlas.regions.query("layer == @layer and evidence > 0"), atlas.view().corpus.words
+    regions, words = (
+        atlas.regions.query("layer == @layer and evidence > 0"),
+        atlas.view().corpus.words,
+    )
     common = words["word"][words["texts"].rank(ascending=False, method="first") <= 5000]
-    questions = [("similar", {"region": one}) for one in regions["id"].sample(count, replace=True, random_state=0)]
-    questions += [("found", {"words": " ".join(common.sample(1 + n % 2, random_state=n))}) for n in range(count)]
+    questions = [
+        ("similar", {"region": one})
+        for one in regions["id"].sample(count, replace=True, random_state=0)
+    ]
+    questions += [
+        ("found", {"words": " ".join(common.sample(1 + n % 2, random_state=n))})
+        for n in range(count)
+    ]
     rows = []
     for kind, view in questions:
         seconds = page.evaluate(SHOW, view | {"layer": layer})
@@ -84,7 +102,9 @@ def agreement(page, name, atlas, layer, count):
         scores = query(*view.values(), 500, layer=layer).set_index("id")["score"]
         error = np.abs(scores[list(shown)].to_numpy() - list(shown.values())).max()
         rows.append((kind, seconds, error, len(set(shown) & set(scores.index[:10])) / len(shown)))
-    for kind, table in pd.DataFrame(rows, columns=["kind", "seconds", "error", "same"]).groupby("kind"):
+    for kind, table in pd.DataFrame(rows, columns=["kind", "seconds", "error", "same"]).groupby(
+        "kind"
+    ):
         what = f"{name}, {'likeness' if kind == 'similar' else 'words'}"
         figure(f"{what}: median seconds to show", table["seconds"].median())
         figure(f"{what}: largest error in a score", table["error"].max())
@@ -98,7 +118,9 @@ def main(path):
     gaps = sum(opened_gaps(geometries[layers == layer]) for layer in layers.unique())
     figure("square metres of gap opened, between neighbours", gaps, at_most=1)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+        )
         page = opened(browser, "page", atlas, Path(folder) / "map.html", limit=8)
         agreement(page, "page", atlas, layers.mode()[0], QUERIES)
         figure("page without search: MB", len(atlas.map(search=False).html.encode()) / 1e6)

@@ -37,7 +37,8 @@ def nearest_category(atlas, query, categories):
     topics = atlas.model.topics
     order = np.argsort(-category_names(topics) @ topics.encoder([query])[0])[:5]
     return np.isin(
-        np.repeat(np.array(topics.names)[order], topics.sizes[order].astype(int))[:5], categories.split("|")
+        np.repeat(np.array(topics.names)[order], topics.sizes[order].astype(int))[:5],
+        categories.split("|"),
     ).mean()
 
 
@@ -58,26 +59,47 @@ def search():
         ("default", precision, neighbourhoods(), {"misspelt": 0.8}),
         ("default, untrained", precision, nyc.embed(nyc.NTA, samples=0), {}),
         ("sentence model", precision, wise, {"need": 0.65, "language": 0.85}),
-        ("sentence model, no purposes", precision, placelore.Atlas(replace(wise.model, topics=topics)), {}),
+        (
+            "sentence model, no purposes",
+            precision,
+            placelore.Atlas(replace(wise.model, topics=topics)),
+            {},
+        ),
         ("nearest category's name", nearest_category, wise, {}),
     ]:
-        found = QUERIES.assign(p=[score(atlas, *row) for row in QUERIES[["query", "categories"]].to_numpy()])
+        found = QUERIES.assign(
+            p=[score(atlas, *row) for row in QUERIES[["query", "categories"]].to_numpy()]
+        )
         for (group, split), value in found.groupby(["group", "split"])["p"].mean().items():
-            figure(f"{name}, {group}, {split}: P@5", value, at_least=targets.get(group) if split == "test" else None)
+            figure(
+                f"{name}, {group}, {split}: P@5",
+                value,
+                at_least=targets.get(group) if split == "test" else None,
+            )
 
 
 def true_labels(atlas):
     """The share of regions where the first kind of their type's label is a larger share of the places than citywide."""
     types, view = atlas.clusters(), atlas.view()
     kinds = view.scores.places.toarray()
-    held = pd.DataFrame(view.corpus.region_places @ kinds, view.regions["id"], view.scores.kinds["kind"])
+    held = pd.DataFrame(
+        view.corpus.region_places @ kinds, view.regions["id"], view.scores.kinds["kind"]
+    )
     more = held.div(held.sum(axis=1), axis=0) > kinds.sum(axis=0) / kinds.sum()
-    return np.mean([more.loc[id].get(label.split(", ")[0], False) for id, label in types[["id", "label"]].to_numpy()])
+    return np.mean(
+        [
+            more.loc[id].get(label.split(", ")[0], False)
+            for id, label in types[["id", "label"]].to_numpy()
+        ]
+    )
 
 
 def labels():
     helsinki = placelore.embed(places=DATA / "osm" / "Helsinki.osm.pbf", quiet=True)
-    for name, atlas in {"New York's neighbourhoods": neighbourhoods(), "Helsinki's grid": helsinki}.items():
+    for name, atlas in {
+        "New York's neighbourhoods": neighbourhoods(),
+        "Helsinki's grid": helsinki,
+    }.items():
         figure(f"{name}: regions with a true first kind", true_labels(atlas), at_least=0.85)
         with mock.patch("placelore.atlas.queries.clusters._ROUNDS", 0):
             figure(f"{name}: the same, by plain k-means", true_labels(atlas))
@@ -93,7 +115,9 @@ def lookups(atlas=None):
         "similar": lambda: atlas.similar(random.choice(regions)),
         "profile": lambda: atlas.profile(random.choice(regions)),
         "compare": lambda: atlas.compare(*random.choice(regions, 2)),
-        "search": lambda: atlas.search(f"{words[random.integers(2000)]} {words[random.integers(2000)]}"),
+        "search": lambda: atlas.search(
+            f"{words[random.integers(2000)]} {words[random.integers(2000)]}"
+        ),
     }
     for name, ask in questions.items():
         start = time.process_time()

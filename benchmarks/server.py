@@ -46,7 +46,10 @@ def questions(atlas, guide):
     kinds = {
         "similar": lambda: ("similar", {"id": pick(regions["id"])}),
         "profile": lambda: ("profile", {"id": pick(regions["id"])}),
-        "compare": lambda: ("compare", {"first": pick(regions["id"]), "second": pick(regions["id"])}),
+        "compare": lambda: (
+            "compare",
+            {"first": pick(regions["id"]), "second": pick(regions["id"])},
+        ),
         "search": lambda: ("search", {"text": " ".join(pick(words, 2))}),
         "recommend": lambda: ("recommend", {"user": pick(guide.users)}),
         "newcomer": lambda: ("recommend", {"visited": pick(places, 3)}),
@@ -56,7 +59,10 @@ def questions(atlas, guide):
         path, query = make()
         quick.append((kind, f"/{path}?{urlencode(query, doseq=True)}", ""))
     spots = regions.nlargest(50, "evidence").sample(5, random_state=0)
-    sites = [circle(lat, lon, 800).__geo_interface__ for lat, lon in zip(spots["lat"], spots["lon"], strict=True)]
+    sites = [
+        circle(lat, lon, 800).__geo_interface__
+        for lat, lon in zip(spots["lat"], spots["lon"], strict=True)
+    ]
     return quick, [("infer", "/infer", json.dumps({"geometry": site})) for site in sites]
 
 
@@ -92,7 +98,9 @@ def load(name, port, lists, expected):
             rows.append((seconds, answer[0] != 200 or answer != expected[question]))
 
     with ThreadPoolExecutor(len(lists)) as pool:
-        seconds, wrong = np.array([row for own in pool.map(run, range(len(lists))) for row in own]).T
+        seconds, wrong = np.array(
+            [row for own in pool.map(run, range(len(lists))) for row in own]
+        ).T
     figure(f"{name}: requests a second", rate := len(seconds) / (time.perf_counter() - start))
     for share in (0.5, 0.99):
         figure(f"  ms at {share:.0%}", 1000 * np.quantile(seconds, share))
@@ -102,7 +110,11 @@ def load(name, port, lists, expected):
 
 def memory_mb(pid):
     """Of a process and its children. A page that several share counts once."""
-    children = [child for one in Path(f"/proc/{pid}/task").glob("*/children") for child in one.read_text().split()]
+    children = [
+        child
+        for one in Path(f"/proc/{pid}/task").glob("*/children")
+        for child in one.read_text().split()
+    ]
     own = int(re.search(r"Pss:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) / 1000
     return own + sum(map(memory_mb, children))
 
@@ -123,11 +135,15 @@ def rates(port, quick, slow):
     """Look-ups and recommendations a second, and the serial answers."""
     client = Client(port)
     expected = {question: client.ask(question) for question in quick + slow}
-    alone = pd.DataFrame([(one[0], timed(client.ask, one)[1]) for one in quick + slow], columns=["kind", "s"])
+    alone = pd.DataFrame(
+        [(one[0], timed(client.ask, one)[1]) for one in quick + slow], columns=["kind", "s"]
+    )
     for kind, seconds in alone.groupby("kind", sort=False)["s"]:
         figure(f"one client, {kind}: median ms", 1000 * seconds.median())
     lists = {"look-ups": quick, "recommendations": [one for one in quick if one[0] == "recommend"]}
-    return {name: load(name, port, [own] * CLIENTS, expected) for name, own in lists.items()}, expected
+    return {
+        name: load(name, port, [own] * CLIENTS, expected) for name, own in lists.items()
+    }, expected
 
 
 def replace(file):
@@ -141,11 +157,20 @@ def main(atlas, guide, *peer):
         with served(sys.executable, *models) as (pid, port):
             ours, expected = rates(port, quick, slow)
             figure("MB, all processes", memory_mb(pid))
-            load("look-ups, with one client inferring", port, [quick] * (CLIENTS - 1) + [slow], expected)
+            load(
+                "look-ups, with one client inferring",
+                port,
+                [quick] * (CLIENTS - 1) + [slow],
+                expected,
+            )
             threading.Timer(1, replace, [models[1]]).start()
             load("look-ups, while the guide is replaced", port, [quick] * CLIENTS, expected)
             metrics = Client(port).ask(("", "/metrics", ""))[1].decode()
-            figure("  reloads", int(re.search(r'reloads_total{result="loaded"} (\d+)', metrics)[1]), at_least=1)
+            figure(
+                "  reloads",
+                int(re.search(r'reloads_total{result="loaded"} (\d+)', metrics)[1]),
+                at_least=1,
+            )
     if peer:
         print("The peer:")
         with served(*peer) as (_, port):

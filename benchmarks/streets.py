@@ -29,7 +29,10 @@ from placelore.streets.build import street_map
 def tiled(source, target, side):
     """Copies side by side, without relations. Each way keeps the nodes that the extract has."""
     west, south, east, north = osm.extent(source)
-    nodes = {one.id: (one.lon, one.lat, dict(one.tags)) for one in osmium.FileProcessor(source, osmium.osm.NODE)}
+    nodes = {
+        one.id: (one.lon, one.lat, dict(one.tags))
+        for one in osmium.FileProcessor(source, osmium.osm.NODE)
+    }
     number = {old: new for new, old in enumerate(nodes, 1)}
     ways = [
         ([number[node.ref] for node in way.nodes if node.ref in number], dict(way.tags))
@@ -39,18 +42,26 @@ def tiled(source, target, side):
         for copy in range(side**2):
             dx, dy = copy % side * (east - west), copy // side * (north - south)
             for new, (lon, lat, tags) in enumerate(nodes.values(), copy * len(nodes) + 1):
-                writer.add_node(osmium.osm.mutable.Node(id=new, location=(lon + dx, lat + dy), tags=tags))
+                writer.add_node(
+                    osmium.osm.mutable.Node(id=new, location=(lon + dx, lat + dy), tags=tags)
+                )
         for copy in range(side**2):
             for new, (own, tags) in enumerate(ways, copy * len(ways) + 1):
                 named = tags | {"name": f"{tags['name']} {copy}"} if "name" in tags else tags
-                writer.add_way(osmium.osm.mutable.Way(id=new, nodes=[n + copy * len(nodes) for n in own], tags=named))
+                writer.add_way(
+                    osmium.osm.mutable.Way(
+                        id=new, nodes=[n + copy * len(nodes) for n in own], tags=named
+                    )
+                )
     return len(ways) * side**2, shapely.box(west, south, east + dx, north + dy)
 
 
 def page(browser, name, atlas, path):
     bare = placelore.Atlas(replace(atlas.model, corpus=atlas.model.corpus.changed(streets=None)))
     added = len(atlas.map(path).html.encode()) - len(bare.map().html.encode())
-    figure(f"{name}: corners", shapely.get_num_coordinates(atlas.model.corpus.streets.geometries).sum())
+    figure(
+        f"{name}: corners", shapely.get_num_coordinates(atlas.model.corpus.streets.geometries).sum()
+    )
     figure(f"{name}: MB that the streets add to the page", added / 1e6, at_most=3)
     figure(f"{name}: MB of the page", path.stat().st_size / 1e6)
     tab, start = browser.new_page(viewport={"width": 1400, "height": 860}), time.perf_counter()
@@ -70,11 +81,18 @@ def main(source, side=6):
         figure("city: peak GB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
         nodes = np.random.default_rng(0).choice(len(streets.network.lat), 10_000)
         points = streets.network.lat[nodes], streets.network.lon[nodes]
-        figure("city: seconds for 10,000 walks of 800 m", timed(walking.distances, streets, *points, *points, 800)[1])
+        figure(
+            "city: seconds for 10,000 walks of 800 m",
+            timed(walking.distances, streets, *points, *points, 800)[1],
+        )
 
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+        )
         page(browser, "extract", atlas, Path(folder) / "extract.html")
-        city = placelore.Atlas(replace(atlas.model, corpus=atlas.model.corpus.changed(streets=streets)))
+        city = placelore.Atlas(
+            replace(atlas.model, corpus=atlas.model.corpus.changed(streets=streets))
+        )
         page(browser, "city", city, Path(folder) / "city.html")
 
 

@@ -6,7 +6,9 @@ import pytest
 
 @pytest.fixture(scope="session")
 def shared_data():
-    folder = Path(os.environ.get("PLACELORE_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+    folder = Path(
+        os.environ.get("PLACELORE_DATA", Path(__file__).resolve().parents[2] / "shared" / "data")
+    )
     if not (folder / "nyc").is_dir():
         pytest.skip("the real data is absent: set PLACELORE_DATA to its folder")
     return folder
@@ -28,7 +30,9 @@ def town_dir(town, tmp_path_factory):
     folder = tmp_path_factory.mktemp("town")
     town.write(folder)
     layers = [folder / "districts.geojson", folder / "blocks.geojson"]
-    made = placelore.embed(layers, folder / "places.csv", folder / "posts.csv", periods="day-night", quiet=True)
+    made = placelore.embed(
+        layers, folder / "places.csv", folder / "posts.csv", periods="day-night", quiet=True
+    )
     made.save(folder / "town.atlas")
     return folder
 

@@ -32,7 +32,9 @@ def untiled(atlas, country, tmp_path_factory):
     return cells(folder)
 
 
-def test_tiles_equal_an_untiled_run_though_the_run_was_stopped(atlas, country, untiled, tmp_path, monkeypatch):
+def test_tiles_equal_an_untiled_run_though_the_run_was_stopped(
+    atlas, country, untiled, tmp_path, monkeypatch
+):
     describe, done = apply._describe, []
 
     def counted(run, tile):
@@ -76,7 +78,8 @@ def test_cells_of_the_atlases_own_ground_are_as_it_describes_them(cli, town_dir,
     found, atlas = cells(tmp_path / "out").set_index("id"), placelore.load(tmp_path / "a.atlas")
     own = atlas.vectors().loc[found.index]
     agreement = [
-        np.corrcoef(one, other)[0, 1] for one, other in zip(own.values, found[own.columns].values, strict=True)
+        np.corrcoef(one, other)[0, 1]
+        for one, other in zip(own.values, found[own.columns].values, strict=True)
     ]
     assert np.median(agreement) > 0.999 and set(found.geom_type) == {"Polygon"}
     status, _, err = cli("apply", tmp_path / "a.atlas", *inputs, "-o", tmp_path)
@@ -92,11 +95,17 @@ def test_a_lone_home_or_text_gets_no_cell(atlas, town, tmp_path):
 
 
 def test_atlases_with_other_views_and_of_format_1(town, town_dir, tmp_path):
-    more = {"trips": town_dir / "trips.csv", "attributes": town_dir / "population.csv", "visits": town.visits}
+    more = {
+        "trips": town_dir / "trips.csv",
+        "attributes": town_dir / "population.csv",
+        "visits": town.visits,
+    }
     rich = placelore.embed(town_dir / "blocks.geojson", town.places, quiet=True, **more)
     for name, atlas in {
         "rich": rich,
         "old": placelore.load(Path(__file__).parent / "fixtures/format-1/town.atlas"),
     }.items():
-        atlas.apply(town.places.assign(lat=town.places["lat"] + 3)[::5], output=tmp_path / name, quiet=True)
+        atlas.apply(
+            town.places.assign(lat=town.places["lat"] + 3)[::5], output=tmp_path / name, quiet=True
+        )
         assert np.isfinite(cells(tmp_path / name)[atlas.vectors().columns]).all(axis=None)

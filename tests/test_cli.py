@@ -49,7 +49,8 @@ def test_results_go_to_standard_output(cli, here, command, columns):
 def test_json_and_files_hold_the_librarys_answer(cli, here, atlas):
     expected = atlas.similar("old-docks")["id"].tolist()
     assert [
-        row["id"] for row in json.loads(cli("similar", "town.atlas", "old-docks", "--format", "json")[1])
+        row["id"]
+        for row in json.loads(cli("similar", "town.atlas", "old-docks", "--format", "json")[1])
     ] == expected
     assert cli("similar", "town.atlas", "old-docks", "-o", "like.parquet")[1] == ""
     assert pd.read_parquet("like.parquet")["id"].tolist() == expected
@@ -80,12 +81,35 @@ def test_bad_input_gets_one_message_before_any_training(cli, here, command, mess
 
 def test_users_text_stays_text_and_ids_survive_a_round_trip(cli, here):
     layer = json.loads(Path("districts.geojson").read_text())
-    ids = ["=1+1", "a,b / c", "007", "NA", "-5", "'quoted", "@home", "1234567890123456789", "+x", "é", "7.5", "7"]
+    ids = [
+        "=1+1",
+        "a,b / c",
+        "007",
+        "NA",
+        "-5",
+        "'quoted",
+        "@home",
+        "1234567890123456789",
+        "+x",
+        "é",
+        "7.5",
+        "7",
+    ]
     for feature, name in zip(layer["features"], ids, strict=True):
         feature["properties"] = {"id": name, "name": '=HYPERLINK("x") [red]\x1b[2J'}
     Path("=odd.geojson").write_text(json.dumps(layer))
     assert (
-        cli("embed", "--regions", "=odd.geojson", "--region-id", "id", "--places", "places.csv", "-o", "x.atlas")[0]
+        cli(
+            "embed",
+            "--regions",
+            "=odd.geojson",
+            "--region-id",
+            "id",
+            "--places",
+            "places.csv",
+            "-o",
+            "x.atlas",
+        )[0]
         == 0
     )
     shown = cli("similar", "x.atlas", "007", "--format", "table")[1]
@@ -95,7 +119,9 @@ def test_users_text_stays_text_and_ids_survive_a_round_trip(cli, here):
     assert cells["id"].str.startswith("'=odd/").all()
     assert cells["name"].str.startswith("'=HYPERLINK").all()
     cli("export", "x.atlas", "-o", "vectors.csv")
-    back = placelore.load("x.atlas").predict("vectors.csv", "v0", quiet=True).dropna(subset="actual")
+    back = (
+        placelore.load("x.atlas").predict("vectors.csv", "v0", quiet=True).dropna(subset="actual")
+    )
     assert back["id"].tolist() == [f"=odd/{name}" for name in ids]
 
 
@@ -112,7 +138,9 @@ def test_queries_leave_the_heavy_libraries_alone(here):
 
 @posix
 def test_a_closed_pipe_ends_quietly(here):
-    with subprocess.Popen([*PLACELORE, "profile", "town.atlas"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+    with subprocess.Popen(
+        [*PLACELORE, "profile", "town.atlas"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as run:
         run.stdout.close()
         assert run.stderr.read() == b""
 
@@ -133,8 +161,22 @@ def test_a_result_that_is_cut_short_is_an_error(here):
 @pytest.mark.parametrize("form", ["csv", "table"])
 def test_a_pipe_gets_utf_8_whatever_the_locale(here, form):
     Path("own.csv").write_text("category,words\n居酒屋,bar\n", "utf-8")
-    command = [*PLACELORE, "profile", "town.atlas", "old-docks", "--categories", "own.csv", "--format", form]
-    assert "居酒屋" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}).decode()
+    command = [
+        *PLACELORE,
+        "profile",
+        "town.atlas",
+        "old-docks",
+        "--categories",
+        "own.csv",
+        "--format",
+        form,
+    ]
+    assert (
+        "居酒屋"
+        in subprocess.check_output(
+            command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+        ).decode()
+    )
 
 
 @pytest.mark.parametrize("suffix", ["geojson", "gpkg", "parquet"])
@@ -156,17 +198,33 @@ def test_geojson_follows_rfc_7946(tmp_path):
 
     from placelore import outputs
 
-    clockwise = shapely.Polygon(shapely.box(0, 0, 3, 3, ccw=False).exterior, [shapely.box(1, 1, 2, 2).exterior])
-    outputs.write_table(outputs.with_geometry(pd.DataFrame({"id": ["a"]}), [clockwise]), tmp_path / "a.geojson")
+    clockwise = shapely.Polygon(
+        shapely.box(0, 0, 3, 3, ccw=False).exterior, [shapely.box(1, 1, 2, 2).exterior]
+    )
+    outputs.write_table(
+        outputs.with_geometry(pd.DataFrame({"id": ["a"]}), [clockwise]), tmp_path / "a.geojson"
+    )
     written = json.loads((tmp_path / "a.geojson").read_text())
     rings = written["features"][0]["geometry"]["coordinates"]
-    assert "crs" not in written and [shapely.LinearRing(ring).is_ccw for ring in rings] == [True, False]
+    assert "crs" not in written and [shapely.LinearRing(ring).is_ccw for ring in rings] == [
+        True,
+        False,
+    ]
 
 
 @posix
 def test_ctrl_c_stops_training_and_keeps_the_old_file(here):
     before = Path("town.atlas").read_bytes()
-    command = [*PLACELORE, "embed", "--places", "places.csv", "--set", "samples=100000000000", "-o", "town.atlas"]
+    command = [
+        *PLACELORE,
+        "embed",
+        "--places",
+        "places.csv",
+        "--set",
+        "samples=100000000000",
+        "-o",
+        "town.atlas",
+    ]
     restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731 (a background job inherits SIG_IGN)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=restore) as run:
         try:
@@ -204,9 +262,18 @@ def test_a_kernel_compiles_once_and_works_where_nothing_is_writable(tmp_path):
     )
 
     def run(cache):
-        place = {"NUMBA_CACHE_DIR": str(cache), "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
-        done = subprocess.run([sys.executable, "-c", code], env=os.environ | place, capture_output=True, text=True)
+        place = {
+            "NUMBA_CACHE_DIR": str(cache),
+            "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+        }
+        done = subprocess.run(
+            [sys.executable, "-c", code], env=os.environ | place, capture_output=True, text=True
+        )
         return done.stdout, "Compiling" in done.stderr
 
     (tmp_path / "file").touch()
-    assert [run(tmp_path), run(tmp_path), run(tmp_path / "file")] == [("3\n", True), ("3\n", False), ("3\n", True)]
+    assert [run(tmp_path), run(tmp_path), run(tmp_path / "file")] == [
+        ("3\n", True),
+        ("3\n", False),
+        ("3\n", True),
+    ]

@@ -23,11 +23,17 @@ def test_everything_is_on_loopback(workers):
     assert all(address.startswith("tcp://127.0.0.1:") for address in workers.scheduler.workers)
 
 
-def test_counts_equal_the_local_ones_though_a_worker_is_killed(workers, town, town_dir, tmp_path, monkeypatch):
+def test_counts_equal_the_local_ones_though_a_worker_is_killed(
+    workers, town, town_dir, tmp_path, monkeypatch
+):
     shards = [tmp_path / f"posts-{at}.csv" for at in range(12)]
     for at, shard in enumerate(shards):
         town.posts[at::12].to_csv(shard, index=False)
-    inputs, spread, killed = (town_dir / "blocks.geojson", town_dir / "places.csv", shards), cluster._on_cluster, []
+    inputs, spread, killed = (
+        (town_dir / "blocks.geojson", town_dir / "places.csv", shards),
+        cluster._on_cluster,
+        [],
+    )
 
     def with_a_kill(client, *arguments):
         for result in spread(client, *arguments):
@@ -38,7 +44,9 @@ def test_counts_equal_the_local_ones_though_a_worker_is_killed(workers, town, to
 
     monkeypatch.setattr(cluster, "_on_cluster", with_a_kill)
     placelore.embed(*inputs, quiet=True).save(tmp_path / "here.atlas")
-    placelore.embed(*inputs, quiet=True, dask=workers.scheduler_address).save(tmp_path / "there.atlas")
+    placelore.embed(*inputs, quiet=True, dask=workers.scheduler_address).save(
+        tmp_path / "there.atlas"
+    )
     assert killed
     assert (tmp_path / "here.atlas").read_bytes() == (tmp_path / "there.atlas").read_bytes()
 
@@ -54,7 +62,9 @@ def test_tiles_are_the_same_on_workers(workers, atlas, town, tmp_path, monkeypat
 def test_an_evaluation_is_the_same_on_workers(workers, town, town_dir):
     def summary(dask):
         inputs = town_dir / "districts.geojson", town.places[::4]
-        return placelore.evaluate_atlas(*inputs, label="top_category", methods="tfidf", dask=dask, quiet=True).summary
+        return placelore.evaluate_atlas(
+            *inputs, label="top_category", methods="tfidf", dask=dask, quiet=True
+        ).summary
 
     assert summary(workers.scheduler_address).equals(summary(None))
 

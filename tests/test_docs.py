@@ -14,7 +14,8 @@ from placelore.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(
-    r"(<!-- (?:needs your own data|not run: [^\n]+) -->\s*)?^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE
+    r"(<!-- (?:needs your own data|not run: [^\n]+) -->\s*)?^```(\w*)\n(.*?)^```$",
+    re.DOTALL | re.MULTILINE,
 )
 
 

@@ -6,7 +6,9 @@ import pytest
 
 import placelore
 
-FORMAT_1, FORMAT_2 = (Path(__file__).parent / "fixtures" / f"format-{version}" for version in (1, 2))
+FORMAT_1, FORMAT_2 = (
+    Path(__file__).parent / "fixtures" / f"format-{version}" for version in (1, 2)
+)
 
 
 def first(table, column):
@@ -54,7 +56,10 @@ def test_an_atlas_of_format_2_answers_as_it_did_and_grows(town):
     assert atlas.similar("b20", by="income")["id"][0] == "blocks/b40"
     assert first(atlas.profile("old-docks", period="night"), "category") == ("Nightlife", 6.351081)
     assert first(atlas.search("live jazz"), "id") == ("blocks/b43", 0.972559)
-    assert first(atlas.similar(at=(44.989, 6.977), radius_m=400), "id") == ("districts/old-docks", 0.962688)
+    assert first(atlas.similar(at=(44.989, 6.977), radius_m=400), "id") == (
+        "districts/old-docks",
+        0.962688,
+    )
     assert atlas.sites("bar", demand="population", quiet=True)["name"][0] == "Street 7, Old Docks"
     grown = atlas.update(places=town.places, quiet=True).regions
     assert grown.query("layer == 'districts'")["places"].sum() == len(town.places)

@@ -14,7 +14,9 @@ pytest.importorskip("matplotlib")
 def report_of(*titles):
     report = Report("Methods")
     for title in titles:
-        report.add(title, "Precision of each.", pd.DataFrame({"method": ["a"], "value": [len(titles)]}))
+        report.add(
+            title, "Precision of each.", pd.DataFrame({"method": ["a"], "value": [len(titles)]})
+        )
     return report
 
 
@@ -24,9 +26,16 @@ def test_a_small_steady_lead_is_clear_and_a_noisy_one_is_not():
     steady = {"b": ease, "a": [ease + 0.01, ease + 0.03]}
     assert verdict("recall", steady, "users").headline == "On recall, a won clearly."
     assert verdict("MAE", steady, "regions", lower_wins=True).headline == "On MAE, b won clearly."
-    noisy = verdict("recall", {"a": ease + 0.02 + noise - noise.mean(), "b": ease, "c": ease - 1}, "users")
-    assert noisy.headline.endswith("a is first, but may be no better than b.") and "over 200 users" in noisy.detail
-    assert "no clear winner" in verdict("recall", {"a": [1, 1, 1], "b": [0, 0, 0]}, "users").headline
+    noisy = verdict(
+        "recall", {"a": ease + 0.02 + noise - noise.mean(), "b": ease, "c": ease - 1}, "users"
+    )
+    assert (
+        noisy.headline.endswith("a is first, but may be no better than b.")
+        and "over 200 users" in noisy.detail
+    )
+    assert (
+        "no clear winner" in verdict("recall", {"a": [1, 1, 1], "b": [0, 0, 0]}, "users").headline
+    )
     assert verdict("recall", {"a": [np.nan], "b": [1]}, "users") is None
 
 

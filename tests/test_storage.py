@@ -34,7 +34,8 @@ def rewritten(path, compression=zipfile.ZIP_STORED, **members):
     with zipfile.ZipFile(path) as archive:
         content = {name: archive.read(name) for name in archive.namelist()}
     content |= {
-        {"a_npy": "atlas/a.npy", "manifest_json": "manifest.json"}[name]: data for name, data in members.items()
+        {"a_npy": "atlas/a.npy", "manifest_json": "manifest.json"}[name]: data
+        for name, data in members.items()
     }
     with zipfile.ZipFile(path, "w", compression) as archive:
         for name, data in content.items():
@@ -53,9 +54,16 @@ def whole(path, mapped=False):
     st.lists(st.text(st.characters(codec="utf-8"))),
 )
 def test_what_is_saved_comes_back(tmp_path_factory, array, ids):
-    path, table = tmp_path_factory.mktemp("store") / "x.guide", pd.DataFrame({"id": pd.Series(ids, dtype="str")})
+    path, table = (
+        tmp_path_factory.mktemp("store") / "x.guide",
+        pd.DataFrame({"id": pd.Series(ids, dtype="str")}),
+    )
     matrix = sparse.csr_array(np.triu(np.ones((3, 4), np.float32)))
-    storage.save(Box(array.T, table, {"ids": ids, 7: (None, 1.5), "inner": Box(matrix, table)}), "guide", path)
+    storage.save(
+        Box(array.T, table, {"ids": ids, 7: (None, 1.5), "inner": Box(matrix, table)}),
+        "guide",
+        path,
+    )
     for mapped in (False, True):
         box = storage.load(storage.Archive(path, mapped))
         for one in (box, pickle.loads(pickle.dumps(box))):
@@ -73,7 +81,10 @@ def test_fields_load_when_first_used_and_mapped_arrays_stay_in_the_file(small):
 def test_a_field_that_a_file_lacks_takes_its_default_and_an_unknown_part_is_named(small):
     manifest = storage.Archive(small).manifest
     del manifest["model"]["fields"]["more"]
-    assert storage.load(storage.Archive(rewritten(small, manifest_json=json.dumps(manifest)))).more == {}
+    assert (
+        storage.load(storage.Archive(rewritten(small, manifest_json=json.dumps(manifest)))).more
+        == {}
+    )
     manifest["model"]["part"] = "os.system"
     with pytest.raises(placelore.ModelFileError, match="that this placelore lacks"):
         whole(rewritten(small, manifest_json=json.dumps(manifest)))
@@ -90,7 +101,10 @@ def test_damage_anywhere_is_named_or_harmless(small, mapped):
             except placelore.ModelFileError:
                 named += 1
             else:
-                assert (parts["a"].tolist(), parts["t"]["id"].tolist()) == (list(range(300)), ["007", "NA"])
+                assert (parts["a"].tolist(), parts["t"]["id"].tolist()) == (
+                    list(range(300)),
+                    ["007", "NA"],
+                )
     assert named > 240
 
 
@@ -107,7 +121,9 @@ def test_a_file_that_unpacks_to_a_huge_size_is_refused(small):
 @pytest.mark.parametrize(("kind", "shape"), [("|O", (1,)), ("<f8", (10**12,))])
 def test_an_array_is_never_unpickled_or_believed(small, kind, shape):
     data = io.BytesIO()
-    np.lib.format.write_array_header_1_0(data, {"descr": kind, "fortran_order": False, "shape": shape})
+    np.lib.format.write_array_header_1_0(
+        data, {"descr": kind, "fortran_order": False, "shape": shape}
+    )
     with pytest.raises(placelore.ModelFileError, match="damaged"):
         whole(rewritten(small, a_npy=data.getvalue() + pickle.dumps([1])))
 

@@ -6,8 +6,17 @@ import json
 def write_tokeniser(folder, words):
     """A WordPiece tokeniser of three special tokens and these words. Gives the number of tokens."""
     vocabulary = {token: row for row, token in enumerate(["[UNK]", "[CLS]", "[SEP]", *words])}
-    normaliser = {"clean_text": True, "handle_chinese_chars": True, "strip_accents": None, "lowercase": True}
-    model = {"unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 100}
+    normaliser = {
+        "clean_text": True,
+        "handle_chinese_chars": True,
+        "strip_accents": None,
+        "lowercase": True,
+    }
+    model = {
+        "unk_token": "[UNK]",
+        "continuing_subword_prefix": "##",
+        "max_input_chars_per_word": 100,
+    }
     tokeniser = {
         "version": "1.0",
         "added_tokens": [],

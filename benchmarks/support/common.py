@@ -6,7 +6,9 @@ import sys
 import time
 from pathlib import Path
 
-DATA = Path(os.environ.get("PLACELORE_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
+DATA = Path(
+    os.environ.get("PLACELORE_DATA", Path(__file__).resolve().parents[3] / "shared" / "data")
+)
 
 
 def timed(function, *args, **kwargs):
@@ -25,7 +27,9 @@ def run_python(*arguments):
         "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     command = [sys.executable, "-c", launcher, *map(str, arguments)]
-    seconds, peak = map(float, subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split())
+    seconds, peak = map(
+        float, subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()
+    )
     return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 

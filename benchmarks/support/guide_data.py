@@ -30,14 +30,22 @@ class Split:
 
     def fit(self, method="default", **settings):
         return placelore.fit(
-            self.train, self.places, self.friends, method=method, threads=THREADS, quiet=True, **settings
+            self.train,
+            self.places,
+            self.friends,
+            method=method,
+            threads=THREADS,
+            quiet=True,
+            **settings,
         )
 
     def cut(self, users, keep):
         """The same split, with these users' histories cut to ``keep`` random visits."""
 
         def shorten(visits):
-            return visits[~visits["user_id"].isin(users) | (visits.groupby("user_id").cumcount() < keep)]
+            return visits[
+                ~visits["user_id"].isin(users) | (visits.groupby("user_id").cumcount() < keep)
+            ]
 
         def theirs(visits):
             return visits[visits["user_id"].isin(users)]
@@ -52,11 +60,15 @@ class Split:
 
 def read(name):
     """A file with its rows shuffled and its ids scrambled, as both give the answer away in these sets."""
-    table = pd.read_csv(DATA / name, dtype=IDS).drop(columns="count", errors="ignore").sample(frac=1, random_state=0)
-    ids = [column for column in table if column.endswith("_id")]
-    return table.assign(**{c: pd.util.hash_array(table[c].to_numpy(object)).astype(str) for c in ids}).astype(
-        dict.fromkeys(ids, "str")
+    table = (
+        pd.read_csv(DATA / name, dtype=IDS)
+        .drop(columns="count", errors="ignore")
+        .sample(frac=1, random_state=0)
     )
+    ids = [column for column in table if column.endswith("_id")]
+    return table.assign(
+        **{c: pd.util.hash_array(table[c].to_numpy(object)).astype(str) for c in ids}
+    ).astype(dict.fromkeys(ids, "str"))
 
 
 def by_time(visits, share, each_user):
@@ -64,7 +76,9 @@ def by_time(visits, share, each_user):
     firsts = visits.groupby(PAIR, as_index=False)["time"].min()
     if each_user:
         late = firsts[firsts.groupby("user_id")["time"].rank(pct=True, method="first") > 1 - share]
-        train = visits[~(visits["time"] >= visits["user_id"].map(late.groupby("user_id")["time"].min()))]
+        train = visits[
+            ~(visits["time"] >= visits["user_id"].map(late.groupby("user_id")["time"].min()))
+        ]
     else:
         date = visits["time"].quantile(1 - share)
         train, late = visits[visits["time"] < date], firsts[firsts["time"] >= date]
@@ -81,20 +95,33 @@ def load(name):
     if name == "gowalla-lightgcn":
         return Split(train, test, (train[len(train) // 8 :], train[: len(train) // 8]))
     return Split(
-        train, test, (train, read(f"{name}/tune.csv")), read(f"{name}/places.csv"), read(f"{name}/friends.csv")
+        train,
+        test,
+        (train, read(f"{name}/tune.csv")),
+        read(f"{name}/places.csv"),
+        read(f"{name}/friends.csv"),
     )
 
 
 def measure(lists, test, k=10):
     """Precision and recall at k, averaged over the test's users. It shares no code with the product's metrics."""
     wanted = test.groupby("user_id").size()
-    hits = lists[lists["rank"] <= k].merge(test[PAIR]).groupby("user_id").size().reindex(wanted.index, fill_value=0)
+    hits = (
+        lists[lists["rank"] <= k]
+        .merge(test[PAIR])
+        .groupby("user_id")
+        .size()
+        .reindex(wanted.index, fill_value=0)
+    )
     return hits.mean() / k, (hits / wanted).mean()
 
 
 def without(lists, visits):
     """The lists without these visits, closed up."""
-    found = lists[PAIR].merge(visits[PAIR].drop_duplicates(), how="left", indicator=True)["_merge"] == "both"
+    found = (
+        lists[PAIR].merge(visits[PAIR].drop_duplicates(), how="left", indicator=True)["_merge"]
+        == "both"
+    )
     kept = lists[~found.to_numpy()]
     return kept.assign(rank=kept.groupby("user_id").cumcount() + 1)
 
@@ -116,14 +143,23 @@ class Peer:
         from implicit.als import AlternatingLeastSquares
 
         with threadpool_limits(1, "blas"):
-            options = {"regularization": regularization, "alpha": alpha, "iterations": 15, "random_state": 0}
-            return self._fitted(AlternatingLeastSquares(factors, num_threads=THREADS, use_gpu=False, **options))
+            options = {
+                "regularization": regularization,
+                "alpha": alpha,
+                "iterations": 15,
+                "random_state": 0,
+            }
+            return self._fitted(
+                AlternatingLeastSquares(factors, num_threads=THREADS, use_gpu=False, **options)
+            )
 
     def bpr(self, **settings):
         from implicit.bpr import BayesianPersonalizedRanking
 
         return self._fitted(
-            BayesianPersonalizedRanking(64, num_threads=THREADS, use_gpu=False, random_state=0, **settings)
+            BayesianPersonalizedRanking(
+                64, num_threads=THREADS, use_gpu=False, random_state=0, **settings
+            )
         )
 
     def _fitted(self, model):
@@ -132,7 +168,10 @@ class Peer:
 
     def lists(self, model, users, k, among=None):
         rows = self.users.get_indexer(users)
-        rows, barred = rows[rows >= 0], None if among is None else np.flatnonzero(~self.places.isin(among))
+        rows, barred = (
+            rows[rows >= 0],
+            None if among is None else np.flatnonzero(~self.places.isin(among)),
+        )
         with threadpool_limits(1, "blas"):
             found = model.recommend(rows, self.matrix[rows], k, filter_items=barred)[0]
         lists = {"user_id": self.users[rows.repeat(k)], "place_id": self.places[found.ravel()]}
@@ -172,7 +211,10 @@ def tuned_geomf(split):
     usual = tuning.fit("geomf", iterations=1).model.recommender.settings
 
     def settings(point):
-        return {"penalty": usual.penalty * 1.6 ** point[0], "geo_penalty": usual.geo_penalty * 2.0 ** point[1]}
+        return {
+            "penalty": usual.penalty * 1.6 ** point[0],
+            "geo_penalty": usual.geo_penalty * 2.0 ** point[1],
+        }
 
     def precision(point):
         return judge(tuning.fit("geomf", **settings(point)), test, everything=split.everything)[0]

@@ -19,10 +19,19 @@ from placelore.metrics.regression import r2
 from support.common import DATA
 
 NYC = DATA / "nyc"
-REGIONS, PLACES, POSTS = str(NYC / "regions" / "*.geojson"), NYC / "places.csv", NYC / "posts.parquet"
+REGIONS, PLACES, POSTS = (
+    str(NYC / "regions" / "*.geojson"),
+    NYC / "places.csv",
+    NYC / "posts.parquet",
+)
 TRACTS, NTA = NYC / "other-regions" / "nyct2010.shp", NYC / "other-regions" / "nta.geojson"
 CITY_FOLDS = {"manhattan-180": KFold(10), "chicago-77": KFold(25, shuffle=True, random_state=2024)}
-LANDMARKS = {"empire state building": "14", "barclays center": "78", "yankee stadium": "44", "greenpoint": "94"}
+LANDMARKS = {
+    "empire state building": "14",
+    "barclays center": "78",
+    "yankee stadium": "44",
+    "greenpoint": "94",
+}
 
 
 @cache
@@ -50,16 +59,24 @@ def profile_ndcg(atlas, reference=None, layer=None):
     reference = reference or atlas
     corpus = reference.view().corpus
     if layer is not None:
-        held = corpus.region_places.multiply((corpus.regions["layer"] == layer).to_numpy()[:, None]).tocsr()
+        held = corpus.region_places.multiply(
+            (corpus.regions["layer"] == layer).to_numpy()[:, None]
+        ).tocsr()
         corpus = corpus.changed(region_places=held)
     rows = pd.Index(atlas.regions["id"]).get_indexer(corpus.regions["id"])
-    return truth.derived(corpus, labels(reference))["profile"].ndcg(profile.scores(atlas.view()).values[rows]).mean()
+    return (
+        truth.derived(corpus, labels(reference))["profile"]
+        .ndcg(profile.scores(atlas.view()).values[rows])
+        .mean()
+    )
 
 
 def half_blanked(seed=0):
     table = places()
     names = np.random.default_rng(seed).permutation(sorted(set(table["category"])))
-    return table.assign(category=table["category"].mask(table["category"].isin(names[: len(names) // 2]), ""))
+    return table.assign(
+        category=table["category"].mask(table["category"].isin(names[: len(names) // 2]), "")
+    )
 
 
 def knn(atlas):
@@ -79,7 +96,11 @@ def word_quality(words, vectors):
 def city_files(name):
     """A benchmark city's regions, trips and tables of counts."""
     folder = DATA / name
-    return folder / "regions.geojson", folder / "trips.csv", [folder / "poi_counts.csv", folder / "land_use.csv"]
+    return (
+        folder / "regions.geojson",
+        folder / "trips.csv",
+        [folder / "poi_counts.csv", folder / "land_use.csv"],
+    )
 
 
 def embed_city(name, **options):
@@ -92,15 +113,26 @@ def city_r2(vectors, name, alpha=1.0):
     targets = pd.read_csv(DATA / name / "targets.csv", index_col="region_id")
     x = vectors.loc["regions/" + targets.index.astype(str)].to_numpy(float)
     predicted = cross_val_predict(Ridge(alpha), x, targets, cv=CITY_FOLDS[name]).clip(0)
-    return {task: r2(targets[task].to_numpy(float), predicted[:, at]) for at, task in enumerate(targets)}
+    return {
+        task: r2(targets[task].to_numpy(float), predicted[:, at]) for at, task in enumerate(targets)
+    }
 
 
 @cache
 def tract_prices():
     """By tract: the median of positive prices where there are five or more listings, their number, and the PUMA."""
-    tracts, listings = geopandas.read_file(TRACTS).to_crs(4326), pd.read_csv(NYC / "listings.csv").query("price > 0")
-    points = geopandas.GeoDataFrame(listings, geometry=geopandas.points_from_xy(listings.lon, listings.lat), crs=4326)
-    table = points.sjoin(tracts).groupby(["BoroCT2010", "PUMA"])["price"].agg(price="median", listings="size")
+    tracts, listings = (
+        geopandas.read_file(TRACTS).to_crs(4326),
+        pd.read_csv(NYC / "listings.csv").query("price > 0"),
+    )
+    points = geopandas.GeoDataFrame(
+        listings, geometry=geopandas.points_from_xy(listings.lon, listings.lat), crs=4326
+    )
+    table = (
+        points.sjoin(tracts)
+        .groupby(["BoroCT2010", "PUMA"])["price"]
+        .agg(price="median", listings="size")
+    )
     table = table.query("listings >= 5").reset_index("PUMA")
     return table.set_axis("nyct2010/" + table.index).rename_axis("id")
 
@@ -108,9 +140,17 @@ def tract_prices():
 @cache
 def tract_values():
     """By tract of 200 residents or more: four values of the census, and the PUMA."""
-    table = pd.read_csv(NYC / "tract_values.csv", dtype={"BoroCT2010": str}).query("population >= 200").dropna()
-    table = table.merge(geopandas.read_file(TRACTS, columns=["BoroCT2010", "PUMA"], ignore_geometry=True))
-    return table.set_axis("nyct2010/" + table["BoroCT2010"]).drop(columns=["BoroCT2010", "population"])
+    table = (
+        pd.read_csv(NYC / "tract_values.csv", dtype={"BoroCT2010": str})
+        .query("population >= 200")
+        .dropna()
+    )
+    table = table.merge(
+        geopandas.read_file(TRACTS, columns=["BoroCT2010", "PUMA"], ignore_geometry=True)
+    )
+    return table.set_axis("nyct2010/" + table["BoroCT2010"]).drop(
+        columns=["BoroCT2010", "population"]
+    )
 
 
 def _district_r2(vectors, values, districts):
@@ -126,14 +166,18 @@ def price_r2(vectors):
 
 def census_r2(vectors):
     table = tract_values()
-    return [_district_r2(vectors, table[name], table["PUMA"]) for name in table.columns.drop("PUMA")]
+    return [
+        _district_r2(vectors, table[name], table["PUMA"]) for name in table.columns.drop("PUMA")
+    ]
 
 
 def nearest_elsewhere(atlas, k=10):
     """The rows of each region's k most similar, as ``similar --elsewhere`` ranks them."""
     view = atlas.view()
     character = view.character
-    scores = character @ character.T - 9 * (view.corpus.neighbours.toarray() + np.eye(len(character)))
+    scores = character @ character.T - 9 * (
+        view.corpus.neighbours.toarray() + np.eye(len(character))
+    )
     return np.argsort(-scores, axis=1, kind="stable")[:, :k]
 
 
@@ -153,10 +197,14 @@ def thinned_twin(regions=REGIONS, **options):
     def doubled(table):
         copy = table.sample(frac=0.25, random_state=0)
         copy = copy.assign(lon=copy["lon"] + 2)
-        return pd.concat([table, copy.assign(place_id="twin" + copy["place_id"]) if "place_id" in copy else copy])
+        return pd.concat(
+            [table, copy.assign(place_id="twin" + copy["place_id"]) if "place_id" in copy else copy]
+        )
 
     layers = {"full": shapes[["id", "geometry"]], "twin": twins}
-    return embed(layers, doubled(places()), doubled(pd.read_parquet(POSTS)), region_id="id", **options)
+    return embed(
+        layers, doubled(places()), doubled(pd.read_parquet(POSTS)), region_id="id", **options
+    )
 
 
 def finds_itself(atlas, least_places=100):
@@ -165,4 +213,6 @@ def finds_itself(atlas, least_places=100):
     full, twin = (regions[regions["layer"] == layer] for layer in ("full", "twin"))
     own = pd.Index(full["id"].str[4:]).get_indexer(twin["id"].str[4:])
     first = np.argsort(-character[twin.index] @ character[full.index].T, axis=1)[:, :3]
-    return (first == own[:, None]).any(axis=1)[full["places"].to_numpy()[own] >= least_places].mean()
+    return (
+        (first == own[:, None]).any(axis=1)[full["places"].to_numpy()[own] >= least_places].mean()
+    )

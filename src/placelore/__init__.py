@@ -3,7 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from placelore.errors import InputError, ModelFileError, PlaceloreError, UnknownIdError, UnsupportedError
+from placelore.errors import (
+    InputError,
+    ModelFileError,
+    PlaceloreError,
+    UnknownIdError,
+    UnsupportedError,
+)
 
 if TYPE_CHECKING:
     from placelore.api import Atlas, Guide, embed, evaluate_atlas, evaluate_guide, fit, load, serve

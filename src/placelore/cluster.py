@@ -38,11 +38,19 @@ def connect(address: str | None) -> Iterator[Spread]:
     distributed = runtime.optional("distributed", "dask")
     with ExitStack() as stack:
         stack.enter_context(runtime.optional("dask", "dask").config.set(_SETTINGS))
-        scheduler = stack.enter_context(local_cluster(max(runtime.threads(), 2))) if address == "local" else address
+        scheduler = (
+            stack.enter_context(local_cluster(max(runtime.threads(), 2)))
+            if address == "local"
+            else address
+        )
         try:
-            client = stack.enter_context(distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False))
+            client = stack.enter_context(
+                distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+            )
         except (OSError, ValueError) as error:
-            raise InputError(f"No Dask scheduler answers at {address}: {error}. Check it, or use `local`.") from error
+            raise InputError(
+                f"No Dask scheduler answers at {address}: {error}. Check it, or use `local`."
+            ) from error
         yield partial(_on_cluster, client)
 
 
@@ -75,7 +83,9 @@ class _Opaque:
         return self
 
 
-def _on_cluster(client: Any, function: Callable[[Any, Any], Any], items: Iterable[Any], shared: Any) -> Iterator[Any]:
+def _on_cluster(
+    client: Any, function: Callable[[Any, Any], Any], items: Iterable[Any], shared: Any
+) -> Iterator[Any]:
     # The shared value is a task, not scattered data, so the scheduler can make it again if its worker dies.
     common = client.submit(_Opaque(shared).itself, pure=False)
     window, pending = 2 * max(sum(client.nthreads().values()), 1), deque[Any]()

@@ -26,7 +26,11 @@ class UnsupportedError(PlaceloreError):
 
 def did_you_mean(wanted: str, known: Iterable[str]) -> str:
     """A sentence, with a leading space, that names near matches; empty when there are none."""
-    folded = {name.casefold(): name for name in known if abs(len(name) - len(wanted)) <= max(4, len(wanted) // 2)}
+    folded = {
+        name.casefold(): name
+        for name in known
+        if abs(len(name) - len(wanted)) <= max(4, len(wanted) // 2)
+    }
     nearby = sorted(folded, key=lambda name: name[:2] != wanted[:2].casefold())[:20_000]
     close = difflib.get_close_matches(wanted.casefold()[:200], nearby, n=3)
     return f" Did you mean {', '.join(repr(folded[name]) for name in close)}?" if close else ""

@@ -11,20 +11,30 @@ from placelore import runtime
 _ENTRIES_A_BAND = 50_000
 
 
-def matrix_of(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+def matrix_of(
+    rows: np.ndarray, columns: np.ndarray, values: np.ndarray, shape: tuple[int, int]
+) -> sparse.csr_array:
     """A matrix from entries; those at one position are summed."""
-    return sparse.csr_array((values, (np.asarray(rows, np.int32), np.asarray(columns, np.int32))), shape=shape)
+    return sparse.csr_array(
+        (values, (np.asarray(rows, np.int32), np.asarray(columns, np.int32))), shape=shape
+    )
 
 
 def grouping(groups: np.ndarray, count: int) -> sparse.csr_array:
     """Groups × members: multiplying by it sums each group's rows."""
-    return matrix_of(groups, np.arange(len(groups)), np.ones(len(groups), np.int32), (count, len(groups)))
+    return matrix_of(
+        groups, np.arange(len(groups)), np.ones(len(groups), np.int32), (count, len(groups))
+    )
 
 
 def product(left: sparse.csr_array, right: Any) -> Any:
     """``left @ right``, in bands of rows on the job's threads. A sparse result has sorted indices."""
     pieces = min(left.nnz // _ENTRIES_A_BAND + 1, 64)
-    cuts = [0, *np.searchsorted(left.indptr, np.linspace(0, left.nnz, pieces + 1)[1:-1]).tolist(), left.shape[0]]
+    cuts = [
+        0,
+        *np.searchsorted(left.indptr, np.linspace(0, left.nnz, pieces + 1)[1:-1]).tolist(),
+        left.shape[0],
+    ]
     right = right if isinstance(right, np.ndarray) else sparse.csr_array(right)
 
     def band(at: int) -> Any:
@@ -34,7 +44,11 @@ def product(left: sparse.csr_array, right: Any) -> Any:
         return part
 
     bands = runtime.parallel(band, range(pieces))
-    return np.concatenate(bands) if isinstance(right, np.ndarray) else sparse.vstack(bands, format="csr")
+    return (
+        np.concatenate(bands)
+        if isinstance(right, np.ndarray)
+        else sparse.vstack(bands, format="csr")
+    )
 
 
 def row_numbers(matrix: sparse.csr_array) -> np.ndarray:
@@ -42,10 +56,14 @@ def row_numbers(matrix: sparse.csr_array) -> np.ndarray:
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
 
 
-def with_values(matrix: sparse.csr_array, values: np.ndarray | Callable[[np.ndarray], np.ndarray]) -> sparse.csr_array:
+def with_values(
+    matrix: sparse.csr_array, values: np.ndarray | Callable[[np.ndarray], np.ndarray]
+) -> sparse.csr_array:
     """The same entries with other values, as float32, without those that became zero."""
     data = np.array(values(matrix.data) if callable(values) else values, np.float32)
-    changed = sparse.csr_array((data, matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape)
+    changed = sparse.csr_array(
+        (data, matrix.indices.copy(), matrix.indptr.copy()), shape=matrix.shape
+    )
     changed.eliminate_zeros()
     return changed
 
@@ -83,4 +101,6 @@ def telling(rows: sparse.csr_array, background: np.ndarray, sizes: np.ndarray) -
     """How much each word sets its row apart: its count over the expected one, times the log of their ratio."""
     usual = (background / max(background.sum(), 1e-12)).astype(np.float32)
     expected = np.repeat(sizes.astype(np.float32), np.diff(rows.indptr)) * usual[rows.indices]
-    return with_values(rows, np.maximum(rows.data - expected, 0) * np.log((rows.data + 1) / (expected + 1)))
+    return with_values(
+        rows, np.maximum(rows.data - expected, 0) * np.log((rows.data + 1) / (expected + 1))
+    )

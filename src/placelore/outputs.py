@@ -25,19 +25,31 @@ _FORMULA_STARTS = tuple("'=+-@\t\r")
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 
 
-def check_target(path: PathLike, inputs: Iterable[PathLike] = (), suffixes: Iterable[str] = ()) -> Path:
+def check_target(
+    path: PathLike, inputs: Iterable[PathLike] = (), suffixes: Iterable[str] = ()
+) -> Path:
     """Refuse, before any work is done, an output that could not be written or would replace an input."""
     target, allowed = Path(path).expanduser(), tuple(suffixes)
     if allowed and target.suffix.lower() not in allowed:
-        raise InputError(f"{target}: cannot tell the format from this name. End it with one of {', '.join(allowed)}.")
+        raise InputError(
+            f"{target}: cannot tell the format from this name. End it with one of {', '.join(allowed)}."
+        )
     if target.is_dir():
         raise InputError(f"{target} is a folder. Name a file to write.")
     if not target.parent.is_dir():
-        raise InputError(f"{target}: the folder {target.parent} does not exist. Create it, or choose another path.")
+        raise InputError(
+            f"{target}: the folder {target.parent} does not exist. Create it, or choose another path."
+        )
     if not os.access(target if _is_stream(target) else target.parent, os.W_OK):
-        raise InputError(f"{target}: no permission to write in {target.parent}. Choose another path.")
-    if target.exists() and any(Path(source).exists() and target.samefile(source) for source in inputs):
-        raise InputError(f"{target} is also an input, and writing would destroy it. Choose another output path.")
+        raise InputError(
+            f"{target}: no permission to write in {target.parent}. Choose another path."
+        )
+    if target.exists() and any(
+        Path(source).exists() and target.samefile(source) for source in inputs
+    ):
+        raise InputError(
+            f"{target} is also an input, and writing would destroy it. Choose another output path."
+        )
     return target
 
 
@@ -67,7 +79,9 @@ def replacing(path: PathLike, private: bool = False) -> Iterator[Path]:
             draft.chmod(target.stat().st_mode)
         draft.replace(target)
     except OSError as error:
-        raise InputError(f"{path}: could not write ({error.strerror or error}). Any earlier file is intact.") from error
+        raise InputError(
+            f"{path}: could not write ({error.strerror or error}). Any earlier file is intact."
+        ) from error
     finally:
         draft.unlink(missing_ok=True)
 
@@ -76,13 +90,21 @@ def _guarded(cells: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_datetime64_any_dtype(cells):
         return cells
     text = cells.astype(TEXT)
-    starts = text.str.startswith(_FORMULA_STARTS, na=False)  # Far quicker than the patterns, and seldom true.
-    return text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text) if starts.any() else text
+    starts = text.str.startswith(
+        _FORMULA_STARTS, na=False
+    )  # Far quicker than the patterns, and seldom true.
+    return (
+        text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text)
+        if starts.any()
+        else text
+    )
 
 
 def to_csv(table: pd.DataFrame, separator: str = ",") -> str:
     """CSV in which a cell that a spreadsheet would run as a formula starts with an apostrophe."""
-    safe = pd.DataFrame({i: _guarded(cells) for i, (_, cells) in enumerate(table.items())}, copy=False)
+    safe = pd.DataFrame(
+        {i: _guarded(cells) for i, (_, cells) in enumerate(table.items())}, copy=False
+    )
     header = _guarded(pd.Series(table.columns, dtype=TEXT)).tolist()
     return safe.to_csv(index=False, header=header, sep=separator, lineterminator="\n")
 
@@ -104,10 +126,16 @@ def write_table(table: pd.DataFrame, path: PathLike) -> None:
     suffix = check_target(path, suffixes=SUFFIXES).suffix.lower()
     shaped = hasattr(type(table), "geometry")
     if suffix in GDAL_DRIVERS:
-        _write_features(table if shaped else with_geometry(table, points(table)), path, GDAL_DRIVERS[suffix])
+        _write_features(
+            table if shaped else with_geometry(table, points(table)), path, GDAL_DRIVERS[suffix]
+        )
     elif suffix == ".parquet":
         with replacing(path) as draft:
-            plain = table.drop(columns="geometry") if shaped and table.geometry.isna().all() else table.copy(deep=False)
+            plain = (
+                table.drop(columns="geometry")
+                if shaped and table.geometry.isna().all()
+                else table.copy(deep=False)
+            )
             plain.attrs = {}
             plain.to_parquet(draft, index=False)
     elif suffix in (".json", ".jsonl"):
@@ -120,12 +148,20 @@ def _write_features(table: Any, path: PathLike, driver: str) -> None:
     from pyogrio.errors import DataLayerError, DataSourceError
 
     if len(table) and table.geometry.isna().all():
-        raise InputError(f"{path}: these rows have no position, so they cannot go in a map file. Use .csv or .parquet.")
+        raise InputError(
+            f"{path}: these rows have no position, so they cannot go in a map file. Use .csv or .parquet."
+        )
     # A GeoPackage takes a column called fid for its own key, and one called geom for its shapes.
-    options = {"RFC7946": "YES"} if driver == "GeoJSON" else {"FID": "gpkg_fid", "GEOMETRY_NAME": "geometry"}
+    options = (
+        {"RFC7946": "YES"}
+        if driver == "GeoJSON"
+        else {"FID": "gpkg_fid", "GEOMETRY_NAME": "geometry"}
+    )
     with replacing(path) as draft:
         try:
-            table.to_file(draft, driver=driver, layer=Path(path).stem, index=False, layer_options=options)
+            table.to_file(
+                draft, driver=driver, layer=Path(path).stem, index=False, layer_options=options
+            )
         except (DataSourceError, DataLayerError) as error:
             raise OSError(str(error)) from error
 
@@ -136,7 +172,9 @@ def points(table: pd.DataFrame) -> Any:
 
     if not {"lat", "lon"} <= set(table.columns):
         return [None] * len(table)
-    lon, lat = (pd.to_numeric(table[axis], errors="coerce").to_numpy(float) for axis in ("lon", "lat"))
+    lon, lat = (
+        pd.to_numeric(table[axis], errors="coerce").to_numpy(float) for axis in ("lon", "lat")
+    )
     shapes = shapely.points(lon, lat)
     shapes[pd.isna(lon + lat)] = None
     return shapes
@@ -146,6 +184,8 @@ def with_geometry(table: Any, shapes: Any) -> pd.DataFrame:
     """The table as a GeoDataFrame in degrees."""
     import geopandas
 
-    shaped = geopandas.GeoDataFrame(table.drop(columns="geometry", errors="ignore"), geometry=shapes, crs="EPSG:4326")
+    shaped = geopandas.GeoDataFrame(
+        table.drop(columns="geometry", errors="ignore"), geometry=shapes, crs="EPSG:4326"
+    )
     shaped.attrs = table.attrs
     return shaped

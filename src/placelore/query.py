@@ -25,7 +25,9 @@ class Form(Enum):
 
     VALUE = auto()  # By its type: int, float, bool or str.
     ID = auto()  # Text, for which a number will do.
-    LIST = auto()  # A repeated flag; a list. Each item is passed whole, and ``listed`` parts it at its commas.
+    LIST = (
+        auto()
+    )  # A repeated flag; a list. Each item is passed whole, and ``listed`` parts it at its commas.
     WORDS = auto()  # The rest of the arguments as one text.
     POSITION = auto()  # LAT,LON
     TABLE = auto()  # Files; a list of rows.
@@ -43,7 +45,9 @@ class Param:
     form: Form = Form.VALUE
     low: float | None = None
     high: float = 2**62
-    served: float | None = None  # The server's lower ceiling: on a number, or on the length of a list.
+    served: float | None = (
+        None  # The server's lower ceiling: on a number, or on the length of a list.
+    )
     choices: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # Unless given, --name.
     argument: bool = False  # Positional on the command line.
@@ -66,9 +70,13 @@ class Declared:
         if value is None:
             return None
         if self.param.low is not None:
-            return checked(self.name, value, self.param.low, self.param.high, whole=self.type is int)
+            return checked(
+                self.name, value, self.param.low, self.param.high, whole=self.type is int
+            )
         if self.param.choices and value not in self.param.choices:
-            raise InputError(f"The {self.name} is one of {', '.join(self.param.choices)}; not {value!r}.")
+            raise InputError(
+                f"The {self.name} is one of {', '.join(self.param.choices)}; not {value!r}."
+            )
         return position(self.name, value) if self.param.form is Form.POSITION else value
 
 
@@ -90,10 +98,17 @@ def parameters(function: Callable[..., Any]) -> dict[str, Declared]:
 
 def call(function: Callable[..., R], values: Mapping[str, Any], *first: Any) -> R:
     """Call a function with values for its declared parameters, by name. None stands for the default."""
-    declared, keywords = parameters(function), {name: value for name, value in values.items() if value is not None}
+    declared, keywords = (
+        parameters(function),
+        {name: value for name, value in values.items() if value is not None},
+    )
     for name in [name for name in keywords if name in declared and declared[name].spread]:
         value = keywords.pop(name)
-        first, keywords = ((*first, *value), keywords) if declared[name].spread == "*" else (first, keywords | value)
+        first, keywords = (
+            ((*first, *value), keywords)
+            if declared[name].spread == "*"
+            else (first, keywords | value)
+        )
     return function(*first, **keywords)
 
 
@@ -119,7 +134,9 @@ def query(
     """
     signature, declared = inspect.signature(function), parameters(function)
     own_shapes = "geometry" in signature.parameters
-    positional = [name for name, one in signature.parameters.items() if one.kind is one.POSITIONAL_OR_KEYWORD][1:]
+    positional = [
+        name for name, one in signature.parameters.items() if one.kind is one.POSITIONAL_OR_KEYWORD
+    ][1:]
 
     def check(name: str, value: Any) -> Any:
         return declared[name].check(value) if name in declared else value
@@ -161,7 +178,12 @@ def position(name: str, value: Any) -> tuple[float, float]:
 
 def listed(items: Sequence[str], known: Callable[[str], bool] = lambda item: False) -> list[str]:
     """Items parted at their commas, but for those that are ``known`` as they stand."""
-    return [part.strip() for item in items for part in ([item] if known(item) else item.split(",")) if part.strip()]
+    return [
+        part.strip()
+        for item in items
+        for part in ([item] if known(item) else item.split(","))
+        if part.strip()
+    ]
 
 
 def table(help: str, **more: Any) -> Param:
@@ -170,21 +192,46 @@ def table(help: str, **more: Any) -> Param:
 
 
 Count = Annotated[int, Param("How many results.", low=1, served=1000, flags=("-k",))]
-Seed = Annotated[int, Param("The same seed gives the same result, on any number of threads.", low=0, high=2**32 - 1)]
-Quiet = Annotated[bool, Param("Print no progress and no summary.", flags=("--quiet", "-q"), local=True)]
-Threads = Annotated[int | None, Param("Threads to use. Default: every core.", low=1, high=1024, local=True)]
-Dask = Annotated[str | None, Param("Spread the work over Dask workers.", metavar="local|ADDRESS", local=True)]
+Seed = Annotated[
+    int,
+    Param("The same seed gives the same result, on any number of threads.", low=0, high=2**32 - 1),
+]
+Quiet = Annotated[
+    bool, Param("Print no progress and no summary.", flags=("--quiet", "-q"), local=True)
+]
+Threads = Annotated[
+    int | None, Param("Threads to use. Default: every core.", low=1, high=1024, local=True)
+]
+Dask = Annotated[
+    str | None, Param("Spread the work over Dask workers.", metavar="local|ADDRESS", local=True)
+]
 Dim = Annotated[int | None, Param("The length of the vectors.")]
-Settings = Annotated[Any, Param("Set a hyper-parameter.", Form.PAIRS, flags=("--set",), metavar="NAME=VALUE")]
+Settings = Annotated[
+    Any, Param("Set a hyper-parameter.", Form.PAIRS, flags=("--set",), metavar="NAME=VALUE")
+]
 
 Columns = Annotated[
     Mapping[str, str] | None,
-    Param("Name a column's role.", Form.PAIRS, flags=("--map",), metavar="TABLE.ROLE=COLUMN", local=True),
+    Param(
+        "Name a column's role.",
+        Form.PAIRS,
+        flags=("--map",),
+        metavar="TABLE.ROLE=COLUMN",
+        local=True,
+    ),
 ]
-RegionId = Annotated[str | Sequence[str], Param("The column of region ids.", Form.LIST, metavar="COLUMN", local=True)]
-Timezone = Annotated[str | None, Param("Such as Europe/Helsinki. Default: that of the coordinates.", local=True)]
-DateOrder = Annotated[str | None, Param("How to read a date such as 01/02/2024.", metavar="dmy|mdy", local=True)]
-Crs = Annotated[str | None, Param("The CRS of inputs that declare none, such as EPSG:2263.", local=True)]
+RegionId = Annotated[
+    str | Sequence[str], Param("The column of region ids.", Form.LIST, metavar="COLUMN", local=True)
+]
+Timezone = Annotated[
+    str | None, Param("Such as Europe/Helsinki. Default: that of the coordinates.", local=True)
+]
+DateOrder = Annotated[
+    str | None, Param("How to read a date such as 01/02/2024.", metavar="dmy|mdy", local=True)
+]
+Crs = Annotated[
+    str | None, Param("The CRS of inputs that declare none, such as EPSG:2263.", local=True)
+]
 ReadKeywords = Annotated[Any, Param(form=Form.READ_OPTIONS)]
 
 

@@ -50,7 +50,11 @@ def job(threads: int | None = None, quiet: bool = True) -> Iterator[None]:
     if not 1 <= count <= MAX_THREADS:
         raise InputError(f"threads must be between 1 and {MAX_THREADS}, not {count}.")
     inside_pool = (_Job(1, quiet, None),)
-    pool = ThreadPoolExecutor(count, initializer=_current.set, initargs=inside_pool) if count > 1 else None
+    pool = (
+        ThreadPoolExecutor(count, initializer=_current.set, initargs=inside_pool)
+        if count > 1
+        else None
+    )
     token = _current.set(_Job(count, quiet, pool))
     try:
         with threadpool_limits(1, user_api="blas"):

@@ -14,7 +14,10 @@ MAX_DIM = 1024
 
 def number(default: float | None, low: float, high: float, whole: bool = False) -> Any:
     """A field that holds a number from ``low`` to ``high``. It is whole if its default is."""
-    return field(default=default, metadata={"low": low, "high": high, "whole": whole or isinstance(default, int)})
+    return field(
+        default=default,
+        metadata={"low": low, "high": high, "whole": whole or isinstance(default, int)},
+    )
 
 
 def parse(kind: type[T], values: Mapping[str, Any]) -> T:
@@ -39,5 +42,7 @@ def checked(name: str, value: Any, low: float, high: float, whole: bool = False)
     except (TypeError, ValueError):
         result = math.nan
     if not low <= result <= high or (whole and not result.is_integer()):
-        raise InputError(f"{name} must be a {'whole ' if whole else ''}number from {low:,} to {high:,}, not {value!r}.")
+        raise InputError(
+            f"{name} must be a {'whole ' if whole else ''}number from {low:,} to {high:,}, not {value!r}."
+        )
     return int(result) if whole else result

@@ -26,9 +26,15 @@ def saved_text(tmp_path):
     def run(atlas):
         atlas.save(tmp_path / "held.atlas")
         with zipfile.ZipFile(tmp_path / "held.atlas") as file:
-            tables = [pd.read_parquet(file.open(name)) for name in file.namelist() if name.endswith(".parquet")]
+            tables = [
+                pd.read_parquet(file.open(name))
+                for name in file.namelist()
+                if name.endswith(".parquet")
+            ]
             cells = [
-                table.select_dtypes(exclude="number").drop(columns="wkb", errors="ignore").to_csv(index=False)
+                table.select_dtypes(exclude="number")
+                .drop(columns="wkb", errors="ignore")
+                .to_csv(index=False)
                 for table in tables
             ]
             return " ".join([file.read("manifest.json").decode(), *cells]).lower()

@@ -12,7 +12,11 @@ from placelore.metrics import profiles
 @pytest.fixture
 def evaluate(town_dir, town):
     def run(**changes):
-        inputs = {"regions": town_dir / "districts.geojson", "places": town.places[::3], "texts": town.posts[::4]}
+        inputs = {
+            "regions": town_dir / "districts.geojson",
+            "places": town.places[::3],
+            "texts": town.posts[::4],
+        }
         return placelore.evaluate_atlas(**inputs | {"methods": "default"} | changes, quiet=True)
 
     return run
@@ -31,11 +35,15 @@ def test_derived_levels_by_hand():
     ratios = profiles.ratios(np.array([[30.0, 10, 20], [10, 30, 20]]))
     np.testing.assert_allclose(ratios, [[1.5, 0.5, 1], [0.5, 1.5, 1]])
     assert profiles.levels(ratios).tolist() == [[3, 1, 2], [1, 3, 2]]
-    assert profiles.difference_levels(np.array([[2, 1, 0.5]]), np.ones((1, 3))).tolist() == [[3, 1, 2]]
+    assert profiles.difference_levels(np.array([[2, 1, 0.5]]), np.ones((1, 3))).tolist() == [
+        [3, 1, 2]
+    ]
 
 
 def test_labels_find_their_built_in_category():
-    labels = pd.Series(["Shop & Service", "Nightlife Spot", "College & University", "restaurant", "zzyzx", ""])
+    labels = pd.Series(
+        ["Shop & Service", "Nightlife Spot", "College & University", "restaurant", "zzyzx", ""]
+    )
     names = [*truth.lexicon.built_in().categories, None]
     expected = ["Shops & Services", "Nightlife", "College & Education", "Food", None, None]
     assert [names[column] for column in truth.built_in_category(labels)] == expected
@@ -47,14 +55,24 @@ def test_knn_against_scikit_learn():
     vectors = random.normal(size=(300, 4)) + (labels == "a").to_numpy()[:, None]
     train, test = np.split(neighbours.sample(np.ones(300, bool), 300), [210])
     for column, k in enumerate(neighbours.KS[:3]):
-        votes = KNeighborsClassifier(k, metric="cosine").fit(vectors[train], labels[train]).predict(vectors[test])
-        np.testing.assert_array_equal(neighbours.knn_hits(vectors, labels)[:, column], votes == labels[test])
+        votes = (
+            KNeighborsClassifier(k, metric="cosine")
+            .fit(vectors[train], labels[train])
+            .predict(vectors[test])
+        )
+        np.testing.assert_array_equal(
+            neighbours.knn_hits(vectors, labels)[:, column], votes == labels[test]
+        )
 
 
 def test_the_report_holds_every_experiment(evaluate, town, tmp_path):
     places = town.places[::6].replace({"top_category": {"Food": "Food <b>$1$</b>"}})
     report = evaluate(
-        places=places, label="top_category", popularity=town.visits, methods="default,counts", output=tmp_path
+        places=places,
+        label="top_category",
+        popularity=town.visits,
+        methods="default,counts",
+        output=tmp_path,
     )
     wanted = {
         "summary",
@@ -79,15 +97,21 @@ def test_the_report_holds_every_experiment(evaluate, town, tmp_path):
 
 def test_a_full_run_has_seeds_and_reduced_inputs(evaluate, town):
     counts = town.visits.groupby("place_id").size().reset_index(name="checkins")
-    report = evaluate(places=town.places[::6], label="top_category", popularity=counts, methods="tfidf", full=True)
+    report = evaluate(
+        places=town.places[::6], label="top_category", popularity=counts, methods="tfidf", full=True
+    )
     assert len(set(report.tables["profile-ndcg"]["setting"])) == 4
     assert report.summary["seed_sd"].notna().all()
 
 
 def test_own_ratings_replace_derived_truth(evaluate):
     def score(levels):
-        ratings = pd.DataFrame({"id": "old-docks", "category": ["Nightlife", "Professional"], "level": levels})
-        return evaluate(ratings=ratings, texts=None).summary.set_index("measure")["value"]["profile NDCG"]
+        ratings = pd.DataFrame(
+            {"id": "old-docks", "category": ["Nightlife", "Professional"], "level": levels}
+        )
+        return evaluate(ratings=ratings, texts=None).summary.set_index("measure")["value"][
+            "profile NDCG"
+        ]
 
     assert score([3, 1]) == 1 > score([1, 3])
 

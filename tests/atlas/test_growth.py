@@ -31,7 +31,9 @@ def test_inferred_regions_answer_every_query_and_leave_the_others_alone(atlas, t
     more = placelore.load(tmp_path / "more.atlas")
     pd.testing.assert_frame_equal(more.vectors()[:-1], atlas.vectors())
     assert more.profile("sites/a", period="night")["category"][0] == "Nightlife"
-    assert more.compare("sites/a", "ledger-row").set_index("category")["difference"]["Nightlife"] > 0
+    assert (
+        more.compare("sites/a", "ledger-row").set_index("category")["difference"]["Nightlife"] > 0
+    )
     assert more.search("jazz", layer="sites")["id"].tolist() == ["sites/a"]
     on_the_spot = atlas.similar(at=(centre.y, centre.x), radius_m=300)
     assert on_the_spot["id"].tolist() == more.similar("sites/a")["id"].tolist()
@@ -39,7 +41,9 @@ def test_inferred_regions_answer_every_query_and_leave_the_others_alone(atlas, t
 
 def test_an_update_learns_new_words_and_reports_where(atlas, town, tmp_path):
     spots = town.places[in_district(town, town.places, "ledger-row")][["lat", "lon"]]
-    news = spots.assign(text=[f"kombucha {word}" for word in np.resize(["beer", "party", "cocktails"], len(spots))])
+    news = spots.assign(
+        text=[f"kombucha {word}" for word in np.resize(["beer", "party", "cocktails"], len(spots))]
+    )
     pd.concat([news] * 3).to_csv(tmp_path / "news.csv")
     updated = atlas.update(texts=tmp_path / "news.csv", quiet=True)
     assert updated.search("kombucha", 1, layer="districts")["id"][0] == "districts/ledger-row"
@@ -63,7 +67,9 @@ def test_an_atlas_grown_in_steps_has_the_graph_of_one_built_at_once(embed, town,
     rest = {"districts": geopandas.GeoDataFrame(town.districts[:1], crs=4326)}
     grown = embed(regions=first, places=town.places[~late], texts=town.posts[::2], method=method)
     grown = grown.update(rest, town.places[late], town.posts[1::2], quiet=True)
-    counts = [one.regions.set_index("id").sort_index()[["places", "texts"]] for one in (grown, whole)]
+    counts = [
+        one.regions.set_index("id").sort_index()[["places", "texts"]] for one in (grown, whole)
+    ]
     np.testing.assert_allclose(*counts, rtol=0.1)
     assert counts[0]["places"].equals(counts[1]["places"])
     assert "districts/old-docks" in grown.search("cocktails", 3)["id"].tolist()
@@ -71,12 +77,18 @@ def test_an_atlas_grown_in_steps_has_the_graph_of_one_built_at_once(embed, town,
 
 def test_cities_match_by_what_is_there_and_not_by_local_names(embed, town):
     shapes = geopandas.GeoDataFrame(town.districts, crs=4326)
-    far_places = town.places.assign(lon=town.places["lon"] + 9, place_id="far" + town.places["place_id"])
-    swapped = town.posts["text"].replace({"Old Docks": "Ledger Row", "Ledger Row": "Old Docks"}, regex=True)
+    far_places = town.places.assign(
+        lon=town.places["lon"] + 9, place_id="far" + town.places["place_id"]
+    )
+    swapped = town.posts["text"].replace(
+        {"Old Docks": "Ledger Row", "Ledger Row": "Old Docks"}, regex=True
+    )
     atlas = embed(
         regions={"home": shapes, "far": shapes.assign(geometry=shapes.translate(9, 0))},
         places=pd.concat([town.places, far_places]),
-        texts=pd.concat([town.posts, town.posts.assign(lon=town.posts["lon"] + 9, text=swapped + " Farville")]),
+        texts=pd.concat(
+            [town.posts, town.posts.assign(lon=town.posts["lon"] + 9, text=swapped + " Farville")]
+        ),
     )
     found = atlas.similar("home/old-docks", 2, other_cities=True)
     assert set(found["id"]) == {"far/old-docks", "far/lantern-quarter"}
@@ -88,9 +100,13 @@ def test_edges_draw_regions_together(embed, method):
     pairs = [("old-docks", "heron-lake")] + [
         (name, name) for name in ids if "docks" not in name and "heron" not in name
     ]
-    trips = pd.DataFrame([(f"rider{n}", end) for n, pair in enumerate(pairs) for end in pair], columns=["from", "to"])
+    trips = pd.DataFrame(
+        [(f"rider{n}", end) for n, pair in enumerate(pairs) for end in pair], columns=["from", "to"]
+    )
     scores = [
-        embed(method=method, edges=edges).similar("old-docks", 99).set_index("id")["score"]["districts/heron-lake"]
+        embed(method=method, edges=edges)
+        .similar("old-docks", 99)
+        .set_index("id")["score"]["districts/heron-lake"]
         for edges in (None, trips)
     ]
     assert scores[1] > scores[0] + 0.05
@@ -114,11 +130,23 @@ def test_pretrained_words_let_search_understand_others(embed, tmp_path, form):
         path.mkdir()
         vocabulary = {word: row for row, word in enumerate([*words, "##ing"])}
         (path / "tokenizer.json").write_text(json.dumps({"model": {"vocab": vocabulary}}))
-        save_file({"embeddings.word_embeddings.weight": np.pad(vectors, ((0, 1), (0, 0)))}, path / "model.safetensors")
+        save_file(
+            {"embeddings.word_embeddings.weight": np.pad(vectors, ((0, 1), (0, 0)))},
+            path / "model.safetensors",
+        )
     else:
-        cells = [row.tobytes() if form.endswith("bin") else " ".join(map(str, row)).encode() for row in vectors]
-        path.write_bytes(header + b"".join(b"%s %s\n" % (w.encode(), c) for w, c in zip(words, cells, strict=True)))
-    assert embed(word_vectors=path).search("bebop", 1)["name"][0] in ("Old Docks", "Lantern Quarter")
+        cells = [
+            row.tobytes() if form.endswith("bin") else " ".join(map(str, row)).encode()
+            for row in vectors
+        ]
+        path.write_bytes(
+            header
+            + b"".join(b"%s %s\n" % (w.encode(), c) for w, c in zip(words, cells, strict=True))
+        )
+    assert embed(word_vectors=path).search("bebop", 1)["name"][0] in (
+        "Old Docks",
+        "Lantern Quarter",
+    )
 
 
 @pytest.mark.parametrize(
@@ -132,5 +160,8 @@ def test_pretrained_words_let_search_understand_others(embed, tmp_path, form):
 )
 def test_any_language_can_be_searched(embed, town, texts, query):
     spots = town.places[in_district(town, town.places, "exchange")][["lat", "lon"]][:1]
-    atlas = embed(places=None, texts=pd.concat([town.posts[::10], *(spots.assign(text=text) for text in texts)]))
+    atlas = embed(
+        places=None,
+        texts=pd.concat([town.posts[::10], *(spots.assign(text=text) for text in texts)]),
+    )
     assert atlas.search(query, 1)["name"][0] == "Exchange"

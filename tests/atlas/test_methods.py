@@ -15,16 +15,25 @@ def layers(town_dir):
     return [town_dir / "districts.geojson", town_dir / "blocks.geojson"]
 
 
-@pytest.fixture(scope="module", params=[name for name in METHODS if name not in ("untrained", "density", "lookup")])
+@pytest.fixture(
+    scope="module",
+    params=[name for name in METHODS if name not in ("untrained", "density", "lookup")],
+)
 def learnt(request, embed, layers):
     return request.param, embed(regions=layers, method=request.param, threads=1)
 
 
-def test_the_same_seed_gives_the_same_file_on_any_number_of_threads(learnt, embed, layers, tmp_path):
+def test_the_same_seed_gives_the_same_file_on_any_number_of_threads(
+    learnt, embed, layers, tmp_path
+):
     learnt[1].save(tmp_path / "one.atlas")
     embed(regions=layers, method=learnt[0], threads=3).save(tmp_path / "three.atlas")
     assert (tmp_path / "one.atlas").read_bytes() == (tmp_path / "three.atlas").read_bytes()
-    assert placelore.load(tmp_path / "one.atlas").similar("old-docks").equals(learnt[1].similar("old-docks"))
+    assert (
+        placelore.load(tmp_path / "one.atlas")
+        .similar("old-docks")
+        .equals(learnt[1].similar("old-docks"))
+    )
 
 
 def test_it_has_finite_vectors_or_says_that_it_has_none(learnt):
@@ -59,18 +68,43 @@ def test_it_infers_a_copy_next_to_the_original(learnt, town):
         with pytest.raises(placelore.UnsupportedError):
             atlas.infer(copy, quiet=True)
     else:
-        assert atlas.infer(copy, quiet=True).similar("copy/old-docks", 1)["id"][0] == "districts/old-docks"
+        assert (
+            atlas.infer(copy, quiet=True).similar("copy/old-docks", 1)["id"][0]
+            == "districts/old-docks"
+        )
 
 
 def test_every_hyper_parameter_of_tne_changes_the_result(embed, town):
     def vectors(**settings):
-        atlas = embed(places=town.places[::9], texts=town.posts[::20], method="tne", **{"samples": 4000} | settings)
+        atlas = embed(
+            places=town.places[::9],
+            texts=town.posts[::20],
+            method="tne",
+            **{"samples": 4000} | settings,
+        )
         return atlas.vectors("place").to_numpy()
 
     base = vectors()
-    changes = {"samples": 5000, "negatives": 2, "rate": 0.01, "window": 3, "walk_length": 5, "walk_length_sd": 1}
-    changes |= {"min_walks": 4, "max_walks": 9, "alpha": 0.9, "delta": 5, "phi": 0, "negative_steps": 2, "seed": 1}
-    assert [name for name, value in changes.items() if np.array_equal(vectors(**{name: value}), base)] == []
+    changes = {
+        "samples": 5000,
+        "negatives": 2,
+        "rate": 0.01,
+        "window": 3,
+        "walk_length": 5,
+        "walk_length_sd": 1,
+    }
+    changes |= {
+        "min_walks": 4,
+        "max_walks": 9,
+        "alpha": 0.9,
+        "delta": 5,
+        "phi": 0,
+        "negative_steps": 2,
+        "seed": 1,
+    }
+    assert [
+        name for name, value in changes.items() if np.array_equal(vectors(**{name: value}), base)
+    ] == []
 
 
 @pytest.mark.parametrize(

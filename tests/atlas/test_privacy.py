@@ -41,7 +41,10 @@ def few(embed, town):
     """Embeds a tenth of the town, with more texts and places."""
 
     def run(texts=None, places=None, **options):
-        more = {"texts": pd.concat([town.posts[::10], texts]), "places": pd.concat([town.places[::10], places])}
+        more = {
+            "texts": pd.concat([town.posts[::10], texts]),
+            "places": pd.concat([town.places[::10], places]),
+        }
         return embed(**{"samples": 0, "dim": 8} | more | options)
 
     return run
@@ -50,28 +53,79 @@ def few(embed, town):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_lone_text_a_lone_author_and_a_home_leave_no_trace(town, saved_text, seed):
     random = np.random.default_rng(seed)
-    texts, places = town.posts.sample(1500, random_state=seed), town.places.sample(300, random_state=seed)
+    texts, places = (
+        town.posts.sample(1500, random_state=seed),
+        town.places.sample(300, random_state=seed),
+    )
     texts = texts.assign(user_id=[f"writer{n}" for n in random.integers(0, 200, len(texts))])
     far = (45 + random.uniform(0.06, 0.3), 7 + random.uniform(0.09, 0.3))
-    desk, house, square = (places[["lat", "lon"]].to_numpy()[:3] + random.normal(0, 5e-4, (3, 2))).tolist()
+    desk, house, square = (
+        places[["lat", "lon"]].to_numpy()[:3] + random.normal(0, 5e-4, (3, 2))
+    ).tolist()
     planted = [
         posts(["saxophone thesis quokka"], *far, user_id="loner", time="2025-03-04 03:30"),
-        posts([f"wombat {word}" for word in ("jazz", "numbat", "beer", "numbat sale")], *desk, user_id="diarist"),
-        posts([f"axolotl {word}" for word in ("jazz", "exam", "sale", "beer")], *square, user_id=list("abcd")),
-        pd.DataFrame({"place_id": "ours", "text": ["cosy dugong", "dugong jazz", "dugong!"], "user_id": list("abc")}),
+        posts(
+            [f"wombat {word}" for word in ("jazz", "numbat", "beer", "numbat sale")],
+            *desk,
+            user_id="diarist",
+        ),
+        posts(
+            [f"axolotl {word}" for word in ("jazz", "exam", "sale", "beer")],
+            *square,
+            user_id=list("abcd"),
+        ),
+        pd.DataFrame(
+            {
+                "place_id": "ours",
+                "text": ["cosy dugong", "dugong jazz", "dugong!"],
+                "user_id": list("abc"),
+            }
+        ),
     ]
-    home = {"place_id": "ours", "name": "Zebediah's", "category": "Home (private)", "description": "Blue doorway"}
+    home = {
+        "place_id": "ours",
+        "name": "Zebediah's",
+        "category": "Home (private)",
+        "description": "Blue doorway",
+    }
     places = pd.concat([places, pd.DataFrame([home | {"lat": house[0], "lon": house[1]}])])
-    regions = {"districts": town.districts.assign(geometry=[one.wkt for one in town.districts["geometry"]])}
+    regions = {
+        "districts": town.districts.assign(geometry=[one.wkt for one in town.districts["geometry"]])
+    }
     inputs = (regions if seed == 1 else None, places, pd.concat([texts, *planted]))
-    atlas = placelore.embed(*inputs, method="tne" if seed == 2 else "default", samples=2000, dim=8, quiet=True)
+    atlas = placelore.embed(
+        *inputs, method="tne" if seed == 2 else "default", samples=2000, dim=8, quiet=True
+    )
     corpus = atlas.model.corpus
 
-    answers = [atlas.places, atlas.memberships(), atlas.profile(), atlas.clusters(), atlas.vectors("place")[[]]]
-    answers += [atlas.search(word, 999, kind=kind) for word in ("home", "jazz") for kind in ("region", "place", "word")]
-    answers += [atlas.similar(atlas.regions["id"][atlas.regions["places"].argmax()], 999, kind="place")]
+    answers = [
+        atlas.places,
+        atlas.memberships(),
+        atlas.profile(),
+        atlas.clusters(),
+        atlas.vectors("place")[[]],
+    ]
+    answers += [
+        atlas.search(word, 999, kind=kind)
+        for word in ("home", "jazz")
+        for kind in ("region", "place", "word")
+    ]
+    answers += [
+        atlas.similar(atlas.regions["id"][atlas.regions["places"].argmax()], 999, kind="place")
+    ]
     shown = " ".join([saved_text(atlas), *(table.to_csv().lower() for table in answers)])
-    secrets = ["quokka", "wombat", "numbat", "dugong", "zebediah", "doorway", "loner", "diarist", "writer1", ",ours,"]
+    secrets = [
+        "quokka",
+        "wombat",
+        "numbat",
+        "dugong",
+        "zebediah",
+        "doorway",
+        "loner",
+        "diarist",
+        "writer1",
+        ",ours,",
+    ]
     assert [secret for secret in secrets if secret in shown] == []
     assert "home:" not in " ".join(table.to_csv() for table in answers)
     page = page_text(atlas)
@@ -80,7 +134,10 @@ def test_a_lone_text_a_lone_author_and_a_home_leave_no_trace(town, saved_text, s
 
     for table in (corpus.regions, corpus.cells, corpus.places):
         assert haversine_km(*far, table["lat"], table["lon"]).min() > 2
-    assert haversine_km(*house, corpus.places["lat"], corpus.places["lon"])[~corpus.public].min() > 0.01
+    assert (
+        haversine_km(*house, corpus.places["lat"], corpus.places["lon"])[~corpus.public].min()
+        > 0.01
+    )
     assert corpus.slots["texts"].min() >= 3
     best = atlas.search("axolotl", 1)
     assert seed == 2 or haversine_km(*square, best["lat"], best["lon"])[0] < 1
@@ -89,24 +146,49 @@ def test_a_lone_text_a_lone_author_and_a_home_leave_no_trace(town, saved_text, s
 def page_text(atlas):
     """A map's data, unpacked, in lower case."""
     blocks = re.findall(r">([A-Za-z0-9+/=]{40,})<", atlas.map().html)
-    return b" ".join(zlib.decompress(base64.b64decode(block)) for block in blocks).decode(errors="ignore").lower()
+    return (
+        b" ".join(zlib.decompress(base64.b64decode(block)) for block in blocks)
+        .decode(errors="ignore")
+        .lower()
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_every_text_is_in_one_slot_of_three_people(seed):
     random, size = np.random.default_rng(seed), 600
-    spots = np.array([45, 7]) + random.normal(0, 1, (150, 2)) * random.choice([0.001, 0.02, 0.3], (150, 1))
+    spots = np.array([45, 7]) + random.normal(0, 1, (150, 2)) * random.choice(
+        [0.001, 0.02, 0.3], (150, 1)
+    )
     spot, hours = random.zipf(1.3, size) % 150, random.integers(-1, 168, size)
-    regions, places = (spots[spot, 0] > 45).astype(int), np.where(random.random(size) < 0.3, spot, -1)
+    regions, places = (
+        (spots[spot, 0] > 45).astype(int),
+        np.where(random.random(size) < 0.3, spot, -1),
+    )
     who = privacy.People(random.integers(-1, 40, size).astype(np.int32))
-    cells = privacy.in_space(grid.cells_of(*spots[spot].T, privacy.FINEST), regions, places, who.enough)
-    kept, calendar = cells.group >= 0, privacy.calendar([periods.hours("day"), periods.hours("fri 20-23")])
-    table = pd.DataFrame({"group": cells.group, "who": who.numbers, "region": regions, "place": places, "hour": hours})
+    cells = privacy.in_space(
+        grid.cells_of(*spots[spot].T, privacy.FINEST), regions, places, who.enough
+    )
+    kept, calendar = (
+        cells.group >= 0,
+        privacy.calendar([periods.hours("day"), periods.hours("fri 20-23")]),
+    )
+    table = pd.DataFrame(
+        {
+            "group": cells.group,
+            "who": who.numbers,
+            "region": regions,
+            "place": places,
+            "hour": hours,
+        }
+    )
     table = table.assign(reviews=cells.reviews, mixed=cells.mixed)[kept]
     enough = privacy.People(who.numbers[kept]).enough
     table["span"] = privacy.in_time(table["group"].to_numpy(), hours[kept], calendar, enough)
     assert kept.mean() > 0.8
-    assert table.groupby(["group", "span"])["who"].agg(lambda people: len(set(people) - {-1})).min() >= 3
+    assert (
+        table.groupby(["group", "span"])["who"].agg(lambda people: len(set(people) - {-1})).min()
+        >= 3
+    )
     assert table.groupby("group")["reviews"].nunique().max() == 1
     assert table[table["reviews"]].groupby("group")["place"].nunique().max() == 1
     assert table[~table["mixed"]].groupby("group")["region"].nunique().max() == 1
@@ -124,8 +206,17 @@ def test_a_narrow_period_singles_out_no_text(atlas):
 def test_copies_and_one_author_are_one_person(few):
     long = "lovely little wallaby corner near station"
     texts = [
-        posts(["my quokka", "RT my quokka", "My quokka 2", "my quokka!! https://t.co/a @friend"] * 9),
-        posts([long, f"{long} lol", f"wow {long}", f"so true, said everyone who came along that day: {long}"]),
+        posts(
+            ["my quokka", "RT my quokka", "My quokka 2", "my quokka!! https://t.co/a @friend"] * 9
+        ),
+        posts(
+            [
+                long,
+                f"{long} lol",
+                f"wow {long}",
+                f"so true, said everyone who came along that day: {long}",
+            ]
+        ),
         posts(["wombat jazz", "wombat exam", "wombat sale"], user_id="one"),
         posts(["numbat"] * 3, user_id=["ann", "bob", "cy"]),
         posts(["axolotl jazz", "axolotl exam", "axolotl sale"]),
@@ -135,37 +226,60 @@ def test_copies_and_one_author_are_one_person(few):
 
 
 def test_contact_details_go_before_a_text_is_split(few, town, saved_text):
-    texts = [f"{word} axolotl call {contact}" for contact in CONTACTS for word in ("jazz", "exam", "sale")]
-    places = town.places[1 : len(CONTACTS) + 1].assign(description=[f"Ask {contact}" for contact in CONTACTS])
+    texts = [
+        f"{word} axolotl call {contact}"
+        for contact in CONTACTS
+        for word in ("jazz", "exam", "sale")
+    ]
+    places = town.places[1 : len(CONTACTS) + 1].assign(
+        description=[f"Ask {contact}" for contact in CONTACTS]
+    )
     atlas = few(posts(texts, user_id=range(len(texts))), places)
-    assert words_of(atlas) - words_of(few(places=town.places[1 : len(CONTACTS) + 1])) == {"axolotl", "call", "ask"}
+    assert words_of(atlas) - words_of(few(places=town.places[1 : len(CONTACTS) + 1])) == {
+        "axolotl",
+        "call",
+        "ask",
+    }
     assert [secret for secret in ("jane", "hostname", "34 56") if secret in saved_text(atlas)] == []
 
 
 def test_a_place_has_its_reviews_only_from_three_people(few):
-    texts = pd.DataFrame({"place_id": ["p0"] * 3 + ["p10"] * 2, "text": "jazz exam", "user_id": list("abcab")})
+    texts = pd.DataFrame(
+        {"place_id": ["p0"] * 3 + ["p10"] * 2, "text": "jazz exam", "user_id": list("abcab")}
+    )
     corpus = few(texts).model.corpus
     assert corpus.places["place_id"][corpus.review_words.sum(axis=1) > 0].tolist() == ["p0"]
 
 
 def test_a_home_counts_toward_the_mix(few, town):
     spots = town.places.query("category == 'Pub'")[["lat", "lon"]][:1]
-    homes = pd.concat([spots.assign(place_id=f"h{n}", name="Ours", category="building=house") for n in range(20)])
+    homes = pd.concat(
+        [spots.assign(place_id=f"h{n}", name="Ours", category="building=house") for n in range(20)]
+    )
     before, after = (
-        one.profile().set_index(["category", "id"])["score"]["Residence"] for one in (few(), few(None, homes))
+        one.profile().set_index(["category", "id"])["score"]["Residence"]
+        for one in (few(), few(None, homes))
     )
     assert (after / before).max() > 3
 
 
 def test_an_update_gains_nothing_of_one_or_two_people(few, town, saved_text):
     atlas = few()
-    for lone in (posts(["saxophone thesis cocktails"]), posts(["jazz", "exam", "sale", "beer"], user_id=list("abab"))):
+    for lone in (
+        posts(["saxophone thesis cocktails"]),
+        posts(["jazz", "exam", "sale", "beer"], user_id=list("abab")),
+    ):
         updated = atlas.update(texts=lone, quiet=True)
         assert updated.changes().empty
         assert (updated.model.corpus.slot_words != atlas.model.corpus.slot_words).nnz == 0
     texts = posts(["jazz exam", "jazz sale", "jazz beer", "saxophone thesis"], lat=[45, 45, 45, 46])
     before, after = atlas.model.corpus, atlas.update(texts=texts, quiet=True).model.corpus
-    assert set(after.words["word"][after.words["texts"] > before.words["texts"]]) == {"jazz", "exam", "sale", "beer"}
+    assert set(after.words["word"][after.words["texts"] > before.words["texts"]]) == {
+        "jazz",
+        "exam",
+        "sale",
+        "beer",
+    }
     assert (after.word_pairs != before.word_pairs).nnz == 0
 
 
@@ -183,28 +297,48 @@ def test_a_file_of_format_1_answers_under_the_rule():
 def test_the_counting_kernels_agree_with_plain_loops(seed):
     random = np.random.default_rng(seed)
     texts = [
-        " ".join(f"w{'abcdefghijkl'[n]}" for n in random.integers(0, 12, random.integers(1, 9))) for _ in range(40)
+        " ".join(f"w{'abcdefghijkl'[n]}" for n in random.integers(0, 12, random.integers(1, 9)))
+        for _ in range(40)
     ]
     read = bags(pd.Series(sorted(set(texts)), dtype="str"))
     sets, _ = read.numbered(np.arange(len(read.words)))
     plain = [set(sets[1][start:stop]) for start, stop in zip(sets[0], sets[0][1:], strict=False)]
 
     def near(one, other):
-        return 3 * len(one & other) >= 2 * len(one | other) or len(one & other) == min(len(one), len(other)) >= 6
+        return (
+            3 * len(one & other) >= 2 * len(one | other)
+            or len(one & other) == min(len(one), len(other)) >= 6
+        )
 
     leaders = counting.leaders(sets, len(read.words))
-    assert all(near(plain[row], plain[leader]) and leaders[leader] == leader for row, leader in enumerate(leaders))
-    assert all(3 * len(a & b) < 2 * len(a | b) for a, b in combinations([plain[n] for n in set(leaders)], 2))
+    assert all(
+        near(plain[row], plain[leader]) and leaders[leader] == leader
+        for row, leader in enumerate(leaders)
+    )
+    assert all(
+        3 * len(a & b) < 2 * len(a | b)
+        for a, b in combinations([plain[n] for n in set(leaders)], 2)
+    )
 
     people, copies = (
         random.integers(0, 5, len(plain)).astype(np.int32),
         random.integers(1, 4, len(plain)).astype(np.int32),
     )
     matrix, size = ones(sets, len(read.words)), len(read.words)
-    by_word, seen = matrix.tocsc(), counting.witnesses(np.arange(len(plain), dtype=np.int32), people, len(plain), 3)
+    by_word, seen = (
+        matrix.tocsc(),
+        counting.witnesses(np.arange(len(plain), dtype=np.int32), people, len(plain), 3),
+    )
     data, columns, starts = counting.pair_counts(
         (by_word.indptr, by_word.indices), (matrix.indptr, matrix.indices), copies, seen, 9, 0, size
     )
-    found = dict(zip(zip(np.repeat(range(size), np.diff(starts)), columns, strict=True), data, strict=True))
-    rows = {pair: [n for n, one in enumerate(plain) if set(pair) <= one] for pair in combinations(range(size), 2)}
-    assert found == {pair: copies[own].sum() for pair, own in rows.items() if len(set(people[own])) >= 3}
+    found = dict(
+        zip(zip(np.repeat(range(size), np.diff(starts)), columns, strict=True), data, strict=True)
+    )
+    rows = {
+        pair: [n for n, one in enumerate(plain) if set(pair) <= one]
+        for pair in combinations(range(size), 2)
+    }
+    assert found == {
+        pair: copies[own].sum() for pair, own in rows.items() if len(set(people[own])) >= 3
+    }

@@ -33,12 +33,18 @@ def test_row_order(embed, town, plain, seed):
     shuffled = embed(places=places, texts=posts)
     assert_same_graph(shuffled, plain)
     pd.testing.assert_frame_equal(shuffled.vectors(), plain.vectors())
-    reordered = embed(regions={"districts": geopandas.GeoDataFrame(districts, crs=4326)}).vectors(space="shared")
-    pd.testing.assert_frame_equal(reordered.sort_index(), plain.vectors(space="shared").sort_index(), atol=1e-4)
+    reordered = embed(regions={"districts": geopandas.GeoDataFrame(districts, crs=4326)}).vectors(
+        space="shared"
+    )
+    pd.testing.assert_frame_equal(
+        reordered.sort_index(), plain.vectors(space="shared").sort_index(), atol=1e-4
+    )
 
 
 def test_a_change_of_crs(embed, town, plain):
-    projected = embed(regions={"districts": geopandas.GeoDataFrame(town.districts, crs=4326).to_crs(32632)})
+    projected = embed(
+        regions={"districts": geopandas.GeoDataFrame(town.districts, crs=4326).to_crs(32632)}
+    )
     assert_same_graph(projected, plain)
     np.testing.assert_allclose(projected.vectors(), plain.vectors(), atol=1e-3)
 

@@ -17,13 +17,19 @@ def test_every_district_has_its_planted_character_first(atlas):
     }
     assert list(first.columns[:4]) == ["id", "rank", "category", "score"]
     assert (first["words"] != "").all()
-    assert ((first["places"] != "") == (first["category"] != "Residence")).all()  # Homes go unnamed.
+    assert (
+        (first["places"] != "") == (first["category"] != "Residence")
+    ).all()  # Homes go unnamed.
 
 
 def test_elsewhere_leaves_out_all_that_overlaps_or_touches(atlas):
     shapes = dict(zip(atlas.regions["id"], atlas.view().corpus.geometries, strict=True))
     found = atlas.similar("old-docks", 500, elsewhere=True)
-    apart = {name for name, shape in shapes.items() if shape.distance(shapes["districts/old-docks"]) > 0.001}
+    apart = {
+        name
+        for name, shape in shapes.items()
+        if shape.distance(shapes["districts/old-docks"]) > 0.001
+    }
     assert apart <= set(found["id"])
     assert not any(shapes[name].intersects(shapes["districts/old-docks"]) for name in found["id"])
     assert list(found.columns[:4]) == ["rank", "id", "score", "name"]
@@ -32,7 +38,9 @@ def test_elsewhere_leaves_out_all_that_overlaps_or_touches(atlas):
 
 
 def test_compare_is_first_minus_second(atlas):
-    scores = atlas.profile("old-docks", "ledger-row").pivot(index="category", columns="id", values="score")
+    scores = atlas.profile("old-docks", "ledger-row").pivot(
+        index="category", columns="id", values="score"
+    )
     table = atlas.compare("old-docks", "ledger-row")
     expected = scores["districts/old-docks"] - scores["districts/ledger-row"]
     np.testing.assert_allclose(table["difference"], expected[table["category"]], atol=1e-5)
@@ -62,7 +70,9 @@ def test_similar_crosses_kinds(atlas):
 
 
 def test_own_categories(atlas, tmp_path):
-    (tmp_path / "own.csv").write_text('category,words\nMusic,"live jazz, saxophone"\nStudy,thesis exam\nNone,zzyzx\n')
+    (tmp_path / "own.csv").write_text(
+        'category,words\nMusic,"live jazz, saxophone"\nStudy,thesis exam\nNone,zzyzx\n'
+    )
     table = atlas.profile("old-docks", "scholars-hill", categories=tmp_path / "own.csv")
     assert table.query("rank == 1")["category"].tolist() == ["Music", "Study"]
     assert "'None'" in table.attrs["notes"][0]
@@ -86,8 +96,13 @@ def test_a_wrong_query_is_named(atlas, ask, message):
 
 def test_an_empty_region_gets_no_profile_and_a_thin_one_is_marked(embed, town):
     spot = town.places.iloc[0]
-    more = [shapely.box(7.05, 45, 7.06, 45.01), shapely.Point(spot["lon"], spot["lat"]).buffer(1e-4)]
-    regions = pd.concat([town.districts, pd.DataFrame({"id": ["empty", "thin"], "name": "", "geometry": more})])
+    more = [
+        shapely.box(7.05, 45, 7.06, 45.01),
+        shapely.Point(spot["lon"], spot["lat"]).buffer(1e-4),
+    ]
+    regions = pd.concat(
+        [town.districts, pd.DataFrame({"id": ["empty", "thin"], "name": "", "geometry": more})]
+    )
     atlas = embed(regions={"all": geopandas.GeoDataFrame(regions, crs=4326)})
     assert atlas.profile("empty").empty
     assert "no places or texts" in atlas.profile("empty").attrs["notes"][0]
@@ -104,7 +119,9 @@ def test_places_alone_or_texts_alone_are_enough(embed, missing):
 
 
 def test_a_post_repeated_does_not_drown_the_rest(embed, town):
-    spot = town.places[shapely.contains_xy(town.districts["geometry"][0], town.places["lon"], town.places["lat"])]
+    spot = town.places[
+        shapely.contains_xy(town.districts["geometry"][0], town.places["lon"], town.places["lat"])
+    ]
     spam = spot[["lat", "lon"]][:1].assign(text="Office meeting deadline", time="2025-02-01 10:00")
     atlas = embed(places=None, texts=pd.concat([town.posts, spam.sample(20_000, replace=True)]))
     assert atlas.profile("old-docks")["category"][0] == "Nightlife"
@@ -112,14 +129,19 @@ def test_a_post_repeated_does_not_drown_the_rest(embed, town):
 
 def test_texts_attach_by_place_id(embed, town):
     pubs = town.places.query("category == 'Pub'")["place_id"][:3]
-    reviews = {"place_id": pubs.repeat(3), "text": ["kombucha here", "good kombucha", "try kombucha"] * 3}
+    reviews = {
+        "place_id": pubs.repeat(3),
+        "text": ["kombucha here", "good kombucha", "try kombucha"] * 3,
+    }
     atlas = embed(texts=pd.DataFrame(reviews))
     assert set(atlas.search("kombucha", 3, kind="place")["id"]) == set(pubs)
 
 
 def test_periods_tilt_the_profile(atlas):
     for period, other in (("night", "day"), ("21-3", "9-15")):
-        change = atlas.compare("old-docks", period=period, other_period=other).set_index("category")["difference"]
+        change = atlas.compare("old-docks", period=period, other_period=other).set_index(
+            "category"
+        )["difference"]
         assert change["Nightlife"] > 0 > change["Professional"]
 
 
@@ -130,7 +152,9 @@ def test_exports_hold_the_vectors(atlas, tmp_path, suffix):
     if suffix == ".txt":
         table = pd.read_csv(path, sep=" ", skiprows=1, header=None, index_col=0)
     else:
-        table = {".csv": pd.read_csv, ".parquet": pd.read_parquet}.get(suffix, geopandas.read_file)(path)
+        table = {".csv": pd.read_csv, ".parquet": pd.read_parquet}.get(suffix, geopandas.read_file)(
+            path
+        )
         table = table.set_index("id").drop(columns="geometry", errors="ignore")
     expected = atlas.vectors(space="shared" if suffix == ".txt" else "features")
     assert table.index.tolist() == expected.index.tolist()
@@ -140,7 +164,13 @@ def test_exports_hold_the_vectors(atlas, tmp_path, suffix):
 
 def test_clusters_are_the_planted_characters(atlas):
     table = atlas.clusters(layer="districts")
-    assert table.assign(kind=table["name"].map(DISTRICTS)).groupby("cluster")["kind"].nunique().tolist() == [1] * 6
+    assert (
+        table.assign(kind=table["name"].map(DISTRICTS))
+        .groupby("cluster")["kind"]
+        .nunique()
+        .tolist()
+        == [1] * 6
+    )
 
 
 def test_info_accounts_for_the_inputs(atlas, town):

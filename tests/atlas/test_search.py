@@ -27,7 +27,9 @@ def within(town, district):
 
 def posts(spots, *words):
     """Four unlike posts at each spot."""
-    texts = [f"{opening} {word}" for opening, word in zip(OPENINGS, np.resize(words, 4), strict=True)]
+    texts = [
+        f"{opening} {word}" for opening, word in zip(OPENINGS, np.resize(words, 4), strict=True)
+    ]
     return spots[["lat", "lon"]].merge(pd.DataFrame({"text": texts}), how="cross")
 
 
@@ -44,7 +46,9 @@ def odd(embed, town):
         posts(exchange[3:4], "والمطعم", "بالمطعم", "للمطعم", "مطعمنا"),
         posts(town.places.query("category == 'Bakery'")[:20], "sourdough"),
     ]
-    places = town.places.assign(description=np.where(town.places["category"] == "Bar", "fucking ale", ""))
+    places = town.places.assign(
+        description=np.where(town.places["category"] == "Bar", "fucking ale", "")
+    )
     return embed(places=pd.concat([places, deli]), texts=pd.concat(texts))
 
 
@@ -77,7 +81,11 @@ def test_a_right_or_quoted_word_is_left_alone(odd):
         ("Not loud but lively", "but lively", ["loud"]),
         ("parks without dogs or ball games, lake", "parks , lake", ["dogs", "ball games"]),
         ("non-smoking bar -karaoke", "bar", ["smoking", "karaoke"]),
-        ('"no fish today" hip-hop knot bar - cheap', '"no fish today" hip-hop knot bar - cheap', []),
+        (
+            '"no fish today" hip-hop knot bar - cheap',
+            '"no fish today" hip-hop knot bar - cheap',
+            [],
+        ),
     ],
 )
 def test_what_is_not_wanted(text, wanted, unwanted):
@@ -86,10 +94,14 @@ def test_what_is_not_wanted(text, wanted, unwanted):
 
 
 def test_a_negation_subtracts(atlas):
-    scores = [atlas.search(text, 99, layer="districts") for text in ("coffee", "jazz", "coffee, not jazz")]
+    scores = [
+        atlas.search(text, 99, layer="districts") for text in ("coffee", "jazz", "coffee, not jazz")
+    ]
     coffee, jazz, both = (one.set_index("id")["score"].sort_index() for one in scores)
     np.testing.assert_allclose(both, coffee - jazz, atol=1e-5)
-    assert set(scores[2]["id"][-2:]) == NIGHTLIFE and scores[2].attrs["notes"] == ["Subtracted: jazz."]
+    assert set(scores[2]["id"][-2:]) == NIGHTLIFE and scores[2].attrs["notes"] == [
+        "Subtracted: jazz."
+    ]
     assert "Cocktail Bar" not in set(atlas.search("bar not cocktail", 50, kind="place")["category"])
 
 
@@ -127,12 +139,19 @@ def test_obscenities_are_found_but_not_offered(odd):
     assert "ale" in odd.search("fucking", 1)["words"][0]
     answers = [odd.search("ale"), odd.search("ale", kind="word"), odd.profile(), odd.clusters(12)]
     assert "ale" in answers[0]["words"][0].split(", ")  # It is said exactly as often.
-    assert not any("fuck" in answer.to_csv() for answer in [*answers, odd.similar("exchange"), odd.similar("ale")])
+    assert not any(
+        "fuck" in answer.to_csv()
+        for answer in [*answers, odd.similar("exchange"), odd.similar("ale")]
+    )
 
 
 def test_across_layers_size_does_not_win_and_a_match_counts_once(atlas, town):
-    whole = geopandas.GeoDataFrame({"id": ["all"]}, geometry=[shapely.union_all(town.districts["geometry"])], crs=4326)
-    more = atlas.infer({"town": whole, "copy": geopandas.GeoDataFrame(town.districts, crs=4326)}, quiet=True)
+    whole = geopandas.GeoDataFrame(
+        {"id": ["all"]}, geometry=[shapely.union_all(town.districts["geometry"])], crs=4326
+    )
+    more = atlas.infer(
+        {"town": whole, "copy": geopandas.GeoDataFrame(town.districts, crs=4326)}, quiet=True
+    )
     for word in ("coffee", "jazz"):
         assert "town/all" not in more.search(word, 10)["id"].tolist()
     found = more.search("jazz", 999).set_index("id")
@@ -180,7 +199,9 @@ def write_model(folder, seed=0):
 @pytest.fixture(scope="module")
 def wise(embed, town, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wise")
-    embed(texts=town.posts[::4], word_vectors=write_model(folder / "tiny")).save(folder / "wise.atlas")
+    embed(texts=town.posts[::4], word_vectors=write_model(folder / "tiny")).save(
+        folder / "wise.atlas"
+    )
     return folder / "wise.atlas"
 
 
@@ -211,11 +232,21 @@ def test_with_a_sentence_model_regions_words_and_new_categories_are_found_too(wi
 def test_an_atlas_says_when_its_model_is_gone_and_finds_it_again(wise, tmp_path, monkeypatch):
     def search():
         model = placelore.load(wise).model
-        gone = replace(model, topics=replace(model.topics, source=str(tmp_path / "secret" / "tiny")))
-        return " ".join(placelore.Atlas(gone).search("bread 麵 loaf", 5, kind="place").attrs["notes"])
+        gone = replace(
+            model, topics=replace(model.topics, source=str(tmp_path / "secret" / "tiny"))
+        )
+        return " ".join(
+            placelore.Atlas(gone).search("bread 麵 loaf", 5, kind="place").attrs["notes"]
+        )
 
-    assert "tiny, is not on this machine" in search() and "PLACELORE_ENCODER" in search() and "secret" not in search()
+    assert (
+        "tiny, is not on this machine" in search()
+        and "PLACELORE_ENCODER" in search()
+        and "secret" not in search()
+    )
     monkeypatch.setenv("PLACELORE_ENCODER", str(write_model(tmp_path / "other", seed=1)))
     assert "is not the one" in search()
-    monkeypatch.setenv("PLACELORE_ENCODER", str(shutil.copytree(wise.parent / "tiny", tmp_path / "moved")))
+    monkeypatch.setenv(
+        "PLACELORE_ENCODER", str(shutil.copytree(wise.parent / "tiny", tmp_path / "moved"))
+    )
     assert "as asking for Bakery" in search()

@@ -12,19 +12,30 @@ import placelore
 
 
 @pytest.mark.parametrize(
-    ("name", "id"), [("docks", "old-docks"), ("Lantern", "lantern-quarter"), ("Schol", "scholars-hill")]
+    ("name", "id"),
+    [("docks", "old-docks"), ("Lantern", "lantern-quarter"), ("Schol", "scholars-hill")],
 )
 def test_part_of_a_name_finds_its_region_and_the_answer_says_so(two_cities, name, id):
-    for answer in (two_cities.profile(name), two_cities.compare(name, "exchange"), two_cities.similar(name)):
-        assert answer.attrs["notes"][0].startswith(f"{name!r} is taken as the region districts/{id} (")
+    for answer in (
+        two_cities.profile(name),
+        two_cities.compare(name, "exchange"),
+        two_cities.similar(name),
+    ):
+        assert answer.attrs["notes"][0].startswith(
+            f"{name!r} is taken as the region districts/{id} ("
+        )
     assert two_cities.similar(name)["id"].equals(two_cities.similar(id)["id"])
 
 
 def test_part_of_several_names_lists_them_and_a_word_can_still_be_asked_for(atlas):
-    with pytest.raises(placelore.InputError, match=r"districts/old-docks \(Old Docks\).*give word:docks"):
+    with pytest.raises(
+        placelore.InputError, match=r"districts/old-docks \(Old Docks\).*give word:docks"
+    ):
         atlas.similar("docks")
     assert atlas.similar("word:docks", 3).attrs["notes"] == []
-    assert atlas.similar("docks", 3, kind="word").attrs["notes"] == ["'docks' is taken as the word 'docks'."]
+    assert atlas.similar("docks", 3, kind="word").attrs["notes"] == [
+        "'docks' is taken as the word 'docks'."
+    ]
     assert atlas.similar("Old Docks").attrs["notes"] == []
 
 
@@ -33,7 +44,9 @@ def two_cities(town):
     """The districts with attributes, and a smaller copy far off, whose regions have numbers and no names."""
     shapes = geopandas.GeoDataFrame(town.districts, crs=4326)
     far = geopandas.GeoDataFrame({"id": range(12)}, geometry=shapes.translate(9, 0))
-    copy = town.places[::2].assign(lon=lambda own: own["lon"] + 9, place_id=lambda own: "far" + own["place_id"])
+    copy = town.places[::2].assign(
+        lon=lambda own: own["lon"] + 9, place_id=lambda own: "far" + own["place_id"]
+    )
     income = [50, 52, 90, 20, 30, 70, 100, 10, 49, 80, 60, np.nan]
     return placelore.embed(
         {"districts": shapes, "east": far},
@@ -46,11 +59,21 @@ def two_cities(town):
 def test_the_weights_decide_the_match_and_the_parts_add_up(two_cities):
     by_income = two_cities.similar("old-docks", 99, by="income", layer="districts")
     assert by_income["name"].tolist()[:3] == ["College Fields", "Ledger Row", "Orchard Rise"]
-    assert "The Arcades" not in by_income["name"].tolist() and "no income" in by_income.attrs["notes"][0]
-    assert two_cities.similar("old-docks", by="categories", layer="districts")["name"][0] == "Lantern Quarter"
-    both = two_cities.similar("old-docks", 99, by={"income": 3, "categories": 1}, layer="districts").set_index("id")
+    assert (
+        "The Arcades" not in by_income["name"].tolist()
+        and "no income" in by_income.attrs["notes"][0]
+    )
+    assert (
+        two_cities.similar("old-docks", by="categories", layer="districts")["name"][0]
+        == "Lantern Quarter"
+    )
+    both = two_cities.similar(
+        "old-docks", 99, by={"income": 3, "categories": 1}, layer="districts"
+    ).set_index("id")
     np.testing.assert_allclose(both["by_income"] + both["by_categories"], both["score"], atol=1e-5)
-    np.testing.assert_allclose(both["by_income"][by_income["id"]], 0.75 * by_income["score"], atol=1e-5)
+    np.testing.assert_allclose(
+        both["by_income"][by_income["id"]], 0.75 * by_income["score"], atol=1e-5
+    )
 
 
 def test_counts_are_compared_by_their_ratio(town, town_dir):
@@ -73,7 +96,10 @@ def test_the_command_takes_weights_and_a_city(two_cities, cli, tmp_path):
 def test_a_city_is_known_by_its_number_layer_or_words(two_cities):
     number = two_cities.regions.set_index("id")["city"]["east/0"]
     for city in (number, str(number), "East", "farville"):
-        assert two_cities.similar("old-docks", 99, city=city)["id"].str.startswith("east/").tolist() == [True] * 12
+        assert (
+            two_cities.similar("old-docks", 99, city=city)["id"].str.startswith("east/").tolist()
+            == [True] * 12
+        )
     assert two_cities.similar("east/0", 1, city="Heron Lake")["id"][0].startswith("districts/")
 
 
@@ -100,23 +126,31 @@ def test_one_members_outlier_names_no_type_and_a_misfit_is_marked(embed, town):
     shape = town.districts.set_index("id")["geometry"]["ledger-row"]
     inside = shapely.contains_xy(shape, town.places["lon"], town.places["lat"])
     places = town.places.assign(category=town.places["category"].mask(inside, "Airport"), name="")
-    atlas = embed(regions={"blocks": geopandas.GeoDataFrame(town.blocks, crs=4326)}, places=places, texts=None)
+    atlas = embed(
+        regions={"blocks": geopandas.GeoDataFrame(town.blocks, crs=4326)}, places=places, texts=None
+    )
     view = atlas.view()
     held = pd.DataFrame(
-        (view.corpus.region_places @ view.scores.places).toarray(), view.regions["id"], view.scores.kinds["kind"]
+        (view.corpus.region_places @ view.scores.places).toarray(),
+        view.regions["id"],
+        view.scores.kinds["kind"],
     )
     more = held.div(held.sum(axis=1), axis=0) > held.sum() / held.sum().sum()
     for k in (3, 8):
         types = atlas.clusters(k)
         for label, members in types.groupby("label"):
             assert (more.loc[members["id"], label.split(", ")].mean() > 0.5).all()
-            assert members["atypical"][~more.loc[members["id"], label.split(", ")[0]].to_numpy()].all()
+            assert members["atypical"][
+                ~more.loc[members["id"], label.split(", ")[0]].to_numpy()
+            ].all()
         assert types["atypical"].any() == (k == 3)
 
 
 def test_an_atlas_without_words_has_twins_and_types(town, tmp_path):
     blocks = {"blocks": geopandas.GeoDataFrame(town.blocks, crs=4326)}
-    placelore.embed(blocks, attributes=town.population, trips=town.trips, quiet=True).save(tmp_path / "bare.atlas")
+    placelore.embed(blocks, attributes=town.population, trips=town.trips, quiet=True).save(
+        tmp_path / "bare.atlas"
+    )
     atlas = placelore.load(tmp_path / "bare.atlas")
     assert {"by_trips", "by_income"} <= set(atlas.similar("b0", by=["trips", "income"]))
     assert atlas.clusters(3)["label"].str.match("(high|low) (income|population)").all()
@@ -140,4 +174,6 @@ def test_an_answer_goes_straight_into_a_gis(cli, town_dir, tmp_path, query, suff
     assert cli(query[0], town_dir / "town.atlas", *query[1:], "-o", path)[0] == 0
     table = (geopandas.read_parquet if suffix == ".parquet" else geopandas.read_file)(path)
     assert len(table) and table.crs.to_epsg() == 4326 and table.geom_type.str.endswith(shape).all()
-    assert (shapely.distance(table.geometry.to_numpy(), shapely.points(table[["lon", "lat"]])) < 1e-6).all()
+    assert (
+        shapely.distance(table.geometry.to_numpy(), shapely.points(table[["lon", "lat"]])) < 1e-6
+    ).all()

@@ -13,7 +13,9 @@ def small(embed, town):
 
 
 def place(name="Kombuchery", **columns):
-    return pd.DataFrame([{"place_id": "new", "name": name, "category": "Bar", "lat": 45.0, "lon": 7.0} | columns])
+    return pd.DataFrame(
+        [{"place_id": "new", "name": name, "category": "Bar", "lat": 45.0, "lon": 7.0} | columns]
+    )
 
 
 def texts_in(atlas):
@@ -22,7 +24,10 @@ def texts_in(atlas):
 
 def test_reviews_count_once_their_place_has_come(small):
     reviews = pd.DataFrame(
-        {"place_id": ["new"] * 3 + ["p0"] * 3, "text": ["scoby jazz", "scoby exam", "scoby sale"] * 2}
+        {
+            "place_id": ["new"] * 3 + ["p0"] * 3,
+            "text": ["scoby jazz", "scoby exam", "scoby sale"] * 2,
+        }
     )
     early = small.update(texts=reviews, quiet=True)
     together = early.update(places=place(), texts=reviews, quiet=True)
@@ -34,7 +39,9 @@ def test_reviews_count_once_their_place_has_come(small):
 
 def test_visits_count_once_their_place_has_come(small):
     visits = pd.DataFrame({"user_id": list("abcabc"), "place_id": ["new"] * 3 + ["p0"] * 3})
-    atlas = small.update(visits=visits, quiet=True).update(places=place(), visits=visits, quiet=True)
+    atlas = small.update(visits=visits, quiet=True).update(
+        places=place(), visits=visits, quiet=True
+    )
     weights = atlas.update(visits=visits, quiet=True).model.embedding.encoder.edges.places[:, -1]
     assert weights[weights > 0].tolist() == [3, 3]
 
@@ -54,18 +61,38 @@ def test_ten_updates_give_much_the_atlas_of_one(small, town):
         stepwise = stepwise.update(texts=more[at::10], quiet=True)
     at_once = small.update(texts=more, quiet=True)
     np.testing.assert_allclose(stepwise.regions["texts"], at_once.regions["texts"], rtol=0.15)
-    assert stepwise.vectors(space="shared").corrwith(at_once.vectors(space="shared"), axis=1).median() > 0.95
-    scores = [one.profile(explain=False).set_index(["id", "category"])["score"] for one in (stepwise, at_once)]
+    assert (
+        stepwise.vectors(space="shared").corrwith(at_once.vectors(space="shared"), axis=1).median()
+        > 0.95
+    )
+    scores = [
+        one.profile(explain=False).set_index(["id", "category"])["score"]
+        for one in (stepwise, at_once)
+    ]
     assert scores[0].corr(scores[1]) > 0.98
 
 
 def test_remove_takes_out_places_homes_and_regions(small, saved_text, tmp_path, cli):
-    grown = small.update(places=pd.concat([place(), place(place_id="ours", category="Home")]), quiet=True)
+    grown = small.update(
+        places=pd.concat([place(), place(place_id="ours", category="Home")]), quiet=True
+    )
     grown.save(tmp_path / "a.atlas")
-    assert cli("update", tmp_path / "a.atlas", "--remove", "new,ours,old-docks", "-o", tmp_path / "b.atlas")[0] == 0
+    assert (
+        cli(
+            "update",
+            tmp_path / "a.atlas",
+            "--remove",
+            "new,ours,old-docks",
+            "-o",
+            tmp_path / "b.atlas",
+        )[0]
+        == 0
+    )
     atlas = placelore.load(tmp_path / "b.atlas")
     assert atlas.model.corpus.places.equals(small.model.corpus.places)
-    assert atlas.regions["id"].tolist() == [name for name in small.regions["id"] if name != "districts/old-docks"]
+    assert atlas.regions["id"].tolist() == [
+        name for name in small.regions["id"] if name != "districts/old-docks"
+    ]
     assert "kombuchery" not in saved_text(atlas)
     assert atlas.search("cocktails", 1)["id"][0] == "districts/lantern-quarter"
 
@@ -74,7 +101,9 @@ def test_nothing_is_removed_on_a_guess(small):
     with pytest.raises(placelore.UnknownIdError, match="no place or region 'old-dock'"):
         small.update(remove="old-dock", quiet=True)
     with pytest.raises(placelore.InputError, match="districts/exchange, place:exchange"):
-        small.update(places=place(place_id="exchange"), quiet=True).update(remove=["exchange"], quiet=True)
+        small.update(places=place(place_id="exchange"), quiet=True).update(
+            remove=["exchange"], quiet=True
+        )
     with pytest.raises(placelore.InputError, match="empty"):
         small.update(remove=small.regions["id"], quiet=True)
 
@@ -90,6 +119,7 @@ def test_a_home_far_from_others_lays_no_cell(town):
     places = town.places[::20]
     lone = place(category="Home", lat=45.2, lon=7.3)
     grids = [
-        placelore.embed(places=one, grid="h3:9", samples=0, quiet=True) for one in (places, pd.concat([places, lone]))
+        placelore.embed(places=one, grid="h3:9", samples=0, quiet=True)
+        for one in (places, pd.concat([places, lone]))
     ]
     assert grids[0].regions["id"].equals(grids[1].regions["id"])

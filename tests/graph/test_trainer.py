@@ -21,7 +21,9 @@ def slopes(objective, table):
 
 
 @pytest.mark.parametrize("negatives", [0, 3])
-@pytest.mark.parametrize("pairs", [[(0, 1), (2, 3), (4, 0), (1, 2)], [(0, 1), (0, ~2), (3, ~2)], [(1, 5)]])
+@pytest.mark.parametrize(
+    "pairs", [[(0, 1), (2, 3), (4, 0), (1, 2)], [(0, 1), (0, ~2), (3, ~2)], [(1, 5)]]
+)
 def test_a_step_follows_the_gradient_of_the_objective(pairs, negatives):
     random, rate, noise = np.random.default_rng(0), 1e-3, 5
     sources, targets = random.normal(0, 0.4, (2, 6, 16))
@@ -33,8 +35,12 @@ def test_a_step_follows_the_gradient_of_the_objective(pairs, negatives):
     after = [sources.astype(np.float32), targets.astype(np.float32)]
     spans, pool = np.array([[0, len(pairs)]]), np.array([[noise, noise]], np.int32)
     skipgram.descend(*after, 16, np.array(pairs, np.int32), spans, pool, negatives, rate, 0, 0)
-    np.testing.assert_allclose((after[0] - sources) / rate, slopes(lambda u: objective(u, targets), sources), atol=0.01)
-    np.testing.assert_allclose((after[1] - targets) / rate, slopes(lambda v: objective(sources, v), targets), atol=0.01)
+    np.testing.assert_allclose(
+        (after[0] - sources) / rate, slopes(lambda u: objective(u, targets), sources), atol=0.01
+    )
+    np.testing.assert_allclose(
+        (after[1] - targets) / rate, slopes(lambda v: objective(sources, v), targets), atol=0.01
+    )
 
 
 def test_buckets_on_a_diagonal_share_no_rows():
@@ -53,7 +59,9 @@ def test_buckets_on_a_diagonal_share_no_rows():
 def communities(size):
     group, random = np.arange(size) % 4, np.random.default_rng(0)
     first = random.integers(0, size, 10 * size)
-    second = (first + 4 * random.integers(1, size // 4, len(first)) + (random.random(len(first)) < 0.05)) % size
+    second = (
+        first + 4 * random.integers(1, size // 4, len(first)) + (random.random(len(first)) < 0.05)
+    ) % size
     graph = sparse.csr_array((np.ones(len(first)), (first, second)), shape=(size, size))
     return graph + graph.T, group
 

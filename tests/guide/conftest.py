@@ -31,7 +31,9 @@ def fit():
 def split(town):
     """The town's visits to learn from, and a random fifth of its (user, place) pairs to find."""
     test = town.visits[["user_id", "place_id"]].drop_duplicates().sample(frac=0.2, random_state=0)
-    held = pd.MultiIndex.from_frame(town.visits[["user_id", "place_id"]]).isin(pd.MultiIndex.from_frame(test))
+    held = pd.MultiIndex.from_frame(town.visits[["user_id", "place_id"]]).isin(
+        pd.MultiIndex.from_frame(test)
+    )
     return town.visits[~held], test
 
 

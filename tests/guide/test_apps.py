@@ -11,7 +11,9 @@ import placelore
 from placelore.errors import InputError, UnknownIdError, UnsupportedError
 from placelore.spatial.sphere import haversine_km
 
-MUNDANE = "Bus Stop|Clinic|Coworking|College|Housing|Law Firm|Lecture|Office|Building|Student|Town Hall"
+MUNDANE = (
+    "Bus Stop|Clinic|Coworking|College|Housing|Law Firm|Lecture|Office|Building|Student|Town Hall"
+)
 USERS = [f"u{number}" for number in range(20)]
 
 
@@ -21,7 +23,8 @@ def frame(text):
 
 def everyone_at(places, users="abc"):
     return pd.DataFrame(
-        [(user, place) for user in users for place in places] + [("me", "start")], columns=["user_id", "place_id"]
+        [(user, place) for user in users for place in places] + [("me", "start")],
+        columns=["user_id", "place_id"],
     )
 
 
@@ -42,14 +45,18 @@ def test_the_places_file_overrides_the_rule_and_fit_reports_it(fit, capsys):
     )
     guide = fit(everyone_at(places["place_id"]), places, method="popular", quiet=False)
     assert listed(guide) == {"bar", "grand", "both", "nameless"}
-    assert listed(guide, category="bar") == {"bar"} and listed(guide, everything=True) == set(places["place_id"])
+    assert listed(guide, category="bar") == {"bar"} and listed(guide, everything=True) == set(
+        places["place_id"]
+    )
     assert listed(guide, among="stop,shut,bar") == {"stop", "bar"}
     assert "2 transit, 1 marked not to recommend, 1 closed" in capsys.readouterr().err
 
 
 def test_a_catch_all_category_leaves_it_to_the_name(fit):
     names = {"town": "Springfield, IL", "road": "Main Street", "pond": "The Pond", "trip": "Away"}
-    places = pd.DataFrame({"place_id": names.keys(), "name": names.values(), "category": "Other Great Outdoors"})
+    places = pd.DataFrame(
+        {"place_id": names.keys(), "name": names.values(), "category": "Other Great Outdoors"}
+    )
     places.loc[3, "category"] = "General Travel"
     assert listed(fit(everyone_at(names), places, method="popular")) == {"pond"}
 
@@ -57,7 +64,9 @@ def test_a_catch_all_category_leaves_it_to_the_name(fit):
 def test_a_chain_does_not_fill_a_list(town, split, fit):
     places = town.places.assign(name=town.places["name"].mask(town.places.index % 2 == 0, "Chain"))
     guide = fit(split[0], places)
-    usual, plain = (guide.recommend(USERS, everything=flag)["name"].eq("Chain").mean() for flag in (False, True))
+    usual, plain = (
+        guide.recommend(USERS, everything=flag)["name"].eq("Chain").mean() for flag in (False, True)
+    )
     assert 0 < usual < 0.25 < 0.35 < plain
 
 
@@ -70,12 +79,19 @@ def test_a_newcomer_is_not_sent_where_nobody_goes(town, split, fit):
 
 def test_without_categories_past_events_and_private_haunts_are_left_out(fit):
     rng = np.random.default_rng(0)
-    days = {"steady": rng.uniform(0, 200, 900), "storm": rng.uniform(50, 52, 30), "opened": rng.uniform(197, 200, 30)}
+    days = {
+        "steady": rng.uniform(0, 200, 900),
+        "storm": rng.uniform(50, 52, 30),
+        "opened": rng.uniform(197, 200, 30),
+    }
     rows = [(f"u{rng.integers(60)}", place, day) for place in days for day in days[place]]
     rows += [("u1", "desk", day) for day in range(0, 200, 5)] + [("me", "start", 0)]
     visits = pd.DataFrame(rows, columns=["user_id", "place_id", "time"])
     guide = fit(
-        visits.assign(time=pd.Timestamp("2024") + pd.to_timedelta(visits["time"], "D").dt.round("s")), method="popular"
+        visits.assign(
+            time=pd.Timestamp("2024") + pd.to_timedelta(visits["time"], "D").dt.round("s")
+        ),
+        method="popular",
     )
     assert listed(guide) == {"steady", "opened"}
 
@@ -83,7 +99,12 @@ def test_without_categories_past_events_and_private_haunts_are_left_out(fit):
 def test_a_newcomer_with_one_cafe_gets_places_to_eat_and_drink_nearby(any_guide):
     for cafe in any_guide.places.query("category == 'Cafe'")[:6].itertuples():
         found = any_guide.recommend(visited=cafe.place_id)
-        assert found["category"].str.contains("Cafe|Coffee|Bar|Pub|Bakery|Pizz|Restaurant|Nightclub").mean() > 0.5
+        assert (
+            found["category"]
+            .str.contains("Cafe|Coffee|Bar|Pub|Bakery|Pizz|Restaurant|Nightclub")
+            .mean()
+            > 0.5
+        )
         assert np.median(haversine_km(cafe.lat, cafe.lon, found["lat"], found["lon"])) < 3
 
 
@@ -96,7 +117,9 @@ def test_among_ranks_just_those_in_the_order_of_the_whole_list(trained):
 
 def test_an_unknown_visit_among_known_ones_is_a_note(guide):
     found = guide.recommend(visited="p3,nope,p88")
-    assert "'nope'" in found.attrs["notes"][0] and found.equals(guide.recommend(visited=["p3", "p88"]))
+    assert "'nope'" in found.attrs["notes"][0] and found.equals(
+        guide.recommend(visited=["p3", "p88"])
+    )
 
 
 def test_words_describe_a_taste(any_guide):
@@ -121,13 +144,19 @@ def test_a_dislike_counts_against_its_like(trained, method):
 
 @pytest.mark.parametrize(("bad", "good"), [(1, 5), (2, 4), (3, 9), (0, 1)])
 def test_low_ratings_count_against_a_place(fit, bad, good):
-    rows = [(user, "awful", bad) for user in range(20)] + [(user, "fine", good) for user in range(6)]
-    rows += [(user, "mixed", good if user < 7 else bad) for user in range(20)] + [("me", "start", good)]
+    rows = [(user, "awful", bad) for user in range(20)] + [
+        (user, "fine", good) for user in range(6)
+    ]
+    rows += [(user, "mixed", good if user < 7 else bad) for user in range(20)] + [
+        ("me", "start", good)
+    ]
     guide = fit(pd.DataFrame(rows, columns=["user_id", "place_id", "stars"]), method="popular")
     order = guide.recommend("me")["place_id"].tolist()
     assert order == ["fine", "mixed", "awful"]
     assert set(guide.recommend(10, revisits=True)["place_id"]) == {"fine", "start"}
-    mended = guide.update(pd.DataFrame({"user_id": [10], "place_id": "awful", "stars": good}), quiet=True)
+    mended = guide.update(
+        pd.DataFrame({"user_id": [10], "place_id": "awful", "stars": good}), quiet=True
+    )
     assert mended.history(10)["place_id"].tolist() == ["awful"]
 
 
@@ -139,7 +168,9 @@ def test_a_time_leaves_out_what_is_shut(fit):
         "garbled": "ask",
         "sun": "sunrise-sunset",
     }
-    places = pd.DataFrame({"place_id": list(hours), "opening_hours": hours.values(), "lat": 40.7, "lon": -74.0})
+    places = pd.DataFrame(
+        {"place_id": list(hours), "opening_hours": hours.values(), "lat": 40.7, "lon": -74.0}
+    )
     guide = fit(everyone_at(hours), places, method="popular")
     assert (
         listed(guide, time="2026-03-06 19:30")
@@ -160,29 +191,44 @@ def test_similar_places_share_kind_and_visitors(guide, cli, guide_file):
     found, far = guide.similar(bar), guide.similar(bar, elsewhere=True)
     assert list(found.columns) == ["rank", "id", "score", "name", "category", "lat", "lon"]
     assert found["category"].eq("Jazz Club").mean() > 0.6 and bar not in set(found["id"])
-    assert places.loc[found["id"], "visitors"].mean() > 2 * places.query("category == 'Jazz Club'")["visitors"].mean()
+    assert (
+        places.loc[found["id"], "visitors"].mean()
+        > 2 * places.query("category == 'Jazz Club'")["visitors"].mean()
+    )
     assert (haversine_km(*places.loc[bar, ["lat", "lon"]], far["lat"], far["lon"]) > 1).all()
-    assert pd.read_csv(io.StringIO(cli("similar", guide_file, bar)[1]))["id"].tolist() == found["id"].tolist()
+    assert (
+        pd.read_csv(io.StringIO(cli("similar", guide_file, bar)[1]))["id"].tolist()
+        == found["id"].tolist()
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_updates_in_any_order_hold_what_one_fit_does(fit, town, seed):
-    rng, visits = np.random.default_rng(seed), town.visits[:3000].drop_duplicates(["user_id", "place_id", "time"])
+    rng, visits = (
+        np.random.default_rng(seed),
+        town.visits[:3000].drop_duplicates(["user_id", "place_id", "time"]),
+    )
     tables = visits, town.places, town.friends
     lots = [rng.integers(0, 3, len(table)) for table in tables]
-    first, *rest = ([table[lot == part] for table, lot in zip(tables, lots, strict=True)] for part in range(3))
+    first, *rest = (
+        [table[lot == part] for table, lot in zip(tables, lots, strict=True)] for part in range(3)
+    )
     guide, whole = fit(*first, "popular"), fit(*tables, "popular")
     for more in (*rest, rest[0]):  # A file that is sent twice counts once.
         guide = guide.update(*more, quiet=True)
     assert_frame_equal(guide.places, whole.places)
     for name in ("users", "places", "counts", "days"):
-        assert np.array_equal(getattr(guide.model.data.events, name), getattr(whole.model.data.events, name))
+        assert np.array_equal(
+            getattr(guide.model.data.events, name), getattr(whole.model.data.events, name)
+        )
     assert np.array_equal(guide.model.data.friends.values, whole.model.data.friends.values)
 
 
 def test_the_update_command_adds_and_removes(cli, guide, guide_file, tmp_path):
     gone, shut, renamed = guide.recommend("u17", 3)["place_id"]
-    frame("user_id,place_id; new,p3; new,p88; new,fresh").to_csv(visits := tmp_path / "visits.csv", index=False)
+    frame("user_id,place_id; new,p3; new,p88; new,fresh").to_csv(
+        visits := tmp_path / "visits.csv", index=False
+    )
     frame(f"place_id,closed; {shut},true").to_csv(places := tmp_path / "places.csv", index=False)
     flags = ("--visits", visits, "--places", places, "--remove", gone, "--forget", "u1,u2")
     assert cli("update", guide_file, *flags, "-o", tmp_path / "new.guide")[0] == 0
@@ -195,7 +241,9 @@ def test_the_update_command_adds_and_removes(cli, guide, guide_file, tmp_path):
         and not lists["place_id"].isin([gone, shut]).any()
         and gone not in set(after.places["place_id"])
     )
-    assert lists.query("name == 'Anew'")["lat"].notna().any() and set(guide.users) - set(after.users) == {"u1", "u2"}
+    assert lists.query("name == 'Anew'")["lat"].notna().any() and set(guide.users) - set(
+        after.users
+    ) == {"u1", "u2"}
     with pytest.raises(UnknownIdError, match="no user 'u1'"):
         after.update(forget="u1")
 

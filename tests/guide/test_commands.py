@@ -13,9 +13,13 @@ from placelore.guide.two_stage.method import TwoStage
 
 
 def test_fit_info_and_export(cli, town, tmp_path):
-    town.visits.rename(columns={"user_id": "regular"}).to_csv(visits := tmp_path / "visits.csv", index=False)
+    town.visits.rename(columns={"user_id": "regular"}).to_csv(
+        visits := tmp_path / "visits.csv", index=False
+    )
     made, flags = tmp_path / "x.guide", ("--method", "wrmf", "--dim", 5, "--set", "alpha=3")
-    status, out, err = cli("fit", "--visits", visits, "--map", "visits.user_id=regular", *flags, "-o", made)
+    status, out, err = cli(
+        "fit", "--visits", visits, "--map", "visits.user_id=regular", *flags, "-o", made
+    )
     assert (status, out) == (0, "") and f"{len(town.visits):,} read" in err
     facts = dict(pd.read_csv(io.StringIO(cli("info", made)[1])).to_numpy())
     assert (facts["method"], facts["users"], facts["alpha"]) == ("wrmf", "400", "3.0")
@@ -26,7 +30,10 @@ def test_fit_info_and_export(cli, town, tmp_path):
 def test_places_export_to_a_map_file(guide, tmp_path):
     guide.add_places(pd.DataFrame({"place_id": ["nowhere"]})).export(tmp_path / "places.geojson")
     points = geopandas.read_file(tmp_path / "places.geojson").geometry
-    assert points[:-1].y.tolist() == pytest.approx(guide.places["lat"].tolist()) and points.iloc[-1] is None
+    assert (
+        points[:-1].y.tolist() == pytest.approx(guide.places["lat"].tolist())
+        and points.iloc[-1] is None
+    )
 
 
 def test_fit_checks_its_output_before_it_reads(cli, tmp_path):
@@ -36,12 +43,30 @@ def test_fit_checks_its_output_before_it_reads(cli, tmp_path):
 
 
 def test_recommend_equals_the_method(cli, guide, guide_file, tmp_path):
-    (tmp_path / "closed.csv").write_text("place_id\n" + "\n".join(closed := guide.recommend("u17", 3)["place_id"]))
-    flags = ("--near", "45,7", "--within-km", 2, "--exclude-file", tmp_path / "closed.csv", "--explain", "-k", 4)
+    (tmp_path / "closed.csv").write_text(
+        "place_id\n" + "\n".join(closed := guide.recommend("u17", 3)["place_id"])
+    )
+    flags = (
+        "--near",
+        "45,7",
+        "--within-km",
+        2,
+        "--exclude-file",
+        tmp_path / "closed.csv",
+        "--explain",
+        "-k",
+        4,
+    )
     found = pd.read_csv(io.StringIO(cli("recommend", guide_file, "u17", "u3", *flags)[1]))
-    wanted = guide.recommend(["u17", "u3"], 4, near=(45, 7), within_km=2, exclude=closed, explain=True)
+    wanted = guide.recommend(
+        ["u17", "u3"], 4, near=(45, 7), within_km=2, exclude=closed, explain=True
+    )
     assert found[["place_id", "reason"]].equals(wanted[["place_id", "reason"]])
-    found = json.loads(cli("recommend", guide_file, "--visited", "p3,p88", "--friends", "u17", "--format", "json")[1])
+    found = json.loads(
+        cli("recommend", guide_file, "--visited", "p3,p88", "--friends", "u17", "--format", "json")[
+            1
+        ]
+    )
     wanted = guide.recommend(visited=["p3", "p88"], friends="u17")
     assert [row["place_id"] for row in found] == wanted["place_id"].tolist()
 
@@ -55,19 +80,33 @@ def test_batches_are_written_as_one_table(cli, guide, guide_file, tmp_path, monk
         "csv": pd.read_csv, "tsv": pd.read_table, "json": pd.read_json, "parquet": pd.read_parquet,
         "jsonl": lambda path: pd.read_json(path, lines=True),
     }  # fmt: skip
-    assert readers[suffix](file)["place_id"].tolist() == guide.recommend(users, 2)["place_id"].tolist()
+    assert (
+        readers[suffix](file)["place_id"].tolist() == guide.recommend(users, 2)["place_id"].tolist()
+    )
 
 
 def test_a_short_list_is_pointed_out(cli, guide_file):
     status, out, err = cli(
-        "recommend", guide_file, "u17", "--near", "-33.9,151.2", "--within-km", 1, "--format", "json"
+        "recommend",
+        guide_file,
+        "u17",
+        "--near",
+        "-33.9,151.2",
+        "--within-km",
+        1,
+        "--format",
+        "json",
     )
     assert (status, json.loads(out)) == (0, []) and "fewer than 10 places" in err
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["nobody"], "--visited"), (["u1", "--layer", "x"], "need --regions"), (["--all", "--regions"], "--all is for")],
+    [
+        (["nobody"], "--visited"),
+        (["u1", "--layer", "x"], "need --regions"),
+        (["--all", "--regions"], "--all is for"),
+    ],
 )
 def test_bad_usage_ends_with_one_message(cli, guide_file, arguments, message):
     status, out, err = cli("recommend", guide_file, *arguments)

@@ -19,7 +19,9 @@ def table(*rows):
 
 
 def test_a_given_test_is_scored_as_by_hand(capsys):
-    visits = table("a x", "b x", "c x", "b y", "c y", "c z", "d w", "d z", "d y", "d x")  # x, y, z, w by popularity.
+    visits = table(
+        "a x", "b x", "c x", "b y", "c y", "c z", "d w", "d z", "d y", "d x"
+    )  # x, y, z, w by popularity.
     test = table("a z", "a z", "a unheard-of", "a x", "b z", "stranger x")
     summary = placelore.evaluate_guide(visits, test=test, methods="popular", k=2).summary.iloc[0]
     assert summary["precision@2"] == 1 / 2  # a gets y, z and b gets z, w.
@@ -27,7 +29,9 @@ def test_a_given_test_is_scored_as_by_hand(capsys):
     assert summary["map"] == (1 / 2 / 2 + 1) / 2
     assert summary["coverage"] == 3 / 4
     said = capsys.readouterr().err
-    assert all(part in said for part in ("in neither the visits", "has been there", "count as missed"))
+    assert all(
+        part in said for part in ("in neither the visits", "has been there", "count as missed")
+    )
 
 
 def test_a_split_by_time_learns_nothing_from_a_users_future(town):
@@ -35,7 +39,10 @@ def test_a_split_by_time_learns_nothing_from_a_users_future(town):
     case = cases.held_out(data, True, 0, everything=True)
     for user in range(0, 400, 10):
         hidden = (data.events.users == user) & np.isin(data.events.places, case.truth[user])
-        assert case.data.events.days[case.data.events.users == user].max() <= data.events.days[hidden].min()
+        assert (
+            case.data.events.days[case.data.events.users == user].max()
+            <= data.events.days[hidden].min()
+        )
     assert case.relevant.sum() == pytest.approx(0.2 * len(data.visits.values), rel=0.02)
 
 
@@ -59,7 +66,17 @@ def test_the_full_study_writes_every_table_and_one_page(cli, town, tmp_path, mon
     for name, rows in inputs.items():
         rows.to_csv(tmp_path / f"{name}.csv", index=False)
         flags += [f"--{name}", tmp_path / f"{name}.csv"]
-    flags += ["--methods", "default,bpr", "--dim", 8, "--full", "--threads", 1, "-o", tmp_path / "out"]
+    flags += [
+        "--methods",
+        "default,bpr",
+        "--dim",
+        8,
+        "--full",
+        "--threads",
+        1,
+        "-o",
+        tmp_path / "out",
+    ]
     status, out, _ = cli("evaluate", "guide", *flags)
     tables = {path.stem: pd.read_csv(path) for path in (tmp_path / "out").glob("*.csv")}
     assert status == 0 and out == (tmp_path / "out" / "summary.csv").read_text()
@@ -74,14 +91,22 @@ def test_the_full_study_writes_every_table_and_one_page(cli, town, tmp_path, mon
 
 def test_a_teams_lists_are_scored_beside_ours():
     visits = table("a x", "b x", "c x", "b y", "c y", "c z", "d w", "d z", "d y", "d x", "d stop")
-    places = pd.DataFrame({"place_id": [*"xyzw", "stop"], "category": ["Bar", "Bar", "Park", "Park", "Bus Stop"]})
-    theirs = table("a x", "a stop", "a unheard-of", "a w", "stranger x").assign(score=[4, 3, 2, 1, 1])
+    places = pd.DataFrame(
+        {"place_id": [*"xyzw", "stop"], "category": ["Bar", "Bar", "Park", "Park", "Bus Stop"]}
+    )
+    theirs = table("a x", "a stop", "a unheard-of", "a w", "stranger x").assign(
+        score=[4, 3, 2, 1, 1]
+    )
     test = table("a w", "a stop", "b z")
     report = placelore.evaluate_guide(
         visits, places, test=test, methods="popular", lists={"ours": theirs}, k=2, quiet=True
     )
     summary = report.summary.set_index("method")
-    assert summary.loc["ours", ["precision@2", "map", "top_ten_share"]].tolist() == [1 / 4, 1 / 4, 1]  # b has no list.
+    assert summary.loc["ours", ["precision@2", "map", "top_ten_share"]].tolist() == [
+        1 / 4,
+        1 / 4,
+        1,
+    ]  # b has no list.
     kinds = report.tables["categories"].query("method == 'ours'")
     assert dict(kinds[["category", "share"]].to_numpy()) == {"Bar": 0.5, "Bus Stop": 0.5}
 
@@ -103,7 +128,10 @@ def test_the_next_visit_is_tested_against_habit():
     days = pd.date_range("2024-01-01 08:00", periods=40, freq="2D")
     route = [("cafe", 0), ("cafe", 1), ("cafe", 2), ("park", 3), ("park", 4), ("gym", 9)]
     rows = [
-        (user, place, day + pd.Timedelta(hours=hour)) for user in range(12) for day in days for place, hour in route
+        (user, place, day + pd.Timedelta(hours=hour))
+        for user in range(12)
+        for day in days
+        for place, hour in route
     ]
     visits = pd.DataFrame(rows, columns=["user_id", "place_id", "time"])
     summary = placelore.evaluate_guide(visits, split="next", quiet=True).summary.set_index("method")

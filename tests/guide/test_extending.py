@@ -31,7 +31,9 @@ class Local(Recommender):
     def scores(self, person):
         points = self.data.places.points
         centre = points[person.places].sum(axis=0) / max(len(person.places), 1)
-        return self.fame - np.log1p(np.linalg.norm(points - centre, axis=1) * 6371 / self.settings.km)
+        return self.fame - np.log1p(
+            np.linalg.norm(points - centre, axis=1) * 6371 / self.settings.km
+        )
 
 
 @pytest.fixture(autouse=True)

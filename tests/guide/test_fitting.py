@@ -19,10 +19,21 @@ VISITS = pd.DataFrame({"user_id": list("aabbc"), "place_id": ["7", "7", "8", "un
 
 
 def test_the_account_says_how_the_tables_fit_together(fit, capsys):
-    places = pd.DataFrame({"place_id": ["7", "8", "9"], "category": ["Bar", "Bar", "Home (private)"]})
-    guide = fit(VISITS, places, pd.DataFrame({"user_id": ["idle"], "friend_id": ["b"]}), quiet=False)
+    places = pd.DataFrame(
+        {"place_id": ["7", "8", "9"], "category": ["Bar", "Bar", "Home (private)"]}
+    )
+    guide = fit(
+        VISITS, places, pd.DataFrame({"user_id": ["idle"], "friend_id": ["b"]}), quiet=False
+    )
     said = capsys.readouterr().err
-    for part in ("too small to tune", "repeat", "not among the places", "no visits", "private home", "their friends"):
+    for part in (
+        "too small to tune",
+        "repeat",
+        "not among the places",
+        "no visits",
+        "private home",
+        "their friends",
+    ):
         assert part in said
     assert guide.history("a")["count"].tolist() == [2]
     assert guide.recommend("idle")["place_id"].tolist() == ["8", "unlisted", "7"]
@@ -44,7 +55,9 @@ def test_ids_that_lost_their_zeros_in_one_file_are_refused(fit):
 def test_a_count_column_equals_repeated_rows(fit, town):
     rows = town.visits[:2000].drop(columns="time")
     counted = rows.value_counts().reset_index()
-    assert_frame_equal(fit(rows, method="wrmf").vectors(), fit(counted, method="wrmf").vectors(), check_exact=True)
+    assert_frame_equal(
+        fit(rows, method="wrmf").vectors(), fit(counted, method="wrmf").vectors(), check_exact=True
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -62,7 +75,12 @@ def test_streaming_keeps_each_pairs_count_first_and_last_visit(seed, monkeypatch
 
     def summary(table):
         timed = table.assign(time=table["time"].fillna(pd.Timestamp(0)))
-        return timed.groupby(pair, observed=True).agg({"count": "sum", "time": ["min", "max"]}).to_numpy().tolist()
+        return (
+            timed.groupby(pair, observed=True)
+            .agg({"count": "sum", "time": ["min", "max"]})
+            .to_numpy()
+            .tolist()
+        )
 
     assert summary(whole) == summary(read_visits(rows, ReadOptions()))
     assert whole.groupby(pair, observed=True).size().max() == aggregation.MOST_TIMES
@@ -74,13 +92,19 @@ def test_a_holdout_never_sees_what_it_must_find(town):
     holdout = hide(data, users, 0.0, TwoStageSettings(), np.random.default_rng(0))
     assert holdout.areas and not holdout.hidden.lengths()[1::2].any()
     for user in users:
-        assert len(holdout.hidden[user]) and not set(holdout.hidden[user]) & set(holdout.data.visits[user])
+        assert len(holdout.hidden[user]) and not set(holdout.hidden[user]) & set(
+            holdout.data.visits[user]
+        )
         untold = set(data.visits[user]) ^ {*holdout.hidden[user], *holdout.data.visits[user]}
-        assert not untold or (untold < set(data.visits[user]) and len(holdout.data.visits[user]) <= 5)  # A newcomer.
+        assert not untold or (
+            untold < set(data.visits[user]) and len(holdout.data.visits[user]) <= 5
+        )  # A newcomer.
 
 
 def test_the_place_graph_joins_places_within_the_radius_and_stays_sparse_in_a_crowd():
     lat, lon = np.random.default_rng(0).normal([[-17], [180]], 0.004, (2, 150))
     close = haversine_km(lat[:, None], lon[:, None], lat, lon) < 0.2
-    assert np.array_equal(place_graph(unit_vectors(lat, lon), 0.2).toarray(), close & ~np.eye(150, dtype=bool))
+    assert np.array_equal(
+        place_graph(unit_vectors(lat, lon), 0.2).toarray(), close & ~np.eye(150, dtype=bool)
+    )
     assert place_graph(unit_vectors(np.full(3000, 45.0), np.full(3000, 7.0)), 0.2).nnz <= 3000 * 128

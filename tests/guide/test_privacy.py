@@ -22,7 +22,11 @@ PLACES[["lat", "lon"]] = np.random.default_rng(0).normal([45, 7], 0.01, (len(PLA
 def log(*more):
     """Forty people, of whom the first ten go to the clinic and the chapel."""
     rng = np.random.default_rng(0)
-    rows = [(f"u{user}", f"p{place}") for user in range(40) for place in rng.choice(15, 5, False) + 15 * (user >= 10)]
+    rows = [
+        (f"u{user}", f"p{place}")
+        for user in range(40)
+        for place in rng.choice(15, 5, False) + 15 * (user >= 10)
+    ]
     rows += [(f"u{user}", place) for user in range(10) for place in ("clinic", "chapel")]
     return pd.DataFrame([*rows, *more], columns=["user_id", "place_id"])
 
@@ -30,20 +34,30 @@ def log(*more):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_home_or_a_lone_visitors_place_leads_nowhere(fit, method):
     guests = [(f"u{user}", "flat") for user in range(4)]
-    guide = fit(log(*guests, ("u0", "nook")), PLACES, method=method, **({"epochs": 8} if "rank" in method else {}))
+    guide = fit(
+        log(*guests, ("u0", "nook")),
+        PLACES,
+        method=method,
+        **({"epochs": 8} if "rank" in method else {}),
+    )
     ask = {"near": (45, 7), "within_km": 50, "everything": True, "exclude": "nook"}
     nobody = guide.recommend(**ask)
     assert_frame_equal(guide.recommend(visited="flat", **ask), nobody)
     theirs = guide.history("u0")["place_id"]
     for role in ("visited", "disliked"):
         shared = guide.recommend(**{role: "nook"}, **ask)["place_id"].isin(theirs).sum()
-        assert abs(shared - nobody["place_id"].isin(theirs).sum()) <= 2  # Of seven. Its position and kind still count.
+        assert (
+            abs(shared - nobody["place_id"].isin(theirs).sum()) <= 2
+        )  # Of seven. Its position and kind still count.
 
 
 def test_similar_places_do_not_depend_on_who_a_lone_visitor_is(fit):
     first, second = (fit(log((user, "nook")), PLACES, method="popular") for user in ("u0", "u39"))
     assert_frame_equal(first.similar("nook"), second.similar("nook"))
-    assert_frame_equal(first.recommend(visited="nook", explain=True), second.recommend(visited="nook", explain=True))
+    assert_frame_equal(
+        first.recommend(visited="nook", explain=True),
+        second.recommend(visited="nook", explain=True),
+    )
     with pytest.raises(InputError, match="private home"):
         first.similar("flat")
 
@@ -67,7 +81,11 @@ def test_no_reason_cites_health_or_faith(fit, named_only):
     lists = guide.recommend(guide.users, 40, explain=True, everything=True, revisits=True)
     assert lists["reason"].str.contains("people who go to").any()
     assert not lists["reason"].str.contains("clinic|chapel|Medical|Church").any()
-    assert not lists[lists["place_id"].str.contains("clinic|chapel")]["reason"].str.contains("friends|been here").any()
+    assert (
+        not lists[lists["place_id"].str.contains("clinic|chapel")]["reason"]
+        .str.contains("friends|been here")
+        .any()
+    )
 
 
 @pytest.mark.skipif(os.name == "nt", reason="no such modes")
@@ -97,5 +115,9 @@ def test_a_forgotten_user_leaves_nothing_in_the_file(fit, method, tmp_path):
     assert len(after.vectors("user")) == len(never.users)
     with zipfile.ZipFile(tmp_path / "x.guide") as file:
         for name in file.namelist():
-            text = pd.read_parquet(file.open(name)).to_csv().encode() if name.endswith("parquet") else file.read(name)
+            text = (
+                pd.read_parquet(file.open(name)).to_csv().encode()
+                if name.endswith("parquet")
+                else file.read(name)
+            )
             assert b"gone" not in text

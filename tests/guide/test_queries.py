@@ -16,8 +16,12 @@ USERS = [f"u{number}" for number in range(40)]
 
 
 def test_a_home_stays_out_however_popular(fit):
-    visits = pd.DataFrame([(user, "flat") for user in "abcd"] + [("e", "pub")], columns=["user_id", "place_id"])
-    places = pd.DataFrame({"place_id": ["flat", "pub", "inn"], "category": ["Pub|Home (private)", "Pub", "Pub"]})
+    visits = pd.DataFrame(
+        [(user, "flat") for user in "abcd"] + [("e", "pub")], columns=["user_id", "place_id"]
+    )
+    places = pd.DataFrame(
+        {"place_id": ["flat", "pub", "inn"], "category": ["Pub|Home (private)", "Pub", "Pub"]}
+    )
     guide = fit(visits, places)
     assert guide.recommend("e", category="Pub")["place_id"].tolist() == ["inn"]
     assert guide.recommend("e", homes=True)["place_id"].tolist() == ["flat", "inn"]
@@ -52,11 +56,25 @@ def test_new_yorks_categories_and_storms(shared_data, fit):
 
 
 def test_a_traveller_gets_places_to_their_taste(town, fit):
-    abroad = town.places.assign(place_id="far-" + town.places["place_id"], lon=town.places["lon"] + 90)
-    locals_ = town.visits.assign(user_id="far-" + town.visits["user_id"], place_id="far-" + town.visits["place_id"])
-    guide = fit(pd.concat([town.visits, locals_]), pd.concat([town.places, abroad]), lessons=3000, same_category=0)
+    abroad = town.places.assign(
+        place_id="far-" + town.places["place_id"], lon=town.places["lon"] + 90
+    )
+    locals_ = town.visits.assign(
+        user_id="far-" + town.visits["user_id"], place_id="far-" + town.visits["place_id"]
+    )
+    guide = fit(
+        pd.concat([town.visits, locals_]),
+        pd.concat([town.places, abroad]),
+        lessons=3000,
+        same_category=0,
+    )
     kinds = pd.concat([town.places, abroad]).set_index("place_id")["top_category"]
-    taste = town.visits["place_id"].map(kinds).groupby(town.visits["user_id"]).agg(lambda own: own.mode()[0])
+    taste = (
+        town.visits["place_id"]
+        .map(kinds)
+        .groupby(town.visits["user_id"])
+        .agg(lambda own: own.mode()[0])
+    )
     theirs = guide.recommend(USERS, near=(45, 97), within_km=5)
     anyones = guide.recommend(near=(45, 97), within_km=5)
     suited = (theirs["place_id"].map(kinds) == theirs["user_id"].map(taste)).mean()
@@ -88,9 +106,17 @@ def test_friends_alone_say_more_than_popularity(method, trained, town):
 @pytest.mark.parametrize("method", ["default", "geo-srank", "rank-geofm"])
 def test_a_new_place_ranks_higher_where_the_user_goes(method, trained):
     guide = trained(method)
-    corners = pd.DataFrame({"place_id": ["west", "east"], "lat": 45.0, "lon": [6.98, 7.02], "category": "Zoo"})
-    firsts = guide.add_places(corners).recommend(USERS, 1, category="Zoo").set_index("user_id")["place_id"]
-    sides = {user: lon for user in USERS if abs((lon := guide.history(user)["lon"].median()) - 7) > 0.01}
+    corners = pd.DataFrame(
+        {"place_id": ["west", "east"], "lat": 45.0, "lon": [6.98, 7.02], "category": "Zoo"}
+    )
+    firsts = (
+        guide.add_places(corners)
+        .recommend(USERS, 1, category="Zoo")
+        .set_index("user_id")["place_id"]
+    )
+    sides = {
+        user: lon for user in USERS if abs((lon := guide.history(user)["lon"].median()) - 7) > 0.01
+    }
     wins = [firsts[user] == ("west" if lon < 7 else "east") for user, lon in sides.items()]
     assert len(wins) > 10 and np.mean(wins) > 0.85
 
@@ -108,7 +134,9 @@ def test_further_visits_join_a_users_history(guide):
 
 
 def test_ids_are_text(fit):
-    guide = fit(pd.DataFrame({"user_id": ["007", "7", "NA"], "place_id": [1, 2, 3]}), method="popular")
+    guide = fit(
+        pd.DataFrame({"user_id": ["007", "7", "NA"], "place_id": [1, 2, 3]}), method="popular"
+    )
     assert guide.recommend(7)["place_id"].tolist() == ["1", "3"]
     assert guide.recommend("007", exclude=[3.0])["place_id"].tolist() == ["2"]
 
@@ -138,7 +166,10 @@ def test_bad_queries_say_what_to_do(guide, query, error, message):
 
 def test_filters_that_the_inputs_cannot_serve_say_so(fit):
     guide = fit(pd.DataFrame({"user_id": ["a", "b"], "place_id": ["x", "y"]}))
-    for query, message in (({"near": (45, 7)}, "no coordinates"), ({"category": "Bar"}, "no categories")):
+    for query, message in (
+        ({"near": (45, 7)}, "no coordinates"),
+        ({"category": "Bar"}, "no categories"),
+    ):
         with pytest.raises(UnsupportedError, match=message):
             guide.recommend("a", **query)
     with pytest.raises(UnsupportedError, match="--atlas"):
@@ -152,7 +183,9 @@ def test_an_unknown_place_to_exclude_is_pointed_out(guide):
 def test_queries_can_share_a_guide(guide, guide_file):
     fresh = placelore.load(guide_file)
     with ThreadPoolExecutor(4) as pool:
-        assert_frame_equal(pd.concat(pool.map(fresh.recommend, USERS), ignore_index=True), guide.recommend(USERS))
+        assert_frame_equal(
+            pd.concat(pool.map(fresh.recommend, USERS), ignore_index=True), guide.recommend(USERS)
+        )
 
 
 def test_a_paused_stream_of_batches_leaves_the_caller_alone(trained):
@@ -169,7 +202,9 @@ def with_atlas(town, atlas, fit):
 def test_regions_follow_where_a_person_goes(with_atlas):
     lists = with_atlas.recommend_regions(USERS, 12, layer="districts")
     assert lists.groupby("user_id").size().eq(12).all()
-    assert lists.query("rank <= 2")["visited"].mean() > 3 * lists.query("rank > 2")["visited"].mean()
+    assert (
+        lists.query("rank <= 2")["visited"].mean() > 3 * lists.query("rank > 2")["visited"].mean()
+    )
     assert (with_atlas.recommend_regions("u17", elsewhere=True)["visited"] == 0).all()
 
 
@@ -178,18 +213,25 @@ def test_an_update_keeps_what_came_from_the_atlas(with_atlas):
     new = pd.DataFrame({"place_id": ["a-new"], "lat": old["lat"], "lon": old["lon"]})
     after = with_atlas.update(places=new, remove="p7", quiet=True)
     regions = [
-        after.recommend_regions(visited=one, k=999).query("visited > 0")["id"] for one in ("a-new", old["place_id"])
+        after.recommend_regions(visited=one, k=999).query("visited > 0")["id"]
+        for one in ("a-new", old["place_id"])
     ]
     assert set(regions[0]) == set(regions[1]) != set()
 
 
 def test_an_atlas_lends_the_words_of_its_texts(with_atlas):
-    assert with_atlas.recommend(words="espresso")["category"].str.contains("Cafe|Coffee").mean() > 0.7
+    assert (
+        with_atlas.recommend(words="espresso")["category"].str.contains("Cafe|Coffee").mean() > 0.7
+    )
 
 
 def test_a_lover_of_nightlife_is_sent_to_the_other_such_district(with_atlas, atlas):
     members, places = atlas.memberships(), with_atlas.places
-    docks = places[places["place_id"].isin(members.query("region_id == 'districts/old-docks'")["place_id"])]
-    bars = docks[docks["category"].isin(["Bar", "Pub", "Nightclub"])].nlargest(8, "visitors")["place_id"]
+    docks = places[
+        places["place_id"].isin(members.query("region_id == 'districts/old-docks'")["place_id"])
+    ]
+    bars = docks[docks["category"].isin(["Bar", "Pub", "Nightclub"])].nlargest(8, "visitors")[
+        "place_id"
+    ]
     liked = with_atlas.recommend_regions(visited=bars, k=2, layer="districts", elsewhere=True)
     assert "districts/lantern-quarter" in set(liked["id"])

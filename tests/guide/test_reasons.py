@@ -10,8 +10,14 @@ from placelore.text.kinds import is_home, is_sensitive
 
 
 def test_every_reason_is_a_fact_of_the_log(guide, town, split):
-    places, pairs = town.places.set_index("place_id"), split[0][["user_id", "place_id"]].drop_duplicates()
-    guests, been = pairs.groupby("place_id")["user_id"].agg(set), pairs.groupby("user_id")["place_id"].agg(list)
+    places, pairs = (
+        town.places.set_index("place_id"),
+        split[0][["user_id", "place_id"]].drop_duplicates(),
+    )
+    guests, been = (
+        pairs.groupby("place_id")["user_id"].agg(set),
+        pairs.groupby("user_id")["place_id"].agg(list),
+    )
     ties, kinds = town.friends.to_numpy(), set()
     for row in guide.recommend([f"u{number}" for number in range(25)], explain=True).itertuples():
         own, went = places.loc[been[row.user_id]], guests.get(row.place_id, set())
@@ -21,26 +27,40 @@ def test_every_reason_is_a_fact_of_the_log(guide, town, split):
             if found := re.fullmatch(r"within (\d+) (k?m) of (\d+) places you go to", fact):
                 km = int(found[1]) / (1 if found[2] == "km" else 1000)
                 told = own[~own["category"].map(lambda name: is_home(name) or is_sensitive(name))]
-                assert (haversine_km(row.lat, row.lon, told["lat"], told["lon"]) <= km).sum() == int(found[3])
+                assert (
+                    haversine_km(row.lat, row.lon, told["lat"], told["lon"]) <= km
+                ).sum() == int(found[3])
             elif found := re.fullmatch(r"(\d+) friends went", fact):
                 assert 3 <= len(friends & went) == int(found[1]) < len(friends)
             elif found := re.fullmatch(r"(\d+) people went", fact):
                 assert 3 <= len(went) == int(found[1])
             elif found := re.fullmatch(r"(\d+) people who go to (.+) also go here", fact):
-                assert 3 <= int(found[1]) in [len(guests[place] & went) for place in own.index[own["name"] == found[2]]]
+                assert (
+                    3
+                    <= int(found[1])
+                    in [len(guests[place] & went) for place in own.index[own["name"] == found[2]]]
+                )
             else:
                 found = re.fullmatch(r"you go to (\d+) places in the category (.+)", fact)
-                assert found[2] == row.category and (own["category"] == found[2]).sum() == int(found[1])
+                assert found[2] == row.category and (own["category"] == found[2]).sum() == int(
+                    found[1]
+                )
             kinds.add(found.re)
     assert len(kinds) == 5
 
 
 def reason(fit, went, friends, method="srank", category="Cafe"):
     """Why "me" should go to a bar that these people went to. Everyone has been to one other place."""
-    visits = [(user, "start") for user in {"me", *went, *friends}] + [(user, "bar") for user in went]
-    places = pd.DataFrame({"place_id": ["start", "bar"], "name": ["Ann's", ""], "category": [category, "Bar"]})
+    visits = [(user, "start") for user in {"me", *went, *friends}] + [
+        (user, "bar") for user in went
+    ]
+    places = pd.DataFrame(
+        {"place_id": ["start", "bar"], "name": ["Ann's", ""], "category": [category, "Bar"]}
+    )
     ties = pd.DataFrame({"user_id": "me", "friend_id": list(friends)})
-    guide = fit(pd.DataFrame(visits, columns=["user_id", "place_id"]), places, ties, method, epochs=2)
+    guide = fit(
+        pd.DataFrame(visits, columns=["user_id", "place_id"]), places, ties, method, epochs=2
+    )
     return guide.recommend("me", explain=True)["reason"].item()
 
 
@@ -65,5 +85,15 @@ def test_a_home_is_never_named(fit):
 
 def test_a_method_cites_only_evidence_that_it_uses(trained):
     users = [f"u{number}" for number in range(20)]
-    assert not trained("wrmf").recommend(users, explain=True)["reason"].str.contains("friends|within|category").any()
-    assert trained("popular").recommend(users, explain=True)["reason"].str.fullmatch(r"\d+ people went").all()
+    assert (
+        not trained("wrmf")
+        .recommend(users, explain=True)["reason"]
+        .str.contains("friends|within|category")
+        .any()
+    )
+    assert (
+        trained("popular")
+        .recommend(users, explain=True)["reason"]
+        .str.fullmatch(r"\d+ people went")
+        .all()
+    )

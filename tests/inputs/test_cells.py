@@ -18,7 +18,9 @@ from placelore.inputs.tables.visits import read_visits
 
 
 def visits(options=None, **columns):
-    return read_visits(pd.DataFrame({"user_id": "u", "place_id": "p", **columns}), options or ReadOptions())
+    return read_visits(
+        pd.DataFrame({"user_id": "u", "place_id": "p", **columns}), options or ReadOptions()
+    )
 
 
 @pytest.mark.parametrize(
@@ -41,7 +43,9 @@ def test_ids(given, expected):
     assert visits(user_id=given)["user_id"].tolist() == expected
 
 
-@pytest.mark.parametrize("given", [[1234567890123456789.0], ["1.23457E+18"], ["1,23457E+18"], np.float32([123456789])])
+@pytest.mark.parametrize(
+    "given", [[1234567890123456789.0], ["1.23457E+18"], ["1,23457E+18"], np.float32([123456789])]
+)
 def test_rounded_ids_are_refused(given):
     with pytest.raises(InputError, match="lost digits"):
         visits(user_id=given)
@@ -69,7 +73,10 @@ def test_numbers(given, expected):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        (["7", "1,234"], "row 1, column 'v': '1,234' could have a decimal mark or a thousands mark"),
+        (
+            ["7", "1,234"],
+            "row 1, column 'v': '1,234' could have a decimal mark or a thousands mark",
+        ),
         (["1,5", "2.5", "3.5"], "'1,5' has another decimal mark"),
         (["12 km"], "not a number"),
         (["١٢"], "not a number"),
@@ -87,7 +94,12 @@ def test_a_point_may_group_thousands_among_semicolons(write, options):
 
 
 def position(options=None, **columns):
-    return read_places(pd.DataFrame(columns), options or ReadOptions())[["lat", "lon"]].to_numpy().ravel().tolist()
+    return (
+        read_places(pd.DataFrame(columns), options or ReadOptions())[["lat", "lon"]]
+        .to_numpy()
+        .ravel()
+        .tolist()
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,7 +146,10 @@ def test_crs_applies_only_to_what_cannot_be_degrees():
 
 def test_degrees_under_a_projected_crs_are_refused(options):
     with pytest.raises(InputError, match="seems to hold degrees"):
-        read_places(gpd.GeoDataFrame(geometry=gpd.points_from_xy([-73.9, -74], [40.7, 40.8]), crs=2263), options)
+        read_places(
+            gpd.GeoDataFrame(geometry=gpd.points_from_xy([-73.9, -74], [40.7, 40.8]), crs=2263),
+            options,
+        )
 
 
 @pytest.mark.parametrize(
@@ -198,13 +213,18 @@ def test_zones_may_differ_by_row():
 
 def test_a_zone_name_of_several_countries_is_the_citys_own():
     for zone, hour in (("America/Chicago", 18), ("America/New_York", 18), ("Asia/Shanghai", 4)):
-        assert visits(ReadOptions(timezone=zone), time=["2024-01-31 12:00 CST"])["time"][0].hour == hour
+        assert (
+            visits(ReadOptions(timezone=zone), time=["2024-01-31 12:00 CST"])["time"][0].hour
+            == hour
+        )
     with pytest.raises(InputError, match="zone as"):
         visits(ReadOptions(timezone="Europe/Paris"), time=["2024-01-31 12:00 CST"])
 
 
 def test_date_and_time_in_two_columns():
-    assert visits(date=["2024-01-31"], time=["12:05 am"])["time"][0] == pd.Timestamp("2024-01-31 00:05")
+    assert visits(date=["2024-01-31"], time=["12:05 am"])["time"][0] == pd.Timestamp(
+        "2024-01-31 00:05"
+    )
 
 
 def test_day_or_month_first():
@@ -216,18 +236,29 @@ def test_day_or_month_first():
         visits(time=["13/02/2024", "02/13/2024"])
 
 
-@pytest.mark.parametrize("given", ["2024-02-30", "2024-01-31 25:00", "2024-01-31 18:30 XYZ", "18:30", "45322", "soon"])
+@pytest.mark.parametrize(
+    "given", ["2024-02-30", "2024-01-31 25:00", "2024-01-31 18:30 XYZ", "18:30", "45322", "soon"]
+)
 def test_unclear_times(given):
     with pytest.raises(InputError, match=r"not a date and time.*--map visits\.time="):
         visits(time=[given])
 
 
 def test_texts_with_dates_alone_get_no_hour(options):
-    (batch,) = read_texts(pd.DataFrame({"text": "a", "place_id": "p", "date": ["2024-01-31"] * 3}), options)
+    (batch,) = read_texts(
+        pd.DataFrame({"text": "a", "place_id": "p", "date": ["2024-01-31"] * 3}), options
+    )
     assert batch["time"].isna().all()
 
 
 def test_hour_of_week():
-    time = np.array(["2024-01-01T05:00", "2024-07-01T04:59", "2024-01-07T23:30", "NaT"], "datetime64[us]")
-    assert times.hour_of_week(time, [True, True, False, False], "America/New_York").tolist() == [0, 0, 167, -1]
+    time = np.array(
+        ["2024-01-01T05:00", "2024-07-01T04:59", "2024-01-07T23:30", "NaT"], "datetime64[us]"
+    )
+    assert times.hour_of_week(time, [True, True, False, False], "America/New_York").tolist() == [
+        0,
+        0,
+        167,
+        -1,
+    ]
     assert times.timezone_at(60.17, 24.94) == "Europe/Helsinki"

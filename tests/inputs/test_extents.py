@@ -17,12 +17,17 @@ def city(lat, lon, spread=0.05):
 
 def test_swapped_texts_beside_places(options):
     read_places(city(45, 7), options)
-    with pytest.raises(InputError, match=r"the texts DataFrame lies round lat,lon 7\.0.*the places.*swapped"):
+    with pytest.raises(
+        InputError, match=r"the texts DataFrame lies round lat,lon 7\.0.*the places.*swapped"
+    ):
         list(read_texts(city(7, 45), options))
 
 
 def test_one_swapped_file_among_several(write, options):
-    files = [write(city(*at).to_csv(), name) for name, at in (("a.csv", (40.7, -74)), ("b.csv", (-74, 40.7)))]
+    files = [
+        write(city(*at).to_csv(), name)
+        for name, at in (("a.csv", (40.7, -74)), ("b.csv", (-74, 40.7)))
+    ]
     with pytest.raises(InputError, match=r"b\.csv.*a\.csv.*swapped"):
         list(read_texts(files, options))
 
@@ -39,4 +44,6 @@ def test_a_swapped_layer(options):
     ids=["Cairo and Alexandria", "two cities", "a city and the world"],
 )
 def test_inputs_may_lie_apart(options, one, other):
-    assert len(read_places(city(*one), options)) == len(next(read_texts(city(*other), options))) == 50
+    assert (
+        len(read_places(city(*one), options)) == len(next(read_texts(city(*other), options))) == 50
+    )

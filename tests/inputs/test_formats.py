@@ -16,9 +16,7 @@ from placelore.inputs.tables.places import read_places
 from placelore.inputs.tables.texts import read_texts
 from placelore.inputs.tables.visits import read_visits
 
-CLEAN = (
-    "place_id,lat,lon,name\n007,40.5,-73.25,Café d’Or €5\nNA,40.75,-73.5,'Round Midnight'\n#9,41.0,-74.0,12\" pizza\n"
-)
+CLEAN = "place_id,lat,lon,name\n007,40.5,-73.25,Café d’Or €5\nNA,40.75,-73.5,'Round Midnight'\n#9,41.0,-74.0,12\" pizza\n"
 ROWS = [
     ["007", 40.5, -73.25, "Café d’Or €5"],
     ["NA", 40.75, -73.5, "'Round Midnight'"],
@@ -62,7 +60,9 @@ def test_delimited_text(write, form):
     assert rows(write(SAVED[form])) == ROWS
 
 
-@pytest.mark.parametrize("name", ["p.parquet", "p.xlsx", "p.jsonl", "p.jsonl.gz", "p.json", "p.tsv.gz"])
+@pytest.mark.parametrize(
+    "name", ["p.parquet", "p.xlsx", "p.jsonl", "p.jsonl.gz", "p.json", "p.tsv.gz"]
+)
 def test_table_formats(tmp_path, name):
     path = tmp_path / name
     if "json" in name:
@@ -76,7 +76,9 @@ def test_table_formats(tmp_path, name):
 
 @pytest.mark.parametrize("name", ["p.geojson", "p.gpkg", "p.shp", "p.fgb", "p.parquet", "frame"])
 def test_points_in_a_projected_crs(tmp_path, name):
-    points = gpd.GeoDataFrame(FRAME[["place_id", "name"]], geometry=gpd.points_from_xy(FRAME.lon, FRAME.lat), crs=4326)
+    points = gpd.GeoDataFrame(
+        FRAME[["place_id", "name"]], geometry=gpd.points_from_xy(FRAME.lon, FRAME.lat), crs=4326
+    )
     points = source = points.to_crs(2263)
     if name != "frame":
         (points.to_parquet if "parquet" in name else points.to_file)(source := tmp_path / name)
@@ -84,7 +86,16 @@ def test_points_in_a_projected_crs(tmp_path, name):
 
 
 def test_prose_in_a_column_with_no_role_is_no_fault(write):
-    assert len(rows(write('lat,lon,note\n1,2,"Good.\nFood, wine, beer\nOne, two, three"\n3,4,"a\nb,c,d"\n'))) == 2
+    assert (
+        len(
+            rows(
+                write(
+                    'lat,lon,note\n1,2,"Good.\nFood, wine, beer\nOne, two, three"\n3,4,"a\nb,c,d"\n'
+                )
+            )
+        )
+        == 2
+    )
 
 
 def test_a_named_index_is_a_column():
@@ -142,15 +153,23 @@ def test_utf8_is_never_taken_for_another_encoding(write):
 
 def test_blocks_join_up(write, options, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_LETTERS", 50)
-    texts = [f"plain {i}" for i in range(40)] + ['two\nlines, "quoted"'] + ["😀", "https://example.org", "NA"] * 9
-    batches = list(read_texts(write(pd.DataFrame({"text": texts, "lat": 1, "lon": 2}).to_csv()), options))
+    texts = (
+        [f"plain {i}" for i in range(40)]
+        + ['two\nlines, "quoted"']
+        + ["😀", "https://example.org", "NA"] * 9
+    )
+    batches = list(
+        read_texts(write(pd.DataFrame({"text": texts, "lat": 1, "lon": 2}).to_csv()), options)
+    )
     assert len(batches) > 5
     assert pd.concat(batches)["text"].tolist() == texts
 
 
 @pytest.mark.parametrize("rows", [259_999, 250_000])
 def test_totals_of_more_than_one_batch(write, options, rows):
-    visits = read_visits(write("user_id,place_id,count\n" + "u,p,2\n" * rows + f"Total,Total,{2 * rows}\n"), options)
+    visits = read_visits(
+        write("user_id,place_id,count\n" + "u,p,2\n" * rows + f"Total,Total,{2 * rows}\n"), options
+    )
     assert (visits["count"].sum(), options.reports[0].left_out) == (2 * rows, {"totals": 1})
 
 
@@ -160,7 +179,9 @@ def test_a_quote_that_swallows_texts_is_refused(write, options):
 
 
 def test_tsv_may_hold_bare_quotes(write, options):
-    (batch,) = read_texts(write('text\tlat\tlon\n"Hi" she said\t1\t2\n"open\t1\t2\n', "t.tsv"), options)
+    (batch,) = read_texts(
+        write('text\tlat\tlon\n"Hi" she said\t1\t2\n"open\t1\t2\n', "t.tsv"), options
+    )
     assert batch["text"].tolist() == ['"Hi" she said', '"open']
 
 
@@ -168,7 +189,15 @@ def test_headers(write):
     path = write("id,place_id,x,y,lat,lon,type,top_category,label\n1,p,5,6,40,-73,a,b,c\n")
     assert read_places(path, ReadOptions()).iloc[0].tolist() == ["p", 40, -73, "", "a", ""]
     mapped = ReadOptions({"places.category": "Label", "places.place_id": "id"})
-    assert read_places(path, mapped, extra=["top_category"]).iloc[0].tolist() == ["1", 40, -73, "", "c", "", "b"]
+    assert read_places(path, mapped, extra=["top_category"]).iloc[0].tolist() == [
+        "1",
+        40,
+        -73,
+        "",
+        "c",
+        "",
+        "b",
+    ]
     assert read_places(path, ReadOptions({"places.category": ""}))["category"].tolist() == [""]
     with pytest.raises(InputError, match=r"no column 'lable'\. Did you mean 'label'"):
         read_places(path, ReadOptions({"places.category": "lable"}))
@@ -187,7 +216,10 @@ def workbook(path, **sheets):
 def test_workbooks(tmp_path):
     path = tmp_path / "p.xlsx"
     table = [["A title"], [], HEADER, [7, 40.5, "-73,25", "a"], ["007", 41, -74, 12]]
-    assert rows(workbook(path, notes=[["Read me"]], data=table)) == [["7", 40.5, -73.25, "a"], ["007", 41, -74, "12"]]
+    assert rows(workbook(path, notes=[["Read me"]], data=table)) == [
+        ["7", 40.5, -73.25, "a"],
+        ["007", 41, -74, "12"],
+    ]
     with pytest.raises(InputError, match="sheets 'a', 'b' could each"):
         rows(workbook(path, a=table, b=table))
     with pytest.raises(InputError, match=r"row 2, column 'place_id'.*lost digits"):
@@ -201,9 +233,18 @@ def test_limits(tmp_path, write, monkeypatch):
     with pytest.raises(InputError, match="XFD1048576"):
         rows(tmp_path / "far.xlsx")
     with pytest.raises(InputError, match="nested too deeply"):
-        rows(write('{"lat": 1, "lon": 2, "name": ' + "[" * 100_000 + "]" * 100_000 + "}", "deep.jsonl"))
+        rows(
+            write(
+                '{"lat": 1, "lon": 2, "name": ' + "[" * 100_000 + "]" * 100_000 + "}", "deep.jsonl"
+            )
+        )
     with pytest.raises(InputError, match="20,000 columns"):
-        rows(write(json.dumps({"lat": 1, "lon": 2} | dict.fromkeys(map(str, range(20_000)))), "wide.jsonl"))
+        rows(
+            write(
+                json.dumps({"lat": 1, "lon": 2} | dict.fromkeys(map(str, range(20_000)))),
+                "wide.jsonl",
+            )
+        )
     with zipfile.ZipFile(tmp_path / "big.zip", "w") as archive:
         archive.writestr("a.shp", bytes(2000))
     monkeypatch.setattr("placelore.inputs.reader.MAX_UNPACKED_BYTES", 1000)

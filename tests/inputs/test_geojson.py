@@ -15,7 +15,11 @@ def square(x):
 
 
 def feature(coordinates, kind="Polygon", /, **properties):
-    return {"type": "Feature", "properties": properties, "geometry": {"type": kind, "coordinates": coordinates}}
+    return {
+        "type": "Feature",
+        "properties": properties,
+        "geometry": {"type": kind, "coordinates": coordinates},
+    }
 
 
 def collection(features, **style):
@@ -36,7 +40,10 @@ def collection(features, **style):
 )
 def test_nothing_is_dropped_without_a_word(write, options, broken):
     with pytest.raises(InputError, match=r"a\.geojson, feature 2.* not GeoJSON"):
-        read_regions(write(collection([feature(square(0)), broken, feature(square(7))]), "a.geojson"), options)
+        read_regions(
+            write(collection([feature(square(0)), broken, feature(square(7))]), "a.geojson"),
+            options,
+        )
 
 
 def test_the_limit(write, options, monkeypatch):

@@ -41,9 +41,15 @@ def test_an_extract(write, options):
     [
         ({"railway": "station", "public_transport": "station"}, ("", "railway station", "train")),
         ({"railway": "station", "station": "subway"}, ("", "subway station", "metro")),
-        ({"shop": "books;bakery", "name": "Kirja", "name:en": "Book"}, ("Kirja", "books shop|bakery", "shop, Book")),
+        (
+            {"shop": "books;bakery", "name": "Kirja", "name:en": "Book"},
+            ("Kirja", "books shop|bakery", "shop, Book"),
+        ),
         ({"amenity": "pub", "building": "church"}, ("", "pub", "")),
-        ({"amenity": "taxi", "name": "Cab +358 9 1234567 www.example.org a@example.org"}, ("Cab", "taxi stand", "")),
+        (
+            {"amenity": "taxi", "name": "Cab +358 9 1234567 www.example.org a@example.org"},
+            ("Cab", "taxi stand", ""),
+        ),
         ({"shop": "vacant"}, None),
         ({"amenity": "waste_basket"}, None),
         ({"amenity": "parking"}, None),
@@ -101,7 +107,10 @@ def test_overture(tmp_path, options, kinds, description, form):
     elif form == "geojson":
         (source := tmp_path / "places.geojson").write_text(frame.to_json(drop_id=True))
     places = read_places(source, options)
-    assert places[WORDS].to_numpy().tolist() == [["a", "Joe's", "pizza restaurant|bar", description], ["c", "", "", ""]]
+    assert places[WORDS].to_numpy().tolist() == [
+        ["a", "Joe's", "pizza restaurant|bar", description],
+        ["c", "", "", ""],
+    ]
     assert places["lat"].tolist() == [1, 1]
     assert (options.reports[0].read, options.reports[0].left_out) == (3, {"closed": 1})
 
@@ -109,7 +118,13 @@ def test_overture(tmp_path, options, kinds, description, form):
 @pytest.mark.parametrize("form", ["parquet", "csv"])
 def test_foursquare(tmp_path, options, form):
     labels = ["Dining and Drinking > Cafe, Coffee, and Tea House"]
-    place = {"fsq_place_id": "a", "name": "Joe's", "latitude": 1.0, "longitude": 2.0, "fsq_category_labels": labels}
+    place = {
+        "fsq_place_id": "a",
+        "name": "Joe's",
+        "latitude": 1.0,
+        "longitude": 2.0,
+        "fsq_category_labels": labels,
+    }
     frame = pd.DataFrame([place, {**place, "fsq_place_id": "b", "date_closed": "2020-01-01"}])
     getattr(frame, f"to_{form}")(tmp_path / f"places.{form}")
     expected = [["a", "Joe's", "Cafe, Coffee, and Tea House", "Dining and Drinking"]]

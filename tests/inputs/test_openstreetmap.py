@@ -18,7 +18,11 @@ CORNERS = {1: (0, 0), 2: (0, 2), 3: (2, 2), 4: (2, 0)}
 RING = [1, 2, 3, 4, 1]
 CAFE, BENCH = {"amenity": "fast_food", "name": "Bun"}, {"amenity": "bench"}
 CLUB, PARK = {"club": "go", "name": "Stones"}, {"leisure": "park", "type": "multipolygon"}
-PLACES = [["n7", "Bun", "fast food restaurant", 1, 1], ["w7", "Stones", "go club", 1, 1], ["r9", "", "park", 1, 1]]
+PLACES = [
+    ["n7", "Bun", "fast food restaurant", 1, 1],
+    ["w7", "Stones", "go club", 1, 1],
+    ["r9", "", "park", 1, 1],
+]
 
 
 def xml(generator="x", order="nwr", out="", sign=""):
@@ -33,7 +37,8 @@ def xml(generator="x", order="nwr", out="", sign=""):
     parts = {
         "n": "".join(f'<node id="{sign}{n}" {at(n)}/>' for n in CORNERS if not out)
         + f'<node id="7" lat="1" lon="1">{tags(CAFE)}</node><node id="8" lat="1" lon="1">{tags(BENCH)}</node>',
-        "w": f'<way id="7">{centre}{ring}{tags(CLUB)}</way>' + f'<way id="8">{ring}</way>' * (not out),
+        "w": f'<way id="7">{centre}{ring}{tags(CLUB)}</way>'
+        + f'<way id="8">{ring}</way>' * (not out),
         "r": f'<relation id="9">{centre}<member type="way" ref="8" role="outer">{ring * (out == "geom")}</member>'
         f"{tags(PARK)}</relation>",
     }
@@ -41,10 +46,15 @@ def xml(generator="x", order="nwr", out="", sign=""):
 
 
 def overpass(remark="", member=(), **way):
-    nodes = [{"type": "node", "id": n, "lat": 1, "lon": 1, "tags": tags} for n, tags in ((7, CAFE), (8, BENCH))]
+    nodes = [
+        {"type": "node", "id": n, "lat": 1, "lon": 1, "tags": tags}
+        for n, tags in ((7, CAFE), (8, BENCH))
+    ]
     members = [{"type": "way", "ref": 8, **dict(member)}]
     areas = [{"type": "way", "id": 7, "nodes": RING, "tags": CLUB, **way}]
-    areas.append({"type": "relation", "id": 9, "members": members, "tags": PARK, **({} if member else way)})
+    areas.append(
+        {"type": "relation", "id": 9, "members": members, "tags": PARK, **({} if member else way)}
+    )
     return json.dumps({"version": 0.6, "elements": nodes + areas, "remark": remark}, indent=1)
 
 
@@ -57,7 +67,10 @@ def table(header, *kinds, separator=","):
 def features(properties):
     named = zip(["node/7", "node/8", "way/7", "relation/9"], [CAFE, BENCH, CLUB, PARK], strict=True)
     point = {"type": "Point", "coordinates": [1, 1]}
-    rows = [{"type": "Feature", "id": i, "properties": properties(i, tags), "geometry": point} for i, tags in named]
+    rows = [
+        {"type": "Feature", "id": i, "properties": properties(i, tags), "geometry": point}
+        for i, tags in named
+    ]
     return json.dumps({"type": "FeatureCollection", "features": rows})
 
 
@@ -68,7 +81,8 @@ SAVED = {
     "named.xml": xml(),
     "unsorted.osm": xml(order="rwn"),
     "josm.osm": xml("JOSM", sign="-").replace(
-        "</osm>", '<node id="5" action="delete" lat="1" lon="1"><tag k="shop" v="tea"/></node></osm>'
+        "</osm>",
+        '<node id="5" action="delete" lat="1" lon="1"><tag k="shop" v="tea"/></node></osm>',
     ),
     "packed.osm.gz": gzip.compress(xml().encode()),
     "packed.osm.bz2": bz2.compress(xml().encode()),
@@ -86,12 +100,18 @@ SAVED = {
     "node,7,1,1,,,Bun,fast_food,,\nnode,8,1,1,,,,bench,,\nway,7,,,1,1,Stones,,go,\nrelation,9,,,1,1,,,,park\n",
     "turbo.geojson": features(lambda i, tags: {"@id": i, **tags}),
     "tags.geojson": features(lambda i, tags: {"feature_id": i, "tags": tags}),
-    "hstore.geojson": features(lambda i, tags: {"other_tags": ",".join(f'"{k}"=>"{v}"' for k, v in tags.items())}),
+    "hstore.geojson": features(
+        lambda i, tags: {"other_tags": ",".join(f'"{k}"=>"{v}"' for k, v in tags.items())}
+    ),
 }
 
 
 def places(path, options):
-    return read_places(path, options)[["place_id", "name", "category", "lat", "lon"]].to_numpy().tolist()
+    return (
+        read_places(path, options)[["place_id", "name", "category", "lat", "lon"]]
+        .to_numpy()
+        .tolist()
+    )
 
 
 @pytest.mark.parametrize("name", SAVED)
@@ -121,7 +141,11 @@ def test_a_category_column_of_the_users_choice_keeps_every_row(write):
 
 @pytest.mark.parametrize(
     ("content", "name"),
-    [(xml()[:-40], "a.osm"), (xml("JOSM")[:-40], "a.osm"), (overpass("runtime error: Query timed out"), "a.json")],
+    [
+        (xml()[:-40], "a.osm"),
+        (xml("JOSM")[:-40], "a.osm"),
+        (overpass("runtime error: Query timed out"), "a.json"),
+    ],
     ids=["extract", "document", "timeout"],
 )
 def test_an_answer_that_was_cut_short(write, options, content, name):
@@ -135,7 +159,12 @@ def test_an_area_that_the_extract_cuts(write, options):
     (way,) = osm.elements(write(cut, "a.osm"), ["club"])
     assert way.lines == [[(0, 0), (2, 0), (2, 2)]]
     border = '<tag k="boundary" v="administrative"/><tag k="name" v="Ward"/></relation>'
-    assert read_regions(write(xml().replace("</relation>", border), "a.osm"), options)["geometry"][0].area == 4
+    assert (
+        read_regions(write(xml().replace("</relation>", border), "a.osm"), options)["geometry"][
+            0
+        ].area
+        == 4
+    )
     with pytest.raises(InputError, match="no whole, named"):
         read_regions(write(cut.replace("</relation>", border), "a.osm"), options)
 

@@ -35,8 +35,14 @@ def lines(*rows):
 @pytest.mark.parametrize(
     ("printed", "value"),
     [
-        ("{'a': Kim's Deli, Inc, 'b': NULL, 'c': [x y, z]}", {"a": "Kim's Deli, Inc", "b": None, "c": ["x y", "z"]}),
-        ("{'a': \"Kim's\", 'b': array(['x', 'y'],\n  dtype=object)}", {"a": "Kim's", "b": ["x", "y"]}),
+        (
+            "{'a': Kim's Deli, Inc, 'b': NULL, 'c': [x y, z]}",
+            {"a": "Kim's Deli, Inc", "b": None, "c": ["x y", "z"]},
+        ),
+        (
+            "{'a': \"Kim's\", 'b': array(['x', 'y'],\n  dtype=object)}",
+            {"a": "Kim's", "b": ["x", "y"]},
+        ),
         (r"['Men\'s, A > B', C > D]", ["Men's, A > B", "C > D"]),
         ("['x' 'y'\n 'z']", ["x", "y", "z"]),
         ("{shop=books, name:en=A, B}", {"shop": "books", "name:en": "A, B"}),
@@ -89,7 +95,10 @@ YELP = {
     "categories": [{"alias": "bw", "title": "Beer, Wine"}, {"alias": "pubs", "title": "Pubs"}],
     "coordinates": {"latitude": 1, "longitude": 2},
 }
-PAGE = {"businesses": [YELP, {**YELP, "id": "b", "is_closed": True}], "region": {"center": YELP["coordinates"]}}
+PAGE = {
+    "businesses": [YELP, {**YELP, "id": "b", "is_closed": True}],
+    "region": {"center": YELP["coordinates"]},
+}
 GOOGLE = {
     "place_id": "a",
     "name": "Vats",
@@ -123,7 +132,10 @@ ANSWERS = {
             {
                 "fsq_id": "a",
                 "name": "Vats",
-                "categories": [{"id": 1, "name": "Beer, Wine", "icon": {"prefix": "x"}}, {"id": 2, "name": "Pubs"}],
+                "categories": [
+                    {"id": 1, "name": "Beer, Wine", "icon": {"prefix": "x"}},
+                    {"id": 2, "name": "Pubs"},
+                ],
                 "geocodes": {"roof": {"latitude": 5, "longitude": 6}, "main": YELP["coordinates"]},
             }
         ]
@@ -138,7 +150,11 @@ def test_answers_of_web_apis(write, name):
 
 def test_nested_parquet_frames_and_mapped_fields(tmp_path, write, options):
     pd.DataFrame([YELP]).to_parquet(tmp_path / "p.parquet")
-    assert places(tmp_path / "p.parquet") == places(pd.DataFrame([YELP])) == [["a", "Vats", "Beer, Wine|Pubs", 1, 2]]
+    assert (
+        places(tmp_path / "p.parquet")
+        == places(pd.DataFrame([YELP]))
+        == [["a", "Vats", "Beer, Wine|Pubs", 1, 2]]
+    )
     path = write(lines({**YELP, "sign": {"en": "Tubs"}}), "p.jsonl")
     assert places(path, ReadOptions({"places.name": "sign.en"}))[0][1] == "Tubs"
     assert list(read_points(path, options)[0]) == [*YELP, "sign"]
@@ -146,7 +162,12 @@ def test_nested_parquet_frames_and_mapped_fields(tmp_path, write, options):
 
 @pytest.mark.parametrize("form", ["jsonl", "printed", "normalized"])
 def test_tweets(write, options, form):
-    tweet = {"text": "cut…", "user": {"id": 7, "name": "A", "description": "me"}, "geo": None, "coordinates": None}
+    tweet = {
+        "text": "cut…",
+        "user": {"id": 7, "name": "A", "description": "me"},
+        "geo": None,
+        "coordinates": None,
+    }
     located = {
         **tweet,
         "geo": {"type": "Point", "coordinates": [1.5, 2.5]},
@@ -154,7 +175,9 @@ def test_tweets(write, options, form):
     }
     tweets = [tweet, located, {**located, "extended_tweet": {"full_text": "whole"}}]
     frame = pd.json_normalize(tweets) if form == "normalized" else pd.DataFrame(tweets)
-    (texts,) = read_texts(write(lines(*tweets), "t.jsonl") if form == "jsonl" else write(frame.to_csv()), options)
+    (texts,) = read_texts(
+        write(lines(*tweets), "t.jsonl") if form == "jsonl" else write(frame.to_csv()), options
+    )
     assert texts[["text", "lat", "lon", "user_id"]].to_numpy().tolist() == [
         ["cut…", 1.5, 2.5, "7"],
         ["whole", 1.5, 2.5, "7"],
@@ -169,24 +192,40 @@ def test_html_is_no_part_of_a_text(options):
         "<3 this, a <b and c> d, fish&notes; R&B": "<3 this, a <b and c> d, fish&notes; R&B",
     }
     frame = pd.DataFrame({"text": list(written), "description": list(written), "lat": 1, "lon": 2})
-    for read in (next(read_texts(frame, options))["text"], read_places(frame, options)["description"]):
+    for read in (
+        next(read_texts(frame, options))["text"],
+        read_places(frame, options)["description"],
+    ):
         assert [" ".join(text.split()) for text in read] == list(written.values())
 
 
 def test_yelps_dataset(write, options):
-    business = {"business_id": "a", "latitude": 1, "longitude": 2, "is_open": 1, "attributes": {"WiFi": "free"}}
+    business = {
+        "business_id": "a",
+        "latitude": 1,
+        "longitude": 2,
+        "is_open": 1,
+        "attributes": {"WiFi": "free"},
+    }
     path = write(lines(business, {**business, "business_id": "b", "is_open": 0}), "business.json")
     assert [place[0] for place in places(path, options)] == ["a"]
     assert options.reports[0].left_out == {"closed": 1}
     assert read_places(path, options, details=True)["closed"].tolist() == [False, True]
-    reviews = write(lines({"user_id": "u", "business_id": "a", "stars": 1.0, "date": "2020-01-01"}), "review.json")
+    reviews = write(
+        lines({"user_id": "u", "business_id": "a", "stars": 1.0, "date": "2020-01-01"}),
+        "review.json",
+    )
     assert read_visits(reviews, options, ratings=True)["rating"].tolist() == [1]
 
 
 @pytest.mark.parametrize("mapped", [{}, {"friends.friend_id": "friends"}])
-@pytest.mark.parametrize(("some", "none"), [("v, w, u", "None"), (["v", "w"], []), ("['v', 'w']", "[]")])
+@pytest.mark.parametrize(
+    ("some", "none"), [("v, w, u", "None"), (["v", "w"], []), ("['v', 'w']", "[]")]
+)
 def test_friends_in_a_list(write, mapped, some, none):
-    path = write(lines({"user_id": "x", "friends": none}, {"user_id": "u", "friends": some}), "user.json")
+    path = write(
+        lines({"user_id": "x", "friends": none}, {"user_id": "u", "friends": some}), "user.json"
+    )
     assert read_friends(path, ReadOptions(mapped)).to_numpy().tolist() == [["u", "v"], ["u", "w"]]
 
 
@@ -201,9 +240,16 @@ def test_a_check_in_file_gives_its_venues(write, options):
 
 def test_recbole(write, options):
     inter = write(
-        "user_id:token\titem_id:token\ttimestamp:float\tclick_times:float\n1\tv\t1340000000.0\t3\n", "a.inter"
+        "user_id:token\titem_id:token\ttimestamp:float\tclick_times:float\n1\tv\t1340000000.0\t3\n",
+        "a.inter",
     )
-    assert read_visits(inter, options).iloc[0].tolist() == ["1", "v", 3, pd.Timestamp("2012-06-18 06:13:20"), True]
+    assert read_visits(inter, options).iloc[0].tolist() == [
+        "1",
+        "v",
+        3,
+        pd.Timestamp("2012-06-18 06:13:20"),
+        True,
+    ]
     item = "item_id:token\tvenue_category_id:token\tvenue_category_name:token\tlatitude:float\tlongitude:float\n"
     assert places(write(item + "v\t9\tGym\t1\t2\n", "a.item")) == [["v", "", "Gym", 1, 2]]
 
@@ -217,12 +263,19 @@ def test_columns_by_position(write, above, separator):
 
 
 def test_a_file_with_no_header(write, options):
-    path = write("0\t2010-06-01T02:00:00Z\t1\t2\tv\tBeer, Wine\n1\t2010-06-02T02:00:00Z\t1\t2\tw\tPub\n", "a.txt")
+    path = write(
+        "0\t2010-06-01T02:00:00Z\t1\t2\tv\tBeer, Wine\n1\t2010-06-02T02:00:00Z\t1\t2\tw\tPub\n",
+        "a.txt",
+    )
     with pytest.raises(InputError, match=r"position.*--map visits\.user_id=1"):
         read_visits(path, options)
-    mapped = ReadOptions({"visits.user_id": "1", "visits.place_id": "5", "visits.lat": "3", "visits.lon": "4"})
+    mapped = ReadOptions(
+        {"visits.user_id": "1", "visits.place_id": "5", "visits.lat": "3", "visits.lon": "4"}
+    )
     assert (
-        read_visits(path, mapped)["place_id"].tolist() == read_venues(path, mapped)["place_id"].tolist() == ["v", "w"]
+        read_visits(path, mapped)["place_id"].tolist()
+        == read_venues(path, mapped)["place_id"].tolist()
+        == ["v", "w"]
     )
 
 
@@ -247,13 +300,22 @@ def test_census(write, options, name):
     path = write(CENSUS[name], name)
     targets, attributes = read_targets(path, options, "B01_001E"), read_attributes(path, options)
     assert list(attributes) == ["id", "B01_001E"]
-    assert targets["id"].tolist() == attributes["id"].tolist() == [f"06001000{n}00" for n in (1, 2, 3)]
-    assert targets["value"].fillna(-1).tolist() == attributes["B01_001E"].fillna(-1).tolist() == [2500, -1, 250000]
+    assert (
+        targets["id"].tolist() == attributes["id"].tolist() == [f"06001000{n}00" for n in (1, 2, 3)]
+    )
+    assert (
+        targets["value"].fillna(-1).tolist()
+        == attributes["B01_001E"].fillna(-1).tolist()
+        == [2500, -1, 250000]
+    )
 
 
 def test_census_ids_nest():
     ids = pd.Series(["060010001001005", "60010001001005", "6001000100", "060019999991005", "x"])
-    assert census.enclosing(ids, {"06001000100"}).tolist() == ["06001000100"] * 3 + ["060019999991005", "x"]
+    assert census.enclosing(ids, {"06001000100"}).tolist() == ["06001000100"] * 3 + [
+        "060019999991005",
+        "x",
+    ]
 
 
 def test_census_ids_match_however_the_regions_spell_them():
@@ -266,14 +328,17 @@ def test_gtfs_in_its_zip(tmp_path):
     with zipfile.ZipFile(tmp_path / "feed.zip", "w") as archive:
         archive.writestr("agency.txt", "agency_id,agency_name\n1,Buses\n")
         archive.writestr(
-            "stops.txt", "stop_id,stop_name,stop_lat,stop_lon,location_type\ns,Quay,1,2,0\nt,Stairs,1,2,2\n"
+            "stops.txt",
+            "stop_id,stop_name,stop_lat,stop_lon,location_type\ns,Quay,1,2,0\nt,Stairs,1,2,2\n",
         )
     assert places(tmp_path / "feed.zip") == [["s", "Quay", "transit stop", 1, 2]]
 
 
 def test_safegraph(write):
     header = "placekey,parent_placekey,location_name,top_category,sub_category,latitude,longitude\n"
-    path = write(header + 'a@b,,Vats,Stores,"Beer, Wine",1,2\n' + header + "c@d,,Buds,Florists,,1,2\n")
+    path = write(
+        header + 'a@b,,Vats,Stores,"Beer, Wine",1,2\n' + header + "c@d,,Buds,Florists,,1,2\n"
+    )
     assert places(path) == [["a@b", "Vats", "Beer, Wine", 1, 2], ["c@d", "Buds", "Florists", 1, 2]]
 
 
@@ -297,7 +362,10 @@ def test_kml_folders(write, options):
         "<Point><coordinates>2,1,0</coordinates></Point>",
     )
     folders = folder("a", area) + folder("b", area) + folder("pins", pin) + folder("none")
-    path = write(f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{folders}</Document></kml>', "my.kml")
+    path = write(
+        f'<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{folders}</Document></kml>',
+        "my.kml",
+    )
     assert read_regions(path, options)["id"].tolist() == ["my.a/a1", "my.b/b1"]
     assert [(report.read, report.used, report.notes) for report in options.reports] == [
         (2, 1, ["ids from Name"]),  # A height of 0 is nothing to mend.
@@ -307,7 +375,8 @@ def test_kml_folders(write, options):
 
 
 @pytest.mark.parametrize(
-    "shape", [shapely.Point(2, 1), shapely.box(1, 0, 3, 2), shapely.MultiPolygon([shapely.box(1, 0, 3, 2)])]
+    "shape",
+    [shapely.Point(2, 1), shapely.box(1, 0, 3, 2), shapely.MultiPolygon([shapely.box(1, 0, 3, 2)])],
 )
 def test_geoarrow(tmp_path, shape):
     frame = gpd.GeoDataFrame({"id": ["a", "b"]}, geometry=[None, shape], crs=4326).to_crs(4087)
@@ -316,12 +385,18 @@ def test_geoarrow(tmp_path, shape):
 
 
 def test_geofabriks_points_of_interest(write):
-    path = write("osm_id,code,fclass,name,WKT\n1,2302,fast_food,Bun,POINT (2 1)\n2,2902,bench,,POINT (2 1)\n")
+    path = write(
+        "osm_id,code,fclass,name,WKT\n1,2302,fast_food,Bun,POINT (2 1)\n2,2902,bench,,POINT (2 1)\n"
+    )
     assert places(path) == [["1", "Bun", "fast food", 1, 2]]
 
 
 def test_inside_airbnb(write, options):
-    listings = write("id,name,host_id,latitude,longitude,room_type\n5,Loft,9,1,2,Private room\n", "listings.csv")
+    listings = write(
+        "id,name,host_id,latitude,longitude,room_type\n5,Loft,9,1,2,Private room\n", "listings.csv"
+    )
     assert places(listings) == [["5", "Loft", "Private room", 1, 2]]
-    (texts,) = read_texts(write("listing_id,id,reviewer_id,reviewer_name,comments\n5,77,8,Al,Nice<br/>\n"), options)
+    (texts,) = read_texts(
+        write("listing_id,id,reviewer_id,reviewer_name,comments\n5,77,8,Al,Nice<br/>\n"), options
+    )
     assert texts[["text", "place_id", "user_id"]].to_numpy().tolist() == [["Nice", "5", "8"]]

@@ -16,7 +16,9 @@ from placelore.spatial.shapes import area_km2
 
 def squares(**columns):
     count = len(next(iter(columns.values())))
-    return gpd.GeoDataFrame(columns, geometry=[shapely.box(i, 40, i + 1, 41) for i in range(count)], crs=4326)
+    return gpd.GeoDataFrame(
+        columns, geometry=[shapely.box(i, 40, i + 1, 41) for i in range(count)], crs=4326
+    )
 
 
 def ids(source, **given):
@@ -32,7 +34,10 @@ def ids(source, **given):
         ({"Id": [0, 0], "name": ["a", "b"]}, ["a", "b"]),
         ({"population": [500, 900], "households": [70, 80], "name": ["a", "b"]}, ["a", "b"]),
         ({"Shape_Area": [1.5, 2.5], "Precinct": [7.0, 9.0]}, ["7", "9"]),
-        ({"boro": [1, 1, 2, 2], "court": ["01", "02", "01", "02"]}, ["1-01", "1-02", "2-01", "2-02"]),
+        (
+            {"boro": [1, 1, 2, 2], "court": ["01", "02", "01", "02"]},
+            ["1-01", "1-02", "2-01", "2-02"],
+        ),
         ({"OBJECTID": [4, 5], "area": [10, 20]}, ["4", "5"]),
         ({"area": [10, 20], "colour": ["#f00", "#0f0"]}, ["row-1", "row-2"]),
         ({"district": ["a", "a", "b"]}, ["a", "b"]),
@@ -46,8 +51,16 @@ def test_choice_of_id(columns, expected):
 
 
 def test_region_id_option():
-    layers = {"a": squares(id=["x"], code=["1"], ref=["2"]), "b": squares(id=["y"], ref=["3"]), "c": squares(id=["z"])}
-    assert read_regions(layers, ReadOptions(region_id=["Code", "ref"]))["id"].tolist() == ["a/1", "b/3", "c/z"]
+    layers = {
+        "a": squares(id=["x"], code=["1"], ref=["2"]),
+        "b": squares(id=["y"], ref=["3"]),
+        "c": squares(id=["z"]),
+    }
+    assert read_regions(layers, ReadOptions(region_id=["Code", "ref"]))["id"].tolist() == [
+        "a/1",
+        "b/3",
+        "c/z",
+    ]
     for source in (layers, layers["a"]):
         with pytest.raises(InputError, match=r"--region-id.*'cdoe'"):
             ids(source, region_id=["cdoe"])
@@ -74,7 +87,9 @@ def test_odd_shapes(options):
         "line": "LINESTRING (0 0, 1 1)",
         "flat": "POLYGON ((0 0, 1 1, 0 0, 0 0))",
     }
-    geometry = read_regions(pd.DataFrame({"id": shapes.keys(), "WKT": shapes.values()}), options)["geometry"].to_numpy()
+    geometry = read_regions(pd.DataFrame({"id": shapes.keys(), "WKT": shapes.values()}), options)[
+        "geometry"
+    ].to_numpy()
     assert shapely.area(geometry).tolist() == [2, 8, 1, 1, 1, 2, 2, 360]
     assert shapely.is_valid(geometry).all()
     assert not shapely.has_z(geometry).any()
@@ -83,11 +98,15 @@ def test_odd_shapes(options):
 
 
 def test_circles_and_rectangles(write, options):
-    circles = read_regions(write("name,lat,lon,radius_m\na,60,25,1000\nb,-17,180,1000\nc,90,0,1000\n"), options)
+    circles = read_regions(
+        write("name,lat,lon,radius_m\na,60,25,1000\nb,-17,180,1000\nc,90,0,1000\n"), options
+    )
     assert area_km2(circles["geometry"]) == pytest.approx(np.pi, rel=0.005)
     points = gpd.GeoDataFrame({"radius_km": [1]}, geometry=gpd.points_from_xy([25], [60]), crs=4326)
     assert read_regions(points, options)["geometry"][0] == circles["geometry"][0]
-    boxes = read_regions(write("west,south,east,north\n1,2,3,5\n179,0,-179,1\n-100,0,100,1\n"), options)
+    boxes = read_regions(
+        write("west,south,east,north\n1,2,3,5\n179,0,-179,1\n-100,0,100,1\n"), options
+    )
     assert shapely.area(boxes["geometry"]).tolist() == [6, 2, 200]
 
 
@@ -120,9 +139,9 @@ def test_shapefiles(tmp_path, options):
     (tmp_path / "a.prj").unlink()
     with pytest.raises(InputError, match=r"\.prj file is missing.*--crs"):
         ids(tmp_path / "a.shp")
-    assert read_regions(tmp_path / "a.shp", ReadOptions(crs="EPSG:3857"))["geometry"][0].bounds == pytest.approx(
-        (0, 40, 1, 41)
-    )
+    assert read_regions(tmp_path / "a.shp", ReadOptions(crs="EPSG:3857"))["geometry"][
+        0
+    ].bounds == pytest.approx((0, 40, 1, 41))
     (tmp_path / "a.dbf").unlink()
     with pytest.raises(InputError, match=r"\.dbf"):
         ids(tmp_path / "a.shp")
@@ -150,17 +169,29 @@ def test_two_files_with_one_stem(write):
 
 def features(*members):
     square = shapely.geometry.mapping(shapely.box(0, 0, 1, 1))
-    rows = [{"type": "Feature", "properties": {}, "geometry": square, **member} for member in members]
+    rows = [
+        {"type": "Feature", "properties": {}, "geometry": square, **member} for member in members
+    ]
     return json.dumps({"type": "FeatureCollection", "features": rows})
 
 
 @pytest.mark.parametrize(
     "values",
-    [[36061, 36047], ["007", "7"], [7, "b"], ["2024-01-31", "2024-02-01"], [1234567890123456789, 1], [5, 5, 6]],
+    [
+        [36061, 36047],
+        ["007", "7"],
+        [7, "b"],
+        ["2024-01-31", "2024-02-01"],
+        [1234567890123456789, 1],
+        [5, 5, 6],
+    ],
 )
 def test_geojson_ids(write, values):
     expected = list(dict.fromkeys(map(str, values)))
-    assert ids(write(features(*({"properties": {"id": value}} for value in values)), "a.geojson")) == expected
+    assert (
+        ids(write(features(*({"properties": {"id": value}} for value in values)), "a.geojson"))
+        == expected
+    )
     assert ids(write(features(*({"id": value} for value in values)), "a.json")) == expected
 
 
@@ -192,10 +223,33 @@ def test_new_york(shared_data, options):
         shared_data / "manhattan-180/regions.geojson",
     ]
     regions = read_regions(folders, options)
-    chosen = {note[9:] for report in options.reports for note in report.notes if note.startswith("ids from")}
+    chosen = {
+        note[9:]
+        for report in options.reports
+        for note in report.notes
+        if note.startswith("ids from")
+    }
     assert chosen == {
-        *("BoroCode", "CounDist", "BoroCD", "CongDist", "FireBN", "FireDiv", "HCentDist", "BoroCode and MuniCourt"),
-        *("Precinct", "SchoolDist", "AssemDist", "StSenDist", "NTACode", "BoroCT2010", "region_id", "row numbers"),
+        *(
+            "BoroCode",
+            "CounDist",
+            "BoroCD",
+            "CongDist",
+            "FireBN",
+            "FireDiv",
+            "HCentDist",
+            "BoroCode and MuniCourt",
+        ),
+        *(
+            "Precinct",
+            "SchoolDist",
+            "AssemDist",
+            "StSenDist",
+            "NTACode",
+            "BoroCT2010",
+            "region_id",
+            "row numbers",
+        ),
     }
     assert len(regions) == 455 + 2166 + 195 + 2165 + 180
     assert regions.set_index("id").at["nta/BK88", "name"] == "Borough Park"
@@ -204,7 +258,8 @@ def test_new_york(shared_data, options):
 
 
 @pytest.mark.parametrize(
-    ("name", "part"), [("a.shp", "a.shp"), ("a.shp", "a.dbf"), ("a.fgb",) * 2, ("a.gpkg",) * 2, ("a.geojson",) * 2]
+    ("name", "part"),
+    [("a.shp", "a.shp"), ("a.shp", "a.dbf"), ("a.fgb",) * 2, ("a.gpkg",) * 2, ("a.geojson",) * 2],
 )
 def test_a_file_that_was_cut_short(tmp_path, name, part):
     squares(code=[f"{i:040}" for i in range(150)]).to_file(tmp_path / name)

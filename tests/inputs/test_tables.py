@@ -27,21 +27,37 @@ from placelore.inputs.tables.visits import join_visits, read_visits, visit_batch
 
 
 def test_several_categories_in_a_cell(options):
-    cells = ["Bar|Pub", "Bar; Pub", "Bar, Pub, Bar", '["Bar", "Pub"]', "['Bar' 'Pub']", ["Bar", "Pub"], None, "NULL"]
+    cells = [
+        "Bar|Pub",
+        "Bar; Pub",
+        "Bar, Pub, Bar",
+        '["Bar", "Pub"]',
+        "['Bar' 'Pub']",
+        ["Bar", "Pub"],
+        None,
+        "NULL",
+    ]
     places = read_places(pd.DataFrame({"lat": 1, "lon": 2, "category": cells}), options)
     assert places["category"].tolist() == ["Bar|Pub"] * 6 + ["", ""]
 
 
 def test_rows_of_one_place_are_pooled(write, options):
-    places = read_places(write("id,lat,lon,category,name\na,1,2,Pub,\nb,3,4,,\na,1,2,Bar,Joe\n"), options)
-    assert places.to_numpy().tolist() == [["a", 1, 2, "Joe", "Bar|Pub", ""], ["b", 3, 4, "", "", ""]]
+    places = read_places(
+        write("id,lat,lon,category,name\na,1,2,Pub,\nb,3,4,,\na,1,2,Bar,Joe\n"), options
+    )
+    assert places.to_numpy().tolist() == [
+        ["a", 1, 2, "Joe", "Bar|Pub", ""],
+        ["b", 3, 4, "", "", ""],
+    ]
     assert (places.dtypes == [TEXT, float, float, TEXT, TEXT, TEXT]).all()
     assert options.reports[0].left_out == {"repeats a place": 1}
 
 
 def test_one_id_in_two_places_is_refused(write, options):
     with pytest.raises(InputError, match=r"b\.csv, row 2: the id '1' .*a\.csv, row 2"):
-        read_places([write("id,lat,lon\n1,1,2\n", "a.csv"), write("id,lat,lon\n1,3,4\n", "b.csv")], options)
+        read_places(
+            [write("id,lat,lon\n1,1,2\n", "a.csv"), write("id,lat,lon\n1,3,4\n", "b.csv")], options
+        )
 
 
 def test_made_ids_follow_the_place_and_not_the_row(options):
@@ -55,11 +71,15 @@ def test_made_ids_follow_the_place_and_not_the_row(options):
 def test_guides_keep_places_without_coordinates(write, options):
     places = read_places(write("id,lat,lon\na,0,0\nb,,\nc,1,2\n"), options, need_coordinates=False)
     assert places["lat"].isna().tolist() == [True, True, False]
-    assert read_places(write("id,name\na,Joe\n"), options, need_coordinates=False)["name"].tolist() == ["Joe"]
+    assert read_places(write("id,name\na,Joe\n"), options, need_coordinates=False)[
+        "name"
+    ].tolist() == ["Joe"]
 
 
 def test_texts_and_their_account(write, options):
-    path = write("text,lat,lon,place_id\na,1,2,\nb,,,p\nc,0,0,q\nd,0,0,\ne,1,,\n ,1,2,\n,,,\n", "posts.csv")
+    path = write(
+        "text,lat,lon,place_id\na,1,2,\nb,,,p\nc,0,0,q\nd,0,0,\ne,1,,\n ,1,2,\n,,,\n", "posts.csv"
+    )
     (batch,) = read_texts(path, options)
     assert batch[["text", "place_id"]].to_numpy().tolist() == [["a", ""], ["b", "p"], ["c", "q"]]
     assert batch["lat"].isna().tolist() == [False, True, True]
@@ -84,7 +104,12 @@ def test_visits_from_several_files(write, options):
     assert visits["place_id"].cat.categories.tolist() == ["7", "p"]
     assert visits["user_id"].cat.categories.dtype == TEXT
     options.leave_out("visits", "unknown place", 1)
-    assert [(entry["read"], entry["used"]) for entry in options.summary()] == [(3, 1), (2, 2), (1, 0), (3, 2)]
+    assert [(entry["read"], entry["used"]) for entry in options.summary()] == [
+        (3, 1),
+        (2, 2),
+        (1, 0),
+        (3, 2),
+    ]
     with pytest.raises(InputError, match=r"row 2, column 'count': '-1' is negative"):
         read_visits(write("user_id,place_id,count\na,p,-1\n"), options)
 
@@ -93,7 +118,9 @@ def test_batches_of_visits_join_those_joined_before(options):
     def batch(*users):
         return next(visit_batches(pd.DataFrame({"user_id": users, "place_id": "p"}), options))
 
-    joined = join_visits([batch("c")[:0], join_visits([batch("c", "é"), batch("b", "c")]), batch("a", "b")])
+    joined = join_visits(
+        [batch("c")[:0], join_visits([batch("c", "é"), batch("b", "c")]), batch("a", "b")]
+    )
     assert joined["user_id"].tolist() == ["c", "é", "b", "c", "a", "b"]
     assert joined["user_id"].cat.categories.tolist() == ["a", "b", "c", "é"]
     assert list(joined) == ["user_id", "place_id", "count", "time", "utc"]
@@ -101,7 +128,9 @@ def test_batches_of_visits_join_those_joined_before(options):
 
 
 def test_friends_edges_and_ratings(write, options):
-    assert read_friends(write("user_id,friend_id\na,b\nb,b\n"), options).to_numpy().tolist() == [["a", "b"]]
+    assert read_friends(write("user_id,friend_id\na,b\nb,b\n"), options).to_numpy().tolist() == [
+        ["a", "b"]
+    ]
     edges = read_edges(write("origin,destination,trips\na,b,3\nb,b,\n", "taxi.csv"), options)
     assert edges.to_numpy().tolist() == [["a", "b", 3, "taxi"], ["b", "b", 1, "taxi"]]
     ratings = read_ratings(write("id,category,level\n01,Food,3\n02,Food,\n"), options)
@@ -117,31 +146,58 @@ def test_friends_edges_and_ratings(write, options):
     ],
 )
 def test_categories(write, options, body, food):
-    assert read_categories(write("category,words\n" + body), options) == {"Food": food, "Night": ["bar"]}
+    assert read_categories(write("category,words\n" + body), options) == {
+        "Food": food,
+        "Night": ["bar"],
+    }
 
 
 def test_targets(write, options):
-    targets = read_targets(write("region_id,x,y\n01,500,1000\n02,600,\n,1,1\n"), options, "y", ["x"])
+    targets = read_targets(
+        write("region_id,x,y\n01,500,1000\n02,600,\n,1,1\n"), options, "y", ["x"]
+    )
     expected = pd.DataFrame(
-        {"id": ["01", "02"], "lat": np.nan, "lon": np.nan, "value": [1000, np.nan], "x": [500.0, 600]}
+        {
+            "id": ["01", "02"],
+            "lat": np.nan,
+            "lon": np.nan,
+            "value": [1000, np.nan],
+            "x": [500.0, 600],
+        }
     )
     pd.testing.assert_frame_equal(targets, expected.astype({"id": TEXT}))
-    assert read_targets(write("lat,lon,v\n1,2,3\n"), options, "v").to_numpy().tolist() == [["", 1, 2, 3]]
+    assert read_targets(write("lat,lon,v\n1,2,3\n"), options, "v").to_numpy().tolist() == [
+        ["", 1, 2, 3]
+    ]
 
 
 def test_points_keep_the_users_table(write, tmp_path, options):
-    original, located = read_points(write("Id;Lat;Lon;zip;note\n1;1,50;2;007;'=x\n2;;;NA;\n"), options)
-    assert original.to_numpy().tolist() == [["1", "1,50", "2", "007", "=x"], ["2", "", "", "NA", ""]]
+    original, located = read_points(
+        write("Id;Lat;Lon;zip;note\n1;1,50;2;007;'=x\n2;;;NA;\n"), options
+    )
+    assert original.to_numpy().tolist() == [
+        ["1", "1,50", "2", "007", "=x"],
+        ["2", "", "", "NA", ""],
+    ]
     assert located["lat"].tolist() == pytest.approx([1.5, np.nan], nan_ok=True)
     frame = pd.DataFrame({"lat": [None, 1], "lon": [None, 2]}, index=[5, 3])
     assert list(map(len, read_points(frame, options))) == [2, 2]
-    gpd.GeoDataFrame({"n": [7]}, geometry=gpd.points_from_xy([2], [1]), crs=4326).to_file(tmp_path / "p.gpkg")
-    assert read_points(tmp_path / "p.gpkg", options)[0].to_dict("records") == [{"n": 7, "geometry": "POINT (2 1)"}]
+    gpd.GeoDataFrame({"n": [7]}, geometry=gpd.points_from_xy([2], [1]), crs=4326).to_file(
+        tmp_path / "p.gpkg"
+    )
+    assert read_points(tmp_path / "p.gpkg", options)[0].to_dict("records") == [
+        {"n": 7, "geometry": "POINT (2 1)"}
+    ]
 
 
 @pytest.mark.parametrize(
     "given",
-    [{"columns": {"plaices.name": "a"}}, {"columns": {"places.nom": "a"}}, {"timezone": "Europe"}, {"crs": "x"}],
+    [
+        {"columns": {"plaices.name": "a"}},
+        {"columns": {"places.nom": "a"}},
+        {"timezone": "Europe"},
+        {"crs": "x"},
+    ],
 )
 def test_wrong_options(given):
     with pytest.raises(InputError, match=r"^--(map|timezone|crs)"):
@@ -160,13 +216,29 @@ def test_sources(write, tmp_path):
 
 
 def test_digest_follows_the_content(write):
-    assert sources.digest(write("x", "a.csv")) == sources.digest(write("x", "b.csv")) != sources.digest(write("y"))
-    frame = pd.DataFrame({"a": [1, 2], "b": [["x"], {"y": 1}], "c": pd.period_range("2024", periods=2, freq="D")})
-    assert sources.digest(frame) == sources.digest(frame.copy()) != sources.digest(frame.assign(a=[1, 3]))
+    assert (
+        sources.digest(write("x", "a.csv"))
+        == sources.digest(write("x", "b.csv"))
+        != sources.digest(write("y"))
+    )
+    frame = pd.DataFrame(
+        {"a": [1, 2], "b": [["x"], {"y": 1}], "c": pd.period_range("2024", periods=2, freq="D")}
+    )
+    assert (
+        sources.digest(frame)
+        == sources.digest(frame.copy())
+        != sources.digest(frame.assign(a=[1, 3]))
+    )
 
 
 def trips(source, options):
-    return pd.concat(read_trips(source, options)).drop(columns=["time", "utc"]).fillna(-1).to_numpy().tolist()
+    return (
+        pd.concat(read_trips(source, options))
+        .drop(columns=["time", "utc"])
+        .fillna(-1)
+        .to_numpy()
+        .tolist()
+    )
 
 
 BY_ID, BY_POSITION = [["7", -1, -1, "9", -1, -1, 1]], [["", 1, 2, "", 3, 4, 1]]
@@ -176,7 +248,11 @@ BY_ID, BY_POSITION = [["7", -1, -1, "9", -1, -1, 1]], [["", 1, 2, "", 3, 4, 1]]
     ("header", "row", "expected"),
     [
         ("origin,destination,time", "7,9,{}", BY_ID),
-        ("tpep_pickup_datetime,tpep_dropoff_datetime,passenger_count,PULocationID,DOLocationID", "{},x,4,7,9", BY_ID),
+        (
+            "tpep_pickup_datetime,tpep_dropoff_datetime,passenger_count,PULocationID,DOLocationID",
+            "{},x,4,7,9",
+            BY_ID,
+        ),
         (
             "pickup_datetime,pickup_longitude,pickup_latitude,dropoff_longitude,dropoff_latitude",
             "{},2,1,4,3",
@@ -192,7 +268,11 @@ BY_ID, BY_POSITION = [["7", -1, -1, "9", -1, -1, 1]], [["", 1, 2, "", 3, 4, 1]]
             "{},1,2,3,4",
             BY_POSITION,
         ),
-        ("start_time,from_station_id,from_station_name,to_station_id,to_station_name", "{},7,a,9,b", BY_ID),
+        (
+            "start_time,from_station_id,from_station_name,to_station_id,to_station_name",
+            "{},7,a,9,b",
+            BY_ID,
+        ),
         (
             "Trip Start Timestamp,Pickup Census Tract,Dropoff Census Tract,"
             "Pickup Community Area,Dropoff Community Area",
@@ -200,7 +280,15 @@ BY_ID, BY_POSITION = [["7", -1, -1, "9", -1, -1, 1]], [["", 1, 2, "", 3, 4, 1]]
             BY_ID,
         ),
     ],
-    ids=["plain", "NYC taxis", "older NYC taxis", "Citi Bike", "older Citi Bike", "older Divvy", "Chicago taxis"],
+    ids=[
+        "plain",
+        "NYC taxis",
+        "older NYC taxis",
+        "Citi Bike",
+        "older Citi Bike",
+        "older Divvy",
+        "Chicago taxis",
+    ],
 )
 def test_published_trips(write, options, header, row, expected):
     path = write(f"{header}\n{row.format('2024-01-02 18:30:00')}\n")
@@ -222,7 +310,10 @@ def test_a_few_trips_off_the_globe_are_left_out(options):
 
 
 def test_attributes(write, options):
-    one = write('Ward list\nward,name,zip,people,share\n01,A,10001,"1,200,000",12%\n02,B,10002,,n/a\n', "a.csv")
+    one = write(
+        'Ward list\nward,name,zip,people,share\n01,A,10001,"1,200,000",12%\n02,B,10002,,n/a\n',
+        "a.csv",
+    )
     other = pd.DataFrame({"region_id": ["02", "03"], "rent": [5, -666666666]})
     assert read_attributes([one, other], options).fillna(-1).to_dict("list") == {
         "id": ["01", "02", "03"],
@@ -249,15 +340,26 @@ def test_wrong_attributes(write, options, content, message):
 
 @pytest.mark.parametrize(("column", "order"), [("rank", "pq"), ("score", "qp")])
 def test_lists(write, options, column, order):
-    lists = read_lists(write(f"user_id,place_id,{column}\nb,p,0\na,p,3\na,q,7\na,q,6\na,r,\n"), options)
+    lists = read_lists(
+        write(f"user_id,place_id,{column}\nb,p,0\na,p,3\na,q,7\na,q,6\na,r,\n"), options
+    )
     assert lists.to_numpy().tolist() == [["a", order[0], 1], ["a", order[1], 2], ["b", "p", 1]]
 
 
 def test_details_of_places(write, options):
-    path = write("id,lat,lon,recommend,closed,opening_hours\na,1,2,TRUE,,24/7\nb,1,2,no,2020-01-31,\nc,1,2,,0,\n")
+    path = write(
+        "id,lat,lon,recommend,closed,opening_hours\na,1,2,TRUE,,24/7\nb,1,2,no,2020-01-31,\nc,1,2,,0,\n"
+    )
     details = read_places(path, options, details=True).fillna(-1).iloc[:, 6:].to_numpy().tolist()
     assert details == [[1, False, "24/7"], [0, True, ""], [-1, False, ""]]
-    assert len(read_places(write("lat,lon,business_status\n1,2,Active\n1,3,Out of business\n"), options)) == 1
+    assert (
+        len(
+            read_places(
+                write("lat,lon,business_status\n1,2,Active\n1,3,Out of business\n"), options
+            )
+        )
+        == 1
+    )
     with pytest.raises(InputError, match=r"'Mondays' is not true or false.*--map places\.closed="):
         read_places(write("lat,lon,closed\n1,2,Mondays\n"), options)
 
@@ -265,10 +367,14 @@ def test_details_of_places(write, options):
 def test_two_columns_of_authors_are_no_error(write, options):
     (texts,) = read_texts(write("text,place_id,user,author\na,p,u,v\n"), options)
     assert texts["user_id"].tolist() == ["u"]
-    (texts,) = read_texts(pd.DataFrame({"text": "a", "place_id": "p", "author": [b"\xff", b"\xfe"]}), options)
+    (texts,) = read_texts(
+        pd.DataFrame({"text": "a", "place_id": "p", "author": [b"\xff", b"\xfe"]}), options
+    )
     assert texts["user_id"].is_unique
 
 
 def test_trips_with_dates_alone_get_no_hour(options):
-    (batch,) = read_trips(pd.DataFrame({"origin": 1, "destination": 2, "date": ["2024-01-31"] * 3}), options)
+    (batch,) = read_trips(
+        pd.DataFrame({"origin": 1, "destination": 2, "date": ["2024-01-31"] * 3}), options
+    )
     assert batch["time"].isna().all()

@@ -14,13 +14,20 @@ def town(count, spread, lat=45.0, lon=7.0):
 def test_parents_agree_with_h3():
     cells = grid.cells_of(*town(50, 40), 11)
     for resolution in range(12):
-        assert grid.parents(cells, resolution).tolist() == [h3.cell_to_parent(c, resolution) for c in cells.tolist()]
+        assert grid.parents(cells, resolution).tolist() == [
+            h3.cell_to_parent(c, resolution) for c in cells.tolist()
+        ]
     assert (grid.parents(cells, 13) == cells).all()
 
 
 def test_cells_and_their_centres():
     cells = grid.cells_of([45, np.nan, 45, 46], [7, 7, 7, 8], 9)
-    assert cells.tolist() == [h3.latlng_to_cell(45, 7, 9), 0, h3.latlng_to_cell(45, 7, 9), h3.latlng_to_cell(46, 8, 9)]
+    assert cells.tolist() == [
+        h3.latlng_to_cell(45, 7, 9),
+        0,
+        h3.latlng_to_cell(45, 7, 9),
+        h3.latlng_to_cell(46, 8, 9),
+    ]
     assert (grid.cells_of(*grid.cell_centres(cells[2:]), 9) == cells[2:]).all()
 
 

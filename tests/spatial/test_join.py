@@ -29,7 +29,9 @@ def test_agrees_with_testing_every_pair(seed, count):
 @given(st.permutations(range(9)))
 def test_a_point_on_a_border_goes_to_one_region_of_each_layer(order):
     lat, lon = np.mgrid[0:3.5:0.5, 0:3.5:0.5].reshape(2, -1)
-    found = points_in(lat, lon, [*TILES[order], shapely.box(0, 0, 3, 3)], ["tiles"] * 9 + ["city"]).toarray()
+    found = points_in(
+        lat, lon, [*TILES[order], shapely.box(0, 0, 3, 3)], ["tiles"] * 9 + ["city"]
+    ).toarray()
     assert (found.sum(axis=1) == 2).all()
     assert (found[:, :9] == points_in(lat, lon, TILES, ["tiles"] * 9).toarray()[:, order]).all()
 

@@ -27,7 +27,12 @@ def holds(streets, kind, *points):
 
 
 def test_the_sea_and_a_park_reach_the_edge_that_cut_them(port):
-    assert holds(port, "water", (17, 0.1), (19.9, 19.9), (18.5, 9.5), (15, 10)) == [True, True, False, False]
+    assert holds(port, "water", (17, 0.1), (19.9, 19.9), (18.5, 9.5), (15, 10)) == [
+        True,
+        True,
+        False,
+        False,
+    ]
     assert holds(port, "park", (3, 19.9), (6, 19.9), (3, 16)) == [True, False, False]
     assert holds(port, "water", (11.2, 13), (12, 13)) == [True, False]
 
@@ -44,10 +49,14 @@ def test_the_sea_is_what_an_island_leaves_of_any_box(seed):
     assert shapely.union_all(sea).symmetric_difference(box - island).area < 0.01
 
 
-def test_a_cut_lake_is_the_side_without_streets_and_a_cut_district_that_of_its_centre(port_extract, tmp_path):
+def test_a_cut_lake_is_the_side_without_streets_and_a_cut_district_that_of_its_centre(
+    port_extract, tmp_path
+):
     def with_coast_as(tags, box=""):
         text = port_extract.read_text("utf-8").replace('<tag k="natural" v="coastline"/>', tags)
-        (tmp_path / "cut.osm").write_text(re.sub("<bounds[^>]*>", box, text) if box else text, "utf-8")
+        (tmp_path / "cut.osm").write_text(
+            re.sub("<bounds[^>]*>", box, text) if box else text, "utf-8"
+        )
         return street_map(tmp_path / "cut.osm", ReadOptions(), TOWN)
 
     mostly_lake = '<bounds minlat="0" minlon="10.005" maxlat="0.02" maxlon="10.031"/>'
@@ -67,8 +76,16 @@ def test_no_home_is_named_and_no_house_is_drawn(port):
 
 
 def test_features_are_shares_and_densities(port):
-    polygons = [block(16.5, 1, 3), block(9.5, 1.5, 5), block(1.1, 12.1, 0.8), block(3, 18, 0.01), block(90, 90, 1)]
-    sea, works, station, tiny, outside = (row for _, row in street_features(port, polygons).iterrows())
+    polygons = [
+        block(16.5, 1, 3),
+        block(9.5, 1.5, 5),
+        block(1.1, 12.1, 0.8),
+        block(3, 18, 0.01),
+        block(90, 90, 1),
+    ]
+    sea, works, station, tiny, outside = (
+        row for _, row in street_features(port, polygons).iterrows()
+    )
     assert sea["water share"] == 1 and sea.drop("water share").sum() == 0
     assert works["industrial land share"] == pytest.approx(16 / 25, abs=0.05)
     assert works["minor street km per km2"] == pytest.approx(2 / 0.1112, rel=0.1)
@@ -77,8 +94,15 @@ def test_features_are_shares_and_densities(port):
 
 
 def test_names_come_from_landmarks_then_streets(port):
-    polygons = np.array([block(2.5, 8.5, 2), block(5.5, 9.5, 1), block(12.6, 9.6, 0.8), block(2.1, 2.3, 0.3)])
-    assert names.of_polygons(port, polygons).tolist() == ["Tori", "Street 10", "Street 10 / Avenue 13", "Avenue 2"]
+    polygons = np.array(
+        [block(2.5, 8.5, 2), block(5.5, 9.5, 1), block(12.6, 9.6, 0.8), block(2.1, 2.3, 0.3)]
+    )
+    assert names.of_polygons(port, polygons).tolist() == [
+        "Tori",
+        "Street 10",
+        "Street 10 / Avenue 13",
+        "Avenue 2",
+    ]
     lat, lon = np.transpose([at(4.5, 3.1), at(12.1, 17.5), at(90, 90)])
     assert names.near(port, lat, lon) == ["Street 3, Oldtown", "Avenue 12, Saint-Jean", ""]
 
@@ -88,7 +112,9 @@ def test_the_budget_keeps_what_matters_most(port_extract, monkeypatch):
     monkeypatch.setattr(simplify, "MAX_LABELS", 3)
     small = street_map(port_extract, ReadOptions(), TOWN)
     assert shapely.get_num_coordinates(small.geometries).sum() <= 60 and len(small.labels) == 3
-    assert {"water", "primary", "railway"} <= set(small.shapes["kind"]) and "building" not in set(small.shapes["kind"])
+    assert {"water", "primary", "railway"} <= set(small.shapes["kind"]) and "building" not in set(
+        small.shapes["kind"]
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -96,14 +122,19 @@ def test_any_part_of_an_extract_makes_a_map(port_extract, tmp_path, seed):
     """The first has one motorway, and no area, label or footway."""
     random, lines = np.random.default_rng(seed), port_extract.read_text("utf-8").split("\n")
     kept = [
-        line for line in lines[1:-1] if "motorway" in line or line.endswith("></node>") or random.random() < seed / 4
+        line
+        for line in lines[1:-1]
+        if "motorway" in line or line.endswith("></node>") or random.random() < seed / 4
     ]
     kept = [line for line in kept if seed or "<tag" not in line or "motorway" in line]
     (tmp_path / "part.osm").write_text("\n".join([lines[0], *kept, lines[-1]]), "utf-8")
     streets, lat, lon = street_map(tmp_path / "part.osm", ReadOptions(), TOWN), [0.003], [10.0085]
     assert street_features(streets, [block(8, 2.5, 1)])["motorway km per km2"][0] > 0
     assert len(names.of_polygons(streets, TOWN)) == len(names.near(streets, lat, lon)) == 1
-    assert walking.distances(streets, lat, lon, lat, lon, 900).nnz == walking.covers(streets, lat, lon).sum()
+    assert (
+        walking.distances(streets, lat, lon, lat, lon, 900).nnz
+        == walking.covers(streets, lat, lon).sum()
+    )
     assert pack(street_part(streets, 10))
 
 

@@ -23,16 +23,37 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_mundane_kinds_and_homes_are_known(kind):
     names = KINDS[kind].split("; ")
-    assert [name for name in names if mundane_kind(name) != kind or is_home(name) != (kind == "private homes")] == []
+    assert [
+        name
+        for name in names
+        if mundane_kind(name) != kind or is_home(name) != (kind == "private homes")
+    ] == []
 
 
 def test_sensitive_kinds_are_known():
     names = "Medical Center; Drugstore / Pharmacy; place_of_worship; Churches; Gay Bars; Homeless Shelters; Law Firm"
-    assert all(map(is_sensitive, [*names.split("; "), "Mount Sinai Hospital", "Health and Medicine > Other"]))
-    assert not any(map(is_sensitive, ["Tennis Court", "Health Food Store", "Lawn Bowls", "Sussex Arms", "Bar"]))
+    assert all(
+        map(
+            is_sensitive,
+            [*names.split("; "), "Mount Sinai Hospital", "Health and Medicine > Other"],
+        )
+    )
+    assert not any(
+        map(is_sensitive, ["Tennis Court", "Health Food Store", "Lawn Bowls", "Sussex Arms", "Bar"])
+    )
 
 
-NAMES = ["Bar", "Wine Bar", "Barber", "Wine Shop", "Salad Bar", "Café", "Internet Cafe", "Bakeries", "Deli / Bodega"]
+NAMES = [
+    "Bar",
+    "Wine Bar",
+    "Barber",
+    "Wine Shop",
+    "Salad Bar",
+    "Café",
+    "Internet Cafe",
+    "Bakeries",
+    "Deli / Bodega",
+]
 
 
 @pytest.mark.parametrize(

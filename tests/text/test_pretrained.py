@@ -23,7 +23,9 @@ def bert(folder, **config):
     """Two layers of random weights that bfloat16 holds exactly."""
     random, size = np.random.default_rng(0), write_tokeniser(folder, WORDS)
     shapes = {"word": size, "position": 70, "token_type": 2}
-    shapes = {f"embeddings.{name}_embeddings.weight": (rows, WIDTH) for name, rows in shapes.items()}
+    shapes = {
+        f"embeddings.{name}_embeddings.weight": (rows, WIDTH) for name, rows in shapes.items()
+    }
     parts = dict.fromkeys(["self.query", "self.key", "self.value", "output.dense"], (WIDTH, WIDTH))
     parts = {f"attention.{name}": shape for name, shape in parts.items()}
     parts |= {"intermediate.dense": (12, WIDTH), "output.dense": (WIDTH, 12)}
@@ -31,7 +33,10 @@ def bert(folder, **config):
     parts = {f"encoder.layer.{n}.{name}": shape for name, shape in parts.items() for n in (0, 1)}
     for name, shape in (parts | {"embeddings.LayerNorm": (WIDTH,)}).items():
         shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
-    weights = {name: (random.integers(-60, 60, shape) / 64).astype(np.float32) for name, shape in shapes.items()}
+    weights = {
+        name: (random.integers(-60, 60, shape) / 64).astype(np.float32)
+        for name, shape in shapes.items()
+    }
     save_file(weights, folder / "model.safetensors")
     config = {"model_type": "bert", "num_hidden_layers": 2, "num_attention_heads": 2} | config
     (folder / "config.json").write_text(json.dumps(config))
@@ -47,18 +52,34 @@ def plain_bert(weights, ids):
     def norm(name, x):
         return (x - x.mean()) / x.std() * weights[f"{name}.weight"] + weights[f"{name}.bias"]
 
-    word, position, kind = (weights[f"embeddings.{n}_embeddings.weight"] for n in ("word", "position", "token_type"))
-    states = [norm("embeddings.LayerNorm", word[token] + position[at] + kind[0]) for at, token in enumerate(ids)]
+    word, position, kind = (
+        weights[f"embeddings.{n}_embeddings.weight"] for n in ("word", "position", "token_type")
+    )
+    states = [
+        norm("embeddings.LayerNorm", word[token] + position[at] + kind[0])
+        for at, token in enumerate(ids)
+    ]
     for layer in ("encoder.layer.0", "encoder.layer.1"):
-        q, k, v = ([linear(f"{layer}.attention.self.{n}", x) for x in states] for n in ("query", "key", "value"))
+        q, k, v = (
+            [linear(f"{layer}.attention.self.{n}", x) for x in states]
+            for n in ("query", "key", "value")
+        )
         for at, x in enumerate(states):
             heads = []
             for head in (slice(0, 4), slice(4, 8)):
                 attention = [math.exp(q[at][head] @ key[head] / 2) for key in k]
                 heads += list(np.average([value[head] for value in v], axis=0, weights=attention))
-            x = norm(f"{layer}.attention.output.LayerNorm", x + linear(f"{layer}.attention.output.dense", heads))
-            wide = [y * (1 + math.erf(y / math.sqrt(2))) / 2 for y in linear(f"{layer}.intermediate.dense", x)]
-            states[at] = norm(f"{layer}.output.LayerNorm", x + linear(f"{layer}.output.dense", wide))
+            x = norm(
+                f"{layer}.attention.output.LayerNorm",
+                x + linear(f"{layer}.attention.output.dense", heads),
+            )
+            wide = [
+                y * (1 + math.erf(y / math.sqrt(2))) / 2
+                for y in linear(f"{layer}.intermediate.dense", x)
+            ]
+            states[at] = norm(
+                f"{layer}.output.LayerNorm", x + linear(f"{layer}.output.dense", wide)
+            )
     return np.array(states)
 
 
@@ -90,15 +111,23 @@ def test_weights_in_any_layout_give_the_same_vectors(tmp_path, layout):
     expected, words = encoder(tmp_path)(TEXTS), table(tmp_path).vectors
     path.unlink()
     if layout == "bfloat16":
-        save_file({name: (one.view(np.uint32) >> 16).astype(np.uint16) for name, one in weights.items()}, path)
+        save_file(
+            {name: (one.view(np.uint32) >> 16).astype(np.uint16) for name, one in weights.items()},
+            path,
+        )
         data = path.read_bytes()
         size = int.from_bytes(data[:8], "little")
         header = data[8 : 8 + size].replace(b'"U16"', b'"BF16"')
         path.write_bytes(len(header).to_bytes(8, "little") + header + data[8 + size :])
     elif layout == "shards":
-        shards = {name: f"model-0000{1 + number % 2}-of-00002.safetensors" for number, name in enumerate(weights)}
+        shards = {
+            name: f"model-0000{1 + number % 2}-of-00002.safetensors"
+            for number, name in enumerate(weights)
+        }
         for shard in set(shards.values()):
-            save_file({name: weights[name] for name in weights if shards[name] == shard}, tmp_path / shard)
+            save_file(
+                {name: weights[name] for name in weights if shards[name] == shard}, tmp_path / shard
+            )
         (tmp_path / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
     elif layout == "float16":
         save_file({name: one.astype(np.float16) for name, one in weights.items()}, path)
@@ -116,7 +145,11 @@ def test_a_static_model_averages_its_tokens(tmp_path, layout):
     tensors = {"embedding.weight" if layout == "nested" else "embeddings": vectors}
     if layout == "quantised":
         order = np.arange(size)[::-1].copy()
-        tensors = {"embeddings": np.eye(size, dtype=np.int8)[order], "mapping": order, "weights": vectors.sum(axis=0)}
+        tensors = {
+            "embeddings": np.eye(size, dtype=np.int8)[order],
+            "mapping": order,
+            "weights": vectors.sum(axis=0),
+        }
     save_file(tensors, folder / "model.safetensors")
     if layout == "nested":
         module = {"path": folder.name, "type": "sentence_transformers.models.StaticEmbedding"}
@@ -129,8 +162,16 @@ def test_a_static_model_averages_its_tokens(tmp_path, layout):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("model.safetensors", b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "git lfs pull"),
-        ("tokenizer.json", b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "git lfs pull"),
+        (
+            "model.safetensors",
+            b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n",
+            "git lfs pull",
+        ),
+        (
+            "tokenizer.json",
+            b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n",
+            "git lfs pull",
+        ),
         ("model.safetensors", slice(-10), "cut short"),
         ("model.safetensors", b"<html>Not found</html>", "not a whole safetensors file"),
         ("model.safetensors", None, "safetensors files only"),
@@ -148,7 +189,9 @@ def test_a_broken_model_gets_a_true_message(tmp_path, name, content, message):
         table(tmp_path)
 
 
-@pytest.mark.parametrize("config", [{"model_type": "gpt2"}, {"hidden_act": "silu"}, {"num_hidden_layers": 3}])
+@pytest.mark.parametrize(
+    "config", [{"model_type": "gpt2"}, {"hidden_act": "silu"}, {"num_hidden_layers": 3}]
+)
 def test_an_encoder_of_another_design_is_not_run_but_has_its_words(tmp_path, config):
     bert(tmp_path, **config)
     with pytest.raises(NoEncoderError, match=r"gpt2|silu|lacks layer\.2"):

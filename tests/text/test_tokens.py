@@ -23,7 +23,10 @@ from placelore.text.tokens import scrub, singular, tokens
         ("jane.doe@example.org jyväskylä@esimerkki.fi @some_handle (@other)", []),
         ("call 06 12 34 56 78 or some.one @ example.com", ["call"]),
         ("mail name[at]host.com, jobs at brew dot com", ["mail"]),
-        ("lunch (@ Joe's Pizza) at St. Mark's, 10-12", ["lunch", "joes", "pizza", "st", "marks", "10", "12"]),
+        (
+            "lunch (@ Joe's Pizza) at St. Mark's, 10-12",
+            ["lunch", "joes", "pizza", "st", "marks", "10", "12"],
+        ),
         ("call 212-555-0134 or +1 (212) 555 0134", ["call"]),
     ],
 )
@@ -36,7 +39,9 @@ def test_scrub_removes_contact_details_and_nothing_else():
     assert scrub("St. Mark's  Bar & Grill 24/7") == "St. Mark's  Bar & Grill 24/7"
 
 
-@pytest.mark.parametrize("pair", ["bar bars", "gallery galleries", "church churches", "movie movies", "glass glasses"])
+@pytest.mark.parametrize(
+    "pair", ["bar bars", "gallery galleries", "church churches", "movie movies", "glass glasses"]
+)
 def test_both_forms_of_a_word_meet(pair):
     assert len({singular(word) for word in pair.split()}) == 1
 
@@ -45,7 +50,9 @@ PIECES = [*"abcÉéB #@.'東京1\n🎉", " at ", "[at]", " dot ", "com", "12 34 
 
 
 @settings(max_examples=100, derandomize=True, deadline=None)
-@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), min_size=1, max_size=8))
+@given(
+    st.lists(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), min_size=1, max_size=8)
+)
 def test_a_batch_holds_the_words_of_each_text(texts):
     bag = bags(pd.Series(texts, dtype="str"))
     for text, row in zip(texts, bag.rows, strict=True):

@@ -10,7 +10,13 @@ import placelore
 
 @pytest.fixture(scope="session")
 def town_guide(town_dir, atlas):
-    return placelore.fit(town_dir / "visits.csv", town_dir / "places.csv", town_dir / "friends.csv", atlas, quiet=True)
+    return placelore.fit(
+        town_dir / "visits.csv",
+        town_dir / "places.csv",
+        town_dir / "friends.csv",
+        atlas,
+        quiet=True,
+    )
 
 
 @pytest.fixture(scope="session")
@@ -51,12 +57,16 @@ class Visit:
         self.page.set_default_timeout(20_000)
         self.page.on("console", lambda message: self.errors.append(message.text))
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
-        self.page.on("dialog", lambda dialog: (self.errors.append(dialog.message), dialog.dismiss()))
+        self.page.on(
+            "dialog", lambda dialog: (self.errors.append(dialog.message), dialog.dismiss())
+        )
         context.route(lambda url: not url.startswith(address), self._stop)
 
     def _stop(self, route):
         self.requests.append(route.request.url)
-        route.fulfill(content_type="image/svg+xml", body='<svg xmlns="http://www.w3.org/2000/svg"/>')
+        route.fulfill(
+            content_type="image/svg+xml", body='<svg xmlns="http://www.w3.org/2000/svg"/>'
+        )
 
     def settled(self):
         self.page.wait_for_selector("body[aria-busy=false]")
@@ -112,7 +122,9 @@ def visit(browser):
     opened = []
 
     def open_page(where, fragment="", width=1280, height=800, wait=True, **options):
-        context = browser.new_context(viewport={"width": width, "height": height}, reduced_motion="reduce", **options)
+        context = browser.new_context(
+            viewport={"width": width, "height": height}, reduced_motion="reduce", **options
+        )
         opened.append(Visit(context, where if isinstance(where, str) else where.as_uri()))
         opened[-1].page.goto(opened[-1].address + fragment)
         return opened[-1].settled() if wait else opened[-1]
@@ -131,7 +143,9 @@ def serving():
 
     @contextmanager
     def serve(models, access=None, **options):
-        server = uvicorn.Server(uvicorn.Config(create_app(models, access, **options), log_level="warning", ws="none"))
+        server = uvicorn.Server(
+            uvicorn.Config(create_app(models, access, **options), log_level="warning", ws="none")
+        )
         with listen("127.0.0.1", 0) as listener:
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()

@@ -18,7 +18,9 @@ from placelore.web.server.app import listen  # noqa: E402
 TOKEN = "a-token-for-this-test"
 
 
-@pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1", "maps.example.org", "localhost.example.org", "0"])
+@pytest.mark.parametrize(
+    "host", ["0.0.0.0", "::", "192.0.2.1", "maps.example.org", "localhost.example.org", "0"]
+)
 def test_any_other_address_needs_a_token(host):
     with pytest.raises(InputError, match="needs a token"):
         Access(host)
@@ -50,31 +52,58 @@ def test_bad_settings(options, message):
 
 def test_a_server_on_every_address_knows_the_one_that_was_reached():
     access = Access("0.0.0.0", TOKEN)
-    assert access.knows("192.0.2.1:8000", "192.0.2.1") and access.knows("192.0.2.1", "::ffff:192.0.2.1")
+    assert access.knows("192.0.2.1:8000", "192.0.2.1") and access.knows(
+        "192.0.2.1", "::ffff:192.0.2.1"
+    )
     assert not access.knows("other.example.org", "192.0.2.1") and not access.knows("", "")
 
 
 def test_hosts_and_tokens(serving, town_guide):
     access = Access(token=TOKEN, allow_hosts=["Maps.example.org"])
-    with serving([town_guide], access) as address, httpx.Client(base_url=address, trust_env=False) as client:
+    with (
+        serving([town_guide], access) as address,
+        httpx.Client(base_url=address, trust_env=False) as client,
+    ):
 
         def status(path="/recommend?user=u1", authorization=f"Bearer {TOKEN}", **headers):
             return client.get(path, headers={"authorization": authorization, **headers}).status_code
 
-        assert [status(host=host) for host in ("localhost:1", "[::1]:8000", "maps.example.org.")] == [200] * 3
-        foreign = ("other.example.org", "localhost.example.org", "127.0.0.1@example.org", "192.0.2.1")
+        assert [
+            status(host=host) for host in ("localhost:1", "[::1]:8000", "maps.example.org.")
+        ] == [200] * 3
+        foreign = (
+            "other.example.org",
+            "localhost.example.org",
+            "127.0.0.1@example.org",
+            "192.0.2.1",
+        )
         assert [status(host=host) for host in foreign] == [421] * 4
-        wrong = ("", "Bearer", f"Bearer {TOKEN}x", TOKEN, f"Other {TOKEN}", "Basic =a", b"Bearer \xe9", b"Basic \xe9")
+        wrong = (
+            "",
+            "Bearer",
+            f"Bearer {TOKEN}x",
+            TOKEN,
+            f"Other {TOKEN}",
+            "Basic =a",
+            b"Bearer \xe9",
+            b"Basic \xe9",
+        )
         assert [status(authorization=value) for value in wrong] == [401] * 8
-        assert [status(path, "") for path in ("/", "/openapi.json", "/info", "/nothing")] == [401] * 4
+        assert [status(path, "") for path in ("/", "/openapi.json", "/info", "/nothing")] == [
+            401
+        ] * 4
         assert status("/health", "") == 200 and status("/health", host="other.example.org") == 421
         assert "/recommend" in client.get("/", auth=("anyone", TOKEN)).json()["endpoints"]
-        assert client.get("/openapi.json", auth=("", TOKEN)).json()["paths"]["/recommend"]["get"]["security"]
+        assert client.get("/openapi.json", auth=("", TOKEN)).json()["paths"]["/recommend"]["get"][
+            "security"
+        ]
 
 
 def test_the_command_refuses_before_it_listens(cli, town_dir, monkeypatch):
     monkeypatch.delenv("PLACELORE_TOKEN", raising=False)
-    monkeypatch.setattr("placelore.web.server.app.listen", lambda *_: pytest.fail("it went on to listen"))
+    monkeypatch.setattr(
+        "placelore.web.server.app.listen", lambda *_: pytest.fail("it went on to listen")
+    )
     atlas = town_dir / "town.atlas"
     for arguments, message in [(["--host", "0.0.0.0"], "needs a token"), ([atlas], "one of each")]:
         status, _, err = cli("serve", atlas, *arguments)

@@ -31,16 +31,25 @@ def test_profiles_likeness_and_comparisons(visit, town_map, atlas):
         (blocks[20], DOCKS, "blocks", "night", True),
         (LEDGER, DOCKS, "districts", "day", False),
     ]:
-        view = {"region": region, "layer": layer, "period": period or "", "elsewhere": "1" * elsewhere}
+        view = {
+            "region": region,
+            "layer": layer,
+            "period": period or "",
+            "elsewhere": "1" * elsewhere,
+        }
         page.go(**view)
         profile = atlas.profile(region, period=period)
         assert_same_ranking(page.figures("profile"), profile, "category", tolerance=1e-5)
-        assert profile["words"][0] in page.text("#profile li") and profile["places"][0] in page.text("#profile li")
+        assert profile["words"][0] in page.text("#profile li") and profile["places"][
+            0
+        ] in page.text("#profile li")
         alike = atlas.similar(region, 999, layer=layer, elsewhere=elsewhere, period=period)
         assert_same_ranking(page.figures("similar"), alike, tolerance=2e-4)
         page.go(**view, other=other)
         differences = atlas.compare(region, other, period=period)
-        assert_same_ranking(page.figures("differences"), differences, "category", "difference", 1e-5)
+        assert_same_ranking(
+            page.figures("differences"), differences, "category", "difference", 1e-5
+        )
 
 
 def test_search(visit, town_map, atlas):
@@ -56,28 +65,45 @@ def test_search(visit, town_map, atlas):
         best = table.set_index("id").loc[next(iter(page.figures("found")))]
         assert f"{best['matches'] or 'no'} close match" in page.text("#found li")
         assert all(note in page.text("#panel") for note in table.attrs["notes"])
-    for text, message in [("zzzz", "None of these words"), ("was", "common words"), (" ".join(words[:60]), "32 words")]:
+    for text, message in [
+        ("zzzz", "None of these words"),
+        ("was", "common words"),
+        (" ".join(words[:60]), "32 words"),
+    ]:
         assert message in page.go(words=text).text(".notice")
 
 
 def test_types_categories_periods_and_predictions(visit, town_map, atlas, rents):
     page = visit(town_map).go(layer="blocks", colour="types")
     types = atlas.clusters(layer="blocks")
-    assert page.page.locator("#kinds .name").all_text_contents() == types.groupby("cluster")["label"].first().tolist()
+    assert (
+        page.page.locator("#kinds .name").all_text_contents()
+        == types.groupby("cluster")["label"].first().tolist()
+    )
     page.page.click("#kind-1")
-    members = page.page.eval_on_selector_all("#members li", "items => items.map(li => li.dataset.id)")
+    members = page.page.eval_on_selector_all(
+        "#members li", "items => items.map(li => li.dataset.id)"
+    )
     assert members and set(members) <= set(types.query("cluster == 2")["id"])
 
     profiles = atlas.profile(layer="blocks", period="night")
     page.go(layer="blocks", colour="category:Nightlife", period="night")
-    assert_same_ranking(page.figures("ranking"), profiles.query("category == 'Nightlife'").nlargest(999, "score"))
+    assert_same_ranking(
+        page.figures("ranking"), profiles.query("category == 'Nightlife'").nlargest(999, "score")
+    )
     page.go(layer="blocks", colour="strongest", period="night")
-    counts = page.page.eval_on_selector_all("#kinds data", "items => items.map(data => +data.value)")
+    counts = page.page.eval_on_selector_all(
+        "#kinds data", "items => items.map(data => +data.value)"
+    )
     assert sorted(counts) == sorted(profiles.query("rank == 1")["category"].value_counts())
 
-    shares = atlas.regions.assign(score=atlas.view("night").regions["texts"] / atlas.regions["texts"])
+    shares = atlas.regions.assign(
+        score=atlas.view("night").regions["texts"] / atlas.regions["texts"]
+    )
     page.go(layer="districts", colour="period:night")
-    assert_same_ranking(page.figures("ranking"), shares.query("layer == 'districts'").nlargest(999, "score"))
+    assert_same_ranking(
+        page.figures("ranking"), shares.query("layer == 'districts'").nlargest(999, "score")
+    )
 
     page.go(layer="blocks", colour="prediction:rent")
     dearest = rents[rents["id"].str.startswith("blocks/")].nlargest(999, "predicted")
@@ -102,7 +128,9 @@ def test_a_map_of_one_layer_scores_words_as_the_whole_atlas_does(visit, atlas, t
     near = pd.DataFrame({"word": "bebop", "near": ["jazz", "live"], "likeness": [0.8, 0.7]})
     atlas = type(atlas)(replace(atlas.model, synonyms=near))
     atlas.map(tmp_path / "map.html", layer="blocks", periods=[], words="bebop")
-    assert_same_ranking(visit(tmp_path / "map.html").figures("found"), atlas.search("bebop", 999, layer="blocks"))
+    assert_same_ranking(
+        visit(tmp_path / "map.html").figures("found"), atlas.search("bebop", 999, layer="blocks")
+    )
 
 
 def test_the_page_reads_words_as_the_library_does(browser):
@@ -112,21 +140,32 @@ def test_the_page_reads_words_as_the_library_does(browser):
         والمطعم بالمكتبة فندقنا قهوتي مَقْهَى أطباء 카페에서는 빵을 고양이가""".split()  # noqa: SIM905
     random = np.random.default_rng(0)
     texts = pieces + [" ".join(random.choice(pieces, 4)) for _ in range(100)]
-    rules = json.dumps({"stopWords": sorted(tokens.STOP_WORDS), "longestWord": tokens.DEFAULT.max_word_length})
+    rules = json.dumps(
+        {"stopWords": sorted(tokens.STOP_WORDS), "longestWord": tokens.DEFAULT.max_word_length}
+    )
     source = resources.files("placelore.web").joinpath("static", "tokens.js").read_text("utf-8")
     page = browser.new_page()
     body = f"{source}; return texts.map(text => tokens(text, {rules}).map(word => [word, singular(word)]))"
     found = page.evaluate(f"texts => {{ {body} }}", texts)
     page.close()
-    assert found == [[[word, tokens.singular(word)] for word in tokens.tokens(text)] for text in texts]
+    assert found == [
+        [[word, tokens.singular(word)] for word in tokens.tokens(text)] for text in texts
+    ]
 
 
 def test_recommendations_beside_the_history(visit, town_guide, tmp_path):
     town_guide.map("u17", k=7, category="bar").save(tmp_path / "u17.html")
     page = visit(tmp_path / "u17.html")
-    table, history = town_guide.recommend("u17", 7, category="bar", explain=True), town_guide.history("u17")
-    listed = page.page.eval_on_selector_all("#recommended li", "items => items.map(li => li.dataset.id)")
-    assert listed == table["place_id"].tolist() and table["reason"][0] in page.text("#recommended li")
+    table, history = (
+        town_guide.recommend("u17", 7, category="bar", explain=True),
+        town_guide.history("u17"),
+    )
+    listed = page.page.eval_on_selector_all(
+        "#recommended li", "items => items.map(li => li.dataset.id)"
+    )
+    assert listed == table["place_id"].tolist() and table["reason"][0] in page.text(
+        "#recommended li"
+    )
     assert page.figures("visited") == history.set_index("place_id")["count"].to_dict()
     assert page.page.locator("#map .pin").count() == 7
     page.page.focus("#recommended button")

@@ -17,7 +17,10 @@ def parts_of(html):
     """The JSON of each of a page's blocks. Every text of the page's data is in it."""
     blocks = re.findall(r'id="part-(\w+)">([^<]*)<', html)
     unpacked = {name: zlib.decompress(base64.b64decode(text)) for name, text in blocks}
-    return {name: json.loads(data[4 : 4 + int.from_bytes(data[:4], "little")]) for name, data in unpacked.items()}
+    return {
+        name: json.loads(data[4 : 4 + int.from_bytes(data[:4], "little")])
+        for name, data in unpacked.items()
+    }
 
 
 def test_a_map_leaks_nobodys_text(town_dir):
@@ -26,7 +29,9 @@ def test_a_map_leaks_nobodys_text(town_dir):
     texts += [f"marimba {n}x jo.doe@mailhost.org +1 212 5550123 @handlename" for n in "abcde"]
     places = pd.read_csv(town_dir / "places.csv").iloc[::4].copy()
     places.iloc[0, places.columns.get_loc("name")] = "Zither Bar jo.doe@mailhost.org +1 212 5550123"
-    posts = pd.DataFrame({"text": texts, "lat": places["lat"].iloc[0], "lon": places["lon"].iloc[0]})
+    posts = pd.DataFrame(
+        {"text": texts, "lat": places["lat"].iloc[0], "lon": places["lon"].iloc[0]}
+    )
     html = placelore.embed(town_dir / "districts.geojson", places, posts, quiet=True).map().html
     held = (json.dumps(parts_of(html)) + re.sub(r'id="part-\w+">[^<]*', "", html)).lower()
     assert "marimba" in held and "zither bar" in held
@@ -36,8 +41,12 @@ def test_a_map_leaks_nobodys_text(town_dir):
 def test_homes_have_no_position_on_a_map(town, town_map):
     places = parts_of(town_map.read_text("utf-8"))["places"]
     homes = town.places["category"].str.contains("Home|Apartment|Residen")
-    assert homes.any() and len(places["names"]) == places["points"]["lat"]["length"] <= (~homes).sum()
-    assert not set(places["names"]) & (set(town.places["name"][homes]) - set(town.places["name"][~homes]))
+    assert (
+        homes.any() and len(places["names"]) == places["points"]["lat"]["length"] <= (~homes).sum()
+    )
+    assert not set(places["names"]) & (
+        set(town.places["name"][homes]) - set(town.places["name"][~homes])
+    )
 
 
 def test_a_guides_map_names_nobody_else(town_guide):
@@ -51,22 +60,42 @@ def test_the_page_has_leaflets_licence_and_is_always_the_same(atlas):
 
 def test_the_command(cli, town_dir, rents, tmp_path):
     rents.to_csv(tmp_path / "rent.csv", index=False)
-    options = "--layer blocks --periods night,late=22-4 --types 3 --no-search --color nightlife".split()  # noqa: SIM905
+    options = (
+        ["--layer", "blocks", "--periods", "night,late=22-4", "--types", "3", "--no-search", "--color", "nightlife"]
+    )
     status, out, err = cli(
-        "map", town_dir / "town.atlas", "-o", tmp_path / "m.html", "--predictions", tmp_path / "rent.csv", *options
+        "map",
+        town_dir / "town.atlas",
+        "-o",
+        tmp_path / "m.html",
+        "--predictions",
+        tmp_path / "rent.csv",
+        *options,
     )
     parts = parts_of((tmp_path / "m.html").read_text("utf-8"))
     assert (status, out) == (0, "") and "Wrote" in err and "search" not in parts
-    assert parts["atlas"]["periods"] == [{"name": "night", "spelling": "night"}, {"name": "late", "spelling": "22-4"}]
+    assert parts["atlas"]["periods"] == [
+        {"name": "night", "spelling": "night"},
+        {"name": "late", "spelling": "22-4"},
+    ]
     assert parts["atlas"]["start"] == {"layer": "blocks", "colour": "category:Nightlife"}
-    assert parts["atlas"]["predictions"][0]["name"] == "rent" and len(parts["period2"]["layers"][0]["types"]) == 3
+    assert (
+        parts["atlas"]["predictions"][0]["name"] == "rent"
+        and len(parts["period2"]["layers"][0]["types"]) == 3
+    )
 
 
 def test_the_command_for_a_guide(cli, town_guide, tmp_path):
     town_guide.save(tmp_path / "town.guide")
     command = ("map", tmp_path / "town.guide", "-o", tmp_path / "m.html")
-    assert "--user ID" in cli(*command)[2] and "--layer is for an atlas" in cli(*command, "--layer", "a")[2]
-    assert cli(*command, "--user", "u3", "-k", "4")[0] == 0 and (tmp_path / "m.html").stat().st_mode & 0o077 == 0
+    assert (
+        "--user ID" in cli(*command)[2]
+        and "--layer is for an atlas" in cli(*command, "--layer", "a")[2]
+    )
+    assert (
+        cli(*command, "--user", "u3", "-k", "4")[0] == 0
+        and (tmp_path / "m.html").stat().st_mode & 0o077 == 0
+    )
     assert len(parts_of((tmp_path / "m.html").read_text("utf-8"))["guide"]["recommended"]) == 4
 
 

@@ -28,15 +28,22 @@ def draw(page, *corners):
     x, y = page.spot
     page.page.click("#draw")
     for corner in corners[:-1]:
-        page.page.click("#undo") if corner == "undo" else page.page.mouse.click(x + corner[0], y + corner[1])
+        page.page.click("#undo") if corner == "undo" else page.page.mouse.click(
+            x + corner[0], y + corner[1]
+        )
     page.page.mouse.dblclick(x + corners[-1][0], y + corners[-1][1])
 
 
 def test_drawing_a_site(page, atlas):
     draw(page, (-90, -90), (200, 200), "undo", (90, -90), (0, 90))
-    corners = [tuple(map(float, corner.split(",")))[::-1] for corner in page.settled().view()["site"].split(";")]
+    corners = [
+        tuple(map(float, corner.split(",")))[::-1]
+        for corner in page.settled().view()["site"].split(";")
+    ]
     grown, site = atlas.with_site(shapely.Polygon(corners))
-    alike = grown.similar(site, layer="blocks", period="night", elsewhere=True).set_index("id")["score"]
+    alike = grown.similar(site, layer="blocks", period="night", elsewhere=True).set_index("id")[
+        "score"
+    ]
     assert len(corners) == 3 and page.figures("similar") == pytest.approx(alike.to_dict(), abs=2e-4)
     profile = grown.profile(site, period="night").set_index("category")["score"]
     assert page.figures("profile") == pytest.approx(profile.to_dict(), abs=1e-5)
@@ -59,13 +66,19 @@ def test_a_server_that_hangs_stops_fails_and_gets_a_new_atlas(page):
     page.page.clock.fast_forward(120_000)
     assert page.settled().text("#panel [role=alert]") == "The server is taking too long to answer."
     assert "Is it still running?" in retried(lambda route: route.abort("connectionrefused"))
-    assert "could not answer" in retried(lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"))
-    assert "new atlas" in retried(lambda route: route.fulfill(headers={"X-Placelore-Model": "another"}))
+    assert "could not answer" in retried(
+        lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>")
+    )
+    assert "new atlas" in retried(
+        lambda route: route.fulfill(headers={"X-Placelore-Model": "another"})
+    )
     page.page.unroute("**/map/site")
     with page.page.expect_navigation():
         page.page.click("#remedy")
     assert page.settled().figures("similar")
-    page.errors[:] = [error for error in page.errors if not error.startswith("Failed to load resource")]
+    page.errors[:] = [
+        error for error in page.errors if not error.startswith("Failed to load resource")
+    ]
 
 
 def test_tiles_are_asked_for_only_by_the_switch_and_with_a_referer(page, address):
@@ -73,7 +86,9 @@ def test_tiles_are_asked_for_only_by_the_switch_and_with_a_referer(page, address
     with page.page.expect_request("https://tile.openstreetmap.org/**") as tile:
         page.page.check("#streets")
     assert tile.value.headers["referer"] == f"{address}/"
-    page.page.wait_for_function("() => !document.querySelector('.leaflet-tile:not(.leaflet-tile-loaded)')")
+    page.page.wait_for_function(
+        "() => !document.querySelector('.leaflet-tile:not(.leaflet-tile-loaded)')"
+    )
     assert all(url.startswith("https://tile.openstreetmap.org/") for url in page.requests)
     assert "OpenStreetMap" in page.text(".leaflet-control-attribution")
     page.requests.clear()

@@ -15,14 +15,19 @@ OWN = {"Drinks": ["bar", "pub"], "Learning": ["college"]}
 
 @pytest.fixture(scope="module")
 def client(serving, atlas, town_guide):
-    with serving([atlas, town_guide]) as address, httpx.Client(base_url=address, trust_env=False, timeout=60) as one:
+    with (
+        serving([atlas, town_guide]) as address,
+        httpx.Client(base_url=address, trust_env=False, timeout=60) as one,
+    ):
         yield one
 
 
 def assert_same(rows, table):
     assert rows, "an empty answer shows nothing"
     given = pd.DataFrame(rows)
-    pd.testing.assert_frame_equal(given, table.reset_index(drop=True).astype(given.dtypes), atol=1e-6)
+    pd.testing.assert_frame_equal(
+        given, table.reset_index(drop=True).astype(given.dtypes), atol=1e-6
+    )
 
 
 def results(reply):
@@ -34,49 +39,82 @@ def test_queries_by_get_and_post(client, atlas, town_guide):
     guide, here = town_guide, (45.0, 7.0)
     for path, question, table in [
         ("/regions", {"layer": "blocks"}, atlas.regions.query("layer == 'blocks'")),
-        ("/similar", {"id": DOCKS, "k": 3, "elsewhere": True}, atlas.similar(DOCKS, 3, elsewhere=True)),
+        (
+            "/similar",
+            {"id": DOCKS, "k": 3, "elsewhere": True},
+            atlas.similar(DOCKS, 3, elsewhere=True),
+        ),
         ("/similar", {"id": "jazz", "kind": "place"}, atlas.similar("jazz", kind="place")),
         ("/similar", {"at": "45.0,7.0", "radius_m": 900}, atlas.similar(at=here, radius_m=900)),
         ("/profile", {"id": [DOCKS, "ledger-row"]}, atlas.profile(DOCKS, "ledger-row")),
         ("/profile", {"id": DOCKS, "period": "22-4"}, atlas.profile(DOCKS, period="22-4")),
-        ("/compare", {"first": DOCKS, "other_period": "night"}, atlas.compare(DOCKS, other_period="night")),
-        ("/search", {"text": "live jazz", "layer": "blocks"}, atlas.search("live jazz", layer="blocks")),
+        (
+            "/compare",
+            {"first": DOCKS, "other_period": "night"},
+            atlas.compare(DOCKS, other_period="night"),
+        ),
+        (
+            "/search",
+            {"text": "live jazz", "layer": "blocks"},
+            atlas.search("live jazz", layer="blocks"),
+        ),
         ("/clusters", {"k": 3}, atlas.clusters(3)),
         ("/sites", {"category": "bar", "k": 3}, atlas.sites("bar", 3, quiet=True)),
         ("/recommend", {"user": "u17", "explain": True}, guide.recommend("u17", explain=True)),
-        ("/recommend", {"user": ["u1", "u2"], "category": "bar"}, guide.recommend(["u1", "u2"], category="bar")),
-        ("/recommend", {"visited": "p3,p8", "friends": "u1"}, guide.recommend(visited=["p3", "p8"], friends="u1")),
+        (
+            "/recommend",
+            {"user": ["u1", "u2"], "category": "bar"},
+            guide.recommend(["u1", "u2"], category="bar"),
+        ),
+        (
+            "/recommend",
+            {"visited": "p3,p8", "friends": "u1"},
+            guide.recommend(visited=["p3", "p8"], friends="u1"),
+        ),
         ("/recommend", {"near": [45, 7], "within_km": 2}, guide.recommend(near=here, within_km=2)),
         ("/recommend/regions", {"user": "u17", "k": 3}, guide.recommend_regions("u17", 3)),
         ("/history", {"user": "u17"}, guide.history("u17")),
     ]:
         assert_same(results(client.get(path, params=question)), table)
         assert_same(results(client.post(path, json=question)), table)
-    assert_same(results(client.post("/recommend", json={"user": "u17", "near": None})), guide.recommend("u17"))
+    assert_same(
+        results(client.post("/recommend", json={"user": "u17", "near": None})),
+        guide.recommend("u17"),
+    )
     own = client.post("/profile", json={"id": DOCKS, "categories": OWN})
     assert_same(results(own), atlas.profile(DOCKS, categories=OWN))
 
 
 def test_vectors_pages_and_notes(client, atlas):
     [row] = results(client.get("/vectors", params={"id": "old-docks"}))
-    assert row["id"] == DOCKS and row["vector"] == pytest.approx(atlas.vectors().loc[DOCKS].tolist(), abs=1e-6)
+    assert row["id"] == DOCKS and row["vector"] == pytest.approx(
+        atlas.vectors().loc[DOCKS].tolist(), abs=1e-6
+    )
     page = client.get("/vectors", params={"kind": "place", "offset": 5, "limit": 2}).json()
     assert [row["id"] for row in page["results"]] == atlas.places["place_id"][5:7].tolist()
     assert page["total"] == len(atlas.places) and "offset=7" in page["notes"][0]
     assert "zzzz" in client.get("/search?text=jazz+zzzz").json()["notes"][0]
     best = results(client.get("/recommend?user=u1"))[0]["place_id"]
     without = client.get("/recommend", params={"user": "u1", "exclude": f"{best},gone"}).json()
-    assert best not in [row["place_id"] for row in without["results"]] and "1 of the places" in without["notes"][0]
+    assert (
+        best not in [row["place_id"] for row in without["results"]]
+        and "1 of the places" in without["notes"][0]
+    )
 
 
 def test_a_polygon(client, atlas):
     site = shapely.box(6.995, 44.995, 7.005, 45.005)
     grown, name = atlas.with_site(site)
-    for geometry in (site.__geo_interface__, {"type": "Feature", "geometry": site.__geo_interface__}):
+    for geometry in (
+        site.__geo_interface__,
+        {"type": "Feature", "geometry": site.__geo_interface__},
+    ):
         reply = client.post("/infer", json={"geometry": geometry, "layer": "districts"})
         assert_same(results(reply), grown.similar(name, layer="districts"))
     assert_same(reply.json()["profile"], grown.profile(name).drop(columns=["id", "name"]))
-    assert reply.json()["site"]["features"] == pytest.approx(grown.vectors().loc[name].tolist(), abs=1e-6)
+    assert reply.json()["site"]["features"] == pytest.approx(
+        grown.vectors().loc[name].tolist(), abs=1e-6
+    )
     assert len(results(client.get("/regions"))) == len(atlas.regions)
 
 
@@ -93,7 +131,9 @@ def test_tables_of_rows(client, atlas, town_dir, rents):
     assert reply.json()["accuracy"] == rents.attrs["accuracy"]
 
     candidates = atlas.regions[["id", "lat", "lon"]].head(5)
-    reply = client.post("/sites", json={"category": "bar", "candidates": candidates.to_dict("records")})
+    reply = client.post(
+        "/sites", json={"category": "bar", "candidates": candidates.to_dict("records")}
+    )
     assert_same(results(reply), atlas.sites("bar", candidates=candidates, quiet=True))
 
 
@@ -102,9 +142,17 @@ def test_health_schema_and_pages(client):
     assert {row["model"] for row in results(client.get("/info"))} == {"atlas", "guide"}
     paths = client.get("/openapi.json").json()["paths"]
     assert {"/similar", "/infer", "/recommend", "/health"} <= set(paths)
-    assert next(one for one in paths["/search"]["get"]["parameters"] if one["name"] == "k")["schema"]["maximum"] == 1000
+    assert (
+        next(one for one in paths["/search"]["get"]["parameters"] if one["name"] == "k")["schema"][
+            "maximum"
+        ]
+        == 1000
+    )
     reply = client.get("/recommend/map?user=u17")
-    assert "<title>Places for u17</title>" in reply.text and reply.headers["cache-control"] == "no-store"
+    assert (
+        "<title>Places for u17</title>" in reply.text
+        and reply.headers["cache-control"] == "no-store"
+    )
 
 
 def test_head_and_the_methods_allowed(client):
@@ -116,7 +164,9 @@ def test_head_and_the_methods_allowed(client):
 def test_metrics_count_requests_and_hold_no_ids(client):
     def measures():
         lines = client.get("/metrics").text.splitlines()
-        return {name: float(value) for name, value in (line.split() for line in lines if line[0] != "#")}
+        return {
+            name: float(value) for name, value in (line.split() for line in lines if line[0] != "#")
+        }
 
     client.get("/history?user=u17")
     before = measures()
@@ -127,7 +177,9 @@ def test_metrics_count_requests_and_hold_no_ids(client):
         'request_duration_seconds_bucket{path="/history",le="+Inf"}',
     ):
         assert after[f"placelore_{name}"] == before[f"placelore_{name}"] + 1
-    assert 'placelore_requests_total{path="other",status="404"}' in after and "u17" not in "".join(after)
+    assert 'placelore_requests_total{path="other",status="404"}' in after and "u17" not in "".join(
+        after
+    )
 
 
 def ring(*corners):
@@ -165,15 +217,30 @@ def disc(corners):
         ("/profile", {"categories": "categories.csv"}, 422, "valid dictionary"),
         ("/annotate", {"points": [{"a": 1}]}, 422, "lat"),
         ("/annotate", {"points": [{f"c{i}": 1} for i in range(101)]}, 422, "100 columns"),
-        ("/infer", {"geometry": {"type": "Point", "coordinates": [7, 45]}}, 422, "Polygon or MultiPolygon"),
-        ("/infer", {"geometry": {"type": "Polygon", "coordinates": [[1, 2]]}}, 422, "cannot be read"),
+        (
+            "/infer",
+            {"geometry": {"type": "Point", "coordinates": [7, 45]}},
+            422,
+            "Polygon or MultiPolygon",
+        ),
+        (
+            "/infer",
+            {"geometry": {"type": "Polygon", "coordinates": [[1, 2]]}},
+            422,
+            "cannot be read",
+        ),
         ("/infer", {"geometry": {"type": "Polygon", "coordinates": []}}, 422, "no area"),
         ("/infer", ring([7, 45], [7.1, 45], [7.2, 45]), 422, "no area"),
         ("/infer", ring([45, 7], [45.1, 7], [45, 7.1]), 422, "[LON, LAT]"),
         ("/infer", ring([5e5, 4e6], [6e5, 4e6], [5e5, 5e6]), 422, "in degrees"),
         ("/infer", ring([0, 40], [20, 40], [10, 50]), 422, "within 500 km"),
         ("/infer", ring(*disc(10_004)), 422, "10,000 corners"),
-        ("/infer", ring(*(end for tip in disc(2000) for end in (tip, (7, 45)))), 422, "times as long"),
+        (
+            "/infer",
+            ring(*(end for tip in disc(2000) for end in (tip, (7, 45)))),
+            422,
+            "times as long",
+        ),
         ("/infer", ring(*disc(400)[::2], *disc(400)[1::2]), 422, "not valid"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -183,17 +250,27 @@ def test_refusals(client, path, body, status, message):
         reply = client.post(path, content=body, headers={"Content-Type": "application/json"})
     else:
         reply = client.get(path) if body is None else client.post(path, json=body)
-    assert (reply.status_code, list(reply.json())) == (status, ["detail"]) and message in reply.json()["detail"]
+    assert (reply.status_code, list(reply.json())) == (
+        status,
+        ["detail"],
+    ) and message in reply.json()["detail"]
 
 
 def test_a_large_body_is_refused_with_or_without_a_length(client):
     for content in (b" " * (4 * 2**20 + 1), iter([b" " * 2**20] * 5)):
-        reply = client.post("/recommend", content=content, headers={"Content-Type": "application/json"})
+        reply = client.post(
+            "/recommend", content=content, headers={"Content-Type": "application/json"}
+        )
         assert reply.status_code == 413 and "4,194,304 bytes" in reply.json()["detail"]
 
 
 def test_concurrent_answers_equal_serial_ones(client):
-    paths = ["/search?text=jazz", "/similar?at=45,7", f"/profile?id={DOCKS}&period=night", "/recommend?user=u5"] * 8
+    paths = [
+        "/search?text=jazz",
+        "/similar?at=45,7",
+        f"/profile?id={DOCKS}&period=night",
+        "/recommend?user=u5",
+    ] * 8
     with ThreadPoolExecutor(16) as pool:
         together = list(pool.map(lambda path: results(client.get(path)), paths))
     assert together == [results(client.get(path)) for path in paths[:4]] * 8
@@ -202,11 +279,31 @@ def test_concurrent_answers_equal_serial_ones(client):
 def test_a_full_queue_is_refused(client, monkeypatch):
     monkeypatch.setattr("placelore.web.server.workers.MAX_WAITING", 0)
     reply = client.get("/search?text=jazz")
-    assert (reply.status_code, reply.headers["retry-after"]) == (429, "1") and client.get("/health").is_success
+    assert (reply.status_code, reply.headers["retry-after"]) == (429, "1") and client.get(
+        "/health"
+    ).is_success
 
 
 def test_odd_values_are_no_server_error(client):
-    odd = [None, "", " ", "\x00", "²", "é" * 999, -1, 0, 1e308, 10**30, True, [], [[]], [""], {}, [{}], {"": [""]}]
+    odd = [
+        None,
+        "",
+        " ",
+        "\x00",
+        "²",
+        "é" * 999,
+        -1,
+        0,
+        1e308,
+        10**30,
+        True,
+        [],
+        [[]],
+        [""],
+        {},
+        [{}],
+        {"": [""]},
+    ]
     odd += [
         [{"lat": "x", "lon": 10**30, "": 1}],
         [{"id": True, "lat": 45, "lon": 7}],
@@ -230,4 +327,6 @@ def test_odd_values_are_no_server_error(client):
         for value in odd
     ]
     sample = random.Random(0).sample(bodies, 120)
-    assert [(path, body) for path, body in sample if client.post(path, json=body).is_server_error] == []
+    assert [
+        (path, body) for path, body in sample if client.post(path, json=body).is_server_error
+    ] == []

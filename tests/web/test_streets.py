@@ -34,7 +34,9 @@ def names_written(page, action):
     action()
     written = page.page.evaluate("written")
     return {
-        (text, *matrix): shapely.affinity.affine_transform(shapely.box(-width / 2, -4, width / 2, 4), matrix)
+        (text, *matrix): shapely.affinity.affine_transform(
+            shapely.box(-width / 2, -4, width / 2, 4), matrix
+        )
         for text, width, matrix in written
     }
 
@@ -46,16 +48,26 @@ def test_names_come_with_the_zoom_and_do_not_collide(visit, port_map):
         outlines = np.array(list(written.values()))
         assert shapely.STRtree(outlines).query(outlines, "intersects").shape[1] == len(outlines)
         seen[zoom] = {text for text, *_ in written}
-    assert "OLDTOWN" in seen[12.5] and not [name for name in seen[12.5] if name.startswith(("Street", "Avenue"))]
+    assert "OLDTOWN" in seen[12.5] and not [
+        name for name in seen[12.5] if name.startswith(("Street", "Avenue"))
+    ]
     assert {"Central Station", "railway station", "harbour", "Street 10"} <= seen[15]
     assert {"Avenue 4", "Market Square"} <= seen[17] - seen[15]
 
     page.centre_on(*at(19, 5))
     assert page.page.eval_on_selector("canvas.ways", COLOUR_IN_THE_MIDDLE) == [159, 203, 230, 255]
-    assert 0.2 < float(page.page.eval_on_selector("canvas.shading", "one => getComputedStyle(one).opacity")) < 0.8
+    assert (
+        0.2
+        < float(
+            page.page.eval_on_selector("canvas.shading", "one => getComputedStyle(one).opacity")
+        )
+        < 0.8
+    )
     credits = page.text(".leaflet-control-attribution")
     assert "Our survey" in credits and "OpenStreetMap contributors" in credits
-    assert page.page.is_hidden("#streets")  # A file sends no Referer, so OpenStreetMap would refuse it tiles.
+    assert page.page.is_hidden(
+        "#streets"
+    )  # A file sends no Referer, so OpenStreetMap would refuse it tiles.
 
 
 def test_without_streets_the_regions_are_named(visit, town_map, town_guide, tmp_path):
@@ -66,7 +78,11 @@ def test_without_streets_the_regions_are_named(visit, town_map, town_guide, tmp_
     town_guide.map("u17").save(tmp_path / "u17.html")
     page = visit(tmp_path / "u17.html")
     written = names_written(
-        page, lambda: (page.page.click(".leaflet-control-zoom-out"), page.page.wait_for_function("written.length"))
+        page,
+        lambda: (
+            page.page.click(".leaflet-control-zoom-out"),
+            page.page.wait_for_function("written.length"),
+        ),
     )
     assert {text for text, *_ in written} & set(town_guide.model.regions.table["name"])
 
@@ -84,7 +100,10 @@ def test_finding_by_name(visit, port_map, port_atlas):
     sharing = set(port_atlas.regions["id"][port_atlas.regions["name"].str.endswith("Saint-Jean")])
     assert typed("jean").text("#spots .name") == "Saint-Jean" and len(sharing) > 10
     page.page.click("#named + .more")
-    assert set(page.page.eval_on_selector_all("#named li", "all => all.map(li => li.dataset.id)")) == sharing
+    assert (
+        set(page.page.eval_on_selector_all("#named li", "all => all.map(li => li.dataset.id)"))
+        == sharing
+    )
 
     assert typed("harbour").text("#spots .name") == "Ferry Quay"
     assert typed("markte square").text("#suggestions li") == "Market Square"
@@ -92,19 +111,40 @@ def test_finding_by_name(visit, port_map, port_atlas):
     assert page.settled().middle()[1:] == pytest.approx(at(3.5, 9.5), abs=0.001)
 
 
-def test_a_persons_map_has_streets_pins_that_can_each_be_picked_and_safe_csv(visit, port_atlas, tmp_path):
-    names = ["=cmd|' /C calc'!A0", "+1", "-a", "@x", "'=b", 'say "hi", twice', "Töölö", *"abcdefghi"]
+def test_a_persons_map_has_streets_pins_that_can_each_be_picked_and_safe_csv(
+    visit, port_atlas, tmp_path
+):
+    names = [
+        "=cmd|' /C calc'!A0",
+        "+1",
+        "-a",
+        "@x",
+        "'=b",
+        'say "hi", twice',
+        "Töölö",
+        *"abcdefghi",
+    ]
     lat, lon = at(3.5, 9.5)
     ids = port_atlas.places["place_id"][:16].tolist()
-    places = pd.DataFrame({"place_id": ids, "name": names, "category": "Bar", "lat": lat, "lon": lon})
-    visits = pd.DataFrame([(user, place) for user in "abcd" for place in ids] + [("me", ids[14]), ("me", ids[15])])
+    places = pd.DataFrame(
+        {"place_id": ids, "name": names, "category": "Bar", "lat": lat, "lon": lon}
+    )
+    visits = pd.DataFrame(
+        [(user, place) for user in "abcd" for place in ids] + [("me", ids[14]), ("me", ids[15])]
+    )
     guide = placelore.fit(
-        visits.set_axis(["user_id", "place_id"], axis=1), places, atlas=port_atlas, method="popular", quiet=True
+        visits.set_axis(["user_id", "place_id"], axis=1),
+        places,
+        atlas=port_atlas,
+        method="popular",
+        quiet=True,
     )
     guide.save(tmp_path / "port.guide")
     placelore.load(tmp_path / "port.guide").map("me", 14).save(tmp_path / "me.html")
     page, picked = visit(tmp_path / "me.html"), set()
-    assert page.page.locator("canvas.ways").count() and "OpenStreetMap" in page.text(".leaflet-control-attribution")
+    assert page.page.locator("canvas.ways").count() and "OpenStreetMap" in page.text(
+        ".leaflet-control-attribution"
+    )
     for box in page.page.eval_on_selector_all(
         "#map .pin, #map .been", "all => all.map(one => one.getBoundingClientRect())"
     ):

@@ -101,7 +101,16 @@ def test_the_prompt_to_compare_goes_with_the_next_action(visit, town_map):
 def test_the_focus_stays_in_view(visit, town_map, width):
     page = visit(town_map, f"#layer=blocks&region={DOCKS}", width=width, height=560)
     page.page.focus("#similar-8")
-    for key in ["Tab", "Tab", "Enter", "Shift+Tab", "Enter", "Tab", "Tab", "Tab"]:  # Show more, and open another.
+    for key in [
+        "Tab",
+        "Tab",
+        "Enter",
+        "Shift+Tab",
+        "Enter",
+        "Tab",
+        "Tab",
+        "Tab",
+    ]:  # Show more, and open another.
         page.page.keyboard.press(key)
         assert page.settled().in_view(":focus")
     assert page.view()["region"] != DOCKS
@@ -112,16 +121,30 @@ def test_the_legend_spans_the_values(visit, town_map):
     for colour in ("category:Nightlife", "period:night"):
         page.go(layer="blocks", colour=colour)
         values = pd.read_csv(io.StringIO(page.saved("ranking")))["value"]
-        ticks = page.page.eval_on_selector_all("#legend .ticks data", "ticks => ticks.map(tick => +tick.value)")
-        assert ticks == sorted(ticks) and [ticks[0], ticks[-1]] == pytest.approx([values.min(), values.max()])
+        ticks = page.page.eval_on_selector_all(
+            "#legend .ticks data", "ticks => ticks.map(tick => +tick.value)"
+        )
+        assert ticks == sorted(ticks) and [ticks[0], ticks[-1]] == pytest.approx(
+            [values.min(), values.max()]
+        )
 
 
 def test_a_prediction_opens_on_its_own_layer(visit, atlas, tmp_path):
     regions = atlas.regions[atlas.regions["layer"] == "districts"]
-    values = pd.DataFrame({"id": regions["id"], "predicted": regions["places"], "actual": 1, "low": 0, "high": 2})
-    atlas.map(tmp_path / "map.html", layer=["blocks", "districts"], predictions=values, periods=[], search=False)
+    values = pd.DataFrame(
+        {"id": regions["id"], "predicted": regions["places"], "actual": 1, "low": 0, "high": 2}
+    )
+    atlas.map(
+        tmp_path / "map.html",
+        layer=["blocks", "districts"],
+        predictions=values,
+        periods=[],
+        search=False,
+    )
     page = visit(tmp_path / "map.html")
-    assert page.page.input_value("#layer") == "districts" and set(page.figures("ranking")) <= set(regions["id"])
+    assert page.page.input_value("#layer") == "districts" and set(page.figures("ranking")) <= set(
+        regions["id"]
+    )
     page.go(layer="blocks").page.select_option("#colour", "prediction:value")
     assert page.settled().view()["layer"] == "districts" and page.figures("ranking")
 
@@ -132,7 +155,9 @@ def test_a_report_opens_with_its_winner(visit, tmp_path):
     report.contest("NDCG", {"a": np.linspace(0.5, 0.7, 30), "b": np.full(30, 0.5)}, "users")
     (tmp_path / "report.html").write_text(report.html(), "utf-8")
     page = visit(tmp_path / "report.html", wait=False)
-    assert page.in_view(".verdicts p") and page.text(".verdicts p").startswith("On NDCG, a won clearly.")
+    assert page.in_view(".verdicts p") and page.text(".verdicts p").startswith(
+        "On NDCG, a won clearly."
+    )
     assert "NDCG" in page.text("dl")
 
 
@@ -143,7 +168,10 @@ def test_the_plot_is_linked_to_the_map(visit, town_map):
     mouse.down()
     mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] - 2)
     mouse.up()
-    assert "picked in the plot" in page.settled().text("#panel h2") and page.page.locator("#picked li").count()
+    assert (
+        "picked in the plot" in page.settled().text("#panel h2")
+        and page.page.locator("#picked li").count()
+    )
     for step in range(20, 230, 8):
         mouse.move(box["x"] + step, box["y"] + box["height"] / 2)
         if page.page.is_visible("#tip"):
@@ -154,29 +182,46 @@ def test_the_plot_is_linked_to_the_map(visit, town_map):
     assert page.settled().text("#panel h2") == named
 
 
-def test_thin_regions_are_hatched_and_others_have_the_legends_colour(visit, town_dir, town, tmp_path):
-    atlas = placelore.embed([town_dir / "districts.geojson", town_dir / "blocks.geojson"], town.places[::2], quiet=True)
+def test_thin_regions_are_hatched_and_others_have_the_legends_colour(
+    visit, town_dir, town, tmp_path
+):
+    atlas = placelore.embed(
+        [town_dir / "districts.geojson", town_dir / "blocks.geojson"], town.places[::2], quiet=True
+    )
     atlas.map(tmp_path / "map.html")
     page = visit(tmp_path / "map.html")
     for layer, thin in [("districts", False), ("blocks", True)]:
         types = atlas.clusters(layer=layer)
         region = types[types["thin"] == thin].iloc[0]
         page.centre_on(*position(atlas, region["id"]), 19, layer=layer)
-        colours, counts = np.unique(page.page.evaluate(COLOUR_IN_THE_MIDDLE), axis=0, return_counts=True)
-        swatch = page.page.locator("#legend .swatch").nth(region["cluster"] - 1).get_attribute("style")
+        colours, counts = np.unique(
+            page.page.evaluate(COLOUR_IN_THE_MIDDLE), axis=0, return_counts=True
+        )
+        swatch = (
+            page.page.locator("#legend .swatch").nth(region["cluster"] - 1).get_attribute("style")
+        )
         assert (str(tuple(colours[counts.argmax()].tolist())) in swatch) != thin
         assert (counts.max() < 110) == thin
     assert "little to go on" in page.go(region=region["id"]).text(".notice")
 
 
 def test_a_mangled_address_still_opens(visit, town_map):
-    page = visit(town_map, "#layer=no&region=no&other=site&colour=category:no&period=no&at=9/x&picked=1,2&words=%E0")
-    assert page.page.input_value("#layer") == "districts" and page.page.input_value("#colour") == "types"
+    page = visit(
+        town_map,
+        "#layer=no&region=no&other=site&colour=category:no&period=no&at=9/x&picked=1,2&words=%E0",
+    )
+    assert (
+        page.page.input_value("#layer") == "districts"
+        and page.page.input_value("#colour") == "types"
+    )
 
 
 def test_a_phone_shows_the_answer_under_the_map(visit, town_map, atlas):
     page = visit(town_map, width=340, height=640, has_touch=True, is_mobile=True)
-    boxes = [page.page.locator(name).bounding_box() for name in ("header", "#map", "#legend", "#panel", "#plot")]
+    boxes = [
+        page.page.locator(name).bounding_box()
+        for name in ("header", "#map", "#legend", "#panel", "#plot")
+    ]
     assert all(box["width"] == 340 for box in boxes)
     assert all(boxes[i]["y"] + boxes[i]["height"] <= boxes[i + 1]["y"] + 0.5 for i in range(4))
 
@@ -191,7 +236,9 @@ def test_a_notebook_shows_the_page(visit, atlas, tmp_path):
     (tmp_path / "notebook.html").write_text(f"<!doctype html><meta charset=utf-8>{shown}", "utf-8")
     frame = visit(tmp_path / "notebook.html", wait=False).page.frame_locator("iframe")
     frame.locator("#similar-0").click()
-    frame.get_by_role("heading", name=atlas.similar(DOCKS, layer="districts")["name"][0], exact=True).wait_for()
+    frame.get_by_role(
+        "heading", name=atlas.similar(DOCKS, layer="districts")["name"][0], exact=True
+    ).wait_for()
     assert frame.locator("#profile li").count() == 9
 
 
@@ -199,37 +246,71 @@ def test_a_notebook_shows_the_page(visit, atlas, tmp_path):
 def odd_atlas():
     """Markup for every name, on the antimeridian, with an empty region and a second city."""
     random, kinds = np.random.default_rng(0), ["Bar", "Park", "Office", MARKUP]
-    boxes = [(179.97, 179.99), (179.99, 180.01), (-179.99, -179.97), (-179.97, -179.95), (20, 20.02)]
-    regions = pd.DataFrame({"id": [MARKUP, "b&c=#%", "c", "empty", "far"], "name": [MARKUP, "$title", "", "", "Far"]})
+    boxes = [
+        (179.97, 179.99),
+        (179.99, 180.01),
+        (-179.99, -179.97),
+        (-179.97, -179.95),
+        (20, 20.02),
+    ]
+    regions = pd.DataFrame(
+        {"id": [MARKUP, "b&c=#%", "c", "empty", "far"], "name": [MARKUP, "$title", "", "", "Far"]}
+    )
     regions["wkt"] = [shapely.box(west, -16.81, east, -16.79).wkt for west, east in boxes]
-    lon = np.append((random.uniform(179.97, 180.03, 150) + 180) % 360 - 180, random.uniform(20, 20.02, 50))
+    lon = np.append(
+        (random.uniform(179.97, 180.03, 150) + 180) % 360 - 180, random.uniform(20, 20.02, 50)
+    )
     places = pd.DataFrame({"lat": random.uniform(-16.81, -16.79, 200), "lon": lon, "name": MARKUP})
-    places = places.assign(place_id=[f"p{i}" for i in range(200)], category=random.choice(kinds, 200))
+    places = places.assign(
+        place_id=[f"p{i}" for i in range(200)], category=random.choice(kinds, 200)
+    )
     return placelore.embed({"<i>": regions}, places, quiet=True), places
 
 
 def test_markup_in_names_shows_as_text(visit, odd_atlas, tmp_path):
     atlas, places = odd_atlas
     values = pd.DataFrame(
-        {"id": MARKUP, "lat": [-16.8], "lon": 179.975, "predicted": 1, "actual": 1, "low": 0, "high": 2}
+        {
+            "id": MARKUP,
+            "lat": [-16.8],
+            "lon": 179.975,
+            "predicted": 1,
+            "actual": 1,
+            "low": 0,
+            "high": 2,
+        }
     )
     own = {MARKUP: ["bar"], "Green": ["park"]}
-    atlas.map(tmp_path / "map.html", title=MARKUP, credit=MARKUP, categories=own, predictions={MARKUP: values})
+    atlas.map(
+        tmp_path / "map.html",
+        title=MARKUP,
+        credit=MARKUP,
+        categories=own,
+        predictions={MARKUP: values},
+    )
     page = visit(tmp_path / "map.html")
-    assert page.page.title() == page.text("h1") == MARKUP and MARKUP in page.text(".leaflet-control-attribution")
+    assert page.page.title() == page.text("h1") == MARKUP and MARKUP in page.text(
+        ".leaflet-control-attribution"
+    )
     page.page.mouse.move(*page.centre_on(-16.8, 179.975, colour=f"prediction:{MARKUP}"))
     assert page.text("#tip") == f"{MARKUP}1 · 80% interval 0 to 2 · actual 1"
     page.page.mouse.click(*page.centre_on(-16.8, 179.98))
-    assert page.settled().text("#panel h2") == page.text("#notable li") == MARKUP and MARKUP in page.figures("profile")
+    assert page.settled().text("#panel h2") == page.text(
+        "#notable li"
+    ) == MARKUP and MARKUP in page.figures("profile")
     page.page.focus("#notable button")
     assert page.text(".leaflet-tooltip") == MARKUP
     assert MARKUP in page.go(words=MARKUP).text("#found") and page.page.locator("img").count() == 0
 
     visits = pd.DataFrame({"user_id": [MARKUP, "b", "c"] * 10, "place_id": places["place_id"][:30]})
-    placelore.fit(visits, places, method="popular", quiet=True).map(MARKUP).save(tmp_path / "guide.html")
+    placelore.fit(visits, places, method="popular", quiet=True).map(MARKUP).save(
+        tmp_path / "guide.html"
+    )
     page = visit(tmp_path / "guide.html")
     page.page.focus("#recommended button")
-    assert page.text("#recommended .name") == page.text(".leaflet-tooltip b") == MARKUP and MARKUP in page.text("h1")
+    assert page.text("#recommended .name") == page.text(
+        ".leaflet-tooltip b"
+    ) == MARKUP and MARKUP in page.text("h1")
     assert page.page.locator("img").count() == 0
 
 

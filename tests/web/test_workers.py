@@ -23,8 +23,13 @@ def until(condition):
         time.sleep(0.05)
 
 
-def test_a_replaced_file_is_taken_up_and_a_damaged_one_is_not(serving, town, town_guide, tmp_path, capfd):
-    path, popular = tmp_path / "town.guide", placelore.fit(town.visits, method="popular", quiet=True)
+def test_a_replaced_file_is_taken_up_and_a_damaged_one_is_not(
+    serving, town, town_guide, tmp_path, capfd
+):
+    path, popular = (
+        tmp_path / "town.guide",
+        placelore.fit(town.visits, method="popular", quiet=True),
+    )
     town_guide.save(path)
     old, new = ([*one.recommend("u17")["place_id"]] for one in (town_guide, popular))
     seen, done = [], []
@@ -37,7 +42,12 @@ def test_a_replaced_file_is_taken_up_and_a_damaged_one_is_not(serving, town, tow
         def ask():
             while not done and len(seen) < 20_000:
                 reply = client.get("/recommend?user=u17").raise_for_status()
-                seen.append((reply.headers["x-placelore-model"], *(row["place_id"] for row in reply.json()["results"])))
+                seen.append(
+                    (
+                        reply.headers["x-placelore-model"],
+                        *(row["place_id"] for row in reply.json()["results"]),
+                    )
+                )
                 time.sleep(0.02)
 
         asking = [pool.submit(ask) for _ in range(3)]
@@ -50,9 +60,14 @@ def test_a_replaced_file_is_taken_up_and_a_damaged_one_is_not(serving, town, tow
         finally:
             done.append(True)
         assert [one.result() for one in asking] == [None] * 3
-        assert {"property": "method", "value": "popular", "model": "guide"} in client.get("/info").json()["results"]
+        assert {"property": "method", "value": "popular", "model": "guide"} in client.get(
+            "/info"
+        ).json()["results"]
     assert len(set(seen)) == len({one[0] for one in seen}) == 2
-    assert f"Still serving the earlier guide: {path} is not a placelore model" in capfd.readouterr().err
+    assert (
+        f"Still serving the earlier guide: {path} is not a placelore model"
+        in capfd.readouterr().err
+    )
 
 
 @pytest.mark.skipif(os.name != "posix", reason="holds a worker still with a POSIX signal")
@@ -89,7 +104,10 @@ def test_a_client_that_leaves_is_noticed(serving, town_guide, monkeypatch):
         await asyncio.sleep(120)
 
     monkeypatch.setattr(workers.Queue, "ask", never)
-    with serving([town_guide]) as address, httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+    with (
+        serving([town_guide]) as address,
+        httpx.Client(base_url=address, trust_env=False, timeout=60) as client,
+    ):
         with pytest.raises(httpx.ReadTimeout):
             client.get("/recommend?user=u17", timeout=0.3)
         until(lambda: 'path="/recommend",status="499"} 1' in client.get("/metrics").text)

@@ -24,17 +24,27 @@ def load(path: PathLike) -> Atlas | Guide:
 
 def serve(
     *models: Atlas | Guide | PathLike,
-    host: Annotated[str, Param("The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
+    host: Annotated[
+        str, Param("The address to listen on. Any but loopback needs a token.")
+    ] = "127.0.0.1",
     port: Annotated[int, Param("0 takes any free one.")] = 8000,
     token: str | None = None,
     allow_hosts: Annotated[
         str | Sequence[str],
-        Param("A name that clients use for this server.", Form.LIST, flags=("--allow-host",), metavar="NAME"),
+        Param(
+            "A name that clients use for this server.",
+            Form.LIST,
+            flags=("--allow-host",),
+            metavar="NAME",
+        ),
     ] = (),
     tiles: Annotated[
-        str | None, Param("Street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.", metavar="URL")
+        str | None,
+        Param("Street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.", metavar="URL"),
     ] = None,
-    workers: Annotated[int | None, Param("Processes that answer. Default: one for each core, up to 4.")] = None,
+    workers: Annotated[
+        int | None, Param("Processes that answer. Default: one for each core, up to 4.")
+    ] = None,
     quiet: q.Quiet = False,
 ) -> None:
     """Answer queries over HTTP until interrupted, for an atlas, a guide, or one of each.
@@ -53,7 +63,15 @@ def serve(
     from placelore.web.server.app import create_app, run
 
     access = Access(host, token, [allow_hosts] if isinstance(allow_hosts, str) else allow_hosts)
-    workers = min(runtime.all_threads(), 4) if workers is None else checked("workers", workers, 1, 256, whole=True)
+    workers = (
+        min(runtime.all_threads(), 4)
+        if workers is None
+        else checked("workers", workers, 1, 256, whole=True)
+    )
     opened = [model if isinstance(model, Atlas | Guide) else load(model) for model in models]
-    watched = {one.kind: one.path for one, given in zip(opened, models, strict=True) if one is not given and one.path}
+    watched = {
+        one.kind: one.path
+        for one, given in zip(opened, models, strict=True)
+        if one is not given and one.path
+    }
     run(create_app(opened, access, tiles, workers, watched), access.host, port, quiet)

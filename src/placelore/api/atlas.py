@@ -26,15 +26,30 @@ from placelore.inputs.sources import Source
 from placelore.linalg import row_numbers, scaled
 from placelore.query import Form, Param, query, table
 
-Regions = Annotated[Source | None, table("Polygons; each file is a layer. Any input may be a folder or a quoted glob.")]
+Regions = Annotated[
+    Source | None,
+    table("Polygons; each file is a layer. Any input may be a folder or a quoted glob."),
+]
 Places = Annotated[Source | None, table("Places, or an OpenStreetMap extract.")]
 Texts = Annotated[Source | None, table("Texts, with coordinates or place ids.")]
-Edges = Annotated[Source | None, table("Weighted edges among regions, places, words or nodes of your own.")]
-Trips = Annotated[Source | None, table("Trips between regions, places or positions; with counts and times, if any.")]
-Attributes = Annotated[Source | None, table("Your own numbers by region: population, income, counts.")]
+Edges = Annotated[
+    Source | None, table("Weighted edges among regions, places, words or nodes of your own.")
+]
+Trips = Annotated[
+    Source | None,
+    table("Trips between regions, places or positions; with counts and times, if any."),
+]
+Attributes = Annotated[
+    Source | None, table("Your own numbers by region: population, income, counts.")
+]
 Visits = Annotated[Source | None, table("People and the places that they visit.")]
-Streets = Annotated[Source | None, table("An OpenStreetMap extract. Default: the one given as places.")]
-Grid = Annotated[str | None, Param("Lay a grid. Default: one that suits, if there are no regions.", metavar="h3:N")]
+Streets = Annotated[
+    Source | None, table("An OpenStreetMap extract. Default: the one given as places.")
+]
+Grid = Annotated[
+    str | None,
+    Param("Lay a grid. Default: one that suits, if there are no regions.", metavar="h3:N"),
+]
 
 
 class Atlas:
@@ -58,7 +73,9 @@ class Atlas:
             raise ModelFileError(
                 f"{archive.path} is a {archive.kind}, and this needs an atlas. `placelore embed` makes one."
             )
-        return cls(from_format_1(archive) if archive.version == 1 else storage.load(archive), archive.path)
+        return cls(
+            from_format_1(archive) if archive.version == 1 else storage.load(archive), archive.path
+        )
 
     info = query(about.info, methods=())
     similar = query(similar.similar)
@@ -85,7 +102,9 @@ class Atlas:
     def places(self) -> pd.DataFrame:
         """place_id, lat, lon, name, category, description. Private homes are not among them."""
         places = self.model.corpus.places
-        shown = places.assign(lat=places["lat"].mask(places["home"]), lon=places["lon"].mask(places["home"]))
+        shown = places.assign(
+            lat=places["lat"].mask(places["home"]), lon=places["lon"].mask(places["home"])
+        )
         return shown[listed(places)].drop(columns="home").reset_index(drop=True)
 
     def memberships(self) -> pd.DataFrame:
@@ -94,13 +113,24 @@ class Atlas:
         holds = scaled(corpus.region_places, columns=corpus.public)
         places, regions = holds.indices, row_numbers(holds)
         return pd.DataFrame(
-            {"place_id": corpus.names("place").array[places], "region_id": corpus.names("region").array[regions]}
+            {
+                "place_id": corpus.names("place").array[places],
+                "region_id": corpus.names("region").array[regions],
+            }
         )
 
     def _shapes(self, table: pd.DataFrame) -> Any:
         """The polygons of an answer's regions, or else the points of its places."""
-        rows = pd.Index(self.model.corpus.regions["id"]).get_indexer(table["id"]) if "id" in table else None
-        return outputs.points(table) if rows is None or (rows < 0).any() else self.model.corpus.geometries[rows]
+        rows = (
+            pd.Index(self.model.corpus.regions["id"]).get_indexer(table["id"])
+            if "id" in table
+            else None
+        )
+        return (
+            outputs.points(table)
+            if rows is None or (rows < 0).any()
+            else self.model.corpus.geometries[rows]
+        )
 
     def with_site(self, polygon: Any) -> tuple[Self, str]:
         """The atlas with one more shapely polygon, in degrees, and that polygon's id."""
@@ -139,7 +169,9 @@ class Atlas:
         edges: Edges = None,
         visits: Visits = None,
         streets: Streets = None,
-        remove: Annotated[Any, Param("Places or regions to take out.", Form.LIST, metavar="ID,ID")] = (),
+        remove: Annotated[
+            Any, Param("Places or regions to take out.", Form.LIST, metavar="ID,ID")
+        ] = (),
         seed: Annotated[int | None, Param("Default: the atlas's.")] = None,
         threads: q.Threads = None,
         quiet: q.Quiet = False,
@@ -170,11 +202,17 @@ class Atlas:
 
         A table has each row's name too, and a region's profile.
         """
-        suffix = outputs.check_target(path, [self.path] if self.path else [], export.SUFFIXES).suffix.lower()
-        table = self.vectors(kind, space="shared" if suffix == ".txt" else space, layer=layer, period=period)
+        suffix = outputs.check_target(
+            path, [self.path] if self.path else [], export.SUFFIXES
+        ).suffix.lower()
+        table = self.vectors(
+            kind, space="shared" if suffix == ".txt" else space, layer=layer, period=period
+        )
         mapped = suffix in outputs.GDAL_DRIVERS and kind != "word"
         table = table if suffix == ".txt" else vectors.labelled(self.view(period), kind, table)
-        export.write_vectors(table, path, vectors.shapes(self.model.corpus, kind, table.index) if mapped else None)
+        export.write_vectors(
+            table, path, vectors.shapes(self.model.corpus, kind, table.index) if mapped else None
+        )
 
     def apply(
         self,
@@ -224,7 +262,9 @@ def embed(
     places: Places = None,
     texts: Texts = None,
     *,
-    method: Annotated[str, Param("default, tne, or a baseline: see docs/atlas-methods.md.")] = "default",
+    method: Annotated[
+        str, Param("default, tne, or a baseline: see docs/atlas-methods.md.")
+    ] = "default",
     dim: q.Dim = None,
     seed: q.Seed = 0,
     threads: q.Threads = None,
@@ -259,9 +299,18 @@ def embed(
     from placelore.atlas.corpus.ingest import Inputs
 
     reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
-    recipe = methods.recipe(method, settings if dim is None else {**settings, "dim": dim}, seed, parse_periods(periods))
+    recipe = methods.recipe(
+        method, settings if dim is None else {**settings, "dim": dim}, seed, parse_periods(periods)
+    )
     with runtime.job(threads, quiet):
         inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes)
         return Atlas(
-            build.embed(inputs, reading, recipe, grid, None if word_vectors is None else str(word_vectors), dask)
+            build.embed(
+                inputs,
+                reading,
+                recipe,
+                grid,
+                None if word_vectors is None else str(word_vectors),
+                dask,
+            )
         )

@@ -22,14 +22,20 @@ def evaluate_atlas(
     texts: Texts = None,
     *,
     label: Annotated[str | None, Param("The places' column of true top categories.")] = None,
-    popularity: Annotated[Source | None, table("A count by place or region id, or a visit log.")] = None,
+    popularity: Annotated[
+        Source | None, table("A count by place or region id, or a visit log.")
+    ] = None,
     popularity_column: Annotated[str | None, Param("Its column, if it has several.")] = None,
-    ratings: Annotated[Source | None, table("Your own ratings: id,category,level and perhaps other_id.")] = None,
+    ratings: Annotated[
+        Source | None, table("Your own ratings: id,category,level and perhaps other_id.")
+    ] = None,
     landmarks: Annotated[
-        Sequence[str], Param("A phrase for the test of the amount of text.", Form.LIST, flags=("--landmark",))
+        Sequence[str],
+        Param("A phrase for the test of the amount of text.", Form.LIST, flags=("--landmark",)),
     ] = (),
     methods: Annotated[
-        Sequence[str] | str | None, Param("Default: default, tne and the simple rivals.", metavar="M,M")
+        Sequence[str] | str | None,
+        Param("Default: default, tne and the simple rivals.", metavar="M,M"),
     ] = None,
     full: Annotated[bool, Param("Every method, three seeds, and the slower experiments.")] = False,
     output: PathLike | None = None,
@@ -62,7 +68,19 @@ def evaluate_atlas(
         report.prepare(output)
     reading = ReadOptions(**options)
     names = methods.replace(" ", "").split(",") if isinstance(methods, str) else methods
-    plan = Plan(names, label, popularity, popularity_column, ratings, list(landmarks), full, grid, dim, seed, dask)
+    plan = Plan(
+        names,
+        label,
+        popularity,
+        popularity_column,
+        ratings,
+        list(landmarks),
+        full,
+        grid,
+        dim,
+        seed,
+        dask,
+    )
     with runtime.job(threads, quiet):
         result = evaluate(Inputs(regions, places, texts, edges, visits), reading, plan)
         runtime.say(describe(reading.summary()))

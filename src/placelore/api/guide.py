@@ -84,7 +84,9 @@ class Guide:
         places: Places = None,
         friends: Friends = None,
         *,
-        forget: Annotated[Any, Param("Users to take out of a guide.", Form.LIST, metavar="USER,USER")] = None,
+        forget: Annotated[
+            Any, Param("Users to take out of a guide.", Form.LIST, metavar="USER,USER")
+        ] = None,
         remove: Annotated[Any, Param("Places to take out.", Form.LIST, metavar="ID,ID")] = None,
         threads: q.Threads = None,
         quiet: q.Quiet = False,
@@ -98,11 +100,15 @@ class Guide:
 
         reading = ReadOptions(columns or {}, timezone=timezone, date_order=date_order, crs=crs)
         with runtime.job(threads, quiet):
-            guide = type(self)(updated(self.model, visits, places, friends, forget, remove, reading))
+            guide = type(self)(
+                updated(self.model, visits, places, friends, forget, remove, reading)
+            )
             runtime.say("\n".join(filter(None, [describe(reading.summary()), repr(guide)[1:-1]])))
         return guide
 
-    def add_places(self, places: Source, *, columns: dict[str, str] | None = None, crs: str | None = None) -> Self:
+    def add_places(
+        self, places: Source, *, columns: dict[str, str] | None = None, crs: str | None = None
+    ) -> Self:
         """A guide that also knows these places (a file or a frame), without training again. This one is unchanged."""
         from placelore.guide.update import with_places
 
@@ -119,7 +125,9 @@ class Guide:
 
         return guide_page(self, user, k=k, **filters)
 
-    def export(self, path: PathLike, kind: Annotated[str, Param("place or user.")] = "place") -> None:
+    def export(
+        self, path: PathLike, kind: Annotated[str, Param("place or user.")] = "place"
+    ) -> None:
         """Write :meth:`vectors` in the format that the file's name ends with.
 
         Only its owner can read the file: the vector of a place with one visitor is in effect that person's.
@@ -197,7 +205,9 @@ def fit(
         data, areas = read_data(visits, places, friends, atlas, reading)
         streets = None if atlas is None else atlas.model.corpus.streets
         words = None if atlas is None else WordVectors.of(atlas)
-        model = GuideModel(recommender.fit(data, chosen, Run(seed)), areas, seed, reading.summary(), streets, words)
+        model = GuideModel(
+            recommender.fit(data, chosen, Run(seed)), areas, seed, reading.summary(), streets, words
+        )
         runtime.say(describe(model.inputs))
     return Guide(model)
 
@@ -209,12 +219,15 @@ def evaluate_guide(
     atlas: AtlasOf = None,
     *,
     test: Annotated[Source | None, table("The visits to find. Default: a split.")] = None,
-    split: Annotated[str | None, Param("Default: time, if there are times.", metavar="random|time|date|next")] = None,
+    split: Annotated[
+        str | None, Param("Default: time, if there are times.", metavar="random|time|date|next")
+    ] = None,
     methods: Annotated[
         Sequence[str] | str | None, Param("Default: six of them; with --full, all.", metavar="M,M")
     ] = None,
     lists: Annotated[
-        Mapping[str, Source] | None, Param("Your own lists, to score beside ours.", Form.PAIRS, metavar="NAME=FILE")
+        Mapping[str, Source] | None,
+        Param("Your own lists, to score beside ours.", Form.PAIRS, metavar="NAME=FILE"),
     ] = None,
     everything: Annotated[bool, Param("Test on stations, offices and the like too.")] = False,
     k: q.Count = 10,
@@ -252,15 +265,23 @@ def evaluate_guide(
     from placelore.inputs.tables.visits import read_visits
 
     lists = dict(lists or {})
-    plan = Plan.of(methods, split, test is not None, k, full, dim, _seed(seed), everything, list(lists))
+    plan = Plan.of(
+        methods, split, test is not None, k, full, dim, _seed(seed), everything, list(lists)
+    )
     reading = ReadOptions(columns or {}, timezone=timezone, date_order=date_order, crs=crs)
     runtime.optional("matplotlib", "plots") if output is None else report.prepare(output)
     with runtime.job(threads, quiet):
         data = read_data(visits, places, friends, _atlas(atlas), reading)[0]
         testing = ReadOptions(columns or {}, timezone=timezone, date_order=date_order)
         theirs = {name: read_lists(source, reading) for name, source in lists.items()}
-        result = study(data, None if test is None else read_visits(test, testing), theirs, plan, dask, testing)
-        runtime.say(describe(reading.summary() + [entry | {"table": "test"} for entry in testing.summary()]))
+        result = study(
+            data, None if test is None else read_visits(test, testing), theirs, plan, dask, testing
+        )
+        runtime.say(
+            describe(reading.summary() + [entry | {"table": "test"} for entry in testing.summary()])
+        )
         if output is not None:
-            runtime.say(f"Wrote {result.write(output, paths(visits, places, friends, test, *lists.values()))}")
+            runtime.say(
+                f"Wrote {result.write(output, paths(visits, places, friends, test, *lists.values()))}"
+            )
     return result

@@ -33,22 +33,37 @@ def embed(
         and inputs.trips is None
         and (inputs.attributes is None or inputs.regions is None)
     ):
-        raise InputError("An atlas needs --places, --texts or --trips, or else --regions with --attributes.")
+        raise InputError(
+            "An atlas needs --places, --texts or --trips, or else --regions with --attributes."
+        )
     methods.named(recipe.method).check(inputs)
     sources.paths(*inputs.sources())  # A missing file is named before any is read.
     table = pretrained.read(word_vectors) if word_vectors else None
     inputs = inputs.unseen([], options)
-    corpus = ingest(empty_corpus(recipe.group(CorpusSettings), recipe.periods.values()), inputs, options, grid, dask)
-    return reported(learn(corpus, recipe, edges=read_extra_edges(corpus, inputs, options), word_table=table), options)
+    corpus = ingest(
+        empty_corpus(recipe.group(CorpusSettings), recipe.periods.values()),
+        inputs,
+        options,
+        grid,
+        dask,
+    )
+    return reported(
+        learn(corpus, recipe, edges=read_extra_edges(corpus, inputs, options), word_table=table),
+        options,
+    )
 
 
 def reported(model: AtlasModel, options: ReadOptions) -> AtlasModel:
     """Tell the user what was read and made, and give the atlas with that report in it."""
     summary, counts = options.summary(), model.embedding.regions.counts
     runtime.say(describe(summary))
-    sizes = ", ".join(f"{len(model.corpus.table(kind)):,} {kind}s" for kind in ("region", "place", "word"))
+    sizes = ", ".join(
+        f"{len(model.corpus.table(kind)):,} {kind}s" for kind in ("region", "place", "word")
+    )
     empty = int((counts["evidence"] == 0).sum())
-    runtime.say(f"Atlas: {sizes}. {counts['thin'].sum() - empty:,} regions are thin and {empty:,} are empty.")
+    runtime.say(
+        f"Atlas: {sizes}. {counts['thin'].sum() - empty:,} regions are thin and {empty:,} are empty."
+    )
     return replace(model, inputs=[*model.inputs, *summary])
 
 
@@ -61,9 +76,13 @@ def learn(
     if lacking := method.lacks(corpus):
         raise InputError(f"The method {recipe.method} needs {lacking}.")
     if recipe.periods and not corpus.timed and not timed_trips(corpus):
-        raise InputError("Periods need texts with a time of day. Name that column with --map texts.time=COLUMN.")
+        raise InputError(
+            "Periods need texts with a time of day. Name that column with --map texts.time=COLUMN."
+        )
     if (edges or word_table) and not method.trains:
-        raise InputError(f"The method {recipe.method} does not train, so it can use no edges, visits or word vectors.")
+        raise InputError(
+            f"The method {recipe.method} does not train, so it can use no edges, visits or word vectors."
+        )
     reference = Reference.of(corpus, recipe.group(AggregationSettings))
     job = Job(corpus, reference, recipe, recipe.group(method.settings[0]), previous, edges or [])
     synonyms = previous.synonyms if previous else None
@@ -71,19 +90,31 @@ def learn(
     if word_table is not None:
         job = changed(job, pretrained=pretrained.start(word_table.words, corpus, job.settings.dim))
         synonyms = pretrained.synonyms(word_table.words, corpus)
-        topics = pretrained.topics(corpus, word_table.source, word_table.encoder) if word_table.encoder else None
+        topics = (
+            pretrained.topics(corpus, word_table.source, word_table.encoder)
+            if word_table.encoder
+            else None
+        )
     learnt, scores = method.learn(job), job.scores
     model = AtlasModel(recipe, corpus, scores, reference, learnt, synonyms=synonyms, topics=topics)
 
     def during(spelling: str) -> Embedding:
         part, embedding = corpus.during(periods.hours(spelling)), model.embedding
         if embedding.encoder is None:
-            return replace(method.learn(Job(part, reference, recipe, job.settings, model)), state={})
-        return replace(embedding, regions=embedding.encoder.encode(Aggregation(part, reference), scores), state={})
+            return replace(
+                method.learn(Job(part, reference, recipe, job.settings, model)), state={}
+            )
+        return replace(
+            embedding,
+            regions=embedding.encoder.encode(Aggregation(part, reference), scores),
+            state={},
+        )
 
     return replace(
         model,
         periods={name: during(spelling) for name, spelling in recipe.periods.items()},
-        corpus=corpus if corpus.grid is None else corpus.changed(regions=named_cells(corpus, scores)),
+        corpus=corpus
+        if corpus.grid is None
+        else corpus.changed(regions=named_cells(corpus, scores)),
         inputs=previous.inputs if previous else [],
     )

@@ -11,12 +11,16 @@ from placelore.storage import saved
 class Postings:
     """The inverted index."""
 
-    documents: sparse.csr_array  # Words × documents: how strongly each says each word. A place's category is 1.
+    documents: (
+        sparse.csr_array
+    )  # Words × documents: how strongly each says each word. A place's category is 1.
     words: np.ndarray  # Documents × the few words that stand for each, padded with −1.
     word_weights: np.ndarray
     presence: np.ndarray  # How often each word is met.
     naming: np.ndarray  # The rows of the words that name a category or a kind of place.
-    phrases: pd.DataFrame  # phrase, kind: the built-in phrases, and the row of a kind that each names, or −1.
+    phrases: (
+        pd.DataFrame
+    )  # phrase, kind: the built-in phrases, and the row of a kind that each names, or −1.
 
 
 @saved("atlas.summaries")

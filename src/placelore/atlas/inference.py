@@ -21,27 +21,43 @@ def infer(model: AtlasModel, regions: pd.DataFrame) -> AtlasModel:
     """The atlas with more regions. Its own regions, and what counts as usual in its cities, stay as they are."""
     old, words, encoder = model.corpus, model.embedding.words, model.embedding.encoder
     if words is None:
-        raise UnsupportedError(f"The method {model.recipe.method} cannot describe new regions. The default method can.")
+        raise UnsupportedError(
+            f"The method {model.recipe.method} cannot describe new regions. The default method can."
+        )
     taken = regions["id"][regions["id"].isin(old.regions["id"])]
     if len(taken):
         raise InputError(
             f"The atlas has {taken.iloc[0]} already. Rename the file, whose stem is the layer, or use `update`."
         )
-    corpus, new, overlap, grown = merge.add_regions(old, regions), slice(len(old.regions), None), None, encoder
+    corpus, new, overlap, grown = (
+        merge.add_regions(old, regions),
+        slice(len(old.regions), None),
+        None,
+        encoder,
+    )
     if encoder and (edges := encoder.edges):
         overlap = _overlap(regions["geometry"].to_numpy(), old.geometries)
         linked = np.vstack([edges.regions, overlap @ edges.regions], dtype=edges.regions.dtype)
         grown = replace(encoder, edges=replace(edges, regions=linked))
     areas = Areas(corpus.regions.iloc[new], corpus.members[new], overlap, corpus.geometries[new])
     if old.zones is not None:
-        corpus = corpus.changed(zones=old.zones.extended(old.zones.shares_of(old, corpus.geometries[new])))
+        corpus = corpus.changed(
+            zones=old.zones.extended(old.zones.shares_of(old, corpus.geometries[new]))
+        )
 
     def extended(embedding: Embedding, hours: np.ndarray | None) -> Embedding:
         sums = Aggregation(corpus.during(hours), model.reference, areas)
-        more = encoder.encode(sums, model.scores) if encoder else _folded_in(sums, words, embedding.regions.shared)
+        more = (
+            encoder.encode(sums, model.scores)
+            if encoder
+            else _folded_in(sums, words, embedding.regions.shared)
+        )
         return replace(embedding, regions=embedding.regions.extended(more), encoder=grown)
 
-    named = {name: extended(one, periods.hours(model.recipe.periods[name])) for name, one in model.periods.items()}
+    named = {
+        name: extended(one, periods.hours(model.recipe.periods[name]))
+        for name, one in model.periods.items()
+    }
     return replace(model, corpus=corpus, embedding=extended(model.embedding, None), periods=named)
 
 
@@ -65,9 +81,14 @@ def _folded_in(sums: Aggregation, words: np.ndarray, trained: np.ndarray) -> Reg
     """For a method that trains its regions: a blend of the trained regions whose contents are most alike."""
     documents = document_vectors(sums.corpus.bags, words, idf(sums.corpus.bags))
     documents = (documents - documents.mean(axis=0)) * sums.weights[:, None]
-    contents, known = unit(sums.areas.members @ documents), unit(sums.corpus.members[: len(trained)] @ documents)
+    contents, known = (
+        unit(sums.areas.members @ documents),
+        unit(sums.corpus.members[: len(trained)] @ documents),
+    )
     blends = []
     for at in range(0, len(contents), 500):
         weights = np.maximum(1 - contents[at : at + 500] @ known.T, 1e-4) ** -3
         blends.append(weights @ trained / weights.sum(axis=1, keepdims=True))
-    return RegionVectors.plain(sums.counts(), np.vstack(blends) * contents.any(axis=1, keepdims=True))
+    return RegionVectors.plain(
+        sums.counts(), np.vstack(blends) * contents.any(axis=1, keepdims=True)
+    )

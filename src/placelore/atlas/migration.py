@@ -32,14 +32,25 @@ _SETTINGS = {
     "character_kinds": 1.0, "character_words": 1.0, "region_edges": 0.5, "mix_prior": 0.4,
     "scales_km": (0.3, 0.7, 2.0, 5.0),
 }  # fmt: skip
-_STATE = ("word_centre", "word_presence", "word_context", "place_context", "cell_context", "region_context")
+_STATE = (
+    "word_centre",
+    "word_presence",
+    "word_context",
+    "place_context",
+    "cell_context",
+    "region_context",
+)
 
 
 def from_format_1(archive: Archive) -> AtlasModel:
     """The same atlas, with the same vectors, and under the privacy rule as far as its counts allow."""
     with archive.reading():
         manifest = archive.manifest
-        settings = _SETTINGS | {"max_word_length": manifest["tokeniser"]["max_word_length"]} | manifest["settings"]
+        settings = (
+            _SETTINGS
+            | {"max_word_length": manifest["tokeniser"]["max_word_length"]}
+            | manifest["settings"]
+        )
         recipe = Recipe(manifest["method"], settings, manifest["seed"], manifest["periods"])
         scores = CategoryScores(
             recipe.group(CategorySettings),
@@ -54,12 +65,19 @@ def from_format_1(archive: Archive) -> AtlasModel:
             recipe,
             corpus if corpus.grid is None else corpus.changed(regions=named_cells(corpus, scores)),
             scores,
-            Reference(recipe.group(AggregationSettings), archive["coverage"], archive["city_centres"]),
+            Reference(
+                recipe.group(AggregationSettings), archive["coverage"], archive["city_centres"]
+            ),
             _embedding(archive, recipe, corpus, ""),
-            periods={name: _embedding(archive, recipe, corpus, f"period{n}/") for n, name in enumerate(recipe.periods)},
+            periods={
+                name: _embedding(archive, recipe, corpus, f"period{n}/")
+                for n, name in enumerate(recipe.periods)
+            },
             inputs=manifest["inputs"],
             synonyms=_first(archive, "synonyms"),
-            changes=None if changes is None else changes.assign(words=""),  # They may be those of one text.
+            changes=None
+            if changes is None
+            else changes.assign(words=""),  # They may be those of one text.
         )
 
 
@@ -70,15 +88,22 @@ def _first(archive: Archive, *names: str) -> Any:
 def _matrix(archive: Archive, name: str, rows: str, columns: str) -> sparse.csr_array:
     """It was a table of row, column and value."""
     table, shape = archive[name], (len(archive[rows]), len(archive[columns]))
-    starts = np.searchsorted(table["row"].to_numpy(), np.arange(shape[0] + 1, dtype=np.int32)).astype(np.int32)
-    matrix = sparse.csr_array((table["value"].to_numpy(copy=True), table["column"].to_numpy(copy=True), starts), shape)
+    starts = np.searchsorted(
+        table["row"].to_numpy(), np.arange(shape[0] + 1, dtype=np.int32)
+    ).astype(np.int32)
+    matrix = sparse.csr_array(
+        (table["value"].to_numpy(copy=True), table["column"].to_numpy(copy=True), starts), shape
+    )
     matrix.check_format()
     return matrix
 
 
 def _corpus(archive: Archive, recipe: Recipe) -> Corpus:
     sides = {f"{name}_words": ("places", "words") for name in ("category", "name", "review")}
-    sides |= {f"{one}_{other}": (f"{one}s", other) for one, other in (("slot", "words"), ("cell", "words"))}
+    sides |= {
+        f"{one}_{other}": (f"{one}s", other)
+        for one, other in (("slot", "words"), ("cell", "words"))
+    }
     sides |= {f"region_{other}": ("regions", other) for other in ("places", "cells")}
     sides |= {"neighbours": ("regions", "regions"), "word_pairs": ("words", "words")}
     return Corpus(
@@ -100,9 +125,14 @@ def _private(corpus: Corpus) -> Corpus:
     public, crowded = ~places["home"].to_numpy(), corpus.cells["texts"].to_numpy() >= MIN_PEOPLE
     cell, hour, texts = (corpus.slots[name].to_numpy() for name in ("cell", "hour", "texts"))
     span = privacy.in_time(
-        cell, hour, corpus.calendar, lambda rows, groups: np.bincount(groups, texts[rows])[groups] >= MIN_PEOPLE
+        cell,
+        hour,
+        corpus.calendar,
+        lambda rows, groups: np.bincount(groups, texts[rows])[groups] >= MIN_PEOPLE,
     )
-    slots = pd.DataFrame({"cell": cell, "span": span, "texts": texts})[crowded[cell]].groupby(["cell", "span"])
+    slots = pd.DataFrame({"cell": cell, "span": span, "texts": texts})[crowded[cell]].groupby(
+        ["cell", "span"]
+    )
     merged = grouping(slots.ngroup().to_numpy(), slots.ngroups) @ corpus.slot_words[crowded[cell]]
     # How many reviews a place had is not known, but it is no fewer than hold its commonest word.
     reviewed = (corpus.review_words >= MIN_PEOPLE).sum(axis=1) > 0
@@ -145,13 +175,26 @@ def _embedding(archive: Archive, recipe: Recipe, corpus: Corpus, period: str) ->
             archive["word_vectors"],
             archive["word_idf"],
             archive["word_portability"],
-            EdgeVectors(archive["region_links"], archive["place_links"]) if "region_links" in archive else None,
+            EdgeVectors(archive["region_links"], archive["place_links"])
+            if "region_links" in archive
+            else None,
             LinearFeatures(archive["feature_mean"], archive["feature_map"]),
         )
     # A region that held only a text or two now holds nothing, though it keeps its vectors.
     empty, counts = np.diff(corpus.members.indptr) == 0, regions.counts
-    profile = None if regions.profile is None else np.where(empty[:, None], np.float32("nan"), regions.profile)
+    profile = (
+        None
+        if regions.profile is None
+        else np.where(empty[:, None], np.float32("nan"), regions.profile)
+    )
     counts = counts.assign(texts=counts["texts"] * ~empty, evidence=counts["evidence"] * ~empty)
     regions = replace(regions, counts=counts, profile=profile)
     state = {name: archive[name] for name in _STATE if name in archive and not period}
-    return Embedding(regions, part("word_vectors"), part("place_vectors"), encoder, state, archive.manifest["notes"])
+    return Embedding(
+        regions,
+        part("word_vectors"),
+        part("place_vectors"),
+        encoder,
+        state,
+        archive.manifest["notes"],
+    )

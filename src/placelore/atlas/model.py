@@ -29,7 +29,9 @@ class Recipe:
     """How an atlas is learnt."""
 
     method: str
-    settings: dict[str, Any]  # Every one, of every group, so that a later release goes on as this one would.
+    settings: dict[
+        str, Any
+    ]  # Every one, of every group, so that a later release goes on as this one would.
     seed: int
     periods: dict[str, str]  # Names, and their hours.
 
@@ -47,12 +49,18 @@ class AtlasModel:
     reference: Reference
     embedding: Embedding
     periods: dict[str, Embedding] = field(default_factory=dict)  # Those that the recipe names.
-    inputs: list[dict[str, Any]] = field(default_factory=list)  # The report of each file that was read.
-    synonyms: pd.DataFrame | None = None  # word, near, likeness: for words that only pretrained vectors know.
+    inputs: list[dict[str, Any]] = field(
+        default_factory=list
+    )  # The report of each file that was read.
+    synonyms: pd.DataFrame | None = (
+        None  # word, near, likeness: for words that only pretrained vectors know.
+    )
     topics: Topics | None = None  # With a sentence model.
     index: Index | None = None  # Made when the atlas is saved.
     changes: pd.DataFrame | None = None  # What the last update changed.
-    arrivals: pd.DataFrame | None = None  # id, entry: the regions and places that updates added, and when in `inputs`.
+    arrivals: pd.DataFrame | None = (
+        None  # id, entry: the regions and places that updates added, and when in `inputs`.
+    )
 
     def view(self, period: str | None = None) -> View:
         """The atlas over all hours, in a period that it names, or in any other that its method can describe."""
@@ -69,7 +77,9 @@ class AtlasModel:
             if period in self.periods:
                 embedding = self.periods[period]
             elif embedding.encoder is None:
-                raise UnsupportedError(f"The method {method} knows only the periods that `embed --periods` named.")
+                raise UnsupportedError(
+                    f"The method {method} knows only the periods that `embed --periods` named."
+                )
             elif not corpus.cell_texts.any() and not timed_trips(corpus):
                 raise InputError(
                     f"This atlas has no text from the period {period!r}. Periods need texts with a time of day."
@@ -78,5 +88,11 @@ class AtlasModel:
                 regions = embedding.encoder.encode(Aggregation(corpus, self.reference), self.scores)
                 embedding = replace(embedding, regions=regions)
         return View(
-            method, period, corpus, self.scores, self.reference, embedding, self.index if period is None else None
+            method,
+            period,
+            corpus,
+            self.scores,
+            self.reference,
+            embedding,
+            self.index if period is None else None,
         )

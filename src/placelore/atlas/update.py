@@ -42,20 +42,30 @@ def update(
         )
     recipe, old, model = previous.recipe, previous.corpus, previous
     if not methods.named(recipe.method).trains:
-        raise UnsupportedError(f"The method {recipe.method} has no vectors to train on from. Run `embed` again.")
+        raise UnsupportedError(
+            f"The method {recipe.method} has no vectors to train on from. Run `embed` again."
+        )
     methods.named(recipe.method).check(inputs)
     if old.timezone_given and options.timezone is None:
         options.timezone = old.timezone
     had = pd.Index(pd.concat([old.names("region"), old.names("place")]))
-    arrivals = pd.DataFrame({"id": had[:0], "entry": 0}) if previous.arrivals is None else previous.arrivals
+    arrivals = (
+        pd.DataFrame({"id": had[:0], "entry": 0})
+        if previous.arrivals is None
+        else previous.arrivals
+    )
     inputs = inputs.unseen(
-        previous.inputs, options, lambda entry: had.difference(arrivals["id"][arrivals["entry"] > entry])
+        previous.inputs,
+        options,
+        lambda entry: had.difference(arrivals["id"][arrivals["entry"] > entry]),
     )
     corpus = ingest(_without(old, remove, options), inputs, options, dask=dask)
     edges = read_extra_edges(corpus, inputs, options)
     grown = any(corpus.table(kind) is not old.table(kind) for kind in ("region", "place", "cell"))
     if edges or grown or corpus.streets is not old.streets or corpus.zones is not old.zones:
-        model = build.learn(corpus, recipe if seed is None else replace(recipe, seed=seed), previous, edges)
+        model = build.learn(
+            corpus, recipe if seed is None else replace(recipe, seed=seed), previous, edges
+        )
     has = pd.Index(pd.concat([corpus.names("region"), corpus.names("place")]))
     new = pd.DataFrame({"id": has.difference(had), "entry": len(previous.inputs)})
     arrivals = pd.concat([arrivals[arrivals["id"].isin(has)], new], ignore_index=True)
@@ -83,12 +93,21 @@ def _without(corpus: Corpus, ids: Sequence[object], options: ReadOptions) -> Cor
     choices = choices[choices.index.isin(bare)]
     if choices.index.has_duplicates:
         name = choices.index[choices.index.duplicated()][0]
-        raise InputError(f"{name!r} could be several things to remove. Give one of {', '.join(choices[name])}.")
-    gone, closed = (regions.isin(wanted) | values.isin(bare)).to_numpy(), places.isin(as_places).to_numpy()
+        raise InputError(
+            f"{name!r} could be several things to remove. Give one of {', '.join(choices[name])}."
+        )
+    gone, closed = (
+        (regions.isin(wanted) | values.isin(bare)).to_numpy(),
+        places.isin(as_places).to_numpy(),
+    )
     if gone.all() or (closed.all() and closed.any() and not len(corpus.cells)):
         raise InputError("That would leave the atlas empty. Run `embed` for a new one.")
     runtime.say(f"Removed {closed.sum():,} places and {gone.sum():,} regions.")
-    corpus = with_zones(merge.remove_regions(corpus, gone), None, None, options) if gone.any() else corpus
+    corpus = (
+        with_zones(merge.remove_regions(corpus, gone), None, None, options)
+        if gone.any()
+        else corpus
+    )
     return merge.set_places(corpus, corpus.places[~closed]) if closed.any() else corpus
 
 
@@ -111,19 +130,30 @@ def _changes(earlier_view: View, view: View, linked: bool) -> pd.DataFrame:
     if after.zones is not None:  # Attributes and trips are not in the shared space.
         was, now = (Measures.of(one.aggregation()).numbers for one in (earlier_view, view))
         was, now = was.iloc[old[rows]].set_axis(rows), now.iloc[rows]
-        turn = np.fmax(turn, ((now - was).abs() / (now.abs() + was.abs())).max(axis="columns").to_numpy(float))
-    weight = np.where(view.regions["thin"], view.regions["evidence"] / view.reference.settings.thin, 1)
+        turn = np.fmax(
+            turn, ((now - was).abs() / (now.abs() + was.abs())).max(axis="columns").to_numpy(float)
+        )
+    weight = np.where(
+        view.regions["thin"], view.regions["evidence"] / view.reference.settings.thin, 1
+    )
     turn = turn * np.sqrt(np.minimum(weight[rows], 1))
     order = np.argsort(-turn, kind="stable")[: min(_EXPLAINED, int((turn > 1e-6).sum()))]
     rows = rows[order]
 
     to = after.word_index.get_indexer(before.word_index)
     earlier = merge.moved(
-        before.members[old[rows]] @ before.bags, np.arange(len(rows)), to, (len(rows), len(after.words))
+        before.members[old[rows]] @ before.bags,
+        np.arange(len(rows)),
+        to,
+        (len(rows), len(after.words)),
     )
     why = Reasons(after, after.members[rows])
-    gained = with_values(sparse.csr_array(why.members @ after.bags - earlier), lambda n: np.where(n > 1e-3, n, 0))
-    words = why.words(scaled(telling(gained, after.presence, gained.sum(axis=1)), columns=after.readable))
+    gained = with_values(
+        sparse.csr_array(why.members @ after.bags - earlier), lambda n: np.where(n > 1e-3, n, 0)
+    )
+    words = why.words(
+        scaled(telling(gained, after.presence, gained.sum(axis=1)), columns=after.readable)
+    )
     table = after.regions.iloc[rows].reset_index(drop=True)
     return pd.DataFrame(
         {

@@ -42,7 +42,9 @@ class View:
     def encoder(self, purpose: str) -> Encoder:
         """The encoder of areas, or a refusal if the method has none."""
         if self.embedding.encoder is None:
-            raise UnsupportedError(f"The method {self.method} cannot {purpose}. The default method can.")
+            raise UnsupportedError(
+                f"The method {self.method} cannot {purpose}. The default method can."
+            )
         return self.embedding.encoder
 
     def aggregation(self, areas: Areas | None = None) -> Aggregation:
@@ -87,20 +89,28 @@ class View:
     def dispersion(self) -> np.ndarray:
         """For each word, from 1 if it is used all over to 0 for a local name. All 1 if the method does not tell."""
         encoder = self.embedding.encoder
-        return np.ones(len(self.corpus.words), np.float32) if encoder is None else encoder.dispersion
+        return (
+            np.ones(len(self.corpus.words), np.float32) if encoder is None else encoder.dispersion
+        )
 
     def reasons(self, rows: np.ndarray | list[int]) -> Reasons:
         return Reasons(self.corpus, self.corpus.members[np.asarray(rows, np.int64)])
 
-    def region_at(self, lat: np.ndarray, lon: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
+    def region_at(
+        self, lat: np.ndarray, lon: np.ndarray, among: np.ndarray | None = None
+    ) -> np.ndarray:
         """For each point, the row of the smallest region that holds it, or −1."""
         from placelore.spatial.join import points_in
 
         rows = np.arange(len(self.regions)) if among is None else np.flatnonzero(among)
         rows = rows[np.argsort(self.regions["area_km2"].to_numpy()[rows], kind="stable")]
-        holds = points_in(lat, lon, self.corpus.geometries[rows], self.regions["layer"].to_numpy()[rows])
+        holds = points_in(
+            lat, lon, self.corpus.geometries[rows], self.regions["layer"].to_numpy()[rows]
+        )
         holds.sort_indices()
-        return np.where(np.diff(holds.indptr) > 0, rows[np.append(holds.indices, 0)[holds.indptr[:-1]]], -1)
+        return np.where(
+            np.diff(holds.indptr) > 0, rows[np.append(holds.indices, 0)[holds.indptr[:-1]]], -1
+        )
 
 
 def per_view(function: Callable[Concatenate[View, P], R]) -> Callable[Concatenate[View, P], R]:

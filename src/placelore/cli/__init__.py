@@ -24,7 +24,9 @@ def main(arguments: list[str] | None = None) -> None:
             sys.stdout.flush()
         sys.exit(0)
     except PlaceloreError as error:
-        print("Error:", "\n".join(printable(line) for line in str(error).split("\n")), file=sys.stderr)
+        print(
+            "Error:", "\n".join(printable(line) for line in str(error).split("\n")), file=sys.stderr
+        )
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
@@ -41,7 +43,9 @@ def _tune_python() -> None:
     """Settings of the whole interpreter, which a library must leave alone."""
     gc.set_threshold(500_000)  # Imports and parsers make many objects and little garbage.
     atexit.register(gc.freeze)  # There is no use in looking for it at the end.
-    sys.setswitchinterval(0.0003)  # A thread that comes back from Arrow or NumPy waits this long for the GIL.
+    sys.setswitchinterval(
+        0.0003
+    )  # A thread that comes back from Arrow or NumPy waits this long for the GIL.
 
 
 def _put_off_numpy_tools() -> None:
@@ -49,7 +53,11 @@ def _put_off_numpy_tools() -> None:
     import numpy as np
 
     for name in ("f2py", "testing"):
-        if f"numpy.{name}" not in sys.modules and (spec := util.find_spec(f"numpy.{name}")) and spec.loader:
+        if (
+            f"numpy.{name}" not in sys.modules
+            and (spec := util.find_spec(f"numpy.{name}"))
+            and spec.loader
+        ):
             spec.loader = util.LazyLoader(spec.loader)
             module = sys.modules[spec.name] = vars(np)[name] = util.module_from_spec(spec)
             spec.loader.exec_module(module)

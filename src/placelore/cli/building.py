@@ -19,7 +19,9 @@ from placelore.query import call, parameters
 
 def _make(function: Callable[..., Any], values: dict[str, Any], output: Path, *first: Any) -> Any:
     """Make a model and save it, having checked first that it can be saved."""
-    others = [value for value in values.values() if isinstance(value, str) and Path(value).is_file()]
+    others = [
+        value for value in values.values() if isinstance(value, str) and Path(value).is_file()
+    ]
     check_target(output, [*paths(*files(function, values)), *others])
     own = {*parameters(function), *inspect.signature(function).parameters} - {"dim"}
     for name in own & values.get("settings", {}).keys():
@@ -52,11 +54,15 @@ def infer(atlas: o.AtlasFile, output: o.Target, **values: Any) -> None:
 
 
 @taking(api.Atlas.update, api.Guide.update)
-def update(model: o.ModelFile, output: o.Target, form: o.OutputFormat = None, **values: Any) -> None:
+def update(
+    model: o.ModelFile, output: o.Target, form: o.OutputFormat = None, **values: Any
+) -> None:
     """Add data to a model, or take some out. For an atlas, print the regions that changed most."""
     check_target(output, [model])
     loaded = api.load(model)
-    updated = _make(method_of(loaded, "update", values, api.Atlas, api.Guide), values, output, loaded)
+    updated = _make(
+        method_of(loaded, "update", values, api.Atlas, api.Guide), values, output, loaded
+    )
     if isinstance(updated, api.Atlas):
         show(updated.changes(), form)
 
@@ -90,5 +96,6 @@ def evaluate_guide(output: o.Folder, form: o.OutputFormat = None, **values: Any)
 
 
 evaluate = click.Group(
-    commands={"atlas": evaluate_atlas, "guide": evaluate_guide}, help="Compare the methods on your own data."
+    commands={"atlas": evaluate_atlas, "guide": evaluate_guide},
+    help="Compare the methods on your own data.",
 )

@@ -27,7 +27,9 @@ class Command(click.Command):
         self.declared = dict(parameters(run))
         required = {name for name, one in self.declared.items() if one.default is _REQUIRED}
         for name, one in [item for function in taken for item in parameters(function).items()]:
-            if self.declared.setdefault(name, one) is one and all(_needs(function, name) for function in taken):
+            if self.declared.setdefault(name, one) is one and all(
+                _needs(function, name) for function in taken
+            ):
                 required.add(name)
 
         def callback(**given: Any) -> None:
@@ -37,8 +39,12 @@ class Command(click.Command):
         listed = sorted(self.declared.values(), key=lambda one: one.name in ("form", "output"))
         params = [_parameter(one, one.name in required) for one in listed]
         text = inspect.cleandoc(run.__doc__ or "").replace("``", "`")
-        summary = re.split(r"(?<=[.?])\s", text, maxsplit=1)[0]  # Given none, click cuts it at the edge of the screen.
-        super().__init__(run.__name__, callback=callback, params=params, help=text, short_help=summary)
+        summary = re.split(r"(?<=[.?])\s", text, maxsplit=1)[
+            0
+        ]  # Given none, click cuts it at the edge of the screen.
+        super().__init__(
+            run.__name__, callback=callback, params=params, help=text, short_help=summary
+        )
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if arguments := [one for one in self.declared.values() if one.param.argument]:
@@ -74,7 +80,11 @@ def _needs(function: Callable[..., Any], name: str) -> bool:
 
 
 def _metavar(one: Declared) -> str | None:
-    return one.param.metavar or "|".join(one.param.choices) or ("LAT,LON" if one.param.form is Form.POSITION else None)
+    return (
+        one.param.metavar
+        or "|".join(one.param.choices)
+        or ("LAT,LON" if one.param.form is Form.POSITION else None)
+    )
 
 
 def _parameter(one: Declared, required: bool) -> click.Parameter:
@@ -82,7 +92,11 @@ def _parameter(one: Declared, required: bool) -> click.Parameter:
     repeated = param.form in _REPEATED and not (param.argument and param.form is Form.TABLE)
     common: dict[str, Any] = {"required": required, "metavar": _metavar(one)}
     common["type"] = (
-        click.Choice(param.choices) if param.choices else one.type if one.type in (int, float, Path) else str
+        click.Choice(param.choices)
+        if param.choices
+        else one.type
+        if one.type in (int, float, Path)
+        else str
     )
     if param.argument:
         return click.Argument([one.name], nargs=-1 if repeated else 1, **common)
@@ -105,29 +119,43 @@ def _value(one: Declared, given: Any) -> Any:
             if "=" not in item:
                 raise InputError(f"{flag(one)} takes {one.param.metavar}, not {item!r}.")
         return {name.strip(): value for name, value in (item.split("=", 1) for item in given)}
-    return given[0] if one.param.form is Form.TABLE and isinstance(given, list) and len(given) == 1 else given
+    return (
+        given[0]
+        if one.param.form is Form.TABLE and isinstance(given, list) and len(given) == 1
+        else given
+    )
 
 
 def files(function: Callable[..., Any], values: Mapping[str, Any]) -> list[Any]:
     """The values that name input files, which no output may replace."""
     forms = {name: one.param.form for name, one in parameters(function).items()}
-    return [value for name, value in values.items() if forms.get(name) in (Form.TABLE, Form.CATEGORIES)]
+    return [
+        value for name, value in values.items() if forms.get(name) in (Form.TABLE, Form.CATEGORIES)
+    ]
 
 
-def method_of(model: object, name: str, values: Mapping[str, Any], *owners: type) -> Callable[..., Any]:
+def method_of(
+    model: object, name: str, values: Mapping[str, Any], *owners: type
+) -> Callable[..., Any]:
     """A model's method for a command that serves several kinds of model, if it takes all that was given."""
     kind = type(model).__name__.lower()
     if not isinstance(model, owners):
         wanted, maker = ("an atlas", "embed") if kind == "guide" else ("a guide", "fit")
-        raise InputError(f"This model is {_a(kind)}, and `{name}` needs {wanted}. `placelore {maker}` makes one.")
+        raise InputError(
+            f"This model is {_a(kind)}, and `{name}` needs {wanted}. `placelore {maker}` makes one."
+        )
     method = getattr(type(model), name)
     for owner in owners:
         for one in parameters(getattr(owner, name)).values():
             if one.name in values and one.name not in parameters(method):
-                raise InputError(f"{flag(one)} is for {_a(owner.__name__.lower())}, and this model is {_a(kind)}.")
+                raise InputError(
+                    f"{flag(one)} is for {_a(owner.__name__.lower())}, and this model is {_a(kind)}."
+                )
     for one in parameters(method).values():
         if one.default is inspect.Parameter.empty and one.name not in values:
-            raise InputError(f"`{name}` on {_a(kind)} needs {one.param.metavar if one.param.argument else flag(one)}.")
+            raise InputError(
+                f"`{name}` on {_a(kind)} needs {one.param.metavar if one.param.argument else flag(one)}."
+            )
     return method
 
 

@@ -25,7 +25,9 @@ _TOUR = (
 
 @Command
 def demo(
-    folder: Annotated[Path, Param("Where to write the town.", argument=True, metavar="[DIR]")] = Path("placelore-demo"),
+    folder: Annotated[
+        Path, Param("Where to write the town.", argument=True, metavar="[DIR]")
+    ] = Path("placelore-demo"),
 ) -> None:
     """Generate a small town, learn it, and show some answers. Needs no download."""
     from placelore.demo.town import generate

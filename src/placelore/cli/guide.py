@@ -22,8 +22,12 @@ _REGIONS = parameters(api.Guide.recommend_regions)
 @taking(api.Guide.recommend, api.Guide.batches, api.Guide.recommend_regions)
 def recommend(
     model: o.GuideFile,
-    exclude_file: Annotated[Path | None, Param("Places never to recommend, by place_id.", metavar="FILE")] = None,
-    add_places: Annotated[Path | None, Param("New places to consider as well.", metavar="FILE")] = None,
+    exclude_file: Annotated[
+        Path | None, Param("Places never to recommend, by place_id.", metavar="FILE")
+    ] = None,
+    add_places: Annotated[
+        Path | None, Param("New places to consider as well.", metavar="FILE")
+    ] = None,
     regions: Annotated[bool, Param("Recommend regions of the guide's atlas.")] = False,
     quiet: Quiet = False,
     form: o.OutputFormat = None,
@@ -39,18 +43,24 @@ def recommend(
     if exclude_file:
         from placelore.inputs.tables.places import read_places
 
-        banned = read_places(exclude_file, ReadOptions(), need_coordinates=False, details=True)["place_id"]
+        banned = read_places(exclude_file, ReadOptions(), need_coordinates=False, details=True)[
+            "place_id"
+        ]
         values["exclude"] = [*values.get("exclude", []), *banned]
     if regions:
         for name in sorted(values.keys() - _REGIONS.keys() - {"threads"}):
-            raise InputError(f"{flag(_PLACES[name])} is for places, and cannot be used with --regions.")
+            raise InputError(
+                f"{flag(_PLACES[name])} is for places, and cannot be used with --regions."
+            )
         values.pop("threads", None)
         return printing.show(guide.recommend_regions(**values), form, output)
     if values.keys() - _PLACES.keys():
         raise InputError("--layer and --elsewhere need --regions.")
     batches = guide.batches(quiet=quiet, **values)
     k = values.get("k", _PLACES["k"].default)
-    wanted = k * (len(guide.users) if values.get("all_users") else len(set(values.get("user", [""]))))
+    wanted = k * (
+        len(guide.users) if values.get("all_users") else len(set(values.get("user", [""])))
+    )
     show_batches(_noting(batches, 0 if quiet or "among" in values else wanted, k), form, output)
 
 

@@ -12,20 +12,26 @@ from placelore.outputs import check_target
 from placelore.query import Form, Param, Quiet
 
 Text = str | None
-Tiles = Annotated[Text, Param("Street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.", metavar="URL")]
+Tiles = Annotated[
+    Text, Param("Street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.", metavar="URL")
+]
 
 
 @Command
 def draw(
     model: o.ModelFile,
     output: o.Target,
-    layer: Annotated[list[str] | None, Param("Only this layer. The first opens.", Form.LIST)] = None,
+    layer: Annotated[
+        list[str] | None, Param("Only this layer. The first opens.", Form.LIST)
+    ] = None,
     periods: Annotated[Text, Param("Those to offer, such as weekday-weekend or late=22-4.")] = None,
     predictions: Annotated[
         list[str] | None, Param("A result of `predict` to colour by.", Form.LIST, metavar="FILE")
     ] = None,
     sites: Annotated[Path | None, Param("A result of `sites` to show.", metavar="FILE")] = None,
-    categories: Annotated[Path | None, Param("Your own categories: a table of category,words.")] = None,
+    categories: Annotated[
+        Path | None, Param("Your own categories: a table of category,words.")
+    ] = None,
     types: Annotated[int | None, Param("How many types of area, up to 9.")] = None,
     no_search: Annotated[bool, Param("Leave out the index of words: a smaller file.")] = False,
     region: Annotated[Text, Param("The region that is open at first.", metavar="ID")] = None,
@@ -40,15 +46,21 @@ def draw(
             ),
         ),
     ] = None,
-    user: Annotated[Text, Param("For a guide: whose places and recommendations to show.", metavar="ID")] = None,
-    k: Annotated[int | None, Param("For a guide: how many recommendations. Default: 10.", flags=("-k",))] = None,
+    user: Annotated[
+        Text, Param("For a guide: whose places and recommendations to show.", metavar="ID")
+    ] = None,
+    k: Annotated[
+        int | None, Param("For a guide: how many recommendations. Default: 10.", flags=("-k",))
+    ] = None,
     title: Annotated[Text, Param("Default: the atlas's file name.")] = None,
     credit: Annotated[Text, Param("A line that credits your data and tiles.")] = None,
     tiles: Tiles = None,
     quiet: Quiet = False,
 ) -> None:
     """Write a map: one HTML file that works offline."""
-    target = check_target(output, [model, *(predictions or []), *filter(None, [categories, sites])], (".html", ".htm"))
+    target = check_target(
+        output, [model, *(predictions or []), *filter(None, [categories, sites])], (".html", ".htm")
+    )
     loaded = api.load(model)
     common: dict[str, Any] = {"title": title, "credit": credit, "tiles": tiles}
     own: dict[str, Any] = {

@@ -21,9 +21,18 @@ GuideFile = Annotated[Path, Param("A guide, made by `fit`.", argument=True, meta
 Target = Annotated[Path, Param("The file to write.", flags=_OUTPUT, metavar="FILE")]
 Folder = Annotated[Path, Param("The folder to write in.", flags=_OUTPUT, metavar="DIR")]
 Output = Annotated[
-    Path | None, Param("Write to this file: .csv, .json, .parquet, .geojson or .gpkg.", flags=_OUTPUT, metavar="FILE")
+    Path | None,
+    Param(
+        "Write to this file: .csv, .json, .parquet, .geojson or .gpkg.",
+        flags=_OUTPUT,
+        metavar="FILE",
+    ),
 ]
 OutputFormat = Annotated[
     Format | None,
-    Param("Default: a table on a terminal, else csv.", choices=tuple(map(str, Format)), flags=("--format",)),
+    Param(
+        "Default: a table on a terminal, else csv.",
+        choices=tuple(map(str, Format)),
+        flags=("--format",),
+    ),
 ]

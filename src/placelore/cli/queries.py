@@ -15,7 +15,12 @@ _FILES = {(api.Atlas,): o.AtlasFile, (api.Guide,): o.GuideFile, (api.Atlas, api.
 
 def names() -> list[str]:
     """The queries that have a command."""
-    return [name for owner in (api.Atlas, api.Guide) for name, one in queries(owner).items() if one.offer.command]
+    return [
+        name
+        for owner in (api.Atlas, api.Guide)
+        for name, one in queries(owner).items()
+        if one.offer.command
+    ]
 
 
 def command(name: str) -> Command:
@@ -23,8 +28,12 @@ def command(name: str) -> Command:
     owners = tuple(owner for owner in (api.Atlas, api.Guide) if name in queries(owner))
     methods = [getattr(owner, name) for owner in owners]
 
-    def run(model: Path, form: o.OutputFormat = None, output: o.Output = None, **values: Any) -> None:
-        check_output(output, form, model, *(file for method in methods for file in files(method, values)))
+    def run(
+        model: Path, form: o.OutputFormat = None, output: o.Output = None, **values: Any
+    ) -> None:
+        check_output(
+            output, form, model, *(file for method in methods for file in files(method, values))
+        )
         loaded = api.load(model)
         method = method_of(loaded, name, values, *owners)
         if output and form is None and output.suffix.lower() in outputs.MAP_SUFFIXES:

@@ -20,7 +20,13 @@ def show_batches(batches: Iterator[pd.DataFrame], form: Format | None, output: P
         for batch in batches:
             printing.show(batch, form)
         return
-    suffix = f".{form}" if form in (Format.CSV, Format.JSON) else output.suffix.lower() if output else ".csv"
+    suffix = (
+        f".{form}"
+        if form in (Format.CSV, Format.JSON)
+        else output.suffix.lower()
+        if output
+        else ".csv"
+    )
     if output is None:
         sys.stdout.writelines(_texts(batches, suffix))
         sys.stdout.flush()

@@ -13,7 +13,9 @@ from placelore.demo import business
 from placelore.errors import InputError
 
 CENTRE = (45.0, 7.0)
-_KM = np.array([1 / (111.2 * np.cos(np.radians(CENTRE[0]))), 1 / 111.2])  # Degrees of longitude and latitude.
+_KM = np.array(
+    [1 / (111.2 * np.cos(np.radians(CENTRE[0]))), 1 / 111.2]
+)  # Degrees of longitude and latitude.
 
 # For each character: its categories of place, what people post there, and the hour round which they do.
 CHARACTERS = {
@@ -74,8 +76,34 @@ DISTRICTS = {
     "The Arcades": "Shops & Services",
 }
 _NAMES = (
-    ["Amber", "Blue", "Copper", "Golden", "Little", "Silver", "Velvet", "Wild", "Crooked", "Merry", "Scarlet", "Misty"],
-    ["Anchor", "Badger", "Crown", "Fox", "Kettle", "Lark", "Moon", "Otter", "Quill", "Thistle", "Walnut", "Wren"],
+    [
+        "Amber",
+        "Blue",
+        "Copper",
+        "Golden",
+        "Little",
+        "Silver",
+        "Velvet",
+        "Wild",
+        "Crooked",
+        "Merry",
+        "Scarlet",
+        "Misty",
+    ],
+    [
+        "Anchor",
+        "Badger",
+        "Crown",
+        "Fox",
+        "Kettle",
+        "Lark",
+        "Moon",
+        "Otter",
+        "Quill",
+        "Thistle",
+        "Walnut",
+        "Wren",
+    ],
 )
 FILES = (
     "districts.geojson", "blocks.geojson", "places.csv", "posts.csv", "visits.csv", "friends.csv", "rents.csv",
@@ -112,13 +140,17 @@ class Town:
         for file in (folder / name for name in made):
             edited = file in texts and file.is_file() and file.read_bytes() != texts[file].encode()
             if file.exists() and (file.name not in listed or edited):
-                raise InputError(f"{file} exists and is not as the demo writes it. Give the demo a folder of its own.")
+                raise InputError(
+                    f"{file} exists and is not as the demo writes it. Give the demo a folder of its own."
+                )
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{folder}: cannot make this folder ({error.strerror}).") from error
         outputs.write_text(
-            "`placelore demo` generated these. No place, post or person in them is real.\n" + "\n".join(made) + "\n",
+            "`placelore demo` generated these. No place, post or person in them is real.\n"
+            + "\n".join(made)
+            + "\n",
             marker,
         )
         for file, text in texts.items():
@@ -145,26 +177,42 @@ def generate(seed: int = 0) -> Town:
     """The same town for the same seed."""
     random = np.random.default_rng(seed)
     column, row = (axis.ravel() for axis in np.meshgrid(np.arange(12), np.arange(9)))
-    middles = (np.column_stack([column - 5.5, row - 4]) + random.uniform(-0.3, 0.3, (len(row), 2))) * 0.4
+    middles = (
+        np.column_stack([column - 5.5, row - 4]) + random.uniform(-0.3, 0.3, (len(row), 2))
+    ) * 0.4
     angle = np.linspace(0, 2 * np.pi, 60, endpoint=False)
     reach = (np.abs(np.cos(angle) / 2.55) ** 6 + np.abs(np.sin(angle) / 1.95) ** 6) ** (-1 / 6) * (
         1 + 0.03 * np.sin(7 * angle)
     )
     outline = shapely.Polygon(np.column_stack([reach * np.cos(angle), reach * np.sin(angle)]))
     cells = shapely.voronoi_polygons(shapely.multipoints(middles), extend_to=outline, ordered=True)
-    shapes, district = shapely.intersection(shapely.get_parts(cells), outline), row // 3 * 4 + column // 3
+    shapes, district = (
+        shapely.intersection(shapely.get_parts(cells), outline),
+        row // 3 * 4 + column // 3,
+    )
     names = np.array(list(DISTRICTS))
     united = [shapely.union_all(shapes[district == number]) for number in range(len(names))]
     districts = pd.DataFrame(
         {"id": [*map(slug, names)], "name": names, "geometry": shapely.transform(united, _degrees)}
     )
-    block_names = [f"{names[d]} {number + 1}" for d, number in zip(district, row % 3 * 3 + column % 3, strict=True)]
+    block_names = [
+        f"{names[d]} {number + 1}"
+        for d, number in zip(district, row % 3 * 3 + column % 3, strict=True)
+    ]
     blocks = pd.DataFrame(
-        {"id": [f"b{i}" for i in range(len(row))], "name": block_names, "geometry": shapely.transform(shapes, _degrees)}
+        {
+            "id": [f"b{i}" for i in range(len(row))],
+            "name": block_names,
+            "geometry": shapely.transform(shapes, _degrees),
+        }
     )
 
     places = _places(random, shapes, district)
-    share = places.assign(busy=places["character"].isin(["Nightlife", "Professional"])).groupby("block")["busy"].mean()
+    share = (
+        places.assign(busy=places["character"].isin(["Nightlife", "Professional"]))
+        .groupby("block")["busy"]
+        .mean()
+    )
     rent = 900 + 500 * share.to_numpy() - 90 * np.hypot(*middles.T) + random.normal(0, 40, len(row))
     rents = (
         pd.DataFrame({"id": "blocks/" + blocks["id"], "rent": rent.round().astype(int)})
@@ -194,7 +242,11 @@ def generate(seed: int = 0) -> Town:
 
 
 def _places(random: np.random.Generator, shapes: np.ndarray, district: np.ndarray) -> pd.DataFrame:
-    tops = {"Bus Stop": "Travel & Transport", "Pharmacy": "Shops & Services", "Museum": "Arts & Entertainment"}
+    tops = {
+        "Bus Stop": "Travel & Transport",
+        "Pharmacy": "Shops & Services",
+        "Museum": "Arts & Entertainment",
+    }
     rows: list[tuple[object, ...]] = []
     for block, shape in enumerate(shapes):
         west, south, east, north = shape.bounds
@@ -202,10 +254,17 @@ def _places(random: np.random.Generator, shapes: np.ndarray, district: np.ndarra
         spots = spots[shapely.contains_xy(shape.buffer(-0.01), *spots.T)][: random.integers(14, 30)]
         for lon, lat in _degrees(spots):
             character = random.choice(
-                [list(DISTRICTS.values())[district[block]], "", random.choice(list(CHARACTERS))], p=[0.55, 0.3, 0.15]
+                [list(DISTRICTS.values())[district[block]], "", random.choice(list(CHARACTERS))],
+                p=[0.55, 0.3, 0.15],
             )
-            category = random.choice(CHARACTERS[character][0].split(", ") if character else list(_ANYWHERE))
-            top = "Arts & Entertainment" if category == "Jazz Club" else character or tops.get(category, "Food")
+            category = random.choice(
+                CHARACTERS[character][0].split(", ") if character else list(_ANYWHERE)
+            )
+            top = (
+                "Arts & Entertainment"
+                if category == "Jazz Club"
+                else character or tops.get(category, "Food")
+            )
             name = f"{random.choice(_NAMES[0])} {random.choice(_NAMES[1])} {category}"
             rows.append(
                 (
@@ -239,14 +298,19 @@ def _places(random: np.random.Generator, shapes: np.ndarray, district: np.ndarra
 
 
 def _times(random: np.random.Generator, hours: np.ndarray) -> pd.Series:
-    minutes = random.integers(0, 180, len(hours)) * 1440 + (random.normal(hours, 2.5) * 60).astype(int) % 1440
-    return pd.Series(pd.Timestamp("2025-01-06") + pd.to_timedelta(minutes, "min")).dt.strftime("%Y-%m-%d %H:%M")
+    minutes = (
+        random.integers(0, 180, len(hours)) * 1440
+        + (random.normal(hours, 2.5) * 60).astype(int) % 1440
+    )
+    return pd.Series(pd.Timestamp("2025-01-06") + pd.to_timedelta(minutes, "min")).dt.strftime(
+        "%Y-%m-%d %H:%M"
+    )
 
 
 def _posts(random: np.random.Generator, places: pd.DataFrame, count: int = 12_000) -> pd.DataFrame:
-    at = places.iloc[random.choice(len(places), count, p=places["appeal"] / places["appeal"].sum())].reset_index(
-        drop=True
-    )
+    at = places.iloc[
+        random.choice(len(places), count, p=places["appeal"] / places["appeal"].sum())
+    ].reset_index(drop=True)
     forms = [
         "{0} and {1}",
         "{0} in {2}",
@@ -260,9 +324,17 @@ def _posts(random: np.random.Generator, places: pd.DataFrame, count: int = 12_00
     for place, form, picks in zip(
         at.itertuples(), random.choice(forms, count), random.integers(0, 6, (count, 2)), strict=True
     ):
-        topics = (CHARACTERS[place.character][1] if place.character else _ANYWHERE[place.category]).split(", ")
-        texts.append(form.format(*(topics[pick % len(topics)] for pick in picks), names[place.district], place.name))
-    hours = np.array([CHARACTERS[character][2] if character else 13 for character in at["character"]])
+        topics = (
+            CHARACTERS[place.character][1] if place.character else _ANYWHERE[place.category]
+        ).split(", ")
+        texts.append(
+            form.format(
+                *(topics[pick % len(topics)] for pick in picks), names[place.district], place.name
+            )
+        )
+    hours = np.array(
+        [CHARACTERS[character][2] if character else 13 for character in at["character"]]
+    )
     return (
         at[["lat", "lon"]]
         .assign(time=_times(random, hours), text=texts)
@@ -270,20 +342,40 @@ def _posts(random: np.random.Generator, places: pd.DataFrame, count: int = 12_00
     )
 
 
-def _people(random: np.random.Generator, places: pd.DataFrame, count: int = 400) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _people(
+    random: np.random.Generator, places: pd.DataFrame, count: int = 400
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """People go to popular places near home that suit their taste, and befriend those like them."""
-    spots, taste = places[["lon", "lat"]].to_numpy() / _KM, random.choice(list(CHARACTERS)[:5], count)
+    spots, taste = (
+        places[["lon", "lat"]].to_numpy() / _KM,
+        random.choice(list(CHARACTERS)[:5], count),
+    )
     homes = spots[random.integers(0, len(spots), count)]
     visits, friends = [], set()
     for user in range(count):
-        weight = places["appeal"].to_numpy() ** 1.5 * np.exp(-np.hypot(*(spots - homes[user]).T) / 0.6)
-        weight *= np.select([places["character"] == taste[user], places["character"] == "Residence"], [8, 0], 1)
+        weight = places["appeal"].to_numpy() ** 1.5 * np.exp(
+            -np.hypot(*(spots - homes[user]).T) / 0.6
+        )
+        weight *= np.select(
+            [places["character"] == taste[user], places["character"] == "Residence"], [8, 0], 1
+        )
         visits += [
             (f"u{user}", f"p{place}")
-            for place in random.choice(len(places), random.integers(10, 50), p=weight / weight.sum())
+            for place in random.choice(
+                len(places), random.integers(10, 50), p=weight / weight.sum()
+            )
         ]
-        closest = np.argsort(np.hypot(*(homes - homes[user]).T) + 2 * (taste != taste[user]), kind="stable")[1:12]
-        friends |= {(min(user, other), max(user, other)) for other in random.choice(closest, 3).tolist()}
-    log = pd.DataFrame(visits, columns=["user_id", "place_id"]).assign(time=_times(random, np.full(len(visits), 17)))
-    ties = pd.DataFrame([(f"u{one}", f"u{other}") for one, other in sorted(friends)], columns=["user_id", "friend_id"])
+        closest = np.argsort(
+            np.hypot(*(homes - homes[user]).T) + 2 * (taste != taste[user]), kind="stable"
+        )[1:12]
+        friends |= {
+            (min(user, other), max(user, other)) for other in random.choice(closest, 3).tolist()
+        }
+    log = pd.DataFrame(visits, columns=["user_id", "place_id"]).assign(
+        time=_times(random, np.full(len(visits), 17))
+    )
+    ties = pd.DataFrame(
+        [(f"u{one}", f"u{other}") for one, other in sorted(friends)],
+        columns=["user_id", "friend_id"],
+    )
     return log.sort_values("time", kind="stable", ignore_index=True), ties

@@ -19,7 +19,18 @@ from placelore.errors import InputError
 from placelore.experiments.verdicts import TERMS, Verdict, verdict
 
 # Okabe and Ito's palette, which people with colour blindness can tell apart, and three greys and browns after it.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#222222", "#c9b800", "#8c8c8c", "#7a4b1e")
+COLOURS = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#d55e00",
+    "#cc79a7",
+    "#56b4e9",
+    "#222222",
+    "#c9b800",
+    "#8c8c8c",
+    "#7a4b1e",
+)
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2530; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
@@ -41,14 +52,20 @@ def prepare(folder: outputs.PathLike) -> Path:
     try:
         target.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"{target}: cannot make this folder ({error.strerror}). Choose another path.") from error
+        raise InputError(
+            f"{target}: cannot make this folder ({error.strerror}). Choose another path."
+        ) from error
     outputs.check_target(target / "report.html")
     return target
 
 
-def figure(columns: int = 1, rows: int = 1, width: float = 8.0, height: float = 3.6) -> tuple[Any, list[Any]]:
+def figure(
+    columns: int = 1, rows: int = 1, width: float = 8.0, height: float = 3.6
+) -> tuple[Any, list[Any]]:
     """A matplotlib figure and its axes, in the report's style. It needs no screen."""
-    drawing = runtime.optional("matplotlib.figure", "plots").Figure(figsize=(width, height), layout="constrained")
+    drawing = runtime.optional("matplotlib.figure", "plots").Figure(
+        figsize=(width, height), layout="constrained"
+    )
     axes = list(drawing.subplots(rows, columns, squeeze=False).ravel())
     for one in axes:
         one.set_prop_cycle(color=COLOURS)
@@ -82,19 +99,25 @@ class Report:
     sections: list[Section] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
 
-    def contest(self, measure: str, values: Mapping[str, ArrayLike], items: str, lower_wins: bool = False) -> None:
+    def contest(
+        self, measure: str, values: Mapping[str, ArrayLike], items: str, lower_wins: bool = False
+    ) -> None:
         """Open the page with the winner on a measure, from each method's values for the same ``items``."""
         if found := verdict(measure, values, items, lower_wins):
             self.verdicts.append(found)
 
-    def add(self, title: str, text: str, table: pd.DataFrame | None = None, figure: Any = None) -> None:
+    def add(
+        self, title: str, text: str, table: pd.DataFrame | None = None, figure: Any = None
+    ) -> None:
         """Append a section."""
         self.sections.append(Section(title, text, table, figure))
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table, by the stem of its CSV file."""
-        return {section.name: section.table for section in self.sections if section.table is not None}
+        return {
+            section.name: section.table for section in self.sections if section.table is not None
+        }
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -103,7 +126,9 @@ class Report:
 
     def html(self) -> str:
         """The page. It loads nothing from elsewhere."""
-        said = "".join(f"<p><b>{escape(one.headline)}</b> {escape(one.detail)}</p>" for one in self.verdicts)
+        said = "".join(
+            f"<p><b>{escape(one.headline)}</b> {escape(one.detail)}</p>" for one in self.verdicts
+        )
         opening = said and f'<section class="verdicts"><h2>Which method won</h2>{said}</section>'
         return (
             '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
@@ -114,9 +139,16 @@ class Report:
 
     def _terms(self) -> str:
         texts = [one.headline + one.detail for one in self.verdicts]
-        texts += [f"{one.title} {one.text} {'' if one.table is None else one.table.to_csv()}" for one in self.sections]
+        texts += [
+            f"{one.title} {one.text} {'' if one.table is None else one.table.to_csv()}"
+            for one in self.sections
+        ]
         used = " ".join(texts).replace("_", " ")
-        entries = [f"<dt>{term}</dt><dd>{text}</dd>" for term, (sign, text) in TERMS.items() if re.search(sign, used)]
+        entries = [
+            f"<dt>{term}</dt><dd>{text}</dd>"
+            for term, (sign, text) in TERMS.items()
+            if re.search(sign, used)
+        ]
         return f'<h2 id="terms">Terms</h2><dl>{"".join(entries)}</dl>'
 
     def write(self, folder: outputs.PathLike, inputs: list[Path] | None = None) -> Path:
@@ -127,7 +159,10 @@ class Report:
         """
         target, inputs = prepare(folder), inputs or []
         page = outputs.check_target(target / "report.html", inputs)
-        files = {outputs.check_target(target / f"{name}.csv", inputs): table for name, table in self.tables.items()}
+        files = {
+            outputs.check_target(target / f"{name}.csv", inputs): table
+            for name, table in self.tables.items()
+        }
         html, earlier = self.html(), _earlier_run(page) - {path.resolve() for path in inputs}
         for file in [*files, page]:
             if file.exists() and file.resolve() not in earlier:
@@ -147,11 +182,17 @@ def _earlier_run(page: Path) -> set[Path]:
         return set()
     listed = {page.with_name(name): digest for name, digest in _WRITTEN.findall(html)}
     present = [file for file in listed if file.is_file() and not file.is_symlink()]
-    return {page.resolve(), *(file.resolve() for file in present if _digest(file.read_bytes()) == listed[file])}
+    return {
+        page.resolve(),
+        *(file.resolve() for file in present if _digest(file.read_bytes()) == listed[file]),
+    }
 
 
 def _set_aside(file: Path) -> None:
-    names = (file.with_stem(f"{file.stem}.kept{number if number > 1 else ''}") for number in itertools.count(1))
+    names = (
+        file.with_stem(f"{file.stem}.kept{number if number > 1 else ''}")
+        for number in itertools.count(1)
+    )
     kept = file.rename(next(name for name in names if not name.exists()))
     runtime.say(f"{file} was not as a report left it, so it is kept as {kept.name}.")
 
@@ -169,7 +210,9 @@ def _section(section: Section) -> str:
         html += f'<img alt="{escape(section.title)}" src="data:image/png;base64,{data}">'
     if section.table is not None:
         table = section.table.to_html(
-            index=False, na_rep="", float_format=lambda v: f"{v:,.0f}" if abs(v) >= 1000 else f"{v:.4g}"
+            index=False,
+            na_rep="",
+            float_format=lambda v: f"{v:,.0f}" if abs(v) >= 1000 else f"{v:.4g}",
         )
         digest = _digest(outputs.to_csv(section.table).encode())
         html += f'<div class="table" data-file="{section.name}.csv" data-sha256="{digest}">{table}</div>'

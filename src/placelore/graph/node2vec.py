@@ -27,7 +27,9 @@ def node2vec(
 ) -> np.ndarray:
     """One epoch over ``walks`` walks from each node of a symmetric graph. A node without edges gets zeros."""
     if not (1 / MAX_BIAS <= p <= MAX_BIAS and 1 / MAX_BIAS <= q <= MAX_BIAS):
-        raise InputError(f"p and q must be between 1/{MAX_BIAS} and {MAX_BIAS}, not {p:g} and {q:g}.")
+        raise InputError(
+            f"p and q must be between 1/{MAX_BIAS} and {MAX_BIAS}, not {p:g} and {q:g}."
+        )
     graph = sparse.csr_array(adjacency, dtype=np.float64, copy=True)
     graph.sum_duplicates()
     graph.eliminate_zeros()
@@ -44,7 +46,13 @@ def node2vec(
 
     # Walks never leave a component, so a node's visits follow its share of the component's weight.
     _, component = sparse.csgraph.connected_components(graph, directed=False)
-    visits = degree * (np.bincount(component) / np.maximum(np.bincount(component, degree), 1e-30))[component]
+    visits = (
+        degree
+        * (np.bincount(component) / np.maximum(np.bincount(component, degree), 1e-30))[component]
+    )
     relation = relations.sequences("node", tokens, len(starts) * length, visits, window, negatives)
-    start = {"node": random_vectors(nodes, dim, seed, "node"), relation.target: np.zeros((nodes, dim), np.float32)}
+    start = {
+        "node": random_vectors(nodes, dim, seed, "node"),
+        relation.target: np.zeros((nodes, dim), np.float32),
+    }
     return train(start, [relation], rate, seed, "node2vec")["node"] * (degree > 0)[:, None]

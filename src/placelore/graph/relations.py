@@ -29,7 +29,9 @@ def edges(source: str, target: str, matrix: sparse.sparray, pairs: int, negative
     """Edges drawn in proportion to their weight, against targets drawn by their degree to the power 3/4."""
     entries = sparse.coo_array(matrix)
     weights = entries.data.astype(np.float32)
-    table = sampling.alias_table(entries.row.astype(np.int32), entries.col.astype(np.int32), weights)
+    table = sampling.alias_table(
+        entries.row.astype(np.int32), entries.col.astype(np.int32), weights
+    )
 
     def draw(seed: int, piece: int, pieces: int) -> np.ndarray:
         part = share(pairs, piece, pieces)
@@ -74,23 +76,31 @@ class WalkPlan:
 def walk_counts(views: Sequence[View], plan: WalkPlan) -> np.ndarray:
     """How many walks each node starts, by its degree centrality. A node without edges starts none."""
     degree = degrees(views)
-    counts = np.clip(np.ceil(plan.max_walks * degree / degree.max() - 1e-9), plan.min_walks, plan.max_walks)
+    counts = np.clip(
+        np.ceil(plan.max_walks * degree / degree.max() - 1e-9), plan.min_walks, plan.max_walks
+    )
     return np.where(degree > 0, counts, 0).astype(np.int64)
 
 
-def community(kind: str, views: Sequence[View], plan: WalkPlan, pairs: int, negatives: int) -> Relation:
+def community(
+    kind: str, views: Sequence[View], plan: WalkPlan, pairs: int, negatives: int
+) -> Relation:
     """Skip-gram on community-aware walks over the merged views.
 
     Passes over the nodes repeat until ``pairs`` are made.
     """
     steps, counts = walker(views), walk_counts(views, plan)
-    starts = np.random.default_rng(0).permutation(np.repeat(np.arange(len(counts), dtype=np.int32), counts))
+    starts = np.random.default_rng(0).permutation(
+        np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+    )
     total = max(1, round(pairs / (2 * plan.window * max(plan.length - 1, 1))))
 
     def draw(seed: int, piece: int, pieces: int) -> np.ndarray:
         part = share(total, piece, pieces)
         chosen = starts[np.arange(part.start, part.stop) % len(starts)]
-        lengths = np.random.default_rng([seed, piece]).normal(plan.length, plan.length_spread, len(chosen))
+        lengths = np.random.default_rng([seed, piece]).normal(
+            plan.length, plan.length_spread, len(chosen)
+        )
         lengths = np.maximum(lengths.round(), 2).astype(np.int64)
         tokens = walks.community_walks(steps, chosen, lengths, plan.jump, plan.hops, seed, piece)
         return sampling.window_pairs(tokens, plan.window, False, seed, piece)
@@ -99,7 +109,11 @@ def community(kind: str, views: Sequence[View], plan: WalkPlan, pairs: int, nega
 
 
 def negative_pool(
-    views: Sequence[View], crossing: sparse.csr_array | None, sizes: np.ndarray, steps: int, seed: int
+    views: Sequence[View],
+    crossing: sparse.csr_array | None,
+    sizes: np.ndarray,
+    steps: int,
+    seed: int,
 ) -> np.ndarray:
     """For each node, ``sizes`` draws from its row of T^steps (eqs. 11 to 13), then one hop over ``crossing``."""
     graph, over = walker(views), None if crossing is None else route(crossing)
@@ -122,7 +136,11 @@ class NegativePlan:
 
 
 def with_walk_negatives(
-    relation: Relation, views: Sequence[View], crossing: sparse.csr_array | None, plan: NegativePlan, seed: int
+    relation: Relation,
+    views: Sequence[View],
+    crossing: sparse.csr_array | None,
+    plan: NegativePlan,
+    seed: int,
 ) -> Relation:
     """The same relation with TNE's negatives, pooled for each source in proportion to how often it is drawn.
 
@@ -133,17 +151,26 @@ def with_walk_negatives(
         return relation
     degree = degrees(views) if crossing is None else crossing.sum(axis=1)
     sizes = np.where(degree > 0, 8 + degree / degree.sum() * relation.pairs / 8, 0).astype(np.int64)
-    pool, starts = negative_pool(views, crossing, sizes, plan.steps, seed), np.concatenate([[0], np.cumsum(sizes)])
+    pool, starts = (
+        negative_pool(views, crossing, sizes, plan.steps, seed),
+        np.concatenate([[0], np.cumsum(sizes)]),
+    )
     if plan.reject_edges:
         sources = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
         rejected = (sources == pool) & (crossing is None)
-        for graph in [view.matrix for view in views if not view.projected] if crossing is None else [crossing]:
+        for graph in (
+            [view.matrix for view in views if not view.projected]
+            if crossing is None
+            else [crossing]
+        ):
             rejected |= graph.sorted_indices()[sources, pool] != 0
         chances = relation.noise.astype(np.float64) / relation.noise.sum(dtype=np.float64)
         pool[rejected] = np.random.default_rng(seed).choice(len(chances), rejected.sum(), p=chances)
 
     def draw(seed: int, piece: int, pieces: int) -> np.ndarray:
-        return sampling.add_pooled_negatives(relation.draw(seed, piece, pieces), starts, pool, count, seed, piece)
+        return sampling.add_pooled_negatives(
+            relation.draw(seed, piece, pieces), starts, pool, count, seed, piece
+        )
 
     # The trainer draws by degree for every pair that it is given, the walks' negatives too.
     by_degree = round((relation.negatives - count) / (count + 1))

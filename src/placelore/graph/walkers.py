@@ -61,7 +61,9 @@ def degrees(views: Sequence[View]) -> np.ndarray:
 def walker(views: Sequence[View]) -> Walker:
     """A sampler of steps on the sum of the views, each scaled to the same total weight."""
     nodes = views[0].matrix.shape[0]
-    direct = sum((view.first_hop for view in views if not view.projected), sparse.csr_array((nodes, nodes)))
+    direct = sum(
+        (view.first_hop for view in views if not view.projected), sparse.csr_array((nodes, nodes))
+    )
     through = [view.first_hop for view in views if view.projected]
     first = sparse.hstack([direct, *through], format="csr")
     first.eliminate_zeros()
@@ -69,11 +71,15 @@ def walker(views: Sequence[View]) -> Walker:
     hubs = sparse.vstack([*members, sparse.csr_array((1, nodes))], format="csr")
     hubs.sort_indices()
     keys = np.repeat(np.arange(hubs.shape[0]), np.diff(hubs.indptr)) * nodes + hubs.indices
-    wanted = (first.indices.astype(np.int64) - nodes) * nodes + np.repeat(np.arange(nodes), np.diff(first.indptr))
+    wanted = (first.indices.astype(np.int64) - nodes) * nodes + np.repeat(
+        np.arange(nodes), np.diff(first.indptr)
+    )
     return route(first), route(hubs), np.searchsorted(keys, wanted)
 
 
-def merge_distance(one: Sequence[View], other: Sequence[View], seed: int = 0, probes: int = _PROBES) -> float:
+def merge_distance(
+    one: Sequence[View], other: Sequence[View], seed: int = 0, probes: int = _PROBES
+) -> float:
     """Paul et al., eqs. 6 and 7: the Frobenius distance between two graphs' hub matrices plus that between their
     authority matrices. Both are M² here, scaled to unit norm; ‖A‖² is estimated as the mean of ‖Az‖² over random z.
     """
@@ -87,15 +93,20 @@ def merge_distance(one: Sequence[View], other: Sequence[View], seed: int = 0, pr
     return 2 * float(np.linalg.norm(squared(one) - squared(other)))
 
 
-def merge(views: Sequence[View], phi: float | None, seed: int) -> tuple[list[list[View]], dict[str, float]]:
+def merge(
+    views: Sequence[View], phi: float | None, seed: int
+) -> tuple[list[list[View]], dict[str, float]]:
     """Group graphs by merging the closest pair while its distance is at most ``phi``. Also gives the distances."""
     groups, distances = [[view] for view in views if view.total > 0], {}
     while len(groups) > 1:
         tested = {
-            pair: merge_distance(groups[pair[0]], groups[pair[1]], seed) for pair in combinations(range(len(groups)), 2)
+            pair: merge_distance(groups[pair[0]], groups[pair[1]], seed)
+            for pair in combinations(range(len(groups)), 2)
         }
         for pair, distance in tested.items():
-            distances[" ~ ".join("+".join(view.name for view in groups[i]) for i in pair)] = round(distance, 3)
+            distances[" ~ ".join("+".join(view.name for view in groups[i]) for i in pair)] = round(
+                distance, 3
+            )
         first, second = min(tested, key=tested.__getitem__)
         if phi is not None and tested[first, second] > phi:
             break

@@ -32,7 +32,9 @@ def from_format_1(file: Archive) -> GuideModel:
         regions = None
         if "regions" in file:
             regions = Regions(file["regions"], file["region_vectors"], _rows(file, "place_regions"))
-        return GuideModel(_recommender(file, _data(file)), regions, file.manifest["seed"], file.manifest["inputs"])
+        return GuideModel(
+            _recommender(file, _data(file)), regions, file.manifest["seed"], file.manifest["inputs"]
+        )
 
 
 def _rows(file: Archive, name: str) -> Rows:
@@ -50,10 +52,16 @@ def _data(file: Archive) -> Interactions:
     table = file["places"]
     described = (table[["name", "category"]] != "").any(axis=1) | table["lat"].notna()
     places = replace(Places.of(table.assign(listed=described)), vectors=vectors)
-    events = Events(visits.owners(), visits.values, counts, None if ages is None else -ages.astype(np.float64))
+    events = Events(
+        visits.owners(), visits.values, counts, None if ages is None else -ages.astype(np.float64)
+    )
     nothing = Rows(np.zeros_like(visits.offsets), visits.values[:0])
     friends = _rows(file, "friends")
-    return judged(Interactions(file["users"], places, friends, events, visits, counts, ages, nothing, dated=False))
+    return judged(
+        Interactions(
+            file["users"], places, friends, events, visits, counts, ages, nothing, dated=False
+        )
+    )
 
 
 def _recommender(file: Archive, data: Interactions) -> Any:
@@ -69,14 +77,30 @@ def _recommender(file: Archive, data: Interactions) -> Any:
             file["place_signals"],
             *parts,
             file["place_gram"],
-            *np.ones((2, data.n_places), bool),  # Its ranker learnt from stored histories that led everywhere.
+            *np.ones(
+                (2, data.n_places), bool
+            ),  # Its ranker learnt from stored histories that led everywhere.
         )
-        layers = tuple(file[f"ranker_{name}"] for name in ("first", "first_bias", "second", "second_bias", "last"))
+        layers = tuple(
+            file[f"ranker_{name}"]
+            for name in ("first", "first_bias", "second", "second_bias", "last")
+        )
         ranker = Ranker(file["ranker_inputs"], layers)
-        parts = [Sources(*sources), ranker, tuning["lessons learnt from"], tuning["ranker epochs"], len(data.counts)]
+        parts = [
+            Sources(*sources),
+            ranker,
+            tuning["lessons learnt from"],
+            tuning["ranker epochs"],
+            len(data.counts),
+        ]
         settings = _TWO_STAGE | settings
     elif method is GeoMf:
-        parts += [file["place_cells"], file["place_influence"], _rows(file, "activity"), file["activity_weights"]]
+        parts += [
+            file["place_cells"],
+            file["place_influence"],
+            _rows(file, "activity"),
+            file["activity_weights"],
+        ]
     elif issubclass(method, Bpr):
         parts += _optional(file, "user_priors", "place_priors")
     return method(data, method.Settings(**settings), *parts)

@@ -26,10 +26,16 @@ def chosen(name: str, given: Mapping[str, Any]) -> tuple[type[Recommender], Any]
     """A method, and its checked settings. Any method may be given ``dim``."""
     if name not in METHODS:
         hint = did_you_mean(str(name), METHODS)
-        raise InputError(f"There is no method {name!r}.{hint} The methods are {', '.join(METHODS)}.")
+        raise InputError(
+            f"There is no method {name!r}.{hint} The methods are {', '.join(METHODS)}."
+        )
     method = METHODS[name]
     known = [one.name for one in fields(method.Settings)]
-    wanted = {key: value for key, value in given.items() if value is not None and (key != "dim" or key in known)}
+    wanted = {
+        key: value
+        for key, value in given.items()
+        if value is not None and (key != "dim" or key in known)
+    }
     if wanted and not known:
         raise InputError(f"There is no setting {min(wanted)!r}: the method {name} has none.")
     return method, parse(method.Settings, wanted)

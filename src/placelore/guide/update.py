@@ -29,19 +29,33 @@ def updated(
     data = old = model.data
     if any(source is not None for source in (visits, places, friends)):
         table, known, ties = read_tables(visits, places, friends, reading)
-        data = assemble(table, _described(old.places, known), ties, reading.timezone or old.zone, old)
-        refuse_lost_zeros("user", ("guide", old.user_ids), ("update", data.user_ids[_old_users(old, data) < 0]))
-        refuse_lost_zeros("place", ("guide", old.places.ids), ("update", data.places.ids[_old_places(old, data) < 0]))
+        data = assemble(
+            table, _described(old.places, known), ties, reading.timezone or old.zone, old
+        )
+        refuse_lost_zeros(
+            "user", ("guide", old.user_ids), ("update", data.user_ids[_old_users(old, data) < 0])
+        )
+        refuse_lost_zeros(
+            "place",
+            ("guide", old.places.ids),
+            ("update", data.places.ids[_old_places(old, data) < 0]),
+        )
     elif not len(listed_ids(forget)) + len(listed_ids(remove)):
-        raise InputError("There is nothing to update. Give --visits, --places, --friends, --forget or --remove.")
+        raise InputError(
+            "There is nothing to update. Give --visits, --places, --friends, --forget or --remove."
+        )
     data = worth.judged(
-        _without(data, _named(forget, data.user_rows, "user"), _named(remove, data.places.rows, "place"))
+        _without(
+            data, _named(forget, data.user_rows, "user"), _named(remove, data.places.rows, "place")
+        )
     )
     report_on(data, None, reading)
     rows = _old_places(old, data)
     data, regions = _with_atlas_features(model, data, rows)
     recommender = model.recommender.refreshed(data, _old_users(old, data), rows, Run(model.seed))
-    return replace(model, recommender=recommender, regions=regions, inputs=model.inputs + reading.summary())
+    return replace(
+        model, recommender=recommender, regions=regions, inputs=model.inputs + reading.summary()
+    )
 
 
 def with_places(model: GuideModel, source: Source, reading: ReadOptions) -> GuideModel:
@@ -49,11 +63,19 @@ def with_places(model: GuideModel, source: Source, reading: ReadOptions) -> Guid
     old, new = model.data.places, read_tables(None, source, None, reading)[1]
     assert new is not None
     if len(clashes := new["place_id"][new["place_id"].isin(old.ids)]):
-        raise InputError(f"The guide already has the place {clashes.iloc[0]!r}. Add new places only, or use `update`.")
-    data = worth.judged(replace(model.data, places=Places.of(pd.concat([old.known, new.sort_values("place_id")]))))
+        raise InputError(
+            f"The guide already has the place {clashes.iloc[0]!r}. Add new places only, or use `update`."
+        )
+    data = worth.judged(
+        replace(model.data, places=Places.of(pd.concat([old.known, new.sort_values("place_id")])))
+    )
     data, regions = _with_atlas_features(model, data, _old_places(model.data, data))
-    recommender = model.recommender.with_places(data, Neighbours.of(data.places.points, len(old.table)))
-    return replace(model, recommender=recommender, regions=regions, inputs=model.inputs + reading.summary())
+    recommender = model.recommender.with_places(
+        data, Neighbours.of(data.places.points, len(old.table))
+    )
+    return replace(
+        model, recommender=recommender, regions=regions, inputs=model.inputs + reading.summary()
+    )
 
 
 def _old_users(old: Interactions, data: Interactions) -> np.ndarray:
@@ -69,7 +91,9 @@ def _described(old: Places, new: pd.DataFrame | None) -> pd.DataFrame:
     if new is None:
         return old.known
     ours, theirs = (table.set_index("place_id").replace("", np.nan) for table in (old.known, new))
-    return (theirs.combine_first(ours) if "listed" in new else ours.combine_first(theirs)).reset_index()
+    return (
+        theirs.combine_first(ours) if "listed" in new else ours.combine_first(theirs)
+    ).reset_index()
 
 
 def _named(names: Any, known: dict[str, int], kind: str) -> np.ndarray:
@@ -88,9 +112,15 @@ def _without(data: Interactions, users: np.ndarray, places: np.ndarray) -> Inter
         return data
     theirs, others = (np.zeros(data.n_places, bool) for _ in range(2))
     for rows in (data.visits, data.disliked):
-        theirs[rows.values[users[rows.owners()]]] = others[rows.values[~users[rows.owners()]]] = True
-    places = places | (theirs & ~others & (data.places.homes | ~data.places.details["listed"].to_numpy()))
-    to_user, to_place = (np.where(gone, -1, np.cumsum(~gone) - 1).astype(np.int32) for gone in (users, places))
+        theirs[rows.values[users[rows.owners()]]] = others[rows.values[~users[rows.owners()]]] = (
+            True
+        )
+    places = places | (
+        theirs & ~others & (data.places.homes | ~data.places.details["listed"].to_numpy())
+    )
+    to_user, to_place = (
+        np.where(gone, -1, np.cumsum(~gone) - 1).astype(np.int32) for gone in (users, places)
+    )
 
     def kept(rows: Rows, renumbered: np.ndarray) -> Rows:
         owners, values = to_user[rows.owners()], renumbered[rows.values]
@@ -104,17 +134,27 @@ def _without(data: Interactions, users: np.ndarray, places: np.ndarray) -> Inter
         data, users=data.users[~users].reset_index(drop=True), places=Places.of(data.places.known[~places]),
         friends=kept(data.friends, to_user), disliked=kept(data.disliked, to_place),
     )  # fmt: skip
-    return smaller.with_events(replace(events, users=to_user[events.users], places=to_place[events.places]))
+    return smaller.with_events(
+        replace(events, users=to_user[events.users], places=to_place[events.places])
+    )
 
 
-def _with_atlas_features(model: GuideModel, data: Interactions, rows: np.ndarray) -> tuple[Interactions, Any]:
+def _with_atlas_features(
+    model: GuideModel, data: Interactions, rows: np.ndarray
+) -> tuple[Interactions, Any]:
     """Places keep their vectors and regions. A new one takes its neighbours', as a guide keeps no shapes."""
     old, regions, new = model.data.places, model.regions, rows < 0
     if regions is None or old.vectors is None:
         return data, regions
     neighbours = Neighbours.of(np.vstack([old.points, data.places.points[new]]), len(old.table))
     source = np.where(new, len(old.table) + new.cumsum() - 1, rows)
-    nowhere = Rows(np.append(regions.of_places.offsets, regions.of_places.offsets[-1]), regions.of_places.values)
-    borrowed = np.append(np.arange(len(old.table)), np.where(neighbours.next_door, neighbours.closest, len(old.table)))
+    nowhere = Rows(
+        np.append(regions.of_places.offsets, regions.of_places.offsets[-1]),
+        regions.of_places.values,
+    )
+    borrowed = np.append(
+        np.arange(len(old.table)),
+        np.where(neighbours.next_door, neighbours.closest, len(old.table)),
+    )
     places = replace(data.places, vectors=neighbours.extended(old.vectors)[source])
     return replace(data, places=places), replace(regions, of_places=nowhere.take(borrowed[source]))

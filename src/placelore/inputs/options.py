@@ -25,15 +25,23 @@ class ReadOptions:
     extents: Extents = field(default_factory=Extents, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        self.columns = {name.strip().lower(): column for name, column in (self.columns or {}).items()}
-        self.region_id = (self.region_id,) if isinstance(self.region_id, str) else tuple(self.region_id or ())
+        self.columns = {
+            name.strip().lower(): column for name, column in (self.columns or {}).items()
+        }
+        self.region_id = (
+            (self.region_id,) if isinstance(self.region_id, str) else tuple(self.region_id or ())
+        )
         tables = schemas() if self.columns else {}
         for name in self.columns:
             table, _, role = name.partition(".")
             if table not in tables:
-                raise InputError(f"--map {name}: write TABLE.ROLE=COLUMN, where TABLE is one of {', '.join(tables)}.")
+                raise InputError(
+                    f"--map {name}: write TABLE.ROLE=COLUMN, where TABLE is one of {', '.join(tables)}."
+                )
             if role not in tables[table].roles:
-                raise InputError(f"--map {name}: the roles of {table} are {', '.join(tables[table].roles)}.")
+                raise InputError(
+                    f"--map {name}: the roles of {table} are {', '.join(tables[table].roles)}."
+                )
         if self.date_order not in (None, "dmy", "mdy"):
             raise InputError(f"--date-order is dmy or mdy, not {self.date_order!r}.")
         if self.timezone is not None:
@@ -41,19 +49,25 @@ class ReadOptions:
                 zoneinfo.ZoneInfo(self.timezone)
             except (KeyError, ValueError, OSError):
                 hint = did_you_mean(self.timezone, zoneinfo.available_timezones())
-                raise InputError(f"--timezone {self.timezone!r} is not a zone such as Europe/Helsinki.{hint}") from None
+                raise InputError(
+                    f"--timezone {self.timezone!r} is not a zone such as Europe/Helsinki.{hint}"
+                ) from None
         if self.crs is not None:
             import pyproj
 
             try:
                 pyproj.CRS(self.crs)
             except pyproj.exceptions.CRSError:
-                raise InputError(f"--crs {self.crs!r} is not a known CRS. Give a code such as EPSG:2263.") from None
+                raise InputError(
+                    f"--crs {self.crs!r} is not a known CRS. Give a code such as EPSG:2263."
+                ) from None
 
     def local_zone(self) -> str | None:
         """The time zone that was given, or else that of the first input with positions, if one has been read."""
         first = next(iter(self.extents.known.values()), None)
-        return self.timezone or (None if first is None else timezone_at(first[1, 0], (first[1, 1] + 180) % 360 - 180))
+        return self.timezone or (
+            None if first is None else timezone_at(first[1, 0], (first[1, 1] + 180) % 360 - 180)
+        )
 
     def _whole(self, table: str) -> InputReport:
         """The report of a table's only source, or else one for all of its sources together."""
@@ -78,6 +92,8 @@ class ReadOptions:
         entries = [{**asdict(report), "used": report.used} for report in self.reports]
         for entry in entries:
             if not entry["source"]:
-                entry["read"] = sum(a.used for a in self.reports if a.table == entry["table"] and a.source)
+                entry["read"] = sum(
+                    a.used for a in self.reports if a.table == entry["table"] and a.source
+                )
                 entry["used"] = max(0, entry["used"] + entry["read"])
         return entries

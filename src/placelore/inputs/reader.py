@@ -34,8 +34,17 @@ def readable(label: object) -> Iterator[None]:
     except RecursionError:
         raise InputError(f"{label} is nested too deeply. Give flat rows.") from None
     except UnicodeError as error:
-        raise InputError(f"{label} mixes text encodings, or is not text. Save it as UTF-8.") from error
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, pa.ArrowException) as error:
+        raise InputError(
+            f"{label} mixes text encodings, or is not text. Save it as UTF-8."
+        ) from error
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        zipfile.BadZipFile,
+        RuntimeError,
+        pa.ArrowException,
+    ) as error:
         raise InputError(
             f"{label} cannot be read: {str(error)[:300].rstrip('.')}. Is it damaged or cut short?"
         ) from error
@@ -76,22 +85,38 @@ def open_layers(item: Item, schema: Schema, options: ReadOptions) -> list[tuple[
                 f"{label_of(item, schema.name)} has over {sheets.MAX_COLUMNS:,} columns, which is the limit."
             )
         whole = all(find(sheet.header, column, positions=True) for column in chosen)
-        whole = whole and schema.form(schema.candidates(sheet.header, options.columns, sheet)) is not None
+        whole = (
+            whole
+            and schema.form(schema.candidates(sheet.header, options.columns, sheet)) is not None
+        )
         # A look at the first rows takes time, so it is kept for where objects are usual, or a column is lacking.
         look = not whole or schema.name == "places" or "user" in sheet.header
         if fields := sheet.fields or (look and nested.sampled(sheet)):
             sheet = nested.flattened(sheet, fields)
-        return next((layout.applied(sheet) for layout in LAYOUTS if layout.fits(schema.name, sheet.header)), sheet)
+        return next(
+            (layout.applied(sheet) for layout in LAYOUTS if layout.fits(schema.name, sheet.header)),
+            sheet,
+        )
 
     chosen = [column for column in schema.chosen(options.columns).values() if column]
-    positions = max(map(int, chosen)) if chosen and all(re.fullmatch("[1-9][0-9]?", c) for c in chosen) else 0
+    positions = (
+        max(map(int, chosen))
+        if chosen and all(re.fullmatch("[1-9][0-9]?", c) for c in chosen)
+        else 0
+    )
     mapped = {} if positions else options.columns  # A row with a cell "1" is no header for that.
     with readable(label_of(item, schema.name)):
-        found = _opened(item, schema, score, positions) if isinstance(item, Path) else [("", sheets.from_frame(item))]
+        found = (
+            _opened(item, schema, score, positions)
+            if isinstance(item, Path)
+            else [("", sheets.from_frame(item))]
+        )
         return [(name, translated(sheet)) for name, sheet in found]
 
 
-def _opened(path: Path, schema: Schema, score: HeaderScore, positions: int) -> list[tuple[str, Sheet]]:
+def _opened(
+    path: Path, schema: Schema, score: HeaderScore, positions: int
+) -> list[tuple[str, Sheet]]:
     suffix, polygons = sources.suffix(path), schema.name == "regions"
     if path.is_file() and not path.stat().st_size:
         raise InputError(f"{path} is empty.")
@@ -103,29 +128,50 @@ def _opened(path: Path, schema: Schema, score: HeaderScore, positions: int) -> l
         return [("", workbooks.from_workbook(path, score))]
     if suffix == ".zip":
         return _unzipped(path, polygons, score, positions)
-    return [("", sheet)] if (sheet := _from_text(path, score, positions)) else mapfiles.layers(path, polygons)
+    return (
+        [("", sheet)]
+        if (sheet := _from_text(path, score, positions))
+        else mapfiles.layers(path, polygons)
+    )
 
 
 def _from_text(path: Path, score: HeaderScore, positions: int) -> Sheet | None:
     if sources.suffix(path) in (*sources.TEXT_SUFFIXES, ""):
         return delimited.from_delimited(path, score, positions)
-    return jsonfiles.from_json(path, score) if sources.suffix(path) in sources.JSON_SUFFIXES else None
+    return (
+        jsonfiles.from_json(path, score) if sources.suffix(path) in sources.JSON_SUFFIXES else None
+    )
 
 
-def _unzipped(path: Path, polygons: bool, score: HeaderScore, positions: int) -> list[tuple[str, Sheet]]:
+def _unzipped(
+    path: Path, polygons: bool, score: HeaderScore, positions: int
+) -> list[tuple[str, Sheet]]:
     """The map files in a zip, or else those of its tables that have the needed columns."""
     archive = zipfile.ZipFile(path)
     if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-        raise InputError(f"{path} unpacks to over 8 GiB, the limit for a zip. Unpack it, and name the file inside.")
+        raise InputError(
+            f"{path} unpacks to over 8 GiB, the limit for a zip. Unpack it, and name the file inside."
+        )
     names = sorted(entry.filename for entry in archive.infolist() if entry.file_size)
     names = [name for name in names if not re.match(r"(?i)[._]|readme|licen[cs]e", Path(name).name)]
     if maps := [name for name in names if name.lower().endswith(sources.ZIPPED_MAP_SUFFIXES)]:
         return mapfiles.layers(path, polygons, maps)
-    texts = [name for name in names if name.lower().endswith(sources.TEXT_SUFFIXES + sources.JSON_SUFFIXES)]
-    opened = ((name, _from_text(cast(Path, zipfile.Path(archive, name)), score, positions)) for name in texts)
+    texts = [
+        name
+        for name in names
+        if name.lower().endswith(sources.TEXT_SUFFIXES + sources.JSON_SUFFIXES)
+    ]
+    opened = (
+        (name, _from_text(cast(Path, zipfile.Path(archive, name)), score, positions))
+        for name in texts
+    )
     if not (found := [(name, sheet) for name, sheet in opened if sheet]):
-        raise InputError(f"{path} holds no CSV, JSON or map file. Unpack it, and name the file inside.")
-    usable = [(name, sheet) for name, sheet in found if positions or score(sheet.header) >= sheets.USABLE]
+        raise InputError(
+            f"{path} holds no CSV, JSON or map file. Unpack it, and name the file inside."
+        )
+    usable = [
+        (name, sheet) for name, sheet in found if positions or score(sheet.header) >= sheets.USABLE
+    ]
     return usable or [max(found, key=lambda part: score(part[1].header))]
 
 
@@ -133,17 +179,26 @@ def tables_in(item: Item, schema: Schema, options: ReadOptions, alone: bool) -> 
     """The table in a file or frame. It may come in parts: the like files of a zip, or the folders of a KML file."""
     found = open_layers(item, schema, options)
     folders = isinstance(item, Path) and sources.suffix(item) in (".kml", ".kmz")
-    parts = all(sheet.unit != "feature" and sheet.header == found[0][1].header for _, sheet in found)
+    parts = all(
+        sheet.unit != "feature" and sheet.header == found[0][1].header for _, sheet in found
+    )
     if len(found) > 1 and not (folders or parts):
         names = ", ".join(repr(name) for name, _ in found)
-        raise InputError(f"{item}: layers {names} could each be the {schema.name}. Save one as a file of its own.")
-    return [Table(item, sheet, schema, options, alone, name if len(found) > 1 else "") for name, sheet in found]
+        raise InputError(
+            f"{item}: layers {names} could each be the {schema.name}. Save one as a file of its own."
+        )
+    return [
+        Table(item, sheet, schema, options, alone, name if len(found) > 1 else "")
+        for name, sheet in found
+    ]
 
 
 class Table:
     """A sheet whose columns have roles. Iterating gives its rows in batches, less the blank ones."""
 
-    def __init__(self, item: Item, sheet: Sheet, schema: Schema, options: ReadOptions, alone: bool, part: str) -> None:
+    def __init__(
+        self, item: Item, sheet: Sheet, schema: Schema, options: ReadOptions, alone: bool, part: str
+    ) -> None:
         self.item, self.sheet, self.schema, self.options = item, sheet, schema, options
         part = part and f" ({part})"
         self.label = label_of(item, schema.name) + part
@@ -152,7 +207,9 @@ class Table:
         self.report = InputReport(
             schema.name, source + part, sources.digest(item), notes=[sheet.note] * bool(sheet.note)
         )
-        self.date_order = options.date_order or sheet.date_order  # Or as a date shows it, for the rest of the file.
+        self.date_order = (
+            options.date_order or sheet.date_order
+        )  # Or as a date shows it, for the rest of the file.
 
     def __iter__(self) -> Iterator[Rows]:
         return self.rows(sorted(set(self.columns.values())))
@@ -197,5 +254,11 @@ def open_tables(source: Source, schema: Schema, options: ReadOptions) -> Iterato
 def require_rows(reports: Sequence[InputReport], label: str) -> None:
     """Refuse an input that gave nothing."""
     if not any(report.used for report in reports):
-        reasons = "; ".join(f"{reason} ({count:,})" for reason, count in reports[0].left_out.items())
-        raise InputError(f"{label} has no usable rows. Left out: {reasons}." if reasons else f"{label} has no rows.")
+        reasons = "; ".join(
+            f"{reason} ({count:,})" for reason, count in reports[0].left_out.items()
+        )
+        raise InputError(
+            f"{label} has no usable rows. Left out: {reasons}."
+            if reasons
+            else f"{label} has no rows."
+        )

@@ -12,16 +12,37 @@ import pandas as pd
 from placelore.errors import InputError, did_you_mean
 
 Item: TypeAlias = Path | pd.DataFrame
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Sequence["Source"] | Mapping[str, "Source"]
+Source: TypeAlias = (
+    str | os.PathLike[str] | pd.DataFrame | Sequence["Source"] | Mapping[str, "Source"]
+)
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".txt", ".dat", ".edges", ".inter", ".item", ".net")
+TEXT_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".psv",
+    ".txt",
+    ".dat",
+    ".edges",
+    ".inter",
+    ".item",
+    ".net",
+)
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 PARQUET_SUFFIXES = (".parquet", ".geoparquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 ZIPPED_MAP_SUFFIXES = (".geojson", ".shp", ".gpkg", ".fgb", ".kml")
 _MAP_SUFFIXES = (*ZIPPED_MAP_SUFFIXES, ".topojson", ".geojsonl", ".kmz", ".gml", ".pbf", ".osm")
 # What a folder stands for. A .txt file in one is more often a note than a table.
-_DATA_SUFFIXES = (".csv", ".tsv", ".zip", *JSON_SUFFIXES, *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES, *_MAP_SUFFIXES)
+_DATA_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".zip",
+    *JSON_SUFFIXES,
+    *PARQUET_SUFFIXES,
+    *WORKBOOK_SUFFIXES,
+    *_MAP_SUFFIXES,
+)
 _SIDECARS = (".dbf", ".shx", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd", ".xml")
 
 
@@ -46,23 +67,35 @@ def _items(source: Source) -> Iterable[Item]:
         for part in source.values() if isinstance(source, Mapping) else source:
             yield from _items(part)
     else:
-        raise InputError(f"An input is a path, a DataFrame or a list of those, not {type(source).__name__}.")
+        raise InputError(
+            f"An input is a path, a DataFrame or a list of those, not {type(source).__name__}."
+        )
 
 
 def _files(name: str) -> list[Path]:
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on an unknown user)
     if not name or "://" in name:
-        raise InputError(f"{name!r} is not a file on this computer. Download the data, and give its path.")
+        raise InputError(
+            f"{name!r} is not a file on this computer. Download the data, and give its path."
+        )
     try:
         if path.is_file() or (path.is_dir() and path.suffix.lower() == ".gdb"):
             return [path]
         if path.is_dir():
-            found = [file for file in _visible(path) if suffix(file) in _DATA_SUFFIXES or file.suffix == ".gdb"]
+            found = [
+                file
+                for file in _visible(path)
+                if suffix(file) in _DATA_SUFFIXES or file.suffix == ".gdb"
+            ]
             if not found:
-                raise InputError(f"{path}: this folder holds no table or map file. Name the files themselves.")
+                raise InputError(
+                    f"{path}: this folder holds no table or map file. Name the files themselves."
+                )
             return found
         if path.exists():
-            raise InputError(f"{path} is a pipe or a device, and inputs are read more than once. Save it as a file.")
+            raise InputError(
+                f"{path} is a pipe or a device, and inputs are read more than once. Save it as a file."
+            )
         matches = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
         found = [file for file in matches if file.is_file() and suffix(file) not in _SIDECARS]
         if found := [file for file in found if not file.name.startswith("~$")]:
@@ -78,7 +111,9 @@ def _visible(folder: Path) -> Iterable[Path]:
     for path in folder.iterdir():
         if path.is_dir() and "=" in path.name and not path.is_symlink():
             yield from _visible(path)
-        elif not path.name.startswith((".", "_", "~$")) and (path.is_file() or path.suffix == ".gdb"):
+        elif not path.name.startswith((".", "_", "~$")) and (
+            path.is_file() or path.suffix == ".gdb"
+        ):
             yield path
 
 
@@ -86,7 +121,9 @@ def _parts(path: Path) -> list[Path]:
     """The files that together hold one source."""
     if path.is_dir():
         return sorted(file for file in path.iterdir() if file.is_file())
-    sidecars = [path.with_suffix(ending) for ending in _SIDECARS[:4]] if suffix(path) == ".shp" else []
+    sidecars = (
+        [path.with_suffix(ending) for ending in _SIDECARS[:4]] if suffix(path) == ".shp" else []
+    )
     return [path, *filter(Path.is_file, sidecars)]
 
 
@@ -115,5 +152,9 @@ def digest(item: Item) -> str:
             for column in columns:
                 values = column.to_pandas()
                 values = values.map(repr) if column.type.num_fields else values
-                total.update(pd.util.hash_pandas_object(values, index=False, categorize=False).to_numpy().tobytes())
+                total.update(
+                    pd.util.hash_pandas_object(values, index=False, categorize=False)
+                    .to_numpy()
+                    .tobytes()
+                )
     return total.hexdigest()

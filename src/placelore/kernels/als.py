@@ -25,7 +25,11 @@ def solve_rows(
     """
     rows, fixed, diagonal, offset = borrowed((rows, fixed, diagonal, offset))
     width = rows.shape[1]
-    residual, direction, product = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(width, np.float32)
+    residual, direction, product = (
+        np.empty(width, np.float32),
+        np.empty(width, np.float32),
+        np.empty(width, np.float32),
+    )
     inverse = np.empty(width, np.float32)
     for row in range(start, stop):
         at, first, last = row * width, indptr[row], indptr[row + 1]
@@ -40,7 +44,14 @@ def solve_rows(
         for e in range(first, last):
             fetch_row(fixed, columns[min(e + 4, len(columns) - 1)] * width, width)
             other = columns[e] * width
-            add_scaled(residual, 0, target[e] - weight[e] * dot(fixed, other, rows, at, width), fixed, other, width)
+            add_scaled(
+                residual,
+                0,
+                target[e] - weight[e] * dot(fixed, other, rows, at, width),
+                fixed,
+                other,
+                width,
+            )
             mass += weight[e]
         for d in range(width):
             inverse[d] = np.float32(1) / (diagonal[d] + mass * guess[d])
@@ -52,7 +63,14 @@ def solve_rows(
             _multiply(product, diagonal, direction, 0, width)
             for e in range(first, last):
                 other = columns[e] * width
-                add_scaled(product, 0, weight[e] * dot(fixed, other, direction, 0, width), fixed, other, width)
+                add_scaled(
+                    product,
+                    0,
+                    weight[e] * dot(fixed, other, direction, 0, width),
+                    fixed,
+                    other,
+                    width,
+                )
             length = size / dot(direction, 0, product, 0, width)
             add_scaled(rows, at, length, direction, 0, width)
             if step + 1 < steps:
@@ -65,7 +83,13 @@ def solve_rows(
 
 @kernel
 def dots_at(
-    start: int, stop: int, indptr: np.ndarray, columns: np.ndarray, rows: np.ndarray, other: np.ndarray, out: np.ndarray
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    columns: np.ndarray,
+    rows: np.ndarray,
+    other: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """``rows @ other.T``, at the entries of a sparse pattern only."""
     width = rows.shape[1]
@@ -88,7 +112,11 @@ def solve_activity(
     since no entry is negative.
     """
     count = len(gram_indptr) - 1
-    x, slope, bound = np.zeros(count, np.float32), np.zeros(count, np.float32), np.zeros(count, np.float32)
+    x, slope, bound = (
+        np.zeros(count, np.float32),
+        np.zeros(count, np.float32),
+        np.zeros(count, np.float32),
+    )
     own = np.zeros(count, np.float32)
     for user in range(start, stop):
         mine = range(own_indptr[user], own_indptr[user + 1])

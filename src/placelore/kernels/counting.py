@@ -38,7 +38,9 @@ def hash_rows(rows: Ragged, hashes: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def as_sets(rows: Ragged, codes: np.ndarray, longest: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def as_sets(
+    rows: Ragged, codes: np.ndarray, longest: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's distinct codes that are not negative, cut in order into sorted pieces: starts, items and rows."""
     starts, items = rows
     most = len(starts) + (starts[-1] - starts[0]) // longest
@@ -110,7 +112,10 @@ def leaders(sets: Ragged, width: int) -> np.ndarray:
                 for there in range(starts[other], starts[other + 1]):
                     shared += marks[items[there]] == row
                 length = starts[other + 1] - starts[other]
-                if 3 * shared >= 2 * (size + length - shared) or shared == min(size, length) >= _QUOTED:
+                if (
+                    3 * shared >= 2 * (size + length - shared)
+                    or shared == min(size, length) >= _QUOTED
+                ):
                     leader[row] = other
                     break
         for at in range(first, first + size // 3 + 1 if leader[row] == row else 0):
@@ -166,7 +171,13 @@ def _witness_all(seen: np.ndarray, row: int, people: np.ndarray, of: int) -> Non
 
 @kernel
 def pair_counts(
-    by_word: Ragged, by_text: Ragged, copies: np.ndarray, people: np.ndarray, longest: int, first: int, stop: int
+    by_word: Ragged,
+    by_text: Ragged,
+    copies: np.ndarray,
+    people: np.ndarray,
+    longest: int,
+    first: int,
+    stop: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Some rows of the strict upper triangle of Xᵀ·diag(copies)·X, as CSR arrays, for ones with sorted rows.
 
@@ -175,9 +186,18 @@ def pair_counts(
     words, room = len(by_word[0]) - 1, 0
     for word in range(first, stop):
         room += min((by_word[0][word + 1] - by_word[0][word]) * longest, words - word)
-    data, indices, indptr = np.empty(room, np.int32), np.empty(room, np.int32), np.zeros(stop - first + 1, np.int32)
+    data, indices, indptr = (
+        np.empty(room, np.int32),
+        np.empty(room, np.int32),
+        np.zeros(stop - first + 1, np.int32),
+    )
     total, seen, n = np.zeros(words, np.int32), np.full((words, people.shape[1]), -1, np.int32), 0
-    others, last, texts, (starts, items) = np.empty(words + 1, np.int32), people.shape[1] - 1, by_word[1], by_text
+    others, last, texts, (starts, items) = (
+        np.empty(words + 1, np.int32),
+        people.shape[1] - 1,
+        by_word[1],
+        by_text,
+    )
     for word in range(first, stop):
         met = 0
         for entry in range(by_word[0][word], by_word[0][word + 1]):

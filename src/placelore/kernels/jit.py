@@ -17,7 +17,9 @@ _FAST = {"reassoc", "contract", "arcp", "nsz", "afn"}
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first call, cache on disk, and free the GIL, so that ``runtime.parallel`` can spread the calls."""
     compiled = numba.njit(nogil=True, fastmath=_FAST, error_model="numpy")(function)
-    with suppress(RuntimeError):  # Neither the install nor the home folder is writable: compile on every run.
+    with suppress(
+        RuntimeError
+    ):  # Neither the install nor the home folder is writable: compile on every run.
         compiled.enable_caching()
     return compiled
 

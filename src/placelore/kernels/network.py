@@ -9,7 +9,10 @@ import numpy as np
 from placelore.kernels.jit import inline, kernel, routine
 from placelore.kernels.simd import LANES, add, add_scaled, borrowed, dot, load, mul, splat, store
 
-LOW, HIGH = 48, 24  # The hidden layers' widths. Each is a whole number of ``_add_product``'s blocks.
+LOW, HIGH = (
+    48,
+    24,
+)  # The hidden layers' widths. Each is a whole number of ``_add_product``'s blocks.
 _BLOCK = 3 * LANES
 
 
@@ -29,7 +32,11 @@ def _three(array: np.ndarray, at: int) -> tuple:
 @inline
 def _plus(sums: tuple, value: np.float32, row: tuple) -> tuple:
     factor = splat(value)
-    return add(sums[0], mul(factor, row[0])), add(sums[1], mul(factor, row[1])), add(sums[2], mul(factor, row[2]))
+    return (
+        add(sums[0], mul(factor, row[0])),
+        add(sums[1], mul(factor, row[1])),
+        add(sums[2], mul(factor, row[2])),
+    )
 
 
 @inline
@@ -41,18 +48,33 @@ def _put(array: np.ndarray, at: int, sums: tuple) -> None:
 
 @routine
 def _add_product(
-    c: np.ndarray, a: np.ndarray, down: int, across: int, b: np.ndarray, rows: int, inner: int, width: int
+    c: np.ndarray,
+    a: np.ndarray,
+    down: int,
+    across: int,
+    b: np.ndarray,
+    rows: int,
+    inner: int,
+    width: int,
 ) -> None:
     """``c += a @ b`` on flat arrays, four rows at a time in registers. ``down`` and ``across`` are a's strides."""
     c, a, b = borrowed((c, a, b))
     for row in range(0, rows, 4):
         for column in range(0, width, _BLOCK):
             at = row * width + column
-            c0, c1, c2, c3 = _three(c, at), _three(c, at + width), _three(c, at + 2 * width), _three(c, at + 3 * width)
+            c0, c1, c2, c3 = (
+                _three(c, at),
+                _three(c, at + width),
+                _three(c, at + 2 * width),
+                _three(c, at + 3 * width),
+            )
             for k in range(inner):
                 line, top = _three(b, k * width + column), row * down + k * across
                 c0, c1 = _plus(c0, a[np.uintp(top)], line), _plus(c1, a[np.uintp(top + down)], line)
-                c2, c3 = _plus(c2, a[np.uintp(top + 2 * down)], line), _plus(c3, a[np.uintp(top + 3 * down)], line)
+                c2, c3 = (
+                    _plus(c2, a[np.uintp(top + 2 * down)], line),
+                    _plus(c3, a[np.uintp(top + 3 * down)], line),
+                )
             _put(c, at, c0)
             _put(c, at + width, c1)
             _put(c, at + 2 * width, c2)
@@ -60,7 +82,9 @@ def _add_product(
 
 
 @routine
-def _layer(out: np.ndarray, below: np.ndarray, weights: np.ndarray, rows: int, inner: int, width: int) -> None:
+def _layer(
+    out: np.ndarray, below: np.ndarray, weights: np.ndarray, rows: int, inner: int, width: int
+) -> None:
     for row in range(rows):
         for d in range(0, width, LANES):
             store(out, row * width + d, load(weights, inner * width + d))
@@ -70,7 +94,9 @@ def _layer(out: np.ndarray, below: np.ndarray, weights: np.ndarray, rows: int, i
 
 
 @routine
-def _layer_slope(slope: np.ndarray, below: np.ndarray, error: np.ndarray, rows: int, inner: int, width: int) -> None:
+def _layer_slope(
+    slope: np.ndarray, below: np.ndarray, error: np.ndarray, rows: int, inner: int, width: int
+) -> None:
     _add_product(slope, below, 1, inner, error, inner, rows, width)
     for row in range(rows):
         add_scaled(slope, inner * width, 1.0, error, row * width, width)
@@ -105,7 +131,9 @@ def gradient(
         _layer(high, low, model[second:], rows, LOW, HIGH)
         top, total, mass = np.float32(-np.inf), np.float32(0), np.float32(0)
         for row in range(count):
-            scores[row] = dot(x, row * width, model, 0, width) + dot(high, row * HIGH, model, last, HIGH)
+            scores[row] = dot(x, row * width, model, 0, width) + dot(
+                high, row * HIGH, model, last, HIGH
+            )
             top = max(top, scores[row])
         for row in range(count):
             loss -= wanted[start + row] * (scores[row] - top)
@@ -114,7 +142,9 @@ def gradient(
         loss += mass * np.log(total)
 
         for row in range(rows):  # The hidden layers' values give way to their errors.
-            error = scores[row] * mass / total - wanted[start + row] if row < count else np.float32(0)
+            error = (
+                scores[row] * mass / total - wanted[start + row] if row < count else np.float32(0)
+            )
             add_scaled(slope, 0, error, x, row * width, width)
             add_scaled(slope, last, error, high, row * HIGH, HIGH)
             line, outputs = high[row * HIGH :], model[last:]
@@ -139,7 +169,15 @@ def descend(
     mean, square, slope = np.zeros_like(model), np.zeros_like(model), np.zeros_like(model)
     steps = (len(order) + batch - 1) // batch
     for step in range(1, steps + 1):
-        gradient(model, table, offsets, wanted, stands_for, order[(step - 1) * batch : step * batch], slope)
+        gradient(
+            model,
+            table,
+            offsets,
+            wanted,
+            stands_for,
+            order[(step - 1) * batch : step * batch],
+            slope,
+        )
         pace = np.float32(rate * min(1.0, step / 10) * (1 - step / (steps + 1)))
         unbiased = np.float32(1 / (1 - 0.99**step))
         for at in range(len(model)):

@@ -8,7 +8,20 @@ import numpy as np
 
 from placelore.kernels.jit import inline, kernel
 from placelore.kernels.rng import below, scramble, stream
-from placelore.kernels.simd import LANES, add, add_scaled, borrowed, dot, fetch_row, load, mul, splat, store, sub, total
+from placelore.kernels.simd import (
+    LANES,
+    add,
+    add_scaled,
+    borrowed,
+    dot,
+    fetch_row,
+    load,
+    mul,
+    splat,
+    store,
+    sub,
+    total,
+)
 
 _AHEAD = 6  # Samples between asking for a row and using it.
 _BATCH = 1024
@@ -33,7 +46,9 @@ def fill_sieve(indptr: np.ndarray, places: np.ndarray, sieve: np.ndarray) -> Non
 
 
 @inline
-def _visited(user: int, place: int, indptr: np.ndarray, places: np.ndarray, sieve: np.ndarray) -> bool:
+def _visited(
+    user: int, place: int, indptr: np.ndarray, places: np.ndarray, sieve: np.ndarray
+) -> bool:
     word, mask = _slot(user, place, sieve)
     low, high = 0, 0
     if sieve[word] & mask == mask:
@@ -77,7 +92,11 @@ def bpr_steps(
             size = 0
             for s in range(first, min(first + _BATCH, starts[group + 1])):
                 state, other = _draw(state, groups, bounds)
-                batch[size, 0], batch[size, 1], batch[size, 2] = pairs[s, 0] * width, pairs[s, 1] * width, other * width
+                batch[size, 0], batch[size, 1], batch[size, 2] = (
+                    pairs[s, 0] * width,
+                    pairs[s, 1] * width,
+                    other * width,
+                )
                 size += not _visited(pairs[s, 0], other, indptr, places, sieve)
             for s in range(size):
                 fetch_row(users, batch[s + _AHEAD, 0], width)
@@ -86,7 +105,9 @@ def bpr_steps(
                 u, i, j = batch[s, 0], batch[s, 1], batch[s, 2]
                 sums = splat(0.0)
                 for d in range(0, width, LANES):
-                    sums = add(sums, mul(load(users, u + d), sub(load(spots, i + d), load(spots, j + d))))
+                    sums = add(
+                        sums, mul(load(users, u + d), sub(load(spots, i + d), load(spots, j + d)))
+                    )
                 miss = np.float32(1) / (np.float32(1) + np.exp(total(sums)))
                 wrong += miss
                 step = splat(np.float32(rate) * miss)
@@ -132,7 +153,12 @@ def rank_steps(
                 fetch_row(spots, rivals[turn] * width, width)
                 fetch_row(around, rivals[turn] * width, width)
                 j, turn = other * width, turn + 1 if turn + 1 < _AHEAD else 0
-                gap = dot(users, u, spots, j, width) + dot(geo_users, u, around, j, width) + margin - good
+                gap = (
+                    dot(users, u, spots, j, width)
+                    + dot(geo_users, u, around, j, width)
+                    + margin
+                    - good
+                )
                 if gap <= 0 or _visited(user, other, indptr, places, sieve):
                     continue
                 harmonic = np.log(len(spots) // attempt + 0.5) + np.euler_gamma

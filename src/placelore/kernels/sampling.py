@@ -16,7 +16,13 @@ def alias_table(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> n
         total += weights[i]
     small, large = 0, n
     for i in range(n):
-        table[i, 0], table[i, 1], table[i, 2], table[i, 3], table[i, 4] = 0, first[i], second[i], first[i], second[i]
+        table[i, 0], table[i, 1], table[i, 2], table[i, 3], table[i, 4] = (
+            0,
+            first[i],
+            second[i],
+            first[i],
+            second[i],
+        )
         height[i] = weights[i] * n / total
         if height[i] < 1:
             stack[small] = i
@@ -26,7 +32,11 @@ def alias_table(first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> n
             stack[large] = i
     while small > 0 and large < n:
         low, high = stack[small - 1], stack[large]
-        table[low, 0], table[low, 3], table[low, 4] = height[low] * (2**31 - 1), first[high], second[high]
+        table[low, 0], table[low, 3], table[low, 4] = (
+            height[low] * (2**31 - 1),
+            first[high],
+            second[high],
+        )
         height[high] -= 1 - height[low]
         if height[high] < 1:
             stack[small - 1] = high
@@ -49,7 +59,9 @@ def draw_pairs(table: np.ndarray, count: int, seed: int, piece: int) -> np.ndarr
 
 
 @kernel
-def window_pairs(tokens: np.ndarray, window: int, shrink: bool, seed: int, piece: int) -> np.ndarray:
+def window_pairs(
+    tokens: np.ndarray, window: int, shrink: bool, seed: int, piece: int
+) -> np.ndarray:
     """Skip-gram pairs from sequences that are separated by −1.
 
     ``shrink`` draws each window's size, as word2vec does.
@@ -80,5 +92,8 @@ def add_pooled_negatives(
         out[at, 0], out[at, 1] = u, pairs[i, 1]
         for k in range(1, negatives + 1):
             state, pick = uniform(state)
-            out[at + k, 0], out[at + k, 1] = u, ~pool[starts[u] + np.int64(pick * (starts[u + 1] - starts[u]))]
+            out[at + k, 0], out[at + k, 1] = (
+                u,
+                ~pool[starts[u] + np.int64(pick * (starts[u + 1] - starts[u]))],
+            )
     return out

@@ -11,8 +11,27 @@ import numpy as np
 from placelore.kernels.jit import inline, kernel, routine
 from placelore.kernels.simd import borrowed, fetch_row
 
-_ALIKE, _LINKS, _RECENT, _REPEATED, _PEERS, _FRIENDS, _LIKE_FRIENDS, _NEAR, _TASTE, _ROUGH, _SUMS = range(11)
-_LINKS_BACK, _DENSITIES, _NEAREST, _CENTRE, _PERSON, _CATEGORY = 20, 22, 32, 33, 34, 38  # Rows of the table.
+(
+    _ALIKE,
+    _LINKS,
+    _RECENT,
+    _REPEATED,
+    _PEERS,
+    _FRIENDS,
+    _LIKE_FRIENDS,
+    _NEAR,
+    _TASTE,
+    _ROUGH,
+    _SUMS,
+) = range(11)
+_LINKS_BACK, _DENSITIES, _NEAREST, _CENTRE, _PERSON, _CATEGORY = (
+    20,
+    22,
+    32,
+    33,
+    34,
+    38,
+)  # Rows of the table.
 _RADIUS = 6371.0088  # Of the Earth, in km.
 
 
@@ -40,7 +59,9 @@ def _best(values: np.ndarray, ties: np.ndarray, size: int, count: int, order: np
             one, at = order[start], start
             while at >= gap:
                 other = order[at - gap]
-                if values[other] > values[one] or (values[other] == values[one] and ties[other] < ties[one]):
+                if values[other] > values[one] or (
+                    values[other] == values[one] and ties[other] < ties[one]
+                ):
                     break
                 order[at], at = other, at - gap
             order[at] = one
@@ -48,7 +69,9 @@ def _best(values: np.ndarray, ties: np.ndarray, size: int, count: int, order: np
 
 
 @inline
-def _slot(slots: np.ndarray, ids: np.ndarray, sums: np.ndarray, size: int, one: int) -> tuple[int, int]:
+def _slot(
+    slots: np.ndarray, ids: np.ndarray, sums: np.ndarray, size: int, one: int
+) -> tuple[int, int]:
     """The slot of an id in a pool of sums, and the pool's size. A new id takes the next slot."""
     slot = slots[np.uintp(one)]
     new = slot < 0
@@ -61,7 +84,13 @@ def _slot(slots: np.ndarray, ids: np.ndarray, sums: np.ndarray, size: int, one: 
 
 @routine
 def _add_visits(
-    visits: tuple, users: np.ndarray, limit: int, weights: np.ndarray, column: int, pool: tuple, size: int
+    visits: tuple,
+    users: np.ndarray,
+    limit: int,
+    weights: np.ndarray,
+    column: int,
+    pool: tuple,
+    size: int,
 ) -> int:
     """Add each user's weight to a column of the sums of their first ``limit`` places."""
     (offsets, places), (slots, ids, sums) = borrowed(visits), borrowed(pool)
@@ -86,7 +115,8 @@ def _add_people(
         start, weight = offsets[own[at]], rarity[own[at]]
         fetch_row(visitors, offsets[own[min(at + 2, len(own) - 1)]], 32)
         for entry in range(
-            start, min(offsets[own[at] + 1], start + most.guests) if traits[at, 0] * traits[at, 1] else 0
+            start,
+            min(offsets[own[at] + 1], start + most.guests) if traits[at, 0] * traits[at, 1] else 0,
         ):
             slot, met = _slot(slots, ids, shared, met, visitors[np.uintp(entry)])
             shared[np.uintp(slot), 0] += weight
@@ -94,9 +124,16 @@ def _add_people(
     for friend in friends:
         slot, met = _slot(slots, ids, shared, met, friend)
         shared[slot, 1], turn = turn, turn + 1
-    likeness, turns, weights, order = np.empty(met), np.empty(met), np.empty(met), np.empty(met + 1, np.int32)
+    likeness, turns, weights, order = (
+        np.empty(met),
+        np.empty(met),
+        np.empty(met),
+        np.empty(met + 1, np.int32),
+    )
     for slot in range(met):
-        likeness[slot] = shared[slot, 0] * shared[slot, 0] / (lengths[ids[slot]] + 5) * (ids[slot] != user)
+        likeness[slot] = (
+            shared[slot, 0] * shared[slot, 0] / (lengths[ids[slot]] + 5) * (ids[slot] != user)
+        )
         turns[slot] = shared[slot, 1]  # A tie goes to the one whose last mention came first.
     peers = _best(likeness, turns, met, most.peers, order)
     for column in range(_PEERS, _LIKE_FRIENDS + 1):
@@ -104,7 +141,9 @@ def _add_people(
         for at in range(count):
             slot = order[at] if column == _PEERS else slots[friends[at]]
             order[at] = ids[slot]
-            weights[at] = 1 / np.sqrt(lengths[ids[slot]] + 5) if column == _FRIENDS else likeness[slot]
+            weights[at] = (
+                1 / np.sqrt(lengths[ids[slot]] + 5) if column == _FRIENDS else likeness[slot]
+            )
         size = _add_visits(visits, order[:count], most.visits, weights, column, pool, size)
     for slot in range(met):
         slots[ids[slot]] = -1
@@ -112,12 +151,20 @@ def _add_people(
 
 
 @routine
-def _add_links(links: tuple, nearby: tuple, own: np.ndarray, traits: np.ndarray, pool: tuple, size: int) -> int:
+def _add_links(
+    links: tuple, nearby: tuple, own: np.ndarray, traits: np.ndarray, pool: tuple, size: int
+) -> int:
     """Add the places that are visited with the person's, and those next to them."""
     (offsets, places, weights), (slots, ids, sums) = borrowed(links), borrowed(pool)
     neighbours, closeness = borrowed(nearby)
     for at in range(len(own)):
-        place, kept, leads, recency, repeats = own[at], traits[at, 0], traits[at, 1], traits[at, 2], traits[at, 3]
+        place, kept, leads, recency, repeats = (
+            own[at],
+            traits[at, 0],
+            traits[at, 1],
+            traits[at, 2],
+            traits[at, 3],
+        )
         coming = own[min(at + 1, len(own) - 1)]
         fetch_row(places, offsets[coming], 112)
         fetch_row(weights, offsets[coming], 112)
@@ -149,7 +196,10 @@ def _add_tastes(
         place, own, theirs = np.uintp(ids[slot]), 0.0, 0.0
         fetch_row(vectors, ids[min(slot + 6, count - 1)] * vectors.shape[1], vectors.shape[1])
         for d in range(vectors.shape[1] if allowed[place] & shared[place] else 0):
-            own, theirs = own + tastes[0, d] * vectors[place, d], theirs + tastes[1, d] * vectors[place, d]
+            own, theirs = (
+                own + tastes[0, d] * vectors[place, d],
+                theirs + tastes[1, d] * vectors[place, d],
+            )
         scores[slot, 0], scores[slot, 1] = max(own, 0.0), max(theirs, 0.0)
         best_own, best_theirs = max(best_own, own), max(best_theirs, theirs)
     for slot in range(count):
@@ -171,32 +221,57 @@ def _describe_sums(
             table[column, at] = sums[listed[at], column] / (top + 1e-6) + 0.01
             table[_SUMS + column, at] = top + 1e-6 + 1e-3
     for at in range(len(listed)):
-        place, coming, total, own, suited = ids[listed[at]], ids[listed[min(at + 3, len(listed) - 1)]], 1e-6, 0.0, 0.0
+        place, coming, total, own, suited = (
+            ids[listed[at]],
+            ids[listed[min(at + 3, len(listed) - 1)]],
+            1e-6,
+            0.0,
+            0.0,
+        )
         fetch_row(places, offsets[coming], 48)
         fetch_row(weights, offsets[coming], 48)
         for entry in range(offsets[place], min(offsets[place + 1], offsets[place] + back)):
-            slot, weight = slots[np.uintp(places[np.uintp(entry)])], np.float64(weights[np.uintp(entry)])
+            slot, weight = (
+                slots[np.uintp(places[np.uintp(entry)])],
+                np.float64(weights[np.uintp(entry)]),
+            )
             total += weight
             suited += weight * sums[np.uintp(max(slot, 0)), _ROUGH] * (slot >= 0)
             if 0 <= slot < len(traits):  # The person's own places have the first slots.
                 own += weight * traits[slot, 1]
-        table[_LINKS_BACK, at], table[_LINKS_BACK + 1, at] = own / total + 0.01, suited / total + 0.01
+        table[_LINKS_BACK, at], table[_LINKS_BACK + 1, at] = (
+            own / total + 0.01,
+            suited / total + 0.01,
+        )
 
 
 @inline
 def _away(points: np.ndarray, place: int, centre: np.ndarray) -> float:
     """One more than the kilometres from a place to the centre of a person's visits."""
-    x, y, z = points[place, 0] - centre[0], points[place, 1] - centre[1], points[place, 2] - centre[2]
+    x, y, z = (
+        points[place, 0] - centre[0],
+        points[place, 1] - centre[1],
+        points[place, 2] - centre[2],
+    )
     return 1 + np.sqrt(x * x + y * y + z * z + points[place, 3] + centre[3])
 
 
 @routine
 def _describe_distances(
-    points: np.ndarray, rarity: np.ndarray, own: np.ndarray, traits: np.ndarray, places: np.ndarray, table: np.ndarray
+    points: np.ndarray,
+    rarity: np.ndarray,
+    own: np.ndarray,
+    traits: np.ndarray,
+    places: np.ndarray,
+    table: np.ndarray,
 ) -> None:
     count, (points,) = len(places), borrowed((points,))
     spots, squares, bell = np.empty((4, count)), np.empty(count), np.empty(count)
-    densities, nearest, centre = np.zeros((_NEAREST - _DENSITIES, count)), np.full(count, 1e8), np.zeros(4)
+    densities, nearest, centre = (
+        np.zeros((_NEAREST - _DENSITIES, count)),
+        np.full(count, 1e8),
+        np.zeros(4),
+    )
     for axis in range(4):
         for at in range(count):
             spots[axis, at] = points[places[at], axis]
@@ -225,11 +300,17 @@ def _describe_distances(
         centre[axis] = np.rint(centre[axis] * _RADIUS / max(length, 1e-9) * 2**20) / 2**20
     centre[3], roaming, kept = _RADIUS * _RADIUS * (length == 0), 0.0, 0.0
     for entry in range(len(own)):
-        roaming, kept = roaming + traits[entry, 0] * np.log(_away(points, own[entry], centre)), kept + traits[entry, 0]
+        roaming, kept = (
+            roaming + traits[entry, 0] * np.log(_away(points, own[entry], centre)),
+            kept + traits[entry, 0],
+        )
     for at in range(count):
         for row in range(len(densities)):
             table[_DENSITIES + row, at] = densities[row, at] + 0.01
-        table[_NEAREST, at], table[_CENTRE, at] = nearest[at] + 1e-4, _away(points, places[at], centre)
+        table[_NEAREST, at], table[_CENTRE, at] = (
+            nearest[at] + 1e-4,
+            _away(points, places[at], centre),
+        )
         table[_PERSON + 3, at] = roaming / (kept + 1)
 
 
@@ -241,7 +322,10 @@ def _describe_tastes(
     offsets, codes, shares = borrowed(categories)
     seen, kept, popularity = np.zeros(len(shares)), 0.0, 0.0
     for at in range(len(own)):
-        kept, popularity = kept + traits[at, 0], popularity - 2 * traits[at, 0] * np.log(rarity[own[at]])
+        kept, popularity = (
+            kept + traits[at, 0],
+            popularity - 2 * traits[at, 0] * np.log(rarity[own[at]]),
+        )
         for entry in range(offsets[own[at]], offsets[own[at] + 1]):
             seen[codes[entry]] += traits[at, 0]
     for at in range(len(places)):
@@ -261,7 +345,11 @@ def _describe_tastes(
 def shortlist(index: Any, group: Any, allowed: np.ndarray, out: Any) -> None:
     """Fill ``out`` with each person's candidates, roughly best first, and the features of the first of them."""
     n_places, n_users, depth = len(index.rarity), len(index.lengths), out.places.shape[1]
-    pool = np.full(n_places, -1, np.int32), np.empty(n_places, np.int32), np.empty((n_places, _SUMS))
+    pool = (
+        np.full(n_places, -1, np.int32),
+        np.empty(n_places, np.int32),
+        np.empty((n_places, _SUMS)),
+    )
     people = np.full(n_users, -1, np.int32), np.empty(n_users, np.int32), np.empty((n_users, 2))
     values, ties, order = np.empty(n_places), np.empty(n_places), np.empty(n_places + 1, np.int32)
     (slots, ids, sums), standing = pool, index.standing
@@ -283,16 +371,27 @@ def shortlist(index: Any, group: Any, allowed: np.ndarray, out: Any) -> None:
             if allowed[place]:
                 slot, size = _slot(slots, ids, sums, size, place)
                 wanted -= 1
-        _add_tastes(index.factors, group.tastes[row], index.mix[3], index.mix[4], allowed, pool, size)
+        _add_tastes(
+            index.factors, group.tastes[row], index.mix[3], index.mix[4], allowed, pool, size
+        )
 
         alike = peers = social = near = 1e-9
         for slot in range(size):
             alike, peers = max(alike, sums[slot, _ALIKE]), max(peers, sums[slot, _PEERS])
             social, near = max(social, sums[slot, _FRIENDS]), max(near, sums[slot, _NEAR])
-        alike, peers, social, near = 1 / alike, index.mix[0] / peers, index.mix[1] / social, index.mix[2] / near
+        alike, peers, social, near = (
+            1 / alike,
+            index.mix[0] / peers,
+            index.mix[1] / social,
+            index.mix[2] / near,
+        )
         for slot in range(size):
             rough = standing[ids[slot]] + sums[slot, _TASTE] + sums[slot, _ALIKE] * alike
-            rough += sums[slot, _PEERS] * peers + sums[slot, _FRIENDS] * social + sums[slot, _NEAR] * near
+            rough += (
+                sums[slot, _PEERS] * peers
+                + sums[slot, _FRIENDS] * social
+                + sums[slot, _NEAR] * near
+            )
             sums[slot, _ROUGH], values[slot], ties[slot] = (
                 rough,
                 rough * (allowed[ids[slot]] & (slot >= len(own))),
@@ -306,7 +405,17 @@ def shortlist(index: Any, group: Any, allowed: np.ndarray, out: Any) -> None:
 
         listed, table = min(out.sizes[row], out.table.shape[2]), out.table[row]
         _describe_sums(index.links, index.most.links_back, traits, pool, order[:listed], table)
-        _describe_distances(index.points, index.rarity, own, traits, out.places[row, :listed], table)
-        _describe_tastes(index.categories, index.rarity, own, traits, len(friends), out.places[row, :listed], table)
+        _describe_distances(
+            index.points, index.rarity, own, traits, out.places[row, :listed], table
+        )
+        _describe_tastes(
+            index.categories,
+            index.rarity,
+            own,
+            traits,
+            len(friends),
+            out.places[row, :listed],
+            table,
+        )
         for slot in range(size):
             slots[ids[slot]] = -1

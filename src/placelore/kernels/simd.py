@@ -15,7 +15,9 @@ from numba.extending import models, register_model
 
 from placelore.kernels.jit import inline
 
-intrinsic: Any = extending.intrinsic  # Its type stubs count the typing context as an argument of the call.
+intrinsic: Any = (
+    extending.intrinsic
+)  # Its type stubs count the typing context as an argument of the call.
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -93,10 +95,14 @@ def store_sums(typing: Any, array: Any, index: Any, a: Any, b: Any, c: Any, d: A
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def fold(x: Any, y: Any) -> Any:
             even = [0, 2, 8, 10, 4, 6, 12, 14]
-            return builder.fadd(_shuffle(builder, x, y, even), _shuffle(builder, x, y, [i + 1 for i in even]))
+            return builder.fadd(
+                _shuffle(builder, x, y, even), _shuffle(builder, x, y, [i + 1 for i in even])
+            )
 
         halves = fold(fold(args[2], args[3]), fold(args[4], args[5]))
-        sums = builder.fadd(*(_shuffle(builder, halves, halves, list(range(i, i + 4))) for i in (0, 4)))
+        sums = builder.fadd(
+            *(_shuffle(builder, halves, halves, list(range(i, i + 4))) for i in (0, 4))
+        )
         builder.store(sums, _address(context, builder, signature, args, sums.type), align=4)
 
     return types.void(array, types.intp, _lanes, _lanes, _lanes, _lanes), build
@@ -122,7 +128,9 @@ def total(typing: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums = args[0]
         for step in (4, 2, 1):
-            sums = builder.fadd(sums, _shuffle(builder, sums, sums, [lane ^ step for lane in range(LANES)]))
+            sums = builder.fadd(
+                sums, _shuffle(builder, sums, sums, [lane ^ step for lane in range(LANES)])
+            )
         return builder.extract_element(sums, _INT(0))
 
     return types.float32(_lanes), build
@@ -168,7 +176,9 @@ def dot(a: np.ndarray, at: int, b: np.ndarray, bt: int, width: int) -> np.float3
 
 
 @inline
-def add_scaled(target: np.ndarray, at: int, scale: float, source: np.ndarray, st: int, width: int) -> None:
+def add_scaled(
+    target: np.ndarray, at: int, scale: float, source: np.ndarray, st: int, width: int
+) -> None:
     """``target row += scale * source row``."""
     factor = splat(scale)
     for d in range(0, width, LANES):

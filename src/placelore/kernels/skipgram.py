@@ -8,7 +8,18 @@ import numpy as np
 
 from placelore.kernels.jit import inline, kernel
 from placelore.kernels.rng import below, stream
-from placelore.kernels.simd import LANES, add, div, load, mul, prefetch, splat, store, store_sums, sub
+from placelore.kernels.simd import (
+    LANES,
+    add,
+    div,
+    load,
+    mul,
+    prefetch,
+    splat,
+    store,
+    store_sums,
+    sub,
+)
 
 BATCH = 4
 LINE = 16  # Floats in a cache line. Rows are padded to it, so that two threads never write to one line.
@@ -29,7 +40,9 @@ def bucket(pairs: np.ndarray, salt: int, blocks: int) -> tuple[np.ndarray, np.nd
     starts = np.zeros(blocks * blocks + 1, np.int64)
     for i in range(len(pairs)):
         v = pairs[i, 1]
-        key = block_of(pairs[i, 0], salt, blocks) * blocks + block_of(max(v, ~v), salt + 0x3779B97F, blocks)
+        key = block_of(pairs[i, 0], salt, blocks) * blocks + block_of(
+            max(v, ~v), salt + 0x3779B97F, blocks
+        )
         keys[i] = key
         starts[key + 1] += 1
     for key in range(blocks * blocks):
@@ -61,7 +74,11 @@ def descend(
     """SGD over ``pairs[start:stop]`` for each span, with ``negatives`` rows of ``noise[:, 1]`` for every step."""
     state, stride = stream(seed, piece), sources.shape[1]
     size = (BATCH * (negatives + 1) + LANES - 1) // LANES * LANES
-    slope, label, rate = np.zeros(size, np.float32), np.zeros(size, np.float32), np.zeros(size, np.float32)
+    slope, label, rate = (
+        np.zeros(size, np.float32),
+        np.zeros(size, np.float32),
+        np.zeros(size, np.float32),
+    )
     u, v = np.zeros(BATCH, np.int64), np.zeros(BATCH, np.int64)
     drawn, ahead = np.zeros(negatives, np.int64), np.zeros(negatives, np.int64)
     for k in range(negatives):
@@ -99,8 +116,14 @@ def descend(
                 for j in range(0, width, LANES):
                     prefetch(targets, following + j)
                     x = load(targets, n + j)
-                    s0, s1 = add(s0, mul(load(sources, u0 + j), x)), add(s1, mul(load(sources, u1 + j), x))
-                    s2, s3 = add(s2, mul(load(sources, u2 + j), x)), add(s3, mul(load(sources, u3 + j), x))
+                    s0, s1 = (
+                        add(s0, mul(load(sources, u0 + j), x)),
+                        add(s1, mul(load(sources, u1 + j), x)),
+                    )
+                    s2, s3 = (
+                        add(s2, mul(load(sources, u2 + j), x)),
+                        add(s3, mul(load(sources, u3 + j), x)),
+                    )
                 store_sums(slope, BATCH * (k + 1), s0, s1, s2, s3)
             _gradients(slope, label, rate)
 
@@ -119,8 +142,17 @@ def descend(
                     g0, g1 = splat(slope[at]), splat(slope[at + np.uint64(1)])
                     g2, g3 = splat(slope[at + np.uint64(2)]), splat(slope[at + np.uint64(3)])
                     x = load(targets, row)
-                    s0, s1, s2, s3 = add(s0, mul(g0, x)), add(s1, mul(g1, x)), add(s2, mul(g2, x)), add(s3, mul(g3, x))
-                    store(targets, row, add(add(add(add(x, mul(g0, a0)), mul(g1, a1)), mul(g2, a2)), mul(g3, a3)))
+                    s0, s1, s2, s3 = (
+                        add(s0, mul(g0, x)),
+                        add(s1, mul(g1, x)),
+                        add(s2, mul(g2, x)),
+                        add(s3, mul(g3, x)),
+                    )
+                    store(
+                        targets,
+                        row,
+                        add(add(add(add(x, mul(g0, a0)), mul(g1, a1)), mul(g2, a2)), mul(g3, a3)),
+                    )
                 store(sources, u0 + j, add(a0, s0))
                 store(sources, u1 + j, add(load(sources, u1 + j), s1))
                 store(sources, u2 + j, add(load(sources, u2 + j), s2))

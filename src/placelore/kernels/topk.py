@@ -65,7 +65,10 @@ def covisited(
             sums[met[m]] = 0
         low, high = _bracket(values[:count], k)
         filled = 0
-        for floor, ceiling in ((high, np.float32(np.inf)), (low, high)):  # The sure ones, then those that tie for last.
+        for floor, ceiling in (
+            (high, np.float32(np.inf)),
+            (low, high),
+        ):  # The sure ones, then those that tie for last.
             for m in range(count):
                 if floor < values[m] <= ceiling and filled < k:
                     best[row, filled], scores[row, filled] = met[m], values[m]

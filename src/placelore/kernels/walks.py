@@ -75,7 +75,13 @@ def cross(route: Route, starts: np.ndarray, seed: int, piece: int) -> np.ndarray
 
 @kernel
 def community_walks(
-    walker: Walker, starts: np.ndarray, lengths: np.ndarray, jump: float, hops: int, seed: int, piece: int
+    walker: Walker,
+    starts: np.ndarray,
+    lengths: np.ndarray,
+    jump: float,
+    hops: int,
+    seed: int,
+    piece: int,
 ) -> np.ndarray:
     """Walks, each followed by −1. With probability ``jump`` a step is the end of ``hops`` hidden steps."""
     state, tokens, at = stream(seed, piece), np.full(lengths.sum() + len(starts), -1, np.int32), 0
@@ -92,7 +98,14 @@ def community_walks(
 
 @kernel
 def node2vec_walks(
-    route: Route, weighted: bool, starts: np.ndarray, length: int, p: float, q: float, seed: int, piece: int
+    route: Route,
+    weighted: bool,
+    starts: np.ndarray,
+    length: int,
+    p: float,
+    q: float,
+    seed: int,
+    piece: int,
 ) -> np.ndarray:
     """Second-order walks (Grover and Leskovec 2016) by rejection, each followed by −1. Rows must be sorted."""
     indptr, indices, _ = route
@@ -115,7 +128,10 @@ def node2vec_walks(
                 if candidate == previous:
                     bias = 1 / p
                 else:
-                    shared = indices[_entry(indices, indptr[previous], indptr[previous + 1], candidate)] == candidate
+                    shared = (
+                        indices[_entry(indices, indptr[previous], indptr[previous + 1], candidate)]
+                        == candidate
+                    )
                     bias = 1.0 if shared else 1 / q
                 if chance * ceiling < bias:
                     break

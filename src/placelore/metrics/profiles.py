@@ -27,7 +27,9 @@ def ndcg(scores: np.ndarray, level: np.ndarray) -> np.ndarray:
     """Rows × RANKS: NDCG@1..5 with gain 2^level − 1. Ties, and rows without scores, fall in a fixed random order."""
     shuffle = np.random.default_rng(0).random(scores.shape)
     gains = 2.0 ** np.nan_to_num(level) - 1
-    ranked = np.take_along_axis(gains, np.lexsort((shuffle, -np.nan_to_num(scores, nan=-1e30)), axis=1), axis=1)
+    ranked = np.take_along_axis(
+        gains, np.lexsort((shuffle, -np.nan_to_num(scores, nan=-1e30)), axis=1), axis=1
+    )
     discount = 1 / np.log2(2 + np.arange(scores.shape[1]))
     best = np.cumsum(-np.sort(-gains, axis=1) * discount, axis=1)
     return (np.cumsum(ranked * discount, axis=1) / np.maximum(best, 1e-12))[:, :RANKS]

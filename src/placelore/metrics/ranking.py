@@ -16,10 +16,16 @@ class Hits:
 
     @classmethod
     def of(
-        cls, lists: Sequence[np.ndarray], truths: Sequence[np.ndarray], relevant: np.ndarray | None = None
+        cls,
+        lists: Sequence[np.ndarray],
+        truths: Sequence[np.ndarray],
+        relevant: np.ndarray | None = None,
     ) -> "Hits":
         """``relevant`` overrides the sizes of the truths, where some relevant items have no number."""
-        ranks = [np.isin(ranked, truth).nonzero()[0] + 1 for ranked, truth in zip(lists, truths, strict=True)]
+        ranks = [
+            np.isin(ranked, truth).nonzero()[0] + 1
+            for ranked, truth in zip(lists, truths, strict=True)
+        ]
         owners = np.arange(len(ranks)).repeat([len(found) for found in ranks])
         sizes = np.array([len(truth) for truth in truths]) if relevant is None else relevant
         return cls(owners, np.concatenate([np.zeros(0, int), *ranks]), sizes)

@@ -13,7 +13,9 @@ _PENALTIES = np.logspace(-3, 2, 16)  # For each row, on standardised columns.
 
 def r2(actual: np.ndarray, predicted: np.ndarray) -> float:
     """The share of the variance that is explained."""
-    return float(1 - np.sum((actual - predicted) ** 2) / max(np.sum((actual - actual.mean()) ** 2), 1e-300))
+    return float(
+        1 - np.sum((actual - predicted) ** 2) / max(np.sum((actual - actual.mean()) ** 2), 1e-300)
+    )
 
 
 def spatial_groups(points: np.ndarray, count: int) -> np.ndarray:
@@ -39,7 +41,9 @@ def folds_of(groups: np.ndarray, touching: sparse.csr_array | None = None) -> li
     return folds
 
 
-def out_of_fold(predict: Callable[[np.ndarray, np.ndarray], np.ndarray], folds: list[Fold]) -> np.ndarray:
+def out_of_fold(
+    predict: Callable[[np.ndarray, np.ndarray], np.ndarray], folds: list[Fold]
+) -> np.ndarray:
     """Each row's ``predict(train, test)`` from the fold that tests it."""
     values = np.concatenate(runtime.parallel(lambda fold: predict(*fold), folds))
     return values[np.argsort(np.concatenate([test for _, test in folds]))]
@@ -49,7 +53,9 @@ def ridge_path(x: np.ndarray, y: np.ndarray, new: np.ndarray, penalties: np.ndar
     """New rows × penalties: the predictions of ridge regression with an intercept."""
     mean = x.mean(axis=0)
     variances, axes = np.linalg.eigh((x - mean).T @ (x - mean))
-    weights = (axes.T @ ((x - mean).T @ (y - y.mean())))[:, None] / (np.maximum(variances, 0)[:, None] + penalties)
+    weights = (axes.T @ ((x - mean).T @ (y - y.mean())))[:, None] / (
+        np.maximum(variances, 0)[:, None] + penalties
+    )
     return (new - mean) @ axes @ weights + y.mean()
 
 
@@ -64,7 +70,8 @@ def tuned_ridge(
     inner = np.unique(groups, return_inverse=True)[1] % 5
     for train, test in folds_of(inner if inner.any() else np.arange(len(y)) % 5):
         if len(train):
-            errors += ((ridge_path(x[train], y[train], x[test], _PENALTIES * len(train)) - y[test, None]) ** 2).sum(
-                axis=0
-            )
+            errors += (
+                (ridge_path(x[train], y[train], x[test], _PENALTIES * len(train)) - y[test, None])
+                ** 2
+            ).sum(axis=0)
     return ridge_path(x, y, new, _PENALTIES[[errors.argmin()]] * len(y))[:, 0]

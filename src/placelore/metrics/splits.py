@@ -3,12 +3,18 @@
 import numpy as np
 
 
-def positions(users: np.ndarray, rng: np.random.Generator, days: np.ndarray | None = None) -> np.ndarray:
+def positions(
+    users: np.ndarray, rng: np.random.Generator, days: np.ndarray | None = None
+) -> np.ndarray:
     """Each row's position, from 0, among the rows of its user: by day, and at random where days tie or are absent.
 
     A row without a day counts as earlier than any with one. The order of the rows plays no part.
     """
-    keys = [rng.random(len(users)), *([] if days is None else [np.nan_to_num(days, nan=-np.inf)]), users]
+    keys = [
+        rng.random(len(users)),
+        *([] if days is None else [np.nan_to_num(days, nan=-np.inf)]),
+        users,
+    ]
     order = np.lexsort(keys)
     lengths = np.bincount(users)
     result = np.empty(len(users), np.int64)

@@ -36,11 +36,15 @@ def overlap_shares(a: ArrayLike, b: ArrayLike) -> sparse.csr_matrix:
     cut = np.flatnonzero(~shapely.contains_properly(right[j], left[i]))
 
     def share(pairs: np.ndarray) -> np.ndarray:
-        return shapely.area(shapely.intersection(left[i[pairs]], right[j[pairs]])) / shapely.area(left[i[pairs]])
+        return shapely.area(shapely.intersection(left[i[pairs]], right[j[pairs]])) / shapely.area(
+            left[i[pairs]]
+        )
 
     shares[cut] = np.concatenate(runtime.parallel(share, np.array_split(cut, len(cut) // 64 + 1)))
     real = shares > 1e-9
-    return sparse.csr_matrix((np.minimum(shares[real], 1), (i[real], j[real])), shape=(len(left), len(right)))
+    return sparse.csr_matrix(
+        (np.minimum(shares[real], 1), (i[real], j[real])), shape=(len(left), len(right))
+    )
 
 
 def _ones(i: np.ndarray, j: np.ndarray, shape: tuple[int, int]) -> sparse.csr_matrix:
@@ -51,7 +55,9 @@ def _mercator(geometries: ArrayLike) -> np.ndarray:
     """Copies on Mercator's map, in degrees of longitude: around any one point its scale is the same every way."""
 
     def project(xy: np.ndarray) -> np.ndarray:
-        xy[:, 1] = np.degrees(np.arcsinh(np.tan(np.radians(xy[:, 1].clip(-_LAST_LATITUDE, _LAST_LATITUDE)))))
+        xy[:, 1] = np.degrees(
+            np.arcsinh(np.tan(np.radians(xy[:, 1].clip(-_LAST_LATITUDE, _LAST_LATITUDE))))
+        )
         return xy
 
     return shapely.transform(as_array(geometries), project)
@@ -70,12 +76,16 @@ def _close(a: np.ndarray, b: np.ndarray, metres: float) -> tuple[np.ndarray, np.
         rows = np.flatnonzero(edge)
         b, owners = np.concatenate([b, shifted(b[rows], shift)]), np.concatenate([owners, rows])
     box_a, box_b = shapely.bounds(a), shapely.bounds(b)
-    j, i = shapely.STRtree(a).query(shapely.box(*(box_b + np.outer(reach[owners], [-1, -1, 1, 1])).T))
+    j, i = shapely.STRtree(a).query(
+        shapely.box(*(box_b + np.outer(reach[owners], [-1, -1, 1, 1])).T)
+    )
     if same:
         i, j = i[i < owners[j]], j[i < owners[j]]
     middle = (np.maximum(box_a[i, 1], box_b[j, 1]) + np.minimum(box_a[i, 3], box_b[j, 3])) / 2
     distance = _reach(middle, metres)
-    shapes, k = (b, j) if same else (np.concatenate([a, b]), j + len(a))  # With copies or not, b starts with a.
+    shapes, k = (
+        (b, j) if same else (np.concatenate([a, b]), j + len(a))
+    )  # With copies or not, b starts with a.
     close = _share_a_square(shapes, i, k, distance.min(initial=360) / np.sqrt(2))
     close[~close] = _within(shapes, i[~close], k[~close], distance[~close])
     return i[close], owners[j[close]]
@@ -90,7 +100,9 @@ def _share_a_square(shapes: np.ndarray, i: np.ndarray, j: np.ndarray, side: floa
     squares = (x << 32) + y
     fresh = np.append(True, (squares[1:] != squares[:-1]) | (owners[1:] != owners[:-1]))
     distinct, codes = np.unique(squares[fresh], return_inverse=True)
-    corners = sparse.csr_array((np.ones(len(codes), bool), (owners[fresh], codes)), (len(shapes), len(distinct)))
+    corners = sparse.csr_array(
+        (np.ones(len(codes), bool), (owners[fresh], codes)), (len(shapes), len(distinct))
+    )
     return (corners @ corners.T).sorted_indices()[i, j]
 
 
@@ -103,7 +115,9 @@ def _within(shapes: np.ndarray, i: np.ndarray, j: np.ndarray, distance: np.ndarr
 
     def test(piece: int) -> None:
         at = np.flatnonzero(large % _PIECES == piece)
-        at = at[shapely.dwithin(shapes[large[at]], boxes[small[at]], distance[at])]  # Quick, and rules out most.
+        at = at[
+            shapely.dwithin(shapes[large[at]], boxes[small[at]], distance[at])
+        ]  # Quick, and rules out most.
         close[at] = shapely.dwithin(shapes[large[at]], shapes[small[at]], distance[at])
 
     runtime.parallel(test, range(_PIECES))

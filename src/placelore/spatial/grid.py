@@ -20,7 +20,9 @@ def parse(text: str) -> int:
     """``"h3:9"`` as 9."""
     match = re.fullmatch(r"h3:(\d|1[0-5])", str(text).strip().lower())
     if not match:
-        raise InputError(f"A grid is h3:RESOLUTION, from h3:0 to h3:15, such as h3:9; not {text!r}.")
+        raise InputError(
+            f"A grid is h3:RESOLUTION, from h3:0 to h3:15, such as h3:9; not {text!r}."
+        )
     return int(match[1])
 
 
@@ -28,7 +30,8 @@ def cells_of(lat: ArrayLike, lon: ArrayLike, resolution: int) -> np.ndarray:
     """The cell of each point; 0, which is no cell, where a coordinate is NaN."""
     which, points = pd.factorize(_complex(lat, lon))
     cells = [
-        h3.latlng_to_cell(y, x, resolution) for y, x in zip(points.real.tolist(), points.imag.tolist(), strict=True)
+        h3.latlng_to_cell(y, x, resolution)
+        for y, x in zip(points.real.tolist(), points.imag.tolist(), strict=True)
     ]
     return np.array([*cells, 0], dtype=np.uint64)[which]
 
@@ -36,7 +39,9 @@ def cells_of(lat: ArrayLike, lon: ArrayLike, resolution: int) -> np.ndarray:
 def parents(cells: ArrayLike, resolution: int) -> np.ndarray:
     """The ancestor of each cell at a resolution. A cell that is already as coarse stays as it is."""
     index = np.asarray(cells, dtype=np.uint64)
-    field = np.uint64(15 << 52)  # Four bits of resolution; below them, three bits a level, all set where unused.
+    field = np.uint64(
+        15 << 52
+    )  # Four bits of resolution; below them, three bits a level, all set where unused.
     level = np.uint64(int(resolution) << 52)
     coarse = (index & ~field) | level | np.uint64((1 << 3 * (15 - int(resolution))) - 1)
     return np.where(index & field > level, coarse, index)
@@ -49,7 +54,9 @@ def resolutions(cells: np.ndarray) -> np.ndarray:
 
 def cell_centres(cells: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The (lat, lon) of each cell's centre."""
-    points = np.array([h3.cell_to_latlng(cell) for cell in np.asarray(cells, np.uint64).tolist()]).reshape(-1, 2)
+    points = np.array(
+        [h3.cell_to_latlng(cell) for cell in np.asarray(cells, np.uint64).tolist()]
+    ).reshape(-1, 2)
     return points[:, 0], points[:, 1]
 
 
@@ -63,10 +70,14 @@ def cell_polygons(cells: ArrayLike) -> np.ndarray:
     if not rings:
         return np.empty(0, object)
     owners = np.repeat(np.arange(len(rings)), list(map(len, rings)))
-    corners = np.fromiter(chain.from_iterable(chain.from_iterable(rings)), np.float64).reshape(-1, 2)
+    corners = np.fromiter(chain.from_iterable(chain.from_iterable(rings)), np.float64).reshape(
+        -1, 2
+    )
     polygons = shapely.polygons(shapely.linearrings(corners[:, ::-1], indices=owners))
     odd = np.unique(owners[(np.abs(corners) > (70, 150)).any(axis=1)])
-    polygons[odd] = mended(polygons[odd])  # Only towards the poles and the antimeridian is there anything to mend.
+    polygons[odd] = mended(
+        polygons[odd]
+    )  # Only towards the poles and the antimeridian is there anything to mend.
     return polygons
 
 
@@ -91,7 +102,11 @@ def points_over(polygons: np.ndarray, resolution: int) -> tuple[np.ndarray, np.n
             f"limit is {MAX_CELLS:,}. Use a coarser one."
         )
     shapes = map(h3.geo_to_h3shape, polygons)
-    cells = {cell for shape in shapes for cell in h3.h3shape_to_cells_experimental(shape, resolution, "overlap")}
+    cells = {
+        cell
+        for shape in shapes
+        for cell in h3.h3shape_to_cells_experimental(shape, resolution, "overlap")
+    }
     return cell_centres(sorted(cells))
 
 
@@ -104,7 +119,9 @@ def covering(lat: ArrayLike, lon: ArrayLike, resolution: int) -> np.ndarray:
     coarse = min(resolution, _suited(points))
     sample = _sample(points)  # Enough to refuse a hopeless grid before every point is looked up.
     if len(sample) < len(points):
-        _check_size(len(np.unique(cells_of(sample.real, sample.imag, coarse))), coarse, resolution, points)
+        _check_size(
+            len(np.unique(cells_of(sample.real, sample.imag, coarse))), coarse, resolution, points
+        )
     held = np.unique(cells_of(points.real, points.imag, resolution))
     ground = _ground(held, coarse)
     _check_size(len(ground), coarse, resolution, points)
@@ -117,8 +134,14 @@ def _check_size(count: int, coarse: int, resolution: int, points: np.ndarray) ->
     if needed <= MAX_CELLS:
         return
     sample = _sample(points)
-    ground = len(_ground(cells_of(sample.real, sample.imag, coarse), coarse)) * (1 if len(sample) == len(points) else 2)
-    fitting = max(r for r in range(resolution) if r == 0 or max(count, ground) * 7.0 ** (r - coarse) <= MAX_CELLS)
+    ground = len(_ground(cells_of(sample.real, sample.imag, coarse), coarse)) * (
+        1 if len(sample) == len(points) else 2
+    )
+    fitting = max(
+        r
+        for r in range(resolution)
+        if r == 0 or max(count, ground) * 7.0 ** (r - coarse) <= MAX_CELLS
+    )
     raise InputError(
         f"The grid h3:{resolution} is too fine for this extent: it needs {needed:,} cells or more, and the limit is "
         f"{MAX_CELLS:,}. Use --grid h3:{fitting} or coarser."
@@ -159,4 +182,8 @@ def _distinct(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
 
 
 def _sample(points: np.ndarray) -> np.ndarray:
-    return points if len(points) <= _SAMPLE else np.random.default_rng(0).choice(points, _SAMPLE, replace=False)
+    return (
+        points
+        if len(points) <= _SAMPLE
+        else np.random.default_rng(0).choice(points, _SAMPLE, replace=False)
+    )

@@ -37,7 +37,9 @@ class _Bands:
         owners, bands = _runs(first, self.edges.searchsorted(north) + 1 - first)
         starts = self.keys.searchsorted(self._key(bands, west[owners]))
         sizes = self.keys.searchsorted(self._key(bands, east[owners]), side="right") - starts
-        for step in np.split(np.arange(len(sizes)), np.flatnonzero(np.diff(sizes.cumsum() // _TESTS_A_STEP)) + 1):
+        for step in np.split(
+            np.arange(len(sizes)), np.flatnonzero(np.diff(sizes.cumsum() // _TESTS_A_STEP)) + 1
+        ):
             runs, positions = _runs(starts[step], sizes[step])
             yield owners[step][runs], positions
 
@@ -48,7 +50,9 @@ def _runs(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return runs, np.arange(len(runs)) + (starts - sizes.cumsum() + sizes)[runs]
 
 
-def points_in(lat: ArrayLike, lon: ArrayLike, geometries: ArrayLike, layers: ArrayLike) -> sparse.csr_matrix:
+def points_in(
+    lat: ArrayLike, lon: ArrayLike, geometries: ArrayLike, layers: ArrayLike
+) -> sparse.csr_matrix:
     """A points × regions matrix with a one wherever the region holds the point. A NaN is in no region.
 
     Borders count as inside. A point on a border that regions of one layer share goes to just one of them: the one
@@ -68,8 +72,12 @@ def points_in(lat: ArrayLike, lon: ArrayLike, geometries: ArrayLike, layers: Arr
     starts = np.cumsum([0, *map(len, members)])
     rows = np.concatenate([np.empty(0, np.int32), *members])
     del members[:]
-    flags = sparse.csc_matrix((np.ones(len(rows), bool), rows, starts), shape=(len(y), len(shapes))).tocsr()
-    return sparse.csr_matrix((flags.data.astype(np.float32), flags.indices, flags.indptr), shape=flags.shape)
+    flags = sparse.csc_matrix(
+        (np.ones(len(rows), bool), rows, starts), shape=(len(y), len(shapes))
+    ).tocsr()
+    return sparse.csr_matrix(
+        (flags.data.astype(np.float32), flags.indices, flags.indptr), shape=flags.shape
+    )
 
 
 def _members(shapes: np.ndarray, boxes: np.ndarray, bands: _Bands) -> list[np.ndarray]:
@@ -85,7 +93,12 @@ def _members(shapes: np.ndarray, boxes: np.ndarray, bands: _Bands) -> list[np.nd
 
 
 def _settle_borders(
-    layer: np.ndarray, members: list[np.ndarray], shapes: np.ndarray, boxes: np.ndarray, y: np.ndarray, x: np.ndarray
+    layer: np.ndarray,
+    members: list[np.ndarray],
+    shapes: np.ndarray,
+    boxes: np.ndarray,
+    y: np.ndarray,
+    x: np.ndarray,
 ) -> None:
     """Leave each point that is on the border of several regions of a layer with the first of them."""
     contested = np.bincount(np.concatenate([members[i] for i in layer]), minlength=len(y)) > 1
@@ -93,7 +106,9 @@ def _settle_borders(
         return
     taken = np.zeros(len(y), bool)
     rivals = [i for i in layer if contested[members[i]].any()]
-    for i in sorted(rivals, key=lambda i: (*boxes[i], shapes[i].area, shapes[i].centroid.coords[0])):
+    for i in sorted(
+        rivals, key=lambda i: (*boxes[i], shapes[i].area, shapes[i].centroid.coords[0])
+    ):
         at = np.flatnonzero(contested[members[i]])
         rows = members[i][at]
         border = ~shapely.contains_xy(shifted(shapes[i], 0), x[rows], y[rows])

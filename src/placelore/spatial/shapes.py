@@ -21,11 +21,15 @@ def circle(lat: float, lon: float, radius_m: float) -> shapely.Geometry:
     """The points within a distance on the ground, as a polygon of 64 corners."""
     check_coordinate(lat, lon)
     if not 0 < radius_m <= MAX_RADIUS_M:
-        raise InputError(f"a radius must be above 0 and at most {MAX_RADIUS_M:,} metres, not {radius_m:g}.")
+        raise InputError(
+            f"a radius must be above 0 and at most {MAX_RADIUS_M:,} metres, not {radius_m:g}."
+        )
     angle = radius_m / 1000 / EARTH_RADIUS_KM
     middle, east, north = unit_vectors([lat, 0, lat + 90], [lon, lon + 90, lon])
     turn = np.linspace(0, 2 * np.pi, _CIRCLE_CORNERS, endpoint=False)[:, None]
-    y, x = directions(np.cos(angle) * middle + np.sin(angle) * (np.cos(turn) * east + np.sin(turn) * north))
+    y, x = directions(
+        np.cos(angle) * middle + np.sin(angle) * (np.cos(turn) * east + np.sin(turn) * north)
+    )
     ring = shapely.Polygon(np.column_stack([x, y]))
     return ring if np.ptp(x) < 90 else mended([ring])[0]
 
@@ -115,7 +119,9 @@ def centres(geometries: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         parts = _polygons(shapes[i])
         if len(parts) > 1:
             middles = shapely.get_coordinates(shapely.centroid(parts))
-            lat[i], lon[i] = directions(area_km2(parts) @ unit_vectors(middles[:, 1], middles[:, 0]))
+            lat[i], lon[i] = directions(
+                area_km2(parts) @ unit_vectors(middles[:, 1], middles[:, 0])
+            )
         else:
             lat[i], lon[i] = directions(unit_vectors(corners[:, 1], corners[:, 0]).sum(axis=0))
     return lat, lon

@@ -15,8 +15,13 @@ def in_km(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
 
 def haversine_km(lat1: ArrayLike, lon1: ArrayLike, lat2: ArrayLike, lon2: ArrayLike) -> np.ndarray:
     """Great-circle distances between points in degrees. The arguments broadcast."""
-    phi1, lam1, phi2, lam2 = (np.radians(np.asarray(x, dtype=np.float64)) for x in (lat1, lon1, lat2, lon2))
-    h = np.sin((phi2 - phi1) / 2) ** 2 + np.cos(phi1) * np.cos(phi2) * np.sin((lam2 - lam1) / 2) ** 2
+    phi1, lam1, phi2, lam2 = (
+        np.radians(np.asarray(x, dtype=np.float64)) for x in (lat1, lon1, lat2, lon2)
+    )
+    h = (
+        np.sin((phi2 - phi1) / 2) ** 2
+        + np.cos(phi1) * np.cos(phi2) * np.sin((lam2 - lam1) / 2) ** 2
+    )
     return 2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.clip(h, 0, 1)))
 
 
@@ -45,7 +50,11 @@ def centre(lat: ArrayLike, lon: ArrayLike) -> tuple[float, float]:
 def check_coordinate(lat: float, lon: float) -> None:
     """Refuse a position that is not on the globe."""
     if not -90 <= lat <= 90:
-        hint = " Are lat and lon swapped?" if abs(lat) <= 180 and abs(lon) <= 90 else " Give degrees, as LAT,LON."
+        hint = (
+            " Are lat and lon swapped?"
+            if abs(lat) <= 180 and abs(lon) <= 90
+            else " Give degrees, as LAT,LON."
+        )
         raise InputError(f"latitude {lat:.10g} is outside -90..90.{hint}")
     if not -180 <= lon <= 180:
         raise InputError(f"longitude {lon:.10g} is outside -180..180. Give degrees, as LAT,LON.")

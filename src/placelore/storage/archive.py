@@ -25,10 +25,14 @@ from placelore.text import TEXT
 FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 32 * 2**30
 MAX_MANIFEST_BYTES = 64 * 2**20
-MAX_EXPANSION = 50  # Members are stored, not deflated, so a real file stays near 1 even if it is zipped again.
+MAX_EXPANSION = (
+    50  # Members are stored, not deflated, so a real file stays near 1 even if it is zipped again.
+)
 MAX_TABLE_CELLS = 2 * 10**9
 
-_ALIGNMENT = 64  # As that of the values within a .npy file, so that they can be used where they lie.
+_ALIGNMENT = (
+    64  # As that of the values within a .npy file, so that they can be used where they lie.
+)
 _LOCAL_HEADER, _ZIP64_FIELD = 30, 20  # Bytes, by sections 4.3.7 and 4.5.3 of the zip specification.
 _PADDING_FIELD = 0xD935
 _PIECE = 2**18
@@ -47,15 +51,22 @@ class Archive:
     def __init__(self, path: PathLike, mapped: bool = False) -> None:
         self.path = file = Path(path).expanduser()
         if not file.is_file():
-            raise ModelFileError(f"{file}: no such file. `placelore embed` and `placelore fit` make models.")
+            raise ModelFileError(
+                f"{file}: no such file. `placelore embed` and `placelore fit` make models."
+            )
         self._read: dict[str, Member] = {}
         self._lock = threading.Lock()
         with self.reading():
             self._zip = zipfile.ZipFile(file)
             unpacked = sum(member.file_size for member in self._zip.infolist())
             limit = min(MAX_UNPACKED_BYTES, MAX_EXPANSION * file.stat().st_size)
-            if unpacked > limit or self._zip.getinfo("manifest.json").file_size > MAX_MANIFEST_BYTES:
-                raise ModelFileError(f"{file} would unpack to {unpacked:,} bytes, past the limit for a model file.")
+            if (
+                unpacked > limit
+                or self._zip.getinfo("manifest.json").file_size > MAX_MANIFEST_BYTES
+            ):
+                raise ModelFileError(
+                    f"{file} would unpack to {unpacked:,} bytes, past the limit for a model file."
+                )
             self.manifest: dict[str, Any] = json.loads(self._zip.read("manifest.json"))
             self.version: int = self.manifest["format_version"]
             if self.version > FORMAT_VERSION:
@@ -65,10 +76,14 @@ class Archive:
                 )
             self.kind: str = self.manifest["kind"]
             self._files = {name.rsplit(".", 1)[0]: name for name in self.manifest["members"]}
-            if self.kind not in ("atlas", "guide") or not set(self._files.values()) <= set(self._zip.namelist()):
+            if self.kind not in ("atlas", "guide") or not set(self._files.values()) <= set(
+                self._zip.namelist()
+            ):
                 raise ValueError("parts are missing")
             assert self._zip.fp is not None
-            self._map = mmap.mmap(self._zip.fp.fileno(), 0, access=mmap.ACCESS_COPY) if mapped else None
+            self._map = (
+                mmap.mmap(self._zip.fp.fileno(), 0, access=mmap.ACCESS_COPY) if mapped else None
+            )
         _open.add(self)
 
     def __contains__(self, name: str) -> bool:
@@ -91,7 +106,9 @@ class Archive:
         if not info.filename.endswith(".npy"):
             return _table(self._zip.read(info))  # Reading it whole checks its CRC.
         data = (
-            _within(self._map, info) if self._map and info.compress_type == zipfile.ZIP_STORED else self._copied(info)
+            _within(self._map, info)
+            if self._map and info.compress_type == zipfile.ZIP_STORED
+            else self._copied(info)
         )
         return np.require(_array(data), requirements=("ALIGNED", "C"))
 
@@ -99,14 +116,25 @@ class Archive:
         """A member's bytes, writable. In pieces, it takes half the time and memory of a read and a copy."""
         data = np.zeros(info.file_size, np.uint8).data
         with self._zip.open(info) as stream:
-            if sum(stream.readinto(data[at : at + _PIECE]) for at in range(0, len(data), _PIECE)) < len(data):  # type: ignore[attr-defined]
+            if sum(
+                stream.readinto(data[at : at + _PIECE]) for at in range(0, len(data), _PIECE)
+            ) < len(data):  # type: ignore[attr-defined]
                 raise EOFError(f"{info.filename} is cut short")
         return data
 
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Turn the ways in which a file can be damaged into one message."""
-        damage = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, LookupError, ValueError, TypeError)
+        damage = (
+            zipfile.BadZipFile,
+            zlib.error,
+            struct.error,
+            EOFError,
+            OSError,
+            LookupError,
+            ValueError,
+            TypeError,
+        )
         try:
             yield
         except (*damage, RuntimeError) as error:
@@ -115,25 +143,40 @@ class Archive:
             ) from error
 
 
-def write(path: PathLike, manifest: Mapping[str, Any], members: Mapping[str, Member], private: bool) -> None:
+def write(
+    path: PathLike, manifest: Mapping[str, Any], members: Mapping[str, Member], private: bool
+) -> None:
     """Write the file beside its target, then rename it. The same model always gives the same bytes."""
-    files = {name: f"{name}.{'npy' if isinstance(one, np.ndarray) else 'parquet'}" for name, one in members.items()}
+    files = {
+        name: f"{name}.{'npy' if isinstance(one, np.ndarray) else 'parquet'}"
+        for name, one in members.items()
+    }
     manifest = {"format_version": FORMAT_VERSION, **manifest, "members": list(files.values())}
     for opened in list(_open):  # Windows cannot replace a file that is open.
         if opened.path.resolve() == Path(path).expanduser().resolve():
             opened.read_all()
     tables = {name: one for name, one in members.items() if isinstance(one, pd.DataFrame)}
     packed = dict(zip(tables, runtime.parallel(_packed, tables.values()), strict=True))
-    with replacing(path, private) as draft, draft.open("wb") as file, zipfile.ZipFile(file, "w") as archive:
+    with (
+        replacing(path, private) as draft,
+        draft.open("wb") as file,
+        zipfile.ZipFile(file, "w") as archive,
+    ):
         archive.writestr(zipfile.ZipInfo("manifest.json"), json.dumps(manifest, indent=1))
         for name, member in members.items():
             info = zipfile.ZipInfo(files[name])
-            before = archive.start_dir + _LOCAL_HEADER + len(info.filename.encode()) + _ZIP64_FIELD + 6
+            before = (
+                archive.start_dir + _LOCAL_HEADER + len(info.filename.encode()) + _ZIP64_FIELD + 6
+            )
             padding = -before % _ALIGNMENT
-            info.extra = struct.pack("<HHH", _PADDING_FIELD, padding + 2, _ALIGNMENT) + bytes(padding)
+            info.extra = struct.pack("<HHH", _PADDING_FIELD, padding + 2, _ALIGNMENT) + bytes(
+                padding
+            )
             with archive.open(info, "w", force_zip64=True) as stream:
                 if isinstance(member, np.ndarray):
-                    np.lib.format.write_array(stream, np.require(member, requirements="C"), allow_pickle=False)
+                    np.lib.format.write_array(
+                        stream, np.require(member, requirements="C"), allow_pickle=False
+                    )
                 else:
                     stream.write(packed[name])
 
@@ -156,7 +199,9 @@ def _array(data: memoryview) -> np.ndarray:
     stream = io.BytesIO(data[: 2**16 + 10])  # The longest header of version 1.0.
     np.lib.format.read_magic(stream)
     shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
-    flat = np.frombuffer(data, dtype, math.prod(shape), stream.tell())  # Refuses objects, and a shape that lies.
+    flat = np.frombuffer(
+        data, dtype, math.prod(shape), stream.tell()
+    )  # Refuses objects, and a shape that lies.
     return flat.reshape(shape, order="F" if fortran else "C")
 
 

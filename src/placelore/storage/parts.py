@@ -55,7 +55,11 @@ def saved(tag: str) -> Callable[[type[T]], type[T]]:
 
 def modules() -> list[str]:
     """The importable modules outside placelore that define saved classes. Another process needs them too."""
-    names = {kind.__module__ for kind in _tags if not kind.__module__.startswith(("placelore.", "__main__"))}
+    names = {
+        kind.__module__
+        for kind in _tags
+        if not kind.__module__.startswith(("placelore.", "__main__"))
+    }
     return sorted(name for name in names if PathFinder.find_spec(name.partition(".")[0]))
 
 
@@ -71,7 +75,10 @@ def _made(kind: type[T], state: dict[str, Any]) -> T:
 
 def _received(kind: type[T], values: dict[str, Any]) -> T:
     """Arrays from another process can lie unaligned in its message, and NumPy would then copy them at each look-up."""
-    return _made(kind, {name: one.copy() if isinstance(one, np.ndarray) else one for name, one in values.items()})
+    return _made(
+        kind,
+        {name: one.copy() if isinstance(one, np.ndarray) else one for name, one in values.items()},
+    )
 
 
 def replace(part: T, **changes: Any) -> T:
@@ -79,7 +86,10 @@ def replace(part: T, **changes: Any) -> T:
     names = {field.name for field in dataclasses.fields(part)}  # type: ignore[arg-type]
     if unknown := changes.keys() - names:
         raise TypeError(f"{type(part).__name__} has no field {unknown.pop()!r}")
-    return _made(type(part), {name: one for name, one in vars(part).items() if name in {*names, "_loaders"}} | changes)
+    return _made(
+        type(part),
+        {name: one for name, one in vars(part).items() if name in {*names, "_loaders"}} | changes,
+    )
 
 
 def save(model: object, kind: str, path: PathLike, private: bool = False) -> None:
@@ -98,12 +108,19 @@ def save(model: object, kind: str, path: PathLike, private: bool = False) -> Non
             fields = {field: node(one, f"{name}/{field}") for field, one in _values(value).items()}
             return {"part": _tags[type(value)], "fields": fields}
         if isinstance(value, dict):
-            return {"dict": [[key, node(one, f"{name}/{i}")] for i, (key, one) in enumerate(value.items())]}
+            return {
+                "dict": [
+                    [key, node(one, f"{name}/{i}")] for i, (key, one) in enumerate(value.items())
+                ]
+            }
         if isinstance(value, list | tuple):
             items = [node(one, f"{name}/{i}") for i, one in enumerate(value)]
             return items if isinstance(value, list) else {"tuple": items}
         if getattr(value, "format", None) == "csr":
-            arrays = [member(getattr(value, one), f"{name}/{one}") for one in ("data", "indices", "indptr")]
+            arrays = [
+                member(getattr(value, one), f"{name}/{one}")
+                for one in ("data", "indices", "indptr")
+            ]
             return {"csr": arrays, "shape": list(map(int, value.shape))}
         return value.item() if isinstance(value, np.generic) else value
 
@@ -132,7 +149,9 @@ def _value(archive: Archive, node: Any) -> Any:
             case {"csr": names, "shape": shape}:
                 from scipy import sparse
 
-                matrix = sparse.csr_array(tuple(archive[name] for name in names), shape=tuple(shape))
+                matrix = sparse.csr_array(
+                    tuple(archive[name] for name in names), shape=tuple(shape)
+                )
                 matrix.check_format()  # SciPy's own loops trust the indices.
                 return matrix
         return node
@@ -144,11 +163,17 @@ def _part(archive: Archive, tag: str, nodes: dict[str, Any]) -> Any:
             f"{archive.path} holds a part, {tag!r}, that this placelore lacks. Upgrade placelore, or first import the "
             "module that defines its method."
         )
-    state: dict[str, Any] = {"_loaders": {name: cache(partial(_value, archive, one)) for name, one in nodes.items()}}
+    state: dict[str, Any] = {
+        "_loaders": {name: cache(partial(_value, archive, one)) for name, one in nodes.items()}
+    }
     for field in dataclasses.fields(_classes[tag]):
         if field.name in nodes:
             continue
         if field.default is field.default_factory is dataclasses.MISSING:
             raise ValueError(f"{tag} lacks {field.name}")
-        state[field.name] = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+        state[field.name] = (
+            field.default
+            if field.default_factory is dataclasses.MISSING
+            else field.default_factory()
+        )
     return _made(_classes[tag], state)

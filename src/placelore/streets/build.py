@@ -31,7 +31,9 @@ class _Survey(NamedTuple):
     raster: Raster
 
 
-def street_map(source: Source, reading: ReadOptions, regions: np.ndarray, required: bool = True) -> StreetMap | None:
+def street_map(
+    source: Source, reading: ReadOptions, regions: np.ndarray, required: bool = True
+) -> StreetMap | None:
     """The map round some regions. Unless it is ``required``, a source that has no streets there gives None."""
     west, south, east, north = shapely.total_bounds(regions)
     margin = _MARGIN_KM / KM_A_DEGREE
@@ -46,15 +48,23 @@ def street_map(source: Source, reading: ReadOptions, regions: np.ndarray, requir
         if survey:
             reading.reports.append(extract.report)
         elif required:
-            raise InputError(f"{extract.path} has no streets in or near the regions. Give an extract of the same city.")
+            raise InputError(
+                f"{extract.path} has no streets in or near the regions. Give an extract of the same city."
+            )
     if not surveys:
         return None
-    lines, areas, labels, districts = (pd.concat([one[i] for one in surveys], ignore_index=True) for i in range(4))
+    lines, areas, labels, districts = (
+        pd.concat([one[i] for one in surveys], ignore_index=True) for i in range(4)
+    )
     labels = simplify.labels(labels)
     return StreetMap(
-        simplify.shapes(lines, areas.assign(name=areas["name"].where(areas["name"].isin(labels["name"]), ""))),
+        simplify.shapes(
+            lines, areas.assign(name=areas["name"].where(areas["name"].isin(labels["name"]), ""))
+        ),
         labels,
-        pd.DataFrame({"name": districts["name"], "wkb": shapely.to_wkb(districts["shape"].to_numpy())}),
+        pd.DataFrame(
+            {"name": districts["name"], "wkb": shapely.to_wkb(districts["shape"].to_numpy())}
+        ),
         walking.network(np.concatenate([one.ways for one in surveys])),
         [one.raster for one in surveys],
     )
@@ -72,7 +82,9 @@ def _survey(extract: Extract, around: shapely.Polygon) -> _Survey | None:
     coast = shapely.get_parts(lines["shape"][lines["kind"] == "coast"].to_numpy())
     ways = shapely.get_parts(lines["shape"][lines["walkable"]].to_numpy())
     lines = lines[(lines["kind"] != "coast") & lines["in_sight"]]
-    lines = simplify.single(lines.assign(shape=shapely.clip_by_rect(lines["shape"].to_numpy(), *box.bounds)))
+    lines = simplify.single(
+        lines.assign(shape=shapely.clip_by_rect(lines["shape"].to_numpy(), *box.bounds))
+    )
 
     rest = objects[objects["line"] == ""]
     rest = rest.assign(shape=_filled(rest, box, streets)).dropna()
@@ -81,18 +93,24 @@ def _survey(extract: Extract, around: shapely.Polygon) -> _Survey | None:
     flat = shapely.get_type_id(rest["shape"].to_numpy()) != shapely.GeometryType.POINT
     late = rest["shape"][flat & (rest["area"] == "building") & ~rest["counted"]].to_numpy()
     sea = borders.sea(coast, box) if len(coast) else coast
-    areas = _areas(rest[flat], sea[~borders.built_up(sea, box, streets)])  # A broken coastline must flood no town.
+    areas = _areas(
+        rest[flat], sea[~borders.built_up(sea, box, streets)]
+    )  # A broken coastline must flood no town.
     districts = _districts(rest[flat])
     named = pd.concat([rest[rest["label"] != ""], districts.assign(label="district")])
     raster = features.raster(box, areas, lines, pd.concat([buildings, footprints(late)]))
     return _Survey(lines, areas, named.rename(columns={"label": "kind"}), districts, ways, raster)
 
 
-def _frame(extract: Extract, shapes: np.ndarray, streets: np.ndarray, around: shapely.Polygon) -> shapely.Polygon:
+def _frame(
+    extract: Extract, shapes: np.ndarray, streets: np.ndarray, around: shapely.Polygon
+) -> shapely.Polygon:
     """The box in which the extract is complete. Its header may claim much more than it holds, or nothing."""
     held = shapely.multipoints(np.reshape(shapely.total_bounds(streets), (2, 2))).envelope
     margin = max(_LOOSE_END_KM / 2 / KM_A_DEGREE, held.length / 4 if extract.extent else 0)
-    claimed = shapely.box(*(extract.extent or shapely.total_bounds(shapes) + 1e-5 * np.array([-1, -1, 1, 1])))
+    claimed = shapely.box(
+        *(extract.extent or shapely.total_bounds(shapes) + 1e-5 * np.array([-1, -1, 1, 1]))
+    )
     return shapely.intersection_all([held.buffer(margin).envelope, claimed, around]).envelope
 
 
@@ -109,7 +127,9 @@ def _filled(objects: pd.DataFrame, box: shapely.Polygon, streets: np.ndarray) ->
 
     for i in np.flatnonzero(shapely.get_dimensions(shapes) == 1).tolist():
         ends = shapes[i].boundary
-        closable = ends.is_empty or (objects["area"].iat[i] != "pier" and not ends.intersects(inner))
+        closable = ends.is_empty or (
+            objects["area"].iat[i] != "pier" and not ends.intersects(inner)
+        )
         shapes[i] = borders.enclosed(shapes[i], box, partial(known, i)) if closable else None
     shapes[points & ~shapely.intersects(box, shapes)] = None
     shapes[~points] = mended(shapes[~points])
@@ -123,8 +143,12 @@ def _areas(objects: pd.DataFrame, sea: np.ndarray) -> pd.DataFrame:
     building, landmark = objects["area"] == "building", objects["label"] != ""
     large = area_km2(objects["shape"].to_numpy()) >= SMALLEST_BUILDING_KM2
     areas = objects.assign(kind=objects["area"].mask(building & landmark, "landmark"))
-    areas = areas.assign(name=areas["name"].where(landmark & ~areas["label"].isin(["town", "district"]), ""))
-    areas = areas[(areas["kind"] != "") & areas["in_sight"] & ~areas["house"] & (~building | landmark | large)]
+    areas = areas.assign(
+        name=areas["name"].where(landmark & ~areas["label"].isin(["town", "district"]), "")
+    )
+    areas = areas[
+        (areas["kind"] != "") & areas["in_sight"] & ~areas["house"] & (~building | landmark | large)
+    ]
     water = pd.DataFrame({"kind": "water", "name": "", "shape": sea})
     return simplify.single(pd.concat([water, areas[["kind", "name", "shape"]]]))
 
@@ -136,4 +160,6 @@ def _districts(objects: pd.DataFrame) -> pd.DataFrame:
     finer = counts[counts.index > 9]
     level = finer.index.min() if len(finer) else 9
     bordered = bordered[(bordered["level"] == level) & (counts.get(level, 0) > 1)]
-    return bordered.iloc[np.argsort(-shapely.area(bordered["shape"].to_numpy()))]  # Where two overlap, the last wins.
+    return bordered.iloc[
+        np.argsort(-shapely.area(bordered["shape"].to_numpy()))
+    ]  # Where two overlap, the last wins.

@@ -34,16 +34,23 @@ _LENGTHS = {
 }
 
 
-def raster(box: shapely.Polygon, areas: pd.DataFrame, lines: pd.DataFrame, buildings: pd.DataFrame) -> Raster:
+def raster(
+    box: shapely.Polygon, areas: pd.DataFrame, lines: pd.DataFrame, buildings: pd.DataFrame
+) -> Raster:
     """Measure an extract. Areas and lines have ``kind`` and ``shape``, and buildings ``lat, lon, km2``."""
     west, south, east, north = box.bounds
-    size = np.array([(east - west) * np.cos(np.radians((south + north) / 2)), north - south]) * KM_A_DEGREE
+    size = (
+        np.array([(east - west) * np.cos(np.radians((south + north) / 2)), north - south])
+        * KM_A_DEGREE
+    )
     side = max(SMALLEST_SQUARE_KM, np.sqrt(size.prod() / MAX_SQUARES))
     columns, rows = np.ceil(size / side).astype(int).tolist()
     km2 = size.prod() / (columns * rows)
 
     def density(spots: np.ndarray, amounts: np.ndarray | None = None) -> np.ndarray:
-        totals = np.histogramdd(spots, [columns, rows], [(west, east), (south, north)], weights=amounts)[0].T
+        totals = np.histogramdd(
+            spots, [columns, rows], [(west, east), (south, north)], weights=amounts
+        )[0].T
         return (totals.ravel() / km2).astype(np.float32)
 
     cover = np.full(columns * rows, "", object)
@@ -61,7 +68,9 @@ def raster(box: shapely.Polygon, areas: pd.DataFrame, lines: pd.DataFrame, build
         own = lines["shape"][lines["kind"].isin(kinds)].to_numpy()
         corners, km = segments(shapely.segmentize(own, side / KM_A_DEGREE))
         squares[name] = density((corners[1:] + corners[:-1]) / 2, km)
-    streets = lines["shape"][lines["kind"].isin(["primary", "tertiary", "minor", "pedestrian"])].to_numpy()
+    streets = lines["shape"][
+        lines["kind"].isin(["primary", "tertiary", "minor", "pedestrian"])
+    ].to_numpy()
     squares["junctions per km2"] = density(_junctions(streets))
     return Raster(box.bounds, columns, pd.DataFrame(squares))
 
@@ -78,10 +87,14 @@ def _within(shape: shapely.Geometry, box: tuple[float, ...], columns: int, rows:
     """The squares whose centres lie in a shape."""
     origin, counts = np.array(box[:2]), np.array([columns, rows])
     step = (np.array(box[2:]) - origin) / counts
-    low, high = np.clip(np.rint((np.reshape(shape.bounds, (2, 2)) - origin) / step), 0, counts).astype(int)
+    low, high = np.clip(
+        np.rint((np.reshape(shape.bounds, (2, 2)) - origin) / step), 0, counts
+    ).astype(int)
     x, y = np.arange(low[0], high[0]), np.arange(low[1], high[1])[:, None]
     shapely.prepare(shape)
-    inside = shapely.contains_xy(shape, origin[0] + (x + 0.5) * step[0], origin[1] + (y + 0.5) * step[1])
+    inside = shapely.contains_xy(
+        shape, origin[0] + (x + 0.5) * step[0], origin[1] + (y + 0.5) * step[1]
+    )
     return (y * columns + x)[inside]
 
 
@@ -102,7 +115,10 @@ def street_features(streets: StreetMap, geometries: ArrayLike) -> pd.DataFrame:
             squares = _within(parts[i], one.box, one.columns, rows)
             if not len(squares):
                 spot = parts[i].point_on_surface()
-                row, column = (spot.y - south) / (north - south) * rows, (spot.x - west) / (east - west) * one.columns
+                row, column = (
+                    (spot.y - south) / (north - south) * rows,
+                    (spot.x - west) / (east - west) * one.columns,
+                )
                 squares = np.array([int(row) * one.columns + int(column)])
             sums[i] += values[squares].sum(axis=0)
             counts[i] += len(squares)

@@ -83,7 +83,11 @@ def _kind(table: Table, tags: Tags) -> str:
 
 def line(tags: Tags) -> str:
     """The kind of line, if it is one."""
-    return "" if tags.get("area") == "yes" or tags.get("type") == "multipolygon" else _kind(_LINES, tags)
+    return (
+        ""
+        if tags.get("area") == "yes" or tags.get("type") == "multipolygon"
+        else _kind(_LINES, tags)
+    )
 
 
 def area(tags: Tags) -> str:
@@ -97,7 +101,9 @@ def home(tags: Tags) -> str:
     """What it is if people live in it: "house" for a private home or its grounds, or "flats"."""
     if tags.get("tourism") == "museum":
         return ""
-    private = tags.get("access") == "private" and (tags.get("leisure") == "garden" or tags.get("highway") == "service")
+    private = tags.get("access") == "private" and (
+        tags.get("leisure") == "garden" or tags.get("highway") == "service"
+    )
     return "house" if private else _kind(_HOMES, tags)
 
 
@@ -107,23 +113,38 @@ def label(tags: Tags) -> str:
         return ""
     if tags.get("station") == "subway" and _kind(_LABELS, tags) == "station":
         return "metro"
-    return _kind(_LABELS, tags) or ("paving" if tags.get("highway") == "pedestrian" and not line(tags) else "")
+    return _kind(_LABELS, tags) or (
+        "paving" if tags.get("highway") == "pedestrian" and not line(tags) else ""
+    )
 
 
 def district_level(tags: Tags) -> int:
     """The administrative level of a border within a town, or 0."""
     level = tags.get("admin_level", "")
-    return int(level) if tags.get("boundary") == "administrative" and _DISTRICT_LEVEL.fullmatch(level) else 0
+    return (
+        int(level)
+        if tags.get("boundary") == "administrative" and _DISTRICT_LEVEL.fullmatch(level)
+        else 0
+    )
 
 
 def in_sight(tags: Tags) -> bool:
     """Whether a map of the ground should show it. A pavement would only double its street."""
-    below = tags.get("tunnel", "no") not in ("no", "building_passage") or tags.get("location") == "underground"
-    return not (below or tags.get("indoor", "no") != "no" or tags.get("footway") in ("sidewalk", "crossing"))
+    below = (
+        tags.get("tunnel", "no") not in ("no", "building_passage")
+        or tags.get("location") == "underground"
+    )
+    return not (
+        below or tags.get("indoor", "no") != "no" or tags.get("footway") in ("sidewalk", "crossing")
+    )
 
 
 def walkable(tags: Tags) -> bool:
     """Whether anyone may walk along it."""
-    if "highway" not in tags or tags["highway"].startswith("motorway") or tags.get("motorroad") == "yes":
+    if (
+        "highway" not in tags
+        or tags["highway"].startswith("motorway")
+        or tags.get("motorroad") == "yes"
+    ):
         return tags.get("foot") in ("yes", "designated") and "highway" in tags
     return tags.get("foot", tags.get("access")) not in _CLOSED

@@ -12,7 +12,13 @@ from placelore.streets.model import StreetMap
 
 _DISTRICT_KM, _BESIDE_KM = 2.0, 0.15
 _WELL_KNOWN = 3.0  # The rank from which a landmark makes a better name than a street.
-_STREET_WEIGHTS = {"motorway": 1.5, "primary": 2.0, "tertiary": 1.5, "minor": 1.0, "pedestrian": 1.5}
+_STREET_WEIGHTS = {
+    "motorway": 1.5,
+    "primary": 2.0,
+    "tertiary": 1.5,
+    "minor": 1.0,
+    "pedestrian": 1.5,
+}
 
 
 def districts(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
@@ -21,7 +27,9 @@ def districts(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
 
     centres = streets.labels[streets.labels["kind"] == "district"]
     centres = centres[~centres["name"].isin(streets.districts["name"])]
-    nearest = KDTree(in_km(centres["lat"], centres["lon"])).query(in_km(lat, lon), distance_upper_bound=_DISTRICT_KM)[1]
+    nearest = KDTree(in_km(centres["lat"], centres["lon"])).query(
+        in_km(lat, lon), distance_upper_bound=_DISTRICT_KM
+    )[1]
     names = np.array([*centres["name"], ""], object)[nearest]
     borders = shapely.from_wkb(streets.districts["wkb"].to_numpy(object))
     points = shapely.STRtree(np.atleast_1d(shapely.points(lon, lat)))
@@ -44,7 +52,9 @@ def joined(*parts: ArrayLike) -> list[str]:
 def _nearest_streets(streets: StreetMap, points: np.ndarray) -> np.ndarray:
     """The name of the street beside each shapely point, or nothing."""
     table, lines = _named_streets(streets)
-    point, line = shapely.STRtree(lines).query_nearest(points, _BESIDE_KM / KM_A_DEGREE, all_matches=False)
+    point, line = shapely.STRtree(lines).query_nearest(
+        points, _BESIDE_KM / KM_A_DEGREE, all_matches=False
+    )
     names = np.full(len(points), "", object)
     names[point] = table["name"].to_numpy(object)[line]
     return names
@@ -52,7 +62,10 @@ def _nearest_streets(streets: StreetMap, points: np.ndarray) -> np.ndarray:
 
 def near(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> list[str]:
     """The street and the district of each point, or as much of that as is known."""
-    return joined(_nearest_streets(streets, np.atleast_1d(shapely.points(lon, lat))), districts(streets, lat, lon))
+    return joined(
+        _nearest_streets(streets, np.atleast_1d(shapely.points(lon, lat))),
+        districts(streets, lat, lon),
+    )
 
 
 def of_polygons(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
@@ -65,15 +78,26 @@ def of_polygons(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
     line, polygon = tree.query(lines, "intersects")
     lengths = shapely.length(shapely.intersection(lines[line], polygons[polygon]))
     weights = table["kind"].map(_STREET_WEIGHTS).to_numpy(float)[line]
-    roads = pd.DataFrame({"polygon": polygon, "name": table["name"].iloc[line].array, "score": weights * lengths})
+    roads = pd.DataFrame(
+        {"polygon": polygon, "name": table["name"].iloc[line].array, "score": weights * lengths}
+    )
     landmarks, roads = (
         claims.sort_values("score", ascending=False, kind="stable")
-        for claims in (_landmarks(streets, tree), roads.groupby(["polygon", "name"], as_index=False).sum())
+        for claims in (
+            _landmarks(streets, tree),
+            roads.groupby(["polygon", "name"], as_index=False).sum(),
+        )
     )
-    best = pd.concat([landmarks[landmarks["score"] >= _WELL_KNOWN], roads]).drop_duplicates("polygon")
+    best = pd.concat([landmarks[landmarks["score"] >= _WELL_KNOWN], roads]).drop_duplicates(
+        "polygon"
+    )
     first = best.set_index("polygon")["name"]
     shared = roads["polygon"].map(first[first.duplicated()])
-    second = roads[shared.notna() & (shared != roads["name"])].drop_duplicates("polygon").set_index("polygon")["name"]
+    second = (
+        roads[shared.notna() & (shared != roads["name"])]
+        .drop_duplicates("polygon")
+        .set_index("polygon")["name"]
+    )
     names = _nearest_streets(streets, shapely.centroid(polygons))
     names[first.index] = first
     names[second.index] += " / " + second.to_numpy(object)
@@ -84,16 +108,30 @@ def _landmarks(streets: StreetMap, tree: shapely.STRtree) -> pd.DataFrame:
     """A landmark scores its rank where its label lies, and a share of that wherever else it reaches."""
     marks = streets.labels[~streets.labels["kind"].isin(["town", "district"])]
     mark, polygon = tree.query(shapely.points(marks["lon"], marks["lat"]), "within")
-    bare = marks["kind"].isin(["station", "metro"]) & ~marks["name"].str.contains(" |.{16}")  # Named after its town.
+    bare = marks["kind"].isin(["station", "metro"]) & ~marks["name"].str.contains(
+        " |.{16}"
+    )  # Named after its town.
     names = marks["name"].mask(bare, marks["name"] + " station")
     labelled = pd.DataFrame(
-        {"polygon": polygon, "name": names.iloc[mark].array, "score": marks["rank"].iloc[mark].array}
+        {
+            "polygon": polygon,
+            "name": names.iloc[mark].array,
+            "score": marks["rank"].iloc[mark].array,
+        }
     )
 
-    wide = (streets.shapes["kind"].isin(kinds.AREAS) & streets.shapes["name"].isin(marks["name"])).to_numpy()
+    wide = (
+        streets.shapes["kind"].isin(kinds.AREAS) & streets.shapes["name"].isin(marks["name"])
+    ).to_numpy()
     area, polygon = tree.query(streets.geometries[wide], "intersects")
     own, other = shapely.make_valid(streets.geometries[wide])[area], tree.geometries[polygon]
-    share = shapely.area(shapely.intersection(own, other)) / np.minimum(shapely.area(own), shapely.area(other))
+    share = shapely.area(shapely.intersection(own, other)) / np.minimum(
+        shapely.area(own), shapely.area(other)
+    )
     names = streets.shapes["name"][wide].iloc[area]
-    score = names.map(marks.groupby("name")["rank"].max()).to_numpy(float) * np.minimum(2 * share, 0.9)
-    return pd.concat([labelled, pd.DataFrame({"polygon": polygon, "name": names.array, "score": score})])
+    score = names.map(marks.groupby("name")["rank"].max()).to_numpy(float) * np.minimum(
+        2 * share, 0.9
+    )
+    return pd.concat(
+        [labelled, pd.DataFrame({"polygon": polygon, "name": names.array, "score": score})]
+    )

@@ -43,7 +43,11 @@ def _objects(extract: Extract) -> Iterator[_Object]:
 def _named(tags: kinds.Tags, shape: shapely.Geometry, **fields: Any) -> _Object:
     """Only a street, a district or a landmark gets its name."""
     label = kinds.label(tags)
-    name = osm_tags.public(tags.get("name", "")) if label or fields.get("line") or fields.get("level") else ""
+    name = (
+        osm_tags.public(tags.get("name", ""))
+        if label or fields.get("line") or fields.get("level")
+        else ""
+    )
     if label and name:
         english = osm_tags.public(tags.get("name:en", ""))
         fields |= {"label": label, "english": english, "prominence": osm_tags.prominence(tags)}
@@ -70,7 +74,16 @@ def _outline(element: Element) -> _Object | None:
         ring = not line and len(runs[0]) > 3 and runs[0][0] == runs[0][-1]
         shape = shapely.polygons(runs[0]) if ring else shapely.linestrings(runs[0])
     seen, walkable = kinds.in_sight(tags), bool(line) and kinds.walkable(tags)
-    return _named(tags, shape, line=line, area=area, level=level, in_sight=seen, walkable=walkable, house=house)
+    return _named(
+        tags,
+        shape,
+        line=line,
+        area=area,
+        level=level,
+        in_sight=seen,
+        walkable=walkable,
+        house=house,
+    )
 
 
 def gathered(extract: Extract, around: shapely.Polygon) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -17,9 +17,21 @@ _RESOLUTIONS = {
     "pedestrian": 10, "stream": 8, "tram": 5, "service": 4, "path": 4, "building": 5, "landmark": 12,
 }  # fmt: skip
 _PIXELS_ACROSS = 4  # An area matters once it is this large.
-_RANKS = {"town": 12, "district": 7, "airport": 6, "port": 6, "station": 3, "metro": 2, "square": 2, "water": 2}
+_RANKS = {
+    "town": 12,
+    "district": 7,
+    "airport": 6,
+    "port": 6,
+    "station": 3,
+    "metro": 2,
+    "square": 2,
+    "water": 2,
+}
 _LEAST_RANK = 1.5  # Below it are small chapels, galleries and offices that nobody steers by.
-_SAME_THING_KM = {"town": 10, "district": 3}  # Two labels with one name are one thing within this, or else 0.5.
+_SAME_THING_KM = {
+    "town": 10,
+    "district": 3,
+}  # Two labels with one name are one thing within this, or else 0.5.
 
 
 def single(table: pd.DataFrame) -> pd.DataFrame:
@@ -61,10 +73,15 @@ def labels(named: pd.DataFrame) -> pd.DataFrame:
     outside = ~shapely.intersects(outlines, spots)
     spots[outside] = shapely.point_on_surface(outlines[outside])
     lon, lat = shapely.get_coordinates(spots).T
-    size = np.log10(1 + 1000 * area_km2(outlines)).clip(max=2.5) * ~named["kind"].isin(_SAME_THING_KM)
+    size = np.log10(1 + 1000 * area_km2(outlines)).clip(max=2.5) * ~named["kind"].isin(
+        _SAME_THING_KM
+    )
     rank = named["kind"].map(_RANKS).astype(float).fillna(0) + named["prominence"] + 1.5 * size
     table = named[["kind", "name"]].assign(
-        english=named["english"].where(named["english"] != named["name"], ""), lat=lat, lon=lon, rank=rank
+        english=named["english"].where(named["english"] != named["name"], ""),
+        lat=lat,
+        lon=lon,
+        rank=rank,
     )
     table = table.astype({"rank": np.float32}).sort_values("rank", ascending=False, kind="stable")
     table = table[table["rank"] >= _LEAST_RANK].head(2 * MAX_LABELS).reset_index(drop=True)
@@ -73,7 +90,9 @@ def labels(named: pd.DataFrame) -> pd.DataFrame:
 
 def _repeats(table: pd.DataFrame) -> np.ndarray:
     """The labels that lie near a better one of the same name, as a station's node does near its building."""
-    table = table.assign(reach=table["kind"].map(_SAME_THING_KM).astype(float).fillna(0.5)).reset_index()
+    table = table.assign(
+        reach=table["kind"].map(_SAME_THING_KM).astype(float).fillna(0.5)
+    ).reset_index()
     best = table.groupby(["name", "reach"])[["index", "lat", "lon"]].transform("first")
     km = haversine_km(table["lat"], table["lon"], best["lat"], best["lon"])
     return ((km < table["reach"]) & (table["index"] != best["index"])).to_numpy()

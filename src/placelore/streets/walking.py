@@ -30,14 +30,24 @@ def network(ways: np.ndarray) -> Network:
     along = 1000 * np.concatenate([[0], np.cumsum(km)])[: len(way)]
     spot, _ = pd.factorize(corners[:, 0] + 1j * corners[:, 1])
     ends = (np.diff(way, prepend=-1) != 0) | (np.diff(way, append=-1) != 0)
-    kept = np.flatnonzero(ends | (np.bincount(spot)[spot] > 1) | (np.diff(along // _NODE_EVERY_M, prepend=0) > 0))
+    kept = np.flatnonzero(
+        ends | (np.bincount(spot)[spot] > 1) | (np.diff(along // _NODE_EVERY_M, prepend=0) > 0)
+    )
     _, first, node = np.unique(spot[kept], return_index=True, return_inverse=True)
 
     low, high = np.sort([node[:-1], node[1:]], axis=0)
-    links = pd.DataFrame({"low": low, "high": high, "metres": np.maximum(np.diff(along[kept]), 0.01)})
-    links = links[(np.diff(way[kept]) == 0) & (low != high)].groupby(["low", "high"], as_index=False).min()
+    links = pd.DataFrame(
+        {"low": low, "high": high, "metres": np.maximum(np.diff(along[kept]), 0.01)}
+    )
+    links = (
+        links[(np.diff(way[kept]) == 0) & (low != high)]
+        .groupby(["low", "high"], as_index=False)
+        .min()
+    )
     pairs = links["low"].to_numpy(np.int32), links["high"].to_numpy(np.int32)
-    metres = sparse.csr_array((links["metres"].to_numpy(np.float32), pairs), (len(first), len(first)))
+    metres = sparse.csr_array(
+        (links["metres"].to_numpy(np.float32), pairs), (len(first), len(first))
+    )
     part = csgraph.connected_components(metres, directed=False)[1]
     sizes = np.bincount(part)
     joined = np.flatnonzero(sizes[part] >= min(_SMALLEST_PART, sizes.max(initial=0)))
@@ -56,7 +66,9 @@ def covers(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
     return np.isfinite(_snapped(streets.network, lat, lon)[1])
 
 
-def _walks(paths: Network, lat: ArrayLike, lon: ArrayLike, limit_m: float) -> Iterator[tuple[np.ndarray, ...]]:
+def _walks(
+    paths: Network, lat: ArrayLike, lon: ArrayLike, limit_m: float
+) -> Iterator[tuple[np.ndarray, ...]]:
     """Some of the points, the nodes round them, and the metres from each of those points to each of those nodes.
 
     Points that lie together are searched from together, on the part of the network that they could reach.
@@ -69,26 +81,40 @@ def _walks(paths: Network, lat: ArrayLike, lon: ArrayLike, limit_m: float) -> It
         radius = np.linalg.norm(spots[members] - middle, axis=1).max() + limit_m / 1000 + 0.01
         near = np.array(paths.tree.query_ball_point(middle, radius, return_sorted=True))
         local = paths.metres[near][:, near]
-        for points in np.array_split(on[members], 1 + len(members) * len(near) // _DISTANCES_AT_ONCE):
+        for points in np.array_split(
+            on[members], 1 + len(members) * len(near) // _DISTANCES_AT_ONCE
+        ):
             starts, start = np.unique(np.searchsorted(near, node[points]), return_inverse=True)
             metres = csgraph.dijkstra(local, directed=False, indices=starts, limit=limit_m)
             yield points, near, metres[start] + gap[points, None]
 
 
 def distances(
-    streets: StreetMap, lat: ArrayLike, lon: ArrayLike, to_lat: ArrayLike, to_lon: ArrayLike, limit_m: float
+    streets: StreetMap,
+    lat: ArrayLike,
+    lon: ArrayLike,
+    to_lat: ArrayLike,
+    to_lon: ArrayLike,
+    limit_m: float,
 ) -> sparse.csr_array:
     """The metres on foot from each point to each destination within the limit. None is less than 1."""
     node, gap = _snapped(streets.network, to_lat, to_lon)
     arrivals = sparse.csr_array(
-        (np.ones(len(node), bool), (node, np.arange(len(node)))), (len(streets.network.lat) + 1, len(node))
+        (np.ones(len(node), bool), (node, np.arange(len(node)))),
+        (len(streets.network.lat) + 1, len(node)),
     )
     found = [(np.empty(0, np.float32), np.empty(0, np.int32), np.empty(0, np.int32))]
     for points, near, metres in _walks(streets.network, lat, lon, limit_m):
         at, ends = arrivals[near].nonzero()
         whole = metres[:, at] + gap[ends]
         point, end = np.nonzero(whole <= limit_m)
-        found.append((np.maximum(whole[point, end], 1, dtype=np.float32), points[point].astype(np.int32), ends[end]))
+        found.append(
+            (
+                np.maximum(whole[point, end], 1, dtype=np.float32),
+                points[point].astype(np.int32),
+                ends[end],
+            )
+        )
     lengths, rows, columns = map(np.concatenate, zip(*found, strict=True))
     return sparse.csr_array((lengths, (rows, columns)), (np.size(lat), len(node)))
 
@@ -102,7 +128,13 @@ def catchments(streets: StreetMap, lat: ArrayLike, lon: ArrayLike, limit_m: floa
         for point, row in zip(points, metres, strict=True):
             origin = origins[point]
             scale = 1000 * KM_A_DEGREE * np.array([np.cos(np.radians(origin[1])), 1])
-            reached = shapely.multipoints((np.vstack([origin, nodes[row <= limit_m]]) - origin) * scale)
-            hull = shapely.concave_hull(reached, ratio=0.25).buffer(_FRONTAGE_M, quad_segs=3).simplify(3)
+            reached = shapely.multipoints(
+                (np.vstack([origin, nodes[row <= limit_m]]) - origin) * scale
+            )
+            hull = (
+                shapely.concave_hull(reached, ratio=0.25)
+                .buffer(_FRONTAGE_M, quad_segs=3)
+                .simplify(3)
+            )
             shapes[point] = shapely.Polygon(shapely.get_coordinates(hull.exterior) / scale + origin)
     return shapes

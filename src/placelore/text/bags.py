@@ -40,7 +40,9 @@ class Bags:
         """Folded, and sorted."""
         return self._folded[1]
 
-    def numbered(self, codes: np.ndarray, longest: int = _WHOLE) -> tuple[counting.Ragged, np.ndarray]:
+    def numbered(
+        self, codes: np.ndarray, longest: int = _WHOLE
+    ) -> tuple[counting.Ragged, np.ndarray]:
         """The distinct texts as sorted sets of a code for each word (−1: leave it out), and the text of each set.
 
         A text of more than ``longest`` words is cut into several sets.
@@ -62,7 +64,9 @@ class Bags:
     def labels(self) -> pd.Series:
         """The usual spelling of each word."""
         uses = np.bincount(self.tokens, minlength=len(self.spellings))
-        table = pd.DataFrame({"word": self._folded[0], "uses": -uses, "label": pd.Series(self.spellings, dtype=TEXT)})
+        table = pd.DataFrame(
+            {"word": self._folded[0], "uses": -uses, "label": pd.Series(self.spellings, dtype=TEXT)}
+        )
         rivals = table[table["word"].duplicated(keep=False)].sort_values(["uses", "label"])
         table = table.drop(rivals.index[rivals["word"].duplicated()]).sort_values("word")
         return table["label"].set_axis(self.words)
@@ -71,11 +75,15 @@ class Bags:
 def ones(sets: counting.Ragged, width: int) -> sparse.csr_array:
     """Sets as the rows of a matrix."""
     starts = sets[0].astype(np.int32) if len(sets[1]) < 2**31 else sets[0]
-    return sparse.csr_array((np.ones(len(sets[1]), np.int32), sets[1], starts), shape=(len(starts) - 1, width))
+    return sparse.csr_array(
+        (np.ones(len(sets[1]), np.int32), sets[1], starts), shape=(len(starts) - 1, width)
+    )
 
 
 def _encode(values: pa.Array) -> tuple[np.ndarray, pa.Array]:
-    encoded = pc.dictionary_encode(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
+    encoded = pc.dictionary_encode(
+        values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    )
     return encoded.indices.to_numpy(), encoded.dictionary
 
 
@@ -87,21 +95,34 @@ def bags(texts: pd.Series, tokeniser: Tokeniser = DEFAULT) -> Bags:
     """Tokenise a batch, as ``tokeniser.tokens`` would each text."""
     rows, distinct = _encode(pa.array(texts, pa.large_string()))
     suspect = pc.match_substring_regex(distinct, SPACED_CONTACT)
-    scrubbed = pa.array([scrub(text) for text in distinct.filter(suspect).to_pylist()], distinct.type)
-    split = pc.utf8_split_whitespace(pc.replace_with_mask(distinct, suspect, scrubbed) if len(scrubbed) else distinct)
+    scrubbed = pa.array(
+        [scrub(text) for text in distinct.filter(suspect).to_pylist()], distinct.type
+    )
+    split = pc.utf8_split_whitespace(
+        pc.replace_with_mask(distinct, suspect, scrubbed) if len(scrubbed) else distinct
+    )
     chunk_codes, chunks = _encode(split.flatten())
 
-    bare = pc.ascii_lower(pc.replace_substring_regex(pc.ascii_trim(chunks, PUNCTUATION), _ONE_WORD_TAG, r"\1"))
+    bare = pc.ascii_lower(
+        pc.replace_substring_regex(pc.ascii_trim(chunks, PUNCTUATION), _ONE_WORD_TAG, r"\1")
+    )
     plain = pc.ascii_is_alpha(bare).to_numpy(zero_copy_only=False)
-    length, stop_words = pc.binary_length(bare).to_numpy(), pa.array(tokeniser.stop_words, bare.type)
+    length, stop_words = (
+        pc.binary_length(bare).to_numpy(),
+        pa.array(tokeniser.stop_words, bare.type),
+    )
     word = plain & (length > 1) & (length <= tokeniser.max_word_length)
     word &= ~pc.is_in(bare, stop_words).to_numpy(zero_copy_only=False)
     odd = np.flatnonzero(~plain)
     read = [tokeniser.read(chunk) for chunk in chunks.take(odd).to_pylist()]
-    codes, spellings = _encode(pa.concat_arrays([bare.filter(word), pa.array(chain.from_iterable(read), bare.type)]))
+    codes, spellings = _encode(
+        pa.concat_arrays([bare.filter(word), pa.array(chain.from_iterable(read), bare.type)])
+    )
 
     # The chunks, numbered as ``codes`` has them: plain words, the odd ones, and last all those that give nothing.
-    sizes = np.concatenate([np.ones(word.sum(), np.int32), np.fromiter(map(len, read), np.int32), [0]])
+    sizes = np.concatenate(
+        [np.ones(word.sum(), np.int32), np.fromiter(map(len, read), np.int32), [0]]
+    )
     number = np.full(len(chunks), len(sizes) - 1, np.int32)
     number[np.concatenate([np.flatnonzero(word), odd])] = np.arange(len(sizes) - 1)
     chosen = number[chunk_codes]
@@ -113,7 +134,9 @@ def joined(parts: list[Bags]) -> Bags:
     """Batches as one. Its distinct texts are in an order that does not depend on that of the batches or their rows."""
     codes, spellings = _encode(pa.concat_arrays([part.spellings for part in parts]))
     own = np.split(codes, np.cumsum([len(part.spellings) for part in parts])[:-1])
-    tokens = np.concatenate([numbers[part.tokens] for numbers, part in zip(own, parts, strict=True)])
+    tokens = np.concatenate(
+        [numbers[part.tokens] for numbers, part in zip(own, parts, strict=True)]
+    )
     starts = _starts(np.concatenate([np.diff(part.starts) for part in parts]))
     before = _starts(np.array([len(part.starts) - 1 for part in parts]))
     hashes = pd.util.hash_array(spellings.to_numpy(zero_copy_only=False), categorize=False)
@@ -122,5 +145,9 @@ def joined(parts: list[Bags]) -> Bags:
     first = np.diff(prints[order], prepend=~prints[order[:1]]) != 0
     text, kept = np.empty(len(order), np.int32), order[first].astype(np.int32)
     text[order] = np.cumsum(first) - 1
-    rows = np.concatenate([text[at:][part.rows] for at, part in zip(before.tolist(), parts, strict=False)])
-    return Bags(rows, _starts(np.diff(starts)[kept]), counting.gather((starts, tokens), kept), spellings)
+    rows = np.concatenate(
+        [text[at:][part.rows] for at, part in zip(before.tolist(), parts, strict=False)]
+    )
+    return Bags(
+        rows, _starts(np.diff(starts)[kept]), counting.gather((starts, tokens), kept), spellings
+    )

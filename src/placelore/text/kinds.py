@@ -13,7 +13,9 @@ HOME = "private homes"
 _PATH = re.compile(r"\s*(?:>|=|::?)\s*")
 _ALTERNATIVES = re.compile(r"[/()]")
 _CATCH_ALL = re.compile(r"(other|general|miscellaneous|unknown|uncategori[sz]ed)\b", re.IGNORECASE)
-_TOWN = re.compile(r"[^,\d]+, [A-Z]{2}|(City|Town|Township|Village|Borough) of [A-Z][^,]*")  # "Springfield, IL".
+_TOWN = re.compile(
+    r"[^,\d]+, [A-Z]{2}|(City|Town|Township|Village|Borough) of [A-Z][^,]*"
+)  # "Springfield, IL".
 _PLURAL = re.compile(r"(?<=\w\w)ies$|(?:(?<=ch|sh|ss)|(?<=x)|(?<=bus))es$|(?<=\w\w[^su])s$")
 
 # "Home Depot", "Funeral Home" and "Opera House" are not homes, so a name must be nothing but these words.
@@ -68,7 +70,9 @@ _PASTIMES = {
     "shopping": "market, supermarket, mall, shop, store, bookstore, boutique",
     "other": "hotel, *aromatherapy, *massage, *astrology, *mixology",
 }
-_NO_PASTIME = re.compile(r"(car|trailer|home|industrial) park$|^(airport|college|corporate|medical) ")
+_NO_PASTIME = re.compile(
+    r"(car|trailer|home|industrial) park$|^(airport|college|corporate|medical) "
+)
 # Health, worship, sexuality, shelters, the law and politics.
 _SENSITIVE = """*pharmacy, *drugstore, *chemist, *dispensary, *cannabis, *rehab, *addiction, *abortion, *fertility,
     *family planning, *planned parenthood, *hiv, *cancer, *weight loss, *hearing aid, *optician, *psych\\w+, *funeral,
@@ -89,20 +93,32 @@ _FALSE_FRIENDS = """(internet|gaming|cyber) cafe,
 def fold(name: str) -> str:
     """A name without its case, accents, punctuation or spacing."""
     plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name.casefold()))
-    return " ".join(re.findall(r"[^\s!-/:-@\[-`{-~\u2000-\u206f\u3001\u3002]+", unicodedata.normalize("NFC", plain)))
+    return " ".join(
+        re.findall(
+            r"[^\s!-/:-@\[-`{-~\u2000-\u206f\u3001\u3002]+", unicodedata.normalize("NFC", plain)
+        )
+    )
 
 
 @lru_cache(maxsize=2**14)
 def words(name: str) -> str:
     """A folded name in the singular, so that "Doctor's Offices" is "doctor office"."""
-    singular = (_PLURAL.sub(lambda end: "y" * (end[0] == "ies"), word) for word in fold(name).split() if word != "s")
-    return " ".join(re.sub("ie$", "y", word) for word in singular)  # "Movie", like "Movies", becomes "movy".
+    singular = (
+        _PLURAL.sub(lambda end: "y" * (end[0] == "ies"), word)
+        for word in fold(name).split()
+        if word != "s"
+    )
+    return " ".join(
+        re.sub("ie$", "y", word) for word in singular
+    )  # "Movie", like "Movies", becomes "movy".
 
 
 @cache
 def _pattern(phrases: str) -> re.Pattern[str]:
     listed = [" ".join(phrase.split()) for phrase in phrases.split(",")]
-    whole, anywhere = ("|".join(one[1:] for one in listed if one[0] == mark) or "(?!)" for mark in "^*")
+    whole, anywhere = (
+        "|".join(one[1:] for one in listed if one[0] == mark) or "(?!)" for mark in "^*"
+    )
     ends = "|".join(one for one in listed if one[0] not in "^*") or "(?!)"
     return re.compile(rf"^({whole})$|\b({anywhere})\b|\b({ends})$")
 
@@ -125,7 +141,9 @@ def is_vague(name: str) -> bool:
 def pastime(name: str) -> str:
     """Such as "eating and drinking", for a category that people plainly choose to go to. Otherwise it is empty."""
     parts = [part for part in _parts(_PATH.split(name)[-1:]) if not _NO_PASTIME.search(part)]
-    return next((kind for kind in _PASTIMES if any(map(_pattern(_PASTIMES[kind]).search, parts))), "")
+    return next(
+        (kind for kind in _PASTIMES if any(map(_pattern(_PASTIMES[kind]).search, parts))), ""
+    )
 
 
 def mundane_kind(name: str) -> str:
@@ -157,9 +175,17 @@ def matching(wanted: str, names: list[str]) -> list[int]:
         return [code for code, name in enumerate(names) if name == wanted]
     parts = [[words(name), *_parts(_PATH.split(name))] for name in names]
     sought = f" {phrase} $" if any(phrase in own for own in parts) else f" {phrase} "
-    found = [(code, part) for code, own in enumerate(parts) for part in own if sought in f" {part} $"]
+    found = [
+        (code, part) for code, own in enumerate(parts) for part in own if sought in f" {part} $"
+    ]
 
     def misnamed(part: str) -> bool:
-        return " " not in phrase and part.endswith(f" {phrase}") and bool(_pattern(_FALSE_FRIENDS).search(part))
+        return (
+            " " not in phrase
+            and part.endswith(f" {phrase}")
+            and bool(_pattern(_FALSE_FRIENDS).search(part))
+        )
 
-    return sorted({code for code, part in found if not misnamed(part)} or {code for code, _ in found})
+    return sorted(
+        {code for code, part in found if not misnamed(part)} or {code for code, _ in found}
+    )

@@ -29,7 +29,9 @@ def sound(word: str) -> str:
     return _single(word)
 
 
-def correct(word: str, known: Sequence[str], log_prior: Callable[[int], float], limit: float) -> int | None:
+def correct(
+    word: str, known: Sequence[str], log_prior: Callable[[int], float], limit: float
+) -> int | None:
     """The row of the likeliest known word within ``limit`` edits, if any.
 
     An edit adds, drops or changes a letter, and counts twice if it changes the sound. Swapping two letters, doubling
@@ -39,7 +41,9 @@ def correct(word: str, known: Sequence[str], log_prior: Callable[[int], float], 
     from rapidfuzz.distance import OSA
 
     swaps = {word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1)}
-    near = process.extract(word, known, scorer=OSA.distance, score_cutoff=3 if limit >= 3 else 2, limit=None)
+    near = process.extract(
+        word, known, scorer=OSA.distance, score_cutoff=3 if limit >= 3 else 2, limit=None
+    )
     best, most, heard = None, -math.inf, sound(word)
     for other, edits, row in sorted(near, key=lambda found: found[2]):
         cost = min(edits, OSA.distance(_single(word), _single(other)) + 0.5)

@@ -14,12 +14,21 @@ _STEPS = (
     ("[أإآ]", "ا"),
     ("ى", "ي"),
     ("ة", "ه"),
-    (f"^[وف]?(?:[بك]?ال|لل)(?={_ARABIC}{{2}})", ""),  # The article, after any conjunction and preposition.
-    (f"(?<={_ARABIC}{{3}})(?:ات|تي|تنا|تها|تهم|تكم)$", "ه"),  # The feminine ending, in the plural or with an owner.
+    (
+        f"^[وف]?(?:[بك]?ال|لل)(?={_ARABIC}{{2}})",
+        "",
+    ),  # The article, after any conjunction and preposition.
+    (
+        f"(?<={_ARABIC}{{3}})(?:ات|تي|تنا|تها|تهم|تكم)$",
+        "ه",
+    ),  # The feminine ending, in the plural or with an owner.
     (f"(?<={_ARABIC}{{3}})(?:ها|هم|نا|كم|ون|ين|ي)$", ""),
     (f"^(?:و(?={_ARABIC}{{3}})|[بلف](?={_ARABIC}{{4}}))", ""),
     (f"(?<={_HANGUL}{{2}})(?:{_PARTICLES})+$", ""),
-    (f"(?<=^{_HANGUL})(?:에서|으로|[은는을를에])$", ""),  # After one syllable, only those that end few nouns.
+    (
+        f"(?<=^{_HANGUL})(?:에서|으로|[은는을를에])$",
+        "",
+    ),  # After one syllable, only those that end few nouns.
 )
 _RULES = [(re.compile(pattern), replacement) for pattern, replacement in _STEPS]
 _INFLECTED = re.compile(f"{_ARABIC}|{_HANGUL}")

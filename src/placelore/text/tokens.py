@@ -39,9 +39,15 @@ _HOST = (
 # The texts that must be scrubbed whole, since a detail in them may run across spaces.
 SPACED_CONTACT = rf"(?i){_HOST}|\pN(?:[\pZ\s().\-–/（）－]{{0,3}}\pN){{6}}"
 _SPACED_HOST = re.compile(_HOST, re.ASCII | re.IGNORECASE)
-_SPACED_ADDRESS = re.compile(rf"(?:{_LABEL}(?:{_DOT}|[+%'])){{0,8}}{_LABEL}\s*\Z", re.ASCII | re.IGNORECASE)
-_HARMLESS = re.compile(r"(?!.*dot)[-A-Za-z#&'!?,;\"* ()]*+\d{0,6}+[-A-Za-z#&'!?,;\"* ()]*+\.*+\)?", re.IGNORECASE)
-_ASCII_WORD = re.compile(r"()(#?)([A-Za-z0-9]+(?:['&][A-Za-z0-9]+)*)")  # The next, for ASCII and much quicker.
+_SPACED_ADDRESS = re.compile(
+    rf"(?:{_LABEL}(?:{_DOT}|[+%'])){{0,8}}{_LABEL}\s*\Z", re.ASCII | re.IGNORECASE
+)
+_HARMLESS = re.compile(
+    r"(?!.*dot)[-A-Za-z#&'!?,;\"* ()]*+\d{0,6}+[-A-Za-z#&'!?,;\"* ()]*+\.*+\)?", re.IGNORECASE
+)
+_ASCII_WORD = re.compile(
+    r"()(#?)([A-Za-z0-9]+(?:['&][A-Za-z0-9]+)*)"
+)  # The next, for ASCII and much quicker.
 _WORD = rf"([{_UNSPACED}]+)|(#?)({_SPACED}+(?:['&]{_SPACED}+)*)"
 _HUMP = r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|\p{N}+"
 _ELISION = r"^(?:[ldj]|qu|dell|all|nell)'(?=\w{3})"
@@ -66,9 +72,13 @@ def scrub(text: str) -> str:
         return text
     normal = unicodedata.normalize("NFKC", text)
     *before, cleaned = _SPACED_HOST.split(normal)
-    cleaned = " ".join([*(part[:-100] + _SPACED_ADDRESS.sub("", part[-100:]) for part in before), cleaned])
+    cleaned = " ".join(
+        [*(part[:-100] + _SPACED_ADDRESS.sub("", part[-100:]) for part in before), cleaned]
+    )
     cleaned = _unicode(_ADDRESS).sub(" ", cleaned, concurrent=False) if "@" in cleaned else cleaned
-    cleaned = _PHONE.sub(" ", _LINK.sub(" ", cleaned) if "." in cleaned or "/" in cleaned else cleaned)
+    cleaned = _PHONE.sub(
+        " ", _LINK.sub(" ", cleaned) if "." in cleaned or "/" in cleaned else cleaned
+    )
     return text if cleaned == normal else " ".join(cleaned.split())
 
 
@@ -76,7 +86,9 @@ def fold(word: str) -> str:
     """The form that words are compared in: ``Café`` and ``cafe`` are one word, and so are ``카페에서`` and ``카페``."""
     if word.isascii():
         return word.lower().replace("'", "")
-    bare = _unicode(_ACCENT).sub("", unicodedata.normalize("NFD", word.casefold()), concurrent=False)
+    bare = _unicode(_ACCENT).sub(
+        "", unicodedata.normalize("NFD", word.casefold()), concurrent=False
+    )
     return stem(unicodedata.normalize("NFC", bare).translate(_PLAIN))
 
 
@@ -86,14 +98,20 @@ def is_unspaced(word: str) -> bool:
 
 
 @lru_cache(maxsize=2**18)
-def read_chunk(chunk: str, longest: int = 40, stop_words: frozenset[str] = STOP_WORDS) -> tuple[str, ...]:
+def read_chunk(
+    chunk: str, longest: int = 40, stop_words: frozenset[str] = STOP_WORDS
+) -> tuple[str, ...]:
     """The words, in lower case, of a run of characters between spaces."""
     bare = chunk.strip(PUNCTUATION).lower()
     if bare.isascii() and bare.isalpha():
         return (bare,) if 1 < len(bare) <= longest and bare not in stop_words else ()
     words: list[str] = []
     normal = unicodedata.normalize("NFKC", scrub(chunk)).replace("’", "'")
-    found = _ASCII_WORD.findall(normal) if normal.isascii() else _unicode(_WORD).findall(normal, concurrent=False)
+    found = (
+        _ASCII_WORD.findall(normal)
+        if normal.isascii()
+        else _unicode(_WORD).findall(normal, concurrent=False)
+    )
     for unspaced, hashtag, word in found:
         if unspaced:
             characters = _unicode(_CHARACTER).findall(unspaced, concurrent=False)
@@ -102,7 +120,9 @@ def read_chunk(chunk: str, longest: int = 40, stop_words: frozenset[str] = STOP_
         lower = word.lower()
         plain = not hashtag or (word.isascii() and word.isalpha() and word[1:] == lower[1:])
         if not plain and len(humps := _unicode(_HUMP).findall(word, concurrent=False)) > 1:
-            words += [one for one in (lower, *map(str.lower, humps)) if _is_word(one, longest, stop_words)]
+            words += [
+                one for one in (lower, *map(str.lower, humps)) if _is_word(one, longest, stop_words)
+            ]
             continue
         one = _unicode(_ELISION).sub("", lower, concurrent=False) if "'" in word else lower
         if _is_word(one, longest, stop_words):
@@ -129,7 +149,11 @@ class Tokeniser:
 
     def tokens(self, text: str) -> list[str]:
         """The folded words of a text, in order."""
-        scrubbed = scrub(text) if not _HARMLESS.fullmatch(text) and _unicode(SPACED_CONTACT).search(text) else text
+        scrubbed = (
+            scrub(text)
+            if not _HARMLESS.fullmatch(text) and _unicode(SPACED_CONTACT).search(text)
+            else text
+        )
         return [fold(word) for chunk in scrubbed.split() for word in self.read(chunk)]
 
 
@@ -145,4 +169,8 @@ def singular(word: str) -> str:
         return word[:-2] + "y"
     if word.endswith(("ches", "shes", "sses", "xes")):
         return word[:-2]
-    return word[:-1] if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "news")) else word
+    return (
+        word[:-1]
+        if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "news"))
+        else word
+    )

@@ -21,14 +21,18 @@ from placelore.web.search_index import levels
 
 _TELLING_WORDS, _NOTABLE_PLACES, _MAIN_TRIPS = 12, 6, 8
 _APART_DEGREES, _MOST_CITIES = 0.4, 50
-_TELLING_AXIS = 0.3  # A category names an end of the plot's axis if it correlates with it this well.
+_TELLING_AXIS = (
+    0.3  # A category names an end of the plot's axis if it correlates with it this well.
+)
 
 
 def region_facts(view: View, rows: np.ndarray, shown: np.ndarray) -> dict[str, Any]:
     """What holds at all hours for some regions. Neighbours are numbered as the regions ``shown`` are."""
     corpus, regions, why = view.corpus, view.regions.iloc[rows], view.reasons(rows)
     labelled = corpus.public & (corpus.places["name"] != "").to_numpy()
-    region, place, _ = reasons.best(scaled(why.places, columns=view.fame * labelled), _NOTABLE_PLACES)
+    region, place, _ = reasons.best(
+        scaled(why.places, columns=view.fame * labelled), _NOTABLE_PLACES
+    )
     notable = np.full((len(rows), _NOTABLE_PLACES), -1, np.int32)
     notable[region, np.arange(len(region)) - np.searchsorted(region, region)] = place
     return {
@@ -43,7 +47,9 @@ def region_facts(view: View, rows: np.ndarray, shown: np.ndarray) -> dict[str, A
 
 def attributes(view: View, rows: np.ndarray) -> list[dict[str, Any]]:
     """The user's own numbers, for the regions of a page."""
-    aspects = {name: values[rows] for name, values in twins.aspects(view).items() if values.ndim == 1}
+    aspects = {
+        name: values[rows] for name, values in twins.aspects(view).items() if values.ndim == 1
+    }
     return [
         {"name": name, "values": column.to_numpy(np.float64)[rows], "scaled": aspects.get(name)}
         for name, column in zones.attributes_of(view.corpus).items()
@@ -53,12 +59,16 @@ def attributes(view: View, rows: np.ndarray) -> list[dict[str, Any]]:
 def trips(view: View, rows: np.ndarray) -> dict[str, Any] | None:
     """For each region of a page, its main partners among them (−1 for none), and the trips out and back."""
     table = zones.main_trips(view.corpus, rows, _MAIN_TRIPS)
-    table = table.assign(**{column: pd.Index(rows).get_indexer(table[column]) for column in ("row", "other")})
+    table = table.assign(
+        **{column: pd.Index(rows).get_indexer(table[column]) for column in ("row", "other")}
+    )
     table = table[table["other"] >= 0]
     if table.empty:
         return None
     grids = np.full((3, len(rows), _MAIN_TRIPS), -1, np.float32)
-    grids[:, table["row"], table.groupby("row").cumcount()] = table[["other", "outgoing", "incoming"]].T
+    grids[:, table["row"], table.groupby("row").cumcount()] = table[
+        ["other", "outgoing", "incoming"]
+    ].T
     return dict(zip(("partners", "out", "back"), grids, strict=True))
 
 
@@ -69,7 +79,9 @@ def cities(regions: pd.DataFrame, middle: float) -> dict[str, Any]:
     """
     spots = np.column_stack([unwrapped(regions["lon"].to_numpy(), middle), regions["lat"]])
     reach = np.sqrt(regions[["area_km2"]].to_numpy()) / 100 + _APART_DEGREES / 2
-    boxes, box = np.unique(np.hstack([spots - reach, spots + reach]).round(1), axis=0, return_inverse=True)
+    boxes, box = np.unique(
+        np.hstack([spots - reach, spots + reach]).round(1), axis=0, return_inverse=True
+    )
     surroundings = shapely.box(*boxes.T)
     groups = shapely.STRtree(shapely.get_parts(shapely.union_all(surroundings)))
     group = groups.nearest(shapely.centroid(surroundings))[box]
@@ -81,15 +93,21 @@ def cities(regions: pd.DataFrame, middle: float) -> dict[str, Any]:
     }
 
 
-def period_facts(model: AtlasModel, period: str | None, rows: np.ndarray, categories: Categories) -> dict[str, Any]:
+def period_facts(
+    model: AtlasModel, period: str | None, rows: np.ndarray, categories: Categories
+) -> dict[str, Any]:
     """The profiles, telling words and character of some regions in one period."""
     view = model.view(period)
     regions, why = view.regions.iloc[rows], view.reasons(rows)
     names, table = [], pd.DataFrame(columns=["score", "words", "places"])
     if len(view.corpus.words):
         names = profile.scores(view, profile.own_lexicon(categories)).categories
-        table = profile.profile(model, *(regions["id"] if len(rows) == 1 else []), categories=categories, period=period)
-        table = table.set_index(["id", "category"]).reindex(pd.MultiIndex.from_product([regions["id"], names]))
+        table = profile.profile(
+            model, *(regions["id"] if len(rows) == 1 else []), categories=categories, period=period
+        )
+        table = table.set_index(["id", "category"]).reindex(
+            pd.MultiIndex.from_product([regions["id"], names])
+        )
     return {
         "categories": names,
         "scores": table["score"].to_numpy(np.float32),
@@ -98,7 +116,10 @@ def period_facts(model: AtlasModel, period: str | None, rows: np.ndarray, catego
         "telling": why.words(why.telling_words(), _TELLING_WORDS).tolist(),
         "thin": regions["thin"].to_numpy(np.uint8),
         "filled": view.filled[rows].astype(np.uint8),
-        "views": [{"name": name, "width": part.shape[1]} for name, part in view.embedding.regions.views.items()],
+        "views": [
+            {"name": name, "width": part.shape[1]}
+            for name, part in view.embedding.regions.views.items()
+        ],
         "character": directions(view.character[rows], levels(len(rows))),
     }
 
@@ -109,7 +130,12 @@ def text_counts(view: View, rows: np.ndarray) -> np.ndarray:
 
 
 def layer_facts(
-    model: AtlasModel, period: str | None, layer: str, rows: np.ndarray, types: int | None, scores: np.ndarray
+    model: AtlasModel,
+    period: str | None,
+    layer: str,
+    rows: np.ndarray,
+    types: int | None,
+    scores: np.ndarray,
 ) -> dict[str, Any]:
     """A layer's types of area and its plot. ``scores`` are its regions' profiles, which name the plot's axes."""
     view = model.view(period)
@@ -119,7 +145,9 @@ def layer_facts(
         return {"type": none, "atypical": none, "types": [], "plot": plot, "axes": [-1] * 4}
     found = clusters(model, types, layer=layer, period=period)
     members = found.set_index("id")[["cluster", "atypical"]].astype(np.uint8)
-    kind, atypical = members.reindex(view.regions["id"].iloc[rows], fill_value=0).to_numpy(np.uint8).T
+    kind, atypical = (
+        members.reindex(view.regions["id"].iloc[rows], fill_value=0).to_numpy(np.uint8).T
+    )
     weights = trust(view.regions.iloc[rows[filled]])
     plot[filled] = _main_axes(unit(view.character[rows[filled]]), weights)
     return {
@@ -141,8 +169,12 @@ def _main_axes(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
 def _ends(plot: np.ndarray, scores: np.ndarray) -> list[int]:
     """The category that grows most towards the plot's left, bottom, right and top, or −1. None is named twice."""
     table = pd.DataFrame(scores)
-    table = table.clip(upper=table.quantile(0.95), axis=1)  # One extreme region must not name an axis.
-    agreement = unit((table - table.mean()).fillna(0).to_numpy().T) @ unit((plot - plot.mean(axis=0)).T).T
+    table = table.clip(
+        upper=table.quantile(0.95), axis=1
+    )  # One extreme region must not name an axis.
+    agreement = (
+        unit((table - table.mean()).fillna(0).to_numpy().T) @ unit((plot - plot.mean(axis=0)).T).T
+    )
     towards, ends = np.hstack([-agreement, agreement]), [-1] * 4
     while towards.max(initial=0) > _TELLING_AXIS:
         category, side = divmod(int(towards.argmax()), 4)

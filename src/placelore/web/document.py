@@ -63,7 +63,9 @@ class Frame:
 
     @property
     def tile_origin(self) -> str:
-        return _TILE_HOST.sub(lambda url: url[1] + ("*." if url[2] else "") + url[3], self.tiles or _OSM_TILES)
+        return _TILE_HOST.sub(
+            lambda url: url[1] + ("*." if url[2] else "") + url[3], self.tiles or _OSM_TILES
+        )
 
 
 def from_osm(inputs: list[dict[str, Any]]) -> bool:
@@ -75,13 +77,17 @@ def _static(name: str) -> str:
     return resources.files(__package__).joinpath("static", *name.split("/")).read_text("utf-8")
 
 
-def document(kind: str, frame: Frame, parts: dict[str, dict[str, Any]], served: bool = False) -> Page:
+def document(
+    kind: str, frame: Frame, parts: dict[str, dict[str, Any]], served: bool = False
+) -> Page:
     """The page of an "atlas" or a "guide". Its policy lets no other script run, and nothing load but street tiles."""
     leaflet = _static("leaflet/leaflet.js").split("//# sourceMappingURL")[0]
     leaflet = f"/* Leaflet\n\n{_static('leaflet/LICENSE')}*/\n{leaflet}"
     own = "\n".join(_static(f"{name}.js") for name in (*_COMMON, *_SCRIPTS[kind]))
     scripts = [leaflet, f'(() => {{\n"use strict";\n{own}}})();']
-    hashes = " ".join(f"'sha256-{b64encode(hashlib.sha256(one.encode()).digest()).decode()}'" for one in scripts)
+    hashes = " ".join(
+        f"'sha256-{b64encode(hashlib.sha256(one.encode()).digest()).decode()}'" for one in scripts
+    )
     policy = (
         f"default-src 'none'; base-uri 'none'; form-action 'none'; script-src {hashes}; style-src 'unsafe-inline'; "
         f"img-src data: {frame.tile_origin}" + ("; connect-src 'self'" if served else "")

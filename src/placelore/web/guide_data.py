@@ -26,30 +26,44 @@ def parts(guide: Any, user: Any, k: int, filters: dict[str, Any]) -> dict[str, d
     if len(names) > 1 or filters.get("all_users"):
         raise InputError("A map shows one person. Name one user.")
     best = guide.recommend(user, k, **{"explain": True, **filters})
-    name, person, _ = people.described(data, names, filters.get("visited"), filters.get("friends"), [], otherwise=True)
+    name, person, _ = people.described(
+        data, names, filters.get("visited"), filters.get("friends"), [], otherwise=True
+    )
     counts = np.append(person.counts, np.ones(len(person.hints)))
     been = data.places.table.iloc[np.append(person.places, person.hints)].assign(count=counts)
     been = been.sort_values("count", ascending=False, kind="stable")
 
-    anchor = next(table for table in (best, been, data.places.table) if table["lat"].notna().any()).dropna(subset="lat")
+    anchor = next(
+        table for table in (best, been, data.places.table) if table["lat"].notna().any()
+    ).dropna(subset="lat")
     lat, middle = centre(anchor["lat"][:10], anchor["lon"][:10])
     public = data.places.table[data.places.located & ~data.places.homes]
 
     def nearest(table: pd.DataFrame, count: int) -> pd.DataFrame:
-        return table.iloc[np.argsort(haversine_km(lat, middle, table["lat"], table["lon"]), kind="stable")[:count]]
+        return table.iloc[
+            np.argsort(haversine_km(lat, middle, table["lat"], table["lon"]), kind="stable")[:count]
+        ]
 
     def records(table: pd.DataFrame) -> Any:
         table = table.assign(lon=unwrapped(table["lon"].to_numpy(float), middle))
         return table.astype(object).where(table.notna(), None).to_dict("records")
 
     backdrop, regions = nearest(public, _BACKDROP).sort_values("lat"), guide.model.regions
-    named = (pd.DataFrame() if regions is None else regions.table).reindex(columns=["name", "lat", "lon"]).dropna()
+    named = (
+        (pd.DataFrame() if regions is None else regions.table)
+        .reindex(columns=["name", "lat", "lon"])
+        .dropna()
+    )
     outing = {
         "user": name,
         "recommended": records(best.drop(columns="user_id")),
         "visited": records(been[["place_id", "name", "category", "lat", "lon", "count"]]),
         "regions": records(nearest(named[named["name"].astype(str).str.fullmatch(r"\D+")], _NAMES)),
-        "backdrop": positions(backdrop["lat"].to_numpy(), unwrapped(backdrop["lon"].to_numpy(), middle), UNITS // 10),
+        "backdrop": positions(
+            backdrop["lat"].to_numpy(), unwrapped(backdrop["lon"].to_numpy(), middle), UNITS // 10
+        ),
     }
     streets = guide.model.streets
-    return {"guide": outing} | ({} if streets is None else {"streets": street_part(streets, middle)})
+    return {"guide": outing} | (
+        {} if streets is None else {"streets": street_part(streets, middle)}
+    )

@@ -8,7 +8,10 @@ import shapely
 from placelore.web.packing import steps
 
 UNITS = 10**6  # To a degree: about 10 cm.
-_OF_REGION, _OF_LAYER = 1 / 300, 1 / 5000  # How far an outline may move, as a share of the width of each.
+_OF_REGION, _OF_LAYER = (
+    1 / 300,
+    1 / 5000,
+)  # How far an outline may move, as a share of the width of each.
 _FEW_CORNERS = 16
 
 
@@ -23,21 +26,30 @@ def _junctions(keys: np.ndarray, ring: np.ndarray) -> np.ndarray:
     joined = (ring[1:] == ring[:-1]) & (number[1:] != number[:-1])
     low, high = np.sort([number[:-1][joined], number[1:][joined]], axis=0)
     edges = np.unique(low * len(corners) + high)
-    return corners[np.bincount(np.concatenate(np.divmod(edges, len(corners))), minlength=len(corners)) > 2]
+    return corners[
+        np.bincount(np.concatenate(np.divmod(edges, len(corners))), minlength=len(corners)) > 2
+    ]
 
 
 def _needed(geometries: np.ndarray, keys: np.ndarray, ring: np.ndarray) -> np.ndarray:
     """Which corners stay. The choice is by position, not by polygon, so both sides of a border make the same one."""
     west, south, east, north = shapely.total_bounds(geometries)
-    tolerance = np.minimum(np.sqrt(shapely.area(geometries)) * _OF_REGION, max(east - west, north - south) * _OF_LAYER)
+    tolerance = np.minimum(
+        np.sqrt(shapely.area(geometries)) * _OF_REGION, max(east - west, north - south) * _OF_LAYER
+    )
     shaping = shapely.simplify(shapely.boundary(geometries), tolerance, preserve_topology=False)
     # Neighbours that were drawn apart have no corners in common, so such a border is left as it is.
     unmatched = shapely.coverage_invalid_edges(geometries, gap_width=float(np.median(tolerance)))
-    kept = [_junctions(keys, ring), *(_keys(shapely.get_coordinates(lines)) for lines in (shaping, unmatched))]
+    kept = [
+        _junctions(keys, ring),
+        *(_keys(shapely.get_coordinates(lines)) for lines in (shaping, unmatched)),
+    ]
     return np.isin(keys, np.concatenate(kept))
 
 
-def simplified(geometries: np.ndarray, apart: bool = False) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def simplified(
+    geometries: np.ndarray, apart: bool = False
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One layer as open rings: each corner's (lon, lat) and ring, and each ring's region.
 
     What lies inside an odd number of a region's rings is in the region. Polygons drawn ``apart`` keep every corner.

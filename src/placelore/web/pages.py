@@ -84,14 +84,22 @@ def atlas_page(
             "category": parts["period0"]["categories"], "period": list(offered),
             "attribute": [one["name"] for one in attributes], "prediction": [one["name"] for one in predicted],
         }  # fmt: skip
-        start["colour"] = _colour(colour, names, "" if words or region else _first_colour(predicted, "sites" in parts))
+        start["colour"] = _colour(
+            colour, names, "" if words or region else _first_colour(predicted, "sites" in parts)
+        )
         parts["atlas"] = {
             **atlas_data.region_facts(view, rows, rows),
             **atlas_data.cities(view.regions.iloc[rows], middle),
             "layers": [{"name": name, "size": len(own)} for name, own in layers.items()],
             "periods": [{"name": name, "spelling": spelling} for name, spelling in offered.items()],
-            "texts": [atlas_data.text_counts(atlas.view(period), rows) for period in [None, *offered.values()]],
-            "totals": {"places": len(view.corpus.places), "texts": int(view.corpus.cells["texts"].sum())},
+            "texts": [
+                atlas_data.text_counts(atlas.view(period), rows)
+                for period in [None, *offered.values()]
+            ],
+            "totals": {
+                "places": len(view.corpus.places),
+                "texts": int(view.corpus.cells["texts"].sum()),
+            },
             "ratios": view.aggregated,
             "predictions": predicted,
             "attributes": attributes,
@@ -110,8 +118,15 @@ def guide_page(
     tiles: str | None = None, **filters: Any,
 ) -> Page:  # fmt: skip
     """One file that shows a person's places and recommendations. It takes the filters of ``Guide.recommend``."""
-    parts = guide_data.parts(guide, user, checked("k", k, 1, MAX_RECOMMENDATIONS, whole=True), filters)
-    frame = Frame(title or f"Places for {parts['guide']['user']}", credit or "", tiles, from_osm(guide.model.inputs))
+    parts = guide_data.parts(
+        guide, user, checked("k", k, 1, MAX_RECOMMENDATIONS, whole=True), filters
+    )
+    frame = Frame(
+        title or f"Places for {parts['guide']['user']}",
+        credit or "",
+        tiles,
+        from_osm(guide.model.inputs),
+    )
     return document("guide", frame, parts)
 
 
@@ -120,7 +135,9 @@ def shown_layers(view: View, layer: str | Sequence[str] | None) -> dict[str, np.
     names = [layer] if isinstance(layer, str) else layer or view.regions["layer"].unique().tolist()
     layers = {name: np.flatnonzero(ids.in_layer(view.regions, name)) for name in names}
     if (count := sum(map(len, layers.values()))) > MAX_REGIONS:
-        raise InputError(f"A map can show {MAX_REGIONS:,} regions, not {count:,}. Choose a --layer, or a coarser grid.")
+        raise InputError(
+            f"A map can show {MAX_REGIONS:,} regions, not {count:,}. Choose a --layer, or a coarser grid."
+        )
     return layers
 
 
@@ -133,7 +150,9 @@ def _periods(model: AtlasModel, periods: Periods, regions: int) -> dict[str, str
             return parse_periods(listed)
         own = {name.strip(): name.strip() for name in listed if name.strip() in named}
         others = parse_periods([name for name in listed if name.strip() not in own])
-        return own | {name: name if named.get(name) == hours else hours for name, hours in others.items()}
+        return own | {
+            name: name if named.get(name) == hours else hours for name, hours in others.items()
+        }
     if named or not view.aggregated or regions > _OFFERED_PERIODS_UP_TO:
         return {name: name for name in named}
     try:
@@ -143,9 +162,15 @@ def _periods(model: AtlasModel, periods: Periods, regions: int) -> dict[str, str
 
 
 def _period(
-    model: AtlasModel, period: str | None, layers: dict[str, np.ndarray], categories: Categories, types: int | None
+    model: AtlasModel,
+    period: str | None,
+    layers: dict[str, np.ndarray],
+    categories: Categories,
+    types: int | None,
 ) -> dict[str, Any]:
-    facts = atlas_data.period_facts(model, period, np.concatenate(list(layers.values())), categories)
+    facts = atlas_data.period_facts(
+        model, period, np.concatenate(list(layers.values())), categories
+    )
     scores = facts["scores"].reshape(len(facts["thin"]), len(facts["categories"]))
     by_layer = np.split(scores, np.cumsum([len(rows) for rows in layers.values()])[:-1])
     facts["layers"] = [
@@ -156,12 +181,21 @@ def _period(
 
 
 def _start(
-    model: AtlasModel, layers: dict[str, np.ndarray], ordered: bool, region: object, words: str | None, indexed: bool
+    model: AtlasModel,
+    layers: dict[str, np.ndarray],
+    ordered: bool,
+    region: object,
+    words: str | None,
+    indexed: bool,
 ) -> dict[str, str]:
     """The view that opens. Unless told, it is of the layer with the most regions that are not thin."""
     view = model.view()
     solid = ~view.regions["thin"].to_numpy()
-    start = {"layer": next(iter(layers)) if ordered else max(layers, key=lambda name: solid[layers[name]].sum())}
+    start = {
+        "layer": next(iter(layers))
+        if ordered
+        else max(layers, key=lambda name: solid[layers[name]].sum())
+    }
     if region is not None:
         start["region"], own = view.regions[["id", "layer"]].iloc[ids.find(view.corpus, region)[1]]
         if own not in layers:

@@ -23,13 +23,21 @@ def _named(source: Source | None) -> list[tuple[str, Source]]:
     if isinstance(source, Mapping):
         return [(str(name), table) for name, table in source.items()]
     named: dict[str, Source] = {}
-    for table in source if isinstance(source, Sequence) and not isinstance(source, str) else [source]:
-        name = str(table.attrs.get("column", "value")) if isinstance(table, pd.DataFrame) else Path(str(table)).stem
+    for table in (
+        source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
+    ):
+        name = (
+            str(table.attrs.get("column", "value"))
+            if isinstance(table, pd.DataFrame)
+            else Path(str(table)).stem
+        )
         named[f"{name} ({len(named) + 1})" if name in named else name] = table
     return list(named.items())
 
 
-def predictions(source: Source | None, regions: pd.DataFrame, rows: np.ndarray, middle: float) -> list[dict[str, Any]]:
+def predictions(
+    source: Source | None, regions: pd.DataFrame, rows: np.ndarray, middle: float
+) -> list[dict[str, Any]]:
     """Each result's values: for the page's regions, or for the result's own points."""
     found = []
     for name, given in _named(source):
@@ -37,7 +45,9 @@ def predictions(source: Source | None, regions: pd.DataFrame, rows: np.ndarray, 
         entry: dict[str, Any] = {"name": name}
         if table["lat"].notna().all() and not table["id"].isin(regions["id"]).any():
             entry["ids"] = table["id"].tolist()
-            entry["points"] = positions(table["lat"].to_numpy(), unwrapped(table["lon"].to_numpy(), middle))
+            entry["points"] = positions(
+                table["lat"].to_numpy(), unwrapped(table["lon"].to_numpy(), middle)
+            )
         else:
             table = table.set_axis(ids.region_rows(regions, table["id"]))
             table = table[~table.index.duplicated()].reindex(rows)
@@ -45,5 +55,7 @@ def predictions(source: Source | None, regions: pd.DataFrame, rows: np.ndarray, 
             raise InputError(
                 f"The predictions {name!r} are for none of this map's regions. Make them with `predict`, on this atlas."
             )
-        found.append(entry | {column: table[column].to_numpy(np.float64) for column in ("value", *_BESIDE)})
+        found.append(
+            entry | {column: table[column].to_numpy(np.float64) for column in ("value", *_BESIDE)}
+        )
     return found

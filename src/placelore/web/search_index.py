@@ -28,7 +28,9 @@ def search_index(model: AtlasModel, rows: np.ndarray) -> dict[str, Any]:
         "words": corpus.words["word"].tolist(),
         "presence": coarse(postings.presence),
         "naming": postings.naming.astype(np.uint32),
-        "wordVectors": directions(view.vectors("word"), 31 if len(corpus.words) > _LARGE_VOCABULARY else 32767),
+        "wordVectors": directions(
+            view.vectors("word"), 31 if len(corpus.words) > _LARGE_VOCABULARY else 32767
+        ),
         "regionVectors": directions(view.vectors("region")[rows], levels(len(rows))),
         "synonyms": _synonyms(model),
         "phrases": list(phrases.vocabulary(view).phrases.items()),
@@ -73,7 +75,9 @@ def _strengths(strengths: sparse.csr_array) -> dict[str, Any]:
     np.minimum.at(weakest, documents, strengths.data)
     ratios = np.rint(np.log(strengths.data / weakest[documents]) * _STEPS)
     distinct, codes = np.unique(ratios, return_inverse=True)
-    by_word = lists(sparse.csr_array((codes + 1, strengths.indices, strengths.indptr), strengths.shape).T)
+    by_word = lists(
+        sparse.csr_array((codes + 1, strengths.indices, strengths.indptr), strengths.shape).T
+    )
     return {
         "weakest": weakest,
         "ratios": np.exp(distinct / _STEPS).astype(np.float32),

@@ -26,9 +26,13 @@ def site_part(source: Source, view: View, middle: float) -> dict[str, Any]:
     if "rank" not in table:
         raise InputError("--sites takes a result of `sites`, and this has no column `rank`.")
     if len(table) > MAX_SITES:
-        raise InputError(f"A map can show {MAX_SITES:,} sites, not {len(table):,}. Ask `sites` for fewer with -k.")
+        raise InputError(
+            f"A map can show {MAX_SITES:,} sites, not {len(table):,}. Ask `sites` for fewer with -k."
+        )
     rows = pd.DataFrame(table.drop(columns="geometry", errors="ignore")).apply(_typed)
-    if "geometry" in table and {"lat", "lon"} <= set(rows):  # A site is not in the middle of its catchment.
+    if "geometry" in table and {"lat", "lon"} <= set(
+        rows
+    ):  # A site is not in the middle of its catchment.
         spots = read_points(rows[["lat", "lon"]], ReadOptions())[1]
     catchments = _catchments(table, spots)
     rows = rows.assign(lat=spots["lat"], lon=unwrapped(spots["lon"].to_numpy(), middle))
@@ -44,7 +48,9 @@ def site_part(source: Source, view: View, middle: float) -> dict[str, Any]:
 
 
 def _at(points: pd.DataFrame, middle: float) -> dict[str, Any]:
-    return positions(points["lat"].to_numpy(), unwrapped(points["lon"].to_numpy(), middle), UNITS // 10)
+    return positions(
+        points["lat"].to_numpy(), unwrapped(points["lon"].to_numpy(), middle), UNITS // 10
+    )
 
 
 def _typed(column: pd.Series) -> pd.Series:
@@ -60,7 +66,9 @@ def _catchments(table: pd.DataFrame, spots: pd.DataFrame) -> np.ndarray | None:
     """The result's own polygons; else circles of the same area, since a CSV has no more; else None."""
     if "geometry" in table:
         own = table["geometry"].to_numpy(object)
-        shapes = mended(own if shapely.is_geometry(own).any() else shapely.from_wkt(own, on_invalid="ignore"))
+        shapes = mended(
+            own if shapely.is_geometry(own).any() else shapely.from_wkt(own, on_invalid="ignore")
+        )
         if shapely.is_geometry(shapes).all():
             return shapes
     reach = pd.to_numeric(table.get("reach_m", pd.Series(np.nan)), errors="coerce")

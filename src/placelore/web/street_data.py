@@ -34,7 +34,10 @@ def street_part(streets: StreetMap, middle: float) -> dict[str, Any]:
         "rings": np.concatenate([np.bincount(owner), np.ones((~areas).sum())]).astype(np.uint32),
         "sizes": shapely.get_num_coordinates(runs).astype(np.uint32),
         "corners": positions(lat, unwrapped(lon, middle), _UNITS),
-        "labels": labels[["kind", "name", "english"]].to_dict("list") | {"rank": coarse(labels["rank"].to_numpy())},
-        "spots": positions(labels["lat"].to_numpy(), unwrapped(labels["lon"].to_numpy(), middle), _UNITS),
+        "labels": labels[["kind", "name", "english"]].to_dict("list")
+        | {"rank": coarse(labels["rank"].to_numpy())},
+        "spots": positions(
+            labels["lat"].to_numpy(), unwrapped(labels["lon"].to_numpy(), middle), _UNITS
+        ),
         "boxes": positions(south_north, unwrapped(west_east, middle), _UNITS),
     }

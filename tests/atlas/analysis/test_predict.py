@@ -20,7 +20,11 @@ def assert_it_holds(table, truth):
     """The stated error and the intervals, on those of the rows filled in that ``truth`` has."""
     rows = table[table["actual"].isna()].merge(truth, on="id")
     assert len(rows) > 20
-    assert 0.6 < (rows["predicted"] - rows["rent"]).abs().mean() / accuracy(table, "mae")["atlas vectors"] < 1.5
+    assert (
+        0.6
+        < (rows["predicted"] - rows["rent"]).abs().mean() / accuracy(table, "mae")["atlas vectors"]
+        < 1.5
+    )
     assert rows["rent"].between(rows["low"], rows["high"]).mean() > 0.6
 
 
@@ -55,7 +59,9 @@ def test_predict_says_when_the_vectors_do_not_help_and_uses_covariates(atlas, to
 
 
 def test_a_covariate_that_the_rows_to_fill_in_lack_does_not_flatter_the_accuracy(atlas, town):
-    targets = town.rents.assign(last_year=town.rents["rent"] + np.random.default_rng(0).normal(0, 10, len(town.rents)))
+    targets = town.rents.assign(
+        last_year=town.rents["rent"] + np.random.default_rng(0).normal(0, 10, len(town.rents))
+    )
     targets = targets.astype({"rent": float}).reset_index(drop=True)
     targets.loc[::3, ["rent", "last_year"]] = np.nan
     table = atlas.predict(targets, "rent", covariates=["last_year"], quiet=True)
@@ -67,7 +73,9 @@ def test_a_covariate_that_the_rows_to_fill_in_lack_does_not_flatter_the_accuracy
 def test_nor_does_an_attribute_of_the_atlas(town, town_dir, name):
     given = town.rents[np.arange(len(town.rents)) % 3 > 0]
     attributes = given.rename(columns={"rent": name})
-    atlas = placelore.embed(town_dir / "blocks.geojson", town.places, attributes=attributes, samples=0, quiet=True)
+    atlas = placelore.embed(
+        town_dir / "blocks.geojson", town.places, attributes=attributes, samples=0, quiet=True
+    )
     table = atlas.predict(given, "rent", quiet=True)
     assert_it_holds(table, town.rents)
     assert name not in [row["feature"] for row in table.attrs["features"]]
@@ -139,7 +147,9 @@ def test_census_codes_are_unknown_values(shared_data, file, column, known):
     cases = shared_data.parent / "cases"
     if not cases.is_dir():
         pytest.skip("the sample downloads are absent")
-    atlas = placelore.embed(cases / "common/tracts.geojson", cases / "common/places.csv", samples=0, quiet=True)
+    atlas = placelore.embed(
+        cases / "common/tracts.geojson", cases / "common/places.csv", samples=0, quiet=True
+    )
     table = atlas.predict(cases / file, column, quiet=True)
     assert table["actual"].notna().sum() == known
     assert (table["predicted"] > 0).all()

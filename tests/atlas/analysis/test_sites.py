@@ -19,7 +19,9 @@ def districts(atlas, table):
 
 
 def scattered(random, count):
-    return pd.DataFrame({"lat": 45 + random.uniform(0, 0.01, count), "lon": 7 + random.uniform(0, 0.01, count)})
+    return pd.DataFrame(
+        {"lat": 45 + random.uniform(0, 0.01, count), "lon": 7 + random.uniform(0, 0.01, count)}
+    )
 
 
 def test_each_kind_is_sent_where_it_belongs_and_the_best_are_apart(atlas):
@@ -28,7 +30,9 @@ def test_each_kind_is_sent_where_it_belongs_and_the_best_are_apart(atlas):
     assert districts(atlas, shoes[:2]) <= {"Market Cross", "The Arcades"}
     assert pdist(points_of(bars[:8])).min() > 0.6
     assert bars["score"].is_monotonic_decreasing
-    np.testing.assert_allclose(bars["custom"], bars["suitability"] * bars["demand"] * bars["share"], rtol=0.01)
+    np.testing.assert_allclose(
+        bars["custom"], bars["suitability"] * bars["demand"] * bars["share"], rtol=0.01
+    )
     assert "times as common" in bars["reason"][0]
     assert bars["name"][0].endswith(("Old Docks", "Lantern Quarter"))
 
@@ -46,10 +50,15 @@ def test_shares_equal_huffs_formula():
     shops = scattered(random, 9).assign(own=np.arange(9) < 3)
 
     def pull(one, other):
-        km = haversine_km(one[["lat"]], one[["lon"]], other["lat"].to_numpy(), other["lon"].to_numpy())
+        km = haversine_km(
+            one[["lat"]], one[["lon"]], other["lat"].to_numpy(), other["lon"].to_numpy()
+        )
         return np.exp(-0.5 * (km / (0.4 / 3)) ** 2) * (km <= 0.4)
 
-    before, own = pull(shops, people).sum(axis=0) + np.median(pull(shops, shops).sum(axis=1)), pull(shops[:3], people)
+    before, own = (
+        pull(shops, people).sum(axis=0) + np.median(pull(shops, shops).sum(axis=1)),
+        pull(shops[:3], people),
+    )
     new, amounts = pull(sites, people), people["amount"].to_numpy()
     parts = Market(Reach(400, None), people, shops).parts(sites)
     won = parts["demand"] * parts["share"]
@@ -63,21 +72,39 @@ def test_the_logistic_regression_equals_scikit_learn():
 
     random = np.random.default_rng(0)
     x = np.column_stack([np.ones(400), random.normal(size=(400, 3))])
-    y, penalties, fold = (x[:, 1] + random.normal(size=400) > 1) * 1.0, np.array([0, 5, 5, 5]), np.arange(400) % 5
+    y, penalties, fold = (
+        (x[:, 1] + random.normal(size=400) > 1) * 1.0,
+        np.array([0, 5, 5, 5]),
+        np.arange(400) % 5,
+    )
     weights = suitability.logistic(x, y, penalties)
-    np.testing.assert_allclose(weights[1:], LogisticRegression(C=0.2).fit(x[:, 1:], y).coef_[0], atol=0.01)
-    refitted = LogisticRegression(C=0.2).fit(x[fold > 0, 1:], y[fold > 0]).decision_function(x[fold == 0, 1:])
-    np.testing.assert_allclose(suitability.held_out(x, y, weights, penalties, fold)[fold == 0], refitted, atol=0.1)
+    np.testing.assert_allclose(
+        weights[1:], LogisticRegression(C=0.2).fit(x[:, 1:], y).coef_[0], atol=0.01
+    )
+    refitted = (
+        LogisticRegression(C=0.2)
+        .fit(x[fold > 0, 1:], y[fold > 0])
+        .decision_function(x[fold == 0, 1:])
+    )
+    np.testing.assert_allclose(
+        suitability.held_out(x, y, weights, penalties, fold)[fold == 0], refitted, atol=0.1
+    )
 
 
 def test_whether_a_kind_gains_by_clustering_is_learnt(town, town_dir):
     random = np.random.default_rng(0)
     middles = town.places[["lat", "lon"]].sample(10, random_state=0).to_numpy()
     clustered = np.repeat(middles, 8, axis=0) + random.normal(0, 0.0007, (80, 2))
-    apart = np.stack(np.meshgrid(45 + np.arange(-3, 4) * 0.0045, 7 + np.arange(-4, 5) * 0.0063), -1).reshape(-1, 2)
+    apart = np.stack(
+        np.meshgrid(45 + np.arange(-3, 4) * 0.0045, 7 + np.arange(-4, 5) * 0.0063), -1
+    ).reshape(-1, 2)
     added = pd.DataFrame(np.vstack([clustered, apart]), columns=["lat", "lon"])
-    added = added.assign(category=["Jeweller"] * 80 + ["Post Office"] * 63, place_id="x" + added.index.astype(str))
-    atlas = placelore.embed(town_dir / "districts.geojson", pd.concat([town.places, added]), samples=0, quiet=True)
+    added = added.assign(
+        category=["Jeweller"] * 80 + ["Post Office"] * 63, place_id="x" + added.index.astype(str)
+    )
+    atlas = placelore.embed(
+        town_dir / "districts.geojson", pd.concat([town.places, added]), samples=0, quiet=True
+    )
     jewellers, posts = (atlas.sites(kind, 5, quiet=True) for kind in ("jeweller", "post office"))
     assert "gain by clustering" in jewellers.attrs["notes"][1]
     assert "lose by clustering" in posts.attrs["notes"][1]
@@ -87,7 +114,9 @@ def test_whether_a_kind_gains_by_clustering_is_learnt(town, town_dir):
 def test_an_own_shop_next_door_costs_a_site_its_rank(atlas, town):
     before = atlas.sites("coffee shop", 30, candidates=town.vacant, quiet=True).set_index("id")
     own = before[:1].assign(lat=before["lat"] + 1e-4)[["lat", "lon"]]
-    after = atlas.sites("coffee shop", 30, candidates=town.vacant, own=own, quiet=True).set_index("id")
+    after = atlas.sites("coffee shop", 30, candidates=town.vacant, own=own, quiet=True).set_index(
+        "id"
+    )
     best = after.loc[before.index[0]]
     assert best["rank"] > 1
     assert best["share"] < before["share"].iloc[0]
@@ -97,7 +126,9 @@ def test_an_own_shop_next_door_costs_a_site_its_rank(atlas, town):
 
 
 def test_demand_is_the_population_within_a_walk(mapped, town):
-    table = mapped.sites("coffee shop", 5, demand="population", walk_min=5, geometry=True, quiet=True)
+    table = mapped.sites(
+        "coffee shop", 5, demand="population", walk_min=5, geometry=True, quiet=True
+    )
     blocks = town.blocks["geometry"].to_numpy()
     density = town.population["population"] / shapely.area(blocks)
     held = [density @ shapely.area(shapely.intersection(blocks, one)) for one in table.geometry]
@@ -105,7 +136,12 @@ def test_demand_is_the_population_within_a_walk(mapped, town):
     assert "Population within 5 minutes' walk" in table["reason"][0]
     assert table["name"][0].startswith(("Street", "Avenue"))
     homes = town.population.merge(mapped.regions).nlargest(18, "population")["name"].str[:-2]
-    assert mapped.annotate(table[["lat", "lon"]][:2], quiet=True)["region_name"].str[:-2].isin(homes).all()
+    assert (
+        mapped.annotate(table[["lat", "lon"]][:2], quiet=True)["region_name"]
+        .str[:-2]
+        .isin(homes)
+        .all()
+    )
     with pytest.raises(placelore.InputError, match="Did you mean 'population'"):
         mapped.sites("cafe", demand="populaton")
 
@@ -113,7 +149,9 @@ def test_demand_is_the_population_within_a_walk(mapped, town):
 def test_a_river_without_a_bridge_cuts_the_catchment(atlas, mapped):
     bank = pd.DataFrame({"lat": [45.0], "lon": 7.0076})
     across = shapely.Point(7.0105, 45.0)
-    crow, foot = (one.sites("cafe", candidates=bank, geometry=True, quiet=True) for one in (atlas, mapped))
+    crow, foot = (
+        one.sites("cafe", candidates=bank, geometry=True, quiet=True) for one in (atlas, mapped)
+    )
     assert crow.geometry[0].contains(across)
     assert not foot.geometry[0].contains(across)
     assert foot["demand"][0] < 0.6 * crow["demand"][0]
@@ -124,12 +162,17 @@ def test_no_site_is_in_a_park(atlas, town):
     hosts = table.merge(town.places, on=["lat", "lon"])
     assert len(hosts) == len(table)
     assert not hosts["category_y"].isin(["Park", "Lake", "Garden", "Playground", "Bus Stop"]).any()
-    assert districts(atlas, atlas.sites("playground", 2, quiet=True)) <= {"Willow Green", "Heron Lake"}
+    assert districts(atlas, atlas.sites("playground", 2, quiet=True)) <= {
+        "Willow Green",
+        "Heron Lake",
+    }
 
 
 def test_sites_follow_the_measure_of_success(atlas, town):
     cafes = town.places.query("category == 'Cafe'")
-    success = cafes[["place_id"]].assign(sales=atlas.annotate(cafes, quiet=True)["Nightlife"].to_numpy())
+    success = cafes[["place_id"]].assign(
+        sales=atlas.annotate(cafes, quiet=True)["Nightlife"].to_numpy()
+    )
     table = atlas.sites("cafe", 2, success=success, column="sales", own=cafes[:2], quiet=True)
     assert districts(atlas, table) <= {"Old Docks", "Lantern Quarter"}
     assert max(table.attrs["back_test"].values()) > 0.6
@@ -139,21 +182,35 @@ def test_sites_follow_the_measure_of_success(atlas, town):
 
 def test_every_own_shop_is_tested_and_a_failed_test_is_told(atlas, town):
     own = town.places.query("category in ['Cafe', 'Bakery']").groupby("category").head(15)
-    luck = -atlas.sites("cafe", 99, candidates=own, quiet=True).set_index("id")["rank"][own["place_id"]] % 7
-    notes = atlas.sites("cafe", own=own.assign(sales=luck.to_numpy()), column="sales", quiet=True).attrs["notes"]
+    luck = (
+        -atlas.sites("cafe", 99, candidates=own, quiet=True).set_index("id")["rank"][
+            own["place_id"]
+        ]
+        % 7
+    )
+    notes = atlas.sites(
+        "cafe", own=own.assign(sales=luck.to_numpy()), column="sales", quiet=True
+    ).attrs["notes"]
     assert "for 30 shops" in notes[-2]
     assert "no better than chance" in notes[-1]
 
 
 def test_a_small_town_has_sites_apart_too():
-    row = np.column_stack([np.arange(40) * 0.03, np.zeros((40, 2))])  # The best is at one end of a street.
+    row = np.column_stack(
+        [np.arange(40) * 0.03, np.zeros((40, 2))]
+    )  # The best is at one end of a street.
     order = candidates.spaced(np.arange(40), row, np.ones(40, bool), 0.5)
     assert order[:4].tolist() == [0, 5, 10, 15]
     assert sorted(order) == list(range(40))
 
 
 def test_the_command_writes_catchments(cli, town_dir, tmp_path):
-    assert cli("sites", town_dir / "town.atlas", "--category", "bakery", "-o", tmp_path / "sites.gpkg")[0] == 0
+    assert (
+        cli(
+            "sites", town_dir / "town.atlas", "--category", "bakery", "-o", tmp_path / "sites.gpkg"
+        )[0]
+        == 0
+    )
     table = geopandas.read_file(tmp_path / "sites.gpkg")
     assert shapely.contains_xy(table.geometry.array, table["lon"], table["lat"]).all()
     np.testing.assert_allclose(table.to_crs(32632).area, np.pi * 400**2, rtol=0.02)
@@ -175,5 +232,7 @@ def test_a_site_with_nothing_near_never_ranks(atlas):
 
 
 def test_a_terminal_gets_reasons_that_can_be_read(cli, town_dir):
-    out = cli("sites", town_dir / "town.atlas", "--category", "pub", "-k", 2, "--format", "table")[1]
+    out = cli("sites", town_dir / "town.atlas", "--category", "pub", "-k", 2, "--format", "table")[
+        1
+    ]
     assert " ".join(out.split()).count("times as common in surroundings like these") == 2

@@ -35,11 +35,23 @@ def annotate(
 ) -> pd.DataFrame:
     """Your table, row for row, with each point's region and the category scores of its surroundings."""
     with runtime.job(None, quiet):
-        return _annotated(model.view(period), points, ReadOptions(**keywords), radius_m, layer, own_lexicon(categories))
+        return _annotated(
+            model.view(period),
+            points,
+            ReadOptions(**keywords),
+            radius_m,
+            layer,
+            own_lexicon(categories),
+        )
 
 
 def _annotated(
-    view: View, source: Source, options: ReadOptions, radius_m: float, layer: str | None, own: Lexicon | None
+    view: View,
+    source: Source,
+    options: ReadOptions,
+    radius_m: float,
+    layer: str | None,
+    own: Lexicon | None,
 ) -> pd.DataFrame:
     """Every row and column comes back. A row with no position, or nothing near it, has blank scores."""
     from placelore.inputs.tables.points import read_points
@@ -58,7 +70,11 @@ def _annotated(
 
     regions = view.regions.reindex(region).reset_index(drop=True)
     added = pd.DataFrame(
-        {"region": regions["id"], "region_name": regions["name"], "thin": sums.counts()["thin"].astype("boolean")}
+        {
+            "region": regions["id"],
+            "region_name": regions["name"],
+            "thin": sums.counts()["thin"].astype("boolean"),
+        }
     )
     scores = pd.DataFrame(scored.values.astype(np.float64).round(3), columns=scored.categories)
     added = pd.concat([added, scores], axis=1).set_axis(located).reindex(range(len(table)))
@@ -69,7 +85,10 @@ def _annotated(
             free = f"atlas_{free}"
         taken.add(_plain(free))
         table[free] = added[name]
-    for count, what in ((len(table) - len(located), "have no position"), ((region < 0).sum(), "lie in no region")):
+    for count, what in (
+        (len(table) - len(located), "have no position"),
+        ((region < 0).sum(), "lie in no region"),
+    ):
         if count:
             options.note("points", f"{count:,} {what}, and come back with blanks")
     runtime.say(describe(options.summary()))

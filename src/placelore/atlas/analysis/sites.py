@@ -19,17 +19,32 @@ def sites(
     category: Annotated[str, Param('What to open, such as "coffee shop".')],
     k: q.Count = 10,
     *,
-    candidates: Annotated[Source | None, q.table("Your candidate sites. Default: grid cells.")] = None,
+    candidates: Annotated[
+        Source | None, q.table("Your candidate sites. Default: grid cells.")
+    ] = None,
     own: Annotated[Source | None, q.table("Your own shops.")] = None,
     demand: Annotated[
-        str | None, Param("The attribute that is demand, such as population. Default: activity.", metavar="ATTRIBUTE")
+        str | None,
+        Param(
+            "The attribute that is demand, such as population. Default: activity.",
+            metavar="ATTRIBUTE",
+        ),
     ] = None,
     walk_min: Annotated[
         float | None,
-        Param("How far custom comes from, in minutes on foot. Default: --radius-m.", low=1, high=60, served=30),
+        Param(
+            "How far custom comes from, in minutes on foot. Default: --radius-m.",
+            low=1,
+            high=60,
+            served=30,
+        ),
     ] = None,
-    success: Annotated[Source | None, q.table("How well such places do, by place id or position.")] = None,
-    column: Annotated[str | None, Param("The measure of success, in --success or else in --own.")] = None,
+    success: Annotated[
+        Source | None, q.table("How well such places do, by place id or position.")
+    ] = None,
+    column: Annotated[
+        str | None, Param("The measure of success, in --success or else in --own.")
+    ] = None,
     radius_m: RadiusM = 400,
     period: Period = None,
     geometry: bool = False,
@@ -44,7 +59,11 @@ def sites(
     from placelore.atlas.analysis.siting.ranking import Brief, rank_sites
     from placelore.streets.walking import METRES_A_MINUTE
 
-    reach_m = checked("radius_m", radius_m, 50, 20_000) if walk_min is None else walk_min * METRES_A_MINUTE
+    reach_m = (
+        checked("radius_m", radius_m, 50, 20_000)
+        if walk_min is None
+        else walk_min * METRES_A_MINUTE
+    )
     with in_turn(quiet):
         brief = Brief(category, reach_m, candidates, own, success, column, demand)
         return rank_sites(model.view(period), brief, k, geometry, ReadOptions(**keywords))

@@ -23,7 +23,9 @@ def region_rows(view: View, table: pd.DataFrame, layer: str | None) -> np.ndarra
         return _by_position(view, table)
     if layer is not None and (rows := _in_layer(regions, table["id"], layer)).min() >= 0:
         return rows
-    most = max((_in_layer(regions, table["id"], name) >= 0).sum() for name in regions["layer"].unique())
+    most = max(
+        (_in_layer(regions, table["id"], name) >= 0).sum() for name in regions["layer"].unique()
+    )
     if layer is None and table["id"].isin(view.corpus.places["place_id"]).sum() > most:
         return np.full(len(table), -1)
     return ids.region_rows(regions, table["id"])
@@ -45,10 +47,17 @@ def _by_position(view: View, table: pd.DataFrame) -> np.ndarray:
     for layer in regions["layer"].unique():
         rows = _in_layer(regions, table["id"], layer)
         named = np.flatnonzero((rows >= 0) & placed)
-        if len(table.iloc[named].drop_duplicates(["id", "lat", "lon"])) > len(np.unique(rows[named])):
+        if len(table.iloc[named].drop_duplicates(["id", "lat", "lon"])) > len(
+            np.unique(rows[named])
+        ):
             continue  # Several positions share an id: they are points, each with the region that holds it.
         west, south, east, north = shapely.bounds(view.corpus.geometries[rows[named]]).T
-        km = haversine_km(lat[named], lon[named], np.clip(lat[named], south, north), np.clip(lon[named], west, east))
+        km = haversine_km(
+            lat[named],
+            lon[named],
+            np.clip(lat[named], south, north),
+            np.clip(lon[named], west, east),
+        )
         agree = (km <= _SLACK_KM).sum()
         if agree > max(most, (inside | ((rows >= 0) & placed)).sum() / 2):
             best, most = rows, agree
@@ -57,10 +66,17 @@ def _by_position(view: View, table: pd.DataFrame) -> np.ndarray:
 
 def locate(view: View, table: pd.DataFrame) -> pd.DataFrame:
     """The table, with the position of the atlas's place of that id where a row has none."""
-    places = view.corpus.places[view.corpus.public].set_index("place_id").reindex(table["id"]).set_axis(table.index)
+    places = (
+        view.corpus.places[view.corpus.public]
+        .set_index("place_id")
+        .reindex(table["id"])
+        .set_axis(table.index)
+    )
     return table.fillna({"lat": places["lat"], "lon": places["lon"]})
 
 
 def numbered(names: pd.Series) -> pd.Series:
     """The ids, with the row's number where one is blank."""
-    return names.where(names != "", pd.Series([f"row-{number + 1}" for number in range(len(names))], names.index))
+    return names.where(
+        names != "", pd.Series([f"row-{number + 1}" for number in range(len(names))], names.index)
+    )

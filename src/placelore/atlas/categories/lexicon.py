@@ -54,7 +54,9 @@ class Lexicon:
             for name, words in categories.items()
         }
         rows = [(name, name, phrase, 1.0) for name, words in lists.items() for phrase in words]
-        return cls.from_table(pd.DataFrame(rows, columns=["category", "kind", "phrase", "strength"]))
+        return cls.from_table(
+            pd.DataFrame(rows, columns=["category", "kind", "phrase", "strength"])
+        )
 
     @property
     def kind_to_category(self) -> np.ndarray:
@@ -72,15 +74,29 @@ class Lexicon:
             for kind, weight in votes
         ]
         rows, kinds, weights = np.array(entries, np.float64).reshape(-1, 3).T
-        return matrix_of(rows, kinds, weights.astype(np.float32), (len(distinct), len(self.kinds)))[codes]
+        return matrix_of(rows, kinds, weights.astype(np.float32), (len(distinct), len(self.kinds)))[
+            codes
+        ]
 
     def _votes(self, words: tuple[str, ...]) -> list[tuple[int, float]]:
         found, at, position, best = [], 0, 1.0, 0.0
         words = words[:30]
         while at < len(words):
-            size = next((n for n in range(min(5, len(words) - at), 0, -1) if words[at : at + n] in self.phrases), 0)
+            size = next(
+                (
+                    n
+                    for n in range(min(5, len(words) - at), 0, -1)
+                    if words[at : at + n] in self.phrases
+                ),
+                0,
+            )
             for kind, strength in self.phrases.get(words[at : at + size], []):
-                found.append((kind, strength * position if strength >= 1 else strength * position**0.1 / _LATER))
+                found.append(
+                    (
+                        kind,
+                        strength * position if strength >= 1 else strength * position**0.1 / _LATER,
+                    )
+                )
                 best = max(best, min(strength, 1.0))
             at, position = at + max(size, 1), position * (_LATER if size else 1)
         total = sum(weight for _, weight in found)
@@ -111,11 +127,18 @@ class Lexicon:
 def built_in() -> Lexicon:
     """The nine categories of Paul et al."""
     rows, category = [], ""
-    for line in resources.files(__package__).joinpath("lexicon.txt").read_text("utf-8").splitlines():
+    for line in (
+        resources.files(__package__).joinpath("lexicon.txt").read_text("utf-8").splitlines()
+    ):
         if line.startswith("["):
             category = line.strip("[]")
         elif line and not line.startswith("#"):
             kind, phrases = line.split(": ")
             marks = {"~": _WEAK, "!": _LEADING}
-            rows += [(category, kind, phrase.lstrip("~!"), marks.get(phrase[0], 1.0)) for phrase in phrases.split(", ")]
-    return Lexicon.from_table(pd.DataFrame(rows, columns=["category", "kind", "phrase", "strength"]))
+            rows += [
+                (category, kind, phrase.lstrip("~!"), marks.get(phrase[0], 1.0))
+                for phrase in phrases.split(", ")
+            ]
+    return Lexicon.from_table(
+        pd.DataFrame(rows, columns=["category", "kind", "phrase", "strength"])
+    )

@@ -21,8 +21,12 @@ PROBE = "a quiet place for coffee"
 class Topics:
     source: str  # The model's name on the hub, or its folder.
     probe: np.ndarray  # Its vector for PROBE, by which it is recognised.
-    names: list[str]  # The user's category labels; in an atlas without any, words for kinds of place.
-    vectors: np.ndarray  # Names × 2 × dimensions: by the name alone, and with what people go there for.
+    names: list[
+        str
+    ]  # The user's category labels; in an atlas without any, words for kinds of place.
+    vectors: (
+        np.ndarray
+    )  # Names × 2 × dimensions: by the name alone, and with what people go there for.
     sizes: np.ndarray  # How many documents each has.
 
     @cached_property
@@ -37,7 +41,9 @@ class Topics:
             try:
                 encoder = read_encoder(ModelFiles(source, download=False))
             except (PlaceloreError, OSError) as error:
-                problem = "needs the extra `hub`" if isinstance(error.__cause__, ImportError) else problem
+                problem = (
+                    "needs the extra `hub`" if isinstance(error.__cause__, ImportError) else problem
+                )
                 continue
             probe = encoder([PROBE])[0]
             if probe.shape == self.probe.shape and np.allclose(probe, self.probe, atol=0.02):

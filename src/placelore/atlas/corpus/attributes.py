@@ -22,7 +22,9 @@ _NAMES = (
      " temperature rating level"),
 )  # fmt: skip
 # The American Community Survey's common tables of medians and means, and its columns of percentages.
-_CENSUS_RATES = re.compile(r"B(01002|19013|19083|19113|19301|25010|25035|25064|25071|25077)[A-I]?_|DP\d\d_\d+PE$")
+_CENSUS_RATES = re.compile(
+    r"B(01002|19013|19083|19113|19301|25010|25035|25064|25071|25077)[A-I]?_|DP\d\d_\d+PE$"
+)
 
 
 def is_count(name: str, numbers: pd.Series) -> bool:
@@ -40,7 +42,9 @@ def by_region(regions: pd.DataFrame, source: Source, options: ReadOptions) -> pd
     """The attributes, indexed by region id."""
     table = read_attributes(source, options)
     rows = region_rows(regions, table["id"])
-    if (rows < 0).all():  # Perhaps a spreadsheet took the leading 0 off. A smaller area's row is not its county's.
+    if (
+        rows < 0
+    ).all():  # Perhaps a spreadsheet took the leading 0 off. A smaller area's row is not its county's.
         ids = census.enclosing(table["id"], bare_ids(regions))
         rows = region_rows(regions, ids.where(ids.str.len() >= table["id"].str.len(), table["id"]))
     if (rows < 0).all():
@@ -58,7 +62,10 @@ def by_region(regions: pd.DataFrame, source: Source, options: ReadOptions) -> pd
 
 def report(names: pd.Index, counts: list[str], options: ReadOptions) -> None:
     """Say what was taken for a count, and what for a rate."""
-    for kind, chosen in (("counts", names[names.isin(counts)]), ("rates", names[~names.isin(counts)])):
+    for kind, chosen in (
+        ("counts", names[names.isin(counts)]),
+        ("rates", names[~names.isin(counts)]),
+    ):
         if len(chosen):
             listed = ", ".join(chosen[:8]) + f" and {len(chosen) - 8} more" * (len(chosen) > 8)
             options.note("attributes", f"{kind}: {listed}")

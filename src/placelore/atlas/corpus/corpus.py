@@ -28,7 +28,9 @@ _BOILERPLATE = 0.04  # The share of documents past which a word starts to say le
 
 @saved("atlas.corpus_settings")
 class CorpusSettings:
-    category_weight: float = number(2.0, 0, 100)  # A word of a place's category against one of its name.
+    category_weight: float = number(
+        2.0, 0, 100
+    )  # A word of a place's category against one of its name.
     max_word_length: int = number(40, 2, 200)
     passage: int = number(40, 2, 1000)  # Word pairs are counted within passages of this many words.
 
@@ -52,7 +54,9 @@ class Corpus:
 
     settings: CorpusSettings
     stop_words: str
-    calendar: np.ndarray  # Ever wider spans × the hours of the week: the number of the span that holds the hour.
+    calendar: (
+        np.ndarray
+    )  # Ever wider spans × the hours of the week: the number of the span that holds the hour.
     regions: pd.DataFrame  # id, layer, name, lat, lon, area_km2
     shapes: Shapes
     places: pd.DataFrame  # place_id, lat, lon, name, category, description, home
@@ -74,11 +78,16 @@ class Corpus:
     timezone_given: bool = False
     streets: StreetMap | None = None
     fixed_words: bool = False  # New texts and places add no word.
-    hours: np.ndarray | None = None  # A mask over the 168 of the week: only those hours' texts are seen.
+    hours: np.ndarray | None = (
+        None  # A mask over the 168 of the week: only those hours' texts are seen.
+    )
 
     def changed(self, **fields: Any) -> "Corpus":
         """A corpus with some fields replaced."""
-        return replace(self, **{name: tidy(one) if sparse.issparse(one) else one for name, one in fields.items()})
+        return replace(
+            self,
+            **{name: tidy(one) if sparse.issparse(one) else one for name, one in fields.items()},
+        )
 
     def during(self, hours: np.ndarray | None) -> "Corpus":
         """The same corpus, seeing other hours."""
@@ -115,7 +124,9 @@ class Corpus:
         """The user's place ids as ``places`` has them: a home's is hidden."""
         codes, distinct = pd.Series(place_ids, dtype=TEXT).factorize()
         hidden = privacy.hidden_ids(distinct)
-        return pd.Series(distinct.where(~hidden.isin(self.places["place_id"]), hidden)[codes], place_ids.index)
+        return pd.Series(
+            distinct.where(~hidden.isin(self.places["place_id"]), hidden)[codes], place_ids.index
+        )
 
     @property
     def on_grid(self) -> np.ndarray:
@@ -130,9 +141,14 @@ class Corpus:
     @cached_property
     def span_hours(self) -> np.ndarray:
         """Spans × hours: where in a span its texts are taken to lie, going by the narrower spans of the whole atlas."""
-        holds = np.zeros((self.calendar.max() + 2, 168))  # The last row is of the texts with no time.
+        holds = np.zeros(
+            (self.calendar.max() + 2, 168)
+        )  # The last row is of the texts with no time.
         holds[self.calendar, np.arange(168)] = 1
-        texts, volume = np.bincount(self.slots["span"] % len(holds), self.slots["texts"], len(holds)), np.ones(168)
+        texts, volume = (
+            np.bincount(self.slots["span"] % len(holds), self.slots["texts"], len(holds)),
+            np.ones(168),
+        )
         for _ in range(_ROUNDS):
             shares = holds * volume / np.maximum(holds @ volume, 1e-300)[:, None]
             volume = texts @ shares + 1e-9
@@ -153,7 +169,9 @@ class Corpus:
         usual = np.clip(inside.sum() / max(always.sum(), 1), 1e-6, 1 - 1e-6)
         share = np.clip((inside + _PRIOR_TEXTS * usual) / (always + _PRIOR_TEXTS), 1e-9, 1 - 1e-9)
         leaning = np.log(share / (1 - share) * (1 - usual) / usual)
-        odds = seen * np.exp((self.slot_words @ leaning / self.slots["texts"].to_numpy()).clip(-_SUREST, _SUREST))
+        odds = seen * np.exp(
+            (self.slot_words @ leaning / self.slots["texts"].to_numpy()).clip(-_SUREST, _SUREST)
+        )
         seen = odds / (odds + (1 - seen))
         return scaled(grouping(self.slots["cell"].to_numpy(), len(self.cells)), columns=seen)
 
@@ -167,7 +185,11 @@ class Corpus:
     @cached_property
     def cell_counts(self) -> sparse.csr_array:
         """Cells × words: how many texts hold the word, in the hours seen."""
-        return self.cell_words if self.hours is None else product(self._slots_of_cells, self.slot_words)
+        return (
+            self.cell_words
+            if self.hours is None
+            else product(self._slots_of_cells, self.slot_words)
+        )
 
     @cached_property
     def place_bags(self) -> sparse.csr_array:
@@ -178,25 +200,35 @@ class Corpus:
     @cached_property
     def bags(self) -> sparse.csr_array:
         """Documents × words. A cell's counts are damped, so that a post repeated a thousand times counts like a few."""
-        return sparse.vstack([self.place_bags, with_values(self.cell_counts, np.log1p)], format="csr")
+        return sparse.vstack(
+            [self.place_bags, with_values(self.cell_counts, np.log1p)], format="csr"
+        )
 
     @cached_property
     def prominence(self) -> sparse.csr_array:
         """Documents × words, from 0 to 1. In a cell it is the root of the share of the texts that hold the word."""
         places = self.place_bags
-        places = scaled(places, 1 / np.maximum(places.max(axis=1).toarray(), 1)) if places.nnz else places
+        places = (
+            scaled(places, 1 / np.maximum(places.max(axis=1).toarray(), 1))
+            if places.nnz
+            else places
+        )
         cells = with_values(scaled(self.cell_counts, 1 / np.maximum(self.cell_texts, 1)), np.sqrt)
         return sparse.vstack([places, cells], format="csr")
 
     @cached_property
     def members(self) -> sparse.csr_array:
         """Regions × documents."""
-        return sparse.hstack([self.region_places, self.region_cells], format="csr", dtype=np.float32)
+        return sparse.hstack(
+            [self.region_places, self.region_cells], format="csr", dtype=np.float32
+        )
 
     @cached_property
     def positions(self) -> tuple[np.ndarray, np.ndarray]:
         """The documents' latitudes and longitudes."""
-        lat, lon = (np.concatenate([self.places[axis], self.cells[axis]]) for axis in ("lat", "lon"))
+        lat, lon = (
+            np.concatenate([self.places[axis], self.cells[axis]]) for axis in ("lat", "lon")
+        )
         return lat, lon
 
     @cached_property
@@ -226,7 +258,9 @@ class Corpus:
         labels = pd.Series(cells, dtype=TEXT).str.split("|").explode().str.strip()
         labels = labels[labels != ""]
         label_codes, names = labels.factorize(sort=True)
-        matrix = matrix_of(labels.index, label_codes, np.ones(len(labels), np.float32), (len(cells), len(names)))[codes]
+        matrix = matrix_of(
+            labels.index, label_codes, np.ones(len(labels), np.float32), (len(cells), len(names))
+        )[codes]
         order = np.argsort(-matrix.sum(axis=0), kind="stable")
         return np.asarray(names, object)[order], matrix[:, order]
 
@@ -243,7 +277,10 @@ def tidy(matrix: sparse.sparray) -> sparse.csr_array:
     """A matrix in the one form that is saved, so that equal matrices give equal files and equal sums."""
     rows = sparse.csr_array(matrix)
     rows.sum_duplicates()
-    rows.indices, rows.indptr = rows.indices.astype(np.int32, copy=False), rows.indptr.astype(np.int32, copy=False)
+    rows.indices, rows.indptr = (
+        rows.indices.astype(np.int32, copy=False),
+        rows.indptr.astype(np.int32, copy=False),
+    )
     return rows
 
 
@@ -262,7 +299,15 @@ def empty_corpus(settings: CorpusSettings, named: Iterable[str] = ()) -> Corpus:
         privacy.calendar(map(periods.hours, list(named) or ["day"])),
         table(id=TEXT, layer=TEXT, name=TEXT, lat=float, lon=float, area_km2=float),
         Shapes(table(wkb=object)),
-        table(place_id=TEXT, lat=float, lon=float, name=TEXT, category=TEXT, description=TEXT, home=bool),
+        table(
+            place_id=TEXT,
+            lat=float,
+            lon=float,
+            name=TEXT,
+            category=TEXT,
+            description=TEXT,
+            home=bool,
+        ),
         table(h3=np.uint64, lat=float, lon=float, radius_km=float, texts=np.int64),
         table(cell=np.int32, span=np.int16, texts=np.int64),
         table(word=TEXT, label=TEXT, texts=np.int64),

@@ -34,15 +34,20 @@ def read_extra_edges(corpus: Corpus, inputs: Inputs, options: ReadOptions) -> li
     for source, known in _batches(inputs, "visits"):
         visits = read_visits(source, options)
         users, places = visits["user_id"].cat, visits["place_id"].cat
-        place = pd.Index(corpus.places["place_id"]).get_indexer(corpus.stored_ids(places.categories.to_series()))[
-            places.codes
-        ]
+        place = pd.Index(corpus.places["place_id"]).get_indexer(
+            corpus.stored_ids(places.categories.to_series())
+        )[places.codes]
         if not (place >= 0).any():
             raise InputError(
                 f"No visit is to a known place: one is to {places.categories[0]!r}. Give the places with their ids."
             )
-        sides = ("user", users.codes.to_numpy(), len(users.categories)), ("place", place, len(corpus.places))
-        found.append(_kept(corpus, _edges(*sides, visits["count"].to_numpy(), "visits", options), known))
+        sides = (
+            ("user", users.codes.to_numpy(), len(users.categories)),
+            ("place", place, len(corpus.places)),
+        )
+        found.append(
+            _kept(corpus, _edges(*sides, visits["count"].to_numpy(), "visits", options), known)
+        )
     for source, known in _batches(inputs, "edges"):
         for name, table in read_edges(source, options).groupby("kind"):
             ends = [_nodes(corpus, table[end], f"{name} {end}") for end in ("source", "target")]
@@ -53,9 +58,16 @@ def read_extra_edges(corpus: Corpus, inputs: Inputs, options: ReadOptions) -> li
                 )
             for end, (kind, _, _) in zip(("sources", "targets"), ends, strict=True):
                 options.note(
-                    "edges", f"the {end} of {name} are {kind + 's' if ' ' not in kind else 'nodes of a new kind'}"
+                    "edges",
+                    f"the {end} of {name} are {kind + 's' if ' ' not in kind else 'nodes of a new kind'}",
                 )
-            found.append(_kept(corpus, _edges(ends[0], ends[1], table["weight"].to_numpy(), "edges", options), known))
+            found.append(
+                _kept(
+                    corpus,
+                    _edges(ends[0], ends[1], table["weight"].to_numpy(), "edges", options),
+                    known,
+                )
+            )
     return [edges for edges in found if edges.matrix.nnz]
 
 
@@ -71,7 +83,10 @@ def _kept(corpus: Corpus, edges: Edges, known: pd.Index | None) -> Edges:
     """
     entries = sparse.coo_array(edges.matrix)
     keep, new = np.ones(entries.nnz, bool), np.full(entries.nnz, known is None)
-    for kind, rows, other in ((edges.source, entries.row, edges.target), (edges.target, entries.col, edges.source)):
+    for kind, rows, other in (
+        (edges.source, entries.row, edges.target),
+        (edges.target, entries.col, edges.source),
+    ):
         if other == "user":
             keep &= np.bincount(rows)[rows] >= MIN_PEOPLE
         if kind == "place":
@@ -79,7 +94,10 @@ def _kept(corpus: Corpus, edges: Edges, known: pd.Index | None) -> Edges:
         if kind in ("region", "place") and known is not None:
             new |= ~corpus.names(kind).isin(known).to_numpy()[rows]
     keep &= new
-    return replace(edges, matrix=matrix_of(entries.row[keep], entries.col[keep], entries.data[keep], entries.shape))
+    return replace(
+        edges,
+        matrix=matrix_of(entries.row[keep], entries.col[keep], entries.data[keep], entries.shape),
+    )
 
 
 def _nodes(corpus: Corpus, ids: pd.Series, own_kind: str) -> tuple[str, np.ndarray, int]:
@@ -96,7 +114,11 @@ def _nodes(corpus: Corpus, ids: pd.Series, own_kind: str) -> tuple[str, np.ndarr
             f"{own_kind}: {distinct[0]!r} and the rest could be regions or places. Write a region as LAYER/VALUE."
         )
     best = max(found, key=found.__getitem__)
-    return (best, rows[best][codes], len(corpus.names(best))) if found[best] > 0.5 else (own_kind, codes, len(distinct))
+    return (
+        (best, rows[best][codes], len(corpus.names(best)))
+        if found[best] > 0.5
+        else (own_kind, codes, len(distinct))
+    )
 
 
 def _edges(
@@ -108,5 +130,10 @@ def _edges(
 ) -> Edges:
     known = (source[1] >= 0) & (target[1] >= 0)
     options.leave_out(table, UNKNOWN_ID, int((~known).sum()))
-    matrix = matrix_of(source[1][known], target[1][known], weights[known].astype(np.float32), (source[2], target[2]))
+    matrix = matrix_of(
+        source[1][known],
+        target[1][known],
+        weights[known].astype(np.float32),
+        (source[2], target[2]),
+    )
     return Edges(source[0], target[0], matrix)

@@ -16,7 +16,9 @@ _MOVED_KM = 0.25
 def _resolutions(cells: pd.DataFrame) -> tuple[np.ndarray, int]:
     """Each cell's resolution, and the one that half of the texts reach."""
     each = grid.resolutions(cells["h3"].to_numpy())
-    return each, int(np.searchsorted(np.bincount(each, cells["texts"], 16).cumsum(), cells["texts"].sum() / 2))
+    return each, int(
+        np.searchsorted(np.bincount(each, cells["texts"], 16).cumsum(), cells["texts"].sum() / 2)
+    )
 
 
 def suited(corpus: Corpus, points: pd.DataFrame | None) -> int:
@@ -32,9 +34,13 @@ def cover(corpus: Corpus, points: pd.DataFrame, resolution: int | None) -> Corpu
         return corpus
     cells = grid.cover(points["lat"], points["lon"], resolution)
     ids = pd.Series([f"{GRID_LAYER}/{cell:x}" for cell in cells["cell"].tolist()], dtype=TEXT)
-    table = pd.DataFrame({"id": ids, "layer": GRID_LAYER, "name": "", "geometry": cells["geometry"]})
+    table = pd.DataFrame(
+        {"id": ids, "layer": GRID_LAYER, "name": "", "geometry": cells["geometry"]}
+    )
     new = table[~ids.isin(corpus.regions["id"])]
-    return (merge.add_regions(corpus, new, texts=False) if len(new) else corpus).changed(grid=resolution)
+    return (merge.add_regions(corpus, new, texts=False) if len(new) else corpus).changed(
+        grid=resolution
+    )
 
 
 def lay(corpus: Corpus, resolution: int, exact: pd.DataFrame | None) -> Corpus:
@@ -45,7 +51,9 @@ def lay(corpus: Corpus, resolution: int, exact: pd.DataFrame | None) -> Corpus:
     each, usual = _resolutions(corpus.cells)
     coarsest = min(resolution - 1, usual)
     places = corpus.places[corpus.public]
-    if exact is not None:  # A home counts where it lies among others. One that had to move far lays no cell.
+    if (
+        exact is not None
+    ):  # A home counts where it lies among others. One that had to move far lays no cell.
         stored = corpus.places.set_index("place_id").loc[exact["place_id"]]
         near = haversine_km(stored["lat"], stored["lon"], exact["lat"], exact["lon"]) < _MOVED_KM
         places = pd.concat([places, stored[near & stored["home"].to_numpy()]])
@@ -53,6 +61,15 @@ def lay(corpus: Corpus, resolution: int, exact: pd.DataFrame | None) -> Corpus:
     points = points if len(points) else corpus.places
     corpus = merge.locate_places(cover(corpus, points, resolution), exact)
     rows = np.flatnonzero(corpus.on_grid)
-    ground = shares(scaled(merge.ground_shares(corpus.cells, corpus.geometries[rows]).T.tocsr(), each >= coarsest - 1))
-    placed = matrix_of(rows, np.arange(len(rows)), np.ones(len(rows), np.float32), (len(corpus.regions), len(rows)))
-    return corpus.changed(region_cells=scaled(corpus.region_cells, ~corpus.on_grid) + placed @ ground.T)
+    ground = shares(
+        scaled(
+            merge.ground_shares(corpus.cells, corpus.geometries[rows]).T.tocsr(),
+            each >= coarsest - 1,
+        )
+    )
+    placed = matrix_of(
+        rows, np.arange(len(rows)), np.ones(len(rows), np.float32), (len(corpus.regions), len(rows))
+    )
+    return corpus.changed(
+        region_cells=scaled(corpus.region_cells, ~corpus.on_grid) + placed @ ground.T
+    )

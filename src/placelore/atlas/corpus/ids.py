@@ -26,7 +26,10 @@ def check_kind(kind: str) -> str:
 
 def _values(regions: pd.DataFrame) -> pd.Series:
     return pd.Series(
-        [name[len(layer) + 1 :] for name, layer in zip(regions["id"].tolist(), regions["layer"].tolist(), strict=True)],
+        [
+            name[len(layer) + 1 :]
+            for name, layer in zip(regions["id"].tolist(), regions["layer"].tolist(), strict=True)
+        ],
         dtype=TEXT,
     )
 
@@ -74,13 +77,23 @@ def find(corpus: Corpus, name: object, kinds: Iterable[str] = ("region",)) -> Fo
         if len(rows := way(corpus, kind, text)) > 1:
             choices = ", ".join(_described(corpus, kind, row) for row in rows[:_CHOICES])
             choices += f", and {len(rows) - _CHOICES:,} more" if len(rows) > _CHOICES else ""
-            word = f" For the word, give word:{text}." if "word" in kinds and len(_as_word(corpus, "", text)) else ""
+            word = (
+                f" For the word, give word:{text}."
+                if "word" in kinds and len(_as_word(corpus, "", text))
+                else ""
+            )
             raise InputError(f"Several {kind}s are named {text!r}. Give the id: {choices}.{word}")
         if len(rows):
             plain = (kind, way) in exact or (picked and kind == "word")
-            notes = [] if plain else [f"{text!r} is taken as the {kind} {_described(corpus, kind, rows[0])}."]
+            notes = (
+                []
+                if plain
+                else [f"{text!r} is taken as the {kind} {_described(corpus, kind, rows[0])}."]
+            )
             return Found(kind, int(rows[0]), notes)
-    raise UnknownIdError(f"This atlas has no {' or '.join(kinds)} {text!r}.{_hint(corpus, text, kinds)}")
+    raise UnknownIdError(
+        f"This atlas has no {' or '.join(kinds)} {text!r}.{_hint(corpus, text, kinds)}"
+    )
 
 
 def _hint(corpus: Corpus, text: str, kinds: tuple[str, ...]) -> str:
@@ -121,14 +134,24 @@ def _as_word(corpus: Corpus, kind: str, text: str) -> np.ndarray:
 
 
 def _spaced(text: str) -> str:
-    return " " + " ".join(map(fold, regex.findall(r"[\p{L}\p{M}\p{N}']+", text.replace("’", "'")))) + " "
+    return (
+        " "
+        + " ".join(map(fold, regex.findall(r"[\p{L}\p{M}\p{N}']+", text.replace("’", "'"))))
+        + " "
+    )
 
 
 def _holding(regions: pd.DataFrame, part: str) -> np.ndarray:
     """The regions whose name holds the part; where they have no name, their id. One that it spells whole is alone."""
-    names = [_spaced(name or value) for name, value in zip(regions["name"].tolist(), _values(regions), strict=True)]
+    names = [
+        _spaced(name or value)
+        for name, value in zip(regions["name"].tolist(), _values(regions), strict=True)
+    ]
     whole = [row for row, name in enumerate(names) if name == part]
-    return np.array((whole or [row for row, name in enumerate(names) if part in name]) if part.strip() else [], int)
+    return np.array(
+        (whole or [row for row, name in enumerate(names) if part in name]) if part.strip() else [],
+        int,
+    )
 
 
 def _by_words(corpus: Corpus, kind: str, text: str) -> np.ndarray:

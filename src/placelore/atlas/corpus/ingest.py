@@ -49,10 +49,16 @@ class Inputs:
     def tasks(self, table: str) -> list[word_counts.Task]:
         """A table's new files, then its repeats."""
         source = getattr(self, table)
-        return [*((item, None) for item in ([] if source is None else expand(source))), *self.repeats.get(table, [])]
+        return [
+            *((item, None) for item in ([] if source is None else expand(source))),
+            *self.repeats.get(table, []),
+        ]
 
     def unseen(
-        self, seen: list[dict[str, Any]], options: ReadOptions, known: Callable[[int], pd.Index] | None = None
+        self,
+        seen: list[dict[str, Any]],
+        options: ReadOptions,
+        known: Callable[[int], pd.Index] | None = None,
     ) -> "Inputs":
         """The inputs less the files whose rows have been counted: those in ``seen``, and any given twice.
 
@@ -61,7 +67,11 @@ class Inputs:
         fresh: dict[str, Any] = {"repeats": {}}
         for table in ("places", *_COUNTED):
             # Places replace those of the same id, so they are never skipped, and the last word is the last file's.
-            last = {one["digest"]: at for at, one in enumerate(seen) if one["table"] == table and table in _COUNTED}
+            last = {
+                one["digest"]: at
+                for at, one in enumerate(seen)
+                if one["table"] == table and table in _COUNTED
+            }
             waiting = table != "trips" and any(
                 one["table"] == table and one["left_out"].keys() & UNKNOWN for one in seen
             )
@@ -80,7 +90,11 @@ class Inputs:
 
 
 def ingest(
-    corpus: Corpus, inputs: Inputs, options: ReadOptions, grid: str | None = None, dask: str | None = None
+    corpus: Corpus,
+    inputs: Inputs,
+    options: ReadOptions,
+    grid: str | None = None,
+    dask: str | None = None,
 ) -> Corpus:
     """The corpus with the regions, places and texts of the inputs. With no regions at all, it lays a grid."""
     resolution, before = grids.parse(grid) if grid else corpus.grid, corpus.regions
@@ -88,12 +102,20 @@ def ingest(
         regions = None if inputs.regions is None else read_regions(inputs.regions, options)
         places, exact = _places(corpus, inputs.places, options)
     if resolution is not None and exact is not None:
-        grids.covering(exact["lat"], exact["lon"], resolution)  # Refuses a grid that is too fine before texts are read.
-    gridded = resolution is not None or not (len(corpus.regions) or (regions is not None and len(regions)))
+        grids.covering(
+            exact["lat"], exact["lon"], resolution
+        )  # Refuses a grid that is too fine before texts are read.
+    gridded = resolution is not None or not (
+        len(corpus.regions) or (regions is not None and len(regions))
+    )
 
     def joined() -> Corpus:
-        grown = corpus if regions is None or not len(regions) else merge.add_regions(corpus, regions)
-        return grown if exact is None else merge.locate_places(merge.set_places(grown, places), exact)
+        grown = (
+            corpus if regions is None or not len(regions) else merge.add_regions(corpus, regions)
+        )
+        return (
+            grown if exact is None else merge.locate_places(merge.set_places(grown, places), exact)
+        )
 
     if tasks := inputs.tasks("texts"):
         located = places.set_index("place_id")[["lat", "lon", "home"]]
@@ -106,12 +128,18 @@ def ingest(
     else:
         corpus, points, hint = joined(), None, ""
     wordless = not len(corpus.places) and not len(corpus.cells)
-    if wordless and (inputs.texts is not None or (inputs.trips is inputs.attributes is corpus.zones is None)):
+    if wordless and (
+        inputs.texts is not None or (inputs.trips is inputs.attributes is corpus.zones is None)
+    ):
         raise InputError(f"There is no place, and no text with both a word and a position.{hint}")
     if gridded and wordless:
-        corpus = grid_layer.cover(corpus, *_ground(regions, inputs.trips, resolution, corpus, options))
+        corpus = grid_layer.cover(
+            corpus, *_ground(regions, inputs.trips, resolution, corpus, options)
+        )
     elif gridded and (exact is not None or points is not None):
-        corpus = grid_layer.lay(corpus, grid_layer.suited(corpus, points) if resolution is None else resolution, exact)
+        corpus = grid_layer.lay(
+            corpus, grid_layer.suited(corpus, points) if resolution is None else resolution, exact
+        )
     if exact is not None:
         outside = int((corpus.region_places.sum(axis=0) == 0).sum())
         _report_outside(corpus, "places", len(corpus.places), outside, corpus.places, options)
@@ -123,7 +151,9 @@ def ingest(
     # The first extract given as places is the street map too. Only --streets replaces it.
     source = inputs.places if inputs.streets is None and corpus.streets is None else inputs.streets
     if source is not None:
-        streets = street_map(source, options, corpus.geometries, required=inputs.streets is not None)
+        streets = street_map(
+            source, options, corpus.geometries, required=inputs.streets is not None
+        )
         corpus = corpus.changed(streets=streets)
     zone = options.timezone or corpus.timezone or timezone_at(*_middle(corpus))
     corpus = corpus.changed(timezone=zone, timezone_given=options.timezone is not None)
@@ -133,12 +163,16 @@ def ingest(
 
 
 def _middle(corpus: Corpus) -> tuple[float, float]:
-    lat, lon = corpus.positions if len(corpus.points) else corpus.regions[["lat", "lon"]].to_numpy().T
+    lat, lon = (
+        corpus.positions if len(corpus.points) else corpus.regions[["lat", "lon"]].to_numpy().T
+    )
     typical = np.argsort(lon)[len(lon) // 2]
     return lat[typical], lon[typical]
 
 
-def _places(corpus: Corpus, source: Source | None, options: ReadOptions) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+def _places(
+    corpus: Corpus, source: Source | None, options: ReadOptions
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """The corpus's places with more, which replace those of the same id, and their true positions if any differs."""
     if source is None:
         return corpus.places, None
@@ -146,7 +180,10 @@ def _places(corpus: Corpus, source: Source | None, options: ReadOptions) -> tupl
     others = old[~old["place_id"].isin(corpus.stored_ids(read["place_id"]))] if len(old) else old
     new = privacy.conceal(read, others)
     if new["home"].any():
-        options.note("places", f"{new['home'].sum():,} are private homes, and count only toward their area's mix")
+        options.note(
+            "places",
+            f"{new['home'].sum():,} are private homes, and count only toward their area's mix",
+        )
     table = pd.concat([others, new]).sort_values("place_id", ignore_index=True)
     if table.equals(old):
         return old, None
@@ -154,7 +191,11 @@ def _places(corpus: Corpus, source: Source | None, options: ReadOptions) -> tupl
 
 
 def _with_texts(
-    corpus: Corpus, texts: word_counts.Texts, options: ReadOptions, gridded: bool, spread: cluster.Spread
+    corpus: Corpus,
+    texts: word_counts.Texts,
+    options: ReadOptions,
+    gridded: bool,
+    spread: cluster.Spread,
 ) -> tuple[Corpus, pd.DataFrame | None, str]:
     """The corpus with more texts, their positions, and a hint for when none was kept."""
     if not (count := int(texts.table["copies"].sum())):
@@ -165,25 +206,46 @@ def _with_texts(
     if not gridded:
         _report_outside(corpus, "texts", count, added.outside, added.points, options)
     if added.dropped:
-        options.note("texts", f"{added.dropped:,} are not kept, as fewer than {MIN_PEOPLE} people wrote near them")
+        options.note(
+            "texts",
+            f"{added.dropped:,} are not kept, as fewer than {MIN_PEOPLE} people wrote near them",
+        )
     if added.dropped < count:
         return added.corpus, added.points, ""
-    for report in options.reports:  # Nothing of these files is kept, so they may count when they come with more.
+    for report in (
+        options.reports
+    ):  # Nothing of these files is kept, so they may count when they come with more.
         report.digest = "" if report.table == "texts" else report.digest
-    return corpus, None, f" A text is kept only with those of {MIN_PEOPLE} people nearby who share a word."
+    return (
+        corpus,
+        None,
+        f" A text is kept only with those of {MIN_PEOPLE} people nearby who share a word.",
+    )
 
 
 def _ground(
-    regions: pd.DataFrame | None, source: Source | None, resolution: int | None, corpus: Corpus, options: ReadOptions
+    regions: pd.DataFrame | None,
+    source: Source | None,
+    resolution: int | None,
+    corpus: Corpus,
+    options: ReadOptions,
 ) -> tuple[pd.DataFrame, int | None]:
     """For an atlas without places or texts: the points to lay a grid over, and its resolution."""
     if regions is not None and resolution is not None:
         lat, lon = grids.points_over(regions["geometry"].to_numpy(), resolution)
         return pd.DataFrame({"lat": lat, "lon": lon}), resolution
-    points = corpus.places[:0] if source is None else trips.busy_points(source, replace(options, reports=[]))
+    points = (
+        corpus.places[:0]
+        if source is None
+        else trips.busy_points(source, replace(options, reports=[]))
+    )
     if not len(points) and not len(corpus.regions):
-        raise InputError("No three trips start or end at one spot. If they name regions, give --regions too.")
-    return points, grids.choose_resolution(points["lat"], points["lon"]) if resolution is None else resolution
+        raise InputError(
+            "No three trips start or end at one spot. If they name regions, give --regions too."
+        )
+    return points, grids.choose_resolution(
+        points["lat"], points["lon"]
+    ) if resolution is None else resolution
 
 
 def _report_outside(
@@ -191,9 +253,16 @@ def _report_outside(
 ) -> None:
     """Rows outside every region stay, for their words and for regions that come later. None inside is a mistake."""
     if outside == rows:
-        here, there = centre(points["lat"], points["lon"]), centre(corpus.regions["lat"], corpus.regions["lon"])
-        sample = points.iloc[:: max(1, len(points) // 1000)].rename(columns={"lat": "lon", "lon": "lat"})
-        swapped = merge.inside(sample[sample["lat"].abs() <= 90], corpus.geometries, corpus.regions["layer"]).nnz
+        here, there = (
+            centre(points["lat"], points["lon"]),
+            centre(corpus.regions["lat"], corpus.regions["lon"]),
+        )
+        sample = points.iloc[:: max(1, len(points) // 1000)].rename(
+            columns={"lat": "lon", "lon": "lat"}
+        )
+        swapped = merge.inside(
+            sample[sample["lat"].abs() <= 90], corpus.geometries, corpus.regions["layer"]
+        ).nnz
         hint = (
             "With lat and lon swapped they would: swap those columns."
             if swapped
@@ -204,4 +273,6 @@ def _report_outside(
             f"regions round {there[0]:.2f},{there[1]:.2f}. {hint}"
         )
     if outside:
-        options.note(table, f"{outside:,} lie outside every region, and count only as words and surroundings")
+        options.note(
+            table, f"{outside:,} lie outside every region, and count only as words and surroundings"
+        )

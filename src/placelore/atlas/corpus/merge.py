@@ -24,21 +24,42 @@ def add_regions(corpus: Corpus, regions: pd.DataFrame, texts: bool = True) -> Co
     polygons = regions["geometry"].to_numpy()
     kept = np.flatnonzero(~corpus.regions["id"].isin(regions["id"]))
     lat, lon = shapes.centres(polygons)
-    table = regions[["id", "layer", "name"]].assign(lat=lat, lon=lon, area_km2=shapes.area_km2(polygons))
+    table = regions[["id", "layer", "name"]].assign(
+        lat=lat, lon=lon, area_km2=shapes.area_km2(polygons)
+    )
     wkb = pd.DataFrame({"wkb": shapely.to_wkb(polygons, output_dimension=2, byte_order=1)})
     outlines = Shapes(pd.concat([corpus.shapes.table.iloc[kept], wkb], ignore_index=True))
-    vars(outlines)["geometries"] = np.concatenate([corpus.geometries[kept], polygons])  # No need to parse them again.
-    same = _same_polygons(corpus.regions, table)  # These keep their counts, which were of exact positions.
+    vars(outlines)["geometries"] = np.concatenate(
+        [corpus.geometries[kept], polygons]
+    )  # No need to parse them again.
+    same = _same_polygons(
+        corpus.regions, table
+    )  # These keep their counts, which were of exact positions.
     fresh, places = np.diff(same.indptr) == 0, inside(corpus.places, polygons, regions["layer"])
-    cells = ground_shares(corpus.cells, polygons) if texts else sparse.csr_array((len(table), len(corpus.cells)))
-    across = adjacency.between(polygons, corpus.geometries[kept]) if len(kept) else sparse.csr_array((len(regions), 0))
-    blocks = [[corpus.neighbours[kept][:, kept], across.T], [across, adjacency.neighbours(polygons)]]
+    cells = (
+        ground_shares(corpus.cells, polygons)
+        if texts
+        else sparse.csr_array((len(table), len(corpus.cells)))
+    )
+    across = (
+        adjacency.between(polygons, corpus.geometries[kept])
+        if len(kept)
+        else sparse.csr_array((len(regions), 0))
+    )
+    blocks = [
+        [corpus.neighbours[kept][:, kept], across.T],
+        [across, adjacency.neighbours(polygons)],
+    ]
     return corpus.changed(
         regions=pd.concat([corpus.regions.iloc[kept], table], ignore_index=True),
         shapes=outlines,
         neighbours=sparse.block_array(blocks, format="csr", dtype=np.int8),
-        region_places=_stack(corpus.region_places[kept], scaled(places, fresh) + same @ corpus.region_places),
-        region_cells=_stack(corpus.region_cells[kept], scaled(cells, fresh) + same @ corpus.region_cells),
+        region_places=_stack(
+            corpus.region_places[kept], scaled(places, fresh) + same @ corpus.region_places
+        ),
+        region_cells=_stack(
+            corpus.region_cells[kept], scaled(cells, fresh) + same @ corpus.region_cells
+        ),
     )
 
 
@@ -49,17 +70,26 @@ def ground_shares(cells: pd.DataFrame, geometries: np.ndarray) -> sparse.csr_arr
     # Seven points spread over a disc stand for a cell. One is enough for the finest.
     wide = np.flatnonzero(cells["radius_km"].to_numpy() > 0.02)
     owner = np.concatenate([np.arange(len(cells)), np.repeat(wide, 6)])
-    offset = np.concatenate([np.zeros(len(cells)), np.tile(np.exp(2j * np.pi * np.arange(6) / 6), len(wide))])
+    offset = np.concatenate(
+        [np.zeros(len(cells)), np.tile(np.exp(2j * np.pi * np.arange(6) / 6), len(wide))]
+    )
     offset *= np.degrees(0.65 * cells["radius_km"].to_numpy()[owner] / EARTH_RADIUS_KM)
     lat = np.clip(cells["lat"].to_numpy()[owner] + offset.real, -90, 90)
-    lon = (cells["lon"].to_numpy()[owner] + offset.imag / np.maximum(np.cos(np.radians(lat)), 1e-6) + 180) % 360 - 180
+    lon = (
+        cells["lon"].to_numpy()[owner]
+        + offset.imag / np.maximum(np.cos(np.radians(lat)), 1e-6)
+        + 180
+    ) % 360 - 180
     held = grouping(owner, len(cells)) @ points_in(lat, lon, geometries, np.arange(len(geometries)))
     return scaled(sparse.csr_array(held), 1 / np.bincount(owner, minlength=len(cells))).T.tocsr()
 
 
 def _same_polygons(before: pd.DataFrame, table: pd.DataFrame) -> sparse.csr_array:
     """New × old regions that have the same centre and area."""
-    old, new = (pd.MultiIndex.from_frame(one[["lat", "lon", "area_km2"]].round(6)) for one in (before, table))
+    old, new = (
+        pd.MultiIndex.from_frame(one[["lat", "lon", "area_km2"]].round(6))
+        for one in (before, table)
+    )
     distinct = np.flatnonzero(~old.duplicated())
     same = np.append(distinct, -1)[old[distinct].get_indexer(new)]
     known = np.flatnonzero(same >= 0)
@@ -82,7 +112,9 @@ def cell_table(cells: np.ndarray) -> pd.DataFrame:
     """h3, lat, lon, radius_km"""
     lat, lon = grid.cell_centres(cells)
     radii = np.array([h3.average_hexagon_edge_length(level, "km") for level in range(16)])
-    return pd.DataFrame({"h3": cells, "lat": lat, "lon": lon, "radius_km": radii[grid.resolutions(cells)]})
+    return pd.DataFrame(
+        {"h3": cells, "lat": lat, "lon": lon, "radius_km": radii[grid.resolutions(cells)]}
+    )
 
 
 def _stack(*matrices: sparse.sparray) -> sparse.csr_array:
@@ -90,7 +122,10 @@ def _stack(*matrices: sparse.sparray) -> sparse.csr_array:
 
 
 def inside(
-    points: pd.DataFrame, geometries: np.ndarray, layers: pd.Series, spread: cluster.Spread = cluster.here
+    points: pd.DataFrame,
+    geometries: np.ndarray,
+    layers: pd.Series,
+    spread: cluster.Spread = cluster.here,
 ) -> sparse.csr_array:
     """Regions × points."""
     if not len(points) or not len(geometries):
@@ -111,7 +146,9 @@ def inside_regions(
     return moved(held, np.flatnonzero(among), np.arange(len(points)), (len(among), len(points)))
 
 
-def moved(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+def moved(
+    matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]
+) -> sparse.csr_array:
     """The matrix with its rows and columns at new positions. Those at −1 are left out."""
     row, column = rows[row_numbers(matrix)], columns[matrix.indices]
     kept = (row >= 0) & (column >= 0)
@@ -123,8 +160,13 @@ def _with_words(corpus: Corpus, words: pd.DataFrame) -> Corpus:
     to, size = pd.Index(words["word"]).get_indexer(corpus.word_index), len(words)
     names = ("category_words", "name_words", "review_words", "slot_words", "cell_words")
     parts = {name: getattr(corpus, name) for name in names}
-    parts = {name: moved(one, np.arange(one.shape[0]), to, (one.shape[0], size)) for name, one in parts.items()}
-    return corpus.changed(**parts, words=words, word_pairs=moved(corpus.word_pairs, to, to, (size, size)))
+    parts = {
+        name: moved(one, np.arange(one.shape[0]), to, (one.shape[0], size))
+        for name, one in parts.items()
+    }
+    return corpus.changed(
+        **parts, words=words, word_pairs=moved(corpus.word_pairs, to, to, (size, size))
+    )
 
 
 def add_words(corpus: Corpus, labels: pd.Series) -> Corpus:
@@ -133,7 +175,9 @@ def add_words(corpus: Corpus, labels: pd.Series) -> Corpus:
     if corpus.fixed_words or not len(new):
         return corpus
     table = pd.DataFrame({"word": new.index, "label": new.array, "texts": 0})
-    return _with_words(corpus, pd.concat([corpus.words, table]).sort_values("word", ignore_index=True))
+    return _with_words(
+        corpus, pd.concat([corpus.words, table]).sort_values("word", ignore_index=True)
+    )
 
 
 def _stray_words(corpus: Corpus) -> np.ndarray:
@@ -156,7 +200,10 @@ def set_places(corpus: Corpus, places: pd.DataFrame) -> Corpus:
     from placelore.text.bags import bags
 
     places = places.sort_values("place_id", ignore_index=True)
-    read = bags(pd.concat([places["category"], places["name"] + " " + places["description"]]), corpus.tokeniser)
+    read = bags(
+        pd.concat([places["category"], places["name"] + " " + places["description"]]),
+        corpus.tokeniser,
+    )
     corpus = add_words(corpus, read.labels())
     size, regions = len(corpus.words), len(corpus.regions)
     words = read.ones(corpus.word_index.get_indexer(read.words), size)[read.rows]
@@ -169,14 +216,24 @@ def set_places(corpus: Corpus, places: pd.DataFrame) -> Corpus:
         region_places=moved(corpus.region_places, np.arange(regions), to, (regions, len(places))),
     )
     stray = _stray_words(corpus)
-    return _with_words(corpus, corpus.words[~stray].reset_index(drop=True)) if stray.any() else corpus
+    return (
+        _with_words(corpus, corpus.words[~stray].reset_index(drop=True)) if stray.any() else corpus
+    )
 
 
 def locate_places(corpus: Corpus, exact: pd.DataFrame | None) -> Corpus:
     """The corpus with some places put in the regions that hold their true positions, which a home does not keep."""
     if exact is None:
         return corpus
-    rows, regions = pd.Index(corpus.places["place_id"]).get_indexer(exact["place_id"]), np.arange(len(corpus.regions))
-    held = moved(inside(exact, corpus.geometries, corpus.regions["layer"]), regions, rows, corpus.region_places.shape)
+    rows, regions = (
+        pd.Index(corpus.places["place_id"]).get_indexer(exact["place_id"]),
+        np.arange(len(corpus.regions)),
+    )
+    held = moved(
+        inside(exact, corpus.geometries, corpus.regions["layer"]),
+        regions,
+        rows,
+        corpus.region_places.shape,
+    )
     others = ~np.isin(np.arange(len(corpus.places)), rows)
     return corpus.changed(region_places=scaled(corpus.region_places, columns=others) + held)

@@ -11,7 +11,9 @@ _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 BUILT_IN = {"day": "6-18", "night": "18-6", "weekday": "mon-fri", "weekend": "sat-sun"}
 MAX_PERIODS = 24
 _DAY = "|".join(_DAYS)
-_RANGE = re.compile(rf"(?:({_DAY})[a-z]*(?:-({_DAY})[a-z]*)?)? ?(?:(\d\d?)(?::00)?-(\d\d?)(?::00)?)?")
+_RANGE = re.compile(
+    rf"(?:({_DAY})[a-z]*(?:-({_DAY})[a-z]*)?)? ?(?:(\d\d?)(?::00)?-(\d\d?)(?::00)?)?"
+)
 _HELP = "Write hours as 22-4, days as mon-fri, both as 'fri-sat 22-4', and join several with +."
 
 
@@ -26,8 +28,12 @@ def hours(spelling: str) -> np.ndarray:
             or max(int(found[3] or 0), int(found[4] or 0)) > 24
             or (found[3] and int(found[3]) == int(found[4]))
         ):
-            raise InputError(f"{spelling!r} is not a period. Use {', '.join(BUILT_IN)}, or a range. {_HELP}")
-        first, last = (_DAYS.index(found[1]), _DAYS.index(found[2] or found[1])) if found[1] else (0, 6)
+            raise InputError(
+                f"{spelling!r} is not a period. Use {', '.join(BUILT_IN)}, or a range. {_HELP}"
+            )
+        first, last = (
+            (_DAYS.index(found[1]), _DAYS.index(found[2] or found[1])) if found[1] else (0, 6)
+        )
         start, stop = int(found[3] or 0), int(found[4] or 24)
         days = first + np.arange((last - first) % 7 + 1)
         mask[(24 * days[:, None] + start + np.arange((stop - start) % 24 or 24)) % 168] = True

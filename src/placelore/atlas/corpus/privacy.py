@@ -27,14 +27,18 @@ if TYPE_CHECKING:
 MIN_PEOPLE = 3
 FINEST = 12  # H3 cells about 20 m across: mostly one venue each.
 COARSEST = 5  # About 20 km across.
-_BY_REGION = 8  # Down to about this resolution, texts mix only with those that lie in the same regions.
+_BY_REGION = (
+    8  # Down to about this resolution, texts mix only with those that lie in the same regions.
+)
 _ACROSS_REGIONS = 10
 HOMES = 9  # About 350 m across.
 _HIDDEN = "home:"
 _QUOTING = ("rt", "mt", "via", "cc", "repost")
 
 Counts = TypeVar("Counts", np.ndarray, sparse.csr_array)
-Enough = Callable[[np.ndarray, np.ndarray], np.ndarray]  # Of some texts and their groups: whose group has the people.
+Enough = Callable[
+    [np.ndarray, np.ndarray], np.ndarray
+]  # Of some texts and their groups: whose group has the people.
 
 
 def without_few(counts: Counts) -> Counts:
@@ -58,9 +62,15 @@ class People:
         texts = len(bags.starts) - 1
         numbers = texts + pd.factorize(authors)[0].astype(np.int32)
         if not authors.all():
-            rank = np.argsort(np.argsort(np.bincount(bags.matrix.indices, minlength=len(bags.words)), kind="stable"))
+            rank = np.argsort(
+                np.argsort(
+                    np.bincount(bags.matrix.indices, minlength=len(bags.words)), kind="stable"
+                )
+            )
             rank[bags.words.str.isdigit() | bags.words.isin(_QUOTING)] = -1
-            numbers = np.where(authors == 0, leaders(bags.numbered(rank)[0], len(rank))[bags.rows], numbers)
+            numbers = np.where(
+                authors == 0, leaders(bags.numbered(rank)[0], len(rank))[bags.rows], numbers
+            )
         return cls(numbers)
 
     @classmethod
@@ -68,9 +78,13 @@ class People:
         """The same for a fixed vocabulary, where no text may bear on a far one: copies have the same known words."""
         from placelore.kernels.counting import hash_rows
 
-        sets = bags.numbered(np.where(bags.words.str.isdigit() | bags.words.isin(_QUOTING), -1, codes))[0]
+        sets = bags.numbered(
+            np.where(bags.words.str.isdigit() | bags.words.isin(_QUOTING), -1, codes)
+        )[0]
         prints = hash_rows(sets, np.arange(1, codes.max(initial=0) + 2, dtype=np.uint64))
-        return cls(pd.factorize(np.where(authors == 0, prints[bags.rows], authors))[0].astype(np.int32))
+        return cls(
+            pd.factorize(np.where(authors == 0, prints[bags.rows], authors))[0].astype(np.int32)
+        )
 
     def witnesses(self, rows: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
         """For each group of these texts, as many of its people as the rule asks for, and then −1."""
@@ -102,7 +116,9 @@ class _Grouping:
         self.count += len(keys)
         return rows[~done]
 
-    def join(self, rows: np.ndarray, keys: np.ndarray, hosts: np.ndarray, host_keys: np.ndarray) -> np.ndarray:
+    def join(
+        self, rows: np.ndarray, keys: np.ndarray, hosts: np.ndarray, host_keys: np.ndarray
+    ) -> np.ndarray:
         """Put each row in the group of the first host that has its key. Gives the rows that found one."""
         first = ~pd.Index(host_keys).duplicated()
         host = np.append(hosts[first], -1)[pd.Index(host_keys[first]).get_indexer(keys)]
@@ -120,7 +136,9 @@ class _Grouping:
 def _key(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Two columns as one hash."""
     mixed = one.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return (mixed ^ (mixed >> np.uint64(29))) + other.astype(np.uint64) * np.uint64(0xD6E8FEB86659FD93)
+    return (mixed ^ (mixed >> np.uint64(29))) + other.astype(np.uint64) * np.uint64(
+        0xD6E8FEB86659FD93
+    )
 
 
 @dataclass(frozen=True)
@@ -152,7 +170,9 @@ def in_space(fine: np.ndarray, regions: np.ndarray, places: np.ndarray, enough: 
     hosts = hosts[np.argsort(texts.label[hosts])]  # The coarsest come first.
     for resolution in (_BY_REGION, _BY_REGION - 1):
         rows = texts.left
-        keys, host_keys = (_key(parents(fine[one], resolution), regions[one]) for one in (rows, hosts))
+        keys, host_keys = (
+            _key(parents(fine[one], resolution), regions[one]) for one in (rows, hosts)
+        )
         texts.join(rows, keys, hosts, host_keys)
     climb(texts.left, _BY_REGION - 1, _BY_REGION - 1, regions)
     mixed = texts.group < 0
@@ -167,10 +187,19 @@ def calendar(periods: Iterable[np.ndarray]) -> np.ndarray:
     """
     hour, weekend = np.arange(168), np.arange(168) >= 120
     period = np.unique(np.array(list(periods)).T, axis=0, return_inverse=True)[1].ravel()
-    levels: list[np.ndarray] = [hour, hour % 24 * 2 + weekend, hour % 24 // 3 * 2 + weekend, weekend, 0 * hour]
-    numbers = [np.unique(level * 168 + period, return_inverse=True)[1] for level in levels] + [0 * hour]
+    levels: list[np.ndarray] = [
+        hour,
+        hour % 24 * 2 + weekend,
+        hour % 24 // 3 * 2 + weekend,
+        weekend,
+        0 * hour,
+    ]
+    numbers = [np.unique(level * 168 + period, return_inverse=True)[1] for level in levels] + [
+        0 * hour
+    ]
     return (
-        np.array(numbers, np.int16) + np.cumsum([0, *(one.max() + 1 for one in numbers[:-1])], dtype=np.int16)[:, None]
+        np.array(numbers, np.int16)
+        + np.cumsum([0, *(one.max() + 1 for one in numbers[:-1])], dtype=np.int16)[:, None]
     )
 
 
@@ -186,7 +215,9 @@ def in_time(groups: np.ndarray, hours: np.ndarray, spans: np.ndarray, enough: En
         rows, hosts = texts.left, texts.one_of_each(texts.group >= 0)
         sizes = np.bincount(texts.group + 1, minlength=texts.count + 1)[texts.group[hosts] + 1]
         hosts = hosts[np.argsort(sizes * 2**16 - texts.label[hosts])]
-        joined = texts.join(rows, _key(labels[rows], groups[rows]), hosts, _key(labels[hosts], groups[hosts]))
+        joined = texts.join(
+            rows, _key(labels[rows], groups[rows]), hosts, _key(labels[hosts], groups[hosts])
+        )
         widened = np.zeros(texts.count + 1, bool)
         widened[texts.group[joined]] = True
         texts.label[widened[texts.group]] = labels[widened[texts.group]]
@@ -200,7 +231,9 @@ def in_time(groups: np.ndarray, hours: np.ndarray, spans: np.ndarray, enough: En
 
 def hidden_ids(ids: Iterable[str]) -> pd.Index:
     """What the ids would be as those of homes. An update can find a home by this, and nobody can look it up."""
-    return pd.Index([_HIDDEN + blake2b(one.encode(), digest_size=8).hexdigest() for one in ids], dtype=TEXT)
+    return pd.Index(
+        [_HIDDEN + blake2b(one.encode(), digest_size=8).hexdigest() for one in ids], dtype=TEXT
+    )
 
 
 def listed(places: pd.DataFrame) -> np.ndarray:
@@ -216,7 +249,9 @@ def conceal(places: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     from placelore.spatial import grid
 
     codes, labels = places["category"].where(places["category"] != "", places["name"]).factorize()
-    kind = np.array([next(filter(is_home, label.split("|")), "").strip() for label in labels.tolist()], object)[codes]
+    kind = np.array(
+        [next(filter(is_home, label.split("|")), "").strip() for label in labels.tolist()], object
+    )[codes]
     home, table = kind != "", places.assign(home=kind != "")
     company = pd.concat([table[home], others[others["home"]]])
     cells = grid.cells_of(company["lat"], company["lon"], HOMES)

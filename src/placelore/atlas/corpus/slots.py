@@ -16,7 +16,9 @@ from placelore.spatial import grid
 from placelore.text.bags import Bags, ones
 
 _PAIR_PIECES = 64
-_SPREAD_KM = 0.6  # A cell up to this radius is small enough to stand for each region that it lies in.
+_SPREAD_KM = (
+    0.6  # A cell up to this radius is small enough to stand for each region that it lies in.
+)
 
 
 @dataclass(frozen=True)
@@ -31,21 +33,34 @@ def add_texts(corpus: Corpus, texts: Texts, spread: cluster.Spread = cluster.her
     """The corpus with more texts. They are grouped among themselves, so that what it gains obeys the rule too."""
     table, bags = texts.table, texts.bags
     point, spots = pd.factorize(table["lat"].to_numpy() + 1j * table["lon"].to_numpy())
-    points, copies = pd.DataFrame({"lat": spots.real, "lon": spots.imag}), table["copies"].to_numpy()
+    points, copies = (
+        pd.DataFrame({"lat": spots.real, "lon": spots.imag}),
+        table["copies"].to_numpy(),
+    )
     holds, (people, common), fine = runtime.together(
         lambda: merge.inside_regions(points, corpus, ~corpus.on_grid, spread),
         lambda: _people(corpus, texts),
         lambda: grid.cells_of(spots.real, spots.imag, privacy.FINEST),
     )
-    cells = privacy.in_space(fine[point], _marks(holds, corpus)[point], table["place"].to_numpy(), people.enough)
+    cells = privacy.in_space(
+        fine[point], _marks(holds, corpus)[point], table["place"].to_numpy(), people.enough
+    )
     outside, kept = copies[(holds.sum(axis=0) == 0)[point]].sum(), np.flatnonzero(cells.group >= 0)
     added = Added(corpus, points, int(outside), int(copies.sum() - copies[kept].sum()))
     if not len(kept):
         return added
-    people, text, copies, point = privacy.People(people.numbers[kept]), bags.rows[kept], copies[kept], point[kept]
+    people, text, copies, point = (
+        privacy.People(people.numbers[kept]),
+        bags.rows[kept],
+        copies[kept],
+        point[kept],
+    )
     uses = np.bincount(text, copies, len(bags.starts) - 1).astype(np.int32)
     corpus = merge.add_words(corpus, bags.labels()[common & (uses @ bags.matrix > 0)])
-    codes, (group, groups) = corpus.word_index.get_indexer(bags.words), pd.factorize(cells.group[kept])
+    codes, (group, groups) = (
+        corpus.word_index.get_indexer(bags.words),
+        pd.factorize(cells.group[kept]),
+    )
     h3 = np.empty(len(groups), np.uint64)
     h3[group] = cells.h3[kept]
 
@@ -54,15 +69,21 @@ def add_texts(corpus: Corpus, texts: Texts, spread: cluster.Spread = cluster.her
         return _merged_cells(corpus, h3, np.bincount(group, copies), held)
 
     pairs, span, (cell, new_cells, region_cells), words = runtime.together(
-        lambda: _pairs(corpus, bags, codes, uses, people.witnesses(np.arange(len(text)), text, len(uses))),
-        lambda: privacy.in_time(group, table["hour"].to_numpy()[kept], corpus.calendar, people.enough),
+        lambda: _pairs(
+            corpus, bags, codes, uses, people.witnesses(np.arange(len(text)), text, len(uses))
+        ),
+        lambda: privacy.in_time(
+            group, table["hour"].to_numpy()[kept], corpus.calendar, people.enough
+        ),
         where,
         lambda: bags.ones(codes, len(corpus.words)),
     )
     old, spans = corpus.slots, int(corpus.calendar.max()) + 2
     keys = np.concatenate([cell[old["cell"]], cell[len(corpus.cells) + group]]) * spans + 1
     slot, keys = pd.factorize(keys + np.concatenate([old["span"], span]), sort=True)
-    slots = pd.DataFrame({"cell": (keys // spans).astype(np.int32), "span": (keys % spans - 1).astype(np.int16)})
+    slots = pd.DataFrame(
+        {"cell": (keys // spans).astype(np.int32), "span": (keys % spans - 1).astype(np.int16)}
+    )
 
     def summed(groups: np.ndarray, rows: np.ndarray | slice, count: int) -> sparse.csr_array:
         return product(matrix_of(groups[rows], text[rows], copies[rows], (count, len(uses))), words)
@@ -74,7 +95,9 @@ def add_texts(corpus: Corpus, texts: Texts, spread: cluster.Spread = cluster.her
     corpus = corpus.changed(
         words=corpus.words.assign(texts=corpus.words["texts"] + uses @ words),
         cells=new_cells,
-        slots=slots.assign(texts=np.bincount(slot, np.concatenate([old["texts"], copies])).astype(np.int64)),
+        slots=slots.assign(
+            texts=np.bincount(slot, np.concatenate([old["texts"], copies])).astype(np.int64)
+        ),
         slot_words=slot_words,
         cell_words=product(grouping(keys // spans, len(new_cells)), slot_words),
         word_pairs=corpus.word_pairs + pairs,
@@ -88,9 +111,16 @@ def _people(corpus: Corpus, texts: Texts) -> tuple[privacy.People, np.ndarray]:
     """Who wrote the texts, and which words enough people use. A text with no word that is kept hides nobody."""
     bags, matrix = texts.bags, texts.bags.matrix
     authors, codes = texts.table["author"].to_numpy(), corpus.word_index.get_indexer(bags.words)
-    people = privacy.People.by_words(authors, bags, codes) if corpus.fixed_words else privacy.People.of(authors, bags)
+    people = (
+        privacy.People.by_words(authors, bags, codes)
+        if corpus.fixed_words
+        else privacy.People.of(authors, bags)
+    )
     by_text = people.witnesses(np.arange(len(bags.rows)), bags.rows, matrix.shape[0])
-    common = counting.item_witnesses((matrix.indptr, matrix.indices), by_text, len(bags.words))[:, -1] >= 0
+    common = (
+        counting.item_witnesses((matrix.indptr, matrix.indices), by_text, len(bags.words))[:, -1]
+        >= 0
+    )
     worded = matrix @ (common & (not corpus.fixed_words) | (codes >= 0)).astype(np.int32) > 0
     return privacy.People(np.where(worded[bags.rows], people.numbers, np.int32(-1))), common
 
@@ -98,8 +128,12 @@ def _people(corpus: Corpus, texts: Texts) -> tuple[privacy.People, np.ndarray]:
 def _marks(holds: sparse.sparray, corpus: Corpus) -> np.ndarray:
     """For each column of a matrix over the regions, a hash of the regions that it has."""
     holds = sparse.csr_array(holds)
-    marks = (pd.util.hash_array(corpus.regions["id"].to_numpy(object)) >> np.uint64(24)).astype(np.int64)
-    return marks @ sparse.csr_array((np.ones(holds.nnz, np.int64), holds.indices, holds.indptr), holds.shape)
+    marks = (pd.util.hash_array(corpus.regions["id"].to_numpy(object)) >> np.uint64(24)).astype(
+        np.int64
+    )
+    return marks @ sparse.csr_array(
+        (np.ones(holds.nnz, np.int64), holds.indices, holds.indptr), holds.shape
+    )
 
 
 def _held(
@@ -110,18 +144,25 @@ def _held(
 
     Where they are not, a small group is shared out by area among the regions that hold something anyway.
     """
-    exact = holds @ matrix_of(point[~mixed], group[~mixed], copies[~mixed], (holds.shape[1], len(h3)))
+    exact = holds @ matrix_of(
+        point[~mixed], group[~mixed], copies[~mixed], (holds.shape[1], len(h3))
+    )
     rows = np.flatnonzero(mixed)
     regions = sparse.csr_array(holds.T)[point[rows]]
     rows, regions = rows[row_numbers(regions)], regions.indices
     counted = people.enough(rows, pd.factorize(regions.astype(np.int64) * len(h3) + group[rows])[0])
     exact += matrix_of(regions[counted], group[rows[counted]], copies[rows[counted]], exact.shape)
 
-    sizes, cells = np.bincount(group[mixed], copies[mixed], len(h3)), merge.cell_table(h3[np.unique(group[mixed])])
+    sizes, cells = (
+        np.bincount(group[mixed], copies[mixed], len(h3)),
+        merge.cell_table(h3[np.unique(group[mixed])]),
+    )
     filled = (np.diff(corpus.members.indptr) + np.diff(exact.indptr) > 0) & ~corpus.on_grid
     small = np.unique(group[mixed])[cells["radius_km"] < _SPREAD_KM]
     ground = merge.ground_shares(cells[cells["radius_km"] < _SPREAD_KM], corpus.geometries)
-    ground = scaled(ground, filled) @ matrix_of(np.arange(len(small)), small, sizes[small], (len(small), len(h3)))
+    ground = scaled(ground, filled) @ matrix_of(
+        np.arange(len(small)), small, sizes[small], (len(small), len(h3))
+    )
     # A region gets none where it has its exact count, and a layer's regions no more together than the group has.
     ground -= ground * with_values(exact, np.ones_like)
     layers = grouping(pd.factorize(corpus.regions["layer"])[0], corpus.regions["layer"].nunique())
@@ -129,7 +170,9 @@ def _held(
         (layers @ ground)[:, small].toarray(), 1e-9
     )
     entries = sparse.coo_array(ground)
-    entries.data *= np.clip(room, 0, 1)[layers.T.tocsr().indices[entries.row], np.searchsorted(small, entries.col)]
+    entries.data *= np.clip(room, 0, 1)[
+        layers.T.tocsr().indices[entries.row], np.searchsorted(small, entries.col)
+    ]
     return scaled(sparse.csr_array(exact + entries))
 
 
@@ -141,8 +184,12 @@ def _merged_cells(
     Gives the cell of each, the table of cells, and the regions' shares of them, the grid's aside.
     """
     own = ~corpus.on_grid
-    held = sparse.hstack([scaled(corpus.region_cells, own, corpus.cells["texts"].to_numpy()), held], format="csr")
-    keys = pd.DataFrame({"h3": np.concatenate([corpus.cells["h3"], h3]), "regions": _marks(held, corpus)})
+    held = sparse.hstack(
+        [scaled(corpus.region_cells, own, corpus.cells["texts"].to_numpy()), held], format="csr"
+    )
+    keys = pd.DataFrame(
+        {"h3": np.concatenate([corpus.cells["h3"], h3]), "regions": _marks(held, corpus)}
+    )
     cell = keys.groupby(["h3", "regions"]).ngroup().to_numpy()
     index = np.empty(cell.max() + 1, np.uint64)
     index[cell] = keys["h3"]
@@ -151,18 +198,32 @@ def _merged_cells(
     return cell, merge.cell_table(index).assign(texts=sizes), shares
 
 
-def _pairs(corpus: Corpus, bags: Bags, codes: np.ndarray, uses: np.ndarray, people: np.ndarray) -> sparse.csr_array:
+def _pairs(
+    corpus: Corpus, bags: Bags, codes: np.ndarray, uses: np.ndarray, people: np.ndarray
+) -> sparse.csr_array:
     """Words × words, above the diagonal: the passages that hold both, where enough people wrote them."""
     size, (sets, text) = len(corpus.words), bags.numbered(codes, corpus.settings.passage)
     passages, text = ones(sets, size)[uses[text] > 0], text[uses[text] > 0]
     by_word = passages.tocsc()
-    arrays = (by_word.indptr, by_word.indices), (passages.indptr, passages.indices), uses[text], people[text]
-    cuts = [0, *np.searchsorted(by_word.indptr, np.linspace(0, by_word.nnz, _PAIR_PIECES + 1)[1:-1]).tolist(), size]
+    arrays = (
+        (by_word.indptr, by_word.indices),
+        (passages.indptr, passages.indices),
+        uses[text],
+        people[text],
+    )
+    cuts = [
+        0,
+        *np.searchsorted(
+            by_word.indptr, np.linspace(0, by_word.nnz, _PAIR_PIECES + 1)[1:-1]
+        ).tolist(),
+        size,
+    ]
 
     def piece(at: int) -> sparse.csr_array:
         first, stop = cuts[at : at + 2]
         return sparse.csr_array(
-            counting.pair_counts(*arrays, corpus.settings.passage, first, stop), shape=(stop - first, size)
+            counting.pair_counts(*arrays, corpus.settings.passage, first, stop),
+            shape=(stop - first, size),
         ).sorted_indices()
 
     return sparse.vstack(runtime.parallel(piece, range(_PAIR_PIECES)), format="csr")

@@ -33,12 +33,16 @@ def count(corpus: Corpus, source: Source, options: ReadOptions) -> Trips:
             unplaced += int((~known).sum())
             leaving += int((known & (np.maximum(origin, destination) == size - 1)).sum())
             counts = batch["count"].to_numpy(np.float64) * known
-            hour = hour_of_week(batch["time"], batch["utc"], options.timezone or corpus.timezone or "UTC")
+            hour = hour_of_week(
+                batch["time"], batch["utc"], options.timezone or corpus.timezone or "UTC"
+            )
             flows = flows + matrix_of(origin, destination, counts, flows.shape)
             starts = starts + matrix_of(origin, hour.clip(0), counts * (hour >= 0), starts.shape)
             ends = ends + matrix_of(destination, hour.clip(0), counts * (hour >= 0), ends.shape)
             first = batch.iloc[0]
-            example = example or first["origin"] or f"{first['origin_lat']:.2f},{first['origin_lon']:.2f}"
+            example = (
+                example or first["origin"] or f"{first['origin_lat']:.2f},{first['origin_lon']:.2f}"
+            )
             advance(len(batch))
     if not flows.sum():
         region = corpus.regions.iloc[0]
@@ -49,7 +53,9 @@ def count(corpus: Corpus, source: Source, options: ReadOptions) -> Trips:
     options.leave_out("trips", "neither end in a region", unplaced)
     if leaving:
         options.note("trips", f"{leaving:,} have one end outside every region")
-    return Trips(_without_rare_pairs(flows), _without_rare_hours(starts[:-1]), _without_rare_hours(ends[:-1]))
+    return Trips(
+        _without_rare_pairs(flows), _without_rare_hours(starts[:-1]), _without_rare_hours(ends[:-1])
+    )
 
 
 def busy_points(source: Source, options: ReadOptions) -> pd.DataFrame:
@@ -60,7 +66,11 @@ def busy_points(source: Source, options: ReadOptions) -> pd.DataFrame:
             rounded = [batch[f"{end}_{axis}"].round(3).rename(axis) for axis in ("lat", "lon")]
             seen.append(batch["count"].groupby(rounded).sum())
         seen = [pd.concat(seen).groupby(["lat", "lon"]).sum()]
-    return seen[0].index[seen[0] >= MIN_PEOPLE].to_frame(index=False) if seen else pd.DataFrame(columns=["lat", "lon"])
+    return (
+        seen[0].index[seen[0] >= MIN_PEOPLE].to_frame(index=False)
+        if seen
+        else pd.DataFrame(columns=["lat", "lon"])
+    )
 
 
 def _regions(corpus: Corpus, batch: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -69,10 +79,17 @@ def _regions(corpus: Corpus, batch: pd.DataFrame) -> tuple[np.ndarray, np.ndarra
     An id is a region's, or a place's if more of them are. A position counts in the finest layer that holds it.
     """
     codes, ids = pd.concat([batch[end] for end in _ENDS]).factorize()
-    lat, lon = (np.concatenate([batch[f"{end}_{axis}"] for end in _ENDS]) for axis in ("lat", "lon"))
-    by_id, place = region_rows(corpus.regions, ids), pd.Index(corpus.places["place_id"]).get_indexer(ids)
+    lat, lon = (
+        np.concatenate([batch[f"{end}_{axis}"] for end in _ENDS]) for axis in ("lat", "lon")
+    )
+    by_id, place = (
+        region_rows(corpus.regions, ids),
+        pd.Index(corpus.places["place_id"]).get_indexer(ids),
+    )
     if (by_id[ids != ""] < 0).any():
-        by_id = region_rows(corpus.regions, census.enclosing(ids.to_series(), bare_ids(corpus.regions)))
+        by_id = region_rows(
+            corpus.regions, census.enclosing(ids.to_series(), bare_ids(corpus.regions))
+        )
     if (place >= 0).sum() > (by_id >= 0).sum():
         by_id[place >= 0] = -1
     rows, place = by_id[codes], place[codes]
@@ -83,7 +100,9 @@ def _regions(corpus: Corpus, batch: pd.DataFrame) -> tuple[np.ndarray, np.ndarra
             np.flatnonzero(corpus.regions["layer"] == layer),
         )
         if len(open_ends):
-            holds = points_in(lat[open_ends], lon[open_ends], corpus.geometries[members], np.zeros(len(members)))
+            holds = points_in(
+                lat[open_ends], lon[open_ends], corpus.geometries[members], np.zeros(len(members))
+            )
             inside = np.diff(holds.indptr) > 0
             rows[open_ends[inside]] = members[holds.indices[holds.indptr[:-1][inside]]]
     origin, destination = np.split(np.where(rows < 0, len(corpus.regions), rows), 2)
@@ -103,7 +122,9 @@ def _without_rare_pairs(flows: sparse.csr_array) -> sparse.csr_array:
 def _without_rare_hours(hours: sparse.csr_array) -> sparse.csr_array:
     """A rare hour counts toward its part of the week."""
     common = _common(hours.copy())
-    return sparse.hstack([common, _common((hours - common) @ grouping(PARTS, PARTS.max() + 1).T)], format="csr")
+    return sparse.hstack(
+        [common, _common((hours - common) @ grouping(PARTS, PARTS.max() + 1).T)], format="csr"
+    )
 
 
 def _common(counts: sparse.csr_array) -> sparse.csr_array:

@@ -26,7 +26,9 @@ _PIECE = 62_500  # Texts that one thread tokenises at a time.
 _ROWS_BETWEEN_MERGES = 1_000_000
 _ZONE_TILES = 100  # To a degree.
 
-Task = tuple[Item, pd.Index | None]  # With an index, a file that was counted when the atlas had only those ids.
+Task = tuple[
+    Item, pd.Index | None
+]  # With an index, a file that was counted when the atlas had only those ids.
 
 
 @dataclass(frozen=True)
@@ -40,23 +42,32 @@ class Context:
 
 @dataclass(frozen=True)
 class Texts:
-    table: pd.DataFrame  # lat, lon, hour (−1: none), place (−1: none), author (a hash; 0: none), copies
+    table: (
+        pd.DataFrame
+    )  # lat, lon, hour (−1: none), place (−1: none), author (a hash; 0: none), copies
     bags: Bags
     left_out: pd.Series
 
 
-def read(context: Context, tasks: list[Task], options: ReadOptions, spread: cluster.Spread | None) -> Texts:
+def read(
+    context: Context, tasks: list[Task], options: ReadOptions, spread: cluster.Spread | None
+) -> Texts:
     """The texts of some files or frames."""
 
     def there(spread: cluster.Spread) -> Iterator[Texts]:
-        shards = [(item if isinstance(item, pd.DataFrame) else item.resolve(), known) for item, known in tasks]
+        shards = [
+            (item if isinstance(item, pd.DataFrame) else item.resolve(), known)
+            for item, known in tasks
+        ]
         for part, reports in spread(_read_shard, shards, (context, replace(options, reports=[]))):
             options.reports += reports
             advance(part.table["copies"].sum())
             yield part
 
     with runtime.progress("Counting texts") as advance:
-        texts = _total(context, there(spread) if spread else _parts(context, tasks, options, advance))
+        texts = _total(
+            context, there(spread) if spread else _parts(context, tasks, options, advance)
+        )
     for reason, rows in texts.left_out.items():
         options.leave_out("texts", str(reason), rows)
     return texts
@@ -67,17 +78,26 @@ def of_batches(context: Context, batches: Iterable[pd.DataFrame]) -> Texts:
     return _total(context, (_tokenised(context, None, batch) for batch in batches))
 
 
-def _parts(context: Context, tasks: list[Task], options: ReadOptions, advance: runtime.Advance) -> Iterator[Texts]:
+def _parts(
+    context: Context, tasks: list[Task], options: ReadOptions, advance: runtime.Advance
+) -> Iterator[Texts]:
     fresh = [item for item, known in tasks if known is None]
-    groups = [*([(fresh, None)] if fresh else []), *(([item], known) for item, known in tasks if known is not None)]
+    groups = [
+        *([(fresh, None)] if fresh else []),
+        *(([item], known) for item, known in tasks if known is not None),
+    ]
     for items, known in groups:
         batches = read_texts(items, options)
-        pieces = (batch.iloc[at : at + _PIECE] for batch in batches for at in range(0, len(batch), _PIECE))
+        pieces = (
+            batch.iloc[at : at + _PIECE] for batch in batches for at in range(0, len(batch), _PIECE)
+        )
         take = partial(_take, pieces, max(runtime.threads(), 4))
         group = take()
         while group:  # The next pieces are read while these are tokenised.
             advance(sum(map(len, group)))
-            done, group = runtime.together(partial(runtime.parallel, partial(_tokenised, context, known), group), take)
+            done, group = runtime.together(
+                partial(runtime.parallel, partial(_tokenised, context, known), group), take
+            )
             yield from done
 
 
@@ -91,7 +111,10 @@ def _read_shard(shared: tuple[Context, ReadOptions], task: Task) -> tuple[Texts,
 
 
 def _tokenised(context: Context, known: pd.Index | None, texts: pd.DataFrame) -> Texts:
-    lat, lon = texts["lat"].to_numpy(np.float64, copy=True), texts["lon"].to_numpy(np.float64, copy=True)
+    lat, lon = (
+        texts["lat"].to_numpy(np.float64, copy=True),
+        texts["lon"].to_numpy(np.float64, copy=True),
+    )
     codes, ids = texts["place_id"].factorize()
     place = context.places.index.get_indexer(ids)
     place[place < 0] = context.places.index.get_indexer(hidden_ids(ids[place < 0]))
@@ -103,20 +126,32 @@ def _tokenised(context: Context, known: pd.Index | None, texts: pd.DataFrame) ->
 
     bag, used, left_out = bags(texts["text"], context.tokeniser), np.ones(len(texts), bool), {}
     reasons = {SEEN: seen, "a review of a private home": at_home, UNKNOWN_PLACE: np.isnan(lat)}
-    for reason, rows in (reasons | {"no word in the text": np.diff(bag.starts)[bag.rows] == 0}).items():
+    for reason, rows in (
+        reasons | {"no word in the text": np.diff(bag.starts)[bag.rows] == 0}
+    ).items():
         left_out[reason], used = (rows & used).sum(), used & ~rows
     codes, authors = texts["user_id"].factorize()
     author = pd.util.hash_array(authors.to_numpy(object), categorize=False) * (authors != "")
-    table = pd.DataFrame({"lat": lat, "lon": lon, "place": place, "author": author[codes], "copies": np.int32(1)})[used]
-    table["hour"] = _hours(texts["time"].to_numpy()[used], texts["utc"].to_numpy()[used], table, context.timezone)
+    table = pd.DataFrame(
+        {"lat": lat, "lon": lon, "place": place, "author": author[codes], "copies": np.int32(1)}
+    )[used]
+    table["hour"] = _hours(
+        texts["time"].to_numpy()[used], texts["utc"].to_numpy()[used], table, context.timezone
+    )
     return Texts(table, replace(bag, rows=bag.rows[used]), pd.Series(left_out))
 
 
-def _hours(times: np.ndarray, utc: np.ndarray, points: pd.DataFrame, timezone: str | None) -> np.ndarray:
+def _hours(
+    times: np.ndarray, utc: np.ndarray, points: pd.DataFrame, timezone: str | None
+) -> np.ndarray:
     if timezone or not utc.any():
         return hour_of_week(times, utc, timezone or "UTC")
-    tile, tiles = pd.factorize(np.round((points["lat"] + 1j * points["lon"]).to_numpy() * _ZONE_TILES))
-    zone, zones = pd.factorize(np.array([timezone_at(one.real, one.imag) for one in (tiles / _ZONE_TILES).tolist()]))
+    tile, tiles = pd.factorize(
+        np.round((points["lat"] + 1j * points["lon"]).to_numpy() * _ZONE_TILES)
+    )
+    zone, zones = pd.factorize(
+        np.array([timezone_at(one.real, one.imag) for one in (tiles / _ZONE_TILES).tolist()])
+    )
     hours = np.empty(len(times), np.int16)
     for number, name in enumerate(zones):
         rows = zone[tile] == number
@@ -135,7 +170,13 @@ def _total(context: Context, parts: Iterable[Texts]) -> Texts:
         "time": "M8[us]",
         "utc": bool,
     }
-    held = [_tokenised(context, None, pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in dtypes.items()}))]
+    held = [
+        _tokenised(
+            context,
+            None,
+            pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in dtypes.items()}),
+        )
+    ]
     for part in parts:
         if sum(len(one.table) for one in held[1:]) > max(len(held[0].table), _ROWS_BETWEEN_MERGES):
             held = [_without_repeats(_joined(held))]
@@ -150,8 +191,12 @@ def _joined(parts: list[Texts]) -> Texts:
 
 def _without_repeats(texts: Texts) -> Texts:
     keys = texts.table.drop(columns="copies").assign(text=texts.bags.rows)
-    codes, distinct = pd.factorize(pd.util.hash_pandas_object(keys, index=False, categorize=False).to_numpy())
+    codes, distinct = pd.factorize(
+        pd.util.hash_pandas_object(keys, index=False, categorize=False).to_numpy()
+    )
     kept = np.empty(len(distinct), np.int64)
     kept[codes] = np.arange(len(codes))
-    table = texts.table.iloc[kept].assign(copies=np.bincount(codes, texts.table["copies"]).astype(np.int32))
+    table = texts.table.iloc[kept].assign(
+        copies=np.bincount(codes, texts.table["copies"]).astype(np.int32)
+    )
     return Texts(table, replace(texts.bags, rows=texts.bags.rows[kept]), texts.left_out)

@@ -24,7 +24,9 @@ class Trips:
     """Counts between zones. The last row and column stand for elsewhere: outside them all, or too rare to keep."""
 
     flows: sparse.csr_array  # Origins × destinations.
-    starts: sparse.csr_array  # Zones × the 168 hours of the week, then its parts for trips known only by those.
+    starts: (
+        sparse.csr_array
+    )  # Zones × the 168 hours of the week, then its parts for trips known only by those.
     ends: sparse.csr_array
 
 
@@ -34,7 +36,9 @@ class Zones:
     attributes: pd.DataFrame  # Zones × names, NaN where blank.
     counts: list[str]  # The attributes that add up. The others are rates.
     trips: Trips | None
-    shares: sparse.csr_array  # Regions × zones: the share of the zone's area that lies in the region.
+    shares: (
+        sparse.csr_array
+    )  # Regions × zones: the share of the zone's area that lies in the region.
 
     def shares_of(self, corpus: "Corpus", polygons: np.ndarray) -> sparse.csr_array:
         """Polygons × zones, as ``shares``."""
@@ -45,7 +49,9 @@ class Zones:
 
     def extended(self, shares: sparse.csr_array) -> "Zones":
         """The same zones, for a corpus with more regions."""
-        return replace(self, shares=sparse.vstack([self.shares, shares], format="csr", dtype=np.float32))
+        return replace(
+            self, shares=sparse.vstack([self.shares, shares], format="csr", dtype=np.float32)
+        )
 
     def carry(self, shares: sparse.csr_array, area_km2: np.ndarray) -> pd.DataFrame:
         """Areas × attributes. A count is shared out by area, and a rate is the mean by area.
@@ -56,15 +62,27 @@ class Zones:
         is_count, known = self.attributes.columns.isin(self.counts), ~np.isnan(given)
         values = np.full((shares.shape[0], given.shape[1]), np.nan)
         for layer in finest_first(self.table):
-            parts = scaled(shares, columns=(self.table["layer"] == layer).to_numpy()).astype(np.float64)
+            parts = scaled(shares, columns=(self.table["layer"] == layer).to_numpy()).astype(
+                np.float64
+            )
             ground = sparse.csr_array(parts * size)
             covered, mapped = ground @ known, ground @ known.any(axis=1, keepdims=True)
             enough = (covered > _SLIVER * area_km2[:, None]) | (parts @ known > 0.5)
             usable = enough & (covered >= mapped / 2)
-            itself = np.isclose(mapped, area_km2[:, None], 1e-6, 0) & (np.diff(parts.indptr) == 1)[:, None]
+            itself = (
+                np.isclose(mapped, area_km2[:, None], 1e-6, 0)
+                & (np.diff(parts.indptr) == 1)[:, None]
+            )
             itself &= parts.sum(axis=1)[:, None] == 1
-            total, mean = parts @ np.nan_to_num(given), ground @ np.nan_to_num(given) / np.maximum(covered, 1e-300)
-            values = np.where(usable & (np.isnan(values) | itself), np.where(is_count | itself, total, mean), values)
+            total, mean = (
+                parts @ np.nan_to_num(given),
+                ground @ np.nan_to_num(given) / np.maximum(covered, 1e-300),
+            )
+            values = np.where(
+                usable & (np.isnan(values) | itself),
+                np.where(is_count | itself, total, mean),
+                values,
+            )
         return pd.DataFrame(values, columns=self.attributes.columns)
 
 
@@ -99,14 +117,25 @@ def main_trips(corpus: "Corpus", rows: np.ndarray | list[int], k: int = 5) -> pd
 
     Partners are of its own layer. For a layer that is finer than the trips, they are the zones that have those.
     """
-    found = [pd.DataFrame({name: np.zeros(0, np.int64) for name in ("row", "other", "outgoing", "incoming")})]
-    zones, rows, layers = corpus.zones, np.asarray(rows, np.int64), corpus.regions["layer"].to_numpy()
+    found = [
+        pd.DataFrame(
+            {name: np.zeros(0, np.int64) for name in ("row", "other", "outgoing", "incoming")}
+        )
+    ]
+    zones, rows, layers = (
+        corpus.zones,
+        np.asarray(rows, np.int64),
+        corpus.regions["layer"].to_numpy(),
+    )
     if zones is None or zones.trips is None:
         return found[0]
     flows = zones.trips.flows[:-1, :-1]
     served = np.flatnonzero(flows.sum(axis=0) + flows.sum(axis=1))
     zone_rows = pd.Index(corpus.regions["id"]).get_indexer(zones.table["id"])
-    area, typical = corpus.regions["area_km2"].to_numpy(), zones.table["area_km2"].iloc[served].median()
+    area, typical = (
+        corpus.regions["area_km2"].to_numpy(),
+        zones.table["area_km2"].iloc[served].median(),
+    )
     for layer in np.unique(layers[rows]):
         others, asked = np.flatnonzero(layers == layer), rows[layers[rows] == layer]
         if finer := np.median(area[others]) < typical / 2:
@@ -116,9 +145,16 @@ def main_trips(corpus: "Corpus", rows: np.ndarray | list[int], k: int = 5) -> pd
         for piece in np.array_split(asked, len(asked) // 2000 + 1):
             own = zones.shares[piece]
             apart = (own @ to_others).toarray() == 0 if finer else piece[:, None] != others
-            outgoing, incoming = ((own @ way).toarray().round().astype(np.int64) * apart for way in (outward, inward))
+            outgoing, incoming = (
+                (own @ way).toarray().round().astype(np.int64) * apart for way in (outward, inward)
+            )
             best = np.argsort(-(outgoing + incoming), axis=1, kind="stable")[:, :k]
             at = np.repeat(np.arange(len(piece)), best.shape[1]), best.ravel()
-            table = {"row": piece[at[0]], "other": others[at[1]], "outgoing": outgoing[at], "incoming": incoming[at]}
+            table = {
+                "row": piece[at[0]],
+                "other": others[at[1]],
+                "outgoing": outgoing[at],
+                "incoming": incoming[at],
+            }
             found.append(pd.DataFrame(table)[outgoing[at] + incoming[at] > 0])
     return pd.concat(found).sort_values("row", kind="stable", ignore_index=True)

@@ -39,7 +39,9 @@ _NEEDS: dict[str, tuple[Callable[[Corpus], int], str]] = {
 @dataclass(frozen=True)
 class Method:
     learn: Callable[[Job], Embedding]
-    settings: tuple[type, ...]  # The first is the job's ``settings``. All share one set of names under --set.
+    settings: tuple[
+        type, ...
+    ]  # The first is the job's ``settings``. All share one set of names under --set.
     defaults: Mapping[str, Any] = field(default_factory=dict)
     needs: tuple[str, ...] = ()
     trains: bool = True  # So it can start from earlier or pretrained vectors, and use extra edges.
@@ -48,12 +50,19 @@ class Method:
     @property
     def groups(self) -> dict[str, type]:
         """The class of each setting that the user can set."""
-        return {one.name: kind for kind in (*self.settings, *SHARED_SETTINGS) for one in fields(kind) if one.metadata}
+        return {
+            one.name: kind
+            for kind in (*self.settings, *SHARED_SETTINGS)
+            for one in fields(kind)
+            if one.metadata
+        }
 
     def check(self, inputs: Inputs) -> None:
         """Refuse inputs that the method would ignore."""
         if not self.zones and (inputs.trips is not None or inputs.attributes is not None):
-            raise InputError("Only the default method takes --trips and --attributes. Give others trips as --edges.")
+            raise InputError(
+                "Only the default method takes --trips and --attributes. Give others trips as --edges."
+            )
 
     def lacks(self, corpus: Corpus) -> str:
         """What the method needs and the corpus does not have, if anything."""
@@ -61,7 +70,13 @@ class Method:
         return next((_NEEDS[need][1] for need in needs if not _NEEDS[need][0](corpus)), "")
 
 
-_DEFAULT = (default.Settings, default.PlaceSettings, EncoderSettings, ViewSettings, ProjectionSettings)
+_DEFAULT = (
+    default.Settings,
+    default.PlaceSettings,
+    EncoderSettings,
+    ViewSettings,
+    ProjectionSettings,
+)
 METHODS = {
     "default": Method(default.learn, _DEFAULT, zones=True),
     "untrained": Method(default.learn, _DEFAULT, {"samples": 0}, zones=True),
@@ -71,7 +86,9 @@ METHODS = {
     "ge-poi": Method(tne.learn_ge_poi, (tne.DirectSettings,), needs=("places",)),
     "crossmap": Method(tne.learn_crossmap, (tne.DirectSettings,), needs=("texts",)),
     "bine": Method(tne.learn_bine, (tne.WalkSettings,)),
-    "counts": Method(simple.learn_counts, (simple.NoSettings,), needs=("places", "categories"), trains=False),
+    "counts": Method(
+        simple.learn_counts, (simple.NoSettings,), needs=("places", "categories"), trains=False
+    ),
     "lookup": Method(simple.learn_lookup, (simple.NoSettings,), trains=False),
     "density": Method(simple.learn_density, (simple.NoSettings,), trains=False),
     "tfidf": Method(simple.learn_tfidf, (simple.TfidfSettings,), trains=False),
@@ -81,12 +98,17 @@ METHODS = {
 def named(name: str) -> Method:
     """The method of this name."""
     if name not in METHODS:
-        raise InputError(f"There is no method {name!r}.{did_you_mean(name, METHODS)} Choose from {', '.join(METHODS)}.")
+        raise InputError(
+            f"There is no method {name!r}.{did_you_mean(name, METHODS)} Choose from {', '.join(METHODS)}."
+        )
     return METHODS[name]
 
 
 def recipe(
-    method: str = "default", settings: Mapping[str, Any] = {}, seed: int = 0, periods: Mapping[str, str] = {}
+    method: str = "default",
+    settings: Mapping[str, Any] = {},
+    seed: int = 0,
+    periods: Mapping[str, str] = {},
 ) -> Recipe:
     """A checked recipe. The settings may be text, and None stands for the default."""
     chosen = named(method)
@@ -100,5 +122,7 @@ def recipe(
         )
     values: dict[str, Any] = {}
     for kind in (*chosen.settings, *SHARED_SETTINGS):
-        values |= asdict(parse(kind, {name: one for name, one in given.items() if groups[name] is kind}))
+        values |= asdict(
+            parse(kind, {name: one for name, one in given.items() if groups[name] is kind})
+        )
     return Recipe(method, values, checked("seed", seed, 0, 2**32 - 1, whole=True), dict(periods))

@@ -33,14 +33,20 @@ class Settings:
     samples: int | None = number(None, 0, 10**12, whole=True)  # Of each main relation.
     negatives: int = number(4, 1, 64)
     rate: float = number(0.1, 1e-5, 1)
-    subsample: float = number(5e-4, 1e-9, 1)  # Words with a larger share than this are drawn less, as in word2vec.
-    length_power: float = number(0.3, 0, 1)  # A document's edges are divided by its length to this power.
+    subsample: float = number(
+        5e-4, 1e-9, 1
+    )  # Words with a larger share than this are drawn less, as in word2vec.
+    length_power: float = number(
+        0.3, 0, 1
+    )  # A document's edges are divided by its length to this power.
     document_samples: float = number(1.0, 0, 100)  # Each relation's share of the samples.
     pair_samples: float = number(1.0, 0, 100)
     block_samples: float = number(0.1, 0, 100)
     block_km: float = number(0.25, 0.01, 100)
     district_km: float = number(2.5, 0.01, 1000)
-    local_names: float = number(2.5, 1, 10**9)  # A word this many times more clustered than chance is a local name.
+    local_names: float = number(
+        2.5, 1, 10**9
+    )  # A word this many times more clustered than chance is a local name.
 
 
 @dataclass(frozen=True)
@@ -58,13 +64,20 @@ class PlaceSettings:
 
 def learn(job: Job) -> Embedding:
     """Word and place vectors, and the encoder that gives regions theirs."""
-    corpus, views, before = job.corpus, job.recipe.group(ViewSettings), job.previous and job.previous.embedding.encoder
+    corpus, views, before = (
+        job.corpus,
+        job.recipe.group(ViewSettings),
+        job.previous and job.previous.embedding.encoder,
+    )
     (words, state), scores, dispersion = runtime.together(
         lambda: _learn_words(job) if len(corpus.words) else (job.zeros(0), {}),
         lambda: job.scores,
         lambda: _dispersion(corpus, job.settings),
     )
-    earlier, kept = before.edges if before else None, before if before and _same_views(job, before) else None
+    earlier, kept = (
+        before.edges if before else None,
+        before if before and _same_views(job, before) else None,
+    )
     encoder = Encoder(
         job.recipe.group(EncoderSettings),
         words,
@@ -78,7 +91,9 @@ def learn(job: Job) -> Embedding:
         kept.evidence if kept else float(job.sums.weights.sum()),
     )
     if before and not kept:
-        runtime.say("The data has changed too much for the earlier features. Fit downstream models to the new ones.")
+        runtime.say(
+            "The data has changed too much for the earlier features. Fit downstream models to the new ones."
+        )
     with runtime.progress("Describing regions"):
         (fitted, regions), places = runtime.together(
             lambda: encoder.fit(job.sums, scores, job.recipe.group(ProjectionSettings), job.seed),
@@ -92,13 +107,25 @@ def _same_views(job: Job, before: Encoder) -> bool:
     assert job.previous is not None
 
     def kinds(corpus: Corpus, cities: int) -> tuple[object, ...]:
-        zones = corpus.zones and (corpus.zones.table["id"].tolist(), corpus.zones.attributes.columns.tolist())
+        zones = corpus.zones and (
+            corpus.zones.table["id"].tolist(),
+            corpus.zones.attributes.columns.tolist(),
+        )
         trips = corpus.zones and corpus.zones.trips and corpus.zones.trips.flows.sum()
-        return len(corpus.places) > 0, len(corpus.cells) > 0, corpus.streets is None, zones, trips, cities
+        return (
+            len(corpus.places) > 0,
+            len(corpus.cells) > 0,
+            corpus.streets is None,
+            zones,
+            trips,
+            cities,
+        )
 
     old, new = ((one.corpus, len(one.reference.cities)) for one in (job.previous, job))
     doubled = before.evidence is not None and job.sums.weights.sum() > 2 * before.evidence
-    return kinds(*old) == kinds(*new) and not doubled and (before.edges is not None or not job.edges)
+    return (
+        kinds(*old) == kinds(*new) and not doubled and (before.edges is not None or not job.edges)
+    )
 
 
 def _partners(job: Job, words: np.ndarray) -> np.ndarray | None:
@@ -113,7 +140,9 @@ def _partners(job: Job, words: np.ndarray) -> np.ndarray | None:
 def _learn_words(job: Job) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     corpus, settings, places = job.corpus, job.settings, len(job.corpus.places)
     state = job.previous.embedding.state if job.previous else {}
-    keep = np.minimum(1, np.sqrt(settings.subsample * corpus.presence.sum() / np.maximum(corpus.presence, 1e-9)))
+    keep = np.minimum(
+        1, np.sqrt(settings.subsample * corpus.presence.sum() / np.maximum(corpus.presence, 1e-9))
+    )
     # In an update, words are trained as far as their evidence is new.
     before = job.carried(state.get("word_presence"), "word", np.zeros(len(keep), np.float32))
     news = np.clip(1 - before / np.maximum(corpus.presence, 1e-9), 0, 1).round(4).astype(np.float32)
@@ -128,7 +157,11 @@ def _learn_words(job: Job) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         context("word"): (scaled(pairs + pairs.T.tocsr(), keep, keep), settings.pair_samples),
         "block": (scaled(nearby, columns=keep).T, settings.block_samples),
     }
-    budget = max(_FEWEST_SAMPLES, _SAMPLES_AN_EDGE * documents.nnz) if settings.samples is None else settings.samples
+    budget = (
+        max(_FEWEST_SAMPLES, _SAMPLES_AN_EDGE * documents.nnz)
+        if settings.samples is None
+        else settings.samples
+    )
     relations = []
     for target, (matrix, share) in graphs.items():
         fresh = sparse.diags_array(news) @ matrix if job.previous else matrix
@@ -143,8 +176,12 @@ def _learn_words(job: Job) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         "block": job.zeros(len(middles)),
     }
     tables = train(start, relations, settings.rate / (2 if job.previous else 1), job.seed)
-    if job.previous is None:  # Negative sampling pushes all words the same way, which says nothing of any of them.
-        centre = np.average(tables["word"], axis=0, weights=np.sqrt(corpus.presence) + 1e-9).astype(np.float32)
+    if (
+        job.previous is None
+    ):  # Negative sampling pushes all words the same way, which says nothing of any of them.
+        centre = np.average(tables["word"], axis=0, weights=np.sqrt(corpus.presence) + 1e-9).astype(
+            np.float32
+        )
         centre *= len(keep) > 2
     return tables["word"] - centre, {
         "word_centre": centre,
@@ -172,7 +209,12 @@ def _dispersion(corpus: Corpus, settings: Settings) -> np.ndarray:
 
 def _places(job: Job, encoder: Encoder) -> np.ndarray:
     """A place is its category first, then its kind and other words, the texts at its door, and a little its street."""
-    corpus, scores, weights, words = job.corpus, job.scores, job.recipe.group(PlaceSettings), unit(encoder.words)
+    corpus, scores, weights, words = (
+        job.corpus,
+        job.scores,
+        job.recipe.group(PlaceSettings),
+        unit(encoder.words),
+    )
     documents, count = document_vectors(corpus.bags, encoder.words, encoder.idf), len(corpus.places)
     kinds = unit(scaled(scores.words, np.log1p(corpus.presence)).power(3).T @ words)
     kinds = unit(kinds + scores.to_category @ unit(scores.to_category.T @ kinds))
@@ -184,7 +226,11 @@ def _places(job: Job, encoder: Encoder) -> np.ndarray:
         + weights.place_door * (doors(corpus, scores.settings.venue_km) @ documents[count:])
         + weights.place_street * unit(street)
     ).astype(np.float32)
-    return unit(places + weights.place_edges * unit(encoder.edges.places[:, :-1])) if encoder.edges else places
+    return (
+        unit(places + weights.place_edges * unit(encoder.edges.places[:, :-1]))
+        if encoder.edges
+        else places
+    )
 
 
 def _learn_edges(job: Job, words: np.ndarray, earlier: EdgeVectors | None) -> EdgeVectors:
@@ -195,33 +241,48 @@ def _learn_edges(job: Job, words: np.ndarray, earlier: EdgeVectors | None) -> Ed
         return job.carried(before, kind, np.zeros_like(new[kind])) + new[kind]
 
     return EdgeVectors(
-        added("region", earlier.regions if earlier else None), added("place", earlier.places if earlier else None)
+        added("region", earlier.regions if earlier else None),
+        added("place", earlier.places if earlier else None),
     )
 
 
 def _train_edges(job: Job, words: np.ndarray) -> dict[str, np.ndarray]:
     """For each kind of node: the direction that its edges give it, then their weight as a last column."""
     sizes = {"region": len(job.corpus.regions), "place": len(job.corpus.places), **job.own_kinds()}
-    start = {kind: job.random(f"linked {kind}", size) for kind, size in sizes.items()} | {"word": words}
+    start = {kind: job.random(f"linked {kind}", size) for kind, size in sizes.items()} | {
+        "word": words
+    }
     flows = {kind: np.zeros(len(table)) for kind, table in start.items()}
-    start |= {context(kind): job.zeros(len(table)) for kind, table in start.items()} | {context("word"): words}
+    start |= {context(kind): job.zeros(len(table)) for kind, table in start.items()} | {
+        context("word"): words
+    }
     relations = []
     for one in job.edges:
         for source, target, matrix in (
             (one.source, one.target, one.matrix),
             (one.target, one.source, one.matrix.T.tocsr()),
         ):
-            samples = _FEWEST_SAMPLES + min(4 * _SAMPLES_AN_EDGE * matrix.nnz, _SAMPLES_A_NODE * sum(matrix.shape))
+            samples = _FEWEST_SAMPLES + min(
+                4 * _SAMPLES_AN_EDGE * matrix.nnz, _SAMPLES_A_NODE * sum(matrix.shape)
+            )
             samples *= job.settings.samples != 0
             relations.append(
-                edges(source, context(target), with_values(matrix, np.sqrt), samples, job.settings.negatives)
+                edges(
+                    source,
+                    context(target),
+                    with_values(matrix, np.sqrt),
+                    samples,
+                    job.settings.negatives,
+                )
             )
             flows[source] += matrix.sum(axis=1)
     tables = train(start, relations, job.settings.rate / 2, job.seed, "Training on trips and edges")
 
     def centred(kind: str) -> np.ndarray:
         linked = flows[kind] > 0
-        learnt = (tables[kind] - tables[kind][linked].sum(axis=0) / max(linked.sum(), 1)) * linked[:, None]
+        learnt = (tables[kind] - tables[kind][linked].sum(axis=0) / max(linked.sum(), 1)) * linked[
+            :, None
+        ]
         return np.column_stack([unit(learnt), flows[kind]]).astype(np.float32)
 
     return {kind: centred(kind) for kind in sizes}

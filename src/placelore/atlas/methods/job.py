@@ -54,7 +54,11 @@ class Job:
         if self.previous is None or before is None:
             return start
         rows = pd.Series(np.arange(len(before)), self.previous.corpus.names(kind)[: len(before)])
-        at = rows[~rows.index.duplicated()].reindex(self.corpus.names(kind), fill_value=-1).to_numpy()
+        at = (
+            rows[~rows.index.duplicated()]
+            .reindex(self.corpus.names(kind), fill_value=-1)
+            .to_numpy()
+        )
         start = start.copy()
         start[at >= 0] = before[at[at >= 0]]
         return start
@@ -74,7 +78,11 @@ class Job:
         size = len(self.corpus.table(kind)) if count is None else count
         vectors = random_vectors(size, self.settings.dim, self.seed, kind)
         if self.pretrained is not None and kind in ("word", "place"):
-            vectors += self.pretrained if kind == "word" else shares(self.corpus.place_bags) @ self.pretrained
+            vectors += (
+                self.pretrained
+                if kind == "word"
+                else shares(self.corpus.place_bags) @ self.pretrained
+            )
         return vectors
 
     def zeros(self, count: int) -> np.ndarray:
@@ -82,5 +90,9 @@ class Job:
 
     def own_kinds(self) -> dict[str, int]:
         """The kinds of node that only the extra edges have, and how many there are of each."""
-        sides = [side for one in self.edges for side in zip((one.source, one.target), one.matrix.shape, strict=True)]
+        sides = [
+            side
+            for one in self.edges
+            for side in zip((one.source, one.target), one.matrix.shape, strict=True)
+        ]
         return {kind: size for kind, size in sides if kind not in ("region", "place", "word")}

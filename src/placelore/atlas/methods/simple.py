@@ -37,9 +37,15 @@ def learn_density(job: Job) -> Embedding:
     """A region's size, and the density of places and texts at several radii."""
     sums, columns = job.sums, {"log area": np.log(job.corpus.regions["area_km2"].to_numpy() + 1e-6)}
     amounts = np.column_stack([~sums.is_cell, sums.is_cell]) * sums.weights[:, None]
-    for where, over in {"inside": sums.areas.members, **{f"{km:g} km": sums.around(km) for km in _RADII_KM}}.items():
+    for where, over in {
+        "inside": sums.areas.members,
+        **{f"{km:g} km": sums.around(km) for km in _RADII_KM},
+    }.items():
         places, texts = (over @ amounts).T
-        columns |= {f"log places, {where}": np.log1p(places), f"log texts, {where}": np.log1p(texts)}
+        columns |= {
+            f"log places, {where}": np.log1p(places),
+            f"log texts, {where}": np.log1p(texts),
+        }
         columns[f"root of both, {where}"] = np.sqrt(places + texts)
     return Embedding(_named(job, columns))
 
@@ -47,14 +53,20 @@ def learn_density(job: Job) -> Embedding:
 def learn_lookup(job: Job) -> Embedding:
     """Each place's category, or else its name, looked up in the built-in word lists; without places, the texts."""
     corpus, known = job.corpus, lexicon.built_in()
-    places = known.read(corpus.places["category"].where(corpus.places["category"] != "", corpus.places["name"]))
+    places = known.read(
+        corpus.places["category"].where(corpus.places["category"] != "", corpus.places["name"])
+    )
     if len(corpus.places):
         kinds = (corpus.region_places @ places).toarray()
     else:
-        kinds = (corpus.region_cells @ shares(corpus.prominence @ known.seeds(corpus.word_index))).toarray()
+        kinds = (
+            corpus.region_cells @ shares(corpus.prominence @ known.seeds(corpus.word_index))
+        ).toarray()
     counts = kinds @ known.kind_to_category
     expected = counts.sum(axis=1, keepdims=True) * counts.sum(axis=0) / max(counts.sum(), 1e-9)
-    profile = np.where(counts.any(axis=1, keepdims=True), counts / np.maximum(expected, 1e-9), np.nan)
+    profile = np.where(
+        counts.any(axis=1, keepdims=True), counts / np.maximum(expected, 1e-9), np.nan
+    )
     regions = _named(job, dict(zip(known.kinds, np.log1p(kinds).T, strict=True)))
     return Embedding(replace(regions, profile=profile.astype(np.float32)), places=places.toarray())
 

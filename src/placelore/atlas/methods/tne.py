@@ -27,10 +27,16 @@ _FEWEST_SAMPLES = 100_000
 @dataclass(frozen=True)
 class DirectSettings:
     dim: int = number(100, 2, MAX_DIM)
-    samples: int | None = number(None, 0, 10**12, whole=True)  # Of each term. Unless given, by the next.
+    samples: int | None = number(
+        None, 0, 10**12, whole=True
+    )  # Of each term. Unless given, by the next.
     samples_a_node: float = number(50.0, 0, 10**6)
-    door_words: float = number(0.0, 0, 10)  # The texts at a place's door, against its own words, if it has a category.
-    by_cell: int = number(1, 0, 1)  # Whether the documents of the region-word tf-idf are cells, or whole regions.
+    door_words: float = number(
+        0.0, 0, 10
+    )  # The texts at a place's door, against its own words, if it has a category.
+    by_cell: int = number(
+        1, 0, 1
+    )  # Whether the documents of the region-word tf-idf are cells, or whole regions.
     negatives: int = number(5, 1, 64)
     rate: float = number(0.05, 1e-5, 1)
 
@@ -46,10 +52,20 @@ class WalkSettings(DirectSettings):
 
     def __post_init__(self) -> None:
         if self.min_walks > self.max_walks:
-            raise InputError(f"min_walks ({self.min_walks}) must not be above max_walks ({self.max_walks}).")
+            raise InputError(
+                f"min_walks ({self.min_walks}) must not be above max_walks ({self.max_walks})."
+            )
 
     def plan(self, jump: float = 0.0, hops: int = 1) -> WalkPlan:
-        return WalkPlan(self.window, jump, hops, self.walk_length, self.walk_length_sd, self.min_walks, self.max_walks)
+        return WalkPlan(
+            self.window,
+            jump,
+            hops,
+            self.walk_length,
+            self.walk_length_sd,
+            self.min_walks,
+            self.max_walks,
+        )
 
 
 @dataclass(frozen=True)
@@ -58,7 +74,9 @@ class Settings(WalkSettings):
     delta: int = number(3, 1, 50)
     phi: float | None = number(None, 0, 4)
     negative_steps: int = number(5, 0, 50)
-    walk_negatives: int = number(1, 0, 64)  # They lie close to the positives, so more of them cancel what is learnt.
+    walk_negatives: int = number(
+        1, 0, 64
+    )  # They lie close to the positives, so more of them cancel what is learnt.
     reject_edges: int = number(1, 0, 1)
 
 
@@ -81,8 +99,12 @@ def information_graph(job: Job, weigh_place_words: bool = True) -> Graphs:
     place_words += scaled(tf_idf(sparse.csr_array(job.scores.venues @ corpus.cell_counts)), door)
     return {
         ("region", "place"): corpus.region_places,
-        ("region", "word"): _by_cell(corpus) if job.settings.by_cell else tf_idf(region_words(corpus)),
-        ("place", "word"): place_words if weigh_place_words else with_values(place_words, np.ones_like),
+        ("region", "word"): _by_cell(corpus)
+        if job.settings.by_cell
+        else tf_idf(region_words(corpus)),
+        ("place", "word"): place_words
+        if weigh_place_words
+        else with_values(place_words, np.ones_like),
         ("region", "region"): with_values(corpus.neighbours, np.ones_like),
         ("word", "word"): with_values(pairs + pairs.T.tocsr(), lambda count: count),
     }
@@ -103,7 +125,10 @@ def views(graphs: Graphs, kind: str) -> list[View]:
 def _samples(job: Job) -> int:
     if job.settings.samples is not None:
         return job.settings.samples
-    full = max(_FEWEST_SAMPLES, int(job.settings.samples_a_node * sum(len(job.corpus.names(kind)) for kind in KINDS)))
+    full = max(
+        _FEWEST_SAMPLES,
+        int(job.settings.samples_a_node * sum(len(job.corpus.names(kind)) for kind in KINDS)),
+    )
     return full // 4 if job.previous else full
 
 
@@ -115,7 +140,11 @@ def _direct(job: Job, graphs: Graphs) -> dict[tuple[str, str], Relation]:
     """One term for each graph. Between two kinds, own vectors meet (eqs. 1 to 4); within one, own meets context."""
     return {
         (source, target): relations.edges(
-            source, context(target) if source == target else target, matrix, _samples(job), job.settings.negatives
+            source,
+            context(target) if source == target else target,
+            matrix,
+            _samples(job),
+            job.settings.negatives,
         )
         for (source, target), matrix in graphs.items()
     }
@@ -142,17 +171,30 @@ def learn(job: Job, weigh_place_words: bool = True) -> Embedding:
     """Three direct terms and three walk terms (eq. 16)."""
     settings, graphs = job.settings, information_graph(job, weigh_place_words)
     terms, notes = [], dict[str, object]()
-    negatives = NegativePlan(settings.walk_negatives, settings.negative_steps, bool(settings.reject_edges))
+    negatives = NegativePlan(
+        settings.walk_negatives, settings.negative_steps, bool(settings.reject_edges)
+    )
     with runtime.progress("Drawing negatives", 2 * len(KINDS)) as advance:
         for ends, term in _direct(job, _bipartite(graphs)).items():
             own_projection = [View("", graphs[ends], projected=True)]
-            terms.append(relations.with_walk_negatives(term, own_projection, graphs[ends], negatives, job.seed))
+            terms.append(
+                relations.with_walk_negatives(
+                    term, own_projection, graphs[ends], negatives, job.seed
+                )
+            )
             advance(1)
         for kind in KINDS:
-            groups, notes[f"{kind} graph distances"] = merge(views(graphs, kind), settings.phi, job.seed)
-            notes[f"{kind} graphs walked"] = ["+".join(view.name for view in group) for group in groups]
+            groups, notes[f"{kind} graph distances"] = merge(
+                views(graphs, kind), settings.phi, job.seed
+            )
+            notes[f"{kind} graphs walked"] = [
+                "+".join(view.name for view in group) for group in groups
+            ]
             for group in groups:
-                plan, samples = settings.plan(settings.alpha, settings.delta), _walk_samples(job, len(groups))
+                plan, samples = (
+                    settings.plan(settings.alpha, settings.delta),
+                    _walk_samples(job, len(groups)),
+                )
                 term = relations.community(kind, group, plan, samples, settings.negatives)
                 terms.append(relations.with_walk_negatives(term, group, None, negatives, job.seed))
             advance(1)
@@ -163,7 +205,9 @@ def learn_bine(job: Job) -> Embedding:
     """The three bipartite graphs, and plain walks on each projection by itself."""
     graphs = _bipartite(information_graph(job))
     walked = [
-        relations.community(kind, [view], job.settings.plan(), _walk_samples(job, 2), job.settings.negatives)
+        relations.community(
+            kind, [view], job.settings.plan(), _walk_samples(job, 2), job.settings.negatives
+        )
         for kind in KINDS
         for view in views(graphs, kind)
         if view.total > 0
@@ -173,7 +217,9 @@ def learn_bine(job: Job) -> Embedding:
 
 def learn_crossmap(job: Job) -> Embedding:
     """Regions and words alone."""
-    graphs = {ends: matrix for ends, matrix in information_graph(job).items() if "place" not in ends}
+    graphs = {
+        ends: matrix for ends, matrix in information_graph(job).items() if "place" not in ends
+    }
     return _train(job, list(_direct(job, graphs).values()), ("region", "word"))
 
 
@@ -182,4 +228,6 @@ def learn_ge_poi(job: Job) -> Embedding:
     graphs = information_graph(job)
     del graphs["region", "word"], graphs["region", "region"]
     trained = _train(job, list(_direct(job, graphs).values()))
-    return replace(trained, regions=job.trained(unit(job.corpus.region_places @ trained.places)).regions)
+    return replace(
+        trained, regions=job.trained(unit(job.corpus.region_places @ trained.places)).regions
+    )

@@ -14,7 +14,9 @@ def changes(model: AtlasModel) -> pd.DataFrame:
     if model.changes is None:
         raise UnsupportedError("This atlas has not been updated, so it has no changes.")
     view = model.view()
-    return model.changes.assign(**positions(view, pd.Index(view.regions["id"]).get_indexer(model.changes["id"])))
+    return model.changes.assign(
+        **positions(view, pd.Index(view.regions["id"]).get_indexer(model.changes["id"]))
+    )
 
 
 def info(model: AtlasModel) -> pd.DataFrame:
@@ -43,7 +45,10 @@ def info(model: AtlasModel) -> pd.DataFrame:
         **view.embedding.notes,
     }
     rows = [(name, _text(value)) for name, value in facts.items()]
-    rows += [("input", "; ".join(map(str.strip, describe([entry]).splitlines()))) for entry in model.inputs]
+    rows += [
+        ("input", "; ".join(map(str.strip, describe([entry]).splitlines())))
+        for entry in model.inputs
+    ]
     return pd.DataFrame([row for row in rows if row[1]], columns=["property", "value"])
 
 

@@ -40,7 +40,9 @@ def _grouped(vectors: np.ndarray, weights: np.ndarray, k: int | None, seed: int)
     from threadpoolctl import threadpool_limits
 
     if k is None:
-        least, most = np.clip([int(np.sqrt(len(vectors) / 2) + 0.5), len(vectors) // 2], 2, _USUAL_MOST)
+        least, most = np.clip(
+            [int(np.sqrt(len(vectors) / 2) + 0.5), len(vectors) // 2], 2, _USUAL_MOST
+        )
     else:
         least = most = checked("k", k, 1, MAX_CLUSTERS, whole=True)
     distinct = len(np.unique(vectors.round(4), axis=0))
@@ -49,7 +51,11 @@ def _grouped(vectors: np.ndarray, weights: np.ndarray, k: int | None, seed: int)
             KMeans(count, n_init=5, random_state=seed).fit_predict(vectors, sample_weight=weights)
             for count in range(min(least, distinct), min(most, distinct) + 1)
         ]
-        return tries[0] if len(tries) == 1 else max(tries, key=lambda found: silhouette_score(vectors, found))
+        return (
+            tries[0]
+            if len(tries) == 1
+            else max(tries, key=lambda found: silhouette_score(vectors, found))
+        )
 
 
 def clusters(
@@ -92,7 +98,9 @@ def clusters(
     table = {"id": regions["id"].take(rows), "cluster": cluster + 1}
     table |= {"label": [labels[one] for one in cluster], "words": [words[one] for one in cluster]}
     table |= {"name": regions["name"].take(rows), "thin": regions["thin"][rows]}
-    return frame(table | {"fit": fit[order].round(6), "atypical": atypical[order]} | positions(view, rows))
+    return frame(
+        table | {"fit": fit[order].round(6), "atypical": atypical[order]} | positions(view, rows)
+    )
 
 
 def _traits(view: View, rows: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
@@ -101,18 +109,32 @@ def _traits(view: View, rows: np.ndarray) -> tuple[list[str], np.ndarray, np.nda
     They are the kinds of place, by texts in a region without places. An atlas with neither has its attributes.
     """
     corpus, cities = view.corpus, pd.factorize(view.regions["city"].to_numpy()[rows])[0]
-    by_city, quotients = grouping(cities, cities.max() + 1), np.zeros((len(rows), len(view.scores.kinds)))
+    by_city, quotients = (
+        grouping(cities, cities.max() + 1),
+        np.zeros((len(rows), len(view.scores.kinds))),
+    )
     bulk = np.zeros(quotients.shape[1])
-    for members, scores in ((corpus.region_cells, view.scores.cells), (corpus.region_places, view.scores.places)):
+    for members, scores in (
+        (corpus.region_cells, view.scores.cells),
+        (corpus.region_places, view.scores.places),
+    ):
         held = (members[rows] @ scores).toarray()
-        pooled = (with_values(by_city @ members[rows], lambda times: np.minimum(times, 1)) @ scores).toarray()
-        own, usual = (one / np.maximum(one.sum(axis=1, keepdims=True), 1e-9) for one in (held, pooled))
-        quotients = np.where(held.any(axis=1, keepdims=True), own / np.maximum(usual[cities], 1e-9), quotients)
+        pooled = (
+            with_values(by_city @ members[rows], lambda times: np.minimum(times, 1)) @ scores
+        ).toarray()
+        own, usual = (
+            one / np.maximum(one.sum(axis=1, keepdims=True), 1e-9) for one in (held, pooled)
+        )
+        quotients = np.where(
+            held.any(axis=1, keepdims=True), own / np.maximum(usual[cities], 1e-9), quotients
+        )
         bulk = usual.sum(axis=0) / usual.sum(axis=0).max() if usual.any() else bulk
     attributes = zones.attributes_of(corpus).iloc[rows]
     if quotients.any() or attributes.empty:
         return view.scores.kinds["kind"].tolist(), quotients, bulk
-    high = 2 * (attributes.groupby(cities).rank() / (attributes.groupby(cities).transform("count") + 1)).to_numpy(float)
+    high = 2 * (
+        attributes.groupby(cities).rank() / (attributes.groupby(cities).transform("count") + 1)
+    ).to_numpy(float)
     names = [f"{level} {name}" for level in ("high", "low") for name in attributes]
     return names, np.nan_to_num(np.hstack([high, 2 - high])), np.ones(len(names))
 
@@ -127,7 +149,11 @@ def _leading(members: sparse.csr_array, quotients: np.ndarray, bulk: np.ndarray)
 
 
 def _settled(
-    found: np.ndarray, vectors: np.ndarray, weights: np.ndarray, quotients: np.ndarray, bulk: np.ndarray
+    found: np.ndarray,
+    vectors: np.ndarray,
+    weights: np.ndarray,
+    quotients: np.ndarray,
+    bulk: np.ndarray,
 ) -> np.ndarray:
     """More rounds of k-means, in which a type is further from the regions that lack its first trait."""
     more = quotients > _MORE
@@ -135,7 +161,9 @@ def _settled(
         members = grouping(found, found.max() + 1)
         traits = _leading(members, quotients, bulk)[:, 0]
         traits = np.where(traits >= 0, traits, (members @ more.astype(float)).argmax(axis=1))
-        moved = (vectors @ unit(members @ (vectors * weights[:, None])).T + _PULL * more[:, traits]).argmax(axis=1)
+        moved = (
+            vectors @ unit(members @ (vectors * weights[:, None])).T + _PULL * more[:, traits]
+        ).argmax(axis=1)
         if (moved == found).all() or len(np.unique(moved)) < len(np.unique(found)):
             break
         found = moved

@@ -27,8 +27,13 @@ def indexed(model: AtlasModel) -> AtlasModel:
     """The atlas with its index, to be saved."""
     view = model.view()
     fame = view.fame
-    every, posted = runtime.together(lambda: summaries(view, np.arange(len(view.regions))), lambda: postings(view))
-    return replace(model, index=Index(posted, every, membership(view), fame, pd.DataFrame({"label": labels(view)})))
+    every, posted = runtime.together(
+        lambda: summaries(view, np.arange(len(view.regions))), lambda: postings(view)
+    )
+    return replace(
+        model,
+        index=Index(posted, every, membership(view), fame, pd.DataFrame({"label": labels(view)})),
+    )
 
 
 @per_view
@@ -37,8 +42,13 @@ def postings(view: View) -> Postings:
         return view.index.postings
     corpus = view.corpus
     loudness = np.concatenate([np.ones(len(corpus.places)), 0.5 * np.log1p(corpus.cell_texts)])
-    said = scaled(with_values(corpus.prominence, np.square), columns=corpus.readable * idf(corpus.prominence))
-    built_in, row_of = lexicon.built_in(), {kind: row for row, kind in enumerate(view.scores.kinds["kind"])}
+    said = scaled(
+        with_values(corpus.prominence, np.square), columns=corpus.readable * idf(corpus.prominence)
+    )
+    built_in, row_of = (
+        lexicon.built_in(),
+        {kind: row for row, kind in enumerate(view.scores.kinds["kind"])},
+    )
     listed = built_in.seeds(corpus.word_index).sum(axis=1) >= 1
     phrases = [
         (" ".join(words), row_of.get(built_in.kinds[kind], -1) if strength >= 1 else -1)
@@ -57,7 +67,11 @@ def postings(view: View) -> Postings:
 @per_view
 def labels(view: View) -> np.ndarray:
     """The user's category labels, commonest first."""
-    return view.corpus.place_categories[0] if view.index is None else view.index.labels["label"].to_numpy(object)
+    return (
+        view.corpus.place_categories[0]
+        if view.index is None
+        else view.index.labels["label"].to_numpy(object)
+    )
 
 
 @per_view
@@ -69,7 +83,9 @@ def word_labels(view: View) -> ExtensionArray:
 def place_labels(view: View) -> ExtensionArray:
     """Each place's name, or its category where it has none."""
     places = view.corpus.places
-    return places["name"].where(places["name"] != "", places["category"].str.replace("|", "/")).array
+    return (
+        places["name"].where(places["name"] != "", places["category"].str.replace("|", "/")).array
+    )
 
 
 @per_view
@@ -99,25 +115,37 @@ class Groups:
 
     def best(self, matrix: sparse.csr_array, size: int) -> np.ndarray:
         """Rows × categories × the heaviest columns."""
-        groups = np.append(self.category, self.count - 1)  # So that every category has one, even without members.
+        groups = np.append(
+            self.category, self.count - 1
+        )  # So that every category has one, even without members.
         found = reasons.best(scaled(matrix, columns=self.weight), size, groups)
         return _padded(*found, matrix.shape[0] * self.count, size)[0].reshape(-1, self.count, size)
 
 
-def evidence(view: View, words: sparse.csr_array, places: sparse.csr_array) -> tuple[Groups, Groups]:
+def evidence(
+    view: View, words: sparse.csr_array, places: sparse.csr_array
+) -> tuple[Groups, Groups]:
     """Which words and places can explain some categories, given words × categories and places × categories."""
     by_word, by_place, count = words.toarray(), places.toarray().round(1), words.shape[1]
     strength, share = by_word.max(axis=1), by_place.max(axis=1)
     known = view.fame * np.asarray(place_labels(view) != "")
     return (
-        Groups(by_word.argmax(axis=1), np.minimum(strength, 1) * (strength >= 0.6) * view.dispersion, count),
+        Groups(
+            by_word.argmax(axis=1),
+            np.minimum(strength, 1) * (strength >= 0.6) * view.dispersion,
+            count,
+        ),
         Groups(by_place.argmax(axis=1), share**4 * (share >= 0.4) * known, count),
     )
 
 
-def category_reasons(why: reasons.Reasons, words: Groups, places: Groups) -> tuple[np.ndarray, np.ndarray]:
+def category_reasons(
+    why: reasons.Reasons, words: Groups, places: Groups
+) -> tuple[np.ndarray, np.ndarray]:
     """Areas × categories × telling words, and the same of the best-known places."""
-    return words.best(why.telling_words(), _CATEGORY_WORDS), places.best(why.places, _CATEGORY_PLACES)
+    return words.best(why.telling_words(), _CATEGORY_WORDS), places.best(
+        why.places, _CATEGORY_PLACES
+    )
 
 
 @per_view
@@ -142,7 +170,9 @@ def heaviest(matrix: sparse.csr_array, size: int) -> tuple[np.ndarray, np.ndarra
     return _padded(*reasons.best(matrix, size), matrix.shape[0], size)
 
 
-def _padded(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, *shape: int) -> tuple[np.ndarray, np.ndarray]:
+def _padded(
+    rows: np.ndarray, columns: np.ndarray, values: np.ndarray, *shape: int
+) -> tuple[np.ndarray, np.ndarray]:
     """What ``reasons.best`` gives, as two arrays."""
     found, weights = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
     at = rows, np.arange(len(rows)) - np.searchsorted(rows, rows)
@@ -162,7 +192,9 @@ class _Summarised:
 
     def add(self, rows: np.ndarray, parts: list[np.ndarray] | tuple[np.ndarray, ...]) -> None:
         with self.lock:
-            self.arrays = self.arrays or [np.zeros((len(self.done), *part.shape[1:]), part.dtype) for part in parts]
+            self.arrays = self.arrays or [
+                np.zeros((len(self.done), *part.shape[1:]), part.dtype) for part in parts
+            ]
             for array, part in zip(self.arrays, parts, strict=True):
                 array[rows] = part
             self.done[rows] = True
@@ -175,7 +207,9 @@ def summaries(view: View, rows: np.ndarray) -> Summaries:
     """Of these regions, in this order."""
     kept = _summarised(view)
     if len(missing := np.unique(rows[~kept.done[rows]])):
-        pieces = [missing[at : at + _REGIONS_AT_ONCE] for at in range(0, len(missing), _REGIONS_AT_ONCE)]
+        pieces = [
+            missing[at : at + _REGIONS_AT_ONCE] for at in range(0, len(missing), _REGIONS_AT_ONCE)
+        ]
         runtime.parallel(lambda piece: kept.add(piece, _summarise(view, piece)), pieces)
     return Summaries(*(array[rows] for array in kept.arrays))
 

@@ -17,7 +17,9 @@ MISSING = 0.01  # What a word of the query counts for in a document that lacks i
 SAME_KIND = 0.25  # A place of the kind that the query names, under another name.
 _TYPICAL = 0.4  # A place of the category that the query is most said of. It stays below any that says it itself.
 
-_COMMON_TOPIC = 0.015  # Times the log of a topic's size, on its cosine: common kinds are asked for more often.
+_COMMON_TOPIC = (
+    0.015  # Times the log of a topic's size, on its cosine: common kinds are asked for more often.
+)
 _TOPIC_SPREAD = 0.04  # A topic this far below the best counts 1/e as much.
 _TOPICS = 3
 # How far the best topic stands out, from the mean cosine (0) to a perfect one (1), in a text that means nothing, in one
@@ -34,7 +36,9 @@ class Match:
     documents: np.ndarray
     whole: np.ndarray  # The documents that hold every word.
     direction: np.ndarray  # In the space of the atlas's words.
-    topics: dict[str, float] = field(default_factory=dict)  # What a sentence model took it for, if that leads.
+    topics: dict[str, float] = field(
+        default_factory=dict
+    )  # What a sentence model took it for, if that leads.
     sure: float = 0
 
 
@@ -46,7 +50,9 @@ def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
     sure, weights = _nearest(topics, topics.encoder([phrase.text])[0])
     if phrase.corrections:  # What looks misspelt may be a rare word, or one of another language.
         typed = phrases.read(view, text, model.synonyms, correct=False)
-        if (as_typed := _nearest(topics, topics.encoder([typed.text])[0]))[0] > max(sure - _AS_TYPED, SENSE):
+        if (as_typed := _nearest(topics, topics.encoder([typed.text])[0]))[0] > max(
+            sure - _AS_TYPED, SENSE
+        ):
             (sure, weights), phrase = as_typed, typed
     found = _by_words(view, phrase, kind)
     if sure < _NONSENSE:
@@ -58,7 +64,10 @@ def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
         if len(label := np.flatnonzero(labels(view) == name)):
             documents[: len(view.corpus.places)] = 0
             documents[_places_by_label(view)[label].indices] = 1
-        meant, direction = np.maximum(meant, weight * documents), direction + weight * topic.direction
+        meant, direction = (
+            np.maximum(meant, weight * documents),
+            direction + weight * topic.direction,
+        )
 
     places = len(view.corpus.places)
     counted = slice(places if kind == "place" else None)
@@ -71,7 +80,14 @@ def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
     if words_lead:
         return replace(found, documents=said + _SECOND * share * meant)
     documents = meant + _SECOND * said / max(found.documents[counted].max(initial=0), 1)
-    return Match(phrase, documents, found.whole, unit(unit(direction) + _SECOND * found.direction), weights, sure)
+    return Match(
+        phrase,
+        documents,
+        found.whole,
+        unit(unit(direction) + _SECOND * found.direction),
+        weights,
+        sure,
+    )
 
 
 def _nearest(topics: Topics, vector: np.ndarray) -> tuple[float, dict[str, float]]:
@@ -87,7 +103,11 @@ def _nearest(topics: Topics, vector: np.ndarray) -> tuple[float, dict[str, float
 def _by_words(view: View, phrase: Phrase, kind: str) -> Match:
     """A geometric mean over the phrase's words, in which rare words weigh more."""
     holders = postings(view).documents
-    logs, held, total = np.zeros(holders.shape[1], np.float32), np.zeros(holders.shape[1], np.int8), 0.0
+    logs, held, total = (
+        np.zeros(holders.shape[1], np.float32),
+        np.zeros(holders.shape[1], np.int8),
+        0.0,
+    )
     for term in phrase.terms:
         documents, strengths = _holding(holders, term)
         rarity = np.log((len(logs) + 1) / max(len(documents), 1))
@@ -122,8 +142,13 @@ def _typical(view: View, cells: np.ndarray) -> np.ndarray:
 @per_view
 def _doors(view: View) -> tuple[sparse.csr_array, np.ndarray]:
     """Category labels × cells, where places at one door share it; and each label's share of all the words said."""
-    doors, holders = _places_by_label(view) @ shares(view.scores.venues.T.tocsr()).T, postings(view).documents
-    words = doors @ np.bincount(holders.indices, minlength=holders.shape[1])[len(view.corpus.places) :]
+    doors, holders = (
+        _places_by_label(view) @ shares(view.scores.venues.T.tocsr()).T,
+        postings(view).documents,
+    )
+    words = (
+        doors @ np.bincount(holders.indices, minlength=holders.shape[1])[len(view.corpus.places) :]
+    )
     return doors, words / max(words.sum(), 1)
 
 

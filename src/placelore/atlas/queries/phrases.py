@@ -17,7 +17,9 @@ from placelore.text.tokens import is_unspaced, singular
 
 MAX_QUERY_WORDS = 32
 PART_OF_COMPOUND = 0.5
-NAMING_BONUS = 2.0  # On the log prior of a word that names a kind of place: it is what people search for.
+NAMING_BONUS = (
+    2.0  # On the log prior of a word that names a kind of place: it is what people search for.
+)
 SLIP_RATIO = 10.0  # A known word is a slip only for one that is this many times as common,
 RARE = 6.0  # and by half an edit more if its presence is below this.
 
@@ -29,7 +31,9 @@ NEGATION = (
 )
 EITHER = r"\s(?:or|and)\s"
 
-Term = dict[int, float]  # The rows of the atlas's words that count as one word of a query, and for how much.
+Term = dict[
+    int, float
+]  # The rows of the atlas's words that count as one word of a query, and for how much.
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,9 @@ def clauses(text: str) -> tuple[str, list[str]]:
             unwanted.extend(re.split(EITHER, negated, flags=re.IGNORECASE))
         return " " if negated else found[0]
 
-    return re.sub(NEGATION, taken_out, text, flags=re.IGNORECASE).strip(" ,;"), [one.strip() for one in unwanted]
+    return re.sub(NEGATION, taken_out, text, flags=re.IGNORECASE).strip(" ,;"), [
+        one.strip() for one in unwanted
+    ]
 
 
 class Vocabulary:
@@ -61,7 +67,9 @@ class Vocabulary:
         self.view, self.words = view, view.corpus.words["word"].tolist()
         self.rows = dict(zip(self.words, range(len(self.words)), strict=True))
         self.presence = postings(view).presence
-        self.phrases: dict[str, list[int]] = {}  # The built-in ones, with the rows of the kinds that they name.
+        self.phrases: dict[
+            str, list[int]
+        ] = {}  # The built-in ones, with the rows of the kinds that they name.
         for phrase, kind in postings(view).phrases.to_numpy(object).tolist():
             self.phrases.setdefault(phrase, []).extend([kind] if kind >= 0 else [])
 
@@ -98,13 +106,17 @@ class Vocabulary:
     def forms(self, word: str) -> Term:
         """Those, and the compounds that start or end with the word."""
         found: Term = {}
-        dense = "가" <= word[0] <= "힣" or is_unspaced(word)  # Where one character says as much as several letters.
+        dense = "가" <= word[0] <= "힣" or is_unspaced(
+            word
+        )  # Where one character says as much as several letters.
         if len(word) >= 5 or (dense and len(word) + is_unspaced(word) >= 2):
             joined, ends = self._joined
             starts = [match.start() for match in re.finditer(re.escape(word.encode()), joined)]
             for row in np.searchsorted(ends, starts).tolist():
                 other = self.words[row]
-                if len(other) >= len(word) + (1 if dense else 3) and (other.startswith(word) or other.endswith(word)):
+                if len(other) >= len(word) + (1 if dense else 3) and (
+                    other.startswith(word) or other.endswith(word)
+                ):
                     found[row] = PART_OF_COMPOUND
         return found | dict.fromkeys(self.same(word), 1.0)
 
@@ -126,21 +138,34 @@ class Vocabulary:
         others, limit = self.words, 2.0 if len(word) < 7 else 3.0
         if rows:
             naming, own = postings(self.view).naming, self.presence[rows].sum()
-            others = [self.words[row] for row in naming[self.presence[naming] >= SLIP_RATIO * own].tolist()]
+            others = [
+                self.words[row]
+                for row in naming[self.presence[naming] >= SLIP_RATIO * own].tolist()
+            ]
             limit = (len(word) - 2) // 4 + (1 if own < RARE and len(word) > 4 else 0.5)
-        found = spelling.correct(word, others, lambda at: self._log_prior(self.rows[others[at]]), limit)
+        found = spelling.correct(
+            word, others, lambda at: self._log_prior(self.rows[others[at]]), limit
+        )
         return None if found is None else others[found]
 
     def joined(self, first: str, second: str) -> str | None:
         """The name for a kind of place that two words make, such as "stake house", unless a place says them both."""
         whole, index = singular(first + second), postings(self.view)
-        if len(whole) < 7 or f"{singular(first)} {singular(second)}" in self.phrases or not self.view.aggregated:
+        if (
+            len(whole) < 7
+            or f"{singular(first)} {singular(second)}" in self.phrases
+            or not self.view.aggregated
+        ):
             return None
         found = spelling.correct(whole, self._names, lambda at: 0, 2)
         if found is None or spelling.sound(self._names[found]) != spelling.sound(whole):
             return None
         said = [index.documents[self.same(word)].indices for word in (first, second)]
-        return None if (np.intersect1d(*said) < len(self.view.corpus.places)).any() else self._names[found]
+        return (
+            None
+            if (np.intersect1d(*said) < len(self.view.corpus.places)).any()
+            else self._names[found]
+        )
 
     def _log_prior(self, row: int) -> float:
         return math.log1p(self.presence[row]) + NAMING_BONUS * (row in self._naming)
@@ -161,7 +186,13 @@ def read(view: View, text: str, synonyms: pd.DataFrame | None, correct: bool = T
         if not forms and synonyms is not None:
             near = _near(known, synonyms[synonyms["word"] == word])
         listed = singular(word) in known.phrases
-        if correct and not near and not listed and word not in quoted and (meant := known.meant(word)):
+        if (
+            correct
+            and not near
+            and not listed
+            and word not in quoted
+            and (meant := known.meant(word))
+        ):
             corrections[word], forms = meant, forms | known.forms(meant)
         found = [forms] if forms else known.halves(word)
         literal &= bool(found)
@@ -182,5 +213,7 @@ def check_length(view: View, text: str) -> None:
 def _near(known: Vocabulary, synonyms: pd.DataFrame) -> Term:
     weights = (synonyms["likeness"] / synonyms["likeness"].max()) ** 4
     return {
-        known.rows[word]: weight for word, weight in zip(synonyms["near"], weights, strict=True) if word in known.rows
+        known.rows[word]: weight
+        for word, weight in zip(synonyms["near"], weights, strict=True)
+        if word in known.rows
     }

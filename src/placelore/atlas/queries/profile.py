@@ -44,7 +44,9 @@ def own_lexicon(categories: Categories) -> Lexicon | None:
     return Lexicon.from_words(read_categories(categories, ReadOptions()))
 
 
-def scores(view: View, own: Lexicon | None = None, sums: aggregation.Aggregation | None = None) -> Scores:
+def scores(
+    view: View, own: Lexicon | None = None, sums: aggregation.Aggregation | None = None
+) -> Scores:
     """Every region's score for each category, built in or the user's own; or those of the areas of ``sums``."""
     corpus, kinds = view.corpus, view.scores
     if own is None:
@@ -52,10 +54,14 @@ def scores(view: View, own: Lexicon | None = None, sums: aggregation.Aggregation
         if sums is None:
             values = _built_in(view)[1]
         else:
-            values = sums.profile(*(kinds.documents(one) @ kinds.to_category for one in (corpus.whole, corpus)))
+            values = sums.profile(
+                *(kinds.documents(one) @ kinds.to_category for one in (corpus.whole, corpus))
+            )
         return Scores(kinds.categories, values, words, places, [])
     cast = own_scores(corpus, own, kinds.settings)
-    unknown = [name for name, total in zip(own.categories, cast.sum(axis=0), strict=False) if total == 0]
+    unknown = [
+        name for name, total in zip(own.categories, cast.sum(axis=0), strict=False) if total == 0
+    ]
     if len(unknown) == len(own.categories):
         raise InputError(
             "No word of these categories occurs in this atlas. Try `search --kind word` for words that do."
@@ -66,8 +72,13 @@ def scores(view: View, own: Lexicon | None = None, sums: aggregation.Aggregation
     else:
         values = _cosines(view, own)
     values[:, np.isin(own.categories, unknown)] = np.nan
-    notes = [f"No word of the category {name!r} occurs in this atlas, so it has no score." for name in unknown]
-    return Scores(own.categories, values, own.seeds(corpus.word_index), cast[: len(corpus.places), :-1], notes)
+    notes = [
+        f"No word of the category {name!r} occurs in this atlas, so it has no score."
+        for name in unknown
+    ]
+    return Scores(
+        own.categories, values, own.seeds(corpus.word_index), cast[: len(corpus.places), :-1], notes
+    )
 
 
 def _cosines(view: View, categories: Lexicon) -> np.ndarray:
@@ -92,10 +103,17 @@ class _Profiles:
 
     def __init__(self, view: View, own: Lexicon | None) -> None:
         if not len(view.corpus.words):
-            raise UnsupportedError("This atlas was made without places or texts, so its regions have no profile.")
+            raise UnsupportedError(
+                "This atlas was made without places or texts, so its regions have no profile."
+            )
         self.view, self.own = view, None if own is None else scores(view, own)
-        categories, self.values = _built_in(view) if self.own is None else (self.own.categories, self.own.values)
-        self.categories, self.notes = np.array(categories, object), list(self.own.notes if self.own else [])
+        categories, self.values = (
+            _built_in(view) if self.own is None else (self.own.categories, self.own.values)
+        )
+        self.categories, self.notes = (
+            np.array(categories, object),
+            list(self.own.notes if self.own else []),
+        )
 
     def row(self, name: object) -> int:
         _, row, notes = ids.find(self.view.corpus, name)
@@ -114,7 +132,9 @@ class _Profiles:
 
 def profile(
     model: AtlasModel,
-    *id: Annotated[object, Param("Default: every region.", Form.LIST, argument=True, metavar="[ID]...")],
+    *id: Annotated[
+        object, Param("Default: every region.", Form.LIST, argument=True, metavar="[ID]...")
+    ],
     categories: Categories = None,
     layer: Layer = None,
     period: Period = None,
@@ -125,22 +145,34 @@ def profile(
     ``categories`` are your own: a table of ``category,words``, or a mapping from names to words.
     """
     names = [
-        one for item in id for one in (item if isinstance(item, Iterable) and not isinstance(item, str) else [item])
+        one
+        for item in id
+        for one in (item if isinstance(item, Iterable) and not isinstance(item, str) else [item])
     ]
     view = model.view(period)
     scored, regions = _Profiles(view, own_lexicon(categories)), columns(view, "region")
-    rows = np.array([scored.row(name) for name in names] or np.flatnonzero(ids.in_layer(view.regions, layer)))
+    rows = np.array(
+        [scored.row(name) for name in names] or np.flatnonzero(ids.in_layer(view.regions, layer))
+    )
     values = scored.values[rows]
     order = np.argsort(-values, axis=1, kind="stable")
     region, rank = np.nonzero(~np.isnan(np.take_along_axis(values, order, axis=1)))
     column, of = order[region, rank], rows[region]
-    table = {"id": regions["id"].take(of), "rank": rank + 1, "category": scored.categories[column].tolist()}
+    table = {
+        "id": regions["id"].take(of),
+        "rank": rank + 1,
+        "category": scored.categories[column].tolist(),
+    }
     table |= {"score": values[region, column].astype(np.float64).round(6)}
     table |= {"name": regions["name"].take(of), "thin": regions["thin"][of]}
     if explain:
         table |= lookups.explained(view, *(found[region, column] for found in scored.reasons(rows)))
     if len(blank := rows[np.isnan(values).all(axis=1)]):
-        which = f"{regions['id'][blank[0]]} holds" if len(blank) == 1 else f"{len(blank):,} regions hold"
+        which = (
+            f"{regions['id'][blank[0]]} holds"
+            if len(blank) == 1
+            else f"{len(blank):,} regions hold"
+        )
         scored.notes.append(f"{which} no places or texts that tell a category: no score.")
     answer = frame(table | positions(view, of))
     answer.attrs["notes"] = scored.notes
@@ -154,12 +186,19 @@ def compare(
     *,
     categories: Categories = None,
     period: Period = None,
-    other_period: Annotated[str | None, Param("The period of the second region, or of the same one again.")] = None,
+    other_period: Annotated[
+        str | None, Param("The period of the second region, or of the same one again.")
+    ] = None,
 ) -> pd.DataFrame:
     """The first region's scores minus the second's. With ``other_period`` and one region: it against itself."""
     if second is None and other_period is None:
-        raise InputError("Give a second region, or --other-period to set the region against itself.")
-    own, other = own_lexicon(categories), (model.view(other_period or period), first if second is None else second)
+        raise InputError(
+            "Give a second region, or --other-period to set the region against itself."
+        )
+    own, other = (
+        own_lexicon(categories),
+        (model.view(other_period or period), first if second is None else second),
+    )
     values, reasons, thin = [], [], False
     notes: list[str] = []
     for view, name in ((model.view(period), first), other):
@@ -174,10 +213,21 @@ def compare(
         reasons.append(scored.reasons(np.array([row])))
         notes, thin = notes + scored.notes, thin | regions["thin"][row]
     difference = (values[0] - values[1]).round(6)
-    order = np.argsort(-np.abs(difference), kind="stable")[: np.count_nonzero(~np.isnan(difference))]
+    order = np.argsort(-np.abs(difference), kind="stable")[
+        : np.count_nonzero(~np.isnan(difference))
+    ]
     table = {"rank": np.arange(1, len(order) + 1), "category": scored.categories[order].tolist()}
-    table |= {"difference": difference[order], "first": values[0][order], "second": values[1][order]}
-    of_larger = [np.where(difference[:, None] >= 0, one[0], two[0])[order] for one, two in zip(*reasons, strict=True)]
-    answer = frame(table | {"thin": np.full(len(order), thin)} | lookups.explained(view, *of_larger))
+    table |= {
+        "difference": difference[order],
+        "first": values[0][order],
+        "second": values[1][order],
+    }
+    of_larger = [
+        np.where(difference[:, None] >= 0, one[0], two[0])[order]
+        for one, two in zip(*reasons, strict=True)
+    ]
+    answer = frame(
+        table | {"thin": np.full(len(order), thin)} | lookups.explained(view, *of_larger)
+    )
     answer.attrs["notes"] = list(dict.fromkeys(notes))
     return answer

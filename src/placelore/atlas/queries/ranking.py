@@ -28,7 +28,9 @@ def candidates(view: View, kind: str, layer: str | None) -> np.ndarray:
     if kind == "word":
         raise InputError("Words are in no layer: leave --layer out.")
     regions = ids.in_layer(view.regions, layer)
-    return allowed & (regions if kind == "region" else regions.astype(np.float32) @ view.corpus.region_places > 0)
+    return allowed & (
+        regions if kind == "region" else regions.astype(np.float32) @ view.corpus.region_places > 0
+    )
 
 
 def best_rows(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
@@ -43,10 +45,15 @@ def best_rows(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
 def columns(view: View, kind: str) -> dict[str, Any]:
     """The columns of the regions, places or words as arrays, which are far quicker to index than a table."""
     table = view.regions if kind == "region" else view.corpus.table(kind)
-    return {name: column.to_numpy() if column.dtype.kind in "biuf" else column.array for name, column in table.items()}
+    return {
+        name: column.to_numpy() if column.dtype.kind in "biuf" else column.array
+        for name, column in table.items()
+    }
 
 
-def ranked(view: View, kind: str, rows: np.ndarray, scores: np.ndarray, **more: Any) -> pd.DataFrame:
+def ranked(
+    view: View, kind: str, rows: np.ndarray, scores: np.ndarray, **more: Any
+) -> pd.DataFrame:
     """The table of these rows: rank, id, score, name, and what else their kind has."""
     source = columns(view, kind)
     id, name, *rest = {
@@ -68,5 +75,9 @@ def positions(view: View, rows: np.ndarray) -> dict[str, np.ndarray]:
 def frame(table: dict[str, Any]) -> pd.DataFrame:
     """A table of fresh arrays, and of lists of text."""
     return pd.DataFrame(
-        {name: pd.array(one, TEXT) if isinstance(one, list) else one for name, one in table.items()}, copy=False
+        {
+            name: pd.array(one, TEXT) if isinstance(one, list) else one
+            for name, one in table.items()
+        },
+        copy=False,
     )

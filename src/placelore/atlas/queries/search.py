@@ -40,8 +40,14 @@ def search(
     view, text = model.view(period), " ".join(text[:_LONGEST].split())
     view.vectors(kind), view.vectors("word")  # Each refuses if the atlas has none.
     allowed = candidates(view, kind, layer)
-    named = np.asarray(_lower_names(view) == text.strip('"').lower()) if kind == "place" and text else np.zeros(1, bool)
-    wanted, unwanted, notes = read(model, view, f'"{text}"' if named.any() and '"' not in text else text, kind)
+    named = (
+        np.asarray(_lower_names(view) == text.strip('"').lower())
+        if kind == "place" and text
+        else np.zeros(1, bool)
+    )
+    wanted, unwanted, notes = read(
+        model, view, f'"{text}"' if named.any() and '"' not in text else text, kind
+    )
     against = sum(_scores(view, one, kind, allowed) for one in unwanted)
     scores = _scores(view, wanted, kind, allowed, named) - against
     if kind == "place" and view.aggregated:  # Of equals, the best known comes first.
@@ -53,14 +59,23 @@ def search(
     if kind == "place" and view.aggregated:
         ways = [np.broadcast_to(named, len(scores)), wanted.whole, wanted.documents > 0]
         more["match"] = np.select([way[rows] for way in ways], ["name", "words", "related"], "none")
-        if len(rows) and more["match"][0] in ("related", "none") and wanted.phrase.terms and not wanted.topics:
-            notes.append(f"No place says “{wanted.phrase.text}” itself. These are only of a related kind.")
+        if (
+            len(rows)
+            and more["match"][0] in ("related", "none")
+            and wanted.phrase.terms
+            and not wanted.topics
+        ):
+            notes.append(
+                f"No place says “{wanted.phrase.text}” itself. These are only of a related kind."
+            )
     table = ranked(view, kind, rows, scores, **more)
     table.attrs["notes"] = notes
     return table
 
 
-def read(model: AtlasModel, view: View, text: str, kind: str) -> tuple[Match, list[Match], list[str]]:
+def read(
+    model: AtlasModel, view: View, text: str, kind: str
+) -> tuple[Match, list[Match], list[str]]:
     """What a query asks for, what it does not want, and notes on how it was read. Nonsense is an error."""
     phrases.check_length(view, text)
     wanted, unwanted = phrases.clauses(text)
@@ -70,16 +85,26 @@ def read(model: AtlasModel, view: View, text: str, kind: str) -> tuple[Match, li
     ]
     if unwanted and found[0].topics:  # "Dinner without meat" has a meaning of its own.
         whole = matching.match(model, view, text, kind)
-        if whole.sure >= matching.SURE and not any(next(iter(whole.topics)) in one.topics for one in found[1:]):
+        if whole.sure >= matching.SURE and not any(
+            next(iter(whole.topics)) in one.topics for one in found[1:]
+        ):
             found[0] = whole
-    missing = [model.topics.encoder] if model.topics and isinstance(model.topics.encoder, str) else []
+    missing = (
+        [model.topics.encoder] if model.topics and isinstance(model.topics.encoder, str) else []
+    )
     known = [bool(one.phrase.terms or one.documents.any()) for one in found]
     if not known[0] and (found[0].phrase.unknown or not any(known)):
         unknown = [word for one in found for word in one.phrase.unknown]
         hint = did_you_mean(unknown[0], phrases.vocabulary(view).words) if unknown else ""
         hint = hint if unknown else " Very common words and long numbers are ignored."
-        raise InputError(" ".join([f"No word of {wanted or text!r} is known to this atlas.{hint}", *missing]))
-    notes = [f"Read “{word}” as “{meant}”." for one in found for word, meant in one.phrase.corrections.items()]
+        raise InputError(
+            " ".join([f"No word of {wanted or text!r} is known to this atlas.{hint}", *missing])
+        )
+    notes = [
+        f"Read “{word}” as “{meant}”."
+        for one in found
+        for word, meant in one.phrase.corrections.items()
+    ]
     for one in (one for one in found if one.topics):
         doubt = " That is only a guess." if one.sure < matching.SENSE else ""
         notes.append(f"Read “{one.phrase.text}” as asking for {', '.join(one.topics)}.{doubt}")
@@ -102,7 +127,10 @@ def sizes(view: View) -> tuple[np.ndarray, pd.Index, np.ndarray]:
     That is its evidence, so that a score is a share; plus the median of its layer, so that a few chance matches in a
     small region do not win.
     """
-    evidence, (codes, layers) = view.regions["evidence"].to_numpy(), view.regions["layer"].factorize()
+    evidence, (codes, layers) = (
+        view.regions["evidence"].to_numpy(),
+        view.regions["layer"].factorize(),
+    )
     medians = pd.Series(evidence).where(view.filled).groupby(codes).median().fillna(0).to_numpy()
     return evidence + np.maximum(medians, _LEAST_PRIOR)[codes], layers, codes
 
@@ -113,7 +141,9 @@ def _by_group(view: View, documents: np.ndarray) -> np.ndarray:
     return np.bincount(group[some], documents[some], members.shape[1])
 
 
-def _scores(view: View, found: Match, kind: str, allowed: np.ndarray, named: np.ndarray | None = None) -> np.ndarray:
+def _scores(
+    view: View, found: Match, kind: str, allowed: np.ndarray, named: np.ndarray | None = None
+) -> np.ndarray:
     if kind == "word" or not view.aggregated:
         return lookups.directions(view, kind) @ found.direction
     if kind == "region":
@@ -126,7 +156,9 @@ def _scores(view: View, found: Match, kind: str, allowed: np.ndarray, named: np.
     return (1 - MEANING) * amounts / max(amounts[allowed].max(initial=0), 1e-12) + MEANING * meaning
 
 
-def _counted_once(view: View, found: Match, scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
+def _counted_once(
+    view: View, found: Match, scores: np.ndarray, allowed: np.ndarray, k: int
+) -> np.ndarray:
     """Scores across layers. A match counts for the best region that holds it, and not again in other layers."""
     members, (divisors, _, layer) = lookups.membership(view)[1], sizes(view)
     left = _by_group(view, found.documents)
@@ -138,17 +170,29 @@ def _counted_once(view: View, found: Match, scores: np.ndarray, allowed: np.ndar
         span = slice(members.indptr[row], members.indptr[row + 1])
         left[members.indices[span]] *= 1 - np.minimum(members.data[span], 1)
         waiting[row] = False
-        np.copyto(scores, rest + worth * (members @ left) / divisors, where=waiting & (layer != layer[row]))
+        np.copyto(
+            scores,
+            rest + worth * (members @ left) / divisors,
+            where=waiting & (layer != layer[row]),
+        )
     return scores
 
 
-def _region_reasons(view: View, found: Match, rows: np.ndarray) -> dict[str, np.ndarray | list[str]]:
+def _region_reasons(
+    view: View, found: Match, rows: np.ndarray
+) -> dict[str, np.ndarray | list[str]]:
     """For each region: how many documents match well, their words, and the best-known places among them."""
-    (group, members), index, matches = lookups.membership(view), lookups.postings(view), found.documents
+    (group, members), index, matches = (
+        lookups.membership(view),
+        lookups.postings(view),
+        found.documents,
+    )
     some = np.flatnonzero(matches > 0)
     good, places = some[matches[some] >= GOOD * matches.max(initial=0)], some[some < len(view.fame)]
     good = good[np.argsort(-matches[good], kind="stable")]
-    places = places[(matches[places] >= GOOD * matches[places].max(initial=0.5)) & (view.fame[places] > 0)]
+    places = places[
+        (matches[places] >= GOOD * matches[places].max(initial=0.5)) & (view.fame[places] > 0)
+    ]
     places = places[np.argsort(-(matches[places] ** 2) * view.fame[places], kind="stable")]
     boost = np.ones(len(index.presence) + 1, np.float32)
     boost[[word for term in found.phrase.terms for word in term]] = 10
@@ -156,12 +200,20 @@ def _region_reasons(view: View, found: Match, rows: np.ndarray) -> dict[str, np.
     counts, good_groups, place_groups = np.zeros(len(rows), np.int64), group[good], group[places]
     words, names = np.full((len(rows), _WORDS), -1), np.full((len(rows), _PLACES), -1)
     for number, row in enumerate(rows.tolist()):
-        inside, span = np.zeros(members.shape[1], np.float32), slice(members.indptr[row], members.indptr[row + 1])
+        inside, span = (
+            np.zeros(members.shape[1], np.float32),
+            slice(members.indptr[row], members.indptr[row + 1]),
+        )
         inside[members.indices[span]] = members.data[span]
         shares = inside[good_groups]
         counts[number], best = round(float(shares.sum())), good[shares > 0][:_EXPLAINING]
         said, at = np.unique(index.words[best].ravel(), return_inverse=True)
-        weights = np.bincount(at, (index.word_weights[best] * matches[best, None]).ravel()) * boost[said]
-        said, named = said[np.argsort(-weights, kind="stable")[:_WORDS]], places[inside[place_groups] > 0][:_PLACES]
+        weights = (
+            np.bincount(at, (index.word_weights[best] * matches[best, None]).ravel()) * boost[said]
+        )
+        said, named = (
+            said[np.argsort(-weights, kind="stable")[:_WORDS]],
+            places[inside[place_groups] > 0][:_PLACES],
+        )
         words[number, : len(said)], names[number, : len(named)] = said, named
     return {"matches": counts} | lookups.explained(view, words, names)

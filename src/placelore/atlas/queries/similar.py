@@ -21,22 +21,33 @@ _SHARED_WORDS, _SHARED_LABELS = 6, 3
 
 def similar(
     model: AtlasModel,
-    id: Annotated[object, Param("A region, place or word.", Form.ID, argument=True, metavar="[ID]")] = None,
+    id: Annotated[
+        object, Param("A region, place or word.", Form.ID, argument=True, metavar="[ID]")
+    ] = None,
     k: Count = 10,
     *,
-    kind: Annotated[str | None, Param("What to find. Default: the kind of ID.", choices=KINDS)] = None,
+    kind: Annotated[
+        str | None, Param("What to find. Default: the kind of ID.", choices=KINDS)
+    ] = None,
     layer: Layer = None,
     by: Annotated[
         twins.Weights | None,
-        Param("Compare regions by character, categories, trips or an attribute.", Form.LIST, metavar="NAME[=WEIGHT]"),
+        Param(
+            "Compare regions by character, categories, trips or an attribute.",
+            Form.LIST,
+            metavar="NAME[=WEIGHT]",
+        ),
     ] = None,
     elsewhere: Annotated[bool, Param("Nothing that overlaps or touches the query.")] = False,
     other_cities: Annotated[bool, Param("Only regions of the atlas's other cities.")] = False,
     city: Annotated[
-        object, Param("Only regions of this city: its name, number or layer.", Form.ID, metavar="NAME")
+        object,
+        Param("Only regions of this city: its name, number or layer.", Form.ID, metavar="NAME"),
     ] = None,
     thin: Annotated[bool, Param("Thin regions too.")] = False,
-    at: Annotated[tuple[float, float] | None, Param("A circle here, in place of an ID.", Form.POSITION)] = None,
+    at: Annotated[
+        tuple[float, float] | None, Param("A circle here, in place of an ID.", Form.POSITION)
+    ] = None,
     radius_m: RadiusM = 500,
     period: Period = None,
 ) -> pd.DataFrame:
@@ -56,7 +67,9 @@ def similar(
     own, row, notes = ids.find(view.corpus, id, sorted(KINDS, key=lambda one: one != kind))
     kind, regions = kind or own, columns(view, "region")
     if own == "region" and not view.filled[row]:
-        raise InputError(f"{regions['id'][row]} holds no places or texts, so nothing is known to be like it.")
+        raise InputError(
+            f"{regions['id'][row]} holds no places or texts, so nothing is known to be like it."
+        )
     allowed = candidates(view, kind, layer)
     if own == kind:
         allowed[row] = False
@@ -64,11 +77,15 @@ def similar(
         allowed &= ~_near(view, own, row, kind)
     if other_cities:
         if not own == kind == "region" or regions["city"].min() == regions["city"].max():
-            raise InputError("--other-cities compares regions, in an atlas that has several cities.")
+            raise InputError(
+                "--other-cities compares regions, in an atlas that has several cities."
+            )
         allowed &= regions["city"] != regions["city"][row]
     if city is not None:
         if kind != "region":
-            raise InputError("--city picks among regions. Leave it out here, or give --kind region.")
+            raise InputError(
+                "--city picks among regions. Leave it out here, or give --kind region."
+            )
         allowed &= regions["city"] == twins.city_number(view, city, notes)
     if by and not own == kind == "region":
         raise InputError("--by compares a region with regions. Leave it out here.")
@@ -77,7 +94,9 @@ def similar(
     if own == kind == "region":
         scores = twins.likeness(view, row, parts)
         if lacking := [name for name, part in parts.items() if np.isnan(part[allowed]).any()]:
-            notes.append(f"Regions with no {' or '.join(lacking)} are left out ({np.isnan(scores[allowed]).sum():,}).")
+            notes.append(
+                f"Regions with no {' or '.join(lacking)} are left out ({np.isnan(scores[allowed]).sum():,})."
+            )
             allowed &= ~np.isnan(scores)
     else:
         scores = lookups.directions(view, kind) @ unit(view.vectors(own)[row])
@@ -86,13 +105,17 @@ def similar(
     rows = best_rows(scores, allowed, k)
     more: dict[str, Any] = {f"by_{name}": part[rows].round(6) for name, part in parts.items()}
     if own == "region":
-        more["thin"] = regions["thin"][row] | (regions["thin"][rows] if kind == "region" else np.zeros(len(rows), bool))
+        more["thin"] = regions["thin"][row] | (
+            regions["thin"][rows] if kind == "region" else np.zeros(len(rows), bool)
+        )
     if own == kind == "region":
         known = lookups.summaries(view, np.append(row, rows))
         more["words"] = lookups.spelt(
             lookups.word_labels(view), _shared(known.words, known.word_weights, _SHARED_WORDS)
         )
-        more["places"] = lookups.spelt(lookups.labels(view), _shared(known.labels, known.label_weights, _SHARED_LABELS))
+        more["places"] = lookups.spelt(
+            lookups.labels(view), _shared(known.labels, known.label_weights, _SHARED_LABELS)
+        )
     table = ranked(view, kind, rows, scores, **more)
     table.attrs["notes"] = notes
     return table

@@ -49,20 +49,30 @@ def weights(view: View, by: Weights) -> dict[str, float]:
     if isinstance(by, Mapping):
         pairs = list(by.items())
     else:
-        items = listed([by] if isinstance(by, str) else by, lambda item: item.rsplit("=", 1)[0] in known)
-        pairs = [(item, 1) if item in known or "=" not in item else item.rsplit("=", 1) for item in items]  # type: ignore[misc]
+        items = listed(
+            [by] if isinstance(by, str) else by, lambda item: item.rsplit("=", 1)[0] in known
+        )
+        pairs = [
+            (item, 1) if item in known or "=" not in item else item.rsplit("=", 1) for item in items
+        ]  # type: ignore[misc]
     found: dict[str, float] = {}
     for given, text in pairs:
         if (name := given if given in known else lower.get(str(given).strip().lower())) is None:
             hint = did_you_mean(str(given), known) or f" It has {', '.join(list(known)[:30])}."
-            more = f" Give --{given} to `embed`." if given in ("trips", "attributes", "streets", "edges") else ""
+            more = (
+                f" Give --{given} to `embed`."
+                if given in ("trips", "attributes", "streets", "edges")
+                else ""
+            )
             raise UnknownIdError(f"This atlas has no {given!r} to compare regions by.{hint}{more}")
         try:
             weight = float(text)
         except (TypeError, ValueError):
             weight = math.nan
         if not 0 <= weight <= 1e9:
-            raise InputError(f"The weight of {name} must be a number from 0 up, as in --by {name}=2; not {text!r}.")
+            raise InputError(
+                f"The weight of {name} must be a number from 0 up, as in --by {name}=2; not {text!r}."
+            )
         found[name] = found.get(name, 0) + weight
     if not (total := sum(found.values())):
         raise InputError("--by needs a weight above 0.")
@@ -78,15 +88,21 @@ def contributions(view: View, row: int, by: Weights) -> dict[str, np.ndarray]:
     for name, weight in weights(view, by).items():
         values = aspects(view)[name]
         if np.isnan(values[row]).any() or (values.ndim == 2 and not values[row].any()):
-            raise InputError(f"{columns(view, 'region')['id'][row]} has no {name}. Leave that out of --by.")
-        near = values @ values[row] if values.ndim == 2 else 2 / (1 + np.abs(values - values[row])) - 1
+            raise InputError(
+                f"{columns(view, 'region')['id'][row]} has no {name}. Leave that out of --by."
+            )
+        near = (
+            values @ values[row] if values.ndim == 2 else 2 / (1 + np.abs(values - values[row])) - 1
+        )
         parts[name] = weight * near.astype(float)
     return parts
 
 
 def likeness(view: View, row: int, parts: Mapping[str, np.ndarray]) -> np.ndarray:
     """The sum of the parts, or without any, the cosine of character. Of equals, the nearest in size comes first."""
-    scores = np.sum(list(parts.values()), axis=0) if parts else _character(view) @ _character(view)[row]
+    scores = (
+        np.sum(list(parts.values()), axis=0) if parts else _character(view) @ _character(view)[row]
+    )
     areas = columns(view, "region")["area_km2"]
     return scores.astype(float).round(6) - 1e-7 * np.abs(areas - areas[row]) / (areas + areas[row])
 
@@ -98,7 +114,10 @@ def city_number(view: View, name: object, notes: list[str]) -> int:
     if text.isdecimal() and int(text[:9]) in cities:
         return int(text)
     wanted = text.lower().replace("_", " ").replace("-", " ")
-    labels = [regions[column].str.lower().str.replace("[_-]", " ", regex=True) for column in ("layer", "name", "id")]
+    labels = [
+        regions[column].str.lower().str.replace("[_-]", " ", regex=True)
+        for column in ("layer", "name", "id")
+    ]
     evidence = [labels[0] == wanted, *(one.str.contains(wanted, regex=False) for one in labels)]
     for amounts in [] if text.isdecimal() or not text else [*evidence, _mentions(view, text)]:
         by_city = np.bincount(cities, np.asarray(amounts, float))

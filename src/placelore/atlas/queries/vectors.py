@@ -18,7 +18,12 @@ from placelore.errors import InputError, UnsupportedError
 
 
 def vectors(
-    model: AtlasModel, kind: str = "region", *, space: str = "features", layer: Layer = None, period: Period = None
+    model: AtlasModel,
+    kind: str = "region",
+    *,
+    space: str = "features",
+    layer: Layer = None,
+    period: Period = None,
 ) -> pd.DataFrame:
     """Vectors indexed by id.
 
@@ -32,17 +37,23 @@ def vectors(
         if space == "named":
             raise InputError("Only regions have named features.")
         if not len(view.corpus.words):
-            raise UnsupportedError("This atlas was made without places or texts, so it has no shared space.")
+            raise UnsupportedError(
+                "This atlas was made without places or texts, so it has no shared space."
+            )
         values = view.vectors(kind)
     elif space == "named" and view.embedding.regions.columns is None:
         named = view.encoder("name its features").named(view.aggregation(), view.scores)
         values, names = named.to_numpy(), named.columns.tolist()
     else:
         values, names = view.features, view.embedding.regions.columns
-    table = frame(view.corpus.words["label"] if kind == "word" else view.corpus.names(kind), values, names)
+    table = frame(
+        view.corpus.words["label"] if kind == "word" else view.corpus.names(kind), values, names
+    )
     if layer is None:
         return table[listed(view.corpus.places)] if kind == "place" else table
-    return table[ids.in_layer(view.regions, layer) if kind == "region" else candidates(view, kind, layer)]
+    return table[
+        ids.in_layer(view.regions, layer) if kind == "region" else candidates(view, kind, layer)
+    ]
 
 
 def labelled(view: View, kind: str, table: pd.DataFrame) -> pd.DataFrame:
@@ -50,11 +61,18 @@ def labelled(view: View, kind: str, table: pd.DataFrame) -> pd.DataFrame:
     if kind == "word":
         return table
     rows = pd.Index(view.corpus.names(kind)).get_indexer(table.index)
-    parts = [view.corpus.table(kind).iloc[rows].filter(["name", "category"]).set_axis(table.index), table]
+    parts = [
+        view.corpus.table(kind).iloc[rows].filter(["name", "category"]).set_axis(table.index),
+        table,
+    ]
     if kind == "region" and len(view.corpus.words):
         with suppress(UnsupportedError):  # A method without word vectors has no profile.
             scored = profile.scores(view)
-            parts.append(pd.DataFrame(scored.values[rows], table.index, scored.categories).add_prefix("profile: "))
+            parts.append(
+                pd.DataFrame(scored.values[rows], table.index, scored.categories).add_prefix(
+                    "profile: "
+                )
+            )
     return pd.concat(parts, axis="columns")
 
 

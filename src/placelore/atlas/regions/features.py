@@ -31,9 +31,18 @@ class ViewSettings:
     partners_view: float = number(1.5, 0, 100)
     streets_view: float = number(1.0, 0, 100)
     edges_view: float = number(1.0, 0, 100)
-    words_power: float = number(0.7, 0, 1)  # A document counts in the words as its length to this power.
-    labels: int = number(256, 0, 4096)  # How many of the places' own categories count, the commonest first.
-    near: tuple[float, ...] = (0.85, 0.14, 0.003, 0.0)  # Shares of each scale: a kernel with a long tail,
+    words_power: float = number(
+        0.7, 0, 1
+    )  # A document counts in the words as its length to this power.
+    labels: int = number(
+        256, 0, 4096
+    )  # How many of the places' own categories count, the commonest first.
+    near: tuple[float, ...] = (
+        0.85,
+        0.14,
+        0.003,
+        0.0,
+    )  # Shares of each scale: a kernel with a long tail,
     far: tuple[float, ...] = (0.0, 1.0, 0.15, 0.0)  # and a wider one.
 
 
@@ -56,7 +65,11 @@ def of_contents(
     """The views of the places and texts in an area and round it. None depends on the area's size but by blurring."""
 
     def within(values: np.ndarray | sparse.csr_array, mix: tuple[float, ...]) -> np.ndarray:
-        parts = (share * (sums.around(km) @ values) for km, share in zip(scales_km, mix, strict=True) if share)
+        parts = (
+            share * (sums.around(km) @ values)
+            for km, share in zip(scales_km, mix, strict=True)
+            if share
+        )
         return sum(parts, dense(sums.areas.members @ values))
 
     def roots(counts: np.ndarray) -> np.ndarray:
@@ -64,7 +77,9 @@ def of_contents(
 
     amounts = np.stack([sums.around(km) @ contents.amounts for km in scales_km], axis=1)
     density = [np.log1p(amounts).reshape(len(amounts), -1), np.sqrt(amounts.sum(axis=2))]
-    places, texts = np.log1p([within(contents.amounts, mix) for mix in (settings.near, settings.far)]).T
+    places, texts = np.log1p(
+        [within(contents.amounts, mix) for mix in (settings.near, settings.far)]
+    ).T
     activity, cells = within(contents.activity, settings.near).T
     chatter = np.column_stack([texts - places, np.log((activity + 1) / (cells + 0.3))])
     hours = within(contents.hours, settings.far)
@@ -97,7 +112,11 @@ def of_measures(
     if partners is not None:
         volume = measures.trips[["trips out", "trips in"]].to_numpy()
         levels = np.column_stack(
-            [np.log1p(volume / area), measures.trips["trip balance"], np.log(measures.trips["trip km"] + 0.1)]
+            [
+                np.log1p(volume / area),
+                measures.trips["trip balance"],
+                np.log(measures.trips["trip km"] + 0.1),
+            ]
         )
         views["trips"] = Block(levels, settings.trips_view, True)
         views["rhythm"] = Block(measures.rhythm.to_numpy(np.float64), settings.trips_view)
@@ -105,41 +124,70 @@ def of_measures(
             np.where(partners.any(axis=1, keepdims=True), partners, np.nan), settings.partners_view
         )
     if measures.streets.shape[1]:
-        views["streets"] = Block(np.sqrt(measures.streets.to_numpy(np.float64)), settings.streets_view, True)
+        views["streets"] = Block(
+            np.sqrt(measures.streets.to_numpy(np.float64)), settings.streets_view, True
+        )
     return views
 
 
-def amounts(sums: Aggregation, contents: Contents, measures: Measures, edges: np.ndarray) -> dict[str, Block]:
+def amounts(
+    sums: Aggregation, contents: Contents, measures: Measures, edges: np.ndarray
+) -> dict[str, Block]:
     """How much of everything an area has, the roots of that, and the roots of each count and category."""
-    totals = [sums.areas.table["area_km2"], sums.areas.members @ contents.amounts, measures.counts.sum(axis="columns")]
-    held = np.column_stack([*totals, measures.trips.filter(["trips out", "trips in"]), edges]).astype(np.float64)
+    totals = [
+        sums.areas.table["area_km2"],
+        sums.areas.members @ contents.amounts,
+        measures.counts.sum(axis="columns"),
+    ]
+    held = np.column_stack(
+        [*totals, measures.trips.filter(["trips out", "trips in"]), edges]
+    ).astype(np.float64)
     counts = np.nan_to_num(measures.counts.to_numpy(np.float64))
     return {
         "totals": Block(held, 1 / 2, True),
         "roots": Block(np.sqrt(held), 1 / 2, True, plain=True),
         "counts": Block(np.sqrt(counts), 1 / 3),
-        "categories": Block(np.sqrt(dense(sums.areas.members @ contents.categories)), 1 / 3, plain=True),
+        "categories": Block(
+            np.sqrt(dense(sums.areas.members @ contents.categories)), 1 / 3, plain=True
+        ),
     }
 
 
 def named(sums: Aggregation, scores: CategoryScores, scales_km: tuple[float, ...]) -> pd.DataFrame:
     """Areas × features that mean something by themselves; NaN where unknown."""
-    corpus, measures, columns = sums.corpus, Measures.of(sums), {"area km2": sums.areas.table["area_km2"].to_numpy()}
+    corpus, measures, columns = (
+        sums.corpus,
+        Measures.of(sums),
+        {"area km2": sums.areas.table["area_km2"].to_numpy()},
+    )
     texts = np.concatenate([np.zeros(len(corpus.places)), corpus.cell_texts])
     for name, held in (("places", (~sums.is_cell).astype(np.float64)), ("texts", texts)):
         if len(corpus.places if name == "places" else corpus.cells):
             columns[name] = sums.areas.members @ held
             for km in scales_km:
-                columns[f"{name} per km2 within {2 * km:g} km"] = sums.around(km) @ held / (2 * np.pi * km**2)
+                columns[f"{name} per km2 within {2 * km:g} km"] = (
+                    sums.around(km) @ held / (2 * np.pi * km**2)
+                )
     if len(sums.weights):
         kinds = scaled(scores.documents(corpus), sums.weights)
         nearby = dense(sums.areas.members @ kinds) + sums.around(scales_km[0]) @ kinds
         nearby /= nearby.sum(axis=1, keepdims=True) + 1
-        columns |= {f"{kind} nearby": column for kind, column in zip(scores.kinds["kind"], nearby.T, strict=True)}
+        columns |= {
+            f"{kind} nearby": column
+            for kind, column in zip(scores.kinds["kind"], nearby.T, strict=True)
+        }
     if (hours := scaled(sums.texts_by_part, 1 / np.sqrt(np.maximum(texts, 1)))).nnz:
         nearby = dense(sums.areas.members @ hours) + sums.around() @ hours
         nearby /= np.where(nearby.any(axis=1), nearby.sum(axis=1), np.nan)[:, None]
-        columns |= {f"texts, {part}": column for part, column in zip(PART_NAMES, nearby.T, strict=True)}
-    tables = [measures.attributes, pd.DataFrame(columns), measures.trips, measures.rhythm, measures.streets]
+        columns |= {
+            f"texts, {part}": column for part, column in zip(PART_NAMES, nearby.T, strict=True)
+        }
+    tables = [
+        measures.attributes,
+        pd.DataFrame(columns),
+        measures.trips,
+        measures.rhythm,
+        measures.streets,
+    ]
     table = pd.concat(tables, axis="columns")
     return table.loc[:, ~table.columns.duplicated()]

@@ -23,7 +23,9 @@ class Measures:
     trips: pd.DataFrame  # trips out, trips in, trip balance, trip km
     rhythm: pd.DataFrame  # The share of the trips out, and of those in, in each part of the week.
     streets: pd.DataFrame
-    trips_by_zone: sparse.csr_array | None = None  # Areas × zones: how many of the area's trips are that zone's.
+    trips_by_zone: sparse.csr_array | None = (
+        None  # Areas × zones: how many of the area's trips are that zone's.
+    )
 
     @classmethod
     def of(cls, sums: Aggregation) -> "Measures":
@@ -31,7 +33,11 @@ class Measures:
         attributes = counts = trips = rhythm = ground = pd.DataFrame(index=range(len(areas.table)))
         by_zone = None
         if zones is not None:
-            shares = zones.shares if areas.polygons is None else zones.shares_of(sums.corpus, areas.polygons)
+            shares = (
+                zones.shares
+                if areas.polygons is None
+                else zones.shares_of(sums.corpus, areas.polygons)
+            )
             attributes = zones.carry(shares, areas.table["area_km2"].to_numpy())
             counts = attributes[zones.counts]
             if zones.trips is not None:
@@ -41,20 +47,26 @@ class Measures:
         if streets is not None:
             from placelore.streets.features import street_features
 
-            ground = street_features(streets, sums.corpus.geometries if areas.polygons is None else areas.polygons)
+            ground = street_features(
+                streets, sums.corpus.geometries if areas.polygons is None else areas.polygons
+            )
         return cls(attributes, counts, trips, rhythm, ground, by_zone)
 
     @property
     def numbers(self) -> pd.DataFrame:
         """The attributes, and the trips out and in."""
         return pd.concat(
-            [self.attributes, self.trips.filter(["trips out", "trips in"])], axis=1, keys=["given", "trips"]
+            [self.attributes, self.trips.filter(["trips out", "trips in"])],
+            axis=1,
+            keys=["given", "trips"],
         )
 
     @property
     def known(self) -> np.ndarray:
         """Which areas have an attribute or a trip."""
-        return (self.attributes.notna().any(axis="columns") | (self.trips > 0).any(axis="columns")).to_numpy()
+        return (
+            self.attributes.notna().any(axis="columns") | (self.trips > 0).any(axis="columns")
+        ).to_numpy()
 
 
 def _trips(
@@ -63,17 +75,26 @@ def _trips(
     """Volume, balance and length; and rhythm. In a period, a zone has the share of its trips that its times suggest."""
     to_parts = grouping(PARTS, len(PART_NAMES)).T.toarray().astype(np.float64)
     seen = np.ones(168) if hours is None else hours
-    in_period = np.vstack([to_parts * seen[:, None], np.diag(seen @ to_parts / to_parts.sum(axis=0))])
+    in_period = np.vstack(
+        [to_parts * seen[:, None], np.diag(seen @ to_parts / to_parts.sum(axis=0))]
+    )
     volumes: dict[str, np.ndarray] = {}
     rhythm: dict[str, np.ndarray] = {}
     for way, axis, times in (("out", 1, trips.starts), ("in", 0, trips.ends)):
-        by_part, timed, volume = times @ in_period, times.sum(axis=1), trips.flows.sum(axis=axis)[:-1]
+        by_part, timed, volume = (
+            times @ in_period,
+            times.sum(axis=1),
+            trips.flows.sum(axis=axis)[:-1],
+        )
         if timed.any():
             usual = by_part.sum(axis=0) / timed.sum()
             volume = volume * (by_part.sum(axis=1) + usual.sum()) / (timed + 1)
             leaning = shares @ by_part + _PRIOR_TRIPS * usual
             leaning /= np.maximum(leaning.sum(axis=1, keepdims=True), 1e-9)
-            rhythm |= {f"trips {way}, {part}": column for part, column in zip(PART_NAMES, leaning.T, strict=True)}
+            rhythm |= {
+                f"trips {way}, {part}": column
+                for part, column in zip(PART_NAMES, leaning.T, strict=True)
+            }
         volumes[way] = shares @ volume
 
     between, (lat, lon) = trips.flows[:-1, :-1], zones.table[["lat", "lon"]].to_numpy().T
@@ -84,13 +105,18 @@ def _trips(
         haversine_km(lat[start], lon[start], lat[end], lon[end]),
     )
     counted, travelled = (
-        shares @ (one.sum(axis=0) + one.sum(axis=1)) for one in (between, with_values(between, between.data * km))
+        shares @ (one.sum(axis=0) + one.sum(axis=1))
+        for one in (between, with_values(between, between.data * km))
     )
     total = volumes["out"] + volumes["in"]
     table = {
         "trips out": volumes["out"],
         "trips in": volumes["in"],
-        "trip balance": np.where(total > 0, (volumes["out"] - volumes["in"]) / (total + _PRIOR_TRIPS), np.nan),
+        "trip balance": np.where(
+            total > 0, (volumes["out"] - volumes["in"]) / (total + _PRIOR_TRIPS), np.nan
+        ),
         "trip km": travelled / np.where(counted > 0, counted, np.nan),
     }
-    return pd.DataFrame(table), pd.DataFrame(rhythm, range(len(total))).where(pd.Series(total > 0), axis="index")
+    return pd.DataFrame(table), pd.DataFrame(rhythm, range(len(total))).where(
+        pd.Series(total > 0), axis="index"
+    )

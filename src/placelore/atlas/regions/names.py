@@ -10,10 +10,25 @@ from placelore.linalg import scaled
 from placelore.spatial.sphere import in_km
 
 _NEARBY_KM, _NEIGHBOURHOOD_KM = 3.0, 1.0
-_COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+_COMPASS = (
+    "north",
+    "north-east",
+    "east",
+    "south-east",
+    "south",
+    "south-west",
+    "west",
+    "north-west",
+)
 _LANDMARK_KINDS = (*reasons.LANDMARK_KINDS, "garden", "waterside", "square and view", "government")
-_EVENT, _VAGUE, _NEIGHBOURHOOD = r"\b20\d\d\b", r"(?i)(other|general)\b", r"(?i)neighbou?rhood|suburb|district"
-_MUCH_WRITTEN = 0.99  # A business is a landmark if more texts are about it than about this share of the places.
+_EVENT, _VAGUE, _NEIGHBOURHOOD = (
+    r"\b20\d\d\b",
+    r"(?i)(other|general)\b",
+    r"(?i)neighbou?rhood|suburb|district",
+)
+_MUCH_WRITTEN = (
+    0.99  # A business is a landmark if more texts are about it than about this share of the places.
+)
 
 
 def named_cells(corpus: Corpus, scores: CategoryScores) -> pd.DataFrame:
@@ -54,7 +69,9 @@ def _by_bearing(names: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarr
     )
     for row, distance, number in zip(rest.tolist(), km.tolist(), nearest.tolist(), strict=True):
         if number == len(anchors):
-            names[row] = f"{abs(lat[row]):.3f}°{'NS'[int(lat[row] < 0)]} {abs(lon[row]):.3f}°{'EW'[int(lon[row] < 0)]}"
+            names[row] = (
+                f"{abs(lat[row]):.3f}°{'NS'[int(lat[row] < 0)]} {abs(lon[row]):.3f}°{'EW'[int(lon[row] < 0)]}"
+            )
         else:
             anchor = anchors[number]
             east = ((lon[row] - lon[anchor] + 180) % 360 - 180) * np.cos(np.radians(lat[row]))
@@ -72,26 +89,36 @@ def _districts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
 
     regions, cells = corpus.regions, corpus.regions.iloc[rows]
     proper = regions["name"].str.fullmatch(r"\D+") & (regions["layer"] != GRID_LAYER)
-    own = regions[proper & (regions["area_km2"] > cells["area_km2"].max())].sort_values("area_km2", ascending=False)
+    own = regions[proper & (regions["area_km2"] > cells["area_km2"].max())].sort_values(
+        "area_km2", ascending=False
+    )
     centres = shapely.STRtree(shapely.points(cells["lon"], cells["lat"]))
     region, cell = centres.query(corpus.geometries[own.index], "contains")
     places = corpus.places[corpus.places["category"].str.fullmatch(_NEIGHBOURHOOD) & corpus.public]
     places = places[places["name"].str.fullmatch(r"[^\d,]+")]
     tree = KDTree(in_km(places["lat"], places["lon"]))
-    nearest = tree.query(in_km(cells["lat"], cells["lon"]), distance_upper_bound=_NEIGHBOURHOOD_KM)[1]
+    nearest = tree.query(in_km(cells["lat"], cells["lon"]), distance_upper_bound=_NEIGHBOURHOOD_KM)[
+        1
+    ]
     names = np.array([*places["name"], ""], object)[nearest]
     names[cell] = own["name"].to_numpy(object)[region]
-    mapped = names if corpus.streets is None else districts(corpus.streets, cells["lat"], cells["lon"])
+    mapped = (
+        names if corpus.streets is None else districts(corpus.streets, cells["lat"], cells["lon"])
+    )
     return np.where(mapped != "", mapped, names)
 
 
-def names_near(corpus: Corpus, scores: CategoryScores, points: np.ndarray, among: np.ndarray) -> list[str]:
+def names_near(
+    corpus: Corpus, scores: CategoryScores, points: np.ndarray, among: np.ndarray
+) -> list[str]:
     """For each point, "near" the best-known of the landmarks round it, or nothing."""
     from scipy.spatial import KDTree
 
     rows = np.flatnonzero(among & _landmarks(corpus, scores))
     places = corpus.places.iloc[rows]
-    km, near = KDTree(in_km(places["lat"], places["lon"])).query(points, range(1, 9), distance_upper_bound=_NEARBY_KM)
+    km, near = KDTree(in_km(places["lat"], places["lon"])).query(
+        points, range(1, 9), distance_upper_bound=_NEARBY_KM
+    )
     best = (np.append(reasons.fame(corpus, scores)[rows], 0)[near] / (km + 0.1)).argmax(axis=1)
     names, chosen = np.append(places["name"].to_numpy(object), ""), (np.arange(len(points)), best)
     return [
@@ -108,5 +135,7 @@ def _landmarks(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
     of_kind = scores.places @ scores.kinds["kind"].isin(_LANDMARK_KINDS).to_numpy(np.float32) > 0.5
     known = of_kind & ~places["category"].str.match(_VAGUE).to_numpy()
     known |= texts > np.quantile(np.append(texts, 0), _MUCH_WRITTEN)
-    known &= ~(places["name"].str.contains(_EVENT) | places["category"].str.fullmatch(_NEIGHBOURHOOD)).to_numpy()
+    known &= ~(
+        places["name"].str.contains(_EVENT) | places["category"].str.fullmatch(_NEIGHBOURHOOD)
+    ).to_numpy()
     return named & known if (named & known).any() else named

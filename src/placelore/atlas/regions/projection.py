@@ -26,7 +26,9 @@ class ProjectionSettings:
     character_features: int = number(144, 1, MAX_DIM)
     amount_features: int = number(32, 1, MAX_DIM)
     character_length: float = number(0.5, 1e-6, 1000)  # Each group's root mean square length,
-    amount_length: float = number(2.0, 1e-6, 1000)  # so that a ridge with a penalty of 1 suits a few hundred rows.
+    amount_length: float = number(
+        2.0, 1e-6, 1000
+    )  # so that a ridge with a penalty of 1 suits a few hundred rows.
     plain_length: float = number(0.3, 1e-6, 1000)
     gamma: float = number(0.5, 1e-6, 1000)
     landmarks: int = number(256, 2, 4096)
@@ -49,14 +51,20 @@ Blocks = Mapping[str, Block]
 @saved("atlas.projection")
 class Projection:
     settings: ProjectionSettings
-    scalers: dict[str, np.ndarray]  # For each view: the mean and the spread of its columns, and their factor.
+    scalers: dict[
+        str, np.ndarray
+    ]  # For each view: the mean and the spread of its columns, and their factor.
     units: np.ndarray  # The factors of the amounts.
     plain: np.ndarray  # Which of those are features as they are.
     landmarks: tuple[np.ndarray, ...] = ()  # Their views and amounts.
-    maps: tuple[tuple[np.ndarray, np.ndarray], ...] = ()  # For each group of columns, a mean and a matrix.
+    maps: tuple[
+        tuple[np.ndarray, np.ndarray], ...
+    ] = ()  # For each group of columns, a mean and a matrix.
 
     @classmethod
-    def fit(cls, views: Blocks, amounts: Blocks, regions: int, settings: ProjectionSettings, seed: int) -> "Projection":
+    def fit(
+        cls, views: Blocks, amounts: Blocks, regions: int, settings: ProjectionSettings, seed: int
+    ) -> "Projection":
         """From examples, of which the first are ``regions``."""
         random = np.random.default_rng([seed, *b"projection"])
         scalers = {name: _scaler(block) for name, block in views.items()}
@@ -64,20 +72,29 @@ class Projection:
         for name, scaler in scalers.items():
             scaler[2] *= np.sqrt(views[name].weight / (total or 1))
         units = np.concatenate([_factors(block, regions) for block in amounts.values()])
-        plain = np.concatenate([np.full(block.values.shape[1], block.plain) for block in amounts.values()])
+        plain = np.concatenate(
+            [np.full(block.values.shape[1], block.plain) for block in amounts.values()]
+        )
         self = cls(settings, scalers, units, plain & (units > 0))
 
         rows = random.permutation(len(next(iter(amounts.values())).values))[: settings.examples]
         points, sizes = (part[rows] for part in self._inputs(views, amounts))
         self = replace(self, landmarks=_landmarks(points, sizes, settings.landmarks))
-        among, bases, measured = self._bases(*self.landmarks), self._bases(points, sizes), rows < regions
+        among, bases, measured = (
+            self._bases(*self.landmarks),
+            self._bases(points, sizes),
+            rows < regions,
+        )
         widths = settings.character_features, settings.amount_features
         lengths = settings.character_length, settings.amount_length
         turns = [np.linalg.qr(random.standard_normal((width, width)))[0] for width in widths]
 
         def linear(group: int) -> tuple[np.ndarray, np.ndarray]:
             basis = bases[group]
-            mean, matrix = basis[measured].mean(axis=0), _components(basis, among[group], turns[group])
+            mean, matrix = (
+                basis[measured].mean(axis=0),
+                _components(basis, among[group], turns[group]),
+            )
             length = np.sqrt(np.mean(np.sum(((basis[measured] - mean) @ matrix) ** 2, axis=1)))
             return mean, matrix * (lengths[group] / length if length > 1e-6 else 1)
 
@@ -95,13 +112,20 @@ class Projection:
         def piece(first: int) -> np.ndarray:
             rows = slice(first, first + _ROWS_A_PIECE)
             bases = self._bases(points[rows], sizes[rows])
-            groups = [(basis - mean) @ matrix for basis, (mean, matrix) in zip(bases, self.maps, strict=True)]
-            return np.hstack([*groups, self.settings.plain_length * sizes[rows, self.plain]], dtype=np.float32)
+            groups = [
+                (basis - mean) @ matrix
+                for basis, (mean, matrix) in zip(bases, self.maps, strict=True)
+            ]
+            return np.hstack(
+                [*groups, self.settings.plain_length * sizes[rows, self.plain]], dtype=np.float32
+            )
 
         return np.vstack(runtime.parallel(piece, range(0, max(len(points), 1), _ROWS_A_PIECE)))
 
     def _inputs(self, views: Blocks, amounts: Blocks) -> tuple[np.ndarray, np.ndarray]:
-        parts = [self.standard(name, views[name]) * scaler[2] for name, scaler in self.scalers.items()]
+        parts = [
+            self.standard(name, views[name]) * scaler[2] for name, scaler in self.scalers.items()
+        ]
         held = np.hstack([block.values for block in amounts.values()])
         return np.hstack(parts, dtype=np.float32), (held * self.units).astype(np.float32)
 
@@ -120,13 +144,23 @@ def _scaler(block: Block) -> np.ndarray:
     variance = np.nansum((block.values - mean) ** 2, axis=0) / known
     varies = variance > 1e-10 * (mean**2 + 1e-6)
     share = varies if block.own_units else variance * varies
-    return np.array([mean, np.where(varies, np.sqrt(variance), np.inf), np.sqrt(share / max(share.sum(), 1e-300))])
+    return np.array(
+        [
+            mean,
+            np.where(varies, np.sqrt(variance), np.inf),
+            np.sqrt(share / max(share.sum(), 1e-300)),
+        ]
+    )
 
 
 def _factors(block: Block, regions: int) -> np.ndarray:
     """For each column of some amounts, the factor that gives the regions' block its weight as a mean squared length."""
     squares = np.mean(block.values[:regions] ** 2, axis=0)
-    squares = squares * np.count_nonzero(squares) if block.own_units else np.full_like(squares, squares.sum())
+    squares = (
+        squares * np.count_nonzero(squares)
+        if block.own_units
+        else np.full_like(squares, squares.sum())
+    )
     return np.sqrt(block.weight / np.where(squares > 0, squares, np.inf))
 
 
@@ -141,7 +175,9 @@ def _landmarks(points: np.ndarray, sizes: np.ndarray, count: int) -> tuple[np.nd
 
 
 def _squares(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return np.maximum(np.sum(points**2, axis=1)[:, None] + np.sum(others**2, axis=1) - 2 * points @ others.T, 0)
+    return np.maximum(
+        np.sum(points**2, axis=1)[:, None] + np.sum(others**2, axis=1) - 2 * points @ others.T, 0
+    )
 
 
 def _components(kernel: np.ndarray, among: np.ndarray, turn: np.ndarray) -> np.ndarray:
@@ -155,5 +191,7 @@ def _components(kernel: np.ndarray, among: np.ndarray, turn: np.ndarray) -> np.n
     whitening = axes[:, real] / np.sqrt(values[real])
     embedded = (kernel - kernel.mean(axis=0)) @ whitening
     components = whitening @ np.linalg.eigh(embedded.T @ embedded)[1][:, ::-1][:, : len(turn)]
-    components *= np.sign(components[np.abs(components).argmax(axis=0), np.arange(components.shape[1])])
+    components *= np.sign(
+        components[np.abs(components).argmax(axis=0), np.arange(components.shape[1])]
+    )
     return components @ turn[: components.shape[1]]

@@ -10,7 +10,18 @@ from placelore.atlas.corpus.corpus import Corpus
 from placelore.linalg import row_numbers, scaled, telling
 
 _LONG_NAME = 32
-LANDMARK_KINDS = ("theatre", "museum", "stadium", "zoo", "university", "park", "worship", "rail", "airport", "ferry")
+LANDMARK_KINDS = (
+    "theatre",
+    "museum",
+    "stadium",
+    "zoo",
+    "university",
+    "park",
+    "worship",
+    "rail",
+    "airport",
+    "ferry",
+)
 _MINOR_KINDS = ("bus", "road", "motoring", "everyday services", "gallery", "apartments")
 
 
@@ -22,7 +33,9 @@ def best(
     rows, columns, values = rows[keep], matrix.indices[keep], matrix.data[keep].astype(np.float32)
     if groups is not None:
         rows = rows * (groups.max(initial=0) + 1) + groups[columns]
-    order = np.argsort((rows << 32) - values.view(np.int32), kind="stable")  # Positive floats sort as their bits do.
+    order = np.argsort(
+        (rows << 32) - values.view(np.int32), kind="stable"
+    )  # Positive floats sort as their bits do.
     rows = rows[order]
     starts = np.flatnonzero(np.diff(rows, prepend=-1))
     first = np.arange(len(rows)) - np.repeat(starts, np.diff(starts, append=len(rows))) < count
@@ -47,7 +60,9 @@ class Reasons:
     @cached_property
     def _telling(self) -> sparse.csr_array:
         counts = self.members @ self.corpus.bags
-        return scaled(telling(counts, self.corpus.presence, counts.sum(axis=1)), columns=self.corpus.readable)
+        return scaled(
+            telling(counts, self.corpus.presence, counts.sum(axis=1)), columns=self.corpus.readable
+        )
 
     def telling_words(self, among: np.ndarray | None = None) -> sparse.csr_array:
         """Areas × words: how much each word sets the area apart. ``among`` weighs the words."""
@@ -61,7 +76,10 @@ class Reasons:
 
 def texts_about(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
     """About how many texts each place has: those at its door, and its reviews."""
-    return scores.venues @ corpus.cells["texts"].to_numpy(np.float32) + corpus.review_words.sum(axis=1) / 5
+    return (
+        scores.venues @ corpus.cells["texts"].to_numpy(np.float32)
+        + corpus.review_words.sum(axis=1) / 5
+    )
 
 
 def fame(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
@@ -74,6 +92,8 @@ def fame(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
     brief = _LONG_NAME / np.maximum(places["name"].str.len().to_numpy(), _LONG_NAME)
     described = 0.3 * np.log1p(corpus.name_words.sum(axis=1))
     kinds = scores.kinds["kind"]
-    standing = 1 + of_kind @ (0.5 * kinds.isin(LANDMARK_KINDS) - 0.4 * kinds.isin(_MINOR_KINDS)).to_numpy()
+    standing = (
+        1 + of_kind @ (0.5 * kinds.isin(LANDMARK_KINDS) - 0.4 * kinds.isin(_MINOR_KINDS)).to_numpy()
+    )
     public = corpus.public & (of_kind @ (kinds == "home").to_numpy(np.float32) <= 0.5)
     return named * brief * standing * public * (1 + np.log1p(texts) + 0.5 * rarity + described)

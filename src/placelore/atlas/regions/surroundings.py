@@ -25,14 +25,20 @@ class Surroundings:
         from scipy.spatial import KDTree
 
         low, high = centres.min(axis=0, initial=np.inf), centres.max(axis=0, initial=-np.inf)
-        rows = np.flatnonzero(((points > low - reach_km(sigma_km)) & (points < high + reach_km(sigma_km))).all(axis=1))
+        rows = np.flatnonzero(
+            ((points > low - reach_km(sigma_km)) & (points < high + reach_km(sigma_km))).all(axis=1)
+        )
         tile, middles = tiles(points[rows], sigma_km / _TILES)
-        near = KDTree(centres).sparse_distance_matrix(KDTree(middles), _REACH * sigma_km, output_type="ndarray")
+        near = KDTree(centres).sparse_distance_matrix(
+            KDTree(middles), _REACH * sigma_km, output_type="ndarray"
+        )
         weights = np.exp(-0.5 * (near["v"] / sigma_km) ** 2).astype(np.float32)
         used = np.bincount(near["j"], minlength=len(middles)) > 0
         number, rows, tile = np.cumsum(used) - 1, rows[used[tile]], tile[used[tile]]
         self._kernel = matrix_of(near["i"], number[near["j"]], weights, (len(centres), used.sum()))
-        self._pool = matrix_of(number[tile], rows, np.ones(len(rows), np.float32), (used.sum(), len(points)))
+        self._pool = matrix_of(
+            number[tile], rows, np.ones(len(rows), np.float32), (used.sum(), len(points))
+        )
 
     def __matmul__(self, values: np.ndarray | sparse.csr_array) -> np.ndarray:
         pooled = self._pool @ values

@@ -21,7 +21,9 @@ class RegionVectors:
     character: np.ndarray  # What likeness rests on: the views, side by side.
     features: np.ndarray  # For downstream models.
     profile: np.ndarray | None = None  # In the built-in categories.
-    layout: dict[str, tuple[int, float]] = field(default_factory=dict)  # Each view's width and length in the character.
+    layout: dict[str, tuple[int, float]] = field(
+        default_factory=dict
+    )  # Each view's width and length in the character.
     columns: list[str] | None = None  # Of the features, where they have a meaning.
 
     @classmethod
@@ -45,7 +47,9 @@ class RegionVectors:
     def views(self) -> dict[str, np.ndarray]:
         """The parts of the character, in rows of length one or zero."""
         parts = np.split(
-            self.character, np.cumsum([width for width, _ in self.layout.values()], dtype=int)[:-1], axis=1
+            self.character,
+            np.cumsum([width for width, _ in self.layout.values()], dtype=int)[:-1],
+            axis=1,
         )
         return dict(zip(self.weights, map(unit, parts), strict=True))
 
@@ -60,10 +64,16 @@ class RegionVectors:
         def below(old: np.ndarray, new: np.ndarray) -> np.ndarray:
             return np.vstack([old, new], dtype=old.dtype)
 
-        counts, shared = pd.concat([self.counts, more.counts], ignore_index=True), below(self.shared, more.shared)
+        counts, shared = (
+            pd.concat([self.counts, more.counts], ignore_index=True),
+            below(self.shared, more.shared),
+        )
         if self.profile is None or more.profile is None:
             return self.plain(counts, shared)
-        parts = {name: below(getattr(self, name), getattr(more, name)) for name in ("character", "features", "profile")}
+        parts = {
+            name: below(getattr(self, name), getattr(more, name))
+            for name in ("character", "features", "profile")
+        }
         return replace(self, counts=counts, shared=shared, **parts)
 
 

@@ -48,14 +48,25 @@ def apply(
     if not tiles.BLOCK <= run.resolution <= FINEST:
         raise InputError(f"`apply` takes a grid from h3:{tiles.BLOCK} to h3:{FINEST}, not {grid}.")
     given = {"places": places, "texts": texts}
-    items = [(table, item) for table, source in given.items() if source is not None for item in expand(source)]
+    items = [
+        (table, item)
+        for table, source in given.items()
+        if source is not None
+        for item in expand(source)
+    ]
     if not items:
         raise InputError("There is nothing to describe: give --places, --texts, or both.")
     marks = [f"{table}-{digest(item)[:24]}" for table, item in items]
     job: dict[str, object] = {
         "atlas": hashlib.sha256(model.embedding.regions.features.tobytes()).hexdigest(),
         "inputs": sorted(set(marks)),
-        "options": [run.resolution, options.columns, options.timezone, options.date_order, options.crs],
+        "options": [
+            run.resolution,
+            options.columns,
+            options.timezone,
+            options.date_order,
+            options.crs,
+        ],
     }
     if _claim(run.folder, job):
         sources = {
@@ -114,7 +125,9 @@ def _sort(run: _Run, source: tuple[str, Item]) -> tuple[pd.DataFrame, list[Input
             yield batch[batch["lat"].notna()]
 
     if not (index := stem.with_suffix(".parquet")).exists():
-        batches, resolution = (places(), privacy.HOMES) if mark.startswith("places") else (texts(), privacy.FINEST)
+        batches, resolution = (
+            (places(), privacy.HOMES) if mark.startswith("places") else (texts(), privacy.FINEST)
+        )
         outputs.write_table(tiles.sort_into_blocks(batches, resolution, stem), index)
     return pd.read_parquet(index), options.reports
 
@@ -123,7 +136,9 @@ def _describe_all(run: _Run, runs: pd.DataFrame, spread: cluster.Spread) -> None
     planned = list(tiles.tiles(runs, run.space.reach_km))
     left = [tile for tile in planned if not (run.folder / _WORK / tile.name).exists()]
     if len(left) < len(planned):
-        runtime.say(f"{len(planned) - len(left):,} of {len(planned):,} tiles were done by an earlier run.")
+        runtime.say(
+            f"{len(planned) - len(left):,} of {len(planned):,} tiles were done by an earlier run."
+        )
     with runtime.progress("Describing tiles", len(left)) as advance:
         for _ in spread(_describe, left, run):
             advance(1)
@@ -133,10 +148,15 @@ def _describe_all(run: _Run, runs: pd.DataFrame, spread: cluster.Spread) -> None
 
 def _describe(run: _Run, tile: tiles.Tile) -> None:
     work, of_places = run.folder / _WORK, tile.runs["file"].str.startswith("places")
-    places, texts = tiles.rows_of(tile.runs[of_places], work), tiles.rows_of(tile.runs[~of_places], work)
+    places, texts = (
+        tiles.rows_of(tile.runs[of_places], work),
+        tiles.rows_of(tile.runs[~of_places], work),
+    )
     corpus = run.space.corpus(list(places), texts, run.options.timezone)
     pieces = run.space.cells(
-        corpus, run.resolution, lambda cells: np.isin(grids.parents(cells, tiles.BLOCK), tile.blocks)
+        corpus,
+        run.resolution,
+        lambda cells: np.isin(grids.parents(cells, tiles.BLOCK), tile.blocks),
     )
     for number, cells in enumerate(pieces):
         outputs.write_table(cells, run.folder / f"{tile.name}-{number}.parquet")
@@ -147,6 +167,7 @@ def _written(folder: Path) -> pd.DataFrame:
     import pyarrow.parquet as pq
 
     rows = [
-        (file.name.split("-")[0], pq.read_metadata(file).num_rows, file) for file in sorted(folder.glob("*.parquet"))
+        (file.name.split("-")[0], pq.read_metadata(file).num_rows, file)
+        for file in sorted(folder.glob("*.parquet"))
     ]
     return pd.DataFrame(rows, columns=["tile", "cells", "file"]).astype({"file": TEXT})

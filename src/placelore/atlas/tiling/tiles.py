@@ -31,12 +31,18 @@ def sort_into_blocks(batches: Iterable[pd.DataFrame], resolution: int, stem: Pat
     """
     runs = [pd.DataFrame({"block": np.zeros(0, np.uint64), "file": "", "start": 0, "rows": 0})]
     for number, batch in enumerate(batches):
-        batch = batch.assign(block=grid.parents(grid.cells_of(batch["lat"], batch["lon"], resolution), BLOCK))
-        table = pa.Table.from_pandas(batch.sort_values("block", kind="stable"), preserve_index=False)
+        batch = batch.assign(
+            block=grid.parents(grid.cells_of(batch["lat"], batch["lon"], resolution), BLOCK)
+        )
+        table = pa.Table.from_pandas(
+            batch.sort_values("block", kind="stable"), preserve_index=False
+        )
         file = stem.with_name(f"{stem.name}-{number}.arrow")
         with pa.ipc.new_file(file, table.schema) as writer:
             writer.write_table(table)
-        block, start, rows = np.unique(table["block"].to_numpy(), return_index=True, return_counts=True)
+        block, start, rows = np.unique(
+            table["block"].to_numpy(), return_index=True, return_counts=True
+        )
         runs.append(pd.DataFrame({"block": block, "file": file.name, "start": start, "rows": rows}))
     return pd.concat(runs, ignore_index=True)
 
@@ -46,7 +52,9 @@ def rows_of(runs: pd.DataFrame, folder: Path) -> Iterator[pd.DataFrame]:
     for name, own in runs.groupby("file", sort=False):
         with pa.memory_map(str(folder / str(name))) as source:
             table = pa.ipc.open_file(source).read_all()
-            rows = np.concatenate([np.arange(at, at + size) for at, size in own[["start", "rows"]].to_numpy()])
+            rows = np.concatenate(
+                [np.arange(at, at + size) for at, size in own[["start", "rows"]].to_numpy()]
+            )
             yield table.take(rows).to_pandas()
 
 
@@ -64,11 +72,15 @@ def tiles(runs: pd.DataFrame, reach_km: float) -> Iterator[Tile]:
     """Tiles that cover the rows, each with every block that comes within reach of it."""
     sizes, positions = runs.groupby("block")["rows"].sum(), runs.groupby("block").indices
     # H3's cells do not nest exactly, so a row can lie in a grid cell whose ancestor is the next block.
-    ground = np.unique(np.array([near for one in sizes.index.tolist() for near in h3.grid_disk(one, 1)], np.uint64))
+    ground = np.unique(
+        np.array([near for one in sizes.index.tolist() for near in h3.grid_disk(one, 1)], np.uint64)
+    )
     points, rows = in_km(*grid.cell_centres(ground)), sizes.reindex(ground, fill_value=0).to_numpy()
 
     def split(own: np.ndarray, near: np.ndarray) -> Iterator[Tile]:
-        km, _ = KDTree(points[own]).query(points[near], distance_upper_bound=reach_km + 2 * _BLOCK_KM)
+        km, _ = KDTree(points[own]).query(
+            points[near], distance_upper_bound=reach_km + 2 * _BLOCK_KM
+        )
         if not len(near := near[np.isfinite(km)]):
             return
         if len(own) == 1 or rows[near].sum() <= MAX_ROWS:

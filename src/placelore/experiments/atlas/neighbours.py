@@ -23,7 +23,11 @@ def sample(chosen: np.ndarray, most: int) -> np.ndarray:
 
 def _nearest(known: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
     with threadpool_limits(runtime.threads(), user_api="openmp"):
-        return NearestNeighbors(algorithm="brute").fit(unit(known)).kneighbors(unit(queries), count, False)
+        return (
+            NearestNeighbors(algorithm="brute")
+            .fit(unit(known))
+            .kneighbors(unit(queries), count, False)
+        )
 
 
 def knn_hits(vectors: np.ndarray, labels: pd.Series) -> np.ndarray:
@@ -43,7 +47,9 @@ def affinity(view: View) -> np.ndarray:
     filled, asked = np.flatnonzero(view.filled), sample(view.filled, _MOST_REGIONS)
     vectors = view.vectors("region")
     near = filled[_nearest(vectors[filled], vectors[asked], NEAREST_REGIONS + 1)]
-    near = np.take_along_axis(near, np.argsort(near == asked[:, None], axis=1, kind="stable"), axis=1)[:, :-1]
+    near = np.take_along_axis(
+        near, np.argsort(near == asked[:, None], axis=1, kind="stable"), axis=1
+    )[:, :-1]
     touching = view.corpus.neighbours[np.repeat(asked, NEAREST_REGIONS), near.ravel()] > 0
     return touching.reshape(near.shape).sum(axis=1)
 
@@ -52,6 +58,8 @@ def flattened(vectors: np.ndarray, labels: pd.Series, seed: int) -> pd.DataFrame
     """A t-SNE of some labelled places: x, y, label."""
     rows = sample((labels != "").to_numpy(), _MOST_DRAWN)
     with threadpool_limits(1):
-        model = TSNE(perplexity=min(30, len(rows) / 4), init="random", max_iter=500, random_state=seed)
+        model = TSNE(
+            perplexity=min(30, len(rows) / 4), init="random", max_iter=500, random_state=seed
+        )
         x, y = model.fit_transform(unit(vectors[rows])).T
     return pd.DataFrame({"x": x, "y": y, "label": labels.to_numpy()[rows]})

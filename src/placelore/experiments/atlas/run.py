@@ -51,11 +51,16 @@ def evaluate(inputs: Inputs, options: ReadOptions, plan: Plan) -> Report:
     remarks: list[str] = []
     study = _study(inputs, options, plan, remarks)
     remarks += [
-        f"{name} is left out: it lacks its inputs." for name in names if not trials.can_learn(name, study.corpus)
+        f"{name} is left out: it lacks its inputs."
+        for name in names
+        if not trials.can_learn(name, study.corpus)
     ]
     tasks = _tasks(study, names, plan)
     outcomes = []
-    with cluster.connect(plan.dask) as spread, runtime.progress("Trying the methods", len(tasks)) as advance:
+    with (
+        cluster.connect(plan.dask) as spread,
+        runtime.progress("Trying the methods", len(tasks)) as advance,
+    ):
         for outcome in spread(_quiet_trial, tasks, study):
             outcomes.append(outcome)
             advance(1)
@@ -67,7 +72,9 @@ def evaluate(inputs: Inputs, options: ReadOptions, plan: Plan) -> Report:
         if plan.ratings is not None
         else f"Levels are derived from the labels of the places, in regions that have {MIN_PLACES} or more."
     )
-    sections.by_column(result, results, "profile", "Profile NDCG", f"How well a region's categories rank. {source}")
+    sections.by_column(
+        result, results, "profile", "Profile NDCG", f"How well a region's categories rank. {source}"
+    )
     text = f"How well the differences between two overlapping regions rank. {source}"
     sections.by_column(result, results, "difference", "Difference NDCG", text)
     text = "The share of held-out places (30%) whose nearest places vote for their label. A category gives it away."
@@ -94,7 +101,9 @@ def _quiet_trial(study: trials.Study, task: tuple[str, str, int]) -> trials.Outc
 def _study(inputs: Inputs, options: ReadOptions, plan: Plan, remarks: list[str]) -> trials.Study:
     if inputs.places is None and (inputs.texts is None or plan.label):
         raise InputError(
-            "--label is a column of the places: give --places." if plan.label else "Give --places or --texts."
+            "--label is a column of the places: give --places."
+            if plan.label
+            else "Give --places or --texts."
         )
     ratings = None if plan.ratings is None else read_ratings(plan.ratings, options)
     labelled = None
@@ -112,14 +121,22 @@ def _study(inputs: Inputs, options: ReadOptions, plan: Plan, remarks: list[str])
             remarks.append("The label is the places' category, so no method is given the category.")
     else:
         remarks.append("With no --label, there is no k-NN test and no derived truth for profiles.")
-    graded = truth.derived(corpus, labels) if ratings is None else truth.rated(corpus, ratings, options)
+    graded = (
+        truth.derived(corpus, labels) if ratings is None else truth.rated(corpus, ratings, options)
+    )
     if labelled is not None and not graded:
-        remarks.append(f"No region has {MIN_PLACES} places whose label names a built-in category: no profile test.")
+        remarks.append(
+            f"No region has {MIN_PLACES} places whose label names a built-in category: no profile test."
+        )
     counts = (
-        None if plan.popularity is None else popularity.read(corpus, plan.popularity, plan.popularity_column, options)
+        None
+        if plan.popularity is None
+        else popularity.read(corpus, plan.popularity, plan.popularity_column, options)
     )
     edges = read_extra_edges(corpus, inputs, options)
-    return trials.Study(corpus, edges, _place_tests(corpus, labels), graded, counts, plan.dim, plan.seed)
+    return trials.Study(
+        corpus, edges, _place_tests(corpus, labels), graded, counts, plan.dim, plan.seed
+    )
 
 
 def _letters(cells: pd.Series) -> pd.Series:
@@ -127,17 +144,23 @@ def _letters(cells: pd.Series) -> pd.Series:
 
 
 def _place_tests(corpus: Corpus, labels: pd.Series) -> dict[str, pd.Series]:
-    labels = labels.where(corpus.public, "")  # Homes have no position of their own, which would give them away.
+    labels = labels.where(
+        corpus.public, ""
+    )  # Homes have no position of their own, which would give them away.
     sizes = labels[labels != ""].value_counts()
     if not len(sizes):
         return {}
-    wanted = truth.built_in_category(sizes.index.to_series()) == lexicon.built_in().categories.index(_SUBDIVIDED)
+    wanted = truth.built_in_category(
+        sizes.index.to_series()
+    ) == lexicon.built_in().categories.index(_SUBDIVIDED)
     tests = {
         "category": labels,
         "subcategory": corpus.places["category"].where(labels == sizes.index[wanted.argmax()], ""),
     }
     return {
-        name: own for name, own in tests.items() if (own != "").sum() >= FEWEST_PLACES and own[own != ""].nunique() > 1
+        name: own
+        for name, own in tests.items()
+        if (own != "").sum() >= FEWEST_PLACES and own[own != ""].nunique() > 1
     }
 
 

@@ -12,7 +12,9 @@ from placelore.experiments.atlas.popularity import ALL_HOURS
 from placelore.experiments.atlas.trials import ALL_INPUTS, NO_CATEGORY, Outcome
 from placelore.metrics.intervals import bootstrap
 
-Results = dict[tuple[str, ...], dict[str, np.ndarray]]  # By test and method: seeds × items × any columns.
+Results = dict[
+    tuple[str, ...], dict[str, np.ndarray]
+]  # By test and method: seeds × items × any columns.
 
 _SPREAD = "low and high bound a 95% bootstrap interval; seed_sd is the spread over seeds, where there are several."
 _HEADLINES = {
@@ -21,7 +23,13 @@ _HEADLINES = {
     "place k-NN": ("category", ALL_INPUTS),
     "place k-NN, category withheld": ("category", NO_CATEGORY),
     "popularity MAE": ("popularity", ALL_HOURS, ALL_HOURS, "random forest", "random"),
-    "popularity MAE, spatial folds": ("popularity", ALL_HOURS, ALL_HOURS, "random forest", "spatial"),
+    "popularity MAE, spatial folds": (
+        "popularity",
+        ALL_HOURS,
+        ALL_HOURS,
+        "random forest",
+        "spatial",
+    ),
 }
 
 
@@ -31,15 +39,25 @@ def collected(outcomes: list[Outcome]) -> Results:
     for outcome in outcomes:
         for key, values in outcome.values.items():
             lists.setdefault(key, {}).setdefault(outcome.method, []).append(values)
-    return {key: {name: np.array(seeds, float) for name, seeds in found.items()} for key, found in lists.items()}
+    return {
+        key: {name: np.array(seeds, float) for name, seeds in found.items()}
+        for key, found in lists.items()
+    }
 
 
-def _measured(values: np.ndarray, name: str = "value", finish: Callable = np.abs) -> dict[str, float]:
+def _measured(
+    values: np.ndarray, name: str = "value", finish: Callable = np.abs
+) -> dict[str, float]:
     """The mean absolute value over seeds, items and columns, with its spread."""
     by_item = np.abs(values).reshape(*values.shape[:2], -1).mean(axis=2)
     items, seeds = by_item.mean(axis=0), finish(by_item.mean(axis=1))
     mean, low, high = bootstrap(lambda rows: float(finish(items[rows].mean())), len(items))
-    return {name: mean, "low": low, "high": high, "seed_sd": float(seeds.std(ddof=1)) if len(seeds) > 1 else np.nan}
+    return {
+        name: mean,
+        "low": low,
+        "high": high,
+        "seed_sd": float(seeds.std(ddof=1)) if len(seeds) > 1 else np.nan,
+    }
 
 
 def _colours(results: Results, methods: Iterable[str]) -> list[str]:
@@ -53,12 +71,21 @@ def summary(result: report.Report, results: Results, remarks: list[str]) -> None
     measures = {name: results[key] for name, key in _HEADLINES.items() if key in results}
     for measure, found in measures.items():
         by_item = {
-            method: np.abs(values).reshape(*values.shape[:2], -1).mean(axis=2) for method, values in found.items()
+            method: np.abs(values).reshape(*values.shape[:2], -1).mean(axis=2)
+            for method, values in found.items()
         }
-        items = "places" if "k-NN" in measure else "pairs of regions" if "difference" in measure else "regions"
+        items = (
+            "places"
+            if "k-NN" in measure
+            else "pairs of regions"
+            if "difference" in measure
+            else "regions"
+        )
         result.contest(measure, by_item, items, lower_wins="MAE" in measure)
     if ("affinity",) in results:
-        measures["affinity"] = {method: values[..., -1] for method, values in results["affinity",].items()}
+        measures["affinity"] = {
+            method: values[..., -1] for method, values in results["affinity",].items()
+        }
     rows = [
         {"measure": measure, "method": method, **_measured(values)}
         for measure, found in measures.items()
@@ -68,10 +95,14 @@ def summary(result: report.Report, results: Results, remarks: list[str]) -> None
     table.attrs["notes"] = remarks
     drawing, lines = None, -(-len(measures) // 2)
     if measures:
-        drawing, axes = report.figure(2, lines, height=lines * (0.9 + 0.25 * table["method"].nunique()))
+        drawing, axes = report.figure(
+            2, lines, height=lines * (0.9 + 0.25 * table["method"].nunique())
+        )
         for one, (measure, own) in zip(axes, table.groupby("measure", sort=False), strict=False):
             reach = np.abs([own["value"] - own["low"], own["high"] - own["value"]])
-            one.barh(own["method"], own["value"], xerr=reach, color=_colours(results, own["method"]))
+            one.barh(
+                own["method"], own["value"], xerr=reach, color=_colours(results, own["method"])
+            )
             one.invert_yaxis()
             one.set_title(measure, fontsize=10)
         for one in axes[len(measures) :]:
@@ -89,7 +120,11 @@ def by_column(result: report.Report, results: Results, test: str, title: str, te
     """A test whose items have a value at each rank or k."""
     ranks = [f"k={k}" for k in KS] if "category" in test else [f"@{rank}" for rank in range(1, 6)]
     rows = [
-        {"method": method, "setting": key[1], **dict(zip(ranks, values.mean(axis=(0, 1)), strict=True))}
+        {
+            "method": method,
+            "setting": key[1],
+            **dict(zip(ranks, values.mean(axis=(0, 1)), strict=True)),
+        }
         | _measured(values, "mean")
         for key, found in results.items()
         if key[0] == test
@@ -101,7 +136,10 @@ def by_column(result: report.Report, results: Results, test: str, title: str, te
 
 def affinity(result: report.Report, results: Results) -> None:
     """The histogram of how many of a region's nearest are its neighbours on the ground."""
-    shares = {method: values.mean(axis=(0, 1)) for method, values in results.get(("affinity",), {}).items()}
+    shares = {
+        method: values.mean(axis=(0, 1))
+        for method, values in results.get(("affinity",), {}).items()
+    }
     if shares:
         table = pd.DataFrame(shares, [str(count) for count in range(NEAREST_REGIONS + 1)])
         drawing, (axes,) = report.figure()
@@ -114,7 +152,10 @@ def affinity(result: report.Report, results: Results) -> None:
 def popularity(result: report.Report, results: Results) -> None:
     """The errors of both regressors."""
     rows = [
-        {"method": method, **dict(zip(("check_ins_of", "vectors_of", "model", "folds"), key[1:], strict=True))}
+        {
+            "method": method,
+            **dict(zip(("check_ins_of", "vectors_of", "model", "folds"), key[1:], strict=True)),
+        }
         | _measured(errors, "mae")
         | {"rmse": float(np.sqrt((errors**2).mean()))}
         for key, found in results.items()
@@ -147,7 +188,9 @@ def amounts(result: report.Report, table: pd.DataFrame) -> None:
 
 def drawings(result: report.Report, outcomes: list[Outcome], test: str, title: str) -> None:
     """A t-SNE for each method, with its commonest labels in colour."""
-    tables = {outcome.method: outcome.drawings[test] for outcome in outcomes if test in outcome.drawings}
+    tables = {
+        outcome.method: outcome.drawings[test] for outcome in outcomes if test in outcome.drawings
+    }
     if not tables:
         return
     lines = -(-len(tables) // 2)
@@ -163,5 +206,12 @@ def drawings(result: report.Report, outcomes: list[Outcome], test: str, title: s
         ]
         one.set_title(method)
     names = [report.label(name[:28]) for name in common]
-    drawing.legend(marks, names, loc="outside lower center", ncols=4, markerscale=2, frameon=False, fontsize=9)
-    result.add(title, "A sample of the places' vectors in two dimensions, coloured by their label.", None, drawing)
+    drawing.legend(
+        marks, names, loc="outside lower center", ncols=4, markerscale=2, frameon=False, fontsize=9
+    )
+    result.add(
+        title,
+        "A sample of the places' vectors in two dimensions, coloured by their label.",
+        None,
+        drawing,
+    )

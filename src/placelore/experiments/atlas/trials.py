@@ -48,13 +48,18 @@ def reduced(corpus: Corpus, setting: str) -> Corpus:
     """The corpus less some of its inputs."""
     category = corpus.places["category"]
     if setting == TEXTS_ALONE:
-        parts = {name: getattr(corpus, name)[:0] for name in ("places", "category_words", "name_words", "review_words")}
+        parts = {
+            name: getattr(corpus, name)[:0]
+            for name in ("places", "category_words", "name_words", "review_words")
+        }
         return corpus.changed(**parts, region_places=corpus.region_places[:, :0])
     if setting == ALL_INPUTS:
         return corpus
     blanked = np.random.default_rng(0).permutation(np.sort(category.unique().tolist()))
     blanked = blanked[: len(blanked) // 2] if setting == HALF_CATEGORIES else blanked
-    return merge.set_places(corpus, corpus.places.assign(category=category.mask(category.isin(blanked), "")))
+    return merge.set_places(
+        corpus, corpus.places.assign(category=category.mask(category.isin(blanked), ""))
+    )
 
 
 def can_learn(method: str, corpus: Corpus) -> bool:
@@ -64,7 +69,9 @@ def can_learn(method: str, corpus: Corpus) -> bool:
 
 def recipe(method: str, dim: int | None, seed: int, periods: Mapping[str, str] = {}) -> Recipe:
     """The method's defaults, with this many dimensions if it has that setting."""
-    return methods.recipe(method, {"dim": dim} if "dim" in methods.named(method).groups else {}, seed, periods)
+    return methods.recipe(
+        method, {"dim": dim} if "dim" in methods.named(method).groups else {}, seed, periods
+    )
 
 
 def trial(study: Study, task: tuple[str, str, int]) -> Outcome:
@@ -73,14 +80,20 @@ def trial(study: Study, task: tuple[str, str, int]) -> Outcome:
     corpus, outcome = reduced(study.corpus, setting), Outcome(method)
     if not can_learn(method, corpus):
         return outcome
-    timed = setting == ALL_INPUTS and study.popularity is not None and len(study.popularity.counts) > 1
+    timed = (
+        setting == ALL_INPUTS and study.popularity is not None and len(study.popularity.counts) > 1
+    )
     edges = study.edges if methods.named(method).trains and setting != TEXTS_ALONE else []
-    model = build.learn(corpus, recipe(method, study.dim, seed, popularity.PERIODS if timed else {}), edges=edges)
+    model = build.learn(
+        corpus, recipe(method, study.dim, seed, popularity.PERIODS if timed else {}), edges=edges
+    )
     view = model.view()
 
     with suppress(UnsupportedError):  # A method without word vectors has no profile.
         scores = profile.scores(view).values
-        outcome.values |= {(test, setting): graded.ndcg(scores) for test, graded in study.truth.items()}
+        outcome.values |= {
+            (test, setting): graded.ndcg(scores) for test, graded in study.truth.items()
+        }
     if setting in (ALL_INPUTS, NO_CATEGORY) and view.embedding.places is not None:
         for test, labels in study.labels.items():
             outcome.values[test, setting] = neighbours.knn_hits(view.vectors("place"), labels)
@@ -92,13 +105,17 @@ def trial(study: Study, task: tuple[str, str, int]) -> Outcome:
             ):
                 outcome.drawings[test] = neighbours.flattened(view.vectors("place"), labels, seed)
     if setting == ALL_INPUTS and view.filled.sum() > neighbours.NEAREST_REGIONS:
-        outcome.values["affinity",] = neighbours.affinity(view)[:, None] == np.arange(neighbours.NEAREST_REGIONS + 1)
+        outcome.values["affinity",] = neighbours.affinity(view)[:, None] == np.arange(
+            neighbours.NEAREST_REGIONS + 1
+        )
     if setting == ALL_INPUTS and study.popularity is not None:
         outcome.values |= _popularity(study.popularity, model, seed)
     return outcome
 
 
-def _popularity(known: Popularity, model: AtlasModel, seed: int) -> dict[tuple[str, ...], np.ndarray]:
+def _popularity(
+    known: Popularity, model: AtlasModel, seed: int
+) -> dict[tuple[str, ...], np.ndarray]:
     errors: dict[tuple[str, ...], np.ndarray] = {}
     for period in known.counts:
         for hours in dict.fromkeys((ALL_HOURS, period)):

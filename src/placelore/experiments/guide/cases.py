@@ -40,7 +40,9 @@ class Case:
     def thinned(self, share: float, seed: int) -> "Case":
         """The same test, with a random share of the pairs to learn from."""
         events, firsts = self.data.events, self.data.events.firsts
-        kept = np.random.default_rng(seed).permutation(len(firsts)) < max(1, round(share * len(firsts)))
+        kept = np.random.default_rng(seed).permutation(len(firsts)) < max(
+            1, round(share * len(firsts))
+        )
         return Case(self.data.only(events.spread(kept)), self.truth, self.relevant, self.everything)
 
 
@@ -64,7 +66,9 @@ def without(data: Interactions, name: str) -> Interactions:
             places = replace(places, table=places.table.assign(lat=np.nan, lon=np.nan))
         case "categories":
             none = np.zeros(0, int)
-            places = replace(places, category_names=[], categories=Rows.of(none, none, data.n_places))
+            places = replace(
+                places, category_names=[], categories=Rows.of(none, none, data.n_places)
+            )
         case "atlas":
             places = replace(places, vectors=None)
         case "times":
@@ -94,7 +98,9 @@ def cut_day(data: Interactions, split: str) -> float:
     """The date that a split names, or else the moment after which a fifth of the visits come."""
     days = _need_times(data, split)
     return (
-        Clock(data.places, data.zone).day(split) if split[0].isdigit() else float(np.nanquantile(days, 1 - TEST_SHARE))
+        Clock(data.places, data.zone).day(split)
+        if split[0].isdigit()
+        else float(np.nanquantile(days, 1 - TEST_SHARE))
     )
 
 
@@ -105,7 +111,9 @@ def date_of(day: float) -> str:
 def before(data: Interactions, day: float) -> Interactions:
     """What was known then, down to which events were over. A visit without a time counts as earlier."""
     if not (earlier := ~(_need_times(data, "date") >= day)).any():
-        raise InputError(f"No visit comes before {date_of(day)}, so there is nothing to learn from.")
+        raise InputError(
+            f"No visit comes before {date_of(day)}, so there is nothing to learn from."
+        )
     return judged(data.only(earlier))
 
 
@@ -117,15 +125,21 @@ def after(data: Interactions, day: float, everything: bool) -> Case:
     return _case(train, firsts.users[held], firsts.places[held], everything)
 
 
-def held_out(data: Interactions, by_time: bool, seed: int, everything: bool, share: float = TEST_SHARE) -> Case:
+def held_out(
+    data: Interactions, by_time: bool, seed: int, everything: bool, share: float = TEST_SHARE
+) -> Case:
     """Hold out a share of each user's places: those first visited last, or random ones."""
     events, firsts = data.events, data.events.firsts
     users, places = events.users[firsts], events.places[firsts]
     days = _need_times(data, "time") if by_time else None
-    position = splits.positions(users, np.random.default_rng(seed), None if days is None else days[firsts])
+    position = splits.positions(
+        users, np.random.default_rng(seed), None if days is None else days[firsts]
+    )
     held = splits.last_share(users, position, share)
     gone = events.spread(held)
-    train = judged(data.only(~gone if days is None else splits.before_cut(events.users, days, gone)))
+    train = judged(
+        data.only(~gone if days is None else splits.before_cut(events.users, days, gone))
+    )
     return _case(train, users[held], places[held], everything)
 
 
@@ -139,9 +153,12 @@ def given(data: Interactions, test: pd.DataFrame, everything: bool, reading: Rea
     known = places >= 0
     for kind, ids, rows in (("user", data.user_ids, users), ("place", data.places.ids, places)):
         strange = pairs[f"{kind}_id"][rows < 0].unique()
-        refuse_lost_zeros(kind, ("visits", np.delete(ids, rows[rows >= 0])), ("test visits", strange))
+        refuse_lost_zeros(
+            kind, ("visits", np.delete(ids, rows[rows >= 0])), ("test visits", strange)
+        )
     trained = np.isin(
-        users * data.n_places + places, data.visits.owners() * np.int64(data.n_places) + data.visits.values
+        users * data.n_places + places,
+        data.visits.owners() * np.int64(data.n_places) + data.visits.values,
     )
     reading.leave_out("visits", "repeats a user and a place", len(test) - len(pairs))
     keep = np.ones(len(pairs), bool)
@@ -153,7 +170,9 @@ def given(data: Interactions, test: pd.DataFrame, everything: bool, reading: Rea
         reading.leave_out("visits", reason, int((keep & out).sum()))
         keep &= ~out
     if unknown := int((keep & ~known).sum()):
-        reading.note("visits", f"{unknown:,} are to places that no method knows of, and count as missed")
+        reading.note(
+            "visits", f"{unknown:,} are to places that no method knows of, and count as missed"
+        )
     order = np.lexsort((places, users))
     order = order[(keep & known)[order]]
     truth = Rows.of(users[order], places[order], data.n_users)

@@ -27,26 +27,40 @@ def targets(data: Interactions, train: Interactions) -> np.ndarray:
 
     A gap of a day parts outings. The person and the place are ones that training has seen.
     """
-    users, places, days = data.timeline.visits.owners(), data.timeline.visits.values, data.timeline.days
+    users, places, days = (
+        data.timeline.visits.owners(),
+        data.timeline.visits.values,
+        data.timeline.days,
+    )
     goes_on = np.append(False, (users[1:] == users[:-1]) & (np.diff(days) <= 1))
     seen = (train.visits.lengths()[users] > 0) & (train.visitors[places] > 0)
-    found = (goes_on & ~np.append(goes_on[1:], False) & seen & (days >= np.quantile(days, 0.9))).nonzero()[0]
+    found = (
+        goes_on & ~np.append(goes_on[1:], False) & seen & (days >= np.quantile(days, 0.9))
+    ).nonzero()[0]
     return np.sort(found[ranked(scatter(found), _MOST_TARGETS)])
 
 
-def _ranks(data: Interactions, asked: np.ndarray, forecast: Callable[..., Iterator[Ranking]]) -> np.ndarray:
+def _ranks(
+    data: Interactions, asked: np.ndarray, forecast: Callable[..., Iterator[Ranking]]
+) -> np.ndarray:
     """The rank of each target among all places, or infinity if it is past the depth."""
     timeline, everywhere, ranks = data.timeline, np.ones(data.n_places, bool), []
     owners = timeline.visits.owners()[asked]
     for user in np.unique(owners).tolist():
         own, span = asked[owners == user], timeline.visits.span(user)
-        moments = Moments(timeline.visits.values[span], timeline.days[span], own - span.start, timeline.days[own])
-        for place, (listed, _) in zip(timeline.visits.values[own], forecast(moments, everywhere, _DEPTH), strict=True):
+        moments = Moments(
+            timeline.visits.values[span], timeline.days[span], own - span.start, timeline.days[own]
+        )
+        for place, (listed, _) in zip(
+            timeline.visits.values[own], forecast(moments, everywhere, _DEPTH), strict=True
+        ):
             ranks.append((listed == place).argmax() + 1 if place in listed else np.inf)
     return np.array(ranks)
 
 
-def study(data: Interactions, methods: tuple[str, ...], settings: dict[str, Any], seed: int) -> Report:
+def study(
+    data: Interactions, methods: tuple[str, ...], settings: dict[str, Any], seed: int
+) -> Report:
     cut = cases.cut_day(data, "next")
     train = cases.before(data, cut)
     if not len(asked := targets(data, train)):
@@ -59,7 +73,9 @@ def study(data: Interactions, methods: tuple[str, ...], settings: dict[str, Any]
         with runtime.job(runtime.threads(), quiet=True):
             forecasts[name] = method.fit(train, chosen, Run(seed)).next_places
             if "ranker" in method.components:
-                forecasts[f"{name}, untrained"] = method.fit(train, chosen, Run(seed, ["ranker"])).next_places
+                forecasts[f"{name}, untrained"] = method.fit(
+                    train, chosen, Run(seed, ["ranker"])
+                ).next_places
     ranks = {name: _ranks(data, asked, forecast) for name, forecast in forecasts.items()}
     rows = [
         {
@@ -79,5 +95,7 @@ def study(data: Interactions, methods: tuple[str, ...], settings: dict[str, Any]
         f"until then, and ranks every place, revisits and homes included. MRR counts the first {_DEPTH}. The rival, "
         f"{RIVAL}, lists the person's own places by their visits, which fade over a month."
     )
-    result.add("Summary", text, pd.DataFrame(rows).sort_values("mrr", ascending=False, ignore_index=True))
+    result.add(
+        "Summary", text, pd.DataFrame(rows).sort_values("mrr", ascending=False, ignore_index=True)
+    )
     return result

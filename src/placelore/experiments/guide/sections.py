@@ -22,10 +22,14 @@ def measured(name: str, values: np.ndarray) -> dict[str, float]:
 
 
 def both(outcome: Outcome, k: int, rows: Any = slice(None)) -> dict[str, float]:
-    return measured("precision", outcome.hits.precision(k)[rows]) | measured("recall", outcome.hits.recall(k)[rows])
+    return measured("precision", outcome.hits.precision(k)[rows]) | measured(
+        "recall", outcome.hits.recall(k)[rows]
+    )
 
 
-def summary(result: report.Report, outcomes: dict[str, Outcome], data: Interactions, k: int, protocol: str) -> None:
+def summary(
+    result: report.Report, outcomes: dict[str, Outcome], data: Interactions, k: int, protocol: str
+) -> None:
     """The headline table, and every measure with its interval."""
     order = sorted(outcomes, key=lambda method: -outcomes[method].hits.precision(k).mean())
     rows, details = [], []
@@ -48,7 +52,16 @@ def summary(result: report.Report, outcomes: dict[str, Outcome], data: Interacti
             "novelty": ranking.novelty(shown, data.visitors, data.n_users),
             "top_ten_share": np.sort(np.bincount(shown))[-10:].sum() / max(len(shown), 1),
         }
-        rows.append({"method": method, **dict(means[:1]), "low": low, "high": high, **dict(means[1:5]), **extent})
+        rows.append(
+            {
+                "method": method,
+                **dict(means[:1]),
+                "low": low,
+                "high": high,
+                **dict(means[1:5]),
+                **extent,
+            }
+        )
     table = pd.DataFrame(rows)
     drawing, (axes,) = report.figure(height=1 + 0.35 * len(table))
     value = table[f"precision@{k}"]
@@ -61,10 +74,16 @@ def summary(result: report.Report, outcomes: dict[str, Outcome], data: Interacti
         "users. Coverage is the share of places in anyone's list; novelty is in bits, higher for less visited places. "
         "top_ten_share is the share of all slots that the ten commonest places take."
     )
-    result.contest(f"precision@{k}", {name: one.hits.precision(k) for name, one in outcomes.items()}, "users")
+    result.contest(
+        f"precision@{k}", {name: one.hits.precision(k) for name, one in outcomes.items()}, "users"
+    )
     result.add("Summary", text, table, drawing)
     text = "Every measure with its 95% interval. Where that of a difference holds zero, the two may be equal."
-    result.add("Intervals", text, pd.DataFrame(details, columns=["method", "measure", "value", "low", "high"]))
+    result.add(
+        "Intervals",
+        text,
+        pd.DataFrame(details, columns=["method", "measure", "value", "low", "high"]),
+    )
 
 
 def contents(result: report.Report, outcomes: dict[str, Outcome], data: Interactions) -> None:
@@ -73,9 +92,13 @@ def contents(result: report.Report, outcomes: dict[str, Outcome], data: Interact
     for method, outcome in outcomes.items():
         shown = outcome.shown
         codes, lengths = places.categories.gather(shown)
-        shares = np.bincount(codes, 1 / lengths.repeat(lengths), len(places.category_names)) / max(len(shown), 1)
+        shares = np.bincount(codes, 1 / lengths.repeat(lengths), len(places.category_names)) / max(
+            len(shown), 1
+        )
         kinds += [
-            (method, places.category_names[code], shares[code]) for code in ranked(shares, _COMMONEST) if shares[code]
+            (method, places.category_names[code], shares[code])
+            for code in ranked(shares, _COMMONEST)
+            if shares[code]
         ]
         lists = np.bincount(shown, minlength=data.n_places) * ~places.homes / len(outcome.users)
         best = ranked(lists, min(10, int(np.count_nonzero(lists))))
@@ -83,11 +106,15 @@ def contents(result: report.Report, outcomes: dict[str, Outcome], data: Interact
     if kinds:
         text = "The share of the lists' slots that each method gives to its commonest categories."
         result.add("Categories", text, pd.DataFrame(kinds, columns=["method", "category", "share"]))
-    table = pd.concat(common, ignore_index=True)[["method", "place_id", "name", "category", "share_of_lists"]]
+    table = pd.concat(common, ignore_index=True)[
+        ["method", "place_id", "name", "category", "share_of_lists"]
+    ]
     result.add("Common places", "The places that each method puts in the most lists.", table)
 
 
-def curves(result: report.Report, title: str, text: str, rows: Iterable[dict[str, Any]], along: str) -> None:
+def curves(
+    result: report.Report, title: str, text: str, rows: Iterable[dict[str, Any]], along: str
+) -> None:
     """A section with a line for each method, in a plot for each of precision and recall that the rows hold."""
     table = pd.DataFrame(rows)
     if table.empty:
@@ -97,27 +124,46 @@ def curves(result: report.Report, title: str, text: str, rows: Iterable[dict[str
     for axes, measure in zip(plots, measures, strict=True):
         for method, part in table.groupby("method", sort=False):
             axes.plot(part[along], part[measure], marker="o", markersize=3, label=method)
-            axes.fill_between(part[along], part[f"{measure}_low"], part[f"{measure}_high"], alpha=0.12)
+            axes.fill_between(
+                part[along], part[f"{measure}_low"], part[f"{measure}_high"], alpha=0.12
+            )
         axes.set(xlabel=along.replace("_", " "), ylabel=measure)
     plots[0].legend(fontsize=8)
     result.add(title, f"{text} Bands are 95% intervals.", table, drawing)
 
 
-def by_history(result: report.Report, outcomes: dict[str, Outcome], lengths: np.ndarray, k: int) -> None:
+def by_history(
+    result: report.Report, outcomes: dict[str, Outcome], lengths: np.ndarray, k: int
+) -> None:
     rows = []
     for method, outcome in outcomes.items():
         band = np.searchsorted(list(_HISTORIES.values()), lengths[outcome.users], "right") - 1
         for at, name in enumerate(_HISTORIES):
             if users := int((band == at).sum()):
-                rows.append({"method": method, "places_known": name, "users": users, **both(outcome, k, band == at)})
+                rows.append(
+                    {
+                        "method": method,
+                        "places_known": name,
+                        "users": users,
+                        **both(outcome, k, band == at),
+                    }
+                )
     curves(
-        result, "History", f"The lists of {k}, by how many places of the user the method knew.", rows, "places_known"
+        result,
+        "History",
+        f"The lists of {k}, by how many places of the user the method knew.",
+        rows,
+        "places_known",
     )
 
 
 def by_list_length(result: report.Report, outcomes: dict[str, Outcome]) -> None:
     lengths = (1, 5, 10, 20, 30, DEPTH)
-    rows = ({"method": method, "k": k, **both(outcome, k)} for method, outcome in outcomes.items() for k in lengths)
+    rows = (
+        {"method": method, "k": k, **both(outcome, k)}
+        for method, outcome in outcomes.items()
+        for k in lengths
+    )
     curves(result, "List length", "Longer lists find more, less precisely.", rows, "k")
 
 
@@ -151,7 +197,11 @@ def repeats(result: report.Report, runs: dict[str, list[Outcome]], k: int, what:
 
 def ablation(result: report.Report, whole: Outcome, parts: dict[str, Outcome], k: int) -> None:
     rows = [
-        {"without": name, "precision": one.hits.precision(k).mean(), "ndcg": one.hits.ndcg(DEPTH).mean()}
+        {
+            "without": name,
+            "precision": one.hits.precision(k).mean(),
+            "ndcg": one.hits.ndcg(DEPTH).mean(),
+        }
         | measured("ndcg_change", one.hits.ndcg(DEPTH) - whole.hits.ndcg(DEPTH))
         for name, one in {"nothing": whole, **parts}.items()
     ]

@@ -67,14 +67,20 @@ class Outcome:
     hits: Hits
     shown: np.ndarray  # The places in the lists of k, end to end.
     whole: Hits | None = None  # Over the ranking of every place, for a sample of the users.
-    unvisited: tuple[Hits, Hits] | None = None  # Of places without visits: in the usual list, and in one of them alone.
+    unvisited: tuple[Hits, Hits] | None = (
+        None  # Of places without visits: in the usual list, and in one of them alone.
+    )
 
 
-def top_places(model: Recommender, case: Case, users: np.ndarray, allowed: np.ndarray, count: int) -> list[np.ndarray]:
+def top_places(
+    model: Recommender, case: Case, users: np.ndarray, allowed: np.ndarray, count: int
+) -> list[np.ndarray]:
     lists = []
     for first in range(0, len(users), model.batch):
         people = map(model.data.person, users[first : first + model.batch].tolist())
-        lists += model.best([replace(one, everything=case.everything) for one in people], allowed, count, False)
+        lists += model.best(
+            [replace(one, everything=case.everything) for one in people], allowed, count, False
+        )
     return [places for places, _ in lists]
 
 
@@ -83,19 +89,26 @@ def _hits(case: Case, users: np.ndarray, lists: list[np.ndarray]) -> Hits:
 
 
 def run(setup: Setup, trial: Trial) -> Outcome:
-    case, seed = setup.tuning_case() if trial.tuning else setup.case(trial.repeat), setup.seed + trial.repeat
+    case, seed = (
+        setup.tuning_case() if trial.tuning else setup.case(trial.repeat),
+        setup.seed + trial.repeat,
+    )
     if trial.share is not None:
         case = case.thinned(trial.share / (1 - TEST_SHARE), seed)
     allowed, (method, settings) = case.allowed, registry.chosen(trial.method, trial.settings)
     with runtime.job(runtime.threads(), quiet=True):
-        model = method.fit(without(case.data, trial.without), settings, Run(seed, [trial.without, "next"]))
+        model = method.fit(
+            without(case.data, trial.without), settings, Run(seed, [trial.without, "next"])
+        )
         users = case.users(trial.users)
         lists = top_places(model, case, users, allowed, max(setup.k, DEPTH))
         shown = np.concatenate([np.zeros(0, int), *(places[: setup.k] for places in lists)])
         if not trial.thorough:
             return Outcome(users, _hits(case, users, lists), shown)
         unvisited = _unvisited(model, case, users, lists, allowed, setup.k)
-        return Outcome(users, _hits(case, users, lists), shown, _whole(model, case, allowed), unvisited)
+        return Outcome(
+            users, _hits(case, users, lists), shown, _whole(model, case, allowed), unvisited
+        )
 
 
 def scored(case: Case, lists: pd.DataFrame, k: int) -> tuple[Outcome, int]:
@@ -119,26 +132,45 @@ def scored(case: Case, lists: pd.DataFrame, k: int) -> tuple[Outcome, int]:
 
 def _whole(model: Recommender, case: Case, allowed: np.ndarray) -> Hits:
     users, data = case.users(SAMPLE_USERS), model.data
-    each = [_hits(case, one, top_places(model, case, one, allowed, data.n_places)) for one in users[:, None]]
+    each = [
+        _hits(case, one, top_places(model, case, one, allowed, data.n_places))
+        for one in users[:, None]
+    ]
     ranks = [hits.ranks for hits in each]
-    return Hits(np.arange(len(users)).repeat(list(map(len, ranks))), np.concatenate(ranks), case.relevant[users])
+    return Hits(
+        np.arange(len(users)).repeat(list(map(len, ranks))),
+        np.concatenate(ranks),
+        case.relevant[users],
+    )
 
 
 def _unvisited(
-    model: Recommender, case: Case, users: np.ndarray, lists: list[np.ndarray], allowed: np.ndarray, k: int
+    model: Recommender,
+    case: Case,
+    users: np.ndarray,
+    lists: list[np.ndarray],
+    allowed: np.ndarray,
+    k: int,
 ) -> tuple[Hits, Hits] | None:
     new = model.data.visitors == 0
     truths = [case.truth[user][new[case.truth[user]]] for user in users]
     rows = [row for row, truth in enumerate(truths) if len(truth)][:SAMPLE_USERS]
     if not rows:
         return None
-    truths, alone = [truths[row] for row in rows], top_places(model, case, users[rows], allowed & new, k)
+    truths, alone = (
+        [truths[row] for row in rows],
+        top_places(model, case, users[rows], allowed & new, k),
+    )
     return Hits.of([lists[row] for row in rows], truths), Hits.of(alone, truths)
 
 
 def convergence(setup: Setup, trial: Trial) -> list[tuple[int, np.ndarray]]:
     """Each user's precision after some of the epochs of one run."""
-    case, (method, settings), curve = setup.case(), registry.chosen(trial.method, trial.settings), []
+    case, (method, settings), curve = (
+        setup.case(),
+        registry.chosen(trial.method, trial.settings),
+        [],
+    )
     users = case.users(trial.users)
 
     def watch(epoch: int, so_far: Callable[[], Recommender]) -> None:

@@ -28,17 +28,27 @@ def aggregated(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
 def _aggregate(visits: pd.DataFrame) -> pd.DataFrame:
     if visits.empty:
         return visits
-    pairs = (visits["user_id"].cat.codes.to_numpy(np.int64) << 32) | visits["place_id"].cat.codes.to_numpy()
+    pairs = (visits["user_id"].cat.codes.to_numpy(np.int64) << 32) | visits[
+        "place_id"
+    ].cat.codes.to_numpy()
     times = visits["time"].to_numpy("datetime64[s]").view(np.int64)
-    moments = np.where(visits["time"].isna(), times, times * 2 + visits["utc"].to_numpy())  # An absent one is least.
+    moments = np.where(
+        visits["time"].isna(), times, times * 2 + visits["utc"].to_numpy()
+    )  # An absent one is least.
     order, starts, kept, counts = summed(
         pairs, moments if visits["time"].notna().any() else None, visits["count"].to_numpy()
     )
-    rated = {"rating": np.fmin.reduceat(visits["rating"].to_numpy()[order], starts)[kept]} if "rating" in visits else {}
+    rated = (
+        {"rating": np.fmin.reduceat(visits["rating"].to_numpy()[order], starts)[kept]}
+        if "rating" in visits
+        else {}
+    )
     return visits.iloc[order[starts[kept]]].assign(count=counts, **rated).reset_index(drop=True)
 
 
-def summed(pairs: np.ndarray, moments: np.ndarray | None, counts: np.ndarray) -> tuple[np.ndarray, ...]:
+def summed(
+    pairs: np.ndarray, moments: np.ndarray | None, counts: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """The rows in order, where each run of one pair and moment starts, which runs are kept, and their counts.
 
     A pair with more than ``MOST_TIMES`` keeps its latest, and its first, which takes the counts of those between.

@@ -32,7 +32,9 @@ class WordVectors:
             found = atlas.vectors(kind="word")
         except UnsupportedError:
             return None
-        return cls(pd.DataFrame({"word": found.index}), _centred(found.to_numpy()).astype(np.float16))
+        return cls(
+            pd.DataFrame({"word": found.index}), _centred(found.to_numpy()).astype(np.float16)
+        )
 
 
 def with_atlas_places(places: pd.DataFrame | None, atlas: Any, visited: pd.Index) -> pd.DataFrame:
@@ -54,7 +56,10 @@ def _centred(vectors: np.ndarray) -> np.ndarray:
     """Unit vectors of how each row differs from the mean. A row of zeros, which says nothing, stays so."""
     from placelore.linalg import unit
 
-    vectors, known = unit(np.nan_to_num(vectors).astype(np.float32)), np.nan_to_num(vectors).any(axis=1)
+    vectors, known = (
+        unit(np.nan_to_num(vectors).astype(np.float32)),
+        np.nan_to_num(vectors).any(axis=1),
+    )
     return unit(vectors - vectors.sum(axis=0) / max(int(known.sum()), 1)) * known[:, None]
 
 
@@ -64,11 +69,18 @@ def atlas_features(atlas: Any, own: Places, reading: ReadOptions) -> tuple[Place
     try:
         places, shared = atlas.vectors(kind="place"), atlas.vectors(kind="region", space="shared")
     except UnsupportedError as error:
-        raise UnsupportedError(f"A guide needs an atlas that has vectors for places. {error}") from error
+        raise UnsupportedError(
+            f"A guide needs an atlas that has vectors for places. {error}"
+        ) from error
     if missing := int((~ids.isin(places.index)).sum()):
-        reading.note("visits", f"{missing:,} places are not in the atlas, and so in none of its regions")
+        reading.note(
+            "visits", f"{missing:,} places are not in the atlas, and so in none of its regions"
+        )
     members = atlas.memberships()
-    rows, columns = ids.get_indexer(members["place_id"]), pd.Index(regions["id"]).get_indexer(members["region_id"])
+    rows, columns = (
+        ids.get_indexer(members["place_id"]),
+        pd.Index(regions["id"]).get_indexer(members["region_id"]),
+    )
     return replace(own, vectors=_centred(places.reindex(ids).to_numpy())), Regions(
         regions[["id", "layer", "name", "lat", "lon"]].reset_index(drop=True),
         _centred(shared.reindex(regions["id"]).to_numpy()),

@@ -29,7 +29,9 @@ def moment(time: Any) -> pd.Timestamp:
             return pd.Timestamp(time)
     except ValueError:
         pass
-    raise InputError(f'The time is "now", or one such as "2026-03-06 19:30", with or without a zone; not {time!r}.')
+    raise InputError(
+        f'The time is "now", or one such as "2026-03-06 19:30", with or without a zone; not {time!r}.'
+    )
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,13 @@ class Clock:
             return np.zeros(len(rows), np.int64), [self.zone or "UTC"]
         if not (known := located[rows] & (rows >= 0)).all():
             points = self.places.points[located]
-            rows = np.where(known, rows, located.nonzero()[0][np.argmax(points @ points.sum(axis=0))])
+            rows = np.where(
+                known, rows, located.nonzero()[0][np.argmax(points @ points.sum(axis=0))]
+            )
         cells, distinct = pd.factorize((spots.round(_ZONE_DIGITS) @ [1, 1j])[rows])
-        codes, names = pd.factorize(np.array([timezone_at(one.real, one.imag) for one in distinct], object))
+        codes, names = pd.factorize(
+            np.array([timezone_at(one.real, one.imag) for one in distinct], object)
+        )
         return codes[cells], list(names)
 
     def days(self, time: pd.Series | np.ndarray, utc: Any, rows: np.ndarray) -> np.ndarray:

@@ -34,10 +34,15 @@ def nearest(
     def search(first: int) -> None:
         some = asking[first : first + 4096]
         chords, others = tree.query(nudged[rows[some]], k + 1)
-        others = np.where(np.isfinite(chords), known[np.minimum(others, len(known) - 1)], rows[some, None])
+        others = np.where(
+            np.isfinite(chords), known[np.minimum(others, len(known) - 1)], rows[some, None]
+        )
         chords[others == rows[some, None]] = np.inf
         order = np.argsort(chords, axis=1, kind="stable")[:, :k]
-        found[some], km[some] = np.take_along_axis(others, order, 1), np.take_along_axis(chords, order, 1)
+        found[some], km[some] = (
+            np.take_along_axis(others, order, 1),
+            np.take_along_axis(chords, order, 1),
+        )
 
     runtime.parallel(search, range(0, len(asking), 4096))
     return found, km * np.float32(EARTH_RADIUS_KM)
@@ -52,7 +57,9 @@ def averaging(found: np.ndarray, weights: np.ndarray, width: int) -> sparse.csr_
     """The matrix whose rows take the weighted mean of their neighbours. A row without any is zero."""
     shares = (weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)).astype(np.float32)
     offsets = np.arange(len(found) + 1, dtype=np.int32) * found.shape[1]
-    result = sparse.csr_array((shares.ravel(), found.ravel().copy(), offsets), shape=(len(found), width))
+    result = sparse.csr_array(
+        (shares.ravel(), found.ravel().copy(), offsets), shape=(len(found), width)
+    )
     result.eliminate_zeros()
     return result
 

@@ -15,7 +15,9 @@ def as_ids(values: Any) -> list[str]:
         return []
     many = isinstance(values, Iterable) and not isinstance(values, str | bytes)
     return [
-        str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value).strip()
+        str(int(value))
+        if isinstance(value, float | np.floating) and value.is_integer()
+        else str(value).strip()
         for value in (values if many else [values])
     ]
 
@@ -25,9 +27,13 @@ def listed_ids(values: Any, known: Container[str] = ()) -> list[str]:
     return listed(as_ids(values), known.__contains__)
 
 
-def refuse_lost_zeros(kind: str, first: tuple[str, np.ndarray], second: tuple[str, np.ndarray]) -> None:
+def refuse_lost_zeros(
+    kind: str, first: tuple[str, np.ndarray], second: tuple[str, np.ndarray]
+) -> None:
     """Refuse "7" in one table and "007" in another. Each comes as its name, and the ids that the other lacks."""
-    bare = {name.lstrip("0"): name for name in first[1] if name.isdecimal()} if len(second[1]) else {}
+    bare = (
+        {name.lstrip("0"): name for name in first[1] if name.isdecimal()} if len(second[1]) else {}
+    )
     for name in second[1]:
         if name.isdecimal() and (twin := bare.get(name.lstrip("0"))):
             raise InputError(

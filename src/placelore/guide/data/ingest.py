@@ -29,7 +29,9 @@ def read_tables(
     if visits is not None:
         table = aggregated(visit_batches(visits, reading, ratings=True))
     if places is not None:
-        known = read_places(places, reading, need_coordinates=False, details=True).assign(listed=True)
+        known = read_places(places, reading, need_coordinates=False, details=True).assign(
+            listed=True
+        )
     elif visits is not None:
         known = read_venues(visits, reading)
     return table, known, None if friends is None else read_friends(friends, reading)
@@ -64,7 +66,12 @@ def report_on(data: Interactions, known: pd.DataFrame | None, reading: ReadOptio
     """Refuse tables that do not fit together, and note what the lists will leave out."""
     ids, visited = data.places.ids, data.visitors + data.critics > 0
     active = data.visits.lengths() + data.disliked.lengths() > 0
-    _note(reading, "visits", len(data.disliked.values), "bad reviews count against their places, and not as visits")
+    _note(
+        reading,
+        "visits",
+        len(data.disliked.values),
+        "bad reviews count against their places, and not as visits",
+    )
     if known is not None:
         unlisted = ~data.places.table["place_id"].isin(known["place_id"]).to_numpy()
         refuse_lost_zeros("place", ("visits", ids[unlisted]), ("places", ids[~visited]))
@@ -73,11 +80,26 @@ def report_on(data: Interactions, known: pd.DataFrame | None, reading: ReadOptio
                 f"No visited place is among the places: the visits have ids such as {ids[unlisted][0]!r}, "
                 f"the places such as {known['place_id'].iloc[0]!r}. Name the column with --map places.place_id=COLUMN."
             )
-        _note(reading, "visits", unlisted.sum(), "visited places are not among the places, and rank on visits alone")
-        _note(reading, "places", (~visited).sum(), "places have no visits, and are ranked on where and what they are")
+        _note(
+            reading,
+            "visits",
+            unlisted.sum(),
+            "visited places are not among the places, and rank on visits alone",
+        )
+        _note(
+            reading,
+            "places",
+            (~visited).sum(),
+            "places have no visits, and are ranked on where and what they are",
+        )
     left_out = worth.counted(data)
     kinds = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
-    _note(reading, "places", sum(left_out.values()), f"places are left out of lists by default: {kinds}")
+    _note(
+        reading,
+        "places",
+        sum(left_out.values()),
+        f"places are left out of lists by default: {kinds}",
+    )
     _note(
         reading,
         "places",
@@ -86,7 +108,12 @@ def report_on(data: Interactions, known: pd.DataFrame | None, reading: ReadOptio
     )
     lonely = data.user_ids[data.friends.lengths() == 0]
     refuse_lost_zeros("user", ("visits", lonely), ("friends", data.user_ids[~active]))
-    _note(reading, "friends", (~active).sum(), "people have no visits, and get recommendations through their friends")
+    _note(
+        reading,
+        "friends",
+        (~active).sum(),
+        "people have no visits, and get recommendations through their friends",
+    )
     if len(data.friends.values) and not active[data.friends.values].any():
         _note(
             reading,
@@ -99,4 +126,12 @@ def report_on(data: Interactions, known: pd.DataFrame | None, reading: ReadOptio
 def _unreadable(hours: pd.Series) -> int:
     from opening_hours import validate
 
-    return int(np.sum([count for text, count in hours[hours != ""].value_counts().items() if not validate(text)]))
+    return int(
+        np.sum(
+            [
+                count
+                for text, count in hours[hours != ""].value_counts().items()
+                if not validate(text)
+            ]
+        )
+    )

@@ -22,16 +22,22 @@ class Person:
     user: int
     places: np.ndarray
     counts: np.ndarray
-    ages: np.ndarray  # Days from each place's latest visit to the end of the log; NaN where unknown.
+    ages: (
+        np.ndarray
+    )  # Days from each place's latest visit to the end of the log; NaN where unknown.
     friends: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))
-    hints: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))  # Only their position and category count.
+    hints: np.ndarray = field(
+        default_factory=lambda: np.zeros(0, np.int32)
+    )  # Only their position and category count.
     when: float | None = None  # The local day and hour that a list is for.
     everything: bool = False  # The list may hold any place, and is only to be accurate.
 
     @classmethod
     def nobody(cls, **known: Any) -> "Person":
         """A newcomer without visits."""
-        return cls(-1, np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros(0, np.float32), **known)
+        return cls(
+            -1, np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros(0, np.float32), **known
+        )
 
 
 @saved("guide.events")
@@ -87,7 +93,9 @@ class Interactions:
     places: Places
     friends: Rows
     events: Events
-    visits: Rows  # Each user's places, in rising order. These three sum the events up, pair by pair.
+    visits: (
+        Rows  # Each user's places, in rising order. These three sum the events up, pair by pair.
+    )
     counts: np.ndarray
     ages: np.ndarray | None
     disliked: Rows  # Each user's places with a low rating. They are not among the events.
@@ -96,7 +104,9 @@ class Interactions:
     dated: bool = True  # Otherwise the days count from an unknown moment.
 
     @classmethod
-    def of(cls, users: pd.DataFrame, places: Places, friends: Rows, events: Events, **more: Any) -> "Interactions":
+    def of(
+        cls, users: pd.DataFrame, places: Places, friends: Rows, events: Events, **more: Any
+    ) -> "Interactions":
         return cls(users, places, friends, events, **_by_pair(events, len(users)), **more)
 
     def with_events(self, events: Events) -> "Interactions":
@@ -117,7 +127,9 @@ class Interactions:
 
     def timeline_of(self, user: int) -> tuple[np.ndarray, np.ndarray]:
         """One user's places and days, in order of time."""
-        own = self.events.only(slice(*self.events.users.searchsorted(np.array([user, user + 1], np.int32))))
+        own = self.events.only(
+            slice(*self.events.users.searchsorted(np.array([user, user + 1], np.int32)))
+        )
         timeline = _timeline(replace(own, users=own.users * 0), 1)
         return timeline.visits.values, timeline.days
 

@@ -24,7 +24,9 @@ def _split(texts: pd.Series, parts: Callable[[str], Iterable[str]]) -> tuple[pd.
     """The distinct parts of some texts, in order, and each text's positions among them."""
     which, distinct = texts.factorize()
     found = [list(parts(text)) for text in distinct.tolist()]
-    codes, names = pd.factorize(pd.Index([part for own in found for part in own], dtype=TEXT), sort=True)
+    codes, names = pd.factorize(
+        pd.Index([part for own in found for part in own], dtype=TEXT), sort=True
+    )
     owners = np.arange(len(found)).repeat(np.array(list(map(len, found)), int))
     return names, Rows.of_pairs(owners, codes, len(found)).take(which)
 
@@ -32,12 +34,16 @@ def _split(texts: pd.Series, parts: Callable[[str], Iterable[str]]) -> tuple[pd.
 @saved("guide.places")
 class Places:
     table: pd.DataFrame  # Of ``SHOWN``.
-    details: pd.DataFrame  # Of ``DETAILS``. A place is ``listed`` unless it is known only from visits to it.
+    details: (
+        pd.DataFrame
+    )  # Of ``DETAILS``. A place is ``listed`` unless it is known only from visits to it.
     category_names: list[str]
     categories: Rows  # Each place's positions among those names.
     homes: np.ndarray
     sensitive: np.ndarray  # Visits to these tell of someone's health, faith or the like.
-    left_out: np.ndarray  # Why lists leave each place out, as a position among ``reasons``; -1 if they do not.
+    left_out: (
+        np.ndarray
+    )  # Why lists leave each place out, as a position among ``reasons``; -1 if they do not.
     reasons: list[str]
     vectors: np.ndarray | None = None  # From an atlas.
 
@@ -45,12 +51,22 @@ class Places:
     def of(cls, known: pd.DataFrame) -> "Places":
         """From any of the columns, with categories such as "Bar|Jazz Club". None is left out yet."""
         known = known.reset_index(drop=True).reindex(columns=[*SHOWN, *DETAILS])
-        known = known.astype(dict.fromkeys(_TEXTS, TEXT) | dict.fromkeys(("lat", "lon", "recommend"), float))
-        known = known.fillna(dict.fromkeys(_TEXTS, "")).assign(closed=known["closed"] == 1, listed=known["listed"] == 1)
-        names, categories = _split(known["category"], lambda text: filter(None, map(str.strip, text.split("|"))))
+        known = known.astype(
+            dict.fromkeys(_TEXTS, TEXT) | dict.fromkeys(("lat", "lon", "recommend"), float)
+        )
+        known = known.fillna(dict.fromkeys(_TEXTS, "")).assign(
+            closed=known["closed"] == 1, listed=known["listed"] == 1
+        )
+        names, categories = _split(
+            known["category"], lambda text: filter(None, map(str.strip, text.split("|")))
+        )
         none, left_out = np.zeros(len(known), bool), np.full(len(known), -1, np.int8)
-        places = cls(known[SHOWN], known[DETAILS], names.tolist(), categories, none, none, left_out, [])
-        return replace(places, homes=places.described_as(is_home), sensitive=places.described_as(is_sensitive))
+        places = cls(
+            known[SHOWN], known[DETAILS], names.tolist(), categories, none, none, left_out, []
+        )
+        return replace(
+            places, homes=places.described_as(is_home), sensitive=places.described_as(is_sensitive)
+        )
 
     @property
     def known(self) -> pd.DataFrame:
@@ -68,7 +84,10 @@ class Places:
     @cached_property
     def columns(self) -> dict[str, Any]:
         """The table as arrays, from which rows are taken quickly."""
-        return {name: one.to_numpy() if name in ("lat", "lon") else one.array for name, one in self.table.items()}
+        return {
+            name: one.to_numpy() if name in ("lat", "lon") else one.array
+            for name, one in self.table.items()
+        }
 
     @cached_property
     def texts(self) -> pa.Table:
@@ -89,15 +108,22 @@ class Places:
     @cached_property
     def uncategorised(self) -> np.ndarray:
         """Which places have no category that says what they are."""
-        return ~self.in_categories([code for code, name in enumerate(self.category_names) if not is_vague(name)])
+        return ~self.in_categories(
+            [code for code, name in enumerate(self.category_names) if not is_vague(name)]
+        )
 
     @cached_property
     def _groups(self) -> list[np.ndarray | None]:
         """A number for each name, and for each category; -1 for none. None if no two places share one."""
-        found = (self.table[name].mask(self.table[name] == "").factorize() for name in ("name", "category"))
+        found = (
+            self.table[name].mask(self.table[name] == "").factorize()
+            for name in ("name", "category")
+        )
         return [codes if len(distinct) < (codes >= 0).sum() else None for codes, distinct in found]
 
-    def repeats(self, places: np.ndarray, scores: np.ndarray, name: float, category: float = 0) -> np.ndarray | float:
+    def repeats(
+        self, places: np.ndarray, scores: np.ndarray, name: float, category: float = 0
+    ) -> np.ndarray | float:
         """A cost for each better place of the same name, such as a chain's branches, and of the same category."""
         total: np.ndarray | float = 0.0
         for codes, cost in zip(self._groups, (name, category), strict=True):
@@ -114,7 +140,9 @@ class Places:
 
     def described_as(self, fits: Callable[[str], Any]) -> np.ndarray:
         """The places with a category that fits or, if theirs says nothing, with a name that does."""
-        marked = self.in_categories([code for code, name in enumerate(self.category_names) if fits(name)])
+        marked = self.in_categories(
+            [code for code, name in enumerate(self.category_names) if fits(name)]
+        )
         codes, names = self.table["name"][self.uncategorised].factorize()
         marked[self.uncategorised] |= np.array([fits(name) for name in names.tolist()], bool)[codes]
         return marked
@@ -126,7 +154,9 @@ class Places:
 
     @cached_property
     def _by_category(self) -> Rows:
-        return Rows.of_pairs(self.categories.values, self.categories.owners(), len(self.category_names))
+        return Rows.of_pairs(
+            self.categories.values, self.categories.owners(), len(self.category_names)
+        )
 
     @cached_property
     def words(self) -> dict[str, tuple[pd.Index, Rows]]:
@@ -136,7 +166,9 @@ class Places:
             "name": self.table["name"],
             "description": self.details["description"],
         }
-        return {field: _split(text, lambda one: words(one).split()) for field, text in texts.items()}
+        return {
+            field: _split(text, lambda one: words(one).split()) for field, text in texts.items()
+        }
 
     @cached_property
     def located(self) -> np.ndarray:
@@ -145,4 +177,6 @@ class Places:
     @cached_property
     def points(self) -> np.ndarray:
         """Unit vectors. A place without coordinates is the Earth's centre, which is far from everywhere."""
-        return np.nan_to_num(unit_vectors(self.table["lat"].to_numpy(float), self.table["lon"].to_numpy(float)))
+        return np.nan_to_num(
+            unit_vectors(self.table["lat"].to_numpy(float), self.table["lon"].to_numpy(float))
+        )

@@ -48,7 +48,9 @@ class Rows:
         """The row of each value."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths())
 
-    def positions(self, rows: np.ndarray, limit: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def positions(
+        self, rows: np.ndarray, limit: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Where the values of these rows lie, end to end, and how many each row gives: at most its first ``limit``."""
         starts = self.offsets[rows]
         lengths = self.offsets[rows + 1] - starts
@@ -71,14 +73,22 @@ class Rows:
         """As a SciPy matrix, of ones unless ``values`` are given."""
         from scipy import sparse
 
-        data = np.ones(len(self.values), np.float32) if values is None else values.astype(np.float32, copy=False)
-        return sparse.csr_array((data, self.values, self.offsets.astype(np.int32)), shape=(len(self), width))
+        data = (
+            np.ones(len(self.values), np.float32)
+            if values is None
+            else values.astype(np.float32, copy=False)
+        )
+        return sparse.csr_array(
+            (data, self.values, self.offsets.astype(np.int32)), shape=(len(self), width)
+        )
 
 
 def pieces(offsets: np.ndarray, size: int = 40_000) -> list[tuple[int, int]]:
     """Runs of rows with about ``size`` entries each, a row counting as two more."""
     work = offsets + 2 * np.arange(len(offsets))
-    cuts = np.unique(np.append(np.searchsorted(work, np.arange(0, work[-1], size)), len(offsets) - 1)).tolist()
+    cuts = np.unique(
+        np.append(np.searchsorted(work, np.arange(0, work[-1], size)), len(offsets) - 1)
+    ).tolist()
     return list(pairwise(cuts))
 
 

@@ -9,11 +9,19 @@ from placelore.guide.data.ragged import Rows
 from placelore.storage import replace
 from placelore.text.kinds import HOME, MUNDANE_KINDS, mundane_kind, pastime
 
-BARRED, CLOSED, PAST, HABIT = "marked not to recommend", "closed", "past events", "one person's haunts"
+BARRED, CLOSED, PAST, HABIT = (
+    "marked not to recommend",
+    "closed",
+    "past events",
+    "one person's haunts",
+)
 
 _HABIT_VISITS = 10  # For each visitor, at a place of no known kind that only one or two go to.
 _PAST_VISITORS = 5
-_PAST_DAYS, _WEEK = 3, 8  # Since the visits stopped; and without any, so that a weekend's venue is not over by Friday.
+_PAST_DAYS, _WEEK = (
+    3,
+    8,
+)  # Since the visits stopped; and without any, so that a weekend's venue is not over by Friday.
 _PAST_FALL = 10
 _BY_CHANCE = 1e-5  # That a steady place's visitors all come so close together.
 
@@ -23,13 +31,18 @@ def judged(data: Interactions) -> Interactions:
     places, kind_of = data.places, cache(mundane_kind)
     said, dull = places.details["recommend"].to_numpy(), ~places.described_as(pastime)
     visits = np.bincount(data.visits.values, data.counts, data.n_places)
-    kinds = {kind: places.described_as(lambda name: kind_of(name) == kind) & dull for kind in MUNDANE_KINDS}  # noqa: B023
+    kinds = {
+        kind: places.described_as(lambda name: kind_of(name) == kind) & dull
+        for kind in MUNDANE_KINDS
+    }
     habits = (data.visitors < FEWEST_PEOPLE) & (visits >= _HABIT_VISITS * data.visitors.clip(1))
     reasons = {
         BARRED: said == 0, CLOSED: places.details["closed"].to_numpy(), HOME: places.homes, PAST: _stopped(data),
         **kinds, HABIT: habits & places.uncategorised & dull & (data.n_users >= 10 * FEWEST_PEOPLE),
     }  # fmt: skip
-    left_out = np.select([said == 1, *reasons.values()], range(-1, len(reasons)), -1).astype(np.int8)
+    left_out = np.select([said == 1, *reasons.values()], range(-1, len(reasons)), -1).astype(
+        np.int8
+    )
     return replace(data, places=replace(places, left_out=left_out, reasons=list(reasons)))
 
 
@@ -37,7 +50,11 @@ def counted(data: Interactions) -> dict[str, int]:
     """How many places each reason leaves out, the most first."""
     places = data.places
     counts = np.bincount(places.left_out[~places.recommendable], minlength=len(places.reasons))
-    return {places.reasons[code]: int(counts[code]) for code in np.argsort(-counts, kind="stable") if counts[code]}
+    return {
+        places.reasons[code]: int(counts[code])
+        for code in np.argsort(-counts, kind="stable")
+        if counts[code]
+    }
 
 
 def _stopped(data: Interactions) -> np.ndarray:

@@ -25,7 +25,10 @@ def _turn(rotation: np.ndarray, *matrices: np.ndarray) -> None:
     def turn(block: np.ndarray) -> None:
         block[:] = block @ rotation
 
-    runtime.parallel(turn, [rows[first : first + _ROWS] for rows in matrices for first in range(0, len(rows), _ROWS)])
+    runtime.parallel(
+        turn,
+        [rows[first : first + _ROWS] for rows in matrices for first in range(0, len(rows), _ROWS)],
+    )
 
 
 def solve(
@@ -44,8 +47,15 @@ def solve(
     spread = np.maximum(spread, 0)
     wanted = weights.data + np.float32(1) if target is None else target
     problem = (weights.indptr, weights.indices, weights.data, wanted, rows, fixed)
-    shared = (spread + np.float32(max(penalty, 1e-6)), spread / np.float32(len(fixed)), extra, steps)
-    runtime.parallel(lambda piece: als.solve_rows(*piece, *problem, *shared), pieces(weights.indptr))
+    shared = (
+        spread + np.float32(max(penalty, 1e-6)),
+        spread / np.float32(len(fixed)),
+        extra,
+        steps,
+    )
+    runtime.parallel(
+        lambda piece: als.solve_rows(*piece, *problem, *shared), pieces(weights.indptr)
+    )
     return rotation
 
 

@@ -24,7 +24,9 @@ class Run:
 
     seed: int
     omit: Collection[str] = ()  # Of the method's ``components``, or inputs that were taken away.
-    watch: Callable[[int, Callable[[], "Recommender"]], None] | None = None  # Gets each epoch, and the model so far.
+    watch: Callable[[int, Callable[[], "Recommender"]], None] | None = (
+        None  # Gets each epoch, and the model so far.
+    )
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,10 @@ class Recommender:
 
     name: ClassVar[str]
     Settings: ClassVar[type] = NoSettings  # A saved class of ``settings.number`` fields.
-    cites: ClassVar[tuple[str, ...]] = ("alike", "popular")  # The evidence that it uses: keys of ``reasons.FACTS``.
+    cites: ClassVar[tuple[str, ...]] = (
+        "alike",
+        "popular",
+    )  # The evidence that it uses: keys of ``reasons.FACTS``.
     components: ClassVar[tuple[str, ...]] = ()  # What an ablation can omit.
     # What ``evaluate`` does without --full: "quick" (tests it) and "tuned"; and its sweeps "share", "dim" and "epoch".
     studies: ClassVar[tuple[str, ...]] = ()
@@ -89,7 +94,9 @@ class Recommender:
         """A score for every place."""
         raise NotImplementedError
 
-    def best(self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool) -> list[Ranking]:
+    def best(
+        self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool
+    ) -> list[Ranking]:
         """Each person's ``count`` best among the allowed places, or all of those if they are fewer."""
         lists = []
         for person in people:
@@ -104,24 +111,34 @@ class Recommender:
         """The ``count`` likeliest next places at each moment. Unless a method knows better: :func:`most_visited`."""
         return most_visited(self.data, moments, allowed, count)
 
-    def influences(self, person: Person, allowed: np.ndarray, places: np.ndarray) -> dict[str, np.ndarray]:
+    def influences(
+        self, person: Person, allowed: np.ndarray, places: np.ndarray
+    ) -> dict[str, np.ndarray]:
         """How much each kind of evidence raised these places' scores. Where a score does not come apart, alike."""
         return {kind: np.ones(len(places)) for kind in self.cites}
 
     def vectors(self, kind: str) -> np.ndarray:
         """A row for each "user" or each "place". It has no columns if the method has no factors."""
-        return np.zeros((self.data.n_users if kind == "user" else self.data.n_places, 0), np.float32)
+        return np.zeros(
+            (self.data.n_users if kind == "user" else self.data.n_places, 0), np.float32
+        )
 
-    def refreshed(self, data: Interactions, users: np.ndarray, places: np.ndarray, run: Run) -> Self:
+    def refreshed(
+        self, data: Interactions, users: np.ndarray, places: np.ndarray, run: Run
+    ) -> Self:
         """The model for changed data. ``users`` and ``places`` give the old row of each, or -1 for a new one."""
         return self.fit(data, self.settings, run)
 
     def with_places(self, data: Interactions, neighbours: "Neighbours") -> Self:
         """The same model for ``data``, which has more places after the old ones, and no more visits."""
-        raise UnsupportedError(f"The method {self.name} cannot take new places. Fit the guide again.")
+        raise UnsupportedError(
+            f"The method {self.name} cannot take new places. Fit the guide again."
+        )
 
 
-def most_visited(data: Interactions, moments: Moments, allowed: np.ndarray, count: int) -> Iterator[Ranking]:
+def most_visited(
+    data: Interactions, moments: Moments, allowed: np.ndarray, count: int
+) -> Iterator[Ranking]:
     """A person's own places by their visits, which fade over a month; and then everyone's."""
     options = allowed.nonzero()[0]
     popularity = data.visitors[options] / data.n_users - 1

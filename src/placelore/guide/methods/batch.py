@@ -13,7 +13,11 @@ _PLACES = 1024
 
 
 def best_by_dot(
-    users: np.ndarray, places: np.ndarray, allowed: np.ndarray, skipped: Sequence[np.ndarray], count: int
+    users: np.ndarray,
+    places: np.ndarray,
+    allowed: np.ndarray,
+    skipped: Sequence[np.ndarray],
+    count: int,
 ) -> list[Ranking]:
     """Each user's ``count`` highest dot products among the allowed places, less that user's sorted ``skipped`` ones.
 
@@ -27,12 +31,17 @@ def best_by_dot(
     columns = places[options]
     position = np.full(len(places), len(options), np.int64)
     position[options] = np.arange(len(options))
-    best, scores = np.zeros((len(users), count), np.int64), np.full((len(users), count), -np.inf, np.float32)
+    best, scores = (
+        np.zeros((len(users), count), np.int64),
+        np.full((len(users), count), -np.inf, np.float32),
+    )
 
     def rank(first: int) -> None:
         rows = slice(first, first + _USERS)
         lengths = [len(own) for own in skipped[rows]]
-        keys = (np.arange(len(lengths)).repeat(lengths) << 32) | position[np.concatenate(skipped[rows])]
+        keys = (np.arange(len(lengths)).repeat(lengths) << 32) | position[
+            np.concatenate(skipped[rows])
+        ]
         left_out, offsets = np.sort(keys) & 0xFFFFFFFF, np.cumsum([0, *lengths])
         reach = np.linalg.norm(users[rows], axis=1) * 1.0001
         for start in range(0, len(options), _PLACES):
@@ -43,5 +52,8 @@ def best_by_dot(
             keep_best(block, live, start, offsets, left_out, best[rows], scores[rows])
 
     runtime.parallel(rank, range(0, len(users), _USERS))
-    found, chosen = np.isfinite(scores).sum(axis=1).tolist(), options[best] if len(options) else best
+    found, chosen = (
+        np.isfinite(scores).sum(axis=1).tolist(),
+        options[best] if len(options) else best,
+    )
     return [(chosen[row, :size], scores[row, :size]) for row, size in enumerate(found)]

@@ -22,7 +22,9 @@ class BprSettings:
     epochs: int = number(200, 1, 10_000)
     user_penalty: float = number(0.015, 0.00001, 1)
     place_penalty: float = number(0.0005, 0.00001, 1)
-    user_pull: float = number(0.15, 0, 1000)  # Toward the prior, once for each user; the penalties act at each visit.
+    user_pull: float = number(
+        0.15, 0, 1000
+    )  # Toward the prior, once for each user; the penalties act at each visit.
     place_pull: float = number(0.3, 0, 1000)
 
 
@@ -64,7 +66,9 @@ class Bpr(Factors):
             if run.watch:
                 run.watch(epoch, lambda: cls(data, settings, *parts()))
 
-        return cls(data, settings, *train(data, settings, cls.graphs(data, settings), run.seed, watch))
+        return cls(
+            data, settings, *train(data, settings, cls.graphs(data, settings), run.seed, watch)
+        )
 
     @classmethod
     def strengths(cls, data: Interactions) -> dict[str, float]:
@@ -81,7 +85,10 @@ class Bpr(Factors):
             return super().with_places(data, neighbours)
         priors = neighbours.extended(self.place_priors)
         return replace(
-            self, data=data, places=np.vstack([self.places, priors[len(self.places) :]]), place_priors=priors
+            self,
+            data=data,
+            places=np.vstack([self.places, priors[len(self.places) :]]),
+            place_priors=priors,
         )
 
 
@@ -99,10 +106,17 @@ class SRank(Bpr):
 
 @saved("guide.geo-srank")
 class GeoSRank(SRank):
-    name, Settings, cites, studies = "geo-srank", GeoSRankSettings, ("alike", "near", "friends", "popular"), Bpr.studies
+    name, Settings, cites, studies = (
+        "geo-srank",
+        GeoSRankSettings,
+        ("alike", "near", "friends", "popular"),
+        Bpr.studies,
+    )
 
     @classmethod
     def graphs(cls, data: Interactions, settings: Any) -> tuple[Any, Any]:
         from placelore.guide.data.geography import place_graph
 
-        return data.friends.matrix(data.n_users), place_graph(data.places.points, settings.within_km)
+        return data.friends.matrix(data.n_users), place_graph(
+            data.places.points, settings.within_km
+        )

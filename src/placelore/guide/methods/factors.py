@@ -33,7 +33,9 @@ class Factors(Recommender):
             raise InputError(
                 f"Training {self.name} diverged with these settings. Lower its rate, or raise its penalty."
             )
-        vars(self).update(users=np.ascontiguousarray(self.users), places=np.ascontiguousarray(self.places))
+        vars(self).update(
+            users=np.ascontiguousarray(self.users), places=np.ascontiguousarray(self.places)
+        )
 
     def vectors(self, kind: str) -> np.ndarray:
         return self.users if kind == "user" else self.places
@@ -42,7 +44,11 @@ class Factors(Recommender):
         """The trained vector, or one fitted now to what is known. If nothing is, zero."""
         data, user = self.data, person.user
         known = user >= 0 and np.array_equal(person.places, data.visits[user])
-        return self.users[user] if known and len(person.friends) == len(data.friends[user]) else self.fold_in(person)
+        return (
+            self.users[user]
+            if known and len(person.friends) == len(data.friends[user])
+            else self.fold_in(person)
+        )
 
     def fold_in(self, person: Person) -> np.ndarray:
         """The vector that training would give this person, with the places' held fixed."""
@@ -50,9 +56,15 @@ class Factors(Recommender):
 
     def scores(self, person: Person) -> np.ndarray:
         vector = self.vector(person)
-        return self.places @ vector if vector.any() else self.data.visitors / np.float32(self.data.n_users)
+        return (
+            self.places @ vector
+            if vector.any()
+            else self.data.visitors / np.float32(self.data.n_users)
+        )
 
-    def best(self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool) -> list[Ranking]:
+    def best(
+        self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool
+    ) -> list[Ranking]:
         if len(people) < _FEW_PEOPLE or count > _LONGEST_BY_KERNEL:
             return super().best(people, allowed, count, revisits)
         from placelore.guide.methods.batch import best_by_dot
@@ -77,9 +89,15 @@ class Factors(Recommender):
         """A fold-in by gradient steps on the pairwise loss, against a sample of rival places."""
         if not len(person.places):
             return prior
-        own, vector = self.places[person.places[ranked(scatter(person.places), _FOLD_IN_VISITS)]], prior.copy()
+        own, vector = (
+            self.places[person.places[ranked(scatter(person.places), _FOLD_IN_VISITS)]],
+            prior.copy(),
+        )
         penalty += _THIN_PENALTY / len(own)
-        step = 1 / (penalty + (np.square(own).sum(axis=1).mean() + np.square(self._rivals).sum(axis=1).mean()) / 4)
+        step = 1 / (
+            penalty
+            + (np.square(own).sum(axis=1).mean() + np.square(self._rivals).sum(axis=1).mean()) / 4
+        )
         for _ in range(_FOLD_IN_STEPS):
             wrong = 0.5 - 0.5 * np.tanh(((own @ vector)[:, None] - self._rivals @ vector) / 2)
             pull = (wrong.sum(axis=1) @ own - wrong.sum(axis=0) @ self._rivals) / wrong.size

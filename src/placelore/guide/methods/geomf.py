@@ -53,17 +53,25 @@ class GeoMf(Wrmf):
         if person.user < 0:
             return scores
         reached, lengths = self._influenced.gather(self.active[person.user])
-        weights = self.activity[self.active.span(person.user)].repeat(lengths) * self.influence.take(reached)
+        weights = self.activity[self.active.span(person.user)].repeat(
+            lengths
+        ) * self.influence.take(reached)
         return scores + np.bincount(reached // self.influence.shape[1], weights, len(scores))
 
-    def best(self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool) -> list[Ranking]:
-        return Recommender.best(self, people, allowed, count, revisits)  # A score is more than a dot product.
+    def best(
+        self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool
+    ) -> list[Ranking]:
+        return Recommender.best(
+            self, people, allowed, count, revisits
+        )  # A score is more than a dot product.
 
     def with_places(self, data: Interactions, neighbours: "Neighbours") -> Self:
         weaker = self.influence[neighbours.closest] / (1 + neighbours.km[:, None] ** 2)
         cells = np.concatenate([self.cells, self.cells[neighbours.closest]])
         return replace(
-            super().with_places(data, neighbours), cells=cells, influence=np.vstack([self.influence, weaker])
+            super().with_places(data, neighbours),
+            cells=cells,
+            influence=np.vstack([self.influence, weaker]),
         )
 
     @cached_property
@@ -75,16 +83,22 @@ class GeoMf(Wrmf):
 
 def _influence(data: Interactions, cell_km: float, spread: float) -> tuple[np.ndarray, np.ndarray]:
     """The nine cells round each place, and its Gaussian influence on them. Rows of cells run along the parallels."""
-    lat, lon = (np.nan_to_num(data.places.table[name].to_numpy(float))[:, None] for name in ("lat", "lon"))
+    lat, lon = (
+        np.nan_to_num(data.places.table[name].to_numpy(float))[:, None] for name in ("lat", "lon")
+    )
     north, east = np.divmod(np.arange(9), 3)
     y = (lat + 90) * _KM_A_DEGREE / cell_km
     row = np.floor(y) + north - 1
-    circle = np.maximum(np.round(360 * _KM_A_DEGREE / cell_km * np.sin((row + 0.5) * cell_km / EARTH_RADIUS_KM)), 3)
+    circle = np.maximum(
+        np.round(360 * _KM_A_DEGREE / cell_km * np.sin((row + 0.5) * cell_km / EARTH_RADIUS_KM)), 3
+    )
     x = (lon + 180) / 360 * circle
     column = np.floor(x) + east - 1
     weights = np.exp(-((y - row - 0.5) ** 2 + (x - column - 0.5) ** 2) / (2 * spread**2))
     weights *= data.places.located[:, None] / np.linalg.norm(weights, axis=1, keepdims=True)
-    cells = np.unique(row.astype(np.int64) * 2**31 + (column % circle).astype(np.int64), return_inverse=True)[1]
+    cells = np.unique(
+        row.astype(np.int64) * 2**31 + (column % circle).astype(np.int64), return_inverse=True
+    )[1]
     return cells.reshape(-1, 9).astype(np.int32), weights.astype(np.float32)
 
 
@@ -97,7 +111,9 @@ def _train(data: Interactions, settings: GeoMfSettings, seed: int) -> tuple[Any,
 
     dim, penalty = settings.dim, settings.penalty
     cells, shares = _influence(data, settings.cell_km, settings.spread)
-    reaches = sparse.csr_array((shares.ravel(), cells.ravel(), np.arange(data.n_places + 1, dtype=np.int32) * 9))
+    reaches = sparse.csr_array(
+        (shares.ravel(), cells.ravel(), np.arange(data.n_places + 1, dtype=np.int32) * 9)
+    )
     overlap = (reaches.T @ reaches).tocsr()
     weights = data.visits.matrix(data.n_places, settings.confidence(data.counts))
     by_place, transposed = weights.T.tocsr(), np.argsort(weights.indices, kind="stable")
@@ -111,16 +127,35 @@ def _train(data: Interactions, settings: GeoMfSettings, seed: int) -> tuple[Any,
         error = 1 + weights.data * (1 - als.dots_at(weights, users, places))
         pull = als.dots_at(activity, users, reaches.T @ places) + np.float32(settings.sparsity)
         visits = (weights.indptr, weights.indices, weights.data, error, cells, shares)
-        grid = (overlap.indptr, overlap.indices, overlap.data, activity.indptr, activity.indices, activity.data)
+        grid = (
+            overlap.indptr,
+            overlap.indices,
+            overlap.data,
+            activity.indptr,
+            activity.indices,
+            activity.data,
+        )
         rest = (pull, max(settings.geo_penalty, 1e-6), 2, reach)
-        runtime.parallel(lambda piece: solve_activity(*piece, *visits, *grid, *rest), pieces(weights.indptr))
+        runtime.parallel(
+            lambda piece: solve_activity(*piece, *visits, *grid, *rest), pieces(weights.indptr)
+        )
 
     with runtime.progress("Factorising", settings.iterations) as advance:
         for _ in range(settings.iterations):
             improve_activity()
             target = 1 + weights.data * (1 - reach)
-            als.solve(by_place, places, users, dim, penalty, target[transposed], -(reaches @ (activity.T @ users)))
-            als.solve(weights, users, places, dim, penalty, target, -(activity @ (reaches.T @ places)))
+            als.solve(
+                by_place,
+                places,
+                users,
+                dim,
+                penalty,
+                target[transposed],
+                -(reaches @ (activity.T @ users)),
+            )
+            als.solve(
+                weights, users, places, dim, penalty, target, -(activity @ (reaches.T @ places))
+            )
             advance(1)
     activity.eliminate_zeros()
     active = Rows(activity.indptr.astype(np.int64), activity.indices.astype(np.int32))

@@ -37,14 +37,21 @@ def _regions(points: np.ndarray, count: int) -> np.ndarray:
     groups = [np.arange(len(points))]
     while len(groups) < count and len(groups[0]) > 1:
         widest = (points[rows, points[rows].std(axis=0).argmax()] for rows in groups)
-        ordered = [rows[np.argsort(along, kind="stable")] for rows, along in zip(groups, widest, strict=True)]
+        ordered = [
+            rows[np.argsort(along, kind="stable")]
+            for rows, along in zip(groups, widest, strict=True)
+        ]
         groups = [half for rows in ordered for half in np.array_split(rows, 2) if len(half)]
     region = np.empty(len(points), np.int32)
-    region[np.concatenate(groups)] = np.repeat(np.arange(len(groups)), [len(rows) for rows in groups])
+    region[np.concatenate(groups)] = np.repeat(
+        np.arange(len(groups)), [len(rows) for rows in groups]
+    )
     return region
 
 
-def _descend(x: np.ndarray, apply: Callable[[np.ndarray], np.ndarray], goal: np.ndarray, scale: np.ndarray) -> None:
+def _descend(
+    x: np.ndarray, apply: Callable[[np.ndarray], np.ndarray], goal: np.ndarray, scale: np.ndarray
+) -> None:
     """A few preconditioned conjugate gradient steps toward ``apply(x) = goal``, in place."""
     residual = goal - apply(x)
     direction = residual / scale
@@ -61,7 +68,9 @@ def _descend(x: np.ndarray, apply: Callable[[np.ndarray], np.ndarray], goal: np.
         direction = eased + size / previous * direction
 
 
-def _train(data: Interactions, settings: IrenMfSettings, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _train(
+    data: Interactions, settings: IrenMfSettings, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Users by least squares; places by conjugate gradients, the group lasso entering as a reweighted ridge."""
     from scipy import sparse
 
@@ -99,6 +108,8 @@ def _train(data: Interactions, settings: IrenMfSettings, seed: int) -> tuple[np.
         for _ in range(settings.iterations):
             improve_places(als.gram(users).astype(np.float32))
             rotation = als.solve(weights, users, mix @ places, dim, penalty)
-            users[:] = users @ rotation.T  # The group penalty, unlike the rest, depends on the axes.
+            users[:] = (
+                users @ rotation.T
+            )  # The group penalty, unlike the rest, depends on the axes.
             advance(1)
     return users[:, :dim], (mix @ places)[:, :dim]

@@ -15,7 +15,9 @@ from placelore.kernels.pairwise import bpr_steps
 from placelore.kernels.simd import padded
 from placelore.linalg import unit
 
-Trained = tuple[np.ndarray, np.ndarray, np.ndarray | None, np.ndarray | None]  # Users, places, and their priors.
+Trained = tuple[
+    np.ndarray, np.ndarray, np.ndarray | None, np.ndarray | None
+]  # Users, places, and their priors.
 
 _EPOCHS_A_CHECK = 10
 _LEAST_FALL = 0.01
@@ -29,13 +31,17 @@ class _Prior:
     Rows weigh as often as they are drawn. ``ridge`` is relative to the vectors' mean square, so it suits any log.
     """
 
-    def __init__(self, nodes: np.ndarray | None, draws: np.ndarray, width: int, settings: Any) -> None:
+    def __init__(
+        self, nodes: np.ndarray | None, draws: np.ndarray, width: int, settings: Any
+    ) -> None:
         self.nodes = nodes
         self.means = padded(np.zeros((0 if nodes is None else len(nodes), width), np.float32))
         if nodes is not None:
             weighted = nodes.T * draws.astype(np.float32)
             gram = (weighted @ nodes).astype(float)
-            inverse = np.linalg.inv(gram + (settings.ridge * gram.diagonal().mean() + 1e-6) * np.eye(len(gram)))
+            inverse = np.linalg.inv(
+                gram + (settings.ridge * gram.diagonal().mean() + 1e-6) * np.eye(len(gram))
+            )
             self.solver = inverse.astype(np.float32) @ weighted
 
     def pull(self, factors: np.ndarray, step: float) -> None:
@@ -45,16 +51,24 @@ class _Prior:
         """
         if self.nodes is not None:
             np.matmul(self.nodes, self.solver @ factors, out=self.means)
-        factors += np.float32(1 - np.exp(-step)) * ((0 if self.nodes is None else self.means) - factors)
+        factors += np.float32(1 - np.exp(-step)) * (
+            (0 if self.nodes is None else self.means) - factors
+        )
 
-    def settle(self, factors: np.ndarray, row: np.ndarray, seen: np.ndarray, dim: int) -> tuple[Any, Any]:
+    def settle(
+        self, factors: np.ndarray, row: np.ndarray, seen: np.ndarray, dim: int
+    ) -> tuple[Any, Any]:
         """The factors and their priors, in the order of the ids. A node without visits is its prior."""
         if self.nodes is None:
             return factors[row, :dim], None
-        return np.where(seen[:, None], factors[row, :dim], self.means[row, :dim]), self.means[row, :dim]
+        return np.where(seen[:, None], factors[row, :dim], self.means[row, :dim]), self.means[
+            row, :dim
+        ]
 
 
-def _embed(graph: sparse.csr_array | None, row: np.ndarray, settings: Any, seed: int) -> np.ndarray | None:
+def _embed(
+    graph: sparse.csr_array | None, row: np.ndarray, settings: Any, seed: int
+) -> np.ndarray | None:
     if graph is None or not graph.nnz:
         return None
     walk = {name: getattr(settings, name) for name in ("p", "q", "walks", "length", "window")}
@@ -75,7 +89,10 @@ def train(
         _embed(graphs[0], plan.user_row, settings, seed),
         _embed(graphs[1], plan.place_row, settings, seed),
     )
-    users, places = als.start(data.n_users, dim, plan.rng, 0.05), als.start(data.n_places, dim, plan.rng, 0.05)
+    users, places = (
+        als.start(data.n_users, dim, plan.rng, 0.05),
+        als.start(data.n_places, dim, plan.rng, 0.05),
+    )
     draws = (data.visitors + data.visitors.mean()) * (data.visitors > 0)
     user_prior = _Prior(social, shuffled(history, plan.user_row), users.shape[1], settings)
     place_prior = _Prior(spatial, shuffled(draws, plan.place_row), users.shape[1], settings)
@@ -83,7 +100,12 @@ def train(
     def parts() -> Trained:
         people, user_priors = user_prior.settle(users, plan.user_row, history > 0, dim)
         spots, place_priors = place_prior.settle(places, plan.place_row, data.visitors > 0, dim)
-        return people * (history > 0)[:, None] if user_priors is None else people, spots, user_priors, place_priors
+        return (
+            people * (history > 0)[:, None] if user_priors is None else people,
+            spots,
+            user_priors,
+            place_priors,
+        )
 
     last = settings.epochs
     losses: list[float] = []
@@ -91,7 +113,11 @@ def train(
     with runtime.progress("Ranking pairs of places", last) as advance:
         while len(losses) < last:
             rate = settings.rate * min(1.0, (last - len(losses)) / cooling)
-            losses.append(plan.epoch(bpr_steps, users, places, rate, settings.user_penalty, settings.place_penalty))
+            losses.append(
+                plan.epoch(
+                    bpr_steps, users, places, rate, settings.user_penalty, settings.place_penalty
+                )
+            )
             user_prior.pull(users, rate * settings.user_pull)
             place_prior.pull(places, rate * settings.place_pull)
             if _has_settled(losses):

@@ -42,7 +42,9 @@ class RankGeoFm(Factors):
         plan, dim, epochs = Schedule(data, run.seed), settings.dim, settings.epochs
         found, km = nearest(shuffled(data.places.points, plan.place_row), settings.neighbours)
         neighbours = averaging(found, 1 / (settings.near_km + km), data.n_places)
-        users, geo_users, places = (als.start(n, dim, plan.rng) for n in (data.n_users, data.n_users, data.n_places))
+        users, geo_users, places = (
+            als.start(n, dim, plan.rng) for n in (data.n_users, data.n_users, data.n_places)
+        )
         rules = (settings.margin, settings.geo_share, settings.tries)
         with runtime.progress("Ranking places", epochs) as advance:
             for epoch in range(epochs):
@@ -51,7 +53,12 @@ class RankGeoFm(Factors):
                 advance(1)
         seen = (data.visits.lengths() > 0)[:, None]
         users = np.hstack([users[:, :dim], geo_users[:, :dim]])[plan.user_row] * seen
-        return cls(data, settings, users, np.hstack([places[:, :dim], (neighbours @ places)[:, :dim]])[plan.place_row])
+        return cls(
+            data,
+            settings,
+            users,
+            np.hstack([places[:, :dim], (neighbours @ places)[:, :dim]])[plan.place_row],
+        )
 
     @classmethod
     def strengths(cls, data: Interactions) -> dict[str, float]:

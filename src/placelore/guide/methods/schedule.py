@@ -32,7 +32,8 @@ class Schedule:
         self.place_row = self.rng.permutation(data.n_places).astype(np.int32)
 
         keys = np.sort(
-            self.user_row[data.visits.owners()] * np.int64(data.n_places) + self.place_row[data.visits.values]
+            self.user_row[data.visits.owners()] * np.int64(data.n_places)
+            + self.place_row[data.visits.values]
         )
         users, places = (part.astype(np.int32) for part in np.divmod(keys, data.n_places))
         history = Rows.of(users, places, data.n_users)
@@ -55,7 +56,10 @@ class Schedule:
 
         def run(call: int) -> float:
             turn, block = divmod(call, self.blocks)
-            starts, groups = self.starts[block * self.groups :], shares[(block + turn) % self.blocks]
+            starts, groups = (
+                self.starts[block * self.groups :],
+                shares[(block + turn) % self.blocks],
+            )
             return steps(self.pairs, starts, groups, *self.lookup, *arguments, self.seed, call)
 
         loss = 0.0

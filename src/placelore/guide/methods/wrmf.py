@@ -28,8 +28,13 @@ class WrmfSettings:
         if self.penalty is not None:
             return self
         lengths = data.visits.lengths()
-        typical = np.sqrt(np.mean(lengths.repeat(lengths)) * np.mean(data.visitors[data.visits.values]))
-        return replace(self, penalty=round(float((1 + self.alpha) * np.sqrt(typical) * min(0.65, typical / 30)), 3))
+        typical = np.sqrt(
+            np.mean(lengths.repeat(lengths)) * np.mean(data.visitors[data.visits.values])
+        )
+        return replace(
+            self,
+            penalty=round(float((1 + self.alpha) * np.sqrt(typical) * min(0.65, typical / 30)), 3),
+        )
 
 
 @saved("guide.wrmf")
@@ -44,7 +49,9 @@ class Wrmf(Factors):
 
         settings = settings.suited_to(data)
         weights = data.visits.matrix(data.n_places, settings.confidence(data.counts))
-        users, places = als.factorise(weights, settings.dim, settings.penalty, settings.iterations, run.seed)
+        users, places = als.factorise(
+            weights, settings.dim, settings.penalty, settings.iterations, run.seed
+        )
         return cls(data, settings, users[:, : settings.dim], places[:, : settings.dim])
 
     @classmethod
@@ -52,7 +59,9 @@ class Wrmf(Factors):
         return {"penalty": cls.Settings().suited_to(data).penalty}
 
     def fold_in(self, person: Person) -> np.ndarray:
-        return least_squares(self.places[person.places], self._gram, self.settings.confidence(person.counts))
+        return least_squares(
+            self.places[person.places], self._gram, self.settings.confidence(person.counts)
+        )
 
     @cached_property
     def _gram(self) -> np.ndarray:
@@ -61,4 +70,6 @@ class Wrmf(Factors):
 
 def least_squares(rows: np.ndarray, gram: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The vector of a person who went to the places of these factors. ``gram`` is that of all, with its penalty."""
-    return np.linalg.solve(gram + (rows.T * weights) @ rows, (weights + 1) @ rows).astype(np.float32)
+    return np.linalg.solve(gram + (rows.T * weights) @ rows, (weights + 1) @ rows).astype(
+        np.float32
+    )

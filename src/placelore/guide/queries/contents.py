@@ -15,7 +15,9 @@ from placelore.query import Form, Param
 from placelore.text import TEXT
 
 
-def history(model: GuideModel, user: Annotated[Any, Param("Whose places.", Form.ID)]) -> pd.DataFrame:
+def history(
+    model: GuideModel, user: Annotated[Any, Param("Whose places.", Form.ID)]
+) -> pd.DataFrame:
     """A user's places, most visited first: ``place_id, name, lat, lon, count, category``. This is personal data."""
     person = model.data.person(int(user_rows(model.data, as_ids([user]))[0]))
     table = model.data.places.table.iloc[person.places].assign(count=person.counts.astype(float))
@@ -27,9 +29,14 @@ def vectors(model: GuideModel, kind: str = "place") -> pd.DataFrame:
     """The factors of each "place" or "user", indexed by id. Those of a user and a place meet in a dot product."""
     if kind not in ("place", "user"):
         raise InputError(f"A guide has vectors of the kinds place and user, not {kind!r}.")
-    ids, values = model.data.user_ids if kind == "user" else model.data.places.ids, model.recommender.vectors(kind)
+    ids, values = (
+        model.data.user_ids if kind == "user" else model.data.places.ids,
+        model.recommender.vectors(kind),
+    )
     index = pd.Index(ids, dtype=TEXT, name="id")
-    return pd.DataFrame(values, index, [f"v{column}" for column in range(values.shape[1])], copy=True)
+    return pd.DataFrame(
+        values, index, [f"v{column}" for column in range(values.shape[1])], copy=True
+    )
 
 
 def info(model: GuideModel) -> pd.DataFrame:
@@ -52,7 +59,10 @@ def info(model: GuideModel) -> pd.DataFrame:
         "times": "no" if data.ages is None else "yes",
         "regions": 0 if model.regions is None else len(model.regions.table),
         "seed": model.seed,
-        **{one.name: getattr(recommender.settings, one.name) for one in fields(recommender.settings)},
+        **{
+            one.name: getattr(recommender.settings, one.name)
+            for one in fields(recommender.settings)
+        },
         **recommender.tuning,
     }
     rows = [(name, str(value)) for name, value in facts.items()]

@@ -12,9 +12,25 @@ from placelore.guide.model import GuideModel
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 from placelore.text.kinds import fold, words
 
-_FIELDS = {"category": 1.0, "description": 0.7, "name": 0.6}  # How much a word says, by where it stands.
+_FIELDS = {
+    "category": 1.0,
+    "description": 0.7,
+    "name": 0.6,
+}  # How much a word says, by where it stands.
 _AKIN = 0.6  # For a word of the same stem, or a place that an atlas ties to the word.
-_FILLERS = {"good", "nice", "best", "great", "place", "places", "spot", "somewhere", "near", "like", "want"}
+_FILLERS = {
+    "good",
+    "nice",
+    "best",
+    "great",
+    "place",
+    "places",
+    "spot",
+    "somewhere",
+    "near",
+    "like",
+    "want",
+}
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")  # Thai, Lao, Japanese and Chinese.
 _MOST_WORDS = 32
 _GUESTS = 1000
@@ -42,7 +58,8 @@ def _overlap(rows: Rows, place: int) -> np.ndarray:
 def by_kind(data: Interactions, place: int) -> np.ndarray:
     """The same categories or, for less, ones that share a word."""
     return np.maximum(
-        _overlap(data.places.categories, place), _AKIN * np.sqrt(_overlap(data.places.words["category"][1], place))
+        _overlap(data.places.categories, place),
+        _AKIN * np.sqrt(_overlap(data.places.words["category"][1], place)),
     )
 
 
@@ -77,30 +94,47 @@ def matching_words(model: GuideModel, text: str, notes: list[str]) -> np.ndarray
     """The share of these words that each place answers to. Rare words weigh more, and those that name a kind double."""
     from placelore.text.tokens import STOP_WORDS  # Its patterns take a while to compile.
 
-    places, asked = model.data.places, [word for word in dict.fromkeys(fold(text).split()) if words(word)]
+    places, asked = (
+        model.data.places,
+        [word for word in dict.fromkeys(fold(text).split()) if words(word)],
+    )
     asked = [word for word in asked if word not in _FILLERS | STOP_WORDS] or asked
     if not 0 < len(asked) <= _MOST_WORDS:
         raise InputError(f'--words takes from 1 to {_MOST_WORDS} words, such as "cheap ramen".')
     total, unknown = np.zeros(model.data.n_places), []
     for word in asked:
-        found = {field: _FIELDS[field] * _holding(*places.words[field], words(word)) for field in _FIELDS}
+        found = {
+            field: _FIELDS[field] * _holding(*places.words[field], words(word)) for field in _FIELDS
+        }
         match = np.max([*found.values(), _AKIN * _by_atlas(model, word)], axis=0) * ~places.homes
         if match.any():
-            total += match * np.log((1 + len(match)) / match.sum()) * (1 + (found["category"] == 1).any())
+            total += (
+                match
+                * np.log((1 + len(match)) / match.sum())
+                * (1 + (found["category"] == 1).any())
+            )
         else:
             unknown.append(word)
     if len(unknown) == len(asked):
         hint = did_you_mean(unknown[0], places.words["category"][0])
-        raise UnknownIdError(f"No place's category, name or description has {' or '.join(map(repr, unknown))}.{hint}")
+        raise UnknownIdError(
+            f"No place's category, name or description has {' or '.join(map(repr, unknown))}.{hint}"
+        )
     if unknown:
-        notes.append(f"No place is described as {' or '.join(map(repr, unknown))}, so the other words were used.")
+        notes.append(
+            f"No place is described as {' or '.join(map(repr, unknown))}, so the other words were used."
+        )
     return total / total.max()
 
 
 def _holding(vocabulary: pd.Index, rows: Rows, word: str) -> np.ndarray:
     """Which places have the word or, for less, one that starts much as it does: "pizzeria" for "pizza"."""
-    exact = vocabulary.str.contains(word, regex=False) if _UNSPACED.match(word) else vocabulary == word
-    worth = np.maximum(exact, _AKIN * (len(word) > 4) * vocabulary.str.startswith(word[:-1]))[rows.values]
+    exact = (
+        vocabulary.str.contains(word, regex=False) if _UNSPACED.match(word) else vocabulary == word
+    )
+    worth = np.maximum(exact, _AKIN * (len(word) > 4) * vocabulary.str.startswith(word[:-1]))[
+        rows.values
+    ]
     found = np.zeros(len(rows))
     np.maximum.at(found, rows.owners()[worth > 0], worth[worth > 0])
     return found
@@ -109,7 +143,11 @@ def _holding(vocabulary: pd.Index, rows: Rows, word: str) -> np.ndarray:
 def _by_atlas(model: GuideModel, word: str) -> np.ndarray:
     """The places whose vectors are nearly as close to the word's as any is."""
     vectors = model.data.places.vectors
-    if model.words is None or vectors is None or not (known := (model.words.table["word"] == word).to_numpy()).any():
+    if (
+        model.words is None
+        or vectors is None
+        or not (known := (model.words.table["word"] == word).to_numpy()).any()
+    ):
         return np.zeros(model.data.n_places)
     cosines = vectors @ model.words.vectors[known.argmax()].astype(np.float32)
     return (2 * cosines / max(cosines.max(), 0.1) - 1).clip(0)

@@ -14,7 +14,9 @@ def pool_size(k: int) -> int:
     return k + min(max(4 * k, 40), 1000)
 
 
-def varied(data: Interactions, vectors: np.ndarray, ranking: Ranking, k: int, diversity: float) -> Ranking:
+def varied(
+    data: Interactions, vectors: np.ndarray, ranking: Ranking, k: int, diversity: float
+) -> Ranking:
     """Pick k places in turn, trading a good rank against likeness to the nearest of those already picked.
 
     Likeness is the mean of what is known of these: the same visitors (the places' vectors), area and category.

@@ -17,9 +17,13 @@ _HOW = (
     " --friends ID,ID --near LAT,LON (in Python: visited=[...], friends=[...], near=(lat, lon))."
 )
 
-Users = Annotated[Any, Param("Whom to recommend for.", Form.LIST, served=100, argument=True, metavar="[USER]...")]
+Users = Annotated[
+    Any, Param("Whom to recommend for.", Form.LIST, served=100, argument=True, metavar="[USER]...")
+]
 AllUsers = Annotated[bool, Param("Recommend for everyone.", flags=("--all",), local=True)]
-Visited = Annotated[Any, Param("The places that a newcomer has been to.", Form.LIST, metavar="ID,ID")]
+Visited = Annotated[
+    Any, Param("The places that a newcomer has been to.", Form.LIST, metavar="ID,ID")
+]
 Friends = Annotated[Any, Param("A newcomer's friends.", Form.LIST, metavar="ID,ID")]
 
 
@@ -31,7 +35,9 @@ def user_rows(data: Interactions, ids: list[str], advice: str = _HOW) -> np.ndar
     return np.array([data.user_rows[name] for name in ids], np.int32)
 
 
-def place_rows(data: Interactions, given: Any, role: str, notes: list[str], needed: bool = False) -> np.ndarray:
+def place_rows(
+    data: Interactions, given: Any, role: str, notes: list[str], needed: bool = False
+) -> np.ndarray:
     """The rows of some ids, or of a table's ``place_id``. Unknown ones get a note. If ``needed``, one must be known."""
     if isinstance(given, pd.DataFrame):
         if "place_id" not in given:
@@ -42,14 +48,23 @@ def place_rows(data: Interactions, given: Any, role: str, notes: list[str], need
     unknown = [name for name in ids if name not in known]
     if unknown and needed and len(unknown) == len(ids):
         hint = did_you_mean(unknown[0], data.places.ids[data.places.recommendable])
-        raise UnknownIdError(f"This guide has no place {unknown[0]!r}.{hint} `placelore update` adds places.")
+        raise UnknownIdError(
+            f"This guide has no place {unknown[0]!r}.{hint} `placelore update` adds places."
+        )
     if unknown:
-        notes.append(f"{len(unknown):,} of the places {role} are not in this guide, such as {unknown[0]!r}.")
+        notes.append(
+            f"{len(unknown):,} of the places {role} are not in this guide, such as {unknown[0]!r}."
+        )
     return np.array([known[name] for name in ids if name in known], np.int32)
 
 
 def described(
-    data: Interactions, user: Any, visited: Any, friends: Any, notes: list[str], otherwise: bool = False
+    data: Interactions,
+    user: Any,
+    visited: Any,
+    friends: Any,
+    notes: list[str],
+    otherwise: bool = False,
 ) -> tuple[str, Person, np.ndarray]:
     """A newcomer, or a known user with further visits and friends: the name to show, the person, and those visits.
 
@@ -61,18 +76,34 @@ def described(
         raise InputError("Visits and friends describe one person. Name one user or none.")
     name, nothing = users[0] if users else NEWCOMER, np.zeros(0, np.float32)
     before = (
-        data.person(int(user_rows(data, users)[0])) if users else Person(-1, np.zeros(0, np.int32), nothing, nothing)
+        data.person(int(user_rows(data, users)[0]))
+        if users
+        else Person(-1, np.zeros(0, np.int32), nothing, nothing)
     )
-    ties = user_rows(data, listed_ids(friends, data.user_rows), "A friend must be in the visits or the friendships.")
-    given = place_rows(data, visited, "visited", notes, needed=not (users or len(ties) or otherwise))
+    ties = user_rows(
+        data,
+        listed_ids(friends, data.user_rows),
+        "A friend must be in the visits or the friendships.",
+    )
+    given = place_rows(
+        data, visited, "visited", notes, needed=not (users or len(ties) or otherwise)
+    )
     if not (users or len(given) or len(ties) or otherwise):
-        raise InputError(f"Say whom to recommend for: a user's id, or --all (in Python: all_users=True). {_HOW}")
+        raise InputError(
+            f"Say whom to recommend for: a user's id, or --all (in Python: all_users=True). {_HOW}"
+        )
     followed = data.leads[given] | np.isin(given, before.places)
     places, hints = given[followed], np.unique(given[~followed & ~data.places.homes[given]])
     merged, at = np.unique(np.concatenate([before.places, places]), return_inverse=True)
-    counts = np.bincount(at, np.concatenate([before.counts, np.ones(len(places))])).astype(np.float32)
+    counts = np.bincount(at, np.concatenate([before.counts, np.ones(len(places))])).astype(
+        np.float32
+    )
     ages = np.zeros(len(merged), np.float32)
     ages[at[: len(before.places)]] = before.ages
     ages[at[len(before.places) :]] = 0
     ties = np.union1d(before.friends, ties[ties != before.user])
-    return name, replace(before, places=merged, counts=counts, ages=ages, friends=ties, hints=hints), given
+    return (
+        name,
+        replace(before, places=merged, counts=counts, ages=ages, friends=ties, hints=hints),
+        given,
+    )

@@ -46,7 +46,11 @@ def _near(data: Interactions, person: Person, place: int) -> str:
     own = own[data.places.located[own]]
     if not len(own) or not data.places.located[place]:
         return ""
-    metres = np.linalg.norm(data.places.points[own] - data.places.points[place], axis=1) * EARTH_RADIUS_KM * 1000
+    metres = (
+        np.linalg.norm(data.places.points[own] - data.places.points[place], axis=1)
+        * EARTH_RADIUS_KM
+        * 1000
+    )
     for step in _STEPS_M[metres.min() <= _STEPS_M][:1]:
         radius = f"{step} m" if step < 1000 else f"{step // 1000} km"
         return f"within {radius} of {_places((metres <= step).sum())} you go to"
@@ -76,7 +80,10 @@ def _alike(data: Interactions, person: Person, place: int) -> str:
 
 
 def _category(data: Interactions, person: Person, place: int) -> str:
-    own, names = data.places.categories.gather(_citable(data, person, place))[0], data.places.category_names
+    own, names = (
+        data.places.categories.gather(_citable(data, person, place))[0],
+        data.places.category_names,
+    )
     kinds = [(int((own == code).sum()), names[code]) for code in data.places.categories[place]]
     count, name = max(kinds, default=(0, ""))
     kind = "of this kind" if is_vague(name) else f"in the category {name}"
@@ -103,8 +110,15 @@ def reasons(
     """A sentence for each place. Evidence that did not raise its score goes unmentioned."""
     sentences = []
     for at, place in enumerate(places.tolist()):
-        helped = sorted((kind for kind in influences if influences[kind][at] > 0), key=lambda k: -influences[k][at])
-        facts = ["it matches your words"] if matches is not None and matches[place] > _GOOD_MATCH else []
+        helped = sorted(
+            (kind for kind in influences if influences[kind][at] > 0),
+            key=lambda k: -influences[k][at],
+        )
+        facts = (
+            ["it matches your words"]
+            if matches is not None and matches[place] > _GOOD_MATCH
+            else []
+        )
         if private := data.places.sensitive[place] or data.places.homes[place]:
             helped = [kind for kind in helped if kind in ("near", "popular")]
         elif place in person.places:
@@ -112,8 +126,12 @@ def reasons(
         facts += [fact for kind in helped if (fact := FACTS[kind](data, person, place))]
         if not facts:  # A newcomer's few likes, or the lack of anything better, put it there.
             others = ("near", "category") if person.user < 0 and not private else ()
-            facts = [fact for kind in (*others, "popular") if (fact := FACTS[kind](data, person, place))]
+            facts = [
+                fact for kind in (*others, "popular") if (fact := FACTS[kind](data, person, place))
+            ]
         if not data.visitors[place] + data.critics[place]:
             facts.append("nobody in the log has been yet")
-        sentences.append("; ".join(facts[:_MOST_REASONS]) or "among the best that are left, on little evidence")
+        sentences.append(
+            "; ".join(facts[:_MOST_REASONS]) or "among the best that are left, on little evidence"
+        )
     return sentences

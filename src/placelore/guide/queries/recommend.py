@@ -37,19 +37,27 @@ def recommend(
     all_users: AllUsers = False,
     visited: Visited = None,
     friends: Friends = None,
-    disliked: Annotated[Any, Param("Places that the person did not like.", Form.LIST, metavar="ID,ID")] = None,
+    disliked: Annotated[
+        Any, Param("Places that the person did not like.", Form.LIST, metavar="ID,ID")
+    ] = None,
     words: Annotated[str | None, Param('A taste, such as "cheap ramen".')] = None,
-    time: Annotated[Any, Param('When, such as "2026-03-06 19:30" or now.', Form.ID, metavar="TIME")] = None,
+    time: Annotated[
+        Any, Param('When, such as "2026-03-06 19:30" or now.', Form.ID, metavar="TIME")
+    ] = None,
     near: Near = None,
     within_km: WithinKm = None,
     among: Annotated[Any, Param("Rank only these places.", Form.LIST, metavar="ID,ID")] = None,
     category: Annotated[Any, Param("Only places of this category.", Form.LIST, served=100)] = None,
     exclude: Annotated[Any, Param("Places never to recommend.", Form.LIST, metavar="ID,ID")] = None,
     revisits: Annotated[bool, Param("Allow places that the person has been to.")] = False,
-    everything: Annotated[bool, Param("Allow stations, offices, past events and the like.")] = False,
+    everything: Annotated[
+        bool, Param("Allow stations, offices, past events and the like.")
+    ] = False,
     homes: Annotated[bool, Param("Allow private homes.")] = False,
     unvisited: Annotated[bool, Param("Only places that nobody has been to yet.")] = False,
-    diversity: Annotated[float, Param("From 0, the model's order, to 1, the most varied list.", low=0, high=1)] = 0.0,
+    diversity: Annotated[
+        float, Param("From 0, the model's order, to 1, the most varied list.", low=0, high=1)
+    ] = 0.0,
     explain: Annotated[bool, Param("Give reasons.")] = False,
 ) -> pd.DataFrame:
     """The k best places: ``user_id, rank, place_id, score, name, category, lat, lon``.
@@ -87,20 +95,33 @@ def batches(
     if (all_users or len(names) > 1) and len(wanted.disliked):
         raise InputError("--disliked describes one person. Name one user or none.")
     if all_users and (names or newcomer):
-        raise InputError("--all recommends for everyone. Leave out the users, --visited and --friends.")
+        raise InputError(
+            "--all recommends for everyone. Leave out the users, --visited and --friends."
+        )
     if not all_users and (user is None or newcomer):
-        otherwise = any(filters.get(name) is not None for name in ("near", "words", "among", "disliked"))
+        otherwise = any(
+            filters.get(name) is not None for name in ("near", "words", "among", "disliked")
+        )
         name, person, been = described(model.data, names, visited, friends, wanted.notes, otherwise)
         wanted.allowed[np.setdiff1d(been, person.places)] &= wanted.revisits
         return iter([_answer(model, [name], [person], wanted)])
-    rows = np.arange(model.data.n_users) if all_users else user_rows(model.data, list(dict.fromkeys(names)))
+    rows = (
+        np.arange(model.data.n_users)
+        if all_users
+        else user_rows(model.data, list(dict.fromkeys(names)))
+    )
     if len(rows) < _SEVERAL and dask is None:
         return iter([_answer_rows((model, wanted), rows)])
     return _apart(_spread(model, rows, wanted, dask, threads, quiet))
 
 
 def _spread(
-    model: GuideModel, rows: np.ndarray, wanted: Request, dask: str | None, threads: int | None, quiet: bool
+    model: GuideModel,
+    rows: np.ndarray,
+    wanted: Request,
+    dask: str | None,
+    threads: int | None,
+    quiet: bool,
 ) -> Generator[pd.DataFrame]:
     size = max(1, min(model.recommender.batch, _ROWS_A_BATCH // wanted.k))
     chunks = [rows[first : first + size] for first in range(0, max(len(rows), 1), size)]
@@ -119,7 +140,9 @@ def table(data: Interactions, names: Sequence[str], lists: Sequence[Ranking]) ->
     lengths, known = np.array([len(places) for places, _ in lists], np.int64), data.places.columns
     places = np.concatenate([np.zeros(0, np.int64), *(places for places, _ in lists)])
     users = pa.chunked_array([np.array(names, object).repeat(lengths)], pa.large_string())
-    user, place, name, category = map(TEXT.__from_arrow__, (users, *data.places.texts.take(places).columns))
+    user, place, name, category = map(
+        TEXT.__from_arrow__, (users, *data.places.texts.take(places).columns)
+    )
     columns = {
         "user_id": user,
         "rank": np.arange(1, len(places) + 1) - (lengths.cumsum() - lengths).repeat(lengths),
@@ -133,25 +156,42 @@ def table(data: Interactions, names: Sequence[str], lists: Sequence[Ranking]) ->
     return pd.DataFrame(columns, copy=False)
 
 
-def _answer(model: GuideModel, names: Sequence[str], people: Sequence[Person], wanted: Request) -> pd.DataFrame:
+def _answer(
+    model: GuideModel, names: Sequence[str], people: Sequence[Person], wanted: Request
+) -> pd.DataFrame:
     data, recommender = model.data, model.recommender
     count = pool_size(wanted.k) if wanted.diversity else wanted.k
     if wanted.time is not None and data.clock is not None:
-        anchors = np.array([person.places[0] if len(person.places) else -1 for person in people], int)
-        days = data.clock.at(wanted.time, anchors if wanted.anchor < 0 else np.full(len(people), wanted.anchor))
-        people = [replace(person, when=day) for person, day in zip(people, days.tolist(), strict=True)]
+        anchors = np.array(
+            [person.places[0] if len(person.places) else -1 for person in people], int
+        )
+        days = data.clock.at(
+            wanted.time, anchors if wanted.anchor < 0 else np.full(len(people), wanted.anchor)
+        )
+        people = [
+            replace(person, when=day) for person, day in zip(people, days.tolist(), strict=True)
+        ]
     if wanted.everything:
         people = [replace(person, everything=True) for person in people]
     lists = steered(model, people, wanted, count) if people else []
     if wanted.diversity:
-        lists = [varied(data, recommender.vectors("place"), one, wanted.k, wanted.diversity) for one in lists]
+        lists = [
+            varied(data, recommender.vectors("place"), one, wanted.k, wanted.diversity)
+            for one in lists
+        ]
     frame = table(data, names, lists)
     if wanted.near is not None:
         frame["distance_km"] = haversine_km(*wanted.near, frame["lat"], frame["lon"])
     if wanted.explain:
         sentences = []
         for person, (own, _) in zip(people, lists, strict=True):
-            sentences += reasons(data, person, own, recommender.influences(person, wanted.allowed, own), wanted.matches)
+            sentences += reasons(
+                data,
+                person,
+                own,
+                recommender.influences(person, wanted.allowed, own),
+                wanted.matches,
+            )
         frame["reason"] = pd.array(sentences, dtype=TEXT)
     if wanted.notes:
         frame.attrs["notes"] = list(wanted.notes)
@@ -160,7 +200,12 @@ def _answer(model: GuideModel, names: Sequence[str], people: Sequence[Person], w
 
 def _answer_rows(shared: tuple[GuideModel, Request], rows: np.ndarray) -> pd.DataFrame:
     model, wanted = shared
-    return _answer(model, model.data.user_ids[rows].tolist(), list(map(model.data.person, rows.tolist())), wanted)
+    return _answer(
+        model,
+        model.data.user_ids[rows].tolist(),
+        list(map(model.data.person, rows.tolist())),
+        wanted,
+    )
 
 
 def _apart(frames: Generator[pd.DataFrame]) -> Iterator[pd.DataFrame]:

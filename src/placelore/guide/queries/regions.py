@@ -24,7 +24,9 @@ def recommend_regions(
     visited: Visited = None,
     friends: Friends = None,
     layer: Annotated[str | None, Param("With --regions: only this layer.")] = None,
-    elsewhere: Annotated[bool, Param("With --regions: only where the person has not been.")] = False,
+    elsewhere: Annotated[
+        bool, Param("With --regions: only where the person has not been.")
+    ] = False,
 ) -> pd.DataFrame:
     """The regions of the guide's atlas that a person would like: ``user_id, rank, id, score, name, layer, ...``.
 
@@ -49,7 +51,9 @@ def recommend_regions(
 def _standard(values: np.ndarray, layers: pd.Series) -> pd.Series:
     """Standard scores within each layer, so that a borough does not beat a block by its size."""
     groups = pd.Series(values).groupby(layers.to_numpy())
-    return ((values - groups.transform("mean")) / groups.transform("std", ddof=0).clip(lower=1e-6)).fillna(0)
+    return (
+        (values - groups.transform("mean")) / groups.transform("std", ddof=0).clip(lower=1e-6)
+    ).fillna(0)
 
 
 def _liked(model: GuideModel, person: Person, layer: str | None, elsewhere: bool) -> pd.DataFrame:
@@ -60,24 +64,37 @@ def _liked(model: GuideModel, person: Person, layer: str | None, elsewhere: bool
     """
     data, vectors = model.data, model.data.places.vectors
     if model.regions is None or vectors is None:
-        raise UnsupportedError("This guide has no regions. Fit it with an atlas: placelore fit ... --atlas X.atlas")
+        raise UnsupportedError(
+            "This guide has no regions. Fit it with an atlas: placelore fit ... --atlas X.atlas"
+        )
     regions, members = model.regions.table, model.regions.of_places
     layers = regions["layer"].unique().tolist()
     if layer is not None and layer not in layers:
-        raise UnknownIdError(f"There is no layer {layer!r}.{did_you_mean(layer, layers)} Layers: {', '.join(layers)}.")
+        raise UnknownIdError(
+            f"There is no layer {layer!r}.{did_you_mean(layer, layers)} Layers: {', '.join(layers)}."
+        )
 
     def held(places: np.ndarray, weights: np.ndarray) -> np.ndarray:
         found, lengths = members.gather(places)
         return np.bincount(found, weights.repeat(lengths), len(regions))
 
-    best = model.recommender.best([person], ~data.places.homes & (members.lengths() > 0), _PLACES, revisits=False)[0][0]
-    worth, size = 1 / (10 + np.arange(len(best))), np.bincount(members.values, minlength=len(regions))
+    best = model.recommender.best(
+        [person], ~data.places.homes & (members.lengths() > 0), _PLACES, revisits=False
+    )[0][0]
+    worth, size = (
+        1 / (10 + np.arange(len(best))),
+        np.bincount(members.values, minlength=len(regions)),
+    )
     appeal = np.sqrt(held(best, worth) / np.sqrt(size + 1))
     own = np.append(person.places, person.hints)
     taste = vectors[own].sum(axis=0) + worth @ vectors[best]
     character = model.regions.vectors @ taste
     score = (_standard(appeal, regions["layer"]) + _standard(character, regions["layer"])) / 2
     table = regions.assign(score=score, visited=held(own, np.ones(len(own))).astype(int))
-    keep = (size > 0) & (layer is None or table["layer"] == layer) & (not elsewhere or table["visited"] == 0)
+    keep = (
+        (size > 0)
+        & (layer is None or table["layer"] == layer)
+        & (not elsewhere or table["visited"] == 0)
+    )
     table = table[keep].sort_values("score", ascending=False, kind="stable", ignore_index=True)
     return table[["id", "score", "name", "layer", "visited", "lat", "lon"]]

@@ -42,14 +42,20 @@ def similar(
         raise InputError("`similar` takes the id of one place.")
     place, known = int(rows[0]), places.columns
     if places.homes[place]:
-        raise InputError(f"{places.ids[place]} is a private home, and nothing is compared with one.")
-    kinds = [kind for kind in MUNDANE_KINDS if places.left_out_as(kind)[place]]  # A station is like other stations.
+        raise InputError(
+            f"{places.ids[place]} is a private home, and nothing is compared with one."
+        )
+    kinds = [
+        kind for kind in MUNDANE_KINDS if places.left_out_as(kind)[place]
+    ]  # A station is like other stations.
     allowed = places.recommendable | places.left_out_as(*kinds)
     allowed[place] = False
     km = haversine_km(known["lat"][place], known["lon"][place], known["lat"], known["lon"])
     if elsewhere:
         if not places.located[place]:
-            raise UnsupportedError(f"--elsewhere needs coordinates, and {places.ids[place]} has none.")
+            raise UnsupportedError(
+                f"--elsewhere needs coordinates, and {places.ids[place]} has none."
+            )
         allowed &= km > _ELSEWHERE_KM
 
     visitors = likeness.by_visitors(data, place)
@@ -59,15 +65,23 @@ def similar(
     if not allowed.any():
         notes.append("No place shares its kind, its words or three of its visitors.")
     near = keep_near(places, allowed, near, within_km, k, notes)[0]
-    scores += _KNOWN * np.log1p(data.visitors) / np.log1p(data.visitors.max()) + _NAMED * (known["name"] != "")
+    scores += _KNOWN * np.log1p(data.visitors) / np.log1p(data.visitors.max()) + _NAMED * (
+        known["name"] != ""
+    )
     scores += _CLOSE * np.nan_to_num(1 / (1 + km / _CLOSE_KM))
     options = allowed.nonzero()[0]
     scores[options] -= places.repeats(options, scores[options], _SAME_NAME)
     best = options[ranked(scores[options], k)]
     table = pd.DataFrame(
-        {"rank": np.arange(1, len(best) + 1), "id": known["place_id"].take(best), "score": scores[best].round(6)}
+        {
+            "rank": np.arange(1, len(best) + 1),
+            "id": known["place_id"].take(best),
+            "score": scores[best].round(6),
+        }
     )
-    table = table.assign(**{name: known[name].take(best) for name in ("name", "category", "lat", "lon")})
+    table = table.assign(
+        **{name: known[name].take(best) for name in ("name", "category", "lat", "lon")}
+    )
     if near is not None:
         table["distance_km"] = haversine_km(*near, table["lat"], table["lon"])
     table.attrs["notes"] = notes

@@ -14,7 +14,12 @@ _SUMS = (
     "taste.sum", "rough.sum",
 )  # fmt: skip
 _DENSITIES = ("near.within", "near.rare", "times.within", "counts.within")
-_SCALES = ((0.1, 1), (0.5, 4), (3, 4), (30, 1))  # Kilometres, and how many of those densities are taken at each.
+_SCALES = (
+    (0.1, 1),
+    (0.5, 4),
+    (3, 4),
+    (30, 1),
+)  # Kilometres, and how many of those densities are taken at each.
 _FAR_KM2 = 1e8
 
 # The rows of a shortlist's table. The ranker gets the logarithms of the first, and the second as they are.
@@ -30,10 +35,20 @@ def shortlist(index: Index, group: Group, allowed: np.ndarray, out: Shortlists) 
     """Fill ``out`` with each person's candidates, roughly best first, and the features of the first of them."""
     popular, depth = index.by_popularity[allowed[index.by_popularity]], out.places.shape[1]
     for row, user in enumerate(group.users):
-        span, friends = slice(*group.offsets[row : row + 2]), Rows(group.friend_offsets, group.friends)[row]
+        span, friends = (
+            slice(*group.offsets[row : row + 2]),
+            Rows(group.friend_offsets, group.friends)[row],
+        )
         own, traits = group.places[span], group.traits[span]
         pool, sums = _candidates(
-            index, user, own, traits, friends, group.tastes[row], allowed, popular[: depth + len(own)]
+            index,
+            user,
+            own,
+            traits,
+            friends,
+            group.tastes[row],
+            allowed,
+            popular[: depth + len(own)],
         )
         possible = allowed[pool.ids]
         possible[pool.slots["own"]] = False
@@ -79,20 +94,29 @@ def _candidates(
         pool.sums("near", index.nearby[1][kept].ravel()), np.append(_suited(index, tastes, pool.ids, allowed), 0),
     ]  # fmt: skip
     rough = np.append(index.standing[pool.ids], 0) + sums[-1]
-    for name, weight in zip(("alike.sum", "peers.sum", "friends.sum", "near.sum"), (1, *index.mix[:3]), strict=True):
+    for name, weight in zip(
+        ("alike.sum", "peers.sum", "friends.sum", "near.sum"), (1, *index.mix[:3]), strict=True
+    ):
         rough += sums[_SUMS.index(name)] * (weight / max(sums[_SUMS.index(name)].max(), 1e-9))
     return pool, np.array([*sums, rough])
 
 
-def _suited(index: Index, tastes: np.ndarray, places: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+def _suited(
+    index: Index, tastes: np.ndarray, places: np.ndarray, allowed: np.ndarray
+) -> np.ndarray:
     """How well the factors say that these places suit a person and their friends, against the best that is allowed."""
     if not tastes.any():
         return np.zeros(len(places))
-    scores = np.einsum("td,pd->tp", tastes, index.factors[0][places]).clip(0) * (allowed & index.factors[1])[places]
+    scores = (
+        np.einsum("td,pd->tp", tastes, index.factors[0][places]).clip(0)
+        * (allowed & index.factors[1])[places]
+    )
     return (scores * (index.mix[3:] / scores.max(axis=1, initial=1e-9))[:, None]).sum(axis=0)
 
 
-def _peers(index: Index, user: int, own: np.ndarray, friends: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _peers(
+    index: Index, user: int, own: np.ndarray, friends: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The users whose visits are most like the person's, how like they are, and how like the friends' are."""
     guests, counts = Rows(*index.guests).gather(own, index.most.guests)
     pool = SparseSums(len(index.lengths), guests=guests, friends=friends)
@@ -103,7 +127,9 @@ def _peers(index: Index, user: int, own: np.ndarray, friends: np.ndarray) -> tup
     return pool.ids[best], likeness[best], likeness[pool.slots["friends"]]
 
 
-def _links_back(index: Index, pool: SparseSums, places: np.ndarray, *measures: np.ndarray) -> list[np.ndarray]:
+def _links_back(
+    index: Index, pool: SparseSums, places: np.ndarray, *measures: np.ndarray
+) -> list[np.ndarray]:
     """The mean of each measure over the places that are most visited with these."""
     links, counts = Rows(*index.links[:2]).positions(places, index.most.links_back)
     owners, slots, weights = (
@@ -112,23 +138,45 @@ def _links_back(index: Index, pool: SparseSums, places: np.ndarray, *measures: n
         index.links[2][links],
     )
     totals = np.bincount(owners, weights, len(places)) + 1e-6
-    return [np.bincount(owners, weights * one[slots], len(places)) / totals + 0.01 for one in measures]
+    return [
+        np.bincount(owners, weights * one[slots], len(places)) / totals + 0.01 for one in measures
+    ]
 
 
-def _distances(index: Index, own: np.ndarray, traits: np.ndarray, places: np.ndarray) -> list[np.ndarray]:
+def _distances(
+    index: Index, own: np.ndarray, traits: np.ndarray, places: np.ndarray
+) -> list[np.ndarray]:
     """How much of the person's life goes on round each place, at several scales; and how widely they roam."""
 
     def squares(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return sum((first[:, [axis]] - second[:, axis]) ** 2 for axis in range(3)) + first[:, [3]] + second[:, 3]
+        return (
+            sum((first[:, [axis]] - second[:, axis]) ** 2 for axis in range(3))
+            + first[:, [3]]
+            + second[:, 3]
+        )
 
     mine, theirs = index.points[own], index.points[places]
-    apart, weights = squares(mine, theirs), np.array([np.ones(len(own)), 10 * index.rarity[own] ** 2, *traits.T[2:4]])
-    densities = [row + 0.01 for km, kinds in _SCALES for row in weights[:kinds] @ (km * km / (km * km + apart))]
+    apart, weights = (
+        squares(mine, theirs),
+        np.array([np.ones(len(own)), 10 * index.rarity[own] ** 2, *traits.T[2:4]]),
+    )
+    densities = [
+        row + 0.01
+        for km, kinds in _SCALES
+        for row in weights[:kinds] @ (km * km / (km * km + apart))
+    ]
     centre = traits[:, 4] @ mine[:, :3]
-    centre = np.rint(centre * EARTH_RADIUS_KM / max(np.linalg.norm(centre), 1e-9) * 2**20) / 2**20  # As the kernel's.
+    centre = (
+        np.rint(centre * EARTH_RADIUS_KM / max(np.linalg.norm(centre), 1e-9) * 2**20) / 2**20
+    )  # As the kernel's.
     centre = np.append(centre, EARTH_RADIUS_KM**2 * (not centre.any()))
     away, roaming = (1 + np.sqrt(squares(centre[None], points)[0]) for points in (theirs, mine))
-    return [*densities, apart.min(axis=0, initial=_FAR_KM2) + 1e-4, away, np.log(roaming).sum() / (len(own) + 1)]
+    return [
+        *densities,
+        apart.min(axis=0, initial=_FAR_KM2) + 1e-4,
+        away,
+        np.log(roaming).sum() / (len(own) + 1),
+    ]
 
 
 def _categories(index: Index, own: np.ndarray, places: np.ndarray) -> list[np.ndarray]:
@@ -137,4 +185,6 @@ def _categories(index: Index, own: np.ndarray, places: np.ndarray) -> list[np.nd
     codes, counts = categories.gather(places)
     seen = np.log1p(np.bincount(categories.gather(own)[0], minlength=len(shares))[codes])
     owners, lift = np.arange(len(places)).repeat(counts), seen - np.log1p(len(own) * shares[codes])
-    return [np.bincount(owners, values, len(places)) / np.maximum(counts, 1) for values in (seen, lift)]
+    return [
+        np.bincount(owners, values, len(places)) / np.maximum(counts, 1) for values in (seen, lift)
+    ]

@@ -20,7 +20,9 @@ def handicaps(lists: list[Ranking], n_places: int, most: float) -> np.ndarray:
     places, scores = (np.array([one[part][:depth] for one in lists]) for part in range(2))
     most = max(most, 3 * _LENGTH / len(np.unique(places)))
     for _ in range(_ROUNDS):
-        top = np.take_along_axis(places, np.argsort(result[places] - scores, kind="stable")[:, :_LENGTH], axis=1)
+        top = np.take_along_axis(
+            places, np.argsort(result[places] - scores, kind="stable")[:, :_LENGTH], axis=1
+        )
         shares = np.bincount(top.ravel(), minlength=n_places) / len(lists)
         result += _STEP * np.log(np.maximum(shares / most, 1))
     return result

@@ -15,7 +15,9 @@ from placelore.guide.two_stage.index import Group, Shortlists, Sources, grouped,
 from placelore.guide.two_stage.ranker import in_blocks
 from placelore.guide.two_stage.settings import TwoStageSettings
 
-_BEFORE_COMPILING = 100  # People. A process that has asked about so many is likely to repay loading the kernel.
+_BEFORE_COMPILING = (
+    100  # People. A process that has asked about so many is likely to repay loading the kernel.
+)
 GROUP = 16  # People in one call, whose tables stay in the cache.
 _BLOCK = 8  # Places.
 
@@ -37,7 +39,11 @@ class Features:
             "friends": len(data.friends.values), "category": len(data.places.category_names),
             "worth": not data.places.recommendable[data.visits.values].all(),
         }  # fmt: skip
-        return [name for name in self.rows if has.get(name.split(".")[0], True) and (spatial or name[-2:] != "km")]
+        return [
+            name
+            for name in self.rows
+            if has.get(name.split(".")[0], True) and (spatial or name[-2:] != "km")
+        ]
 
     def first_stage(self, people: int) -> Callable[..., None]:
         """The code that is quicker for so many more people. The two give the same result."""
@@ -49,7 +55,11 @@ class Features:
         return shortlist
 
     def describe(
-        self, people: Sequence[Person], allowed: np.ndarray, count: int, first_stage: Callable[..., None]
+        self,
+        people: Sequence[Person],
+        allowed: np.ndarray,
+        count: int,
+        first_stage: Callable[..., None],
     ) -> tuple[Group, Shortlists]:
         """Each person's candidates: at least ``count``, if so many are allowed and new to them."""
         settings, choice = self.settings, int(np.count_nonzero(allowed))
@@ -60,9 +70,14 @@ class Features:
             np.ones((len(people), len(self.rows), listed), np.float32), np.zeros(len(group.places), np.float32),
         )  # fmt: skip
         first_stage(self.index, group, np.require(allowed, bool, ["C", "W"]), out)
-        logged, first = out.table[:, : len(candidates.LOGGED)], len(candidates.LOGGED) + len(candidates.PLAIN)
+        logged, first = (
+            out.table[:, : len(candidates.LOGGED)],
+            len(candidates.LOGGED) + len(candidates.PLAIN),
+        )
         np.log(logged, out=logged)
-        out.table[:, first : first + self.fixed.shape[1]] = self.fixed.take(out.places[:, :listed], axis=0).mT
+        out.table[:, first : first + self.fixed.shape[1]] = self.fixed.take(
+            out.places[:, :listed], axis=0
+        ).mT
         if (vectors := self.data.places.vectors) is not None:
             for row, table in enumerate(out.table):
                 span = slice(*group.offsets[row : row + 2])

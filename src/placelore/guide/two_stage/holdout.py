@@ -28,7 +28,11 @@ class Holdout:
 
 
 def hide(
-    data: Interactions, users: np.ndarray, together: float, settings: TwoStageSettings, rng: np.random.Generator
+    data: Interactions,
+    users: np.ndarray,
+    together: float,
+    settings: TwoStageSettings,
+    rng: np.random.Generator,
 ) -> Holdout:
     """Hide the latest places of each of these users. ``together`` is the log's :func:`outing_share`.
 
@@ -47,7 +51,9 @@ def hide(
 
     role, known = rng.random(len(users)), rng.integers(0, _MOST_KNOWN + 1, len(users))
     known = np.maximum(known, data.friends.lengths()[users] == 0)
-    untold = (role[owners] < settings.newcomers) & (splits.positions(owners, rng, held * 1.0) >= known[owners])
+    untold = (role[owners] < settings.newcomers) & (
+        splits.positions(owners, rng, held * 1.0) >= known[owners]
+    )
     held |= untold & (known[owners] == 0)  # With nothing known, no answer is too easy.
     areas, starts = {}, lengths.cumsum() - lengths
     for at in (role > 1 - settings.travellers).nonzero()[0]:
@@ -61,7 +67,9 @@ def hide(
     gone = events.spread(hidden)
     keep = ~gone
     if events.days is not None:
-        keep = splits.before_cut(events.users, np.where(np.isin(events.users, list(areas)), np.nan, events.days), gone)
+        keep = splits.before_cut(
+            events.users, np.where(np.isin(events.users, list(areas)), np.nan, events.days), gone
+        )
     answers = Rows.of(data.visits.owners()[hidden], data.visits.values[hidden], data.n_users)
     return Holdout(data.only(keep & ~events.spread(dropped)), answers, areas)
 
@@ -75,7 +83,10 @@ def outing_share(data: Interactions) -> float:
     if data.events.days is not None:
         return 0.0
     located = data.places.located[data.visits.values]
-    users, places = data.visits.owners()[located].astype(np.int64) << 32, data.visits.values[located]
+    users, places = (
+        data.visits.owners()[located].astype(np.int64) << 32,
+        data.visits.values[located],
+    )
 
     def others(keys: np.ndarray) -> np.ndarray:
         codes = pd.factorize(keys)[0]
@@ -84,17 +95,27 @@ def outing_share(data: Interactions) -> float:
     sides = _BLOCK_KM, _BLOCK_KM * _BLOCKS_A_DISTRICT
     block, district = (pd.factorize(cubes(data.places.points, km))[0][places] for km in sides)
     next_door, around, here = others(users | block), others(users | district), others(places)
-    chance = (others(block) - here - next_door) / (others(district) - here - around).clip(1) * (around > 0)
-    return float(np.clip((next_door / around.clip(1)).sum() / (chance.sum() + 1) - 1, 0, _MOST_TOGETHER))
+    chance = (
+        (others(block) - here - next_door)
+        / (others(district) - here - around).clip(1)
+        * (around > 0)
+    )
+    return float(
+        np.clip((next_door / around.clip(1)).sum() / (chance.sum() + 1) - 1, 0, _MOST_TOGETHER)
+    )
 
 
-def _outings(owners: np.ndarray, points: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+def _outings(
+    owners: np.ndarray, points: np.ndarray, share: float, rng: np.random.Generator
+) -> np.ndarray:
     """Made-up days for visits that have none. Many of a user's visits to one area share a day.
 
     Places next to each other are often visited on one outing, and so fall on one side of any real date. Hiding visits
     one by one would teach the ranker to trust the place next door too much.
     """
-    km = np.exp(rng.uniform(np.log(_OUTING_KM[0]), np.log(_OUTING_KM[1]), owners[-1] + 1))[owners, None]
+    km = np.exp(rng.uniform(np.log(_OUTING_KM[0]), np.log(_OUTING_KM[1]), owners[-1] + 1))[
+        owners, None
+    ]
     together = points.any(axis=1) & (rng.random(len(owners)) < share)
     shared = scatter(cubes(points, km) + owners * 1_000_003, int(rng.integers(2**32)))
     return np.where(together, shared, rng.random(len(owners)))

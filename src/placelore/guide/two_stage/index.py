@@ -47,14 +47,18 @@ class Index(NamedTuple):
     guests: tuple[np.ndarray, np.ndarray]
     links: tuple[np.ndarray, np.ndarray, np.ndarray]  # With their weights.
     nearby: tuple[np.ndarray, np.ndarray]  # Rows of places, and of weights.
-    categories: tuple[np.ndarray, np.ndarray, np.ndarray]  # With each category's share of all visits.
+    categories: tuple[
+        np.ndarray, np.ndarray, np.ndarray
+    ]  # With each category's share of all visits.
     factors: tuple[np.ndarray, np.ndarray]  # The places', and which places they may put on a list.
     lengths: np.ndarray  # Of each user's whole history.
     points: np.ndarray  # In km. A place without coordinates is the Earth's centre, and adds a fourth term to squares.
     rarity: np.ndarray
     by_popularity: np.ndarray
     standing: np.ndarray  # Popularity, too small to do more than break ties.
-    mix: tuple[float, ...]  # The weights of peers, friends, neighbours and the two tastes, against the links.
+    mix: tuple[
+        float, ...
+    ]  # The weights of peers, friends, neighbours and the two tastes, against the links.
     most: Limits
 
 
@@ -71,7 +75,9 @@ class Group(NamedTuple):
     traits: np.ndarray
     friend_offsets: np.ndarray
     friends: np.ndarray
-    tastes: np.ndarray  # People × 2 × factors: their own and their friends'. Zeros, unless they have few places.
+    tastes: (
+        np.ndarray
+    )  # People × 2 × factors: their own and their friends'. Zeros, unless they have few places.
 
 
 class Shortlists(NamedTuple):
@@ -94,10 +100,15 @@ def indexed(data: Interactions, sources: Sources, settings: TwoStageSettings) ->
 
     places, shared = data.places, sources.shared[data.visits.values]
     visits = Rows(np.append(0, shared.cumsum())[data.visits.offsets], data.visits.values[shared])
-    by_popularity, standing = np.lexsort((scatter(np.arange(data.n_places)), -data.visitors)), np.empty(data.n_places)
+    by_popularity, standing = (
+        np.lexsort((scatter(np.arange(data.n_places)), -data.visitors)),
+        np.empty(data.n_places),
+    )
     standing[by_popularity] = np.linspace(1e-6, 1e-7, data.n_places)
     none, kinds = np.zeros((data.n_places, 0)), places.categories
-    nearby, weights = (none if one is None else one for one in (sources.nearby, sources.nearby_weights))
+    nearby, weights = (
+        none if one is None else one for one in (sources.nearby, sources.nearby_weights)
+    )
     by_kind = np.bincount(kinds.values, data.visitors[kinds.owners()], len(places.category_names))
     return Index(
         flat(visits), flat(data.guests), (*flat(sources.alike), _fixed(sources.alike_weights, np.float32)),
@@ -122,7 +133,9 @@ def _heeded(friends: np.ndarray, most: int) -> np.ndarray:
 
 def grouped(people: Sequence[Person], sources: Sources, settings: TwoStageSettings) -> Group:
     offsets = list(accumulate((len(one.places) + len(one.hints) for one in people), initial=0))
-    places = np.concatenate([part for one in people for part in (one.places, one.hints)], dtype=np.int32)
+    places = np.concatenate(
+        [part for one in people for part in (one.places, one.hints)], dtype=np.int32
+    )
     friends = [_heeded(one.friends, settings.friends) for one in people]
     traits, tastes = np.ones((len(places), 5)), np.zeros((len(people), 2, sources.places.shape[1]))
     traits[:, 1] = sources.leads[places]
@@ -138,15 +151,29 @@ def grouped(people: Sequence[Person], sources: Sources, settings: TwoStageSettin
             tastes[row] = _tastes(person, friends[row], sources, settings)
     counts = np.maximum(traits[:, 4], 1)
     traits[:, 3], traits[:, 4] = np.log(counts), np.sqrt(counts)
-    users, ends = np.array([one.user for one in people], np.int64), list(accumulate(map(len, friends), initial=0))
+    users, ends = (
+        np.array([one.user for one in people], np.int64),
+        list(accumulate(map(len, friends), initial=0)),
+    )
     return Group(
-        users, np.array(offsets), places, traits, np.array(ends), np.concatenate(friends, dtype=np.int32), tastes
+        users,
+        np.array(offsets),
+        places,
+        traits,
+        np.array(ends),
+        np.concatenate(friends, dtype=np.int32),
+        tastes,
     )
 
 
-def _tastes(person: Person, friends: np.ndarray, sources: Sources, settings: TwoStageSettings) -> list[np.ndarray]:
+def _tastes(
+    person: Person, friends: np.ndarray, sources: Sources, settings: TwoStageSettings
+) -> list[np.ndarray]:
     """The factors that fit a person's visits, and the sum of the directions of their friends'."""
     leads, theirs = sources.leads[person.places], sources.users[friends]
     weights = WrmfSettings(alpha=settings.alpha).confidence(person.counts[leads])
     directions = theirs / (np.linalg.norm(theirs, axis=1, keepdims=True) + np.float32(0.1))
-    return [least_squares(sources.places[person.places[leads]], sources.gram, weights), directions.sum(axis=0)]
+    return [
+        least_squares(sources.places[person.places[leads]], sources.gram, weights),
+        directions.sum(axis=0),
+    ]

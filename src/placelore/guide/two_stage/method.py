@@ -27,8 +27,24 @@ START = {
 }  # fmt: skip
 # The features behind each kind of reason, by how their names start.
 _BEHIND = {
-    "alike": ("alike.sum", "alike.links", "alike.own", "alike.suited", "peers.sum", "rough.", "taste.", "times.alike"),
-    "near": ("near.sum", "near.nearest", "near.within", "near.rare", "times.within", "counts.within"),
+    "alike": (
+        "alike.sum",
+        "alike.links",
+        "alike.own",
+        "alike.suited",
+        "peers.sum",
+        "rough.",
+        "taste.",
+        "times.alike",
+    ),
+    "near": (
+        "near.sum",
+        "near.nearest",
+        "near.within",
+        "near.rare",
+        "times.within",
+        "counts.within",
+    ),
     "friends": ("friends.sum", "friends.alike"),
     "category": ("category.seen", "category.lift"),
     "popular": ("place.",),
@@ -62,16 +78,30 @@ class TwoStage(Recommender):
         around = surroundings(data, settings)
         features = Features(data, fit_sources(data, around, settings, run.seed), settings)
         trains = settings.epochs > 0 and "ranker" not in run.omit
-        examples = training_examples(data, around, features.rows, settings, run.seed) if trains else []
+        examples = (
+            training_examples(data, around, features.rows, settings, run.seed) if trains else []
+        )
         runtime.say("Training the ranker...")
-        shown = {name: features.rows.index(name) for name in features.names if _source(name) not in run.omit}
-        ranker, epochs = train_ranker(examples, shown, START, settings.for_users(data.n_users), run.seed)
+        shown = {
+            name: features.rows.index(name)
+            for name in features.names
+            if _source(name) not in run.omit
+        }
+        ranker, epochs = train_ranker(
+            examples, shown, START, settings.for_users(data.n_users), run.seed
+        )
         if trains and not epochs:
-            runtime.say("The log is too small to tune the ranker on, so it weighs the evidence in a fixed way.")
+            runtime.say(
+                "The log is too small to tune the ranker on, so it weighs the evidence in a fixed way."
+            )
         count = sum(len(one.users) for one in examples)
-        model = cls(data, settings, features.sources, ranker, count, epochs, len(data.visits.values))
+        model = cls(
+            data, settings, features.sources, ranker, count, epochs, len(data.visits.values)
+        )
         del examples, features
-        return model._with_handicaps()._with_routines(None if "next" in run.omit else run.seed, trains)
+        return model._with_handicaps()._with_routines(
+            None if "next" in run.omit else run.seed, trains
+        )
 
     def _with_handicaps(self) -> Self:
         data, plain = self.data, replace(self, handicaps=None)
@@ -90,18 +120,25 @@ class TwoStage(Recommender):
 
             runtime.say("Learning where people go next...")
             ranker = train_next(
-                self.data, routines, self.settings if trains else replace(self.settings, epochs=0), seed
+                self.data,
+                routines,
+                self.settings if trains else replace(self.settings, epochs=0),
+                seed,
             )
         return replace(self, routines=routines, next_ranker=ranker)
 
-    def refreshed(self, data: Interactions, users: np.ndarray, places: np.ndarray, run: Run) -> Self:
+    def refreshed(
+        self, data: Interactions, users: np.ndarray, places: np.ndarray, run: Run
+    ) -> Self:
         """Fit the sources again and keep the rankers, unless the log has doubled, or has other kinds of feature."""
         from placelore.guide.two_stage.place_features import surroundings
         from placelore.guide.two_stage.sources import fit_sources
 
         sources = fit_sources(data, surroundings(data, self.settings), self.settings, run.seed)
         kept = replace(self, data=data, sources=sources)
-        now, before = ({*map(_source, names)} - {"worth"} for names in (kept.features.names, self.ranker.names))
+        now, before = (
+            {*map(_source, names)} - {"worth"} for names in (kept.features.names, self.ranker.names)
+        )
         if now == before and self.epochs and len(data.visits.values) < 2 * self.pairs:
             return kept._with_handicaps()._with_routines(run.seed)
         return self.fit(data, self.settings, run)
@@ -112,11 +149,16 @@ class TwoStage(Recommender):
 
         old, first = self.sources, self.data.n_places
         more = (0, data.n_places - first)
-        alike = Rows(np.pad(old.alike.offsets, more, mode="edge"), old.alike.values), old.alike_weights
+        alike = (
+            Rows(np.pad(old.alike.offsets, more, mode="edge"), old.alike.values),
+            old.alike_weights,
+        )
         features = place_features(data, *alike, surroundings(data, self.settings), self.settings)
         kept = None if self.handicaps is None else np.pad(self.handicaps, more)
         masks = (np.pad(mask, more) for mask in (old.leads, old.shared))
-        sources = Sources(*alike, *features, old.users, np.pad(old.places, (more, (0, 0))), old.gram, *masks)
+        sources = Sources(
+            *alike, *features, old.users, np.pad(old.places, (more, (0, 0))), old.gram, *masks
+        )
         return replace(self, data=data, sources=sources, handicaps=kept)._with_routines(None)
 
     @property
@@ -134,7 +176,9 @@ class TwoStage(Recommender):
     def _inputs(self) -> np.ndarray:
         return np.array([self.features.rows.index(name) for name in self.ranker.names])
 
-    def best(self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool) -> list[Ranking]:
+    def best(
+        self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool
+    ) -> list[Ranking]:
         features, first_stage = self.features, self.features.first_stage(len(people))
 
         def rank(some: Sequence[Person]) -> list[Ranking]:
@@ -145,14 +189,23 @@ class TwoStage(Recommender):
                 values = self._adjusted(person, places[: len(values)], values)
                 if size > len(values):  # The rest follow the shortlist, in rough order.
                     values = np.append(
-                        values, values.min() - np.log1p(np.arange(1, size - len(values) + 1) / len(values))
+                        values,
+                        values.min() - np.log1p(np.arange(1, size - len(values) + 1) / len(values)),
                     )
                 if revisits:
-                    again, fit = allowed[person.places], found.own_fit[group.offsets[row] :][: len(person.places)]
-                    habits = (
-                        (values.max() if size else 0) + np.log(person.counts * recency(person.ages)) + _OWN_FIT * fit
+                    again, fit = (
+                        allowed[person.places],
+                        found.own_fit[group.offsets[row] :][: len(person.places)],
                     )
-                    places, values = np.append(places, person.places[again]), np.append(values, habits[again])
+                    habits = (
+                        (values.max() if size else 0)
+                        + np.log(person.counts * recency(person.ages))
+                        + _OWN_FIT * fit
+                    )
+                    places, values = (
+                        np.append(places, person.places[again]),
+                        np.append(values, habits[again]),
+                    )
                 chosen = ranked(values, count)
                 lists.append((places[chosen], values[chosen]))
             return lists
@@ -167,7 +220,9 @@ class TwoStage(Recommender):
         if person.everything:
             return scores
         scores = scores if self.handicaps is None else scores - self.handicaps[places]
-        return scores - self.data.places.repeats(places, scores, self.settings.same_name, self.settings.same_category)
+        return scores - self.data.places.repeats(
+            places, scores, self.settings.same_name, self.settings.same_category
+        )
 
     @cached_property
     def _next_features(self) -> NextFeatures:
@@ -179,18 +234,28 @@ class TwoStage(Recommender):
             return super().next_places(moments, allowed, count)
         return next_places(self._next_features, self.next_ranker, moments, allowed, count)
 
-    def influences(self, person: Person, allowed: np.ndarray, places: np.ndarray) -> dict[str, np.ndarray]:
+    def influences(
+        self, person: Person, allowed: np.ndarray, places: np.ndarray
+    ) -> dict[str, np.ndarray]:
         """How far each score would fall if one kind of evidence were as weak as for the shortlist's weakest tenth.
 
         For a place that is not on the shortlist, every kind counts alike.
         """
-        found, names = self.features.describe([person], allowed, 0, self.features.first_stage(1))[1], self.ranker.names
-        table, falls = found.table[0, self._inputs, : found.sizes[0]], np.ones((len(_BEHIND), len(places)))
+        found, names = (
+            self.features.describe([person], allowed, 0, self.features.first_stage(1))[1],
+            self.ranker.names,
+        )
+        table, falls = (
+            found.table[0, self._inputs, : found.sizes[0]],
+            np.ones((len(_BEHIND), len(places))),
+        )
         asked, listed = (places[:, None] == found.places[0, : found.sizes[0]]).nonzero()
         if len(asked):
             low, high = np.quantile(table, [0.1, 0.9], axis=1).astype(np.float32)
             weak = np.where(np.array(names) == "near.nearest", high, low)[:, None]
-            behind = np.array([[name.startswith(starts) for name in names] for starts in ((), *_BEHIND.values())])
+            behind = np.array(
+                [[name.startswith(starts) for name in names] for starts in ((), *_BEHIND.values())]
+            )
             scores = self.ranker(np.where(behind[:, :, None], weak, table[:, listed]))
             falls[:, asked] = scores[0] - scores[1:]
         return dict(zip(_BEHIND, falls, strict=True))

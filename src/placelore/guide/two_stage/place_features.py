@@ -31,16 +31,27 @@ def surroundings(data: Interactions, settings: TwoStageSettings) -> Surroundings
     if not data.places.located.any():
         return None
     points = data.places.points
-    found = nearest(points, settings.nearby, data.visitors > 0), nearest(points, max(settings.nearby // 4, 2))
+    found = (
+        nearest(points, settings.nearby, data.visitors > 0),
+        nearest(points, max(settings.nearby // 4, 2)),
+    )
     places, km = map(np.hstack, zip(*found, strict=True))
     return Surroundings(places, km, [pd.factorize(cubes(points, side))[0] for side in _AREAS_KM])
 
 
 def place_features(
-    data: Interactions, links: Rows, weights: np.ndarray, around: Surroundings | None, settings: TwoStageSettings
+    data: Interactions,
+    links: Rows,
+    weights: np.ndarray,
+    around: Surroundings | None,
+    settings: TwoStageSettings,
 ) -> tuple[np.ndarray | None, np.ndarray | None, pd.DataFrame]:
     """Each place's neighbours and their weights, and the features."""
-    crowd, owners, graph = data.visitors.astype(float), data.visits.owners(), links.matrix(data.n_places, weights)
+    crowd, owners, graph = (
+        data.visitors.astype(float),
+        data.visits.owners(),
+        links.matrix(data.n_places, weights),
+    )
     lengths = data.visits.lengths()[owners]
 
     def total(values: np.ndarray) -> np.ndarray:
@@ -58,7 +69,9 @@ def place_features(
         "friends.sociable": mean(np.log1p(data.friends.lengths())[owners]),
         "alike.outward": np.log(graph.sum(axis=1) + 0.01),
         "alike.inward": np.log(graph.sum(axis=0) + 0.01),
-        "alike.strongest": np.log(np.append(weights, 0)[links.offsets[:-1]] * (links.lengths() > 0) + 0.001),
+        "alike.strongest": np.log(
+            np.append(weights, 0)[links.offsets[:-1]] * (links.lengths() > 0) + 0.001
+        ),
         "counts.loyalty": mean(np.log(data.counts.clip(1))),
     }
     nearby = nearby_weights = None
@@ -69,7 +82,10 @@ def place_features(
             columns[name] = np.log(mean(fresh / fresh.mean()))
     if around is not None:
         nearby, closeness = around.nearest, 1 / (1 + around.km / np.float32(settings.nearby_km))
-        theirs, visited = crowd.astype(np.float32)[nearby], np.arange(nearby.shape[1]) < settings.nearby
+        theirs, visited = (
+            crowd.astype(np.float32)[nearby],
+            np.arange(nearby.shape[1]) < settings.nearby,
+        )
         nearby_weights = closeness * np.where(visited, np.sqrt(theirs), np.float32(_ANY_NEIGHBOUR))
         reach = around.km[:, [settings.nearby - 1, settings.nearby + 1]]
         columns["near.sparse"], columns["near.alone"] = np.log(reach.clip(max=1000).T + 0.01)
@@ -77,13 +93,20 @@ def place_features(
         columns["near.draw"] = mean(_journeys(data))
         for km, cells in zip(_AREAS_KM, around.cells, strict=True):
             columns[f"near.visits_{km}km"] = np.log1p(np.bincount(cells, crowd))[cells]
-        cities = pd.factorize(owners * np.int64(data.n_places) + around.cells[-1][data.visits.values])[0]
-        known = np.bincount(cities)[cities]  # How many places of that city each visitor has been to.
+        cities = pd.factorize(
+            owners * np.int64(data.n_places) + around.cells[-1][data.visits.values]
+        )[0]
+        known = np.bincount(cities)[
+            cities
+        ]  # How many places of that city each visitor has been to.
         columns["near.local_share"], columns["near.locals"] = (
             mean(known / lengths),
             np.log(total(known / lengths) + 0.3),
         )
-        columns["near.familiar"], columns["near.tourists"] = mean(np.log(known)), np.log(total(1 / known) + 0.03)
+        columns["near.familiar"], columns["near.tourists"] = (
+            mean(np.log(known)),
+            np.log(total(1 / known) + 0.03),
+        )
     if len(data.places.category_names):
         kinds = data.places.categories.matrix(len(data.places.category_names))
         visits, several = kinds.T @ crowd + 1, data.places.categories.lengths().clip(1)
@@ -97,5 +120,8 @@ def _journeys(data: Interactions) -> np.ndarray:
     centres = data.visits.matrix(data.n_places, data.counts.clip(1) ** 0.5) @ data.places.points
     centres /= np.linalg.norm(centres, axis=1, keepdims=True).clip(1e-12)
     lengths = data.visits.lengths()
-    cosines = sum(centres[:, axis].repeat(lengths) * data.places.points[data.visits.values, axis] for axis in range(3))
+    cosines = sum(
+        centres[:, axis].repeat(lengths) * data.places.points[data.visits.values, axis]
+        for axis in range(3)
+    )
     return np.log1p(np.sqrt(np.maximum(2 - 2 * cosines, 0)) * EARTH_RADIUS_KM)

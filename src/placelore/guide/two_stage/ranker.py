@@ -7,7 +7,9 @@ import pandas as pd
 
 from placelore.storage import saved
 
-_FURTHEST = 6.0  # Standard deviations. A feature beyond what training saw counts as no more than this.
+_FURTHEST = (
+    6.0  # Standard deviations. A feature beyond what training saw counts as no more than this.
+)
 _BLOCK = 40  # Places.
 _ZERO = np.float32(0)
 
@@ -25,7 +27,10 @@ class Ranker:
 
     @cached_property
     def _parts(self) -> list[np.ndarray]:
-        linear = [self.inputs[name].to_numpy(self.layers[0].dtype)[:, None] for name in ("mean", "scale", "weight")]
+        linear = [
+            self.inputs[name].to_numpy(self.layers[0].dtype)[:, None]
+            for name in ("mean", "scale", "weight")
+        ]
         return linear + [np.ascontiguousarray(layer.mT) for layer in self.layers]
 
     def __call__(self, table: np.ndarray) -> np.ndarray:
@@ -38,7 +43,9 @@ class Ranker:
             low += first_bias
             high = second @ np.maximum(low, _ZERO, out=low)
             high += second_bias
-            scores[at] = (last @ np.maximum(high, _ZERO, out=high)).sum(axis=(1, 2)) + (weight.T @ rows[at])[:, 0, 0]
+            scores[at] = (last @ np.maximum(high, _ZERO, out=high)).sum(axis=(1, 2)) + (
+                weight.T @ rows[at]
+            )[:, 0, 0]
         return scores.reshape(*table.shape[:-2], -1)[..., : table.shape[-1]]
 
 
@@ -49,7 +56,9 @@ def in_blocks(columns: np.ndarray, width: int) -> np.ndarray:
     long as the product when the cores are busy.
     """
     if spare := -columns.shape[-1] % width:
-        columns = np.concatenate([columns, np.zeros((*columns.shape[:-1], spare), columns.dtype)], axis=-1)
+        columns = np.concatenate(
+            [columns, np.zeros((*columns.shape[:-1], spare), columns.dtype)], axis=-1
+        )
     return columns.reshape(*columns.shape[:-1], columns.shape[-1] // width, width).swapaxes(-2, -3)
 
 

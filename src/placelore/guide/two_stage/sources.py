@@ -13,7 +13,9 @@ from placelore.guide.two_stage.place_features import Surroundings, place_feature
 from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.kernels.topk import covisited
 
-_LONGEST_HISTORY = 1000  # Pairs of places grow with the square of a history, so a longer one is sampled.
+_LONGEST_HISTORY = (
+    1000  # Pairs of places grow with the square of a history, so a longer one is sampled.
+)
 
 
 def alike_places(data: Interactions, settings: TwoStageSettings) -> tuple[Rows, np.ndarray]:
@@ -23,7 +25,9 @@ def alike_places(data: Interactions, settings: TwoStageSettings) -> tuple[Rows, 
     a place that would give its few visitors away.
     """
     lengths, owners = data.visits.lengths(), data.visits.owners()
-    keep = (scatter(np.arange(len(owners))) * lengths[owners] < _LONGEST_HISTORY) & data.leads[data.visits.values]
+    keep = (scatter(np.arange(len(owners))) * lengths[owners] < _LONGEST_HISTORY) & data.leads[
+        data.visits.values
+    ]
     visits = Rows.of(owners[keep], data.visits.values[keep], data.n_users)
     by_place = visits.matrix(data.n_places).T.tocsr()
     user_weight = (lengths.clip(1) ** -settings.user_damping).astype(np.float32)
@@ -36,18 +40,34 @@ def alike_places(data: Interactions, settings: TwoStageSettings) -> tuple[Rows, 
         scores = np.zeros(best.shape, np.float32)
         walk = (by_place.indptr[first : last + 1], by_place.indices, visits.offsets, visits.values)
         covisited(first, *walk, user_weight, place_weight, best, scores)
-        keys = np.sort((scores.view(np.int32).astype(np.int64) << 32) | best)[:, ::-1]  # Positive floats sort as bits.
+        keys = np.sort((scores.view(np.int32).astype(np.int64) << 32) | best)[
+            :, ::-1
+        ]  # Positive floats sort as bits.
         scores, best = (keys >> 32).astype(np.int32).view(np.float32), keys.astype(np.int32)
         found, weights = scores > 0, scores * crowd[first:last, None] ** -settings.source_damping
         return found.sum(axis=1), best[found], weights[found]
 
-    counts, places, weights = map(np.concatenate, zip(*runtime.parallel(rank, pieces(by_place.indptr)), strict=True))
+    counts, places, weights = map(
+        np.concatenate, zip(*runtime.parallel(rank, pieces(by_place.indptr)), strict=True)
+    )
     return Rows(np.append(0, counts.cumsum()), places), weights
 
 
-def fit_sources(data: Interactions, around: Surroundings | None, settings: TwoStageSettings, seed: int) -> Sources:
-    wrmf = Wrmf.fit(data, WrmfSettings(settings.dim, settings.alpha, iterations=settings.iterations), Run(seed))
+def fit_sources(
+    data: Interactions, around: Surroundings | None, settings: TwoStageSettings, seed: int
+) -> Sources:
+    wrmf = Wrmf.fit(
+        data, WrmfSettings(settings.dim, settings.alpha, iterations=settings.iterations), Run(seed)
+    )
     gram = (als.gram(wrmf.places) + wrmf.settings.penalty * np.eye(settings.dim)).astype(np.float32)
     alike = alike_places(data, settings)
     described = place_features(data, *alike, around, settings)
-    return Sources(*alike, *described, wrmf.users, wrmf.places, gram, data.leads, data.leads & ~data.places.sensitive)
+    return Sources(
+        *alike,
+        *described,
+        wrmf.users,
+        wrmf.places,
+        gram,
+        data.leads,
+        data.leads & ~data.places.sensitive,
+    )

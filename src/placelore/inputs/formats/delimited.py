@@ -14,7 +14,15 @@ import pyarrow.csv
 
 from placelore.errors import InputError
 from placelore.inputs.formats import textfiles
-from placelore.inputs.formats.sheets import BATCH_ROWS, HEADER_SEARCH_ROWS, USABLE, Batch, HeaderScore, Sheet, holds
+from placelore.inputs.formats.sheets import (
+    BATCH_ROWS,
+    HEADER_SEARCH_ROWS,
+    USABLE,
+    Batch,
+    HeaderScore,
+    Sheet,
+    holds,
+)
 
 _BLOCK_LETTERS = 16 * 2**20
 _SEPARATORS = ",\t;|"
@@ -27,7 +35,9 @@ def from_delimited(path: Path, score: HeaderScore, positions: int = 0) -> Sheet:
     ``positions`` is the highest, if the user named columns by position alone. Then the file may have no header.
     """
     encoding = textfiles.encoding_of(path)
-    head = [line[: 2**20] for line in islice(textfiles.lines_of(path, encoding), HEADER_SEARCH_ROWS)]
+    head = [
+        line[: 2**20] for line in islice(textfiles.lines_of(path, encoding), HEADER_SEARCH_ROWS)
+    ]
     best, first = None, None
     for line in range(len(head)):
         for separator, cells, height in _splits(head[line : line + 3]):
@@ -49,18 +59,25 @@ def from_delimited(path: Path, score: HeaderScore, positions: int = 0) -> Sheet:
             skip += height
         else:
             header, notes = [f"column {n + 1}" for n in range(len(header))], [*notes, "no header"]
-    batches, note = _Body(path, encoding, separator, skip, len(header)).batches, "; ".join(filter(None, notes))
+    batches, note = (
+        _Body(path, encoding, separator, skip, len(header)).batches,
+        "; ".join(filter(None, notes)),
+    )
     return Sheet(header, batches, separator=separator, local_numbers=separator == ";", note=note)
 
 
 def _is_header(row: list[str], below: list[list[str]], score: HeaderScore) -> bool:
     """Whether a row is words that name a role or stand above numbers, or is the 0, 1, 2 that pandas writes."""
-    words = [i for i, cell in enumerate(row) if re.match(r"(?i)(?!(na|nan|null|none)$)[^\W\d]", cell)]
+    words = [
+        i for i, cell in enumerate(row) if re.match(r"(?i)(?!(na|nan|null|none)$)[^\W\d]", cell)
+    ]
     below = [cells for cells in below if len(cells) == len(row)]
     above_numbers = len(below) > 1 and any(
         all(re.fullmatch(r"[-\d.:TZ+\s]+", cells[i]) for cells in below) for i in words
     )
-    counts = len(row) > 2 and list(filter(None, row)) == [str(n) for n in range(len(row) - (not row[0]))]
+    counts = len(row) > 2 and list(filter(None, row)) == [
+        str(n) for n in range(len(row) - (not row[0]))
+    ]
     return above_numbers or counts or (len(words) == len(row) and score(row) > 0)
 
 
@@ -74,7 +91,9 @@ def _splits(lines: list[str]) -> Iterator[tuple[str, list[str], int]]:
         separators = [",", " "]
     for separator in (separators or ",") if row.strip() else ():
         width = re.sub(_QUOTED, "", row).count(separator) + 1
-        cells = _parsed(_unspaced(row, separator) + "\n", separator, width, True, lambda row: "skip").columns
+        cells = _parsed(
+            _unspaced(row, separator) + "\n", separator, width, True, lambda row: "skip"
+        ).columns
         yield separator, [column[0].as_py().strip() for column in cells if len(column)], height
 
 
@@ -99,7 +118,11 @@ def _unspaced(text: str, separator: str) -> str:
 def _breaks(cells: pa.Array) -> np.ndarray | int:
     """The line breaks in each cell."""
     marks = (("\n", 1), ("\r", 1), ("\r\n", -1))
-    return sum(sign * pc.count_substring(cells, mark).to_numpy() for mark, sign in marks if holds(cells, mark))
+    return sum(
+        sign * pc.count_substring(cells, mark).to_numpy()
+        for mark, sign in marks
+        if holds(cells, mark)
+    )
 
 
 @dataclass
@@ -121,7 +144,9 @@ class _Body:
                 columns, numbers = self._rows(block, quoted, done)
                 tall = np.flatnonzero(np.diff(numbers) > 1)
                 for i in set(range(self.width)) - set(wanted) if tall.size else ():
-                    for row in tall[pc.count_substring(columns[i].take(tall), self.separator).to_numpy() > 1]:
+                    for row in tall[
+                        pc.count_substring(columns[i].take(tall), self.separator).to_numpy() > 1
+                    ]:
                         self._check_unread(numbers[row], i, columns[i][row].as_py())
                 for start in range(0, len(numbers) - 1, BATCH_ROWS):
                     part = slice(start, start + BATCH_ROWS)
@@ -135,7 +160,9 @@ class _Body:
         if pc.match_substring_regex(block, f"^(?:(?:{cell})[{ends}])*(?:{cell})$").as_py():
             return block, True
         cells = f"^(?:(?: *{cell})(?:[{ends}]|$))*"
-        if pc.match_substring_regex(block, cells + ' *"(?:[^"]|"")*$').as_py():  # It ends within a cell.
+        if pc.match_substring_regex(
+            block, cells + ' *"(?:[^"]|"")*$'
+        ).as_py():  # It ends within a cell.
             rest, room = [], textfiles.MAX_ROW_BYTES
             while room > 0 and (line := next(lines, "")):
                 rest.append(line)
@@ -153,7 +180,9 @@ class _Body:
 
     def _rows(self, block: str, quoted: bool, done: int) -> tuple[list[pa.Array], np.ndarray]:
         """The columns, and the line at which each row starts, with one more for the next block."""
-        padded: dict[int, str] = {}  # Rows of the wrong length that are blank, or have only blank cells too many.
+        padded: dict[
+            int, str
+        ] = {}  # Rows of the wrong length that are blank, or have only blank cells too many.
         wrong = []
 
         def ragged(row: Any) -> str:
@@ -167,11 +196,17 @@ class _Body:
 
         table = _parsed(block, self.separator, self.width, quoted, ragged)
         if padded:
-            mended = _parsed("\n".join([*padded.values(), ""]), self.separator, self.width, quoted, None)
+            mended = _parsed(
+                "\n".join([*padded.values(), ""]), self.separator, self.width, quoted, None
+            )
             table = pa.concat_tables([table, mended])
-            table = table.take(np.argsort(np.append(np.delete(np.arange(len(table)), list(padded)), list(padded))))
+            table = table.take(
+                np.argsort(np.append(np.delete(np.arange(len(table)), list(padded)), list(padded)))
+            )
         columns = [cells.combine_chunks() for cells in table.columns]
-        heights = np.ones(len(table), np.int64) + (sum(map(_breaks, columns)) if '"' in block else 0)
+        heights = np.ones(len(table), np.int64) + (
+            sum(map(_breaks, columns)) if '"' in block else 0
+        )
         numbers = done + 1 + np.append(0, heights.cumsum())
         for row, cells in wrong[:1]:
             raise InputError(
@@ -185,7 +220,12 @@ class _Body:
         marks = [line.count(self.separator) for line in cell.split("\n")]
         fits = marks == [self.width - 1 - position, *[self.width - 1] * (len(marks) - 2), position]
         positions = re.search(rf"\d[.,]\d+[{self.separator}]-?\d+[.,]\d", cell)
-        if fits and self.width > 2 and (len(marks) > 2 or positions) and f"{self.separator} " not in cell:
+        if (
+            fits
+            and self.width > 2
+            and (len(marks) > 2 or positions)
+            and f"{self.separator} " not in cell
+        ):
             raise InputError(
                 f"{self.path}, row {number}, column {position + 1}: {cell[:60]!r} seems to hold whole rows. "
                 'Close the quote ("), or write it as "".'

@@ -41,12 +41,18 @@ def from_json(path: Path, score: HeaderScore) -> Sheet | None:
             return None
         whole = None if lines else start + text.read(MAX_BYTES)
         if not lines and text.read(1):
-            raise InputError(f"{path} is over 512 MiB, the limit for one JSON document. Save it as JSON Lines.")
+            raise InputError(
+                f"{path} is over 512 MiB, the limit for one JSON document. Save it as JSON Lines."
+            )
     held = [] if whole is None else [(1, parsed(whole, str(path)))]
 
     def documents() -> Iterator[tuple[int, Any]]:
         numbered = enumerate(lines_of(path, encoding) if lines else (), 1)
-        return iter(held) if held else ((n, parsed(line, f"{path}, line {n}")) for n, line in numbered if line.strip())
+        return (
+            iter(held)
+            if held
+            else ((n, parsed(line, f"{path}, line {n}")) for n, line in numbered if line.strip())
+        )
 
     route = _route(next(documents())[1], score)
 
@@ -57,7 +63,10 @@ def from_json(path: Path, score: HeaderScore) -> Sheet | None:
             rows = rows if isinstance(rows, list) else [rows] if rows or not route else []
             header = rows[0] if rows and isinstance(rows[0], list) else None
             for number, row in enumerate(rows[bool(header) :], 1):
-                yield line if lines else number, _record(row, header, f"{path}, line {line}" if lines else path)
+                yield (
+                    line if lines else number,
+                    _record(row, header, f"{path}, line {line}" if lines else path),
+                )
 
     names: dict[str, object] = {}
     fields: dict[tuple[str, ...], None] = {}
@@ -75,7 +84,13 @@ def from_json(path: Path, score: HeaderScore) -> Sheet | None:
             numbers, *cells = zip(*rows, strict=True)
             yield np.array(numbers), [column(values) for values in cells]
 
-    return Sheet(header, batches, "line" if lines else "object", note=encoding_note(encoding), fields=list(fields))
+    return Sheet(
+        header,
+        batches,
+        "line" if lines else "object",
+        note=encoding_note(encoding),
+        fields=list(fields),
+    )
 
 
 def _route(document: Any, score: HeaderScore) -> tuple[str, ...]:
@@ -85,7 +100,11 @@ def _route(document: Any, score: HeaderScore) -> tuple[str, ...]:
         return score([*row, *map(".".join, fields_of(row))]) if isinstance(row, dict) else -1
 
     ranks = {(): rank(document)}
-    for path in [*((name,) for name in document), *fields_of(document)] if isinstance(document, dict) else ():
+    for path in (
+        [*((name,) for name in document), *fields_of(document)]
+        if isinstance(document, dict)
+        else ()
+    ):
         rows = reduce(getitem, path, document)
         best = max(map(rank, rows[:50]), default=0) if isinstance(rows, list) else 0
         if best >= USABLE or (best > 0 and not ranks[()]):
@@ -102,5 +121,9 @@ def _record(row: object, header: list[object] | None, where: object) -> dict[str
             "the first, which names the columns."
         )
     if row.get("type") == "Feature" and "geometry" in row:
-        return {"id": row.get("id"), **dict(row.get("properties") or {}), "geometry": row["geometry"]}
+        return {
+            "id": row.get("id"),
+            **dict(row.get("properties") or {}),
+            "geometry": row["geometry"],
+        }
     return row

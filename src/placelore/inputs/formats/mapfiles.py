@@ -30,7 +30,9 @@ def gdal(path: Path) -> Iterator[Any]:
         yield pyogrio
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
         cause = str(error).split("; It might help")[0].split(" Set SHAPE_RESTORE_SHX")[0][:300]
-        raise InputError(f"{path} is damaged or not a known kind of table or map file: {cause}") from error
+        raise InputError(
+            f"{path} is damaged or not a known kind of table or map file: {cause}"
+        ) from error
 
 
 def layers(path: Path, polygons: bool, members: Sequence[str] = ()) -> list[tuple[str, Sheet]]:
@@ -47,7 +49,9 @@ def layers(path: Path, polygons: bool, members: Sequence[str] = ()) -> list[tupl
         if suffix(path) in _JSON and not _is_topology(path):
             return [("", _geojson(pyogrio, path, address))]
         addresses = [f"/vsizip/{address}/{member}" for member in members] or [address]
-        found = [(a, name, kind) for a in addresses for name, kind in pyogrio.list_layers(a) if kind]
+        found = [
+            (a, name, kind) for a in addresses for name, kind in pyogrio.list_layers(a) if kind
+        ]
         wanted = ("Polygon", "Surface", "Unknown", "Collection") if polygons else ("Point",)
         found = [layer for layer in found if any(word in layer[2] for word in wanted)] or found
         if not found:
@@ -82,28 +86,42 @@ def _check_shapefile(path: Path) -> None:
     """GDAL reads what is left of a shapefile without a word, so hold each part to the length that its header states."""
     table = next(filter(Path.exists, (path.with_suffix(".dbf"), path.with_suffix(".DBF"))), None)
     if table is None:
-        raise InputError(f"{path}: its .dbf file, which holds the ids and names, is missing. Put it beside the .shp.")
+        raise InputError(
+            f"{path}: its .dbf file, which holds the ids and names, is missing. Put it beside the .shp."
+        )
     with path.open("rb") as shapes, table.open("rb") as records:
         (words,) = struct.unpack(">24xI", shapes.read(28).ljust(28, b"\1"))
         count, start, width = struct.unpack("<4xIHH", records.read(12).ljust(12, b"\1"))
     for part, length in ((path, 2 * words), (table, start + count * width)):
         if part.stat().st_size < length:
-            raise InputError(f"{part} is damaged: it is shorter than its header says. Copy or download it again.")
+            raise InputError(
+                f"{part} is damaged: it is shorter than its header says. Copy or download it again."
+            )
 
 
 def _geojson(pyogrio: Any, path: Path, address: str) -> Sheet:
     """GDAL drops what it cannot read without a word, and renumbers ids, so hold its result against the document."""
     with opened(path) as stream:
         if len(raw := stream.read(MAX_GEOJSON_BYTES + 1)) > MAX_GEOJSON_BYTES:
-            raise InputError(f"{path} is over 2 GiB, the limit for GeoJSON. Save it as GeoParquet or a GeoPackage.")
+            raise InputError(
+                f"{path} is over 2 GiB, the limit for GeoJSON. Save it as GeoParquet or a GeoPackage."
+            )
     meta, table = pyogrio.read_arrow(address, layer=0, DATE_AS_STRING="YES")
-    whole = parsed(raw.decode("utf-8-sig"), str(path), strict=False, parse_float=str, object_hook=_outline)
+    whole = parsed(
+        raw.decode("utf-8-sig"), str(path), strict=False, parse_float=str, object_hook=_outline
+    )
     features = whole["features"] if whole.get("type") == "FeatureCollection" else []
     sizes = [len(shape or b"") for shape in table[-1].to_pylist()] if features else []
     for number, feature in enumerate(features, 1):
         if not isinstance(feature, dict) or feature.get("type") != "Feature":
-            raise InputError(f'{path}, feature {number} is not GeoJSON: it must have "type": "Feature", spelt so.')
-        points = geometry.get("points", 0) if isinstance(geometry := feature.get("geometry"), dict) else 0
+            raise InputError(
+                f'{path}, feature {number} is not GeoJSON: it must have "type": "Feature", spelt so.'
+            )
+        points = (
+            geometry.get("points", 0)
+            if isinstance(geometry := feature.get("geometry"), dict)
+            else 0
+        )
         if sum(sizes[number - 1 : number]) < points * 16:  # The bytes of a point in WKB.
             raise InputError(
                 f"{path}, feature {number}: its geometry is not GeoJSON. Coordinates must be numbers, without quotes, "
@@ -124,7 +142,9 @@ def _outline(members: dict[str, Any]) -> dict[str, Any]:
 def _points(nested: object) -> int:
     if not isinstance(nested, list) or not nested or not isinstance(nested[0], list):
         return int(isinstance(nested, list) and any(value is not None for value in nested))
-    return sum(map(_points, nested)) if nested[0] and isinstance(nested[0][0], list) else len(nested)
+    return (
+        sum(map(_points, nested)) if nested[0] and isinstance(nested[0][0], list) else len(nested)
+    )
 
 
 def _layer(pyogrio: Any, path: Path, address: str, layer: str) -> Sheet:
@@ -137,8 +157,14 @@ def _layer(pyogrio: Any, path: Path, address: str, layer: str) -> Sheet:
             raise InputError(f"{path} is not in UTF-8. Save it as UTF-8.") from None
         meta, table = pyogrio.read_arrow(address, layer=layer, return_fids=True, encoding="cp1252")
         note = "read as cp1252; if letters look wrong, name its encoding in a .cpg file"
-    own, *fields = table.column_names  # A feature's own number is an id only where the file gives it a name.
-    return _sheet(meta, table.remove_column(0) if own.lower() in ("ogc_fid", "fid") or own in fields else table, note)
+    own, *fields = (
+        table.column_names
+    )  # A feature's own number is an id only where the file gives it a name.
+    return _sheet(
+        meta,
+        table.remove_column(0) if own.lower() in ("ogc_fid", "fid") or own in fields else table,
+        note,
+    )
 
 
 def _sheet(meta: dict[str, Any], table: pa.Table, note: str = "") -> Sheet:
@@ -148,7 +174,12 @@ def _sheet(meta: dict[str, Any], table: pa.Table, note: str = "") -> Sheet:
     def batches(wanted: Sequence[int]) -> Iterator[Batch]:
         for start in range(0, len(table), BATCH_ROWS):
             part = table.slice(start, BATCH_ROWS)
-            yield np.arange(len(part)) + start + 1, [pa.concat_arrays(part[i].chunks) for i in wanted]
+            yield (
+                np.arange(len(part)) + start + 1,
+                [pa.concat_arrays(part[i].chunks) for i in wanted],
+            )
 
-    header = with_geometry(names, len(names) - 1 - names[::-1].index(shape)) if shape in names else names
+    header = (
+        with_geometry(names, len(names) - 1 - names[::-1].index(shape)) if shape in names else names
+    )
     return Sheet(header, batches, "feature", meta["crs"], note=note)

@@ -11,15 +11,32 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from placelore.errors import InputError
-from placelore.inputs.formats.sheets import MAX_COLUMNS, Batch, Field, Sheet, column, fields_of, is_text, to_text
+from placelore.inputs.formats.sheets import (
+    MAX_COLUMNS,
+    Batch,
+    Field,
+    Sheet,
+    column,
+    fields_of,
+    is_text,
+    to_text,
+)
 
 _SAMPLE = 500
-_LABELS = ("title", "name", "label", "primary", "text")  # What an object in a list of categories is called.
+_LABELS = (
+    "title",
+    "name",
+    "label",
+    "primary",
+    "text",
+)  # What an object in a list of categories is called.
 _OPEN = re.compile(r"\s*(?:array\()?([\[{]|\((?=['\"]))")
 _CLOSE = re.compile(r"\s*[\]})](?:,\s*dtype=[^)]*\))?")
 _QUOTED = re.compile(r"""\s*u?(['"])((?:\\.|(?!\1)[^\\])*+)\1(?=\s*(?:[,:=\]})'"]|$))""", re.DOTALL)
 _KEY, _ITEM = re.compile(r"\s*([^=,{}]+)(?==)"), re.compile(r"\s*([^,\]}]*)")
-_MEMBER = re.compile(r"\s*(.*?)(?=, '[^']*': |, [\w:]+=|\}|$)", re.DOTALL)  # DuckDB may leave a comma unquoted.
+_MEMBER = re.compile(
+    r"\s*(.*?)(?=, '[^']*': |, [\w:]+=|\}|$)", re.DOTALL
+)  # DuckDB may leave a comma unquoted.
 _MARK = re.compile(r"\s*([,:=]?)")
 
 
@@ -66,7 +83,9 @@ def items(cell: Any, marks: str = "|;,") -> list[str]:
         next(filter(None, map(value.get, _LABELS)), None) if isinstance(value, dict) else value
         for value in (values if isinstance(values, list) else [values])
     )
-    return list(dict.fromkeys(filter(None, (" ".join((to_text(label) or "").split()) for label in labels))))
+    return list(
+        dict.fromkeys(filter(None, (" ".join((to_text(label) or "").split()) for label in labels)))
+    )
 
 
 def sampled(sheet: Sheet) -> list[Field]:
@@ -76,7 +95,11 @@ def sampled(sheet: Sheet) -> list[Field]:
         _, columns = next(iter(sheet.batches(range(len(sheet.header)))), (0, ()))
         for name, cells in zip(sheet.header, columns, strict=False):
             cells = getattr(cells, "storage", cells)  # GDAL marks JSON as a type of its own.
-            for cell in cells.filter(pc.starts_with(cells, "{"))[:_SAMPLE].to_pylist() if is_text(cells) else ():
+            for cell in (
+                cells.filter(pc.starts_with(cells, "{"))[:_SAMPLE].to_pylist()
+                if is_text(cells)
+                else ()
+            ):
                 found.update(dict.fromkeys(fields_of({name: parse(cell)})))
     return list(found)
 
@@ -91,11 +114,22 @@ def flattened(sheet: Sheet, fields: Sequence[Field]) -> Sheet:
         read = sorted({parents[i] for i in wanted})
         for numbers, arrays in sheet.batches(read):
             cells = dict(zip(read, arrays, strict=True))
-            objects = {at: list(map(parse, cells[at].to_pylist())) for at in {parents[i] for i in wanted if i >= own}}
-            yield numbers, [cells[i] if i < own else _column(objects[parents[i]], fields[i - own]) for i in wanted]
+            objects = {
+                at: list(map(parse, cells[at].to_pylist()))
+                for at in {parents[i] for i in wanted if i >= own}
+            }
+            yield (
+                numbers,
+                [
+                    cells[i] if i < own else _column(objects[parents[i]], fields[i - own])
+                    for i in wanted
+                ],
+            )
 
     header = [*sheet.header, *map(".".join, fields)]
-    return replace(sheet, header=header, batches=batches, objects=set(parents[own:]), added=len(fields))
+    return replace(
+        sheet, header=header, batches=batches, objects=set(parents[own:]), added=len(fields)
+    )
 
 
 def _column(values: list[Any], path: Field) -> pa.Array:

@@ -25,7 +25,9 @@ _DIALECT = rb"""generator=.(?:Overpass|JOSM)|\sid=.-|<center\s|"elements"\s*:"""
 class Element:
     id: str  # n, w or r, and its number.
     tags: Tags
-    ways: list[list[Point | None]]  # Its own points, or those of each member way. None is a node that the file lacks.
+    ways: list[
+        list[Point | None]
+    ]  # Its own points, or those of each member way. None is a node that the file lacks.
     area: bool = False  # Whether it is a closed way, a multipolygon or a boundary.
 
     @property
@@ -35,7 +37,9 @@ class Element:
     @property
     def lines(self) -> list[list[Point]]:
         """The runs of consecutive nodes that the file holds."""
-        runs = ([point for point in run if point] for way in self.ways for _, run in groupby(way, bool))
+        runs = (
+            [point for point in run if point] for way in self.ways for _, run in groupby(way, bool)
+        )
         return [run for run in runs if len(run) > 1]
 
     def shape(self) -> Any:
@@ -45,7 +49,11 @@ class Element:
         if not (lines := self.lines):
             return shapely.Point(self.points[0]) if self.points else None
         outline = shapely.MultiLineString(lines)
-        inside = shapely.build_area(shapely.node(outline)) if self.area and all(map(all, self.ways)) else None
+        inside = (
+            shapely.build_area(shapely.node(outline))
+            if self.area and all(map(all, self.ways))
+            else None
+        )
         return inside or outline
 
 
@@ -62,14 +70,18 @@ def is_extract(path: Path) -> bool:
 def _file(path: Path) -> Any:
     import osmium
 
-    return osmium.io.File(str(path.absolute()), "pbf" if re.match(_PBF, _head(path)) else f"osm{packing(path)}")
+    return osmium.io.File(
+        str(path.absolute()), "pbf" if re.match(_PBF, _head(path)) else f"osm{packing(path)}"
+    )
 
 
 def extent(path: Path) -> tuple[float, float, float, float] | None:
     """West, south, east and north of the box that an extract was cut to, if it says."""
     import osmium
 
-    box = None if re.search(_DIALECT, _head(path)) else osmium.FileProcessor(_file(path)).header.box()
+    box = (
+        None if re.search(_DIALECT, _head(path)) else osmium.FileProcessor(_file(path)).header.box()
+    )
     return (
         (box.bottom_left.lon, box.bottom_left.lat, box.top_right.lon, box.top_right.lat)
         if box and box.valid()
@@ -83,25 +95,35 @@ def count(path: Path) -> int:
 
     if re.search(_DIALECT, _head(path)):
         return sum(bool(element.get("tags")) for element in _document(path).values())
-    return sum(1 for _ in osmium.FileProcessor(_file(path)).with_filter(osmium.filter.EmptyTagFilter()))
+    return sum(
+        1 for _ in osmium.FileProcessor(_file(path)).with_filter(osmium.filter.EmptyTagFilter())
+    )
 
 
-def elements(path: Path, keys: Collection[str], wanted: Callable[[Tags], object] = bool) -> Iterator[Element]:
+def elements(
+    path: Path, keys: Collection[str], wanted: Callable[[Tags], object] = bool
+) -> Iterator[Element]:
     """The elements that have any of these keys and whose tags are wanted, in whatever order the file has them.
 
     A key may be narrowed, as ``building=hotel``. That saves much time, since most elements are plain buildings.
     """
     try:
-        yield from (_from_document if re.search(_DIALECT, _head(path)) else _from_extract)(path, keys, wanted)
+        yield from (_from_document if re.search(_DIALECT, _head(path)) else _from_extract)(
+            path, keys, wanted
+        )
     except (RuntimeError, ValueError, LookupError, TypeError, ElementTree.ParseError) as error:
-        raise InputError(f"{path} is damaged, cut short or not OpenStreetMap data: {str(error)[:300]}") from error
+        raise InputError(
+            f"{path} is damaged, cut short or not OpenStreetMap data: {str(error)[:300]}"
+        ) from error
 
 
 def _is_area(tags: Tags) -> bool:
     return tags.get("type") in ("multipolygon", "boundary")
 
 
-def _from_extract(path: Path, keys: Collection[str], wanted: Callable[[Tags], object]) -> Iterator[Element]:
+def _from_extract(
+    path: Path, keys: Collection[str], wanted: Callable[[Tags], object]
+) -> Iterator[Element]:
     """Nodes, ways and relations each get a pass of their own, so the file need not be sorted."""
     import osmium
 
@@ -110,7 +132,10 @@ def _from_extract(path: Path, keys: Collection[str], wanted: Callable[[Tags], ob
 
     plain = [key for key in keys if "=" not in key]
     pairs = [(key, value) for key, mark, value in (each.partition("=") for each in keys) if mark]
-    filters = [osmium.filter.KeyFilter(*plain), *([osmium.filter.TagFilter(*pairs)] if pairs else [])]
+    filters = [
+        osmium.filter.KeyFilter(*plain),
+        *([osmium.filter.TagFilter(*pairs)] if pairs else []),
+    ]
 
     def tagged(kind: Any) -> Iterator[tuple[Any, Tags]]:
         for again, chosen in enumerate(filters):
@@ -124,21 +149,36 @@ def _from_extract(path: Path, keys: Collection[str], wanted: Callable[[Tags], ob
     def points(nodes: Iterable[Any]) -> list[Point | None]:
         return [(at.lon, at.lat) if (at := node.location).valid() else None for node in nodes]
 
-    yield from (Element(f"n{node.id}", tags, [points([node])]) for node, tags in tagged(osmium.osm.NODE))
+    yield from (
+        Element(f"n{node.id}", tags, [points([node])]) for node, tags in tagged(osmium.osm.NODE)
+    )
     for way, tags in tagged(osmium.osm.WAY):
-        yield Element(f"w{way.id}", tags, [points(way.nodes)], len(way.nodes) > 3 and way.is_closed())
-    relations = [(r.id, tags, [m.ref for m in r.members if m.type == "w"]) for r, tags in tagged(osmium.osm.RELATION)]
+        yield Element(
+            f"w{way.id}", tags, [points(way.nodes)], len(way.nodes) > 3 and way.is_closed()
+        )
+    relations = [
+        (r.id, tags, [m.ref for m in r.members if m.type == "w"])
+        for r, tags in tagged(osmium.osm.RELATION)
+    ]
     if members := {member for _, _, own in relations for member in own}:
-        found: Any = osmium.FileProcessor(_file(path), osmium.osm.WAY).with_filter(osmium.filter.IdFilter(members))
+        found: Any = osmium.FileProcessor(_file(path), osmium.osm.WAY).with_filter(
+            osmium.filter.IdFilter(members)
+        )
         ways = {way.id: points(way.nodes) for way in found.with_filter(positions)}
     for number, tags, own in relations:
-        yield Element(f"r{number}", tags, [ways.get(member, [None]) for member in own], _is_area(tags))
+        yield Element(
+            f"r{number}", tags, [ways.get(member, [None]) for member in own], _is_area(tags)
+        )
 
 
 def _document(path: Path) -> dict[str, dict[str, Any]]:
     """Elements by id, as Overpass writes them in JSON. One that comes twice, with tags and without, comes once."""
     with opened(path) as stream:
-        whole = json.load(stream) if re.match(_JSON, _head(path)) else _as_json(ElementTree.parse(stream).getroot())
+        whole = (
+            json.load(stream)
+            if re.match(_JSON, _head(path))
+            else _as_json(ElementTree.parse(stream).getroot())
+        )
     if "error" in (remark := whole.get("remark") or ""):
         raise ValueError(remark.strip())
     found: dict[str, dict[str, Any]] = {}
@@ -164,24 +204,38 @@ def _as_json(xml: ElementTree.Element) -> dict[str, Any]:
     }
 
 
-def _from_document(path: Path, keys: Collection[str], wanted: Callable[[Tags], object]) -> Iterator[Element]:
+def _from_document(
+    path: Path, keys: Collection[str], wanted: Callable[[Tags], object]
+) -> Iterator[Element]:
     known = _document(path)
 
     def point(at: dict[str, Any] | None) -> Point | None:
         if at and "minlat" in at:
-            return (float(at["minlon"]) + float(at["maxlon"])) / 2, (float(at["minlat"]) + float(at["maxlat"])) / 2
+            return (float(at["minlon"]) + float(at["maxlon"])) / 2, (
+                float(at["minlat"]) + float(at["maxlat"])
+            ) / 2
         return (float(at["lon"]), float(at["lat"])) if at and "lat" in at else None
 
     def points(way: dict[str, Any]) -> list[Point | None]:
         if "ref" in way and not way.get("geometry"):
             way = known.get(f"w{way['ref']}", {})
         own = list(map(point, way.get("geometry", ())))
-        return own if any(own) else [point(known.get(f"n{node}")) for node in way.get("nodes", ())] or [None]
+        return (
+            own
+            if any(own)
+            else [point(known.get(f"n{node}")) for node in way.get("nodes", ())] or [None]
+        )
 
     for name, each in known.items():
         tags = each.get("tags", {})
-        if any(key in keys or f"{key}={value}" in keys for key, value in tags.items()) and wanted(tags):
-            parts = [each] if name[0] == "w" else [m for m in each.get("members", ()) if m["type"] == "way"]
+        if any(key in keys or f"{key}={value}" in keys for key, value in tags.items()) and wanted(
+            tags
+        ):
+            parts = (
+                [each]
+                if name[0] == "w"
+                else [m for m in each.get("members", ()) if m["type"] == "way"]
+            )
             ways = list(map(points, parts))
             ends = each.get("nodes") or ways[0] if name[0] == "w" else []
             area = _is_area(tags) if name[0] == "r" else len(ends) > 3 and ends[0] == ends[-1]

@@ -19,7 +19,9 @@ UNUSABLE = "unusable"  # The role of a made column that says why a row is left o
 NO_PLACE = "not a place (street furniture, a plain building, or disused)"  # Unless the user names a category column.
 _GEOMETRY = {"coordinates", "geometries"}
 
-Batch: TypeAlias = tuple[np.ndarray, list[pa.Array]]  # The rows' numbers as the user sees them, and the columns.
+Batch: TypeAlias = tuple[
+    np.ndarray, list[pa.Array]
+]  # The rows' numbers as the user sees them, and the columns.
 HeaderScore: TypeAlias = Callable[[Sequence[str]], int]  # How well a row would do as the header.
 Field: TypeAlias = tuple[str, ...]  # A column, and the keys that lead into the objects in it.
 USABLE = 1000  # The score from which it has the needed columns.
@@ -34,11 +36,17 @@ class Sheet:
     separator: str = ""  # Of delimited text only.
     local_numbers: bool = False  # Whether it may come from where 1.234 means over a thousand.
     note: str = ""
-    left_out: Counter[str] = field(default_factory=Counter)  # Rows that ``batches`` passed over, by reason.
+    left_out: Counter[str] = field(
+        default_factory=Counter
+    )  # Rows that ``batches`` passed over, by reason.
     fields: Sequence[Field] = ()  # Those that the format tells of.
-    objects: Set[int] = frozenset()  # The columns that were flattened, which have no role themselves.
+    objects: Set[int] = (
+        frozenset()
+    )  # The columns that were flattened, which have no role themselves.
     added: int = 0  # How many of the last columns are fields.
-    roles: Mapping[str, list[int]] = field(default_factory=dict)  # The columns that a known layout gives roles.
+    roles: Mapping[str, list[int]] = field(
+        default_factory=dict
+    )  # The columns that a known layout gives roles.
     date_order: str | None = None
 
 
@@ -60,13 +68,21 @@ def to_text(value: object) -> str | None:
 
 
 def _jsonable(value: Any) -> object:
-    return sorted(value, key=str) if isinstance(value, set) else getattr(value, "tolist", value.__str__)()
+    return (
+        sorted(value, key=str)
+        if isinstance(value, set)
+        else getattr(value, "tolist", value.__str__)()
+    )
 
 
 def fields_of(row: Mapping[str, Any], above: Field = ()) -> Iterator[Field]:
     """The fields of the objects in a row, to a depth of four. A GeoJSON geometry is one value."""
     for name, value in row.items():
-        if isinstance(value, dict) and len(above) < 3 and not ("type" in value and value.keys() & _GEOMETRY):
+        if (
+            isinstance(value, dict)
+            and len(above) < 3
+            and not ("type" in value and value.keys() & _GEOMETRY)
+        ):
             yield from fields_of(value, (*above, name))
         elif above:
             yield (*above, name)
@@ -82,7 +98,9 @@ def holds(cells: pa.Array, mark: str) -> bool:
     if not len(cells) or letters is None:
         return False
     ends = np.frombuffer(
-        offsets, np.int64 if cells.type == pa.large_string() else np.int32, len(cells) + cells.offset + 1
+        offsets,
+        np.int64 if cells.type == pa.large_string() else np.int32,
+        len(cells) + cells.offset + 1,
     )
     return mark.encode() in letters[ends[cells.offset] : ends[-1]].to_pybytes()
 
@@ -101,7 +119,8 @@ def column(values: Sequence[object] | pd.Series) -> pa.Array:
     except (pa.ArrowException, OverflowError, UnicodeError):
         pass
     return pa.array(
-        [value.wkb_hex if hasattr(value, "wkb_hex") else to_text(value) for value in values], pa.large_string()
+        [value.wkb_hex if hasattr(value, "wkb_hex") else to_text(value) for value in values],
+        pa.large_string(),
     )
 
 
@@ -112,7 +131,9 @@ def from_frame(frame: pd.DataFrame) -> Sheet:
     series = [frame.iloc[:, i] for i in range(frame.shape[1])]
     series += [pd.Series(frame.index.get_level_values(name)) for name in levels]
     shapes = [i for i, values in enumerate(series) if values.dtype.name == "geometry"]
-    active = next((i for i in shapes if header[i] == getattr(frame, "active_geometry_name", None)), None)
+    active = next(
+        (i for i in shapes if header[i] == getattr(frame, "active_geometry_name", None)), None
+    )
     active = shapes[0] if active is None and shapes else active
 
     def batches(wanted: Sequence[int]) -> Iterator[Batch]:
@@ -127,7 +148,10 @@ def from_frame(frame: pd.DataFrame) -> Sheet:
 
 def with_geometry(header: list[str], position: int) -> list[str]:
     """A header in which the column that the source declares as its geometry, and no other, is called so."""
-    return ["geometry" if i == position else f"{n}_2" if n.lower() == "geometry" else n for i, n in enumerate(header)]
+    return [
+        "geometry" if i == position else f"{n}_2" if n.lower() == "geometry" else n
+        for i, n in enumerate(header)
+    ]
 
 
 def from_parquet(path: Path) -> Sheet:
@@ -135,7 +159,10 @@ def from_parquet(path: Path) -> Sheet:
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(path) as file:
-        schema, geo = file.schema_arrow, json.loads((file.metadata.metadata or {}).get(b"geo", "{}"))
+        schema, geo = (
+            file.schema_arrow,
+            json.loads((file.metadata.metadata or {}).get(b"geo", "{}")),
+        )
     names, primary = schema.names, geo.get("primary_column")
     shapes = geo["columns"][primary] if primary in names else {}
 
@@ -143,17 +170,28 @@ def from_parquet(path: Path) -> Sheet:
         start, read = 1, [names[i] for i in wanted]
         with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
             for batch in file.iter_batches(BATCH_ROWS, columns=read, use_threads=False):
-                columns = [_wkb(batch[n], shapes.get("encoding", "WKB")) if n == primary else batch[n] for n in read]
+                columns = [
+                    _wkb(batch[n], shapes.get("encoding", "WKB")) if n == primary else batch[n]
+                    for n in read
+                ]
                 yield np.arange(start, start + len(batch)), columns
                 start += len(batch)
 
     def outline(parts: Iterable[pa.Field]) -> dict[str, Any]:
-        return {part.name: outline(part.type) if pa.types.is_struct(part.type) else None for part in parts}
+        return {
+            part.name: outline(part.type) if pa.types.is_struct(part.type) else None
+            for part in parts
+        }
 
     fields = list(fields_of(outline(part for part in schema if part.name != primary)))
     if not shapes:
         return Sheet(names, batches, fields=fields)
-    return Sheet(with_geometry(names, names.index(primary)), batches, crs=shapes.get("crs", "OGC:CRS84"), fields=fields)
+    return Sheet(
+        with_geometry(names, names.index(primary)),
+        batches,
+        crs=shapes.get("crs", "OGC:CRS84"),
+        fields=fields,
+    )
 
 
 def _wkb(cells: pa.Array, encoding: str) -> pa.Array:
@@ -163,5 +201,7 @@ def _wkb(cells: pa.Array, encoding: str) -> pa.Array:
     import geopandas
 
     cells = getattr(cells, "storage", cells)
-    schema = pa.schema([pa.field("shape", cells.type, metadata={"ARROW:extension:name": f"geoarrow.{encoding}"})])
+    schema = pa.schema(
+        [pa.field("shape", cells.type, metadata={"ARROW:extension:name": f"geoarrow.{encoding}"})]
+    )
     return column(geopandas.GeoDataFrame.from_arrow(pa.table([cells], schema=schema))["shape"])

@@ -22,7 +22,13 @@ def packing(path: Path) -> str:
     """``.gz`` or ``.bz2`` for a packed file, whatever it is called, and "" for any other."""
     with path.open("rb") as stream:
         start = stream.read(10)
-    return ".gz" if start[:2] == b"\x1f\x8b" else ".bz2" if start[:3] + start[4:] == b"BZh1AY&SY" else ""
+    return (
+        ".gz"
+        if start[:2] == b"\x1f\x8b"
+        else ".bz2"
+        if start[:3] + start[4:] == b"BZh1AY&SY"
+        else ""
+    )
 
 
 def opened(path: Path) -> IO[bytes]:
@@ -35,16 +41,24 @@ def encoding_of(path: Path) -> str:
     with opened(path) as stream:
         sample = stream.read(_SAMPLE_BYTES) + stream.readline(MAX_ROW_BYTES)
         sample += b"\0" * (stream.read(1) == b"\0")  # The rest of a line break in UTF-16.
-    found = charset_normalizer.from_bytes(sample, threshold=99, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    found = charset_normalizer.from_bytes(
+        sample, threshold=99, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
     # However messy the text, a byte order mark is no accident. Nor is valid UTF-8, unless it has the zeros of UTF-16.
-    sure = [text for text in found if text.bom or (text.encoding == "utf_8" and b"\0" not in sample[:1000])]
+    sure = [
+        text
+        for text in found
+        if text.bom or (text.encoding == "utf_8" and b"\0" not in sample[:1000])
+    ]
     for text in sure or [text for text in found if text.chaos < _MESSY]:
         return text.encoding
     raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
 
 
 def text_of(path: Path, encoding: str) -> IO[str]:
-    return io.TextIOWrapper(opened(path), "utf-8-sig" if encoding == "utf_8" else encoding, newline="")
+    return io.TextIOWrapper(
+        opened(path), "utf-8-sig" if encoding == "utf_8" else encoding, newline=""
+    )
 
 
 def limited(text: IO[str], path: Path) -> Iterator[str]:
@@ -61,11 +75,17 @@ def lines_of(path: Path, encoding: str) -> Iterator[str]:
 
 
 def encoding_note(encoding: str) -> str:
-    return "" if encoding.startswith("utf") else f"read as {encoding}; if letters look wrong, save it as UTF-8"
+    return (
+        ""
+        if encoding.startswith("utf")
+        else f"read as {encoding}; if letters look wrong, save it as UTF-8"
+    )
 
 
 def parsed(text: str, where: str, **how: Any) -> Any:
     try:
         return json.loads(text, **how)
     except ValueError as error:
-        raise InputError(f"{where} is not valid JSON ({error}). Mend it, or export the file again.") from None
+        raise InputError(
+            f"{where} is not valid JSON ({error}). Mend it, or export the file again."
+        ) from None

@@ -45,12 +45,16 @@ def as_text(cells: pa.Array) -> pd.Series:
     return pd.Series(pd.array(cells.fill_null("") if cells.null_count else cells, dtype=TEXT))
 
 
-def rewritten(text: pd.Series, rows: np.ndarray | pd.Series, change: Callable[[str], str | None]) -> pd.Series:
+def rewritten(
+    text: pd.Series, rows: np.ndarray | pd.Series, change: Callable[[str], str | None]
+) -> pd.Series:
     """A column in which a few cells have passed through a Python function."""
     if not rows.any():
         return text
     cells, changed = pa.array(text), list(map(change, text[rows].tolist()))
-    return as_text(pc.replace_with_mask(cells, pa.array(np.asarray(rows)), pa.array(changed, cells.type)))
+    return as_text(
+        pc.replace_with_mask(cells, pa.array(np.asarray(rows)), pa.array(changed, cells.type))
+    )
 
 
 def _holds(text: pd.Series, mark: str) -> bool:
@@ -73,7 +77,11 @@ def _unescaped(entity: re.Match[str]) -> str:
 
 def _plain(cells: pa.Array) -> pa.Array:
     if isinstance(cells, pa.ExtensionArray):
-        return pa.array(map(to_text, cells.to_pylist()), pa.string()) if cells.type == pa.uuid() else cells.storage
+        return (
+            pa.array(map(to_text, cells.to_pylist()), pa.string())
+            if cells.type == pa.uuid()
+            else cells.storage
+        )
     if pa.types.is_dictionary(cells.type):
         return _plain(cells.dictionary_decode())
     return cells.cast(pa.large_string()) if cells.type in (pa.string_view(), pa.null()) else cells
@@ -82,7 +90,9 @@ def _plain(cells: pa.Array) -> pa.Array:
 class Rows:
     """Some rows of a table. A role that the table lacks reads as blank."""
 
-    def __init__(self, table: "Table", row_numbers: np.ndarray, arrays: dict[int, pa.Array]) -> None:
+    def __init__(
+        self, table: "Table", row_numbers: np.ndarray, arrays: dict[int, pa.Array]
+    ) -> None:
         self.table, self.row_numbers = table, row_numbers
         self.arrays = {position: _plain(cells) for position, cells in arrays.items()}
         self.kept = np.ones(len(row_numbers), bool)
@@ -101,7 +111,11 @@ class Rows:
         return f"or ignore it: --map {self.table.schema.name}.{role}="
 
     def cells(self, role: str) -> pa.Array:
-        return self.arrays[self.table.columns[role]] if self.has(role) else pa.nulls(len(self), pa.large_string())
+        return (
+            self.arrays[self.table.columns[role]]
+            if self.has(role)
+            else pa.nulls(len(self), pa.large_string())
+        )
 
     def without_padding(self) -> "Rows":
         """These rows, less blank and unusable ones, a last one of totals, and repeats of the header."""
@@ -111,9 +125,13 @@ class Rows:
                 break
             if is_text(cells):
                 suspects = np.flatnonzero(blank | header)
-                text = pc.utf8_trim(cells if len(suspects) == len(self) else cells.take(suspects), _SPACE)
+                text = pc.utf8_trim(
+                    cells if len(suspects) == len(self) else cells.take(suspects), _SPACE
+                )
                 blank[suspects] &= np.asarray(pc.equal(text, "").fill_null(True))
-                header[suspects] &= np.asarray(pc.equal(text, self.table.sheet.header[position]).fill_null(False))
+                header[suspects] &= np.asarray(
+                    pc.equal(text, self.table.sheet.header[position]).fill_null(False)
+                )
             else:
                 blank &= np.asarray(cells.is_null(nan_is_null=True))
                 header[:] = False
@@ -121,7 +139,9 @@ class Rows:
         self.leave_out(header, "repeats the header")
         if self.has(UNUSABLE):
             reasons, mapped = as_text(self.cells(UNUSABLE)), self.table.options.columns
-            for reason in sorted(set(reasons.unique()) - {"", NO_PLACE if mapped.get("places.category") else ""}):
+            for reason in sorted(
+                set(reasons.unique()) - {"", NO_PLACE if mapped.get("places.category") else ""}
+            ):
                 self.leave_out(reasons == reason, reason)
         if self.kept.any() and self._is_totals(last := np.flatnonzero(self.kept)[-1]):
             self.leave_out(np.arange(len(self)) == last, "totals")
@@ -132,8 +152,15 @@ class Rows:
 
     def _is_totals(self, row: int) -> bool:
         """Whether a row says "Total", and has otherwise only the sums of all rows above, which are read again."""
-        cells = {i: (to_text(array[row].as_py()) or "").strip().lower() for i, array in self.arrays.items()}
-        filled = [i for i, cell in cells.items() if cell and not re.fullmatch("(grand )?(totals?|sum):?", cell)]
+        cells = {
+            i: (to_text(array[row].as_py()) or "").strip().lower()
+            for i, array in self.arrays.items()
+        }
+        filled = [
+            i
+            for i, cell in cells.items()
+            if cell and not re.fullmatch("(grand )?(totals?|sum):?", cell)
+        ]
         if len(filled) == sum(map(bool, cells.values())):
             return False
         sums, stated, above = np.zeros(len(filled)), np.zeros(len(filled)), 0
@@ -143,7 +170,9 @@ class Rows:
                 for n, i in enumerate(filled):
                     text = as_text(_plain(arrays[n])).str.strip(_SPACE)
                     values = numbers.parse(
-                        text.mask((text == self.table.sheet.header[i]) | (at > self.row_numbers[row]), "")
+                        text.mask(
+                            (text == self.table.sheet.header[i]) | (at > self.row_numbers[row]), ""
+                        )
                     )
                     sums[n] += np.nansum(values[at < self.row_numbers[row]])
                     stated[n] += values[at == self.row_numbers[row]].sum()
@@ -191,16 +220,26 @@ class Rows:
         broken = text[text.str.contains("\n", regex=False)]
         mark, width = f"[{self.table.sheet.separator}]", len(self.table.sheet.header)
         swallowed = broken.str.count(mark) == broken.str.count(r"[\r\n]+") * (width - 1)
-        if role in ("text", "description", "words"):  # Prose has commas and line breaks of its own, but no positions.
+        if role in (
+            "text",
+            "description",
+            "words",
+        ):  # Prose has commas and line breaks of its own, but no positions.
             swallowed &= broken.str.contains(rf"\d[.,]\d+{mark}-?\d+[.,]\d")
         if swallowed.any():
-            self.fail(swallowed.idxmax(), role, 'seems to hold whole rows. Close the quote ("), or write it as "".')
+            self.fail(
+                swallowed.idxmax(),
+                role,
+                'seems to hold whole rows. Close the quote ("), or write it as "".',
+            )
 
     def prose(self, role: str) -> pd.Series:
         """Text without the tags and entities of HTML. A ``<`` or ``&`` that starts neither stays."""
         text = self.text(role)
         if _holds(text, "&"):
-            text = rewritten(text, text.str.contains(_ENTITY), lambda cell: re.sub(_ENTITY, _unescaped, cell))
+            text = rewritten(
+                text, text.str.contains(_ENTITY), lambda cell: re.sub(_ENTITY, _unescaped, cell)
+            )
         if _holds(text, "<"):
             text = as_text(pc.replace_substring_regex(pa.array(text), _TAG, " "))
         return text.str.strip(_SPACE)
@@ -213,7 +252,11 @@ class Rows:
     def _one_form(self, role: str) -> pd.Series:
         """Text with accents composed, so that what looks the same is the same."""
         text = self.prose(role) if role == "description" else self.text(role)
-        return rewritten(text, ~np.asarray(pc.string_is_ascii(pa.array(text))), partial(unicodedata.normalize, "NFC"))
+        return rewritten(
+            text,
+            ~np.asarray(pc.string_is_ascii(pa.array(text))),
+            partial(unicodedata.normalize, "NFC"),
+        )
 
     def ids(self, role: str) -> pd.Series:
         """Ids as text. Whole numbers that passed through floats, as in ``7.0``, lose the ``.0``."""
@@ -227,10 +270,16 @@ class Rows:
         if _holds(text, ".") or _holds(text, "+"):
             self.refuse(text.str.fullmatch(r"-?\d(?:[.,]\d+)?[eE]\+\d\d"), role, rounded)
             floats = text.str.fullmatch(r"-?(?:0|[1-9]\d*)\.0")
-            if floats.any() and not (text.str.fullmatch(r"-?\d+\.\d+") & ~floats).any():  # Beside 1.1, 1.0 is meant.
+            if (
+                floats.any() and not (text.str.fullmatch(r"-?\d+\.\d+") & ~floats).any()
+            ):  # Beside 1.1, 1.0 is meant.
                 self.refuse(text.str.fullmatch(r"-?\d{17,}\.0"), role, rounded)
                 text = text.mask(floats, text.str.removesuffix(".0"))
-        self.refuse(text.str.len() > MAX_ID_LENGTH, role, f"is longer than an id may be ({MAX_ID_LENGTH:,} letters).")
+        self.refuse(
+            text.str.len() > MAX_ID_LENGTH,
+            role,
+            f"is longer than an id may be ({MAX_ID_LENGTH:,} letters).",
+        )
         return text
 
     def required_ids(self, role: str) -> pd.Series:
@@ -244,15 +293,23 @@ class Rows:
         cells = self.cells(role)
         if not self.has(role):
             return np.full(len(self), np.nan)
-        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_boolean(cells.type):
-            values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False, writable=True)
+        if (
+            pa.types.is_integer(cells.type)
+            or pa.types.is_floating(cells.type)
+            or pa.types.is_boolean(cells.type)
+        ):
+            values = cells.cast(pa.float64(), safe=False).to_numpy(
+                zero_copy_only=False, writable=True
+            )
         else:
             local = self.table.sheet.local_numbers or role == "count"
             try:
                 values = numbers.parse(as_text(cells).str.strip(_SPACE), degrees, local)
             except numbers.Unreadable as error:
                 self.fail(error.row, role, error.problem)
-        self.refuse(np.isinf(values), role, "is not a finite number. Correct it, or leave the cell blank.")
+        self.refuse(
+            np.isinf(values), role, "is not a finite number. Correct it, or leave the cell blank."
+        )
         return np.where(np.isin(values, numbers.SENTINELS), np.nan, values)
 
     def flags(self, role: str, yes: str = "", no: str = "") -> np.ndarray:
@@ -260,12 +317,22 @@ class Rows:
         text = self.words(role).str.lower()
         true = text.str.fullmatch(rf"(?:true|t|yes|y|x|1(?:\.0)?|{yes})") & (text != "")
         false = text.str.fullmatch(rf"(?:false|f|no|n|0(?:\.0)?|{no})") & (text != "")
-        self.refuse(~true & ~false & (text != ""), role, f"is not true or false. Correct it, {self.or_ignore(role)}")
+        self.refuse(
+            ~true & ~false & (text != ""),
+            role,
+            f"is not true or false. Correct it, {self.or_ignore(role)}",
+        )
         return np.select([true, false], [1.0, 0.0], np.nan)
 
     def weights(self, role: str) -> np.ndarray:
         """Positive amounts, 1 where blank. A row of 0 is left out."""
-        values = np.nan_to_num(self.numbers(role), nan=1.0) if self.has(role) else np.ones(len(self))
-        self.refuse(values < 0, role, f"is negative, which a {role} cannot be. Correct it, or delete the row.")
+        values = (
+            np.nan_to_num(self.numbers(role), nan=1.0) if self.has(role) else np.ones(len(self))
+        )
+        self.refuse(
+            values < 0,
+            role,
+            f"is negative, which a {role} cannot be. Correct it, or delete the row.",
+        )
         self.leave_out(values == 0, f"{role} is 0")
         return values

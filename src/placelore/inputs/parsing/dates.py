@@ -39,8 +39,14 @@ def read_times_of_day(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """The same, but with no times where there are only dates, which would all seem to be at midnight."""
     time, utc = read_times(rows)
     known = time[~np.isnat(time)]
-    if len(known) >= _ENOUGH_TO_TELL and (known == known.astype("datetime64[D]")).all() and not utc.any():
-        rows.table.report.note(f"dates have no time of day, so these {rows.table.schema.name} belong to no period")
+    if (
+        len(known) >= _ENOUGH_TO_TELL
+        and (known == known.astype("datetime64[D]")).all()
+        and not utc.any()
+    ):
+        rows.table.report.note(
+            f"dates have no time of day, so these {rows.table.schema.name} belong to no period"
+        )
         return np.full_like(time, "NaT"), utc
     return time, utc
 
@@ -54,7 +60,9 @@ def _from_text(rows: Rows, role: str, text: pd.Series) -> tuple[np.ndarray, np.n
         try:
             cells = pa.array(text.mask(text == ""), pa.large_string())
             cells[:100].cast(pa.timestamp("us", zone))
-            return _naive(cells.cast(pa.timestamp("us", zone))), np.full(len(rows), zone is not None)
+            return _naive(cells.cast(pa.timestamp("us", zone))), np.full(
+                len(rows), zone is not None
+            )
         except pa.ArrowInvalid:
             pass
     if text.str.fullmatch(r"[0-9]{9,13}").all():
@@ -62,15 +70,31 @@ def _from_text(rows: Rows, role: str, text: pd.Series) -> tuple[np.ndarray, np.n
     text = as_text(pc.utf8_upper(pc.utf8_normalize(pa.array(text), "NFKC")))
     text = text.mask(text.str.lower().isin([*BLANKS, "0", "0000-00-00", "0000-00-00 00:00:00"]), "")
     if apart := role == "time" and rows.has("date"):
-        day = as_text(rows.cells("date")).str.strip().str.upper().str.replace("[T ]00:00:00$", "", regex=True)
-        text = text.mask(text.str.match(r"\d\d?(?::\d|[.H]\d\d$| ?[AP]\.?M)"), (day + " " + text).mask(day == "", ""))
+        day = (
+            as_text(rows.cells("date"))
+            .str.strip()
+            .str.upper()
+            .str.replace("[T ]00:00:00$", "", regex=True)
+        )
+        text = text.mask(
+            text.str.match(r"\d\d?(?::\d|[.H]\d\d$| ?[AP]\.?M)"),
+            (day + " " + text).mask(day == "", ""),
+        )
     time, utc, filled = np.full(len(rows), "NaT", _UNIT), np.zeros(len(rows), bool), text != ""
-    epoch = text.str.fullmatch(r"(?:\d{9,19}(?:\.\d+)?|\d\.\d+E\+\d\d)") & ~text.str.fullmatch(r"(?:19|20)\d{12}")
+    epoch = text.str.fullmatch(r"(?:\d{9,19}(?:\.\d+)?|\d\.\d+E\+\d\d)") & ~text.str.fullmatch(
+        r"(?:19|20)\d{12}"
+    )
     time[epoch], utc[epoch] = _from_epoch(floats(text[epoch])), True
     serial = text.str.fullmatch(r"[345]\d{4}(?:[.,]\d+)?")
     # Whole numbers under "time" could as well be seconds since midnight.
-    if serial.equals(filled) and not apart and text.str.contains("[.,]" if role == "time" else ".").any():
-        time[serial] = _SERIAL_ZERO + np.round(floats(text[serial].str.replace(",", ".")) * 86400).astype("m8[s]")
+    if (
+        serial.equals(filled)
+        and not apart
+        and text.str.contains("[.,]" if role == "time" else ".").any()
+    ):
+        time[serial] = _SERIAL_ZERO + np.round(
+            floats(text[serial].str.replace(",", ".")) * 86400
+        ).astype("m8[s]")
         rows.table.report.note("times read as a spreadsheet's days since 1900")
     if (written := filled & np.isnat(time)).any():
         time[written], utc[written] = _from_words(rows, _year_first(rows, role, text[written]))
@@ -82,11 +106,17 @@ def _from_text(rows: Rows, role: str, text: pd.Series) -> tuple[np.ndarray, np.n
 def _from_epoch(values: np.ndarray) -> np.ndarray:
     """Seconds since 1970, or milli-, micro- or nanoseconds: whichever gives a year from 1973 to 5138."""
     scale = np.select([values < 1e11, values < 1e14, values < 1e17], [1e6, 1e3, 1.0], 1e-3)
-    return np.round(values * scale).astype(np.int64).view(_UNIT) if (values < 1e19).all() else np.array("NaT", _UNIT)
+    return (
+        np.round(values * scale).astype(np.int64).view(_UNIT)
+        if (values < 1e19).all()
+        else np.array("NaT", _UNIT)
+    )
 
 
 def _parts(text: pd.Series, pattern: str) -> list[pd.Series]:
-    found = pa.chunked_array(pc.extract_regex(pa.array(text, pa.large_string()), pattern)).combine_chunks()
+    found = pa.chunked_array(
+        pc.extract_regex(pa.array(text, pa.large_string()), pattern)
+    ).combine_chunks()
     return [as_text(part).set_axis(text.index) for part in found.flatten()]
 
 
@@ -102,36 +132,68 @@ def _year_first(rows: Rows, role: str, text: pd.Series) -> pd.Series:
         table.date_order = "dmy" if a[telling[0]] > 12 else "mdy"
         table.report.note(f"dates read as {table.date_order}")
     for row in text.index[a != b][: table.date_order is None]:
-        rows.fail(row, role, "could have the day or the month first. Say which with --date-order dmy or mdy.")
+        rows.fail(
+            row,
+            role,
+            "could have the day or the month first. Say which with --date-order dmy or mdy.",
+        )
     day, month = (second, first) if table.date_order == "mdy" else (first, second)
     for row in text.index[_number(month) > 12][:1]:
-        rows.fail(row, role, f"is not a date in the order {table.date_order}. Correct it, or check --date-order.")
+        rows.fail(
+            row,
+            role,
+            f"is not a date in the order {table.date_order}. Correct it, or check --date-order.",
+        )
     year = year.mask(year.str.len() == 2, ("19" + year).mask(year < "70", "20" + year))
-    return text.mask(year != "", year + "-" + month + "-" + day + text.str.replace(_NUMERIC_DAY, "", regex=True))
+    return text.mask(
+        year != "", year + "-" + month + "-" + day + text.str.replace(_NUMERIC_DAY, "", regex=True)
+    )
 
 
 def _from_words(rows: Rows, text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """dateutil is slow, so the time of day is taken out, and it reads each distinct day and zone once."""
-    text = text.str.replace(r"(?:GMT|UTC)([+-])| *[(\[].*[)\]]$", r"\1", regex=True)  # It would turn GMT+2 round.
+    text = text.str.replace(
+        r"(?:GMT|UTC)([+-])| *[(\[].*[)\]]$", r"\1", regex=True
+    )  # It would turn GMT+2 round.
     text = text.str.replace(r"([AP])\.M\.?", r"\1M", regex=True)
     hours, minutes, seconds, rest = _parts(text, _CLOCK)
-    hour, minute, second, half = _number(hours), _number(minutes), _number(seconds), rest.str.match(r" ?[AP]M\b")
-    real = (hour * 60 + minute <= np.where(half, 12 * 60 + 59, 24 * 60)) & (minute < 60) & (second < 61)
-    clock = np.round(((np.where(half, hour % 12, hour) * 60 + minute) * 60 + second) * 1e6).astype("m8[us]")
+    hour, minute, second, half = (
+        _number(hours),
+        _number(minutes),
+        _number(seconds),
+        rest.str.match(r" ?[AP]M\b"),
+    )
+    real = (
+        (hour * 60 + minute <= np.where(half, 12 * 60 + 59, 24 * 60))
+        & (minute < 60)
+        & (second < 61)
+    )
+    clock = np.round(((np.where(half, hour % 12, hour) * 60 + minute) * 60 + second) * 1e6).astype(
+        "m8[us]"
+    )
     codes, days = text.str.replace(_CLOCK, r" 00:00\4", regex=True).factorize()
     city = rows.table.options.local_zone()
     start, utc = zip(*(_parse(day, city) for day in days.tolist()), strict=True)
-    return np.where(real, np.array(start, _UNIT)[codes] + clock, np.array("NaT", _UNIT)), np.array(utc)[codes]
+    return np.where(real, np.array(start, _UNIT)[codes] + clock, np.array("NaT", _UNIT)), np.array(
+        utc
+    )[codes]
 
 
 @lru_cache(2**16)
 def _parse(text: str, city: str | None) -> tuple[datetime | None, bool]:
     """A time and whether it is UTC. None unless the text gives a year, a month and a day, and a zone that is clear."""
     try:
-        time, other = (dateutil.parser.parse(text[:80], default=datetime(n, n, n), ignoretz=True) for n in (1, 3))
+        time, other = (
+            dateutil.parser.parse(text[:80], default=datetime(n, n, n), ignoretz=True)
+            for n in (1, 3)
+        )
 
         def zone(name: str | None, offset: int | None) -> timezone | None:
-            shift = timedelta(seconds=offset) if offset is not None else name and _offset(name, time.year, city)
+            shift = (
+                timedelta(seconds=offset)
+                if offset is not None
+                else name and _offset(name, time.year, city)
+            )
             return timezone(shift) if isinstance(shift, timedelta) else None
 
         if time != other or (time := dateutil.parser.parse(text, tzinfos=zone)).tzinfo is None:
@@ -150,6 +212,10 @@ def _offset(name: str, year: int, city: str | None) -> timedelta | None:
     if len(set(found.values())) > 1:
         if not city:
             return None
-        near = [city] if city in found else [zone for zone in found if zone.split("/")[0] == city.split("/")[0]]
+        near = (
+            [city]
+            if city in found
+            else [zone for zone in found if zone.split("/")[0] == city.split("/")[0]]
+        )
         found = {zone: found[zone] for zone in near}
     return statistics.mode(found.values())  # Of no zone, a ValueError.

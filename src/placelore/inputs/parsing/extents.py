@@ -21,9 +21,13 @@ class Extents:
         if label in self.known or not len(rows := np.flatnonzero(np.isfinite(lat + lon))):
             return
         rows = rows[:: len(rows) // _SAMPLE + 1]
-        own = np.quantile(np.column_stack([lat[rows], lon[rows]]), [0.05, 0.5, 0.95], axis=0, method="nearest")
+        own = np.quantile(
+            np.column_stack([lat[rows], lon[rows]]), [0.05, 0.5, 0.95], axis=0, method="nearest"
+        )
         for name, other in list(self.known.items()):
-            if haversine_km(*own[1], *other[1]) > _APART_KM and (_mirrors(own, other) or _mirrors(other, own)):
+            if haversine_km(*own[1], *other[1]) > _APART_KM and (
+                _mirrors(own, other) or _mirrors(other, own)
+            ):
                 raise InputError(
                     f"{label} lies round lat,lon {own[1, 0]:.2f},{own[1, 1]:.2f}, but {name} round "
                     f"{other[1, 0]:.2f},{other[1, 1]:.2f}: one of them has lat and lon swapped. Swap those columns; "

@@ -22,7 +22,9 @@ _PAIR = r"^\(?\s*([+-]?\d+\.\d+)\s*,\s*([+-]?\d+\.\d+)\s*\)?$"  # Latitude first
 _PROJECTED = "If these are metres or feet, name their CRS with --crs, such as --crs EPSG:2263."
 
 
-def to_degrees(rows: Rows, x: np.ndarray, y: np.ndarray, declared: Any = None) -> tuple[np.ndarray, np.ndarray]:
+def to_degrees(
+    rows: Rows, x: np.ndarray, y: np.ndarray, declared: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
     """(lon, lat) from the declared CRS. ``--crs`` serves where there is none and the numbers cannot be degrees."""
     crs = None if _is_wgs84(declared) else declared
     if crs is None and rows.table.options.crs:
@@ -40,7 +42,9 @@ def to_degrees(rows: Rows, x: np.ndarray, y: np.ndarray, declared: Any = None) -
             f"{rows.table.label}: its CRS is not tied to the Earth. Export it again in EPSG:4326."
         ) from None
     if pyproj.CRS(crs).is_projected and _like_degrees(x, y):
-        raise InputError(f"{rows.table.label} declares a projected CRS, but seems to hold degrees. Correct its CRS.")
+        raise InputError(
+            f"{rows.table.label} declares a projected CRS, but seems to hold degrees. Correct its CRS."
+        )
     return np.where(np.isnan(x + y), np.nan, lon), np.where(np.isnan(x + y), np.nan, lat)
 
 
@@ -53,7 +57,11 @@ def _like_degrees(x: np.ndarray, y: np.ndarray) -> bool:
 def _is_wgs84(crs: Any) -> bool:
     if isinstance(crs, dict) and isinstance(crs.get("id"), dict):
         crs = f"{crs['id'].get('authority')}:{crs['id'].get('code')}"
-    return crs is None or str(crs) in ("EPSG:4326", "EPSG:4979", "OGC:CRS84") or "Undefined" in str(crs)[:40]
+    return (
+        crs is None
+        or str(crs) in ("EPSG:4326", "EPSG:4979", "OGC:CRS84")
+        or "Undefined" in str(crs)[:40]
+    )
 
 
 @np.errstate(invalid="ignore")
@@ -64,17 +72,26 @@ def geometries(rows: Rows) -> np.ndarray:
     cells = rows.cells("geometry")
     if is_binary(cells):
         if rows.table.sheet.unit != "feature":  # GDAL has a limit of its own.
-            rows.refuse(pc.match_substring_regex(cells, _NESTED_WKB).fill_null(False), "geometry", _TOO_DEEP)
+            rows.refuse(
+                pc.match_substring_regex(cells, _NESTED_WKB).fill_null(False), "geometry", _TOO_DEEP
+            )
         shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="fix")
     else:
         text = as_text(cells).str.strip().str.replace(r"^SRID=4326;", "", regex=True)
         text = text.str.replace(_PAIR, r"POINT (\2 \1)", regex=True)
-        if rows.header("geometry").endswith(".coordinates"):  # Of a GeoJSON point that was flattened.
-            text = text.str.replace(r"^\[\s*([-\d.]+)[,\s]+([-\d.]+)\s*\]$", r"POINT (\1 \2)", regex=True)
+        if rows.header("geometry").endswith(
+            ".coordinates"
+        ):  # Of a GeoJSON point that was flattened.
+            text = text.str.replace(
+                r"^\[\s*([-\d.]+)[,\s]+([-\d.]+)\s*\]$", r"POINT (\1 \2)", regex=True
+            )
         text = rewritten(text, text.str.startswith("{'"), lambda cell: to_text(parse(cell)))
         nested = (text.str.count("(?i)collection") > MAX_NESTING) | text.str.contains(_NESTED_HEX)
         rows.refuse(nested, "geometry", _TOO_DEEP)
-        json, wkb = text.str.startswith("{").to_numpy(), text.str.fullmatch("0[01][0-9A-Fa-f]+").to_numpy()
+        json, wkb = (
+            text.str.startswith("{").to_numpy(),
+            text.str.fullmatch("0[01][0-9A-Fa-f]+").to_numpy(),
+        )
         shapes = np.full(len(rows), None, object)
         for form, read in (
             (json, partial(shapely.from_geojson, on_invalid="ignore")),
@@ -83,7 +100,11 @@ def geometries(rows: Rows) -> np.ndarray:
         ):
             shapes[form] = read(text[form].to_numpy(object))
         unread = shapely.is_missing(shapes) & ~text.str.lower().isin(BLANKS)
-        rows.refuse(unread, "geometry", "is not WKT, such as POINT (-74 40.7). Was it cut short by a spreadsheet?")
+        rows.refuse(
+            unread,
+            "geometry",
+            "is not WKT, such as POINT (-74 40.7). Was it cut short by a spreadsheet?",
+        )
     shapes[shapely.is_empty(shapes)] = None
     return in_degrees(rows, shapes, rows.table.sheet.crs)
 
@@ -93,7 +114,9 @@ def in_degrees(rows: Rows, shapes: np.ndarray, declared: Any = None) -> np.ndarr
     import shapely
 
     if not _is_wgs84(declared) or rows.table.options.crs:
-        shapes = shapely.transform(shapes, lambda x, y: to_degrees(rows, x, y, declared), interleaved=False)
+        shapes = shapely.transform(
+            shapes, lambda x, y: to_degrees(rows, x, y, declared), interleaved=False
+        )
     west, south, east, north = shapely.bounds(shapes).T
     lat, lon = np.where(-south > north, south, north), np.where(-west > east, west, east)
     for row in np.flatnonzero((np.abs(lat) > 90 + 1e-9) | (np.abs(lon) > 360))[:1]:
@@ -101,7 +124,9 @@ def in_degrees(rows: Rows, shapes: np.ndarray, declared: Any = None) -> np.ndarr
         hint = "Are x and y swapped? Longitude comes first." if swapped else _PROJECTED
         if rows.table.label.lower().endswith(".shp") and declared is None:
             hint = f"Its .prj file is missing. {hint}"
-        raise InputError(f"{rows.where(row)}: ({lon[row]:.10g}, {lat[row]:.10g}) is not a position in degrees. {hint}")
+        raise InputError(
+            f"{rows.where(row)}: ({lon[row]:.10g}, {lat[row]:.10g}) is not a position in degrees. {hint}"
+        )
     return shapes
 
 
@@ -112,8 +137,12 @@ def coordinates(rows: Rows, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
     does any geometry where those columns are nearly empty.
     """
     columns = rows.has(prefix + "lat") and rows.has(prefix + "lon")
-    stray = columns and rows.has("geometry") and (as_text(rows.cells("lat")[:1000]) == "").mean() > 0.9
-    if rows.has("geometry") and (not columns or ((rows.table.sheet.crs is not None or stray) and not _mapped(rows))):
+    stray = (
+        columns and rows.has("geometry") and (as_text(rows.cells("lat")[:1000]) == "").mean() > 0.9
+    )
+    if rows.has("geometry") and (
+        not columns or ((rows.table.sheet.crs is not None or stray) and not _mapped(rows))
+    ):
         lat, lon = _of_shapes(geometries(rows))
         if not (columns and np.isnan(lat).all()):
             return lat, lon
@@ -129,9 +158,17 @@ def coordinates(rows: Rows, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
         for row in np.flatnonzero(np.abs(values) > limit)[:1]:
             swapped = abs(lat[row]) <= 180 and abs(lon[row]) <= 90
             large = max(abs(lat[row]), abs(lon[row])) > 1000
-            hint = "Are lat and lon swapped?" if swapped else _PROJECTED if large else "Correct it, or leave it blank."
+            hint = (
+                "Are lat and lon swapped?"
+                if swapped
+                else _PROJECTED
+                if large
+                else "Correct it, or leave it blank."
+            )
             where = f"{rows.where(row)}, column {rows.header(prefix + role)!r}"
-            raise InputError(f"{where}: {name} {values[row]:.10g} is outside -{limit}..{limit}. {hint}")
+            raise InputError(
+                f"{where}: {name} {values[row]:.10g} is outside -{limit}..{limit}. {hint}"
+            )
     blank = np.isnan(lat + lon)
     return np.where(blank, np.nan, lat), np.where(blank, np.nan, lon)
 
@@ -152,7 +189,9 @@ def _of_shapes(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return lat.copy(), np.where(np.abs(lon) > 180, (lon + 180) % 360 - 180, lon)
 
 
-def located(rows: Rows, needed: np.ndarray | bool = True, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
+def located(
+    rows: Rows, needed: np.ndarray | bool = True, prefix: str = ""
+) -> tuple[np.ndarray, np.ndarray]:
     """Usable coordinates: (0, 0), which stands for "unknown", is NaN too. Rows that need and lack them are left out."""
     lat, lon = coordinates(rows, prefix)
     origin = (lat == 0) & (lon == 0)

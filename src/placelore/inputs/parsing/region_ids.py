@@ -16,9 +16,13 @@ _MEASURE = re.compile(
     r"|^(value|score|year|date|created|updated|color|colour|fill|stroke|description|notes?|url)"
     r"|^(tessellate|extrude|visibility|draworder)$"
 )
-_COUNTER = re.compile(r"(ogc|gml)?fid\d*|objectid\d*|oid|gid|cartodbid|index|level0|rowid|row|unnamed\d*|field1|")
+_COUNTER = re.compile(
+    r"(ogc|gml)?fid\d*|objectid\d*|oid|gid|cartodbid|index|level0|rowid|row|unnamed\d*|field1|"
+)
 _ID = re.compile(r"(region|area|zone)?id|geoid\d*")
-_ID_LIKE = re.compile(r"(id|code|cd|fips|key|no|nr|num|number|ref|zip|zcta|dist|district|tract|precinct|ward)\d*$")
+_ID_LIKE = re.compile(
+    r"(id|code|cd|fips|key|no|nr|num|number|ref|zip|zcta|dist|district|tract|precinct|ward)\d*$"
+)
 _NEARLY = 0.9
 _PAIR_CANDIDATES = 12
 
@@ -28,19 +32,26 @@ def flat_texts(rows: Rows, but: Container[int]) -> dict[str, pd.Series]:
     return {
         rows.table.sheet.header[i]: as_text(cells).str.strip().str.removesuffix(".0")[rows.kept]
         for i, cells in rows.arrays.items()
-        if i not in but and not (cells.type.num_fields or is_binary(cells) or pa.types.is_temporal(cells.type))
+        if i not in but
+        and not (cells.type.num_fields or is_binary(cells) or pa.types.is_temporal(cells.type))
     }
 
 
 def choose_id(columns: dict[str, pd.Series]) -> list[str]:
     """The column that is best suited to be the id; else a pair of columns; else a row counter; else none."""
     whole = {name: cells for name, cells in columns.items() if _could_be_id(name, cells)}
-    counters = [name for name in whole if _COUNTER.fullmatch(key(name)) and whole[name].str.fullmatch(r"\d+").all()]
+    counters = [
+        name
+        for name in whole
+        if _COUNTER.fullmatch(key(name)) and whole[name].str.fullmatch(r"\d+").all()
+    ]
     rank = {name: _rank(name, cells) for name, cells in whole.items() if name not in counters}
     share = {name: cells.nunique() / len(cells) for name, cells in whole.items()}
     if singles := [name for name in rank if share[name] >= _enough(rank[name], len(whole[name]))]:
         return [min(singles, key=lambda name: (rank[name] > 0, share[name] < 1, rank[name]))]
-    if declared := [name for name in rank if rank[name] == 0 and share[name] * len(whole[name]) > 1.5]:
+    if declared := [
+        name for name in rank if rank[name] == 0 and share[name] * len(whole[name]) > 1.5
+    ]:
         return [max(declared, key=share.__getitem__)]
     varied = sorted((name for name in rank if whole[name].nunique() > 1), key=rank.__getitem__)
     for pair in combinations(varied[:_PAIR_CANDIDATES], 2):
@@ -56,16 +67,26 @@ def _enough(rank: float, rows: int) -> float:
 
 def _could_be_id(name: str, cells: pd.Series) -> bool:
     if _ID.fullmatch(key(name)):
-        return (cells != "").mean() >= 0.5 and (len(cells) == 1 or (cells != "0").any())  # GIS tools fill Id with 0.
-    fractions = cells.str.fullmatch(r"-?\d*[.,]\d+(?:[eE][+-]?\d+)?").any() and not _ID_LIKE.search(key(name))
-    measure = _MEASURE.search(key(name)) and not _ID_LIKE.search(key(name)) and cells.str.match(r"[\d#$-]").all()
+        return (cells != "").mean() >= 0.5 and (
+            len(cells) == 1 or (cells != "0").any()
+        )  # GIS tools fill Id with 0.
+    fractions = cells.str.fullmatch(r"-?\d*[.,]\d+(?:[eE][+-]?\d+)?").any() and not _ID_LIKE.search(
+        key(name)
+    )
+    measure = (
+        _MEASURE.search(key(name))
+        and not _ID_LIKE.search(key(name))
+        and cells.str.match(r"[\d#$-]").all()
+    )
     prose = key(name) in ("description", "notes", "note", "url") or cells.str.len().max() > 100
     return (cells != "").mean() >= _NEARLY and not (fractions or measure or prose)
 
 
 def _rank(name: str, cells: pd.Series) -> float:
     """Lower is better: a column called id, then one called like an id, codes, names, and last plain numbers."""
-    if key(name) == "id" and any(set(cells) == set(map(str, range(n, n + len(cells)))) for n in (0, 1)):
+    if key(name) == "id" and any(
+        set(cells) == set(map(str, range(n, n + len(cells)))) for n in (0, 1)
+    ):
         return 1.5  # It only counts the rows, so a real code is better.
     if _ID.fullmatch(key(name)):
         return 0
@@ -81,8 +102,14 @@ def _rank(name: str, cells: pd.Series) -> float:
 
 def choose_name(columns: dict[str, pd.Series], ids: pd.Series) -> str | None:
     """A column called like a name that tells the regions apart, as ``NTAName`` does and ``BoroName`` need not."""
-    named = [name for name in columns if re.search(r"name|^(label|title|nom|nombre|nimi|neighbou?rhood)$", key(name))]
+    named = [
+        name
+        for name in columns
+        if re.search(r"name|^(label|title|nom|nombre|nimi|neighbou?rhood)$", key(name))
+    ]
     distinct = {name: columns[name][columns[name] != ""].nunique() for name in named}
     return max(
-        (name for name in named if distinct[name] >= 0.7 * ids.nunique()), key=distinct.__getitem__, default=None
+        (name for name in named if distinct[name] >= 0.7 * ids.nunique()),
+        key=distinct.__getitem__,
+        default=None,
     )

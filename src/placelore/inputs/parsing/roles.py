@@ -20,8 +20,14 @@ def key(header: str) -> str:
     The wrapper that an API puts round a row's fields goes too, and so does a type as RecBole writes it.
     """
     plain = unicodedata.normalize("NFKC", header[:1000]).casefold()
-    plain = re.sub(r"^(?:properties|fields|attributes|_source)\.|:(?:token|float)(?:_seq)?$", "", plain)
-    return re.sub(r"[\W_]+", "", re.sub(r"(?<=\w)[\s,]*[(\[]?(?:\b(?:deg|degrees|wgs ?84)|°)[)\]]?\s*$", "", plain))
+    plain = re.sub(
+        r"^(?:properties|fields|attributes|_source)\.|:(?:token|float)(?:_seq)?$", "", plain
+    )
+    return re.sub(
+        r"[\W_]+",
+        "",
+        re.sub(r"(?<=\w)[\s,]*[(\[]?(?:\b(?:deg|degrees|wgs ?84)|°)[)\]]?\s*$", "", plain),
+    )
 
 
 @dataclass(frozen=True)
@@ -37,16 +43,24 @@ class Schema:
     name: str
     roles: Mapping[str, str]
     needs: str
-    lenient: str = ""  # Roles that are only a help: of two columns that could have one, the first does.
-    named: Mapping[str, str] = field(default_factory=dict)  # Further roles, each with the one column that has it.
+    lenient: str = (
+        ""  # Roles that are only a help: of two columns that could have one, the first does.
+    )
+    named: Mapping[str, str] = field(
+        default_factory=dict
+    )  # Further roles, each with the one column that has it.
 
     def with_columns(self, named: Mapping[str, str]) -> "Schema":
         return replace(self, named=named)
 
-    def candidates(self, header: Sequence[str], mapped: Mapping[str, str], sheet: Sheet | None = None) -> Found:
+    def candidates(
+        self, header: Sequence[str], mapped: Mapping[str, str], sheet: Sheet | None = None
+    ) -> Found:
         """The positions of the columns that could have each role: by the user's word, a known layout, or the header."""
         chosen, preset = self.chosen(mapped), sheet.roles if sheet else {}
-        found = {role: find(header, column, positions=bool(sheet)) for role, column in chosen.items()}
+        found = {
+            role: find(header, column, positions=bool(sheet)) for role, column in chosen.items()
+        }
         taken = {i for role in chosen if role not in self.named for i in found[role]}.union(
             sheet.objects if sheet else ()
         )
@@ -57,35 +71,60 @@ class Schema:
             for word in (key(name), *re.findall(r"\.\w+$", name.lower())):
                 places.setdefault(word, []).append(i)
         for role, ranks in self.roles.items():
-            if chosen.get(role) != "" and not found.get(role) and (role in chosen or role not in preset):
+            if (
+                chosen.get(role) != ""
+                and not found.get(role)
+                and (role in chosen or role not in preset)
+            ):
                 for rank, words in enumerate(ranks.replace("_", "").split(">")):
                     columns = {i for word in words.split() for i in places.get(word, ())} - (
                         reserved if rank else taken
                     )
                     depth = min((header[i].count(".") for i in columns), default=0)
-                    found[role] = found.get(role) or sorted(i for i in columns if header[i].count(".") == depth)
+                    found[role] = found.get(role) or sorted(
+                        i for i in columns if header[i].count(".") == depth
+                    )
         return {role: columns for role, columns in found.items() if columns}
 
     def chosen(self, mapped: Mapping[str, str]) -> dict[str, str]:
         """The columns that the user named, by role."""
-        own = {role: mapped[f"{self.name}.{role}"] for role in self.roles if f"{self.name}.{role}" in mapped}
+        own = {
+            role: mapped[f"{self.name}.{role}"]
+            for role in self.roles
+            if f"{self.name}.{role}" in mapped
+        }
         return {**own, **self.named}
 
     def form(self, roles: Mapping[str, object]) -> list[str] | None:
         """The first set of needed roles that is whole."""
-        return next((need.split() for need in self.needs.split("|") if set(need.split()) <= set(roles)), None)
+        return next(
+            (need.split() for need in self.needs.split("|") if set(need.split()) <= set(roles)),
+            None,
+        )
 
-    def match(self, sheet: Sheet, mapped: Mapping[str, str], label: str, alone: bool) -> dict[str, int]:
+    def match(
+        self, sheet: Sheet, mapped: Mapping[str, str], label: str, alone: bool
+    ) -> dict[str, int]:
         """Each role's column. Among several files, one that lacks a mapped column may use the usual header."""
         header, found = sheet.header, self.candidates(sheet.header, mapped, sheet)
-        shown = ", ".join(repr(name[:40]) for name in header[:25]) + (", ..." if len(header) > 25 else "")
+        shown = ", ".join(repr(name[:40]) for name in header[:25]) + (
+            ", ..." if len(header) > 25 else ""
+        )
         for role, column in self.chosen(mapped).items():
             if column and not find(header, column, positions=True) and (alone or role not in found):
-                raise InputError(f"{label} has no column {column!r}.{did_you_mean(column, header)} It has {shown}.")
+                raise InputError(
+                    f"{label} has no column {column!r}.{did_you_mean(column, header)} It has {shown}."
+                )
         if self.form(found) is None:
             forms = [need.split() for need in self.needs.split("|")]
-            role = next(r for r in min(forms, key=lambda f: sum(r not in found for r in f) / len(f)) if r not in found)
-            example = " ".join(f"--map {self.name}.{each}={n}" for n, each in enumerate(forms[0], 1))
+            role = next(
+                r
+                for r in min(forms, key=lambda f: sum(r not in found for r in f) / len(f))
+                if r not in found
+            )
+            example = " ".join(
+                f"--map {self.name}.{each}={n}" for n, each in enumerate(forms[0], 1)
+            )
             raise InputError(
                 f"{label}: found no column for {role}. A table of {self.name} needs "
                 f"{'; or '.join(', '.join(form) for form in forms)}. Its header is {shown or 'empty'}. "
@@ -96,8 +135,14 @@ class Schema:
             if len(columns) > 1 and role not in self.lenient.split():
                 names = [header[i] for i in columns]
                 mappable = len(set(names)) == len(names) and role in self.roles
-                fix = f"Choose with --map {self.name}.{role}=COLUMN." if mappable else "Rename or remove one."
-                raise InputError(f"{label}: columns {' and '.join(map(repr, names))} could each be {role}. {fix}")
+                fix = (
+                    f"Choose with --map {self.name}.{role}=COLUMN."
+                    if mappable
+                    else "Rename or remove one."
+                )
+                raise InputError(
+                    f"{label}: columns {' and '.join(map(repr, names))} could each be {role}. {fix}"
+                )
         return {role: columns[0] for role, columns in found.items()}
 
 
@@ -105,7 +150,9 @@ def find(header: Sequence[str], column: str, positions: bool = False) -> list[in
     """The columns with a name: exactly that, or that but for case and spacing, or else that position from 1."""
     exact = [i for i, name in enumerate(header) if name == column and column]
     numbered = [i for i in range(len(header)) if positions and column == str(i + 1)]
-    return exact or numbered or [i for i, name in enumerate(header) if key(name) == key(column) != ""]
+    return (
+        exact or numbered or [i for i, name in enumerate(header) if key(name) == key(column) != ""]
+    )
 
 
 # Headers that several tables share.
@@ -134,5 +181,8 @@ def schemas() -> dict[str, Schema]:
     """Every table's schema, by name: the ``SCHEMA`` of each module in ``tables``."""
     from placelore.inputs import tables
 
-    modules = (import_module(f"{tables.__name__}.{found.name}") for found in pkgutil.iter_modules(tables.__path__))
+    modules = (
+        import_module(f"{tables.__name__}.{found.name}")
+        for found in pkgutil.iter_modules(tables.__path__)
+    )
     return {module.SCHEMA.name: module.SCHEMA for module in modules if hasattr(module, "SCHEMA")}

@@ -14,7 +14,9 @@ def hour_of_week(time: ArrayLike, utc: ArrayLike, timezone: str) -> np.ndarray:
     stamps = np.asarray(time, dtype="datetime64[s]").copy()
     universal = np.broadcast_to(np.asarray(utc, dtype=bool), stamps.shape)
     if universal.any():
-        stamps[universal] = pd.DatetimeIndex(stamps[universal], tz="UTC").tz_convert(timezone).tz_localize(None)
+        stamps[universal] = (
+            pd.DatetimeIndex(stamps[universal], tz="UTC").tz_convert(timezone).tz_localize(None)
+        )
     hours = (stamps.view(np.int64) // 3600 + _THURSDAY) % 168
     return np.where(np.isnat(stamps), -1, hours).astype(np.int16)
 

@@ -53,7 +53,9 @@ LAYOUTS = (
     Layout(
         "Google Places",
         "places",
-        [f"types|primaryType geometry.location.lat|displayName.text|business_?status|vicinity {_OWN}"],
+        [
+            f"types|primaryType geometry.location.lat|displayName.text|business_?status|vicinity {_OWN}"
+        ],
         {
             "name": "displayName.text > displayName > name",
             "category": "primaryType types",
@@ -81,7 +83,11 @@ LAYOUTS = (
         "places",
         ["osm_id code fclass"],
         {"category": "fclass"},
-        {NO_PLACE: {"fclass": f"^({'|'.join(FURNITURE)}|camera_surveillance|toilet|(recycling|vending)_.*)$"}},
+        {
+            NO_PLACE: {
+                "fclass": f"^({'|'.join(FURNITURE)}|camera_surveillance|toilet|(recycling|vending)_.*)$"
+            }
+        },
     ),
     Layout(
         f"OpenStreetMap tags, {CREDIT}",
@@ -109,12 +115,22 @@ LAYOUTS = (
         f"OpenStreetMap elements, {CREDIT}",
         "places",
         [f"@type @lat {_OWN}", f"type id tags.name {_OWN}"],
-        {"name": "name > tags.name", "lat": "lat > center.lat", "lon": "lon > center.lon", "category": ""},
+        {
+            "name": "name > tags.name",
+            "lat": "lat > center.lat",
+            "lon": "lon > center.lon",
+            "category": "",
+        },
         reads=openstreetmap.ID_COLUMNS,
         convert=lambda row: {"place_id": openstreetmap.from_row(row)["place_id"]},
         makes="place_id",
     ),
-    Layout("tweets", "texts", ["extended_tweet.full_text"], {"text": "extended_tweet.full_text > full_text > text"}),
+    Layout(
+        "tweets",
+        "texts",
+        ["extended_tweet.full_text"],
+        {"text": "extended_tweet.full_text > full_text > text"},
+    ),
     Layout(
         "a US Census table",
         "targets attributes",

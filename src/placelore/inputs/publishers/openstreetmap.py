@@ -27,14 +27,28 @@ def _place(tags: osm.Tags) -> dict[str, Any]:
 def from_row(row: dict[str, Any]) -> dict[str, Any]:
     """The place in a row that has tags as columns, or together in one column."""
     tags = {re.sub(r"^(tags|properties)\.", "", name): cell for name, cell in row.items() if cell}
-    for cell in filter(None, (nested.parse(tags.pop(name, None)) for name in ("tags", "all_tags", "other_tags"))):
-        pairs = re.findall(r'"([^"]+)"=>"((?:[^"\\]|\\.)*)"', cell) if isinstance(cell, str) else cell
+    for cell in filter(
+        None, (nested.parse(tags.pop(name, None)) for name in ("tags", "all_tags", "other_tags"))
+    ):
+        pairs = (
+            re.findall(r'"([^"]+)"=>"((?:[^"\\]|\\.)*)"', cell) if isinstance(cell, str) else cell
+        )
         pairs = pairs.items() if isinstance(pairs, dict) else pairs
-        tags |= {pair[0]: pair[1] for pair in pairs if isinstance(pair, list | tuple) and len(pair) == 2}
-    tags = {name: text for name, cell in tags.items() if (text := to_text(cell)) and text not in ("NA", "nan", "NULL")}
+        tags |= {
+            pair[0]: pair[1] for pair in pairs if isinstance(pair, list | tuple) and len(pair) == 2
+        }
+    tags = {
+        name: text
+        for name, cell in tags.items()
+        if (text := to_text(cell)) and text not in ("NA", "nan", "NULL")
+    }
     given = next(filter(None, map(tags.get, _IDS)), "")
     kinds = (tags.get(name, "").lower() for name in _TYPES)
-    kind = "w" if "osm_way_id" in tags else next((k[0] for k in kinds if re.match("node|way|relation|[nwr]$", k)), "")
+    kind = (
+        "w"
+        if "osm_way_id" in tags
+        else next((k[0] for k in kinds if re.match("node|way|relation|[nwr]$", k)), "")
+    )
     number = kind + given if re.fullmatch(r"-?\d+", given) and "place_id" not in tags else given
     return {"place_id": re.sub("^(n)ode/|^(w)ay/|^(r)elation/", r"\1\2\3", number), **_place(tags)}
 
@@ -52,7 +66,9 @@ def places(path: Path) -> Sheet:
             left_out["a line"] += 1
         else:
             shape = element.shape()
-            shape = shape.convex_hull if shape and not shape.area else shape  # An area that the extract's edge cuts.
+            shape = (
+                shape.convex_hull if shape and not shape.area else shape
+            )  # An area that the extract's edge cuts.
             rows.append((element.id, *_place(element.tags).values(), shape and shape.wkb))
     left_out[NO_PLACE] = osm.count(path) - len(rows) - left_out.total()
     return _sheet(["place_id", *_ROLES, "geometry"], rows, left_out)
@@ -60,7 +76,9 @@ def places(path: Path) -> Sheet:
 
 def regions(path: Path) -> Sheet:
     """The named administrative areas. An area's id is its name, with its number where two have one name."""
-    named = osm.elements(path, ["boundary"], lambda tags: tags["boundary"] == "administrative" and "name" in tags)
+    named = osm.elements(
+        path, ["boundary"], lambda tags: tags["boundary"] == "administrative" and "name" in tags
+    )
     found = [(area.tags["name"], area.id, area.shape()) for area in named if area.area]
     whole = [(name, osm_id, shape.wkb) for name, osm_id, shape in found if shape and shape.area]
     if not whole:
@@ -69,6 +87,9 @@ def regions(path: Path) -> Sheet:
             "Use a larger extract, or leave out --regions to get a grid."
         )
     uses = Counter(name for name, _, _ in whole)
-    rows = [(name if uses[name] == 1 else f"{name} ({osm_id})", name, osm_id, shape) for name, osm_id, shape in whole]
+    rows = [
+        (name if uses[name] == 1 else f"{name} ({osm_id})", name, osm_id, shape)
+        for name, osm_id, shape in whole
+    ]
     cut = Counter({"runs outside the extract": len(found) - len(whole)})
     return _sheet(["region_id", "name", "osm_id", "geometry"], list(rows), cut)

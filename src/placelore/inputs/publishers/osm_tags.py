@@ -41,7 +41,9 @@ _NEED_A_NAME = """amenity=parking leisure=garden leisure=swimming_pool leisure=t
     building=warehouse"""
 _ENDED = "disused|abandoned|demolished|razed|destroyed|removed|closed|was"
 _GONE = re.compile(rf"(no|none|vacant|unsigned|{_ENDED})(_|$)|(proposed|construction)$")
-_FORMER = re.compile(rf"({_ENDED}|proposed|construction):({'|'.join([*_ALL_BUT, 'railway', 'aeroway', 'building'])})")
+_FORMER = re.compile(
+    rf"({_ENDED}|proposed|construction):({'|'.join([*_ALL_BUT, 'railway', 'aeroway', 'building'])})"
+)
 # The category where the value alone would mislead, then after a colon the everyday words for it.
 _WORDING = {
     "aerialway=station": "cable car station",
@@ -115,24 +117,40 @@ _SIGHTS = """tourism=attraction tourism=museum tourism=zoo tourism=theme_park le
 _EXCLUDED = {key: set(values.split()) for key, values in _ALL_BUT.items()}
 FURNITURE = sorted(_EXCLUDED["amenity"])
 # A pattern for every key that ``describe`` looks at.
-READ = "|".join([*KEYS, *_DETAILS, "name(:en)?|brand|station|disused|abandoned|opening_hours", _FORMER.pattern])
+READ = "|".join(
+    [*KEYS, *_DETAILS, "name(:en)?|brand|station|disused|abandoned|opening_hours", _FORMER.pattern]
+)
 _INCLUDED = {key: set(values.split()) for key, values in _ONLY.items()}
-FILTER = (*_ALL_BUT, *(f"{key}={value}" for key, values in _ONLY.items() for value in values.split()))
+FILTER = (
+    *_ALL_BUT,
+    *(f"{key}={value}" for key, values in _ONLY.items() for value in values.split()),
+)
 _UNLESS_NAMED, _NO_NOUN = set(_NEED_A_NAME.split()), set(_SAYS_ITSELF.split())
 
 
 def describe(tags: Mapping[str, str]) -> tuple[str, str, str] | None:
     """The name, categories and description of a place. None for anything else."""
     kinds = [
-        (key, value) for key, unwanted in _EXCLUDED.items() for value in _values(tags, key) if value not in unwanted
+        (key, value)
+        for key, unwanted in _EXCLUDED.items()
+        for value in _values(tags, key)
+        if value not in unwanted
     ]
     # These keys say what a thing is only when no other does: a cafe in a former church is a cafe.
     if not kinds:
-        kinds = [(key, tags[key]) for key, wanted in _INCLUDED.items() if tags.get(key) in wanted][:1]
-        if not kinds or (kinds[0][0] != "landuse" and any(map(_FORMER.fullmatch, tags))):  # Built as a hotel, now none.
+        kinds = [(key, tags[key]) for key, wanted in _INCLUDED.items() if tags.get(key) in wanted][
+            :1
+        ]
+        if not kinds or (
+            kinds[0][0] != "landuse" and any(map(_FORMER.fullmatch, tags))
+        ):  # Built as a hotel, now none.
             return None
     if tags.get("railway") == "station":
-        kind = ("station", tags["station"]) if f"station={tags.get('station')}" in _WORDING else ("railway", "station")
+        kind = (
+            ("station", tags["station"])
+            if f"station={tags.get('station')}" in _WORDING
+            else ("railway", "station")
+        )
         kinds = [kind, *(other for other in kinds if other[0] != "railway")]
     name = public(tags.get("name") or tags.get("name:en") or tags.get("brand") or "")
     kinds = [kind for kind in kinds if name or "=".join(kind) not in _UNLESS_NAMED]
@@ -140,9 +158,14 @@ def describe(tags: Mapping[str, str]) -> tuple[str, str, str] | None:
         return None
     categories, everyday = zip(*(_wording(*kind) for kind in kinds), strict=True)
     details = [
-        value.replace("_", " ") for key in _DETAILS for value in _values(tags, key) if value not in ("yes", "multi")
+        value.replace("_", " ")
+        for key in _DETAILS
+        for value in _values(tags, key)
+        if value not in ("yes", "multi")
     ]
-    aliases = [alias for key in ("name:en", "brand") if (alias := public(tags.get(key, ""))) not in name]
+    aliases = [
+        alias for key in ("name:en", "brand") if (alias := public(tags.get(key, ""))) not in name
+    ]
     return (
         name,
         "|".join(dict.fromkeys(categories)),
@@ -155,7 +178,12 @@ def prominence(tags: Mapping[str, str]) -> float:
     written_up = 2 * ("wikipedia" in tags) + ("wikidata" in tags)
     translated = min(2, sum(key.startswith("name:") for key in tags) / 5)
     sight = any(f"{key}={tags[key]}" in _SIGHTS.split() for key in KEYS if key in tags)
-    return written_up + translated * bool(written_up) + sight + ("historic" in tags or "heritage" in tags)
+    return (
+        written_up
+        + translated * bool(written_up)
+        + sight
+        + ("historic" in tags or "heritage" in tags)
+    )
 
 
 def _values(tags: Mapping[str, str], key: str) -> list[str]:
@@ -167,10 +195,16 @@ def _values(tags: Mapping[str, str], key: str) -> list[str]:
 
 def _wording(key: str, value: str) -> tuple[str, str]:
     words = key if value == "yes" else value.replace("_", " ")
-    if key in _NOUNS and value not in _NO_NOUN and not words.endswith((key, "store", "agent", "agency")):
+    if (
+        key in _NOUNS
+        and value not in _NO_NOUN
+        and not words.endswith((key, "store", "agent", "agency"))
+    ):
         words = f"{words} {key}"
     category, _, everyday = _WORDING.get(f"{key}={value}", words).partition(": ")
-    return category, everyday or (key if key in ("shop", "historic") and key not in category else "")
+    return category, everyday or (
+        key if key in ("shop", "historic") and key not in category else ""
+    )
 
 
 def public(text: str) -> str:

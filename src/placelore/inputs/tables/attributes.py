@@ -34,16 +34,24 @@ def read_attributes(source: Source, options: ReadOptions) -> pd.DataFrame:
         if not rows.has("id") or (asked and "attributes.id" not in options.columns):
             chosen = asked[:1] or [header.index(name) for name in choose_id(texts)]
             if len(chosen) != 1:
-                raise InputError(f"{table.label}: found no column for id. Name it with --map attributes.id=COLUMN.")
+                raise InputError(
+                    f"{table.label}: found no column for id. Name it with --map attributes.id=COLUMN."
+                )
             table.columns["id"] = chosen[0]
             table.report.note(f"ids from {header[chosen[0]]}")
         ids = census.plain_ids(rows.required_ids("id"))
         texts.pop(header[table.columns["id"]], None)
-        values = {name: _numbers(rows, name) for name, cells in texts.items() if _is_measure(name, cells)}
+        values = {
+            name: _numbers(rows, name) for name, cells in texts.items() if _is_measure(name, cells)
+        }
         if not values:
-            raise InputError(f"{table.label} has no numeric column beside its ids. It has {', '.join(header[:25])}.")
+            raise InputError(
+                f"{table.label} has no numeric column beside its ids. It has {', '.join(header[:25])}."
+            )
         if skipped := [name for name in texts if name and name not in values]:
-            table.report.note(f"not attributes: {', '.join(skipped[:8])}{', ...' * (len(skipped) > 8)}")
+            table.report.note(
+                f"not attributes: {', '.join(skipped[:8])}{', ...' * (len(skipped) > 8)}"
+            )
         frames.append(pd.DataFrame({"id": ids, **values})[rows.kept])
     groups = pd.concat(frames, ignore_index=True).groupby("id", sort=False)
     values = groups.min()
@@ -68,6 +76,8 @@ def _is_measure(name: str, cells: pd.Series) -> bool:
 def _numbers(rows: Rows, name: str) -> np.ndarray:
     header = rows.table.sheet.header
     if header.count(name) > 1:
-        raise InputError(f"{rows.table.label} has two columns called {name!r}. Rename or remove one.")
+        raise InputError(
+            f"{rows.table.label} has two columns called {name!r}. Rename or remove one."
+        )
     rows.table.columns["value"] = header.index(name)
     return rows.numbers("value")

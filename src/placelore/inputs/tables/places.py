@@ -64,43 +64,67 @@ def read_places(
 def stream_places(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
     """Batches of the open places, as written: no id is made, and rows that share one stay apart."""
     for table in open_tables(source, SCHEMA, options):
-        yield from (_batch(rows, (), need_coordinates=True, details=False).drop(columns="_row") for rows in table)
+        yield from (
+            _batch(rows, (), need_coordinates=True, details=False).drop(columns="_row")
+            for rows in table
+        )
 
 
 def read_venues(source: Source, options: ReadOptions) -> pd.DataFrame | None:
     """The places, with details, that the rows of a table of visits describe. None if they describe none."""
     items = items_of(source, "visits")
-    tables = [table for item in items for table in tables_in(item, visits.SCHEMA, options, len(items) == 1)]
-    tables = [table for table in tables if {"lat", "geometry", "category", "name"} & set(table.columns)]
+    tables = [
+        table
+        for item in items
+        for table in tables_in(item, visits.SCHEMA, options, len(items) == 1)
+    ]
+    tables = [
+        table for table in tables if {"lat", "geometry", "category", "name"} & set(table.columns)
+    ]
     for table in tables:
         table.report.table = "places"
         options.reports.append(table.report)
     return _read(tables, (), need_coordinates=False, details=True) if tables else None
 
 
-def _read(opened: Iterable[Table], extra: Sequence[str], need_coordinates: bool, details: bool) -> pd.DataFrame:
+def _read(
+    opened: Iterable[Table], extra: Sequence[str], need_coordinates: bool, details: bool
+) -> pd.DataFrame:
     tables, frames = [], []
     for number, table in enumerate(opened):
         tables.append(table)
         visited = {"user_id", "place_id"} <= set(table.columns)
-        batches = (_batch(rows, extra, need_coordinates, details).assign(_table=number, _rows=1) for rows in table)
+        batches = (
+            _batch(rows, extra, need_coordinates, details).assign(_table=number, _rows=1)
+            for rows in table
+        )
         if parts := list(map(_counted, batches) if visited else batches):
-            frames.append(_with_ids(pd.concat(parts, ignore_index=True), table).assign(_visited=visited))
+            frames.append(
+                _with_ids(pd.concat(parts, ignore_index=True), table).assign(_visited=visited)
+            )
     places = pd.concat(frames, ignore_index=True)
     visited = places.pop("_visited")
     if visited.any():
-        places = pd.concat([places[~visited], _by_majority(places[visited], tables)], ignore_index=True)
+        places = pd.concat(
+            [places[~visited], _by_majority(places[visited], tables)], ignore_index=True
+        )
     return _distinct(places, tables).drop(columns=["_table", "_row", "_rows"])
 
 
 def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bool) -> pd.DataFrame:
-    status = rows.has("closed") and key(rows.header("closed")) != "closed"  # A publisher's has other values too.
-    closed = (rows.flags("closed", _CLOSED, ".*" if status else "open") == 1) | (rows.flags("open") == 0)
+    status = (
+        rows.has("closed") and key(rows.header("closed")) != "closed"
+    )  # A publisher's has other values too.
+    closed = (rows.flags("closed", _CLOSED, ".*" if status else "open") == 1) | (
+        rows.flags("open") == 0
+    )
     if not details:
         rows.leave_out(closed, "closed")
     lat, lon = located(rows, need_coordinates)
     columns = {
-        "place_id": rows.required_ids("place_id") if rows.table.schema.name == "visits" else rows.ids("place_id"),
+        "place_id": rows.required_ids("place_id")
+        if rows.table.schema.name == "visits"
+        else rows.ids("place_id"),
         "lat": lat,
         "lon": lon,
         "name": rows.words("name"),
@@ -110,7 +134,9 @@ def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bo
     if details:
         columns |= {
             "recommend": rows.flags("recommend"),
-            "closed": closed * 1.0 if {"closed", "open"} & set(rows.table.columns) else np.where(closed, 1.0, np.nan),
+            "closed": closed * 1.0
+            if {"closed", "open"} & set(rows.table.columns)
+            else np.where(closed, 1.0, np.nan),
             "opening_hours": rows.words("opening_hours"),
         }
     more = {name: rows.words(f"extra {name}") for name in extra if name not in columns}
@@ -120,7 +146,11 @@ def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bo
 def _categories(cells: pd.Series) -> pd.Series:
     """Several categories in a cell, parted by ``|``, ``;`` or commas or written as a list, joined by ``|``."""
     codes, distinct = cells.factorize()
-    return pd.Series(pd.array(["|".join(nested.items(cell)) for cell in distinct.tolist()], dtype=TEXT).take(codes))
+    return pd.Series(
+        pd.array(["|".join(nested.items(cell)) for cell in distinct.tolist()], dtype=TEXT).take(
+            codes
+        )
+    )
 
 
 def _with_ids(places: pd.DataFrame, table: Table) -> pd.DataFrame:
@@ -128,11 +158,20 @@ def _with_ids(places: pd.DataFrame, table: Table) -> pd.DataFrame:
     missing = places["place_id"] == ""
     if missing.any():
         fields = zip(*(places.loc[missing, name].tolist() for name in _FIELDS), strict=True)
-        keys = (f"{lat:.6f}\t{lon:.6f}\t{name}\t{category}\t{about}" for lat, lon, name, category, about in fields)
-        ids = pd.Series([f"p-{hashlib.sha256(key.encode()).hexdigest()[:14]}" for key in keys], dtype=TEXT)
+        keys = (
+            f"{lat:.6f}\t{lon:.6f}\t{name}\t{category}\t{about}"
+            for lat, lon, name, category, about in fields
+        )
+        ids = pd.Series(
+            [f"p-{hashlib.sha256(key.encode()).hexdigest()[:14]}" for key in keys], dtype=TEXT
+        )
         copy = ids.groupby(ids).cumcount()
-        places.loc[missing, "place_id"] = ids.mask(copy > 0, ids + "-" + (copy + 1).astype(TEXT)).array
-        table.report.note(f"{missing.sum():,} places have no id, so each got one made from its position and name")
+        places.loc[missing, "place_id"] = ids.mask(
+            copy > 0, ids + "-" + (copy + 1).astype(TEXT)
+        ).array
+        table.report.note(
+            f"{missing.sum():,} places have no id, so each got one made from its position and name"
+        )
     return places
 
 
@@ -149,11 +188,15 @@ def _by_majority(rows: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
     rows = rows.assign(_off=haversine_km(rows["lat"], rows["lon"], middle["lat"], middle["lon"]))
     for fields in (["lat", "lon"], ["name"], ["category"], ["description"]):
         said = rows[rows[fields[0]].notna() & (rows[fields[0]] != "")]
-        votes = said.groupby(["place_id", *fields]).agg({"_rows": "sum", "_off": "min"}).reset_index()
+        votes = (
+            said.groupby(["place_id", *fields]).agg({"_rows": "sum", "_off": "min"}).reset_index()
+        )
         votes = votes.sort_values(["_rows", "_off"], ascending=[False, True], kind="stable")
         places.update(votes.drop_duplicates("place_id").set_index("place_id")[fields])
     for number, count in rows.groupby("_table")["_rows"].sum().items():
-        tables[number].report.leave_out("repeats a place", count - (places["_table"] == number).sum())
+        tables[number].report.leave_out(
+            "repeats a place", count - (places["_table"] == number).sum()
+        )
     return places.reset_index()
 
 
@@ -164,16 +207,24 @@ def _distinct(places: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
         return places
     rows = places[repeated].sort_values(["place_id", *_FIELDS])
     groups = rows.groupby("place_id", sort=False)
-    apart = haversine_km(rows["lat"], rows["lon"], *groups[["lat", "lon"]].transform("first").to_numpy().T)
+    apart = haversine_km(
+        rows["lat"], rows["lon"], *groups[["lat", "lon"]].transform("first").to_numpy().T
+    )
     for _, row in rows[apart > SAME_PLACE_KM].head(1).iterrows():
-        pair = sorted((r["_table"], r["_row"]) for r in (row, groups.get_group(row["place_id"]).iloc[0]))
-        first, second = (f"{tables[t].label}, {tables[t].sheet.unit} {number}" for t, number in pair)
+        pair = sorted(
+            (r["_table"], r["_row"]) for r in (row, groups.get_group(row["place_id"]).iloc[0])
+        )
+        first, second = (
+            f"{tables[t].label}, {tables[t].sheet.unit} {number}" for t, number in pair
+        )
         raise InputError(
             f"{second}: the id {row['place_id']!r} is also that of a place elsewhere ({first}). Give each its own id, "
             "or name another column with --map places.place_id=COLUMN (leave COLUMN empty to have ids made)."
         )
     merged = rows.replace("", np.nan).groupby("place_id").first()
-    merged["category"] = groups["category"].agg(lambda cells: "|".join(sorted(set("|".join(cells).split("|")) - {""})))
+    merged["category"] = groups["category"].agg(
+        lambda cells: "|".join(sorted(set("|".join(cells).split("|")) - {""}))
+    )
     if "closed" in merged:
         merged["closed"] = groups["closed"].max()
     later = places["place_id"].duplicated()

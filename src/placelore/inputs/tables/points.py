@@ -11,7 +11,9 @@ from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
 from placelore.text import TEXT
 
-SCHEMA = Schema("points", {"id": f"id > {PLACE_IDS} site_id", "name": NAME, **POSITION}, "lat lon | geometry")
+SCHEMA = Schema(
+    "points", {"id": f"id > {PLACE_IDS} site_id", "name": NAME, **POSITION}, "lat lon | geometry"
+)
 _NULLABLE = {pa.int8(): pd.Int64Dtype(), pa.int16(): pd.Int64Dtype(), pa.int32(): pd.Int64Dtype()}
 _NULLABLE |= {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
 
@@ -26,11 +28,19 @@ def read_points(source: Source, options: ReadOptions) -> tuple[pd.DataFrame, pd.
     for table in open_tables(source, SCHEMA, options):
         item = table.item
         if isinstance(item, pd.DataFrame):
-            levels = [name for name in item.index.names if name is not None and name not in item.columns]
+            levels = [
+                name for name in item.index.names if name is not None and name not in item.columns
+            ]
             originals.append((item.reset_index(levels) if levels else item).reset_index(drop=True))
-        for rows in table.rows(range(len(table.sheet.header)), padding=isinstance(item, pd.DataFrame)):
+        for rows in table.rows(
+            range(len(table.sheet.header)), padding=isinstance(item, pd.DataFrame)
+        ):
             lat, lon = located(rows)
-            frames.append(pd.DataFrame({"id": rows.ids("id"), "name": rows.words("name"), "lat": lat, "lon": lon}))
+            frames.append(
+                pd.DataFrame(
+                    {"id": rows.ids("id"), "name": rows.words("name"), "lat": lat, "lon": lon}
+                )
+            )
             if not isinstance(item, pd.DataFrame):
                 originals.append(_as_written(rows))
     return pd.concat(originals, ignore_index=True), pd.concat(frames, ignore_index=True)
@@ -44,5 +54,7 @@ def _as_written(rows: Rows) -> pd.DataFrame:
     if is_binary(rows.cells("geometry")):
         import shapely
 
-        columns[rows.table.columns["geometry"]] = pd.Series(shapely.to_wkt(geometries(rows), -1), dtype=TEXT)
+        columns[rows.table.columns["geometry"]] = pd.Series(
+            shapely.to_wkt(geometries(rows), -1), dtype=TEXT
+        )
     return pd.DataFrame(columns).set_axis(own, axis=1)

@@ -10,7 +10,12 @@ from placelore.inputs.sources import Source
 
 SCHEMA = Schema(
     "ratings",
-    {"id": REGION, "other_id": "other_id > other id2", "category": "category", "level": "level > rating score"},
+    {
+        "id": REGION,
+        "other_id": "other_id > other id2",
+        "category": "category",
+        "level": "level > rating score",
+    },
     "id category level",
 )
 

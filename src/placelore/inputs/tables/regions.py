@@ -46,19 +46,28 @@ def read_regions(source: Source, options: ReadOptions) -> pd.DataFrame:
     options.reports.extend(report for _, report, _ in layers)
     for frame, _, _ in layers:
         west, south, east, north = shapely.bounds(frame["geometry"].to_numpy()).T
-        lat, lon = (np.concatenate([low, (low + high) / 2, high]) for low, high in ((south, north), (west, east)))
+        lat, lon = (
+            np.concatenate([low, (low + high) / 2, high])
+            for low, high in ((south, north), (west, east))
+        )
         options.extents.add(f"the layer {frame['layer'].iloc[0]!r}", lat, lon)
     if options.region_id and not any(asked for _, _, asked in layers):
-        raise InputError(f"--region-id: no regions file has a column {' or '.join(map(repr, options.region_id))}.")
+        raise InputError(
+            f"--region-id: no regions file has a column {' or '.join(map(repr, options.region_id))}."
+        )
     regions = pd.concat([frame for frame, _, _ in layers], ignore_index=True)
     for repeated in regions.loc[regions["id"].duplicated(), "id"].head(1):
-        raise InputError(f"Two layers of regions give the id {repeated!r}. Rename one of the files.")
+        raise InputError(
+            f"Two layers of regions give the id {repeated!r}. Rename one of the files."
+        )
     return regions
 
 
 def _named(source: Source) -> list[tuple[str, Item]]:
     if isinstance(source, Mapping) and source:
-        named = [(str(name), item) for name, part in source.items() for item in items_of(part, "regions")]
+        named = [
+            (str(name), item) for name, part in source.items() for item in items_of(part, "regions")
+        ]
     else:
         items = items_of(source, "regions")
         frames = iter(["regions", *(f"regions-{n}" for n in range(2, len(items) + 1))])
@@ -74,7 +83,9 @@ def _named(source: Source) -> list[tuple[str, Item]]:
     return named
 
 
-def _layers(name: str, item: Item, options: ReadOptions, alone: bool) -> list[tuple[pd.DataFrame, InputReport, bool]]:
+def _layers(
+    name: str, item: Item, options: ReadOptions, alone: bool
+) -> list[tuple[pd.DataFrame, InputReport, bool]]:
     """Each layer of a file, with its report and whether it had a column that ``--region-id`` names."""
     sheets = open_layers(item, SCHEMA, options)
     layers = []
@@ -86,7 +97,9 @@ def _layers(name: str, item: Item, options: ReadOptions, alone: bool) -> list[tu
             table.columns["id"] = asked[0]
         elif options.region_id and alone and len(sheets) == 1:
             wanted = " or ".join(map(repr, options.region_id))
-            raise InputError(f"--region-id: {table.label} has no column {wanted}. It has {', '.join(sheet.header)}.")
+            raise InputError(
+                f"--region-id: {table.label} has no column {wanted}. It has {', '.join(sheet.header)}."
+            )
         layers.append((_layer(layer, table), table.report, bool(asked)))
     return layers
 
@@ -125,7 +138,9 @@ def _shapes(rows: Rows) -> np.ndarray:
     whole = shapes.mended(raw)
     rows.leave_out(shapely.is_missing(raw), "no geometry that can be read")
     rows.leave_out(shapely.is_missing(whole), "a point, a line or a shape with no area")
-    if changed := sum(old is not new for old, new in zip(raw[rows.kept], whole[rows.kept], strict=True)):
+    if changed := sum(
+        old is not new for old, new in zip(raw[rows.kept], whole[rows.kept], strict=True)
+    ):
         rows.table.report.note(f"{changed:,} shape{'s' * (changed > 1)} mended")
     return whole
 
@@ -155,7 +170,11 @@ def _ids_and_names(rows: Rows) -> tuple[pd.Series, pd.Series]:
     table, header = rows.table, rows.table.sheet.header
     placing = {position for role, position in table.columns.items() if role not in ("id", "name")}
     texts = flat_texts(rows, placing)
-    chosen = [table.columns["id"]] if rows.has("id") else [header.index(name) for name in choose_id(texts)]
+    chosen = (
+        [table.columns["id"]]
+        if rows.has("id")
+        else [header.index(name) for name in choose_id(texts)]
+    )
     table.report.note("ids from " + (" and ".join(header[i] for i in chosen) or "row numbers"))
     numbers = rows.row_numbers if table.sheet.unit == "feature" else np.arange(1, len(rows) + 1)
     ids = numbered = "row-" + pd.Series(numbers).astype(TEXT)

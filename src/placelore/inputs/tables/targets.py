@@ -17,11 +17,15 @@ SCHEMA = Schema("targets", {"id": f"{REGION} > {PLACE_IDS}", **POSITION}, "id | 
 _OWN = ("id", "lat", "lon", "value")
 
 
-def read_targets(source: Source, options: ReadOptions, column: str, covariates: Sequence[str] = ()) -> pd.DataFrame:
+def read_targets(
+    source: Source, options: ReadOptions, column: str, covariates: Sequence[str] = ()
+) -> pd.DataFrame:
     """``id, lat, lon, value``, then each covariate. A blank number is NaN. A row needs an id or a position."""
     for name in covariates:
         if name in (*_OWN, column):
-            raise InputError(f"{name!r} cannot be a covariate: it is the target, or one of {', '.join(_OWN)}.")
+            raise InputError(
+                f"{name!r} cannot be a covariate: it is the target, or one of {', '.join(_OWN)}."
+            )
     named = {"value": column, **{f"covariate {name}": name for name in covariates}}
     frames = []
     for table in open_tables(source, SCHEMA.with_columns(named), options):

@@ -36,5 +36,11 @@ def read_texts(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
             time, utc = read_times_of_day(rows)
             if rows.kept.any():
                 yield rows.frame(
-                    text=text, lat=lat, lon=lon, place_id=place_id, user_id=rows.text("user_id"), time=time, utc=utc
+                    text=text,
+                    lat=lat,
+                    lon=lon,
+                    place_id=place_id,
+                    user_id=rows.text("user_id"),
+                    time=time,
+                    utc=utc,
                 )

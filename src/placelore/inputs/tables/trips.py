@@ -23,13 +23,18 @@ _AREAS += " > station_id station_number > station"
 
 def _roles(end: str, plain: str, short: str) -> dict[str, str]:
     def ranked(ranks: str, words: str = f"{_ENDS[end]} {short}") -> str:
-        ways = ([f"{w}_{part} {part}_{w}" for w in words.split() for part in rank.split()] for rank in ranks.split(">"))
+        ways = (
+            [f"{w}_{part} {part}_{w}" for w in words.split() for part in rank.split()]
+            for rank in ranks.split(">")
+        )
         return " > ".join(map(" ".join, ways))
 
     return {
         end: f"{end} {end}_id > {ranked('id region region_id place_id', _ENDS[end])} > {plain} > {ranked(_AREAS)}",
         f"{end}_lat": ranked("lat latitude > station_lat station_latitude centroid_latitude > y"),
-        f"{end}_lon": ranked("lon lng long longitude > station_lon station_longitude centroid_longitude > x"),
+        f"{end}_lon": ranked(
+            "lon lng long longitude > station_lon station_longitude centroid_longitude > x"
+        ),
     }
 
 
@@ -55,7 +60,9 @@ def read_trips(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
     """
     for table in open_tables(source, SCHEMA, options):
         for end in _ENDS:  # Beside a position, a station's or a zone's number could only be mistaken for a region's.
-            both = {end, f"{end}_lat", f"{end}_lon"} <= set(table.columns) and f"trips.{end}" not in options.columns
+            both = {end, f"{end}_lat", f"{end}_lon"} <= set(
+                table.columns
+            ) and f"trips.{end}" not in options.columns
             if both and key(table.sheet.header[table.columns[end]]) not in (end, f"{end}id"):
                 del table.columns[end]
         if "count" not in table.columns:

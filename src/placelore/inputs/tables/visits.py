@@ -30,7 +30,9 @@ SCHEMA = Schema(
     "user_id place_id",
     lenient="rating lat lon geometry name category",
 )
-RECENT = Schema("recent", {"user_id": USER, "place_id": SCHEMA.roles["place_id"], **TIME}, "place_id time")
+RECENT = Schema(
+    "recent", {"user_id": USER, "place_id": SCHEMA.roles["place_id"], **TIME}, "place_id time"
+)
 _IDS = ("user_id", "place_id")
 
 
@@ -42,7 +44,9 @@ def read_visits(source: Source, options: ReadOptions, ratings: bool = False) -> 
     return join_visits(list(visit_batches(source, options, ratings)))
 
 
-def visit_batches(source: Source, options: ReadOptions, ratings: bool = False) -> Iterator[pd.DataFrame]:
+def visit_batches(
+    source: Source, options: ReadOptions, ratings: bool = False
+) -> Iterator[pd.DataFrame]:
     """The same in batches, with the ids as text. The report is whole once the last has been taken."""
     for table in open_tables(source, SCHEMA, options):
         for rows in table:
@@ -54,13 +58,26 @@ def visit_batches(source: Source, options: ReadOptions, ratings: bool = False) -
 
 def read_recent(source: Source, options: ReadOptions) -> pd.DataFrame:
     """One person's latest visits: ``user_id`` (empty if not given), ``place_id, time, utc``. There may be none."""
-    frames = [pd.DataFrame({"user_id": [], "place_id": [], "time": pd.to_datetime([]), "utc": pd.array([], bool)})]
-    for table in [] if isinstance(source, pd.DataFrame) and source.empty else open_tables(source, RECENT, options):
+    frames = [
+        pd.DataFrame(
+            {"user_id": [], "place_id": [], "time": pd.to_datetime([]), "utc": pd.array([], bool)}
+        )
+    ]
+    for table in (
+        []
+        if isinstance(source, pd.DataFrame) and source.empty
+        else open_tables(source, RECENT, options)
+    ):
         for rows in table:
             time, utc = read_times(rows)
             rows.refuse(pd.isna(time), "time", "is blank. A recent visit needs a time")
             frames.append(
-                rows.frame(user_id=rows.ids("user_id"), place_id=rows.required_ids("place_id"), time=time, utc=utc)
+                rows.frame(
+                    user_id=rows.ids("user_id"),
+                    place_id=rows.required_ids("place_id"),
+                    time=time,
+                    utc=utc,
+                )
             )
     return pd.concat(frames[1:] or frames, ignore_index=True)
 
@@ -68,14 +85,22 @@ def read_recent(source: Source, options: ReadOptions) -> pd.DataFrame:
 def join_visits(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Batches, and frames that were joined before, as one frame. They lose their id columns."""
     ids = runtime.parallel(_categorical, [[frame.pop(role) for frame in frames] for role in _IDS])
-    return pd.concat(frames, ignore_index=True).assign(**dict(zip(_IDS, ids, strict=True)))[[*_IDS, *frames[0]]]
+    return pd.concat(frames, ignore_index=True).assign(**dict(zip(_IDS, ids, strict=True)))[
+        [*_IDS, *frames[0]]
+    ]
 
 
 def _categorical(parts: list[pd.Series]) -> pd.Categorical:
     """Columns of ids, as text or categorical, end to end. Each id is hashed once, in Arrow."""
     coded = [isinstance(part.dtype, pd.CategoricalDtype) for part in parts]
-    texts = [part.cat.categories if known else part for part, known in zip(parts, coded, strict=True)]
-    chunks = [chunk for text in texts for chunk in pa.chunked_array(pa.array(text, pa.large_string())).chunks]
+    texts = [
+        part.cat.categories if known else part for part, known in zip(parts, coded, strict=True)
+    ]
+    chunks = [
+        chunk
+        for text in texts
+        for chunk in pa.chunked_array(pa.array(text, pa.large_string())).chunks
+    ]
     found = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().chunks
     if not found:
         return pd.Categorical(pd.array([], TEXT))
@@ -83,5 +108,10 @@ def _categorical(parts: list[pd.Series]) -> pd.Categorical:
     rank = np.argsort(order).astype(np.int32)
     codes = np.concatenate([rank[chunk.indices.to_numpy()] for chunk in found])
     own = np.split(codes, np.cumsum(list(map(len, texts)))[:-1])
-    own = [to[part.cat.codes] if known else to for to, part, known in zip(own, parts, coded, strict=True)]
-    return pd.Categorical.from_codes(np.concatenate(own), pd.Index(pd.array(found[-1].dictionary.take(order), TEXT)))
+    own = [
+        to[part.cat.codes] if known else to
+        for to, part, known in zip(own, parts, coded, strict=True)
+    ]
+    return pd.Categorical.from_codes(
+        np.concatenate(own), pd.Index(pd.array(found[-1].dictionary.take(order), TEXT))
+    )

@@ -17,7 +17,14 @@ Network = Callable[[np.ndarray], np.ndarray]  # From texts × token ids to texts
 _MOST_TOKENS = 64
 _BATCH = 64
 # The position of the first token. RoBERTa and its kin count on from that of their padding token, which is 1.
-_FIRST_POSITION = {"bert": 0, "distilbert": 0, "roberta": 2, "xlm-roberta": 2, "camembert": 2, "mpnet": 2}
+_FIRST_POSITION = {
+    "bert": 0,
+    "distilbert": 0,
+    "roberta": 2,
+    "xlm-roberta": 2,
+    "camembert": 2,
+    "mpnet": 2,
+}
 _USUAL = {"hidden_act": "gelu", "activation": "gelu", "position_embedding_type": "absolute"}
 # What BERT, MPNet and DistilBERT call each part of a layer.
 _PARTS = {
@@ -47,9 +54,13 @@ class Encoder:
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         ids = [self.tokenise(text) for text in texts]
         lengths = np.array([len(one) for one in ids])
-        alike = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]  # So no text needs padding.
+        alike = [
+            np.flatnonzero(lengths == length) for length in np.unique(lengths)
+        ]  # So no text needs padding.
         batches = [rows[at : at + _BATCH] for rows in alike for at in range(0, len(rows), _BATCH)]
-        vectors = runtime.parallel(lambda rows: self.network(np.array([ids[row] for row in rows], np.int64)), batches)
+        vectors = runtime.parallel(
+            lambda rows: self.network(np.array([ids[row] for row in rows], np.int64)), batches
+        )
         return unit(np.vstack(vectors))[np.argsort(np.concatenate(batches))]
 
 
@@ -75,14 +86,19 @@ def read_encoder(files: ModelFiles) -> Encoder:
         tokenizers = runtime.optional("tokenizers", "hub")
         tokeniser = tokenizers.Tokenizer.from_file(files.find(files.tokeniser)).compile()
         options = {"padding": None, "truncation": tokenizers.Truncation(max_length=_MOST_TOKENS)}
-        encoder = Encoder(lambda text: tokeniser.encode(text, add_special_tokens=not static, **options).ids, network)
+        encoder = Encoder(
+            lambda text: tokeniser.encode(text, add_special_tokens=not static, **options).ids,
+            network,
+        )
         encoder(["a"])
     except InputError:
         raise
     except KeyError as error:
         raise NoEncoderError(f"it lacks {error.args[0]}") from error
     except (ValueError, IndexError) as error:
-        raise NoEncoderError(f"its weights, tokenizer.json and config.json do not agree: {error}") from error
+        raise NoEncoderError(
+            f"its weights, tokenizer.json and config.json do not agree: {error}"
+        ) from error
     return encoder
 
 
@@ -93,7 +109,9 @@ class _Transformer:
         config = files.json(f"{files.main}/config.json") or {}
         design, self.pooling = config.get("model_type"), _pooling(files)
         if design not in _FIRST_POSITION:
-            raise NoEncoderError(f"its model_type is {design}, not one of {', '.join(_FIRST_POSITION)}")
+            raise NoEncoderError(
+                f"its model_type is {design}, not one of {', '.join(_FIRST_POSITION)}"
+            )
         for name, usual in _USUAL.items():
             if config.get(name, usual) != usual:
                 raise NoEncoderError(f"its {name} is {config[name]}, not {usual}")
@@ -109,7 +127,10 @@ class _Transformer:
             self.positions = self.positions + types[0]
         self.first_norm = pair("embeddings.LayerNorm")
         self.layers = [
-            {part: pair(*(f"layer.{number}.{name}" for name in names)) for part, names in _PARTS.items()}
+            {
+                part: pair(*(f"layer.{number}.{name}" for name in names))
+                for part, names in _PARTS.items()
+            }
             for number in range(config.get("n_layers") or config["num_hidden_layers"])
         ]
         self.heads = config.get("n_heads") or config["num_attention_heads"]
@@ -122,13 +143,17 @@ class _Transformer:
         from scipy.special import ndtr, softmax
 
         count, length = ids.shape
-        x = self._normed(self.words[ids] + self.positions[:length], self.first_norm).reshape(count * length, -1)
+        x = self._normed(self.words[ids] + self.positions[:length], self.first_norm).reshape(
+            count * length, -1
+        )
         for layer in self.layers:
             query, key, value = (
                 _linear(x, layer[part]).reshape(count, length, self.heads, -1).transpose(0, 2, 1, 3)
                 for part in ("query", "key", "value")
             )
-            scores = query @ key.swapaxes(2, 3) / query.shape[3] ** 0.5 + self.bias[:, :length, :length]
+            scores = (
+                query @ key.swapaxes(2, 3) / query.shape[3] ** 0.5 + self.bias[:, :length, :length]
+            )
             attended = (softmax(scores, axis=3) @ value).transpose(0, 2, 1, 3).reshape(x.shape)
             x = self._normed(x + _linear(attended, layer["mix"]), layer["first norm"])
             wide = _linear(x, layer["widen"])
@@ -138,7 +163,10 @@ class _Transformer:
 
     def _normed(self, x: np.ndarray, norm: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         x = x - x.mean(axis=-1, keepdims=True)
-        return x / np.sqrt(np.square(x).mean(axis=-1, keepdims=True) + self.epsilon) * norm[0] + norm[1]
+        return (
+            x / np.sqrt(np.square(x).mean(axis=-1, keepdims=True) + self.epsilon) * norm[0]
+            + norm[1]
+        )
 
 
 def _linear(x: np.ndarray, layer: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
@@ -147,10 +175,18 @@ def _linear(x: np.ndarray, layer: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
 
 def _pooling(files: ModelFiles) -> str:
     """How the tokens' vectors become one: "mean" or "cls"."""
-    if other := [kind for kind, _ in files.modules if kind not in ("Transformer", "Pooling", "Normalize")]:
+    if other := [
+        kind for kind, _ in files.modules if kind not in ("Transformer", "Pooling", "Normalize")
+    ]:
         raise NoEncoderError(f"it has a {other[0]} module")
-    config: dict[str, Any] = files.json(f"{dict(files.modules).get('Pooling', '1_Pooling')}/config.json") or {}
-    modes = [re.sub(r"^pooling_mode_|_tokens?$", "", name) for name in config if "_mode_" in name and config[name]]
+    config: dict[str, Any] = (
+        files.json(f"{dict(files.modules).get('Pooling', '1_Pooling')}/config.json") or {}
+    )
+    modes = [
+        re.sub(r"^pooling_mode_|_tokens?$", "", name)
+        for name in config
+        if "_mode_" in name and config[name]
+    ]
     mode = config.get("pooling_mode") or " and ".join(modes) or "mean"
     if mode not in ("mean", "cls"):
         raise NoEncoderError(f"it pools by {mode}, not by mean or cls")

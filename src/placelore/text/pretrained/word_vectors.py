@@ -37,7 +37,11 @@ class WordVectors:
         """The vectors of some words, or zeros. In an unspaced script, a pair of characters falls back on their sum."""
         rows = self.words.get_indexer(words)
         vectors = self.vectors[rows] * (rows >= 0)[:, None]
-        pairs = [row for row, word in enumerate(words.tolist()) if rows[row] < 0 and is_unspaced(word) and word[1:]]
+        pairs = [
+            row
+            for row, word in enumerate(words.tolist())
+            if rows[row] < 0 and is_unspaced(word) and word[1:]
+        ]
         if pairs:
             vectors[pairs] = unit(self.of(words[pairs].str[0]) + self.of(words[pairs].str[-1]))
         return vectors
@@ -47,9 +51,15 @@ def read_word_vectors(source: Path | ModelFiles) -> WordVectors:
     """From a file, or from a model."""
     name = source if isinstance(source, Path) else source.source
     whole: dict[str, np.ndarray] = {}
-    pieces: dict[str, np.ndarray] = {}  # The pairs of characters of a longer word in an unspaced script.
+    pieces: dict[
+        str, np.ndarray
+    ] = {}  # The pairs of characters of a longer word in an unspaced script.
     try:
-        for token, vector in islice(_from_file(source), MAX_WORDS) if isinstance(source, Path) else _from_model(source):
+        for token, vector in (
+            islice(_from_file(source), MAX_WORDS)
+            if isinstance(source, Path)
+            else _from_model(source)
+        ):
             token = unicodedata.normalize("NFKC", token)
             words = read_chunk(token)
             if words == (token.lower(),):
@@ -63,7 +73,11 @@ def read_word_vectors(source: Path | ModelFiles) -> WordVectors:
     except (OSError, EOFError, ValueError, LookupError, TypeError) as error:
         raise InputError(f"{name}: cannot read word vectors from it ({error}).") from error
     if len(found) < 2 or not vectors.shape[1] or not np.isfinite(vectors).all():
-        form = " Each line is a word, then its numbers, between spaces." if isinstance(source, Path) else ""
+        form = (
+            " Each line is a word, then its numbers, between spaces."
+            if isinstance(source, Path)
+            else ""
+        )
         raise InputError(f"{name}: this holds no word vectors.{form}")
     return WordVectors(pd.Index(list(found), dtype=TEXT), unit(vectors - vectors.mean(axis=0)))
 
@@ -83,7 +97,10 @@ def _from_file(path: Path) -> Iterator[tuple[str, np.ndarray]]:
             if fields := line.split():
                 if len(fields) <= width:
                     raise ValueError(f"line {number} has {len(fields) - 1} numbers, not {width}")
-                yield b" ".join(fields[:-width]).decode(errors="replace"), np.array(fields[-width:], np.float32)
+                yield (
+                    b" ".join(fields[:-width]).decode(errors="replace"),
+                    np.array(fields[-width:], np.float32),
+                )
 
 
 def _binary(stream: IO[bytes], width: int) -> Iterator[tuple[str, np.ndarray]]:
@@ -94,13 +111,21 @@ def _binary(stream: IO[bytes], width: int) -> Iterator[tuple[str, np.ndarray]]:
 
 def _from_model(files: ModelFiles) -> Iterator[tuple[str, np.ndarray]]:
     vocabulary = files.json(files.tokeniser)["model"]["vocab"]
-    rows = vocabulary if isinstance(vocabulary, dict) else {entry[0]: row for row, entry in enumerate(vocabulary)}
-    tables = [tensor.__getitem__ for name, tensor in files.tensors.items() if _TOKEN_TABLE.search(name)]
+    rows = (
+        vocabulary
+        if isinstance(vocabulary, dict)
+        else {entry[0]: row for row, entry in enumerate(vocabulary)}
+    )
+    tables = [
+        tensor.__getitem__ for name, tensor in files.tensors.items() if _TOKEN_TABLE.search(name)
+    ]
     if not (table := static_table(files) or next(iter(tables), None)):
         raise ValueError("the model has no token table")
     # WordPiece marks the pieces that continue a word; the other schemes mark, as a space, those that start one.
     starts = [token[0] for token in rows if token[1:2].isalpha()]
-    byte_level, marked = (starts.count(marks) > starts.count("#") + len(starts) // 100 for marks in "Ġ▁")
+    byte_level, marked = (
+        starts.count(marks) > starts.count("#") + len(starts) // 100 for marks in "Ġ▁"
+    )
     words = {}
     for token, row in rows.items():
         text = token.replace("▁", " ")

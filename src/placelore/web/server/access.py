@@ -44,11 +44,15 @@ def is_loopback(host: str) -> bool:
 class Access:
     """The address to listen on, the names that clients may use for it, and the token that they must send."""
 
-    def __init__(self, host: str = "127.0.0.1", token: str | None = None, allow_hosts: Iterable[str] = ()) -> None:
+    def __init__(
+        self, host: str = "127.0.0.1", token: str | None = None, allow_hosts: Iterable[str] = ()
+    ) -> None:
         given = [host, *allow_hosts]
         for name in given:
             if not _canonical(name):
-                raise InputError(f"{name!r} is not a host. Give a bare name or address, such as maps.example.org.")
+                raise InputError(
+                    f"{name!r} is not a host. Give a bare name or address, such as maps.example.org."
+                )
             if token is None and not is_loopback(name):
                 raise InputError(
                     f"Serving as {name} lets other machines ask, and recommendations reveal where people go, "
@@ -57,13 +61,17 @@ class Access:
         if re.fullmatch(r"(\[.*\]|[^:]*):\d*", host):
             raise InputError(f"--host takes no port. Give that of {host!r} as --port.")
         if token is not None and not re.fullmatch(rf"[!-~]{{{SHORTEST_TOKEN},}}", token):
-            raise InputError(f"A token needs {SHORTEST_TOKEN} or more ASCII characters, and no space. {_MAKE_ONE}")
+            raise InputError(
+                f"A token needs {SHORTEST_TOKEN} or more ASCII characters, and no space. {_MAKE_ONE}"
+            )
         self.host, self.token, self.names = _canonical(host), token, set(map(_canonical, given))
 
     def knows(self, header: str, arrived_at: str) -> bool:
         """Whether a Host header names this server. A page that points its own name at this machine sends another."""
         name = _canonical(header)
-        return bool(name) and (is_loopback(name) or name in self.names or name == _canonical(arrived_at))
+        return bool(name) and (
+            is_loopback(name) or name in self.names or name == _canonical(arrived_at)
+        )
 
     def admits(self, authorization: str) -> bool:
         """Programs send the token as a bearer's. Browsers send it as a password, with any user name."""
@@ -71,10 +79,16 @@ class Access:
             return True
         scheme, _, value = authorization.partition(" ")
         try:
-            offered = b64decode(value).partition(b":")[2] if scheme.lower() == "basic" else value.strip().encode()
+            offered = (
+                b64decode(value).partition(b":")[2]
+                if scheme.lower() == "basic"
+                else value.strip().encode()
+            )
         except ValueError:
             return False
-        return scheme.lower() in ("basic", "bearer") and secrets.compare_digest(offered, self.token.encode())
+        return scheme.lower() in ("basic", "bearer") and secrets.compare_digest(
+            offered, self.token.encode()
+        )
 
 
 class Gate:
@@ -91,7 +105,10 @@ class Gate:
         if scope["path"] != "/health" and not self.access.admits(headers.get("authorization", "")):
             message = "This needs the server's token: send Authorization: Bearer TOKEN, or give it as a password."
             refusal = JSONResponse({"detail": message}, 401)
-            for scheme in ("Basic", "Bearer"):  # A header each: Chromium asks for no password if they share one.
+            for scheme in (
+                "Basic",
+                "Bearer",
+            ):  # A header each: Chromium asks for no password if they share one.
                 refusal.headers.append("WWW-Authenticate", f'{scheme} realm="placelore"')
             return refusal
         length = headers.get("content-length", "")

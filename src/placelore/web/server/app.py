@@ -33,7 +33,11 @@ def create_app(
     watched: Mapping[str, Path] | None = None,
 ) -> FastAPI:  # fmt: skip
     """The ASGI application for a ``placelore.Atlas``, a ``placelore.Guide``, or one of each."""
-    access, serving, measured = access or Access(), Serving(models, watched or {}, workers, tiles), metrics.Metrics()
+    access, serving, measured = (
+        access or Access(),
+        Serving(models, watched or {}, workers, tiles),
+        metrics.Metrics(),
+    )
     Frame("", tiles=tiles)
     # FastAPI's own pages of docs load their scripts from a CDN, so only the schema is served.
     app = FastAPI(
@@ -56,7 +60,11 @@ def create_app(
     async def info() -> Response:
         return response(serving.current.ready.info)
 
-    @app.get("/metrics", summary="Counts and latencies, for Prometheus.", response_class=PlainTextResponse)
+    @app.get(
+        "/metrics",
+        summary="Counts and latencies, for Prometheus.",
+        response_class=PlainTextResponse,
+    )
     async def measures() -> Response:
         waiting = {"quick": serving.current.quick.waiting, "slow": serving.current.slow.waiting}
         return Response(measured.text(waiting, serving.reloads), media_type=metrics.MEDIA_TYPE)
@@ -87,18 +95,29 @@ def _explain_errors(app: FastAPI, allowed: Mapping[str, set[str]]) -> None:
     async def malformed(request: Request, error: RequestValidationError) -> Response:
         found = error.errors()[:_MOST_PROBLEMS]
         if found[0]["type"] == "json_invalid" or tuple(found[0]["loc"]) == ("body",):
-            return response(refusal(400, "The body must be a JSON object, sent with Content-Type: application/json."))
+            return response(
+                refusal(
+                    400, "The body must be a JSON object, sent with Content-Type: application/json."
+                )
+            )
         texts = {"extra_forbidden": f"{request.url.path} has no such parameter"}
         where = [".".join(map(str, one["loc"][1:4]))[:100] for one in found]
-        said = [f"{name}: {texts.get(one['type'], one['msg'])}." for name, one in zip(where, found, strict=True)]
+        said = [
+            f"{name}: {texts.get(one['type'], one['msg'])}."
+            for name, one in zip(where, found, strict=True)
+        ]
         return response(refusal(422, " ".join(said)))
 
     @app.exception_handler(HTTPException)
     async def unanswered(request: Request, error: HTTPException) -> Response:
         path, message = request.url.path[:100], error.detail
-        if error.status_code == 405:  # Starlette's own Allow header names only the first route that has the path.
+        if (
+            error.status_code == 405
+        ):  # Starlette's own Allow header names only the first route that has the path.
             methods = sorted(allowed.get(path, ()))
-            return response(refusal(405, f"{path} takes {' or '.join(methods)}."), {"Allow": ", ".join(methods)})
+            return response(
+                refusal(405, f"{path} takes {' or '.join(methods)}."), {"Allow": ", ".join(methods)}
+            )
         if error.status_code == 404:
             message = f"This server has no {path}.{did_you_mean(path, allowed)} /openapi.json lists what it has."
         return response(refusal(error.status_code, message))
@@ -108,9 +127,13 @@ def listen(host: str, port: int) -> socket.socket:
     """A listening socket, or a message that says why there is none."""
     port = checked("port", port, 0, 65535, whole=True)
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
-        raise InputError(f"Cannot listen on {host}, port {port} ({error.strerror}). Try another --port.") from error
+        raise InputError(
+            f"Cannot listen on {host}, port {port} ({error.strerror}). Try another --port."
+        ) from error
     # asyncio sets this only on sockets that it made. Without it, each reply waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -118,7 +141,9 @@ def listen(host: str, port: int) -> socket.socket:
 
 def run(app: FastAPI, host: str, port: int, quiet: bool) -> None:
     """Serve until interrupted. Requests are not logged, since their addresses hold users' ids and positions."""
-    config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=5)
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=5
+    )
     server = uvicorn.Server(config)
 
     async def serve(listener: socket.socket) -> None:

@@ -18,7 +18,9 @@ from placelore.web.server.routes import Reply, Route
 
 POLYGON_SECONDS = 10.0
 
-Polygon = Annotated[Any, Param("A GeoJSON Polygon or MultiPolygon, or a Feature of one, in degrees.", Form.POLYGON)]
+Polygon = Annotated[
+    Any, Param("A GeoJSON Polygon or MultiPolygon, or a Feature of one, in degrees.", Form.POLYGON)
+]
 
 
 def regions(atlas: Any, layer: Layer = None, period: Period = None) -> pd.DataFrame:
@@ -56,7 +58,12 @@ def infer(
     grown, name = _with_site(atlas, geometry, period)
     table = grown.similar(name, k, layer=layer, period=period, elsewhere=elsewhere)
     scores = grown.profile(name, categories=categories, period=period)
-    facts = grown.view(period).regions.drop(columns=["id", "layer", "name"]).tail(1).to_dict("records")[0]
+    facts = (
+        grown.view(period)
+        .regions.drop(columns=["id", "layer", "name"])
+        .tail(1)
+        .to_dict("records")[0]
+    )
     facts["features"] = grown.vectors(period=period).iloc[-1].astype(float).round(7).tolist()
     table.attrs = {
         "notes": scores.attrs["notes"],
@@ -69,7 +76,10 @@ def infer(
 def site(atlas: Any, geometry: Polygon, period: Period = None) -> Reply:
     """What the map page shows of a polygon, in the page's own format."""
     grown, _ = _with_site(atlas, geometry, period)
-    row, shown = np.array([len(atlas.view().regions)]), np.concatenate(list(shown_layers(atlas.view(), None).values()))
+    row, shown = (
+        np.array([len(atlas.view().regions)]),
+        np.concatenate(list(shown_layers(atlas.view(), None).values())),
+    )
     described = {
         "facts": atlas_data.region_facts(grown.view(), row, shown),
         "during": atlas_data.period_facts(grown.model, period, row, None),
@@ -95,5 +105,7 @@ def routes(tiles: str | None, digest: str) -> list[Route]:
         Route("/regions", regions, paged=True),
         Route("/vectors", vectors, paged=True),
         Route("/infer", infer, ("POST",), slow=True, seconds=POLYGON_SECONDS),
-        Route("/map/site", site, ("POST",), slow=True, seconds=POLYGON_SECONDS, documented=unlisted),
+        Route(
+            "/map/site", site, ("POST",), slow=True, seconds=POLYGON_SECONDS, documented=unlisted
+        ),
     ]

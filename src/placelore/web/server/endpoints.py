@@ -20,7 +20,9 @@ class Answer(BaseModel):
     model_config = ConfigDict(extra="allow")
     results: list[dict[str, Any]]
     notes: list[str]
-    total: int | None = Field(None, description="Where there is a limit: how many rows there are in all.")
+    total: int | None = Field(
+        None, description="Where there is a limit: how many rows there are in all."
+    )
 
 
 class Problem(BaseModel):
@@ -60,27 +62,43 @@ def _from_query(request: Request, checked: type[BaseModel]) -> BaseModel:
     for name, value in request.query_params.multi_items():
         given.setdefault(name, []).append(value)
     try:
-        return checked.model_validate({name: some if len(some) > 1 else some[0] for name, some in given.items()})
+        return checked.model_validate(
+            {name: some if len(some) > 1 else some[0] for name, some in given.items()}
+        )
     except ValidationError as error:
-        raise RequestValidationError([{**one, "loc": ("query", *one["loc"])} for one in error.errors()]) from None
+        raise RequestValidationError(
+            [{**one, "loc": ("query", *one["loc"])} for one in error.errors()]
+        ) from None
 
 
 def _query_parameters(checked: type[BaseModel]) -> list[dict[str, Any]]:
     """As OpenAPI describes them."""
     return [
-        {"name": name, "in": "query", "required": checked.model_fields[name].is_required(), "schema": one}
+        {
+            "name": name,
+            "in": "query",
+            "required": checked.model_fields[name].is_required(),
+            "schema": one,
+        }
         for name, one in checked.model_json_schema()["properties"].items()
     ]
 
 
 def add_route(app: FastAPI, serving: Serving, kind: str, route: Route) -> None:
     """Answer GET from the query string, and POST from a JSON body."""
-    checked = schema(route.path.title().replace("/", ""), [route.takes or route.function], route.paged)
+    checked = schema(
+        route.path.title().replace("/", ""), [route.takes or route.function], route.paged
+    )
 
     async def post(request: Request, question: checked) -> Response:  # type: ignore[valid-type]
-        values, headers = {name: value for name, value in vars(question).items() if value is not None}, {}
+        values, headers = (
+            {name: value for name, value in vars(question).items() if value is not None},
+            {},
+        )
 
-        async def answer() -> Reply:  # Nothing is awaited between choosing the workers and joining their queue.
+        async def answer() -> (
+            Reply
+        ):  # Nothing is awaited between choosing the workers and joining their queue.
             now = serving.current
             headers["X-Placelore-Model"] = now.snapshots[kind].digest
             queue = now.slow if _is_slow(route, values, now.ready.periods) else now.quick

@@ -11,5 +11,10 @@ def routes(owner: Any, tiles: str | None) -> list[Route]:
         """A page that shows one person's places and recommendations."""
         return Reply(guide_page(guide, tiles=tiles, **values).html.encode(), "text/html")
 
-    as_page: dict[str, Any] = {"response_model": None, "responses": {200: {"content": {"text/html": {}}}}}
-    return [Route("/recommend/map", recommend_map, ("GET",), takes=owner.recommend, documented=as_page)]
+    as_page: dict[str, Any] = {
+        "response_model": None,
+        "responses": {200: {"content": {"text/html": {}}}},
+    }
+    return [
+        Route("/recommend/map", recommend_map, ("GET",), takes=owner.recommend, documented=as_page)
+    ]

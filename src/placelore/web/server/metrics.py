@@ -48,14 +48,30 @@ class Metrics:
         for path, counts in self._buckets.items():
             for bound, count in zip((*_BOUNDS, "+Inf"), accumulate(counts), strict=True):
                 latencies[f'_bucket{{path="{path}",le="{bound}"}}'] = count
-            latencies |= {f'_sum{{path="{path}"}}': self._seconds[path], f'_count{{path="{path}"}}': sum(counts)}
-        requests = {f'{{path="{path}",status="{status}"}}': n for (path, status), n in self._requests.items()}
+            latencies |= {
+                f'_sum{{path="{path}"}}': self._seconds[path],
+                f'_count{{path="{path}"}}': sum(counts),
+            }
+        requests = {
+            f'{{path="{path}",status="{status}"}}': n
+            for (path, status), n in self._requests.items()
+        }
         queues = {f'{{queue="{name}"}}': count for name, count in waiting.items()}
         results = {f'{{result="{name}"}}': count for name, count in reloads.items()}
         return "".join(
             [
-                *_family("requests_total", "counter", "Requests. Status 499 is a client that left.", requests),
-                *_family("request_duration_seconds", "histogram", "Time to the start of the answer.", latencies),
+                *_family(
+                    "requests_total",
+                    "counter",
+                    "Requests. Status 499 is a client that left.",
+                    requests,
+                ),
+                *_family(
+                    "request_duration_seconds",
+                    "histogram",
+                    "Time to the start of the answer.",
+                    latencies,
+                ),
                 *_family("waiting_requests", "gauge", "Requests that wait for a worker.", queues),
                 *_family("reloads_total", "counter", "Model files that were replaced.", results),
             ]

@@ -21,7 +21,9 @@ class Reply(NamedTuple):
 
 def refusal(status: int, message: str) -> Reply:
     """Every refusal is ``{"detail": "one plain message"}``."""
-    return Reply(json.dumps({"detail": message.encode(errors="replace").decode()}).encode(), status=status)
+    return Reply(
+        json.dumps({"detail": message.encode(errors="replace").decode()}).encode(), status=status
+    )
 
 
 @dataclass(frozen=True)
@@ -35,20 +37,36 @@ class Route:
     paged: bool = False
     takes: Callable[..., Any] | None = None
     seconds: float = MAX_SECONDS
-    documented: Mapping[str, Any] = field(default_factory=dict)  # Keywords of FastAPI's ``add_api_route``.
+    documented: Mapping[str, Any] = field(
+        default_factory=dict
+    )  # Keywords of FastAPI's ``add_api_route``.
 
     def answer(self, model: Any, values: dict[str, Any]) -> Reply:
         page = (values.pop("offset"), values.pop("limit")) if self.paged else None
         quiet = {"quiet": True} if "quiet" in parameters(self.function) else {}
         result = call(self.function, values | quiet, model)
-        return result if isinstance(result, Reply) else as_json(_page(result, *page) if page else result)
+        return (
+            result
+            if isinstance(result, Reply)
+            else as_json(_page(result, *page) if page else result)
+        )
 
 
 def declared_routes(owner: type) -> list[Route]:
     """The endpoints of the queries of ``Atlas`` or ``Guide``."""
-    offers = {name: (method, method.offer) for name, method in queries(owner).items() if method.offer.methods}
+    offers = {
+        name: (method, method.offer)
+        for name, method in queries(owner).items()
+        if method.offer.methods
+    }
     return [
-        Route(offer.path or "/" + name.replace("_", "/"), method, offer.methods, offer.slow, offer.paged)
+        Route(
+            offer.path or "/" + name.replace("_", "/"),
+            method,
+            offer.methods,
+            offer.slow,
+            offer.paged,
+        )
         for name, (method, offer) in offers.items()
     ]
 
@@ -64,7 +82,11 @@ def _page(table: pd.DataFrame, offset: int, limit: int) -> pd.DataFrame:
 
 def as_json(table: pd.DataFrame) -> Reply:
     """``{"results": [...], "notes": [...]}``, with the table's other ``attrs``."""
-    return Reply(json.dumps(_plain({"results": table, "notes": [], **table.attrs}), separators=(",", ":")).encode())
+    return Reply(
+        json.dumps(
+            _plain({"results": table, "notes": [], **table.attrs}), separators=(",", ":")
+        ).encode()
+    )
 
 
 def _plain(value: Any) -> Any:
@@ -74,7 +96,10 @@ def _plain(value: Any) -> Any:
         return float(value) if value - value == 0 else None  # JSON has no NaN and no infinity.
     if isinstance(value, pd.DataFrame):
         names = value.columns.tolist()
-        return [dict(zip(names, map(_plain, row), strict=True)) for row in value.to_numpy(object).tolist()]
+        return [
+            dict(zip(names, map(_plain, row), strict=True))
+            for row in value.to_numpy(object).tolist()
+        ]
     if isinstance(value, dict):
         return {name: _plain(one) for name, one in value.items()}
     if isinstance(value, list | tuple | np.ndarray):

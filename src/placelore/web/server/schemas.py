@@ -18,12 +18,20 @@ MAX_CATEGORIES = 50
 
 
 def _pair(value: Any) -> Any:
-    value = value[0] if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str) else value
+    value = (
+        value[0]
+        if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str)
+        else value
+    )
     return value.split(",") if isinstance(value, str) else value
 
 
 def _as_id(value: Any) -> Any:
-    return str(int(value)) if type(value) is int or (type(value) is float and value.is_integer()) else value
+    return (
+        str(int(value))
+        if type(value) is int or (type(value) is float and value.is_integer())
+        else value
+    )
 
 
 def _as_list(value: Any) -> Any:
@@ -51,20 +59,31 @@ _Words = Annotated[list[Text], Field(min_length=1, max_length=100)]
 _Row = dict[Text, Text | bool | int | float | None]
 _BY_FORM: dict[Form, Any] = {
     Form.ID: Id,
-    Form.PAIRS: Annotated[list[Text], Field(max_length=MAX_COLUMNS), BeforeValidator(_as_list), AfterValidator(_named)],
-    Form.POSITION: Annotated[list[float], Field(min_length=2, max_length=2), BeforeValidator(_pair)],
-    Form.TABLE: Annotated[list[_Row], Field(min_length=1, max_length=MAX_ROWS), AfterValidator(_frame)],
+    Form.PAIRS: Annotated[
+        list[Text], Field(max_length=MAX_COLUMNS), BeforeValidator(_as_list), AfterValidator(_named)
+    ],
+    Form.POSITION: Annotated[
+        list[float], Field(min_length=2, max_length=2), BeforeValidator(_pair)
+    ],
+    Form.TABLE: Annotated[
+        list[_Row], Field(min_length=1, max_length=MAX_ROWS), AfterValidator(_frame)
+    ],
     Form.CATEGORIES: Annotated[dict[Text, _Words], Field(min_length=1, max_length=MAX_CATEGORIES)],
     Form.POLYGON: dict[str, Any],
 }
-_PAGE: dict[str, Any] = {"offset": (int, Field(0, ge=0, lt=2**31)), "limit": (int, Field(1000, ge=1, le=MAX_PAGE))}
+_PAGE: dict[str, Any] = {
+    "offset": (int, Field(0, ge=0, lt=2**31)),
+    "limit": (int, Field(1000, ge=1, le=MAX_PAGE)),
+}
 
 
 def _field(one: Declared) -> tuple[Any, Any]:
     param = one.param
     kind: Any = _BY_FORM.get(param.form, one.type if one.type in (int, float, bool) else Text)
     if param.form is Form.LIST:
-        kind = Annotated[list[Id], Field(max_length=int(param.served or MAX_IDS)), BeforeValidator(_as_list)]
+        kind = Annotated[
+            list[Id], Field(max_length=int(param.served or MAX_IDS)), BeforeValidator(_as_list)
+        ]
     elif param.choices:
         kind = Literal[param.choices]
     elif param.low is not None:
@@ -77,6 +96,11 @@ def _field(one: Declared) -> tuple[Any, Any]:
 
 def schema(name: str, functions: Iterable[Callable[..., Any]], paged: bool) -> type[BaseModel]:
     """The model of a request. A misspelt name is an error, not a filter that is silently ignored."""
-    declared = [one for function in functions for one in parameters(function).values() if not one.param.local]
+    declared = [
+        one
+        for function in functions
+        for one in parameters(function).values()
+        if not one.param.local
+    ]
     fields: dict[str, Any] = {one.name: _field(one) for one in declared} | (_PAGE if paged else {})
     return create_model(name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)

@@ -28,10 +28,15 @@ class Generation:
 
     def __init__(self, setup: Setup, workers: int) -> None:
         self.snapshots = setup.snapshots
-        self.quick, self.slow = Queue(setup, workers), Queue(setup, -(-workers // _QUICK_FOR_EACH_SLOW))
+        self.quick, self.slow = (
+            Queue(setup, workers),
+            Queue(setup, -(-workers // _QUICK_FOR_EACH_SLOW)),
+        )
 
     async def start(self) -> None:
-        for started in await asyncio.gather(*(one.start() for one in self.quick.workers), return_exceptions=True):
+        for started in await asyncio.gather(
+            *(one.start() for one in self.quick.workers), return_exceptions=True
+        ):
             if isinstance(started, BaseException):
                 raise started
             self.ready = started
@@ -48,10 +53,14 @@ class Serving:
 
     current: Generation
 
-    def __init__(self, models: Sequence[Any], watched: Mapping[str, Path], workers: int, tiles: str | None) -> None:
+    def __init__(
+        self, models: Sequence[Any], watched: Mapping[str, Path], workers: int, tiles: str | None
+    ) -> None:
         self.models = {model.kind: model for model in models}
         if not models or len(self.models) < len(models):
-            raise InputError("Serve an atlas, a guide, or one of each. For more, start a server on another --port.")
+            raise InputError(
+                "Serve an atlas, a guide, or one of each. For more, start a server on another --port."
+            )
         self.watched, self.workers, self.tiles = watched, workers, tiles
         self.reloads: Counter[str] = Counter(loaded=0, refused=0)
         self._alive: set[Generation] = set()
@@ -67,7 +76,9 @@ class Serving:
             self._folder = Path(folder)
             try:
                 stamps = {kind: _stamp(path) for kind, path in self.watched.items()}
-                self.current = await self._started({kind: self._snapshot(kind) for kind in self.models})
+                self.current = await self._started(
+                    {kind: self._snapshot(kind) for kind in self.models}
+                )
                 self._spawn(self._watch(stamps))
                 yield
             finally:
@@ -82,7 +93,9 @@ class Serving:
 
     def _snapshot(self, kind: str) -> Snapshot:
         model = self.models[kind]
-        copy = Path(tempfile.mkdtemp(dir=self._folder)) / (model.path.name if model.path else kind.title())
+        copy = Path(tempfile.mkdtemp(dir=self._folder)) / (
+            model.path.name if model.path else kind.title()
+        )
         if kind in self.watched:
             shutil.copyfile(self.watched[kind], copy)
         else:
@@ -91,7 +104,9 @@ class Serving:
             return Snapshot(type(model), copy, hashlib.file_digest(file, "sha256").hexdigest()[:16])
 
     async def _started(self, snapshots: dict[str, Snapshot]) -> Generation:
-        self._alive.add(generation := Generation(Setup(snapshots, self.tiles, storage.modules()), self.workers))
+        self._alive.add(
+            generation := Generation(Setup(snapshots, self.tiles, storage.modules()), self.workers)
+        )
         try:
             await generation.start()
         except PlaceloreError as error:
@@ -130,7 +145,9 @@ class Serving:
             fresh = await self._started(self.current.snapshots | {kind: snapshot})
         except (PlaceloreError, OSError) as error:
             self.reloads["refused"] += 1
-            print(printable(f"Still serving the earlier {kind}: {error}"), file=sys.stderr, flush=True)
+            print(
+                printable(f"Still serving the earlier {kind}: {error}"), file=sys.stderr, flush=True
+            )
             return
         self._spawn(self._retire(self.current))
         self.current = fresh

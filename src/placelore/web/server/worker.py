@@ -38,7 +38,9 @@ class Setup:
 
     snapshots: dict[str, Snapshot]  # By kind.
     tiles: str | None
-    modules: list[str]  # Those that define the models' parts, which a method from outside the package is among.
+    modules: list[
+        str
+    ]  # Those that define the models' parts, which a method from outside the package is among.
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,11 @@ class Ready:
 
 def routes(owner: Any, tiles: str | None, digest: str = "") -> dict[str, Route]:
     """Every endpoint of a kind of model, by its path."""
-    own = atlas_routes.routes(tiles, digest) if owner.kind == "atlas" else guide_routes.routes(owner, tiles)
+    own = (
+        atlas_routes.routes(tiles, digest)
+        if owner.kind == "atlas"
+        else guide_routes.routes(owner, tiles)
+    )
     return {route.path: route for route in [*declared_routes(owner), *own]}
 
 
@@ -70,11 +76,21 @@ def _answer(route: Route, model: Any, values: dict[str, Any]) -> Reply:
     try:
         return route.answer(model, values)
     except PlaceloreError as error:
-        status = 404 if isinstance(error, UnknownIdError) else 500 if isinstance(error, ModelFileError) else 422
+        status = (
+            404
+            if isinstance(error, UnknownIdError)
+            else 500
+            if isinstance(error, ModelFileError)
+            else 422
+        )
         return refusal(status, str(error))
-    except Exception as error:  # The error's own words may hold a user's id, so only its place is logged.
+    except (
+        Exception
+    ) as error:  # The error's own words may hold a user's id, so only its place is logged.
         print(
-            f"{route.path} failed: {type(error).__name__}", *traceback.format_tb(error.__traceback__), file=sys.stderr
+            f"{route.path} failed: {type(error).__name__}",
+            *traceback.format_tb(error.__traceback__),
+            file=sys.stderr,
         )
         return refusal(500, "The server failed on this request. Its log says where.")
 
@@ -99,7 +115,9 @@ def main() -> None:
         facts = pd.concat([model.info().assign(model=kind) for kind, model in models.items()])
     except PlaceloreError as error:
         return send(error)
-    known = {kind: routes(one.owner, setup.tiles, one.digest) for kind, one in setup.snapshots.items()}
+    known = {
+        kind: routes(one.owner, setup.tiles, one.digest) for kind, one in setup.snapshots.items()
+    }
     send(Ready(as_json(facts), atlas_routes.periods(models["atlas"]) if "atlas" in models else []))
     while True:
         kind, path, values = receive()

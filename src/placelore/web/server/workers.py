@@ -12,7 +12,9 @@ from placelore.web.server.routes import Reply, refusal
 from placelore.web.server.worker import LENGTH, Ready, Setup, framed
 
 MAX_WAITING = 64  # For each worker.
-GRACE_SECONDS = 2.0  # Work whose client has gone may go on this long, since a new process costs about as much.
+GRACE_SECONDS = (
+    2.0  # Work whose client has gone may go on this long, since a new process costs about as much.
+)
 
 _PROGRAM = "from placelore.web.server.worker import main; main()"
 _ENDED = (asyncio.IncompleteReadError, ConnectionError)
@@ -34,7 +36,9 @@ class Worker:
         try:
             ready = await self._exchange(self.setup)
         except _ENDED:
-            ready = ModelFileError("A worker ended as it opened the models. Is there memory for so many --workers?")
+            ready = ModelFileError(
+                "A worker ended as it opened the models. Is there memory for so many --workers?"
+            )
         if isinstance(ready, PlaceloreError):
             await self.stop()
             raise ready
@@ -48,7 +52,9 @@ class Worker:
                 return await self._exchange(message)
         except TimeoutError:
             await self.stop()
-            return refusal(503, f"This was stopped after {seconds:g} s. Ask for less, or use the command line.")
+            return refusal(
+                503, f"This was stopped after {seconds:g} s. Ask for less, or use the command line."
+            )
         except _ENDED:
             await self.stop()
             return refusal(503, "The worker that had this request ended. Try again.")
@@ -56,7 +62,9 @@ class Worker:
     async def _exchange(self, message: object) -> Any:
         pipe = self.process.stdout
         self.process.stdin.write(framed(message))
-        return pickle.loads(await pipe.readexactly(*LENGTH.unpack(await pipe.readexactly(LENGTH.size))))
+        return pickle.loads(
+            await pipe.readexactly(*LENGTH.unpack(await pipe.readexactly(LENGTH.size)))
+        )
 
     async def stop(self) -> None:
         process, self.process = self.process, None
@@ -72,7 +80,9 @@ class Queue:
     def __init__(self, setup: Setup, size: int) -> None:
         self.workers = [Worker(setup) for _ in range(size)]
         self.waiting = 0
-        self._free: asyncio.LifoQueue[Worker] = asyncio.LifoQueue()  # The last one used has the warmest caches.
+        self._free: asyncio.LifoQueue[Worker] = (
+            asyncio.LifoQueue()
+        )  # The last one used has the warmest caches.
         self._turn = asyncio.Semaphore(size)
         for worker in self.workers:
             self._free.put_nowait(worker)

@@ -18,17 +18,25 @@ class Tests:
         shares = np.array([one.comparable.sum() for one in trials], float)
         shares = shares if shares.any() else np.eye(len(trials))[0]
         trials = [one for one, share in zip(trials, shares, strict=True) if share]
-        weights = [one.holdout.weights * share for one, share in zip(trials, shares[shares > 0], strict=True)]
+        weights = [
+            one.holdout.weights * share
+            for one, share in zip(trials, shares[shares > 0], strict=True)
+        ]
         self.weights, self.seed = np.concatenate(weights) / shares.sum(), seed
         self.actual = np.concatenate([one.actual for one in trials])
-        self.answers = {name: np.vstack([one.tested(name) for one in trials]) for name in trials[0].models}
+        self.answers = {
+            name: np.vstack([one.tested(name) for one in trials]) for name in trials[0].models
+        }
         self.errors = {name: answers[:, 0] - self.actual for name, answers in self.answers.items()}
         self.errors[MEAN] = np.concatenate([one.plain_mean() for one in trials]) - self.actual
         self._narrowing, self._allowance = 1.0, max(one.holdout.allowance for one in trials)
 
     def _variance(self, values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> float:
         values, weights = values[rows], self.weights[rows]
-        return max(float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights)), 1e-300)
+        return max(
+            float(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights)),
+            1e-300,
+        )
 
     def _squared(self, name: str, rows: np.ndarray | slice = slice(None)) -> float:
         return float(np.average(self.errors[name][rows] ** 2, weights=self.weights[rows]))
@@ -59,18 +67,26 @@ class Tests:
             return
         estimate, low, high = self.answers[name].T
         among_tests = self._variance(estimate) + self._squared(name)
-        harder = self._allowance * (filled[:, 2] - filled[:, 1]).mean() / max(self.weights @ (high - low), 1e-300)
+        harder = (
+            self._allowance
+            * (filled[:, 2] - filled[:, 1]).mean()
+            / max(self.weights @ (high - low), 1e-300)
+        )
         self.errors |= {one: self.errors[one] * harder for one in self.answers}
         self.errors[MEAN] *= max(harder, 1)
         if len(filled) >= 2 * FEWEST:
             among_filled = float(filled[:, 0].var()) + self._squared(name)
-            self._narrowing = among_filled / max(among_filled, among_tests, self._variance(self.actual))
+            self._narrowing = among_filled / max(
+                among_filled, among_tests, self._variance(self.actual)
+            )
 
     def table(self) -> list[dict[str, object]]:
         """model, r2, r2_low, r2_high, mae"""
         rows = []
         for name, errors in self.errors.items():
-            r2, low, high = bootstrap(lambda rows, name=name: self._r2(name, rows), len(errors), self.seed)  # type: ignore[misc]
+            r2, low, high = bootstrap(
+                lambda rows, name=name: self._r2(name, rows), len(errors), self.seed
+            )  # type: ignore[misc]
             mae = float(self.weights @ np.abs(errors))
             rows.append({"model": name, "r2": r2, "r2_low": low, "r2_high": high, "mae": mae})
         return rows

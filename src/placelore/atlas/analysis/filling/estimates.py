@@ -10,12 +10,17 @@ from placelore.atlas.analysis.filling.scale import Scale
 from placelore.atlas.analysis.filling.subjects import Subjects
 from placelore.errors import InputError
 
-_FURTHER = 2.0  # A row this many times further from a known value than any test was is extrapolated.
+_FURTHER = (
+    2.0  # A row this many times further from a known value than any test was is extrapolated.
+)
 
 
 def estimate(rows: Subjects, column: str, seed: int) -> pd.DataFrame:
     """id, actual, predicted, low, high. Known rows are predicted with their own value hidden."""
-    actual, covariates = rows.table["value"].to_numpy(np.float64), rows.covariates.to_numpy(np.float64)
+    actual, covariates = (
+        rows.table["value"].to_numpy(np.float64),
+        rows.covariates.to_numpy(np.float64),
+    )
     known = ~np.isnan(actual)
     if known.sum() < trials.FEWEST or np.ptp(actual[known]) == 0:
         raise InputError(
@@ -29,7 +34,11 @@ def estimate(rows: Subjects, column: str, seed: int) -> pd.DataFrame:
     cases, tried = trials.cases(actual, covariates), []
     with runtime.progress("Testing on the known values", len(cases)) as advance:
         for case in cases:
-            tried.append(trials.Trial(case, actual, rows.points, covariates, features, scale, ~extrapolated, seed))
+            tried.append(
+                trials.Trial(
+                    case, actual, rows.points, covariates, features, scale, ~extrapolated, seed
+                )
+            )
             advance(1)
     tests = Tests(tried, seed)
     best, answers = tests.best(), np.empty((len(actual), 3))
@@ -38,12 +47,20 @@ def estimate(rows: Subjects, column: str, seed: int) -> pd.DataFrame:
         extrapolated[trial.case.new] |= trial.km > _FURTHER * trial.holdout.km.max()
     tests.refer_to(best, answers[~known & ~extrapolated])
 
-    table = rows.table.rename(columns={"value": "actual"}).drop(columns="area_km2").assign(extrapolated=extrapolated)
+    table = (
+        rows.table.rename(columns={"value": "actual"})
+        .drop(columns="area_km2")
+        .assign(extrapolated=extrapolated)
+    )
     table[["predicted", "low", "high"]] = answers
     first = ["id", "actual", "predicted", "low", "high"]
-    table = table[first + [name for name in table.columns if name not in first]][rows.shown].reset_index(drop=True)
+    table = table[first + [name for name in table.columns if name not in first]][
+        rows.shown
+    ].reset_index(drop=True)
     main = max(tried, key=lambda trial: len(trial.case.new))
-    named = pd.concat([rows.covariates.loc[:, main.case.covariates], rows.named], axis=1).iloc[main.case.known]
+    named = pd.concat([rows.covariates.loc[:, main.case.covariates], rows.named], axis=1).iloc[
+        main.case.known
+    ]
     notes = [
         _counted(table, tried),
         tests.verdict(best),
@@ -56,17 +73,23 @@ def estimate(rows: Subjects, column: str, seed: int) -> pd.DataFrame:
             f"{column} is skewed, so it is modelled on a {scale.name} scale. The accuracy is in its own units."
         )
     mattered = importance.mattered(main.task, named)
-    table.attrs |= {"accuracy": tests.table(), "features": mattered, "notes": notes, "column": column}
+    table.attrs |= {
+        "accuracy": tests.table(),
+        "features": mattered,
+        "notes": notes,
+        "column": column,
+    }
     return table
 
 
 def _counted(table: pd.DataFrame, tried: list[trials.Trial]) -> str:
-    filled, km = table["actual"].isna(), np.concatenate([trial.km[trial.comparable] for trial in tried])
+    filled, km = (
+        table["actual"].isna(),
+        np.concatenate([trial.km[trial.comparable] for trial in tried]),
+    )
     note = f"{(~filled).sum():,} values are known, and {filled.sum():,} are unknown and filled in."
     if len(km):
-        note += (
-            f" The accuracy is for rows as far from a known value as those are: {np.median(km):.2g} km at the median."
-        )
+        note += f" The accuracy is for rows as far from a known value as those are: {np.median(km):.2g} km at the median."
     else:
         note += " The accuracy is from tests as hard as ten spatial folds."
     if unlike := (filled & table["extrapolated"]).sum():

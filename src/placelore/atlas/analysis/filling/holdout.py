@@ -29,7 +29,9 @@ class Holdout:
     def allowance(self) -> float:
         """What errors are multiplied by. The rows of a block err together, and a fit flatters a few separate tests."""
         alone = self.block < 0
-        shares = np.append(np.bincount(self.block[~alone], self.weights[~alone]), self.weights[alone])
+        shares = np.append(
+            np.bincount(self.block[~alone], self.weights[~alone]), self.weights[alone]
+        )
         return 1 + float(shares @ shares)
 
 
@@ -37,7 +39,10 @@ def matched(known: np.ndarray, wanted_km: np.ndarray) -> Holdout:
     """The tests for these points, where ``wanted_km`` are the distances to them from the rows to be filled in."""
     alone = KDTree(known).query(known, [2])[0][:, 0]
     ranks = np.argsort(np.argsort(alone, kind="stable"))
-    target = np.sort(wanted_km)[((ranks + 0.5) / len(known) * len(wanted_km)).astype(np.int64)] + _SAME_KM
+    target = (
+        np.sort(wanted_km)[((ranks + 0.5) / len(known) * len(wanted_km)).astype(np.int64)]
+        + _SAME_KM
+    )
     unsettled = target > _CLOSE_ENOUGH * (alone + _SAME_KM)
     blocks: list[np.ndarray] = []
     block, km, sizes = np.full(len(known), -1), alone.copy(), np.ones(len(known))
@@ -50,7 +55,11 @@ def matched(known: np.ndarray, wanted_km: np.ndarray) -> Holdout:
         new, old = (np.abs(np.log((one + _SAME_KM) / target[rows])) for one in (far, km[rows]))
         better = unsettled[rows] & ((new < old) | ((new == old) & (len(rows) < sizes[rows])))
         if better.any():
-            block[rows[better]], km[rows[better]], sizes[rows[better]] = len(blocks), far[better], len(rows)
+            block[rows[better]], km[rows[better]], sizes[rows[better]] = (
+                len(blocks),
+                far[better],
+                len(rows),
+            )
             blocks.append(rows)
         first = spatial_groups(known[rows], 2) == 0
         for half in (first, ~first):
@@ -59,7 +68,9 @@ def matched(known: np.ndarray, wanted_km: np.ndarray) -> Holdout:
     for count in (2, 3):
         groups = spatial_groups(known, count)
         for group in range(count):
-            offer(np.flatnonzero(groups == group), np.flatnonzero(groups != group), np.array(np.inf))
+            offer(
+                np.flatnonzero(groups == group), np.flatnonzero(groups != group), np.array(np.inf)
+            )
     return Holdout(blocks, block, km, _weights(km, wanted_km))
 
 
@@ -69,7 +80,11 @@ def _weights(have: np.ndarray, want: np.ndarray) -> np.ndarray:
     band = np.searchsorted(edges, have)
     wanted = np.bincount(np.searchsorted(edges, want), minlength=_BANDS) / len(want) * len(have)
     trust = len(want) / (len(want) + 2 * _BANDS)  # A handful of distances make no distribution.
-    weights = 1 - trust + trust * (wanted / (np.bincount(band, minlength=_BANDS) + len(have) / 50 + 2))[band]
+    weights = (
+        1
+        - trust
+        + trust * (wanted / (np.bincount(band, minlength=_BANDS) + len(have) / 50 + 2))[band]
+    )
     return weights / weights.sum()
 
 
@@ -77,5 +92,8 @@ def fold_distances(known: np.ndarray, count: int = 10) -> np.ndarray:
     """What to match where nothing is to be filled in: the distances that compact spatial folds leave."""
     groups = spatial_groups(known, min(count, len(known) // 2))
     return np.concatenate(
-        [KDTree(known[groups != group]).query(known[groups == group])[0] for group in range(groups.max() + 1)]
+        [
+            KDTree(known[groups != group]).query(known[groups == group])[0]
+            for group in range(groups.max() + 1)
+        ]
     )

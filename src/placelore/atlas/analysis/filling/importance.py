@@ -31,7 +31,13 @@ def mattered(task: Task, named: pd.DataFrame) -> list[dict[str, object]]:
         best = int(gains.argmax())
         if gains[best] >= y @ y * (1 - np.exp(-least / max(len(rows) - taken - 3, 1))):
             effect = "higher" if y @ x[:, best] > 0 else "lower"
-            found.append({"feature": named.columns[best], "effect": effect, "explains": float(gains[best] / whole)})
+            found.append(
+                {
+                    "feature": named.columns[best],
+                    "effect": effect,
+                    "explains": float(gains[best] / whole),
+                }
+            )
             axis = x[:, best] / np.sqrt(left[best])
             y, x = y - axis * (axis @ y), x - np.outer(axis, axis @ x)
         else:

@@ -13,7 +13,9 @@ from scipy.optimize import minimize
 
 _START = -1.5  # The logarithm of each variance, where the values have variance 1.
 _PRIOR_SPREAD = 2.0  # Of each logarithm round its start. It steadies a fit on a dozen rows.
-_DEGREES = 4  # Of freedom of the noise, which is Student's t: an outlier pulls its neighbours little.
+_DEGREES = (
+    4  # Of freedom of the noise, which is Student's t: an outlier pulls its neighbours little.
+)
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,9 @@ class Term:
     linear: np.ndarray | None = None
     spaces: tuple[np.ndarray, ...] = ()
 
-    def between(self, rows: np.ndarray, others: np.ndarray) -> tuple[np.ndarray | float, list[np.ndarray]]:
+    def between(
+        self, rows: np.ndarray, others: np.ndarray
+    ) -> tuple[np.ndarray | float, list[np.ndarray]]:
         """The dot products, and the distances in each space."""
         products = 1.0 if self.linear is None else self.linear[rows] @ self.linear[others].T
         return products, [_distances(space[rows], space[others]) for space in self.spaces]
@@ -36,8 +40,12 @@ def _distances(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.sqrt(np.maximum(squares, 0))
 
 
-def _covariance(products: np.ndarray | float, distances: list[np.ndarray], logs: np.ndarray) -> np.ndarray:
-    decay = sum(distance * rate for distance, rate in zip(distances, np.exp(-logs[1:]), strict=True))
+def _covariance(
+    products: np.ndarray | float, distances: list[np.ndarray], logs: np.ndarray
+) -> np.ndarray:
+    decay = sum(
+        distance * rate for distance, rate in zip(distances, np.exp(-logs[1:]), strict=True)
+    )
     return products * np.exp(logs[0] - decay)
 
 
@@ -65,31 +73,50 @@ class Process:
         def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
             own = np.split(logs, cuts)[:-1]
             parts = [_covariance(*pair, one) for pair, one in zip(pairs, own, strict=True)]
-            precision, volume = _inverse(sum(parts, np.ones((len(rows), len(rows)))), np.exp(logs[-1]))
+            precision, volume = _inverse(
+                sum(parts, np.ones((len(rows), len(rows)))), np.exp(logs[-1])
+            )
             weights = precision @ values
             slope = (precision - np.outer(weights, weights)) / 2
             gradient = []
             for part, (_, distances), one in zip(parts, pairs, own, strict=True):
                 part *= slope
-                gradient += [part.sum(), *(np.array([np.vdot(part, far) for far in distances]) * np.exp(-one[1:]))]
+                gradient += [
+                    part.sum(),
+                    *(np.array([np.vdot(part, far) for far in distances]) * np.exp(-one[1:])),
+                ]
             gradient.append(slope.trace() * np.exp(logs[-1]))
             drift = (logs - start) / _PRIOR_SPREAD
-            return (values @ weights + drift @ drift) / 2 + volume, np.array(gradient) + drift / _PRIOR_SPREAD
+            return (values @ weights + drift @ drift) / 2 + volume, np.array(
+                gradient
+            ) + drift / _PRIOR_SPREAD
 
         options = {"ftol": 1e-3, "maxiter": 30}
-        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-10, 5)] * len(start), options=options).x
+        best = minimize(
+            loss,
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[(-10, 5)] * len(start),
+            options=options,
+        ).x
         return cls(terms, np.split(best, cuts)[:-1], float(np.exp(best[-1])))
 
     def covariance(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """Without the noise."""
-        parts = (_covariance(*term.between(rows, others), one) for term, one in zip(self.terms, self.logs, strict=True))
+        parts = (
+            _covariance(*term.between(rows, others), one)
+            for term, one in zip(self.terms, self.logs, strict=True)
+        )
         return sum(parts, np.ones((len(rows), len(others))))
 
     def variance(self, rows: np.ndarray) -> np.ndarray:
         """Of each row, with the noise."""
         total = np.full(len(rows), 1 + self.noise)
         for term, logs in zip(self.terms, self.logs, strict=True):
-            total += np.exp(logs[0]) * (1 if term.linear is None else (term.linear[rows] ** 2).sum(axis=1))
+            total += np.exp(logs[0]) * (
+                1 if term.linear is None else (term.linear[rows] ** 2).sum(axis=1)
+            )
         return total
 
 
@@ -101,20 +128,26 @@ class Posterior:
         covariance = process.covariance(rows, rows)
         precision = _inverse(covariance, process.noise)[0]
         surprise = (precision @ self.values) ** 2 / precision.diagonal()
-        self.doubt = process.noise * np.maximum((surprise - 1) / (_DEGREES + 1), 0)  # The outliers' further noise.
+        self.doubt = process.noise * np.maximum(
+            (surprise - 1) / (_DEGREES + 1), 0
+        )  # The outliers' further noise.
         self.precision = _inverse(covariance, process.noise + self.doubt)[0]
         self.weights = self.precision @ self.values
 
     def at(self, new: np.ndarray) -> np.ndarray:
         cross = self.process.covariance(new, self.rows)
         variance = self.process.variance(new) - ((cross @ self.precision) * cross).sum(axis=1)
-        return np.column_stack([cross @ self.weights, np.sqrt(np.maximum(variance, self.process.noise))])
+        return np.column_stack(
+            [cross @ self.weights, np.sqrt(np.maximum(variance, self.process.noise))]
+        )
 
     def without(self, hidden: np.ndarray) -> np.ndarray:
         """What the other rows say of those at these positions in ``rows``. It needs no new fit."""
         covariance = np.linalg.inv(self.precision[np.ix_(hidden, hidden)])
         variance = np.maximum(covariance.diagonal() - self.doubt[hidden], self.process.noise)
-        return np.column_stack([self.values[hidden] - covariance @ self.weights[hidden], np.sqrt(variance)])
+        return np.column_stack(
+            [self.values[hidden] - covariance @ self.weights[hidden], np.sqrt(variance)]
+        )
 
     def each_alone(self) -> np.ndarray:
         """``without`` for every row by itself."""

@@ -35,13 +35,20 @@ class Task:
     sample: np.ndarray
 
     @classmethod
-    def of(cls, y: np.ndarray, points: np.ndarray, covariates: np.ndarray, holdout: Holdout, seed: int) -> "Task":
+    def of(
+        cls, y: np.ndarray, points: np.ndarray, covariates: np.ndarray, holdout: Holdout, seed: int
+    ) -> "Task":
         known, random = points[: len(y)], np.random.default_rng(seed)
         tree, everything = KDTree(known), np.arange(len(y))
         sample = everything
         if len(y) > _CLUMPS * _CLUMP:
-            middles = [random.choice(rows) for rows in _parted(regression.spatial_groups(known, _CLUMPS), _CLUMPS)]
-            sample = np.union1d(tree.query(known[middles], _CLUMP - 20)[1], random.choice(len(y), 20 * _CLUMPS))
+            middles = [
+                random.choice(rows)
+                for rows in _parted(regression.spatial_groups(known, _CLUMPS), _CLUMPS)
+            ]
+            sample = np.union1d(
+                tree.query(known[middles], _CLUMP - 20)[1], random.choice(len(y), 20 * _CLUMPS)
+            )
         count = 1 if len(y) <= _ALL_AT_ONCE else len(y) // _TILE
         tile = regression.spatial_groups(known, count)
         neighbourhoods = []
@@ -52,7 +59,9 @@ class Task:
                 km, near = tree.query(known[tested], 20)
                 nearest = near.ravel()[np.argsort(km.ravel(), kind="stable")]
                 nearest = nearest[np.sort(np.unique(nearest, return_index=True)[1])][:_NEAR]
-                rows = np.unique(np.concatenate([tested, nearest, random.integers(0, len(y), _AFAR)]))
+                rows = np.unique(
+                    np.concatenate([tested, nearest, random.integers(0, len(y), _AFAR)])
+                )
             neighbourhoods.append(Neighbourhood(rows, tested, len(y) + filled))
         return cls(y, points, covariates, holdout, neighbourhoods, sample)
 
@@ -63,7 +72,9 @@ class Task:
 
 
 def _parted(groups: np.ndarray, count: int) -> list[np.ndarray]:
-    return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups, minlength=count))[:-1])
+    return np.split(
+        np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups, minlength=count))[:-1]
+    )
 
 
 def standardised(columns: np.ndarray, known: int) -> np.ndarray:
@@ -88,7 +99,9 @@ def processes(task: Task, features: Sequence[np.ndarray]) -> list[Process]:
         ranks = np.column_stack([*map(np.searchsorted, ordered.T, covariates.T)])
         terms += [Term(covariates), Term(spaces=(standardised(ranks, known),))]
     forms = [terms]
-    seen = (np.clip(block, block[:known].min(axis=0), block[:known].max(axis=0)) for block in features)
+    seen = (
+        np.clip(block, block[:known].min(axis=0), block[:known].max(axis=0)) for block in features
+    )
     if blocks := [x for block in seen if (x := standardised(block, known)).size]:
         trend = [_trend(task, np.hstack(blocks))] if known > _ALL_AT_ONCE else []
         terms = [*terms, *map(Term, blocks + trend)]
@@ -131,5 +144,7 @@ def _tests(posterior: Posterior, holdout: Holdout, around: Neighbourhood) -> np.
     for number in np.unique(block[block >= 0]):
         hidden = np.flatnonzero(np.isin(around.rows, holdout.blocks[number]))
         wanted = block == number
-        answer[wanted] = posterior.without(hidden)[np.searchsorted(around.rows[hidden], around.tested[wanted])]
+        answer[wanted] = posterior.without(hidden)[
+            np.searchsorted(around.rows[hidden], around.tested[wanted])
+        ]
     return answer

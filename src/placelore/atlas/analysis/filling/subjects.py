@@ -35,7 +35,9 @@ class Subjects:
     notes: list[str]
 
 
-def subjects(view: View, targets: pd.DataFrame, column: str, layer: str | None, options: ReadOptions) -> Subjects:
+def subjects(
+    view: View, targets: pd.DataFrame, column: str, layer: str | None, options: ReadOptions
+) -> Subjects:
     """Targets are regions if their ids name regions, else places of the atlas or positions."""
     asked, rows = ids.in_layer(view.regions, layer), region_rows(view, targets, layer)
     if (rows >= 0).any():
@@ -45,20 +47,35 @@ def subjects(view: View, targets: pd.DataFrame, column: str, layer: str | None, 
     if located["lat"].isna().all():
         first = targets["id"].iloc[0]
         meant = view.regions["id"][ids.find(view.corpus, first).row]
-        raise InputError(f"The targets give a region's name, {first!r}. Give the ids, such as {meant}.")
+        raise InputError(
+            f"The targets give a region's name, {first!r}. Give the ids, such as {meant}."
+        )
     if layer is not None:
-        raise InputError(f"These targets are points, so there are no regions of {layer} to give. Leave out --layer.")
-    options.leave_out("targets", "no position, and not a place of the atlas", int(located["lat"].isna().sum()))
+        raise InputError(
+            f"These targets are points, so there are no regions of {layer} to give. Leave out --layer."
+        )
+    options.leave_out(
+        "targets", "no position, and not a place of the atlas", int(located["lat"].isna().sum())
+    )
     return _points(view, located.dropna(subset="lat").reset_index(drop=True), column)
 
 
 def _regions(view: View, targets: pd.DataFrame, column: str, asked: np.ndarray) -> Subjects:
-    targets = targets.drop(columns=["id", "lat", "lon"]).reset_index(names="id").drop_duplicates().set_index("id")
+    targets = (
+        targets.drop(columns=["id", "lat", "lon"])
+        .reset_index(names="id")
+        .drop_duplicates()
+        .set_index("id")
+    )
     if targets.index.has_duplicates:
         name = view.regions["id"][targets.index[targets.index.duplicated()][0]]
-        raise InputError(f"The targets have several different rows for {name}. Give one row for each region.")
+        raise InputError(
+            f"The targets have several different rows for {name}. Give one row for each region."
+        )
     targets = targets.reindex(range(len(view.regions)))
-    table = view.regions[["id", "name", "thin", "area_km2", "lat", "lon"]].assign(value=targets.pop("value"))
+    table = view.regions[["id", "name", "thin", "area_km2", "lat", "lon"]].assign(
+        value=targets.pop("value")
+    )
     return _described(view, None, table, targets, column, asked)
 
 
@@ -71,38 +88,61 @@ def _points(view: View, targets: pd.DataFrame, column: str) -> Subjects:
         raise InputError(
             "None of these points is near the atlas. Are they of the same city, and are lat and lon swapped?"
         )
-    table = pd.DataFrame({"id": numbered(targets["id"]), "lat": lat, "lon": lon, "thin": counts["thin"]})
+    table = pd.DataFrame(
+        {"id": numbered(targets["id"]), "lat": lat, "lon": lon, "thin": counts["thin"]}
+    )
     table, covariates = table.assign(area_km2=1.0, value=targets["value"]), targets.iloc[:, 4:]
     return _described(view, areas, table, covariates, column, np.ones(len(table), bool))
 
 
 def _described(
-    view: View, areas: Areas | None, table: pd.DataFrame, covariates: pd.DataFrame, column: str, asked: np.ndarray
+    view: View,
+    areas: Areas | None,
+    table: pd.DataFrame,
+    covariates: pd.DataFrame,
+    column: str,
+    asked: np.ndarray,
 ) -> Subjects:
     corpus, sums, encoder = view.corpus, view.aggregation(areas), view.embedding.encoder
     known = table["value"].notna().to_numpy()
-    attributes = Measures.of(sums).attributes if encoder is not None else pd.DataFrame(index=table.index)
+    attributes = (
+        Measures.of(sums).attributes if encoder is not None else pd.DataFrame(index=table.index)
+    )
     unfair = _unfair(attributes, column, known, asked & ~known)
     features, notes = view.features, []
     if unfair and corpus.zones is not None:
         blank = corpus.zones.attributes.assign(**dict.fromkeys(unfair, np.nan))
-        sums = Aggregation(corpus.changed(zones=replace(corpus.zones, attributes=blank)), view.reference, areas)
-        notes = [f"Not used, as the value itself or as missing where it is unknown: the atlas's {', '.join(unfair)}."]
+        sums = Aggregation(
+            corpus.changed(zones=replace(corpus.zones, attributes=blank)), view.reference, areas
+        )
+        notes = [
+            f"Not used, as the value itself or as missing where it is unknown: the atlas's {', '.join(unfair)}."
+        ]
     if encoder is not None and (unfair or areas is not None):
         features = encoder.encode(sums, view.scores).features
 
     labels = corpus.place_categories[1][:, :_COMMONEST_CATEGORIES]
     if labels.nnz:
-        by_category = sparse.vstack([labels, sparse.csr_array((len(corpus.cells), labels.shape[1]))], format="csr")
+        by_category = sparse.vstack(
+            [labels, sparse.csr_array((len(corpus.cells), labels.shape[1]))], format="csr"
+        )
     else:
         by_category = view.scores.documents(corpus) @ view.scores.to_category
     rows, members = np.flatnonzero(asked | known), sums.areas.members
-    total = (members @ (~sums.is_cell if len(corpus.places) else sums.weights).astype(np.float32))[rows]
+    total = (members @ (~sums.is_cell if len(corpus.places) else sums.weights).astype(np.float32))[
+        rows
+    ]
     counts = dense(members @ by_category)[rows]
-    broad = dense(members @ scaled(view.scores.documents(corpus) @ view.scores.to_category, sums.weights))
-    named = pd.DataFrame(broad / (broad.sum(axis=1, keepdims=True) + 1), columns=view.scores.categories)
+    broad = dense(
+        members @ scaled(view.scores.documents(corpus) @ view.scores.to_category, sums.weights)
+    )
+    named = pd.DataFrame(
+        broad / (broad.sum(axis=1, keepdims=True) + 1), columns=view.scores.categories
+    )
     named = named.add_suffix(" share")
-    named = (named if encoder is None else pd.concat([named, encoder.named(sums, view.scores)], axis=1)).iloc[rows]
+    named = (
+        named if encoder is None else pd.concat([named, encoder.named(sums, view.scores)], axis=1)
+    ).iloc[rows]
     return Subjects(
         table.iloc[rows].reset_index(drop=True),
         asked[rows],
@@ -119,10 +159,16 @@ def _described(
 def _unfair(attributes: pd.DataFrame, column: str, known: np.ndarray, new: np.ndarray) -> list[str]:
     """The attributes that would help the tests and not the rows to fill in."""
     uneven = attributes[new].isna().mean() - attributes[known].isna().mean() > _UNEVEN
-    return [name for name in attributes.columns if uneven[name] or name.casefold() == column.casefold()]
+    return [
+        name for name in attributes.columns if uneven[name] or name.casefold() == column.casefold()
+    ]
 
 
 def _whole(attributes: pd.DataFrame) -> np.ndarray:
     """The attributes without blanks, each on the scale that suits it."""
     columns = attributes.fillna(attributes.median()).fillna(0).to_numpy(np.float64).T
-    return np.array([Scale.suited_to(one).forth(one) for one in columns]).reshape(-1, len(attributes)).T
+    return (
+        np.array([Scale.suited_to(one).forth(one) for one in columns])
+        .reshape(-1, len(attributes))
+        .T
+    )

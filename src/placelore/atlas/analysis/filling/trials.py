@@ -71,14 +71,22 @@ class Trial:
         self.km = KDTree(known).query(points[case.new])[0]
         self.comparable = comparable[case.new]
         wanted = self.km[self.comparable]
-        self.holdout = holdout.matched(known, wanted if len(wanted) else holdout.fold_distances(known))
+        self.holdout = holdout.matched(
+            known, wanted if len(wanted) else holdout.fold_distances(known)
+        )
         y = scale.forth(self.actual)
         self._mean, self._spread = y.mean(), y.std()
         # Last year's value stays in line with this year's, where both are on one scale.
         columns = covariates[rows][:, case.covariates]
-        alike = columns.min(axis=0) + scale.offset > 0 if scale.name == "log" else columns.min(axis=0) >= 0
+        alike = (
+            columns.min(axis=0) + scale.offset > 0
+            if scale.name == "log"
+            else columns.min(axis=0) >= 0
+        )
         columns[:, alike] = scale.forth(columns[:, alike])
-        self.task = task = models.Task.of((y - y.mean()) / y.std(), points[rows], columns, self.holdout, seed)
+        self.task = task = models.Task.of(
+            (y - y.mean()) / y.std(), points[rows], columns, self.holdout, seed
+        )
 
         def fit(blocks: list[np.ndarray]) -> list[Process]:
             return models.processes(task, [block[rows] for block in blocks])
@@ -88,17 +96,26 @@ class Trial:
 
     def _run(self, name: str, fill: bool) -> np.ndarray:
         areas = [one for one in self.task.neighbourhoods if len(one.filled) or not fill]
-        answers = runtime.parallel(lambda one: models.estimates(self.task, self.models[name], one, fill), areas)
-        return np.vstack(answers)[np.argsort(np.concatenate([one.filled if fill else one.tested for one in areas]))]
+        answers = runtime.parallel(
+            lambda one: models.estimates(self.task, self.models[name], one, fill), areas
+        )
+        return np.vstack(answers)[
+            np.argsort(np.concatenate([one.filled if fill else one.tested for one in areas]))
+        ]
 
     def _answers(self, name: str, estimates: np.ndarray) -> np.ndarray:
         """Rows × (estimate, low, high), from how far off the tests were in standard deviations."""
         mean, spread = self._tests[name].T
         levels = np.array([(1 - LEVEL) / 2, (1 + LEVEL) / 2, *_QUANTILES])
         errors = weighted_quantiles((self.task.y - mean) / spread, self.holdout.weights, levels)
-        errors[:2] = min(errors[0], 0) * self.holdout.allowance, max(errors[1], 0) * self.holdout.allowance
+        errors[:2] = (
+            min(errors[0], 0) * self.holdout.allowance,
+            max(errors[1], 0) * self.holdout.allowance,
+        )
         errors[2:] -= errors[2:].mean()
-        outcomes = self.scale.back(self._mean + self._spread * (estimates[:, :1] + estimates[:, 1:] * errors))
+        outcomes = self.scale.back(
+            self._mean + self._spread * (estimates[:, :1] + estimates[:, 1:] * errors)
+        )
         low, high = outcomes[:, 0], outcomes[:, 1]
         answers = np.column_stack([np.clip(outcomes[:, 2:].mean(axis=1), low, high), low, high])
         return np.maximum(answers, 0) if self.actual.min() >= 0 else answers
@@ -109,7 +126,11 @@ class Trial:
 
     def filled(self, name: str) -> np.ndarray:
         """The same for the rows to fill in."""
-        return self._answers(name, self._run(name, fill=True)) if len(self.case.new) else np.empty((0, 3))
+        return (
+            self._answers(name, self._run(name, fill=True))
+            if len(self.case.new)
+            else np.empty((0, 3))
+        )
 
     def plain_mean(self) -> np.ndarray:
         """For each known row, the mean of the values that are not hidden with it."""

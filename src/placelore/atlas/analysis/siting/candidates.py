@@ -38,16 +38,24 @@ def cells(view: View, rivals: np.ndarray) -> pd.DataFrame:
     corpus, count = view.corpus, len(view.corpus.places)
     held = corpus.members.sum(axis=0) > 0
     held[:count] &= corpus.public
-    held[count:] &= (corpus.cells["radius_km"] < _WIDEST_CELL_KM).to_numpy() & (corpus.cell_texts > 0)
+    held[count:] &= (corpus.cells["radius_km"] < _WIDEST_CELL_KM).to_numpy() & (
+        corpus.cell_texts > 0
+    )
     if not held.any():
-        raise InputError("No place lies in this atlas's regions, so it has no sites to offer. Give --candidates.")
+        raise InputError(
+            "No place lies in this atlas's regions, so it has no sites to offer. Give --candidates."
+        )
     rows = np.flatnonzero(held)
     lat, lon = (axis[rows] for axis in corpus.positions)
-    codes, cell = np.unique(grid.cells_of(lat, lon, corpus.grid or _RESOLUTION), return_inverse=True)
+    codes, cell = np.unique(
+        grid.cells_of(lat, lon, corpus.grid or _RESOLUTION), return_inverse=True
+    )
     centre_lat, centre_lon = grid.cell_centres(codes)
     placed = rows < count
     middles = shares(grouping(cell[placed], len(codes))) @ corpus.points[rows[placed]]
-    hosts = np.flatnonzero(np.append(_premises(view, rivals), np.zeros(len(corpus.cells), bool))[rows])
+    hosts = np.flatnonzero(
+        np.append(_premises(view, rivals), np.zeros(len(corpus.cells), bool))[rows]
+    )
     off_centre = np.linalg.norm(corpus.points[rows[hosts]] - middles[cell[hosts]], axis=1)
     hosts = hosts[np.lexsort([-off_centre, ~rivals[rows[hosts]]])]  # The last of a cell wins.
     host = np.full(len(codes), -1)
@@ -55,7 +63,15 @@ def cells(view: View, rivals: np.ndarray) -> pd.DataFrame:
     built = host >= 0
     centre_lat[built], centre_lon[built] = lat[hosts[host[built]]], lon[hosts[host[built]]]
     ids = [f"{GRID_LAYER}/{code:x}" for code in codes.tolist()]
-    return pd.DataFrame({"id": ids, "name": "", "lat": centre_lat.round(6), "lon": centre_lon.round(6), "built": built})
+    return pd.DataFrame(
+        {
+            "id": ids,
+            "name": "",
+            "lat": centre_lat.round(6),
+            "lon": centre_lon.round(6),
+            "built": built,
+        }
+    )
 
 
 def _premises(view: View, rivals: np.ndarray) -> np.ndarray:
@@ -73,7 +89,11 @@ def _premises(view: View, rivals: np.ndarray) -> np.ndarray:
         return np.ones(len(places), bool)
     votes = sparse.csr_array(of(_GROUNDS)[:, None] - 0.4)
     outdoors |= Nearby(points, votes, _GROUNDS_KM).at(points)[:, 0] > 0
-    return ~outdoors if streets is None else ~outdoors & ~lies_in(streets, places["lat"], places["lon"], _NO_GROUND)
+    return (
+        ~outdoors
+        if streets is None
+        else ~outdoors & ~lies_in(streets, places["lat"], places["lon"], _NO_GROUND)
+    )
 
 
 def given(view: View, source: Source, options: ReadOptions, km: float) -> pd.DataFrame:
@@ -87,7 +107,9 @@ def given(view: View, source: Source, options: ReadOptions, km: float) -> pd.Dat
         raise InputError(
             "No candidate has a place or a text near it. Are they of the same city, and are lat and lon swapped?"
         )
-    options.leave_out("points", "no place or text nearby, so nothing to rank it by", int((~near).sum()))
+    options.leave_out(
+        "points", "no place or text nearby, so nothing to rank it by", int((~near).sum())
+    )
     return table.loc[near, ["id", "name", "lat", "lon"]].reset_index(drop=True)
 
 
@@ -99,7 +121,10 @@ def spaced(order: np.ndarray, points: np.ndarray, built: np.ndarray, km: float) 
     eligible = np.flatnonzero(built[order])
     better_half = points[order[eligible[: (len(eligible) + 1) // 2]]]
     rounds = km / 2 ** np.arange(_ROUNDS)
-    roomy = next((at for at, least in enumerate(rounds) if len(_apart(better_half, [least] * _FEW)) == _FEW), -1)
+    roomy = next(
+        (at for at, least in enumerate(rounds) if len(_apart(better_half, [least] * _FEW)) == _FEW),
+        -1,
+    )
     apart = _apart(better_half, np.repeat(rounds[roomy:], _A_ROUND).tolist())
     first = np.concatenate([eligible[apart], np.delete(eligible, apart)])[: _ROUNDS * _A_ROUND]
     return np.concatenate([order[first], np.delete(order, first)])

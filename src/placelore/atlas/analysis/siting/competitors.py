@@ -35,13 +35,24 @@ def of_category(view: View, category: str) -> np.ndarray:
     labels, matrix = view.corpus.place_categories
     known, found = labels.tolist(), np.zeros(len(view.corpus.places), bool)
     for name in listed([category], lambda name: bool(kinds.matching(name, known))) or [category]:
-        same = next((line.split(", ") for line in _SAME if kinds.words(name) in map(kinds.words, line.split(", "))), [])
+        same = next(
+            (
+                line.split(", ")
+                for line in _SAME
+                if kinds.words(name) in map(kinds.words, line.split(", "))
+            ),
+            [],
+        )
         codes = sorted({code for one in (name, *same) for code in kinds.matching(one, known)})
         chosen = matrix[:, codes].sum(axis=1) > 0 if codes else _of_kind(view, name)
         if chosen.any() and not (chosen := chosen & view.corpus.public).any():
-            raise InputError(f"{name!r} is a kind of private home, and an atlas does not say where those are.")
+            raise InputError(
+                f"{name!r} is a kind of private home, and an atlas does not say where those are."
+            )
         if not chosen.any():
-            raise InputError(f"No place of this atlas has the category {name!r}.{did_you_mean(name, labels)}")
+            raise InputError(
+                f"No place of this atlas has the category {name!r}.{did_you_mean(name, labels)}"
+            )
         found |= chosen
     return found
 
@@ -49,5 +60,7 @@ def of_category(view: View, category: str) -> np.ndarray:
 def _of_kind(view: View, category: str) -> np.ndarray:
     built_in = lexicon.built_in()
     phrase = tuple(map(singular, tokens(category)))
-    names = [built_in.kinds[kind] for kind, strength in built_in.phrases.get(phrase, []) if strength >= 1]
+    names = [
+        built_in.kinds[kind] for kind, strength in built_in.phrases.get(phrase, []) if strength >= 1
+    ]
     return view.scores.places @ view.scores.kinds["kind"].isin(names).to_numpy(np.float32) > 0.5

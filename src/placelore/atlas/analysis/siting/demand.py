@@ -27,25 +27,37 @@ def people(
     zones = view.corpus.zones
     names = [] if zones is None else zones.attributes.columns.tolist()
     if zones is None or attribute not in names:
-        hint = f" It has {', '.join(names[:12])}." if names else " `embed --attributes FILE` adds them."
-        raise InputError(f"This atlas has no attribute {attribute!r}.{did_you_mean(attribute, names)}{hint}")
+        hint = (
+            f" It has {', '.join(names[:12])}."
+            if names
+            else " `embed --attributes FILE` adds them."
+        )
+        raise InputError(
+            f"This atlas has no attribute {attribute!r}.{did_you_mean(attribute, names)}{hint}"
+        )
     values = zones.attributes[attribute]
     if values.min() < 0 or not values.max() > 0:
-        raise InputError(f"{attribute} cannot be demand, as it is negative somewhere or positive nowhere.")
+        raise InputError(
+            f"{attribute} cannot be demand, as it is negative somewhere or positive nowhere."
+        )
     if attribute in zones.counts:
         points = _lattice(sites, reach_km)
         points["amount"] *= _at(view, zones, values / zones.table["area_km2"], points)
     else:
         points = _pooled(view, activity, reach_km)
         points["amount"] *= _at(view, zones, values, points) / values[values > 0].median()
-    return points[points["amount"] > 0].reset_index(drop=True), attribute if attribute in zones.counts else ""
+    return points[points["amount"] > 0].reset_index(
+        drop=True
+    ), attribute if attribute in zones.counts else ""
 
 
 def _pooled(view: View, weights: np.ndarray, reach_km: float) -> pd.DataFrame:
     rows = np.flatnonzero(weights)
     tile, middles = tiles(view.corpus.points[rows], reach_km / _STEPS)
     lat, lon = directions(middles)
-    return pd.DataFrame({"lat": lat, "lon": lon, "amount": grouping(tile, len(middles)) @ weights[rows]})
+    return pd.DataFrame(
+        {"lat": lat, "lon": lon, "amount": grouping(tile, len(middles)) @ weights[rows]}
+    )
 
 
 def _lattice(sites: pd.DataFrame, reach_km: float) -> pd.DataFrame:
@@ -69,5 +81,8 @@ def _at(view: View, zones: Zones, values: pd.Series, points: pd.DataFrame) -> np
     lat, lon = points[["lat", "lon"]].to_numpy().T
     for layer in finest_first(zones.table[values.notna()]):
         rows = view.region_at(lat, lon, (view.regions["layer"] == layer).to_numpy())
-        found, inside = np.where(np.isnan(found), np.append(by_region, np.nan)[rows], found), inside | (rows >= 0)
+        found, inside = (
+            np.where(np.isnan(found), np.append(by_region, np.nan)[rows], found),
+            inside | (rows >= 0),
+        )
     return np.where(np.isnan(found), values.median() * inside, found)

@@ -25,7 +25,9 @@ class Ground:
         self.is_rival = np.append(rivals, np.zeros(len(corpus.cells), bool))
         is_place = np.arange(len(self.is_rival)) < len(rivals)
         self.is_other = is_place & ~self.is_rival
-        self.is_text = np.append(np.zeros(len(rivals), bool), corpus.cells["radius_km"] < _WIDEST_CELL_KM)
+        self.is_text = np.append(
+            np.zeros(len(rivals), bool), corpus.cells["radius_km"] < _WIDEST_CELL_KM
+        )
         self.is_text[len(rivals) + view.scores.venues[np.flatnonzero(rivals)].indices] = False
         self.activity = view.aggregation().weights * (is_place | self.is_text)
 
@@ -53,18 +55,24 @@ class Ground:
             Block.of(points, self.is_other, kinds, _KIND_PENALTY, 3),
         ]
         if len(corpus.cells):
-            heard = self.is_text & np.append(np.zeros(len(corpus.places), bool), corpus.cell_texts > 0)
+            heard = self.is_text & np.append(
+                np.zeros(len(corpus.places), bool), corpus.cell_texts > 0
+            )
             blocks.append(Block.of(points, heard, kinds, _KIND_PENALTY, 2))
         selves = sparse.hstack([sparse.eye_array(len(corpus.places)), scores.venues], format="csr")
         return Suitability(points, self.is_rival, self.is_other, selves, blocks)
 
     def market(self, people: pd.DataFrame) -> Market:
-        shops = pd.concat([self.competitors.assign(own=False), self.own[["lat", "lon"]].assign(own=True)])
+        shops = pd.concat(
+            [self.competitors.assign(own=False), self.own[["lat", "lon"]].assign(own=True)]
+        )
         return Market(self.reach, people, shops.reset_index(drop=True))
 
     def parts(self, market: Market, sites: pd.DataFrame, standing: bool = False) -> pd.DataFrame:
         """custom, suitability, demand, share, taken. Sites that are ``standing`` are shops already."""
         parts = market.parts(sites, standing)
-        parts.insert(0, "suitability", self.suitability.at(points_of(sites), standing).astype(np.float64))
+        parts.insert(
+            0, "suitability", self.suitability.at(points_of(sites), standing).astype(np.float64)
+        )
         parts.insert(0, "custom", parts["suitability"] * parts["demand"] * parts["share"])
         return parts

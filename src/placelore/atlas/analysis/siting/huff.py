@@ -39,18 +39,24 @@ class Reach:
         near = KDTree(points_of(shops)[rest]).sparse_distance_matrix(
             KDTree(points_of(people)), self.metres / 1000, output_type="ndarray"
         )
-        metres = matrix_of(rest[near["i"]], near["j"], np.maximum(1000 * near["v"], 1), (len(shops), len(people)))
+        metres = matrix_of(
+            rest[near["i"]], near["j"], np.maximum(1000 * near["v"], 1), (len(shops), len(people))
+        )
         if self.streets is not None and on_foot.any():
             ends = shops["lat"], shops["lon"], people["lat"], people["lon"]
             metres = metres + walking.distances(self.streets, *ends, self.metres)
-        return with_values(sparse.csr_array(metres), lambda far: np.exp(-4.5 * (far / self.metres) ** 2))
+        return with_values(
+            sparse.csr_array(metres), lambda far: np.exp(-4.5 * (far / self.metres) ** 2)
+        )
 
     def catchments(self, sites: pd.DataFrame) -> np.ndarray:
         """The ground within reach of each site, as a polygon in degrees."""
         found, on_foot = np.full(len(sites), None, object), self.on_foot(sites)
         lat, lon = sites["lat"].to_numpy(), sites["lon"].to_numpy()
         if self.streets is not None and on_foot.any():
-            found[on_foot] = walking.catchments(self.streets, lat[on_foot], lon[on_foot], self.metres)
+            found[on_foot] = walking.catchments(
+                self.streets, lat[on_foot], lon[on_foot], self.metres
+            )
         for row in np.flatnonzero(~on_foot):
             found[row] = shapes.circle(lat[row], lon[row], self.metres)
         return found
@@ -80,8 +86,14 @@ class Market:
         for start in range(0, len(sites), _PIECE):
             pulls = self.reach.pull(sites[start : start + _PIECE], self.people)
             chances = pulls.copy()
-            chances.data = pulls.data / (self._others[pulls.indices] + (0 if standing else pulls.data))
+            chances.data = pulls.data / (
+                self._others[pulls.indices] + (0 if standing else pulls.data)
+            )
             demand, won = (pulls > 0) @ amounts, chances @ amounts
             taken = chances @ (amounts * self._own / self._others)
-            found.append(np.column_stack([demand, won / np.maximum(demand, 1e-12), taken / np.maximum(won, 1e-12)]))
+            found.append(
+                np.column_stack(
+                    [demand, won / np.maximum(demand, 1e-12), taken / np.maximum(won, 1e-12)]
+                )
+            )
         return pd.DataFrame(np.vstack(found), columns=["demand", "share", "taken"])

@@ -18,10 +18,20 @@ _PIECE = 2000
 def reasons(ground: Ground, sites: pd.DataFrame, demand: str) -> list[str]:
     """``sites`` has the columns of the result. ``demand`` names what is counted, and is blank for activity."""
     metres, tree = ground.reach.metres, KDTree(ground.view.corpus.points[ground.is_other])
-    helps = [one for at in range(0, len(sites), _PIECE) for one in _helps(ground, tree, sites[at : at + _PIECE])]
+    helps = [
+        one
+        for at in range(0, len(sites), _PIECE)
+        for one in _helps(ground, tree, sites[at : at + _PIECE])
+    ]
     found = []
-    for site, near, on_foot in zip(sites.to_dict("records"), helps, ground.reach.on_foot(sites), strict=True):
-        within = f"within {metres / METRES_A_MINUTE:.3g} minutes' walk" if on_foot else f"within {metres:,.0f} m"
+    for site, near, on_foot in zip(
+        sites.to_dict("records"), helps, ground.reach.on_foot(sites), strict=True
+    ):
+        within = (
+            f"within {metres / METRES_A_MINUTE:.3g} minutes' walk"
+            if on_foot
+            else f"within {metres:,.0f} m"
+        )
         amount = format(float(format(site["demand"], ".3g")), ",.0f")
         sentences = [
             _suits(site["suitability"], near),
@@ -33,7 +43,9 @@ def reasons(ground: Ground, sites: pd.DataFrame, demand: str) -> list[str]:
                 f"By your figures, shops in such spots do {performance:.2g} times as well as that suggests."
             )
         if site.get("from_own", 0) > 0.005 * site["custom"]:
-            sentences.append(f"{site['from_own'] / site['custom']:.0%} of its custom would come from your own shops.")
+            sentences.append(
+                f"{site['from_own'] / site['custom']:.0%} of its custom would come from your own shops."
+            )
         found.append(" ".join(sentence[0].upper() + sentence[1:] for sentence in sentences))
     return found
 
@@ -41,9 +53,15 @@ def reasons(ground: Ground, sites: pd.DataFrame, demand: str) -> list[str]:
 def _helps(ground: Ground, tree: KDTree, sites: pd.DataFrame) -> list[str]:
     """What lies within reach of each site and does most for its suitability, with how many there are."""
     (names, mix), points = ground.mix, points_of(sites)
-    near = KDTree(points).sparse_distance_matrix(tree, min(ground.reach.metres / 1000, 1), output_type="ndarray")
+    near = KDTree(points).sparse_distance_matrix(
+        tree, min(ground.reach.metres / 1000, 1), output_type="ndarray"
+    )
     documents = np.flatnonzero(ground.is_other)[near["j"]]
-    counts = (matrix_of(near["i"], documents, np.ones(len(near)), (len(sites), mix.shape[0])) @ mix).toarray().round()
+    counts = (
+        (matrix_of(near["i"], documents, np.ones(len(near)), (len(sites), mix.shape[0])) @ mix)
+        .toarray()
+        .round()
+    )
     gains = (
         ground.suitability.helps(points)
         * np.sqrt(counts)
@@ -51,7 +69,11 @@ def _helps(ground: Ground, tree: KDTree, sites: pd.DataFrame) -> list[str]:
         * [not kinds.is_home(name) for name in names]
     )
     return [
-        ", ".join(f"{names[column]} ({count[column]:.0f})" for column in np.argsort(-gain)[:_NAMED] if gain[column] > 0)
+        ", ".join(
+            f"{names[column]} ({count[column]:.0f})"
+            for column in np.argsort(-gain)[:_NAMED]
+            if gain[column] > 0
+        )
         for gain, count in zip(gains, counts, strict=True)
     ]
 
@@ -62,8 +84,9 @@ def _suits(quotient: float, near: str) -> str:
     if quotient < 1.15:
         return "Such places are as common as usual in surroundings like these."
     times = f"{quotient:.1f}" if quotient < 10 else f"{quotient:.0f}"
-    return f"Such places are {times} times as common in surroundings like these." + f" In its favour: {near}." * bool(
-        near
+    return (
+        f"Such places are {times} times as common in surroundings like these."
+        + f" In its favour: {near}." * bool(near)
     )
 
 
@@ -76,10 +99,20 @@ def _activity(busier: float, within: str) -> str:
 def _competition(count: int, km: float) -> str:
     if np.isnan(km):
         return "No competitor."
-    nearest = f"{km:.1f} km away" if km >= 1 else f"{round(1000 * km, -1):.0f} m away" if km >= 0.02 else "next door"
+    nearest = (
+        f"{km:.1f} km away"
+        if km >= 1
+        else f"{round(1000 * km, -1):.0f} m away"
+        if km >= 0.02
+        else "next door"
+    )
     if count == 1:
         return f"One competitor, {nearest}."
-    return f"{count} competitors, the nearest {nearest}." if count else f"The nearest competitor is {nearest}."
+    return (
+        f"{count} competitors, the nearest {nearest}."
+        if count
+        else f"The nearest competitor is {nearest}."
+    )
 
 
 def clustering(strength: float) -> str:
@@ -88,4 +121,6 @@ def clustering(strength: float) -> str:
         return "Such places do not clearly gain or lose by clustering."
     if strength > 0:
         return "Such places gain by clustering: they stand closer together than their surroundings explain."
-    return "Such places lose by clustering: they stand further apart than their surroundings explain."
+    return (
+        "Such places lose by clustering: they stand further apart than their surroundings explain."
+    )

@@ -39,8 +39,13 @@ class Nearby:
 
     def at(self, points: np.ndarray, selves: sparse.csr_array | None = None) -> np.ndarray:
         """``selves``, points × documents, marks what each point must not see."""
-        near = KDTree(points).sparse_distance_matrix(self.tree, 2.5 * self.km, output_type="ndarray")
-        sums = matrix_of(near["i"], near["j"], self._weights(near["v"]), (len(points), self.tree.n)) @ self.pooled
+        near = KDTree(points).sparse_distance_matrix(
+            self.tree, 2.5 * self.km, output_type="ndarray"
+        )
+        sums = (
+            matrix_of(near["i"], near["j"], self._weights(near["v"]), (len(points), self.tree.n))
+            @ self.pooled
+        )
         if selves is not None:
             point, document = selves.nonzero()
             km = np.linalg.norm(points[point] - self.tree.data[self.tile[document]], axis=1)
@@ -59,14 +64,26 @@ class Block:
     penalty: float
 
     @classmethod
-    def of(cls, points: np.ndarray, counted: np.ndarray, mix: sparse.csr_array, penalty: float, scales: int) -> "Block":
-        values = sparse.hstack([sparse.csr_array(counted[:, None]), mix * counted[:, None]], "csr", np.float32)
+    def of(
+        cls,
+        points: np.ndarray,
+        counted: np.ndarray,
+        mix: sparse.csr_array,
+        penalty: float,
+        scales: int,
+    ) -> "Block":
+        values = sparse.hstack(
+            [sparse.csr_array(counted[:, None]), mix * counted[:, None]], "csr", np.float32
+        )
         values.eliminate_zeros()
         return cls([Nearby(points, values, km) for km in _SCALES_KM[:scales]], penalty)
 
     def features(self, points: np.ndarray, selves: sparse.csr_array | None = None) -> np.ndarray:
         """Points × scales × columns: the logarithm of the count, then the root of each share."""
-        sums, city = np.stack([one.at(points, selves) for one in self.sums], axis=1), self.sums[0].pooled.sum(axis=0)
+        sums, city = (
+            np.stack([one.at(points, selves) for one in self.sums], axis=1),
+            self.sums[0].pooled.sum(axis=0),
+        )
         usual = (_PRIOR_DOCUMENTS * city[1:] / max(city[0], 1)).astype(np.float32)
         shares = (sums[..., 1:] + usual) / (sums[..., :1] + _PRIOR_DOCUMENTS)
         return np.concatenate([np.log(sums[..., :1] + 0.5), np.sqrt(shares)], axis=2)
@@ -75,13 +92,17 @@ class Block:
         return np.tile([30.0, *[self.penalty] * (self.sums[0].values.shape[1] - 1)], len(self.sums))
 
 
-def logistic(x: np.ndarray, y: np.ndarray, penalties: np.ndarray, offset: np.ndarray | float = 0.0) -> np.ndarray:
+def logistic(
+    x: np.ndarray, y: np.ndarray, penalties: np.ndarray, offset: np.ndarray | float = 0.0
+) -> np.ndarray:
     """The weights of a ridge logistic regression, by Newton's method. The first column of ``x`` is constant."""
     weights = np.zeros(x.shape[1])
     weights[0] = np.log(y.mean() / (1 - y.mean())) - np.mean(offset)
     for _ in range(25):
         chance = expit(x @ weights.astype(x.dtype) + offset)
-        step = np.linalg.solve(_curvature(x, chance) + np.diag(penalties), (y - chance) @ x - penalties * weights)
+        step = np.linalg.solve(
+            _curvature(x, chance) + np.diag(penalties), (y - chance) @ x - penalties * weights
+        )
         change = np.abs(x @ step.astype(x.dtype)).max()
         weights += step * min(1, 3 / max(change, 1e-9))
         if change < 0.05:
@@ -94,14 +115,18 @@ def _curvature(x: np.ndarray, chance: np.ndarray) -> np.ndarray:
     return weighted.T @ weighted
 
 
-def held_out(x: np.ndarray, y: np.ndarray, weights: np.ndarray, penalties: np.ndarray, fold: np.ndarray) -> np.ndarray:
+def held_out(
+    x: np.ndarray, y: np.ndarray, weights: np.ndarray, penalties: np.ndarray, fold: np.ndarray
+) -> np.ndarray:
     """Each row's log odds had its fold been left out, by one Newton step from the whole fit."""
     odds = x @ weights.astype(x.dtype)
     chance, folds = expit(odds), [fold == number for number in np.unique(fold)]
     curvatures = [_curvature(x[rows], chance[rows]) for rows in folds]
     whole = sum(curvatures, np.diag(penalties + 1e-3))
     for rows, own in zip(folds, curvatures, strict=True):
-        odds[rows] -= x[rows] @ np.linalg.solve(whole - own, (y - chance)[rows] @ x[rows]).astype(x.dtype)
+        odds[rows] -= x[rows] @ np.linalg.solve(whole - own, (y - chance)[rows] @ x[rows]).astype(
+            x.dtype
+        )
     return odds
 
 
@@ -113,7 +138,9 @@ class _Neighbours:
         self.tree, self.counts = KDTree(middles), np.bincount(tile)
 
     def at(self, points: np.ndarray, beyond_km: float) -> np.ndarray:
-        near = KDTree(points).sparse_distance_matrix(self.tree, 2.5 * _SCALES_KM[0], output_type="ndarray")
+        near = KDTree(points).sparse_distance_matrix(
+            self.tree, 2.5 * _SCALES_KM[0], output_type="ndarray"
+        )
         weights = np.exp(-0.5 * (near["v"] / _SCALES_KM[0]) ** 2) * (near["v"] >= beyond_km)
         return np.bincount(near["i"], weights * self.counts[near["j"]], len(points))
 
@@ -139,7 +166,12 @@ class Suitability:
         rows = np.concatenate([cases, controls])
         x, y = self._features(points[rows], selves[rows]), is_case[rows].astype(np.float32)
         self._mean, self._spread = x.mean(axis=0), x.std(axis=0) + 1e-4
-        self._weights, self._base, self.clustering, self.certainty = np.zeros(x.shape[1], np.float32), 0.0, 0.0, 0.0
+        self._weights, self._base, self.clustering, self.certainty = (
+            np.zeros(x.shape[1], np.float32),
+            0.0,
+            0.0,
+            0.0,
+        )
         if len(controls) < 2 * _FOLDS:
             return
         x = np.column_stack([np.ones(len(x), np.float32), (x - self._mean) / self._spread])
@@ -157,10 +189,14 @@ class Suitability:
         self.certainty = calibration[2] / np.sqrt(np.linalg.inv(information)[2, 2])
         _, slope, self.clustering = calibration * len(cases) / (len(cases) + _HALF_TRUSTED)
         self._weights = (max(slope, 0) * weights[1:]).astype(np.float32)
-        self._base = -np.log(np.exp(x[len(cases) :, 1:] @ self._weights).mean())  # Over all places, the mean is one.
+        self._base = -np.log(
+            np.exp(x[len(cases) :, 1:] @ self._weights).mean()
+        )  # Over all places, the mean is one.
 
     def _features(self, points: np.ndarray, selves: sparse.csr_array | None = None) -> np.ndarray:
-        return np.hstack([block.features(points, selves).reshape(len(points), -1) for block in self.blocks])
+        return np.hstack(
+            [block.features(points, selves).reshape(len(points), -1) for block in self.blocks]
+        )
 
     def _crowding(self, points: np.ndarray, quotient: np.ndarray, standing: bool) -> np.ndarray:
         """The logarithm of the kind's places close by, over those that the surroundings lead one to expect."""
@@ -175,11 +211,15 @@ class Suitability:
         """
 
         def piece(some: np.ndarray) -> np.ndarray:
-            quotient = (self._features(some) - self._mean) / self._spread @ self._weights + self._base
+            quotient = (
+                self._features(some) - self._mean
+            ) / self._spread @ self._weights + self._base
             odds = quotient + self.clustering * self._crowding(some, quotient, standing)
             return expit(odds + np.log(self.rate)) * (1 + self.rate) / self.rate
 
-        return np.concatenate(runtime.parallel(piece, np.split(points, range(_PIECE, len(points), _PIECE))))
+        return np.concatenate(
+            runtime.parallel(piece, np.split(points, range(_PIECE, len(points), _PIECE)))
+        )
 
     def helps(self, points: np.ndarray) -> np.ndarray:
         """Points × the columns of the first block's mix: what having more of it than usual adds to the log odds."""

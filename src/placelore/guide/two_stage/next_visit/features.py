@@ -22,9 +22,15 @@ class NextFeatures:
         self.public = (
             data.visitors > 0
         ) & ~data.places.homes  # What anyone may be sent to, for being close or popular.
-        self.popular = ranked(data.visitors * self.public, min(settings.next_popular, self.public.sum()))
+        self.popular = ranked(
+            data.visitors * self.public, min(settings.next_popular, self.public.sum())
+        )
         assert data.ages is not None
-        crowd, visited, ages = data.visitors, data.visits.values, np.nan_to_num(data.ages, nan=_NEVER)
+        crowd, visited, ages = (
+            data.visitors,
+            data.visits.values,
+            np.nan_to_num(data.ages, nan=_NEVER),
+        )
         repeats = np.bincount(visited, np.log(data.counts.clip(1)), data.n_places)
         self.fixed = {
             "place.visitors": np.log1p(crowd), "place.home": data.places.homes,
@@ -38,15 +44,23 @@ class NextFeatures:
         A place stands once in a row, and -1 fills the gaps.
         """
         own, first = np.unique(moments.places, return_index=True)
-        following = self.routines.places.commonest(moments.last.astype(np.int64), self.settings.next_candidates)
+        following = self.routines.places.commonest(
+            moments.last.astype(np.int64), self.settings.next_candidates
+        )
         parts = np.where(first < moments.known[:, None], own, -1), following, nearest
-        places = np.sort(np.hstack([*parts, np.broadcast_to(self.popular, (len(nearest), len(self.popular)))]))
+        places = np.sort(
+            np.hstack([*parts, np.broadcast_to(self.popular, (len(nearest), len(self.popular)))])
+        )
         places[:, 1:][places[:, 1:] == places[:, :-1]] = -1
         return places
 
     def columns(self, moments: Moments, asked: np.ndarray, places: np.ndarray) -> dict[str, Any]:
         """The features of some pairs of a question and a place."""
-        routines, kinds, (weights, ages) = self.routines, self.routines.kinds, self._likeness(moments)
+        routines, kinds, (weights, ages) = (
+            self.routines,
+            self.routines.kinds,
+            self._likeness(moments),
+        )
         order = np.argsort(moments.places, kind="stable")
         starts = run_starts(moments.places[order])
         own = moments.places[order[starts]]
@@ -60,9 +74,15 @@ class NextFeatures:
 
         each = np.array(list(weights.values()), np.float32)[:, :, order]
         sums = dict(zip(weights, np.add.reduceat(each, starts, axis=2), strict=True))
-        columns = {f"own.{name}": np.log(one[asked, at] * been + 0.02) for name, one in sums.items()}
-        columns |= {f"own.{name}_all": np.log(one.sum(axis=1) + 0.02)[asked] for name, one in sums.items()}
-        since = np.where(been, np.minimum.reduceat(ages[:, order], starts, axis=1)[asked, at], _NEVER)
+        columns = {
+            f"own.{name}": np.log(one[asked, at] * been + 0.02) for name, one in sums.items()
+        }
+        columns |= {
+            f"own.{name}_all": np.log(one.sum(axis=1) + 0.02)[asked] for name, one in sums.items()
+        }
+        since = np.where(
+            been, np.minimum.reduceat(ages[:, order], starts, axis=1)[asked, at], _NEVER
+        )
         gap, apart = now - moments.days[moments.known - 1][asked], self._km(places, last)
         hours = (slot(now) % 24) * (2 * np.pi / 24)
         columns |= {
@@ -86,7 +106,9 @@ class NextFeatures:
         }
         for name, spread in around.items():
             for source in ("month", "hours"):
-                columns[f"{name}.{source}"] = np.log((sums[source] @ spread.astype(np.float32))[asked, which] + 0.02)
+                columns[f"{name}.{source}"] = np.log(
+                    (sums[source] @ spread.astype(np.float32))[asked, which] + 0.02
+                )
         return columns | {name: values[places] for name, values in self.fixed.items()}
 
     def _km(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -95,22 +117,36 @@ class NextFeatures:
     def _likeness(self, moments: Moments) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """Questions × visits: measures of how like a visit's circumstances are to the question's; and its age."""
         places, days, kinds = moments.places, moments.days, self.routines.kinds
-        last, now, timed = moments.last[:, None], moments.now[:, None], ~np.isnan(moments.when)[:, None]
+        last, now, timed = (
+            moments.last[:, None],
+            moments.now[:, None],
+            ~np.isnan(moments.when)[:, None],
+        )
         back = (moments.known[:, None] - 1 - np.arange(len(places))).astype(np.float32)
         known = (back >= 0) & (back < self.settings.next_history)
         ages = np.where(known, now - days, _NEVER).clip(max=_NEVER - known).astype(np.float32)
-        idle = (days[moments.known - 1][:, None] - days).clip(0).astype(np.float32)  # A long absence fades nothing.
+        idle = (
+            (days[moments.known - 1][:, None] - days).clip(0).astype(np.float32)
+        )  # A long absence fades nothing.
         slow = known / (1 + idle / 30)
 
-        before, gaps = np.append(places[0], places[:-1]), np.log(np.diff(days, prepend=days[0] - 1) + 5 * _MINUTE)
+        before, gaps = (
+            np.append(places[0], places[:-1]),
+            np.log(np.diff(days, prepend=days[0] - 1) + 5 * _MINUTE),
+        )
         gap = np.log(now - days[moments.known - 1][:, None] + 5 * _MINUTE)
-        pace = np.where(timed, 1 / (1 + np.float32(1.5) * (gap - gaps).astype(np.float32) ** 2) ** 2, 1)
+        pace = np.where(
+            timed, 1 / (1 + np.float32(1.5) * (gap - gaps).astype(np.float32) ** 2) ** 2, 1
+        )
         off = ((now - days + 0.5) % 1 - 0.5).astype(np.float32) * 24
         hours, same = slow * timed / (1 + (off / 2) ** 2) ** 2, slow * (before == last)
         distinct, which = np.unique(before, return_inverse=True)
         close = (1 / (1 + (self._km(last, distinct) / 0.5) ** 2)).astype(np.float32)[:, which]
         day, days_before = weekday(now), weekday(days)
-        alike_day, earlier = (day >= 5) == (days_before >= 5), places[(moments.known - 2).clip(0), None]
+        alike_day, earlier = (
+            (day >= 5) == (days_before >= 5),
+            places[(moments.known - 2).clip(0), None],
+        )
         return {
             "count": known, "month": known * np.exp(-idle / 30), "week": known * np.exp(-idle / 5),
             "latest": known * np.exp(-back.clip(0) / 8), "hours": hours, "hours_lately": hours * np.exp(-idle / 7),
