@@ -232,6 +232,16 @@ DateOrder = Annotated[
 Crs = Annotated[
     str | None, Param("The CRS of inputs that declare none, such as EPSG:2263.", local=True)
 ]
+Counts = Annotated[
+    str | Sequence[str], Param("Attributes that add up, such as people.", Form.LIST, metavar="A,B")
+]
+Rates = Annotated[
+    str | Sequence[str],
+    Param("Attributes that are averaged, such as incomes.", Form.LIST, metavar="A,B"),
+]
+RatingScale = Annotated[
+    str | tuple[float, float] | None, Param("The worst rating and the best.", metavar="LOW,HIGH")
+]
 ReadKeywords = Annotated[Any, Param(form=Form.READ_OPTIONS)]
 
 

@@ -60,9 +60,17 @@ def test_the_page_has_leaflets_licence_and_is_always_the_same(atlas):
 
 def test_the_command(cli, town_dir, rents, tmp_path):
     rents.to_csv(tmp_path / "rent.csv", index=False)
-    options = (
-        ["--layer", "blocks", "--periods", "night,late=22-4", "--types", "3", "--no-search", "--color", "nightlife"]
-    )
+    options = [
+        "--layer",
+        "blocks",
+        "--periods",
+        "night,late=22-4",
+        "--types",
+        "3",
+        "--no-search",
+        "--color",
+        "nightlife",
+    ]
     status, out, err = cli(
         "map",
         town_dir / "town.atlas",

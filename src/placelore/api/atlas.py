@@ -166,6 +166,8 @@ class Atlas:
         *,
         trips: Trips = None,
         attributes: Attributes = None,
+        counts: q.Counts = (),
+        rates: q.Rates = (),
         edges: Edges = None,
         visits: Visits = None,
         streets: Streets = None,
@@ -185,7 +187,8 @@ class Atlas:
         gone = [remove] if isinstance(remove, str | int) else [] if remove is None else list(remove)
         with runtime.job(threads, quiet):
             inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes)
-            return type(self)(update(self.model, inputs, ReadOptions(**options), seed, dask, gone))
+            reading = ReadOptions(**options, counts=counts, rates=rates)
+            return type(self)(update(self.model, inputs, reading, seed, dask, gone))
 
     def export(
         self,
@@ -276,6 +279,8 @@ def embed(
     ] = None,
     trips: Trips = None,
     attributes: Attributes = None,
+    counts: q.Counts = (),
+    rates: q.Rates = (),
     edges: Edges = None,
     visits: Visits = None,
     streets: Streets = None,
@@ -298,7 +303,7 @@ def embed(
     from placelore.atlas import build, methods
     from placelore.atlas.corpus.ingest import Inputs
 
-    reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
+    reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs, counts, rates)
     recipe = methods.recipe(
         method, settings if dim is None else {**settings, "dim": dim}, seed, parse_periods(periods)
     )

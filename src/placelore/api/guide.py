@@ -94,11 +94,18 @@ class Guide:
         timezone: q.Timezone = None,
         date_order: q.DateOrder = None,
         crs: q.Crs = None,
+        rating_scale: q.RatingScale = None,
     ) -> Self:
         """A new guide with more visits, places and friends, and without some users and places. It needs no old file."""
         from placelore.guide.update import updated
 
-        reading = ReadOptions(columns or {}, timezone=timezone, date_order=date_order, crs=crs)
+        reading = ReadOptions(
+            columns or {},
+            timezone=timezone,
+            date_order=date_order,
+            crs=crs,
+            rating_scale=rating_scale,
+        )
         with runtime.job(threads, quiet):
             guide = type(self)(
                 updated(self.model, visits, places, friends, forget, remove, reading)
@@ -181,6 +188,7 @@ def fit(
     timezone: q.Timezone = None,
     date_order: q.DateOrder = None,
     crs: q.Crs = None,
+    rating_scale: q.RatingScale = None,
     **settings: q.Settings,
 ) -> Guide:
     """Learn where people will want to go.
@@ -197,7 +205,9 @@ def fit(
         **settings: The method's hyper-parameters.
     """
     (recommender, chosen), seed = registry.chosen(method, {"dim": dim, **settings}), _seed(seed)
-    reading = ReadOptions(columns or {}, timezone=timezone, date_order=date_order, crs=crs)
+    reading = ReadOptions(
+        columns or {}, timezone=timezone, date_order=date_order, crs=crs, rating_scale=rating_scale
+    )
     from placelore.guide.data.ingest import read_data
 
     with runtime.job(threads, quiet):
@@ -242,6 +252,7 @@ def evaluate_guide(
     timezone: q.Timezone = None,
     date_order: q.DateOrder = None,
     crs: q.Crs = None,
+    rating_scale: q.RatingScale = None,
 ) -> "Report":
     """Compare methods on visits that they did not see. The inputs are those of :func:`fit`.
 
@@ -268,11 +279,15 @@ def evaluate_guide(
     plan = Plan.of(
         methods, split, test is not None, k, full, dim, _seed(seed), everything, list(lists)
     )
-    reading = ReadOptions(columns or {}, timezone=timezone, date_order=date_order, crs=crs)
+    reading = ReadOptions(
+        columns or {}, timezone=timezone, date_order=date_order, crs=crs, rating_scale=rating_scale
+    )
     runtime.optional("matplotlib", "plots") if output is None else report.prepare(output)
     with runtime.job(threads, quiet):
         data = read_data(visits, places, friends, _atlas(atlas), reading)[0]
-        testing = ReadOptions(columns or {}, timezone=timezone, date_order=date_order)
+        testing = ReadOptions(
+            columns or {}, timezone=timezone, date_order=date_order, rating_scale=rating_scale
+        )
         theirs = {name: read_lists(source, reading) for name, source in lists.items()}
         result = study(
             data, None if test is None else read_visits(test, testing), theirs, plan, dask, testing

@@ -1,5 +1,6 @@
 """How to read the inputs of one run."""
 
+import math
 import zoneinfo
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -12,6 +13,19 @@ from placelore.inputs.parsing.times import timezone_at
 from placelore.inputs.report import InputReport
 
 
+def _checked_scale(scale: Any) -> tuple[float, float]:
+    """``(1, 5)`` or ``"1,5"`` as the worst rating and the best."""
+    advice = f"--rating-scale takes the worst rating and the best, such as 1,5; not {scale!r}."
+    parts = scale.split(",") if isinstance(scale, str) else scale
+    try:
+        worst, best = map(float, parts)
+    except (TypeError, ValueError):
+        raise InputError(advice) from None
+    if not -math.inf < worst < best < math.inf:
+        raise InputError(advice)
+    return worst, best
+
+
 @dataclass
 class ReadOptions:
     """How to read the inputs of one run, and the report of each."""
@@ -21,6 +35,9 @@ class ReadOptions:
     timezone: str | None = None
     date_order: str | None = None
     crs: str | None = None
+    counts: Sequence[str] = ()  # Attributes that add up, as typed: an item may be "A,B".
+    rates: Sequence[str] = ()  # Attributes that are averaged.
+    rating_scale: Any = None  # The worst rating and the best, as two floats once checked.
     reports: list[InputReport] = field(default_factory=list)
     extents: Extents = field(default_factory=Extents, init=False, repr=False, compare=False)
 
@@ -31,6 +48,10 @@ class ReadOptions:
         self.region_id = (
             (self.region_id,) if isinstance(self.region_id, str) else tuple(self.region_id or ())
         )
+        self.counts = (self.counts,) if isinstance(self.counts, str) else tuple(self.counts or ())
+        self.rates = (self.rates,) if isinstance(self.rates, str) else tuple(self.rates or ())
+        if self.rating_scale is not None:
+            self.rating_scale = _checked_scale(self.rating_scale)
         tables = schemas() if self.columns else {}
         for name in self.columns:
             table, _, role = name.partition(".")

@@ -22,7 +22,7 @@ from placelore.errors import ModelFileError
 from placelore.outputs import PathLike, replacing
 from placelore.text import TEXT
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_UNPACKED_BYTES = 32 * 2**30
 MAX_MANIFEST_BYTES = 64 * 2**20
 MAX_EXPANSION = (
@@ -117,8 +117,9 @@ class Archive:
         data = np.zeros(info.file_size, np.uint8).data
         with self._zip.open(info) as stream:
             if sum(
-                stream.readinto(data[at : at + _PIECE]) for at in range(0, len(data), _PIECE)
-            ) < len(data):  # type: ignore[attr-defined]
+                stream.readinto(data[at : at + _PIECE])
+                for at in range(0, len(data), _PIECE)  # type: ignore[attr-defined]
+            ) < len(data):
                 raise EOFError(f"{info.filename} is cut short")
         return data
 

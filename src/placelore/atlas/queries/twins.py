@@ -53,8 +53,9 @@ def weights(view: View, by: Weights) -> dict[str, float]:
             [by] if isinstance(by, str) else by, lambda item: item.rsplit("=", 1)[0] in known
         )
         pairs = [
-            (item, 1) if item in known or "=" not in item else item.rsplit("=", 1) for item in items
-        ]  # type: ignore[misc]
+            (item, 1) if item in known or "=" not in item else item.rsplit("=", 1)
+            for item in items  # type: ignore[misc]
+        ]
     found: dict[str, float] = {}
     for given, text in pairs:
         if (name := given if given in known else lower.get(str(given).strip().lower())) is None:

@@ -32,7 +32,7 @@ def judged(data: Interactions) -> Interactions:
     said, dull = places.details["recommend"].to_numpy(), ~places.described_as(pastime)
     visits = np.bincount(data.visits.values, data.counts, data.n_places)
     kinds = {
-        kind: places.described_as(lambda name: kind_of(name) == kind) & dull
+        kind: places.described_as(lambda name: kind_of(name) == kind) & dull  # noqa: B023
         for kind in MUNDANE_KINDS
     }
     habits = (data.visitors < FEWEST_PEOPLE) & (visits >= _HABIT_VISITS * data.visitors.clip(1))

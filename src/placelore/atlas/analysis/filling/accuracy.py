@@ -85,8 +85,10 @@ class Tests:
         rows = []
         for name, errors in self.errors.items():
             r2, low, high = bootstrap(
-                lambda rows, name=name: self._r2(name, rows), len(errors), self.seed
-            )  # type: ignore[misc]
+                lambda rows, name=name: self._r2(name, rows),
+                len(errors),
+                self.seed,  # type: ignore[misc]
+            )
             mae = float(self.weights @ np.abs(errors))
             rows.append({"model": name, "r2": r2, "r2_low": low, "r2_high": high, "mae": mae})
         return rows
