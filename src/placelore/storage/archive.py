@@ -116,10 +116,8 @@ class Archive:
         """A member's bytes, writable. In pieces, it takes half the time and memory of a read and a copy."""
         data = np.zeros(info.file_size, np.uint8).data
         with self._zip.open(info) as stream:
-            if sum(
-                stream.readinto(data[at : at + _PIECE])
-                for at in range(0, len(data), _PIECE)  # type: ignore[attr-defined]
-            ) < len(data):
+            pieces = (data[at : at + _PIECE] for at in range(0, len(data), _PIECE))
+            if sum(map(stream.readinto, pieces)) < len(data):  # type: ignore[attr-defined]
                 raise EOFError(f"{info.filename} is cut short")
         return data
 

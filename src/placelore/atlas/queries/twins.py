@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -52,10 +53,7 @@ def weights(view: View, by: Weights) -> dict[str, float]:
         items = listed(
             [by] if isinstance(by, str) else by, lambda item: item.rsplit("=", 1)[0] in known
         )
-        pairs = [
-            (item, 1) if item in known or "=" not in item else item.rsplit("=", 1)
-            for item in items  # type: ignore[misc]
-        ]
+        pairs = [_name_and_weight(item, known) for item in items]
     found: dict[str, float] = {}
     for given, text in pairs:
         if (name := given if given in known else lower.get(str(given).strip().lower())) is None:
@@ -141,3 +139,11 @@ def _mentions(view: View, text: str) -> np.ndarray:
 def _described(view: View, city: int) -> str:
     own = view.regions[view.regions["city"] == city]
     return f"{city} (at {own['lat'].median():.2f},{own['lon'].median():.2f}, in {', '.join(own['layer'].unique()[:3])})"
+
+
+def _name_and_weight(item: str, known: Any) -> tuple[str, Any]:
+    """``income=2`` as its two parts. A bare name has the weight 1."""
+    if item in known or "=" not in item:
+        return item, 1
+    name, weight = item.rsplit("=", 1)
+    return name, weight

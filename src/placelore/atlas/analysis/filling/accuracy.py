@@ -1,6 +1,7 @@
 """What the tests say of each model's accuracy on the rows that are filled in."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -84,11 +85,7 @@ class Tests:
         """model, r2, r2_low, r2_high, mae"""
         rows = []
         for name, errors in self.errors.items():
-            r2, low, high = bootstrap(
-                lambda rows, name=name: self._r2(name, rows),
-                len(errors),
-                self.seed,  # type: ignore[misc]
-            )
+            r2, low, high = bootstrap(partial(self._r2, name), len(errors), self.seed)
             mae = float(self.weights @ np.abs(errors))
             rows.append({"model": name, "r2": r2, "r2_low": low, "r2_high": high, "mae": mae})
         return rows
