@@ -181,7 +181,7 @@ class Atlas:
         **options: q.ReadKeywords,
     ) -> Self:
         """A new atlas with more data, trained on from this one. Its ``changes()`` are the regions that moved most."""
-        from placelore.atlas.corpus.ingest import Inputs
+        from placelore.atlas.corpus.inputs import Inputs
         from placelore.atlas.update import update
 
         gone = [remove] if isinstance(remove, str | int) else [] if remove is None else list(remove)
@@ -301,7 +301,7 @@ def embed(
     other keyword is a hyper-parameter of the method. The same seed gives the same atlas on any number of threads.
     """
     from placelore.atlas import build, methods
-    from placelore.atlas.corpus.ingest import Inputs
+    from placelore.atlas.corpus.inputs import Inputs
 
     reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs, counts, rates)
     recipe = methods.recipe(

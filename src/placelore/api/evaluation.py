@@ -59,7 +59,7 @@ def evaluate_atlas(
         full: Every method, three seeds, and the slower experiments.
         output: A folder for the CSV files and ``report.html``.
     """
-    from placelore.atlas.corpus.ingest import Inputs
+    from placelore.atlas.corpus.inputs import Inputs
     from placelore.experiments import report
     from placelore.experiments.atlas.run import Plan, evaluate
 

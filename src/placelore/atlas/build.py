@@ -7,7 +7,8 @@ from placelore.atlas import methods
 from placelore.atlas.corpus import periods
 from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, empty_corpus
 from placelore.atlas.corpus.edges import Edges, read_extra_edges
-from placelore.atlas.corpus.ingest import Inputs, ingest
+from placelore.atlas.corpus.ingest import ingest
+from placelore.atlas.corpus.inputs import Inputs
 from placelore.atlas.corpus.zones import timed_trips
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods import pretrained

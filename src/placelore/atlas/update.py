@@ -11,7 +11,8 @@ from placelore.atlas import build, methods
 from placelore.atlas.corpus import merge
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.edges import read_extra_edges
-from placelore.atlas.corpus.ingest import Inputs, ingest
+from placelore.atlas.corpus.ingest import ingest
+from placelore.atlas.corpus.inputs import Inputs
 from placelore.atlas.corpus.zoning import with_zones
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.regions.measures import Measures

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.ids import region_rows
-from placelore.atlas.corpus.ingest import UNKNOWN_ID, Inputs
+from placelore.atlas.corpus.inputs import UNKNOWN_ID, Inputs
 from placelore.atlas.corpus.privacy import MIN_PEOPLE
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions

@@ -7,7 +7,7 @@ from typing import Any
 
 from placelore.atlas.categories.scores import CategorySettings
 from placelore.atlas.corpus.corpus import Corpus, CorpusSettings
-from placelore.atlas.corpus.ingest import Inputs
+from placelore.atlas.corpus.inputs import Inputs
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods import default, simple, tne
 from placelore.atlas.methods.job import Job

@@ -10,7 +10,8 @@ from placelore.atlas import methods
 from placelore.atlas.categories import lexicon
 from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, empty_corpus
 from placelore.atlas.corpus.edges import read_extra_edges
-from placelore.atlas.corpus.ingest import Inputs, ingest
+from placelore.atlas.corpus.ingest import ingest
+from placelore.atlas.corpus.inputs import Inputs
 from placelore.errors import InputError
 from placelore.experiments.atlas import amounts, popularity, sections, trials, truth
 from placelore.experiments.atlas.neighbours import FEWEST_PLACES
