@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from placelore.atlas.corpus import zones
+from placelore.atlas.corpus import carrying, zones
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import profile, twins
 from placelore.atlas.queries.clusters import clusters, trust
@@ -52,7 +52,7 @@ def attributes(view: View, rows: np.ndarray) -> list[dict[str, Any]]:
     }
     return [
         {"name": name, "values": column.to_numpy(np.float64)[rows], "scaled": aspects.get(name)}
-        for name, column in zones.attributes_of(view.corpus).items()
+        for name, column in carrying.attributes_of(view.corpus).items()
     ]
 
 

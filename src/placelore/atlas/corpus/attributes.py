@@ -1,12 +1,14 @@
 """The user's numbers by region, and which of them add up."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.ids import region_rows
-from placelore.atlas.corpus.zones import bare_ids
+from placelore.atlas.corpus.zones import Zones, bare_ids
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.publishers import census
@@ -25,6 +27,38 @@ _NAMES = (
 _CENSUS_RATES = re.compile(
     r"B(01002|19013|19083|19113|19301|25010|25035|25064|25071|25077)[A-I]?_|DP\d\d_\d+PE$"
 )
+
+
+class Attributes(NamedTuple):
+    values: pd.DataFrame  # The corpus's regions × names, NaN where blank.
+    kinds: dict[str, str]
+
+
+def merged(corpus: Corpus, source: Source | None, options: ReadOptions) -> Attributes:
+    """The corpus's attributes with those of the source. A new value replaces an old one."""
+    ids = pd.Index(corpus.regions["id"])
+    table = pd.DataFrame(index=ids)
+    counts: list[str] = []
+    if corpus.zones is not None:
+        table = corpus.zones.attributes.set_axis(corpus.zones.table["id"]).reindex(ids)
+        counts = counts_of(corpus.zones)
+    if source is not None:
+        given = by_region(corpus.regions, source, options)
+        new = given.columns.difference(table.columns, sort=False)
+        counts = [*counts, *(name for name in new if is_count(name, given[name]))]
+        table = given.reindex(ids).combine_first(table)[[*table.columns, *new]]
+        report(given.columns, counts, options)
+    table = table.dropna(axis="columns", how="all")
+    return Attributes(table, {name: "count" if name in counts else "rate" for name in table})
+
+
+def counts_of(zones: Zones) -> list[str]:
+    """The attributes that add up."""
+    return [
+        str(name)
+        for name, values in zones.attributes.items()
+        if (zones.kinds[name] == "count" if name in zones.kinds else is_count(str(name), values))
+    ]
 
 
 def is_count(name: str, numbers: pd.Series) -> bool:

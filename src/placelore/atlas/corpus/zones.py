@@ -1,12 +1,12 @@
 """The regions that were given attributes or trips, and how their numbers carry over to any other area."""
 
+from dataclasses import field
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from placelore.linalg import scaled
 from placelore.storage import replace, saved
 
 if TYPE_CHECKING:
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 PARTS = np.tile(np.repeat([0, 1, 2, 3, 4, 0], [5, 5, 4, 4, 4, 2]), 7) + 5 * (np.arange(168) >= 120)
 _TIMES = ("night", "morning", "midday", "afternoon", "evening")
 PART_NAMES = [f"{days} {part}" for days in ("weekday", "weekend") for part in _TIMES]
-_SLIVER = 0.02  # A share of an area that is no more than the play in two drawings of one border.
 
 
 @saved("atlas.trips")
@@ -34,11 +33,12 @@ class Trips:
 class Zones:
     table: pd.DataFrame  # id, layer, lat, lon, area_km2
     attributes: pd.DataFrame  # Zones × names, NaN where blank.
-    counts: list[str]  # The attributes that add up. The others are rates.
     trips: Trips | None
     shares: (
         sparse.csr_array
     )  # Regions × zones: the share of the zone's area that lies in the region.
+    # "count" or "rate", for the attributes whose kind the user or their publisher has given.
+    kinds: dict[str, str] = field(default_factory=dict)
 
     def shares_of(self, corpus: "Corpus", polygons: np.ndarray) -> sparse.csr_array:
         """Polygons × zones, as ``shares``."""
@@ -52,38 +52,6 @@ class Zones:
         return replace(
             self, shares=sparse.vstack([self.shares, shares], format="csr", dtype=np.float32)
         )
-
-    def carry(self, shares: sparse.csr_array, area_km2: np.ndarray) -> pd.DataFrame:
-        """Areas × attributes. A count is shared out by area, and a rate is the mean by area.
-
-        Each value comes from one layer: the area's own row, or else the finest layer that knows most of its ground.
-        """
-        given, size = self.attributes.to_numpy(np.float64), self.table["area_km2"].to_numpy()
-        is_count, known = self.attributes.columns.isin(self.counts), ~np.isnan(given)
-        values = np.full((shares.shape[0], given.shape[1]), np.nan)
-        for layer in finest_first(self.table):
-            parts = scaled(shares, columns=(self.table["layer"] == layer).to_numpy()).astype(
-                np.float64
-            )
-            ground = sparse.csr_array(parts * size)
-            covered, mapped = ground @ known, ground @ known.any(axis=1, keepdims=True)
-            enough = (covered > _SLIVER * area_km2[:, None]) | (parts @ known > 0.5)
-            usable = enough & (covered >= mapped / 2)
-            itself = (
-                np.isclose(mapped, area_km2[:, None], 1e-6, 0)
-                & (np.diff(parts.indptr) == 1)[:, None]
-            )
-            itself &= parts.sum(axis=1)[:, None] == 1
-            total, mean = (
-                parts @ np.nan_to_num(given),
-                ground @ np.nan_to_num(given) / np.maximum(covered, 1e-300),
-            )
-            values = np.where(
-                usable & (np.isnan(values) | itself),
-                np.where(is_count | itself, total, mean),
-                values,
-            )
-        return pd.DataFrame(values, columns=self.attributes.columns)
 
 
 def finest_first(regions: pd.DataFrame) -> list[str]:
@@ -99,17 +67,6 @@ def bare_ids(regions: pd.DataFrame) -> set[str]:
 def timed_trips(corpus: "Corpus") -> bool:
     """Whether the corpus has trips with a time of day."""
     return bool(corpus.zones and corpus.zones.trips and corpus.zones.trips.starts.nnz)
-
-
-def attributes_of(corpus: "Corpus", polygons: np.ndarray | None = None) -> pd.DataFrame:
-    """The regions, or any polygons, × the attributes; NaN where unknown."""
-    if corpus.zones is None:
-        return pd.DataFrame(index=range(len(corpus.regions if polygons is None else polygons)))
-    if polygons is None:
-        return corpus.zones.carry(corpus.zones.shares, corpus.regions["area_km2"].to_numpy())
-    from placelore.spatial.shapes import area_km2
-
-    return corpus.zones.carry(corpus.zones.shares_of(corpus, polygons), area_km2(polygons))
 
 
 def main_trips(corpus: "Corpus", rows: np.ndarray | list[int], k: int = 5) -> pd.DataFrame:

@@ -24,25 +24,14 @@ def with_zones(
     A new value replaces an old one, and trips add up. A zone goes with its region.
     """
     ids, old = pd.Index(corpus.regions["id"]), corpus.zones
-    table, counts, counted = pd.DataFrame(index=ids), [], []
-    if old is not None:
-        table, counts = old.attributes.set_axis(old.table["id"]).reindex(ids), old.counts
-        counted += (
-            [_moved(old.trips, ids.get_indexer(old.table["id"]), len(ids))] if old.trips else []
-        )
-    if attribute_source is not None:
-        given = attributes.by_region(corpus.regions, attribute_source, options)
-        new = given.columns.difference(table.columns, sort=False)
-        counts = [*counts, *(name for name in new if attributes.is_count(name, given[name]))]
-        table = given.reindex(ids).combine_first(table)[[*table.columns, *new]]
-        attributes.report(given.columns, counts, options)
+    given = attributes.merged(corpus, attribute_source, options)
+    counted = []
+    if old is not None and old.trips:
+        counted.append(_moved(old.trips, ids.get_indexer(old.table["id"]), len(ids)))
     if trip_source is not None:
         counted.append(trips.count(corpus, trip_source, options))
 
-    table, kept = (
-        table.dropna(axis="columns", how="all"),
-        table.notna().any(axis="columns").to_numpy(),
-    )
+    kept = given.values.notna().any(axis="columns").to_numpy()
     flows = None
     if counted:
         flows = Trips(
@@ -59,9 +48,10 @@ def with_zones(
     zones = corpus.regions.loc[kept, ["id", "layer", "lat", "lon", "area_km2"]].reset_index(
         drop=True
     )
-    counts = [name for name in counts if name in table]
+    values = given.values[kept].reset_index(drop=True)
+    shares = _shares(corpus, kept)
     return corpus.changed(
-        zones=Zones(zones, table[kept].reset_index(drop=True), counts, flows, _shares(corpus, kept))
+        zones=Zones(table=zones, attributes=values, trips=flows, shares=shares, kinds=given.kinds)
     )
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from placelore import query as q
-from placelore.atlas.corpus import ids, zones
+from placelore.atlas.corpus import carrying, ids
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import lookups
 from placelore.atlas.queries.parameters import Layer, Period
@@ -129,7 +129,7 @@ def _traits(view: View, rows: np.ndarray) -> tuple[list[str], np.ndarray, np.nda
             held.any(axis=1, keepdims=True), own / np.maximum(usual[cities], 1e-9), quotients
         )
         bulk = usual.sum(axis=0) / usual.sum(axis=0).max() if usual.any() else bulk
-    attributes = zones.attributes_of(corpus).iloc[rows]
+    attributes = carrying.attributes_of(corpus).iloc[rows]
     if quotients.any() or attributes.empty:
         return view.scores.kinds["kind"].tolist(), quotients, bulk
     high = 2 * (

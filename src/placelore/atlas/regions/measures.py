@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from placelore.atlas.corpus.attributes import counts_of
+from placelore.atlas.corpus.carrying import carry
 from placelore.atlas.corpus.zones import PART_NAMES, PARTS, Trips, Zones
 from placelore.atlas.regions.aggregation import Aggregation
 from placelore.linalg import grouping, row_numbers, with_values
@@ -38,8 +40,8 @@ class Measures:
                 if areas.polygons is None
                 else zones.shares_of(sums.corpus, areas.polygons)
             )
-            attributes = zones.carry(shares, areas.table["area_km2"].to_numpy())
-            counts = attributes[zones.counts]
+            attributes = carry(zones, shares, areas.table["area_km2"].to_numpy())
+            counts = attributes[counts_of(zones)]
             if zones.trips is not None:
                 trips, rhythm = _trips(zones, zones.trips, shares, sums.corpus.hours)
                 both_ways = zones.trips.flows + zones.trips.flows.T

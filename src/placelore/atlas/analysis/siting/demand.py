@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from placelore.atlas.corpus.attributes import counts_of
 from placelore.atlas.corpus.zones import Zones, finest_first
 from placelore.atlas.regions.surroundings import tiles
 from placelore.atlas.view import View
@@ -40,15 +41,15 @@ def people(
         raise InputError(
             f"{attribute} cannot be demand, as it is negative somewhere or positive nowhere."
         )
-    if attribute in zones.counts:
+    if attribute in counts_of(zones):
         points = _lattice(sites, reach_km)
         points["amount"] *= _at(view, zones, values / zones.table["area_km2"], points)
     else:
         points = _pooled(view, activity, reach_km)
         points["amount"] *= _at(view, zones, values, points) / values[values > 0].median()
-    return points[points["amount"] > 0].reset_index(
-        drop=True
-    ), attribute if attribute in zones.counts else ""
+    return points[points["amount"] > 0].reset_index(drop=True), attribute if attribute in counts_of(
+        zones
+    ) else ""
 
 
 def _pooled(view: View, weights: np.ndarray, reach_km: float) -> pd.DataFrame:
