@@ -72,6 +72,13 @@ def test_what_is_saved_comes_back(tmp_path_factory, array, ids):
             assert one.more["inner"].t is one.t and (one.more["inner"].a != matrix).nnz == 0
 
 
+@pytest.mark.parametrize("shape", [(3, 0), (0, 2), (0, 0)])
+def test_an_empty_table_keeps_its_shape(shape, tmp_path):
+    table = pd.DataFrame(np.zeros(shape), columns=list("ab")[: shape[1]])
+    storage.save(Box(t=table), "atlas", tmp_path / "empty.atlas")
+    assert whole(tmp_path / "empty.atlas")["t"].shape == shape
+
+
 def test_fields_load_when_first_used_and_mapped_arrays_stay_in_the_file(small):
     box = storage.replace(storage.load(storage.Archive(small, mapped=True)), more={"new": 1})
     assert "a" not in vars(box) and box.more == {"new": 1}

@@ -9,12 +9,11 @@ import pandas as pd
 
 from placelore import outputs, runtime, storage
 from placelore import query as q
-from placelore.atlas import export
+from placelore.atlas import export, migration
 from placelore.atlas.analysis import annotate, predict, sites
 from placelore.atlas.corpus.ids import KINDS
 from placelore.atlas.corpus.periods import parse as parse_periods
 from placelore.atlas.corpus.privacy import listed
-from placelore.atlas.migration import from_format_1
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import about, clusters, lookups, profile, search, similar, vectors
 from placelore.atlas.queries.parameters import Layer, Period, Space
@@ -73,9 +72,7 @@ class Atlas:
             raise ModelFileError(
                 f"{archive.path} is a {archive.kind}, and this needs an atlas. `placelore embed` makes one."
             )
-        return cls(
-            from_format_1(archive) if archive.version == 1 else storage.load(archive), archive.path
-        )
+        return cls(migration.opened(archive), archive.path)
 
     info = query(about.info, methods=())
     similar = query(similar.similar)

@@ -1,4 +1,4 @@
-"""Opening an atlas of format 1, which was a flat set of named tables and arrays."""
+"""Opening an atlas of an earlier format. Format 1 was a flat set of named tables and arrays."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ from placelore.atlas.regions.linear import LinearFeatures
 from placelore.atlas.regions.names import named_cells
 from placelore.atlas.regions.vectors import RegionVectors
 from placelore.linalg import grouping, scaled
-from placelore.storage import Archive, replace
+from placelore.storage import Archive, load, replace
 from placelore.text import TEXT
 from placelore.text.tokens import STOP_WORDS
 
@@ -42,7 +42,24 @@ _STATE = (
 )
 
 
-def from_format_1(archive: Archive) -> AtlasModel:
+def opened(archive: Archive) -> AtlasModel:
+    """The atlas in a file of any format."""
+    if archive.version == 1:
+        return _from_format_1(archive)
+    model: AtlasModel = load(archive)
+    return _from_format_2(model) if archive.version == 2 else model
+
+
+def _from_format_2(model: AtlasModel) -> AtlasModel:
+    """Format 2 kept no rows of a table without columns, as that of zones with only trips is."""
+    zones = model.corpus.zones
+    if zones is None or len(zones.attributes.columns):
+        return model
+    blank = pd.DataFrame(index=range(len(zones.table)))
+    return replace(model, corpus=model.corpus.changed(zones=replace(zones, attributes=blank)))
+
+
+def _from_format_1(archive: Archive) -> AtlasModel:
     """The same atlas, with the same vectors, and under the privacy rule as far as its counts allow."""
     with archive.reading():
         manifest = archive.manifest

@@ -102,6 +102,9 @@ def save(model: object, kind: str, path: PathLike, private: bool = False) -> Non
         return names[id(value)]
 
     def node(value: Any, name: str) -> Any:
+        # Parquet has no rows without a column.
+        if isinstance(value, pd.DataFrame) and not len(value.columns):
+            return {"rows": len(value)}
         if isinstance(value, np.ndarray | pd.DataFrame):
             return {"member": member(value, name)}
         if type(value) in _tags:
@@ -138,6 +141,8 @@ def _value(archive: Archive, node: Any) -> Any:
         match node:
             case {"member": name}:
                 return archive[name]
+            case {"rows": rows}:
+                return pd.DataFrame(index=range(rows))
             case {"part": tag, "fields": fields}:
                 return _part(archive, tag, fields)
             case {"dict": items}:
