@@ -3,14 +3,14 @@
 import math
 import zoneinfo
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from placelore.errors import InputError, did_you_mean
 from placelore.inputs.parsing.extents import Extents
 from placelore.inputs.parsing.roles import schemas
 from placelore.inputs.parsing.times import timezone_at
-from placelore.inputs.report import InputReport
+from placelore.inputs.report import InputReport, summarise
 
 
 def _checked_scale(scale: Any) -> tuple[float, float]:
@@ -109,12 +109,5 @@ class ReadOptions:
         self._whole(table).note(text)
 
     def summary(self) -> list[dict[str, Any]]:
-        """The reports, ready for JSON. One with an empty ``source`` takes up the rows that a table's files gave."""
-        entries = [{**asdict(report), "used": report.used} for report in self.reports]
-        for entry in entries:
-            if not entry["source"]:
-                entry["read"] = sum(
-                    a.used for a in self.reports if a.table == entry["table"] and a.source
-                )
-                entry["used"] = max(0, entry["used"] + entry["read"])
-        return entries
+        """The reports, ready for JSON."""
+        return summarise(self.reports)

@@ -18,6 +18,7 @@ from placelore.inputs.formats.sheets import HeaderScore, Sheet
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows, as_text
 from placelore.inputs.parsing.roles import Schema, find
+from placelore.inputs.parsing.usage import ColumnUsage
 from placelore.inputs.publishers import openstreetmap
 from placelore.inputs.publishers.known import LAYOUTS
 from placelore.inputs.report import InputReport
@@ -207,6 +208,10 @@ class Table:
         self.report = InputReport(
             schema.name, source + part, sources.digest(item), notes=[sheet.note] * bool(sheet.note)
         )
+        named = [column for column in schema.chosen(options.columns).values() if column]
+        by_position = bool(named) and all(column.isdigit() for column in named)
+        self.usage = ColumnUsage(sheet, by_position)
+        self.report.usage = self.usage
         self.date_order = (
             options.date_order or sheet.date_order
         )  # Or as a date shows it, for the rest of the file.

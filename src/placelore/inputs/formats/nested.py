@@ -128,7 +128,12 @@ def flattened(sheet: Sheet, fields: Sequence[Field]) -> Sheet:
 
     header = [*sheet.header, *map(".".join, fields)]
     return replace(
-        sheet, header=header, batches=batches, objects=set(parents[own:]), added=len(fields)
+        sheet,
+        header=header,
+        batches=batches,
+        fields=fields,
+        objects=set(parents[own:]),
+        added=len(fields),
     )
 
 

@@ -43,7 +43,9 @@ class Sheet:
     objects: Set[int] = (
         frozenset()
     )  # The columns that were flattened, which have no role themselves.
-    added: int = 0  # How many of the last columns are fields.
+    added: int = 0  # How many columns, after the source's own, are fields.
+    made: int = 0  # How many columns, after those, a known layout made.
+    layout_columns: Set[int] = frozenset()  # The columns from which it made them.
     roles: Mapping[str, list[int]] = field(
         default_factory=dict
     )  # The columns that a known layout gives roles.

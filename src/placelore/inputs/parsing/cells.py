@@ -111,11 +111,12 @@ class Rows:
         return f"or ignore it: --map {self.table.schema.name}.{role}="
 
     def cells(self, role: str) -> pa.Array:
-        return (
-            self.arrays[self.table.columns[role]]
-            if self.has(role)
-            else pa.nulls(len(self), pa.large_string())
-        )
+        """The cells of a role's column, which from now on counts as used."""
+        if not self.has(role):
+            return pa.nulls(len(self), pa.large_string())
+        position = self.table.columns[role]
+        self.table.usage.read.add(position)
+        return self.arrays[position]
 
     def without_padding(self) -> "Rows":
         """These rows, less blank and unusable ones, a last one of totals, and repeats of the header."""

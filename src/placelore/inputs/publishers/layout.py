@@ -115,6 +115,8 @@ class Layout:
             roles={role: [] for role, ranks in self.roles.items() if not ranks}
             | {role: [own + n] for n, role in enumerate(made)},
             date_order=self.date_order,
+            made=len(made),
+            layout_columns=set(source.values()),
         )
 
     def _row(self, row: dict[str, Any]) -> dict[str, Any]:

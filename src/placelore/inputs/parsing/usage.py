@@ -1,0 +1,43 @@
+"""Which columns of a sheet have been read."""
+
+from placelore.inputs.formats.sheets import Field, Sheet
+
+
+class ColumnUsage:
+    """The positions of the columns that have been read, and the names of the others.
+
+    The names are saved with a model, so they must not be data. An object of which no field was read
+    is named as a whole, since its keys may be people's names. With ``by_position``, the first row
+    may be no header at all, so columns are numbered.
+    """
+
+    def __init__(self, sheet: Sheet, by_position: bool) -> None:
+        self.read = set(sheet.layout_columns)
+        self._own = len(sheet.header) - sheet.added - sheet.made
+        self._objects = set(sheet.objects)
+        self._by_position = by_position
+        self._paths: list[Field] = [(name,) for name in sheet.header[: self._own]]
+        self._paths += sheet.fields[: sheet.added]
+
+    def unused(self) -> list[str]:
+        """The names of the columns, and of the outermost fields, of which nothing was read."""
+        read = [path for position, path in enumerate(self._paths) if position in self.read]
+        read_whole = {path[0] for path in read if len(path) == 1}
+        opened = {path[:depth] for path in read for depth in range(1, len(path) + 1)}
+
+        names = []
+        for position, path in enumerate(self._paths):
+            is_field = position >= self._own
+            if position in self.read or (is_field and path[0] in read_whole):
+                continue
+            if position in self._objects and path in opened:
+                continue
+            if self._by_position or not path[0]:
+                if not is_field:
+                    names.append(f"column {position + 1}")
+                continue
+            depth = 1
+            while depth < len(path) and path[:depth] in opened:
+                depth += 1
+            names.append(".".join(path[:depth]))
+        return list(dict.fromkeys(names))
