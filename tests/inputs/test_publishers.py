@@ -85,7 +85,7 @@ def test_foursquare_flags(write, options):
     )
     assert places(path, options) == [["a", "Togs", "Women's Store|Hat Shop", 1, 2]]
     assert sorted(options.reports[0].left_out.values()) == [2, 2]
-    assert read_places(path, options, details=True)["closed"].tolist() == [False, True, True]
+    assert read_places(path, options, details=True)["closed"].fillna(-1).tolist() == [-1, 1, 1]
 
 
 YELP = {

@@ -351,7 +351,7 @@ def test_details_of_places(write, options):
         "id,lat,lon,recommend,closed,opening_hours\na,1,2,TRUE,,24/7\nb,1,2,no,2020-01-31,\nc,1,2,,0,\n"
     )
     details = read_places(path, options, details=True).fillna(-1).iloc[:, 6:].to_numpy().tolist()
-    assert details == [[1, False, "24/7"], [0, True, ""], [-1, False, ""]]
+    assert details == [[1, -1, "24/7"], [0, True, ""], [-1, False, ""]]
     assert (
         len(
             read_places(

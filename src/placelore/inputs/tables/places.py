@@ -53,7 +53,7 @@ def read_places(
     """``place_id, lat, lon, name, category, description``, then the ``extra`` columns as text.
 
     Without ``need_coordinates``, a place that has none stays, with NaN. With ``details``, closed places stay too, and
-    there are ``recommend`` (1, 0 or NaN), ``closed`` (NaN without such a column) and ``opening_hours``.
+    there are ``recommend`` (1, 0 or NaN), ``closed`` (1, 0 or NaN) and ``opening_hours``.
     """
     schema = SCHEMA.with_columns({f"extra {name}": name for name in extra})
     if not need_coordinates:
@@ -115,9 +115,9 @@ def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bo
     status = (
         rows.has("closed") and key(rows.header("closed")) != "closed"
     )  # A publisher's has other values too.
-    closed = (rows.flags("closed", _CLOSED, ".*" if status else "open") == 1) | (
-        rows.flags("open") == 0
-    )
+    said_closed = rows.flags("closed", _CLOSED, ".*" if status else "open")
+    said_open = rows.flags("open")
+    closed = (said_closed == 1) | (said_open == 0)
     if not details:
         rows.leave_out(closed, "closed")
     lat, lon = located(rows, need_coordinates)
@@ -134,9 +134,7 @@ def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bo
     if details:
         columns |= {
             "recommend": rows.flags("recommend"),
-            "closed": closed * 1.0
-            if {"closed", "open"} & set(rows.table.columns)
-            else np.where(closed, 1.0, np.nan),
+            "closed": np.fmax(said_closed, 1 - said_open),
             "opening_hours": rows.words("opening_hours"),
         }
     more = {name: rows.words(f"extra {name}") for name in extra if name not in columns}
