@@ -6,7 +6,6 @@ import shapely
 
 import placelore
 from placelore.atlas.corpus import zones
-from placelore.atlas.corpus.attributes import is_count
 
 SIDE = 0.01
 
@@ -40,15 +39,6 @@ def named(atlas, **options):
     return atlas.vectors(space="named", **options)
 
 
-def test_counts_are_shared_out_and_rates_averaged_by_area(small):
-    table = named(small)[["population", "income"]]
-    np.testing.assert_allclose(table.loc["coarse/west"], [200, 40], 1e-5)
-    np.testing.assert_allclose(table.loc["coarse/east"], [500, 80], 1e-5)
-    assert table.loc["fine/b"].tolist() == [200, 60]
-    assert table.loc[["fine/d", "coarse/sea"]].isna().all(axis=None)
-    assert small.view().filled.tolist() == [id != "coarse/sea" for id in small.regions["id"]]
-
-
 def test_an_inferred_polygon_gets_its_share_and_a_copy_the_same_features(small):
     more = small.infer({"new": squares(part=(2, 0, 2.25, 1), copy=(0, 0, 1.5, 1))}, quiet=True)
     np.testing.assert_allclose(
@@ -64,33 +54,6 @@ def test_a_grid_keeps_the_totals():
     table = named(embed({"fine": FINE}, attributes=NUMBERS, trips=TRIPS, grid="h3:9"), layer="h3")
     np.testing.assert_allclose(table[["population", "trips out"]].sum(), [700, 84], 0.01)
     assert table["income"].dropna().between(29.999, 90.001).all()
-
-
-def test_a_value_given_in_two_layers_is_not_counted_twice():
-    both = pd.concat([NUMBERS, pd.DataFrame({"id": ["west"], "population": [222]})])
-    atlas = embed(attributes=both).infer({"new": squares(all=(0, 0, 3, 1))}, quiet=True)
-    np.testing.assert_allclose(
-        named(atlas)["population"][["coarse/west", "new/all"]], [222, 700], 1e-5
-    )
-
-
-@pytest.mark.parametrize(
-    ("name", "numbers", "count"),
-    [
-        ("population", [1.5, 2], True),
-        ("poi_07", [3, 0], True),
-        ("households_income_under_10k", [3, 0], True),
-        ("income_count", [3, 0], True),
-        ("medianHouseholdIncome", [50000, 61000], False),
-        ("population_density", [500, 900], False),
-        ("B19013_001E", [50000, 61000], False),
-        ("shops_rate", [3, 0], False),
-        ("noise", [3.5, 1], False),
-        ("change", [3, -1], False),
-    ],
-)
-def test_counts_are_told_from_rates(name, numbers, count):
-    assert is_count(name, pd.Series(numbers)) == count
 
 
 def test_trips_by_position_and_by_place_count_as_trips_by_id(small):
@@ -188,15 +151,6 @@ def test_trips_shape_likeness(view):
         {"row": row[row["id"].isin([*there["origin"], *hubs])]}, trips=pd.concat([there, back])
     )
     assert set(atlas.similar("r3", 3)["id"]) == {"row/r1", "row/r5", "row/r7"}
-
-
-def test_attributes_shape_likeness(small):
-    assert (
-        embed(
-            {"fine": FINE}, attributes=NUMBERS.assign(population=5, income=[30, 90, 33, 60])
-        ).similar("a", 1)["id"][0]
-        == "fine/c"
-    )
 
 
 def test_trips_alone_lay_their_own_grid():

@@ -31,6 +31,7 @@ _CENSUS_RATES = re.compile(
 
 class Attributes(NamedTuple):
     values: pd.DataFrame  # The corpus's regions × names, NaN where blank.
+    counts: list[str]
     kinds: dict[str, str]
 
 
@@ -49,7 +50,10 @@ def merged(corpus: Corpus, source: Source | None, options: ReadOptions) -> Attri
         table = given.reindex(ids).combine_first(table)[[*table.columns, *new]]
         report(given.columns, counts, options)
     table = table.dropna(axis="columns", how="all")
-    return Attributes(table, {name: "count" if name in counts else "rate" for name in table})
+    counts = [name for name in counts if name in table]
+    return Attributes(
+        table, counts, {name: "count" if name in counts else "rate" for name in table}
+    )
 
 
 def counts_of(zones: Zones) -> list[str]:

@@ -37,7 +37,9 @@ class Zones:
     shares: (
         sparse.csr_array
     )  # Regions × zones: the share of the zone's area that lies in the region.
-    # "count" or "rate", for the attributes whose kind the user or their publisher has given.
+    # The attributes that the features treat as amounts. It does not say which of them add up.
+    counts: list[str] = field(default_factory=list)
+    # "count" or "rate", for the attributes that --counts or --rates has named.
     kinds: dict[str, str] = field(default_factory=dict)
 
     def shares_of(self, corpus: "Corpus", polygons: np.ndarray) -> sparse.csr_array:

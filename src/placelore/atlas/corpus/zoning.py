@@ -51,7 +51,14 @@ def with_zones(
     values = given.values[kept].reset_index(drop=True)
     shares = _shares(corpus, kept)
     return corpus.changed(
-        zones=Zones(table=zones, attributes=values, trips=flows, shares=shares, kinds=given.kinds)
+        zones=Zones(
+            table=zones,
+            attributes=values,
+            trips=flows,
+            shares=shares,
+            counts=given.counts,
+            kinds=given.kinds,
+        )
     )
 
 

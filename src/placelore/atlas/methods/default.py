@@ -110,6 +110,8 @@ def _same_views(job: Job, before: Encoder) -> bool:
         zones = corpus.zones and (
             corpus.zones.table["id"].tolist(),
             corpus.zones.attributes.columns.tolist(),
+            corpus.zones.counts,
+            corpus.zones.kinds,
         )
         trips = corpus.zones and corpus.zones.trips and corpus.zones.trips.flows.sum()
         return (
