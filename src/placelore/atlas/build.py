@@ -2,13 +2,15 @@
 
 from dataclasses import replace as changed
 
+import pandas as pd
+
 from placelore import runtime
 from placelore.atlas import methods
 from placelore.atlas.corpus import periods
 from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, empty_corpus
 from placelore.atlas.corpus.edges import Edges, read_extra_edges
 from placelore.atlas.corpus.ingest import ingest
-from placelore.atlas.corpus.inputs import Inputs
+from placelore.atlas.corpus.inputs import Inputs, fingerprints_of
 from placelore.atlas.corpus.zones import timed_trips
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods import pretrained
@@ -40,7 +42,7 @@ def embed(
     methods.named(recipe.method).check(inputs)
     sources.paths(*inputs.sources())  # A missing file is named before any is read.
     table = pretrained.read(word_vectors) if word_vectors else None
-    inputs = inputs.unseen([], options)
+    inputs = inputs.unseen(options)
     corpus = ingest(
         empty_corpus(recipe.group(CorpusSettings), recipe.periods.values()),
         inputs,
@@ -56,7 +58,10 @@ def embed(
 
 def reported(model: AtlasModel, options: ReadOptions) -> AtlasModel:
     """Tell the user what was read and made, and give the atlas with that report in it."""
-    summary, counts = options.summary(), model.embedding.regions.counts
+    fingerprints = pd.concat([model.fingerprints, fingerprints_of(options, len(model.inputs))])
+    fingerprints = fingerprints.drop_duplicates(["table", "fingerprint"], keep="last")
+    summary = options.summary()
+    counts = model.embedding.regions.counts
     runtime.say(describe(summary))
     sizes = ", ".join(
         f"{len(model.corpus.table(kind)):,} {kind}s" for kind in ("region", "place", "word")
@@ -65,7 +70,9 @@ def reported(model: AtlasModel, options: ReadOptions) -> AtlasModel:
     runtime.say(
         f"Atlas: {sizes}. {counts['thin'].sum() - empty:,} regions are thin and {empty:,} are empty."
     )
-    return replace(model, inputs=[*model.inputs, *summary])
+    return replace(
+        model, inputs=[*model.inputs, *summary], fingerprints=fingerprints.reset_index(drop=True)
+    )
 
 
 def learn(
@@ -118,4 +125,5 @@ def learn(
         if corpus.grid is None
         else corpus.changed(regions=named_cells(corpus, scores)),
         inputs=previous.inputs if previous else [],
+        fingerprints=previous.fingerprints if previous else None,
     )

@@ -61,6 +61,8 @@ class AtlasModel:
     arrivals: pd.DataFrame | None = (
         None  # id, entry: the regions and places that updates added, and when in `inputs`.
     )
+    # table, fingerprint, rows, entry: how the tables that were counted are known again.
+    fingerprints: pd.DataFrame | None = None
 
     def view(self, period: str | None = None) -> View:
         """The atlas over all hours, in a period that it names, or in any other that its method can describe."""

@@ -12,7 +12,7 @@ from placelore.atlas.corpus import merge
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.edges import read_extra_edges
 from placelore.atlas.corpus.ingest import ingest
-from placelore.atlas.corpus.inputs import Inputs
+from placelore.atlas.corpus.inputs import History, Inputs
 from placelore.atlas.corpus.zoning import with_zones
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.regions.measures import Measures
@@ -37,7 +37,7 @@ def update(
     remove: Sequence[object] = (),
 ) -> AtlasModel:
     """The atlas with more data and without some places or regions, trained on from where it was."""
-    if not inputs.sources() and not len(remove):
+    if not (inputs.sources() or len(remove) or options.counts or options.rates):
         raise InputError(
             "There is nothing to update with: give --regions, --places, --texts, another input or --remove."
         )
@@ -55,11 +55,12 @@ def update(
         if previous.arrivals is None
         else previous.arrivals
     )
-    inputs = inputs.unseen(
+    history = History(
         previous.inputs,
-        options,
+        previous.fingerprints,
         lambda entry: had.difference(arrivals["id"][arrivals["entry"] > entry]),
     )
+    inputs = inputs.unseen(options, history)
     corpus = ingest(_without(old, remove, options), inputs, options, dask=dask)
     edges = read_extra_edges(corpus, inputs, options)
     grown = any(corpus.table(kind) is not old.table(kind) for kind in ("region", "place", "cell"))

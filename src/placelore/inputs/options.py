@@ -2,15 +2,17 @@
 
 import math
 import zoneinfo
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from placelore.errors import InputError, did_you_mean
+from placelore.inputs.fingerprints import Tally
 from placelore.inputs.parsing.extents import Extents
 from placelore.inputs.parsing.roles import schemas
 from placelore.inputs.parsing.times import timezone_at
 from placelore.inputs.report import InputReport, summarise
+from placelore.inputs.sources import Item
 
 
 def _checked_scale(scale: Any) -> tuple[float, float]:
@@ -39,6 +41,8 @@ class ReadOptions:
     rates: Sequence[str] = ()  # Attributes that are averaged.
     rating_scale: Any = None  # The worst rating and the best, as two floats once checked.
     reports: list[InputReport] = field(default_factory=list)
+    # Gives the tally for a table's name, a file or frame, and the part of it. An atlas sets it.
+    tally_for: Callable[[str, Item, str], Tally | None] | None = None
     extents: Extents = field(default_factory=Extents, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:

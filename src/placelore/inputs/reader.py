@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from placelore.errors import InputError
 from placelore.inputs import sources
+from placelore.inputs.fingerprints import SEEN
 from placelore.inputs.formats import delimited, jsonfiles, mapfiles, nested, osm, sheets, workbooks
 from placelore.inputs.formats.sheets import HeaderScore, Sheet
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows, as_text
+from placelore.inputs.parsing.dates import read_times
 from placelore.inputs.parsing.roles import Schema, find
 from placelore.inputs.parsing.usage import ColumnUsage
 from placelore.inputs.publishers import openstreetmap
@@ -201,13 +204,15 @@ class Table:
         self, item: Item, sheet: Sheet, schema: Schema, options: ReadOptions, alone: bool, part: str
     ) -> None:
         self.item, self.sheet, self.schema, self.options = item, sheet, schema, options
+        self.part = part
         part = part and f" ({part})"
         self.label = label_of(item, schema.name) + part
         self.columns = schema.match(sheet, options.columns, self.label, alone)
         source = item.name if isinstance(item, Path) else "DataFrame"
-        self.report = InputReport(
-            schema.name, source + part, sources.digest(item), notes=[sheet.note] * bool(sheet.note)
-        )
+        origin = str(item.resolve() if isinstance(item, Path) else id(item))
+        self.report = InputReport(schema.name, source + part, origin)
+        if sheet.note:
+            self.report.note(sheet.note)
         named = [column for column in schema.chosen(options.columns).values() if column]
         by_position = bool(named) and all(column.isdigit() for column in named)
         self.usage = ColumnUsage(sheet, by_position)
@@ -218,6 +223,18 @@ class Table:
 
     def __iter__(self) -> Iterator[Rows]:
         return self.rows(sorted(set(self.columns.values())))
+
+    def uncounted(self, rows: Rows, frame: pd.DataFrame) -> pd.DataFrame:
+        """The parsed rows of a batch, less those that an atlas has counted before."""
+        if self.report.tally is None:
+            return frame
+        dated = frame
+        if "time" in frame and frame["time"].isna().all():
+            # Dates without a time of day are not used, but tell one day's rows from the next's.
+            dated = frame.assign(time=read_times(rows)[0][rows.kept])
+        counted = self.report.tally.add(dated)
+        self.report.leave_out(SEEN, int(counted.sum()))
+        return frame[~counted].reset_index(drop=True) if counted.any() else frame
 
     def whole(self) -> Rows:
         """Every column of every row, as one batch."""
@@ -250,6 +267,8 @@ def open_tables(source: Source, schema: Schema, options: ReadOptions) -> Iterato
     reports = []
     for item in items:
         for table in tables_in(item, schema, options, alone=len(items) == 1):
+            if options.tally_for:
+                table.report.tally = options.tally_for(schema.name, item, table.part)
             reports.append(table.report)
             options.reports.append(table.report)
             yield table
@@ -258,7 +277,7 @@ def open_tables(source: Source, schema: Schema, options: ReadOptions) -> Iterato
 
 def require_rows(reports: Sequence[InputReport], label: str) -> None:
     """Refuse an input that gave nothing."""
-    if not any(report.used for report in reports):
+    if not any(report.used or SEEN in report.left_out for report in reports):
         reasons = "; ".join(
             f"{reason} ({count:,})" for reason, count in reports[0].left_out.items()
         )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from placelore.inputs.fingerprints import Tally
 from placelore.inputs.parsing.usage import ColumnUsage
 
 MAX_NAMES = 12
@@ -16,11 +17,12 @@ class InputReport:
 
     table: str
     source: str
-    digest: str = ""
+    origin: str = ""  # Tells two sources of one name apart within a run. It is not saved.
     read: int = 0
     left_out: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     usage: ColumnUsage | None = field(default=None, compare=False)
+    tally: Tally | None = None  # Of a table whose rows must not be counted twice. It is not saved.
 
     @property
     def used(self) -> int:
@@ -61,7 +63,7 @@ def summarise(reports: Sequence[InputReport]) -> list[dict[str, Any]]:
     unused_in: dict[tuple[str, str], set[str]] = {}
     for report in reports:
         if report.read:
-            names = unused_in.setdefault((report.source, report.digest), set(report.unused))
+            names = unused_in.setdefault((report.source, report.origin), set(report.unused))
             names.intersection_update(report.unused)
 
     entries = []
@@ -70,7 +72,7 @@ def summarise(reports: Sequence[InputReport]) -> list[dict[str, Any]]:
         if not report.source:
             read = sum(file.used for file in reports if file.table == report.table and file.source)
         notes = list(report.notes)
-        names = unused_in.get((report.source, report.digest), set())
+        names = unused_in.get((report.source, report.origin), set())
         unused = [name for name in report.unused if name in names]
         if unused:
             notes.append(f"columns not used: {listed(unused)}")
@@ -78,7 +80,6 @@ def summarise(reports: Sequence[InputReport]) -> list[dict[str, Any]]:
             {
                 "table": report.table,
                 "source": report.source,
-                "digest": report.digest,
                 "read": read,
                 "left_out": dict(report.left_out),
                 "notes": notes,

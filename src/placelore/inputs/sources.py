@@ -134,7 +134,7 @@ def paths(*sources: Source | None) -> list[Path]:
 
 
 def digest(item: Item) -> str:
-    """A fingerprint of the content, whatever the file is called."""
+    """A hash of the bytes of a file, or the cells of a frame, whatever it is called."""
     total = hashlib.sha256()
     if isinstance(item, Path):
         for part in _parts(item):

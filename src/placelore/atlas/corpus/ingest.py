@@ -146,10 +146,10 @@ def _with_texts(
         )
     if added.dropped < count:
         return added.corpus, added.points, ""
-    for report in (
-        options.reports
-    ):  # Nothing of these files is kept, so they may count when they come with more.
-        report.digest = "" if report.table == "texts" else report.digest
+    # Nothing of these files is kept, so they may count when they come with more.
+    for report in options.reports:
+        if report.table == "texts":
+            report.tally = None
     return (
         corpus,
         None,

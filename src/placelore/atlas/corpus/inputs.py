@@ -1,19 +1,52 @@
-"""The tables given to an atlas, and which of them it has counted before."""
+"""The tables given to an atlas, and which of their rows it has counted before."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from placelore import runtime
 from placelore.atlas.corpus import word_counts
+from placelore.atlas.corpus.privacy import MIN_PEOPLE
+from placelore.inputs.fingerprints import FEWEST_ROWS, SEEN, Recurring, RowSum, Tally
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import InputReport
-from placelore.inputs.sources import Source, digest, expand
+from placelore.inputs.sources import Item, Source, digest, expand, suffix
+from placelore.inputs.tables.edges import read_edges
+from placelore.inputs.tables.texts import read_texts
+from placelore.inputs.tables.trips import read_trips
+from placelore.inputs.tables.visits import visit_batches
+from placelore.text import TEXT
 
 UNKNOWN_ID = "an id that is not in the atlas"
 UNKNOWN = {UNKNOWN_ID, word_counts.UNKNOWN_PLACE}
-_COUNTED = ("texts", "edges", "visits", "trips")  # Tables whose rows add up.
+
+# The tables whose rows add up, and their readers. A row of any other table replaces an older one.
+_READERS: dict[str, Callable[[Source, ReadOptions], Iterable[pd.DataFrame]]] = {
+    "texts": read_texts,
+    "edges": lambda source, options: [read_edges(source, options)],
+    "visits": visit_batches,
+    "trips": read_trips,
+}
+_TOO_FEW = "too few people to leave a fingerprint: take care not to give it again"
+_THIS_RUN = 2**62  # Stands for the entry of a table that is given now, and is later than any.
+
+
+@dataclass(frozen=True)
+class History:
+    """What an atlas has counted.
+
+    Attributes:
+        reports: The report of each file that it has read. An *entry* is a position in this list.
+        fingerprints: As :func:`fingerprints_of` gives them.
+        ids_at: Gives the ids of the regions and places that the atlas had at an entry.
+    """
+
+    reports: list[dict[str, Any]] = field(default_factory=list)
+    fingerprints: pd.DataFrame | None = None
+    ids_at: Callable[[int], pd.Index] | None = None
 
 
 @dataclass(frozen=True)
@@ -41,36 +74,210 @@ class Inputs:
             *self.repeats.get(table, []),
         ]
 
-    def unseen(
-        self,
-        seen: list[dict[str, Any]],
-        options: ReadOptions,
-        known: Callable[[int], pd.Index] | None = None,
-    ) -> "Inputs":
-        """The inputs less the files whose rows have been counted: those in ``seen``, and any given twice.
+    def unseen(self, options: ReadOptions, history: History | None = None) -> "Inputs":
+        """The inputs less the files that the atlas has counted, and those that are given twice.
 
-        Rows that named an unknown id get another chance: ``known`` has the ids at the time of an entry of ``seen``.
+        From here on, reading with ``options`` leaves out the rows of the other files that were
+        counted before, and takes the fingerprints of all. A file that was counted becomes one of
+        the ``repeats`` if some of its rows may have waited for an id.
         """
+        history = history or History()
+        plan = _Plan()
         fresh: dict[str, Any] = {"repeats": {}}
-        for table in ("places", *_COUNTED):
-            # Places replace those of the same id, so they are never skipped, and the last word is the last file's.
-            last = {
-                one["digest"]: at
-                for at, one in enumerate(seen)
-                if one["table"] == table and table in _COUNTED
-            }
-            waiting = table != "trips" and any(
-                one["table"] == table and one["left_out"].keys() & UNKNOWN for one in seen
-            )
-            items = [] if getattr(self, table) is None else expand(getattr(self, table))
-            marks, kept = [digest(item) if last or len(items) > 1 else "" for item in items], []
-            for at, (item, mark) in enumerate(zip(items, marks, strict=True)):
-                if mark not in marks[at + 1 :] and mark not in last:
+        for table in _READERS:
+            items = [item for item, _ in self.tasks(table)]
+            if not items:
+                continue
+            kept = []
+            for item, parts in zip(items, _surveyed(table, items, options, history), strict=True):
+                entry = _counted_at(parts)
+                if entry is None:
                     kept.append(item)
-                elif mark not in marks[at + 1 :] and known and waiting:
-                    fresh["repeats"].setdefault(table, []).append((item, known(last[mark])))
+                    plan.leave_out(table, item, parts)
+                    continue
+                known = self._ids_if_waiting(table, entry, history)
+                if known is not None:
+                    fresh["repeats"].setdefault(table, []).append((item, known))
+                    plan.leave_out(table, item, [one for one in parts if one.entry == _THIS_RUN])
                 else:
-                    name = "a DataFrame" if isinstance(item, pd.DataFrame) else item.name
-                    options.reports.append(InputReport(table, name, notes=[word_counts.SEEN]))
+                    name = item.name if isinstance(item, Path) else "a DataFrame"
+                    options.reports.append(InputReport(table, name, notes=[SEEN]))
             fresh[table] = kept or None
+        options.tally_for = plan.tally_for
         return replace(self, **fresh)
+
+    def _ids_if_waiting(self, table: str, entry: int, history: History) -> pd.Index | None:
+        """The ids that the atlas had at an entry, if rows of then may have waited for later ones."""
+        if history.ids_at is None or entry == _THIS_RUN:
+            return None
+        known = history.ids_at(entry)
+        gained = len(known) < len(history.ids_at(_THIS_RUN))
+        if not gained and self.regions is None and self.places is None:
+            return None
+        # A trip with one unknown end is kept, so no report tells whether any has waited.
+        reports = [report for report in history.reports if report["table"] == table]
+        if table == "trips" or any(report["left_out"].keys() & UNKNOWN for report in reports):
+            return known
+        return None
+
+
+def fingerprints_of(options: ReadOptions, first_entry: int) -> pd.DataFrame:
+    """``table, fingerprint, rows, entry``: what an atlas keeps to know a run's tables again.
+
+    There is one for each file, for each of its days (whose ``rows`` are 0), and for all the files
+    of a table together. None is of fewer than three people, or a guess at one person's rows could
+    be checked against it. The account tells of a table that is too small to have any.
+    """
+    found = []
+    for table in _READERS:
+        tallies = {
+            first_entry + at: report.tally
+            for at, report in enumerate(options.reports)
+            if report.table == table and report.tally
+        }
+        together = sum((tally.whole for tally in tallies.values()), RowSum())
+        if together.people >= MIN_PEOPLE:
+            found.append((table, together.fingerprint, together.rows, max(tallies)))
+        for entry, tally in tallies.items():
+            if 0 < tally.whole.people < MIN_PEOPLE:
+                options.reports[entry - first_entry].note(_TOO_FEW)
+            for rows, size in _recognisable(tally):
+                if rows.people >= MIN_PEOPLE:
+                    found.append((table, rows.fingerprint, size, entry))
+    table_of_all = pd.DataFrame(found, columns=["table", "fingerprint", "rows", "entry"])
+    dtypes = {"table": TEXT, "fingerprint": TEXT, "rows": "int64", "entry": "int64"}
+    return table_of_all.astype(dtypes).drop_duplicates(["table", "fingerprint"], ignore_index=True)
+
+
+def _recognisable(tally: Tally) -> Iterator[tuple[RowSum, int]]:
+    """A table with its number of rows, and its days with 0: only tables are sought as stretches."""
+    yield tally.whole, tally.whole.rows
+    for day in sorted(tally.days):
+        if tally.days[day].rows >= FEWEST_ROWS:
+            yield tally.days[day], 0
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A file, or one of the files in a zip, and its rows that were counted before."""
+
+    name: str
+    recurring: Recurring
+    entry: int | None  # When the last of its rows was counted, if all were.
+
+
+def _counted_at(parts: list[_Part]) -> int | None:
+    """When the last of a file's rows was counted, or None if it has new ones."""
+    entries = [part.entry for part in parts if part.entry is not None]
+    if not parts or len(entries) < len(parts):
+        return None
+    return max(set(entries) - {_THIS_RUN}, default=_THIS_RUN)
+
+
+def _surveyed(
+    table: str, items: list[Item], options: ReadOptions, history: History
+) -> list[list[_Part]]:
+    """The parts of each item. They are read for this only if there is anything to compare with."""
+    survey = _Survey(table, history)
+    zipped = any(isinstance(item, Path) and suffix(item) == ".zip" for item in items)
+    if len(items) == 1 and not (zipped or survey.entries or survey.digests):
+        return [[]]
+    with runtime.progress(f"Looking for {table} that were counted") as advance:
+        reading = replace(options, reports=[], tally_for=survey.tally_for)
+        for batch in _READERS[table](items, reading):
+            advance(len(batch))
+    return survey.parts()
+
+
+class _Survey:
+    """A first pass over a table's files, which compares each with all that came before it."""
+
+    def __init__(self, table: str, history: History) -> None:
+        self.sizes: dict[str, int] = {}
+        self.entries: dict[str, int] = {}
+        if history.fingerprints is not None:
+            own = history.fingerprints[history.fingerprints["table"] == table]
+            self.sizes = dict(zip(own["fingerprint"], own["rows"].tolist(), strict=True))
+            self.entries = dict(zip(own["fingerprint"], own["entry"].tolist(), strict=True))
+        # Files of formats 1 and 2 know a table only by its bytes.
+        self.digests = {
+            report["digest"]: entry
+            for entry, report in enumerate(history.reports)
+            if report["table"] == table and report.get("digest")
+        }
+        self._saved = dict(self.entries)
+        self._together = RowSum()
+        self._parts: list[list[_Part]] = []
+        self._open: tuple[str, Tally] | None = None
+        self._entry_of_bytes: int | None = None
+        self._item: Item | None = None
+
+    def tally_for(self, table: str, item: Item, part: str) -> Tally:
+        """Called as each part is opened, when the one before it has been read."""
+        self._close()
+        if not part or item is not self._item:
+            self._parts.append([])
+            self._item = item
+            self._entry_of_bytes = self.digests.get(digest(item)) if self.digests else None
+        tally = Tally(earlier=self.sizes)
+        self._open = (part, tally)
+        return tally
+
+    def parts(self) -> list[list[_Part]]:
+        """The parts of each item, once all are read."""
+        self._close()
+        # The rows of an earlier run may come again, dealt out to files in another way.
+        entry = self._saved.get(self._together.fingerprint)
+        if entry is None:
+            return self._parts
+        return [
+            [part if part.entry == _THIS_RUN else replace(part, entry=entry) for part in parts]
+            for parts in self._parts
+        ]
+
+    def _close(self) -> None:
+        if self._open is None:
+            return
+        name, tally = self._open
+        part = self._compared(name, tally)
+        self._parts[-1].append(part)
+        if part.entry != _THIS_RUN:
+            self._together += tally.whole
+        for rows, size in _recognisable(tally):
+            self.sizes.setdefault(rows.fingerprint, size)
+            self.entries[rows.fingerprint] = _THIS_RUN
+        self._open = None
+
+    def _compared(self, name: str, tally: Tally) -> _Part:
+        whole = tally.whole
+        everything = Recurring(leading=whole.rows)
+        if not whole.rows:
+            return _Part(name, everything, None)
+        entry = self.entries.get(whole.fingerprint, self._entry_of_bytes)
+        if entry is not None:
+            return _Part(name, everything, entry)
+        days = {day: rows for day, rows in tally.days.items() if rows.fingerprint in self.entries}
+        recurring = Recurring(tally.leading, tuple(days))
+        if whole.rows > max(tally.leading, sum(rows.rows for rows in days.values())):
+            return _Part(name, recurring, None)
+        marks = [*tally.matches, *(rows.fingerprint for rows in days.values())]
+        return _Part(name, recurring, max(self.entries[mark] for mark in marks))
+
+
+@dataclass
+class _Plan:
+    """The rows to leave out of the files that are read. It travels to Dask's workers."""
+
+    recurring: dict[tuple[str, str, str], Recurring] = field(default_factory=dict)
+
+    def leave_out(self, table: str, item: Item, parts: list[_Part]) -> None:
+        for part in parts:
+            if part.recurring != Recurring():
+                self.recurring[table, digest(item), part.name] = part.recurring
+
+    def tally_for(self, table: str, item: Item, part: str) -> Tally | None:
+        if table not in _READERS:
+            return None
+        if not self.recurring:
+            return Tally()
+        return Tally(self.recurring.get((table, digest(item), part), Recurring()))

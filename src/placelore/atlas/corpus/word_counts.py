@@ -10,6 +10,7 @@ import pandas as pd
 
 from placelore import cluster, runtime
 from placelore.atlas.corpus.privacy import hidden_ids
+from placelore.inputs.fingerprints import SEEN
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.times import hour_of_week, timezone_at
 from placelore.inputs.report import InputReport
@@ -19,7 +20,6 @@ from placelore.text import TEXT
 from placelore.text.bags import Bags, bags, joined
 from placelore.text.tokens import Tokeniser
 
-SEEN = "seen before, so it is not counted again"
 UNKNOWN_PLACE = "place id not among the places"
 
 _PIECE = 62_500  # Texts that one thread tokenises at a time.

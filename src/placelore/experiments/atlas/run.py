@@ -111,7 +111,7 @@ def _study(inputs: Inputs, options: ReadOptions, plan: Plan, remarks: list[str])
     if plan.label and inputs.places is not None:
         table = read_places(inputs.places, replace(options, reports=[]), [plan.label])
         labelled = pd.Series(table[plan.label].array, table["place_id"])
-    inputs = inputs.unseen([], options)
+    inputs = inputs.unseen(options)
     corpus = ingest(empty_corpus(CorpusSettings()), inputs, options, plan.grid, plan.dask)
     labels = pd.Series("", corpus.places.index, dtype=TEXT)
     if labelled is not None:

@@ -190,7 +190,9 @@ class Rows:
     def frame(self, **columns: object) -> pd.DataFrame:
         """The rows that were not left out."""
         frame = pd.DataFrame(columns, index=pd.RangeIndex(len(self)), copy=False)
-        return frame if self.kept.all() else frame[self.kept].reset_index(drop=True)
+        if not self.kept.all():
+            frame = frame[self.kept].reset_index(drop=True)
+        return self.table.uncounted(self, frame)
 
     def where(self, row: int) -> str:
         return f"{self.table.label}, {self.table.sheet.unit} {self.row_numbers[row]}"

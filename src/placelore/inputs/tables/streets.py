@@ -29,7 +29,7 @@ def read_streets(source: sources.Source, keys: Sequence[str], required: bool) ->
 
     for item in items_of(source, "streets"):
         if isinstance(item, Path) and osm.is_extract(item):
-            report = InputReport("streets", item.name, sources.digest(item), notes=[osm.CREDIT])
+            report = InputReport("streets", item.name, notes=[osm.CREDIT])
             with readable(item):
                 extent = osm.extent(item)
             yield Extract(item, extent, elements(item, report), report)
