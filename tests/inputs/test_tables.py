@@ -132,7 +132,7 @@ def test_friends_edges_and_ratings(write, options):
         ["a", "b"]
     ]
     edges = read_edges(write("origin,destination,trips\na,b,3\nb,b,\n", "taxi.csv"), options)
-    assert edges.to_numpy().tolist() == [["a", "b", 3, "taxi"], ["b", "b", 1, "taxi"]]
+    assert edges.iloc[:, :4].to_numpy().tolist() == [["a", "b", 3, "taxi"], ["b", "b", 1, "taxi"]]
     ratings = read_ratings(write("id,category,level\n01,Food,3\n02,Food,\n"), options)
     assert ratings.to_numpy().tolist() == [["01", "Food", 3, ""]]
 

@@ -207,7 +207,10 @@ class Table:
         self.part = part
         part = part and f" ({part})"
         self.label = label_of(item, schema.name) + part
-        self.columns = schema.match(sheet, options.columns, self.label, alone)
+        found = schema.match(sheet, options.columns, self.label, alone)
+        self.columns = {role: positions[0] for role, positions in found.items()}
+        # Several columns may fit one role. They are compared when that role is read.
+        self.rivals = {role: positions for role, positions in found.items() if len(positions) > 1}
         source = item.name if isinstance(item, Path) else "DataFrame"
         origin = str(item.resolve() if isinstance(item, Path) else id(item))
         self.report = InputReport(schema.name, source + part, origin)
@@ -222,7 +225,7 @@ class Table:
         )  # Or as a date shows it, for the rest of the file.
 
     def __iter__(self) -> Iterator[Rows]:
-        return self.rows(sorted(set(self.columns.values())))
+        return self.rows(sorted(set(self.columns.values()).union(*self.rivals.values())))
 
     def uncounted(self, rows: Rows, frame: pd.DataFrame) -> pd.DataFrame:
         """The parsed rows of a batch, less those that an atlas has counted before."""

@@ -54,7 +54,7 @@ def from_json(path: Path, score: HeaderScore) -> Sheet | None:
             else ((n, parsed(line, f"{path}, line {n}")) for n, line in numbered if line.strip())
         )
 
-    route = _route(next(documents())[1], score)
+    route = _route(next(documents())[1], score, path)
 
     def records() -> Iterator[tuple[int, dict[str, Any]]]:
         for line, rows in documents():
@@ -93,7 +93,7 @@ def from_json(path: Path, score: HeaderScore) -> Sheet | None:
     )
 
 
-def _route(document: Any, score: HeaderScore) -> tuple[str, ...]:
+def _route(document: Any, score: HeaderScore, file: Path) -> tuple[str, ...]:
     """The keys that lead to the list of rows in a document, unless it does best as a row itself."""
 
     def rank(row: Any) -> int:
@@ -109,7 +109,14 @@ def _route(document: Any, score: HeaderScore) -> tuple[str, ...]:
         best = max(map(rank, rows[:50]), default=0) if isinstance(rows, list) else 0
         if best >= USABLE or (best > 0 and not ranks[()]):
             ranks[path] = best
-    return max(ranks, key=ranks.__getitem__)
+    route = max(ranks, key=ranks.__getitem__)
+    equals = [".".join(path) for path in ranks if ranks[path] == ranks[route] >= USABLE]
+    if route and len(equals) > 1:
+        raise InputError(
+            f"{file}: the lists {', '.join(map(repr, equals))} could each be meant. "
+            "Save one by itself."
+        )
+    return route
 
 
 def _record(row: object, header: list[object] | None, where: object) -> dict[str, Any]:

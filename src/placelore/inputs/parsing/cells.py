@@ -96,6 +96,7 @@ class Rows:
         self.table, self.row_numbers = table, row_numbers
         self.arrays = {position: _plain(cells) for position, cells in arrays.items()}
         self.kept = np.ones(len(row_numbers), bool)
+        self._compared: set[str] = set()
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -116,7 +117,34 @@ class Rows:
             return pa.nulls(len(self), pa.large_string())
         position = self.table.columns[role]
         self.table.usage.read.add(position)
+        rivals = self.table.rivals.get(role, [])
+        if position in rivals and role not in self._compared:
+            self._compare(role, [rival for rival in rivals if rival in self.arrays])
+            self._compared.add(role)
         return self.arrays[position]
+
+    def _compare(self, role: str, positions: list[int]) -> None:
+        """Stop if the columns that could each have a role would give different results."""
+        schema = self.table.schema
+        columns = [as_text(self.arrays[position]).str.strip(_SPACE) for position in positions]
+        values = [column.to_numpy() for column in columns]
+        if role in schema.lenient.split():
+            values = [column.factorize()[0] for column in columns]
+        differ = np.any([other != values[0] for other in values], axis=0)
+        if not differ.any():
+            return
+        names = [self.table.sheet.header[position] for position in positions]
+        fix = "Rename or remove one."
+        if len(set(names)) == len(names) and role in schema.roles:
+            fix = f"Choose with --map {schema.name}.{role}=COLUMN."
+        raise InputError(
+            f"{self.table.label}: columns {' and '.join(map(repr, names))} could each be {role}, "
+            f"and differ in {self.table.sheet.unit} {self.row_numbers[differ.argmax()]}. {fix}"
+        )
+
+    def is_mapped(self, role: str) -> bool:
+        """Whether the user named this role's column."""
+        return bool(self.table.schema.chosen(self.table.options.columns).get(role))
 
     def without_padding(self) -> "Rows":
         """These rows, less blank and unusable ones, a last one of totals, and repeats of the header."""
@@ -325,7 +353,7 @@ class Rows:
             role,
             f"is not true or false. Correct it, {self.or_ignore(role)}",
         )
-        return np.select([true, false], [1.0, 0.0], np.nan)
+        return np.select([false, true], [0.0, 1.0], np.nan)
 
     def weights(self, role: str) -> np.ndarray:
         """Positive amounts, 1 where blank. A row of 0 is left out."""

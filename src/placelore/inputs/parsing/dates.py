@@ -1,5 +1,6 @@
 """Dates and times as people and programs write them."""
 
+import re
 import statistics
 import zoneinfo
 from datetime import UTC, datetime, timedelta, timezone
@@ -11,12 +12,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from placelore.errors import InputError
 from placelore.inputs.parsing.cells import Rows, as_text
 from placelore.inputs.parsing.numbers import BLANKS, floats
 from placelore.inputs.parsing.roles import key
 
 _UNIT = "datetime64[us]"
 _ENOUGH_TO_TELL = 3
+_SAME_DAY = np.timedelta64(38, "h")  # A day, and the largest offset of a time zone.
+_LAST_EPOCH = np.datetime64("2100-01-01", "us")
+# A date with its hour and perhaps its minute, in digits alone: 2024013118 or 202401311830.
+_DIGITS = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-3])([0-5]\d)?$"
 _SERIAL_ZERO = np.datetime64("1899-12-30", "us")  # Days 30,000 to 59,999 are from 1982 to 2064.
 _NUMERIC_DAY = r"^(?:[A-Z]+\.?,? )?(?P<a>\d\d?)[-/.] ?(?P<b>\d\d?)[-/.] ?(?P<year>\d{4}|\d\d)\b"
 _CLOCK = r"[ T](?P<hour>\d\d?)[:.H](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?(?P<rest>(?:[^\d.].*)?)$"
@@ -27,27 +33,59 @@ def read_times(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     role = "time" if rows.has("time") else "date"
     if not rows.has(role):
         return np.full(len(rows), "NaT", _UNIT), np.zeros(len(rows), bool)
+    time, utc = _times_under(rows, role)
+    if role == "time" and rows.has("date") and not rows.is_mapped("time"):
+        _check_same_days(rows, time)
+    return time, utc
+
+
+def _check_same_days(rows: Rows, time: np.ndarray) -> None:
+    """Stop if ``created_at`` or the like is on other days than ``date``.
+
+    Such a column may tell when the row was entered, and not when the thing happened.
+    """
+    if not key(rows.header("time")).startswith(("created", "timestamp")):
+        return
+    try:
+        date, _ = _times_under(rows, "date")
+    except InputError:
+        return  # A column that holds no dates is no second reading.
+    flag = f"--map {rows.table.schema.name}.time="
+    rows.refuse(
+        np.abs(time - date) > _SAME_DAY,
+        "time",
+        f"is not on the day in column {rows.header('date')!r}, so either could be the time. "
+        f"Choose with {flag}{rows.header('time')} or {flag}{rows.header('date')}.",
+    )
+
+
+def _times_under(rows: Rows, role: str) -> tuple[np.ndarray, np.ndarray]:
     cells = rows.cells(role)
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         time, utc = _naive(cells), np.full(len(rows), getattr(cells.type, "tz", None) is not None)
     else:
         time, utc = _from_text(rows, role, as_text(cells).str.strip())
-    return time, (utc | ("utc" in key(rows.header(role)))) & ~np.isnat(time)
+    named_utc = bool(re.search("utc|gmt", key(rows.header(role))))
+    return time, (utc | named_utc) & ~np.isnat(time)
 
 
 def read_times_of_day(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """The same, but with no times where there are only dates, which would all seem to be at midnight."""
     time, utc = read_times(rows)
     known = time[~np.isnat(time)]
-    if (
-        len(known) >= _ENOUGH_TO_TELL
-        and (known == known.astype("datetime64[D]")).all()
-        and not utc.any()
-    ):
+    at_midnight = len(known) > 0 and (known == known.astype("datetime64[D]")).all()
+    if not rows.has("time"):
+        enough = True
+    elif utc.any():
+        # Hourly counts may all be of one midnight in UTC, but hardly of several.
+        enough = at_midnight and len(np.unique(known)) >= _ENOUGH_TO_TELL
+    else:
+        enough = len(known) >= _ENOUGH_TO_TELL
+    if at_midnight and enough:
         rows.table.report.note(
             f"dates have no time of day, so these {rows.table.schema.name} belong to no period"
         )
-        return np.full_like(time, "NaT"), utc
+        return np.full_like(time, "NaT"), np.zeros_like(utc)
     return time, utc
 
 
@@ -65,8 +103,15 @@ def _from_text(rows: Rows, role: str, text: pd.Series) -> tuple[np.ndarray, np.n
             )
         except pa.ArrowInvalid:
             pass
-    if text.str.fullmatch(r"[0-9]{9,13}").all():
-        return _from_epoch(floats(text)), np.ones(len(rows), bool)
+    # As seconds or milliseconds since 1970 these would be in the 2030s or in 1976, and fewer than
+    # one in a hundred of those has the digits of a date.
+    digits = text.str.fullmatch(_DIGITS)
+    if digits.any() and (digits | text.str.lower().isin(BLANKS)).all():
+        text = text.mask(digits, text.str.pad(14, "right", "0"))
+    elif text.str.fullmatch(r"[0-9]{9,13}").all():
+        time = _from_epoch(floats(text))
+        if not np.isnat(time).any():
+            return time, np.ones(len(rows), bool)
     text = as_text(pc.utf8_upper(pc.utf8_normalize(pa.array(text), "NFKC")))
     text = text.mask(text.str.lower().isin([*BLANKS, "0", "0000-00-00", "0000-00-00 00:00:00"]), "")
     if apart := role == "time" and rows.has("date"):
@@ -96,7 +141,7 @@ def _from_text(rows: Rows, role: str, text: pd.Series) -> tuple[np.ndarray, np.n
             floats(text[serial].str.replace(",", ".")) * 86400
         ).astype("m8[s]")
         rows.table.report.note("times read as a spreadsheet's days since 1900")
-    if (written := filled & np.isnat(time)).any():
+    if (written := filled & np.isnat(time) & ~epoch).any():
         time[written], utc[written] = _from_words(rows, _year_first(rows, role, text[written]))
     problem = f"is not a date and time. Write it as 2024-01-31 18:30, with any zone as +02:00, {rows.or_ignore(role)}"
     rows.refuse(np.isnat(time) & filled, role, problem)
@@ -104,13 +149,12 @@ def _from_text(rows: Rows, role: str, text: pd.Series) -> tuple[np.ndarray, np.n
 
 
 def _from_epoch(values: np.ndarray) -> np.ndarray:
-    """Seconds since 1970, or milli-, micro- or nanoseconds: whichever gives a year from 1973 to 5138."""
+    """Seconds since 1970, or milli-, micro- or nanoseconds: whichever gives a year from 1973 to 2099."""
     scale = np.select([values < 1e11, values < 1e14, values < 1e17], [1e6, 1e3, 1.0], 1e-3)
-    return (
-        np.round(values * scale).astype(np.int64).view(_UNIT)
-        if (values < 1e19).all()
-        else np.array("NaT", _UNIT)
-    )
+    microseconds = np.round(values * scale)
+    plausible = microseconds < _LAST_EPOCH.astype(np.int64)
+    time = np.where(plausible, microseconds, 0).astype(np.int64).view(_UNIT)
+    return np.where(plausible, time, np.array("NaT", _UNIT))
 
 
 def _parts(text: pd.Series, pattern: str) -> list[pd.Series]:
@@ -128,6 +172,13 @@ def _year_first(rows: Rows, role: str, text: pd.Series) -> pd.Series:
     """Dates such as 01/02/24 rewritten, in the order that the user gave or that a number above 12 shows."""
     first, second, year = _parts(text, _NUMERIC_DAY)
     a, b, table = _number(first), _number(second), rows.table
+    if table.date_order is None and _may_start_with_year(first, second, year):
+        rows.fail(
+            text.index[year != ""][0],
+            role,
+            "could have the day or the year first. Write years with four digits, or if the day is "
+            "first, give --date-order dmy.",
+        )
     if table.date_order is None and (telling := np.flatnonzero((a > 12) | (b > 12))).size:
         table.date_order = "dmy" if a[telling[0]] > 12 else "mdy"
         table.report.note(f"dates read as {table.date_order}")
@@ -148,6 +199,15 @@ def _year_first(rows: Rows, role: str, text: pd.Series) -> pd.Series:
     return text.mask(
         year != "", year + "-" + month + "-" + day + text.str.replace(_NUMERIC_DAY, "", regex=True)
     )
+
+
+def _may_start_with_year(first: pd.Series, second: pd.Series, last: pd.Series) -> bool:
+    """Whether dates such as 24/01/31 all fit year, month, day, and vary as if they were that."""
+    dated = last != ""
+    if not dated.any() or (last.str.len() > 2).any():
+        return False
+    fits = (_number(second) <= 12).all() and (_number(last) <= 31).all()
+    return bool(fits) and last[dated].nunique() > first[dated].nunique() + 1
 
 
 def _from_words(rows: Rows, text: pd.Series) -> tuple[np.ndarray, np.ndarray]:

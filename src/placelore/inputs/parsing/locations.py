@@ -1,5 +1,6 @@
 """Coordinates and geometries of rows, in WGS84 degrees."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -8,11 +9,16 @@ import pyarrow.compute as pc
 
 from placelore.errors import InputError
 from placelore.inputs.formats.nested import parse
-from placelore.inputs.formats.sheets import to_text
+from placelore.inputs.formats.sheets import is_text, to_text
 from placelore.inputs.parsing.cells import Rows, as_text, is_binary, rewritten
 from placelore.inputs.parsing.numbers import BLANKS
+from placelore.inputs.parsing.roles import key
+from placelore.inputs.parsing.times import timezone_at
 
 MAX_NESTING = 32
+_SAMPLE = 1000
+_LAND_SAMPLE = 20
+_ANTARCTICA = -60  # The latitude south of which there is no city.
 _GLITCHES = 0.001  # Published tables of trips keep the few fixes that a meter put off the globe.
 # GEOS parses by recursion and would overflow the stack. In WKB a collection is a byte order, a type and a count.
 _NESTED_WKB = rf"(?s)(?:\x01[\x04-\x07].{{7}}|\x00.{{3}}[\x04-\x07].{{4}}){{{MAX_NESTING + 1}}}"
@@ -78,7 +84,9 @@ def geometries(rows: Rows) -> np.ndarray:
         shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="fix")
     else:
         text = as_text(cells).str.strip().str.replace(r"^SRID=4326;", "", regex=True)
-        text = text.str.replace(_PAIR, r"POINT (\2 \1)", regex=True)
+        longitude_first = re.match("lon|lng", key(rows.header("geometry")))
+        point = r"POINT (\1 \2)" if longitude_first else r"POINT (\2 \1)"
+        text = text.str.replace(_PAIR, point, regex=True)
         if rows.header("geometry").endswith(
             ".coordinates"
         ):  # Of a GeoJSON point that was flattened.
@@ -140,11 +148,12 @@ def coordinates(rows: Rows, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
     stray = (
         columns and rows.has("geometry") and (as_text(rows.cells("lat")[:1000]) == "").mean() > 0.9
     )
-    if rows.has("geometry") and (
-        not columns or ((rows.table.sheet.crs is not None or stray) and not _mapped(rows))
-    ):
+    loose = columns and "lat" not in key(rows.header(prefix + "lat"))
+    surer = rows.table.sheet.crs is not None or stray or loose
+    if rows.has("geometry") and (not columns or (surer and not rows.is_mapped("lat"))):
         lat, lon = _of_shapes(geometries(rows))
         if not (columns and np.isnan(lat).all()):
+            _check_pairs(rows, lat, lon)
             return lat, lon
     if not columns:
         return np.full(len(rows), np.nan), np.full(len(rows), np.nan)
@@ -169,12 +178,48 @@ def coordinates(rows: Rows, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
             raise InputError(
                 f"{where}: {name} {values[row]:.10g} is outside -{limit}..{limit}. {hint}"
             )
+    if loose and not rows.is_mapped(prefix + "lat") and _on_land_only_if_swapped(lat, lon):
+        lat_name = rows.header(prefix + "lat")
+        lon_name = rows.header(prefix + "lon")
+        flag = f"--map {rows.table.schema.name}.{prefix}"
+        raise InputError(
+            f"{rows.table.label}: with {lat_name!r} as the latitude, the rows lie at sea or in "
+            f"Antarctica; with {lon_name!r}, they lie on land. Say which it is, as in "
+            f"{flag}lat={lon_name} {flag}lon={lat_name}."
+        )
     blank = np.isnan(lat + lon)
     return np.where(blank, np.nan, lat), np.where(blank, np.nan, lon)
 
 
-def _mapped(rows: Rows) -> bool:
-    return bool(rows.table.options.columns.get(f"{rows.table.schema.name}.lat"))
+def _check_pairs(rows: Rows, lat: np.ndarray, lon: np.ndarray) -> None:
+    """Stop at two numbers in a cell whose header does not give their order, if it seems wrong."""
+    name = rows.header("geometry")
+    cells = rows.cells("geometry")
+    if "lat" in key(name) or not is_text(cells):
+        return
+    pairs = as_text(cells[:_SAMPLE]).str.strip().str.fullmatch(_PAIR)
+    if pairs.any() and _on_land_only_if_swapped(lat, lon):
+        raise InputError(
+            f"{rows.table.label}, column {name!r}: with the latitude first, the rows lie at sea or "
+            "in Antarctica; with the longitude first, they lie on land. Say which is first by "
+            "calling the column lat_lon or lon_lat."
+        )
+
+
+def _on_land_only_if_swapped(lat: np.ndarray, lon: np.ndarray) -> bool:
+    """Whether none of a sample of positions is on land, and all would be with their axes swapped."""
+    either_way = np.flatnonzero((np.abs(lat) <= 90) & (np.abs(lon) <= 90) & (lat != lon))
+    sample = either_way[:: len(either_way) // _LAND_SAMPLE + 1]
+    if not len(sample) or (np.abs(lon) > 90).any():
+        return False
+    if any(_is_land(lat[row], lon[row]) for row in sample):
+        return False
+    return all(_is_land(lon[row], lat[row]) for row in sample)
+
+
+def _is_land(lat: float, lon: float) -> bool:
+    """Whether a point is in some country or its coastal waters. The open sea has zones in Etc/."""
+    return lat > _ANTARCTICA and not timezone_at(lat, lon).startswith("Etc/")
 
 
 def _of_shapes(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -92,7 +92,13 @@ def parse(text: pd.Series, degrees: bool = False, local: bool = False) -> np.nda
         if point.all()
         else text.str.replace(".", "").str.replace(",", ".")
     )
-    return floats(plain) / np.where(percent, 100, 1)
+    values = floats(plain)
+    if percent.any():
+        _refuse(
+            pd.Series(~percent & (np.abs(values) > 1)),
+            "could be a percentage or not, as others in its column have a %. Give all a %, or none.",
+        )
+    return values / np.where(percent, 100, 1)
 
 
 def floats(text: pd.Series) -> np.ndarray:

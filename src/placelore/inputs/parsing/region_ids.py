@@ -7,6 +7,7 @@ from itertools import combinations
 import pandas as pd
 import pyarrow as pa
 
+from placelore.errors import InputError
 from placelore.inputs.parsing.cells import Rows, as_text, is_binary
 from placelore.inputs.parsing.roles import key
 
@@ -17,12 +18,14 @@ _MEASURE = re.compile(
     r"|^(tessellate|extrude|visibility|draworder)$"
 )
 _COUNTER = re.compile(
-    r"(ogc|gml)?fid\d*|objectid\d*|oid|gid|cartodbid|index|level0|rowid|row|unnamed\d*|field1|"
+    r"(ogc|gml)?fid\d*|objectid\d*|oid|gid|cartodbid|index|level0|rowid|row|unnamed\d*|field1|_id|"
 )
 _ID = re.compile(r"(region|area|zone)?id|geoid\d*")
+_OWN_ID = re.compile(r"(region)?id|geoid\d*")
 _ID_LIKE = re.compile(
     r"(id|code|cd|fips|key|no|nr|num|number|ref|zip|zcta|dist|district|tract|precinct|ward)\d*$"
 )
+_CODE = re.compile(r"(?i:(^|[\W_])(id|code|fips|zip|key)|geoid\d*)$|[a-z](I[dD]|Code)$")
 _NEARLY = 0.9
 _PAIR_CANDIDATES = 12
 
@@ -35,6 +38,11 @@ def flat_texts(rows: Rows, but: Container[int]) -> dict[str, pd.Series]:
         if i not in but
         and not (cells.type.num_fields or is_binary(cells) or pa.types.is_temporal(cells.type))
     }
+
+
+def is_code(name: str) -> bool:
+    """Whether a header is that of an id, a code or a row counter, and so of no amount."""
+    return bool(_COUNTER.fullmatch(key(name)) or _CODE.search(name))
 
 
 def choose_id(columns: dict[str, pd.Series]) -> list[str]:
@@ -58,6 +66,36 @@ def choose_id(columns: dict[str, pd.Series]) -> list[str]:
         if not pd.DataFrame({name: whole[name] for name in pair}).duplicated().any():
             return sorted(pair, key=list(columns).index)
     return [name for name in counters if share[name] == 1][:1]
+
+
+def check_id(columns: dict[str, pd.Series], chosen: str, label: str) -> None:
+    """Stop if another column would do as the id, and would name or join the regions otherwise."""
+    ids = columns[chosen]
+    rank = _rank(chosen, ids)
+    if _OWN_ID.fullmatch(key(chosen)) and rank == 0:
+        return
+    for name, cells in columns.items():
+        if name == chosen or _COUNTER.fullmatch(key(name)) or not _could_be_id(name, cells):
+            continue
+        other_rank = _rank(name, cells)
+
+        # A table of trips or values that gives these numbers would fit both columns.
+        as_likely = other_rank <= max(rank, 1.5) and cells.is_unique
+        if as_likely and cells.isin(ids).mean() > 0.5 and (cells != ids).any():
+            raise InputError(
+                f"{label}: columns {chosen!r} and {name!r} could each be the id, and give the same "
+                f"values to different regions. Choose with --region-id {chosen} or --region-id {name}."
+            )
+
+        # Two towns may each have a district called Centre.
+        filled = (cells != "") & (ids != "")
+        variants = cells[filled].groupby(ids[filled]).nunique()
+        if other_rank < 4 and (variants > 1).any():
+            raise InputError(
+                f"{label}: the rows whose {chosen!r} is {variants.idxmax()!r} differ in {name!r}, so "
+                f"they could be parts of one region, or several. To join them, give --region-id "
+                f"{chosen}. To keep them apart, give --region-id {name}+{chosen}."
+            )
 
 
 def _enough(rank: float, rows: int) -> float:

@@ -12,6 +12,8 @@ from placelore.errors import InputError, did_you_mean
 from placelore.inputs.formats.sheets import Sheet
 
 Found: TypeAlias = dict[str, list[int]]
+# Open data portals and MongoDB add this column to every table. It is not the publisher's `id`.
+DATABASE_ID = "_id"
 
 
 def key(header: str) -> str:
@@ -23,6 +25,8 @@ def key(header: str) -> str:
     plain = re.sub(
         r"^(?:properties|fields|attributes|_source)\.|:(?:token|float)(?:_seq)?$", "", plain
     )
+    if plain.strip() == DATABASE_ID:
+        return DATABASE_ID
     return re.sub(
         r"[\W_]+",
         "",
@@ -35,7 +39,7 @@ class Schema:
     """One kind of table.
 
     ``roles`` gives each role's headers, in ranks parted by ``>``. A lower rank holds looser words (``id``, ``type``,
-    ``x``), which count only when no header of a higher rank is there. Two headers of one rank are an error,
+    ``x``), which count only when no header of a higher rank is there. Two headers of one rank must hold the same,
     unless one is less deeply nested. A word that starts with a dot is the end of a header.
     ``needs`` lists the sets of roles that make a usable table, parted by ``|``; the first that is whole applies.
     """
@@ -43,9 +47,7 @@ class Schema:
     name: str
     roles: Mapping[str, str]
     needs: str
-    lenient: str = (
-        ""  # Roles that are only a help: of two columns that could have one, the first does.
-    )
+    lenient: str = ""  # Roles for which two columns agree if they group the rows alike.
     named: Mapping[str, str] = field(
         default_factory=dict
     )  # Further roles, each with the one column that has it.
@@ -76,7 +78,7 @@ class Schema:
                 and not found.get(role)
                 and (role in chosen or role not in preset)
             ):
-                for rank, words in enumerate(ranks.replace("_", "").split(">")):
+                for rank, words in enumerate(re.sub(r"(?<=\w)_", "", ranks).split(">")):
                     columns = {i for word in words.split() for i in places.get(word, ())} - (
                         reserved if rank else taken
                     )
@@ -102,10 +104,8 @@ class Schema:
             None,
         )
 
-    def match(
-        self, sheet: Sheet, mapped: Mapping[str, str], label: str, alone: bool
-    ) -> dict[str, int]:
-        """Each role's column. Among several files, one that lacks a mapped column may use the usual header."""
+    def match(self, sheet: Sheet, mapped: Mapping[str, str], label: str, alone: bool) -> Found:
+        """Each role's columns. Among several files, one that lacks a mapped column may use the usual header."""
         header, found = sheet.header, self.candidates(sheet.header, mapped, sheet)
         shown = ", ".join(repr(name[:40]) for name in header[:25]) + (
             ", ..." if len(header) > 25 else ""
@@ -131,19 +131,7 @@ class Schema:
                 f"Name the column with --map {self.name}.{role}=COLUMN. Add a header row if there is none, or give "
                 f"each column's position, counted from 1, as in {example}."
             )
-        for role, columns in found.items():
-            if len(columns) > 1 and role not in self.lenient.split():
-                names = [header[i] for i in columns]
-                mappable = len(set(names)) == len(names) and role in self.roles
-                fix = (
-                    f"Choose with --map {self.name}.{role}=COLUMN."
-                    if mappable
-                    else "Rename or remove one."
-                )
-                raise InputError(
-                    f"{label}: columns {' and '.join(map(repr, names))} could each be {role}. {fix}"
-                )
-        return {role: columns[0] for role, columns in found.items()}
+        return found
 
 
 def find(header: Sequence[str], column: str, positions: bool = False) -> list[int]:
@@ -161,7 +149,8 @@ POSITION = {
     " > geocodes_main_latitude > .lat .latitude > geometry_y",
     "lon": "lon lng long longitude > x xcoord xcoordinate point_x easting"
     " > geocodes_main_longitude > .lon .lng .long .longitude > geometry_x",
-    "geometry": "geometry > geom the_geom wkt wkb wkb_geometry geometry_wkt > lat_lon lat_lng lat_long"
+    "geometry": "geometry > geom the_geom wkt wkb wkb_geometry geometry_wkt"
+    " > lat_lon lat_lng lat_long lon_lat lng_lat long_lat"
     " > coordinates_coordinates geometry_coordinates > coordinates > geo_coordinates_coordinates",
 }
 TIME = {
@@ -170,7 +159,8 @@ TIME = {
     "date": "date",
 }
 PLACE_IDS = "place_id venue_id business_id poi_id fsq_place_id fsq_id"
-PLACE = f"{PLACE_IDS} > location_id loc_id item_id spot_id"
+LOOSE_PLACE_IDS = "location_id loc_id item_id spot_id"
+PLACE = f"{PLACE_IDS} > {LOOSE_PLACE_IDS}"
 PUBLISHED_PLACE = "placekey > listing_id > gmap_id"
 NAME = "name > place_name venue_name business_name poi_name > title"
 REGION = "id region_id > region area_id zone_id geoid"

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows, as_text
 from placelore.inputs.parsing.roles import USER, Schema, key
@@ -37,11 +38,29 @@ def read_friends(source: Source, options: ReadOptions) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
+def _may_be_counts(user: pd.Series, cells: pd.Series) -> bool:
+    """Whether each user comes once, with one whole number."""
+    numbers = cells.str.fullmatch(r"\d+")
+    return user.is_unique and bool(numbers.any()) and bool((numbers | (cells == "")).all())
+
+
 def _listed(rows: Rows, user: pd.Series) -> pd.DataFrame:
     """A row for each id in a list, however that is bracketed, quoted and parted."""
-    text = rows.words("friend_id").str.replace(r"""[][{}'",;|\s]+""", " ", regex=True).str.strip()
+    cells = rows.words("friend_id")
+    if not rows.is_mapped("friend_id") and _may_be_counts(user, cells):
+        name = rows.header("friend_id")
+        raise InputError(
+            f"{rows.table.label}: column {name!r} could hold each user's one friend, or their number "
+            f"of friends. If it holds ids, give --map friends.friend_id={name}."
+        )
+
+    # Spaces part ids, unless the users' own ids have spaces in them.
+    marks = (
+        r"""[][{}'",;|]""" if user.str.contains(" ", regex=False).any() else r"""[][{}'",;|\s]"""
+    )
+    text = cells.str.replace(rf"(?:\s*{marks}\s*)+", "|", regex=True).str.strip("|")
     rows.leave_out(text == "", "no friends")
-    lists = pc.split_pattern(pa.array(text[rows.kept], pa.large_string()), " ")
+    lists = pc.split_pattern(pa.array(text[rows.kept], pa.large_string()), "|")
     users = user[rows.kept].iloc[np.asarray(pc.list_parent_indices(lists))].reset_index(drop=True)
     ties = pd.DataFrame({"user_id": users, "friend_id": as_text(pc.list_flatten(lists))})
     return ties[ties["user_id"] != ties["friend_id"]]

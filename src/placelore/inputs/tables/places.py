@@ -12,7 +12,7 @@ from placelore.inputs.formats import nested
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.locations import located
-from placelore.inputs.parsing.roles import NAME, PLACE, POSITION, PUBLISHED_PLACE, USER, Schema, key
+from placelore.inputs.parsing.roles import LOOSE_PLACE_IDS, NAME, PLACE_IDS, POSITION, USER, Schema
 from placelore.inputs.reader import Table, items_of, open_tables, tables_in
 from placelore.inputs.sources import Source
 from placelore.inputs.tables import visits
@@ -22,11 +22,13 @@ from placelore.text import TEXT
 SCHEMA = Schema(
     "places",
     {
-        "place_id": f"{PLACE} > id > osm_id > {PUBLISHED_PLACE}",
+        "place_id": f"{PLACE_IDS} > id {LOOSE_PLACE_IDS} listing_id > osm_id > placekey > gmap_id"
+        " > _id",
         **POSITION,
         "name": f"{NAME} > location_name item_name",
-        "category": "category categories category_name venue_category place_category > type amenity fclass"
-        " > venue_category_name primary_category main_category > category_title > types > property_type > room_type",
+        "category": "category categories category_name venue_category place_category"
+        " > venue_category_name primary_category main_category > category_title"
+        " > type amenity fclass > types > property_type > room_type",
         "description": "description desc > about summary",
         "recommend": "recommend",
         "closed": "closed > is_closed permanently_closed > date_closed closed_on > business_status operating_status",
@@ -40,7 +42,16 @@ SCHEMA = Schema(
 SAME_PLACE_KM = 0.25
 _FIELDS = ["lat", "lon", "name", "category", "description"]
 # What says that a place has closed, besides "true": a status, or the date.
-_CLOSED = r"closed|closed.permanently|permanently.closed|out of business|.*[0-9]{4}.*|[0-9]+[-/.][0-9]+[-/.].*"
+_CLOSED = (
+    r"closed|closed.permanently|permanently.closed|out of business|inactive|ceased|dissolved"
+    r"|(.*\D)?(19[7-9]\d|20\d\d)(\d{4})?(\D.*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\D.*)?|\d{9,13}"
+)
+# And that it has not: a status, or a date that databases write for "never".
+_NOT_CLOSED = (
+    r"open|active|operational|operating|closed.temporarily|temporarily.closed|future.opening"
+    r"|business.status.unspecified|unknown|nat"
+    r"|(.*\D)?(000[01]|1753|1899|1900|2099|2[1-9]\d\d|9999)[-/.].*|.*[-/.](1900|2099|2999|9999)(\D.*)?"
+)
 
 
 def read_places(
@@ -112,10 +123,7 @@ def _read(
 
 
 def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bool) -> pd.DataFrame:
-    status = (
-        rows.has("closed") and key(rows.header("closed")) != "closed"
-    )  # A publisher's has other values too.
-    said_closed = rows.flags("closed", _CLOSED, ".*" if status else "open")
+    said_closed = rows.flags("closed", _CLOSED, _NOT_CLOSED)
     said_open = rows.flags("open")
     closed = (said_closed == 1) | (said_open == 0)
     if not details:

@@ -1,6 +1,6 @@
 """Regions: polygons, circles or rectangles, in layers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +12,8 @@ from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing import locations
 from placelore.inputs.parsing.cells import Rows
-from placelore.inputs.parsing.region_ids import choose_id, choose_name, flat_texts
-from placelore.inputs.parsing.roles import POSITION, Schema, find
+from placelore.inputs.parsing.region_ids import check_id, choose_id, choose_name, flat_texts
+from placelore.inputs.parsing.roles import POSITION, Schema, find, key
 from placelore.inputs.reader import Table, items_of, label_of, open_layers, require_rows, stem
 from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Item, Source
@@ -36,6 +36,7 @@ SCHEMA = Schema(
     "geometry | lat lon radius_m | lat lon radius_km | west south east north",
 )
 _SIDES = ("west", "south", "east", "north")
+_TOO_MANY_KM = 100  # No part of a city has such a radius, so a column that reaches it is in metres.
 
 
 def read_regions(source: Source, options: ReadOptions) -> pd.DataFrame:
@@ -92,23 +93,31 @@ def _layers(
     for part, sheet in sheets:
         table = Table(item, sheet, SCHEMA, options, alone, part if len(sheets) > 1 else "")
         layer = name if len(sheets) == 1 else f"{name}.{part.replace('/', '-')}"
-        asked = [at[0] for column in options.region_id if (at := find(sheet.header, column))]
-        if asked:
-            table.columns["id"] = asked[0]
-        elif options.region_id and alone and len(sheets) == 1:
+        asked = _asked_columns(sheet.header, options.region_id)
+        if not asked and options.region_id and alone and len(sheets) == 1:
             wanted = " or ".join(map(repr, options.region_id))
             raise InputError(
                 f"--region-id: {table.label} has no column {wanted}. It has {', '.join(sheet.header)}."
             )
-        layers.append((_layer(layer, table), table.report, bool(asked)))
+        layers.append((_layer(layer, table, asked), table.report, bool(asked)))
     return layers
 
 
-def _layer(layer: str, table: Table) -> pd.DataFrame:
+def _asked_columns(header: list[str], choices: Sequence[str]) -> list[int]:
+    """The positions of the first of ``--region-id``'s choices that is there. ``A+B`` is a pair."""
+    for choice in choices:
+        for names in ([choice], choice.split("+")):
+            found = [find(header, name) for name in names]
+            if all(found):
+                return [positions[0] for positions in found]
+    return []
+
+
+def _layer(layer: str, table: Table, asked: list[int]) -> pd.DataFrame:
     rows = table.whole()
     geometry = _shapes(rows)
     require_rows([table.report], table.label)
-    ids, names = _ids_and_names(rows)
+    ids, names = _ids_and_names(rows, asked)
     frame = rows.frame(id=f"{layer}/" + ids, layer=layer, name=names, geometry=geometry)
     parts = frame[frame["id"].duplicated(keep=False)].groupby("id")
     frame = frame.drop_duplicates("id").set_index("id")
@@ -123,6 +132,8 @@ def _layer(layer: str, table: Table) -> pd.DataFrame:
 def _shapes(rows: Rows) -> np.ndarray:
     """Each row's polygon. Points with a radius are circles."""
     radius = next((role for role in ("radius_m", "radius_km") if rows.has(role)), None)
+    if rows.has("radius_km") and (rows.is_mapped("radius_km") or _has_no_unit(rows)):
+        radius = "radius_km"
     raw = locations.geometries(rows) if rows.has("geometry") else np.full(len(rows), None, object)
     if not (shapely.get_dimensions(raw) == 2).any():
         if radius:
@@ -145,9 +156,26 @@ def _shapes(rows: Rows) -> np.ndarray:
     return whole
 
 
+def _has_no_unit(rows: Rows) -> bool:
+    """Whether the column of metres is just called ``radius``."""
+    if not rows.has("radius_m") or rows.is_mapped("radius_m"):
+        return False
+    return key(rows.header("radius_m")) == "radius"
+
+
 def _circles(rows: Rows, role: str) -> np.ndarray:
     lat, lon = locations.located(rows)
     radius = rows.numbers(role) * (1000 if role == "radius_km" else 1)
+    if role == "radius_m" and _has_no_unit(rows):
+        name = rows.header(role)
+        if not (radius >= _TOO_MANY_KM).any():
+            rows.refuse(
+                radius > 0,
+                role,
+                f"could be metres or kilometres. Say which with --map regions.radius_m={name} or "
+                f"--map regions.radius_km={name}.",
+            )
+        rows.table.report.note(f"{name} read as metres")
     problem = f"is not a radius from 1 m to {shapes.MAX_RADIUS_M // 1000:,} km. Is its unit right?"
     rows.refuse((radius < 1) | (radius > shapes.MAX_RADIUS_M), role, problem)
     rows.leave_out(np.isnan(radius), "no radius")
@@ -166,15 +194,18 @@ def _rectangles(rows: Rows) -> np.ndarray:
     return shapely.segmentize(boxes, 90)
 
 
-def _ids_and_names(rows: Rows) -> tuple[pd.Series, pd.Series]:
+def _ids_and_names(rows: Rows, asked: list[int]) -> tuple[pd.Series, pd.Series]:
     table, header = rows.table, rows.table.sheet.header
     placing = {position for role, position in table.columns.items() if role not in ("id", "name")}
     texts = flat_texts(rows, placing)
-    chosen = (
-        [table.columns["id"]]
-        if rows.has("id")
-        else [header.index(name) for name in choose_id(texts)]
-    )
+    chosen = asked
+    if not chosen and rows.has("id"):
+        chosen = [table.columns["id"]]
+    if not chosen:
+        best = choose_id(texts)
+        if len(best) == 1:
+            check_id(texts, best[0], table.label)
+        chosen = [header.index(name) for name in best]
     table.report.note("ids from " + (" and ".join(header[i] for i in chosen) or "row numbers"))
     numbers = rows.row_numbers if table.sheet.unit == "feature" else np.arange(1, len(rows) + 1)
     ids = numbered = "row-" + pd.Series(numbers).astype(TEXT)

@@ -18,7 +18,7 @@ SCHEMA = Schema(
         " comments tip > description > title",
         **POSITION,
         "place_id": f"{PLACE} > {PUBLISHED_PLACE}",
-        "user_id": "user_id > author_id reviewer_id > user author uid > username screen_name > user_screen_name",
+        "user_id": "user_id > author_id reviewer_id > user author > username screen_name > user_screen_name > uid",
         **TIME,
     },
     "text lat lon | text geometry | text place_id",
