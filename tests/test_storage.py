@@ -43,8 +43,13 @@ def rewritten(path, compression=zipfile.ZIP_STORED, **members):
     return path
 
 
+def opened(path, mapped):
+    with path.open("rb") as file:
+        return storage.Archive(path, descriptor=file.fileno() if mapped else None)
+
+
 def whole(path, mapped=False):
-    box = storage.load(storage.Archive(path, mapped))
+    box = storage.load(opened(path, mapped))
     return {"a": box.a, "t": box.t}
 
 
@@ -65,7 +70,7 @@ def test_what_is_saved_comes_back(tmp_path_factory, array, ids):
         path,
     )
     for mapped in (False, True):
-        box = storage.load(storage.Archive(path, mapped))
+        box = storage.load(opened(path, mapped))
         for one in (box, pickle.loads(pickle.dumps(box))):
             np.testing.assert_array_equal(one.a, array.T, strict=True)
             assert one.t["id"].tolist() == one.more["ids"] == ids and one.more[7] == (None, 1.5)
@@ -80,7 +85,7 @@ def test_an_empty_table_keeps_its_shape(shape, tmp_path):
 
 
 def test_fields_load_when_first_used_and_mapped_arrays_stay_in_the_file(small):
-    box = storage.replace(storage.load(storage.Archive(small, mapped=True)), more={"new": 1})
+    box = storage.replace(storage.load(opened(small, mapped=True)), more={"new": 1})
     assert "a" not in vars(box) and box.more == {"new": 1}
     assert not box.a.flags.owndata and box.a.ctypes.data % 64 == 0 and box.a[299] == 299
 

@@ -174,7 +174,7 @@ def test_metrics_count_requests_and_hold_no_ids(client):
     after = measures()
     for name in (
         'requests_total{path="/history",status="200"}',
-        'request_duration_seconds_bucket{path="/history",le="+Inf"}',
+        'request_duration_seconds_bucket{le="+Inf",path="/history"}',
     ):
         assert after[f"placelore_{name}"] == before[f"placelore_{name}"] + 1
     assert 'placelore_requests_total{path="other",status="404"}' in after and "u17" not in "".join(

@@ -1,7 +1,10 @@
 """Worker processes: reloading under load, time limits, and clients that leave. All on loopback."""
 
 import asyncio
+import errno
 import os
+import shutil
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +15,7 @@ import placelore
 httpx = pytest.importorskip("httpx")
 pytest.importorskip("fastapi")
 
+from placelore.web.server import serving as reloading  # noqa: E402
 from placelore.web.server import workers  # noqa: E402
 from placelore.web.server.serving import Serving  # noqa: E402
 
@@ -55,6 +59,7 @@ def test_a_replaced_file_is_taken_up_and_a_damaged_one_is_not(
             path.write_bytes(path.read_bytes()[:-1000])  # In place, as `cp` would.
             until(lambda: 'reloads_total{result="refused"} 1' in client.get("/metrics").text)
             assert list(seen[-1][1:]) == old != new
+            assert client.get("/health").json()["status"] == "stale"
             popular.save(path)
             until(lambda: list(seen[-1][1:]) == new)
         finally:
@@ -68,6 +73,44 @@ def test_a_replaced_file_is_taken_up_and_a_damaged_one_is_not(
         f"Still serving the earlier guide: {path} is not a placelore model"
         in capfd.readouterr().err
     )
+
+
+@pytest.mark.skipif(os.name != "posix", reason="an open file has a name on Windows")
+def test_no_copy_has_a_name_and_a_failed_reload_is_tried_again(
+    serving, town, tmp_path, monkeypatch
+):
+    """What has no name while the server runs cannot stay behind, whatever ends the server."""
+    path = tmp_path / "town.guide"
+    guide = placelore.fit(town.visits[:2000], method="popular", quiet=True)
+    guide.save(path)
+    user = town.visits["user_id"].iloc[0]
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setattr(reloading, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(reloading, "FIRST_RETRY_SECONDS", 0.02)
+    failures = []
+
+    def full_disk(*_):
+        failures.append(True)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with (
+        serving([placelore.load(path)], watched={"guide": path}) as address,
+        httpx.Client(base_url=address, trust_env=False, timeout=120) as client,
+    ):
+        scratch.rmdir()  # This fails unless it is empty.
+        with monkeypatch.context() as patched:
+            patched.setattr(shutil, "copyfileobj", full_disk)
+            guide.update(forget=user, quiet=True).save(path)
+            until(lambda: len(failures) > 1)
+            assert client.get("/health").json()["status"] == "stale"
+            assert "placelore_stale_models 1" in client.get("/metrics").text
+            assert client.get("/history", params={"user": user}).status_code == 200
+        until(lambda: client.get("/health").json() == {"status": "ok"})
+        assert client.get("/history", params={"user": user}).status_code == 404
+        assert 'reloads_total{result="refused"} 1.0' in client.get("/metrics").text
+        assert not list(scratch.iterdir())
 
 
 @pytest.mark.skipif(os.name != "posix", reason="holds a worker still with a POSIX signal")
@@ -93,10 +136,9 @@ def test_work_that_is_late_or_unwanted_is_dropped(town_guide, monkeypatch):
             worker.process.send_signal(signal.SIGSTOP)
             late = await queue.ask(question, 0.01)
             assert (late.status, worker.process) == (503, None) and b"stopped after" in late.body
-            return serving.current.snapshots["guide"].path
 
     with ThreadPoolExecutor(1) as thread:  # The browser's driver may hold this thread's event loop.
-        assert not thread.submit(asyncio.run, scenario()).result().exists()
+        thread.submit(asyncio.run, scenario()).result()
 
 
 def test_a_client_that_leaves_is_noticed(serving, town_guide, monkeypatch):

@@ -42,24 +42,34 @@ Member: TypeAlias = np.ndarray | pd.DataFrame
 _open: "weakref.WeakSet[Archive]" = weakref.WeakSet()
 
 
+class _Map(mmap.mmap):
+    """A mapped file that ``zipfile`` can read. Unlike a descriptor, it has a position of its own."""
+
+    def seekable(self) -> bool:
+        return True
+
+
 class Archive:
     """An open model file of any format version. Members are read when first asked for, and then kept.
 
-    With ``mapped``, arrays are views of the file, which processes share. The file must then never change in place.
+    ``descriptor`` is that of an open copy to map instead, which must never change. Arrays
+    are then views of that copy, which processes share.
     """
 
-    def __init__(self, path: PathLike, mapped: bool = False) -> None:
+    def __init__(self, path: PathLike, *, descriptor: int | None = None) -> None:
         self.path = file = Path(path).expanduser()
-        if not file.is_file():
+        if descriptor is None and not file.is_file():
             raise ModelFileError(
                 f"{file}: no such file. `placelore embed` and `placelore fit` make models."
             )
         self._read: dict[str, Member] = {}
         self._lock = threading.Lock()
         with self.reading():
-            self._zip = zipfile.ZipFile(file)
+            self._map = None if descriptor is None else _Map(descriptor, 0, access=mmap.ACCESS_COPY)
+            self._zip = zipfile.ZipFile(file if self._map is None else self._map)
+            size = file.stat().st_size if self._map is None else len(self._map)
             unpacked = sum(member.file_size for member in self._zip.infolist())
-            limit = min(MAX_UNPACKED_BYTES, MAX_EXPANSION * file.stat().st_size)
+            limit = min(MAX_UNPACKED_BYTES, MAX_EXPANSION * size)
             if (
                 unpacked > limit
                 or self._zip.getinfo("manifest.json").file_size > MAX_MANIFEST_BYTES
@@ -80,10 +90,6 @@ class Archive:
                 self._zip.namelist()
             ):
                 raise ValueError("parts are missing")
-            assert self._zip.fp is not None
-            self._map = (
-                mmap.mmap(self._zip.fp.fileno(), 0, access=mmap.ACCESS_COPY) if mapped else None
-            )
         _open.add(self)
 
     def __contains__(self, name: str) -> bool:

@@ -33,11 +33,9 @@ def create_app(
     watched: Mapping[str, Path] | None = None,
 ) -> FastAPI:  # fmt: skip
     """The ASGI application for a ``placelore.Atlas``, a ``placelore.Guide``, or one of each."""
-    access, serving, measured = (
-        access or Access(),
-        Serving(models, watched or {}, workers, tiles),
-        metrics.Metrics(),
-    )
+    access = access or Access()
+    serving = Serving(models, watched or {}, workers, tiles)
+    measured = metrics.Metrics(serving)
     Frame("", tiles=tiles)
     # FastAPI's own pages of docs load their scripts from a CDN, so only the schema is served.
     app = FastAPI(
@@ -49,8 +47,13 @@ def create_app(
     app.add_middleware(measured.middleware)
 
     @app.head("/health", include_in_schema=False)
-    @app.get("/health", summary="Whether the server is up. It needs no token.")
+    @app.get("/health", summary="Whether the server is up, and up to date. It needs no token.")
     async def health() -> dict[str, str]:
+        # A stale server still answers, so its status is 200: a balancer must not drop them all.
+        if serving.stale:
+            kinds = " and ".join(serving.stale)
+            detail = f"The newest {kinds} could not be loaded yet. The server's log says why."
+            return {"status": "stale", "detail": detail}
         return {"status": "ok"}
 
     if access.token:  # For the schema. The gate is what checks it.
@@ -65,9 +68,8 @@ def create_app(
         summary="Counts and latencies, for Prometheus.",
         response_class=PlainTextResponse,
     )
-    async def measures() -> Response:
-        waiting = {"quick": serving.current.quick.waiting, "slow": serving.current.slow.waiting}
-        return Response(measured.text(waiting, serving.reloads), media_type=metrics.MEDIA_TYPE)
+    async def measures(request: Request) -> Response:
+        return measured.response(request.headers.get("accept", ""))
 
     if "atlas" not in serving.models:
 
@@ -147,7 +149,7 @@ def run(app: FastAPI, host: str, port: int, quiet: bool) -> None:
     server = uvicorn.Server(config)
 
     async def serve(listener: socket.socket) -> None:
-        # Uvicorn raises a signal again once it has shut down. By then the workers and their files must be gone.
+        # Uvicorn raises a signal again once it has shut down. By then the workers must be gone.
         with server.capture_signals():
             async with app.state.serving.running():
                 if not quiet:

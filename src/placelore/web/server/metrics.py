@@ -1,28 +1,40 @@
-"""Counts and latencies, in Prometheus's text format. A label is a known path or a status, so it never holds an id."""
+"""Counts and latencies for Prometheus. A label is a known path or a status, and never an id."""
 
 import time
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from itertools import accumulate
+from collections.abc import Collection, Iterator
 
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.exposition import choose_encoder
+from prometheus_client.registry import Collector
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+from placelore.web.server.serving import Serving
 
-
-def _family(name: str, kind: str, meaning: str, samples: Mapping[str, float]) -> Iterator[str]:
-    yield f"# HELP placelore_{name} {meaning}\n# TYPE placelore_{name} {kind}\n"
-    yield from (f"placelore_{name}{labels} {value}\n" for labels, value in samples.items())
+_BUCKET_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
 
 class Metrics:
-    def __init__(self) -> None:
+    """One server's measures. It has a registry of its own, since a process may run several."""
+
+    def __init__(self, serving: Serving) -> None:
         self.paths: Collection[str] = ()
-        self._requests: Counter[tuple[str, int]] = Counter()
-        self._buckets: defaultdict[str, list[int]] = defaultdict(lambda: [0] * (len(_BOUNDS) + 1))
-        self._seconds: defaultdict[str, float] = defaultdict(float)
+        self._registry = CollectorRegistry()
+        self._requests = Counter(
+            "placelore_requests",
+            "Requests. Status 499 is a client that left.",
+            ["path", "status"],
+            registry=self._registry,
+        )
+        self._durations = Histogram(
+            "placelore_request_duration_seconds",
+            "Time to the start of the answer.",
+            ["path"],
+            buckets=_BUCKET_SECONDS,
+            registry=self._registry,
+        )
+        self._registry.register(_State(serving))
 
     def middleware(self, app: ASGIApp) -> ASGIApp:
         async def measured(scope: Scope, receive: Receive, send: Send) -> None:
@@ -30,49 +42,45 @@ class Metrics:
 
             async def noted(message: Message) -> None:
                 if message["type"] == "http.response.start":
-                    path, seconds = (
-                        scope["path"] if scope["path"] in self.paths else "other",
-                        time.perf_counter() - start,
-                    )
-                    self._requests[path, message["status"]] += 1
-                    self._buckets[path][bisect_left(_BOUNDS, seconds)] += 1
-                    self._seconds[path] += seconds
+                    path = scope["path"] if scope["path"] in self.paths else "other"
+                    self._requests.labels(path, message["status"]).inc()
+                    self._durations.labels(path).observe(time.perf_counter() - start)
                 await send(message)
 
             await app(scope, receive, noted)
 
         return measured
 
-    def text(self, waiting: Mapping[str, int], reloads: Mapping[str, int]) -> str:
-        latencies: dict[str, float] = {}
-        for path, counts in self._buckets.items():
-            for bound, count in zip((*_BOUNDS, "+Inf"), accumulate(counts), strict=True):
-                latencies[f'_bucket{{path="{path}",le="{bound}"}}'] = count
-            latencies |= {
-                f'_sum{{path="{path}"}}': self._seconds[path],
-                f'_count{{path="{path}"}}': sum(counts),
-            }
-        requests = {
-            f'{{path="{path}",status="{status}"}}': n
-            for (path, status), n in self._requests.items()
-        }
-        queues = {f'{{queue="{name}"}}': count for name, count in waiting.items()}
-        results = {f'{{result="{name}"}}': count for name, count in reloads.items()}
-        return "".join(
-            [
-                *_family(
-                    "requests_total",
-                    "counter",
-                    "Requests. Status 499 is a client that left.",
-                    requests,
-                ),
-                *_family(
-                    "request_duration_seconds",
-                    "histogram",
-                    "Time to the start of the answer.",
-                    latencies,
-                ),
-                *_family("waiting_requests", "gauge", "Requests that wait for a worker.", queues),
-                *_family("reloads_total", "counter", "Model files that were replaced.", results),
-            ]
+    def response(self, accept: str) -> Response:
+        """The measures, in the format that an ``Accept`` header asks for."""
+        encode, media_type = choose_encoder(accept)
+        return Response(encode(self._registry), media_type=media_type)
+
+
+class _State(Collector):
+    """Reads the queues and the reloads when the measures are asked for."""
+
+    def __init__(self, serving: Serving) -> None:
+        self.serving = serving
+
+    def collect(self) -> Iterator[Metric]:
+        serving = self.serving
+        waiting = GaugeMetricFamily(
+            "placelore_waiting_requests", "Requests that wait for a worker.", labels=["queue"]
+        )
+        waiting.add_metric(["quick"], serving.current.quick.waiting)
+        waiting.add_metric(["slow"], serving.current.slow.waiting)
+        yield waiting
+
+        reloads = CounterMetricFamily(
+            "placelore_reloads", "Model files that were replaced.", labels=["result"]
+        )
+        for result, count in serving.reloads.items():
+            reloads.add_metric([result], count)
+        yield reloads
+
+        yield GaugeMetricFamily(
+            "placelore_stale_models",
+            "Models whose file has changed, but could not be loaded.",
+            len(serving.stale),
         )

@@ -28,7 +28,8 @@ class Snapshot:
     """A copy of a model's file that only the server can change."""
 
     owner: Any  # The class Atlas or Guide.
-    path: Path
+    path: Path  # Of the original, for messages and titles.
+    handle: int | str  # A descriptor that workers inherit. On Windows, a name that goes with it.
     digest: str
 
 
@@ -38,9 +39,8 @@ class Setup:
 
     snapshots: dict[str, Snapshot]  # By kind.
     tiles: str | None
-    modules: list[
-        str
-    ]  # Those that define the models' parts, which a method from outside the package is among.
+    # Those that define the models' parts, which a method from outside the package is among.
+    modules: list[str]
 
 
 @dataclass(frozen=True)
@@ -67,26 +67,27 @@ def framed(message: object) -> bytes:
 
 
 def _opened(snapshot: Snapshot) -> Any:
-    archive = Archive(snapshot.path, mapped=True)
+    descriptor = snapshot.handle
+    if isinstance(descriptor, str):
+        descriptor = os.open(descriptor, os.O_RDONLY | os.O_TEMPORARY)  # type: ignore[attr-defined]
+    archive = Archive(snapshot.path, descriptor=descriptor)
     archive.read_all()
     return snapshot.owner.opened(archive)
+
+
+def _status(error: PlaceloreError) -> int:
+    if isinstance(error, UnknownIdError):
+        return 404
+    return 500 if isinstance(error, ModelFileError) else 422
 
 
 def _answer(route: Route, model: Any, values: dict[str, Any]) -> Reply:
     try:
         return route.answer(model, values)
     except PlaceloreError as error:
-        status = (
-            404
-            if isinstance(error, UnknownIdError)
-            else 500
-            if isinstance(error, ModelFileError)
-            else 422
-        )
-        return refusal(status, str(error))
-    except (
-        Exception
-    ) as error:  # The error's own words may hold a user's id, so only its place is logged.
+        return refusal(_status(error), str(error))
+    except Exception as error:
+        # The error's own words may hold a user's id, so only its place is logged.
         print(
             f"{route.path} failed: {type(error).__name__}",
             *traceback.format_tb(error.__traceback__),

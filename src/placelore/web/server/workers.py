@@ -28,11 +28,15 @@ class Worker:
         self.process: Any = None
 
     async def start(self) -> Ready:
+        handles = [snapshot.handle for snapshot in self.setup.snapshots.values()]
         self.process = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-c", _PROGRAM, stdin=asyncio.subprocess.PIPE, stdout=asyncio.subprocess.PIPE,
+            *(sys.executable, "-P", "-c", _PROGRAM),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+            pass_fds=[handle for handle in handles if isinstance(handle, int)],
             start_new_session=True,  # Ctrl-C is for the server, which then stops its workers.
-        )  # fmt: skip
+        )
         try:
             ready = await self._exchange(self.setup)
         except _ENDED:
