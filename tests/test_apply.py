@@ -41,7 +41,7 @@ def test_tiles_equal_an_untiled_run_though_the_run_was_stopped(
         if len(done) == 3 and not counted.resumed:
             raise KeyboardInterrupt
         done.append((tile.name, tile.runs["rows"].sum()))
-        describe(run, tile)
+        return describe(run, tile)
 
     monkeypatch.setattr(tiles, "MAX_ROWS", sum(map(len, country)) * 3 // 5)
     monkeypatch.setattr(apply, "_describe", counted)
@@ -94,18 +94,25 @@ def test_a_lone_home_or_text_gets_no_cell(atlas, town, tmp_path):
     assert row["lat"] == pytest.approx(50, abs=0.01) and row["Nightlife"] > 1 > row["Food"]
 
 
-def test_atlases_with_other_views_and_of_format_1(town, town_dir, tmp_path):
-    more = {
+def test_ground_that_lacks_the_atlases_trips_and_attributes_is_refused(town, town_dir, tmp_path):
+    inputs = {
+        "regions": town_dir / "blocks.geojson",
+        "places": town.places,
         "trips": town_dir / "trips.csv",
         "attributes": town_dir / "population.csv",
         "visits": town.visits,
     }
-    rich = placelore.embed(town_dir / "blocks.geojson", town.places, quiet=True, **more)
-    for name, atlas in {
-        "rich": rich,
-        "old": placelore.load(Path(__file__).parent / "fixtures/format-1/town.atlas"),
-    }.items():
-        atlas.apply(
-            town.places.assign(lat=town.places["lat"] + 3)[::5], output=tmp_path / name, quiet=True
-        )
-        assert np.isfinite(cells(tmp_path / name)[atlas.vectors().columns]).all(axis=None)
+    rich = placelore.embed(**inputs, grid="h3:8", samples=2000, dim=8, quiet=True)
+    abroad = town.places.assign(lat=town.places["lat"] + 3)
+    with pytest.raises(placelore.UnsupportedError, match="attributes and trips and visits"):
+        rich.apply(abroad, output=tmp_path, quiet=True)
+    rich.apply(town.places, grid="h3:8", output=tmp_path, quiet=True)
+    found = cells(tmp_path).set_index("id")
+    own = rich.vectors().loc[found.index]
+    np.testing.assert_allclose(found[own.columns], own, atol=0.02)
+
+
+def test_an_atlas_of_format_1(town, tmp_path):
+    atlas = placelore.load(Path(__file__).parent / "fixtures/format-1/town.atlas")
+    atlas.apply(town.places.assign(lat=town.places["lat"] + 3)[::5], output=tmp_path, quiet=True)
+    assert np.isfinite(cells(tmp_path)[atlas.vectors().columns]).all(axis=None)

@@ -102,7 +102,7 @@ class Atlas:
         shown = places.assign(
             lat=places["lat"].mask(places["home"]), lon=places["lon"].mask(places["home"])
         )
-        return shown[listed(places)].drop(columns="home").reset_index(drop=True)
+        return shown[listed(places)].drop(columns=["home", "resolution"]).reset_index(drop=True)
 
     def memberships(self) -> pd.DataFrame:
         """Which place lies in which region: place_id, region_id."""

@@ -36,7 +36,7 @@ def infer(model: AtlasModel, regions: pd.DataFrame) -> AtlasModel:
         encoder,
     )
     if encoder and (edges := encoder.edges):
-        overlap = _overlap(regions["geometry"].to_numpy(), old.geometries)
+        overlap = overlap_weights(regions["geometry"].to_numpy(), old.geometries)
         linked = np.vstack([edges.regions, overlap @ edges.regions], dtype=edges.regions.dtype)
         grown = replace(encoder, edges=replace(edges, regions=linked))
     areas = Areas(corpus.regions.iloc[new], corpus.members[new], overlap, corpus.geometries[new])
@@ -70,7 +70,7 @@ def with_site(model: AtlasModel, polygon: Any) -> tuple[AtlasModel, str]:
     return infer(model, site), f"{layer}/1"
 
 
-def _overlap(new: np.ndarray, old: np.ndarray) -> sparse.csr_array:
+def overlap_weights(new: np.ndarray, old: np.ndarray) -> sparse.csr_array:
     """New × old polygons: weights that favour the old ones that cover most nearly the same ground."""
     one_way = sparse.csr_array(adjacency.overlap_shares(new, old))
     other_way = sparse.csr_array(adjacency.overlap_shares(old, new)).T

@@ -12,7 +12,7 @@ from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, Shapes
 from placelore.atlas.corpus.privacy import MIN_PEOPLE
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.model import AtlasModel, Recipe
-from placelore.atlas.regions.aggregation import AggregationSettings, Reference
+from placelore.atlas.regions.aggregation import Aggregation, AggregationSettings, Reference
 from placelore.atlas.regions.encoder import EdgeVectors, Encoder, EncoderSettings
 from placelore.atlas.regions.linear import LinearFeatures
 from placelore.atlas.regions.names import named_cells
@@ -32,6 +32,7 @@ _SETTINGS = {
     "character_kinds": 1.0, "character_words": 1.0, "region_edges": 0.5, "mix_prior": 0.4,
     "scales_km": (0.3, 0.7, 2.0, 5.0),
 }  # fmt: skip
+_FINE_KM2 = 0.06  # Smaller than any cell of 350 m.
 _STATE = (
     "word_centre",
     "word_presence",
@@ -45,9 +46,11 @@ _STATE = (
 def opened(archive: Archive) -> AtlasModel:
     """The atlas in a file of any format."""
     if archive.version == 1:
-        return _from_format_1(archive)
+        return _without_true_cells(_from_format_1(archive))
     model: AtlasModel = load(archive)
-    return _from_format_2(model) if archive.version == 2 else model
+    if archive.version == 2:
+        return _without_true_cells(_with_resolutions(_from_format_2(model)))
+    return model
 
 
 def _from_format_2(model: AtlasModel) -> AtlasModel:
@@ -57,6 +60,65 @@ def _from_format_2(model: AtlasModel) -> AtlasModel:
         return model
     blank = pd.DataFrame(index=range(len(zones.table)))
     return replace(model, corpus=model.corpus.changed(zones=replace(zones, attributes=blank)))
+
+
+def _with_resolutions(model: AtlasModel) -> AtlasModel:
+    """Format 2 does not say how large a home's cell is, but the home stands in its very middle."""
+    from placelore.spatial import grid
+
+    places = model.corpus.places
+    stored = places.loc[places["home"], ["lat", "lon"]]
+    fine = grid.cells_of(stored["lat"], stored["lon"], privacy.HOMES)
+    alone = stored.groupby(["lat", "lon"]).transform("size").to_numpy() < MIN_PEOPLE
+    found = np.full(len(stored), privacy.HOMES)
+    for level in range(privacy.HOMES - 1, privacy.COARSEST - 1, -1):
+        middle = grid.cells_of(*grid.cell_centres(grid.parents(fine[alone], level)), privacy.HOMES)
+        found[alone] = np.where(middle == fine[alone], level, found[alone])
+    resolution = np.full(len(places), privacy.EXACT, np.int8)
+    resolution[places["home"]] = found
+    return replace(model, corpus=model.corpus.changed(places=places.assign(resolution=resolution)))
+
+
+def _without_true_cells(model: AtlasModel) -> AtlasModel:
+    """Formats 1 and 2 count a home in the regions of its true position, however small they are.
+
+    Regions finer than a home's cell are given the homes by their stored positions, and described
+    again. Trained vectors stay as they are.
+    """
+    corpus = model.corpus
+    usual_km2 = corpus.regions.groupby("layer")["area_km2"].transform("median").to_numpy()
+    fine = usual_km2 < _FINE_KM2
+    if corpus.public.all() or not fine.any():
+        return model
+    from placelore.atlas.corpus import homes, merge
+
+    rows = np.flatnonzero(~corpus.public & homes.near(corpus.places))
+    held = merge.inside_regions(corpus.places.iloc[rows], corpus, fine)
+    held = merge.moved(held, np.arange(len(fine)), rows, corpus.region_places.shape)
+    kept = scaled(corpus.region_places, ~fine) + scaled(corpus.region_places, fine, corpus.public)
+    corpus = corpus.changed(region_places=(kept + held).astype(np.float32))
+    coverage = Reference.of(corpus, model.reference.settings).coverage
+    reference = replace(model.reference, coverage=coverage)
+
+    def described(embedding: Embedding, hours: np.ndarray | None) -> Embedding:
+        sums = Aggregation(corpus.during(hours), reference)
+        if embedding.encoder is None:
+            return replace(embedding, regions=replace(embedding.regions, counts=sums.counts()))
+        return replace(embedding, regions=embedding.encoder.encode(sums, model.scores))
+
+    named = {
+        name: described(embedding, periods.hours(model.recipe.periods[name]))
+        for name, embedding in model.periods.items()
+    }
+    return replace(
+        model,
+        corpus=corpus,
+        reference=reference,
+        embedding=described(model.embedding, None),
+        periods=named,
+        index=None,
+        changes=None,  # The regions that an update's homes came to.
+    )
 
 
 def _from_format_1(archive: Archive) -> AtlasModel:
@@ -136,9 +198,10 @@ def _corpus(archive: Archive, recipe: Recipe) -> Corpus:
 
 def _private(corpus: Corpus) -> Corpus:
     """The file knows no authors, so each text counts as a person."""
-    places = privacy.conceal(corpus.places, corpus.places[:0].assign(home=False)).assign(
-        place_id=corpus.places["place_id"]
-    )
+    from placelore.atlas.corpus import homes
+
+    nobody = corpus.places[:0].assign(home=False, resolution=privacy.EXACT)
+    places = homes.conceal(corpus.places, corpus.places["place_id"], nobody).places
     public, crowded = ~places["home"].to_numpy(), corpus.cells["texts"].to_numpy() >= MIN_PEOPLE
     cell, hour, texts = (corpus.slots[name].to_numpy() for name in ("cell", "hour", "texts"))
     span = privacy.in_time(

@@ -59,7 +59,7 @@ class Corpus:
     )  # Ever wider spans × the hours of the week: the number of the span that holds the hour.
     regions: pd.DataFrame  # id, layer, name, lat, lon, area_km2
     shapes: Shapes
-    places: pd.DataFrame  # place_id, lat, lon, name, category, description, home
+    places: pd.DataFrame  # place_id, lat, lon, name, category, description, home, resolution
     cells: pd.DataFrame  # h3, lat, lon, radius_km, texts
     slots: pd.DataFrame  # cell, span (−1: no time), texts
     words: pd.DataFrame  # word (folded), label (its usual spelling), texts (how many hold it)
@@ -307,6 +307,7 @@ def empty_corpus(settings: CorpusSettings, named: Iterable[str] = ()) -> Corpus:
             category=TEXT,
             description=TEXT,
             home=bool,
+            resolution=np.int8,
         ),
         table(h3=np.uint64, lat=float, lon=float, radius_km=float, texts=np.int64),
         table(cell=np.int32, span=np.int16, texts=np.int64),

@@ -1,31 +1,84 @@
-"""The H3 grid as a layer of regions. It follows from what the corpus stores, so it shows where no one text was."""
+"""The H3 grid as a layer of regions.
+
+It follows from what the corpus stores, so it shows where no one text or home was.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from placelore.atlas.corpus import merge
+from placelore.atlas.corpus import homes, merge
 from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus
+from placelore.errors import InputError
 from placelore.linalg import matrix_of, scaled, shares
 from placelore.spatial import grid
-from placelore.spatial.sphere import haversine_km
 from placelore.text import TEXT
 
-_MOVED_KM = 0.25
+
+class Contents(NamedTuple):
+    """What the cells of a grid hold."""
+
+    cells: np.ndarray  # Those that hold anything, sorted.
+    places: sparse.csr_array  # Those cells × places.
+    texts: sparse.csr_array  # Those cells × cells of texts: the share that lies in each.
+    points: pd.DataFrame  # lat, lon: what the grid is laid over.
 
 
-def _resolutions(cells: pd.DataFrame) -> tuple[np.ndarray, int]:
-    """Each cell's resolution, and the one that half of the texts reach."""
-    each = grid.resolutions(cells["h3"].to_numpy())
-    return each, int(
-        np.searchsorted(np.bincount(each, cells["texts"], 16).cumsum(), cells["texts"].sum() / 2)
-    )
+def ids_of(cells: np.ndarray) -> pd.Series:
+    """H3 cells as the ids of regions."""
+    return pd.Series([f"{GRID_LAYER}/{cell:x}" for cell in cells.tolist()], dtype=TEXT)
 
 
 def suited(corpus: Corpus, points: pd.DataFrame | None) -> int:
     """A resolution for the places; or, if there are few, for the texts at these points."""
-    if points is None or len(corpus.places) >= len(points) / 10:
-        return grid.choose_resolution(corpus.places["lat"], corpus.places["lon"])
-    return min(grid.choose_resolution(points["lat"], points["lon"]), _resolutions(corpus.cells)[1])
+    places = corpus.places
+    if points is None or len(places) >= len(points) / 10:
+        resolution = grid.choose_resolution(places["lat"], places["lon"])
+        if homes.near(places).any():
+            return resolution
+        return min(resolution, int(places["resolution"].max()))
+    texts = corpus.cells["texts"]
+    running = np.bincount(grid.resolutions(corpus.cells["h3"].to_numpy()), texts).cumsum()
+    median = int(np.searchsorted(running, texts.sum() / 2))
+    return min(grid.choose_resolution(points["lat"], points["lon"]), median)
+
+
+def contents(corpus: Corpus, resolution: int) -> Contents:
+    """The grid's cells that hold a place or the middle of a cell of texts.
+
+    Homes and texts that had to merge over far more ground than a cell of the grid are in none, as
+    their middle may be kilometres from any of them. Only what lies near a cell bears on it.
+    """
+    placed = np.flatnonzero(corpus.places["resolution"] >= min(resolution, homes.NEAR))
+    places = corpus.places.iloc[placed][["lat", "lon"]]
+    fineness = grid.resolutions(corpus.cells["h3"].to_numpy())
+    coarsest = min(resolution - 1, homes.NEAR)
+    points = pd.concat([places, corpus.cells.loc[fineness >= coarsest, ["lat", "lon"]]])
+    cells, row = np.unique(
+        grid.cells_of(points["lat"], points["lon"], resolution), return_inverse=True
+    )
+    ones = np.ones(len(placed), np.float32)
+    held = matrix_of(row[: len(placed)], placed, ones, (len(cells), len(corpus.places)))
+
+    # A cell of texts is shared out among those of the grid's cells under it that hold something.
+    spots = merge.spots_over(corpus.cells)
+    spots = spots[fineness[spots["cell"]] >= coarsest - 1]
+    row = pd.Index(cells).get_indexer(grid.cells_of(spots["lat"], spots["lon"], resolution))
+    found = row >= 0
+    ones = np.ones(found.sum(), np.float32)
+    shape = (len(corpus.cells), len(cells))
+    ground = matrix_of(spots["cell"].to_numpy()[found], row[found], ones, shape)
+    return Contents(cells, held, sparse.csr_array(shares(ground).T), points)
+
+
+def too_fine(resolution: int) -> InputError:
+    """The refusal of a grid in which no cell holds anything."""
+    return InputError(
+        f"No cell of the grid h3:{resolution} holds anything: there is no public place, and the "
+        "texts or homes lie too far apart to be shown so finely. Use a coarser --grid."
+    )
 
 
 def cover(corpus: Corpus, points: pd.DataFrame, resolution: int | None) -> Corpus:
@@ -33,43 +86,26 @@ def cover(corpus: Corpus, points: pd.DataFrame, resolution: int | None) -> Corpu
     if resolution is None or not len(points):
         return corpus
     cells = grid.cover(points["lat"], points["lon"], resolution)
-    ids = pd.Series([f"{GRID_LAYER}/{cell:x}" for cell in cells["cell"].tolist()], dtype=TEXT)
+    ids = ids_of(cells["cell"].to_numpy())
     table = pd.DataFrame(
         {"id": ids, "layer": GRID_LAYER, "name": "", "geometry": cells["geometry"]}
     )
     new = table[~ids.isin(corpus.regions["id"])]
-    return (merge.add_regions(corpus, new, texts=False) if len(new) else corpus).changed(
-        grid=resolution
-    )
+    if len(new):
+        corpus = merge.add_regions(corpus, new, texts=False)
+    return corpus.changed(grid=resolution)
 
 
-def lay(corpus: Corpus, resolution: int, exact: pd.DataFrame | None) -> Corpus:
-    """The corpus with a grid over its places and texts. A cell of texts far coarser than the grid is in none of it.
-
-    ``exact`` has the true positions of new places.
-    """
-    each, usual = _resolutions(corpus.cells)
-    coarsest = min(resolution - 1, usual)
-    places = corpus.places[corpus.public]
-    if (
-        exact is not None
-    ):  # A home counts where it lies among others. One that had to move far lays no cell.
-        stored = corpus.places.set_index("place_id").loc[exact["place_id"]]
-        near = haversine_km(stored["lat"], stored["lon"], exact["lat"], exact["lon"]) < _MOVED_KM
-        places = pd.concat([places, stored[near & stored["home"].to_numpy()]])
-    points = pd.concat([places, corpus.cells[each >= coarsest]])
-    points = points if len(points) else corpus.places
-    corpus = merge.locate_places(cover(corpus, points, resolution), exact)
-    rows = np.flatnonzero(corpus.on_grid)
-    ground = shares(
-        scaled(
-            merge.ground_shares(corpus.cells, corpus.geometries[rows]).T.tocsr(),
-            each >= coarsest - 1,
-        )
-    )
-    placed = matrix_of(
-        rows, np.arange(len(rows)), np.ones(len(rows), np.float32), (len(corpus.regions), len(rows))
-    )
+def lay(corpus: Corpus, resolution: int) -> Corpus:
+    """The corpus with a grid over its places and texts, and the gaps among them."""
+    held = contents(corpus, resolution)
+    corpus = cover(corpus, held.points, resolution)
+    if not corpus.on_grid.any():
+        raise too_fine(resolution)
+    rows = pd.Index(corpus.regions["id"]).get_indexer(ids_of(held.cells))
+    ones = np.ones(len(rows), np.float32)
+    to_regions = matrix_of(rows, np.arange(len(rows)), ones, (len(corpus.regions), len(rows)))
     return corpus.changed(
-        region_cells=scaled(corpus.region_cells, ~corpus.on_grid) + placed @ ground.T
+        region_places=scaled(corpus.region_places, ~corpus.on_grid) + to_regions @ held.places,
+        region_cells=scaled(corpus.region_cells, ~corpus.on_grid) + to_regions @ held.texts,
     )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from placelore import cluster, runtime
 from placelore.atlas.corpus import grid as grid_layer
-from placelore.atlas.corpus import merge, privacy, slots, trips, word_counts
+from placelore.atlas.corpus import homes, merge, slots, trips, word_counts
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.inputs import Inputs
 from placelore.atlas.corpus.privacy import MIN_PEOPLE
@@ -71,12 +71,11 @@ def ingest(
             corpus, *_ground(regions, inputs.trips, resolution, corpus, options)
         )
     elif gridded and (exact is not None or points is not None):
-        corpus = grid_layer.lay(
-            corpus, grid_layer.suited(corpus, points) if resolution is None else resolution, exact
-        )
+        if resolution is None:
+            resolution = grid_layer.suited(corpus, points)
+        corpus = grid_layer.lay(corpus, resolution)
     if exact is not None:
-        outside = int((corpus.region_places.sum(axis=0) == 0).sum())
-        _report_outside(corpus, "places", len(corpus.places), outside, corpus.places, options)
+        _report_places(corpus, options)
     if not wordless and not corpus.bags.nnz:
         raise InputError(
             f"There are no words to learn from. A word must be used by {MIN_PEOPLE} people, or be in a "
@@ -91,7 +90,8 @@ def ingest(
         corpus = corpus.changed(streets=streets)
     zone = options.timezone or corpus.timezone or timezone_at(*_middle(corpus))
     corpus = corpus.changed(timezone=zone, timezone_given=options.timezone is not None)
-    if corpus.regions is before and inputs.trips is None and inputs.attributes is None:
+    measured = inputs.trips is not None or inputs.attributes is not None
+    if corpus.regions is before and not (measured or options.counts or options.rates):
         return corpus
     return with_zones(corpus, inputs.attributes, inputs.trips, options)
 
@@ -107,21 +107,43 @@ def _middle(corpus: Corpus) -> tuple[float, float]:
 def _places(
     corpus: Corpus, source: Source | None, options: ReadOptions
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """The corpus's places with more, which replace those of the same id, and their true positions if any differs."""
+    """The corpus's places with more, which replace those of the same id.
+
+    If that changes anything, it also gives the positions by which the new ones join regions.
+    """
     if source is None:
         return corpus.places, None
-    read, old = merge.scrubbed(read_places(source, options)), corpus.places
-    others = old[~old["place_id"].isin(corpus.stored_ids(read["place_id"]))] if len(old) else old
-    new = privacy.conceal(read, others)
-    if new["home"].any():
-        options.note(
-            "places",
-            f"{new['home'].sum():,} are private homes, and count only toward their area's mix",
-        )
-    table = pd.concat([others, new]).sort_values("place_id", ignore_index=True)
-    if table.equals(old):
-        return old, None
-    return table, read[["lat", "lon"]].assign(place_id=new["place_id"])
+    table, positions = with_places(corpus, merge.scrubbed(read_places(source, options)))
+    count = int(table["home"][table["place_id"].isin(positions["place_id"])].sum())
+    if count:
+        options.note("places", homes.note(count))
+    if table.equals(corpus.places):
+        return corpus.places, None
+    return table, positions
+
+
+def with_places(corpus: Corpus, read: pd.DataFrame) -> homes.Concealed:
+    """The corpus's table of places with more, which are scrubbed, and their homes concealed."""
+    read = read.reset_index(drop=True)
+    ids = homes.stored_ids(read)
+    others = corpus.places
+    if len(others):
+        replaced = pd.concat([ids, corpus.stored_ids(read["place_id"])])
+        others = others[~others["place_id"].isin(replaced)]
+    new = homes.conceal(read, ids, others)
+    table = pd.concat([others, new.places]).sort_values("place_id", ignore_index=True)
+    return homes.Concealed(table, new.positions)
+
+
+def _report_places(corpus: Corpus, options: ReadOptions) -> None:
+    """Say how many places are in no region."""
+    outside = corpus.region_places.sum(axis=0) == 0
+    lone = outside & ~homes.near(corpus.places)
+    if lone.any():
+        options.note("places", f"{lone.sum():,} homes stand alone, so no region counts them")
+    if not lone.all():
+        places = corpus.places[~lone]
+        _report_outside(corpus, "places", len(places), int(outside[~lone].sum()), places, options)
 
 
 def _with_texts(

@@ -7,6 +7,7 @@ import shapely
 from scipy import sparse
 
 from placelore import cluster
+from placelore.atlas.corpus import homes
 from placelore.atlas.corpus.corpus import Corpus, Shapes
 from placelore.atlas.corpus.privacy import MIN_PEOPLE
 from placelore.linalg import grouping, matrix_of, row_numbers, scaled
@@ -35,7 +36,9 @@ def add_regions(corpus: Corpus, regions: pd.DataFrame, texts: bool = True) -> Co
     same = _same_polygons(
         corpus.regions, table
     )  # These keep their counts, which were of exact positions.
-    fresh, places = np.diff(same.indptr) == 0, inside(corpus.places, polygons, regions["layer"])
+    fresh = np.diff(same.indptr) == 0
+    places = inside(corpus.places, polygons, regions["layer"])
+    places = scaled(places, columns=homes.near(corpus.places)) + homes.lone_in(corpus, polygons)
     cells = (
         ground_shares(corpus.cells, polygons)
         if texts
@@ -67,21 +70,24 @@ def ground_shares(cells: pd.DataFrame, geometries: np.ndarray) -> sparse.csr_arr
     """Polygons × cells, for polygons that came after the texts: the share of the cell's ground in each."""
     if not len(cells) or not len(geometries):
         return sparse.csr_array((len(geometries), len(cells)), dtype=np.float32)
-    # Seven points spread over a disc stand for a cell. One is enough for the finest.
+    spots = spots_over(cells)
+    owner = spots["cell"].to_numpy()
+    holds = points_in(spots["lat"], spots["lon"], geometries, np.arange(len(geometries)))
+    held = grouping(owner, len(cells)) @ holds
+    return scaled(sparse.csr_array(held), 1 / np.bincount(owner, minlength=len(cells))).T.tocsr()
+
+
+def spots_over(cells: pd.DataFrame) -> pd.DataFrame:
+    """``cell, lat, lon``: seven points spread over each cell. One is enough for the finest."""
     wide = np.flatnonzero(cells["radius_km"].to_numpy() > 0.02)
     owner = np.concatenate([np.arange(len(cells)), np.repeat(wide, 6)])
-    offset = np.concatenate(
-        [np.zeros(len(cells)), np.tile(np.exp(2j * np.pi * np.arange(6) / 6), len(wide))]
-    )
-    offset *= np.degrees(0.65 * cells["radius_km"].to_numpy()[owner] / EARTH_RADIUS_KM)
-    lat = np.clip(cells["lat"].to_numpy()[owner] + offset.real, -90, 90)
-    lon = (
-        cells["lon"].to_numpy()[owner]
-        + offset.imag / np.maximum(np.cos(np.radians(lat)), 1e-6)
-        + 180
-    ) % 360 - 180
-    held = grouping(owner, len(cells)) @ points_in(lat, lon, geometries, np.arange(len(geometries)))
-    return scaled(sparse.csr_array(held), 1 / np.bincount(owner, minlength=len(cells))).T.tocsr()
+    angle = np.concatenate([np.zeros(len(cells)), np.tile(np.arange(6) * np.pi / 3, len(wide))])
+    degrees = np.degrees(0.65 * cells["radius_km"].to_numpy()[owner] / EARTH_RADIUS_KM)
+    degrees[: len(cells)] = 0
+    lat = np.clip(cells["lat"].to_numpy()[owner] + degrees * np.cos(angle), -90, 90)
+    east = degrees * np.sin(angle) / np.maximum(np.cos(np.radians(lat)), 1e-6)
+    lon = (cells["lon"].to_numpy()[owner] + east + 180) % 360 - 180
+    return pd.DataFrame({"cell": owner, "lat": lat, "lon": lon})
 
 
 def _same_polygons(before: pd.DataFrame, table: pd.DataFrame) -> sparse.csr_array:
@@ -221,19 +227,16 @@ def set_places(corpus: Corpus, places: pd.DataFrame) -> Corpus:
     )
 
 
-def locate_places(corpus: Corpus, exact: pd.DataFrame | None) -> Corpus:
-    """The corpus with some places put in the regions that hold their true positions, which a home does not keep."""
-    if exact is None:
-        return corpus
-    rows, regions = (
-        pd.Index(corpus.places["place_id"]).get_indexer(exact["place_id"]),
-        np.arange(len(corpus.regions)),
-    )
-    held = moved(
-        inside(exact, corpus.geometries, corpus.regions["layer"]),
-        regions,
-        rows,
-        corpus.region_places.shape,
-    )
+def locate_places(corpus: Corpus, positions: pd.DataFrame) -> Corpus:
+    """The corpus with some of its places put in the user's regions. The grid is laid afterwards.
+
+    Districts go by ``positions``, which have a home to 350 m. Finer regions go by what is stored.
+    """
+    rows = pd.Index(corpus.places["place_id"]).get_indexer(positions["place_id"])
+    stored = corpus.places.iloc[rows]
+    districts = homes.districts(corpus)
+    finer = inside_regions(stored, corpus, ~districts & ~corpus.on_grid)
+    held = inside_regions(positions, corpus, districts) + scaled(finer, columns=homes.near(stored))
+    held = moved(held, np.arange(len(corpus.regions)), rows, corpus.region_places.shape)
     others = ~np.isin(np.arange(len(corpus.places)), rows)
     return corpus.changed(region_places=scaled(corpus.region_places, columns=others) + held)

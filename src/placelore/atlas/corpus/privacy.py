@@ -5,7 +5,7 @@ stored bag of words is a sum of whole slots. So no difference of two, be they pe
 atlas before and after an update, comes down to fewer people. A group that is too small is coarsened before
 it is dropped.
 
-A private home counts toward its area's mix of places, and nothing else.
+The rule for private homes is in ``homes``.
 """
 
 from collections.abc import Callable, Iterable
@@ -17,9 +17,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from placelore import runtime
 from placelore.linalg import with_values
 from placelore.text import TEXT
-from placelore.text.kinds import is_home
 
 if TYPE_CHECKING:
     from placelore.text.bags import Bags
@@ -32,6 +32,7 @@ _BY_REGION = (
 )
 _ACROSS_REGIONS = 10
 HOMES = 9  # About 350 m across.
+EXACT = 15  # The resolution of a public place, which keeps its position.
 _HIDDEN = "home:"
 _QUOTING = ("rt", "mt", "via", "cc", "repost")
 
@@ -55,36 +56,22 @@ class People:
     numbers: np.ndarray
 
     @classmethod
-    def of(cls, authors: np.ndarray, bags: "Bags") -> "People":
-        """From hashes of the authors, 0 for none. Near copies share two thirds of their words, numbers aside."""
-        from placelore.kernels.counting import leaders
+    def of(cls, authors: np.ndarray, bags: "Bags", blocks: np.ndarray) -> "People":
+        """From hashes of the authors, 0 for none. Near copies are sought within each block."""
+        numbers = len(authors) + pd.factorize(authors)[0].astype(np.int32)
+        if authors.all():
+            return cls(numbers)
+        telling = ~(bags.words.str.isdigit() | bags.words.isin(_QUOTING))
+        words = bags.ones(np.where(telling, np.arange(len(telling)), -1), len(telling))
 
-        texts = len(bags.starts) - 1
-        numbers = texts + pd.factorize(authors)[0].astype(np.int32)
-        if not authors.all():
-            rank = np.argsort(
-                np.argsort(
-                    np.bincount(bags.matrix.indices, minlength=len(bags.words)), kind="stable"
-                )
-            )
-            rank[bags.words.str.isdigit() | bags.words.isin(_QUOTING)] = -1
-            numbers = np.where(
-                authors == 0, leaders(bags.numbered(rank)[0], len(rank))[bags.rows], numbers
-            )
+        def originals(rows: np.ndarray) -> np.ndarray:
+            texts, first, text = np.unique(bags.rows[rows], return_index=True, return_inverse=True)
+            return rows[first[_leaders(words[texts])[text]]]
+
+        groups = list(pd.Series(blocks).groupby(blocks).indices.values())
+        for rows, found in zip(groups, runtime.parallel(originals, groups), strict=True):
+            numbers[rows] = np.where(authors[rows] == 0, found, numbers[rows])
         return cls(numbers)
-
-    @classmethod
-    def by_words(cls, authors: np.ndarray, bags: "Bags", codes: np.ndarray) -> "People":
-        """The same for a fixed vocabulary, where no text may bear on a far one: copies have the same known words."""
-        from placelore.kernels.counting import hash_rows
-
-        sets = bags.numbered(
-            np.where(bags.words.str.isdigit() | bags.words.isin(_QUOTING), -1, codes)
-        )[0]
-        prints = hash_rows(sets, np.arange(1, codes.max(initial=0) + 2, dtype=np.uint64))
-        return cls(
-            pd.factorize(np.where(authors == 0, prints[bags.rows], authors))[0].astype(np.int32)
-        )
 
     def witnesses(self, rows: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
         """For each group of these texts, as many of its people as the rule asks for, and then −1."""
@@ -95,6 +82,17 @@ class People:
     def enough(self, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """Which of these texts are in a group that mixes enough people."""
         return (self.witnesses(rows, groups, groups.max(initial=-1) + 1)[:, -1] >= 0)[groups]
+
+
+def _leaders(texts: sparse.csr_array) -> np.ndarray:
+    """For each row of texts × words, the first that shares two thirds of its words, or that it quotes."""
+    from placelore.kernels.counting import leaders
+
+    word, words = pd.factorize(texts.indices, sort=True)
+    rarity = np.argsort(np.argsort(np.bincount(word), kind="stable")).astype(np.int32)
+    ranked = sparse.csr_array((texts.data, rarity[word], texts.indptr), texts.shape)
+    ranked.sort_indices()
+    return leaders((ranked.indptr.astype(np.int64), ranked.indices.astype(np.int32)), len(words))
 
 
 class _Grouping:
@@ -239,29 +237,3 @@ def hidden_ids(ids: Iterable[str]) -> pd.Index:
 def listed(places: pd.DataFrame) -> np.ndarray:
     """Which places have an id that the user knows: all but homes, unless a file of format 1 holds them."""
     return ~(places["home"] & places["place_id"].str.startswith(_HIDDEN)).to_numpy()
-
-
-def conceal(places: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
-    """The places with a column ``home``. A home keeps only its category, and moves to the middle of a cell of homes.
-
-    The homes among ``others`` count towards those cells.
-    """
-    from placelore.spatial import grid
-
-    codes, labels = places["category"].where(places["category"] != "", places["name"]).factorize()
-    kind = np.array(
-        [next(filter(is_home, label.split("|")), "").strip() for label in labels.tolist()], object
-    )[codes]
-    home, table = kind != "", places.assign(home=kind != "")
-    company = pd.concat([table[home], others[others["home"]]])
-    cells = grid.cells_of(company["lat"], company["lon"], HOMES)
-    own = grid.parents(cells, COARSEST)
-    for resolution in range(COARSEST + 1, HOMES + 1):
-        parents = grid.parents(cells, resolution)
-        group = pd.factorize(parents)[0]
-        own = np.where(np.bincount(group)[group] >= MIN_PEOPLE, parents, own)
-    table.loc[home, ["lat", "lon"]] = np.column_stack(grid.cell_centres(own[: home.sum()]))
-    table.loc[home, ["name", "description"]] = ""
-    table.loc[home, "category"] = np.where(places["category"][home] == "", "Home", kind[home])
-    table.loc[home, "place_id"] = hidden_ids(places["place_id"][home]).array
-    return table

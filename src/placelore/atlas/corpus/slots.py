@@ -1,6 +1,7 @@
 """Adding texts to a corpus as counts, under the privacy rule."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -37,11 +38,11 @@ def add_texts(corpus: Corpus, texts: Texts, spread: cluster.Spread = cluster.her
         pd.DataFrame({"lat": spots.real, "lon": spots.imag}),
         table["copies"].to_numpy(),
     )
-    holds, (people, common), fine = runtime.together(
+    holds, fine = runtime.together(
         lambda: merge.inside_regions(points, corpus, ~corpus.on_grid, spread),
-        lambda: _people(corpus, texts),
         lambda: grid.cells_of(spots.real, spots.imag, privacy.FINEST),
     )
+    people, writers, common = _people(corpus, texts, grid.parents(fine, privacy.COARSEST)[point])
     cells = privacy.in_space(
         fine[point], _marks(holds, corpus)[point], table["place"].to_numpy(), people.enough
     )
@@ -55,6 +56,7 @@ def add_texts(corpus: Corpus, texts: Texts, spread: cluster.Spread = cluster.her
         copies[kept],
         point[kept],
     )
+    writers = privacy.People(writers.numbers[kept])
     uses = np.bincount(text, copies, len(bags.starts) - 1).astype(np.int32)
     corpus = merge.add_words(corpus, bags.labels()[common & (uses @ bags.matrix > 0)])
     codes, (group, groups) = (
@@ -70,7 +72,7 @@ def add_texts(corpus: Corpus, texts: Texts, spread: cluster.Spread = cluster.her
 
     pairs, span, (cell, new_cells, region_cells), words = runtime.together(
         lambda: _pairs(
-            corpus, bags, codes, uses, people.witnesses(np.arange(len(text)), text, len(uses))
+            corpus, bags, codes, uses, writers.witnesses(np.arange(len(text)), text, len(uses))
         ),
         lambda: privacy.in_time(
             group, table["hour"].to_numpy()[kept], corpus.calendar, people.enough
@@ -107,22 +109,38 @@ def add_texts(corpus: Corpus, texts: Texts, spread: cluster.Spread = cluster.her
     return Added(corpus, points, added.outside, added.dropped)
 
 
-def _people(corpus: Corpus, texts: Texts) -> tuple[privacy.People, np.ndarray]:
-    """Who wrote the texts, and which words enough people use. A text with no word that is kept hides nobody."""
-    bags, matrix = texts.bags, texts.bags.matrix
-    authors, codes = texts.table["author"].to_numpy(), corpus.word_index.get_indexer(bags.words)
-    people = (
-        privacy.People.by_words(authors, bags, codes)
-        if corpus.fixed_words
-        else privacy.People.of(authors, bags)
-    )
-    by_text = people.witnesses(np.arange(len(bags.rows)), bags.rows, matrix.shape[0])
-    common = (
-        counting.item_witnesses((matrix.indptr, matrix.indices), by_text, len(bags.words))[:, -1]
-        >= 0
-    )
-    worded = matrix @ (common & (not corpus.fixed_words) | (codes >= 0)).astype(np.int32) > 0
-    return privacy.People(np.where(worded[bags.rows], people.numbers, np.int32(-1))), common
+class _People(NamedTuple):
+    """Who wrote some texts. A text with no word that is kept hides nobody, and counts as nobody's."""
+
+    in_block: privacy.People  # For slots, which no text of another block may bear on.
+    anywhere: privacy.People  # For words and their pairs.
+    common: np.ndarray  # Which words enough people use.
+
+
+def _people(corpus: Corpus, texts: Texts, blocks: np.ndarray) -> _People:
+    bags = texts.bags
+    matrix = bags.matrix
+    authors = texts.table["author"].to_numpy()
+    if corpus.fixed_words or (blocks == blocks[0]).all():
+        in_block = anywhere = privacy.People.of(authors, bags, blocks)
+    else:
+        in_block, anywhere = runtime.together(
+            lambda: privacy.People.of(authors, bags, blocks),
+            lambda: privacy.People.of(authors, bags, np.zeros_like(blocks)),
+        )
+
+    common = np.zeros(len(bags.words), bool)
+    if not corpus.fixed_words:
+        by_text = anywhere.witnesses(np.arange(len(bags.rows)), bags.rows, matrix.shape[0])
+        by_word = counting.item_witnesses((matrix.indptr, matrix.indices), by_text, len(bags.words))
+        common = by_word[:, -1] >= 0
+    kept = common | (corpus.word_index.get_indexer(bags.words) >= 0)
+    worded = (matrix @ kept.astype(np.int32) > 0)[bags.rows]
+
+    def counted(people: privacy.People) -> privacy.People:
+        return privacy.People(np.where(worded, people.numbers, np.int32(-1)))
+
+    return _People(counted(in_block), counted(anywhere), common)
 
 
 def _marks(holds: sparse.sparray, corpus: Corpus) -> np.ndarray:
@@ -202,6 +220,8 @@ def _pairs(
     corpus: Corpus, bags: Bags, codes: np.ndarray, uses: np.ndarray, people: np.ndarray
 ) -> sparse.csr_array:
     """Words × words, above the diagonal: the passages that hold both, where enough people wrote them."""
+    if corpus.fixed_words:  # Pairs serve only to train words.
+        return sparse.csr_array(corpus.word_pairs.shape, dtype=np.int32)
     size, (sets, text) = len(corpus.words), bags.numbered(codes, corpus.settings.passage)
     passages, text = ones(sets, size)[uses[text] > 0], text[uses[text] > 0]
     by_word = passages.tocsc()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,14 +17,17 @@ from placelore.inputs.parsing.times import hour_of_week, timezone_at
 from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Item
 from placelore.inputs.tables.texts import read_texts
+from placelore.spatial.sphere import haversine_km
 from placelore.text import TEXT
 from placelore.text.bags import Bags, bags, joined
 from placelore.text.tokens import Tokeniser
 
 UNKNOWN_PLACE = "place id not among the places"
+AT_HOME = "a review of a private home"
 
 _PIECE = 62_500  # Texts that one thread tokenises at a time.
 _ROWS_BETWEEN_MERGES = 1_000_000
+_REVIEW_KM = 5  # A text written further from its place counts only where it was written.
 _ZONE_TILES = 100  # To a degree.
 
 Task = tuple[
@@ -110,22 +114,43 @@ def _read_shard(shared: tuple[Context, ReadOptions], task: Task) -> tuple[Texts,
     return _total(shared[0], _parts(shared[0], [task], options, lambda rows: None)), options.reports
 
 
-def _tokenised(context: Context, known: pd.Index | None, texts: pd.DataFrame) -> Texts:
-    lat, lon = (
-        texts["lat"].to_numpy(np.float64, copy=True),
-        texts["lon"].to_numpy(np.float64, copy=True),
-    )
+class Placed(NamedTuple):
+    """Where some texts are."""
+
+    lat: np.ndarray  # Its own, or else its place's. NaN where there is neither.
+    lon: np.ndarray
+    place: np.ndarray  # The row of the place that it reviews, or −1.
+    left_out: dict[str, np.ndarray]  # Reasons, and the texts that each holds for.
+
+
+def placed(texts: pd.DataFrame, places: pd.DataFrame) -> Placed:
+    """Join texts to the places that they name, given as ``lat, lon, home`` by id."""
     codes, ids = texts["place_id"].factorize()
-    place = context.places.index.get_indexer(ids)
-    place[place < 0] = context.places.index.get_indexer(hidden_ids(ids[place < 0]))
-    # Of a file that was counted before, only the reviews that then had no place count now.
-    seen = np.zeros(len(texts), bool) if known is None else ids.isin(known)[codes] | ~np.isnan(lat)
+    place = places.index.get_indexer(ids)
+    place[place < 0] = places.index.get_indexer(hidden_ids(ids[place < 0]))
     place = place[codes].astype(np.int32)
-    at_home, borrow = np.append(context.places["home"], False)[place], np.isnan(lat) & (place >= 0)
-    lat[borrow], lon[borrow] = context.places[["lat", "lon"]].to_numpy()[place[borrow]].T
+    at_home = np.append(places["home"], False)[place].astype(bool)
+
+    lat = texts["lat"].to_numpy(np.float64, copy=True)
+    lon = texts["lon"].to_numpy(np.float64, copy=True)
+    reviews = np.flatnonzero(place >= 0)
+    door_lat, door_lon = places[["lat", "lon"]].to_numpy()[place[reviews]].T
+    lat[reviews] = np.where(np.isnan(lat[reviews]), door_lat, lat[reviews])
+    lon[reviews] = np.where(np.isnan(lon[reviews]), door_lon, lon[reviews])
+    away = haversine_km(lat[reviews], lon[reviews], door_lat, door_lon) > _REVIEW_KM
+    place[reviews[away]] = -1
+    return Placed(lat, lon, place, {AT_HOME: at_home, UNKNOWN_PLACE: np.isnan(lat)})
+
+
+def _tokenised(context: Context, known: pd.Index | None, texts: pd.DataFrame) -> Texts:
+    lat, lon, place, unplaced = placed(texts, context.places)
+    # Of a file that was counted before, only the reviews that then had no place count now.
+    seen = np.zeros(len(texts), bool)
+    if known is not None:
+        seen = (texts["place_id"].isin(known) | texts["lat"].notna()).to_numpy()
 
     bag, used, left_out = bags(texts["text"], context.tokeniser), np.ones(len(texts), bool), {}
-    reasons = {SEEN: seen, "a review of a private home": at_home, UNKNOWN_PLACE: np.isnan(lat)}
+    reasons = {SEEN: seen} | unplaced
     for reason, rows in (
         reasons | {"no word in the text": np.diff(bag.starts)[bag.rows] == 0}
     ).items():

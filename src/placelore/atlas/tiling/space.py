@@ -1,8 +1,9 @@
 """What an atlas has learnt, without its own places and texts; and grid cells described by that."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+import h3.api.basic_int as h3
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -10,19 +11,61 @@ from scipy import sparse
 from placelore import outputs
 from placelore.atlas.categories import lexicon
 from placelore.atlas.categories.scores import CategoryScores
-from placelore.atlas.corpus import merge, privacy, slots, word_counts
-from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus, empty_corpus
+from placelore.atlas.corpus import grid as grid_layer
+from placelore.atlas.corpus import ingest, merge, slots, word_counts
+from placelore.atlas.corpus.corpus import Corpus, empty_corpus
+from placelore.atlas.inference import overlap_weights
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.regions.aggregation import Aggregation, Areas, Reference
 from placelore.atlas.regions.encoder import Encoder
 from placelore.atlas.regions.projection import ProjectionSettings
+from placelore.atlas.tiling import tiles
 from placelore.errors import UnsupportedError
-from placelore.linalg import matrix_of
 from placelore.spatial import grid, shapes
 from placelore.storage import replace
-from placelore.text import TEXT
 
 _CELLS_A_PIECE = 20_000
+
+
+@dataclass(frozen=True)
+class _OwnGround:
+    """Where an atlas has inputs that ``apply`` does not take, such as trips."""
+
+    inputs: list[str]
+    blocks: np.ndarray
+    place_ids: pd.Index  # Of the rows that the encoder has for extra edges.
+
+    @classmethod
+    def of(cls, corpus: Corpus, encoder: Encoder) -> "_OwnGround | None":
+        zones = corpus.zones
+        used = {
+            "attributes": zones is not None and len(zones.attributes.columns) > 0,
+            "trips": zones is not None and zones.trips is not None,
+            "streets": corpus.streets is not None and encoder.views.streets_view > 0,
+            "visits or edges": encoder.edges is not None,
+        }
+        if not any(used.values()):
+            return None
+        points = pd.concat([corpus.regions, corpus.places, corpus.cells])
+        blocks = np.unique(tiles.blocks_of(points, tiles.BLOCK)).tolist()
+        near = {one for block in blocks for one in h3.grid_disk(block, 1)}
+        place_ids = corpus.places["place_id"] if encoder.edges else corpus.places["place_id"][:0]
+        names = [name for name in used if used[name]]
+        return cls(names, np.array(sorted(near), np.uint64), pd.Index(place_ids))
+
+    def check(self, cells: np.ndarray) -> None:
+        """Refuse cells elsewhere, whose features would describe ground that has none of those."""
+        elsewhere = cells[~np.isin(grid.parents(cells, tiles.BLOCK), self.blocks)]
+        if not len(elsewhere):
+            return
+        lat, lon = h3.cell_to_latlng(int(elsewhere[0]))
+        advice = "Embed an atlas for `apply` from places and texts alone"
+        if "streets" in self.inputs:
+            advice += ", and with --set streets_view=0 if the places are an OpenStreetMap extract"
+        raise UnsupportedError(
+            f"This atlas's features rest on its {' and '.join(self.inputs)}, and it has none "
+            f"round {lat:.2f},{lon:.2f}. {advice}."
+        )
 
 
 @dataclass(frozen=True)
@@ -31,6 +74,7 @@ class Space:
 
     vocabulary: Corpus  # With no places or texts.
     measured: dict[str, object]  # The fields of the corpus that attributes, trips and streets need.
+    own_ground: _OwnGround | None
     span_hours: np.ndarray
     scores: CategoryScores
     reference: Reference
@@ -55,12 +99,18 @@ class Space:
         vocabulary = merge.add_words(empty, corpus.words.set_index("word")["label"]).changed(
             fixed_words=True
         )
-        names = ["streets", *(["zones", "regions", "shapes"] if corpus.zones else [])]
+        names = [
+            "streets",
+            *(["zones", "regions", "shapes"] if corpus.zones or encoder.edges else []),
+        ]
         scores = replace(
             model.scores, **dict.fromkeys(("places", "cells", "venues"), sparse.csr_array((0, 0)))
         )
         measured = {name: getattr(corpus, name) for name in names}
-        return cls(vocabulary, measured, corpus.span_hours, scores, model.reference, encoder)
+        own_ground = _OwnGround.of(corpus, encoder)
+        return cls(
+            vocabulary, measured, own_ground, corpus.span_hours, scores, model.reference, encoder
+        )
 
     @property
     def reach_km(self) -> float:
@@ -72,59 +122,58 @@ class Space:
         """Some ground's places and texts, in the atlas's words and under its privacy rule."""
         corpus = self.vocabulary
         if places:
-            table = pd.concat(places, ignore_index=True).drop_duplicates(["place_id", "block"])
-            ids = table[
-                "place_id"
-            ]  # Far apart, two places with one id may not meet in a tile, so both always count.
-            table["place_id"] = ids.mask(ids.duplicated(), ids + "/" + table["block"].astype(TEXT))
-            corpus = merge.set_places(corpus, privacy.conceal(merge.scrubbed(table), corpus.places))
+            stored = ingest.with_places(corpus, pd.concat(places, ignore_index=True)).places
+            corpus = merge.set_places(corpus, stored)
         known = corpus.places.set_index("place_id")[["lat", "lon", "home"]]
         counted = word_counts.of_batches(
             word_counts.Context(known, timezone, corpus.tokeniser), texts
         )
-        corpus = (
-            slots.add_texts(corpus, counted).corpus if len(counted.table) else corpus
-        ).changed(**self.measured)
+        if len(counted.table):
+            corpus = slots.add_texts(corpus, counted).corpus
+        corpus = corpus.changed(**self.measured)
         vars(corpus)["span_hours"] = self.span_hours  # Or each tile would estimate its own.
         return corpus
 
     def cells(
-        self, corpus: Corpus, resolution: int, wanted: Callable[[np.ndarray], np.ndarray]
+        self, corpus: Corpus, held: grid_layer.Contents, wanted: np.ndarray
     ) -> Iterator[pd.DataFrame]:
-        """The ``wanted`` cells that hold a public place or some texts, with their profiles and features."""
-        held = grid.cells_of(*corpus.positions, resolution)
-        cells = np.unique(held[np.append(corpus.public, np.ones(len(corpus.cells), bool))])
-        if not len(cells := cells[wanted(cells)]):
+        """The grid's cells that a mask has, with their profiles and features, in pieces."""
+        rows = np.flatnonzero(wanted)
+        if not len(rows):
             return
-        scores, encoder = self.scores.of(corpus, lexicon.built_in()), self.encoder
-        if edges := encoder.edges:  # They were among the atlas's own regions and places.
-            unlinked = np.zeros((len(corpus.places), edges.places.shape[1]), np.float32)
-            encoder = replace(
-                encoder, edges=replace(edges, regions=edges.regions[:0], places=unlinked)
-            )
-        encode = encoder.over(Aggregation(corpus, self.reference), scores)
-        for first in range(0, len(cells), _CELLS_A_PIECE):
-            areas = _areas(piece := cells[first : first + _CELLS_A_PIECE], held)
+        if self.own_ground is not None:
+            self.own_ground.check(held.cells[rows])
+        scores = self.scores.of(corpus, lexicon.built_in())
+        encode = self._encoder_of(corpus).over(Aggregation(corpus, self.reference), scores)
+        members = sparse.hstack([held.places, held.texts], format="csr", dtype=np.float32)
+        for first in range(0, len(rows), _CELLS_A_PIECE):
+            piece = rows[first : first + _CELLS_A_PIECE]
+            areas = self._areas(corpus, held.cells[piece], members[piece])
             vectors = encode(areas)
-            ids = pd.DataFrame({"id": [f"{GRID_LAYER}/{cell:x}" for cell in piece.tolist()]})
             parts = [
-                ids.join(areas.table).join(vectors.counts[["places", "texts", "thin"]]),
+                grid_layer.ids_of(held.cells[piece]).rename("id"),
+                areas.table,
+                vectors.counts[["places", "texts", "thin"]],
                 pd.DataFrame(vectors.profile, columns=scores.categories),
                 pd.DataFrame(vectors.features).add_prefix("v"),
             ]
             yield outputs.with_geometry(pd.concat(parts, axis="columns"), areas.polygons)
 
+    def _encoder_of(self, corpus: Corpus) -> Encoder:
+        """The encoder, with what extra edges taught of each of the corpus's places, if anything."""
+        edges = self.encoder.edges
+        if edges is None or self.own_ground is None:
+            return self.encoder
+        rows = self.own_ground.place_ids.get_indexer(corpus.places["place_id"])
+        places = np.zeros((len(rows), edges.places.shape[1]), edges.places.dtype)
+        places[rows >= 0] = edges.places[rows[rows >= 0]]
+        return replace(self.encoder, edges=replace(edges, places=places))
 
-def _areas(cells: np.ndarray, held: np.ndarray) -> Areas:
-    """Cells as areas, given the cell of each document."""
-    polygons, (lat, lon), row = (
-        grid.cell_polygons(cells),
-        grid.cell_centres(cells),
-        pd.Index(cells).get_indexer(held),
-    )
-    inside = np.flatnonzero(row >= 0)
-    members = matrix_of(
-        row[inside], inside, np.ones(len(inside), np.float32), (len(cells), len(held))
-    )
-    table = pd.DataFrame({"lat": lat, "lon": lon, "area_km2": shapes.area_km2(polygons)})
-    return Areas(table, members, sparse.csr_array((len(cells), 0)), polygons)
+    def _areas(self, corpus: Corpus, cells: np.ndarray, members: sparse.csr_array) -> Areas:
+        polygons = grid.cell_polygons(cells)
+        lat, lon = shapes.centres(polygons)
+        table = pd.DataFrame({"lat": lat, "lon": lon, "area_km2": shapes.area_km2(polygons)})
+        overlap = sparse.csr_array((len(cells), 0))
+        if self.encoder.edges is not None:
+            overlap = overlap_weights(polygons, corpus.geometries)
+        return Areas(table, members, overlap, polygons)

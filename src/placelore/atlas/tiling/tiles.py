@@ -1,17 +1,15 @@
-"""Sorting rows into blocks on disk, and grouping the blocks into tiles with margins.
+"""Grouping blocks into tiles with margins.
 
 A *block* is an H3 cell of the coarsest size that the privacy rule groups by, so what becomes of a text or a home
 depends on its own block alone. A *tile* is some blocks that lie together.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import h3.api.basic_int as h3
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from scipy.spatial import KDTree
 
 from placelore.atlas.corpus import privacy
@@ -24,38 +22,9 @@ MAX_ROWS = 600_000  # A tile is halved while it has more, with its margin.
 _BLOCK_KM = 12.0  # No point of a block lies further from its centre.
 
 
-def sort_into_blocks(batches: Iterable[pd.DataFrame], resolution: int, stem: Path) -> pd.DataFrame:
-    """Write each batch as a file, in the order of its blocks. Gives ``block, file, start, rows`` for each run of rows.
-
-    A row's block is the ancestor of its cell at ``resolution``.
-    """
-    runs = [pd.DataFrame({"block": np.zeros(0, np.uint64), "file": "", "start": 0, "rows": 0})]
-    for number, batch in enumerate(batches):
-        batch = batch.assign(
-            block=grid.parents(grid.cells_of(batch["lat"], batch["lon"], resolution), BLOCK)
-        )
-        table = pa.Table.from_pandas(
-            batch.sort_values("block", kind="stable"), preserve_index=False
-        )
-        file = stem.with_name(f"{stem.name}-{number}.arrow")
-        with pa.ipc.new_file(file, table.schema) as writer:
-            writer.write_table(table)
-        block, start, rows = np.unique(
-            table["block"].to_numpy(), return_index=True, return_counts=True
-        )
-        runs.append(pd.DataFrame({"block": block, "file": file.name, "start": start, "rows": rows}))
-    return pd.concat(runs, ignore_index=True)
-
-
-def rows_of(runs: pd.DataFrame, folder: Path) -> Iterator[pd.DataFrame]:
-    """The rows of some runs, a file at a time. No others are read."""
-    for name, own in runs.groupby("file", sort=False):
-        with pa.memory_map(str(folder / str(name))) as source:
-            table = pa.ipc.open_file(source).read_all()
-            rows = np.concatenate(
-                [np.arange(at, at + size) for at, size in own[["start", "rows"]].to_numpy()]
-            )
-            yield table.take(rows).to_pandas()
+def blocks_of(points: pd.DataFrame, resolution: int) -> np.ndarray:
+    """Each point's block, which is the ancestor of its cell at ``resolution``."""
+    return grid.parents(grid.cells_of(points["lat"], points["lon"], resolution), BLOCK)
 
 
 @dataclass(frozen=True)
@@ -66,6 +35,10 @@ class Tile:
     @property
     def name(self) -> str:
         return f"{self.blocks[0]:x}"
+
+    def owns(self, cells: np.ndarray) -> np.ndarray:
+        """Which H3 cells are in the tile's own blocks."""
+        return np.isin(grid.parents(cells, BLOCK), self.blocks)
 
 
 def tiles(runs: pd.DataFrame, reach_km: float) -> Iterator[Tile]:

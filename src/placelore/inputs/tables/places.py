@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.locations import located
 from placelore.inputs.parsing.roles import LOOSE_PLACE_IDS, NAME, PLACE_IDS, POSITION, USER, Schema
 from placelore.inputs.reader import Table, items_of, open_tables, tables_in
+from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Source
 from placelore.inputs.tables import visits
 from placelore.spatial.sphere import haversine_km
@@ -40,6 +41,7 @@ SCHEMA = Schema(
     lenient="closed open opening_hours user_id",
 )
 SAME_PLACE_KM = 0.25
+MADE_ID = r"p-[0-9a-f]{14}(-[0-9]+)?"  # The id that a place without one gets.
 _FIELDS = ["lat", "lon", "name", "category", "description"]
 # What says that a place has closed, besides "true": a status, or the date.
 _CLOSED = (
@@ -52,6 +54,16 @@ _NOT_CLOSED = (
     r"|business.status.unspecified|unknown|nat"
     r"|(.*\D)?(000[01]|1753|1899|1900|2099|2[1-9]\d\d|9999)[-/.].*|.*[-/.](1900|2099|2999|9999)(\D.*)?"
 )
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A table that rows of places came from."""
+
+    label: str
+    unit: str  # What its rows are called.
+    visited: bool  # Whether its rows are check-ins, which repeat their place.
+    report: InputReport
 
 
 def read_places(
@@ -72,13 +84,20 @@ def read_places(
     return _read(open_tables(source, schema, options), extra, need_coordinates, details)
 
 
-def stream_places(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
-    """Batches of the open places, as written: no id is made, and rows that share one stay apart."""
-    for table in open_tables(source, SCHEMA, options):
-        yield from (
-            _batch(rows, (), need_coordinates=True, details=False).drop(columns="_row")
-            for rows in table
-        )
+def stream_places(
+    source: Source, options: ReadOptions, origins: list[Origin]
+) -> Iterator[pd.DataFrame]:
+    """Batches of rows for :func:`merge_places`. The tables that they name join ``origins``."""
+    return _batches(open_tables(source, SCHEMA, options), origins, (), True, details=False)
+
+
+def merge_places(rows: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
+    """One row for each place. All rows of an id, or without one all of a spot, must be given."""
+    rows = _with_ids(rows, origins)
+    visited = np.array([origin.visited for origin in origins])[rows["_table"]]
+    if visited.any():
+        rows = pd.concat([rows[~visited], _by_majority(rows[visited], origins)], ignore_index=True)
+    return _distinct(rows, origins).drop(columns=["_table", "_row", "_rows"])
 
 
 def read_venues(source: Source, options: ReadOptions) -> pd.DataFrame | None:
@@ -101,25 +120,26 @@ def read_venues(source: Source, options: ReadOptions) -> pd.DataFrame | None:
 def _read(
     opened: Iterable[Table], extra: Sequence[str], need_coordinates: bool, details: bool
 ) -> pd.DataFrame:
-    tables, frames = [], []
-    for number, table in enumerate(opened):
-        tables.append(table)
+    origins: list[Origin] = []
+    batches = list(_batches(opened, origins, extra, need_coordinates, details))
+    return merge_places(pd.concat(batches, ignore_index=True), origins)
+
+
+def _batches(
+    opened: Iterable[Table],
+    origins: list[Origin],
+    extra: Sequence[str],
+    need_coordinates: bool,
+    details: bool,
+) -> Iterator[pd.DataFrame]:
+    """The tables' rows as written. ``_table`` is a row's place in ``origins``, which this fills."""
+    for table in opened:
         visited = {"user_id", "place_id"} <= set(table.columns)
-        batches = (
-            _batch(rows, extra, need_coordinates, details).assign(_table=number, _rows=1)
-            for rows in table
-        )
-        if parts := list(map(_counted, batches) if visited else batches):
-            frames.append(
-                _with_ids(pd.concat(parts, ignore_index=True), table).assign(_visited=visited)
-            )
-    places = pd.concat(frames, ignore_index=True)
-    visited = places.pop("_visited")
-    if visited.any():
-        places = pd.concat(
-            [places[~visited], _by_majority(places[visited], tables)], ignore_index=True
-        )
-    return _distinct(places, tables).drop(columns=["_table", "_row", "_rows"])
+        origins.append(Origin(table.label, table.sheet.unit, visited, table.report))
+        for rows in table:
+            batch = _batch(rows, extra, need_coordinates, details)
+            batch = batch.assign(_table=len(origins) - 1, _rows=1)
+            yield _counted(batch) if visited else batch
 
 
 def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bool) -> pd.DataFrame:
@@ -159,7 +179,7 @@ def _categories(cells: pd.Series) -> pd.Series:
     )
 
 
-def _with_ids(places: pd.DataFrame, table: Table) -> pd.DataFrame:
+def _with_ids(places: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
     """Give each place without an id one made from what it is, so that the same place always gets the same."""
     missing = places["place_id"] == ""
     if missing.any():
@@ -171,13 +191,16 @@ def _with_ids(places: pd.DataFrame, table: Table) -> pd.DataFrame:
         ids = pd.Series(
             [f"p-{hashlib.sha256(key.encode()).hexdigest()[:14]}" for key in keys], dtype=TEXT
         )
-        copy = ids.groupby(ids).cumcount()
+        table = places.loc[missing, "_table"].to_numpy()
+        copy = ids.groupby([table, ids]).cumcount()
+        places = places.copy()
         places.loc[missing, "place_id"] = ids.mask(
             copy > 0, ids + "-" + (copy + 1).astype(TEXT)
         ).array
-        table.report.note(
-            f"{missing.sum():,} places have no id, so each got one made from its position and name"
-        )
+        for number in np.unique(table):
+            origins[number].report.note(
+                "places that have no id got one made from their position and name"
+            )
     return places
 
 
@@ -187,7 +210,7 @@ def _counted(places: pd.DataFrame) -> pd.DataFrame:
     return places.assign(_rows=alike["_rows"].transform("sum"))[alike.cumcount() == 0]
 
 
-def _by_majority(rows: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
+def _by_majority(rows: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
     """Check-ins repeat their venue, and may disagree. Each field is what most say; of positions, the most central."""
     places = rows.drop_duplicates("place_id").set_index("place_id")
     middle = rows.groupby("place_id")[["lat", "lon"]].transform("median")
@@ -200,13 +223,13 @@ def _by_majority(rows: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
         votes = votes.sort_values(["_rows", "_off"], ascending=[False, True], kind="stable")
         places.update(votes.drop_duplicates("place_id").set_index("place_id")[fields])
     for number, count in rows.groupby("_table")["_rows"].sum().items():
-        tables[number].report.leave_out(
+        origins[number].report.leave_out(
             "repeats a place", count - (places["_table"] == number).sum()
         )
     return places.reset_index()
 
 
-def _distinct(places: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
+def _distinct(places: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
     """One row for each id. Rows of one place pool their categories; an id at two positions is an error."""
     repeated = places["place_id"].duplicated(keep=False)
     if not repeated.any():
@@ -220,9 +243,7 @@ def _distinct(places: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
         pair = sorted(
             (r["_table"], r["_row"]) for r in (row, groups.get_group(row["place_id"]).iloc[0])
         )
-        first, second = (
-            f"{tables[t].label}, {tables[t].sheet.unit} {number}" for t, number in pair
-        )
+        first, second = (f"{origins[t].label}, {origins[t].unit} {number}" for t, number in pair)
         raise InputError(
             f"{second}: the id {row['place_id']!r} is also that of a place elsewhere ({first}). Give each its own id, "
             "or name another column with --map places.place_id=COLUMN (leave COLUMN empty to have ids made)."
@@ -235,7 +256,7 @@ def _distinct(places: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
         merged["closed"] = groups["closed"].max()
     later = places["place_id"].duplicated()
     for number, count in places.loc[later, "_table"].value_counts().items():
-        tables[number].report.leave_out("repeats a place", count)
+        origins[number].report.leave_out("repeats a place", count)
     places = places[~later].set_index("place_id")
     places.update(merged)
     return places.reset_index()

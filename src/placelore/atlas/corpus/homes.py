@@ -1,0 +1,133 @@
+"""Private homes, which count toward their area's mix of places and nothing else.
+
+A home's true position is forgotten as soon as it is read: all that follows knows only its H3 cell
+of about 350 m. What is stored is the middle of the smallest cell that has three homes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.corpus.privacy import COARSEST, EXACT, HOMES, MIN_PEOPLE, hidden_ids
+from placelore.inputs.tables.places import MADE_ID
+from placelore.linalg import matrix_of
+from placelore.spatial import adjacency, grid
+from placelore.text import TEXT
+from placelore.text.kinds import is_home
+
+NEAR = 8  # The middle of a cell this fine is at most about 500 m from its homes.
+
+_DISTRICT_KM2 = 0.15  # Larger than any cell of 350 m.
+_NEARLY_ALL = 0.9
+
+
+class Concealed(NamedTuple):
+    places: pd.DataFrame  # As they are stored, with the columns home and resolution.
+    positions: pd.DataFrame  # place_id, lat, lon; for a home, the middle of its cell of 350 m.
+
+
+def note(count: int) -> str:
+    """What the account of the inputs says of homes."""
+    return f"{count:,} are private homes, and count only toward their area's mix"
+
+
+def kinds_of_home(places: pd.DataFrame) -> np.ndarray:
+    """The label that makes each place a home. It is empty for a public place."""
+    codes, labels = places["category"].where(places["category"] != "", places["name"]).factorize()
+    kinds = [next(filter(is_home, label.split("|")), "").strip() for label in labels.tolist()]
+    return np.array(kinds, object)[codes]
+
+
+def stored_ids(places: pd.DataFrame) -> pd.Series:
+    """The ids that places which were just read are stored under.
+
+    An id that was made from a home's name and position would confirm a guess at them. Such homes
+    are numbered within their cell instead, so the same file always gives the same ids.
+    """
+    kinds = kinds_of_home(places)
+    homes = places.assign(kind=np.where(places["category"] == "", "", kinds))[kinds != ""]
+    unnamed = homes[homes["place_id"].str.fullmatch(MADE_ID)]
+    fine = grid.cells_of(unnamed["lat"], unnamed["lon"], HOMES)
+    unnamed = unnamed.assign(fine=fine, cell=_crowded(fine, fine[:0])).sort_values("fine")
+    number = unnamed.groupby(["cell", "kind"]).cumcount()
+    keys = zip(unnamed["cell"].tolist(), unnamed["kind"].tolist(), number.tolist(), strict=True)
+
+    ids = places["place_id"].copy()
+    ids[homes.index] = hidden_ids(homes["place_id"]).array
+    ids[unnamed.index] = hidden_ids(map(repr, keys)).array
+    return ids
+
+
+def conceal(places: pd.DataFrame, ids: pd.Series, others: pd.DataFrame) -> Concealed:
+    """The places under their stored ``ids``, with no more of a home than its category and cell.
+
+    The homes among ``others``, which are stored already, count toward the three of a cell.
+    """
+    kinds = kinds_of_home(places)
+    home = kinds != ""
+    fine = grid.cells_of(places["lat"][home], places["lon"][home], HOMES)
+    cells = _crowded(fine, cells_of(others[others["home"]]))
+
+    table = places.assign(place_id=ids.astype(TEXT), home=home, resolution=np.int8(EXACT))
+    table.loc[home, ["lat", "lon"]] = np.column_stack(grid.cell_centres(fine))
+    positions = table[["place_id", "lat", "lon"]].copy()
+    table.loc[home, ["lat", "lon"]] = np.column_stack(grid.cell_centres(cells))
+    table.loc[home, "resolution"] = grid.resolutions(cells).astype(np.int8)
+    table.loc[home, ["name", "description"]] = ""
+    table.loc[home, "category"] = np.where(places["category"][home] == "", "Home", kinds[home])
+    return Concealed(table, positions)
+
+
+def _crowded(fine: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each home, the smallest cell that has three homes, or else the coarsest."""
+    cells = grid.parents(fine, COARSEST)
+    for resolution in range(COARSEST + 1, HOMES + 1):
+        parents = grid.parents(np.concatenate([fine, others]), resolution)
+        group = pd.factorize(parents)[0]
+        crowded = np.bincount(group)[group] >= MIN_PEOPLE
+        cells = np.where(crowded[: len(fine)], parents[: len(fine)], cells)
+    return cells
+
+
+def cells_of(homes: pd.DataFrame) -> np.ndarray:
+    """The H3 cell that each stored home stands in the middle of."""
+    cells = grid.cells_of(homes["lat"], homes["lon"], HOMES)
+    for resolution in range(COARSEST, HOMES):
+        cells = np.where(homes["resolution"] == resolution, grid.parents(cells, resolution), cells)
+    return cells
+
+
+def near(places: pd.DataFrame) -> np.ndarray:
+    """Which places are stored at or near their true position: all but the homes that stand alone."""
+    return places["resolution"].to_numpy() >= NEAR
+
+
+def districts(corpus: Corpus) -> np.ndarray:
+    """Which regions are of a layer so coarse that it may count a home that stands alone."""
+    usual_km2 = corpus.regions.groupby("layer")["area_km2"].transform("median")
+    return (usual_km2.to_numpy() >= _DISTRICT_KM2) & ~corpus.on_grid
+
+
+def lone_in(corpus: Corpus, polygons: np.ndarray) -> sparse.csr_array:
+    """New polygons × places: the homes that stand alone, where a polygon is sure to hold one.
+
+    Such a home may be anywhere in the smallest region that counts it, or else in its cell.
+    """
+    lone = np.flatnonzero(~near(corpus.places))
+    shape = (len(polygons), len(corpus.places))
+    if not len(lone) or not len(polygons):
+        return sparse.csr_array(shape, dtype=np.float32)
+    ground = grid.cell_polygons(cells_of(corpus.places.iloc[lone]))
+    held = sparse.coo_array(corpus.region_places[:, lone])
+    pairs = pd.DataFrame({"region": held.row, "home": held.col})
+    pairs["area_km2"] = corpus.regions["area_km2"].to_numpy()[held.row]
+    smallest = pairs.sort_values("area_km2", kind="stable").drop_duplicates("home")
+    ground[smallest["home"]] = corpus.geometries[smallest["region"]]
+
+    shares = sparse.coo_array(adjacency.overlap_shares(ground, polygons))
+    sure = shares.data >= _NEARLY_ALL
+    ones = np.ones(sure.sum(), np.float32)
+    return matrix_of(shares.col[sure], lone[shares.row[sure]], ones, shape)

@@ -1,0 +1,205 @@
+"""Sorting the inputs into blocks on disk, in the memory of one tile.
+
+Rows are first sorted by place id, so that all the rows of a place, and its reviews, meet wherever
+they were written. They are merged and joined as ``embed`` does it, and then sorted by block.
+
+Both sorts give *runs*: ``key, table, file, start, rows``, the rows of one key in one file.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from placelore import cluster, runtime
+from placelore.atlas.corpus import homes, merge, privacy, word_counts
+from placelore.atlas.corpus.inputs import Inputs
+from placelore.atlas.tiling import tiles
+from placelore.errors import InputError
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import InputReport, describe
+from placelore.inputs.sources import Item
+from placelore.inputs.tables.places import Origin, merge_places, stream_places
+from placelore.inputs.tables.texts import read_texts
+from placelore.text import TEXT
+
+_BUCKETS = 1024  # Of place ids.
+_BLOCK_BY = {"places": privacy.HOMES, "texts": privacy.FINEST}
+
+
+class Input(NamedTuple):
+    table: str  # "places" or "texts".
+    item: Item
+
+
+class _Read(NamedTuple):
+    """What became of one input."""
+
+    by_id: list[pd.DataFrame]
+    by_block: list[pd.DataFrame]
+    origins: list[Origin]
+    reports: list[InputReport]
+
+
+class _Joined(NamedTuple):
+    """What became of some buckets of ids."""
+
+    by_block: list[pd.DataFrame]
+    reports: list[InputReport]  # One for each origin of places.
+    texts: InputReport
+    homes: int
+
+
+@dataclass(frozen=True)
+class _Places:
+    """The tables that the places came from."""
+
+    folder: Path
+    origins: list[Origin]
+    first_origin: np.ndarray  # Of each input.
+
+
+def files_of(inputs: Inputs) -> list[Input]:
+    """Each file or frame. A path is whole, as a worker may run in another folder."""
+    return [
+        Input(table, item.resolve() if isinstance(item, Path) else item)
+        for table in ("places", "texts")
+        for item, _ in inputs.tasks(table)
+    ]
+
+
+def sort(
+    inputs: Inputs, options: ReadOptions, folder: Path, spread: cluster.Spread
+) -> pd.DataFrame:
+    """Write the inputs' rows in a folder, and give their runs by block. It prints the account."""
+    files = files_of(inputs.unseen(options))
+    read: list[_Read] = []
+    with runtime.progress("Reading", len(files)) as advance:
+        for one in spread(_read, enumerate(files), (folder, replace(options, reports=[]))):
+            read.append(one)
+            options.reports += one.reports
+            advance(1)
+    origins = [origin for one in read for origin in one.origins]
+    places = _Places(folder, origins, np.cumsum([0, *(len(one.origins) for one in read)]))
+    by_block = [runs for one in read for runs in one.by_block]
+    shares = _shares([runs for one in read for runs in one.by_id])
+
+    home_count = 0
+    with runtime.progress("Sorting into tiles", len(shares)) as advance:
+        for joined in spread(_join, enumerate(shares), places):
+            by_block += joined.by_block
+            home_count += joined.homes
+            for origin, report in zip(origins, joined.reports, strict=True):
+                _add(origin.report, report)
+            for reason, rows in joined.texts.left_out.items():
+                options.leave_out("texts", reason, rows)
+            advance(1)
+    for file in folder.glob("by-id-*.arrow"):
+        file.unlink()
+    if home_count:
+        options.note("places", homes.note(home_count))
+    runtime.say(describe(options.summary()))
+    if not by_block:
+        raise InputError(
+            "No row has a position. Texts need lat and lon, or the id of one of the --places."
+        )
+    return pd.concat(by_block, ignore_index=True).rename(columns={"key": "block"})
+
+
+def rows_of(runs: pd.DataFrame, table: str, folder: Path) -> Iterator[pd.DataFrame]:
+    """The places or the texts of some runs, a file at a time. No other rows are read."""
+    for name, own in runs[runs["table"] == table].groupby("file", sort=False):
+        spans = zip(own["start"].tolist(), own["rows"].tolist(), strict=True)
+        rows = np.concatenate([np.arange(start, start + size) for start, size in spans])
+        with pa.memory_map(str(folder / str(name))) as source:
+            yield pa.ipc.open_file(source).read_all().take(rows).to_pandas()
+
+
+def _read(shared: tuple[Path, ReadOptions], numbered: tuple[int, Input]) -> _Read:
+    folder, options = shared
+    number, (table, item) = numbered
+    options = replace(options, reports=[])
+    read = _Read([], [], [], options.reports)
+    if table == "places":
+        for part, places in enumerate(stream_places(item, options, read.origins)):
+            stem = folder / f"by-id-{number}-{part}"
+            read.by_id.extend(_by_id(places.assign(_input=number), table, stem))
+        return read
+    for part, texts in enumerate(read_texts(item, options)):
+        reviews = texts["place_id"] != ""
+        read.by_id.extend(_by_id(texts[reviews], table, folder / f"by-id-{number}-{part}"))
+        read.by_block.extend(_by_block(texts[~reviews], table, folder / f"input-{number}-{part}"))
+    return read
+
+
+def _shares(by_id: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """The runs, in groups of whole buckets that have about as many rows as a tile."""
+    if not by_id:
+        return []
+    runs = pd.concat(by_id, ignore_index=True)
+    share = runs.groupby("key")["rows"].sum().cumsum() // tiles.MAX_ROWS
+    return [own for _, own in runs.groupby(runs["key"].map(share))]
+
+
+def _join(given: _Places, numbered: tuple[int, pd.DataFrame]) -> _Joined:
+    """Merge the rows of each place, and give the reviews their places' positions."""
+    number, runs = numbered
+    folder = given.folder
+    origins = [replace(origin, report=InputReport("places", "")) for origin in given.origins]
+    by_block: list[pd.DataFrame] = []
+    known = pd.DataFrame({"lat": 0.0, "lon": 0.0, "home": False}, pd.Index([], dtype=TEXT))
+    parts = list(rows_of(runs, "places", folder))
+    if parts:
+        rows = pd.concat(parts, ignore_index=True)
+        rows["_table"] += given.first_origin[rows.pop("_input")]
+        places = merge.scrubbed(merge_places(rows, origins))
+        by_block += _by_block(places, "places", folder / f"places-{number}")
+        known = places.assign(home=homes.kinds_of_home(places) != "").set_index("place_id")
+
+    report = InputReport("texts", "")
+    for part, texts in enumerate(rows_of(runs, "texts", folder)):
+        placed = word_counts.placed(texts, known)
+        used = np.ones(len(texts), bool)
+        for reason, unplaced in placed.left_out.items():
+            report.leave_out(reason, (unplaced & used).sum())
+            used &= ~unplaced
+        texts = texts.assign(lat=placed.lat, lon=placed.lon)[used]
+        by_block += _by_block(texts, "texts", folder / f"reviews-{number}-{part}")
+    return _Joined(by_block, [origin.report for origin in origins], report, known["home"].sum())
+
+
+def _add(report: InputReport, more: InputReport) -> None:
+    for reason, rows in more.left_out.items():
+        report.leave_out(reason, rows)
+    for note in more.notes:
+        report.note(note)
+
+
+def _by_id(rows: pd.DataFrame, table: str, stem: Path) -> list[pd.DataFrame]:
+    """A place that has no id goes by its latitude, as the id that it will get does."""
+    by_id = pd.util.hash_array(rows["place_id"].to_numpy(object), categorize=False)
+    by_spot = pd.util.hash_array(rows["lat"].to_numpy(np.float64).round(6) + 0.0)
+    keys = np.where(rows["place_id"] == "", by_spot, by_id) % _BUCKETS
+    return _written(rows, keys, table, stem)
+
+
+def _by_block(rows: pd.DataFrame, table: str, stem: Path) -> list[pd.DataFrame]:
+    return _written(rows, tiles.blocks_of(rows, _BLOCK_BY[table]), table, stem)
+
+
+def _written(rows: pd.DataFrame, keys: np.ndarray, table: str, stem: Path) -> list[pd.DataFrame]:
+    """Write rows as one file, in the order of their keys. Gives its runs, unless it has none."""
+    if not len(rows):
+        return []
+    order = np.argsort(keys, kind="stable")
+    contents = pa.Table.from_pandas(rows, preserve_index=False).take(order)
+    file = stem.with_suffix(".arrow")
+    with pa.ipc.new_file(file, contents.schema) as writer:
+        writer.write_table(contents)
+    key, start, size = np.unique(keys[order], return_index=True, return_counts=True)
+    runs = {"key": key, "table": table, "file": file.name, "start": start, "rows": size}
+    return [pd.DataFrame(runs)]
