@@ -111,6 +111,44 @@ def districts(corpus: Corpus) -> np.ndarray:
     return (usual_km2.to_numpy() >= _DISTRICT_KM2) & ~corpus.on_grid
 
 
+def at_edges(
+    held: sparse.csr_array, public: np.ndarray, cells: pd.Series, regions: pd.DataFrame
+) -> sparse.csr_array:
+    """The entries that keep homes in a city though the middle of their cell lies just outside it.
+
+    A layer is a whole city if it holds nearly all public places. A home that it lacks goes to the
+    region that has most of the home's cell.
+
+    Args:
+        held: Regions × places, as the middles of the cells have it.
+        public: Which places are no homes.
+        cells: The H3 cells of the homes to consider, by their columns in ``held``.
+        regions: The ``layer`` and ``geometry`` of those to consider, by their rows in ``held``.
+    """
+    found = sparse.csr_array(held.shape, dtype=np.float32)
+    for _, layer in regions.groupby("layer"):
+        inside = held[layer.index.to_numpy()].sum(axis=0) > 0
+        lacking = cells[~inside[cells.index]]
+        if not len(lacking) or inside[public].sum() < _NEARLY_ALL * public.sum():
+            continue
+        cell, distinct = pd.factorize(lacking.to_numpy())
+        shares = adjacency.overlap_shares(
+            grid.cell_polygons(distinct), layer["geometry"].to_numpy()
+        )
+        touching = np.diff(shares.indptr)[cell] > 0
+        rows = layer.index[np.ravel(shares.argmax(axis=1))[cell[touching]]]
+        found += matrix_of(
+            rows, lacking.index[touching], np.ones(len(rows), np.float32), held.shape
+        )
+    return found
+
+
+def near_cells(places: pd.DataFrame) -> pd.Series:
+    """The cells of the stored homes that do not stand alone, with the index of ``places``."""
+    homes = places[places["home"] & near(places)]
+    return pd.Series(cells_of(homes), homes.index)
+
+
 def lone_in(corpus: Corpus, polygons: np.ndarray) -> sparse.csr_array:
     """New polygons × places: the homes that stand alone, where a polygon is sure to hold one.
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from placelore import cluster
 from placelore.atlas.corpus import homes
 from placelore.atlas.corpus.corpus import Corpus, Shapes
-from placelore.atlas.corpus.privacy import MIN_PEOPLE
+from placelore.atlas.corpus.privacy import HOMES, MIN_PEOPLE
 from placelore.linalg import grouping, matrix_of, row_numbers, scaled
 from placelore.spatial import adjacency, grid, shapes
 from placelore.spatial.join import points_in
@@ -39,6 +39,8 @@ def add_regions(corpus: Corpus, regions: pd.DataFrame, texts: bool = True) -> Co
     fresh = np.diff(same.indptr) == 0
     places = inside(corpus.places, polygons, regions["layer"])
     places = scaled(places, columns=homes.near(corpus.places)) + homes.lone_in(corpus, polygons)
+    cells_of_homes = homes.near_cells(corpus.places)
+    places += homes.at_edges(places, corpus.public, cells_of_homes, regions.reset_index(drop=True))
     cells = (
         ground_shares(corpus.cells, polygons)
         if texts
@@ -235,8 +237,16 @@ def locate_places(corpus: Corpus, positions: pd.DataFrame) -> Corpus:
     rows = pd.Index(corpus.places["place_id"]).get_indexer(positions["place_id"])
     stored = corpus.places.iloc[rows]
     districts = homes.districts(corpus)
-    finer = inside_regions(stored, corpus, ~districts & ~corpus.on_grid)
-    held = inside_regions(positions, corpus, districts) + scaled(finer, columns=homes.near(stored))
+    finer = ~districts & ~corpus.on_grid
+    held = inside_regions(positions, corpus, districts)
+    held += scaled(inside_regions(stored, corpus, finer), columns=homes.near(stored))
     held = moved(held, np.arange(len(corpus.regions)), rows, corpus.region_places.shape)
     others = ~np.isin(np.arange(len(corpus.places)), rows)
-    return corpus.changed(region_places=scaled(corpus.region_places, columns=others) + held)
+    held += scaled(corpus.region_places, columns=others)
+
+    regions = corpus.regions.assign(geometry=corpus.geometries)
+    middles = positions.set_axis(rows)[stored["home"]]
+    cells = pd.Series(grid.cells_of(middles["lat"], middles["lon"], HOMES), middles.index)
+    held += homes.at_edges(held, corpus.public, cells, regions[districts])
+    held += homes.at_edges(held, corpus.public, homes.near_cells(stored), regions[finer])
+    return corpus.changed(region_places=held)
