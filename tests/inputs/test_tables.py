@@ -234,7 +234,7 @@ def test_digest_follows_the_content(write):
 def trips(source, options):
     return (
         pd.concat(read_trips(source, options))
-        .drop(columns=["time", "utc"])
+        .drop(columns=["time", "utc", "user_id"])
         .fillna(-1)
         .to_numpy()
         .tolist()

@@ -106,9 +106,7 @@ def _without(corpus: Corpus, ids: Sequence[object], options: ReadOptions) -> Cor
         raise InputError("That would leave the atlas empty. Run `embed` for a new one.")
     runtime.say(f"Removed {closed.sum():,} places and {gone.sum():,} regions.")
     corpus = (
-        with_zones(merge.remove_regions(corpus, gone), None, None, options)
-        if gone.any()
-        else corpus
+        with_zones(merge.remove_regions(corpus, gone), None, [], options) if gone.any() else corpus
     )
     return merge.set_places(corpus, corpus.places[~closed]) if closed.any() else corpus
 

@@ -90,10 +90,10 @@ def ingest(
         corpus = corpus.changed(streets=streets)
     zone = options.timezone or corpus.timezone or timezone_at(*_middle(corpus))
     corpus = corpus.changed(timezone=zone, timezone_given=options.timezone is not None)
-    measured = inputs.trips is not None or inputs.attributes is not None
+    measured = bool(inputs.tasks("trips")) or inputs.attributes is not None
     if corpus.regions is before and not (measured or options.counts or options.rates):
         return corpus
-    return with_zones(corpus, inputs.attributes, inputs.trips, options)
+    return with_zones(corpus, inputs.attributes, inputs.tasks("trips"), options)
 
 
 def _middle(corpus: Corpus) -> tuple[float, float]:

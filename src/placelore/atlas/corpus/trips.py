@@ -1,133 +1,193 @@
 """Counting trips between regions, as a stream."""
 
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from placelore import runtime
+from placelore.atlas.corpus import trip_slots
 from placelore.atlas.corpus.corpus import Corpus
-from placelore.atlas.corpus.ids import region_rows
 from placelore.atlas.corpus.privacy import MIN_PEOPLE
-from placelore.atlas.corpus.zones import PARTS, Trips, bare_ids, finest_first
+from placelore.atlas.corpus.trip_ends import UNKNOWN, Locator, Survey
+from placelore.atlas.corpus.trip_slots import NOBODY, Tally
+from placelore.atlas.corpus.word_counts import Task
+from placelore.atlas.corpus.zones import Trips
 from placelore.errors import InputError
+from placelore.inputs.fingerprints import SEEN
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.times import hour_of_week
-from placelore.inputs.publishers import census
+from placelore.inputs.parsing.times import hour_of_week, timezone_at
 from placelore.inputs.sources import Source
-from placelore.inputs.tables.trips import read_trips
-from placelore.linalg import grouping, matrix_of, row_numbers
-from placelore.spatial.join import points_in
+from placelore.inputs.tables.trip_checks import ENDS
+from placelore.inputs.tables.trips import TripTable, checked_tables, read_trips, trip_tables
 
-_ENDS = ("origin", "destination")
+_NOWHERE = "neither end in a region"
+_SPOT_DECIMALS = 3  # Of a degree: about 100 m.
 
 
-def count(corpus: Corpus, source: Source, options: ReadOptions) -> Trips:
-    """The trips, with every region as a zone, and no count of fewer than three."""
-    size, example = len(corpus.regions) + 1, ""
-    flows, starts, ends = (sparse.csr_array((size, width)) for width in (size, 168, 168))
-    unplaced = leaving = 0
+def count(corpus: Corpus, tasks: Sequence[Task], options: ReadOptions) -> Trips:
+    """The trips, with every region as a zone, under the privacy rule.
+
+    A task is a file or frame. If it was counted before, it comes with the ids that the atlas then
+    had, and only the ends that were in no region count now.
+    """
+    new = [item for item, known in tasks if known is None]
+    sources: list[tuple[Source, pd.Index | None]] = [(new, None)] if new else []
+    sources += [(item, known) for item, known in tasks if known is not None]
     with runtime.progress("Counting trips") as advance:
-        for batch in read_trips(source, options):
-            origin, destination = _regions(corpus, batch)
-            known = np.minimum(origin, destination) < size - 1
-            unplaced += int((~known).sum())
-            leaving += int((known & (np.maximum(origin, destination) == size - 1)).sum())
-            counts = batch["count"].to_numpy(np.float64) * known
-            hour = hour_of_week(
-                batch["time"], batch["utc"], options.timezone or corpus.timezone or "UTC"
+        tables = (table for source, _ in sources for table in checked_tables(source, options))
+        counter = _Counter(corpus, Locator(corpus, Survey.of(tables)), options)
+        for source, known in sources:
+            for table in trip_tables(source, options):
+                for batch in table:
+                    counter.add(table, batch, known)
+                    advance(len(batch))
+        return counter.result()
+
+
+class _Counter:
+    """Adds up the batches of one run."""
+
+    def __init__(self, corpus: Corpus, locator: Locator, options: ReadOptions) -> None:
+        self.corpus = corpus
+        self.locator = locator
+        self.options = options
+        self.elsewhere = len(corpus.regions)
+        self.tally = Tally(["origin", "destination", "hour"])
+        self.left_out: Counter[str] = Counter()
+        self.half_outside = 0
+        self.example = ""
+        self.timezones: dict[int, str] = {}
+
+    def add(self, table: TripTable, batch: pd.DataFrame, known: pd.Index | None) -> None:
+        """Count a batch. ``known`` is as in a task of :func:`count`."""
+        first = batch.iloc[0]
+        position = f"{first['origin_lat']:.2f},{first['origin_lon']:.2f}"
+        self.example = self.example or first["origin"] or position
+        totals = batch[list(ENDS)].isin(self.locator.totals).any(axis="columns")
+        self.left_out["totals of other rows"] += int(totals.sum())
+        batch = batch[~totals]
+
+        ends = {end: self.locator.locate(batch, end, table.id_columns.get(end)) for end in ENDS}
+        regions = pd.DataFrame({end: ends[end]["region"] for end in ENDS})
+        placed = (regions != UNKNOWN).any(axis="columns").to_numpy()
+        self.left_out[_NOWHERE] += int((~placed).sum())
+        half_outside = (regions == UNKNOWN).any(axis="columns").to_numpy()
+        clock = regions["origin"].where(regions["origin"] != UNKNOWN, regions["destination"])
+
+        if known is not None:
+            for end in ENDS:
+                before = self.locator.locate(batch, end, table.id_columns.get(end), known)
+                regions.loc[before["region"] != UNKNOWN, end] = UNKNOWN
+        wanted = (regions != UNKNOWN).any(axis="columns").to_numpy()
+        self.left_out[SEEN] += int((placed & ~wanted).sum())
+        self.half_outside += int((wanted & half_outside).sum())
+
+        trips = regions.replace(UNKNOWN, self.elsewhere).astype(np.int32)
+        trips["hour"] = self._hours(batch, clock.to_numpy())
+        trips["person"] = self._people(batch, ends)
+        trips["count"] = batch["count"].to_numpy(np.float64)
+        if wanted.any():
+            self.tally.add(trips[wanted])
+
+    def _hours(self, batch: pd.DataFrame, regions: np.ndarray) -> np.ndarray:
+        """Each trip's hour of the week, by the clock of its region."""
+        time = batch["time"].to_numpy()
+        utc = batch["utc"].to_numpy()
+        if self.options.timezone or not utc.any():
+            return hour_of_week(time, utc, self.options.timezone or "UTC")
+        distinct, codes = np.unique(regions, return_inverse=True)
+        zones = np.array([self._timezone(region) for region in distinct.tolist()])
+        hours = np.empty(len(batch), np.int16)
+        for zone in np.unique(zones):
+            rows = (zones == zone)[codes]
+            hours[rows] = hour_of_week(time[rows], utc[rows], str(zone))
+        return hours
+
+    def _timezone(self, region: int) -> str:
+        if region not in self.timezones:
+            regions = self.corpus.regions
+            self.timezones[region] = timezone_at(
+                regions["lat"].iat[region], regions["lon"].iat[region]
             )
-            flows = flows + matrix_of(origin, destination, counts, flows.shape)
-            starts = starts + matrix_of(origin, hour.clip(0), counts * (hour >= 0), starts.shape)
-            ends = ends + matrix_of(destination, hour.clip(0), counts * (hour >= 0), ends.shape)
-            first = batch.iloc[0]
-            example = (
-                example or first["origin"] or f"{first['origin_lat']:.2f},{first['origin_lon']:.2f}"
+        return self.timezones[region]
+
+    def _people(self, batch: pd.DataFrame, ends: dict[str, pd.DataFrame]) -> np.ndarray:
+        """Who made each trip: its user, or else the household of a home at either end."""
+        people = _users(batch)
+        homes = np.flatnonzero(self.corpus.places["home"])
+        for end in ENDS:
+            place = ends[end]["place"].to_numpy()
+            household = (people == NOBODY) & np.isin(place, homes)
+            people[household] = pd.util.hash_array(place[household] + 1)
+        return people
+
+    def result(self) -> Trips:
+        """What may be stored. The account is told of the rest."""
+        if not self.tally and self.left_out[_NOWHERE] and not self.left_out[SEEN]:
+            region = self.corpus.regions.iloc[0]
+            raise InputError(
+                f"No trip starts or ends in a region: one starts at {self.example}, and the "
+                f"regions are such as {region['id']} at {region['lat']:.2f},{region['lon']:.2f}. "
+                "Name the columns with --map trips.origin=COLUMN."
             )
-            advance(len(batch))
-    if not flows.sum():
-        region = corpus.regions.iloc[0]
-        raise InputError(
-            f"No trip starts or ends in a region: one starts at {example}, and the regions are such as {region['id']} "
-            f"at {region['lat']:.2f},{region['lon']:.2f}. Name the columns with --map trips.origin=COLUMN."
-        )
-    options.leave_out("trips", "neither end in a region", unplaced)
-    if leaving:
-        options.note("trips", f"{leaving:,} have one end outside every region")
-    return Trips(
-        _without_rare_pairs(flows), _without_rare_hours(starts[:-1]), _without_rare_hours(ends[:-1])
-    )
+        for reason, rows in self.left_out.items():
+            self.options.leave_out("trips", reason, rows)
+        if self.half_outside:
+            self.options.note("trips", f"{self.half_outside:,} have one end outside every region")
+        if not self.tally:
+            return Trips.none(self.elsewhere)
+
+        trips = self.tally.table()
+        slots = trip_slots.in_slots(trips, self.elsewhere)
+        starts, ends = (self._inside(trips, end) - self._inside(slots, end) for end in ENDS)
+        if starts or ends:
+            self.options.note(
+                "trips",
+                f"{starts:,} trips are not kept where they start, and {ends:,} where they end, "
+                f"as fewer than {MIN_PEOPLE} people made them",
+            )
+        if slots.empty:  # These files may count when they come again, with more.
+            for report in self.options.reports:
+                if report.table == "trips":
+                    report.tally = None
+        return trip_slots.summed(slots, self.elsewhere)
+
+    def _inside(self, trips: pd.DataFrame, end: str) -> int:
+        """How many of the trips have this end in a region."""
+        return round(trips["count"][trips[end] != self.elsewhere].sum())
+
+
+def _users(batch: pd.DataFrame) -> np.ndarray:
+    """A hash of each trip's user, or ``NOBODY``."""
+    codes, users = batch["user_id"].factorize()
+    hashes = pd.util.hash_array(users.to_numpy(object), categorize=False)
+    hashes[users == ""] = NOBODY
+    return hashes[codes]
 
 
 def busy_points(source: Source, options: ReadOptions) -> pd.DataFrame:
-    """lat, lon: where enough trips start or end, to about 100 m. A grid can be laid over those."""
-    seen = []
+    """lat, lon: where three people start or end trips, to about 100 m. A grid can be laid there."""
+    options = replace(options, reports=[])
+    for _ in checked_tables(source, options):
+        pass
+    tally = Tally(["lat", "lon"])
     for batch in read_trips(source, options):
-        for end in _ENDS:
-            rounded = [batch[f"{end}_{axis}"].round(3).rename(axis) for axis in ("lat", "lon")]
-            seen.append(batch["count"].groupby(rounded).sum())
-        seen = [pd.concat(seen).groupby(["lat", "lon"]).sum()]
-    return (
-        seen[0].index[seen[0] >= MIN_PEOPLE].to_frame(index=False)
-        if seen
-        else pd.DataFrame(columns=["lat", "lon"])
-    )
+        starts, ends = (_spots(batch, end) for end in ENDS)
+        # A round trip is one person at its spot, and not two.
+        round_trip = (starts["lat"] == ends["lat"]) & (starts["lon"] == ends["lon"])
+        spots = pd.concat([starts, ends[~round_trip]]).dropna()
+        if len(spots):
+            tally.add(spots)
+    if not tally:
+        return pd.DataFrame(columns=["lat", "lon"])
+    spots = tally.table()
+    busy = trip_slots.enough(spots, spots.groupby(["lat", "lon"]).ngroup().to_numpy())
+    return spots.loc[busy, ["lat", "lon"]].drop_duplicates(ignore_index=True)
 
 
-def _regions(corpus: Corpus, batch: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """The row of the region at each end; one past the last for elsewhere.
-
-    An id is a region's, or a place's if more of them are. A position counts in the finest layer that holds it.
-    """
-    codes, ids = pd.concat([batch[end] for end in _ENDS]).factorize()
-    lat, lon = (
-        np.concatenate([batch[f"{end}_{axis}"] for end in _ENDS]) for axis in ("lat", "lon")
-    )
-    by_id, place = (
-        region_rows(corpus.regions, ids),
-        pd.Index(corpus.places["place_id"]).get_indexer(ids),
-    )
-    if (by_id[ids != ""] < 0).any():
-        by_id = region_rows(
-            corpus.regions, census.enclosing(ids.to_series(), bare_ids(corpus.regions))
-        )
-    if (place >= 0).sum() > (by_id >= 0).sum():
-        by_id[place >= 0] = -1
-    rows, place = by_id[codes], place[codes]
-    lat[place >= 0], lon[place >= 0] = corpus.places[["lat", "lon"]].to_numpy()[place[place >= 0]].T
-    for layer in finest_first(corpus.regions):
-        open_ends, members = (
-            np.flatnonzero((rows < 0) & np.isfinite(lat)),
-            np.flatnonzero(corpus.regions["layer"] == layer),
-        )
-        if len(open_ends):
-            holds = points_in(
-                lat[open_ends], lon[open_ends], corpus.geometries[members], np.zeros(len(members))
-            )
-            inside = np.diff(holds.indptr) > 0
-            rows[open_ends[inside]] = members[holds.indices[holds.indptr[:-1][inside]]]
-    origin, destination = np.split(np.where(rows < 0, len(corpus.regions), rows), 2)
-    return origin, destination
-
-
-def _without_rare_pairs(flows: sparse.csr_array) -> sparse.csr_array:
-    """A rare pair counts as a trip from its origin to elsewhere, and as one from elsewhere to its destination."""
-    origin, destination, last = row_numbers(flows), flows.indices, flows.shape[0] - 1
-    rare = flows.data < MIN_PEOPLE
-    rows = np.concatenate([origin, np.full(rare.sum(), last)])
-    columns = np.concatenate([np.where(rare, last, destination), destination[rare]])
-    counts = np.concatenate([flows.data, flows.data[rare]]) * (np.minimum(rows, columns) < last)
-    return _common(matrix_of(rows, columns, counts, flows.shape))
-
-
-def _without_rare_hours(hours: sparse.csr_array) -> sparse.csr_array:
-    """A rare hour counts toward its part of the week."""
-    common = _common(hours.copy())
-    return sparse.hstack(
-        [common, _common((hours - common) @ grouping(PARTS, PARTS.max() + 1).T)], format="csr"
-    )
-
-
-def _common(counts: sparse.csr_array) -> sparse.csr_array:
-    counts.data[counts.data < MIN_PEOPLE] = 0
-    counts.eliminate_zeros()
-    return counts
+def _spots(batch: pd.DataFrame, end: str) -> pd.DataFrame:
+    position = {axis: batch[f"{end}_{axis}"].round(_SPOT_DECIMALS) for axis in ("lat", "lon")}
+    return pd.DataFrame(position).assign(person=_users(batch), count=batch["count"])

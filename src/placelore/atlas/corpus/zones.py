@@ -7,26 +7,41 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from placelore.linalg import with_values
 from placelore.storage import replace, saved
 
 if TYPE_CHECKING:
     from placelore.atlas.corpus.corpus import Corpus
 
-# The part of the week that each of its hours is in: night, morning, midday, afternoon or evening, then at weekends.
-PARTS = np.tile(np.repeat([0, 1, 2, 3, 4, 0], [5, 5, 4, 4, 4, 2]), 7) + 5 * (np.arange(168) >= 120)
+HOURS = 168
+# The part of the week that each of its hours is in: night, morning, midday, afternoon or evening,
+# and then the same at weekends.
+_PARTS_OF_A_DAY = np.repeat([0, 1, 2, 3, 4, 0], [5, 5, 4, 4, 4, 2])
+PARTS = np.concatenate([np.tile(_PARTS_OF_A_DAY, 5), np.tile(_PARTS_OF_A_DAY + 5, 2)])
 _TIMES = ("night", "morning", "midday", "afternoon", "evening")
 PART_NAMES = [f"{days} {part}" for days in ("weekday", "weekend") for part in _TIMES]
+_REGIONS_A_STEP = 500
 
 
 @saved("atlas.trips")
 class Trips:
-    """Counts between zones. The last row and column stand for elsewhere: outside them all, or too rare to keep."""
+    """Counts between zones.
 
-    flows: sparse.csr_array  # Origins × destinations.
-    starts: (
-        sparse.csr_array
-    )  # Zones × the 168 hours of the week, then its parts for trips known only by those.
+    Attributes:
+        flows: Origins × destinations. The last row and column stand for elsewhere: outside all
+            zones, or a partner that is too rare to name.
+        starts: Zones × the hours of the week, and then its parts, for trips known only by those.
+        ends: The same, by the zone in which the trips end.
+    """
+
+    flows: sparse.csr_array
+    starts: sparse.csr_array
     ends: sparse.csr_array
+
+    @classmethod
+    def none(cls, zones: int) -> "Trips":
+        times = sparse.csr_array((zones, HOURS + len(PART_NAMES)))
+        return cls(sparse.csr_array((zones + 1, zones + 1)), times, times)
 
 
 @saved("atlas.zones")
@@ -74,46 +89,49 @@ def timed_trips(corpus: "Corpus") -> bool:
 def main_trips(corpus: "Corpus", rows: np.ndarray | list[int], k: int = 5) -> pd.DataFrame:
     """Each region's strongest partners: row, other, outgoing, incoming.
 
-    Partners are of its own layer. For a layer that is finer than the trips, they are the zones that have those.
+    Partners are of its own layer. For a layer that is finer than the trips, they are the zones
+    that have those.
     """
-    found = [
-        pd.DataFrame(
-            {name: np.zeros(0, np.int64) for name in ("row", "other", "outgoing", "incoming")}
-        )
-    ]
-    zones, rows, layers = (
-        corpus.zones,
-        np.asarray(rows, np.int64),
-        corpus.regions["layer"].to_numpy(),
-    )
+    found = [pd.DataFrame(columns=["row", "other", "outgoing", "incoming"], dtype=np.int64)]
+    zones = corpus.zones
     if zones is None or zones.trips is None:
         return found[0]
+    rows = np.asarray(rows, np.int64)
+    layers = corpus.regions["layer"].to_numpy()
+    area = corpus.regions["area_km2"].to_numpy()
     flows = zones.trips.flows[:-1, :-1]
     served = np.flatnonzero(flows.sum(axis=0) + flows.sum(axis=1))
     zone_rows = pd.Index(corpus.regions["id"]).get_indexer(zones.table["id"])
-    area, typical = (
-        corpus.regions["area_km2"].to_numpy(),
-        zones.table["area_km2"].iloc[served].median(),
-    )
+    typical = zones.table["area_km2"].iloc[served].median()
     for layer in np.unique(layers[rows]):
-        others, asked = np.flatnonzero(layers == layer), rows[layers[rows] == layer]
-        if finer := np.median(area[others]) < typical / 2:
+        others = np.flatnonzero(layers == layer)
+        finer = np.median(area[others]) < typical / 2
+        if finer:
             others = zone_rows[served]
-        to_others = zones.shares[others].T
-        outward, inward = flows @ to_others, flows.T @ to_others
-        for piece in np.array_split(asked, len(asked) // 2000 + 1):
+        to_others = sparse.csr_array(zones.shares[others].T)
+        outward = sparse.csr_array(flows @ to_others)
+        inward = sparse.csr_array(flows.T @ to_others)
+        asked = rows[layers[rows] == layer]
+        for piece in np.array_split(asked, len(asked) // _REGIONS_A_STEP + 1):
             own = zones.shares[piece]
-            apart = (own @ to_others).toarray() == 0 if finer else piece[:, None] != others
-            outgoing, incoming = (
-                (own @ way).toarray().round().astype(np.int64) * apart for way in (outward, inward)
-            )
-            best = np.argsort(-(outgoing + incoming), axis=1, kind="stable")[:, :k]
-            at = np.repeat(np.arange(len(piece)), best.shape[1]), best.ravel()
+            outgoing = with_values(own @ outward, np.round)
+            incoming = with_values(own @ inward, np.round)
+            both = outgoing + incoming
+            if finer:  # The zones that a region lies in are no partners of it.
+                both = both - both.multiply(own @ to_others > 0)
+            pairs = sparse.coo_array(both)
+            apart = np.flatnonzero((pairs.data > 0) & (piece[pairs.row] != others[pairs.col]))
+            if not len(apart):
+                continue
+            ranked = apart[np.lexsort([pairs.col[apart], -pairs.data[apart], pairs.row[apart]])]
+            best = pd.Series(ranked).groupby(pairs.row[ranked]).head(k).to_numpy()
+            row = pairs.row[best]
+            column = pairs.col[best]
             table = {
-                "row": piece[at[0]],
-                "other": others[at[1]],
-                "outgoing": outgoing[at],
-                "incoming": incoming[at],
+                "row": piece[row],
+                "other": others[column],
+                "outgoing": outgoing[row, column],
+                "incoming": incoming[row, column],
             }
-            found.append(pd.DataFrame(table)[outgoing[at] + incoming[at] > 0])
+            found.append(pd.DataFrame(table).astype(np.int64))
     return pd.concat(found).sort_values("row", kind="stable", ignore_index=True)

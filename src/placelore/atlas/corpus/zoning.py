@@ -1,11 +1,14 @@
 """Adding attributes and trips to a corpus."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from placelore.atlas.corpus import attributes, trips
 from placelore.atlas.corpus.corpus import Corpus, tidy
+from placelore.atlas.corpus.word_counts import Task
 from placelore.atlas.corpus.zones import Trips, Zones
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
@@ -16,10 +19,10 @@ from placelore.spatial.adjacency import overlap_shares
 def with_zones(
     corpus: Corpus,
     attribute_source: Source | None,
-    trip_source: Source | None,
+    trip_tasks: Sequence[Task],
     options: ReadOptions,
 ) -> Corpus:
-    """The corpus with more attributes and trips, and its zones joined to the regions that it now has.
+    """The corpus with more attributes and trips, and its zones joined to its present regions.
 
     A new value replaces an old one, and trips add up. A zone goes with its region.
     """
@@ -28,8 +31,8 @@ def with_zones(
     counted = []
     if old is not None and old.trips:
         counted.append(_moved(old.trips, ids.get_indexer(old.table["id"]), len(ids)))
-    if trip_source is not None:
-        counted.append(trips.count(corpus, trip_source, options))
+    if trip_tasks:
+        counted.append(trips.count(corpus, trip_tasks, options))
 
     kept = given.values.notna().any(axis="columns").to_numpy()
     flows = None

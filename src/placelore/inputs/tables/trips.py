@@ -1,40 +1,59 @@
 """Trips from one region, place or position to another: taxi rides, bike hires, commutes."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.dates import read_times_of_day
 from placelore.inputs.parsing.locations import located
-from placelore.inputs.parsing.roles import TIME, Schema, key
+from placelore.inputs.parsing.roles import TIME, USER, Schema, key
 from placelore.inputs.publishers import census
-from placelore.inputs.reader import open_tables
+from placelore.inputs.reader import Table, items_of, open_tables, tables_in
 from placelore.inputs.sources import Source
+from placelore.inputs.tables import trip_checks
+from placelore.inputs.tables.trip_checks import ENDS
 
-_ENDS = {  # What headers call each end.
+IdKind: TypeAlias = Literal["region", "place"]
+
+_END_WORDS = {  # What headers call each end.
     "origin": "origin orig from source src start pickup pu home",
     "destination": "destination dest dst to target end dropoff do work",
 }
-_AREAS = "location_id > community_area > census_tract tract > geoid geocode > zone_id zone"
-_AREAS += " > station_id station_number > station"
+_AREAS = (
+    "location_id > community_area > census_tract tract > geoid geocode > zone_id zone"
+    " > station_id station_number > station"
+)
+# What a header says of its ids. New York's taxi zones are PULocationID and DOLocationID.
+_HEADER_WORDS: dict[IdKind, str] = {
+    "region": "zone|region|area|district|tract|geoid|geocode|^(pu|do)locationid$",
+    "place": "station|dock|place|venue",
+}
 
 
 def _roles(end: str, plain: str, short: str) -> dict[str, str]:
-    def ranked(ranks: str, words: str = f"{_ENDS[end]} {short}") -> str:
+    def ranked(ranks: str, words: str = f"{_END_WORDS[end]} {short}") -> str:
         ways = (
-            [f"{w}_{part} {part}_{w}" for w in words.split() for part in rank.split()]
+            [f"{word}_{part} {part}_{word}" for word in words.split() for part in rank.split()]
             for rank in ranks.split(">")
         )
         return " > ".join(map(" ".join, ways))
 
+    ids = ranked("id region region_id place place_id", _END_WORDS[end])
     return {
-        end: f"{end} {end}_id > {ranked('id region region_id place_id', _ENDS[end])} > {plain} > {ranked(_AREAS)}",
+        end: f"{end} {end}_id > {ids} > {plain} > {ranked(_AREAS)}",
         f"{end}_lat": ranked("lat latitude > station_lat station_latitude centroid_latitude > y"),
         f"{end}_lon": ranked(
             "lon lng long longitude > station_lon station_longitude centroid_longitude > x"
         ),
+        # These two exist for --map: each names the end's column, and says whose ids it holds.
+        f"{end}_region": "",
+        f"{end}_place": "",
     }
 
 
@@ -43,39 +62,119 @@ SCHEMA = Schema(
     {
         **_roles("origin", "orig from src > source", "o h"),
         **_roles("destination", "dest to dst > target", "d w"),
-        "count": "count > trips trip_count num_trips n_trips flow flows > journeys commuters s000 > weight n",
-        "time": "time > start_time started_at start_datetime pickup_datetime tpep_pickup_datetime lpep_pickup_datetime"
-        f" trip_pickup_datetime pickup_time trip_start_timestamp departure_time departure > {TIME['time']}",
+        "count": "count > trips trip_count num_trips n_trips flow flows"
+        " > journeys commuters s000 > weight n",
+        "time": "time > start_time started_at start_datetime pickup_datetime tpep_pickup_datetime"
+        " lpep_pickup_datetime trip_pickup_datetime pickup_time trip_start_timestamp"
+        f" departure_time departure > {TIME['time']}",
         "date": "date > start_date",
+        "user_id": f"{USER} > person_id rider_id passenger_id traveller_id traveler_id card_id"
+        " device_id",
     },
     "origin destination | origin_lat origin_lon destination_lat destination_lon"
     " | origin destination_lat destination_lon | origin_lat origin_lon destination",
 )
 
 
-def read_trips(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
-    """Batches of ``origin, destination``, each with its ``_lat`` and ``_lon``, and ``count, time, utc``.
+@dataclass(frozen=True)
+class IdColumn:
+    """The column that has an end's ids, and whose they are if the user or its header says so."""
 
-    Each end has an id, a position or both. The report is whole after the last batch.
-    """
-    for table in open_tables(source, SCHEMA, options):
-        for end in _ENDS:  # Beside a position, a station's or a zone's number could only be mistaken for a region's.
-            both = {end, f"{end}_lat", f"{end}_lon"} <= set(
-                table.columns
-            ) and f"trips.{end}" not in options.columns
-            if both and key(table.sheet.header[table.columns[end]]) not in (end, f"{end}id"):
+    end: str
+    header: str
+    kind: IdKind | None
+    mapped: bool  # Whether the user has said so.
+
+
+class TripTable:
+    """One file or frame of trips."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.id_columns: dict[str, IdColumn] = {}
+        chosen = table.schema.chosen(table.options.columns)
+        for end in ENDS:
+            if end not in table.columns:
+                continue
+            header = table.sheet.header[table.columns[end]]
+            # A position leaves no doubt, and a station's or a zone's number beside it might.
+            positioned = {f"{end}_lat", f"{end}_lon"} <= set(table.columns)
+            if positioned and end not in chosen and key(header) not in (end, f"{end}id"):
                 del table.columns[end]
-        if "count" not in table.columns:
-            table.report.note("each row is one trip")
-        for rows in table:
+                continue
+            mapped = [kind for kind in _HEADER_WORDS if chosen.get(f"{end}_{kind}")]
+            said = [kind for kind, words in _HEADER_WORDS.items() if re.search(words, key(header))]
+            kinds = mapped or said
+            kind = kinds[0] if len(kinds) == 1 else None
+            self.id_columns[end] = IdColumn(end, header, kind, bool(mapped))
+
+    def ids(self) -> Iterator[pd.DataFrame]:
+        """Batches of ``origin, destination, count`` alone, which are quick to read."""
+        columns = self.table.columns
+        wanted = {columns[role] for role in (*ENDS, "count") if role in columns}
+        for rows in self.table.rows(sorted(wanted)):
+            ids = {end: census.plain_ids(rows.ids(end)) for end in ENDS}
+            yield pd.DataFrame(ids).assign(count=rows.weights("count"))
+
+    def __iter__(self) -> Iterator[pd.DataFrame]:
+        """Batches as :func:`read_trips` gives them."""
+        if "count" not in self.table.columns:
+            self.table.report.note("each row is one trip")
+        for rows in self.table:
             columns: dict[str, object] = {}
-            for end in _ENDS:
+            for end in ENDS:
                 ids = census.plain_ids(rows.ids(end))
                 if not rows.has(f"{end}_lat"):
                     rows.leave_out(ids == "", f"no {end}")
                 lat, lon = located(rows, np.asarray(ids == ""), f"{end}_")
                 columns |= {end: ids, f"{end}_lat": lat, f"{end}_lon": lon}
             time, utc = read_times_of_day(rows)
-            frame = rows.frame(**columns, count=rows.weights("count"), time=time, utc=utc)
+            counts = rows.weights("count")
+            users = rows.ids("user_id")
+            frame = rows.frame(**columns, count=counts, time=time, utc=utc, user_id=users)
             if len(frame):
                 yield frame
+
+
+def _schema(options: ReadOptions) -> Schema:
+    """The schema, with the ends' columns that the user has named as regions' or places' ids."""
+    named = {}
+    for end in ENDS:
+        regions = options.columns.get(f"trips.{end}_region")
+        places = options.columns.get(f"trips.{end}_place")
+        if regions and places:
+            raise InputError(f"Give --map trips.{end}_region or trips.{end}_place, not both.")
+        column = regions or places
+        if column:
+            named[end] = column
+    return SCHEMA.with_columns(named)
+
+
+def trip_tables(source: Source, options: ReadOptions) -> Iterator[TripTable]:
+    """Each file or frame of trips, entered in the run's report."""
+    schema = _schema(options)
+    for item in items_of(source, "trips"):
+        trip_checks.refuse_matrix(item, schema, options)
+    return map(TripTable, open_tables(source, schema, options))
+
+
+def checked_tables(source: Source, options: ReadOptions) -> Iterator[TripTable]:
+    """The same for a look ahead, which is in no report. It stops where the flows are in doubt."""
+    schema = _schema(options)
+    items = items_of(source, "trips")
+    for item in items:
+        trip_checks.refuse_matrix(item, schema, options)
+        for table in tables_in(item, schema, options, alone=len(items) == 1):
+            trips = TripTable(table)
+            trip_checks.check_flows(table)
+            yield trips
+
+
+def read_trips(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
+    """Batches of ``origin, destination, count, time, utc, user_id``.
+
+    Each end has an id, a position (as ``origin_lat`` and ``origin_lon``) or both. The report is
+    whole after the last batch.
+    """
+    for table in trip_tables(source, options):
+        yield from table

@@ -1,0 +1,260 @@
+"""The regions in which trips start and end.
+
+An id may be a region's, in any layer, or a place's. Which it is, is decided once for the whole
+table, and never by a vote: small numbers fit several readings by chance.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.corpus.ids import region_rows
+from placelore.atlas.corpus.zones import bare_ids, finest_first
+from placelore.errors import InputError
+from placelore.inputs.publishers import census
+from placelore.inputs.tables.trip_checks import ENDS, TOTAL
+from placelore.inputs.tables.trips import IdColumn, IdKind, TripTable
+from placelore.spatial.join import points_in
+from placelore.text import TEXT
+
+UNKNOWN = -1
+_SMALL_NUMBER = r"\d{1,4}"
+_ROUNDING = 0.002  # How far a published total may be from the sum of its rows.
+_FEWEST_TOTALS = 3
+
+Voucher = tuple[IdKind | None, bool]  # Whose ids a column is said to hold, and if by the user.
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The ids of a whole table.
+
+    Attributes:
+        ids: The distinct ids, apart by what is said of their columns.
+        columns: Those columns.
+        sums: The ids that have as many trips as all the other rows together, as a total would.
+    """
+
+    ids: dict[Voucher, pd.Index]
+    columns: dict[Voucher, list[IdColumn]]
+    sums: set[str]
+
+    @classmethod
+    def of(cls, tables: Iterable[TripTable]) -> "Survey":
+        ids: dict[Voucher, pd.Index] = {}
+        columns: dict[Voucher, list[IdColumn]] = {}
+        sums: set[str] = set()
+        for table in tables:
+            margins = _margins(table)
+            for end, column in table.id_columns.items():
+                voucher = (column.kind, column.mapped)
+                found = pd.Index(margins[end].index, dtype=TEXT)
+                ids[voucher] = found.union(ids.get(voucher, found))
+                columns.setdefault(voucher, []).append(column)
+            if "count" in table.table.columns:
+                sums |= _sums(margins)
+        return cls(ids, columns, sums)
+
+
+def _margins(table: TripTable) -> dict[str, pd.DataFrame]:
+    """For each end that has ids: the trips and rows of each id, and those that it is not alone in."""
+    margins = {end: pd.DataFrame(columns=["trips", "rows", "loops"]) for end in table.id_columns}
+    if not margins:
+        return margins
+    for batch in table.ids():
+        loops = batch["origin"] == batch["destination"]
+        amounts = pd.DataFrame({"trips": batch["count"], "rows": 1, "loops": loops})
+        for end, earlier in margins.items():
+            more = amounts.groupby(batch[end]).sum().drop("", errors="ignore")
+            margins[end] = earlier.add(more, fill_value=0) if len(earlier) else more
+    return margins
+
+
+def _sums(margins: dict[str, pd.DataFrame]) -> set[str]:
+    """The ids that have half of a table's trips at one end."""
+    found: set[str] = set()
+    for margin in margins.values():
+        half = margin["trips"].sum() / 2
+        is_half = (margin["trips"] - half).abs() <= _ROUNDING * half
+        for name, own in margin[is_half].iterrows():
+            # So has a hub that every trip leaves or enters. Totals of both ends have a grand total.
+            both_ends = sum(name in other.index for other in margins.values()) == len(ENDS)
+            hub = both_ends and not own["loops"]
+            if not hub and min(own["rows"], len(margin)) >= _FEWEST_TOTALS:
+                found.add(str(name))
+    return found
+
+
+class Locator:
+    """Finds the row of the region at each end of the trips of one surveyed table."""
+
+    def __init__(self, corpus: Corpus, survey: Survey) -> None:
+        self.corpus = corpus
+        self.meanings = {
+            voucher: _meanings(corpus, ids, survey.columns[voucher])
+            for voucher, ids in survey.ids.items()
+        }
+        self.totals: set[str] = set()
+        for meaning in self.meanings.values():
+            strays = meaning.index[(meaning == UNKNOWN).all(axis="columns")]
+            self.totals.update(strays[strays.str.fullmatch(TOTAL) | strays.isin(survey.sums)])
+
+    def locate(
+        self, batch: pd.DataFrame, end: str, column: IdColumn | None, known: pd.Index | None = None
+    ) -> pd.DataFrame:
+        """``region, place``: the rows of each trip's end, or ``UNKNOWN``.
+
+        With ``known``, it is as if the atlas had only the regions and places of those ids.
+        """
+        corpus = self.corpus
+        region = np.full(len(batch), UNKNOWN)
+        place = np.full(len(batch), UNKNOWN)
+        if column is not None:
+            meaning = self.meanings[column.kind, column.mapped]
+            named = meaning.reindex(batch[end], fill_value=UNKNOWN)
+            region = named["region"].to_numpy(copy=True)
+            place = named["place"].to_numpy(copy=True)
+
+        usable = np.ones(len(corpus.regions), bool)
+        if known is not None:
+            usable = corpus.regions["id"].isin(known).to_numpy()
+            new_places = np.flatnonzero(~corpus.places["place_id"].isin(known))
+            place[np.isin(place, new_places)] = UNKNOWN
+            region[~usable[region]] = UNKNOWN
+            at_place = place != UNKNOWN
+            region[at_place] = _holders(corpus, place[at_place], usable)
+
+        lat = batch[f"{end}_lat"].to_numpy()
+        lon = batch[f"{end}_lon"].to_numpy()
+        for members in _layers(corpus, usable):
+            waiting = np.flatnonzero((region == UNKNOWN) & np.isfinite(lat))
+            if len(waiting):
+                shapes = corpus.geometries[members]
+                holds = points_in(lat[waiting], lon[waiting], shapes, np.zeros(len(members)))
+                region[waiting] = _first(holds, members)
+        return pd.DataFrame({"region": region, "place": place})
+
+
+def _layers(corpus: Corpus, usable: np.ndarray) -> list[np.ndarray]:
+    """The rows of the usable regions of each layer, finest first."""
+    regions = corpus.regions
+    return [
+        np.flatnonzero((regions["layer"] == layer) & usable)
+        for layer in finest_first(regions[usable])
+    ]
+
+
+def _first(holds: sparse.csr_array | sparse.csr_matrix, members: np.ndarray) -> np.ndarray:
+    """For each row of points × members: the first member that holds it."""
+    found = np.full(holds.shape[0], UNKNOWN)
+    inside = np.diff(holds.indptr) > 0
+    found[inside] = members[holds.indices[holds.indptr[:-1][inside]]]
+    return found
+
+
+def _holders(corpus: Corpus, places: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """The region of each place, in the finest layer that holds it."""
+    layers = _layers(corpus, usable)
+    if not layers or not len(places):
+        return np.full(len(places), UNKNOWN)
+    ordered = np.concatenate(layers)
+    holds = sparse.csr_array(corpus.region_places[ordered].T)
+    holds.sort_indices()
+    return _first(holds, ordered)[places]
+
+
+def _meanings(corpus: Corpus, ids: pd.Index, columns: list[IdColumn]) -> pd.DataFrame:
+    """By id: ``region``, the row of the region that it names or lies in, and ``place``."""
+    said = columns[0]
+    small = np.asarray(ids.str.fullmatch(_SMALL_NUMBER), bool)
+    whole = pd.Index(corpus.regions["id"]).get_indexer(ids)
+    stored = corpus.stored_ids(pd.Series(ids))
+    place = pd.Index(corpus.places["place_id"]).get_indexer(stored)
+    place[whole != UNKNOWN] = UNKNOWN
+
+    # A header is believed where the ids could fit another reading by chance. The user always is.
+    as_regions = whole == UNKNOWN
+    if said.kind == "place":
+        as_regions &= (place == UNKNOWN) & (not said.mapped)
+    layers = _by_layer(corpus.regions, ids, as_regions)
+    if said.kind == "place":
+        for layer, rows in layers.items():
+            if not any(word in layer.lower() for word in ("station", "dock")):
+                rows[small] = UNKNOWN
+    region = _one_layer(corpus.regions, ids, layers)
+    if said.kind == "region":
+        place[(region != UNKNOWN) | small | said.mapped] = UNKNOWN
+
+    at_place = place != UNKNOWN
+    holder = np.full(len(ids), UNKNOWN)
+    holder[at_place] = _holders(corpus, place[at_place], np.ones(len(corpus.regions), bool))
+    named = region != UNKNOWN
+    if said.kind == "place" and not (at_place | named | (whole != UNKNOWN)).any() and len(ids):
+        raise InputError(
+            f"The trips' column {said.header!r} names places, such as {ids[0]!r}, and none of "
+            "them is known. Give them, with their positions, as --places. If the ids are those "
+            f"of regions, say so: {_flags(columns, 'region')}"
+        )
+
+    conflicts = (named & at_place & (region != holder)).any()
+    mixed = (named & ~at_place & small).any() and (at_place & ~named & small).any()
+    if said.kind is None and (conflicts or mixed):
+        # The numbers of a long list of places fit anything, so most of its places must be in use.
+        if _outweighs(named, at_place):
+            place[:] = UNKNOWN
+        elif _outweighs(at_place, named) and 2 * at_place.sum() > len(corpus.places):
+            region[:] = UNKNOWN
+        else:
+            raise InputError(
+                f"The trips' ends could be regions or places: of their {len(ids):,} ids, "
+                f"{named.sum():,} are regions' and {at_place.sum():,} are places'. For regions, "
+                f"give {_flags(columns, 'region')}. For places, give {_flags(columns, 'place')}"
+            )
+    region = np.where(region == UNKNOWN, whole, region)
+    place[region != UNKNOWN] = UNKNOWN
+    region = np.where(place == UNKNOWN, region, holder)
+    return pd.DataFrame({"region": region, "place": place}, index=ids)
+
+
+def _flags(columns: list[IdColumn], kind: IdKind) -> str:
+    flags = {one.end: f"--map trips.{one.end}_{kind}={one.header}" for one in columns}
+    return " ".join(flags.values())
+
+
+def _outweighs(fits: np.ndarray, other: np.ndarray) -> bool:
+    """Whether one reading fits all the ids that another does, and as many again."""
+    return not (other & ~fits).any() and fits.sum() > 2 * other.sum()
+
+
+def _by_layer(regions: pd.DataFrame, ids: pd.Index, wanted: np.ndarray) -> dict[str, np.ndarray]:
+    """For each layer, the row of each wanted id in it. A census block counts for what holds it."""
+    codes = census.enclosing(ids[wanted].to_series(), bare_ids(regions))
+    found = {}
+    for layer, members in regions.groupby("layer").indices.items():
+        own = region_rows(regions.iloc[members].reset_index(drop=True), codes)
+        rows = np.full(len(ids), UNKNOWN)
+        rows[wanted] = np.where(own == UNKNOWN, UNKNOWN, members[own])
+        found[str(layer)] = rows
+    return found
+
+
+def _one_layer(regions: pd.DataFrame, ids: pd.Index, layers: dict[str, np.ndarray]) -> np.ndarray:
+    """The row of each id. Layers may share the ids out, but one that two have needs a clear lead."""
+    region = np.full(len(ids), UNKNOWN)
+    for rows in sorted(layers.values(), key=lambda rows: -np.count_nonzero(rows != UNKNOWN)):
+        fits = rows != UNKNOWN
+        taken = region != UNKNOWN
+        both = np.flatnonzero(fits & taken)
+        if len(both) and not _outweighs(taken, fits):
+            at = both[0]
+            raise InputError(
+                f"The trips' end {ids[at]!r} is in several layers: {regions['id'][region[at]]} "
+                f"and {regions['id'][rows[at]]}. Write the whole ids, or count the trips with "
+                "their own layer alone, and add the others with `update`."
+            )
+        region = np.where(taken, region, rows)
+    return region

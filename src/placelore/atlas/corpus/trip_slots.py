@@ -1,0 +1,180 @@
+"""The privacy rule for trips: every stored count is a sum of whole slots of three people.
+
+A *slot* is some trips of one pair of regions, in one span of the week: an hour, a part such as
+weekday mornings, or any time. Each start and each end of a trip is in one slot at most, and the
+counts by partner and by hour are sums of the same slots. So no difference of them, nor of an atlas
+before and after an update, comes down to fewer people.
+
+A trip whose pair is too rare is cut in two. Its start goes into a slot whose destination is
+*elsewhere*, and its end into one whose origin is.
+
+The tables here have the columns ``origin, destination, hour, person, count``. ``person`` is a hash,
+or ``NOBODY`` if each trip counts as a person.
+"""
+
+import numpy as np
+import pandas as pd
+
+from placelore.atlas.corpus.privacy import MIN_PEOPLE
+from placelore.atlas.corpus.zones import HOURS, PART_NAMES, PARTS, Trips
+from placelore.linalg import grouping, matrix_of
+
+NOBODY = 0
+ANY_TIME = -1
+
+
+class Tally:
+    """Trips added up by some columns. Its memory follows the distinct keys, and not the trips."""
+
+    def __init__(self, keys: list[str]) -> None:
+        self.keys = keys
+        self._parts: list[pd.DataFrame] = []
+
+    def add(self, trips: pd.DataFrame) -> None:
+        self._parts.append(self._summed(trips))
+        # Merging only when the size has doubled keeps the time in proportion to the rows.
+        if sum(map(len, self._parts)) > 2 * len(self._parts[0]):
+            self.table()
+
+    def table(self) -> pd.DataFrame:
+        """The keys, ``person`` and ``count``. No key has more people than the rule asks for."""
+        if len(self._parts) > 1:
+            self._parts = [pd.concat(self._parts, ignore_index=True)]
+            self._parts = [self._summed(self._parts.pop())]
+        return self._parts[0]
+
+    def __bool__(self) -> bool:
+        return bool(self._parts)
+
+    def _summed(self, trips: pd.DataFrame) -> pd.DataFrame:
+        columns = [*self.keys, "person"]
+        order = np.lexsort([trips[name].to_numpy() for name in reversed(columns)])
+        trips = trips.take(order)
+        new_key = np.arange(len(trips)) == 0
+        for name in self.keys:
+            new_key |= _changes(trips[name].to_numpy())
+        new_person = new_key | _changes(trips["person"].to_numpy())
+
+        # The trips of a key's further people are added to those of the last who is kept.
+        named = new_person & (trips["person"].to_numpy() != NOBODY)
+        so_far = np.cumsum(named)
+        before_key = np.maximum.accumulate(np.where(new_key, so_far - named, 0))
+        firsts = np.flatnonzero(new_person & (so_far - before_key <= MIN_PEOPLE))
+        counts = np.add.reduceat(trips["count"].to_numpy(), firsts)
+        return trips[columns].take(firsts).assign(count=counts).reset_index(drop=True)
+
+
+def _changes(values: np.ndarray) -> np.ndarray:
+    """Which values differ from the one before."""
+    changed = np.ones(len(values), bool)
+    changed[1:] = values[1:] != values[:-1]
+    return changed
+
+
+def enough(trips: pd.DataFrame, groups: np.ndarray) -> np.ndarray:
+    """Which of these trips are in a group that has three people."""
+    codes = pd.factorize(groups)[0]
+    person = trips["person"].to_numpy()
+    named = person != NOBODY
+    people = np.bincount(codes, np.where(named, 0, trips["count"]))
+    distinct = pd.DataFrame({"group": codes[named], "person": person[named]}).drop_duplicates()
+    people = people + np.bincount(distinct["group"], minlength=len(people))
+    # Fractions of trips that add up to three must do so in any order.
+    return people[codes].round(6) >= MIN_PEOPLE
+
+
+def in_slots(trips: pd.DataFrame, elsewhere: int) -> pd.DataFrame:
+    """The trips that can be kept, with the ``origin, destination`` and ``span`` of their slots.
+
+    ``elsewhere`` is the number of regions, which stands for any other end. A trip that is cut in
+    two has a row for each half that is kept. A span is a column of ``Trips.starts``, or
+    ``ANY_TIME``.
+    """
+    inside = ((trips["origin"] != elsewhere) & (trips["destination"] != elsewhere)).to_numpy()
+    common = inside & enough(trips, _pairs(trips))
+    kept = [trips[common]]
+
+    # Trips that keep both halves have slots apart from those that keep one. Otherwise all the
+    # starts, less all the ends, could be one person's trip.
+    rare = trips[inside & ~common]
+    both = _busy_at_both_ends(rare, elsewhere)
+    kept.append(rare[both].assign(destination=elsewhere))
+    kept.append(rare[both].assign(origin=elsewhere))
+    left = pd.concat([rare[~both], trips[~inside]])
+    for end, other in (("origin", "destination"), ("destination", "origin")):
+        regions = left[end].to_numpy()
+        busy = (regions != elsewhere) & enough(left, regions)
+        kept.append(left[busy].assign(**{other: elsewhere}))
+        left = left[~busy]
+    return pd.concat([one.assign(span=_spans(one)) for one in kept], ignore_index=True)
+
+
+def _pairs(trips: pd.DataFrame) -> np.ndarray:
+    return trips["origin"].to_numpy(np.int64) << 32 | trips["destination"].to_numpy(np.int64)
+
+
+def _busy_at_both_ends(trips: pd.DataFrame, regions: int) -> np.ndarray:
+    """The most trips of which each shares its origin with three people, and its destination too."""
+    # A region has one number as an origin, and another as a destination.
+    stops = np.concatenate([trips["origin"], trips["destination"] + regions])
+    halves_at = grouping(stops, 2 * regions)
+    kept = np.ones(len(trips), bool)
+    doubtful = np.unique(stops)
+    while len(doubtful):
+        halves = halves_at[doubtful].indices
+        halves = halves[kept[halves % len(trips)]]
+        rows = halves % len(trips)
+        lonely = rows[~enough(trips.take(rows), stops[halves])]
+        kept[lonely] = False
+        doubtful = np.union1d(stops[lonely], stops[lonely + len(trips)])
+    return kept
+
+
+def _spans(trips: pd.DataFrame) -> np.ndarray:
+    """Each trip's span, where each pair has three people: the week splits into parts, then hours."""
+    hour = trips["hour"].to_numpy()
+    part = np.where(hour == ANY_TIME, ANY_TIME, HOURS + PARTS[hour]).astype(np.int16)
+    pair = pd.factorize(_pairs(trips))[0]
+    span = np.full(len(trips), ANY_TIME, np.int16)
+    if (hour == ANY_TIME).all():
+        return span
+    in_part = _split(trips, pair, part)
+    span[in_part] = part[in_part]
+    rows = np.flatnonzero(in_part)
+    in_hour = rows[_split(trips.take(rows), _within(pair, part)[rows], hour[rows])]
+    span[in_hour] = hour[in_hour]
+    return span
+
+
+def _within(slots: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """A number for each slot and span."""
+    return slots * (HOURS + len(PART_NAMES) + 1) + spans + 1
+
+
+def _split(trips: pd.DataFrame, slots: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """Which trips can leave their slot for one of a narrower span. What stays is a slot too."""
+    narrower = _within(slots, spans)
+    leaving = (spans != ANY_TIME) & enough(trips, narrower)
+    staying = np.flatnonzero(~leaving)
+    too_few = slots[staying[~enough(trips.take(staying), slots[staying])]]
+
+    # Where too few would stay, the smallest of the narrower slots stays with them.
+    hosts = np.flatnonzero(leaving & np.isin(slots, too_few))
+    sizes = trips["count"].take(hosts).groupby([slots[hosts], narrower[hosts]]).sum()
+    smallest = sizes.sort_values(kind="stable").groupby(level=0).head(1)
+    return leaving & ~np.isin(narrower, smallest.index.get_level_values(1))
+
+
+def summed(slots: pd.DataFrame, elsewhere: int) -> Trips:
+    """What an atlas stores of trips that are :func:`in_slots`."""
+    size = elsewhere + 1
+    origin, destination, span, count = (
+        slots[name].to_numpy() for name in ("origin", "destination", "span", "count")
+    )
+    timed = span != ANY_TIME
+    shape = (size, HOURS + len(PART_NAMES))
+    return Trips(
+        flows=matrix_of(origin, destination, count, (size, size)),
+        starts=matrix_of(origin[timed], span[timed], count[timed], shape)[:-1],
+        ends=matrix_of(destination[timed], span[timed], count[timed], shape)[:-1],
+    )
