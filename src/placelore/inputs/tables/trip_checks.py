@@ -21,12 +21,13 @@ _FEWEST_ROWS = 3  # Fewer rows than this show no pattern.
 _MOST_CLASSES = 32  # A column with more values than this is no breakdown, such as by mode or hour.
 _TIME_STEP = np.timedelta64(5, "m")  # Flows are counted in spans that start on a multiple of this.
 # The words of headers whose numbers are not numbers of trips.
-_NO_FLOW = {
-    *["id", "key", "code", "index", "unnamed", "row", "zip", "zipcode", "postcode", "tract"],
-    *["year", "month", "week", "day", "weekday", "hour", "time", "date", "createdate", "birthyear", "age", "gender"],
-    *["duration", "tripduration", "seconds", "minutes", "distance", "length", "km", "miles", "speed"],
-    *["fare", "price", "cost", "tip", "tips", "lat", "latitude", "lon", "lng", "longitude", "x", "y"],
-}
+_NO_FLOW = re.compile(
+    "id|key|code|index|unnamed|row|zip|zipcode|postcode|tract"
+    "|year|month|week|day|weekday|hour|time|date|createdate|birthyear|age|gender"
+    "|duration|tripduration|seconds|minutes|distance|length|km|miles|speed"
+    "|fare|price|cost|tips?|lat|latitude|lon|lng|longitude|x|y",
+    re.IGNORECASE,
+)
 
 
 def refuse_matrix(item: Item, schema: Schema, options: ReadOptions) -> None:
@@ -103,9 +104,7 @@ def _refuse_unused_flows(rows: Rows, others: list[int]) -> None:
     suspects = []
     for position in others:
         cells = as_text(rows.arrays[position])
-        words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", header[position])
-        measures_something_else = _NO_FLOW.intersection(map(str.lower, words))
-        if header[position] and not measures_something_else and _amounts(cells):
+        if _may_name_flows(header[position]) and _amounts(cells):
             suspects.append(header[position])
         elif cells.nunique() <= min(_MOST_CLASSES, len(rows) // 2):
             keys[f"class {position}"] = cells
@@ -116,6 +115,14 @@ def _refuse_unused_flows(rows: Rows, others: list[int]) -> None:
             f"{names} are not used. If a column counts the trips, name it: --map "
             f"trips.count={suspects[0]}. If each row is one trip, say so: --map trips.count="
         )
+
+
+def _may_name_flows(header: str) -> bool:
+    """Whether a header leaves open what it counts. ``riders_per_day`` does, ``start_day`` not."""
+    if re.search(r"(?i)trips|count(?![ry])|flow|commut|riders|passengers|people|persons", header):
+        return True
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", header)
+    return bool(header) and not any(map(_NO_FLOW.fullmatch, words))
 
 
 def _scattered(rows: Rows) -> bool:
