@@ -44,6 +44,18 @@ def atlas(town_dir):
     return placelore.load(town_dir / "town.atlas")
 
 
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The folder that `placelore demo` writes, with its atlas and guide. Write elsewhere."""
+    from placelore.cli import main
+
+    folder = tmp_path_factory.mktemp("demo")
+    with pytest.raises(SystemExit) as ended:
+        main(["demo", str(folder)])
+    assert not ended.value.code
+    return folder
+
+
 @pytest.fixture
 def cli(capsys):
     """Runs a command in this process, and gives its exit status, standard output and standard error."""

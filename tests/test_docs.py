@@ -25,13 +25,6 @@ def run(arguments):
     assert not ended.value.code, arguments
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    run(["demo", str(folder)])
-    return folder
-
-
 def shell(script):
     """Runs placelore's commands in this process, which saves the imports, and any other line in a shell."""
     for line in script.replace("\\\n", " ").splitlines() if "<<" not in script else [script]:

@@ -16,6 +16,20 @@ class UnknownIdError(InputError, LookupError):
     """An id is not in the model."""
 
 
+class UnknownKeywordError(InputError, TypeError):
+    """A keyword is neither a parameter of the function nor a setting of the method.
+
+    Attributes:
+        keyword: The keyword as it was spelt.
+        known: The keywords that would have been taken.
+    """
+
+    def __init__(self, message: str, keyword: str = "", known: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.keyword = keyword
+        self.known = tuple(known)
+
+
 class ModelFileError(PlaceloreError):
     """A model file is damaged, of the wrong kind, or of a newer format."""
 

@@ -1,23 +1,19 @@
-"""Declaring a query once: its parameters and their limits serve the library, the command line and the server.
+"""The values that queries take: ids, lists and positions."""
 
-A query is a function of a model whose other parameters are ``Annotated`` with a :class:`Param`. ``name = query(f)`` in
-the class ``Atlas`` or ``Guide`` makes it a method, a command and an endpoint.
-"""
-
-import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache, wraps
-from itertools import chain, repeat
-from types import NoneType
-from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar, get_args
+from typing import Annotated, Any, SupportsInt, TypeAlias
+
+import numpy as np
 
 from placelore.errors import InputError
-from placelore.settings import checked
 
-P = ParamSpec("P")
-R = TypeVar("R")
+Id: TypeAlias = str | SupportsInt
+"""The id of a region, place or user. Ids are text, so the number 7 is the id ``"7"``."""
+
+Ids: TypeAlias = Id | Iterable[Id]
+"""One id, or several in a list, a Series or a text with commas."""
 
 
 class Form(Enum):
@@ -55,115 +51,6 @@ class Param:
     local: bool = False  # The server does not take it.
 
 
-@dataclass(frozen=True)
-class Declared:
-    """One parameter of a function."""
-
-    name: str
-    type: Any  # Without None.
-    default: Any  # ``inspect.Parameter.empty`` if it is required.
-    param: Param
-    spread: str = ""  # "*" or "**"
-
-    def check(self, value: Any) -> Any:
-        """The value as the function expects it, if it is within the limits."""
-        if value is None:
-            return None
-        if self.param.low is not None:
-            return checked(
-                self.name, value, self.param.low, self.param.high, whole=self.type is int
-            )
-        if self.param.choices and value not in self.param.choices:
-            raise InputError(
-                f"The {self.name} is one of {', '.join(self.param.choices)}; not {value!r}."
-            )
-        return position(self.name, value) if self.param.form is Form.POSITION else value
-
-
-@cache
-def parameters(function: Callable[..., Any]) -> dict[str, Declared]:
-    """The declared parameters of a function or method."""
-    found: dict[str, Declared] = {}
-    for name, one in inspect.signature(function).parameters.items():
-        kind, *marks = get_args(one.annotation) or (None,)
-        params = [mark for mark in marks if isinstance(mark, Param)]
-        spread = {one.VAR_POSITIONAL: "*", one.VAR_KEYWORD: "**"}.get(one.kind, "")  # type: ignore[call-overload]
-        if params and params[-1].form is Form.READ_OPTIONS:
-            found |= parameters(_read_options)
-        elif params:
-            plain = next((part for part in get_args(kind) if part is not NoneType), kind)
-            found[name] = Declared(name, plain, None if spread else one.default, params[-1], spread)
-    return found
-
-
-def call(function: Callable[..., R], values: Mapping[str, Any], *first: Any) -> R:
-    """Call a function with values for its declared parameters, by name. None stands for the default."""
-    declared, keywords = (
-        parameters(function),
-        {name: value for name, value in values.items() if value is not None},
-    )
-    for name in [name for name in keywords if name in declared and declared[name].spread]:
-        value = keywords.pop(name)
-        first, keywords = (
-            ((*first, *value), keywords)
-            if declared[name].spread == "*"
-            else (first, keywords | value)
-        )
-    return function(*first, **keywords)
-
-
-@dataclass(frozen=True)
-class Offer:
-    """Where a query is offered besides the library."""
-
-    command: bool  # Named as the method is.
-    methods: tuple[str, ...]  # Of HTTP; none for no endpoint.
-    path: str | None
-    slow: bool  # It can take seconds, so the server keeps it apart from look-ups.
-    paged: bool  # Its answer can be long, so the server gives it by the page.
-
-
-def query(
-    function: Callable[Concatenate[Any, P], R], *, command: bool = True, methods: tuple[str, ...] = ("GET", "POST"),
-    path: str | None = None, slow: bool = False, paged: bool = False,
-) -> Callable[..., R]:  # fmt: skip
-    """A method that checks the limits, and asks ``function`` with the owner's ``model``.
-
-    It also takes ``geometry=True``, which gives a GeoDataFrame through the owner's ``_shapes(table)``. A function with
-    shapes of its own declares that keyword itself.
-    """
-    signature, declared = inspect.signature(function), parameters(function)
-    own_shapes = "geometry" in signature.parameters
-    positional = [
-        name for name, one in signature.parameters.items() if one.kind is one.POSITIONAL_OR_KEYWORD
-    ][1:]
-
-    def check(name: str, value: Any) -> Any:
-        return declared[name].check(value) if name in declared else value
-
-    @wraps(function)
-    def method(owner: Any, *arguments: Any, **keywords: Any) -> Any:
-        shaped = not own_shapes and keywords.pop("geometry", False)
-        table = function(
-            owner.model,
-            *map(check, chain(positional, repeat("")), arguments),
-            **{name: check(name, value) for name, value in keywords.items()},
-        )
-        if not shaped:
-            return table
-        from placelore.outputs import with_geometry
-
-        return with_geometry(table, owner._shapes(table))
-
-    method.offer = Offer(command, methods, path, slow, paged)  # type: ignore[attr-defined]
-    return method
-
-
-def queries(owner: type) -> dict[str, Any]:
-    """The queries of ``Atlas`` or ``Guide``, by name."""
-    return {name: one for name, one in vars(owner).items() if hasattr(one, "offer")}
-
-
 def position(name: str, value: Any) -> tuple[float, float]:
     """``(40.7, -74)`` or ``"40.7,-74"`` as a checked (lat, lon)."""
     from placelore.spatial.sphere import check_coordinate
@@ -174,6 +61,22 @@ def position(name: str, value: Any) -> tuple[float, float]:
         raise InputError(f"{name} takes LAT,LON, such as 40.73,-73.99, not {value!r}.") from None
     check_coordinate(lat, lon)
     return lat, lon
+
+
+def as_ids(values: object) -> list[str]:
+    """Return one id, several or none as a list of texts. The number 7 is the id "7"."""
+    if values is None:
+        return []
+    if isinstance(values, Iterable) and not isinstance(values, str | bytes):
+        return [_as_id(value) for value in values]
+    return [_as_id(values)]
+
+
+def _as_id(value: object) -> str:
+    # A column of whole numbers with a blank in it comes as floats.
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    return str(value).strip()
 
 
 def listed(items: Sequence[str], known: Callable[[str], bool] = lambda item: False) -> list[str]:
@@ -243,10 +146,3 @@ RatingScale = Annotated[
     str | tuple[float, float] | None, Param("The worst rating and the best.", metavar="LOW,HIGH")
 ]
 ReadKeywords = Annotated[Any, Param(form=Form.READ_OPTIONS)]
-
-
-def _read_options(
-    columns: Columns = None, region_id: RegionId = (), timezone: Timezone = None, date_order: DateOrder = None,
-    crs: Crs = None,
-) -> None:  # fmt: skip
-    """The parameters that ``**options: ReadKeywords`` stands for."""

@@ -1,11 +1,11 @@
 """Hyper-parameters: frozen dataclasses whose fields are checked, whether they come from Python or from ``--set``."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import field, fields
 from typing import Any, TypeVar
 
-from placelore.errors import InputError, did_you_mean
+from placelore.errors import InputError, UnknownKeywordError, did_you_mean
 
 T = TypeVar("T")
 
@@ -27,12 +27,17 @@ def parse(kind: type[T], values: Mapping[str, Any]) -> T:
     for spelt, value in values.items():
         name = spelt.replace("-", "_")
         if name not in known:
-            raise InputError(
-                f"There is no setting {spelt!r}.{did_you_mean(name, known)} This method has: {', '.join(known)}."
-            )
+            raise unknown_setting(spelt, known)
         if value is not None:
             parsed[name] = checked(name, value, **known[name].metadata)
     return kind(**parsed)
+
+
+def unknown_setting(name: str, known: Collection[str]) -> UnknownKeywordError:
+    """Make the error for a setting that a method does not have."""
+    hint = did_you_mean(name, known)
+    message = f"There is no setting {name!r}.{hint} This method has: {', '.join(known) or 'none'}."
+    return UnknownKeywordError(message, name, known)
 
 
 def checked(name: str, value: Any, low: float, high: float, whole: bool = False) -> Any:

@@ -1,153 +1,691 @@
-"""``embed``, and the Atlas."""
+"""The atlas as users meet it. The examples run in the folder that ``placelore demo`` writes."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
 from html import escape
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
 from placelore import outputs, runtime, storage
-from placelore import query as q
+from placelore.api.table import public
+from placelore.api.types import (
+    Categories,
+    Columns,
+    Id,
+    Ids,
+    Names,
+    PathLike,
+    Periods,
+    Position,
+    Source,
+    Weights,
+)
 from placelore.atlas import export, migration
 from placelore.atlas.analysis import annotate, predict, sites
 from placelore.atlas.corpus.ids import KINDS
-from placelore.atlas.corpus.periods import parse as parse_periods
-from placelore.atlas.corpus.privacy import listed
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import about, clusters, lookups, profile, search, similar, vectors
-from placelore.atlas.queries.parameters import Layer, Period, Space
-from placelore.atlas.view import View
-from placelore.errors import ModelFileError
+from placelore.errors import InputError, ModelFileError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
-from placelore.inputs.sources import Source
-from placelore.linalg import row_numbers, scaled
-from placelore.query import Form, Param, query, table
+from placelore.query import as_ids
 
-Regions = Annotated[
-    Source | None,
-    table("Polygons; each file is a layer. Any input may be a folder or a quoted glob."),
-]
-Places = Annotated[Source | None, table("Places, or an OpenStreetMap extract.")]
-Texts = Annotated[Source | None, table("Texts, with coordinates or place ids.")]
-Edges = Annotated[
-    Source | None, table("Weighted edges among regions, places, words or nodes of your own.")
-]
-Trips = Annotated[
-    Source | None,
-    table("Trips between regions, places or positions; with counts and times, if any."),
-]
-Attributes = Annotated[
-    Source | None, table("Your own numbers by region: population, income, counts.")
-]
-Visits = Annotated[Source | None, table("People and the places that they visit.")]
-Streets = Annotated[
-    Source | None, table("An OpenStreetMap extract. Default: the one given as places.")
-]
-Grid = Annotated[
-    str | None,
-    Param("Lay a grid. Default: one that suits, if there are no regions.", metavar="h3:N"),
-]
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+    from placelore.web.document import Page
 
 
 class Atlas:
-    """Regions, places and words in one space. Made by :func:`embed` or :func:`placelore.load`.
+    """What the parts of a city are like: its regions, places and words in one space.
 
-    Every answer is a DataFrame, with any remarks in ``attrs["notes"]``. ``period``, wherever it appears, is one that
-    the atlas names, or ``day``, ``night``, ``weekday``, ``weekend``, or a range such as ``"fri-sat 22-4"``. Methods
-    that read a table take the options of :func:`embed`: ``columns``, ``region_id``, ``timezone``, ``date_order``,
-    ``crs``.
+    [`embed`][placelore.embed] learns an atlas, and [`Atlas.load`][placelore.Atlas.load] opens a
+    saved one. An atlas never changes: `update` and `infer` return a new one. Every answer is a
+    DataFrame, whose `attrs["notes"]` is a list of remarks on it, often an empty one.
+
+    Attributes:
+        path: The file that the atlas was loaded from, if any.
+
+    Examples:
+        >>> import placelore
+        >>> atlas = placelore.Atlas.load("town.atlas")
+        >>> atlas.profile("old-docks")["category"][0]
+        'Nightlife'
     """
 
     kind = "atlas"
 
     def __init__(self, model: AtlasModel, path: Path | None = None) -> None:
-        self.model, self.path = model, path
+        self.model = model
+        self.path = path
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Open an atlas that this release, or any earlier one, has saved.
+
+        Args:
+            path: The atlas's file.
+
+        Raises:
+            ModelFileError: If the file is damaged, holds a guide, or is from a later release.
+
+        Examples:
+            >>> import placelore
+            >>> placelore.Atlas.load("town.atlas").path.name
+            'town.atlas'
+        """
+        return cls.opened(storage.Archive(path))
 
     @classmethod
     def opened(cls, archive: storage.Archive) -> Self:
-        """The atlas in a file of any format."""
+        """Return the atlas in a file that is already open, as the server's workers have it."""
         if archive.kind != cls.kind:
             raise ModelFileError(
-                f"{archive.path} is a {archive.kind}, and this needs an atlas. `placelore embed` makes one."
+                f"{archive.path} is a {archive.kind}, and this needs an atlas. "
+                "`placelore embed` makes one."
             )
         return cls(migration.opened(archive), archive.path)
 
-    info = query(about.info, methods=())
-    similar = query(similar.similar)
-    compare = query(profile.compare)
-    profile = query(profile.profile, paged=True)
-    search = query(search.search)
-    clusters = query(clusters.clusters, slow=True, paged=True)
-    changes = query(about.changes)
-    vectors = query(vectors.vectors, command=False, methods=())
-    annotate = query(annotate.annotate, methods=("POST",), slow=True)
-    sites = query(sites.sites, slow=True)
-    predict = query(predict.predict, methods=("POST",), slow=True)
+    @public
+    def save(self, path: PathLike) -> None:
+        """Write the atlas as one file.
 
-    def view(self, period: str | None = None) -> View:
-        """The arrays behind the queries. Not a stable interface."""
-        return self.model.view(period)
+        Args:
+            path: The file to write. An earlier one stays whole until the new one is complete.
+
+        Examples:
+            >>> import placelore
+            >>> placelore.Atlas.load("town.atlas").save("copy.atlas")
+        """
+        with runtime.job():
+            storage.save(lookups.indexed(self.model), self.kind, path)
+
+    # What the atlas holds
+
+    @public
+    def info(self) -> pd.DataFrame:
+        """Say what the atlas holds, and how it was made.
+
+        Returns:
+            A table of `property` and `value`, with the account of each input.
+
+        Examples:
+            >>> import placelore
+            >>> facts = placelore.Atlas.load("town.atlas").info()
+            >>> facts.set_index("property")["value"]["method"]
+            'default'
+        """
+        return about.info(self.model)
 
     @property
     def regions(self) -> pd.DataFrame:
-        """id, layer, name, lat, lon, area_km2, places, texts, evidence, thin, city"""
-        return self.view().regions.copy()
+        """The regions: `id, layer, name, lat, lon, area_km2, places, texts, evidence, thin, city`.
+
+        A region is `thin` if it holds less evidence than about ten places.
+        """
+        return _with_notes(self.model.view().regions.copy())
 
     @property
     def places(self) -> pd.DataFrame:
-        """place_id, lat, lon, name, category, description. Private homes are not among them."""
-        places = self.model.corpus.places
-        shown = places.assign(
-            lat=places["lat"].mask(places["home"]), lon=places["lon"].mask(places["home"])
-        )
-        return shown[listed(places)].drop(columns=["home", "resolution"]).reset_index(drop=True)
+        """The places, less private homes: `place_id, lat, lon, name, category, description`."""
+        return _with_notes(about.places(self.model))
 
+    @public
+    def to_geodataframe(self, kind: str = "region") -> GeoDataFrame:
+        """Give `regions` with their polygons, or `places` with their points.
+
+        Args:
+            kind: Either "region" or "place".
+
+        Returns:
+            A GeoDataFrame in degrees (EPSG:4326).
+
+        Examples:
+            >>> import placelore
+            >>> atlas = placelore.Atlas.load("town.atlas")
+            >>> atlas.to_geodataframe("region").geom_type[0]
+            'Polygon'
+            >>> atlas.to_geodataframe("place").geom_type[0]
+            'Point'
+        """
+        if kind == "region":
+            return outputs.with_geometry(self.regions, self.model.corpus.geometries)
+        if kind == "place":
+            places = self.places
+            return outputs.with_geometry(places, outputs.points(places))
+        raise InputError(f"The kind is region or place, not {kind!r}.")
+
+    @public
     def memberships(self) -> pd.DataFrame:
-        """Which place lies in which region: place_id, region_id."""
-        corpus = self.model.corpus
-        holds = scaled(corpus.region_places, columns=corpus.public)
-        places, regions = holds.indices, row_numbers(holds)
-        return pd.DataFrame(
-            {
-                "place_id": corpus.names("place").array[places],
-                "region_id": corpus.names("region").array[regions],
-            }
+        """Say which place lies in which region.
+
+        Returns:
+            A table of `place_id` and `region_id`. Private homes are not in it.
+
+        Examples:
+            >>> import placelore
+            >>> list(placelore.Atlas.load("town.atlas").memberships())
+            ['place_id', 'region_id']
+        """
+        return about.memberships(self.model)
+
+    @public
+    def vectors(
+        self,
+        kind: str = "region",
+        *,
+        space: str = "features",
+        layer: str | None = None,
+        period: str | None = None,
+    ) -> pd.DataFrame:
+        """Give the vectors of regions, places or words, ready for scikit-learn.
+
+        Args:
+            kind: Whose vectors: region, place or word.
+            space: Which of a region's vectors: its learnt "features", the plain "named" numbers
+                behind those, or its vector in the space "shared" with places and words.
+            layer: Only the regions of this layer, or the places in them.
+            period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+
+        Returns:
+            A table that is indexed by id, with a column for each dimension.
+
+        Examples:
+            >>> import placelore
+            >>> features = placelore.Atlas.load("town.atlas").vectors(layer="districts")
+            >>> list(features.columns[:3])
+            ['v0', 'v1', 'v2']
+        """
+        return vectors.vectors(self.model, kind, space=space, layer=layer, period=period)
+
+    # Queries
+
+    @public
+    def similar(
+        self,
+        id: Id | None = None,
+        k: int = 10,
+        *,
+        kind: str | None = None,
+        layer: str | None = None,
+        by: Weights | None = None,
+        elsewhere: bool = False,
+        other_cities: bool = False,
+        city: Id | None = None,
+        thin: bool = False,
+        at: Position | None = None,
+        radius_m: float = 500,
+        period: str | None = None,
+        geometry: bool = False,
+    ) -> pd.DataFrame:
+        """Find what is like a region, a place, a word, or a circle on the ground.
+
+        Regions are compared by their character, and not by their size.
+
+        Args:
+            id: A region, place or word, by its id or its name.
+            k: How many results to give.
+            kind: What to find. Default: the same kind as the query.
+            layer: Only the regions of this layer, or the places in them.
+            by: What makes regions alike: character, categories, trips or an attribute, each with
+                a weight if you like.
+            elsewhere: Leave out all that overlaps or touches the query.
+            other_cities: Only regions of the atlas's other cities.
+            city: Only regions of this city, by its name, its number or one of its layers.
+            thin: Allow regions that hold little evidence.
+            at: The centre of a circle to ask about, in place of an id.
+            radius_m: The radius of that circle, in metres.
+            period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+            geometry: Give a GeoDataFrame, with the regions' polygons or the places' points.
+
+        Returns:
+            The matches, best first. The `score` is a cosine, or with `by` a weighted mean, of
+            which a column `by_NAME` holds each part.
+
+        Examples:
+            >>> import placelore
+            >>> atlas = placelore.Atlas.load("town.atlas")
+            >>> twins = atlas.similar("old-docks", k=3, layer="districts", elsewhere=True)
+            >>> twins["name"][0]
+            'Lantern Quarter'
+        """
+        table = similar.similar(
+            self.model,
+            id,
+            k,
+            kind=kind,
+            layer=layer,
+            by=by,
+            elsewhere=elsewhere,
+            other_cities=other_cities,
+            city=city,
+            thin=thin,
+            at=at,
+            radius_m=radius_m,
+            period=period,
+        )
+        return self._with_geometry(table) if geometry else table
+
+    @public
+    def search(
+        self,
+        text: str,
+        k: int = 10,
+        *,
+        kind: str = "region",
+        layer: str | None = None,
+        period: str | None = None,
+        geometry: bool = False,
+    ) -> pd.DataFrame:
+        """Find the regions, places or words that best match some words.
+
+        Misspellings are corrected, and what follows "not" or "without" is subtracted. The default
+        method ranks a region by how much of it matches. The other methods rank by cosine.
+
+        Args:
+            text: What to look for.
+            k: How many results to give.
+            kind: What to find.
+            layer: Only the regions of this layer, or the places in them.
+            period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+            geometry: Give a GeoDataFrame, with the regions' polygons or the places' points.
+
+        Returns:
+            The matches, best first, with a `score` of at most 1.
+
+        Examples:
+            >>> import placelore
+            >>> atlas = placelore.Atlas.load("town.atlas")
+            >>> sorted(atlas.search("live jazz", k=2, layer="districts")["name"])
+            ['Lantern Quarter', 'Old Docks']
+        """
+        table = search.search(self.model, text, k, kind=kind, layer=layer, period=period)
+        return self._with_geometry(table) if geometry else table
+
+    @public
+    def profile(
+        self,
+        *id: Ids,
+        categories: Categories | None = None,
+        layer: str | None = None,
+        period: str | None = None,
+        explain: bool = True,
+        geometry: bool = False,
+    ) -> pd.DataFrame:
+        """Give the categories of some regions, strongest first.
+
+        A score is a location quotient: the category's share of the region, over its share of the
+        city. So 2 means twice as much as is usual.
+
+        Args:
+            *id: The regions, by their ids or names. Default: every region.
+            categories: Your own categories, each with its words, in place of the nine built in.
+            layer: Where no region is named, only the regions of this layer.
+            period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+            explain: Add the words and places behind each score.
+            geometry: Give a GeoDataFrame, with the regions' polygons.
+
+        Returns:
+            A row for each region and category, with `id`, `rank`, `category` and `score`.
+
+        Examples:
+            >>> import placelore
+            >>> atlas = placelore.Atlas.load("town.atlas")
+            >>> atlas.profile("old-docks", period="night")["category"][0]
+            'Nightlife'
+        """
+        table = profile.profile(
+            self.model, *id, categories=categories, layer=layer, period=period, explain=explain
+        )
+        return self._with_geometry(table) if geometry else table
+
+    @public
+    def compare(
+        self,
+        first: Id,
+        second: Id | None = None,
+        *,
+        categories: Categories | None = None,
+        period: str | None = None,
+        other_period: str | None = None,
+        geometry: bool = False,
+    ) -> pd.DataFrame:
+        """Subtract one region's profile from another's, or set two periods of a region together.
+
+        Args:
+            first: A region, by its id or its name.
+            second: The region whose scores are subtracted. Default: the first, in another period.
+            categories: Your own categories, each with its words, in place of the nine built in.
+            period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+            other_period: The period of the second region, or of the first one again.
+            geometry: Give a GeoDataFrame. Its shapes are empty, since a row is a category.
+
+        Returns:
+            A row for each category, with the largest `difference` first, and the two scores.
+
+        Examples:
+            >>> import placelore
+            >>> atlas = placelore.Atlas.load("town.atlas")
+            >>> sorted(atlas.compare("old-docks", "ledger-row")["category"][:2])
+            ['Nightlife', 'Professional']
+        """
+        table = profile.compare(
+            self.model,
+            first,
+            second,
+            categories=categories,
+            period=period,
+            other_period=other_period,
+        )
+        return self._with_geometry(table) if geometry else table
+
+    @public
+    def clusters(
+        self,
+        k: int | None = None,
+        *,
+        layer: str | None = None,
+        period: str | None = None,
+        seed: int = 0,
+        geometry: bool = False,
+    ) -> pd.DataFrame:
+        """Group the regions into types of area, and name each type.
+
+        The types come from k-means on the regions' character. A type is named by what most of its
+        members hold more of than their city does.
+
+        Args:
+            k: How many types to make. Default: up to 8.
+            layer: Only the regions of this layer.
+            period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+            seed: The same seed gives the same types.
+            geometry: Give a GeoDataFrame, with the regions' polygons.
+
+        Returns:
+            A row for each region that is not empty, with its `cluster` and `label`. Cluster 1 is
+            the largest. `atypical` marks a region that is little like the rest of its type.
+
+        Examples:
+            >>> import placelore
+            >>> types = placelore.Atlas.load("town.atlas").clusters(4, layer="blocks")
+            >>> types["cluster"].nunique()
+            4
+        """
+        table = clusters.clusters(self.model, k, layer=layer, period=period, seed=seed)
+        return self._with_geometry(table) if geometry else table
+
+    @public
+    def changes(self, *, geometry: bool = False) -> pd.DataFrame:
+        """List the regions that the last update changed most, and the words that they gained.
+
+        Args:
+            geometry: Give a GeoDataFrame, with the regions' polygons.
+
+        Returns:
+            Up to twenty regions, with the largest `change` first.
+
+        Examples:
+            >>> import placelore
+            >>> later = placelore.Atlas.load("town.atlas").update(remove="p17", quiet=True)
+            >>> list(later.changes().columns[:3])
+            ['rank', 'id', 'change']
+        """
+        table = about.changes(self.model)
+        return self._with_geometry(table) if geometry else table
+
+    # The user's own tables
+
+    @public
+    def annotate(
+        self,
+        points: Source,
+        *,
+        radius_m: float = 400,
+        layer: str | None = None,
+        categories: Categories | None = None,
+        period: str | None = None,
+        geometry: bool = False,
+        quiet: bool = False,
+        columns: Columns | None = None,
+        region_id: Names = (),
+        timezone: str | None = None,
+        date_order: str | None = None,
+        crs: str | None = None,
+    ) -> pd.DataFrame:
+        """Add to each row of your table its region, and the categories of its surroundings.
+
+        Args:
+            points: Your table, with coordinates.
+            radius_m: How far the surroundings reach, in metres.
+            layer: Take each row's region from this layer. Default: the smallest that holds it.
+            categories: Your own categories, each with its words, in place of the nine built in.
+            period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+            geometry: Give a GeoDataFrame, with the rows' points.
+            quiet: Print no progress and no account.
+            columns: The columns of roles that are not recognised by name, each under its
+                TABLE.ROLE, such as places.category.
+            region_id: The column that holds the regions' ids.
+            timezone: The local time zone, such as Europe/Helsinki. Default: that of the
+                coordinates.
+            date_order: How to read a date such as 01/02/2024: dmy or mdy.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+
+        Returns:
+            Your table, row for row, with a column for the region and one for each category.
+
+        Examples:
+            >>> import placelore
+            >>> shops = placelore.Atlas.load("town.atlas").annotate("shops.csv", quiet=True)
+            >>> "Nightlife" in shops
+            True
+        """
+        table = annotate.annotate(
+            self.model,
+            points,
+            radius_m=radius_m,
+            layer=layer,
+            categories=categories,
+            period=period,
+            quiet=quiet,
+            columns=columns or {},
+            region_id=region_id,
+            timezone=timezone,
+            date_order=date_order,
+            crs=crs,
+        )
+        return self._with_geometry(table) if geometry else table
+
+    @public
+    def predict(
+        self,
+        targets: Source,
+        column: str,
+        *,
+        covariates: Names = (),
+        layer: str | None = None,
+        period: str | None = None,
+        seed: int = 0,
+        geometry: bool = False,
+        quiet: bool = False,
+        columns: Columns | None = None,
+        region_id: Names = (),
+        timezone: str | None = None,
+        date_order: str | None = None,
+        crs: str | None = None,
+    ) -> pd.DataFrame:
+        """Estimate a value for every region or point from those that have it.
+
+        The model is a Gaussian process on the positions and the atlas's vectors.
+
+        Args:
+            targets: The known values, by region id, place id or position.
+            column: The column of the targets to estimate.
+            covariates: Other columns of the targets to estimate it from.
+            layer: Only the regions of this layer.
+            period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+            seed: The same seed gives the same result, on any number of threads.
+            geometry: Give a GeoDataFrame, with the regions' polygons or the rows' points.
+            quiet: Print no progress and no account.
+            columns: The columns of roles that are not recognised by name, each under its
+                TABLE.ROLE, such as places.category.
+            region_id: The column that holds the regions' ids.
+            timezone: The local time zone, such as Europe/Helsinki. Default: that of the
+                coordinates.
+            date_order: How to read a date such as 01/02/2024: dmy or mdy.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+
+        Returns:
+            A table of `id`, `actual` and `predicted`, with an 80% interval from `low` to `high`.
+            `attrs["accuracy"]` holds the accuracy beside that of simpler models, and
+            `attrs["features"]` names what mattered.
+
+        Examples:
+            >>> import placelore
+            >>> atlas = placelore.Atlas.load("town.atlas")
+            >>> rents = atlas.predict("rents.csv", "rent", layer="blocks", quiet=True)
+            >>> bool((rents["low"] < rents["high"]).all())
+            True
+        """
+        table = predict.predict(
+            self.model,
+            targets,
+            column,
+            covariates=as_ids(covariates),
+            layer=layer,
+            period=period,
+            seed=seed,
+            quiet=quiet,
+            columns=columns or {},
+            region_id=region_id,
+            timezone=timezone,
+            date_order=date_order,
+            crs=crs,
+        )
+        return self._with_geometry(table) if geometry else table
+
+    @public
+    def sites(
+        self,
+        category: str,
+        k: int = 10,
+        *,
+        candidates: Source | None = None,
+        own: Source | None = None,
+        demand: str | None = None,
+        walk_min: float | None = None,
+        success: Source | None = None,
+        column: str | None = None,
+        radius_m: float = 400,
+        period: str | None = None,
+        geometry: bool = False,
+        quiet: bool = False,
+        columns: Columns | None = None,
+        region_id: Names = (),
+        timezone: str | None = None,
+        date_order: str | None = None,
+        crs: str | None = None,
+    ) -> pd.DataFrame:
+        """Rank where to open a place of some category, by the custom that it could expect.
+
+        Custom is suitability × demand × share, where the share follows Huff's model (1964).
+
+        Args:
+            category: What to open, such as "coffee shop". Such places are the competitors.
+            k: How many sites to give.
+            candidates: Your own candidate sites. Default: the cells of a grid.
+            own: Your own shops. What a site would take from them counts against it.
+            demand: The attribute that is demand, such as population. Default: places and texts.
+            walk_min: How far custom comes from, in minutes on foot, in place of a radius.
+            success: How well such places do, by place id or position.
+            column: The measure of success, in that table or else in your own shops.
+            radius_m: How far custom comes from, in metres.
+            period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+            geometry: Give a GeoDataFrame, in which each site's shape is its catchment.
+            quiet: Print no progress and no account.
+            columns: The columns of roles that are not recognised by name, each under its
+                TABLE.ROLE, such as places.category.
+            region_id: The column that holds the regions' ids.
+            timezone: The local time zone, such as Europe/Helsinki. Default: that of the
+                coordinates.
+            date_order: How to read a date such as 01/02/2024: dmy or mdy.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+
+        Returns:
+            The sites, best first, each with its `custom`, the parts of that, and a `reason`.
+
+        Examples:
+            >>> import placelore
+            >>> atlas = placelore.Atlas.load("town.atlas")
+            >>> best = atlas.sites("coffee shop", k=3, own="shops.csv", quiet=True)
+            >>> best["rank"].tolist()
+            [1, 2, 3]
+        """
+        return sites.sites(
+            self.model,
+            category,
+            k,
+            candidates=candidates,
+            own=own,
+            demand=demand,
+            walk_min=walk_min,
+            success=success,
+            column=column,
+            radius_m=radius_m,
+            period=period,
+            geometry=geometry,
+            quiet=quiet,
+            columns=columns or {},
+            region_id=region_id,
+            timezone=timezone,
+            date_order=date_order,
+            crs=crs,
         )
 
-    def _shapes(self, table: pd.DataFrame) -> Any:
-        """The polygons of an answer's regions, or else the points of its places."""
-        rows = (
-            pd.Index(self.model.corpus.regions["id"]).get_indexer(table["id"])
-            if "id" in table
-            else None
-        )
-        return (
-            outputs.points(table)
-            if rows is None or (rows < 0).any()
-            else self.model.corpus.geometries[rows]
-        )
+    # Growing
 
-    def with_site(self, polygon: Any) -> tuple[Self, str]:
-        """The atlas with one more shapely polygon, in degrees, and that polygon's id."""
-        from placelore.atlas.inference import with_site
-
-        model, name = with_site(self.model, polygon)
-        return type(self)(model), name
-
+    @public
     def infer(
         self,
-        regions: Annotated[Source, table("Polygons, circles or rectangles.")],
+        regions: Source,
         *,
-        quiet: q.Quiet = False,
-        **options: q.ReadKeywords,
+        quiet: bool = False,
+        columns: Columns | None = None,
+        region_id: Names = (),
+        timezone: str | None = None,
+        date_order: str | None = None,
+        crs: str | None = None,
     ) -> Self:
-        """A new atlas that has these polygons too, without training. The other regions stay as they are."""
+        """Add polygons, circles or rectangles to the atlas, without training again.
+
+        Args:
+            regions: The new regions. Each file is a layer, and so is each key of a mapping.
+            quiet: Print no progress and no account.
+            columns: The columns of roles that are not recognised by name, each under its
+                TABLE.ROLE, such as places.category.
+            region_id: The column that holds the regions' ids.
+            timezone: The local time zone, such as Europe/Helsinki. Default: that of the
+                coordinates.
+            date_order: How to read a date such as 01/02/2024: dmy or mdy.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+
+        Returns:
+            A new atlas, in which the earlier regions are exactly as they were.
+
+        Examples:
+            >>> import pandas as pd
+            >>> import placelore
+            >>> quay = pd.DataFrame([{"id": "quay", "lat": 44.989, "lon": 6.977, "radius_m": 400}])
+            >>> more = placelore.Atlas.load("town.atlas").infer({"sites": quay}, quiet=True)
+            >>> more.profile("sites/quay")["category"][0]
+            'Nightlife'
+        """
         from placelore.atlas.inference import infer
         from placelore.inputs.tables.regions import read_regions
 
-        reading = ReadOptions(**options)
+        reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
         with runtime.job(None, quiet):
             model = infer(self.model, read_regions(regions, reading))
             if empty := int((~model.view().filled[len(self.model.corpus.regions) :]).sum()):
@@ -155,164 +693,276 @@ class Atlas:
             runtime.say(describe(reading.summary()))
         return type(self)(storage.replace(model, inputs=[*model.inputs, *reading.summary()]))
 
+    @public
     def update(
         self,
-        regions: Regions = None,
-        places: Places = None,
-        texts: Texts = None,
+        regions: Source | None = None,
+        places: Source | None = None,
+        texts: Source | None = None,
         *,
-        trips: Trips = None,
-        attributes: Attributes = None,
-        counts: q.Counts = (),
-        rates: q.Rates = (),
-        edges: Edges = None,
-        visits: Visits = None,
-        streets: Streets = None,
-        remove: Annotated[
-            Any, Param("Places or regions to take out.", Form.LIST, metavar="ID,ID")
-        ] = (),
-        seed: Annotated[int | None, Param("Default: the atlas's.")] = None,
-        threads: q.Threads = None,
-        quiet: q.Quiet = False,
-        dask: q.Dask = None,
-        **options: q.ReadKeywords,
+        trips: Source | None = None,
+        attributes: Source | None = None,
+        counts: Names = (),
+        rates: Names = (),
+        edges: Source | None = None,
+        visits: Source | None = None,
+        streets: Source | None = None,
+        remove: Ids | None = (),
+        seed: int | None = None,
+        threads: int | None = None,
+        quiet: bool = False,
+        dask: str | None = None,
+        columns: Columns | None = None,
+        region_id: Names = (),
+        timezone: str | None = None,
+        date_order: str | None = None,
+        crs: str | None = None,
     ) -> Self:
-        """A new atlas with more data, trained on from this one. Its ``changes()`` are the regions that moved most."""
+        """Add data to the atlas, or take some out, and train on from where it was.
+
+        The inputs are those of `embed`. None of the earlier files is needed.
+
+        Args:
+            regions: More regions. One with a known id replaces the old one.
+            places: More places. One with a known id replaces the old one.
+            texts: More texts, with coordinates or place ids.
+            trips: More trips between regions, places or positions.
+            attributes: More numbers by region. A new value replaces the old one.
+            counts: The attributes that add up, such as people.
+            rates: The attributes that are averaged, such as incomes.
+            edges: More weighted edges among regions, places, words or nodes of your own.
+            visits: More people with the places that they visit.
+            streets: An OpenStreetMap extract, which replaces the street map.
+            remove: The places or regions to take out, by their exact ids.
+            seed: The seed of the further training. Default: the atlas's own.
+            threads: How many threads to use. Default: one for each core.
+            quiet: Print no progress and no account.
+            dask: Spread the work over Dask workers: "local", or the address of a scheduler.
+            columns: The columns of roles that are not recognised by name, each under its
+                TABLE.ROLE, such as places.category.
+            region_id: The column that holds the regions' ids.
+            timezone: The local time zone, such as Europe/Helsinki. Default: that of the
+                coordinates.
+            date_order: How to read a date such as 01/02/2024: dmy or mdy.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+
+        Returns:
+            A new atlas, whose `changes()` are the regions that moved most.
+
+        Examples:
+            >>> import placelore
+            >>> atlas = placelore.Atlas.load("town.atlas")
+            >>> fewer = atlas.update(remove="blocks/b3", quiet=True)
+            >>> len(atlas.regions) - len(fewer.regions)
+            1
+        """
         from placelore.atlas.corpus.inputs import Inputs
         from placelore.atlas.update import update
 
-        gone = [remove] if isinstance(remove, str | int) else [] if remove is None else list(remove)
+        inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes)
+        reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs, counts, rates)
         with runtime.job(threads, quiet):
-            inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes)
-            reading = ReadOptions(**options, counts=counts, rates=rates)
-            return type(self)(update(self.model, inputs, reading, seed, dask, gone))
+            model = update(self.model, inputs, reading, seed, dask, as_ids(remove))
+        return type(self)(model)
 
-    def export(
-        self,
-        path: outputs.PathLike,
-        kind: Annotated[
-            str, Param("An atlas: region, place or word. A guide: place (the default) or user.")
-        ] = "region",
-        *,
-        space: Space = "features",
-        layer: Layer = None,
-        period: Period = None,
-    ) -> None:
-        """Write vectors as .csv, .parquet, .geojson, .gpkg, or .txt (word2vec text, always of the shared space).
-
-        A table has each row's name too, and a region's profile.
-        """
-        suffix = outputs.check_target(
-            path, [self.path] if self.path else [], export.SUFFIXES
-        ).suffix.lower()
-        table = self.vectors(
-            kind, space="shared" if suffix == ".txt" else space, layer=layer, period=period
-        )
-        mapped = suffix in outputs.GDAL_DRIVERS and kind != "word"
-        table = table if suffix == ".txt" else vectors.labelled(self.view(period), kind, table)
-        export.write_vectors(
-            table, path, vectors.shapes(self.model.corpus, kind, table.index) if mapped else None
-        )
-
+    @public
     def apply(
         self,
-        places: Places = None,
-        texts: Annotated[Source | None, table("Texts, with coordinates.")] = None,
+        places: Source | None = None,
+        texts: Source | None = None,
         *,
-        output: outputs.PathLike,
-        grid: Annotated[str, Param("The cells to describe.", metavar="h3:N")] = "h3:9",
-        dask: q.Dask = None,
-        threads: q.Threads = None,
-        quiet: q.Quiet = False,
-        **options: q.ReadKeywords,
+        output: PathLike,
+        grid: str = "h3:9",
+        dask: str | None = None,
+        threads: int | None = None,
+        quiet: bool = False,
+        columns: Columns | None = None,
+        region_id: Names = (),
+        timezone: str | None = None,
+        date_order: str | None = None,
+        crs: str | None = None,
     ) -> pd.DataFrame:
-        """Describe other ground, of any extent, in this atlas's space. Gives the files: ``tile, cells, file``.
+        """Describe other ground, of any extent, in this atlas's space, tile by tile.
 
-        The folder ``output`` gets GeoParquet of grid cells. Run again, it goes on from the tiles that are done.
+        It trains nothing. A run that was stopped goes on from the tiles that are done.
+
+        Args:
+            places: The places of that ground, or an OpenStreetMap extract.
+            texts: Its texts, with coordinates or place ids.
+            output: The folder that gets the grid cells, as GeoParquet files.
+            grid: The H3 cells to describe, from h3:5 to h3:11.
+            dask: Spread the work over Dask workers: "local", or the address of a scheduler.
+            threads: How many threads to use. Default: one for each core.
+            quiet: Print no progress and no account.
+            columns: The columns of roles that are not recognised by name, each under its
+                TABLE.ROLE, such as places.category.
+            region_id: The column that holds the regions' ids.
+            timezone: The local time zone, such as Europe/Helsinki. Default: that of the
+                coordinates.
+            date_order: How to read a date such as 01/02/2024: dmy or mdy.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+
+        Returns:
+            The files that hold the cells: `tile`, `cells` and `file`.
+
+        Examples:
+            >>> import placelore
+            >>> atlas = placelore.Atlas.load("town.atlas")
+            >>> list(atlas.apply("places.csv", output="cells", grid="h3:8", quiet=True))
+            ['tile', 'cells', 'file']
         """
         from placelore.atlas.tiling.apply import apply
 
+        reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
         with runtime.job(threads, quiet):
-            return apply(self.model, places, texts, grid, output, ReadOptions(**options), dask)
+            return apply(self.model, places, texts, grid, output, reading, dask)
 
-    def map(self, path: outputs.PathLike | None = None, **options: Any) -> Any:
-        """The map page, which a notebook shows. With ``path`` it is written too."""
-        from placelore.web.pages import atlas_page
+    # Files and pages
 
-        page = atlas_page(self, **options)
+    @public
+    def export(
+        self,
+        path: PathLike,
+        kind: str = "region",
+        *,
+        space: str = "features",
+        layer: str | None = None,
+        period: str | None = None,
+    ) -> None:
+        """Write the vectors to a file, with each row's name and each region's profile.
+
+        Args:
+            path: The file to write: .csv, .parquet, .geojson, .gpkg, or .txt for word2vec text,
+                which is always of the shared space.
+            kind: Whose vectors: region, place or word.
+            space: Which of a region's vectors: its learnt "features", the plain "named" numbers
+                behind those, or its vector in the space "shared" with places and words.
+            layer: Only the regions of this layer, or the places in them.
+            period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+
+        Examples:
+            >>> import placelore
+            >>> placelore.Atlas.load("town.atlas").export("districts.csv", layer="districts")
+        """
+        suffix = outputs.check_target(path, self._own_files(), export.SUFFIXES).suffix.lower()
+        if suffix == ".txt":
+            table = self.vectors(kind, space="shared", layer=layer, period=period)
+        else:
+            table = self.vectors(kind, space=space, layer=layer, period=period)
+            table = vectors.labelled(self.model.view(period), kind, table)
+        shapes = None
+        if suffix in outputs.GDAL_DRIVERS and kind != "word":
+            shapes = vectors.shapes(self.model.corpus, kind, table.index)
+        export.write_vectors(table, path, shapes)
+
+    @public
+    def map(
+        self,
+        path: PathLike | None = None,
+        *,
+        layer: Names | None = None,
+        periods: Periods | None = None,
+        predictions: Source | None = None,
+        sites: Source | None = None,
+        categories: Categories | None = None,
+        types: int | None = None,
+        search: bool = True,
+        region: Id | None = None,
+        words: str | None = None,
+        colour: str | None = None,
+        title: str | None = None,
+        credit: str | None = None,
+        tiles: str | None = None,
+        quiet: bool = True,
+    ) -> Page:
+        """Draw the atlas as one HTML page that works offline.
+
+        Args:
+            path: A file to write the page to.
+            layer: Only these layers. The page opens on the first.
+            periods: The periods to offer, such as weekday-weekend or late=22-4. Default: the
+                atlas's own, or else day and night.
+            predictions: Results of `predict` to colour by.
+            sites: A result of `sites` to show, with its catchments and competitors.
+            categories: Your own categories, each with its words, in place of the nine built in.
+            types: How many types of area to show, up to 9.
+            search: Keep the index of words, which is most of a large page.
+            region: The region that is open at first.
+            words: The words that shade the map at first.
+            colour: What colours the map at first: types, strongest, or a category, period,
+                attribute or prediction.
+            title: The page's heading. Default: the name of the atlas's file.
+            credit: A line that credits your data and tiles. OpenStreetMap is credited anyway.
+            tiles: The address of street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.
+            quiet: Print no progress and no account.
+
+        Returns:
+            The page. A notebook shows it, `save(path)` writes it, and `html` is its text.
+
+        Examples:
+            >>> import placelore
+            >>> atlas = placelore.Atlas.load("town.atlas")
+            >>> atlas.map("nightlife.html", layer="districts", colour="Nightlife").title
+            'town'
+        """
+        from placelore.web.pages import atlas_page, default_title
+
         if path is not None:
-            page.save(outputs.check_target(path, [self.path] if self.path else []))
+            outputs.check_target(path, self._own_files())
+        page = atlas_page(
+            self.model,
+            title or default_title(self.path),
+            layer=layer,
+            periods=periods,
+            predictions=predictions,
+            sites=sites,
+            categories=categories,
+            types=types,
+            search=search,
+            region=region,
+            words=words,
+            colour=colour,
+            credit=credit,
+            tiles=tiles,
+            quiet=quiet,
+        )
+        if path is not None:
+            page.save(path)
         return page
 
-    def save(self, path: outputs.PathLike) -> None:
-        """Write the atlas as one file."""
-        with runtime.job():
-            storage.save(lookups.indexed(self.model), self.kind, path)
+    def view(self, period: str | None = None) -> Any:
+        return self.model.view(period)
+
+    def with_site(self, polygon: Any) -> tuple[Self, str]:
+        from placelore.atlas.inference import with_site
+
+        model, name = with_site(self.model, polygon)
+        return type(self)(model), name
+
+    def _own_files(self) -> list[Path]:
+        """List the files that no output may replace."""
+        return [self.path] if self.path else []
+
+    def _with_geometry(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Add the polygons if every row is a region, and otherwise the rows' points."""
+        corpus = self.model.corpus
+        if "id" in table:
+            rows = pd.Index(corpus.regions["id"]).get_indexer(table["id"])
+            if np.all(rows >= 0):
+                return outputs.with_geometry(table, corpus.geometries[rows])
+        return outputs.with_geometry(table, outputs.points(table))
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{len(self.model.corpus.table(kind)):,} {kind}s" for kind in KINDS)
         return f"<Atlas ({self.model.recipe.method}): {sizes}>"
 
     def _repr_html_(self) -> str:
-        return f"<p><b>{escape(repr(self)[1:-1])}</b></p>{self.info().to_html(index=False, header=False)}"
+        heading = escape(repr(self).strip("<>"))
+        return f"<p><b>{heading}</b></p>{self.info().to_html(index=False, header=False)}"
 
 
-def embed(
-    regions: Regions = None,
-    places: Places = None,
-    texts: Texts = None,
-    *,
-    method: Annotated[
-        str, Param("default, tne, or a baseline: see docs/atlas-methods.md.")
-    ] = "default",
-    dim: q.Dim = None,
-    seed: q.Seed = 0,
-    threads: q.Threads = None,
-    quiet: q.Quiet = False,
-    grid: Grid = None,
-    periods: Annotated[
-        str | Sequence[str] | Mapping[str, str] | None,
-        Param("day-night, weekday-weekend, or such as lunch=11-14,late=22-4.", Form.LIST),
-    ] = None,
-    trips: Trips = None,
-    attributes: Attributes = None,
-    counts: q.Counts = (),
-    rates: q.Rates = (),
-    edges: Edges = None,
-    visits: Visits = None,
-    streets: Streets = None,
-    word_vectors: Annotated[
-        outputs.PathLike | None, Param("A GloVe or word2vec file, or a Hugging Face model.")
-    ] = None,
-    dask: q.Dask = None,
-    columns: q.Columns = None,
-    region_id: q.RegionId = (),
-    timezone: q.Timezone = None,
-    date_order: q.DateOrder = None,
-    crs: q.Crs = None,
-    **settings: q.Settings,
-) -> Atlas:
-    """Learn an atlas from places, texts, trips or attributes. Each input is paths, or a (Geo)DataFrame.
-
-    Without ``regions`` it lays an H3 grid. ``columns`` names roles, as in ``{"places.category": "fsq_label"}``. Any
-    other keyword is a hyper-parameter of the method. The same seed gives the same atlas on any number of threads.
-    """
-    from placelore.atlas import build, methods
-    from placelore.atlas.corpus.inputs import Inputs
-
-    reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs, counts, rates)
-    recipe = methods.recipe(
-        method, settings if dim is None else {**settings, "dim": dim}, seed, parse_periods(periods)
-    )
-    with runtime.job(threads, quiet):
-        inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes)
-        return Atlas(
-            build.embed(
-                inputs,
-                reading,
-                recipe,
-                grid,
-                None if word_vectors is None else str(word_vectors),
-                dask,
-            )
-        )
+def _with_notes(table: pd.DataFrame) -> pd.DataFrame:
+    """Give a property's table the list of notes that every answer has."""
+    noted = table.copy(deep=False)
+    noted.attrs = {"notes": []}
+    return noted

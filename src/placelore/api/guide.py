@@ -1,71 +1,121 @@
-"""``fit`` and ``evaluate_guide``, and the Guide as users meet it."""
+"""The guide as users meet it. The examples run in the folder that ``placelore demo`` writes."""
 
-import os
+from __future__ import annotations
+
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
 from placelore import outputs, runtime, storage
-from placelore import query as q
-from placelore.errors import InputError
-from placelore.guide import registry
-from placelore.guide.data.atlas_features import WordVectors
-from placelore.guide.methods.base import Run
+from placelore.api.table import public
+from placelore.api.types import Columns, Id, Ids, PathLike, Position, RatingScale, Source, Time
+from placelore.errors import ModelFileError
+from placelore.guide import registry  # noqa: F401  Loading a guide needs its method's class.
 from placelore.guide.model import GuideModel
 from placelore.guide.queries import contents, recommend, regions, similar
+from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.next import next_visit
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
-from placelore.inputs.sources import Source, paths
-from placelore.outputs import PathLike, check_target
-from placelore.query import Form, Param, query, table
-from placelore.settings import checked
 
 if TYPE_CHECKING:
-    from placelore.experiments.report import Report
-
-Visits = Annotated[Source, table("user_id, place_id; optionally count, time and rating.")]
-Places = Annotated[Source | None, table("place_id; optionally lat, lon, name, category and more.")]
-Friends = Annotated[Source | None, table("user_id, friend_id.")]
-AtlasOf = Annotated[Any, Param("An atlas of the same places.", metavar="ATLAS")]
+    from placelore.web.document import Page
 
 
 class Guide:
-    """Where people will want to go. Made by :func:`fit`, and opened by ``placelore.load``.
+    """Where people will want to go, learnt from a log of their visits.
 
-    Queries change nothing, and may run on several threads at once.
+    [`fit`][placelore.fit] learns a guide, and [`Guide.load`][placelore.Guide.load] opens a saved
+    one. A guide never changes, so its queries may run on several threads at once. Every answer is
+    a DataFrame, whose `attrs["notes"]` is a list of remarks on it, often an empty one.
+
+    Attributes:
+        path: The file that the guide was loaded from, if any.
+
+    Examples:
+        >>> import placelore
+        >>> guide = placelore.Guide.load("town.guide")
+        >>> len(guide.recommend("u17", k=3))
+        3
     """
 
     kind = "guide"
 
     def __init__(self, model: GuideModel, path: Path | None = None) -> None:
-        self.model, self.path = model, path
+        self.model = model
+        self.path = path
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Open a guide that this release, or any earlier one, has saved.
+
+        Args:
+            path: The guide's file.
+
+        Raises:
+            ModelFileError: If the file is damaged, holds an atlas, or is from a later release.
+
+        Examples:
+            >>> import placelore
+            >>> placelore.Guide.load("town.guide").method
+            'default'
+        """
+        return cls.opened(storage.Archive(path))
 
     @classmethod
     def opened(cls, archive: storage.Archive) -> Self:
-        """The guide in a file of any format version."""
+        """Return the guide in a file that is already open, as the server's workers have it."""
+        if archive.kind != cls.kind:
+            raise ModelFileError(
+                f"{archive.path} is an {archive.kind}, and this needs a guide. "
+                "`placelore fit` makes one."
+            )
         if archive.version > 1:
             return cls(storage.load(archive), archive.path)
         from placelore.guide.migration import from_format_1
 
         return cls(from_format_1(archive), archive.path)
 
-    info = query(contents.info, methods=())
-    history = query(contents.history, command=False, paged=True)
-    vectors = query(contents.vectors, command=False, methods=())
-    batches = query(recommend.batches, command=False, methods=())
-    recommend_regions = query(regions.recommend_regions, command=False)
-    recommend = query(recommend.recommend)
-    next = query(next_visit)
-    similar = query(similar.similar, path="/recommend/similar")
+    @public
+    def save(self, path: PathLike) -> None:
+        """Write the guide as one file, which only its owner can read.
+
+        The file holds everyone's visits and friendships, so protect it as you do the log.
+
+        Args:
+            path: The file to write. An earlier one stays whole until the new one is complete.
+
+        Examples:
+            >>> import placelore
+            >>> placelore.Guide.load("town.guide").save("copy.guide")
+        """
+        storage.save(self.model, self.kind, path, private=True)
+
+    # What the guide holds
+
+    @public
+    def info(self) -> pd.DataFrame:
+        """Say what the guide holds, and how it was made.
+
+        Returns:
+            A table of `property` and `value`, with the settings and the account of each input.
+
+        Examples:
+            >>> import placelore
+            >>> facts = placelore.Guide.load("town.guide").info()
+            >>> facts.set_index("property")["value"]["times"]
+            'yes'
+        """
+        return contents.info(self.model)
 
     @property
     def method(self) -> str:
+        """The name of the method that the guide was fitted with."""
         return self.model.recommender.name
 
     @property
@@ -75,28 +125,394 @@ class Guide:
 
     @property
     def places(self) -> pd.DataFrame:
-        """``place_id, name, category, lat, lon, visitors``."""
-        return self.model.data.places.table.assign(visitors=self.model.data.visitors)
+        """The places: `place_id, name, category, lat, lon, visitors`."""
+        table = self.model.data.places.table.assign(visitors=self.model.data.visitors)
+        table.attrs = {"notes": []}
+        return table
 
+    @public
+    def history(self, user: Id, *, geometry: bool = False) -> pd.DataFrame:
+        """List a user's places, with the most visited first. This is personal data.
+
+        Args:
+            user: Whose places to list.
+            geometry: Give a GeoDataFrame, with the places' points.
+
+        Returns:
+            A table of `place_id, name, lat, lon, count, category`.
+
+        Examples:
+            >>> import placelore
+            >>> places = placelore.Guide.load("town.guide").history("u17")
+            >>> places["count"].is_monotonic_decreasing
+            True
+        """
+        table = contents.history(self.model, user)
+        return _with_points(table) if geometry else table
+
+    @public
+    def vectors(self, kind: str = "place") -> pd.DataFrame:
+        """Give the factors of each place or user.
+
+        The dot product of a user's and a place's factors is the whole score for most methods, and
+        one part of it for the default.
+
+        Args:
+            kind: Whose factors: place or user.
+
+        Returns:
+            A table that is indexed by id, with a column for each dimension.
+
+        Examples:
+            >>> import placelore
+            >>> "u17" in placelore.Guide.load("town.guide").vectors("user").index
+            True
+        """
+        return contents.vectors(self.model, kind)
+
+    # Queries
+
+    @public
+    def recommend(
+        self,
+        user: Ids | None = None,
+        k: int = 10,
+        *,
+        all_users: bool = False,
+        visited: Ids | None = None,
+        friends: Ids | None = None,
+        disliked: Ids | None = None,
+        words: str | None = None,
+        time: Time | None = None,
+        near: Position | None = None,
+        within_km: float | None = None,
+        among: Ids | None = None,
+        category: Ids | None = None,
+        exclude: Ids | None = None,
+        revisits: bool = False,
+        everything: bool = False,
+        homes: bool = False,
+        unvisited: bool = False,
+        diversity: float = 0.0,
+        explain: bool = False,
+        geometry: bool = False,
+    ) -> pd.DataFrame:
+        """Recommend places for some users, for everyone, or for a newcomer.
+
+        Filters apply before the cut, so k places come back whenever k qualify. Describe a newcomer
+        by any of `visited`, `friends`, `words` and `near`, without a user's id.
+
+        Args:
+            user: The users to recommend for.
+            k: How many results to give each.
+            all_users: Recommend for everyone.
+            visited: Places that the person has been to, beyond those that the guide knows.
+            friends: The person's friends, beyond those that the guide knows.
+            disliked: Places that the person did not like. Their like falls in the list too.
+            words: A taste, such as "cheap ramen".
+            time: Favour what suits this time, such as "2026-03-06 19:30" or now, and leave out what
+                is shut then.
+            near: Only places round this position.
+            within_km: The radius round that position. Default: 1, or up to 100 until 100 places
+                qualify.
+            among: Rank only these places.
+            category: Only places of these categories, and their varieties.
+            exclude: Places never to recommend.
+            revisits: Allow places that the person has been to.
+            everything: Allow stations, offices, past events and other mundane places.
+            homes: Allow private homes.
+            unvisited: Only places that nobody has been to yet.
+            diversity: From 0, for the model's own order, to 1, for the most varied list.
+            explain: Give a reason for each place.
+            geometry: Give a GeoDataFrame, with the places' points.
+
+        Returns:
+            A table of `user_id, rank, place_id, score, name, category, lat, lon`. A score orders
+            one person's list. It is no probability, and does not compare across people.
+
+        Examples:
+            >>> import placelore
+            >>> guide = placelore.Guide.load("town.guide")
+            >>> nearby = guide.recommend("u17", k=3, near=(45.0, 7.0), within_km=1)
+            >>> bool((nearby["distance_km"] <= 1).all())
+            True
+            >>> guide.recommend(visited=["p3", "p88"])["user_id"][0]
+            'newcomer'
+        """
+        filters = Filters(
+            disliked=disliked,
+            words=words,
+            time=time,
+            near=near,
+            within_km=within_km,
+            among=among,
+            category=category,
+            exclude=exclude,
+            revisits=revisits,
+            everything=everything,
+            homes=homes,
+            unvisited=unvisited,
+            diversity=diversity,
+            explain=explain,
+        )
+        table = recommend.recommend(
+            self.model, user, k, filters, all_users=all_users, visited=visited, friends=friends
+        )
+        return _with_points(table) if geometry else table
+
+    @public
+    def batches(
+        self,
+        user: Ids | None = None,
+        k: int = 10,
+        *,
+        all_users: bool = False,
+        visited: Ids | None = None,
+        friends: Ids | None = None,
+        disliked: Ids | None = None,
+        words: str | None = None,
+        time: Time | None = None,
+        near: Position | None = None,
+        within_km: float | None = None,
+        among: Ids | None = None,
+        category: Ids | None = None,
+        exclude: Ids | None = None,
+        revisits: bool = False,
+        everything: bool = False,
+        homes: bool = False,
+        unvisited: bool = False,
+        diversity: float = 0.0,
+        explain: bool = False,
+        dask: str | None = None,
+        threads: int | None = None,
+        quiet: bool = True,
+    ) -> Iterator[pd.DataFrame]:
+        """Recommend as `recommend` does, but some hundreds of users at a time, to save memory.
+
+        Args:
+            user: The users to recommend for.
+            k: How many results to give each.
+            all_users: Recommend for everyone.
+            visited: Places that the person has been to, beyond those that the guide knows.
+            friends: The person's friends, beyond those that the guide knows.
+            disliked: Places that the person did not like. Their like falls in the list too.
+            words: A taste, such as "cheap ramen".
+            time: Favour what suits this time, such as "2026-03-06 19:30" or now, and leave out what
+                is shut then.
+            near: Only places round this position.
+            within_km: The radius round that position. Default: 1, or up to 100 until 100 places
+                qualify.
+            among: Rank only these places.
+            category: Only places of these categories, and their varieties.
+            exclude: Places never to recommend.
+            revisits: Allow places that the person has been to.
+            everything: Allow stations, offices, past events and other mundane places.
+            homes: Allow private homes.
+            unvisited: Only places that nobody has been to yet.
+            diversity: From 0, for the model's own order, to 1, for the most varied list.
+            explain: Give a reason for each place.
+            dask: Spread the work over Dask workers: "local", or the address of a scheduler.
+            threads: How many threads to use. Default: one for each core.
+            quiet: Print no progress and no account.
+
+        Returns:
+            The parts of the table that `recommend` would give, in order.
+
+        Examples:
+            >>> import placelore
+            >>> guide = placelore.Guide.load("town.guide")
+            >>> sum(map(len, guide.batches(all_users=True, k=1))) == len(guide.users)
+            True
+        """
+        filters = Filters(
+            disliked=disliked,
+            words=words,
+            time=time,
+            near=near,
+            within_km=within_km,
+            among=among,
+            category=category,
+            exclude=exclude,
+            revisits=revisits,
+            everything=everything,
+            homes=homes,
+            unvisited=unvisited,
+            diversity=diversity,
+            explain=explain,
+        )
+        return recommend.batches(
+            self.model,
+            user,
+            k,
+            filters,
+            all_users=all_users,
+            visited=visited,
+            friends=friends,
+            dask=dask,
+            threads=threads,
+            quiet=quiet,
+        )
+
+    @public
+    def recommend_regions(
+        self,
+        user: Ids | None = None,
+        k: int = 10,
+        *,
+        visited: Ids | None = None,
+        friends: Ids | None = None,
+        layer: str | None = None,
+        elsewhere: bool = False,
+        geometry: bool = False,
+    ) -> pd.DataFrame:
+        """Recommend regions of the atlas that the guide was fitted with.
+
+        Args:
+            user: The users to recommend for.
+            k: How many results to give each.
+            visited: Places that the person has been to, beyond those that the guide knows.
+            friends: The person's friends, beyond those that the guide knows.
+            layer: When recommending regions, only those of this layer.
+            elsewhere: When recommending regions, only those where the person has not been.
+            geometry: Give a GeoDataFrame, with the regions' centres.
+
+        Returns:
+            The regions, best first. `visited` counts the person's places in each.
+
+        Examples:
+            >>> import placelore
+            >>> guide = placelore.Guide.load("town.guide")
+            >>> new = guide.recommend_regions("u17", k=2, layer="blocks", elsewhere=True)
+            >>> new["visited"].tolist()
+            [0, 0]
+        """
+        table = regions.recommend_regions(
+            self.model, user, k, visited=visited, friends=friends, layer=layer, elsewhere=elsewhere
+        )
+        return _with_points(table) if geometry else table
+
+    @public
+    def next(
+        self,
+        user: Id | None = None,
+        k: int = 10,
+        *,
+        time: Time | None = None,
+        recent: Source | None = None,
+        homes: bool = False,
+        geometry: bool = False,
+    ) -> pd.DataFrame:
+        """Forecast where a person goes next, revisits included.
+
+        This is a forecast and no advice, so stations and offices count. It needs a guide that was
+        fitted on visits with times.
+
+        Args:
+            user: Whose next visit to forecast. For a newcomer, give only their recent visits.
+            k: How many results to give.
+            time: When the visit is, such as "2026-03-06 19:30" or now. Only earlier visits count.
+                Default: whenever the visit after their latest is.
+            recent: A table of `place_id` and `time`: their visits since the guide was fitted.
+            homes: Allow private homes.
+            geometry: Give a GeoDataFrame, with the places' points.
+
+        Returns:
+            The columns of `recommend`. A score is the logarithm of the place's chance.
+
+        Examples:
+            >>> import placelore
+            >>> guide = placelore.Guide.load("town.guide")
+            >>> guide.next("u17", k=3, time="2025-06-06 19:30")["rank"].tolist()
+            [1, 2, 3]
+        """
+        table = next_visit(self.model, user, k, time=time, recent=recent, homes=homes)
+        return _with_points(table) if geometry else table
+
+    @public
+    def similar(
+        self,
+        id: Id,
+        k: int = 10,
+        *,
+        near: Position | None = None,
+        within_km: float | None = None,
+        elsewhere: bool = False,
+        geometry: bool = False,
+    ) -> pd.DataFrame:
+        """Find the places most like one place, by their visitors, their kind and their words.
+
+        Of places that are alike, the better known and the closer come first.
+
+        Args:
+            id: The place's id.
+            k: How many results to give.
+            near: Only places round this position.
+            within_km: The radius round that position. Default: 1, or up to 100 until 100 places
+                qualify.
+            elsewhere: Only places more than 1 km from this one.
+            geometry: Give a GeoDataFrame, with the places' points.
+
+        Returns:
+            A table of `rank, id, score, name, category, lat, lon`.
+
+        Examples:
+            >>> import placelore
+            >>> len(placelore.Guide.load("town.guide").similar("p3", k=3, elsewhere=True))
+            3
+        """
+        table = similar.similar(
+            self.model, id, k, near=near, within_km=within_km, elsewhere=elsewhere
+        )
+        return _with_points(table) if geometry else table
+
+    # Growing
+
+    @public
     def update(
         self,
-        visits: Annotated[Source | None, table("More visits.")] = None,
-        places: Places = None,
-        friends: Friends = None,
+        visits: Source | None = None,
+        places: Source | None = None,
+        friends: Source | None = None,
         *,
-        forget: Annotated[
-            Any, Param("Users to take out of a guide.", Form.LIST, metavar="USER,USER")
-        ] = None,
-        remove: Annotated[Any, Param("Places to take out.", Form.LIST, metavar="ID,ID")] = None,
-        threads: q.Threads = None,
-        quiet: q.Quiet = False,
-        columns: q.Columns = None,
-        timezone: q.Timezone = None,
-        date_order: q.DateOrder = None,
-        crs: q.Crs = None,
-        rating_scale: q.RatingScale = None,
+        forget: Ids | None = None,
+        remove: Ids | None = None,
+        rating_scale: RatingScale | None = None,
+        threads: int | None = None,
+        quiet: bool = False,
+        columns: Columns | None = None,
+        timezone: str | None = None,
+        date_order: str | None = None,
+        crs: str | None = None,
     ) -> Self:
-        """A new guide with more visits, places and friends, and without some users and places. It needs no old file."""
+        """Add visits, places and friends to the guide, or take users and places out.
+
+        None of the earlier files is needed.
+
+        Args:
+            visits: More visits, with any new users and places in them.
+            places: More places. For a known one, a blank cell changes nothing.
+            friends: More friendships.
+            forget: The users to take out, with their visits, ratings and friendships.
+            remove: The places to take out, with all visits to them.
+            rating_scale: The worst rating and the best. Default: the scale that the guide has.
+            threads: How many threads to use. Default: one for each core.
+            quiet: Print no progress and no account.
+            columns: The columns of roles that are not recognised by name, each under its
+                TABLE.ROLE, such as places.category.
+            timezone: The local time zone, such as Europe/Helsinki. Default: that of the
+                coordinates.
+            date_order: How to read a date such as 01/02/2024: dmy or mdy.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+
+        Returns:
+            A new guide. The old one, and its file, still hold everything.
+
+        Examples:
+            >>> import placelore
+            >>> guide = placelore.Guide.load("town.guide")
+            >>> "u42" in guide.update(forget="u42", quiet=True).users
+            False
+        """
         from placelore.guide.update import updated
 
         reading = ReadOptions(
@@ -107,196 +523,175 @@ class Guide:
             rating_scale=rating_scale,
         )
         with runtime.job(threads, quiet):
-            guide = type(self)(
-                updated(self.model, visits, places, friends, forget, remove, reading)
-            )
-            runtime.say("\n".join(filter(None, [describe(reading.summary()), repr(guide)[1:-1]])))
+            model = updated(self.model, visits, places, friends, forget, remove, reading)
+            guide = type(self)(model)
+            if reading.reports:
+                runtime.say(describe(reading.summary()))
+            runtime.say(repr(guide).strip("<>"))
         return guide
 
+    @public
     def add_places(
-        self, places: Source, *, columns: dict[str, str] | None = None, crs: str | None = None
+        self, places: Source, *, columns: Columns | None = None, crs: str | None = None
     ) -> Self:
-        """A guide that also knows these places (a file or a frame), without training again. This one is unchanged."""
+        """Add places that have just opened, without training again.
+
+        Args:
+            places: The places. Each needs an id, and should have coordinates and a category.
+            columns: The columns of roles that are not recognised by name, each under its
+                TABLE.ROLE, such as places.category.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+
+        Returns:
+            A new guide that knows these places too.
+
+        Examples:
+            >>> import pandas as pd
+            >>> import placelore
+            >>> opened = pd.DataFrame([{"place_id": "blue-note", "lat": 45.001, "lon": 7.002}])
+            >>> newer = placelore.Guide.load("town.guide").add_places(opened)
+            >>> newer.recommend("u17", among=["blue-note"])["place_id"].tolist()
+            ['blue-note']
+        """
         from placelore.guide.update import with_places
 
+        reading = ReadOptions(columns or {}, crs=crs)
         with runtime.job():
-            return type(self)(with_places(self.model, places, ReadOptions(columns or {}, crs=crs)))
+            return type(self)(with_places(self.model, places, reading))
 
-    def save(self, path: PathLike) -> None:
-        """Write the guide to one file, which only its owner can read: it holds everyone's visits and friendships."""
-        storage.save(self.model, self.kind, path, private=True)
+    # Files and pages
 
-    def map(self, user: Any, k: int = 10, **filters: Any) -> Any:
-        """A page that shows a user's places and recommendations. It takes the filters of :meth:`recommend`."""
-        from placelore.web.pages import guide_page
+    @public
+    def export(self, path: PathLike, kind: str = "place") -> None:
+        """Write the factors to a file, which only its owner can read.
 
-        return guide_page(self, user, k=k, **filters)
+        The factors of a place with one visitor are in effect that person's.
 
-    def export(
-        self, path: PathLike, kind: Annotated[str, Param("place or user.")] = "place"
-    ) -> None:
-        """Write :meth:`vectors` in the format that the file's name ends with.
+        Args:
+            path: The file to write: .csv, .parquet, .geojson, .gpkg, or .txt for word2vec text.
+            kind: Whose factors: place or user.
 
-        Only its owner can read the file: the vector of a place with one visitor is in effect that person's.
+        Examples:
+            >>> import placelore
+            >>> placelore.Guide.load("town.guide").export("factors.parquet")
         """
         from placelore.atlas.export import SUFFIXES, write_vectors
 
-        check_target(path, [self.path] if self.path else [], SUFFIXES)
-        places, vectors = self.model.data.places, self.vectors(kind)
-        points = outputs.points(places.table) if kind == "place" and places.located.any() else None
+        outputs.check_target(path, [self.path] if self.path else [], SUFFIXES)
+        vectors = self.vectors(kind)
+        places = self.model.data.places
+        points = None
+        if kind == "place" and places.located.any():
+            points = outputs.points(places.table)
+
+        # GDAL makes its files anew, readable by all. So the file is written in a private folder
+        # first, and then copied into a draft that is private from its first byte.
         with TemporaryDirectory() as folder, outputs.replacing(path, private=True) as draft:
-            write_vectors(vectors, written := Path(folder, Path(path).name), points)
+            written = Path(folder, Path(path).name)
+            write_vectors(vectors, written, points)
             with written.open("rb") as source, draft.open("wb") as target:
                 shutil.copyfileobj(source, target)
 
-    def _shapes(self, table: pd.DataFrame) -> Any:
-        return outputs.points(table)
+    @public
+    def map(
+        self,
+        user: Id | None = None,
+        k: int = 10,
+        *,
+        visited: Ids | None = None,
+        friends: Ids | None = None,
+        disliked: Ids | None = None,
+        words: str | None = None,
+        time: Time | None = None,
+        near: Position | None = None,
+        within_km: float | None = None,
+        among: Ids | None = None,
+        category: Ids | None = None,
+        exclude: Ids | None = None,
+        revisits: bool = False,
+        everything: bool = False,
+        homes: bool = False,
+        unvisited: bool = False,
+        diversity: float = 0.0,
+        explain: bool = True,
+        title: str | None = None,
+        credit: str | None = None,
+        tiles: str | None = None,
+    ) -> Page:
+        """Draw one person's places beside their recommendations, as one HTML page.
+
+        Args:
+            user: Whose places and recommendations to show.
+            k: How many recommendations to show, up to 1,000.
+            visited: Places that the person has been to, beyond those that the guide knows.
+            friends: The person's friends, beyond those that the guide knows.
+            disliked: Places that the person did not like. Their like falls in the list too.
+            words: A taste, such as "cheap ramen".
+            time: Favour what suits this time, such as "2026-03-06 19:30" or now, and leave out what
+                is shut then.
+            near: Only places round this position.
+            within_km: The radius round that position. Default: 1, or up to 100 until 100 places
+                qualify.
+            among: Rank only these places.
+            category: Only places of these categories, and their varieties.
+            exclude: Places never to recommend.
+            revisits: Allow places that the person has been to.
+            everything: Allow stations, offices, past events and other mundane places.
+            homes: Allow private homes.
+            unvisited: Only places that nobody has been to yet.
+            diversity: From 0, for the model's own order, to 1, for the most varied list.
+            explain: Give a reason for each place.
+            title: The page's heading. Default: one that names the user.
+            credit: A line that credits your data and tiles. OpenStreetMap is credited anyway.
+            tiles: The address of street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.
+
+        Returns:
+            The page. A notebook shows it, and `save(path)` writes a file that only its owner can
+            read.
+
+        Examples:
+            >>> import placelore
+            >>> placelore.Guide.load("town.guide").map("u17", k=5).save("u17.html")
+        """
+        from placelore.web.pages import guide_page
+
+        filters = Filters(
+            disliked=disliked,
+            words=words,
+            time=time,
+            near=near,
+            within_km=within_km,
+            among=among,
+            category=category,
+            exclude=exclude,
+            revisits=revisits,
+            everything=everything,
+            homes=homes,
+            unvisited=unvisited,
+            diversity=diversity,
+            explain=explain,
+        )
+        return guide_page(
+            self.model,
+            user,
+            k,
+            filters,
+            visited=visited,
+            friends=friends,
+            title=title,
+            credit=credit,
+            tiles=tiles,
+        )
 
     def __repr__(self) -> str:
-        return f"<Guide ({self.method}): {self.model.data.n_users:,} users, {self.model.data.n_places:,} places>"
+        data = self.model.data
+        return f"<Guide ({self.method}): {data.n_users:,} users, {data.n_places:,} places>"
 
     def _repr_html_(self) -> str:
-        return f"<p><b>{escape(repr(self)[1:-1])}</b></p>{self.info().to_html(index=False, header=False, border=0)}"
+        heading = escape(repr(self).strip("<>"))
+        facts = self.info().to_html(index=False, header=False, border=0)
+        return f"<p><b>{heading}</b></p>{facts}"
 
 
-def _atlas(atlas: Any) -> Any:
-    """An atlas, from itself or from the path of its file."""
-    from placelore.api import load
-
-    opened = load(atlas) if isinstance(atlas, str | os.PathLike) else atlas
-    if opened is not None and not hasattr(opened, "memberships"):
-        raise InputError(f"atlas takes an Atlas or the path of one, not a {type(opened).__name__}.")
-    return opened
-
-
-def _seed(seed: int) -> int:
-    return checked("seed", seed, 0, 2**53, whole=True)
-
-
-def fit(
-    visits: Visits,
-    places: Places = None,
-    friends: Friends = None,
-    atlas: AtlasOf = None,
-    *,
-    method: Annotated[str, Param(f"One of {', '.join(registry.METHODS)}.")] = "default",
-    dim: q.Dim = None,
-    seed: q.Seed = 0,
-    threads: q.Threads = None,
-    quiet: q.Quiet = False,
-    columns: q.Columns = None,
-    timezone: q.Timezone = None,
-    date_order: q.DateOrder = None,
-    crs: q.Crs = None,
-    rating_scale: q.RatingScale = None,
-    **settings: q.Settings,
-) -> Guide:
-    """Learn where people will want to go.
-
-    Args:
-        visits: ``user_id, place_id`` and, if known, ``count`` and ``time``: a path, a DataFrame or a list of those.
-        places: ``place_id`` and any of ``lat, lon, name, category``.
-        friends: ``user_id, friend_id``. A tie counts both ways.
-        atlas: An Atlas or its path. It adds its places' vectors, and lets the guide recommend regions.
-        method: default, geo-srank, srank, bpr, popular, wrmf, geomf, rank-geofm or irenmf.
-        dim: The length of the factors.
-        seed: The same seed gives the same guide, on any number of threads.
-        columns: The columns of roles that are not recognised, such as ``{"visits.user_id": "customer"}``.
-        **settings: The method's hyper-parameters.
-    """
-    (recommender, chosen), seed = registry.chosen(method, {"dim": dim, **settings}), _seed(seed)
-    reading = ReadOptions(
-        columns or {}, timezone=timezone, date_order=date_order, crs=crs, rating_scale=rating_scale
-    )
-    from placelore.guide.data.ingest import read_data
-
-    with runtime.job(threads, quiet):
-        atlas = _atlas(atlas)
-        data, areas = read_data(visits, places, friends, atlas, reading)
-        streets = None if atlas is None else atlas.model.corpus.streets
-        words = None if atlas is None else WordVectors.of(atlas)
-        model = GuideModel(
-            recommender.fit(data, chosen, Run(seed)), areas, seed, reading.summary(), streets, words
-        )
-        runtime.say(describe(model.inputs))
-    return Guide(model)
-
-
-def evaluate_guide(
-    visits: Visits,
-    places: Places = None,
-    friends: Friends = None,
-    atlas: AtlasOf = None,
-    *,
-    test: Annotated[Source | None, table("The visits to find. Default: a split.")] = None,
-    split: Annotated[
-        str | None, Param("Default: time, if there are times.", metavar="random|time|date|next")
-    ] = None,
-    methods: Annotated[
-        Sequence[str] | str | None, Param("Default: six of them; with --full, all.", metavar="M,M")
-    ] = None,
-    lists: Annotated[
-        Mapping[str, Source] | None,
-        Param("Your own lists, to score beside ours.", Form.PAIRS, metavar="NAME=FILE"),
-    ] = None,
-    everything: Annotated[bool, Param("Test on stations, offices and the like too.")] = False,
-    k: q.Count = 10,
-    full: Annotated[bool, Param("Add sweeps, convergence, an ablation and five splits.")] = False,
-    output: PathLike | None = None,
-    dim: q.Dim = None,
-    seed: q.Seed = 0,
-    threads: q.Threads = None,
-    quiet: q.Quiet = False,
-    dask: q.Dask = None,
-    columns: q.Columns = None,
-    timezone: q.Timezone = None,
-    date_order: q.DateOrder = None,
-    crs: q.Crs = None,
-    rating_scale: q.RatingScale = None,
-) -> "Report":
-    """Compare methods on visits that they did not see. The inputs are those of :func:`fit`.
-
-    Args:
-        test: The visits to find. Without it, a fifth of each user's places is held out.
-        split: "time" holds out the latest, and is the default where there are times; "random"; "date", or a
-            date, one cut for everyone; "next" tests ``Guide.next``.
-        lists: Tables of ``user_id, place_id`` and ``rank`` or ``score``, by name.
-        methods: By default popular, wrmf, geomf, bpr, geo-srank and default; with ``full``, all.
-        full: Add the sweeps of training share and dimension, convergence, an ablation, and five splits.
-        output: A folder for the CSV files and ``report.html``.
-        dask: "local" or a scheduler's address, to spread the fits.
-
-    Returns:
-        A report: ``.summary`` is the headline table, and ``.tables`` holds them all.
-    """
-    from placelore.experiments import report
-    from placelore.experiments.guide.study import Plan, study
-    from placelore.guide.data.ingest import read_data
-    from placelore.inputs.tables.lists import read_lists
-    from placelore.inputs.tables.visits import read_visits
-
-    lists = dict(lists or {})
-    plan = Plan.of(
-        methods, split, test is not None, k, full, dim, _seed(seed), everything, list(lists)
-    )
-    reading = ReadOptions(
-        columns or {}, timezone=timezone, date_order=date_order, crs=crs, rating_scale=rating_scale
-    )
-    runtime.optional("matplotlib", "plots") if output is None else report.prepare(output)
-    with runtime.job(threads, quiet):
-        data = read_data(visits, places, friends, _atlas(atlas), reading)[0]
-        testing = ReadOptions(
-            columns or {}, timezone=timezone, date_order=date_order, rating_scale=rating_scale
-        )
-        theirs = {name: read_lists(source, reading) for name, source in lists.items()}
-        result = study(
-            data, None if test is None else read_visits(test, testing), theirs, plan, dask, testing
-        )
-        runtime.say(
-            describe(reading.summary() + [entry | {"table": "test"} for entry in testing.summary()])
-        )
-        if output is not None:
-            runtime.say(
-                f"Wrote {result.write(output, paths(visits, places, friends, test, *lists.values()))}"
-            )
-    return result
+def _with_points(table: pd.DataFrame) -> pd.DataFrame:
+    return outputs.with_geometry(table, outputs.points(table))

@@ -5,37 +5,41 @@ from importlib import import_module
 
 import click
 
-from placelore.cli import queries
+from placelore.api.table import QUERY_COMMANDS
+from placelore.cli.queries import query_command
 from placelore.errors import did_you_mean
 
-# Those that are more than a query, each with its module.
+# The commands that do more than ask a query, each with its module and function.
 _MAKING = {
-    "demo": "demo",
-    **dict.fromkeys(("embed", "infer", "update", "apply", "fit"), "building"),
+    "demo": ("demo", "demo"),
+    "embed": ("building", "embed"),
+    "infer": ("building", "infer"),
+    "update": ("building", "update"),
+    "apply": ("building", "apply"),
+    "fit": ("building", "fit"),
 }
 _USING = {
-    "recommend": "guide",
-    "export": "building",
-    "evaluate": "building",
-    "map": "map",
-    "serve": "serve",
+    "recommend": ("guide", "recommend"),
+    "export": ("building", "export"),
+    "evaluate": ("building", "evaluate"),
+    "map": ("map", "draw"),
+    "serve": ("serve", "serve"),
 }
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(dict.fromkeys([*_MAKING, *queries.names(), *_USING]))
+        return [*_MAKING, *QUERY_COMMANDS, *_USING]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if module := (_MAKING | _USING).get(cmd_name):
-            return getattr(
-                import_module(f"placelore.cli.{module}"), "draw" if module == "map" else cmd_name
-            )
-        if cmd_name in queries.names():
-            return queries.command(cmd_name)
-        return ctx.fail(
-            f"No such command {cmd_name!r}.{did_you_mean(cmd_name, self.list_commands(ctx))}"
-        )
+        if cmd_name in QUERY_COMMANDS:
+            return query_command(cmd_name)
+        written_out = _MAKING | _USING
+        if cmd_name in written_out:
+            module, function = written_out[cmd_name]
+            return getattr(import_module(f"placelore.cli.{module}"), function)
+        hint = did_you_mean(cmd_name, self.list_commands(ctx))
+        return ctx.fail(f"No such command {cmd_name!r}.{hint}")
 
 
 @click.group(

@@ -3,12 +3,12 @@
 import shlex
 from contextlib import chdir
 from pathlib import Path
-from typing import Annotated
 
-from placelore.cli.app import run
-from placelore.cli.declared import Command
+import click
+
+from placelore.cli.command import command
 from placelore.cli.printing import note
-from placelore.query import Param
+from placelore.interface import Parameter, Rule
 
 _TOUR = (
     "embed --regions districts.geojson --regions blocks.geojson --places places.csv --texts posts.csv "
@@ -23,19 +23,30 @@ _TOUR = (
 )  # fmt: skip
 
 
-@Command
-def demo(
-    folder: Annotated[
-        Path, Param("Where to write the town.", argument=True, metavar="[DIR]")
-    ] = Path("placelore-demo"),
-) -> None:
+_FOLDER = Parameter(
+    "folder",
+    "Where to write the town. Default: placelore-demo.",
+    Rule(argument=True, metavar="[DIR]"),
+    Path,
+)
+
+
+@command(_FOLDER)
+def demo(folder: Path = Path("placelore-demo")) -> None:
     """Generate a small town, learn it, and show some answers. Needs no download."""
     from placelore.demo.town import generate
 
     generate().write(folder)
     note(f"Wrote a generated town to {folder}. No place, post or person in it is real.")
     with chdir(folder):
-        for command in _TOUR:
-            print(f"\n$ placelore {command.removesuffix(' --format table')}", flush=True)
-            run(shlex.split(command))
+        for line in _TOUR:
+            print(f"\n$ placelore {line.removesuffix(' --format table')}", flush=True)
+            _run(shlex.split(line))
     note(f"\nRun any of these yourself in {folder}, and open {folder / 'town.html'} in a browser.")
+
+
+def _run(arguments: list[str]) -> None:
+    """Run another command of the application that this one belongs to."""
+    application = click.get_current_context().find_root().command
+    with application.make_context("placelore", arguments) as context:
+        application.invoke(context)

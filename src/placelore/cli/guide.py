@@ -1,78 +1,105 @@
-"""``placelore recommend``, which adds files, regions and streaming to the query of that name."""
+"""``placelore recommend``, which adds files, regions and streaming to the method of that name."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import pandas as pd
 
-from placelore import api
-from placelore.cli import options as o
+from placelore.api import Guide, load
 from placelore.cli import printing
-from placelore.cli.declared import flag, method_of, taking
+from placelore.cli.command import command, flag, method_of, parameters
+from placelore.cli.options import FORMAT, GUIDE, OPTIONAL_OUTPUT, Format
 from placelore.cli.streaming import show_batches
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
-from placelore.query import Param, Quiet, parameters
+from placelore.interface import Parameter, Rule
 
-_PLACES = parameters(api.Guide.recommend) | parameters(api.Guide.batches)
-_REGIONS = parameters(api.Guide.recommend_regions)
+_FOR_PLACES = parameters(Guide.batches)
+_FOR_REGIONS = parameters(Guide.recommend_regions)
+
+_FILE = Rule(metavar="FILE")
+_OWN = (
+    GUIDE,
+    Parameter("exclude_file", "A table of places never to recommend, by place_id.", _FILE, Path),
+    Parameter("add_places", "A table of new places to consider as well.", _FILE, Path),
+    Parameter("regions", "Recommend regions of the guide's atlas, not places.", value_type=bool),
+    FORMAT,
+    OPTIONAL_OUTPUT,
+)
 
 
-@taking(api.Guide.recommend, api.Guide.batches, api.Guide.recommend_regions)
+@command(*_OWN, of=[Guide.batches, Guide.recommend_regions])
 def recommend(
-    model: o.GuideFile,
-    exclude_file: Annotated[
-        Path | None, Param("Places never to recommend, by place_id.", metavar="FILE")
-    ] = None,
-    add_places: Annotated[
-        Path | None, Param("New places to consider as well.", metavar="FILE")
-    ] = None,
-    regions: Annotated[bool, Param("Recommend regions of the guide's atlas.")] = False,
-    quiet: Quiet = False,
-    form: o.OutputFormat = None,
-    output: o.Output = None,
+    model: Path,
+    exclude_file: Path | None = None,
+    add_places: Path | None = None,
+    regions: bool = False,
+    quiet: bool = False,
+    form: Format | None = None,
+    output: Path | None = None,
     **values: Any,
 ) -> None:
-    """Where should a person go, and why? Also for a newcomer, or a place that has just opened."""
+    """Recommend places, and say why. It also answers for a newcomer, and for new places."""
     printing.check_output(output, form, model, exclude_file, add_places)
-    guide: Any = api.load(model)
-    method_of(guide, "recommend", {}, api.Guide)
+    guide: Guide = load(model)
+    method_of(guide, "recommend", {}, Guide)
     if add_places:
         guide = guide.add_places(add_places)
     if exclude_file:
-        from placelore.inputs.tables.places import read_places
-
-        banned = read_places(exclude_file, ReadOptions(), need_coordinates=False, details=True)[
-            "place_id"
-        ]
-        values["exclude"] = [*values.get("exclude", []), *banned]
+        values["exclude"] = [*values.get("exclude", []), *_place_ids(exclude_file)]
     if regions:
-        for name in sorted(values.keys() - _REGIONS.keys() - {"threads"}):
-            raise InputError(
-                f"{flag(_PLACES[name])} is for places, and cannot be used with --regions."
-            )
-        values.pop("threads", None)
-        return printing.show(guide.recommend_regions(**values), form, output)
-    if values.keys() - _PLACES.keys():
+        printing.show(_recommend_regions(guide, values), form, output)
+        return
+    if values.keys() - _FOR_PLACES.keys():
         raise InputError("--layer and --elsewhere need --regions.")
+
     batches = guide.batches(quiet=quiet, **values)
-    k = values.get("k", _PLACES["k"].default)
-    wanted = k * (
-        len(guide.users) if values.get("all_users") else len(set(values.get("user", [""])))
-    )
-    show_batches(_noting(batches, 0 if quiet or "among" in values else wanted, k), form, output)
+    k = values.get("k", _FOR_PLACES["k"].default)
+    # A list among the user's own candidates is expected to be short.
+    expects_full_lists = not quiet and "among" not in values
+    expected_rows = k * _count_people(guide, values) if expects_full_lists else 0
+    show_batches(_with_notes_printed(batches, expected_rows, k), form, output)
 
 
-def _noting(batches: Iterator[pd.DataFrame], wanted: int, k: int) -> Iterator[pd.DataFrame]:
+def _place_ids(file: Path) -> list[str]:
+    from placelore.inputs.tables.places import read_places
+
+    places = read_places(file, ReadOptions(), need_coordinates=False, details=True)
+    return places["place_id"].tolist()
+
+
+def _recommend_regions(guide: Guide, values: dict[str, Any]) -> pd.DataFrame:
+    given = {name: value for name, value in values.items() if name != "threads"}
+    misplaced = given.keys() - _FOR_REGIONS.keys()
+    if misplaced:
+        name = flag(_FOR_PLACES[min(misplaced)])
+        raise InputError(f"{name} is for places, and cannot be used with --regions.")
+    return guide.recommend_regions(**given)
+
+
+def _count_people(guide: Guide, values: dict[str, Any]) -> int:
+    if values.get("all_users"):
+        return len(guide.users)
+    if "user" in values:
+        return len(set(values["user"]))
+    return 1  # A newcomer.
+
+
+def _with_notes_printed(
+    batches: Iterator[pd.DataFrame], expected_rows: int, k: int
+) -> Iterator[pd.DataFrame]:
+    """Pass the batches on. Print their notes once, and say so at the end if lists fell short."""
+    rows = 0
     for number, batch in enumerate(batches):
         notes = batch.attrs.pop("notes", [])
-        for note in [] if number else notes:
-            printing.note(note)
-        wanted -= len(batch)
+        if number == 0:
+            for note in notes:
+                printing.note(note)
+        rows += len(batch)
         yield batch
-    if wanted > 0:
+    if rows < expected_rows:
         printing.note(
-            f"Note: fewer than {k:,} places qualify. Filters and places already visited limit a list, "
-            "and only --everything lists stations, offices and the like."
+            f"Note: fewer than {k:,} places qualify. Filters and places already visited limit a "
+            "list, and only --everything lists stations, offices and the like."
         )

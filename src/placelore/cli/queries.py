@@ -1,47 +1,37 @@
-"""A command for each query that ``Atlas`` or ``Guide`` declares."""
+"""The commands that open a model, ask it one thing, and print the answer."""
 
-import inspect
 from pathlib import Path
 from typing import Any
 
-from placelore import api, outputs
-from placelore.cli import options as o
-from placelore.cli.declared import Command, files, method_of, taking
+from placelore import outputs
+from placelore.api import Atlas, Guide, load
+from placelore.cli import options
+from placelore.cli.command import Command, input_files, method_of
+from placelore.cli.options import Format
 from placelore.cli.printing import check_output, show
-from placelore.query import call, queries
+from placelore.interface import call, interface_of, summary
 
-_FILES = {(api.Atlas,): o.AtlasFile, (api.Guide,): o.GuideFile, (api.Atlas, api.Guide): o.ModelFile}
-
-
-def names() -> list[str]:
-    """The queries that have a command."""
-    return [
-        name
-        for owner in (api.Atlas, api.Guide)
-        for name, one in queries(owner).items()
-        if one.offer.command
-    ]
+_MODEL_ARGUMENTS = {(Atlas,): options.ATLAS, (Guide,): options.GUIDE, (Atlas, Guide): options.MODEL}
 
 
-def command(name: str) -> Command:
-    """The command of a query. Where both kinds of model have one of that name, it takes either."""
-    owners = tuple(owner for owner in (api.Atlas, api.Guide) if name in queries(owner))
+def query_command(name: str) -> Command:
+    """Make the command of a method. Where both kinds of model have the method, it takes either."""
+    owners = tuple(owner for owner in (Atlas, Guide) if hasattr(owner, name))
     methods = [getattr(owner, name) for owner in owners]
 
     def run(
-        model: Path, form: o.OutputFormat = None, output: o.Output = None, **values: Any
+        model: Path, form: Format | None = None, output: Path | None = None, **values: Any
     ) -> None:
-        check_output(
-            output, form, model, *(file for method in methods for file in files(method, values))
-        )
-        loaded = api.load(model)
+        files = [file for method in methods for file in input_files(method, values)]
+        check_output(output, form, model, *files)
+        loaded = load(model)
         method = method_of(loaded, name, values, *owners)
-        if output and form is None and output.suffix.lower() in outputs.MAP_SUFFIXES:
+        is_map_file = output and form is None and output.suffix.lower() in outputs.MAP_SUFFIXES
+        if is_map_file and "geometry" in interface_of(method).parameters:
             values["geometry"] = True
         show(call(method, values, loaded), form, output, quiet=values.get("quiet", False))
 
-    run.__annotations__["model"] = _FILES[owners]
-    run.__doc__ = "\n\nOn a guide: ".join(
-        dict.fromkeys((inspect.getdoc(one) or "").split("\n\n")[0] for one in methods)
-    )
-    return taking(*methods)(run)
+    run.__name__ = name
+    run.__doc__ = "\n\nOn a guide: ".join(summary(method) for method in methods)
+    own = [_MODEL_ARGUMENTS[owners], options.FORMAT, options.OPTIONAL_OUTPUT]
+    return Command(run, own, methods)

@@ -36,6 +36,4 @@ def chosen(name: str, given: Mapping[str, Any]) -> tuple[type[Recommender], Any]
         for key, value in given.items()
         if value is not None and (key != "dim" or key in known)
     }
-    if wanted and not known:
-        raise InputError(f"There is no setting {min(wanted)!r}: the method {name} has none.")
     return method, parse(method.Settings, wanted)

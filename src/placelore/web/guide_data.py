@@ -7,7 +7,11 @@ import pandas as pd
 
 from placelore.errors import InputError, UnsupportedError
 from placelore.guide.data.ids import as_ids
+from placelore.guide.model import GuideModel
 from placelore.guide.queries import people
+from placelore.guide.queries.filters import Filters
+from placelore.guide.queries.recommend import recommend
+from placelore.query import Id, Ids
 from placelore.spatial.sphere import centre, haversine_km
 from placelore.web.outlines import UNITS, positions, unwrapped
 from placelore.web.street_data import street_part
@@ -16,19 +20,24 @@ _BACKDROP = 40_000  # Places drawn as dots, which show the streets where there i
 _NAMES = 500  # Of regions, which are written there too.
 
 
-def parts(guide: Any, user: Any, k: int, filters: dict[str, Any]) -> dict[str, dict[str, Any]]:
+def parts(
+    model: GuideModel,
+    user: Id | None,
+    k: int,
+    filters: Filters,
+    visited: Ids | None,
+    friends: Ids | None,
+) -> dict[str, dict[str, Any]]:
     """The person's places, their recommendations, and the places and any streets round about."""
-    data, names = guide.model.data, as_ids(user)
+    data, names = model.data, as_ids(user)
     if not data.places.located.any():
         raise UnsupportedError(
             "This guide knows no coordinates, so it has no map. Fit it with places that have lat and lon."
         )
-    if len(names) > 1 or filters.get("all_users"):
+    if len(names) > 1:
         raise InputError("A map shows one person. Name one user.")
-    best = guide.recommend(user, k, **{"explain": True, **filters})
-    name, person, _ = people.described(
-        data, names, filters.get("visited"), filters.get("friends"), [], otherwise=True
-    )
+    best = recommend(model, user, k, filters, visited=visited, friends=friends)
+    name, person, _ = people.described(data, names, visited, friends, [], otherwise=True)
     counts = np.append(person.counts, np.ones(len(person.hints)))
     been = data.places.table.iloc[np.append(person.places, person.hints)].assign(count=counts)
     been = been.sort_values("count", ascending=False, kind="stable")
@@ -48,7 +57,7 @@ def parts(guide: Any, user: Any, k: int, filters: dict[str, Any]) -> dict[str, d
         table = table.assign(lon=unwrapped(table["lon"].to_numpy(float), middle))
         return table.astype(object).where(table.notna(), None).to_dict("records")
 
-    backdrop, regions = nearest(public, _BACKDROP).sort_values("lat"), guide.model.regions
+    backdrop, regions = nearest(public, _BACKDROP).sort_values("lat"), model.regions
     named = (
         (pd.DataFrame() if regions is None else regions.table)
         .reindex(columns=["name", "lat", "lon"])
@@ -63,7 +72,7 @@ def parts(guide: Any, user: Any, k: int, filters: dict[str, Any]) -> dict[str, d
             backdrop["lat"].to_numpy(), unwrapped(backdrop["lon"].to_numpy(), middle), UNITS // 10
         ),
     }
-    streets = guide.model.streets
+    streets = model.streets
     return {"guide": outing} | (
         {} if streets is None else {"streets": street_part(streets, middle)}
     )

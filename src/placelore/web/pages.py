@@ -1,6 +1,7 @@
 """The map of an atlas, and the map of one person's recommendations."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,10 @@ from placelore.atlas.queries import search
 from placelore.atlas.queries.parameters import Categories
 from placelore.atlas.view import View
 from placelore.errors import InputError, UnsupportedError, did_you_mean
+from placelore.guide.model import GuideModel
+from placelore.guide.queries.filters import Filters
 from placelore.inputs.sources import Source
+from placelore.query import Id, Ids
 from placelore.settings import checked
 from placelore.spatial.sphere import centre
 from placelore.web import atlas_data, guide_data
@@ -32,31 +36,30 @@ Periods = str | Sequence[str] | Mapping[str, str] | None
 
 
 def atlas_page(
-    atlas: Any, *, layer: str | Sequence[str] | None = None, periods: Periods = None,
-    predictions: Source | None = None, sites: Source | None = None, categories: Categories = None,
-    types: int | None = None, search: bool = True, region: object = None, words: str | None = None,
-    colour: str | None = None, title: str | None = None, credit: str | None = None, tiles: str | None = None,
-    served: str | None = None, quiet: bool = True,
-) -> Page:  # fmt: skip
-    """One file that shows an atlas, and works offline.
+    model: AtlasModel,
+    title: str,
+    *,
+    layer: str | Sequence[str] | None = None,
+    periods: Periods = None,
+    predictions: Source | None = None,
+    sites: Source | None = None,
+    categories: Categories = None,
+    types: int | None = None,
+    search: bool = True,
+    region: object = None,
+    words: str | None = None,
+    colour: str | None = None,
+    credit: str | None = None,
+    tiles: str | None = None,
+    served: str | None = None,
+    quiet: bool = True,
+) -> Page:
+    """Make the page of an atlas. ``Atlas.map`` describes the parameters.
 
-    Args:
-        layer: Only this layer, or these. The first is the one shown at first.
-        periods: Those to offer, as ``embed`` takes them. Default: the atlas's own, or else day and night.
-        predictions: Results of ``predict`` to colour by: a table or its file, a list of those, or a dict by name.
-        sites: A result of ``sites`` to show, with catchments and competitors: a table or its file.
-        categories: Your own, in place of the built-in ones.
-        types: How many types of area.
-        search: Whether words can be looked for. Their index is most of a large page.
-        region: The region that is open at first.
-        words: The words that shade the map at first.
-        colour: What colours it at first: "types", "strongest", or a category, period, attribute or prediction.
-        credit: A line that credits your data and ``tiles``. OpenStreetMap is credited anyway.
-        tiles: The address of street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.
-        served: The mark of the model, if ``placelore serve`` stands behind the page. A site can then be drawn.
+    ``served`` is the model's digest if the server stands behind the page, which can then ask it
+    about a site that the user draws.
     """
-    view, model = atlas.view(), atlas.model
-    title = title or (atlas.path.stem if atlas.path else "Atlas")
+    view = model.view()
     frame = Frame(title, credit or "", tiles, from_osm(model.inputs))
     types = None if types is None else checked("types", types, 1, MAX_TYPES, whole=True)
     layers = shown_layers(view, layer)
@@ -93,7 +96,7 @@ def atlas_page(
             "layers": [{"name": name, "size": len(own)} for name, own in layers.items()],
             "periods": [{"name": name, "spelling": spelling} for name, spelling in offered.items()],
             "texts": [
-                atlas_data.text_counts(atlas.view(period), rows)
+                atlas_data.text_counts(model.view(period), rows)
                 for period in [None, *offered.values()]
             ],
             "totals": {
@@ -114,20 +117,32 @@ def atlas_page(
 
 
 def guide_page(
-    guide: Any, user: Any = None, k: int = 10, *, title: str | None = None, credit: str | None = None,
-    tiles: str | None = None, **filters: Any,
-) -> Page:  # fmt: skip
-    """One file that shows a person's places and recommendations. It takes the filters of ``Guide.recommend``."""
-    parts = guide_data.parts(
-        guide, user, checked("k", k, 1, MAX_RECOMMENDATIONS, whole=True), filters
-    )
+    model: GuideModel,
+    user: Id | None,
+    k: int,
+    filters: Filters,
+    *,
+    visited: Ids | None,
+    friends: Ids | None,
+    title: str | None,
+    credit: str | None,
+    tiles: str | None,
+) -> Page:
+    """Make the page of one person's places. ``Guide.map`` describes the parameters."""
+    k = checked("k", k, 1, MAX_RECOMMENDATIONS, whole=True)
+    parts = guide_data.parts(model, user, k, filters, visited, friends)
     frame = Frame(
         title or f"Places for {parts['guide']['user']}",
         credit or "",
         tiles,
-        from_osm(guide.model.inputs),
+        from_osm(model.inputs),
     )
     return document("guide", frame, parts)
+
+
+def default_title(path: Path | None) -> str:
+    """Name an atlas's page after its file, if it has one."""
+    return path.stem if path else "Atlas"
 
 
 def shown_layers(view: View, layer: str | Sequence[str] | None) -> dict[str, np.ndarray]:

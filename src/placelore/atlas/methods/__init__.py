@@ -17,7 +17,7 @@ from placelore.atlas.regions.encoder import EncoderSettings
 from placelore.atlas.regions.features import ViewSettings
 from placelore.atlas.regions.projection import ProjectionSettings
 from placelore.errors import InputError, did_you_mean
-from placelore.settings import checked, parse
+from placelore.settings import checked, parse, unknown_setting
 
 SHARED_SETTINGS = (CorpusSettings, CategorySettings, AggregationSettings)
 
@@ -116,10 +116,9 @@ def recipe(
         chosen.groups,
         {name.replace("-", "_"): one for name, one in {**chosen.defaults, **settings}.items()},
     )
-    for name in given.keys() - groups.keys():
-        raise InputError(
-            f"There is no setting {name!r}.{did_you_mean(name, groups)} This method has: {', '.join(groups)}."
-        )
+    unknown = given.keys() - groups.keys()
+    if unknown:
+        raise unknown_setting(min(unknown), groups)
     values: dict[str, Any] = {}
     for kind in (*chosen.settings, *SHARED_SETTINGS):
         values |= asdict(

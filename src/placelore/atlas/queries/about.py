@@ -3,10 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from placelore.atlas.corpus.privacy import listed
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries.ranking import positions
 from placelore.errors import UnsupportedError
 from placelore.inputs.report import describe
+from placelore.linalg import row_numbers, scaled
 
 
 def changes(model: AtlasModel) -> pd.DataFrame:
@@ -56,3 +58,25 @@ def _text(value: object) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name}={one}" for name, one in value.items() if one is not None)
     return ", ".join(value) if isinstance(value, list) else str(value)
+
+
+def places(model: AtlasModel) -> pd.DataFrame:
+    """List the places that may be shown: place_id, lat, lon, name, category, description."""
+    table = model.corpus.places
+    without_homes_positions = table.assign(
+        lat=table["lat"].mask(table["home"]), lon=table["lon"].mask(table["home"])
+    )
+    shown = without_homes_positions[listed(table)]
+    return shown.drop(columns=["home", "resolution"]).reset_index(drop=True)
+
+
+def memberships(model: AtlasModel) -> pd.DataFrame:
+    """List which public place lies in which region: place_id, region_id."""
+    corpus = model.corpus
+    region_places = scaled(corpus.region_places, columns=corpus.public)
+    return pd.DataFrame(
+        {
+            "place_id": corpus.names("place").array[region_places.indices],
+            "region_id": corpus.names("region").array[row_numbers(region_places)],
+        }
+    )

@@ -45,9 +45,7 @@ def similar(
         Param("Only regions of this city: its name, number or layer.", Form.ID, metavar="NAME"),
     ] = None,
     thin: Annotated[bool, Param("Thin regions too.")] = False,
-    at: Annotated[
-        tuple[float, float] | None, Param("A circle here, in place of an ID.", Form.POSITION)
-    ] = None,
+    at: Annotated[Any, Param("A circle here, in place of an ID.", Form.POSITION)] = None,
     radius_m: RadiusM = 500,
     period: Period = None,
 ) -> pd.DataFrame:
@@ -62,7 +60,7 @@ def similar(
         from placelore.atlas.inference import with_site
         from placelore.spatial.shapes import circle
 
-        model, id = with_site(model, circle(*at, radius_m))
+        model, id = with_site(model, circle(at[0], at[1], radius_m))
     view = model.view(period)
     own, row, notes = ids.find(view.corpus, id, sorted(KINDS, key=lambda one: one != kind))
     kind, regions = kind or own, columns(view, "region")

@@ -16,6 +16,8 @@ from placelore.atlas.queries.ranking import candidates
 from placelore.atlas.view import View
 from placelore.errors import InputError, UnsupportedError
 
+SPACES = ("features", "named", "shared")
+
 
 def vectors(
     model: AtlasModel,
@@ -30,7 +32,7 @@ def vectors(
     A region has its learnt ``features``, the plain numbers with ``named`` columns behind those, and a vector in the
     space ``shared`` with places and words.
     """
-    if space not in ("features", "named", "shared"):
+    if space not in SPACES:
         raise InputError(f"The space is features, named or shared, not {space!r}.")
     view, names = model.view(period), None
     if ids.check_kind(kind) != "region" or space == "shared":

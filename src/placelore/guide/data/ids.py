@@ -1,25 +1,12 @@
 """Ids are text."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
 
 from placelore.errors import InputError
-from placelore.query import listed
-
-
-def as_ids(values: Any) -> list[str]:
-    """One id or several, as text. The number 7 is the id "7"."""
-    if values is None:
-        return []
-    many = isinstance(values, Iterable) and not isinstance(values, str | bytes)
-    return [
-        str(int(value))
-        if isinstance(value, float | np.floating) and value.is_integer()
-        else str(value).strip()
-        for value in (values if many else [values])
-    ]
+from placelore.query import as_ids, listed
 
 
 def listed_ids(values: Any, known: Container[str] = ()) -> list[str]:

@@ -3,25 +3,24 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextvars import copy_context
 from dataclasses import replace
-from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from placelore import cluster, runtime
-from placelore import query as q
 from placelore.errors import InputError
 from placelore.guide.data.ids import listed_ids
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.methods.base import Ranking
 from placelore.guide.model import GuideModel
+from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.mmr import pool_size, varied
-from placelore.guide.queries.people import AllUsers, Friends, Users, Visited, described, user_rows
+from placelore.guide.queries.people import described, user_rows
 from placelore.guide.queries.reasons import reasons
-from placelore.guide.queries.request import Near, Request, WithinKm, request
+from placelore.guide.queries.request import Request, request
 from placelore.guide.queries.steering import steered
-from placelore.query import Form, Param
+from placelore.query import Ids
 from placelore.spatial.sphere import haversine_km
 from placelore.text import TEXT
 
@@ -31,41 +30,17 @@ _SEVERAL = 50  # People. For fewer, setting up a job's threads costs more than i
 
 def recommend(
     model: GuideModel,
-    user: Users = None,
-    k: q.Count = 10,
+    user: Ids | None,
+    k: int,
+    filters: Filters,
     *,
-    all_users: AllUsers = False,
-    visited: Visited = None,
-    friends: Friends = None,
-    disliked: Annotated[
-        Any, Param("Places that the person did not like.", Form.LIST, metavar="ID,ID")
-    ] = None,
-    words: Annotated[str | None, Param('A taste, such as "cheap ramen".')] = None,
-    time: Annotated[
-        Any, Param('When, such as "2026-03-06 19:30" or now.', Form.ID, metavar="TIME")
-    ] = None,
-    near: Near = None,
-    within_km: WithinKm = None,
-    among: Annotated[Any, Param("Rank only these places.", Form.LIST, metavar="ID,ID")] = None,
-    category: Annotated[Any, Param("Only places of this category.", Form.LIST, served=100)] = None,
-    exclude: Annotated[Any, Param("Places never to recommend.", Form.LIST, metavar="ID,ID")] = None,
-    revisits: Annotated[bool, Param("Allow places that the person has been to.")] = False,
-    everything: Annotated[
-        bool, Param("Allow stations, offices, past events and the like.")
-    ] = False,
-    homes: Annotated[bool, Param("Allow private homes.")] = False,
-    unvisited: Annotated[bool, Param("Only places that nobody has been to yet.")] = False,
-    diversity: Annotated[
-        float, Param("From 0, the model's order, to 1, the most varied list.", low=0, high=1)
-    ] = 0.0,
-    explain: Annotated[bool, Param("Give reasons.")] = False,
+    all_users: bool = False,
+    visited: Ids | None = None,
+    friends: Ids | None = None,
 ) -> pd.DataFrame:
-    """The k best places: ``user_id, rank, place_id, score, name, category, lat, lon``.
-
-    Filters apply before the cut, so k places come back whenever k qualify.
-    """
-    given = {name: value for name, value in locals().items() if name != "model"}
-    return joined(batches(model, **given))
+    """List each person's k best places, as ``Guide.recommend`` describes."""
+    frames = batches(model, user, k, filters, all_users=all_users, visited=visited, friends=friends)
+    return joined(frames)
 
 
 def joined(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
@@ -78,19 +53,20 @@ def joined(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 def batches(
     model: GuideModel,
-    user: Users = None,
-    k: q.Count = 10,
+    user: Ids | None,
+    k: int,
+    filters: Filters,
     *,
-    all_users: AllUsers = False,
-    visited: Visited = None,
-    friends: Friends = None,
-    dask: q.Dask = None,
-    threads: q.Threads = None,
+    all_users: bool = False,
+    visited: Ids | None = None,
+    friends: Ids | None = None,
+    dask: str | None = None,
+    threads: int | None = None,
     quiet: bool = True,
-    **filters: Any,
 ) -> Iterator[pd.DataFrame]:
-    """:meth:`recommend`, some hundreds of users at a time. ``dask`` is "local" or a scheduler's address."""
-    names, wanted = listed_ids(user, model.data.user_rows), request(model, k, **filters)
+    """Give the table of :func:`recommend`, some hundreds of users at a time."""
+    names = listed_ids(user, model.data.user_rows)
+    wanted = request(model, k, filters)
     newcomer = visited is not None or friends is not None
     if (all_users or len(names) > 1) and len(wanted.disliked):
         raise InputError("--disliked describes one person. Name one user or none.")
@@ -99,9 +75,8 @@ def batches(
             "--all recommends for everyone. Leave out the users, --visited and --friends."
         )
     if not all_users and (user is None or newcomer):
-        otherwise = any(
-            filters.get(name) is not None for name in ("near", "words", "among", "disliked")
-        )
+        clues = (filters.near, filters.words, filters.among, filters.disliked)
+        otherwise = any(clue is not None for clue in clues)
         name, person, been = described(model.data, names, visited, friends, wanted.notes, otherwise)
         wanted.allowed[np.setdiff1d(been, person.places)] &= wanted.revisits
         return iter([_answer(model, [name], [person], wanted)])
@@ -193,8 +168,7 @@ def _answer(
                 wanted.matches,
             )
         frame["reason"] = pd.array(sentences, dtype=TEXT)
-    if wanted.notes:
-        frame.attrs["notes"] = list(wanted.notes)
+    frame.attrs["notes"] = list(wanted.notes)
     return frame
 
 

@@ -14,6 +14,7 @@ from placelore.guide.data.ids import as_ids
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.places import Places
 from placelore.guide.model import GuideModel
+from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.likeness import matching_words
 from placelore.guide.queries.people import place_rows
 from placelore.query import Form, Param, listed, position
@@ -24,7 +25,7 @@ from placelore.text.kinds import HOME, matching
 _NEARBY_PLACES = 100
 _NEARBY_KM, _FURTHEST_KM = 1.0, 100.0
 
-Near = Annotated[tuple[float, float] | None, Param("Only places round here.", Form.POSITION)]
+Near = Annotated[Any, Param("Only places round here.", Form.POSITION)]
 WithinKm = Annotated[float | None, Param("Default: 1, or up to 100 until 100 places qualify.")]
 
 
@@ -46,50 +47,55 @@ class Request:
     notes: list[str]
 
 
-def request(
-    model: GuideModel, k: int, *, disliked: Any = None, words: Any = None, time: Any = None, near: Any = None,
-    within_km: float | None = None, among: Any = None, category: Any = None, exclude: Any = None,
-    revisits: bool = False, everything: bool = False, homes: bool = False, unvisited: bool = False,
-    diversity: float = 0.0, explain: bool = False,
-) -> Request:  # fmt: skip
-    """See ``Guide.recommend``."""
+def request(model: GuideModel, k: int, filters: Filters) -> Request:
+    """Check the filters, and find the places that they allow."""
     data, notes = model.data, list[str]()
     places, k = data.places, min(checked("k", k, 1, 2**63, whole=True), data.n_places)
-    names = listed(as_ids(category), lambda name: bool(matching(name, places.category_names)))
-    allowed = _worthy(places, everything, homes, among is not None, bool(names))
+    names = listed(
+        as_ids(filters.category), lambda name: bool(matching(name, places.category_names))
+    )
+    allowed = _worthy(
+        places, filters.everything, filters.homes, filters.among is not None, bool(names)
+    )
     if names:
         chosen = places.in_categories(
             [code for name in names for code in _categories(places, name)]
         )
-        if not homes and places.homes[chosen].all():
+        if not filters.homes and places.homes[chosen].all():
             notes.append("These are private homes, which only --homes allows.")
         allowed &= chosen
-    if among is not None:
+    if filters.among is not None:
         chosen = np.zeros(data.n_places, bool)
-        chosen[place_rows(data, among, "to rank", notes, needed=True)] = True
+        chosen[place_rows(data, filters.among, "to rank", notes, needed=True)] = True
         if barred := (chosen & ~allowed).sum():
             notes.append(
                 f"{barred:,} of the places to rank are closed, private, barred or of another category."
             )
         allowed &= chosen
-    if unvisited:
+    if filters.unvisited:
         allowed &= data.visitors + data.critics == 0
-    if exclude is not None:
-        allowed[place_rows(data, exclude, "to exclude", notes)] = False
+    if filters.exclude is not None:
+        allowed[place_rows(data, filters.exclude, "to exclude", notes)] = False
     unwanted = (
-        np.zeros(0, np.int32) if disliked is None else place_rows(data, disliked, "disliked", notes)
+        np.zeros(0, np.int32)
+        if filters.disliked is None
+        else place_rows(data, filters.disliked, "disliked", notes)
     )
     allowed[unwanted] = False
-    stamp = None if time is None else _open_at(data, allowed, time)
-    near, anchor = keep_near(places, allowed, near, within_km, k, notes)
-    matches = None if words is None else matching_words(model, " ".join(as_ids(words)), notes)
+    stamp = None if filters.time is None else _open_at(data, allowed, filters.time)
+    near, anchor = keep_near(places, allowed, filters.near, filters.within_km, k, notes)
+    matches = (
+        None
+        if filters.words is None
+        else matching_words(model, " ".join(as_ids(filters.words)), notes)
+    )
     if matches is not None and (count := np.count_nonzero(matches[allowed])) < min(
         k, allowed.sum()
     ):
         notes.append(
             f"The words match only {count:,} of the places that qualify, so others follow."
         )
-    diversity = checked("diversity", diversity, 0, 1)
+    diversity = checked("diversity", filters.diversity, 0, 1)
     return Request(
         k,
         allowed,
@@ -98,10 +104,10 @@ def request(
         stamp,
         matches,
         unwanted,
-        revisits,
-        everything,
+        filters.revisits,
+        filters.everything,
         diversity,
-        explain,
+        filters.explain,
         notes,
     )
 

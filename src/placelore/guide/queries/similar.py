@@ -83,6 +83,6 @@ def similar(
         **{name: known[name].take(best) for name in ("name", "category", "lat", "lon")}
     )
     if near is not None:
-        table["distance_km"] = haversine_km(*near, table["lat"], table["lon"])
+        table["distance_km"] = haversine_km(near[0], near[1], table["lat"], table["lon"])
     table.attrs["notes"] = notes
     return table

@@ -1,70 +1,140 @@
-"""The endpoints of an atlas that are not simply its queries. Each function takes the public ``placelore.Atlas``."""
+"""The endpoints of an atlas that are not simply its methods."""
 
 from functools import cache
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from placelore.atlas.corpus import ids
-from placelore.atlas.queries.parameters import Categories, Kind, Layer, Period, Space
+from placelore.atlas.inference import with_site
+from placelore.atlas.model import AtlasModel
+from placelore.atlas.queries.profile import profile
+from placelore.atlas.queries.similar import similar
+from placelore.atlas.queries.vectors import SPACES
+from placelore.atlas.queries.vectors import vectors as vectors_of
 from placelore.errors import InputError
-from placelore.query import Count, Form, Param
+from placelore.interface import Endpoint, Form, Rule, offered_by
 from placelore.web import atlas_data
+from placelore.web.document import Page
 from placelore.web.packing import pack
-from placelore.web.pages import shown_layers
+from placelore.web.pages import atlas_page, default_title, shown_layers
 from placelore.web.server.polygons import polygon
-from placelore.web.server.routes import Reply, Route
+from placelore.web.server.routes import Reply, Route, ServedModel
 
 POLYGON_SECONDS = 10.0
+_HOME_PAGE_SECONDS = 600.0
+_VECTOR_DECIMALS = 7  # As many as a 32-bit float holds.
 
-Polygon = Annotated[
-    Any, Param("A GeoJSON Polygon or MultiPolygon, or a Feature of one, in degrees.", Form.POLYGON)
-]
+_RULES = {
+    "id": Rule(Form.LIST),
+    "kind": Rule(choices=ids.KINDS),
+    "space": Rule(choices=SPACES),
+    "k": Rule(low=1, served=1000),
+    "geometry": Rule(Form.POLYGON),
+    "categories": Rule(Form.CATEGORIES),
+    "tiles": Rule(on_server=False),
+    "digest": Rule(on_server=False),
+}
+_ENDPOINTS = {
+    "home": Endpoint("/", ("GET",), slow=True),
+    "regions": Endpoint("/regions", paged=True),
+    "vectors": Endpoint("/vectors", paged=True),
+    "infer": Endpoint("/infer", ("POST",), slow=True),
+    "site": Endpoint("/map/site", ("POST",), slow=True),
+}
+_offered = offered_by(_RULES, _ENDPOINTS)
 
 
-def regions(atlas: Any, layer: Layer = None, period: Period = None) -> pd.DataFrame:
-    """The regions, and how much is known of each."""
-    table = atlas.view(period).regions
+def routes(tiles: str | None, digest: str) -> list[Route]:
+    """Return these endpoints, for a server with this address of tiles and digest of its model."""
+    return [
+        Route(home, {"tiles": tiles, "digest": digest}, _HOME_PAGE_SECONDS, listed=False),
+        Route(regions),
+        Route(vectors),
+        Route(infer, seconds=POLYGON_SECONDS),
+        Route(site, seconds=POLYGON_SECONDS, listed=False),
+    ]
+
+
+@_offered
+@cache
+def home(served: ServedModel, digest: str, tiles: str | None = None) -> Page:
+    """Draw the atlas's map. A worker does so only once."""
+    return atlas_page(served.model, default_title(served.path), tiles=tiles, served=digest)
+
+
+@_offered
+def regions(
+    served: ServedModel, layer: str | None = None, period: str | None = None
+) -> pd.DataFrame:
+    """List the regions, and how much is known of each.
+
+    Args:
+        layer: Only the regions of this layer.
+        period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+    """
+    table = served.model.view(period).regions
     return table[ids.in_layer(table, layer)]
 
 
+@_offered
 def vectors(
-    atlas: Any, id: Annotated[Any, Param("Default: all of the kind.", Form.LIST)] = None, kind: Kind = "region",
-    space: Space = "features", layer: Layer = None, period: Period = None,
-) -> pd.DataFrame:  # fmt: skip
-    """The vectors of regions, places or words."""
-    table = atlas.vectors(kind, space=space, layer=None if id else layer, period=period)
+    served: ServedModel,
+    id: list[str] | None = None,
+    kind: str = "region",
+    space: str = "features",
+    layer: str | None = None,
+    period: str | None = None,
+) -> pd.DataFrame:
+    """Give the vectors of regions, places or words.
+
+    Args:
+        id: Those whose vectors to give. Default: all of the kind.
+        kind: Whose vectors.
+        space: Which of a region's vectors.
+        layer: Where no id is given, only the regions of this layer, or the places in them.
+        period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+    """
+    model: AtlasModel = served.model
     if id:
-        table = table.iloc[[ids.find(atlas.view().corpus, name, [kind])[1] for name in id]]
-    return pd.DataFrame({"id": table.index, "vector": list(table.to_numpy(np.float64).round(7))})
+        rows = [ids.find(model.corpus, name, [kind])[1] for name in id]
+        table = vectors_of(model, kind, space=space, period=period).iloc[rows]
+    else:
+        table = vectors_of(model, kind, space=space, layer=layer, period=period)
+    values = table.to_numpy(np.float64).round(_VECTOR_DECIMALS)
+    return pd.DataFrame({"id": table.index, "vector": list(values)})
 
 
-def _with_site(atlas: Any, geometry: dict[str, Any], period: str | None) -> tuple[Any, str]:
-    grown, name = atlas.with_site(polygon(geometry))
-    if not grown.view(period).filled[-1]:
-        raise InputError(
-            "This site holds no places or texts, so nothing is known of it. Is it in the atlas's city, "
-            "and are its corners given as [LON, LAT]?"
-        )
-    return grown, name
-
-
+@_offered
 def infer(
-    atlas: Any, geometry: Polygon, k: Count = 10, layer: Layer = None, period: Period = None,
-    elsewhere: Annotated[bool, Param("Nothing that overlaps or touches it.")] = False, categories: Categories = None,
-) -> pd.DataFrame:  # fmt: skip
-    """The regions that are like a polygon. Its size and features come as `site`, and its categories as `profile`."""
-    grown, name = _with_site(atlas, geometry, period)
-    table = grown.similar(name, k, layer=layer, period=period, elsewhere=elsewhere)
-    scores = grown.profile(name, categories=categories, period=period)
-    facts = (
-        grown.view(period)
-        .regions.drop(columns=["id", "layer", "name"])
-        .tail(1)
-        .to_dict("records")[0]
-    )
-    facts["features"] = grown.vectors(period=period).iloc[-1].astype(float).round(7).tolist()
+    served: ServedModel,
+    geometry: dict[str, Any],
+    k: int = 10,
+    layer: str | None = None,
+    period: str | None = None,
+    elsewhere: bool = False,
+    categories: dict[str, list[str]] | None = None,
+) -> pd.DataFrame:
+    """Find the regions like a polygon. `site` has its features, and `profile` its categories.
+
+    Args:
+        geometry: A GeoJSON Polygon or MultiPolygon, or a Feature of one, in degrees.
+        k: How many results to give.
+        layer: Only the regions of this layer.
+        period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+        elsewhere: Leave out all that overlaps or touches the polygon.
+        categories: Your own categories, each with its words, in place of the nine built in.
+    """
+    grown, site_id = _with_site(served.model, geometry, period)
+    table = similar(grown, site_id, k, layer=layer, period=period, elsewhere=elsewhere)
+    scores = profile(grown, site_id, categories=categories, period=period)
+
+    # The site is the last region.
+    site_row = grown.view(period).regions.tail(1)
+    facts = site_row.drop(columns=["id", "layer", "name"]).to_dict("records")[0]
+    features = vectors_of(grown, period=period).iloc[-1]
+    facts["features"] = features.astype(float).round(_VECTOR_DECIMALS).tolist()
     table.attrs = {
         "notes": scores.attrs["notes"],
         "site": facts,
@@ -73,39 +143,29 @@ def infer(
     return table
 
 
-def site(atlas: Any, geometry: Polygon, period: Period = None) -> Reply:
-    """What the map page shows of a polygon, in the page's own format."""
-    grown, _ = _with_site(atlas, geometry, period)
-    row, shown = (
-        np.array([len(atlas.view().regions)]),
-        np.concatenate(list(shown_layers(atlas.view(), None).values())),
-    )
+@_offered
+def site(served: ServedModel, geometry: dict[str, Any], period: str | None = None) -> Reply:
+    """Give what the map page shows of a polygon, in the page's own format."""
+    view = served.model.view()
+    grown, _ = _with_site(served.model, geometry, period)
+    site_row = np.array([len(view.regions)])
+    shown_rows = np.concatenate(list(shown_layers(view, None).values()))
     described = {
-        "facts": atlas_data.region_facts(grown.view(), row, shown),
-        "during": atlas_data.period_facts(grown.model, period, row, None),
-        "texts": atlas_data.text_counts(grown.view(period), row),
+        "facts": atlas_data.region_facts(grown.view(), site_row, shown_rows),
+        "during": atlas_data.period_facts(grown, period, site_row, None),
+        "texts": atlas_data.text_counts(grown.view(period), site_row),
     }
     return Reply(pack(described), "application/octet-stream")
 
 
-def periods(atlas: Any) -> list[str]:
-    """The periods that the atlas has learnt."""
-    return list(atlas.model.recipe.periods)
-
-
-def routes(tiles: str | None, digest: str) -> list[Route]:
-    @cache
-    def home(atlas: Any) -> Reply:
-        """The atlas's map."""
-        return Reply(atlas.map(tiles=tiles, served=digest).html.encode(), "text/html")
-
-    unlisted = {"include_in_schema": False}
-    return [
-        Route("/", home, ("GET",), slow=True, seconds=600, documented=unlisted),
-        Route("/regions", regions, paged=True),
-        Route("/vectors", vectors, paged=True),
-        Route("/infer", infer, ("POST",), slow=True, seconds=POLYGON_SECONDS),
-        Route(
-            "/map/site", site, ("POST",), slow=True, seconds=POLYGON_SECONDS, documented=unlisted
-        ),
-    ]
+def _with_site(
+    model: AtlasModel, geometry: dict[str, Any], period: str | None
+) -> tuple[AtlasModel, str]:
+    """Return the atlas with the polygon as its last region, and that region's id."""
+    grown, site_id = with_site(model, polygon(geometry))
+    if not grown.view(period).filled[-1]:
+        raise InputError(
+            "This site holds no places or texts, so nothing is known of it. Is it in the atlas's "
+            "city, and are its corners given as [LON, LAT]?"
+        )
+    return grown, site_id

@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable
-from inspect import getdoc
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from placelore.interface import Endpoint, summary
 from placelore.web.server.routes import Reply, Route, refusal
 from placelore.web.server.schemas import schema
 from placelore.web.server.serving import Serving
@@ -34,11 +34,11 @@ def response(reply: Reply, headers: dict[str, str] | None = None) -> Response:
     return Response(reply.body, reply.status, retry | (headers or {}), reply.media_type)
 
 
-def _is_slow(route: Route, values: dict[str, Any], periods: list[str]) -> bool:
+def _is_slow(endpoint: Endpoint, values: dict[str, Any], periods: list[str]) -> bool:
     """Whether regions must be described afresh, or all of them explained."""
     unlearnt = {values.get("period"), values.get("other_period")} - {None, *periods}
-    everything = route.path == "/profile" and not values.get("id")
-    return bool(route.slow or everything or unlearnt or values.keys() & {"at", "categories"})
+    everything = endpoint.path == "/profile" and not values.get("id")
+    return bool(endpoint.slow or everything or unlearnt or values.keys() & {"at", "categories"})
 
 
 async def _gone(request: Request) -> None:
@@ -86,9 +86,8 @@ def _query_parameters(checked: type[BaseModel]) -> list[dict[str, Any]]:
 
 def add_route(app: FastAPI, serving: Serving, kind: str, route: Route) -> None:
     """Answer GET from the query string, and POST from a JSON body."""
-    checked = schema(
-        route.path.title().replace("/", ""), [route.takes or route.function], route.paged
-    )
+    endpoint = route.endpoint
+    checked = schema(route)
 
     async def post(request: Request, question: checked) -> Response:  # type: ignore[valid-type]
         values, headers = (
@@ -101,19 +100,28 @@ def add_route(app: FastAPI, serving: Serving, kind: str, route: Route) -> None:
         ):  # Nothing is awaited between choosing the workers and joining their queue.
             now = serving.current
             headers["X-Placelore-Model"] = now.snapshots[kind].digest
-            queue = now.slow if _is_slow(route, values, now.ready.periods) else now.quick
-            return await queue.ask((kind, route.path, values), route.seconds)
+            queue = now.slow if _is_slow(endpoint, values, now.ready.periods) else now.quick
+            return await queue.ask((kind, endpoint.path, values), route.seconds)
 
         return response(await _while_wanted(request, answer()), headers)
 
     async def get(request: Request) -> Response:
         return await post(request, _from_query(request, checked))
 
-    for method in route.methods:
+    responses: dict[int | str, dict[str, Any]] = {"4XX": {"model": Problem}}
+    if route.gives_page:
+        responses[200] = {"content": {"text/html": {}}}
+    for method in endpoint.methods:
+        in_query = method == "GET"
         app.add_api_route(
-            route.path, get if method == "GET" else post, methods=[method],
-            summary=(getdoc(route.function) or "").split("\n\n")[0],
-            operation_id=method.lower() + route.path.replace("/", "_"), tags=[kind],
-            openapi_extra={"parameters": _query_parameters(checked)} if method == "GET" else None,
-            **{"response_model": Answer, "responses": {"4XX": {"model": Problem}}, **route.documented},
-        )  # fmt: skip
+            endpoint.path,
+            get if in_query else post,
+            methods=[method],
+            summary=summary(route.function),
+            operation_id=method.lower() + endpoint.path.replace("/", "_"),
+            tags=[kind],
+            openapi_extra={"parameters": _query_parameters(checked)} if in_query else None,
+            response_model=None if route.gives_page else Answer,
+            responses=responses,
+            include_in_schema=route.listed,
+        )

@@ -3,12 +3,16 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from placelore.query import call, parameters, queries
+from placelore.interface import Endpoint, call, interface_of, offered_methods
+from placelore.outputs import PathLike
+from placelore.storage import Archive
+from placelore.web.document import Page
 
 MAX_SECONDS = 120.0
 
@@ -26,49 +30,69 @@ def refusal(status: int, message: str) -> Reply:
     )
 
 
+class ServedModel(Protocol):
+    """What the server needs of an ``Atlas`` or a ``Guide``, beyond their offered methods."""
+
+    kind: ClassVar[str]
+    path: Path | None
+    model: Any  # An AtlasModel or a GuideModel, as ``kind`` says.
+
+    @classmethod
+    def opened(cls, archive: Archive) -> Self: ...
+
+    def info(self) -> pd.DataFrame: ...
+
+    def save(self, path: PathLike) -> None: ...
+
+
 @dataclass(frozen=True)
 class Route:
-    """A function of a model whose other parameters are declared, or are those of ``takes``."""
+    """An endpoint, and the offered function of a model that answers it.
 
-    path: str
-    function: Callable[..., pd.DataFrame | Reply]
-    methods: tuple[str, ...] = ("GET", "POST")
-    slow: bool = False
-    paged: bool = False
-    takes: Callable[..., Any] | None = None
+    Attributes:
+        function: It takes the model first, and gives a table, a page or a ready reply.
+        fixed: The values that the server gives for parameters which no request may set.
+        seconds: How long an answer may take.
+        listed: Whether the server's schema shows the endpoint.
+    """
+
+    function: Callable[..., pd.DataFrame | Page | Reply]
+    fixed: Mapping[str, object] = field(default_factory=dict)
     seconds: float = MAX_SECONDS
-    documented: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # Keywords of FastAPI's ``add_api_route``.
+    listed: bool = True
 
-    def answer(self, model: Any, values: dict[str, Any]) -> Reply:
-        page = (values.pop("offset"), values.pop("limit")) if self.paged else None
-        quiet = {"quiet": True} if "quiet" in parameters(self.function) else {}
-        result = call(self.function, values | quiet, model)
-        return (
-            result
-            if isinstance(result, Reply)
-            else as_json(_page(result, *page) if page else result)
-        )
+    @property
+    def endpoint(self) -> Endpoint:
+        """Where and how the function is offered."""
+        endpoint = interface_of(self.function).endpoint
+        assert endpoint is not None
+        return endpoint
+
+    @property
+    def gives_page(self) -> bool:
+        """Whether the answer is an HTML page."""
+        return interface_of(self.function).signature.return_annotation in (Page, "Page")
+
+    def answer(self, model: ServedModel, values: Mapping[str, Any]) -> Reply:
+        """Answer a request, whose values have been checked against the schema."""
+        parameters = interface_of(self.function).parameters
+        given = {**values, **self.fixed}
+        taken = {name: value for name, value in given.items() if name in parameters}
+        result = call(self.function, taken, model)
+        if isinstance(result, Reply):
+            return result
+        if isinstance(result, Page):
+            return Reply(result.html.encode(), "text/html")
+        if self.endpoint.paged:
+            result = _page(result, values["offset"], values["limit"])
+        return as_json(result)
 
 
-def declared_routes(owner: type) -> list[Route]:
-    """The endpoints of the queries of ``Atlas`` or ``Guide``."""
-    offers = {
-        name: (method, method.offer)
-        for name, method in queries(owner).items()
-        if method.offer.methods
-    }
-    return [
-        Route(
-            offer.path or "/" + name.replace("_", "/"),
-            method,
-            offer.methods,
-            offer.slow,
-            offer.paged,
-        )
-        for name, (method, offer) in offers.items()
-    ]
+def method_routes(owner: type[ServedModel], tiles: str | None) -> list[Route]:
+    """Return a route for each method of ``Atlas`` or ``Guide`` that has an endpoint."""
+    methods = offered_methods(owner).values()
+    fixed = {"quiet": True, "tiles": tiles}
+    return [Route(method, fixed) for method in methods if interface_of(method).endpoint]
 
 
 def _page(table: pd.DataFrame, offset: int, limit: int) -> pd.DataFrame:

@@ -1,14 +1,13 @@
 """What an endpoint takes, from its declared parameters. Tables come as rows, so a request can never name a file."""
 
-import inspect
-from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal
 
 import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
 from placelore.errors import InputError
-from placelore.query import Declared, Form, parameters
+from placelore.interface import REQUIRED, Form, Parameter, interface_of
+from placelore.web.server.routes import Route
 
 MAX_IDS = 1000
 MAX_ROWS = 10_000
@@ -77,30 +76,36 @@ _PAGE: dict[str, Any] = {
 }
 
 
-def _field(one: Declared) -> tuple[Any, Any]:
-    param = one.param
-    kind: Any = _BY_FORM.get(param.form, one.type if one.type in (int, float, bool) else Text)
-    if param.form is Form.LIST:
-        kind = Annotated[
-            list[Id], Field(max_length=int(param.served or MAX_IDS)), BeforeValidator(_as_list)
-        ]
-    elif param.choices:
-        kind = Literal[param.choices]
-    elif param.low is not None:
-        kind = Annotated[kind, Field(ge=param.low, le=param.served or param.high)]
-    if one.default is inspect.Parameter.empty:
-        return kind, Field(description=param.help)
-    default = None if one.default == () else one.default
-    return kind | None if default is None else kind, Field(default, description=param.help)
+def _value_type(parameter: Parameter) -> Any:
+    """Return the type that pydantic checks a parameter's value against."""
+    rule = parameter.rule
+    if rule.form is Form.LIST:
+        longest = int(rule.served or MAX_IDS)
+        return Annotated[list[Id], Field(max_length=longest), BeforeValidator(_as_list)]
+    if rule.form in _BY_FORM:
+        return _BY_FORM[rule.form]
+    if rule.choices:
+        return Literal[rule.choices]
+    if rule.low is not None:
+        return Annotated[parameter.value_type, Field(ge=rule.low, le=rule.served or rule.high)]
+    return Text if parameter.value_type is str else parameter.value_type
 
 
-def schema(name: str, functions: Iterable[Callable[..., Any]], paged: bool) -> type[BaseModel]:
-    """The model of a request. A misspelt name is an error, not a filter that is silently ignored."""
-    declared = [
-        one
-        for function in functions
-        for one in parameters(function).values()
-        if not one.param.local
-    ]
-    fields: dict[str, Any] = {one.name: _field(one) for one in declared} | (_PAGE if paged else {})
+def _field(parameter: Parameter) -> tuple[Any, Any]:
+    """Return a parameter as pydantic's pair of a type and a field."""
+    value_type = _value_type(parameter)
+    if parameter.default is REQUIRED:
+        return value_type, Field(description=parameter.help)
+    if parameter.default in (None, ()):
+        return value_type | None, Field(None, description=parameter.help)
+    return value_type, Field(parameter.default, description=parameter.help)
+
+
+def schema(route: Route) -> type[BaseModel]:
+    """Make the model of a request. A misspelt name is an error, and is never ignored."""
+    parameters = interface_of(route.function).parameters.values()
+    fields: dict[str, Any] = {one.name: _field(one) for one in parameters if one.rule.on_server}
+    if route.endpoint.paged:
+        fields |= _PAGE
+    name = route.endpoint.path.title().replace("/", "")
     return create_model(name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)

@@ -17,8 +17,8 @@ import pandas as pd
 
 from placelore.errors import ModelFileError, PlaceloreError, UnknownIdError
 from placelore.storage import Archive
-from placelore.web.server import atlas_routes, guide_routes
-from placelore.web.server.routes import Reply, Route, as_json, declared_routes, refusal
+from placelore.web.server import atlas_routes
+from placelore.web.server.routes import Reply, Route, ServedModel, as_json, method_routes, refusal
 
 LENGTH = struct.Struct("<Q")
 
@@ -27,7 +27,7 @@ LENGTH = struct.Struct("<Q")
 class Snapshot:
     """A copy of a model's file that only the server can change."""
 
-    owner: Any  # The class Atlas or Guide.
+    owner: type[ServedModel]  # The class Atlas or Guide.
     path: Path  # Of the original, for messages and titles.
     handle: int | str  # A descriptor that workers inherit. On Windows, a name that goes with it.
     digest: str
@@ -51,14 +51,12 @@ class Ready:
     periods: list[str]  # Those that the atlas has learnt, and so answers at once.
 
 
-def routes(owner: Any, tiles: str | None, digest: str = "") -> dict[str, Route]:
-    """Every endpoint of a kind of model, by its path."""
-    own = (
-        atlas_routes.routes(tiles, digest)
-        if owner.kind == "atlas"
-        else guide_routes.routes(owner, tiles)
-    )
-    return {route.path: route for route in [*declared_routes(owner), *own]}
+def routes(owner: type[ServedModel], tiles: str | None, digest: str = "") -> dict[str, Route]:
+    """Return every endpoint of a kind of model, by its path."""
+    found = method_routes(owner, tiles)
+    if owner.kind == "atlas":
+        found += atlas_routes.routes(tiles, digest)
+    return {route.endpoint.path: route for route in found}
 
 
 def framed(message: object) -> bytes:
@@ -66,7 +64,7 @@ def framed(message: object) -> bytes:
     return LENGTH.pack(len(data)) + data
 
 
-def _opened(snapshot: Snapshot) -> Any:
+def _opened(snapshot: Snapshot) -> ServedModel:
     descriptor = snapshot.handle
     if isinstance(descriptor, str):
         descriptor = os.open(descriptor, os.O_RDONLY | os.O_TEMPORARY)  # type: ignore[attr-defined]
@@ -81,7 +79,7 @@ def _status(error: PlaceloreError) -> int:
     return 500 if isinstance(error, ModelFileError) else 422
 
 
-def _answer(route: Route, model: Any, values: dict[str, Any]) -> Reply:
+def _answer(route: Route, model: ServedModel, values: dict[str, Any]) -> Reply:
     try:
         return route.answer(model, values)
     except PlaceloreError as error:
@@ -89,7 +87,7 @@ def _answer(route: Route, model: Any, values: dict[str, Any]) -> Reply:
     except Exception as error:
         # The error's own words may hold a user's id, so only its place is logged.
         print(
-            f"{route.path} failed: {type(error).__name__}",
+            f"{route.endpoint.path} failed: {type(error).__name__}",
             *traceback.format_tb(error.__traceback__),
             file=sys.stderr,
         )
@@ -119,7 +117,8 @@ def main() -> None:
     known = {
         kind: routes(one.owner, setup.tiles, one.digest) for kind, one in setup.snapshots.items()
     }
-    send(Ready(as_json(facts), atlas_routes.periods(models["atlas"]) if "atlas" in models else []))
+    periods = list(models["atlas"].model.recipe.periods) if "atlas" in models else []
+    send(Ready(as_json(facts), periods))
     while True:
         kind, path, values = receive()
         send(_answer(known[kind][path], models[kind], values))

@@ -1,0 +1,65 @@
+"""Serving models over HTTP."""
+
+from __future__ import annotations
+
+from placelore import runtime
+from placelore.api.atlas import Atlas
+from placelore.api.building import load
+from placelore.api.guide import Guide
+from placelore.api.table import public
+from placelore.api.types import Names, PathLike
+from placelore.query import as_ids
+
+_MOST_DEFAULT_WORKERS = 4
+
+
+@public
+def serve(
+    *models: Atlas | Guide | PathLike,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    token: str | None = None,
+    allow_hosts: Names = (),
+    tiles: str | None = None,
+    workers: int | None = None,
+    quiet: bool = False,
+) -> None:
+    """Answer queries over HTTP, and show the map, until interrupted.
+
+    A model that is given by its path is loaded again whenever its file is replaced. The server
+    needs the extra `serve`.
+
+    Args:
+        *models: An atlas, a guide, or one of each.
+        host: The address to listen on. Any but loopback needs a token.
+        port: The port to listen on. 0 takes any free one.
+        token: What clients must send as a bearer token. The command also reads it from
+            PLACELORE_TOKEN, which is safer.
+        allow_hosts: The names that clients use for this server, such as a proxy's. They need a
+            token too.
+        tiles: The address of street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.
+        workers: How many processes answer. Default: one for each core, up to 4.
+        quiet: Print no progress and no account.
+
+    Examples:
+        >>> import placelore
+        >>> placelore.serve("town.atlas", "town.guide", port=8000)  # doctest: +SKIP
+    """
+    for module in ("fastapi", "uvicorn", "prometheus_client"):
+        runtime.optional(module, "serve")
+    from placelore.web.server.access import Access
+    from placelore.web.server.app import create_app, run
+
+    access = Access(host, token, as_ids(allow_hosts))
+    if workers is None:
+        workers = min(runtime.all_threads(), _MOST_DEFAULT_WORKERS)
+    opened = []
+    watched = {}
+    for model in models:
+        if isinstance(model, Atlas | Guide):
+            opened.append(model)
+        else:
+            loaded = load(model)
+            opened.append(loaded)
+            watched[loaded.kind] = loaded.path
+    run(create_app(opened, access, tiles, workers, watched), access.host, port, quiet)

@@ -1,0 +1,48 @@
+"""The types that the public functions take."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import TypeAlias
+
+from placelore.inputs.sources import Source
+from placelore.outputs import PathLike
+from placelore.query import Id, Ids
+
+__all__ = [
+    "Categories",
+    "Columns",
+    "Id",
+    "Ids",
+    "Names",
+    "PathLike",
+    "Periods",
+    "Position",
+    "RatingScale",
+    "Source",
+    "Time",
+    "Weights",
+]
+
+Names: TypeAlias = str | Sequence[str]
+"""One name, or a list of names."""
+
+Position: TypeAlias = Sequence[float] | str
+"""A latitude and a longitude in degrees: ``(45.0, 7.0)`` or ``"45.0,7.0"``."""
+
+Time: TypeAlias = str | datetime
+"""A time, such as ``"2026-03-06 19:30"`` or ``"now"``. Without a zone it is local time."""
+
+RatingScale: TypeAlias = Sequence[float] | str
+"""The worst rating and the best: ``(1, 5)`` or ``"1,5"``."""
+
+Columns: TypeAlias = Mapping[str, str]
+"""The column for each ``TABLE.ROLE``, such as ``{"places.category": "fsq_label"}``."""
+
+Periods: TypeAlias = str | Sequence[str] | Mapping[str, str]
+"""Periods of the week: ``"day-night"``, ``["lunch=11-14"]`` or ``{"late": "22-4"}``."""
+
+Categories: TypeAlias = Source | Mapping[str, Sequence[str] | str]
+"""A table with the columns ``category`` and ``words``, or a mapping from names to words."""
+
+Weights: TypeAlias = Mapping[str, float] | Sequence[str] | str
+"""Names with weights: ``{"income": 2}`` or ``["income=2"]``. A bare name weighs 1."""
