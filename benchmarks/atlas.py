@@ -53,6 +53,8 @@ def cities():
                 trips,
                 "--attributes",
                 *counts,
+                "--counts",
+                "*",
                 "-o",
                 Path(out) / "city.atlas",
             )

@@ -105,7 +105,7 @@ def city_files(name):
 
 def embed_city(name, **options):
     regions, trips, counts = city_files(name)
-    return embed(regions, None, None, trips=trips, attributes=counts, **options)
+    return embed(regions, None, None, trips=trips, attributes=counts, counts="*", **options)
 
 
 def city_r2(vectors, name, alpha=1.0):

@@ -12,7 +12,7 @@ from placelore.errors import InputError
 from placelore.inputs.formats import nested
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.publishers import census
-from placelore.inputs.tables.attributes import read_attributes
+from placelore.inputs.tables.attributes import attribute_tables
 from placelore.inputs.tables.friends import read_friends
 from placelore.inputs.tables.places import read_places, read_venues
 from placelore.inputs.tables.points import read_points
@@ -298,8 +298,10 @@ CENSUS = {
 @pytest.mark.parametrize("name", CENSUS)
 def test_census(write, options, name):
     path = write(CENSUS[name], name)
-    targets, attributes = read_targets(path, options, "B01_001E"), read_attributes(path, options)
-    assert list(attributes) == ["id", "B01_001E"]
+    targets = read_targets(path, options, "B01_001E")
+    table = next(attribute_tables(path, options))
+    attributes = table.values([table.usual]).assign(id=table.ids(table.usual))
+    assert list(attributes) == ["B01_001E", "id"]
     assert (
         targets["id"].tolist() == attributes["id"].tolist() == [f"06001000{n}00" for n in (1, 2, 3)]
     )
@@ -316,12 +318,6 @@ def test_census_ids_nest():
         "060019999991005",
         "x",
     ]
-
-
-def test_census_ids_match_however_the_regions_spell_them():
-    known = pd.Series(["1400000US06001000100", "06001000200", "07"], dtype="str")
-    ids = ["06001000100", "6001000100", "6001000200", "7"]
-    assert census.respelt(ids, known) == [known[0], known[0], known[1], "7"]
 
 
 def test_gtfs_in_its_zip(tmp_path):

@@ -12,7 +12,6 @@ from placelore.inputs import sources
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import TEXT
 from placelore.inputs.report import describe as describe_inputs
-from placelore.inputs.tables.attributes import read_attributes
 from placelore.inputs.tables.categories import read_categories
 from placelore.inputs.tables.edges import read_edges
 from placelore.inputs.tables.friends import read_friends
@@ -307,35 +306,6 @@ def test_a_few_trips_off_the_globe_are_left_out(options):
     assert len(trips(frame, options)) == 2000
     with pytest.raises(InputError, match="latitude 404"):
         trips(frame[:5], options)
-
-
-def test_attributes(write, options):
-    one = write(
-        'Ward list\nward,name,zip,people,share\n01,A,10001,"1,200,000",12%\n02,B,10002,,n/a\n',
-        "a.csv",
-    )
-    other = pd.DataFrame({"region_id": ["02", "03"], "rent": [5, -666666666]})
-    assert read_attributes([one, other], options).fillna(-1).to_dict("list") == {
-        "id": ["01", "02", "03"],
-        "people": [1_200_000, -1, -1],
-        "share": [0.12, -1, -1],
-        "rent": [-1, 5, -1],
-    }
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("id,rent\na,1\nb,2\nc,2O0\n", "row 4, column 'rent'"),
-        ("id,rent\na,1\na,2\n", "'a' several values of 'rent'"),
-        ("id,rent,rent\na,1,2\n", "two columns called 'rent'"),
-        ("id,name\na,b\n", "no numeric column"),
-        ("rent,income\n1.5,20\n2.5,30\n", "--map attributes.id="),
-    ],
-)
-def test_wrong_attributes(write, options, content, message):
-    with pytest.raises(InputError, match=message):
-        read_attributes(write(content), options)
 
 
 @pytest.mark.parametrize(("column", "order"), [("rank", "pq"), ("score", "qp")])

@@ -16,6 +16,7 @@ from placelore.text.tokens import fold, is_unspaced
 KINDS = ("region", "place", "word")
 _ID = {"region": "id", "place": "place_id", "word": "word"}
 _CHOICES = 12
+_CLEAR_LEAD = 0.8  # Ids are of one layer if no other has this share of as many.
 
 
 def check_kind(kind: str) -> str:
@@ -24,35 +25,65 @@ def check_kind(kind: str) -> str:
     return kind
 
 
-def _values(regions: pd.DataFrame) -> pd.Series:
-    return pd.Series(
-        [
-            name[len(layer) + 1 :]
-            for name, layer in zip(regions["id"].tolist(), regions["layer"].tolist(), strict=True)
-        ],
-        dtype=TEXT,
-    )
+def bare_values(regions: pd.DataFrame) -> pd.Series:
+    """Each region's id without its layer."""
+    pairs = zip(regions["id"].tolist(), regions["layer"].tolist(), strict=True)
+    return pd.Series([name[len(layer) + 1 :] for name, layer in pairs], dtype=TEXT)
 
 
 def region_rows(regions: pd.DataFrame, ids: Iterable[str]) -> np.ndarray:
-    """The row of each id, or −1.
+    """The row of each id, or −1. An id may lack its layer, and a number its leading zeros.
 
-    Bare values that several layers have are read in the one layer that has most of them.
+    Bare values that several layers have are read in the one layer that they plainly belong to.
     """
     wanted = pd.Index(ids, dtype=TEXT)
     rows = pd.Index(regions["id"]).get_indexer(wanted)
-    values = _values(regions)
-    bare = pd.Index(census.respelt(wanted[rows < 0], values), dtype=TEXT)
-    matches = np.flatnonzero(values.isin(bare))
-    if values[matches].duplicated().any():
-        layers = regions["layer"].iloc[matches].value_counts()
-        if layers.iloc[0] == layers.iloc[1] or layers.iloc[0] < values[matches].nunique():
-            value = values[matches][values[matches].duplicated()].iloc[0]
-            both = ", ".join(regions["id"][(values == value).to_numpy()][:12])
-            raise InputError(f"{value!r} is in several layers. Give the whole id: {both}.")
-        matches = matches[regions["layer"].iloc[matches] == layers.index[0]]
-    rows[rows < 0] = np.append(matches, -1)[pd.Index(values[matches]).get_indexer(bare)]
+    if (rows >= 0).all():
+        return rows
+    positions, bare = pd.factorize(wanted[rows < 0], use_na_sentinel=False)
+    bare = pd.Series(bare, dtype=TEXT).fillna("")
+    values = bare_values(regions)
+    layers = values.groupby(regions["layer"].to_numpy(), sort=False)
+    found = np.array([_rows_in_layer(own, bare) for _, own in layers], np.int64)
+    found = found.reshape(layers.ngroups, len(bare))
+    if ((found >= 0).sum(axis=0) > 1).any():
+        found = found[[_plain_layer(regions, values, bare, found)]]
+    rows[rows < 0] = found.max(axis=0, initial=-1)[positions]
     return rows
+
+
+def _rows_in_layer(values: pd.Series, bare: pd.Series) -> np.ndarray:
+    """For each bare id, the label of the value that it spells, exactly or else loosely; or −1."""
+    exact = pd.Index(values).get_indexer(bare)
+    rows = np.append(values.index, -1)[exact]
+    if (exact < 0).any():
+        codes = census.plain_codes(values).drop_duplicates(keep=False)
+        loose = pd.Index(codes).get_indexer(census.plain_codes(bare))
+        rows = np.where(exact < 0, np.append(codes.index, -1)[loose], rows)
+    return rows
+
+
+def _plain_layer(
+    regions: pd.DataFrame, values: pd.Series, bare: pd.Series, found: np.ndarray
+) -> int:
+    """The one layer that bare ids are of. ``found`` is layers × ids: the row there, or −1."""
+    matched = (found >= 0).sum(axis=1)
+    exact = ((found >= 0) & (values.to_numpy()[found] == bare.to_numpy())).sum(axis=1)
+    second, best = np.lexsort((exact, matched))[-2:]
+    sizes = regions["layer"].value_counts(sort=False)[regions["layer"].unique()].to_numpy()
+
+    # A table of twelve districts and one stray row also fits the first thirteen of many blocks.
+    is_complete = matched[best] == sizes[best]
+    is_ahead = matched[second] < _CLEAR_LEAD * matched[best]
+    is_closer = exact[best] > exact[second]
+    is_plain = is_closer if matched[best] == matched[second] else is_complete or is_ahead
+    if is_plain and matched[best] == (found >= 0).any(axis=0).sum():
+        return int(best)
+    shared = np.flatnonzero((found >= 0).sum(axis=0) > 1)[0]
+    choices = regions["id"].iloc[[row for row in found[:, shared] if row >= 0][:_CHOICES]]
+    raise InputError(
+        f"{bare[shared]!r} is in several layers. Give the whole id: {', '.join(choices)}."
+    )
 
 
 class Found(NamedTuple):
@@ -145,7 +176,7 @@ def _holding(regions: pd.DataFrame, part: str) -> np.ndarray:
     """The regions whose name holds the part; where they have no name, their id. One that it spells whole is alone."""
     names = [
         _spaced(name or value)
-        for name, value in zip(regions["name"].tolist(), _values(regions), strict=True)
+        for name, value in zip(regions["name"].tolist(), bare_values(regions), strict=True)
     ]
     whole = [row for row, name in enumerate(names) if name == part]
     return np.array(

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from placelore import runtime
 from placelore.atlas.categories.scores import doors
+from placelore.atlas.corpus.attributes import possible_counts
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.edges import Edges
 from placelore.atlas.embedding import Embedding
@@ -89,6 +90,7 @@ def learn(job: Job) -> Embedding:
         kept.partners if kept else _partners(job, words),
         kept.labels if kept else corpus.place_categories[0][: views.labels].tolist(),
         kept.evidence if kept else float(job.sums.weights.sum()),
+        possible_counts=kept.possible_counts if kept else possible_counts(corpus.zones),
     )
     if before and not kept:
         runtime.say(
@@ -112,6 +114,7 @@ def _same_views(job: Job, before: Encoder) -> bool:
             corpus.zones.attributes.columns.tolist(),
             corpus.zones.counts,
             corpus.zones.kinds,
+            possible_counts(corpus.zones),
         )
         trips = corpus.zones and corpus.zones.trips and corpus.zones.trips.flows.sum()
         return (

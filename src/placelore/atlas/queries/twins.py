@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from placelore.atlas.corpus import carrying
-from placelore.atlas.corpus.attributes import counts_of
+from placelore.atlas.corpus.attributes import kinds_of
 from placelore.atlas.queries import lookups, phrases
 from placelore.atlas.queries.ranking import columns
 from placelore.atlas.view import View, per_view
 from placelore.errors import InputError, UnknownIdError, did_you_mean
+from placelore.inputs.parsing.quantities import COUNT
 from placelore.linalg import unit
 from placelore.query import listed
 
@@ -33,10 +34,11 @@ def aspects(view: View) -> dict[str, np.ndarray]:
     by their ratio, so that the unit holds for regions of any size.
     """
     found, source = dict(view.embedding.regions.views), view.corpus.zones
+    kinds = {} if source is None else kinds_of(source)
     for name, column in carrying.attributes_of(view.corpus).items():
         assert source is not None
         values, given = column.to_numpy(float), source.attributes[name].to_numpy(float)
-        if name in counts_of(source):
+        if kinds.get(str(name)) == COUNT:
             values, given = np.arcsinh(values), np.arcsinh(given)
         given = np.nanquantile(given, np.linspace(0.01, 0.99, 50))
         differences = np.abs(given - given[:, None])

@@ -77,6 +77,8 @@ class Encoder:
     )  # The places' own categories that the features count.
     evidence: float | None = None  # The weight of the documents that the projection was fitted to.
     usual: Usual | None = None  # None: that of the corpus that is being described.
+    # Attributes of unknown kind whose values could be counts.
+    possible_counts: list[str] = field(default_factory=list)
 
     def encode(self, sums: Aggregation, scores: CategoryScores) -> RegionVectors:
         """The vectors of the aggregation's areas."""
@@ -212,7 +214,11 @@ class _Described:
         encoder, sums, by_zone = self.encoder, self.sums, self.measures.trips_by_zone
         partners = None if by_zone is None else unit(by_zone @ encoder.partners)
         views = features.of_measures(
-            self.measures, sums.areas.table["area_km2"].to_numpy(), partners, encoder.views
+            self.measures,
+            encoder.possible_counts,
+            sums.areas.table["area_km2"].to_numpy(),
+            partners,
+            encoder.views,
         )
         if encoder.edges is not None:
             views["edges"] = Block(self.linked, encoder.views.edges_view)
@@ -224,7 +230,13 @@ class _Described:
 
     @cached_property
     def amounts(self) -> dict[str, Block]:
-        return features.amounts(self.sums, self.documents.contents, self.measures, self.flows)
+        return features.amounts(
+            self.sums,
+            self.documents.contents,
+            self.measures,
+            self.encoder.possible_counts,
+            self.flows,
+        )
 
     def vectors(self, projection: Projection | LinearFeatures | None) -> RegionVectors:
         assert projection is not None

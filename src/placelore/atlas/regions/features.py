@@ -96,19 +96,29 @@ def of_contents(
 
 
 def of_measures(
-    measures: Measures, area_km2: np.ndarray, partners: np.ndarray | None, settings: ViewSettings
+    measures: Measures,
+    possible_counts: list[str],
+    area_km2: np.ndarray,
+    partners: np.ndarray | None,
+    settings: ViewSettings,
 ) -> dict[str, Block]:
-    """The views of attributes, trips and streets. A count enters as a density, and as a share of all the counts."""
-    area, views = np.maximum(area_km2, 1e-9)[:, None], {}
+    """The views of attributes, trips and streets.
+
+    A count enters as a density, and as a share of all the counts. One of the ``possible_counts``
+    could as well be a rate, so it is not divided by the area, and has its shares apart.
+    """
+    area = np.maximum(area_km2, 1e-9)[:, None]
+    views = {}
     if measures.attributes.shape[1]:
-        levels, counts = measures.attributes.copy(), measures.counts.to_numpy(np.float64)
-        levels[measures.counts.columns] = np.log1p(counts / area)
-        total = measures.counts.sum(axis="columns", min_count=1).to_numpy(np.float64)[:, None]
+        possible = measures.attributes[possible_counts]
+        levels = measures.attributes.copy()
+        levels[measures.counts.columns] = np.log1p(measures.counts.to_numpy(np.float64) / area)
+        levels[possible_counts] = np.log1p(possible.to_numpy(np.float64))
         views["attributes"] = Block(levels.to_numpy(np.float64), settings.attributes_view, True)
-        # One count, such as the population, is its own total. The more counts there are, the more these say.
-        weight = settings.attributes_view * max(counts.shape[1] - 1, 0) / levels.shape[1]
-        views["attribute mix"] = Block(np.sqrt(counts / np.maximum(total, 1e-9)), weight)
-        views["attribute total"] = Block(np.log1p(total / area), weight)
+        column_weight = settings.attributes_view / levels.shape[1]
+        views |= _mix("attribute", measures.counts, area, column_weight)
+        if possible_counts:
+            views |= _mix("possible count", possible, area, column_weight)
     if partners is not None:
         volume = measures.trips[["trips out", "trips in"]].to_numpy()
         levels = np.column_stack(
@@ -130,8 +140,26 @@ def of_measures(
     return views
 
 
+def _mix(
+    name: str, counts: pd.DataFrame, area_km2: np.ndarray, column_weight: float
+) -> dict[str, Block]:
+    """Each count's share of their total, and the total's density."""
+    total = counts.sum(axis="columns", min_count=1).to_numpy(np.float64)[:, None]
+    shares = counts.to_numpy(np.float64) / np.maximum(total, 1e-9)
+    # One count, such as the population, is its own total. The more there are, the more these say.
+    weight = column_weight * max(counts.shape[1] - 1, 0)
+    return {
+        f"{name} mix": Block(np.sqrt(shares), weight),
+        f"{name} total": Block(np.log1p(total / area_km2), weight),
+    }
+
+
 def amounts(
-    sums: Aggregation, contents: Contents, measures: Measures, edges: np.ndarray
+    sums: Aggregation,
+    contents: Contents,
+    measures: Measures,
+    possible_counts: list[str],
+    edges: np.ndarray,
 ) -> dict[str, Block]:
     """How much of everything an area has, the roots of that, and the roots of each count and category."""
     totals = [
@@ -139,6 +167,9 @@ def amounts(
         sums.areas.members @ contents.amounts,
         measures.counts.sum(axis="columns"),
     ]
+    possible = measures.attributes[possible_counts].fillna(0)
+    if possible_counts:
+        totals.append(possible.sum(axis="columns"))
     held = np.column_stack(
         [*totals, measures.trips.filter(["trips out", "trips in"]), edges]
     ).astype(np.float64)
@@ -147,6 +178,7 @@ def amounts(
         "totals": Block(held, 1 / 2, True),
         "roots": Block(np.sqrt(held), 1 / 2, True, plain=True),
         "counts": Block(np.sqrt(counts), 1 / 3),
+        "possible counts": Block(np.sqrt(possible.to_numpy(np.float64)), 1 / 3),
         "categories": Block(
             np.sqrt(dense(sums.areas.members @ contents.categories)), 1 / 3, plain=True
         ),
@@ -183,7 +215,7 @@ def named(sums: Aggregation, scores: CategoryScores, scales_km: tuple[float, ...
             f"texts, {part}": column for part, column in zip(PART_NAMES, nearby.T, strict=True)
         }
     tables = [
-        measures.attributes,
+        measures.shown,
         pd.DataFrame(columns),
         measures.trips,
         measures.rhythm,

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from placelore.atlas.corpus.attributes import counts_of
 from placelore.atlas.corpus.carrying import carry
 from placelore.atlas.corpus.zones import PART_NAMES, PARTS, Trips, Zones
 from placelore.atlas.regions.aggregation import Aggregation
@@ -20,8 +19,9 @@ _PRIOR_TRIPS = 10.0  # With this many trips, an area's balance and rhythm are ha
 class Measures:
     """A row for each area, NaN where unknown. A table has no columns if the atlas lacks that input."""
 
-    attributes: pd.DataFrame
-    counts: pd.DataFrame  # The attributes that add up.
+    shown: pd.DataFrame  # The attributes as users see them, without totals that lack a part.
+    attributes: pd.DataFrame  # The same, with estimates for those.
+    counts: pd.DataFrame  # The attributes that are amounts.
     trips: pd.DataFrame  # trips out, trips in, trip balance, trip km
     rhythm: pd.DataFrame  # The share of the trips out, and of those in, in each part of the week.
     streets: pd.DataFrame
@@ -32,7 +32,9 @@ class Measures:
     @classmethod
     def of(cls, sums: Aggregation) -> "Measures":
         zones, streets, areas = sums.corpus.zones, sums.corpus.streets, sums.areas
-        attributes = counts = trips = rhythm = ground = pd.DataFrame(index=range(len(areas.table)))
+        shown = attributes = counts = trips = rhythm = ground = pd.DataFrame(
+            index=range(len(areas.table))
+        )
         by_zone = None
         if zones is not None:
             shares = (
@@ -40,8 +42,8 @@ class Measures:
                 if areas.polygons is None
                 else zones.shares_of(sums.corpus, areas.polygons)
             )
-            attributes = carry(zones, shares, areas.table["area_km2"].to_numpy())
-            counts = attributes[counts_of(zones)]
+            shown, attributes = carry(sums.corpus, areas.table, shares, areas.polygons)
+            counts = attributes[zones.counts]
             if zones.trips is not None:
                 trips, rhythm = _trips(zones, zones.trips, shares, sums.corpus.hours)
                 both_ways = zones.trips.flows + zones.trips.flows.T
@@ -52,7 +54,7 @@ class Measures:
             ground = street_features(
                 streets, sums.corpus.geometries if areas.polygons is None else areas.polygons
             )
-        return cls(attributes, counts, trips, rhythm, ground, by_zone)
+        return cls(shown, attributes, counts, trips, rhythm, ground, by_zone)
 
     @property
     def numbers(self) -> pd.DataFrame:

@@ -1,7 +1,7 @@
-"""The US Census Bureau's ids and names of variables."""
+"""Census offices' ids and names of variables: the US Census Bureau's, and those of Nomis."""
 
 import re
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Mapping
 
 import pandas as pd
 
@@ -23,57 +23,81 @@ _PREFIX = r"^[0-9]{3}(?:[0-9A-Z]{4}|[0-9]{2})US"
 _NESTED = (15, 12, 11, 5)  # The digits in the id of a block, a block group, a tract and a county.
 
 
+# The Bureau's common variables: all residents, tables of counts, and tables of medians and means.
+_POPULATION = re.compile(r"(?:B01001|B01003)_001E|P1_001N|P001001|DP05_0001E")
+_COUNTS = re.compile(
+    r"B(?:01001|01003|02001|03002|08301|11001|15003|17001|19001|23025|25001|25002|25003)"
+    r"[A-I]?_\d{3}E|[PH]1_\d{3}N"
+)
+_MEDIANS = re.compile(r"B(?:01002|19013|19113|19301|25010|25035|25064|25071|25077)[A-I]?_\d{3}E")
+_NOMIS = re.compile(r"(?P<dimensions>[^:]+: .+); measures: (?P<measure>Value|Percent)")
+
+
 def plain_ids(ids: pd.Series) -> pd.Series:
     """``1400000US36061000100`` is ``36061000100``, as the Bureau's own map files have it."""
-    return (
-        ids.str.replace(_PREFIX + "([0-9])", r"\1", regex=True)
-        if ids.str.contains("US").any()
-        else ids
-    )
+    if not ids.str.contains("US").any():
+        return ids
+    return ids.str.replace(_PREFIX + "([0-9])", r"\1", regex=True)
 
 
-def respelt(ids: Iterable[str], known: pd.Series) -> list[str]:
-    """Ids as they are known, where they lack only the prefix, or a leading 0 that a spreadsheet took off."""
-    same = dict(zip(plain_ids(known).tolist(), known.tolist(), strict=True))
-    same = {
-        **{
-            code[1:]: same[code]
-            for code in same
-            if code[:1] == "0" and len(code) in _NESTED[:3] and code.isdigit()
-        },
-        **same,
-    }
-    same |= zip(known.tolist(), known.tolist(), strict=True)
-    return [same.get(code, code) for code in ids]
+def plain_codes(ids: pd.Series) -> pd.Series:
+    """Ids without what copies of them lose: the Bureau's prefix, and a number's leading zeros."""
+    return plain_ids(ids).str.replace(r"^0+([0-9]+)$", r"\1", regex=True)
 
 
 def geoid(row: Mapping[str, object]) -> dict[str, str]:
-    """A row's id from its parts, which may have lost their leading zeros. The last may be a whole id already."""
+    """A row's id from its parts, which may have lost their leading zeros."""
     cells = {name.lower(): to_text(cell) or "" for name, cell in row.items()}
     parts = [(cells[level], digits) for level, digits in LEVELS.items() if level in cells]
-    if "zip code tabulation area" in cells or len(parts[-1][0]) > parts[-1][1]:
+    last, last_digits = parts[-1]
+    if "zip code tabulation area" in cells or len(last) > last_digits:  # It is a whole id already.
         parts = parts[-1:]
-    return {
-        "id": "".join(part.zfill(digits) for part, digits in parts)
-        if all(p.isdigit() for p, _ in parts)
-        else ""
-    }
+    if not all(part.isdigit() for part, _ in parts):
+        return {"id": ""}
+    return {"id": "".join(part.zfill(digits) for part, digits in parts)}
 
 
 def enclosing(ids: pd.Series, known: Container[str]) -> pd.Series:
-    """Each id as it is known: itself, with its lost leading 0, or that of the block group, tract or county round it."""
+    """Each id as it is known: itself, with its lost 0, or that of the tract or county round it."""
 
     def find(code: str) -> str:
         if code in known or not code.isdigit() or not {len(code), len(code) + 1} & set(_NESTED):
             return code
         whole = code if len(code) in _NESTED else "0" + code
-        return next(
-            (near for near in ("0" + code, *(whole[:n] for n in _NESTED)) if near in known), code
-        )
+        spellings = ["0" + code, *(whole[:digits] for digits in _NESTED)]
+        return next((spelling for spelling in spellings if spelling in known), code)
 
     return ids.map({code: find(code) for code in ids.unique()}).astype(ids.dtype)
 
 
+def is_population(column: str) -> bool:
+    """Whether a column is one of the Bureau's counts of all residents."""
+    return bool(_POPULATION.fullmatch(column))
+
+
+def is_count(column: str) -> bool:
+    """Whether a column is of one of the Bureau's common tables of counts."""
+    return is_population(column) or bool(_COUNTS.fullmatch(column))
+
+
+def is_median(column: str) -> bool:
+    """Whether a column is of one of the Bureau's common tables of medians and means."""
+    return bool(_MEDIANS.fullmatch(column))
+
+
+def variable_of_nomis(column: str) -> str:
+    """A header without the titles that Nomis puts before each part. Any other is unchanged.
+
+    ``Area/Population Density: All usual residents; measures: Value`` is ``All usual residents``.
+    """
+    match = _NOMIS.fullmatch(column)
+    if match is None:
+        return column
+    parts = [part.partition(": ")[2] for part in match["dimensions"].split("; ")]
+    variable = " ".join(part for part in parts if part != "Total")
+    return f"percent {variable}" if match["measure"] == "Percent" else variable
+
+
 def is_margin(column: str) -> bool:
-    """Whether a column holds margins of error or annotations, as ``B19013_001M`` and ``DP03_0062PEA`` do."""
+    """Whether a column holds margins of error or annotations, as ``B19013_001M`` does."""
     return bool(re.fullmatch(rf"{VARIABLE}A?(?<=[MA])", column))

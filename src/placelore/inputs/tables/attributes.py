@@ -1,83 +1,139 @@
 """The user's own numbers by region: population, income, counts."""
 
 import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.cells import Rows
+from placelore.inputs.parsing import quantities
 from placelore.inputs.parsing.numbers import BLANKS
-from placelore.inputs.parsing.region_ids import choose_id, flat_texts
+from placelore.inputs.parsing.region_ids import flat_texts
 from placelore.inputs.parsing.roles import POSITION, REGION, Schema, find, key
 from placelore.inputs.publishers import census
-from placelore.inputs.reader import open_tables
+from placelore.inputs.reader import Table, open_tables
 from placelore.inputs.sources import Source
 
 SCHEMA = Schema("attributes", {"id": REGION, **POSITION}, "id |", lenient="lat lon geometry")
-# Numbers that name or draw a region, and measure nothing.
-_CODES = re.compile(
-    r"(geo|object|ogcf|f|g|cartodb|row)?id\d*|index|unnamed\d*|(state|county|tract|place|blkgrp)(fp|ce)?\d*|blockgroup"
-    r"|block|.*fips|zip(code)?|zcta.*|postcode|name(lsad)?\d*|intptl(at|on)\d*|shape(st)?(area|len|leng|length)|"
+
+# Numbers that name, date or draw a region, and measure nothing. The first pattern matches a whole
+# header without its punctuation, and the second a word at either end of one.
+_CODE = re.compile(
+    r"(geo|object|ogcf|f|g|cartodb|row)?id\d*|index|unnamed\d*|blockgroup|block|.*fips|zip|zcta.*"
+    r"|(state|county|tract|place|blkgrp)(fp|ce)?\d*|name(lsad)?\d*|intptl(at|on)\d*|.*code\d*"
+    r"|shape(st)?(area|len|leng|length)|plz|ags|.*(schl(ü|ue)ssel|kennziffer)|year|jahr|ann[ée]e|"
 )
-_CODE_ENDING = re.compile(r"(?i:[\W_](id|code))$|[a-z](I[dD]|Code)$")
+_CODE_WORD = re.compile(
+    r"(?i:^(id|cod|code|c[oó]digo|codice|cd|cve)[\W_]|[\W_](id|cod|cd|key|nr)$)|[a-z](I[dD]|CD)$"
+)
+_NUMBER = r"(?:-?inf|[^A-Za-z0-9]*[0-9][^A-Za-z/:]*(?:[eE][+-]?\d+)?)"
+_DATE_RANGE_OR_CODE = r"\d-\d|^0\d+$"
+_FEWEST_NESTED = 5  # With fewer rows, numbers can start their rows' ids by chance.
 
 
-def read_attributes(source: Source, options: ReadOptions) -> pd.DataFrame:
-    """``id``, then each numeric column, NaN where blank. Several files are joined by id."""
-    frames = []
-    for table in open_tables(source, SCHEMA, options):
-        rows, header = table.whole(), table.sheet.header
-        texts = flat_texts(rows, set(table.columns.values()))
-        asked = [at[0] for column in options.region_id if (at := find(header, column))]
-        if not rows.has("id") or (asked and "attributes.id" not in options.columns):
-            chosen = asked[:1] or [header.index(name) for name in choose_id(texts)]
-            if len(chosen) != 1:
-                raise InputError(
-                    f"{table.label}: found no column for id. Name it with --map attributes.id=COLUMN."
-                )
-            table.columns["id"] = chosen[0]
-            table.report.note(f"ids from {header[chosen[0]]}")
-        ids = census.plain_ids(rows.required_ids("id"))
-        texts.pop(header[table.columns["id"]], None)
+class AttributeTable:
+    """One file of attributes. The caller, who knows the regions, says which column has the ids."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._rows = table.whole()
+        self._header = table.sheet.header
+        self.label = table.label
+        self.report = table.report
+        positions = {at for role, at in table.columns.items() if role != "id"}
+        self.texts = flat_texts(self._rows, positions)
+
+        # The column that is headed like a region's id, and the one that the user has named.
+        self.usual = self._header[table.columns["id"]] if "id" in table.columns else None
+        named = [at[0] for name in table.options.region_id if (at := find(self._header, name))]
+        self.told = self._header[named[0]] if named else None
+        if table.options.columns.get("attributes.id") and self.usual is not None:
+            self.told = self.usual
+
+    def ids(self, column: str) -> pd.Series:
+        """A column's cells as ids. A row without one is left out from now on."""
+        self._table.columns["region"] = self._header.index(column)
+        ids = self._rows.ids("region")
+        self._rows.leave_out(ids == "", "no id")
+        return census.plain_ids(ids)[self._rows.kept]
+
+    def values(self, id_columns: list[str]) -> pd.DataFrame:
+        """The numeric columns, NaN where blank. ``id_columns`` name the regions."""
+        options = self._table.options
+        others = [name for name in self.texts if name not in id_columns]
+        wanted = named_by([*options.counts, *options.rates], others)
+        ids = self.texts[id_columns[0]]
         values = {
-            name: _numbers(rows, name) for name, cells in texts.items() if _is_measure(name, cells)
+            name: self._numbers(name)
+            for name in others
+            if name in wanted or _is_measure(name, self.texts[name], ids)
         }
         if not values:
             raise InputError(
-                f"{table.label} has no numeric column beside its ids. It has {', '.join(header[:25])}."
+                f"{self.label} has no numeric column beside its ids. "
+                f"It has {', '.join(self._header[:25])}."
             )
-        if skipped := [name for name in texts if name and name not in values]:
-            table.report.note(
-                f"not attributes: {', '.join(skipped[:8])}{', ...' * (len(skipped) > 8)}"
-            )
-        frames.append(pd.DataFrame({"id": ids, **values})[rows.kept])
-    groups = pd.concat(frames, ignore_index=True).groupby("id", sort=False)
-    values = groups.min()
-    for row, column in np.argwhere((values < groups.max()).to_numpy())[:1]:
-        raise InputError(
-            f"The attributes give {values.index[row]!r} several values of {values.columns[column]!r}. "
-            "Give one row for each region, and columns of different files different names."
-        )
-    return values.reset_index()
+        return pd.DataFrame(values)[self._rows.kept]
+
+    def _numbers(self, name: str) -> np.ndarray:
+        if self._header.count(name) > 1:
+            raise InputError(f"{self.label} has two columns called {name!r}. Rename or remove one.")
+        self._table.columns["value"] = self._header.index(name)
+        values = self._rows.numbers("value")
+        coded = quantities.codes_for_unknown(name, values)
+        if coded.any():
+            codes = ", ".join(f"{code:.15g}" for code in np.unique(values[coded])[:3])
+            self.report.note(f"{name}: {coded.sum():,} blank, as a code for no value ({codes})")
+        return np.where(coded, np.nan, values)
 
 
-def _is_measure(name: str, cells: pd.Series) -> bool:
+def attribute_tables(source: Source, options: ReadOptions) -> Iterator[AttributeTable]:
+    """Each file or frame of a source."""
+    return map(AttributeTable, open_tables(source, SCHEMA, options))
+
+
+def spellings(typed: str, columns: list[str]) -> list[str]:
+    """The names in one value of a flag. It is parted at commas, unless it is a column's name."""
+    parts = [typed] if typed in columns else typed.split(",")
+    return [part.strip() for part in parts if part.strip()]
+
+
+def matching(spelling: str, columns: list[str]) -> list[str]:
+    """The columns with this name, but for case and spacing. A ``*`` stands for any letters."""
+    if "*" in spelling and spelling not in columns:
+        return [name for name in columns if fnmatchcase(name, spelling)]
+    return [columns[at] for at in find(columns, spelling)]
+
+
+def named_by(flags: list[str], columns: list[str]) -> set[str]:
+    """The columns that some values of --counts or --rates name outright, and not by a pattern."""
+    names = [name for typed in flags for name in spellings(typed, columns) if "*" not in name]
+    return {column for name in names for column in matching(name, columns)}
+
+
+def is_named_as_code(name: str) -> bool:
+    """Whether a header says that its numbers name something, and do not measure it."""
+    return bool(_CODE.fullmatch(key(name)) or _CODE_WORD.search(name))
+
+
+def _is_measure(name: str, cells: pd.Series, ids: pd.Series) -> bool:
     """Mostly numbers, so that a slip among them is an error, and not the loss of a column."""
-    if _CODES.fullmatch(key(name)) or _CODE_ENDING.search(name) or census.is_margin(name):
+    if census.is_margin(name):
+        return False
+    is_code = is_named_as_code(name) or _encloses(cells, ids)
+    if is_code and quantities.kind_by_name(name) is None:
         return False
     filled = cells[~cells.str.lower().isin(BLANKS)]
-    numeric = filled.str.fullmatch(r"(?:-?inf|[^A-Za-z0-9]*[0-9][^A-Za-z/:]*(?:[eE][+-]?\d+)?)")
-    numeric &= ~filled.str.contains(r"\d-\d|^0\d+$")  # Dates, ranges and codes.
+    numeric = filled.str.fullmatch(_NUMBER) & ~filled.str.contains(_DATE_RANGE_OR_CODE)
     return numeric.sum() > len(filled) / 2
 
 
-def _numbers(rows: Rows, name: str) -> np.ndarray:
-    header = rows.table.sheet.header
-    if header.count(name) > 1:
-        raise InputError(
-            f"{rows.table.label} has two columns called {name!r}. Rename or remove one."
-        )
-    rows.table.columns["value"] = header.index(name)
-    return rows.numbers("value")
+def _encloses(cells: pd.Series, ids: pd.Series) -> bool:
+    """Whether each cell starts its row's longer id, as the code of a province or town does."""
+    if len(cells) < _FEWEST_NESTED:
+        return False
+    pairs = zip(cells, ids, strict=True)
+    return all(0 < len(cell) < len(id) and id.startswith(cell) for cell, id in pairs)

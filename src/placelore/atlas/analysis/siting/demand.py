@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from placelore.atlas.corpus.attributes import counts_of
+from placelore.atlas.corpus.attributes import kind_needed
 from placelore.atlas.corpus.zones import Zones, finest_first
 from placelore.atlas.regions.surroundings import tiles
 from placelore.atlas.view import View
 from placelore.errors import InputError, did_you_mean
+from placelore.inputs.parsing.quantities import COUNT
 from placelore.linalg import grouping
 from placelore.spatial.sphere import directions
 from placelore.streets.measures import KM_A_DEGREE
@@ -41,15 +42,14 @@ def people(
         raise InputError(
             f"{attribute} cannot be demand, as it is negative somewhere or positive nowhere."
         )
-    if attribute in counts_of(zones):
+    is_count = kind_needed(zones, attribute) == COUNT
+    if is_count:
         points = _lattice(sites, reach_km)
         points["amount"] *= _at(view, zones, values / zones.table["area_km2"], points)
     else:
         points = _pooled(view, activity, reach_km)
         points["amount"] *= _at(view, zones, values, points) / values[values > 0].median()
-    return points[points["amount"] > 0].reset_index(drop=True), attribute if attribute in counts_of(
-        zones
-    ) else ""
+    return points[points["amount"] > 0].reset_index(drop=True), attribute if is_count else ""
 
 
 def _pooled(view: View, weights: np.ndarray, reach_km: float) -> pd.DataFrame:

@@ -1,0 +1,169 @@
+"""Which column of a table of attributes names the regions. The regions themselves are the check."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from placelore.atlas.corpus import ids
+from placelore.errors import InputError
+from placelore.inputs.parsing.quantities import kind_by_name
+from placelore.inputs.parsing.region_ids import choose_id
+from placelore.inputs.parsing.roles import key
+from placelore.inputs.publishers import census
+from placelore.inputs.tables.attributes import AttributeTable, is_named_as_code
+
+# Headers under which programs number their rows. Only the second sort can also be a map's ids.
+_ROW_INDEX = re.compile(r"(?i)_id|index|level_0|row_?(id|num|number)?|unnamed: ?\d+|")
+_FEATURE_NUMBER = re.compile(r"(ogc|gml)?fid\d*|objectid\d*|oid|gid|cartodbid")
+_NAMED_AS_NUMBER = re.compile(r".*(number|num|nummer|numero|no|nr)|(num|numero|no)[a-z]+")
+_RANKING = re.compile(r"rank|rang|order|position|score")
+_MOSTLY = 0.9
+_RIVAL = 0.5  # A column is a rival if it names this share of the regions that the best one does.
+_FEWEST_TELLING = 5  # With fewer rows, a column of measures can fit a whole layer by chance.
+_ADVICE = "--map attributes.id=COLUMN"
+
+
+class Identified(NamedTuple):
+    columns: list[str]  # Those that name the regions. The first is the one that was read.
+    rows: np.ndarray  # For each row of the table, its region's row, or −1.
+
+
+class RegionFinder:
+    """Reads tables' ids as the regions of an atlas."""
+
+    def __init__(self, regions: pd.DataFrame) -> None:
+        self._regions = regions
+        self._layer_sizes = regions["layer"].value_counts()
+        bare = ids.bare_values(regions)
+        self._spellings = pd.Index(pd.concat([regions["id"], census.plain_codes(bare)]).unique())
+        names = regions["name"].reset_index(drop=True)
+        names = names[(names != "") & ~names.duplicated(keep=False)]
+        self._row_of_name = pd.Series(names.index, names)
+
+    def identify(self, table: AttributeTable) -> Identified:
+        """The table's regions. It stops if two columns fit the regions and differ."""
+        columns = self._columns(table) if table.told is None else [table.told]
+        column = columns[0]
+        cells = table.ids(column)
+        rows = self._rows(cells)
+        if (rows < 0).all():
+            raise InputError(
+                f"No attribute is of a known region: in {table.label}, one is of "
+                f"{cells.iloc[0] if len(cells) else ''!r}, and ids look like "
+                f"{self._regions['id'].iloc[0]!r}. Name the ids with --region-id COLUMN or "
+                f"{_ADVICE}."
+            )
+        is_region = column not in self._row_of_name and self._known(pd.Series([column]))[0]
+        if is_region and table.usual is None:
+            raise InputError(
+                f"{table.label} starts with a row for the region {column!r}. Add a header row."
+            )
+        if column != table.usual:
+            table.report.note(f"ids from {column}")
+        return Identified(columns, rows)
+
+    def _columns(self, table: AttributeTable) -> list[str]:
+        """The columns that name the regions, all alike. If none does, the likeliest by its look."""
+        texts = table.texts
+        likeliest = [table.usual] if table.usual in texts else choose_id(texts)
+        likeliest = [name for name in likeliest if name is not None]
+        fits = {
+            name: self._fit(cells)
+            for name, cells in texts.items()
+            if name in likeliest or _could_name_rows(name, cells)
+        }
+        best = max(fits.values(), default=0)
+        fitting = [name for name, fit in fits.items() if fit and fit >= _RIVAL * best]
+        if table.usual in fitting and not _could_be_counter(table.usual, texts[table.usual]):
+            return [table.usual]
+
+        credible = [
+            name
+            for name in fitting
+            if name in likeliest or self._is_credible(name, texts[name], fits[name] == best)
+        ]
+        # A program's row index gives way to any other column that fits.
+        credible = [name for name in credible if not _ROW_INDEX.fullmatch(name)] or credible
+        if not credible:
+            if len(likeliest) != 1:
+                raise InputError(f"{table.label}: found no column for id. Name it with {_ADVICE}.")
+            return likeliest
+        credible.sort(key=lambda name: (-fits[name], name not in likeliest))
+        self._refuse_rivals(table, credible)
+        self._refuse_lone_counter(table, credible)
+        return credible
+
+    def _known(self, cells: pd.Series) -> np.ndarray:
+        """Which cells spell a region's id or name, in any layer."""
+        by_id = self._spellings.get_indexer(census.plain_codes(cells)) >= 0
+        return by_id | (self._row_of_name.index.get_indexer(cells) >= 0)
+
+    def _fit(self, cells: pd.Series) -> int:
+        return cells[self._known(cells)].nunique()
+
+    def _rows(self, cells: pd.Series) -> np.ndarray:
+        """The regions by their ids, or by their names if those fit better."""
+        by_id = ids.region_rows(self._regions, cells)
+        by_name = self._row_of_name.reindex(cells).fillna(-1).to_numpy(np.int64)
+        return by_name if (by_name >= 0).sum() > (by_id >= 0).sum() else by_id
+
+    def _is_credible(self, name: str, cells: pd.Series, fits_best: bool) -> bool:
+        """Whether a column's fit is no chance. Small numbers, as of shops, often spell some ids."""
+        if is_named_as_code(name) or _NAMED_AS_NUMBER.fullmatch(key(name)):
+            return True
+        known = cells[self._known(cells)]
+        if not known.str.fullmatch(r"[1-9]\d{0,3}|0").all():
+            return len(known) >= _RIVAL * len(cells)
+        if key(name) in {key(layer).removesuffix("s") for layer in self._layer_sizes.index}:
+            return True
+        sizes = self._layer_sizes[self._layer_sizes >= _FEWEST_TELLING]
+        is_whole_layer = (known.nunique() / sizes).between(_MOSTLY, 1).any()
+        return fits_best and bool(is_whole_layer)
+
+    def _refuse_rivals(self, table: AttributeTable, columns: list[str]) -> None:
+        if len(columns) == 1:
+            return
+        first = self._rows(table.texts[columns[0]])
+        for other in columns[1:]:
+            second = self._rows(table.texts[other])
+            differ = np.flatnonzero((first != second) & (first >= 0) & (second >= 0))
+            if len(differ):
+                one, two = self._regions["id"].iloc[[first[differ[0]], second[differ[0]]]]
+                raise InputError(
+                    f"{table.label}: columns {columns[0]!r} and {other!r} both fit the regions, "
+                    f"and differ: one row is of {one} or of {two}. Choose with {_ADVICE}."
+                )
+
+    def _refuse_lone_counter(self, table: AttributeTable, columns: list[str]) -> None:
+        """Row numbers fit any regions that are numbered, so they cannot stand in for real ids."""
+        if not all(map(_numbers_rows, columns)):
+            return
+        others = {
+            name: cells
+            for name, cells in table.texts.items()
+            if not _numbers_rows(name) and _could_name_rows(name, cells)
+        }
+        for name, cells in others.items():
+            is_text = cells.str.contains(r"[^\d\s.,%+-]").mean() > _MOSTLY
+            if is_text or is_named_as_code(name) or _NAMED_AS_NUMBER.fullmatch(key(name)):
+                raise InputError(
+                    f"{table.label}: column {columns[0]!r} fits the regions' ids, but may only "
+                    f"count the rows, and {name!r} does not fit them. Choose with {_ADVICE}."
+                )
+
+
+def _numbers_rows(name: str) -> bool:
+    return bool(_ROW_INDEX.fullmatch(name) or _FEATURE_NUMBER.fullmatch(key(name)))
+
+
+def _could_be_counter(name: str, cells: pd.Series) -> bool:
+    """Plain numbers under a bare ``id`` may be the table's own, where ``region_id`` cannot be."""
+    return key(name) == "id" and bool(cells.str.fullmatch(r"[1-9]\d*|0|").all())
+
+
+def _could_name_rows(name: str, cells: pd.Series) -> bool:
+    filled = cells[cells != ""]
+    is_measure = kind_by_name(name) is not None or _RANKING.search(key(name))
+    return not is_measure and len(filled) > 0 and filled.nunique() >= _MOSTLY * len(filled)
