@@ -1,4 +1,4 @@
-"""``apply``: tiles give what one untiled run gives, and a run that was stopped goes on."""
+"""``apply``: tiles give what ``embed --grid`` gives, and a run that was stopped goes on."""
 
 from pathlib import Path
 
@@ -9,6 +9,10 @@ import pytest
 
 import placelore
 from placelore.atlas.tiling import apply, tiles
+from placelore.atlas.tiling.folder import claimed
+
+KINDS = ["Bar", "Cafe", "Museum", "Bakery", "Park", "Home (private)", "Apartment Building"]
+WORDS = "jazz pizza sunny river music party lunch quiet dance books tennis garden market".split()
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +27,121 @@ def country(town):
 
 def cells(folder):
     return geopandas.read_parquet(folder).sort_values("id", ignore_index=True)
+
+
+def awkward_inputs(seed):
+    """Two towns and the country between them, with all that reading and the privacy rule act on."""
+    random = np.random.default_rng(seed)
+
+    def spots(count):
+        town = random.choice([7.0, 8.5], count)
+        rural = random.random(count) < 0.15
+        lat = 45 + random.random(count) * np.where(rural, 0.2, 0.015)
+        lon = np.where(rural, random.uniform(7, 8.5, count), town + random.uniform(0, 0.02, count))
+        return pd.DataFrame({"lat": lat, "lon": lon})
+
+    def sayings(count):
+        return [" ".join(random.choice(WORDS, 4, replace=False)) for _ in range(count)]
+
+    places = spots(300).assign(category=random.choice(KINDS, 300), name="Spot", closed="false")
+    places["place_id"] = [f"p{number}" if number < 270 else "" for number in range(300)]
+    places.loc[250:260, "closed"] = "true"
+    # Second rows: some make a place a home, some close it, and some are a little way off.
+    again = places[:40].assign(category=random.choice(KINDS, 40), lat=places["lat"][:40] + 1e-3)
+    again.loc[:5, "closed"] = "true"
+    places = pd.concat([places, again, places[-5:]]).sample(frac=1, random_state=seed)
+
+    ids = random.choice([f"p{number}" for number in (*range(30), 255, 999)], 200)
+    copies = spots(10).loc[np.repeat(range(10), 3)]
+    said = np.repeat([f"{text} rain winter" for text in sayings(10)], 3)
+    texts = pd.concat(
+        [
+            spots(200).sample(700, replace=True, random_state=seed).assign(text=sayings(700)),
+            pd.DataFrame({"place_id": ids, "text": sayings(200)}),
+            spots(1).loc[[0] * 40].assign(place_id=np.repeat(ids[:10], 4), text=sayings(40)),
+            copies.assign(text=said + np.tile(["", " party", " lunch"], 10).astype(object)),
+        ]
+    )
+    authors = random.integers(0, 30, len(texts)).astype(str)
+    hours = pd.to_timedelta(random.integers(0, 168, len(texts)), "h")
+    texts = texts.assign(
+        user_id=np.where(random.random(len(texts)) < seed / 3, authors, ""),
+        time=pd.Timestamp("2025-01-06") + hours,
+    )
+    return {"places": [places[::2], places[1::2]], "texts": [texts[::2], texts[1::2], texts[::2]]}
+
+
+@pytest.mark.parametrize(("seed", "grid"), [(0, "h3:9"), (1, "h3:10"), (2, "h3:7")])
+def test_apply_equals_embed_with_a_grid(seed, grid, tmp_path, monkeypatch):
+    inputs = awkward_inputs(seed) | {"grid": grid, "threads": 1, "quiet": True}
+    atlas = placelore.embed(**inputs, samples=2000, dim=8)
+    own = atlas.regions.set_index("id").query("evidence > 0")
+    vectors = atlas.vectors().loc[own.index]
+    for most_rows in (10**6, 1000):
+        monkeypatch.setattr(tiles, "MAX_ROWS", most_rows)
+        written = atlas.apply(**inputs, output=tmp_path / str(most_rows))
+        assert (written["tile"].nunique() > 1) == (most_rows == 1000)
+        found = cells(tmp_path / str(most_rows)).set_index("id")
+        counts = ["places", "texts", "thin"]
+        assert found[counts].to_dict("index") == own[counts].to_dict("index")
+        np.testing.assert_allclose(found.loc[own.index, vectors.columns], vectors, atol=2e-3)
+
+
+def test_one_id_at_two_far_places_is_refused(atlas, tmp_path):
+    places = pd.DataFrame({"place_id": "a", "lat": [45.0, 48.0], "lon": 7.0, "category": "Bar"})
+    with pytest.raises(placelore.InputError, match="also that of a place elsewhere"):
+        atlas.apply(places, output=tmp_path, quiet=True)
+
+
+def test_sparse_texts_near_copies_and_a_homes_second_row_get_no_cell(atlas, tmp_path):
+    places = pd.DataFrame(
+        {
+            "place_id": ["bar", "ours", "ours"],
+            "lat": [50.0, 50.3, 50.3],
+            "lon": 9.0,
+            "category": ["Bar", "Building", "Home (private)"],
+        }
+    )
+    said = "live jazz beer cocktails exam sale"
+    copies = pd.DataFrame({"lat": 50.6, "text": [said, f"{said} pizza", f"{said} coffee"]})
+    sparse = pd.DataFrame({"lat": 51 + np.arange(6) / 40, "text": said.split()})
+    texts = pd.concat([copies, sparse]).assign(lon=9.0)
+    atlas.apply(places, texts, grid="h3:11", output=tmp_path / "a", quiet=True)
+    [row] = cells(tmp_path / "a").to_dict("records")
+    assert row["lat"] == pytest.approx(50, abs=0.01) and row["Nightlife"] > 1 > row["Food"]
+    with pytest.raises(placelore.InputError, match="coarser --grid"):
+        atlas.apply(texts=texts, output=tmp_path / "b", quiet=True)
+
+
+def test_a_tile_that_is_gone_or_cut_short_is_made_again(atlas, town, tmp_path):
+    def run():
+        return atlas.apply(town.places[::20], output=tmp_path, quiet=True)
+
+    first = run()
+    file = Path(first["file"][0])
+    whole = file.read_bytes()
+    others = [tmp_path / name for name in ("mine.parquet", ".mine.parquet", "notes.txt")]
+    for other in others:
+        other.write_text("mine")
+    for damage in (file.unlink, lambda: file.write_bytes(whole[:100])):
+        damage()
+        assert run().equals(first) and file.read_bytes() == whole
+    assert [other.read_text() for other in others] == ["mine"] * 3
+
+
+def test_a_run_goes_on_once_a_bad_row_is_corrected(atlas, town, tmp_path):
+    file = tmp_path / "places.csv"
+    good = town.places[::20].to_csv(index=False)
+    file.write_text(good + "too,many" + ",cells" * 20 + "\n")
+    with pytest.raises(placelore.InputError, match=r"places\.csv"):
+        atlas.apply(file, output=tmp_path / "cells", quiet=True)
+    file.write_text(good)
+    assert atlas.apply(file, output=tmp_path / "cells", quiet=True)["cells"].sum() > 50
+
+
+def test_two_runs_do_not_share_a_folder(atlas, town, tmp_path):
+    with claimed(tmp_path, "first"), pytest.raises(placelore.InputError, match="Another run"):
+        atlas.apply(town.places, output=tmp_path, quiet=True)
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +169,9 @@ def test_tiles_equal_an_untiled_run_though_the_run_was_stopped(
         atlas.apply(*country, grid="h3:8", output=tmp_path, quiet=True)
     assert (tmp_path / "_work").stat().st_mode & 0o077 == 0
     counted.resumed = True
+    lost = min(tmp_path.glob("*.parquet"))
+    lost.unlink()
+    done[:] = [one for one in done if not lost.name.startswith(one[0])]
     written = atlas.apply(*country, grid="h3:8", output=tmp_path, quiet=True)
     assert len(done) == len(set(done)) and len(written) > 2 and not (tmp_path / "_work").exists()
     assert max(rows for _, rows in done) < sum(map(len, country))
@@ -84,14 +206,6 @@ def test_cells_of_the_atlases_own_ground_are_as_it_describes_them(cli, town_dir,
     assert np.median(agreement) > 0.999 and set(found.geom_type) == {"Polygon"}
     status, _, err = cli("apply", tmp_path / "a.atlas", *inputs, "-o", tmp_path)
     assert status == 2 and "holds other files" in err
-
-
-def test_a_lone_home_or_text_gets_no_cell(atlas, town, tmp_path):
-    places = pd.DataFrame({"lat": [50.0, 50.3], "lon": 9.0, "category": ["Bar", "Home (private)"]})
-    texts = pd.DataFrame({"lat": [50.6], "lon": 9.0, "text": "live jazz"})
-    atlas.apply(places, texts, output=tmp_path, quiet=True)
-    [row] = cells(tmp_path).to_dict("records")
-    assert row["lat"] == pytest.approx(50, abs=0.01) and row["Nightlife"] > 1 > row["Food"]
 
 
 def test_ground_that_lacks_the_atlases_trips_and_attributes_is_refused(town, town_dir, tmp_path):

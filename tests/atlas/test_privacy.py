@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import placelore
 from placelore.atlas.corpus import periods, privacy
@@ -342,3 +343,41 @@ def test_the_counting_kernels_agree_with_plain_loops(seed):
     assert found == {
         pair: copies[own].sum() for pair, own in rows.items() if len(set(people[own])) >= 3
     }
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_all_that_is_stored_of_texts_and_visits_is_of_three_people(town, seed):
+    random = np.random.default_rng(seed)
+    places = town.places[::20]
+    size = 500
+    # Each person uses a word of their own in every text, so the stored counts say who is in them.
+    people = [f"sign{one}{other}" for one in "abcde" for other in "abcdef"]
+    who = random.choice(people, size)
+    reviewed = places["place_id"].to_numpy()[random.zipf(1.3, size) % len(places)]
+    rows = pd.DataFrame({"user_id": who, "place_id": reviewed})
+    hours = pd.to_timedelta(random.integers(0, 168, size), "h")
+    texts = rows.assign(text=who, time=pd.Timestamp("2025-01-06") + hours)
+    places = places.assign(description=[" ".join(people), *[""] * (len(places) - 1)])
+    options = {"grid": "h3:9", "samples": 2000, "dim": 8, "quiet": True}
+    first = placelore.embed(places=places, texts=texts[:300], visits=rows, **options)
+    before = first.model.corpus
+    after = first.update(texts=texts[300:], quiet=True).model.corpus
+
+    def fewest_people(counts):
+        signs = counts[:, before.word_index.get_indexer(people)].toarray()
+        present = (signs > 1e-6).sum(axis=1)
+        return present[present > 0].min()
+
+    def by_area(corpus):
+        table = pd.DataFrame(corpus.cell_words.toarray(), corpus.cells["h3"])
+        return table.groupby("h3").sum()
+
+    gained = by_area(after).sub(by_area(before), fill_value=0)
+    parts = [sparse.csr_array(gained.to_numpy()), after.review_words - before.review_words]
+    for corpus in (before, after):
+        parts += [corpus.slot_words, corpus.review_words, corpus.region_cells @ corpus.cell_words]
+    assert min(map(fewest_people, parts)) >= 3
+
+    visitors = rows.groupby("place_id")["user_id"].nunique()
+    linked = before.places["place_id"][first.model.embedding.encoder.edges.places[:, -1] > 0]
+    assert visitors.min() < 3 <= visitors[linked].min()

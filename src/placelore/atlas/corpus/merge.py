@@ -88,7 +88,9 @@ def spots_over(cells: pd.DataFrame) -> pd.DataFrame:
     degrees[: len(cells)] = 0
     lat = np.clip(cells["lat"].to_numpy()[owner] + degrees * np.cos(angle), -90, 90)
     east = degrees * np.sin(angle) / np.maximum(np.cos(np.radians(lat)), 1e-6)
-    lon = (cells["lon"].to_numpy()[owner] + east + 180) % 360 - 180
+    lon = cells["lon"].to_numpy()[owner] + east
+    # A middle can lie on the very edge of a coarser cell, so it must not be moved by rounding.
+    lon = np.where(np.abs(lon) > 180, (lon + 180) % 360 - 180, lon)
     return pd.DataFrame({"cell": owner, "lat": lat, "lon": lon})
 
 
