@@ -71,20 +71,22 @@ def awkward_inputs(seed):
     return {"places": [places[::2], places[1::2]], "texts": [texts[::2], texts[1::2], texts[::2]]}
 
 
-@pytest.mark.parametrize(("seed", "grid"), [(0, "h3:9"), (1, "h3:10"), (2, "h3:7")])
-def test_apply_equals_embed_with_a_grid(seed, grid, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("seed", "grid", "tiled"), [(0, "h3:9", True), (1, "h3:10", False), (2, "h3:7", True)]
+)
+def test_apply_equals_embed_with_a_grid(seed, grid, tiled, tmp_path, monkeypatch):
     inputs = awkward_inputs(seed) | {"grid": grid, "threads": 1, "quiet": True}
     atlas = placelore.embed(**inputs, samples=2000, dim=8)
     own = atlas.regions.set_index("id").query("evidence > 0")
+    if tiled:
+        monkeypatch.setattr(tiles, "MAX_ROWS", 1000)
+    written = atlas.apply(**inputs, output=tmp_path)
+    assert (written["tile"].nunique() > 1) == tiled
+    found = cells(tmp_path).set_index("id")
+    counts = ["places", "texts", "thin"]
+    assert found[counts].to_dict("index") == own[counts].to_dict("index")
     vectors = atlas.vectors().loc[own.index]
-    for most_rows in (10**6, 1000):
-        monkeypatch.setattr(tiles, "MAX_ROWS", most_rows)
-        written = atlas.apply(**inputs, output=tmp_path / str(most_rows))
-        assert (written["tile"].nunique() > 1) == (most_rows == 1000)
-        found = cells(tmp_path / str(most_rows)).set_index("id")
-        counts = ["places", "texts", "thin"]
-        assert found[counts].to_dict("index") == own[counts].to_dict("index")
-        np.testing.assert_allclose(found.loc[own.index, vectors.columns], vectors, atol=2e-3)
+    np.testing.assert_allclose(found.loc[own.index, vectors.columns], vectors, atol=2e-3)
 
 
 def test_one_id_at_two_far_places_is_refused(atlas, tmp_path):

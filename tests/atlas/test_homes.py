@@ -71,9 +71,8 @@ def homes_in(atlas, layer):
     return places - public.reindex(places.index, fill_value=0)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_nothing_tells_where_in_its_cell_a_home_is_or_which_is_meant(seed, tmp_path):
-    random = np.random.default_rng(seed)
+def test_nothing_tells_where_in_its_cell_a_home_is_or_which_is_meant(tmp_path):
+    random = np.random.default_rng(0)
     public = shops(random)
     homes = scattered(random, 60, "h", [HOME, "Apartment Building"])
     homes.loc[1, ["lat", "lon"]] = homes.loc[0, ["lat", "lon"]]

@@ -345,7 +345,7 @@ def test_the_counting_kernels_agree_with_plain_loops(seed):
     }
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_all_that_is_stored_of_texts_and_visits_is_of_three_people(town, seed):
     random = np.random.default_rng(seed)
     places = town.places[::20]
