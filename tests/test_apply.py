@@ -12,7 +12,7 @@ from placelore.atlas.tiling import apply, tiles
 from placelore.atlas.tiling.folder import claimed
 
 KINDS = ["Bar", "Cafe", "Museum", "Bakery", "Park", "Home (private)", "Apartment Building"]
-WORDS = "jazz pizza sunny river music party lunch quiet dance books tennis garden market".split()
+WORDS = "jazz pizza sunny river music party lunch quiet dance books tennis garden market"
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def awkward_inputs(seed):
         return pd.DataFrame({"lat": lat, "lon": lon})
 
     def sayings(count):
-        return [" ".join(random.choice(WORDS, 4, replace=False)) for _ in range(count)]
+        return [" ".join(random.choice(WORDS.split(), 4, replace=False)) for _ in range(count)]
 
     places = spots(300).assign(category=random.choice(KINDS, 300), name="Spot", closed="false")
     places["place_id"] = [f"p{number}" if number < 270 else "" for number in range(300)]
