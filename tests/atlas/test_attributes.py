@@ -55,12 +55,14 @@ COUNTS = """population; Population 2020; total_population; POP2010; households; 
     aantal_inwoners; Number of shops; num_schools; net_migration_count; income_count; B01003_001E"""
 RATES = """income; medianHouseholdIncome; median_income_eur; unemployment_rate; transit_pct;
     % over 65; Durchschnittsalter; revenu_moyen; taux de chômage; population_density; mean_age;
-    Einwohnerdichte; cars_per_household; crimes per 100k; average_household_size; B19013_001E"""
+    Einwohnerdichte; cars_per_household; crimes per 100k; average_household_size; B19013_001E;
+    mean_commute_minutes"""
 DOUBTFUL = """life_expectancy; revenu; B25058_001E; DP05_0001PE; population_growth; total_income;
     household_size; poi_07; households_below_median_income; rent_over_30_percent; trips_per_day;
     average_daily_visitors; mean_population; avg_room_count; number_of_cars_per_household;
     bike_share_stations; age_0_17; income_under_10k; max_height; rent; pop_change; renda; 平均寿命;
-    num_quartier; Area/Population Density: All usual residents; nombre; households_change"""
+    num_quartier; Area/Population Density: All usual residents; nombre; households_change;
+    avg_crimes; Número de barrio"""
 
 
 @pytest.mark.parametrize(("names", "kind"), [(COUNTS, "count"), (RATES, "rate"), (DOUBTFUL, None)])
@@ -158,6 +160,7 @@ def test_the_guesses_of_format_2_are_not_believed():
     guessed = placelore.Atlas(replace(old.model, corpus=old.model.corpus.changed(zones=zones)))
     is_block = guessed.regions["layer"] == "blocks"
     assert named(guessed)["life_expectancy"].notna().tolist() == is_block.tolist()
+    assert "of unknown kind: life_expectancy" in account(guessed)
     circle = pd.DataFrame({"id": ["x"], "lat": 45, "lon": 7, "radius_m": 400})
     assert np.isfinite(guessed.infer({"new": circle}, quiet=True).vectors()).all(axis=None)
     told = guessed.update(rates="life_expectancy", quiet=True)

@@ -16,6 +16,7 @@ from placelore.inputs.sources import Source
 from placelore.inputs.tables.attributes import attribute_tables, matching, spellings
 
 _LISTED = 8  # The account names this many columns of a kind.
+_ADVICE = "those stay blank in other regions until --counts (they add up) or --rates names them"
 
 
 class Attributes(NamedTuple):
@@ -85,14 +86,23 @@ def population_of(kinds: dict[str, str]) -> str | None:
     return max(names, default=None)
 
 
-def described(names: Sequence[str], kinds: dict[str, str]) -> dict[str, str]:
-    """The attributes of each kind, in words."""
+def unknown_kinds(zones: Zones | None) -> str:
+    """What an account of new regions says of the attributes that they do not get, if any."""
+    if zones is None:
+        return ""
+    kinds = kinds_of(zones)
+    names = [name for name in zones.attributes.columns if name not in kinds]
+    return f"attributes of unknown kind: {_listed(names)}; {_ADVICE}" if names else ""
+
+
+def described(names: Sequence[str], kinds: dict[str, str]) -> list[str]:
+    """A line for the attributes of each kind."""
     groups = {
         "counts": [name for name in names if kinds.get(name) == COUNT],
         "rates": [name for name in names if kinds.get(name) == RATE],
         "of unknown kind": [name for name in names if name not in kinds],
     }
-    return {title: _listed(group) for title, group in groups.items() if group}
+    return [f"{title}: {_listed(group)}" for title, group in groups.items() if group]
 
 
 def _listed(names: list[str]) -> str:
@@ -150,13 +160,10 @@ def _report(
     table: pd.DataFrame, kinds: dict[str, str], layers: pd.Series, options: ReadOptions
 ) -> None:
     """Say which attributes are counts and which rates, and what that means for other regions."""
-    for title, names in described(table.columns.tolist(), kinds).items():
-        options.note("attributes", f"{title}: {names}")
+    for line in described(table.columns.tolist(), kinds):
+        options.note("attributes", line)
     if len(kinds) < len(table.columns):
-        options.note(
-            "attributes",
-            "those stay blank in other regions until --counts (they add up) or --rates names them",
-        )
+        options.note("attributes", _ADVICE)
 
     # The rest matters only where some layer gets its values from another.
     in_layer = table.notna().groupby(layers.to_numpy())

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from placelore.atlas.corpus import attributes
+from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.privacy import listed
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries.ranking import positions
@@ -37,6 +39,7 @@ def info(model: AtlasModel) -> pd.DataFrame:
         "private homes among them": int((~view.corpus.public).sum()) or "",
         "texts": int(np.sum(view.corpus.cells["texts"])),
         "words": len(view.corpus.words),
+        "attributes": _attributes(view.corpus),
         "dimensions": view.vectors("region").shape[1],
         "features": view.features.shape[1],
         "time zone": view.corpus.timezone,
@@ -52,6 +55,13 @@ def info(model: AtlasModel) -> pd.DataFrame:
         for entry in model.inputs
     ]
     return pd.DataFrame([row for row in rows if row[1]], columns=["property", "value"])
+
+
+def _attributes(corpus: Corpus) -> str:
+    if corpus.zones is None:
+        return ""
+    names = corpus.zones.attributes.columns.tolist()
+    return "; ".join(attributes.described(names, attributes.kinds_of(corpus.zones)))
 
 
 def _text(value: object) -> str:

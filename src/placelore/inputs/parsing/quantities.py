@@ -17,18 +17,23 @@ RATE = "rate"
 # The patterns below match a name's words: lower case, without accents or years, parted by spaces.
 _RESIDENTS = (
     "population|pop|residents|inhabitants|einwohner|einwohnerzahl|bevolkerung|habitants|habitantes"
-    "|poblacion|populacao|popolazione|abitanti|inwoners|население|人口"
+    "|poblacion|populacao|popolazione|abitanti|inwoners|befolkning|vaesto|ludnosc|nufus|население"
+    "|人口|総人口|总人口|人口総数"
 )
 _COUNTED = (
     f"{_RESIDENTS}|people|persons|households|dwellings|housing units|jobs|workers|employees"
     "|haushalte|menages|hogares|huishoudens"
 )
 _ALL = "(?:(?:total|tot|all|usual|resident) )*"
-_NUMBER_OF = "(?:total )?(?:number of|count of|no of|anzahl|aantal|nombre de|nombre d|numero de)"
-_POPULATION = re.compile(
-    f"(?:{_NUMBER_OF} |num |n )?{_ALL}(?:{_RESIDENTS}|people|persons)(?: total| count)?"
+_IN_ALL = "(?: total| totale| gesamt| insgesamt| count)?"
+# "Numero de" counts only a plural. Before a singular it is a region's number.
+_NUMBER_OF = (
+    r"(?:total )?(?:number of|count of|no of|anzahl|aantal|nombre de?|numero de(?= \w+s\b))"
 )
-_HEADCOUNT = re.compile(f"(?:{_NUMBER_OF} )?{_ALL}(?:{_COUNTED})(?: total| count)?")
+_POPULATION = re.compile(
+    f"(?:{_NUMBER_OF} |num |n )?{_ALL}(?:{_RESIDENTS}|people|persons){_IN_ALL}"
+)
+_HEADCOUNT = re.compile(f"(?:{_NUMBER_OF} )?{_ALL}(?:{_COUNTED}){_IN_ALL}")
 _TALLY = re.compile(rf"{_NUMBER_OF} .+|(?:num|n) \w+s")
 
 _AVERAGE = (
@@ -48,10 +53,11 @@ _RATE = re.compile(
 )
 _THRESHOLD = re.compile(r".*\d (?:percent|%)")
 _MEAN = re.compile(rf"(?:{_AVERAGE})(?: .+)?|.+ (?:{_AVERAGE})")
-# "Average daily visitors" is a mean over time, which adds up over regions.
+# "Average daily visitors" is a mean over time, which adds up over regions. So may be a mean of any
+# things in the plural, but for units.
 _OVER_TIME = re.compile(
     rf"\b(?:{_COUNTED}|count|number|total|hourly|daily|weekly|monthly|annual|yearly|per|weekday"
-    r"|above|below|over|under|visitors|visits|trips|employment|traffic|sales)\b"
+    r"|above|below|over|under|employment|traffic|footfall|(?!minutes|hours|years|rooms)\w+s)\b"
 )
 _LEVEL = "income|salary|wage|price|rent|age|size|elevation|temperature"
 _LEVEL_ALONE = re.compile(
