@@ -216,3 +216,24 @@ def test_two_lists_in_one_json_document(write, options):
     rows = [{"lat": 1, "lon": 2}]
     with pytest.raises(InputError, match="'shops', 'parks' could each be meant"):
         read_places(write(json.dumps({"shops": rows, "parks": rows}), "a.json"), options)
+
+
+def test_a_stray_nul_does_not_change_the_encoding(write, options):
+    path = write("name,lat,lon\nTöölö\0,60.18,24.92\nKamppi,60.16,24.93\n")
+    assert read_places(path, options)["name"].tolist() == ["Töölö", "Kamppi"]
+
+
+@pytest.mark.parametrize("header", [False, ["one", "other"]])
+def test_a_workbook_without_a_header_keeps_its_first_row(tmp_path, header):
+    path = tmp_path / "ties.xlsx"
+    pd.DataFrame([[1, 2], [3, 4], [5, 6]]).to_excel(path, header=header, index=False)
+    ties = read_friends(path, mapped("friends", user_id="1", friend_id="2"))
+    assert ties["user_id"].tolist() == ["1", "3", "5"]
+
+
+def test_layers_that_were_not_read_are_named(tmp_path, options):
+    path = tmp_path / "city.gpkg"
+    gpd.GeoSeries([shapely.Point(1, 2)], crs=4326).to_file(path, layer="shops")
+    gpd.GeoSeries([shapely.box(1, 2, 3, 4)], crs=4326).to_file(path, layer="parks")
+    read_places(path, options)
+    assert "layers not read: parks" in options.reports[0].notes

@@ -129,7 +129,7 @@ def _opened(
     if suffix in sources.PARQUET_SUFFIXES:
         return [("", sheets.from_parquet(path))]
     if suffix in sources.WORKBOOK_SUFFIXES:
-        return [("", workbooks.from_workbook(path, score))]
+        return [("", workbooks.from_workbook(path, score, positions))]
     if suffix == ".zip":
         return _unzipped(path, polygons, score, positions)
     return (

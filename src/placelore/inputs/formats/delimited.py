@@ -22,6 +22,8 @@ from placelore.inputs.formats.sheets import (
     HeaderScore,
     Sheet,
     holds,
+    is_header,
+    numbered_header,
 )
 
 _BLOCK_LETTERS = 16 * 2**20
@@ -55,30 +57,15 @@ def from_delimited(path: Path, score: HeaderScore, positions: int = 0) -> Sheet:
     notes = [textfiles.encoding_note(encoding)]
     if first and quality < USABLE:
         separator, header, skip, height = first
-        if _is_header(header, [line.split(separator) for line in head[skip + height :]], score):
+        if is_header(header, [line.split(separator) for line in head[skip + height :]], score):
             skip += height
         else:
-            header, notes = [f"column {n + 1}" for n in range(len(header))], [*notes, "no header"]
+            header, notes = numbered_header(len(header)), [*notes, "no header"]
     batches, note = (
         _Body(path, encoding, separator, skip, len(header)).batches,
         "; ".join(filter(None, notes)),
     )
     return Sheet(header, batches, separator=separator, local_numbers=separator == ";", note=note)
-
-
-def _is_header(row: list[str], below: list[list[str]], score: HeaderScore) -> bool:
-    """Whether a row is words that name a role or stand above numbers, or is the 0, 1, 2 that pandas writes."""
-    words = [
-        i for i, cell in enumerate(row) if re.match(r"(?i)(?!(na|nan|null|none)$)[^\W\d]", cell)
-    ]
-    below = [cells for cells in below if len(cells) == len(row)]
-    above_numbers = len(below) > 1 and any(
-        all(re.fullmatch(r"[-\d.:TZ+\s]+", cells[i]) for cells in below) for i in words
-    )
-    counts = len(row) > 2 and list(filter(None, row)) == [
-        str(n) for n in range(len(row) - (not row[0]))
-    ]
-    return above_numbers or counts or (len(words) == len(row) and score(row) > 0)
 
 
 def _splits(lines: list[str]) -> Iterator[tuple[str, list[str], int]]:

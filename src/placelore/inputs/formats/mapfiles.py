@@ -13,6 +13,7 @@ import pyarrow as pa
 from placelore.errors import InputError
 from placelore.inputs.formats.sheets import BATCH_ROWS, Batch, Sheet, column, with_geometry
 from placelore.inputs.formats.textfiles import opened, parsed
+from placelore.inputs.report import listed
 from placelore.inputs.sources import suffix
 
 MAX_GEOJSON_BYTES = 2 * 2**30
@@ -53,11 +54,18 @@ def layers(path: Path, polygons: bool, members: Sequence[str] = ()) -> list[tupl
             (a, name, kind) for a in addresses for name, kind in pyogrio.list_layers(a) if kind
         ]
         wanted = ("Polygon", "Surface", "Unknown", "Collection") if polygons else ("Point",)
+        everything = found
         found = [layer for layer in found if any(word in layer[2] for word in wanted)] or found
         if not found:
             raise InputError(f"{path} has no layer with geometry.")
         sheets = [(str(name), _layer(pyogrio, path, address, name)) for address, name, _ in found]
-    return _of_one_kind(sheets, 2 if polygons else 0) if len(sheets) > 1 else sheets
+    if len(sheets) > 1:
+        sheets = _of_one_kind(sheets, 2 if polygons else 0)
+    others = [str(layer[1]) for layer in everything if layer not in found]
+    if others:
+        first = sheets[0][1]
+        first.note = "; ".join(filter(None, [first.note, f"layers not read: {listed(others)}"]))
+    return sheets
 
 
 def _of_one_kind(sheets: list[tuple[str, Sheet]], dimension: int) -> list[tuple[str, Sheet]]:

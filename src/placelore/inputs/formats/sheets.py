@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
@@ -17,6 +18,8 @@ HEADER_SEARCH_ROWS = 50
 MAX_COLUMNS = 20_000
 UNUSABLE = "unusable"  # The role of a made column that says why a row is left out.
 NO_PLACE = "not a place (street furniture, a plain building, or disused)"  # Unless the user names a category column.
+_WORD = re.compile(r"(?i)(?!(na|nan|null|none)$)[^\W\d]")
+_NUMBER_OR_TIME = re.compile(r"[-\d.:TZ+\s]+")
 _GEOMETRY = {"coordinates", "geometries"}
 
 Batch: TypeAlias = tuple[
@@ -50,6 +53,29 @@ class Sheet:
         default_factory=dict
     )  # The columns that a known layout gives roles.
     date_order: str | None = None
+
+
+def is_header(row: Sequence[str], below: Sequence[Sequence[str]], score: HeaderScore) -> bool:
+    """Whether a first row that lacks the usual headers is a header all the same.
+
+    It is if a word in it stands above numbers, if it is all words and one of them names a role, or
+    if it is the 0, 1, 2 that pandas writes.
+    """
+    words = [position for position, cell in enumerate(row) if _WORD.match(cell)]
+    below = [cells for cells in below if len(cells) == len(row)]
+    for position in words:
+        if len(below) > 1 and all(_NUMBER_OR_TIME.fullmatch(cells[position]) for cells in below):
+            return True
+    if len(row) > 2:
+        labels = list(row if row[0] else row[1:])  # The header of pandas's index is blank.
+        if labels == [str(number) for number in range(len(labels))]:
+            return True
+    return len(words) == len(row) and score(row) > 0
+
+
+def numbered_header(width: int) -> list[str]:
+    """The header of a table that has none."""
+    return [f"column {number}" for number in range(1, width + 1)]
 
 
 def to_text(value: object) -> str | None:

@@ -45,10 +45,10 @@ def encoding_of(path: Path) -> str:
         sample, threshold=99, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
     # However messy the text, a byte order mark is no accident. Nor is valid UTF-8, unless it has the zeros of UTF-16.
+    first_line = sample[:1000].split(b"\n")[0].split(b"\r")[0]
+    first_line = sample[: len(first_line) + 2]  # With its line break, which in UTF-16 has a zero.
     sure = [
-        text
-        for text in found
-        if text.bom or (text.encoding == "utf_8" and b"\0" not in sample[:1000])
+        text for text in found if text.bom or (text.encoding == "utf_8" and b"\0" not in first_line)
     ]
     for text in sure or [text for text in found if text.chaos < _MESSY]:
         return text.encoding

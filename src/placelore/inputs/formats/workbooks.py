@@ -16,6 +16,8 @@ from placelore.inputs.formats.sheets import (
     HeaderScore,
     Sheet,
     column,
+    is_header,
+    numbered_header,
     to_text,
 )
 
@@ -23,7 +25,7 @@ MAX_UNPACKED_BYTES = 2**30
 MAX_CELLS = 100_000_000
 
 
-def from_workbook(path: Path, score: HeaderScore) -> Sheet:
+def from_workbook(path: Path, score: HeaderScore, positions: int = 0) -> Sheet:
     """The one visible sheet of a workbook that has the needed columns."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -46,6 +48,8 @@ def from_workbook(path: Path, score: HeaderScore) -> Sheet:
                     (min(score(head), USABLE), -line) for line, head in enumerate(heads)
                 )
                 found[name] = (best, heads[-line], rows[1 - line :], 2 - line)
+                if positions and best < USABLE and not is_header(heads[0], heads[1:], score):
+                    found[name] = (best, numbered_header(len(heads[0])), rows, 1)
     except CalamineError as error:
         raise InputError(
             f"{path} is not a workbook that can be read ({error}). Save it again as .xlsx."

@@ -357,9 +357,12 @@ class Rows:
 
     def weights(self, role: str) -> np.ndarray:
         """Positive amounts, 1 where blank. A row of 0 is left out."""
-        values = (
-            np.nan_to_num(self.numbers(role), nan=1.0) if self.has(role) else np.ones(len(self))
-        )
+        if not self.has(role):
+            return np.ones(len(self))
+        values = self.numbers(role)
+        if (np.isnan(values) & self.kept).any():
+            self.table.report.note(f"a row with a blank {role} counts once")
+        values = np.nan_to_num(values, nan=1.0)
         self.refuse(
             values < 0,
             role,
