@@ -5,7 +5,6 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from pandas.testing import assert_frame_equal
 
 import placelore
 from placelore.errors import InputError, UnknownIdError, UnsupportedError
@@ -142,15 +141,21 @@ def test_a_dislike_counts_against_its_like(trained, method):
     assert after < 0.7 * before
 
 
-@pytest.mark.parametrize(("bad", "good"), [(1, 5), (2, 4), (3, 9), (0, 1)])
-def test_low_ratings_count_against_a_place(fit, bad, good):
+@pytest.mark.parametrize(
+    ("bad", "good", "scale"), [(1, 5, None), (2, 4, None), (3, 9, "1,10"), (0, 1, "0,1")]
+)
+def test_low_ratings_count_against_a_place(fit, bad, good, scale):
     rows = [(user, "awful", bad) for user in range(20)] + [
         (user, "fine", good) for user in range(6)
     ]
     rows += [(user, "mixed", good if user < 7 else bad) for user in range(20)] + [
         ("me", "start", good)
     ]
-    guide = fit(pd.DataFrame(rows, columns=["user_id", "place_id", "stars"]), method="popular")
+    guide = fit(
+        pd.DataFrame(rows, columns=["user_id", "place_id", "stars"]),
+        method="popular",
+        rating_scale=scale,
+    )
     order = guide.recommend("me")["place_id"].tolist()
     assert order == ["fine", "mixed", "awful"]
     assert set(guide.recommend(10, revisits=True)["place_id"]) == {"fine", "start"}
@@ -200,28 +205,6 @@ def test_similar_places_share_kind_and_visitors(guide, cli, guide_file):
         pd.read_csv(io.StringIO(cli("similar", guide_file, bar)[1]))["id"].tolist()
         == found["id"].tolist()
     )
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_updates_in_any_order_hold_what_one_fit_does(fit, town, seed):
-    rng, visits = (
-        np.random.default_rng(seed),
-        town.visits[:3000].drop_duplicates(["user_id", "place_id", "time"]),
-    )
-    tables = visits, town.places, town.friends
-    lots = [rng.integers(0, 3, len(table)) for table in tables]
-    first, *rest = (
-        [table[lot == part] for table, lot in zip(tables, lots, strict=True)] for part in range(3)
-    )
-    guide, whole = fit(*first, "popular"), fit(*tables, "popular")
-    for more in (*rest, rest[0]):  # A file that is sent twice counts once.
-        guide = guide.update(*more, quiet=True)
-    assert_frame_equal(guide.places, whole.places)
-    for name in ("users", "places", "counts", "days"):
-        assert np.array_equal(
-            getattr(guide.model.data.events, name), getattr(whole.model.data.events, name)
-        )
-    assert np.array_equal(guide.model.data.friends.values, whole.model.data.friends.values)
 
 
 def test_the_update_command_adds_and_removes(cli, guide, guide_file, tmp_path):

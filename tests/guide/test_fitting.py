@@ -83,7 +83,7 @@ def test_streaming_keeps_each_pairs_count_first_and_last_visit(seed, monkeypatch
         )
 
     assert summary(whole) == summary(read_visits(rows, ReadOptions()))
-    assert whole.groupby(pair, observed=True).size().max() == aggregation.MOST_TIMES
+    assert whole.groupby(pair, observed=True).size().max() == aggregation.MOST_TIMES + 1
 
 
 def test_a_holdout_never_sees_what_it_must_find(town):

@@ -9,6 +9,7 @@ import pytest
 import shapely
 
 from placelore.errors import InputError
+from placelore.guide.data.ingest import read_test_visits
 from placelore.inputs.formats import nested
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.publishers import census
@@ -215,7 +216,7 @@ def test_yelps_dataset(write, options):
         lines({"user_id": "u", "business_id": "a", "stars": 1.0, "date": "2020-01-01"}),
         "review.json",
     )
-    assert read_visits(reviews, options, ratings=True)["rating"].tolist() == [1]
+    assert read_test_visits(reviews, (0, 1), options)["rating"].tolist() == [1]
 
 
 @pytest.mark.parametrize("mapped", [{}, {"friends.friend_id": "friends"}])

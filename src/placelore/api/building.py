@@ -12,6 +12,7 @@ from placelore.api.hyperparameters import AtlasSettings, GuideSettings
 from placelore.api.table import public
 from placelore.api.types import Columns, Names, PathLike, Periods, RatingScale, Source
 from placelore.atlas.corpus.periods import parse as parse_periods
+from placelore.atlas.model import AtlasModel
 from placelore.errors import InputError
 from placelore.guide import registry
 from placelore.guide.data.atlas_features import WordVectors
@@ -167,10 +168,10 @@ def fit(
         columns or {}, timezone=timezone, date_order=date_order, crs=crs, rating_scale=rating_scale
     )
     with runtime.job(threads, quiet):
-        atlas = opened_atlas(atlas)
-        data, areas = read_data(visits, places, friends, atlas, reading)
-        streets = None if atlas is None else atlas.model.corpus.streets
-        words = None if atlas is None else WordVectors.of(atlas)
+        source = atlas_model(atlas)
+        data, areas = read_data(visits, places, friends, source, reading)
+        streets = None if source is None else source.corpus.streets
+        words = None if source is None else WordVectors.of(source)
         fitted = recommender.fit(data, chosen, Run(seed))
         model = GuideModel(fitted, areas, seed, reading.summary(), streets, words)
         runtime.say(describe(model.inputs))
@@ -204,10 +205,12 @@ def opened(archive: Archive) -> Atlas | Guide:
     return Guide.opened(archive)
 
 
-def opened_atlas(atlas: Atlas | PathLike | None) -> Atlas | None:
-    """Return the atlas that was given either as itself or as the path of its file."""
+def atlas_model(atlas: Atlas | PathLike | None) -> AtlasModel | None:
+    """Return the model of an atlas that was given either as itself or as the path of its file."""
+    if atlas is None:
+        return None
     if isinstance(atlas, str | os.PathLike):
-        return Atlas.load(atlas)
-    if atlas is None or isinstance(atlas, Atlas):
-        return atlas
+        return Atlas.load(atlas).model
+    if isinstance(atlas, Atlas):
+        return atlas.model
     raise InputError(f"atlas takes an Atlas or the path of one, not a {type(atlas).__name__}.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from placelore import runtime
 from placelore.api.atlas import Atlas
-from placelore.api.building import opened_atlas
+from placelore.api.building import atlas_model
 from placelore.api.table import public
 from placelore.api.types import Columns, Names, PathLike, RatingScale, Source
 from placelore.inputs.options import ReadOptions
@@ -190,9 +190,8 @@ def evaluate_guide(
     """
     from placelore.experiments import report
     from placelore.experiments.guide.study import Plan, study
-    from placelore.guide.data.ingest import read_data
+    from placelore.guide.data.ingest import read_data, read_test_visits
     from placelore.inputs.tables.lists import read_lists
-    from placelore.inputs.tables.visits import read_visits
 
     lists = dict(lists or {})
     plan = Plan.of(methods, split, test is not None, k, full, dim, seed, everything, list(lists))
@@ -207,9 +206,9 @@ def evaluate_guide(
         report.prepare(output)
 
     with runtime.job(threads, quiet):
-        data, _ = read_data(visits, places, friends, opened_atlas(atlas), reading)
+        data, _ = read_data(visits, places, friends, atlas_model(atlas), reading)
         own_lists = {name: read_lists(source, reading) for name, source in lists.items()}
-        test_visits = None if test is None else read_visits(test, testing)
+        test_visits = None if test is None else read_test_visits(test, data.rating_scale, testing)
         result = study(data, test_visits, own_lists, plan, dask, testing)
         test_account = [entry | {"table": "test"} for entry in testing.summary()]
         runtime.say(describe(reading.summary() + test_account))

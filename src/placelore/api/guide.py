@@ -15,7 +15,10 @@ from placelore import outputs, runtime, storage
 from placelore.api.table import public
 from placelore.api.types import Columns, Id, Ids, PathLike, Position, RatingScale, Source, Time
 from placelore.errors import ModelFileError
-from placelore.guide import registry  # noqa: F401  Loading a guide needs its method's class.
+from placelore.guide import (
+    migration,
+    registry,  # noqa: F401  Loading a guide needs its method's class.
+)
 from placelore.guide.model import GuideModel
 from placelore.guide.queries import contents, recommend, regions, similar
 from placelore.guide.queries.filters import Filters
@@ -75,11 +78,7 @@ class Guide:
                 f"{archive.path} is an {archive.kind}, and this needs a guide. "
                 "`placelore fit` makes one."
             )
-        if archive.version > 1:
-            return cls(storage.load(archive), archive.path)
-        from placelore.guide.migration import from_format_1
-
-        return cls(from_format_1(archive), archive.path)
+        return cls(migration.opened(archive), archive.path)
 
     @public
     def save(self, path: PathLike) -> None:

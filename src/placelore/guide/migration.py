@@ -1,13 +1,17 @@
-"""Opening a guide of format 1, whose parts were named arrays and tables."""
+"""Opening a guide of any format. In format 1, its parts were named arrays and tables."""
 
 from typing import Any
 
 import numpy as np
 
+from placelore import storage
+from placelore.guide.data import records as marks
 from placelore.guide.data.atlas_features import Regions
-from placelore.guide.data.interactions import Events, Interactions
+from placelore.guide.data.events import Events
+from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.places import Places
 from placelore.guide.data.ragged import Rows
+from placelore.guide.data.records import Records
 from placelore.guide.data.worth import judged
 from placelore.guide.methods.bpr import Bpr
 from placelore.guide.methods.geomf import GeoMf
@@ -27,14 +31,52 @@ _TWO_STAGE = {
 }  # fmt: skip
 
 
-def from_format_1(file: Archive) -> GuideModel:
-    with file.reading():
-        regions = None
-        if "regions" in file:
-            regions = Regions(file["regions"], file["region_vectors"], _rows(file, "place_regions"))
-        return GuideModel(
-            _recommender(file, _data(file)), regions, file.manifest["seed"], file.manifest["inputs"]
-        )
+def opened(file: Archive) -> GuideModel:
+    """The guide in a file, as the current format would hold it."""
+    if file.version == 1:
+        with file.reading():
+            return _from_format_1(file)
+    model: GuideModel = storage.load(file)
+    if file.version == 2:
+        with file.reading():
+            return _from_format_2(model, file)
+    return model
+
+
+def _from_format_2(model: GuideModel, file: Archive) -> GuideModel:
+    """The format kept the top of a scale that it had guessed, and lost an atlas's homes."""
+    data = model.data
+    fields = file.manifest["model"]["fields"]["recommender"]["fields"]["data"]["fields"]
+    best = float(fields["best_rating"])
+    scale = (1.0, best) if best == 5 else (0.0, best)
+    # The top was 1 without any rating too.
+    has_ratings = best > 1 or len(data.disliked.values) > 0
+    records = Records(scale if has_ratings else None, digests=_digests(model.inputs))
+    data = replace(data, records=records)
+
+    # The atlas is not at hand, so any place that nothing describes may be one of its homes.
+    if model.regions is not None:
+        places = data.places
+        unknown = ~places.details["listed"].to_numpy() & places.uncategorised & ~places.homes
+        if unknown.any():
+            records = records.with_mark(marks.HOME, marks.hidden(places.ids[unknown]))
+            places = replace(places, homes=places.homes | unknown)
+            data = judged(replace(data, places=places, records=records))
+    return replace(model, recommender=replace(model.recommender, data=data))
+
+
+def _digests(inputs: list[dict[str, Any]]) -> list[str]:
+    """The digests of the files of visits in a guide's account."""
+    of_visits = [entry for entry in inputs if entry["table"] == "visits"]
+    return [entry["digest"] for entry in of_visits if entry.get("digest")]
+
+
+def _from_format_1(file: Archive) -> GuideModel:
+    regions = None
+    if "regions" in file:
+        regions = Regions(file["regions"], file["region_vectors"], _rows(file, "place_regions"))
+    recommender = _recommender(file, _data(file))
+    return GuideModel(recommender, regions, file.manifest["seed"], file.manifest["inputs"])
 
 
 def _rows(file: Archive, name: str) -> Rows:
@@ -46,22 +88,26 @@ def _optional(file: Archive, *names: str) -> list[Any]:
 
 
 def _data(file: Archive) -> Interactions:
-    """The format kept only the age of each pair's latest visit, so the days count back from an unknown date."""
-    visits, counts = _rows(file, "visits"), file["visit_counts"]
+    """The format kept only the age of each pair's latest visit, so the days have no known date."""
+    visits = _rows(file, "visits")
+    counts = file["visit_counts"]
     vectors, ages = _optional(file, "atlas_place_vectors", "visit_ages")
+    days = None if ages is None else -ages.astype(np.float64)
     table = file["places"]
     described = (table[["name", "category"]] != "").any(axis=1) | table["lat"].notna()
-    places = replace(Places.of(table.assign(listed=described)), vectors=vectors)
-    events = Events(
-        visits.owners(), visits.values, counts, None if ages is None else -ages.astype(np.float64)
+    data = Interactions(
+        users=file["users"],
+        places=replace(Places.of(table.assign(listed=described)), vectors=vectors),
+        friends=_rows(file, "friends"),
+        events=Events(visits.owners(), visits.values, counts, days),
+        visits=visits,
+        counts=counts,
+        ages=ages,
+        disliked=Rows(np.zeros_like(visits.offsets), visits.values[:0]),
+        dated=False,
+        records=Records(digests=_digests(file.manifest["inputs"])),
     )
-    nothing = Rows(np.zeros_like(visits.offsets), visits.values[:0])
-    friends = _rows(file, "friends")
-    return judged(
-        Interactions(
-            file["users"], places, friends, events, visits, counts, ages, nothing, dated=False
-        )
-    )
+    return judged(data)
 
 
 def _recommender(file: Archive, data: Interactions) -> Any:

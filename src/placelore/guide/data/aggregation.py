@@ -1,62 +1,112 @@
 """Holding a log of any length in memory that follows its (user, place) pairs, not its rows."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from placelore.guide.data.events import Events, pair_keys
 from placelore.guide.data.ragged import run_starts
 from placelore.inputs.tables.visits import join_visits
+from placelore.storage import replace
 
 MOST_TIMES = 256
 _ROWS_HELD = 1_000_000
 
 
-def aggregated(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """The batches of ``visit_batches`` as one frame, with a row for each time at which a user went to a place.
+@dataclass(frozen=True)
+class Runs:
+    """Rows in runs of one pair and one moment.
 
-    The result depends neither on the order of the rows nor on how they fall into batches.
+    A pair with more than ``MOST_TIMES`` moments is *folded*: it keeps its latest runs, and its
+    first, which takes the counts of those between. Its visits without a time stay a run apart.
+
+    Attributes:
+        order: The positions of the rows, by pair and then by moment.
+        starts: Where each run starts in that order.
+        kept: Which runs are not folded into another.
+    """
+
+    order: np.ndarray
+    starts: np.ndarray
+    kept: np.ndarray
+
+    @classmethod
+    def of(cls, pairs: np.ndarray, moments: np.ndarray, timed: np.ndarray) -> "Runs":
+        """From each row's pair, its moment, and whether it has a time at all."""
+        if not timed.any():
+            order = np.argsort(pairs, kind="stable")
+            starts = run_starts(pairs[order])
+            return cls(order, starts, np.ones(len(starts), bool))
+
+        order = np.lexsort((moments, pairs))
+        starts = run_starts(pairs[order], moments[order])
+        leaders = order[starts]
+        firsts = run_starts(pairs[leaders], timed[leaders])
+        lengths = np.diff(firsts, append=len(starts))
+        from_the_end = (firsts + lengths).repeat(lengths) - np.arange(len(starts))
+        kept = from_the_end < MOST_TIMES
+        kept[firsts] = True
+        return cls(order, starts, kept)
+
+    def totals(self, counts: np.ndarray) -> np.ndarray:
+        """The count of each run that is kept, with those that are folded into it."""
+        return np.add.reduceat(counts[self.order], self.starts[self.kept])
+
+
+def in_order(events: Events) -> Events:
+    """The events sorted, with one for each pair and moment, and long histories folded."""
+    if not len(events):
+        return events
+    moments = events.moments()
+    timed = np.isfinite(moments)
+    runs = Runs.of(events.pairs(), moments, timed)
+    kept = events.only(runs.order[runs.starts[runs.kept]])
+    if not timed.any():
+        kept = replace(kept, days=None, utc_offsets=None)
+    return replace(kept, counts=runs.totals(events.counts))
+
+
+def aggregated(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Batches of visits as one frame, with a row for each time at which a user went to a place.
+
+    The result depends neither on the order of the rows nor on how they fall into batches. A row
+    whose count is 0 is no visit, but holds the latest rating of a pair that is folded.
     """
     held: list[pd.DataFrame] = []
+    waiting = 0
+    limit = _ROWS_HELD
     for batch in batches:
         held.append(batch.astype({"count": float}))
-        if sum(map(len, held[1:])) >= max(_ROWS_HELD, len(held[0])):
+        waiting += len(batch)
+        if waiting >= limit and len(held) > 1:
             held = [_aggregate(join_visits(held))]
-    return _aggregate(join_visits(held))
+            waiting = 0
+            limit = max(_ROWS_HELD, len(held[0]))
+    if not held:
+        return pd.DataFrame({"user_id": [], "place_id": []}, dtype="category")
+    return _aggregate(join_visits(held)) if waiting else held[0]
 
 
 def _aggregate(visits: pd.DataFrame) -> pd.DataFrame:
-    if visits.empty:
-        return visits
-    pairs = (visits["user_id"].cat.codes.to_numpy(np.int64) << 32) | visits[
-        "place_id"
-    ].cat.codes.to_numpy()
-    times = visits["time"].to_numpy("datetime64[s]").view(np.int64)
-    moments = np.where(
-        visits["time"].isna(), times, times * 2 + visits["utc"].to_numpy()
-    )  # An absent one is least.
-    order, starts, kept, counts = summed(
-        pairs, moments if visits["time"].notna().any() else None, visits["count"].to_numpy()
-    )
-    rated = (
-        {"rating": np.fmin.reduceat(visits["rating"].to_numpy()[order], starts)[kept]}
-        if "rating" in visits
-        else {}
-    )
-    return visits.iloc[order[starts[kept]]].assign(count=counts, **rated).reset_index(drop=True)
+    users = visits["user_id"].cat.codes.to_numpy()
+    pairs = pair_keys(users, visits["place_id"].cat.codes.to_numpy())
 
+    # A time in UTC is another moment than the same local one. An absent time is the least number.
+    timed = visits["time"].notna().to_numpy()
+    seconds = visits["time"].to_numpy("datetime64[s]").view(np.int64)
+    moments = np.where(timed, seconds * 2 + visits["utc"].to_numpy(), seconds)
 
-def summed(
-    pairs: np.ndarray, moments: np.ndarray | None, counts: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """The rows in order, where each run of one pair and moment starts, which runs are kept, and their counts.
-
-    A pair with more than ``MOST_TIMES`` keeps its latest, and its first, which takes the counts of those between.
-    """
-    order = np.argsort(pairs, kind="stable") if moments is None else np.lexsort((moments, pairs))
-    starts = run_starts(pairs[order], *([] if moments is None else [moments[order]]))
-    firsts = run_starts(pairs[order[starts]])
-    lengths = np.diff(firsts, append=len(starts))
-    kept = (firsts + lengths).repeat(lengths) - np.arange(len(starts)) < MOST_TIMES
-    kept[firsts] = True
-    return order, starts, kept, np.add.reduceat(counts[order], starts[kept])
+    runs = Runs.of(pairs, moments, timed)
+    leaders = runs.order[runs.starts]
+    counts = np.zeros(len(leaders))
+    counts[runs.kept] = runs.totals(visits["count"].to_numpy())
+    columns = {"count": counts}
+    kept = runs.kept.copy()
+    if "rating" in visits:
+        columns["rating"] = np.fmin.reduceat(visits["rating"].to_numpy()[runs.order], runs.starts)
+        newest_first = np.flatnonzero(np.isfinite(columns["rating"]))[::-1]
+        kept[newest_first[run_starts(pairs[leaders[newest_first]])]] = True
+    columns = {name: values[kept] for name, values in columns.items()}
+    return visits.iloc[leaders[kept]].assign(**columns).reset_index(drop=True)

@@ -1,166 +1,182 @@
-"""From the readers' tables to interactions: new ones, or those of a guide with more added."""
+"""From the readers' tables to interactions. A fit adds them to nothing, an update to a guide's."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError
-from placelore.guide.data.aggregation import summed
+from placelore.guide.data.aggregation import in_order
 from placelore.guide.data.clock import Clock
-from placelore.guide.data.interactions import Events, Interactions
-from placelore.guide.data.places import Places
-from placelore.guide.data.ragged import Rows, run_starts
+from placelore.guide.data.directory import merged_places
+from placelore.guide.data.events import Events
+from placelore.guide.data.interactions import Interactions
+from placelore.guide.data.merging import Merged, merge_visits
+from placelore.guide.data.ragged import Rows
+from placelore.guide.data.ratings import LatestRatings, is_low, latest_ratings
+from placelore.inputs.options import ReadOptions
 from placelore.storage import replace
 from placelore.text import TEXT
 
-_SCALES = (
-    1,
-    5,
-    10,
-    100,
-)  # The best rating is taken to be the least of these that no rating exceeds.
-_LOW = 0.4  # Of the best: two stars of five.
-
-
-def _ids(*columns: Any) -> pd.Index:
-    return pd.Index(
-        pd.concat([pd.Series(column, dtype=TEXT) for column in columns]).unique()
-    ).sort_values()
-
-
-def _rows(ids: pd.Index, column: pd.Series) -> np.ndarray:
-    return ids.get_indexer(column.cat.categories).astype(np.int32)[column.cat.codes.to_numpy()]
-
-
-def _keys(users: np.ndarray, places: np.ndarray) -> np.ndarray:
-    return (users.astype(np.int64) << 32) | places
+_MINUTE = 1 / 1440
 
 
 def assemble(
-    visits: pd.DataFrame, places: pd.DataFrame | None = None, friends: pd.DataFrame | None = None,
-    zone: str | None = None, old: Interactions | None = None,
-) -> Interactions:  # fmt: skip
-    """Number users and places in the order of their ids, so that the order of the rows never matters.
+    visits: pd.DataFrame,
+    places: pd.DataFrame | None = None,
+    friends: pd.DataFrame | None = None,
+    *,
+    venues: pd.DataFrame | None = None,
+    old: Interactions | None = None,
+    reading: ReadOptions | None = None,
+) -> Interactions:
+    """Number users and places in the order of their ids, so that the order of rows never matters.
 
-    ``places`` is all that is known of them. The users, visits and ties of ``old`` are kept.
+    Args:
+        visits: ``user_id, place_id`` and any of ``count, time, utc, rating``.
+        places: What a table of places says. It overrules what ``old`` has.
+        friends: ``user_id, friend_id``.
+        venues: What the visits say of their places. It only fills blanks.
+        old: What to add the tables to. Its records hold the scale of the ratings.
+        reading: It gives the time zone, and gets the account of what was there already.
     """
-    who, where = (
-        visits[name].astype("category").cat.remove_unused_categories()
-        for name in ("user_id", "place_id")
-    )
-    ends = (
-        [[], []]
-        if friends is None
-        else [friends["user_id"].astype(TEXT), friends["friend_id"].astype(TEXT)]
-    )
-    known = (pd.DataFrame({"place_id": []}) if places is None else places).set_index("place_id")
-    user_ids = _ids(who.cat.categories, *ends, [] if old is None else old.users["user_id"])
-    place_ids = _ids(where.cat.categories, known.index)
-    spots = Places.of(known.reindex(place_ids).reset_index(names="place_id"))
+    old = old or Interactions.empty()
+    reading = reading or ReadOptions()
+    records = old.records
+    visitors = visits["user_id"].astype("category").cat.remove_unused_categories()
+    visited = visits["place_id"].astype("category").cat.remove_unused_categories()
+    if friends is None:
+        friends = pd.DataFrame({"user_id": [], "friend_id": []})
+    friends = friends[["user_id", "friend_id"]].astype(TEXT)
 
-    users, rows, days = _rows(user_ids, who), _rows(place_ids, where), None
-    if "time" in visits and visits["time"].notna().any():
-        days = Clock(spots, zone).days(visits["time"], visits.get("utc", False), rows)
-    counts = (
-        visits["count"].to_numpy(np.float32)
-        if "count" in visits
-        else np.ones(len(visits), np.float32)
+    user_ids = _sorted_ids(
+        old.users["user_id"], visitors.cat.categories, friends["user_id"], friends["friend_id"]
     )
-    events = Events(users, rows, counts, days)
-    rated, disliked, best = _ratings(
-        events, visits.get("rating"), 1 if old is None else old.best_rating
+    place_ids = _sorted_ids(
+        old.places.table["place_id"],
+        visited.cat.categories,
+        [] if places is None else places["place_id"],
     )
-    a, b = (user_ids.get_indexer(end) for end in ends)
-    if old is not None:
-        to_user, to_place = (
-            user_ids.get_indexer(old.users["user_id"]),
-            place_ids.get_indexer(old.places.table["place_id"]),
-        )
-        before = _keys(to_user[old.disliked.owners()], to_place[old.disliked.values])
-        disliked = np.append(disliked, before[~np.isin(before, rated)])
-        a, b = (
-            np.append(a, to_user[old.friends.owners()]),
-            np.append(b, to_user[old.friends.values]),
-        )
-        moved = replace(
-            old.events, users=to_user[old.events.users], places=to_place[old.events.places]
-        )
-        events = _joined(moved, events, old.dated)
+    all_places = merged_places(place_ids, places, old.places, records, venues)
+    zone = reading.timezone or old.zone
+    clock = Clock(all_places, zone)
+
+    new_visits, new_ratings = _events(
+        visits, _rows(user_ids, visitors), _rows(place_ids, visited), clock
+    )
+
+    # The old events move to the new rows. A place may have got its position, and so its time zone.
+    user_rows = user_ids.get_indexer(old.users["user_id"])
+    place_rows = place_ids.get_indexer(old.places.table["place_id"])
+    old_visits = clock.retimed(old.all_visits().renumbered(user_rows, place_rows))
+    old_ratings = clock.retimed(old.all_ratings().renumbered(user_rows, place_rows))
+    if not old.dated and not records.anchored and new_visits.period is not None:
+        old_visits = _ending_at(old_visits, new_visits.period[0] - _MINUTE)
+        records = replace(records, anchored=True)
+
+    merged = merge_visits(old_visits, new_visits)
+    _account_for_visits(merged, reading)
+    disliked = Events.empty()
+    if records.rating_scale is not None and len(old_ratings) + len(new_ratings):
+        latest = latest_ratings(old_ratings, new_ratings, records.rating_scale)
+        _account_for_ratings(latest, reading)
+        disliked = latest.ratings.only(is_low(latest.ratings.counts, records.rating_scale))
+        records = replace(records, ratings=latest.ratings)
+
+    events = merged.events
+    set_aside = None
     if len(disliked):
-        events = events.only(~np.isin(_keys(events.users, events.places), disliked))
-    if not len(events.users):
+        is_disliked = np.isin(events.pairs(), disliked.pairs())
+        set_aside = events.only(is_disliked)
+        events = in_order(events.only(~is_disliked))
+    if not len(events):
         raise InputError(
-            "There are no usable visits. A guide needs rows with a user_id, a place_id and no low rating."
+            "There are no usable visits. A guide needs rows with a user_id, a place_id and no low "
+            "rating."
         )
 
-    ties = Rows.of_pairs(
-        np.append(a[a != b], b[a != b]), np.append(b[a != b], a[a != b]), len(user_ids)
-    )
-    dislikes = Rows.of_pairs(disliked >> 32, disliked & 0xFFFFFFFF, len(user_ids))
     return Interactions.of(
-        pd.DataFrame({"user_id": user_ids}), spots, ties, _in_order(events), disliked=dislikes, best_rating=best,
-        zone=zone, dated=old is None or old.dated,
-    )  # fmt: skip
-
-
-def _moments(events: Events) -> np.ndarray | None:
-    """An absent time is the earliest."""
-    return None if events.days is None else np.nan_to_num(events.days, nan=-np.inf)
-
-
-def _in_order(events: Events) -> Events:
-    order, starts, kept, counts = summed(
-        _keys(events.users, events.places), _moments(events), events.counts
-    )
-    events = events.only(order[starts[kept]])
-    return Events(
-        events.users.astype(np.int32), events.places.astype(np.int32), counts, events.days
+        pd.DataFrame({"user_id": user_ids}),
+        all_places,
+        _ties(friends, user_ids, old.friends, user_rows),
+        events,
+        disliked=Rows.of_pairs(disliked.users, disliked.places, len(user_ids)),
+        zone=zone,
+        dated=old.dated,
+        records=replace(records, set_aside=set_aside),
     )
 
 
-def _ratings(
-    events: Events, ratings: pd.Series | None, best: float
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """The pairs that are rated, those whose latest rating is low, and the best rating of the scale."""
-    stars = np.full(len(events.users), np.nan) if ratings is None else ratings.to_numpy(float)
-    highest = np.nanmax(stars, initial=best)
-    best = next((scale for scale in _SCALES if highest <= scale), float(highest))
-    given = np.isfinite(stars) & (
-        (stars != 0) | (best != 5)
-    )  # Among five stars, 0 stands for none given.
-    keys, moments, stars = _keys(events.users, events.places)[given], _moments(events), stars[given]
-    order = np.lexsort((stars, *([] if moments is None else [-moments[given]]), keys))
-    latest = order[run_starts(keys[order])]
-    return keys[latest], keys[latest[stars[latest] <= _LOW * best]], best
+def _sorted_ids(*columns: Iterable[str]) -> pd.Index:
+    ids = pd.concat([pd.Series(column, dtype=TEXT) for column in columns])
+    return pd.Index(ids.unique()).sort_values()
 
 
-def _joined(old: Events, new: Events, dated: bool) -> Events:
-    """Both, but a visit that is there already, to the second, does not count again."""
-    if old.days is None and new.days is None:
-        days = None
-    else:
-        before, after = (
-            np.full(len(one.users), np.nan) if one.days is None else one.days for one in (old, new)
+def _rows(ids: pd.Index, column: pd.Series) -> np.ndarray:
+    """The position among the ids of each cell of a categorical column."""
+    rows = ids.get_indexer(column.cat.categories).astype(np.int32)
+    return rows[column.cat.codes.to_numpy()]
+
+
+def _events(
+    visits: pd.DataFrame, users: np.ndarray, places: np.ndarray, clock: Clock
+) -> tuple[Events, Events]:
+    """A table's visits and its ratings, in local time."""
+    counts = np.ones(len(visits), np.float32)
+    if "count" in visits:
+        counts = visits["count"].to_numpy(np.float32)
+    events = Events(users, places, counts, None)
+    if "time" in visits and visits["time"].notna().any():
+        events = clock.timed(events, visits["time"], visits.get("utc", False))
+
+    ratings = Events.empty()
+    if "rating" in visits:
+        values = visits["rating"].to_numpy(np.float32)
+        ratings = replace(events, counts=values).only(np.isfinite(values))
+    return events if counts.all() else events.only(counts > 0), ratings
+
+
+def _ending_at(events: Events, day: float) -> Events:
+    """Events whose days count from an unknown moment, moved so that they end on this day."""
+    if events.days is None or events.period is None:
+        return events
+    return replace(events, days=events.days + (day - events.period[1]))
+
+
+def _ties(friends: pd.DataFrame, user_ids: pd.Index, old: Rows, user_rows: np.ndarray) -> Rows:
+    """Each user's friends, by the new ties and the old. A tie counts both ways."""
+    one = np.append(user_ids.get_indexer(friends["user_id"]), user_rows[old.owners()])
+    other = np.append(user_ids.get_indexer(friends["friend_id"]), user_rows[old.values])
+    distinct = one != other
+    one = one[distinct]
+    other = other[distinct]
+    return Rows.of_pairs(np.append(one, other), np.append(other, one), len(user_ids))
+
+
+def _account_for_visits(merged: Merged, reading: ReadOptions) -> None:
+    reading.leave_out("visits", "in the guide already, so not counted again", merged.repeated)
+    if merged.presumed:
+        reading.note(
+            "visits",
+            f"{merged.presumed:,} of those are from before their pair's latest 255, whose times "
+            "are not kept, and are taken for repeats. If they are new, fit the whole log again",
         )
-        if (
-            not dated and new.days is not None
-        ):  # The old log is taken to end where the new one starts.
-            after = after - np.nanmin(after) + np.nanmax(before) + 1 / 1440
-        days = np.append(before, after)
-    both = Events(
-        np.append(old.users, new.users),
-        np.append(old.places, new.places),
-        np.append(old.counts, new.counts),
-        days,
-    )
-    if days is None or old.days is None or new.days is None:
-        return both
-    keys, recent = (
-        _keys(both.users, both.places),
-        (days >= np.nanmin(days[len(old.users) :])).nonzero()[0],
-    )
-    keep = np.ones(len(days), bool)
-    repeated = pd.DataFrame({"pair": keys[recent], "day": days[recent]}).duplicated().to_numpy()
-    keep[recent[repeated]] = False
-    return both.only(keep)
+    if merged.added_untimed:
+        reading.note(
+            "visits",
+            f"{merged.added_untimed:,} pairs of a user and a place have further visits without a "
+            "time, which add to their counts",
+        )
+
+
+def _account_for_ratings(latest: LatestRatings, reading: ReadOptions) -> None:
+    if latest.outdated:
+        reading.note(
+            "visits",
+            f"{latest.outdated:,} ratings do not count, as the guide has later ones. One without "
+            "a time is taken to be earlier than any with a time",
+        )
+    if latest.replacing:
+        reading.note(
+            "visits", f"{latest.replacing:,} ratings without a time replace the guide's own"
+        )

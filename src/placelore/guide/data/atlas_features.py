@@ -1,88 +1,119 @@
 """What a guide copies out of an atlas, so that it can answer without it."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError, UnsupportedError
+from placelore.guide.data import records as marks
 from placelore.guide.data.places import SHOWN, Places
 from placelore.guide.data.ragged import Rows
+from placelore.guide.data.records import Records
 from placelore.inputs.options import ReadOptions
 from placelore.storage import replace, saved
+
+if TYPE_CHECKING:
+    from placelore.atlas.model import AtlasModel
 
 
 @saved("guide.regions")
 class Regions:
-    table: pd.DataFrame  # id, layer, name, lat, lon
+    """An atlas's regions.
+
+    Attributes:
+        table: ``id, layer, name, lat, lon``.
+        vectors: Each region's vector, in the space of the places.
+        of_places: The regions that hold each of the guide's places.
+    """
+
+    table: pd.DataFrame
     vectors: np.ndarray
     of_places: Rows
 
 
 @saved("guide.word-vectors")
 class WordVectors:
-    """An atlas's words, in the space of its places."""
+    """An atlas's words, in the space of its places. The table has the column ``word``."""
 
-    table: pd.DataFrame  # word
+    table: pd.DataFrame
     vectors: np.ndarray
 
     @classmethod
-    def of(cls, atlas: Any) -> "WordVectors | None":
+    def of(cls, atlas: "AtlasModel") -> "WordVectors | None":
+        """None if the atlas has no vectors for words."""
+        from placelore.atlas.queries.vectors import vectors
+
         try:
-            found = atlas.vectors(kind="word")
+            found = vectors(atlas, "word")
         except UnsupportedError:
             return None
-        return cls(
-            pd.DataFrame({"word": found.index}), _centred(found.to_numpy()).astype(np.float16)
-        )
+        table = pd.DataFrame({"word": found.index})
+        return cls(table, _centred(found.to_numpy()).astype(np.float16))
 
 
-def with_atlas_places(places: pd.DataFrame | None, atlas: Any, visited: pd.Index) -> pd.DataFrame:
-    """The given places and the visited ones that only the atlas describes; without any given, all of the atlas's."""
-    known = atlas.places.filter([*SHOWN, "description"]).assign(listed=True)
-    if not known["place_id"].isin(visited).any():
-        example = f"such as {known['place_id'].iloc[0]!r}" if len(known) else "of which it has none"
+def with_atlas_places(records: Records, atlas: "AtlasModel", visited: pd.Index) -> Records:
+    """The records with all that the atlas knows of places. Of a home, that is its hidden id."""
+    from placelore.atlas.corpus.privacy import listed
+
+    corpus = atlas.corpus
+    public = corpus.places[corpus.public]
+    if not public["place_id"].isin(visited).any():
+        example = "of which it has none"
+        if len(public):
+            example = f"such as {public['place_id'].iloc[0]!r}"
         raise InputError(
-            f"No visited place is among the atlas's places, {example}. Build the atlas from the places that the "
-            "visits refer to: placelore embed --places ..."
+            f"No visited place is among the atlas's places, {example}. Build the atlas from the "
+            "places that the visits refer to: placelore embed --places ..."
         )
-    if places is None:
-        return known
-    more = known[known["place_id"].isin(visited) & ~known["place_id"].isin(places["place_id"])]
-    return pd.concat([places, more], ignore_index=True)
+
+    # An atlas of format 1 holds the ids of its homes as they were given.
+    ids = corpus.places["place_id"]
+    is_plain = listed(corpus.places)
+    records = records.with_mark(marks.HOME, ids[~corpus.public & ~is_plain])
+    records = records.with_mark(marks.HOME, marks.hidden(ids[~corpus.public & is_plain]))
+    table = public[[*SHOWN, "description"]].assign(listed=True)
+    return replace(records, atlas_places=table.reset_index(drop=True))
 
 
-def _centred(vectors: np.ndarray) -> np.ndarray:
-    """Unit vectors of how each row differs from the mean. A row of zeros, which says nothing, stays so."""
-    from placelore.linalg import unit
-
-    vectors, known = (
-        unit(np.nan_to_num(vectors).astype(np.float32)),
-        np.nan_to_num(vectors).any(axis=1),
-    )
-    return unit(vectors - vectors.sum(axis=0) / max(int(known.sum()), 1)) * known[:, None]
-
-
-def atlas_features(atlas: Any, own: Places, reading: ReadOptions) -> tuple[Places, Regions]:
+def atlas_features(
+    atlas: "AtlasModel", own: Places, reading: ReadOptions
+) -> tuple[Places, Regions]:
     """The guide's places with their vectors, and the atlas's regions."""
-    ids, regions = pd.Index(own.table["place_id"]), atlas.regions
+    from placelore.atlas.queries.vectors import vectors
+
     try:
-        places, shared = atlas.vectors(kind="place"), atlas.vectors(kind="region", space="shared")
+        place_vectors = vectors(atlas, "place")
+        region_vectors = vectors(atlas, "region", space="shared")
     except UnsupportedError as error:
         raise UnsupportedError(
             f"A guide needs an atlas that has vectors for places. {error}"
         ) from error
-    if missing := int((~ids.isin(places.index)).sum()):
-        reading.note(
-            "visits", f"{missing:,} places are not in the atlas, and so in none of its regions"
-        )
-    members = atlas.memberships()
-    rows, columns = (
-        ids.get_indexer(members["place_id"]),
-        pd.Index(regions["id"]).get_indexer(members["region_id"]),
+    ids = pd.Index(own.table["place_id"])
+    missing = np.count_nonzero(~ids.isin(place_vectors.index) & ~own.homes)
+    if missing:
+        text = f"{missing:,} places are not in the atlas, and so in none of its regions"
+        reading.note("visits", text)
+
+    corpus = atlas.corpus
+    own_rows = np.where(corpus.public, ids.get_indexer(corpus.places["place_id"]), -1)
+    holders, members = corpus.region_places.nonzero()
+    shared = own_rows[members] >= 0
+    table = atlas.view().regions[["id", "layer", "name", "lat", "lon"]].reset_index(drop=True)
+    regions = Regions(
+        table,
+        _centred(region_vectors.reindex(table["id"]).to_numpy()),
+        Rows.of_pairs(own_rows[members][shared], holders[shared], len(ids)),
     )
-    return replace(own, vectors=_centred(places.reindex(ids).to_numpy())), Regions(
-        regions[["id", "layer", "name", "lat", "lon"]].reset_index(drop=True),
-        _centred(shared.reindex(regions["id"]).to_numpy()),
-        Rows.of_pairs(rows[rows >= 0], columns[rows >= 0], len(ids)),
-    )
+    return replace(own, vectors=_centred(place_vectors.reindex(ids).to_numpy())), regions
+
+
+def _centred(vectors: np.ndarray) -> np.ndarray:
+    """Unit vectors of how each row differs from the mean. A row of zeros says nothing, and stays."""
+    from placelore.linalg import unit
+
+    filled = np.nan_to_num(vectors)
+    known = filled.any(axis=1)
+    units = unit(filled.astype(np.float32))
+    mean = units.sum(axis=0) / max(int(known.sum()), 1)
+    return unit(units - mean) * known[:, None]

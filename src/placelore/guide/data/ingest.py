@@ -1,137 +1,192 @@
-"""From files and frames to interactions, with a report of how the tables fit together."""
+"""From files and frames to interactions. A fit and an update both come this way."""
 
-from typing import Any
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError
-from placelore.guide.data import worth
+from placelore.guide.data import account, worth
+from placelore.guide.data import records as marks
 from placelore.guide.data.aggregation import aggregated
 from placelore.guide.data.assembly import assemble
 from placelore.guide.data.atlas_features import Regions, atlas_features, with_atlas_places
-from placelore.guide.data.ids import refuse_lost_zeros
+from placelore.guide.data.directory import described, merged_places
 from placelore.guide.data.interactions import Interactions
+from placelore.guide.data.ratings import is_low, scale_of
+from placelore.guide.data.records import Records
+from placelore.inputs import sources
+from placelore.inputs.fingerprints import SEEN, fingerprint
 from placelore.inputs.options import ReadOptions
+from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.friends import read_friends
 from placelore.inputs.tables.places import read_places, read_venues
-from placelore.inputs.tables.visits import visit_batches
+from placelore.inputs.tables.visits import SCHEMA as VISITS
+from placelore.inputs.tables.visits import RatingCheck, join_visits, table_batches
 from placelore.storage import replace
-from placelore.text import TEXT
 
+if TYPE_CHECKING:
+    from placelore.atlas.model import AtlasModel
 
-def read_tables(
-    visits: Source | None, places: Source | None, friends: Source | None, reading: ReadOptions
-) -> tuple[pd.DataFrame, pd.DataFrame | None, pd.DataFrame | None]:
-    """What ``assemble`` takes. Without ``places``, they are those that the visits describe."""
-    table, known = pd.DataFrame({"user_id": [], "place_id": []}, dtype=TEXT), None
-    if visits is not None:
-        table = aggregated(visit_batches(visits, reading, ratings=True))
-    if places is not None:
-        known = read_places(places, reading, need_coordinates=False, details=True).assign(
-            listed=True
-        )
-    elif visits is not None:
-        known = read_venues(visits, reading)
-    return table, known, None if friends is None else read_friends(friends, reading)
+_OF_A_VENUE = ["name", "category", "lat"]  # What a row of visits can say of its place.
 
 
 def read_data(
-    visits: Source, places: Source | None, friends: Source | None, atlas: Any, reading: ReadOptions
+    visits: Source,
+    places: Source | None,
+    friends: Source | None,
+    atlas: "AtlasModel | None",
+    reading: ReadOptions,
 ) -> tuple[Interactions, Regions | None]:
     """Read the inputs of a fit, and note in ``reading`` how they fit together."""
-    table, known, ties = read_tables(visits, places, friends, reading)
-    if atlas is not None:
-        known = with_atlas_places(known, atlas, table["place_id"].cat.categories)
-    data = worth.judged(assemble(table, known, ties, reading.timezone))
+    data = worth.judged(with_tables(Interactions.empty(), visits, places, friends, reading, atlas))
     rows = sum(report.used for report in reading.reports if report.table == "visits")
     repeats = rows - len(data.visits.values) - len(data.disliked.values)
-    _note(reading, "visits", repeats, "rows repeat a user and a place, and add to its count")
-    report_on(data, known, reading)
+    account.note(reading, "visits", repeats, "rows repeat a user and a place, and add to its count")
+    account.report_on(data, reading)
     if atlas is None:
         return data, None
-    described, regions = atlas_features(atlas, data.places, reading)
-    return replace(data, places=described), regions
+    with_vectors, regions = atlas_features(atlas, data.places, reading)
+    return replace(data, places=with_vectors), regions
 
 
-def _note(reading: ReadOptions, table: str, count: int, text: str) -> None:
-    """Under this table or, if it was not given, under the first that was."""
-    tables = [report.table for report in reading.reports]
-    if count and tables:
-        reading.note(table if table in tables else tables[0], f"{count:,} {text}")
+def read_test_visits(
+    source: Source, scale: tuple[float, float] | None, reading: ReadOptions
+) -> pd.DataFrame:
+    """The visits that an evaluation is to find: those that are not rated low on this scale."""
+    check = RatingCheck(scale or reading.rating_scale)
+    batches: list[pd.DataFrame] = []
+    for table in open_tables(source, VISITS, reading):
+        batches += table_batches(table, check)
+    visits = join_visits(batches)
+    scale = check.scale()
+    if scale is None:
+        return visits
+    low = is_low(visits["rating"].to_numpy(), scale)
+    reading.leave_out("visits", "a low rating", int(np.count_nonzero(low)))
+    return visits[~low]
 
 
-def report_on(data: Interactions, known: pd.DataFrame | None, reading: ReadOptions) -> None:
-    """Refuse tables that do not fit together, and note what the lists will leave out."""
-    ids, visited = data.places.ids, data.visitors + data.critics > 0
-    active = data.visits.lengths() + data.disliked.lengths() > 0
-    _note(
-        reading,
-        "visits",
-        len(data.disliked.values),
-        "bad reviews count against their places, and not as visits",
+def with_tables(
+    old: Interactions,
+    visits: Source | None,
+    places: Source | None,
+    friends: Source | None,
+    reading: ReadOptions,
+    atlas: "AtlasModel | None" = None,
+) -> Interactions:
+    """The interactions with these tables added. Their places are not judged yet."""
+    records = replace(old.records, rating_scale=scale_of(old.records, reading.rating_scale))
+    log = aggregated([])
+    if visits is not None:
+        log, records = _read_log(visits, records, reading)
+
+    listed = None
+    if places is not None:
+        listed, records = _read_listed(places, records, reading)
+    log = _without_removed(log, records, reading)
+
+    visited = log["place_id"].cat.categories
+    from_atlas = None
+    if atlas is not None:
+        records = with_atlas_places(records, atlas, visited)
+        # Without a table of places, the atlas stands in for one.
+        from_atlas = records.atlas_places if places is None else None
+
+    venues = None
+    if visits is not None:
+        said = described(visited, [listed, old.places.known, records.atlas_places])
+        if said[_OF_A_VENUE].isna().any(axis=None):
+            venues = read_venues(visits, reading)
+
+    data = assemble(
+        log,
+        listed if from_atlas is None else from_atlas,
+        None if friends is None else read_friends(friends, reading),
+        venues=venues,
+        old=replace(old, records=records),
+        reading=reading,
     )
-    if known is not None:
-        unlisted = ~data.places.table["place_id"].isin(known["place_id"]).to_numpy()
-        refuse_lost_zeros("place", ("visits", ids[unlisted]), ("places", ids[~visited]))
-        if unlisted.sum() == visited.sum():
-            raise InputError(
-                f"No visited place is among the places: the visits have ids such as {ids[unlisted][0]!r}, "
-                f"the places such as {known['place_id'].iloc[0]!r}. Name the column with --map places.place_id=COLUMN."
-            )
-        _note(
-            reading,
-            "visits",
-            unlisted.sum(),
-            "visited places are not among the places, and rank on visits alone",
+    account.check_ids(data, old)
+    if listed is not None and atlas is None and not old.n_users:
+        account.check_places_are_visited(data, listed)
+    return replace(data, records=_without_known_places(data))
+
+
+def with_new_places(old: Interactions, source: Source, reading: ReadOptions) -> Interactions:
+    """The interactions with more places after their own, so that no row changes its number."""
+    listed, records = _read_listed(source, old.records, reading)
+    clashes = listed["place_id"][listed["place_id"].isin(old.places.table["place_id"])]
+    if len(clashes):
+        raise InputError(
+            f"The guide already has the place {clashes.iloc[0]!r}. Add new places only, or use "
+            "`update`."
         )
-        _note(
-            reading,
-            "places",
-            (~visited).sum(),
-            "places have no visits, and are ranked on where and what they are",
-        )
-    left_out = worth.counted(data)
-    kinds = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
-    _note(
-        reading,
-        "places",
-        sum(left_out.values()),
-        f"places are left out of lists by default: {kinds}",
-    )
-    _note(
-        reading,
-        "places",
-        _unreadable(data.places.details["opening_hours"]),
-        "opening_hours are not in OpenStreetMap's syntax, and are ignored",
-    )
-    lonely = data.user_ids[data.friends.lengths() == 0]
-    refuse_lost_zeros("user", ("visits", lonely), ("friends", data.user_ids[~active]))
-    _note(
-        reading,
-        "friends",
-        (~active).sum(),
-        "people have no visits, and get recommendations through their friends",
-    )
-    if len(data.friends.values) and not active[data.friends.values].any():
-        _note(
-            reading,
-            "friends",
-            len(data.friends.values) // 2,
-            "ties, and NONE has a visit: check that the ids are those of the visits",
-        )
+    ids = pd.Index(pd.concat([old.places.table["place_id"], listed["place_id"].sort_values()]))
+    data = replace(old, places=merged_places(ids, listed, old.places, records), records=records)
+    account.check_ids(data, old)
+    return replace(data, records=_without_known_places(data))
 
 
-def _unreadable(hours: pd.Series) -> int:
-    from opening_hours import validate
+def _read_listed(
+    source: Source, records: Records, reading: ReadOptions
+) -> tuple[pd.DataFrame, Records]:
+    """A table of places, and the records in which none of these counts as removed any more."""
+    listed = read_places(source, reading, need_coordinates=False, details=True)
+    return listed.assign(listed=True), records.without_mark(marks.REMOVED, listed["place_id"])
 
-    return int(
-        np.sum(
-            [
-                count
-                for text, count in hours[hours != ""].value_counts().items()
-                if not validate(text)
-            ]
-        )
-    )
+
+def _read_log(
+    source: Source, records: Records, reading: ReadOptions
+) -> tuple[pd.DataFrame, Records]:
+    """The visits of the tables that the records have not seen, and the records that have."""
+    fingerprints = list(records.fingerprints)
+    check = RatingCheck(records.rating_scale)
+
+    def unseen() -> Iterator[pd.DataFrame]:
+        for table in open_tables(source, VISITS, reading):
+            frame = aggregated(table_batches(table, check))
+            if frame.empty:
+                continue
+            own = fingerprint([frame])
+            same_file = bool(records.digests) and sources.digest(table.item) in records.digests
+            if own in fingerprints or same_file:
+                table.report.leave_out(SEEN, table.report.used)
+            else:
+                yield frame
+            if own not in fingerprints:
+                fingerprints.append(own)
+
+    log = _all_together(unseen())
+    return log, replace(records, fingerprints=fingerprints, rating_scale=check.scale())
+
+
+def _all_together(frames: Iterator[pd.DataFrame]) -> pd.DataFrame:
+    """Aggregated frames as one. A single one needs no second sorting."""
+    leading = list(islice(frames, 2))
+    if len(leading) == 1:
+        return leading[0]
+    return aggregated(chain(leading, frames))
+
+
+def _without_removed(log: pd.DataFrame, records: Records, reading: ReadOptions) -> pd.DataFrame:
+    """The visits less those to places that an earlier update removed."""
+    removed = records.marked(marks.REMOVED, log["place_id"].cat.categories)
+    if not removed.any():
+        return log
+    dropped = removed[log["place_id"].cat.codes.to_numpy()]
+    reason = "the place was removed. To bring it back, list it in --places"
+    reading.leave_out("visits", reason, int(np.count_nonzero(dropped)))
+    return log[~dropped]
+
+
+def _without_known_places(data: Interactions) -> Records:
+    """The records less the atlas's rows for the places that the guide now has rows for."""
+    spare = data.records.atlas_places
+    if spare is None:
+        return data.records
+    spare = spare[~spare["place_id"].isin(data.places.table["place_id"])]
+    return replace(data.records, atlas_places=spare.reset_index(drop=True) if len(spare) else None)

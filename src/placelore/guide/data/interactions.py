@@ -8,59 +8,48 @@ import numpy as np
 import pandas as pd
 
 from placelore.guide.data.clock import Clock
+from placelore.guide.data.events import Events
 from placelore.guide.data.places import Places
-from placelore.guide.data.ragged import Rows, run_starts, scatter
+from placelore.guide.data.ragged import Rows, scatter
+from placelore.guide.data.records import Records
 from placelore.storage import replace, saved
+from placelore.text import TEXT
 
 FEWEST_PEOPLE = 3  # What fewer did is never told to anyone else.
 
 
+def _no_rows() -> np.ndarray:
+    return np.zeros(0, np.int32)
+
+
 @dataclass(frozen=True)
 class Person:
-    """Someone to recommend for: a row of the users, or a newcomer (``user`` is -1)."""
+    """Someone to recommend for.
+
+    Attributes:
+        user: Their row among the users, or -1 for a newcomer.
+        places: The places that they have been to.
+        counts: How often they went to each.
+        ages: Days from their latest visit to each to the end of the log, or NaN.
+        friends: The rows of their friends.
+        hints: Further places, of which only the position and the category count.
+        when: The local day and hour that a list is for.
+        everything: Whether the list may hold any place, and is only to be accurate.
+    """
 
     user: int
     places: np.ndarray
     counts: np.ndarray
-    ages: (
-        np.ndarray
-    )  # Days from each place's latest visit to the end of the log; NaN where unknown.
-    friends: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))
-    hints: np.ndarray = field(
-        default_factory=lambda: np.zeros(0, np.int32)
-    )  # Only their position and category count.
-    when: float | None = None  # The local day and hour that a list is for.
-    everything: bool = False  # The list may hold any place, and is only to be accurate.
+    ages: np.ndarray
+    friends: np.ndarray = field(default_factory=_no_rows)
+    hints: np.ndarray = field(default_factory=_no_rows)
+    when: float | None = None
+    everything: bool = False
 
     @classmethod
     def nobody(cls, **known: Any) -> "Person":
-        """A newcomer without visits."""
-        return cls(
-            -1, np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros(0, np.float32), **known
-        )
-
-
-@saved("guide.events")
-class Events:
-    """The visits one by one, sorted by user, place and day."""
-
-    users: np.ndarray
-    places: np.ndarray
-    counts: np.ndarray
-    days: np.ndarray | None  # Since 1970, in local time; NaN where a row has none.
-
-    def only(self, keep: np.ndarray | slice) -> "Events":
-        days = None if self.days is None else self.days[keep]
-        return Events(self.users[keep], self.places[keep], self.counts[keep], days)
-
-    @cached_property
-    def firsts(self) -> np.ndarray:
-        """The position of each (user, place) pair's first event."""
-        return run_starts(self.users, self.places)
-
-    def spread(self, values: np.ndarray) -> np.ndarray:
-        """A value for each event, from one for each pair."""
-        return values.repeat(np.diff(self.firsts, append=len(self.users)))
+        """A newcomer without visits, and with any of the other attributes."""
+        return cls(-1, _no_rows(), np.zeros(0, np.float32), np.zeros(0, np.float32), **known)
 
 
 @dataclass(frozen=True)
@@ -72,42 +61,72 @@ class Timeline:
 
 
 def _timeline(events: Events, n_users: int) -> Timeline:
-    days = np.full(len(events.users), np.nan) if events.days is None else events.days
+    days = np.full(len(events), np.nan) if events.days is None else events.days
     order = np.lexsort((days, events.users))
     order = order[np.isfinite(days[order])]
     return Timeline(Rows.of(events.users[order], events.places[order], n_users), days[order])
 
 
 def _by_pair(events: Events, n_users: int) -> dict[str, Any]:
-    firsts, ages = events.firsts, None
-    pairs = events if len(firsts) == len(events.users) else events.only(firsts)
-    counts = events.counts if pairs is events else np.add.reduceat(events.counts, firsts)
-    if events.days is not None and np.isfinite(events.days).any():
-        ages = (np.nanmax(events.days) - np.fmax.reduceat(events.days, firsts)).astype(np.float32)
+    """The fields ``visits``, ``counts`` and ``ages``, which sum the events up."""
+    firsts = events.firsts
+    pairs = events
+    counts = events.counts
+    if len(firsts) < len(events):
+        pairs = events.only(firsts)
+        counts = np.add.reduceat(events.counts, firsts)
+
+    ages = None
+    if events.days is not None and events.period is not None:
+        start, end = events.period
+        latest = np.fmax.reduceat(events.days, firsts)
+        ages = (end - latest.clip(start, end)).astype(np.float32)
     return {"visits": Rows.of(pairs.users, pairs.places, n_users), "counts": counts, "ages": ages}
 
 
 @saved("guide.interactions")
 class Interactions:
-    users: pd.DataFrame  # user_id
+    """All that a method learns from.
+
+    Attributes:
+        users: ``user_id``.
+        places: The places.
+        friends: Each user's friends.
+        events: The visits one by one.
+        visits: Each user's places, in rising order. Its values are the *pairs*.
+        counts: How many visits each pair has.
+        ages: Days from each pair's latest visit to the end of the log. None without times.
+        disliked: Each user's places whose latest rating is low. They are not among the events.
+        zone: The time zone, if one was given for all places.
+        dated: Whether the days are real dates. Otherwise they count from an unknown moment.
+        records: What only an update needs.
+    """
+
+    users: pd.DataFrame
     places: Places
     friends: Rows
     events: Events
-    visits: (
-        Rows  # Each user's places, in rising order. These three sum the events up, pair by pair.
-    )
+    visits: Rows
     counts: np.ndarray
     ages: np.ndarray | None
-    disliked: Rows  # Each user's places with a low rating. They are not among the events.
-    best_rating: float = 1
-    zone: str | None = None  # If one was given for all places.
-    dated: bool = True  # Otherwise the days count from an unknown moment.
+    disliked: Rows
+    zone: str | None = None
+    dated: bool = True
+    records: Records = field(default_factory=Records)
 
     @classmethod
     def of(
         cls, users: pd.DataFrame, places: Places, friends: Rows, events: Events, **more: Any
     ) -> "Interactions":
+        """From the events, and any of the attributes after ``ages``."""
         return cls(users, places, friends, events, **_by_pair(events, len(users)), **more)
+
+    @classmethod
+    def empty(cls) -> "Interactions":
+        """What a fit starts from."""
+        users = pd.DataFrame({"user_id": []}, dtype=TEXT)
+        nothing = Rows.of(_no_rows(), _no_rows(), 0)
+        return cls.of(users, Places.of(pd.DataFrame()), nothing, Events.empty(), disliked=nothing)
 
     def with_events(self, events: Events) -> "Interactions":
         return replace(self, events=events, **_by_pair(events, len(self.users)))
@@ -115,6 +134,22 @@ class Interactions:
     def only(self, keep: np.ndarray) -> "Interactions":
         """The same users and places, with some of the events."""
         return self.with_events(self.events.only(keep))
+
+    def all_visits(self) -> Events:
+        """The events, and after them the visits that a low rating has set aside."""
+        return Events.joined(self.events, self.records.set_aside or Events.empty())
+
+    def all_ratings(self) -> Events:
+        """Each pair's latest rating. A guide of format 2 knows only which were low."""
+        if self.records.ratings is not None:
+            return self.records.ratings
+        lowest = np.full(len(self.disliked.values), -np.inf, np.float32)
+        return Events(self.disliked.owners(), self.disliked.values, lowest, None)
+
+    @property
+    def rating_scale(self) -> tuple[float, float] | None:
+        """The worst rating and the best. None if the guide has had no ratings."""
+        return self.records.rating_scale
 
     @property
     def clock(self) -> Clock | None:
@@ -127,10 +162,9 @@ class Interactions:
 
     def timeline_of(self, user: int) -> tuple[np.ndarray, np.ndarray]:
         """One user's places and days, in order of time."""
-        own = self.events.only(
-            slice(*self.events.users.searchsorted(np.array([user, user + 1], np.int32)))
-        )
-        timeline = _timeline(replace(own, users=own.users * 0), 1)
+        first, end = self.events.users.searchsorted(np.array([user, user + 1], np.int32))
+        own = self.events.only(slice(first, end))
+        timeline = _timeline(replace(own, users=np.zeros_like(own.users)), 1)
         return timeline.visits.values, timeline.days
 
     @cached_property
@@ -161,16 +195,22 @@ class Interactions:
 
     @cached_property
     def leads(self) -> np.ndarray:
-        """The places from which a query may follow visitors to other places: not a home, nor one that few went to."""
-        return ~self.places.homes & ((self.visitors == 0) | (self.visitors >= FEWEST_PEOPLE))
+        """The places from which a query may follow visitors to other places.
+
+        A home is none of them, nor is a place that few went to.
+        """
+        few = (self.visitors > 0) & (self.visitors < FEWEST_PEOPLE)
+        return ~self.places.homes & ~few
 
     @cached_property
     def guests(self) -> Rows:
-        """Each place's visitors, in an order unrelated to their ids, so that the first few are a fair sample."""
+        """Each place's visitors, shuffled, so that the first few are a fair sample."""
         users = np.argsort(scatter(np.arange(self.n_users))).astype(np.int32)
         places, lengths = self.visits.gather(users)
+        # Sorting each place together with its position is a stable sort, and a faster one.
         keys = np.sort((places.astype(np.int64) << 32) | np.arange(len(places)))
-        return Rows.of(places, users.repeat(lengths)[keys & 0xFFFFFFFF], self.n_places)
+        by_place = keys & 0xFFFFFFFF
+        return Rows.of(places, users.repeat(lengths)[by_place], self.n_places)
 
     def person(self, user: int) -> Person:
         span = self.visits.span(user)

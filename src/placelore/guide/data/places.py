@@ -17,56 +17,78 @@ from placelore.text.kinds import is_home, is_sensitive, is_vague, pastime, words
 SHOWN = ["place_id", "name", "category", "lat", "lon"]
 DETAILS = ["description", "opening_hours", "recommend", "closed", "listed"]
 _TEXTS = ("place_id", "name", "category", "description", "opening_hours")
+_NUMBERS = ("lat", "lon", "recommend", "closed", "listed")
 _MOST_REPEATS = 4
+
+
+def with_blanks_missing(known: pd.DataFrame) -> pd.DataFrame:
+    """A table with any of the columns of places as one with all of them, and NaN for each blank."""
+    table = known.reset_index(drop=True).reindex(columns=[*SHOWN, *DETAILS])
+    table = table.astype(dict.fromkeys(_TEXTS, TEXT) | dict.fromkeys(_NUMBERS, float))
+    return table.assign(**{name: table[name].mask(table[name] == "") for name in _TEXTS})
 
 
 def _split(texts: pd.Series, parts: Callable[[str], Iterable[str]]) -> tuple[pd.Index, Rows]:
     """The distinct parts of some texts, in order, and each text's positions among them."""
     which, distinct = texts.factorize()
     found = [list(parts(text)) for text in distinct.tolist()]
-    codes, names = pd.factorize(
-        pd.Index([part for own in found for part in own], dtype=TEXT), sort=True
-    )
-    owners = np.arange(len(found)).repeat(np.array(list(map(len, found)), int))
+    all_parts = pd.Index([part for own in found for part in own], dtype=TEXT)
+    codes, names = pd.factorize(all_parts, sort=True)
+    lengths = np.array([len(own) for own in found], int)
+    owners = np.arange(len(found)).repeat(lengths)
     return names, Rows.of_pairs(owners, codes, len(found)).take(which)
+
+
+def _categories_in(cell: str) -> list[str]:
+    """The categories of a cell such as "Bar|Jazz Club"."""
+    return [name.strip() for name in cell.split("|") if name.strip()]
 
 
 @saved("guide.places")
 class Places:
-    table: pd.DataFrame  # Of ``SHOWN``.
-    details: (
-        pd.DataFrame
-    )  # Of ``DETAILS``. A place is ``listed`` unless it is known only from visits to it.
+    """All that a guide knows of its places.
+
+    Attributes:
+        table: The columns ``SHOWN``.
+        details: The columns ``DETAILS``. A place is ``listed`` unless only visits told of it.
+        category_names: Every category, in order.
+        categories: Each place's positions among those names.
+        homes: Which places are private homes.
+        sensitive: Which places tell of a visitor's health, faith or the like.
+        left_out: Why lists leave each place out, as a position among ``reasons``; -1 if they do not.
+        reasons: The reasons to leave a place out.
+        vectors: Each place's vector, if there was an atlas.
+    """
+
+    table: pd.DataFrame
+    details: pd.DataFrame
     category_names: list[str]
-    categories: Rows  # Each place's positions among those names.
+    categories: Rows
     homes: np.ndarray
-    sensitive: np.ndarray  # Visits to these tell of someone's health, faith or the like.
-    left_out: (
-        np.ndarray
-    )  # Why lists leave each place out, as a position among ``reasons``; -1 if they do not.
+    sensitive: np.ndarray
+    left_out: np.ndarray
     reasons: list[str]
-    vectors: np.ndarray | None = None  # From an atlas.
+    vectors: np.ndarray | None = None
 
     @classmethod
     def of(cls, known: pd.DataFrame) -> "Places":
-        """From any of the columns, with categories such as "Bar|Jazz Club". None is left out yet."""
-        known = known.reset_index(drop=True).reindex(columns=[*SHOWN, *DETAILS])
-        known = known.astype(
-            dict.fromkeys(_TEXTS, TEXT) | dict.fromkeys(("lat", "lon", "recommend"), float)
-        )
-        known = known.fillna(dict.fromkeys(_TEXTS, "")).assign(
-            closed=known["closed"] == 1, listed=known["listed"] == 1
-        )
-        names, categories = _split(
-            known["category"], lambda text: filter(None, map(str.strip, text.split("|")))
-        )
-        none, left_out = np.zeros(len(known), bool), np.full(len(known), -1, np.int8)
+        """From a table with any of the columns. No place is left out yet."""
+        known = with_blanks_missing(known).fillna(dict.fromkeys(_TEXTS, ""))
+        known = known.assign(closed=known["closed"] == 1, listed=known["listed"] == 1)
+        names, categories = _split(known["category"], _categories_in)
+        unmarked = np.zeros(len(known), bool)
         places = cls(
-            known[SHOWN], known[DETAILS], names.tolist(), categories, none, none, left_out, []
+            table=known[SHOWN],
+            details=known[DETAILS],
+            category_names=names.tolist(),
+            categories=categories,
+            homes=unmarked,
+            sensitive=unmarked,
+            left_out=np.full(len(known), -1, np.int8),
+            reasons=[],
         )
-        return replace(
-            places, homes=places.described_as(is_home), sensitive=places.described_as(is_sensitive)
-        )
+        homes = places.described_as(is_home)
+        return replace(places, homes=homes, sensitive=places.described_as(is_sensitive))
 
     @property
     def known(self) -> pd.DataFrame:

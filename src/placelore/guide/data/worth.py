@@ -66,7 +66,8 @@ def _stopped(data: Interactions) -> np.ndarray:
     events, stopped = data.events, np.zeros(data.n_places, bool)
     if events.days is None or not (timed := np.isfinite(events.days)).any():
         return stopped
-    places, days = events.places[timed], events.days[timed] - np.nanmin(events.days)
+    assert events.period is not None
+    places, days = events.places[timed], events.days[timed].clip(*events.period) - events.period[0]
     degrees = np.floor(data.places.table[["lat", "lon"]].fillna(999).to_numpy()) @ [1000, 1]
     area, span = np.unique(degrees, return_inverse=True)[1], np.ceil(days.max()) + 2 * _WEEK
     clock, own = np.sort(area[places] * span + days), np.sort(places * span + days)

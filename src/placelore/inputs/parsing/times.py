@@ -6,6 +6,10 @@ from numpy.typing import ArrayLike
 
 from placelore.spatial.sphere import check_coordinate
 
+# A visit or a query outside these years is a mistake, or its date stands for "never".
+FIRST_YEAR = 1800
+LAST_YEAR = 2199
+
 _THURSDAY = 3 * 24  # The hour of the week at which 1970 began.
 
 

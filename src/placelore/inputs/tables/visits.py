@@ -1,6 +1,7 @@
 """Who went where."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,11 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from placelore import runtime
+from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.dates import read_times
 from placelore.inputs.parsing.roles import PLACE, POSITION, PUBLISHED_PLACE, TIME, USER, Schema
-from placelore.inputs.reader import open_tables
+from placelore.inputs.parsing.times import FIRST_YEAR, LAST_YEAR
+from placelore.inputs.reader import Table, open_tables
 from placelore.inputs.sources import Source
+from placelore.inputs.tables.visit_columns import check_columns
 from placelore.text import TEXT
 
 SCHEMA = Schema(
@@ -20,98 +25,170 @@ SCHEMA = Schema(
     {
         "user_id": USER,
         "place_id": f"{PLACE} > place venue poi business item > {PUBLISHED_PLACE}",
-        "count": "count > visits visit_count checkins checkin_count frequency freq > click_times num_repeat",
+        "count": "count > visits visit_count checkins checkin_count frequency freq"
+        " > click_times num_repeat",
         "rating": "rating > stars",
         **TIME,
         **POSITION,
         "name": "venue_name place_name business_name poi_name",
-        "category": "venue_category venue_category_name place_category > category categories category_name",
+        "category": "venue_category venue_category_name place_category"
+        " > category categories category_name",
     },
     "user_id place_id",
-    lenient="rating lat lon geometry name category",
+    lenient="lat lon geometry name category",
 )
 RECENT = Schema(
     "recent", {"user_id": USER, "place_id": SCHEMA.roles["place_id"], **TIME}, "place_id time"
 )
+
+FIVE_STARS = (1.0, 5.0)
+# Ratings that stop short of this may as well be from one to three, where a 2 is not low.
+_PLAINLY_FIVE_STARS = 4
+_ASK_FOR_SCALE = "Give the worst rating and the best with --rating-scale LOW,HIGH"
 _IDS = ("user_id", "place_id")
 
 
-def read_visits(source: Source, options: ReadOptions, ratings: bool = False) -> pd.DataFrame:
-    """``user_id, place_id, count, time, utc``, and if asked ``rating``, on the file's own scale and NaN where blank.
+@dataclass
+class RatingCheck:
+    """Holds the ratings of a run to their scale: one that is known, or else plainly one to five.
 
-    The ids are categorical, with sorted categories. Repeats are kept.
+    Attributes:
+        known: The scale that the user gave, or that a guide has kept.
+        highest: The highest rating so far.
+        where: The file, row and column of that rating.
     """
-    return join_visits(list(visit_batches(source, options, ratings)))
+
+    known: tuple[float, float] | None
+    highest: float = -np.inf
+    where: str = ""
+
+    def read(self, rows: Rows) -> np.ndarray:
+        """The ratings of a batch, NaN where blank."""
+        ratings = np.where(rows.kept, rows.numbers("rating"), np.nan)
+        worst, best = self.known or FIVE_STARS
+        if self.known:
+            problem = (
+                f"is outside the scale of ratings, {worst:g} to {best:g}. Correct it, leave the "
+                f"cell blank, {rows.or_ignore('rating')}"
+            )
+        else:
+            problem = (
+                f"is not from 1 to 5, so the scale of the ratings is unknown. {_ASK_FOR_SCALE}; "
+                "or, if the cell is wrong, correct it or leave it blank."
+            )
+        rows.refuse((ratings < worst) | (ratings > best), "rating", problem)
+
+        if (ratings > self.highest).any():
+            row = int(np.nanargmax(ratings))
+            self.highest = float(ratings[row])
+            self.where = f"{rows.where(row)}, column {rows.header('rating')!r}"
+        return ratings.astype(np.float32)
+
+    def scale(self) -> tuple[float, float] | None:
+        """The scale, once all rows have been read. None if none is known and none is needed."""
+        if self.known or not self.where:
+            return self.known
+        if self.highest < _PLAINLY_FIVE_STARS:
+            raise InputError(
+                f"{self.where}: the highest rating is {self.highest:g}, which may be the best of "
+                f"its scale or not. {_ASK_FOR_SCALE}, such as 1,5 or 1,3."
+            )
+        return FIVE_STARS
 
 
-def visit_batches(
-    source: Source, options: ReadOptions, ratings: bool = False
-) -> Iterator[pd.DataFrame]:
-    """The same in batches, with the ids as text. The report is whole once the last has been taken."""
+def read_visits(source: Source, options: ReadOptions) -> pd.DataFrame:
+    """``user_id, place_id, count, time, utc``, with repeats kept.
+
+    The ids are categorical, with sorted categories.
+    """
+    return join_visits(list(visit_batches(source, options)))
+
+
+def visit_batches(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
+    """The same in batches, with the ids as text. The report is whole after the last."""
     for table in open_tables(source, SCHEMA, options):
-        for rows in table:
-            ids = {role: rows.required_ids(role) for role in _IDS}
-            time, utc = read_times(rows)
-            more = {"rating": rows.numbers("rating").astype(np.float32)} if ratings else {}
-            yield rows.frame(**ids, count=rows.weights("count"), time=time, utc=utc, **more)
+        yield from table_batches(table)
+
+
+def table_batches(table: Table, ratings: RatingCheck | None = None) -> Iterator[pd.DataFrame]:
+    """The batches of one table. With a check for them, they have a column ``rating`` too."""
+    for number, rows in enumerate(table):
+        users = rows.required_ids("user_id")
+        places = rows.required_ids("place_id")
+        time, utc = _times(rows)
+        columns = {"count": rows.weights("count"), "time": time, "utc": utc}
+        if ratings is not None:
+            columns["rating"] = ratings.read(rows)
+        if number == 0:
+            check_columns(rows, users, places, uses_ratings=ratings is not None)
+        yield rows.frame(user_id=users, place_id=places, **columns)
 
 
 def read_recent(source: Source, options: ReadOptions) -> pd.DataFrame:
-    """One person's latest visits: ``user_id`` (empty if not given), ``place_id, time, utc``. There may be none."""
-    frames = [
-        pd.DataFrame(
-            {"user_id": [], "place_id": [], "time": pd.to_datetime([]), "utc": pd.array([], bool)}
-        )
-    ]
-    for table in (
-        []
-        if isinstance(source, pd.DataFrame) and source.empty
-        else open_tables(source, RECENT, options)
-    ):
-        for rows in table:
-            time, utc = read_times(rows)
-            rows.refuse(pd.isna(time), "time", "is blank. A recent visit needs a time")
-            frames.append(
-                rows.frame(
-                    user_id=rows.ids("user_id"),
-                    place_id=rows.required_ids("place_id"),
-                    time=time,
-                    utc=utc,
-                )
-            )
-    return pd.concat(frames[1:] or frames, ignore_index=True)
+    """One person's latest visits, if any: ``user_id`` (it may be empty), ``place_id, time, utc``."""
+    frames = []
+    if not (isinstance(source, pd.DataFrame) and source.empty):
+        for table in open_tables(source, RECENT, options):
+            for rows in table:
+                time, utc = _times(rows)
+                rows.refuse(np.isnat(time), "time", "is blank. A recent visit needs a time")
+                users = rows.ids("user_id")
+                places = rows.required_ids("place_id")
+                frames.append(rows.frame(user_id=users, place_id=places, time=time, utc=utc))
+    if frames:
+        return pd.concat(frames, ignore_index=True)
+    return pd.DataFrame(
+        {"user_id": [], "place_id": [], "time": pd.to_datetime([]), "utc": pd.array([], bool)}
+    )
+
+
+def _times(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's time, and whether it is in UTC."""
+    time, utc = read_times(rows)
+    too_early = time < np.datetime64(str(FIRST_YEAR))
+    too_late = time >= np.datetime64(str(LAST_YEAR + 1))
+    rows.refuse(
+        too_early | too_late,
+        "time" if rows.has("time") else "date",
+        f"is not in the years {FIRST_YEAR} to {LAST_YEAR}. Correct it, or delete the row.",
+    )
+    return time, utc
 
 
 def join_visits(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """Batches, and frames that were joined before, as one frame. They lose their id columns."""
-    ids = runtime.parallel(_categorical, [[frame.pop(role) for frame in frames] for role in _IDS])
-    return pd.concat(frames, ignore_index=True).assign(**dict(zip(_IDS, ids, strict=True)))[
-        [*_IDS, *frames[0]]
-    ]
+    """Batches, and frames that were joined before, as one frame with categorical ids."""
+    id_columns = [[frame[role] for frame in frames] for role in _IDS]
+    users, places = runtime.parallel(_categorical, id_columns)
+    joined = pd.concat([frame.drop(columns=list(_IDS)) for frame in frames], ignore_index=True)
+    joined.insert(0, "user_id", users)
+    joined.insert(1, "place_id", places)
+    return joined
 
 
 def _categorical(parts: list[pd.Series]) -> pd.Categorical:
     """Columns of ids, as text or categorical, end to end. Each id is hashed once, in Arrow."""
-    coded = [isinstance(part.dtype, pd.CategoricalDtype) for part in parts]
-    texts = [
-        part.cat.categories if known else part for part, known in zip(parts, coded, strict=True)
-    ]
-    chunks = [
-        chunk
-        for text in texts
-        for chunk in pa.chunked_array(pa.array(text, pa.large_string())).chunks
-    ]
-    found = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().chunks
-    if not found:
+    # Of a part that is categorical already, only the categories need a new code.
+    texts = [part.cat.categories if _is_categorical(part) else part for part in parts]
+    chunks = []
+    for text in texts:
+        chunks += pa.chunked_array(pa.array(text, pa.large_string())).chunks
+    encoded = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().chunks
+    if not encoded:
         return pd.Categorical(pd.array([], TEXT))
-    order = pc.sort_indices(found[-1].dictionary).to_numpy()
-    rank = np.argsort(order).astype(np.int32)
-    codes = np.concatenate([rank[chunk.indices.to_numpy()] for chunk in found])
-    own = np.split(codes, np.cumsum(list(map(len, texts)))[:-1])
-    own = [
-        to[part.cat.codes] if known else to
-        for to, part, known in zip(own, parts, coded, strict=True)
-    ]
-    return pd.Categorical.from_codes(
-        np.concatenate(own), pd.Index(pd.array(found[-1].dictionary.take(order), TEXT))
-    )
+
+    # The last chunk's dictionary has every id. The codes are the ids' ranks in sorted order.
+    dictionary = encoded[-1].dictionary
+    order = pc.sort_indices(dictionary).to_numpy()
+    ranks = np.argsort(order).astype(np.int32)
+    text_codes = np.concatenate([ranks[chunk.indices.to_numpy()] for chunk in encoded])
+
+    ends = np.cumsum([len(text) for text in texts])
+    codes = []
+    for part, own in zip(parts, np.split(text_codes, ends[:-1]), strict=True):
+        codes.append(own[part.cat.codes] if _is_categorical(part) else own)
+    categories = pd.Index(pd.array(dictionary.take(order), TEXT))
+    return pd.Categorical.from_codes(np.concatenate(codes), categories)
+
+
+def _is_categorical(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
