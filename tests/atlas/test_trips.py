@@ -370,3 +370,12 @@ def test_main_trips_take_memory_in_proportion_to_the_regions():
     tracemalloc.stop()
     assert table[table["row"] == 1].to_numpy().tolist() == [[1, 0, 0, 5], [1, 2, 5, 0]]
     assert peak < 2000 * size
+
+
+def test_quiet_times_keep_their_share_though_their_slots_have_no_time():
+    trips = rides(3000, hours=168)
+    atlas = embed(trips)
+    weekend = atlas.vectors(space="named", period="weekend")["trips out"].sum()
+    assert weekend == pytest.approx((trips["time"] >= "2026-01-10").sum(), rel=0.03)
+    assert stored(atlas).withheld.any()
+    assert not (stored(atlas).withheld % 10).any()

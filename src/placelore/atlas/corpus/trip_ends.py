@@ -61,7 +61,7 @@ class Survey:
 
 
 def _margins(table: TripTable) -> dict[str, pd.DataFrame]:
-    """For each end that has ids: the trips and rows of each id, and those that it is not alone in."""
+    """For each end that has ids: each id's trips, its rows, and its rows to itself."""
     margins = {end: pd.DataFrame(columns=["trips", "rows", "loops"]) for end in table.id_columns}
     if not margins:
         return margins
@@ -115,9 +115,10 @@ class Locator:
         place = np.full(len(batch), UNKNOWN)
         if column is not None:
             meaning = self.meanings[column.kind, column.mapped]
-            named = meaning.reindex(batch[end], fill_value=UNKNOWN)
-            region = named["region"].to_numpy(copy=True)
-            place = named["place"].to_numpy(copy=True)
+            codes, ids = batch[end].factorize()
+            named = meaning.reindex(ids, fill_value=UNKNOWN)
+            region = named["region"].to_numpy()[codes]
+            place = named["place"].to_numpy()[codes]
 
         usable = np.ones(len(corpus.regions), bool)
         if known is not None:
@@ -243,7 +244,7 @@ def _by_layer(regions: pd.DataFrame, ids: pd.Index, wanted: np.ndarray) -> dict[
 
 
 def _one_layer(regions: pd.DataFrame, ids: pd.Index, layers: dict[str, np.ndarray]) -> np.ndarray:
-    """The row of each id. Layers may share the ids out, but one that two have needs a clear lead."""
+    """The row of each id. Where two layers have an id, one of them must outweigh the other."""
     region = np.full(len(ids), UNKNOWN)
     for rows in sorted(layers.values(), key=lambda rows: -np.count_nonzero(rows != UNKNOWN)):
         fits = rows != UNKNOWN

@@ -8,6 +8,9 @@ before and after an update, comes down to fewer people.
 A trip whose pair is too rare is cut in two. Its start goes into a slot whose destination is
 *elsewhere*, and its end into one whose origin is.
 
+Trips at quiet times are the likeliest to be in a slot without a time. So that those times do not
+seem quieter still, such trips are also counted by part of the week: for no region, and in tens.
+
 The tables here have the columns ``origin, destination, hour, person, count``. ``person`` is a hash,
 or ``NOBODY`` if each trip counts as a person.
 """
@@ -21,10 +24,11 @@ from placelore.linalg import grouping, matrix_of
 
 NOBODY = 0
 ANY_TIME = -1
+_ROUNDED_TO = 10
 
 
 class Tally:
-    """Trips added up by some columns. Its memory follows the distinct keys, and not the trips."""
+    """Trips added up by columns of whole numbers. It grows with the keys, and not the trips."""
 
     def __init__(self, keys: list[str]) -> None:
         self.keys = keys
@@ -47,21 +51,24 @@ class Tally:
         return bool(self._parts)
 
     def _summed(self, trips: pd.DataFrame) -> pd.DataFrame:
-        columns = [*self.keys, "person"]
-        order = np.lexsort([trips[name].to_numpy() for name in reversed(columns)])
-        trips = trips.take(order)
-        new_key = np.arange(len(trips)) == 0
+        # Sorting by one number is several times as fast as sorting by each key.
+        key = np.zeros(len(trips), np.int64)
         for name in self.keys:
-            new_key |= _changes(trips[name].to_numpy())
-        new_person = new_key | _changes(trips["person"].to_numpy())
+            values = trips[name].to_numpy(np.int64)
+            key = key * (np.ptp(values) + 1) + (values - values.min())
+        person = trips["person"].to_numpy()
+        order = np.lexsort([person, key])
+        new_key = _changes(key[order])
+        new_person = new_key | _changes(person[order])
 
         # The trips of a key's further people are added to those of the last who is kept.
-        named = new_person & (trips["person"].to_numpy() != NOBODY)
-        so_far = np.cumsum(named)
+        named = new_person & (person[order] != NOBODY)
+        so_far = np.cumsum(named, dtype=np.int32)
         before_key = np.maximum.accumulate(np.where(new_key, so_far - named, 0))
         firsts = np.flatnonzero(new_person & (so_far - before_key <= MIN_PEOPLE))
-        counts = np.add.reduceat(trips["count"].to_numpy(), firsts)
-        return trips[columns].take(firsts).assign(count=counts).reset_index(drop=True)
+        counts = np.add.reduceat(trips["count"].to_numpy()[order], firsts)
+        kept = trips[[*self.keys, "person"]].take(order[firsts])
+        return kept.assign(count=counts).reset_index(drop=True)
 
 
 def _changes(values: np.ndarray) -> np.ndarray:
@@ -131,7 +138,7 @@ def _busy_at_both_ends(trips: pd.DataFrame, regions: int) -> np.ndarray:
 
 
 def _spans(trips: pd.DataFrame) -> np.ndarray:
-    """Each trip's span, where each pair has three people: the week splits into parts, then hours."""
+    """Each trip's span. The week of a pair of three people splits into parts, and then hours."""
     hour = trips["hour"].to_numpy()
     part = np.where(hour == ANY_TIME, ANY_TIME, HOURS + PARTS[hour]).astype(np.int16)
     pair = pd.factorize(_pairs(trips))[0]
@@ -177,4 +184,14 @@ def summed(slots: pd.DataFrame, elsewhere: int) -> Trips:
         flows=matrix_of(origin, destination, count, (size, size)),
         starts=matrix_of(origin[timed], span[timed], count[timed], shape)[:-1],
         ends=matrix_of(destination[timed], span[timed], count[timed], shape)[:-1],
+        withheld=np.array([_withheld(slots[ends != elsewhere]) for ends in (origin, destination)]),
     )
+
+
+def _withheld(slots: pd.DataFrame) -> np.ndarray:
+    """Roughly how many trips of each part of the week are in slots without a time."""
+    trips = slots[(slots["span"] == ANY_TIME) & (slots["hour"] != ANY_TIME)]
+    parts = PARTS[trips["hour"].to_numpy()]
+    common = enough(trips, parts)
+    counts = np.bincount(parts[common], trips["count"][common], len(PART_NAMES))
+    return _ROUNDED_TO * np.round(counts / _ROUNDED_TO)

@@ -24,7 +24,7 @@ from placelore.inputs.tables.trip_checks import ENDS
 from placelore.inputs.tables.trips import TripTable, checked_tables, read_trips, trip_tables
 
 _NOWHERE = "neither end in a region"
-_SPOT_DECIMALS = 3  # Of a degree: about 100 m.
+_SPOTS_A_DEGREE = 1000  # About 100 m apart.
 
 
 def count(corpus: Corpus, tasks: Sequence[Task], options: ReadOptions) -> Trips:
@@ -185,9 +185,9 @@ def busy_points(source: Source, options: ReadOptions) -> pd.DataFrame:
         return pd.DataFrame(columns=["lat", "lon"])
     spots = tally.table()
     busy = trip_slots.enough(spots, spots.groupby(["lat", "lon"]).ngroup().to_numpy())
-    return spots.loc[busy, ["lat", "lon"]].drop_duplicates(ignore_index=True)
+    return spots.loc[busy, ["lat", "lon"]].drop_duplicates(ignore_index=True) / _SPOTS_A_DEGREE
 
 
 def _spots(batch: pd.DataFrame, end: str) -> pd.DataFrame:
-    position = {axis: batch[f"{end}_{axis}"].round(_SPOT_DECIMALS) for axis in ("lat", "lon")}
-    return pd.DataFrame(position).assign(person=_users(batch), count=batch["count"])
+    position = {axis: batch[f"{end}_{axis}"] * _SPOTS_A_DEGREE for axis in ("lat", "lon")}
+    return pd.DataFrame(position).round().assign(person=_users(batch), count=batch["count"])

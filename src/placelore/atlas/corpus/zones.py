@@ -32,11 +32,22 @@ class Trips:
             zones, or a partner that is too rare to name.
         starts: Zones × the hours of the week, and then its parts, for trips known only by those.
         ends: The same, by the zone in which the trips end.
+        withheld: The starts and the ends × the parts of the week: roughly when those trips were,
+            in all zones together, whose slots are too small to have a time.
     """
 
     flows: sparse.csr_array
     starts: sparse.csr_array
     ends: sparse.csr_array
+    withheld: np.ndarray = field(default_factory=lambda: np.zeros((2, len(PART_NAMES))))
+
+    def __add__(self, other: "Trips") -> "Trips":
+        return Trips(
+            flows=self.flows + other.flows,
+            starts=self.starts + other.starts,
+            ends=self.ends + other.ends,
+            withheld=self.withheld + other.withheld,
+        )
 
     @classmethod
     def none(cls, zones: int) -> "Trips":

@@ -28,24 +28,17 @@ def with_zones(
     """
     ids, old = pd.Index(corpus.regions["id"]), corpus.zones
     given = attributes.merged(corpus, attribute_source, options)
-    counted = []
+    counted = Trips.none(len(ids))
     if old is not None and old.trips:
-        counted.append(_moved(old.trips, ids.get_indexer(old.table["id"]), len(ids)))
+        counted += _moved(old.trips, ids.get_indexer(old.table["id"]), len(ids))
     if trip_tasks:
-        counted.append(trips.count(corpus, trip_tasks, options))
+        counted += trips.count(corpus, trip_tasks, options)
 
-    kept = given.values.notna().any(axis="columns").to_numpy()
+    served = (counted.flows.sum(axis=0) + counted.flows.sum(axis=1))[:-1] > 0
+    kept = given.values.notna().any(axis="columns").to_numpy() | served
     flows = None
-    if counted:
-        flows = Trips(
-            *(sum(getattr(one, part) for one in counted) for part in ("flows", "starts", "ends"))
-        )
-        kept = kept | ((flows.flows.sum(axis=0) + flows.flows.sum(axis=1))[:-1] > 0)
-        flows = (
-            _moved(flows, np.where(kept, np.cumsum(kept) - 1, -1), kept.sum())
-            if flows.flows.nnz
-            else None
-        )
+    if served.any():
+        flows = _moved(counted, np.where(kept, np.cumsum(kept) - 1, -1), kept.sum())
     if not kept.any():
         return corpus.changed(zones=None)
     zones = corpus.regions.loc[kept, ["id", "layer", "lat", "lon", "area_km2"]].reset_index(
@@ -74,7 +67,10 @@ def _moved(counted: Trips, to: np.ndarray, size: int) -> Trips:
         flows.row[somewhere], flows.col[somewhere], flows.data[somewhere], flows.shape
     )
     return Trips(
-        tidy(flows), *(tidy(move[:-1, :-1] @ hours) for hours in (counted.starts, counted.ends))
+        flows=tidy(flows),
+        starts=tidy(move[:-1, :-1] @ counted.starts),
+        ends=tidy(move[:-1, :-1] @ counted.ends),
+        withheld=counted.withheld,
     )
 
 

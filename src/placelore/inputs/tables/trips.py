@@ -10,6 +10,7 @@ import pandas as pd
 
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.dates import read_times_of_day
 from placelore.inputs.parsing.locations import located
 from placelore.inputs.parsing.roles import TIME, USER, Schema, key
@@ -113,7 +114,7 @@ class TripTable:
         columns = self.table.columns
         wanted = {columns[role] for role in (*ENDS, "count") if role in columns}
         for rows in self.table.rows(sorted(wanted)):
-            ids = {end: census.plain_ids(rows.ids(end)) for end in ENDS}
+            ids = {end: _ids(rows, end) for end in ENDS}
             yield pd.DataFrame(ids).assign(count=rows.weights("count"))
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
@@ -123,7 +124,7 @@ class TripTable:
         for rows in self.table:
             columns: dict[str, object] = {}
             for end in ENDS:
-                ids = census.plain_ids(rows.ids(end))
+                ids = _ids(rows, end)
                 if not rows.has(f"{end}_lat"):
                     rows.leave_out(ids == "", f"no {end}")
                 lat, lon = located(rows, np.asarray(ids == ""), f"{end}_")
@@ -134,6 +135,13 @@ class TripTable:
             frame = rows.frame(**columns, count=counts, time=time, utc=utc, user_id=users)
             if len(frame):
                 yield frame
+
+
+def _ids(rows: Rows, end: str) -> pd.Series:
+    """An end's ids. They recur, so only the distinct ones are searched for the census's prefix."""
+    ids = rows.ids(end)
+    distinct = pd.Series(ids.unique())
+    return ids if census.plain_ids(distinct).equals(distinct) else census.plain_ids(ids)
 
 
 def _schema(options: ReadOptions) -> Schema:
