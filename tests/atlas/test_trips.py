@@ -112,6 +112,7 @@ def hires(origin="origin", destination="destination"):
         (hires("from_place_id", "to_place_id"), {}, "zones/16"),
         (hires("PULocationID", "DOLocationID"), {}, "zones/1"),
         (hires("origin_zone", "destination_zone"), {}, "zones/1"),
+        (hires("home_zone", "work_zone"), {}, "zones/1"),
         ("zones/" + hires(), {}, "zones/1"),
         (hires("a", "b"), {"trips.origin_place": "a", "trips.destination_place": "b"}, "zones/16"),
         (
@@ -200,9 +201,10 @@ def test_a_column_that_may_be_the_flow_is_asked_about(trips):
     [
         flows(passengers=2, time="2026-01-05 08:03:17"),
         pd.concat([flows(passengers=2)] * 2),
-        flows(trip_id=range(9), distance_km=1.5),
+        flows(row_id=range(9), distance_km=1.5),
+        flows(trip_id=range(9), tolls=1.5, time="2026-01-05 08:15"),
     ],
-    ids=["exact times", "repeated pairs", "other numbers"],
+    ids=["exact times", "repeated pairs", "other numbers", "ids of trips"],
 )
 def test_single_trips_need_no_flag(trips):
     assert sum(counted(trips).values()) == len(trips)

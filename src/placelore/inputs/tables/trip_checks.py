@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError
+from placelore.inputs.formats.sheets import is_text
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing import numbers
 from placelore.inputs.parsing.cells import Rows, as_text
 from placelore.inputs.parsing.dates import read_times
-from placelore.inputs.parsing.roles import Schema
+from placelore.inputs.parsing.roles import Schema, key
 from placelore.inputs.reader import Table, label_of, open_layers, readable
 from placelore.inputs.sources import Item
 
@@ -20,6 +21,8 @@ TOTAL = r"(?i)(?:grand |sub-?)?totals?(?:[:,].*)?|sum|all(?: (?:modes|purposes|a
 _FEWEST_ROWS = 3  # Fewer rows than this show no pattern.
 _MOST_CLASSES = 32  # A column with more values than this is no breakdown, such as by mode or hour.
 _TIME_STEP = np.timedelta64(5, "m")  # Flows are counted in spans that start on a multiple of this.
+# Headers that only a table of single trips has.
+_OF_ONE_TRIP = re.compile("(trip|ride|rental|journey|bike|taxi)id|.*(pickup|dropoff)datetime")
 # The words of headers whose numbers are not numbers of trips.
 _NO_FLOW = re.compile(
     "id|key|code|index|unnamed|row|zip|zipcode|postcode|tract"
@@ -75,6 +78,8 @@ def _refuse_totals(rows: Rows, others: list[int]) -> None:
     """A pair that has a row "Total" beside rows such as "Bus" and "Foot" would count twice."""
     for position in others:
         cells = rows.arrays[position]
+        if not is_text(cells):
+            continue
         labels = as_text(cells.unique())
         totals = labels[labels.str.strip().str.fullmatch(TOTAL)]
         if totals.empty:
@@ -96,10 +101,11 @@ def _refuse_unused_flows(rows: Rows, others: list[int]) -> None:
     since_midnight = (times - times.astype("datetime64[D]"))[~np.isnat(times)]
     if len(rows) < _FEWEST_ROWS or (since_midnight % _TIME_STEP).astype(np.int64).any():
         return
-    if rows.has("user_id") or _scattered(rows):
+    header = rows.table.sheet.header
+    single = any(_OF_ONE_TRIP.fullmatch(key(name)) for name in header)
+    if single or rows.has("user_id") or _scattered(rows):
         return
 
-    header = rows.table.sheet.header
     keys = _ends(rows).assign(time=times)
     suspects = []
     for position in others:
