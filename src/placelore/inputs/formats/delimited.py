@@ -1,11 +1,11 @@
 """CSV and its kin, streamed through Arrow's parser with the dialect pinned."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -23,197 +23,301 @@ from placelore.inputs.formats.sheets import (
     Sheet,
     holds,
     is_header,
+    joined_notes,
     numbered_header,
 )
 
 _BLOCK_LETTERS = 16 * 2**20
+_MAX_HEADER_LETTERS = 2**20
+_MAX_HEADER_LINES = 3  # A quoted cell of the header may hold line breaks.
+_ARROW_BLOCK_BYTES = 2**30  # More than one of our blocks, so that Arrow never splits it.
 _SEPARATORS = ",\t;|"
+_COMMENT_MARKS = "#%"
 _QUOTED = '"(?:[^"]|"")*"'
+_UNCLOSED = ' *"(?:[^"]|"")*$'
+
+
+class _Row(NamedTuple):
+    """A row near the top of a file, as one separator splits it."""
+
+    separator: str
+    cells: list[str]
+    start: int  # How many lines are above it.
+    end: int  # How many lines are above the next row.
 
 
 def from_delimited(path: Path, score: HeaderScore, positions: int = 0) -> Sheet:
-    """The header is the first row that, under one of the usual separators, has what is needed.
+    """A delimited file as a sheet that is streamed.
 
-    ``positions`` is the highest, if the user named columns by position alone. Then the file may have no header.
+    The header is the first row that, under one of the usual separators, has what is needed. If the
+    user named columns by position alone, ``positions`` is the highest, and the file may have no
+    header.
     """
     encoding = textfiles.encoding_of(path)
-    head = [
-        line[: 2**20] for line in islice(textfiles.lines_of(path, encoding), HEADER_SEARCH_ROWS)
-    ]
-    best, first = None, None
-    for line in range(len(head)):
-        for separator, cells, height in _splits(head[line : line + 3]):
-            rank = score(cells), len(cells) > 1
-            if (not best or rank > best[0]) and (rank[0] >= USABLE or separator != " "):
-                best = (rank, separator, cells, line + height)
-            wide = 0 < positions <= len(cells) and head[line][0] not in "#%"
-            if wide and (not first or (first[2] == line and separator == "\t")):
-                first = (separator, cells, line, height)
-        if best and best[0][0] >= USABLE:
-            break
-    if best is None:
+    lines = islice(textfiles.lines_of(path, encoding), HEADER_SEARCH_ROWS)
+    head = [line[:_MAX_HEADER_LETTERS] for line in lines]
+    row = _best_header(head, score)
+    if row is None:
         raise InputError(f"{path} is empty.")
-    (quality, _), separator, header, skip = best
-    notes = [textfiles.encoding_note(encoding)]
-    if first and quality < USABLE:
-        separator, header, skip, height = first
-        if is_header(header, [line.split(separator) for line in head[skip + height :]], score):
-            skip += height
+    header = row.cells
+    skip = row.end
+    note = textfiles.encoding_note(encoding)
+
+    first = _first_wide_row(head, positions) if positions and score(header) < USABLE else None
+    if first:
+        row = first
+        below = [line.split(row.separator) for line in head[row.end :]]
+        if is_header(row.cells, below, score):
+            header = row.cells
+            skip = row.end
         else:
-            header, notes = numbered_header(len(header)), [*notes, "no header"]
-    batches, note = (
-        _Body(path, encoding, separator, skip, len(header)).batches,
-        "; ".join(filter(None, notes)),
+            header = numbered_header(len(row.cells))
+            skip = row.start
+            note = joined_notes(note, "no header")
+
+    body = _Body(path, encoding, row.separator, skip, len(header))
+    local_numbers = row.separator == ";"
+    return Sheet(
+        header, body.batches, separator=row.separator, local_numbers=local_numbers, note=note
     )
-    return Sheet(header, batches, separator=separator, local_numbers=separator == ";", note=note)
 
 
-def _splits(lines: list[str]) -> Iterator[tuple[str, list[str], int]]:
-    """The first row under each separator that it has, with the number of lines that it takes."""
-    height = next((n for n in (1, 2, 3) if "".join(lines[:n]).count('"') % 2 == 0), 1)
-    row = "".join(lines[:height]).rstrip("\r\n")
-    separators = [mark for mark in _SEPARATORS if mark in row]
-    # Any sentence splits at its spaces, so that separator must also fit the row below.
-    if not separators and lines[1:] and row.count(" ") == lines[1].count(" ") > 0:
-        separators = [",", " "]
-    for separator in (separators or ",") if row.strip() else ():
-        width = re.sub(_QUOTED, "", row).count(separator) + 1
-        cells = _parsed(
-            _unspaced(row, separator) + "\n", separator, width, True, lambda row: "skip"
-        ).columns
-        yield separator, [column[0].as_py().strip() for column in cells if len(column)], height
+def _best_header(head: list[str], score: HeaderScore) -> _Row | None:
+    """The first row that has the needed columns, or else the row that comes nearest to that."""
+    best = None
+    best_rank = (-1, False)
+    for start in range(len(head)):
+        for row in _splits(head, start):
+            quality = score(row.cells)
+            rank = (quality, len(row.cells) > 1)
+            if rank > best_rank and (quality >= USABLE or row.separator != " "):
+                best = row
+                best_rank = rank
+        if best_rank[0] >= USABLE:
+            break
+    return best
 
 
-def _parsed(text: str, separator: str, width: int, quoted: bool, ragged: Any) -> pa.Table:
-    names = list(map(str, range(width)))
-    dialect = {"delimiter": separator, "quote_char": quoted and '"', "newlines_in_values": True}
+def _first_wide_row(head: list[str], width: int) -> _Row | None:
+    """The first row that is no comment and has at least so many cells. Tabs are tried first."""
+    for start, line in enumerate(head):
+        if line[0] in _COMMENT_MARKS:
+            continue
+        rows = [row for row in _splits(head, start) if len(row.cells) >= width]
+        if rows:
+            return next((row for row in rows if row.separator == "\t"), rows[0])
+    return None
+
+
+def _splits(head: list[str], start: int) -> Iterator[_Row]:
+    """The row that starts at a line, under each separator that it has."""
+    lines = head[start : start + _MAX_HEADER_LINES]
+    heights = range(1, _MAX_HEADER_LINES + 1)
+    height = next((n for n in heights if "".join(lines[:n]).count('"') % 2 == 0), 1)
+    text = "".join(lines[:height]).rstrip("\r\n")
+    if not text.strip():
+        return
+
+    separators = [mark for mark in _SEPARATORS if mark in text]
+    if not separators:
+        separators = [","]
+        # Any sentence splits at its spaces, so that separator must also fit the row below.
+        if len(lines) > 1 and text.count(" ") == lines[1].count(" ") > 0:
+            separators.append(" ")
+
+    for separator in separators:
+        width = re.sub(_QUOTED, "", text).count(separator) + 1
+        line = _unspaced(text, separator) + "\n"
+        table = _parsed(line, separator, width, quoted=True, on_ragged=lambda row: "skip")
+        cells = [column[0].as_py().strip() for column in table.columns if len(column)]
+        yield _Row(separator, cells, start, start + height)
+
+
+def _parsed(
+    text: str,
+    separator: str,
+    width: int,
+    quoted: bool,
+    on_ragged: Callable[[pyarrow.csv.InvalidRow], str] | None = None,
+) -> pa.Table:
+    """Rows as a table of text. ``on_ragged`` is told of each row that has another width."""
+    names = [str(position) for position in range(width)]
     return pyarrow.csv.read_csv(
         pa.BufferReader(text.encode()),
-        pyarrow.csv.ReadOptions(use_threads=False, block_size=2**30, column_names=names),
-        pyarrow.csv.ParseOptions(**dialect, ignore_empty_lines=False, invalid_row_handler=ragged),
+        pyarrow.csv.ReadOptions(
+            use_threads=False, block_size=_ARROW_BLOCK_BYTES, column_names=names
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            quote_char='"' if quoted else False,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_ragged,
+        ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
 
 
 def _unspaced(text: str, separator: str) -> str:
-    """Without the spaces before a quoted cell, which Arrow would take for its start."""
+    """Rows without the spaces before a quoted cell, which Arrow would take for its start."""
     if separator == " " or ' "' not in text:
         return text
-    return pc.replace_substring_regex(text, rf"(^|[{separator}\r\n]) *({_QUOTED})", r"\1\2").as_py()
+    spaced = rf"(^|[{separator}\r\n]) *({_QUOTED})"
+    return pc.replace_substring_regex(text, spaced, r"\1\2").as_py()
+
+
+def _matches(text: str, pattern: str) -> bool:
+    """Whether a pattern is found, by Arrow's engine, which takes linear time."""
+    return pc.match_substring_regex(text, pattern).as_py()
 
 
 def _breaks(cells: pa.Array) -> np.ndarray | int:
-    """The line breaks in each cell."""
-    marks = (("\n", 1), ("\r", 1), ("\r\n", -1))
-    return sum(
-        sign * pc.count_substring(cells, mark).to_numpy()
-        for mark, sign in marks
-        if holds(cells, mark)
-    )
+    """The number of line breaks in each cell, or 0 if no cell has any."""
+    count = 0
+    for mark in ("\n", "\r"):
+        if holds(cells, mark):
+            count = count + pc.count_substring(cells, mark).to_numpy()
+    if holds(cells, "\r\n"):
+        count = count - pc.count_substring(cells, "\r\n").to_numpy()
+    return count
+
+
+def _rest_of_cell(lines: Iterator[str]) -> str:
+    """The lines up to the one that closes an open quote."""
+    rest = []
+    room = textfiles.MAX_ROW_BYTES
+    for line in lines:
+        rest.append(line)
+        room -= len(line)
+        if room <= 0 or line.count('"') % 2:
+            break
+    return "".join(rest)
 
 
 @dataclass
 class _Body:
+    """The rows of a file, which start after ``skip`` lines and have ``width`` cells each."""
+
     path: Path
     encoding: str
     separator: str
-    skip: int  # Lines.
+    skip: int
     width: int
 
     def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
-        done, quoted = self.skip, True
+        """The columns at these positions. A row's number is that of the line where it starts."""
+        lines_done = self.skip
+        quoted = True
         with textfiles.text_of(self.path, self.encoding) as stream:
             lines = textfiles.limited(stream, self.path)
-            list(islice(lines, self.skip))
+            for _ in range(self.skip):
+                next(lines, "")
             while block := stream.read(_BLOCK_LETTERS) + next(lines, ""):
                 if quoted and '"' in block:
-                    block, quoted = self._well_quoted(block, lines, done)
-                columns, numbers = self._rows(block, quoted, done)
-                tall = np.flatnonzero(np.diff(numbers) > 1)
-                for i in set(range(self.width)) - set(wanted) if tall.size else ():
-                    for row in tall[
-                        pc.count_substring(columns[i].take(tall), self.separator).to_numpy() > 1
-                    ]:
-                        self._check_unread(numbers[row], i, columns[i][row].as_py())
-                for start in range(0, len(numbers) - 1, BATCH_ROWS):
+                    block, quoted = self._well_quoted(block, lines, lines_done)
+                columns, starts = self._rows(block, quoted, lines_done)
+                self._check_unread(columns, starts, wanted)
+                numbers = starts[:-1]
+                for start in range(0, len(numbers), BATCH_ROWS):
                     part = slice(start, start + BATCH_ROWS)
-                    yield numbers[:-1][part], [columns[i][part] for i in wanted]
-                done = int(numbers[-1]) - 1
+                    yield numbers[part], [columns[position][part] for position in wanted]
+                lines_done = int(starts[-1]) - 1
 
-    def _well_quoted(self, block: str, lines: Iterator[str], done: int) -> tuple[str, bool]:
-        """The block up to the end of a row, and whether it quotes cells. Arrow lets a stray quote swallow rows."""
+    def _well_quoted(self, block: str, lines: Iterator[str], lines_done: int) -> tuple[str, bool]:
+        """The block up to the end of a row, and whether its quotes enclose cells.
+
+        Arrow lets a stray quote swallow rows, so quotes are checked here first.
+        """
         ends = rf"{self.separator}\r\n"
         cell = f'{_QUOTED}| *(?:[^" {ends}][^{ends}]*)?'
-        if pc.match_substring_regex(block, f"^(?:(?:{cell})[{ends}])*(?:{cell})$").as_py():
+        if _matches(block, f"^(?:(?:{cell})[{ends}])*(?:{cell})$"):
             return block, True
-        cells = f"^(?:(?: *{cell})(?:[{ends}]|$))*"
-        if pc.match_substring_regex(
-            block, cells + ' *"(?:[^"]|"")*$'
-        ).as_py():  # It ends within a cell.
-            rest, room = [], textfiles.MAX_ROW_BYTES
-            while room > 0 and (line := next(lines, "")):
-                rest.append(line)
-                room = 0 if line.count('"') % 2 else room - len(line)
-            block += "".join(rest)
-        if not (wrong := pc.replace_substring_regex(block, cells, "", max_replacements=1).as_py()):
+
+        # Spaces before a quote are allowed, and the block may end within a quoted cell.
+        good_cells = f"^(?:(?: *{cell})(?:[{ends}]|$))*"
+        if _matches(block, good_cells + _UNCLOSED):
+            block += _rest_of_cell(lines)
+        wrong = pc.replace_substring_regex(block, good_cells, "", max_replacements=1).as_py()
+        if not wrong:
             return _unspaced(block, self.separator), True
-        if self.separator == "\t":  # In TSV proper, a quote is a letter like any other.
+
+        # In TSV proper, a quote is a letter like any other.
+        if self.separator == "\t":
             return block, False
-        row = done + 1 + np.sum(_breaks(pa.array([block[: -len(wrong)]])))
+        good = block[: -len(wrong)]
+        line = lines_done + 1 + np.sum(_breaks(pa.array([good])))
         raise InputError(
-            f"{self.path}, row {row}: a quote is left open or stands inside a quoted cell. "
+            f"{self.path}, row {line}: a quote is left open or stands inside a quoted cell. "
             'Write " as "" and put quotes round the whole cell.'
         )
 
-    def _rows(self, block: str, quoted: bool, done: int) -> tuple[list[pa.Array], np.ndarray]:
+    def _rows(self, block: str, quoted: bool, lines_done: int) -> tuple[list[pa.Array], np.ndarray]:
         """The columns, and the line at which each row starts, with one more for the next block."""
-        padded: dict[
-            int, str
-        ] = {}  # Rows of the wrong length that are blank, or have only blank cells too many.
-        wrong = []
+        mended: dict[int, str] = {}  # By index, what stands in for each row of another width.
+        wrong: list[pyarrow.csv.InvalidRow] = []
 
-        def ragged(row: Any) -> str:
+        def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
+            # Such a row is harmless if it is blank, or if the cells that are too many are.
             extra = row.actual_columns - self.width
-            kept, *more = row.text.rsplit(self.separator, max(extra, 0))
+            kept, *surplus = row.text.rsplit(self.separator, max(extra, 0))
             blank = not row.text.strip(f"\x1a \t{self.separator}")
-            if not blank and (extra < 0 or "".join(more).strip(' "')):
-                wrong.append((row.number, row.actual_columns))
-            padded[row.number - 1] = self.separator * (self.width - 1) if blank or wrong else kept
+            if not blank and (extra < 0 or "".join(surplus).strip(' "')):
+                wrong.append(row)
+            if blank or wrong:
+                kept = self.separator * (self.width - 1)
+            mended[row.number - 1] = kept
             return "skip"
 
-        table = _parsed(block, self.separator, self.width, quoted, ragged)
-        if padded:
-            mended = _parsed(
-                "\n".join([*padded.values(), ""]), self.separator, self.width, quoted, None
-            )
-            table = pa.concat_tables([table, mended])
-            table = table.take(
-                np.argsort(np.append(np.delete(np.arange(len(table)), list(padded)), list(padded)))
-            )
+        table = _parsed(block, self.separator, self.width, quoted, on_ragged)
+        if mended:
+            table = self._with_rows(table, mended, quoted)
         columns = [cells.combine_chunks() for cells in table.columns]
-        heights = np.ones(len(table), np.int64) + (
-            sum(map(_breaks, columns)) if '"' in block else 0
-        )
-        numbers = done + 1 + np.append(0, heights.cumsum())
-        for row, cells in wrong[:1]:
+        heights = np.ones(len(table), np.int64)
+        if '"' in block:
+            heights += sum(_breaks(cells) for cells in columns)
+        starts = lines_done + 1 + np.append(0, heights.cumsum())
+        if wrong:
             raise InputError(
-                f"{self.path}, row {numbers[row - 1]} has {cells} cells, but the header has {self.width}. Add "
-                f"what is missing, quote any cell that holds {self.separator!r}, or delete the row."
+                f"{self.path}, row {starts[wrong[0].number - 1]} has {wrong[0].actual_columns} "
+                f"cells, but the header has {self.width}. Add what is missing, quote any cell that "
+                f"holds {self.separator!r}, or delete the row."
             )
-        return columns, numbers
+        return columns, starts
 
-    def _check_unread(self, number: int, position: int, cell: str) -> None:
-        """A stray quote swallows rows also in a column with no role. As that may be prose, the fit must be exact."""
-        marks = [line.count(self.separator) for line in cell.split("\n")]
-        fits = marks == [self.width - 1 - position, *[self.width - 1] * (len(marks) - 2), position]
-        positions = re.search(rf"\d[.,]\d+[{self.separator}]-?\d+[.,]\d", cell)
-        if (
-            fits
-            and self.width > 2
-            and (len(marks) > 2 or positions)
-            and f"{self.separator} " not in cell
-        ):
-            raise InputError(
-                f"{self.path}, row {number}, column {position + 1}: {cell[:60]!r} seems to hold whole rows. "
-                'Close the quote ("), or write it as "".'
-            )
+    def _with_rows(self, table: pa.Table, rows: dict[int, str], quoted: bool) -> pa.Table:
+        """A table with more rows, each at the index that is its key."""
+        text = "".join(f"{row}\n" for row in rows.values())
+        table = pa.concat_tables([table, _parsed(text, self.separator, self.width, quoted)])
+        others = np.delete(np.arange(len(table)), list(rows))
+        return table.take(np.argsort(np.append(others, list(rows))))
+
+    def _check_unread(
+        self, columns: list[pa.Array], starts: np.ndarray, wanted: Sequence[int]
+    ) -> None:
+        """Stop if a stray quote has swallowed rows in a column that has no role."""
+        tall = np.flatnonzero(np.diff(starts) > 1)
+        if not len(tall):
+            return
+        for position in sorted(set(range(self.width)) - set(wanted)):
+            separators = pc.count_substring(columns[position].take(tall), self.separator)
+            for row in tall[separators.to_numpy() > 1]:
+                cell = columns[position][row].as_py()
+                if self._holds_rows(cell, position):
+                    raise InputError(
+                        f"{self.path}, row {starts[row]}, column {position + 1}: {cell[:60]!r} "
+                        'seems to hold whole rows. Close the quote ("), or write it as "".'
+                    )
+
+    def _holds_rows(self, cell: str, position: int) -> bool:
+        """Whether a cell's lines are the end of one row, whole rows, and the start of another.
+
+        The cell may be prose, so the number of separators on each line must fit exactly.
+        """
+        if self.width <= 2 or f"{self.separator} " in cell:
+            return False
+        found = [line.count(self.separator) for line in cell.split("\n")]
+        whole_rows = [self.width - 1] * (len(found) - 2)
+        if found != [self.width - 1 - position, *whole_rows, position]:
+            return False
+        has_coordinates = re.search(rf"\d[.,]\d+[{self.separator}]-?\d+[.,]\d", cell)
+        return bool(whole_rows or has_coordinates)

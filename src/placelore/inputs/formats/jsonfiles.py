@@ -1,12 +1,10 @@
 """Rows of JSON: one object a line, an array, or the list within the answer of a web API."""
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import reduce
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from operator import getitem
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,6 +14,7 @@ from placelore.inputs.formats.sheets import (
     MAX_COLUMNS,
     USABLE,
     Batch,
+    Field,
     HeaderScore,
     Sheet,
     column,
@@ -24,113 +23,147 @@ from placelore.inputs.formats.sheets import (
 from placelore.inputs.formats.textfiles import encoding_note, encoding_of, lines_of, parsed, text_of
 
 MAX_BYTES = 512 * 2**20
-_MAP = (
+_START_LETTERS = 2**20  # How much of a file tells what kind of JSON it is.
+_SAMPLE_ROWS = 50
+_MAP_FILE = (
     r'"type"\s*:\s*"(?:FeatureCollection|Topology)"|"(?:features|arcs)"\s*:\s*\[\s*[{\[]'
     r'|^\{\s*"type"\s*:\s*"\w*Polygon"'
 )
+_OBJECT_ON_NEXT_LINE = r".*\}[ \t]*[\r\n]\s*\{"
+
+Record: TypeAlias = dict[str, Any]
 
 
 def from_json(path: Path, score: HeaderScore) -> Sheet | None:
-    """The rows of a file, which are read twice, since any of them may bring a new key. None for a map file."""
+    """The rows of a JSON or JSON Lines file as a sheet, or None if it is a map file.
+
+    The rows are gone through twice, since any of them may bring a new key.
+    """
     encoding = encoding_of(path)
     with text_of(path, encoding) as text:
-        start = text.read(2**20).lstrip("\ufeff \t\r\n")
-        named = bool(re.search(r"\.(jsonl|ndjson)", path.name.lower()))
-        lines = start.startswith("{") and (named or bool(re.match(r".*\}[ \t]*[\r\n]\s*\{", start)))
-        if not lines and start.startswith("{") and re.search(_MAP, start):
+        start = text.read(_START_LETTERS).lstrip("\ufeff \t\r\n")
+        by_line = _is_json_lines(path, start)
+        if not by_line and start.startswith("{") and re.search(_MAP_FILE, start):
             return None
-        whole = None if lines else start + text.read(MAX_BYTES)
-        if not lines and text.read(1):
-            raise InputError(
-                f"{path} is over 512 MiB, the limit for one JSON document. Save it as JSON Lines."
-            )
-    held = [] if whole is None else [(1, parsed(whole, str(path)))]
-
-    def documents() -> Iterator[tuple[int, Any]]:
-        numbered = enumerate(lines_of(path, encoding) if lines else (), 1)
-        return (
-            iter(held)
-            if held
-            else ((n, parsed(line, f"{path}, line {n}")) for n, line in numbered if line.strip())
-        )
-
-    route = _route(next(documents())[1], score, path)
-
-    def records() -> Iterator[tuple[int, dict[str, Any]]]:
-        for line, rows in documents():
-            for step in route or ():
-                rows = rows.get(step) or {} if isinstance(rows, dict) else {}
-            rows = rows if isinstance(rows, list) else [rows] if rows or not route else []
-            header = rows[0] if rows and isinstance(rows[0], list) else None
-            for number, row in enumerate(rows[bool(header) :], 1):
-                yield (
-                    line if lines else number,
-                    _record(row, header, f"{path}, line {line}" if lines else path),
+        document = None
+        if not by_line:
+            whole = start + text.read(MAX_BYTES)
+            if text.read(1):
+                raise InputError(
+                    f"{path} is over 512 MiB, the limit for one JSON document. "
+                    "Save it as JSON Lines."
                 )
+            document = parsed(whole, str(path))
+    if by_line:
+        _, document = next(_documents(path, encoding))
+    route = _route(document, score, path)
 
-    names: dict[str, object] = {}
-    fields: dict[tuple[str, ...], None] = {}
-    for _, record in records():
+    def records() -> Iterator[tuple[int, Record]]:
+        """Each row, with the number of its line, or in a single document its own number."""
+        if not by_line:
+            yield from enumerate(_records(document, route, str(path)), 1)
+            return
+        for line, on_line in _documents(path, encoding):
+            for record in _records(on_line, route, f"{path}, line {line}"):
+                yield line, record
+
+    header, fields = _keys(record for _, record in records())
+
+    def batches(wanted: Sequence[int]) -> Iterator[Batch]:
+        keys = [header[position] for position in wanted]
+        stream = ((number, *map(record.get, keys)) for number, record in records())
+        while rows := list(islice(stream, BATCH_ROWS)):
+            numbers, *columns = zip(*rows, strict=True)
+            yield np.array(numbers), [column(values) for values in columns]
+
+    unit = "line" if by_line else "object"
+    return Sheet(header, batches, unit, note=encoding_note(encoding), fields=fields)
+
+
+def _is_json_lines(path: Path, start: str) -> bool:
+    """Whether a file has an object on each line, by its name or by how it starts."""
+    if not start.startswith("{"):
+        return False
+    named_so = re.search(r"\.(jsonl|ndjson)", path.name.lower())
+    return bool(named_so or re.match(_OBJECT_ON_NEXT_LINE, start))
+
+
+def _documents(path: Path, encoding: str) -> Iterator[tuple[int, object]]:
+    """The number and the value of each line that is not blank."""
+    for number, line in enumerate(lines_of(path, encoding), 1):
+        if line.strip():
+            yield number, parsed(line, f"{path}, line {number}")
+
+
+def _keys(records: Iterable[Record]) -> tuple[list[str], list[Field]]:
+    """The keys that any of the records has, and the fields of the objects within them."""
+    names: Record = {}
+    fields: dict[Field, None] = {}
+    for record in records:
         names.update(record)
         if len(fields) < MAX_COLUMNS and dict in map(type, record.values()):
             fields.update(dict.fromkeys(fields_of(record)))
         if len(names) > MAX_COLUMNS:
             break
-    header = list(names)
-
-    def batches(wanted: Sequence[int]) -> Iterator[Batch]:
-        stream, keys = records(), [header[i] for i in wanted]
-        while rows := [(n, *map(record.get, keys)) for n, record in islice(stream, BATCH_ROWS)]:
-            numbers, *cells = zip(*rows, strict=True)
-            yield np.array(numbers), [column(values) for values in cells]
-
-    return Sheet(
-        header,
-        batches,
-        "line" if lines else "object",
-        note=encoding_note(encoding),
-        fields=list(fields),
-    )
+    return list(names), list(fields)
 
 
-def _route(document: Any, score: HeaderScore, file: Path) -> tuple[str, ...]:
-    """The keys that lead to the list of rows in a document, unless it does best as a row itself."""
+def _route(document: object, score: HeaderScore, path: Path) -> Field:
+    """The keys that lead to a document's list of rows. It has none if it is best a row itself."""
+    if not isinstance(document, dict):
+        return ()
 
-    def rank(row: Any) -> int:
-        return score([*row, *map(".".join, fields_of(row))]) if isinstance(row, dict) else -1
+    def quality(row: object) -> int:
+        if not isinstance(row, dict):
+            return -1
+        return score([*row, *(".".join(field) for field in fields_of(row))])
 
-    ranks = {(): rank(document)}
-    for path in (
-        [*((name,) for name in document), *fields_of(document)]
-        if isinstance(document, dict)
-        else ()
-    ):
-        rows = reduce(getitem, path, document)
-        best = max(map(rank, rows[:50]), default=0) if isinstance(rows, list) else 0
-        if best >= USABLE or (best > 0 and not ranks[()]):
-            ranks[path] = best
-    route = max(ranks, key=ranks.__getitem__)
-    equals = [".".join(path) for path in ranks if ranks[path] == ranks[route] >= USABLE]
-    if route and len(equals) > 1:
-        raise InputError(
-            f"{file}: the lists {', '.join(map(repr, equals))} could each be meant. "
-            "Save one by itself."
-        )
-    return route
+    as_row = quality(document)
+    qualities: dict[Field, int] = {(): as_row}
+    routes = [(name,) for name in document] + list(fields_of(document))
+    for route in routes:
+        rows = _followed(document, route)
+        if isinstance(rows, list):
+            best = max(map(quality, rows[:_SAMPLE_ROWS]), default=0)
+            if best >= USABLE or (best > 0 and as_row == 0):
+                qualities[route] = best
+
+    best = max(qualities.values())
+    equals = [route for route in qualities if qualities[route] == best]
+    if equals[0] and len(equals) > 1 and best >= USABLE:
+        names = ", ".join(repr(".".join(route)) for route in equals)
+        raise InputError(f"{path}: the lists {names} could each be meant. Save one by itself.")
+    return equals[0]
 
 
-def _record(row: object, header: list[object] | None, where: object) -> dict[str, Any]:
+def _followed(value: object, route: Field) -> object:
+    """What some keys lead to within a value, or None."""
+    for step in route:
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def _records(document: object, route: Field, where: str) -> Iterator[Record]:
+    """The rows of a document: objects, or arrays of which the first names the columns."""
+    found = _followed(document, route)
+    if route and not found:
+        return
+    rows = found if isinstance(found, list) else [found]
+    header = rows[0] if rows and isinstance(rows[0], list) else None
+    for row in rows[1:] if header else rows:
+        yield _record(row, header, where)
+
+
+def _record(row: object, header: list[object] | None, where: str) -> Record:
+    """One row as an object. Of a GeoJSON feature, the properties are the columns."""
     if header and isinstance(row, list) and len(row) == len(header):
         return dict(zip(map(str, header), row, strict=True))
     if not isinstance(row, dict):
         raise InputError(
-            f'{where}: each row must be a JSON object, such as {{"lat": 40.7, "lon": -74.0}}, or an array as long as '
-            "the first, which names the columns."
+            f'{where}: each row must be a JSON object, such as {{"lat": 40.7, "lon": -74.0}}, '
+            "or an array as long as the first, which names the columns."
         )
     if row.get("type") == "Feature" and "geometry" in row:
-        return {
-            "id": row.get("id"),
-            **dict(row.get("properties") or {}),
-            "geometry": row["geometry"],
-        }
+        properties = dict(row.get("properties") or {})
+        return {"id": row.get("id"), **properties, "geometry": row["geometry"]}
     return row

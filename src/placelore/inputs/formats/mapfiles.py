@@ -5,23 +5,47 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from placelore.errors import InputError
-from placelore.inputs.formats.sheets import BATCH_ROWS, Batch, Sheet, column, with_geometry
+from placelore.inputs.formats.sheets import (
+    BATCH_ROWS,
+    Batch,
+    Sheet,
+    column,
+    joined_notes,
+    with_geometry,
+)
 from placelore.inputs.formats.textfiles import opened, parsed
 from placelore.inputs.report import listed
 from placelore.inputs.sources import suffix
 
 MAX_GEOJSON_BYTES = 2 * 2**30
-_JSON = (".geojson", ".json", ".topojson")
+_JSON_SUFFIXES = (".geojson", ".json", ".topojson")
+_TOPOLOGY_SEARCH_BYTES = 2**16
+_WKB_POINT_BYTES = 16
+# Words in GDAL's names for the types of geometry that may be areas.
+_AREA_TYPES = ("Polygon", "Surface", "Unknown", "Collection")
+# The length of a .shp file, in words of two bytes.
+_SHP_HEADER = struct.Struct(">24xI")
+# The number of records in a .dbf file, where they start, and the length of each.
+_DBF_HEADER = struct.Struct("<4xIHH")
+
+
+class _Layer(NamedTuple):
+    """A layer that GDAL has found."""
+
+    address: str  # What GDAL opens to read it.
+    name: str
+    geometry_type: str
 
 
 @contextmanager
-def gdal(path: Path) -> Iterator[Any]:
+def gdal(path: Path) -> Iterator[ModuleType]:
     """pyogrio, with its complaints about a file turned into ours."""
     import pyogrio
 
@@ -30,16 +54,18 @@ def gdal(path: Path) -> Iterator[Any]:
     try:
         yield pyogrio
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
-        cause = str(error).split("; It might help")[0].split(" Set SHAPE_RESTORE_SHX")[0][:300]
+        # GDAL's advice is on options that our users cannot set.
+        cause = str(error).split("; It might help")[0].split(" Set SHAPE_RESTORE_SHX")[0]
         raise InputError(
-            f"{path} is damaged or not a known kind of table or map file: {cause}"
+            f"{path} is damaged or not a known kind of table or map file: {cause[:300]}"
         ) from error
 
 
 def layers(path: Path, polygons: bool, members: Sequence[str] = ()) -> list[tuple[str, Sheet]]:
-    """A file's layers with their names: those of polygons, or else those of points, where it has several.
+    """A map file's layers, each with its name.
 
-    ``members`` are the map files within a zip.
+    Of several layers, those of polygons are taken if ``polygons`` is true, and otherwise those of
+    points. If the file is a zip, ``members`` are the map files within it.
     """
     address = str(path.absolute())
     if path.suffix.lower() == ".gz":
@@ -47,147 +73,195 @@ def layers(path: Path, polygons: bool, members: Sequence[str] = ()) -> list[tupl
     if path.suffix.lower() == ".shp":
         _check_shapefile(path)
     with gdal(path) as pyogrio:
-        if suffix(path) in _JSON and not _is_topology(path):
+        if suffix(path) in _JSON_SUFFIXES and not _is_topology(path):
             return [("", _geojson(pyogrio, path, address))]
         addresses = [f"/vsizip/{address}/{member}" for member in members] or [address]
         found = [
-            (a, name, kind) for a in addresses for name, kind in pyogrio.list_layers(a) if kind
+            _Layer(each, str(name), geometry_type)
+            for each in addresses
+            for name, geometry_type in pyogrio.list_layers(each)
+            if geometry_type
         ]
-        wanted = ("Polygon", "Surface", "Unknown", "Collection") if polygons else ("Point",)
-        everything = found
-        found = [layer for layer in found if any(word in layer[2] for word in wanted)] or found
         if not found:
             raise InputError(f"{path} has no layer with geometry.")
-        sheets = [(str(name), _layer(pyogrio, path, address, name)) for address, name, _ in found]
+        types = _AREA_TYPES if polygons else ("Point",)
+        fitting = [layer for layer in found if any(word in layer.geometry_type for word in types)]
+        taken = fitting or found
+        sheets = [(layer.name, _read_layer(pyogrio, path, layer)) for layer in taken]
+
     if len(sheets) > 1:
-        sheets = _of_one_kind(sheets, 2 if polygons else 0)
-    others = [str(layer[1]) for layer in everything if layer not in found]
+        sheets = _of_one_kind(sheets, polygons)
+    others = [layer.name for layer in found if layer not in taken]
     if others:
-        first = sheets[0][1]
-        first.note = "; ".join(filter(None, [first.note, f"layers not read: {listed(others)}"]))
+        _, first = sheets[0]
+        first.note = joined_notes(first.note, f"layers not read: {listed(others)}")
     return sheets
 
 
-def _of_one_kind(sheets: list[tuple[str, Sheet]], dimension: int) -> list[tuple[str, Sheet]]:
-    """KML's folders do not say what they hold. Those without shapes of this dimension are left out and counted."""
+def _of_one_kind(sheets: list[tuple[str, Sheet]], polygons: bool) -> list[tuple[str, Sheet]]:
+    """The layers that hold polygons, or points. The rows of the others are counted as left out.
+
+    KML's folders do not declare what they hold, so the shapes themselves are looked at.
+    """
+    dimension = 2 if polygons else 0
+    kept = []
+    filled = []
+    left_out = 0
+    for name, sheet in sheets:
+        dimensions = _dimensions(sheet)
+        if dimensions:
+            filled.append((name, sheet))
+        if dimension in dimensions:
+            kept.append((name, sheet))
+        else:
+            left_out += len(dimensions)
+    if not kept:
+        return filled or sheets[:1]
+    _, first = kept[0]
+    first.left_out[f"in a layer with no {'polygons' if polygons else 'points'}"] = left_out
+    return kept
+
+
+def _dimensions(sheet: Sheet) -> list[int]:
+    """The dimension of each shape: 0 for a point, 1 for a line and 2 for an area."""
     import shapely
 
-    def dimensions(sheet: Sheet) -> list[int]:
-        batches = sheet.batches([sheet.header.index("geometry")])
-        shapes = (shapely.from_wkb(cells.to_pylist(), on_invalid="fix") for _, (cells,) in batches)
-        return [each for some in shapes for each in shapely.get_dimensions(some).tolist()]
-
-    held = [(layer, dimensions(layer[1])) for layer in sheets]
-    kept = [layer for layer, own in held if dimension in own]
-    reason = f"in a layer with no {'polygons' if dimension else 'points'}"
-    for _, first in kept[:1]:
-        first.left_out[reason] = sum(len(own) for _, own in held if dimension not in own)
-    return kept or [layer for layer, own in held if own] or sheets[:1]
+    dimensions = []
+    for _, (cells,) in sheet.batches([sheet.header.index("geometry")]):
+        shapes = shapely.from_wkb(cells.to_pylist(), on_invalid="fix")
+        dimensions += shapely.get_dimensions(shapes).tolist()
+    return dimensions
 
 
 def _is_topology(path: Path) -> bool:
+    """Whether a JSON file is TopoJSON, whatever it is called."""
     with opened(path) as stream:
-        return b'"arcs"' in stream.read(2**16)
+        return b'"arcs"' in stream.read(_TOPOLOGY_SEARCH_BYTES)
 
 
 def _check_shapefile(path: Path) -> None:
-    """GDAL reads what is left of a shapefile without a word, so hold each part to the length that its header states."""
-    table = next(filter(Path.exists, (path.with_suffix(".dbf"), path.with_suffix(".DBF"))), None)
+    """Hold each part of a shapefile to the length that its header states.
+
+    GDAL reads what is left of a file that was cut short, and says nothing.
+    """
+    tables = [path.with_suffix(".dbf"), path.with_suffix(".DBF")]
+    table = next((table for table in tables if table.exists()), None)
     if table is None:
         raise InputError(
-            f"{path}: its .dbf file, which holds the ids and names, is missing. Put it beside the .shp."
+            f"{path}: its .dbf file, which holds the ids and names, is missing. "
+            "Put it beside the .shp."
         )
-    with path.open("rb") as shapes, table.open("rb") as records:
-        (words,) = struct.unpack(">24xI", shapes.read(28).ljust(28, b"\1"))
-        count, start, width = struct.unpack("<4xIHH", records.read(12).ljust(12, b"\1"))
-    for part, length in ((path, 2 * words), (table, start + count * width)):
+    (words,) = _file_header(path, _SHP_HEADER)
+    records, start, record_bytes = _file_header(table, _DBF_HEADER)
+    lengths = {path: 2 * words, table: start + records * record_bytes}
+    for part, length in lengths.items():
         if part.stat().st_size < length:
             raise InputError(
                 f"{part} is damaged: it is shorter than its header says. Copy or download it again."
             )
 
 
-def _geojson(pyogrio: Any, path: Path, address: str) -> Sheet:
-    """GDAL drops what it cannot read without a word, and renumbers ids, so hold its result against the document."""
+def _file_header(path: Path, layout: struct.Struct) -> tuple[int, ...]:
+    """The numbers at the start of a file. Bytes that it lacks read as 1, so it seems cut short."""
+    with path.open("rb") as stream:
+        return layout.unpack(stream.read(layout.size).ljust(layout.size, b"\1"))
+
+
+def _geojson(pyogrio: ModuleType, path: Path, address: str) -> Sheet:
+    """A GeoJSON file as a sheet.
+
+    GDAL silently drops what it cannot read, and renumbers ids, so its result is checked against
+    the document itself.
+    """
     with opened(path) as stream:
-        if len(raw := stream.read(MAX_GEOJSON_BYTES + 1)) > MAX_GEOJSON_BYTES:
-            raise InputError(
-                f"{path} is over 2 GiB, the limit for GeoJSON. Save it as GeoParquet or a GeoPackage."
-            )
-    meta, table = pyogrio.read_arrow(address, layer=0, DATE_AS_STRING="YES")
-    whole = parsed(
-        raw.decode("utf-8-sig"), str(path), strict=False, parse_float=str, object_hook=_outline
-    )
-    features = whole["features"] if whole.get("type") == "FeatureCollection" else []
-    sizes = [len(shape or b"") for shape in table[-1].to_pylist()] if features else []
-    for number, feature in enumerate(features, 1):
-        if not isinstance(feature, dict) or feature.get("type") != "Feature":
-            raise InputError(
-                f'{path}, feature {number} is not GeoJSON: it must have "type": "Feature", spelt so.'
-            )
-        points = (
-            geometry.get("points", 0)
-            if isinstance(geometry := feature.get("geometry"), dict)
-            else 0
+        raw = stream.read(MAX_GEOJSON_BYTES + 1)
+    if len(raw) > MAX_GEOJSON_BYTES:
+        raise InputError(
+            f"{path} is over 2 GiB, the limit for GeoJSON. Save it as GeoParquet or a GeoPackage."
         )
-        if sum(sizes[number - 1 : number]) < points * 16:  # The bytes of a point in WKB.
-            raise InputError(
-                f"{path}, feature {number}: its geometry is not GeoJSON. Coordinates must be numbers, without quotes, "
-                "in as many brackets as its type needs. Mend it, or export the file again."
-            )
+    meta, table = pyogrio.read_arrow(address, layer=0, DATE_AS_STRING="YES")
+    text = raw.decode("utf-8-sig")
+    document = parsed(text, str(path), strict=False, parse_float=str, object_hook=_outline)
+    features = document["features"] if document.get("type") == "FeatureCollection" else []
+    if features:
+        _check_features(path, features, table[-1].to_pylist())
+
     ids = [feature.get("id", number) for number, feature in enumerate(features)]
-    if "id" not in table.column_names and ids != list(range(len(ids))):
+    only_counts_rows = ids == list(range(len(ids)))
+    if "id" not in table.column_names and not only_counts_rows:
         table = table.add_column(0, "id", column([feature.get("id") for feature in features]))
     return _sheet(meta, table)
 
 
-def _outline(members: dict[str, Any]) -> dict[str, Any]:
-    """An object without its properties, and with the number of its points in place of its coordinates."""
+def _check_features(path: Path, features: list[object], shapes: list[bytes | None]) -> None:
+    """Stop at a feature that GDAL passed over, or whose WKB is too short for all its points."""
+    for index, feature in enumerate(features):
+        where = f"{path}, feature {index + 1}"
+        if not isinstance(feature, dict) or feature.get("type") != "Feature":
+            raise InputError(f'{where} is not GeoJSON: it must have "type": "Feature", spelt so.')
+        geometry = feature.get("geometry")
+        points = geometry.get("points", 0) if isinstance(geometry, dict) else 0
+        shape = shapes[index] if index < len(shapes) else None
+        if len(shape or b"") < points * _WKB_POINT_BYTES:
+            raise InputError(
+                f"{where}: its geometry is not GeoJSON. Coordinates must be numbers, without "
+                "quotes, in as many brackets as its type needs. Mend it, or export the file again."
+            )
+
+
+def _outline(members: dict[str, object]) -> dict[str, object]:
+    """An object without its properties, and with a number of points in place of its coordinates."""
     kept = {name: members[name] for name in members.keys() & {"type", "id", "features", "geometry"}}
-    return {**kept, "points": _points(members["coordinates"])} if "coordinates" in members else kept
+    if "coordinates" in members:
+        kept["points"] = _count_points(members["coordinates"])
+    return kept
 
 
-def _points(nested: object) -> int:
-    if not isinstance(nested, list) or not nested or not isinstance(nested[0], list):
-        return int(isinstance(nested, list) and any(value is not None for value in nested))
-    return (
-        sum(map(_points, nested)) if nested[0] and isinstance(nested[0][0], list) else len(nested)
-    )
+def _count_points(coordinates: object) -> int:
+    """How many points the nested lists of a geometry hold."""
+    if not isinstance(coordinates, list) or not coordinates:
+        return 0
+    first = coordinates[0]
+    if not isinstance(first, list):
+        return 1 if any(value is not None for value in coordinates) else 0
+    if first and isinstance(first[0], list):
+        return sum(_count_points(part) for part in coordinates)
+    return len(coordinates)
 
 
-def _layer(pyogrio: Any, path: Path, address: str, layer: str) -> Sheet:
-    meta, table = pyogrio.read_arrow(address, layer=layer, return_fids=True)
+def _read_layer(pyogrio: ModuleType, path: Path, layer: _Layer) -> Sheet:
+    """One layer as a sheet. A shapefile whose text is not UTF-8 is read as Windows-1252."""
+    meta, table = pyogrio.read_arrow(layer.address, layer=layer.name, return_fids=True)
     note = ""
     try:
         table.validate(full=True)
     except pa.ArrowInvalid:
-        if not address.lower().endswith(".shp"):
+        if not layer.address.lower().endswith(".shp"):
             raise InputError(f"{path} is not in UTF-8. Save it as UTF-8.") from None
-        meta, table = pyogrio.read_arrow(address, layer=layer, return_fids=True, encoding="cp1252")
+        meta, table = pyogrio.read_arrow(
+            layer.address, layer=layer.name, return_fids=True, encoding="cp1252"
+        )
         note = "read as cp1252; if letters look wrong, name its encoding in a .cpg file"
-    own, *fields = (
-        table.column_names
-    )  # A feature's own number is an id only where the file gives it a name.
-    return _sheet(
-        meta,
-        table.remove_column(0) if own.lower() in ("ogc_fid", "fid") or own in fields else table,
-        note,
-    )
+
+    # The first column is each feature's own number. It is kept only where the file names it.
+    number_name, *names = table.column_names
+    if number_name.lower() in ("ogc_fid", "fid") or number_name in names:
+        table = table.remove_column(0)
+    return _sheet(meta, table, note)
 
 
 def _sheet(meta: dict[str, Any], table: pa.Table, note: str = "") -> Sheet:
-    names = table.column_names
-    shape = meta["geometry_name"] or "wkb_geometry"
+    """What ``pyogrio.read_arrow`` gives, as a sheet."""
 
     def batches(wanted: Sequence[int]) -> Iterator[Batch]:
         for start in range(0, len(table), BATCH_ROWS):
             part = table.slice(start, BATCH_ROWS)
-            yield (
-                np.arange(len(part)) + start + 1,
-                [pa.concat_arrays(part[i].chunks) for i in wanted],
-            )
+            columns = [pa.concat_arrays(part[position].chunks) for position in wanted]
+            yield start + 1 + np.arange(len(part)), columns
 
-    header = (
-        with_geometry(names, len(names) - 1 - names[::-1].index(shape)) if shape in names else names
-    )
+    header = table.column_names
+    geometry_name = meta["geometry_name"] or "wkb_geometry"
+    named_so = [position for position, name in enumerate(header) if name == geometry_name]
+    if named_so:
+        header = with_geometry(header, named_so[-1])  # GDAL puts it after the properties.
     return Sheet(header, batches, "feature", meta["crs"], note=note)

@@ -1,4 +1,4 @@
-"""OpenStreetMap's tagged elements, from an extract (PBF or XML) or an answer of Overpass (XML or JSON)."""
+"""OpenStreetMap's tagged elements, from an extract (PBF or XML) or an answer of Overpass."""
 
 import json
 import re
@@ -6,111 +6,131 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 from xml.etree import ElementTree
 
 from placelore.errors import InputError
 from placelore.inputs.formats.textfiles import opened, packing
 
+if TYPE_CHECKING:
+    import osmium
+    import shapely
+
 CREDIT = "© OpenStreetMap contributors, ODbL"
+
 Tags: TypeAlias = dict[str, str]
 Point: TypeAlias = tuple[float, float]  # Longitude first.
-_PBF, _XML = rb"(?s).{6}OSMHeader", rb"(?s)\W*(?:<[?!].*)?<osm[\s>]"
+Way: TypeAlias = list[Point | None]  # None is a node that the file lacks.
+Wanted: TypeAlias = Callable[[Tags], object]  # True for the tags of an element that is wanted.
+Record: TypeAlias = dict[str, Any]  # An element as Overpass writes it in JSON.
+
+# How each format starts.
+_HEAD_BYTES = 4096
+_PBF = rb"(?s).{6}OSMHeader"
+_XML = rb"(?s)\W*(?:<[?!].*)?<osm[\s>]"
 _JSON = rb'(?s)[^\w{]*\{.*"elements"\s*:\s*\[\s*(?:\]|\{\s*"type"\s*:\s*"(?:node|way|relation)")'
-# What libosmium refuses or ignores: centres, members' geometry, negative ids and deletions. Such files are small.
+# Files with what libosmium refuses or ignores: centres, members' geometry, negative ids and
+# deletions. They are small, so they are read whole.
 _DIALECT = rb"""generator=.(?:Overpass|JOSM)|\sid=.-|<center\s|"elements"\s*:"""
+_MIN_RING_NODES = 4  # A triangle, with its first node again at the end.
 
 
 @dataclass(slots=True)
 class Element:
+    """A node, a way or a relation."""
+
     id: str  # n, w or r, and its number.
     tags: Tags
-    ways: list[
-        list[Point | None]
-    ]  # Its own points, or those of each member way. None is a node that the file lacks.
+    ways: list[Way]  # Its own points, or those of each way that is a member.
     area: bool = False  # Whether it is a closed way, a multipolygon or a boundary.
 
     @property
     def points(self) -> list[Point]:
+        """All of its nodes that the file holds."""
         return [point for way in self.ways for point in way if point]
 
     @property
     def lines(self) -> list[list[Point]]:
         """The runs of consecutive nodes that the file holds."""
-        runs = (
-            [point for point in run if point] for way in self.ways for _, run in groupby(way, bool)
-        )
-        return [run for run in runs if len(run) > 1]
+        lines = []
+        for way in self.ways:
+            for _, run in groupby(way, bool):
+                line = [point for point in run if point]
+                if len(line) > 1:
+                    lines.append(line)
+        return lines
 
-    def shape(self) -> Any:
+    def shape(self) -> "shapely.Geometry | None":
         """A polygon for an area that the file holds whole; else its lines, its point or None."""
         import shapely
 
-        if not (lines := self.lines):
+        lines = self.lines
+        if not lines:
             return shapely.Point(self.points[0]) if self.points else None
         outline = shapely.MultiLineString(lines)
-        inside = (
-            shapely.build_area(shapely.node(outline))
-            if self.area and all(map(all, self.ways))
-            else None
-        )
-        return inside or outline
+        if self.area and all(all(way) for way in self.ways):
+            polygon = shapely.build_area(shapely.node(outline))
+            if polygon:
+                return polygon
+        return outline
 
 
 def _head(path: Path) -> bytes:
     with opened(path) as stream:
-        return stream.read(4096)
+        return stream.read(_HEAD_BYTES)
+
+
+def _is_dialect(path: Path) -> bool:
+    return bool(re.search(_DIALECT, _head(path)))
 
 
 def is_extract(path: Path) -> bool:
     """Whether a file holds OpenStreetMap's elements, whatever it is called."""
-    return path.is_file() and any(re.match(start, _head(path)) for start in (_PBF, _XML, _JSON))
+    if not path.is_file():
+        return False
+    head = _head(path)
+    return any(re.match(start, head) for start in (_PBF, _XML, _JSON))
 
 
-def _file(path: Path) -> Any:
+def _file(path: Path) -> "osmium.io.File":
+    """The file for libosmium, which would otherwise go by its name."""
     import osmium
 
-    return osmium.io.File(
-        str(path.absolute()), "pbf" if re.match(_PBF, _head(path)) else f"osm{packing(path)}"
-    )
+    form = "pbf" if re.match(_PBF, _head(path)) else f"osm{packing(path)}"
+    return osmium.io.File(str(path.absolute()), form)
 
 
 def extent(path: Path) -> tuple[float, float, float, float] | None:
     """West, south, east and north of the box that an extract was cut to, if it says."""
     import osmium
 
-    box = (
-        None if re.search(_DIALECT, _head(path)) else osmium.FileProcessor(_file(path)).header.box()
-    )
-    return (
-        (box.bottom_left.lon, box.bottom_left.lat, box.top_right.lon, box.top_right.lat)
-        if box and box.valid()
-        else None
-    )
+    if _is_dialect(path):
+        return None
+    box = osmium.FileProcessor(_file(path)).header.box()
+    if not box.valid():
+        return None
+    return box.bottom_left.lon, box.bottom_left.lat, box.top_right.lon, box.top_right.lat
 
 
 def count(path: Path) -> int:
     """How many elements have tags."""
     import osmium
 
-    if re.search(_DIALECT, _head(path)):
-        return sum(bool(element.get("tags")) for element in _document(path).values())
-    return sum(
-        1 for _ in osmium.FileProcessor(_file(path)).with_filter(osmium.filter.EmptyTagFilter())
-    )
+    if _is_dialect(path):
+        return sum(1 for record in _document(path).values() if record.get("tags"))
+    tagged = osmium.FileProcessor(_file(path)).with_filter(osmium.filter.EmptyTagFilter())
+    return sum(1 for _ in tagged)
 
 
-def elements(
-    path: Path, keys: Collection[str], wanted: Callable[[Tags], object] = bool
-) -> Iterator[Element]:
-    """The elements that have any of these keys and whose tags are wanted, in whatever order the file has them.
+def elements(path: Path, keys: Collection[str], wanted: Wanted = bool) -> Iterator[Element]:
+    """The elements that have any of these keys, and whose tags are wanted.
 
-    A key may be narrowed, as ``building=hotel``. That saves much time, since most elements are plain buildings.
+    A key may be narrowed, as in ``building=hotel``. That saves much time, since most elements are
+    plain buildings.
     """
     try:
-        yield from (_from_document if re.search(_DIALECT, _head(path)) else _from_extract)(
-            path, keys, wanted
-        )
+        read = _from_document if _is_dialect(path) else _from_extract
+        yield from read(path, keys, wanted)
     except (RuntimeError, ValueError, LookupError, TypeError, ElementTree.ParseError) as error:
         raise InputError(
             f"{path} is damaged, cut short or not OpenStreetMap data: {str(error)[:300]}"
@@ -118,81 +138,97 @@ def elements(
 
 
 def _is_area(tags: Tags) -> bool:
+    """Whether a relation with these tags is an area."""
     return tags.get("type") in ("multipolygon", "boundary")
 
 
-def _from_extract(
-    path: Path, keys: Collection[str], wanted: Callable[[Tags], object]
-) -> Iterator[Element]:
+def _from_extract(path: Path, keys: Collection[str], wanted: Wanted) -> Iterator[Element]:
     """Nodes, ways and relations each get a pass of their own, so the file need not be sorted."""
     import osmium
 
+    # This filter stores the position of each node that passes it, and gives them to each way.
     positions = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
     positions.ignore_errors()
 
     plain = [key for key in keys if "=" not in key]
-    pairs = [(key, value) for key, mark, value in (each.partition("=") for each in keys) if mark]
-    filters = [
-        osmium.filter.KeyFilter(*plain),
-        *([osmium.filter.TagFilter(*pairs)] if pairs else []),
-    ]
+    pairs = [(key, value) for key, mark, value in (key.partition("=") for key in keys) if mark]
+
+    def scan(kind: Any, chosen: Any, locate: bool = True) -> Iterable[Any]:
+        """The objects of one kind that pass a filter."""
+        objects = osmium.FileProcessor(_file(path), kind)
+        if locate:
+            objects = objects.with_filter(positions)
+        return objects.with_filter(chosen)
 
     def tagged(kind: Any) -> Iterator[tuple[Any, Tags]]:
-        for again, chosen in enumerate(filters):
-            found: Any = osmium.FileProcessor(_file(path), kind)
-            found = found if again and kind == osmium.osm.NODE else found.with_filter(positions)
-            for each in found.with_filter(chosen):
-                tags = dict(islice(each.tags, len(each.tags)))  # Running off their end is slow.
-                if not (each.deleted or (again and tags.keys() & plain)) and wanted(tags):
-                    yield each, tags
+        """The wanted objects of one kind: those with a plain key, then those with a narrow one."""
+        for found in scan(kind, osmium.filter.KeyFilter(*plain)):
+            tags = _tags(found)
+            if not found.deleted and wanted(tags):
+                yield found, tags
+        if not pairs:
+            return
+        # The pass above has stored every node's position already.
+        for found in scan(kind, osmium.filter.TagFilter(*pairs), locate=kind != osmium.osm.NODE):
+            tags = _tags(found)
+            if not found.deleted and not tags.keys() & plain and wanted(tags):
+                yield found, tags
 
-    def points(nodes: Iterable[Any]) -> list[Point | None]:
-        return [(at.lon, at.lat) if (at := node.location).valid() else None for node in nodes]
-
-    yield from (
-        Element(f"n{node.id}", tags, [points([node])]) for node, tags in tagged(osmium.osm.NODE)
-    )
+    for node, tags in tagged(osmium.osm.NODE):
+        yield Element(f"n{node.id}", tags, [_points([node])])
     for way, tags in tagged(osmium.osm.WAY):
-        yield Element(
-            f"w{way.id}", tags, [points(way.nodes)], len(way.nodes) > 3 and way.is_closed()
-        )
-    relations = [
-        (r.id, tags, [m.ref for m in r.members if m.type == "w"])
-        for r, tags in tagged(osmium.osm.RELATION)
-    ]
-    if members := {member for _, _, own in relations for member in own}:
-        found: Any = osmium.FileProcessor(_file(path), osmium.osm.WAY).with_filter(
-            osmium.filter.IdFilter(members)
-        )
-        ways = {way.id: points(way.nodes) for way in found.with_filter(positions)}
-    for number, tags, own in relations:
-        yield Element(
-            f"r{number}", tags, [ways.get(member, [None]) for member in own], _is_area(tags)
-        )
+        closed = len(way.nodes) >= _MIN_RING_NODES and way.is_closed()
+        yield Element(f"w{way.id}", tags, [_points(way.nodes)], closed)
+
+    relations = []
+    for relation, tags in tagged(osmium.osm.RELATION):
+        members = [member.ref for member in relation.members if member.type == "w"]
+        relations.append((relation.id, tags, members))
+    needed = {member for _, _, members in relations for member in members}
+    ways = {}
+    if needed:
+        member_ways: Any = osmium.FileProcessor(_file(path), osmium.osm.WAY)
+        member_ways = member_ways.with_filter(osmium.filter.IdFilter(needed))
+        ways = {way.id: _points(way.nodes) for way in member_ways.with_filter(positions)}
+    for number, tags, members in relations:
+        outline = [ways.get(member, [None]) for member in members]
+        yield Element(f"r{number}", tags, outline, _is_area(tags))
 
 
-def _document(path: Path) -> dict[str, dict[str, Any]]:
-    """Elements by id, as Overpass writes them in JSON. One that comes twice, with tags and without, comes once."""
+def _tags(found: "osmium.osm.OSMObject") -> Tags:
+    """An object's tags. They are counted off, since to run past their end is slow."""
+    return dict(islice(found.tags, len(found.tags)))  # type: ignore[arg-type]
+
+
+def _points(nodes: "Iterable[osmium.osm.Node | osmium.osm.NodeRef]") -> Way:
+    """The positions of libosmium's nodes."""
+    locations = (node.location for node in nodes)
+    return [(location.lon, location.lat) if location.valid() else None for location in locations]
+
+
+def _document(path: Path) -> dict[str, Record]:
+    """A whole file's elements by id. One that comes twice, with tags and without, comes once."""
+    is_json = re.match(_JSON, _head(path))
     with opened(path) as stream:
-        whole = (
-            json.load(stream)
-            if re.match(_JSON, _head(path))
-            else _as_json(ElementTree.parse(stream).getroot())
-        )
-    if "error" in (remark := whole.get("remark") or ""):
+        document = json.load(stream) if is_json else _as_json(ElementTree.parse(stream).getroot())
+
+    # Overpass answers a query that ran out of time with a part of the data, and a remark.
+    remark = document.get("remark") or ""
+    if "error" in remark:
         raise ValueError(remark.strip())
-    found: dict[str, dict[str, Any]] = {}
-    for each in whole["elements"]:
-        if each["type"] in ("node", "way", "relation") and each.get("action") != "delete":
-            found.setdefault(f"{each['type'][0]}{each['id']}", {}).update(
-                {k: v for k, v in each.items() if v or v == 0}
-            )
-    return found
+
+    records: dict[str, Record] = {}
+    for record in document["elements"]:
+        if record["type"] in ("node", "way", "relation") and record.get("action") != "delete":
+            filled = {name: value for name, value in record.items() if value or value == 0}
+            records.setdefault(f"{record['type'][0]}{record['id']}", {}).update(filled)
+    return records
 
 
-def _as_json(xml: ElementTree.Element) -> dict[str, Any]:
+def _as_json(xml: ElementTree.Element) -> Record:
+    """A document or an element of XML, as Overpass would write it in JSON."""
     if xml.tag == "osm":
-        return {"elements": [_as_json(each) for each in xml], "remark": xml.findtext("remark")}
+        return {"elements": [_as_json(child) for child in xml], "remark": xml.findtext("remark")}
     return {
         "type": xml.tag,
         **xml.attrib,
@@ -204,40 +240,49 @@ def _as_json(xml: ElementTree.Element) -> dict[str, Any]:
     }
 
 
-def _from_document(
-    path: Path, keys: Collection[str], wanted: Callable[[Tags], object]
-) -> Iterator[Element]:
-    known = _document(path)
+def _from_document(path: Path, keys: Collection[str], wanted: Wanted) -> Iterator[Element]:
+    """The wanted elements of a file that is read whole."""
+    records = _document(path)
+    for name, record in records.items():
+        tags = record.get("tags", {})
+        has_key = any(key in keys or f"{key}={value}" in keys for key, value in tags.items())
+        if not has_key or not wanted(tags):
+            continue
 
-    def point(at: dict[str, Any] | None) -> Point | None:
-        if at and "minlat" in at:
-            return (float(at["minlon"]) + float(at["maxlon"])) / 2, (
-                float(at["minlat"]) + float(at["maxlat"])
-            ) / 2
-        return (float(at["lon"]), float(at["lat"])) if at and "lat" in at else None
+        if record["type"] == "way":
+            ways = [_way_points(record, records)]
+            nodes = record.get("nodes") or ways[0]
+            area = len(nodes) >= _MIN_RING_NODES and nodes[0] == nodes[-1]
+        else:
+            members = [member for member in record.get("members", ()) if member["type"] == "way"]
+            ways = [_way_points(member, records) for member in members]
+            area = record["type"] == "relation" and _is_area(tags)
 
-    def points(way: dict[str, Any]) -> list[Point | None]:
-        if "ref" in way and not way.get("geometry"):
-            way = known.get(f"w{way['ref']}", {})
-        own = list(map(point, way.get("geometry", ())))
-        return (
-            own
-            if any(own)
-            else [point(known.get(f"n{node}")) for node in way.get("nodes", ())] or [None]
-        )
+        # A node has its own position. Overpass may give just the centre or the box of the others.
+        if not any(any(way) for way in ways):
+            centre = _point(record) or _point(record.get("center")) or _point(record.get("bounds"))
+            ways = [[centre]]
+        yield Element(name, tags, ways, area)
 
-    for name, each in known.items():
-        tags = each.get("tags", {})
-        if any(key in keys or f"{key}={value}" in keys for key, value in tags.items()) and wanted(
-            tags
-        ):
-            parts = (
-                [each]
-                if name[0] == "w"
-                else [m for m in each.get("members", ()) if m["type"] == "way"]
-            )
-            ways = list(map(points, parts))
-            ends = each.get("nodes") or ways[0] if name[0] == "w" else []
-            area = _is_area(tags) if name[0] == "r" else len(ends) > 3 and ends[0] == ends[-1]
-            centre = point(each) or point(each.get("center")) or point(each.get("bounds"))
-            yield Element(name, tags, ways if any(map(any, ways)) else [[centre]], area)
+
+def _point(record: Record | None) -> Point | None:
+    """The position that a record gives, or the middle of the box that it gives."""
+    if not record:
+        return None
+    if "minlat" in record:
+        lon = (float(record["minlon"]) + float(record["maxlon"])) / 2
+        lat = (float(record["minlat"]) + float(record["maxlat"])) / 2
+        return lon, lat
+    if "lat" in record:
+        return float(record["lon"]), float(record["lat"])
+    return None
+
+
+def _way_points(way: Record, records: dict[str, Record]) -> Way:
+    """The points of a way, or of a member that refers to one: its own, or those of its nodes."""
+    if "ref" in way and not way.get("geometry"):
+        way = records.get(f"w{way['ref']}", {})
+    own = [_point(node) for node in way.get("geometry", ())]
+    if any(own):
+        return own
+    return [_point(records.get(f"n{node}")) for node in way.get("nodes", ())] or [None]

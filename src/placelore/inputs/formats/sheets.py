@@ -1,4 +1,7 @@
-"""A source of any format as a header and batches of Arrow columns. The formats with typed cells are here."""
+"""A source of any format as a header and batches of Arrow columns.
+
+The formats whose cells have types, which are DataFrames and Parquet, are read here too.
+"""
 
 import datetime
 import json
@@ -16,43 +19,64 @@ import pyarrow as pa
 BATCH_ROWS = 250_000
 HEADER_SEARCH_ROWS = 50
 MAX_COLUMNS = 20_000
-UNUSABLE = "unusable"  # The role of a made column that says why a row is left out.
-NO_PLACE = "not a place (street furniture, a plain building, or disused)"  # Unless the user names a category column.
+# The score from which a header has the needed columns.
+USABLE = 1000
+# The role of a column that a known layout makes, to say why a row is left out.
+UNUSABLE = "unusable"
+# One such reason. It does not apply if the user names a column of categories.
+NO_PLACE = "not a place (street furniture, a plain building, or disused)"
+
+_MAX_DEPTH = 4  # Of a field, counting its column.
+_EXACT_FLOATS = 1e15  # From here on, a float may have lost digits of a whole number.
 _WORD = re.compile(r"(?i)(?!(na|nan|null|none)$)[^\W\d]")
 _NUMBER_OR_TIME = re.compile(r"[-\d.:TZ+\s]+")
-_GEOMETRY = {"coordinates", "geometries"}
 
-Batch: TypeAlias = tuple[
-    np.ndarray, list[pa.Array]
-]  # The rows' numbers as the user sees them, and the columns.
-HeaderScore: TypeAlias = Callable[[Sequence[str]], int]  # How well a row would do as the header.
-Field: TypeAlias = tuple[str, ...]  # A column, and the keys that lead into the objects in it.
-USABLE = 1000  # The score from which it has the needed columns.
+# The rows' numbers as the user sees them, and the columns.
+Batch: TypeAlias = tuple[np.ndarray, list[pa.Array]]
+# How well a row would do as the header.
+HeaderScore: TypeAlias = Callable[[Sequence[str]], int]
+# The name of a column, and then the keys that lead into the objects in it.
+Field: TypeAlias = tuple[str, ...]
 
 
 @dataclass
 class Sheet:
+    """A table as its format gives it, before its columns have roles.
+
+    The header has the source's own columns, then ``added`` fields of nested objects, and last the
+    ``made`` columns of a known layout.
+    """
+
     header: list[str]
-    batches: Callable[[Sequence[int]], Iterable[Batch]]  # Reads the columns at these positions.
+    # Reads the columns at the given positions.
+    batches: Callable[[Sequence[int]], Iterable[Batch]]
+    # What messages call a row.
     unit: str = "row"
+    # The CRS that the source declares, in any form that pyproj takes.
     crs: Any = None
-    separator: str = ""  # Of delimited text only.
-    local_numbers: bool = False  # Whether it may come from where 1.234 means over a thousand.
+    # Only delimited text has one.
+    separator: str = ""
+    # Whether it may come from a country where 1.234 means over a thousand.
+    local_numbers: bool = False
+    # A remark for the account.
     note: str = ""
-    left_out: Counter[str] = field(
-        default_factory=Counter
-    )  # Rows that ``batches`` passed over, by reason.
-    fields: Sequence[Field] = ()  # Those that the format tells of.
-    objects: Set[int] = (
-        frozenset()
-    )  # The columns that were flattened, which have no role themselves.
-    added: int = 0  # How many columns, after the source's own, are fields.
-    made: int = 0  # How many columns, after those, a known layout made.
-    layout_columns: Set[int] = frozenset()  # The columns from which it made them.
-    roles: Mapping[str, list[int]] = field(
-        default_factory=dict
-    )  # The columns that a known layout gives roles.
+    # The rows that ``batches`` passed over, by reason.
+    left_out: Counter[str] = field(default_factory=Counter)
+    # The fields of nested objects, where they are known.
+    fields: Sequence[Field] = ()
+    # The columns whose objects were flattened. They have no role themselves.
+    objects: Set[int] = frozenset()
+    added: int = 0
+    made: int = 0
+    # The columns that a known layout reads, the roles that it gives, and its order of dates.
+    layout_columns: Set[int] = frozenset()
+    roles: Mapping[str, list[int]] = field(default_factory=dict)
     date_order: str | None = None
+
+
+def joined_notes(*notes: str) -> str:
+    """Remarks for the account as one, without those that are empty."""
+    return "; ".join(note for note in notes if note)
 
 
 def is_header(row: Sequence[str], below: Sequence[Sequence[str]], score: HeaderScore) -> bool:
@@ -79,9 +103,13 @@ def numbered_header(width: int) -> list[str]:
 
 
 def to_text(value: object) -> str | None:
-    """A cell of any type as text. A whole number has no ``.0``, and one too long for a float shows that."""
+    """A cell of any type as text, or None if it is missing.
+
+    A whole number has no ``.0``. One too long for a float is written with an exponent, which shows
+    that it has lost digits.
+    """
     if isinstance(value, str):
-        return value.encode(errors="replace").decode()
+        return value.encode(errors="replace").decode()  # Arrow refuses half of a surrogate pair.
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, dict | list | tuple | set | np.ndarray):
@@ -89,147 +117,151 @@ def to_text(value: object) -> str | None:
     if value is None or pd.isna(value) is True:
         return None
     if isinstance(value, float) and value.is_integer():
-        return str(int(value)) if abs(value) < 1e15 else f"{value:.15e}"
+        return str(int(value)) if abs(value) < _EXACT_FLOATS else f"{value:.15e}"
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     return str(value)
 
 
-def _jsonable(value: Any) -> object:
-    return (
-        sorted(value, key=str)
-        if isinstance(value, set)
-        else getattr(value, "tolist", value.__str__)()
-    )
+def _jsonable(value: object) -> object:
+    """What stands in JSON for a value that it has no form for."""
+    if isinstance(value, set):
+        return sorted(value, key=str)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return str(value)
 
 
-def fields_of(row: Mapping[str, Any], above: Field = ()) -> Iterator[Field]:
-    """The fields of the objects in a row, to a depth of four. A GeoJSON geometry is one value."""
+def fields_of(row: Mapping[str, object], above: Field = ()) -> Iterator[Field]:
+    """The fields of the objects in a row. A GeoJSON geometry counts as one value."""
     for name, value in row.items():
-        if (
-            isinstance(value, dict)
-            and len(above) < 3
-            and not ("type" in value and value.keys() & _GEOMETRY)
-        ):
-            yield from fields_of(value, (*above, name))
+        path = (*above, name)
+        if isinstance(value, dict) and len(path) < _MAX_DEPTH and not _is_geojson(value):
+            yield from fields_of(value, path)
         elif above:
-            yield (*above, name)
+            yield path
+
+
+def _is_geojson(value: Mapping[str, object]) -> bool:
+    return "type" in value and ("coordinates" in value or "geometries" in value)
 
 
 def is_text(cells: pa.Array) -> bool:
+    """Whether an array has one of Arrow's types of string."""
     return cells.type in (pa.string(), pa.large_string())
 
 
 def holds(cells: pa.Array, mark: str) -> bool:
-    """Whether an array of text may hold a string. A search of its buffer is far quicker than one of each cell."""
+    """Whether an array of text may hold a string.
+
+    This searches the buffer in which the cells lie end to end, which is far quicker than to search
+    each cell. So a string that runs across two cells is found too.
+    """
     _, offsets, letters = cells.buffers()
     if not len(cells) or letters is None:
         return False
-    ends = np.frombuffer(
-        offsets,
-        np.int64 if cells.type == pa.large_string() else np.int32,
-        len(cells) + cells.offset + 1,
-    )
-    return mark.encode() in letters[ends[cells.offset] : ends[-1]].to_pybytes()
+    offset_type = np.int64 if cells.type == pa.large_string() else np.int32
+    bounds = np.frombuffer(offsets, offset_type, cells.offset + len(cells) + 1)
+    start = bounds[cells.offset]
+    stop = bounds[-1]
+    return mark.encode() in letters[start:stop].to_pybytes()
 
 
 def column(values: Sequence[object] | pd.Series) -> pa.Array:
-    """Python or pandas cells as an Arrow array: typed where they are all of one type, else text."""
+    """Python or pandas cells as an Arrow array: typed if all have one type, and otherwise text."""
     if isinstance(values, pd.Series) and values.dtype.name == "geometry":
         import shapely
 
         return pa.array(shapely.to_wkb(values.to_numpy()), pa.large_binary())
-    untyped = not isinstance(values, pd.Series) or values.dtype == object
+    typed = isinstance(values, pd.Series) and values.dtype != object
     try:
-        if not untyped or not pd.api.types.infer_dtype(values).startswith(("mixed", "date")):
+        if typed or not pd.api.types.infer_dtype(values).startswith(("mixed", "date")):
             array = pa.array(values, from_pandas=True)
             return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     except (pa.ArrowException, OverflowError, UnicodeError):
         pass
-    return pa.array(
-        [value.wkb_hex if hasattr(value, "wkb_hex") else to_text(value) for value in values],
-        pa.large_string(),
-    )
+    texts = [value.wkb_hex if hasattr(value, "wkb_hex") else to_text(value) for value in values]
+    return pa.array(texts, pa.large_string())
 
 
 def from_frame(frame: pd.DataFrame) -> Sheet:
-    """A DataFrame or GeoDataFrame. A named index counts as a column, and rows are numbered as by ``iloc``."""
+    """A DataFrame or GeoDataFrame as a sheet.
+
+    A named index counts as a column, and rows are numbered as by ``iloc``.
+    """
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     header = [str(name) for name in (*frame.columns, *levels)]
-    series = [frame.iloc[:, i] for i in range(frame.shape[1])]
+    series = [frame.iloc[:, position] for position in range(frame.shape[1])]
     series += [pd.Series(frame.index.get_level_values(name)) for name in levels]
-    shapes = [i for i, values in enumerate(series) if values.dtype.name == "geometry"]
-    active = next(
-        (i for i in shapes if header[i] == getattr(frame, "active_geometry_name", None)), None
-    )
-    active = shapes[0] if active is None and shapes else active
 
     def batches(wanted: Sequence[int]) -> Iterator[Batch]:
         for start in range(0, len(frame), BATCH_ROWS):
             stop = min(start + BATCH_ROWS, len(frame))
-            yield np.arange(start, stop), [column(series[i].iloc[start:stop]) for i in wanted]
+            columns = [column(series[position].iloc[start:stop]) for position in wanted]
+            yield np.arange(start, stop), columns
 
-    if active is None:
+    shapes = [position for position, cells in enumerate(series) if cells.dtype.name == "geometry"]
+    if not shapes:
         return Sheet(header, batches)
+    active_name = getattr(frame, "active_geometry_name", None)
+    active = next((position for position in shapes if header[position] == active_name), shapes[0])
     return Sheet(with_geometry(header, active), batches, crs=series[active].array.crs)
 
 
 def with_geometry(header: list[str], position: int) -> list[str]:
-    """A header in which the column that the source declares as its geometry, and no other, is called so."""
-    return [
-        "geometry" if i == position else f"{n}_2" if n.lower() == "geometry" else n
-        for i, n in enumerate(header)
-    ]
+    """A header in which the column at a position, and no other, is called ``geometry``."""
+    names = [f"{name}_2" if name.lower() == "geometry" else name for name in header]
+    names[position] = "geometry"
+    return names
 
 
 def from_parquet(path: Path) -> Sheet:
-    """Parquet or GeoParquet, streamed."""
+    """A Parquet or GeoParquet file as a sheet that is streamed."""
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(path) as file:
-        schema, geo = (
-            file.schema_arrow,
-            json.loads((file.metadata.metadata or {}).get(b"geo", "{}")),
-        )
-    names, primary = schema.names, geo.get("primary_column")
-    shapes = geo["columns"][primary] if primary in names else {}
+        schema = file.schema_arrow
+        metadata = file.metadata.metadata or {}
+    geo = json.loads(metadata.get(b"geo", "{}"))
+    names = schema.names
+    geometry_name = geo.get("primary_column")
+    declared = geo["columns"][geometry_name] if geometry_name in names else {}
+    encoding = declared.get("encoding", "WKB")
 
     def batches(wanted: Sequence[int]) -> Iterator[Batch]:
-        start, read = 1, [names[i] for i in wanted]
+        start = 1
+        read = [names[position] for position in wanted]
         with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
             for batch in file.iter_batches(BATCH_ROWS, columns=read, use_threads=False):
                 columns = [
-                    _wkb(batch[n], shapes.get("encoding", "WKB")) if n == primary else batch[n]
-                    for n in read
+                    _wkb(batch[name], encoding) if name == geometry_name else batch[name]
+                    for name in read
                 ]
                 yield np.arange(start, start + len(batch)), columns
                 start += len(batch)
 
-    def outline(parts: Iterable[pa.Field]) -> dict[str, Any]:
-        return {
-            part.name: outline(part.type) if pa.types.is_struct(part.type) else None
-            for part in parts
-        }
-
-    fields = list(fields_of(outline(part for part in schema if part.name != primary)))
-    if not shapes:
+    fields = list(fields_of(_outline(part for part in schema if part.name != geometry_name)))
+    if not declared:
         return Sheet(names, batches, fields=fields)
-    return Sheet(
-        with_geometry(names, names.index(primary)),
-        batches,
-        crs=shapes.get("crs", "OGC:CRS84"),
-        fields=fields,
-    )
+    header = with_geometry(names, names.index(geometry_name))
+    return Sheet(header, batches, crs=declared.get("crs", "OGC:CRS84"), fields=fields)
+
+
+def _outline(parts: Iterable[pa.Field]) -> dict[str, object]:
+    """A schema as a row of None, in which each struct is an object."""
+    return {
+        part.name: _outline(part.type) if pa.types.is_struct(part.type) else None for part in parts
+    }
 
 
 def _wkb(cells: pa.Array, encoding: str) -> pa.Array:
-    """GeoParquet's geometry is WKB, or else in one of GeoArrow's encodings."""
+    """GeoParquet's geometry as WKB. It is that already, or in one of GeoArrow's encodings."""
     if encoding == "WKB":
         return cells
     import geopandas
 
     cells = getattr(cells, "storage", cells)
-    schema = pa.schema(
-        [pa.field("shape", cells.type, metadata={"ARROW:extension:name": f"geoarrow.{encoding}"})]
-    )
-    return column(geopandas.GeoDataFrame.from_arrow(pa.table([cells], schema=schema))["shape"])
+    metadata = {"ARROW:extension:name": f"geoarrow.{encoding}"}
+    schema = pa.schema([pa.field("shape", cells.type, metadata=metadata)])
+    frame = geopandas.GeoDataFrame.from_arrow(pa.table([cells], schema=schema))
+    return column(frame["shape"])
