@@ -282,6 +282,16 @@ def test_trips_given_again_count_for_the_regions_that_have_come(by_position):
     assert missing.sum() == lost(atlas)[0]
 
 
+def test_census_blocks_given_again_after_their_tracts_count_once():
+    tracts = boxes(2, [f"3606100010{number}" for number in range(4)])
+    county = tracts[:1].assign(id="36061", east=7 + 2 * SIDE, north=45 + 2 * SIDE)
+    trips = pd.DataFrame({"origin": tracts["id"] + "1001", "destination": "360610001001002"})
+    trips = trips.assign(count=5)
+    atlas = embed(trips, {"counties": county})
+    later = atlas.update({"tracts": tracts}, trips=trips, threads=1, quiet=True)
+    assert stored(later).flows.sum() == 20
+
+
 def test_trips_that_were_all_too_rare_count_when_they_come_with_more():
     few = ring(1)[:4]
     atlas = embed(ring()).update(trips=few, threads=1, quiet=True)

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.ids import region_rows
+from placelore.atlas.corpus.merge import remove_regions
 from placelore.atlas.corpus.zones import bare_ids, finest_first
 from placelore.errors import InputError
 from placelore.inputs.publishers import census
@@ -94,6 +95,7 @@ class Locator:
 
     def __init__(self, corpus: Corpus, survey: Survey) -> None:
         self.corpus = corpus
+        self.survey = survey
         self.meanings = {
             voucher: _meanings(corpus, ids, survey.columns[voucher])
             for voucher, ids in survey.ids.items()
@@ -103,13 +105,17 @@ class Locator:
             strays = meaning.index[(meaning == UNKNOWN).all(axis="columns")]
             self.totals.update(strays[strays.str.fullmatch(TOTAL) | strays.isin(survey.sums)])
 
-    def locate(
-        self, batch: pd.DataFrame, end: str, column: IdColumn | None, known: pd.Index | None = None
-    ) -> pd.DataFrame:
-        """``region, place``: the rows of each trip's end, or ``UNKNOWN``.
+    def as_it_was(self, known: pd.Index) -> "Locator":
+        """The same for the atlas when it had only the regions and places of these ids."""
+        earlier = remove_regions(self.corpus, ~self.corpus.regions["id"].isin(known).to_numpy())
+        places = np.flatnonzero(earlier.places["place_id"].isin(known))
+        earlier = earlier.changed(
+            places=earlier.places.iloc[places], region_places=earlier.region_places[:, places]
+        )
+        return Locator(earlier, self.survey)
 
-        With ``known``, it is as if the atlas had only the regions and places of those ids.
-        """
+    def locate(self, batch: pd.DataFrame, end: str, column: IdColumn | None) -> pd.DataFrame:
+        """``region, place``: the rows of each trip's end, or ``UNKNOWN``."""
         corpus = self.corpus
         region = np.full(len(batch), UNKNOWN)
         place = np.full(len(batch), UNKNOWN)
@@ -120,18 +126,9 @@ class Locator:
             region = named["region"].to_numpy()[codes]
             place = named["place"].to_numpy()[codes]
 
-        usable = np.ones(len(corpus.regions), bool)
-        if known is not None:
-            usable = corpus.regions["id"].isin(known).to_numpy()
-            new_places = np.flatnonzero(~corpus.places["place_id"].isin(known))
-            place[np.isin(place, new_places)] = UNKNOWN
-            region[~usable[region]] = UNKNOWN
-            at_place = place != UNKNOWN
-            region[at_place] = _holders(corpus, place[at_place], usable)
-
         lat = batch[f"{end}_lat"].to_numpy()
         lon = batch[f"{end}_lon"].to_numpy()
-        for members in _layers(corpus, usable):
+        for members in _layers(corpus):
             waiting = np.flatnonzero((region == UNKNOWN) & np.isfinite(lat))
             if len(waiting):
                 shapes = corpus.geometries[members]
@@ -140,13 +137,10 @@ class Locator:
         return pd.DataFrame({"region": region, "place": place})
 
 
-def _layers(corpus: Corpus, usable: np.ndarray) -> list[np.ndarray]:
-    """The rows of the usable regions of each layer, finest first."""
+def _layers(corpus: Corpus) -> list[np.ndarray]:
+    """The rows of the regions of each layer, finest first."""
     regions = corpus.regions
-    return [
-        np.flatnonzero((regions["layer"] == layer) & usable)
-        for layer in finest_first(regions[usable])
-    ]
+    return [np.flatnonzero(regions["layer"] == layer) for layer in finest_first(regions)]
 
 
 def _first(holds: sparse.csr_array | sparse.csr_matrix, members: np.ndarray) -> np.ndarray:
@@ -157,9 +151,9 @@ def _first(holds: sparse.csr_array | sparse.csr_matrix, members: np.ndarray) -> 
     return found
 
 
-def _holders(corpus: Corpus, places: np.ndarray, usable: np.ndarray) -> np.ndarray:
+def _holders(corpus: Corpus, places: np.ndarray) -> np.ndarray:
     """The region of each place, in the finest layer that holds it."""
-    layers = _layers(corpus, usable)
+    layers = _layers(corpus)
     if not layers or not len(places):
         return np.full(len(places), UNKNOWN)
     ordered = np.concatenate(layers)
@@ -192,7 +186,7 @@ def _meanings(corpus: Corpus, ids: pd.Index, columns: list[IdColumn]) -> pd.Data
 
     at_place = place != UNKNOWN
     holder = np.full(len(ids), UNKNOWN)
-    holder[at_place] = _holders(corpus, place[at_place], np.ones(len(corpus.regions), bool))
+    holder[at_place] = _holders(corpus, place[at_place])
     named = region != UNKNOWN
     if said.kind == "place" and not (at_place | named | (whole != UNKNOWN)).any() and len(ids):
         raise InputError(

@@ -38,11 +38,13 @@ def count(corpus: Corpus, tasks: Sequence[Task], options: ReadOptions) -> Trips:
     sources += [(item, known) for item, known in tasks if known is not None]
     with runtime.progress("Counting trips") as advance:
         tables = (table for source, _ in sources for table in checked_tables(source, options))
-        counter = _Counter(corpus, Locator(corpus, Survey.of(tables)), options)
+        locator = Locator(corpus, Survey.of(tables))
+        counter = _Counter(corpus, locator, options)
         for source, known in sources:
+            earlier = None if known is None else locator.as_it_was(known)
             for table in trip_tables(source, options):
                 for batch in table:
-                    counter.add(table, batch, known)
+                    counter.add(table, batch, earlier)
                     advance(len(batch))
         return counter.result()
 
@@ -61,8 +63,8 @@ class _Counter:
         self.example = ""
         self.timezones: dict[int, str] = {}
 
-    def add(self, table: TripTable, batch: pd.DataFrame, known: pd.Index | None) -> None:
-        """Count a batch. ``known`` is as in a task of :func:`count`."""
+    def add(self, table: TripTable, batch: pd.DataFrame, earlier: Locator | None) -> None:
+        """Count a batch, less the ends that an ``earlier`` run has found in a region."""
         first = batch.iloc[0]
         position = f"{first['origin_lat']:.2f},{first['origin_lon']:.2f}"
         self.example = self.example or first["origin"] or position
@@ -77,9 +79,9 @@ class _Counter:
         half_outside = (regions == UNKNOWN).any(axis="columns").to_numpy()
         clock = regions["origin"].where(regions["origin"] != UNKNOWN, regions["destination"])
 
-        if known is not None:
+        if earlier is not None:
             for end in ENDS:
-                before = self.locator.locate(batch, end, table.id_columns.get(end), known)
+                before = earlier.locate(batch, end, table.id_columns.get(end))
                 regions.loc[before["region"] != UNKNOWN, end] = UNKNOWN
         wanted = (regions != UNKNOWN).any(axis="columns").to_numpy()
         self.left_out[SEEN] += int((placed & ~wanted).sum())
