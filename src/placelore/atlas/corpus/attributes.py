@@ -44,8 +44,10 @@ def merged(corpus: Corpus, source: Source | None, options: ReadOptions) -> Attri
     table = table.dropna(axis="columns", how="all")
 
     kinds = _kinds(table.columns, told)
-    if len(table.columns):
+    if source is not None or options.counts or options.rates:
         _report(table, kinds, corpus.regions["layer"], options)
+    elif any(report.table == "regions" for report in options.reports):
+        note_unknown_kinds(corpus.zones, options)
     # The features take roots and logarithms of amounts, which a net change would not allow.
     amounts = [name for name in kinds if kinds[name] == COUNT and table[name].min() >= 0]
     return Attributes(table, amounts, dict(sorted(told.items())))
@@ -86,13 +88,14 @@ def population_of(kinds: dict[str, str]) -> str | None:
     return max(names, default=None)
 
 
-def unknown_kinds(zones: Zones | None) -> str:
-    """What an account of new regions says of the attributes that they do not get, if any."""
+def note_unknown_kinds(zones: Zones | None, options: ReadOptions) -> None:
+    """Name, in the account of new regions, the attributes that they do not get."""
     if zones is None:
-        return ""
+        return
     kinds = kinds_of(zones)
     names = [name for name in zones.attributes.columns if name not in kinds]
-    return f"attributes of unknown kind: {_listed(names)}; {_ADVICE}" if names else ""
+    if names:
+        options.note("regions", f"attributes of unknown kind: {_listed(names)}; {_ADVICE}")
 
 
 def described(names: Sequence[str], kinds: dict[str, str]) -> list[str]:
