@@ -9,6 +9,7 @@ import pytest
 import shapely
 
 import placelore
+from placelore.atlas.corpus import homes
 
 
 def in_district(town, table, name):
@@ -19,7 +20,7 @@ def in_district(town, table, name):
 def test_without_regions_a_grid_is_laid_and_named(embed):
     atlas = embed(regions=None, texts=None)
     assert set(atlas.regions["layer"]) == {"h3"}
-    assert atlas.regions["places"].sum() == len(atlas.model.corpus.places)
+    assert atlas.regions["places"].sum() == homes.near(atlas.model.corpus.places).sum()
     assert atlas.regions["name"].str.contains("[a-z]{3}").all()
     assert not atlas.regions["name"].str.contains("fff").any()
 
@@ -71,7 +72,9 @@ def test_an_atlas_grown_in_steps_has_the_graph_of_one_built_at_once(embed, town,
         one.regions.set_index("id").sort_index()[["places", "texts"]] for one in (grown, whole)
     ]
     np.testing.assert_allclose(*counts, rtol=0.1)
-    assert counts[0]["places"].equals(counts[1]["places"])
+    # A home is known to 350 m, so one beside a border that comes later may change sides.
+    np.testing.assert_allclose(counts[0]["places"], counts[1]["places"], atol=2)
+    assert counts[0]["places"].sum() == counts[1]["places"].sum()
     assert "districts/old-docks" in grown.search("cocktails", 3)["id"].tolist()
 
 

@@ -104,7 +104,9 @@ def test_days_that_were_counted_are_known_among_others():
     day = rows["time"].dt.day
     atlas = build(texts=rows[day <= 5])
     window = rows[day >= 3].sample(frac=1, random_state=0)
-    assert counted(atlas.update(texts=window, quiet=True), "texts") == ROWS
+    atlas = atlas.update(texts=window, quiet=True)
+    assert counted(atlas, "texts") == ROWS
+    assert "only whole days" in atlas.info()["value"].iloc[-1]
 
 
 def test_equal_flows_of_another_date_are_new():

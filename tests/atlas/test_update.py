@@ -123,3 +123,66 @@ def test_a_home_far_from_others_lays_no_cell(town):
         for one in (places, pd.concat([places, lone]))
     ]
     assert grids[0].regions["id"].equals(grids[1].regions["id"])
+
+
+def ids_in(atlas):
+    return set(atlas.places["place_id"])
+
+
+def test_closed_places_go_and_stay_gone_until_said_to_be_open(small, tmp_path):
+    both = pd.concat([place(), place(place_id="ours", category="Home")])
+    grown = small.update(places=both, quiet=True)
+    for closing in (both.assign(closed=True), both[["place_id"]].assign(is_open=0)):
+        atlas = grown.update(places=closing, quiet=True)
+        assert atlas.model.corpus.places.equals(small.model.corpus.places)
+        assert "2 that have closed are taken out" in atlas.info()["value"].iloc[-1]
+
+    atlas.save(tmp_path / "a.atlas")
+    atlas = placelore.load(tmp_path / "a.atlas")
+    assert "new" not in ids_in(atlas.update(places=place(closed=""), quiet=True))
+    reopened = atlas.update(places=place(closed="no"), quiet=True)
+    assert "new" in ids_in(reopened.update(places=place(closed=""), quiet=True))
+
+
+def test_places_and_homes_without_ids_close_too(small):
+    places = pd.concat([place(), *(place(f"Flat {n}", category="Home") for n in range(4))])
+    places = places.drop(columns="place_id")
+    atlas = small.update(places=places, quiet=True)
+    atlas = atlas.update(places=places.assign(closed=[1, 1, 0, 0, 0]), quiet=True)
+    assert len(atlas.model.corpus.places) == len(small.model.corpus.places) + 3
+
+
+def test_homes_without_ids_add_up_across_updates(small):
+    homes = pd.concat([place(f"Flat {n}", category="Home") for n in range(4)])
+    first, second = (
+        pd.concat([place(name), homes.assign(lon=lon)]).drop(columns="place_id")
+        for name, lon in (("Alpha", 7.0), ("Beta", 7.00001))
+    )
+    atlas = small.update(places=first, quiet=True).update(places=second, quiet=True)
+    atlas = atlas.update(places=second, quiet=True)
+    assert len(atlas.model.corpus.places) == len(small.model.corpus.places) + 10
+
+
+def test_reviews_do_not_count_again_when_their_place_reopens(small):
+    reviews = pd.DataFrame({"place_id": ["p0"] * 3 + ["nowhere"]})
+    reviews["text"] = ["scoby jazz", "scoby exam", "scoby sale", "scoby"]
+    own = small.places.query("place_id == 'p0'")[["place_id", "lat", "lon", "name", "category"]]
+    atlas = small.update(texts=reviews, quiet=True).update(places=own.assign(closed=1), quiet=True)
+    atlas = atlas.update(places=own.assign(closed=0), texts=reviews, quiet=True)
+    assert texts_in(atlas) == texts_in(small) + 3
+
+
+def test_ids_that_are_used_again_elsewhere_are_refused(small, town):
+    others = town.places[::10].assign(lon=lambda table: table["lon"] + 1, name="Other")
+    with pytest.raises(placelore.InputError, match="id of another place elsewhere"):
+        small.update(places=others, quiet=True)
+    circles = town.districts[["id"]].assign(lat=46.0, lon=8.0, radius_m=100)
+    with pytest.raises(placelore.InputError, match="id of another region elsewhere"):
+        small.update(regions={"districts": circles}, quiet=True)
+
+
+def test_a_removed_cell_of_the_grid_stays_removed(town):
+    atlas = placelore.embed(places=town.places[::20], grid="h3:8", samples=0, quiet=True)
+    cell = atlas.regions.nlargest(1, "places")["id"].item()
+    later = atlas.update(remove=cell, quiet=True).update(places=town.places[1::20], quiet=True)
+    assert cell not in set(later.regions["id"])

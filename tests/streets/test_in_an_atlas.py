@@ -1,5 +1,7 @@
 """Streets as an input of an atlas and a guide, and the names of grid cells."""
 
+import re
+
 import h3
 import pandas as pd
 import pytest
@@ -54,6 +56,17 @@ def test_an_update_keeps_the_streets_unless_it_brings_new_ones(port_atlas, port_
     )
     with pytest.raises(placelore.InputError, match="not an OpenStreetMap extract"):
         port_atlas.update(streets=more, quiet=True)
+
+
+def test_the_streets_of_a_second_town_join_the_first(port_atlas, port_extract, tmp_path):
+    moved = re.sub(r"""lon=(["'])10\.""", r"lon=\g<1>11.", port_extract.read_text("utf-8"))
+    moved = re.sub(r"""\b(id|ref)=(["'])""", r"\1=\g<2>9", moved)
+    (tmp_path / "far.osm").write_text(moved, "utf-8")
+    before = port_atlas.model.corpus.streets
+    streets = port_atlas.update(places=tmp_path / "far.osm", quiet=True).model.corpus.streets
+    assert [int(raster.box[2]) for raster in streets.rasters] == [10, 11]
+    assert streets.network.metres.sum() == pytest.approx(2 * before.network.metres.sum(), rel=0.01)
+    assert len(streets.labels) == 2 * len(before.labels)
 
 
 def test_helsinki(shared_data):

@@ -30,7 +30,6 @@ from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import about, clusters, lookups, profile, search, similar, vectors
 from placelore.errors import InputError, ModelFileError
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.report import describe
 from placelore.query import as_ids
 
 if TYPE_CHECKING:
@@ -683,15 +682,10 @@ class Atlas:
             'Nightlife'
         """
         from placelore.atlas.inference import infer
-        from placelore.inputs.tables.regions import read_regions
 
         reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
         with runtime.job(None, quiet):
-            model = infer(self.model, read_regions(regions, reading))
-            if empty := int((~model.view().filled[len(self.model.corpus.regions) :]).sum()):
-                reading.note("regions", f"{empty:,} hold no places or texts")
-            runtime.say(describe(reading.summary()))
-        return type(self)(storage.replace(model, inputs=[*model.inputs, *reading.summary()]))
+            return type(self)(infer(self.model, regions, reading))
 
     @public
     def update(

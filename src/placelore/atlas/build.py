@@ -10,7 +10,7 @@ from placelore.atlas.corpus import periods
 from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, empty_corpus
 from placelore.atlas.corpus.edges import Edges, read_extra_edges
 from placelore.atlas.corpus.ingest import ingest
-from placelore.atlas.corpus.inputs import Inputs, fingerprints_of
+from placelore.atlas.corpus.inputs import History, Inputs, fingerprints_of
 from placelore.atlas.corpus.zones import timed_trips
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods import pretrained
@@ -26,9 +26,13 @@ from placelore.storage import replace
 
 
 def embed(
-    inputs: Inputs, options: ReadOptions, recipe: Recipe, grid: str | None = None, word_vectors: str | None = None,
+    inputs: Inputs,
+    options: ReadOptions,
+    recipe: Recipe,
+    grid: str | None = None,
+    word_vectors: str | None = None,
     dask: str | None = None,
-) -> AtlasModel:  # fmt: skip
+) -> AtlasModel:
     """A new atlas."""
     if (
         inputs.places is None
@@ -39,21 +43,28 @@ def embed(
         raise InputError(
             "An atlas needs --places, --texts or --trips, or else --regions with --attributes."
         )
-    methods.named(recipe.method).check(inputs)
-    sources.paths(*inputs.sources())  # A missing file is named before any is read.
     table = pretrained.read(word_vectors) if word_vectors else None
-    inputs = inputs.unseen(options)
-    corpus = ingest(
-        empty_corpus(recipe.group(CorpusSettings), recipe.periods.values()),
-        inputs,
-        options,
-        grid,
-        dask,
-    )
-    return reported(
-        learn(corpus, recipe, edges=read_extra_edges(corpus, inputs, options), word_table=table),
-        options,
-    )
+    empty = empty_corpus(recipe.group(CorpusSettings), recipe.periods.values())
+    method = methods.named(recipe.method)
+    corpus, edges = read(empty, inputs, options, method, History(), grid, dask)
+    return reported(learn(corpus, recipe, edges=edges, word_table=table), options)
+
+
+def read(
+    corpus: Corpus,
+    inputs: Inputs,
+    options: ReadOptions,
+    method: methods.Method,
+    history: History,
+    grid: str | None = None,
+    dask: str | None = None,
+) -> tuple[Corpus, list[Edges]]:
+    """The corpus with what is new in the inputs, and their edges. Updates come this way too."""
+    method.check(inputs)
+    sources.paths(*inputs.sources())  # A missing file is named before any is read.
+    inputs = inputs.unseen(options, history)
+    corpus = ingest(corpus, inputs, options, grid, dask)
+    return corpus, read_extra_edges(corpus, inputs, options)
 
 
 def reported(model: AtlasModel, options: ReadOptions) -> AtlasModel:
@@ -76,9 +87,12 @@ def reported(model: AtlasModel, options: ReadOptions) -> AtlasModel:
 
 
 def learn(
-    corpus: Corpus, recipe: Recipe, previous: AtlasModel | None = None, edges: list[Edges] | None = None,
+    corpus: Corpus,
+    recipe: Recipe,
+    previous: AtlasModel | None = None,
+    edges: list[Edges] | None = None,
     word_table: pretrained.Pretrained | None = None,
-) -> AtlasModel:  # fmt: skip
+) -> AtlasModel:
     """All that the recipe's method learns of a corpus, starting from any ``previous`` atlas."""
     method = methods.named(recipe.method)
     if lacking := method.lacks(corpus):
@@ -98,32 +112,30 @@ def learn(
     if word_table is not None:
         job = changed(job, pretrained=pretrained.start(word_table.words, corpus, job.settings.dim))
         synonyms = pretrained.synonyms(word_table.words, corpus)
-        topics = (
-            pretrained.topics(corpus, word_table.source, word_table.encoder)
-            if word_table.encoder
-            else None
-        )
-    learnt, scores = method.learn(job), job.scores
-    model = AtlasModel(recipe, corpus, scores, reference, learnt, synonyms=synonyms, topics=topics)
+        topics = None
+        if word_table.encoder:
+            topics = pretrained.topics(corpus, word_table.source, word_table.encoder)
+    embedding = method.learn(job)
+    scores = job.scores
+    model = AtlasModel(
+        recipe, corpus, scores, reference, embedding, synonyms=synonyms, topics=topics
+    )
 
     def during(spelling: str) -> Embedding:
-        part, embedding = corpus.during(periods.hours(spelling)), model.embedding
+        part = corpus.during(periods.hours(spelling))
         if embedding.encoder is None:
-            return replace(
-                method.learn(Job(part, reference, recipe, job.settings, model)), state={}
-            )
-        return replace(
-            embedding,
-            regions=embedding.encoder.encode(Aggregation(part, reference), scores),
-            state={},
-        )
+            learnt = method.learn(Job(part, reference, recipe, job.settings, model))
+            return replace(learnt, state={})
+        regions = embedding.encoder.encode(Aggregation(part, reference), scores)
+        return replace(embedding, regions=regions, state={})
 
+    named = {name: during(spelling) for name, spelling in recipe.periods.items()}
+    if corpus.grid is not None:
+        corpus = corpus.changed(regions=named_cells(corpus, scores))
     return replace(
         model,
-        periods={name: during(spelling) for name, spelling in recipe.periods.items()},
-        corpus=corpus
-        if corpus.grid is None
-        else corpus.changed(regions=named_cells(corpus, scores)),
+        periods=named,
+        corpus=corpus,
         inputs=previous.inputs if previous else [],
         fingerprints=previous.fingerprints if previous else None,
     )

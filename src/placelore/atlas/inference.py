@@ -1,25 +1,59 @@
 """Describing new polygons from what the atlas holds, without training."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+import shapely
 from scipy import sparse
 
-from placelore.atlas.corpus import merge, periods
+from placelore import runtime
+from placelore.atlas.corpus import attributes, merge, periods
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.regions.aggregation import Aggregation, Areas
 from placelore.atlas.regions.vectors import RegionVectors, document_vectors
 from placelore.errors import InputError, UnsupportedError
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import describe
+from placelore.inputs.sources import Source
+from placelore.inputs.tables.regions import read_regions
 from placelore.linalg import idf, shares, unit, with_values
 from placelore.spatial import adjacency
 from placelore.storage import replace
 
+_BLENDED_AT_ONCE = 500
 
-def infer(model: AtlasModel, regions: pd.DataFrame) -> AtlasModel:
-    """The atlas with more regions. Its own regions, and what counts as usual in its cities, stay as they are."""
-    old, words, encoder = model.corpus, model.embedding.words, model.embedding.encoder
+
+def infer(model: AtlasModel, source: Source, options: ReadOptions) -> AtlasModel:
+    """The atlas with the regions of a source, and their account."""
+    old = model.corpus
+    regions = read_regions(source, options)
+    grown = _extended(model, regions)
+    empty = int((~grown.view().filled[len(old.regions) :]).sum())
+    if empty:
+        options.note("regions", f"{empty:,} hold no places or texts")
+    for note in merge.limits_of_later_regions(old, regions["geometry"].to_numpy(), old.streets):
+        options.note("regions", note)
+    attributes.note_unknown_kinds(old.zones, options)
+    summary = options.summary()
+    runtime.say(describe(summary))
+    arrivals = model.arrivals_in(grown.corpus)
+    return replace(grown, inputs=[*model.inputs, *summary], arrivals=arrivals)
+
+
+def with_site(model: AtlasModel, polygon: shapely.Geometry) -> tuple[AtlasModel, str]:
+    """The atlas with one more shapely polygon, in degrees, and that polygon's id."""
+    layer = "site"
+    while (model.corpus.regions["layer"] == layer).any():
+        layer += "_"
+    site = pd.DataFrame({"id": [f"{layer}/1"], "layer": layer, "name": "", "geometry": [polygon]})
+    return _extended(model, site), f"{layer}/1"
+
+
+def _extended(model: AtlasModel, regions: pd.DataFrame) -> AtlasModel:
+    """The atlas with more regions. Its own, and what is usual in its cities, stay as they are."""
+    old = model.corpus
+    words = model.embedding.words
+    encoder = model.embedding.encoder
     if words is None:
         raise UnsupportedError(
             f"The method {model.recipe.method} cannot describe new regions. The default method can."
@@ -27,47 +61,36 @@ def infer(model: AtlasModel, regions: pd.DataFrame) -> AtlasModel:
     taken = regions["id"][regions["id"].isin(old.regions["id"])]
     if len(taken):
         raise InputError(
-            f"The atlas has {taken.iloc[0]} already. Rename the file, whose stem is the layer, or use `update`."
+            f"The atlas has {taken.iloc[0]} already. "
+            "Rename the file, whose stem is the layer, or use `update`."
         )
-    corpus, new, overlap, grown = (
-        merge.add_regions(old, regions),
-        slice(len(old.regions), None),
-        None,
-        encoder,
-    )
-    if encoder and (edges := encoder.edges):
-        overlap = overlap_weights(regions["geometry"].to_numpy(), old.geometries)
-        linked = np.vstack([edges.regions, overlap @ edges.regions], dtype=edges.regions.dtype)
-        grown = replace(encoder, edges=replace(edges, regions=linked))
-    areas = Areas(corpus.regions.iloc[new], corpus.members[new], overlap, corpus.geometries[new])
+    corpus = merge.add_regions(old, regions)
+    new = slice(len(old.regions), None)
+    polygons = corpus.geometries[new]
     if old.zones is not None:
-        corpus = corpus.changed(
-            zones=old.zones.extended(old.zones.shares_of(old, corpus.geometries[new]))
-        )
+        corpus = corpus.changed(zones=old.zones.extended(old.zones.shares_of(old, polygons)))
+
+    # A new region has no edges of its own, so it borrows those of the regions on its ground.
+    overlap = None
+    grown = encoder
+    if encoder and encoder.edges:
+        overlap = overlap_weights(polygons, old.geometries)
+        linked = encoder.edges.regions
+        linked = np.vstack([linked, overlap @ linked], dtype=linked.dtype)
+        grown = replace(encoder, edges=replace(encoder.edges, regions=linked))
+    areas = Areas(corpus.regions.iloc[new], corpus.members[new], overlap, polygons)
 
     def extended(embedding: Embedding, hours: np.ndarray | None) -> Embedding:
         sums = Aggregation(corpus.during(hours), model.reference, areas)
-        more = (
-            encoder.encode(sums, model.scores)
-            if encoder
-            else _folded_in(sums, words, embedding.regions.shared)
-        )
+        trained = embedding.regions.shared
+        more = encoder.encode(sums, model.scores) if encoder else _folded_in(sums, words, trained)
         return replace(embedding, regions=embedding.regions.extended(more), encoder=grown)
 
     named = {
-        name: extended(one, periods.hours(model.recipe.periods[name]))
-        for name, one in model.periods.items()
+        name: extended(embedding, periods.hours(model.recipe.periods[name]))
+        for name, embedding in model.periods.items()
     }
     return replace(model, corpus=corpus, embedding=extended(model.embedding, None), periods=named)
-
-
-def with_site(model: AtlasModel, polygon: Any) -> tuple[AtlasModel, str]:
-    """The atlas with one more shapely polygon, in degrees, and that polygon's id."""
-    layer = "site"
-    while (model.corpus.regions["layer"] == layer).any():
-        layer += "_"
-    site = pd.DataFrame({"id": [f"{layer}/1"], "layer": layer, "name": "", "geometry": [polygon]})
-    return infer(model, site), f"{layer}/1"
 
 
 def overlap_weights(new: np.ndarray, old: np.ndarray) -> sparse.csr_array:
@@ -81,13 +104,11 @@ def _folded_in(sums: Aggregation, words: np.ndarray, trained: np.ndarray) -> Reg
     """For a method that trains its regions: a blend of the trained regions whose contents are most alike."""
     documents = document_vectors(sums.corpus.bags, words, idf(sums.corpus.bags))
     documents = (documents - documents.mean(axis=0)) * sums.weights[:, None]
-    contents, known = (
-        unit(sums.areas.members @ documents),
-        unit(sums.corpus.members[: len(trained)] @ documents),
-    )
+    contents = unit(sums.areas.members @ documents)
+    known = unit(sums.corpus.members[: len(trained)] @ documents)
     blends = []
-    for at in range(0, len(contents), 500):
-        weights = np.maximum(1 - contents[at : at + 500] @ known.T, 1e-4) ** -3
+    for at in range(0, len(contents), _BLENDED_AT_ONCE):
+        weights = np.maximum(1 - contents[at : at + _BLENDED_AT_ONCE] @ known.T, 1e-4) ** -3
         blends.append(weights @ trained / weights.sum(axis=1, keepdims=True))
     return RegionVectors.plain(
         sums.counts(), np.vstack(blends) * contents.any(axis=1, keepdims=True)

@@ -11,6 +11,7 @@ from placelore.atlas.categories.scores import CategoryScores
 from placelore.atlas.categories.topics import Topics
 from placelore.atlas.corpus import periods
 from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.corpus.privacy import hidden_ids
 from placelore.atlas.corpus.zones import timed_trips
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.index import Index
@@ -29,9 +30,8 @@ class Recipe:
     """How an atlas is learnt."""
 
     method: str
-    settings: dict[
-        str, Any
-    ]  # Every one, of every group, so that a later release goes on as this one would.
+    # Every one, of every group, so that a later release goes on as this one would.
+    settings: dict[str, Any]
     seed: int
     periods: dict[str, str]  # Names, and their hours.
 
@@ -49,20 +49,42 @@ class AtlasModel:
     reference: Reference
     embedding: Embedding
     periods: dict[str, Embedding] = field(default_factory=dict)  # Those that the recipe names.
-    inputs: list[dict[str, Any]] = field(
-        default_factory=list
-    )  # The report of each file that was read.
-    synonyms: pd.DataFrame | None = (
-        None  # word, near, likeness: for words that only pretrained vectors know.
-    )
+    inputs: list[dict[str, Any]] = field(default_factory=list)  # The report of each file read.
+    # word, near, likeness: for words that only pretrained vectors know.
+    synonyms: pd.DataFrame | None = None
     topics: Topics | None = None  # With a sentence model.
     index: Index | None = None  # Made when the atlas is saved.
     changes: pd.DataFrame | None = None  # What the last update changed.
-    arrivals: pd.DataFrame | None = (
-        None  # id, entry: the regions and places that updates added, and when in `inputs`.
-    )
+    # id, entry: the regions and places that came after the first build, and when in `inputs`.
+    # A public place that has gone is here too, under its hidden id.
+    arrivals: pd.DataFrame | None = None
     # table, fingerprint, rows, entry: how the tables that were counted are known again.
     fingerprints: pd.DataFrame | None = None
+
+    def ids_at(self, entry: int) -> pd.Index:
+        """The regions and places that the atlas had when it read an entry of ``inputs``."""
+        ids = _ids(self.corpus)
+        if self.arrivals is None:
+            return ids
+        later = self.arrivals["entry"] > entry
+        return ids.union(self.arrivals["id"][~later]).difference(self.arrivals["id"][later])
+
+    def arrivals_in(self, corpus: Corpus) -> pd.DataFrame:
+        """The ``arrivals`` of an atlas that follows this one, and has this corpus."""
+        had = _ids(self.corpus)
+        has = _ids(corpus)
+        entries = pd.Series([], had[:0], dtype="int64")
+        if self.arrivals is not None:
+            entries = self.arrivals.set_index("id")["entry"]
+
+        # A place's reviews stay in their cells, and must not count again if the place comes back.
+        public = self.corpus.names("place")[self.corpus.public]
+        gone = public[~public.isin(has)]
+        departed = entries.reindex(gone, fill_value=0).set_axis(hidden_ids(gone))
+        new = pd.Series(len(self.inputs), has.difference(had), dtype="int64")
+        entries = pd.concat([entries[~entries.index.isin(had.difference(has))], departed, new])
+        entries = entries[~entries.index.duplicated()]
+        return pd.DataFrame({"id": entries.index, "entry": entries.to_numpy()})
 
     def view(self, period: str | None = None) -> View:
         """The atlas over all hours, in a period that it names, or in any other that its method can describe."""
@@ -98,3 +120,7 @@ class AtlasModel:
             embedding,
             self.index if period is None else None,
         )
+
+
+def _ids(corpus: Corpus) -> pd.Index:
+    return pd.Index(pd.concat([corpus.names("region"), corpus.names("place")])).unique()

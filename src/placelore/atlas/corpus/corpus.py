@@ -1,6 +1,7 @@
 """Everything that an atlas keeps of its inputs: regions, places and word counts, but no text."""
 
 from collections.abc import Iterable
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
@@ -77,6 +78,8 @@ class Corpus:
     timezone: str | None = None
     timezone_given: bool = False
     streets: StreetMap | None = None
+    closed: pd.DataFrame | None = None  # id: hidden, of the places that were said to be closed.
+    removed_cells: list[str] = field(default_factory=list)  # Of the grid. They are not laid again.
     fixed_words: bool = False  # New texts and places add no word.
     hours: np.ndarray | None = (
         None  # A mask over the 168 of the week: only those hours' texts are seen.
@@ -119,6 +122,11 @@ class Corpus:
     def public(self) -> np.ndarray:
         """Which places may be shown, named or ranked."""
         return ~self.places["home"].to_numpy()
+
+    @property
+    def closed_places(self) -> pd.Index:
+        """The places that are left out as closed, under ``privacy.hidden_ids``."""
+        return pd.Index([] if self.closed is None else self.closed["id"], dtype=TEXT)
 
     def stored_ids(self, place_ids: pd.Series) -> pd.Series:
         """The user's place ids as ``places`` has them: a home's is hidden."""

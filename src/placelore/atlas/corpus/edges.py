@@ -1,6 +1,7 @@
 """Extra edge tables, such as trips between regions or people and the places they visit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from placelore.atlas.corpus.ids import KINDS, region_rows
 from placelore.atlas.corpus.inputs import UNKNOWN_ID, Inputs
 from placelore.atlas.corpus.privacy import MIN_PEOPLE
 from placelore.errors import InputError
+from placelore.inputs.fingerprints import SEEN
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.edges import read_edges
@@ -19,6 +21,7 @@ from placelore.linalg import matrix_of
 from placelore.text.tokens import fold
 
 USER = "user"  # How the name of a kind of node ends if its nodes are people.
+_TOO_FEW = f"to where fewer than {MIN_PEOPLE} of these people went"
 _MOST = 0.5
 _NEARLY_ALL = 0.9
 
@@ -30,6 +33,14 @@ class Edges:
     source: str
     target: str
     matrix: sparse.csr_array
+
+
+class _End(NamedTuple):
+    """One end of some edges."""
+
+    kind: str
+    rows: np.ndarray  # Each edge's node among those of the kind, or -1.
+    size: int  # How many nodes the kind has.
 
 
 def read_extra_edges(corpus: Corpus, inputs: Inputs, options: ReadOptions) -> list[Edges]:
@@ -46,12 +57,11 @@ def read_extra_edges(corpus: Corpus, inputs: Inputs, options: ReadOptions) -> li
                 f"No visit is to a known place: one is to {places.categories[0]!r}. Give the places with their ids."
             )
         sides = (
-            (USER, users.codes.to_numpy(), len(users.categories)),
-            ("place", place, len(corpus.places)),
+            _End(USER, users.codes.to_numpy(), len(users.categories)),
+            _End("place", place, len(corpus.places)),
         )
-        found.append(
-            _kept(corpus, _edges(*sides, visits["count"].to_numpy(), "visits", options), known)
-        )
+        weights = visits["count"].to_numpy()
+        found.append(_edges(corpus, sides, weights, known, "visits", options))
     for source, known in _batches(inputs, "edges"):
         for name, table in read_edges(source, options).groupby("kind"):
             ends = [_nodes(corpus, table, str(name), end) for end in ("source", "target")]
@@ -65,13 +75,8 @@ def read_extra_edges(corpus: Corpus, inputs: Inputs, options: ReadOptions) -> li
                     "edges",
                     f"the {end} of {name} are {kind + 's' if ' ' not in kind else 'nodes of a new kind'}",
                 )
-            found.append(
-                _kept(
-                    corpus,
-                    _edges(ends[0], ends[1], table["weight"].to_numpy(), "edges", options),
-                    known,
-                )
-            )
+            weights = table["weight"].to_numpy()
+            found.append(_edges(corpus, (ends[0], ends[1]), weights, known, "edges", options))
     return [edges for edges in found if edges.matrix.nnz]
 
 
@@ -80,47 +85,23 @@ def _batches(inputs: Inputs, table: str) -> list[tuple[Source, pd.Index | None]]
     return [*([] if fresh is None else [(fresh, None)]), *inputs.repeats.get(table, [])]
 
 
-def _kept(corpus: Corpus, edges: Edges, known: pd.Index | None) -> Edges:
-    """Less the edges that were counted when the atlas had the ``known`` ids, and those that would tell of someone.
-
-    No edge leads to a home, and no visit to a place with fewer than three visitors.
-    """
-    entries = sparse.coo_array(edges.matrix)
-    keep, new = np.ones(entries.nnz, bool), np.full(entries.nnz, known is None)
-    for kind, rows, other in (
-        (edges.source, entries.row, edges.target),
-        (edges.target, entries.col, edges.source),
-    ):
-        if other.endswith(USER):
-            keep &= np.bincount(rows)[rows] >= MIN_PEOPLE
-        if kind == "place":
-            keep &= corpus.public[rows]
-        if kind in ("region", "place") and known is not None:
-            new |= ~corpus.names(kind).isin(known).to_numpy()[rows]
-    keep &= new
-    return replace(
-        edges,
-        matrix=matrix_of(entries.row[keep], entries.col[keep], entries.data[keep], entries.shape),
-    )
-
-
-def _nodes(corpus: Corpus, table: pd.DataFrame, name: str, end: str) -> tuple[str, np.ndarray, int]:
+def _nodes(corpus: Corpus, table: pd.DataFrame, name: str, end: str) -> _End:
     """The kind of node at one end of a table's edges, each edge's row in it, and its size."""
     codes, distinct = table[end].factorize(sort=True)
     said = table[f"{end}_kind"].iloc[0]
     own_kind = f"{name} {end}"
     if said == "user":
-        return f"{own_kind} {USER}", codes, len(distinct)
+        return _End(f"{own_kind} {USER}", codes, len(distinct))
     if said == "other":
-        return own_kind, codes, len(distinct)
+        return _End(own_kind, codes, len(distinct))
 
     rows = {kind: _rows(corpus, kind, distinct) for kind in ([said] if said else KINDS)}
     kind = said or _kind_by_ids(distinct, rows, name, end)
     if kind is None:
-        return own_kind, codes, len(distinct)
+        return _End(own_kind, codes, len(distinct))
     if not (rows[kind] >= 0).any():
         raise InputError(f"{name}: no {end} is a {kind} of the atlas. One is {distinct[0]!r}.")
-    return kind, rows[kind][codes], len(corpus.names(kind))
+    return _End(kind, rows[kind][codes], len(corpus.names(kind)))
 
 
 def _rows(corpus: Corpus, kind: str, ids: pd.Index) -> np.ndarray:
@@ -163,18 +144,42 @@ def _kind_by_ids(ids: pd.Index, rows: dict[str, np.ndarray], name: str, end: str
 
 
 def _edges(
-    source: tuple[str, np.ndarray, int],
-    target: tuple[str, np.ndarray, int],
+    corpus: Corpus,
+    ends: tuple[_End, _End],
     weights: np.ndarray,
+    known: pd.Index | None,
     table: str,
     options: ReadOptions,
 ) -> Edges:
-    known = (source[1] >= 0) & (target[1] >= 0)
-    options.leave_out(table, UNKNOWN_ID, int((~known).sum()))
+    """The edges, less those that would tell of someone. The account has each that is left out.
+
+    With ``known``, the table was counted when the atlas had those ids, so only edges to others are.
+    """
+    source, target = ends
+    kept = (source.rows >= 0) & (target.rows >= 0)
+    options.leave_out(table, UNKNOWN_ID, int((~kept).sum()))
+
+    def leave_out(rows: np.ndarray, reason: str) -> None:
+        options.leave_out(table, reason, int((rows & kept).sum()))
+        kept[rows] = False
+
+    if known is not None:
+        seen = np.ones(len(kept), bool)
+        for end in ends:
+            if end.kind in ("region", "place"):
+                seen &= corpus.names(end.kind).isin(known).to_numpy()[end.rows]
+        leave_out(seen, SEEN)
+    for end, other in (ends, ends[::-1]):
+        if end.kind == "place":
+            leave_out(~corpus.public[end.rows], "to a private home")
+        if other.kind.endswith(USER):
+            shape = (end.size, other.size)
+            links = matrix_of(end.rows[kept], other.rows[kept], weights[kept], shape)
+            leave_out(np.diff(links.indptr)[end.rows] < MIN_PEOPLE, _TOO_FEW)
     matrix = matrix_of(
-        source[1][known],
-        target[1][known],
-        weights[known].astype(np.float32),
-        (source[2], target[2]),
+        source.rows[kept],
+        target.rows[kept],
+        weights[kept].astype(np.float32),
+        (source.size, target.size),
     )
-    return Edges(source[0], target[0], matrix)
+    return Edges(source.kind, target.kind, matrix)

@@ -90,7 +90,7 @@ def cover(corpus: Corpus, points: pd.DataFrame, resolution: int | None) -> Corpu
     table = pd.DataFrame(
         {"id": ids, "layer": GRID_LAYER, "name": "", "geometry": cells["geometry"]}
     )
-    new = table[~ids.isin(corpus.regions["id"])]
+    new = table[~ids.isin(corpus.regions["id"]) & ~ids.isin(corpus.removed_cells)]
     if len(new):
         corpus = merge.add_regions(corpus, new, texts=False)
     return corpus.changed(grid=resolution)
@@ -103,8 +103,9 @@ def lay(corpus: Corpus, resolution: int) -> Corpus:
     if not corpus.on_grid.any():
         raise too_fine(resolution)
     rows = pd.Index(corpus.regions["id"]).get_indexer(ids_of(held.cells))
-    ones = np.ones(len(rows), np.float32)
-    to_regions = matrix_of(rows, np.arange(len(rows)), ones, (len(corpus.regions), len(rows)))
+    laid = np.flatnonzero(rows >= 0)  # The others were removed.
+    ones = np.ones(len(laid), np.float32)
+    to_regions = matrix_of(rows[laid], laid, ones, (len(corpus.regions), len(rows)))
     return corpus.changed(
         region_places=scaled(corpus.region_places, ~corpus.on_grid) + to_regions @ held.places,
         region_cells=scaled(corpus.region_cells, ~corpus.on_grid) + to_regions @ held.texts,

@@ -8,6 +8,7 @@ import pandas as pd
 from placelore import cluster, runtime
 from placelore.atlas.corpus import grid as grid_layer
 from placelore.atlas.corpus import homes, merge, slots, trips, word_counts
+from placelore.atlas.corpus import places as place_table
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.inputs import Inputs
 from placelore.atlas.corpus.privacy import MIN_PEOPLE
@@ -16,11 +17,13 @@ from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.times import timezone_at
 from placelore.inputs.sources import Source
-from placelore.inputs.tables.places import read_places
 from placelore.inputs.tables.regions import read_regions
 from placelore.spatial import grid as grids
 from placelore.spatial.sphere import centre
+from placelore.streets import merge as street_maps
 from placelore.streets.build import street_map
+
+_BLURRED = "are kept only for an area wider than their region, where enough people wrote"
 
 
 def ingest(
@@ -34,8 +37,11 @@ def ingest(
     resolution, before = grids.parse(grid) if grid else corpus.grid, corpus.regions
     with runtime.progress("Reading"):
         regions = None if inputs.regions is None else read_regions(inputs.regions, options)
-        places, exact = _places(corpus, inputs.places, options)
-    if resolution is not None and exact is not None:
+        places, exact, closed = place_table.read(corpus, inputs.places, options)
+    corpus = corpus.changed(closed=closed)
+    if regions is not None:
+        merge.check_region_ids(corpus, regions, options)
+    if resolution is not None and exact is not None and len(exact):
         grids.covering(
             exact["lat"], exact["lon"], resolution
         )  # Refuses a grid that is too fine before texts are read.
@@ -81,13 +87,7 @@ def ingest(
             f"There are no words to learn from. A word must be used by {MIN_PEOPLE} people, or be in a "
             "place's name, category or description. Name such a column with --map places.category=COLUMN."
         )
-    # The first extract given as places is the street map too. Only --streets replaces it.
-    source = inputs.places if inputs.streets is None and corpus.streets is None else inputs.streets
-    if source is not None:
-        streets = street_map(
-            source, options, corpus.geometries, required=inputs.streets is not None
-        )
-        corpus = corpus.changed(streets=streets)
+    corpus = _with_streets(corpus, inputs, options)
     zone = options.timezone or corpus.timezone or timezone_at(*_middle(corpus))
     corpus = corpus.changed(timezone=zone, timezone_given=options.timezone is not None)
     measured = bool(inputs.tasks("trips")) or inputs.attributes is not None
@@ -104,35 +104,25 @@ def _middle(corpus: Corpus) -> tuple[float, float]:
     return lat[typical], lon[typical]
 
 
-def _places(
-    corpus: Corpus, source: Source | None, options: ReadOptions
-) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """The corpus's places with more, which replace those of the same id.
+def _with_streets(corpus: Corpus, inputs: Inputs, options: ReadOptions) -> Corpus:
+    """The corpus with the streets of --streets, or else of the extracts that are given as places.
 
-    If that changes anything, it also gives the positions by which the new ones join regions.
+    Only --streets replaces the streets of ground that has some already.
     """
+    named = inputs.streets is not None
+    source = inputs.streets if named else inputs.places
     if source is None:
-        return corpus.places, None
-    table, positions = with_places(corpus, merge.scrubbed(read_places(source, options)))
-    count = int(table["home"][table["place_id"].isin(positions["place_id"])].sum())
-    if count:
-        options.note("places", homes.note(count))
-    if table.equals(corpus.places):
-        return corpus.places, None
-    return table, positions
-
-
-def with_places(corpus: Corpus, read: pd.DataFrame) -> homes.Concealed:
-    """The corpus's table of places with more, which are scrubbed, and their homes concealed."""
-    read = read.reset_index(drop=True)
-    ids = homes.stored_ids(read)
-    others = corpus.places
-    if len(others):
-        replaced = pd.concat([ids, corpus.stored_ids(read["place_id"])])
-        others = others[~others["place_id"].isin(replaced)]
-    new = homes.conceal(read, ids, others)
-    table = pd.concat([others, new.places]).sort_values("place_id", ignore_index=True)
-    return homes.Concealed(table, new.positions)
+        return corpus
+    reading = replace(options, reports=[])
+    streets = street_map(source, reading, corpus.geometries, required=named)
+    if streets is None:
+        return corpus
+    if corpus.streets is not None:
+        if not named and street_maps.covered(streets, corpus.streets).all():
+            return corpus
+        streets = street_maps.merged(corpus.streets, streets)
+    options.reports += reading.reports
+    return corpus.changed(streets=streets)
 
 
 def _report_places(corpus: Corpus, options: ReadOptions) -> None:
@@ -166,6 +156,11 @@ def _with_texts(
             "texts",
             f"{added.dropped:,} are not kept, as fewer than {MIN_PEOPLE} people wrote near them",
         )
+    if added.blurred:
+        options.note("texts", f"{added.blurred:,} {_BLURRED}")
+    if added.rare_words:
+        rule = f"as fewer than {MIN_PEOPLE} people use them here"
+        options.note("texts", f"{added.rare_words:,} rare words are not kept, {rule}")
     if added.dropped < count:
         return added.corpus, added.points, ""
     # Nothing of these files is kept, so they may count when they come with more.

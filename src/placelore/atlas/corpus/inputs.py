@@ -31,6 +31,7 @@ _READERS: dict[str, Callable[[Source, ReadOptions], Iterable[pd.DataFrame]]] = {
     "trips": read_trips,
 }
 _TOO_FEW = "too few people to leave a fingerprint: take care not to give it again"
+_PART_OF_A_DAY = "only whole days are known again: a day that came before in part counts in full"
 _THIS_RUN = 2**62  # Stands for the entry of a table that is given now, and is later than any.
 
 
@@ -139,8 +140,11 @@ def fingerprints_of(options: ReadOptions, first_entry: int) -> pd.DataFrame:
         if together.people >= MIN_PEOPLE:
             found.append((table, together.fingerprint, together.rows, max(tallies)))
         for entry, tally in tallies.items():
+            report = options.reports[entry - first_entry]
             if 0 < tally.whole.people < MIN_PEOPLE:
-                options.reports[entry - first_entry].note(_TOO_FEW)
+                report.note(_TOO_FEW)
+            if tally.recurring.days and not tally.recurring.leading and report.used:
+                report.note(_PART_OF_A_DAY)
             for rows, size in _recognisable(tally):
                 if rows.people >= MIN_PEOPLE:
                     found.append((table, rows.fingerprint, size, entry))

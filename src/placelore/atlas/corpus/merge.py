@@ -10,14 +10,44 @@ from placelore import cluster
 from placelore.atlas.corpus import homes
 from placelore.atlas.corpus.corpus import Corpus, Shapes
 from placelore.atlas.corpus.privacy import HOMES, MIN_PEOPLE
+from placelore.errors import InputError
+from placelore.inputs.options import ReadOptions
 from placelore.linalg import grouping, matrix_of, row_numbers, scaled
 from placelore.spatial import adjacency, grid, shapes
 from placelore.spatial.join import points_in
 from placelore.spatial.sphere import EARTH_RADIUS_KM
+from placelore.streets.merge import reaches
+from placelore.streets.model import StreetMap
 from placelore.text import TEXT
 from placelore.text.tokens import scrub
 
+SPREAD_KM = 0.6  # A cell up to this radius may stand for each region that it lies in.
+
 _JOIN_BATCH = 500_000
+_SAME_GROUND = 0.99
+
+
+def check_region_ids(corpus: Corpus, regions: pd.DataFrame, options: ReadOptions) -> None:
+    """Refuse regions that have the ids of others elsewhere, and tell of those that are redrawn."""
+    rows = pd.Index(corpus.regions["id"]).get_indexer(regions["id"])
+    known = regions[rows >= 0]
+    if not len(known):
+        return
+    old = corpus.geometries[rows[rows >= 0]]
+    new = known["geometry"].to_numpy()
+    shared = shapely.area(shapely.intersection(old, new))
+    elsewhere = known["id"][shared == 0]
+    if len(elsewhere) > max(1, len(known) / 2):
+        raise InputError(
+            f"{len(elsewhere):,} of these regions have the id of another region elsewhere in the "
+            f"atlas, such as {elsewhere.iloc[0]}. Rename the file, whose stem is the layer."
+        )
+    redrawn = shared < _SAME_GROUND * np.maximum(shapely.area(old), shapely.area(new))
+    if redrawn.any():
+        note = f"{redrawn.sum():,} are redrawn"
+        if corpus.zones is not None:
+            note += ", and keep the attributes and trips that were given for their old shapes"
+        options.note("regions", note)
 
 
 def add_regions(corpus: Corpus, regions: pd.DataFrame, texts: bool = True) -> Corpus:
@@ -41,11 +71,9 @@ def add_regions(corpus: Corpus, regions: pd.DataFrame, texts: bool = True) -> Co
     places = scaled(places, columns=homes.near(corpus.places)) + homes.lone_in(corpus, polygons)
     cells_of_homes = homes.near_cells(corpus.places)
     places += homes.at_edges(places, corpus.public, cells_of_homes, regions.reset_index(drop=True))
-    cells = (
-        ground_shares(corpus.cells, polygons)
-        if texts
-        else sparse.csr_array((len(table), len(corpus.cells)))
-    )
+    cells = sparse.csr_array((len(table), len(corpus.cells)))
+    if texts:
+        cells = _later_shares(corpus.cells, polygons, table["area_km2"].to_numpy())
     across = (
         adjacency.between(polygons, corpus.geometries[kept])
         if len(kept)
@@ -66,6 +94,42 @@ def add_regions(corpus: Corpus, regions: pd.DataFrame, texts: bool = True) -> Co
             corpus.region_cells[kept], scaled(cells, fresh) + same @ corpus.region_cells
         ),
     )
+
+
+def limits_of_later_regions(
+    earlier: Corpus, polygons: np.ndarray, streets: StreetMap | None
+) -> list[str]:
+    """What regions lack, for the account, because they came after the data of a corpus."""
+    if not len(polygons):
+        return []
+    shared = []
+    if len(earlier.cells):
+        shared.append("texts")
+    if not earlier.public.all():
+        shared.append("homes")
+    if earlier.zones is not None and earlier.zones.trips is not None:
+        shared.append("trips")
+    notes = []
+    if shared:
+        notes.append(
+            f"{len(polygons):,} are new, so their earlier {' and '.join(shared)} are estimates: "
+            "the atlas keeps those only by area"
+        )
+    beyond = 0 if streets is None else int((~reaches(streets, polygons)).sum())
+    if beyond:
+        notes.append(f"{beyond:,} lie beyond the street map, which `update --streets` extends")
+    return notes
+
+
+def _later_shares(cells: pd.DataFrame, polygons: np.ndarray, km2: np.ndarray) -> sparse.csr_array:
+    """As ``ground_shares``, but a wide cell gives nothing to a polygon far smaller than itself.
+
+    Its texts may all lie kilometres away, and a build with that polygon would give it none.
+    """
+    shares = sparse.coo_array(ground_shares(cells, polygons))
+    radius_km = cells["radius_km"].to_numpy()[shares.col]
+    kept = (radius_km < SPREAD_KM) | (km2[shares.row] >= radius_km**2)
+    return matrix_of(shares.row[kept], shares.col[kept], shares.data[kept], shares.shape)
 
 
 def ground_shares(cells: pd.DataFrame, geometries: np.ndarray) -> sparse.csr_array:
@@ -110,6 +174,7 @@ def remove_regions(corpus: Corpus, gone: np.ndarray) -> Corpus:
     """The corpus without the regions of a mask. Their places and texts stay."""
     kept = np.flatnonzero(~gone)
     return corpus.changed(
+        removed_cells=[*corpus.removed_cells, *corpus.regions["id"][gone & corpus.on_grid]],
         regions=corpus.regions.iloc[kept].reset_index(drop=True),
         shapes=Shapes(corpus.shapes.table.iloc[kept].reset_index(drop=True)),
         neighbours=corpus.neighbours[kept][:, kept],

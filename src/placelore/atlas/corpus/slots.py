@@ -17,9 +17,6 @@ from placelore.spatial import grid
 from placelore.text.bags import Bags, ones
 
 _PAIR_PIECES = 64
-_SPREAD_KM = (
-    0.6  # A cell up to this radius is small enough to stand for each region that it lies in.
-)
 
 
 @dataclass(frozen=True)
@@ -28,6 +25,8 @@ class Added:
     points: pd.DataFrame  # The texts' distinct positions.
     outside: int  # Texts in none of the regions, the grid's aside.
     dropped: int
+    blurred: int = 0  # Texts that are kept, but for too wide an area to count in their region.
+    rare_words: int = 0  # Distinct words that are not kept.
 
 
 def add_texts(corpus: Corpus, texts: Texts, spread: cluster.Spread = cluster.here) -> Added:
@@ -94,6 +93,12 @@ def add_texts(corpus: Corpus, texts: Texts, spread: cluster.Spread = cluster.her
     if len(old):
         slot_words += grouping(slot[: len(old)], len(keys)) @ corpus.slot_words
     reviews = summed(table["place"].to_numpy()[kept], cells.reviews[kept], len(corpus.places))
+    inside = holds @ np.bincount(point, copies, len(points))
+    before = corpus.region_cells @ corpus.cells["texts"].to_numpy()
+    lost = inside - (region_cells @ new_cells["texts"].to_numpy() - before)
+    by_layer = pd.Series(lost * ~corpus.on_grid).groupby(corpus.regions["layer"]).sum()
+    blurred = round(by_layer.to_numpy().max(initial=0))
+    rare_words = int(((codes < 0) & (uses @ bags.matrix > 0)).sum())
     corpus = corpus.changed(
         words=corpus.words.assign(texts=corpus.words["texts"] + uses @ words),
         cells=new_cells,
@@ -106,7 +111,7 @@ def add_texts(corpus: Corpus, texts: Texts, spread: cluster.Spread = cluster.her
         review_words=corpus.review_words + reviews,
         region_cells=region_cells,
     )
-    return Added(corpus, points, added.outside, added.dropped)
+    return Added(corpus, points, added.outside, added.dropped, blurred, rare_words)
 
 
 class _People(NamedTuple):
@@ -176,8 +181,8 @@ def _held(
         merge.cell_table(h3[np.unique(group[mixed])]),
     )
     filled = (np.diff(corpus.members.indptr) + np.diff(exact.indptr) > 0) & ~corpus.on_grid
-    small = np.unique(group[mixed])[cells["radius_km"] < _SPREAD_KM]
-    ground = merge.ground_shares(cells[cells["radius_km"] < _SPREAD_KM], corpus.geometries)
+    small = np.unique(group[mixed])[cells["radius_km"] < merge.SPREAD_KM]
+    ground = merge.ground_shares(cells[cells["radius_km"] < merge.SPREAD_KM], corpus.geometries)
     ground = scaled(ground, filled) @ matrix_of(
         np.arange(len(small)), small, sizes[small], (len(small), len(h3))
     )

@@ -147,7 +147,9 @@ def _tokenised(context: Context, known: pd.Index | None, texts: pd.DataFrame) ->
     # Of a file that was counted before, only the reviews that then had no place count now.
     seen = np.zeros(len(texts), bool)
     if known is not None:
-        seen = (texts["place_id"].isin(known) | texts["lat"].notna()).to_numpy()
+        codes, ids = texts["place_id"].factorize()
+        had = ids.isin(known) | hidden_ids(ids).isin(known)
+        seen = had[codes] | texts["lat"].notna().to_numpy()
 
     bag, used, left_out = bags(texts["text"], context.tokeniser), np.ones(len(texts), bool), {}
     reasons = {SEEN: seen} | unplaced

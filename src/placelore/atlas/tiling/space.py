@@ -12,8 +12,9 @@ from placelore import outputs
 from placelore.atlas.categories import lexicon
 from placelore.atlas.categories.scores import CategoryScores
 from placelore.atlas.corpus import grid as grid_layer
-from placelore.atlas.corpus import ingest, merge, slots, word_counts
+from placelore.atlas.corpus import merge, slots, word_counts
 from placelore.atlas.corpus.corpus import Corpus, empty_corpus
+from placelore.atlas.corpus.places import with_places
 from placelore.atlas.inference import overlap_weights
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.regions.aggregation import Aggregation, Areas, Reference
@@ -122,7 +123,7 @@ class Space:
         """Some ground's places and texts, in the atlas's words and under its privacy rule."""
         corpus = self.vocabulary
         if places:
-            stored = ingest.with_places(corpus, pd.concat(places, ignore_index=True)).places
+            stored = with_places(corpus, pd.concat(places, ignore_index=True)).places
             corpus = merge.set_places(corpus, stored)
         known = corpus.places.set_index("place_id")[["lat", "lon", "home"]]
         counted = word_counts.of_batches(

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.locations import located
 from placelore.inputs.parsing.roles import LOOSE_PLACE_IDS, NAME, PLACE_IDS, POSITION, USER, Schema
-from placelore.inputs.reader import Table, items_of, open_tables, tables_in
+from placelore.inputs.reader import Table, items_of, open_tables, require_rows, tables_in
 from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Source
 from placelore.inputs.tables import visits
@@ -66,6 +67,11 @@ class Origin:
     report: InputReport
 
 
+class PlaceNews(NamedTuple):
+    open: pd.DataFrame  # Their ``closed`` is 0 where a row says that they are open, or else NaN.
+    closed: pd.DataFrame  # They may lack a position.
+
+
 def read_places(
     source: Source,
     options: ReadOptions,
@@ -91,9 +97,43 @@ def stream_places(
     return _batches(open_tables(source, SCHEMA, options), origins, (), True, details=False)
 
 
+def read_place_news(source: Source, options: ReadOptions, some_open: bool) -> PlaceNews:
+    """The places as :func:`read_places` gives them, but with ``closed``, and the closed ones too.
+
+    Unless there must be ``some_open``, a table of only ids and ``closed`` will do.
+    """
+    schema = SCHEMA
+    if not some_open:
+        schema = replace(schema, needs=f"{schema.needs} | place_id closed | place_id open")
+    origins: list[Origin] = []
+    batches = _batches(open_tables(source, schema, options), origins, (), True, details=False)
+    news = _parted(pd.concat(list(batches), ignore_index=True), origins)
+    if some_open:
+        require_rows([origin.report for origin in origins], origins[0].label)
+    return news
+
+
 def merge_places(rows: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
-    """One row for each place. All rows of an id, or without one all of a spot, must be given."""
+    """One row for each open place. All rows of an id, or without one all of a spot, must be given."""
+    return _parted(rows, origins).open.drop(columns="closed")
+
+
+def _parted(rows: pd.DataFrame, origins: list[Origin]) -> PlaceNews:
+    """A place is closed if a table has only closed rows of it, and none says that it is open."""
     rows = _with_ids(rows, origins)
+    closed = rows["closed"] == 1
+    closing = rows[:0]
+    if closed.any():
+        wholly = closed.groupby([rows["_table"], rows["place_id"]]).transform("all")
+        closing = rows[wholly & ~rows["place_id"].isin(rows["place_id"][rows["closed"] == 0])]
+        closed |= rows["place_id"].isin(closing["place_id"])
+        for number, count in rows[closed].groupby("_table")["_rows"].sum().items():
+            origins[number].report.leave_out("closed", count)
+    still_open = _one_for_each(rows[~closed].reset_index(drop=True), origins)
+    return PlaceNews(still_open, closing.drop_duplicates("place_id")[still_open.columns])
+
+
+def _one_for_each(rows: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
     visited = np.array([origin.visited for origin in origins])[rows["_table"]]
     if visited.any():
         rows = pd.concat([rows[~visited], _by_majority(rows[visited], origins)], ignore_index=True)
@@ -122,7 +162,12 @@ def _read(
 ) -> pd.DataFrame:
     origins: list[Origin] = []
     batches = list(_batches(opened, origins, extra, need_coordinates, details))
-    return merge_places(pd.concat(batches, ignore_index=True), origins)
+    rows = pd.concat(batches, ignore_index=True)
+    if details:
+        return _one_for_each(_with_ids(rows, origins), origins)
+    places = merge_places(rows, origins)
+    require_rows([origin.report for origin in origins], origins[0].label)
+    return places
 
 
 def _batches(
@@ -146,9 +191,9 @@ def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bo
     said_closed = rows.flags("closed", _CLOSED, _NOT_CLOSED)
     said_open = rows.flags("open")
     closed = (said_closed == 1) | (said_open == 0)
-    if not details:
-        rows.leave_out(closed, "closed")
-    lat, lon = located(rows, need_coordinates)
+    # An id is enough to say that a place has closed.
+    named = closed & (rows.ids("place_id") != "").to_numpy() if closed.any() else closed
+    lat, lon = located(rows, need_coordinates & ~named)
     columns = {
         "place_id": rows.required_ids("place_id")
         if rows.table.schema.name == "visits"
@@ -160,11 +205,10 @@ def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bo
         "description": rows.words("description"),
     }
     if details:
-        columns |= {
-            "recommend": rows.flags("recommend"),
-            "closed": np.fmax(said_closed, 1 - said_open),
-            "opening_hours": rows.words("opening_hours"),
-        }
+        columns["recommend"] = rows.flags("recommend")
+    columns["closed"] = np.fmax(said_closed, 1 - said_open)
+    if details:
+        columns["opening_hours"] = rows.words("opening_hours")
     more = {name: rows.words(f"extra {name}") for name in extra if name not in columns}
     return rows.frame(**columns, **more, _row=rows.row_numbers)
 
@@ -206,7 +250,7 @@ def _with_ids(places: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
 
 def _counted(places: pd.DataFrame) -> pd.DataFrame:
     """Each way of describing a place once, so that a long file of check-ins takes little memory."""
-    alike = places.groupby(["place_id", *_FIELDS], dropna=False, sort=False)
+    alike = places.groupby(["place_id", *_FIELDS, "closed"], dropna=False, sort=False)
     return places.assign(_rows=alike["_rows"].transform("sum"))[alike.cumcount() == 0]
 
 
