@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,9 +11,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from placelore.errors import InputError, UnsupportedError
+
+if TYPE_CHECKING:
+    from threadpoolctl import LibController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -37,27 +41,85 @@ def all_threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _SerialBlas:
+    """Holds BLAS to one thread, because its sums depend on how it splits them.
+
+    The limit usually belongs to the whole process. So it lasts until the last block has left,
+    whichever threads they run on.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()  # The garbage collector may close a generator's job.
+        self._holders = 0
+        self._before: dict[str, tuple[LibController, int]] = {}  # By the library's path.
+
+    def __enter__(self) -> None:
+        from threadpoolctl import ThreadpoolController
+
+        # SciPy has a BLAS of its own, and a limit reaches only the libraries that are loaded.
+        importlib.import_module("scipy.linalg")
+        libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+        with self._lock:
+            self._holders += 1
+            for library in libraries:
+                self._before.setdefault(library.filepath, (library, library.num_threads))
+            self.limit_this_thread()
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if self._holders == 0:
+                for library, count in self._before.values():
+                    _set_threads(library, count)
+                self._before.clear()
+
+    def limit_this_thread(self) -> None:
+        """Set the limit. Some builds of BLAS keep one for each thread."""
+        with self._lock:
+            for library, _ in self._before.values():
+                _set_threads(library, 1)
+
+
+def _set_threads(library: "LibController", count: int) -> None:
+    """Newer threadpoolctl heeds only the thread that first set OpenBLAS's limit, until released."""
+    release = getattr(library, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    library.set_num_threads(count)
+    release(force=True)
+
+
+_serial_blas = _SerialBlas()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Hold BLAS and OpenMP to one thread, for a library whose sums depend on their number."""
+    from threadpoolctl import ThreadpoolController
+
+    # Unlike BLAS's, OpenMP's limit belongs to the calling thread.
+    with _serial_blas, ThreadpoolController().select(user_api="openmp").limit(limits=1):
+        yield
+
+
 @contextmanager
 def job(threads: int | None = None, quiet: bool = True) -> Iterator[None]:
     """Run a block under one thread budget.
 
-    BLAS is held to one thread, because its sums depend on how it splits them. Parallel work goes through
-    :func:`parallel`, in pieces that do not depend on the budget, so neither do the results.
+    BLAS is held to one thread. Parallel work goes through :func:`parallel`, in pieces that do not
+    depend on the budget, so neither do the results.
     """
-    from threadpoolctl import threadpool_limits
-
     count = all_threads() if threads is None else threads
     if not 1 <= count <= MAX_THREADS:
         raise InputError(f"threads must be between 1 and {MAX_THREADS}, not {count}.")
-    inside_pool = (_Job(1, quiet, None),)
-    pool = (
-        ThreadPoolExecutor(count, initializer=_current.set, initargs=inside_pool)
-        if count > 1
-        else None
-    )
+
+    def start_worker() -> None:
+        _current.set(_Job(1, quiet, None))
+        _serial_blas.limit_this_thread()
+
+    pool = ThreadPoolExecutor(count, initializer=start_worker) if count > 1 else None
     token = _current.set(_Job(count, quiet, pool))
     try:
-        with threadpool_limits(1, user_api="blas"):
+        with _serial_blas:
             yield
     finally:
         _current.reset(token)

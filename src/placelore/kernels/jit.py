@@ -10,8 +10,11 @@ from numba.core import event
 
 from placelore import runtime
 
-# Everything in fastmath but the two flags that would let the compiler assume there is no NaN or infinity.
-_FAST = {"reassoc", "contract", "arcp", "nsz", "afn"}
+# The compiler may fuse a product with a sum, and take no other liberty with floats. It often makes
+# a vector and a scalar version of a loop, and picks one at run time by where the arrays lie in
+# memory. If it could reorder sums, the two would round differently, and one seed would not give one
+# model. A kernel that needs a vector sum spells it out with ``simd``.
+_FAST = {"contract"}
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -138,7 +138,8 @@ def gradient(
         for row in range(count):
             loss -= wanted[start + row] * (scores[row] - top)
             scores[row] = np.exp(scores[row] - top) * stands_for[start + row]
-            total, mass = total + scores[row], mass + wanted[start + row]
+            total += scores[row]
+            mass += wanted[start + row]
         loss += mass * np.log(total)
 
         for row in range(rows):  # The hidden layers' values give way to their errors.

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from placelore import query as q
+from placelore import runtime
 from placelore.atlas.corpus import carrying, ids
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import lookups
@@ -37,7 +38,6 @@ def _grouped(vectors: np.ndarray, weights: np.ndarray, k: int | None, seed: int)
     """Without ``k``, many regions fall into eight groups, and a few into as many as stand apart most clearly."""
     from sklearn.cluster import KMeans
     from sklearn.metrics import silhouette_score
-    from threadpoolctl import threadpool_limits
 
     if k is None:
         least, most = np.clip(
@@ -46,7 +46,7 @@ def _grouped(vectors: np.ndarray, weights: np.ndarray, k: int | None, seed: int)
     else:
         least = most = checked("k", k, 1, MAX_CLUSTERS, whole=True)
     distinct = len(np.unique(vectors.round(4), axis=0))
-    with threadpool_limits(1):  # Its sums depend on the number of threads.
+    with runtime.one_thread():
         tries = [
             KMeans(count, n_init=5, random_state=seed).fit_predict(vectors, sample_weight=weights)
             for count in range(min(least, distinct), min(most, distinct) + 1)

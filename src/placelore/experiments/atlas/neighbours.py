@@ -57,7 +57,7 @@ def affinity(view: View) -> np.ndarray:
 def flattened(vectors: np.ndarray, labels: pd.Series, seed: int) -> pd.DataFrame:
     """A t-SNE of some labelled places: x, y, label."""
     rows = sample((labels != "").to_numpy(), _MOST_DRAWN)
-    with threadpool_limits(1):
+    with runtime.one_thread():
         model = TSNE(
             perplexity=min(30, len(rows) / 4), init="random", max_iter=500, random_state=seed
         )
