@@ -43,7 +43,7 @@ def test_an_atlas_answers_as_it_did_and_grows(town):
 
 def test_a_guide_answers_as_it_did():
     guide = placelore.load(FORMAT_1 / "town.guide")
-    assert first(guide.recommend("u17", everything=True), "place_id") == ("p924", 5.025725)
+    assert first(guide.recommend("u17", everything=True), "place_id") == ("p924", 5.053457)
     assert guide.recommend(visited=["p4"])["place_id"][0] == "p8"
     assert guide.recommend_regions("u17")["id"][0] == "districts/ledger-row"
     assert len(guide.history("u17")) == 5
@@ -67,7 +67,7 @@ def test_an_atlas_of_format_2_answers_as_it_did_and_grows(town):
 
 def test_a_guide_of_format_2_answers_as_it_did():
     guide = placelore.load(FORMAT_2 / "town.guide")
-    assert first(guide.recommend("u17"), "place_id") == ("p924", 3.947456)
+    assert first(guide.recommend("u17"), "place_id") == ("p924", 4.056808)
     assert first(guide.next("u17", time="2025-06-06 19:30"), "place_id") == ("p632", -1.367142)
     assert first(guide.recommend(visited=["p4"]), "place_id") == ("p8", 7.103785)
     assert guide.recommend_regions("u17")["id"][0] == "blocks/b43"

@@ -26,7 +26,7 @@ TIGHT = {
     "history": 4,
     "guests": 3,
     "peers": 5,
-    "friends": 2,
+    "friends": 20,
     "candidates": 15,
     "small_choice": 20,
     "links_back": 3,
@@ -49,7 +49,7 @@ def test_the_compiled_first_stage_equals_numpy(guide, limits, share, count):
     people = [
         *map(data.person, range(0, 300, 10)),
         Person.nobody(),
-        Person.nobody(friends=np.array([3, 8])),
+        Person.nobody(friends=np.arange(40)),
     ]
     people.append(Person.nobody(hints=np.array([0, 5, 9])))
     plain, compiled = (
@@ -240,7 +240,7 @@ def test_a_place_that_one_person_goes_to_is_not_shown_through_them(fit):
     ]
     visits = pd.DataFrame([*visits, ("u20", "other")], columns=["user_id", "place_id"])
     guide = fit(visits, friends=pd.DataFrame({"user_id": ["u0"], "friend_id": ["u1"]}), lessons=100)
-    scores = guide.recommend(friends="u0", k=100).set_index("place_id")["score"]
+    scores = guide.recommend(friends="u0,u1,u30", k=100).set_index("place_id")["score"]
     assert scores["p2"] > scores["p17"] + 1 and abs(scores["secret"] - scores["other"]) < 0.4
 
 

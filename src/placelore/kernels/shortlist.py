@@ -83,70 +83,47 @@ def _slot(
 
 
 @routine
-def _add_visits(
-    visits: tuple,
-    users: np.ndarray,
-    limit: int,
-    weights: np.ndarray,
-    column: int,
-    pool: tuple,
-    size: int,
-) -> int:
-    """Add each user's weight to a column of the sums of their first ``limit`` places."""
-    (offsets, places), (slots, ids, sums) = borrowed(visits), borrowed(pool)
-    for at in range(len(users)):
-        start, weight = offsets[users[at]], weights[at]
-        fetch_row(places, offsets[users[min(at + 2, len(users) - 1)]], 48)
-        for entry in range(start, min(offsets[users[at] + 1], start + limit)):
-            slot, size = _slot(slots, ids, sums, size, places[np.uintp(entry)])
-            sums[np.uintp(slot), np.uintp(column)] += weight
-    return size
-
-
-@routine
-def _add_people(
-    guests: tuple, visits: tuple, lengths: np.ndarray, rarity: np.ndarray, most: Any, user: int, own: np.ndarray,
-    traits: np.ndarray, friends: np.ndarray, people: tuple, pool: tuple, size: int,
+def _add_peers(
+    guests: tuple, visits: tuple, lengths: np.ndarray, rarity: np.ndarray, most: Any, user: int,
+    own: np.ndarray, traits: np.ndarray, people: tuple, pool: tuple, size: int,
 ) -> int:  # fmt: skip
-    """Add the places of the users most like this one, and those of their friends."""
-    (offsets, visitors), (slots, ids, shared) = borrowed(guests), borrowed(people)
-    met, turn = 0, 0
+    """Add the places of the users most like this one."""
+    offsets, visitors = borrowed(guests)
+    slots, ids, shared = borrowed(people)
+    met = 0
+    turn = 0
     for at in range(len(own)):
-        start, weight = offsets[own[at]], rarity[own[at]]
+        if not traits[at, 0] * traits[at, 1]:
+            continue
+        start = offsets[own[at]]
+        weight = rarity[own[at]]
         fetch_row(visitors, offsets[own[min(at + 2, len(own) - 1)]], 32)
-        for entry in range(
-            start,
-            min(offsets[own[at] + 1], start + most.guests) if traits[at, 0] * traits[at, 1] else 0,
-        ):
+        for entry in range(start, min(offsets[own[at] + 1], start + most.guests)):
             slot, met = _slot(slots, ids, shared, met, visitors[np.uintp(entry)])
             shared[np.uintp(slot), 0] += weight
-            shared[np.uintp(slot), 1], turn = turn, turn + 1
-    for friend in friends:
-        slot, met = _slot(slots, ids, shared, met, friend)
-        shared[slot, 1], turn = turn, turn + 1
-    likeness, turns, weights, order = (
-        np.empty(met),
-        np.empty(met),
-        np.empty(met),
-        np.empty(met + 1, np.int32),
-    )
+            shared[np.uintp(slot), 1] = turn
+            turn += 1
+    likeness = np.empty(met)
+    turns = np.empty(met)
+    order = np.empty(met + 1, np.int32)
     for slot in range(met):
         likeness[slot] = (
             shared[slot, 0] * shared[slot, 0] / (lengths[ids[slot]] + 5) * (ids[slot] != user)
         )
         turns[slot] = shared[slot, 1]  # A tie goes to the one whose last mention came first.
-    peers = _best(likeness, turns, met, most.peers, order)
-    for column in range(_PEERS, _LIKE_FRIENDS + 1):
-        count = peers if column == _PEERS else len(friends)
-        for at in range(count):
-            slot = order[at] if column == _PEERS else slots[friends[at]]
-            order[at] = ids[slot]
-            weights[at] = (
-                1 / np.sqrt(lengths[ids[slot]] + 5) if column == _FRIENDS else likeness[slot]
-            )
-        size = _add_visits(visits, order[:count], most.visits, weights, column, pool, size)
-    for slot in range(met):
         slots[ids[slot]] = -1
+    peers = _best(likeness, turns, met, most.peers, order)
+
+    visit_offsets, places = borrowed(visits)
+    place_slots, place_ids, sums = borrowed(pool)
+    for at in range(peers):
+        peer = ids[order[at]]
+        start = visit_offsets[peer]
+        weight = likeness[order[at]]
+        fetch_row(places, visit_offsets[ids[order[min(at + 2, peers - 1)]]], 48)
+        for entry in range(start, min(visit_offsets[peer + 1], start + most.visits)):
+            slot, size = _slot(place_slots, place_ids, sums, size, places[np.uintp(entry)])
+            sums[np.uintp(slot), _PEERS] += weight
     return size
 
 
@@ -356,14 +333,17 @@ def shortlist(index: Any, group: Any, allowed: np.ndarray, out: Any) -> None:
     for row in range(len(group.users)):
         first, last = group.offsets[row], group.offsets[row + 1]
         own, traits, size = group.places[first:last], group.traits[first:last], 0
-        friends = group.friends[group.friend_offsets[row] : group.friend_offsets[row + 1]]
         for place in own:
             slot, size = _slot(slots, ids, sums, size, place)
         size = _add_links(index.links, index.nearby, own, traits, pool, size)
-        size = _add_people(
-            index.guests, index.visits, index.lengths, index.rarity, index.most, group.users[row], own, traits, friends,
-            people, pool, size,
+        size = _add_peers(
+            index.guests, index.visits, index.lengths, index.rarity, index.most, group.users[row],
+            own, traits, people, pool, size,
         )  # fmt: skip
+        for entry in range(group.friends.offsets[row], group.friends.offsets[row + 1]):
+            slot, size = _slot(slots, ids, sums, size, group.friends.places[entry])
+            sums[slot, _FRIENDS] = group.friends.sums[entry]
+            sums[slot, _LIKE_FRIENDS] = group.friends.alike_sums[entry]
         wanted = depth + len(own)
         for place in index.by_popularity:
             if not wanted:
@@ -413,7 +393,7 @@ def shortlist(index: Any, group: Any, allowed: np.ndarray, out: Any) -> None:
             index.rarity,
             own,
             traits,
-            len(friends),
+            group.friends.counts[row],
             out.places[row, :listed],
             table,
         )

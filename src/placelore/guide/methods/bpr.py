@@ -1,6 +1,7 @@
 """``bpr`` (Rendle et al. 2009), and ``srank`` and ``geo-srank`` (Guo, Jiang, Liu and Xing 2019)."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.methods.base import Run
 from placelore.guide.methods.factors import Factors
+from placelore.guide.methods.friends import common_places, has_enough_friends
 from placelore.settings import MAX_DIM, number
 from placelore.storage import replace, saved
 
@@ -74,11 +76,31 @@ class Bpr(Factors):
     def strengths(cls, data: Interactions) -> dict[str, float]:
         return {name: getattr(cls.Settings, name) for name in ("user_penalty", "place_penalty")}
 
+    def vector(self, person: Person) -> np.ndarray:
+        if person.user >= 0 and self._rests_on_few_friends[person.user]:
+            return self.fold_in(person)
+        return super().vector(person)
+
+    @cached_property
+    def _rests_on_few_friends(self) -> np.ndarray:
+        """The users whose trained vectors would show where single friends go.
+
+        A user without visits is nothing but their prior. Files of formats 1 and 2 also have priors
+        for users with one or two friends.
+        """
+        if self.user_priors is None:
+            return np.zeros(self.data.n_users, bool)
+        mixed = has_enough_friends(self.data) & (self.data.visits.lengths() > 0)
+        return self.user_priors.any(axis=1) & ~mixed
+
     def fold_in(self, person: Person) -> np.ndarray:
+        """Start from the vector that fits the places that the person's friends have in common."""
+        penalty = self.settings.user_penalty
         prior = np.zeros(self.users.shape[1], np.float32)
-        if self.user_priors is not None and len(person.friends):
-            prior = self.user_priors[person.friends].mean(axis=0)
-        return self.by_ranking(person, prior, self.settings.user_penalty)
+        if self.user_priors is not None:
+            friends = common_places(self.data, person.friends).as_person()
+            prior = self.by_ranking(friends, prior, penalty)
+        return self.by_ranking(person, prior, penalty)
 
     def with_places(self, data: Interactions, neighbours: "Neighbours") -> Self:
         if self.place_priors is None:

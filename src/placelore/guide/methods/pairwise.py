@@ -10,6 +10,7 @@ from placelore import runtime
 from placelore.graph.node2vec import node2vec
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.methods import als
+from placelore.guide.methods.friends import has_enough_friends
 from placelore.guide.methods.schedule import Schedule, shuffled
 from placelore.kernels.pairwise import bpr_steps
 from placelore.kernels.simd import padded
@@ -89,6 +90,9 @@ def train(
         _embed(graphs[0], plan.user_row, settings, seed),
         _embed(graphs[1], plan.place_row, settings, seed),
     )
+    if social is not None:
+        # The prior of someone with one or two friends would be those friends' own taste.
+        social[shuffled(~has_enough_friends(data), plan.user_row)] = 0
     users, places = (
         als.start(data.n_users, dim, plan.rng, 0.05),
         als.start(data.n_places, dim, plan.rng, 0.05),

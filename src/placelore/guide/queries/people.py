@@ -9,6 +9,7 @@ import pandas as pd
 from placelore.errors import InputError, UnknownIdError, did_you_mean
 from placelore.guide.data.ids import as_ids, listed_ids
 from placelore.guide.data.interactions import Interactions, Person
+from placelore.guide.methods.friends import common_places
 from placelore.query import Form, Param
 
 NEWCOMER = "newcomer"
@@ -101,7 +102,12 @@ def described(
     ages = np.zeros(len(merged), np.float32)
     ages[at[: len(before.places)]] = before.ages
     ages[at[len(before.places) :]] = 0
+    named_friends = len(ties) > 0
     ties = np.union1d(before.friends, ties[ties != before.user])
+    if named_friends and not len(common_places(data, ties).places):
+        notes.append(
+            "Friends count only at places that three or more of them went to, and there are none."
+        )
     return (
         name,
         replace(before, places=merged, counts=counts, ages=ages, friends=ties, hints=hints),

@@ -59,7 +59,10 @@ def _near(data: Interactions, person: Person, place: int) -> str:
 
 def _friends(data: Interactions, person: Person, place: int) -> str:
     went = np.isin(person.friends, data.guests[place]).sum()
-    return f"{went} friends went" if FEWEST_PEOPLE <= went < len(person.friends) else ""
+    # Friends without visits hide no one.
+    offsets = data.visits.offsets
+    active = np.count_nonzero(offsets[person.friends + 1] > offsets[person.friends])
+    return f"{went} friends went" if FEWEST_PEOPLE <= went < active else ""
 
 
 def _alike(data: Interactions, person: Person, place: int) -> str:

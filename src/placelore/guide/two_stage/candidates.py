@@ -6,7 +6,7 @@ It answers a few people before Numba would have loaded. ``kernels/shortlist.py``
 import numpy as np
 
 from placelore.guide.data.ragged import Rows, SparseSums, largest, ranked
-from placelore.guide.two_stage.index import Group, Index, Shortlists
+from placelore.guide.two_stage.index import FriendSums, Group, Index, Shortlists
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
 _SUMS = (
@@ -35,10 +35,8 @@ def shortlist(index: Index, group: Group, allowed: np.ndarray, out: Shortlists) 
     """Fill ``out`` with each person's candidates, roughly best first, and the features of the first of them."""
     popular, depth = index.by_popularity[allowed[index.by_popularity]], out.places.shape[1]
     for row, user in enumerate(group.users):
-        span, friends = (
-            slice(*group.offsets[row : row + 2]),
-            Rows(group.friend_offsets, group.friends)[row],
-        )
+        span = slice(*group.offsets[row : row + 2])
+        friends = group.friends.of_person(row)
         own, traits = group.places[span], group.traits[span]
         pool, sums = _candidates(
             index,
@@ -62,7 +60,7 @@ def shortlist(index: Index, group: Group, allowed: np.ndarray, out: Shortlists) 
         *distances, roaming = _distances(index, own, traits, places)
         features = [
             *(sums[:, listed] / tops[:, None] + 0.01), *(tops + 1e-3),
-            *_links_back(index, pool, places, leading, sums[-1]), *distances, 1 + len(own), 1 + len(friends),
+            *_links_back(index, pool, places, leading, sums[-1]), *distances, 1 + len(own), 1 + friends.counts[0],
             -2 * np.log(index.rarity[own]).sum() / max(len(own), 1), roaming, *_categories(index, own, places),
         ]  # fmt: skip
         for line, values in zip(out.table[row], features, strict=False):
@@ -70,18 +68,17 @@ def shortlist(index: Index, group: Group, allowed: np.ndarray, out: Shortlists) 
 
 
 def _candidates(
-    index: Index, user: int, own: np.ndarray, traits: np.ndarray, friends: np.ndarray, tastes: np.ndarray,
+    index: Index, user: int, own: np.ndarray, traits: np.ndarray, friends: FriendSums, tastes: np.ndarray,
     allowed: np.ndarray, more: np.ndarray,
 ) -> tuple[SparseSums, np.ndarray]:  # fmt: skip
     """The places that anything points to, and a row of sums over them for each of ``_SUMS``."""
     kept, followed = own[traits[:, 0] > 0], traits[:, 0] * traits[:, 1] > 0
-    peers, likeness, friends_likeness = _peers(index, user, own[followed], friends)
+    peers, likeness = _peers(index, user, own[followed])
     links, link_counts = Rows(*index.links[:2]).positions(own[followed])
     visits = Rows(*index.visits)
     peer_places, peer_counts = visits.gather(peers, index.most.visits)
-    friend_places, friend_counts = visits.gather(friends, index.most.visits)
     pool = SparseSums(
-        len(index.rarity), own=own, alike=index.links[1][links], peers=peer_places, friends=friend_places, more=more,
+        len(index.rarity), own=own, alike=index.links[1][links], peers=peer_places, friends=friends.places, more=more,
         near=index.nearby[0][kept].ravel(),
     )  # fmt: skip
     strength = index.links[2][links].astype(float)
@@ -89,8 +86,8 @@ def _candidates(
         pool.sums("alike", strength), pool.sums("alike"),
         *(pool.sums("alike", strength * weights.repeat(link_counts)) for weights in traits[followed, 2:4].T),
         pool.sums("peers", likeness.repeat(peer_counts)),
-        pool.sums("friends", ((index.lengths[friends] + 5.0) ** -0.5).repeat(friend_counts)),
-        pool.sums("friends", friends_likeness.repeat(friend_counts)),
+        pool.sums("friends", friends.sums),
+        pool.sums("friends", friends.alike_sums),
         pool.sums("near", index.nearby[1][kept].ravel()), np.append(_suited(index, tastes, pool.ids, allowed), 0),
     ]  # fmt: skip
     rough = np.append(index.standing[pool.ids], 0) + sums[-1]
@@ -114,17 +111,15 @@ def _suited(
     return (scores * (index.mix[3:] / scores.max(axis=1, initial=1e-9))[:, None]).sum(axis=0)
 
 
-def _peers(
-    index: Index, user: int, own: np.ndarray, friends: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The users whose visits are most like the person's, how like they are, and how like the friends' are."""
+def _peers(index: Index, user: int, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The users whose visits are most like the person's, and how like they are."""
     guests, counts = Rows(*index.guests).gather(own, index.most.guests)
-    pool = SparseSums(len(index.lengths), guests=guests, friends=friends)
+    pool = SparseSums(len(index.lengths), guests=guests)
     shared = pool.sums("guests", index.rarity[own].repeat(counts))[:-1]
     likeness = shared * shared / (index.lengths[pool.ids] + 5) * (pool.ids != user)
     best = largest(likeness, index.most.peers)
     best = best[likeness[best] > 0]
-    return pool.ids[best], likeness[best], likeness[pool.slots["friends"]]
+    return pool.ids[best], likeness[best]
 
 
 def _links_back(

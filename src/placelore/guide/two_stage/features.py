@@ -64,7 +64,7 @@ class Features:
         """Each person's candidates: at least ``count``, if so many are allowed and new to them."""
         settings, choice = self.settings, int(np.count_nonzero(allowed))
         listed = choice if choice <= settings.small_choice else min(choice, settings.candidates)
-        group = grouped(people, self.sources, settings)
+        group = grouped(people, self.data, self.index, self.sources, settings)
         out = Shortlists(
             np.zeros((len(people), max(listed, min(count, choice))), np.int32), np.zeros(len(people), np.int64),
             np.ones((len(people), len(self.rows), listed), np.float32), np.zeros(len(group.places), np.float32),

@@ -9,6 +9,7 @@ import pandas as pd
 
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.data.ragged import Rows, largest, scatter
+from placelore.guide.methods.friends import CommonPlaces, common_places
 from placelore.guide.methods.wrmf import WrmfSettings, least_squares
 from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.spatial.sphere import EARTH_RADIUS_KM
@@ -62,6 +63,41 @@ class Index(NamedTuple):
     most: Limits
 
 
+class FriendSums(NamedTuple):
+    """For several people, end to end, the places that their friends have in common."""
+
+    offsets: np.ndarray
+    places: np.ndarray
+    sums: np.ndarray  # Over the friends who went, of which a busy one counts for less.
+    alike_sums: np.ndarray  # The same, each friend counting by their likeness to the person.
+    counts: np.ndarray  # For each person, the friends who went to any of these places.
+
+    @classmethod
+    def joined(cls, people: Sequence["FriendSums"]) -> "FriendSums":
+        return cls(
+            offsets=np.cumsum([0, *(len(one.places) for one in people)]),
+            places=np.concatenate([one.places for one in people], dtype=np.int32),
+            sums=np.concatenate([one.sums for one in people]),
+            alike_sums=np.concatenate([one.alike_sums for one in people]),
+            counts=np.concatenate([one.counts for one in people]),
+        )
+
+    def of_person(self, row: int) -> "FriendSums":
+        span = slice(self.offsets[row], self.offsets[row + 1])
+        return FriendSums(
+            offsets=np.array([0, span.stop - span.start]),
+            places=self.places[span],
+            sums=self.sums[span],
+            alike_sums=self.alike_sums[span],
+            counts=self.counts[row : row + 1],
+        )
+
+
+_NO_FRIENDS = FriendSums(
+    np.zeros(2, np.int64), np.zeros(0, np.int32), np.zeros(0), np.zeros(0), np.zeros(1, np.int64)
+)
+
+
 class Group(NamedTuple):
     """Several people. Each of their places has five ``traits``.
 
@@ -73,11 +109,9 @@ class Group(NamedTuple):
     offsets: np.ndarray
     places: np.ndarray
     traits: np.ndarray
-    friend_offsets: np.ndarray
-    friends: np.ndarray
-    tastes: (
-        np.ndarray
-    )  # People × 2 × factors: their own and their friends'. Zeros, unless they have few places.
+    friends: FriendSums
+    # People × 2 × factors: their own and their friends'. Zeros, unless they have few places.
+    tastes: np.ndarray
 
 
 class Shortlists(NamedTuple):
@@ -131,12 +165,18 @@ def _heeded(friends: np.ndarray, most: int) -> np.ndarray:
     return friends if len(friends) <= most else friends[largest(scatter(friends), most)]
 
 
-def grouped(people: Sequence[Person], sources: Sources, settings: TwoStageSettings) -> Group:
+def grouped(
+    people: Sequence[Person],
+    data: Interactions,
+    index: Index,
+    sources: Sources,
+    settings: TwoStageSettings,
+) -> Group:
     offsets = list(accumulate((len(one.places) + len(one.hints) for one in people), initial=0))
     places = np.concatenate(
         [part for one in people for part in (one.places, one.hints)], dtype=np.int32
     )
-    friends = [_heeded(one.friends, settings.friends) for one in people]
+    common = [common_places(data, _heeded(one.friends, settings.friends)) for one in people]
     traits, tastes = np.ones((len(places), 5)), np.zeros((len(people), 2, sources.places.shape[1]))
     traits[:, 1] = sources.leads[places]
     for row, person in enumerate(people):
@@ -148,32 +188,51 @@ def grouped(people: Sequence[Person], sources: Sources, settings: TwoStageSettin
         own[latest, 2], own[:, 4] = recency(person.ages[latest]), person.counts
         traits[split : offsets[row + 1], 1] = 0
         if len(own) < settings.thin:
-            tastes[row] = _tastes(person, friends[row], sources, settings)
+            tastes[row, 0] = _taste(person, sources, settings)
+            tastes[row, 1] = _taste(common[row].as_person(), sources, settings)
     counts = np.maximum(traits[:, 4], 1)
     traits[:, 3], traits[:, 4] = np.log(counts), np.sqrt(counts)
-    users, ends = (
-        np.array([one.user for one in people], np.int64),
-        list(accumulate(map(len, friends), initial=0)),
+    users = np.array([one.user for one in people], np.int64)
+    friends = FriendSums.joined(
+        [
+            _friend_sums(one, shared, index, len(one.places) < settings.thin)
+            for one, shared in zip(people, common, strict=True)
+        ]
     )
-    return Group(
-        users,
-        np.array(offsets),
-        places,
-        traits,
-        np.array(ends),
-        np.concatenate(friends, dtype=np.int32),
-        tastes,
+    return Group(users, np.array(offsets), places, traits, friends, tastes)
+
+
+def _friend_sums(person: Person, common: CommonPlaces, index: Index, widen: bool) -> FriendSums:
+    """One person's sums. ``widen`` adds the places linked to the common ones, with sums of zero."""
+    if not len(common.places):
+        return _NO_FRIENDS
+    places = common.places
+    if widen:
+        # With few places of their own, the person has few candidates for the factors to judge.
+        linked, _ = Rows(*index.links[:2]).gather(places, index.most.links_back)
+        places = np.append(places, np.setdiff1d(linked, places))
+
+    # Likeness too is judged by the common places alone. Otherwise a claimed visit would test
+    # whether one friend had made it.
+    friends, visitors = np.unique(common.visit_friends, return_inverse=True)
+    damping = index.lengths[friends] + 5.0
+    _, also_own, _ = np.intersect1d(common.places, person.places, True, return_indices=True)
+    own_rarity = np.zeros(len(common.places))
+    own_rarity[also_own] = index.rarity[common.places[also_own]]
+    likeness = np.bincount(visitors, own_rarity[common.visit_places]) ** 2 / damping
+    return FriendSums(
+        offsets=np.array([0, len(places)]),
+        places=places,
+        sums=np.bincount(common.visit_places, (damping**-0.5)[visitors], len(places)),
+        alike_sums=np.bincount(common.visit_places, likeness[visitors], len(places)),
+        counts=np.array([len(friends)]),
     )
 
 
-def _tastes(
-    person: Person, friends: np.ndarray, sources: Sources, settings: TwoStageSettings
-) -> list[np.ndarray]:
-    """The factors that fit a person's visits, and the sum of the directions of their friends'."""
-    leads, theirs = sources.leads[person.places], sources.users[friends]
+def _taste(person: Person, sources: Sources, settings: TwoStageSettings) -> np.ndarray:
+    """The factors that fit a person's visits."""
+    leads = sources.leads[person.places]
+    if not leads.any():
+        return np.zeros(len(sources.gram), np.float32)
     weights = WrmfSettings(alpha=settings.alpha).confidence(person.counts[leads])
-    directions = theirs / (np.linalg.norm(theirs, axis=1, keepdims=True) + np.float32(0.1))
-    return [
-        least_squares(sources.places[person.places[leads]], sources.gram, weights),
-        directions.sum(axis=0),
-    ]
+    return least_squares(sources.places[person.places[leads]], sources.gram, weights)
