@@ -42,6 +42,7 @@ def vectors(model: GuideModel, kind: str = "place") -> pd.DataFrame:
 def info(model: GuideModel) -> pd.DataFrame:
     """What the guide holds and how it was made: ``property, value``."""
     data, recommender = model.data, model.recommender
+    scale = data.rating_scale
     facts = {
         "kind": "guide",
         "method": recommender.name,
@@ -55,6 +56,7 @@ def info(model: GuideModel) -> pd.DataFrame:
         "categories": len(data.places.category_names),
         "user-place pairs": len(data.visits.values),
         "low ratings": len(data.disliked.values),
+        "rating scale": "none" if scale is None else "{:g} to {:g}".format(*scale),
         "friendships": len(data.friends.values) // 2,
         "times": "no" if data.ages is None else "yes",
         "regions": 0 if model.regions is None else len(model.regions.table),
