@@ -95,8 +95,8 @@ class Found(NamedTuple):
 def find(corpus: Corpus, name: object, kinds: Iterable[str] = ("region",)) -> Found:
     """What the user means by an id or a name. ``place:ID`` picks a kind.
 
-    A whole id or name comes before some words of a region's name, and those come before a word of the atlas, unless
-    ``kinds`` starts with words. Of equals, the earlier kind is taken.
+    A whole id or name comes before some words of a region's name, and those come before a word of
+    the atlas, unless ``kinds`` starts with words. Of equals, the earlier kind is taken.
     """
     text, kinds = str(name), tuple(kinds)
     prefix, _, rest = text.partition(":")
@@ -173,7 +173,7 @@ def _spaced(text: str) -> str:
 
 
 def _holding(regions: pd.DataFrame, part: str) -> np.ndarray:
-    """The regions whose name holds the part; where they have no name, their id. One that it spells whole is alone."""
+    """The regions whose name, or else id, holds the part. One that it spells whole is alone."""
     names = [
         _spaced(name or value)
         for name, value in zip(regions["name"].tolist(), bare_values(regions), strict=True)
@@ -207,6 +207,7 @@ def in_layer(regions: pd.DataFrame, layer: str | None) -> np.ndarray:
     if not chosen.any():
         layers = regions["layer"].unique().tolist()
         raise UnknownIdError(
-            f"This atlas has no layer {layer!r}.{did_you_mean(layer, layers)} It has {', '.join(layers)}."
+            f"This atlas has no layer {layer!r}.{did_you_mean(layer, layers)} "
+            f"It has {', '.join(layers)}."
         )
     return chosen
