@@ -1,4 +1,7 @@
-"""Running one function over many items, here or on a Dask cluster. Both give the same results, in the same order."""
+"""Running one function over many items, in this process or on a Dask cluster.
+
+Both ways give the same results, in the same order.
+"""
 
 import logging
 from collections import deque
@@ -10,6 +13,7 @@ from typing import Any
 from placelore import runtime
 from placelore.errors import InputError
 
+# ``spread(function, items, shared)`` gives ``function(shared, item)`` for each item, in order.
 Spread = Callable[[Callable[[Any, Any], Any], Iterable[Any], Any], Iterator[Any]]
 
 _LOOPBACK = "127.0.0.1"
@@ -22,31 +26,32 @@ _SETTINGS = {
 
 
 def here(function: Callable[[Any, Any], Any], items: Iterable[Any], shared: Any) -> Iterator[Any]:
-    """``function(shared, item)`` for each item, in this process."""
+    """Work through the items in this process. It is the simplest :data:`Spread`."""
     return (function(shared, item) for item in items)
 
 
 @contextmanager
 def connect(address: str | None) -> Iterator[Spread]:
-    """Yield ``spread(function, items, shared)``, which gives ``function(shared, item)`` for each item, in order.
+    """Yield a :data:`Spread`, and close its workers or its connection afterwards.
 
-    ``address`` is None (this process), ``"local"`` (workers started here) or that of a Dask scheduler.
+    Args:
+        address: None for this process, "local" for workers that are started here, or the address
+            of a Dask scheduler.
     """
     if address is None:
         yield here
         return
     distributed = runtime.optional("distributed", "dask")
+    dask = runtime.optional("dask", "dask")
     with ExitStack() as stack:
-        stack.enter_context(runtime.optional("dask", "dask").config.set(_SETTINGS))
-        scheduler = (
-            stack.enter_context(local_cluster(max(runtime.threads(), 2)))
-            if address == "local"
-            else address
-        )
+        stack.enter_context(dask.config.set(_SETTINGS))
+        scheduler = address
+        if address == "local":
+            workers = max(runtime.threads(), 2)
+            scheduler = stack.enter_context(local_cluster(workers))
         try:
-            client = stack.enter_context(
-                distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-            )
+            client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+            stack.enter_context(client)
         except (OSError, ValueError) as error:
             raise InputError(
                 f"No Dask scheduler answers at {address}: {error}. Check it, or use `local`."
@@ -55,7 +60,7 @@ def connect(address: str | None) -> Iterator[Spread]:
 
 
 def local_cluster(workers: int) -> Any:
-    """Worker processes on loopback, with no dashboard."""
+    """Start worker processes on loopback, with no dashboard."""
     return runtime.optional("distributed", "dask").LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
@@ -86,9 +91,14 @@ class _Opaque:
 def _on_cluster(
     client: Any, function: Callable[[Any, Any], Any], items: Iterable[Any], shared: Any
 ) -> Iterator[Any]:
-    # The shared value is a task, not scattered data, so the scheduler can make it again if its worker dies.
+    # The shared value is a task and not scattered data, so that the scheduler can make it again if
+    # its worker dies.
     common = client.submit(_Opaque(shared).itself, pure=False)
-    window, pending = 2 * max(sum(client.nthreads().values()), 1), deque[Any]()
+
+    # Two tasks for each thread keep the workers busy, and bound the results that wait in memory.
+    threads = max(sum(client.nthreads().values()), 1)
+    window = 2 * threads
+    pending: deque[Any] = deque()
     for item in items:
         pending.append(client.submit(_run, function, common, _Opaque(item), pure=False))
         if len(pending) > window:

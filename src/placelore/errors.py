@@ -1,11 +1,15 @@
-"""The exceptions that placelore raises on purpose. Each message says what, where and what to do."""
+"""The exceptions that placelore raises on purpose. Each says what is wrong, and what to do."""
 
 import difflib
 from collections.abc import Iterable
 
+# These bound the time that a suggestion takes, in a vocabulary of any size.
+_MOST_NAMES_COMPARED = 20_000
+_MOST_LETTERS_COMPARED = 200
+
 
 class PlaceloreError(Exception):
-    """Base of every error that the user can mend. The command line prints it and exits with status 2."""
+    """Any error that the user can mend. The command line prints it, and ends with status 2."""
 
 
 class InputError(PlaceloreError, ValueError):
@@ -39,12 +43,21 @@ class UnsupportedError(PlaceloreError):
 
 
 def did_you_mean(wanted: str, known: Iterable[str]) -> str:
-    """A sentence, with a leading space, that names near matches; empty when there are none."""
-    folded = {
-        name.casefold(): name
-        for name in known
-        if abs(len(name) - len(wanted)) <= max(4, len(wanted) // 2)
-    }
-    nearby = sorted(folded, key=lambda name: name[:2] != wanted[:2].casefold())[:20_000]
-    close = difflib.get_close_matches(wanted.casefold()[:200], nearby, n=3)
-    return f" Did you mean {', '.join(repr(folded[name]) for name in close)}?" if close else ""
+    """Return a sentence that names up to three near matches, or "" if there is none.
+
+    The sentence starts with a space, so that it can follow any message.
+    """
+    folded_wanted = wanted.casefold()
+    largest_gap = max(4, len(wanted) // 2)
+    of_like_length = [name for name in known if abs(len(name) - len(wanted)) <= largest_gap]
+    spellings = {name.casefold(): name for name in of_like_length}
+
+    # Names that start with the same two letters come first, in case some must be left out.
+    in_order = sorted(spellings, key=lambda name: name[:2] != folded_wanted[:2])
+    close = difflib.get_close_matches(
+        folded_wanted[:_MOST_LETTERS_COMPARED], in_order[:_MOST_NAMES_COMPARED], n=3
+    )
+    if not close:
+        return ""
+    names = ", ".join(repr(spellings[name]) for name in close)
+    return f" Did you mean {names}?"

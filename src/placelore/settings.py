@@ -1,4 +1,8 @@
-"""Hyper-parameters: frozen dataclasses whose fields are checked, whether they come from Python or from ``--set``."""
+"""Hyper-parameters, which are checked alike whether they come from Python or from ``--set``.
+
+A method's settings are a frozen dataclass whose fields are made by :func:`number`. The
+``Attributes`` section of its docstring describes each, and the reference is generated from that.
+"""
 
 import math
 from collections.abc import Collection, Mapping
@@ -13,15 +17,16 @@ MAX_DIM = 1024
 
 
 def number(default: float | None, low: float, high: float, whole: bool = False) -> Any:
-    """A field that holds a number from ``low`` to ``high``. It is whole if its default is."""
-    return field(
-        default=default,
-        metadata={"low": low, "high": high, "whole": whole or isinstance(default, int)},
-    )
+    """Declare a field that holds a number from ``low`` to ``high``.
+
+    It takes only whole numbers if its default is an ``int``, or if ``whole`` says so.
+    """
+    is_whole = whole or isinstance(default, int)
+    return field(default=default, metadata={"low": low, "high": high, "whole": is_whole})
 
 
 def parse(kind: type[T], values: Mapping[str, Any]) -> T:
-    """An instance of a settings class. Values may be text."""
+    """Make an instance of a settings class. A value may be text, and None is the default."""
     known = {one.name: one for one in fields(kind)}  # type: ignore[arg-type]
     parsed = {}
     for spelt, value in values.items():
@@ -41,13 +46,12 @@ def unknown_setting(name: str, known: Collection[str]) -> UnknownKeywordError:
 
 
 def checked(name: str, value: Any, low: float, high: float, whole: bool = False) -> Any:
-    """The value as a number, if it is one and is in range."""
+    """Return a value as a number, or refuse it if it is no number from ``low`` to ``high``."""
     try:
         result = float(value)
     except (TypeError, ValueError):
         result = math.nan
     if not low <= result <= high or (whole and not result.is_integer()):
-        raise InputError(
-            f"{name} must be a {'whole ' if whole else ''}number from {low:,} to {high:,}, not {value!r}."
-        )
+        wanted = "a whole number" if whole else "a number"
+        raise InputError(f"{name} must be {wanted} from {low:,} to {high:,}, not {value!r}.")
     return int(result) if whole else result

@@ -9,6 +9,10 @@ from importlib import util
 from placelore.errors import PlaceloreError
 from placelore.runtime import printable
 
+_BAD_INPUT = 2
+_INTERRUPTED = 130  # As a shell reports SIGINT.
+_PIPE_CLOSED = 141  # As a shell reports SIGPIPE.
+
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command. Bad input ends with one plain message and status 2."""
@@ -24,15 +28,14 @@ def main(arguments: list[str] | None = None) -> None:
             sys.stdout.flush()
         sys.exit(0)
     except PlaceloreError as error:
-        print(
-            "Error:", "\n".join(printable(line) for line in str(error).split("\n")), file=sys.stderr
-        )
-        sys.exit(2)
+        lines = [printable(line) for line in str(error).split("\n")]
+        print("Error:", "\n".join(lines), file=sys.stderr)
+        sys.exit(_BAD_INPUT)
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(_INTERRUPTED)
     except BrokenPipeError:
         _drop_output()
-        sys.exit(141)
+        sys.exit(_PIPE_CLOSED)
     except (OSError, MemoryError) as error:
         print("Error:", printable(str(error) or "out of memory"), file=sys.stderr)
         _drop_output()
@@ -40,32 +43,41 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _tune_python() -> None:
-    """Settings of the whole interpreter, which a library must leave alone."""
-    gc.set_threshold(500_000)  # Imports and parsers make many objects and little garbage.
-    atexit.register(gc.freeze)  # There is no use in looking for it at the end.
-    sys.setswitchinterval(
-        0.0003
-    )  # A thread that comes back from Arrow or NumPy waits this long for the GIL.
+    """Change those settings of the whole interpreter that a library must leave alone."""
+    # Imports and parsers make many objects and little garbage, and at the end none matters.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    # A thread that comes back from Arrow or NumPy waits this many seconds for the GIL.
+    sys.setswitchinterval(0.0003)
 
 
 def _put_off_numpy_tools() -> None:
-    """SciPy touches every part of NumPy as it loads. Two that no command uses would be half of that time."""
+    """Import two parts of NumPy lazily.
+
+    SciPy touches every part of NumPy as it loads. These two, which no command uses, would take
+    half of that time.
+    """
     import numpy as np
 
     for name in ("f2py", "testing"):
-        if (
-            f"numpy.{name}" not in sys.modules
-            and (spec := util.find_spec(f"numpy.{name}"))
-            and spec.loader
-        ):
+        if f"numpy.{name}" in sys.modules:
+            continue
+        spec = util.find_spec(f"numpy.{name}")
+        if spec and spec.loader:
             spec.loader = util.LazyLoader(spec.loader)
-            module = sys.modules[spec.name] = vars(np)[name] = util.module_from_spec(spec)
+            module = util.module_from_spec(spec)
+            sys.modules[spec.name] = module
+            setattr(np, name, module)
             spec.loader.exec_module(module)
 
 
 def _prepare_output() -> None:
-    """A pipe or a file gets UTF-8, through a buffer: unbuffered, Python takes part of a write for the whole."""
-    if (real := sys.__stdout__) is None or sys.stdout is not real:
+    """Give a pipe or a file UTF-8 through a buffer, and a terminal whatever it can show.
+
+    Without a buffer, Python would take a write that was cut short for a whole one.
+    """
+    real = sys.__stdout__
+    if real is None or sys.stdout is not real:
         return
     if real.isatty():
         real.reconfigure(errors="replace")
@@ -74,7 +86,7 @@ def _prepare_output() -> None:
 
 
 def _drop_output() -> None:
-    """What could not be written goes nowhere, or Python would complain again as it exits."""
+    """Discard what could not be written, or Python would complain of it again as it exits."""
     try:
         sys.stdout.flush()
     except OSError:

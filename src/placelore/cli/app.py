@@ -54,7 +54,7 @@ def app() -> None:
 
 
 def run(arguments: list[str]) -> None:
-    """Run a command. Ctrl-C and a closed pipe are left to the caller, where click would give both status 1."""
+    """Run a command. The caller handles Ctrl-C and a closed pipe, which click takes for errors."""
     try:
         with app.make_context("placelore", list(arguments)) as context:
             app.invoke(context)

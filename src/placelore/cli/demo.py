@@ -11,13 +11,14 @@ from placelore.cli.printing import note
 from placelore.interface import Parameter, Rule
 
 _TOUR = (
-    "embed --regions districts.geojson --regions blocks.geojson --places places.csv --texts posts.csv "
-    "--periods day-night -o town.atlas",
+    "embed --regions districts.geojson --regions blocks.geojson --places places.csv "
+    "--texts posts.csv --periods day-night -o town.atlas",
     "profile town.atlas old-docks --format table",
     "similar town.atlas old-docks --layer districts --elsewhere -k 3 --format table",
     "compare town.atlas old-docks ledger-row --format table",
     "search town.atlas 'live jazz' --layer districts -k 3 --format table",
-    "fit --visits visits.csv --places places.csv --friends friends.csv --atlas town.atlas -o town.guide",
+    "fit --visits visits.csv --places places.csv --friends friends.csv "
+    "--atlas town.atlas -o town.guide",
     "recommend town.guide u17 -k 5 --explain --format table",
     "map town.atlas --layer districts --layer blocks --title 'The demo town' -o town.html",
 )  # fmt: skip

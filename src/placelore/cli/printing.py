@@ -1,8 +1,8 @@
-"""Results on standard output, or in a file."""
+"""Putting a result on standard output, or in a file."""
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -11,69 +11,135 @@ from placelore.cli.options import Format
 from placelore.inputs.sources import Source, paths
 from placelore.runtime import printable
 
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_WIDTH_IN_A_PIPE = 140
+_COLUMN_GAP = 3
+_NARROWEST_TEXT_COLUMN = 8  # Text may be folded down to this width. Numbers and ids never are.
+_COORDINATE_DECIMALS = 5  # That is about a metre.
+_LARGE_NUMBER = 200  # From here on, decimals are only noise.
+_SMALL_NUMBER = 0.1
+
 
 def check_output(
     output: Path | None, form: Format | None, model: Path, *sources: Source | None
 ) -> None:
-    """Refuse, before slow work, a file that the result could not be written to."""
-    if output:
-        suffixes = () if form in (Format.CSV, Format.JSON) else outputs.SUFFIXES
-        outputs.check_target(output, [model, *paths(*sources)], suffixes)
+    """Refuse, before any slow work, a file that the result could not be written to."""
+    if output is None:
+        return
+    # With --format, the file may have any name.
+    suffixes = () if form in (Format.CSV, Format.JSON) else outputs.SUFFIXES
+    outputs.check_target(output, [model, *paths(*sources)], suffixes)
 
 
 def show(
     table: pd.DataFrame, form: Format | None = None, output: Path | None = None, quiet: bool = False
 ) -> None:
-    """Print a result or write it. Its notes, and any lists of rows among its ``attrs``, go to standard error."""
-    for name, rows in table.attrs.items():
-        if (
-            name != "notes"
-            and not quiet
-            and isinstance(rows, list)
-            and rows
-            and isinstance(rows[0], dict)
-        ):
-            print_table(pd.DataFrame(rows), stderr=True)
+    """Print a result, or write it to ``output``.
+
+    Its notes go to standard error. Unless ``quiet``, so do any lists of rows among its ``attrs``,
+    such as the accuracy of a prediction.
+    """
+    for attached in table.attrs.values():
+        if _is_list_of_rows(attached) and not quiet:
+            print_table(pd.DataFrame(attached), stderr=True)
     for remark in table.attrs.get("notes", []):
         note(remark)
-    if output:
-        if form in (Format.CSV, Format.JSON):
-            outputs.write_text(
-                outputs.to_csv(table) if form == Format.CSV else outputs.to_json(table), output
-            )
-        else:
-            outputs.write_table(table, output)
-    elif form == Format.TABLE or (form is None and sys.stdout.isatty()):
+
+    on_terminal = sys.stdout.isatty()
+    if output and form in (Format.CSV, Format.JSON):
+        outputs.write_text(_as_text(table, form), output)
+    elif output:
+        outputs.write_table(table, output)
+    elif form == Format.TABLE or (form is None and on_terminal):
         print_table(table)
     else:
-        text = outputs.to_json(table) if form == Format.JSON else outputs.to_csv(table)
-        sys.stdout.write(
-            "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text
-        )
+        text = _as_text(table, form)
+        sys.stdout.write(_printable_lines(text) if on_terminal else text)
         sys.stdout.flush()
 
 
 def note(message: str) -> None:
-    """A remark on standard error."""
-    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    """Print a remark on standard error."""
+    print(_printable_lines(message), file=sys.stderr)
+
+
+def print_table(table: pd.DataFrame, stderr: bool = False) -> None:
+    """Print a table for people to read. Columns with nothing in them are left out.
+
+    A table that is too wide for the screen is printed as a paragraph for each row.
+    """
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    stream = sys.stderr if stderr else sys.stdout
+    console = Console(stderr=stderr, width=None if stream.isatty() else _WIDTH_IN_A_PIPE)
+    columns = {str(name): _cells(table[name]) for name in table.columns}
+    columns = {name: cells for name, cells in columns.items() if any(cells) or table.empty}
+
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    least_width = 0
+    for name, cells in columns.items():
+        is_number = pd.api.types.is_numeric_dtype(table[name])
+        stays_whole = is_number or name == "id" or name.endswith("_id")
+        width = max(len(text) for text in [name, *cells])
+        least_width += _COLUMN_GAP + (width if stays_whole else min(width, _NARROWEST_TEXT_COLUMN))
+        grid.add_column(
+            Text(printable(name)),
+            justify="right" if is_number else "left",
+            overflow="fold",
+            min_width=width if stays_whole else None,
+        )
+
+    rows = list(zip(*columns.values(), strict=True))
+    if rows and least_width > console.width:
+        _print_paragraphs(console, list(columns), rows)
+        return
+    for row in rows:
+        grid.add_row(*map(Text, row))
+    console.print(grid, crop=False)
+
+
+def _print_paragraphs(console: "Console", names: list[str], rows: list[tuple[str, ...]]) -> None:
+    from rich.text import Text
+
+    for row in rows:
+        filled = [(name, cell) for name, cell in zip(names, row, strict=True) if cell]
+        pairs = [Text.assemble((f"{printable(name)}: ", "dim"), cell) for name, cell in filled]
+        console.print(Text("   ").join(pairs), end="\n\n")
+
+
+def _is_list_of_rows(value: object) -> bool:
+    return isinstance(value, list) and len(value) > 0 and isinstance(value[0], dict)
+
+
+def _as_text(table: pd.DataFrame, form: Format | None) -> str:
+    return outputs.to_json(table) if form == Format.JSON else outputs.to_csv(table)
+
+
+def _printable_lines(text: str) -> str:
+    return "\n".join(printable(line) for line in text.split("\n"))
 
 
 def _cells(column: pd.Series) -> list[str]:
-    """Numbers get one format for the whole column, by its typical size."""
-    size = (
-        column.abs().median() if pd.api.types.is_float_dtype(column) and column.notna().any() else 1
-    )
-    small = (column.abs().between(0, 1, "neither")).sum() if size >= 200 else 0
-    decimals = (
-        5
-        if column.name in ("lat", "lon")
-        else 0
-        if size >= 200 and small == 0
-        else 4
-        if size < 0.1
-        else 3
-    )
+    decimals = _decimals(column)
     return [_cell(value, decimals) for value in column.tolist()]
+
+
+def _decimals(column: pd.Series) -> int:
+    """Choose one number of decimals for a whole column, by the typical size of its numbers."""
+    if column.name in ("lat", "lon"):
+        return _COORDINATE_DECIMALS
+    if not pd.api.types.is_float_dtype(column) or column.isna().all():
+        return 3
+    sizes = column.abs()
+    has_fractions = sizes.between(0, 1, inclusive="neither").any()
+    if sizes.median() >= _LARGE_NUMBER and not has_fractions:
+        return 0
+    return 4 if sizes.median() < _SMALL_NUMBER else 3
 
 
 def _cell(value: object, decimals: int) -> str:
@@ -84,44 +150,3 @@ def _cell(value: object, decimals: int) -> str:
     if isinstance(value, float):
         return f"{value:,.{decimals}f}"
     return printable(str(value))
-
-
-def print_table(table: pd.DataFrame, stderr: bool = False) -> None:
-    """A table for people to read, or a paragraph a row if it is too wide. Columns with nothing in them are left out."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    columns = {str(name): _cells(table[name]) for name in table.columns}
-    columns = {name: cells for name, cells in columns.items() if any(cells) or table.empty}
-    console = Console(
-        stderr=stderr, width=None if (sys.stderr if stderr else sys.stdout).isatty() else 140
-    )
-    grid, least = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False), 0
-    for name, cells in columns.items():
-        number, width = pd.api.types.is_numeric_dtype(table[name]), max(map(len, [name, *cells]))
-        whole = number or name == "id" or name.endswith("_id")
-        least += 3 + (width if whole else min(width, 8))
-        justify: Any = "right" if number else "left"
-        grid.add_column(
-            Text(printable(name)),
-            justify=justify,
-            overflow="fold",
-            min_width=width if whole else None,
-        )
-    rows = list(zip(*columns.values(), strict=True))
-    if least <= console.width or not rows:
-        for row in rows:
-            grid.add_row(*map(Text, row))
-        console.print(grid, crop=False)
-        return
-    for row in rows:
-        pairs = [
-            Text.assemble((f"{printable(name)}: ", "dim"), cell)
-            for name, cell in zip(columns, row, strict=True)
-        ]
-        console.print(
-            Text("   ").join(pair for pair, cell in zip(pairs, row, strict=True) if cell),
-            end="\n\n",
-        )

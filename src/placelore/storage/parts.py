@@ -1,12 +1,15 @@
-"""Models as frozen dataclasses, saved and lazily loaded in one way.
+"""Models as frozen dataclasses, which are all saved and lazily loaded in one way.
 
-A field holds a NumPy array, a SciPy CSR array, a DataFrame (its index is not kept), another saved class, a plain value
-that JSON has, or a list, tuple or dict of any of these. Field names and tags are the file format: a field that a file
-lacks takes its default, and any other change needs a migration.
+A field holds a NumPy array, a SciPy CSR array, a DataFrame (whose index is not kept), another
+saved class, a plain value that JSON has, or a list, tuple or dict of any of these. The manifest
+describes each value by a *node*, which is a piece of JSON.
+
+Tags and field names are the file format. A field that a file lacks takes its default, and a field
+that has been renamed is declared in :func:`saved`. Any other change needs a migration.
 """
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from importlib.machinery import PathFinder
 from typing import Any, TypeVar, dataclass_transform
@@ -20,12 +23,19 @@ from placelore.storage.archive import Archive, Member, write
 
 T = TypeVar("T")
 
-_classes: dict[str, type] = {}
-_tags: dict[type, str] = {}
+_LOADERS = "_loaders"  # The key under which a loaded part keeps a function to read each field.
+_CSR_ARRAYS = ("data", "indices", "indptr")
+
+_classes_by_tag: dict[str, type] = {}
+_tags_by_class: dict[type, str] = {}
+_renamed_by_tag: dict[str, Mapping[str, str]] = {}
 
 
-class _Lazy:
-    """Stands for a field on its class, so it is asked only while an instance has not loaded that field."""
+class _LazyField:
+    """Reads a field from the file when it is first used.
+
+    It stands on the class, so Python asks it only while the instance has no value of that name.
+    """
 
     def __init__(self, field: dataclasses.Field[Any]) -> None:
         self.field = field
@@ -33,110 +43,121 @@ class _Lazy:
     def __get__(self, part: object, owner: type) -> Any:
         if part is None:
             return self.field.default
-        return vars(part).setdefault(self.field.name, vars(part)["_loaders"][self.field.name]())
+        read = vars(part)[_LOADERS][self.field.name]
+        return vars(part).setdefault(self.field.name, read())
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
-def saved(tag: str) -> Callable[[type[T]], type[T]]:
-    """Make a class a frozen dataclass that a model file can hold. The file knows it by ``tag``."""
+def saved(tag: str, renamed: Mapping[str, str] | None = None) -> Callable[[type[T]], type[T]]:
+    """Make a class a frozen dataclass that a model file can hold.
 
-    def register(plain: type[T]) -> type[T]:
-        kind: Any = dataclasses.dataclass(frozen=True, eq=False, repr=False)(plain)
-        if _classes.get(tag, kind).__qualname__ != kind.__qualname__:
-            raise TypeError(f"{_classes[tag].__qualname__} already has the tag {tag!r}")
-        for field in dataclasses.fields(kind):
-            setattr(kind, field.name, _Lazy(field))
-        kind.__reduce__ = lambda part: (_received, (type(part), _values(part)))
-        _classes[tag], _tags[kind] = kind, tag
-        return kind
+    Args:
+        tag: The name by which files know the class. It never changes.
+        renamed: The present name of each field that released files hold under another.
+    """
+
+    def register(plain_class: type[T]) -> type[T]:
+        saved_class: Any = dataclasses.dataclass(frozen=True, eq=False, repr=False)(plain_class)
+        holder = _classes_by_tag.get(tag, saved_class)
+        if holder.__qualname__ != saved_class.__qualname__:
+            raise TypeError(f"{holder.__qualname__} already has the tag {tag!r}")
+        for field in dataclasses.fields(saved_class):
+            setattr(saved_class, field.name, _LazyField(field))
+        saved_class.__reduce__ = _for_pickle
+        _classes_by_tag[tag] = saved_class
+        _tags_by_class[saved_class] = tag
+        _renamed_by_tag[tag] = renamed or {}
+        return saved_class
 
     return register
 
 
 def modules() -> list[str]:
-    """The importable modules outside placelore that define saved classes. Another process needs them too."""
-    names = {
-        kind.__module__
-        for kind in _tags
-        if not kind.__module__.startswith(("placelore.", "__main__"))
-    }
-    return sorted(name for name in names if PathFinder.find_spec(name.partition(".")[0]))
+    """List the importable modules outside placelore that define saved classes.
 
-
-def _values(part: Any) -> dict[str, Any]:
-    return {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
-
-
-def _made(kind: type[T], state: dict[str, Any]) -> T:
-    part = object.__new__(kind)
-    vars(part).update(state)
-    return part
-
-
-def _received(kind: type[T], values: dict[str, Any]) -> T:
-    """Arrays from another process can lie unaligned in its message, and NumPy would then copy them at each look-up."""
-    return _made(
-        kind,
-        {name: one.copy() if isinstance(one, np.ndarray) else one for name, one in values.items()},
-    )
+    Another process must import them before it can open a model that holds their parts.
+    """
+    names = {saved_class.__module__ for saved_class in _tags_by_class}
+    foreign = [name for name in names if not name.startswith(("placelore.", "__main__"))]
+    return sorted(name for name in foreign if PathFinder.find_spec(name.partition(".")[0]))
 
 
 def replace(part: T, **changes: Any) -> T:
-    """As ``dataclasses.replace``, but fields that are not loaded yet stay so. Cached properties start afresh."""
+    """Copy a part with some fields changed, as ``dataclasses.replace`` does.
+
+    Fields that have not been read yet stay unread, and cached properties start afresh.
+    """
     names = {field.name for field in dataclasses.fields(part)}  # type: ignore[arg-type]
-    if unknown := changes.keys() - names:
-        raise TypeError(f"{type(part).__name__} has no field {unknown.pop()!r}")
-    return _made(
-        type(part),
-        {name: one for name, one in vars(part).items() if name in {*names, "_loaders"}} | changes,
-    )
+    unknown = changes.keys() - names
+    if unknown:
+        raise TypeError(f"{type(part).__name__} has no field {min(unknown)!r}")
+    kept = {name: value for name, value in vars(part).items() if name in names or name == _LOADERS}
+    return _with_state(type(part), kept | changes)
 
 
 def save(model: object, kind: str, path: PathLike, private: bool = False) -> None:
-    """Write a model of some kind, "atlas" or "guide". A ``private`` file is readable by its owner alone."""
-    members: dict[str, Member] = {}
-    names: dict[int, str] = {}  # What several parts share is written once.
+    """Write a model to a file.
 
-    def member(value: Member, name: str) -> str:
-        members.setdefault(names.setdefault(id(value), name), value)
-        return names[id(value)]
-
-    def node(value: Any, name: str) -> Any:
-        # Parquet has no rows without a column.
-        if isinstance(value, pd.DataFrame) and not len(value.columns):
-            return {"rows": len(value)}
-        if isinstance(value, np.ndarray | pd.DataFrame):
-            return {"member": member(value, name)}
-        if type(value) in _tags:
-            fields = {field: node(one, f"{name}/{field}") for field, one in _values(value).items()}
-            return {"part": _tags[type(value)], "fields": fields}
-        if isinstance(value, dict):
-            return {
-                "dict": [
-                    [key, node(one, f"{name}/{i}")] for i, (key, one) in enumerate(value.items())
-                ]
-            }
-        if isinstance(value, list | tuple):
-            items = [node(one, f"{name}/{i}") for i, one in enumerate(value)]
-            return items if isinstance(value, list) else {"tuple": items}
-        if getattr(value, "format", None) == "csr":
-            arrays = [
-                member(getattr(value, one), f"{name}/{one}")
-                for one in ("data", "indices", "indptr")
-            ]
-            return {"csr": arrays, "shape": list(map(int, value.shape))}
-        return value.item() if isinstance(value, np.generic) else value
-
-    write(path, {"kind": kind, "model": node(model, kind)}, members, private)
+    Args:
+        model: An instance of a saved class.
+        kind: Either "atlas" or "guide".
+        path: The file to write.
+        private: Whether only its owner may read the file.
+    """
+    describer = _Describer()
+    manifest = {"kind": kind, "model": describer.node(model, kind)}
+    write(path, manifest, describer.members, private)
 
 
 def load(archive: Archive) -> Any:
-    """The model in a file of the current format. Each field is read when it is first used."""
+    """Return the model in a file of format 2 or later. Each field is read when it is first used."""
     with archive.reading():
         return _value(archive, archive.manifest["model"])
 
 
+class _Describer:
+    """Turns values into nodes, and collects the arrays and tables that the nodes refer to."""
+
+    def __init__(self) -> None:
+        self.members: dict[str, Member] = {}
+        self._names_by_identity: dict[int, str] = {}
+
+    def node(self, value: Any, name: str) -> Any:
+        """Describe a value, whose ``name`` is its path in the model."""
+        if isinstance(value, pd.DataFrame) and not len(value.columns):
+            # Parquet cannot hold rows without a column.
+            return {"rows": len(value)}
+        if isinstance(value, np.ndarray | pd.DataFrame):
+            return {"member": self._member(value, name)}
+        if type(value) in _tags_by_class:
+            fields = {
+                field: self.node(held, f"{name}/{field}")
+                for field, held in _field_values(value).items()
+            }
+            return {"part": _tags_by_class[type(value)], "fields": fields}
+        if isinstance(value, dict):
+            nodes = self.node(list(value.values()), name)
+            return {"dict": [[key, node] for key, node in zip(value, nodes, strict=True)]}
+        if isinstance(value, tuple):
+            return {"tuple": self.node(list(value), name)}
+        if isinstance(value, list):
+            return [self.node(item, f"{name}/{number}") for number, item in enumerate(value)]
+        if getattr(value, "format", None) == "csr":
+            arrays = [self._member(getattr(value, one), f"{name}/{one}") for one in _CSR_ARRAYS]
+            return {"csr": arrays, "shape": [int(size) for size in value.shape]}
+        if isinstance(value, np.generic):
+            return value.item()
+        return value
+
+    def _member(self, value: Member, name: str) -> str:
+        """Return a member's name. What several parts share is written once, under the first."""
+        name = self._names_by_identity.setdefault(id(value), name)
+        self.members[name] = value
+        return name
+
+
 def _value(archive: Archive, node: Any) -> Any:
+    """Read the value that a node describes."""
     with archive.reading():
         match node:
             case {"member": name}:
@@ -146,39 +167,67 @@ def _value(archive: Archive, node: Any) -> Any:
             case {"part": tag, "fields": fields}:
                 return _part(archive, tag, fields)
             case {"dict": items}:
-                return {key: _value(archive, one) for key, one in items}
+                return {key: _value(archive, item) for key, item in items}
             case {"tuple": items}:
                 return tuple(_value(archive, items))
             case list():
-                return [_value(archive, one) for one in node]
+                return [_value(archive, item) for item in node]
             case {"csr": names, "shape": shape}:
                 from scipy import sparse
 
-                matrix = sparse.csr_array(
-                    tuple(archive[name] for name in names), shape=tuple(shape)
-                )
+                arrays = tuple(archive[name] for name in names)
+                matrix = sparse.csr_array(arrays, shape=tuple(shape))
                 matrix.check_format()  # SciPy's own loops trust the indices.
                 return matrix
         return node
 
 
 def _part(archive: Archive, tag: str, nodes: dict[str, Any]) -> Any:
-    if tag not in _classes:
+    """Make an instance of a saved class, which reads its fields from these nodes when asked."""
+    if tag not in _classes_by_tag:
         raise ModelFileError(
-            f"{archive.path} holds a part, {tag!r}, that this placelore lacks. Upgrade placelore, or first import the "
-            "module that defines its method."
+            f"{archive.path} holds a part, {tag!r}, that this placelore lacks. Upgrade placelore, "
+            "or first import the module that defines its method."
         )
-    state: dict[str, Any] = {
-        "_loaders": {name: cache(partial(_value, archive, one)) for name, one in nodes.items()}
+    saved_class = _classes_by_tag[tag]
+    renamed = _renamed_by_tag[tag]
+    loaders = {
+        renamed.get(name, name): cache(partial(_value, archive, node))
+        for name, node in nodes.items()
     }
-    for field in dataclasses.fields(_classes[tag]):
-        if field.name in nodes:
-            continue
-        if field.default is field.default_factory is dataclasses.MISSING:
-            raise ValueError(f"{tag} lacks {field.name}")
-        state[field.name] = (
-            field.default
-            if field.default_factory is dataclasses.MISSING
-            else field.default_factory()
-        )
-    return _made(_classes[tag], state)
+    state: dict[str, Any] = {_LOADERS: loaders}
+    for field in dataclasses.fields(saved_class):
+        if field.name not in loaders:
+            state[field.name] = _default(tag, field)
+    return _with_state(saved_class, state)
+
+
+def _default(tag: str, field: dataclasses.Field[Any]) -> Any:
+    """Return the value of a field that the file lacks."""
+    if field.default_factory is not dataclasses.MISSING:
+        return field.default_factory()
+    if field.default is dataclasses.MISSING:
+        raise ValueError(f"{tag} lacks {field.name}")
+    return field.default
+
+
+def _field_values(part: Any) -> dict[str, Any]:
+    return {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
+
+
+def _with_state(saved_class: type[T], state: dict[str, Any]) -> T:
+    """Make an instance without its ``__init__``, which would need every field's value."""
+    part = object.__new__(saved_class)
+    vars(part).update(state)
+    return part
+
+
+def _for_pickle(part: Any) -> tuple[Callable[..., Any], tuple[type, dict[str, Any]]]:
+    """Send a part to a Dask worker with all its fields read, as the worker may lack the file."""
+    return _from_pickle, (type(part), _field_values(part))
+
+
+def _from_pickle(saved_class: type[T], values: dict[str, Any]) -> T:
+    # An array can lie unaligned in a message, and NumPy would then copy it at every look-up.
+    arrays = {name: value.copy() for name, value in values.items() if isinstance(value, np.ndarray)}
+    return _with_state(saved_class, values | arrays)
