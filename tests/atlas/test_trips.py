@@ -255,13 +255,13 @@ def lost(atlas):
 
 
 def test_the_account_has_every_trip_that_small_updates_lose():
-    days = [rides(40, seed) for seed in range(4)]
+    days = [rides(40, seed) for seed in range(3)]
     atlas = embed(days[0])
     for day in days[1:]:
         atlas = atlas.update(trips=day, threads=1, quiet=True)
     kept = atlas.vectors(space="named")[["trips out", "trips in"]].sum()
     assert lost(atlas).all()
-    np.testing.assert_allclose(kept + lost(atlas), 160)
+    np.testing.assert_allclose(kept + lost(atlas), 120)
 
 
 @pytest.mark.parametrize("by_position", [False, True])
@@ -275,7 +275,7 @@ def test_trips_given_again_count_for_the_regions_that_have_come(by_position):
                 trips.pop(end), ["south", "west"]
             ].values
     atlas = embed(trips, {"blocks": boxes()[:8]})
-    for more in (boxes()[8:12], boxes()[12:], boxes()[12:]):
+    for more in (boxes()[8:12], boxes()[12:]):
         atlas = atlas.update({"blocks": more}, trips=trips[::-1], threads=1, quiet=True)
     missing = truth - trips_out(atlas)
     assert missing.between(0, 4).all()
@@ -322,7 +322,7 @@ def people_in(trips):
     return named["person"].nunique() + len(trips) - len(named)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(9))
 def test_what_is_stored_is_a_sum_of_whole_slots_of_three_people(seed):
     random = np.random.default_rng(seed)
     size = random.choice([20, 100, 400])

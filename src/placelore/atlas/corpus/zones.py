@@ -1,4 +1,4 @@
-"""The regions that were given attributes or trips, and how their numbers carry over to any other area."""
+"""The regions that were given attributes or trips, and their shares in any other area."""
 
 from dataclasses import field
 from typing import TYPE_CHECKING

@@ -18,7 +18,7 @@ _FITTING_ROUNDS = 10
 
 @dataclass(frozen=True)
 class Measures:
-    """A row for each area, NaN where unknown. A table has no columns if the atlas lacks that input."""
+    """A row for each area, NaN where unknown. A table of an absent input has no columns."""
 
     shown: pd.DataFrame  # The attributes as users see them, without totals that lack a part.
     attributes: pd.DataFrame  # The same, with estimates for those.

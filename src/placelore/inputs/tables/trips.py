@@ -33,7 +33,8 @@ _AREAS = (
 # What a header says of its ids. New York's taxi zones are PULocationID and DOLocationID.
 _HEADER_WORDS: dict[IdKind, str] = {
     "region": "zone|region|area|district|tract|geoid|geocode|^(pu|do)locationid$",
-    "place": "station|dock|terminal|stopid|venue|(?<!work)placeid|(from|to|origin|destination)place",
+    "place": "station|dock|terminal|stopid|venue"
+    "|(?<!work)placeid|(from|to|origin|destination)place",
 }
 
 
