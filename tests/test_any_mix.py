@@ -23,7 +23,7 @@ ATLAS_MIXES = [
     "regions places texts trips attributes",
 ]
 GUIDE_INPUTS = "times ratings positions categories friends atlas"
-GUIDE_MIXES = ["", "times atlas", "ratings categories friends", "times positions friends"]
+GUIDE_MIXES = ["", "times positions atlas", "ratings categories friends", "times friends"]
 
 
 def with_drawn_mixes(mixes, inputs):

@@ -10,7 +10,7 @@ that has been renamed is declared in :func:`saved`. Any other change needs a mig
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import cache, partial, wraps
 from importlib.machinery import PathFinder
 from typing import Any, TypeVar, dataclass_transform
 
@@ -63,6 +63,7 @@ def saved(tag: str, renamed: Mapping[str, str] | None = None) -> Callable[[type[
             raise TypeError(f"{holder.__qualname__} already has the tag {tag!r}")
         for field in dataclasses.fields(saved_class):
             setattr(saved_class, field.name, _LazyField(field))
+        saved_class.__init__ = _ordering_arrays(saved_class.__init__)
         saved_class.__reduce__ = _for_pickle
         _classes_by_tag[tag] = saved_class
         _tags_by_class[saved_class] = tag
@@ -92,7 +93,7 @@ def replace(part: T, **changes: Any) -> T:
     if unknown:
         raise TypeError(f"{type(part).__name__} has no field {min(unknown)!r}")
     kept = {name: value for name, value in vars(part).items() if name in names or name == _LOADERS}
-    return _with_state(type(part), kept | changes)
+    return _with_state(type(part), kept | changes | _in_row_order(changes))
 
 
 def save(model: object, kind: str, path: PathLike, private: bool = False) -> None:
@@ -209,6 +210,27 @@ def _default(tag: str, field: dataclasses.Field[Any]) -> Any:
     if field.default is dataclasses.MISSING:
         raise ValueError(f"{tag} lacks {field.name}")
     return field.default
+
+
+def _ordering_arrays(initialise: Callable[..., None]) -> Callable[..., None]:
+    """Make a saved class's ``__init__`` keep its arrays in row order."""
+
+    @wraps(initialise)
+    def initialise_in_row_order(part: object, *arguments: Any, **keywords: Any) -> None:
+        initialise(part, *arguments, **keywords)
+        vars(part).update(_in_row_order(vars(part)))
+
+    return initialise_in_row_order
+
+
+def _in_row_order(values: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Return the arrays among some values, laid out as they will be after loading.
+
+    BLAS sums a product in another order if a matrix lies by columns, so a model would otherwise
+    answer a little differently before and after it is saved.
+    """
+    arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+    return {name: np.require(array, requirements="C") for name, array in arrays.items()}
 
 
 def _field_values(part: Any) -> dict[str, Any]:
