@@ -5,12 +5,16 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError
 from placelore.text import TEXT
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
 
 PathLike = str | os.PathLike[str]
 
@@ -19,7 +23,8 @@ GDAL_DRIVERS = {".geojson": "GeoJSON", ".gpkg": "GPKG"}
 MAP_SUFFIXES = (*GDAL_DRIVERS, ".parquet")  # Those that can hold shapes.
 SUFFIXES = (*TABLE_SUFFIXES, *GDAL_DRIVERS)
 
-# What a spreadsheet would run. Apostrophes before it count too, so that taking one off always undoes the guard.
+# What a spreadsheet would run as a formula. Apostrophes before it count too, so that taking one
+# off always undoes the guard.
 _FORMULA = r"'*[=+\-@\t\r]"
 _FORMULA_STARTS = tuple("'=+-@\t\r")
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
@@ -28,25 +33,35 @@ _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 def check_target(
     path: PathLike, inputs: Iterable[PathLike] = (), suffixes: Iterable[str] = ()
 ) -> Path:
-    """Refuse, before any work is done, an output that could not be written or would replace an input."""
-    target, allowed = Path(path).expanduser(), tuple(suffixes)
+    """Refuse, before any work is done, an output that could not be written, and else return it.
+
+    Args:
+        path: The file that is to be written.
+        inputs: The files that it must not replace.
+        suffixes: The endings that its name may have. With none, any name will do.
+    """
+    target = Path(path).expanduser()
+    allowed = tuple(suffixes)
     if allowed and target.suffix.lower() not in allowed:
         raise InputError(
-            f"{target}: cannot tell the format from this name. End it with one of {', '.join(allowed)}."
+            f"{target}: cannot tell the format from this name. "
+            f"End it with one of {', '.join(allowed)}."
         )
     if target.is_dir():
         raise InputError(f"{target} is a folder. Name a file to write.")
     if not target.parent.is_dir():
         raise InputError(
-            f"{target}: the folder {target.parent} does not exist. Create it, or choose another path."
+            f"{target}: the folder {target.parent} does not exist. "
+            "Create it, or choose another path."
         )
-    if not os.access(target if _is_stream(target) else target.parent, os.W_OK):
+    # A file is written beside its target and then renamed, so it is the folder that must allow it.
+    must_be_writable = target if _is_stream(target) else target.parent
+    if not os.access(must_be_writable, os.W_OK):
         raise InputError(
             f"{target}: no permission to write in {target.parent}. Choose another path."
         )
-    if target.exists() and any(
-        Path(source).exists() and target.samefile(source) for source in inputs
-    ):
+    existing_inputs = (source for source in inputs if Path(source).exists())
+    if target.exists() and any(target.samefile(source) for source in existing_inputs):
         raise InputError(
             f"{target} is also an input, and writing would destroy it. Choose another output path."
         )
@@ -54,6 +69,7 @@ def check_target(
 
 
 def _is_stream(path: Path) -> bool:
+    """Tell a pipe or a device, such as /dev/stdout, from a file."""
     return path.exists() and not path.is_file()
 
 
@@ -61,7 +77,8 @@ def _is_stream(path: Path) -> bool:
 def replacing(path: PathLike, private: bool = False) -> Iterator[Path]:
     """Yield a path beside the target. It takes the target's place only if the block ends well.
 
-    A ``private`` file is readable by its owner alone, from its first byte. Any other keeps the target's permissions.
+    A ``private`` file is readable by its owner alone, from its first byte. Any other keeps the
+    target's permissions.
     """
     target = check_target(path)
     if _is_stream(target):
@@ -87,30 +104,28 @@ def replacing(path: PathLike, private: bool = False) -> Iterator[Path]:
 
 
 def _guarded(cells: pd.Series) -> pd.Series:
+    """Put an apostrophe before each cell that a spreadsheet would run as a formula."""
     if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_datetime64_any_dtype(cells):
         return cells
     text = cells.astype(TEXT)
-    starts = text.str.startswith(
-        _FORMULA_STARTS, na=False
-    )  # Far quicker than the patterns, and seldom true.
-    return (
-        text.mask(text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER), "'" + text)
-        if starts.any()
-        else text
-    )
+    # This check is far quicker than the patterns, and it seldom finds anything.
+    if not text.str.startswith(_FORMULA_STARTS, na=False).any():
+        return text
+    is_formula = text.str.match(_FORMULA) & ~text.str.fullmatch(_NUMBER)
+    return text.mask(is_formula, "'" + text)
 
 
 def to_csv(table: pd.DataFrame, separator: str = ",") -> str:
-    """CSV in which a cell that a spreadsheet would run as a formula starts with an apostrophe."""
-    safe = pd.DataFrame(
-        {i: _guarded(cells) for i, (_, cells) in enumerate(table.items())}, copy=False
-    )
+    """Return a table as CSV, in which no cell would be run as a formula."""
+    # The columns are numbered here, since two of them may have one name.
+    columns = {number: _guarded(cells) for number, (_, cells) in enumerate(table.items())}
     header = _guarded(pd.Series(table.columns, dtype=TEXT)).tolist()
+    safe = pd.DataFrame(columns, copy=False)
     return safe.to_csv(index=False, header=header, sep=separator, lineterminator="\n")
 
 
 def to_json(table: pd.DataFrame, lines: bool = False) -> str:
-    """A JSON array of objects, or one object a line."""
+    """Return a table as a JSON array of objects, or with ``lines`` as one object on each line."""
     text = table.to_json(orient="records", lines=lines, force_ascii=False, date_format="iso")
     return text if lines else text + "\n"
 
@@ -122,70 +137,77 @@ def write_text(text: str, path: PathLike) -> None:
 
 
 def write_table(table: pd.DataFrame, path: PathLike) -> None:
-    """Write a table in the format that the file's name ends with. A GeoDataFrame's Parquet is GeoParquet."""
+    """Write a table in the format that the file's name ends with."""
     suffix = check_target(path, suffixes=SUFFIXES).suffix.lower()
-    shaped = hasattr(type(table), "geometry")
     if suffix in GDAL_DRIVERS:
-        _write_features(
-            table if shaped else with_geometry(table, points(table)), path, GDAL_DRIVERS[suffix]
-        )
+        _write_features(table, path, GDAL_DRIVERS[suffix])
     elif suffix == ".parquet":
-        with replacing(path) as draft:
-            plain = (
-                table.drop(columns="geometry")
-                if shaped and table.geometry.isna().all()
-                else table.copy(deep=False)
-            )
-            plain.attrs = {}
-            plain.to_parquet(draft, index=False)
+        _write_parquet(table, path)
     elif suffix in (".json", ".jsonl"):
         write_text(to_json(table, lines=suffix == ".jsonl"), path)
     else:
-        write_text(to_csv(table, "\t" if suffix == ".tsv" else ","), path)
+        separator = "\t" if suffix == ".tsv" else ","
+        write_text(to_csv(table, separator), path)
 
 
-def _write_features(table: Any, path: PathLike, driver: str) -> None:
+def _is_geodataframe(table: pd.DataFrame) -> bool:
+    """Tell so without importing geopandas, which is slow."""
+    return hasattr(type(table), "geometry")
+
+
+def _write_parquet(table: pd.DataFrame, path: PathLike) -> None:
+    """Write GeoParquet if the table has any shape, and otherwise plain Parquet."""
+    if _is_geodataframe(table) and table.geometry.isna().all():
+        written = table.drop(columns="geometry")
+    else:
+        written = table.copy(deep=False)
+    written.attrs = {}
+    with replacing(path) as draft:
+        written.to_parquet(draft, index=False)
+
+
+def _write_features(table: pd.DataFrame, path: PathLike, driver: str) -> None:
+    """Write a map file through GDAL. A table without shapes gets points at its positions."""
     from pyogrio.errors import DataLayerError, DataSourceError
 
+    if not _is_geodataframe(table):
+        table = with_geometry(table, points(table))
     if len(table) and table.geometry.isna().all():
         raise InputError(
-            f"{path}: these rows have no position, so they cannot go in a map file. Use .csv or .parquet."
+            f"{path}: these rows have no position, so they cannot go in a map file. "
+            "Use .csv or .parquet."
         )
-    # A GeoPackage takes a column called fid for its own key, and one called geom for its shapes.
-    options = (
-        {"RFC7946": "YES"}
-        if driver == "GeoJSON"
-        else {"FID": "gpkg_fid", "GEOMETRY_NAME": "geometry"}
-    )
+    if driver == "GeoJSON":
+        options = {"RFC7946": "YES"}
+    else:
+        # A GeoPackage would take a column called fid for its own key, and geom for its shapes.
+        options = {"FID": "gpkg_fid", "GEOMETRY_NAME": "geometry"}
+    layer = Path(path).stem
     with replacing(path) as draft:
         try:
-            table.to_file(
-                draft, driver=driver, layer=Path(path).stem, index=False, layer_options=options
-            )
+            table.to_file(draft, driver=driver, layer=layer, index=False, layer_options=options)
         except (DataSourceError, DataLayerError) as error:
             raise OSError(str(error)) from error
 
 
-def points(table: pd.DataFrame) -> Any:
-    """The rows' positions as shapes, or None for a row that has none."""
+def points(table: pd.DataFrame) -> np.ndarray:
+    """Return each row's position as a shapely point, or None for a row that has none."""
     import shapely
 
     if not {"lat", "lon"} <= set(table.columns):
-        return [None] * len(table)
-    lon, lat = (
-        pd.to_numeric(table[axis], errors="coerce").to_numpy(float) for axis in ("lon", "lat")
-    )
+        return np.full(len(table), None)
+    lat = pd.to_numeric(table["lat"], errors="coerce").to_numpy(float)
+    lon = pd.to_numeric(table["lon"], errors="coerce").to_numpy(float)
     shapes = shapely.points(lon, lat)
-    shapes[pd.isna(lon + lat)] = None
+    shapes[np.isnan(lat) | np.isnan(lon)] = None
     return shapes
 
 
-def with_geometry(table: Any, shapes: Any) -> pd.DataFrame:
-    """The table as a GeoDataFrame in degrees."""
+def with_geometry(table: pd.DataFrame, shapes: np.ndarray) -> "GeoDataFrame":
+    """Return a table as a GeoDataFrame in degrees, with these shapes."""
     import geopandas
 
-    shaped = geopandas.GeoDataFrame(
-        table.drop(columns="geometry", errors="ignore"), geometry=shapes, crs="EPSG:4326"
-    )
+    plain = table.drop(columns="geometry", errors="ignore")
+    shaped = geopandas.GeoDataFrame(plain, geometry=shapes, crs="EPSG:4326")
     shaped.attrs = table.attrs
     return shaped
