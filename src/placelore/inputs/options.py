@@ -89,10 +89,10 @@ class ReadOptions:
 
     def local_zone(self) -> str | None:
         """The time zone that was given, or else that of the first input with positions, if one has been read."""
-        first = next(iter(self.extents.known.values()), None)
-        return self.timezone or (
-            None if first is None else timezone_at(first[1, 0], (first[1, 1] + 180) % 360 - 180)
-        )
+        if self.timezone or not self.extents.known:
+            return self.timezone
+        lat, lon = next(iter(self.extents.known.values())).middle
+        return timezone_at(lat, (lon + 180) % 360 - 180)
 
     def _whole(self, table: str) -> InputReport:
         """The report of a table's only source, or else one for all of its sources together."""

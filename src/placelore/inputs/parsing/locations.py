@@ -2,7 +2,6 @@
 
 import re
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -16,188 +15,142 @@ from placelore.inputs.parsing.roles import key
 from placelore.inputs.parsing.times import timezone_at
 
 MAX_NESTING = 32
-_SAMPLE = 1000
-_LAND_SAMPLE = 20
+_SAMPLE_ROWS = 1000
+_LAND_SAMPLE_ROWS = 20
+_NEARLY_EMPTY = 0.9  # The share of a column's cells that are blank.
+# Published tables of trips keep the few fixes that a meter put off the globe.
+_GLITCH_SHARE = 0.001
 _ANTARCTICA = -60  # The latitude south of which there is no city.
-_GLITCHES = 0.001  # Published tables of trips keep the few fixes that a meter put off the globe.
-# GEOS parses by recursion and would overflow the stack. In WKB a collection is a byte order, a type and a count.
+_ROUNDING_DEGREES = 1e-9
+_LEAST_SPAN_METRES = 5  # Projected coordinates that span less are degrees in truth.
+_LARGE = 1000  # A coordinate above this is in metres or feet, and no slip of the hand.
+
+# GEOS parses by recursion, and would overflow the stack. In WKB, a collection starts with a byte
+# order, a type from 4 to 7, and a count.
 _NESTED_WKB = rf"(?s)(?:\x01[\x04-\x07].{{7}}|\x00.{{3}}[\x04-\x07].{{4}}){{{MAX_NESTING + 1}}}"
 _NESTED_HEX = rf"(?:010[4-7]\w{{14}}|00\w{{6}}0[4-7]\w{{8}}){{{MAX_NESTING + 1}}}"
+# Two coordinates in one cell, as maps on the web copy them, and as GeoJSON lists them.
+_PAIR = r"^\(?\s*([+-]?\d+\.\d+)\s*,\s*([+-]?\d+\.\d+)\s*\)?$"
+_GEOJSON_PAIR = r"^\[\s*([-\d.]+)[,\s]+([-\d.]+)\s*\]$"
+
 _TOO_DEEP = f"holds over {MAX_NESTING} collections, which is the limit. Use multipolygons."
-_PAIR = r"^\(?\s*([+-]?\d+\.\d+)\s*,\s*([+-]?\d+\.\d+)\s*\)?$"  # Latitude first, as maps on the web copy it.
 _PROJECTED = "If these are metres or feet, name their CRS with --crs, such as --crs EPSG:2263."
 
 
-def to_degrees(
-    rows: Rows, x: np.ndarray, y: np.ndarray, declared: Any = None
+def located(
+    rows: Rows, needed: np.ndarray | bool = True, prefix: str = ""
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(lon, lat) from the declared CRS. ``--crs`` serves where there is none and the numbers cannot be degrees."""
-    crs = None if _is_wgs84(declared) else declared
-    if crs is None and rows.table.options.crs:
-        real = np.isfinite(x + y) & ((x != 0) | (y != 0))
-        if ((np.abs(x) > 360) | (np.abs(y) > 360)).sum() > real.sum() / 2:
-            crs = rows.table.options.crs
-    if crs is None:
-        return x, y
-    import pyproj
+    """Each row's usable (lat, lon). They are NaN where blank, and at (0, 0), which means unknown.
 
-    try:
-        lon, lat = pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True).transform(x, y)
-    except pyproj.exceptions.ProjError:
-        raise InputError(
-            f"{rows.table.label}: its CRS is not tied to the Earth. Export it again in EPSG:4326."
-        ) from None
-    if pyproj.CRS(crs).is_projected and _like_degrees(x, y):
-        raise InputError(
-            f"{rows.table.label} declares a projected CRS, but seems to hold degrees. Correct its CRS."
-        )
-    return np.where(np.isnan(x + y), np.nan, lon), np.where(np.isnan(x + y), np.nan, lat)
-
-
-def _like_degrees(x: np.ndarray, y: np.ndarray) -> bool:
-    """Within the range of degrees, and too close together to be metres."""
-    xy = np.column_stack([x, y])[np.isfinite(x + y)]
-    return len(xy) > 1 and bool((np.abs(xy) <= (180, 90)).all() and np.ptp(xy, axis=0).max() < 5)
-
-
-def _is_wgs84(crs: Any) -> bool:
-    if isinstance(crs, dict) and isinstance(crs.get("id"), dict):
-        crs = f"{crs['id'].get('authority')}:{crs['id'].get('code')}"
-    return (
-        crs is None
-        or str(crs) in ("EPSG:4326", "EPSG:4979", "OGC:CRS84")
-        or "Undefined" in str(crs)[:40]
-    )
-
-
-@np.errstate(invalid="ignore")
-def geometries(rows: Rows) -> np.ndarray:
-    """The geometry column, from WKB, WKT or GeoJSON. None where it is blank, or too broken to build."""
-    import shapely
-
-    cells = rows.cells("geometry")
-    if is_binary(cells):
-        if rows.table.sheet.unit != "feature":  # GDAL has a limit of its own.
-            rows.refuse(
-                pc.match_substring_regex(cells, _NESTED_WKB).fill_null(False), "geometry", _TOO_DEEP
-            )
-        shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="fix")
-    else:
-        text = as_text(cells).str.strip().str.replace(r"^SRID=4326;", "", regex=True)
-        longitude_first = re.match("lon|lng", key(rows.header("geometry")))
-        point = r"POINT (\1 \2)" if longitude_first else r"POINT (\2 \1)"
-        text = text.str.replace(_PAIR, point, regex=True)
-        if rows.header("geometry").endswith(
-            ".coordinates"
-        ):  # Of a GeoJSON point that was flattened.
-            text = text.str.replace(
-                r"^\[\s*([-\d.]+)[,\s]+([-\d.]+)\s*\]$", r"POINT (\1 \2)", regex=True
-            )
-        text = rewritten(text, text.str.startswith("{'"), lambda cell: to_text(parse(cell)))
-        nested = (text.str.count("(?i)collection") > MAX_NESTING) | text.str.contains(_NESTED_HEX)
-        rows.refuse(nested, "geometry", _TOO_DEEP)
-        json, wkb = (
-            text.str.startswith("{").to_numpy(),
-            text.str.fullmatch("0[01][0-9A-Fa-f]+").to_numpy(),
-        )
-        shapes = np.full(len(rows), None, object)
-        for form, read in (
-            (json, partial(shapely.from_geojson, on_invalid="ignore")),
-            (wkb, partial(shapely.from_wkb, on_invalid="fix")),
-            (~json & ~wkb, partial(shapely.from_wkt, on_invalid="fix")),
-        ):
-            shapes[form] = read(text[form].to_numpy(object))
-        unread = shapely.is_missing(shapes) & ~text.str.lower().isin(BLANKS)
-        rows.refuse(
-            unread,
-            "geometry",
-            "is not WKT, such as POINT (-74 40.7). Was it cut short by a spreadsheet?",
-        )
-    shapes[shapely.is_empty(shapes)] = None
-    return in_degrees(rows, shapes, rows.table.sheet.crs)
-
-
-def in_degrees(rows: Rows, shapes: np.ndarray, declared: Any = None) -> np.ndarray:
-    """Geometries in degrees, all on the globe. Longitudes may run on to 360, as they do on maps of the Pacific."""
-    import shapely
-
-    if not _is_wgs84(declared) or rows.table.options.crs:
-        shapes = shapely.transform(
-            shapes, lambda x, y: to_degrees(rows, x, y, declared), interleaved=False
-        )
-    west, south, east, north = shapely.bounds(shapes).T
-    lat, lon = np.where(-south > north, south, north), np.where(-west > east, west, east)
-    for row in np.flatnonzero((np.abs(lat) > 90 + 1e-9) | (np.abs(lon) > 360))[:1]:
-        swapped = abs(lat[row]) <= 180 and abs(lon[row]) <= 90
-        hint = "Are x and y swapped? Longitude comes first." if swapped else _PROJECTED
-        if rows.table.label.lower().endswith(".shp") and declared is None:
-            hint = f"Its .prj file is missing. {hint}"
-        raise InputError(
-            f"{rows.where(row)}: ({lon[row]:.10g}, {lat[row]:.10g}) is not a position in degrees. {hint}"
-        )
-    return shapes
+    Of the rows that ``needed`` marks, those without coordinates are left out. ``prefix`` starts the
+    names of the roles, as in ``origin_lat``.
+    """
+    lat, lon = coordinates(rows, prefix)
+    at_zero = (lat == 0) & (lon == 0)
+    rows.leave_out(np.isnan(lat) & needed, "no coordinates")
+    rows.leave_out(at_zero & needed, "at (0, 0)")
+    lat[at_zero] = np.nan
+    lon[at_zero] = np.nan
+    rows.table.options.extents.add(rows.table.label, lat, lon)
+    return lat, lon
 
 
 def coordinates(rows: Rows, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
-    """Each row's (lat, lon), both NaN where either is blank. A line or an area counts as a point on it.
-
-    A geometry with a declared CRS comes before lat and lon columns, which are often left over from earlier steps. So
-    does any geometry where those columns are nearly empty.
-    """
-    columns = rows.has(prefix + "lat") and rows.has(prefix + "lon")
-    stray = (
-        columns and rows.has("geometry") and (as_text(rows.cells("lat")[:1000]) == "").mean() > 0.9
-    )
-    loose = columns and "lat" not in key(rows.header(prefix + "lat"))
-    surer = rows.table.sheet.crs is not None or stray or loose
-    if rows.has("geometry") and (not columns or (surer and not rows.is_mapped("lat"))):
-        lat, lon = _of_shapes(geometries(rows))
-        if not (columns and np.isnan(lat).all()):
+    """Each row's (lat, lon), both NaN where either is blank. A shape counts as a point on it."""
+    has_columns = rows.has(prefix + "lat") and rows.has(prefix + "lon")
+    if rows.has("geometry") and (not has_columns or _geometry_is_surer(rows, prefix)):
+        lat, lon = _points_on(geometries(rows))
+        if not (has_columns and np.isnan(lat).all()):
             _check_pairs(rows, lat, lon)
             return lat, lon
-    if not columns:
-        return np.full(len(rows), np.nan), np.full(len(rows), np.nan)
-    x, y = rows.numbers(prefix + "lon", degrees=True), rows.numbers(prefix + "lat", degrees=True)
-    origin = (x == 0) & (y == 0)
-    lon, lat = (np.where(origin, 0.0, values) for values in to_degrees(rows, x, y))
-    off = (np.abs(lat) > 90) | (np.abs(lon) > 180)
-    if prefix and off.mean() < _GLITCHES:
-        lat[off] = lon[off] = np.nan
-    for role, name, values, limit in (("lat", "latitude", lat, 90), ("lon", "longitude", lon, 180)):
-        for row in np.flatnonzero(np.abs(values) > limit)[:1]:
-            swapped = abs(lat[row]) <= 180 and abs(lon[row]) <= 90
-            large = max(abs(lat[row]), abs(lon[row])) > 1000
-            hint = (
-                "Are lat and lon swapped?"
-                if swapped
-                else _PROJECTED
-                if large
-                else "Correct it, or leave it blank."
-            )
-            where = f"{rows.where(row)}, column {rows.header(prefix + role)!r}"
-            raise InputError(
-                f"{where}: {name} {values[row]:.10g} is outside -{limit}..{limit}. {hint}"
-            )
-    if loose and not rows.is_mapped(prefix + "lat") and _on_land_only_if_swapped(lat, lon):
-        lat_name = rows.header(prefix + "lat")
-        lon_name = rows.header(prefix + "lon")
+    if has_columns:
+        return _from_columns(rows, prefix)
+    return np.full(len(rows), np.nan), np.full(len(rows), np.nan)
+
+
+def _geometry_is_surer(rows: Rows, prefix: str) -> bool:
+    """Whether a table's geometry comes before its columns of coordinates.
+
+    Such columns are often left over from earlier steps. They give way to a geometry with a declared
+    CRS, and to any geometry if they are nearly empty or have names such as x and y.
+    """
+    if rows.is_mapped("lat"):
+        return False
+    if rows.table.sheet.crs is not None or not _names_its_axis(rows.header(prefix + "lat")):
+        return True
+    blank = as_text(rows.cells("lat")[:_SAMPLE_ROWS]) == ""
+    return blank.mean() > _NEARLY_EMPTY
+
+
+def _names_its_axis(header: str) -> bool:
+    return "lat" in key(header)
+
+
+def _from_columns(rows: Rows, prefix: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's (lat, lon), from two columns."""
+    x = rows.numbers(prefix + "lon", degrees=True)
+    y = rows.numbers(prefix + "lat", degrees=True)
+    lon, lat = to_degrees(rows, x, y)
+    at_zero = (x == 0) & (y == 0)  # This means unknown in any CRS.
+    lat = np.where(at_zero, 0.0, lat)
+    lon = np.where(at_zero, 0.0, lon)
+
+    off_globe = (np.abs(lat) > 90) | (np.abs(lon) > 180)
+    if prefix and off_globe.mean() < _GLITCH_SHARE:
+        lat[off_globe] = np.nan
+        lon[off_globe] = np.nan
+    _check_on_globe(rows, prefix, lat, lon)
+    _check_axes(rows, prefix, lat, lon)
+    blank = np.isnan(lat + lon)
+    return np.where(blank, np.nan, lat), np.where(blank, np.nan, lon)
+
+
+def _check_on_globe(rows: Rows, prefix: str, lat: np.ndarray, lon: np.ndarray) -> None:
+    """Stop at a latitude or a longitude that is out of range, with the likely cause."""
+    axes = (("lat", "latitude", lat, 90), ("lon", "longitude", lon, 180))
+    for role, name, values, limit in axes:
+        outside = np.flatnonzero(np.abs(values) > limit)
+        if not len(outside):
+            continue
+        row = outside[0]
+        if _fits_swapped(lat[row], lon[row]):
+            hint = "Are lat and lon swapped?"
+        elif max(abs(lat[row]), abs(lon[row])) > _LARGE:
+            hint = _PROJECTED
+        else:
+            hint = "Correct it, or leave it blank."
+        raise InputError(
+            f"{rows.where(row)}, column {rows.header(prefix + role)!r}: "
+            f"{name} {values[row]:.10g} is outside -{limit}..{limit}. {hint}"
+        )
+
+
+def _fits_swapped(lat: float, lon: float) -> bool:
+    return abs(lat) <= 180 and abs(lon) <= 90
+
+
+def _check_axes(rows: Rows, prefix: str, lat: np.ndarray, lon: np.ndarray) -> None:
+    """Stop at columns such as x and y, which do not say which is the latitude, if it seems x is."""
+    lat_name = rows.header(prefix + "lat")
+    lon_name = rows.header(prefix + "lon")
+    if _names_its_axis(lat_name) or rows.is_mapped(prefix + "lat"):
+        return
+    if _on_land_only_if_swapped(lat, lon):
         flag = f"--map {rows.table.schema.name}.{prefix}"
         raise InputError(
             f"{rows.table.label}: with {lat_name!r} as the latitude, the rows lie at sea or in "
             f"Antarctica; with {lon_name!r}, they lie on land. Say which it is, as in "
             f"{flag}lat={lon_name} {flag}lon={lat_name}."
         )
-    blank = np.isnan(lat + lon)
-    return np.where(blank, np.nan, lat), np.where(blank, np.nan, lon)
 
 
 def _check_pairs(rows: Rows, lat: np.ndarray, lon: np.ndarray) -> None:
     """Stop at two numbers in a cell whose header does not give their order, if it seems wrong."""
     name = rows.header("geometry")
     cells = rows.cells("geometry")
-    if "lat" in key(name) or not is_text(cells):
+    if _names_its_axis(name) or not is_text(cells):
         return
-    pairs = as_text(cells[:_SAMPLE]).str.strip().str.fullmatch(_PAIR)
+    pairs = as_text(cells[:_SAMPLE_ROWS]).str.strip().str.fullmatch(_PAIR)
     if pairs.any() and _on_land_only_if_swapped(lat, lon):
         raise InputError(
             f"{rows.table.label}, column {name!r}: with the latitude first, the rows lie at sea or "
@@ -207,9 +160,9 @@ def _check_pairs(rows: Rows, lat: np.ndarray, lon: np.ndarray) -> None:
 
 
 def _on_land_only_if_swapped(lat: np.ndarray, lon: np.ndarray) -> bool:
-    """Whether none of a sample of positions is on land, and all would be with their axes swapped."""
+    """Whether none of a sample of positions is on land, and all would be if they were swapped."""
     either_way = np.flatnonzero((np.abs(lat) <= 90) & (np.abs(lon) <= 90) & (lat != lon))
-    sample = either_way[:: len(either_way) // _LAND_SAMPLE + 1]
+    sample = either_way[:: len(either_way) // _LAND_SAMPLE_ROWS + 1]
     if not len(sample) or (np.abs(lon) > 90).any():
         return False
     if any(_is_land(lat[row], lon[row]) for row in sample):
@@ -222,26 +175,146 @@ def _is_land(lat: float, lon: float) -> bool:
     return lat > _ANTARCTICA and not timezone_at(lat, lon).startswith("Etc/")
 
 
-def _of_shapes(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+@np.errstate(invalid="ignore")
+def geometries(rows: Rows) -> np.ndarray:
+    """The geometry column as shapes in degrees. None is one that is blank or too broken."""
+    import shapely
+
+    cells = rows.cells("geometry")
+    if is_binary(cells):
+        if rows.table.sheet.unit != "feature":  # GDAL has a limit of its own.
+            too_deep = pc.match_substring_regex(cells, _NESTED_WKB).fill_null(False)
+            rows.refuse(too_deep, "geometry", _TOO_DEEP)
+        shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="fix")
+    else:
+        shapes = _from_text(rows)
+    shapes[shapely.is_empty(shapes)] = None
+    return in_degrees(rows, shapes, rows.table.sheet.crs)
+
+
+def _from_text(rows: Rows) -> np.ndarray:
+    """Shapes from WKT, GeoJSON, WKB in hexadecimal, or pairs of coordinates."""
+    import shapely
+
+    name = rows.header("geometry")
+    text = as_text(rows.cells("geometry")).str.strip()
+    text = text.str.replace(r"^SRID=4326;", "", regex=True)
+    longitude_first = re.match("lon|lng", key(name))
+    point = r"POINT (\1 \2)" if longitude_first else r"POINT (\2 \1)"
+    text = text.str.replace(_PAIR, point, regex=True)
+    if name.endswith(".coordinates"):  # The field of a GeoJSON point that was flattened.
+        text = text.str.replace(_GEOJSON_PAIR, r"POINT (\1 \2)", regex=True)
+    # GeoJSON that Python has printed has single quotes.
+    text = rewritten(text, text.str.startswith("{'"), lambda cell: to_text(parse(cell)))
+
+    too_deep = (text.str.count("(?i)collection") > MAX_NESTING) | text.str.contains(_NESTED_HEX)
+    rows.refuse(too_deep, "geometry", _TOO_DEEP)
+
+    is_json = text.str.startswith("{").to_numpy()
+    is_hex = text.str.fullmatch("0[01][0-9A-Fa-f]+").to_numpy()
+    is_wkt = ~is_json & ~is_hex
+    shapes = np.full(len(rows), None, object)
+    shapes[is_json] = shapely.from_geojson(text[is_json].to_numpy(object), on_invalid="ignore")
+    shapes[is_hex] = shapely.from_wkb(text[is_hex].to_numpy(object), on_invalid="fix")
+    shapes[is_wkt] = shapely.from_wkt(text[is_wkt].to_numpy(object), on_invalid="fix")
+    unread = shapely.is_missing(shapes) & ~text.str.lower().isin(BLANKS)
+    problem = "is not WKT, such as POINT (-74 40.7). Was it cut short by a spreadsheet?"
+    rows.refuse(unread, "geometry", problem)
+    return shapes
+
+
+def _points_on(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (lat, lon) of a point on each shape."""
     import shapely
 
     from placelore.spatial.shapes import mended
 
+    shapes = shapes.copy()
     areas = np.flatnonzero(shapely.get_dimensions(shapes) == 2)
     whole = mended(shapes[areas])
     shapes[areas] = np.where(shapely.is_missing(whole), shapely.centroid(shapes[areas]), whole)
-    lon, lat = shapely.bounds(shapely.point_on_surface(shapes))[:, :2].T
-    return lat.copy(), np.where(np.abs(lon) > 180, (lon + 180) % 360 - 180, lon)
+    lon, lat, _, _ = shapely.bounds(shapely.point_on_surface(shapes)).T
+    wrapped = (lon + 180) % 360 - 180
+    return lat.copy(), np.where(np.abs(lon) > 180, wrapped, lon)
 
 
-def located(
-    rows: Rows, needed: np.ndarray | bool = True, prefix: str = ""
+def in_degrees(rows: Rows, shapes: np.ndarray, declared: object = None) -> np.ndarray:
+    """Shapes in degrees, from the ``declared`` CRS. One that is off the globe is an error.
+
+    Longitudes may run on to 360, as they do on maps of the Pacific.
+    """
+    import shapely
+
+    if not _is_wgs84(declared) or rows.table.options.crs:
+        project = partial(to_degrees, rows, declared=declared)
+        shapes = shapely.transform(shapes, project, interleaved=False)
+
+    # Of each shape, the latitude and the longitude that are furthest from zero.
+    west, south, east, north = shapely.bounds(shapes).T
+    lat = np.where(-south > north, south, north)
+    lon = np.where(-west > east, west, east)
+    off_globe = np.flatnonzero((np.abs(lat) > 90 + _ROUNDING_DEGREES) | (np.abs(lon) > 360))
+    if not len(off_globe):
+        return shapes
+
+    row = off_globe[0]
+    hint = _PROJECTED
+    if _fits_swapped(lat[row], lon[row]):
+        hint = "Are x and y swapped? Longitude comes first."
+    if rows.table.label.lower().endswith(".shp") and declared is None:
+        hint = f"Its .prj file is missing. {hint}"
+    raise InputError(
+        f"{rows.where(row)}: ({lon[row]:.10g}, {lat[row]:.10g}) is not a position in degrees. "
+        f"{hint}"
+    )
+
+
+def to_degrees(
+    rows: Rows, x: np.ndarray, y: np.ndarray, declared: object = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Usable coordinates: (0, 0), which stands for "unknown", is NaN too. Rows that need and lack them are left out."""
-    lat, lon = coordinates(rows, prefix)
-    origin = (lat == 0) & (lon == 0)
-    rows.leave_out(np.isnan(lat) & needed, "no coordinates")
-    rows.leave_out(origin & needed, "at (0, 0)")
-    lat[origin] = lon[origin] = np.nan
-    rows.table.options.extents.add(rows.table.label, lat, lon)
-    return lat, lon
+    """(lon, lat) from coordinates in the ``declared`` CRS.
+
+    Where there is none, ``--crs`` serves, but only if most of the numbers cannot be degrees.
+    """
+    crs = None if _is_wgs84(declared) else declared
+    if crs is None and rows.table.options.crs:
+        given = np.isfinite(x + y) & ((x != 0) | (y != 0))
+        too_large = (np.abs(x) > 360) | (np.abs(y) > 360)
+        if too_large.sum() > given.sum() / 2:
+            crs = rows.table.options.crs
+    if crs is None:
+        return x, y
+    import pyproj
+
+    try:
+        transformer = pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
+        lon, lat = transformer.transform(x, y)
+    except pyproj.exceptions.ProjError:
+        raise InputError(
+            f"{rows.table.label}: its CRS is not tied to the Earth. Export it again in EPSG:4326."
+        ) from None
+    if pyproj.CRS(crs).is_projected and _like_degrees(x, y):
+        raise InputError(
+            f"{rows.table.label} declares a projected CRS, but seems to hold degrees. "
+            "Correct its CRS."
+        )
+    blank = np.isnan(x + y)
+    return np.where(blank, np.nan, lon), np.where(blank, np.nan, lat)
+
+
+def _like_degrees(x: np.ndarray, y: np.ndarray) -> bool:
+    """Whether points are within the range of degrees, and too close together to be metres."""
+    points = np.column_stack([x, y])[np.isfinite(x + y)]
+    if len(points) < 2:
+        return False
+    in_range = (np.abs(points) <= (180, 90)).all()
+    return bool(in_range and np.ptp(points, axis=0).max() < _LEAST_SPAN_METRES)
+
+
+def _is_wgs84(crs: object) -> bool:
+    """Whether a CRS is WGS84 or undeclared. This spares most runs the import of pyproj."""
+    if isinstance(crs, dict) and isinstance(crs.get("id"), dict):  # As GeoParquet gives it.
+        crs = f"{crs['id'].get('authority')}:{crs['id'].get('code')}"
+    if crs is None or str(crs) in ("EPSG:4326", "EPSG:4979", "OGC:CRS84"):
+        return True
+    return "Undefined" in str(crs)[:40]  # So GeoPackage names the lack of a CRS.

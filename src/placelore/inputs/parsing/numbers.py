@@ -1,128 +1,132 @@
 """Numbers as people write them: decimal commas, grouped thousands, currency signs, degrees."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+# What stands for a missing number, in lower case.
 BLANKS = [
-    "",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "nat",
-    "null",
-    "none",
-    "nil",
-    "<na>",
-    "\\n",
-    "-",
-    "--",
-    "–",
-    "—",
-    ".",
-    "?",
+    *("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "nil", "<na>", "\\n"),
+    *("-", "--", "–", "—", ".", "?"),
 ]
-SENTINELS = [
-    -111111111.0 * digit for digit in (2, 3, 5, 6, 8, 9)
-]  # The US Census API's codes for no value.
+# The US Census API's codes for no value.
+SENTINELS = [-111111111.0 * digit for digit in (2, 3, 5, 6, 8, 9)]
 
-_POINT = r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3})(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?"
-_COMMA = r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]*)?|,[0-9]+)(?:e[+-]?[0-9]+)?"
+_EXPONENT = r"(?:e[+-]?[0-9]+)?"
+# 1234.5, 1,234.5, or as in India 1,23,456.5.
+_WITH_POINT = (
+    r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3})(?:\.[0-9]*)?|\.[0-9]+)"
+    + _EXPONENT
+)
+# 1234,5 or 1.234,5.
+_WITH_COMMA = r"[+-]?(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]*)?|,[0-9]+)" + _EXPONENT
+# 1.234 or 1,234, which are a little over one, or over a thousand.
 _EITHER = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+# 40°42'46"n, or w 74.006.
 _ANGLE = (
-    r"^(?P<before>[nsew+-]?)\s*(?P<d>[0-9]+(?:\.[0-9]+)?)\s*°?\s*(?:(?P<m>[0-9]+(?:\.[0-9]+)?)\s*['′’]\s*)?"
-    r"""(?:(?P<s>[0-9]+(?:\.[0-9]+)?)\s*(?:["”]|'')\s*)?(?P<after>[nsew]?)$"""
+    r"^(?P<before>[nsew+-]?)\s*(?P<degrees>[0-9]+(?:\.[0-9]+)?)\s*°?\s*"
+    r"(?:(?P<minutes>[0-9]+(?:\.[0-9]+)?)\s*['′’]\s*)?"
+    r"""(?:(?P<seconds>[0-9]+(?:\.[0-9]+)?)\s*(?:["”]|'')\s*)?(?P<after>[nsew]?)$"""
 )
 
 
 class Unreadable(Exception):
-    """A cell that is not a number, or that could be two."""
+    """A cell that is not a number, or that could be two. ``row`` is its index in the column."""
 
     def __init__(self, row: int, problem: str) -> None:
-        self.row, self.problem = row, problem
+        self.row = row
+        self.problem = problem
 
 
 def parse(text: pd.Series, degrees: bool = False, local: bool = False) -> np.ndarray:
-    """A column of text as floats. The whole column decides whether its decimal mark is a point or a comma.
+    """A column of text as floats, NaN where blank.
 
-    ``degrees`` says that the values are coordinates. ``local`` says that ``1.234`` may mean over a thousand.
+    The whole column decides whether its decimal mark is a point or a comma. ``degrees`` says that
+    the values are coordinates. ``local`` says that ``1.234`` may mean over a thousand.
     """
     if degrees or not local:
-        try:
+        with suppress(pa.ArrowInvalid):
             return floats(text)
-        except pa.ArrowInvalid:
-            pass
-    text = (
-        text.str.replace("º", "°")
-        .str.replace("″", '"')
-        .str.normalize("NFKC")
-        .str.lower()
-        .str.replace("−", "-")
-    )
-    text = text.str.removeprefix("'")
-    text = text.mask(text.isin(BLANKS), "")
+
+    text = _tidied(text)
     if degrees and text.str.contains(r"[°nsw]|^e|e$").any():
         return _angles(text.str.replace(",", "."))
-    percent, dollars = text.str.endswith("%").to_numpy(), text.str.contains("[$£¥]").any()
-    text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(
-        r"^(.*[0-9])-$", r"-\1", regex=True
-    )
-    text = text.str.replace("[$€£¥₹]|%$", "", regex=True).str.strip()
-    text = text.str.replace("[ '’]([0-9]{3})", r"\1", regex=True)
-    point, comma = (
-        text.str.fullmatch(_POINT) | (text == ""),
-        text.str.fullmatch(_COMMA) | (text == ""),
-    )
-    _refuse(~point & ~comma, "is not a number. Correct it, or leave the cell blank.")
-    unsure = text.str.fullmatch(_EITHER)
-    has_comma = text.str.contains(",", regex=False)
-    if degrees and not (text.str.contains(r"[.,].*[.,]")).any():
+    percent = text.str.endswith("%").to_numpy()
+    point_currency = text.str.contains("[$£¥]").any()  # These are written with a decimal point.
+    text = _without_signs(text)
+
+    with_point = text.str.fullmatch(_WITH_POINT) | (text == "")
+    with_comma = text.str.fullmatch(_WITH_COMMA) | (text == "")
+    _refuse(~with_point & ~with_comma, "is not a number. Correct it, or leave the cell blank.")
+
+    # Degrees never reach a thousand, so a single mark is a decimal one.
+    if degrees and not text.str.contains(r"[.,].*[.,]").any():
         return floats(text.str.replace(",", "."))
-    if point.all() and comma.all() and not dollars:
-        problem = "could have a decimal mark or a thousands mark. Save the column without thousands marks, or as Parquet."
-        _refuse(unsure & (has_comma | local), problem)
-    if not point.all() and not comma.all():
-        odd = ~point if point.sum() >= comma.sum() else ~comma
+    if with_point.all() and with_comma.all() and not point_currency:
         _refuse(
-            odd, "has another decimal mark than the rest of its column. Use one mark throughout."
+            text.str.fullmatch(_EITHER) & (text.str.contains(",", regex=False) | local),
+            "could have a decimal mark or a thousands mark. "
+            "Save the column without thousands marks, or as Parquet.",
         )
-    plain = (
-        text.str.replace(",", "")
-        if point.all()
-        else text.str.replace(".", "").str.replace(",", ".")
-    )
-    values = floats(plain)
+    if not with_point.all() and not with_comma.all():
+        usual = with_point if with_point.sum() >= with_comma.sum() else with_comma
+        _refuse(
+            ~usual, "has another decimal mark than the rest of its column. Use one mark throughout."
+        )
+
+    if with_point.all():
+        values = floats(text.str.replace(",", ""))
+    else:
+        values = floats(text.str.replace(".", "").str.replace(",", "."))
     if percent.any():
         _refuse(
             pd.Series(~percent & (np.abs(values) > 1)),
-            "could be a percentage or not, as others in its column have a %. Give all a %, or none.",
+            "could be a percentage or not, as others in its column have a %. "
+            "Give all a %, or none.",
         )
-    return values / np.where(percent, 100, 1)
+    return np.where(percent, values / 100, values)
 
 
 def floats(text: pd.Series) -> np.ndarray:
-    """Plain numbers, NaN where blank."""
-    return np.array(
-        pa.array(text.mask(text == ""), pa.large_string(), from_pandas=True).cast(pa.float64()),
-        dtype=np.float64,
-    )
+    """Plain numbers as floats, NaN where blank. Anything else raises ``pyarrow.ArrowInvalid``."""
+    cells = pa.array(text.mask(text == ""), pa.large_string(), from_pandas=True)
+    return np.array(cells.cast(pa.float64()), dtype=np.float64)
+
+
+def _tidied(text: pd.Series) -> pd.Series:
+    """Cells in lower case, with one form of each digit and sign, and empty where missing."""
+    # NFKC would turn these two into a letter and a pair of minutes.
+    text = text.str.replace("º", "°").str.replace("″", '"')
+    text = text.str.normalize("NFKC").str.lower().str.replace("−", "-")
+    text = text.str.removeprefix("'")
+    return text.mask(text.isin(BLANKS), "")
+
+
+def _without_signs(text: pd.Series) -> pd.Series:
+    """Cells with any minus in front, and no currency, percent sign or space between thousands."""
+    text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    text = text.str.replace(r"^(.*[0-9])-$", r"-\1", regex=True)
+    text = text.str.replace("[$€£¥₹]|%$", "", regex=True).str.strip()
+    return text.str.replace("[ '’]([0-9]{3})", r"\1", regex=True)
 
 
 def _angles(text: pd.Series) -> np.ndarray:
+    """Degrees, minutes and seconds as degrees, which are negative to the south and west."""
     parts = text.str.extract(_ANGLE)
     _refuse(
-        parts["d"].isna() & (text != ""),
+        parts["degrees"].isna() & (text != ""),
         "is not a coordinate. Write degrees, such as 40.7128, or leave it blank.",
     )
-    size = (
-        floats(parts["d"])
-        + np.nan_to_num(floats(parts["m"])) / 60
-        + np.nan_to_num(floats(parts["s"])) / 3600
-    )
-    return np.where((parts["before"] + parts["after"]).str.contains("[sw-]", na=False), -size, size)
+    minutes = np.nan_to_num(floats(parts["minutes"]))
+    seconds = np.nan_to_num(floats(parts["seconds"]))
+    size = floats(parts["degrees"]) + minutes / 60 + seconds / 3600
+    negative = (parts["before"] + parts["after"]).str.contains("[sw-]", na=False)
+    return np.where(negative, -size, size)
 
 
 def _refuse(rows: pd.Series, problem: str) -> None:
+    """Stop at the first of the marked rows, if there is any."""
     if rows.any():
         raise Unreadable(int(rows.to_numpy().argmax()), problem)

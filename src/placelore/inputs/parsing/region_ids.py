@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from enum import IntEnum
 from itertools import combinations
 
 import pandas as pd
@@ -11,9 +12,12 @@ from placelore.errors import InputError
 from placelore.inputs.parsing.cells import Rows, as_text, is_binary
 from placelore.inputs.parsing.roles import key
 
+# These patterns are of a header's key.
 _MEASURE = re.compile(
-    r"^(shape|st)?(area|leng|length|len|perimeter)|(area|length|sqkm|sqmi|km2|acres|hectares|count|total|density|pct"
-    r"|percent|rate|income|price|rent|median|mean|avg)$|^(pop|aland|awater|intpt|total|median|mean|avg|pct|num[^b])"
+    r"^(shape|st)?(area|leng|length|len|perimeter)"
+    r"|(area|length|sqkm|sqmi|km2|acres|hectares|count|total|density|pct|percent|rate|income|price"
+    r"|rent|median|mean|avg)$"
+    r"|^(pop|aland|awater|intpt|total|median|mean|avg|pct|num[^b])"
     r"|^(value|score|year|date|created|updated|color|colour|fill|stroke|description|notes?|url)"
     r"|^(tessellate|extrude|visibility|draworder)$"
 )
@@ -21,23 +25,47 @@ _COUNTER = re.compile(
     r"(ogc|gml)?fid\d*|objectid\d*|oid|gid|cartodbid|index|level0|rowid|row|unnamed\d*|field1|_id|"
 )
 _ID = re.compile(r"(region|area|zone)?id|geoid\d*")
-_OWN_ID = re.compile(r"(region)?id|geoid\d*")
+_OWN_ID = re.compile(r"(region)?id|geoid\d*")  # A zone_id may be that of a zone round the region.
 _ID_LIKE = re.compile(
     r"(id|code|cd|fips|key|no|nr|num|number|ref|zip|zcta|dist|district|tract|precinct|ward)\d*$"
 )
+_NAME = re.compile(r"name|^(label|title|nom|nombre|nimi|neighbou?rhood)$")
+_PROSE = ("description", "notes", "note", "url")
+# This one is of a header as it is written, so that "paid" does not end in "id".
 _CODE = re.compile(r"(?i:(^|[\W_])(id|code|fips|zip|key)|geoid\d*)$|[a-z](I[dD]|Code)$")
-_NEARLY = 0.9
+
+_HALF = 0.5
+_NEARLY_ALL = 0.9
+_LEAST_DISTINCT_CODES = 0.6  # The share of a small file's codes that must differ.
+_LEAST_DISTINCT_NAMES = 0.7
+_MAX_ID_LETTERS = 100
 _PAIR_CANDIDATES = 12
 
 
+class _Rank(IntEnum):
+    """How well a column would do as the id, best first."""
+
+    CALLED_ID = 0
+    CALLED_LIKE_ID = 1
+    ID_THAT_COUNTS_ROWS = 2  # A real code is better than this.
+    CODES = 3
+    NAMES = 4
+    NUMBERS = 5
+
+
 def flat_texts(rows: Rows, but: Container[int]) -> dict[str, pd.Series]:
-    """The kept rows of each column that could hold ids, names or numbers, as text."""
-    return {
-        rows.table.sheet.header[i]: as_text(cells).str.strip().str.removesuffix(".0")[rows.kept]
-        for i, cells in rows.arrays.items()
-        if i not in but
-        and not (cells.type.num_fields or is_binary(cells) or pa.types.is_temporal(cells.type))
-    }
+    """The kept rows, as text, of each column that could hold ids, names or numbers.
+
+    ``but`` has the positions of the columns to pass over.
+    """
+    columns = {}
+    for position, cells in rows.arrays.items():
+        nested = cells.type.num_fields > 0
+        if position in but or nested or is_binary(cells) or pa.types.is_temporal(cells.type):
+            continue
+        text = as_text(cells).str.strip().str.removesuffix(".0")
+        columns[rows.table.sheet.header[position]] = text[rows.kept]
+    return columns
 
 
 def is_code(name: str) -> bool:
@@ -46,24 +74,30 @@ def is_code(name: str) -> bool:
 
 
 def choose_id(columns: dict[str, pd.Series]) -> list[str]:
-    """The column that is best suited to be the id; else a pair of columns; else a row counter; else none."""
-    whole = {name: cells for name, cells in columns.items() if _could_be_id(name, cells)}
-    counters = [
-        name
-        for name in whole
-        if _COUNTER.fullmatch(key(name)) and whole[name].str.fullmatch(r"\d+").all()
-    ]
-    rank = {name: _rank(name, cells) for name, cells in whole.items() if name not in counters}
-    share = {name: cells.nunique() / len(cells) for name, cells in whole.items()}
-    if singles := [name for name in rank if share[name] >= _enough(rank[name], len(whole[name]))]:
-        return [min(singles, key=lambda name: (rank[name] > 0, share[name] < 1, rank[name]))]
-    if declared := [
-        name for name in rank if rank[name] == 0 and share[name] * len(whole[name]) > 1.5
-    ]:
-        return [max(declared, key=share.__getitem__)]
-    varied = sorted((name for name in rank if whole[name].nunique() > 1), key=rank.__getitem__)
+    """The names of the columns that make the id.
+
+    That is the best suited column; else a pair of columns; else a row counter; else none.
+    """
+    usable = {name: cells for name, cells in columns.items() if _could_be_id(name, cells)}
+    counters = [name for name, cells in usable.items() if _is_counter(name, cells)]
+    rank = {name: _rank(name, cells) for name, cells in usable.items() if name not in counters}
+    distinct = {name: cells.nunique() for name, cells in usable.items()}
+    share = {name: distinct[name] / len(cells) for name, cells in usable.items()}
+
+    def order(name: str) -> tuple[bool, bool, _Rank]:
+        """A column that is called id comes first, then one without repeats, then by rank."""
+        return rank[name] != _Rank.CALLED_ID, share[name] < 1, rank[name]
+
+    singles = [name for name in rank if share[name] >= _enough(rank[name], len(usable[name]))]
+    if singles:
+        return [min(singles, key=order)]
+
+    varied = sorted((name for name in rank if distinct[name] > 1), key=rank.__getitem__)
+    called_id = [name for name in varied if rank[name] == _Rank.CALLED_ID]
+    if called_id:
+        return [max(called_id, key=share.__getitem__)]
     for pair in combinations(varied[:_PAIR_CANDIDATES], 2):
-        if not pd.DataFrame({name: whole[name] for name in pair}).duplicated().any():
+        if not pd.DataFrame({name: usable[name] for name in pair}).duplicated().any():
             return sorted(pair, key=list(columns).index)
     return [name for name in counters if share[name] == 1][:1]
 
@@ -72,7 +106,7 @@ def check_id(columns: dict[str, pd.Series], chosen: str, label: str) -> None:
     """Stop if another column would do as the id, and would name or join the regions otherwise."""
     ids = columns[chosen]
     rank = _rank(chosen, ids)
-    if _OWN_ID.fullmatch(key(chosen)) and rank == 0:
+    if _OWN_ID.fullmatch(key(chosen)) and rank == _Rank.CALLED_ID:
         return
     for name, cells in columns.items():
         if name == chosen or _COUNTER.fullmatch(key(name)) or not _could_be_id(name, cells):
@@ -80,74 +114,89 @@ def check_id(columns: dict[str, pd.Series], chosen: str, label: str) -> None:
         other_rank = _rank(name, cells)
 
         # A table of trips or values that gives these numbers would fit both columns.
-        as_likely = other_rank <= max(rank, 1.5) and cells.is_unique
-        if as_likely and cells.isin(ids).mean() > 0.5 and (cells != ids).any():
+        as_likely = other_rank <= max(rank, _Rank.ID_THAT_COUNTS_ROWS) and cells.is_unique
+        if as_likely and cells.isin(ids).mean() > _HALF and (cells != ids).any():
             raise InputError(
-                f"{label}: columns {chosen!r} and {name!r} could each be the id, and give the same "
-                f"values to different regions. Choose with --region-id {chosen} or --region-id {name}."
+                f"{label}: columns {chosen!r} and {name!r} could each be the id, and give the "
+                f"same values to different regions. Choose with --region-id {chosen} or "
+                f"--region-id {name}."
             )
 
         # Two towns may each have a district called Centre.
         filled = (cells != "") & (ids != "")
         variants = cells[filled].groupby(ids[filled]).nunique()
-        if other_rank < 4 and (variants > 1).any():
+        if other_rank != _Rank.NUMBERS and (variants > 1).any():
             raise InputError(
-                f"{label}: the rows whose {chosen!r} is {variants.idxmax()!r} differ in {name!r}, so "
-                f"they could be parts of one region, or several. To join them, give --region-id "
-                f"{chosen}. To keep them apart, give --region-id {name}+{chosen}."
+                f"{label}: the rows whose {chosen!r} is {variants.idxmax()!r} differ in {name!r}, "
+                "so they could be parts of one region, or several. To join them, give "
+                f"--region-id {chosen}. To keep them apart, give --region-id {name}+{chosen}."
             )
 
 
-def _enough(rank: float, rows: int) -> float:
-    """The share of rows that must differ. The more a column's name says "id", the more it may repeat."""
-    return 0.5 if rank == 0 else min(_NEARLY, max(0.6, (rows - 1) / rows)) if rank == 1 else _NEARLY
+def choose_name(columns: dict[str, pd.Series], ids: pd.Series) -> str | None:
+    """A column that is called like a name and tells the regions apart, if there is one.
+
+    A ward's own name does that, while the name of its borough does not.
+    """
+    distinct = {
+        name: cells[cells != ""].nunique()
+        for name, cells in columns.items()
+        if _NAME.search(key(name))
+    }
+    telling = [name for name in distinct if distinct[name] >= _LEAST_DISTINCT_NAMES * ids.nunique()]
+    return max(telling, key=distinct.__getitem__, default=None)
+
+
+def _is_counter(name: str, cells: pd.Series) -> bool:
+    return bool(_COUNTER.fullmatch(key(name)) and cells.str.fullmatch(r"\d+").all())
+
+
+def _enough(rank: _Rank, rows: int) -> float:
+    """The share of rows that must differ. The more a header says "id", the more may repeat."""
+    if rank == _Rank.CALLED_ID:
+        return _HALF
+    if rank == _Rank.CALLED_LIKE_ID:
+        all_but_one = (rows - 1) / rows
+        return min(_NEARLY_ALL, max(_LEAST_DISTINCT_CODES, all_but_one))
+    return _NEARLY_ALL
 
 
 def _could_be_id(name: str, cells: pd.Series) -> bool:
-    if _ID.fullmatch(key(name)):
-        return (cells != "").mean() >= 0.5 and (
-            len(cells) == 1 or (cells != "0").any()
-        )  # GIS tools fill Id with 0.
-    fractions = cells.str.fullmatch(r"-?\d*[.,]\d+(?:[eE][+-]?\d+)?").any() and not _ID_LIKE.search(
-        key(name)
-    )
-    measure = (
-        _MEASURE.search(key(name))
-        and not _ID_LIKE.search(key(name))
-        and cells.str.match(r"[\d#$-]").all()
-    )
-    prose = key(name) in ("description", "notes", "note", "url") or cells.str.len().max() > 100
-    return (cells != "").mean() >= _NEARLY and not (fractions or measure or prose)
+    """Whether a column is filled, and holds neither measures nor prose."""
+    word = key(name)
+    filled = (cells != "").mean()
+    if _ID.fullmatch(word):
+        all_zero = len(cells) > 1 and (cells == "0").all()  # GIS tools fill a new Id with 0.
+        return filled >= _HALF and not all_zero
+    if word in _PROSE or cells.str.len().max() > _MAX_ID_LETTERS:
+        return False
+    if not _ID_LIKE.search(word):
+        has_fractions = cells.str.fullmatch(r"-?\d*[.,]\d+(?:[eE][+-]?\d+)?").any()
+        is_measure = _MEASURE.search(word) and cells.str.match(r"[\d#$-]").all()
+        if has_fractions or is_measure:
+            return False
+    return filled >= _NEARLY_ALL
 
 
-def _rank(name: str, cells: pd.Series) -> float:
-    """Lower is better: a column called id, then one called like an id, codes, names, and last plain numbers."""
-    if key(name) == "id" and any(
-        set(cells) == set(map(str, range(n, n + len(cells)))) for n in (0, 1)
-    ):
-        return 1.5  # It only counts the rows, so a real code is better.
-    if _ID.fullmatch(key(name)):
-        return 0
-    if _ID_LIKE.search(key(name)):
-        return 1
-    if "name" in key(name):
-        return 3
-    lengths = cells.str.len()
+def _rank(name: str, cells: pd.Series) -> _Rank:
+    """How well a column would do as the id, by its header and then by its cells."""
+    word = key(name)
+    if word == "id" and _counts_rows(cells):
+        return _Rank.ID_THAT_COUNTS_ROWS
+    if _ID.fullmatch(word):
+        return _Rank.CALLED_ID
+    if _ID_LIKE.search(word):
+        return _Rank.CALLED_LIKE_ID
+    if "name" in word:
+        return _Rank.NAMES
     if cells.str.fullmatch(r"\d+").all():
-        return 2 if lengths.min() == lengths.max() > 2 and cells.str.startswith("0").any() else 4
-    return 2 if cells.str.fullmatch(r"\S*\d\S*").all() else 3
+        lengths = cells.str.len()
+        padded = lengths.min() == lengths.max() > 2 and cells.str.startswith("0").any()
+        return _Rank.CODES if padded else _Rank.NUMBERS
+    return _Rank.CODES if cells.str.fullmatch(r"\S*\d\S*").all() else _Rank.NAMES
 
 
-def choose_name(columns: dict[str, pd.Series], ids: pd.Series) -> str | None:
-    """A column called like a name that tells the regions apart, as ``NTAName`` does and ``BoroName`` need not."""
-    named = [
-        name
-        for name in columns
-        if re.search(r"name|^(label|title|nom|nombre|nimi|neighbou?rhood)$", key(name))
-    ]
-    distinct = {name: columns[name][columns[name] != ""].nunique() for name in named}
-    return max(
-        (name for name in named if distinct[name] >= 0.7 * ids.nunique()),
-        key=distinct.__getitem__,
-        default=None,
-    )
+def _counts_rows(cells: pd.Series) -> bool:
+    """Whether the cells are the rows' numbers, from 0 or from 1, in any order."""
+    values = set(cells)
+    return any(values == set(map(str, range(start, start + len(cells)))) for start in (0, 1))

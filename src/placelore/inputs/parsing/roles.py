@@ -3,7 +3,7 @@
 import pkgutil
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import TypeAlias
@@ -11,136 +11,187 @@ from typing import TypeAlias
 from placelore.errors import InputError, did_you_mean
 from placelore.inputs.formats.sheets import Sheet
 
+# For each role, the positions of the columns that could have it.
 Found: TypeAlias = dict[str, list[int]]
+
 # Open data portals and MongoDB add this column to every table. It is not the publisher's `id`.
 DATABASE_ID = "_id"
 
+_MAX_HEADER_LETTERS = 1000
+_SHOWN_COLUMNS = 25
+_SHOWN_LETTERS = 40
+# The wrapper that an API puts round a row's fields, and a column's type as RecBole writes it.
+_WRAPPING = r"^(?:properties|fields|attributes|_source)\.|:(?:token|float)(?:_seq)?$"
+_DEGREES = r"(?<=\w)[\s,]*[(\[]?(?:\b(?:deg|degrees|wgs ?84)|°)[)\]]?\s*$"
+
 
 def key(header: str) -> str:
-    """A header without its case, spaces, punctuation and bracketed unit: ``Latitude (deg)`` is ``latitude``.
+    """A header without its case, spaces, punctuation, wrapping and unit of degrees.
 
-    The wrapper that an API puts round a row's fields goes too, and so does a type as RecBole writes it.
+    So ``Latitude (deg)`` and ``properties.latitude`` are both ``latitude``.
     """
-    plain = unicodedata.normalize("NFKC", header[:1000]).casefold()
-    plain = re.sub(
-        r"^(?:properties|fields|attributes|_source)\.|:(?:token|float)(?:_seq)?$", "", plain
-    )
+    plain = unicodedata.normalize("NFKC", header[:_MAX_HEADER_LETTERS]).casefold()
+    plain = re.sub(_WRAPPING, "", plain)
     if plain.strip() == DATABASE_ID:
         return DATABASE_ID
-    return re.sub(
-        r"[\W_]+",
-        "",
-        re.sub(r"(?<=\w)[\s,]*[(\[]?(?:\b(?:deg|degrees|wgs ?84)|°)[)\]]?\s*$", "", plain),
-    )
+    plain = re.sub(_DEGREES, "", plain)
+    return re.sub(r"[\W_]+", "", plain)
 
 
 @dataclass(frozen=True)
 class Schema:
     """One kind of table.
 
-    ``roles`` gives each role's headers, in ranks parted by ``>``. A lower rank holds looser words (``id``, ``type``,
-    ``x``), which count only when no header of a higher rank is there. Two headers of one rank must hold the same,
-    unless one is less deeply nested. A word that starts with a dot is the end of a header.
-    ``needs`` lists the sets of roles that make a usable table, parted by ``|``; the first that is whole applies.
+    ``roles`` gives each role's usual headers, in ranks parted by ``>``. A lower rank holds looser
+    words (``id``, ``type``, ``x``), which count only when no header of a higher rank is there. Two
+    columns of one rank must hold the same, unless one is less deeply nested. A word that starts
+    with a dot is the end of a header.
+
+    ``needs`` lists the sets of roles that make a usable table, parted by ``|``. The first set that
+    is whole applies.
+
+    ``lenient`` lists the roles for which two columns agree if they group the rows alike, as a
+    user's number and name do.
+
+    ``named`` has further roles, each with the one column that has it.
     """
 
     name: str
     roles: Mapping[str, str]
     needs: str
-    lenient: str = ""  # Roles for which two columns agree if they group the rows alike.
-    named: Mapping[str, str] = field(
-        default_factory=dict
-    )  # Further roles, each with the one column that has it.
+    lenient: str = ""
+    named: Mapping[str, str] = field(default_factory=dict)
 
     def with_columns(self, named: Mapping[str, str]) -> "Schema":
+        """This schema with further roles, each with the name of its column."""
         return replace(self, named=named)
+
+    def chosen(self, mapped: Mapping[str, str]) -> dict[str, str]:
+        """The columns that the user named, by role. ``mapped`` has all of ``--map``."""
+        flags = {role: f"{self.name}.{role}" for role in self.roles}
+        own = {role: mapped[flag] for role, flag in flags.items() if flag in mapped}
+        return {**own, **self.named}
+
+    def forms(self) -> list[list[str]]:
+        """The sets of roles that make a usable table."""
+        return [need.split() for need in self.needs.split("|")]
+
+    def form(self, roles: Mapping[str, object]) -> list[str] | None:
+        """The first set of needed roles that is whole, if any is."""
+        return next((form for form in self.forms() if set(form) <= set(roles)), None)
 
     def candidates(
         self, header: Sequence[str], mapped: Mapping[str, str], sheet: Sheet | None = None
     ) -> Found:
-        """The positions of the columns that could have each role: by the user's word, a known layout, or the header."""
-        chosen, preset = self.chosen(mapped), sheet.roles if sheet else {}
-        found = {
-            role: find(header, column, positions=bool(sheet)) for role, column in chosen.items()
-        }
-        taken = {i for role in chosen if role not in self.named for i in found[role]}.union(
-            sheet.objects if sheet else ()
-        )
-        reserved = taken.union(*found.values())  # A target called y is no latitude.
-        found |= {role: columns for role, columns in preset.items() if role not in chosen}
-        places: dict[str, list[int]] = {}
-        for i, name in enumerate(header):
-            for word in (key(name), *re.findall(r"\.\w+$", name.lower())):
-                places.setdefault(word, []).append(i)
+        """The columns that could have each role: by the user's word, a known layout, or the header.
+
+        Without a ``sheet``, the header is only being tried, and a number names no position.
+        """
+        chosen = self.chosen(mapped)
+        found = {role: find(header, name, sheet is not None) for role, name in chosen.items()}
+
+        # A column that --map names has no other role. One in ``named`` has none by a loose word,
+        # so a target that is called y is no latitude.
+        taken = set(sheet.objects if sheet else ())
+        for role in chosen.keys() - self.named.keys():
+            taken.update(found[role])
+        reserved = taken.union(*found.values())
+
+        by_layout = sheet.roles if sheet else {}
+        by_layout = {role: columns for role, columns in by_layout.items() if role not in chosen}
+        found |= by_layout
+
+        positions = _positions_by_word(header)
         for role, ranks in self.roles.items():
-            if (
-                chosen.get(role) != ""
-                and not found.get(role)
-                and (role in chosen or role not in preset)
-            ):
-                for rank, words in enumerate(re.sub(r"(?<=\w)_", "", ranks).split(">")):
-                    columns = {i for word in words.split() for i in places.get(word, ())} - (
-                        reserved if rank else taken
-                    )
-                    depth = min((header[i].count(".") for i in columns), default=0)
-                    found[role] = found.get(role) or sorted(
-                        i for i in columns if header[i].count(".") == depth
-                    )
+            left_empty = chosen.get(role) == ""
+            if not (left_empty or found.get(role) or role in by_layout):
+                found[role] = _best_columns(header, positions, ranks, taken, reserved)
         return {role: columns for role, columns in found.items() if columns}
 
-    def chosen(self, mapped: Mapping[str, str]) -> dict[str, str]:
-        """The columns that the user named, by role."""
-        own = {
-            role: mapped[f"{self.name}.{role}"]
-            for role in self.roles
-            if f"{self.name}.{role}" in mapped
-        }
-        return {**own, **self.named}
-
-    def form(self, roles: Mapping[str, object]) -> list[str] | None:
-        """The first set of needed roles that is whole."""
-        return next(
-            (need.split() for need in self.needs.split("|") if set(need.split()) <= set(roles)),
-            None,
-        )
-
     def match(self, sheet: Sheet, mapped: Mapping[str, str], label: str, alone: bool) -> Found:
-        """Each role's columns. Among several files, one that lacks a mapped column may use the usual header."""
-        header, found = sheet.header, self.candidates(sheet.header, mapped, sheet)
-        shown = ", ".join(repr(name[:40]) for name in header[:25]) + (
-            ", ..." if len(header) > 25 else ""
-        )
-        for role, column in self.chosen(mapped).items():
-            if column and not find(header, column, positions=True) and (alone or role not in found):
-                raise InputError(
-                    f"{label} has no column {column!r}.{did_you_mean(column, header)} It has {shown}."
-                )
+        """Each role's columns. It is an error if a needed or a named column is missing.
+
+        ``label`` names the file in messages. Unless the file is ``alone`` in its table, it may lack
+        a column that the user named, and use the usual header.
+        """
+        header = sheet.header
+        found = self.candidates(header, mapped, sheet)
+        shown = ", ".join(repr(name[:_SHOWN_LETTERS]) for name in header[:_SHOWN_COLUMNS])
+        if len(header) > _SHOWN_COLUMNS:
+            shown += ", ..."
+
+        for role, name in self.chosen(mapped).items():
+            missing = name and not find(header, name, positions=True)
+            if missing and (alone or role not in found):
+                hint = did_you_mean(name, header)
+                raise InputError(f"{label} has no column {name!r}.{hint} It has {shown}.")
         if self.form(found) is None:
-            forms = [need.split() for need in self.needs.split("|")]
-            role = next(
-                r
-                for r in min(forms, key=lambda f: sum(r not in found for r in f) / len(f))
-                if r not in found
-            )
-            example = " ".join(
-                f"--map {self.name}.{each}={n}" for n, each in enumerate(forms[0], 1)
-            )
-            raise InputError(
-                f"{label}: found no column for {role}. A table of {self.name} needs "
-                f"{'; or '.join(', '.join(form) for form in forms)}. Its header is {shown or 'empty'}. "
-                f"Name the column with --map {self.name}.{role}=COLUMN. Add a header row if there is none, or give "
-                f"each column's position, counted from 1, as in {example}."
-            )
+            raise InputError(f"{label}: {self._what_is_missing(found, shown or 'empty')}")
         return found
+
+    def _what_is_missing(self, found: Found, shown: str) -> str:
+        """A message that names a role which the most nearly whole set of roles lacks."""
+        forms = self.forms()
+        nearest = min(forms, key=lambda form: len(set(form) - set(found)) / len(form))
+        missing = next(role for role in nearest if role not in found)
+        needs = "; or ".join(", ".join(form) for form in forms)
+        flags = [f"--map {self.name}.{role}={n}" for n, role in enumerate(forms[0], 1)]
+        return (
+            f"found no column for {missing}. A table of {self.name} needs {needs}. Its header is "
+            f"{shown}. Name the column with --map {self.name}.{missing}=COLUMN. Add a header row "
+            "if there is none, or give each column's position, counted from 1, as in "
+            f"{' '.join(flags)}."
+        )
+
+
+def _positions_by_word(header: Sequence[str]) -> dict[str, list[int]]:
+    """The columns that each word matches: a header's key, and a field's end, such as ``.lat``."""
+    positions: dict[str, list[int]] = {}
+    for position, name in enumerate(header):
+        for word in (key(name), *re.findall(r"\.\w+$", name.lower())):
+            positions.setdefault(word, []).append(position)
+    return positions
+
+
+def _best_columns(
+    header: Sequence[str],
+    positions: dict[str, list[int]],
+    ranks: str,
+    taken: Set[int],
+    reserved: Set[int],
+) -> list[int]:
+    """The least nested columns of the highest rank that has any.
+
+    The columns in ``taken`` count for no rank, and those in ``reserved`` only for the first.
+    """
+    # The words become keys. An underscore that starts one, as in _id, stays.
+    ranks = re.sub(r"(?<=\w)_", "", ranks)
+    for rank, words in enumerate(ranks.split(">")):
+        columns = {position for word in words.split() for position in positions.get(word, ())}
+        columns -= taken if rank == 0 else reserved
+        if columns:
+            depths = {position: header[position].count(".") for position in columns}
+            least = min(depths.values())
+            return sorted(position for position in columns if depths[position] == least)
+    return []
 
 
 def find(header: Sequence[str], column: str, positions: bool = False) -> list[int]:
-    """The columns with a name: exactly that, or that but for case and spacing, or else that position from 1."""
-    exact = [i for i, name in enumerate(header) if name == column and column]
-    numbered = [i for i in range(len(header)) if positions and column == str(i + 1)]
-    return (
-        exact or numbered or [i for i, name in enumerate(header) if key(name) == key(column) != ""]
-    )
+    """The positions of the columns with a name: exactly that, or else but for case and spacing.
+
+    With ``positions``, a number that is no column's exact name is a position, counted from 1.
+    """
+    if not column:
+        return []
+    exact = [position for position, name in enumerate(header) if name == column]
+    if exact:
+        return exact
+    if positions:
+        numbered = [position for position in range(len(header)) if column == str(position + 1)]
+        if numbered:
+            return numbered
+    wanted = key(column)
+    return [position for position, name in enumerate(header) if wanted and key(name) == wanted]
 
 
 # Headers that several tables share.
@@ -154,8 +205,8 @@ POSITION = {
     " > coordinates_coordinates geometry_coordinates > coordinates > geo_coordinates_coordinates",
 }
 TIME = {
-    "time": "time timestamp datetime created_at utc_time utc_timestamp checkin_time visited_at posted_at local_time"
-    " time_utc timestamp_utc datetime_utc created_utc",
+    "time": "time timestamp datetime created_at utc_time utc_timestamp checkin_time visited_at"
+    " posted_at local_time time_utc timestamp_utc datetime_utc created_utc",
     "date": "date",
 }
 PLACE_IDS = "place_id venue_id business_id poi_id fsq_place_id fsq_id"
