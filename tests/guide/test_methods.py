@@ -89,6 +89,11 @@ def test_newcomers_of_every_kind_get_a_full_list(any_guide):
         assert not found["place_id"].isin(described.get("visited", [])).any()
 
 
+def test_words_that_leave_something_out_are_refused(guide):
+    with pytest.raises(InputError, match="wish for 'pizza'"):
+        guide.recommend("u7", words="cheap but No pizza")
+
+
 def test_a_new_place_can_be_recommended(any_guide):
     new = pd.DataFrame(
         {"place_id": ["new", "nowhere"], "lat": [45.0, None], "lon": [7.0, None], "category": "Zoo"}

@@ -244,6 +244,11 @@ def test_a_place_that_one_person_goes_to_is_not_shown_through_them(fit):
     assert scores["p2"] > scores["p17"] + 1 and abs(scores["secret"] - scores["other"]) < 0.4
 
 
+def test_the_next_visit_is_never_to_a_closed_place(commuters):
+    shut = pd.DataFrame({"place_id": ["gym0"], "closed": True, "recommend": False})
+    assert "gym0" not in set(commuters.update(places=shut, quiet=True).next("u3", 99)["place_id"])
+
+
 def test_the_hour_favours_what_suits_it(commuters):
     morning, evening = (
         commuters.recommend("u3", among="cafe2,gym0,office1", time=f"2026-01-27 {hour}").set_index(

@@ -1,7 +1,6 @@
 """What a guide holds."""
 
 from dataclasses import fields
-from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,11 @@ from placelore.guide.data import worth
 from placelore.guide.data.ids import as_ids
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.people import user_rows
-from placelore.query import Form, Param
+from placelore.query import Id
 from placelore.text import TEXT
 
 
-def history(
-    model: GuideModel, user: Annotated[Any, Param("Whose places.", Form.ID)]
-) -> pd.DataFrame:
+def history(model: GuideModel, user: Id) -> pd.DataFrame:
     """A user's places, most visited first: ``place_id, name, lat, lon, count, category``. This is personal data."""
     person = model.data.person(int(user_rows(model.data, as_ids([user]))[0]))
     table = model.data.places.table.iloc[person.places].assign(count=person.counts.astype(float))

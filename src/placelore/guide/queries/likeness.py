@@ -1,6 +1,7 @@
 """How like every place is to one place, or to some words. Each measure runs from 0 to 1."""
 
 import re
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,7 @@ _FILLERS = {
     "like",
     "want",
 }
+_NEGATIONS = {"no", "not", "without", "except"}
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")  # Thai, Lao, Japanese and Chinese.
 _MOST_WORDS = 32
 _GUESTS = 1000
@@ -98,6 +100,12 @@ def matching_words(model: GuideModel, text: str, notes: list[str]) -> np.ndarray
         model.data.places,
         [word for word in dict.fromkeys(fold(text).split()) if words(word)],
     )
+    for word, following in pairwise(asked):
+        if word in _NEGATIONS:
+            raise InputError(
+                f"--words cannot leave things out, and would take '{word} {following}' for a wish"
+                f" for {following!r}. Say what you do want, or use --disliked or --exclude."
+            )
     asked = [word for word in asked if word not in _FILLERS | STOP_WORDS] or asked
     if not 0 < len(asked) <= _MOST_WORDS:
         raise InputError(f'--words takes from 1 to {_MOST_WORDS} words, such as "cheap ramen".')

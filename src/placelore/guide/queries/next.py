@@ -1,14 +1,12 @@
 """Where a person goes next."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from placelore import query as q
 from placelore.errors import InputError, UnsupportedError
-from placelore.guide.data import worth
 from placelore.guide.data.clock import Clock
 from placelore.guide.data.ids import as_ids
 from placelore.guide.data.interactions import Interactions, Person
@@ -16,25 +14,19 @@ from placelore.guide.methods.base import Moments
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.people import NEWCOMER, user_rows
 from placelore.guide.queries.recommend import table
-from placelore.query import Form, Param
+from placelore.query import Id
 
 _HOW = "For a newcomer, leave out the id and give their visits with --recent."
 
 
 def next_visit(
     model: GuideModel,
-    user: Annotated[
-        Any, Param("Whose next visit.", Form.ID, argument=True, metavar="[USER]")
-    ] = None,
-    k: q.Count = 10,
+    user: Id | None = None,
+    k: int = 10,
     *,
-    time: Annotated[
-        Any, Param('When, such as "2026-03-06 19:30" or now.', Form.ID, metavar="TIME")
-    ] = None,
-    recent: Annotated[
-        Any, q.table("place_id, time: their visits since the guide was fitted.")
-    ] = None,
-    homes: Annotated[bool, Param("Allow private homes.")] = False,
+    time: Any = None,
+    recent: Any = None,
+    homes: bool = False,
 ) -> pd.DataFrame:
     """The k places where a person is likeliest to go next, revisits included. The columns are those of recommend.
 
@@ -82,7 +74,8 @@ def next_visit(
 
 def possible(data: Interactions, homes: bool) -> np.ndarray:
     """Where someone may go next. Stations and offices count, as this is a forecast and no advice."""
-    return ~data.places.left_out_as(worth.CLOSED) & (homes | ~data.places.homes)
+    closed = data.places.details["closed"].to_numpy(bool)
+    return ~closed & (homes | ~data.places.homes)
 
 
 def _recent(

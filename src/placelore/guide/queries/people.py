@@ -1,7 +1,7 @@
 """Who is asking: users by their ids, or a newcomer by what is said of them."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,22 +10,12 @@ from placelore.errors import InputError, UnknownIdError, did_you_mean
 from placelore.guide.data.ids import as_ids, listed_ids
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.methods.friends import common_places
-from placelore.query import Form, Param
 
 NEWCOMER = "newcomer"
 _HOW = (
     "Describe a newcomer, without an id, by any of a few visits, friends and a location: --visited ID,ID"
     " --friends ID,ID --near LAT,LON (in Python: visited=[...], friends=[...], near=(lat, lon))."
 )
-
-Users = Annotated[
-    Any, Param("Whom to recommend for.", Form.LIST, served=100, argument=True, metavar="[USER]...")
-]
-AllUsers = Annotated[bool, Param("Recommend for everyone.", flags=("--all",), local=True)]
-Visited = Annotated[
-    Any, Param("The places that a newcomer has been to.", Form.LIST, metavar="ID,ID")
-]
-Friends = Annotated[Any, Param("A newcomer's friends.", Form.LIST, metavar="ID,ID")]
 
 
 def user_rows(data: Interactions, ids: list[str], advice: str = _HOW) -> np.ndarray:

@@ -1,32 +1,27 @@
 """Which regions a person would like, from the parts that a guide copies out of an atlas."""
 
-from typing import Annotated
-
 import numpy as np
 import pandas as pd
 
-from placelore import query as q
 from placelore.errors import UnknownIdError, UnsupportedError, did_you_mean
 from placelore.guide.data.ids import listed_ids
 from placelore.guide.data.interactions import Person
 from placelore.guide.model import GuideModel
-from placelore.guide.queries.people import Friends, Users, Visited, described, user_rows
-from placelore.query import Param
+from placelore.guide.queries.people import described, user_rows
+from placelore.query import Ids
 
 _PLACES = 200
 
 
 def recommend_regions(
     model: GuideModel,
-    user: Users = None,
-    k: q.Count = 10,
+    user: Ids | None = None,
+    k: int = 10,
     *,
-    visited: Visited = None,
-    friends: Friends = None,
-    layer: Annotated[str | None, Param("With --regions: only this layer.")] = None,
-    elsewhere: Annotated[
-        bool, Param("With --regions: only where the person has not been.")
-    ] = False,
+    visited: Ids | pd.DataFrame | None = None,
+    friends: Ids | None = None,
+    layer: str | None = None,
+    elsewhere: bool = False,
 ) -> pd.DataFrame:
     """The regions of the guide's atlas that a person would like: ``user_id, rank, id, score, name, layer, ...``.
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,16 +17,13 @@ from placelore.guide.model import GuideModel
 from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.likeness import matching_words
 from placelore.guide.queries.people import place_rows
-from placelore.query import Form, Param, listed, position
+from placelore.query import listed, position
 from placelore.settings import checked
 from placelore.spatial.sphere import haversine_km
 from placelore.text.kinds import HOME, matching
 
 _NEARBY_PLACES = 100
 _NEARBY_KM, _FURTHEST_KM = 1.0, 100.0
-
-Near = Annotated[Any, Param("Only places round here.", Form.POSITION)]
-WithinKm = Annotated[float | None, Param("Default: 1, or up to 100 until 100 places qualify.")]
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,16 @@
 """Which places are like this one."""
 
-from typing import Annotated, Any
-
 import numpy as np
 import pandas as pd
 
-from placelore import query as q
 from placelore.errors import InputError, UnsupportedError
 from placelore.guide.data.ids import as_ids
 from placelore.guide.data.ragged import ranked
 from placelore.guide.model import GuideModel
 from placelore.guide.queries import likeness
 from placelore.guide.queries.people import place_rows
-from placelore.guide.queries.request import Near, WithinKm, keep_near
-from placelore.query import Form, Param
+from placelore.guide.queries.request import keep_near
+from placelore.query import Id
 from placelore.spatial.sphere import haversine_km
 from placelore.text.kinds import MUNDANE_KINDS
 
@@ -25,12 +22,12 @@ _SAME_NAME = 0.05
 
 def similar(
     model: GuideModel,
-    id: Annotated[Any, Param("A place.", Form.ID, argument=True, metavar="PLACE")],
-    k: q.Count = 10,
+    id: Id,
+    k: int = 10,
     *,
-    near: Near = None,
-    within_km: WithinKm = None,
-    elsewhere: Annotated[bool, Param("Only places more than 1 km from this one.")] = False,
+    near: tuple[float, float] | str | None = None,
+    within_km: float | None = None,
+    elsewhere: bool = False,
 ) -> pd.DataFrame:
     """The places most like this one, by their visitors, kind and words: ``rank, id, score, name, category, lat, lon``.
 
