@@ -81,12 +81,19 @@ def aggregated(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
         held.append(batch.astype({"count": float}))
         waiting += len(batch)
         if waiting >= limit and len(held) > 1:
-            held = [_aggregate(join_visits(held))]
+            held.append(_aggregate(_emptied(held)))
             waiting = 0
             limit = max(_ROWS_HELD, len(held[0]))
     if not held:
         return pd.DataFrame({"user_id": [], "place_id": []}, dtype="category")
-    return _aggregate(join_visits(held)) if waiting else held[0]
+    return _aggregate(_emptied(held)) if waiting else held[0]
+
+
+def _emptied(held: list[pd.DataFrame]) -> pd.DataFrame:
+    """The frames of a list as one. The list is cleared, so that their memory is free for sorting."""
+    joined = join_visits(held)
+    held.clear()
+    return joined
 
 
 def _aggregate(visits: pd.DataFrame) -> pd.DataFrame:
@@ -109,4 +116,5 @@ def _aggregate(visits: pd.DataFrame) -> pd.DataFrame:
         newest_first = np.flatnonzero(np.isfinite(columns["rating"]))[::-1]
         kept[newest_first[run_starts(pairs[leaders[newest_first]])]] = True
     columns = {name: values[kept] for name, values in columns.items()}
-    return visits.iloc[leaders[kept]].assign(**columns).reset_index(drop=True)
+    others = visits.drop(columns=list(columns)).iloc[leaders[kept]]
+    return others.reset_index(drop=True).assign(**columns)

@@ -84,7 +84,7 @@ class Events:
     def moments(self) -> np.ndarray:
         """The days as numbers that sort. A visit without a time is the earliest."""
         if self.days is None:
-            return np.full(len(self), -np.inf)
+            return np.broadcast_to(-np.inf, len(self))
         return np.where(np.isnan(self.days), -np.inf, self.days)
 
     @cached_property

@@ -79,7 +79,7 @@ def merge_visits(old: Events, new: Events) -> Merged:
 
 def _with_folds_closed(both: Events, is_new: np.ndarray) -> np.ndarray:
     """The moments of sorted events. Those within a fold take the moment at which it starts."""
-    moments = both.moments()
+    moments = both.moments().copy()
     firsts = run_starts(both.pairs(), np.isfinite(moments))
     ends = np.append(firsts[1:], len(both))
     long = ends - firsts >= aggregation.MOST_TIMES
