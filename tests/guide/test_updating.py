@@ -385,7 +385,7 @@ def test_the_homes_of_an_older_atlas_are_homes(version):
 
 
 def test_a_guide_of_format_2_that_lost_its_homes_is_mended(tmp_path):
-    """Release 0.2.0 fitted it on rated.csv, with ratings of up to ten, and an atlas but no places."""
+    """Release 0.2.0 fitted it on rated.csv, with ratings up to ten, an atlas and no places."""
     guide = reloaded(placelore.load(FIXTURES / "format-2" / "atlas-only.guide"), tmp_path)
     assert "flat" not in listed(guide) and counts(guide, "me") == {"p2": 1}
     again = guide.update(FIXTURES / "format-2" / "rated.csv", **QUIET)

@@ -13,6 +13,7 @@ from placelore.guide.data.places import Places
 from placelore.guide.data.ragged import Rows
 from placelore.guide.data.records import Records
 from placelore.guide.data.worth import judged
+from placelore.guide.methods.base import Recommender
 from placelore.guide.methods.bpr import Bpr
 from placelore.guide.methods.geomf import GeoMf
 from placelore.guide.model import GuideModel
@@ -22,13 +23,32 @@ from placelore.guide.two_stage.method import TwoStage
 from placelore.guide.two_stage.ranker import Ranker
 from placelore.storage import Archive, replace
 
-# What that format's release held as constants. Today's defaults may differ.
+# What the release of format 1 held as constants. Today's defaults may differ.
 _TWO_STAGE = {
-    "links": 100, "user_damping": 0.5, "source_damping": 0.6, "target_damping": 0.3, "nearby": 20, "nearby_km": 0.2,
-    "alpha": 10.0, "iterations": 6, "candidates": 200, "small_choice": 1000, "history": 300, "guests": 300, "peers": 60,
-    "friends": 200, "thin": 10, "peers_weight": 0.5, "friends_weight": 0.15, "near_weight": 0.15, "taste_weight": 0.5,
-    "friends_taste_weight": 0.3, "links_back": 32, "same_name": 0.0, "same_category": 0.0,
-}  # fmt: skip
+    "links": 100,
+    "user_damping": 0.5,
+    "source_damping": 0.6,
+    "target_damping": 0.3,
+    "nearby": 20,
+    "nearby_km": 0.2,
+    "alpha": 10.0,
+    "iterations": 6,
+    "candidates": 200,
+    "small_choice": 1000,
+    "history": 300,
+    "guests": 300,
+    "peers": 60,
+    "friends": 200,
+    "thin": 10,
+    "peers_weight": 0.5,
+    "friends_weight": 0.15,
+    "near_weight": 0.15,
+    "taste_weight": 0.5,
+    "friends_taste_weight": 0.3,
+    "links_back": 32,
+    "same_name": 0.0,
+    "same_category": 0.0,
+}
 
 
 def opened(file: Archive) -> GuideModel:
@@ -84,6 +104,7 @@ def _rows(file: Archive, name: str) -> Rows:
 
 
 def _optional(file: Archive, *names: str) -> list[Any]:
+    """These members of the file, with None for one that it lacks."""
     return [file[name] if name in file else None for name in names]  # noqa: SIM401
 
 
@@ -110,37 +131,14 @@ def _data(file: Archive) -> Interactions:
     return judged(data)
 
 
-def _recommender(file: Archive, data: Interactions) -> Any:
+def _recommender(file: Archive, data: Interactions) -> Recommender:
     method: Any = METHODS[file.manifest["method"]]
-    settings, tuning = file.manifest["settings"], file.manifest.get("tuning", {})
-    parts = [file["user_factors"], file["place_factors"]]
     if method is TwoStage:
-        around = _optional(file, "nearby", "nearby_weights")
-        sources: Any = (
-            _rows(file, "alike"),
-            file["alike_weights"],
-            *around,
-            file["place_signals"],
-            *parts,
-            file["place_gram"],
-            *np.ones(
-                (2, data.n_places), bool
-            ),  # Its ranker learnt from stored histories that led everywhere.
-        )
-        layers = tuple(
-            file[f"ranker_{name}"]
-            for name in ("first", "first_bias", "second", "second_bias", "last")
-        )
-        ranker = Ranker(file["ranker_inputs"], layers)
-        parts = [
-            Sources(*sources),
-            ranker,
-            tuning["lessons learnt from"],
-            tuning["ranker epochs"],
-            len(data.counts),
-        ]
-        settings = _TWO_STAGE | settings
-    elif method is GeoMf:
+        return _two_stage(file, data)
+
+    # The other methods hold their factors, and after them what is their own.
+    parts = [file["user_factors"], file["place_factors"]]
+    if method is GeoMf:
         parts += [
             file["place_cells"],
             file["place_influence"],
@@ -149,4 +147,33 @@ def _recommender(file: Archive, data: Interactions) -> Any:
         ]
     elif issubclass(method, Bpr):
         parts += _optional(file, "user_priors", "place_priors")
-    return method(data, method.Settings(**settings), *parts)
+    return method(data, method.Settings(**file.manifest["settings"]), *parts)
+
+
+def _two_stage(file: Archive, data: Interactions) -> TwoStage:
+    nearby, nearby_weights = _optional(file, "nearby", "nearby_weights")
+    sources = Sources(
+        alike=_rows(file, "alike"),
+        alike_weights=file["alike_weights"],
+        nearby=nearby,
+        nearby_weights=nearby_weights,
+        place_features=file["place_signals"],
+        users=file["user_factors"],
+        places=file["place_factors"],
+        gram=file["place_gram"],
+        # Its ranker learnt from histories in which every place led to others.
+        leads=np.ones(data.n_places, bool),
+        shared=np.ones(data.n_places, bool),
+    )
+    names = ("first", "first_bias", "second", "second_bias", "last")
+    layers = tuple(file[f"ranker_{name}"] for name in names)
+    tuning = file.manifest["tuning"]
+    return TwoStage(
+        data=data,
+        settings=TwoStage.Settings(**_TWO_STAGE | file.manifest["settings"]),
+        sources=sources,
+        ranker=Ranker(file["ranker_inputs"], layers),
+        examples=tuning["lessons learnt from"],
+        epochs=tuning["ranker epochs"],
+        pairs=len(data.counts),
+    )

@@ -11,11 +11,22 @@ from placelore.streets.model import StreetMap
 
 @saved("guide")
 class GuideModel:
+    """A trained method, and what came with it.
+
+    Attributes:
+        recommender: The method, with the data that it learnt from.
+        regions: Those of the atlas, if there was one.
+        seed: The seed of the fit, which updates use too.
+        inputs: The report of each table that was read.
+        streets: Those of the atlas, for the map.
+        words: Those of the atlas, for queries in words.
+    """
+
     recommender: Recommender
-    regions: Regions | None  # Those of an atlas.
+    regions: Regions | None
     seed: int
-    inputs: list[dict[str, Any]]  # The report of each file that was read.
-    streets: StreetMap | None = None  # Those of an atlas, for the map.
+    inputs: list[dict[str, Any]]
+    streets: StreetMap | None = None
     words: WordVectors | None = None
 
     @property

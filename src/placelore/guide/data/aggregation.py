@@ -90,7 +90,7 @@ def aggregated(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _emptied(held: list[pd.DataFrame]) -> pd.DataFrame:
-    """The frames of a list as one. The list is cleared, so that their memory is free for sorting."""
+    """The frames of a list as one. The list is cleared, to free their memory."""
     joined = join_visits(held)
     held.clear()
     return joined

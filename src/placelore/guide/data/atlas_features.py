@@ -109,7 +109,7 @@ def atlas_features(
 
 
 def _centred(vectors: np.ndarray) -> np.ndarray:
-    """Unit vectors of how each row differs from the mean. A row of zeros says nothing, and stays."""
+    """Unit vectors of how each row differs from the mean. A row of zeros stays so."""
     from placelore.linalg import unit
 
     filled = np.nan_to_num(vectors)

@@ -44,6 +44,16 @@ def _categories_in(cell: str) -> list[str]:
     return [name.strip() for name in cell.split("|") if name.strip()]
 
 
+def _words_in(text: str) -> list[str]:
+    return words(text).split()
+
+
+def _groups(texts: pd.Series) -> np.ndarray | None:
+    """A number for each distinct text, and -1 for a blank. None if no two are the same."""
+    codes, distinct = texts.mask(texts == "").factorize()
+    return codes if len(distinct) < np.count_nonzero(codes >= 0) else None
+
+
 @saved("guide.places")
 class Places:
     """All that a guide knows of its places.
@@ -55,7 +65,7 @@ class Places:
         categories: Each place's positions among those names.
         homes: Which places are private homes.
         sensitive: Which places tell of a visitor's health, faith or the like.
-        left_out: Why lists leave each place out, as a position among ``reasons``; -1 if they do not.
+        left_out: Why lists leave each place out, as a position among ``reasons``, or else -1.
         reasons: The reasons to leave a place out.
         vectors: Each place's vector, if there was an atlas.
     """
@@ -106,15 +116,14 @@ class Places:
     @cached_property
     def columns(self) -> dict[str, Any]:
         """The table as arrays, from which rows are taken quickly."""
-        return {
-            name: one.to_numpy() if name in ("lat", "lon") else one.array
-            for name, one in self.table.items()
-        }
+        texts = {name: self.table[name].array for name in ("place_id", "name", "category")}
+        return texts | {name: self.table[name].to_numpy() for name in ("lat", "lon")}
 
     @cached_property
     def texts(self) -> pa.Table:
         """``place_id, name, category``."""
-        return pa.table({name: pa.array(self.table[name], pa.large_string()) for name in SHOWN[:3]})
+        names = ("place_id", "name", "category")
+        return pa.table({name: pa.array(self.table[name], pa.large_string()) for name in names})
 
     @cached_property
     def recommendable(self) -> np.ndarray:
@@ -122,75 +131,85 @@ class Places:
 
     def listable(self, everything: bool) -> np.ndarray:
         """What a list without filters may hold."""
-        return self.recommendable | ~self.homes if everything else self.recommendable.copy()
+        if everything:
+            return self.recommendable | ~self.homes
+        return self.recommendable.copy()
 
     def left_out_as(self, *reasons: str) -> np.ndarray:
-        return np.array([*(reason in reasons for reason in self.reasons), False])[self.left_out]
+        """Which places are left out for any of these reasons."""
+        wanted = [reason in reasons for reason in self.reasons]
+        # A place that is not left out has the position -1, and so the last answer.
+        return np.array([*wanted, False])[self.left_out]
 
     @cached_property
     def uncategorised(self) -> np.ndarray:
         """Which places have no category that says what they are."""
-        return ~self.in_categories(
-            [code for code, name in enumerate(self.category_names) if not is_vague(name)]
-        )
+        telling = [code for code, name in enumerate(self.category_names) if not is_vague(name)]
+        return ~self.in_categories(telling)
 
     @cached_property
-    def _groups(self) -> list[np.ndarray | None]:
-        """A number for each name, and for each category; -1 for none. None if no two places share one."""
-        found = (
-            self.table[name].mask(self.table[name] == "").factorize()
-            for name in ("name", "category")
-        )
-        return [codes if len(distinct) < (codes >= 0).sum() else None for codes, distinct in found]
+    def _name_groups(self) -> np.ndarray | None:
+        return _groups(self.table["name"])
+
+    @cached_property
+    def _category_groups(self) -> np.ndarray | None:
+        return _groups(self.table["category"])
 
     def repeats(
         self, places: np.ndarray, scores: np.ndarray, name: float, category: float = 0
     ) -> np.ndarray | float:
-        """A cost for each better place of the same name, such as a chain's branches, and of the same category."""
+        """What to take off the scores of some places, so that a list varies.
+
+        A place pays ``name`` for each better one of the same name, such as a chain's branches, and
+        ``category`` for each better one of the same category.
+        """
         total: np.ndarray | float = 0.0
-        for codes, cost in zip(self._groups, (name, category), strict=True):
-            if codes is not None and cost:
-                order, better = np.lexsort((-scores, own := codes[places])), np.empty(len(places))
-                better[order] = np.arange(len(places)) - own[order].searchsorted(own[order])
-                total = total + cost * np.minimum(better, _MOST_REPEATS) * (own >= 0)
+        for groups, cost in ((self._name_groups, name), (self._category_groups, category)):
+            if groups is None or not cost:
+                continue
+            own = groups[places]
+            order = np.lexsort((-scores, own))
+            group_starts = own[order].searchsorted(own[order])
+            better = np.empty(len(places))
+            better[order] = np.arange(len(places)) - group_starts
+            total = total + np.where(own >= 0, cost * np.minimum(better, _MOST_REPEATS), 0)
         return total
 
     @cached_property
     def pastimes(self) -> list[str]:
-        """That of each category."""
-        return list(map(pastime, self.category_names))
+        """The pastime of each category, such as eating and drinking, or else an empty text."""
+        return [pastime(name) for name in self.category_names]
 
-    def described_as(self, fits: Callable[[str], Any]) -> np.ndarray:
-        """The places with a category that fits or, if theirs says nothing, with a name that does."""
-        marked = self.in_categories(
-            [code for code, name in enumerate(self.category_names) if fits(name)]
-        )
+    def described_as(self, fits: Callable[[str], object]) -> np.ndarray:
+        """The places with a category that fits or, if theirs says nothing, a name that does."""
+        fitting = [code for code, name in enumerate(self.category_names) if fits(name)]
+        marked = self.in_categories(fitting)
         codes, names = self.table["name"][self.uncategorised].factorize()
-        marked[self.uncategorised] |= np.array([fits(name) for name in names.tolist()], bool)[codes]
+        name_fits = np.array([fits(name) for name in names.tolist()], bool)
+        marked[self.uncategorised] |= name_fits[codes]
         return marked
 
     def in_categories(self, codes: list[int]) -> np.ndarray:
+        """Which places have any of the categories at these positions."""
+        members, _ = self._by_category.gather(np.array(codes, np.int64))
         marked = np.zeros(len(self.table), bool)
-        marked[self._by_category.gather(np.array(codes, np.int64))[0]] = True
+        marked[members] = True
         return marked
 
     @cached_property
     def _by_category(self) -> Rows:
-        return Rows.of_pairs(
-            self.categories.values, self.categories.owners(), len(self.category_names)
-        )
+        categories = self.categories
+        return Rows.of_pairs(categories.values, categories.owners(), len(self.category_names))
 
     @cached_property
     def words(self) -> dict[str, tuple[pd.Index, Rows]]:
-        """For the category, the name and the description: the words that occur, and each place's among them."""
+        """By field of text: the words that occur, and each place's positions among them."""
         texts = {
             "category": self.table["category"],
             "name": self.table["name"],
             "description": self.details["description"],
         }
-        return {
-            field: _split(text, lambda one: words(one).split()) for field, text in texts.items()
-        }
+        return {field: _split(text, _words_in) for field, text in texts.items()}
 
     @cached_property
     def located(self) -> np.ndarray:
@@ -198,7 +217,7 @@ class Places:
 
     @cached_property
     def points(self) -> np.ndarray:
-        """Unit vectors. A place without coordinates is the Earth's centre, which is far from everywhere."""
-        return np.nan_to_num(
-            unit_vectors(self.table["lat"].to_numpy(float), self.table["lon"].to_numpy(float))
-        )
+        """Unit vectors. A place without coordinates is the Earth's centre, far from everywhere."""
+        lat = self.table["lat"].to_numpy(float)
+        lon = self.table["lon"].to_numpy(float)
+        return np.nan_to_num(unit_vectors(lat, lon))

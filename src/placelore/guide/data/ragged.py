@@ -1,4 +1,4 @@
-"""Rows of unequal length in two flat arrays: the CSR layout, without the cost of importing SciPy."""
+"""Rows of unequal length in two flat arrays: the CSR layout, without importing SciPy."""
 
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -27,7 +27,8 @@ class Rows:
 
     @classmethod
     def of_pairs(cls, rows: np.ndarray, values: np.ndarray, count: int) -> "Rows":
-        """From (row, value) pairs in any order. Each row holds its distinct values, in rising order."""
+        """From (row, value) pairs in any order. Each row gets its distinct values, sorted."""
+        # A key has the row in its upper half, and the value in its lower.
         keys = np.sort((rows.astype(np.int64) << 32) | values.astype(np.int64))
         keys = keys[run_starts(keys)]
         return cls.of(keys >> 32, keys & 0xFFFFFFFF, count)
@@ -39,6 +40,7 @@ class Rows:
         return self.values[self.span(row)]
 
     def span(self, row: int) -> slice:
+        """Where one row lies among the values."""
         return slice(self.offsets[row], self.offsets[row + 1])
 
     def lengths(self) -> np.ndarray:
@@ -51,14 +53,19 @@ class Rows:
     def positions(
         self, rows: np.ndarray, limit: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Where the values of these rows lie, end to end, and how many each row gives: at most its first ``limit``."""
+        """Where the values of these rows lie, end to end, and how many each row gives.
+
+        With a ``limit``, a row gives at most its first so many.
+        """
         starts = self.offsets[rows]
         lengths = self.offsets[rows + 1] - starts
         if limit is not None:
             lengths = np.minimum(lengths, limit)
-        shifts = (starts - lengths.cumsum() + lengths).repeat(lengths)
-        shifts += np.arange(len(shifts))
-        return shifts, lengths
+        # Each value lies as far from its place in the result as its row's first does.
+        starts_in_result = lengths.cumsum() - lengths
+        positions = (starts - starts_in_result).repeat(lengths)
+        positions += np.arange(len(positions))
+        return positions, lengths
 
     def gather(self, rows: np.ndarray, limit: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The values of these rows, end to end, and how many each row gives."""
@@ -66,6 +73,7 @@ class Rows:
         return self.values.take(positions), lengths
 
     def take(self, rows: np.ndarray) -> "Rows":
+        """These rows, in this order."""
         values, lengths = self.gather(rows)
         return Rows(np.append(0, lengths.cumsum()), values)
 
@@ -73,23 +81,18 @@ class Rows:
         """As a SciPy matrix, of ones unless ``values`` are given."""
         from scipy import sparse
 
-        data = (
-            np.ones(len(self.values), np.float32)
-            if values is None
-            else values.astype(np.float32, copy=False)
-        )
-        return sparse.csr_array(
-            (data, self.values, self.offsets.astype(np.int32)), shape=(len(self), width)
-        )
+        if values is None:
+            values = np.ones(len(self.values), np.float32)
+        arrays = (values.astype(np.float32, copy=False), self.values, self.offsets.astype(np.int32))
+        return sparse.csr_array(arrays, shape=(len(self), width))
 
 
 def pieces(offsets: np.ndarray, size: int = 40_000) -> list[tuple[int, int]]:
     """Runs of rows with about ``size`` entries each, a row counting as two more."""
     work = offsets + 2 * np.arange(len(offsets))
-    cuts = np.unique(
-        np.append(np.searchsorted(work, np.arange(0, work[-1], size)), len(offsets) - 1)
-    ).tolist()
-    return list(pairwise(cuts))
+    starts = np.searchsorted(work, np.arange(0, work[-1], size))
+    cuts = np.unique(np.append(starts, len(offsets) - 1))
+    return list(pairwise(cuts.tolist()))
 
 
 def run_starts(*columns: np.ndarray) -> np.ndarray:
@@ -100,7 +103,7 @@ def run_starts(*columns: np.ndarray) -> np.ndarray:
 
 
 def largest(scores: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the ``count`` highest scores, in rising order of position. Ties go to the earlier."""
+    """The positions of the ``count`` highest scores, in rising order. Ties go to the earlier."""
     if count >= len(scores):
         return np.arange(len(scores))
     floor = np.partition(scores, -count)[-count]
@@ -118,31 +121,47 @@ def ranked(scores: np.ndarray, count: int) -> np.ndarray:
 
 
 def scatter(numbers: np.ndarray, salt: int = 0) -> np.ndarray:
-    """A fixed number in [0, 1) for each integer, unrelated to their order: for choices that must not follow the ids."""
-    z = (numbers.astype(np.uint64) + np.uint64(salt % 2**32 + 1)) * np.uint64(0x9E3779B97F4A7C15)
-    z = (z ^ (z >> np.uint64(31))) * np.uint64(0xBF58476D1CE4E5B9)
-    return (z >> np.uint64(11)) * 2.0**-53
+    """A fixed number in [0, 1) for each integer, for choices that must not follow the ids.
+
+    It is one round of the hash SplitMix64, whose top 53 bits make a float.
+    """
+    mixed = numbers.astype(np.uint64) + np.uint64(salt % 2**32 + 1)
+    mixed *= np.uint64(0x9E3779B97F4A7C15)
+    mixed ^= mixed >> np.uint64(31)
+    mixed *= np.uint64(0xBF58476D1CE4E5B9)
+    return (mixed >> np.uint64(11)) * 2.0**-53
 
 
 class SparseSums:
     """Sums by id over several lists of ids, in arrays that are only as long as the ids that occur.
 
-    Sums have one more element than ``ids``: a zero at slot -1, where :meth:`find` sends an id that no list holds.
+    Attributes:
+        ids: The distinct ids. An id's position here is its *slot*.
+        slots: The slots of each list's ids, by the list's name.
     """
 
     def __init__(self, size: int, **lists: np.ndarray) -> None:
         joined = np.concatenate(list(lists.values()), dtype=np.intp)
-        order, self._slots = np.arange(len(joined), dtype=np.int32), np.full(size, -1, np.int32)
-        self._slots[joined] = order
-        self.ids = joined.compress(self._slots.take(joined) == order)
-        self._slots[self.ids] = order[: len(self.ids)]
-        slots, start = self.find(joined), 0
+        positions = np.arange(len(joined), dtype=np.int32)
+
+        # Of the positions that are written under one id, one stays. That finds the distinct ids
+        # without sorting.
+        self._slots = np.full(size, -1, np.int32)
+        self._slots[joined] = positions
+        self.ids = joined.compress(self._slots.take(joined) == positions)
+        self._slots[self.ids] = positions[: len(self.ids)]
+
+        slots = self.find(joined)
         self.slots: dict[str, np.ndarray] = {}
+        start = 0
         for name, ids in lists.items():
-            self.slots[name], start = slots[start : start + len(ids)], start + len(ids)
+            self.slots[name] = slots[start : start + len(ids)]
+            start += len(ids)
 
     def sums(self, name: str, weights: np.ndarray | None = None) -> np.ndarray:
+        """One list's sum for each slot, and a last zero for the slot -1."""
         return np.bincount(self.slots[name], weights, len(self.ids) + 1).astype(float, copy=False)
 
     def find(self, ids: np.ndarray) -> np.ndarray:
+        """The slot of each id, or -1 if no list holds it."""
         return self._slots.take(ids).astype(np.intp)

@@ -5,44 +5,48 @@ from functools import cache
 import numpy as np
 
 from placelore.guide.data.interactions import FEWEST_PEOPLE, Interactions
-from placelore.guide.data.ragged import Rows
 from placelore.storage import replace
 from placelore.text.kinds import HOME, MUNDANE_KINDS, mundane_kind, pastime
 
-BARRED, CLOSED, PAST, HABIT = (
-    "marked not to recommend",
-    "closed",
-    "past events",
-    "one person's haunts",
-)
+# The reasons to leave a place out, besides its kind.
+BARRED = "marked not to recommend"
+CLOSED = "closed"
+PAST = "past events"
+HABIT = "one person's haunts"
 
 _HABIT_VISITS = 10  # For each visitor, at a place of no known kind that only one or two go to.
+_HABIT_USERS = 30  # In a smaller log, any place has few visitors.
+
 _PAST_VISITORS = 5
-_PAST_DAYS, _WEEK = (
-    3,
-    8,
-)  # Since the visits stopped; and without any, so that a weekend's venue is not over by Friday.
-_PAST_FALL = 10
+_PAST_DAYS = 3  # Since the visits stopped.
+_QUIET_DAYS = 8  # Without visits, so that a weekend's venue is not over by Friday.
+_PAST_FALL = 10  # How many times slower the visits have become.
 _BY_CHANCE = 1e-5  # That a steady place's visitors all come so close together.
+_TAIL_SHARE = 0.1  # Of a place's visits, at either end of its busy time.
+_BUSY_SHARE = 0.8
+_HALF_A_DAY = 0.5
+_NOWHERE = 999  # The degree of a place without coordinates.
 
 
 def judged(data: Interactions) -> Interactions:
     """The data, with the reason to leave each place out. The first that applies counts."""
-    places, kind_of = data.places, cache(mundane_kind)
-    said, dull = places.details["recommend"].to_numpy(), ~places.described_as(pastime)
-    visits = np.bincount(data.visits.values, data.counts, data.n_places)
-    kinds = {
-        kind: places.described_as(lambda name: kind_of(name) == kind) & dull  # noqa: B023
-        for kind in MUNDANE_KINDS
-    }
-    habits = (data.visitors < FEWEST_PEOPLE) & (visits >= _HABIT_VISITS * data.visitors.clip(1))
+    places = data.places
+    recommend = places.details["recommend"].to_numpy()
+    no_pastime = ~places.described_as(pastime)
     reasons = {
-        BARRED: said == 0, CLOSED: places.details["closed"].to_numpy(), HOME: places.homes, PAST: _stopped(data),
-        **kinds, HABIT: habits & places.uncategorised & dull & (data.n_users >= 10 * FEWEST_PEOPLE),
-    }  # fmt: skip
-    left_out = np.select([said == 1, *reasons.values()], range(-1, len(reasons)), -1).astype(
-        np.int8
-    )
+        BARRED: recommend == 0,
+        CLOSED: places.details["closed"].to_numpy(),
+        HOME: places.homes,
+        PAST: _stopped(data),
+    }
+    kind_of = cache(mundane_kind)
+    for kind in MUNDANE_KINDS:
+        of_kind = places.described_as(lambda name: kind_of(name) == kind)  # noqa: B023
+        reasons[kind] = of_kind & no_pastime
+    reasons[HABIT] = _haunts(data) & no_pastime
+
+    codes = np.select(list(reasons.values()), range(len(reasons)), -1)
+    left_out = np.where(recommend == 1, -1, codes).astype(np.int8)
     return replace(data, places=replace(places, left_out=left_out, reasons=list(reasons)))
 
 
@@ -50,38 +54,74 @@ def counted(data: Interactions) -> dict[str, int]:
     """How many places each reason leaves out, the most first."""
     places = data.places
     counts = np.bincount(places.left_out[~places.recommendable], minlength=len(places.reasons))
-    return {
-        places.reasons[code]: int(counts[code])
-        for code in np.argsort(-counts, kind="stable")
-        if counts[code]
-    }
+    commonest_first = np.argsort(-counts, kind="stable")
+    return {places.reasons[code]: int(counts[code]) for code in commonest_first if counts[code]}
+
+
+def _haunts(data: Interactions) -> np.ndarray:
+    """The places of no known kind that one or two people go to again and again."""
+    if data.n_users < _HABIT_USERS:
+        return np.zeros(data.n_places, bool)
+    visits = np.bincount(data.visits.values, data.counts, data.n_places)
+    few = data.visitors < FEWEST_PEOPLE
+    frequent = visits >= _HABIT_VISITS * data.visitors.clip(1)
+    return few & frequent & data.places.uncategorised
 
 
 def _stopped(data: Interactions) -> np.ndarray:
-    """The places whose visits have fallen to a tenth of their pace, with enough visitors to be sure of it.
+    """The places whose visits have fallen to a tenth of their pace, beyond doubt.
 
-    The pace is that of the middle four fifths of a place's visits. Time is measured in the visits to all places within
-    the same degree of latitude and longitude, so a log that thins out, or that ends sooner in one city, stops nothing.
+    A place's *busy time* is that of the middle four fifths of its visits. Time is measured in the
+    visits to all places of its *area*, the same degree of latitude and longitude. So a log that
+    thins out, or that ends sooner in one city, stops nothing.
     """
-    events, stopped = data.events, np.zeros(data.n_places, bool)
-    if events.days is None or not (timed := np.isfinite(events.days)).any():
+    events = data.events
+    stopped = np.zeros(data.n_places, bool)
+    if events.days is None or events.period is None:
         return stopped
-    assert events.period is not None
-    places, days = events.places[timed], events.days[timed].clip(*events.period) - events.period[0]
-    degrees = np.floor(data.places.table[["lat", "lon"]].fillna(999).to_numpy()) @ [1000, 1]
-    area, span = np.unique(degrees, return_inverse=True)[1], np.ceil(days.max()) + 2 * _WEEK
-    clock, own = np.sort(area[places] * span + days), np.sort(places * span + days)
-    rows = Rows.of(places, places, data.n_places)
-    tested = ((rows.lengths() >= _PAST_VISITORS) & (data.visitors >= _PAST_VISITORS)).nonzero()[0]
-    first, length, start = rows.offsets[tested], rows.lengths()[tested], area[tested] * span
-    tenth = (length + 4) // 10
-    early, late = (own[first + at] - tested * span + start for at in (tenth, length - 1 - tenth))
-    busy = clock.searchsorted(late + 0.5) - clock.searchsorted(early - 0.5)
-    end = clock.searchsorted(start + span - 1)
-    since, visitors = end - clock.searchsorted(late + 0.5), data.visitors[tested]
-    fallen = 0.8 / busy >= _PAST_FALL * 0.1 / since.clip(1)
-    chance = (busy / (busy + since)) ** (visitors * (1 - 2 * tenth / length) - 1)
-    before, after = early - clock[clock.searchsorted(start)], clock[end - 1] - late
-    long_enough = (after >= _PAST_DAYS) & (np.maximum(before, after) >= _WEEK)
+    timed = np.isfinite(events.days)
+    places = events.places[timed]
+    first_day, last_day = events.period
+    days = events.days[timed].clip(first_day, last_day) - first_day
+
+    # Each area gets a stretch of one axis, and so does each place on another. Counting the visits
+    # between two days is then a search in one sorted array.
+    areas = _areas(data)
+    stretch = np.ceil(days.max()) + 2 * _QUIET_DAYS
+    area_axis = np.sort(areas[places] * stretch + days)
+    place_axis = np.sort(places * stretch + days)
+
+    visits = np.bincount(places, minlength=data.n_places)
+    tested = np.flatnonzero((visits >= _PAST_VISITORS) & (data.visitors >= _PAST_VISITORS))
+    firsts = (visits.cumsum() - visits)[tested]
+    visits = visits[tested]
+    tail = (visits + 4) // 10  # A tenth, rounded.
+
+    # Where each tested place's busy time starts and ends, on the axis of the areas.
+    origin = areas[tested] * stretch
+    busy_from = place_axis[firsts + tail] - tested * stretch + origin
+    busy_until = place_axis[firsts + visits - 1 - tail] - tested * stretch + origin
+
+    # The area's visits during the busy time, and since.
+    busy_end = area_axis.searchsorted(busy_until + _HALF_A_DAY)
+    area_end = area_axis.searchsorted(origin + stretch - 1)
+    during = busy_end - area_axis.searchsorted(busy_from - _HALF_A_DAY)
+    since = area_end - busy_end
+    fallen = _BUSY_SHARE / during >= _PAST_FALL * _TAIL_SHARE / since.clip(1)
+
+    # A steady place's visitors would each come in the busy time with its share of the visits.
+    busy_visitors = data.visitors[tested] * (1 - 2 * tail / visits)
+    chance = (during / (during + since)) ** (busy_visitors - 1)
+
+    days_before = busy_from - area_axis[area_axis.searchsorted(origin)]
+    days_after = area_axis[area_end - 1] - busy_until
+    long_enough = (days_after >= _PAST_DAYS) & (np.maximum(days_before, days_after) >= _QUIET_DAYS)
     stopped[tested] = long_enough & fallen & (chance < _BY_CHANCE)
     return stopped
+
+
+def _areas(data: Interactions) -> np.ndarray:
+    """A number for each place's whole degree of latitude and longitude."""
+    degrees = np.floor(data.places.table[["lat", "lon"]].fillna(_NOWHERE))
+    keys = degrees["lat"].to_numpy() * (_NOWHERE + 1) + degrees["lon"].to_numpy()
+    return np.unique(keys, return_inverse=True)[1]

@@ -13,6 +13,7 @@ from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
 
 _LISTS = "friends friendids friendlist friendsids friendslist"  # Headers of several ids in a cell.
+_LIST_MARKS = r"""][{}'",;|"""  # What brackets, quotes or parts the ids of such a cell.
 SCHEMA = Schema(
     "friends",
     {
@@ -50,17 +51,18 @@ def _listed(rows: Rows, user: pd.Series) -> pd.DataFrame:
     if not rows.is_mapped("friend_id") and _may_be_counts(user, cells):
         name = rows.header("friend_id")
         raise InputError(
-            f"{rows.table.label}: column {name!r} could hold each user's one friend, or their number "
-            f"of friends. If it holds ids, give --map friends.friend_id={name}."
+            f"{rows.table.label}: column {name!r} could hold each user's one friend, or their "
+            f"number of friends. If it holds ids, give --map friends.friend_id={name}."
         )
 
     # Spaces part ids, unless the users' own ids have spaces in them.
-    marks = (
-        r"""[][{}'",;|]""" if user.str.contains(" ", regex=False).any() else r"""[][{}'",;|\s]"""
-    )
-    text = cells.str.replace(rf"(?:\s*{marks}\s*)+", "|", regex=True).str.strip("|")
+    has_spaces = user.str.contains(" ", regex=False).any()
+    mark = f"[{_LIST_MARKS}]" if has_spaces else rf"[{_LIST_MARKS}\s]"
+    text = cells.str.replace(rf"(?:\s*{mark}\s*)+", "|", regex=True).str.strip("|")
     rows.leave_out(text == "", "no friends")
+
     lists = pc.split_pattern(pa.array(text[rows.kept], pa.large_string()), "|")
-    users = user[rows.kept].iloc[np.asarray(pc.list_parent_indices(lists))].reset_index(drop=True)
+    owners = np.asarray(pc.list_parent_indices(lists))
+    users = user[rows.kept].iloc[owners].reset_index(drop=True)
     ties = pd.DataFrame({"user_id": users, "friend_id": as_text(pc.list_flatten(lists))})
     return ties[ties["user_id"] != ties["friend_id"]]

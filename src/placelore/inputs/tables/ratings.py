@@ -25,8 +25,10 @@ def read_ratings(source: Source, options: ReadOptions) -> pd.DataFrame:
     frames = []
     for table in open_tables(source, SCHEMA, options):
         for rows in table:
-            names = {role: rows.required_ids(role) for role in ("id", "category")}
+            ids = rows.required_ids("id")
+            categories = rows.required_ids("category")
             level = rows.numbers("level")
             rows.leave_out(np.isnan(level), "no level")
-            frames.append(rows.frame(**names, level=level, other_id=rows.ids("other_id")))
+            other_ids = rows.ids("other_id")
+            frames.append(rows.frame(id=ids, category=categories, level=level, other_id=other_ids))
     return pd.concat(frames, ignore_index=True)

@@ -1,6 +1,6 @@
 """Checking on its first rows that a table of visits means what its headers seem to say.
 
-Each check stops where two readings give different guides. Naming the role with ``--map`` answers it.
+A check stops where two readings give different guides. Naming the role with ``--map`` answers it.
 """
 
 import re

@@ -125,7 +125,7 @@ def table_batches(table: Table, ratings: RatingCheck | None = None) -> Iterator[
 
 
 def read_recent(source: Source, options: ReadOptions) -> pd.DataFrame:
-    """One person's latest visits, if any: ``user_id`` (it may be empty), ``place_id, time, utc``."""
+    """One person's latest visits, if any: ``user_id`` (or blank), ``place_id, time, utc``."""
     frames = []
     if not (isinstance(source, pd.DataFrame) and source.empty):
         for table in open_tables(source, RECENT, options):
