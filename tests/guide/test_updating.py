@@ -358,15 +358,16 @@ def small_atlas():
     blocks = pd.DataFrame({"id": ["south", "north"], "south": [44.99, 45.005], "west": 7.0})
     blocks = blocks.assign(north=blocks["south"] + 0.015, east=7.01)
     clinic = PLACES[:1].assign(place_id="clinic", category="Clinic")
-    places = pd.concat([PLACES, clinic, HOMES]).assign(description="With a terrace")
+    shut = PLACES[:2].assign(place_id=["shut", "gone"], closed="yes")
+    places = pd.concat([PLACES, clinic, shut, HOMES]).assign(description="With a terrace")
     return placelore.embed({"blocks": blocks}, places, dim=8, **QUIET)
 
 
 @pytest.mark.parametrize("places", [None, PLACES])
 def test_what_an_atlas_knows_of_places_holds_in_a_fit_and_in_updates(small_atlas, places, tmp_path):
     at_home = visit(["u1", "u2", "u3"], "flat", ["2025-02-01"] * 3)
-    guide = popular(pd.concat([log(), at_home]), places, atlas=small_atlas)
-    later = visit("u1", ["cottage", "clinic"], ["2025-02-02"] * 2)
+    guide = popular(pd.concat([log(), at_home, visit("u4", "shut")]), places, atlas=small_atlas)
+    later = visit("u1", ["cottage", "clinic", "gone"], ["2025-02-02"] * 3)
     guide = reloaded(guide, tmp_path).update(later, **QUIET)
     assert listed(guide) == set(PLACES["place_id"])
     assert {"flat", "cottage"}.isdisjoint(guide.next("u1", 99)["place_id"])
@@ -427,6 +428,7 @@ def test_a_time_at_the_ends_of_the_calendar_is_refused(time):
         lambda: guide.recommend("u1", time=time),
         lambda: guide.next("u1", recent=rows),
         lambda: guide.update(rows, **QUIET),
+        lambda: placelore.embed(places=PLACES, texts=rows.assign(text="live jazz"), **QUIET),
         lambda: placelore.evaluate_guide(log(), split=time[:10], methods="popular", **QUIET),
     ):
         with pytest.raises(InputError, match="years 1800 to 2199"):

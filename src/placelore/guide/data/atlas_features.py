@@ -53,7 +53,10 @@ class WordVectors:
 
 
 def with_atlas_places(records: Records, atlas: "AtlasModel", visited: pd.Index) -> Records:
-    """The records with all that the atlas knows of places. Of a home, that is its hidden id."""
+    """The records with all that the atlas knows of places.
+
+    Of a home or a closed place, that is its hidden id.
+    """
     from placelore.atlas.corpus.privacy import listed
 
     corpus = atlas.corpus
@@ -72,6 +75,7 @@ def with_atlas_places(records: Records, atlas: "AtlasModel", visited: pd.Index) 
     is_plain = listed(corpus.places)
     records = records.with_mark(marks.HOME, ids[~corpus.public & ~is_plain])
     records = records.with_mark(marks.HOME, marks.hidden(ids[~corpus.public & is_plain]))
+    records = records.with_mark(marks.CLOSED, corpus.closed_places)
     table = public[[*SHOWN, "description"]].assign(listed=True)
     return replace(records, atlas_places=table.reset_index(drop=True))
 

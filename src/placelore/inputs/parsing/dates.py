@@ -17,6 +17,7 @@ from placelore.errors import InputError
 from placelore.inputs.parsing.cells import Rows, as_text
 from placelore.inputs.parsing.numbers import BLANKS, floats
 from placelore.inputs.parsing.roles import key
+from placelore.inputs.parsing.times import FIRST_YEAR, LAST_YEAR
 
 _UNIT = "datetime64[us]"
 _NO_TIME = np.array("NaT", _UNIT)
@@ -48,10 +49,15 @@ _CLOCK = (
 
 def read_times(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """Each row's time without a zone, and whether that is UTC. If it is not, it is local."""
-    if not rows.has("time"):
-        return _times_under(rows, "date") if rows.has("date") else _no_times(len(rows))
-    time, utc = _times_under(rows, "time")
-    if rows.has("date") and not rows.is_mapped("time"):
+    role = "time" if rows.has("time") else "date"
+    if not rows.has(role):
+        return _no_times(len(rows))
+    time, utc = _times_under(rows, role)
+    too_early = time < np.datetime64(str(FIRST_YEAR))
+    too_late = time >= np.datetime64(str(LAST_YEAR + 1))
+    problem = f"is not in the years {FIRST_YEAR} to {LAST_YEAR}. Correct it, or delete the row."
+    rows.refuse(too_early | too_late, role, problem)
+    if role == "time" and rows.has("date") and not rows.is_mapped("time"):
         _check_same_days(rows, time)
     return time, utc
 

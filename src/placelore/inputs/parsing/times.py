@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from placelore.spatial.sphere import check_coordinate
 
-# A visit or a query outside these years is a mistake, or its date stands for "never".
+# A time outside these years is a mistake, or stands for "never".
 FIRST_YEAR = 1800
 LAST_YEAR = 2199
 

@@ -14,7 +14,6 @@ from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.dates import read_times
 from placelore.inputs.parsing.roles import PLACE, POSITION, PUBLISHED_PLACE, TIME, USER, Schema
-from placelore.inputs.parsing.times import FIRST_YEAR, LAST_YEAR
 from placelore.inputs.reader import Table, open_tables
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.visit_columns import check_columns
@@ -115,7 +114,7 @@ def table_batches(table: Table, ratings: RatingCheck | None = None) -> Iterator[
     for number, rows in enumerate(table):
         users = rows.required_ids("user_id")
         places = rows.required_ids("place_id")
-        time, utc = _times(rows)
+        time, utc = read_times(rows)
         columns = {"count": rows.weights("count"), "time": time, "utc": utc}
         if ratings is not None:
             columns["rating"] = ratings.read(rows)
@@ -130,7 +129,7 @@ def read_recent(source: Source, options: ReadOptions) -> pd.DataFrame:
     if not (isinstance(source, pd.DataFrame) and source.empty):
         for table in open_tables(source, RECENT, options):
             for rows in table:
-                time, utc = _times(rows)
+                time, utc = read_times(rows)
                 rows.refuse(np.isnat(time), "time", "is blank. A recent visit needs a time")
                 users = rows.ids("user_id")
                 places = rows.required_ids("place_id")
@@ -140,19 +139,6 @@ def read_recent(source: Source, options: ReadOptions) -> pd.DataFrame:
     return pd.DataFrame(
         {"user_id": [], "place_id": [], "time": pd.to_datetime([]), "utc": pd.array([], bool)}
     )
-
-
-def _times(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's time, and whether it is in UTC."""
-    time, utc = read_times(rows)
-    too_early = time < np.datetime64(str(FIRST_YEAR))
-    too_late = time >= np.datetime64(str(LAST_YEAR + 1))
-    rows.refuse(
-        too_early | too_late,
-        "time" if rows.has("time") else "date",
-        f"is not in the years {FIRST_YEAR} to {LAST_YEAR}. Correct it, or delete the row.",
-    )
-    return time, utc
 
 
 def join_visits(frames: list[pd.DataFrame]) -> pd.DataFrame:
