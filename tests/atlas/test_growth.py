@@ -72,9 +72,7 @@ def test_an_atlas_grown_in_steps_has_the_graph_of_one_built_at_once(embed, town,
         one.regions.set_index("id").sort_index()[["places", "texts"]] for one in (grown, whole)
     ]
     np.testing.assert_allclose(*counts, rtol=0.1)
-    # A home is known to 350 m, so one beside a border that comes later may change sides.
-    np.testing.assert_allclose(counts[0]["places"], counts[1]["places"], atol=2)
-    assert counts[0]["places"].sum() == counts[1]["places"].sum()
+    assert counts[0]["places"].equals(counts[1]["places"])
     assert "districts/old-docks" in grown.search("cocktails", 3)["id"].tolist()
 
 

@@ -106,19 +106,27 @@ def test_nothing_tells_where_in_its_cell_a_home_is_or_which_is_meant(tmp_path):
     assert one[2] == other[2]
 
 
-def test_a_grid_and_small_polygons_tell_nothing_of_a_home_that_stands_alone(tmp_path):
+def test_a_home_that_stands_alone_shows_only_in_its_district(tmp_path):
     random = np.random.default_rng(0)
     public = shops(random)
-    home = scattered(random, 1, "h", [HOME])
+    county = boxes(1, 1.0)
+    farm = pd.DataFrame({"place_id": ["h"], "lat": 45.5, "lon": 7.5, "category": HOME})
+    yard = boxes(1, 0.002) + np.array([0, 0.499, 0.499, 0.499, 0.499])
     files = []
-    for one in (home, home.assign(lat=45.0101, lon=7.0101), moved_within(home, 5, random)):
+    for one in (farm, moved_within(farm, 5, random)):
         places = pd.concat([public, one])
-        atlas = placelore.embed({"yards": boxes(10, SIDE / 10)}, places, grid="h3:9", **QUICK)
+        atlas = placelore.embed({"county": county, "yard": yard}, places, grid="h3:9", **QUICK)
         files.append(stored(atlas, tmp_path / "town.atlas"))
-    assert files[0] == files[1] == files[2]
+    assert files[0] == files[1]
+    assert [homes_in(atlas, layer).sum() for layer in ("county", "yard", "h3")] == [1, 0, 0]
+    # A later polygon counts it where it is sure to hold it, and never on a guess.
+    middle = atlas.model.corpus.places.query("home").iloc[0]
+    guess = shapely.Point(middle["lon"], middle["lat"]).buffer(0.01)
+    for polygon, count in ((shapely.box(6.9, 44.9, 8, 46), 1), (guess, 0)):
+        assert homes_in(atlas.with_site(polygon)[0], "site").sum() == count
 
 
-@pytest.mark.parametrize("count", [1, 2, 80])
+@pytest.mark.parametrize("count", [1, 80])
 def test_districts_count_their_homes(count):
     random = np.random.default_rng(count)
     homes = scattered(random, count, "h", [HOME])
@@ -131,11 +139,8 @@ def test_districts_count_their_homes(count):
     quarters = corpus.geometries[corpus.region_places[:, rows].argmax(axis=0)]
     degrees = shapely.distance(quarters, shapely.points(homes["lon"], homes["lat"]))
     assert degrees.max() < 0.003
-    # A later polygon counts a lone home where it is sure to hold it, and never on a guess.
-    site, _ = atlas.with_site(shapely.box(7, 45, 7 + SIDE, 45 + SIDE))
-    assert homes_in(site, "site").sum() == count
-    site, _ = atlas.with_site(shapely.box(7 + SIDE, 44.8, 7.4, 45.2))
-    assert count > 2 or homes_in(site, "site").sum() == 0
+    later = atlas.update(regions={"wards": boxes(3, SIDE / 3)}, quiet=True)
+    assert homes_in(later, "wards").sum() == count
 
 
 def test_a_file_of_format_2_no_longer_answers_with_a_homes_true_cell(tmp_path, monkeypatch):

@@ -135,10 +135,8 @@ def test_a_lone_text_a_lone_author_and_a_home_leave_no_trace(town, saved_text, s
 
     for table in (corpus.regions, corpus.cells, corpus.places):
         assert haversine_km(*far, table["lat"], table["lon"]).min() > 2
-    assert (
-        haversine_km(*house, corpus.places["lat"], corpus.places["lon"])[~corpus.public].min()
-        > 0.01
-    )
+    homes = corpus.places.loc[~corpus.public, ["lat", "lon"]].to_numpy().T
+    np.testing.assert_array_equal(grid.cell_centres(grid.cells_of(*homes, privacy.HOMES)), homes)
     assert corpus.slots["texts"].min() >= 3
     best = atlas.search("axolotl", 1)
     assert seed == 2 or haversine_km(*square, best["lat"], best["lon"])[0] < 1

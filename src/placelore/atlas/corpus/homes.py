@@ -1,11 +1,14 @@
 """Private homes, which count toward their area's mix of places and nothing else.
 
 A home's true position is forgotten as soon as it is read: all that follows knows only its H3 cell
-of about 350 m. What is stored is the middle of the smallest cell that has three homes.
+of about 350 m. The middle of that cell is stored, unless the home stands alone, as a farmhouse does,
+and so could be picked out. Then it is the middle of a cell of 2 to 20 km that has three places.
 """
 
+from collections import Counter
 from typing import NamedTuple
 
+import h3.api.basic_int as h3
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -18,7 +21,7 @@ from placelore.spatial import adjacency, grid
 from placelore.text import TEXT
 from placelore.text.kinds import is_home
 
-NEAR = 8  # The middle of a cell this fine is at most about 500 m from its homes.
+NEAR = 8  # The middle of a cell this fine is at most about 500 m from anything in it.
 
 _DISTRICT_KM2 = 0.15  # Larger than any cell of 350 m.
 _NEARLY_ALL = 0.9
@@ -51,7 +54,8 @@ def stored_ids(places: pd.DataFrame) -> pd.Series:
     homes = places.assign(kind=np.where(places["category"] == "", "", kinds))[kinds != ""]
     unnamed = homes[homes["place_id"].str.fullmatch(MADE_ID)]
     fine = grid.cells_of(unnamed["lat"], unnamed["lon"], HOMES)
-    unnamed = unnamed.assign(fine=fine, cell=_crowded(fine, fine[:0])).sort_values("fine")
+    cells = _crowded(fine, places.drop(unnamed.index).assign(resolution=EXACT))
+    unnamed = unnamed.assign(fine=fine, cell=cells).sort_values("fine")
     number = unnamed.groupby(["cell", "kind"]).cumcount()
     keys = zip(unnamed["cell"].tolist(), unnamed["kind"].tolist(), number.tolist(), strict=True)
 
@@ -64,14 +68,14 @@ def stored_ids(places: pd.DataFrame) -> pd.Series:
 def conceal(places: pd.DataFrame, ids: pd.Series, others: pd.DataFrame) -> Concealed:
     """The places under their stored ``ids``, with no more of a home than its category and cell.
 
-    The homes among ``others``, which are stored already, count toward the three of a cell.
+    The ``others``, which are stored already, keep a home from standing alone too.
     """
     kinds = kinds_of_home(places)
     home = kinds != ""
     fine = grid.cells_of(places["lat"][home], places["lon"][home], HOMES)
-    cells = _crowded(fine, cells_of(others[others["home"]]))
-
     table = places.assign(place_id=ids.astype(TEXT), home=home, resolution=np.int8(EXACT))
+    cells = _crowded(fine, pd.concat([table[~home], others]))
+
     table.loc[home, ["lat", "lon"]] = np.column_stack(grid.cell_centres(fine))
     positions = table[["place_id", "lat", "lon"]].copy()
     table.loc[home, ["lat", "lon"]] = np.column_stack(grid.cell_centres(cells))
@@ -81,22 +85,32 @@ def conceal(places: pd.DataFrame, ids: pd.Series, others: pd.DataFrame) -> Conce
     return Concealed(table, positions)
 
 
-def _crowded(fine: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """For each home, the smallest cell that has three homes, or else the coarsest."""
+def _crowded(fine: np.ndarray, others: pd.DataFrame) -> np.ndarray:
+    """The cell to store for each home, given its own cell of 350 m and all the other places.
+
+    It keeps its own if that and the six round it have three places.
+    """
+    if not len(fine):
+        return fine
+    company = np.concatenate([fine, cells_of(others)])
     cells = grid.parents(fine, COARSEST)
-    for resolution in range(COARSEST + 1, HOMES + 1):
-        parents = grid.parents(np.concatenate([fine, others]), resolution)
+    for resolution in range(COARSEST + 1, NEAR):
+        parents = grid.parents(company, resolution)
         group = pd.factorize(parents)[0]
         crowded = np.bincount(group)[group] >= MIN_PEOPLE
         cells = np.where(crowded[: len(fine)], parents[: len(fine)], cells)
-    return cells
+
+    places = Counter(company.tolist())
+    own, distinct = pd.factorize(fine)
+    nearby = [sum(places[one] for one in h3.grid_disk(cell, 1)) for cell in distinct.tolist()]
+    return np.where(np.array(nearby)[own] >= MIN_PEOPLE, fine, cells)
 
 
-def cells_of(homes: pd.DataFrame) -> np.ndarray:
-    """The H3 cell that each stored home stands in the middle of."""
-    cells = grid.cells_of(homes["lat"], homes["lon"], HOMES)
+def cells_of(places: pd.DataFrame) -> np.ndarray:
+    """Each stored place's H3 cell of 350 m, or the coarser one whose middle it was moved to."""
+    cells = grid.cells_of(places["lat"], places["lon"], HOMES)
     for resolution in range(COARSEST, HOMES):
-        cells = np.where(homes["resolution"] == resolution, grid.parents(cells, resolution), cells)
+        cells = np.where(places["resolution"] == resolution, grid.parents(cells, resolution), cells)
     return cells
 
 

@@ -83,7 +83,8 @@ def add_regions(corpus: Corpus, regions: pd.DataFrame, texts: bool = True) -> Co
         [corpus.neighbours[kept][:, kept], across.T],
         [across, adjacency.neighbours(polygons)],
     ]
-    return corpus.changed(
+    extended = set(corpus.regions["layer"][~corpus.on_grid].unique()) & set(table["layer"].unique())
+    grown = corpus.changed(
         regions=pd.concat([corpus.regions.iloc[kept], table], ignore_index=True),
         shapes=outlines,
         neighbours=sparse.block_array(blocks, format="csr", dtype=np.int8),
@@ -94,6 +95,20 @@ def add_regions(corpus: Corpus, regions: pd.DataFrame, texts: bool = True) -> Co
             corpus.region_cells[kept], scaled(cells, fresh) + same @ corpus.region_cells
         ),
     )
+    return _with_homes_again(grown, extended) if extended else grown
+
+
+def _with_homes_again(corpus: Corpus, layers: set[str]) -> Corpus:
+    """A layer that has grown has other edges, so its homes are put in its regions afresh."""
+    cells = homes.near_cells(corpus.places)
+    rows = cells.index.to_numpy()
+    among = corpus.regions["layer"].isin(layers).to_numpy()
+    others = ~corpus.places.index.isin(rows)
+    held = inside_regions(corpus.places.iloc[rows], corpus, among)
+    held = moved(held, np.arange(len(among)), rows, corpus.region_places.shape)
+    held += scaled(corpus.region_places, ~among) + scaled(corpus.region_places, among, others)
+    regions = corpus.regions.assign(geometry=corpus.geometries)[among]
+    return corpus.changed(region_places=held + homes.at_edges(held, corpus.public, cells, regions))
 
 
 def limits_of_later_regions(
