@@ -79,7 +79,8 @@ def reported(model: AtlasModel, options: ReadOptions) -> AtlasModel:
     )
     empty = int((counts["evidence"] == 0).sum())
     runtime.say(
-        f"Atlas: {sizes}. {counts['thin'].sum() - empty:,} regions are thin and {empty:,} are empty."
+        f"Atlas: {sizes}. "
+        f"{counts['thin'].sum() - empty:,} regions are thin and {empty:,} are empty."
     )
     return replace(
         model, inputs=[*model.inputs, *summary], fingerprints=fingerprints.reset_index(drop=True)
@@ -95,7 +96,8 @@ def learn(
 ) -> AtlasModel:
     """All that the recipe's method learns of a corpus, starting from any ``previous`` atlas."""
     method = methods.named(recipe.method)
-    if lacking := method.lacks(corpus):
+    lacking = method.lacks(corpus)
+    if lacking:
         raise InputError(f"The method {recipe.method} needs {lacking}.")
     if recipe.periods and not corpus.timed and not timed_trips(corpus):
         raise InputError(
@@ -103,7 +105,8 @@ def learn(
         )
     if (edges or word_table) and not method.trains:
         raise InputError(
-            f"The method {recipe.method} does not train, so it can use no edges, visits or word vectors."
+            f"The method {recipe.method} does not train, "
+            "so it can use no edges, visits or word vectors."
         )
     reference = Reference.of(corpus, recipe.group(AggregationSettings))
     job = Job(corpus, reference, recipe, recipe.group(method.settings[0]), previous, edges or [])

@@ -94,14 +94,14 @@ def _extended(model: AtlasModel, regions: pd.DataFrame) -> AtlasModel:
 
 
 def overlap_weights(new: np.ndarray, old: np.ndarray) -> sparse.csr_array:
-    """New × old polygons: weights that favour the old ones that cover most nearly the same ground."""
+    """New × old polygons: weights that favour the old ones on most nearly the same ground."""
     one_way = sparse.csr_array(adjacency.overlap_shares(new, old))
     other_way = sparse.csr_array(adjacency.overlap_shares(old, new)).T
     return shares(with_values(sparse.csr_array(one_way * other_way), lambda share: share**4))
 
 
 def _folded_in(sums: Aggregation, words: np.ndarray, trained: np.ndarray) -> RegionVectors:
-    """For a method that trains its regions: a blend of the trained regions whose contents are most alike."""
+    """For a method that trains its regions: a blend of those with the most alike contents."""
     documents = document_vectors(sums.corpus.bags, words, idf(sums.corpus.bags))
     documents = (documents - documents.mean(axis=0)) * sums.weights[:, None]
     contents = unit(sums.areas.members @ documents)

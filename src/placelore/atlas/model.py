@@ -87,7 +87,7 @@ class AtlasModel:
         return pd.DataFrame({"id": entries.index, "entry": entries.to_numpy()})
 
     def view(self, period: str | None = None) -> View:
-        """The atlas over all hours, in a period that it names, or in any other that its method can describe."""
+        """The atlas over all hours, or in any period that it names or its method can describe."""
         return self._views(period)
 
     @cached_property
@@ -95,7 +95,9 @@ class AtlasModel:
         return lru_cache(_VIEWS_KEPT)(self._view)
 
     def _view(self, period: str | None) -> View:
-        method, corpus, embedding = self.recipe.method, self.corpus, self.embedding
+        method = self.recipe.method
+        corpus = self.corpus
+        embedding = self.embedding
         if period is not None:
             corpus = corpus.during(periods.hours(self.recipe.periods.get(period, period)))
             if period in self.periods:
@@ -106,7 +108,8 @@ class AtlasModel:
                 )
             elif not corpus.cell_texts.any() and not timed_trips(corpus):
                 raise InputError(
-                    f"This atlas has no text from the period {period!r}. Periods need texts with a time of day."
+                    f"This atlas has no text from the period {period!r}. "
+                    "Periods need texts with a time of day."
                 )
             else:
                 regions = embedding.encoder.encode(Aggregation(corpus, self.reference), self.scores)

@@ -52,7 +52,7 @@ def suffix(path: Path) -> str:
 
 
 def expand(source: Source) -> list[Item]:
-    """The files and frames that a source stands for. Files are sorted, and one that is named twice comes once."""
+    """The files of a source, sorted and each once, and then its frames."""
     items = list(_items(source))
     files = {item.resolve(): item for item in items if isinstance(item, Path)}
     return [*sorted(files.values()), *(item for item in items if not isinstance(item, Path))]
@@ -94,11 +94,13 @@ def _files(name: str) -> list[Path]:
             return found
         if path.exists():
             raise InputError(
-                f"{path} is a pipe or a device, and inputs are read more than once. Save it as a file."
+                f"{path} is a pipe or a device, and inputs are read more than once. "
+                "Save it as a file."
             )
         matches = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
         found = [file for file in matches if file.is_file() and suffix(file) not in _SIDECARS]
-        if found := [file for file in found if not file.name.startswith("~$")]:
+        found = [file for file in found if not file.name.startswith("~$")]
+        if found:
             return found
         nearby = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
     except OSError as error:
@@ -107,7 +109,7 @@ def _files(name: str) -> list[Path]:
 
 
 def _visible(folder: Path) -> Iterable[Path]:
-    """A folder's files, with those of its partitions (``month=3/``), without hidden, marker and lock files."""
+    """The files of a folder and its partitions (``month=3/``), less hidden and lock files."""
     for path in folder.iterdir():
         if path.is_dir() and "=" in path.name and not path.is_symlink():
             yield from _visible(path)

@@ -108,7 +108,7 @@ class Inputs:
         return replace(self, **fresh)
 
     def _ids_if_waiting(self, table: str, entry: int, history: History) -> pd.Index | None:
-        """The ids that the atlas had at an entry, if rows of then may have waited for later ones."""
+        """The ids that the atlas had at an entry, if its rows may wait for later ones."""
         if history.ids_at is None or entry == _THIS_RUN:
             return None
         known = history.ids_at(entry)

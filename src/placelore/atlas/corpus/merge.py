@@ -51,7 +51,10 @@ def check_region_ids(corpus: Corpus, regions: pd.DataFrame, options: ReadOptions
 
 
 def add_regions(corpus: Corpus, regions: pd.DataFrame, texts: bool = True) -> Corpus:
-    """The corpus with more regions. One with a known id replaces the old one. Without ``texts`` they get no cells."""
+    """The corpus with more regions. One with a known id replaces the old one.
+
+    Without ``texts`` they get no cells.
+    """
     polygons = regions["geometry"].to_numpy()
     kept = np.flatnonzero(~corpus.regions["id"].isin(regions["id"]))
     lat, lon = shapes.centres(polygons)
@@ -60,12 +63,10 @@ def add_regions(corpus: Corpus, regions: pd.DataFrame, texts: bool = True) -> Co
     )
     wkb = pd.DataFrame({"wkb": shapely.to_wkb(polygons, output_dimension=2, byte_order=1)})
     outlines = Shapes(pd.concat([corpus.shapes.table.iloc[kept], wkb], ignore_index=True))
-    vars(outlines)["geometries"] = np.concatenate(
-        [corpus.geometries[kept], polygons]
-    )  # No need to parse them again.
-    same = _same_polygons(
-        corpus.regions, table
-    )  # These keep their counts, which were of exact positions.
+    # The polygons need not be parsed again.
+    vars(outlines)["geometries"] = np.concatenate([corpus.geometries[kept], polygons])
+    # Those that the corpus had already keep their counts, which were of exact positions.
+    same = _same_polygons(corpus.regions, table)
     fresh = np.diff(same.indptr) == 0
     places = inside(corpus.places, polygons, regions["layer"])
     places = scaled(places, columns=homes.near(corpus.places)) + homes.lone_in(corpus, polygons)
@@ -148,7 +149,7 @@ def _later_shares(cells: pd.DataFrame, polygons: np.ndarray, km2: np.ndarray) ->
 
 
 def ground_shares(cells: pd.DataFrame, geometries: np.ndarray) -> sparse.csr_array:
-    """Polygons × cells, for polygons that came after the texts: the share of the cell's ground in each."""
+    """Polygons × cells: the share of the cell's ground in each."""
     if not len(cells) or not len(geometries):
         return sparse.csr_array((len(geometries), len(cells)), dtype=np.float32)
     spots = spots_over(cells)
@@ -175,10 +176,8 @@ def spots_over(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _same_polygons(before: pd.DataFrame, table: pd.DataFrame) -> sparse.csr_array:
     """New × old regions that have the same centre and area."""
-    old, new = (
-        pd.MultiIndex.from_frame(one[["lat", "lon", "area_km2"]].round(6))
-        for one in (before, table)
-    )
+    old = pd.MultiIndex.from_frame(before[["lat", "lon", "area_km2"]].round(6))
+    new = pd.MultiIndex.from_frame(table[["lat", "lon", "area_km2"]].round(6))
     distinct = np.flatnonzero(~old.duplicated())
     same = np.append(distinct, -1)[old[distinct].get_indexer(new)]
     known = np.flatnonzero(same >= 0)
@@ -240,14 +239,16 @@ def moved(
     matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]
 ) -> sparse.csr_array:
     """The matrix with its rows and columns at new positions. Those at −1 are left out."""
-    row, column = rows[row_numbers(matrix)], columns[matrix.indices]
+    row = rows[row_numbers(matrix)]
+    column = columns[matrix.indices]
     kept = (row >= 0) & (column >= 0)
     return matrix_of(row[kept], column[kept], matrix.data[kept], shape)
 
 
 def _with_words(corpus: Corpus, words: pd.DataFrame) -> Corpus:
     """The corpus with another vocabulary, which is sorted."""
-    to, size = pd.Index(words["word"]).get_indexer(corpus.word_index), len(words)
+    to = pd.Index(words["word"]).get_indexer(corpus.word_index)
+    size = len(words)
     names = ("category_words", "name_words", "review_words", "slot_words", "cell_words")
     parts = {name: getattr(corpus, name) for name in names}
     parts = {
@@ -295,7 +296,8 @@ def set_places(corpus: Corpus, places: pd.DataFrame) -> Corpus:
         corpus.tokeniser,
     )
     corpus = add_words(corpus, read.labels())
-    size, regions = len(corpus.words), len(corpus.regions)
+    size = len(corpus.words)
+    regions = len(corpus.regions)
     words = read.ones(corpus.word_index.get_indexer(read.words), size)[read.rows]
     to = pd.Index(places["place_id"]).get_indexer(corpus.places["place_id"])
     corpus = corpus.changed(

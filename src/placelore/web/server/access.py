@@ -15,9 +15,15 @@ from placelore.errors import InputError
 
 MAX_BODY_BYTES = 4 * 2**20
 SHORTEST_TOKEN = 16
-_TOO_LARGE = f"A request's body can have {MAX_BODY_BYTES:,} bytes. Send less at a time, or use the command line."
+_TOO_LARGE = (
+    f"A request's body can have {MAX_BODY_BYTES:,} bytes. "
+    "Send less at a time, or use the command line."
+)
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::\d*)?")
-_MAKE_ONE = 'Set PLACELORE_TOKEN. This makes one: python -c "import secrets; print(secrets.token_urlsafe())"'
+_MAKE_ONE = (
+    "Set PLACELORE_TOKEN. This makes one: "
+    'python -c "import secrets; print(secrets.token_urlsafe())"'
+)
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
@@ -42,7 +48,7 @@ def is_loopback(host: str) -> bool:
 
 
 class Access:
-    """The address to listen on, the names that clients may use for it, and the token that they must send."""
+    """The address to listen on, the names that clients may use for it, and their token."""
 
     def __init__(
         self, host: str = "127.0.0.1", token: str | None = None, allow_hosts: Iterable[str] = ()
@@ -51,30 +57,38 @@ class Access:
         for name in given:
             if not _canonical(name):
                 raise InputError(
-                    f"{name!r} is not a host. Give a bare name or address, such as maps.example.org."
+                    f"{name!r} is not a host. "
+                    "Give a bare name or address, such as maps.example.org."
                 )
             if token is None and not is_loopback(name):
                 raise InputError(
-                    f"Serving as {name} lets other machines ask, and recommendations reveal where people go, "
+                    f"Serving as {name} lets other machines ask, "
+                    "and recommendations reveal where people go, "
                     f"so it needs a token. {_MAKE_ONE}"
                 )
         if re.fullmatch(r"(\[.*\]|[^:]*):\d*", host):
             raise InputError(f"--host takes no port. Give that of {host!r} as --port.")
         if token is not None and not re.fullmatch(rf"[!-~]{{{SHORTEST_TOKEN},}}", token):
             raise InputError(
-                f"A token needs {SHORTEST_TOKEN} or more ASCII characters, and no space. {_MAKE_ONE}"
+                f"A token needs {SHORTEST_TOKEN} or more ASCII characters, "
+                f"and no space. {_MAKE_ONE}"
             )
-        self.host, self.token, self.names = _canonical(host), token, set(map(_canonical, given))
+        self.host = _canonical(host)
+        self.token = token
+        self.names = set(map(_canonical, given))
 
     def knows(self, header: str, arrived_at: str) -> bool:
-        """Whether a Host header names this server. A page that points its own name at this machine sends another."""
+        """Whether a Host header names this server.
+
+        A page that points its own name at this machine sends another.
+        """
         name = _canonical(header)
         return bool(name) and (
             is_loopback(name) or name in self.names or name == _canonical(arrived_at)
         )
 
     def admits(self, authorization: str) -> bool:
-        """Programs send the token as a bearer's. Browsers send it as a password, with any user name."""
+        """Programs send the token as a bearer's, and browsers as the password of any user."""
         if self.token is None:
             return True
         scheme, _, value = authorization.partition(" ")
@@ -95,15 +109,22 @@ class Gate:
     """Middleware that applies the rules before any of a request's body is read."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
-        self.app, self.access = app, access
+        self.app = app
+        self.access = access
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
         if not self.access.knows(headers.get("host", ""), (scope.get("server") or [""])[0]):
-            message = "The Host header does not name this server. To serve under that name, use --allow-host NAME."
+            message = (
+                "The Host header does not name this server. "
+                "To serve under that name, use --allow-host NAME."
+            )
             return JSONResponse({"detail": message}, 421)
         if scope["path"] != "/health" and not self.access.admits(headers.get("authorization", "")):
-            message = "This needs the server's token: send Authorization: Bearer TOKEN, or give it as a password."
+            message = (
+                "This needs the server's token: "
+                "send Authorization: Bearer TOKEN, or give it as a password."
+            )
             refusal = JSONResponse({"detail": message}, 401)
             for scheme in (
                 "Basic",

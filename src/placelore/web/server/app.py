@@ -29,9 +29,12 @@ _MOST_PROBLEMS = 5
 
 
 def create_app(
-    models: Sequence[Any], access: Access | None = None, tiles: str | None = None, workers: int = 1,
+    models: Sequence[Any],
+    access: Access | None = None,
+    tiles: str | None = None,
+    workers: int = 1,
     watched: Mapping[str, Path] | None = None,
-) -> FastAPI:  # fmt: skip
+) -> FastAPI:
     """The ASGI application for a ``placelore.Atlas``, a ``placelore.Guide``, or one of each."""
     access = access or Access()
     serving = Serving(models, watched or {}, workers, tiles)
@@ -39,9 +42,12 @@ def create_app(
     Frame("", tiles=tiles)
     # FastAPI's own pages of docs load their scripts from a CDN, so only the schema is served.
     app = FastAPI(
-        title="placelore", version=version("placelore"), docs_url=None, redoc_url=None,
+        title="placelore",
+        version=version("placelore"),
+        docs_url=None,
+        redoc_url=None,
         lifespan=lambda _: serving.running(),
-    )  # fmt: skip
+    )
     app.state.serving = serving
     app.add_middleware(Gate, access=access)
     app.add_middleware(measured.middleware)
@@ -112,7 +118,8 @@ def _explain_errors(app: FastAPI, allowed: Mapping[str, set[str]]) -> None:
 
     @app.exception_handler(HTTPException)
     async def unanswered(request: Request, error: HTTPException) -> Response:
-        path, message = request.url.path[:100], error.detail
+        path = request.url.path[:100]
+        message = error.detail
         if (
             error.status_code == 405
         ):  # Starlette's own Allow header names only the first route that has the path.
@@ -121,7 +128,8 @@ def _explain_errors(app: FastAPI, allowed: Mapping[str, set[str]]) -> None:
                 refusal(405, f"{path} takes {' or '.join(methods)}."), {"Allow": ", ".join(methods)}
             )
         if error.status_code == 404:
-            message = f"This server has no {path}.{did_you_mean(path, allowed)} /openapi.json lists what it has."
+            hint = did_you_mean(path, allowed)
+            message = f"This server has no {path}.{hint} /openapi.json lists what it has."
         return response(refusal(error.status_code, message))
 
 
@@ -136,13 +144,14 @@ def listen(host: str, port: int) -> socket.socket:
         raise InputError(
             f"Cannot listen on {host}, port {port} ({error.strerror}). Try another --port."
         ) from error
-    # asyncio sets this only on sockets that it made. Without it, each reply waits 40 ms for an acknowledgement.
+    # asyncio sets this only on sockets that it made. Without it, each reply waits 40 ms for an
+    # acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
 def run(app: FastAPI, host: str, port: int, quiet: bool) -> None:
-    """Serve until interrupted. Requests are not logged, since their addresses hold users' ids and positions."""
+    """Serve until interrupted. Requests are not logged: they hold users' ids and positions."""
     config = uvicorn.Config(
         app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=5
     )
@@ -153,7 +162,8 @@ def run(app: FastAPI, host: str, port: int, quiet: bool) -> None:
         with server.capture_signals():
             async with app.state.serving.running():
                 if not quiet:
-                    where = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+                    name = f"[{host}]" if ":" in host else host
+                    where = f"http://{name}:{listener.getsockname()[1]}/"
                     print(f"Serving on {where} (Ctrl+C stops it)", file=sys.stderr, flush=True)
                 await server.serve([listener])
 

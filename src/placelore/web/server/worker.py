@@ -1,6 +1,7 @@
-"""A worker process: it maps the models' files, and answers one request at a time from its standard input.
+"""A worker process: it maps the models, and answers one request at a time from its standard input.
 
-Messages are pickles, each after its length. They pass only between the server and its own children, over pipes.
+Messages are pickles, each after its length. They pass only between the server and its own
+children, over pipes.
 """
 
 import importlib
@@ -95,7 +96,8 @@ def _answer(route: Route, model: ServedModel, values: dict[str, Any]) -> Reply:
 
 
 def main() -> None:
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    requests = sys.stdin.buffer
+    replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must stay out of the replies.
 
     def receive() -> Any:

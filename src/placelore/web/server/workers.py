@@ -71,7 +71,8 @@ class Worker:
         )
 
     async def stop(self) -> None:
-        process, self.process = self.process, None
+        process = self.process
+        self.process = None
         if process is not None:
             with suppress(ProcessLookupError):
                 process.kill()
@@ -92,8 +93,9 @@ class Queue:
             self._free.put_nowait(worker)
 
     async def ask(self, message: object, seconds: float) -> Reply:
-        """The answer. If the caller is cancelled, its request leaves the queue, or its worker is stopped."""
-        if self.waiting >= (most := MAX_WAITING * len(self.workers)):
+        """The answer. A cancelled request leaves the queue, or has its worker stopped."""
+        most = MAX_WAITING * len(self.workers)
+        if self.waiting >= most:
             return refusal(429, f"{most} such requests are waiting. Try again soon.")
         self.waiting += 1
         try:
