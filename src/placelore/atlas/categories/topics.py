@@ -11,7 +11,7 @@ from placelore.errors import PlaceloreError
 from placelore.storage import saved
 
 if TYPE_CHECKING:
-    from placelore.text.pretrained.encoders import Encoder
+    from placelore.text.pretrained.encoders import SentenceEncoder
 
 ENCODER_VARIABLE = "PLACELORE_ENCODER"
 PROBE = "a quiet place for coffee"
@@ -30,7 +30,7 @@ class Topics:
     sizes: np.ndarray  # How many documents each has.
 
     @cached_property
-    def encoder(self) -> "Encoder | str":
+    def encoder(self) -> "SentenceEncoder | str":
         """The model, or why it cannot be had. This never uses the network, whatever a file names."""
         from placelore.text.pretrained.encoders import read_encoder
         from placelore.text.pretrained.files import ModelFiles

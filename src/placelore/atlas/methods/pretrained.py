@@ -12,7 +12,7 @@ from placelore.atlas.categories.topics import PROBE, Topics
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.linalg import unit
 from placelore.storage import replace
-from placelore.text.pretrained.encoders import Encoder, NoEncoderError, read_encoder
+from placelore.text.pretrained.encoders import NoEncoderError, SentenceEncoder, read_encoder
 from placelore.text.pretrained.files import ModelFiles
 from placelore.text.pretrained.word_vectors import WordVectors, read_word_vectors
 from placelore.text.tokens import singular, tokens
@@ -26,7 +26,7 @@ _MOST_TOPICS = 3000
 class Pretrained:
     words: WordVectors
     source: str
-    encoder: Encoder | None = None
+    encoder: SentenceEncoder | None = None
 
 
 def read(source: str) -> Pretrained:
@@ -88,7 +88,7 @@ def synonyms(table: WordVectors, corpus: Corpus) -> pd.DataFrame:
     return found[found["likeness"] >= _CLOSE].reset_index(drop=True)
 
 
-def topics(corpus: Corpus, source: str, encoder: Encoder) -> Topics | None:
+def topics(corpus: Corpus, source: str, encoder: SentenceEncoder) -> Topics | None:
     """The city's categories as the model reads them. Without any, the listed kinds that its words name."""
     labels, places = corpus.place_categories
     names, sizes, purposes = (

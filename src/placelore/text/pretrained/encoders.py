@@ -45,7 +45,7 @@ class NoEncoderError(UnsupportedError):
 
 
 @dataclass(frozen=True)
-class Encoder:
+class SentenceEncoder:
     """Texts to vectors of length one. Threads may share it."""
 
     tokenise: Callable[[str], list[int]]
@@ -78,7 +78,7 @@ def static_table(files: ModelFiles) -> Callable[[np.ndarray], np.ndarray] | None
     return vectors
 
 
-def read_encoder(files: ModelFiles) -> Encoder:
+def read_encoder(files: ModelFiles) -> SentenceEncoder:
     """The model's encoder. It raises NoEncoderError if that is of another design, or is not all there."""
     static = static_table(files)
     try:
@@ -86,7 +86,7 @@ def read_encoder(files: ModelFiles) -> Encoder:
         tokenizers = runtime.optional("tokenizers", "hub")
         tokeniser = tokenizers.Tokenizer.from_file(files.find(files.tokeniser)).compile()
         options = {"padding": None, "truncation": tokenizers.Truncation(max_length=_MOST_TOKENS)}
-        encoder = Encoder(
+        encoder = SentenceEncoder(
             lambda text: tokeniser.encode(text, add_special_tokens=not static, **options).ids,
             network,
         )
