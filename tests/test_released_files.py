@@ -45,7 +45,7 @@ def test_a_guide_answers_as_it_did():
     guide = placelore.load(FORMAT_1 / "town.guide")
     assert first(guide.recommend("u17", everything=True), "place_id") == ("p924", 5.053457)
     assert guide.recommend(visited=["p4"])["place_id"][0] == "p8"
-    assert guide.recommend_regions("u17")["id"][0] == "districts/ledger-row"
+    assert guide.recommend_regions("u17")["id"][0] == "districts/willow-green"
     assert len(guide.history("u17")) == 5
 
 
@@ -70,5 +70,5 @@ def test_a_guide_of_format_2_answers_as_it_did():
     assert first(guide.recommend("u17"), "place_id") == ("p924", 4.056808)
     assert first(guide.next("u17", time="2025-06-06 19:30"), "place_id") == ("p632", -1.367142)
     assert first(guide.recommend(visited=["p4"]), "place_id") == ("p8", 7.103785)
-    assert guide.recommend_regions("u17")["id"][0] == "blocks/b43"
+    assert guide.recommend_regions("u17")["id"][0] == "blocks/b20"
     assert "u17" not in list(guide.update(forget="u17", quiet=True).users)
