@@ -5,24 +5,29 @@ import numpy as np
 from placelore.guide.methods.base import Ranking
 
 _LENGTH = 10  # Of the lists whose shares are counted.
-_ROUNDS, _STEP = 20, 0.25
+_ROUNDS = 20
+_STEP = 0.25
+_FAIR_SHARES = 3
 
 
 def handicaps(lists: list[Ranking], n_places: int, most: float) -> np.ndarray:
-    """What to take off each place's score so that it is in the top ten of at most this share of these long lists.
+    """The penalty on each place's score that keeps it in at most this share of the top tens.
 
-    A place under that share loses nothing. Where there is little choice, it may be in three times its fair share.
+    ``lists`` are a sample of long lists. A place that is under the share loses nothing.
     """
-    lists, result = [one for one in lists if len(one[0]) > _LENGTH], np.zeros(n_places, np.float32)
+    penalties = np.zeros(n_places, np.float32)
+    lists = [(places, scores) for places, scores in lists if len(places) > _LENGTH]
     if not lists:
-        return result
+        return penalties
     depth = min(len(places) for places, _ in lists)
-    places, scores = (np.array([one[part][:depth] for one in lists]) for part in range(2))
-    most = max(most, 3 * _LENGTH / len(np.unique(places)))
+    all_places = np.array([places[:depth] for places, _ in lists])
+    all_scores = np.array([scores[:depth] for _, scores in lists])
+
+    # Where there is little choice, every place is in many lists, so the limit gives way.
+    most = max(most, _FAIR_SHARES * _LENGTH / len(np.unique(all_places)))
     for _ in range(_ROUNDS):
-        top = np.take_along_axis(
-            places, np.argsort(result[places] - scores, kind="stable")[:, :_LENGTH], axis=1
-        )
+        order = np.argsort(penalties[all_places] - all_scores, kind="stable")
+        top = np.take_along_axis(all_places, order[:, :_LENGTH], axis=1)
         shares = np.bincount(top.ravel(), minlength=n_places) / len(lists)
-        result += _STEP * np.log(np.maximum(shares / most, 1))
-    return result
+        penalties += _STEP * np.log(np.maximum(shares / most, 1))
+    return penalties

@@ -1,6 +1,7 @@
 """What the default method's ranker is told about a person and a place.
 
-A feature is named ``source.measure``. A saved ranker refers to features by name, so a name keeps its meaning for good.
+A feature is named ``source.measure``. A saved ranker refers to features by name, so a name keeps
+its meaning for good.
 """
 
 import sys
@@ -11,78 +12,102 @@ import numpy as np
 
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.two_stage import candidates
-from placelore.guide.two_stage.index import Group, Shortlists, Sources, grouped, indexed
+from placelore.guide.two_stage.groups import grouped
+from placelore.guide.two_stage.index import LATEST, Group, Shortlists, Sources, indexed
 from placelore.guide.two_stage.ranker import in_blocks
 from placelore.guide.two_stage.settings import TwoStageSettings
 
-_BEFORE_COMPILING = (
-    100  # People. A process that has asked about so many is likely to repay loading the kernel.
-)
+FirstStage = Callable[..., None]
+
 GROUP = 16  # People in one call, whose tables stay in the cache.
+# A process that has asked about so many people is likely to repay loading the kernel.
+_BEFORE_COMPILING = 100
 _BLOCK = 8  # Places.
+
+
+def source_of(feature: str) -> str:
+    return feature.split(".")[0]
 
 
 class Features:
     def __init__(self, data: Interactions, sources: Sources, settings: TwoStageSettings) -> None:
-        self.data, self.sources, self.settings, self.asked = data, sources, settings, 0
+        self.data = data
+        self.sources = sources
+        self.settings = settings
         self.index = indexed(data, sources, settings)
-        self.fixed = np.ascontiguousarray(sources.place_features.to_numpy(np.float32))
-        self.rows = [*candidates.LOGGED, *candidates.PLAIN, *sources.place_features]  # Of a table.
-        self.rows += [] if data.places.vectors is None else ["atlas.mean", "atlas.closest"]
+        self._people_asked = 0
+        self._of_places = np.ascontiguousarray(sources.place_features.to_numpy(np.float32))
+
+        # The rows of a shortlist's table.
+        self.rows = [*candidates.LOGGED, *candidates.PLAIN, *sources.place_features]
+        if data.places.vectors is not None:
+            self.rows += ["atlas.mean", "atlas.closest"]
 
     @cached_property
     def names(self) -> list[str]:
-        """The rows that this log gives a meaning."""
-        data, spatial = self.data, self.sources.nearby is not None
-        has = {
-            "near": spatial, "times": data.ages is not None, "counts": (data.counts > 1).any(),
-            "friends": len(data.friends.values), "category": len(data.places.category_names),
+        """The rows that mean something for this log."""
+        data = self.data
+        located = self.sources.nearby is not None
+        has_source = {
+            "near": located,
+            "times": data.ages is not None,
+            "counts": (data.counts > 1).any(),
+            "friends": len(data.friends.values) > 0,
+            "category": len(data.places.category_names) > 0,
             "worth": not data.places.recommendable[data.visits.values].all(),
-        }  # fmt: skip
-        return [
-            name
-            for name in self.rows
-            if has.get(name.split(".")[0], True) and (spatial or name[-2:] != "km")
-        ]
+        }
+        names = [name for name in self.rows if has_source.get(source_of(name), True)]
+        if located:
+            return names
+        return [name for name in names if not name.endswith("km")]
 
-    def first_stage(self, people: int) -> Callable[..., None]:
+    def first_stage(self, people: int) -> FirstStage:
         """The code that is quicker for so many more people. The two give the same result."""
-        self.asked += people
-        if self.asked < _BEFORE_COMPILING and "placelore.kernels.shortlist" not in sys.modules:
+        self._people_asked += people
+        loaded = "placelore.kernels.shortlist" in sys.modules
+        if self._people_asked < _BEFORE_COMPILING and not loaded:
             return candidates.shortlist
         from placelore.kernels.shortlist import shortlist
 
         return shortlist
 
     def describe(
-        self,
-        people: Sequence[Person],
-        allowed: np.ndarray,
-        count: int,
-        first_stage: Callable[..., None],
+        self, people: Sequence[Person], allowed: np.ndarray, count: int, first_stage: FirstStage
     ) -> tuple[Group, Shortlists]:
         """Each person's candidates: at least ``count``, if so many are allowed and new to them."""
-        settings, choice = self.settings, int(np.count_nonzero(allowed))
-        listed = choice if choice <= settings.small_choice else min(choice, settings.candidates)
-        group = grouped(people, self.data, self.index, self.sources, settings)
+        choice = int(np.count_nonzero(allowed))
+        described = choice
+        if choice > self.settings.small_choice:
+            described = min(choice, self.settings.candidates)
+        depth = max(described, min(count, choice))
+
+        group = grouped(people, self.data, self.index, self.sources, self.settings)
         out = Shortlists(
-            np.zeros((len(people), max(listed, min(count, choice))), np.int32), np.zeros(len(people), np.int64),
-            np.ones((len(people), len(self.rows), listed), np.float32), np.zeros(len(group.places), np.float32),
-        )  # fmt: skip
-        first_stage(self.index, group, np.require(allowed, bool, ["C", "W"]), out)
-        logged, first = (
-            out.table[:, : len(candidates.LOGGED)],
-            len(candidates.LOGGED) + len(candidates.PLAIN),
+            places=np.zeros((len(people), depth), np.int32),
+            sizes=np.zeros(len(people), np.int64),
+            table=np.ones((len(people), len(self.rows), described), np.float32),
+            own_fit=np.zeros(len(group.places), np.float32),
         )
+        first_stage(self.index, group, np.require(allowed, bool, ["C", "W"]), out)
+        logged = out.table[:, : len(candidates.LOGGED)]
         np.log(logged, out=logged)
-        out.table[:, first : first + self.fixed.shape[1]] = self.fixed.take(
-            out.places[:, :listed], axis=0
-        ).mT
-        if (vectors := self.data.places.vectors) is not None:
-            for row, table in enumerate(out.table):
+
+        places = out.places[:, :described]
+        first = len(candidates.LOGGED) + len(candidates.PLAIN)
+        last = first + self._of_places.shape[1]
+        out.table[:, first:last] = self._of_places.take(places, axis=0).mT
+        vectors = self.data.places.vectors
+        if vectors is not None:
+            for row in range(len(people)):
                 span = slice(*group.offsets[row : row + 2])
-                own = vectors[group.places[span][group.traits[span, 0] > 0]]
-                cosines = own @ in_blocks(vectors[out.places[row, :listed]].T, _BLOCK)
-                summed = cosines.sum(axis=1) / (len(own) + 1), cosines.max(axis=1, initial=0)
-                table[-2:] = [one.ravel()[:listed] for one in summed]
+                own = group.places[span][group.traits[span, LATEST] > 0]
+                out.table[row, last:] = _atlas_cosines(vectors[own], vectors[places[row]])
         return group, out
+
+
+def _atlas_cosines(own: np.ndarray, others: np.ndarray) -> list[np.ndarray]:
+    """Each other place's mean cosine with a person's own places, and its largest."""
+    cosines = own @ in_blocks(others.T, _BLOCK)
+    mean = cosines.sum(axis=1) / (len(own) + 1)
+    closest = cosines.max(axis=1, initial=0)
+    return [mean.ravel()[: len(others)], closest.ravel()[: len(others)]]

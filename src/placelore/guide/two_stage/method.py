@@ -12,7 +12,8 @@ from placelore.guide.data.ragged import Rows, ranked, scatter
 from placelore.guide.methods.base import Moments, Ranking, Recommender, Run
 from placelore.guide.two_stage.exposure import handicaps
 from placelore.guide.two_stage.features import GROUP, Features
-from placelore.guide.two_stage.index import Sources, recency
+from placelore.guide.two_stage.groups import recency
+from placelore.guide.two_stage.index import Sources
 from placelore.guide.two_stage.next_visit.features import NextFeatures
 from placelore.guide.two_stage.next_visit.model import next_places
 from placelore.guide.two_stage.next_visit.routines import Routines, fit_routines

@@ -1,4 +1,7 @@
-"""The second stage: a weighted sum of the features, corrected by a few small neural networks."""
+"""The second stage: a weighted sum of the features, corrected by a few small neural networks.
+
+With x the standardised features, score = w·x + Σ over the networks of c·relu(B relu(A x + a) + b).
+"""
 
 from functools import cached_property
 
@@ -7,59 +10,64 @@ import pandas as pd
 
 from placelore.storage import saved
 
-_FURTHEST = (
-    6.0  # Standard deviations. A feature beyond what training saw counts as no more than this.
-)
+_FURTHEST = 6.0  # Standard deviations. A feature that lies further out counts as this far.
 _BLOCK = 40  # Places.
 _ZERO = np.float32(0)
 
 
 @saved("guide.ranker")
 class Ranker:
-    """``inputs`` has a row for each feature: name, mean, scale, weight. Each layer has a leading axis of networks."""
-
-    inputs: pd.DataFrame
-    layers: tuple[np.ndarray, ...]
+    inputs: pd.DataFrame  # A row for each feature: name, mean, scale, weight.
+    layers: tuple[np.ndarray, ...]  # A, a, B, b and c, each with a leading axis of networks.
 
     @cached_property
     def names(self) -> list[str]:
         return self.inputs["name"].tolist()
 
     @cached_property
-    def _parts(self) -> list[np.ndarray]:
-        linear = [
-            self.inputs[name].to_numpy(self.layers[0].dtype)[:, None]
-            for name in ("mean", "scale", "weight")
-        ]
-        return linear + [np.ascontiguousarray(layer.mT) for layer in self.layers]
+    def _input_columns(self) -> list[np.ndarray]:
+        dtype = self.layers[0].dtype
+        return [self.inputs[name].to_numpy(dtype)[:, None] for name in ("mean", "scale", "weight")]
+
+    @cached_property
+    def _transposed_layers(self) -> list[np.ndarray]:
+        return [np.ascontiguousarray(layer.mT) for layer in self.layers]
 
     def __call__(self, table: np.ndarray) -> np.ndarray:
-        """The scores of people × ``names`` × places. A person's do not depend on who else is in the table."""
-        mean, scale, weight, first, first_bias, second, second_bias, last = self._parts
-        rows = in_blocks(standardised(table, mean, scale), _BLOCK)[..., None, :, :]
-        scores = np.empty((*rows.shape[:-3], _BLOCK), rows.dtype)
-        for at in np.ndindex(rows.shape[:-4]):  # One person's layers stay in the cache.
-            low = first @ rows[at]
+        """Score a table of people × ``names`` × places. No person's scores depend on another's."""
+        mean, scale, weight = self._input_columns
+        first, first_bias, second, second_bias, last = self._transposed_layers
+        blocks = in_blocks(standardised(table, mean, scale), _BLOCK)
+        blocks = blocks[..., None, :, :]  # People × blocks × networks × features × places.
+        scores = np.empty((*blocks.shape[:-3], _BLOCK), blocks.dtype)
+
+        # One person at a time, so that the hidden layers stay in the cache.
+        for person in np.ndindex(blocks.shape[:-4]):
+            low = first @ blocks[person]
             low += first_bias
-            high = second @ np.maximum(low, _ZERO, out=low)
+            np.maximum(low, _ZERO, out=low)
+            high = second @ low
             high += second_bias
-            scores[at] = (last @ np.maximum(high, _ZERO, out=high)).sum(axis=(1, 2)) + (
-                weight.T @ rows[at]
-            )[:, 0, 0]
-        return scores.reshape(*table.shape[:-2], -1)[..., : table.shape[-1]]
+            np.maximum(high, _ZERO, out=high)
+            correction = (last @ high).sum(axis=(1, 2))
+            weighted_sum = (weight.T @ blocks[person])[:, 0, 0]
+            scores[person] = correction + weighted_sum
+        padded = scores.reshape(*table.shape[:-2], -1)
+        return padded[..., : table.shape[-1]]
 
 
 def in_blocks(columns: np.ndarray, width: int) -> np.ndarray:
-    """Matrices cut into blocks of columns, the last filled with zeros.
+    """Cut matrices into blocks of columns, and fill the last block with zeros.
 
-    BLAS multiplies a small block on the caller's thread. For a larger one it wakes its own, which takes many times as
-    long as the product when the cores are busy.
+    BLAS multiplies a small block on the caller's thread. For a larger one it wakes its own, which
+    takes many times as long as the product when the cores are busy.
     """
-    if spare := -columns.shape[-1] % width:
-        columns = np.concatenate(
-            [columns, np.zeros((*columns.shape[:-1], spare), columns.dtype)], axis=-1
-        )
-    return columns.reshape(*columns.shape[:-1], columns.shape[-1] // width, width).swapaxes(-2, -3)
+    outer = columns.shape[:-1]
+    spare = -columns.shape[-1] % width
+    if spare:
+        columns = np.concatenate([columns, np.zeros((*outer, spare), columns.dtype)], axis=-1)
+    blocks = columns.reshape(*outer, columns.shape[-1] // width, width)
+    return blocks.swapaxes(-2, -3)
 
 
 def standardised(table: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:

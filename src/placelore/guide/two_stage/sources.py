@@ -1,4 +1,4 @@
-"""The models that the default method draws its candidates from. Each is quick, as it is fitted several times."""
+"""The models that candidates come from. Each must be quick, as training fits it several times."""
 
 import numpy as np
 
@@ -13,61 +13,71 @@ from placelore.guide.two_stage.place_features import Surroundings, place_feature
 from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.kernels.topk import covisited
 
-_LONGEST_HISTORY = (
-    1000  # Pairs of places grow with the square of a history, so a longer one is sampled.
-)
+# Pairs of places grow with the square of a history, so a longer one is sampled.
+_LONGEST_HISTORY = 1000
 
 
 def alike_places(data: Interactions, settings: TwoStageSettings) -> tuple[Rows, np.ndarray]:
-    """For each place, those most often visited with it, busy users and popular places counting for less.
+    """For each place, those most often visited with it, strongest first; and the links' weights.
 
-    This is the three-step random walk of RP3β (Paudel et al. 2016) with softer exponents. It neither starts nor ends at
-    a place that would give its few visitors away.
+    This is the three-step random walk of RP3β (Paudel et al. 2016) with softer exponents. With n a
+    place's visitors and m a user's places, the link from p to q weighs
+
+        (1 + n(p))^−source_damping × (1 + n(q))^−target_damping × Σ m(v)^−user_damping
+
+    over the users v of both. No link starts or ends at a place that would give its visitors away.
     """
-    lengths, owners = data.visits.lengths(), data.visits.owners()
-    keep = (scatter(np.arange(len(owners))) * lengths[owners] < _LONGEST_HISTORY) & data.leads[
-        data.visits.values
-    ]
-    visits = Rows.of(owners[keep], data.visits.values[keep], data.n_users)
+    lengths = data.visits.lengths()
+    users = data.visits.owners()
+    sampled = scatter(np.arange(len(users))) * lengths[users] < _LONGEST_HISTORY
+    keep = sampled & data.leads[data.visits.values]
+    visits = Rows.of(users[keep], data.visits.values[keep], data.n_users)
     by_place = visits.matrix(data.n_places).T.tocsr()
-    user_weight = (lengths.clip(1) ** -settings.user_damping).astype(np.float32)
+
     crowd = (data.visitors + 1).astype(np.float32)
-    place_weight = crowd**-settings.target_damping
+    user_weights = (lengths.clip(1) ** -settings.user_damping).astype(np.float32)
+    target_weights = crowd**-settings.target_damping
 
-    def rank(piece: tuple[int, int]) -> tuple[np.ndarray, ...]:
+    def links_of(piece: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         first, last = piece
-        best = np.zeros((last - first, settings.links), np.int32)
-        scores = np.zeros(best.shape, np.float32)
+        targets = np.zeros((last - first, settings.links), np.int32)
+        scores = np.zeros(targets.shape, np.float32)
         walk = (by_place.indptr[first : last + 1], by_place.indices, visits.offsets, visits.values)
-        covisited(first, *walk, user_weight, place_weight, best, scores)
-        keys = np.sort((scores.view(np.int32).astype(np.int64) << 32) | best)[
-            :, ::-1
-        ]  # Positive floats sort as bits.
-        scores, best = (keys >> 32).astype(np.int32).view(np.float32), keys.astype(np.int32)
-        found, weights = scores > 0, scores * crowd[first:last, None] ** -settings.source_damping
-        return found.sum(axis=1), best[found], weights[found]
+        covisited(first, *walk, user_weights, target_weights, targets, scores)
+        targets, scores = _strongest_first(targets, scores)
+        weights = scores * crowd[first:last, None] ** -settings.source_damping
+        found = scores > 0
+        return found.sum(axis=1), targets[found], weights[found]
 
-    counts, places, weights = map(
-        np.concatenate, zip(*runtime.parallel(rank, pieces(by_place.indptr)), strict=True)
-    )
+    parts = runtime.parallel(links_of, pieces(by_place.indptr))
+    counts, places, weights = map(np.concatenate, zip(*parts, strict=True))
     return Rows(np.append(0, counts.cumsum()), places), weights
+
+
+def _strongest_first(targets: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Sort each row by one 64-bit key. Positive floats are in the same order as their bits."""
+    keys = (scores.view(np.int32).astype(np.int64) << 32) | targets
+    keys = np.sort(keys)[:, ::-1]
+    return keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32)
 
 
 def fit_sources(
     data: Interactions, around: Surroundings | None, settings: TwoStageSettings, seed: int
 ) -> Sources:
-    wrmf = Wrmf.fit(
-        data, WrmfSettings(settings.dim, settings.alpha, iterations=settings.iterations), Run(seed)
-    )
-    gram = (als.gram(wrmf.places) + wrmf.settings.penalty * np.eye(settings.dim)).astype(np.float32)
-    alike = alike_places(data, settings)
-    described = place_features(data, *alike, around, settings)
+    factor_settings = WrmfSettings(settings.dim, settings.alpha, iterations=settings.iterations)
+    wrmf = Wrmf.fit(data, factor_settings, Run(seed))
+    gram = als.gram(wrmf.places) + wrmf.settings.penalty * np.eye(settings.dim)
+    links, weights = alike_places(data, settings)
+    nearby, nearby_weights, features = place_features(data, links, weights, around, settings)
     return Sources(
-        *alike,
-        *described,
-        wrmf.users,
-        wrmf.places,
-        gram,
-        data.leads,
-        data.leads & ~data.places.sensitive,
+        alike=links,
+        alike_weights=weights,
+        nearby=nearby,
+        nearby_weights=nearby_weights,
+        place_features=features,
+        users=wrmf.users,
+        places=wrmf.places,
+        gram=gram.astype(np.float32),
+        leads=data.leads,
+        shared=data.leads & ~data.places.sensitive,
     )
