@@ -1,6 +1,6 @@
-"""Filling in census values, and choosing sites, in New York.
+"""Filling in census values, and choosing sites, in New York and some other cities.
 
-python benchmarks/analysis.py [scattered] [far] [sites] [others] [tuning] [success]
+python benchmarks/analysis.py [scattered] [far] [cities] [sites] [others] [tuning] [success]
 """
 
 import sys
@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 from support import nyc
-from support.common import figure, parts
+from support.common import DATA, figure, parts
 
+import placelore
 from placelore.metrics.regression import r2
 from placelore.spatial import grid
 
@@ -70,6 +71,13 @@ OTHER_KINDS = (
     *("Fried Chicken Joint", "Cosmetics Shop", "Japanese Restaurant"),
 )
 SEEDS = (0, 1, 2)
+# Each city's places. Vancouver's values had no part in choosing how intervals are widened.
+CITIES = {
+    "paris": "places.csv",
+    "moscow": "places.csv",
+    "las-palmas": "las-palmas.osm.pbf",
+    "vancouver": "vancouver.osm.pbf",
+}
 
 
 @cache
@@ -107,53 +115,98 @@ def kriged(column, hidden):
     return model.fit(km[~hidden], values[~hidden]).predict(km[hidden])
 
 
-def filled(column, hidden, **options):
-    """How predict does on the hidden tracts, and what it said it would."""
-    table = tracts(**options).predict(census().loc[~hidden, ["id", column]], column, quiet=True)
-    actual, rows = (
-        census()[column][hidden].to_numpy(),
-        table.set_index("id").loc[census()["id"][hidden]],
-    )
-    inside = (rows["low"] <= actual) & (actual <= rows["high"])
-    return r2(actual, rows["predicted"].to_numpy()), table.attrs["accuracy"][0]["r2"], inside.mean()
+def filled(atlas, values, column, hidden):
+    """How predict does on the hidden regions, and what it said it would."""
+    table = atlas.predict(values.loc[~hidden, ["id", column]], column, quiet=True)
+    rows = values.loc[hidden, ["id", column]].dropna().merge(table, on="id")
+    unmarked = rows[~rows["extrapolated"]]
+    stated = table.attrs["accuracy"][0]["r2"]
+    found = {
+        "R²": r2(rows[column], rows["predicted"]),
+        "share marked": rows["extrapolated"].mean(),
+        "share in the 80% interval": rows[column].between(rows["low"], rows["high"]).mean(),
+    }
+    if len(unmarked) > len(rows) / 2:
+        found["stated R²"] = stated
+        found["stated R² is off by"] = abs(stated - r2(unmarked[column], unmarked["predicted"]))
+    return found
 
 
-def report(name, masks, column, targets=False):
+def report(name, runs, targets):
     """The means of the runs, with their range."""
-    found, stated, inside = np.array([filled(column, hidden) for hidden in masks]).T
-    rival = np.mean(
-        [r2(census()[column][hidden].to_numpy(), kriged(column, hidden)) for hidden in masks]
-    )
-    figure(f"{name}, {column}: R² of kriging", rival)
-    for measure, values, target in [
-        ("R²", found, {"at_least": round(rival, 4)}),
-        ("stated R²", stated, {}),
-        ("stated R² is off by", np.abs(stated - found), {"at_most": 0.05}),
-        ("share in the 80% interval", inside, {}),
-        ("that is off by", np.abs([inside.mean() - 0.8]), {"at_most": 0.04}),
-    ]:
-        span = f" ({values.min():.3f} to {values.max():.3f})" * (len(values) > 1)
-        figure(f"{name}, {column}: {measure}{span}", values.mean(), **target if targets else {})
+    for measure, values in pd.DataFrame(runs).items():
+        span = f"{values.min():.3f} to {values.max():.3f}"
+        figure(f"{name}: {measure} ({span})", values.mean(), **targets.get(measure, {}))
+
+
+def kriging_r2(column, masks):
+    actual = census()[column].to_numpy()
+    return np.mean([r2(actual[hidden], kriged(column, hidden)) for hidden in masks])
+
+
+def at_random(values):
+    return [np.random.default_rng(seed).random(len(values)) < 0.7 for seed in SEEDS]
+
+
+def ends_of_town(atlas, values):
+    """The northern, southern, eastern and western 30% of the regions."""
+    regions = atlas.regions.set_index("id").loc[values["id"]]
+    ends = [sign * regions[axis].to_numpy() for axis in ("lat", "lon") for sign in (1, -1)]
+    return [end > np.quantile(end, 0.7) for end in ends]
+
+
+SCATTERED_TARGETS = {
+    "share marked": {"at_most": 0.03},
+    "share in the 80% interval": {"at_least": 0.76},
+}
+FAR_TARGETS = {"share marked": {"at_least": 0.9}, "share in the 80% interval": {"at_least": 0.75}}
 
 
 def scattered():
-    masks = [np.random.default_rng(seed).random(len(census())) < 0.7 for seed in SEEDS]
+    masks = at_random(census())
     for column in VALUES:
-        report("70% hidden", masks, column, targets=True)
-        figure(
-            f"70% hidden, {column}: R², untrained",
-            np.mean([filled(column, one, samples=0)[0] for one in masks]),
-        )
+        name = f"70% hidden, {column}"
+        rival = kriging_r2(column, masks)
+        figure(f"{name}: R² of kriging", rival)
+        targets = {"R²": {"at_least": round(rival, 4)}, "stated R² is off by": {"at_most": 0.05}}
+        runs = [filled(tracts(), census(), column, hidden) for hidden in masks]
+        report(name, runs, targets | SCATTERED_TARGETS)
+        untrained = [filled(tracts(samples=0), census(), column, hidden)["R²"] for hidden in masks]
+        figure(f"{name}: R², untrained", np.mean(untrained))
 
 
 def far():
-    boroughs, regions = (
-        census()["BoroCT2010"].str[0],
-        tracts().regions.set_index("id").loc[census()["id"]],
-    )
-    report("a borough hidden", [(boroughs == borough).to_numpy() for borough in "1234"], VALUES[0])
-    ends = [sign * regions[axis].to_numpy() for axis in ("lat", "lon") for sign in (1, -1)]
-    report("an end of town hidden", [end > np.quantile(end, 0.7) for end in ends], VALUES[0])
+    boroughs = [census()["BoroCT2010"].str.startswith(code).to_numpy() for code in "1234"]
+    manhattan = boroughs[0]
+    transit = VALUES[0]
+    for name, masks, columns in [
+        ("Manhattan hidden", [manhattan], VALUES),
+        (f"a borough hidden, {transit}", boroughs, [transit]),
+        (f"an end of town hidden, {transit}", ends_of_town(tracts(), census()), [transit]),
+    ]:
+        figure(f"{name}: R² of kriging", np.mean([kriging_r2(one, masks) for one in columns]))
+        runs = [filled(tracts(), census(), one, hidden) for one in columns for hidden in masks]
+        report(name, runs, FAR_TARGETS)
+
+
+def city_atlas(city):
+    folder = DATA / "cities" / city
+    return placelore.embed(folder / "regions.geojson", folder / CITIES[city], quiet=True)
+
+
+def cities():
+    """Every value but the population, with one draw at random and each end of town hidden."""
+    for city in CITIES:
+        atlas = city_atlas(city)
+        values = pd.read_csv(DATA / "cities" / city / "values.csv", dtype={"id": str})
+        values["id"] = "regions/" + values["id"]
+        columns = values.columns.drop(["id", "population"])
+        for name, masks, targets in [
+            ("70% hidden", at_random(values)[:1], SCATTERED_TARGETS),
+            ("an end of town hidden", ends_of_town(atlas, values), FAR_TARGETS),
+        ]:
+            runs = [filled(atlas, values, one, hidden) for one in columns for hidden in masks]
+            report(f"{city}, {name}", runs, targets)
 
 
 def without_some(kinds, seed=0):
@@ -217,6 +270,6 @@ def success():
 
 if __name__ == "__main__":
     parts(
-        {part.__name__: part for part in (scattered, far, sites, others, tuning, success)},
+        {part.__name__: part for part in (scattered, far, cities, sites, others, tuning, success)},
         sys.argv[1:],
     )

@@ -25,6 +25,7 @@ from placelore.api.types import (
 )
 from placelore.atlas import export, migration
 from placelore.atlas.analysis import annotate, predict, sites
+from placelore.atlas.analysis.siting.request import SiteRequest
 from placelore.atlas.corpus.ids import KINDS
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import about, clusters, lookups, profile, search, similar, vectors
@@ -462,7 +463,7 @@ class Atlas:
             layer: Take each row's region from this layer. Default: the smallest that holds it.
             categories: Your own categories, each with its words, in place of the nine built in.
             period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
-            geometry: Give a GeoDataFrame, with the rows' points.
+            geometry: Give a GeoDataFrame in degrees, with the rows' points or their own shapes.
             quiet: Print no progress and no account.
             columns: The columns of roles that are not recognised by name, each under its
                 TABLE.ROLE, such as places.category.
@@ -481,21 +482,17 @@ class Atlas:
             >>> "Nightlife" in shops
             True
         """
-        table = annotate.annotate(
+        return annotate.annotate(
             self.model,
             points,
+            ReadOptions(columns or {}, region_id, timezone, date_order, crs),
             radius_m=radius_m,
             layer=layer,
             categories=categories,
             period=period,
+            geometry=geometry,
             quiet=quiet,
-            columns=columns or {},
-            region_id=region_id,
-            timezone=timezone,
-            date_order=date_order,
-            crs=crs,
         )
-        return self._with_geometry(table) if geometry else table
 
     @public
     def predict(
@@ -538,7 +535,8 @@ class Atlas:
 
         Returns:
             A table of `id`, `actual` and `predicted`, with an 80% interval from `low` to `high`.
-            `attrs["accuracy"]` holds the accuracy beside that of simpler models, and
+            `extrapolated` marks the rows that no test can speak for. `attrs["accuracy"]` holds the
+            accuracy for the others, beside that of simpler models, and is blank if there are none.
             `attrs["features"]` names what mattered.
 
         Examples:
@@ -552,16 +550,12 @@ class Atlas:
             self.model,
             targets,
             column,
+            ReadOptions(columns or {}, region_id, timezone, date_order, crs),
             covariates=as_ids(covariates),
             layer=layer,
             period=period,
             seed=seed,
             quiet=quiet,
-            columns=columns or {},
-            region_id=region_id,
-            timezone=timezone,
-            date_order=date_order,
-            crs=crs,
         )
         return self._with_geometry(table) if geometry else table
 
@@ -622,28 +616,20 @@ class Atlas:
             >>> best["rank"].tolist()
             [1, 2, 3]
         """
-        return sites.sites(
-            self.model,
-            category,
-            k,
+        request = SiteRequest(
+            category=category,
+            radius_m=radius_m,
+            walk_min=walk_min,
             candidates=candidates,
             own=own,
-            demand=demand,
-            walk_min=walk_min,
             success=success,
             column=column,
-            radius_m=radius_m,
-            period=period,
-            geometry=geometry,
-            quiet=quiet,
-            columns=columns or {},
-            region_id=region_id,
-            timezone=timezone,
-            date_order=date_order,
-            crs=crs,
+            demand=demand,
         )
-
-    # Growing
+        reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
+        return sites.sites(
+            self.model, request, reading, k=k, period=period, geometry=geometry, quiet=quiet
+        )
 
     @public
     def infer(

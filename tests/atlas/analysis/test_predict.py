@@ -88,15 +88,69 @@ def test_an_attribute_that_every_row_has_is_used(mapped, town):
     assert table.attrs["features"][0]["feature"] == "income"
 
 
-def test_a_far_part_of_town_gets_a_lower_accuracy_that_holds(atlas, town):
-    east = town.rents["id"].map(atlas.regions.set_index("id")["lon"]) > 7.008
-    ids = atlas.regions.query("layer == 'blocks' and lon <= 7.008")["id"]
-    far = atlas.predict(town.rents[~east], "rent", layer="blocks", quiet=True)
-    near = atlas.predict(town.rents, "rent", layer="blocks", quiet=True)
-    assert accuracy(far, "mae")["kriging"] > 1.3 * accuracy(near, "mae")["kriging"]
-    width = (far["high"] - far["low"])[far["actual"].isna()].groupby(far["id"].isin(ids)).mean()
-    assert width[False] > width[True]
-    assert_it_holds(far, town.rents)
+@pytest.fixture(scope="module")
+def blocks(atlas, town):
+    """Every block, with its position and its rent, if it has one."""
+    return atlas.regions.query("layer == 'blocks'")[["id", "lon"]].merge(town.rents, how="left")
+
+
+def test_a_part_of_town_without_values_is_marked_and_gets_no_accuracy(atlas, blocks):
+    east = blocks["lon"] > blocks["lon"].quantile(0.6)
+    given = blocks.assign(rent=blocks["rent"].interpolate().bfill())[~east]
+    table = atlas.predict(given[["id", "rent"]], "rent", layer="blocks", quiet=True)
+    assert table["extrapolated"].tolist() == east.tolist()
+    assert pd.DataFrame(table.attrs["accuracy"]).drop(columns="model").isna().all(axis=None)
+    notes = " ".join(table.attrs["notes"])
+    assert "no accuracy is stated" in notes
+    assert "R²" not in notes
+    rows = table[east.to_numpy()].merge(blocks.dropna(), on="id")
+    assert rows["rent"].between(rows["low"], rows["high"]).mean() > 0.7
+
+
+def test_the_accuracy_is_for_the_rows_that_are_not_marked(atlas, blocks):
+    """So it is the same whether or not the marked rows are asked for."""
+    shops = atlas.regions[["id", "lat"]].merge(blocks).drop(columns="id")
+    east = shops["lon"] > shops["lon"].quantile(0.6)
+    shops["rent"] = shops["rent"].mask(east)
+    whole = atlas.predict(shops, "rent", quiet=True)
+    marked = whole["extrapolated"]
+    assert marked[east].all()
+    assert 0 < marked.sum() < whole["actual"].isna().sum()
+    assert f"{marked.sum()} are marked" in whole.attrs["notes"][0]
+    rest = atlas.predict(shops[~marked], "rent", quiet=True)
+    assert accuracy(whole, "mae") == pytest.approx(accuracy(rest, "mae"), rel=0.01)
+
+
+def test_a_value_that_is_nearly_always_0_has_no_lower_bound_of_r2(atlas, town):
+    values = town.rents[:20].assign(rent=[0.4, 1.5] + [0] * 18)
+    table = atlas.predict(values, "rent", layer="blocks", quiet=True)
+    figures = pd.DataFrame(table.attrs["accuracy"])
+    assert figures["r2_low"].isna().all()
+    assert figures[["r2", "r2_high"]].abs().max(axis=None) < 10
+
+
+@pytest.mark.parametrize("ids", ["row", "shop, geocoded anew each month"])
+def test_a_shops_months_do_not_vouch_for_each_other(atlas, town, ids):
+    """Sales are pure chance, so nothing tells those of the last shops, which are unknown."""
+    random = np.random.default_rng(0)
+    shops = town.places[::90][["lat", "lon"]].reset_index(drop=True)
+    shops = shops.assign(id="s" + shops.index.astype(str), sales=random.normal(100, 20, len(shops)))
+    months = pd.concat([shops[:-4]] * 3 + [shops[-4:].assign(sales=np.nan)], ignore_index=True)
+    if ids == "row":
+        months["id"] = months.index
+    if "geocoded" in ids:
+        months["lat"] += random.uniform(0, 1e-4, len(months))
+    table = atlas.predict(months, "sales", quiet=True)
+    assert len(table) == len(months)
+    assert max(accuracy(table).values()) < 0.3
+    assert table.attrs["features"] == []
+    assert f"lie at {len(shops) - 4} positions" in " ".join(table.attrs["notes"])
+
+
+def test_six_shops_do_not_pass_for_thirty(atlas, town):
+    months = pd.concat([town.places[:6][["lat", "lon"]]] * 5).assign(sales=range(30))
+    with pytest.raises(placelore.InputError, match="has 30, but at only 6 positions"):
+        atlas.predict(months, "sales")
 
 
 def test_bare_ids_are_regions_if_their_positions_agree(atlas, town):

@@ -60,7 +60,7 @@ def test_shares_equal_huffs_formula():
         pull(shops[:3], people),
     )
     new, amounts = pull(sites, people), people["amount"].to_numpy()
-    parts = Market(Reach(400, None), people, shops).parts(sites)
+    parts = Market(Reach(400, None), people, shops).shares(sites)
     won = parts["demand"] * parts["share"]
     np.testing.assert_allclose(won, new / (before + new) @ amounts, 1e-3)
     lost = (own.sum(axis=0) / before - own.sum(axis=0) / (before + new)) @ amounts
@@ -175,7 +175,8 @@ def test_sites_follow_the_measure_of_success(atlas, town):
     )
     table = atlas.sites("cafe", 2, success=success, column="sales", own=cafes[:2], quiet=True)
     assert districts(atlas, table) <= {"Old Docks", "Lantern Quarter"}
-    assert max(table.attrs["back_test"].values()) > 0.6
+    tested = table.attrs["back_test"]
+    assert tested["custom adjusted to where they do well"] > max(0.6, tested["expected custom"])
     assert table["forecast"].min() > success["sales"].quantile(0.75)
     assert {"competitors", "competitor_km", "own_km"} <= set(table.columns)
 
@@ -193,6 +194,17 @@ def test_every_own_shop_is_tested_and_a_failed_test_is_told(atlas, town):
     ).attrs["notes"]
     assert "for 30 shops" in notes[-2]
     assert "no better than chance" in notes[-1]
+
+
+@pytest.mark.parametrize("elasticity", [0.5, 1.5])
+def test_the_forecast_learns_how_steeply_sales_rise_with_custom(atlas, town, elasticity):
+    cafes = town.places.query("category == 'Cafe'")[["place_id", "lat", "lon"]]
+    custom = atlas.sites("cafe", 999, candidates=cafes, quiet=True)
+    shops = custom[["lat", "lon"]].assign(sales=custom["custom"] ** elasticity)
+    table = atlas.sites("cafe", 999, candidates=cafes, success=shops, column="sales", quiet=True)
+    assert "performance" not in table
+    slope, _ = np.polyfit(np.log(table["custom"]), np.log(table["forecast"]), 1)
+    assert slope == pytest.approx(elasticity, rel=0.2)
 
 
 def test_a_small_town_has_sites_apart_too():

@@ -1,18 +1,16 @@
 """The user's own table, with each row's region and what its surroundings are like."""
 
 import re
-from typing import Annotated
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from placelore import query as q
-from placelore import runtime
+from placelore import outputs, runtime
 from placelore.atlas.categories.lexicon import Lexicon
 from placelore.atlas.corpus import ids
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import profile
-from placelore.atlas.queries.parameters import Categories, Layer, Period, RadiusM
 from placelore.atlas.queries.profile import own_lexicon
 from placelore.atlas.regions.aggregation import Areas
 from placelore.atlas.view import View
@@ -24,77 +22,78 @@ from placelore.inputs.sources import Source
 
 def annotate(
     model: AtlasModel,
-    points: Annotated[Source, q.table("Your table, with coordinates.", argument=True)],
-    *,
-    radius_m: RadiusM = 400,
-    layer: Layer = None,
-    categories: Categories = None,
-    period: Period = None,
-    quiet: q.Quiet = False,
-    **keywords: q.ReadKeywords,
-) -> pd.DataFrame:
-    """Your table, row for row, with each point's region and the category scores of its surroundings."""
-    with runtime.job(None, quiet):
-        return _annotated(
-            model.view(period),
-            points,
-            ReadOptions(**keywords),
-            radius_m,
-            layer,
-            own_lexicon(categories),
-        )
-
-
-def _annotated(
-    view: View,
-    source: Source,
+    points: Source,
     options: ReadOptions,
+    *,
     radius_m: float,
     layer: str | None,
-    own: Lexicon | None,
+    categories: Source | Mapping[str, Sequence[str] | str] | None,
+    period: str | None,
+    geometry: bool,
+    quiet: bool,
 ) -> pd.DataFrame:
-    """Every row and column comes back. A row with no position, or nothing near it, has blank scores."""
+    """Every row and column of the table, with each point's region and its surroundings' scores."""
     from placelore.inputs.tables.points import read_points
 
-    view.encoder("score the surroundings of points")
-    among = ids.in_layer(view.regions, layer)
-    table, points = read_points(source, options)
-    located = np.flatnonzero(points["lat"].notna() & points["lon"].notna())
-    lat, lon = (points[axis].to_numpy()[located] for axis in ("lat", "lon"))
-    sums = view.aggregation(Areas.round_points(view.corpus, lat, lon, radius_m))
-    scored, region = profile.scores(view, own, sums), view.region_at(lat, lon, among)
-    if (region < 0).all() and np.isnan(scored.values).all():
-        raise InputError(
-            "None of these points is in or near the atlas. Are they of the same city, and are lat and lon swapped?"
-        )
+    with runtime.job(None, quiet):
+        view = model.view(period)
+        view.encoder("score the surroundings of points")
+        among = ids.in_layer(view.regions, layer)
+        lexicon = own_lexicon(categories)
+        table, positions = read_points(points, options, shapes=geometry)
+        placed = positions.dropna(subset="lat")
+        added = _surroundings(view, placed, radius_m, among, lexicon)
 
-    regions = view.regions.reindex(region).reset_index(drop=True)
-    added = pd.DataFrame(
-        {
-            "region": regions["id"],
-            "region_name": regions["name"],
-            "thin": sums.counts()["thin"].astype("boolean"),
-        }
-    )
+        outside = added["region"].isna().sum()
+        if len(placed) < len(table):
+            options.note("points", "rows with no position come back with blanks")
+        if outside:
+            options.note("points", f"{outside:,} lie in no region, and come back with blanks")
+        runtime.say(describe(options.summary()))
+
+    table = _joined(table, added.reindex(table.index))
+    table.attrs["notes"] = added.attrs["notes"]
+    if geometry:
+        return outputs.with_geometry(table, positions["shape"].to_numpy())
+    return table
+
+
+def _surroundings(
+    view: View, points: pd.DataFrame, radius_m: float, among: np.ndarray, lexicon: Lexicon | None
+) -> pd.DataFrame:
+    """Each point's region and category scores. One with nothing near it has blank scores."""
+    lat = points["lat"].to_numpy()
+    lon = points["lon"].to_numpy()
+    sums = view.aggregation(Areas.round_points(view.corpus, lat, lon, radius_m))
+    scored = profile.scores(view, lexicon, sums)
+    rows = view.region_at(lat, lon, among)
+    if (rows < 0).all() and np.isnan(scored.values).all():
+        raise InputError(
+            "None of these points is in or near the atlas. "
+            "Are they of the same city, and are lat and lon swapped?"
+        )
+    regions = view.regions.reindex(rows).reset_index(drop=True)
+    about = pd.DataFrame({"region": regions["id"], "region_name": regions["name"]})
+    about["thin"] = sums.counts()["thin"].astype("boolean")
     scores = pd.DataFrame(scored.values.astype(np.float64).round(3), columns=scored.categories)
-    added = pd.concat([added, scores], axis=1).set_axis(located).reindex(range(len(table)))
+    found = pd.concat([about, scores], axis=1).set_axis(points.index)
+    found.attrs["notes"] = scored.notes
+    return found
+
+
+def _joined(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """The user's columns and then the added ones, with a prefix on any name that is taken."""
+    joined = table.copy(deep=False)
     taken = {_plain(name) for name in table.columns}
     for name in added.columns:
         free = name
         while _plain(free) in taken:
             free = f"atlas_{free}"
         taken.add(_plain(free))
-        table[free] = added[name]
-    for count, what in (
-        (len(table) - len(located), "have no position"),
-        ((region < 0).sum(), "lie in no region"),
-    ):
-        if count:
-            options.note("points", f"{count:,} {what}, and come back with blanks")
-    runtime.say(describe(options.summary()))
-    table.attrs["notes"] = scored.notes
-    return table
+        joined[free] = added[name]
+    return joined
 
 
 def _plain(name: object) -> str:
+    """A name without the case, spaces and underscores that some formats ignore."""
     return re.sub(r"[\s_]", "", str(name).lower())

@@ -1,82 +1,224 @@
 """What the rows of a user's table stand for: regions, places of the atlas, or positions."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from placelore.atlas.corpus import ids
+from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.view import View
+from placelore.errors import InputError
+from placelore.inputs.parsing.roles import key
+from placelore.inputs.tables.targets import IdColumn, Targets
 from placelore.spatial.sphere import haversine_km
 
-_SLACK_KM = 0.1
+NO_ROW = -1
+SAME_SHOP_KM = 0.05
+_SLACK_DEGREES = 0.001  # About 100 m: a position so near a region agrees with the region's id.
+_SLACK_KM = 0.25  # A position so near a place agrees with the place's id.
+_NEARLY_ALL = 0.9
+# Headers, as `key` spells them: of what only counts or ranks rows, and of what identifies them.
+_COUNTER = re.compile(r"_id|(ogc)?fid|objectid|oid|gid|index|row(id)?|unnamed\d*|.*rank.*|")
+_IDENTIFIER = re.compile(r".*(id|code|fips|number|region|district|tract|ward|zone)\d*")
 
 
-def region_rows(view: View, table: pd.DataFrame, layer: str | None) -> np.ndarray:
-    """The region that each row's id names, or −1.
+def region_rows(view: View, targets: Targets, layer: str | None) -> np.ndarray:
+    """The region that each row's id names, or NO_ROW.
 
-    A bare id, such as 7, could as well be a shop's or a place's. So it names a region only where the positions beside
-    the ids bear that out or, without positions, where no more of the ids are places.
+    A bare id, such as 7, could as well be a shop's or a place's. So it names a region only where
+    the positions beside the ids bear that out, or :func:`are_region_ids` does.
     """
+    table = targets.table
     regions = view.regions
     if table["id"].isin(regions["id"]).any():
         return ids.region_rows(regions, table["id"])
     if table["lat"].notna().any():
         return _by_position(view, table)
-    if layer is not None and (rows := _in_layer(regions, table["id"], layer)).min() >= 0:
-        return rows
-    most = max(
-        (_in_layer(regions, table["id"], name) >= 0).sum() for name in regions["layer"].unique()
-    )
-    if layer is None and table["id"].isin(view.corpus.places["place_id"]).sum() > most:
-        return np.full(len(table), -1)
+    if not are_region_ids(view.corpus, targets, layer):
+        return np.full(len(table), NO_ROW)
+    if layer is not None:
+        rows = _in_layer(regions, table["id"], layer)
+        if (rows != NO_ROW).all():
+            return rows
     return ids.region_rows(regions, table["id"])
 
 
-def _in_layer(regions: pd.DataFrame, bare: pd.Series, layer: str) -> np.ndarray:
+def are_region_ids(corpus: Corpus, targets: Targets, layer: str | None = None) -> bool:
+    """Whether the ids of targets without positions are those of regions, and not of places.
+
+    They are those of the one that they fit. If they fit both, the header or the layer must tell.
+    """
+    for column in targets.id_columns:
+        _check_choice_of_column(corpus, column)
+    given = targets.table["id"]
+    as_regions = (_best_layer_rows(corpus.regions, given) != NO_ROW).sum()
+    as_places = given.isin(_public_places(corpus).index).sum()
+    owners = {column.owner for column in targets.id_columns}
+    if not as_regions and not as_places:
+        return True
+    if as_regions > 2 * as_places or layer is not None:
+        return True
+    if as_places > 2 * as_regions:
+        for column in targets.id_columns:
+            _check_place_ids(corpus, column)
+        return False
+    if owners == {"regions"}:
+        return True
+    if owners == {"places"}:
+        return False
+    header = targets.id_columns[0].header if targets.id_columns else "id"
+    raise InputError(
+        f"The targets' column {header!r} fits the ids of {as_regions:,} regions, and of "
+        f"{as_places:,} places. For regions, call it region_id. For places, call it place_id, or "
+        f"give --map targets.place_id={header}."
+    )
+
+
+def _counts_the_rows(cells: pd.Series) -> bool:
+    """Whether the cells are 1, 2, 3 and so on, or the same from 0."""
+    values = cells.tolist()
+    return any(values == [str(first + row) for row in range(len(values))] for first in (0, 1))
+
+
+def _check_choice_of_column(corpus: Corpus, column: IdColumn) -> None:
+    """Stop if a column called just `id` has a rival that names other regions or places.
+
+    Portals and spreadsheets number their rows so, and such numbers often fit by accident.
+    """
+    if column.others is None:
+        return
+    regions = corpus.regions
+    only_counts = _counts_the_rows(column.cells)
+    by_id = _best_layer_rows(regions, column.cells)
+    for header, cells in column.others.items():
+        suspect = only_counts or _IDENTIFIER.fullmatch(key(header))
+        if not suspect or _COUNTER.fullmatch(key(header)) or cells.duplicated().any():
+            continue
+        if (cells.to_numpy() == column.cells.to_numpy()).all():
+            continue
+        by_name = _by_name(regions, cells)
+        rows = np.where(by_name == NO_ROW, _best_layer_rows(regions, cells), by_name)
+        fits_regions = (rows != NO_ROW).mean() >= _NEARLY_ALL and (rows == by_id).mean() < 0.5
+        fits_places = cells.isin(_public_places(corpus).index).mean() >= _NEARLY_ALL
+        if fits_regions or (fits_places and _IDENTIFIER.fullmatch(key(header))):
+            raise InputError(
+                f"{column.label}: columns {column.header!r} and {header!r} could each say which "
+                "region or place a row is, and they disagree. Choose with --map targets.id=COLUMN."
+            )
+
+
+def _check_place_ids(corpus: Corpus, column: IdColumn) -> None:
+    """Stop at row numbers, which fit the first places of any atlas whose places are numbered."""
+    is_plain_id = column.others is not None
+    is_part = len(column.cells) < _NEARLY_ALL * corpus.public.sum()
+    if is_plain_id and is_part and _counts_the_rows(column.cells):
+        raise InputError(
+            f"{column.label}: column {column.header!r} may only count the rows, or may hold the "
+            "ids of the atlas's places. Add lat and lon, or give "
+            f"--map targets.place_id={column.header}."
+        )
+
+
+def _public_places(corpus: Corpus) -> pd.DataFrame:
+    return corpus.places[corpus.public].set_index("place_id")
+
+
+def _by_name(regions: pd.DataFrame, names: pd.Series) -> np.ndarray:
+    """The row of the only region with each name, or NO_ROW."""
+    own = regions["name"].str.casefold()
+    rows = np.flatnonzero(~own.duplicated(keep=False) & (own != ""))
+    found = pd.Index(own.iloc[rows]).get_indexer(pd.Index(names.str.casefold()))
+    return np.append(rows, NO_ROW)[found]
+
+
+def _in_layer(regions: pd.DataFrame, given: pd.Series, layer: str) -> np.ndarray:
+    """The row of each id within one layer, or NO_ROW."""
     rows = np.flatnonzero(regions["layer"] == layer)
-    return np.append(rows, -1)[ids.region_rows(regions.iloc[rows].reset_index(drop=True), bare)]
+    found = ids.region_rows(regions.iloc[rows].reset_index(drop=True), given)
+    return np.append(rows, NO_ROW)[found]
+
+
+def _best_layer_rows(regions: pd.DataFrame, given: pd.Series) -> np.ndarray:
+    """The same in the layer that has most of the ids."""
+    by_layer = [_in_layer(regions, given, layer) for layer in regions["layer"].unique()]
+    none = np.full(len(given), NO_ROW)
+    return max([none, *by_layer], key=lambda rows: (rows != NO_ROW).sum())
 
 
 def _by_position(view: View, table: pd.DataFrame) -> np.ndarray:
     """The rows in the layer whose regions lie where the table says, if there is one."""
-    import shapely
+    lat = table["lat"].to_numpy()
+    lon = table["lon"].to_numpy()
+    placed = ~np.isnan(lat)
+    in_atlas = np.zeros(len(table), bool)
+    in_atlas[placed] = view.region_at(lat[placed], lon[placed]) != NO_ROW
 
-    regions, (lat, lon) = view.regions, table[["lat", "lon"]].to_numpy().T
-    placed, best, most = ~np.isnan(lat), np.full(len(table), -1), 0
-    inside = np.zeros(len(table), bool)
-    inside[placed] = view.region_at(lat[placed], lon[placed]) >= 0
-    for layer in regions["layer"].unique():
-        rows = _in_layer(regions, table["id"], layer)
-        named = np.flatnonzero((rows >= 0) & placed)
-        if len(table.iloc[named].drop_duplicates(["id", "lat", "lon"])) > len(
-            np.unique(rows[named])
-        ):
-            continue  # Several positions share an id: they are points, each with the region that holds it.
-        west, south, east, north = shapely.bounds(view.corpus.geometries[rows[named]]).T
-        km = haversine_km(
-            lat[named],
-            lon[named],
-            np.clip(lat[named], south, north),
-            np.clip(lon[named], west, east),
-        )
-        agree = (km <= _SLACK_KM).sum()
-        if agree > max(most, (inside | ((rows >= 0) & placed)).sum() / 2):
-            best, most = rows, agree
+    best = np.full(len(table), NO_ROW)
+    most = 0
+    for layer in view.regions["layer"].unique():
+        rows = _in_layer(view.regions, table["id"], layer)
+        named = (rows != NO_ROW) & placed
+        # Where several positions share an id, they are points, each with the region that holds it.
+        positions = table[named].drop_duplicates(["id", "lat", "lon"])
+        if len(positions) > len(np.unique(rows[named])):
+            continue
+        agreeing = _is_near(view.corpus.geometries[rows[named]], lat[named], lon[named]).sum()
+        if agreeing > max(most, (in_atlas | named).sum() / 2):
+            best = rows
+            most = agreeing
     return best
 
 
-def locate(view: View, table: pd.DataFrame) -> pd.DataFrame:
-    """The table, with the position of the atlas's place of that id where a row has none."""
-    places = (
-        view.corpus.places[view.corpus.public]
-        .set_index("place_id")
-        .reindex(table["id"])
-        .set_axis(table.index)
-    )
-    return table.fillna({"lat": places["lat"], "lon": places["lon"]})
+def _is_near(shapes: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """Whether each position is by the bounding box of its shape, or of a part of that.
+
+    The box of a whole shape that the antimeridian splits would go round the globe.
+    """
+    import shapely
+
+    parts, owner = shapely.get_parts(shapes, return_index=True)
+    west, south, east, north = shapely.bounds(parts).T
+    from_middle = np.abs((lon[owner] - (west + east) / 2 + 180) % 360 - 180)
+    near = from_middle <= (east - west) / 2 + _SLACK_DEGREES
+    near &= (south - _SLACK_DEGREES <= lat[owner]) & (lat[owner] <= north + _SLACK_DEGREES)
+    return np.bincount(owner, near, len(shapes)) > 0
+
+
+def are_places(corpus: Corpus, table: pd.DataFrame) -> pd.Series:
+    """Which rows' ids are those of the atlas's places.
+
+    None is, if the table's own positions say otherwise: shops 1 to 24 are not places 1 to 24.
+    """
+    places = _public_places(corpus).reindex(table["id"]).set_axis(table.index)
+    km = haversine_km(table["lat"], table["lon"], places["lat"], places["lon"])
+    contradicted = (km > _SLACK_KM).sum() > (km <= _SLACK_KM).sum()
+    return places["lat"].notna() & (not contradicted)
+
+
+def locate(corpus: Corpus, table: pd.DataFrame) -> pd.DataFrame:
+    """The table, with the position of the atlas's place where a row has only that place's id."""
+    places = _public_places(corpus).reindex(table["id"]).set_axis(table.index)
+    places = places[are_places(corpus, table)]
+    return one_position_each(table.fillna({"lat": places["lat"], "lon": places["lon"]}))
+
+
+def one_position_each(table: pd.DataFrame) -> pd.DataFrame:
+    """The table, in which all the rows of one shop have the position of its first.
+
+    An id is one shop's if its positions differ no more than two geocoders would. Otherwise it
+    names a brand or a district, and its rows stay as they are.
+    """
+    first = table.groupby("id")[["lat", "lon"]].transform("first")
+    km = haversine_km(table["lat"], table["lon"], first["lat"], first["lon"])
+    is_spread = pd.Series(km > SAME_SHOP_KM, table.index).groupby(table["id"]).transform("any")
+    one_shop = (table["id"] != "") & ~is_spread
+    lat = table["lat"].mask(one_shop, first["lat"])
+    lon = table["lon"].mask(one_shop, first["lon"])
+    return table.assign(lat=lat, lon=lon)
 
 
 def numbered(names: pd.Series) -> pd.Series:
     """The ids, with the row's number where one is blank."""
-    return names.where(
-        names != "", pd.Series([f"row-{number + 1}" for number in range(len(names))], names.index)
-    )
+    numbers = pd.Series([f"row-{number + 1}" for number in range(len(names))], names.index)
+    return names.where(names != "", numbers)

@@ -93,6 +93,8 @@ class Areas:
         if corpus.zones is not None or corpus.streets is not None:
             import shapely
 
+            from placelore.spatial.shapes import mended
+
             turn = np.degrees(km / EARTH_RADIUS_KM) * np.exp(
                 2j * np.pi * np.arange(_CORNERS) / _CORNERS
             )
@@ -103,6 +105,9 @@ class Areas:
             polygons = shapely.polygons(
                 np.dstack([x + turn.real / np.cos(np.radians(y)), y + turn.imag])
             )
+            west, _, east, _ = shapely.bounds(polygons).T
+            over_antimeridian = (west < -180) | (east > 180)
+            polygons[over_antimeridian] = mended(polygons[over_antimeridian])
         return cls(table, members, sparse.csr_array((len(table), len(corpus.regions))), polygons)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 
+from placelore.atlas.analysis.targets import are_region_ids
 from placelore.atlas.corpus import ids, periods
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.errors import InputError
@@ -18,7 +19,7 @@ from placelore.inputs.parsing.times import hour_of_week
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.targets import SCHEMA as TARGETS
-from placelore.inputs.tables.targets import read_targets
+from placelore.inputs.tables.targets import read_targets_and_ids
 from placelore.inputs.tables.visits import SCHEMA as VISITS
 from placelore.inputs.tables.visits import read_visits
 from placelore.metrics import regression
@@ -124,7 +125,8 @@ def _visited(corpus: Corpus, source: Source, options: ReadOptions) -> dict[str, 
 def _counted(
     corpus: Corpus, source: Source, column: str, options: ReadOptions
 ) -> dict[str, np.ndarray]:
-    table = read_targets(source, options, column)
+    given = read_targets_and_ids(source, options, column)
+    table = given.table
     options.leave_out("targets", "no value", int(table["value"].isna().sum()))
     table = table.dropna(subset="value").assign(id=corpus.stored_ids(table["id"]))
     values, of_place = (
@@ -137,10 +139,11 @@ def _counted(
             ALL_HOURS: points_in(lat, lon, corpus.geometries, corpus.regions["layer"].to_numpy()).T
             @ values
         }
-    rows = ids.region_rows(corpus.regions, table["id"])
-    if of_place.sum() > (rows >= 0).sum():
+    has_whole_ids = table["id"].isin(corpus.regions["id"]).any()
+    if not has_whole_ids and not are_region_ids(corpus, given):
         options.leave_out("targets", "not a known place", int((~of_place).sum()))
         return {ALL_HOURS: _by_region(corpus, table["id"], values)}
+    rows = ids.region_rows(corpus.regions, table["id"])
     options.leave_out("targets", "not a region of the atlas", int((rows < 0).sum()))
     return {
         ALL_HOURS: pd.Series(values)

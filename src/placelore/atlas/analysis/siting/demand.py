@@ -1,5 +1,7 @@
 """Where the demand is: points with an amount each."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -14,29 +16,26 @@ from placelore.spatial.sphere import directions
 from placelore.streets.measures import KM_A_DEGREE
 
 _STEPS = 6  # Points of demand to the length of the reach.
+_HIGHEST_LATITUDE = 89.99
+_ATTRIBUTES_NAMED = 12
 
 
-def people(
+class Demand(NamedTuple):
+    points: pd.DataFrame  # lat, lon, amount
+    counted: str | None  # What the amounts count, such as population. None if they are activity.
+
+
+def demand_round(
     view: View, activity: np.ndarray, attribute: str | None, sites: pd.DataFrame, reach_km: float
-) -> tuple[pd.DataFrame, str]:
-    """lat, lon, amount: the demand round these sites; and what to call it, if it is a count.
+) -> Demand:
+    """The demand within reach of these sites. ``activity`` is each document's weight.
 
-    ``activity`` is each place's and cell's weight. A count, such as population, is spread evenly over each region. A
-    rate, such as income, weighs the activity.
+    A count, such as population, is spread evenly over each region. A rate, such as income, weighs
+    the activity.
     """
     if attribute is None:
-        return _pooled(view, activity, reach_km), ""
-    zones = view.corpus.zones
-    names = [] if zones is None else zones.attributes.columns.tolist()
-    if zones is None or attribute not in names:
-        hint = (
-            f" It has {', '.join(names[:12])}."
-            if names
-            else " `embed --attributes FILE` adds them."
-        )
-        raise InputError(
-            f"This atlas has no attribute {attribute!r}.{did_you_mean(attribute, names)}{hint}"
-        )
+        return Demand(_pooled(view, activity, reach_km), None)
+    zones = _zones_with(view, attribute)
     values = zones.attributes[attribute]
     if values.min() < 0 or not values.max() > 0:
         raise InputError(
@@ -49,41 +48,77 @@ def people(
     else:
         points = _pooled(view, activity, reach_km)
         points["amount"] *= _at(view, zones, values, points) / values[values > 0].median()
-    return points[points["amount"] > 0].reset_index(drop=True), attribute if is_count else ""
+    points = points[points["amount"] > 0].reset_index(drop=True)
+    return Demand(points, attribute if is_count else None)
 
 
-def _pooled(view: View, weights: np.ndarray, reach_km: float) -> pd.DataFrame:
-    rows = np.flatnonzero(weights)
-    tile, middles = tiles(view.corpus.points[rows], reach_km / _STEPS)
-    lat, lon = directions(middles)
-    return pd.DataFrame(
-        {"lat": lat, "lon": lon, "amount": grouping(tile, len(middles)) @ weights[rows]}
+def _zones_with(view: View, attribute: str) -> Zones:
+    zones = view.corpus.zones
+    names = [] if zones is None else zones.attributes.columns.tolist()
+    if zones is not None and attribute in names:
+        return zones
+    hint = "`embed --attributes FILE` adds them."
+    if names:
+        hint = f"It has {', '.join(names[:_ATTRIBUTES_NAMED])}."
+    raise InputError(
+        f"This atlas has no attribute {attribute!r}.{did_you_mean(attribute, names)} {hint}"
     )
 
 
+def _pooled(view: View, weights: np.ndarray, reach_km: float) -> pd.DataFrame:
+    """The documents' weights, summed in small tiles."""
+    rows = np.flatnonzero(weights)
+    tile, middles = tiles(view.corpus.points[rows], reach_km / _STEPS)
+    lat, lon = directions(middles)
+    amounts = grouping(tile, len(middles)) @ weights[rows]
+    return pd.DataFrame({"lat": lat, "lon": lon, "amount": amounts})
+
+
 def _lattice(sites: pd.DataFrame, reach_km: float) -> pd.DataFrame:
-    """Evenly spaced points that cover the reach of the sites. Each one's amount is the ground that it stands for."""
-    step, offsets = reach_km / _STEPS / KM_A_DEGREE, np.arange(-_STEPS - 1, _STEPS + 2)
-    rows = np.round(sites["lat"].to_numpy()[:, None] / step) + offsets
-    columns = np.round(sites["lon"].to_numpy()[:, None] * np.cos(np.radians(rows * step)) / step)
-    nodes = pd.unique((pd.unique((rows + 1j * columns).ravel())[:, None] + 1j * offsets).ravel())
-    lat = np.clip(nodes.real * step, -89.99, 89.99)
-    lon = (nodes.imag * step / np.cos(np.radians(lat)) + 180) % 360 - 180
-    return pd.DataFrame({"lat": lat, "lon": lon, "amount": (reach_km / _STEPS) ** 2})
+    """Evenly spaced points that cover the reach of the sites. Each one's amount is its area.
+
+    The lattice's rows are parallels. Each has a whole number of columns round the globe, so that
+    sites on either side of the antimeridian share their points.
+    """
+    step_km = reach_km / _STEPS
+    step_degrees = step_km / KM_A_DEGREE
+    offsets = np.arange(-_STEPS - 1, _STEPS + 2)
+
+    def latitude(row: np.ndarray) -> np.ndarray:
+        return np.clip(row * step_degrees, -_HIGHEST_LATITUDE, _HIGHEST_LATITUDE)
+
+    def columns_in(row: np.ndarray) -> np.ndarray:
+        return np.maximum(np.round(360 * np.cos(np.radians(latitude(row))) / step_degrees), 1)
+
+    def distinct(row: np.ndarray, column: np.ndarray) -> pd.DataFrame:
+        row, column = np.broadcast_arrays(row, column % columns_in(row))
+        return pd.DataFrame({"row": row.ravel(), "column": column.ravel()}).drop_duplicates()
+
+    # First the points north and south of each site, and then those east and west of these.
+    rows = np.round(sites[["lat"]].to_numpy() / step_degrees) + offsets
+    spines = distinct(rows, np.round(sites[["lon"]].to_numpy() / 360 * columns_in(rows)))
+    nodes = distinct(spines[["row"]].to_numpy(), spines[["column"]].to_numpy() + offsets)
+
+    row = nodes["row"].to_numpy()
+    lon = (360 * nodes["column"].to_numpy() / columns_in(row) + 180) % 360 - 180
+    return pd.DataFrame({"lat": latitude(row), "lon": lon, "amount": step_km**2})
 
 
 def _at(view: View, zones: Zones, values: pd.Series, points: pd.DataFrame) -> np.ndarray:
     """The zones' values at the points, from the finest layer that has one.
 
-    A blank is unknown, not empty, so it counts as the median. Outside the layers that have values there is none.
+    A blank is unknown, not empty, so it counts as the median. Outside the layers that have values,
+    there is no demand.
     """
     by_region = values.set_axis(zones.table["id"]).reindex(view.regions["id"]).to_numpy()
-    found, inside = np.full(len(points), np.nan), np.zeros(len(points), bool)
-    lat, lon = points[["lat", "lon"]].to_numpy().T
+    lat = points["lat"].to_numpy()
+    lon = points["lon"].to_numpy()
+    found = np.full(len(points), np.nan)
+    inside = np.zeros(len(points), bool)
     for layer in finest_first(zones.table[values.notna()]):
         rows = view.region_at(lat, lon, (view.regions["layer"] == layer).to_numpy())
-        found, inside = (
-            np.where(np.isnan(found), np.append(by_region, np.nan)[rows], found),
-            inside | (rows >= 0),
-        )
-    return np.where(np.isnan(found), values.median() * inside, found)
+        lacking = np.isnan(found) & (rows >= 0)
+        found[lacking] = by_region[rows[lacking]]
+        inside |= rows >= 0
+    found[np.isnan(found) & inside] = values.median()
+    return np.nan_to_num(found)

@@ -1,28 +1,35 @@
-"""Ranking sites by the custom that a newcomer could expect, less what it takes from the user's own shops."""
+"""Ranking sites by the custom that a newcomer could expect, less what it takes from own shops."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
 from placelore import outputs, runtime
-from placelore.atlas.analysis.siting import candidates, demand, reasons, success
+from placelore.atlas.analysis.siting import candidates, reasons, success
 from placelore.atlas.analysis.siting.competitors import of_category
-from placelore.atlas.analysis.siting.ground import Ground
+from placelore.atlas.analysis.siting.demand import Demand, demand_round
 from placelore.atlas.analysis.siting.huff import Market, Reach, points_of
+from placelore.atlas.analysis.siting.request import SiteRequest
+from placelore.atlas.analysis.siting.shops import is_near, measured_shops, own_shops
+from placelore.atlas.analysis.siting.site_model import SiteModel
 from placelore.atlas.corpus.corpus import GRID_LAYER
 from placelore.atlas.regions.names import names_near
 from placelore.atlas.view import View
-from placelore.errors import InputError, UnsupportedError
+from placelore.errors import UnsupportedError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
-from placelore.inputs.sources import Source
-from placelore.inputs.tables.points import read_points
+from placelore.settings import checked
 from placelore.streets import names as street_names
+from placelore.streets.walking import METRES_A_MINUTE
 
-_APART = 1.5  # Reaches between two of the best cells.
+_LEAST_RADIUS_M = 50
+_MOST_RADIUS_M = 20_000
+_REACHES_APART = 1.5  # Between two of the best cells.
 _FEW_TO_LEARN_FROM = 30
+_LABELS_NAMED = 4
+_RAREST_NAMED = 0.05  # A label is named if it is this common, beside the commonest.
 _DECIMALS = {
     "custom": 3,
     "suitability": 3,
@@ -34,165 +41,177 @@ _DECIMALS = {
 }
 
 
-@dataclass(frozen=True)
-class Brief:
-    category: str
-    reach_m: float
-    candidates: Source | None
-    own: Source | None
-    success: Source | None
-    column: str | None
-    demand: str | None
-
-
 def rank_sites(
-    view: View, brief: Brief, k: int, geometry: bool, options: ReadOptions
+    view: View, request: SiteRequest, k: int, geometry: bool, options: ReadOptions
 ) -> pd.DataFrame:
     """The table of ``sites``."""
-    if not len(view.corpus.places):
+    corpus = view.corpus
+    if not len(corpus.places):
         raise UnsupportedError(
             "This atlas was made without places, so it knows no competitors. Embed with --places."
         )
-    measures = brief.own if brief.success is None else brief.success
-    if (brief.column is None and brief.success is not None) or (
-        brief.column is not None and measures is None
-    ):
-        raise InputError(
-            "A measure of success needs both a table (--success or --own) and its --column."
-        )
-    rivals, km = of_category(view, brief.category), brief.reach_m / 1000
-    ground = Ground(
-        view, rivals, _own(view, brief.own, options), Reach(brief.reach_m, view.corpus.streets)
-    )
-    given = brief.candidates is not None
-    table = (
-        candidates.given(view, brief.candidates, options, km)
-        if given
-        else candidates.cells(view, rivals)
-    )
-    shops = table[:0]
-    if measures is not None and brief.column is not None:
-        alike = rivals | (brief.success is None)  # Own shops count, whatever the atlas calls them.
-        shops = success.measured(view, measures, brief.column, alike, km, options)
+    rivals = of_category(view, request.category)
+    reach = Reach(_reach_m(request), corpus.streets)
+    own_column = request.column if request.success is None else None
+    own = own_shops(corpus, request.own, own_column, options)
+    if request.candidates is None:
+        sites = candidates.cells(view, rivals)
+    else:
+        sites = candidates.given(corpus, request.candidates, options, reach.km)
+    if request.success is not None and request.column is not None:
+        shops = measured_shops(corpus, request.success, request.column, rivals, reach.km, options)
+    else:
+        shops = own[own["value"].notna() & is_near(corpus, own, reach.km)]
 
-    people, counted = demand.people(
-        view, ground.activity, brief.demand, pd.concat([table, shops]), km
-    )
-    market = ground.market(people)
-    parts = ground.parts(market, table)
-    notes = [_basis(ground, brief, counted), reasons.clustering(ground.suitability.certainty)]
-    if rivals.sum() < _FEW_TO_LEARN_FROM:
-        notes[1] = (
-            "So few such places teach little of what suits them: the rank follows demand and competition."
-        )
-    tested = _back_test(ground, market, shops, table, parts, brief.column, notes)
+    model = SiteModel(view, rivals, own, reach)
+    demand = demand_round(view, model.activity, request.demand, pd.concat([sites, shops]), reach.km)
+    market = model.market(demand.points)
+    sites = pd.concat([sites, model.custom(market, sites)], axis=1)
+    tested = _back_tested(model, market, shops, sites, request.column)
 
-    order = np.argsort(-(parts["custom"] * (1 - parts["taken"])).to_numpy(), kind="stable")
-    if not given:
-        order = candidates.spaced(
-            order, points_of(table), table.pop("built").to_numpy(), _APART * km
-        )
-    parts["busier"] = (parts["demand"].round(3).rank() - 0.5) / len(parts)
-    table = pd.concat([table, parts], axis=1).iloc[order[:k]].reset_index(drop=True)
-    table.insert(0, "rank", np.arange(1, len(table) + 1))
-    table.insert(2, "score", (1 - np.arange(len(table)) / len(order)).round(6))
-    table = _described(ground, table, brief, counted)
+    table = _described(model, _best(tested.sites, k, reach), request, demand)
     if options.reports:
         runtime.say(describe(options.summary()))
-    table.attrs |= {"notes": notes, "back_test": tested}
-    return outputs.with_geometry(table, ground.reach.catchments(table)) if geometry else table
+    notes = [_basis(model, request, demand), _clustering(model), *tested.notes]
+    table.attrs |= {"notes": notes, "back_test": tested.correlations}
+    if geometry:
+        return outputs.with_geometry(table, reach.catchments(table))
+    return table
 
 
-def _own(view: View, source: Source | None, options: ReadOptions) -> pd.DataFrame:
-    if source is None:
-        return pd.DataFrame({"lat": [], "lon": []}, dtype=float)
-    shops = read_points(source, options)[1]
-    options.leave_out("points", "no position", int(shops["lat"].isna().sum()))
-    shops = shops.dropna(subset="lat").drop_duplicates(["lat", "lon"])
-    if not (KDTree(view.corpus.points).query(points_of(shops))[0] < 1000).any():
-        raise InputError(
-            "None of your own shops is anywhere near this atlas. Are lat and lon swapped?"
+def _reach_m(request: SiteRequest) -> float:
+    if request.walk_min is None:
+        return checked("radius_m", request.radius_m, _LEAST_RADIUS_M, _MOST_RADIUS_M)
+    return request.walk_min * METRES_A_MINUTE
+
+
+def _basis(model: SiteModel, request: SiteRequest, demand: Demand) -> str:
+    """A note on what the ranking has learnt from, and what it takes for demand."""
+    corpus = model.view.corpus
+    names, labels = corpus.place_categories
+    counts = model.is_rival[: len(corpus.places)] @ labels
+    learnt = f"Learnt from {model.is_rival.sum():,} places"
+    if counts.any():
+        commonest = np.argsort(-counts, kind="stable")[:_LABELS_NAMED]
+        named = names[commonest[counts[commonest] >= _RAREST_NAMED * counts.max()]]
+        learnt += f" ({', '.join(named)})"
+
+    what = demand.counted or "activity"
+    if demand.counted is None and request.demand is not None:
+        what += f", weighted by {request.demand},"
+    how = "in a straight line" if model.reach.streets is None else "on foot"
+    return f"{learnt}. Demand is {what} within {model.reach.metres:,.0f} m {how}."
+
+
+def _clustering(model: SiteModel) -> str:
+    if model.is_rival.sum() < _FEW_TO_LEARN_FROM:
+        return (
+            "So few such places teach little of what suits them: "
+            "the rank follows demand and competition."
         )
-    return shops
+    return reasons.clustering(model.suitability.clustering_z)
 
 
-def _basis(ground: Ground, brief: Brief, counted: str) -> str:
-    names, labels = ground.view.corpus.place_categories
-    counts = ground.is_rival[: labels.shape[0]] @ labels
-    named = [
-        names[column]
-        for column in np.argsort(-counts, kind="stable")[:4]
-        if counts[column] >= counts.max() / 20
-    ]
-    which = f" ({', '.join(named)})" if counts.any() else ""
-    how = "in a straight line" if ground.reach.streets is None else "on foot"
-    counted = counted or (
-        "activity" if brief.demand is None else f"activity, weighted by {brief.demand},"
-    )
-    return f"Learnt from {ground.is_rival.sum():,} places{which}. Demand is {counted} within {brief.reach_m:,.0f} m {how}."
+class _Tested(NamedTuple):
+    sites: pd.DataFrame
+    correlations: dict[str, float]
+    notes: list[str]
 
 
-def _back_test(
-    ground: Ground, market: Market, shops: pd.DataFrame, sites: pd.DataFrame, parts: pd.DataFrame, column: str | None,
-    notes: list[str],
-) -> dict[str, float]:  # fmt: skip
-    """Bring the parts into line with the measure of success, where there is one, and note how well they match it."""
+def _back_tested(
+    model: SiteModel, market: Market, shops: pd.DataFrame, sites: pd.DataFrame, column: str | None
+) -> _Tested:
+    """The sites, brought into line with the measure of success if there is one."""
     if column is None:
-        return {}
+        return _Tested(sites, {}, [])
     if len(shops) < success.FEWEST or shops["value"].nunique() < 2:
-        notes.append(
-            f"{column} is not used: a back-test needs {success.FEWEST} shops whose values differ."
-        )
-        return {}
-    test = success.back_test(ground, market, shops, sites, parts)
+        needs = f"a back-test needs {success.FEWEST} shops whose values differ"
+        return _Tested(sites, {}, [f"{column} is not used: {needs}."])
+
+    test = success.back_test(model, market, shops, sites)
     if test.best == success.ADJUSTED:
-        parts["performance"] = (test.custom / parts["custom"]).fillna(1)
-    parts["custom"], parts["forecast"] = test.custom, test.forecast
+        sites = sites.assign(performance=(test.custom / sites["custom"]).fillna(1))
+    sites = sites.assign(custom=test.custom, forecast=test.forecast)
     figures = "; ".join(f"{name} {value:.2f}" for name, value in test.correlations.items())
-    notes.append(
-        f"Ranked by {test.best}. Rank correlation with {column}, for {len(shops):,} shops: {figures}."
-    )
+    notes = [
+        f"Ranked by {test.best}. "
+        f"Rank correlation with {column}, for {len(shops):,} shops: {figures}."
+    ]
+    # By chance, a rank correlation has the standard error 1 / √(n − 1).
     if test.correlations[test.best] * np.sqrt(len(shops) - 1) < reasons.CLEAR:
         notes.append(f"That is no better than chance, so {column} does not bear this ranking out.")
-    return test.correlations
+    return _Tested(sites, test.correlations, notes)
 
 
-def _described(ground: Ground, table: pd.DataFrame, brief: Brief, counted: str) -> pd.DataFrame:
+def _best(sites: pd.DataFrame, k: int, reach: Reach) -> pd.DataFrame:
+    """The first sites by net custom, with ``busier``: the share of all that have less demand."""
+    net_custom = sites["custom"] * (1 - sites["taken"])
+    order = np.argsort(-net_custom.to_numpy(), kind="stable")
+    # Cells are kept apart. The user's own candidates are ranked as they are.
+    if "built" in sites:
+        built = sites["built"].to_numpy()
+        order = candidates.spaced(order, points_of(sites), built, _REACHES_APART * reach.km)
+        sites = sites.drop(columns="built")
+    busier = (sites["demand"].round(3).rank() - 0.5) / len(sites)
+    best = sites.assign(busier=busier).iloc[order[:k]].reset_index(drop=True)
+    ahead = np.arange(len(best))
+    best.insert(0, "rank", ahead + 1)
+    best.insert(best.columns.get_loc("name"), "score", (1 - ahead / len(order)).round(6))
+    return best
+
+
+def _described(
+    model: SiteModel, sites: pd.DataFrame, request: SiteRequest, demand: Demand
+) -> pd.DataFrame:
     """The best sites with their names, competitors and reasons."""
-    view, points, km = ground.view, points_of(table), brief.reach_m / 1000
-    table["name"] = table["name"].where(table["name"] != "", _names(ground, table))
-    competitors = KDTree(points_of(ground.competitors))
+    points = points_of(sites)
+    km = model.reach.km
+    table = sites.drop(columns="taken")
+    table["name"] = table["name"].where(table["name"] != "", _names(model, table))
+
+    competitors = KDTree(points_of(model.competitors))
     table["competitors"] = competitors.query_ball_point(points, km, return_length=True)
-    table["competitor_km"] = competitors.query(points)[0].round(3) if competitors.n else np.nan
-    taken = table.pop("taken")
-    if brief.own is not None:
-        table["own_km"] = KDTree(points_of(ground.own)).query(points)[0].round(3)
-        table["from_own"] = table["custom"] * taken
-    table["reason"] = reasons.reasons(ground, table, counted)
-    around = KDTree(view.corpus.points[ground.activity > 0]).query_ball_point(
-        points, km, return_length=True
-    )
-    table = table.drop(columns="busier").assign(
-        category=brief.category, reach_m=float(brief.reach_m)
-    )
-    return table.assign(thin=around < view.reference.settings.thin).round(_DECIMALS)
+    table["competitor_km"] = _nearest_km(competitors, points)
+    if request.own is not None:
+        table["own_km"] = _nearest_km(KDTree(points_of(model.own)), points)
+        table["from_own"] = sites["custom"] * sites["taken"]
+    table["reason"] = reasons.reasons(model, table, demand.counted)
+
+    active = KDTree(model.view.corpus.points[model.activity > 0])
+    evidence = active.query_ball_point(points, km, return_length=True)
+    table["category"] = request.category
+    table["reach_m"] = float(model.reach.metres)
+    table["thin"] = evidence < model.view.reference.settings.thin
+    return table.drop(columns="busier").round(_DECIMALS)
 
 
-def _names(ground: Ground, sites: pd.DataFrame) -> np.ndarray:
-    """The street and district on the street map; else a landmark, and the smallest region with a proper name."""
-    view, corpus, (lat, lon) = ground.view, ground.view.corpus, sites[["lat", "lon"]].to_numpy().T
-    landmarks = names_near(
-        corpus, view.scores, points_of(sites), ground.is_other[: len(corpus.places)]
-    )
-    proper = (
-        corpus.regions["name"].str.fullmatch(r"\D+") & (corpus.regions["layer"] != GRID_LAYER)
-    ).to_numpy()
-    rows = view.region_at(lat, lon, proper) if proper.any() else np.full(len(sites), -1)
-    districts = np.append(corpus.regions["name"].to_numpy(object), "")[rows]
-    if corpus.streets is None:
-        return np.array(street_names.joined(landmarks, districts), object)
-    mapped = np.array(street_names.near(corpus.streets, lat, lon), object)
-    districts[street_names.districts(corpus.streets, lat, lon) != ""] = ""
-    return np.array(
-        street_names.joined(np.where(mapped != "", mapped, landmarks), districts), object
-    )
+def _nearest_km(shops: KDTree, points: np.ndarray) -> np.ndarray:
+    if not shops.n:
+        return np.full(len(points), np.nan)
+    km, _ = shops.query(points)
+    return km.round(3)
+
+
+def _names(model: SiteModel, sites: pd.DataFrame) -> np.ndarray:
+    """The street and district on the street map; else a landmark, and the region round it."""
+    view = model.view
+    corpus = view.corpus
+    lat = sites["lat"].to_numpy()
+    lon = sites["lon"].to_numpy()
+    other_places = model.is_other[: len(corpus.places)]
+    spots = np.array(names_near(corpus, view.scores, points_of(sites), other_places), object)
+
+    # The smallest region with a proper name, and not a number or a code.
+    regions = corpus.regions
+    proper = (regions["name"].str.fullmatch(r"\D+") & (regions["layer"] != GRID_LAYER)).to_numpy()
+    districts = np.full(len(sites), "", object)
+    if proper.any():
+        rows = view.region_at(lat, lon, proper)
+        districts[rows >= 0] = regions["name"].to_numpy(object)[rows[rows >= 0]]
+
+    if corpus.streets is not None:
+        on_map = np.array(street_names.near(corpus.streets, lat, lon), object)
+        spots = np.where(on_map != "", on_map, spots)
+        # A name from the street map has its district in it already.
+        districts[street_names.districts(corpus.streets, lat, lon) != ""] = ""
+    return np.array(street_names.joined(spots, districts), object)

@@ -4,90 +4,93 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from placelore.atlas.analysis.siting.ground import Ground
 from placelore.atlas.analysis.siting.huff import points_of
+from placelore.atlas.analysis.siting.site_model import SiteModel
 from placelore.linalg import matrix_of
 from placelore.streets.walking import METRES_A_MINUTE
 from placelore.text import kinds
 
 CLEAR = 1.65  # Standard errors.
-_NAMED, _FEWEST_NAMED = 3, 3
+_NAMED = 3  # A reason names so many kinds of place in a site's favour,
+_FEWEST_NAMED = 3  # each with at least so many places,
+_FURTHEST_NAMED_KM = 1.0  # within the reach and within this distance.
+_RARE_QUOTIENT = 0.85
+_COMMON_QUOTIENT = 1.15
+_NOTABLE_PERFORMANCE = 0.1  # How far from 1.
+_NOTABLE_FROM_OWN = 0.005  # As a share of the site's custom.
+_NEXT_DOOR_KM = 0.02
 _PIECE = 2000
 
 
-def reasons(ground: Ground, sites: pd.DataFrame, demand: str) -> list[str]:
-    """``sites`` has the columns of the result. ``demand`` names what is counted, and is blank for activity."""
-    metres, tree = ground.reach.metres, KDTree(ground.view.corpus.points[ground.is_other])
-    helps = [
-        one
-        for at in range(0, len(sites), _PIECE)
-        for one in _helps(ground, tree, sites[at : at + _PIECE])
-    ]
+def reasons(model: SiteModel, sites: pd.DataFrame, counted: str | None) -> list[str]:
+    """``sites`` has the columns of the result. ``counted`` names the demand, if it is a count."""
+    others = KDTree(model.view.corpus.points[model.is_other])
+    in_favour = []
+    for start in range(0, len(sites), _PIECE):
+        in_favour += _in_favour(model, others, sites[start : start + _PIECE])
+    on_foot = model.reach.on_foot(sites)
+
     found = []
-    for site, near, on_foot in zip(
-        sites.to_dict("records"), helps, ground.reach.on_foot(sites), strict=True
-    ):
-        within = (
-            f"within {metres / METRES_A_MINUTE:.3g} minutes' walk"
-            if on_foot
-            else f"within {metres:,.0f} m"
-        )
-        amount = format(float(format(site["demand"], ".3g")), ",.0f")
-        sentences = [
-            _suits(site["suitability"], near),
-            f"{demand} {within}: {amount}." if demand else _activity(site["busier"], within),
-            _competition(site["competitors"], site["competitor_km"]),
-        ]
-        if abs((performance := site.get("performance", 1)) - 1) > 0.1:
+    for row, site in enumerate(sites.to_dict("records")):
+        within = _within(model.reach.metres, on_foot[row])
+        sentences = [_suits(site["suitability"], in_favour[row])]
+        if counted:
+            three_digits = float(f"{site['demand']:.3g}")
+            sentences.append(f"{counted[0].upper()}{counted[1:]} {within}: {three_digits:,.0f}.")
+        else:
+            sentences.append(_activity(site["busier"], within))
+        sentences.append(_competition(site["competitors"], site["competitor_km"]))
+
+        performance = site.get("performance", 1)
+        if abs(performance - 1) > _NOTABLE_PERFORMANCE:
             sentences.append(
-                f"By your figures, shops in such spots do {performance:.2g} times as well as that suggests."
+                f"By your figures, shops in such spots do {performance:.2g} times as well as that "
+                "suggests."
             )
-        if site.get("from_own", 0) > 0.005 * site["custom"]:
-            sentences.append(
-                f"{site['from_own'] / site['custom']:.0%} of its custom would come from your own shops."
-            )
-        found.append(" ".join(sentence[0].upper() + sentence[1:] for sentence in sentences))
+        if site.get("from_own", 0) > _NOTABLE_FROM_OWN * site["custom"]:
+            share = site["from_own"] / site["custom"]
+            sentences.append(f"{share:.0%} of its custom would come from your own shops.")
+        found.append(" ".join(sentences))
     return found
 
 
-def _helps(ground: Ground, tree: KDTree, sites: pd.DataFrame) -> list[str]:
-    """What lies within reach of each site and does most for its suitability, with how many there are."""
-    (names, mix), points = ground.mix, points_of(sites)
-    near = KDTree(points).sparse_distance_matrix(
-        tree, min(ground.reach.metres / 1000, 1), output_type="ndarray"
-    )
-    documents = np.flatnonzero(ground.is_other)[near["j"]]
-    counts = (
-        (matrix_of(near["i"], documents, np.ones(len(near)), (len(sites), mix.shape[0])) @ mix)
-        .toarray()
-        .round()
-    )
-    gains = (
-        ground.suitability.helps(points)
-        * np.sqrt(counts)
-        * (counts >= _FEWEST_NAMED)
-        * [not kinds.is_home(name) for name in names]
-    )
-    return [
-        ", ".join(
-            f"{names[column]} ({count[column]:.0f})"
-            for column in np.argsort(-gain)[:_NAMED]
-            if gain[column] > 0
-        )
-        for gain, count in zip(gains, counts, strict=True)
-    ]
+def _in_favour(model: SiteModel, others: KDTree, sites: pd.DataFrame) -> list[str]:
+    """What lies near each site and does most for its suitability, with how many there are."""
+    names, labels = model.labels
+    points = points_of(sites)
+    km = min(model.reach.km, _FURTHEST_NAMED_KM)
+    pairs = KDTree(points).sparse_distance_matrix(others, km, output_type="ndarray")
+    documents = np.flatnonzero(model.is_other)[pairs["j"]]
+    near = matrix_of(pairs["i"], documents, np.ones(len(pairs)), (len(sites), labels.shape[0]))
+    counts = (near @ labels).toarray().round()
+
+    is_home = np.array([kinds.is_home(name) for name in names], bool)
+    gains = model.suitability.contributions(points) * np.sqrt(counts)
+    gains[(counts < _FEWEST_NAMED) | is_home] = 0
+    found = []
+    for gain, count in zip(gains, counts, strict=True):
+        best = [column for column in np.argsort(-gain)[:_NAMED] if gain[column] > 0]
+        found.append(", ".join(f"{names[column]} ({count[column]:.0f})" for column in best))
+    return found
 
 
-def _suits(quotient: float, near: str) -> str:
-    if quotient < 0.85:
-        return f"Such places are rarer than usual in surroundings like these ({quotient:.2f} times as common)."
-    if quotient < 1.15:
-        return "Such places are as common as usual in surroundings like these."
+def _within(metres: float, on_foot: bool) -> str:
+    if on_foot:
+        return f"within {metres / METRES_A_MINUTE:.3g} minutes' walk"
+    return f"within {metres:,.0f} m"
+
+
+def _suits(quotient: float, in_favour: str) -> str:
+    where = "in surroundings like these"
+    if quotient < _RARE_QUOTIENT:
+        return f"Such places are rarer than usual {where} ({quotient:.2f} times as common)."
+    if quotient < _COMMON_QUOTIENT:
+        return f"Such places are as common as usual {where}."
     times = f"{quotient:.1f}" if quotient < 10 else f"{quotient:.0f}"
-    return (
-        f"Such places are {times} times as common in surroundings like these."
-        + f" In its favour: {near}." * bool(near)
-    )
+    sentence = f"Such places are {times} times as common {where}."
+    if in_favour:
+        sentence += f" In its favour: {in_favour}."
+    return sentence
 
 
 def _activity(busier: float, within: str) -> str:
@@ -99,28 +102,26 @@ def _activity(busier: float, within: str) -> str:
 def _competition(count: int, km: float) -> str:
     if np.isnan(km):
         return "No competitor."
-    nearest = (
-        f"{km:.1f} km away"
-        if km >= 1
-        else f"{round(1000 * km, -1):.0f} m away"
-        if km >= 0.02
-        else "next door"
-    )
+    if count == 0:
+        return f"The nearest competitor is {_away(km)}."
     if count == 1:
-        return f"One competitor, {nearest}."
-    return (
-        f"{count} competitors, the nearest {nearest}."
-        if count
-        else f"The nearest competitor is {nearest}."
-    )
+        return f"One competitor, {_away(km)}."
+    return f"{count} competitors, the nearest {_away(km)}."
 
 
-def clustering(strength: float) -> str:
-    """A note on whether the category gains or loses by standing near its like, in standard errors."""
-    if abs(strength) < CLEAR:
+def _away(km: float) -> str:
+    if km >= 1:
+        return f"{km:.1f} km away"
+    if km >= _NEXT_DOOR_KM:
+        return f"{round(1000 * km, -1):.0f} m away"
+    return "next door"
+
+
+def clustering(z: float) -> str:
+    """A note on whether the category gains by standing near its like. z is in standard errors."""
+    if abs(z) < CLEAR:
         return "Such places do not clearly gain or lose by clustering."
-    if strength > 0:
-        return "Such places gain by clustering: they stand closer together than their surroundings explain."
-    return (
-        "Such places lose by clustering: they stand further apart than their surroundings explain."
-    )
+    explained = "than their surroundings explain"
+    if z > 0:
+        return f"Such places gain by clustering: they stand closer together {explained}."
+    return f"Such places lose by clustering: they stand further apart {explained}."

@@ -1,1 +1,0 @@
-"""``predict``: filling in a value from the rows that have it."""

@@ -1,0 +1,1 @@
+"""``predict``: spatial interpolation of a value from the rows that have it."""

@@ -1,0 +1,109 @@
+"""The area of applicability: the rows to fill in that tests on the known rows can speak for.
+
+A row lies outside it if it looks unlike any known row (Meyer and Pebesma 2021), or if it is in a
+part of town where no value is known. Such a part can differ from all the known ground in a way
+that neither the features nor any test reveals.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from placelore.atlas.analysis.interpolation.holdout import Locations
+from placelore.atlas.analysis.interpolation.kriging import euclidean
+from placelore.atlas.analysis.interpolation.models import standardised
+
+# A gap is wide if its radius is more than that which holds so many known positions beside it.
+_NEIGHBOURS = 16
+_BY_CHANCE = 0.05  # How often values that are missing at random may leave an unsampled part.
+_MOST_NEW_PER_KNOWN = 4  # The rows to fill in are thinned to so many, to be counted quickly.
+_REMOTE = 2.0  # Times the distance at which nearly every known position has a neighbour.
+_GAPS_TRIED = 32  # A row is looked for in the nearest of the gaps.
+# A row is unlike the known ones if it is beyond both Tukey's outer fence and this quantile of them.
+_FENCE = 3.0
+_QUANTILE = 0.995
+_MOST_WIDENING = 3.0
+_MOST_COMPARED = 2000  # Known rows, so that the time grows only with the rows to fill in.
+_PIECE = 2000
+
+
+def on_unsampled_ground(known: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Which of the new points lie in a part of town that has no known point, or far outside town.
+
+    A point's gap is the largest circle round it that holds no known point. It is such a part if it
+    is wide beside the spacing of the known points next to it, and too full of new ones for chance.
+    So neither a suburb's large tracts nor a few blanks side by side make one.
+    """
+    if not len(new):
+        return np.zeros(0, bool)
+    known = known[Locations.of(known).first_rows]
+    tree = KDTree(known)
+    gap_km, nearest = tree.query(new)
+    spacing_km = _kth_nearest_km(tree, known, 1 + min(_NEIGHBOURS, len(known) - 1))
+    wide = gap_km > spacing_km[nearest]
+    remote = gap_km > _REMOTE * np.quantile(_kth_nearest_km(tree, known, 2), _QUANTILE)
+    unsampled = wide & remote
+
+    # If a share p of the points is unknown at random, k of them lie together with the chance pᵏ.
+    # There are about as many gaps in which that could happen as there are known points.
+    distinct = new[Locations.of(new).first_rows]
+    counted = np.random.default_rng(0).permutation(distinct)[: _MOST_NEW_PER_KNOWN * len(known)]
+    share = len(counted) / (len(counted) + len(known))
+    too_many = int(np.ceil(np.log(_BY_CHANCE / len(known)) / np.log(share)))
+    is_centre = wide & (_kth_nearest_km(KDTree(counted), new, too_many) < gap_km)
+    unsampled |= is_centre
+
+    # The whole of such a gap is unsampled, up to its very edge.
+    if is_centre.any():
+        rest = np.flatnonzero(~unsampled)
+        tried = np.arange(min(_GAPS_TRIED, is_centre.sum())) + 1
+        to_centre_km, centre = KDTree(new[is_centre]).query(new[rest], tried)
+        unsampled[rest] = (to_centre_km < gap_km[is_centre][centre]).any(axis=1)
+    return unsampled
+
+
+def _kth_nearest_km(tree: KDTree, points: np.ndarray, k: int) -> np.ndarray:
+    """A point that is in the tree is its own first. It is infinite if the tree has fewer than k."""
+    km, _ = tree.query(points, [k])
+    return km.ravel()
+
+
+@dataclass(frozen=True)
+class Dissimilarity:
+    """Distances in the standardised features to the most similar known row."""
+
+    known: np.ndarray  # From known rows, each to another.
+    new: np.ndarray  # From the rows to fill in.
+
+    @classmethod
+    def of(cls, blocks: Sequence[np.ndarray], known: int, seed: int) -> "Dissimilarity":
+        """Each block of features counts equally. Its first ``known`` rows are the known ones."""
+        x = np.hstack([standardised(block, known).astype(np.float32) for block in blocks])
+        if not x.size or len(x) == known:
+            return cls(np.zeros(1), np.zeros(len(x) - known))
+        # Equal rows count once, or every known row might seem to have a perfect likeness.
+        compared = x[np.random.default_rng(seed).permutation(known)[:_MOST_COMPARED]]
+        compared = np.unique(compared, axis=0)
+        if len(compared) < 2:
+            return cls(np.zeros(1), np.zeros(len(x) - known))
+        among_known = euclidean(compared, compared)
+        np.fill_diagonal(among_known, np.inf)
+        pieces = np.split(x[known:], range(_PIECE, len(x) - known, _PIECE))
+        from_new = [euclidean(piece, compared).min(axis=1) for piece in pieces]
+        return cls(among_known.min(axis=1), np.concatenate(from_new))
+
+    def beyond_the_known(self) -> np.ndarray:
+        """Which rows to fill in are less like a known row than nearly any known row is."""
+        lower, upper, extreme = np.quantile(self.known, [0.25, 0.75, _QUANTILE])
+        return self.new > max(upper + _FENCE * (upper - lower), extreme)
+
+    def widening(self) -> np.ndarray:
+        """What an extrapolated row's interval is multiplied by: √(d / d₇₅), and at least 1.
+
+        d₇₅ is the upper quartile of the known rows' distances. So the variance of the error grows
+        in proportion to the distance d, as under a linear variogram.
+        """
+        usual = max(np.quantile(self.known, 0.75), 1e-9)
+        return np.clip(np.sqrt(self.new / usual), 1, _MOST_WIDENING)

@@ -1,0 +1,205 @@
+"""Estimates with their intervals, and their tests, on plain arrays."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from placelore import runtime
+from placelore.atlas.analysis.interpolation import holdout, models
+from placelore.atlas.analysis.interpolation.applicability import Dissimilarity, on_unsampled_ground
+from placelore.atlas.analysis.interpolation.holdout import ALONE, Holdout, Locations
+from placelore.atlas.analysis.interpolation.kriging import Normal, Process
+from placelore.atlas.analysis.interpolation.scale import Scale
+
+FEWEST = 10  # Positions with a known value.
+LEVEL = 0.8
+_MOST_PATTERNS = 4  # Of missing covariates, that get a model of their own.
+_LEAST_SHARE_KNOWN = 0.25  # Of the known rows, that must have the covariates of a model.
+_EVEN_QUANTILES = np.arange(0.025, 1, 0.05)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """All the rows: those that are known, and those to fill in."""
+
+    values: np.ndarray  # NaN where unknown.
+    points: np.ndarray
+    covariates: np.ndarray  # NaN where a row lacks one.
+    features: dict[str, list[np.ndarray]]  # The blocks of each model. The first model has them all.
+    scale: Scale
+    odd_size: np.ndarray  # The regions that are far larger or smaller than any known one.
+
+
+@dataclass(frozen=True)
+class Case:
+    """Rows to fill in that have the same covariates, and the known rows that have those too."""
+
+    covariates: np.ndarray  # A mask.
+    known: np.ndarray
+    new: np.ndarray
+
+
+class Estimates(NamedTuple):
+    """In the value's own units, with the interval that holds it with the chance ``LEVEL``."""
+
+    predicted: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+def cases(data: Dataset) -> list[Case]:
+    """Part the rows to fill in by their covariates, so that no model leans on one that they lack.
+
+    Known rows that no such case can test are tested in a last one, without covariates.
+    """
+    given = ~np.isnan(data.covariates)
+    known = np.flatnonzero(~np.isnan(data.values))
+    new = np.flatnonzero(np.isnan(data.values))
+    patterns, counts = np.unique(given[new if len(new) else known], axis=0, return_counts=True)
+    commonest = patterns[np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]]
+    masks = [_learnable(data, known, pattern) for pattern in commonest]
+    masks.sort(key=lambda mask: -mask.sum())
+    masks.append(np.zeros(given.shape[1], bool))
+
+    found = []
+    untested = np.ones(len(known), bool)
+    for mask in masks:
+        fits = given[new][:, mask].all(axis=1)
+        trains = given[known][:, mask].all(axis=1)
+        if fits.any() or (untested & trains).any():
+            found.append(Case(mask, known[trains], new[fits]))
+            new = new[~fits]
+            untested &= ~trains
+    return found
+
+
+def _learnable(data: Dataset, known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """The wanted covariates, less the rarest, until enough known rows have all that are left."""
+    given = ~np.isnan(data.covariates[known])
+    mask = wanted.copy()
+    for rarest in np.argsort(given.sum(axis=0), kind="stable"):
+        rows = known[given[:, mask].all(axis=1)]
+        enough = len(rows) >= _LEAST_SHARE_KNOWN * len(known)
+        if enough and can_learn(data.values[rows], data.points[rows]):
+            break
+        mask[rarest] = False
+    return mask
+
+
+def can_learn(values: np.ndarray, points: np.ndarray) -> bool:
+    """Whether these known values lie at enough positions, and differ."""
+    return len(Locations.of(points)) >= FEWEST and np.ptp(values) > 0
+
+
+def weighted_quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Conformal quantiles: a new value is counted as one more of the sample."""
+    order = np.argsort(values, kind="stable")
+    one_more = (weights**2).sum() / weights.sum()
+    return np.interp(levels, np.cumsum(weights[order]) / (weights.sum() + one_more), values[order])
+
+
+class Trial:
+    """Every model, fitted for one case and tested on its known rows.
+
+    ``extrapolated`` marks the rows to fill in that lie outside the area of applicability, and
+    ``km`` is each one's distance from a known row. ``holdout`` is as hard as the unmarked rows are,
+    or as the marked ones if there are no others.
+    """
+
+    def __init__(self, data: Dataset, case: Case, seed: int) -> None:
+        self.case = case
+        self.scale = data.scale
+        self.actual = data.values[case.known]
+        rows = np.concatenate([case.known, case.new])
+        known_points = data.points[case.known]
+        new_points = data.points[case.new]
+
+        y = self.scale.transform(self.actual)
+        self._mean = y.mean()
+        self._sd = y.std()
+        # Last year's value stays in line with this year's, where both are on one scale.
+        covariates = data.covariates[rows][:, case.covariates]
+        rescaled = self.scale.admits(covariates.min(axis=0))
+        covariates[:, rescaled] = self.scale.transform(covariates[:, rescaled])
+        self.task = models.Task.of((y - y.mean()) / y.std(), data.points[rows], covariates, seed)
+
+        all_features = [block[rows] for block in next(iter(data.features.values()))]
+        dissimilarity = Dissimilarity.of([*all_features, covariates], len(y), seed)
+        self.extrapolated = (
+            data.odd_size[case.new]
+            | on_unsampled_ground(known_points, new_points)
+            | dissimilarity.beyond_the_known()
+        )
+        self._widening = dissimilarity.widening()
+
+        self.km, _ = KDTree(known_points).query(new_points)
+        wanted_km = self.km if self.extrapolated.all() else self.km[~self.extrapolated]
+        self.holdout = holdout.matched(known_points, wanted_km)
+
+        def fit(blocks: list[np.ndarray]) -> list[Process]:
+            return models.processes(self.task, [block[rows] for block in blocks])
+
+        fitted = runtime.parallel(fit, data.features.values())
+        self.models = dict(zip(data.features, fitted, strict=True))
+        self._tests = {
+            name: models.krige(self.task, model, self.holdout, fill=False).tested
+            for name, model in self.models.items()
+        }
+
+    def tested(self, name: str) -> Estimates:
+        """The known rows, each estimated without its own value and those hidden with it."""
+        return self._calibrated(self._tests[name], self._tests[name], self.holdout)
+
+    def filled(self, name: str) -> Estimates:
+        """The rows to fill in. Extrapolated ones get their intervals from tests of their own."""
+        if not len(self.case.new):
+            return Estimates(np.empty(0), np.empty(0), np.empty(0))
+        far_holdout = self.holdout
+        if self.extrapolated.any() and not self.extrapolated.all():
+            known_points = self.task.points[: len(self.actual)]
+            far_holdout = holdout.matched(known_points, self.km[self.extrapolated])
+        kriged = models.krige(self.task, self.models[name], far_holdout, fill=True)
+        inside = self._calibrated(kriged.filled, self._tests[name], self.holdout)
+        outside = self._calibrated(kriged.filled, kriged.tested, far_holdout, self._widening)
+        return Estimates(*np.where(self.extrapolated, outside, inside))
+
+    def _calibrated(
+        self, expected: Normal, tests: Normal, hidden: Holdout, widening: np.ndarray | float = 1.0
+    ) -> Estimates:
+        """Estimates in the value's own units, from how far off the tests were.
+
+        A test's error is z = (y − mean) / sd, and an interval is mean + sd · (the quantiles of z).
+        """
+        z = (self.task.y - tests.mean) / tests.sd
+        tails = np.array([(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+        z_low, z_high = weighted_quantiles(z, hidden.weights, tails)
+        unit = expected.sd * hidden.allowance * widening
+        low = self._in_own_units(expected.mean + unit * min(z_low, 0))
+        high = self._in_own_units(expected.mean + unit * max(z_high, 0))
+
+        # On a curved scale, the mean is not the inverse of the scale's mean. So it is taken over
+        # evenly spread errors (Duan's smearing estimate).
+        errors = weighted_quantiles(z, hidden.weights, _EVEN_QUANTILES)
+        errors -= errors.mean()
+        outcomes = self._in_own_units(expected.mean[:, None] + expected.sd[:, None] * errors)
+        predicted = np.clip(outcomes.mean(axis=1), low, high)
+
+        floor = 0 if self.actual.min() >= 0 else -np.inf
+        return Estimates(*np.maximum([predicted, low, high], floor))
+
+    def _in_own_units(self, y: np.ndarray) -> np.ndarray:
+        return self.scale.inverse(self._mean + self._sd * y)
+
+    def plain_mean(self) -> np.ndarray:
+        """For each known row, the mean of the values that are not hidden with it."""
+        in_block = self.holdout.block != ALONE
+        block = self.holdout.block[in_block]
+        sums = np.array([self.actual[rows].sum() for rows in self.holdout.blocks])
+        counts = np.array([len(rows) for rows in self.holdout.blocks])
+        hidden_sum = self.actual.copy()
+        hidden_sum[in_block] = sums[block]
+        hidden_count = np.ones(len(self.actual))
+        hidden_count[in_block] = counts[block]
+        return (self.actual.sum() - hidden_sum) / (len(self.actual) - hidden_count)

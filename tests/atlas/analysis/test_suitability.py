@@ -1,0 +1,66 @@
+"""Each thing that suitability learns from, in a town where nothing else tells the patches apart."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import placelore
+
+SIGNS = ("label", "kind", "text")
+PATCHES = 48
+BARS = ("Bar", "Pub", "Nightclub")
+OFFICES = ("Office", "Bank", "Factory")
+
+
+def round_about(random, centres, count, **columns):
+    """So many rows within about 100 m of each centre."""
+    rows = centres.loc[centres.index.repeat(count), ["lat", "lon"]]
+    return (rows + random.normal(0, 0.0005, rows.shape)).assign(**columns)
+
+
+@pytest.fixture(scope="module")
+def patches():
+    """Patches 4 km apart. Each has or lacks each sign, and a third have none of the newcomers."""
+    number = np.arange(PATCHES)
+    table = pd.DataFrame({"lat": 45 + number // 8 * 0.036, "lon": 7 + number % 8 * 0.051})
+    for bit, sign in enumerate(SIGNS):
+        table[sign] = number // 2**bit % 2 == 0
+    return table.assign(vacant=number < PATCHES / 3)
+
+
+@pytest.fixture(scope="module")
+def planted(patches):
+    random = np.random.default_rng(1)
+    # A hundred labels are everywhere, so that rarer ones can count only by their kind.
+    filler = round_about(random, patches, 10)
+    filler["category"] = [f"Type{number % 100}x" for number in range(len(filler))]
+    labelled = round_about(random, patches, 8)
+    labelled["category"] = np.where(patches["label"][labelled.index], "Zorb", "Quux")
+    of_a_kind = round_about(random, patches, 8)
+    words = np.where(
+        patches["kind"][of_a_kind.index],
+        random.choice(BARS, len(of_a_kind)),
+        random.choice(OFFICES, len(of_a_kind)),
+    )
+    of_a_kind["category"] = [f"No{number}x {word}" for number, word in enumerate(words)]
+    newcomers = [
+        round_about(random, patches[patches[sign] & ~patches["vacant"]], 2, category=f"Fond{sign}")
+        for sign in SIGNS
+    ]
+    places = pd.concat([filler, labelled, of_a_kind, *newcomers], ignore_index=True)
+
+    texts = round_about(random, patches, 30)
+    talk = np.where(patches["text"][texts.index], "beer at the pub", "meeting at the office")
+    texts = texts.assign(text=talk, user_id=range(len(texts)))
+    places["place_id"] = "p" + places.index.astype(str)
+    return placelore.embed(places=places, texts=texts, grid="h3:7", samples=0, quiet=True)
+
+
+@pytest.mark.parametrize("sign", SIGNS)
+def test_a_vacant_patch_suits_a_kind_if_it_has_the_sign_that_its_places_stand_by(
+    planted, patches, sign
+):
+    vacant = patches[patches["vacant"]].rename_axis("id")[["lat", "lon"]].reset_index()
+    table = planted.sites(f"Fond{sign}", PATCHES, candidates=vacant, quiet=True)
+    has_sign = patches[sign][table["id"].astype(int)].to_numpy()
+    assert table["suitability"][has_sign].median() > 1.2 * table["suitability"][~has_sign].median()
