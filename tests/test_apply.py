@@ -68,7 +68,11 @@ def awkward_inputs(seed):
         user_id=np.where(random.random(len(texts)) < seed / 3, authors, ""),
         time=pd.Timestamp("2025-01-06") + hours,
     )
-    return {"places": [places[::2], places[1::2]], "texts": [texts[::2], texts[1::2], texts[::2]]}
+    # A table comes in several files, of which one is of no use and one is given twice.
+    return {
+        "places": [places[::2], places[1::2], places[:0]],
+        "texts": [texts[::2], texts[1::2], texts[::2], texts[:3].assign(text="")],
+    }
 
 
 @pytest.mark.parametrize(

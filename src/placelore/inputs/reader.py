@@ -278,13 +278,17 @@ def open_tables(source: Source, schema: Schema, options: ReadOptions) -> Iterato
     require_rows(reports, label_of(items[0], schema.name))
 
 
+class NoRowsError(InputError):
+    """An input gave nothing. One who reads its files apart may pass over that for each."""
+
+
 def require_rows(reports: Sequence[InputReport], label: str) -> None:
     """Refuse an input that gave nothing."""
     if not any(report.used or SEEN in report.left_out for report in reports):
         reasons = "; ".join(
             f"{reason} ({count:,})" for reason, count in reports[0].left_out.items()
         )
-        raise InputError(
+        raise NoRowsError(
             f"{label} has no usable rows. Left out: {reasons}."
             if reasons
             else f"{label} has no rows."

@@ -14,6 +14,7 @@ from placelore.atlas.corpus.privacy import hidden_ids
 from placelore.inputs.fingerprints import SEEN
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.times import hour_of_week, timezone_at
+from placelore.inputs.reader import NoRowsError
 from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Item
 from placelore.inputs.tables.texts import read_texts
@@ -111,7 +112,11 @@ def _take(pieces: Iterator[pd.DataFrame], count: int) -> list[pd.DataFrame]:
 
 def _read_shard(shared: tuple[Context, ReadOptions], task: Task) -> tuple[Texts, list[InputReport]]:
     options = replace(shared[1], reports=[])
-    return _total(shared[0], _parts(shared[0], [task], options, lambda rows: None)), options.reports
+    parts = _parts(shared[0], [task], options, lambda rows: None)
+    try:
+        return _total(shared[0], parts), options.reports
+    except NoRowsError:  # The other files may have some.
+        return _total(shared[0], []), options.reports
 
 
 class Placed(NamedTuple):

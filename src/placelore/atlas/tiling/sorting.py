@@ -7,6 +7,7 @@ Both sorts give *runs*: ``key, table, file, start, rows``, the rows of one key i
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from placelore.atlas.corpus.inputs import Inputs
 from placelore.atlas.tiling import tiles
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
+from placelore.inputs.reader import NoRowsError, require_rows
 from placelore.inputs.report import InputReport, describe
 from placelore.inputs.sources import Item
 from placelore.inputs.tables.places import Origin, merge_places, stream_places
@@ -89,17 +91,23 @@ def sort(
     shares = _shares([runs for one in read for runs in one.by_id])
 
     home_count = 0
+    unplaced = InputReport("texts", "")
     with runtime.progress("Sorting into tiles", len(shares)) as advance:
         for joined in spread(_join, enumerate(shares), places):
             by_block += joined.by_block
             home_count += joined.homes
             for origin, report in zip(origins, joined.reports, strict=True):
                 _add(origin.report, report)
-            for reason, rows in joined.texts.left_out.items():
-                options.leave_out("texts", reason, rows)
+            _add(unplaced, joined.texts)
             advance(1)
     for file in folder.glob("by-id-*.arrow"):
         file.unlink()
+    for table in _BLOCK_BY:
+        reports = [report for one in read for report in one.reports if report.table == table]
+        if reports:
+            require_rows(reports, reports[0].source)
+    for reason, rows in unplaced.left_out.items():
+        options.leave_out("texts", reason, rows)
     if home_count:
         options.note("places", homes.note(home_count))
     runtime.say(describe(options.summary()))
@@ -124,15 +132,17 @@ def _read(shared: tuple[Path, ReadOptions], numbered: tuple[int, Input]) -> _Rea
     number, (table, item) = numbered
     options = replace(options, reports=[])
     read = _Read([], [], [], options.reports)
-    if table == "places":
-        for part, places in enumerate(stream_places(item, options, read.origins)):
-            stem = folder / f"by-id-{number}-{part}"
-            read.by_id.extend(_by_id(places.assign(_input=number), table, stem))
-        return read
-    for part, texts in enumerate(read_texts(item, options)):
-        reviews = texts["place_id"] != ""
-        read.by_id.extend(_by_id(texts[reviews], table, folder / f"by-id-{number}-{part}"))
-        read.by_block.extend(_by_block(texts[~reviews], table, folder / f"input-{number}-{part}"))
+    with suppress(NoRowsError):  # The table's other files may have some.
+        if table == "places":
+            for part, places in enumerate(stream_places(item, options, read.origins)):
+                stem = folder / f"by-id-{number}-{part}"
+                read.by_id.extend(_by_id(places.assign(_input=number), table, stem))
+        else:
+            for part, texts in enumerate(read_texts(item, options)):
+                reviews = texts["place_id"] != ""
+                name = f"{number}-{part}"
+                read.by_id.extend(_by_id(texts[reviews], table, folder / f"by-id-{name}"))
+                read.by_block.extend(_by_block(texts[~reviews], table, folder / f"texts-{name}"))
     return read
 
 
