@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import placelore
 from placelore.atlas.categories import lexicon
+from placelore.atlas.corpus import merge
 from placelore.atlas.queries import profile
 from placelore.experiments.atlas import neighbours, truth
 from placelore.linalg import unit
@@ -58,6 +59,11 @@ def profile_ndcg(atlas, reference=None, layer=None):
     """Against levels derived from the places of ``reference``, an atlas with the same regions."""
     reference = reference or atlas
     corpus = reference.view().corpus
+    # An atlas knows a home only to 350 m, but the truth has it where it stands.
+    true = places().set_axis(corpus.stored_ids(places()["place_id"])).loc[corpus.places["place_id"]]
+    corpus = corpus.changed(
+        region_places=merge.inside(true, corpus.geometries, corpus.regions["layer"])
+    )
     if layer is not None:
         held = corpus.region_places.multiply(
             (corpus.regions["layer"] == layer).to_numpy()[:, None]
