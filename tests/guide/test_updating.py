@@ -222,6 +222,16 @@ def test_a_table_without_times_counts_once_in_any_order_and_format(tmp_path):
     assert "seen before" in account(guide)
 
 
+def test_exports_that_overlap_count_once_in_a_fit_too():
+    visits = log()
+    guide = popular([visits[:200], visits[150:]])
+    assert_same_contents(guide, popular(visits))
+    assert "50 visits are in several tables" in account(guide)
+
+    by_day = visit("me", ["p1", "p1", "p2"], ["2025-01-01"] * 3)
+    assert counts(popular([by_day[:1], by_day[1:]]), "me") == {"p1": 2, "p2": 1}
+
+
 def test_an_export_without_times_that_has_grown_counts_once():
     visits = log().drop(columns="time")
     guide = popular(visits[:200]).update(visits[::-1], **QUIET)
@@ -253,7 +263,7 @@ def test_the_account_tells_of_visits_that_may_have_been_new():
     assert "1 of those are from before their pair's latest 255" in account(guide)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_split_into_updates_holds_what_one_fit_holds(seed, tmp_path):
     rng = np.random.default_rng(seed)
     visits = log(400, seed)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from placelore.guide.data.events import Events, pair_keys
+from placelore.guide.data.events import SECONDS_A_DAY, Events, pair_keys
 from placelore.guide.data.ragged import run_starts
 from placelore.inputs.tables.visits import join_visits
 from placelore.storage import replace
@@ -50,9 +50,17 @@ class Runs:
         kept[firsts] = True
         return cls(order, starts, kept)
 
-    def totals(self, counts: np.ndarray) -> np.ndarray:
-        """The count of each run that is kept, with those that are folded into it."""
-        return np.add.reduceat(counts[self.order], self.starts[self.kept])
+    def totals(self, counts: np.ndarray, once: np.ndarray | None = None) -> np.ndarray:
+        """The count of each run that is kept, with those that are folded into it.
+
+        A run's rows add up, unless the mask ``once`` has the run: then the largest holds.
+        """
+        ordered = counts[self.order]
+        if once is None:
+            return np.add.reduceat(ordered, self.starts[self.kept])
+        largest = np.maximum.reduceat(ordered, self.starts)
+        of_runs = np.where(once, largest, np.add.reduceat(ordered, self.starts))
+        return np.add.reduceat(of_runs, np.flatnonzero(self.kept))
 
 
 def in_order(events: Events) -> Events:
@@ -68,11 +76,14 @@ def in_order(events: Events) -> Events:
     return replace(kept, counts=runs.totals(events.counts))
 
 
-def aggregated(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
+def aggregated(batches: Iterable[pd.DataFrame], overlapping: bool = False) -> pd.DataFrame:
     """Batches of visits as one frame, with a row for each time at which a user went to a place.
 
     The result depends neither on the order of the rows nor on how they fall into batches. A row
     whose count is 0 is no visit, but holds the latest rating of a pair that is folded.
+
+    With ``overlapping``, each batch is a whole table that is aggregated already, and a visit that
+    several have at one time of day counts once. Visits with only a date may well be different ones.
     """
     held: list[pd.DataFrame] = []
     waiting = 0
@@ -81,12 +92,12 @@ def aggregated(batches: Iterable[pd.DataFrame]) -> pd.DataFrame:
         held.append(batch.astype({"count": float}))
         waiting += len(batch)
         if waiting >= limit and len(held) > 1:
-            held.append(_aggregate(_emptied(held)))
+            held.append(_aggregate(_emptied(held), overlapping))
             waiting = 0
             limit = max(_ROWS_HELD, len(held[0]))
     if not held:
         return pd.DataFrame({"user_id": [], "place_id": []}, dtype="category")
-    return _aggregate(_emptied(held)) if waiting else held[0]
+    return _aggregate(_emptied(held), overlapping) if waiting else held[0]
 
 
 def _emptied(held: list[pd.DataFrame]) -> pd.DataFrame:
@@ -96,7 +107,7 @@ def _emptied(held: list[pd.DataFrame]) -> pd.DataFrame:
     return joined
 
 
-def _aggregate(visits: pd.DataFrame) -> pd.DataFrame:
+def _aggregate(visits: pd.DataFrame, overlapping: bool) -> pd.DataFrame:
     users = visits["user_id"].cat.codes.to_numpy()
     pairs = pair_keys(users, visits["place_id"].cat.codes.to_numpy())
 
@@ -107,8 +118,11 @@ def _aggregate(visits: pd.DataFrame) -> pd.DataFrame:
 
     runs = Runs.of(pairs, moments, timed)
     leaders = runs.order[runs.starts]
+    once = None
+    if overlapping:
+        once = timed[leaders] & (seconds[leaders] % SECONDS_A_DAY > 0)
     counts = np.zeros(len(leaders))
-    counts[runs.kept] = runs.totals(visits["count"].to_numpy())
+    counts[runs.kept] = runs.totals(visits["count"].to_numpy(), once)
     columns = {"count": counts}
     kept = runs.kept.copy()
     if "rating" in visits:

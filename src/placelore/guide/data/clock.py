@@ -9,13 +9,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from placelore.errors import InputError
-from placelore.guide.data.events import Events
+from placelore.guide.data.events import SECONDS_A_DAY, Events
 from placelore.guide.data.places import Places
 from placelore.inputs.parsing.times import FIRST_YEAR, LAST_YEAR, timezone_at
 from placelore.storage import replace
 
 EPOCH = pd.Timestamp(0).as_unit("s")
-_SECONDS_A_DAY = 86_400
 _ZONE_DIGITS = 2  # Of a degree. Places that agree to these share a look-up.
 
 
@@ -93,14 +92,14 @@ class Clock:
         if not np.any(utc):
             return replace(events, days=days, utc_offsets=None)
         shifts = days - _days_since_1970(np.array(time, "datetime64[s]"))
-        utc_offsets = np.where(utc, np.round(shifts * _SECONDS_A_DAY), np.nan)
+        utc_offsets = np.where(utc, np.round(shifts * SECONDS_A_DAY), np.nan)
         return replace(events, days=days, utc_offsets=utc_offsets.astype(np.float32))
 
     def retimed(self, events: Events) -> Events:
         """The events with the times that were given in UTC made local again, by this clock."""
         if events.days is None or events.utc_offsets is None:
             return events
-        seconds = np.round(events.days * _SECONDS_A_DAY) - np.nan_to_num(events.utc_offsets)
+        seconds = np.round(events.days * SECONDS_A_DAY) - np.nan_to_num(events.utc_offsets)
         given = EPOCH.to_datetime64() + seconds.astype("timedelta64[s]")
         return self.timed(events, given, np.isfinite(events.utc_offsets))
 

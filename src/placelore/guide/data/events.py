@@ -8,6 +8,8 @@ import numpy as np
 from placelore.guide.data.ragged import run_starts
 from placelore.storage import saved
 
+SECONDS_A_DAY = 86_400
+
 # A time is a stray if it is among the first or last hundredth of a log's, and a long gap parts it
 # from the rest. A gap is long if it exceeds all three of the limits below.
 _STRAY_SHARE = 0.01

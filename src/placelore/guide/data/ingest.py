@@ -144,6 +144,7 @@ def _read_log(
 ) -> tuple[pd.DataFrame, Records]:
     """The visits of the tables that the records have not seen, and the records that have."""
     fingerprints = list(records.fingerprints)
+    totals: list[float] = []
     check = RatingCheck(records.rating_scale)
 
     def unseen() -> Iterator[pd.DataFrame]:
@@ -156,11 +157,15 @@ def _read_log(
             if own in fingerprints or same_file:
                 table.report.leave_out(SEEN, table.report.used)
             else:
+                totals.append(frame["count"].sum())
                 yield frame
             if own not in fingerprints:
                 fingerprints.append(own)
 
     log = _all_together(unseen())
+    if len(totals) > 1:
+        shared = round(sum(totals) - log["count"].sum())
+        account.note(reading, "visits", shared, "visits are in several tables, and count once")
     return log, replace(records, fingerprints=fingerprints, rating_scale=check.scale())
 
 
@@ -169,7 +174,7 @@ def _all_together(frames: Iterator[pd.DataFrame]) -> pd.DataFrame:
     leading = list(islice(frames, 2))
     if len(leading) == 1:
         return leading[0]
-    return aggregated(chain(leading, frames))
+    return aggregated(chain(leading, frames), overlapping=True)
 
 
 def _without_removed(log: pd.DataFrame, records: Records, reading: ReadOptions) -> pd.DataFrame:
