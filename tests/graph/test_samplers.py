@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from placelore.graph import relations
-from placelore.graph.walkers import View, merge, merge_distance, route, walker
+from placelore.graph.walkers import GraphView, merge, merge_distance, route, walker
 from placelore.kernels import sampling, walks
 
 NODES, DRAWS = 7, 40_000
@@ -16,8 +16,10 @@ def random_views(seed):
     direct = np.triu(random.random((NODES, NODES)) * (random.random((NODES, NODES)) < 0.5), 1)
     sides = [random.random((NODES, hubs)) * (random.random((NODES, hubs)) < 0.6) for hubs in (3, 5)]
     sides[0][:, 0] += 0.1
-    projected = [View(f"via {i}", sparse.csr_array(side), True) for i, side in enumerate(sides)]
-    return [View("direct", sparse.csr_array(direct + direct.T)), *projected]
+    projected = [
+        GraphView(f"via {i}", sparse.csr_array(side), True) for i, side in enumerate(sides)
+    ]
+    return [GraphView("direct", sparse.csr_array(direct + direct.T)), *projected]
 
 
 def built(views):
@@ -107,7 +109,9 @@ def test_central_nodes_start_more_walks():
     star = np.zeros((12, 12))
     star[0, 1:11] = 1
     plan = relations.WalkPlan(2, 0.1, 3, 15, 10, 1, 5)
-    assert relations.walk_counts([View("", sparse.csr_array(star + star.T))], plan).tolist() == [
+    assert relations.walk_counts(
+        [GraphView("", sparse.csr_array(star + star.T))], plan
+    ).tolist() == [
         5,
         *[1] * 10,
         0,
@@ -151,7 +155,7 @@ def test_the_merge_test_estimates_the_frobenius_distances():
 
 def test_phi_decides_which_graphs_merge():
     direct, projection, _ = random_views(3)
-    views = [direct, projection, View("twin", direct.matrix * 3)]
+    views = [direct, projection, GraphView("twin", direct.matrix * 3)]
     names = {
         phi: [[view.name for view in group] for group in merge(views, phi, 0)[0]]
         for phi in (None, 0.01)

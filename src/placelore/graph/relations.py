@@ -8,7 +8,7 @@ from scipy import sparse
 
 from placelore import runtime
 from placelore.graph.trainer import Relation
-from placelore.graph.walkers import View, degrees, route, walker
+from placelore.graph.walkers import GraphView, degrees, route, walker
 from placelore.kernels import sampling, walks
 
 NOISE_POWER = 0.75
@@ -73,7 +73,7 @@ class WalkPlan:
     max_walks: int
 
 
-def walk_counts(views: Sequence[View], plan: WalkPlan) -> np.ndarray:
+def walk_counts(views: Sequence[GraphView], plan: WalkPlan) -> np.ndarray:
     """How many walks each node starts, by its degree centrality. A node without edges starts none."""
     degree = degrees(views)
     counts = np.clip(
@@ -83,7 +83,7 @@ def walk_counts(views: Sequence[View], plan: WalkPlan) -> np.ndarray:
 
 
 def community(
-    kind: str, views: Sequence[View], plan: WalkPlan, pairs: int, negatives: int
+    kind: str, views: Sequence[GraphView], plan: WalkPlan, pairs: int, negatives: int
 ) -> Relation:
     """Skip-gram on community-aware walks over the merged views.
 
@@ -109,7 +109,7 @@ def community(
 
 
 def negative_pool(
-    views: Sequence[View],
+    views: Sequence[GraphView],
     crossing: sparse.csr_array | None,
     sizes: np.ndarray,
     steps: int,
@@ -137,7 +137,7 @@ class NegativePlan:
 
 def with_walk_negatives(
     relation: Relation,
-    views: Sequence[View],
+    views: Sequence[GraphView],
     crossing: sparse.csr_array | None,
     plan: NegativePlan,
     seed: int,

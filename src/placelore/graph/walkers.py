@@ -20,7 +20,7 @@ def route(matrix: sparse.csr_array) -> Route:
 
 
 @dataclass(frozen=True)
-class View:
+class GraphView:
     """A symmetric graph: ``matrix`` itself, or, if ``projected``, ``matrix @ matrix.T`` without its diagonal."""
 
     name: str
@@ -53,12 +53,12 @@ class View:
         return product / self.total
 
 
-def degrees(views: Sequence[View]) -> np.ndarray:
+def degrees(views: Sequence[GraphView]) -> np.ndarray:
     """Each node's weight in the sum of the views."""
     return np.sum([view.first_hop.sum(axis=1) for view in views], axis=0)
 
 
-def walker(views: Sequence[View]) -> Walker:
+def walker(views: Sequence[GraphView]) -> Walker:
     """A sampler of steps on the sum of the views, each scaled to the same total weight."""
     nodes = views[0].matrix.shape[0]
     direct = sum(
@@ -78,14 +78,14 @@ def walker(views: Sequence[View]) -> Walker:
 
 
 def merge_distance(
-    one: Sequence[View], other: Sequence[View], seed: int = 0, probes: int = _PROBES
+    one: Sequence[GraphView], other: Sequence[GraphView], seed: int = 0, probes: int = _PROBES
 ) -> float:
     """Paul et al., eqs. 6 and 7: the Frobenius distance between two graphs' hub matrices plus that between their
     authority matrices. Both are M² here, scaled to unit norm; ‖A‖² is estimated as the mean of ‖Az‖² over random z.
     """
     vectors = np.random.default_rng(seed).choice([-1.0, 1.0], (one[0].matrix.shape[0], probes))
 
-    def squared(views: Sequence[View]) -> np.ndarray:
+    def squared(views: Sequence[GraphView]) -> np.ndarray:
         once = np.sum([view.times(vectors) for view in views], axis=0)
         twice = np.sum([view.times(once) for view in views], axis=0)
         return twice / np.linalg.norm(twice)
@@ -94,8 +94,8 @@ def merge_distance(
 
 
 def merge(
-    views: Sequence[View], phi: float | None, seed: int
-) -> tuple[list[list[View]], dict[str, float]]:
+    views: Sequence[GraphView], phi: float | None, seed: int
+) -> tuple[list[list[GraphView]], dict[str, float]]:
     """Group graphs by merging the closest pair while its distance is at most ``phi``. Also gives the distances."""
     groups, distances = [[view] for view in views if view.total > 0], {}
     while len(groups) > 1:

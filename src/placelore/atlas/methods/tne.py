@@ -13,7 +13,7 @@ from placelore.errors import InputError
 from placelore.graph import relations
 from placelore.graph.relations import NegativePlan, WalkPlan, context
 from placelore.graph.trainer import Relation, train
-from placelore.graph.walkers import View, merge
+from placelore.graph.walkers import GraphView, merge
 from placelore.linalg import idf, scaled, tf_idf, unit, with_values
 from placelore.settings import MAX_DIM, number
 from placelore.storage import replace
@@ -110,15 +110,15 @@ def information_graph(job: Job, weigh_place_words: bool = True) -> Graphs:
     }
 
 
-def views(graphs: Graphs, kind: str) -> list[View]:
+def views(graphs: Graphs, kind: str) -> list[GraphView]:
     """The graphs over one kind of node: its own, if it has one, and the projection of each bipartite one."""
     found = []
     for (source, target), matrix in graphs.items():
         if source == target == kind:
-            found.append(View("direct", matrix))
+            found.append(GraphView("direct", matrix))
         elif kind in (source, target):
             other, rows = (target, matrix) if source == kind else (source, matrix.T.tocsr())
-            found.append(View(f"via {other}s", rows, projected=True))
+            found.append(GraphView(f"via {other}s", rows, projected=True))
     return found
 
 
@@ -176,7 +176,7 @@ def learn(job: Job, weigh_place_words: bool = True) -> Embedding:
     )
     with runtime.progress("Drawing negatives", 2 * len(KINDS)) as advance:
         for ends, term in _direct(job, _bipartite(graphs)).items():
-            own_projection = [View("", graphs[ends], projected=True)]
+            own_projection = [GraphView("", graphs[ends], projected=True)]
             terms.append(
                 relations.with_walk_negatives(
                     term, own_projection, graphs[ends], negatives, job.seed
