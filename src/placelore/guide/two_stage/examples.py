@@ -1,5 +1,6 @@
-"""What the default method's ranker learns from: visits that are hidden from the sources, and must be found again."""
+"""What the default method's ranker learns from: hidden visits, which it must find again."""
 
+from collections.abc import Callable
 from copy import copy
 from functools import partial
 
@@ -9,7 +10,7 @@ from placelore import runtime
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.two_stage.candidates import LOGGED
 from placelore.guide.two_stage.features import GROUP, Features
-from placelore.guide.two_stage.holdout import Holdout, hide, outing_share
+from placelore.guide.two_stage.holdout import Area, Holdout, hide, outing_share
 from placelore.guide.two_stage.index import Shortlists
 from placelore.guide.two_stage.place_features import Surroundings
 from placelore.guide.two_stage.settings import TwoStageSettings
@@ -18,11 +19,17 @@ from placelore.guide.two_stage.training import Examples
 from placelore.kernels.shortlist import shortlist
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
+Task = Callable[[np.random.Generator], Examples]
+
 _MOST_ROUNDS = 10
-_ROWS = 72  # About how many places an example draws from its shortlist, besides those that were visited.
+_ROWS = 72  # About how many places an example draws from its shortlist, besides the visited ones.
+_HALVING_RANK = 20.0  # A place at this rank is drawn half as often as the first.
 _MOST_ANSWERS = 30
-_LEFT_OUT = 0.05  # If more of the visits are to places that lists leave out, lists of both kinds are trained for.
-_CITY_KM, _STRANGER_KM = 30, (200, 10_000)
+# If more of the visits are to places that lists leave out, lists of both kinds are trained for.
+_LEFT_OUT = 0.05
+_CITY_KM = 30
+_STRANGER_KM = (200, 10_000)
+_NO_DENSITY = 0.01  # What the first stage gives where a person has no places.
 
 
 def training_examples(
@@ -32,60 +39,73 @@ def training_examples(
     settings: TwoStageSettings,
     seed: int,
 ) -> list[Examples]:
-    """Examples from several rounds. Each hides visits of half of the users at most, so the sources lose little."""
-    rng, able = np.random.default_rng(seed), (data.visits.lengths() > 1).nonzero()[0]
+    """Examples with these ``rows`` of features, from several rounds of hiding visits."""
+    able = (data.visits.lengths() > 1).nonzero()[0]
     if len(able) < 2:
         return []
     masks = [data.places.recommendable]
-    masks += [~data.places.homes] * bool(masks[0][data.visits.values].mean() < 1 - _LEFT_OUT)
-    size, chosen, together = (
-        min(len(able) // 2, settings.lessons // len(masks)),
-        [],
-        outing_share(data),
-    )
-    for number in range(int(np.clip(round(settings.lessons / len(masks) / size), 1, _MOST_ROUNDS))):
-        able = able[::-1] if number % 2 else rng.permutation(able)
-        chosen.append(able[:size])
+    if data.places.recommendable[data.visits.values].mean() < 1 - _LEFT_OUT:
+        masks.append(~data.places.homes)
+    rounds = _users_by_round(able, len(masks), settings.lessons, seed)
+    together = outing_share(data)
 
-    def tasks(number: int) -> list[partial[Examples]]:
-        users = chosen[number]
-        holdout = hide(
-            data, np.sort(users), together, settings, np.random.default_rng([seed, number])
-        )
-        features = Features(
-            holdout.data, fit_sources(holdout.data, around, settings, seed), settings
-        )
-        staying = users[~np.isin(users, list(holdout.areas))]
-        groups = [staying[first : first + GROUP] for first in range(0, len(staying), GROUP)]
-        groups += list(
-            np.array(list(holdout.areas), np.int64)[:, None]
-        )  # Each asks about an area of their own.
-        found = [
-            partial(_usual, holdout, features, some, mask) for some in groups for mask in masks
-        ]
-        new = masks[0] & (holdout.data.visitors == 0)
-        pioneers = staying[np.isin(staying, holdout.hidden.owners()[new[holdout.hidden.values]])]
-        found += [
-            partial(_usual, holdout, features, one, new)
-            for one in pioneers[: round(settings.pioneers * size), None]
-        ]
-        if around is not None and any(
-            name.startswith(("category.", "atlas.")) for name in features.names
-        ):
-            strangers = staying[: round(settings.strangers * len(users) * len(masks)), None]
-            found += [partial(_stranger, holdout, features, one, masks[0]) for one in strangers]
-        return found if features.rows == rows else []  # A round may have hidden every time.
+    def tasks_of(number: int) -> list[Task]:
+        users = rounds[number]
+        rng = np.random.default_rng([seed, number])
+        holdout = hide(data, np.sort(users), together, settings, rng)
+        sources = fit_sources(holdout.data, around, settings, seed)
+        features = Features(holdout.data, sources, settings)
+        if features.rows != rows:  # The round has hidden every visit that has a time.
+            return []
+        return _tasks(holdout, features, users, masks)
 
     runtime.say("Learning from hidden visits...")
-    # A large log has few rounds, each of which keeps the threads busy by itself.
-    work = [
-        task
-        for some in (runtime.parallel if len(chosen) > 2 else map)(tasks, range(len(chosen)))
-        for task in some
-    ]
+    if len(rounds) > 2:
+        by_round = runtime.parallel(tasks_of, range(len(rounds)))
+    else:
+        # A large log has few rounds, each of which keeps the threads busy by itself.
+        by_round = [tasks_of(number) for number in range(len(rounds))]
+    tasks = [task for some in by_round for task in some]
     return runtime.parallel(
-        lambda at: work[at](np.random.default_rng([seed, at, 1])), range(len(work))
+        lambda at: tasks[at](np.random.default_rng([seed, at, 1])), range(len(tasks))
     )
+
+
+def _users_by_round(able: np.ndarray, lists_each: int, wanted: int, seed: int) -> list[np.ndarray]:
+    """Whose visits each round hides: half of the users at most, so that the sources lose little."""
+    rng = np.random.default_rng(seed)
+    size = min(len(able) // 2, wanted // lists_each)
+    count = int(np.clip(round(wanted / lists_each / size), 1, _MOST_ROUNDS))
+    rounds = []
+    for number in range(count):
+        # Every second round takes those whom the one before left out.
+        able = able[::-1] if number % 2 else rng.permutation(able)
+        rounds.append(able[:size])
+    return rounds
+
+
+def _tasks(
+    holdout: Holdout, features: Features, users: np.ndarray, masks: list[np.ndarray]
+) -> list[Task]:
+    """The questions of one round. The first mask is of the places worth recommending."""
+    settings = features.settings
+    usual = partial(_usual, holdout, features)
+    staying = users[~np.isin(users, list(holdout.areas))]
+    groups = [staying[first : first + GROUP] for first in range(0, len(staying), GROUP)]
+    # Each traveller asks about an area of their own.
+    groups += [np.array([traveller], np.int64) for traveller in holdout.areas]
+    tasks: list[Task] = [partial(usual, group, mask) for group in groups for mask in masks]
+
+    unvisited = masks[0] & (holdout.data.visitors == 0)
+    first_visitors = holdout.hidden.owners()[unvisited[holdout.hidden.values]]
+    pioneers = staying[np.isin(staying, first_visitors)][: round(settings.pioneers * len(users))]
+    tasks += [partial(usual, np.array([user]), unvisited) for user in pioneers]
+
+    has_kinds = any(name.startswith(("category.", "atlas.")) for name in features.names)
+    if has_kinds and features.sources.nearby is not None:
+        strangers = staying[: round(settings.strangers * len(users) * len(masks))]
+        tasks += [partial(_stranger, holdout, features, user, masks[0]) for user in strangers]
+    return tasks
 
 
 def _usual(
@@ -95,53 +115,58 @@ def _usual(
     allowed: np.ndarray,
     rng: np.random.Generator,
 ) -> Examples:
-    if area := holdout.areas.get(int(users[0])):
-        allowed = allowed & (holdout.data.places.points @ area[0] >= area[1])
-    people = list(map(holdout.data.person, users.tolist()))
-    return _drawn(holdout, users, features.describe(people, allowed, 0, shortlist)[1], rng)
+    area = holdout.areas.get(int(users[0]))
+    if area is not None:
+        allowed = allowed & area.holds(holdout.data.places.points)
+    people = [holdout.data.person(user) for user in users.tolist()]
+    _, found = features.describe(people, allowed, 0, shortlist)
+    return _drawn(holdout, users, found, rng)
 
 
 def _stranger(
-    holdout: Holdout,
-    features: Features,
-    users: np.ndarray,
-    allowed: np.ndarray,
-    rng: np.random.Generator,
+    holdout: Holdout, features: Features, user: int, allowed: np.ndarray, rng: np.random.Generator
 ) -> Examples:
-    """A user as if their known places were in a far city, so that only the kinds of those tell anything."""
-    points, person = holdout.data.places.points, Person.nobody(hints=holdout.data.visits[users[0]])
-    allowed = allowed & (
-        points @ points[holdout.hidden[users[0]][0]] >= np.cos(_CITY_KM / EARTH_RADIUS_KM)
-    )
-    apart = copy(features)
-    apart.index = features.index._replace(
-        nearby=(features.index.nearby[0][:, :0], features.index.nearby[1][:, :0])
-    )
-    found, km = (
-        apart.describe([person], allowed, 0, shortlist)[1],
-        np.exp(rng.uniform(*np.log(_STRANGER_KM))),
-    )
-    for at, name in enumerate(LOGGED):
-        if name.endswith(("km", "nearest", "centre")):
-            found.table[:, at] = np.log({"near.nearest": km**2, "near.centre": km}.get(name, 0.01))
-    return _drawn(holdout, users, found, rng)
+    """A user as if their known places were in a far city, so that only their kinds tell anything."""
+    points = holdout.data.places.points
+    city = Area(points[holdout.hidden[user][0]], np.cos(_CITY_KM / EARTH_RADIUS_KM))
+    neighbours, closeness = features.index.nearby
+    no_neighbours = copy(features)
+    no_neighbours.index = features.index._replace(nearby=(neighbours[:, :0], closeness[:, :0]))
+    person = Person.nobody(hints=holdout.data.visits[user])
+    _, found = no_neighbours.describe([person], allowed & city.holds(points), 0, shortlist)
+
+    km = np.exp(rng.uniform(*np.log(_STRANGER_KM)))
+    for row, name in enumerate(LOGGED):
+        if name == "near.nearest":
+            found.table[:, row] = np.log(km**2)
+        elif name == "near.centre":
+            found.table[:, row] = np.log(km)
+        elif name.endswith("km"):
+            found.table[:, row] = np.log(_NO_DENSITY)
+    return _drawn(holdout, np.array([user]), found, rng)
 
 
 def _drawn(
     holdout: Holdout, users: np.ndarray, found: Shortlists, rng: np.random.Generator
 ) -> Examples:
-    """Samples of the shortlists that hold a hidden visit, and something else. Their tops are drawn from most."""
-    (hidden, lengths), rows = (
-        holdout.hidden.gather(users),
-        np.arange(len(users)) * holdout.data.n_places,
-    )
+    """Samples of the shortlists that hold a hidden visit and something else."""
     ranks = np.arange(found.places.shape[1])
     listed = ranks < found.sizes[:, None]
-    visited = np.isin(found.places + rows[:, None], hidden + rows.repeat(lengths)) & listed
-    answers, chance = visited.sum(axis=1, keepdims=True), listed / (ranks + 20.0)
+    hidden, lengths = holdout.hidden.gather(users)
+    shifts = np.arange(len(users)) * holdout.data.n_places  # They keep the users' places apart.
+    visited = listed & np.isin(found.places + shifts[:, None], hidden + shifts.repeat(lengths))
+    answers = visited.sum(axis=1)
+    useful = (answers > 0) & (answers < found.sizes)
+
+    # The top of a list is drawn from most, since its order is what people see.
+    chance = listed / (ranks + _HALVING_RANK)
     chance *= _ROWS / chance.sum(axis=1, keepdims=True).clip(1e-9)
-    chance = np.where(visited, _MOST_ANSWERS / answers.clip(1), chance).clip(max=1)
-    useful = (answers[:, 0] > 0) & (answers[:, 0] < found.sizes)
+    chance = np.where(visited, _MOST_ANSWERS / answers[:, None].clip(1), chance).clip(max=1)
     drawn = (rng.random(chance.shape) < chance) & useful[:, None]
-    table, stands_for = found.table.mT[drawn], (1 / chance[drawn]).astype(np.float32)
-    return Examples(users[useful], drawn.sum(axis=1)[useful], table, visited[drawn], stands_for)
+    return Examples(
+        users=users[useful],
+        lengths=drawn.sum(axis=1)[useful],
+        table=found.table.mT[drawn],
+        visited=visited[drawn],
+        stands_for=(1 / chance[drawn]).astype(np.float32),
+    )

@@ -1,6 +1,7 @@
 """Hiding visits from the default method's sources, in the ways that queries come."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,19 +13,35 @@ from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.metrics import splits
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
-_OUTING_KM = (0.5, 100)
-_BLOCK_KM, _BLOCKS_A_DISTRICT = 0.2, 16
-_MOST_TOGETHER = 0.8
+_HIDDEN_SHARES = (0.15, 0.35)  # The least and the most of a user's places.
 _MOST_KNOWN = 5  # Of a newcomer's places.
+_OUTING_KM = (0.5, 100)
+_BLOCK_KM = 0.2
+_DISTRICT_KM = 16 * _BLOCK_KM
+_MOST_TOGETHER = 0.8
+_TRIP_SAMPLE = 50  # Of a traveller's places.
+_TRIP_SHARES = (0.2, 0.6)  # A trip's radius, over its distance from the person's other places.
+_WIDEST_TRIP_KM = 50
+_NEAREST_TRIP_KM = 0.1
+
+
+class Area(NamedTuple):
+    """A disc on the unit sphere."""
+
+    centre: np.ndarray
+    least_cosine: float
+
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        return points @ self.centre >= self.least_cosine
 
 
 @dataclass(frozen=True)
 class Holdout:
-    """A log with some visits hidden. A traveller's are those within an area: its centre, and the least cosine to it."""
+    """A log with some visits hidden."""
 
     data: Interactions
     hidden: Rows
-    areas: dict[int, tuple[np.ndarray, float]]
+    areas: dict[int, Area]  # For each traveller, where their hidden visits are.
 
 
 def hide(
@@ -34,75 +51,88 @@ def hide(
     settings: TwoStageSettings,
     rng: np.random.Generator,
 ) -> Holdout:
-    """Hide the latest places of each of these users. ``together`` is the log's :func:`outing_share`.
+    """Hide the latest places of each of these users. ``together`` is the log's ``outing_share``.
 
-    Newcomers also keep only a few of the others, or only their friends. Travellers lose one whole area instead.
+    Newcomers also keep only a few of the others, or only their friends. Travellers lose one whole
+    area instead.
     """
-    events, firsts = data.events, data.events.firsts
+    events = data.events
     pairs, lengths = data.visits.positions(users)
     owners = np.arange(len(users)).repeat(lengths)
     if events.days is None:
         days = _outings(owners, data.places.points[data.visits.values[pairs]], together, rng)
     else:
-        days = events.days[firsts[pairs]]
+        days = events.days[events.firsts[pairs]]
+
+    # Everyone loses a share of their latest places, and at least the last of several.
     position = splits.positions(owners, rng, days)
-    held = splits.last_share(owners, position, rng.uniform(0.15, 0.35, len(users))[owners])
+    shares = rng.uniform(*_HIDDEN_SHARES, len(users))
+    held = splits.last_share(owners, position, shares[owners])
     held |= (position == lengths[owners] - 1) & (position > 0)
 
-    role, known = rng.random(len(users)), rng.integers(0, _MOST_KNOWN + 1, len(users))
+    # A newcomer tells of a few places, and of at least one if they have no friends.
+    role = rng.random(len(users))
+    known = rng.integers(0, _MOST_KNOWN + 1, len(users))
     known = np.maximum(known, data.friends.lengths()[users] == 0)
-    untold = (role[owners] < settings.newcomers) & (
-        splits.positions(owners, rng, held * 1.0) >= known[owners]
-    )
+    telling_order = splits.positions(owners, rng, held.astype(float))
+    untold = (role[owners] < settings.newcomers) & (telling_order >= known[owners])
     held |= untold & (known[owners] == 0)  # With nothing known, no answer is too easy.
-    areas, starts = {}, lengths.cumsum() - lengths
-    for at in (role > 1 - settings.travellers).nonzero()[0]:
-        points = data.places.points[data.visits[users[at]]]
-        if trip := _trip(points, rng):
-            areas[int(users[at])] = trip
-            held[starts[at] : starts[at] + len(points)] = points @ trip[0] >= trip[1]
 
-    hidden, dropped = np.zeros((2, len(firsts)), bool)
-    hidden[pairs[held]] = dropped[pairs[untold]] = True
+    areas = {}
+    starts = lengths.cumsum() - lengths
+    for traveller in np.flatnonzero(role > 1 - settings.travellers):
+        points = data.places.points[data.visits[users[traveller]]]
+        area = _trip(points, rng)
+        if area is not None:
+            areas[int(users[traveller])] = area
+            held[starts[traveller] : starts[traveller] + len(points)] = area.holds(points)
+
+    hidden = np.zeros(len(events.firsts), bool)
+    hidden[pairs[held]] = True
+    dropped = np.zeros(len(events.firsts), bool)
+    dropped[pairs[untold]] = True
     gone = events.spread(hidden)
-    keep = ~gone
-    if events.days is not None:
-        keep = splits.before_cut(
-            events.users, np.where(np.isin(events.users, list(areas)), np.nan, events.days), gone
-        )
+    if events.days is None:
+        keep = ~gone
+    else:
+        # All that a person did after their first hidden visit goes too, unless they travel.
+        travelling = np.isin(events.users, list(areas))
+        keep = splits.before_cut(events.users, np.where(travelling, np.nan, events.days), gone)
     answers = Rows.of(data.visits.owners()[hidden], data.visits.values[hidden], data.n_users)
     return Holdout(data.only(keep & ~events.spread(dropped)), answers, areas)
 
 
 def outing_share(data: Interactions) -> float:
-    """In a log without times, the share of visits that are taken to be made together with their neighbours.
+    """In a log without times, the share of visits taken to be made together with their neighbours.
 
-    It is how much more often than by chance two of a person's places in one district are in one block. That is
-    common among check-ins, and rare among reviews.
+    It is how much more often than by chance two of a person's places in one district are in one
+    block. That is common among check-ins, and rare among reviews.
     """
     if data.events.days is not None:
         return 0.0
     located = data.places.located[data.visits.values]
-    users, places = (
-        data.visits.owners()[located].astype(np.int64) << 32,
-        data.visits.values[located],
-    )
+    places = data.visits.values[located]
+    user_keys = data.visits.owners()[located].astype(np.int64) << 32
+    block = pd.factorize(cubes(data.places.points, _BLOCK_KM))[0][places]
+    district = pd.factorize(cubes(data.places.points, _DISTRICT_KM))[0][places]
 
-    def others(keys: np.ndarray) -> np.ndarray:
-        codes = pd.factorize(keys)[0]
-        return np.bincount(codes)[codes] - 1
+    # For each visit: the same person's other visits nearby, and other people's to other places.
+    own_in_block = _others_alike(user_keys | block)
+    own_in_district = _others_alike(user_keys | district)
+    to_same_place = _others_alike(places)
+    theirs_in_block = _others_alike(block) - to_same_place - own_in_block
+    theirs_in_district = _others_alike(district) - to_same_place - own_in_district
 
-    sides = _BLOCK_KM, _BLOCK_KM * _BLOCKS_A_DISTRICT
-    block, district = (pd.factorize(cubes(data.places.points, km))[0][places] for km in sides)
-    next_door, around, here = others(users | block), others(users | district), others(places)
-    chance = (
-        (others(block) - here - next_door)
-        / (others(district) - here - around).clip(1)
-        * (around > 0)
-    )
-    return float(
-        np.clip((next_door / around.clip(1)).sum() / (chance.sum() + 1) - 1, 0, _MOST_TOGETHER)
-    )
+    observed = own_in_block / own_in_district.clip(1)
+    by_chance = np.where(own_in_district > 0, theirs_in_block / theirs_in_district.clip(1), 0)
+    excess = observed.sum() / (by_chance.sum() + 1) - 1
+    return float(np.clip(excess, 0, _MOST_TOGETHER))
+
+
+def _others_alike(keys: np.ndarray) -> np.ndarray:
+    """How many other elements equal each one."""
+    codes, _ = pd.factorize(keys)
+    return np.bincount(codes)[codes] - 1
 
 
 def _outings(
@@ -110,24 +140,28 @@ def _outings(
 ) -> np.ndarray:
     """Made-up days for visits that have none. Many of a user's visits to one area share a day.
 
-    Places next to each other are often visited on one outing, and so fall on one side of any real date. Hiding visits
-    one by one would teach the ranker to trust the place next door too much.
+    Places next to each other are often visited on one outing, and so fall on one side of any real
+    date. Hiding visits one by one would teach the ranker to trust the place next door too much.
     """
-    km = np.exp(rng.uniform(np.log(_OUTING_KM[0]), np.log(_OUTING_KM[1]), owners[-1] + 1))[
-        owners, None
-    ]
+    least, most = _OUTING_KM
+    outing_km = np.exp(rng.uniform(np.log(least), np.log(most), owners[-1] + 1))
     together = points.any(axis=1) & (rng.random(len(owners)) < share)
-    shared = scatter(cubes(points, km) + owners * 1_000_003, int(rng.integers(2**32)))
-    return np.where(together, shared, rng.random(len(owners)))
+    outings = cubes(points, outing_km[owners, None]) + owners * 1_000_003  # Apart for each user.
+    shared_days = scatter(outings, int(rng.integers(2**32)))
+    return np.where(together, shared_days, rng.random(len(owners)))
 
 
-def _trip(points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float] | None:
-    """An area round one of a person's outlying places, well short of where most of the others are."""
+def _trip(points: np.ndarray, rng: np.random.Generator) -> Area | None:
+    """An area round one of a person's outlying places, well short of most of the others."""
     points = points[points.any(axis=1)]
     if len(points) < 3:
         return None
-    some = points[rng.permutation(len(points))[:50]]
-    km = np.median(np.linalg.norm(some[:, None] - some, axis=2), axis=1) * EARTH_RADIUS_KM
-    pick = np.argsort(-km, kind="stable")[rng.integers(len(some) // 4 + 1)]
-    radius = min(km[pick] * rng.uniform(0.2, 0.6), 50) / EARTH_RADIUS_KM
-    return (some[pick], 1 - radius**2 / 2) if km[pick] > 0.1 else None
+    sample = points[rng.permutation(len(points))[:_TRIP_SAMPLE]]
+    apart = np.linalg.norm(sample[:, None] - sample, axis=2)
+    typical_km = np.median(apart, axis=1) * EARTH_RADIUS_KM
+    outermost_first = np.argsort(-typical_km, kind="stable")
+    goal = outermost_first[rng.integers(len(sample) // 4 + 1)]
+    radius_km = min(typical_km[goal] * rng.uniform(*_TRIP_SHARES), _WIDEST_TRIP_KM)
+    if typical_km[goal] <= _NEAREST_TRIP_KM:
+        return None
+    return Area(sample[goal], 1 - (radius_km / EARTH_RADIUS_KM) ** 2 / 2)

@@ -1,6 +1,6 @@
 """The default method: candidates from several sources, put in order by a learned ranker."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.data.ragged import Rows, ranked, scatter
 from placelore.guide.methods.base import Moments, Ranking, Recommender, Run
 from placelore.guide.two_stage.exposure import handicaps
-from placelore.guide.two_stage.features import GROUP, Features
+from placelore.guide.two_stage.features import GROUP, Features, source_of
 from placelore.guide.two_stage.groups import recency
 from placelore.guide.two_stage.index import Sources
 from placelore.guide.two_stage.next_visit.features import NextFeatures
@@ -21,11 +21,15 @@ from placelore.guide.two_stage.ranker import Ranker
 from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.storage import replace, saved
 
-# Where learning starts, and all that a log too small to learn from gets.
+# The weights that learning starts from. A log that is too small to learn from keeps them.
 START = {
-    "rough.sum": 0.7, "place.visitors": 0.3, "near.within_0.5km": 0.1, "near.within_3km": 0.1, "category.lift": 0.4,
+    "rough.sum": 0.7,
+    "place.visitors": 0.3,
+    "near.within_0.5km": 0.1,
+    "near.within_3km": 0.1,
+    "category.lift": 0.4,
     "times.alike": 0.1,
-}  # fmt: skip
+}
 # The features behind each kind of reason, by how their names start.
 _BEHIND = {
     "alike": (
@@ -50,7 +54,9 @@ _BEHIND = {
     "category": ("category.seen", "category.lift"),
     "popular": ("place.",),
 }
-_SAMPLE, _SAMPLE_DEPTH = 400, 50  # The lists in which exposure is measured.
+# Exposure is measured in so many lists of this length.
+_SAMPLE = 400
+_SAMPLE_DEPTH = 50
 _OWN_FIT = 0.3  # Revisits go by their count and recency, and then by their rough score.
 
 
@@ -65,12 +71,14 @@ class TwoStage(Recommender):
     routines: Routines | None = None  # These two need visits with dates.
     next_ranker: Ranker | None = None
 
-    name, Settings, studies = "default", TwoStageSettings, ("quick", "share")
+    name = "default"
+    Settings = TwoStageSettings
+    studies = ("quick", "share")
     components = ("ranker", "alike", "peers", "taste")
 
     @classmethod
     def fit(cls, data: Interactions, settings: TwoStageSettings, run: Run) -> Self:
-        """Fit the sources to the whole log, and train the ranker on visits that are hidden from copies of them."""
+        """Fit the sources to the whole log, and the ranker to visits hidden from copies of them."""
         from placelore.guide.two_stage.examples import training_examples
         from placelore.guide.two_stage.place_features import surroundings
         from placelore.guide.two_stage.sources import fit_sources
@@ -79,68 +87,71 @@ class TwoStage(Recommender):
         around = surroundings(data, settings)
         features = Features(data, fit_sources(data, around, settings, run.seed), settings)
         trains = settings.epochs > 0 and "ranker" not in run.omit
-        examples = (
-            training_examples(data, around, features.rows, settings, run.seed) if trains else []
-        )
+        examples = []
+        if trains:
+            examples = training_examples(data, around, features.rows, settings, run.seed)
+
         runtime.say("Training the ranker...")
-        shown = {
-            name: features.rows.index(name)
-            for name in features.names
-            if _source(name) not in run.omit
-        }
+        names = [name for name in features.names if source_of(name) not in run.omit]
+        columns = {name: features.rows.index(name) for name in names}
         ranker, epochs = train_ranker(
-            examples, shown, START, settings.for_users(data.n_users), run.seed
+            examples, columns, START, settings.for_users(data.n_users), run.seed
         )
         if trains and not epochs:
             runtime.say(
-                "The log is too small to tune the ranker on, so it weighs the evidence in a fixed way."
+                "The log is too small to tune the ranker on, so it weighs the evidence in a fixed"
+                " way."
             )
-        count = sum(len(one.users) for one in examples)
         model = cls(
-            data, settings, features.sources, ranker, count, epochs, len(data.visits.values)
+            data,
+            settings,
+            features.sources,
+            ranker,
+            examples=sum(len(part.users) for part in examples),
+            epochs=epochs,
+            pairs=len(data.visits.values),
         )
-        del examples, features
-        return model._with_handicaps()._with_routines(
-            None if "next" in run.omit else run.seed, trains
-        )
+        del examples, features  # They are large, and the next visit has examples of its own.
+        next_seed = None if "next" in run.omit else run.seed
+        return model._with_handicaps()._with_routines(next_seed, trains)
 
     def _with_handicaps(self) -> Self:
-        data, plain = self.data, replace(self, handicaps=None)
+        data = self.data
         users = (data.visits.lengths() > 0).nonzero()[0]
-        people = list(map(data.person, users[ranked(scatter(users), _SAMPLE)].tolist()))
-        lists = plain.best(people, data.places.recommendable, _SAMPLE_DEPTH, False)
+        sample = users[ranked(scatter(users), _SAMPLE)]
+        people = [data.person(user) for user in sample.tolist()]
+        plain = replace(self, handicaps=None)
+        lists = plain.best(people, data.places.recommendable, _SAMPLE_DEPTH, revisits=False)
         return replace(self, handicaps=handicaps(lists, data.n_places, self.settings.exposure))
 
     def _with_routines(self, seed: int | None, trains: bool = True) -> Self:
         """With the routines of its data and, if there is a seed, a ranker of next visits."""
         if self.data.clock is None:
             return replace(self, routines=None, next_ranker=None)
-        routines, ranker = fit_routines(self.data, self.settings), self.next_ranker
+        routines = fit_routines(self.data, self.settings)
+        ranker = self.next_ranker
         if ranker is None and seed is not None:
             from placelore.guide.two_stage.next_visit.training import train_next
 
             runtime.say("Learning where people go next...")
-            ranker = train_next(
-                self.data,
-                routines,
-                self.settings if trains else replace(self.settings, epochs=0),
-                seed,
-            )
+            settings = self.settings if trains else replace(self.settings, epochs=0)
+            ranker = train_next(self.data, routines, settings, seed)
         return replace(self, routines=routines, next_ranker=ranker)
 
     def refreshed(
         self, data: Interactions, users: np.ndarray, places: np.ndarray, run: Run
     ) -> Self:
-        """Fit the sources again and keep the rankers, unless the log has doubled, or has other kinds of feature."""
+        """Fit the sources again. Keep the rankers, unless the log has doubled or changed in kind."""
         from placelore.guide.two_stage.place_features import surroundings
         from placelore.guide.two_stage.sources import fit_sources
 
         sources = fit_sources(data, surroundings(data, self.settings), self.settings, run.seed)
         kept = replace(self, data=data, sources=sources)
-        now, before = (
-            {*map(_source, names)} - {"worth"} for names in (kept.features.names, self.ranker.names)
+        same_kinds = _kinds_of_evidence(kept.features.names) == _kinds_of_evidence(
+            self.ranker.names
         )
-        if now == before and self.epochs and len(data.visits.values) < 2 * self.pairs:
+        doubled = len(data.visits.values) >= 2 * self.pairs
+        if same_kinds and self.epochs and not doubled:
             return kept._with_handicaps()._with_routines(run.seed)
         return self.fit(data, self.settings, run)
 
@@ -148,19 +159,25 @@ class TwoStage(Recommender):
         """A place without visits scores as it would have in training."""
         from placelore.guide.two_stage.place_features import place_features, surroundings
 
-        old, first = self.sources, self.data.n_places
-        more = (0, data.n_places - first)
-        alike = (
-            Rows(np.pad(old.alike.offsets, more, mode="edge"), old.alike.values),
-            old.alike_weights,
+        old = self.sources
+        at_end = (0, data.n_places - self.data.n_places)
+        links = Rows(np.pad(old.alike.offsets, at_end, mode="edge"), old.alike.values)
+        around = surroundings(data, self.settings)
+        nearby, nearby_weights, features = place_features(
+            data, links, old.alike_weights, around, self.settings
         )
-        features = place_features(data, *alike, surroundings(data, self.settings), self.settings)
-        kept = None if self.handicaps is None else np.pad(self.handicaps, more)
-        masks = (np.pad(mask, more) for mask in (old.leads, old.shared))
-        sources = Sources(
-            *alike, *features, old.users, np.pad(old.places, (more, (0, 0))), old.gram, *masks
+        sources = replace(
+            old,
+            alike=links,
+            nearby=nearby,
+            nearby_weights=nearby_weights,
+            place_features=features,
+            places=np.pad(old.places, (at_end, (0, 0))),
+            leads=np.pad(old.leads, at_end),
+            shared=np.pad(old.shared, at_end),
         )
-        return replace(self, data=data, sources=sources, handicaps=kept)._with_routines(None)
+        penalties = None if self.handicaps is None else np.pad(self.handicaps, at_end)
+        return replace(self, data=data, sources=sources, handicaps=penalties)._with_routines(None)
 
     @property
     def tuning(self) -> dict[str, Any]:
@@ -175,52 +192,43 @@ class TwoStage(Recommender):
 
     @cached_property
     def _inputs(self) -> np.ndarray:
+        """The rows of a shortlist's table that the ranker takes, in its order."""
         return np.array([self.features.rows.index(name) for name in self.ranker.names])
 
     def best(
         self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool
     ) -> list[Ranking]:
-        features, first_stage = self.features, self.features.first_stage(len(people))
+        features = self.features
+        first_stage = features.first_stage(len(people))
 
         def rank(some: Sequence[Person]) -> list[Ranking]:
             group, found = features.describe(some, allowed, count, first_stage)
-            scores, lists = self.ranker(found.table.take(self._inputs, axis=1)).astype(float), []
-            for row, (person, size) in enumerate(zip(some, found.sizes.tolist(), strict=True)):
-                places, values = found.places[row, :size], scores[row, :size]
-                values = self._adjusted(person, places[: len(values)], values)
-                if size > len(values):  # The rest follow the shortlist, in rough order.
-                    values = np.append(
-                        values,
-                        values.min() - np.log1p(np.arange(1, size - len(values) + 1) / len(values)),
-                    )
+            all_scores = self.ranker(found.table.take(self._inputs, axis=1)).astype(float)
+            lists = []
+            for row, person in enumerate(some):
+                places = found.places[row, : found.sizes[row]]
+                scores = all_scores[row, : len(places)]
+                scores = self._adjusted(person, places[: len(scores)], scores)
+                scores = _with_tail(scores, len(places))
                 if revisits:
-                    again, fit = (
-                        allowed[person.places],
-                        found.own_fit[group.offsets[row] :][: len(person.places)],
-                    )
-                    habits = (
-                        (values.max() if size else 0)
-                        + np.log(person.counts * recency(person.ages))
-                        + _OWN_FIT * fit
-                    )
-                    places, values = (
-                        np.append(places, person.places[again]),
-                        np.append(values, habits[again]),
-                    )
-                chosen = ranked(values, count)
-                lists.append((places[chosen], values[chosen]))
+                    start = group.offsets[row]
+                    own_fit = found.own_fit[start : start + len(person.places)]
+                    places, scores = _with_revisits(person, own_fit, allowed, places, scores)
+                chosen = ranked(scores, count)
+                lists.append((places[chosen], scores[chosen]))
             return lists
 
         groups = [people[first : first + GROUP] for first in range(0, len(people), GROUP)]
         return [one for lists in runtime.parallel(rank, groups) for one in lists]
 
     def _adjusted(self, person: Person, places: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """The ranker's scores, for the hour; and so that lists differ from each other, and vary within themselves."""
+        """Suit the ranker's scores to the hour, and hold back the commonest and repeated places."""
         if person.when is not None and self.routines is not None:
             scores = scores + self.routines.suited(places, np.array(person.when))
         if person.everything:
             return scores
-        scores = scores if self.handicaps is None else scores - self.handicaps[places]
+        if self.handicaps is not None:
+            scores = scores - self.handicaps[places]
         return scores - self.data.places.repeats(
             places, scores, self.settings.same_name, self.settings.same_category
         )
@@ -238,29 +246,46 @@ class TwoStage(Recommender):
     def influences(
         self, person: Person, allowed: np.ndarray, places: np.ndarray
     ) -> dict[str, np.ndarray]:
-        """How far each score would fall if one kind of evidence were as weak as for the shortlist's weakest tenth.
+        """How far each score would fall if one kind of evidence were weak.
 
-        For a place that is not on the shortlist, every kind counts alike.
+        Weak is as for the shortlist's weakest tenth. For a place that is not on the shortlist,
+        every kind counts alike.
         """
-        found, names = (
-            self.features.describe([person], allowed, 0, self.features.first_stage(1))[1],
-            self.ranker.names,
-        )
-        table, falls = (
-            found.table[0, self._inputs, : found.sizes[0]],
-            np.ones((len(_BEHIND), len(places))),
-        )
-        asked, listed = (places[:, None] == found.places[0, : found.sizes[0]]).nonzero()
+        _, found = self.features.describe([person], allowed, 0, self.features.first_stage(1))
+        size = found.sizes[0]
+        table = found.table[0, self._inputs, :size]
+        falls = np.ones((len(_BEHIND), len(places)))
+        asked, listed = (places[:, None] == found.places[0, :size]).nonzero()
         if len(asked):
+            names = self.ranker.names
             low, high = np.quantile(table, [0.1, 0.9], axis=1).astype(np.float32)
-            weak = np.where(np.array(names) == "near.nearest", high, low)[:, None]
-            behind = np.array(
-                [[name.startswith(starts) for name in names] for starts in ((), *_BEHIND.values())]
-            )
-            scores = self.ranker(np.where(behind[:, :, None], weak, table[:, listed]))
+            weak = np.where(np.array(names) == "near.nearest", high, low)
+            # The first row weakens nothing, and each further row one kind of evidence.
+            prefixes = [(), *_BEHIND.values()]
+            weakened = np.array([[name.startswith(one) for name in names] for one in prefixes])
+            scores = self.ranker(np.where(weakened[:, :, None], weak[:, None], table[:, listed]))
             falls[:, asked] = scores[0] - scores[1:]
         return dict(zip(_BEHIND, falls, strict=True))
 
 
-def _source(feature: str) -> str:
-    return feature.split(".")[0]
+def _kinds_of_evidence(features: Iterable[str]) -> set[str]:
+    """Whether some visited place is left out of lists does not change the kind of a log."""
+    return {source_of(name) for name in features} - {"worth"}
+
+
+def _with_tail(scores: np.ndarray, length: int) -> np.ndarray:
+    """Add falling scores for the places beyond the shortlist, which follow in rough order."""
+    if length == len(scores):
+        return scores
+    further = np.arange(1, length - len(scores) + 1)
+    return np.append(scores, scores.min() - np.log1p(further / len(scores)))
+
+
+def _with_revisits(
+    person: Person, own_fit: np.ndarray, allowed: np.ndarray, places: np.ndarray, scores: np.ndarray
+) -> Ranking:
+    """Add the person's own places. One latest visit scores about as much as the best new place."""
+    best = scores.max() if len(scores) else 0
+    habits = best + np.log(person.counts * recency(person.ages)) + _OWN_FIT * own_fit
+    again = allowed[person.places]
+    return np.append(places, person.places[again]), np.append(scores, habits[again])

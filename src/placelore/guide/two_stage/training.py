@@ -1,4 +1,7 @@
-"""Training a ranker: a softmax over each example's shortlist."""
+"""Training a ranker: a softmax over each example's shortlist.
+
+loss = −Σ over the examples, Σ over their h visited places, of log softmax(score) / √h
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,11 +18,13 @@ from placelore.kernels.network import HIGH, LOW
 from placelore.kernels.simd import LANES
 
 _FEWEST_EXAMPLES = 40
-_ENOUGH_EXAMPLES = (
-    5000  # With fewer, the networks can learn them by heart, so the number of epochs is tuned.
-)
+# With fewer examples, the networks can learn them by heart, so the number of epochs is tuned.
+_ENOUGH_EXAMPLES = 5000
+_CHECKING_SHARE = 0.2  # Of the users, whose examples judge that tuning.
 _BATCH = 32
 _SAMPLE = 50_000  # Rows, for the features' means and scales.
+_LEAST_SCALE = 0.02
+_UNTRAINED_SCALE = 4.0  # For features whose spread is not known.
 
 
 @dataclass(frozen=True)
@@ -33,33 +38,34 @@ class Examples:
     stands_for: np.ndarray  # How many of the shortlist's places each row was drawn for.
 
 
+def _padded_width(features: int) -> int:
+    """The kernel takes rows that are a whole number of lanes wide."""
+    return features + -features % LANES
+
+
 class TrainingSet:
-    """Examples in flat arrays. One weighs as the root of its visits, so that no user rules."""
+    """Examples in flat arrays. Each weighs as the root of its visits, so that no user rules."""
 
     def __init__(self, parts: Sequence[Examples], columns: list[int]) -> None:
-        starts = np.cumsum([0, *(len(one.table) for one in parts)])
-        sample = np.concatenate(
-            [one.table[:: 1 + starts[-1] // _SAMPLE, columns] for one in parts], dtype=float
-        )
-        self.mean, self.scale = (
-            sample.mean(axis=0).astype(np.float32),
-            (sample.std(axis=0) + 0.02).astype(np.float32),
-        )
-        table = np.zeros((starts[-1], -(-len(columns) // LANES) * LANES), np.float32)
+        starts = np.cumsum([0, *(len(part.table) for part in parts)])
+        step = 1 + starts[-1] // _SAMPLE
+        sample = np.concatenate([part.table[::step, columns] for part in parts], dtype=float)
+        self.mean = sample.mean(axis=0).astype(np.float32)
+        self.scale = (sample.std(axis=0) + _LEAST_SCALE).astype(np.float32)
+        table = np.zeros((starts[-1], _padded_width(len(columns))), np.float32)
 
         def fill(at: int) -> None:
             rows = standardised(parts[at].table.take(columns, axis=1), self.mean, self.scale)
             table[starts[at] : starts[at + 1], : len(columns)] = rows
 
         runtime.parallel(fill, range(len(parts)))
-        lengths = np.concatenate([one.lengths for one in parts])
-        offsets, stands_for = (
-            np.append(0, lengths.cumsum()),
-            np.concatenate([one.stands_for for one in parts]),
-        )
-        wanted = np.concatenate([one.visited for one in parts]) * stands_for
-        wanted /= np.sqrt(np.add.reduceat(wanted, offsets[:-1]).clip(1)).repeat(lengths)
-        self.arrays = table, offsets, wanted, stands_for
+        lengths = np.concatenate([part.lengths for part in parts])
+        offsets = np.append(0, lengths.cumsum())
+        stands_for = np.concatenate([part.stands_for for part in parts])
+        wanted = np.concatenate([part.visited for part in parts]) * stands_for
+        visits = np.add.reduceat(wanted, offsets[:-1]).clip(1)
+        wanted /= np.sqrt(visits).repeat(lengths)
+        self.arrays = (table, offsets, wanted, stands_for)
 
     def loss(self, model: np.ndarray, examples: np.ndarray) -> float:
         return network.gradient(model, *self.arrays, examples, np.zeros_like(model))
@@ -72,60 +78,63 @@ class TrainingSet:
         settings: TwoStageSettings,
         rng: np.random.Generator,
     ) -> np.ndarray:
-        model, order = untrained(start * self.scale, rng), [examples[:0]]
-        order += [rng.permutation(examples) for _ in range(epochs)]
-        network.descend(
-            model,
-            *self.arrays,
-            np.concatenate(order),
-            _BATCH,
-            float(settings.rate),
-            float(settings.decay),
-        )
+        model = untrained(start * self.scale, rng)
+        shuffles = [rng.permutation(examples) for _ in range(epochs)]
+        order = np.array(shuffles, examples.dtype).ravel()
+        rate = float(settings.rate)
+        network.descend(model, *self.arrays, order, _BATCH, rate, float(settings.decay))
         return model
 
 
 def untrained(start: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A model that scores by the weights ``start`` alone, laid out as the kernel has it."""
-    spare = -len(start) % LANES
-    first, second = (
-        rng.normal(0, len(start) ** -0.5, len(start) * LOW),
-        rng.normal(0, LOW**-0.5, LOW * HIGH),
-    )
-    parts = start, np.zeros(spare), first, np.zeros((spare + 1) * LOW), second, np.zeros(2 * HIGH)
+    spare = _padded_width(len(start)) - len(start)
+    parts = [
+        start,
+        np.zeros(spare),
+        rng.normal(0, len(start) ** -0.5, len(start) * LOW),  # The first layer.
+        np.zeros((spare + 1) * LOW),  # Its spare rows and its bias.
+        rng.normal(0, LOW**-0.5, LOW * HIGH),  # The second layer.
+        np.zeros(2 * HIGH),  # Its bias, and the output's weights.
+    ]
     return np.concatenate(parts, dtype=np.float32)
 
 
 def train_ranker(
-    parts: Sequence[Examples], columns: Mapping[str, int], start: Mapping[str, float], settings: TwoStageSettings,
+    parts: Sequence[Examples],
+    columns: Mapping[str, int],
+    start: Mapping[str, float],
+    settings: TwoStageSettings,
     seed: int,
-) -> tuple[Ranker, int]:  # fmt: skip
-    """A ranker of these columns, and its epochs. It starts from these weights, and keeps them if examples are few."""
-    names, users = (
-        list(columns),
-        np.concatenate([np.zeros(0, np.int64), *(one.users for one in parts)]),
-    )
-    weights, checking = (
-        np.array([start.get(name, 0.0) for name in names]),
-        scatter(users, seed) < 0.2,
-    )
+) -> tuple[Ranker, int]:
+    """Train a ranker of these columns from the weights ``start``, and return it with its epochs.
+
+    If the examples are too few, it keeps those weights.
+    """
+    names = list(columns)
+    weights = np.array([start.get(name, 0.0) for name in names])
+    users = np.concatenate([np.zeros(0, np.int64), *(part.users for part in parts)])
+    checking = scatter(users, seed) < _CHECKING_SHARE
     if len(users) < _FEWEST_EXAMPLES or checking.all() or not checking.any():
-        return merged(names, 0.0, 4.0, [untrained(weights * 4, np.random.default_rng(seed))]), 0
-    rows, epochs = TrainingSet(parts, list(columns.values())), settings.epochs
+        model = untrained(weights * _UNTRAINED_SCALE, np.random.default_rng(seed))
+        return merged(names, 0.0, _UNTRAINED_SCALE, [model]), 0
+    rows = TrainingSet(parts, list(columns.values()))
 
-    def train(chosen: np.ndarray, epochs: int, number: int = 0) -> np.ndarray:
-        return rows.train(
-            chosen.nonzero()[0], weights, epochs, settings, np.random.default_rng([seed, number])
-        )
+    def train(examples: np.ndarray, epochs: int, number: int) -> np.ndarray:
+        rng = np.random.default_rng([seed, number])
+        return rows.train(examples, weights, epochs, settings, rng)
 
+    def held_out_loss(epochs: int) -> float:
+        model = train(np.flatnonzero(~checking), epochs, 0)
+        return rows.loss(model, np.flatnonzero(checking))
+
+    epochs = settings.epochs
     if len(users) < _ENOUGH_EXAMPLES:
         trials = (2 * epochs, epochs, epochs // 3, 0)
-        losses = runtime.parallel(
-            lambda one: rows.loss(train(~checking, one), checking.nonzero()[0]), trials
-        )
-        epochs = trials[int(np.argmin(losses))]
+        epochs = trials[int(np.argmin(runtime.parallel(held_out_loss, trials)))]
+    everyone = np.arange(len(users))
     models = runtime.parallel(
-        lambda number: train(np.ones(len(users), bool), epochs, number), range(settings.networks)
+        lambda number: train(everyone, epochs, number), range(settings.networks)
     )
     return merged(names, rows.mean, rows.scale, models), epochs
 
@@ -134,19 +143,21 @@ def merged(
     names: list[str], mean: np.ndarray | float, scale: np.ndarray | float, models: list[np.ndarray]
 ) -> Ranker:
     """The ranker whose score is the mean of the models'."""
-    count, width = len(models), -(-len(names) // LANES) * LANES
-    weights, first, second, last = np.split(
-        np.stack(models), np.cumsum([width, (width + 1) * LOW, (LOW + 1) * HIGH]), 1
-    )
-    first, second = first.reshape(count, -1, LOW), second.reshape(count, -1, HIGH)
+    count = len(models)
+    width = _padded_width(len(names))
+    ends = np.cumsum([width, (width + 1) * LOW, (LOW + 1) * HIGH])
+    weights, first, second, output = np.split(np.stack(models), ends, axis=1)
+
+    # Each layer's last row is its bias.
+    first = first.reshape(count, -1, LOW)
+    second = second.reshape(count, -1, HIGH)
     layers = (
         first[:, : len(names)],
         first[:, -1:],
         second[:, :-1],
         second[:, -1:],
-        last[:, :, None] / np.float32(count),
+        output[:, :, None] / np.float32(count),
     )
-    inputs = pd.DataFrame(
-        {"name": names, "mean": mean, "scale": scale, "weight": weights.mean(axis=0)[: len(names)]}
-    )
+    weight = weights.mean(axis=0)[: len(names)]
+    inputs = pd.DataFrame({"name": names, "mean": mean, "scale": scale, "weight": weight})
     return Ranker(inputs, tuple(map(np.ascontiguousarray, layers)))
