@@ -28,6 +28,46 @@ def _checked_scale(scale: Any) -> tuple[float, float]:
     return worst, best
 
 
+def _as_tuple(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    """One name, several or none, as a tuple."""
+    return (names,) if isinstance(names, str) else tuple(names or ())
+
+
+def _check_roles(columns: Mapping[str, str]) -> None:
+    """Refuse a ``--map`` whose table or role does not exist."""
+    tables = schemas()
+    for name in columns:
+        table, _, role = name.partition(".")
+        if table not in tables:
+            raise InputError(
+                f"--map {name}: write TABLE.ROLE=COLUMN, where TABLE is one of {', '.join(tables)}."
+            )
+        if role not in tables[table].roles:
+            roles = ", ".join(tables[table].roles)
+            raise InputError(f"--map {name}: the roles of {table} are {roles}.")
+
+
+def _check_timezone(name: str) -> None:
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        hint = did_you_mean(name, zoneinfo.available_timezones())
+        raise InputError(
+            f"--timezone {name!r} is not a zone such as Europe/Helsinki.{hint}"
+        ) from None
+
+
+def _check_crs(crs: str) -> None:
+    import pyproj
+
+    try:
+        pyproj.CRS(crs)
+    except pyproj.exceptions.CRSError:
+        raise InputError(
+            f"--crs {crs!r} is not a known CRS. Give a code such as EPSG:2263."
+        ) from None
+
+
 @dataclass
 class ReadOptions:
     """How to read the inputs of one run, and the report of each."""
@@ -46,49 +86,24 @@ class ReadOptions:
     extents: Extents = field(default_factory=Extents, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        self.columns = {
-            name.strip().lower(): column for name, column in (self.columns or {}).items()
-        }
-        self.region_id = (
-            (self.region_id,) if isinstance(self.region_id, str) else tuple(self.region_id or ())
-        )
-        self.counts = (self.counts,) if isinstance(self.counts, str) else tuple(self.counts or ())
-        self.rates = (self.rates,) if isinstance(self.rates, str) else tuple(self.rates or ())
+        given = self.columns or {}
+        self.columns = {name.strip().lower(): column for name, column in given.items()}
+        self.region_id = _as_tuple(self.region_id)
+        self.counts = _as_tuple(self.counts)
+        self.rates = _as_tuple(self.rates)
         if self.rating_scale is not None:
             self.rating_scale = _checked_scale(self.rating_scale)
-        tables = schemas() if self.columns else {}
-        for name in self.columns:
-            table, _, role = name.partition(".")
-            if table not in tables:
-                raise InputError(
-                    f"--map {name}: write TABLE.ROLE=COLUMN, where TABLE is one of {', '.join(tables)}."
-                )
-            if role not in tables[table].roles:
-                raise InputError(
-                    f"--map {name}: the roles of {table} are {', '.join(tables[table].roles)}."
-                )
+        if self.columns:
+            _check_roles(self.columns)
         if self.date_order not in (None, "dmy", "mdy"):
             raise InputError(f"--date-order is dmy or mdy, not {self.date_order!r}.")
         if self.timezone is not None:
-            try:
-                zoneinfo.ZoneInfo(self.timezone)
-            except (KeyError, ValueError, OSError):
-                hint = did_you_mean(self.timezone, zoneinfo.available_timezones())
-                raise InputError(
-                    f"--timezone {self.timezone!r} is not a zone such as Europe/Helsinki.{hint}"
-                ) from None
+            _check_timezone(self.timezone)
         if self.crs is not None:
-            import pyproj
-
-            try:
-                pyproj.CRS(self.crs)
-            except pyproj.exceptions.CRSError:
-                raise InputError(
-                    f"--crs {self.crs!r} is not a known CRS. Give a code such as EPSG:2263."
-                ) from None
+            _check_crs(self.crs)
 
     def local_zone(self) -> str | None:
-        """The time zone that was given, or else that of the first input with positions, if one has been read."""
+        """The time zone that was given, or else that of the first input with positions, if any."""
         if self.timezone or not self.extents.known:
             return self.timezone
         lat, lon = next(iter(self.extents.known.values())).middle
@@ -98,8 +113,10 @@ class ReadOptions:
         """The report of a table's only source, or else one for all of its sources together."""
         own = [report for report in self.reports if report.table == table]
         together = [report for report in own if not report.source]
-        if together or len(own) == 1:
-            return (together or own)[0]
+        if together:
+            return together[0]
+        if len(own) == 1:
+            return own[0]
         self.reports.append(InputReport(table, ""))
         return self.reports[-1]
 

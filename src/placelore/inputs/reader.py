@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import cast
+from typing import TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,12 @@ from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Item, Source
 
 MAX_UNPACKED_BYTES = 8 * 2**30
+_POSITION = re.compile("[1-9][0-9]?")
+_NOT_DATA = re.compile(r"(?i)[._]|readme|licen[cs]e")  # How the names of a zip's extras start.
+_DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, pa.ArrowException)
+
+# A sheet with its name, which is empty unless its file may hold several.
+NamedSheet: TypeAlias = tuple[str, Sheet]
 
 
 @contextmanager
@@ -41,21 +47,13 @@ def readable(label: object) -> Iterator[None]:
         raise InputError(
             f"{label} mixes text encodings, or is not text. Save it as UTF-8."
         ) from error
-    except (
-        OSError,
-        EOFError,
-        zlib.error,
-        zipfile.BadZipFile,
-        RuntimeError,
-        pa.ArrowException,
-    ) as error:
-        raise InputError(
-            f"{label} cannot be read: {str(error)[:300].rstrip('.')}. Is it damaged or cut short?"
-        ) from error
+    except _DAMAGE as error:
+        cause = str(error)[:300].rstrip(".")
+        raise InputError(f"{label} cannot be read: {cause}. Is it damaged or cut short?") from error
 
 
 def label_of(item: Item, table: str) -> str:
-    """What messages call a source."""
+    """What messages call a file or frame."""
     return str(item) if isinstance(item, Path) else f"the {table} DataFrame"
 
 
@@ -70,58 +68,72 @@ def stem(path: Path) -> str:
 
 def items_of(source: Source, table: str) -> list[Item]:
     """The files and frames of a source, of which there must be at least one."""
-    if not (items := sources.expand(source)):
+    items = sources.expand(source)
+    if not items:
         raise InputError(f"The list of {table} is empty. Name at least one file.")
     return items
 
 
-def open_layers(item: Item, schema: Schema, options: ReadOptions) -> list[tuple[str, Sheet]]:
-    """The sheets of a file or frame, flattened, and in our roles where the layout is known. Several have names."""
+def open_layers(item: Item, schema: Schema, options: ReadOptions) -> list[NamedSheet]:
+    """The sheets of a file or frame, with their objects flattened and any known layout applied."""
+    label = label_of(item, schema.name)
+    named = _named_columns(schema, options)
+    positions = 0
+    if named and all(_POSITION.fullmatch(name) for name in named):
+        positions = max(int(name) for name in named)
+
+    # If columns are named by position, a row with a cell "1" is no better a header for that.
+    mapped = {} if positions else options.columns
 
     def score(header: Sequence[str]) -> int:
-        found = schema.candidates(header[: sheets.MAX_COLUMNS], mapped)
-        known = any(layout.fits(schema.name, header[: sheets.MAX_COLUMNS]) for layout in LAYOUTS)
-        return len(found) + sheets.USABLE * bool(known or schema.form(found))
+        """The number of roles that a header has, and USABLE more if they are enough."""
+        header = header[: sheets.MAX_COLUMNS]
+        found = schema.candidates(header, mapped)
+        known = any(layout.fits(schema.name, header) for layout in LAYOUTS)
+        if known or schema.form(found):
+            return len(found) + sheets.USABLE
+        return len(found)
 
-    def translated(sheet: Sheet) -> Sheet:
-        if len(sheet.header) > sheets.MAX_COLUMNS:
-            raise InputError(
-                f"{label_of(item, schema.name)} has over {sheets.MAX_COLUMNS:,} columns, which is the limit."
-            )
-        whole = all(find(sheet.header, column, positions=True) for column in chosen)
-        whole = (
-            whole
-            and schema.form(schema.candidates(sheet.header, options.columns, sheet)) is not None
-        )
-        # A look at the first rows takes time, so it is kept for where objects are usual, or a column is lacking.
-        look = not whole or schema.name == "places" or "user" in sheet.header
-        if fields := sheet.fields or (look and nested.sampled(sheet)):
-            sheet = nested.flattened(sheet, fields)
-        return next(
-            (layout.applied(sheet) for layout in LAYOUTS if layout.fits(schema.name, sheet.header)),
-            sheet,
-        )
-
-    chosen = [column for column in schema.chosen(options.columns).values() if column]
-    positions = (
-        max(map(int, chosen))
-        if chosen and all(re.fullmatch("[1-9][0-9]?", c) for c in chosen)
-        else 0
-    )
-    mapped = {} if positions else options.columns  # A row with a cell "1" is no header for that.
-    with readable(label_of(item, schema.name)):
-        found = (
-            _opened(item, schema, score, positions)
-            if isinstance(item, Path)
-            else [("", sheets.from_frame(item))]
-        )
-        return [(name, translated(sheet)) for name, sheet in found]
+    with readable(label):
+        if isinstance(item, Path):
+            found = _opened(item, schema, score, positions)
+        else:
+            found = [("", sheets.from_frame(item))]
+        return [(name, _translated(sheet, schema, options, label)) for name, sheet in found]
 
 
-def _opened(
-    path: Path, schema: Schema, score: HeaderScore, positions: int
-) -> list[tuple[str, Sheet]]:
-    suffix, polygons = sources.suffix(path), schema.name == "regions"
+def _named_columns(schema: Schema, options: ReadOptions) -> list[str]:
+    """The columns of a table that the user named."""
+    return [name for name in schema.chosen(options.columns).values() if name]
+
+
+def _translated(sheet: Sheet, schema: Schema, options: ReadOptions, label: str) -> Sheet:
+    """A sheet with a column for each field of its objects, and the roles of its known layout."""
+    if len(sheet.header) > sheets.MAX_COLUMNS:
+        raise InputError(f"{label} has over {sheets.MAX_COLUMNS:,} columns, which is the limit.")
+
+    # A look at the first rows for objects takes time. So it is kept for tables in which objects are
+    # usual, and for those that lack a column.
+    named = _named_columns(schema, options)
+    has_named = all(find(sheet.header, name, positions=True) for name in named)
+    has_needed = schema.form(schema.candidates(sheet.header, options.columns, sheet)) is not None
+    usual = schema.name == "places" or "user" in sheet.header
+    fields = sheet.fields
+    if not fields and (usual or not has_named or not has_needed):
+        fields = nested.sampled(sheet)
+    if fields:
+        sheet = nested.flattened(sheet, fields)
+
+    for layout in LAYOUTS:
+        if layout.fits(schema.name, sheet.header):
+            return layout.applied(sheet)
+    return sheet
+
+
+def _opened(path: Path, schema: Schema, score: HeaderScore, positions: int) -> list[NamedSheet]:
+    """The sheets of a file, as the reader of its format gives them."""
+    suffix = sources.suffix(path)
+    polygons = schema.name == "regions"
     if path.is_file() and not path.stat().st_size:
         raise InputError(f"{path} is empty.")
     if suffix in (".pbf", ".osm") or osm.is_extract(path):
@@ -132,100 +144,112 @@ def _opened(
         return [("", workbooks.from_workbook(path, score, positions))]
     if suffix == ".zip":
         return _unzipped(path, polygons, score, positions)
-    return (
-        [("", sheet)]
-        if (sheet := _from_text(path, score, positions))
-        else mapfiles.layers(path, polygons)
-    )
+    sheet = _from_text(path, score, positions)
+    if sheet:
+        return [("", sheet)]
+    return mapfiles.layers(path, polygons)
 
 
 def _from_text(path: Path, score: HeaderScore, positions: int) -> Sheet | None:
-    if sources.suffix(path) in (*sources.TEXT_SUFFIXES, ""):
+    """A delimited or JSON table as a sheet, or None if the file is neither."""
+    suffix = sources.suffix(path)
+    if suffix in sources.TEXT_SUFFIXES or not suffix:
         return delimited.from_delimited(path, score, positions)
-    return (
-        jsonfiles.from_json(path, score) if sources.suffix(path) in sources.JSON_SUFFIXES else None
-    )
+    if suffix in sources.JSON_SUFFIXES:
+        return jsonfiles.from_json(path, score)
+    return None
 
 
-def _unzipped(
-    path: Path, polygons: bool, score: HeaderScore, positions: int
-) -> list[tuple[str, Sheet]]:
+def _unzipped(path: Path, polygons: bool, score: HeaderScore, positions: int) -> list[NamedSheet]:
     """The map files in a zip, or else those of its tables that have the needed columns."""
     archive = zipfile.ZipFile(path)
     if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise InputError(
-            f"{path} unpacks to over 8 GiB, the limit for a zip. Unpack it, and name the file inside."
+            f"{path} unpacks to over 8 GiB, the limit for a zip. "
+            "Unpack it, and name the file inside."
         )
     names = sorted(entry.filename for entry in archive.infolist() if entry.file_size)
-    names = [name for name in names if not re.match(r"(?i)[._]|readme|licen[cs]e", Path(name).name)]
-    if maps := [name for name in names if name.lower().endswith(sources.ZIPPED_MAP_SUFFIXES)]:
+    names = [name for name in names if not _NOT_DATA.match(Path(name).name)]
+    maps = [name for name in names if name.lower().endswith(sources.ZIPPED_MAP_SUFFIXES)]
+    if maps:
         return mapfiles.layers(path, polygons, maps)
-    texts = [
-        name
-        for name in names
-        if name.lower().endswith(sources.TEXT_SUFFIXES + sources.JSON_SUFFIXES)
-    ]
-    opened = (
-        (name, _from_text(cast(Path, zipfile.Path(archive, name)), score, positions))
-        for name in texts
-    )
-    if not (found := [(name, sheet) for name, sheet in opened if sheet]):
+
+    found = []
+    for name in names:
+        if name.lower().endswith(sources.TEXT_SUFFIXES + sources.JSON_SUFFIXES):
+            member = cast(Path, zipfile.Path(archive, name))  # It has all that is asked of a Path.
+            sheet = _from_text(member, score, positions)
+            if sheet:
+                found.append((name, sheet))
+    if not found:
         raise InputError(
             f"{path} holds no CSV, JSON or map file. Unpack it, and name the file inside."
         )
-    usable = [
-        (name, sheet) for name, sheet in found if positions or score(sheet.header) >= sheets.USABLE
-    ]
-    return usable or [max(found, key=lambda part: score(part[1].header))]
+    if positions:
+        return found
+    scores = [score(sheet.header) for _, sheet in found]
+    usable = [part for part, quality in zip(found, scores, strict=True) if quality >= sheets.USABLE]
+    # If none is usable, the nearest gives the message about what it lacks.
+    return usable or [found[scores.index(max(scores))]]
 
 
 def tables_in(item: Item, schema: Schema, options: ReadOptions, alone: bool) -> list["Table"]:
-    """The table in a file or frame. It may come in parts: the like files of a zip, or the folders of a KML file."""
+    """The table in a file or frame, which is ``alone`` if its input has no other.
+
+    It may come in parts: the files of a zip that have one header, or the folders of a KML file.
+    """
     found = open_layers(item, schema, options)
+    _, first = found[0]
+    if len(found) == 1:
+        return [Table(item, first, schema, options, alone, "")]
     folders = isinstance(item, Path) and sources.suffix(item) in (".kml", ".kmz")
-    parts = all(
-        sheet.unit != "feature" and sheet.header == found[0][1].header for _, sheet in found
-    )
-    if len(found) > 1 and not (folders or parts):
+    alike = all(sheet.unit != "feature" and sheet.header == first.header for _, sheet in found)
+    if not (folders or alike):
         names = ", ".join(repr(name) for name, _ in found)
         raise InputError(
-            f"{item}: layers {names} could each be the {schema.name}. Save one as a file of its own."
+            f"{item}: layers {names} could each be the {schema.name}. "
+            "Save one as a file of its own."
         )
-    return [
-        Table(item, sheet, schema, options, alone, name if len(found) > 1 else "")
-        for name, sheet in found
-    ]
+    return [Table(item, sheet, schema, options, alone, name) for name, sheet in found]
 
 
 class Table:
-    """A sheet whose columns have roles. Iterating gives its rows in batches, less the blank ones."""
+    """A sheet whose columns have roles. Iterating gives its rows in batches, less blank ones.
+
+    ``part`` names the sheet, if its file has several. ``columns`` has the position of each role's
+    column.
+    """
 
     def __init__(
         self, item: Item, sheet: Sheet, schema: Schema, options: ReadOptions, alone: bool, part: str
     ) -> None:
-        self.item, self.sheet, self.schema, self.options = item, sheet, schema, options
+        self.item = item
+        self.sheet = sheet
+        self.schema = schema
+        self.options = options
         self.part = part
-        part = part and f" ({part})"
-        self.label = label_of(item, schema.name) + part
+        in_brackets = f" ({part})" if part else ""
+        self.label = label_of(item, schema.name) + in_brackets
+        # If neither gives it, the first date that shows it sets it for the rest of the file.
+        self.date_order = options.date_order or sheet.date_order
+
         found = schema.match(sheet, options.columns, self.label, alone)
         self.columns = {role: positions[0] for role, positions in found.items()}
         # Several columns may fit one role. They are compared when that role is read.
         self.rivals = {role: positions for role, positions in found.items() if len(positions) > 1}
+
+        named = _named_columns(schema, options)
+        by_position = bool(named) and all(name.isdigit() for name in named)
+        self.usage = ColumnUsage(sheet, by_position)
         source = item.name if isinstance(item, Path) else "DataFrame"
         origin = str(item.resolve() if isinstance(item, Path) else id(item))
-        self.report = InputReport(schema.name, source + part, origin)
+        self.report = InputReport(schema.name, source + in_brackets, origin, usage=self.usage)
         if sheet.note:
             self.report.note(sheet.note)
-        named = [column for column in schema.chosen(options.columns).values() if column]
-        by_position = bool(named) and all(column.isdigit() for column in named)
-        self.usage = ColumnUsage(sheet, by_position)
-        self.report.usage = self.usage
-        self.date_order = (
-            options.date_order or sheet.date_order
-        )  # Or as a date shows it, for the rest of the file.
 
     def __iter__(self) -> Iterator[Rows]:
-        return self.rows(sorted(set(self.columns.values()).union(*self.rivals.values())))
+        wanted = set(self.columns.values()).union(*self.rivals.values())
+        return self.rows(sorted(wanted))
 
     def uncounted(self, rows: Rows, frame: pd.DataFrame) -> pd.DataFrame:
         """The parsed rows of a batch, less those that an atlas has counted before."""
@@ -241,7 +265,8 @@ class Table:
 
     def whole(self) -> Rows:
         """Every column of every row, as one batch."""
-        if not (batches := list(self.rows(range(len(self.sheet.header))))):
+        batches = list(self.rows(range(len(self.sheet.header))))
+        if not batches:
             require_rows([self.report], self.label)
         arrays = {}
         for position in batches[0].arrays:
@@ -257,7 +282,9 @@ class Table:
             for numbers, arrays in self.sheet.batches(wanted):
                 self.report.read += len(numbers)
                 rows = Rows(self, numbers, dict(zip(wanted, arrays, strict=True)))
-                if len(rows := rows if padding else rows.without_padding()):
+                if not padding:
+                    rows = rows.without_padding()
+                if len(rows):
                     yield rows
         for reason, count in self.sheet.left_out.items():
             self.report.read += count
@@ -265,7 +292,10 @@ class Table:
 
 
 def open_tables(source: Source, schema: Schema, options: ReadOptions) -> Iterator[Table]:
-    """Each file or frame of a source, entered in the run's report. At the end, some row must have been of use."""
+    """Each file or frame of a source, entered in the run's report.
+
+    After the last, it is an error if no row was of use.
+    """
     items = items_of(source, schema.name)
     reports = []
     for item in items:
@@ -284,12 +314,9 @@ class NoRowsError(InputError):
 
 def require_rows(reports: Sequence[InputReport], label: str) -> None:
     """Refuse an input that gave nothing."""
-    if not any(report.used or SEEN in report.left_out for report in reports):
-        reasons = "; ".join(
-            f"{reason} ({count:,})" for reason, count in reports[0].left_out.items()
-        )
-        raise NoRowsError(
-            f"{label} has no usable rows. Left out: {reasons}."
-            if reasons
-            else f"{label} has no rows."
-        )
+    if any(report.used or SEEN in report.left_out for report in reports):
+        return
+    reasons = [f"{reason} ({count:,})" for reason, count in reports[0].left_out.items()]
+    if reasons:
+        raise NoRowsError(f"{label} has no usable rows. Left out: {'; '.join(reasons)}.")
+    raise NoRowsError(f"{label} has no rows.")

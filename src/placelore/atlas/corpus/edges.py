@@ -44,45 +44,61 @@ class _End(NamedTuple):
 
 
 def read_extra_edges(corpus: Corpus, inputs: Inputs, options: ReadOptions) -> list[Edges]:
-    """One set for the visits, and one for each edge table."""
+    """One set of edges for the visits, and one for each edge table. None of them is empty."""
     found = []
-    for source, known in _batches(inputs, "visits"):
+    for source, known in _sources(inputs, "visits"):
         visits = read_visits(source, options)
-        users, places = visits["user_id"].cat, visits["place_id"].cat
-        place = pd.Index(corpus.places["place_id"]).get_indexer(
-            corpus.stored_ids(places.categories.to_series())
-        )[places.codes]
-        if not (place >= 0).any():
-            raise InputError(
-                f"No visit is to a known place: one is to {places.categories[0]!r}. Give the places with their ids."
-            )
-        sides = (
-            _End(USER, users.codes.to_numpy(), len(users.categories)),
-            _End("place", place, len(corpus.places)),
-        )
-        weights = visits["count"].to_numpy()
-        found.append(_edges(corpus, sides, weights, known, "visits", options))
-    for source, known in _batches(inputs, "edges"):
+        ends = _ends_of_visits(corpus, visits)
+        found.append(_edges(corpus, ends, visits["count"].to_numpy(), known, "visits", options))
+    for source, known in _sources(inputs, "edges"):
         for name, table in read_edges(source, options).groupby("kind"):
-            ends = [_nodes(corpus, table, str(name), end) for end in ("source", "target")]
-            if not any(kind in ("region", "place", "word") for kind, _, _ in ends):
-                raise InputError(
-                    f"{name}: neither end of these edges is a region, place or word of the atlas. The first edge is "
-                    f"{table['source'].iloc[0]!r} to {table['target'].iloc[0]!r}. Write a region as LAYER/VALUE."
-                )
-            for end, (kind, _, _) in zip(("sources", "targets"), ends, strict=True):
-                options.note(
-                    "edges",
-                    f"the {end} of {name} are {kind + 's' if ' ' not in kind else 'nodes of a new kind'}",
-                )
-            weights = table["weight"].to_numpy()
-            found.append(_edges(corpus, (ends[0], ends[1]), weights, known, "edges", options))
+            ends = _ends_of_edges(corpus, table, str(name), options)
+            found.append(_edges(corpus, ends, table["weight"].to_numpy(), known, "edges", options))
     return [edges for edges in found if edges.matrix.nnz]
 
 
-def _batches(inputs: Inputs, table: str) -> list[tuple[Source, pd.Index | None]]:
+def _sources(inputs: Inputs, table: str) -> list[tuple[Source, pd.Index | None]]:
+    """A table's sources. One that was counted before comes with the ids that the atlas had then."""
+    sources: list[tuple[Source, pd.Index | None]] = []
     fresh = getattr(inputs, table)
-    return [*([] if fresh is None else [(fresh, None)]), *inputs.repeats.get(table, [])]
+    if fresh is not None:
+        sources.append((fresh, None))
+    return [*sources, *inputs.repeats.get(table, [])]
+
+
+def _ends_of_visits(corpus: Corpus, visits: pd.DataFrame) -> tuple[_End, _End]:
+    """The users and the places of some visits."""
+    users = visits["user_id"].cat
+    places = visits["place_id"].cat
+    place_rows = _rows(corpus, "place", places.categories)[places.codes]
+    if not (place_rows >= 0).any():
+        raise InputError(
+            f"No visit is to a known place: one is to {places.categories[0]!r}. "
+            "Give the places with their ids."
+        )
+    return (
+        _End(USER, users.codes.to_numpy(), len(users.categories)),
+        _End("place", place_rows, len(corpus.places)),
+    )
+
+
+def _ends_of_edges(
+    corpus: Corpus, table: pd.DataFrame, name: str, options: ReadOptions
+) -> tuple[_End, _End]:
+    """The sources and the targets of an edge table. The account says what they were taken for."""
+    source = _nodes(corpus, table, name, "source")
+    target = _nodes(corpus, table, name, "target")
+    if source.kind not in KINDS and target.kind not in KINDS:
+        first = table.iloc[0]
+        raise InputError(
+            f"{name}: neither end of these edges is a region, place or word of the atlas. The "
+            f"first edge is {first['source']!r} to {first['target']!r}. "
+            "Write a region as LAYER/VALUE."
+        )
+    for side, end in (("sources", source), ("targets", target)):
+        nodes = f"{end.kind}s" if end.kind in KINDS else "nodes of a new kind"
+        options.note("edges", f"the {side} of {name} are {nodes}")
+    return source, target
 
 
 def _nodes(corpus: Corpus, table: pd.DataFrame, name: str, end: str) -> _End:

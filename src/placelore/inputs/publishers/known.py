@@ -6,11 +6,17 @@ from placelore.inputs.publishers import census, openstreetmap
 from placelore.inputs.publishers.layout import Layout
 from placelore.inputs.publishers.osm_tags import FURNITURE, KEYS, READ
 
+# Patterns of the headers that hold OpenStreetMap's tags, and that tell its elements apart.
 _TAGS = rf"(\w+\.)?({'|'.join(KEYS)})|(other_|all_)?tags"
 _ELEMENT = r"(\w+\.)?@(id|osmid|type|lat)|full_id|element(_type)?|other_tags"
 _OWN = "!categor(y|ies)"  # A table that someone has sorted into categories is theirs.
+_GEOFABRIK_FURNITURE = (
+    f"^({'|'.join(FURNITURE)}|camera_surveillance|toilet|(recycling|vending)_.*)$"
+)
 _CENSUS_CELLS = {
-    r"^(\d+)(?:,(\d{3}))?(?:,(\d{3}))?(\.\d+)?[+-]?$": r"\1\2\3\4",  # 2,500- is "at most", and 250,000+ "at least".
+    # 2,500- is "at most", and 250,000+ is "at least".
+    r"^(\d+)(?:,(\d{3}))?(?:,(\d{3}))?(\.\d+)?[+-]?$": r"\1\2\3\4",
+    # These stand for no value.
     r"^(?:\(X\)|N|\*+|median[+-])$": "",
 }
 
@@ -21,7 +27,8 @@ LAYOUTS = (
         ["(categories|taxonomy).(primary|main)", "basic_category", "id names categories|taxonomy"],
         {
             "name": "names.primary > names > name > primary_name",
-            "category": "taxonomy.primary taxonomy.alternates > categories.primary categories.main categories.alternate"
+            "category": "taxonomy.primary taxonomy.alternates"
+            " > categories.primary categories.main categories.alternate"
             " > basic_category > categories taxonomy",
             "description": "taxonomy.hierarchy basic_category brand.names.primary",
         },
@@ -54,7 +61,8 @@ LAYOUTS = (
         "Google Places",
         "places",
         [
-            f"types|primaryType geometry.location.lat|displayName.text|business_?status|vicinity {_OWN}"
+            "types|primaryType geometry.location.lat|displayName.text|business_?status|vicinity"
+            f" {_OWN}"
         ],
         {
             "name": "displayName.text > displayName > name",
@@ -83,11 +91,7 @@ LAYOUTS = (
         "places",
         ["osm_id code fclass"],
         {"category": "fclass"},
-        {
-            NO_PLACE: {
-                "fclass": f"^({'|'.join(FURNITURE)}|camera_surveillance|toilet|(recycling|vending)_.*)$"
-            }
-        },
+        {NO_PLACE: {"fclass": _GEOFABRIK_FURNITURE}},
     ),
     Layout(
         f"OpenStreetMap tags, {CREDIT}",

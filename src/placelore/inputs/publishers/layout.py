@@ -3,156 +3,177 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from placelore.inputs.formats.nested import items
-from placelore.inputs.formats.sheets import UNUSABLE, Batch, Sheet, is_text, to_text
+from placelore.inputs.formats.sheets import UNUSABLE, Batch, Sheet, is_text, joined_notes, to_text
 from placelore.inputs.parsing.roles import find
+
+_POOLED_ROLES = ("category", "description")
+
+Row: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Layout:
     """One publisher's table.
 
-    ``known_by`` lists sets of patterns. Each of a set must match a header, or none if it starts with ``!``.
-    ``roles`` gives each role's columns in ranks parted by ``>``, and a row takes the first rank that it has filled. A
-    word after ``=`` is a value. Categories and descriptions pool the items of a rank, and of a label ``A > B`` the
-    category is ``B``. With no columns, a role is left empty.
+    ``tables`` names the kinds of table that it may be. ``known_by`` lists sets of patterns, any of
+    which tells the layout: each pattern of the set must match a header, or if it starts with ``!``,
+    match none.
+
+    ``roles`` gives each role's columns, in ranks parted by ``>``. A row takes the first rank that
+    it has filled. A word after ``=`` is a value, and no column. Categories and descriptions pool
+    the items of a rank, and of a label ``A > B`` the category is ``B``. A role with no columns is
+    left empty.
     """
 
     name: str
     tables: str
     known_by: Sequence[str]
     roles: Mapping[str, str] = field(default_factory=dict)
-    marks: Mapping[str, Mapping[str, str]] = field(
-        default_factory=dict
-    )  # By reason, a pattern for each column.
-    vague: str = ""  # Categories that say nothing.
-    rewrite: Mapping[str, str] = field(default_factory=dict)  # Patterns to replace in all cells.
+    # For each reason to leave a row out, the pattern that marks it in each of some columns.
+    marks: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # Categories that say nothing, parted by commas.
+    vague: str = ""
+    # Patterns to replace in all cells.
+    rewrite: Mapping[str, str] = field(default_factory=dict)
     date_order: str | None = None
-    reads: str = ""  # A pattern for the headers that ``convert`` is given.
-    convert: Callable[[dict[str, Any]], Mapping[str, object]] | None = None
-    makes: str = ""  # The roles that it gives.
+    # ``convert`` takes a row's cells under the headers that match ``reads``, and gives the roles
+    # that ``makes`` lists.
+    reads: str = ""
+    convert: Callable[[Row], Mapping[str, object]] | None = None
+    makes: str = ""
 
     def fits(self, table: str, header: Sequence[str]) -> bool:
-        def holds(pattern: str) -> bool:
-            return any(
-                re.fullmatch(pattern.lstrip("!"), name, re.I) for name in header
-            ) != pattern.startswith("!")
+        """Whether a header, given as a kind of table, is of this layout."""
 
-        return table in self.tables.split() and any(
-            all(map(holds, known.split())) for known in self.known_by
-        )
+        def holds(pattern: str) -> bool:
+            found = any(re.fullmatch(pattern.lstrip("!"), name, re.IGNORECASE) for name in header)
+            return not found if pattern.startswith("!") else found
+
+        if table not in self.tables.split():
+            return False
+        return any(all(map(holds, patterns.split())) for patterns in self.known_by)
 
     def applied(self, sheet: Sheet) -> Sheet:
-        """The sheet with a made column for each role that this layout gives."""
-        header, own = sheet.header, len(sheet.header)
-        named = {
-            *" ".join(self.roles.values()).split(),
-            *(name for marks in self.marks.values() for name in marks),
-        }
-        source = {
-            name: at[0]
-            for name in named
-            if (at := find(header, name)) and at[0] not in sheet.objects
-        }
-        source |= {
-            name: i
-            for i, name in enumerate(header)
-            if self.reads and re.fullmatch(self.reads, name, re.I)
-        }
+        """The sheet with a column made for each role that this layout gives."""
+        own = len(sheet.header)
+        sources = self._sources(sheet)
+        made = self._made_roles(sources)
+
+        def batches(wanted: Sequence[int]) -> Iterator[Batch]:
+            read = sorted({*sources.values(), *(position for position in wanted if position < own)})
+            for numbers, arrays in sheet.batches(read):
+                cells = dict(zip(read, arrays, strict=True))
+                if sources:
+                    table = pa.table({name: cells[position] for name, position in sources.items()})
+                    rows = [self._row(row) for row in table.to_pylist()]
+                    # A repeat of the header must look like one in the made columns too.
+                    first = next(iter(sources.values()))
+                    for row in _rows_equal_to(cells[first], sheet.header[first]):
+                        rows[row] = {role: self._header_of(role) for role in made}
+                else:
+                    rows = [self._row({})] * len(numbers)
+                cells = {position: self._rewritten(array) for position, array in cells.items()}
+                for position, role in enumerate(made, own):
+                    values = [to_text(row.get(role) or None) for row in rows]
+                    cells[position] = pa.array(values, pa.large_string())
+                yield numbers, [cells[position] for position in wanted]
+
+        roles: dict[str, list[int]] = {role: [] for role, ranks in self.roles.items() if not ranks}
+        roles |= {role: [position] for position, role in enumerate(made, own)}
+        return replace(
+            sheet,
+            header=[*sheet.header, *map(self._header_of, made)],
+            batches=batches,
+            note=joined_notes(sheet.note, f"read as {self.name}"),
+            roles=roles,
+            date_order=self.date_order,
+            made=len(made),
+            layout_columns=set(sources.values()),
+        )
+
+    def _header_of(self, role: str) -> str:
+        return f"{role}, from {self.name}"
+
+    def _sources(self, sheet: Sheet) -> dict[str, int]:
+        """The position of each column that this layout reads, by the name that it uses."""
+        names = " ".join(self.roles.values()).split()
+        names += [name for patterns in self.marks.values() for name in patterns]
+        sources = {}
+        for name in names:
+            positions = find(sheet.header, name)
+            if positions and positions[0] not in sheet.objects:
+                sources[name] = positions[0]
+        for position, name in enumerate(sheet.header):
+            if self.reads and re.fullmatch(self.reads, name, re.IGNORECASE):
+                sources[name] = position
+        return sources
+
+    def _made_roles(self, sources: Mapping[str, int]) -> list[str]:
+        """The roles that this layout can give from these columns."""
         made = [
             role
             for role, ranks in self.roles.items()
-            if "=" in ranks or source.keys() & ranks.split()
+            if "=" in ranks or sources.keys() & ranks.split()
         ]
-        made += [
-            *self.makes.split(),
-            *{"closed" if reason == "closed" else UNUSABLE: 0 for reason in self.marks},
-        ]
+        made += self.makes.split()
+        made += dict.fromkeys("closed" if reason == "closed" else UNUSABLE for reason in self.marks)
+        return made
 
-        def batches(wanted: Sequence[int]) -> Iterator[Batch]:
-            read = sorted({*source.values(), *(i for i in wanted if i < own)})
-            for numbers, arrays in sheet.batches(read):
-                cells = dict(zip(read, arrays, strict=True))
-                table = pa.table({name: cells[i] for name, i in source.items()})
-                rows = [
-                    self._row(row)
-                    for row in (
-                        table.to_pylist() if source else [{}] * len(numbers) if made else ()
-                    )
-                ]
-                for i in list(source.values())[:1]:
-                    for row in (
-                        np.flatnonzero(pc.equal(cells[i], header[i]).fill_null(False))
-                        if is_text(cells[i])
-                        else ()
-                    ):
-                        rows[row] = {
-                            role: f"{role}, from {self.name}" for role in made
-                        }  # It repeats the header.
-                for pattern, replacement in self.rewrite.items():
-                    cells |= {
-                        i: pc.replace_substring_regex(c, pattern, replacement)
-                        for i, c in cells.items()
-                        if is_text(c)
-                    }
-                for n, role in enumerate(made):
-                    cells[own + n] = pa.array(
-                        [to_text(row.get(role) or None) for row in rows], pa.large_string()
-                    )
-                yield numbers, [cells[i] for i in wanted]
+    def _rewritten(self, cells: pa.Array) -> pa.Array:
+        if is_text(cells):
+            for pattern, replacement in self.rewrite.items():
+                cells = pc.replace_substring_regex(cells, pattern, replacement)
+        return cells
 
-        return replace(
-            sheet,
-            header=[*header, *(f"{role}, from {self.name}" for role in made)],
-            batches=batches,
-            note="; ".join(filter(None, [sheet.note, f"read as {self.name}"])),
-            roles={role: [] for role, ranks in self.roles.items() if not ranks}
-            | {role: [own + n] for n, role in enumerate(made)},
-            date_order=self.date_order,
-            made=len(made),
-            layout_columns=set(source.values()),
-        )
-
-    def _row(self, row: dict[str, Any]) -> dict[str, Any]:
-        made: dict[str, Any] = {}
-        for role, ranks in self.roles.items():
-            for rank in ranks.split(">"):
-                cells = [
-                    row.get(name, name[1:] if name[0] == "=" else None) for name in rank.split()
-                ]
-                if role in ("category", "description"):
-                    made[role] = [
-                        label.replace("_", " ")
-                        for cell in cells
-                        if cell
-                        for label in items(cell, "|")
-                    ]
-                else:
-                    made[role] = next(filter(None, map(to_text, cells)), "")
-                if made[role]:
-                    break
+    def _row(self, row: Row) -> Row:
+        """The value of each role in one of the publisher's rows."""
+        made: Row = {role: _value(row, role, ranks) for role, ranks in self.roles.items()}
         if "category" in made:
-            paths = [
-                label.split(" > ")
-                for label in made["category"]
-                if label not in self.vague.split(", ")
-            ]
-            made["category"] = [path[-1] for path in paths]
-            broader = dict.fromkeys(
-                [*(step for path in paths for step in path[:-1]), *made.get("description", ())]
-            )
-            made["description"] = ", ".join(
-                w for w in broader if w not in (*made["category"], made.get("name"))
-            )
-        for reason, marks in self.marks.items():
-            if any(
-                re.search(pattern, to_text(row.get(name)) or "") for name, pattern in marks.items()
-            ):
+            made |= self._category_and_description(made)
+        for reason, patterns in self.marks.items():
+            cells = {name: to_text(row.get(name)) or "" for name in patterns}
+            if any(re.search(pattern, cells[name]) for name, pattern in patterns.items()):
                 made |= {"closed": True} if reason == "closed" else {UNUSABLE: reason}
-        return {**made, **self.convert(row)} if self.convert else made
+        if self.convert:
+            made |= self.convert(row)
+        return made
+
+    def _category_and_description(self, made: Row) -> Row:
+        """The last step of each label is a category, and the broader steps join the description."""
+        vague = self.vague.split(", ")
+        paths = [label.split(" > ") for label in made["category"] if label not in vague]
+        categories = [path[-1] for path in paths]
+        broader = [step for path in paths for step in path[:-1]]
+        said = (*categories, made.get("name"))
+        words = dict.fromkeys([*broader, *made.get("description", ())])
+        description = ", ".join(word for word in words if word not in said)
+        return {"category": categories, "description": description}
+
+
+def _value(row: Row, role: str, ranks: str) -> str | list[str]:
+    """A role's value from the first rank that a row has filled: a list if the role is pooled."""
+    value: str | list[str] = ""
+    for rank in ranks.split(">"):
+        cells = [name[1:] if name.startswith("=") else row.get(name) for name in rank.split()]
+        if role in _POOLED_ROLES:
+            labels = [label for cell in cells if cell for label in items(cell, "|")]
+            value = [label.replace("_", " ") for label in labels]
+        else:
+            value = next(filter(None, map(to_text, cells)), "")
+        if value:
+            break
+    return value
+
+
+def _rows_equal_to(cells: pa.Array, text: str) -> list[int]:
+    """The indices of the cells that hold just this text."""
+    if not is_text(cells):
+        return []
+    return np.flatnonzero(pc.equal(cells, text).fill_null(False)).tolist()

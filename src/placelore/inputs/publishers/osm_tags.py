@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Mapping
+from typing import TypeAlias
 
-# Under these keys every value is a kind of place, except for the street furniture and the like listed here.
+# Under these keys every value is a kind of place, except street furniture and the like.
 _ALL_BUT = {
-    "amenity": """ashtray atm bbq bench bicycle_parking bicycle_repair_station binoculars charging_station clock
-        compressed_air life_boat luggage_locker
-        dog_toilet drinking_water fountain give_box grit_bin hunting_stand letter_box life_ring loading_dock lounger
-        motorcycle_parking parcel_locker parking_entrance parking_space payment_terminal photo_booth post_box
-        public_bookcase recycling sanitary_dump_station shelter shower smoking_area table telephone ticket_validator
-        toilets trolley_bay vacuum_cleaner vending_machine waste_basket waste_disposal water_point watering_place""",
+    "amenity": """
+        ashtray atm bbq bench bicycle_parking bicycle_repair_station binoculars charging_station
+        clock compressed_air life_boat luggage_locker dog_toilet drinking_water fountain give_box
+        grit_bin hunting_stand letter_box life_ring loading_dock lounger motorcycle_parking
+        parcel_locker parking_entrance parking_space payment_terminal photo_booth post_box
+        public_bookcase recycling sanitary_dump_station shelter shower smoking_area table telephone
+        ticket_validator toilets trolley_bay vacuum_cleaner vending_machine waste_basket
+        waste_disposal water_point watering_place
+        """,
     "shop": "",
     "tourism": "information camp_pitch",
     "leisure": "bleachers firepit outdoor_seating picnic_table slipway",
@@ -30,15 +34,22 @@ _ONLY = {
     "place": "square",
     "natural": "beach wood peak",
     "man_made": "lighthouse observatory works pier",
-    "landuse": """allotments cemetery commercial farmland forest industrial military port recreation_ground residential
-        retail vineyard""",
-    "building": """apartments cathedral chapel church college commercial dormitory government hospital hotel industrial
-        mosque museum office residential retail school stadium synagogue temple train_station university warehouse""",
+    "landuse": """
+        allotments cemetery commercial farmland forest industrial military port recreation_ground
+        residential retail vineyard
+        """,
+    "building": """
+        apartments cathedral chapel church college commercial dormitory government hospital hotel
+        industrial mosque museum office residential retail school stadium synagogue temple
+        train_station university warehouse
+        """,
 }
 # Without a name these are mostly private, or just a part of some other place.
-_NEED_A_NAME = """amenity=parking leisure=garden leisure=swimming_pool leisure=track man_made=pier natural=wood
-    building=apartments building=commercial building=industrial building=office building=residential building=retail
-    building=warehouse"""
+_NEED_A_NAME = """
+    amenity=parking leisure=garden leisure=swimming_pool leisure=track man_made=pier natural=wood
+    building=apartments building=commercial building=industrial building=office
+    building=residential building=retail building=warehouse
+    """
 _ENDED = "disused|abandoned|demolished|razed|destroyed|removed|closed|was"
 _GONE = re.compile(rf"(no|none|vacant|unsigned|{_ENDED})(_|$)|(proposed|construction)$")
 _FORMER = re.compile(
@@ -96,7 +107,10 @@ _WORDING = {
     "tourism=gallery": "art gallery",
 }
 _NOUNS = ("shop", "office", "club")  # shop=books is a "books shop", but shop=bakery a "bakery".
-_SAYS_ITSELF = "bakery butcher chemist deli florist greengrocer hairdresser kiosk laundry newsagent optician tailor"
+_SAYS_ITSELF = """
+    bakery butcher chemist deli florist greengrocer hairdresser kiosk laundry newsagent optician
+    tailor
+    """
 _DETAILS = (
     "cuisine",
     "sport",
@@ -110,9 +124,11 @@ _DETAILS = (
 _CONTACT = re.compile(r"(?:https?://|www\.)\S+|\S+@\S+\.\w+|\+?\d(?:[ ().-]{0,2}\d){8,}")
 
 KEYS = (*_ALL_BUT, *_ONLY)  # Those that can make a place.
-_SIGHTS = """tourism=attraction tourism=museum tourism=zoo tourism=theme_park leisure=park leisure=stadium place=square
-    amenity=university amenity=theatre amenity=townhall amenity=hospital amenity=place_of_worship railway=station
-    aeroway=aerodrome shop=mall"""
+_SIGHTS = """
+    tourism=attraction tourism=museum tourism=zoo tourism=theme_park leisure=park leisure=stadium
+    place=square amenity=university amenity=theatre amenity=townhall amenity=hospital
+    amenity=place_of_worship railway=station aeroway=aerodrome shop=mall
+    """
 
 _EXCLUDED = {key: set(values.split()) for key, values in _ALL_BUT.items()}
 FURNITURE = sorted(_EXCLUDED["amenity"])
@@ -125,68 +141,80 @@ FILTER = (
     *_ALL_BUT,
     *(f"{key}={value}" for key, values in _ONLY.items() for value in values.split()),
 )
-_UNLESS_NAMED, _NO_NOUN = set(_NEED_A_NAME.split()), set(_SAYS_ITSELF.split())
+_UNLESS_NAMED = set(_NEED_A_NAME.split())
+_NO_NOUN = set(_SAYS_ITSELF.split())
+_MAX_LETTERS = 300
+_TRANSLATIONS_A_POINT = 5
+
+Kind: TypeAlias = tuple[str, str]  # A tag's key and value.
 
 
 def describe(tags: Mapping[str, str]) -> tuple[str, str, str] | None:
-    """The name, categories and description of a place. None for anything else."""
+    """The name, categories and description of a place, or None for anything else."""
+    kinds = _kinds(tags)
+    if not kinds or "yes" in (tags.get("disused"), tags.get("abandoned")):
+        return None
+    name = public(tags.get("name") or tags.get("name:en") or tags.get("brand") or "")
+    if not name:
+        kinds = [kind for kind in kinds if "=".join(kind) not in _UNLESS_NAMED]
+    if not kinds:
+        return None
+
+    categories, everyday = zip(*(_wording(key, value) for key, value in kinds), strict=True)
+    details = [value for key in _DETAILS for value in _values(tags, key)]
+    details = [value.replace("_", " ") for value in details if value not in ("yes", "multi")]
+    aliases = [public(tags.get(key, "")) for key in ("name:en", "brand")]
+    aliases = [alias for alias in aliases if alias not in name]
+    words = dict.fromkeys([*everyday, *details, *aliases])
+    return name, "|".join(dict.fromkeys(categories)), ", ".join(word for word in words if word)
+
+
+def _kinds(tags: Mapping[str, str]) -> list[Kind]:
+    """The tags that say what kind of place an element is."""
     kinds = [
         (key, value)
         for key, unwanted in _EXCLUDED.items()
         for value in _values(tags, key)
         if value not in unwanted
     ]
-    # These keys say what a thing is only when no other does: a cafe in a former church is a cafe.
     if not kinds:
-        kinds = [(key, tags[key]) for key, wanted in _INCLUDED.items() if tags.get(key) in wanted][
-            :1
-        ]
-        if not kinds or (
-            kinds[0][0] != "landuse" and any(map(_FORMER.fullmatch, tags))
-        ):  # Built as a hotel, now none.
-            return None
+        # These keys count only when no other does: a cafe in a former church is a cafe.
+        key = next((key for key, wanted in _INCLUDED.items() if tags.get(key) in wanted), None)
+        if key is None:
+            return []
+        # What was built as a hotel may be none now.
+        if key != "landuse" and any(_FORMER.fullmatch(name) for name in tags):
+            return []
+        kinds = [(key, tags[key])]
+
     if tags.get("railway") == "station":
-        kind = (
-            ("station", tags["station"])
-            if f"station={tags.get('station')}" in _WORDING
-            else ("railway", "station")
-        )
-        kinds = [kind, *(other for other in kinds if other[0] != "railway")]
-    name = public(tags.get("name") or tags.get("name:en") or tags.get("brand") or "")
-    kinds = [kind for kind in kinds if name or "=".join(kind) not in _UNLESS_NAMED]
-    if not kinds or "yes" in (tags.get("disused"), tags.get("abandoned")):
-        return None
-    categories, everyday = zip(*(_wording(*kind) for kind in kinds), strict=True)
-    details = [
-        value.replace("_", " ")
-        for key in _DETAILS
-        for value in _values(tags, key)
-        if value not in ("yes", "multi")
-    ]
-    aliases = [
-        alias for key in ("name:en", "brand") if (alias := public(tags.get(key, ""))) not in name
-    ]
-    return (
-        name,
-        "|".join(dict.fromkeys(categories)),
-        ", ".join(filter(None, dict.fromkeys([*everyday, *details, *aliases]))),
-    )
+        station = ("railway", "station")
+        if f"station={tags.get('station')}" in _WORDING:
+            station = ("station", tags["station"])
+        kinds = [station, *((key, value) for key, value in kinds if key != "railway")]
+    return kinds
 
 
 def prominence(tags: Mapping[str, str]) -> float:
-    """How well known a place is likely to be: 0 for a minor business, and up to 7 for a city's landmarks."""
-    written_up = 2 * ("wikipedia" in tags) + ("wikidata" in tags)
-    translated = min(2, sum(key.startswith("name:") for key in tags) / 5)
-    sight = any(f"{key}={tags[key]}" in _SIGHTS.split() for key in KEYS if key in tags)
-    return (
-        written_up
-        + translated * bool(written_up)
-        + sight
-        + ("historic" in tags or "heritage" in tags)
-    )
+    """How well known a place is likely to be: 0 for a minor business, up to 7 for a landmark."""
+    points = 0.0
+    if "wikipedia" in tags:
+        points += 2
+    if "wikidata" in tags:
+        points += 1
+    if points:
+        # A name in many languages counts only for a place that someone has written about.
+        translations = sum(key.startswith("name:") for key in tags)
+        points += min(2, translations / _TRANSLATIONS_A_POINT)
+    if any(f"{key}={tags[key]}" in _SIGHTS.split() for key in KEYS if key in tags):
+        points += 1
+    if "historic" in tags or "heritage" in tags:
+        points += 1
+    return points
 
 
 def _values(tags: Mapping[str, str], key: str) -> list[str]:
+    """The values of a key, in lower case, less those that say that the thing is gone."""
     if key not in tags:
         return []
     values = (value.strip().lower() for value in re.split("[;,|]", public(tags[key])))
@@ -194,19 +222,17 @@ def _values(tags: Mapping[str, str], key: str) -> list[str]:
 
 
 def _wording(key: str, value: str) -> tuple[str, str]:
+    """A tag as a category, and any everyday words that the category lacks."""
     words = key if value == "yes" else value.replace("_", " ")
-    if (
-        key in _NOUNS
-        and value not in _NO_NOUN
-        and not words.endswith((key, "store", "agent", "agency"))
-    ):
+    has_noun = value in _NO_NOUN or words.endswith((key, "store", "agent", "agency"))
+    if key in _NOUNS and not has_noun:
         words = f"{words} {key}"
     category, _, everyday = _WORDING.get(f"{key}={value}", words).partition(": ")
-    return category, everyday or (
-        key if key in ("shop", "historic") and key not in category else ""
-    )
+    if not everyday and key in ("shop", "historic") and key not in category:
+        everyday = key
+    return category, everyday
 
 
 def public(text: str) -> str:
     """Text without web addresses, e-mail addresses and phone numbers."""
-    return " ".join(_CONTACT.sub(" ", text[:300]).split())
+    return " ".join(_CONTACT.sub(" ", text[:_MAX_LETTERS]).split())

@@ -16,15 +16,17 @@ SCHEMA = Schema(
 def read_categories(source: Source, options: ReadOptions) -> dict[str, list[str]]:
     """Each category's words and phrases. The rows of one category are pooled.
 
-    Commas, ``;`` or ``|`` part the items of a cell. Spaces do only in a table that has none of those marks and just
-    one row for each category, and not under a header such as ``keyword``, which says that a cell holds one.
+    Commas, ``;`` or ``|`` part the items of a cell. Spaces do only in a table that has none of
+    those marks, just one row for each category, and no header such as ``keyword``, which says that
+    a cell holds one.
     """
     cells: dict[str, list[str]] = {}
     plural = True
     for table in open_tables(source, SCHEMA, options):
         for rows in table:
             plural &= key(rows.header("words")) not in ("word", "keyword", "term")
-            names, words = rows.required_ids("category"), rows.words("words")
+            names = rows.required_ids("category")
+            words = rows.words("words")
             rows.leave_out(words == "", "no words")
             for name, cell in zip(names[rows.kept], words[rows.kept], strict=True):
                 cells.setdefault(name, []).append(cell)

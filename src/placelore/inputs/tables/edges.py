@@ -80,7 +80,7 @@ def _named_ends(options: ReadOptions) -> tuple[dict[str, str], dict[str, str]]:
 
 
 def _check_source(table: Table) -> None:
-    """Beside ``user_id`` and ``place_id``, a column called ``source`` may tell where a row is from."""
+    """Beside ``user_id`` and ``place_id``, a ``source`` may just tell where a row came from."""
     header = table.sheet.header
     source = header[table.columns["source"]]
     target = header[table.columns["target"]]

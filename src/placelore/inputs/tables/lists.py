@@ -21,15 +21,20 @@ SCHEMA = Schema(
 
 
 def read_lists(source: Source, options: ReadOptions) -> pd.DataFrame:
-    """``user_id, place_id, rank``, each user's best first and ranked from 1. Ties keep the order of the file."""
+    """Read lists as ``user_id, place_id, rank``.
+
+    Each user's best place comes first, with the rank 1. Ties keep the order of the file.
+    """
     frames = []
     for table in open_tables(source, SCHEMA, options):
-        role, sign = ("rank", 1) if "rank" in table.columns else ("score", -1)
+        role = "rank" if "rank" in table.columns else "score"
         for rows in table:
-            ids = {role: rows.required_ids(role) for role in ("user_id", "place_id")}
-            order = sign * rows.numbers(role)
-            rows.leave_out(np.isnan(order), f"no {role}")
-            frames.append(rows.frame(**ids, rank=order))
+            user_id = rows.required_ids("user_id")
+            place_id = rows.required_ids("place_id")
+            values = rows.numbers(role)
+            rows.leave_out(np.isnan(values), f"no {role}")
+            order = values if role == "rank" else -values
+            frames.append(rows.frame(user_id=user_id, place_id=place_id, rank=order))
     lists = pd.concat(frames, ignore_index=True).sort_values(["user_id", "rank"], kind="stable")
     repeated = lists.duplicated(["user_id", "place_id"])
     options.leave_out("lists", "repeats a place in a user's list", int(repeated.sum()))

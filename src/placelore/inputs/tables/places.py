@@ -33,7 +33,8 @@ SCHEMA = Schema(
         " > type amenity fclass > types > property_type > room_type",
         "description": "description desc > about summary",
         "recommend": "recommend",
-        "closed": "closed > is_closed permanently_closed > date_closed closed_on > business_status operating_status",
+        "closed": "closed > is_closed permanently_closed > date_closed closed_on"
+        " > business_status operating_status",
         "open": "is_open",
         "opening_hours": "opening_hours",
         "user_id": USER,
@@ -53,7 +54,8 @@ _CLOSED = (
 _NOT_CLOSED = (
     r"open|active|operational|operating|closed.temporarily|temporarily.closed|future.opening"
     r"|business.status.unspecified|unknown|nat"
-    r"|(.*\D)?(000[01]|1753|1899|1900|2099|2[1-9]\d\d|9999)[-/.].*|.*[-/.](1900|2099|2999|9999)(\D.*)?"
+    r"|(.*\D)?(000[01]|1753|1899|1900|2099|2[1-9]\d\d|9999)[-/.].*"
+    r"|.*[-/.](1900|2099|2999|9999)(\D.*)?"
 )
 
 
@@ -81,8 +83,9 @@ def read_places(
 ) -> pd.DataFrame:
     """``place_id, lat, lon, name, category, description``, then the ``extra`` columns as text.
 
-    Without ``need_coordinates``, a place that has none stays, with NaN. With ``details``, closed places stay too, and
-    there are ``recommend`` (1, 0 or NaN), ``closed`` (1, 0 or NaN) and ``opening_hours``.
+    Without ``need_coordinates``, a place that has none stays, with NaN. With ``details``, closed
+    places stay too, and there are ``recommend`` and ``closed`` (each 1, 0 or NaN), and
+    ``opening_hours``.
     """
     schema = SCHEMA.with_columns({f"extra {name}": name for name in extra})
     if not need_coordinates:
@@ -114,7 +117,10 @@ def read_place_news(source: Source, options: ReadOptions, some_open: bool) -> Pl
 
 
 def merge_places(rows: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
-    """One row for each open place. All rows of an id, or without one all of a spot, must be given."""
+    """One row for each open place.
+
+    All the rows of an id must be given, and of places without one, all the rows at a position.
+    """
     return _parted(rows, origins).open.drop(columns="closed")
 
 
@@ -141,7 +147,7 @@ def _one_for_each(rows: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
 
 
 def read_venues(source: Source, options: ReadOptions) -> pd.DataFrame | None:
-    """The places, with details, that the rows of a table of visits describe. None if they describe none."""
+    """The places that the rows of a table of visits describe, with details, or else None."""
     items = items_of(source, "visits")
     tables = [
         table
@@ -188,16 +194,18 @@ def _batches(
 
 
 def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bool) -> pd.DataFrame:
+    """One batch of rows as places, with each row's number in ``_row``."""
     said_closed = rows.flags("closed", _CLOSED, _NOT_CLOSED)
     said_open = rows.flags("open")
     closed = (said_closed == 1) | (said_open == 0)
     # An id is enough to say that a place has closed.
-    named = closed & (rows.ids("place_id") != "").to_numpy() if closed.any() else closed
-    lat, lon = located(rows, need_coordinates & ~named)
+    place_id = rows.ids("place_id")
+    no_id = (place_id == "").to_numpy()
+    lat, lon = located(rows, need_coordinates & (no_id | ~closed))
+    if rows.table.schema.name == "visits":
+        rows.leave_out(no_id, "no place_id")
     columns = {
-        "place_id": rows.required_ids("place_id")
-        if rows.table.schema.name == "visits"
-        else rows.ids("place_id"),
+        "place_id": place_id,
         "lat": lat,
         "lon": lon,
         "name": rows.words("name"),
@@ -214,38 +222,37 @@ def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bo
 
 
 def _categories(cells: pd.Series) -> pd.Series:
-    """Several categories in a cell, parted by ``|``, ``;`` or commas or written as a list, joined by ``|``."""
+    """Each cell's categories, joined by ``|``, however they were parted or listed."""
     codes, distinct = cells.factorize()
-    return pd.Series(
-        pd.array(["|".join(nested.items(cell)) for cell in distinct.tolist()], dtype=TEXT).take(
-            codes
-        )
-    )
+    joined = ["|".join(nested.items(cell)) for cell in distinct.tolist()]
+    return pd.Series(pd.array(joined, dtype=TEXT).take(codes))
 
 
 def _with_ids(places: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
-    """Give each place without an id one made from what it is, so that the same place always gets the same."""
+    """The places, each with an id. One that had none gets one made from its position and words."""
     missing = places["place_id"] == ""
-    if missing.any():
-        fields = zip(*(places.loc[missing, name].tolist() for name in _FIELDS), strict=True)
-        keys = (
-            f"{lat:.6f}\t{lon:.6f}\t{name}\t{category}\t{about}"
-            for lat, lon, name, category, about in fields
+    if not missing.any():
+        return places
+    columns = [places.loc[missing, name].tolist() for name in _FIELDS]
+    ids = pd.Series([_made_id(*fields) for fields in zip(*columns, strict=True)], dtype=TEXT)
+
+    # Equal rows of one table are different places, so the second gets -2, and so on.
+    table = places.loc[missing, "_table"].to_numpy()
+    earlier = ids.groupby([table, ids]).cumcount()
+    ids = ids.mask(earlier > 0, ids + "-" + (earlier + 1).astype(TEXT))
+    places = places.copy()
+    places.loc[missing, "place_id"] = ids.array
+    for number in np.unique(table):
+        origins[number].report.note(
+            "places that have no id got one made from their position and name"
         )
-        ids = pd.Series(
-            [f"p-{hashlib.sha256(key.encode()).hexdigest()[:14]}" for key in keys], dtype=TEXT
-        )
-        table = places.loc[missing, "_table"].to_numpy()
-        copy = ids.groupby([table, ids]).cumcount()
-        places = places.copy()
-        places.loc[missing, "place_id"] = ids.mask(
-            copy > 0, ids + "-" + (copy + 1).astype(TEXT)
-        ).array
-        for number in np.unique(table):
-            origins[number].report.note(
-                "places that have no id got one made from their position and name"
-            )
     return places
+
+
+def _made_id(lat: float, lon: float, name: str, category: str, description: str) -> str:
+    """An id that the same place always gets, whatever its file and row."""
+    text = f"{lat:.6f}\t{lon:.6f}\t{name}\t{category}\t{description}"
+    return f"p-{hashlib.sha256(text.encode()).hexdigest()[:14]}"
 
 
 def _counted(places: pd.DataFrame) -> pd.DataFrame:
@@ -255,52 +262,67 @@ def _counted(places: pd.DataFrame) -> pd.DataFrame:
 
 
 def _by_majority(rows: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
-    """Check-ins repeat their venue, and may disagree. Each field is what most say; of positions, the most central."""
+    """One row for each place of some check-ins, which repeat their venue and may disagree.
+
+    Each field is what most rows say. Of equals, that of the most central row is taken.
+    """
     places = rows.drop_duplicates("place_id").set_index("place_id")
     middle = rows.groupby("place_id")[["lat", "lon"]].transform("median")
-    rows = rows.assign(_off=haversine_km(rows["lat"], rows["lon"], middle["lat"], middle["lon"]))
+    rows = rows.assign(_km=haversine_km(rows["lat"], rows["lon"], middle["lat"], middle["lon"]))
     for fields in (["lat", "lon"], ["name"], ["category"], ["description"]):
-        said = rows[rows[fields[0]].notna() & (rows[fields[0]] != "")]
-        votes = (
-            said.groupby(["place_id", *fields]).agg({"_rows": "sum", "_off": "min"}).reset_index()
-        )
-        votes = votes.sort_values(["_rows", "_off"], ascending=[False, True], kind="stable")
+        cells = rows[fields[0]]
+        filled = rows[cells.notna() & (cells != "")]
+        votes = filled.groupby(["place_id", *fields]).agg({"_rows": "sum", "_km": "min"})
+        votes = votes.reset_index()
+        votes = votes.sort_values(["_rows", "_km"], ascending=[False, True], kind="stable")
         places.update(votes.drop_duplicates("place_id").set_index("place_id")[fields])
     for number, count in rows.groupby("_table")["_rows"].sum().items():
-        origins[number].report.leave_out(
-            "repeats a place", count - (places["_table"] == number).sum()
-        )
+        kept = (places["_table"] == number).sum()
+        origins[number].report.leave_out("repeats a place", count - kept)
     return places.reset_index()
 
 
 def _distinct(places: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
-    """One row for each id. Rows of one place pool their categories; an id at two positions is an error."""
+    """One row for each id. The rows of one place pool their categories, and fill its blanks."""
     repeated = places["place_id"].duplicated(keep=False)
     if not repeated.any():
         return places
     rows = places[repeated].sort_values(["place_id", *_FIELDS])
+    _check_one_position(rows, origins)
     groups = rows.groupby("place_id", sort=False)
-    apart = haversine_km(
-        rows["lat"], rows["lon"], *groups[["lat", "lon"]].transform("first").to_numpy().T
-    )
-    for _, row in rows[apart > SAME_PLACE_KM].head(1).iterrows():
-        pair = sorted(
-            (r["_table"], r["_row"]) for r in (row, groups.get_group(row["place_id"]).iloc[0])
-        )
-        first, second = (f"{origins[t].label}, {origins[t].unit} {number}" for t, number in pair)
-        raise InputError(
-            f"{second}: the id {row['place_id']!r} is also that of a place elsewhere ({first}). Give each its own id, "
-            "or name another column with --map places.place_id=COLUMN (leave COLUMN empty to have ids made)."
-        )
     merged = rows.replace("", np.nan).groupby("place_id").first()
-    merged["category"] = groups["category"].agg(
-        lambda cells: "|".join(sorted(set("|".join(cells).split("|")) - {""}))
-    )
+    merged["category"] = groups["category"].agg(_pooled)
     if "closed" in merged:
         merged["closed"] = groups["closed"].max()
+
     later = places["place_id"].duplicated()
     for number, count in places.loc[later, "_table"].value_counts().items():
         origins[number].report.leave_out("repeats a place", count)
     places = places[~later].set_index("place_id")
     places.update(merged)
     return places.reset_index()
+
+
+def _pooled(cells: pd.Series) -> str:
+    """The distinct categories of several cells, as one cell."""
+    categories = set("|".join(cells).split("|")) - {""}
+    return "|".join(sorted(categories))
+
+
+def _check_one_position(rows: pd.DataFrame, origins: list[Origin]) -> None:
+    """Stop at two rows that share an id and lie far apart."""
+    groups = rows.groupby("place_id", sort=False)
+    first = groups[["lat", "lon"]].transform("first")
+    km = haversine_km(rows["lat"], rows["lon"], first["lat"], first["lon"])
+    far = rows[km > SAME_PLACE_KM]
+    if far.empty:
+        return
+    one = far.iloc[0]
+    other = groups.get_group(one["place_id"]).iloc[0]
+    both = sorted((row["_table"], row["_row"]) for row in (one, other))
+    earlier, later = (f"{origins[table].label}, {origins[table].unit} {row}" for table, row in both)
+    raise InputError(
+        f"{later}: the id {one['place_id']!r} is also that of a place elsewhere ({earlier}). "
+        "Give each its own id, or name another column with --map places.place_id=COLUMN "
+        "(leave COLUMN empty to have ids made)."
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -39,67 +40,91 @@ _SIDES = ("west", "south", "east", "north")
 _TOO_MANY_KM = 100  # No part of a city has such a radius, so a column that reaches it is in metres.
 
 
+class _Layer(NamedTuple):
+    """One layer as it was read."""
+
+    regions: pd.DataFrame
+    report: InputReport
+    has_asked_id: bool  # Whether it has a column that --region-id names.
+
+
 def read_regions(source: Source, options: ReadOptions) -> pd.DataFrame:
-    """``id, layer, name, geometry``. Each file is a layer, named by its stem; a dict names its own layers."""
+    """Read regions as ``id, layer, name, geometry``.
+
+    Each file is a layer that is named by its stem. A dict names its own layers.
+    """
     named = _named(source)
-    read = runtime.parallel(lambda layer: _layers(*layer, options, len(named) == 1), named)
-    layers = [layer for some in read for layer in some]
-    options.reports.extend(report for _, report, _ in layers)
-    for frame, _, _ in layers:
-        west, south, east, north = shapely.bounds(frame["geometry"].to_numpy()).T
-        lat, lon = (
-            np.concatenate([low, (low + high) / 2, high])
-            for low, high in ((south, north), (west, east))
-        )
-        options.extents.add(f"the layer {frame['layer'].iloc[0]!r}", lat, lon)
-    if options.region_id and not any(asked for _, _, asked in layers):
+
+    def read(name: str) -> list[_Layer]:
+        return _layers(name, named[name], options, alone=len(named) == 1)
+
+    layers = [layer for in_file in runtime.parallel(read, list(named)) for layer in in_file]
+    options.reports.extend(layer.report for layer in layers)
+    for layer in layers:
+        _note_extent(layer.regions, options)
+    if options.region_id and not any(layer.has_asked_id for layer in layers):
+        wanted = " or ".join(map(repr, options.region_id))
+        raise InputError(f"--region-id: no regions file has a column {wanted}.")
+
+    regions = pd.concat([layer.regions for layer in layers], ignore_index=True)
+    repeated = regions["id"][regions["id"].duplicated()]
+    if len(repeated):
         raise InputError(
-            f"--region-id: no regions file has a column {' or '.join(map(repr, options.region_id))}."
-        )
-    regions = pd.concat([frame for frame, _, _ in layers], ignore_index=True)
-    for repeated in regions.loc[regions["id"].duplicated(), "id"].head(1):
-        raise InputError(
-            f"Two layers of regions give the id {repeated!r}. Rename one of the files."
+            f"Two layers of regions give the id {repeated.iloc[0]!r}. Rename one of the files."
         )
     return regions
 
 
-def _named(source: Source) -> list[tuple[str, Item]]:
+def _note_extent(regions: pd.DataFrame, options: ReadOptions) -> None:
+    """Tell the run where a layer lies, by two corners and the middle of each region's box."""
+    west, south, east, north = shapely.bounds(regions["geometry"].to_numpy()).T
+    lat = np.concatenate([south, (south + north) / 2, north])
+    lon = np.concatenate([west, (west + east) / 2, east])
+    options.extents.add(f"the layer {regions['layer'].iloc[0]!r}", lat, lon)
+
+
+def _named(source: Source) -> dict[str, Item]:
+    """The files and frames of a source, by the name of their layer."""
+    pairs: list[tuple[str, Item]] = []
     if isinstance(source, Mapping) and source:
-        named = [
-            (str(name), item) for name, part in source.items() for item in items_of(part, "regions")
-        ]
+        for name, part in source.items():
+            pairs += [(str(name), item) for item in items_of(part, "regions")]
     else:
-        items = items_of(source, "regions")
-        frames = iter(["regions", *(f"regions-{n}" for n in range(2, len(items) + 1))])
-        named = [(stem(item) if isinstance(item, Path) else next(frames), item) for item in items]
-    seen: dict[str, Item] = {}
-    for name, item in named:
-        if name in seen:
-            both = " and ".join(label_of(each, "regions") for each in (seen[name], item))
+        frames = 0
+        for item in items_of(source, "regions"):
+            if isinstance(item, Path):
+                pairs.append((stem(item), item))
+            else:
+                frames += 1
+                pairs.append(("regions" if frames == 1 else f"regions-{frames}", item))
+
+    named: dict[str, Item] = {}
+    for name, item in pairs:
+        if name in named:
+            both = f"{label_of(named[name], 'regions')} and {label_of(item, 'regions')}"
             raise InputError(f"{both} would both be the layer {name!r}. Rename one of them.")
         if not name or "/" in name:
             raise InputError(f"{name!r} cannot name a layer. Give a name with no slash in it.")
-        seen[name] = item
+        named[name] = item
     return named
 
 
-def _layers(
-    name: str, item: Item, options: ReadOptions, alone: bool
-) -> list[tuple[pd.DataFrame, InputReport, bool]]:
-    """Each layer of a file, with its report and whether it had a column that ``--region-id`` names."""
+def _layers(name: str, item: Item, options: ReadOptions, alone: bool) -> list[_Layer]:
+    """Each layer of a file or frame. It is ``alone`` if the regions have no other."""
     sheets = open_layers(item, SCHEMA, options)
+    several = len(sheets) > 1
     layers = []
     for part, sheet in sheets:
-        table = Table(item, sheet, SCHEMA, options, alone, part if len(sheets) > 1 else "")
-        layer = name if len(sheets) == 1 else f"{name}.{part.replace('/', '-')}"
+        table = Table(item, sheet, SCHEMA, options, alone, part if several else "")
         asked = _asked_columns(sheet.header, options.region_id)
-        if not asked and options.region_id and alone and len(sheets) == 1:
+        if options.region_id and not asked and alone and not several:
             wanted = " or ".join(map(repr, options.region_id))
             raise InputError(
-                f"--region-id: {table.label} has no column {wanted}. It has {', '.join(sheet.header)}."
+                f"--region-id: {table.label} has no column {wanted}. "
+                f"It has {', '.join(sheet.header)}."
             )
-        layers.append((_layer(layer, table, asked), table.report, bool(asked)))
+        layer = f"{name}.{part.replace('/', '-')}" if several else name
+        layers.append(_Layer(_regions(layer, table, asked), table.report, bool(asked)))
     return layers
 
 
@@ -113,91 +138,114 @@ def _asked_columns(header: list[str], choices: Sequence[str]) -> list[int]:
     return []
 
 
-def _layer(layer: str, table: Table, asked: list[int]) -> pd.DataFrame:
+def _regions(layer: str, table: Table, asked: list[int]) -> pd.DataFrame:
+    """The regions of one table. Rows that share an id are joined."""
     rows = table.whole()
     geometry = _shapes(rows)
     require_rows([table.report], table.label)
     ids, names = _ids_and_names(rows, asked)
     frame = rows.frame(id=f"{layer}/" + ids, layer=layer, name=names, geometry=geometry)
-    parts = frame[frame["id"].duplicated(keep=False)].groupby("id")
-    frame = frame.drop_duplicates("id").set_index("id")
-    for region, group in parts:
-        frame.at[region, "geometry"] = shapely.union_all(group["geometry"].to_numpy())
-        frame.at[region, "name"] = min(filter(None, group["name"]), default="")
-    if parts.ngroups:
-        table.report.note(f"rows that share an id were joined, giving {len(frame):,} regions")
-    return frame.reset_index()
+
+    in_parts = frame[frame["id"].duplicated(keep=False)].groupby("id")
+    regions = frame.drop_duplicates("id").set_index("id")
+    for region, parts in in_parts:
+        regions.at[region, "geometry"] = shapely.union_all(parts["geometry"].to_numpy())
+        regions.at[region, "name"] = min(filter(None, parts["name"]), default="")
+    if in_parts.ngroups:
+        table.report.note(f"rows that share an id were joined, giving {len(regions):,} regions")
+    return regions.reset_index()
 
 
 def _shapes(rows: Rows) -> np.ndarray:
-    """Each row's polygon. Points with a radius are circles."""
-    radius = next((role for role in ("radius_m", "radius_km") if rows.has(role)), None)
-    if rows.has("radius_km") and (rows.is_mapped("radius_km") or _has_no_unit(rows)):
-        radius = "radius_km"
+    """Each row's polygon, mended. Points with a radius are circles."""
     raw = locations.geometries(rows) if rows.has("geometry") else np.full(len(rows), None, object)
-    if not (shapely.get_dimensions(raw) == 2).any():
-        if radius:
-            raw = _circles(rows, radius)
-        elif all(map(rows.has, _SIDES)):
+    has_areas = (shapely.get_dimensions(raw) == 2).any()
+    if not has_areas:
+        if rows.has("radius_m") or rows.has("radius_km"):
+            raw = _circles(rows)
+        elif all(rows.has(side) for side in _SIDES):
             raw = _rectangles(rows)
         elif not shapely.is_missing(raw).all():
             raise InputError(
-                f"{rows.table.label} holds points or lines, but regions are areas. Give polygons, or add a radius_m "
-                "column to draw a circle round each point. If these are places, pass them as --places."
+                f"{rows.table.label} holds points or lines, but regions are areas. Give polygons, "
+                "or add a radius_m column to draw a circle round each point. If these are places, "
+                "pass them as --places."
             )
     raw = shapely.force_2d(raw)
     whole = shapes.mended(raw)
     rows.leave_out(shapely.is_missing(raw), "no geometry that can be read")
     rows.leave_out(shapely.is_missing(whole), "a point, a line or a shape with no area")
-    if changed := sum(
-        old is not new for old, new in zip(raw[rows.kept], whole[rows.kept], strict=True)
-    ):
-        rows.table.report.note(f"{changed:,} shape{'s' * (changed > 1)} mended")
+    changed = sum(old is not new for old, new in zip(raw[rows.kept], whole[rows.kept], strict=True))
+    if changed:
+        rows.table.report.note(f"{changed:,} {'shape' if changed == 1 else 'shapes'} mended")
     return whole
 
 
-def _has_no_unit(rows: Rows) -> bool:
-    """Whether the column of metres is just called ``radius``."""
-    if not rows.has("radius_m") or rows.is_mapped("radius_m"):
-        return False
-    return key(rows.header("radius_m")) == "radius"
-
-
-def _circles(rows: Rows, role: str) -> np.ndarray:
+def _circles(rows: Rows) -> np.ndarray:
+    """A circle round each row's position."""
     lat, lon = locations.located(rows)
-    radius = rows.numbers(role) * (1000 if role == "radius_km" else 1)
-    if role == "radius_m" and _has_no_unit(rows):
-        name = rows.header(role)
-        if not (radius >= _TOO_MANY_KM).any():
-            rows.refuse(
-                radius > 0,
-                role,
-                f"could be metres or kilometres. Say which with --map regions.radius_m={name} or "
-                f"--map regions.radius_km={name}.",
-            )
-        rows.table.report.note(f"{name} read as metres")
+    role = _radius_role(rows)
+    radius = rows.numbers(role)
+    if role == "radius_km":
+        radius = radius * 1000
+    elif _has_no_unit(rows):
+        _check_metres(rows, radius)
     problem = f"is not a radius from 1 m to {shapes.MAX_RADIUS_M // 1000:,} km. Is its unit right?"
     rows.refuse((radius < 1) | (radius > shapes.MAX_RADIUS_M), role, problem)
     rows.leave_out(np.isnan(radius), "no radius")
     circles = np.full(len(rows), None, object)
-    for i in np.flatnonzero(rows.kept):
-        circles[i] = shapes.circle(lat[i], lon[i], radius[i])
+    for row in np.flatnonzero(rows.kept):
+        circles[row] = shapes.circle(lat[row], lon[row], radius[row])
     return circles
 
 
+def _radius_role(rows: Rows) -> str:
+    """Metres come first, unless the user named kilometres, or only their header has its unit."""
+    if not rows.has("radius_km"):
+        return "radius_m"
+    if not rows.has("radius_m") or rows.is_mapped("radius_km") or _has_no_unit(rows):
+        return "radius_km"
+    return "radius_m"
+
+
+def _has_no_unit(rows: Rows) -> bool:
+    """Whether the column that was taken for metres is just called ``radius``."""
+    return not rows.is_mapped("radius_m") and key(rows.header("radius_m")) == "radius"
+
+
+def _check_metres(rows: Rows, radius: np.ndarray) -> None:
+    """Stop at radii without a unit, unless they are too large to be kilometres."""
+    name = rows.header("radius_m")
+    if not (radius >= _TOO_MANY_KM).any():
+        rows.refuse(
+            radius > 0,
+            "radius_m",
+            f"could be metres or kilometres. Say which with --map regions.radius_m={name} or "
+            f"--map regions.radius_km={name}.",
+        )
+    rows.table.report.note(f"{name} read as metres")
+
+
 def _rectangles(rows: Rows) -> np.ndarray:
+    """The box that each row's four sides make."""
     west, south, east, north = (rows.numbers(side, degrees=True) for side in _SIDES)
     rows.refuse(south > north, "south", "is north of the north side. Are the two swapped?")
-    across = (west > east) & (west <= 180) & (west - east > 180)  # The antimeridian.
-    rows.refuse((west > east) & ~across, "west", "is east of the east side. Are the two swapped?")
-    boxes = locations.in_degrees(rows, shapely.box(west, south, east + 360 * across, north))
+    over_antimeridian = (west <= 180) & (west - east > 180)
+    swapped = (west > east) & ~over_antimeridian
+    rows.refuse(swapped, "west", "is east of the east side. Are the two swapped?")
+    east = np.where(over_antimeridian, east + 360, east)
+    boxes = locations.in_degrees(rows, shapely.box(west, south, east, north))
+    # An edge takes the short way round the globe, so a long one is cut into pieces.
     return shapely.segmentize(boxes, 90)
 
 
 def _ids_and_names(rows: Rows, asked: list[int]) -> tuple[pd.Series, pd.Series]:
-    table, header = rows.table, rows.table.sheet.header
-    placing = {position for role, position in table.columns.items() if role not in ("id", "name")}
-    texts = flat_texts(rows, placing)
+    """Each row's id and name. ``asked`` has the columns that ``--region-id`` names, if any."""
+    table = rows.table
+    header = table.sheet.header
+    of_shapes = {position for role, position in table.columns.items() if role not in ("id", "name")}
+    texts = flat_texts(rows, but=of_shapes)
+
     chosen = asked
     if not chosen and rows.has("id"):
         chosen = [table.columns["id"]]
@@ -206,15 +254,33 @@ def _ids_and_names(rows: Rows, asked: list[int]) -> tuple[pd.Series, pd.Series]:
         if len(best) == 1:
             check_id(texts, best[0], table.label)
         chosen = [header.index(name) for name in best]
-    table.report.note("ids from " + (" and ".join(header[i] for i in chosen) or "row numbers"))
-    numbers = rows.row_numbers if table.sheet.unit == "feature" else np.arange(1, len(rows) + 1)
-    ids = numbered = "row-" + pd.Series(numbers).astype(TEXT)
-    for n, position in enumerate(chosen):
-        table.columns["id"] = position
-        ids = ids + "-" + rows.ids("id") if n else rows.ids("id")
-    if blank := int(((ids == "") & rows.kept).sum()):
-        table.report.note(f"{blank:,} without an id got row-N")
-        ids = ids.mask(ids == "", numbered)
-    if not rows.has("name") and (name := choose_name(texts, ids[rows.kept])):
-        table.columns["name"] = header.index(name)
+    source = " and ".join(header[position] for position in chosen)
+    table.report.note(f"ids from {source or 'row numbers'}")
+    ids = _ids(rows, chosen)
+
+    if not rows.has("name"):
+        name = choose_name(texts, ids[rows.kept])
+        if name:
+            table.columns["name"] = header.index(name)
     return ids, rows.words("name")
+
+
+def _ids(rows: Rows, positions: list[int]) -> pd.Series:
+    """The cells of some columns, joined by hyphens. A row that has none is ``row-N``."""
+    features = rows.table.sheet.unit == "feature"
+    numbers = rows.row_numbers if features else np.arange(1, len(rows) + 1)
+    numbered = "row-" + pd.Series(numbers).astype(TEXT)
+    if not positions:
+        return numbered
+    parts = []
+    for position in positions:
+        rows.table.columns["id"] = position
+        parts.append(rows.ids("id"))
+    ids = parts[0]
+    for part in parts[1:]:
+        ids = ids + "-" + part
+    blank = int(((ids == "") & rows.kept).sum())
+    if blank:
+        rows.table.report.note(f"{blank:,} without an id got row-N")
+        ids = ids.mask(ids == "", numbered)
+    return ids

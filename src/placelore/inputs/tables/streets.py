@@ -12,6 +12,8 @@ from placelore.inputs.report import InputReport
 
 
 class Extract(NamedTuple):
+    """An extract, with the west, south, east and north to which it was cut, if it says."""
+
     path: Path
     extent: tuple[float, float, float, float] | None
     elements: Iterator[osm.Element]
@@ -19,7 +21,10 @@ class Extract(NamedTuple):
 
 
 def read_streets(source: sources.Source, keys: Sequence[str], required: bool) -> Iterator[Extract]:
-    """Each extract of a source, with its objects that have one of these keys. ``required`` refuses any other file."""
+    """Each extract of a source, with its objects that have one of these keys.
+
+    Any other file is passed over, unless ``required`` is true, which makes it an error.
+    """
 
     def elements(path: Path, report: InputReport) -> Iterator[osm.Element]:
         with readable(path):
@@ -35,5 +40,6 @@ def read_streets(source: sources.Source, keys: Sequence[str], required: bool) ->
             yield Extract(item, extent, elements(item, report), report)
         elif required:
             raise InputError(
-                f"{label_of(item, 'streets')} is not an OpenStreetMap extract. Give a .osm.pbf or .osm file."
+                f"{label_of(item, 'streets')} is not an OpenStreetMap extract. "
+                "Give a .osm.pbf or .osm file."
             )

@@ -14,11 +14,12 @@ from placelore.inputs.sources import Source
 SCHEMA = Schema(
     "texts",
     {
-        "text": "text > tweet tweet_text full_text review review_text post message body content caption comment"
-        " comments tip > description > title",
+        "text": "text > tweet tweet_text full_text review review_text post message body"
+        " content caption comment comments tip > description > title",
         **POSITION,
         "place_id": f"{PLACE} > {PUBLISHED_PLACE}",
-        "user_id": "user_id > author_id reviewer_id > user author > username screen_name > user_screen_name > uid",
+        "user_id": "user_id > author_id reviewer_id > user author > username screen_name"
+        " > user_screen_name > uid",
         **TIME,
     },
     "text lat lon | text geometry | text place_id",
@@ -27,10 +28,14 @@ SCHEMA = Schema(
 
 
 def read_texts(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
-    """Batches of ``text, lat, lon, place_id, user_id, time, utc``. The report is whole after the last."""
+    """Read texts in batches of ``text, lat, lon, place_id, user_id, time, utc``.
+
+    The report is whole once the last batch has been taken.
+    """
     for table in open_tables(source, SCHEMA, options):
         for rows in table:
-            text, place_id = rows.prose("text"), rows.ids("place_id")
+            text = rows.prose("text")
+            place_id = rows.ids("place_id")
             rows.leave_out(text == "", "no text")
             lat, lon = located(rows, needed=(place_id == "").to_numpy())
             time, utc = read_times_of_day(rows)
