@@ -203,7 +203,7 @@ def points(table: pd.DataFrame) -> np.ndarray:
     return shapes
 
 
-def with_geometry(table: pd.DataFrame, shapes: np.ndarray) -> "GeoDataFrame":
+def with_geometry(table: pd.DataFrame, shapes: np.ndarray | None) -> "GeoDataFrame":
     """Return a table as a GeoDataFrame in degrees, with these shapes."""
     import geopandas
 

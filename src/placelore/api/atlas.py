@@ -712,7 +712,7 @@ class Atlas:
             rates: The attributes that are averaged, such as incomes.
             edges: More weighted edges among regions, places, words or nodes of your own.
             visits: More people with the places that they visit.
-            streets: An OpenStreetMap extract, which replaces the street map.
+            streets: An OpenStreetMap extract, which joins the street map.
             remove: The places or regions to take out, by their exact ids.
             seed: The seed of the further training. Default: the atlas's own.
             threads: How many threads to use. Default: one for each core.

@@ -1,5 +1,7 @@
 """Which places are like this one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -25,7 +27,7 @@ def similar(
     id: Id,
     k: int = 10,
     *,
-    near: tuple[float, float] | str | None = None,
+    near: Sequence[float] | str | None = None,
     within_km: float | None = None,
     elsewhere: bool = False,
 ) -> pd.DataFrame:
