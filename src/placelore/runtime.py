@@ -133,13 +133,13 @@ def threads() -> int:
 
 
 def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """``[function(item) for item in items]`` on the job's threads. Worthwhile for code that frees the GIL."""
+    """Map a function over items on the job's threads. It pays for code that frees the GIL."""
     pool = _current.get().pool
     return list(pool.map(function, items) if pool else map(function, items))
 
 
 def together(*calls: Callable[[], Any]) -> list[Any]:
-    """The results of some unlike calls, made side by side. Only the first may spread over further threads."""
+    """Make some unlike calls side by side. Only the first may spread over further threads."""
     pool = _current.get().pool
     if pool is None:
         return [call() for call in calls]
@@ -148,7 +148,7 @@ def together(*calls: Callable[[], Any]) -> list[Any]:
 
 
 def printable(text: str) -> str:
-    """Text with its control characters spelt out, so that a terminal shows them and does not obey them."""
+    """Spell out control characters, so that a terminal shows them and does not obey them."""
     return "".join(c if c >= " " and not "\x7f" <= c <= "\x9f" else repr(c)[1:-1] for c in text)
 
 
@@ -160,7 +160,7 @@ def say(message: str) -> None:
 
 @contextmanager
 def progress(label: str, total: float | None = None) -> Iterator[Advance]:
-    """Show progress: a bar on a terminal, an occasional line in a log. Yields ``advance(amount)``."""
+    """Show a bar on a terminal, or an occasional line in a log. Yields ``advance(amount)``."""
     if _current.get().quiet:
         yield lambda amount: None
     elif sys.stderr.isatty():
@@ -191,5 +191,6 @@ def optional(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise UnsupportedError(
-            f'This needs {module.split(".")[0]}. Install it from your placelore clone: pip install ".[{extra}]"'
+            f"This needs {module.split('.')[0]}. Install it from your placelore clone:"
+            f' pip install ".[{extra}]"'
         ) from error

@@ -30,7 +30,7 @@ _NOTHING = CommonPlaces(*np.zeros((4, 0), np.int32))
 
 
 def common_places(data: Interactions, friends: np.ndarray) -> CommonPlaces:
-    """The places that three or more of these distinct users went to, unless private or sensitive."""
+    """The places that three of these distinct users went to, unless private or sensitive."""
     if len(friends) < FEWEST_PEOPLE:
         return _NOTHING
     visited, lengths = data.visits.gather(friends)

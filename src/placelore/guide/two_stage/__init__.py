@@ -1,1 +1,1 @@
-"""The default recommender: candidates from several sources, their features, and a learned ranker."""
+"""The default recommender: candidates from several sources, and a learned ranker."""

@@ -126,7 +126,7 @@ def _usual(
 def _stranger(
     holdout: Holdout, features: Features, user: int, allowed: np.ndarray, rng: np.random.Generator
 ) -> Examples:
-    """A user as if their known places were in a far city, so that only their kinds tell anything."""
+    """A user as if their known places were in a far city, so that only their kinds count."""
     points = holdout.data.places.points
     city = Area(points[holdout.hidden[user][0]], np.cos(_CITY_KM / EARTH_RADIUS_KM))
     neighbours, closeness = features.index.nearby

@@ -63,7 +63,7 @@ def grouped(
 
 
 def recency(ages: np.ndarray) -> np.ndarray:
-    """A weight for each visit that halves by the sixth latest. Equal or unknown ages weigh alike."""
+    """A weight for each visit that halves by the sixth latest. Equal ages weigh alike."""
     later_visits = np.sort(ages).searchsorted(ages)
     return (1 / (1 + later_visits / _HALVING_VISITS)).astype(np.float32)
 

@@ -141,7 +141,7 @@ class TwoStage(Recommender):
     def refreshed(
         self, data: Interactions, users: np.ndarray, places: np.ndarray, run: Run
     ) -> Self:
-        """Fit the sources again. Keep the rankers, unless the log has doubled or changed in kind."""
+        """Refit the sources. Keep the rankers, unless the log has doubled or changed in kind."""
         from placelore.guide.two_stage.place_features import surroundings
         from placelore.guide.two_stage.sources import fit_sources
 

@@ -133,7 +133,7 @@ def _locals_and_tourists(data: Interactions, cities: np.ndarray) -> Columns:
 
 
 def _category_popularity(data: Interactions) -> Columns:
-    """The visitors of a typical place of the same categories, and those categories' share of all."""
+    """The visitors of a typical place of the same categories, and their share of all visits."""
     crowd = data.visitors.astype(float)
     membership = data.places.categories.matrix(len(data.places.category_names))
     visits = membership.T @ crowd + 1

@@ -1,158 +1,214 @@
-"""The candidates for a person's next visit, and their features, at several moments of one history at once."""
+"""The candidates for a person's next visit and their features, at several moments at once.
 
-from typing import Any
+A saved ranker has learnt the features as they are, so their constants are part of their names'
+meaning. Times are in days.
+"""
 
 import numpy as np
 
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.ragged import ranked, run_starts
 from placelore.guide.methods.base import Moments
-from placelore.guide.two_stage.next_visit.routines import Routines, slot, weekday
+from placelore.guide.two_stage.next_visit.routines import Routines, is_weekend, slot, weekday
 from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
+Columns = dict[str, np.ndarray]
+
 _MINUTE = 1 / 1440
-_NEVER = 1000.0  # Days.
+_LEAST_GAP = 5 * _MINUTE
+_NEVER = 1000.0  # The age of a visit that was not made.
+_FLOOR = 0.02  # Added to a sum before its logarithm is taken.
+_SHARE_FLOOR = 0.003
+
+# How soon a visit fades.
+_MONTH = 30
+_FORTNIGHT = 14
+_WEEK = 7
+_WORKING_WEEK = 5
+_LATEST_VISITS = 8
+
+# How far apart two things may be, and still be much alike.
+_SAME_HOURS = 2
+_SAME_MINUTES = 0.5  # In hours.
+_NEAR_KM = 0.4
+_SAME_ORIGIN_KM = 0.5
 
 
 class NextFeatures:
     def __init__(self, data: Interactions, routines: Routines, settings: TwoStageSettings) -> None:
-        self.data, self.routines, self.settings = data, routines, settings
-        self.points = data.places.points * EARTH_RADIUS_KM
-        self.public = (
-            data.visitors > 0
-        ) & ~data.places.homes  # What anyone may be sent to, for being close or popular.
-        self.popular = ranked(
-            data.visitors * self.public, min(settings.next_popular, self.public.sum())
-        )
         assert data.ages is not None
-        crowd, visited, ages = (
-            data.visitors,
-            data.visits.values,
-            np.nan_to_num(data.ages, nan=_NEVER),
-        )
+        self.data = data
+        self.routines = routines
+        self.settings = settings
+        self.points = data.places.points * EARTH_RADIUS_KM
+
+        # What anyone may be sent to, for being close or popular.
+        self.public = (data.visitors > 0) & ~data.places.homes
+        count = min(settings.next_popular, self.public.sum())
+        self.popular = ranked(np.where(self.public, data.visitors, 0), count)
+
+        visited = data.visits.values
+        ages = np.nan_to_num(data.ages, nan=_NEVER)
+        lately = np.bincount(visited, 1 / (1 + ages / _FORTNIGHT) ** 2, data.n_places)
         repeats = np.bincount(visited, np.log(data.counts.clip(1)), data.n_places)
-        self.fixed = {
-            "place.visitors": np.log1p(crowd), "place.home": data.places.homes,
-            "place.lately": np.log(np.bincount(visited, 1 / (1 + ages / 14) ** 2, data.n_places) + 0.1) * data.leads,
-            "place.loyalty": repeats / (crowd + 1) * data.leads,
-        }  # fmt: skip
+        self._of_places = {
+            "place.visitors": np.log1p(data.visitors),
+            "place.home": data.places.homes,
+            # At a place that few went to, these two would tell of single people.
+            "place.lately": np.where(data.leads, np.log(lately + 0.1), 0),
+            "place.loyalty": np.where(data.leads, repeats / (data.visitors + 1), 0),
+        }
 
     def candidates(self, moments: Moments, nearest: np.ndarray) -> np.ndarray:
-        """A row for each question: own places, those that follow or are ``nearest`` the last, and popular ones.
+        """A row for each question: own places, followers of the last, ``nearest`` and popular ones.
 
         A place stands once in a row, and -1 fills the gaps.
         """
-        own, first = np.unique(moments.places, return_index=True)
-        following = self.routines.places.commonest(
-            moments.last.astype(np.int64), self.settings.next_candidates
-        )
-        parts = np.where(first < moments.known[:, None], own, -1), following, nearest
-        places = np.sort(
-            np.hstack([*parts, np.broadcast_to(self.popular, (len(nearest), len(self.popular)))])
-        )
-        places[:, 1:][places[:, 1:] == places[:, :-1]] = -1
+        own, first_visits = np.unique(moments.places, return_index=True)
+        known = np.where(first_visits < moments.known[:, None], own, -1)
+        last = moments.last.astype(np.int64)
+        following = self.routines.places.commonest(last, self.settings.next_candidates)
+        popular = np.broadcast_to(self.popular, (len(nearest), len(self.popular)))
+        places = np.sort(np.hstack([known, following, nearest, popular]))
+        repeated = places[:, 1:] == places[:, :-1]
+        places[:, 1:][repeated] = -1
         return places
 
-    def columns(self, moments: Moments, asked: np.ndarray, places: np.ndarray) -> dict[str, Any]:
+    def columns(self, moments: Moments, asked: np.ndarray, places: np.ndarray) -> Columns:
         """The features of some pairs of a question and a place."""
-        routines, kinds, (weights, ages) = (
-            self.routines,
-            self.routines.kinds,
-            self._likeness(moments),
-        )
+        # Sum each measure of likeness over the visits to each of the person's own places.
+        weights, ages = self._likeness(moments)
         order = np.argsort(moments.places, kind="stable")
         starts = run_starts(moments.places[order])
         own = moments.places[order[starts]]
+        by_visit = np.array(list(weights.values()), np.float32)[:, :, order]
+        sums = dict(zip(weights, np.add.reduceat(by_visit, starts, axis=2), strict=True))
+        least_ages = np.minimum.reduceat(ages[:, order], starts, axis=1)
+
         at = own.searchsorted(places).clip(max=len(own) - 1)
-        been, timed, now, last = (
-            own[at] == places,
-            ~np.isnan(moments.when[asked]),
-            moments.now[asked],
-            moments.last[asked],
-        )
+        been = own[at] == places
+        columns = {}
+        for name, by_place in sums.items():
+            columns[f"own.{name}"] = np.log(np.where(been, by_place[asked, at], 0) + _FLOOR)
+        for name, by_place in sums.items():
+            columns[f"own.{name}_all"] = np.log(by_place.sum(axis=1) + _FLOOR)[asked]
+        since = np.where(been, least_ages[asked, at], _NEVER)
+        columns["own.since"] = np.log(since + _MINUTE)
+        columns["own.today"] = since < 0.5
+        columns["own.new"] = since >= _NEVER
+        columns["own.variety"] = np.log((sums["count"] > 0).sum(axis=1))[asked]
+        columns |= self._circumstances(moments, asked, places)
 
-        each = np.array(list(weights.values()), np.float32)[:, :, order]
-        sums = dict(zip(weights, np.add.reduceat(each, starts, axis=2), strict=True))
-        columns = {
-            f"own.{name}": np.log(one[asked, at] * been + 0.02) for name, one in sums.items()
-        }
-        columns |= {
-            f"own.{name}_all": np.log(one.sum(axis=1) + 0.02)[asked] for name, one in sums.items()
-        }
-        since = np.where(
-            been, np.minimum.reduceat(ages[:, order], starts, axis=1)[asked, at], _NEVER
-        )
-        gap, apart = now - moments.days[moments.known - 1][asked], self._km(places, last)
-        hours = (slot(now) % 24) * (2 * np.pi / 24)
-        columns |= {
-            "own.since": np.log(since + _MINUTE), "own.today": since < 0.5, "own.new": since >= _NEVER,
-            "own.variety": np.log((sums["count"] > 0).sum(axis=1))[asked],
-            "last.same": places == last, "last.before": places == moments.places[(moments.known - 2).clip(0)][asked],
-            "last.km": np.log(apart + 0.02), "last.kind": kinds[places] == kinds[last],
-            "last.home": self.data.places.homes[last], "time.said": timed, "time.gap": np.log(gap + _MINUTE) * timed,
-            "time.speed": np.log((apart + 0.2) / (gap + 5 * _MINUTE)) * timed, "time.sine": np.sin(hours) * timed,
-            "time.cosine": np.cos(hours) * timed, "time.weekend": weekday(now) >= 5,
-            "time.place": routines.suited(places, now) * timed,
-            "time.kind": routines.hours[kinds[places], slot(now)] * timed,
-            "after.place": np.log(routines.places.share(last, places) + 0.003),
-            "after.kind": np.log(routines.between_kinds.share(kinds[last], kinds[places]) + 0.003),
-        }  # fmt: skip
-
+        # A place also gains from visits to the person's places near it, and of its kind.
+        kinds = self.routines.kinds
         distinct, which = np.unique(places, return_inverse=True)
-        around = {
-            "near": 1 / (1 + (self._km(own[:, None], distinct) / 0.4) ** 2),
+        spreads = {
+            "near": 1 / (1 + (self._km(own[:, None], distinct) / _NEAR_KM) ** 2),
             "kind": kinds[own, None] == kinds[distinct],
         }
-        for name, spread in around.items():
-            for source in ("month", "hours"):
-                columns[f"{name}.{source}"] = np.log(
-                    (sums[source] @ spread.astype(np.float32))[asked, which] + 0.02
-                )
-        return columns | {name: values[places] for name, values in self.fixed.items()}
+        for name, spread in spreads.items():
+            for measure in ("month", "hours"):
+                spread_sums = sums[measure] @ spread.astype(np.float32)
+                columns[f"{name}.{measure}"] = np.log(spread_sums[asked, which] + _FLOOR)
+        return columns | {name: values[places] for name, values in self._of_places.items()}
+
+    def _circumstances(self, moments: Moments, asked: np.ndarray, places: np.ndarray) -> Columns:
+        """How each place suits the last visit and the time."""
+        routines = self.routines
+        kinds = routines.kinds
+        now = moments.now[asked]
+        last = moments.last[asked]
+        before_last = moments.places[(moments.known - 2).clip(0)][asked]
+        gap = now - moments.days[moments.known - 1][asked]
+        km = self._km(places, last)
+        clock_angle = (slot(now) % 24) * (2 * np.pi / 24)
+        timed = ~np.isnan(moments.when[asked])
+
+        def if_timed(values: np.ndarray) -> np.ndarray:
+            return np.where(timed, values, 0)
+
+        kind_shares = routines.between_kinds.share(kinds[last], kinds[places])
+        return {
+            "last.same": places == last,
+            "last.before": places == before_last,
+            "last.km": np.log(km + _FLOOR),
+            "last.kind": kinds[places] == kinds[last],
+            "last.home": self.data.places.homes[last],
+            "time.said": timed,
+            "time.gap": if_timed(np.log(gap + _MINUTE)),
+            "time.speed": if_timed(np.log((km + 0.2) / (gap + _LEAST_GAP))),
+            "time.sine": if_timed(np.sin(clock_angle)),
+            "time.cosine": if_timed(np.cos(clock_angle)),
+            "time.weekend": is_weekend(now),
+            "time.place": if_timed(routines.suited(places, now)),
+            "time.kind": if_timed(routines.hours[kinds[places], slot(now)]),
+            "after.place": np.log(routines.places.share(last, places) + _SHARE_FLOOR),
+            "after.kind": np.log(kind_shares + _SHARE_FLOOR),
+        }
 
     def _km(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return np.sqrt(sum((axis[first] - axis[second]) ** 2 for axis in self.points.T))
 
-    def _likeness(self, moments: Moments) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """Questions × visits: measures of how like a visit's circumstances are to the question's; and its age."""
-        places, days, kinds = moments.places, moments.days, self.routines.kinds
-        last, now, timed = (
-            moments.last[:, None],
-            moments.now[:, None],
-            ~np.isnan(moments.when)[:, None],
-        )
-        back = (moments.known[:, None] - 1 - np.arange(len(places))).astype(np.float32)
-        known = (back >= 0) & (back < self.settings.next_history)
-        ages = np.where(known, now - days, _NEVER).clip(max=_NEVER - known).astype(np.float32)
-        idle = (
-            (days[moments.known - 1][:, None] - days).clip(0).astype(np.float32)
-        )  # A long absence fades nothing.
-        slow = known / (1 + idle / 30)
+    def _likeness(self, moments: Moments) -> tuple[Columns, np.ndarray]:
+        """How like each visit's circumstances are to each question's, in several ways; and its age.
 
-        before, gaps = (
-            np.append(places[0], places[:-1]),
-            np.log(np.diff(days, prepend=days[0] - 1) + 5 * _MINUTE),
-        )
-        gap = np.log(now - days[moments.known - 1][:, None] + 5 * _MINUTE)
-        pace = np.where(
-            timed, 1 / (1 + np.float32(1.5) * (gap - gaps).astype(np.float32) ** 2) ** 2, 1
-        )
-        off = ((now - days + 0.5) % 1 - 0.5).astype(np.float32) * 24
-        hours, same = slow * timed / (1 + (off / 2) ** 2) ** 2, slow * (before == last)
-        distinct, which = np.unique(before, return_inverse=True)
-        close = (1 / (1 + (self._km(last, distinct) / 0.5) ** 2)).astype(np.float32)[:, which]
-        day, days_before = weekday(now), weekday(days)
-        alike_day, earlier = (
-            (day >= 5) == (days_before >= 5),
-            places[(moments.known - 2).clip(0), None],
-        )
-        return {
-            "count": known, "month": known * np.exp(-idle / 30), "week": known * np.exp(-idle / 5),
-            "latest": known * np.exp(-back.clip(0) / 8), "hours": hours, "hours_lately": hours * np.exp(-idle / 7),
-            "minutes": slow * timed * alike_day / (1 + (off / 0.5) ** 2) ** 2, "day_type": hours * alike_day,
-            "weekday": hours * (day == days_before), "pace": slow * pace, "after": same, "after_pace": same * pace,
-            "after_hours": hours * (before == last), "after_two": same * (np.append(before[0], before[:-1]) == earlier),
-            "after_kind": slow * pace * (kinds[before] == kinds[last]), "after_near": slow * pace * close,
-            "all": hours * pace * close, "before": slow * (np.append(places[1:], -1) == last) * (back > 0),
-        }, ages  # fmt: skip
+        Each array is questions × visits. A measure is a product of factors from 0 to 1.
+        """
+        places = moments.places
+        days = moments.days
+        kinds = self.routines.kinds
+        last = moments.last[:, None]
+        before_last = places[(moments.known - 2).clip(0), None]
+        last_day = days[moments.known - 1][:, None]
+        now = moments.now[:, None]
+        timed = ~np.isnan(moments.when)[:, None]
+
+        # Visits fade from the person's last one, not from now, so a long absence fades nothing.
+        visits_ago = (moments.known[:, None] - 1 - np.arange(len(places))).astype(np.float32)
+        known = (visits_ago >= 0) & (visits_ago < self.settings.next_history)
+        ages = np.where(known, np.minimum(now - days, _NEVER - 1), _NEVER).astype(np.float32)
+        idle = (last_day - days).clip(0).astype(np.float32)
+        recent = known / (1 + idle / _MONTH)
+
+        # Whether the visit came after a gap like the present one.
+        log_gaps = np.log(np.diff(days, prepend=days[0] - 1) + _LEAST_GAP)
+        gap_errors = (np.log(now - last_day + _LEAST_GAP) - log_gaps).astype(np.float32)
+        same_pace = np.where(timed, 1 / (1 + np.float32(1.5) * gap_errors**2) ** 2, 1)
+
+        # Whether it was at this time of day, and on such a day.
+        hours_off = ((now - days + 0.5) % 1 - 0.5).astype(np.float32) * 24
+        same_hours = recent * timed / (1 + (hours_off / _SAME_HOURS) ** 2) ** 2
+        same_day_type = is_weekend(now) == is_weekend(days)
+        same_minutes = recent * timed * same_day_type / (1 + (hours_off / _SAME_MINUTES) ** 2) ** 2
+
+        # Whether it followed the place where the person is now, or one like it.
+        origins = np.append(places[0], places[:-1])
+        earlier_origins = np.append(origins[0], origins[:-1])
+        same_origin = recent * (origins == last)
+        distinct, which = np.unique(origins, return_inverse=True)
+        closeness = 1 / (1 + (self._km(last, distinct) / _SAME_ORIGIN_KM) ** 2)
+        near_origin = closeness.astype(np.float32)[:, which]
+        led_here = (np.append(places[1:], -1) == last) & (visits_ago > 0)
+
+        weights = {
+            "count": known,
+            "month": known * np.exp(-idle / _MONTH),
+            "week": known * np.exp(-idle / _WORKING_WEEK),
+            "latest": known * np.exp(-visits_ago.clip(0) / _LATEST_VISITS),
+            "hours": same_hours,
+            "hours_lately": same_hours * np.exp(-idle / _WEEK),
+            "minutes": same_minutes,
+            "day_type": same_hours * same_day_type,
+            "weekday": same_hours * (weekday(now) == weekday(days)),
+            "pace": recent * same_pace,
+            "after": same_origin,
+            "after_pace": same_origin * same_pace,
+            "after_hours": same_hours * (origins == last),
+            "after_two": same_origin * (earlier_origins == before_last),
+            "after_kind": recent * same_pace * (kinds[origins] == kinds[last]),
+            "after_near": recent * same_pace * near_origin,
+            "all": same_hours * same_pace * near_origin,
+            "before": recent * led_here,
+        }
+        return weights, ages

@@ -15,44 +15,44 @@ _QUESTIONS = 64  # At a time. Their arrays are questions × visits.
 def next_places(
     features: NextFeatures, ranker: Ranker, moments: Moments, allowed: np.ndarray, count: int
 ) -> Iterator[Ranking]:
-    """The ``count`` likeliest places at each moment. The candidates' scores are the logarithms of their chances.
-
-    Other places follow them, by their visitors over their distance from the last place.
-    """
-    settings, visitors, public = (
-        features.settings,
-        features.data.visitors,
-        features.public.nonzero()[0],
-    )
+    """The ``count`` likeliest places at each moment. Candidates score their log chance."""
     for first in range(0, len(moments.known), _QUESTIONS):
         some = slice(first, first + _QUESTIONS)
-        part = Moments(
-            moments.places, moments.days, moments.known[some], moments.when[some]
-        ).recent(settings.next_history)
-        closeness = features.points[part.last] @ features.points[public].T
-        nearest = np.array([public[largest(row, settings.next_candidates)] for row in closeness])
-        candidates = features.candidates(
-            part, np.where(features.data.places.located[part.last, None], nearest, -1)
-        )
+        part = Moments(moments.places, moments.days, moments.known[some], moments.when[some])
+        part = part.recent(features.settings.next_history)
+        candidates = features.candidates(part, _nearest(features, part.last))
         asked, at = ((candidates >= 0) & allowed[candidates]).nonzero()
-        columns = features.columns(part, asked, candidates[asked, at])
-        scores = ranker(np.array([columns[name] for name in ranker.names], np.float32)).astype(
-            float
-        )
+        places = candidates[asked, at]
+        columns = features.columns(part, asked, places)
+        table = np.array([columns[name] for name in ranker.names], np.float32)
+        scores = ranker(table).astype(float)
         for row, last in enumerate(part.last.tolist()):
-            places, values = candidates[row, at[asked == row]], scores[asked == row]
-            values -= np.logaddexp.reduce(values)
-            best = ranked(values, count)
-            places, values = places[best], values[best]
-            if len(places) < count:
-                rest = np.setdiff1d(allowed.nonzero()[0], places, assume_unique=True)
-                km = np.linalg.norm(features.points[rest] - features.points[last], axis=1)
-                rest = rest[
-                    ranked(
-                        (visitors[rest] + 0.1 + 1e-6 * scatter(rest)) / (km + 1),
-                        count - len(places),
-                    )
-                ]
-                tail = values.min(initial=0) - np.log1p(np.arange(1, len(rest) + 1))
-                places, values = np.append(places, rest), np.append(values, tail)
-            yield places, values
+            log_chances = scores[asked == row]
+            log_chances -= np.logaddexp.reduce(log_chances)
+            best = ranked(log_chances, count)
+            ranking = (places[asked == row][best], log_chances[best])
+            yield _filled_up(features, ranking, last, allowed, count)
+
+
+def _nearest(features: NextFeatures, origins: np.ndarray) -> np.ndarray:
+    """A row of the nearest public places for each origin, or of -1 if it has no coordinates."""
+    public = features.public.nonzero()[0]
+    closeness = features.points[origins] @ features.points[public].T
+    count = features.settings.next_candidates
+    nearest = np.array([public[largest(row, count)] for row in closeness])
+    return np.where(features.data.places.located[origins, None], nearest, -1)
+
+
+def _filled_up(
+    features: NextFeatures, ranking: Ranking, last: int, allowed: np.ndarray, count: int
+) -> Ranking:
+    """Let other places follow the candidates, by their visitors over their distance."""
+    places, scores = ranking
+    if len(places) >= count:
+        return ranking
+    others = np.setdiff1d(allowed.nonzero()[0], places, assume_unique=True)
+    km = np.linalg.norm(features.points[others] - features.points[last], axis=1)
+    visitors = features.data.visitors[others] + 0.1 + 1e-6 * scatter(others)  # Without ties.
+    others = others[ranked(visitors / (km + 1), count - len(places))]
+    tail = scores.min(initial=0) - np.log1p(np.arange(1, len(others) + 1))
+    return np.append(places, others), np.append(scores, tail)

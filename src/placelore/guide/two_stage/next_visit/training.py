@@ -15,7 +15,7 @@ from placelore.guide.two_stage.ranker import Ranker
 from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.guide.two_stage.training import Examples, train_ranker
 
-# Where learning starts, and all that a log too small to learn from gets.
+# The weights that learning starts from. A log that is too small to learn from keeps them.
 START = {
     "own.month": 0.4,
     "own.hours": 0.3,
@@ -24,13 +24,10 @@ START = {
     "time.place": 0.5,
     "after.place": 0.2,
 }
-_PERIODS = (
-    0.25,
-    0.5,
-    0.75,
-    1,
-)  # Quantiles of time. What everyone did before a period is all that its examples see.
-_MOST_USERS, _MOST_A_USER = 1500, 48  # In a period.
+# Quantiles of time. What everyone did before a period is all that its examples see.
+_PERIODS = (0.25, 0.5, 0.75, 1)
+_MOST_USERS = 1500  # In a period.
+_MOST_A_USER = 48  # Examples in a period.
 _UNTIMED = 0.12  # The share of examples that are not told the time.
 _ROWS = 30  # About how many candidates an example draws, besides the one that was visited.
 
@@ -38,81 +35,92 @@ _ROWS = 30  # About how many candidates an example draws, besides the one that w
 def train_next(
     data: Interactions, routines: Routines, settings: TwoStageSettings, seed: int
 ) -> Ranker:
-    visits, days, examples = data.timeline.visits, data.timeline.days, list[Examples]()
-    users = visits.owners()
-    for start, stop in pairwise(np.quantile(days, _PERIODS) if settings.epochs else ()):
-        targets = (
-            (days > start) & (days <= stop) & (np.arange(len(days)) > visits.offsets[users])
-        ).nonzero()[0]
-        if len(targets):
-            earlier = data.only(~(data.events.days > start))
-            features = NextFeatures(earlier, fit_routines(earlier, settings), settings)
-            examples += _replayed(
-                data, features, _some(targets, users[targets], settings, seed), seed
-            )
-    nothing = Moments(visits.values[:1], days[:1], np.ones(1, int), days[:1])
-    names = NextFeatures(data, routines, settings).columns(
-        nothing, np.zeros(1, int), nothing.places
-    )
-    return train_ranker(
-        examples, {name: at for at, name in enumerate(names)}, START, settings, seed
-    )[0]
+    examples = _examples(data, settings, seed) if settings.epochs else []
+
+    # Any one question tells the features' names.
+    place = data.timeline.visits.values[:1]
+    day = data.timeline.days[:1]
+    question = Moments(place, day, known=np.ones(1, int), when=day)
+    names = NextFeatures(data, routines, settings).columns(question, np.zeros(1, int), place)
+    columns = {name: at for at, name in enumerate(names)}
+    ranker, _ = train_ranker(examples, columns, START, settings, seed)
+    return ranker
 
 
-def _some(
+def _examples(data: Interactions, settings: TwoStageSettings, seed: int) -> list[Examples]:
+    days = data.timeline.days
+    users = data.timeline.visits.owners()
+    follows_another = np.arange(len(days)) > data.timeline.visits.offsets[users]
+    examples = []
+    for start, stop in pairwise(np.quantile(days, _PERIODS)):
+        targets = np.flatnonzero((days > start) & (days <= stop) & follows_another)
+        if not len(targets):
+            continue
+        earlier = data.only(~(data.events.days > start))  # Visits without a time stay.
+        features = NextFeatures(earlier, fit_routines(earlier, settings), settings)
+        sample = _sample(targets, users[targets], settings, seed)
+        examples += _replayed(data, features, sample, seed)
+    return examples
+
+
+def _sample(
     targets: np.ndarray, users: np.ndarray, settings: TwoStageSettings, seed: int
 ) -> np.ndarray:
     """A sample of a period's visits, in which no one has very many."""
     distinct, which, counts = np.unique(users, return_inverse=True, return_counts=True)
-    chosen = np.argsort(np.argsort(scatter(distinct + targets[0], seed))) < _MOST_USERS
-    chance = (chosen * np.minimum(_MOST_A_USER / counts, 1))[which]
-    return targets[
-        scatter(targets, seed)
-        < chance * min(settings.next_lessons / (len(_PERIODS) - 1) / chance.sum(), 1)
-    ]
+    draws = scatter(distinct + targets[0], seed)  # They differ between periods.
+    chosen = np.argsort(np.argsort(draws)) < _MOST_USERS
+    chance = np.where(chosen, np.minimum(_MOST_A_USER / counts, 1), 0)[which]
+    wanted = settings.next_lessons / (len(_PERIODS) - 1)
+    chance *= min(wanted / chance.sum(), 1)
+    return targets[scatter(targets, seed) < chance]
 
 
 def _replayed(
     data: Interactions, features: NextFeatures, targets: np.ndarray, seed: int
 ) -> list[Examples]:
     """An example for each of these visits of the timeline, if it is among its candidates."""
-    visits, days, settings = data.timeline.visits, data.timeline.days, features.settings
-    origins, which = np.unique(visits.values[targets - 1], return_inverse=True)
+    if not len(targets):
+        return []
+    visits = data.timeline.visits
+    days = data.timeline.days
+    settings = features.settings
+    users = visits.offsets.searchsorted(targets, "right") - 1
+    origins, origin_rows = np.unique(visits.values[targets - 1], return_inverse=True)
     found, km = nearest(data.places.points, settings.next_candidates, features.public, origins)
-    close, users = (
-        np.where(np.isfinite(km), found, -1),
-        visits.offsets.searchsorted(targets, "right") - 1,
-    )
+    neighbours = np.where(np.isfinite(km), found, -1)
 
     def replay(some: np.ndarray) -> Examples:
-        user, rng = users[some[0]], np.random.default_rng([seed, targets[some[0]]])
-        span, asked = visits.span(user), targets[some]
+        """The examples of one user, given as positions in ``targets``."""
+        asked = targets[some]
+        span = visits.span(users[some[0]])
+        rng = np.random.default_rng([seed, asked[0]])
         when = np.where(rng.random(len(some)) < _UNTIMED, np.nan, days[asked])
-        moments = Moments(visits.values[span], days[span], asked - span.start, when).recent(
-            settings.next_history
-        )
-        places = features.candidates(moments, close[which[some]])
-        visited, own = (
-            places == visits.values[asked, None],
-            np.unique(moments.places, return_counts=True),
-        )
-        at = own[0].searchsorted(places).clip(max=len(own[0]) - 1)
-        chance = (places >= 0) * (1 + 3 * np.sqrt(own[1][at]) * (own[0][at] == places))
-        chance = np.where(visited, 1, chance * _ROWS / chance.sum(axis=1, keepdims=True)).clip(
-            max=1
-        )
+        moments = Moments(visits.values[span], days[span], asked - span.start, when)
+        moments = moments.recent(settings.next_history)
+
+        places = features.candidates(moments, neighbours[origin_rows[some]])
+        visited = places == visits.values[asked, None]
         useful = visited.any(axis=1)
+        chance = np.where(visited, 1, _chances(places, moments.places)).clip(max=1)
         drawn = (rng.random(places.shape) < chance) & useful[:, None]
-        table = np.array(
-            list(features.columns(moments, drawn.nonzero()[0], places[drawn]).values()), np.float32
-        ).T
-        weights = (1 / chance[drawn]).astype(np.float32)
+        columns = features.columns(moments, drawn.nonzero()[0], places[drawn])
         return Examples(
-            users[some][useful], drawn.sum(axis=1)[useful], table, visited[drawn], weights
+            users=users[some][useful],
+            lengths=drawn.sum(axis=1)[useful],
+            table=np.array(list(columns.values()), np.float32).T,
+            visited=visited[drawn],
+            stands_for=(1 / chance[drawn]).astype(np.float32),
         )
 
-    return (
-        runtime.parallel(replay, np.split(np.arange(len(targets)), run_starts(users)[1:]))
-        if len(targets)
-        else []
-    )
+    by_user = np.split(np.arange(len(targets)), run_starts(users)[1:])
+    return runtime.parallel(replay, by_user)
+
+
+def _chances(candidates: np.ndarray, history: np.ndarray) -> np.ndarray:
+    """How likely each candidate is to be drawn. The person's habits are the hardest rivals."""
+    own, counts = np.unique(history, return_counts=True)
+    at = own.searchsorted(candidates).clip(max=len(own) - 1)
+    visits = np.where(own[at] == candidates, counts[at], 0)
+    weights = np.where(candidates >= 0, 1 + 3 * np.sqrt(visits), 0)
+    return weights * _ROWS / weights.sum(axis=1, keepdims=True)
