@@ -12,7 +12,8 @@ from support import nyc
 from support.common import parts
 
 from placelore import Atlas, runtime
-from placelore.atlas import build, methods
+from placelore.atlas import build
+from placelore.atlas.methods import registry
 from placelore.experiments.atlas import neighbours, trials
 from placelore.linalg import unit
 from placelore.metrics.regression import r2
@@ -20,7 +21,7 @@ from placelore.metrics.regression import r2
 
 def relearnt(corpus, settings):
     with runtime.job():
-        return Atlas(build.learn(corpus, methods.recipe(settings=settings)))
+        return Atlas(build.learn(corpus, registry.recipe(settings=settings)))
 
 
 def likeness(atlas):

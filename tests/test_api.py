@@ -18,7 +18,7 @@ import placelore
 from placelore import api
 from placelore.api import hyperparameters
 from placelore.api.table import ENDPOINTS, RULES
-from placelore.atlas import methods
+from placelore.atlas.methods.registry import METHODS
 from placelore.guide import registry
 from placelore.interface import interface_of, offered_methods
 
@@ -45,7 +45,7 @@ def test_the_tables_name_only_what_exists():
 
 
 def test_the_typed_settings_are_those_of_the_methods():
-    atlas_settings = {name for method in methods.METHODS.values() for name in method.groups}
+    atlas_settings = {name for method in METHODS.values() for name in method.groups}
     built_in = [one for one in registry.METHODS.values() if one.__module__.startswith("placelore")]
     guide_settings = {field.name for method in built_in for field in fields(method.Settings)}
     assert set(hyperparameters.AtlasSettings.__annotations__) == atlas_settings - {"dim"}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import placelore
-from placelore.atlas.methods import METHODS
+from placelore.atlas.methods.registry import METHODS
 from placelore.demo.town import DISTRICTS, slug
 
 CANNOT = {"counts": {"word", "place"}, "tfidf": {"place"}, "crossmap": {"place"}}

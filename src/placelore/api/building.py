@@ -95,15 +95,16 @@ def embed(
         >>> atlas.profile("old-docks")["category"][0]
         'Nightlife'
     """
-    from placelore.atlas import build, methods
+    from placelore.atlas import build
     from placelore.atlas.corpus.inputs import Inputs
+    from placelore.atlas.methods import registry as atlas_registry
 
     inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes)
     reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs, counts, rates)
     hyperparameters = dict(settings)
     if dim is not None:
         hyperparameters["dim"] = dim
-    recipe = methods.recipe(method, hyperparameters, seed, parse_periods(periods))
+    recipe = atlas_registry.recipe(method, hyperparameters, seed, parse_periods(periods))
     pretrained = None if word_vectors is None else str(word_vectors)
     with runtime.job(threads, quiet):
         return Atlas(build.embed(inputs, reading, recipe, grid, pretrained, dask))

@@ -5,7 +5,6 @@ from dataclasses import replace as changed
 import pandas as pd
 
 from placelore import runtime
-from placelore.atlas import methods
 from placelore.atlas.corpus import periods
 from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, empty_corpus
 from placelore.atlas.corpus.edges import Edges, read_extra_edges
@@ -13,7 +12,7 @@ from placelore.atlas.corpus.ingest import ingest
 from placelore.atlas.corpus.inputs import History, Inputs, fingerprints_of
 from placelore.atlas.corpus.zones import timed_trips
 from placelore.atlas.embedding import Embedding
-from placelore.atlas.methods import pretrained
+from placelore.atlas.methods import pretrained, registry
 from placelore.atlas.methods.job import Job
 from placelore.atlas.model import AtlasModel, Recipe
 from placelore.atlas.regions.aggregation import Aggregation, AggregationSettings, Reference
@@ -45,7 +44,7 @@ def embed(
         )
     table = pretrained.read(word_vectors) if word_vectors else None
     empty = empty_corpus(recipe.group(CorpusSettings), recipe.periods.values())
-    method = methods.named(recipe.method)
+    method = registry.named(recipe.method)
     corpus, edges = read(empty, inputs, options, method, History(), grid, dask)
     return reported(learn(corpus, recipe, edges=edges, word_table=table), options)
 
@@ -54,7 +53,7 @@ def read(
     corpus: Corpus,
     inputs: Inputs,
     options: ReadOptions,
-    method: methods.Method,
+    method: registry.Method,
     history: History,
     grid: str | None = None,
     dask: str | None = None,
@@ -95,7 +94,7 @@ def learn(
     word_table: pretrained.Pretrained | None = None,
 ) -> AtlasModel:
     """All that the recipe's method learns of a corpus, starting from any ``previous`` atlas."""
-    method = methods.named(recipe.method)
+    method = registry.named(recipe.method)
     lacking = method.lacks(corpus)
     if lacking:
         raise InputError(f"The method {recipe.method} needs {lacking}.")

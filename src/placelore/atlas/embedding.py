@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from placelore.atlas.regions.encoder import Encoder
+from placelore.atlas.regions.encoder import RegionEncoder
 from placelore.atlas.regions.vectors import RegionVectors
 from placelore.storage import saved
 
@@ -15,7 +15,7 @@ class Embedding:
     regions: RegionVectors
     words: np.ndarray | None = None
     places: np.ndarray | None = None
-    encoder: Encoder | None = (
+    encoder: RegionEncoder | None = (
         None  # With one, any area can be described in any period. Without, regions are trained.
     )
     state: dict[str, np.ndarray] = field(

@@ -35,12 +35,12 @@ class Summaries:
     category_places: np.ndarray  # Regions × built-in categories × best-known places.
 
 
-@saved("atlas.index")
-class Index:
+@saved("atlas.index", renamed={"fame": "notability"})
+class QueryIndex:
     """Of an atlas over all hours. It holds while regions are added, and no longer once anything else changes."""
 
     postings: Postings
     summaries: Summaries
     membership: tuple[np.ndarray, sparse.csr_array]  # Each document's group, and regions × groups.
-    fame: np.ndarray
+    notability: np.ndarray
     labels: pd.DataFrame  # label: the user's category labels, commonest first.

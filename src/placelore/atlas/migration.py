@@ -13,7 +13,7 @@ from placelore.atlas.corpus.privacy import MIN_PEOPLE
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.model import AtlasModel, Recipe
 from placelore.atlas.regions.aggregation import Aggregation, AggregationSettings, Reference
-from placelore.atlas.regions.encoder import EdgeVectors, Encoder, EncoderSettings
+from placelore.atlas.regions.encoder import EdgeVectors, EncoderSettings, RegionEncoder
 from placelore.atlas.regions.linear import LinearFeatures
 from placelore.atlas.regions.names import named_cells
 from placelore.atlas.regions.vectors import RegionVectors
@@ -250,7 +250,7 @@ def _embedding(archive: Archive, recipe: Recipe, corpus: Corpus, period: str) ->
             part(f"region_{one}") for one in ("vectors", "character", "features", "profile")
         )
         regions = RegionVectors(regions.counts, shared, character, features, profile, layout)
-        encoder = Encoder(
+        encoder = RegionEncoder(
             recipe.group(EncoderSettings),
             archive["word_vectors"],
             archive["word_idf"],

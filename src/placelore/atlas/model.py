@@ -14,7 +14,7 @@ from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.privacy import hidden_ids
 from placelore.atlas.corpus.zones import timed_trips
 from placelore.atlas.embedding import Embedding
-from placelore.atlas.index import Index
+from placelore.atlas.index import QueryIndex
 from placelore.atlas.regions.aggregation import Aggregation, Reference
 from placelore.atlas.view import View
 from placelore.errors import InputError, UnsupportedError
@@ -53,7 +53,7 @@ class AtlasModel:
     # word, near, likeness: for words that only pretrained vectors know.
     synonyms: pd.DataFrame | None = None
     topics: Topics | None = None  # With a sentence model.
-    index: Index | None = None  # Made when the atlas is saved.
+    index: QueryIndex | None = None  # Made when the atlas is saved.
     changes: pd.DataFrame | None = None  # What the last update changed.
     # id, entry: the regions and places that came after the first build, and when in `inputs`.
     # A public place that has gone is here too, under its hidden id.

@@ -7,11 +7,12 @@ import pandas as pd
 from scipy import sparse
 
 from placelore import runtime
-from placelore.atlas import build, methods
+from placelore.atlas import build
 from placelore.atlas.corpus import merge
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.inputs import History, Inputs
 from placelore.atlas.corpus.zoning import with_zones
+from placelore.atlas.methods import registry
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.regions.measures import Measures
 from placelore.atlas.regions.reasons import Reasons
@@ -43,7 +44,7 @@ def update(
             "give --regions, --places, --texts, another input or --remove."
         )
     recipe = previous.recipe if seed is None else replace(previous.recipe, seed=seed)
-    method = methods.named(recipe.method)
+    method = registry.named(recipe.method)
     if not method.trains:
         raise UnsupportedError(
             f"The method {recipe.method} has no vectors to train on from. Run `embed` again."

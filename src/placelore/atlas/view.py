@@ -11,10 +11,10 @@ import pandas as pd
 from placelore.atlas.categories.scores import CategoryScores
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.embedding import Embedding
-from placelore.atlas.index import Index
+from placelore.atlas.index import QueryIndex
 from placelore.atlas.regions.aggregation import Aggregation, Areas, Reference
-from placelore.atlas.regions.encoder import Encoder
-from placelore.atlas.regions.reasons import Reasons, fame
+from placelore.atlas.regions.encoder import RegionEncoder
+from placelore.atlas.regions.reasons import Reasons, notability
 from placelore.errors import UnsupportedError
 
 P = ParamSpec("P")
@@ -31,7 +31,7 @@ class View:
     scores: CategoryScores
     reference: Reference
     embedding: Embedding
-    index: Index | None = None
+    index: QueryIndex | None = None
     kept: dict[Any, Any] = field(default_factory=dict, init=False)  # By ``per_view``.
 
     @property
@@ -39,7 +39,7 @@ class View:
         """Whether regions are aggregated from their contents, not trained."""
         return self.embedding.encoder is not None
 
-    def encoder(self, purpose: str) -> Encoder:
+    def encoder(self, purpose: str) -> RegionEncoder:
         """The encoder of areas, or a refusal if the method has none."""
         if self.embedding.encoder is None:
             raise UnsupportedError(
@@ -81,9 +81,9 @@ class View:
         return self.regions["evidence"].to_numpy() > 0
 
     @cached_property
-    def fame(self) -> np.ndarray:
+    def notability(self) -> np.ndarray:
         """How well each place stands for its area."""
-        return fame(self.corpus, self.scores) if self.index is None else self.index.fame
+        return notability(self.corpus, self.scores) if self.index is None else self.index.notability
 
     @property
     def dispersion(self) -> np.ndarray:

@@ -31,7 +31,7 @@ def region_facts(view: View, rows: np.ndarray, shown: np.ndarray) -> dict[str, A
     corpus, regions, why = view.corpus, view.regions.iloc[rows], view.reasons(rows)
     labelled = corpus.public & (corpus.places["name"] != "").to_numpy()
     region, place, _ = reasons.best(
-        scaled(why.places, columns=view.fame * labelled), _NOTABLE_PLACES
+        scaled(why.places, columns=view.notability * labelled), _NOTABLE_PLACES
     )
     notable = np.full((len(rows), _NOTABLE_PLACES), -1, np.int32)
     notable[region, np.arange(len(region)) - np.searchsorted(region, region)] = place
@@ -206,6 +206,6 @@ def places(view: View, rows: np.ndarray, middle: float) -> dict[str, Any]:
     return {
         "drawn": drawn.astype(np.uint8),
         "names": corpus.places["name"][drawn].tolist(),
-        "fame": coarse(view.fame[drawn]),
+        "fame": coarse(view.notability[drawn]),
         "points": positions(lat, unwrapped(lon, middle), UNITS // 10),
     }

@@ -12,7 +12,7 @@ from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.edges import Edges
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods.job import Job
-from placelore.atlas.regions.encoder import EdgeVectors, Encoder, EncoderSettings
+from placelore.atlas.regions.encoder import EdgeVectors, EncoderSettings, RegionEncoder
 from placelore.atlas.regions.features import ViewSettings
 from placelore.atlas.regions.projection import ProjectionSettings
 from placelore.atlas.regions.surroundings import Surroundings
@@ -79,7 +79,7 @@ def learn(job: Job) -> Embedding:
         before.edges if before else None,
         before if before and _same_views(job, before) else None,
     )
-    encoder = Encoder(
+    encoder = RegionEncoder(
         job.recipe.group(EncoderSettings),
         words,
         idf(corpus.bags),
@@ -104,7 +104,7 @@ def learn(job: Job) -> Embedding:
     return Embedding(regions, words, places, fitted, state)
 
 
-def _same_views(job: Job, before: Encoder) -> bool:
+def _same_views(job: Job, before: RegionEncoder) -> bool:
     """Whether an update brings only a little more of the same, so that the features can stay comparable."""
     assert job.previous is not None
 
@@ -212,7 +212,7 @@ def _dispersion(corpus: Corpus, settings: Settings) -> np.ndarray:
     return np.minimum(1, settings.local_names / clustering).astype(np.float32)
 
 
-def _places(job: Job, encoder: Encoder) -> np.ndarray:
+def _places(job: Job, encoder: RegionEncoder) -> np.ndarray:
     """A place is its category first, then its kind and other words, the texts at its door, and a little its street."""
     corpus, scores, weights, words = (
         job.corpus,

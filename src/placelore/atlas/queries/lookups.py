@@ -11,7 +11,7 @@ from scipy import sparse
 
 from placelore import runtime
 from placelore.atlas.categories import lexicon
-from placelore.atlas.index import Index, Postings, Summaries
+from placelore.atlas.index import Postings, QueryIndex, Summaries
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.regions import reasons
 from placelore.atlas.view import View, per_view
@@ -26,13 +26,15 @@ _REGIONS_AT_ONCE = 256
 def indexed(model: AtlasModel) -> AtlasModel:
     """The atlas with its index, to be saved."""
     view = model.view()
-    fame = view.fame
+    notability = view.notability
     every, posted = runtime.together(
         lambda: summaries(view, np.arange(len(view.regions))), lambda: postings(view)
     )
     return replace(
         model,
-        index=Index(posted, every, membership(view), fame, pd.DataFrame({"label": labels(view)})),
+        index=QueryIndex(
+            posted, every, membership(view), notability, pd.DataFrame({"label": labels(view)})
+        ),
     )
 
 
@@ -128,7 +130,7 @@ def evidence(
     """Which words and places can explain some categories, given words × categories and places × categories."""
     by_word, by_place, count = words.toarray(), places.toarray().round(1), words.shape[1]
     strength, share = by_word.max(axis=1), by_place.max(axis=1)
-    known = view.fame * np.asarray(place_labels(view) != "")
+    known = view.notability * np.asarray(place_labels(view) != "")
     return (
         Groups(
             by_word.argmax(axis=1),

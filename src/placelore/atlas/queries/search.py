@@ -16,7 +16,7 @@ from placelore.query import Count, Form, Param
 
 MEANING = 0.15  # The share of a score that comes from the vectors; the rest is from the documents that match.
 GOOD = 0.2  # A match that is at least this share of the best one is counted and shown.
-_FAME = 0.0015
+_NOTABILITY = 0.0015
 _LEAST_PRIOR = 10.0
 _LONGEST = 10_000
 _WORDS, _PLACES = 5, 3
@@ -51,7 +51,7 @@ def search(
     against = sum(_scores(view, one, kind, allowed) for one in unwanted)
     scores = _scores(view, wanted, kind, allowed, named) - against
     if kind == "place" and view.aggregated:  # Of equals, the best known comes first.
-        scores = (1 - _FAME) * scores + _FAME * view.fame / (view.fame + 5)
+        scores = (1 - _NOTABILITY) * scores + _NOTABILITY * view.notability / (view.notability + 5)
     if kind == "region" and layer is None and view.aggregated and len(sizes(view)[1]) > 1:
         scores = _counted_once(view, wanted, scores, allowed, k)
     rows = best_rows(scores, allowed, k)
@@ -188,12 +188,15 @@ def _region_reasons(
         found.documents,
     )
     some = np.flatnonzero(matches > 0)
-    good, places = some[matches[some] >= GOOD * matches.max(initial=0)], some[some < len(view.fame)]
+    good, places = (
+        some[matches[some] >= GOOD * matches.max(initial=0)],
+        some[some < len(view.notability)],
+    )
     good = good[np.argsort(-matches[good], kind="stable")]
     places = places[
-        (matches[places] >= GOOD * matches[places].max(initial=0.5)) & (view.fame[places] > 0)
+        (matches[places] >= GOOD * matches[places].max(initial=0.5)) & (view.notability[places] > 0)
     ]
-    places = places[np.argsort(-(matches[places] ** 2) * view.fame[places], kind="stable")]
+    places = places[np.argsort(-(matches[places] ** 2) * view.notability[places], kind="stable")]
     boost = np.ones(len(index.presence) + 1, np.float32)
     boost[[word for term in found.phrase.terms for word in term]] = 10
 

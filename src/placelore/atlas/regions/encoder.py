@@ -61,7 +61,7 @@ class Usual:
 
 
 @saved("atlas.encoder")
-class Encoder:
+class RegionEncoder:
     """Once fitted it is a fixed function, so it serves new polygons, points, periods and other ground alike."""
 
     settings: EncoderSettings
@@ -113,7 +113,7 @@ class Encoder:
 
     def fit(
         self, sums: Aggregation, scores: CategoryScores, settings: ProjectionSettings, seed: int
-    ) -> tuple["Encoder", RegionVectors]:
+    ) -> tuple["RegionEncoder", RegionVectors]:
         """The encoder fitted to the corpus's regions, and their vectors. It keeps a projection that it has."""
         documents, corpus, projection = _Documents(self, sums, scores), sums.corpus, self.projection
         regions = _Described(self, sums, documents)
@@ -142,7 +142,7 @@ class Encoder:
 class _Documents:
     """What the encoder makes of each place and cell. It is the same for any areas."""
 
-    def __init__(self, encoder: Encoder, sums: Aggregation, scores: CategoryScores) -> None:
+    def __init__(self, encoder: RegionEncoder, sums: Aggregation, scores: CategoryScores) -> None:
         def vectors(corpus: Corpus) -> list[np.ndarray]:
             weights = encoder.idf, encoder.idf * encoder.dispersion
             return runtime.parallel(
@@ -191,7 +191,7 @@ class _Documents:
 class _Described:
     """Some areas on their way through the encoder."""
 
-    def __init__(self, encoder: Encoder, sums: Aggregation, documents: _Documents) -> None:
+    def __init__(self, encoder: RegionEncoder, sums: Aggregation, documents: _Documents) -> None:
         self.encoder, self.sums, self.documents, self.measures = (
             encoder,
             sums,

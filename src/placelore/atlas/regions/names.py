@@ -53,7 +53,7 @@ def named_cells(corpus: Corpus, scores: CategoryScores) -> pd.DataFrame:
 def _by_places(corpus: Corpus, scores: CategoryScores, rows: np.ndarray) -> np.ndarray:
     """Each cell's best-known landmark. Where the whole city has none, any named place will do, or else its words."""
     why, names = reasons.Reasons(corpus, corpus.members[rows]), np.full(len(rows), "", object)
-    weights = reasons.fame(corpus, scores) * _landmarks(corpus, scores)
+    weights = reasons.notability(corpus, scores) * _landmarks(corpus, scores)
     cell, place, _ = reasons.best(scaled(why.places, columns=weights), 1)
     names[cell] = corpus.places["name"].iloc[place].tolist()
     return names if len(cell) else np.array(why.words(why.telling_words(), 3), object)
@@ -119,7 +119,9 @@ def names_near(
     km, near = KDTree(in_km(places["lat"], places["lon"])).query(
         points, range(1, 9), distance_upper_bound=_NEARBY_KM
     )
-    best = (np.append(reasons.fame(corpus, scores)[rows], 0)[near] / (km + 0.1)).argmax(axis=1)
+    best = (np.append(reasons.notability(corpus, scores)[rows], 0)[near] / (km + 0.1)).argmax(
+        axis=1
+    )
     names, chosen = np.append(places["name"].to_numpy(object), ""), (np.arange(len(points)), best)
     return [
         name and (f"near {name}" if far < 0.5 else f"{far:.1f} km from {name}")

@@ -82,7 +82,7 @@ def texts_about(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
     )
 
 
-def fame(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
+def notability(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
     """How well each place stands for its area: briefly named, much written about, a landmark, no chain or home."""
     places, of_kind = corpus.places, scores.places
     texts = texts_about(corpus, scores)

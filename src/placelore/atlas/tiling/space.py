@@ -18,7 +18,7 @@ from placelore.atlas.corpus.places import with_places
 from placelore.atlas.inference import overlap_weights
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.regions.aggregation import Aggregation, Areas, Reference
-from placelore.atlas.regions.encoder import Encoder
+from placelore.atlas.regions.encoder import RegionEncoder
 from placelore.atlas.regions.projection import ProjectionSettings
 from placelore.atlas.tiling import tiles
 from placelore.errors import UnsupportedError
@@ -37,7 +37,7 @@ class _OwnGround:
     place_ids: pd.Index  # Of the rows that the encoder has for extra edges.
 
     @classmethod
-    def of(cls, corpus: Corpus, encoder: Encoder) -> "_OwnGround | None":
+    def of(cls, corpus: Corpus, encoder: RegionEncoder) -> "_OwnGround | None":
         zones = corpus.zones
         used = {
             "attributes": zones is not None and len(zones.attributes.columns) > 0,
@@ -79,7 +79,7 @@ class Space:
     span_hours: np.ndarray
     scores: CategoryScores
     reference: Reference
-    encoder: Encoder
+    encoder: RegionEncoder
 
     @classmethod
     def of(cls, model: AtlasModel) -> "Space":
@@ -160,7 +160,7 @@ class Space:
             ]
             yield outputs.with_geometry(pd.concat(parts, axis="columns"), areas.polygons)
 
-    def _encoder_of(self, corpus: Corpus) -> Encoder:
+    def _encoder_of(self, corpus: Corpus) -> RegionEncoder:
         """The encoder, with what extra edges taught of each of the corpus's places, if anything."""
         edges = self.encoder.edges
         if edges is None or self.own_ground is None:

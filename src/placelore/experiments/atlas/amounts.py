@@ -22,7 +22,7 @@ def best_known(corpus: Corpus) -> list[str]:
     """The names of the places that are most written about."""
     scores = score(corpus, lexicon.built_in(), CategorySettings())
     names = corpus.places["name"].iloc[
-        np.argsort(-reasons.fame(corpus, scores), kind="stable")[: 10 * _LANDMARKS]
+        np.argsort(-reasons.notability(corpus, scores), kind="stable")[: 10 * _LANDMARKS]
     ]
     return [name for name in dict.fromkeys(names) if tokens(name)][:_LANDMARKS]
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from placelore import cluster, runtime
-from placelore.atlas import methods
 from placelore.atlas.categories import lexicon
 from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, empty_corpus
 from placelore.atlas.corpus.edges import read_extra_edges
 from placelore.atlas.corpus.ingest import ingest
 from placelore.atlas.corpus.inputs import Inputs
+from placelore.atlas.methods import registry
 from placelore.errors import InputError
 from placelore.experiments.atlas import amounts, popularity, sections, trials, truth
 from placelore.experiments.atlas.neighbours import FEWEST_PLACES
@@ -46,7 +46,7 @@ class Plan:
 
 def evaluate(inputs: Inputs, options: ReadOptions, plan: Plan) -> Report:
     """Every experiment that the inputs allow."""
-    names = list(dict.fromkeys(plan.methods or (methods.METHODS if plan.full else QUICK)))
+    names = list(dict.fromkeys(plan.methods or (registry.METHODS if plan.full else QUICK)))
     for name in names:
         trials.recipe(name, plan.dim, plan.seed)
     remarks: list[str] = []

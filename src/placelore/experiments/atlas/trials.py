@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from placelore.atlas import build, methods
+from placelore.atlas import build
 from placelore.atlas.corpus import merge
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.edges import Edges
+from placelore.atlas.methods import registry
 from placelore.atlas.model import AtlasModel, Recipe
 from placelore.atlas.queries import profile
 from placelore.errors import UnsupportedError
@@ -64,13 +65,13 @@ def reduced(corpus: Corpus, setting: str) -> Corpus:
 
 def can_learn(method: str, corpus: Corpus) -> bool:
     """Whether the corpus has the inputs that the method needs."""
-    return bool(corpus.bags.nnz) and not methods.named(method).lacks(corpus)
+    return bool(corpus.bags.nnz) and not registry.named(method).lacks(corpus)
 
 
 def recipe(method: str, dim: int | None, seed: int, periods: Mapping[str, str] = {}) -> Recipe:
     """The method's defaults, with this many dimensions if it has that setting."""
-    return methods.recipe(
-        method, {"dim": dim} if "dim" in methods.named(method).groups else {}, seed, periods
+    return registry.recipe(
+        method, {"dim": dim} if "dim" in registry.named(method).groups else {}, seed, periods
     )
 
 
@@ -83,7 +84,7 @@ def trial(study: Study, task: tuple[str, str, int]) -> Outcome:
     timed = (
         setting == ALL_INPUTS and study.popularity is not None and len(study.popularity.counts) > 1
     )
-    edges = study.edges if methods.named(method).trains and setting != TEXTS_ALONE else []
+    edges = study.edges if registry.named(method).trains and setting != TEXTS_ALONE else []
     model = build.learn(
         corpus, recipe(method, study.dim, seed, popularity.PERIODS if timed else {}), edges=edges
     )
