@@ -1,6 +1,7 @@
 """Where a table can be read in two ways, the run stops and names the flag, and the flag works."""
 
 import json
+import zipfile
 
 import geopandas as gpd
 import numpy as np
@@ -237,3 +238,11 @@ def test_layers_that_were_not_read_are_named(tmp_path, options):
     gpd.GeoSeries([shapely.box(1, 2, 3, 4)], crs=4326).to_file(path, layer="parks")
     read_places(path, options)
     assert "layers not read: parks" in options.reports[0].notes
+
+
+def test_files_of_a_zip_that_were_not_read_are_named(tmp_path, options):
+    with zipfile.ZipFile(tmp_path / "shops.zip", "w") as archive:
+        archive.writestr("north.csv", "lat,lon\n1,2\n")
+        archive.writestr("south.csv", "breite,laenge\n3,4\n")
+    read_places(tmp_path / "shops.zip", options)
+    assert "files not read: south.csv" in options.reports[0].notes

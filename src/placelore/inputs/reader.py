@@ -24,12 +24,13 @@ from placelore.inputs.parsing.roles import Schema, find
 from placelore.inputs.parsing.usage import ColumnUsage
 from placelore.inputs.publishers import openstreetmap
 from placelore.inputs.publishers.known import LAYOUTS
-from placelore.inputs.report import InputReport
+from placelore.inputs.report import InputReport, listed
 from placelore.inputs.sources import Item, Source
 
 MAX_UNPACKED_BYTES = 8 * 2**30
 _POSITION = re.compile("[1-9][0-9]?")
 _NOT_DATA = re.compile(r"(?i)[._]|readme|licen[cs]e")  # How the names of a zip's extras start.
+_ZIPPED_TABLE_SUFFIXES = sources.TEXT_SUFFIXES + sources.JSON_SUFFIXES
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, pa.ArrowException)
 
 # A sheet with its name, which is empty unless its file may hold several.
@@ -171,16 +172,30 @@ def _unzipped(path: Path, polygons: bool, score: HeaderScore, positions: int) ->
     names = sorted(entry.filename for entry in archive.infolist() if entry.file_size)
     names = [name for name in names if not _NOT_DATA.match(Path(name).name)]
     maps = [name for name in names if name.lower().endswith(sources.ZIPPED_MAP_SUFFIXES)]
+    tables = [name for name in names if name.lower().endswith(_ZIPPED_TABLE_SUFFIXES)]
     if maps:
-        return mapfiles.layers(path, polygons, maps)
+        found = mapfiles.layers(path, polygons, maps)
+        unread = tables
+    else:
+        found = _zipped_tables(path, archive, tables, score, positions)
+        read = {name for name, _ in found}
+        unread = [name for name in tables if name not in read]
+    if unread:
+        _, first = found[0]
+        first.note = sheets.joined_notes(first.note, f"files not read: {listed(unread)}")
+    return found
 
+
+def _zipped_tables(
+    path: Path, archive: zipfile.ZipFile, names: list[str], score: HeaderScore, positions: int
+) -> list[NamedSheet]:
+    """Those of some files in a zip that have the needed columns."""
     found = []
     for name in names:
-        if name.lower().endswith(sources.TEXT_SUFFIXES + sources.JSON_SUFFIXES):
-            member = cast(Path, zipfile.Path(archive, name))  # It has all that is asked of a Path.
-            sheet = _from_text(member, score, positions)
-            if sheet:
-                found.append((name, sheet))
+        member = cast(Path, zipfile.Path(archive, name))  # It has all that is asked of a Path.
+        sheet = _from_text(member, score, positions)
+        if sheet:
+            found.append((name, sheet))
     if not found:
         raise InputError(
             f"{path} holds no CSV, JSON or map file. Unpack it, and name the file inside."

@@ -53,7 +53,8 @@ def _pairs(cell: Any) -> dict[str, object]:
         return cell
     if isinstance(cell, str):
         return dict(re.findall(_HSTORE_PAIR, cell))
-    return dict(pair for pair in cell if isinstance(pair, list | tuple) and len(pair) == 2)
+    pairs: list[Any] = [pair for pair in cell if isinstance(pair, list | tuple) and len(pair) == 2]
+    return dict(pairs)
 
 
 def _id_of(tags: osm.Tags) -> str:
