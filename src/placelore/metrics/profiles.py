@@ -4,32 +4,41 @@ import numpy as np
 
 MIN_PLACES = 20
 RANKS = 5
+_LEVELS = 3
+_LEVEL_STARTS = (0.8, 1.25)  # The ratios at which levels 2 and 3 begin.
+_TINY = 1e-12
 
 
 def ratios(counts: np.ndarray) -> np.ndarray:
-    """Regions × categories: a region's share of a category over the share in all these regions' rows pooled."""
+    """Regions × categories: a category's share in a region, over its share in all of them."""
+    shares = counts / counts.sum(axis=1, keepdims=True)
     pooled = counts.sum(axis=0) / counts.sum()
-    return counts / counts.sum(axis=1, keepdims=True) / np.maximum(pooled, 1e-12)
+    return shares / np.maximum(pooled, _TINY)
 
 
 def levels(ratio: np.ndarray) -> np.ndarray:
-    """Level 1 below 0.8, 3 from 1.25, else 2."""
-    return 1 + (ratio >= 0.8) + (ratio >= 1.25).astype(np.int64)
+    """1 where a category is rarer than usual, 3 where it is commoner, and 2 between."""
+    level = np.ones(ratio.shape, np.int64)
+    for start in _LEVEL_STARTS:
+        level[ratio >= start] += 1
+    return level
 
 
 def difference_levels(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """For pairs of rows of ratios: 1, 2 or 3 for the third, within the pair, that the absolute difference falls in."""
-    order = np.abs(first - second).argsort(axis=1, kind="stable").argsort(axis=1)
-    return 1 + 3 * order // first.shape[1]
+    """For pairs of rows of ratios: 3 for the third of categories that differ most, down to 1."""
+    ranks = np.abs(first - second).argsort(axis=1, kind="stable").argsort(axis=1)
+    return 1 + _LEVELS * ranks // first.shape[1]
 
 
 def ndcg(scores: np.ndarray, level: np.ndarray) -> np.ndarray:
-    """Rows × RANKS: NDCG@1..5 with gain 2^level − 1. Ties, and rows without scores, fall in a fixed random order."""
-    shuffle = np.random.default_rng(0).random(scores.shape)
+    """Rows × RANKS: NDCG@k, which is Σ (2^level − 1) / log₂(1 + rank) over its highest possible.
+
+    Ties, and rows without scores, fall in a fixed random order.
+    """
+    tie_breaks = np.random.default_rng(0).random(scores.shape)
+    order = np.lexsort((tie_breaks, -np.nan_to_num(scores, nan=-1e30)), axis=1)
     gains = 2.0 ** np.nan_to_num(level) - 1
-    ranked = np.take_along_axis(
-        gains, np.lexsort((shuffle, -np.nan_to_num(scores, nan=-1e30)), axis=1), axis=1
-    )
-    discount = 1 / np.log2(2 + np.arange(scores.shape[1]))
-    best = np.cumsum(-np.sort(-gains, axis=1) * discount, axis=1)
-    return (np.cumsum(ranked * discount, axis=1) / np.maximum(best, 1e-12))[:, :RANKS]
+    discounts = 1 / np.log2(2 + np.arange(scores.shape[1]))
+    achieved = np.cumsum(np.take_along_axis(gains, order, axis=1) * discounts, axis=1)
+    ideal = np.cumsum(-np.sort(-gains, axis=1) * discounts, axis=1)
+    return (achieved / np.maximum(ideal, _TINY))[:, :RANKS]

@@ -6,19 +6,19 @@ import numpy as np
 def positions(
     users: np.ndarray, rng: np.random.Generator, days: np.ndarray | None = None
 ) -> np.ndarray:
-    """Each row's position, from 0, among the rows of its user: by day, and at random where days tie or are absent.
+    """Each row's position among the rows of its user, from 0.
 
-    A row without a day counts as earlier than any with one. The order of the rows plays no part.
+    Rows are ordered by day, and at random where days tie or are absent. A row without a day counts
+    as earlier than any with one. The order of the rows plays no part.
     """
-    keys = [
-        rng.random(len(users)),
-        *([] if days is None else [np.nan_to_num(days, nan=-np.inf)]),
-        users,
-    ]
-    order = np.lexsort(keys)
+    tie_breaks = rng.random(len(users))
+    if days is None:
+        days = np.zeros(len(users))
+    order = np.lexsort([tie_breaks, np.nan_to_num(days, nan=-np.inf), users])
     lengths = np.bincount(users)
+    first_of_user = lengths.cumsum() - lengths
     result = np.empty(len(users), np.int64)
-    result[order] = np.arange(len(users)) - (lengths.cumsum() - lengths)[users[order]]
+    result[order] = np.arange(len(users)) - first_of_user[users[order]]
     return result
 
 
