@@ -136,6 +136,11 @@ def write_text(text: str, path: PathLike) -> None:
         draft.write_text(text, encoding="utf-8", newline="")
 
 
+def has_shapes(table: pd.DataFrame) -> bool:
+    """Whether the table is a GeoDataFrame in which some row has a shape."""
+    return hasattr(type(table), "geometry") and bool(table.geometry.notna().any())
+
+
 def write_table(table: pd.DataFrame, path: PathLike) -> None:
     """Write a table in the format that the file's name ends with."""
     suffix = check_target(path, suffixes=SUFFIXES).suffix.lower()

@@ -29,7 +29,10 @@ def query_command(name: str) -> Command:
         is_map_file = output and form is None and output.suffix.lower() in outputs.MAP_SUFFIXES
         if is_map_file and "geometry" in interface_of(method).parameters:
             values["geometry"] = True
-        show(call(method, values, loaded), form, output, quiet=values.get("quiet", False))
+        answer = call(method, values, loaded)
+        if is_map_file and len(answer) and not outputs.has_shapes(answer):
+            answer.attrs["notes"].append("These rows have no position, and so no geometry.")
+        show(answer, form, output, quiet=values.get("quiet", False))
 
     run.__name__ = name
     run.__doc__ = "\n\nOn a guide: ".join(summary(method) for method in methods)

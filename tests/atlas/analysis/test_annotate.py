@@ -54,3 +54,9 @@ def test_a_column_that_is_only_called_geometry_is_kept(atlas, town):
     shaped = atlas.annotate(table, geometry=True, quiet=True)
     assert shaped["own_geometry"].tolist() == ["round", "square"]
     assert shaped.geometry.x.tolist() == table["lon"].tolist()
+
+
+def test_an_answer_without_positions_says_that_its_parquet_has_no_geometry(cli, town_dir, tmp_path):
+    asked = ("similar", town_dir / "town.atlas", "old-docks", "-o", tmp_path / "out.parquet")
+    assert "no geometry" in cli(*asked, "--kind", "word")[2]
+    assert "no geometry" not in cli(*asked)[2]

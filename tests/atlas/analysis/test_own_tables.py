@@ -1,5 +1,7 @@
 """What the rows of a user's table are taken for: whose ids, which shop, and where on the globe."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,7 +21,7 @@ def wrapped(lon):
     return (lon + 180) % 360 - 180
 
 
-def numbered_town(west=7.0):
+def numbered_town(west=7.0, blank=()):
     """Sixteen zones and two hundred places, both numbered from 1."""
     random = np.random.default_rng(0)
     row, column = np.divmod(np.arange(ZONES), 4)
@@ -34,6 +36,7 @@ def numbered_town(west=7.0):
     places["lon"] = wrapped(west + random.uniform(0, 4 * SIDE, PLACES))
     places["category"] = np.resize(["Cafe", "Bakery", "Bar"], PLACES)
     census = zones[["id"]].assign(population=random.integers(500, 3000, ZONES))
+    census["population"] = census["population"].mask(census["id"].isin(blank))
     return placelore.embed(
         {"zones": zones}, places, attributes=census, region_id="id", samples=0, quiet=True
     )
@@ -158,6 +161,17 @@ def test_the_account_counts_a_row_without_a_position_once(numbered, shops, keywo
     account = capsys.readouterr().err
     assert "24 read, 22 used" in account
     assert account.count("left out") == 1
+
+
+def test_demand_where_the_count_is_blank_is_told_to_be_an_estimate(numbered, shops):
+    def basis(atlas):
+        return atlas.sites("cafe", candidates=shops, demand="population", quiet=True).attrs["notes"]
+
+    assert "estimate" not in basis(numbered)[0]
+    share = re.search(
+        r"([\d.]+)% of it is an estimate", basis(numbered_town(blank=[1, 2, 3, 4]))[0]
+    )
+    assert 15 < float(share[1]) < 35
 
 
 def test_the_antimeridian_changes_no_answer(numbered, shops):

@@ -3,8 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import placelore
+from placelore import runtime
+from placelore.atlas.analysis.siting.suitability import Predictors, Suitability
+from placelore.atlas.analysis.siting.surroundings import SCALES_KM, Mix
+from placelore.spatial.sphere import in_km
 
 SIGNS = ("label", "kind", "text")
 PATCHES = 48
@@ -64,3 +69,17 @@ def test_a_vacant_patch_suits_a_kind_if_it_has_the_sign_that_its_places_stand_by
     table = planted.sites(f"Fond{sign}", PATCHES, candidates=vacant, quiet=True)
     has_sign = patches[sign][table["id"].astype(int)].to_numpy()
     assert table["suitability"][has_sign].median() > 1.2 * table["suitability"][~has_sign].median()
+
+
+def test_a_fit_to_noise_is_found_out_and_counts_for_little():
+    """The kind's places are drawn at random, and a weak ridge has many shares to fit them with."""
+    random = np.random.default_rng(0)
+    count = 1500
+    points = in_km(45 + random.uniform(0, 0.04, count), 7 + random.uniform(0, 0.06, count))
+    is_case = np.arange(count) < 200
+    labels = sparse.csr_array(np.eye(60)[random.integers(0, 60, count)])
+    mix = Mix.of(points, ~is_case, labels, SCALES_KM[:1])
+    selves = sparse.eye_array(count, format="csr")
+    with runtime.job(1):
+        model = Suitability(points, is_case, ~is_case, selves, [Predictors(mix, penalty=1.0)])
+        assert np.log(model.at(points, existing=True)).std() < 0.3

@@ -23,6 +23,7 @@ _ATTRIBUTES_NAMED = 12
 class Demand(NamedTuple):
     points: pd.DataFrame  # lat, lon, amount
     counted: str | None  # What the amounts count, such as population. None if they are activity.
+    estimated: float = 0.0  # The share of the amounts that lies in regions whose value is blank.
 
 
 def demand_round(
@@ -44,12 +45,18 @@ def demand_round(
     is_count = kind_needed(zones, attribute) == COUNT
     if is_count:
         points = _lattice(sites, reach_km)
-        points["amount"] *= _at(view, zones, values / zones.table["area_km2"], points)
+        factors = values / zones.table["area_km2"]
     else:
         points = _pooled(view, activity, reach_km)
-        points["amount"] *= _at(view, zones, values, points) / values[values > 0].median()
+        factors = values / values[values > 0].median()
+
+    # A blank is unknown, not empty, so it counts as the median.
+    found = _at(view, zones, factors, points)
+    blank = np.isnan(found)
+    points["amount"] *= np.where(blank, factors.median(), found)
+    estimated = points["amount"][blank].sum() / max(points["amount"].sum(), 1e-12)
     points = points[points["amount"] > 0].reset_index(drop=True)
-    return Demand(points, attribute if is_count else None)
+    return Demand(points, attribute if is_count else None, estimated)
 
 
 def _zones_with(view: View, attribute: str) -> Zones:
@@ -107,8 +114,7 @@ def _lattice(sites: pd.DataFrame, reach_km: float) -> pd.DataFrame:
 def _at(view: View, zones: Zones, values: pd.Series, points: pd.DataFrame) -> np.ndarray:
     """The zones' values at the points, from the finest layer that has one.
 
-    A blank is unknown, not empty, so it counts as the median. Outside the layers that have values,
-    there is no demand.
+    It is NaN in a zone whose value is blank, and 0 outside the layers that have values.
     """
     by_region = values.set_axis(zones.table["id"]).reindex(view.regions["id"]).to_numpy()
     lat = points["lat"].to_numpy()
@@ -120,5 +126,4 @@ def _at(view: View, zones: Zones, values: pd.Series, points: pd.DataFrame) -> np
         lacking = np.isnan(found) & (rows >= 0)
         found[lacking] = by_region[rows[lacking]]
         inside |= rows >= 0
-    found[np.isnan(found) & inside] = values.median()
-    return np.nan_to_num(found)
+    return np.where(inside, found, 0)

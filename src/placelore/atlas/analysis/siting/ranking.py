@@ -100,7 +100,13 @@ def _basis(model: SiteModel, request: SiteRequest, demand: Demand) -> str:
     if demand.counted is None and request.demand is not None:
         what += f", weighted by {request.demand},"
     how = "in a straight line" if model.reach.streets is None else "on foot"
-    return f"{learnt}. Demand is {what} within {model.reach.metres:,.0f} m {how}."
+    note = f"{learnt}. Demand is {what} within {model.reach.metres:,.0f} m {how}."
+    if demand.estimated:
+        note += (
+            f" {demand.estimated:.1%} of it is an estimate: regions whose {request.demand} is "
+            "blank count as the median region."
+        )
+    return note
 
 
 def _clustering(model: SiteModel) -> str:
