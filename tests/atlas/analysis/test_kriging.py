@@ -240,3 +240,11 @@ def test_the_ridge_path_equals_scikit_learn():
     x, y = np.random.default_rng(0).normal(size=(30, 5)), np.arange(30.0)
     expected = [Ridge(alpha).fit(x, y).predict(x[:4]) for alpha in (0.1, 10)]
     np.testing.assert_allclose(regression.ridge_path(x, y, x[:4], np.array([0.1, 10])).T, expected)
+
+
+@pytest.mark.parametrize(("columns", "marked"), [(1, False), (3, True)])
+def test_a_strip_at_the_edge_of_town_is_unsampled_once_it_is_a_few_blocks_deep(columns, marked):
+    row, column = np.divmod(np.arange(14 * 14), 14)
+    points = np.column_stack([0.11 * column, 0.16 * row])
+    hidden = column < columns
+    assert (applicability.on_unsampled_ground(points[~hidden], points[hidden]) == marked).all()

@@ -16,7 +16,7 @@ from placelore.atlas.analysis.interpolation.kriging import euclidean
 from placelore.atlas.analysis.interpolation.models import standardised
 
 # A gap is wide if its radius is more than that which holds so many known positions beside it.
-_NEIGHBOURS = 16
+_NEIGHBOURS = 8
 _BY_CHANCE = 0.05  # How often values that are missing at random may leave an unsampled part.
 _MOST_NEW_PER_KNOWN = 4  # The rows to fill in are thinned to so many, to be counted quickly.
 _REMOTE = 2.0  # Times the distance at which nearly every known position has a neighbour.
