@@ -62,7 +62,7 @@ class Features:
         return [name for name in names if not name.endswith("km")]
 
     def first_stage(self, people: int) -> FirstStage:
-        """The code that is quicker for so many more people. The two give the same result."""
+        """The code that is quicker for so many more people. The two agree, but for rounding."""
         self._people_asked += people
         loaded = "placelore.kernels.shortlist" in sys.modules
         if self._people_asked < _BEFORE_COMPILING and not loaded:
@@ -70,6 +70,13 @@ class Features:
         from placelore.kernels.shortlist import shortlist
 
         return shortlist
+
+    def use_kernel(self) -> None:
+        """Settle the choice of code, for a result that is saved.
+
+        The two may round a rare tie differently, and the choice follows what the process has done.
+        """
+        self._people_asked += _BEFORE_COMPILING
 
     def describe(
         self, people: Sequence[Person], allowed: np.ndarray, count: int, first_stage: FirstStage

@@ -121,6 +121,7 @@ class TwoStage(Recommender):
         sample = users[ranked(scatter(users), _SAMPLE)]
         people = [data.person(user) for user in sample.tolist()]
         plain = replace(self, handicaps=None)
+        plain.features.use_kernel()
         lists = plain.best(people, data.places.recommendable, _SAMPLE_DEPTH, revisits=False)
         return replace(self, handicaps=handicaps(lists, data.n_places, self.settings.exposure))
 
