@@ -177,7 +177,7 @@ def test_tiny_logs_give_every_place_that_is_left(method, log, fit):
     [
         ({"method": "geo_srank"}, "Did you mean 'geo-srank'"),
         ({"method": "bpr", "epoch": 3}, "Did you mean 'epochs'"),
-        ({"method": "popular", "alpha": 3}, "has none"),
+        ({"method": "popular", "iterations": 3}, "has:? none"),
         ({"dim": 0}, "dim must be a whole number"),
         ({"seed": -1}, "seed must be"),
     ],
