@@ -30,7 +30,10 @@ def likeness(atlas):
     """
     table = nyc.tract_prices()
     rows = pd.Index(atlas.regions["id"]).get_indexer(table.index)
-    character, points = atlas.view().character[rows], atlas.view().aggregation().centres[rows]
+    character, points = (
+        atlas.model.view().character[rows],
+        atlas.model.view().aggregation().centres[rows],
+    )
     district, price = table["PUMA"].to_numpy(), np.log(table["price"].to_numpy())
     nearest = np.argsort(9 * (district[:, None] == district) - character @ character.T, axis=1)[
         :, :10

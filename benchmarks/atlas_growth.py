@@ -107,7 +107,9 @@ def periods():
         name: atlas.profile(period=name, explain=False).set_index(["category", "id"])["score"]
         for name in ("day", "night")
     }
-    enough = np.minimum(*(atlas.view(name).regions["texts"] for name in scores)) >= ENOUGH_POSTS
+    enough = (
+        np.minimum(*(atlas.model.view(name).regions["texts"] for name in scores)) >= ENOUGH_POSTS
+    )
     later = (scores["night"] - scores["day"]).unstack("category").loc[atlas.regions["id"][enough]]
     figure(f"regions with {ENOUGH_POSTS} posts in both periods", len(later))
     figure("  Nightlife is higher at night", (later["Nightlife"] > 0).mean(), at_least=0.8)

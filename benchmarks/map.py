@@ -55,7 +55,7 @@ def opened_gaps(geometries):
 
 def with_grid(atlas):
     """The atlas with a layer of square cells over its regions."""
-    land = shapely.union_all(atlas.view().corpus.geometries)
+    land = shapely.union_all(atlas.model.view().corpus.geometries)
     side, (west, south, east, north) = np.sqrt(land.area / CELLS) * 0.99, land.bounds
     x, y = (
         axis.ravel()
@@ -83,7 +83,7 @@ def agreement(page, name, atlas, layer, count):
     """Random regions and common words, in the page and in the library."""
     regions, words = (
         atlas.regions.query("layer == @layer and evidence > 0"),
-        atlas.view().corpus.words,
+        atlas.model.view().corpus.words,
     )
     common = words["word"][words["texts"].rank(ascending=False, method="first") <= 5000]
     questions = [
@@ -113,7 +113,7 @@ def agreement(page, name, atlas, layer, count):
 
 def main(path):
     atlas = placelore.load(path)
-    layers, geometries = atlas.regions["layer"], atlas.view().corpus.geometries
+    layers, geometries = atlas.regions["layer"], atlas.model.view().corpus.geometries
     figure("regions", len(layers))
     gaps = sum(opened_gaps(geometries[layers == layer]) for layer in layers.unique())
     figure("square metres of gap opened, between neighbours", gaps, at_most=1)

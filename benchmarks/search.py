@@ -80,7 +80,7 @@ def search():
 
 def true_labels(atlas):
     """The share of regions where the first kind of their type's label is a larger share of the places than citywide."""
-    types, view = atlas.clusters(), atlas.view()
+    types, view = atlas.clusters(), atlas.model.view()
     kinds = view.scores.places.toarray()
     held = pd.DataFrame(
         view.corpus.region_places @ kinds, view.regions["id"], view.scores.kinds["kind"]
@@ -109,7 +109,7 @@ def lookups(atlas=None):
     """Processor time, for the mix of benchmarks/server.py."""
     atlas, random = atlas or nyc.embed(), np.random.default_rng(0)
     regions = atlas.regions.query("evidence > 0")["id"].tolist()
-    words = atlas.view().corpus.words.nlargest(2000, "texts")["word"].tolist()
+    words = atlas.model.view().corpus.words.nlargest(2000, "texts")["word"].tolist()
     atlas.profile(), atlas.search(words[0])
     questions = {
         "similar": lambda: atlas.similar(random.choice(regions)),

@@ -37,7 +37,7 @@ def questions(atlas, guide):
     """Look-ups, and polygons to infer, each as (kind, path, body)."""
     random = np.random.default_rng(0)
     regions = atlas.regions.query("evidence > 0")
-    words = atlas.view().corpus.words.nlargest(2000, "texts")["word"]
+    words = atlas.model.view().corpus.words.nlargest(2000, "texts")["word"]
     places = guide.places.query("visitors > 0")["place_id"]
 
     def pick(values, size=None):

@@ -58,7 +58,7 @@ def landmarks_found(atlas, names=LANDMARKS):
 def profile_ndcg(atlas, reference=None, layer=None):
     """Against levels derived from the places of ``reference``, an atlas with the same regions."""
     reference = reference or atlas
-    corpus = reference.view().corpus
+    corpus = reference.model.view().corpus
     # An atlas knows a home only to 350 m, but the truth has it where it stands.
     true = places().set_axis(corpus.stored_ids(places()["place_id"])).loc[corpus.places["place_id"]]
     corpus = corpus.changed(
@@ -72,7 +72,7 @@ def profile_ndcg(atlas, reference=None, layer=None):
     rows = pd.Index(atlas.regions["id"]).get_indexer(corpus.regions["id"])
     return (
         truth.derived(corpus, labels(reference))["profile"]
-        .ndcg(profile.scores(atlas.view()).values[rows])
+        .ndcg(profile.scores(atlas.model.view()).values[rows])
         .mean()
     )
 
@@ -179,7 +179,7 @@ def census_r2(vectors):
 
 def nearest_elsewhere(atlas, k=10):
     """The rows of each region's k most similar, as ``similar --elsewhere`` ranks them."""
-    view = atlas.view()
+    view = atlas.model.view()
     character = view.character
     scores = character @ character.T - 9 * (
         view.corpus.neighbours.toarray() + np.eye(len(character))
@@ -215,7 +215,7 @@ def thinned_twin(regions=REGIONS, **options):
 
 def finds_itself(atlas, least_places=100):
     """The share of well-filled regions whose thinned twin has them among its first three."""
-    regions, character = atlas.regions, atlas.view().character
+    regions, character = atlas.regions, atlas.model.view().character
     full, twin = (regions[regions["layer"] == layer] for layer in ("full", "twin"))
     own = pd.Index(full["id"].str[4:]).get_indexer(twin["id"].str[4:])
     first = np.argsort(-character[twin.index] @ character[full.index].T, axis=1)[:, :3]

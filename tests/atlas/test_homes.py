@@ -11,6 +11,7 @@ import shapely
 import placelore
 from placelore import storage
 from placelore.atlas.corpus import merge
+from placelore.atlas.inference import with_site
 from placelore.atlas.regions.aggregation import Aggregation
 
 QUICK = {"samples": 2000, "dim": 8, "threads": 1, "quiet": True}
@@ -88,10 +89,10 @@ def test_nothing_tells_where_in_its_cell_a_home_is_or_which_is_meant(tmp_path):
         inputs = {"visits": visits, "texts": visits.assign(text="cosy jazz"), "grid": "h3:10"}
         atlas = placelore.embed(regions, places, **inputs, **QUICK)
         grown = atlas.update(regions={"lanes": boxes(8, 0.002)}, places=later, quiet=True)
-        site, name = grown.with_site(shapely.box(7.004, 45.004, 7.012, 45.006))
+        model, name = with_site(grown.model, shapely.box(7.004, 45.004, 7.012, 45.006))
         atlas.apply(places, grid="h3:11", output=folder, quiet=True)
         answers = [
-            site.vectors().loc[[name]],
+            placelore.Atlas(model).vectors().loc[[name]],
             grown.similar(at=(45.01, 7.01), radius_m=200),
             pd.read_parquet(folder),
         ]
@@ -123,7 +124,8 @@ def test_a_home_that_stands_alone_shows_only_in_its_district(tmp_path):
     middle = atlas.model.corpus.places.query("home").iloc[0]
     guess = shapely.Point(middle["lon"], middle["lat"]).buffer(0.01)
     for polygon, count in ((shapely.box(6.9, 44.9, 8, 46), 1), (guess, 0)):
-        assert homes_in(atlas.with_site(polygon)[0], "site").sum() == count
+        model, _ = with_site(atlas.model, polygon)
+        assert homes_in(placelore.Atlas(model), "site").sum() == count
 
 
 @pytest.mark.parametrize("count", [1, 80])

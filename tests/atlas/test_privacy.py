@@ -196,9 +196,9 @@ def test_every_text_is_in_one_slot_of_three_people(seed):
 
 
 def test_a_narrow_period_singles_out_no_text(atlas):
-    corpus = atlas.view("tue 3-4").corpus
+    corpus = atlas.model.view("tue 3-4").corpus
     assert corpus.slots["texts"].min() >= 3
-    whole = atlas.view("day").corpus.cell_texts + atlas.view("night").corpus.cell_texts
+    whole = atlas.model.view("day").corpus.cell_texts + atlas.model.view("night").corpus.cell_texts
     np.testing.assert_allclose(whole, corpus.cells["texts"], rtol=1e-3)
 
 

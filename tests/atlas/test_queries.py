@@ -23,7 +23,7 @@ def test_every_district_has_its_planted_character_first(atlas):
 
 
 def test_elsewhere_leaves_out_all_that_overlaps_or_touches(atlas):
-    shapes = dict(zip(atlas.regions["id"], atlas.view().corpus.geometries, strict=True))
+    shapes = dict(zip(atlas.regions["id"], atlas.model.view().corpus.geometries, strict=True))
     found = atlas.similar("old-docks", 500, elsewhere=True)
     apart = {
         name

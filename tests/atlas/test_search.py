@@ -68,7 +68,7 @@ def test_a_misspelling_is_corrected_even_if_the_posts_have_it(odd, typed, meant,
 
 
 def test_a_right_or_quoted_word_is_left_alone(odd):
-    for word in set(odd.view().corpus.words["label"]) - {"coffe"}:
+    for word in set(odd.model.view().corpus.words["label"]) - {"coffe"}:
         assert not odd.search(word, 1).attrs["notes"]
     found = odd.search('"coffe"', 1)
     assert (found["name"][0], found.attrs["notes"]) == ("Exchange", [])

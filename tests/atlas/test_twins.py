@@ -129,7 +129,7 @@ def test_one_members_outlier_names_no_type_and_a_misfit_is_marked(embed, town):
     atlas = embed(
         regions={"blocks": geopandas.GeoDataFrame(town.blocks, crs=4326)}, places=places, texts=None
     )
-    view = atlas.view()
+    view = atlas.model.view()
     held = pd.DataFrame(
         (view.corpus.region_places @ view.scores.places).toarray(),
         view.regions["id"],

@@ -53,7 +53,7 @@ def test_profiles_likeness_and_comparisons(visit, town_map, atlas):
 
 
 def test_search(visit, town_map, atlas):
-    page, words = visit(town_map), atlas.view().corpus.words["word"]
+    page, words = visit(town_map), atlas.model.view().corpus.words["word"]
     drawn = [" ".join(words.sample(size, random_state=size)) for size in range(1, 7)]
     plain = ["live jazz", "Cafés", "bars zzzz", "#LiveJazz", "coffeemuseum", "tavern"]
     misspelt = ["cofee", "musuem saxaphone", "plai ground", 'jazz "cofee"']
@@ -98,7 +98,7 @@ def test_types_categories_periods_and_predictions(visit, town_map, atlas, rents)
     assert sorted(counts) == sorted(profiles.query("rank == 1")["category"].value_counts())
 
     shares = atlas.regions.assign(
-        score=atlas.view("night").regions["texts"] / atlas.regions["texts"]
+        score=atlas.model.view("night").regions["texts"] / atlas.regions["texts"]
     )
     page.go(layer="districts", colour="period:night")
     assert_same_ranking(

@@ -3,6 +3,9 @@
 import pytest
 import shapely
 
+from placelore import Atlas
+from placelore.atlas.inference import with_site
+
 TOKEN = "a-token-for-this-test"
 
 
@@ -40,7 +43,8 @@ def test_drawing_a_site(page, atlas):
         tuple(map(float, corner.split(",")))[::-1]
         for corner in page.settled().view()["site"].split(";")
     ]
-    grown, site = atlas.with_site(shapely.Polygon(corners))
+    model, site = with_site(atlas.model, shapely.Polygon(corners))
+    grown = Atlas(model)
     alike = grown.similar(site, layer="blocks", period="night", elsewhere=True).set_index("id")[
         "score"
     ]

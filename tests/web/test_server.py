@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 import shapely
 
+from placelore import Atlas
+from placelore.atlas.inference import with_site
+
 httpx = pytest.importorskip("httpx")
 
 DOCKS = "districts/old-docks"
@@ -104,7 +107,8 @@ def test_vectors_pages_and_notes(client, atlas):
 
 def test_a_polygon(client, atlas):
     site = shapely.box(6.995, 44.995, 7.005, 45.005)
-    grown, name = atlas.with_site(site)
+    model, name = with_site(atlas.model, site)
+    grown = Atlas(model)
     for geometry in (
         site.__geo_interface__,
         {"type": "Feature", "geometry": site.__geo_interface__},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -909,15 +909,6 @@ class Atlas:
         if path is not None:
             page.save(path)
         return page
-
-    def view(self, period: str | None = None) -> Any:
-        return self.model.view(period)
-
-    def with_site(self, polygon: Any) -> tuple[Self, str]:
-        from placelore.atlas.inference import with_site
-
-        model, name = with_site(self.model, polygon)
-        return type(self)(model), name
 
     def _own_files(self) -> list[Path]:
         """List the files that no output may replace."""

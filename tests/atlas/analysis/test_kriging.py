@@ -222,8 +222,8 @@ def test_every_row_is_in_a_case_whose_covariates_it_has(seed):
 def test_spatial_folds_keep_neighbours_out_of_training(atlas):
     blocks = np.flatnonzero(atlas.regions["layer"] == "blocks")
     shapes, touching = (
-        atlas.view().corpus.geometries[blocks],
-        atlas.view().corpus.neighbours[blocks][:, blocks],
+        atlas.model.view().corpus.geometries[blocks],
+        atlas.model.view().corpus.neighbours[blocks][:, blocks],
     )
     folds = regression.folds_of(
         regression.spatial_groups(shapely.get_coordinates(shapely.centroid(shapes)), 5), touching

@@ -183,7 +183,7 @@ def test_the_antimeridian_changes_no_answer(numbered, shops):
         sites = atlas.sites("cafe", 24, candidates=points, demand="population", quiet=True)
         sites = sites.sort_values("id")
         # What predict knows of a point's surroundings.
-        view = atlas.view()
+        view = atlas.model.view()
         areas = Areas.round_points(view.corpus, points["lat"], points["lon"], 400)
         attributes = Measures.of(view.aggregation(areas)).attributes
         return sites[["demand", "custom"]], attributes, atlas.annotate(points, quiet=True)

@@ -230,7 +230,9 @@ def test_the_command_writes_catchments(cli, town_dir, tmp_path):
 
 def test_a_category_may_be_several_or_have_another_name(atlas, town):
     def found(category):
-        return set(atlas.view().corpus.places["category"][of_category(atlas.view(), category)])
+        return set(
+            atlas.model.view().corpus.places["category"][of_category(atlas.model.view(), category)]
+        )
 
     assert found("cafes, coffee shop") == {"Cafe", "Coffee Shop"}
     assert found("chemist") == {"Pharmacy"}
