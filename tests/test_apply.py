@@ -17,7 +17,7 @@ WORDS = "jazz pizza sunny river music party lunch quiet dance books tennis garde
 
 @pytest.fixture(scope="module")
 def country(town):
-    """The town's places and posts, moved abroad and strung along 200 km, so that they cross many blocks."""
+    """The town's places and posts, moved abroad and strung along 200 km of many blocks."""
 
     def spread(table):
         return table.assign(lat=table["lat"] + 3, lon=9 + (table["lon"] - 7) * 45)

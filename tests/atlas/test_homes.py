@@ -59,7 +59,7 @@ def moved_within(homes, resolution, random):
 
 
 def stored(atlas, path):
-    """The bytes of each part of an atlas's file, but for the hashes that know a whole table again."""
+    """The bytes of each part of an atlas's file, less the hashes of whole input tables."""
     atlas.save(path)
     with zipfile.ZipFile(path) as file:
         return {name: file.read(name) for name in file.namelist() if "fingerprints" not in name}

@@ -1,8 +1,8 @@
 """Private homes, which count toward their area's mix of places and nothing else.
 
 A home's true position is forgotten as soon as it is read: all that follows knows only its H3 cell
-of about 350 m. The middle of that cell is stored, unless the home stands alone, as a farmhouse does,
-and so could be picked out. Then it is the middle of a cell of 2 to 20 km that has three places.
+of about 350 m. The middle of that cell is stored, unless the home stands alone, as a farmhouse
+does, and so could be picked out. Then it is the middle of a cell of 2 to 20 km with three places.
 """
 
 from collections import Counter
@@ -115,7 +115,7 @@ def cells_of(places: pd.DataFrame) -> np.ndarray:
 
 
 def near(places: pd.DataFrame) -> np.ndarray:
-    """Which places are stored at or near their true position: all but the homes that stand alone."""
+    """Which places are stored at or near their true position: all but homes that stand alone."""
     return places["resolution"].to_numpy() >= NEAR
 
 

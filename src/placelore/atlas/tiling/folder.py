@@ -38,7 +38,7 @@ class Done(TypedDict):
 
 @dataclass
 class Folder:
-    """The output of one job. Its record lists every file, so no other file is counted or removed."""
+    """The output of one job. Its record lists every file, so no other is counted or removed."""
 
     path: Path
     job: str  # A fingerprint of all that the cells depend on.

@@ -71,7 +71,7 @@ class _OwnGround:
 
 @dataclass(frozen=True)
 class Space:
-    """A cell's answer is a fixed function of this and of what lies within ``reach_km`` of its centre."""
+    """A cell's answer depends only on this, and on what lies within ``reach_km`` of its centre."""
 
     vocabulary: Corpus  # With no places or texts.
     measured: dict[str, object]  # The fields of the corpus that attributes, trips and streets need.
@@ -158,6 +158,7 @@ class Space:
                 pd.DataFrame(vectors.profile, columns=scores.categories),
                 pd.DataFrame(vectors.features).add_prefix("v"),
             ]
+            assert areas.polygons is not None
             yield outputs.with_geometry(pd.concat(parts, axis="columns"), areas.polygons)
 
     def _encoder_of(self, corpus: Corpus) -> RegionEncoder:

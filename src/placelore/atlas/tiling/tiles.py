@@ -1,7 +1,8 @@
 """Grouping blocks into tiles with margins.
 
-A *block* is an H3 cell of the coarsest size that the privacy rule groups by, so what becomes of a text or a home
-depends on its own block alone. A *tile* is some blocks that lie together.
+A *block* is an H3 cell of the coarsest size that the privacy rule groups by, so what becomes of a
+text depends on its own block alone, and of a home on that and the cells beside it. A *tile* is some
+blocks that lie together.
 """
 
 from collections.abc import Iterator
@@ -44,7 +45,7 @@ class Tile:
 def tiles(runs: pd.DataFrame, reach_km: float) -> Iterator[Tile]:
     """Tiles that cover the rows, each with every block that comes within reach of it."""
     sizes, positions = runs.groupby("block")["rows"].sum(), runs.groupby("block").indices
-    # H3's cells do not nest exactly, so a row can lie in a grid cell whose ancestor is the next block.
+    # H3's cells do not nest exactly, so a row's grid cell can belong to the next block.
     ground = np.unique(
         np.array([near for one in sizes.index.tolist() for near in h3.grid_disk(one, 1)], np.uint64)
     )
