@@ -12,7 +12,7 @@ import pytest
 from placelore.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(
     r"(<!-- (?:needs your own data|not run: [^\n]+) -->\s*)?^```(\w*)\n(.*?)^```$",
     re.DOTALL | re.MULTILINE,

@@ -132,7 +132,7 @@ class Interface:
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
         """The parameters by name, in the order of the signature, without the model."""
-        helps = described_parameters(self.function)
+        helps = described_names(self.function, "Args")
         found = {}
         for name, declared in inspect.signature(self.function).parameters.items():
             if name in _MODEL_PARAMETERS:
@@ -246,10 +246,10 @@ def summary(function: Callable[..., Any]) -> str:
     return _as_plain_text(first_paragraph)
 
 
-def described_parameters(function: Callable[..., Any]) -> dict[str, str]:
-    """Return what the ``Args`` section of a function's docstring says of each parameter."""
-    docstring = inspect.getdoc(function) or ""
-    section = docstring.partition("Args:\n")[2].split("\n\n")[0]
+def described_names(documented: object, heading: str) -> dict[str, str]:
+    """Return what a section of a docstring, such as "Args", says of each name in it."""
+    docstring = inspect.getdoc(documented) or ""
+    section = docstring.partition(f"{heading}:\n")[2].split("\n\n")[0]
     # An entry starts at the section's own indent, and its further lines are indented more.
     entries = re.findall(r"^ {4}\**(\w+): (.*(?:\n {8}.*)*)", section, re.MULTILINE)
     return {name: _as_plain_text(text) for name, text in entries}
