@@ -12,10 +12,10 @@ from typing import Any
 
 import click
 
-from placelore.atlas import methods
+from placelore.atlas.methods import registry as atlas_registry
 from placelore.cli.app import app
 from placelore.cli.command import Command
-from placelore.guide import registry
+from placelore.guide import registry as guide_registry
 from placelore.interface import described_names
 
 ROOT = Path(__file__).parents[1]
@@ -81,7 +81,7 @@ def settings() -> str:
     """Return a table for each group of settings, under the methods that take it."""
     # Methods that take the same classes of settings share a table.
     takers: dict[type, list[str]] = {}
-    for name, method in methods.METHODS.items():
+    for name, method in atlas_registry.METHODS.items():
         for settings_class in dict.fromkeys(method.groups.values()):
             takers.setdefault(settings_class, []).append(name)
     classes_by_takers: dict[tuple[str, ...], list[type]] = {}
@@ -90,11 +90,11 @@ def settings() -> str:
 
     sections = ["## Settings of embed"]
     for names, classes in classes_by_takers.items():
-        is_for_all = len(names) == len(methods.METHODS)
+        is_for_all = len(names) == len(atlas_registry.METHODS)
         sections.append("### Every method" if is_for_all else f"### {', '.join(names)}")
         sections.append(_settings_table(classes))
     sections.append("## Settings of fit")
-    for name, recommender in registry.METHODS.items():
+    for name, recommender in guide_registry.METHODS.items():
         if fields(recommender.Settings):
             sections += [f"### {name}", _settings_table([recommender.Settings])]
     return "\n\n".join(sections)

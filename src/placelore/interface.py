@@ -5,6 +5,7 @@ and the ``Args`` section of its docstring gives the help. What Python cannot say
 spelling or a limit, is in a table of :class:`Rule`. The library's own is in ``api/table.py``.
 """
 
+import difflib
 import inspect
 import re
 from collections.abc import Callable, Mapping
@@ -24,6 +25,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 REQUIRED = inspect.Parameter.empty  # The default of a parameter that has none.
 _MODEL_PARAMETERS = ("self", "served")  # They hold the model, which no flag or request gives.
+_MISSPELT = 0.7  # From this likeness on, an unknown setting is taken for a misspelt parameter.
 _PLAIN_TYPES = {"int": int, "float": float, "bool": bool}
 
 
@@ -169,7 +171,8 @@ class Interface:
             answer = self.function(*bound.args, **bound.kwargs)
         except UnknownKeywordError as error:
             # The method knows its settings, but not that a parameter may have been meant.
-            if error.keyword in unknown and did_you_mean(error.keyword, self.parameters):
+            near = difflib.get_close_matches(error.keyword, self.parameters, cutoff=_MISSPELT)
+            if near and error.keyword in unknown:
                 raise self._unknown_keyword(error.keyword, error.known) from None
             raise
         if isinstance(answer, pd.DataFrame):
