@@ -53,6 +53,7 @@ class Rule:
         high: The greatest number that is allowed.
         served: The server's own ceiling, on a number or on the length of a list.
         choices: The only values that are allowed.
+        check: A further check of the value, which raises an error if it is wrong.
         flags: The flag's spellings, where it is not the parameter's name with dashes.
         argument: Whether a command takes the value by position.
         metavar: What stands for the value in a command's help.
@@ -65,6 +66,7 @@ class Rule:
     high: float = 2**62
     served: float | None = None
     choices: tuple[str, ...] = ()
+    check: Callable[[Any], None] | None = None
     flags: tuple[str, ...] = ()
     argument: bool = False
     metavar: str | None = None
@@ -92,6 +94,8 @@ class Parameter:
         rule = self.rule
         if value is None:
             return None
+        if rule.check is not None:
+            rule.check(value)
         if rule.low is not None:
             return checked(self.name, value, rule.low, rule.high, whole=self.value_type is int)
         if rule.choices and value not in rule.choices:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import placelore
 from placelore.errors import InputError
 from placelore.inputs import sources
-from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import TEXT
 from placelore.inputs.report import describe as describe_inputs
 from placelore.inputs.tables.categories import read_categories
@@ -200,7 +200,7 @@ def test_points_keep_the_users_table(write, tmp_path, options):
 )
 def test_wrong_options(given):
     with pytest.raises(InputError, match=r"^--(map|timezone|crs)"):
-        ReadOptions(**given)
+        placelore.embed(places="places.csv", **given)
 
 
 def test_sources(write, tmp_path):

@@ -6,6 +6,7 @@ rest. A parameter without a rule is a plain value, whose flag is its name with d
 
 from placelore.atlas.corpus.ids import KINDS
 from placelore.atlas.queries.vectors import SPACES
+from placelore.inputs.catalogue import check_roles
 from placelore.interface import Endpoint, Form, Rule, offered_by
 
 _TABLE = Rule(Form.TABLE, metavar="FILE")
@@ -42,7 +43,13 @@ RULES = {
     "lists": Rule(Form.PAIRS, metavar="NAME=FILE"),
     "atlas": Rule(metavar="ATLAS"),
     # How to read them.
-    "columns": Rule(Form.PAIRS, flags=("--map",), metavar="TABLE.ROLE=COLUMN", on_server=False),
+    "columns": Rule(
+        Form.PAIRS,
+        check=check_roles,
+        flags=("--map",),
+        metavar="TABLE.ROLE=COLUMN",
+        on_server=False,
+    ),
     "region_id": Rule(Form.LIST, metavar="COLUMN", on_server=False),
     "timezone": _LOCAL,
     "date_order": Rule(metavar="dmy|mdy", on_server=False),

@@ -9,7 +9,6 @@ from typing import Any
 from placelore.errors import InputError, did_you_mean
 from placelore.inputs.fingerprints import Tally
 from placelore.inputs.parsing.extents import Extents
-from placelore.inputs.parsing.roles import schemas
 from placelore.inputs.parsing.times import timezone_at
 from placelore.inputs.report import InputReport, summarise
 from placelore.inputs.sources import Item
@@ -31,20 +30,6 @@ def _checked_scale(scale: Any) -> tuple[float, float]:
 def _as_tuple(names: str | Sequence[str] | None) -> tuple[str, ...]:
     """One name, several or none, as a tuple."""
     return (names,) if isinstance(names, str) else tuple(names or ())
-
-
-def _check_roles(columns: Mapping[str, str]) -> None:
-    """Refuse a ``--map`` whose table or role does not exist."""
-    tables = schemas()
-    for name in columns:
-        table, _, role = name.partition(".")
-        if table not in tables:
-            raise InputError(
-                f"--map {name}: write TABLE.ROLE=COLUMN, where TABLE is one of {', '.join(tables)}."
-            )
-        if role not in tables[table].roles:
-            roles = ", ".join(tables[table].roles)
-            raise InputError(f"--map {name}: the roles of {table} are {roles}.")
 
 
 def _check_timezone(name: str) -> None:
@@ -93,8 +78,6 @@ class ReadOptions:
         self.rates = _as_tuple(self.rates)
         if self.rating_scale is not None:
             self.rating_scale = _checked_scale(self.rating_scale)
-        if self.columns:
-            _check_roles(self.columns)
         if self.date_order not in (None, "dmy", "mdy"):
             raise InputError(f"--date-order is dmy or mdy, not {self.date_order!r}.")
         if self.timezone is not None:

@@ -1,11 +1,9 @@
 """The roles of a table's columns, and how headers are matched to them."""
 
-import pkgutil
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from typing import TypeAlias
 
 from placelore.errors import InputError, did_you_mean
@@ -216,14 +214,3 @@ PUBLISHED_PLACE = "placekey > listing_id > gmap_id"
 NAME = "name > place_name venue_name business_name poi_name > title"
 REGION = "id region_id > region area_id zone_id geoid"
 USER = "user_id > user uid customer_id visitor_id member_id > username"
-
-
-def schemas() -> dict[str, Schema]:
-    """Every table's schema, by name: the ``SCHEMA`` of each module in ``tables``."""
-    from placelore.inputs import tables
-
-    modules = (
-        import_module(f"{tables.__name__}.{found.name}")
-        for found in pkgutil.iter_modules(tables.__path__)
-    )
-    return {module.SCHEMA.name: module.SCHEMA for module in modules if hasattr(module, "SCHEMA")}

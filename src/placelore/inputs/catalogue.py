@@ -1,0 +1,35 @@
+"""All the kinds of input table, against which ``--map`` is checked."""
+
+import pkgutil
+from collections.abc import Mapping
+from importlib import import_module
+
+from placelore.errors import InputError
+from placelore.inputs import tables
+from placelore.inputs.parsing.roles import Schema
+
+
+def schemas() -> dict[str, Schema]:
+    """Return every table's schema, by name. That is the ``SCHEMA`` of each module in ``tables``."""
+    by_name = {}
+    for listed in pkgutil.iter_modules(tables.__path__):
+        module = import_module(f"{tables.__name__}.{listed.name}")
+        if hasattr(module, "SCHEMA"):
+            by_name[module.SCHEMA.name] = module.SCHEMA
+    return by_name
+
+
+def check_roles(columns: Mapping[str, str]) -> None:
+    """Refuse a ``--map TABLE.ROLE=COLUMN`` whose table or role does not exist."""
+    if not columns:
+        return  # Importing every table's reader takes time.
+    known = schemas()
+    for name in columns:
+        table, _, role = name.strip().lower().partition(".")
+        if table not in known:
+            raise InputError(
+                f"--map {name}: write TABLE.ROLE=COLUMN, where TABLE is one of {', '.join(known)}."
+            )
+        if role not in known[table].roles:
+            roles = ", ".join(known[table].roles)
+            raise InputError(f"--map {name}: the roles of {table} are {roles}.")
