@@ -49,7 +49,7 @@ def test_the_typed_settings_are_those_of_the_methods():
     built_in = [one for one in registry.METHODS.values() if one.__module__.startswith("placelore")]
     guide_settings = {field.name for method in built_in for field in fields(method.Settings)}
     assert set(hyperparameters.AtlasSettings.__annotations__) == atlas_settings - {"dim"}
-    assert set(hyperparameters.GuideSettings.__annotations__) == guide_settings - {"dim", "friends"}
+    assert set(hyperparameters.GuideSettings.__annotations__) == guide_settings - {"dim"}
 
 
 @pytest.mark.parametrize("module", ["atlas", "guide", "building", "evaluation"])

@@ -81,7 +81,7 @@ def assert_friends_tell_only_what_three_did(guide):
     """Add a friend to a circle. Unless three then share one of that friend's places, nothing changes."""
     data = guide.model.data
     rng = np.random.default_rng(0)
-    visitors = data.guests[np.argmax(data.visitors * data.places.recommendable)].tolist()
+    visitors = data.visitors_of[np.argmax(data.visitors * data.places.recommendable)].tolist()
     for size in (1, 2, 4):
         # The circle has at least one place in common, once it is large enough.
         circle = rng.choice(visitors, size, replace=False).tolist()

@@ -13,7 +13,7 @@ import placelore
 from placelore.errors import InputError, UnknownIdError, UnsupportedError
 from placelore.guide.data.interactions import Person
 from placelore.guide.two_stage import candidates
-from placelore.guide.two_stage.exposure import handicaps
+from placelore.guide.two_stage.exposure import exposure_penalties
 from placelore.guide.two_stage.features import Features
 from placelore.guide.two_stage.holdout import outing_share
 from placelore.guide.two_stage.training import merged, untrained
@@ -24,9 +24,9 @@ from placelore.storage import replace
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1" / "town.guide"
 TIGHT = {
     "history": 4,
-    "guests": 3,
+    "most_visitors": 3,
     "peers": 5,
-    "friends": 20,
+    "most_friends": 20,
     "candidates": 15,
     "small_choice": 20,
     "links_back": 3,
@@ -130,10 +130,12 @@ def test_outings_are_assumed_only_where_a_persons_places_are_next_door_more_than
     assert together > 0.7 and apart < 0.15
 
 
-def test_handicaps_cap_a_places_share_of_lists_and_spare_the_rest():
+def test_penalties_cap_a_places_share_of_lists_and_spare_the_rest():
     scores = np.random.default_rng(0).normal(size=(300, 400))
     scores[:, 0] += 2.5
-    cost = handicaps([(np.argsort(-row)[:50], -np.sort(-row)[:50]) for row in scores], 400, 0.3)
+    cost = exposure_penalties(
+        [(np.argsort(-row)[:50], -np.sort(-row)[:50]) for row in scores], 400, 0.3
+    )
     before, after = (
         (np.argsort(-one)[:, :10] == 0).any(axis=1).mean() for one in (scores, scores - cost)
     )

@@ -102,12 +102,13 @@ class GuideSettings(TypedDict, total=False):
     decay: float
     epochs: int
     exposure: float
+    far_city_share: float
+    few_places: int
     friends_taste_weight: float
     friends_weight: float
     geo_penalty: float
     geo_share: float
     group_penalty: float
-    guests: int
     history: int
     hour_prior: float
     iterations: int
@@ -117,6 +118,8 @@ class GuideSettings(TypedDict, total=False):
     links_back: int
     many_users: int
     margin: float
+    most_friends: int
+    most_visitors: int
     near_km: float
     near_weight: float
     nearby: int
@@ -134,7 +137,6 @@ class GuideSettings(TypedDict, total=False):
     peers: int
     peers_weight: float
     penalty: float
-    pioneers: float
     place_penalty: float
     place_pull: float
     q: float
@@ -148,12 +150,11 @@ class GuideSettings(TypedDict, total=False):
     source_damping: float
     sparsity: float
     spread: float
-    strangers: float
     target_damping: float
     taste_weight: float
-    thin: int
     travellers: float
     tries: int
+    unvisited_share: float
     user_damping: float
     user_penalty: float
     user_pull: float

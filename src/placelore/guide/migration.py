@@ -36,10 +36,10 @@ _TWO_STAGE = {
     "candidates": 200,
     "small_choice": 1000,
     "history": 300,
-    "guests": 300,
+    "most_visitors": 300,
     "peers": 60,
-    "friends": 200,
-    "thin": 10,
+    "most_friends": 200,
+    "few_places": 10,
     "peers_weight": 0.5,
     "friends_weight": 0.15,
     "near_weight": 0.15,
@@ -162,7 +162,7 @@ def _two_stage(file: Archive, data: Interactions) -> TwoStage:
         places=file["place_factors"],
         gram=file["place_gram"],
         # Its ranker learnt from histories in which every place led to others.
-        leads=np.ones(data.n_places, bool),
+        followable=np.ones(data.n_places, bool),
         shared=np.ones(data.n_places, bool),
     )
     names = ("first", "first_bias", "second", "second_bias", "last")

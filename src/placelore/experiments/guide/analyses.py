@@ -82,7 +82,7 @@ def distances(result: report.Report, data: Interactions, seed: int) -> None:
         np.linalg.norm(data.places.points[a] - data.places.points[b], axis=1) * EARTH_RADIUS_KM,
         "right",
     )
-    groups = pd.Series(cosines(data.guests.matrix(data.n_users), a, b)).groupby(band)
+    groups = pd.Series(cosines(data.visitors_of.matrix(data.n_users), a, b)).groupby(band)
     rows = [
         (*_EDGES_KM[at - 1 : at + 1], len(one), *mean_interval(one.to_numpy(), seed))
         for at, one in groups

@@ -96,7 +96,7 @@ def _report_on_places(data: Interactions, reading: ReadOptions) -> None:
 
 
 def _visited(data: Interactions) -> np.ndarray:
-    return data.visitors + data.critics > 0
+    return data.visitors + data.low_ratings > 0
 
 
 def _active(data: Interactions) -> np.ndarray:

@@ -189,12 +189,12 @@ class Interactions:
         return np.bincount(self.visits.values, minlength=self.n_places)
 
     @cached_property
-    def critics(self) -> np.ndarray:
+    def low_ratings(self) -> np.ndarray:
         """How many people have rated each place low."""
         return np.bincount(self.disliked.values, minlength=self.n_places)
 
     @cached_property
-    def leads(self) -> np.ndarray:
+    def followable(self) -> np.ndarray:
         """The places from which a query may follow visitors to other places.
 
         A home is none of them, nor is a place that few went to.
@@ -203,7 +203,7 @@ class Interactions:
         return ~self.places.homes & ~few
 
     @cached_property
-    def guests(self) -> Rows:
+    def visitors_of(self) -> Rows:
         """Each place's visitors, shuffled, so that the first few are a fair sample."""
         users = np.argsort(scatter(np.arange(self.n_users))).astype(np.int32)
         places, lengths = self.visits.gather(users)

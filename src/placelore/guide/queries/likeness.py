@@ -41,9 +41,9 @@ _REACH_KM = 3.0
 
 def by_visitors(data: Interactions, place: int) -> np.ndarray:
     """The cosine of two places' visitors, shrunk where they are few. Fewer than three shared ones count as none."""
-    if not data.leads[place]:
+    if not data.followable[place]:
         return np.zeros(data.n_places)
-    guests = data.guests[place][:_GUESTS]
+    guests = data.visitors_of[place][:_GUESTS]
     shared = np.bincount(data.visits.gather(guests)[0], minlength=data.n_places)
     return shared * (shared >= FEWEST_PEOPLE) / np.sqrt((len(guests) + 5) * (data.visitors + 5))
 

@@ -24,7 +24,7 @@ def varied(
     places, scores = ranking
     points = data.places.points[places]
     # The vector of a place that few went to points at those visitors' other places.
-    rows = np.where(data.leads[places, None], vectors[places], 0)
+    rows = np.where(data.followable[places, None], vectors[places], 0)
     rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
     codes, lengths = data.places.categories.gather(places)
     owners, located = np.arange(len(places)).repeat(lengths), data.places.located[places]

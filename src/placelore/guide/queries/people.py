@@ -83,7 +83,7 @@ def described(
         raise InputError(
             f"Say whom to recommend for: a user's id, or --all (in Python: all_users=True). {_HOW}"
         )
-    followed = data.leads[given] | np.isin(given, before.places)
+    followed = data.followable[given] | np.isin(given, before.places)
     places, hints = given[followed], np.unique(given[~followed & ~data.places.homes[given]])
     merged, at = np.unique(np.concatenate([before.places, places]), return_inverse=True)
     counts = np.bincount(at, np.concatenate([before.counts, np.ones(len(places))])).astype(

@@ -37,7 +37,7 @@ def _called(data: Interactions, place: int) -> str:
 
 
 def _others(data: Interactions, person: Person, place: int) -> np.ndarray:
-    guests = data.guests[place]
+    guests = data.visitors_of[place]
     return guests[guests != person.user]
 
 
@@ -58,7 +58,7 @@ def _near(data: Interactions, person: Person, place: int) -> str:
 
 
 def _friends(data: Interactions, person: Person, place: int) -> str:
-    went = np.isin(person.friends, data.guests[place]).sum()
+    went = np.isin(person.friends, data.visitors_of[place]).sum()
     # Friends without visits hide no one.
     offsets = data.visits.offsets
     active = np.count_nonzero(offsets[person.friends + 1] > offsets[person.friends])
@@ -71,7 +71,7 @@ def _alike(data: Interactions, person: Person, place: int) -> str:
     own = own[data.places.recommendable[own] | ~data.places.recommendable[place]]
     went = np.zeros(data.n_users, bool)
     went[_others(data, person, place)] = True
-    guests, lengths = data.guests.gather(own)
+    guests, lengths = data.visitors_of.gather(own)
     owners = np.arange(len(own)).repeat(lengths)
     both = np.bincount(owners[went[guests]], minlength=len(own))
     others = lengths - np.bincount(owners[guests == person.user], minlength=len(own))
@@ -132,7 +132,7 @@ def reasons(
             facts = [
                 fact for kind in (*others, "popular") if (fact := FACTS[kind](data, person, place))
             ]
-        if not data.visitors[place] + data.critics[place]:
+        if not data.visitors[place] + data.low_ratings[place]:
             facts.append("nobody in the log has been yet")
         sentences.append(
             "; ".join(facts[:_MOST_REASONS]) or "among the best that are left, on little evidence"

@@ -70,7 +70,7 @@ def request(model: GuideModel, k: int, filters: Filters) -> Request:
             )
         allowed &= chosen
     if filters.unvisited:
-        allowed &= data.visitors + data.critics == 0
+        allowed &= data.visitors + data.low_ratings == 0
     if filters.exclude is not None:
         allowed[place_rows(data, filters.exclude, "to exclude", notes)] = False
     unwanted = (

@@ -106,7 +106,7 @@ def _against(
 
     One bad bar says little against bars to someone who goes to twenty.
     """
-    against = data.critics[places] / (data.critics[places] + data.visitors[places] + 2)
+    against = data.low_ratings[places] / (data.low_ratings[places] + data.visitors[places] + 2)
     if not len(disliked):
         return against
 

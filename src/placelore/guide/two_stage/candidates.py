@@ -9,8 +9,8 @@ import numpy as np
 
 from placelore.guide.data.ragged import Rows, SparseSums, largest, ranked
 from placelore.guide.two_stage.index import (
+    FOLLOWABLE,
     LATEST,
-    LEADS,
     LOG_COUNT,
     RECENCY,
     ROOT_COUNT,
@@ -78,7 +78,7 @@ def shortlist(index: Index, group: Group, allowed: np.ndarray, out: Shortlists) 
         places = pool.ids[described]
         table = np.array([sums[name][described] for name in _SUMS])
         tops = table.max(axis=1, initial=0) + 1e-6
-        leading = pool.sums("own", traits[:, LEADS])
+        leading = pool.sums("own", traits[:, FOLLOWABLE])
         is_latest = traits[:, LATEST] > 0
         latest = own[is_latest]
         distances, roaming = _distances(index, latest, traits[is_latest], places)
@@ -108,7 +108,7 @@ def _pooled(
 ) -> tuple[SparseSums, dict[str, np.ndarray]]:
     """The places that any source points to, and each source's sums over them."""
     is_latest = traits[:, LATEST] > 0
-    followed = is_latest & (traits[:, LEADS] > 0)
+    followed = is_latest & (traits[:, FOLLOWABLE] > 0)
     peers, likeness = _peers(index, user, own[followed])
     peer_places, peer_counts = Rows(*index.visits).gather(peers, index.most.visits)
     link_offsets, link_targets, link_weights = index.links

@@ -98,12 +98,14 @@ def _tasks(
 
     unvisited = masks[0] & (holdout.data.visitors == 0)
     first_visitors = holdout.hidden.owners()[unvisited[holdout.hidden.values]]
-    pioneers = staying[np.isin(staying, first_visitors)][: round(settings.pioneers * len(users))]
+    pioneers = staying[np.isin(staying, first_visitors)][
+        : round(settings.unvisited_share * len(users))
+    ]
     tasks += [partial(usual, np.array([user]), unvisited) for user in pioneers]
 
     has_kinds = any(name.startswith(("category.", "atlas.")) for name in features.names)
     if has_kinds and features.sources.nearby is not None:
-        strangers = staying[: round(settings.strangers * len(users) * len(masks))]
+        strangers = staying[: round(settings.far_city_share * len(users) * len(masks))]
         tasks += [partial(_stranger, holdout, features, user, masks[0]) for user in strangers]
     return tasks
 

@@ -10,7 +10,7 @@ _STEP = 0.25
 _FAIR_SHARES = 3
 
 
-def handicaps(lists: list[Ranking], n_places: int, most: float) -> np.ndarray:
+def exposure_penalties(lists: list[Ranking], n_places: int, most: float) -> np.ndarray:
     """The penalty on each place's score that keeps it in at most this share of the top tens.
 
     ``lists`` are a sample of long lists. A place that is under the share loses nothing.

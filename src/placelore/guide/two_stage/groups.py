@@ -9,8 +9,8 @@ from placelore.guide.data.ragged import Rows, largest, scatter
 from placelore.guide.methods.friends import CommonPlaces, common_places
 from placelore.guide.methods.wrmf import WrmfSettings, least_squares
 from placelore.guide.two_stage.index import (
+    FOLLOWABLE,
     LATEST,
-    LEADS,
     LOG_COUNT,
     RECENCY,
     ROOT_COUNT,
@@ -46,8 +46,8 @@ def grouped(
     for row, person in enumerate(people):
         places += [person.places, person.hints]
         traits.append(_traits(person, sources, settings))
-        common = common_places(data, _sample(person.friends, settings.friends))
-        thin = len(person.places) < settings.thin
+        common = common_places(data, _sample(person.friends, settings.most_friends))
+        thin = len(person.places) < settings.few_places
         friends.append(_friend_sums(person, common, index, widen=thin))
         if thin:
             tastes[row, 0] = _taste(person, sources, settings)
@@ -73,10 +73,10 @@ def _traits(person: Person, sources: Sources, settings: TwoStageSettings) -> np.
     traits = np.ones((len(person.places) + len(person.hints), TRAITS))
     own = traits[: len(person.places)]
     hints = traits[len(person.places) :]
-    hints[:, LEADS] = 0
+    hints[:, FOLLOWABLE] = 0
     hints[:, LOG_COUNT] = 0
 
-    own[:, LEADS] = sources.leads[person.places]
+    own[:, FOLLOWABLE] = sources.followable[person.places]
     if len(own) > settings.history:
         latest = np.lexsort((scatter(person.places), person.ages))[: settings.history]
         own[:, LATEST] = 0
@@ -138,8 +138,8 @@ def _joined(people: Sequence[FriendSums]) -> FriendSums:
 
 def _taste(person: Person, sources: Sources, settings: TwoStageSettings) -> np.ndarray:
     """The factors that fit a person's visits."""
-    leads = sources.leads[person.places]
-    if not leads.any():
+    followable = sources.followable[person.places]
+    if not followable.any():
         return np.zeros(len(sources.gram), np.float32)
-    weights = WrmfSettings(alpha=settings.alpha).confidence(person.counts[leads])
-    return least_squares(sources.places[person.places[leads]], sources.gram, weights)
+    weights = WrmfSettings(alpha=settings.alpha).confidence(person.counts[followable])
+    return least_squares(sources.places[person.places[followable]], sources.gram, weights)

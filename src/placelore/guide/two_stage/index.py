@@ -16,14 +16,14 @@ from placelore.storage import saved
 
 # The columns of ``Group.traits``, which has a row for each of a person's places.
 LATEST = 0  # 1 if it is among their latest places. The others are not followed.
-LEADS = 1  # 1 if it may be followed to its other visitors.
+FOLLOWABLE = 1  # 1 if it may be followed to its other visitors.
 RECENCY = 2
 LOG_COUNT = 3
 ROOT_COUNT = 4
 TRAITS = 5
 
 
-@saved("guide.sources")
+@saved("guide.sources", renamed={"leads": "followable"})
 class Sources:
     """The models that candidates come from."""
 
@@ -35,7 +35,7 @@ class Sources:
     users: np.ndarray  # Factors.
     places: np.ndarray
     gram: np.ndarray  # Of the places' factors, with its penalty.
-    leads: np.ndarray  # The places that are followed to their other visitors.
+    followable: np.ndarray  # The places that are followed to their other visitors.
     shared: np.ndarray  # The places that one person's visit may put on another's list.
 
 
@@ -147,7 +147,7 @@ def indexed(data: Interactions, sources: Sources, settings: TwoStageSettings) ->
     )
     return Index(
         visits=_flat(shared_visits),
-        guests=_flat(data.guests),
+        guests=_flat(data.visitors_of),
         links=(*_flat(sources.alike), _read_only(sources.alike_weights, np.float32)),
         nearby=(_read_only(nearby, np.int32), _read_only(nearby_weights, np.float32)),
         categories=(*_flat(categories), category_shares),
@@ -158,5 +158,7 @@ def indexed(data: Interactions, sources: Sources, settings: TwoStageSettings) ->
         by_popularity=by_popularity,
         standing=standing,
         mix=tuple(map(float, mix)),
-        most=Limits(settings.guests, settings.peers, 2 * settings.history, settings.links_back),
+        most=Limits(
+            settings.most_visitors, settings.peers, 2 * settings.history, settings.links_back
+        ),
     )

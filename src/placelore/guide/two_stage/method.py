@@ -10,7 +10,7 @@ from placelore import runtime
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.data.ragged import Rows, ranked, scatter
 from placelore.guide.methods.base import Moments, Ranking, Recommender, Run
-from placelore.guide.two_stage.exposure import handicaps
+from placelore.guide.two_stage.exposure import exposure_penalties
 from placelore.guide.two_stage.features import GROUP, Features, source_of
 from placelore.guide.two_stage.groups import recency
 from placelore.guide.two_stage.index import Sources
@@ -60,14 +60,14 @@ _SAMPLE_DEPTH = 50
 _OWN_FIT = 0.3  # Revisits go by their count and recency, and then by their rough score.
 
 
-@saved("guide.two-stage")
+@saved("guide.two-stage", renamed={"handicaps": "exposure_penalties"})
 class TwoStage(Recommender):
     sources: Sources
     ranker: Ranker
     examples: int  # How many the ranker learnt from, and for how many epochs.
     epochs: int
     pairs: int  # Of a user and a place, in the log at that time.
-    handicaps: np.ndarray | None = None  # Taken off the scores of the usual lists.
+    exposure_penalties: np.ndarray | None = None  # Taken off the scores of the usual lists.
     routines: Routines | None = None  # These two need visits with dates.
     next_ranker: Ranker | None = None
 
@@ -113,17 +113,20 @@ class TwoStage(Recommender):
         )
         del examples, features  # They are large, and the next visit has examples of its own.
         next_seed = None if "next" in run.omit else run.seed
-        return model._with_handicaps()._with_routines(next_seed, trains)
+        return model._with_exposure_penalties()._with_routines(next_seed, trains)
 
-    def _with_handicaps(self) -> Self:
+    def _with_exposure_penalties(self) -> Self:
         data = self.data
         users = (data.visits.lengths() > 0).nonzero()[0]
         sample = users[ranked(scatter(users), _SAMPLE)]
         people = [data.person(user) for user in sample.tolist()]
-        plain = replace(self, handicaps=None)
+        plain = replace(self, exposure_penalties=None)
         plain.features.use_kernel()
         lists = plain.best(people, data.places.recommendable, _SAMPLE_DEPTH, revisits=False)
-        return replace(self, handicaps=handicaps(lists, data.n_places, self.settings.exposure))
+        return replace(
+            self,
+            exposure_penalties=exposure_penalties(lists, data.n_places, self.settings.exposure),
+        )
 
     def _with_routines(self, seed: int | None, trains: bool = True) -> Self:
         """With the routines of its data and, if there is a seed, a ranker of next visits."""
@@ -153,7 +156,7 @@ class TwoStage(Recommender):
         )
         doubled = len(data.visits.values) >= 2 * self.pairs
         if same_kinds and self.epochs and not doubled:
-            return kept._with_handicaps()._with_routines(run.seed)
+            return kept._with_exposure_penalties()._with_routines(run.seed)
         return self.fit(data, self.settings, run)
 
     def with_places(self, data: Interactions, neighbours: object) -> Self:
@@ -174,11 +177,15 @@ class TwoStage(Recommender):
             nearby_weights=nearby_weights,
             place_features=features,
             places=np.pad(old.places, (at_end, (0, 0))),
-            leads=np.pad(old.leads, at_end),
+            followable=np.pad(old.followable, at_end),
             shared=np.pad(old.shared, at_end),
         )
-        penalties = None if self.handicaps is None else np.pad(self.handicaps, at_end)
-        return replace(self, data=data, sources=sources, handicaps=penalties)._with_routines(None)
+        penalties = (
+            None if self.exposure_penalties is None else np.pad(self.exposure_penalties, at_end)
+        )
+        return replace(
+            self, data=data, sources=sources, exposure_penalties=penalties
+        )._with_routines(None)
 
     @property
     def tuning(self) -> dict[str, Any]:
@@ -228,8 +235,8 @@ class TwoStage(Recommender):
             scores = scores + self.routines.suited(places, np.array(person.when))
         if person.everything:
             return scores
-        if self.handicaps is not None:
-            scores = scores - self.handicaps[places]
+        if self.exposure_penalties is not None:
+            scores = scores - self.exposure_penalties[places]
         return scores - self.data.places.repeats(
             places, scores, self.settings.same_name, self.settings.same_category
         )

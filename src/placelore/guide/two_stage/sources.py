@@ -30,7 +30,7 @@ def alike_places(data: Interactions, settings: TwoStageSettings) -> tuple[Rows, 
     lengths = data.visits.lengths()
     users = data.visits.owners()
     sampled = scatter(np.arange(len(users))) * lengths[users] < _LONGEST_HISTORY
-    keep = sampled & data.leads[data.visits.values]
+    keep = sampled & data.followable[data.visits.values]
     visits = Rows.of(users[keep], data.visits.values[keep], data.n_users)
     by_place = visits.matrix(data.n_places).T.tocsr()
 
@@ -78,6 +78,6 @@ def fit_sources(
         users=wrmf.users,
         places=wrmf.places,
         gram=gram.astype(np.float32),
-        leads=data.leads,
-        shared=data.leads & ~data.places.sensitive,
+        followable=data.followable,
+        shared=data.followable & ~data.places.sensitive,
     )

@@ -56,8 +56,8 @@ class NextFeatures:
             "place.visitors": np.log1p(data.visitors),
             "place.home": data.places.homes,
             # At a place that few went to, these two would tell of single people.
-            "place.lately": np.where(data.leads, np.log(lately + 0.1), 0),
-            "place.loyalty": np.where(data.leads, repeats / (data.visitors + 1), 0),
+            "place.lately": np.where(data.followable, np.log(lately + 0.1), 0),
+            "place.loyalty": np.where(data.followable, repeats / (data.visitors + 1), 0),
         }
 
     def candidates(self, moments: Moments, nearest: np.ndarray) -> np.ndarray:

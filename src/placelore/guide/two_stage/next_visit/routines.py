@@ -112,7 +112,11 @@ def fit_routines(data: Interactions, settings: TwoStageSettings) -> Routines:
     walkers = users[steps]
     origins = places[steps]
     destinations = places[steps + 1]
-    public = data.leads[origins] & data.leads[destinations] & ~data.places.sensitive[destinations]
+    public = (
+        data.followable[origins]
+        & data.followable[destinations]
+        & ~data.places.sensitive[destinations]
+    )
     between_places = Transitions.of(walkers[public], origins[public], destinations[public])
     between_kinds = Transitions.of(walkers, kinds[origins], kinds[destinations])
 
@@ -125,8 +129,10 @@ def fit_routines(data: Interactions, settings: TwoStageSettings) -> Routines:
     usual /= usual.sum()
     kind_lifts = np.ones((n_kinds, _SLOTS))
     kind_lifts[busy_kinds] = _shrunk(by_kind, usual, settings.hour_prior) / usual
-    leads = data.leads[places]
-    busy_places, by_place = _profiles(users[leads], places[leads], slots[leads], data.n_places)
+    followable = data.followable[places]
+    busy_places, by_place = _profiles(
+        users[followable], places[followable], slots[followable], data.n_places
+    )
     priors = kind_lifts[kinds[busy_places]] * usual
     place_lifts = _shrunk(by_place, priors, settings.hour_prior) / usual
 
