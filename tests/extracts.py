@@ -1,4 +1,7 @@
-"""A small port town as OpenStreetMap XML, cut at its box as an extract is. One unit is 0.001°, or 111 m."""
+"""A small port town as OpenStreetMap XML, cut at its box as an extract is.
+
+One unit is 0.001°, or 111 m.
+"""
 
 from xml.sax.saxutils import quoteattr
 
@@ -15,7 +18,10 @@ def square(x, y, side):
 
 
 def port_xml(district="Oldtown"):
-    """The sea lies east of x = 16. A river along x = 8.5 has one bridge, at y = 10. Ways come before their nodes."""
+    """The sea lies east of x = 16. A river along x = 8.5 has one bridge, at y = 10.
+
+    Ways come before their nodes.
+    """
     numbers, ways, tagged = {}, [], {}
 
     def tags_of(tags):

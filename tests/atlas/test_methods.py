@@ -5,7 +5,7 @@ import pytest
 
 import placelore
 from placelore.atlas.methods.registry import METHODS
-from placelore.demo.town import DISTRICTS, slug
+from placelore.demo.plan import DISTRICTS, slug
 
 CANNOT = {"counts": {"word", "place"}, "tfidf": {"place"}, "crossmap": {"place"}}
 

@@ -5,7 +5,7 @@ import pytest
 import shapely
 
 import placelore
-from placelore.demo.town import DISTRICTS, slug
+from placelore.demo.plan import DISTRICTS, slug
 
 NIGHTLIFE = {"districts/old-docks", "districts/lantern-quarter"}
 

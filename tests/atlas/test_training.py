@@ -7,7 +7,7 @@ import pytest
 import shapely
 
 import placelore
-from placelore.demo.town import CHARACTERS
+from placelore.demo.plan import CHARACTERS
 from placelore.linalg import unit
 
 
@@ -21,8 +21,8 @@ def nearest_are_of_the_group(vectors, groups):
 def test_words_of_one_character_lie_together(embed, method):
     topics = {
         phrase.split()[-1]: name
-        for name, (_, said, _) in CHARACTERS.items()
-        for phrase in said.split(", ")
+        for name, character in CHARACTERS.items()
+        for phrase in character.topics
     }
 
     def score(**settings):

@@ -63,7 +63,8 @@ def test_a_cut_lake_is_the_side_without_streets_and_a_cut_district_that_of_its_c
     lake = with_coast_as('<tag k="natural" v="water"/>', mostly_lake)
     assert holds(lake, "water", (30, 5), (15, 5)) == [True, False]
     town = with_coast_as(
-        '<tag k="boundary" v="administrative"/><tag k="admin_level" v="10"/><tag k="name" v="Oldtown"/>'
+        '<tag k="boundary" v="administrative"/><tag k="admin_level" v="10"/>'
+        '<tag k="name" v="Oldtown"/>'
     )
     assert names.districts(town, *np.transpose([at(12, 17)])).tolist() == ["Oldtown"]
 

@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from placelore.text.bags import bags
-from placelore.text.tokens import scrub, singular, tokens
+from placelore.text.contacts import scrub
+from placelore.text.tokens import singular, tokens
 
 
 @pytest.mark.parametrize(

@@ -1,122 +1,79 @@
-"""Generates the town: twelve districts, two of each of six characters, with places, posts, people and rents."""
+"""Generating the town, and writing it as the files that an analyst would have.
+
+It has twelve districts, two of each of the six characters in ``plan``, and each district has nine
+blocks. All is drawn from one stream of random numbers, so the order of the draws matters.
+"""
 
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import shapely
 
 from placelore import outputs
-from placelore.demo import business
+from placelore.demo import business, people, plan
+from placelore.demo.plan import CHARACTERS, DISTRICTS, slug
 from placelore.errors import InputError
 
-CENTRE = (45.0, 7.0)
-_KM = np.array(
-    [1 / (111.2 * np.cos(np.radians(CENTRE[0]))), 1 / 111.2]
-)  # Degrees of longitude and latitude.
-
-# For each character: its categories of place, what people post there, and the hour round which they do.
-CHARACTERS = {
-    "Nightlife": (
-        "Bar, Jazz Club, Cocktail Bar, Pub, Nightclub, Bar",
-        "live jazz, cocktails, dancing, beer, saxophone solo, late party",
-        23,
-    ),
-    "College & Education": (
-        "University Building, College Library, Student Center, Lecture Hall",
-        "exam week, lecture notes, thesis, campus, seminar, professor",
-        12,
-    ),
-    "Professional": (
-        "Office, Coworking Space, Law Firm, Clinic, Town Hall",
-        "meeting, office, deadline, conference, spreadsheet, client",
-        11,
-    ),
-    "Outdoors & Recreation": (
-        "Park, Playground, Garden, Lake, Tennis Court",
-        "picnic, sunset, morning run, ducks, rowing, blossom",
-        15,
-    ),
-    "Shops & Services": (
-        "Clothing Store, Shoe Store, Bookstore, Market, Salon",
-        "shopping, sale, new shoes, bargain, gift, vintage",
-        15,
-    ),
-    "Residence": (
-        "Apartment Building, Residential Building, Housing Estate",
-        "home, neighbours, balcony, quiet evening, apartment, cooking",
-        20,
-    ),
-}
-_ANYWHERE = {
-    "Cafe": "coffee, espresso",
-    "Coffee Shop": "coffee, latte",
-    "Bakery": "bread, croissant",
-    "Pizzeria": "pizza, dinner",
-    "Restaurant": "dinner, lunch",
-    "Bus Stop": "bus, commute",
-    "Pharmacy": "pharmacy, errands",
-    "Museum": "exhibition, paintings",
-}
-# West to east, in three rows from the south. The two districts of a character do not touch.
-DISTRICTS = {
-    "Old Docks": "Nightlife",
-    "Ledger Row": "Professional",
-    "Willow Green": "Outdoors & Recreation",
-    "Scholars Hill": "College & Education",
-    "Elm Terraces": "Residence",
-    "Market Cross": "Shops & Services",
-    "Lantern Quarter": "Nightlife",
-    "Exchange": "Professional",
-    "College Fields": "College & Education",
-    "Heron Lake": "Outdoors & Recreation",
-    "Orchard Rise": "Residence",
-    "The Arcades": "Shops & Services",
-}
-_NAMES = (
-    [
-        "Amber",
-        "Blue",
-        "Copper",
-        "Golden",
-        "Little",
-        "Silver",
-        "Velvet",
-        "Wild",
-        "Crooked",
-        "Merry",
-        "Scarlet",
-        "Misty",
-    ],
-    [
-        "Anchor",
-        "Badger",
-        "Crown",
-        "Fox",
-        "Kettle",
-        "Lark",
-        "Moon",
-        "Otter",
-        "Quill",
-        "Thistle",
-        "Walnut",
-        "Wren",
-    ],
-)
+# Each of these files holds the field of a Town that has its name.
 FILES = (
-    "districts.geojson", "blocks.geojson", "places.csv", "posts.csv", "visits.csv", "friends.csv", "rents.csv",
-    "signed_posts.csv", "population.csv", "trips.csv", "shops.csv", "vacant.csv", "streets.osm",
-)  # fmt: skip
+    "districts.geojson",
+    "blocks.geojson",
+    "places.csv",
+    "posts.csv",
+    "visits.csv",
+    "friends.csv",
+    "rents.csv",
+    "signed_posts.csv",
+    "population.csv",
+    "trips.csv",
+    "shops.csv",
+    "vacant.csv",
+    "streets.osm",
+)
+_MODEL_FILES = ("town.atlas", "town.guide", "town.html")  # The demo goes on to write these.
+_NOTICE = "`placelore demo` generated these. No place, post or person in them is real."
 
+# The blocks lie on a jittered lattice, and a district is a square of them.
+_COLUMNS = 12
+_ROWS = 9
+_BLOCKS_A_SIDE = 3  # Of a district.
+_BLOCK_KM = 0.4
+_JITTER = 0.3  # In blocks.
 
-def slug(name: str) -> str:
-    return name.lower().replace(" ", "-")
+# The town's outline is a superellipse with ripples.
+_HALF_WIDTH_KM = 2.55
+_HALF_HEIGHT_KM = 1.95
+_SQUARENESS = 6
+_RIPPLES = 7
+_RIPPLE_SIZE = 0.03
+_OUTLINE_CORNERS = 60
+
+_PLACES_A_BLOCK = (14, 30)  # From the first, to just under the second.
+_POINTS_TRIED = 200  # In a block's bounding box.
+_SETBACK_KM = 0.01  # From the block's border.
+_CHARACTER_CHANCES = (0.55, 0.3, 0.15)  # A place has its district's, none, or any at random.
+_APPEAL_SPREAD = 0.9  # The deviation of its logarithm.
+_ADJECTIVES = "Amber Blue Copper Golden Little Silver Velvet Wild Crooked Merry Scarlet Misty"
+_NOUNS = "Anchor Badger Crown Fox Kettle Lark Moon Otter Quill Thistle Walnut Wren"
+_PUBLIC_COLUMNS = ["place_id", "lat", "lon", "name", "category", "top_category"]
+
+# Rents rise with the share of busy places, and fall with the distance from the centre.
+_BASE_RENT = 900
+_BUSY_PREMIUM = 500
+_BUSY_CHARACTERS = ["Nightlife", "Professional"]
+_DISCOUNT_A_KM = 90
+_RENT_NOISE = 40
+_SHARE_OF_RENTS_KNOWN = 0.8
 
 
 @dataclass(frozen=True)
 class Town:
+    """The town's input files, as tables."""
+
     districts: pd.DataFrame
     blocks: pd.DataFrame
     places: pd.DataFrame
@@ -129,253 +86,206 @@ class Town:
     trips: pd.DataFrame
     shops: pd.DataFrame
     vacant: pd.DataFrame
-    streets: str
+    streets: str  # OpenStreetMap XML.
 
     def write(self, folder: Path) -> None:
-        """Write the input files. A file of the same name that the demo did not write is never replaced."""
-        texts = {folder / name: _text(getattr(self, name.split(".")[0])) for name in FILES}
+        """Write the files. One of the same name that the demo did not write is never replaced."""
+        texts = {name: _as_text(getattr(self, Path(name).stem)) for name in FILES}
         marker = folder / "GENERATED.txt"
-        listed = marker.read_text("utf-8").split() if marker.is_file() else []
-        made = [*FILES, "town.atlas", "town.guide", "town.html"]
-        for file in (folder / name for name in made):
-            edited = file in texts and file.is_file() and file.read_bytes() != texts[file].encode()
-            if file.exists() and (file.name not in listed or edited):
-                raise InputError(
-                    f"{file} exists and is not as the demo writes it. Give the demo a folder of its own."
-                )
+        _refuse_others_files(folder, marker, texts)
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{folder}: cannot make this folder ({error.strerror}).") from error
-        outputs.write_text(
-            "`placelore demo` generated these. No place, post or person in them is real.\n"
-            + "\n".join(made)
-            + "\n",
-            marker,
-        )
-        for file, text in texts.items():
-            outputs.write_text(text, file)
+        listing = "\n".join([_NOTICE, *FILES, *_MODEL_FILES])
+        outputs.write_text(listing + "\n", marker)
+        for name, text in texts.items():
+            outputs.write_text(text, folder / name)
 
 
-def _text(table: pd.DataFrame | str) -> str:
+def generate(seed: int = 0) -> Town:
+    """Generate a town. The same seed gives the same town."""
+    random = np.random.default_rng(seed)
+    outline = _outline()
+    blocks = _blocks(random, outline)
+    places = _places(random, blocks)
+    blocks["rent"] = _rents(random, blocks, places)
+
+    posts = people.posts(random, places)
+    visits, friends = people.visits_and_friends(random, places)
+    signed_posts = people.signed(random, posts)
+
+    census = business.census(random, blocks)
+    population = census["population"].to_numpy()
+    trips = business.trips(random, blocks, population)
+    residents_a_place = population / np.bincount(places["block"])
+    shops = business.shops(random, places, residents_a_place[places["block"]])
+    vacant = business.vacant(random, places)
+
+    rents = blocks[["id", "rent"]].round().astype({"rent": int})
+    known_rents = rents.sample(frac=_SHARE_OF_RENTS_KNOWN, random_state=seed).sort_index()
+    return Town(
+        districts=_district_layer(blocks),
+        blocks=_layer(blocks["id_in_layer"], blocks["name"], blocks["shape"].to_numpy()),
+        places=places[_PUBLIC_COLUMNS],
+        posts=posts,
+        visits=visits,
+        friends=friends,
+        rents=known_rents,
+        signed_posts=signed_posts,
+        population=census,
+        trips=trips,
+        shops=shops,
+        vacant=vacant,
+        streets=business.streets(outline),
+    )
+
+
+class _Place(NamedTuple):
+    """A place. The fields after ``top_category`` are the hidden truth, and are not written."""
+
+    place_id: str
+    lat: float
+    lon: float
+    name: str
+    category: str
+    top_category: str
+    character: str  # It is "" for an everyday place.
+    block: int
+    district: str
+    appeal: float
+
+
+def _outline() -> shapely.Polygon:
+    """Return the town's outline, in kilometres."""
+    angles = np.linspace(0, 2 * np.pi, _OUTLINE_CORNERS, endpoint=False)
+    east = np.cos(angles)
+    north = np.sin(angles)
+    east_term = np.abs(east / _HALF_WIDTH_KM) ** _SQUARENESS
+    north_term = np.abs(north / _HALF_HEIGHT_KM) ** _SQUARENESS
+    radii = (east_term + north_term) ** (-1 / _SQUARENESS)
+    radii *= 1 + _RIPPLE_SIZE * np.sin(_RIPPLES * angles)
+    return shapely.Polygon(np.column_stack([radii * east, radii * north]))
+
+
+def _blocks(random: np.random.Generator, outline: shapely.Polygon) -> pd.DataFrame:
+    """Return the blocks, in kilometres. Each is the Voronoi cell of its point, ``x`` and ``y``."""
+    rows, columns = np.divmod(np.arange(_ROWS * _COLUMNS), _COLUMNS)
+    lattice = np.column_stack([columns - (_COLUMNS - 1) / 2, rows - (_ROWS - 1) / 2])
+    points = (lattice + random.uniform(-_JITTER, _JITTER, lattice.shape)) * _BLOCK_KM
+    cells = shapely.voronoi_polygons(shapely.multipoints(points), extend_to=outline, ordered=True)
+    shapes = shapely.intersection(shapely.get_parts(cells), outline)
+
+    district_rows, rows_in_district = np.divmod(rows, _BLOCKS_A_SIDE)
+    district_columns, columns_in_district = np.divmod(columns, _BLOCKS_A_SIDE)
+    district_names = np.reshape(list(DISTRICTS), (_ROWS // _BLOCKS_A_SIDE, -1))
+    numbers_in_district = rows_in_district * _BLOCKS_A_SIDE + columns_in_district + 1
+
+    blocks = pd.DataFrame(points, columns=["x", "y"])
+    blocks["id_in_layer"] = [f"b{block}" for block in blocks.index]
+    blocks["id"] = "blocks/" + blocks["id_in_layer"]
+    blocks["district"] = district_names[district_rows, district_columns]
+    blocks["name"] = blocks["district"] + [f" {number}" for number in numbers_in_district]
+    blocks["character"] = blocks["district"].map(DISTRICTS)
+    blocks["shape"] = shapes
+    blocks["km2"] = shapely.area(shapes)
+    return blocks
+
+
+def _district_layer(blocks: pd.DataFrame) -> pd.DataFrame:
+    shapes = []
+    for name in DISTRICTS:
+        members = blocks[blocks["district"] == name]
+        shapes.append(shapely.union_all(members["shape"].to_numpy()))
+    names = pd.Series(list(DISTRICTS))
+    return _layer(names.map(slug), names, np.array(shapes))
+
+
+def _layer(ids: pd.Series, names: pd.Series, shapes_in_km: np.ndarray) -> pd.DataFrame:
+    geometries = shapely.transform(shapes_in_km, plan.to_degrees)
+    return pd.DataFrame({"id": ids, "name": names, "geometry": geometries})
+
+
+def _places(random: np.random.Generator, blocks: pd.DataFrame) -> pd.DataFrame:
+    """Return the places, with the fields of ``_Place``, and ``x`` and ``y`` in kilometres."""
+    adjectives = _ADJECTIVES.split()
+    nouns = _NOUNS.split()
+    places: list[_Place] = []
+    for block in blocks.itertuples():
+        for lon, lat in plan.to_degrees(_points_in(random, block.shape)):
+            any_character = random.choice(list(CHARACTERS))
+            character = random.choice([block.character, "", any_character], p=_CHARACTER_CHANCES)
+            category, top_category = _categories(random, character)
+            place = _Place(
+                place_id=f"p{len(places)}",
+                lat=lat,
+                lon=lon,
+                name=f"{random.choice(adjectives)} {random.choice(nouns)} {category}",
+                category=category,
+                top_category=top_category,
+                character=character,
+                block=block.Index,
+                district=block.district,
+                appeal=random.lognormal(0, _APPEAL_SPREAD),
+            )
+            places.append(place)
+    table = pd.DataFrame(places)
+    table[["x", "y"]] = plan.to_km(table[["lon", "lat"]].to_numpy())
+    return table
+
+
+def _points_in(random: np.random.Generator, block: shapely.Polygon) -> np.ndarray:
+    west, south, east, north = block.bounds
+    points = random.uniform((west, south), (east, north), (_POINTS_TRIED, 2))
+    is_inside = shapely.contains_xy(block.buffer(-_SETBACK_KM), *points.T)
+    count = random.integers(*_PLACES_A_BLOCK)
+    return points[is_inside][:count]
+
+
+def _categories(random: np.random.Generator, character: str) -> tuple[str, str]:
+    """Draw the category of a place of some character, and return it with its top category."""
+    if not character:
+        category = random.choice(list(plan.EVERYDAY))
+        return category, plan.EVERYDAY[category].top_category
+    category = random.choice(CHARACTERS[character].categories)
+    if category == "Jazz Club":
+        return category, "Arts & Entertainment"
+    return category, character
+
+
+def _rents(random: np.random.Generator, blocks: pd.DataFrame, places: pd.DataFrame) -> np.ndarray:
+    is_busy = places["character"].isin(_BUSY_CHARACTERS)
+    busy_shares = is_busy.groupby(places["block"]).mean().to_numpy()
+    km_from_centre = np.hypot(blocks["x"], blocks["y"]).to_numpy()
+    rents = _BASE_RENT + _BUSY_PREMIUM * busy_shares - _DISCOUNT_A_KM * km_from_centre
+    return rents + random.normal(0, _RENT_NOISE, len(blocks))
+
+
+def _as_text(table: pd.DataFrame | str) -> str:
+    """Return a file's text: GeoJSON for a table with a geometry, and CSV for any other."""
     if isinstance(table, str):
         return table
     if "geometry" not in table:
         return outputs.to_csv(table)
-    features = [
-        {"type": "Feature", "geometry": row.pop("geometry").__geo_interface__, "properties": row}
-        for row in table.to_dict("records")
-    ]
+    features = []
+    for properties in table.to_dict("records"):
+        geometry = properties.pop("geometry").__geo_interface__
+        features.append({"type": "Feature", "geometry": geometry, "properties": properties})
     return json.dumps({"type": "FeatureCollection", "features": features})
 
 
-def _degrees(km: np.ndarray) -> np.ndarray:
-    return (km * _KM + CENTRE[::-1]).round(6)
-
-
-def generate(seed: int = 0) -> Town:
-    """The same town for the same seed."""
-    random = np.random.default_rng(seed)
-    column, row = (axis.ravel() for axis in np.meshgrid(np.arange(12), np.arange(9)))
-    middles = (
-        np.column_stack([column - 5.5, row - 4]) + random.uniform(-0.3, 0.3, (len(row), 2))
-    ) * 0.4
-    angle = np.linspace(0, 2 * np.pi, 60, endpoint=False)
-    reach = (np.abs(np.cos(angle) / 2.55) ** 6 + np.abs(np.sin(angle) / 1.95) ** 6) ** (-1 / 6) * (
-        1 + 0.03 * np.sin(7 * angle)
-    )
-    outline = shapely.Polygon(np.column_stack([reach * np.cos(angle), reach * np.sin(angle)]))
-    cells = shapely.voronoi_polygons(shapely.multipoints(middles), extend_to=outline, ordered=True)
-    shapes, district = (
-        shapely.intersection(shapely.get_parts(cells), outline),
-        row // 3 * 4 + column // 3,
-    )
-    names = np.array(list(DISTRICTS))
-    united = [shapely.union_all(shapes[district == number]) for number in range(len(names))]
-    districts = pd.DataFrame(
-        {"id": [*map(slug, names)], "name": names, "geometry": shapely.transform(united, _degrees)}
-    )
-    block_names = [
-        f"{names[d]} {number + 1}"
-        for d, number in zip(district, row % 3 * 3 + column % 3, strict=True)
-    ]
-    blocks = pd.DataFrame(
-        {
-            "id": [f"b{i}" for i in range(len(row))],
-            "name": block_names,
-            "geometry": shapely.transform(shapes, _degrees),
-        }
-    )
-
-    places = _places(random, shapes, district)
-    share = (
-        places.assign(busy=places["character"].isin(["Nightlife", "Professional"]))
-        .groupby("block")["busy"]
-        .mean()
-    )
-    rent = 900 + 500 * share.to_numpy() - 90 * np.hypot(*middles.T) + random.normal(0, 40, len(row))
-    rents = (
-        pd.DataFrame({"id": "blocks/" + blocks["id"], "rent": rent.round().astype(int)})
-        .sample(frac=0.8, random_state=seed)
-        .sort_index()
-    )
-    public = places[["place_id", "lat", "lon", "name", "category", "top_category"]]
-    posts, (visits, friends) = _posts(random, places), _people(random, places)
-    signed = posts.assign(user_id=[f"a{author}" for author in random.integers(0, 1500, len(posts))])
-
-    places[["x", "y"]] = (places[["lon", "lat"]] - np.array(CENTRE[::-1])) / _KM
-    facts = pd.DataFrame(middles, columns=["x", "y"]).assign(
-        id="blocks/" + blocks["id"],
-        character=[*map(DISTRICTS.get, names[district])],
-        km2=shapely.area(shapes),
-        rent=rent,
-    )
-    census = business.census(random, facts)
-    residents = census["population"].to_numpy()
-    return Town(
-        districts, blocks, public, posts, visits, friends, rents, signed, census,
-        business.trips(random, facts, residents),
-        business.shops(random, places, (residents / np.bincount(places["block"]))[places["block"]]),
-        business.vacant(random, places, _degrees),
-        business.streets(outline, _degrees),
-    )  # fmt: skip
-
-
-def _places(random: np.random.Generator, shapes: np.ndarray, district: np.ndarray) -> pd.DataFrame:
-    tops = {
-        "Bus Stop": "Travel & Transport",
-        "Pharmacy": "Shops & Services",
-        "Museum": "Arts & Entertainment",
-    }
-    rows: list[tuple[object, ...]] = []
-    for block, shape in enumerate(shapes):
-        west, south, east, north = shape.bounds
-        spots = random.uniform((west, south), (east, north), (200, 2))
-        spots = spots[shapely.contains_xy(shape.buffer(-0.01), *spots.T)][: random.integers(14, 30)]
-        for lon, lat in _degrees(spots):
-            character = random.choice(
-                [list(DISTRICTS.values())[district[block]], "", random.choice(list(CHARACTERS))],
-                p=[0.55, 0.3, 0.15],
+def _refuse_others_files(folder: Path, marker: Path, texts: dict[str, str]) -> None:
+    """Refuse to replace a file that the marker does not list, or that has been edited since."""
+    listed = marker.read_text("utf-8").split() if marker.is_file() else []
+    for name in (*FILES, *_MODEL_FILES):
+        file = folder / name
+        if not file.exists():
+            continue
+        is_edited = False
+        if name in texts and file.is_file():
+            is_edited = file.read_bytes() != texts[name].encode()
+        if is_edited or name not in listed:
+            raise InputError(
+                f"{file} exists and is not as the demo writes it. Give the demo a folder of its "
+                "own."
             )
-            category = random.choice(
-                CHARACTERS[character][0].split(", ") if character else list(_ANYWHERE)
-            )
-            top = (
-                "Arts & Entertainment"
-                if category == "Jazz Club"
-                else character or tops.get(category, "Food")
-            )
-            name = f"{random.choice(_NAMES[0])} {random.choice(_NAMES[1])} {category}"
-            rows.append(
-                (
-                    f"p{len(rows)}",
-                    lat,
-                    lon,
-                    name,
-                    category,
-                    top,
-                    character,
-                    block,
-                    district[block],
-                    random.lognormal(0, 0.9),
-                )
-            )
-    return pd.DataFrame(
-        rows,
-        columns=[
-            "place_id",
-            "lat",
-            "lon",
-            "name",
-            "category",
-            "top_category",
-            "character",
-            "block",
-            "district",
-            "appeal",
-        ],
-    )
-
-
-def _times(random: np.random.Generator, hours: np.ndarray) -> pd.Series:
-    minutes = (
-        random.integers(0, 180, len(hours)) * 1440
-        + (random.normal(hours, 2.5) * 60).astype(int) % 1440
-    )
-    return pd.Series(pd.Timestamp("2025-01-06") + pd.to_timedelta(minutes, "min")).dt.strftime(
-        "%Y-%m-%d %H:%M"
-    )
-
-
-def _posts(random: np.random.Generator, places: pd.DataFrame, count: int = 12_000) -> pd.DataFrame:
-    at = places.iloc[
-        random.choice(len(places), count, p=places["appeal"] / places["appeal"].sum())
-    ].reset_index(drop=True)
-    forms = [
-        "{0} and {1}",
-        "{0} in {2}",
-        "Love the {0} here",
-        "{0}, then {1}!",
-        "I'm at {3}",
-        "Great {0} today",
-        "More {0} with friends",
-    ]
-    texts, names = [], list(DISTRICTS)
-    for place, form, picks in zip(
-        at.itertuples(), random.choice(forms, count), random.integers(0, 6, (count, 2)), strict=True
-    ):
-        topics = (
-            CHARACTERS[place.character][1] if place.character else _ANYWHERE[place.category]
-        ).split(", ")
-        texts.append(
-            form.format(
-                *(topics[pick % len(topics)] for pick in picks), names[place.district], place.name
-            )
-        )
-    hours = np.array(
-        [CHARACTERS[character][2] if character else 13 for character in at["character"]]
-    )
-    return (
-        at[["lat", "lon"]]
-        .assign(time=_times(random, hours), text=texts)
-        .sort_values("time", kind="stable", ignore_index=True)
-    )
-
-
-def _people(
-    random: np.random.Generator, places: pd.DataFrame, count: int = 400
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """People go to popular places near home that suit their taste, and befriend those like them."""
-    spots, taste = (
-        places[["lon", "lat"]].to_numpy() / _KM,
-        random.choice(list(CHARACTERS)[:5], count),
-    )
-    homes = spots[random.integers(0, len(spots), count)]
-    visits, friends = [], set()
-    for user in range(count):
-        weight = places["appeal"].to_numpy() ** 1.5 * np.exp(
-            -np.hypot(*(spots - homes[user]).T) / 0.6
-        )
-        weight *= np.select(
-            [places["character"] == taste[user], places["character"] == "Residence"], [8, 0], 1
-        )
-        visits += [
-            (f"u{user}", f"p{place}")
-            for place in random.choice(
-                len(places), random.integers(10, 50), p=weight / weight.sum()
-            )
-        ]
-        closest = np.argsort(
-            np.hypot(*(homes - homes[user]).T) + 2 * (taste != taste[user]), kind="stable"
-        )[1:12]
-        friends |= {
-            (min(user, other), max(user, other)) for other in random.choice(closest, 3).tolist()
-        }
-    log = pd.DataFrame(visits, columns=["user_id", "place_id"]).assign(
-        time=_times(random, np.full(len(visits), 17))
-    )
-    ties = pd.DataFrame(
-        [(f"u{one}", f"u{other}") for one, other in sorted(friends)],
-        columns=["user_id", "friend_id"],
-    )
-    return log.sort_values("time", kind="stable", ignore_index=True), ties

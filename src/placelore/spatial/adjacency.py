@@ -1,4 +1,8 @@
-"""Which regions overlap, touch or nearly touch."""
+"""Which regions overlap, touch or nearly touch.
+
+Distances are measured on Mercator's map, in degrees of longitude, since round any one point its
+scale is the same in every direction. A list of pairs is two arrays of rows, ``left`` and ``right``.
+"""
 
 import numpy as np
 import shapely
@@ -10,115 +14,188 @@ from placelore.spatial.shapes import as_array, shifted
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
 _METRES_A_DEGREE = EARTH_RADIUS_KM * 1000 * np.pi / 180
-_LAST_LATITUDE = 89.9999
-_PIECES = 16
+_LAST_LATITUDE = 89.9999  # Mercator's map has no place for the poles.
+_PIECES = 16  # The exact tests are shared among the threads in this many pieces.
+_OVERLAPS_A_PIECE = 64
+_LEAST_SHARE = 1e-9  # A smaller overlap is a rounding error along a common border.
+_SMALLEST_SQUARE_DEGREES = 1e-6  # The row of a square must fit in 32 bits.
 
 
 def neighbours(geometries: ArrayLike, within_m: float = 30) -> sparse.csr_matrix:
-    """A symmetric matrix, with no diagonal, of ones where two regions come within a distance of each other."""
+    """Return a symmetric matrix, with a one where two regions come within a distance.
+
+    No region is its own neighbour.
+    """
     shapes = _mercator(geometries)
-    i, j = _close(shapes, shapes, within_m)
-    return _ones(np.concatenate([i, j]), np.concatenate([j, i]), (len(shapes), len(shapes)))
+    left, right = _close_pairs(shapes, shapes, within_m)
+    rows = np.concatenate([left, right])
+    columns = np.concatenate([right, left])
+    return _ones(rows, columns, (len(shapes), len(shapes)))
 
 
 def between(a: ArrayLike, b: ArrayLike, within_m: float = 30) -> sparse.csr_matrix:
-    """A len(a) × len(b) matrix of ones where a region of each comes within a distance of the other."""
-    left, right = _mercator(a), _mercator(b)
-    return _ones(*_close(left, right, within_m), (len(left), len(right)))
+    """Return a matrix of a × b, with a one where two regions come within a distance."""
+    left_shapes = _mercator(a)
+    right_shapes = _mercator(b)
+    left, right = _close_pairs(left_shapes, right_shapes, within_m)
+    return _ones(left, right, (len(left_shapes), len(right_shapes)))
 
 
 def overlap_shares(a: ArrayLike, b: ArrayLike) -> sparse.csr_matrix:
-    """A len(a) × len(b) matrix: the share of the area of each ``a`` that lies in each ``b``."""
-    left, right = as_array(a), shifted(as_array(b), 0)
-    shapely.prepare(right)
-    j, i = shapely.STRtree(left).query(right, predicate="intersects")
-    shares = np.ones(len(i), np.float32)
-    cut = np.flatnonzero(~shapely.contains_properly(right[j], left[i]))
+    """Return a matrix of a × b: the share of the area of each ``a`` that lies in each ``b``."""
+    left_shapes = as_array(a)
+    right_shapes = shifted(as_array(b), 0)  # Copies, so that the caller's are not prepared.
+    shapely.prepare(right_shapes)
+    right, left = shapely.STRtree(left_shapes).query(right_shapes, predicate="intersects")
 
-    def share(pairs: np.ndarray) -> np.ndarray:
-        return shapely.area(shapely.intersection(left[i[pairs]], right[j[pairs]])) / shapely.area(
-            left[i[pairs]]
-        )
+    def measure(pairs: np.ndarray) -> np.ndarray:
+        wholes = left_shapes[left[pairs]]
+        overlaps = shapely.intersection(wholes, right_shapes[right[pairs]])
+        return shapely.area(overlaps) / shapely.area(wholes)
 
-    shares[cut] = np.concatenate(runtime.parallel(share, np.array_split(cut, len(cut) // 64 + 1)))
-    real = shares > 1e-9
-    return sparse.csr_matrix(
-        (np.minimum(shares[real], 1), (i[real], j[real])), shape=(len(left), len(right))
-    )
+    # Intersections are slow, and a region that lies wholly inside another needs none.
+    is_inside = shapely.contains_properly(right_shapes[right], left_shapes[left])
+    cut = np.flatnonzero(~is_inside)
+    pieces = np.array_split(cut, len(cut) // _OVERLAPS_A_PIECE + 1)
+    shares = np.ones(len(left), np.float32)
+    shares[cut] = np.concatenate(runtime.parallel(measure, pieces))
+
+    is_real = shares > _LEAST_SHARE
+    values = np.minimum(shares[is_real], 1)
+    positions = (left[is_real], right[is_real])
+    return sparse.csr_matrix((values, positions), shape=(len(left_shapes), len(right_shapes)))
 
 
-def _ones(i: np.ndarray, j: np.ndarray, shape: tuple[int, int]) -> sparse.csr_matrix:
-    return sparse.csr_matrix((np.ones(len(i), bool), (i, j)), shape=shape).astype(np.float32)
+def _ones(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_matrix:
+    """Make a matrix with ones at some positions, however often a position is listed."""
+    flags = np.ones(len(rows), bool)
+    return sparse.csr_matrix((flags, (rows, columns)), shape=shape).astype(np.float32)
 
 
 def _mercator(geometries: ArrayLike) -> np.ndarray:
-    """Copies on Mercator's map, in degrees of longitude: around any one point its scale is the same every way."""
+    """Return copies of geometries on Mercator's map, where y = arsinh(tan(latitude))."""
 
-    def project(xy: np.ndarray) -> np.ndarray:
-        xy[:, 1] = np.degrees(
-            np.arcsinh(np.tan(np.radians(xy[:, 1].clip(-_LAST_LATITUDE, _LAST_LATITUDE))))
-        )
-        return xy
+    def project(corners: np.ndarray) -> np.ndarray:
+        latitudes = np.radians(corners[:, 1].clip(-_LAST_LATITUDE, _LAST_LATITUDE))
+        corners[:, 1] = np.degrees(np.arcsinh(np.tan(latitudes)))  # Shapely hands over a copy.
+        return corners
 
     return shapely.transform(as_array(geometries), project)
 
 
-def _reach(y: np.ndarray, metres: float) -> np.ndarray:
+def _map_distance(metres: float, y: np.ndarray) -> np.ndarray:
+    """Return how long some metres are on Mercator's map, at each height on it."""
     return metres / _METRES_A_DEGREE * np.cosh(np.radians(y))
 
 
-def _close(a: np.ndarray, b: np.ndarray, metres: float) -> tuple[np.ndarray, np.ndarray]:
-    """The close pairs; each just once, and none of a region with itself, when ``a is b``."""
-    same, owners = a is b, np.arange(len(b))
-    west, south, east, north = shapely.bounds(b).T
-    reach = _reach(np.maximum(-south, north), metres)
-    for shift, edge in ((-360, east + reach >= 180), (360, west - reach <= -180)):
-        rows = np.flatnonzero(edge)
-        b, owners = np.concatenate([b, shifted(b[rows], shift)]), np.concatenate([owners, rows])
-    box_a, box_b = shapely.bounds(a), shapely.bounds(b)
-    j, i = shapely.STRtree(a).query(
-        shapely.box(*(box_b + np.outer(reach[owners], [-1, -1, 1, 1])).T)
-    )
-    if same:
-        i, j = i[i < owners[j]], j[i < owners[j]]
-    middle = (np.maximum(box_a[i, 1], box_b[j, 1]) + np.minimum(box_a[i, 3], box_b[j, 3])) / 2
-    distance = _reach(middle, metres)
-    shapes, k = (
-        (b, j) if same else (np.concatenate([a, b]), j + len(a))
-    )  # With copies or not, b starts with a.
-    close = _share_a_square(shapes, i, k, distance.min(initial=360) / np.sqrt(2))
-    close[~close] = _within(shapes, i[~close], k[~close], distance[~close])
-    return i[close], owners[j[close]]
+def _close_pairs(
+    left_shapes: np.ndarray, right_shapes: np.ndarray, metres: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the pairs of shapes that come within a distance of each other.
+
+    If both sides are the same array, a pair is listed in one order only, and no shape is paired
+    with itself.
+    """
+    is_one_array = left_shapes is right_shapes
+    _, south, _, north = shapely.bounds(right_shapes).T
+    reach = _map_distance(metres, np.maximum(-south, north))
+    right_shapes, originals = _with_wrapped_copies(right_shapes, reach)
+
+    # The candidates are the pairs whose bounding boxes are close.
+    right_boxes = shapely.bounds(right_shapes)
+    grown_boxes = right_boxes + np.outer(reach[originals], [-1, -1, 1, 1])
+    right, left = shapely.STRtree(left_shapes).query(shapely.box(*grown_boxes.T))
+    if is_one_array:
+        is_in_order = left < originals[right]
+        left = left[is_in_order]
+        right = right[is_in_order]
+
+    # The scale is that of the latitude at which the two boxes meet.
+    _, left_south, _, left_north = shapely.bounds(left_shapes).T
+    _, right_south, _, right_north = right_boxes.T
+    meeting_y = np.maximum(left_south[left], right_south[right])
+    meeting_y += np.minimum(left_north[left], right_north[right])
+    meeting_y /= 2
+    distances = _map_distance(metres, meeting_y)
+
+    if is_one_array:  # The right side, with its copies, starts with the left.
+        is_close = _are_close(right_shapes, left, right, distances)
+    else:
+        shapes = np.concatenate([left_shapes, right_shapes])
+        is_close = _are_close(shapes, left, right + len(left_shapes), distances)
+    return left[is_close], originals[right[is_close]]
 
 
-def _share_a_square(shapes: np.ndarray, i: np.ndarray, j: np.ndarray, side: float) -> np.ndarray:
-    """Which pairs have a corner each in one square of a fine grid. Most neighbours do, and that is quick to tell."""
-    if side < 1e-6 or not len(i):
-        return np.zeros(len(i), bool)
-    xy, owners = shapely.get_coordinates(shapes, return_index=True)
-    x, y = np.floor(xy / side).astype(np.int64).T
-    squares = (x << 32) + y
-    fresh = np.append(True, (squares[1:] != squares[:-1]) | (owners[1:] != owners[:-1]))
-    distinct, codes = np.unique(squares[fresh], return_inverse=True)
-    corners = sparse.csr_array(
-        (np.ones(len(codes), bool), (owners[fresh], codes)), (len(shapes), len(distinct))
-    )
-    return (corners @ corners.T).sorted_indices()[i, j]
+def _with_wrapped_copies(shapes: np.ndarray, reach: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Append a copy, on the other side of the map, of each shape near the antimeridian.
+
+    Returns:
+        The shapes and their copies, and for each of them the row of its original.
+    """
+    west, _, east, _ = shapely.bounds(shapes).T
+    eastern = np.flatnonzero(east + reach >= 180)
+    western = np.flatnonzero(west - reach <= -180)
+    moved_west = shifted(shapes[eastern], -360)
+    moved_east = shifted(shapes[western], 360)
+    originals = np.concatenate([np.arange(len(shapes)), eastern, western])
+    return np.concatenate([shapes, moved_west, moved_east]), originals
 
 
-def _within(shapes: np.ndarray, i: np.ndarray, j: np.ndarray, distance: np.ndarray) -> np.ndarray:
-    """The exact test. The larger of a pair is prepared, and each prepared geometry stays on one thread."""
-    size = shapely.get_num_coordinates(shapes)
-    large, small = np.where(size[i] < size[j], (j, i), (i, j))
-    shapely.prepare(shapes[np.unique(large)])
-    close, boxes = np.zeros(len(i), bool), shapely.envelope(shapes)
+def _are_close(
+    shapes: np.ndarray, left: np.ndarray, right: np.ndarray, distances: np.ndarray
+) -> np.ndarray:
+    """Say which pairs come within their distances: by a quick test, and failing that exactly."""
+    # Any two points in a square of this side are within the least of the distances.
+    side = distances.min(initial=360) / np.sqrt(2)
+    is_close = _share_a_square(shapes, left, right, side)
+    undecided = ~is_close
+    is_close[undecided] = _within(shapes, left[undecided], right[undecided], distances[undecided])
+    return is_close
 
-    def test(piece: int) -> None:
-        at = np.flatnonzero(large % _PIECES == piece)
-        at = at[
-            shapely.dwithin(shapes[large[at]], boxes[small[at]], distance[at])
-        ]  # Quick, and rules out most.
-        close[at] = shapely.dwithin(shapes[large[at]], shapes[small[at]], distance[at])
 
-    runtime.parallel(test, range(_PIECES))
-    return close
+def _share_a_square(
+    shapes: np.ndarray, left: np.ndarray, right: np.ndarray, side: float
+) -> np.ndarray:
+    """Say which pairs have a corner each in one square of a fine grid, as most neighbours do."""
+    if side < _SMALLEST_SQUARE_DEGREES or not len(left):
+        return np.zeros(len(left), bool)
+    corners, owners = shapely.get_coordinates(shapes, return_index=True)
+    column, row = np.floor(corners / side).astype(np.int64).T
+    squares = (column << 32) + row
+
+    # A run of one shape's corners within one square need only be listed once.
+    changes = (squares[1:] != squares[:-1]) | (owners[1:] != owners[:-1])
+    starts_run = np.append(True, changes)
+    distinct, square_numbers = np.unique(squares[starts_run], return_inverse=True)
+    flags = np.ones(len(square_numbers), bool)
+    positions = (owners[starts_run], square_numbers)
+    has_corner_in = sparse.csr_array((flags, positions), (len(shapes), len(distinct)))
+    sharing = (has_corner_in @ has_corner_in.T).sorted_indices()
+    return sharing[left, right]
+
+
+def _within(
+    shapes: np.ndarray, left: np.ndarray, right: np.ndarray, distances: np.ndarray
+) -> np.ndarray:
+    """Say exactly which pairs come within their distances. The larger of each pair is prepared."""
+    corner_counts = shapely.get_num_coordinates(shapes)
+    right_is_larger = corner_counts[left] < corner_counts[right]
+    larger = np.where(right_is_larger, right, left)
+    smaller = np.where(right_is_larger, left, right)
+    shapely.prepare(shapes[np.unique(larger)])
+    boxes = shapely.envelope(shapes)
+
+    def close_in_piece(piece: int) -> np.ndarray:
+        # A prepared geometry must stay on one thread, so all its pairs are in one piece.
+        pairs = np.flatnonzero(larger % _PIECES == piece)
+        # The smaller shape's box is quick to test, and rules out most pairs.
+        for outlines in (boxes, shapes):
+            prepared = shapes[larger[pairs]]
+            others = outlines[smaller[pairs]]
+            pairs = pairs[shapely.dwithin(prepared, others, distances[pairs])]
+        return pairs
+
+    is_close = np.zeros(len(left), bool)
+    for pairs in runtime.parallel(close_in_piece, range(_PIECES)):
+        is_close[pairs] = True
+    return is_close

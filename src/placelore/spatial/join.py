@@ -1,4 +1,4 @@
-"""Which regions hold which points."""
+"""The spatial join: which regions hold which points."""
 
 from collections.abc import Iterator
 
@@ -10,107 +10,164 @@ from scipy import sparse
 from placelore import runtime
 from placelore.spatial.shapes import as_array, shifted
 
-_PIECES = 64
-_TESTS_A_STEP = 200_000
-
-
-class _Bands:
-    """Points in bands of latitude, each sorted by longitude, so that those in a box are a few runs."""
-
-    def __init__(self, lat: np.ndarray, lon: np.ndarray) -> None:
-        rows = np.flatnonzero(np.isfinite(lat) & np.isfinite(lon)).astype(np.int32)
-        sample = np.sort(lat[rows[:: max(1, len(rows) // 100_000)]])
-        self.edges = np.unique(sample[:: max(1, int(2 * len(sample) / np.sqrt(len(rows) + 1)))])
-        keys = self._key(np.searchsorted(self.edges, lat[rows]), lon[rows])
-        order = np.argsort(keys)
-        self.keys, self.rows = keys[order], rows[order]
-        self.lat, self.lon = lat[self.rows], lon[self.rows]
-
-    @staticmethod
-    def _key(band: np.ndarray, lon: ArrayLike) -> np.ndarray:
-        return band * 1024.0 + lon
-
-    def near(self, boxes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """In steps, pairs of a box and a point's position: all points in it, and a few just above and below it."""
-        west, south, east, north = boxes.T
-        first = np.asarray(self.edges.searchsorted(south))
-        owners, bands = _runs(first, self.edges.searchsorted(north) + 1 - first)
-        starts = self.keys.searchsorted(self._key(bands, west[owners]))
-        sizes = self.keys.searchsorted(self._key(bands, east[owners]), side="right") - starts
-        for step in np.split(
-            np.arange(len(sizes)), np.flatnonzero(np.diff(sizes.cumsum() // _TESTS_A_STEP)) + 1
-        ):
-            runs, positions = _runs(starts[step], sizes[step])
-            yield owners[step][runs], positions
-
-
-def _runs(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Runs of consecutive numbers, end to end: the run that each belongs to, and the numbers."""
-    runs = np.arange(len(sizes)).repeat(sizes)
-    return runs, np.arange(len(runs)) + (starts - sizes.cumsum() + sizes)[runs]
+_PIECES = 64  # The regions are shared among the threads in up to this many pieces.
+_TESTS_A_STEP = 200_000  # It bounds the memory that a thread needs.
+_SAMPLE_SIZE = 100_000  # About this many points choose the edges of the bands.
+_KEYS_A_BAND = 1024.0  # More than any span of longitude, so that bands' keys do not mingle.
 
 
 def points_in(
     lat: ArrayLike, lon: ArrayLike, geometries: ArrayLike, layers: ArrayLike
 ) -> sparse.csr_matrix:
-    """A points × regions matrix with a one wherever the region holds the point. A NaN is in no region.
+    """Return a matrix of points × regions, with a one wherever the region holds the point.
 
-    Borders count as inside. A point on a border that regions of one layer share goes to just one of them: the one
-    that reaches furthest west, then south.
+    Borders count as inside. A point on a border that regions of one layer share goes to just one
+    of them: the one that reaches furthest west, then south.
+
+    Args:
+        lat: Each point's latitude. A point with a NaN is in no region.
+        lon: Each point's longitude.
+        geometries: Each region's polygon.
+        layers: The name of each region's layer.
     """
-    y, x = np.asarray(lat, dtype=np.float64), np.asarray(lon, dtype=np.float64)
+    lat = np.asarray(lat, dtype=np.float64)
+    lon = np.asarray(lon, dtype=np.float64)
     shapes = as_array(geometries)
-    boxes, bands = np.nan_to_num(shapely.bounds(shapes)), _Bands(y, x)
-    size = len(shapes) // _PIECES + 1
-    pieces = [slice(first, first + size) for first in range(0, len(shapes), size)]
-    found = runtime.parallel(lambda piece: _members(shapes[piece], boxes[piece], bands), pieces)
-    members = [rows for piece in found for rows in piece]
-    del found
-    names = np.unique(np.asarray(layers, dtype=str), return_inverse=True)[1]
-    for layer in np.unique(names):
-        _settle_borders(np.flatnonzero(names == layer), members, shapes, boxes, y, x)
+    members = _members(shapes, _Bands(lat, lon))
+
+    layer_names, layer_of_region = np.unique(np.asarray(layers, dtype=str), return_inverse=True)
+    for layer in range(len(layer_names)):
+        regions = np.flatnonzero(layer_of_region == layer)
+        for region, kept in _settled_borders(regions, members, shapes, lat, lon):
+            members[region] = kept
+
     starts = np.cumsum([0, *map(len, members)])
     rows = np.concatenate([np.empty(0, np.int32), *members])
-    del members[:]
-    flags = sparse.csc_matrix(
-        (np.ones(len(rows), bool), rows, starts), shape=(len(y), len(shapes))
-    ).tocsr()
-    return sparse.csr_matrix(
-        (flags.data.astype(np.float32), flags.indices, flags.indptr), shape=flags.shape
-    )
+    del members
+
+    # Booleans take the least memory while the matrix is turned from columns to rows.
+    size = (len(lat), len(shapes))
+    flags = sparse.csc_matrix((np.ones(len(rows), bool), rows, starts), shape=size).tocsr()
+    ones = flags.data.astype(np.float32)
+    return sparse.csr_matrix((ones, flags.indices, flags.indptr), shape=size)
 
 
-def _members(shapes: np.ndarray, boxes: np.ndarray, bands: _Bands) -> list[np.ndarray]:
-    """The rows of the points in each shape."""
-    shapes = shifted(shapes, 0)  # Our own copies: a prepared geometry must stay on one thread.
-    shapely.prepare(shapes)
-    counts, rows = np.zeros(len(shapes), np.int64), []
-    for owners, positions in bands.near(boxes):
-        inside = shapely.intersects_xy(shapes[owners], bands.lon[positions], bands.lat[positions])
-        counts += np.bincount(owners[inside], minlength=len(shapes))
-        rows.append(bands.rows[positions[inside]])
-    return np.split(np.concatenate(rows), counts.cumsum()[:-1])
+class _Bands:
+    """An index of points. They lie in bands of latitude, and within a band in order of longitude.
+
+    The points in a box are then a few runs of that order, one in each band that the box crosses.
+
+    Attributes:
+        edges: The latitudes at which one band ends and the next starts.
+        keys: The points' sort keys, in order.
+        rows: The row that each of these points had in the input.
+        lat: Their latitudes.
+        lon: Their longitudes.
+    """
+
+    def __init__(self, lat: np.ndarray, lon: np.ndarray) -> None:
+        rows = np.flatnonzero(np.isfinite(lat) & np.isfinite(lon)).astype(np.int32)
+
+        # There are about √n / 2 bands, with equally many of the n points in each.
+        stride = max(1, len(rows) // _SAMPLE_SIZE)
+        sample = np.sort(lat[rows[::stride]])
+        sampled_a_band = int(2 * len(sample) / np.sqrt(len(rows) + 1))
+        self.edges = np.unique(sample[:: max(1, sampled_a_band)])
+
+        keys = _sort_keys(np.searchsorted(self.edges, lat[rows]), lon[rows])
+        order = np.argsort(keys)
+        self.keys = keys[order]
+        self.rows = rows[order]
+        self.lat = lat[self.rows]
+        self.lon = lon[self.rows]
+
+    def candidates(self, boxes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield, a step at a time, pairs of a box's number and a point's position in the index.
+
+        They pair each box with all the points in it, and with a few just above and below it.
+        """
+        west, south, east, north = boxes.T
+        first_band = np.asarray(self.edges.searchsorted(south))
+        last_band = self.edges.searchsorted(north)
+        box_of_run, band_of_run = _expand_runs(first_band, last_band + 1 - first_band)
+
+        west_keys = _sort_keys(band_of_run, west[box_of_run])
+        east_keys = _sort_keys(band_of_run, east[box_of_run])
+        starts = self.keys.searchsorted(west_keys)
+        sizes = self.keys.searchsorted(east_keys, side="right") - starts
+
+        step_of_run = sizes.cumsum() // _TESTS_A_STEP
+        step_starts = np.flatnonzero(np.diff(step_of_run)) + 1
+        for runs in np.split(np.arange(len(sizes)), step_starts):
+            run_of_pair, positions = _expand_runs(starts[runs], sizes[runs])
+            yield box_of_run[runs][run_of_pair], positions
 
 
-def _settle_borders(
-    layer: np.ndarray,
+def _sort_keys(bands: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    return bands * _KEYS_A_BAND + lon
+
+
+def _expand_runs(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """List runs of consecutive numbers end to end. Return each one's run, and the numbers."""
+    runs = np.arange(len(sizes)).repeat(sizes)
+    listed_before = sizes.cumsum() - sizes
+    offsets = starts - listed_before
+    return runs, np.arange(len(runs)) + offsets[runs]
+
+
+def _members(shapes: np.ndarray, bands: _Bands) -> list[np.ndarray]:
+    """Return the rows of the points that lie in each shape or on its border."""
+    piece_size = len(shapes) // _PIECES + 1
+
+    def join_piece(first: int) -> list[np.ndarray]:
+        # These are copies, because a prepared geometry must stay on one thread.
+        piece = shifted(shapes[first : first + piece_size], 0)
+        shapely.prepare(piece)
+        boxes = np.nan_to_num(shapely.bounds(piece))
+        counts = np.zeros(len(piece), np.int64)
+        rows = []
+        for shape_of_pair, positions in bands.candidates(boxes):
+            lon = bands.lon[positions]
+            lat = bands.lat[positions]
+            inside = shapely.intersects_xy(piece[shape_of_pair], lon, lat)
+            counts += np.bincount(shape_of_pair[inside], minlength=len(piece))
+            rows.append(bands.rows[positions[inside]])
+        return np.split(np.concatenate(rows), counts.cumsum()[:-1])
+
+    pieces = runtime.parallel(join_piece, range(0, len(shapes), piece_size))
+    return [rows for piece in pieces for rows in piece]
+
+
+def _settled_borders(
+    regions: np.ndarray,
     members: list[np.ndarray],
     shapes: np.ndarray,
-    boxes: np.ndarray,
-    y: np.ndarray,
-    x: np.ndarray,
-) -> None:
-    """Leave each point that is on the border of several regions of a layer with the first of them."""
-    contested = np.bincount(np.concatenate([members[i] for i in layer]), minlength=len(y)) > 1
-    if not contested.any():
+    lat: np.ndarray,
+    lon: np.ndarray,
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Leave each point on the border of several regions of one layer with the first of them.
+
+    Yields:
+        Each region that shares points with another, and the rows of the points that it keeps.
+    """
+    held = np.concatenate([members[region] for region in regions])
+    is_contested = np.bincount(held, minlength=len(lat)) > 1
+    del held
+    if not is_contested.any():
         return
-    taken = np.zeros(len(y), bool)
-    rivals = [i for i in layer if contested[members[i]].any()]
-    for i in sorted(
-        rivals, key=lambda i: (*boxes[i], shapes[i].area, shapes[i].centroid.coords[0])
-    ):
-        at = np.flatnonzero(contested[members[i]])
-        rows = members[i][at]
-        border = ~shapely.contains_xy(shifted(shapes[i], 0), x[rows], y[rows])
-        members[i] = np.delete(members[i], at[border & taken[rows]])
-        taken[rows[border]] = True
+
+    def precedence(region: int) -> tuple[object, ...]:
+        """Order regions by their shapes alone, so that the order of their rows does not matter."""
+        shape = shapes[region]
+        return shape.bounds, shape.area, shape.centroid.coords[0]
+
+    rivals = [region for region in regions if is_contested[members[region]].any()]
+    is_taken = np.zeros(len(lat), bool)
+    for region in sorted(rivals, key=precedence):
+        positions = np.flatnonzero(is_contested[members[region]])
+        rows = members[region][positions]
+        copy = shifted(shapes[region], 0)  # The next line prepares it.
+        on_border = ~shapely.contains_xy(copy, lon[rows], lat[rows])
+        lost = positions[on_border & is_taken[rows]]
+        is_taken[rows[on_border]] = True
+        yield region, np.delete(members[region], lost)

@@ -1,44 +1,64 @@
-"""Distances and centres on the sphere. Needs only NumPy."""
+"""Distances and centres on the sphere. Latitudes and longitudes are in degrees.
+
+This module needs only NumPy, so a query can import it at no cost.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from placelore.errors import InputError
 
-EARTH_RADIUS_KM = 6371.0088
+EARTH_RADIUS_KM = 6371.0088  # The mean radius.
 
 
 def in_km(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
-    """Points in three dimensions, in kilometres."""
+    """Return points as rows of (x, y, z), in kilometres from the centre of the Earth."""
     return unit_vectors(lat, lon) * EARTH_RADIUS_KM
 
 
 def haversine_km(lat1: ArrayLike, lon1: ArrayLike, lat2: ArrayLike, lon2: ArrayLike) -> np.ndarray:
-    """Great-circle distances between points in degrees. The arguments broadcast."""
-    phi1, lam1, phi2, lam2 = (
-        np.radians(np.asarray(x, dtype=np.float64)) for x in (lat1, lon1, lat2, lon2)
-    )
-    h = (
-        np.sin((phi2 - phi1) / 2) ** 2
-        + np.cos(phi1) * np.cos(phi2) * np.sin((lam2 - lam1) / 2) ** 2
-    )
-    return 2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.clip(h, 0, 1)))
+    """Return the great-circle distances between points. The arguments broadcast.
+
+        haversine = sin²((φ₂ − φ₁) / 2) + cos φ₁ × cos φ₂ × sin²((λ₂ − λ₁) / 2)
+        distance = 2 × radius × arcsin √haversine
+
+    Here φ (phi) is a latitude and λ (lambda) a longitude, both in radians.
+    """
+    phi1 = _radians(lat1)
+    phi2 = _radians(lat2)
+    lambda1 = _radians(lon1)
+    lambda2 = _radians(lon2)
+    haversine = _haversine(phi2 - phi1)
+    haversine = haversine + np.cos(phi1) * np.cos(phi2) * _haversine(lambda2 - lambda1)
+    return 2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.clip(haversine, 0, 1)))
 
 
 def unit_vectors(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
-    """Points as rows of (x, y, z) on the unit sphere, where nearer in a straight line is nearer on the ground."""
-    phi, lam = (np.radians(np.atleast_1d(np.asarray(x, dtype=np.float64))) for x in (lat, lon))
-    return np.stack([np.cos(phi) * np.cos(lam), np.cos(phi) * np.sin(lam), np.sin(phi)], axis=-1)
+    """Return points as rows of (x, y, z) on the unit sphere.
+
+    Points that are nearer in a straight line are nearer on the ground too.
+    """
+    latitude = np.atleast_1d(_radians(lat))
+    longitude = np.atleast_1d(_radians(lon))
+    x = np.cos(latitude) * np.cos(longitude)
+    y = np.cos(latitude) * np.sin(longitude)
+    z = np.sin(latitude)
+    return np.stack([x, y, z], axis=-1)
 
 
 def directions(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (lat, lon) that vectors of any length point at: the inverse of :func:`unit_vectors`."""
+    """Return the (lat, lon) that vectors of any length point at. This undoes ``unit_vectors``."""
     x, y, z = np.moveaxis(vectors, -1, 0)
-    return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
+    lat = np.degrees(np.arctan2(z, np.hypot(x, y)))
+    lon = np.degrees(np.arctan2(y, x))
+    return lat, lon
 
 
 def centre(lat: ArrayLike, lon: ArrayLike) -> tuple[float, float]:
-    """The mean position of points, also across the antimeridian. Points with a NaN are skipped."""
+    """Return the mean (lat, lon) of points, which may lie across the antimeridian.
+
+    Points with a NaN are skipped. If none is left, the answer is NaN.
+    """
     vectors = unit_vectors(lat, lon)
     vectors = vectors[np.isfinite(vectors).all(axis=1)]
     if not len(vectors):
@@ -50,11 +70,17 @@ def centre(lat: ArrayLike, lon: ArrayLike) -> tuple[float, float]:
 def check_coordinate(lat: float, lon: float) -> None:
     """Refuse a position that is not on the globe."""
     if not -90 <= lat <= 90:
-        hint = (
-            " Are lat and lon swapped?"
-            if abs(lat) <= 180 and abs(lon) <= 90
-            else " Give degrees, as LAT,LON."
-        )
-        raise InputError(f"latitude {lat:.10g} is outside -90..90.{hint}")
+        hint = "Give degrees, as LAT,LON."
+        if abs(lat) <= 180 and abs(lon) <= 90:
+            hint = "Are lat and lon swapped?"
+        raise InputError(f"latitude {lat:.10g} is outside -90..90. {hint}")
     if not -180 <= lon <= 180:
         raise InputError(f"longitude {lon:.10g} is outside -180..180. Give degrees, as LAT,LON.")
+
+
+def _radians(degrees: ArrayLike) -> np.ndarray:
+    return np.radians(np.asarray(degrees, dtype=np.float64))
+
+
+def _haversine(angle: np.ndarray) -> np.ndarray:
+    return np.sin(angle / 2) ** 2

@@ -1,89 +1,120 @@
-"""Areas from outlines that the edge of an extract has cut: the sea, and lakes, parks and districts."""
+"""Making areas of outlines that an extract's edge has cut: the sea, lakes, parks and districts.
+
+The ``box`` is the extract's extent. Lines that cross it cut it into pieces, which are called faces.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 import shapely
 
-_BEYOND = (
-    1e-6  # Degrees. A line must cross the edge, since rounding can leave it short of touching.
-)
-_ASIDE = 1e-7
-_BRIDGE_CORNERS = 10
+from placelore.streets.measures import midpoints
 
+_OVERSHOOT_DEGREES = 1e-6  # A line must cross the edge, as rounding can leave it short of touching.
+_PROBE_DEGREES = 1e-7  # How far to each side of a coastline it is asked which face lies there.
+_BRIDGE_CORNERS = 10  # However small a water is, its bridges may have this many corners.
 
-def _reaching(lines: np.ndarray, box: shapely.Polygon) -> np.ndarray:
-    """The lines, with each loose end inside the box carried straight to the nearest edge."""
-    west, south, east, north = box.bounds
-
-    def exit_from(x: float, y: float) -> list[tuple[float, float]]:
-        ways = [
-            (west - _BEYOND, y),
-            (east + _BEYOND, y),
-            (x, south - _BEYOND),
-            (x, north + _BEYOND),
-        ]
-        gaps = [x - west, east - x, y - south, north - y]
-        return [ways[int(np.argmin(gaps))]] if min(gaps) >= 0 else []
-
-    reaching = lines.copy()
-    for i in np.flatnonzero(~shapely.is_closed(lines)):
-        corners = list(lines[i].coords)
-        reaching[i] = shapely.LineString(
-            [*exit_from(*corners[0]), *corners, *exit_from(*corners[-1])]
-        )
-    return reaching
-
-
-def _faces(lines: np.ndarray, box: shapely.Polygon) -> np.ndarray:
-    """The pieces into which the lines cut the box."""
-    faces = shapely.get_parts(shapely.polygonize([shapely.union_all([*lines, box.exterior])]))
-    return faces[shapely.contains(box, shapely.point_on_surface(faces))]
+Corner = tuple[float, float]
 
 
 def sea(coast: np.ndarray, box: shapely.Polygon) -> np.ndarray:
-    """The polygons of the sea, which lies to the right of a coastline. Each piece goes by most of its shore."""
-    lines = _reaching(
-        shapely.get_parts(shapely.line_merge(shapely.multilinestrings(coast), directed=True)), box
-    )
-    faces = _faces(lines, box)
-    corners, line = shapely.get_coordinates(coast, return_index=True)
-    steps, middles = np.diff(corners, axis=0), (corners[1:] + corners[:-1]) / 2
-    lengths = np.hypot(*steps.T)
-    real = (np.diff(line) == 0) & (lengths > 0)
-    right = steps[real, ::-1] * [1, -1] / lengths[real, None] * _ASIDE
-    probes = shapely.STRtree(
-        shapely.points(np.concatenate([middles[real] + right, middles[real] - right]))
-    )
-    face, probe = probes.query(faces, "contains")
-    return faces[
-        np.bincount(face, np.concatenate([lengths[real], -lengths[real]])[probe], len(faces)) > 0
-    ]
+    """Return the polygons of the sea, which OpenStreetMap puts to the right of a coastline.
+
+    A face is sea if most of its shore says so, and so one line that runs the wrong way does no
+    harm.
+    """
+    merged = shapely.line_merge(shapely.multilinestrings(coast), directed=True)
+    faces = _faces(_extended_to_edge(shapely.get_parts(merged), box), box)
+
+    corners, line_of_corner = shapely.get_coordinates(coast, return_index=True)
+    east, north = np.diff(corners, axis=0).T
+    lengths = np.hypot(east, north)
+    is_segment = (np.diff(line_of_corner) == 0) & (lengths > 0)
+    lengths = lengths[is_segment]
+    middles = midpoints(corners)[is_segment]
+    rightwards = np.column_stack([north, -east])[is_segment]
+    offsets = rightwards / lengths[:, None] * _PROBE_DEGREES
+
+    # Each segment votes with its length: for the face on its right, and against that on its left.
+    probes = shapely.points(np.concatenate([middles + offsets, middles - offsets]))
+    votes = np.concatenate([lengths, -lengths])
+    face_rows, probe_rows = shapely.STRtree(probes).query(faces, "contains")
+    tallies = np.bincount(face_rows, votes[probe_rows], len(faces))
+    return faces[tallies > 0]
 
 
 def built_up(faces: np.ndarray, box: shapely.Polygon, streets: np.ndarray) -> np.ndarray:
-    """Which faces cannot be water, since they hold too many of the corners of ``streets`` for a few bridges."""
-    corners = shapely.get_coordinates(streets)
-    held = np.array([shapely.contains_xy(face, *corners.T).sum() for face in faces])
-    return held > _BRIDGE_CORNERS + len(corners) * shapely.area(faces) / box.area / 2
+    """Say which faces cannot be water, since they have more streets than a few bridges explain.
+
+    Such a face holds over half as many of the streets' corners as an even spread would give it.
+    """
+    lon, lat = shapely.get_coordinates(streets).T
+    corner_counts = np.array([shapely.contains_xy(face, lon, lat).sum() for face in faces])
+    even_counts = len(lon) * shapely.area(faces) / box.area
+    return corner_counts > _BRIDGE_CORNERS + even_counts / 2
 
 
 def enclosed(
-    outline: shapely.Geometry, box: shapely.Polygon, known: Callable[[np.ndarray], np.ndarray]
+    outline: shapely.Geometry,
+    box: shapely.Polygon,
+    known_inside: Callable[[np.ndarray], np.ndarray],
 ) -> shapely.Geometry:
-    """What lines enclose. Where they are cut, that is the faces ``known`` to be inside, or else the smaller side."""
+    """Return the area that an outline encloses.
+
+    Args:
+        outline: One or more lines, which the box may have cut.
+        box: The extract's extent.
+        known_inside: Says which of some faces are known to be inside the outline. If it does not
+            tell them apart, all but the largest are taken.
+    """
     lines = shapely.get_parts(shapely.line_merge(outline))
-    closed = shapely.is_closed(lines)
-    rings = (
-        shapely.build_area(shapely.union_all(lines[closed])) if closed.any() else shapely.Polygon()
-    )
-    if closed.all():
-        return rings
-    faces = _faces(_reaching(lines[~closed], box), box)
-    inside = known(faces)
-    side = (
-        faces[inside]
-        if 0 < inside.sum() < len(faces)
-        else np.delete(faces, shapely.area(faces).argmax())
-    )
-    return shapely.symmetric_difference(shapely.union_all([shapely.Polygon(), *side]), rings)
+    is_closed = shapely.is_closed(lines)
+    in_rings = shapely.Polygon()
+    if is_closed.any():
+        in_rings = shapely.build_area(shapely.union_all(lines[is_closed]))
+    if is_closed.all():
+        return in_rings
+
+    faces = _faces(_extended_to_edge(lines[~is_closed], box), box)
+    is_inside = known_inside(faces)
+    if is_inside.any() and not is_inside.all():
+        inner_faces = faces[is_inside]
+    else:
+        inner_faces = np.delete(faces, shapely.area(faces).argmax())
+    in_faces = shapely.union_all([shapely.Polygon(), *inner_faces])
+    # A ring within those faces is a hole, and one outside them is a further part.
+    return shapely.symmetric_difference(in_faces, in_rings)
+
+
+def _faces(lines: np.ndarray, box: shapely.Polygon) -> np.ndarray:
+    """Return the pieces into which some lines cut the box."""
+    noded = shapely.union_all([*lines, box.exterior])
+    faces = shapely.get_parts(shapely.polygonize([noded]))
+    return faces[shapely.contains(box, shapely.point_on_surface(faces))]
+
+
+def _extended_to_edge(lines: np.ndarray, box: shapely.Polygon) -> np.ndarray:
+    """Return the lines, with each loose end in the box carried straight to the nearest edge."""
+    extended = lines.copy()
+    for row in np.flatnonzero(~shapely.is_closed(lines)):
+        corners = list(lines[row].coords)
+        before = _way_out(corners[0], box)
+        after = _way_out(corners[-1], box)
+        extended[row] = shapely.LineString(before + corners + after)
+    return extended
+
+
+def _way_out(end: Corner, box: shapely.Polygon) -> list[Corner]:
+    """Return the corner that takes a line's end out of the box, or none if it is outside."""
+    x, y = end
+    west, south, east, north = box.bounds
+    gaps = [x - west, east - x, y - south, north - y]
+    if min(gaps) < 0:
+        return []
+    exits = [
+        (west - _OVERSHOOT_DEGREES, y),
+        (east + _OVERSHOOT_DEGREES, y),
+        (x, south - _OVERSHOOT_DEGREES),
+        (x, north + _OVERSHOOT_DEGREES),
+    ]
+    return [exits[int(np.argmin(gaps))]]

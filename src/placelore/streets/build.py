@@ -1,4 +1,8 @@
-"""From extracts to a street map of a bounded size."""
+"""Making a street map of a bounded size from OpenStreetMap extracts.
+
+Each extract is surveyed by itself, in full detail. The surveys are then joined and simplified.
+A table of ``objects`` has the columns that ``objects.gathered`` gives.
+"""
 
 from functools import partial
 from typing import NamedTuple
@@ -19,147 +23,234 @@ from placelore.streets.model import Raster, StreetMap
 from placelore.streets.objects import SMALLEST_BUILDING_KM2, footprints, gathered
 
 _MARGIN_KM = 5  # Of street map, round the regions.
+_LEAST_COSINE = 0.05  # Of the latitude, so that the margin stays finite near a pole.
 _LOOSE_END_KM = 0.3  # An outline that ends further than this inside the extract is broken, not cut.
+_SLACK_DEGREES = 1e-5  # About a metre, which keeps the outermost objects off the edge.
 
 
 class _Survey(NamedTuple):
+    """What one extract holds. Each table has a ``name`` and a ``shape`` among its columns."""
+
     lines: pd.DataFrame
     areas: pd.DataFrame
-    labels: pd.DataFrame
+    labelled: pd.DataFrame  # The objects that may get a label.
     districts: pd.DataFrame
-    ways: np.ndarray
+    walkable_ways: np.ndarray
     raster: Raster
 
 
 def street_map(
     source: Source, reading: ReadOptions, regions: np.ndarray, required: bool = True
 ) -> StreetMap | None:
-    """The map round some regions. Unless it is ``required``, a source that has no streets there gives None."""
-    west, south, east, north = shapely.total_bounds(regions)
-    margin = _MARGIN_KM / KM_A_DEGREE
-    across = margin / max(np.cos(np.radians(max(abs(south), abs(north)))), 0.05)
-    around = shapely.box(west - across, south - margin, east + across, north + margin)
-    if not (extracts := list(read_streets(source, kinds.KEYS, required))):
+    """Make the street map round some regions.
+
+    Args:
+        source: One or more extracts.
+        reading: It collects the report of each extract that is used.
+        regions: The polygons that the map is for.
+        required: Whether an extract with no streets there is refused. If not it is passed over,
+            and the answer is None if no extract is left.
+    """
+    wanted = _box_around(regions)
+    extracts = list(read_streets(source, kinds.KEYS, required))
+    if not extracts:
         return None
     with runtime.progress("Reading streets"):
-        found = [(extract, _survey(extract, around)) for extract in extracts]
-    surveys = [survey for _, survey in found if survey]
-    for extract, survey in found:
-        if survey:
+        surveys = [_survey(extract, wanted) for extract in extracts]
+
+    usable = []
+    for extract, survey in zip(extracts, surveys, strict=True):
+        if survey is not None:
+            usable.append(survey)
             reading.reports.append(extract.report)
         elif required:
             raise InputError(
-                f"{extract.path} has no streets in or near the regions. Give an extract of the same city."
+                f"{extract.path} has no streets in or near the regions. Give an extract of the "
+                "same city."
             )
-    if not surveys:
-        return None
-    lines, areas, labels, districts = (
-        pd.concat([one[i] for one in surveys], ignore_index=True) for i in range(4)
-    )
-    labels = simplify.labels(labels)
+    return _simplified(usable) if usable else None
+
+
+def _box_around(regions: np.ndarray) -> shapely.Polygon:
+    west, south, east, north = shapely.total_bounds(regions)
+    lat_margin = _MARGIN_KM / KM_A_DEGREE
+    highest_latitude = max(abs(south), abs(north))
+    cosine = np.cos(np.radians(highest_latitude))
+    lon_margin = lat_margin / max(cosine, _LEAST_COSINE)
+    return shapely.box(west - lon_margin, south - lat_margin, east + lon_margin, north + lat_margin)
+
+
+def _simplified(surveys: list[_Survey]) -> StreetMap:
+    lines = pd.concat([survey.lines for survey in surveys], ignore_index=True)
+    areas = pd.concat([survey.areas for survey in surveys], ignore_index=True)
+    labelled = pd.concat([survey.labelled for survey in surveys], ignore_index=True)
+    districts = pd.concat([survey.districts for survey in surveys], ignore_index=True)
+    ways = np.concatenate([survey.walkable_ways for survey in surveys])
+
+    # An area keeps its name only if that name has earned a label.
+    labels = simplify.labels(labelled)
+    has_label = areas["name"].isin(labels["name"])
+    areas["name"] = areas["name"].where(has_label, "")
+
+    district_outlines = shapely.to_wkb(districts["shape"].to_numpy())
     return StreetMap(
-        simplify.shapes(
-            lines, areas.assign(name=areas["name"].where(areas["name"].isin(labels["name"]), ""))
-        ),
-        labels,
-        pd.DataFrame(
-            {"name": districts["name"], "wkb": shapely.to_wkb(districts["shape"].to_numpy())}
-        ),
-        walking.network(np.concatenate([one.ways for one in surveys])),
-        [one.raster for one in surveys],
+        shapes=simplify.shapes(lines, areas),
+        labels=labels,
+        districts=pd.DataFrame({"name": districts["name"], "wkb": district_outlines}),
+        network=walking.network(ways),
+        rasters=[survey.raster for survey in surveys],
     )
 
 
-def _survey(extract: Extract, around: shapely.Polygon) -> _Survey | None:
-    objects, buildings = gathered(extract, around)
-    streets = objects["shape"][objects["line"].isin(kinds.STREETS)].to_numpy()
+def _survey(extract: Extract, wanted: shapely.Polygon) -> _Survey | None:
+    """Read an extract within the wanted box. Return None if it has no streets there."""
+    objects, buildings = gathered(extract, wanted)
+    streets = _shapes_where(objects, objects["line"].isin(kinds.STREETS))
     if not len(streets):
         return None
-    box = _frame(extract, objects["shape"].to_numpy(), streets, around)
+    box = _complete_box(extract, objects["shape"].to_numpy(), streets, wanted)
     if not box.area or not shapely.intersects(box, streets).any():
         return None
-    lines = objects[objects["line"] != ""].rename(columns={"line": "kind"})
-    coast = shapely.get_parts(lines["shape"][lines["kind"] == "coast"].to_numpy())
-    ways = shapely.get_parts(lines["shape"][lines["walkable"]].to_numpy())
-    lines = lines[(lines["kind"] != "coast") & lines["in_sight"]]
-    lines = simplify.single(
-        lines.assign(shape=shapely.clip_by_rect(lines["shape"].to_numpy(), *box.bounds))
-    )
 
-    rest = objects[objects["line"] == ""]
-    rest = rest.assign(shape=_filled(rest, box, streets)).dropna()
-    squares = np.where(rest["name"].isin(lines["name"]), "", "square")
-    rest = rest.assign(label=rest["label"].mask(rest["label"] == "paving", squares))
-    flat = shapely.get_type_id(rest["shape"].to_numpy()) != shapely.GeometryType.POINT
-    late = rest["shape"][flat & (rest["area"] == "building") & ~rest["counted"]].to_numpy()
-    sea = borders.sea(coast, box) if len(coast) else coast
-    areas = _areas(
-        rest[flat], sea[~borders.built_up(sea, box, streets)]
-    )  # A broken coastline must flood no town.
-    districts = _districts(rest[flat])
-    named = pd.concat([rest[rest["label"] != ""], districts.assign(label="district")])
-    raster = features.raster(box, areas, lines, pd.concat([buildings, footprints(late)]))
-    return _Survey(lines, areas, named.rename(columns={"label": "kind"}), districts, ways, raster)
+    is_line = objects["line"] != ""
+    coast = shapely.get_parts(_shapes_where(objects, objects["line"] == "coast"))
+    ways = shapely.get_parts(_shapes_where(objects, is_line & objects["walkable"]))
+    lines = _visible_lines(objects[is_line], box)
+
+    others = objects[~is_line]
+    others = others.assign(shape=_filled(others, box, streets)).dropna()
+    others = others.assign(label=_settled_labels(others, lines["name"]))
+    is_point = shapely.get_type_id(others["shape"].to_numpy()) == shapely.GeometryType.POINT
+    polygons = others[~is_point]
+    areas = _areas(polygons, _sea(coast, box, streets))
+    districts = _districts(polygons)
+
+    labelled = pd.concat([others[others["label"] != ""], districts.assign(label="district")])
+    labelled = labelled.rename(columns={"label": "kind"})
+
+    # A building of several outlines could not be measured until now.
+    is_uncounted = (polygons["area"] == "building") & ~polygons["counted"]
+    buildings = pd.concat([buildings, footprints(_shapes_where(polygons, is_uncounted))])
+    raster = features.raster(box, areas, lines, buildings)
+    return _Survey(lines, areas, labelled, districts, ways, raster)
 
 
-def _frame(
-    extract: Extract, shapes: np.ndarray, streets: np.ndarray, around: shapely.Polygon
+def _shapes_where(objects: pd.DataFrame, is_chosen: pd.Series) -> np.ndarray:
+    return objects["shape"][is_chosen].to_numpy()
+
+
+def _complete_box(
+    extract: Extract, shapes: np.ndarray, streets: np.ndarray, wanted: shapely.Polygon
 ) -> shapely.Polygon:
-    """The box in which the extract is complete. Its header may claim much more than it holds, or nothing."""
-    held = shapely.multipoints(np.reshape(shapely.total_bounds(streets), (2, 2))).envelope
-    margin = max(_LOOSE_END_KM / 2 / KM_A_DEGREE, held.length / 4 if extract.extent else 0)
-    claimed = shapely.box(
-        *(extract.extent or shapely.total_bounds(shapes) + 1e-5 * np.array([-1, -1, 1, 1]))
-    )
-    return shapely.intersection_all([held.buffer(margin).envelope, claimed, around]).envelope
+    """Return the part of the wanted box in which the extract is complete.
+
+    Its header may claim much more than it holds, or nothing. So the box stays near the streets.
+    """
+    street_corners = np.reshape(shapely.total_bounds(streets), (2, 2))
+    street_box = shapely.multipoints(street_corners).envelope
+    margin = _LOOSE_END_KM / 2 / KM_A_DEGREE
+    if extract.extent:
+        claimed = shapely.box(*extract.extent)
+        mean_side = street_box.length / 4
+        margin = max(margin, mean_side)
+    else:
+        slack = _SLACK_DEGREES * np.array([-1, -1, 1, 1])
+        claimed = shapely.box(*(shapely.total_bounds(shapes) + slack))
+    near_streets = street_box.buffer(margin).envelope
+    return shapely.intersection_all([near_streets, claimed, wanted]).envelope
+
+
+def _visible_lines(objects: pd.DataFrame, box: shapely.Polygon) -> pd.DataFrame:
+    """Return the ``kind, name, shape`` of the lines that a map shows, cut to the box."""
+    lines = objects[(objects["line"] != "coast") & objects["in_sight"]]
+    clipped = shapely.clip_by_rect(lines["shape"].to_numpy(), *box.bounds)
+    return simplify.single_parts(lines.assign(kind=lines["line"], shape=clipped))
 
 
 def _filled(objects: pd.DataFrame, box: shapely.Polygon, streets: np.ndarray) -> np.ndarray:
-    """Outlines as polygons, and these and points within the box. None for what encloses nothing there."""
-    shapes, inner = objects["shape"].to_numpy(copy=True), box.buffer(-_LOOSE_END_KM / KM_A_DEGREE)
-    points = shapely.get_type_id(shapes) == shapely.GeometryType.POINT
-    centres = dict(zip(objects["name"][points], shapes[points], strict=True))
+    """Return the objects' shapes within the box, with outlines turned into polygons.
 
-    def known(i: int, faces: np.ndarray) -> np.ndarray:
-        if objects["area"].iat[i] == "water":
+    A point outside the box, and an outline that encloses nothing in it, become None.
+    """
+    shapes = objects["shape"].to_numpy(copy=True)
+    is_point = shapely.get_type_id(shapes) == shapely.GeometryType.POINT
+    point_of_name = dict(zip(objects["name"][is_point], shapes[is_point], strict=True))
+    interior = box.buffer(-_LOOSE_END_KM / KM_A_DEGREE)
+
+    def known_inside(row: int, faces: np.ndarray) -> np.ndarray:
+        """Water is where the streets are not. Any other area holds the point of its own name."""
+        if objects["area"].iat[row] == "water":
             return ~borders.built_up(faces, box, streets)
-        return shapely.contains(faces, centres.get(objects["name"].iat[i]))
+        name = objects["name"].iat[row]
+        return shapely.contains(faces, point_of_name.get(name))
 
-    for i in np.flatnonzero(shapely.get_dimensions(shapes) == 1).tolist():
-        ends = shapes[i].boundary
-        closable = ends.is_empty or (
-            objects["area"].iat[i] != "pier" and not ends.intersects(inner)
-        )
-        shapes[i] = borders.enclosed(shapes[i], box, partial(known, i)) if closable else None
-    shapes[points & ~shapely.intersects(box, shapes)] = None
-    shapes[~points] = mended(shapes[~points])
-    crossing = ~points & ~shapely.contains(box, shapely.envelope(shapes))
-    shapes[crossing] = mended(shapely.intersection(shapes[crossing], box))
+    def can_be_closed(row: int) -> bool:
+        loose_ends = shapes[row].boundary
+        if loose_ends.is_empty:
+            return True
+        if objects["area"].iat[row] == "pier":  # An open pier is drawn as a line, not cut.
+            return False
+        return not loose_ends.intersects(interior)
+
+    is_outline = shapely.get_dimensions(shapes) == 1
+    for row in np.flatnonzero(is_outline).tolist():
+        if can_be_closed(row):
+            shapes[row] = borders.enclosed(shapes[row], box, partial(known_inside, row))
+        else:
+            shapes[row] = None
+
+    shapes[is_point & ~shapely.intersects(box, shapes)] = None
+    shapes[~is_point] = mended(shapes[~is_point])
+    crosses_edge = ~is_point & ~shapely.contains(box, shapely.envelope(shapes))
+    shapes[crosses_edge] = mended(shapely.intersection(shapes[crosses_edge], box))
     return shapes
 
 
+def _settled_labels(objects: pd.DataFrame, line_names: pd.Series) -> pd.Series:
+    """Return the kinds of label. A paving is a square, unless it has the name of a street."""
+    kind_if_paving = np.where(objects["name"].isin(line_names), "", "square")
+    return objects["label"].mask(objects["label"] == "paving", kind_if_paving)
+
+
+def _sea(coast: np.ndarray, box: shapely.Polygon, streets: np.ndarray) -> np.ndarray:
+    if not len(coast):
+        return np.empty(0, object)
+    faces = borders.sea(coast, box)
+    return faces[~borders.built_up(faces, box, streets)]  # A broken coastline must flood no town.
+
+
 def _areas(objects: pd.DataFrame, sea: np.ndarray) -> pd.DataFrame:
-    """``kind, name, shape`` of what covers the ground. Only a landmark keeps its name, and no house its outline."""
-    building, landmark = objects["area"] == "building", objects["label"] != ""
-    large = area_km2(objects["shape"].to_numpy()) >= SMALLEST_BUILDING_KM2
-    areas = objects.assign(kind=objects["area"].mask(building & landmark, "landmark"))
-    areas = areas.assign(
-        name=areas["name"].where(landmark & ~areas["label"].isin(["town", "district"]), "")
+    """Return the ``kind, name, shape`` of what covers the ground.
+
+    Only a landmark keeps its name, and no house keeps its outline.
+    """
+    is_building = objects["area"] == "building"
+    has_label = objects["label"] != ""
+    keeps_name = has_label & ~objects["label"].isin(kinds.SETTLEMENTS)
+    areas = objects[["shape"]].assign(
+        kind=objects["area"].mask(is_building & has_label, "landmark"),
+        name=objects["name"].where(keeps_name, ""),
     )
-    areas = areas[
-        (areas["kind"] != "") & areas["in_sight"] & ~areas["house"] & (~building | landmark | large)
-    ]
+
+    is_large = area_km2(objects["shape"].to_numpy()) >= SMALLEST_BUILDING_KM2
+    may_be_house = objects["house"] | (is_building & ~has_label & ~is_large)
+    areas = areas[(areas["kind"] != "") & objects["in_sight"] & ~may_be_house]
     water = pd.DataFrame({"kind": "water", "name": "", "shape": sea})
-    return simplify.single(pd.concat([water, areas[["kind", "name", "shape"]]]))
+    return simplify.single_parts(pd.concat([water, areas[water.columns]]))
 
 
 def _districts(objects: pd.DataFrame) -> pd.DataFrame:
-    """The borders of one level: the coarsest of those that part the town into several."""
+    """Return the named areas of one administrative level, if it parts the town into several.
+
+    It is the coarsest level of neighbourhoods, or failing those the level of boroughs.
+    """
     bordered = objects[(objects["level"] > 0) & (objects["name"] != "")]
-    counts = bordered["level"].value_counts()
-    finer = counts[counts.index > 9]
-    level = finer.index.min() if len(finer) else 9
-    bordered = bordered[(bordered["level"] == level) & (counts.get(level, 0) > 1)]
-    return bordered.iloc[
-        np.argsort(-shapely.area(bordered["shape"].to_numpy()))
-    ]  # Where two overlap, the last wins.
+    levels = bordered["level"]
+    finer_levels = levels[levels > kinds.BOROUGH_LEVEL]
+    level = finer_levels.min() if len(finer_levels) else kinds.BOROUGH_LEVEL
+    districts = bordered[levels == level]
+    if len(districts) < 2:
+        return districts.head(0)
+    # Where two overlap the later one wins, and that should be the smaller.
+    largest_first = np.argsort(-shapely.area(districts["shape"].to_numpy()))
+    return districts.iloc[largest_first]

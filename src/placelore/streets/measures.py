@@ -1,15 +1,28 @@
-"""Lengths of lines in degrees."""
+"""Measuring lines whose corners are in degrees."""
 
 import numpy as np
 import shapely
 
 from placelore.spatial.sphere import EARTH_RADIUS_KM, haversine_km
 
-KM_A_DEGREE = EARTH_RADIUS_KM * np.pi / 180
+KM_A_DEGREE = EARTH_RADIUS_KM * np.pi / 180  # Of latitude.
 
 
 def segments(lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """All the corners as (lon, lat), and the kilometres from each to the next: 0 where a new line starts."""
-    corners, line = shapely.get_coordinates(lines, return_index=True)
-    lon, lat = corners.T
-    return corners, haversine_km(lat[:-1], lon[:-1], lat[1:], lon[1:]) * (np.diff(line) == 0)
+    """Take lines apart into their straight segments.
+
+    Returns:
+        All the corners, as rows of (lon, lat), and the kilometres from each corner to the next.
+        That is 0 where the next corner starts another line.
+    """
+    corners, line_of_corner = shapely.get_coordinates(lines, return_index=True)
+    start_lon, start_lat = corners[:-1].T
+    end_lon, end_lat = corners[1:].T
+    km = haversine_km(start_lat, start_lon, end_lat, end_lon)
+    km[np.diff(line_of_corner) != 0] = 0
+    return corners, km
+
+
+def midpoints(corners: np.ndarray) -> np.ndarray:
+    """Return the point halfway from each corner to the next."""
+    return (corners[1:] + corners[:-1]) / 2

@@ -1,49 +1,53 @@
-"""Joining the street map of newer extracts to an earlier one."""
+"""Joining the street map of newer extracts to an earlier one.
+
+The extent of a street map is the union of the boxes of its extracts.
+"""
 
 import numpy as np
 import pandas as pd
 import shapely
 from scipy import sparse
 
-from placelore.linalg import matrix_of
 from placelore.streets.model import Network, StreetMap
+from placelore.streets.walking import link_matrix
 
-_SAME_GROUND = 0.9  # The share of an extract that others must cover to stand for it.
+_REPLACING_SHARE = 0.9  # The share of an extract that others must cover to stand for it.
 
 
 def covered(streets: StreetMap, by: StreetMap) -> np.ndarray:
-    """Which extracts of one street map lie on the ground of another."""
+    """Say which extracts of one street map lie, all or nearly, in the extent of another."""
     boxes = _boxes(streets)
-    shared = shapely.intersection(boxes, shapely.union_all(_boxes(by)))
-    return shapely.area(shared) >= _SAME_GROUND * shapely.area(boxes)
+    overlaps = shapely.intersection(boxes, _extent(by))
+    return shapely.area(overlaps) >= _REPLACING_SHARE * shapely.area(boxes)
 
 
 def reaches(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
-    """Which polygons lie at least partly on the ground of a street map."""
-    return shapely.intersects(shapely.union_all(_boxes(streets)), polygons)
+    """Say which polygons lie at least partly in the extent of a street map."""
+    return shapely.intersects(_extent(streets), polygons)
 
 
 def merged(earlier: StreetMap, newer: StreetMap) -> StreetMap:
-    """The newer street map, with what the earlier one has of other ground."""
-    replaced = covered(earlier, newer)
-    if replaced.all():
+    """Return the newer street map, with what the earlier one has beyond its extent."""
+    is_replaced = covered(earlier, newer)
+    if is_replaced.all():
         return newer
-    ground = shapely.union_all(_boxes(newer))
-    shapely.prepare(ground)
-    districts = shapely.from_wkb(earlier.districts["wkb"].to_numpy(object))
-    spots = shapely.points(earlier.labels["lon"], earlier.labels["lat"])
+    extent = _extent(newer)
+    shapely.prepare(extent)
 
-    def joined(old: pd.DataFrame, shapes: np.ndarray, new: pd.DataFrame) -> pd.DataFrame:
-        return pd.concat([old[~shapely.covers(ground, shapes)], new], ignore_index=True)
+    def joined(old: pd.DataFrame, old_shapes: np.ndarray, new: pd.DataFrame) -> pd.DataFrame:
+        is_beyond = ~shapely.covers(extent, old_shapes)
+        return pd.concat([old[is_beyond], new], ignore_index=True)
 
-    labels = joined(earlier.labels, spots, newer.labels)
-    rasters = [one for one, gone in zip(earlier.rasters, replaced, strict=True) if not gone]
+    label_points = shapely.points(earlier.labels["lon"], earlier.labels["lat"])
+    labels = joined(earlier.labels, label_points, newer.labels)
+    district_outlines = shapely.from_wkb(earlier.districts["wkb"].to_numpy(object))
+    kept_rasters = [earlier.rasters[row] for row in np.flatnonzero(~is_replaced)]
     return StreetMap(
-        joined(earlier.shapes, earlier.geometries, newer.shapes),
-        labels.sort_values("rank", ascending=False, kind="stable", ignore_index=True),
-        joined(earlier.districts, districts, newer.districts),
-        _joined_networks(earlier.network, ground, newer.network),
-        [*rasters, *newer.rasters],
+        shapes=joined(earlier.shapes, earlier.geometries, newer.shapes),
+        labels=labels.sort_values("rank", ascending=False, kind="stable", ignore_index=True),
+        districts=joined(earlier.districts, district_outlines, newer.districts),
+        network=_joined_networks(earlier.network, newer.network, extent),
+        rasters=[*kept_rasters, *newer.rasters],
     )
 
 
@@ -51,22 +55,28 @@ def _boxes(streets: StreetMap) -> np.ndarray:
     return np.array([shapely.box(*raster.box) for raster in streets.rasters])
 
 
-def _joined_networks(earlier: Network, ground: shapely.Geometry, newer: Network) -> Network:
-    """The newer links, and the earlier ones that leave its ground. They meet at equal junctions."""
+def _extent(streets: StreetMap) -> shapely.Geometry:
+    return shapely.union_all(_boxes(streets))
+
+
+def _joined_networks(earlier: Network, newer: Network, extent: shapely.Geometry) -> Network:
+    """Join the newer links to the earlier ones that leave the newer extent."""
     old = sparse.coo_array(earlier.metres)
     new = sparse.coo_array(newer.metres)
-    inside = shapely.contains_xy(ground, earlier.lon, earlier.lat)
-    kept = ~(inside[old.row] & inside[old.col])
+    is_inside = shapely.contains_xy(extent, earlier.lon, earlier.lat)
+    is_kept = ~(is_inside[old.row] & is_inside[old.col])
+
+    # The newer nodes are numbered on from the earlier ones.
     lat = np.concatenate([earlier.lat, newer.lat])
     lon = np.concatenate([earlier.lon, newer.lon])
-    first = np.concatenate([old.row[kept], new.row + len(earlier.lat)])
-    second = np.concatenate([old.col[kept], new.col + len(earlier.lat)])
+    starts = np.concatenate([old.row[is_kept], new.row + len(earlier.lat)])
+    ends = np.concatenate([old.col[is_kept], new.col + len(earlier.lat)])
+    lengths = np.concatenate([old.data[is_kept], new.data])
 
-    ends = np.concatenate([first, second])
-    nodes, node = np.unique(np.column_stack([lat[ends], lon[ends]]), axis=0, return_inverse=True)
-    low, high = np.sort(node.reshape(2, -1), axis=0)
-    links = pd.DataFrame({"low": low, "high": high, "metres": np.append(old.data[kept], new.data)})
-    links = links[low != high].groupby(["low", "high"], as_index=False).min()
-    metres = matrix_of(links["low"], links["high"], links["metres"], (len(nodes), len(nodes)))
+    # Nodes at one position become one, and that is where the two networks meet.
+    linked = np.concatenate([starts, ends])
+    positions = np.column_stack([lat[linked], lon[linked]])
+    nodes, numbers = np.unique(positions, axis=0, return_inverse=True)
+    starts, ends = numbers.reshape(2, -1)
     lat, lon = nodes.T
-    return Network(lat.copy(), lon.copy(), metres)
+    return Network(lat.copy(), lon.copy(), link_matrix(starts, ends, lengths, len(nodes)))

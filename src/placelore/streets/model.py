@@ -1,7 +1,7 @@
 """The street map, as a model file holds it."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,18 +10,27 @@ from scipy import sparse
 from placelore.spatial.sphere import in_km
 from placelore.storage.parts import saved
 
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
+
 
 @saved("walking-network")
 class Network:
-    """Junctions, and points along the ways between them. ``metres`` holds each link once, above the diagonal."""
+    """Where people can walk. Its nodes are junctions, and points along the ways between them.
+
+    Attributes:
+        lat: Each node's latitude.
+        lon: Each node's longitude.
+        metres: The length of each link, as nodes × nodes. A link is held once, above the diagonal.
+    """
 
     lat: np.ndarray
     lon: np.ndarray
     metres: sparse.csr_array
 
     @cached_property
-    def tree(self) -> Any:
-        """The nodes, in kilometres."""
+    def tree(self) -> "KDTree":
+        """An index of the nodes, as points in kilometres."""
         from scipy.spatial import KDTree
 
         return KDTree(in_km(self.lat, self.lon))
@@ -31,7 +40,11 @@ class Network:
 class Raster:
     """What one extract holds, measured in equal squares before anything is simplified.
 
-    ``squares`` runs from west to east, and then north. Its columns are ``cover``, a kind of area, and the densities.
+    Attributes:
+        box: The west, south, east and north of the area in which the extract is complete.
+        columns: How many squares there are from west to east.
+        squares: A row for each square, from west to east and then northwards. ``cover`` is the
+            kind of area at its centre, and the other columns are amounts to a square kilometre.
     """
 
     box: tuple[float, float, float, float]
@@ -44,9 +57,12 @@ class StreetMap:
     """Streets and land, with no name, address or outline of a house.
 
     Attributes:
-        shapes: ``kind, name, resolution, wkb``. A shape matters on a map of up to ``resolution`` metres a pixel.
-        labels: ``kind, name, english, lat, lon, rank``, the best known first.
-        districts: ``name, wkb``, for those whose borders the extract has.
+        shapes: The lines and areas: ``kind, name, resolution, wkb``. A shape matters on a map of
+            up to ``resolution`` metres a pixel.
+        labels: The named spots, the best known first: ``kind, name, english, lat, lon, rank``.
+        districts: The districts whose borders the extract has: ``name, wkb``.
+        network: The ways that are open to walkers.
+        rasters: The measurements of each extract.
     """
 
     shapes: pd.DataFrame
@@ -57,7 +73,7 @@ class StreetMap:
 
     @cached_property
     def geometries(self) -> np.ndarray:
-        """Those of ``shapes``: single lines and polygons, in degrees."""
+        """The geometries of ``shapes``: single lines and polygons, in degrees."""
         import shapely
 
         return shapely.from_wkb(self.shapes["wkb"].to_numpy(object))

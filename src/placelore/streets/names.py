@@ -1,4 +1,10 @@
-"""Where something is, as a person would say it: by its district, and a landmark or a street."""
+"""Where something is, as a person would say it: by its district, and a landmark or a street.
+
+A table of claims has the columns ``polygon, name, score``: how well a name suits a polygon. Where
+no name is known, the answer is "".
+"""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -10,8 +16,19 @@ from placelore.streets import kinds
 from placelore.streets.measures import KM_A_DEGREE
 from placelore.streets.model import StreetMap
 
-_DISTRICT_KM, _BESIDE_KM = 2.0, 0.15
-_WELL_KNOWN = 3.0  # The rank from which a landmark makes a better name than a street.
+_DISTRICT_KM = 2.0  # How far the name of a district without borders reaches.
+_BESIDE_KM = 0.15  # How far the name of a street reaches, and that of a district past its border.
+_WELL_KNOWN = 3.0  # The score from which a landmark makes a better name than a street.
+
+# A landmark's area claims a polygon with a share of its rank: twice their overlap, but never as
+# much as where its label lies.
+_SHARE_AN_OVERLAP = 2
+_LARGEST_SHARE = 0.9
+
+# A station whose name is one short word is likely to be named after its town.
+_TELLING_NAME = " |.{16}"
+
+# A street claims a polygon with its length there, times this.
 _STREET_WEIGHTS = {
     "motorway": 1.5,
     "primary": 2.0,
@@ -22,116 +39,148 @@ _STREET_WEIGHTS = {
 
 
 def districts(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
-    """The district whose borders hold each point, else the nearest that has only a name, else nothing."""
+    """Name the district whose borders hold each point, or else the nearest that has no borders."""
     from scipy.spatial import KDTree
 
-    centres = streets.labels[streets.labels["kind"] == "district"]
-    centres = centres[~centres["name"].isin(streets.districts["name"])]
-    nearest = KDTree(in_km(centres["lat"], centres["lon"])).query(
-        in_km(lat, lon), distance_upper_bound=_DISTRICT_KM
-    )[1]
-    names = np.array([*centres["name"], ""], object)[nearest]
-    borders = shapely.from_wkb(streets.districts["wkb"].to_numpy(object))
-    points = shapely.STRtree(np.atleast_1d(shapely.points(lon, lat)))
-    for reach_km in (_BESIDE_KM, 0):  # A border ends at the extract's edge, and a grid does not.
-        district, point = points.query(borders, "dwithin", reach_km / KM_A_DEGREE)
-        names[point] = streets.districts["name"].to_numpy(object)[district]
+    labels = streets.labels[streets.labels["kind"] == "district"]
+    unbordered = labels[~labels["name"].isin(streets.districts["name"])]
+    tree = KDTree(in_km(unbordered["lat"], unbordered["lon"]))
+    _, nearest = tree.query(in_km(lat, lon), distance_upper_bound=_DISTRICT_KM)
+    # Where none is near enough, the tree gives the row after the last.
+    names = np.array([*unbordered["name"], ""], object)[nearest]
+
+    # A border ends at the extract's edge, and a grid does not. So a district first names the
+    # points beside it, and then those within it.
+    outlines = shapely.from_wkb(streets.districts["wkb"].to_numpy(object))
+    district_names = streets.districts["name"].to_numpy(object)
+    points = shapely.STRtree(_as_points(lat, lon))
+    for reach_km in (_BESIDE_KM, 0):
+        district_rows, point_rows = points.query(outlines, "dwithin", reach_km / KM_A_DEGREE)
+        names[point_rows] = district_names[district_rows]
     return names
 
 
-def _named_streets(streets: StreetMap) -> tuple[pd.DataFrame, np.ndarray]:
-    named = (streets.shapes["kind"].isin(kinds.STREETS) & (streets.shapes["name"] != "")).to_numpy()
-    return streets.shapes[named], streets.geometries[named]
+def joined(*parts: Iterable[str]) -> list[str]:
+    """Join the parts of each name with commas, leaving out blanks and repeats.
 
-
-def joined(*parts: ArrayLike) -> list[str]:
-    """The parts of each name with commas between them, less blanks and repeats."""
-    return [", ".join(filter(None, dict.fromkeys(name))) for name in zip(*parts, strict=True)]  # type: ignore[arg-type]
-
-
-def _nearest_streets(streets: StreetMap, points: np.ndarray) -> np.ndarray:
-    """The name of the street beside each shapely point, or nothing."""
-    table, lines = _named_streets(streets)
-    point, line = shapely.STRtree(lines).query_nearest(
-        points, _BESIDE_KM / KM_A_DEGREE, all_matches=False
-    )
-    names = np.full(len(points), "", object)
-    names[point] = table["name"].to_numpy(object)[line]
+    Args:
+        parts: The first part of every name, the second part of every name, and so on.
+    """
+    names = []
+    for parts_of_name in zip(*parts, strict=True):
+        distinct = dict.fromkeys(part for part in parts_of_name if part)
+        names.append(", ".join(distinct))
     return names
 
 
 def near(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> list[str]:
-    """The street and the district of each point, or as much of that as is known."""
-    return joined(
-        _nearest_streets(streets, np.atleast_1d(shapely.points(lon, lat))),
-        districts(streets, lat, lon),
-    )
+    """Name the street and the district of each point, or as much of that as is known."""
+    street_names = _nearest_streets(streets, _as_points(lat, lon))
+    return joined(street_names, districts(streets, lat, lon))
 
 
 def of_polygons(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
-    """Each polygon's best-known landmark, else its main street, else the nearest street, else nothing.
+    """Name each polygon by its best-known landmark, else its main street, else the nearest street.
 
-    Where several have one name, all but the one with the best claim add another street of theirs.
+    Where several get one name, all but the one with the best claim add another street of theirs.
     """
     tree = shapely.STRtree(polygons)
-    table, lines = _named_streets(streets)
-    line, polygon = tree.query(lines, "intersects")
-    lengths = shapely.length(shapely.intersection(lines[line], polygons[polygon]))
-    weights = table["kind"].map(_STREET_WEIGHTS).to_numpy(float)[line]
-    roads = pd.DataFrame(
-        {"polygon": polygon, "name": table["name"].iloc[line].array, "score": weights * lengths}
-    )
-    landmarks, roads = (
-        claims.sort_values("score", ascending=False, kind="stable")
-        for claims in (
-            _landmarks(streets, tree),
-            roads.groupby(["polygon", "name"], as_index=False).sum(),
-        )
-    )
-    best = pd.concat([landmarks[landmarks["score"] >= _WELL_KNOWN], roads]).drop_duplicates(
-        "polygon"
-    )
-    first = best.set_index("polygon")["name"]
-    shared = roads["polygon"].map(first[first.duplicated()])
-    second = (
-        roads[shared.notna() & (shared != roads["name"])]
-        .drop_duplicates("polygon")
-        .set_index("polygon")["name"]
-    )
+    landmark_claims = _best_first(_landmark_claims(streets, tree))
+    landmark_claims = landmark_claims[landmark_claims["score"] >= _WELL_KNOWN]
+    street_claims = _best_first(_street_claims(streets, tree))
+    first_names = _first_claims(pd.concat([landmark_claims, street_claims]))
+
+    repeated_names = first_names[first_names.duplicated()]
+    repeated_name = street_claims["polygon"].map(repeated_names)
+    tells_apart = repeated_name.notna() & (repeated_name != street_claims["name"])
+    second_names = _first_claims(street_claims[tells_apart])
+
     names = _nearest_streets(streets, shapely.centroid(polygons))
-    names[first.index] = first
-    names[second.index] += " / " + second.to_numpy(object)
+    names[first_names.index] = first_names
+    names[second_names.index] += " / " + second_names.to_numpy(object)
     return names
 
 
-def _landmarks(streets: StreetMap, tree: shapely.STRtree) -> pd.DataFrame:
-    """A landmark scores its rank where its label lies, and a share of that wherever else it reaches."""
-    marks = streets.labels[~streets.labels["kind"].isin(["town", "district"])]
-    mark, polygon = tree.query(shapely.points(marks["lon"], marks["lat"]), "within")
-    bare = marks["kind"].isin(["station", "metro"]) & ~marks["name"].str.contains(
-        " |.{16}"
-    )  # Named after its town.
-    names = marks["name"].mask(bare, marks["name"] + " station")
-    labelled = pd.DataFrame(
-        {
-            "polygon": polygon,
-            "name": names.iloc[mark].array,
-            "score": marks["rank"].iloc[mark].array,
-        }
-    )
+def _as_points(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
+    return np.atleast_1d(shapely.points(lon, lat))
 
-    wide = (
-        streets.shapes["kind"].isin(kinds.AREAS) & streets.shapes["name"].isin(marks["name"])
-    ).to_numpy()
-    area, polygon = tree.query(streets.geometries[wide], "intersects")
-    own, other = shapely.make_valid(streets.geometries[wide])[area], tree.geometries[polygon]
-    share = shapely.area(shapely.intersection(own, other)) / np.minimum(
-        shapely.area(own), shapely.area(other)
-    )
-    names = streets.shapes["name"][wide].iloc[area]
-    score = names.map(marks.groupby("name")["rank"].max()).to_numpy(float) * np.minimum(
-        2 * share, 0.9
-    )
-    return pd.concat(
-        [labelled, pd.DataFrame({"polygon": polygon, "name": names.array, "score": score})]
-    )
+
+def _named_streets(streets: StreetMap) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return the rows of the streets that have names, and their lines."""
+    shapes = streets.shapes
+    is_named_street = shapes["kind"].isin(kinds.STREETS) & (shapes["name"] != "")
+    return shapes[is_named_street], streets.geometries[is_named_street.to_numpy()]
+
+
+def _nearest_streets(streets: StreetMap, points: np.ndarray) -> np.ndarray:
+    """Name the street beside each of some Shapely points."""
+    table, lines = _named_streets(streets)
+    reach = _BESIDE_KM / KM_A_DEGREE
+    point_rows, line_rows = shapely.STRtree(lines).query_nearest(points, reach, all_matches=False)
+    names = np.full(len(points), "", object)
+    names[point_rows] = table["name"].to_numpy(object)[line_rows]
+    return names
+
+
+def _claims(polygons: np.ndarray, names: pd.Series, scores: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({"polygon": polygons, "name": names.array, "score": scores})
+
+
+def _best_first(claims: pd.DataFrame) -> pd.DataFrame:
+    return claims.sort_values("score", ascending=False, kind="stable")
+
+
+def _first_claims(claims: pd.DataFrame) -> pd.Series:
+    """Return the first name that claims each polygon, indexed by the polygon."""
+    return claims.drop_duplicates("polygon").set_index("polygon")["name"]
+
+
+def _street_claims(streets: StreetMap, polygons: shapely.STRtree) -> pd.DataFrame:
+    table, lines = _named_streets(streets)
+    line_rows, polygon_rows = polygons.query(lines, "intersects")
+    stretches = shapely.intersection(lines[line_rows], polygons.geometries[polygon_rows])
+    weights = table["kind"].map(_STREET_WEIGHTS).to_numpy(float)
+    scores = weights[line_rows] * shapely.length(stretches)
+    claims = _claims(polygon_rows, table["name"].iloc[line_rows], scores)
+    return claims.groupby(["polygon", "name"], as_index=False).sum()
+
+
+def _landmark_claims(streets: StreetMap, polygons: shapely.STRtree) -> pd.DataFrame:
+    """A landmark scores its rank where its label lies, and less wherever else its area reaches."""
+    landmarks = streets.labels[~streets.labels["kind"].isin(kinds.SETTLEMENTS)]
+    by_label = _label_claims(landmarks, polygons)
+    by_area = _area_claims(streets, landmarks, polygons)
+    return pd.concat([by_label, by_area])
+
+
+def _label_claims(landmarks: pd.DataFrame, polygons: shapely.STRtree) -> pd.DataFrame:
+    names = landmarks["name"]
+    is_station = landmarks["kind"].isin(["station", "metro"])
+    needs_suffix = is_station & ~names.str.contains(_TELLING_NAME)
+    names = names.mask(needs_suffix, names + " station")
+
+    points = shapely.points(landmarks["lon"], landmarks["lat"])
+    landmark_rows, polygon_rows = polygons.query(points, "within")
+    ranks = landmarks["rank"].to_numpy()
+    return _claims(polygon_rows, names.iloc[landmark_rows], ranks[landmark_rows])
+
+
+def _area_claims(
+    streets: StreetMap, landmarks: pd.DataFrame, polygons: shapely.STRtree
+) -> pd.DataFrame:
+    shapes = streets.shapes
+    is_landmark_area = shapes["kind"].isin(kinds.AREAS) & shapes["name"].isin(landmarks["name"])
+    areas = streets.geometries[is_landmark_area.to_numpy()]
+    area_rows, polygon_rows = polygons.query(areas, "intersects")
+
+    # The overlap of two shapes is the share of the smaller one that lies in the other.
+    claiming = shapely.make_valid(areas)[area_rows]  # Simplifying may have broken an outline.
+    claimed = polygons.geometries[polygon_rows]
+    common_areas = shapely.area(shapely.intersection(claiming, claimed))
+    overlaps = common_areas / np.minimum(shapely.area(claiming), shapely.area(claimed))
+    shares = np.minimum(_SHARE_AN_OVERLAP * overlaps, _LARGEST_SHARE)
+
+    names = shapes["name"][is_landmark_area].iloc[area_rows]
+    rank_of_name = landmarks.groupby("name")["rank"].max()
+    ranks = names.map(rank_of_name).to_numpy(float)
+    return _claims(polygon_rows, names, ranks * shares)

@@ -1,4 +1,4 @@
-"""Keeping what matters most of a street map, within a budget."""
+"""Keeping what matters most of a street map, within a budget of corners and of labels."""
 
 import numpy as np
 import pandas as pd
@@ -6,17 +6,34 @@ import shapely
 
 from placelore.spatial.shapes import area_km2
 from placelore.spatial.sphere import haversine_km
+from placelore.streets import kinds
 from placelore.streets.measures import KM_A_DEGREE
 
-MAX_CORNERS, MAX_LABELS = 400_000, 10_000
+MAX_CORNERS = 400_000
+MAX_LABELS = 10_000
 
-_TOLERANCES_M = (0.5, 1, 2, 4, 8)
-# The metres to a pixel up to which each kind of line matters, and some kinds of area.
+_TOLERANCES_M = (0.5, 1, 2, 4, 8)  # How far an outline may move. They are tried in turn.
+
+# A shape's resolution is the most metres to a pixel at which it still matters on a map.
 _RESOLUTIONS = {
-    "motorway": 400, "railway": 150, "river": 150, "runway": 150, "primary": 100, "tertiary": 40, "minor": 16,
-    "pedestrian": 10, "stream": 8, "tram": 5, "service": 4, "path": 4, "building": 5, "landmark": 12,
-}  # fmt: skip
-_PIXELS_ACROSS = 4  # An area matters once it is this large.
+    "motorway": 400,
+    "railway": 150,
+    "river": 150,
+    "runway": 150,
+    "primary": 100,
+    "tertiary": 40,
+    "minor": 16,
+    "pedestrian": 10,
+    "stream": 8,
+    "tram": 5,
+    "service": 4,
+    "path": 4,
+    "building": 5,
+    "landmark": 12,
+}
+_PIXELS_ACROSS = 4  # An area matters only while it is this large.
+
+# A label's rank is that of its kind, plus its prominence, plus a bonus for its size.
 _RANKS = {
     "town": 12,
     "district": 7,
@@ -27,72 +44,117 @@ _RANKS = {
     "square": 2,
     "water": 2,
 }
+_SIZE_UNITS_A_KM2 = 1000  # Size starts to count at about 1,000 square metres.
+_BONUS_A_TENFOLD = 1.5
+_MOST_TENFOLDS = 2.5
 _LEAST_RANK = 1.5  # Below it are small chapels, galleries and offices that nobody steers by.
-_SAME_THING_KM = {
-    "town": 10,
-    "district": 3,
-}  # Two labels with one name are one thing within this, or else 0.5.
+
+# Two labels with one name are one thing if they are nearer than this.
+_SAME_SETTLEMENT_KM = {"town": 10, "district": 3}
+_SAME_SPOT_KM = 0.5
+_CANDIDATES_A_LABEL = 2  # This leaves room for the repeats that are dropped.
 
 
-def single(table: pd.DataFrame) -> pd.DataFrame:
-    """``kind, name, shape``, with a row for each part of a shape."""
-    parts, row = shapely.get_parts(table["shape"].to_numpy(), return_index=True)
-    return table[["kind", "name"]].iloc[row].assign(shape=parts).reset_index(drop=True)
-
-
-def _merged(lines: pd.DataFrame) -> pd.DataFrame:
-    """The stretches of one street as one line, as far as it has no fork."""
-    lines = lines.sort_values(["kind", "name"], kind="stable")
-    first = ~lines.duplicated(["kind", "name"]).to_numpy()
-    together = shapely.multilinestrings(lines["shape"].to_numpy(), indices=np.cumsum(first) - 1)
-    return single(lines[first].assign(shape=shapely.line_merge(together)))
+def single_parts(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table's ``kind, name, shape``, with a row for each part of each shape."""
+    parts, rows = shapely.get_parts(table["shape"].to_numpy(), return_index=True)
+    described = table[["kind", "name"]].iloc[rows]
+    return described.assign(shape=parts).reset_index(drop=True)
 
 
 def shapes(lines: pd.DataFrame, areas: pd.DataFrame) -> pd.DataFrame:
-    """The table of a street map. Past the budget, outlines get coarser, and then what matters least is left out."""
-    table = pd.concat([_merged(lines) if len(lines) else lines, areas], ignore_index=True)
-    whole = table["shape"].to_numpy()
-    across = np.where(shapely.get_dimensions(whole) == 2, 1000 * np.sqrt(area_km2(whole)), np.inf)
-    resolution = np.fmin(table["kind"].map(_RESOLUTIONS).to_numpy(float), across / _PIXELS_ACROSS)
-    for metres in _TOLERANCES_M:
-        simple = shapely.simplify(whole, metres / 1000 / KM_A_DEGREE, preserve_topology=False)
-        corners = shapely.get_num_coordinates(simple)
-        if corners.sum() <= MAX_CORNERS:
-            break
-    order = np.lexsort((-shapely.length(simple), -resolution))
-    kept = np.sort(order[(np.cumsum(corners[order]) <= MAX_CORNERS) & (corners[order] > 0)])
-    parts, row = shapely.get_parts(simple[kept], return_index=True)
-    table = table[["kind", "name"]].assign(resolution=resolution.astype(np.float32)).iloc[kept[row]]
-    return table.assign(wkb=shapely.to_wkb(parts)).reset_index(drop=True)
+    """Make the ``shapes`` of a street map, from two tables of ``kind, name, shape``.
+
+    Past the budget, outlines get coarser, and then what matters least is left out.
+    """
+    table = pd.concat([_merged_lines(lines), areas], ignore_index=True)
+    resolutions = _resolutions(table)
+    simplified = _simplified(table["shape"].to_numpy())
+
+    corner_counts = shapely.get_num_coordinates(simplified)
+    by_importance = np.lexsort((-shapely.length(simplified), -resolutions))
+    corner_counts = corner_counts[by_importance]
+    is_in_budget = np.cumsum(corner_counts) <= MAX_CORNERS
+    kept = np.sort(by_importance[is_in_budget & (corner_counts > 0)])
+
+    # Simplifying can pinch a polygon into several.
+    parts, rows = shapely.get_parts(simplified[kept], return_index=True)
+    table = table[["kind", "name"]].assign(resolution=resolutions.astype(np.float32))
+    table = table.iloc[kept[rows]].reset_index(drop=True)
+    return table.assign(wkb=shapely.to_wkb(parts))
 
 
-def labels(named: pd.DataFrame) -> pd.DataFrame:
-    """The labels of a street map, from objects with a ``kind, name, english, prominence`` and ``shape``."""
-    outlines = named["shape"].to_numpy()
-    spots = shapely.centroid(outlines)
-    outside = ~shapely.intersects(outlines, spots)
-    spots[outside] = shapely.point_on_surface(outlines[outside])
-    lon, lat = shapely.get_coordinates(spots).T
-    size = np.log10(1 + 1000 * area_km2(outlines)).clip(max=2.5) * ~named["kind"].isin(
-        _SAME_THING_KM
-    )
-    rank = named["kind"].map(_RANKS).astype(float).fillna(0) + named["prominence"] + 1.5 * size
-    table = named[["kind", "name"]].assign(
-        english=named["english"].where(named["english"] != named["name"], ""),
+def labels(objects: pd.DataFrame) -> pd.DataFrame:
+    """Make the ``labels`` of a street map, from ``kind, name, english, prominence, shape``."""
+    lon, lat = _label_points(objects["shape"].to_numpy()).T
+    differs_in_english = objects["english"] != objects["name"]
+    table = objects[["kind", "name"]].assign(
+        english=objects["english"].where(differs_in_english, ""),
         lat=lat,
         lon=lon,
-        rank=rank,
+        rank=_ranks(objects),
     )
-    table = table.astype({"rank": np.float32}).sort_values("rank", ascending=False, kind="stable")
-    table = table[table["rank"] >= _LEAST_RANK].head(2 * MAX_LABELS).reset_index(drop=True)
-    return table[~_repeats(table)].head(MAX_LABELS).reset_index(drop=True)
+    table = table.sort_values("rank", ascending=False, kind="stable")
+    table = table[table["rank"] >= _LEAST_RANK]
+    table = table.head(_CANDIDATES_A_LABEL * MAX_LABELS)
+    table = table[~_repeats(table)]
+    return table.head(MAX_LABELS).reset_index(drop=True)
+
+
+def _merged_lines(lines: pd.DataFrame) -> pd.DataFrame:
+    """Join the stretches of each street into one line, as far as it has no fork."""
+    if not len(lines):
+        return lines
+    lines = lines.sort_values(["kind", "name"], kind="stable")
+    starts_street = ~lines.duplicated(["kind", "name"]).to_numpy()
+    street_of_line = np.cumsum(starts_street) - 1
+    streets = shapely.multilinestrings(lines["shape"].to_numpy(), indices=street_of_line)
+    return single_parts(lines[starts_street].assign(shape=shapely.line_merge(streets)))
+
+
+def _resolutions(table: pd.DataFrame) -> np.ndarray:
+    """Return each shape's resolution: that of its kind or that of its size, whichever is less."""
+    geometries = table["shape"].to_numpy()
+    is_area = shapely.get_dimensions(geometries) == 2
+    metres_across = 1000 * np.sqrt(area_km2(geometries))
+    by_size = np.where(is_area, metres_across / _PIXELS_ACROSS, np.inf)
+    by_kind = table["kind"].map(_RESOLUTIONS).to_numpy(float)
+    return np.fmin(by_kind, by_size)  # It passes over the NaN of a kind that is not listed.
+
+
+def _simplified(geometries: np.ndarray) -> np.ndarray:
+    """Simplify by the least tolerance that fits the budget, or failing that by the greatest."""
+    for metres in _TOLERANCES_M:
+        degrees = metres / 1000 / KM_A_DEGREE
+        simplified = shapely.simplify(geometries, degrees, preserve_topology=False)
+        if shapely.get_num_coordinates(simplified).sum() <= MAX_CORNERS:
+            break
+    return simplified
+
+
+def _label_points(geometries: np.ndarray) -> np.ndarray:
+    """Return the (lon, lat) of each centroid, or of a point inside if the centroid is outside."""
+    points = shapely.centroid(geometries)
+    is_outside = ~shapely.intersects(geometries, points)
+    points[is_outside] = shapely.point_on_surface(geometries[is_outside])
+    return shapely.get_coordinates(points)
+
+
+def _ranks(objects: pd.DataFrame) -> np.ndarray:
+    sizes = _SIZE_UNITS_A_KM2 * area_km2(objects["shape"].to_numpy())
+    tenfolds = np.log10(1 + sizes).clip(max=_MOST_TENFOLDS)
+    # A settlement ranks the same whether it is mapped as a point or as an area.
+    tenfolds[objects["kind"].isin(kinds.SETTLEMENTS).to_numpy()] = 0
+    kind_ranks = objects["kind"].map(_RANKS).astype(float).fillna(0)
+    ranks = kind_ranks + objects["prominence"] + _BONUS_A_TENFOLD * tenfolds
+    return ranks.to_numpy(np.float32)
 
 
 def _repeats(table: pd.DataFrame) -> np.ndarray:
-    """The labels that lie near a better one of the same name, as a station's node does near its building."""
-    table = table.assign(
-        reach=table["kind"].map(_SAME_THING_KM).astype(float).fillna(0.5)
-    ).reset_index()
-    best = table.groupby(["name", "reach"])[["index", "lat", "lon"]].transform("first")
-    km = haversine_km(table["lat"], table["lon"], best["lat"], best["lon"])
-    return ((km < table["reach"]) & (table["index"] != best["index"])).to_numpy()
+    """Say which labels lie near the first of their name, as a station's node does its building."""
+    reach_km = table["kind"].map(_SAME_SETTLEMENT_KM).astype(float).fillna(_SAME_SPOT_KM)
+    table = table.assign(reach_km=reach_km)
+    namesakes = ["name", "reach_km"]
+    first = table.groupby(namesakes)[["lat", "lon"]].transform("first")
+    km = haversine_km(table["lat"], table["lon"], first["lat"], first["lon"])
+    return (table.duplicated(namesakes) & (km < reach_km)).to_numpy()

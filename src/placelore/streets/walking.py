@@ -1,6 +1,11 @@
-"""Distances on foot, by Dijkstra's algorithm with a limit."""
+"""Distances on foot, by Dijkstra's algorithm with a limit.
+
+A walk goes straight to the nearest node of the network, along its links, and straight from the last
+node to the destination.
+"""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,6 +14,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from placelore.linalg import matrix_of
+from placelore.spatial.pairs import number_pairs
 from placelore.spatial.sphere import in_km
 from placelore.streets.measures import KM_A_DEGREE, segments
 from placelore.streets.model import Network, StreetMap
@@ -17,76 +24,76 @@ METRES_A_MINUTE = 80
 SNAP_M = 250  # A point further than this from the network is not on it.
 
 _NODE_EVERY_M = 40
-_SMALLEST_PART = 50  # Nodes. A courtyard's own paths would trap whoever starts beside them.
-_DISTANCES_AT_ONCE = 4_000_000
+_SHORTEST_LINK_M = 0.01  # In a sparse matrix, a length of zero would be no link.
+_SMALLEST_COMPONENT = 50  # In nodes. A courtyard's own paths would trap whoever starts beside them.
+
+_SMALLEST_TILE_KM = 0.5
+_ROUNDING_KM = 0.01
+_DISTANCES_AT_ONCE = 4_000_000  # It bounds the memory of a search.
+
+# A catchment is the concave hull of the nodes in reach, widened by the plots beside the streets.
+_HULL_RATIO = 0.25  # From 0, the most concave, to 1, which is convex.
 _FRONTAGE_M = 35
+_CORNERS_A_QUARTER_CIRCLE = 3
+_OUTLINE_TOLERANCE_M = 3
+
+
+class _Walks(NamedTuple):
+    """The walks from some points to the nodes round them."""
+
+    points: np.ndarray
+    nodes: np.ndarray
+    metres: np.ndarray  # Points × nodes. It may be infinite past the limit.
 
 
 def network(ways: np.ndarray) -> Network:
-    """The network of some lines, which join where they share a corner."""
-    ways = shapely.segmentize(ways, _NODE_EVERY_M / 2000 / KM_A_DEGREE)
+    """Make the network of some lines, which join wherever they share a corner."""
+    longest_segment = _NODE_EVERY_M / 2 / 1000 / KM_A_DEGREE
+    ways = shapely.segmentize(ways, longest_segment)
     corners, km = segments(ways)
-    way = np.repeat(np.arange(len(ways)), shapely.get_num_coordinates(ways))
-    along = 1000 * np.concatenate([[0], np.cumsum(km)])[: len(way)]
-    spot, _ = pd.factorize(corners[:, 0] + 1j * corners[:, 1])
-    ends = (np.diff(way, prepend=-1) != 0) | (np.diff(way, append=-1) != 0)
-    kept = np.flatnonzero(
-        ends | (np.bincount(spot)[spot] > 1) | (np.diff(along // _NODE_EVERY_M, prepend=0) > 0)
-    )
-    _, first, node = np.unique(spot[kept], return_index=True, return_inverse=True)
+    way_of_corner = np.repeat(np.arange(len(ways)), shapely.get_num_coordinates(ways))
+    metres_along = np.zeros(len(corners))
+    metres_along[1:] = 1000 * np.cumsum(km)
 
-    low, high = np.sort([node[:-1], node[1:]], axis=0)
-    links = pd.DataFrame(
-        {"low": low, "high": high, "metres": np.maximum(np.diff(along[kept]), 0.01)}
+    # The stops are the corners that become nodes. Stops at one position are one node.
+    position_of_corner, _ = number_pairs(*corners.T)
+    stops = _stops(way_of_corner, position_of_corner, metres_along)
+    _, first_stops, node_of_stop = np.unique(
+        position_of_corner[stops], return_index=True, return_inverse=True
     )
-    links = (
-        links[(np.diff(way[kept]) == 0) & (low != high)]
-        .groupby(["low", "high"], as_index=False)
-        .min()
+    node_count = len(first_stops)
+
+    # Each stop is linked to the next one of its way.
+    linked = np.flatnonzero(np.diff(way_of_corner[stops]) == 0)
+    lengths = np.maximum(np.diff(metres_along[stops]), _SHORTEST_LINK_M).astype(np.float32)
+    metres = link_matrix(
+        node_of_stop[linked], node_of_stop[linked + 1], lengths[linked], node_count
     )
-    pairs = links["low"].to_numpy(np.int32), links["high"].to_numpy(np.int32)
-    metres = sparse.csr_array(
-        (links["metres"].to_numpy(np.float32), pairs), (len(first), len(first))
-    )
-    part = csgraph.connected_components(metres, directed=False)[1]
-    sizes = np.bincount(part)
-    joined = np.flatnonzero(sizes[part] >= min(_SMALLEST_PART, sizes.max(initial=0)))
-    lon, lat = corners[kept[first[joined]]].T.astype(np.float32)
-    return Network(lat, lon, metres[joined][:, joined])
+
+    kept = _in_large_components(metres)
+    lon, lat = corners[stops[first_stops[kept]]].T.astype(np.float32)
+    return Network(lat, lon, metres[kept][:, kept])
 
 
-def _snapped(paths: Network, lat: ArrayLike, lon: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's nearest node, and the metres to it: infinite for a point that is not on the network."""
-    km, node = paths.tree.query(np.nan_to_num(in_km(lat, lon)), distance_upper_bound=SNAP_M / 1000)
-    return node, 1000 * km
+def link_matrix(
+    starts: np.ndarray, ends: np.ndarray, metres: np.ndarray, node_count: int
+) -> sparse.csr_array:
+    """Make the ``metres`` of a network from the two nodes and the length of each link.
+
+    Of several links between two nodes the shortest is kept. A link from a node to itself is not.
+    """
+    lower = np.minimum(starts, ends)
+    higher = np.maximum(starts, ends)
+    links = pd.DataFrame({"lower": lower, "higher": higher, "metres": metres})
+    links = links[lower != higher].groupby(["lower", "higher"], as_index=False).min()
+    lengths = links["metres"].to_numpy()
+    return matrix_of(links["lower"], links["higher"], lengths, (node_count, node_count))
 
 
 def covers(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
-    """Whether each point is near enough to the network to walk from."""
-    return np.isfinite(_snapped(streets.network, lat, lon)[1])
-
-
-def _walks(
-    paths: Network, lat: ArrayLike, lon: ArrayLike, limit_m: float
-) -> Iterator[tuple[np.ndarray, ...]]:
-    """Some of the points, the nodes round them, and the metres from each of those points to each of those nodes.
-
-    Points that lie together are searched from together, on the part of the network that they could reach.
-    """
-    node, gap = _snapped(paths, lat, lon)
-    on = np.flatnonzero(np.isfinite(gap))
-    spots, tile_km = paths.tree.data[node[on]], max(limit_m / 1000, 0.5)
-    for members in pd.DataFrame(spots // tile_km).groupby([0, 1, 2]).indices.values():
-        middle = spots[members].mean(axis=0)
-        radius = np.linalg.norm(spots[members] - middle, axis=1).max() + limit_m / 1000 + 0.01
-        near = np.array(paths.tree.query_ball_point(middle, radius, return_sorted=True))
-        local = paths.metres[near][:, near]
-        for points in np.array_split(
-            on[members], 1 + len(members) * len(near) // _DISTANCES_AT_ONCE
-        ):
-            starts, start = np.unique(np.searchsorted(near, node[points]), return_inverse=True)
-            metres = csgraph.dijkstra(local, directed=False, indices=starts, limit=limit_m)
-            yield points, near, metres[start] + gap[points, None]
+    """Say whether each point is near enough to the network to walk from."""
+    _, metres_to_node = _nearest_nodes(streets.network, lat, lon)
+    return np.isfinite(metres_to_node)
 
 
 def distances(
@@ -97,44 +104,115 @@ def distances(
     to_lon: ArrayLike,
     limit_m: float,
 ) -> sparse.csr_array:
-    """The metres on foot from each point to each destination within the limit. None is less than 1."""
-    node, gap = _snapped(streets.network, to_lat, to_lon)
-    arrivals = sparse.csr_array(
-        (np.ones(len(node), bool), (node, np.arange(len(node)))),
-        (len(streets.network.lat) + 1, len(node)),
-    )
-    found = [(np.empty(0, np.float32), np.empty(0, np.int32), np.empty(0, np.int32))]
-    for points, near, metres in _walks(streets.network, lat, lon, limit_m):
-        at, ends = arrivals[near].nonzero()
-        whole = metres[:, at] + gap[ends]
-        point, end = np.nonzero(whole <= limit_m)
-        found.append(
-            (
-                np.maximum(whole[point, end], 1, dtype=np.float32),
-                points[point].astype(np.int32),
-                ends[end],
-            )
-        )
-    lengths, rows, columns = map(np.concatenate, zip(*found, strict=True))
-    return sparse.csr_array((lengths, (rows, columns)), (np.size(lat), len(node)))
+    """Return the metres on foot, as points × destinations.
+
+    Only the walks within the limit are stored. None counts as less than a metre, so that a stored
+    value is never zero.
+    """
+    last_nodes, last_metres = _nearest_nodes(streets.network, to_lat, to_lon)
+    destination_count = len(last_nodes)
+    # Nodes × destinations. The extra row is for those that are off the network.
+    size = (len(streets.network.lat) + 1, destination_count)
+    positions = (last_nodes, np.arange(destination_count))
+    leads_to = sparse.csr_array((np.ones(destination_count, bool), positions), size)
+
+    lengths = [np.empty(0, np.float32)]
+    rows = [np.empty(0, np.int32)]
+    columns = [np.empty(0, np.int32)]
+    for walks in _walks(streets.network, lat, lon, limit_m):
+        nodes, destinations = leads_to[walks.nodes].nonzero()
+        metres = walks.metres[:, nodes] + last_metres[destinations]
+        starts, ends = np.nonzero(metres <= limit_m)
+        lengths.append(np.maximum(metres[starts, ends], 1, dtype=np.float32))
+        rows.append(walks.points[starts].astype(np.int32))
+        columns.append(destinations[ends])
+
+    positions = (np.concatenate(rows), np.concatenate(columns))
+    size = (np.size(lat), destination_count)
+    return sparse.csr_array((np.concatenate(lengths), positions), size)
 
 
 def catchments(streets: StreetMap, lat: ArrayLike, lon: ArrayLike, limit_m: float) -> np.ndarray:
-    """The ground within a walk of each point, as a polygon. None for a point that is not on the network."""
-    paths, origins = streets.network, np.column_stack([lon, lat]).astype(float)
-    shapes = np.full(len(origins), None, object)
-    for points, near, metres in _walks(paths, lat, lon, limit_m):
-        nodes = np.column_stack([paths.lon[near], paths.lat[near]])
-        for point, row in zip(points, metres, strict=True):
-            origin = origins[point]
-            scale = 1000 * KM_A_DEGREE * np.array([np.cos(np.radians(origin[1])), 1])
-            reached = shapely.multipoints(
-                (np.vstack([origin, nodes[row <= limit_m]]) - origin) * scale
-            )
-            hull = (
-                shapely.concave_hull(reached, ratio=0.25)
-                .buffer(_FRONTAGE_M, quad_segs=3)
-                .simplify(3)
-            )
-            shapes[point] = shapely.Polygon(shapely.get_coordinates(hull.exterior) / scale + origin)
-    return shapes
+    """Return the polygon within a walk of each point, or None for a point off the network."""
+    paths = streets.network
+    origins = np.column_stack([lon, lat]).astype(float)
+    polygons = np.full(len(origins), None, object)
+    for walks in _walks(paths, lat, lon, limit_m):
+        nodes = np.column_stack([paths.lon[walks.nodes], paths.lat[walks.nodes]])
+        for point, metres in zip(walks.points, walks.metres, strict=True):
+            polygons[point] = _catchment(origins[point], nodes[metres <= limit_m])
+    return polygons
+
+
+def _stops(
+    way_of_corner: np.ndarray, position_of_corner: np.ndarray, metres_along: np.ndarray
+) -> np.ndarray:
+    """Return the corners that end a way or are a junction, and one every so often between them."""
+    starts_way = np.diff(way_of_corner, prepend=-1) != 0
+    ends_way = np.diff(way_of_corner, append=-1) != 0
+    is_junction = np.bincount(position_of_corner)[position_of_corner] > 1
+    is_due = np.diff(metres_along // _NODE_EVERY_M, prepend=0) > 0
+    return np.flatnonzero(starts_way | ends_way | is_junction | is_due)
+
+
+def _in_large_components(metres: sparse.csr_array) -> np.ndarray:
+    """Return the nodes of the connected parts that are large, or failing those of the largest."""
+    _, component_of_node = csgraph.connected_components(metres, directed=False)
+    sizes = np.bincount(component_of_node)
+    least_size = min(_SMALLEST_COMPONENT, sizes.max(initial=0))
+    return np.flatnonzero(sizes[component_of_node] >= least_size)
+
+
+def _nearest_nodes(paths: Network, lat: ArrayLike, lon: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Return each point's nearest node, and the metres to it.
+
+    For a point off the network, the node is the one after the last, and the metres are infinite.
+    """
+    points = np.nan_to_num(in_km(lat, lon))
+    km, nodes = paths.tree.query(points, distance_upper_bound=SNAP_M / 1000)
+    return nodes, 1000 * km
+
+
+def _walks(paths: Network, lat: ArrayLike, lon: ArrayLike, limit_m: float) -> Iterator[_Walks]:
+    """Search the network from each point that is on it, some points at a time.
+
+    The points of one tile are searched from together, on the part of the network that they could
+    reach. So the time does not grow with the size of the city.
+    """
+    limit_km = limit_m / 1000
+    first_nodes, first_metres = _nearest_nodes(paths, lat, lon)
+    on_network = np.flatnonzero(np.isfinite(first_metres))
+    positions = paths.tree.data[first_nodes[on_network]]
+    tile_km = max(limit_km, _SMALLEST_TILE_KM)
+    axes = ["x", "y", "z"]
+    tiles = pd.DataFrame(positions // tile_km, columns=axes).groupby(axes)
+
+    for members in tiles.indices.values():
+        nodes = _nodes_in_reach(paths, positions[members], limit_km)
+        links = paths.metres[nodes][:, nodes]
+        batch_count = 1 + len(members) * len(nodes) // _DISTANCES_AT_ONCE
+        for points in np.array_split(on_network[members], batch_count):
+            local_nodes = np.searchsorted(nodes, first_nodes[points])
+            sources, source_of_point = np.unique(local_nodes, return_inverse=True)
+            metres = csgraph.dijkstra(links, directed=False, indices=sources, limit=limit_m)
+            yield _Walks(points, nodes, metres[source_of_point] + first_metres[points, None])
+
+
+def _nodes_in_reach(paths: Network, positions: np.ndarray, limit_km: float) -> np.ndarray:
+    """Return, sorted, the nodes in a ball that holds every walk from some positions."""
+    middle = positions.mean(axis=0)
+    spread_km = np.linalg.norm(positions - middle, axis=1).max()
+    radius_km = spread_km + limit_km + _ROUNDING_KM
+    return np.array(paths.tree.query_ball_point(middle, radius_km, return_sorted=True))
+
+
+def _catchment(origin: np.ndarray, reached: np.ndarray) -> shapely.Polygon:
+    """Outline the nodes that are reached from an origin. All are (lon, lat)."""
+    # The outline is drawn on a flat map round the origin, in metres.
+    _, latitude = origin
+    metres_a_degree = 1000 * KM_A_DEGREE * np.array([np.cos(np.radians(latitude)), 1])
+    points = (np.vstack([origin, reached]) - origin) * metres_a_degree
+    hull = shapely.concave_hull(shapely.multipoints(points), ratio=_HULL_RATIO)
+    widened = hull.buffer(_FRONTAGE_M, quad_segs=_CORNERS_A_QUARTER_CIRCLE)
+    outline = widened.simplify(_OUTLINE_TOLERANCE_M).exterior
+    return shapely.Polygon(shapely.get_coordinates(outline) / metres_a_degree + origin)

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-# The type of every column of text. It is pandas 3's "str", which on pandas 2 would turn a blank into "nan".
-TEXT = (
-    pd.StringDtype("pyarrow_numpy")
-    if pd.__version__.startswith("2.2")
-    else pd.StringDtype("pyarrow", np.nan)
-)
+# TEXT is the type of every column of text. It is what pandas 3 calls "str". On pandas 2 that name
+# means another type, which turns a blank into "nan".
+if pd.__version__.startswith("2.2"):
+    TEXT = pd.StringDtype("pyarrow_numpy")
+else:
+    TEXT = pd.StringDtype("pyarrow", np.nan)

@@ -1,160 +1,162 @@
-"""Text to words, in any script, without the contact details that it may hold."""
+"""Text to words, in any script, without the contact details that it may hold.
+
+A chunk is a run of characters between spaces. It gives any number of spellings, which are words in
+lower case. Folding a spelling gives the form in which words are compared and stored.
+``static/tokens.js`` does the same.
+"""
 
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import Any
+from functools import lru_cache
+from itertools import pairwise
 
+from placelore.text.contacts import has_spaced_contact, scrub
+from placelore.text.scripts import SPACED_CHARACTER, UNSPACED_CHARACTER, unicode_pattern
 from placelore.text.stems import stem
 
-STOP_WORDS = frozenset(
-    """about after again all also am an and any are as at be because been before being both but by can cant could did
-    didnt do does doing dont each for from get got had has have having he her here hers him his how if im in into is
-    isnt it its ive just me more most my no nor not now of off on once only or other others our out over own she should
-    so some such than that thats the their them then there these they this those through to too until up us very was we
-    were what when where which while who whom why will with wont would you your youre""".split()  # noqa: SIM905
-)
+_STOP_WORDS = """
+    about after again all also am an and any are as at be because been before being both but by can
+    cant could did didnt do does doing dont each for from get got had has have having he her here
+    hers him his how if im in into is isnt it its ive just me more most my no nor not now of off on
+    once only or other others our out over own she should so some such than that thats the their
+    them then there these they this those through to too until up us very was we were what when
+    where which while who whom why will with wont would you your youre
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+PUNCTUATION = "()[]!?.,:;\"'-*"  # It is stripped from the ends of a chunk.
 
-# Matches pass concurrent=False: freeing the GIL for a microsecond's work makes threads queue to get it back.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_SPACED = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]"
-_LINK = re.compile(
-    r"""(?:https?://|www\.)[!-~]+
-    | (?<![a-z0-9-])(?:[a-z0-9-]{1,63}\.){1,8}
-      (?:(?:com|org|net|edu|gov|info|io)(?![a-z])(?:/[!-~]*)?|(?:co|ly|gl|me|be)/[!-~]+)""",
-    re.ASCII | re.VERBOSE | re.IGNORECASE,
-)
-_ADDRESS = rf"""(?x)[{_SPACED}_.+%'\-]{{1,64}}+@[{_SPACED}_\-]{{1,63}}+(?:\.[{_SPACED}\-]{{1,63}}+)+
-    | @(?:[{_SPACED}_]+(?:[.-][{_SPACED}_]+)*|\w+)"""
-_PHONE = re.compile(r"(?<!\d)\+?\(?\d(?:[\s().\-–/]{0,3}\d){6,}")
-# An address that is spelt out or spaced, from its "at" on. Arrow's RE2 reads these two as Python does.
-_DOT = r"(?:\s?[\[({<]\s?(?:dot|\.)\s?[\])}>]\s?|\sdot\s|\.)"
-_LABEL = r"[^\x00-,./:-@\[-^`{-\x7f]+"
-_HOST = (
-    rf"[\[({{<]\s?(?:at|@)\s?[\])}}>]\s?{_LABEL}(?:{_DOT}{_LABEL})+"
-    rf"|(?:[@＠]\s|\s[@＠]|\sat\s)\s?(?:{_LABEL}{_DOT}){{0,4}}{_LABEL}"
-    rf"(?:{_DOT}[a-z][a-z]|(?:{_DOT}|\s\.\s)(?:com|org|net|edu|gov|info|biz))(?:{_DOT}[a-z][a-z])?\b"
-)
-# The texts that must be scrubbed whole, since a detail in them may run across spaces.
-SPACED_CONTACT = rf"(?i){_HOST}|\pN(?:[\pZ\s().\-–/（）－]{{0,3}}\pN){{6}}"
-_SPACED_HOST = re.compile(_HOST, re.ASCII | re.IGNORECASE)
-_SPACED_ADDRESS = re.compile(
-    rf"(?:{_LABEL}(?:{_DOT}|[+%'])){{0,8}}{_LABEL}\s*\Z", re.ASCII | re.IGNORECASE
-)
-_HARMLESS = re.compile(
-    r"(?!.*dot)[-A-Za-z#&'!?,;\"* ()]*+\d{0,6}+[-A-Za-z#&'!?,;\"* ()]*+\.*+\)?", re.IGNORECASE
-)
-_ASCII_WORD = re.compile(
-    r"()(#?)([A-Za-z0-9]+(?:['&][A-Za-z0-9]+)*)"
-)  # The next, for ASCII and much quicker.
-_WORD = rf"([{_UNSPACED}]+)|(#?)({_SPACED}+(?:['&]{_SPACED}+)*)"
-_HUMP = r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|\p{N}+"
-_ELISION = r"^(?:[ldj]|qu|dell|all|nell)'(?=\w{3})"
+_MAX_WORD_LENGTH = 40
+_CACHED_CHUNKS = 2**18
+_PHONE_DIGITS = 3  # A word with this many digits may be a piece of a phone number.
+_ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
+
+# The groups are a run of an unspaced script, or else a "#" if there is one, and a word.
+_WORD = rf"({UNSPACED_CHARACTER}+)|(#?)({SPACED_CHARACTER}+(?:['&]{SPACED_CHARACTER}+)*)"
+# The same for ASCII, and much quicker.
+_ASCII_WORD = re.compile(r"()(#?)([A-Za-z0-9]+(?:['&][A-Za-z0-9]+)*)")
+_CAMEL_CASE_PART = r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|\p{N}+"
+_ELISION = r"^(?:[ldj]|qu|dell|all|nell)'(?=\w{3})"  # As in "l'église" and "dell'arte".
 _ACCENT = r"(?<=[\p{Latin}\p{Greek}])\p{M}+"
-_CHARACTER = r"\X"
-_IS_UNSPACED = f"[{_UNSPACED}]"
-_PLAIN = str.maketrans({"'": None, "ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i"})
-PUNCTUATION = "()[]!?.,:;\"'-*"
-
-
-@cache
-def _unicode(pattern: str) -> Any:
-    """A pattern that needs Unicode's classes. They are slow to compile, and a query in ASCII needs none."""
-    import regex
-
-    return regex.compile(pattern, regex.V1)
-
-
-def scrub(text: str) -> str:
-    """The text without e-mail addresses, handles, links and phone numbers."""
-    if _HARMLESS.fullmatch(text):
-        return text
-    normal = unicodedata.normalize("NFKC", text)
-    *before, cleaned = _SPACED_HOST.split(normal)
-    cleaned = " ".join(
-        [*(part[:-100] + _SPACED_ADDRESS.sub("", part[-100:]) for part in before), cleaned]
-    )
-    cleaned = _unicode(_ADDRESS).sub(" ", cleaned, concurrent=False) if "@" in cleaned else cleaned
-    cleaned = _PHONE.sub(
-        " ", _LINK.sub(" ", cleaned) if "." in cleaned or "/" in cleaned else cleaned
-    )
-    return text if cleaned == normal else " ".join(cleaned.split())
+_CHARACTER_WITH_MARKS = r"\X"
+# Unicode does not take these letters apart into a plain one and an accent.
+_PLAIN_LETTERS = str.maketrans(
+    {"'": None, "ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ı": "i"}
+)
 
 
 def fold(word: str) -> str:
-    """The form that words are compared in: ``Café`` and ``cafe`` are one word, and so are ``카페에서`` and ``카페``."""
+    """Return the form in which words are compared.
+
+    ``Café`` and ``cafe`` are one word, and so are ``카페에서`` and ``카페``.
+    """
     if word.isascii():
         return word.lower().replace("'", "")
-    bare = _unicode(_ACCENT).sub(
-        "", unicodedata.normalize("NFD", word.casefold()), concurrent=False
-    )
-    return stem(unicodedata.normalize("NFC", bare).translate(_PLAIN))
+    decomposed = unicodedata.normalize("NFD", word.casefold())
+    unaccented = unicode_pattern(_ACCENT).sub("", decomposed, concurrent=False)
+    composed = unicodedata.normalize("NFC", unaccented)
+    return stem(composed.translate(_PLAIN_LETTERS))
 
 
 def is_unspaced(word: str) -> bool:
-    """Whether the word is in a script that puts no spaces between words."""
-    return not word.isascii() and bool(_unicode(_IS_UNSPACED).match(word))
+    """Say whether a word starts in a script that puts no spaces between words."""
+    if word.isascii():
+        return False
+    return bool(unicode_pattern(UNSPACED_CHARACTER).match(word))
 
 
-@lru_cache(maxsize=2**18)
+@lru_cache(maxsize=_CACHED_CHUNKS)
 def read_chunk(
-    chunk: str, longest: int = 40, stop_words: frozenset[str] = STOP_WORDS
+    chunk: str, longest: int = _MAX_WORD_LENGTH, stop_words: frozenset[str] = STOP_WORDS
 ) -> tuple[str, ...]:
-    """The words, in lower case, of a run of characters between spaces."""
+    """Return the spellings in a run of characters between spaces.
+
+    Args:
+        chunk: The characters.
+        longest: A word of more characters than this is left out.
+        stop_words: The folded words that are left out.
+    """
+    # Most chunks are one plain word, and need no pattern.
     bare = chunk.strip(PUNCTUATION).lower()
     if bare.isascii() and bare.isalpha():
-        return (bare,) if 1 < len(bare) <= longest and bare not in stop_words else ()
-    words: list[str] = []
+        if 1 < len(bare) <= longest and bare not in stop_words:
+            return (bare,)
+        return ()
+
     normal = unicodedata.normalize("NFKC", scrub(chunk)).replace("’", "'")
-    found = (
-        _ASCII_WORD.findall(normal)
-        if normal.isascii()
-        else _unicode(_WORD).findall(normal, concurrent=False)
-    )
-    for unspaced, hashtag, word in found:
-        if unspaced:
-            characters = _unicode(_CHARACTER).findall(unspaced, concurrent=False)
-            words += [a + b for a, b in zip(characters, characters[1:], strict=False)] or characters  # noqa: RUF007
+    if normal.isascii():
+        matches = _ASCII_WORD.findall(normal)
+    else:
+        matches = unicode_pattern(_WORD).findall(normal, concurrent=False)
+
+    spellings: list[str] = []
+    for unspaced_run, hash_sign, word in matches:
+        if unspaced_run:
+            spellings += _character_pairs(unspaced_run)
             continue
-        lower = word.lower()
-        plain = not hashtag or (word.isascii() and word.isalpha() and word[1:] == lower[1:])
-        if not plain and len(humps := _unicode(_HUMP).findall(word, concurrent=False)) > 1:
-            words += [
-                one for one in (lower, *map(str.lower, humps)) if _is_word(one, longest, stop_words)
-            ]
-            continue
-        one = _unicode(_ELISION).sub("", lower, concurrent=False) if "'" in word else lower
-        if _is_word(one, longest, stop_words):
-            words.append(one)
-    return tuple(words)
+        for spelling in _spellings_of(word, bool(hash_sign)):
+            if _is_kept(spelling, longest, stop_words):
+                spellings.append(spelling)
+    return tuple(spellings)
 
 
-def _is_word(word: str, longest: int, stop_words: frozenset[str]) -> bool:
-    """Runs of three digits are left out, as they may be the pieces of a phone number. Ordinals (125th) stay."""
-    digits = 0 if word.isalpha() else sum(map(str.isdigit, word))
-    phone_like = digits > 3 or (digits == 3 and not word.endswith(("st", "nd", "rd", "th")))
-    return 1 < len(word) <= longest and not phone_like and fold(word) not in stop_words
+def _character_pairs(run: str) -> list[str]:
+    """Return the overlapping pairs of characters that stand for words in an unspaced script."""
+    characters = unicode_pattern(_CHARACTER_WITH_MARKS).findall(run, concurrent=False)
+    if len(characters) == 1:
+        return characters
+    return [first + second for first, second in pairwise(characters)]
+
+
+def _spellings_of(word: str, is_hashtag: bool) -> list[str]:
+    """Return a word in lower case. A hashtag such as ``#LiveJazz`` gives its parts as well."""
+    lower = word.lower()
+    if is_hashtag:
+        is_one_plain_word = word.isascii() and word.isalpha() and word[1:] == lower[1:]
+        if not is_one_plain_word:
+            parts = unicode_pattern(_CAMEL_CASE_PART).findall(word, concurrent=False)
+            if len(parts) > 1:
+                return [lower, *map(str.lower, parts)]
+    if "'" in word:
+        return [unicode_pattern(_ELISION).sub("", lower, concurrent=False)]
+    return [lower]
+
+
+def _is_kept(spelling: str, longest: int, stop_words: frozenset[str]) -> bool:
+    if not 1 < len(spelling) <= longest:
+        return False
+    if not spelling.isalpha() and _may_be_of_a_phone_number(spelling):
+        return False
+    return fold(spelling) not in stop_words
+
+
+def _may_be_of_a_phone_number(spelling: str) -> bool:
+    """Say whether a word has three digits or more, and is no ordinal such as "125th"."""
+    digits = sum(map(str.isdigit, spelling))
+    if digits == _PHONE_DIGITS:
+        return not spelling.endswith(_ORDINAL_ENDINGS)
+    return digits > _PHONE_DIGITS
 
 
 @dataclass(frozen=True)
 class Tokeniser:
-    """The rules that an atlas saves, since its words must match those of later texts and of queries."""
+    """The rules by which text becomes words.
 
-    max_word_length: int = 40
+    An atlas saves them, since its words must match those of later texts and of queries.
+    """
+
+    max_word_length: int = _MAX_WORD_LENGTH
     stop_words: frozenset[str] = STOP_WORDS
 
     def read(self, chunk: str) -> tuple[str, ...]:
+        """Return the spellings in a run of characters between spaces."""
         return read_chunk(chunk, self.max_word_length, self.stop_words)
 
     def tokens(self, text: str) -> list[str]:
-        """The folded words of a text, in order."""
-        scrubbed = (
-            scrub(text)
-            if not _HARMLESS.fullmatch(text) and _unicode(SPACED_CONTACT).search(text)
-            else text
-        )
-        return [fold(word) for chunk in scrubbed.split() for word in self.read(chunk)]
+        """Return the folded words of a text, in order."""
+        if has_spaced_contact(text):
+            text = scrub(text)
+        return [fold(spelling) for chunk in text.split() for spelling in self.read(chunk)]
 
 
 DEFAULT = Tokeniser()
@@ -162,15 +164,14 @@ tokens = DEFAULT.tokens
 
 
 def singular(word: str) -> str:
-    """A rough English singular. It only has to give the same answer for both forms of a word."""
-    if len(word) > 4 and word.endswith("ies"):
-        return word[:-3] + "y"
-    if len(word) > 4 and word.endswith("ie"):
-        return word[:-2] + "y"
+    """Return a rough English singular. It only has to be the same for both forms of a word."""
+    if len(word) > 4:
+        if word.endswith("ies"):
+            return word.removesuffix("ies") + "y"
+        if word.endswith("ie"):  # So that "movie" meets what "movies" becomes.
+            return word.removesuffix("ie") + "y"
     if word.endswith(("ches", "shes", "sses", "xes")):
-        return word[:-2]
-    return (
-        word[:-1]
-        if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us", "news"))
-        else word
-    )
+        return word.removesuffix("es")
+    if len(word) > 3 and not word.endswith(("ss", "us", "news")):
+        return word.removesuffix("s")
+    return word

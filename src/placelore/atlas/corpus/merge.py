@@ -19,7 +19,7 @@ from placelore.spatial.sphere import EARTH_RADIUS_KM
 from placelore.streets.merge import reaches
 from placelore.streets.model import StreetMap
 from placelore.text import TEXT
-from placelore.text.tokens import scrub
+from placelore.text.contacts import scrub
 
 SPREAD_KM = 0.6  # A cell up to this radius may stand for each region that it lies in.
 

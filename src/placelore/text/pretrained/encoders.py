@@ -1,22 +1,28 @@
-"""Sentence models in NumPy: encoders of the BERT family, and static tables of tokens (model2vec)."""
+"""Sentence models, which turn a whole text into one vector. They run in NumPy.
+
+A model is either a transformer of the BERT family, or static: a table with a vector for each
+token, as model2vec makes. A text's vector is then the sum of those of its tokens.
+"""
 
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from placelore import runtime
 from placelore.errors import InputError, UnsupportedError
 from placelore.linalg import unit
-from placelore.text.pretrained.files import ModelFiles
+from placelore.text.pretrained.files import ModelFiles, Tensor
 
 Network = Callable[[np.ndarray], np.ndarray]  # From texts × token ids to texts × dimensions.
 
-_MOST_TOKENS = 64
-_BATCH = 64
-# The position of the first token. RoBERTa and its kin count on from that of their padding token, which is 1.
+_MOST_TOKENS = 64  # A longer text is cut.
+_TEXTS_A_BATCH = 64
+
+# For each family, the position of the first token. RoBERTa and its kin count on from the id of
+# their padding token, which is 1.
 _FIRST_POSITION = {
     "bert": 0,
     "distilbert": 0,
@@ -25,19 +31,34 @@ _FIRST_POSITION = {
     "camembert": 2,
     "mpnet": 2,
 }
-_USUAL = {"hidden_act": "gelu", "activation": "gelu", "position_embedding_type": "absolute"}
-# What BERT, MPNet and DistilBERT call each part of a layer.
-_PARTS = {
+# A model whose config.json has another value for one of these is of a design that is not run.
+_REQUIRED_CONFIG = {
+    "hidden_act": "gelu",
+    "activation": "gelu",
+    "position_embedding_type": "absolute",
+}
+_USUAL_EPSILON = 1e-12
+_KNOWN_MODULES = ("Transformer", "Pooling", "Normalize")
+
+# What BERT, MPNet and DistilBERT call each field of a _Layer.
+_WEIGHT_NAMES = {
     "query": ("attention.self.query", "attention.attn.q", "attention.q_lin"),
     "key": ("attention.self.key", "attention.attn.k", "attention.k_lin"),
     "value": ("attention.self.value", "attention.attn.v", "attention.v_lin"),
-    "mix": ("attention.output.dense", "attention.attn.o", "attention.out_lin"),
-    "first norm": ("attention.output.LayerNorm", "attention.LayerNorm", "sa_layer_norm"),
-    "widen": ("intermediate.dense", "ffn.lin1"),
-    "narrow": ("output.dense", "ffn.lin2"),
-    "second norm": ("output.LayerNorm", "output_layer_norm"),
+    "attention_output": ("attention.output.dense", "attention.attn.o", "attention.out_lin"),
+    "attention_norm": ("attention.output.LayerNorm", "attention.LayerNorm", "sa_layer_norm"),
+    "intermediate": ("intermediate.dense", "ffn.lin1"),
+    "output": ("output.dense", "ffn.lin2"),
+    "output_norm": ("output.LayerNorm", "output_layer_norm"),
 }
+# What may stand before those names, depending on the class that saved the model.
 _PREFIX = re.compile(r"^(?:(?:bert|distilbert|roberta|mpnet)\.)?(?:(?:encoder|transformer)\.)?")
+
+# MPNet sorts the distances between tokens into buckets. Each short distance has its own, and from
+# there on two buckets share each doubling.
+_BUCKETS_EACH_WAY = 16
+_EXACT_BUCKETS = 8
+_BUCKETS_A_DOUBLING = 2
 
 
 class NoEncoderError(UnsupportedError):
@@ -46,51 +67,40 @@ class NoEncoderError(UnsupportedError):
 
 @dataclass(frozen=True)
 class SentenceEncoder:
-    """Texts to vectors of length one. Threads may share it."""
+    """Turns texts into vectors of length one. Threads may share it."""
 
     tokenise: Callable[[str], list[int]]
     network: Network
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        ids = [self.tokenise(text) for text in texts]
-        lengths = np.array([len(one) for one in ids])
-        alike = [
-            np.flatnonzero(lengths == length) for length in np.unique(lengths)
-        ]  # So no text needs padding.
-        batches = [rows[at : at + _BATCH] for rows in alike for at in range(0, len(rows), _BATCH)]
-        vectors = runtime.parallel(
-            lambda rows: self.network(np.array([ids[row] for row in rows], np.int64)), batches
-        )
-        return unit(np.vstack(vectors))[np.argsort(np.concatenate(batches))]
+        """Return the vectors of some texts, as texts × dimensions."""
+        token_ids = [self.tokenise(text) for text in texts]
 
+        # The texts of a batch are equally long, so none needs padding.
+        lengths = np.array([len(ids) for ids in token_ids])
+        batches = []
+        for length in np.unique(lengths):
+            rows = np.flatnonzero(lengths == length)
+            cuts = range(_TEXTS_A_BATCH, len(rows), _TEXTS_A_BATCH)
+            batches += np.split(rows, cuts)
 
-def static_table(files: ModelFiles) -> Callable[[np.ndarray], np.ndarray] | None:
-    """From token ids to their vectors, for a static model. Its tokens may share rows, each with a weight of its own."""
-    tensors = files.tensors
-    table = tensors.get("embeddings") or tensors.get("embedding.weight")
-    if table is None:
-        return None
+        def encode_batch(rows: np.ndarray) -> np.ndarray:
+            return self.network(np.array([token_ids[row] for row in rows], np.int64))
 
-    def vectors(ids: np.ndarray) -> np.ndarray:
-        found = table[tensors["mapping"][ids].astype(np.int64) if "mapping" in tensors else ids]
-        return found * tensors["weights"][ids][..., None] if "weights" in tensors else found
-
-    return vectors
+        vectors = np.vstack(runtime.parallel(encode_batch, batches))
+        given_order = np.argsort(np.concatenate(batches))
+        return unit(vectors)[given_order]
 
 
 def read_encoder(files: ModelFiles) -> SentenceEncoder:
-    """The model's encoder. It raises NoEncoderError if that is of another design, or is not all there."""
-    static = static_table(files)
+    """Return a model's encoder.
+
+    Raises:
+        NoEncoderError: The model is of another design, or is not all there.
+    """
     try:
-        network = _Transformer(files) if static is None else lambda ids: static(ids).sum(axis=1)
-        tokenizers = runtime.optional("tokenizers", "hub")
-        tokeniser = tokenizers.Tokenizer.from_file(files.find(files.tokeniser)).compile()
-        options = {"padding": None, "truncation": tokenizers.Truncation(max_length=_MOST_TOKENS)}
-        encoder = SentenceEncoder(
-            lambda text: tokeniser.encode(text, add_special_tokens=not static, **options).ids,
-            network,
-        )
-        encoder(["a"])
+        encoder = _assemble_encoder(files)
+        encoder(["a"])  # Files that disagree should fail now, and not in a user's query.
     except InputError:
         raise
     except KeyError as error:
@@ -102,100 +112,221 @@ def read_encoder(files: ModelFiles) -> SentenceEncoder:
     return encoder
 
 
+def static_table(files: ModelFiles) -> Callable[[np.ndarray], np.ndarray] | None:
+    """Return the function from token ids to their vectors, or None if the model is not static."""
+    tensors = files.tensors
+    table = tensors.get("embeddings") or tensors.get("embedding.weight")
+    if table is None:
+        return None
+
+    # In a quantised model, tokens share the table's rows, and each has a weight of its own.
+    def look_up(ids: np.ndarray) -> np.ndarray:
+        rows = ids
+        if "mapping" in tensors:
+            rows = tensors["mapping"][ids].astype(np.int64)
+        if "weights" in tensors:
+            return table[rows] * tensors["weights"][ids][..., None]
+        return table[rows]
+
+    return look_up
+
+
+def _assemble_encoder(files: ModelFiles) -> SentenceEncoder:
+    look_up = static_table(files)
+    if look_up is None:
+        transformer = _Transformer(files)
+        return SentenceEncoder(_read_tokeniser(files, special_tokens=True), transformer)
+
+    def sum_tokens(ids: np.ndarray) -> np.ndarray:
+        return look_up(ids).sum(axis=1)
+
+    return SentenceEncoder(_read_tokeniser(files, special_tokens=False), sum_tokens)
+
+
+def _read_tokeniser(files: ModelFiles, special_tokens: bool) -> Callable[[str], list[int]]:
+    """Return the function from a text to its token ids, with or without [CLS] and the like."""
+    tokenizers = runtime.optional("tokenizers", "hub")
+    path = files.find(files.tokeniser_file)
+    tokeniser = tokenizers.Tokenizer.from_file(path).compile()
+    truncation = tokenizers.Truncation(max_length=_MOST_TOKENS)
+
+    def tokenise(text: str) -> list[int]:
+        encoding = tokeniser.encode(
+            text, add_special_tokens=special_tokens, padding=None, truncation=truncation
+        )
+        return encoding.ids
+
+    return tokenise
+
+
+class _Parameters(NamedTuple):
+    """Those of a linear map, or of a layer normalisation."""
+
+    weight: np.ndarray
+    bias: np.ndarray
+
+
+class _Layer(NamedTuple):
+    query: _Parameters
+    key: _Parameters
+    value: _Parameters
+    attention_output: _Parameters
+    attention_norm: _Parameters
+    intermediate: _Parameters
+    output: _Parameters
+    output_norm: _Parameters
+
+
 class _Transformer:
-    """Devlin et al. 2019: each layer attends, then feeds forward, and each step is added to its input and normed."""
+    """The encoder of BERT (Devlin et al. 2019) and its kin.
+
+    Each token has a state, which starts as the sum of the vectors of the token and its position,
+    normalised. Each layer then takes two steps:
+
+        state = norm(state + attention(state))
+        state = norm(state + output(gelu(intermediate(state))))
+
+    The last states are pooled into the text's vector.
+    """
 
     def __init__(self, files: ModelFiles) -> None:
-        config = files.json(f"{files.main}/config.json") or {}
-        design, self.pooling = config.get("model_type"), _pooling(files)
-        if design not in _FIRST_POSITION:
-            raise NoEncoderError(
-                f"its model_type is {design}, not one of {', '.join(_FIRST_POSITION)}"
-            )
-        for name, usual in _USUAL.items():
-            if config.get(name, usual) != usual:
-                raise NoEncoderError(f"its {name} is {config[name]}, not {usual}")
+        config = files.json(f"{files.main_folder}/config.json") or {}
+        self.pooling = _read_pooling(files)
+        family = config.get("model_type")
+        if family not in _FIRST_POSITION:
+            families = ", ".join(_FIRST_POSITION)
+            raise NoEncoderError(f"its model_type is {family}, not one of {families}")
+        for name, required in _REQUIRED_CONFIG.items():
+            if config.get(name, required) != required:
+                raise NoEncoderError(f"its {name} is {config[name]}, not {required}")
+
         tensors = {_PREFIX.sub("", name): tensor for name, tensor in files.tensors.items()}
-
-        def pair(*names: str) -> tuple[np.ndarray, np.ndarray]:
-            name = next((name for name in names if f"{name}.weight" in tensors), names[0])
-            return tensors[f"{name}.weight"][:], tensors[f"{name}.bias"][:]
-
-        self.words = tensors["embeddings.word_embeddings.weight"]
-        self.positions = tensors["embeddings.position_embeddings.weight"][_FIRST_POSITION[design] :]
-        if types := tensors.get("embeddings.token_type_embeddings.weight"):
-            self.positions = self.positions + types[0]
-        self.first_norm = pair("embeddings.LayerNorm")
-        self.layers = [
-            {
-                part: pair(*(f"layer.{number}.{name}" for name in names))
-                for part, names in _PARTS.items()
-            }
-            for number in range(config.get("n_layers") or config["num_hidden_layers"])
-        ]
-        self.heads = config.get("n_heads") or config["num_attention_heads"]
-        self.epsilon = config.get("layer_norm_eps", 1e-12)
-        self.bias: np.ndarray = np.zeros((1, _MOST_TOKENS, _MOST_TOKENS), np.float32)
-        if relative := tensors.get("relative_attention_bias.weight"):
-            self.bias = relative[_distance_buckets()].transpose(2, 0, 1)
+        self.token_vectors = tensors["embeddings.word_embeddings.weight"]
+        self.position_vectors = _position_vectors(tensors, _FIRST_POSITION[family])
+        self.embedding_norm = _read_parameters(tensors, ["embeddings.LayerNorm"])
+        layer_count = config.get("n_layers") or config["num_hidden_layers"]
+        self.layers = [_read_layer(tensors, number) for number in range(layer_count)]
+        self.head_count = config.get("n_heads") or config["num_attention_heads"]
+        self.epsilon = config.get("layer_norm_eps", _USUAL_EPSILON)
+        self.attention_bias = _attention_bias(tensors)
 
     def __call__(self, ids: np.ndarray) -> np.ndarray:
-        from scipy.special import ndtr, softmax
+        text_count, length = ids.shape
+        states = self.token_vectors[ids] + self.position_vectors[:length]
+        states = self._normalise(states, self.embedding_norm)
 
-        count, length = ids.shape
-        x = self._normed(self.words[ids] + self.positions[:length], self.first_norm).reshape(
-            count * length, -1
-        )
+        # With a row for each token of every text, a linear map is one matrix product.
+        states = states.reshape(text_count * length, -1)
         for layer in self.layers:
-            query, key, value = (
-                _linear(x, layer[part]).reshape(count, length, self.heads, -1).transpose(0, 2, 1, 3)
-                for part in ("query", "key", "value")
-            )
-            scores = (
-                query @ key.swapaxes(2, 3) / query.shape[3] ** 0.5 + self.bias[:, :length, :length]
-            )
-            attended = (softmax(scores, axis=3) @ value).transpose(0, 2, 1, 3).reshape(x.shape)
-            x = self._normed(x + _linear(attended, layer["mix"]), layer["first norm"])
-            wide = _linear(x, layer["widen"])
-            x = self._normed(x + _linear(wide * ndtr(wide), layer["narrow"]), layer["second norm"])
-        tokens = x.reshape(count, length, -1)
-        return tokens[:, 0] if self.pooling == "cls" else tokens.mean(axis=1)
+            attended = self._attend(states, layer, length)
+            states = self._normalise(states + attended, layer.attention_norm)
+            states = self._normalise(states + _feed_forward(states, layer), layer.output_norm)
 
-    def _normed(self, x: np.ndarray, norm: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        x = x - x.mean(axis=-1, keepdims=True)
-        return (
-            x / np.sqrt(np.square(x).mean(axis=-1, keepdims=True) + self.epsilon) * norm[0]
-            + norm[1]
-        )
+        states = states.reshape(text_count, length, -1)
+        if self.pooling == "cls":
+            return states[:, 0]
+        return states.mean(axis=1)
+
+    def _attend(self, states: np.ndarray, layer: _Layer, length: int) -> np.ndarray:
+        """Let each token take in the others of its text. Each head works out, for itself:
+
+        softmax(queries × keysᵀ / √(the head's width) + bias) × values
+        """
+        from scipy.special import softmax
+
+        text_count = len(states) // length
+
+        def for_each_head(parameters: _Parameters) -> np.ndarray:
+            """Map the states to texts × heads × tokens × the head's width."""
+            mapped = _linear(states, parameters)
+            return mapped.reshape(text_count, length, self.head_count, -1).swapaxes(1, 2)
+
+        queries = for_each_head(layer.query)
+        keys = for_each_head(layer.key)
+        values = for_each_head(layer.value)
+        head_width = queries.shape[-1]
+        scores = queries @ keys.swapaxes(2, 3) / head_width**0.5
+        scores = scores + self.attention_bias[:, :length, :length]
+        mixed = softmax(scores, axis=-1) @ values
+        heads_side_by_side = mixed.swapaxes(1, 2).reshape(states.shape)
+        return _linear(heads_side_by_side, layer.attention_output)
+
+    def _normalise(self, states: np.ndarray, norm: _Parameters) -> np.ndarray:
+        centred = states - states.mean(axis=-1, keepdims=True)
+        variance = np.square(centred).mean(axis=-1, keepdims=True)
+        return centred / np.sqrt(variance + self.epsilon) * norm.weight + norm.bias
 
 
-def _linear(x: np.ndarray, layer: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    return x @ layer[0].T + layer[1]
+def _feed_forward(states: np.ndarray, layer: _Layer) -> np.ndarray:
+    """The activation is gelu(x) = x × Φ(x), where Φ is the standard normal distribution."""
+    from scipy.special import ndtr
+
+    wide = _linear(states, layer.intermediate)
+    return _linear(wide * ndtr(wide), layer.output)
 
 
-def _pooling(files: ModelFiles) -> str:
-    """How the tokens' vectors become one: "mean" or "cls"."""
-    if other := [
-        kind for kind, _ in files.modules if kind not in ("Transformer", "Pooling", "Normalize")
-    ]:
-        raise NoEncoderError(f"it has a {other[0]} module")
-    config: dict[str, Any] = (
-        files.json(f"{dict(files.modules).get('Pooling', '1_Pooling')}/config.json") or {}
-    )
-    modes = [
-        re.sub(r"^pooling_mode_|_tokens?$", "", name)
-        for name in config
-        if "_mode_" in name and config[name]
-    ]
+def _linear(states: np.ndarray, parameters: _Parameters) -> np.ndarray:
+    return states @ parameters.weight.T + parameters.bias
+
+
+def _read_layer(tensors: dict[str, Tensor], number: int) -> _Layer:
+    fields = {}
+    for field, names in _WEIGHT_NAMES.items():
+        full_names = [f"layer.{number}.{name}" for name in names]
+        fields[field] = _read_parameters(tensors, full_names)
+    return _Layer(**fields)
+
+
+def _read_parameters(tensors: dict[str, Tensor], names: list[str]) -> _Parameters:
+    """Read a weight and a bias, under whichever of some names the model uses."""
+    for name in names:
+        if f"{name}.weight" in tensors:
+            return _Parameters(tensors[f"{name}.weight"][:], tensors[f"{name}.bias"][:])
+    raise KeyError(f"{names[0]}.weight")
+
+
+def _position_vectors(tensors: dict[str, Tensor], first_position: int) -> np.ndarray:
+    """Return what is added to a text's first token, its second, and so on."""
+    vectors = tensors["embeddings.position_embeddings.weight"][first_position:]
+    # Some families tell the two texts of a pair apart by a type. A lone text is of type 0.
+    type_vectors = tensors.get("embeddings.token_type_embeddings.weight")
+    if type_vectors is None:
+        return vectors
+    return vectors + type_vectors[0]
+
+
+def _attention_bias(tensors: dict[str, Tensor]) -> np.ndarray:
+    """Return what is added to the scores of attention, as heads × tokens × tokens.
+
+    Only MPNet (Song et al. 2020) has any. It depends on how far one token is ahead of the other.
+    """
+    bias_of_bucket = tensors.get("relative_attention_bias.weight")
+    if bias_of_bucket is None:
+        return np.zeros((1, _MOST_TOKENS, _MOST_TOKENS), np.float32)
+    positions = np.arange(_MOST_TOKENS)
+    ahead = positions - positions[:, None]
+    distances = np.abs(ahead)
+    doublings = np.log2(np.maximum(distances, _EXACT_BUCKETS) / _EXACT_BUCKETS)
+    far_buckets = _EXACT_BUCKETS + (_BUCKETS_A_DOUBLING * doublings).astype(np.int64)
+    buckets = np.where(distances < _EXACT_BUCKETS, distances, far_buckets)
+    buckets[ahead > 0] += _BUCKETS_EACH_WAY
+    return np.moveaxis(bias_of_bucket[buckets], -1, 0)
+
+
+def _read_pooling(files: ModelFiles) -> str:
+    """Return how the tokens' states become one vector: "mean", or "cls" for the first token's."""
+    folder = "1_Pooling"
+    for module in files.modules:
+        if module.kind not in _KNOWN_MODULES:
+            raise NoEncoderError(f"it has a {module.kind} module")
+        if module.kind == "Pooling":
+            folder = module.folder
+    config = files.json(f"{folder}/config.json") or {}
+
+    # A config names its mode, or has a switch for each, such as "pooling_mode_cls_token".
+    switches = [name for name, is_on in config.items() if "_mode_" in name and is_on]
+    modes = [re.sub(r"^pooling_mode_|_tokens?$", "", name) for name in switches]
     mode = config.get("pooling_mode") or " and ".join(modes) or "mean"
     if mode not in ("mean", "cls"):
         raise NoEncoderError(f"it pools by {mode}, not by mean or cls")
     return mode
-
-
-def _distance_buckets() -> np.ndarray:
-    """MPNet's 32 classes of the distance between two tokens: each way, exact up to 8, then logarithmic up to 128."""
-    ahead = np.arange(_MOST_TOKENS) - np.arange(_MOST_TOKENS)[:, None]
-    apart = np.abs(ahead)
-    far = 8 + (2 * np.log2(np.maximum(apart, 8) / 8)).astype(np.int64)
-    return 16 * (ahead > 0) + np.where(apart < 8, apart, far)

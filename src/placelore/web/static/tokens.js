@@ -1,4 +1,5 @@
-// A query's words, by the rules of tokens.py, stems.py and spelling.py in text/. Tests hold the two together.
+// A query's words, by the rules of tokens.py, contacts.py, stems.py and spelling.py in text/.
+// Tests hold the two together.
 
 const UNSPACED = "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}ー\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
 const SPACED = `(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])`;
