@@ -16,6 +16,7 @@ from placelore.storage import replace, saved
 from placelore.text import TEXT
 
 FEWEST_PEOPLE = 3  # What fewer did is never told to anyone else.
+NO_ROW = -1  # It stands for a user or a place that the guide does not have.
 
 
 def _no_rows() -> np.ndarray:
@@ -27,7 +28,7 @@ class Person:
     """Someone to recommend for.
 
     Attributes:
-        user: Their row among the users, or -1 for a newcomer.
+        user: Their row among the users, or ``NO_ROW`` for a newcomer.
         places: The places that they have been to.
         counts: How often they went to each.
         ages: Days from their latest visit to each to the end of the log, or NaN.
@@ -49,7 +50,11 @@ class Person:
     @classmethod
     def nobody(cls, **known: Any) -> "Person":
         """A newcomer without visits, and with any of the other attributes."""
-        return cls(-1, _no_rows(), np.zeros(0, np.float32), np.zeros(0, np.float32), **known)
+        return cls(NO_ROW, _no_rows(), np.zeros(0, np.float32), np.zeros(0, np.float32), **known)
+
+    @property
+    def is_newcomer(self) -> bool:
+        return self.user == NO_ROW
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,15 +28,28 @@ def with_blanks_missing(known: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{name: table[name].mask(table[name] == "") for name in _TEXTS})
 
 
-def _split(texts: pd.Series, parts: Callable[[str], Iterable[str]]) -> tuple[pd.Index, Rows]:
-    """The distinct parts of some texts, in order, and each text's positions among them."""
-    which, distinct = texts.factorize()
-    found = [list(parts(text)) for text in distinct.tolist()]
-    all_parts = pd.Index([part for own in found for part in own], dtype=TEXT)
-    codes, names = pd.factorize(all_parts, sort=True)
-    lengths = np.array([len(own) for own in found], int)
-    owners = np.arange(len(found)).repeat(lengths)
-    return names, Rows.of_pairs(owners, codes, len(found)).take(which)
+class Terms(NamedTuple):
+    """The words, or the categories, that one field of the places holds.
+
+    Attributes:
+        vocabulary: The distinct terms, in order.
+        of_places: Each place's positions among them.
+    """
+
+    vocabulary: pd.Index
+    of_places: Rows
+
+
+def _split(texts: pd.Series, terms_in: Callable[[str], Iterable[str]]) -> Terms:
+    """Split each place's text into its terms. A text that several places have is split once."""
+    text_codes, distinct = texts.factorize()
+    term_lists = [list(terms_in(text)) for text in distinct.tolist()]
+    all_terms = pd.Index([term for terms in term_lists for term in terms], dtype=TEXT)
+    term_codes, vocabulary = pd.factorize(all_terms, sort=True)
+    lengths = np.array([len(terms) for terms in term_lists], int)
+    owners = np.arange(len(distinct)).repeat(lengths)
+    of_texts = Rows.of_pairs(owners, term_codes, len(distinct))
+    return Terms(vocabulary, of_texts.take(text_codes))
 
 
 def _categories_in(cell: str) -> list[str]:
@@ -202,8 +215,8 @@ class Places:
         return Rows.of_pairs(categories.values, categories.owners(), len(self.category_names))
 
     @cached_property
-    def words(self) -> dict[str, tuple[pd.Index, Rows]]:
-        """By field of text: the words that occur, and each place's positions among them."""
+    def words(self) -> dict[str, Terms]:
+        """The words of the places' categories, names and descriptions, by the name of the field."""
         texts = {
             "category": self.table["category"],
             "name": self.table["name"],

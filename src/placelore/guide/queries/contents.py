@@ -1,4 +1,4 @@
-"""What a guide holds."""
+"""The queries that show what a guide holds: a user's history, the factors, and a summary."""
 
 from dataclasses import fields
 
@@ -7,65 +7,79 @@ import pandas as pd
 
 from placelore.errors import InputError
 from placelore.guide.data import worth
-from placelore.guide.data.ids import as_ids
+from placelore.guide.data.interactions import Interactions
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.people import user_rows
-from placelore.query import Id
+from placelore.query import Id, as_ids
 from placelore.text import TEXT
 
 
 def history(model: GuideModel, user: Id) -> pd.DataFrame:
-    """A user's places, most visited first: ``place_id, name, lat, lon, count, category``. This is personal data."""
-    person = model.data.person(int(user_rows(model.data, as_ids([user]))[0]))
-    table = model.data.places.table.iloc[person.places].assign(count=person.counts.astype(float))
+    """List a user's places, the most visited first. This is personal data.
+
+    The columns are ``place_id, name, lat, lon, count, category``.
+    """
+    data = model.data
+    rows = user_rows(data, as_ids([user]))
+    person = data.person(int(rows[0]))
+    table = data.places.table.iloc[person.places]
+    table = table.assign(count=person.counts.astype(float))
     table = table.sort_values("count", ascending=False, kind="stable", ignore_index=True)
     return table[["place_id", "name", "lat", "lon", "count", "category"]]
 
 
 def vectors(model: GuideModel, kind: str = "place") -> pd.DataFrame:
-    """The factors of each "place" or "user", indexed by id. Those of a user and a place meet in a dot product."""
+    """Return the factors of each "place" or each "user", indexed by id.
+
+    The dot product of a user's factors and a place's says how well the place suits the user.
+    """
     if kind not in ("place", "user"):
         raise InputError(f"A guide has vectors of the kinds place and user, not {kind!r}.")
-    ids, values = (
-        model.data.user_ids if kind == "user" else model.data.places.ids,
-        model.recommender.vectors(kind),
-    )
+    ids = model.data.user_ids if kind == "user" else model.data.places.ids
     index = pd.Index(ids, dtype=TEXT, name="id")
-    return pd.DataFrame(
-        values, index, [f"v{column}" for column in range(values.shape[1])], copy=True
-    )
+    factors = model.recommender.vectors(kind)
+    columns = [f"v{column}" for column in range(factors.shape[1])]
+    return pd.DataFrame(factors, index, columns, copy=True)
 
 
 def info(model: GuideModel) -> pd.DataFrame:
-    """What the guide holds and how it was made: ``property, value``."""
-    data, recommender = model.data, model.recommender
-    scale = data.rating_scale
-    facts = {
-        "kind": "guide",
-        "method": recommender.name,
+    """Say what the guide holds and how it was made, in the columns ``property, value``."""
+    recommender = model.recommender
+    facts: dict[str, object] = {"kind": "guide", "method": recommender.name}
+    facts |= _facts_of_data(model.data)
+    facts["regions"] = 0 if model.regions is None else len(model.regions.table)
+    facts["seed"] = model.seed
+    for setting in fields(recommender.settings):
+        facts[setting.name] = getattr(recommender.settings, setting.name)
+    facts |= recommender.tuning
+
+    rows = [(name, str(value)) for name, value in facts.items()]
+    for entry in model.inputs:
+        source = entry["source"] or "all together"
+        usage = f"{entry['read']:,} rows read, {entry['used']:,} used"
+        rows.append((f"{entry['table']}, {source}", usage))
+    return pd.DataFrame(rows, columns=["property", "value"])
+
+
+def _facts_of_data(data: Interactions) -> dict[str, object]:
+    places = data.places
+    left_out = {f"left out: {reason}": count for reason, count in worth.counted(data).items()}
+    rating_scale = "none"
+    if data.rating_scale is not None:
+        worst, best = data.rating_scale
+        rating_scale = f"{worst:g} to {best:g}"
+    return {
         "users": data.n_users,
         "places": data.n_places,
         "places with visits": np.count_nonzero(data.visitors),
-        "places with coordinates": data.places.located.sum(),
-        "private homes": data.places.homes.sum(),
-        "places to recommend": data.places.recommendable.sum(),
-        **{f"left out: {reason}": count for reason, count in worth.counted(data).items()},
-        "categories": len(data.places.category_names),
+        "places with coordinates": places.located.sum(),
+        "private homes": places.homes.sum(),
+        "places to recommend": places.recommendable.sum(),
+        **left_out,
+        "categories": len(places.category_names),
         "user-place pairs": len(data.visits.values),
         "low ratings": len(data.disliked.values),
-        "rating scale": "none" if scale is None else "{:g} to {:g}".format(*scale),
-        "friendships": len(data.friends.values) // 2,
+        "rating scale": rating_scale,
+        "friendships": len(data.friends.values) // 2,  # Each is held in both directions.
         "times": "no" if data.ages is None else "yes",
-        "regions": 0 if model.regions is None else len(model.regions.table),
-        "seed": model.seed,
-        **{
-            one.name: getattr(recommender.settings, one.name)
-            for one in fields(recommender.settings)
-        },
-        **recommender.tuning,
     }
-    rows = [(name, str(value)) for name, value in facts.items()]
-    for entry in model.inputs:
-        source = f"{entry['table']}, {entry['source'] or 'all together'}"
-        rows.append((source, f"{entry['read']:,} rows read, {entry['used']:,} used"))
-    return pd.DataFrame(rows, columns=["property", "value"])

@@ -1,43 +1,97 @@
-"""The diversity control: maximal marginal relevance (Carbonell and Goldstein 1998)."""
+"""The diversity control: maximal marginal relevance (Carbonell and Goldstein 1998).
+
+A list is picked from a pool of the best places, one place at a time. Each pick is the place with
+the highest
+
+    (1 − diversity) × relevance − diversity × likeness to the most like of the places picked
+
+Relevance falls evenly with the rank in the pool, from 1 toward 0.
+"""
 
 import numpy as np
 
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.methods.base import Ranking
-from placelore.spatial.sphere import EARTH_RADIUS_KM
+from placelore.guide.queries.likeness import km_from
 
-_SAME_AREA_KM = 0.5
+# Besides the k best places, a pool holds so many more.
+_EXTRA_FOR_EACH = 4
+_FEWEST_EXTRA = 40
+_MOST_EXTRA = 1000
+
+_HALVING_KM = 0.5  # Places this far apart count as half in the same area.
+_CATEGORY_WEIGHT = 2  # The visitors and the area each weigh one.
+_TINY = 1e-12  # It stands for a divisor of zero.
 
 
 def pool_size(k: int) -> int:
-    """How many of the best places a varied list of k chooses from."""
-    return k + min(max(4 * k, 40), 1000)
+    """Return how many of the best places a varied list of k chooses from."""
+    extra = max(_EXTRA_FOR_EACH * k, _FEWEST_EXTRA)
+    return k + min(extra, _MOST_EXTRA)
 
 
 def varied(
-    data: Interactions, vectors: np.ndarray, ranking: Ranking, k: int, diversity: float
+    data: Interactions, vectors: np.ndarray, pool: Ranking, k: int, diversity: float
 ) -> Ranking:
-    """Pick k places in turn, trading a good rank against likeness to the nearest of those already picked.
+    """Pick a list of k places from a pool. They keep their scores.
 
-    Likeness is the mean of what is known of these: the same visitors (the places' vectors), area and category.
+    Args:
+        data: The guide's data.
+        vectors: The factors of all places, as places × factors.
+        pool: The places to pick from, best first.
+        k: How many to pick.
+        diversity: From 0, for the pool's own order, to 1, for variety alone.
     """
-    places, scores = ranking
-    points = data.places.points[places]
-    # The vector of a place that few went to points at those visitors' other places.
-    rows = np.where(data.followable[places, None], vectors[places], 0)
-    rows = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-    codes, lengths = data.places.categories.gather(places)
-    owners, located = np.arange(len(places)).repeat(lengths), data.places.located[places]
-    kinds = 1 + located.any() + 2 * bool(len(codes))
-    worth = (1 - diversity) * (1 - np.arange(len(places)) / max(len(places), 1))
-    repeats, picked = np.zeros(len(places)), []
+    places, scores = pool
+    likeness = _Likeness(data, vectors, places)
+    relevance = 1 - np.arange(len(places)) / max(len(places), 1)
+    gains = (1 - diversity) * relevance
+    redundancy = np.zeros(len(places))
+    picks = []
     for _ in range(min(k, len(places))):
-        pick = int(np.argmax(worth - diversity * repeats))
-        picked.append(pick)
-        worth[pick] = -np.inf
-        km = np.linalg.norm(points - points[pick], axis=1) * EARTH_RADIUS_KM
-        shared = np.bincount(owners[np.isin(codes, codes[owners == pick])], minlength=len(places))
-        likeness = np.maximum(rows @ rows[pick], 0) + located / (1 + km / _SAME_AREA_KM)
-        likeness += 2 * shared / np.sqrt(np.maximum(lengths * lengths[pick], 1))
-        repeats = np.maximum(repeats, likeness / kinds)
-    return places[picked], scores[picked]
+        pick = int(np.argmax(gains - diversity * redundancy))
+        picks.append(pick)
+        gains[pick] = -np.inf
+        redundancy = np.maximum(redundancy, likeness.to(pick))
+    return places[picks], scores[picks]
+
+
+class _Likeness:
+    """The likeness of a pool's places: a weighted mean over their visitors, area and category.
+
+    The area counts only if some place of the pool has one, and likewise the category.
+    """
+
+    def __init__(self, data: Interactions, vectors: np.ndarray, places: np.ndarray) -> None:
+        # The vector of a place that few went to points at those visitors' other places.
+        usable = np.where(data.followable[places, None], vectors[places], 0)
+        lengths = np.linalg.norm(usable, axis=1, keepdims=True)
+        self.directions = usable / np.maximum(lengths, _TINY)
+
+        self.points = data.places.points[places]
+        self.located = data.places.located[places]
+        self.categories, self.category_counts = data.places.categories.gather(places)
+        self.category_owners = np.arange(len(places)).repeat(self.category_counts)
+
+        self.total_weight = 1
+        if self.located.any():
+            self.total_weight += 1
+        if len(self.categories):
+            self.total_weight += _CATEGORY_WEIGHT
+
+    def to(self, pick: int) -> np.ndarray:
+        """Return each place's likeness to the one at this position in the pool."""
+        same_visitors = np.maximum(self.directions @ self.directions[pick], 0)
+
+        km = km_from(self.points[pick], self.points)
+        same_area = self.located / (1 + km / _HALVING_KM)
+
+        # The cosine of the two sets of categories.
+        picked_categories = self.categories[self.category_owners == pick]
+        is_shared = np.isin(self.categories, picked_categories)
+        shared = np.bincount(self.category_owners[is_shared], minlength=len(self.points))
+        sizes = self.category_counts * self.category_counts[pick]
+        same_category = shared / np.sqrt(np.maximum(sizes, 1))
+
+        total = same_visitors + same_area + _CATEGORY_WEIGHT * same_category
+        return total / self.total_weight

@@ -1,6 +1,6 @@
-"""The best places for a person, or for everyone."""
+"""The query ``recommend``: the best places for a person, for several, or for everyone."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextvars import copy_context
 from dataclasses import replace
 
@@ -11,21 +11,21 @@ import pyarrow as pa
 from placelore import cluster, runtime
 from placelore.errors import InputError
 from placelore.guide.data.ids import listed_ids
-from placelore.guide.data.interactions import Interactions, Person
+from placelore.guide.data.interactions import NO_ROW, Interactions, Person
 from placelore.guide.methods.base import Ranking
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.mmr import pool_size, varied
 from placelore.guide.queries.people import described, user_rows
 from placelore.guide.queries.reasons import reasons
-from placelore.guide.queries.request import Request, request
+from placelore.guide.queries.request import Request, checked_request
 from placelore.guide.queries.steering import steered
 from placelore.query import Ids
 from placelore.spatial.sphere import haversine_km
 from placelore.text import TEXT
 
-_ROWS_A_BATCH = 500_000
-_SEVERAL = 50  # People. For fewer, setting up a job's threads costs more than it saves.
+_MOST_ROWS_A_BATCH = 500_000
+_FEWEST_USERS_FOR_A_JOB = 50  # For fewer, setting up a job's threads costs more than it saves.
 
 
 def recommend(
@@ -38,15 +38,13 @@ def recommend(
     visited: Ids | None = None,
     friends: Ids | None = None,
 ) -> pd.DataFrame:
-    """List each person's k best places, as ``Guide.recommend`` describes."""
-    frames = batches(model, user, k, filters, all_users=all_users, visited=visited, friends=friends)
-    return joined(frames)
-
-
-def joined(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """Batches as one table, with the notes that the first carries."""
-    first, *rest = frames
-    table = pd.concat([first, *rest], ignore_index=True) if rest else first
+    """List each person's k best places. ``Guide.recommend`` describes the parameters."""
+    first, *rest = batches(
+        model, user, k, filters, all_users=all_users, visited=visited, friends=friends
+    )
+    if not rest:
+        return first
+    table = pd.concat([first, *rest], ignore_index=True)
     table.attrs = first.attrs
     return table
 
@@ -64,129 +62,180 @@ def batches(
     threads: int | None = None,
     quiet: bool = True,
 ) -> Iterator[pd.DataFrame]:
-    """Give the table of :func:`recommend`, some hundreds of users at a time."""
-    names = listed_ids(user, model.data.user_rows)
-    wanted = request(model, k, filters)
-    newcomer = visited is not None or friends is not None
-    if (all_users or len(names) > 1) and len(wanted.disliked):
+    """Give the table of :func:`recommend`, some hundreds of users at a time.
+
+    A bad query is refused at once, and not only when the first batch is taken.
+    """
+    data = model.data
+    ids = listed_ids(user, data.user_rows)
+    request = checked_request(model, k, filters)
+    has_description = visited is not None or friends is not None
+    if (all_users or len(ids) > 1) and len(request.disliked):
         raise InputError("--disliked describes one person. Name one user or none.")
-    if all_users and (names or newcomer):
-        raise InputError(
-            "--all recommends for everyone. Leave out the users, --visited and --friends."
-        )
-    if not all_users and (user is None or newcomer):
-        clues = (filters.near, filters.words, filters.among, filters.disliked)
-        otherwise = any(clue is not None for clue in clues)
-        name, person, been = described(model.data, names, visited, friends, wanted.notes, otherwise)
-        wanted.allowed[np.setdiff1d(been, person.places)] &= wanted.revisits
-        return iter([_answer(model, [name], [person], wanted)])
-    rows = (
-        np.arange(model.data.n_users)
-        if all_users
-        else user_rows(model.data, list(dict.fromkeys(names)))
-    )
-    if len(rows) < _SEVERAL and dask is None:
-        return iter([_answer_rows((model, wanted), rows)])
-    return _apart(_spread(model, rows, wanted, dask, threads, quiet))
+
+    if all_users:
+        if ids or has_description:
+            raise InputError(
+                "--all recommends for everyone. Leave out the users, --visited and --friends."
+            )
+        users = np.arange(data.n_users)
+    elif user is None or has_description:
+        table = _answer_described(model, ids, visited, friends, filters, request)
+        return iter([table])
+    else:
+        distinct_ids = list(dict.fromkeys(ids))
+        users = user_rows(data, distinct_ids)
+
+    if len(users) < _FEWEST_USERS_FOR_A_JOB and dask is None:
+        table = _answer_users((model, request), users)
+        return iter([table])
+    return _in_own_context(_answer_in_batches(model, users, request, dask, threads, quiet))
 
 
-def _spread(
-    model: GuideModel,
-    rows: np.ndarray,
-    wanted: Request,
-    dask: str | None,
-    threads: int | None,
-    quiet: bool,
-) -> Generator[pd.DataFrame]:
-    size = max(1, min(model.recommender.batch, _ROWS_A_BATCH // wanted.k))
-    chunks = [rows[first : first + size] for first in range(0, max(len(rows), 1), size)]
-    with (
-        runtime.job(threads, quiet),
-        cluster.connect(dask) as spread,
-        runtime.progress("Ranking", len(rows)) as advance,
-    ):
-        for chunk, frame in zip(chunks, spread(_answer_rows, chunks, (model, wanted)), strict=True):
-            advance(len(chunk))
-            yield frame
+def table_of_lists(
+    data: Interactions, names: Sequence[str], lists: Sequence[Ranking]
+) -> pd.DataFrame:
+    """Make one table of some people's lists, given the name to show for each person.
 
+    The columns are ``user_id, rank, place_id, score, name, category, lat, lon``.
+    """
+    place_lists = [places for places, _ in lists]
+    score_lists = [scores for _, scores in lists]
+    # The empty arrays settle the types, also where there are no lists.
+    places = np.concatenate([np.zeros(0, np.int64), *place_lists])
+    scores = np.concatenate([np.zeros(0), *score_lists])
 
-def table(data: Interactions, names: Sequence[str], lists: Sequence[Ranking]) -> pd.DataFrame:
-    """These people's lists: ``user_id, rank, place_id, score, name, category, lat, lon``."""
-    lengths, known = np.array([len(places) for places, _ in lists], np.int64), data.places.columns
-    places = np.concatenate([np.zeros(0, np.int64), *(places for places, _ in lists)])
-    users = pa.chunked_array([np.array(names, object).repeat(lengths)], pa.large_string())
-    user, place, name, category = map(
-        TEXT.__from_arrow__, (users, *data.places.texts.take(places).columns)
-    )
+    lengths = np.array([len(listed) for listed in place_lists], np.int64)
+    starts = lengths.cumsum() - lengths
+    ranks = np.arange(1, len(places) + 1) - starts.repeat(lengths)
+
+    # Text goes through Arrow, which takes rows far faster than pandas does.
+    user_ids = np.array(names, object).repeat(lengths)
+    user_column = pa.chunked_array([user_ids], pa.large_string())
+    texts = data.places.texts.take(places)
     columns = {
-        "user_id": user,
-        "rank": np.arange(1, len(places) + 1) - (lengths.cumsum() - lengths).repeat(lengths),
-        "place_id": place,
-        "score": np.concatenate([np.zeros(0), *(scores for _, scores in lists)]),
-        "name": name,
-        "category": category,
-        "lat": known["lat"][places],
-        "lon": known["lon"][places],
+        "user_id": TEXT.__from_arrow__(user_column),
+        "rank": ranks,
+        "place_id": TEXT.__from_arrow__(texts["place_id"]),
+        "score": scores,
+        "name": TEXT.__from_arrow__(texts["name"]),
+        "category": TEXT.__from_arrow__(texts["category"]),
+        "lat": data.places.columns["lat"][places],
+        "lon": data.places.columns["lon"][places],
     }
     return pd.DataFrame(columns, copy=False)
 
 
-def _answer(
-    model: GuideModel, names: Sequence[str], people: Sequence[Person], wanted: Request
+def _answer_described(
+    model: GuideModel,
+    ids: list[str],
+    visited: Ids | None,
+    friends: Ids | None,
+    filters: Filters,
+    request: Request,
 ) -> pd.DataFrame:
-    data, recommender = model.data, model.recommender
-    count = pool_size(wanted.k) if wanted.diversity else wanted.k
-    if wanted.time is not None and data.clock is not None:
-        anchors = np.array(
-            [person.places[0] if len(person.places) else -1 for person in people], int
-        )
-        days = data.clock.at(
-            wanted.time, anchors if wanted.anchor < 0 else np.full(len(people), wanted.anchor)
-        )
-        people = [
-            replace(person, when=day) for person, day in zip(people, days.tolist(), strict=True)
-        ]
-    if wanted.everything:
-        people = [replace(person, everything=True) for person in people]
-    lists = steered(model, people, wanted, count) if people else []
-    if wanted.diversity:
-        lists = [
-            varied(data, recommender.vectors("place"), one, wanted.k, wanted.diversity)
-            for one in lists
-        ]
-    frame = table(data, names, lists)
-    if wanted.near is not None:
-        frame["distance_km"] = haversine_km(*wanted.near, frame["lat"], frame["lon"])
-    if wanted.explain:
-        sentences = []
-        for person, (own, _) in zip(people, lists, strict=True):
-            sentences += reasons(
-                data,
-                person,
-                own,
-                recommender.influences(person, wanted.allowed, own),
-                wanted.matches,
-            )
-        frame["reason"] = pd.array(sentences, dtype=TEXT)
-    frame.attrs["notes"] = list(wanted.notes)
-    return frame
-
-
-def _answer_rows(shared: tuple[GuideModel, Request], rows: np.ndarray) -> pd.DataFrame:
-    model, wanted = shared
-    return _answer(
-        model,
-        model.data.user_ids[rows].tolist(),
-        list(map(model.data.person, rows.tolist())),
-        wanted,
+    """Answer for a newcomer, or for one user with further visits and friends."""
+    other_clues = (filters.near, filters.words, filters.among, filters.disliked)
+    has_other_clue = any(clue is not None for clue in other_clues)
+    name, person, claimed = described(
+        model.data, ids, visited, friends, request.notes, otherwise=has_other_clue
     )
+    if not request.revisits:
+        # A method leaves out a person's places, but some claimed ones were not made theirs.
+        allowed = request.allowed.copy()
+        allowed[np.setdiff1d(claimed, person.places)] = False
+        request = replace(request, allowed=allowed)
+    return _answer(model, [name], [person], request)
 
 
-def _apart(frames: Generator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """Run a generator in a context of its own, so that its job does not become the caller's between two batches."""
+def _answer_in_batches(
+    model: GuideModel,
+    users: np.ndarray,
+    request: Request,
+    dask: str | None,
+    threads: int | None,
+    quiet: bool,
+) -> Generator[pd.DataFrame]:
+    """Answer for many users, on a job's threads or on Dask. Even no users give one table."""
+    size = min(model.recommender.batch, _MOST_ROWS_A_BATCH // request.k)
+    size = max(size, 1)
+    starts = range(0, max(len(users), 1), size)
+    user_batches = [users[start : start + size] for start in starts]
+    with (
+        runtime.job(threads, quiet),
+        cluster.connect(dask) as spread,
+        runtime.progress("Ranking", len(users)) as advance,
+    ):
+        tables = spread(_answer_users, user_batches, (model, request))
+        for batch, table in zip(user_batches, tables, strict=True):
+            advance(len(batch))
+            yield table
+
+
+def _in_own_context(tables: Generator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Run a generator so that its job does not become the caller's between two batches."""
     context = copy_context()
     try:
-        while (frame := context.run(next, frames, None)) is not None:
-            yield frame
+        while True:
+            table = context.run(next, tables, None)
+            if table is None:
+                return
+            yield table
     finally:
-        context.run(frames.close)
+        context.run(tables.close)
+
+
+def _answer_users(shared: tuple[GuideModel, Request], users: np.ndarray) -> pd.DataFrame:
+    """Answer for the users of these rows. ``shared`` is what every batch needs."""
+    model, request = shared
+    ids = model.data.user_ids[users].tolist()
+    people = [model.data.person(user) for user in users.tolist()]
+    return _answer(model, ids, people, request)
+
+
+def _answer(
+    model: GuideModel, names: Sequence[str], people: Sequence[Person], request: Request
+) -> pd.DataFrame:
+    """Make the table of these people's lists, with the columns and notes that the query adds."""
+    people = _at_the_time(model.data, people, request)
+    if request.everything:
+        people = [replace(person, everything=True) for person in people]
+    lists = _lists(model, people, request)
+
+    table = table_of_lists(model.data, names, lists)
+    if request.near is not None:
+        lat, lon = request.near
+        table["distance_km"] = haversine_km(lat, lon, table["lat"], table["lon"])
+    if request.explain:
+        sentences = []
+        for person, (places, _) in zip(people, lists, strict=True):
+            influences = model.recommender.influences(person, request.allowed, places)
+            sentences += reasons(model.data, person, places, influences, request.matches)
+        table["reason"] = pd.array(sentences, dtype=TEXT)
+    table.attrs["notes"] = list(request.notes)
+    return table
+
+
+def _at_the_time(
+    data: Interactions, people: Sequence[Person], request: Request
+) -> Sequence[Person]:
+    """Give each person the query's time, as it is at its position or else at a place of theirs."""
+    if request.time is None or data.clock is None:
+        return people
+    places = np.full(len(people), request.nearest_place)
+    if request.near is None:
+        for row, person in enumerate(people):
+            places[row] = person.places[0] if len(person.places) else NO_ROW
+    days = data.clock.at(request.time, places).tolist()
+    return [replace(person, when=day) for person, day in zip(people, days, strict=True)]
+
+
+def _lists(model: GuideModel, people: Sequence[Person], request: Request) -> list[Ranking]:
+    """Rank each person's k best places, or a varied k out of more."""
+    if not people:
+        return []
+    if not request.diversity:
+        return steered(model, people, request, request.k)
+    pools = steered(model, people, request, pool_size(request.k))
+    vectors = model.recommender.vectors("place")
+    return [varied(model.data, vectors, pool, request.k, request.diversity) for pool in pools]

@@ -1,16 +1,25 @@
-"""Which regions a person would like, from the parts that a guide copies out of an atlas."""
+"""Which regions a person would like, from the parts that a guide copies out of an atlas.
+
+A region's score is the mean of two standard scores, each taken within the region's layer:
+
+- Its *appeal*: how many of the person's best new places it holds, for its size.
+- Its *character*: how close its vector is to those of the person's places and best new places.
+"""
 
 import numpy as np
 import pandas as pd
 
 from placelore.errors import UnknownIdError, UnsupportedError, did_you_mean
+from placelore.guide.data.atlas_features import Regions
 from placelore.guide.data.ids import listed_ids
 from placelore.guide.data.interactions import Person
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.people import described, user_rows
 from placelore.query import Ids
 
-_PLACES = 200
+_BEST_PLACES = 200  # How many of the person's best new places count.
+_HALVING_RANK = 10  # A place that is so many ranks below the best counts half.
+_LEAST_DEVIATION = 1e-6  # It stands for that of a layer whose regions are all alike.
 
 
 def recommend_regions(
@@ -23,73 +32,97 @@ def recommend_regions(
     layer: str | None = None,
     elsewhere: bool = False,
 ) -> pd.DataFrame:
-    """The regions of the guide's atlas that a person would like: ``user_id, rank, id, score, name, layer, ...``.
+    """List the k regions of the guide's atlas that each person would like most.
 
-    ``visited`` counts the person's places in the region. ``elsewhere`` keeps only regions where it is zero.
+    The columns are ``user_id, rank, id, score, name, layer, visited, lat, lon``, where ``visited``
+    counts the person's places in the region.
+
+    Args:
+        model: The guide.
+        user: The users' ids, or None for a newcomer.
+        k: How many regions to list for each.
+        visited: Further places that one person has visited.
+        friends: Further friends of one person.
+        layer: The only layer whose regions may be listed.
+        elsewhere: Whether to list only regions that hold none of the person's places.
     """
-    names, notes = listed_ids(user, model.data.user_rows), list[str]()
-    if names and visited is None and friends is None:
-        people = list(zip(names, map(model.data.person, user_rows(model.data, names)), strict=True))
+    data = model.data
+    notes: list[str] = []
+    ids = listed_ids(user, data.user_rows)
+    if ids and visited is None and friends is None:
+        names = ids
+        people = [data.person(row) for row in user_rows(data, ids)]
     else:
-        people = [described(model.data, names, visited, friends, notes)[:2]]
-    frames = []
-    for name, person in people:
-        table = _liked(model, person, layer, elsewhere).head(k)
+        asker = described(data, ids, visited, friends, notes)
+        names = [asker.name]
+        people = [asker.person]
+
+    tables = []
+    for name, person in zip(names, people, strict=True):
+        table = _ranked_regions(model, person, layer, elsewhere).head(k)
         table.insert(0, "rank", np.arange(1, len(table) + 1))
         table.insert(0, "user_id", name)
-        frames.append(table)
-    result = pd.concat(frames, ignore_index=True)
-    result.attrs["notes"] = notes
-    return result
+        tables.append(table)
+    answer = pd.concat(tables, ignore_index=True)
+    answer.attrs["notes"] = notes
+    return answer
 
 
-def _standard(values: np.ndarray, layers: pd.Series) -> pd.Series:
-    """Standard scores within each layer, so that a borough does not beat a block by its size."""
-    groups = pd.Series(values).groupby(layers.to_numpy())
-    return (
-        (values - groups.transform("mean")) / groups.transform("std", ddof=0).clip(lower=1e-6)
-    ).fillna(0)
-
-
-def _liked(model: GuideModel, person: Person, layer: str | None, elsewhere: bool) -> pd.DataFrame:
-    """Every region that qualifies, best first.
-
-    A score is the mean of two standard scores: how many of the person's best places the region holds for its size, and
-    how close its character is to that of the places that they go to (or, without any, would go to).
-    """
-    data, vectors = model.data, model.data.places.vectors
-    if model.regions is None or vectors is None:
+def _ranked_regions(
+    model: GuideModel, person: Person, layer: str | None, elsewhere: bool
+) -> pd.DataFrame:
+    """List every region that qualifies, best first."""
+    regions = model.regions
+    places = model.data.places
+    if regions is None or places.vectors is None:
         raise UnsupportedError(
             "This guide has no regions. Fit it with an atlas: placelore fit ... --atlas X.atlas"
         )
-    regions, members = model.regions.table, model.regions.of_places
-    layers = regions["layer"].unique().tolist()
-    if layer is not None and layer not in layers:
-        raise UnknownIdError(
-            f"There is no layer {layer!r}.{did_you_mean(layer, layers)} Layers: {', '.join(layers)}."
-        )
+    layers = regions.table["layer"]
+    if layer is not None:
+        _check_layer(layer, layers.unique().tolist())
 
-    def held(places: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        found, lengths = members.gather(places)
-        return np.bincount(found, weights.repeat(lengths), len(regions))
+    in_a_region = regions.of_places.lengths() > 0
+    allowed = in_a_region & ~places.homes
+    [(best, _)] = model.recommender.best([person], allowed, _BEST_PLACES, revisits=False)
+    weights = 1 / (_HALVING_RANK + np.arange(len(best)))
 
-    best = model.recommender.best(
-        [person], ~data.places.homes & (members.lengths() > 0), _PLACES, revisits=False
-    )[0][0]
-    worth, size = (
-        1 / (10 + np.arange(len(best))),
-        np.bincount(members.values, minlength=len(regions)),
-    )
-    appeal = np.sqrt(held(best, worth) / np.sqrt(size + 1))
-    own = np.append(person.places, person.hints)
-    taste = vectors[own].sum(axis=0) + worth @ vectors[best]
-    character = model.regions.vectors @ taste
-    score = (_standard(appeal, regions["layer"]) + _standard(character, regions["layer"])) / 2
-    table = regions.assign(score=score, visited=held(own, np.ones(len(own))).astype(int))
-    keep = (
-        (size > 0)
-        & (layer is None or table["layer"] == layer)
-        & (not elsewhere or table["visited"] == 0)
-    )
-    table = table[keep].sort_values("score", ascending=False, kind="stable", ignore_index=True)
+    sizes = np.bincount(regions.of_places.values, minlength=len(regions.table))
+    appeal = np.sqrt(_sums_by_region(regions, best, weights) / np.sqrt(sizes + 1))
+
+    visited = np.append(person.places, person.hints)
+    taste = places.vectors[visited].sum(axis=0) + weights @ places.vectors[best]
+    character = regions.vectors @ taste
+
+    scores = (_standardised(appeal, layers) + _standardised(character, layers)) / 2
+    visited_counts = _sums_by_region(regions, visited, np.ones(len(visited))).astype(int)
+    table = regions.table.assign(score=scores, visited=visited_counts)
+
+    qualifies = sizes > 0
+    if layer is not None:
+        qualifies &= (layers == layer).to_numpy(bool)
+    if elsewhere:
+        qualifies &= visited_counts == 0
+    table = table[qualifies].sort_values("score", ascending=False, kind="stable", ignore_index=True)
     return table[["id", "score", "name", "layer", "visited", "lat", "lon"]]
+
+
+def _check_layer(layer: str, known: list[str]) -> None:
+    if layer not in known:
+        hint = did_you_mean(layer, known)
+        raise UnknownIdError(f"There is no layer {layer!r}.{hint} Layers: {', '.join(known)}.")
+
+
+def _sums_by_region(regions: Regions, places: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Add each place's weight to every region that holds it."""
+    holders, holder_counts = regions.of_places.gather(places)
+    return np.bincount(holders, weights.repeat(holder_counts), len(regions.table))
+
+
+def _standardised(values: np.ndarray, layers: pd.Series) -> pd.Series:
+    """Take standard scores within each layer, so that a borough does not beat a block by size."""
+    by_layer = pd.Series(values).groupby(layers.to_numpy())
+    means = by_layer.transform("mean")
+    deviations = by_layer.transform("std", ddof=0).clip(lower=_LEAST_DEVIATION)
+    scores = (values - means) / deviations
+    return scores.fillna(0)

@@ -1,0 +1,129 @@
+"""How well each place matches the words of a query, such as "cheap ramen"."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from placelore.errors import InputError, UnknownIdError, did_you_mean
+from placelore.guide.data.places import Terms
+from placelore.guide.model import GuideModel
+from placelore.text.kinds import fold, words
+
+# How much a word says of a place, by the field that it stands in.
+_FIELD_WEIGHTS = {"category": 1.0, "description": 0.7, "name": 0.6}
+# The worth of a word of the same stem, or of a place that an atlas ties to the word.
+_INDIRECT_MATCH = 0.6
+_SHORTEST_STEMMED = 5  # Letters.
+_WEAKEST_BEST_COSINE = 0.1  # An atlas's best match for a word is taken to be at least this.
+_MOST_WORDS = 32
+
+_FILLERS = {
+    "good",
+    "nice",
+    "best",
+    "great",
+    "place",
+    "places",
+    "spot",
+    "somewhere",
+    "near",
+    "like",
+    "want",
+}
+_NEGATIONS = {"no", "not", "without", "except"}
+# Thai, Lao, Japanese and Chinese are written without spaces between words.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
+
+
+def matching_words(model: GuideModel, text: str, notes: list[str]) -> np.ndarray:
+    """Return how well each place matches the words, from 0 to 1 for the best.
+
+    A rare word weighs more, and one that names a category counts double. Words that no place
+    matches get a line in ``notes``.
+    """
+    places = model.data.places
+    wanted = _wanted_words(text)
+    total = np.zeros(model.data.n_places)
+    unknown = []
+    for word in wanted:
+        by_field = {
+            field: weight * _by_spelling(places.words[field], words(word))
+            for field, weight in _FIELD_WEIGHTS.items()
+        }
+        by_atlas = _INDIRECT_MATCH * _by_atlas(model, word)
+        matches = np.max([*by_field.values(), by_atlas], axis=0)
+        matches[places.homes] = 0
+        if not matches.any():
+            unknown.append(word)
+            continue
+        rarity = np.log((1 + len(matches)) / matches.sum())
+        names_category = (by_field["category"] == 1).any()
+        emphasis = 2 if names_category else 1
+        total += matches * rarity * emphasis
+
+    quoted = " or ".join(map(repr, unknown))
+    if len(unknown) == len(wanted):
+        hint = did_you_mean(unknown[0], places.words["category"].vocabulary)
+        raise UnknownIdError(f"No place's category, name or description has {quoted}.{hint}")
+    if unknown:
+        notes.append(f"No place is described as {quoted}, so the other words were used.")
+    return total / total.max()
+
+
+def _wanted_words(text: str) -> list[str]:
+    """List the distinct words of a query, without those that say nothing, unless all do."""
+    from placelore.text.tokens import STOP_WORDS  # Its patterns take a while to compile.
+
+    distinct = dict.fromkeys(fold(text).split())
+    given = [word for word in distinct if words(word)]
+    for word, following in pairwise(given):
+        if word in _NEGATIONS:
+            raise InputError(
+                f"--words cannot leave things out, and would take '{word} {following}' for a wish"
+                f" for {following!r}. Say what you do want, or use --disliked or --exclude."
+            )
+    ignored = _FILLERS | STOP_WORDS
+    telling = [word for word in given if word not in ignored]
+    wanted = telling or given
+    if not 0 < len(wanted) <= _MOST_WORDS:
+        raise InputError(f'--words takes from 1 to {_MOST_WORDS} words, such as "cheap ramen".')
+    return wanted
+
+
+def _by_spelling(field: Terms, word: str) -> np.ndarray:
+    """Give 1 to the places whose field has the word, and less for a word of the same stem.
+
+    The stem is the word without its last letter, so that "pizza" finds "pizzeria".
+    """
+    vocabulary = field.vocabulary
+    if _UNSPACED.match(word):
+        is_exact = vocabulary.str.contains(word, regex=False)
+    else:
+        is_exact = vocabulary == word
+    term_scores = np.zeros(len(vocabulary))
+    if len(word) >= _SHORTEST_STEMMED:
+        term_scores[vocabulary.str.startswith(word[:-1])] = _INDIRECT_MATCH
+    term_scores[is_exact] = 1
+
+    # A place is as good as the best of its words.
+    scores = term_scores[field.of_places.values]
+    matching = scores > 0
+    owners = field.of_places.owners()
+    best = np.zeros(len(field.of_places))
+    np.maximum.at(best, owners[matching], scores[matching])
+    return best
+
+
+def _by_atlas(model: GuideModel, word: str) -> np.ndarray:
+    """Give 1 to the place whose vector is closest to the word's, and 0 from half that cosine."""
+    place_vectors = model.data.places.vectors
+    if model.words is None or place_vectors is None:
+        return np.zeros(model.data.n_places)
+    is_word = (model.words.table["word"] == word).to_numpy()
+    if not is_word.any():
+        return np.zeros(model.data.n_places)
+    word_vector = model.words.vectors[is_word.argmax()].astype(np.float32)
+    cosines = place_vectors @ word_vector
+    best = max(cosines.max(), _WEAKEST_BEST_COSINE)
+    return (2 * cosines / best - 1).clip(0)
