@@ -1,4 +1,8 @@
-"""How strongly each place, cell of texts and word is of each kind of place."""
+"""How strongly each place, cell of texts and word is of each kind of place.
+
+The lexicon only seeds these scores. Further words are learnt from the company that they keep, and
+so are the hours at which each kind is written about. All of it is counted, and nothing is trained.
+"""
 
 from functools import cached_property
 
@@ -7,231 +11,294 @@ import pandas as pd
 from scipy import sparse
 
 from placelore.atlas.categories.lexicon import Lexicon
+from placelore.atlas.categories.venues import venue_cells, venue_weights
 from placelore.atlas.corpus.corpus import Corpus, tidy
-from placelore.linalg import grouping, matrix_of, row_numbers, scaled, with_values
+from placelore.linalg import grouping, row_numbers, scaled, with_values
 from placelore.settings import number
 from placelore.spatial.tiles import tiles
 from placelore.storage import replace, saved
 
-_FINE_CELL_KM = 0.05
-_TIMES = np.arange(168) % 24 // 2 + 12 * (
-    np.arange(168) >= 120
-)  # Two hours each, on weekdays and at weekends.
+# The *time* that each hour of the week is in: twelve of two hours on weekdays, and twelve more at
+# weekends.
+_DAY, _HOUR_OF_DAY = np.divmod(np.arange(7 * 24), 24)
+_TIME_OF_HOUR = _HOUR_OF_DAY // 2 + np.where(_DAY < 5, 0, 12)
+_LEAST_TIME_WEIGHT = 1e-3  # So that no time is impossible for any kind.
 
 
 @saved("atlas.category_settings")
 class CategorySettings:
-    learnt_words: float = number(
-        3.0, 0, 100
-    )  # A learnt word against a listed one. They are many, but each is unsure.
-    doubt: float = number(0.1, 1e-6, 100)  # Evidence of this size makes half a score.
-    unseen: float = number(
-        2.0, 1e-6, 1000
-    )  # A word starts as if it had been met this often, pointing nowhere.
-    venue_km: float = number(0.02, 0, 1)  # Texts this near to a place are at its door.
-    guessed: float = number(0.7, 0, 1)  # A kind guessed from words against one that a label states.
+    """How places and cells of texts are scored for each kind of place.
+
+    Attributes:
+        learnt_words: The weight of a word whose kind is learnt from the data, against a word of the
+            built-in lists. With 0, only the lists count.
+        doubt: The amount of evidence that makes half a score. More of it keeps the scores of places
+            and cells with few telling words low.
+        unseen: A word starts as if it had been met this many times without pointing to any kind, so
+            that little is learnt of a rare word.
+        venue_km: Texts within this many kilometres of a place are taken to be written there.
+        guessed: The most that a kind guessed from words can score, where a kind that the place's
+            category or name states scores 1.
+        least_score: Scores below this are dropped. For places and words the limit is half of it.
+        local_words: How strongly a word is damped in a neighbourhood where most cells have it, as
+            Park is in Park Slope. With 0, no word is.
+        local_km: The width of such a neighbourhood, in kilometres.
+        time_texts: The hours of a busy cell's texts count as much as those of this many texts in
+            choosing its kind. With 0, hours are ignored.
+    """
+
+    learnt_words: float = number(3.0, 0, 100)
+    doubt: float = number(0.1, 1e-6, 100)
+    unseen: float = number(2.0, 1e-6, 1000)
+    venue_km: float = number(0.02, 0, 1)
+    guessed: float = number(0.7, 0, 1)
     least_score: float = number(0.02, 0, 1)
-    local_words: float = number(
-        12.0, 0, 1000
-    )  # Damps a word where all cells have it: Park in Park Slope.
+    local_words: float = number(12.0, 0, 1000)
     local_km: float = number(2.0, 0.01, 100)
-    time_texts: float = number(
-        3.0, 0, 100
-    )  # The times of a busy cell's texts count as those of this many.
+    time_texts: float = number(3.0, 0, 100)
 
     def shares(self, evidence: sparse.csr_array) -> sparse.csr_array:
-        """Rows that sum to nearly one where there is much evidence."""
-        shares = scaled(evidence, 1 / (evidence.sum(axis=1) + self.doubt))
-        return with_values(shares, lambda share: np.where(share < self.least_score, 0, share))
+        """Turn evidence for kinds into scores, whose rows sum to nearly one where there is much."""
+        totals = evidence.sum(axis=1) + self.doubt
+        return _at_least(scaled(evidence, 1 / totals), self.least_score)
 
 
 @saved("atlas.category_scores")
 class CategoryScores:
-    """Scores for the built-in kinds of place, each of which is in one category."""
+    """Scores for the built-in kinds of place, each of which is in one category.
+
+    Attributes:
+        settings: How the scores were made.
+        kinds: A row for each kind, with the columns kind and category.
+        words: Words × kinds: the evidence that each word gives.
+        places: Places × kinds.
+        cells: Cells × kinds, over all hours.
+        venues: Places × cells, with a one for the cell in which the place stands.
+        times: Kinds × times of the week: the logarithm of each time's share of the kind's texts.
+            It is None if hours are unknown or ignored.
+    """
 
     settings: CategorySettings
-    kinds: pd.DataFrame  # kind, category
-    words: sparse.csr_array  # Words × kinds.
+    kinds: pd.DataFrame
+    words: sparse.csr_array
     places: sparse.csr_array
     cells: sparse.csr_array
-    venues: sparse.csr_array  # Places × cells: the cell at the place's own door.
-    times: np.ndarray | None = (
-        None  # Kinds × times of the week: the logarithm of each one's share of the texts.
-    )
+    venues: sparse.csr_array
+    times: np.ndarray | None = None
 
     @property
     def categories(self) -> list[str]:
+        """The names of the categories, in the order of the columns of ``to_category``."""
         return self.kinds["category"].unique().tolist()
 
     @cached_property
     def to_category(self) -> sparse.csr_array:
-        """Kinds × categories."""
+        """Kinds × categories, with a one where the kind belongs to the category."""
         codes, names = self.kinds["category"].factorize()
-        return sparse.csr_array(np.eye(len(names), dtype=np.float32)[codes])
+        identity = np.eye(len(names), dtype=np.float32)
+        return sparse.csr_array(identity[codes])
 
     def documents(self, corpus: Corpus) -> sparse.csr_array:
-        """Documents × kinds, in the hours that the corpus sees."""
-        cells = (
-            self.cells
-            if corpus.hours is None
-            else self._cells(corpus, _own_words(corpus, self.settings))
-        )
+        """Return documents × kinds: places, then cells in the hours that the corpus sees."""
+        cells = self.cells
+        if corpus.hours is not None:
+            cells = self._score_cells(corpus, _cell_words(corpus, self.settings))
         return sparse.vstack([self.places, cells], format="csr", dtype=np.float32)
 
     def of(self, corpus: Corpus, lexicon: Lexicon) -> "CategoryScores":
-        """The scores of another corpus that has the same words, with nothing learnt from it."""
-        return self._scored(
-            corpus, _labelled(corpus.places, lexicon), _own_words(corpus, self.settings)
-        )
+        """Score another corpus that has the same words, and learn nothing from it."""
+        stated = _stated_kinds(corpus.places, lexicon)
+        cell_words = _cell_words(corpus, self.settings)
+        return self._with_documents(corpus, stated, cell_words)
 
-    def _scored(
-        self, corpus: Corpus, labelled: sparse.csr_array, own: sparse.csr_array
+    def _with_documents(
+        self, corpus: Corpus, stated: sparse.csr_array, cell_words: sparse.csr_array
     ) -> "CategoryScores":
-        settings = self.settings
-        cells, venues = self._cells(corpus, own), _venues(corpus, settings.venue_km)
-        places = labelled
-        for guess in (
-            settings.shares(corpus.prominence[: len(corpus.places)] @ self.words),
-            doors(corpus, settings.venue_km) @ cells,
-        ):
-            room = settings.guessed * np.maximum(1 - places.sum(axis=1), 0)
-            places = places + scaled(guess, room / np.maximum(guess.sum(axis=1), 1))
-        places = with_values(
-            places, lambda share: np.where(share < settings.least_score / 2, 0, share)
-        )
+        """Return the same words and times, with the scores of a corpus's places and cells."""
+        cells = self._score_cells(corpus, cell_words)
+        places = self._score_places(corpus, stated, cells)
+        venues = venue_cells(corpus, self.settings.venue_km)
         return replace(self, places=tidy(places), cells=tidy(cells), venues=tidy(venues))
 
-    def _cells(self, corpus: Corpus, own: sparse.csr_array) -> sparse.csr_array:
-        """By their words; then, among the kinds that those allow, by when their texts are written (Bayes' rule)."""
-        scores, prior = self.settings.shares(own @ self.words), self.settings.time_texts
+    def _score_places(
+        self, corpus: Corpus, stated: sparse.csr_array, cells: sparse.csr_array
+    ) -> sparse.csr_array:
+        """Fill what a place's label leaves open: from its words, and then from its venue texts."""
+        settings = self.settings
+        place_words = corpus.prominence[: len(corpus.places)]
+        by_words = settings.shares(place_words @ self.words)
+        by_texts = venue_weights(corpus, settings.venue_km) @ cells
+
+        places = stated
+        for guess in (by_words, by_texts):
+            unexplained = np.maximum(1 - places.sum(axis=1), 0)
+            room = settings.guessed * unexplained
+            guess_total = np.maximum(guess.sum(axis=1), 1)
+            places = places + scaled(guess, room / guess_total)
+        return _at_least(places, settings.least_score / 2)
+
+    def _score_cells(self, corpus: Corpus, cell_words: sparse.csr_array) -> sparse.csr_array:
+        """Score cells by their words. Their hours then choose among the kinds that those allow.
+
+        By Bayes' rule, with a busy cell's texts counted as no more than ``time_texts``:
+
+            score(kind) ∝ score by words(kind) × Π over texts of P(time of the text | kind)
+        """
+        scores = self.settings.shares(cell_words @ self.words)
         if self.times is None:
             return scores
-        texts = corpus.whole.texts_by(_TIMES)
-        fit = texts @ self.times.T * prior / (texts.sum(axis=1, keepdims=True) + prior)
-        timely = with_values(
-            scores,
-            scores.data
-            * np.exp(fit - fit.max(axis=1, keepdims=True))[row_numbers(scores), scores.indices],
-        )
-        return scaled(timely, scores.sum(axis=1) / np.maximum(timely.sum(axis=1), 1e-30))
+
+        most_texts = self.settings.time_texts
+        texts = corpus.whole.texts_by(_TIME_OF_HOUR)
+        text_counts = texts.sum(axis=1, keepdims=True)
+        log_likelihood = texts @ self.times.T * most_texts / (text_counts + most_texts)
+        log_likelihood -= log_likelihood.max(axis=1, keepdims=True)
+        likelihood = np.exp(log_likelihood)[row_numbers(scores), scores.indices]
+        weighted = with_values(scores, scores.data * likelihood)
+
+        # The hours move a cell's score between kinds, and leave its sum as it was.
+        weighted_totals = np.maximum(weighted.sum(axis=1), 1e-30)
+        return scaled(weighted, scores.sum(axis=1) / weighted_totals)
 
 
 def score(corpus: Corpus, lexicon: Lexicon, settings: CategorySettings) -> CategoryScores:
-    """A place is scored by its category, else its name, else its other words and the texts at its door."""
-    labelled, own = _labelled(corpus.places, lexicon), _own_words(corpus, settings)
-    words, times = _learn_words(corpus, lexicon, labelled, own, settings), None
+    """Learn what a corpus's words and hours say of each kind, and score its places and cells.
+
+    A place is scored by its category, else its name, else its other words and its venue texts.
+    """
+    stated = _stated_kinds(corpus.places, lexicon)
+    cell_words = _cell_words(corpus, settings)
+    words = _learn_words(corpus, lexicon, stated, cell_words, settings)
+    times = None
     if settings.time_texts and corpus.timed:
-        texts = corpus.texts_by(_TIMES)
-        texts = texts / np.maximum(texts.sum(axis=1, keepdims=True), 1)
-        times = (
-            settings.shares(own @ words).power(2).T @ texts + texts.sum(axis=0) / texts.sum() + 1e-3
-        )
-        times = np.log(times / times.sum(axis=1, keepdims=True)).astype(np.float32)
-    kinds = pd.DataFrame(
-        {"kind": lexicon.kinds, "category": np.array(lexicon.categories)[lexicon.category_of]}
+        times = _learn_times(corpus, settings.shares(cell_words @ words))
+
+    category_of_kind = np.array(lexicon.categories)[lexicon.category_of]
+    kinds = pd.DataFrame({"kind": lexicon.kinds, "category": category_of_kind})
+    unscored = sparse.csr_array((0, 0))
+    learnt = CategoryScores(
+        settings, kinds, tidy(words), places=unscored, cells=unscored, venues=unscored, times=times
     )
-    return CategoryScores(
-        settings, kinds, tidy(words), labelled, labelled, labelled, times
-    )._scored(corpus, labelled, own)
+    return learnt._with_documents(corpus, stated, cell_words)
 
 
-def _own_words(corpus: Corpus, settings: CategorySettings) -> sparse.csr_array:
-    """Cells × words: prominence, damped as far as the other cells of the neighbourhood have the word too."""
-    words = corpus.prominence[len(corpus.places) :]
+def own_scores(corpus: Corpus, lexicon: Lexicon, settings: CategorySettings) -> sparse.csr_array:
+    """Score places and cells for the user's own categories, by the listed phrases alone.
+
+    Returns:
+        Documents × categories, with a last column for "none of them", since the user's categories
+        need not cover everything.
+    """
+    words = corpus.prominence
+    evidence = words @ lexicon.seeds(corpus.word_index)
+
+    # Word order is not kept, so a document has a longer phrase as far as it has all its words.
+    forms = lexicon.forms(corpus.word_index)
+    for phrase, meanings in lexicon.phrases.items():
+        if len(phrase) == 1 or any(word not in forms for word in phrase):
+            continue
+        has_word = [words[:, forms[word]].sum(axis=1) for word in phrase]
+        has_phrase = np.min(has_word, axis=0)
+        named_kinds = np.zeros((1, len(lexicon.kinds)), np.float32)
+        for meaning in meanings:
+            named_kinds[0, meaning.kind] = 1
+        evidence += sparse.csr_array(has_phrase[:, None]) @ sparse.csr_array(named_kinds)
+
+    scores = settings.shares(evidence)
+    has_words = np.diff(words.indptr) > 0
+    unexplained = has_words - scores.sum(axis=1)
+    last_column = sparse.csr_array(unexplained[:, None])
+    return sparse.hstack([scores, last_column], format="csr", dtype=np.float32)
+
+
+def _stated_kinds(places: pd.DataFrame, lexicon: Lexicon) -> sparse.csr_array:
+    """Return places × kinds, by each place's category or, where that says nothing, by its name."""
+    by_category = lexicon.read(places["category"])
+    certainty = by_category.sum(axis=1)
+    by_name = lexicon.read(places["name"].where(certainty == 0, ""))
+
+    # In a category even a weak phrase settles the kind. In a name it remains a hint.
+    settled = scaled(by_category, 1 / np.maximum(certainty, 1e-6))
+    return settled + by_name
+
+
+def _cell_words(corpus: Corpus, settings: CategorySettings) -> sparse.csr_array:
+    """Return cells × words: each word's prominence, damped if the whole neighbourhood has it.
+
+        damped = prominence / (1 + local_words × its mean prominence in the other cells there)
+
+    Such a word is more likely the neighbourhood's name than a sign of what the cell holds.
+    """
+    place_count = len(corpus.places)
+    words = corpus.prominence[place_count:]
     if not settings.local_words or not words.nnz:
         return words
-    tile, middles = tiles(corpus.points[len(corpus.places) :], settings.local_km)
-    of_entry, totals = tile[row_numbers(words)], tidy(grouping(tile, len(middles)) @ words)
-    others = (totals[of_entry, words.indices] - words.data) / (
-        np.bincount(tile)[of_entry] + settings.unseen
-    )
-    return with_values(words, words.data / (1 + settings.local_words * others))
 
-
-def _labelled(places: pd.DataFrame, lexicon: Lexicon) -> sparse.csr_array:
-    """Places × kinds, by the category or, where that says nothing, by the name."""
-    by_category = lexicon.read(places["category"])
-    sure = by_category.sum(axis=1)
-    return scaled(by_category, 1 / np.maximum(sure, 1e-6)) + lexicon.read(
-        places["name"].where(sure == 0, "")
-    )
+    tile_of_cell, centres = tiles(corpus.points[place_count:], settings.local_km)
+    tile_words = tidy(grouping(tile_of_cell, len(centres)) @ words)
+    tile_of_entry = tile_of_cell[row_numbers(words)]
+    in_others = tile_words[tile_of_entry, words.indices] - words.data
+    cells_in_tile = np.bincount(tile_of_cell)
+    mean_in_others = in_others / (cells_in_tile[tile_of_entry] + settings.unseen)
+    return with_values(words, words.data / (1 + settings.local_words * mean_in_others))
 
 
 def _learn_words(
     corpus: Corpus,
     lexicon: Lexicon,
-    labelled: sparse.csr_array,
-    own: sparse.csr_array,
+    stated: sparse.csr_array,
+    cell_words: sparse.csr_array,
     settings: CategorySettings,
 ) -> sparse.csr_array:
-    """Words × kinds: the listed words, and those that keep their company more than chance would have it.
+    """Return words × kinds: the listed words, and those that keep their company more than chance.
 
-    So a chain's name, a dish, or a word of another language comes to stand for a kind.
+    So a chain's name, a dish, or a word of another language comes to stand for a kind:
+
+        company(word, kind) = the mean score for the kind of the documents that have the word
+        learnt(word, kind)  = company × max(1 − by chance / company with the whole category, 0)
+
+    Args:
+        corpus: The places and cells to learn from.
+        lexicon: The listed words.
+        stated: Places × kinds, as their labels state them.
+        cell_words: Cells × words, with local names damped.
+        settings: The weights and limits.
     """
-    seeds = lexicon.seeds(
-        corpus.word_index
-    ).sqrt()  # Among many words, a weak one need not stand back so far.
-    words = sparse.vstack([corpus.prominence[: len(corpus.places)], own], format="csr")
-    scores = sparse.vstack([labelled, settings.shares(own @ seeds)], format="csr")
-    company = (words.T @ scores).toarray() / (words.sum(axis=0)[:, None] + settings.unseen)
-    same = lexicon.kind_to_category @ lexicon.kind_to_category.T
-    usual = scores.sum(axis=0) @ same / max(scores.sum(), 1e-9)
-    chance = usual * company.sum(axis=1, keepdims=True)
-    learnt = company * np.maximum(1 - chance / np.maximum(company @ same, 1e-9), 0)
-    learnt = settings.learnt_words * learnt * (learnt > settings.least_score / 2)
+    # The root lifts the weak words, which need not stand back so far among the many of a cell.
+    seeds = lexicon.seeds(corpus.word_index).sqrt()
+    place_words = corpus.prominence[: len(corpus.places)]
+    document_words = sparse.vstack([place_words, cell_words], format="csr")
+    cell_kinds = settings.shares(cell_words @ seeds)
+    document_kinds = sparse.vstack([stated, cell_kinds], format="csr")
+
+    occurrences = document_words.sum(axis=0) + settings.unseen
+    company = (document_words.T @ document_kinds).toarray() / occurrences[:, None]
+
+    # Chance is judged for a kind's whole category, which is steadier than for one rare kind.
+    same_category = lexicon.kind_to_category @ lexicon.kind_to_category.T
+    category_totals = document_kinds.sum(axis=0) @ same_category
+    category_shares = category_totals / max(document_kinds.sum(), 1e-9)
+    by_chance = category_shares * company.sum(axis=1, keepdims=True)
+    with_category = np.maximum(company @ same_category, 1e-9)
+    learnt = company * np.maximum(1 - by_chance / with_category, 0)
+
+    learnt = np.where(learnt > settings.least_score / 2, settings.learnt_words * learnt, 0)
     return sparse.csr_array(learnt, dtype=np.float32) + seeds
 
 
-def doors(corpus: Corpus, venue_km: float) -> sparse.csr_array:
-    """Places × cells: about how likely the texts are to be of that place. Places at one door share them."""
-    from scipy.spatial import KDTree
+def _learn_times(corpus: Corpus, cell_kinds: sparse.csr_array) -> np.ndarray:
+    """Return kinds × times of the week: the logarithm of each time's share of the kind's texts."""
+    texts = corpus.texts_by(_TIME_OF_HOUR)
+    cell_times = texts / np.maximum(texts.sum(axis=1, keepdims=True), 1)
 
-    fine, count = (
-        np.flatnonzero(corpus.cells["radius_km"].to_numpy() < _FINE_CELL_KM),
-        len(corpus.places),
-    )
-    near = KDTree(corpus.points[:count]).sparse_distance_matrix(
-        KDTree(corpus.points[count + fine]), 2 * venue_km, output_type="ndarray"
-    )
-    far = near["v"] / max(venue_km, 1e-9)
-    chance = np.exp(-5 * far**4) + 0.2 * np.exp(-far)  # Its own cell, and a little those beside it.
-    found = matrix_of(
-        near["i"], fine[near["j"]], chance.astype(np.float32), (count, len(corpus.cells))
-    )
-    return scaled(found, columns=np.maximum(found.sum(axis=0), 1) ** -0.5)
+    # Squares favour the cells whose kind is clear. Each kind starts with one cell of usual hours.
+    counted = cell_kinds.power(2).T @ cell_times
+    usual = cell_times.sum(axis=0) / cell_times.sum()
+    weights = counted + usual + _LEAST_TIME_WEIGHT
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    return np.log(shares).astype(np.float32)
 
 
-def _venues(corpus: Corpus, km: float) -> sparse.csr_array:
-    from scipy.spatial import KDTree
-
-    fine, count = (
-        np.flatnonzero(corpus.cells["radius_km"].to_numpy() < _FINE_CELL_KM),
-        len(corpus.places),
-    )
-    distance, nearest = KDTree(corpus.points[count + fine]).query(
-        corpus.points[:count], distance_upper_bound=km
-    )
-    found = np.isfinite(distance)
-    arrays = (
-        np.ones(found.sum(), np.float32),
-        fine[nearest[found]],
-        np.concatenate([[0], np.cumsum(found)]),
-    )
-    return sparse.csr_array(arrays, shape=(count, len(corpus.cells)))
-
-
-def own_scores(corpus: Corpus, lexicon: Lexicon, settings: CategorySettings) -> sparse.csr_array:
-    """Documents × the user's own categories, and a last column for "none of them", since those need not cover all."""
-    words = corpus.prominence
-    evidence = words @ lexicon.seeds(corpus.word_index)
-    singular = lexicon.forms(corpus.word_index)
-    for phrase, kinds in lexicon.phrases.items():
-        if len(phrase) > 1 and all(word in singular for word in phrase):
-            held = np.min([words[:, singular[word]].sum(axis=1) for word in phrase], axis=0)
-            named = np.isin(np.arange(len(lexicon.kinds)), [kind for kind, _ in kinds])
-            evidence += sparse.csr_array(held[:, None]) @ sparse.csr_array(
-                named[None].astype(np.float32)
-            )
-    scores = settings.shares(evidence)
-    rest = (np.diff(words.indptr) > 0) - scores.sum(axis=1)
-    return sparse.hstack([scores, sparse.csr_array(rest[:, None])], format="csr", dtype=np.float32)
+def _at_least(scores: sparse.csr_array, least: float) -> sparse.csr_array:
+    """Drop the scores that are below a limit."""
+    return with_values(scores, np.where(scores.data < least, 0, scores.data))

@@ -1,4 +1,8 @@
-"""What an atlas keeps of a sentence model: where to find it, and its vectors for the kinds of place in the city."""
+"""What an atlas keeps of a sentence model: where to find it, and its vectors for the city's topics.
+
+A *topic* is a sort of place that the city has. A query in plain words is matched with the topics by
+meaning, so that "somewhere to get a haircut" finds the barbers.
+"""
 
 import os
 from functools import cached_property
@@ -15,47 +19,64 @@ if TYPE_CHECKING:
 
 ENCODER_VARIABLE = "PLACELORE_ENCODER"
 PROBE = "a quiet place for coffee"
+_PROBE_TOLERANCE = 0.02  # In each dimension.
 
 
 @saved("atlas.topics")
 class Topics:
-    source: str  # The model's name on the hub, or its folder.
-    probe: np.ndarray  # Its vector for PROBE, by which it is recognised.
-    names: list[
-        str
-    ]  # The user's category labels; in an atlas without any, words for kinds of place.
-    vectors: (
-        np.ndarray
-    )  # Names × 2 × dimensions: by the name alone, and with what people go there for.
-    sizes: np.ndarray  # How many documents each has.
+    """A city's topics, as one sentence model reads them.
 
-    @cached_property
-    def encoder(self) -> "SentenceEncoder | str":
-        """The model, or why it cannot be had. This never uses the network, whatever a file names."""
-        from placelore.text.pretrained.encoders import read_encoder
-        from placelore.text.pretrained.files import ModelFiles
+    Attributes:
+        source: The model's name on the Hugging Face hub, or its folder.
+        probe: The model's vector for ``PROBE``, by which it is recognised.
+        names: The user's category labels or, in an atlas without any, words for kinds of place.
+        vectors: Names × 2 × dimensions: of the name alone, and with what people go there for.
+        sizes: How many documents each topic has.
+    """
 
-        local, moved = Path(self.source).is_absolute(), os.environ.get(ENCODER_VARIABLE)
-        problem = "is not on this machine"
-        for source in filter(None, [self.source, moved]):
-            try:
-                encoder = read_encoder(ModelFiles(source, download=False))
-            except (PlaceloreError, OSError) as error:
-                problem = (
-                    "needs the extra `hub`" if isinstance(error.__cause__, ImportError) else problem
-                )
-                continue
-            probe = encoder([PROBE])[0]
-            if probe.shape == self.probe.shape and np.allclose(probe, self.probe, atol=0.02):
-                return encoder
-            problem = "is not the one that was found"
-        fetch = "" if local else f"run `hf download {self.source}`, or "
-        return (
-            f"The atlas's sentence model, {self.name}, {problem}, so only words are matched. "
-            f"To search by meaning, {fetch}set {ENCODER_VARIABLE} to its folder."
-        )
+    source: str
+    probe: np.ndarray
+    names: list[str]
+    vectors: np.ndarray
+    sizes: np.ndarray
 
     @property
     def name(self) -> str:
-        """The model, without the path to it."""
-        return Path(self.source).name if Path(self.source).is_absolute() else self.source
+        """The model's name, without the path to it."""
+        return Path(self.source).name if self._is_folder else self.source
+
+    @cached_property
+    def encoder(self) -> "SentenceEncoder | str":
+        """The model, or why it cannot be had. The network is never used, whatever a file names."""
+        from placelore.text.pretrained.encoders import read_encoder
+        from placelore.text.pretrained.files import ModelFiles
+
+        problem = "is not on this machine"
+        for source in (self.source, os.environ.get(ENCODER_VARIABLE)):
+            if not source:
+                continue
+            try:
+                encoder = read_encoder(ModelFiles(source, download=False))
+            except (PlaceloreError, OSError) as error:
+                if isinstance(error.__cause__, ImportError):
+                    problem = "needs the extra `hub`"
+                continue
+            if self._was_made_by(encoder):
+                return encoder
+            problem = "is not the one that was found"
+
+        download = "" if self._is_folder else f"run `hf download {self.source}`, or "
+        return (
+            f"The atlas's sentence model, {self.name}, {problem}, so only words are matched. "
+            f"To search by meaning, {download}set {ENCODER_VARIABLE} to its folder."
+        )
+
+    @property
+    def _is_folder(self) -> bool:
+        return Path(self.source).is_absolute()
+
+    def _was_made_by(self, encoder: "SentenceEncoder") -> bool:
+        probe = encoder([PROBE])[0]
+        if probe.shape != self.probe.shape:
+            return False
+        return np.allclose(probe, self.probe, atol=_PROBE_TOLERANCE)

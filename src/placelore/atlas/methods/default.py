@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from placelore import runtime
-from placelore.atlas.categories.scores import doors
+from placelore.atlas.categories.venues import venue_weights
 from placelore.atlas.corpus.attributes import possible_counts
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.edges import Edges
@@ -228,7 +228,7 @@ def _places(job: Job, encoder: RegionEncoder) -> np.ndarray:
         weights.place_category * unit(corpus.category_words @ words)
         + weights.place_kind * (scores.places @ kinds)
         + weights.place_words * documents[:count]
-        + weights.place_door * (doors(corpus, scores.settings.venue_km) @ documents[count:])
+        + weights.place_door * (venue_weights(corpus, scores.settings.venue_km) @ documents[count:])
         + weights.place_street * unit(street)
     ).astype(np.float32)
     return (
