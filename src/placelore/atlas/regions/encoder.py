@@ -1,317 +1,432 @@
-"""The encoder, which gives any area in any period its vectors from what lies in it and round it."""
+"""The encoder, which gives any area in any period its vectors from what lies in it and round it.
+
+It works in two stages. Each document, which is a place or a cell of texts, is encoded once. Any
+areas are then described by sums of those.
+"""
 
 from collections.abc import Callable
 from dataclasses import field
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from placelore import runtime
+from placelore.atlas.categories import venues
 from placelore.atlas.categories.scores import CategoryScores, CategorySettings
 from placelore.atlas.corpus.corpus import Corpus
-from placelore.atlas.regions import features
+from placelore.atlas.regions import character, features, surroundings
 from placelore.atlas.regions.aggregation import Aggregation, AggregationSettings, Areas
 from placelore.atlas.regions.features import Contents, ViewSettings
 from placelore.atlas.regions.linear import LinearFeatures
 from placelore.atlas.regions.measures import Measures
+from placelore.atlas.regions.named_features import named_features
 from placelore.atlas.regions.projection import Block, Projection, ProjectionSettings
-from placelore.atlas.regions.surroundings import reach_km
-from placelore.atlas.regions.vectors import RegionVectors, document_vectors
+from placelore.atlas.regions.vectors import CharacterView, RegionVectors, document_vectors
 from placelore.linalg import matrix_of, scaled, unit
 from placelore.settings import number
 from placelore.storage import replace, saved
 
-_FEWEST_EXAMPLES, _SITE_RADIUS_M = 1024, 400
+# With fewer regions than this, the projection also learns from the surroundings of some documents.
+_FEWEST_EXAMPLES = 1024
+_DOCUMENTS_PER_SITE = 20
+_SITE_RADIUS_M = 400
 
 
 @saved("atlas.encoder_settings")
 class EncoderSettings:
-    character_kinds: float = number(
-        1.0, 0, 100
-    )  # The length of each view in the character: the mix of kinds,
-    character_words: float = number(1.0, 0, 100)  # the words that are no local names,
+    """What a region's character, on which ``similar`` rests, is made of.
+
+    In the likeness of two regions, each view counts as the square of its length.
+
+    Attributes:
+        character_kinds: The length of the view of a region's mix of kinds of place.
+        character_words: The length of the view of its words, with local names damped.
+        character_trips: The length of the view of its trips.
+        character_attributes: The length of the view of its attributes.
+        character_streets: The length of the view of its streets and land use.
+        region_edges: The length of the view of its visits and extra edges. They add to its shared
+            vector with this weight too.
+        mix_prior: What is added to each kind's count before its root is taken, so that one rare
+            place does not decide the mix.
+        scales_km: The standard deviations, in kilometres, of the surroundings in the features.
+    """
+
+    character_kinds: float = number(1.0, 0, 100)
+    character_words: float = number(1.0, 0, 100)
     character_trips: float = number(1.0, 0, 100)
     character_attributes: float = number(1.0, 0, 100)
     character_streets: float = number(0.7, 0, 100)
-    region_edges: float = number(
-        0.5, 0, 100
-    )  # and extra edges, which add to the shared vector too.
-    mix_prior: float = number(0.4, 0, 100)  # Added to a kind's count under the root.
-    scales_km: tuple[float, ...] = (0.3, 0.7, 2.0, 5.0)  # Of the surroundings, in the features.
+    region_edges: float = number(0.5, 0, 100)
+    mix_prior: float = number(0.4, 0, 100)
+    scales_km: tuple[float, ...] = (0.3, 0.7, 2.0, 5.0)
 
 
 @saved("atlas.edge_vectors")
 class EdgeVectors:
-    """What extra edges taught: a vector, then the weight of the edges as a last column."""
+    """What extra edges taught of each region and place: a vector, and then the edges' weight."""
 
     regions: np.ndarray
     places: np.ndarray
 
 
+class Links(NamedTuple):
+    """The two parts of a table of :class:`EdgeVectors`."""
+
+    vectors: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, table: np.ndarray) -> "Links":
+        return cls(vectors=table[:, :-1], weights=table[:, -1])
+
+
 @saved("atlas.usual")
 class Usual:
-    """(City, source) × columns: the mix of the atlas's own regions, which every area is set against."""
+    """What is usual in the atlas's own regions. Each field has a row for each stratum.
+
+    Attributes:
+        categories: The mix of categories.
+        kinds: The mix of kinds.
+        words: The mean document vector.
+        portable: The mean document vector with local names damped.
+    """
 
     categories: np.ndarray
     kinds: np.ndarray
     words: np.ndarray
-    portable: np.ndarray  # With local names damped.
+    portable: np.ndarray
 
 
 @saved("atlas.encoder")
 class RegionEncoder:
-    """Once fitted it is a fixed function, so it serves new polygons, points, periods and other ground alike."""
+    """A fixed function, once it is fitted, for new polygons, points, periods and cities alike.
+
+    Attributes:
+        settings: What the character is made of.
+        words: Words × dimensions.
+        idf: Each word's inverse document frequency.
+        dispersion: For each word, 1 if it is used all over, and near 0 if it is a local name.
+        edges: What visits and extra edges taught, if there were any.
+        projection: What makes the features. It is None until the encoder is fitted.
+        views: How much each view counts in the features.
+        partners: Zones × dimensions: where their trips go. It is None without trips.
+        labels: The places' own categories that the features count.
+        evidence: The weight of the documents that the projection was fitted to.
+        usual: What areas are set against. If None, it is what is usual in the corpus at hand.
+        possible_counts: The attributes of unknown kind whose values could be counts.
+    """
 
     settings: EncoderSettings
     words: np.ndarray
     idf: np.ndarray
-    dispersion: np.ndarray  # 1 for a word that is used all over, near 0 for a local name.
+    dispersion: np.ndarray
     edges: EdgeVectors | None = None
     projection: Projection | LinearFeatures | None = None
     views: ViewSettings = field(default_factory=ViewSettings)
-    partners: np.ndarray | None = None  # Zones × dimensions: where their trips go.
-    labels: list[str] = field(
-        default_factory=list
-    )  # The places' own categories that the features count.
-    evidence: float | None = None  # The weight of the documents that the projection was fitted to.
-    usual: Usual | None = None  # None: that of the corpus that is being described.
-    # Attributes of unknown kind whose values could be counts.
+    partners: np.ndarray | None = None
+    labels: list[str] = field(default_factory=list)
+    evidence: float | None = None
+    usual: Usual | None = None
     possible_counts: list[str] = field(default_factory=list)
-
-    def encode(self, sums: Aggregation, scores: CategoryScores) -> RegionVectors:
-        """The vectors of the aggregation's areas."""
-        return self.over(sums, scores)(sums.areas)
-
-    def over(self, sums: Aggregation, scores: CategoryScores) -> Callable[[Areas], RegionVectors]:
-        """The same for any areas of the aggregation's corpus, whose documents are encoded just once."""
-        documents = _Documents(self, sums, scores)
-
-        def encode(areas: Areas) -> RegionVectors:
-            own = sums if areas is sums.areas else Aggregation(sums.corpus, sums.reference, areas)
-            return _Described(self, own, documents).vectors(self.projection)
-
-        return encode
-
-    def reach_km(self, sums: AggregationSettings, scores: CategorySettings) -> float:
-        """Only what lies in an area, or this near to its centre, has any effect on its vectors."""
-        scales, mixes = self.settings.scales_km, (self.views.near, self.views.far)
-        of_kinds = (
-            scales
-            if isinstance(self.projection, LinearFeatures)
-            else np.compress(np.any(mixes, axis=0), scales)
-        )
-        scoring = np.sqrt(3) * scores.local_km + 2 * scores.venue_km
-        return float(
-            max(reach_km(max(scales)), reach_km(max(*of_kinds, sums.surroundings_km)) + scoring)
-        )
-
-    def named(self, sums: Aggregation, scores: CategoryScores) -> pd.DataFrame:
-        """The areas' features in plain numbers with names."""
-        return features.named(sums, scores, self.settings.scales_km)
 
     def fit(
         self, sums: Aggregation, scores: CategoryScores, settings: ProjectionSettings, seed: int
     ) -> tuple["RegionEncoder", RegionVectors]:
-        """The encoder fitted to the corpus's regions, and their vectors. It keeps a projection that it has."""
-        documents, corpus, projection = _Documents(self, sums, scores), sums.corpus, self.projection
-        regions = _Described(self, sums, documents)
+        """Fit the encoder to a corpus's regions. If it has a projection already, that is kept.
+
+        Returns:
+            The fitted encoder, and the regions' vectors.
+        """
+        documents = _EncodedDocuments(self, sums, scores)
+        regions = _EncodedAreas(self, sums, documents)
+        projection = self.projection
         if projection is None:
-            examples, lacking = (
-                [regions],
-                min(_FEWEST_EXAMPLES - len(corpus.regions), len(sums.weights) // 20),
-            )
-            if lacking > 0:  # Few or large regions do not show what a small site can be like.
-                rows = np.random.default_rng(seed).choice(len(sums.weights), lacking, replace=False)
-                lat, lon = (axis[rows] for axis in corpus.positions)
-                sites = Areas.round_points(corpus, lat, lon, _SITE_RADIUS_M)
-                examples.append(
-                    _Described(self, Aggregation(corpus, sums.reference, sites), documents)
-                )
-            views, amounts = (
-                _stacked([one.views for one in examples]),
-                _stacked([one.amounts for one in examples]),
-            )
-            projection = Projection.fit(views, amounts, len(corpus.regions), settings, seed)
-        return replace(self, projection=projection, usual=documents.usual), regions.vectors(
-            projection
-        )
+            examples = [regions]
+            sites = _example_sites(sums, seed)
+            if sites is not None:
+                examples.append(_EncodedAreas(self, sites, documents))
+            views = _stacked([areas.views for areas in examples])
+            amounts = _stacked([areas.amounts for areas in examples])
+            projection = Projection.fit(views, amounts, len(sums.corpus.regions), settings, seed)
+        fitted = replace(self, projection=projection, usual=documents.usual)
+        return fitted, regions.vectors(projection)
+
+    def encode(self, sums: Aggregation, scores: CategoryScores) -> RegionVectors:
+        """Return the vectors of an aggregation's areas."""
+        return self.over(sums, scores)(sums.areas)
+
+    def over(self, sums: Aggregation, scores: CategoryScores) -> Callable[[Areas], RegionVectors]:
+        """Encode a corpus's documents once, and return a function that encodes any areas of it."""
+        projection = self.projection
+        assert projection is not None, "the encoder has not been fitted"
+        documents = _EncodedDocuments(self, sums, scores)
+
+        def encode(areas: Areas) -> RegionVectors:
+            area_sums = sums
+            if areas is not sums.areas:
+                area_sums = Aggregation(sums.corpus, sums.reference, areas)
+            return _EncodedAreas(self, area_sums, documents).vectors(projection)
+
+        return encode
+
+    def named(self, sums: Aggregation, scores: CategoryScores) -> pd.DataFrame:
+        """Return the areas in plain numbers with names."""
+        return named_features(sums, scores, self.settings.scales_km)
+
+    def reach_km(self, aggregation: AggregationSettings, scoring: CategorySettings) -> float:
+        """Return how far from an area's centre anything outside it can affect its vectors."""
+        scales_km = self.settings.scales_km
+        density_reach = surroundings.reach_km(max(scales_km))
+
+        scales_with_kinds = scales_km
+        if not isinstance(self.projection, LinearFeatures):
+            has_share = np.any([self.views.near, self.views.far], axis=0)
+            scales_with_kinds = tuple(np.compress(has_share, scales_km))
+        widest_km = max(*scales_with_kinds, aggregation.surroundings_km)
+
+        # A document's kind depends in turn on its neighbourhood's words, and on its venue texts.
+        neighbourhood_km = surroundings.TILE_DIAGONAL * scoring.local_km
+        scoring_reach = neighbourhood_km + venues.REACH * scoring.venue_km
+        kinds_reach = surroundings.reach_km(widest_km) + scoring_reach
+        return float(max(density_reach, kinds_reach))
 
 
-class _Documents:
-    """What the encoder makes of each place and cell. It is the same for any areas."""
+def _example_sites(sums: Aggregation, seed: int) -> Aggregation | None:
+    """Draw small areas round some documents, as a few large regions show nothing like them."""
+    corpus = sums.corpus
+    document_count = len(sums.weights)
+    lacking = _FEWEST_EXAMPLES - len(corpus.regions)
+    site_count = min(lacking, document_count // _DOCUMENTS_PER_SITE)
+    if site_count <= 0:
+        return None
+    rows = np.random.default_rng(seed).choice(document_count, site_count, replace=False)
+    lat, lon = corpus.positions
+    sites = Areas.round_points(corpus, lat[rows], lon[rows], _SITE_RADIUS_M)
+    return Aggregation(corpus, sums.reference, sites)
+
+
+def _stacked(parts: list[dict[str, Block]]) -> dict[str, Block]:
+    """Join the blocks of several sets of areas, one below the other."""
+    stacked = {}
+    for name, block in parts[0].items():
+        values = np.vstack([part[name].values for part in parts])
+        stacked[name] = replace(block, values=values)
+    return stacked
+
+
+class _DocumentVectors(NamedTuple):
+    """Documents × dimensions: the direction of all their words, and with local names damped."""
+
+    words: np.ndarray
+    portable: np.ndarray
+
+    @classmethod
+    def of(cls, encoder: RegionEncoder, corpus: Corpus) -> "_DocumentVectors":
+        with_weights = partial(document_vectors, corpus.bags, encoder.words)
+        word_weights = [encoder.idf, encoder.idf * encoder.dispersion]
+        return cls(*runtime.parallel(with_weights, word_weights))
+
+
+class _EncodedDocuments:
+    """What the encoder makes of each place and cell, which is the same for any areas.
+
+    Attributes:
+        to_category: Kinds × categories.
+        kinds: Documents × kinds, in the hours that the corpus sees.
+        all_hour_kinds: The same over all hours.
+        usual: What the documents are set against.
+        word_offsets: Documents × dimensions: how each one's vector differs from the usual one.
+        portable_offsets: The same with local names damped.
+        contents: What each document adds to an area's features.
+    """
 
     def __init__(self, encoder: RegionEncoder, sums: Aggregation, scores: CategoryScores) -> None:
-        def vectors(corpus: Corpus) -> list[np.ndarray]:
-            weights = encoder.idf, encoder.idf * encoder.dispersion
-            return runtime.parallel(
-                lambda one: document_vectors(corpus.bags, encoder.words, one), weights
-            )
+        self.to_category = scores.to_category
+        self.kinds = scores.documents(sums.corpus)
+        self.all_hour_kinds = self.kinds
+        if sums is not sums.whole:
+            self.all_hour_kinds = scores.documents(sums.whole.corpus)
 
-        corpus, whole, self.to_category = sums.corpus, sums.whole, scores.to_category
-        self.kinds, seen = scores.documents(corpus), vectors(corpus)
-        self.all_hours = self.kinds if sums is whole else scores.documents(whole.corpus)
-        if (usual := encoder.usual) is None:
-            always = seen if sums is whole else vectors(whole.corpus)
-            usual = Usual(
-                *map(whole.usual, (self.all_hours @ self.to_category, self.all_hours, *always))
-            )
-        self.usual = usual
-        self.words, self.portable = (
-            sums.offsets(seen[0], usual.words),
-            sums.offsets(seen[1], usual.portable),
-        )
-        length = (corpus.bags @ (encoder.idf * encoder.dispersion)) ** np.float32(
-            encoder.views.words_power
+        vectors = _DocumentVectors.of(encoder, sums.corpus)
+        self.usual = encoder.usual or self._usual(encoder, sums, vectors)
+        self.word_offsets = sums.offsets(vectors.words, self.usual.words)
+        self.portable_offsets = sums.offsets(vectors.portable, self.usual.portable)
+        self.contents = self._contents(encoder, sums)
+
+    def _usual(self, encoder: RegionEncoder, sums: Aggregation, vectors: _DocumentVectors) -> Usual:
+        """Work out what is usual in this corpus. That is over all hours, even for a period."""
+        whole = sums.whole
+        if sums is not whole:
+            vectors = _DocumentVectors.of(encoder, whole.corpus)
+        return Usual(
+            categories=whole.usual(self.all_hour_kinds @ self.to_category),
+            kinds=whole.usual(self.all_hour_kinds),
+            words=whole.usual(vectors.words),
+            portable=whole.usual(vectors.portable),
         )
 
-        names, labelled = corpus.place_categories
-        column = pd.Index(encoder.labels).get_indexer(names)
-        rows = np.flatnonzero(column >= 0)
-        labels = labelled @ matrix_of(
-            rows, column[rows], np.ones(len(rows), np.float32), (len(names), len(encoder.labels))
-        )
-        labels.resize(len(sums.weights), len(encoder.labels))
-        texts = np.append(np.ones(len(corpus.places)), corpus.cells["texts"])
-        self.contents = Contents(
-            np.column_stack([~sums.is_cell, sums.is_cell]) * sums.weights[:, None],
-            np.pad(
-                np.column_stack([np.sqrt(corpus.cell_texts), corpus.cell_texts > 0]),
-                ((len(corpus.places), 0), (0, 0)),
-            ),
-            scaled(self.kinds, sums.weights),
-            scaled(self.kinds @ self.to_category, sums.weights),
-            labels,
-            self.portable * length[:, None],
-            scaled(sums.texts_by_part, sums.all_hours / texts),
+    def _contents(self, encoder: RegionEncoder, sums: Aggregation) -> Contents:
+        corpus = sums.corpus
+        lengths = corpus.bags @ (encoder.idf * encoder.dispersion)
+        word_weights = lengths ** np.float32(encoder.views.words_power)
+        cell_activity = np.column_stack([np.sqrt(corpus.cell_texts), corpus.cell_texts > 0])
+        blank_places = ((len(corpus.places), 0), (0, 0))
+        weight_per_text = sums.all_hour_weights / sums.by_document(1, corpus.cells["texts"])
+        return Contents(
+            amounts=sums.weights_by_source(),
+            activity=np.pad(cell_activity, blank_places),
+            kinds=scaled(self.kinds, sums.weights),
+            categories=scaled(self.kinds @ self.to_category, sums.weights),
+            labels=_document_labels(corpus, encoder.labels),
+            words=self.portable_offsets * word_weights[:, None],
+            hours=scaled(sums.texts_by_part, weight_per_text),
         )
 
 
-class _Described:
+def _document_labels(corpus: Corpus, labels: list[str]) -> sparse.csr_array:
+    """Return documents × labels: which of some categories each place has. Cells have none."""
+    names, place_names = corpus.place_categories
+    column_of_name = pd.Index(labels).get_indexer(names)
+    counted = np.flatnonzero(column_of_name >= 0)
+    ones = np.ones(len(counted), np.float32)
+    name_labels = matrix_of(counted, column_of_name[counted], ones, (len(names), len(labels)))
+    document_labels = place_names @ name_labels
+    document_labels.resize(len(corpus.places) + len(corpus.cells), len(labels))
+    return document_labels
+
+
+class _EncodedAreas:
     """Some areas on their way through the encoder."""
 
-    def __init__(self, encoder: RegionEncoder, sums: Aggregation, documents: _Documents) -> None:
-        self.encoder, self.sums, self.documents, self.measures = (
-            encoder,
-            sums,
-            documents,
-            Measures.of(sums),
-        )
-        self.linked = self.flows = np.zeros((len(sums.areas.table), 0))
-        if (edges := encoder.edges) is not None:
-            own = (
-                edges.regions if sums.areas.overlap is None else sums.areas.overlap @ edges.regions
-            )
-            inside = sums.areas.members @ np.pad(
-                edges.places, ((0, len(sums.corpus.cells)), (0, 0))
-            )
-            self.linked = unit(unit(own[:, :-1]) + unit(inside[:, :-1]))
-            self.flows = np.column_stack([own[:, -1], inside[:, -1]])
+    def __init__(
+        self, encoder: RegionEncoder, sums: Aggregation, documents: _EncodedDocuments
+    ) -> None:
+        self.encoder = encoder
+        self.sums = sums
+        self.documents = documents
+        self.measures = Measures.of(sums)
+        self.links = _area_links(encoder.edges, sums)
 
     @cached_property
     def views(self) -> dict[str, Block]:
-        encoder, sums, by_zone = self.encoder, self.sums, self.measures.trips_by_zone
-        partners = None if by_zone is None else unit(by_zone @ encoder.partners)
+        """The views that the features are made of."""
+        encoder = self.encoder
+        partners = None
+        if self.measures.trips_by_zone is not None:
+            partners = unit(self.measures.trips_by_zone @ encoder.partners)
+        area_km2 = self.sums.areas.table["area_km2"].to_numpy()
         views = features.of_measures(
-            self.measures,
-            encoder.possible_counts,
-            sums.areas.table["area_km2"].to_numpy(),
-            partners,
-            encoder.views,
+            self.measures, encoder.possible_counts, area_km2, partners, encoder.views
         )
         if encoder.edges is not None:
-            views["edges"] = Block(self.linked, encoder.views.edges_view)
+            views["edges"] = Block(self.links.vectors, encoder.views.edges_view)
         if len(encoder.words):
-            views |= features.of_contents(
-                sums, self.documents.contents, encoder.settings.scales_km, encoder.views
-            )
+            contents = self.documents.contents
+            scales_km = encoder.settings.scales_km
+            views |= features.of_contents(self.sums, contents, scales_km, encoder.views)
         return views
 
     @cached_property
     def amounts(self) -> dict[str, Block]:
+        """The amounts that the features are made of."""
         return features.amounts(
             self.sums,
             self.documents.contents,
             self.measures,
             self.encoder.possible_counts,
-            self.flows,
+            self.links.weights,
         )
 
-    def vectors(self, projection: Projection | LinearFeatures | None) -> RegionVectors:
-        assert projection is not None
-        sums, documents, settings = self.sums, self.documents, self.encoder.settings
-        kinds, to_category, usual = documents.kinds, documents.to_category, documents.usual
-        profile = sums.profile(
-            documents.all_hours @ to_category, kinds @ to_category, usual.categories
+    def vectors(self, projection: Projection | LinearFeatures) -> RegionVectors:
+        """Return the areas' profiles, shared vectors, characters and features."""
+        documents = self.documents
+        profile = self.sums.profile(
+            all_hours=documents.all_hour_kinds @ documents.to_category,
+            in_period=documents.kinds @ documents.to_category,
+            usual=documents.usual.categories,
         )
-        words, likeness = sums.residual(documents.words), {}
-        if len(self.encoder.words):
-            worded = words.any(axis=1, keepdims=True)
-            likeness["categories"] = (
-                settings.character_kinds,
-                _mix(sums, kinds, usual.kinds, settings.mix_prior) * worded,
-            )
-            likeness["character"] = settings.character_words, sums.residual(documents.portable)
-        shared, edges = unit(words), []
+        residual = self.sums.residual(documents.word_offsets)
+        shared = unit(residual)
+        character_views = self._character_of_contents(residual)
+
         if self.encoder.edges is not None:
-            shared, edges = (
-                unit(shared + settings.region_edges * self.linked),
-                [self.linked, np.log1p(self.flows)],
-            )
-            likeness["edges"] = settings.region_edges, self.linked
+            edge_weight = self.encoder.settings.region_edges
+            shared = unit(shared + edge_weight * self.links.vectors)
+            character_views["edges"] = CharacterView(edge_weight, self.links.vectors)
+
         if isinstance(projection, LinearFeatures):
-            values = projection.apply(
-                sums, kinds, to_category, profile, words, edges, settings.scales_km
-            )
+            area_features = self._linear_features(projection, profile, residual)
         else:
-            values, likeness = (
-                projection.apply(self.views, self.amounts),
-                likeness | self._likeness(projection),
-            )
-        return RegionVectors.of_views(
-            sums.counts(self.measures.known), shared, likeness, values, profile
+            area_features = projection.apply(self.views, self.amounts)
+            character_views |= self._character_of_measures(projection)
+
+        counts = self.sums.counts(self.measures.known)
+        return RegionVectors.of_views(counts, shared, character_views, area_features, profile)
+
+    def _character_of_contents(self, residual: np.ndarray) -> dict[str, CharacterView]:
+        if not len(self.encoder.words):
+            return {}
+        settings = self.encoder.settings
+        documents = self.documents
+        has_words = residual.any(axis=1, keepdims=True)
+        mix = character.of_kinds(
+            self.sums, documents.kinds, documents.usual.kinds, settings.mix_prior
         )
+        portable_words = self.sums.residual(documents.portable_offsets)
+        return {
+            "categories": CharacterView(settings.character_kinds, mix * has_words),
+            "character": CharacterView(settings.character_words, portable_words),
+        }
 
-    def _likeness(self, projection: Projection) -> dict[str, tuple[float, np.ndarray]]:
-        """Attributes, trips and streets as vectors whose cosine says how alike two areas are."""
-
-        def levels(
-            name: str,
-        ) -> np.ndarray:  # Each number is an angle, so near numbers have a high cosine.
-            angle = np.pi / 2 * np.tanh(projection.standard(name, self.views[name]) / 1.5)
-            known = ~np.isnan(self.views[name].values) & (projection.scalers[name][2] > 0)
-            return unit(np.hstack([np.cos(angle) * known, np.sin(angle) * known]))
-
-        def direction(name: str) -> np.ndarray:
-            return unit(projection.standard(name, self.views[name]) * projection.scalers[name][2])
-
-        settings, found = self.encoder.settings, {}
+    def _character_of_measures(self, projection: Projection) -> dict[str, CharacterView]:
+        settings = self.encoder.settings
+        character_views = {}
         if "trips" in self.views:
-            used = self.measures.trips["trip balance"].notna().to_numpy()[:, None]
-            found["trips"] = (
-                settings.character_trips,
-                np.hstack([levels("trips"), direction("rhythm"), direction("partners")]) * used,
-            )
-        if "attributes" in self.views:
-            found["attributes"] = settings.character_attributes, levels("attributes")
-        if "streets" in self.views:
-            found["streets"] = settings.character_streets, levels("streets")
-        return found
+            has_trips = self.measures.trips["trip balance"].notna().to_numpy()
+            trips = character.of_trips(projection, self.views, has_trips)
+            character_views["trips"] = CharacterView(settings.character_trips, trips)
+
+        lengths = {
+            "attributes": settings.character_attributes,
+            "streets": settings.character_streets,
+        }
+        for name, length in lengths.items():
+            if name in self.views:
+                angles = character.of_numbers(projection, name, self.views[name])
+                character_views[name] = CharacterView(length, angles)
+        return character_views
+
+    def _linear_features(
+        self, linear: LinearFeatures, profile: np.ndarray, residual: np.ndarray
+    ) -> np.ndarray:
+        edges = []
+        if self.encoder.edges is not None:
+            edges = [self.links.vectors, np.log1p(self.links.weights)]
+        kinds = self.documents.kinds
+        to_category = self.documents.to_category
+        scales_km = self.encoder.settings.scales_km
+        return linear.apply(self.sums, kinds, to_category, profile, residual, edges, scales_km)
 
 
-def _stacked(parts: list[dict[str, Block]]) -> dict[str, Block]:
-    return {
-        name: replace(block, values=np.vstack([part[name].values for part in parts]))
-        for name, block in parts[0].items()
-    }
+def _area_links(edges: EdgeVectors | None, sums: Aggregation) -> Links:
+    """Join the areas' own extra edges with those of their places.
 
+    The weights have a column for each of the two. Without edges, neither part has any columns.
+    """
+    if edges is None:
+        no_columns = np.zeros((len(sums.areas.table), 0))
+        return Links(no_columns, no_columns)
 
-def _mix(sums: Aggregation, kinds: sparse.csr_array, usual: np.ndarray, floor: float) -> np.ndarray:
-    """Which kinds an area has more or fewer of than expected. Roots give rare and common kinds the same noise."""
-    seen, expected = sums.totals(sums.areas.members, kinds, usual)
-    near, near_expected = sums.totals(sums.around(), kinds, usual)
-    lean = sums.settings.prior_documents / (
-        near.sum(axis=1, keepdims=True) + sums.settings.prior_documents
-    )
-    return np.sqrt(seen + lean * near + floor) - np.sqrt(expected + lean * near_expected + floor)
+    # A new area has no edges of its own, so it borrows those of the regions on its ground.
+    region_table = edges.regions
+    if sums.areas.overlap is not None:
+        region_table = sums.areas.overlap @ region_table
+    of_regions = Links.of(region_table)
+
+    blank_cells = ((0, len(sums.corpus.cells)), (0, 0))
+    of_places = Links.of(sums.inside(np.pad(edges.places, blank_cells)))
+    vectors = unit(unit(of_regions.vectors) + unit(of_places.vectors))
+    return Links(vectors, np.column_stack([of_regions.weights, of_places.weights]))

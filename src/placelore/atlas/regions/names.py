@@ -1,4 +1,4 @@
-"""Readable names for grid cells: a landmark or a street, and the district."""
+"""Readable names for grid cells and points: a landmark or a street, and the district."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,12 @@ from placelore.atlas.regions import reasons
 from placelore.linalg import scaled
 from placelore.spatial.sphere import in_km
 
-_NEARBY_KM, _NEIGHBOURHOOD_KM = 3.0, 1.0
+_LANDMARK_REACH_KM = 3.0
+_NEIGHBOURHOOD_REACH_KM = 1.0
+_NEAR_KM = 0.5  # Further than this from a landmark, a point's name gives the distance.
+_LEAST_KM = 0.1
+_NEAREST_LANDMARKS = 8
+_WORDS_IN_A_NAME = 3
 _COMPASS = (
     "north",
     "north-east",
@@ -20,124 +25,189 @@ _COMPASS = (
     "west",
     "north-west",
 )
+
 _LANDMARK_KINDS = (*reasons.LANDMARK_KINDS, "garden", "waterside", "square and view", "government")
-_EVENT, _VAGUE, _NEIGHBOURHOOD = (
-    r"\b20\d\d\b",
-    r"(?i)(other|general)\b",
-    r"(?i)neighbou?rhood|suburb|district",
-)
-_MUCH_WRITTEN = (
-    0.99  # A business is a landmark if more texts are about it than about this share of the places.
-)
+# Any place is a landmark if more texts are about it than about this share of the places.
+_MUCH_WRITTEN = 0.99
+_EVENT_NAME = r"\b20\d\d\b"  # It has a year in it.
+_VAGUE_CATEGORY = r"(?i)(other|general)\b"
+_NEIGHBOURHOOD_CATEGORY = r"(?i)neighbou?rhood|suburb|district"
 
 
 def named_cells(corpus: Corpus, scores: CategoryScores) -> pd.DataFrame:
-    """The regions, with a name for each grid cell.
+    """Return the corpus's regions, with a name for each grid cell.
 
-    That is a landmark or street of the street map; else the cell's best-known landmark among the places; else its
-    distance from a cell that has one. The district follows.
+    That is a landmark or street of the street map, or else the cell's most notable landmark among
+    the places, or else its distance from a cell that has one. The district follows.
     """
     from placelore.streets.names import joined, of_polygons
 
     rows = np.flatnonzero(corpus.regions["layer"] == GRID_LAYER)
-    lat, lon = (corpus.regions[axis].to_numpy()[rows] for axis in ("lat", "lon"))
     names = _by_places(corpus, scores, rows)
     if corpus.streets is not None:
-        mapped = of_polygons(corpus.streets, corpus.geometries[rows])
-        names = np.where(mapped != "", mapped, names)
-    named = corpus.regions.copy()
-    named.loc[rows, "name"] = joined(_by_bearing(names, lat, lon), _districts(corpus, rows))
-    return named
+        on_map = of_polygons(corpus.streets, corpus.geometries[rows])
+        names = np.where(on_map != "", on_map, names)
 
-
-def _by_places(corpus: Corpus, scores: CategoryScores, rows: np.ndarray) -> np.ndarray:
-    """Each cell's best-known landmark. Where the whole city has none, any named place will do, or else its words."""
-    why, names = reasons.Reasons(corpus, corpus.members[rows]), np.full(len(rows), "", object)
-    weights = reasons.notability(corpus, scores) * _landmarks(corpus, scores)
-    cell, place, _ = reasons.best(scaled(why.places, columns=weights), 1)
-    names[cell] = corpus.places["name"].iloc[place].tolist()
-    return names if len(cell) else np.array(why.words(why.telling_words(), 3), object)
-
-
-def _by_bearing(names: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    """The names, with each blank filled in by the way from the nearest that is not, or else by its position."""
-    from scipy.spatial import KDTree
-
-    anchors, rest, names = np.flatnonzero(names != ""), np.flatnonzero(names == ""), names.copy()
-    km, nearest = KDTree(in_km(lat[anchors], lon[anchors])).query(
-        in_km(lat[rest], lon[rest]), distance_upper_bound=_NEARBY_KM
-    )
-    for row, distance, number in zip(rest.tolist(), km.tolist(), nearest.tolist(), strict=True):
-        if number == len(anchors):
-            names[row] = (
-                f"{abs(lat[row]):.3f}°{'NS'[int(lat[row] < 0)]} {abs(lon[row]):.3f}°{'EW'[int(lon[row] < 0)]}"
-            )
-        else:
-            anchor = anchors[number]
-            east = ((lon[row] - lon[anchor] + 180) % 360 - 180) * np.cos(np.radians(lat[row]))
-            way = _COMPASS[round(np.arctan2(east, lat[row] - lat[anchor]) / (np.pi / 4)) % 8]
-            names[row] = f"{max(distance, 0.1):.1f} km {way} of {names[anchor].partition(' / ')[0]}"
-    return names
-
-
-def _districts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
-    """Each cell's district: on the street map, else among the user's regions that have names, else among the places."""
-    import shapely
-    from scipy.spatial import KDTree
-
-    from placelore.streets.names import districts
-
-    regions, cells = corpus.regions, corpus.regions.iloc[rows]
-    proper = regions["name"].str.fullmatch(r"\D+") & (regions["layer"] != GRID_LAYER)
-    own = regions[proper & (regions["area_km2"] > cells["area_km2"].max())].sort_values(
-        "area_km2", ascending=False
-    )
-    centres = shapely.STRtree(shapely.points(cells["lon"], cells["lat"]))
-    region, cell = centres.query(corpus.geometries[own.index], "contains")
-    places = corpus.places[corpus.places["category"].str.fullmatch(_NEIGHBOURHOOD) & corpus.public]
-    places = places[places["name"].str.fullmatch(r"[^\d,]+")]
-    tree = KDTree(in_km(places["lat"], places["lon"]))
-    nearest = tree.query(in_km(cells["lat"], cells["lon"]), distance_upper_bound=_NEIGHBOURHOOD_KM)[
-        1
-    ]
-    names = np.array([*places["name"], ""], object)[nearest]
-    names[cell] = own["name"].to_numpy(object)[region]
-    mapped = (
-        names if corpus.streets is None else districts(corpus.streets, cells["lat"], cells["lon"])
-    )
-    return np.where(mapped != "", mapped, names)
+    lat = corpus.regions["lat"].to_numpy()[rows]
+    lon = corpus.regions["lon"].to_numpy()[rows]
+    names = _with_bearings(names, lat, lon)
+    regions = corpus.regions.copy()
+    regions.loc[rows, "name"] = joined(names, _districts(corpus, rows))
+    return regions
 
 
 def names_near(
     corpus: Corpus, scores: CategoryScores, points: np.ndarray, among: np.ndarray
 ) -> list[str]:
-    """For each point, "near" the best-known of the landmarks round it, or nothing."""
+    """Describe each point by a notable landmark close to it, as "near Town Hall", or by nothing.
+
+    Args:
+        corpus: The places.
+        scores: Their kinds.
+        points: Points × 3, in kilometres.
+        among: A mask of the places that may be named.
+    """
     from scipy.spatial import KDTree
 
     rows = np.flatnonzero(among & _landmarks(corpus, scores))
-    places = corpus.places.iloc[rows]
-    km, near = KDTree(in_km(places["lat"], places["lon"])).query(
-        points, range(1, 9), distance_upper_bound=_NEARBY_KM
-    )
-    best = (np.append(reasons.notability(corpus, scores)[rows], 0)[near] / (km + 0.1)).argmax(
-        axis=1
-    )
-    names, chosen = np.append(places["name"].to_numpy(object), ""), (np.arange(len(points)), best)
-    return [
-        name and (f"near {name}" if far < 0.5 else f"{far:.1f} km from {name}")
-        for name, far in zip(names[near[chosen]], km[chosen], strict=True)
-    ]
+    landmarks = corpus.places.iloc[rows]
+    tree = KDTree(in_km(landmarks["lat"], landmarks["lon"]))
+    km, nearest = tree.query(points, _NEAREST_LANDMARKS, distance_upper_bound=_LANDMARK_REACH_KM)
+
+    # Where the tree finds too few, it gives the number after the last landmark's.
+    names = np.append(landmarks["name"].to_numpy(object), "")
+    notability = np.append(reasons.notability(corpus, scores)[rows], 0)
+    choices = (notability[nearest] / (km + _LEAST_KM)).argmax(axis=1)
+
+    descriptions = []
+    for point, choice in enumerate(choices):
+        name = names[nearest[point, choice]]
+        distance_km = km[point, choice]
+        if not name:
+            descriptions.append("")
+        elif distance_km < _NEAR_KM:
+            descriptions.append(f"near {name}")
+        else:
+            descriptions.append(f"{distance_km:.1f} km from {name}")
+    return descriptions
 
 
 def _landmarks(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
-    """The places that may lend their name: of a public kind, or much written about. Failing any, all but homes."""
+    """Return a mask of the places that may lend their name.
 
-    places, texts = corpus.places, reasons.texts_about(corpus, scores)
-    named = (places["name"] != "").to_numpy() & corpus.public
-    of_kind = scores.places @ scores.kinds["kind"].isin(_LANDMARK_KINDS).to_numpy(np.float32) > 0.5
-    known = of_kind & ~places["category"].str.match(_VAGUE).to_numpy()
-    known |= texts > np.quantile(np.append(texts, 0), _MUCH_WRITTEN)
-    known &= ~(
-        places["name"].str.contains(_EVENT) | places["category"].str.fullmatch(_NEIGHBOURHOOD)
-    ).to_numpy()
-    return named & known if (named & known).any() else named
+    They are of a landmark's kind, or much written about. If none is, all with names but homes are.
+    """
+    names = corpus.places["name"]
+    categories = corpus.places["category"]
+    has_name = (names != "").to_numpy() & corpus.public
+
+    landmark_kinds = scores.kinds["kind"].isin(_LANDMARK_KINDS).to_numpy(np.float32)
+    is_of_kind = scores.places @ landmark_kinds > reasons.MOSTLY
+    is_vague = categories.str.match(_VAGUE_CATEGORY).to_numpy()
+    texts = reasons.texts_about(corpus, scores)
+    # The zero gives the quantile a value in an atlas without places.
+    is_much_written = texts > np.quantile(np.append(texts, 0), _MUCH_WRITTEN)
+    is_known = (is_of_kind & ~is_vague) | is_much_written
+
+    is_event = names.str.contains(_EVENT_NAME).to_numpy()
+    is_neighbourhood = categories.str.fullmatch(_NEIGHBOURHOOD_CATEGORY).to_numpy()
+    is_landmark = has_name & is_known & ~is_event & ~is_neighbourhood
+    return is_landmark if is_landmark.any() else has_name
+
+
+def _by_places(corpus: Corpus, scores: CategoryScores, rows: np.ndarray) -> np.ndarray:
+    """Name some regions by their most notable landmarks or, if none has any, by their words."""
+    contents = reasons.Reasons(corpus, corpus.members[rows])
+    weights = np.where(_landmarks(corpus, scores), reasons.notability(corpus, scores), 0)
+    chosen = reasons.best(scaled(contents.places, columns=weights), 1)
+    if not len(chosen.rows):
+        return contents.words(contents.telling_words(), _WORDS_IN_A_NAME)
+    names = np.full(len(rows), "", object)
+    names[chosen.rows] = corpus.places["name"].iloc[chosen.columns].tolist()
+    return names
+
+
+def _with_bearings(names: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """Fill in each blank name by the way from the nearest named cell, or else by its position."""
+    from scipy.spatial import KDTree
+
+    named = np.flatnonzero(names != "")
+    blank = np.flatnonzero(names == "")
+    tree = KDTree(in_km(lat[named], lon[named]))
+    blank_points = in_km(lat[blank], lon[blank])
+    distances, nearest = tree.query(blank_points, distance_upper_bound=_LANDMARK_REACH_KM)
+
+    filled = names.copy()
+    for row, km, number in zip(blank.tolist(), distances.tolist(), nearest.tolist(), strict=True):
+        if number == len(named):
+            filled[row] = _position(lat[row], lon[row])
+            continue
+        origin = named[number]
+        direction = _direction(lat[origin], lon[origin], lat[row], lon[row])
+        # A cell can be named after two streets, of which the first is enough here.
+        origin_name, _, _ = names[origin].partition(" / ")
+        filled[row] = f"{max(km, _LEAST_KM):.1f} km {direction} of {origin_name}"
+    return filled
+
+
+def _position(lat: float, lon: float) -> str:
+    north_or_south = "S" if lat < 0 else "N"
+    east_or_west = "W" if lon < 0 else "E"
+    return f"{abs(lat):.3f}°{north_or_south} {abs(lon):.3f}°{east_or_west}"
+
+
+def _direction(from_lat: float, from_lon: float, to_lat: float, to_lon: float) -> str:
+    """Return the point of the compass in which one position lies from another that is near."""
+    lon_difference = (to_lon - from_lon + 180) % 360 - 180
+    east = lon_difference * np.cos(np.radians(to_lat))
+    north = to_lat - from_lat
+    step = 2 * np.pi / len(_COMPASS)
+    steps = round(np.arctan2(east, north) / step)
+    return _COMPASS[steps % len(_COMPASS)]
+
+
+def _districts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
+    """Name each cell's district: by the street map, else by the user's regions, else by a place."""
+    from placelore.streets.names import districts
+
+    cells = corpus.regions.iloc[rows]
+    by_region = _enclosing_regions(corpus, cells)
+    names = np.where(by_region != "", by_region, _nearest_neighbourhoods(corpus, cells))
+    if corpus.streets is not None:
+        on_map = districts(corpus.streets, cells["lat"], cells["lon"])
+        names = np.where(on_map != "", on_map, names)
+    return names
+
+
+def _enclosing_regions(corpus: Corpus, cells: pd.DataFrame) -> np.ndarray:
+    """Return the name of the smallest region that holds each cell, is larger, and has no number."""
+    import shapely
+
+    regions = corpus.regions
+    has_proper_name = regions["name"].str.fullmatch(r"\D+") & (regions["layer"] != GRID_LAYER)
+    is_larger = regions["area_km2"] > cells["area_km2"].max()
+    districts = regions[has_proper_name & is_larger]
+
+    # The smallest come last, so that their names overwrite those of the regions round them.
+    districts = districts.sort_values("area_km2", ascending=False)
+    centres = shapely.STRtree(shapely.points(cells["lon"], cells["lat"]))
+    district_rows, cell_rows = centres.query(corpus.geometries[districts.index], "contains")
+    names = np.full(len(cells), "", object)
+    names[cell_rows] = districts["name"].to_numpy(object)[district_rows]
+    return names
+
+
+def _nearest_neighbourhoods(corpus: Corpus, cells: pd.DataFrame) -> np.ndarray:
+    """Return the name of each cell's nearest place that stands for a neighbourhood, if any."""
+    from scipy.spatial import KDTree
+
+    is_neighbourhood = corpus.places["category"].str.fullmatch(_NEIGHBOURHOOD_CATEGORY)
+    places = corpus.places[is_neighbourhood & corpus.public]
+    # A name with a number or a comma is more likely an address.
+    places = places[places["name"].str.fullmatch(r"[^\d,]+")]
+
+    tree = KDTree(in_km(places["lat"], places["lon"]))
+    centres = in_km(cells["lat"], cells["lon"])
+    _, nearest = tree.query(centres, distance_upper_bound=_NEIGHBOURHOOD_REACH_KM)
+    names = np.array([*places["name"], ""], object)
+    return names[nearest]

@@ -1,6 +1,7 @@
 """The words and places that stand behind an answer."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +10,6 @@ from placelore.atlas.categories.scores import CategoryScores
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.linalg import row_numbers, scaled, telling
 
-_LONG_NAME = 32
 LANDMARK_KINDS = (
     "theatre",
     "museum",
@@ -23,77 +23,133 @@ LANDMARK_KINDS = (
     "ferry",
 )
 _MINOR_KINDS = ("bus", "road", "motoring", "everyday services", "gallery", "apartments")
+MOSTLY = 0.5  # A place is of a kind if its score for that is above this.
+
+_WORDS_PER_REVIEW = 5
+# What a place's notability is made of.
+_LANDMARK_BONUS = 0.5
+_MINOR_PENALTY = 0.4
+_RARITY_WEIGHT = 0.5
+_DESCRIPTION_WEIGHT = 0.3
+_NAMELESS = 0.02  # Against 1 for a name that no other place has.
+_LONG_NAME = 32  # In characters.
 
 
-def best(
-    matrix: sparse.csr_array, count: int, groups: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The (row, column, value) of each row's largest positive entries, in order; of each group of columns, if given."""
-    rows, keep = row_numbers(matrix).astype(np.int64), matrix.data > 0
-    rows, columns, values = rows[keep], matrix.indices[keep], matrix.data[keep].astype(np.float32)
+class Entries(NamedTuple):
+    """Some entries of a matrix."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+
+def best(matrix: sparse.csr_array, count: int, groups: np.ndarray | None = None) -> Entries:
+    """Return the largest positive entries of each row, by row and then largest first.
+
+    Args:
+        matrix: The matrix to pick from.
+        count: The most entries of one row.
+        groups: The number of each column's group. If given, each group of each row counts as a row
+            of its own, whose number is row × the number of groups + group.
+    """
+    is_positive = matrix.data > 0
+    rows = row_numbers(matrix)[is_positive].astype(np.int64)
+    columns = matrix.indices[is_positive]
+    values = matrix.data[is_positive].astype(np.float32)
     if groups is not None:
-        rows = rows * (groups.max(initial=0) + 1) + groups[columns]
-    order = np.argsort(
-        (rows << 32) - values.view(np.int32), kind="stable"
-    )  # Positive floats sort as their bits do.
+        group_count = groups.max(initial=0) + 1
+        rows = rows * group_count + groups[columns]
+
+    # Positive floats sort as their bits do, so one integer orders by row and by falling value.
+    order = np.argsort((rows << 32) - values.view(np.int32), kind="stable")
     rows = rows[order]
-    starts = np.flatnonzero(np.diff(rows, prepend=-1))
-    first = np.arange(len(rows)) - np.repeat(starts, np.diff(starts, append=len(rows))) < count
-    return rows[first], columns[order][first], values[order][first]
+    row_starts = np.flatnonzero(np.diff(rows, prepend=-1))
+    row_lengths = np.diff(row_starts, append=len(rows))
+    is_among_best = np.arange(len(rows)) - np.repeat(row_starts, row_lengths) < count
+    chosen = order[is_among_best]
+    return Entries(rows[is_among_best], columns[chosen], values[chosen])
 
 
 def joined(size: int, rows: np.ndarray, labels: list[str] | np.ndarray) -> np.ndarray:
-    """For each of ``size`` rows, its distinct labels as one text."""
-    lists: list[dict[str, None]] = [{} for _ in range(size)]
+    """Return a text for each of ``size`` rows, which lists its distinct labels in their order.
+
+    Args:
+        size: How many rows there are.
+        rows: The row of each label.
+        labels: The labels.
+    """
+    labels_of_row: list[list[str]] = [[] for _ in range(size)]
     for row, label in zip(rows.tolist(), labels, strict=True):
-        lists[row][label] = None
-    return np.array([", ".join(one) for one in lists], object)
+        labels_of_row[row].append(label)
+    texts = [", ".join(dict.fromkeys(row_labels)) for row_labels in labels_of_row]
+    return np.array(texts, object)
 
 
 class Reasons:
-    """Words and places for some areas, given as areas × documents."""
+    """The words and places of some areas.
+
+    Attributes:
+        corpus: The corpus that the areas' documents are in.
+        members: Areas × documents.
+        size: How many areas there are.
+        places: Areas × places.
+    """
 
     def __init__(self, corpus: Corpus, members: sparse.csr_array) -> None:
-        self.corpus, self.members, self.size = corpus, members, members.shape[0]
+        self.corpus = corpus
+        self.members = members
+        self.size = members.shape[0]
         self.places = sparse.csr_array(members[:, : len(corpus.places)])
 
     @cached_property
-    def _telling(self) -> sparse.csr_array:
+    def _keyness(self) -> sparse.csr_array:
         counts = self.members @ self.corpus.bags
-        return scaled(
-            telling(counts, self.corpus.presence, counts.sum(axis=1)), columns=self.corpus.readable
-        )
+        keyness = telling(counts, self.corpus.presence, counts.sum(axis=1))
+        return scaled(keyness, columns=self.corpus.readable)
 
     def telling_words(self, among: np.ndarray | None = None) -> sparse.csr_array:
-        """Areas × words: how much each word sets the area apart. ``among`` weighs the words."""
-        return self._telling if among is None else scaled(self._telling, columns=among)
+        """Return areas × words: how far each sets the area apart, times its weight ``among``."""
+        if among is None:
+            return self._keyness
+        return scaled(self._keyness, columns=among)
 
     def words(self, weights: sparse.csr_array, count: int = 6) -> np.ndarray:
-        """The heaviest words of each row, as text."""
-        rows, columns, _ = best(weights, count)
-        return joined(weights.shape[0], rows, self.corpus.word_labels[columns])
+        """Return a text for each row of a matrix of rows × words, which lists its heaviest."""
+        heaviest = best(weights, count)
+        labels = self.corpus.word_labels[heaviest.columns]
+        return joined(weights.shape[0], heaviest.rows, labels)
 
 
 def texts_about(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
-    """About how many texts each place has: those at its door, and its reviews."""
-    return (
-        scores.venues @ corpus.cells["texts"].to_numpy(np.float32)
-        + corpus.review_words.sum(axis=1) / 5
-    )
+    """Return about how many texts each place has: those written there, and its reviews."""
+    written_there = scores.venues @ corpus.cells["texts"].to_numpy(np.float32)
+    reviews = corpus.review_words.sum(axis=1) / _WORDS_PER_REVIEW
+    return written_there + reviews
 
 
 def notability(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
-    """How well each place stands for its area: briefly named, much written about, a landmark, no chain or home."""
-    places, of_kind = corpus.places, scores.places
-    texts = texts_about(corpus, scores)
-    rarity = of_kind @ np.log((len(places) + 1) / (of_kind.sum(axis=0) + 1))
-    codes, _ = places["name"].factorize()
-    named = np.where(places["name"] != "", 1 / np.sqrt(np.bincount(codes)[codes]), 0) + 0.02
-    brief = _LONG_NAME / np.maximum(places["name"].str.len().to_numpy(), _LONG_NAME)
-    described = 0.3 * np.log1p(corpus.name_words.sum(axis=1))
+    """Return how well each place stands for its area. It is zero for a home.
+
+    A notable place has a short name of its own, is of a rare kind or a landmark, and is much
+    written about.
+    """
+    names = corpus.places["name"]
+    name_codes, _ = names.factorize()
+    namesakes = np.bincount(name_codes)[name_codes]
+    uniqueness = np.where(names != "", 1 / np.sqrt(namesakes), 0) + _NAMELESS
+    brevity = _LONG_NAME / np.maximum(names.str.len().to_numpy(), _LONG_NAME)
+
     kinds = scores.kinds["kind"]
-    standing = (
-        1 + of_kind @ (0.5 * kinds.isin(LANDMARK_KINDS) - 0.4 * kinds.isin(_MINOR_KINDS)).to_numpy()
-    )
-    public = corpus.public & (of_kind @ (kinds == "home").to_numpy(np.float32) <= 0.5)
-    return named * brief * standing * public * (1 + np.log1p(texts) + 0.5 * rarity + described)
+    bonus = _LANDMARK_BONUS * kinds.isin(LANDMARK_KINDS)
+    penalty = _MINOR_PENALTY * kinds.isin(_MINOR_KINDS)
+    standing = 1 + scores.places @ (bonus - penalty).to_numpy()
+
+    home_score = scores.places @ (kinds == "home").to_numpy(np.float32)
+    is_public = corpus.public & (home_score <= MOSTLY)
+
+    kind_sizes = scores.places.sum(axis=0)
+    kind_rarity = np.log((len(names) + 1) / (kind_sizes + 1))
+    rarity = _RARITY_WEIGHT * (scores.places @ kind_rarity)
+    description = _DESCRIPTION_WEIGHT * np.log1p(corpus.name_words.sum(axis=1))
+    interest = 1 + np.log1p(texts_about(corpus, scores)) + rarity + description
+    return np.where(is_public, uniqueness * brevity * standing * interest, 0)
