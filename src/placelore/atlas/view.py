@@ -1,9 +1,9 @@
-"""An atlas as one period sees it: what every query works on."""
+"""An atlas as one period sees it, which is what every query works on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,18 @@ R = TypeVar("R")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class View:
-    """The parts of an atlas, for all hours or for a period."""
+    """The parts of an atlas, for all hours or for a period.
+
+    Attributes:
+        method: The name of the method that made the atlas.
+        period: The period's name or hours, or None for all hours.
+        corpus: The places and texts, as that period sees them.
+        scores: Their kinds.
+        reference: What areas are set against.
+        embedding: The vectors for that period.
+        index: What a saved atlas has worked out in advance. A period has none.
+        cache: The results of the functions that are marked :func:`per_view`.
+    """
 
     method: str
     period: str | None
@@ -32,15 +43,15 @@ class View:
     reference: Reference
     embedding: Embedding
     index: QueryIndex | None = None
-    kept: dict[Any, Any] = field(default_factory=dict, init=False)  # By ``per_view``.
+    cache: dict[Hashable, object] = field(default_factory=dict, init=False)
 
     @property
     def aggregated(self) -> bool:
-        """Whether regions are aggregated from their contents, not trained."""
+        """Whether regions are aggregated from their contents, and not trained."""
         return self.embedding.encoder is not None
 
     def encoder(self, purpose: str) -> RegionEncoder:
-        """The encoder of areas, or a refusal if the method has none."""
+        """Return the encoder of areas, or say that the method cannot do the ``purpose``."""
         if self.embedding.encoder is None:
             raise UnsupportedError(
                 f"The method {self.method} cannot {purpose}. The default method can."
@@ -48,14 +59,16 @@ class View:
         return self.embedding.encoder
 
     def aggregation(self, areas: Areas | None = None) -> Aggregation:
-        """Sums over the regions, or over other areas."""
+        """Return sums of the documents over the regions, or over other areas."""
         return Aggregation(self.corpus, self.reference, areas)
 
     def vectors(self, kind: str) -> np.ndarray:
-        """The regions, places or words in the space that they share."""
-        if (vectors := self.embedding.vectors(kind)) is None:
+        """Return the regions, places or words in their shared space, or say that there are none."""
+        vectors = self.embedding.vectors(kind)
+        if vectors is None:
             raise UnsupportedError(
-                f"The method {self.method} has no {kind} vectors, so it cannot answer this. The default method can."
+                f"The method {self.method} has no {kind} vectors, so it cannot answer this. "
+                "The default method can."
             )
         if not len(vectors):
             raise UnsupportedError(f"This atlas was made without {kind}s.")
@@ -68,12 +81,13 @@ class View:
 
     @property
     def features(self) -> np.ndarray:
+        """The regions as input for the user's own models."""
         return self.embedding.regions.features
 
     @cached_property
     def regions(self) -> pd.DataFrame:
-        """id, layer, name, lat, lon, area_km2, places, texts, evidence, thin, city"""
-        return pd.concat([self.corpus.regions, self.embedding.regions.counts], axis=1)
+        """The regions' id, layer, name, lat, lon, area_km2, places, texts, evidence, thin, city."""
+        return pd.concat([self.corpus.regions, self.embedding.regions.counts], axis="columns")
 
     @cached_property
     def filled(self) -> np.ndarray:
@@ -83,44 +97,62 @@ class View:
     @cached_property
     def notability(self) -> np.ndarray:
         """How well each place stands for its area."""
-        return notability(self.corpus, self.scores) if self.index is None else self.index.notability
+        if self.index is not None:
+            return self.index.notability
+        return notability(self.corpus, self.scores)
 
     @property
     def dispersion(self) -> np.ndarray:
-        """For each word, from 1 if it is used all over to 0 for a local name. All 1 if the method does not tell."""
-        encoder = self.embedding.encoder
-        return (
-            np.ones(len(self.corpus.words), np.float32) if encoder is None else encoder.dispersion
-        )
+        """For each word, from 1 if it is used all over to 0 if it is a local name.
+
+        A method that does not tell gives 1 for every word.
+        """
+        if self.embedding.encoder is None:
+            return np.ones(len(self.corpus.words), np.float32)
+        return self.embedding.encoder.dispersion
 
     def reasons(self, rows: np.ndarray | list[int]) -> Reasons:
-        return Reasons(self.corpus, self.corpus.members[np.asarray(rows, np.int64)])
+        """Return the words and places of the regions in these rows."""
+        members = self.corpus.members[np.asarray(rows, np.int64)]
+        return Reasons(self.corpus, members)
 
     def region_at(
         self, lat: np.ndarray, lon: np.ndarray, among: np.ndarray | None = None
     ) -> np.ndarray:
-        """For each point, the row of the smallest region that holds it, or −1."""
+        """Return, for each point, the row of the smallest region that holds it, or −1.
+
+        Args:
+            lat: The points' latitudes.
+            lon: Their longitudes.
+            among: A mask of the regions to choose from. By default all are.
+        """
         from placelore.spatial.join import points_in
 
         rows = np.arange(len(self.regions)) if among is None else np.flatnonzero(among)
-        rows = rows[np.argsort(self.regions["area_km2"].to_numpy()[rows], kind="stable")]
-        holds = points_in(
-            lat, lon, self.corpus.geometries[rows], self.regions["layer"].to_numpy()[rows]
-        )
-        holds.sort_indices()
-        return np.where(
-            np.diff(holds.indptr) > 0, rows[np.append(holds.indices, 0)[holds.indptr[:-1]]], -1
-        )
+        area_km2 = self.regions["area_km2"].to_numpy()[rows]
+        smallest_first = rows[np.argsort(area_km2, kind="stable")]
+        polygons = self.corpus.geometries[smallest_first]
+        layers = self.regions["layer"].to_numpy()[smallest_first]
+
+        # This is points × polygons, so once it is sorted, a row's first entry is the smallest.
+        lies_in = points_in(lat, lon, polygons, layers)
+        lies_in.sort_indices()
+        is_held = np.diff(lies_in.indptr) > 0
+        first_entries = lies_in.indptr[:-1][is_held]
+        region_rows = np.full(len(is_held), -1)
+        region_rows[is_held] = smallest_first[lies_in.indices[first_entries]]
+        return region_rows
 
 
 def per_view(function: Callable[Concatenate[View, P], R]) -> Callable[Concatenate[View, P], R]:
-    """Keep what a function gives for a view as long as that view. Of two threads' results, one stays."""
+    """Keep what a function gives for a view and its positional arguments, as long as that view."""
 
     @wraps(function, updated=())
-    def kept(view: View, /, *arguments: P.args, **keywords: P.kwargs) -> R:
+    def cached(view: View, /, *arguments: P.args, **keywords: P.kwargs) -> R:
         key = (function, *arguments)
-        if key not in view.kept:
-            view.kept.setdefault(key, function(view, *arguments, **keywords))
-        return view.kept[key]
+        if key not in view.cache:
+            # If two threads get here at once, both go on with the result that was stored first.
+            view.cache.setdefault(key, function(view, *arguments, **keywords))
+        return cast(R, view.cache[key])
 
-    return kept
+    return cached

@@ -1,4 +1,4 @@
-"""The baselines that a practitioner would try first. None trains."""
+"""The baselines that a practitioner would try first. None of them trains."""
 
 from dataclasses import dataclass
 
@@ -13,78 +13,101 @@ from placelore.linalg import idf, scaled, shares, with_values
 from placelore.settings import MAX_DIM, number
 from placelore.storage import replace
 
-_RADII_KM = (0.15, 0.3, 0.7, 1.5, 3.0, 6.0)
+_SCALES_KM = (0.15, 0.3, 0.7, 1.5, 3.0, 6.0)
+_LEAST_AREA_KM2 = 1e-6
+_SVD_ITERATIONS = 3
 
 
 @dataclass(frozen=True)
 class NoSettings:
-    pass
+    """The settings of a method that has none of its own."""
 
 
 @dataclass(frozen=True)
 class TfidfSettings:
+    """The size of the truncated SVD.
+
+    Attributes:
+        dim: The most dimensions of regions and words. There are no more than either has rows.
+    """
+
     dim: int = number(100, 2, MAX_DIM)
 
 
-def learn_counts(job: Job) -> Embedding:
-    """log(1 + places) for each category."""
-    names, places = job.corpus.place_categories
-    counts = (job.corpus.region_places @ places[:, :MAX_DIM]).toarray()
-    return Embedding(_named(job, dict(zip(names, np.log1p(counts).T, strict=False))))
+def learn_counts(job: Job[NoSettings]) -> Embedding:
+    """Describe a region by log(1 + places) in each of the commonest categories."""
+    labels, place_labels = job.corpus.place_categories
+    counts = (job.corpus.region_places @ place_labels[:, :MAX_DIM]).toarray()
+    columns = dict(zip(labels[:MAX_DIM], np.log1p(counts).T, strict=True))
+    return Embedding(_with_named_columns(job, columns))
 
 
-def learn_density(job: Job) -> Embedding:
-    """A region's size, and the density of places and texts at several radii."""
-    sums, columns = job.sums, {"log area": np.log(job.corpus.regions["area_km2"].to_numpy() + 1e-6)}
-    amounts = np.column_stack([~sums.is_cell, sums.is_cell]) * sums.weights[:, None]
-    for where, over in {
-        "inside": sums.areas.members,
-        **{f"{km:g} km": sums.around(km) for km in _RADII_KM},
-    }.items():
-        places, texts = (over @ amounts).T
-        columns |= {
-            f"log places, {where}": np.log1p(places),
-            f"log texts, {where}": np.log1p(texts),
-        }
-        columns[f"root of both, {where}"] = np.sqrt(places + texts)
-    return Embedding(_named(job, columns))
+def learn_density(job: Job[NoSettings]) -> Embedding:
+    """Describe a region by its size, and by the places and texts in it and at several distances."""
+    sums = job.sums
+    extents = {"inside": sums.areas.members}
+    for km in _SCALES_KM:
+        extents[f"{km:g} km"] = sums.around(km)
+
+    area_km2 = job.corpus.regions["area_km2"].to_numpy()
+    columns = {"log area": np.log(area_km2 + _LEAST_AREA_KM2)}
+    weights = sums.weights_by_source()
+    for name, extent in extents.items():
+        places, texts = (extent @ weights).T
+        columns[f"log places, {name}"] = np.log1p(places)
+        columns[f"log texts, {name}"] = np.log1p(texts)
+        columns[f"root of both, {name}"] = np.sqrt(places + texts)
+    return Embedding(_with_named_columns(job, columns))
 
 
-def learn_lookup(job: Job) -> Embedding:
-    """Each place's category, or else its name, looked up in the built-in word lists; without places, the texts."""
-    corpus, known = job.corpus, lexicon.built_in()
-    places = known.read(
-        corpus.places["category"].where(corpus.places["category"] != "", corpus.places["name"])
-    )
+def learn_lookup(job: Job[NoSettings]) -> Embedding:
+    """Look each place's category, or else its name, up in the built-in word lists.
+
+    In a corpus without places, the words of the texts are looked up.
+    """
+    corpus = job.corpus
+    built_in = lexicon.built_in()
+    categories = corpus.places["category"]
+    labels = categories.where(categories != "", corpus.places["name"])
+    place_kinds = built_in.read(labels)
     if len(corpus.places):
-        kinds = (corpus.region_places @ places).toarray()
+        region_kinds = (corpus.region_places @ place_kinds).toarray()
     else:
-        kinds = (
-            corpus.region_cells @ shares(corpus.prominence @ known.seeds(corpus.word_index))
-        ).toarray()
-    counts = kinds @ known.kind_to_category
-    expected = counts.sum(axis=1, keepdims=True) * counts.sum(axis=0) / max(counts.sum(), 1e-9)
-    profile = np.where(
-        counts.any(axis=1, keepdims=True), counts / np.maximum(expected, 1e-9), np.nan
-    )
-    regions = _named(job, dict(zip(known.kinds, np.log1p(kinds).T, strict=True)))
-    return Embedding(replace(regions, profile=profile.astype(np.float32)), places=places.toarray())
+        cell_kinds = shares(corpus.prominence @ built_in.seeds(corpus.word_index))
+        region_kinds = (corpus.region_cells @ cell_kinds).toarray()
+
+    columns = dict(zip(built_in.kinds, np.log1p(region_kinds).T, strict=True))
+    regions = _with_named_columns(job, columns)
+    profile = _location_quotients(region_kinds @ built_in.kind_to_category)
+    return Embedding(replace(regions, profile=profile), places=place_kinds.toarray())
 
 
-def _named(job: Job, columns: dict[str, np.ndarray]) -> RegionVectors:
-    vectors = np.column_stack(list(columns.values())).astype(np.float32)
-    return replace(RegionVectors.plain(job.sums.counts(), vectors), columns=list(columns))
-
-
-def learn_tfidf(job: Job) -> Embedding:
-    """A truncated SVD of the tf-idf of the regions' words, those of their places included."""
+def learn_tfidf(job: Job[TfidfSettings]) -> Embedding:
+    """Take a truncated SVD of the tf-idf of the regions' words, with those of their places."""
     from sklearn.utils.extmath import randomized_svd
 
     corpus = job.corpus
     counts = region_words(corpus) + corpus.region_places @ corpus.place_bags
     weights = scaled(with_values(counts, np.log1p), columns=idf(counts))
-    weights = scaled(weights, 1 / np.maximum(np.sqrt(weights.power(2).sum(axis=1)), 1e-12))
-    left, values, right = randomized_svd(
-        weights, min(job.settings.dim, *weights.shape), n_iter=3, random_state=job.seed
+    lengths = np.sqrt(weights.power(2).sum(axis=1))
+    weights = scaled(weights, 1 / np.maximum(lengths, 1e-12))
+
+    dim = min(job.settings.dim, *weights.shape)
+    region_axes, strengths, word_axes = randomized_svd(
+        weights, dim, n_iter=_SVD_ITERATIONS, random_state=job.seed
     )
-    return job.trained(left * values, words=np.ascontiguousarray(right.T))
+    regions = job.region_vectors(region_axes * strengths)
+    return Embedding(regions, words=np.ascontiguousarray(word_axes.T))
+
+
+def _location_quotients(counts: np.ndarray) -> np.ndarray:
+    """Divide regions × categories by what an even mix would give. An empty region gets NaN."""
+    region_totals = counts.sum(axis=1, keepdims=True)
+    expected = region_totals * counts.sum(axis=0) / max(counts.sum(), 1e-9)
+    quotients = counts / np.maximum(expected, 1e-9)
+    return np.where(region_totals > 0, quotients, np.nan).astype(np.float32)
+
+
+def _with_named_columns(job: Job[NoSettings], columns: dict[str, np.ndarray]) -> RegionVectors:
+    vectors = np.column_stack(list(columns.values())).astype(np.float32)
+    return replace(job.region_vectors(vectors), columns=list(columns))
