@@ -14,7 +14,7 @@ SUFFIXES = (*outputs.SUFFIXES, _WORD2VEC_SUFFIX)
 
 
 def frame(ids: pd.Series, vectors: np.ndarray, names: list[str] | None = None) -> pd.DataFrame:
-    """Copy vectors into a table indexed by id. Unless they are named, the columns are v0, v1, ..."""
+    """Copy vectors into a table indexed by id. Columns without names are v0, v1 and so on."""
     if not names:
         names = [f"v{column}" for column in range(vectors.shape[1])]
     return pd.DataFrame(vectors, index=pd.Index(ids, name="id"), columns=names, copy=True)

@@ -121,7 +121,7 @@ class Job(Generic[S_co]):
         return self.carried(before, kind, self.random(kind) - centre) + centre
 
     def start_context(self: "Job[HasDim]", kind: str) -> np.ndarray:
-        """Return a kind's context vectors as the previous atlas had them, and zeros for new nodes."""
+        """Return a kind's context vectors from the previous atlas, and zeros for new nodes."""
         before = self.previous_state.get(context(kind))
         zeros = self.zeros(len(self.corpus.table(kind)))
         return self.carried(before, kind, zeros)

@@ -110,7 +110,7 @@ class Settings(WalkSettings):
             shows, is at most this. By default all are.
         negative_steps: The length of the walks whose ends serve as negatives.
         walk_negatives: How many of the negatives are the ends of walks. The others are drawn by
-            degree. The ends lie close to the true neighbours, so more of them cancel what is learnt.
+            degree. Ends lie close to the true neighbours, so more of them cancel what is learnt.
         reject_edges: With 1, an end that is a true neighbour gives way to a draw by degree. With 0
             it is kept, as in the paper.
     """

@@ -80,7 +80,7 @@ class TrainedWords(NamedTuple):
 
 
 class _Graph(NamedTuple):
-    """The edges from words to one sort of target, as words × targets, and their share of samples."""
+    """The edges to one sort of target, as words × targets, and their share of the samples."""
 
     weights: sparse.sparray
     share: float
