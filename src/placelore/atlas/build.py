@@ -106,7 +106,7 @@ def learn(
     method = registry.named(recipe.method)
     _check(corpus, recipe, must_train=bool(edges or word_table))
     reference = Reference.of(corpus, recipe.group(AggregationSettings))
-    settings = recipe.group(method.settings[0])
+    settings = method.own_settings(recipe)
 
     synonyms = previous.synonyms if previous else None
     word_starts = None
@@ -189,6 +189,6 @@ def _learn_period(model: AtlasModel, spelling: str) -> Embedding:
 
     # A method that trains its regions goes on from the vectors of all hours.
     method = registry.named(recipe.method)
-    settings = recipe.group(method.settings[0])
+    settings = method.own_settings(recipe)
     job = Job(corpus, model.reference, recipe, settings, previous=model)
     return replace(method.learn(job), state={})

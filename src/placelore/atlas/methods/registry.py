@@ -11,7 +11,7 @@ from placelore.atlas.corpus.inputs import Inputs
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods import default, simple, tne
 from placelore.atlas.methods.job import Job
-from placelore.atlas.model import Recipe
+from placelore.atlas.model import Recipe, SettingValue
 from placelore.atlas.regions.aggregation import AggregationSettings
 from placelore.errors import InputError, did_you_mean
 from placelore.settings import checked, parse, unknown_setting
@@ -74,6 +74,10 @@ class Method:
                 if setting.metadata:
                     groups[setting.name] = group
         return groups
+
+    def own_settings(self, recipe: Recipe) -> Any:
+        """Return what a recipe says for the first class of settings, which the job is given."""
+        return recipe.group(self.settings[0])
 
     def check(self, inputs: Inputs) -> None:
         """Refuse inputs that the method would ignore."""
@@ -141,7 +145,7 @@ def recipe(
     if unknown:
         raise unknown_setting(min(unknown), group_of)
 
-    values = {}
+    values: dict[str, SettingValue] = {}
     for group in (*chosen.settings, *SHARED_SETTINGS):
         given_in_group = {name: value for name, value in given.items() if group_of[name] is group}
         values |= asdict(parse(group, given_in_group))

@@ -177,7 +177,7 @@ def of_measures(
         settings: The views' weights.
     """
     area = np.maximum(area_km2, 1e-9)[:, None]
-    views = {}
+    views: dict[str, Block] = {}
     if len(measures.attributes.columns):
         views |= _of_attributes(measures, possible_counts, area, settings.attributes_view)
     if partners is not None:
