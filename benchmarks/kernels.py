@@ -1,4 +1,6 @@
-"""Skip-gram against gensim and node2vec against PecanPy: time and quality, on the same data and threads.
+"""Skip-gram against gensim and node2vec against PecanPy, in time and quality.
+
+Each pair gets the same data and threads.
 
 python benchmarks/kernels.py [skipgram] [node2vec]
 
@@ -48,7 +50,7 @@ np.savez(folder + "/found.npz", nodes=np.array(graph.nodes, int), vectors=vector
 
 
 def our_skipgram(stream, counts, epochs):
-    """word2vec's recipe on our trainer: frequent words subsampled, shrinking windows, a falling rate."""
+    """Train as word2vec does: frequent words subsampled, shrinking windows, a falling rate."""
     share = counts / counts.sum()
     keep = np.minimum(1, np.sqrt(SAMPLE / share) + SAMPLE / share)
     chance = np.append(keep, 1).astype(np.float32)[stream]

@@ -1,4 +1,8 @@
-"""What every long job shares: one thread budget, progress on standard error, optional imports."""
+"""What every long job shares: one thread budget, progress on standard error, optional imports.
+
+A *job* is a block of work, opened by :func:`job`. Whatever runs inside it, however deep, shares its
+threads and is as quiet as it is. Outside a job, work runs quietly on the calling thread.
+"""
 
 import importlib
 import os
@@ -20,25 +24,32 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 R = TypeVar("R")
-Advance = Callable[[float], None]
+Advance = Callable[[float], None]  # It is told how much more of the work is done.
 
 MAX_THREADS = 1024
 _SECONDS_BETWEEN_LOG_LINES = 10.0
+
+# Unicode's two blocks of control characters, and how Python spells each of them.
+_CONTROL_CODES = (*range(0x20), *range(0x7F, 0xA0))
+_CONTROL_ESCAPES = {code: repr(chr(code)).strip("'") for code in _CONTROL_CODES}
 
 
 @dataclass(frozen=True)
 class _Job:
     threads: int
     quiet: bool
-    pool: ThreadPoolExecutor | None
+    pool: ThreadPoolExecutor | None = None
 
 
-_current: ContextVar[_Job] = ContextVar("job", default=_Job(1, True, None))  # noqa: B039 (frozen)
+_NO_JOB = _Job(threads=1, quiet=True)
+_current: ContextVar[_Job] = ContextVar("job", default=_NO_JOB)
 
 
 def all_threads() -> int:
-    """The number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Return the number of cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 class _SerialBlas:
@@ -51,7 +62,8 @@ class _SerialBlas:
     def __init__(self) -> None:
         self._lock = threading.RLock()  # The garbage collector may close a generator's job.
         self._holders = 0
-        self._before: dict[str, tuple[LibController, int]] = {}  # By the library's path.
+        # Each library, by its path, with the number of threads that it had before.
+        self._before: dict[str, tuple[LibController, int]] = {}
 
     def __enter__(self) -> None:
         from threadpoolctl import ThreadpoolController
@@ -81,7 +93,8 @@ class _SerialBlas:
 
 
 def _set_threads(library: "LibController", count: int) -> None:
-    """Newer threadpoolctl heeds only the thread that first set OpenBLAS's limit, until released."""
+    """Set a library's number of threads, whichever thread set it last."""
+    # Newer threadpoolctl heeds only the thread that first set OpenBLAS's limit, until released.
     release = getattr(library, "clear_controlling_thread", lambda force: None)
     release(force=True)
     library.set_num_threads(count)
@@ -107,16 +120,23 @@ def job(threads: int | None = None, quiet: bool = True) -> Iterator[None]:
 
     BLAS is held to one thread. Parallel work goes through :func:`parallel`, in pieces that do not
     depend on the budget, so neither do the results.
+
+    Args:
+        threads: The most threads to use. With None, it is one for each core.
+        quiet: Whether to leave out messages and progress.
     """
     count = all_threads() if threads is None else threads
     if not 1 <= count <= MAX_THREADS:
         raise InputError(f"threads must be between 1 and {MAX_THREADS}, not {count}.")
 
     def start_worker() -> None:
-        _current.set(_Job(1, quiet, None))
+        # A worker has no pool, or it could wait for work that no thread is free to do.
+        _current.set(_Job(threads=1, quiet=quiet))
         _serial_blas.limit_this_thread()
 
-    pool = ThreadPoolExecutor(count, initializer=start_worker) if count > 1 else None
+    pool = None
+    if count > 1:
+        pool = ThreadPoolExecutor(count, initializer=start_worker)
     token = _current.set(_Job(count, quiet, pool))
     try:
         with _serial_blas:
@@ -128,61 +148,94 @@ def job(threads: int | None = None, quiet: bool = True) -> Iterator[None]:
 
 
 def threads() -> int:
-    """The thread budget of the current job; 1 outside a job and inside :func:`parallel`."""
+    """Return the current job's thread budget: 1 outside a job, and inside :func:`parallel`."""
     return _current.get().threads
 
 
 def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map a function over items on the job's threads. It pays for code that frees the GIL."""
     pool = _current.get().pool
-    return list(pool.map(function, items) if pool else map(function, items))
+    if pool is None:
+        return list(map(function, items))
+    return list(pool.map(function, items))
 
 
 def together(*calls: Callable[[], Any]) -> list[Any]:
-    """Make some unlike calls side by side. Only the first may spread over further threads."""
+    """Make some unlike calls side by side, and return their results in order.
+
+    The first runs on the calling thread, so only it may spread over further threads.
+    """
     pool = _current.get().pool
     if pool is None:
         return [call() for call in calls]
-    others = [pool.submit(call) for call in calls[1:]]
-    return [calls[0](), *(future.result() for future in others)]
+    first, *others = calls
+    futures = [pool.submit(call) for call in others]
+    results = [first()]
+    results += [future.result() for future in futures]
+    return results
 
 
 def printable(text: str) -> str:
     """Spell out control characters, so that a terminal shows them and does not obey them."""
-    return "".join(c if c >= " " and not "\x7f" <= c <= "\x9f" else repr(c)[1:-1] for c in text)
+    return text.translate(_CONTROL_ESCAPES)
 
 
 def say(message: str) -> None:
     """Tell the user something on standard error, unless the job is quiet."""
-    if not _current.get().quiet:
-        print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+    if _current.get().quiet:
+        return
+    lines = [printable(line) for line in message.split("\n")]
+    print("\n".join(lines), file=sys.stderr, flush=True)
 
 
 @contextmanager
 def progress(label: str, total: float | None = None) -> Iterator[Advance]:
-    """Show a bar on a terminal, or an occasional line in a log. Yields ``advance(amount)``."""
+    """Show how far a block has come: by a bar on a terminal, or by an occasional line in a log.
+
+    Args:
+        label: What is being done.
+        total: How much there is to do, if that is known.
+
+    Yields:
+        A function to call with each amount of work that is done.
+    """
     if _current.get().quiet:
         yield lambda amount: None
     elif sys.stderr.isatty():
-        from rich.console import Console
-        from rich.markup import escape
-        from rich.progress import Progress
-
-        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-            task = bar.add_task(escape(printable(label)), total=total)
-            yield lambda amount: bar.advance(task, amount)
+        with _progress_bar(label, total) as advance:
+            yield advance
     else:
-        done, shown = 0.0, time.monotonic()
+        yield _progress_log(label, total)
 
-        def advance(amount: float) -> None:
-            nonlocal done, shown
-            done += amount
-            if time.monotonic() - shown > _SECONDS_BETWEEN_LOG_LINES:
-                shown = time.monotonic()
-                say(f"{label}: {done / total:.0%}" if total else f"{label}: {done:,.0f}")
 
-        say(f"{label}...")
-        yield advance
+@contextmanager
+def _progress_bar(label: str, total: float | None) -> Iterator[Advance]:
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(printable(label)), total=total)
+        yield lambda amount: bar.advance(task, amount)
+
+
+def _progress_log(label: str, total: float | None) -> Advance:
+    done = 0.0
+    last_shown = time.monotonic()
+
+    def advance(amount: float) -> None:
+        nonlocal done, last_shown
+        done += amount
+        if time.monotonic() - last_shown <= _SECONDS_BETWEEN_LOG_LINES:
+            return
+        last_shown = time.monotonic()
+        if total:
+            say(f"{label}: {done / total:.0%}")
+        else:
+            say(f"{label}: {done:,.0f}")
+
+    say(f"{label}...")
+    return advance
 
 
 def optional(module: str, extra: str) -> ModuleType:
@@ -190,7 +243,7 @@ def optional(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        package = module.partition(".")[0]
         raise UnsupportedError(
-            f"This needs {module.split('.')[0]}. Install it from your placelore clone:"
-            f' pip install ".[{extra}]"'
+            f'This needs {package}. Install it from your placelore clone: pip install ".[{extra}]"'
         ) from error

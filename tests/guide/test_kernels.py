@@ -93,7 +93,7 @@ def test_activity_is_the_nonnegative_least_squares_solution():
 
 
 def two_places(users):
-    """A schedule in which everyone has been to one of two places, so that the other is the only rival."""
+    """A schedule in which everyone has been to one of two places, so the other is the rival."""
     visits = pd.DataFrame({"user_id": np.arange(users), "place_id": np.arange(users) % 2}).astype(
         str
     )
@@ -136,9 +136,11 @@ def test_a_rank_geofm_step_follows_the_paper():
     chance = 1 / (1 + np.exp(-(a @ (b[j] - b[i]) + g @ (around[j] - around[i]) + 2)))
     step = 0.5 * weight * chance * (1 - chance)
     for found, free, radius in (
-        (users[u], a + step * (b[i] - b[j]), 1), (geo_users[u], g + step * (around[i] - around[j]), 0.2),
-        (places[i], b[i] + step * a, 1), (places[j], b[j] - step * a, 1),
-    ):  # fmt: skip
+        (users[u], a + step * (b[i] - b[j]), 1),
+        (geo_users[u], g + step * (around[i] - around[j]), 0.2),
+        (places[i], b[i] + step * a, 1),
+        (places[j], b[j] - step * a, 1),
+    ):
         np.testing.assert_allclose(found, free * min(1, radius / np.linalg.norm(free)), atol=1e-5)
 
 

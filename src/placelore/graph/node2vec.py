@@ -10,6 +10,7 @@ from placelore.graph.walkers import route
 from placelore.kernels.walks import node2vec_walks
 
 MAX_BIAS = 64  # Walks are drawn by rejection, whose cost grows with p, q and their inverses.
+_TINY = 1e-30  # It stands for the weight of a component without edges.
 
 
 def node2vec(
@@ -25,34 +26,65 @@ def node2vec(
     rate: float = 0.025,
     seed: int = 0,
 ) -> np.ndarray:
-    """One epoch over ``walks`` walks from each node of a symmetric graph. A node without edges gets zeros."""
-    if not (1 / MAX_BIAS <= p <= MAX_BIAS and 1 / MAX_BIAS <= q <= MAX_BIAS):
+    """Embed a graph's nodes by one epoch of skip-gram on biased random walks.
+
+    Args:
+        adjacency: The weights of the edges, as a symmetric matrix of nodes × nodes.
+        dim: The length of a vector.
+        p: The higher it is, the less often a walk returns to the node that it came from.
+        q: The higher it is, the more a walk keeps to that node's neighbours.
+        walks: How many walks start at each node.
+        length: How many nodes a walk has.
+        window: How far apart in a walk the two nodes of a pair may be.
+        negatives: How many negatives each pair has.
+        rate: The first learning rate.
+        seed: The seed of all random draws.
+
+    Returns:
+        The vectors, as nodes × dim. A node without edges gets zeros.
+    """
+    if not all(1 / MAX_BIAS <= bias <= MAX_BIAS for bias in (p, q)):
         raise InputError(
             f"p and q must be between 1/{MAX_BIAS} and {MAX_BIAS}, not {p:g} and {q:g}."
         )
     graph = sparse.csr_array(adjacency, dtype=np.float64, copy=True)
     graph.sum_duplicates()
     graph.eliminate_zeros()
-    nodes, degree = graph.shape[0], graph.sum(axis=1)
+    node_count = graph.shape[0]
     if not graph.nnz:
-        return np.zeros((nodes, dim), np.float32)
-    steps, weighted = route(graph), bool(np.ptp(graph.data))
-    generator, linked = np.random.default_rng(seed), np.flatnonzero(degree).astype(np.int32)
+        return np.zeros((node_count, dim), np.float32)
+
+    steps = route(graph)
+    weighted = bool(np.ptp(graph.data))
+    degree = graph.sum(axis=1)
+    linked = np.flatnonzero(degree).astype(np.int32)
+    generator = np.random.default_rng(seed)
     starts = np.concatenate([generator.permutation(linked) for _ in range(walks)])
 
     def tokens(seed: int, piece: int, pieces: int) -> np.ndarray:
         chosen = starts[relations.share(len(starts), piece, pieces)]
         return node2vec_walks(steps, weighted, chosen, length, float(p), float(q), seed, piece)
 
-    # Walks never leave a component, so a node's visits follow its share of the component's weight.
-    _, component = sparse.csgraph.connected_components(graph, directed=False)
-    visits = (
-        degree
-        * (np.bincount(component) / np.maximum(np.bincount(component, degree), 1e-30))[component]
-    )
-    relation = relations.sequences("node", tokens, len(starts) * length, visits, window, negatives)
+    token_count = len(starts) * length
+    frequencies = _frequencies(graph, degree)
+    relation = relations.sequences("node", tokens, token_count, frequencies, window, negatives)
     start = {
-        "node": random_vectors(nodes, dim, seed, "node"),
-        relation.target: np.zeros((nodes, dim), np.float32),
+        "node": random_vectors(node_count, dim, seed, "node"),
+        relation.target: np.zeros((node_count, dim), np.float32),
     }
-    return train(start, [relation], rate, seed, "node2vec")["node"] * (degree > 0)[:, None]
+    vectors = train(start, [relation], rate, seed, "node2vec")["node"]
+    has_edges = degree > 0
+    return vectors * has_edges[:, None]
+
+
+def _frequencies(graph: sparse.csr_array, degree: np.ndarray) -> np.ndarray:
+    """Estimate how often the walks pass each node, up to a constant factor.
+
+    Walks never leave a component. So a component is passed in proportion to its number of nodes,
+    and each of those by its share of the component's weight.
+    """
+    _, component = sparse.csgraph.connected_components(graph, directed=False)
+    sizes = np.bincount(component)
+    weights = np.bincount(component, degree)
+    nodes_per_weight = sizes / np.maximum(weights, _TINY)
+    return degree * nodes_per_weight[component]

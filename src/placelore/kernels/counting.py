@@ -1,4 +1,11 @@
-"""Loops behind the word counts. Ragged rows are ``(starts, items)``, as in a CSR matrix."""
+"""The loops behind the word counts, and behind the rule that a count must mix several people.
+
+Ragged rows are ``(starts, items)``, as in a CSR matrix: row r is ``items[starts[r]:starts[r+1]]``.
+
+The *witnesses* of a text, a word or a group are the first few distinct people who wrote it. They
+fill a row of an array from the left, and −1 marks the free columns. So a row whose last column is
+not −1 has enough people behind it.
+"""
 
 import numpy as np
 
@@ -9,164 +16,243 @@ Ragged = tuple[np.ndarray, np.ndarray]
 
 _TRIED = 16  # The latest leaders that have a word. A rare word has fewer, so all are tried.
 _QUOTED = 6  # A text of this many words is a near copy of any that holds them all.
+_LAST_BIT = 63  # Of a fingerprint.
+
+# The masks that count the ones in a word, as the lower half of every 2, 4 and 8 bits.
+_LOW_OF_2 = 0x5555555555555555
+_LOW_OF_4 = 0x3333333333333333
+_LOW_OF_8 = 0x0F0F0F0F0F0F0F0F
+_EVERY_BYTE = 0x0101010101010101
 
 
 @kernel
 def gather(rows: Ragged, chosen: np.ndarray) -> np.ndarray:
-    """The chosen rows, end to end."""
+    """Return the items of the rows whose numbers are in ``chosen``, end to end, as int32."""
     starts, items = rows
     size = 0
     for row in chosen:
         size += starts[row + 1] - starts[row]
-    out, n = np.empty(size, np.int32), 0
+    gathered = np.empty(size, np.int32)
+    filled = 0
     for row in chosen:
-        for at in range(starts[row], starts[row + 1]):
-            out[n] = items[at]
-            n += 1
-    return out
+        for entry in range(starts[row], starts[row + 1]):
+            gathered[filled] = items[entry]
+            filled += 1
+    return gathered
 
 
 @kernel
 def hash_rows(rows: Ragged, hashes: np.ndarray) -> np.ndarray:
-    """A hash of each row, from those of its items in order."""
+    """Return a hash of each row, which depends on the order of its items, (rows,).
+
+    Args:
+        rows: The rows to hash.
+        hashes: A uint64 hash of each distinct item.
+    """
     starts, items = rows
-    out = np.zeros(len(starts) - 1, np.uint64)
-    for row in range(len(out)):
-        for at in range(starts[row], starts[row + 1]):
-            out[row] = scramble(out[row] + hashes[items[at]])
-    return out
+    row_hashes = np.zeros(len(starts) - 1, np.uint64)
+    for row in range(len(row_hashes)):
+        for entry in range(starts[row], starts[row + 1]):
+            item_hash = hashes[items[entry]]
+            row_hashes[row] = scramble(row_hashes[row] + item_hash)
+    return row_hashes
 
 
 @kernel
 def as_sets(
     rows: Ragged, codes: np.ndarray, longest: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's distinct codes that are not negative, cut in order into sorted pieces: starts, items and rows."""
+    """Turn each row into the set of its items' codes, or into several sets if it is long.
+
+    Args:
+        rows: The rows. Each gives at least one set, which may be empty.
+        codes: The code of each distinct item. An item with a negative code is left out.
+        longest: The most codes in a set. A row's distinct codes are cut, in order, into such sets.
+
+    Returns:
+        Where each set starts, (sets + 1,); the sets' sorted codes, end to end; and the row that
+        each set comes from, (sets,).
+    """
     starts, items = rows
-    most = len(starts) + (starts[-1] - starts[0]) // longest
-    cuts, out, owner = (
-        np.zeros(most + 1, np.int64),
-        np.empty(starts[-1] - starts[0], np.int32),
-        np.empty(most, np.int32),
-    )
-    last, n, piece = np.full(codes.max() + 1 if len(codes) else 0, -1, np.int32), 0, 0
+    item_count = starts[-1] - starts[0]
+    most_sets = len(starts) + item_count // longest
+    set_starts = np.zeros(most_sets + 1, np.int64)
+    members = np.empty(item_count, np.int32)
+    set_rows = np.empty(most_sets, np.int32)
+    code_count = codes.max() + 1 if len(codes) else 0
+    last_row_with = np.full(code_count, -1, np.int32)
+    filled = 0
+    set_count = 0
     for row in range(len(starts) - 1):
-        for at in range(starts[row], starts[row + 1]):
-            code = codes[items[at]]
-            if code < 0 or last[code] == row:
+        for entry in range(starts[row], starts[row + 1]):
+            code = codes[items[entry]]
+            if code < 0 or last_row_with[code] == row:
                 continue
-            last[code] = row
-            if n - cuts[piece] == longest:
-                owner[piece], cuts[piece + 1], piece = row, n, piece + 1
-            out[n] = code
-            n += 1
-        owner[piece], cuts[piece + 1], piece = row, n, piece + 1
-    for one in range(piece):
-        _sort(out, cuts[one], cuts[one + 1])
-    return cuts[: piece + 1], out[:n], owner[:piece]
+            last_row_with[code] = row
+            if filled - set_starts[set_count] == longest:
+                set_rows[set_count] = row
+                set_count += 1
+                set_starts[set_count] = filled
+            members[filled] = code
+            filled += 1
+        set_rows[set_count] = row
+        set_count += 1
+        set_starts[set_count] = filled
+    for number in range(set_count):
+        _sort(members, set_starts[number], set_starts[number + 1])
+    return set_starts[: set_count + 1], members[:filled], set_rows[:set_count]
 
 
 @inline
 def _sort(values: np.ndarray, start: int, stop: int) -> None:
-    """Shell's sort, which for a few values is insertion."""
+    """Sort a part of an array by Shell's sort, with gaps of 1, 4, 13 and so on."""
     gap = 1
     while gap * 9 < stop - start:
         gap = 3 * gap + 1
     while gap:
-        for at in range(start + gap, stop):
-            value, to = values[at], at
-            while to - gap >= start and values[to - gap] > value:
-                values[to] = values[to - gap]
-                to -= gap
-            values[to] = value
+        for position in range(start + gap, stop):
+            value = values[position]
+            hole = position
+            while hole - gap >= start and values[hole - gap] > value:
+                values[hole] = values[hole - gap]
+                hole -= gap
+            values[hole] = value
         gap //= 3
 
 
 @kernel
 def leaders(sets: Ragged, width: int) -> np.ndarray:
-    """For each set, the earlier one that it nearly copies, or itself. Items are sorted, and numbered rarest first.
+    """Return each set's leader: the earlier set that it nearly copies, or else itself, (sets,).
 
-    Near copies share two thirds of their items, so they share one among the rarest third of each (prefix filtering).
+    Two sets are near copies if they share two thirds of their union, or if one has at least
+    ``_QUOTED`` items and the other holds them all. Sets that share two thirds also share an item
+    among the rarest third of each, so only those items are looked up (prefix filtering).
+
+    Args:
+        sets: Sorted rows of items, which are numbered from the rarest.
+        width: How many distinct items there are.
     """
     starts, items = sets
-    count = len(starts) - 1
-    leader, blank = np.arange(count, dtype=np.int32), -1
-    met, marks = np.zeros(width, np.int32), np.full(width, -1, np.int32)
-    rings, prints = np.empty((width, _TRIED), np.int32), np.empty((width, _TRIED), np.int64)
-    for row in range(count):
-        first, size, bits = starts[row], starts[row + 1] - starts[row], 0
+    set_count = len(starts) - 1
+    leader = np.arange(set_count, dtype=np.int32)
+    first_empty = -1
+    leaders_with = np.zeros(width, np.int32)
+    last_set_with = np.full(width, -1, np.int32)
+    # Each item has a ring of the latest leaders that have it in their rarest third.
+    rings = np.empty((width, _TRIED), np.int32)
+    ring_fingerprints = np.empty((width, _TRIED), np.int64)
+    for row in range(set_count):
+        first = starts[row]
+        size = starts[row + 1] - first
         if size == 0:
-            blank = leader[row] = row if blank < 0 else blank
+            if first_empty < 0:
+                first_empty = row
+            leader[row] = first_empty
             continue
-        for at in range(first, first + size):
-            marks[items[at]] = row
-            bits |= 1 << (items[at] & 63)
-        for at in range(first, first + size // 3 + 1):
-            item = items[at]
-            for slot in range(min(met[item], _TRIED) if leader[row] == row else 0):
-                # Each bit that only one has is an item that only one has, which rules out most pairs at once.
-                ours, theirs = _ones(bits & ~prints[item, slot]), _ones(prints[item, slot] & ~bits)
-                if ours and theirs and 3 * ours + 2 * theirs > size:
+
+        fingerprint = 0
+        for entry in range(first, first + size):
+            item = items[entry]
+            last_set_with[item] = row
+            fingerprint |= 1 << (item & _LAST_BIT)
+
+        rare_end = first + size // 3 + 1
+        for entry in range(first, rare_end):
+            if leader[row] != row:
+                break
+            item = items[entry]
+            for slot in range(min(leaders_with[item], _TRIED)):
+                # Each bit that only one set has is an item that only it has. That rules out most
+                # pairs without a look at their items.
+                other_fingerprint = ring_fingerprints[item, slot]
+                only_here = _ones(fingerprint & ~other_fingerprint)
+                only_there = _ones(other_fingerprint & ~fingerprint)
+                if only_here and only_there and 3 * only_here + 2 * only_there > size:
                     continue
-                other, shared = rings[item, slot], 0
-                for there in range(starts[other], starts[other + 1]):
-                    shared += marks[items[there]] == row
-                length = starts[other + 1] - starts[other]
-                if (
-                    3 * shared >= 2 * (size + length - shared)
-                    or shared == min(size, length) >= _QUOTED
-                ):
+                other = rings[item, slot]
+                shared = 0
+                for other_entry in range(starts[other], starts[other + 1]):
+                    shared += last_set_with[items[other_entry]] == row
+                other_size = starts[other + 1] - starts[other]
+                union = size + other_size - shared
+                is_quoted = shared == min(size, other_size) and shared >= _QUOTED
+                if 3 * shared >= 2 * union or is_quoted:
                     leader[row] = other
                     break
-        for at in range(first, first + size // 3 + 1 if leader[row] == row else 0):
-            item = items[at]
-            rings[item, met[item] % _TRIED], prints[item, met[item] % _TRIED] = row, bits
-            met[item] += 1
+
+        if leader[row] == row:
+            for entry in range(first, rare_end):
+                item = items[entry]
+                slot = leaders_with[item] % _TRIED
+                rings[item, slot] = row
+                ring_fingerprints[item, slot] = fingerprint
+                leaders_with[item] += 1
     return leader
 
 
 @inline
-def _ones(bits: int) -> int:
-    bits -= (bits >> 1) & 0x5555555555555555
-    bits = (bits & 0x3333333333333333) + ((bits >> 2) & 0x3333333333333333)
-    return ((bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101 >> 56
+def _ones(word: int) -> int:
+    """Count the bits that are set in a word of 64."""
+    in_twos = word - ((word >> 1) & _LOW_OF_2)
+    in_fours = (in_twos & _LOW_OF_4) + ((in_twos >> 2) & _LOW_OF_4)
+    in_bytes = (in_fours + (in_fours >> 4)) & _LOW_OF_8
+    # The product sums all the bytes in its highest one.
+    return (in_bytes * _EVERY_BYTE) >> 56
 
 
 @inline
-def _witness(seen: np.ndarray, row: int, person: int) -> None:
-    for at in range(seen.shape[1]):
-        if seen[row, at] < 0 or seen[row, at] == person:
-            seen[row, at] = person
+def _add_witness(seen: np.ndarray, row: int, person: int) -> None:
+    """Put a person among a row's witnesses, unless they are there or the row is full."""
+    for column in range(seen.shape[1]):
+        if seen[row, column] < 0 or seen[row, column] == person:
+            seen[row, column] = person
             break
+
+
+@inline
+def _add_witnesses(seen: np.ndarray, row: int, people: np.ndarray, source: int) -> None:
+    """Put the witnesses ``people[source]`` among a row's, until it is full."""
+    most = people.shape[1]
+    for column in range(most):
+        if seen[row, most - 1] >= 0 or people[source, column] < 0:
+            break
+        _add_witness(seen, row, people[source, column])
 
 
 @kernel
 def witnesses(groups: np.ndarray, people: np.ndarray, count: int, most: int) -> np.ndarray:
-    """Groups × most: distinct people of each group, then −1. A negative person is nobody."""
+    """Return the witnesses of each group of texts, (count, most).
+
+    Args:
+        groups: Each text's group, (texts,).
+        people: Who wrote each text, (texts,). A negative number is nobody.
+        count: How many groups there are.
+        most: How many witnesses are enough.
+    """
     seen = np.full((count, most), -1, np.int32)
-    for at in range(len(groups)):
-        if people[at] >= 0 and seen[groups[at], most - 1] < 0:
-            _witness(seen, groups[at], people[at])
+    for text in range(len(groups)):
+        person = people[text]
+        group = groups[text]
+        if person >= 0 and seen[group, most - 1] < 0:
+            _add_witness(seen, group, person)
     return seen
 
 
 @kernel
 def item_witnesses(rows: Ragged, people: np.ndarray, width: int) -> np.ndarray:
-    """The same for each item, from the witnesses of the rows that hold it."""
+    """Return the witnesses of each item, from those of the rows that hold it, (width, most).
+
+    Args:
+        rows: The rows of items.
+        people: The witnesses of each row, (rows, most).
+        width: How many distinct items there are.
+    """
     starts, items = rows
     seen = np.full((width, people.shape[1]), -1, np.int32)
     for row in range(len(people)):
-        for at in range(starts[row], starts[row + 1]):
-            _witness_all(seen, items[at], people, row)
+        for entry in range(starts[row], starts[row + 1]):
+            _add_witnesses(seen, items[entry], people, row)
     return seen
-
-
-@inline
-def _witness_all(seen: np.ndarray, row: int, people: np.ndarray, of: int) -> None:
-    for at in range(people.shape[1]):
-        if seen[row, people.shape[1] - 1] >= 0 or people[of, at] < 0:
-            break
-        _witness(seen, row, people[of, at])
 
 
 @kernel
@@ -179,42 +265,64 @@ def pair_counts(
     first: int,
     stop: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Some rows of the strict upper triangle of Xᵀ·diag(copies)·X, as CSR arrays, for ones with sorted rows.
+    """Count the texts that hold each pair of words, for the pairs that have enough witnesses.
 
-    A pair is left out unless it has as many distinct witnesses as ``people`` has columns. No row is over ``longest``.
+    The counts are rows of Xᵀ · diag(copies) · X, above its diagonal, where X is the matrix of
+    texts × words with a one for each word that a text holds.
+
+    Args:
+        by_word: The texts that hold each word.
+        by_text: The words of each text, sorted.
+        copies: How many times each text counts, which is at least once, (texts,).
+        people: The witnesses of each text, (texts, most).
+        longest: The most words that a text has.
+        first: The first word whose row is wanted.
+        stop: The word after the last.
+
+    Returns:
+        Those rows as a CSR matrix's ``data``, ``indices`` and ``indptr``. They are not sorted.
     """
-    words, room = len(by_word[0]) - 1, 0
+    word_starts, texts = by_word
+    text_starts, words = by_text
+    word_count = len(word_starts) - 1
+    most_pairs = 0
     for word in range(first, stop):
-        room += min((by_word[0][word + 1] - by_word[0][word]) * longest, words - word)
-    data, indices, indptr = (
-        np.empty(room, np.int32),
-        np.empty(room, np.int32),
-        np.zeros(stop - first + 1, np.int32),
-    )
-    total, seen, n = np.zeros(words, np.int32), np.full((words, people.shape[1]), -1, np.int32), 0
-    others, last, texts, (starts, items) = (
-        np.empty(words + 1, np.int32),
-        people.shape[1] - 1,
-        by_word[1],
-        by_text,
-    )
+        text_count = word_starts[word + 1] - word_starts[word]
+        most_pairs += min(text_count * longest, word_count - word)
+    data = np.empty(most_pairs, np.int32)
+    indices = np.empty(most_pairs, np.int32)
+    indptr = np.zeros(stop - first + 1, np.int32)
+    filled = 0
+
+    # These hold the current word's partners, and the count and the witnesses of its pair with each.
+    most = people.shape[1]
+    counts = np.zeros(word_count, np.int32)
+    seen = np.full((word_count, most), -1, np.int32)
+    partners = np.empty(word_count + 1, np.int32)
     for word in range(first, stop):
-        met = 0
-        for entry in range(by_word[0][word], by_word[0][word + 1]):
+        partner_count = 0
+        for entry in range(word_starts[word], word_starts[word + 1]):
             text = texts[entry]
-            at, weight = starts[text + 1] - 1, copies[text]
-            while items[at] != word:
-                other = others[met] = items[at]
-                met += total[other] == 0
-                total[other] += weight
-                if seen[other, last] < 0:
-                    _witness_all(seen, other, people, text)
-                at -= 1
-        for other in others[:met]:
-            if seen[other, last] >= 0:
-                data[n], indices[n], n = total[other], other, n + 1
-            total[other] = 0
-            for at in range(people.shape[1]):
-                seen[other, at] = -1
-        indptr[word - first + 1] = n
-    return data[:n].copy(), indices[:n].copy(), indptr
+            weight = copies[text]
+            # A text is sorted, so the later words are those from its end back to this one.
+            position = text_starts[text + 1] - 1
+            while words[position] != word:
+                partner = words[position]
+                # It is always written, but kept only if it is new. That needs no branch.
+                partners[partner_count] = partner
+                partner_count += counts[partner] == 0
+                counts[partner] += weight
+                if seen[partner, most - 1] < 0:
+                    _add_witnesses(seen, partner, people, text)
+                position -= 1
+
+        for partner in partners[:partner_count]:
+            if seen[partner, most - 1] >= 0:
+                data[filled] = counts[partner]
+                indices[filled] = partner
+                filled += 1
+            counts[partner] = 0
+            for column in range(most):
+                seen[partner, column] = -1
+        indptr[word - first + 1] = filled
+    return data[:filled].copy(), indices[:filled].copy(), indptr

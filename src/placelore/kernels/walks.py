@@ -1,75 +1,113 @@
-"""Random walks straight on CSR arrays.
+"""Random walks on graphs in CSR form, and on projections that are never built.
 
-A *route* is ``(indptr, indices, running)``, where ``running[e]`` is the total weight of all entries before e.
-A *walker* is ``(first, hubs, mirror)``. An entry of the route ``first`` whose column is a node leads to that node.
-A column past the nodes is a hub: the step goes on to one of the hub's other members, and ``mirror`` says which entry
-of ``hubs`` to skip. That samples a projection exactly, without building it.
+The *projection* of a graph between nodes and *hubs* joins two nodes by the hubs that they share,
+as words join places. A step on it goes from a node to a hub, and on to one of the hub's other
+members. T is the matrix of the chances of one step.
+
+A kernel's ``seed`` and ``piece`` choose its stream of random numbers.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from placelore.kernels.jit import inline, kernel
 from placelore.kernels.rng import below, stream, uniform
 
-Route = tuple[np.ndarray, np.ndarray, np.ndarray]
-Walker = tuple[Route, Route, np.ndarray]
+
+class Route(NamedTuple):
+    """A CSR matrix from whose rows an entry can be drawn by weight."""
+
+    indptr: np.ndarray  # Where each row's entries start, (rows + 1,).
+    indices: np.ndarray  # The column of each entry, (entries,).
+    running: np.ndarray  # The total weight of all the entries before each, (entries + 1,).
+
+
+class Walker(NamedTuple):
+    """The steps of a walk on a sum of graphs and projections."""
+
+    first_hop: Route  # Nodes × (nodes + hubs).
+    hubs: Route  # Hubs × nodes.
+    # For each first hop to a hub, the entry of ``hubs`` that leads back, which a step skips.
+    way_back: np.ndarray
 
 
 @inline
-def _entry(running: np.ndarray, start: int, stop: int, weight: float) -> int:
-    """The entry of start..stop whose interval holds ``weight``."""
+def _search(ascending: np.ndarray, start: int, stop: int, value: float) -> int:
+    """Return the last position from ``start`` to before ``stop`` that holds at most ``value``."""
     size = stop - start
     while size > 1:
         half = size >> 1
-        start += half * (running[start + half] <= weight)
+        # A branch here could not be predicted.
+        start += half * (ascending[start + half] <= value)
         size -= half
     return start
 
 
 @inline
-def _pick(route: Route, row: int, chance: float) -> int:
-    start, stop, running = route[0][row], route[0][row + 1], route[2]
-    return _entry(running, start, stop, running[start] + chance * (running[stop] - running[start]))
+def _pick(route: Route, row: int, fraction: float) -> int:
+    """Return the entry that lies at this fraction of a row's weight."""
+    start = route.indptr[row]
+    stop = route.indptr[row + 1]
+    running = route.running
+    weight_before = running[start]
+    row_weight = running[stop] - weight_before
+    return _search(running, start, stop, weight_before + fraction * row_weight)
 
 
 @kernel
 def _advance(walker: Walker, node: int, steps: int, state: np.uint64) -> tuple[np.uint64, int]:
-    first, (hub_starts, members, running), mirror = walker
-    nodes = len(first[0]) - 1
-    if first[0][node] == first[0][node + 1]:
+    """Take some steps from a node, and return the generator's state and the node reached."""
+    first_hop, hubs, way_back = walker
+    hub_starts, members, running = hubs
+    node_count = len(first_hop.indptr) - 1
+    if first_hop.indptr[node] == first_hop.indptr[node + 1]:
         return state, node
     for _ in range(steps):
-        state, chance = uniform(state)
-        entry = _pick(first, node, chance)
-        node = first[1][entry]
-        if node >= nodes:
-            start, stop, own = hub_starts[node - nodes], hub_starts[node - nodes + 1], mirror[entry]
-            before, after = running[own] - running[start], running[stop] - running[own + 1]
-            state, chance = uniform(state)
-            weight = chance * (before + after)
-            if weight < before or own + 1 == stop:
-                node = members[_entry(running, start, own, running[start] + weight)]
+        state, fraction = uniform(state)
+        entry = _pick(first_hop, node, fraction)
+        node = first_hop.indices[entry]
+        if node >= node_count:
+            # The second hop draws among the hub's members on either side of the one it came from.
+            hub = node - node_count
+            start = hub_starts[hub]
+            stop = hub_starts[hub + 1]
+            back = way_back[entry]
+            before = running[back] - running[start]
+            after = running[stop] - running[back + 1]
+            state, fraction = uniform(state)
+            weight = fraction * (before + after)
+            if weight < before or back + 1 == stop:
+                member = _search(running, start, back, running[start] + weight)
             else:
-                node = members[_entry(running, own + 1, stop, running[own + 1] + weight - before)]
+                member = _search(running, back + 1, stop, running[back + 1] + weight - before)
+            node = members[member]
     return state, node
 
 
 @kernel
 def walk_ends(walker: Walker, starts: np.ndarray, steps: int, seed: int, piece: int) -> np.ndarray:
-    """For each start, an exact draw from its row of T^steps. A node without edges stays where it is."""
-    state, ends = stream(seed, piece), np.empty(len(starts), np.int32)
-    for i in range(len(starts)):
-        state, ends[i] = _advance(walker, np.int64(starts[i]), steps, state)
+    """Return where a walk from each start ends, (starts,): an exact draw from its row of T^steps.
+
+    A node without edges stays where it is.
+    """
+    state = stream(seed, piece)
+    ends = np.empty(len(starts), np.int32)
+    for walk in range(len(starts)):
+        state, ends[walk] = _advance(walker, np.int64(starts[walk]), steps, state)
     return ends
 
 
 @kernel
 def cross(route: Route, starts: np.ndarray, seed: int, piece: int) -> np.ndarray:
-    """One weighted hop from each start, all of which have edges."""
-    state, ends = stream(seed, ~piece), np.empty(len(starts), np.int32)
-    for i in range(len(starts)):
-        state, chance = uniform(state)
-        ends[i] = route[1][_pick(route, starts[i], chance)]
+    """Return a column drawn by weight from each of these rows, (starts,). None may be empty."""
+    # The starts may have been drawn from the stream of this same seed and piece.
+    state = stream(seed, ~piece)
+    ends = np.empty(len(starts), np.int32)
+    for hop in range(len(starts)):
+        state, fraction = uniform(state)
+        entry = _pick(route, starts[hop], fraction)
+        ends[hop] = route.indices[entry]
     return ends
 
 
@@ -83,16 +121,29 @@ def community_walks(
     seed: int,
     piece: int,
 ) -> np.ndarray:
-    """Walks, each followed by −1. With probability ``jump`` a step is the end of ``hops`` hidden steps."""
-    state, tokens, at = stream(seed, piece), np.full(lengths.sum() + len(starts), -1, np.int32), 0
-    for i in range(len(starts)):
-        node = np.int64(starts[i])
-        tokens[at] = node
-        for position in range(1, lengths[i]):
-            state, chance = uniform(state)
-            state, node = _advance(walker, node, hops if chance < jump else 1, state)
-            tokens[at + position] = node
-        at += lengths[i] + 1
+    """Return community-aware walks (Paul et al. 2021), end to end, each followed by −1.
+
+    Each next node is drawn from a row of (1 − jump) × T + jump × T^hops.
+
+    Args:
+        walker: The graph.
+        starts: The first node of each walk, (walks,).
+        lengths: How many nodes each walk has, (walks,).
+        jump: The chance that a step is a jump.
+        hops: How many hidden steps make a jump.
+    """
+    state = stream(seed, piece)
+    tokens = np.full(lengths.sum() + len(starts), -1, np.int32)
+    first = 0
+    for walk in range(len(starts)):
+        node = np.int64(starts[walk])
+        tokens[first] = node
+        for position in range(1, lengths[walk]):
+            state, fraction = uniform(state)
+            steps = hops if fraction < jump else 1
+            state, node = _advance(walker, node, steps, state)
+            tokens[first + position] = node
+        first += lengths[walk] + 1
     return tokens
 
 
@@ -107,34 +158,50 @@ def node2vec_walks(
     seed: int,
     piece: int,
 ) -> np.ndarray:
-    """Second-order walks (Grover and Leskovec 2016) by rejection, each followed by −1. Rows must be sorted."""
+    """Return second-order walks (Grover and Leskovec 2016), end to end, each followed by −1.
+
+    A neighbour's chance goes by its edge's weight times a bias: 1 / p for the previous node, 1 for
+    a neighbour of that, and 1 / q for any other. It is drawn by weight, and rejected by bias.
+
+    Args:
+        route: A symmetric graph, with sorted rows.
+        weighted: Whether its weights differ. If they do not, a draw needs no search.
+        starts: The first node of each walk, which must have an edge, (walks,).
+        length: How many nodes each walk has.
+        p: The return parameter.
+        q: The in-out parameter.
+    """
     indptr, indices, _ = route
-    state, tokens = stream(seed, piece), np.full(len(starts) * (length + 1), -1, np.int32)
-    ceiling, floor = max(1 / p, 1.0, 1 / q), min(1 / p, 1.0, 1 / q)
-    for i in range(len(starts)):
-        previous, node = np.int64(-1), np.int64(starts[i])
-        tokens[i * (length + 1)] = node
+    state = stream(seed, piece)
+    tokens = np.full(len(starts) * (length + 1), -1, np.int32)
+    highest_bias = max(1 / p, 1.0, 1 / q)
+    lowest_bias = min(1 / p, 1.0, 1 / q)
+    for walk in range(len(starts)):
+        first = walk * (length + 1)
+        previous = np.int64(-1)
+        node = np.int64(starts[walk])
+        tokens[first] = node
         for position in range(1, length):
             while True:
                 if weighted:
-                    state, chance = uniform(state)
-                    candidate = indices[_pick(route, node, chance)]
+                    state, fraction = uniform(state)
+                    candidate = indices[_pick(route, node, fraction)]
                 else:
-                    state, offset = below(state, indptr[node + 1] - indptr[node])
-                    candidate = indices[indptr[node] + offset]
-                state, chance = uniform(state)
-                if previous < 0 or chance * ceiling < floor:
+                    state, neighbour = below(state, indptr[node + 1] - indptr[node])
+                    candidate = indices[indptr[node] + neighbour]
+                state, fraction = uniform(state)
+                threshold = fraction * highest_bias
+                # Below the lowest bias any candidate passes, which spares the search.
+                if previous < 0 or threshold < lowest_bias:
                     break
                 if candidate == previous:
                     bias = 1 / p
                 else:
-                    shared = (
-                        indices[_entry(indices, indptr[previous], indptr[previous + 1], candidate)]
-                        == candidate
-                    )
-                    bias = 1.0 if shared else 1 / q
-                if chance * ceiling < bias:
+                    entry = _search(indices, indptr[previous], indptr[previous + 1], candidate)
+                    bias = 1.0 if indices[entry] == candidate else 1 / q
+                if threshold < bias:
                     break
-            previous, node = node, candidate
-            tokens[i * (length + 1) + position] = node
+            previous = node
+            node = candidate
+            tokens[first + position] = node
     return tokens

@@ -170,7 +170,7 @@ def _peers(index: Index, user: int, own: np.ndarray) -> tuple[np.ndarray, np.nda
 
     Likeness is (Σ rarity of the shared places)² / (5 + the number of the user's places).
     """
-    visitors, counts = Rows(*index.guests).gather(own, index.most.guests)
+    visitors, counts = Rows(*index.visitors).gather(own, index.most.visitors)
     pool = SparseSums(len(index.lengths), visitors=visitors)
     shared = pool.sums("visitors", index.rarity[own].repeat(counts))[:-1]
     likeness = shared * shared / (index.lengths[pool.ids] + 5)

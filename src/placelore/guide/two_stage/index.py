@@ -40,7 +40,7 @@ class Sources:
 
 
 class Limits(NamedTuple):
-    guests: int  # The visitors of one place among whom peers are sought.
+    visitors: int  # The visitors of one place among whom peers are sought.
     peers: int
     visits: int  # Of one peer.
     links_back: int
@@ -50,7 +50,7 @@ class Index(NamedTuple):
     """The model. Ragged rows are given as their offsets and their values."""
 
     visits: tuple[np.ndarray, np.ndarray]  # Each user's shared places.
-    guests: tuple[np.ndarray, np.ndarray]  # Each place's visitors.
+    visitors: tuple[np.ndarray, np.ndarray]  # Each place's visitors.
     links: tuple[np.ndarray, np.ndarray, np.ndarray]  # With their weights.
     nearby: tuple[np.ndarray, np.ndarray]  # Rows of places, and of weights.
     categories: tuple[np.ndarray, np.ndarray, np.ndarray]  # With each one's share of all visits.
@@ -147,7 +147,7 @@ def indexed(data: Interactions, sources: Sources, settings: TwoStageSettings) ->
     )
     return Index(
         visits=_flat(shared_visits),
-        guests=_flat(data.visitors_of),
+        visitors=_flat(data.visitors_of),
         links=(*_flat(sources.alike), _read_only(sources.alike_weights, np.float32)),
         nearby=(_read_only(nearby, np.int32), _read_only(nearby_weights, np.float32)),
         categories=(*_flat(categories), category_shares),
