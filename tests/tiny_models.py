@@ -3,9 +3,14 @@
 import json
 
 
-def write_tokeniser(folder, words):
-    """A WordPiece tokeniser of three special tokens and these words. Gives the number of tokens."""
-    vocabulary = {token: row for row, token in enumerate(["[UNK]", "[CLS]", "[SEP]", *words])}
+def write_tokeniser(folder, words, unused=()):
+    """Write a WordPiece tokeniser, and return the number of its tokens.
+
+    They are the ``unused`` ones, three special ones, and the words.
+    """
+    tokens = [*unused, "[UNK]", "[CLS]", "[SEP]", *words]
+    vocabulary = {token: row for row, token in enumerate(tokens)}
+    special = {"cls": ["[CLS]", vocabulary["[CLS]"]], "sep": ["[SEP]", vocabulary["[SEP]"]]}
     normaliser = {
         "clean_text": True,
         "handle_chinese_chars": True,
@@ -22,7 +27,7 @@ def write_tokeniser(folder, words):
         "added_tokens": [],
         "normalizer": {"type": "BertNormalizer", **normaliser},
         "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 1], "sep": ["[SEP]", 2]},
+        "post_processor": {"type": "BertProcessing", **special},
         "model": {"type": "WordPiece", "vocab": vocabulary, **model},
     }
     folder.mkdir(exist_ok=True)

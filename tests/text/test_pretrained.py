@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from model_families import write_transformer
 from safetensors.numpy import save_file
 from tiny_models import write_tokeniser
 
@@ -16,71 +17,10 @@ from placelore.text.pretrained.word_vectors import read_word_vectors
 
 WORDS = ["jazz", "bebop", "office", "park", "東", "京"]
 TEXTS = ["jazz park office", "park", "office jazz park", "bebop 東京"]
-WIDTH = 8
 
 
 def bert(folder, **config):
-    """Two layers of random weights that bfloat16 holds exactly."""
-    random, size = np.random.default_rng(0), write_tokeniser(folder, WORDS)
-    shapes = {"word": size, "position": 70, "token_type": 2}
-    shapes = {
-        f"embeddings.{name}_embeddings.weight": (rows, WIDTH) for name, rows in shapes.items()
-    }
-    parts = dict.fromkeys(["self.query", "self.key", "self.value", "output.dense"], (WIDTH, WIDTH))
-    parts = {f"attention.{name}": shape for name, shape in parts.items()}
-    parts |= {"intermediate.dense": (12, WIDTH), "output.dense": (WIDTH, 12)}
-    parts |= {"attention.output.LayerNorm": (WIDTH,), "output.LayerNorm": (WIDTH,)}
-    parts = {f"encoder.layer.{n}.{name}": shape for name, shape in parts.items() for n in (0, 1)}
-    for name, shape in (parts | {"embeddings.LayerNorm": (WIDTH,)}).items():
-        shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
-    weights = {
-        name: (random.integers(-60, 60, shape) / 64).astype(np.float32)
-        for name, shape in shapes.items()
-    }
-    save_file(weights, folder / "model.safetensors")
-    config = {"model_type": "bert", "num_hidden_layers": 2, "num_attention_heads": 2} | config
-    (folder / "config.json").write_text(json.dumps(config))
-    return weights
-
-
-def plain_bert(weights, ids):
-    """One token and one head at a time."""
-
-    def linear(name, x):
-        return weights[f"{name}.weight"] @ x + weights[f"{name}.bias"]
-
-    def norm(name, x):
-        return (x - x.mean()) / x.std() * weights[f"{name}.weight"] + weights[f"{name}.bias"]
-
-    word, position, kind = (
-        weights[f"embeddings.{n}_embeddings.weight"] for n in ("word", "position", "token_type")
-    )
-    states = [
-        norm("embeddings.LayerNorm", word[token] + position[at] + kind[0])
-        for at, token in enumerate(ids)
-    ]
-    for layer in ("encoder.layer.0", "encoder.layer.1"):
-        q, k, v = (
-            [linear(f"{layer}.attention.self.{n}", x) for x in states]
-            for n in ("query", "key", "value")
-        )
-        for at, x in enumerate(states):
-            heads = []
-            for head in (slice(0, 4), slice(4, 8)):
-                attention = [math.exp(q[at][head] @ key[head] / 2) for key in k]
-                heads += list(np.average([value[head] for value in v], axis=0, weights=attention))
-            x = norm(
-                f"{layer}.attention.output.LayerNorm",
-                x + linear(f"{layer}.attention.output.dense", heads),
-            )
-            wide = [
-                y * (1 + math.erf(y / math.sqrt(2))) / 2
-                for y in linear(f"{layer}.intermediate.dense", x)
-            ]
-            states[at] = norm(
-                f"{layer}.output.LayerNorm", x + linear(f"{layer}.output.dense", wide)
-            )
-    return np.array(states)
+    return write_transformer(folder, "bert", **config)
 
 
 def encoder(folder):
@@ -89,20 +29,6 @@ def encoder(folder):
 
 def table(folder):
     return read_word_vectors(ModelFiles(str(folder), download=False))
-
-
-@pytest.mark.parametrize("pooling", ["mean_tokens", "cls_token"])
-def test_the_encoder_agrees_with_a_plain_one(tmp_path, pooling):
-    weights = bert(tmp_path)
-    (tmp_path / "1_Pooling").mkdir()
-    modes = {"pooling_mode_max_tokens": False, f"pooling_mode_{pooling}": True}
-    (tmp_path / "1_Pooling" / "config.json").write_text(json.dumps(modes))
-    encode = encoder(tmp_path)
-    for text, vector in zip(TEXTS, encode(TEXTS), strict=True):
-        states = plain_bert(weights, encode.tokenise(text))
-        expected = states[0] if pooling == "cls_token" else states.mean(axis=0)
-        assert vector == pytest.approx(expected / np.linalg.norm(expected), abs=1e-4)
-    assert encode(["jazz " * 5000]).shape == (1, WIDTH)
 
 
 @pytest.mark.parametrize("layout", ["bfloat16", "float16", "shards", "prefix"])

@@ -7,7 +7,7 @@ token, as model2vec makes. A text's vector is then the sum of those of its token
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,16 +21,10 @@ Network = Callable[[np.ndarray], np.ndarray]  # From texts × token ids to texts
 _MOST_TOKENS = 64  # A longer text is cut.
 _TEXTS_A_BATCH = 64
 
-# For each family, the position of the first token. RoBERTa and its kin count on from the id of
-# their padding token, which is 1.
-_FIRST_POSITION = {
-    "bert": 0,
-    "distilbert": 0,
-    "roberta": 2,
-    "xlm-roberta": 2,
-    "camembert": 2,
-    "mpnet": 2,
-}
+# The values of model_type in config.json that are run.
+FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta", "camembert", "mpnet")
+_USUAL_PADDING_ID = 1  # Of the families that count positions on from it.
+
 # A model whose config.json has another value for one of these is of a design that is not run.
 _REQUIRED_CONFIG = {
     "hidden_act": "gelu",
@@ -193,16 +187,15 @@ class _Transformer:
         config = files.json(f"{files.main_folder}/config.json") or {}
         self.pooling = _read_pooling(files)
         family = config.get("model_type")
-        if family not in _FIRST_POSITION:
-            families = ", ".join(_FIRST_POSITION)
-            raise NoEncoderError(f"its model_type is {family}, not one of {families}")
+        if family not in FAMILIES:
+            raise NoEncoderError(f"its model_type is {family}, not one of {', '.join(FAMILIES)}")
         for name, required in _REQUIRED_CONFIG.items():
             if config.get(name, required) != required:
                 raise NoEncoderError(f"its {name} is {config[name]}, not {required}")
 
-        tensors = {_PREFIX.sub("", name): tensor for name, tensor in files.tensors.items()}
+        tensors = {_plain_name(name): tensor for name, tensor in files.tensors.items()}
         self.token_vectors = tensors["embeddings.word_embeddings.weight"]
-        self.position_vectors = _position_vectors(tensors, _FIRST_POSITION[family])
+        self.position_vectors = _position_vectors(tensors, _first_position(config))
         self.embedding_norm = _read_parameters(tensors, ["embeddings.LayerNorm"])
         layer_count = config.get("n_layers") or config["num_hidden_layers"]
         self.layers = [_read_layer(tensors, number) for number in range(layer_count)]
@@ -269,6 +262,14 @@ def _linear(states: np.ndarray, parameters: _Parameters) -> np.ndarray:
     return states @ parameters.weight.T + parameters.bias
 
 
+def _plain_name(name: str) -> str:
+    """Return the name of a tensor without its prefix, and in today's spelling."""
+    name = _PREFIX.sub("", name)
+    # The first BERT models, and those made from them, keep TensorFlow's names in their norms.
+    name = name.replace("LayerNorm.gamma", "LayerNorm.weight")
+    return name.replace("LayerNorm.beta", "LayerNorm.bias")
+
+
 def _read_layer(tensors: dict[str, Tensor], number: int) -> _Layer:
     fields = {}
     for field, names in _WEIGHT_NAMES.items():
@@ -283,6 +284,17 @@ def _read_parameters(tensors: dict[str, Tensor], names: list[str]) -> _Parameter
         if f"{name}.weight" in tensors:
             return _Parameters(tensors[f"{name}.weight"][:], tensors[f"{name}.bias"][:])
     raise KeyError(f"{names[0]}.weight")
+
+
+def _first_position(config: dict[str, Any]) -> int:
+    """Return the row, in the table of positions, of a text's first token."""
+    if config["model_type"] in ("bert", "distilbert"):
+        return 0
+    # The others count on from the id of their padding token. MPNet's is fixed.
+    padding_id = config.get("pad_token_id")
+    if padding_id is None or config["model_type"] == "mpnet":
+        padding_id = _USUAL_PADDING_ID
+    return padding_id + 1
 
 
 def _position_vectors(tensors: dict[str, Tensor], first_position: int) -> np.ndarray:
