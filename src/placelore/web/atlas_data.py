@@ -1,7 +1,8 @@
-"""What the page of an atlas knows. Scores and reasons are the library's own answers, worked out beforehand."""
+"""What the page of an atlas knows of its regions and places.
 
-from collections.abc import Sequence
-from typing import Any
+Scores and reasons are the library's own answers, worked out beforehand. Throughout, ``rows`` are
+rows of the atlas's table of regions, in the order in which the page numbers them.
+"""
 
 import numpy as np
 import pandas as pd
@@ -10,202 +11,178 @@ import shapely
 from placelore.atlas.corpus import carrying, zones
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import profile, twins
-from placelore.atlas.queries.clusters import clusters, trust
 from placelore.atlas.queries.parameters import Categories
 from placelore.atlas.regions import reasons
 from placelore.atlas.view import View
-from placelore.linalg import scaled, unit
-from placelore.web.outlines import UNITS, outlines, positions, unwrapped
-from placelore.web.packing import coarse, directions, lists
-from placelore.web.search_index import levels
+from placelore.linalg import scaled
+from placelore.web.outlines import COARSE_UNITS, table_positions, unwrapped
+from placelore.web.packing import Part, coarse, sparse_rows
+from placelore.web.search_index import region_directions
 
-_TELLING_WORDS, _NOTABLE_PLACES, _MAIN_TRIPS = 12, 6, 8
-_APART_DEGREES, _MOST_CITIES = 0.4, 50
-_TELLING_AXIS = (
-    0.3  # A category names an end of the plot's axis if it correlates with it this well.
-)
+# The page shows so many of each for a region.
+_TELLING_WORDS = 12
+_NOTABLE_PLACES = 6
+_MAIN_TRIPS = 8
+_NONE = -1  # This fills the rest of a region's row.
+
+_CITY_GAP_DEGREES = 0.4  # Regions that are further apart are in different cities.
+_KM_IN_A_DEGREE = 100  # Roughly.
+_MOST_CITIES = 50
 
 
-def region_facts(view: View, rows: np.ndarray, shown: np.ndarray) -> dict[str, Any]:
-    """What holds at all hours for some regions. Neighbours are numbered as the regions ``shown`` are."""
-    corpus, regions, why = view.corpus, view.regions.iloc[rows], view.reasons(rows)
-    labelled = corpus.public & (corpus.places["name"] != "").to_numpy()
-    region, place, _ = reasons.best(
-        scaled(why.places, columns=view.notability * labelled), _NOTABLE_PLACES
-    )
-    notable = np.full((len(rows), _NOTABLE_PLACES), -1, np.int32)
-    notable[region, np.arange(len(region)) - np.searchsorted(region, region)] = place
+def region_facts(view: View, rows: np.ndarray, shown_rows: np.ndarray) -> Part:
+    """Pack what holds at all hours for some regions.
+
+    Their neighbours are numbered by their positions in ``shown_rows``.
+    """
+    regions = view.regions.iloc[rows]
+    neighbours = view.corpus.neighbours[rows][:, shown_rows]
     return {
         "ids": regions["id"].tolist(),
         "names": regions["name"].tolist(),
         "area": regions["area_km2"].to_numpy(np.float32),
         "places": regions["places"].to_numpy(np.float32),
-        "notable": notable,
-        "neighbours": lists(corpus.neighbours[rows][:, shown], values=False),
+        "notable": _notable_places(view, rows),
+        "neighbours": sparse_rows(neighbours, with_values=False),
     }
 
 
-def attributes(view: View, rows: np.ndarray) -> list[dict[str, Any]]:
-    """The user's own numbers, for the regions of a page."""
-    aspects = {
-        name: values[rows] for name, values in twins.aspects(view).items() if values.ndim == 1
-    }
+def _notable_places(view: View, rows: np.ndarray) -> np.ndarray:
+    """Return a row for each region, which lists its most notable places that have a name."""
+    corpus = view.corpus
+    is_named = corpus.public & (corpus.places["name"] != "").to_numpy()
+    weights = scaled(view.reasons(rows).places, columns=view.notability * is_named)
+    regions, best_places, _ = reasons.best(weights, _NOTABLE_PLACES)
+    ranks = np.arange(len(regions)) - np.searchsorted(regions, regions)
+    notable = np.full((len(rows), _NOTABLE_PLACES), _NONE, np.int32)
+    notable[regions, ranks] = best_places
+    return notable
+
+
+def attributes(view: View, rows: np.ndarray) -> list[Part]:
+    """Pack the user's own numbers, both as given and as scaled for comparing regions."""
+    scaled_values = {}
+    for name, values in twins.aspects(view).items():
+        if values.ndim == 1:
+            scaled_values[name] = values[rows]
     return [
-        {"name": name, "values": column.to_numpy(np.float64)[rows], "scaled": aspects.get(name)}
+        {
+            "name": name,
+            "values": column.to_numpy(np.float64)[rows],
+            "scaled": scaled_values.get(name),
+        }
         for name, column in carrying.attributes_of(view.corpus).items()
     ]
 
 
-def trips(view: View, rows: np.ndarray) -> dict[str, Any] | None:
-    """For each region of a page, its main partners among them (−1 for none), and the trips out and back."""
+def trips(view: View, rows: np.ndarray) -> Part | None:
+    """Pack each region's main partners on the page, and the trips out to each and back."""
     table = zones.main_trips(view.corpus, rows, _MAIN_TRIPS)
+    page_numbers = pd.Index(rows)
     table = table.assign(
-        **{column: pd.Index(rows).get_indexer(table[column]) for column in ("row", "other")}
+        row=page_numbers.get_indexer(table["row"]),
+        other=page_numbers.get_indexer(table["other"]),
     )
     table = table[table["other"] >= 0]
     if table.empty:
         return None
-    grids = np.full((3, len(rows), _MAIN_TRIPS), -1, np.float32)
-    grids[:, table["row"], table.groupby("row").cumcount()] = table[
-        ["other", "outgoing", "incoming"]
-    ].T
-    return dict(zip(("partners", "out", "back"), grids, strict=True))
+    ranks = table.groupby("row").cumcount()
 
+    def by_region(column: str) -> np.ndarray:
+        grid = np.full((len(rows), _MAIN_TRIPS), _NONE, np.float32)
+        grid[table["row"], ranks] = table[column]
+        return grid
 
-def cities(regions: pd.DataFrame, middle: float) -> dict[str, Any]:
-    """Groups of regions that lie far apart, the best known first: each region's group, and each group's main region.
-
-    A map of two cities at once would show two dots.
-    """
-    spots = np.column_stack([unwrapped(regions["lon"].to_numpy(), middle), regions["lat"]])
-    reach = np.sqrt(regions[["area_km2"]].to_numpy()) / 100 + _APART_DEGREES / 2
-    boxes, box = np.unique(
-        np.hstack([spots - reach, spots + reach]).round(1), axis=0, return_inverse=True
-    )
-    surroundings = shapely.box(*boxes.T)
-    groups = shapely.STRtree(shapely.get_parts(shapely.union_all(surroundings)))
-    group = groups.nearest(shapely.centroid(surroundings))[box]
-    evidence = pd.Series(regions["evidence"].to_numpy()).groupby(group)
-    order = evidence.sum().sort_values(ascending=False, kind="stable").index
     return {
-        "city": order.get_indexer(group).astype(np.int32),
-        "hubs": evidence.idxmax()[order[:_MOST_CITIES]].tolist(),
+        "partners": by_region("other"),
+        "out": by_region("outgoing"),
+        "back": by_region("incoming"),
+    }
+
+
+def cities(regions: pd.DataFrame, meridian: float) -> Part:
+    """Pack each region's city, and each city's best-known region.
+
+    A city is a group of regions that lies far from the others, and the best known comes first.
+    The page shows one at a time, since a map of two cities at once would show two dots.
+    """
+    lon = unwrapped(regions["lon"].to_numpy(), meridian)
+    centres = np.column_stack([lon, regions["lat"]])
+    widths_km = np.sqrt(regions[["area_km2"]].to_numpy())
+    margins = widths_km / _KM_IN_A_DEGREE + _CITY_GAP_DEGREES / 2
+
+    # Rounding leaves few distinct boxes to unite.
+    bounds = np.hstack([centres - margins, centres + margins]).round(1)
+    distinct_bounds, box_of_region = np.unique(bounds, axis=0, return_inverse=True)
+    boxes = shapely.box(*distinct_bounds.T)
+    city_shapes = shapely.get_parts(shapely.union_all(boxes))
+    city_of_box = shapely.STRtree(city_shapes).nearest(shapely.centroid(boxes))
+    city_of_region = city_of_box[box_of_region]
+
+    evidence = pd.Series(regions["evidence"].to_numpy()).groupby(city_of_region)
+    best_first = evidence.sum().sort_values(ascending=False, kind="stable").index
+    return {
+        "city": best_first.get_indexer(city_of_region).astype(np.int32),
+        "hubs": evidence.idxmax()[best_first[:_MOST_CITIES]].tolist(),
     }
 
 
 def period_facts(
     model: AtlasModel, period: str | None, rows: np.ndarray, categories: Categories
-) -> dict[str, Any]:
-    """The profiles, telling words and character of some regions in one period."""
+) -> Part:
+    """Pack the profiles, telling words and character of some regions in one period."""
     view = model.view(period)
-    regions, why = view.regions.iloc[rows], view.reasons(rows)
-    names, table = [], pd.DataFrame(columns=["score", "words", "places"])
-    if len(view.corpus.words):
-        names = profile.scores(view, profile.own_lexicon(categories)).categories
-        table = profile.profile(
-            model, *(regions["id"] if len(rows) == 1 else []), categories=categories, period=period
-        )
-        table = table.set_index(["id", "category"]).reindex(
-            pd.MultiIndex.from_product([regions["id"], names])
-        )
+    regions = view.regions.iloc[rows]
+    region_reasons = view.reasons(rows)
+    names, profiles = _profiles(model, period, regions["id"], categories)
+    telling_words = region_reasons.words(region_reasons.telling_words(), _TELLING_WORDS)
+    widths = [
+        {"name": name, "width": vectors.shape[1]}
+        for name, vectors in view.embedding.regions.views.items()
+    ]
     return {
         "categories": names,
-        "scores": table["score"].to_numpy(np.float32),
-        "words": table["words"].fillna("").tolist(),
-        "examples": table["places"].fillna("").tolist(),
-        "telling": why.words(why.telling_words(), _TELLING_WORDS).tolist(),
+        "scores": profiles["score"].to_numpy(np.float32),
+        "words": profiles["words"].fillna("").tolist(),
+        "examples": profiles["places"].fillna("").tolist(),
+        "telling": telling_words.tolist(),
         "thin": regions["thin"].to_numpy(np.uint8),
         "filled": view.filled[rows].astype(np.uint8),
-        "views": [
-            {"name": name, "width": part.shape[1]}
-            for name, part in view.embedding.regions.views.items()
-        ],
-        "character": directions(view.character[rows], levels(len(rows))),
+        "views": widths,
+        "character": region_directions(view.character[rows]),
     }
+
+
+def _profiles(
+    model: AtlasModel, period: str | None, region_ids: pd.Series, categories: Categories
+) -> tuple[list[str], pd.DataFrame]:
+    """Return the categories' names, and a row for each region and category, region by region."""
+    view = model.view(period)
+    if not len(view.corpus.words):
+        return [], pd.DataFrame(columns=["score", "words", "places"])
+    names = profile.scores(view, profile.own_lexicon(categories)).categories
+
+    # A single region is asked for by its id. For more, it is quicker to ask for all at once.
+    asked_ids = region_ids.tolist() if len(region_ids) == 1 else []
+    table = profile.profile(model, *asked_ids, categories=categories, period=period)
+    pairs = pd.MultiIndex.from_product([region_ids, names])
+    return names, table.set_index(["id", "category"]).reindex(pairs)
 
 
 def text_counts(view: View, rows: np.ndarray) -> np.ndarray:
-    """How many texts each region has in the view's period."""
+    """Return how many texts each region has in the view's period."""
     return view.regions["texts"].to_numpy(np.float32)[rows]
 
 
-def layer_facts(
-    model: AtlasModel,
-    period: str | None,
-    layer: str,
-    rows: np.ndarray,
-    types: int | None,
-    scores: np.ndarray,
-) -> dict[str, Any]:
-    """A layer's types of area and its plot. ``scores`` are its regions' profiles, which name the plot's axes."""
-    view = model.view(period)
-    filled = view.filled[rows]
-    none, plot = np.zeros(len(rows), np.uint8), np.zeros((len(rows), 2), np.float32)
-    if not filled.any():
-        return {"type": none, "atypical": none, "types": [], "plot": plot, "axes": [-1] * 4}
-    found = clusters(model, types, layer=layer, period=period)
-    members = found.set_index("id")[["cluster", "atypical"]].astype(np.uint8)
-    kind, atypical = (
-        members.reindex(view.regions["id"].iloc[rows], fill_value=0).to_numpy(np.uint8).T
-    )
-    weights = trust(view.regions.iloc[rows[filled]])
-    plot[filled] = _main_axes(unit(view.character[rows[filled]]), weights)
-    return {
-        "type": kind,
-        "atypical": atypical,
-        "types": found.drop_duplicates("cluster")[["label", "words"]].to_dict("records"),
-        "plot": coarse(plot),
-        "axes": _ends(plot[filled], scores[filled]),
-    }
-
-
-def _main_axes(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The first two principal components."""
-    centred = np.pad(vectors - np.average(vectors, axis=0, weights=weights), ((0, 0), (0, 1)))
-    axes = np.linalg.eigh((centred.T * weights) @ centred)[1][:, :-3:-1]
-    return centred @ (axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]]))
-
-
-def _ends(plot: np.ndarray, scores: np.ndarray) -> list[int]:
-    """The category that grows most towards the plot's left, bottom, right and top, or −1. None is named twice."""
-    table = pd.DataFrame(scores)
-    table = table.clip(
-        upper=table.quantile(0.95), axis=1
-    )  # One extreme region must not name an axis.
-    agreement = (
-        unit((table - table.mean()).fillna(0).to_numpy().T) @ unit((plot - plot.mean(axis=0)).T).T
-    )
-    towards, ends = np.hstack([-agreement, agreement]), [-1] * 4
-    while towards.max(initial=0) > _TELLING_AXIS:
-        category, side = divmod(int(towards.argmax()), 4)
-        ends[side], towards[category], towards[:, side] = category, 0, 0
-    return ends
-
-
-def geometry(view: View, layers: Sequence[np.ndarray], middle: float) -> list[dict[str, Any]]:
-    """Each layer's outlines, and a point inside each region for its label."""
-    parts = []
-    for rows in layers:
-        shapes = view.corpus.geometries[rows]
-        pieces, owner = shapely.get_parts(shapes, return_index=True)
-        by_size = np.lexsort((-shapely.area(pieces), owner))
-        largest = pieces[by_size[np.searchsorted(owner, np.arange(len(shapes)))]]
-        spots = shapely.centroid(largest)
-        outside = ~shapely.contains(largest, spots)
-        spots[outside] = shapely.point_on_surface(largest[outside])
-        lon, lat = shapely.get_coordinates(spots).T
-        parts.append(outlines(shapes, middle) | {"spots": positions(lat, unwrapped(lon, middle))})
-    return parts
-
-
-def places(view: View, rows: np.ndarray, middle: float) -> dict[str, Any]:
-    """The names and positions of the places in these regions. Homes are blank."""
+def places(view: View, rows: np.ndarray, meridian: float) -> Part:
+    """Pack the names and positions of the places in these regions. Homes are left out."""
     corpus = view.corpus
-    drawn = corpus.public & (corpus.region_places[rows].sum(axis=0) > 0)
-    lat, lon = (corpus.places[axis].to_numpy()[drawn] for axis in ("lat", "lon"))
+    in_a_region = corpus.region_places[rows].sum(axis=0) > 0
+    drawn = corpus.public & in_a_region
+    table = corpus.places.loc[drawn, ["name", "lat", "lon"]]
     return {
         "drawn": drawn.astype(np.uint8),
-        "names": corpus.places["name"][drawn].tolist(),
+        "names": table["name"].tolist(),
         "fame": coarse(view.notability[drawn]),
-        "points": positions(lat, unwrapped(lon, middle), UNITS // 10),
+        "points": table_positions(table, meridian, COARSE_UNITS),
     }

@@ -1,23 +1,24 @@
 """What the page of one person's recommendations knows. It holds nobody else's visits."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from placelore.errors import InputError, UnsupportedError
-from placelore.guide.data.ids import as_ids
 from placelore.guide.model import GuideModel
 from placelore.guide.queries import people
 from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.recommend import recommend
-from placelore.query import Id, Ids
+from placelore.query import Id, Ids, as_ids
 from placelore.spatial.sphere import centre, haversine_km
-from placelore.web.outlines import UNITS, positions, unwrapped
+from placelore.web.outlines import COARSE_UNITS, table_positions, unwrapped
+from placelore.web.packing import Part, records
 from placelore.web.street_data import street_part
 
-_BACKDROP = 40_000  # Places drawn as dots, which show the streets where there is no street map.
-_NAMES = 500  # Of regions, which are written there too.
+# Where there is no street map, places drawn as dots show the streets, under the names of regions.
+_BACKDROP_PLACES = 40_000
+_BACKDROP_REGIONS = 500
+_CENTRAL_PLACES = 10  # The map is centred on the first so many of the person's list.
+_VISITED_COLUMNS = ["place_id", "name", "category", "lat", "lon", "count"]
 
 
 def parts(
@@ -27,52 +28,66 @@ def parts(
     filters: Filters,
     visited: Ids | None,
     friends: Ids | None,
-) -> dict[str, dict[str, Any]]:
-    """The person's places, their recommendations, and the places and any streets round about."""
-    data, names = model.data, as_ids(user)
-    if not data.places.located.any():
+) -> dict[str, Part]:
+    """Pack the person's places, their recommendations, and the places and streets round about.
+
+    ``Guide.map`` describes the parameters.
+    """
+    places = model.data.places
+    users = as_ids(user)
+    if not places.located.any():
         raise UnsupportedError(
-            "This guide knows no coordinates, so it has no map. Fit it with places that have lat and lon."
+            "This guide knows no coordinates, so it has no map. "
+            "Fit it with places that have lat and lon."
         )
-    if len(names) > 1:
+    if len(users) > 1:
         raise InputError("A map shows one person. Name one user.")
-    best = recommend(model, user, k, filters, visited=visited, friends=friends)
-    name, person, _ = people.described(data, names, visited, friends, [], otherwise=True)
+
+    recommended = recommend(model, user, k, filters, visited=visited, friends=friends)
+    name, person, _ = people.described(model.data, users, visited, friends, [], otherwise=True)
+    # A place that is only a hint of the person's taste counts as one visit.
     counts = np.append(person.counts, np.ones(len(person.hints)))
-    been = data.places.table.iloc[np.append(person.places, person.hints)].assign(count=counts)
-    been = been.sort_values("count", ascending=False, kind="stable")
+    history = places.table.iloc[np.append(person.places, person.hints)]
+    history = history.assign(count=counts)
+    history = history.sort_values("count", ascending=False, kind="stable")
 
-    anchor = next(
-        table for table in (best, been, data.places.table) if table["lat"].notna().any()
-    ).dropna(subset="lat")
-    lat, middle = centre(anchor["lat"][:10], anchor["lon"][:10])
-    public = data.places.table[data.places.located & ~data.places.homes]
-
-    def nearest(table: pd.DataFrame, count: int) -> pd.DataFrame:
-        return table.iloc[
-            np.argsort(haversine_km(lat, middle, table["lat"], table["lon"]), kind="stable")[:count]
-        ]
-
-    def records(table: pd.DataFrame) -> Any:
-        table = table.assign(lon=unwrapped(table["lon"].to_numpy(float), middle))
-        return table.astype(object).where(table.notna(), None).to_dict("records")
-
-    backdrop, regions = nearest(public, _BACKDROP).sort_values("lat"), model.regions
-    named = (
-        (pd.DataFrame() if regions is None else regions.table)
-        .reindex(columns=["name", "lat", "lon"])
-        .dropna()
-    )
-    outing = {
+    lat, meridian = _map_centre([recommended, history, places.table])
+    public_places = places.table[places.located & ~places.homes]
+    backdrop = _nearest(public_places, lat, meridian, _BACKDROP_PLACES).sort_values("lat")
+    regions = _nearest(_named_regions(model), lat, meridian, _BACKDROP_REGIONS)
+    guide_part = {
         "user": name,
-        "recommended": records(best.drop(columns="user_id")),
-        "visited": records(been[["place_id", "name", "category", "lat", "lon", "count"]]),
-        "regions": records(nearest(named[named["name"].astype(str).str.fullmatch(r"\D+")], _NAMES)),
-        "backdrop": positions(
-            backdrop["lat"].to_numpy(), unwrapped(backdrop["lon"].to_numpy(), middle), UNITS // 10
-        ),
+        "recommended": _located_records(recommended.drop(columns="user_id"), meridian),
+        "visited": _located_records(history[_VISITED_COLUMNS], meridian),
+        "regions": _located_records(regions, meridian),
+        "backdrop": table_positions(backdrop, meridian, COARSE_UNITS),
     }
-    streets = model.streets
-    return {"guide": outing} | (
-        {} if streets is None else {"streets": street_part(streets, middle)}
-    )
+    if model.streets is None:
+        return {"guide": guide_part}
+    return {"guide": guide_part, "streets": street_part(model.streets, meridian)}
+
+
+def _map_centre(tables: list[pd.DataFrame]) -> tuple[float, float]:
+    """Return the middle of the leading places of the first table that has any positions."""
+    table = next(table for table in tables if table["lat"].notna().any())
+    leading = table.dropna(subset="lat").head(_CENTRAL_PLACES)
+    return centre(leading["lat"], leading["lon"])
+
+
+def _named_regions(model: GuideModel) -> pd.DataFrame:
+    """Return the name and position of each region. Names with digits are codes, and left out."""
+    table = pd.DataFrame() if model.regions is None else model.regions.table
+    table = table.reindex(columns=["name", "lat", "lon"]).dropna()
+    has_no_digit = table["name"].astype(str).str.fullmatch(r"\D+")
+    return table[has_no_digit]
+
+
+def _nearest(table: pd.DataFrame, lat: float, lon: float, count: int) -> pd.DataFrame:
+    distances = haversine_km(lat, lon, table["lat"], table["lon"])
+    order = np.argsort(distances, kind="stable")
+    return table.iloc[order[:count]]
+
+
+def _located_records(table: pd.DataFrame, meridian: float) -> list[Part]:
+    lon = unwrapped(table["lon"].to_numpy(float), meridian)
+    return records(table.assign(lon=lon))

@@ -1,55 +1,100 @@
-"""A page's data as one compressed block of JSON and typed arrays. ``static/unpack.js`` reads it."""
+"""A page's data as compressed blocks of JSON and typed arrays, which ``static/unpack.js`` reads.
+
+A *part* is what one block holds: a tree of JSON values, in which NumPy arrays may stand too. The
+functions here also put arrays into forms that compress well.
+"""
 
 import json
 import zlib
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-_TYPES = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64")
+Part = dict[str, Any]
+
+# These are the types of JavaScript's typed arrays.
+_ARRAY_TYPES = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64")
+_LENGTH_BYTES = 4
+_COARSE_BITS = np.uint32(0xFFFFE000)  # A float's sign, its exponent and ten bits of its fraction.
+_SIGN_BIT = 63
+_TINY = 1e-12  # A vector of zeros is divided by this.
 
 
-def pack(part: dict[str, Any]) -> bytes:
-    """Deflated: the JSON's length in four bytes, the JSON, and the bytes of each array that it refers to."""
+def pack(part: Part) -> bytes:
+    """Return a part as one deflated block.
+
+    The block holds the length of the JSON, the JSON, and then the bytes of each array. In the
+    JSON, a reference to those bytes stands for the array.
+    """
     blobs: list[bytes] = []
 
-    def refer(array: np.ndarray) -> dict[str, Any]:
-        if array.dtype.name not in _TYPES:
+    def refer(array: np.ndarray) -> Part:
+        if array.dtype.name not in _ARRAY_TYPES:
             raise TypeError(f"a page cannot hold an array of {array.dtype}")
-        flat = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1)
-        reference = {"$array": array.dtype.name, "start": sum(map(len, blobs)), "length": flat.size}
-        # All the first bytes, then all the second: the high bytes of small numbers then compress to nothing.
-        blobs.append(flat.view(np.uint8).reshape(-1, flat.itemsize).T.tobytes())
-        return reference
+        start = sum(len(blob) for blob in blobs)
+        blobs.append(_shuffled_bytes(array))
+        return {"$array": array.dtype.name, "start": start, "length": array.size}
 
     header = json.dumps(part, default=refer, separators=(",", ":"), allow_nan=False).encode()
-    return zlib.compress(b"".join([len(header).to_bytes(4, "little"), header, *blobs]))
+    length = len(header).to_bytes(_LENGTH_BYTES, "little")
+    return zlib.compress(b"".join([length, header, *blobs]))
+
+
+def _shuffled_bytes(array: np.ndarray) -> bytes:
+    """Return the first byte of every number, then the second of every number, and so on.
+
+    The high bytes of small numbers then stand together, and compress to almost nothing.
+    """
+    little_endian = array.dtype.newbyteorder("<")
+    numbers = np.ascontiguousarray(array, little_endian).reshape(-1)
+    bytes_by_number = numbers.view(np.uint8).reshape(-1, numbers.itemsize)
+    return bytes_by_number.T.tobytes()
+
+
+def records(table: pd.DataFrame) -> list[Part]:
+    """Return a table's rows, with None for a missing value, since JSON has no NaN."""
+    cells = table.astype(object).where(table.notna(), None)
+    return cells.to_dict("records")
 
 
 def coarse(values: np.ndarray) -> np.ndarray:
-    """Floats to about three digits, with zeros for the bits that would not compress."""
-    return (values.astype(np.float32).view(np.uint32) & np.uint32(0xFFFFE000)).view(np.float32)
+    """Cut floats to about three digits. The other bits, which would not compress, become zeros."""
+    bits = values.astype(np.float32).view(np.uint32)
+    return (bits & _COARSE_BITS).view(np.float32)
 
 
-def steps(values: np.ndarray) -> np.ndarray:
-    """Whole numbers as their differences, with the sign in the lowest bit."""
+def deltas(values: np.ndarray) -> np.ndarray:
+    """Return the differences between successive whole numbers, in zigzag encoding.
+
+    That puts the sign in the lowest bit, so that a small negative difference is a small number.
+    """
     differences: np.ndarray = np.diff(values.astype(np.int64), prepend=0)
-    return ((differences << 1) ^ (differences >> 63)).astype(np.uint32)
+    zigzag = (differences << 1) ^ (differences >> _SIGN_BIT)
+    return zigzag.astype(np.uint32)
 
 
-def lists(matrix: sparse.sparray, values: bool = True) -> dict[str, np.ndarray]:
-    """A sparse matrix, row by row: each row's size, the gaps between its columns, and its values."""
+def sparse_rows(matrix: sparse.sparray, with_values: bool = True) -> dict[str, np.ndarray]:
+    """Return each row's number of entries, the gaps between their columns, and their values."""
     rows = sparse.csr_array(matrix).sorted_indices()
-    sizes, gaps = np.diff(rows.indptr), np.diff(rows.indices, prepend=0)
-    firsts = rows.indptr[:-1][sizes > 0]
-    gaps[firsts] = rows.indices[firsts]
+    sizes = np.diff(rows.indptr)
+    gaps = np.diff(rows.indices, prepend=0)
+
+    # The first gap of each row is counted from column 0.
+    first_entries = rows.indptr[:-1][sizes > 0]
+    gaps[first_entries] = rows.indices[first_entries]
+
     packed = {"sizes": sizes.astype(np.uint32), "gaps": gaps.astype(np.uint32)}
-    return packed | {"values": rows.data.astype(np.float32)} if values else packed
+    if with_values:
+        packed["values"] = rows.data.astype(np.float32)
+    return packed
 
 
-def directions(vectors: np.ndarray, levels: int) -> dict[str, Any]:
-    """Vectors whose length does not matter, as whole numbers from ``-levels`` to ``levels``."""
-    largest = np.maximum(np.abs(vectors).max(axis=1, keepdims=True, initial=0), 1e-12)
-    whole = np.rint(vectors / largest * levels).astype(np.int8 if levels < 128 else np.int16)
-    return {"width": vectors.shape[1], "values": whole}
+def directions(vectors: np.ndarray, levels: int) -> Part:
+    """Quantise vectors whose length does not matter, to whole numbers from -levels to levels."""
+    largest = np.abs(vectors).max(axis=1, keepdims=True, initial=0)
+    largest = np.maximum(largest, _TINY)
+    dtype = np.int8 if levels <= np.iinfo(np.int8).max else np.int16
+    quantised = np.rint(vectors / largest * levels).astype(dtype)
+    return {"width": vectors.shape[1], "values": quantised}

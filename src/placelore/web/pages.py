@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -10,8 +9,8 @@ from placelore import runtime
 from placelore.atlas.corpus import ids
 from placelore.atlas.corpus.periods import parse as parse_periods
 from placelore.atlas.model import AtlasModel
-from placelore.atlas.queries import search
 from placelore.atlas.queries.parameters import Categories
+from placelore.atlas.queries.search import read as read_query
 from placelore.atlas.view import View
 from placelore.errors import InputError, UnsupportedError, did_you_mean
 from placelore.guide.model import GuideModel
@@ -22,7 +21,9 @@ from placelore.settings import checked
 from placelore.spatial.sphere import centre
 from placelore.web import atlas_data, guide_data
 from placelore.web.document import Frame, Page, document, from_osm
-from placelore.web.predictions import predictions as read_predictions
+from placelore.web.layer_data import layer_facts, layer_shapes
+from placelore.web.packing import Part
+from placelore.web.predictions import read_predictions
 from placelore.web.search_index import search_index, searchable
 from placelore.web.site_data import site_part
 from placelore.web.street_data import street_part
@@ -30,9 +31,12 @@ from placelore.web.street_data import street_part
 MAX_REGIONS = 100_000
 MAX_TYPES = 9  # As many colours as can be told apart with any kind of colour vision.
 MAX_RECOMMENDATIONS = 1000
-_OFFERED_PERIODS_UP_TO = 5000  # Regions. Each period adds to the page as much as all hours do.
+# Each period adds as much to a page as all hours do, so a larger page gets none unless it asks.
+_MOST_REGIONS_FOR_DAY_AND_NIGHT = 5000
+_FIXED_COLOURINGS = ("types", "strongest", "none")
 
 Periods = str | Sequence[str] | Mapping[str, str] | None
+Layers = dict[str, np.ndarray]  # The rows of each layer's regions, by its name.
 
 
 def atlas_page(
@@ -61,44 +65,60 @@ def atlas_page(
     """
     view = model.view()
     frame = Frame(title, credit or "", tiles, from_osm(model.inputs))
-    types = None if types is None else checked("types", types, 1, MAX_TYPES, whole=True)
+    if types is not None:
+        types = checked("types", types, 1, MAX_TYPES, whole=True)
     layers = shown_layers(view, layer)
-    rows = np.concatenate(list(layers.values()))
-    middle = centre(view.regions["lat"].iloc[rows], view.regions["lon"].iloc[rows])[1]
-    predicted = read_predictions(predictions, view.regions, rows, middle)
-    offered, search = _periods(model, periods, len(rows)), search and searchable(view)
-    start = _start(model, layers, layer is not None, region, words, search)
+    rows = shown_rows(layers)
+    regions = view.regions.iloc[rows]
+    _, meridian = centre(regions["lat"], regions["lon"])
+    predicted = read_predictions(predictions, view.regions, rows, meridian)
+    spellings = _offered_periods(model, periods, len(rows))
+    page_periods = [None, *spellings.values()]
+    search = search and searchable(view)
 
-    with runtime.job(None, quiet), runtime.progress("Making the map", len(offered) + 3) as advance:
-        parts = {} if sites is None else {"sites": site_part(sites, view, middle)}
+    start = _opening_state(view, layers, layer is not None, region)
+    if words:
+        _check_opening_search(model, words, search)
+        start["words"] = words
+
+    # There is a step for each period, one for the outlines, and one for the rest.
+    steps = len(page_periods) + 2
+    with runtime.job(None, quiet), runtime.progress("Making the map", steps) as advance:
+        parts = {}
+        if sites is not None:
+            parts["sites"] = site_part(sites, view, meridian)
         if view.corpus.streets is not None:
-            parts["streets"] = street_part(view.corpus.streets, middle)
-        for number, period in enumerate([None, *offered.values()]):
-            parts[f"period{number}"] = _period(model, period, layers, categories, types)
+            parts["streets"] = street_part(view.corpus.streets, meridian)
+        for number, period in enumerate(page_periods):
+            parts[f"period{number}"] = _period_part(model, period, layers, categories, types)
             advance(1)
-        for number, shapes in enumerate(atlas_data.geometry(view, list(layers.values()), middle)):
-            parts[f"layer{number}"] = shapes
+        for number, layer_rows in enumerate(layers.values()):
+            parts[f"layer{number}"] = layer_shapes(view.corpus.geometries[layer_rows], meridian)
         advance(1)
         if search:
             parts["search"] = search_index(model, rows)
-        parts["places"] = atlas_data.places(view, rows, middle)
+        parts["places"] = atlas_data.places(view, rows, meridian)
         attributes = atlas_data.attributes(view, rows)
-        names = {
-            "category": parts["period0"]["categories"], "period": list(offered),
-            "attribute": [one["name"] for one in attributes], "prediction": [one["name"] for one in predicted],
-        }  # fmt: skip
-        start["colour"] = _colour(
-            colour, names, "" if words or region else _first_colour(predicted, "sites" in parts)
-        )
+
+        if colour is not None:
+            names_by_kind = {
+                "category": parts["period0"]["categories"],
+                "period": list(spellings),
+                "attribute": [attribute["name"] for attribute in attributes],
+                "prediction": [prediction["name"] for prediction in predicted],
+            }
+            start["colour"] = _named_colouring(colour, names_by_kind)
+        elif words or region:
+            start["colour"] = ""  # The page colours by the search, or by likeness to the region.
+        else:
+            start["colour"] = _default_colouring(predicted, has_sites=sites is not None)
+
         parts["atlas"] = {
             **atlas_data.region_facts(view, rows, rows),
-            **atlas_data.cities(view.regions.iloc[rows], middle),
-            "layers": [{"name": name, "size": len(own)} for name, own in layers.items()],
-            "periods": [{"name": name, "spelling": spelling} for name, spelling in offered.items()],
-            "texts": [
-                atlas_data.text_counts(model.view(period), rows)
-                for period in [None, *offered.values()]
-            ],
+            **atlas_data.cities(regions, meridian),
+            "layers": [{"name": name, "size": len(layers[name])} for name in layers],
+            "periods": [{"name": name, "spelling": spellings[name]} for name in spellings],
+            "texts": [atlas_data.text_counts(model.view(period), rows) for period in page_periods],
             "totals": {
                 "places": len(view.corpus.places),
                 "texts": int(view.corpus.cells["texts"].sum()),
@@ -113,7 +133,7 @@ def atlas_page(
             "start": start,
         }
         advance(1)
-        return document("atlas", frame, parts, served is not None)
+        return document("atlas", frame, parts, served=served is not None)
 
 
 def guide_page(
@@ -131,12 +151,8 @@ def guide_page(
     """Make the page of one person's places. ``Guide.map`` describes the parameters."""
     k = checked("k", k, 1, MAX_RECOMMENDATIONS, whole=True)
     parts = guide_data.parts(model, user, k, filters, visited, friends)
-    frame = Frame(
-        title or f"Places for {parts['guide']['user']}",
-        credit or "",
-        tiles,
-        from_osm(model.inputs),
-    )
+    title = title or f"Places for {parts['guide']['user']}"
+    frame = Frame(title, credit or "", tiles, from_osm(model.inputs))
     return document("guide", frame, parts)
 
 
@@ -145,98 +161,135 @@ def default_title(path: Path | None) -> str:
     return path.stem if path else "Atlas"
 
 
-def shown_layers(view: View, layer: str | Sequence[str] | None) -> dict[str, np.ndarray]:
-    """The rows of each layer of a page. The page numbers its regions in this order."""
-    names = [layer] if isinstance(layer, str) else layer or view.regions["layer"].unique().tolist()
+def shown_layers(view: View, layer: str | Sequence[str] | None) -> Layers:
+    """Return the layers that a page shows: those that are named, or else all."""
+    if isinstance(layer, str):
+        names: Sequence[str] = [layer]
+    else:
+        names = layer or view.regions["layer"].unique().tolist()
     layers = {name: np.flatnonzero(ids.in_layer(view.regions, name)) for name in names}
-    if (count := sum(map(len, layers.values()))) > MAX_REGIONS:
+    count = sum(len(rows) for rows in layers.values())
+    if count > MAX_REGIONS:
         raise InputError(
-            f"A map can show {MAX_REGIONS:,} regions, not {count:,}. Choose a --layer, or a coarser grid."
+            f"A map can show {MAX_REGIONS:,} regions, not {count:,}. "
+            "Choose a --layer, or a coarser grid."
         )
     return layers
 
 
-def _periods(model: AtlasModel, periods: Periods, regions: int) -> dict[str, str]:
-    """Each period's name on the page, and what to ask the atlas for."""
-    named, view = model.recipe.periods, model.view()
+def shown_rows(layers: Layers) -> np.ndarray:
+    """Return the rows of a page's regions, in the order in which the page numbers them."""
+    return np.concatenate(list(layers.values()))
+
+
+def _offered_periods(model: AtlasModel, periods: Periods, region_count: int) -> dict[str, str]:
+    """Map each period's name on the page to the spelling by which the atlas is asked for it."""
+    learnt = model.recipe.periods
     if periods is not None:
-        listed = periods.split(",") if isinstance(periods, str) else periods
-        if isinstance(listed, Mapping):
-            return parse_periods(listed)
-        own = {name.strip(): name.strip() for name in listed if name.strip() in named}
-        others = parse_periods([name for name in listed if name.strip() not in own])
-        return own | {
-            name: name if named.get(name) == hours else hours for name, hours in others.items()
-        }
-    if named or not view.aggregated or regions > _OFFERED_PERIODS_UP_TO:
-        return {name: name for name in named}
+        return _asked_periods(periods, learnt)
+    if learnt:
+        return {name: name for name in learnt}
+    if not model.view().aggregated or region_count > _MOST_REGIONS_FOR_DAY_AND_NIGHT:
+        return {}
     try:
-        return {name: name for name in ("day", "night") if model.view(name)}
+        model.view("day")
+        model.view("night")
     except InputError:  # Its texts have no times, or all are of one half of the day.
         return {}
+    return {"day": "day", "night": "night"}
 
 
-def _period(
+def _asked_periods(
+    periods: str | Sequence[str] | Mapping[str, str], learnt: Mapping[str, str]
+) -> dict[str, str]:
+    """Spell the periods that the user listed. One that the atlas has learnt goes by its name."""
+    if isinstance(periods, Mapping):
+        return parse_periods(periods)
+    if isinstance(periods, str):
+        periods = periods.split(",")
+    names = [period.strip() for period in periods]
+    spellings = {name: name for name in names if name in learnt}
+    others = [period for period in periods if period.strip() not in learnt]
+    for name, hours in parse_periods(others).items():
+        spellings[name] = name if learnt.get(name) == hours else hours
+    return spellings
+
+
+def _period_part(
     model: AtlasModel,
     period: str | None,
-    layers: dict[str, np.ndarray],
+    layers: Layers,
     categories: Categories,
     types: int | None,
-) -> dict[str, Any]:
-    facts = atlas_data.period_facts(
-        model, period, np.concatenate(list(layers.values())), categories
-    )
-    scores = facts["scores"].reshape(len(facts["thin"]), len(facts["categories"]))
-    by_layer = np.split(scores, np.cumsum([len(rows) for rows in layers.values()])[:-1])
-    facts["layers"] = [
-        atlas_data.layer_facts(model, period, name, rows, types, own)
-        for (name, rows), own in zip(layers.items(), by_layer, strict=True)
-    ]
-    return facts
+) -> Part:
+    """Pack all that depends on the period, for the regions and for each layer."""
+    rows = shown_rows(layers)
+    part = atlas_data.period_facts(model, period, rows, categories)
+    scores = part["scores"].reshape(len(rows), len(part["categories"]))
+    part["layers"] = []
+    first = 0
+    for name, layer_rows in layers.items():
+        end = first + len(layer_rows)
+        facts = layer_facts(model, period, name, layer_rows, types, scores[first:end])
+        part["layers"].append(facts)
+        first = end
+    return part
 
 
-def _start(
-    model: AtlasModel,
-    layers: dict[str, np.ndarray],
-    ordered: bool,
-    region: object,
-    words: str | None,
-    indexed: bool,
+def _opening_state(
+    view: View, layers: Layers, layers_were_named: bool, region: object
 ) -> dict[str, str]:
-    """The view that opens. Unless told, it is of the layer with the most regions that are not thin."""
-    view = model.view()
-    solid = ~view.regions["thin"].to_numpy()
-    start = {
-        "layer": next(iter(layers))
-        if ordered
-        else max(layers, key=lambda name: solid[layers[name]].sum())
-    }
-    if region is not None:
-        start["region"], own = view.regions[["id", "layer"]].iloc[ids.find(view.corpus, region)[1]]
-        if own not in layers:
-            raise InputError(f"{start['region']} is in the layer {own}, which this map leaves out.")
-        start["layer"] = start["layer"] if ordered else own
-    if words:
-        if not indexed:
-            raise UnsupportedError("This map has no index of words, so it cannot open on a search.")
-        search.read(model, view, words, "region")
-        start["words"] = words
-    return start
+    """Choose the layer that the page opens on, and look up the region that it is to select.
 
+    The layer is the first that the user named, or else that of the region, or else that with the
+    most regions that are not thin.
+    """
+    if layers_were_named:
+        state = {"layer": next(iter(layers))}
+    else:
+        well_known = ~view.regions["thin"].to_numpy()
+        state = {"layer": max(layers, key=lambda name: well_known[layers[name]].sum())}
+    if region is None:
+        return state
 
-def _first_colour(predicted: list[dict[str, Any]], sites: bool) -> str:
-    """Shading would only hide ranked sites."""
-    return f"prediction:{predicted[0]['name']}" if predicted else "none" if sites else ""
-
-
-def _colour(wanted: str | None, names: dict[str, list[str]], otherwise: str) -> str:
-    known = {name: f"{kind}:{name}" for kind, some in names.items() for name in some}
-    known |= {"types": "types", "strongest": "strongest", "none": "none"}
-    if wanted is None:
-        return otherwise
-    folded = {name.casefold(): key for name, key in known.items()}
-    if wanted.casefold() not in folded:
+    selected = view.regions.iloc[ids.find(view.corpus, region).row]
+    if selected["layer"] not in layers:
         raise InputError(
-            f"The map has no colouring {wanted!r}.{did_you_mean(wanted, known)} It has {', '.join(known)}."
+            f"{selected['id']} is in the layer {selected['layer']}, which this map leaves out."
         )
-    return known.get(wanted) or folded[wanted.casefold()]
+    state["region"] = selected["id"]
+    if not layers_were_named:
+        state["layer"] = selected["layer"]
+    return state
+
+
+def _check_opening_search(model: AtlasModel, words: str, has_index: bool) -> None:
+    """Refuse a search that the page could not answer."""
+    if not has_index:
+        raise UnsupportedError("This map has no index of words, so it cannot open on a search.")
+    read_query(model, model.view(), words, "region")
+
+
+def _default_colouring(predictions: list[Part], has_sites: bool) -> str:
+    """Return the key of the colouring to open with. An empty key leaves that to the page."""
+    if predictions:
+        return f"prediction:{predictions[0]['name']}"
+    if has_sites:
+        return "none"  # Shading would only hide the sites.
+    return ""
+
+
+def _named_colouring(wanted: str, names_by_kind: dict[str, list[str]]) -> str:
+    """Return the page's key of the colouring with this name, in whatever case it is written."""
+    keys = {}
+    for kind, names in names_by_kind.items():
+        keys |= {name: f"{kind}:{name}" for name in names}
+    keys |= {name: name for name in _FIXED_COLOURINGS}
+    if wanted in keys:
+        return keys[wanted]
+
+    caseless_keys = {name.casefold(): key for name, key in keys.items()}
+    if wanted.casefold() in caseless_keys:
+        return caseless_keys[wanted.casefold()]
+    hint = did_you_mean(wanted, keys)
+    raise InputError(f"The map has no colouring {wanted!r}.{hint} It has {', '.join(keys)}.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,50 +11,70 @@ from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.targets import read_targets
-from placelore.web.outlines import positions, unwrapped
+from placelore.web.outlines import table_positions
+from placelore.web.packing import Part
 
-_BESIDE = ("actual", "low", "high")
+_OTHER_COLUMNS = ("actual", "low", "high")
 
 
-def _named(source: Source | None) -> list[tuple[str, Source]]:
+def read_predictions(
+    source: Source | None, regions: pd.DataFrame, rows: np.ndarray, meridian: float
+) -> list[Part]:
+    """Pack each result's values: for the page's regions, or for the result's own points.
+
+    Args:
+        source: One result, a list of them, or a mapping from names to results.
+        regions: All the regions of the atlas.
+        rows: Those that the page shows, in its order.
+        meridian: The longitude of the middle of the map.
+    """
+    results = _by_name(source)
+    return [_packed(name, result, regions, rows, meridian) for name, result in results]
+
+
+def _by_name(source: Source | None) -> list[tuple[str, Source]]:
     if source is None:
         return []
     if isinstance(source, Mapping):
-        return [(str(name), table) for name, table in source.items()]
+        return [(str(name), result) for name, result in source.items()]
+    if isinstance(source, str) or not isinstance(source, Sequence):
+        return [(_default_name(source), source)]
+
     named: dict[str, Source] = {}
-    for table in (
-        source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
-    ):
-        name = (
-            str(table.attrs.get("column", "value"))
-            if isinstance(table, pd.DataFrame)
-            else Path(str(table)).stem
-        )
-        named[f"{name} ({len(named) + 1})" if name in named else name] = table
+    for result in source:
+        name = _default_name(result)
+        if name in named:
+            name = f"{name} ({len(named) + 1})"
+        named[name] = result
     return list(named.items())
 
 
-def predictions(
-    source: Source | None, regions: pd.DataFrame, rows: np.ndarray, middle: float
-) -> list[dict[str, Any]]:
-    """Each result's values: for the page's regions, or for the result's own points."""
-    found = []
-    for name, given in _named(source):
-        table = read_targets(given, ReadOptions(), "predicted", _BESIDE)
-        entry: dict[str, Any] = {"name": name}
-        if table["lat"].notna().all() and not table["id"].isin(regions["id"]).any():
-            entry["ids"] = table["id"].tolist()
-            entry["points"] = positions(
-                table["lat"].to_numpy(), unwrapped(table["lon"].to_numpy(), middle)
-            )
-        else:
-            table = table.set_axis(ids.region_rows(regions, table["id"]))
-            table = table[~table.index.duplicated()].reindex(rows)
-        if table["value"].isna().all():
-            raise InputError(
-                f"The predictions {name!r} are for none of this map's regions. Make them with `predict`, on this atlas."
-            )
-        found.append(
-            entry | {column: table[column].to_numpy(np.float64) for column in ("value", *_BESIDE)}
+def _default_name(result: Source) -> str:
+    """Name a table after the column that was predicted, and a file after its stem."""
+    if isinstance(result, pd.DataFrame):
+        return str(result.attrs.get("column", "value"))
+    return Path(str(result)).stem
+
+
+def _packed(
+    name: str, result: Source, regions: pd.DataFrame, rows: np.ndarray, meridian: float
+) -> Part:
+    table = read_targets(result, ReadOptions(), "predicted", _OTHER_COLUMNS)
+    part: Part = {"name": name}
+    names_regions = table["id"].isin(regions["id"]).any()
+    if table["lat"].notna().all() and not names_regions:
+        part["ids"] = table["id"].tolist()
+        part["points"] = table_positions(table, meridian)
+    else:
+        table = table.set_axis(ids.region_rows(regions, table["id"]))
+        table = table[~table.index.duplicated()]
+        table = table.reindex(rows)
+
+    if table["value"].isna().all():
+        raise InputError(
+            f"The predictions {name!r} are for none of this map's regions. "
+            "Make them with `predict`, on this atlas."
         )
-    return found
+    for column in ("value", *_OTHER_COLUMNS):
+        part[column] = table[column].to_numpy(np.float64)
+    return part

@@ -1,7 +1,5 @@
 """A result of ``sites``, as a page holds it."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import shapely
@@ -14,64 +12,96 @@ from placelore.inputs.sources import Source
 from placelore.inputs.tables.points import read_points
 from placelore.spatial.shapes import circle, mended
 from placelore.text import TEXT
-from placelore.web.outlines import UNITS, outlines, positions, unwrapped
+from placelore.web.outlines import COARSE_UNITS, outlines, table_positions, unwrapped
+from placelore.web.packing import Part, records
 
 MAX_SITES = 1000
-_TEXTS = ("id", "name", "category", "reason")
+_TEXT_COLUMNS = ("id", "name", "category", "reason")
 
 
-def site_part(source: Source, view: View, middle: float) -> dict[str, Any]:
-    """The sites in order, their catchments, and the places that compete with them."""
-    table, spots = read_points(source, ReadOptions())
+def site_part(source: Source, view: View, meridian: float) -> Part:
+    """Pack the sites in order, their catchments, and the places that compete with them."""
+    table, points = read_points(source, ReadOptions())
     if "rank" not in table:
         raise InputError("--sites takes a result of `sites`, and this has no column `rank`.")
     if len(table) > MAX_SITES:
         raise InputError(
-            f"A map can show {MAX_SITES:,} sites, not {len(table):,}. Ask `sites` for fewer with -k."
+            f"A map can show {MAX_SITES:,} sites, not {len(table):,}. "
+            "Ask `sites` for fewer with -k."
         )
-    rows = pd.DataFrame(table.drop(columns="geometry", errors="ignore")).apply(_typed)
-    if "geometry" in table and {"lat", "lon"} <= set(
-        rows
-    ):  # A site is not in the middle of its catchment.
-        spots = read_points(rows[["lat", "lon"]], ReadOptions())[1]
-    catchments = _catchments(table, spots)
-    rows = rows.assign(lat=spots["lat"], lon=unwrapped(spots["lon"].to_numpy(), middle))
-    category = str(rows["category"].iloc[0]) if "category" in rows else ""
-    rivals = view.corpus.places[of_category(view, category) if category else slice(0)]
+    sites = pd.DataFrame(table.drop(columns="geometry", errors="ignore"))
+    sites = sites.apply(_typed)
+
+    # A site need not lie in the middle of its catchment, so its own position is preferred.
+    has_position = "lat" in sites and "lon" in sites
+    if "geometry" in table and has_position:
+        _, points = read_points(sites[["lat", "lon"]], ReadOptions())
+    lon = unwrapped(points["lon"].to_numpy(), meridian)
+    sites = sites.assign(lat=points["lat"], lon=lon)
+
+    category = ""
+    if "category" in sites:
+        category = str(sites["category"].iloc[0])
     return {
-        "rows": rows.astype(object).where(rows.notna(), None).to_dict("records"),
-        "catchments": catchments is not None
-        and outlines(catchments, middle, apart=True) | {"spots": _at(spots, middle)},
+        "rows": records(sites),
+        "catchments": _packed_catchments(table, points, meridian) or False,
         "category": category,
-        "rivals": {"names": rivals["name"].tolist(), "points": _at(rivals, middle)},
+        "rivals": _packed_competitors(view, category, meridian),
     }
 
 
-def _at(points: pd.DataFrame, middle: float) -> dict[str, Any]:
-    return positions(
-        points["lat"].to_numpy(), unwrapped(points["lon"].to_numpy(), middle), UNITS // 10
-    )
-
-
 def _typed(column: pd.Series) -> pd.Series:
-    """A file's cells may all be text. Numbers and truth values become so again."""
+    """Restore a column's numbers or truth values, since a file's cells may all be text."""
     text = column.astype(TEXT).fillna("")
+    if column.name in _TEXT_COLUMNS:
+        return text
     if column.name == "thin":
         return text.str.lower().isin(["true", "1"])
-    numbers = pd.to_numeric(text, errors="coerce").replace([np.inf, -np.inf], np.nan)
-    return text if column.name in _TEXTS or numbers.isna().all() else numbers
+    numbers = pd.to_numeric(text, errors="coerce")
+    numbers = numbers.replace([np.inf, -np.inf], np.nan)
+    return text if numbers.isna().all() else numbers
 
 
-def _catchments(table: pd.DataFrame, spots: pd.DataFrame) -> np.ndarray | None:
-    """The result's own polygons; else circles of the same area, since a CSV has no more; else None."""
-    if "geometry" in table:
-        own = table["geometry"].to_numpy(object)
-        shapes = mended(
-            own if shapely.is_geometry(own).any() else shapely.from_wkt(own, on_invalid="ignore")
-        )
-        if shapely.is_geometry(shapes).all():
-            return shapes
-    reach = pd.to_numeric(table.get("reach_m", pd.Series(np.nan)), errors="coerce")
-    if not (reach > 0).all():
+def _packed_competitors(view: View, category: str, meridian: float) -> Part:
+    places = view.corpus.places
+    if category:
+        competitors = places[of_category(view, category)]
+    else:
+        competitors = places.head(0)
+    return {
+        "names": competitors["name"].tolist(),
+        "points": table_positions(competitors, meridian, COARSE_UNITS),
+    }
+
+
+def _packed_catchments(table: pd.DataFrame, points: pd.DataFrame, meridian: float) -> Part | None:
+    catchments = _polygons(table)
+    if catchments is None:
+        catchments = _circles(table, points)
+    if catchments is None:
         return None
-    return np.array([circle(*site) for site in zip(spots["lat"], spots["lon"], reach, strict=True)])
+    part = outlines(catchments, meridian, keep_corners=True)
+    part["spots"] = table_positions(points, meridian, COARSE_UNITS)
+    return part
+
+
+def _polygons(table: pd.DataFrame) -> np.ndarray | None:
+    """Return the result's own catchments, if every site has one."""
+    if "geometry" not in table:
+        return None
+    shapes = table["geometry"].to_numpy(object)
+    if not shapely.is_geometry(shapes).any():
+        shapes = shapely.from_wkt(shapes, on_invalid="ignore")
+    shapes = mended(shapes)
+    return shapes if shapely.is_geometry(shapes).all() else None
+
+
+def _circles(table: pd.DataFrame, points: pd.DataFrame) -> np.ndarray | None:
+    """Return circles with the areas of the catchments, which is all that a CSV says of them."""
+    if "reach_m" not in table:
+        return None
+    radii = pd.to_numeric(table["reach_m"], errors="coerce")
+    if not (radii > 0).all():
+        return None
+    sites = zip(points["lat"], points["lon"], radii, strict=True)
+    return np.array([circle(lat, lon, radius) for lat, lon, radius in sites])

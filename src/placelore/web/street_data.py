@@ -1,43 +1,49 @@
 """A street map as a page holds it. ``static/streets.js`` draws it."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import shapely
 
 from placelore.streets.model import StreetMap
-from placelore.web.outlines import UNITS, positions, unwrapped
-from placelore.web.packing import coarse
+from placelore.web.outlines import UNITS, positions, table_positions, unwrapped
+from placelore.web.packing import Part, coarse
 
-_UNITS = UNITS // 5
+_STREET_UNITS = UNITS // 5  # One is about half a metre.
 
 
-def street_part(streets: StreetMap, middle: float) -> dict[str, Any]:
-    """Shapes as runs of corners, the largest areas first, with the labels and the box of each extract."""
+def street_part(streets: StreetMap, meridian: float) -> Part:
+    """Pack the shapes as runs of corners, with the labels and the box of each extract."""
+    # Large areas come first, so that small ones, and then lines, are drawn over them.
     order = np.argsort(-shapely.area(streets.geometries), kind="stable")
-    table, shapes = streets.shapes.iloc[order], streets.geometries[order]
-    areas = shapely.get_dimensions(shapes) == 2
-    rings, owner = shapely.get_rings(shapes[areas], return_index=True)
-    runs = np.concatenate([rings, shapes[~areas]])
+    table = streets.shapes.iloc[order]
+    shapes = streets.geometries[order]
+    is_area = shapely.get_dimensions(shapes) == 2
+
+    # An area has a run of corners for each of its rings, and a line has one run.
+    rings, area_of_ring = shapely.get_rings(shapes[is_area], return_index=True)
+    lines = shapes[~is_area]
+    runs = np.concatenate([rings, lines])
+    runs_in_shape = np.concatenate([np.bincount(area_of_ring), np.ones(len(lines))])
     lon, lat = shapely.get_coordinates(runs).T
-    kind, kinds = pd.factorize(table["kind"])
-    name, names = pd.factorize(table["name"].mask(areas, ""))
-    labels = streets.labels
-    west_east, south_north = np.array([raster.box for raster in streets.rasters]).reshape(-1, 2).T
+
+    kind_codes, kinds = pd.factorize(table["kind"])
+    name_codes, names = pd.factorize(table["name"].mask(is_area, ""))
+    labels = streets.labels[["kind", "name", "english"]].to_dict("list")
+    labels["rank"] = coarse(streets.labels["rank"].to_numpy())
+
+    # A box is two points: its south-west corner and its north-east one.
+    boxes = np.array([raster.box for raster in streets.rasters])
+    box_lon, box_lat = boxes.reshape(-1, 2).T
     return {
         "kinds": kinds.tolist(),
-        "kind": kind.astype(np.uint8),
+        "kind": kind_codes.astype(np.uint8),
         "names": names.tolist(),
-        "name": name.astype(np.uint32),
+        "name": name_codes.astype(np.uint32),
         "resolution": coarse(table["resolution"].to_numpy()),
-        "rings": np.concatenate([np.bincount(owner), np.ones((~areas).sum())]).astype(np.uint32),
+        "rings": runs_in_shape.astype(np.uint32),
         "sizes": shapely.get_num_coordinates(runs).astype(np.uint32),
-        "corners": positions(lat, unwrapped(lon, middle), _UNITS),
-        "labels": labels[["kind", "name", "english"]].to_dict("list")
-        | {"rank": coarse(labels["rank"].to_numpy())},
-        "spots": positions(
-            labels["lat"].to_numpy(), unwrapped(labels["lon"].to_numpy(), middle), _UNITS
-        ),
-        "boxes": positions(south_north, unwrapped(west_east, middle), _UNITS),
+        "corners": positions(lat, unwrapped(lon, meridian), _STREET_UNITS),
+        "labels": labels,
+        "spots": table_positions(streets.labels, meridian, _STREET_UNITS),
+        "boxes": positions(box_lat, unwrapped(box_lon, meridian), _STREET_UNITS),
     }

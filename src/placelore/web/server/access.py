@@ -5,6 +5,7 @@ import re
 import secrets
 from base64 import b64decode
 from collections.abc import Iterable
+from contextlib import suppress
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -19,8 +20,10 @@ _TOO_LARGE = (
     f"A request's body can have {MAX_BODY_BYTES:,} bytes. "
     "Send less at a time, or use the command line."
 )
-_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::\d*)?")
-_MAKE_ONE = (
+_HOST = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9_.-]+))(?::\d*)?")
+_HOST_WITH_PORT = re.compile(r"(\[.*\]|[^:]*):\d*")
+_TOKEN = re.compile(rf"[!-~]{{{SHORTEST_TOKEN},}}")  # Printable ASCII, without spaces.
+_TOKEN_ADVICE = (
     "Set PLACELORE_TOKEN. This makes one: "
     'python -c "import secrets; print(secrets.token_urlsafe())"'
 )
@@ -28,18 +31,24 @@ _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
 def _canonical(host: str) -> str:
-    """A name or an address in one spelling, without a port; empty if it is neither."""
-    found = _HOST.fullmatch(host.lower())
-    name = (found[1] or found[2]).removesuffix(".") if found else host
+    """Spell a name or an address in one way, without a port. Anything else becomes empty."""
+    match = _HOST.fullmatch(host.lower())
+    if match:
+        name = match["ipv6"] or match["name"]
+        name = name.removesuffix(".")
+    else:
+        name = host  # It may still be an IPv6 address without its brackets.
     try:
         address = ipaddress.ip_address(name)
     except ValueError:
-        return name if found else ""
-    return str(getattr(address, "ipv4_mapped", None) or address)
+        return name if match else ""
+    if isinstance(address, ipaddress.IPv6Address) and address.ipv4_mapped:
+        return str(address.ipv4_mapped)
+    return str(address)
 
 
 def is_loopback(host: str) -> bool:
-    """Whether only this machine can be meant. Nothing is looked up."""
+    """Say whether only this machine can be meant. Nothing is looked up."""
     name = _canonical(host)
     try:
         return ipaddress.ip_address(name).is_loopback
@@ -64,45 +73,49 @@ class Access:
                 raise InputError(
                     f"Serving as {name} lets other machines ask, "
                     "and recommendations reveal where people go, "
-                    f"so it needs a token. {_MAKE_ONE}"
+                    f"so it needs a token. {_TOKEN_ADVICE}"
                 )
-        if re.fullmatch(r"(\[.*\]|[^:]*):\d*", host):
+        if _HOST_WITH_PORT.fullmatch(host):
             raise InputError(f"--host takes no port. Give that of {host!r} as --port.")
-        if token is not None and not re.fullmatch(rf"[!-~]{{{SHORTEST_TOKEN},}}", token):
+        if token is not None and not _TOKEN.fullmatch(token):
             raise InputError(
                 f"A token needs {SHORTEST_TOKEN} or more ASCII characters, "
-                f"and no space. {_MAKE_ONE}"
+                f"and no space. {_TOKEN_ADVICE}"
             )
         self.host = _canonical(host)
         self.token = token
         self.names = set(map(_canonical, given))
 
-    def knows(self, header: str, arrived_at: str) -> bool:
-        """Whether a Host header names this server.
+    def knows(self, header: str, local_address: str) -> bool:
+        """Say whether a Host header names this server.
 
-        A page that points its own name at this machine sends another.
+        A page that points its own name at this machine (DNS rebinding) sends another. The
+        ``local_address`` is the one at which the request arrived.
         """
         name = _canonical(header)
-        return bool(name) and (
-            is_loopback(name) or name in self.names or name == _canonical(arrived_at)
-        )
+        if not name:
+            return False
+        return is_loopback(name) or name in self.names or name == _canonical(local_address)
 
     def admits(self, authorization: str) -> bool:
-        """Programs send the token as a bearer's, and browsers as the password of any user."""
+        """Say whether an Authorization header holds the token, if one is needed."""
         if self.token is None:
             return True
-        scheme, _, value = authorization.partition(" ")
-        try:
-            offered = (
-                b64decode(value).partition(b":")[2]
-                if scheme.lower() == "basic"
-                else value.strip().encode()
-            )
-        except ValueError:
-            return False
-        return scheme.lower() in ("basic", "bearer") and secrets.compare_digest(
-            offered, self.token.encode()
-        )
+        offered = _offered_token(authorization)
+        return offered is not None and secrets.compare_digest(offered, self.token.encode())
+
+
+def _offered_token(authorization: str) -> bytes | None:
+    """Programs send the token as a bearer's, and browsers as the password of any user."""
+    scheme, _, credentials = authorization.partition(" ")
+    # A header that cannot be decoded offers no token.
+    with suppress(ValueError):
+        if scheme.lower() == "bearer":
+            return credentials.strip().encode()
+        if scheme.lower() == "basic":
+            _, _, password = b64decode(credentials).partition(b":")
+            return password
+    return None
 
 
 class Gate:
@@ -114,24 +127,26 @@ class Gate:
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
-        if not self.access.knows(headers.get("host", ""), (scope.get("server") or [""])[0]):
+        local_address, _ = scope.get("server") or ("", None)
+        if not self.access.knows(headers.get("host", ""), local_address):
             message = (
                 "The Host header does not name this server. "
                 "To serve under that name, use --allow-host NAME."
             )
             return JSONResponse({"detail": message}, 421)
-        if scope["path"] != "/health" and not self.access.admits(headers.get("authorization", "")):
+
+        needs_token = scope["path"] != "/health"
+        if needs_token and not self.access.admits(headers.get("authorization", "")):
             message = (
                 "This needs the server's token: "
                 "send Authorization: Bearer TOKEN, or give it as a password."
             )
             refusal = JSONResponse({"detail": message}, 401)
-            for scheme in (
-                "Basic",
-                "Bearer",
-            ):  # A header each: Chromium asks for no password if they share one.
+            # Each scheme has its own header, as Chromium asks for no password if they share one.
+            for scheme in ("Basic", "Bearer"):
                 refusal.headers.append("WWW-Authenticate", f'{scheme} realm="placelore"')
             return refusal
+
         length = headers.get("content-length", "")
         if length.isdecimal() and float(length) > MAX_BODY_BYTES:
             return JSONResponse({"detail": _TOO_LARGE}, 413)
@@ -139,10 +154,12 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self.app(scope, receive, send)
+            await self.app(scope, receive, send)
+            return
         received = 0
 
-        async def counted() -> Message:  # A body sent in chunks declares no length.
+        async def receive_within_limit() -> Message:
+            # A body that is sent in chunks declares no length, so it is counted as it comes.
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
@@ -150,9 +167,10 @@ class Gate:
                 raise HTTPException(413, _TOO_LARGE)
             return message
 
-        async def marked(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        await (self._refusal(scope) or self.app)(scope, counted, marked)
+        responder = self._refusal(scope) or self.app
+        await responder(scope, receive_within_limit, send_with_headers)

@@ -14,32 +14,47 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
 
-from placelore.errors import InputError, ModelFileError, PlaceloreError, did_you_mean
+from placelore.errors import InputError, PlaceloreError, did_you_mean
 from placelore.settings import checked
-from placelore.web.document import Frame
-from placelore.web.server import metrics
+from placelore.web.document import check_tiles
 from placelore.web.server.access import Access, Gate
 from placelore.web.server.endpoints import Answer, add_route, response
-from placelore.web.server.routes import refusal
+from placelore.web.server.metrics import Metrics
+from placelore.web.server.routes import ServedModel, refusal, refusal_for
 from placelore.web.server.serving import Serving
 from placelore.web.server.worker import routes
 
+# A refusal quotes no more of a request than this.
 _MOST_PROBLEMS = 5
+_LONGEST_QUOTE = 100
+_DEEPEST_LOCATION = 3
+
+_HIGHEST_PORT = 65535
+_SHUTDOWN_SECONDS = 5
 
 
 def create_app(
-    models: Sequence[Any],
+    models: Sequence[ServedModel],
     access: Access | None = None,
     tiles: str | None = None,
     workers: int = 1,
     watched: Mapping[str, Path] | None = None,
 ) -> FastAPI:
-    """The ASGI application for a ``placelore.Atlas``, a ``placelore.Guide``, or one of each."""
+    """Make the ASGI application.
+
+    Args:
+        models: An atlas, a guide, or one of each.
+        access: Who may ask. By default, anyone on this machine may.
+        tiles: The address of street tiles for the maps.
+        workers: How many processes answer the quick requests.
+        watched: The files to load again when they change, by their kind of model.
+    """
     access = access or Access()
     serving = Serving(models, watched or {}, workers, tiles)
-    measured = metrics.Metrics(serving)
-    Frame("", tiles=tiles)
+    metrics = Metrics(serving)
+    check_tiles(tiles)
     # FastAPI's own pages of docs load their scripts from a CDN, so only the schema is served.
     app = FastAPI(
         title="placelore",
@@ -50,8 +65,24 @@ def create_app(
     )
     app.state.serving = serving
     app.add_middleware(Gate, access=access)
-    app.add_middleware(measured.middleware)
+    app.add_middleware(metrics.middleware)
 
+    _add_health(app, serving)
+    if access.token:
+        # This only tells the schema that later routes need the token. The gate checks it.
+        app.router.dependencies.append(Security(HTTPBearer(auto_error=False)))
+    _add_descriptions(app, serving, metrics)
+    for kind, model in serving.models.items():
+        for route in routes(type(model), tiles).values():
+            add_route(app, serving, kind, route)
+
+    methods_by_path = _methods_by_path(app)
+    metrics.paths = methods_by_path.keys()
+    _explain_errors(app, methods_by_path)
+    return app
+
+
+def _add_health(app: FastAPI, serving: Serving) -> None:
     @app.head("/health", include_in_schema=False)
     @app.get("/health", summary="Whether the server is up, and up to date. It needs no token.")
     async def health() -> dict[str, str]:
@@ -62,8 +93,9 @@ def create_app(
             return {"status": "stale", "detail": detail}
         return {"status": "ok"}
 
-    if access.token:  # For the schema. The gate is what checks it.
-        app.router.dependencies.append(Security(HTTPBearer(auto_error=False)))
+
+def _add_descriptions(app: FastAPI, serving: Serving, metrics: Metrics) -> None:
+    """Add the endpoints that describe the server and its models. They need no worker."""
 
     @app.get("/info", summary="What the models hold.", response_model=Answer)
     async def info() -> Response:
@@ -75,71 +107,75 @@ def create_app(
         response_class=PlainTextResponse,
     )
     async def measures(request: Request) -> Response:
-        return measured.response(request.headers.get("accept", ""))
+        return metrics.response(request.headers.get("accept", ""))
 
+    # With an atlas, the home page is its map.
     if "atlas" not in serving.models:
 
         @app.get("/", summary="The endpoints.")
         async def home() -> dict[str, Any]:
             return {"endpoints": list(app.openapi()["paths"]), "schema": "/openapi.json"}
 
-    for kind, model in serving.models.items():
-        for route in routes(type(model), tiles).values():
-            add_route(app, serving, kind, route)
-    allowed: dict[str, set[str]] = {}
-    measured.paths = allowed
-    for one in app.routes:
-        allowed.setdefault(one.path, set()).update(one.methods)  # type: ignore[attr-defined]
-    _explain_errors(app, allowed)
-    return app
+
+def _methods_by_path(app: FastAPI) -> dict[str, set[str]]:
+    methods: dict[str, set[str]] = {}
+    for route in app.routes:
+        assert isinstance(route, Route) and route.methods
+        methods.setdefault(route.path, set()).update(route.methods)
+    return methods
 
 
-def _explain_errors(app: FastAPI, allowed: Mapping[str, set[str]]) -> None:
+def _explain_errors(app: FastAPI, methods_by_path: Mapping[str, set[str]]) -> None:
+    """Make every error a refusal with one plain message."""
+
     @app.exception_handler(PlaceloreError)
     async def refused(_: Request, error: PlaceloreError) -> Response:
-        return response(refusal(500 if isinstance(error, ModelFileError) else 422, str(error)))
+        return response(refusal_for(error))
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:
-        found = error.errors()[:_MOST_PROBLEMS]
-        if found[0]["type"] == "json_invalid" or tuple(found[0]["loc"]) == ("body",):
-            return response(
-                refusal(
-                    400, "The body must be a JSON object, sent with Content-Type: application/json."
-                )
-            )
-        texts = {"extra_forbidden": f"{request.url.path} has no such parameter"}
-        where = [".".join(map(str, one["loc"][1:4]))[:100] for one in found]
-        said = [
-            f"{name}: {texts.get(one['type'], one['msg'])}."
-            for name, one in zip(where, found, strict=True)
-        ]
-        return response(refusal(422, " ".join(said)))
+        problems = error.errors()[:_MOST_PROBLEMS]
+        first = problems[0]
+        if first["type"] == "json_invalid" or tuple(first["loc"]) == ("body",):
+            message = "The body must be a JSON object, sent with Content-Type: application/json."
+            return response(refusal(400, message))
+        sentences = [_described(problem, request.url.path) for problem in problems]
+        return response(refusal(422, " ".join(sentences)))
 
     @app.exception_handler(HTTPException)
     async def unanswered(request: Request, error: HTTPException) -> Response:
-        path = request.url.path[:100]
+        path = request.url.path[:_LONGEST_QUOTE]
         message = error.detail
-        if (
-            error.status_code == 405
-        ):  # Starlette's own Allow header names only the first route that has the path.
-            methods = sorted(allowed.get(path, ()))
-            return response(
-                refusal(405, f"{path} takes {' or '.join(methods)}."), {"Allow": ", ".join(methods)}
-            )
-        if error.status_code == 404:
-            hint = did_you_mean(path, allowed)
+        headers = {}
+        if error.status_code == 405:
+            # Starlette's own Allow header names only the first route that has the path.
+            methods = sorted(methods_by_path.get(path, ()))
+            message = f"{path} takes {' or '.join(methods)}."
+            headers["Allow"] = ", ".join(methods)
+        elif error.status_code == 404:
+            hint = did_you_mean(path, methods_by_path)
             message = f"This server has no {path}.{hint} /openapi.json lists what it has."
-        return response(refusal(error.status_code, message))
+        return response(refusal(error.status_code, message), headers)
+
+
+def _described(problem: Mapping[str, Any], path: str) -> str:
+    """Put one of pydantic's problems with a request into a sentence."""
+    # The location starts with "query" or "body", which the client need not be told.
+    _, *location = problem["loc"]
+    name = ".".join(str(step) for step in location[:_DEEPEST_LOCATION])
+    if problem["type"] == "extra_forbidden":
+        reason = f"{path} has no such parameter"
+    else:
+        reason = problem["msg"]
+    return f"{name[:_LONGEST_QUOTE]}: {reason}."
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """A listening socket, or a message that says why there is none."""
-    port = checked("port", port, 0, 65535, whole=True)
+    """Return a listening socket, or raise an error that says why there is none."""
+    port = checked("port", port, 0, _HIGHEST_PORT, whole=True)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise InputError(
             f"Cannot listen on {host}, port {port} ({error.strerror}). Try another --port."
@@ -153,7 +189,11 @@ def listen(host: str, port: int) -> socket.socket:
 def run(app: FastAPI, host: str, port: int, quiet: bool) -> None:
     """Serve until interrupted. Requests are not logged: they hold users' ids and positions."""
     config = uvicorn.Config(
-        app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=5
+        app,
+        log_level="warning",
+        access_log=False,
+        ws="none",
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     server = uvicorn.Server(config)
 
@@ -162,10 +202,15 @@ def run(app: FastAPI, host: str, port: int, quiet: bool) -> None:
         with server.capture_signals():
             async with app.state.serving.running():
                 if not quiet:
-                    name = f"[{host}]" if ":" in host else host
-                    where = f"http://{name}:{listener.getsockname()[1]}/"
-                    print(f"Serving on {where} (Ctrl+C stops it)", file=sys.stderr, flush=True)
+                    _announce(host, listener)
                 await server.serve([listener])
 
     with listen(host, port) as listener:
         asyncio.run(serve(listener))
+
+
+def _announce(host: str, listener: socket.socket) -> None:
+    # The port is asked of the socket, since the system chooses one for port 0.
+    _, port, *_ = listener.getsockname()
+    name = f"[{host}]" if ":" in host else host
+    print(f"Serving on http://{name}:{port}/ (Ctrl+C stops it)", file=sys.stderr, flush=True)

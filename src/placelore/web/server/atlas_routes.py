@@ -18,7 +18,7 @@ from placelore.interface import Endpoint, Form, Rule, offered_by
 from placelore.web import atlas_data
 from placelore.web.document import Page
 from placelore.web.packing import pack
-from placelore.web.pages import atlas_page, default_title, shown_layers
+from placelore.web.pages import atlas_page, default_title, shown_layers, shown_rows
 from placelore.web.server.polygons import polygon
 from placelore.web.server.routes import Reply, Route, ServedModel
 
@@ -98,7 +98,7 @@ def vectors(
     """
     model: AtlasModel = served.model
     if id:
-        rows = [ids.find(model.corpus, name, [kind])[1] for name in id]
+        rows = [ids.find(model.corpus, name, [kind]).row for name in id]
         table = vectors_of(model, kind, space=space, period=period).iloc[rows]
     else:
         table = vectors_of(model, kind, space=space, layer=layer, period=period)
@@ -149,9 +149,9 @@ def site(served: ServedModel, geometry: dict[str, Any], period: str | None = Non
     view = served.model.view()
     grown, _ = _with_site(served.model, geometry, period)
     site_row = np.array([len(view.regions)])
-    shown_rows = np.concatenate(list(shown_layers(view, None).values()))
+    page_rows = shown_rows(shown_layers(view, None))
     described = {
-        "facts": atlas_data.region_facts(grown.view(), site_row, shown_rows),
+        "facts": atlas_data.region_facts(grown.view(), site_row, page_rows),
         "during": atlas_data.period_facts(grown, period, site_row, None),
         "texts": atlas_data.text_counts(grown.view(period), site_row),
     }

@@ -12,6 +12,10 @@ from placelore.interface import Endpoint, summary
 from placelore.web.server.routes import Reply, Route, refusal
 from placelore.web.server.schemas import schema
 from placelore.web.server.serving import Serving
+from placelore.web.server.worker import Question
+
+_CLIENT_LEFT = 499  # This is nginx's status for it. Only the metrics see it.
+_TOO_MANY_REQUESTS = 429
 
 
 class Answer(BaseModel):
@@ -26,87 +30,45 @@ class Answer(BaseModel):
 
 
 class Problem(BaseModel):
+    """Why a request was refused."""
+
     detail: str
 
 
 def response(reply: Reply, headers: dict[str, str] | None = None) -> Response:
-    retry = {"Retry-After": "1"} if reply.status == 429 else {}
-    return Response(reply.body, reply.status, retry | (headers or {}), reply.media_type)
-
-
-def _is_slow(endpoint: Endpoint, values: dict[str, Any], periods: list[str]) -> bool:
-    """Whether regions must be described afresh, or all of them explained."""
-    unlearnt = {values.get("period"), values.get("other_period")} - {None, *periods}
-    everything = endpoint.path == "/profile" and not values.get("id")
-    return bool(endpoint.slow or everything or unlearnt or values.keys() & {"at", "categories"})
-
-
-async def _gone(request: Request) -> None:
-    while (await request.receive())["type"] != "http.disconnect":
-        pass
-
-
-async def _while_wanted(request: Request, answer: Awaitable[Reply]) -> Reply:
-    work, gone = asyncio.ensure_future(answer), asyncio.ensure_future(_gone(request))
-    gone.add_done_callback(lambda _: work.cancel())
-    try:
-        await asyncio.wait([work])
-    finally:
-        gone.cancel()
-    return refusal(499, "The client left.") if work.cancelled() else work.result()
-
-
-def _from_query(request: Request, checked: type[BaseModel]) -> BaseModel:
-    """FastAPI's own reading is slower, and in many releases loses a list's earlier values."""
-    given: dict[str, list[str]] = {}
-    for name, value in request.query_params.multi_items():
-        given.setdefault(name, []).append(value)
-    try:
-        return checked.model_validate(
-            {name: some if len(some) > 1 else some[0] for name, some in given.items()}
-        )
-    except ValidationError as error:
-        raise RequestValidationError(
-            [{**one, "loc": ("query", *one["loc"])} for one in error.errors()]
-        ) from None
-
-
-def _query_parameters(checked: type[BaseModel]) -> list[dict[str, Any]]:
-    """As OpenAPI describes them."""
-    return [
-        {
-            "name": name,
-            "in": "query",
-            "required": checked.model_fields[name].is_required(),
-            "schema": one,
-        }
-        for name, one in checked.model_json_schema()["properties"].items()
-    ]
+    """Turn a reply into FastAPI's response."""
+    headers = dict(headers or {})
+    if reply.status == _TOO_MANY_REQUESTS:
+        headers["Retry-After"] = "1"
+    return Response(reply.body, reply.status, headers, reply.media_type)
 
 
 def add_route(app: FastAPI, serving: Serving, kind: str, route: Route) -> None:
-    """Answer GET from the query string, and POST from a JSON body."""
+    """Answer a route of one kind of model: GET from the query string, and POST from a JSON body."""
     endpoint = route.endpoint
-    checked = schema(route)
+    request_type = schema(route)
 
-    async def post(request: Request, question: checked) -> Response:  # type: ignore[valid-type]
-        values, headers = (
-            {name: value for name, value in vars(question).items() if value is not None},
-            {},
-        )
+    # FastAPI reads and checks the body, because of the type of this parameter.
+    async def post(request: Request, body: request_type) -> Response:  # type: ignore[valid-type]
+        values = {name: value for name, value in vars(body).items() if value is not None}
+        headers = {}
 
-        async def answer() -> (
-            Reply
-        ):  # Nothing is awaited between choosing the workers and joining their queue.
-            now = serving.current
-            headers["X-Placelore-Model"] = now.snapshots[kind].digest
-            queue = now.slow if _is_slow(endpoint, values, now.ready.periods) else now.quick
-            return await queue.ask((kind, endpoint.path, values), route.seconds)
+        async def answer() -> Reply:
+            # Nothing is awaited between choosing the workers and joining their queue, so a reload
+            # cannot retire them in between.
+            generation = serving.current
+            headers["X-Placelore-Model"] = generation.snapshots[kind].digest
+            if _is_slow(endpoint, values, generation.ready.periods):
+                queue = generation.slow
+            else:
+                queue = generation.quick
+            return await queue.ask(Question(kind, endpoint.path, values), route.seconds)
 
-        return response(await _while_wanted(request, answer()), headers)
+        reply = await _unless_client_leaves(request, answer())
+        return response(reply, headers)
 
     async def get(request: Request) -> Response:
-        return await post(request, _from_query(request, checked))
+        return await post(request, _from_query(request, request_type))
 
     responses: dict[int | str, dict[str, Any]] = {"4XX": {"model": Problem}}
     if route.gives_page:
@@ -120,8 +82,73 @@ def add_route(app: FastAPI, serving: Serving, kind: str, route: Route) -> None:
             summary=summary(route.function),
             operation_id=method.lower() + endpoint.path.replace("/", "_"),
             tags=[kind],
-            openapi_extra={"parameters": _query_parameters(checked)} if in_query else None,
+            openapi_extra={"parameters": _query_parameters(request_type)} if in_query else None,
             response_model=None if route.gives_page else Answer,
             responses=responses,
             include_in_schema=route.listed,
         )
+
+
+def _is_slow(endpoint: Endpoint, values: dict[str, Any], learnt_periods: list[str]) -> bool:
+    """Say whether regions must be described afresh, or all of them explained."""
+    if endpoint.slow or "at" in values or "categories" in values:
+        return True
+    if endpoint.path == "/profile" and not values.get("id"):
+        return True
+    periods = [values[name] for name in ("period", "other_period") if name in values]
+    return any(period not in learnt_periods for period in periods)
+
+
+async def _unless_client_leaves(request: Request, answer: Awaitable[Reply]) -> Reply:
+    """Wait for an answer, and cancel it if the client disconnects first."""
+    work = asyncio.ensure_future(answer)
+    disconnection = asyncio.ensure_future(_disconnection(request))
+    disconnection.add_done_callback(lambda _: work.cancel())
+    try:
+        await asyncio.wait([work])
+    finally:
+        disconnection.cancel()
+    if work.cancelled():
+        return refusal(_CLIENT_LEFT, "The client left.")
+    return work.result()
+
+
+async def _disconnection(request: Request) -> None:
+    while True:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            return
+
+
+def _from_query(request: Request, request_type: type[BaseModel]) -> BaseModel:
+    """Read and check a query string.
+
+    FastAPI's own reading is slower, and in many releases loses a list's earlier values.
+    """
+    lists: dict[str, list[str]] = {}
+    for name, value in request.query_params.multi_items():
+        lists.setdefault(name, []).append(value)
+    given: dict[str, str | list[str]] = {}
+    for name, values in lists.items():
+        given[name] = values if len(values) > 1 else values[0]
+
+    try:
+        return request_type.model_validate(given)
+    except ValidationError as error:
+        # FastAPI starts the location of a problem with the part of the request that it is in.
+        problems = [{**problem, "loc": ("query", *problem["loc"])} for problem in error.errors()]
+        raise RequestValidationError(problems) from None
+
+
+def _query_parameters(request_type: type[BaseModel]) -> list[dict[str, Any]]:
+    """Describe the parameters of a query string for OpenAPI."""
+    schemas = request_type.model_json_schema()["properties"]
+    return [
+        {
+            "name": name,
+            "in": "query",
+            "required": request_type.model_fields[name].is_required(),
+            "schema": value_schema,
+        }
+        for name, value_schema in schemas.items()
+    ]

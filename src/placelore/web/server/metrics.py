@@ -19,7 +19,7 @@ class Metrics:
     """One server's measures. It has a registry of its own, since a process may run several."""
 
     def __init__(self, serving: Serving) -> None:
-        self.paths: Collection[str] = ()
+        self.paths: Collection[str] = ()  # The application sets these, once it has its routes.
         self._registry = CollectorRegistry()
         self._requests = Counter(
             "placelore_requests",
@@ -37,22 +37,24 @@ class Metrics:
         self._registry.register(_State(serving))
 
     def middleware(self, app: ASGIApp) -> ASGIApp:
+        """Wrap an application, so that its answers are counted and timed."""
+
         async def measured(scope: Scope, receive: Receive, send: Send) -> None:
             start = time.perf_counter()
 
-            async def noted(message: Message) -> None:
+            async def send_and_record(message: Message) -> None:
                 if message["type"] == "http.response.start":
                     path = scope["path"] if scope["path"] in self.paths else "other"
                     self._requests.labels(path, message["status"]).inc()
                     self._durations.labels(path).observe(time.perf_counter() - start)
                 await send(message)
 
-            await app(scope, receive, noted)
+            await app(scope, receive, send_and_record)
 
         return measured
 
     def response(self, accept: str) -> Response:
-        """The measures, in the format that an ``Accept`` header asks for."""
+        """Return the measures, in the format that an ``Accept`` header asks for."""
         encode, media_type = choose_encoder(accept)
         return Response(encode(self._registry), media_type=media_type)
 

@@ -1,6 +1,7 @@
 """An endpoint as a function of a model, and its answer as bytes."""
 
 import json
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 import pandas as pd
 
+from placelore.errors import ModelFileError, PlaceloreError, UnknownIdError
 from placelore.interface import Endpoint, call, interface_of, offered_methods
 from placelore.outputs import PathLike
 from placelore.storage import Archive
@@ -18,16 +20,28 @@ MAX_SECONDS = 120.0
 
 
 class Reply(NamedTuple):
+    """An answer that is ready to be sent."""
+
     body: bytes
     media_type: str = "application/json"
     status: int = 200
 
 
 def refusal(status: int, message: str) -> Reply:
-    """Every refusal is ``{"detail": "one plain message"}``."""
-    return Reply(
-        json.dumps({"detail": message.encode(errors="replace").decode()}).encode(), status=status
-    )
+    """Return a refusal, which is always ``{"detail": "one plain message"}``."""
+    # The message may quote a request, whose text need not be valid Unicode.
+    detail = message.encode(errors="replace").decode()
+    body = json.dumps({"detail": detail})
+    return Reply(body.encode(), status=status)
+
+
+def refusal_for(error: PlaceloreError) -> Reply:
+    """Return the refusal that tells a client of one of the library's errors."""
+    if isinstance(error, UnknownIdError):
+        return refusal(404, str(error))
+    if isinstance(error, ModelFileError):
+        return refusal(500, str(error))
+    return refusal(422, str(error))
 
 
 class ServedModel(Protocol):
@@ -84,7 +98,7 @@ class Route:
         if isinstance(result, Page):
             return Reply(result.html.encode(), "text/html")
         if self.endpoint.paged:
-            result = _page(result, values["offset"], values["limit"])
+            result = _one_page(result, values["offset"], values["limit"])
         return as_json(result)
 
 
@@ -95,39 +109,47 @@ def method_routes(owner: type[ServedModel], tiles: str | None) -> list[Route]:
     return [Route(method, fixed) for method in methods if interface_of(method).endpoint]
 
 
-def _page(table: pd.DataFrame, offset: int, limit: int) -> pd.DataFrame:
+def _one_page(table: pd.DataFrame, offset: int, limit: int) -> pd.DataFrame:
     rows = table.iloc[offset : offset + limit]
     notes = list(table.attrs.get("notes", []))
-    if (left := len(table) - offset - len(rows)) > 0:
-        notes.append(f"{left:,} more rows follow. Ask again with offset={offset + len(rows)}.")
+    next_offset = offset + len(rows)
+    rows_left = len(table) - next_offset
+    if rows_left > 0:
+        notes.append(f"{rows_left:,} more rows follow. Ask again with offset={next_offset}.")
     rows.attrs = {**table.attrs, "notes": notes, "total": len(table)}
     return rows
 
 
 def as_json(table: pd.DataFrame) -> Reply:
-    """``{"results": [...], "notes": [...]}``, with the table's other ``attrs``."""
-    return Reply(
-        json.dumps(
-            _plain({"results": table, "notes": [], **table.attrs}), separators=(",", ":")
-        ).encode()
-    )
+    """Return ``{"results": [...], "notes": [...]}``, with the table's other ``attrs``."""
+    answer = _json_value({"results": table, "notes": [], **table.attrs})
+    body = json.dumps(answer, separators=(",", ":"))
+    return Reply(body.encode())
 
 
-def _plain(value: Any) -> Any:
+def _json_value(value: object) -> object:
+    """Convert a value, and all that is in it, to the types that JSON has."""
     if isinstance(value, str | int):
         return value
     if isinstance(value, float | np.floating):
-        return float(value) if value - value == 0 else None  # JSON has no NaN and no infinity.
+        return float(value) if math.isfinite(value) else None  # JSON has no NaN and no infinity.
     if isinstance(value, pd.DataFrame):
-        names = value.columns.tolist()
-        return [
-            dict(zip(names, map(_plain, row), strict=True))
-            for row in value.to_numpy(object).tolist()
-        ]
+        return _json_rows(value)
     if isinstance(value, dict):
-        return {name: _plain(one) for name, one in value.items()}
+        return {name: _json_value(item) for name, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
-        return [_plain(one) for one in value]
+        return [_json_value(item) for item in value]
     if pd.isna(value):
         return None
-    return value.item() if isinstance(value, np.generic) else str(value)
+    if isinstance(value, np.generic):
+        return value.item()
+    return str(value)
+
+
+def _json_rows(table: pd.DataFrame) -> list[dict[str, object]]:
+    names = table.columns.tolist()
+    rows = []
+    for cells in table.to_numpy(object).tolist():
+        values = map(_json_value, cells)
+        rows.append(dict(zip(names, values, strict=True)))
+    return rows

@@ -1,4 +1,7 @@
-"""What an endpoint takes, from its declared parameters. Tables come as rows, so a request can never name a file."""
+"""What an endpoint takes, as a pydantic model that is made from its declared parameters.
+
+Tables come as rows, so a request can never name a file.
+"""
 
 from typing import Annotated, Any, Literal
 
@@ -14,65 +17,83 @@ MAX_ROWS = 10_000
 MAX_COLUMNS = 100
 MAX_PAGE = 10_000
 MAX_CATEGORIES = 50
+_MAX_CATEGORY_WORDS = 100
+_MAX_TEXT_LENGTH = 1000
+_DEFAULT_PAGE = 1000
+_OFFSET_LIMIT = 2**31
 
 
-def _pair(value: Any) -> Any:
-    value = (
-        value[0]
-        if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str)
-        else value
-    )
-    return value.split(",") if isinstance(value, str) else value
+def _split_position(value: object) -> object:
+    """Accept "LAT,LON", alone or as the only item of a list, for a list of two numbers."""
+    match value:
+        case str(text) | [str(text)]:
+            return text.split(",")
+    return value
 
 
-def _as_id(value: Any) -> Any:
-    return (
-        str(int(value))
-        if type(value) is int or (type(value) is float and value.is_integer())
-        else value
-    )
+def _as_id(value: object) -> object:
+    """Accept a whole number as an id. A truth value is not one."""
+    if type(value) is int:
+        return str(value)
+    if type(value) is float and value.is_integer():
+        return str(int(value))
+    return value
 
 
-def _as_list(value: Any) -> Any:
+def _as_list(value: object) -> list[object]:
+    """Accept one value for a list of one, and an object for a list of NAME=VALUE."""
     if isinstance(value, dict):
-        return [f"{name}={one}" for name, one in value.items()]
+        return [f"{name}={item}" for name, item in value.items()]
     return value if isinstance(value, list) else [value]
 
 
-def _named(items: list[str]) -> dict[str, str]:
+def _as_mapping(items: list[str]) -> dict[str, str]:
     if any("=" not in item for item in items):
         raise ValueError("write each as NAME=VALUE")
     return dict(item.split("=", 1) for item in items)
 
 
-def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    """As objects, so that a long whole number beside a blank does not become a rounded float."""
-    if len({name for row in rows for name in row}) > MAX_COLUMNS:
+def _as_table(rows: list[dict[str, object]]) -> pd.DataFrame:
+    columns = {name for row in rows for name in row}
+    if len(columns) > MAX_COLUMNS:
         raise InputError(f"A table can have {MAX_COLUMNS} columns.")
+    # Cells stay objects, so that a long whole number beside a blank is not rounded to a float.
     return pd.DataFrame(rows, dtype=object)
 
 
-Text = Annotated[str, Field(max_length=1000)]
+Text = Annotated[str, Field(max_length=_MAX_TEXT_LENGTH)]
 Id = Annotated[Text, BeforeValidator(_as_id)]
-_Words = Annotated[list[Text], Field(min_length=1, max_length=100)]
+_Pairs = Annotated[
+    list[Text],
+    Field(max_length=MAX_COLUMNS),
+    BeforeValidator(_as_list),
+    AfterValidator(_as_mapping),
+]
+_Position = Annotated[
+    list[float],
+    Field(min_length=2, max_length=2),
+    BeforeValidator(_split_position),
+]
 _Row = dict[Text, Text | bool | int | float | None]
-_BY_FORM: dict[Form, Any] = {
+_Table = Annotated[
+    list[_Row],
+    Field(min_length=1, max_length=MAX_ROWS),
+    AfterValidator(_as_table),
+]
+_Words = Annotated[list[Text], Field(min_length=1, max_length=_MAX_CATEGORY_WORDS)]
+_Categories = Annotated[dict[Text, _Words], Field(min_length=1, max_length=MAX_CATEGORIES)]
+
+_TYPE_OF_FORM: dict[Form, Any] = {
     Form.ID: Id,
-    Form.PAIRS: Annotated[
-        list[Text], Field(max_length=MAX_COLUMNS), BeforeValidator(_as_list), AfterValidator(_named)
-    ],
-    Form.POSITION: Annotated[
-        list[float], Field(min_length=2, max_length=2), BeforeValidator(_pair)
-    ],
-    Form.TABLE: Annotated[
-        list[_Row], Field(min_length=1, max_length=MAX_ROWS), AfterValidator(_frame)
-    ],
-    Form.CATEGORIES: Annotated[dict[Text, _Words], Field(min_length=1, max_length=MAX_CATEGORIES)],
+    Form.PAIRS: _Pairs,
+    Form.POSITION: _Position,
+    Form.TABLE: _Table,
+    Form.CATEGORIES: _Categories,
     Form.POLYGON: dict[str, Any],
 }
-_PAGE: dict[str, Any] = {
-    "offset": (int, Field(0, ge=0, lt=2**31)),
-    "limit": (int, Field(1000, ge=1, le=MAX_PAGE)),
+_PAGING_FIELDS = {
+    "offset": (int, Field(0, ge=0, lt=_OFFSET_LIMIT)),
+    "limit": (int, Field(_DEFAULT_PAGE, ge=1, le=MAX_PAGE)),
 }
 
 
@@ -82,12 +103,13 @@ def _value_type(parameter: Parameter) -> Any:
     if rule.form is Form.LIST:
         longest = int(rule.served or MAX_IDS)
         return Annotated[list[Id], Field(max_length=longest), BeforeValidator(_as_list)]
-    if rule.form in _BY_FORM:
-        return _BY_FORM[rule.form]
+    if rule.form in _TYPE_OF_FORM:
+        return _TYPE_OF_FORM[rule.form]
     if rule.choices:
         return Literal[rule.choices]
     if rule.low is not None:
-        return Annotated[parameter.value_type, Field(ge=rule.low, le=rule.served or rule.high)]
+        highest = rule.served or rule.high
+        return Annotated[parameter.value_type, Field(ge=rule.low, le=highest)]
     return Text if parameter.value_type is str else parameter.value_type
 
 
@@ -103,9 +125,12 @@ def _field(parameter: Parameter) -> tuple[Any, Any]:
 
 def schema(route: Route) -> type[BaseModel]:
     """Make the model of a request. A misspelt name is an error, and is never ignored."""
-    parameters = interface_of(route.function).parameters.values()
-    fields: dict[str, Any] = {one.name: _field(one) for one in parameters if one.rule.on_server}
+    fields: dict[str, Any] = {}
+    for parameter in interface_of(route.function).parameters.values():
+        if parameter.rule.on_server:
+            fields[parameter.name] = _field(parameter)
     if route.endpoint.paged:
-        fields |= _PAGE
+        fields |= _PAGING_FIELDS
     name = route.endpoint.path.title().replace("/", "")
-    return create_model(name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
+    config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    return create_model(name, __config__=config, **fields)

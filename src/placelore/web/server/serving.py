@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import math
 import os
 import shutil
 import sys
@@ -12,21 +13,28 @@ from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, NamedTuple
 
 from placelore import storage
 from placelore.errors import InputError
 from placelore.runtime import printable
+from placelore.web.server.routes import ServedModel
 from placelore.web.server.worker import Ready, Setup, Snapshot
 from placelore.web.server.workers import Queue
 
 POLL_SECONDS = 0.5
 FIRST_RETRY_SECONDS = 1.0  # The wait doubles with each failure.
 LONGEST_RETRY_SECONDS = 30.0
-_QUICK_FOR_EACH_SLOW = 4
+_QUICK_FOR_EACH_SLOW = 4  # So many quick workers are started for each slow one.
 _DIGEST_LENGTH = 16
 
-Stamp = tuple[int, int, int]  # A file's inode, size and time of change.
+
+class Stamp(NamedTuple):
+    """What tells one version of a file from another, without reading it."""
+
+    inode: int
+    size: int
+    modified_ns: int
 
 
 class Generation:
@@ -40,9 +48,10 @@ class Generation:
     def __init__(self, setup: Setup, workers: int) -> None:
         self.snapshots = setup.snapshots
         self.quick = Queue(setup, workers)
-        self.slow = Queue(setup, -(-workers // _QUICK_FOR_EACH_SLOW))
+        self.slow = Queue(setup, math.ceil(workers / _QUICK_FOR_EACH_SLOW))
 
     async def start(self) -> None:
+        """Start the quick workers. The slow ones start when they are first asked."""
         starting = [worker.start() for worker in self.quick.workers]
         for started in await asyncio.gather(*starting, return_exceptions=True):
             if isinstance(started, BaseException):
@@ -50,6 +59,7 @@ class Generation:
             self.ready = started
 
     async def stop(self) -> None:
+        """Stop all the workers at once."""
         await asyncio.gather(self.quick.stop(), self.slow.stop())
 
 
@@ -63,8 +73,9 @@ class _Failure:
 
 
 class Serving:
-    """Workers map copies of the files, so that one which is written over cannot harm them.
+    """The models of one server, and the generation of workers that answers for them now.
 
+    Workers map copies of the files, so that one which is written over cannot harm them.
     A copy is an open file without a name. So none is left behind, however the server ends, and
     cleaning the temporary folder takes none away.
 
@@ -74,7 +85,11 @@ class Serving:
     current: Generation
 
     def __init__(
-        self, models: Sequence[Any], watched: Mapping[str, Path], workers: int, tiles: str | None
+        self,
+        models: Sequence[ServedModel],
+        watched: Mapping[str, Path],
+        workers: int,
+        tiles: str | None,
     ) -> None:
         self.models = {model.kind: model for model in models}
         if not models or len(self.models) < len(models):
@@ -116,6 +131,7 @@ class Serving:
                 self._copies.pop(snapshot).close()
 
     def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        """Run work in the background, until it ends or the server does."""
         task = asyncio.ensure_future(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -130,6 +146,7 @@ class Serving:
             ) from error
 
     def _snapshot(self, kind: str) -> Snapshot:
+        """Copy a model's watched file, or else save the model as it is in memory."""
         model = self.models[kind]
         # Whatever cleans the temporary folder may have removed the folder too.
         Path(tempfile.gettempdir()).mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -140,12 +157,14 @@ class Serving:
                 model.save(Path(folder, kind))
                 copy, digest = _nameless_copy(Path(folder, kind))
         handle = copy.fileno() if os.name == "posix" else copy.name
-        snapshot = Snapshot(type(model), model.path or Path(kind.title()), handle, digest)
+        shown_path = model.path or Path(kind.title())
+        snapshot = Snapshot(type(model), shown_path, handle, digest)
         self._copies[snapshot] = copy
         return snapshot
 
     async def _started(self, snapshots: dict[str, Snapshot]) -> Generation:
-        generation = Generation(Setup(snapshots, self.tiles, storage.modules()), self.workers)
+        setup = Setup(snapshots, self.tiles, storage.modules())
+        generation = Generation(setup, self.workers)
         self._alive.add(generation)
         try:
             await generation.start()
@@ -155,6 +174,7 @@ class Serving:
         return generation
 
     async def _retire(self, generation: Generation) -> None:
+        """Stop a generation once it has answered, and close the copies that only it used."""
         await asyncio.gather(generation.quick.drain(), generation.slow.drain())
         await generation.stop()
         self._alive.discard(generation)
@@ -169,11 +189,11 @@ class Serving:
             await asyncio.sleep(POLL_SECONDS)
             for kind, path in self.watched.items():
                 stamp = _stamp(path)
-                still = stamp == before[kind]
+                is_still = stamp == before[kind]
                 before[kind] = stamp
                 if stamp == served[kind]:  # The earlier file may have been put back.
                     self._failures.pop(kind, None)
-                elif stamp is not None and still and self._is_due(kind, stamp):
+                elif stamp is not None and is_still and self._is_due(kind, stamp):
                     # Whatever goes wrong, the watch must go on, or no later file is taken up.
                     try:
                         await self._reload(kind)
@@ -183,8 +203,11 @@ class Serving:
                         served[kind] = stamp
 
     def _is_due(self, kind: str, stamp: Stamp) -> bool:
+        """Say whether this version of a file is untried, or has waited long enough."""
         failure = self._failures.get(kind)
-        return failure is None or failure.stamp != stamp or time.monotonic() >= failure.retry_at
+        if failure is None or failure.stamp != stamp:
+            return True
+        return time.monotonic() >= failure.retry_at
 
     async def _reload(self, kind: str) -> None:
         """New workers start beside the old, which answer what they were asked and then end."""
@@ -210,7 +233,7 @@ class Serving:
 
 
 def _nameless_copy(path: Path) -> tuple[IO[bytes], str]:
-    """A copy that the system deletes when the last process closes it, and its digest."""
+    """Return a copy that the system deletes when the last process closes it, and its digest."""
     with ExitStack() as on_failure:
         copy = on_failure.enter_context(tempfile.TemporaryFile(prefix="placelore-"))
         with path.open("rb") as original:
@@ -223,7 +246,7 @@ def _nameless_copy(path: Path) -> tuple[IO[bytes], str]:
 
 def _stamp(path: Path) -> Stamp | None:
     try:
-        found = path.stat()
+        status = path.stat()
     except OSError:
         return None
-    return found.st_ino, found.st_size, found.st_mtime_ns
+    return Stamp(status.st_ino, status.st_size, status.st_mtime_ns)

@@ -12,16 +12,26 @@ import sys
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 
 import pandas as pd
 
-from placelore.errors import ModelFileError, PlaceloreError, UnknownIdError
+from placelore.errors import PlaceloreError
 from placelore.storage import Archive
 from placelore.web.server import atlas_routes
-from placelore.web.server.routes import Reply, Route, ServedModel, as_json, method_routes, refusal
+from placelore.web.server.routes import (
+    Reply,
+    Route,
+    ServedModel,
+    as_json,
+    method_routes,
+    refusal,
+    refusal_for,
+)
 
-LENGTH = struct.Struct("<Q")
+LENGTH = struct.Struct("<Q")  # This comes before each message.
+_STDOUT = 1
+_STDERR = 2
 
 
 @dataclass(frozen=True)
@@ -52,17 +62,68 @@ class Ready:
     periods: list[str]  # Those that the atlas has learnt, and so answers at once.
 
 
+class Question(NamedTuple):
+    """Every later message to a worker. The answer to it is a ``Reply``."""
+
+    kind: str  # Of the model that is asked.
+    path: str  # Of the endpoint.
+    values: dict[str, Any]
+
+
 def routes(owner: type[ServedModel], tiles: str | None, digest: str = "") -> dict[str, Route]:
     """Return every endpoint of a kind of model, by its path."""
-    found = method_routes(owner, tiles)
+    offered = method_routes(owner, tiles)
     if owner.kind == "atlas":
-        found += atlas_routes.routes(tiles, digest)
-    return {route.endpoint.path: route for route in found}
+        offered += atlas_routes.routes(tiles, digest)
+    return {route.endpoint.path: route for route in offered}
 
 
 def framed(message: object) -> bytes:
+    """Return a message as it goes over a pipe."""
     data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
     return LENGTH.pack(len(data)) + data
+
+
+def main() -> None:
+    """Open the models, and then answer questions until the server closes the pipe."""
+    requests = sys.stdin.buffer
+    # Whatever a library prints must stay out of the replies, so it goes to the server's log.
+    replies = os.fdopen(os.dup(_STDOUT), "wb")
+    os.dup2(_STDERR, _STDOUT)
+
+    setup: Setup = _receive(requests)
+    try:
+        for module in setup.modules:
+            importlib.import_module(module)
+        models = {kind: _opened(snapshot) for kind, snapshot in setup.snapshots.items()}
+        ready = _ready(models)
+    except PlaceloreError as error:
+        _send(replies, error)
+        return
+    routes_by_kind = {
+        kind: routes(snapshot.owner, setup.tiles, snapshot.digest)
+        for kind, snapshot in setup.snapshots.items()
+    }
+    _send(replies, ready)
+
+    while True:
+        kind, path, values = _receive(requests)
+        route = routes_by_kind[kind][path]
+        _send(replies, _answer(route, models[kind], values))
+
+
+def _receive(pipe: BinaryIO) -> Any:
+    """Read the next message, or end the process if the server has gone."""
+    header = pipe.read(LENGTH.size)
+    if not header:
+        sys.exit()
+    [length] = LENGTH.unpack(header)
+    return pickle.loads(pipe.read(length))
+
+
+def _send(pipe: BinaryIO, message: object) -> None:
+    pipe.write(framed(message))
+    pipe.flush()
 
 
 def _opened(snapshot: Snapshot) -> ServedModel:
@@ -74,53 +135,22 @@ def _opened(snapshot: Snapshot) -> ServedModel:
     return snapshot.owner.opened(archive)
 
 
-def _status(error: PlaceloreError) -> int:
-    if isinstance(error, UnknownIdError):
-        return 404
-    return 500 if isinstance(error, ModelFileError) else 422
+def _ready(models: dict[str, ServedModel]) -> Ready:
+    tables = [model.info().assign(model=kind) for kind, model in models.items()]
+    periods = []
+    if "atlas" in models:
+        periods = list(models["atlas"].model.recipe.periods)
+    return Ready(as_json(pd.concat(tables)), periods)
 
 
 def _answer(route: Route, model: ServedModel, values: dict[str, Any]) -> Reply:
     try:
         return route.answer(model, values)
     except PlaceloreError as error:
-        return refusal(_status(error), str(error))
+        return refusal_for(error)
     except Exception as error:
         # The error's own words may hold a user's id, so only its place is logged.
-        print(
-            f"{route.endpoint.path} failed: {type(error).__name__}",
-            *traceback.format_tb(error.__traceback__),
-            file=sys.stderr,
-        )
+        headline = f"{route.endpoint.path} failed: {type(error).__name__}"
+        frames = traceback.format_tb(error.__traceback__)
+        print(headline, *frames, file=sys.stderr)
         return refusal(500, "The server failed on this request. Its log says where.")
-
-
-def main() -> None:
-    requests = sys.stdin.buffer
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever a library prints must stay out of the replies.
-
-    def receive() -> Any:
-        length = requests.read(LENGTH.size)
-        return pickle.loads(requests.read(*LENGTH.unpack(length))) if length else sys.exit()
-
-    def send(message: object) -> None:
-        replies.write(framed(message))
-        replies.flush()
-
-    setup: Setup = receive()
-    try:
-        for module in setup.modules:
-            importlib.import_module(module)
-        models = {kind: _opened(one) for kind, one in setup.snapshots.items()}
-        facts = pd.concat([model.info().assign(model=kind) for kind, model in models.items()])
-    except PlaceloreError as error:
-        return send(error)
-    known = {
-        kind: routes(one.owner, setup.tiles, one.digest) for kind, one in setup.snapshots.items()
-    }
-    periods = list(models["atlas"].model.recipe.periods) if "atlas" in models else []
-    send(Ready(as_json(facts), periods))
-    while True:
-        kind, path, values = receive()
-        send(_answer(known[kind][path], models[kind], values))

@@ -9,15 +9,14 @@ from typing import Any
 
 from placelore.errors import ModelFileError, PlaceloreError
 from placelore.web.server.routes import Reply, refusal
-from placelore.web.server.worker import LENGTH, Ready, Setup, framed
+from placelore.web.server.worker import LENGTH, Question, Ready, Setup, framed
 
-MAX_WAITING = 64  # For each worker.
-GRACE_SECONDS = (
-    2.0  # Work whose client has gone may go on this long, since a new process costs about as much.
-)
+MAX_WAITING = 64  # So many requests may wait for each worker.
+# Work whose client has gone may go on this long, since a new process costs about as much.
+GRACE_SECONDS = 2.0
 
 _PROGRAM = "from placelore.web.server.worker import main; main()"
-_ENDED = (asyncio.IncompleteReadError, ConnectionError)
+_PIPE_CLOSED = (asyncio.IncompleteReadError, ConnectionError)
 
 
 class Worker:
@@ -25,52 +24,59 @@ class Worker:
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
-        self.process: Any = None
+        self.process: asyncio.subprocess.Process | None = None
 
     async def start(self) -> Ready:
+        """Start the process, and wait until it has opened the models."""
         handles = [snapshot.handle for snapshot in self.setup.snapshots.values()]
+        descriptors = [handle for handle in handles if isinstance(handle, int)]
+        variables = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        command = [sys.executable, "-P", "-c", _PROGRAM]
         self.process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-c", _PROGRAM),
+            *command,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-            pass_fds=[handle for handle in handles if isinstance(handle, int)],
+            env=os.environ | variables,
+            pass_fds=descriptors,
             start_new_session=True,  # Ctrl-C is for the server, which then stops its workers.
         )
         try:
-            ready = await self._exchange(self.setup)
-        except _ENDED:
-            ready = ModelFileError(
+            answer = await self._exchange(self.setup)
+        except _PIPE_CLOSED:
+            answer = ModelFileError(
                 "A worker ended as it opened the models. Is there memory for so many --workers?"
             )
-        if isinstance(ready, PlaceloreError):
+        if isinstance(answer, PlaceloreError):
             await self.stop()
-            raise ready
-        return ready
+            raise answer
+        return answer
 
-    async def ask(self, message: object, seconds: float) -> Reply:
+    async def ask(self, question: Question, seconds: float) -> Reply:
+        """Return the answer, or stop the process and refuse if it takes over ``seconds``."""
         if self.process is None or self.process.returncode is not None:
             await self.start()
         try:
             async with asyncio.timeout(seconds):
-                return await self._exchange(message)
+                return await self._exchange(question)
         except TimeoutError:
             await self.stop()
-            return refusal(
-                503, f"This was stopped after {seconds:g} s. Ask for less, or use the command line."
-            )
-        except _ENDED:
+            advice = "Ask for less, or use the command line."
+            return refusal(503, f"This was stopped after {seconds:g} s. {advice}")
+        except _PIPE_CLOSED:
             await self.stop()
             return refusal(503, "The worker that had this request ended. Try again.")
 
-    async def _exchange(self, message: object) -> Any:
-        pipe = self.process.stdout
-        self.process.stdin.write(framed(message))
-        return pickle.loads(
-            await pipe.readexactly(*LENGTH.unpack(await pipe.readexactly(LENGTH.size)))
-        )
+    async def _exchange(self, message: Setup | Question) -> Any:
+        """Send a message, and return whatever the process sends back."""
+        process = self.process
+        assert process and process.stdin and process.stdout
+        process.stdin.write(framed(message))
+        header = await process.stdout.readexactly(LENGTH.size)
+        [length] = LENGTH.unpack(header)
+        return pickle.loads(await process.stdout.readexactly(length))
 
     async def stop(self) -> None:
+        """Kill the process, if there is one, and wait until it has gone."""
         process = self.process
         self.process = None
         if process is not None:
@@ -85,29 +91,32 @@ class Queue:
     def __init__(self, setup: Setup, size: int) -> None:
         self.workers = [Worker(setup) for _ in range(size)]
         self.waiting = 0
-        self._free: asyncio.LifoQueue[Worker] = (
-            asyncio.LifoQueue()
-        )  # The last one used has the warmest caches.
         self._turn = asyncio.Semaphore(size)
+        # The worker that was used last has the warmest caches, so it is used next.
+        self._free: asyncio.LifoQueue[Worker] = asyncio.LifoQueue()
         for worker in self.workers:
             self._free.put_nowait(worker)
 
-    async def ask(self, message: object, seconds: float) -> Reply:
-        """The answer. A cancelled request leaves the queue, or has its worker stopped."""
-        most = MAX_WAITING * len(self.workers)
-        if self.waiting >= most:
-            return refusal(429, f"{most} such requests are waiting. Try again soon.")
+    async def ask(self, question: Question, seconds: float) -> Reply:
+        """Return the answer. A cancelled request leaves the queue, or has its worker stopped."""
+        capacity = MAX_WAITING * len(self.workers)
+        if self.waiting >= capacity:
+            return refusal(429, f"{capacity} such requests are waiting. Try again soon.")
         self.waiting += 1
         try:
             await self._turn.acquire()
         finally:
             self.waiting -= 1
+
         worker = self._free.get_nowait()
-        work = asyncio.ensure_future(worker.ask(message, seconds))
+        work = asyncio.ensure_future(worker.ask(question, seconds))
         try:
+            # The shield keeps a cancellation from breaking off a message half way.
             return await asyncio.shield(work)
         finally:
-            if not work.done() and not (await asyncio.wait([work], timeout=GRACE_SECONDS))[0]:
+            if not work.done():
+                await asyncio.wait([work], timeout=GRACE_SECONDS)
+            if not work.done():
                 work.cancel()
                 await worker.stop()
             self._free.put_nowait(worker)
@@ -119,4 +128,5 @@ class Queue:
             await self._turn.acquire()
 
     async def stop(self) -> None:
+        """Stop all the workers at once."""
         await asyncio.gather(*(worker.stop() for worker in self.workers))
