@@ -55,9 +55,13 @@ def test_a_folder_holds_one_runs_files_and_all_of_the_users(tmp_path):
     report_of("Summary", "Curves").write(tmp_path, [tmp_path / "reused.csv"])
     held = {file.stem: file.read_text() for file in tmp_path.glob("*.csv")}
     assert held == {
-        "summary": "method,value\na,2\n", "curves": "method,value\na,2\n", "reused": "method,value\na,4\n",
-        "notes": "mine", "curves.kept": "mine too", "edited": "with my remarks",
-    }  # fmt: skip
+        "summary": "method,value\na,2\n",
+        "curves": "method,value\na,2\n",
+        "reused": "method,value\na,4\n",
+        "notes": "mine",
+        "curves.kept": "mine too",
+        "edited": "with my remarks",
+    }
     assert [file.name for file in tmp_path.glob("*.html")] == ["report.html"]
     with pytest.raises(InputError, match="also an input"):
         report_of("Notes").write(tmp_path, [tmp_path / "notes.csv"])

@@ -81,8 +81,9 @@ def test_the_full_study_writes_every_table_and_one_page(cli, town, tmp_path, mon
     tables = {path.stem: pd.read_csv(path) for path in (tmp_path / "out").glob("*.csv")}
     assert status == 0 and out == (tmp_path / "out" / "summary.csv").read_text()
     assert tables.keys() == {
-        "summary", "intervals", "history", "list-length", "unvisited-places", "training-share", "dimension",
-        "categories", "common-places", "convergence", "repeats", "ablation", "friends", "distance",
+        "summary", "intervals", "history", "list-length", "unvisited-places", "training-share",
+        "dimension", "categories", "common-places", "convergence", "repeats", "ablation", "friends",
+        "distance",
     }  # fmt: skip
     assert not any(one.isna().any(axis=None) for one in tables.values())
     page = (tmp_path / "out" / "report.html").read_text()

@@ -82,7 +82,9 @@ class Visit:
 
     def figures(self, name):
         """A list's ids or categories in order, each with its number."""
-        script = "items => items.map(li => [li.dataset.id ?? li.dataset.category, +li.querySelector('data').value])"
+        script = """items => items.map(
+            li => [li.dataset.id ?? li.dataset.category, +li.querySelector("data").value]
+        )"""
         return dict(self.page.eval_on_selector_all(f"#{name} > li", script))
 
     def text(self, selector):
@@ -99,7 +101,8 @@ class Visit:
             selector,
             """one => {
                 const { x, y, width, height } = one.getBoundingClientRect();
-                return one.contains(document.elementFromPoint(x + width / 2, y + Math.min(height / 2, 20)));
+                const top = document.elementFromPoint(x + width / 2, y + Math.min(height / 2, 20));
+                return one.contains(top);
             }""",
         )
 
@@ -118,7 +121,10 @@ class Visit:
 
 @pytest.fixture
 def visit(browser):
-    """Opens a file or an address. The test fails if the page logs anything, or if a request is left on record."""
+    """Opens a file or an address.
+
+    The test fails if the page logs anything, or if a request is left on record.
+    """
     opened = []
 
     def open_page(where, fragment="", width=1280, height=800, wait=True, **options):

@@ -1,4 +1,7 @@
-"""Hosts and tokens. Nothing here listens on, or connects to, anything but its own port of loopback."""
+"""Hosts and tokens.
+
+Nothing here listens on, or connects to, anything but its own port of loopback.
+"""
 
 import re
 import signal

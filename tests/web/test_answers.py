@@ -134,8 +134,9 @@ def test_a_map_of_one_layer_scores_words_as_the_whole_atlas_does(visit, atlas, t
 
 
 def test_the_page_reads_words_as_the_library_does(browser):
-    pieces = """Café STRASSE Straße l'église Joe’s B&B #LiveJazz #NYCFood2 125th 2024 42 the x 東京タワー 寿 กาแฟสด
-        ΚΑΦΈΣ Москва İstanbul Łódź smørrebrød ｊａｚｚ ﬁsh कॉफ़ी قهوة 🎷 hip-hop (bar) a@example.org @someone
+    pieces = """Café STRASSE Straße l'église Joe’s B&B #LiveJazz #NYCFood2 125th 2024 42 the x
+        東京タワー 寿 กาแฟสด ΚΑΦΈΣ Москва İstanbul Łódź smørrebrød ｊａｚｚ
+        ﬁsh कॉफ़ी قهوة 🎷 hip-hop (bar) a@example.org @someone
         https://example.org/x example.com bakeries cookies churches news bus glasses
         والمطعم بالمكتبة فندقنا قهوتي مَقْهَى أطباء 카페에서는 빵을 고양이가""".split()  # noqa: SIM905
     random = np.random.default_rng(0)
@@ -145,7 +146,8 @@ def test_the_page_reads_words_as_the_library_does(browser):
     )
     source = resources.files("placelore.web").joinpath("static", "tokens.js").read_text("utf-8")
     page = browser.new_page()
-    body = f"{source}; return texts.map(text => tokens(text, {rules}).map(word => [word, singular(word)]))"
+    read = f"text => tokens(text, {rules}).map(word => [word, singular(word)])"
+    body = f"{source}; return texts.map({read})"
     found = page.evaluate(f"texts => {{ {body} }}", texts)
     page.close()
     assert found == [

@@ -1,4 +1,7 @@
-"""The page in Firefox, and behind a TLS proxy under a path prefix. All on loopback, with PLACELORE_INTEGRATION=1."""
+"""The page in Firefox, and behind a TLS proxy under a path prefix.
+
+All is on loopback, and runs only with PLACELORE_INTEGRATION=1.
+"""
 
 import http.client
 import itertools
@@ -20,11 +23,16 @@ pytestmark = pytest.mark.skipif(
 )
 
 PREFIX, TOKEN = "/maps/town", "a-token-for-this-test"
-# Firefox is to look up no name and use no proxy, so it can reach nothing else. Port 0 is any free one.
+# Firefox is to look up no name and use no proxy, so it can reach nothing else.
+# Port 0 is any free one.
 PREFERENCES = {
-    "network.dns.disabled": True, "network.proxy.type": 0, "network.captive-portal-service.enabled": False,
-    "network.connectivity-service.enabled": False, "network.trr.mode": 5, "marionette.port": 0,
-}  # fmt: skip
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "network.trr.mode": 5,
+    "marionette.port": 0,
+}
 USE_THE_PAGE = """
 const [done] = arguments, $ = (selector) => document.querySelector(selector);
 const settled = async () => {
@@ -54,7 +62,10 @@ def installed(*names):
 
 @contextmanager
 def firefox(profile):
-    """Gives a function that sends a command by Marionette, Firefox's own protocol: a length, a colon, and JSON."""
+    """Gives a function that sends a command by Marionette.
+
+    That is Firefox's own protocol: a length, a colon, and JSON.
+    """
     command = [
         installed("firefox", "firefox-esr"),
         "--headless",

@@ -317,12 +317,21 @@ def test_odd_values_are_no_server_error(client):
         "night",
     ]
     valid = {
-        "/similar": {"id": DOCKS}, "/profile": {"id": DOCKS}, "/compare": {"first": DOCKS, "second": "exchange"},
-        "/search": {"text": "jazz"}, "/vectors": {"id": DOCKS}, "/regions": {}, "/clusters": {"layer": "districts"},
-        "/infer": ring([7, 45], [7.01, 45], [7, 45.01]), "/annotate": {"points": [{"lat": 45, "lon": 7}]},
-        "/sites": {"category": "bar"}, "/predict": {"targets": [{"id": DOCKS, "rent": 1}], "column": "rent"},
-        "/recommend": {"user": "u1", "near": [45, 7]}, "/recommend/regions": {"user": "u1"}, "/history": {"user": "u1"},
-    }  # fmt: skip
+        "/similar": {"id": DOCKS},
+        "/profile": {"id": DOCKS},
+        "/compare": {"first": DOCKS, "second": "exchange"},
+        "/search": {"text": "jazz"},
+        "/vectors": {"id": DOCKS},
+        "/regions": {},
+        "/clusters": {"layer": "districts"},
+        "/infer": ring([7, 45], [7.01, 45], [7, 45.01]),
+        "/annotate": {"points": [{"lat": 45, "lon": 7}]},
+        "/sites": {"category": "bar"},
+        "/predict": {"targets": [{"id": DOCKS, "rent": 1}], "column": "rent"},
+        "/recommend": {"user": "u1", "near": [45, 7]},
+        "/recommend/regions": {"user": "u1"},
+        "/history": {"user": "u1"},
+    }
     schemas = client.get("/openapi.json").json()["components"]["schemas"]
     bodies = [
         (path, body | {name: value})

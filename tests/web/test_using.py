@@ -13,7 +13,8 @@ from placelore.experiments.report import Report
 DOCKS, LEDGER = "districts/old-docks", "districts/ledger-row"
 MARKUP = "</script><img src=x onerror=alert(1)>"
 COLOUR_IN_THE_MIDDLE = """() => {
-    const canvas = document.querySelector("#map canvas.shading"), pen = new OffscreenCanvas(12, 12).getContext("2d");
+    const canvas = document.querySelector("#map canvas.shading");
+    const pen = new OffscreenCanvas(12, 12).getContext("2d");
     pen.drawImage(canvas, -canvas.width / 2 - 20, -canvas.height / 2 - 30);
     const { data } = pen.getImageData(0, 0, 12, 12);
     return Array.from({ length: 144 }, (_, i) => [...data.subarray(4 * i, 4 * i + 3)]);

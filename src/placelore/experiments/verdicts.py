@@ -1,4 +1,4 @@
-"""Which method won and how surely, in plain words, and what a report's terms mean."""
+"""Which method won and how surely, in plain words."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -6,82 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from placelore.metrics.intervals import mean_interval
+from placelore.metrics.intervals import Interval, mean_interval
 
-_SLIGHT = 0.001  # A lead of this share is no win, however sure.
-_FEW_ITEMS = 10  # A bootstrap of fewer gives too narrow an interval.
-
-# Each term, the pattern that shows a report to use it, and its meaning.
-TERMS = {
-    "95% interval": (
-        r"interval|\blow\b",
-        "The range in which a figure falls in 95 of 100 redraws of the test's users, regions or places (a bootstrap). "
-        "Two methods are compared on the same redraws.",
-    ),
-    "Precision@k": (
-        r"(?i)precision",
-        "The share of a list's first k places that the person went to in the test.",
-    ),
-    "Recall@k": (
-        r"(?i)recall",
-        "The share of the person's test places that are among a list's first k.",
-    ),
-    "Hit rate, acc@k": (
-        r"(?i)hit ?(rate|@)|acc@",
-        "How often the place that came next is among a list's first k.",
-    ),
-    "MRR": (
-        r"(?i)\bmrr\b",
-        "Mean reciprocal rank: 1 if the right place comes first, ½ if second, and so on.",
-    ),
-    "NDCG": (
-        r"(?i)ndcg",
-        "How near a ranking is to the best one, with the top counting most. 1 is perfect.",
-    ),
-    "MAP": (
-        r"map@|\bmap,|\bMAP\b",
-        "Mean average precision: that at each right place in a ranking, averaged.",
-    ),
-    "Coverage": (
-        r"(?i)coverage",
-        "Of lists, the share of places in any. Of intervals, the share that hold the truth.",
-    ),
-    "Novelty": (
-        r"(?i)novelty",
-        "How little visited the listed places are, in bits. One more means half as visited.",
-    ),
-    "k-NN": (
-        r"k-NN",
-        "The share of held-out places whose k nearest places in the atlas vote for their own label.",
-    ),
-    "MAE": (
-        r"(?i)\bmae\b",
-        "Mean absolute error: how far off a prediction is on average. Lower is better.",
-    ),
-    "RMSE": (
-        r"(?i)\brmse\b",
-        "Root mean squared error: as MAE, with large errors counting more. Lower is better.",
-    ),
-    "R²": (
-        r"R²|(?i:\br2\b)",
-        "The share of the variance that is explained. 1 is perfect, and 0 as good as the mean.",
-    ),
-    "Spatial folds": (
-        r"spatial",
-        "Whole parts of town are held out in turn, so neighbours cannot give a value away.",
-    ),
-    "Affinity": (
-        r"(?i)affinity",
-        "How far the regions that are alike are simply those next door. No mark of quality.",
-    ),
-    "Seed": (
-        r"(?i)\bseed",
-        "What fixes a method's random choices. The spread over seeds is how much luck matters.",
-    ),
-}
+_NEGLIGIBLE_SHARE = 0.001  # A lead of this share of the best figure is no win, however sure.
+_FEWEST_ITEMS = 10  # A bootstrap of fewer gives too narrow an interval.
 
 
 class Verdict(NamedTuple):
+    """A sentence that names the winner, and the figures behind it."""
+
     headline: str
     detail: str
 
@@ -89,38 +22,58 @@ class Verdict(NamedTuple):
 def verdict(
     measure: str, values: Mapping[str, ArrayLike], items: str, lower_wins: bool = False
 ) -> Verdict | None:
-    """The best method's lead over the next, with its paired bootstrap interval. None if nothing was measured.
+    """Judge the best method's lead over the others, by paired bootstrap intervals.
 
-    Each method has a value for every item, or a row of them for each seed.
+    Args:
+        measure: The name of what was measured.
+        values: For each method, a value for every item, or a row of them for each seed.
+        items: What the items are, in the plural.
+        lower_wins: Whether the measure is an error.
+
+    Returns:
+        The verdict, or None if no item was measured for every method.
     """
     if not values:
         return None
-    table = np.array(
-        [np.atleast_2d(np.asarray(one, float)).mean(axis=0) for one in values.values()]
-    )
+    names = list(values)
+    table = np.array([_mean_over_seeds(values[name]) for name in names])
     table = table[:, np.isfinite(table).all(axis=0)]
-    if not table.size:
+    item_count = table.shape[1]
+    if not item_count:
         return None
-    means, names, count = table.mean(axis=1), list(values), table.shape[1]
-    best, *others = np.argsort(means if lower_wins else -means, kind="stable").tolist()
+
+    sign = -1 if lower_wins else 1
+    means = table.mean(axis=1)
+    best, *others = np.argsort(-sign * means, kind="stable").tolist()
+    winner = names[best]
     if not others:
-        return Verdict(
-            f"On {measure}, only {names[best]} was measured.", f"It has {means[best]:.3g}."
-        )
-    leads = {
-        other: mean_interval((table[best] - table[other]) * (-1 if lower_wins else 1))
-        for other in others
-    }
-    slight = _SLIGHT * abs(means[best])
-    level = [names[other] for other in others if leads[other][1] <= slight or count < _FEW_ITEMS]
-    lead, low, high = leads[others[0]]
+        return Verdict(f"On {measure}, only {winner} was measured.", f"It has {means[best]:.3g}.")
+
+    leads: dict[int, Interval] = {}
+    for other in others:
+        differences = table[best] - table[other]
+        leads[other] = mean_interval(differences * sign)
+    second = others[0]
+    lead = leads[second]
     figures = (
-        f"It has {means[best]:.3g} against {means[others[0]]:.3g} for {names[others[0]]}: a lead of {lead:.2g}, with a "
-        f"95% interval from {low:.2g} to {high:.2g}, over {count:,} {items}."
+        f"It has {means[best]:.3g} against {means[second]:.3g} for {names[second]}: "
+        f"a lead of {lead.value:.2g}, with a 95% interval from {lead.low:.2g} to {lead.high:.2g}, "
+        f"over {item_count:,} {items}."
     )
-    if level:
-        headline = f"On {measure}, there is no clear winner: {names[best]} is first, but may be no better than "
-        return Verdict(f"{headline}{' or '.join(level)}.", figures)
-    return Verdict(
-        f"On {measure}, {names[best]} won clearly.", f"{figures} Chance is unlikely to explain it."
-    )
+
+    negligible = _NEGLIGIBLE_SHARE * abs(means[best])
+    too_few = item_count < _FEWEST_ITEMS
+    unbeaten = [names[other] for other in others if too_few or leads[other].low <= negligible]
+    if unbeaten:
+        headline = (
+            f"On {measure}, there is no clear winner: {winner} is first, "
+            f"but may be no better than {' or '.join(unbeaten)}."
+        )
+        return Verdict(headline, figures)
+    headline = f"On {measure}, {winner} won clearly."
+    return Verdict(headline, f"{figures} Chance is unlikely to explain it.")
+
+
+def _mean_over_seeds(values: ArrayLike) -> np.ndarray:
+    by_seed = np.atleast_2d(np.asarray(values, float))
+    return by_seed.mean(axis=0)

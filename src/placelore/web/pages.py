@@ -281,7 +281,7 @@ def _default_colouring(predictions: list[Part], has_sites: bool) -> str:
 
 def _named_colouring(wanted: str, names_by_kind: dict[str, list[str]]) -> str:
     """Return the page's key of the colouring with this name, in whatever case it is written."""
-    keys = {}
+    keys: dict[str, str] = {}
     for kind, names in names_by_kind.items():
         keys |= {name: f"{kind}:{name}" for name in names}
     keys |= {name: name for name in _FIXED_COLOURINGS}

@@ -1,4 +1,7 @@
-"""Tests of what lies nearest in the space: places by their label, and regions by where they are."""
+"""Tests of what lies nearest in an atlas's space: places by label, and regions by position.
+
+A place's *label* is the text that the user gave as its true class. It is empty if there is none.
+"""
 
 import numpy as np
 import pandas as pd
@@ -10,56 +13,78 @@ from placelore import runtime
 from placelore.atlas.view import View
 from placelore.linalg import unit
 
-KS = (1, 3, 5, 10)
+KS = (1, 3, 5, 10)  # So many neighbours vote on a place's label.
 NEAREST_REGIONS = 4
 FEWEST_PLACES = 20
-_MOST_PLACES, _MOST_REGIONS, _MOST_DRAWN = 40_000, 5_000, 1_200
+_TRAINING_PERCENT = 70
+
+# Larger inputs are sampled.
+_MOST_PLACES = 40_000
+_MOST_REGIONS = 5_000
+_MOST_DRAWN = 1_200
+
+_PERPLEXITY = 30
+_PLACES_FOR_EACH_PERPLEXITY = 4  # A small sample needs a lower perplexity.
+_TSNE_ITERATIONS = 500
 
 
-def sample(chosen: np.ndarray, most: int) -> np.ndarray:
-    """The rows of a mask in a random order, the same for every method."""
-    return np.random.default_rng(0).permutation(np.flatnonzero(chosen))[:most]
+def sample(mask: np.ndarray, most: int) -> np.ndarray:
+    """Return up to ``most`` rows of a mask in a random order, the same for every method."""
+    rows = np.flatnonzero(mask)
+    return np.random.default_rng(0).permutation(rows)[:most]
 
 
-def _nearest(known: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
+def _labelled_sample(labels: pd.Series, most: int) -> np.ndarray:
+    return sample((labels != "").to_numpy(), most)
+
+
+def _nearest(candidates: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
+    """Return queries × count: the rows of the candidates with the highest cosines, best first."""
     with threadpool_limits(runtime.threads(), user_api="openmp"):
-        return (
-            NearestNeighbors(algorithm="brute")
-            .fit(unit(known))
-            .kneighbors(unit(queries), count, False)
-        )
+        index = NearestNeighbors(algorithm="brute").fit(unit(candidates))
+        return index.kneighbors(unit(queries), count, return_distance=False)
 
 
 def knn_hits(vectors: np.ndarray, labels: pd.Series) -> np.ndarray:
-    """Test places × KS: whether the k nearest of 70% of the labelled places vote for the right label.
+    """Return test places × KS: whether the k nearest training places vote for the right label."""
+    rows = _labelled_sample(labels, _MOST_PLACES)
+    train_count = len(rows) * _TRAINING_PERCENT // 100
+    train, test = np.split(rows, [train_count])
+    codes, _ = labels.factorize()
+    neighbours = _nearest(vectors[train], vectors[test], max(KS))
+    neighbour_codes = codes[train][neighbours]
+    hits = [_majority(neighbour_codes[:, :k]) == codes[test] for k in KS]
+    return np.column_stack(hits)
 
-    A tie goes to the label of the nearest.
-    """
-    rows, codes = sample((labels != "").to_numpy(), _MOST_PLACES), labels.factorize()[0]
-    train, test = np.split(rows, [len(rows) * 7 // 10])
-    near = codes[train][_nearest(vectors[train], vectors[test], KS[-1])]
-    votes = [(near[:, :k, None] == near[:, None, :k]).sum(axis=2).argmax(axis=1) for k in KS]
-    return np.take_along_axis(near, np.column_stack(votes), axis=1) == codes[test, None]
+
+def _majority(votes: np.ndarray) -> np.ndarray:
+    """Return the commonest value of each row. A tie goes to the value that comes first."""
+    agree = votes[:, :, None] == votes[:, None, :]
+    winners = agree.sum(axis=2).argmax(axis=1)
+    return votes[np.arange(len(votes)), winners]
 
 
 def affinity(view: View) -> np.ndarray:
-    """For each region, how many of its four nearest in the shared space overlap or touch it."""
-    filled, asked = np.flatnonzero(view.filled), sample(view.filled, _MOST_REGIONS)
+    """Count, for a sample of regions, how many of their four nearest overlap or touch them."""
+    filled = np.flatnonzero(view.filled)
+    tested = sample(view.filled, _MOST_REGIONS)
     vectors = view.vectors("region")
-    near = filled[_nearest(vectors[filled], vectors[asked], NEAREST_REGIONS + 1)]
-    near = np.take_along_axis(
-        near, np.argsort(near == asked[:, None], axis=1, kind="stable"), axis=1
-    )[:, :-1]
-    touching = view.corpus.neighbours[np.repeat(asked, NEAREST_REGIONS), near.ravel()] > 0
-    return touching.reshape(near.shape).sum(axis=1)
+    nearest = filled[_nearest(vectors[filled], vectors[tested], NEAREST_REGIONS + 1)]
+
+    # A region is among its own nearest, but not always first, since another may have its vector.
+    is_itself = nearest == tested[:, None]
+    itself_last = np.argsort(is_itself, axis=1, kind="stable")
+    others = np.take_along_axis(nearest, itself_last[:, :NEAREST_REGIONS], axis=1)
+
+    touches = view.corpus.neighbours[np.repeat(tested, NEAREST_REGIONS), others.ravel()] > 0
+    return touches.reshape(others.shape).sum(axis=1)
 
 
-def flattened(vectors: np.ndarray, labels: pd.Series, seed: int) -> pd.DataFrame:
-    """A t-SNE of some labelled places: x, y, label."""
-    rows = sample((labels != "").to_numpy(), _MOST_DRAWN)
+def tsne(vectors: np.ndarray, labels: pd.Series, seed: int) -> pd.DataFrame:
+    """Lay out a sample of the labelled places in a plane, as the columns x, y and label."""
+    rows = _labelled_sample(labels, _MOST_DRAWN)
+    perplexity = min(_PERPLEXITY, len(rows) / _PLACES_FOR_EACH_PERPLEXITY)
+    model = TSNE(perplexity=perplexity, init="random", max_iter=_TSNE_ITERATIONS, random_state=seed)
     with runtime.one_thread():
-        model = TSNE(
-            perplexity=min(30, len(rows) / 4), init="random", max_iter=500, random_state=seed
-        )
         x, y = model.fit_transform(unit(vectors[rows])).T
     return pd.DataFrame({"x": x, "y": y, "label": labels.to_numpy()[rows]})

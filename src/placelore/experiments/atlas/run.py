@@ -15,6 +15,7 @@ from placelore.atlas.methods import registry
 from placelore.errors import InputError
 from placelore.experiments.atlas import amounts, popularity, sections, trials, truth
 from placelore.experiments.atlas.neighbours import FEWEST_PLACES
+from placelore.experiments.atlas.trials import Outcome, Study, Trial
 from placelore.experiments.report import Report
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
@@ -25,12 +26,15 @@ from placelore.metrics.profiles import MIN_PLACES
 from placelore.text import TEXT
 
 QUICK = ("default", "untrained", "tne", "tfidf", "counts", "lookup", "density")
-_SEEDS = 3
-_SUBDIVIDED = "Travel & Transport"
+_SEEDS = 3  # A full study tries each method with so many.
+_SEED_LIMIT = 2**32
+_SUBDIVIDED = "Travel & Transport"  # The test of subcategories is within this label, if it occurs.
 
 
 @dataclass(frozen=True)
 class Plan:
+    """What to evaluate. ``placelore.evaluate_atlas`` describes the fields."""
+
     methods: Sequence[str] | None
     label: str | None
     popularity: Source | None
@@ -45,99 +49,97 @@ class Plan:
 
 
 def evaluate(inputs: Inputs, options: ReadOptions, plan: Plan) -> Report:
-    """Every experiment that the inputs allow."""
-    names = list(dict.fromkeys(plan.methods or (registry.METHODS if plan.full else QUICK)))
-    for name in names:
-        trials.recipe(name, plan.dim, plan.seed)
-    remarks: list[str] = []
-    study = _study(inputs, options, plan, remarks)
-    remarks += [
-        f"{name} is left out: it lacks its inputs."
-        for name in names
-        if not trials.can_learn(name, study.corpus)
-    ]
-    tasks = _tasks(study, names, plan)
+    """Run every experiment that the inputs allow, and return the report."""
+    methods = _checked_methods(plan)
+    study, remarks = _read_study(inputs, options, plan)
+    for method in methods:
+        if not trials.can_learn(method, study.corpus):
+            remarks.append(f"{method} is left out: it lacks its inputs.")
+
+    planned = _planned_trials(study, methods, plan)
     outcomes = []
     with (
         cluster.connect(plan.dask) as spread,
-        runtime.progress("Trying the methods", len(tasks)) as advance,
+        runtime.progress("Trying the methods", len(planned)) as advance,
     ):
-        for outcome in spread(_quiet_trial, tasks, study):
+        for outcome in spread(trials.run, planned, study):
             outcomes.append(outcome)
             advance(1)
 
-    result, results = Report("Atlas methods compared"), sections.collected(outcomes)
-    sections.summary(result, results, remarks)
-    source = (
-        "Levels are your ratings."
-        if plan.ratings is not None
-        else f"Levels are derived from the labels of the places, in regions that have {MIN_PLACES} or more."
-    )
-    sections.by_column(
-        result, results, "profile", "Profile NDCG", f"How well a region's categories rank. {source}"
-    )
-    text = f"How well the differences between two overlapping regions rank. {source}"
-    sections.by_column(result, results, "difference", "Difference NDCG", text)
-    text = "The share of held-out places (30%) whose nearest places vote for their label. A category gives it away."
-    sections.by_column(result, results, "category", "Place category", text)
-    text = f"The same for the categories within one label: {_SUBDIVIDED} if there is such a label, else the largest."
-    sections.by_column(result, results, "subcategory", "Place subcategory", text)
-    sections.affinity(result, results)
-    sections.popularity(result, results)
-    sections.drawings(result, outcomes, "category", "t-SNE by category")
-    sections.drawings(result, outcomes, "subcategory", "t-SNE by subcategory")
+    report = _report(outcomes, remarks, has_ratings=plan.ratings is not None)
     if inputs.texts is not None:
         landmarks = plan.landmarks or amounts.best_known(study.corpus)
         if landmarks:
             batches = read_texts(inputs.texts, replace(options, reports=[]))
-            sections.amounts(result, amounts.by_amount(study.corpus, batches, landmarks))
-    return result
+            sections.amounts(report, amounts.by_amount(study.corpus, batches, landmarks))
+    return report
 
 
-def _quiet_trial(study: trials.Study, task: tuple[str, str, int]) -> trials.Outcome:
-    with runtime.job(runtime.threads()):
-        return trials.trial(study, task)
+def _checked_methods(plan: Plan) -> list[str]:
+    """Return the methods to try. A wrong name or dimension is refused before anything is read."""
+    usual = registry.METHODS if plan.full else QUICK
+    methods = list(dict.fromkeys(plan.methods or usual))
+    for method in methods:
+        trials.recipe(method, plan.dim, plan.seed)
+    return methods
 
 
-def _study(inputs: Inputs, options: ReadOptions, plan: Plan, remarks: list[str]) -> trials.Study:
-    if inputs.places is None and (inputs.texts is None or plan.label):
-        raise InputError(
-            "--label is a column of the places: give --places."
-            if plan.label
-            else "Give --places or --texts."
-        )
-    ratings = None if plan.ratings is None else read_ratings(plan.ratings, options)
-    labelled = None
+def _read_study(inputs: Inputs, options: ReadOptions, plan: Plan) -> tuple[Study, list[str]]:
+    """Read all the inputs. Return the study, and remarks on the tests that it cannot have."""
+    if inputs.places is None and plan.label:
+        raise InputError("--label is a column of the places: give --places.")
+    if inputs.places is None and inputs.texts is None:
+        raise InputError("Give --places or --texts.")
+    ratings = None
+    if plan.ratings is not None:
+        ratings = read_ratings(plan.ratings, options)
+    labels_by_id = None
     if plan.label and inputs.places is not None:
-        table = read_places(inputs.places, replace(options, reports=[]), [plan.label])
-        labelled = pd.Series(table[plan.label].array, table["place_id"])
+        places = read_places(inputs.places, replace(options, reports=[]), [plan.label])
+        labels_by_id = pd.Series(places[plan.label].array, places["place_id"])
     inputs = inputs.unseen(options)
     corpus = ingest(empty_corpus(CorpusSettings()), inputs, options, plan.grid, plan.dask)
-    labels = pd.Series("", corpus.places.index, dtype=TEXT)
-    if labelled is not None:
-        labelled = labelled.set_axis(corpus.stored_ids(labelled.index.to_series()))
-        labels = labelled.reindex(corpus.places["place_id"], fill_value="").reset_index(drop=True)
-        if (_letters(labels) == _letters(corpus.places["category"])).all():
-            corpus = trials.reduced(corpus, trials.NO_CATEGORY)
-            remarks.append("The label is the places' category, so no method is given the category.")
-    else:
+
+    remarks = []
+    labels = _place_labels(corpus, labels_by_id)
+    if labels_by_id is None:
         remarks.append("With no --label, there is no k-NN test and no derived truth for profiles.")
-    graded = (
-        truth.derived(corpus, labels) if ratings is None else truth.rated(corpus, ratings, options)
-    )
-    if labelled is not None and not graded:
+    elif (_letters(labels) == _letters(corpus.places["category"])).all():
+        corpus = trials.reduced(corpus, trials.NO_CATEGORY)
+        remarks.append("The label is the places' category, so no method is given the category.")
+
+    if ratings is None:
+        graded = truth.derived(corpus, labels)
+    else:
+        graded = truth.rated(corpus, ratings, options)
+    if labels_by_id is not None and not graded:
         remarks.append(
-            f"No region has {MIN_PLACES} places whose label names a built-in category: no profile test."
+            f"No region has {MIN_PLACES} places whose label names a built-in category: "
+            "no profile test."
         )
-    counts = (
-        None
-        if plan.popularity is None
-        else popularity.read(corpus, plan.popularity, plan.popularity_column, options)
+
+    check_ins = None
+    if plan.popularity is not None:
+        check_ins = popularity.read(corpus, plan.popularity, plan.popularity_column, options)
+    study = Study(
+        corpus=corpus,
+        edges=read_extra_edges(corpus, inputs, options),
+        labels=_place_tests(corpus, labels),
+        truth=graded,
+        popularity=check_ins,
+        dim=plan.dim,
+        first_seed=plan.seed,
     )
-    edges = read_extra_edges(corpus, inputs, options)
-    return trials.Study(
-        corpus, edges, _place_tests(corpus, labels), graded, counts, plan.dim, plan.seed
-    )
+    return study, remarks
+
+
+def _place_labels(corpus: Corpus, labels_by_id: pd.Series | None) -> pd.Series:
+    """Return the label of each place of the corpus, which is empty where it has none."""
+    if labels_by_id is None:
+        return pd.Series("", corpus.places.index, dtype=TEXT)
+    stored_ids = corpus.stored_ids(labels_by_id.index.to_series())
+    labels = labels_by_id.set_axis(stored_ids).reindex(corpus.places["place_id"], fill_value="")
+    return labels.reset_index(drop=True)
 
 
 def _letters(cells: pd.Series) -> pd.Series:
@@ -145,35 +147,61 @@ def _letters(cells: pd.Series) -> pd.Series:
 
 
 def _place_tests(corpus: Corpus, labels: pd.Series) -> dict[str, pd.Series]:
-    labels = labels.where(
-        corpus.public, ""
-    )  # Homes have no position of their own, which would give them away.
-    sizes = labels[labels != ""].value_counts()
-    if not len(sizes):
+    """Return the labels of each test of places that has enough of them."""
+    # Homes have no position of their own, which would give them away.
+    labels = labels.where(corpus.public, "")
+    commonest_first = labels[labels != ""].value_counts().index
+    if not len(commonest_first):
         return {}
-    wanted = truth.built_in_category(
-        sizes.index.to_series()
-    ) == lexicon.built_in().categories.index(_SUBDIVIDED)
-    tests = {
-        "category": labels,
-        "subcategory": corpus.places["category"].where(labels == sizes.index[wanted.argmax()], ""),
-    }
-    return {
-        name: own
-        for name, own in tests.items()
-        if (own != "").sum() >= FEWEST_PLACES and own[own != ""].nunique() > 1
-    }
+
+    # If no label names the preferred category, argmax picks the commonest label.
+    preferred = lexicon.built_in().categories.index(_SUBDIVIDED)
+    is_preferred = truth.built_in_category(commonest_first.to_series()) == preferred
+    subdivided = commonest_first[is_preferred.argmax()]
+    subcategories = corpus.places["category"].where(labels == subdivided, "")
+    tests = {"category": labels, "subcategory": subcategories}
+    return {name: tests[name] for name in tests if _can_be_tested(tests[name])}
 
 
-def _tasks(study: trials.Study, names: list[str], plan: Plan) -> list[tuple[str, str, int]]:
-    """Method, setting and seed. Only the first setting is repeated with further seeds."""
-    corpus, settings = study.corpus, []
-    has_categories = bool(len(corpus.place_categories[0]))
+def _can_be_tested(labels: pd.Series) -> bool:
+    given = labels[labels != ""]
+    return len(given) >= FEWEST_PLACES and given.nunique() > 1
+
+
+def _planned_trials(study: Study, methods: list[str], plan: Plan) -> list[Trial]:
+    """List the trials. Only those with all inputs are repeated with further seeds."""
+    seed_count = _SEEDS if plan.full else 1
+    seeds = [(plan.seed + number) % _SEED_LIMIT for number in range(seed_count)]
+    planned = [Trial(method, trials.ALL_INPUTS, seed) for method in methods for seed in seeds]
+    for setting in _reduced_settings(study, plan.full):
+        planned += [Trial(method, setting, plan.seed) for method in methods]
+    return planned
+
+
+def _reduced_settings(study: Study, full: bool) -> list[str]:
+    """List the settings that withhold something which the study has, and can test without."""
+    corpus = study.corpus
+    category_names, _ = corpus.place_categories
+    has_categories = len(category_names) > 0
+    settings = []
     if study.labels and has_categories:
         settings.append(trials.NO_CATEGORY)
-    if study.truth and plan.full:
-        settings += [trials.HALF_CATEGORIES] * has_categories
-        settings += [trials.TEXTS_ALONE] * bool(len(corpus.cells) and len(corpus.places))
-    seeds = [(plan.seed + number) % 2**32 for number in range(_SEEDS if plan.full else 1)]
-    tasks = [(name, trials.ALL_INPUTS, seed) for name in names for seed in seeds]
-    return tasks + [(name, setting, plan.seed) for setting in settings for name in names]
+    if study.truth and full:
+        if has_categories:
+            settings.append(trials.HALF_CATEGORIES)
+        if len(corpus.cells) and len(corpus.places):
+            settings.append(trials.TEXTS_ALONE)
+    return settings
+
+
+def _report(outcomes: list[Outcome], remarks: list[str], has_ratings: bool) -> Report:
+    report = Report("Atlas methods compared")
+    results = sections.collected(outcomes)
+    sections.summary(report, results, remarks)
+    sections.profiles(report, results, has_ratings)
+    sections.place_labels(report, results, _SUBDIVIDED)
+    sections.affinity(report, results)
+    sections.popularity(report, results)
+    sections.layouts(report, outcomes, "category")
+    sections.layouts(report, outcomes, "subcategory")
+    return report

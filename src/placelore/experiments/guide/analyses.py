@@ -1,100 +1,136 @@
-"""The paper's two looks at the data (its section 4.2): do friends, and do near places, share more visits?"""
+"""Two looks at a visit log: whether friends, and whether near places, share more visits.
+
+They are those of section 4.2 of the Geo-SRank paper, by Guo et al.
+"""
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from placelore.experiments import report
+from placelore.experiments import plots
+from placelore.experiments.report import Report
 from placelore.guide.data.geography import nearest
 from placelore.guide.data.interactions import Interactions
 from placelore.linalg import scaled
 from placelore.metrics.intervals import mean_interval
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
-_PAIRS = 50_000
-_EDGES_KM = np.array([0, 0.1, 0.2, 0.5, 1, 2, 5, 10, 50, 500, 20_000])
+_MOST_PAIRS = 50_000
+_PAIRS_AT_ONCE = 2000  # This bounds the memory that their rows take.
+_PAIRS_FOR_A_PLACE = 10
+_NEIGHBOURS = 100  # A place's close partners are drawn from so many of its nearest.
+_BAND_EDGES_KM = np.array([0, 0.1, 0.2, 0.5, 1, 2, 5, 10, 50, 500, 20_000])
 
 
-def cosines(rows: sparse.csr_array, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The cosine of two sets of columns, a shared column weighing 1 / log(1 + the rows that hold it)."""
-    weighted = scaled(rows, columns=1 / np.log1p(rows.sum(axis=0).clip(1)))
-    parts = (slice(first, first + 2000) for first in range(0, len(a), 2000))
-    shared = np.concatenate(
-        [weighted[a[part]].multiply(rows[b[part]]).sum(axis=1) for part in parts]
-    )
+def cosines(sets: sparse.csr_array, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the cosine of each pair of rows of a matrix of zeros and ones.
+
+    A column weighs 1 / log(1 + the rows that hold it), so that what is rare counts for more.
+    """
+    holders = sets.sum(axis=0).clip(1)
+    weighted = scaled(sets, columns=1 / np.log1p(holders))
+    shared = []
+    for start in range(0, len(first), _PAIRS_AT_ONCE):
+        batch = slice(start, start + _PAIRS_AT_ONCE)
+        in_both = weighted[first[batch]].multiply(sets[second[batch]])
+        shared.append(in_both.sum(axis=1))
     sizes = weighted.sum(axis=1)
-    return shared / np.sqrt(sizes[a] * sizes[b])
+    return np.concatenate(shared) / np.sqrt(sizes[first] * sizes[second])
 
 
-def friends(result: report.Report, data: Interactions, seed: int) -> None:
+def friends(report: Report, data: Interactions, seed: int) -> None:
     """Add the section that sets each user's friends against as many strangers."""
-    rng, active = np.random.default_rng(seed), data.visits.lengths() > 0
-    a, b = data.friends.owners(), data.friends.values
-    ties = rng.permutation((active[a] & active[b]).nonzero()[0])[:_PAIRS]
+    generator = np.random.default_rng(seed)
+    is_active = data.visits.lengths() > 0
+    users = data.friends.owners()
+    their_friends = data.friends.values
+    usable_ties = np.flatnonzero(is_active[users] & is_active[their_friends])
+    ties = generator.permutation(usable_ties)[:_MOST_PAIRS]
     if not len(ties):
         return
-    a, b, everyone = a[ties], b[ties], active.nonzero()[0]
-    strangers = everyone[
-        (everyone.searchsorted(a) + rng.integers(1, len(everyone), len(a))) % len(everyone)
-    ]
+    users = users[ties]
+    their_friends = their_friends[ties]
+
+    # A stranger is some steps further round the circle of active users, so never the same user.
+    active = np.flatnonzero(is_active)
+    steps = generator.integers(1, len(active), len(users))
+    strangers = active[(active.searchsorted(users) + steps) % len(active)]
+
     visits = data.visits.matrix(data.n_places)
-    pairs = pd.DataFrame(
-        {"friends": cosines(visits, a, b), "random users": cosines(visits, a, strangers)}
-    )
-    means = pairs.groupby(a).mean()
-    rows = [
-        (name, len(means), *mean_interval(values.to_numpy(), seed))
-        for name, values in means.items()
-    ]
-    drawing, (axes,) = report.figure()
-    axes.hist(means.to_numpy(), 40, histtype="step", label=list(means), log=True)
+    similarities = {
+        "friends": cosines(visits, users, their_friends),
+        "random users": cosines(visits, users, strangers),
+    }
+    by_user = pd.DataFrame(similarities).groupby(users).mean()
+    rows = []
+    for name, values in by_user.items():
+        mean, low, high = mean_interval(values.to_numpy(), seed)
+        rows.append(
+            {"with": name, "users": len(by_user), "similarity": mean, "low": low, "high": high}
+        )
+
+    figure, [axes] = plots.new_figure()
+    axes.hist(by_user.to_numpy(), bins=40, histtype="step", label=list(by_user), log=True)
     axes.set(xlabel="mean similarity of a user's visits to theirs", ylabel="users")
     axes.legend()
     text = (
         "How alike a user's visits are to those of friends, and of as many users picked at random."
     )
-    result.add(
-        "Friends",
-        text,
-        pd.DataFrame(rows, columns=["with", "users", "similarity", "low", "high"]),
-        drawing,
-    )
+    report.add("Friends", text, pd.DataFrame(rows), figure)
 
 
-def distances(result: report.Report, data: Interactions, seed: int) -> None:
+def distances(report: Report, data: Interactions, seed: int) -> None:
     """Add the section on how the visitors that two places share fall off with distance."""
-    rng, usable = np.random.default_rng(seed), (data.visitors > 0) & data.places.located
+    usable = (data.visitors > 0) & data.places.located
     if usable.sum() < 2:
         return
-    # Random pairs are nearly all far apart, so as many again are drawn among each place's neighbours.
-    some = rng.permutation(usable.nonzero()[0])[: _PAIRS // 10]
-    close = np.take_along_axis(
-        nearest(data.places.points, 100, usable, some)[0], rng.integers(0, 100, (len(some), 10)), 1
-    )
-    a, b = (
-        np.tile(some.repeat(10), 2),
-        np.append(close, rng.choice(usable.nonzero()[0], close.size)),
-    )
-    a, b = a[a != b], b[a != b]
-    if not len(a):
+    points = data.places.points
+    first, second = _pairs_of_places(points, usable, seed)
+    if not len(first):
         return
-    band = _EDGES_KM.searchsorted(
-        np.linalg.norm(data.places.points[a] - data.places.points[b], axis=1) * EARTH_RADIUS_KM,
-        "right",
-    )
-    groups = pd.Series(cosines(data.visitors_of.matrix(data.n_users), a, b)).groupby(band)
-    rows = [
-        (*_EDGES_KM[at - 1 : at + 1], len(one), *mean_interval(one.to_numpy(), seed))
-        for at, one in groups
-    ]
-    table = pd.DataFrame(rows, columns=["from_km", "to_km", "pairs", "similarity", "low", "high"])
-    drawing, (axes,) = report.figure()
+    km = np.linalg.norm(points[first] - points[second], axis=1) * EARTH_RADIUS_KM
+    upper_edges = _BAND_EDGES_KM.searchsorted(km, "right")
+    similarities = pd.Series(cosines(data.visitors_of.matrix(data.n_users), first, second))
+
+    rows = []
+    for upper_edge, values in similarities.groupby(upper_edges):
+        mean, low, high = mean_interval(values.to_numpy(), seed)
+        rows.append(
+            {
+                "from_km": _BAND_EDGES_KM[upper_edge - 1],
+                "to_km": _BAND_EDGES_KM[upper_edge],
+                "pairs": len(values),
+                "similarity": mean,
+                "low": low,
+                "high": high,
+            }
+        )
+    table = pd.DataFrame(rows)
+
+    figure, [axes] = plots.new_figure()
     axes.plot(table["to_km"], table["similarity"], marker="o")
     axes.fill_between(table["to_km"], table["low"], table["high"], alpha=0.2)
     axes.set(xscale="log", xlabel="distance, up to km", ylabel="similarity of visitors")
-    result.add(
-        "Distance",
-        "How alike the visitors of two places are, by the distance between them.",
-        table,
-        drawing,
-    )
+    text = "How alike the visitors of two places are, by the distance between them."
+    report.add("Distance", text, table, figure)
+
+
+def _pairs_of_places(
+    points: np.ndarray, usable: np.ndarray, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw pairs of different places.
+
+    Random pairs are nearly all far apart, so as many again are drawn among neighbours.
+    """
+    generator = np.random.default_rng(seed)
+    candidates = np.flatnonzero(usable)
+    places = generator.permutation(candidates)[: _MOST_PAIRS // _PAIRS_FOR_A_PLACE]
+    neighbours, _ = nearest(points, _NEIGHBOURS, usable, places)
+    picks = generator.integers(0, _NEIGHBOURS, (len(places), _PAIRS_FOR_A_PLACE))
+    close_partners = np.take_along_axis(neighbours, picks, axis=1)
+    random_partners = generator.choice(candidates, close_partners.size)
+
+    first = np.tile(places.repeat(_PAIRS_FOR_A_PLACE), 2)
+    second = np.append(close_partners, random_partners)
+    differ = first != second
+    return first[differ], second[differ]

@@ -1,212 +1,265 @@
-"""Outcomes as the tables and plots of a report."""
+"""The outcomes of guides' trials, as the tables and plots of a report.
 
-from collections.abc import Iterable
-from typing import Any
+A function that takes a report adds sections to it. Outcomes come by the names of their methods,
+and ``k`` is the length of a list.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from placelore.experiments import report
+from placelore.experiments import plots
 from placelore.experiments.guide.trials import DEPTH, SAMPLE_USERS, Outcome
+from placelore.experiments.report import Report
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.ragged import ranked
 from placelore.metrics import ranking
 from placelore.metrics.intervals import mean_interval
 
-_COMMONEST = 10
-_HISTORIES = {"0": 0, "1-3": 1, "4-10": 4, "11-30": 11, "31-100": 31, "over 100": 101}
+Row = dict[str, str | float]  # A row of a table, by its columns.
+
+_COMMONEST = 10  # So many categories and places are named for each method.
+_SHORT_LIST = 5  # Papers often give their figures for lists of this length.
+_LIST_LENGTHS = (1, 5, 10, 20, 30, DEPTH)
+# Users are grouped by how many of their places were known. Each band starts at its number.
+_HISTORY_BANDS = {"0": 0, "1-3": 1, "4-10": 4, "11-30": 11, "31-100": 31, "over 100": 101}
 
 
-def measured(name: str, values: np.ndarray) -> dict[str, float]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), mean_interval(values), strict=True))
+def with_interval(name: str, values: np.ndarray) -> dict[str, float]:
+    """Return three cells of a table: the mean as ``name``, and the ends of its interval."""
+    mean, low, high = mean_interval(values)
+    return {name: mean, f"{name}_low": low, f"{name}_high": high}
 
 
-def both(outcome: Outcome, k: int, rows: Any = slice(None)) -> dict[str, float]:
-    return measured("precision", outcome.hits.precision(k)[rows]) | measured(
-        "recall", outcome.hits.recall(k)[rows]
-    )
+def precision_and_recall(
+    outcome: Outcome, k: int, among: np.ndarray | None = None
+) -> dict[str, float]:
+    """Return the cells of both measures, over all tested users or those that ``among`` marks."""
+    precision = outcome.hits.precision(k)
+    recall = outcome.hits.recall(k)
+    if among is not None:
+        precision = precision[among]
+        recall = recall[among]
+    return with_interval("precision", precision) | with_interval("recall", recall)
 
 
 def summary(
-    result: report.Report, outcomes: dict[str, Outcome], data: Interactions, k: int, protocol: str
+    report: Report, outcomes: dict[str, Outcome], data: Interactions, k: int, protocol: str
 ) -> None:
-    """The headline table, and every measure with its interval."""
-    order = sorted(outcomes, key=lambda method: -outcomes[method].hits.precision(k).mean())
-    rows, details = [], []
-    for method in order:
-        outcome, hits = outcomes[method], outcomes[method].hits
-        assert outcome.whole is not None
-        measures = {
-            f"precision@{k}": hits.precision(k), f"recall@{k}": hits.recall(k), f"ndcg@{k}": hits.ndcg(k),
-            f"map@{k}": hits.average_precision(k), "map": outcome.whole.average_precision(),
-            "precision@5": hits.precision(5), "recall@5": hits.recall(5),
-            f"precision@{k} less that of {order[0]}": hits.precision(k) - outcomes[order[0]].hits.precision(k),
-        }  # fmt: skip
+    """Name the winner, and add the headline table and every measure with its interval.
+
+    The ``protocol`` is some sentences on what was tested.
+    """
+    headline = f"precision@{k}"
+    precisions = {method: outcome.hits.precision(k) for method, outcome in outcomes.items()}
+    best_first = sorted(outcomes, key=lambda method: -precisions[method].mean())
+    best = best_first[0]
+    report.contest(headline, precisions, "users")
+
+    rows = []
+    details = []
+    for method in best_first:
+        measures = _measures(outcomes[method], k)
+        measures[f"{headline} less that of {best}"] = precisions[method] - precisions[best]
         intervals = {name: mean_interval(values) for name, values in measures.items()}
-        details += [(method, name, *interval) for name, interval in intervals.items()]
-        means = [(name, interval[0]) for name, interval in intervals.items()]
-        low, high = intervals[f"precision@{k}"][1:]
-        shown = outcome.shown
-        extent = {
-            "coverage": ranking.coverage(shown, data.n_places),
-            "novelty": ranking.novelty(shown, data.visitors, data.n_users),
-            "top_ten_share": np.sort(np.bincount(shown))[-10:].sum() / max(len(shown), 1),
-        }
-        rows.append(
-            {
-                "method": method,
-                **dict(means[:1]),
-                "low": low,
-                "high": high,
-                **dict(means[1:5]),
-                **extent,
-            }
-        )
+        for name, interval in intervals.items():
+            details.append({"method": method, "measure": name, **interval._asdict()})
+
+        precision, low, high = intervals[headline]
+        row: Row = {"method": method, headline: precision, "low": low, "high": high}
+        for name in (f"recall@{k}", f"ndcg@{k}", f"map@{k}", "map"):
+            row[name] = intervals[name].value
+        rows.append(row | _variety(outcomes[method].shown, data))
+
     table = pd.DataFrame(rows)
-    drawing, (axes,) = report.figure(height=1 + 0.35 * len(table))
-    value = table[f"precision@{k}"]
-    axes.barh(table["method"], value, xerr=np.abs([value - table["low"], table["high"] - value]))
-    axes.invert_yaxis()
-    axes.set(xlabel=f"precision@{k}")
+    figure, [axes] = plots.new_figure(height=1 + 0.35 * len(table))
+    plots.method_bars(axes, table, headline)
+    axes.set(xlabel=headline)
     text = (
-        f"{protocol} Figures are means over {len(outcomes[order[0]].users):,} users; low and high bound the 95% "
-        f"bootstrap interval of the precision. map is over the ranking of every place, for up to {SAMPLE_USERS:,} "
-        "users. Coverage is the share of places in anyone's list; novelty is in bits, higher for less visited places. "
-        "top_ten_share is the share of all slots that the ten commonest places take."
+        f"{protocol} Figures are means over {len(outcomes[best].users):,} users; low and high "
+        "bound the 95% bootstrap interval of the precision. "
+        f"map is over the ranking of every place, for up to {SAMPLE_USERS:,} users. "
+        "Coverage is the share of places in anyone's list; novelty is in bits, higher for less "
+        "visited places. top_ten_share is the share of all slots that the ten commonest places "
+        "take."
     )
-    result.contest(
-        f"precision@{k}", {name: one.hits.precision(k) for name, one in outcomes.items()}, "users"
+    report.add("Summary", text, table, figure)
+    text = (
+        "Every measure with its 95% interval. "
+        "Where that of a difference holds zero, the two may be equal."
     )
-    result.add("Summary", text, table, drawing)
-    text = "Every measure with its 95% interval. Where that of a difference holds zero, the two may be equal."
-    result.add(
-        "Intervals",
-        text,
-        pd.DataFrame(details, columns=["method", "measure", "value", "low", "high"]),
-    )
+    report.add("Intervals", text, pd.DataFrame(details))
 
 
-def contents(result: report.Report, outcomes: dict[str, Outcome], data: Interactions) -> None:
-    """What fills the lists: the commonest categories and places. A report may be shared, so it names no home."""
-    places, kinds, common = data.places, [], []
+def _measures(outcome: Outcome, k: int) -> dict[str, np.ndarray]:
+    """Return each measure's value for each user, from a thorough trial."""
+    hits = outcome.hits
+    assert outcome.full_ranking is not None
+    return {
+        f"precision@{k}": hits.precision(k),
+        f"recall@{k}": hits.recall(k),
+        f"ndcg@{k}": hits.ndcg(k),
+        f"map@{k}": hits.average_precision(k),
+        "map": outcome.full_ranking.average_precision(),
+        f"precision@{_SHORT_LIST}": hits.precision(_SHORT_LIST),
+        f"recall@{_SHORT_LIST}": hits.recall(_SHORT_LIST),
+    }
+
+
+def _variety(shown: np.ndarray, data: Interactions) -> Row:
+    """Measure how widely a method's lists spread over the places."""
+    slots_of_commonest = np.sort(np.bincount(shown))[-_COMMONEST:].sum()
+    return {
+        "coverage": ranking.coverage(shown, data.n_places),
+        "novelty": ranking.novelty(shown, data.visitors, data.n_users),
+        "top_ten_share": slots_of_commonest / max(len(shown), 1),
+    }
+
+
+def contents(report: Report, outcomes: dict[str, Outcome], data: Interactions) -> None:
+    """Add what fills the lists: the commonest categories and places."""
+    categories = []
+    places = []
     for method, outcome in outcomes.items():
-        shown = outcome.shown
-        codes, lengths = places.categories.gather(shown)
-        shares = np.bincount(codes, 1 / lengths.repeat(lengths), len(places.category_names)) / max(
-            len(shown), 1
-        )
-        kinds += [
-            (method, places.category_names[code], shares[code])
-            for code in ranked(shares, _COMMONEST)
-            if shares[code]
-        ]
-        lists = np.bincount(shown, minlength=data.n_places) * ~places.homes / len(outcome.users)
-        best = ranked(lists, min(10, int(np.count_nonzero(lists))))
-        common.append(places.table.iloc[best, :3].assign(method=method, share_of_lists=lists[best]))
-    if kinds:
+        for category, share in _commonest_categories(outcome.shown, data):
+            categories.append({"method": method, "category": category, "share": share})
+        commonest = _commonest_places(outcome, data)
+        commonest.insert(0, "method", method)
+        places.append(commonest)
+    if categories:
         text = "The share of the lists' slots that each method gives to its commonest categories."
-        result.add("Categories", text, pd.DataFrame(kinds, columns=["method", "category", "share"]))
-    table = pd.concat(common, ignore_index=True)[
-        ["method", "place_id", "name", "category", "share_of_lists"]
-    ]
-    result.add("Common places", "The places that each method puts in the most lists.", table)
+        report.add("Categories", text, pd.DataFrame(categories))
+    text = "The places that each method puts in the most lists."
+    report.add("Common places", text, pd.concat(places, ignore_index=True))
 
 
-def curves(
-    result: report.Report, title: str, text: str, rows: Iterable[dict[str, Any]], along: str
-) -> None:
-    """A section with a line for each method, in a plot for each of precision and recall that the rows hold."""
-    table = pd.DataFrame(rows)
-    if table.empty:
+def _commonest_categories(shown: np.ndarray, data: Interactions) -> Iterator[tuple[str, float]]:
+    """Yield categories with their shares of the slots. A place with several splits its slot."""
+    names = data.places.category_names
+    codes, categories_of_place = data.places.categories.gather(shown)
+    weights = 1 / categories_of_place.repeat(categories_of_place)
+    shares = np.bincount(codes, weights, len(names)) / max(len(shown), 1)
+    for code in ranked(shares, _COMMONEST):
+        if shares[code]:
+            yield names[code], shares[code]
+
+
+def _commonest_places(outcome: Outcome, data: Interactions) -> pd.DataFrame:
+    list_counts = np.bincount(outcome.shown, minlength=data.n_places)
+    list_counts[data.places.homes] = 0  # A report may be shared, so it names no home.
+    shares = list_counts / len(outcome.users)
+    listed_count = int(np.count_nonzero(shares))
+    commonest = ranked(shares, min(_COMMONEST, listed_count))
+    table = data.places.table.iloc[commonest][["place_id", "name", "category"]]
+    return table.assign(share_of_lists=shares[commonest])
+
+
+def curves(report: Report, title: str, text: str, rows: list[Row], along: str) -> None:
+    """Add a table, and plot each method's precision and any recall against the column ``along``."""
+    if not rows:
         return
+    table = pd.DataFrame(rows)
     measures = [name for name in ("precision", "recall") if name in table]
-    drawing, plots = report.figure(len(measures))
-    for axes, measure in zip(plots, measures, strict=True):
-        for method, part in table.groupby("method", sort=False):
-            axes.plot(part[along], part[measure], marker="o", markersize=3, label=method)
-            axes.fill_between(
-                part[along], part[f"{measure}_low"], part[f"{measure}_high"], alpha=0.12
-            )
+    figure, panels = plots.new_figure(columns=len(measures))
+    for axes, measure in zip(panels, measures, strict=True):
+        for method, curve in table.groupby("method", sort=False):
+            low = curve[f"{measure}_low"]
+            high = curve[f"{measure}_high"]
+            axes.plot(curve[along], curve[measure], marker="o", markersize=3, label=method)
+            axes.fill_between(curve[along], low, high, alpha=0.12)
         axes.set(xlabel=along.replace("_", " "), ylabel=measure)
-    plots[0].legend(fontsize=8)
-    result.add(title, f"{text} Bands are 95% intervals.", table, drawing)
+    panels[0].legend(fontsize=8)
+    report.add(title, f"{text} Bands are 95% intervals.", table, figure)
 
 
 def by_history(
-    result: report.Report, outcomes: dict[str, Outcome], lengths: np.ndarray, k: int
+    report: Report, outcomes: dict[str, Outcome], places_known: np.ndarray, k: int
 ) -> None:
+    """Add the accuracy by how many places of each user the methods learnt from."""
+    band_starts = list(_HISTORY_BANDS.values())
+    rows: list[Row] = []
+    for method, outcome in outcomes.items():
+        bands = np.searchsorted(band_starts, places_known[outcome.users], "right") - 1
+        for band, name in enumerate(_HISTORY_BANDS):
+            in_band = bands == band
+            users = int(in_band.sum())
+            if users:
+                accuracy = precision_and_recall(outcome, k, among=in_band)
+                rows.append({"method": method, "places_known": name, "users": users, **accuracy})
+    text = f"The lists of {k}, by how many places of the user the method knew."
+    curves(report, "History", text, rows, along="places_known")
+
+
+def by_list_length(report: Report, outcomes: dict[str, Outcome]) -> None:
+    """Add the accuracy of shorter and longer lists."""
+    rows: list[Row] = []
+    for method, outcome in outcomes.items():
+        for k in _LIST_LENGTHS:
+            rows.append({"method": method, "k": k, **precision_and_recall(outcome, k)})
+    curves(report, "List length", "Longer lists find more, less precisely.", rows, along="k")
+
+
+def unvisited(report: Report, outcomes: dict[str, Outcome], k: int) -> None:
+    """Add the recall of places that nobody had visited, if the test has any."""
     rows = []
     for method, outcome in outcomes.items():
-        band = np.searchsorted(list(_HISTORIES.values()), lengths[outcome.users], "right") - 1
-        for at, name in enumerate(_HISTORIES):
-            if users := int((band == at).sum()):
-                rows.append(
-                    {
-                        "method": method,
-                        "places_known": name,
-                        "users": users,
-                        **both(outcome, k, band == at),
-                    }
-                )
-    curves(
-        result,
-        "History",
-        f"The lists of {k}, by how many places of the user the method knew.",
-        rows,
-        "places_known",
-    )
-
-
-def by_list_length(result: report.Report, outcomes: dict[str, Outcome]) -> None:
-    lengths = (1, 5, 10, 20, 30, DEPTH)
-    rows = (
-        {"method": method, "k": k, **both(outcome, k)}
-        for method, outcome in outcomes.items()
-        for k in lengths
-    )
-    curves(result, "List length", "Longer lists find more, less precisely.", rows, "k")
-
-
-def unvisited(result: report.Report, outcomes: dict[str, Outcome], k: int) -> None:
-    rows = [
-        {"method": method, "users": len(pair[0].relevant)}
-        | measured("recall", pair[0].recall(k))
-        | measured("recall_among_them", pair[1].recall(k))
-        for method, outcome in outcomes.items()
-        if (pair := outcome.unvisited)
-    ]
+        if outcome.unvisited is None:
+            continue
+        in_usual_list, in_own_list = outcome.unvisited
+        rows.append(
+            {
+                "method": method,
+                "users": len(in_usual_list.relevant),
+                **with_interval("recall", in_usual_list.recall(k)),
+                **with_interval("recall_among_them", in_own_list.recall(k)),
+            }
+        )
     if rows:
-        text = f"Recall@{k} of test places that had no training visit: in the usual list, and in a list of such places."
-        result.add("Unvisited places", text, pd.DataFrame(rows))
+        text = (
+            f"Recall@{k} of test places that had no training visit: "
+            "in the usual list, and in a list of such places."
+        )
+        report.add("Unvisited places", text, pd.DataFrame(rows))
 
 
-def repeats(result: report.Report, runs: dict[str, list[Outcome]], k: int, what: str) -> None:
+def repeats(report: Report, runs: dict[str, list[Outcome]], k: int, varied: str) -> None:
+    """Add how much each method's runs differ. ``varied`` says what changed between them."""
     rows = []
     for method, outcomes in runs.items():
-        measures = pd.DataFrame(
+        by_run = pd.DataFrame([_mean_accuracy(outcome, k) for outcome in outcomes])
+        for name, means in by_run.items():
+            rows.append(
+                {"method": method, "measure": name, "mean": means.mean(), "sd": means.std()}
+            )
+    text = f"The mean and the standard deviation over {varied}."
+    report.add("Repeats", text, pd.DataFrame(rows))
+
+
+def _mean_accuracy(outcome: Outcome, k: int) -> dict[str, float]:
+    means = {}
+    for length in (k, _SHORT_LIST):
+        means[f"precision@{length}"] = outcome.hits.precision(length).mean()
+        means[f"recall@{length}"] = outcome.hits.recall(length).mean()
+    return means
+
+
+def ablation(report: Report, complete: Outcome, ablated: dict[str, Outcome], k: int) -> None:
+    """Add what is lost without each part. ``ablated`` has the outcomes by what they lack."""
+    complete_ndcg = complete.hits.ndcg(DEPTH)
+    rows = []
+    for part, outcome in {"nothing": complete, **ablated}.items():
+        ndcg = outcome.hits.ndcg(DEPTH)
+        rows.append(
             {
-                f"precision@{k}": one.hits.precision(k).mean(), f"recall@{k}": one.hits.recall(k).mean(),
-                "precision@5": one.hits.precision(5).mean(), "recall@5": one.hits.recall(5).mean(),
+                "without": part,
+                "precision": outcome.hits.precision(k).mean(),
+                "ndcg": ndcg.mean(),
+                **with_interval("ndcg_change", ndcg - complete_ndcg),
             }
-            for one in outcomes
-        )  # fmt: skip
-        rows += [(method, name, values.mean(), values.std()) for name, values in measures.items()]
-    text = f"The mean and the standard deviation over {what}."
-    result.add("Repeats", text, pd.DataFrame(rows, columns=["method", "measure", "mean", "sd"]))
-
-
-def ablation(result: report.Report, whole: Outcome, parts: dict[str, Outcome], k: int) -> None:
-    rows = [
-        {
-            "without": name,
-            "precision": one.hits.precision(k).mean(),
-            "ndcg": one.hits.ndcg(DEPTH).mean(),
-        }
-        | measured("ndcg_change", one.hits.ndcg(DEPTH) - whole.hits.ndcg(DEPTH))
-        for name, one in {"nothing": whole, **parts}.items()
-    ]
+        )
     text = (
-        f"The default method without one input or one source of evidence: precision@{k}, and NDCG@{DEPTH}, which is "
-        "steadier, with the 95% interval of its change."
+        f"The default method without one input or one source of evidence: precision@{k}, and "
+        f"NDCG@{DEPTH}, which is steadier, with the 95% interval of its change."
     )
-    result.add("Ablation", text, pd.DataFrame(rows))
+    report.add("Ablation", text, pd.DataFrame(rows))

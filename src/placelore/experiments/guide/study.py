@@ -1,274 +1,287 @@
 """``evaluate guide``: which trials to run, and the report of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from placelore import cluster, runtime
 from placelore.errors import InputError
 from placelore.experiments.guide import analyses, cases, next_visits, sections, trials
+from placelore.experiments.guide.cases import Case
+from placelore.experiments.guide.plan import Plan
 from placelore.experiments.guide.trials import Outcome, Setup, Trial
 from placelore.experiments.report import Report
-from placelore.guide import registry
-from placelore.guide.data.clock import moment
 from placelore.guide.data.interactions import Interactions
-from placelore.guide.methods.base import Recommender
 from placelore.guide.registry import METHODS
 from placelore.inputs.options import ReadOptions
-from placelore.settings import checked
 
 _REPEATS = 5
 _SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 _DIMS = (10, 20, 30, 40, 50, 60, 70, 80)
-_SWEEP_USERS = 2000
+_TUNING_SCALES = (1, 0.5, 2)  # The usual strength is first, and so wins a tie.
+_SWEEP_USERS = 2000  # Tuning and sweeps run many trials, so they test fewer users.
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Plan:
-    methods: tuple[str, ...]
-    split: str | None
-    k: int
-    full: bool
-    dim: int | None
-    seed: int
-    everything: bool
+class _Runner:
+    """Runs trials, in this process or on a cluster, and shows their progress."""
 
-    @classmethod
-    def of(
-        cls, methods: Sequence[str] | str | None, split: str | None, tested: bool, k: int, full: bool, dim: int | None,
-        seed: int, everything: bool, lists: Sequence[str],
-    ) -> "Plan":  # fmt: skip
-        """A checked plan."""
-        if split and split[0].isdigit():
-            moment(split)
-        elif split not in (None, "random", "time", "date", "next"):
-            raise InputError(
-                f"--split is random, time, date, next, or a date such as 2026-03-01; not {split!r}."
-            )
-        if split == "next" and (full or lists):
-            raise InputError(
-                "--split next tests forecasts of single visits. Leave out --full and --lists."
-            )
-        if split and tested:
-            raise InputError(
-                "Give --test or --split, not both: with a test file, the visits are not split."
-            )
-        names = [
-            name.strip()
-            for name in (methods.split(",") if isinstance(methods, str) else methods or ())
-        ]
-        chosen = tuple(dict.fromkeys(filter(None, names))) or tuple(
-            name
-            for name, one in METHODS.items()
-            if (
-                one.next_places is not Recommender.next_places
-                if split == "next"
-                else full or "quick" in one.studies
-            )
-        )
-        for method in chosen:
-            registry.chosen(method, {"dim": dim})
-        if clash := set(lists) & set(chosen):
-            raise InputError(
-                f"--lists {clash.pop()}=... has the name of a method. Call it something else."
-            )
-        return cls(chosen, split, checked("k", k, 1, 1000, whole=True), full, dim, seed, everything)
+    spread: cluster.Spread
+    setup: Setup
 
-    def tunes(self, method: str) -> bool:
-        """The strongest rivals are always tuned, and the slow ones in a full study."""
-        return self.full or "tuned" in METHODS[method].studies
+    def outcomes(self, label: str, wanted: list[Trial]) -> list[Outcome]:
+        return self.results(label, wanted, trials.run)
+
+    def results(
+        self, label: str, wanted: list[Trial], function: Callable[[Setup, Trial], Result]
+    ) -> list[Result]:
+        results = []
+        with runtime.progress(label, len(wanted)) as advance:
+            for result in self.spread(function, wanted, self.setup):
+                results.append(result)
+                advance(1)
+        return results
+
+
+class _Point(NamedTuple):
+    """A trial of a sweep, and its value of what is varied."""
+
+    value: float
+    trial: Trial
+
+
+def study(
+    data: Interactions,
+    test: pd.DataFrame | None,
+    lists: dict[str, pd.DataFrame],
+    plan: Plan,
+    dask: str | None,
+    reading: ReadOptions,
+) -> Report:
+    """Run a plan, and return its report.
+
+    Args:
+        data: The visit log, with its places and friendships.
+        test: The visits to find, or None to hold some out of the log.
+        lists: Other people's recommendations by name, to score beside the methods.
+        plan: The methods, the split and the other choices.
+        dask: The cluster to run on, or None for this process.
+        reading: It gets the account of the test visits.
+    """
+    if plan.split == "next":
+        return next_visits.study(data, plan.methods, {"dim": plan.dim}, plan.seed)
+    setup, tested = _setup(data, test, plan, reading)
+    case = setup.case()
+    _refuse_empty_test(setup, case)
+    list_outcomes, remarks = _scored_lists(case, lists, plan.k, has_test_file=test is not None)
+    protocol = " ".join([_protocol(tested, plan), *remarks])
+    train = case.data
+
+    report = Report("How well guides find where people went")
+    with cluster.connect(dask) as spread:
+        runner = _Runner(spread, setup)
+        chosen = _chosen_trials(runner, plan, train)
+        thorough = [replace(trial, thorough=True) for trial in chosen]
+        method_outcomes = runner.outcomes("Training and testing", thorough)
+        outcomes = dict(zip(plan.methods, method_outcomes, strict=True)) | list_outcomes
+        sections.summary(report, outcomes, train, plan.k, protocol)
+        sections.contents(report, outcomes, train)
+        sections.by_history(report, outcomes, train.visits.lengths(), plan.k)
+        sections.by_list_length(report, outcomes)
+        sections.unvisited(report, outcomes, plan.k)
+        if plan.full:
+            sampled = [replace(trial, users=_SWEEP_USERS) for trial in chosen]
+            _sweep_share(report, runner, sampled)
+            _sweep_dimension(report, runner, sampled)
+            _convergence(report, runner, sampled)
+            _repeats(report, runner, chosen, outcomes)
+            _ablation(report, runner, chosen, outcomes)
+    analyses.friends(report, train, plan.seed)
+    analyses.distances(report, train, plan.seed)
+    return report
 
 
 def _setup(
     data: Interactions, test: pd.DataFrame | None, plan: Plan, reading: ReadOptions
 ) -> tuple[Setup, str]:
-    """The split, and what it tests, in words."""
-    split, case = plan.split or ("random" if data.events.days is None else "time"), None
+    """Return how the log is split, and a phrase that says what is tested."""
+    usual_split = "random" if data.events.days is None else "time"
+    split = plan.split or usual_split
+    fixed_case = None
+    by_time = False
     if test is not None:
-        case, words = cases.given(data, test, plan.everything, reading), "the given file"
+        fixed_case = cases.given(data, test, plan.everything, reading)
+        tested = "the given file"
     elif split == "time":
-        words = "the fifth of each user's places that they first visited last"
+        by_time = True
+        tested = "the fifth of each user's places that they first visited last"
     elif split == "random":
-        words = "a random fifth of each user's places"
+        tested = "a random fifth of each user's places"
     else:
         day = cases.cut_day(data, split)
-        case, words = (
-            cases.after(data, day, plan.everything),
-            f"everyone's new places from {cases.date_of(day)} on",
-        )
-    return Setup(
-        data, case, case is None and split == "time", plan.k, plan.seed, plan.everything
-    ), words
+        fixed_case = cases.after(data, day, plan.everything)
+        tested = f"everyone's new places from {cases.date_of(day)} on"
+    return Setup(data, fixed_case, by_time, plan.k, plan.seed, plan.everything), tested
 
 
-def study(
-    data: Interactions, test: pd.DataFrame | None, lists: dict[str, pd.DataFrame], plan: Plan, dask: str | None,
-    reading: ReadOptions,
-) -> Report:  # fmt: skip
-    """Run the plan. ``reading`` gets the account of the test visits."""
-    if plan.split == "next":
-        return next_visits.study(data, plan.methods, {"dim": plan.dim}, plan.seed)
-    setup, tested = _setup(data, test, plan, reading)
-    case, result = setup.case(), Report("How well guides find where people went")
-    if not case.relevant.any():
-        need = (
-            "a later visit by a known user to a new place"
-            if setup.test
-            else "a user with three places"
-        )
-        raise InputError(
-            f"There is nothing to test on. It takes {need}, of a kind that lists hold."
-        )
-    theirs, protocol = {}, _protocol(tested, plan)
+def _refuse_empty_test(setup: Setup, case: Case) -> None:
+    if case.relevant.any():
+        return
+    if setup.fixed_case is None:
+        need = "a user with three places"
+    else:
+        need = "a later visit by a known user to a new place"
+    raise InputError(f"There is nothing to test on. It takes {need}, of a kind that lists hold.")
+
+
+def _scored_lists(
+    case: Case, lists: dict[str, pd.DataFrame], k: int, has_test_file: bool
+) -> tuple[dict[str, Outcome], list[str]]:
+    """Score other people's lists. Return their outcomes, and remarks on how to read those."""
+    outcomes = {}
+    remarks = []
     for name, table in lists.items():
-        theirs[name], lacking = trials.scored(case, table, plan.k)
-        if lacking == len(theirs[name].users):
+        outcome, lacking = trials.scored(case, table, k)
+        if lacking == len(outcome.users):
             raise InputError(
-                f"The lists {name!r} are for none of the tested users. Are the ids those of the visits?"
+                f"The lists {name!r} are for none of the tested users. "
+                "Are the ids those of the visits?"
             )
-        remark = (
-            f"The lists {name} lack {lacking:,} of the tested users, who count as missed. "
-            * bool(lacking)
-        )
-        remark += (
-            f"The lists {name} compare fairly only if they were made without the hidden visits."
-            * (test is None)
-        )
-        protocol = f"{protocol} {remark}".strip()
-        if remark:
-            runtime.say(remark)
-    data = case.data
-    with cluster.connect(dask) as spread:
-
-        def run(
-            label: str, wanted: list[Trial], function: Callable[[Setup, Trial], Any] = trials.run
-        ) -> list[Any]:
-            done = []
-            with runtime.progress(label, len(wanted)) as advance:
-                for outcome in spread(function, wanted, setup):
-                    done.append(outcome)
-                    advance(1)
-            return done
-
-        chosen = {method: Trial(method, {"dim": plan.dim}) for method in plan.methods}
-        tuned = {name: trial for name, trial in chosen.items() if plan.tunes(name)}
-        if tuned and setup.tuning_case().relevant.any():
-            chosen |= _tuned(tuned, data, run)
-        outcomes = run(
-            "Training and testing", [replace(trial, thorough=True) for trial in chosen.values()]
-        )
-        main = dict(zip(chosen, outcomes, strict=True)) | theirs
-        sections.summary(result, main, data, plan.k, protocol)
-        sections.contents(result, main, data)
-        sections.by_history(result, main, data.visits.lengths(), plan.k)
-        sections.by_list_length(result, main)
-        sections.unvisited(result, main, plan.k)
-        if plan.full:
-            _sweeps(result, setup, chosen, run)
-            _repeats_and_ablation(result, setup, chosen, main, run)
-    analyses.friends(result, data, plan.seed)
-    analyses.distances(result, data, plan.seed)
-    return result
+        sentences = []
+        if lacking:
+            sentences.append(
+                f"The lists {name} lack {lacking:,} of the tested users, who count as missed."
+            )
+        if not has_test_file:
+            sentences.append(
+                f"The lists {name} compare fairly only if they were made without the hidden visits."
+            )
+        if sentences:
+            runtime.say(" ".join(sentences))
+        outcomes[name] = outcome
+        remarks += sentences
+    return outcomes, remarks
 
 
 def _protocol(tested: str, plan: Plan) -> str:
-    ranked = "but private homes" if plan.everything else "that is worth recommending"
-    tuned = "the baselines" if plan.full else ", ".join(filter(plan.tunes, plan.methods))
-    tuning = f" Tuned on an eighth of the training visits: {tuned}." if tuned else ""
-    return f"The test is {tested}. Lists may hold any place {ranked}, if it is new to the user.{tuning}"
+    """Say what is tested, what lists may hold, and which methods are tuned."""
+    allowed = "but private homes" if plan.everything else "that is worth recommending"
+    text = f"The test is {tested}. Lists may hold any place {allowed}, if it is new to the user."
+    if plan.full:
+        tuned = "the baselines"
+    else:
+        tuned = ", ".join(method for method in plan.methods if plan.tunes(method))
+    if tuned:
+        text += f" Tuned on an eighth of the training visits: {tuned}."
+    return text
 
 
-def _tuned(
-    chosen: dict[str, Trial], data: Interactions, run: Callable[..., list[Any]]
-) -> dict[str, Trial]:
-    """Each baseline with the best of three strengths of the setting that matters most. The default tunes itself."""
-    grid = []
-    for method, trial in chosen.items():
-        usual = METHODS[method].strengths(data)
-        for scale in (1, 0.5, 2) if usual else ():
-            grid.append(
-                replace(
-                    trial, settings=trial.settings | {name: usual[name] * scale for name in usual}
-                )
-            )
-    outcomes = run(
-        "Tuning the baselines", [replace(trial, tuning=True, users=_SWEEP_USERS) for trial in grid]
-    )
-    best_first = sorted(
-        zip(grid, outcomes, strict=True), key=lambda pair: -pair[1].hits.ndcg(trials.DEPTH).mean()
-    )
-    return chosen | {trial.method: trial for trial, _ in reversed(best_first)}
+def _chosen_trials(runner: _Runner, plan: Plan, train: Interactions) -> list[Trial]:
+    """Return a trial for each method of the plan, in order, with its tuned settings."""
+    chosen = {method: Trial(method, {"dim": plan.dim}) for method in plan.methods}
+    to_tune = [trial for trial in chosen.values() if plan.tunes(trial.method)]
+    if to_tune and runner.setup.tuning_case().relevant.any():
+        chosen |= _tuned(runner, to_tune, train)
+    return list(chosen.values())
 
 
-def _sweeps(
-    result: Report, setup: Setup, chosen: dict[str, Trial], run: Callable[..., list[Any]]
+def _tuned(runner: _Runner, to_tune: list[Trial], train: Interactions) -> dict[str, Trial]:
+    """Find each baseline's best of three strengths of the setting that matters most."""
+    candidates = []
+    for trial in to_tune:
+        usual = METHODS[trial.method].strengths(train)
+        if not usual:  # The default method tunes itself.
+            continue
+        for scale in _TUNING_SCALES:
+            strengths = {name: value * scale for name, value in usual.items()}
+            candidates.append(trial.with_settings(**strengths))
+    tuning = [replace(trial, tuning=True, users=_SWEEP_USERS) for trial in candidates]
+    outcomes = runner.outcomes("Tuning the baselines", tuning)
+
+    best_trials = {}
+    best_scores: dict[str, float] = {}
+    for trial, outcome in zip(candidates, outcomes, strict=True):
+        score = outcome.hits.ndcg(trials.DEPTH).mean()
+        if score > best_scores.get(trial.method, -np.inf):
+            best_trials[trial.method] = trial
+            best_scores[trial.method] = score
+    return best_trials
+
+
+def _taking_part(candidates: list[Trial], sweep: str) -> list[Trial]:
+    """Keep the trials whose method asks to be in a sweep."""
+    return [trial for trial in candidates if sweep in METHODS[trial.method].studies]
+
+
+def _sweep_share(report: Report, runner: _Runner, sampled: list[Trial]) -> None:
+    points = []
+    for trial in _taking_part(sampled, "share") or sampled:
+        points += [_Point(share, replace(trial, share=share)) for share in _SHARES]
+    text = "The same test with less to learn from. At 0.8, all the rest is used."
+    _sweep(report, runner, "Training share", text, "share", points)
+
+
+def _sweep_dimension(report: Report, runner: _Runner, sampled: list[Trial]) -> None:
+    with_factors = [trial for trial in sampled if hasattr(METHODS[trial.method].Settings, "dim")]
+    points = []
+    for trial in _taking_part(sampled, "dim") or with_factors:
+        points += [_Point(dim, trial.with_settings(dim=dim)) for dim in _DIMS]
+    _sweep(report, runner, "Dimension", "The length of the factors.", "dim", points)
+
+
+def _sweep(
+    report: Report, runner: _Runner, title: str, text: str, varied: str, points: list[_Point]
 ) -> None:
-    sampled = [replace(trial, users=_SWEEP_USERS) for trial in chosen.values()]
+    outcomes = runner.outcomes(title, [point.trial for point in points])
+    rows: list[sections.Row] = []
+    for point, outcome in zip(points, outcomes, strict=True):
+        accuracy = sections.precision_and_recall(outcome, runner.setup.k)
+        rows.append({"method": point.trial.method, varied: point.value, **accuracy})
+    sections.curves(report, title, text, rows, along=varied)
 
-    def among(sweep: str) -> list[Trial]:
-        return [trial for trial in sampled if sweep in METHODS[trial.method].studies]
 
-    def sweep(title: str, text: str, along: str, points: list[tuple[float, Trial]]) -> None:
-        measured = zip(points, run(title, [trial for _, trial in points]), strict=True)
-        rows = (
-            {"method": trial.method, along: x, **sections.both(one, setup.k)}
-            for (x, trial), one in measured
-        )
-        sections.curves(result, title, text, rows, along)
+def _convergence(report: Report, runner: _Runner, sampled: list[Trial]) -> None:
+    watched = _taking_part(sampled, "epoch")
+    curves = runner.results("Convergence", watched, trials.convergence)
+    rows: list[sections.Row] = []
+    for trial, curve in zip(watched, curves, strict=True):
+        for epoch, precisions in curve:
+            precision = sections.with_interval("precision", precisions)
+            rows.append({"method": trial.method, "epoch": epoch, **precision})
+    text = "One run of each, measured as it trains."
+    sections.curves(report, "Convergence", text, rows, along="epoch")
 
-    compared = among("share") or sampled
-    points = [(share, replace(trial, share=share)) for trial in compared for share in _SHARES]
-    sweep(
-        "Training share",
-        "The same test with less to learn from. At 0.8, all the rest is used.",
-        "share",
-        points,
-    )
-    compared = among("dim") or [
-        trial for trial in sampled if hasattr(METHODS[trial.method].Settings, "dim")
-    ]
-    points = [
-        (dim, replace(trial, settings=trial.settings | {"dim": dim}))
-        for trial in compared
-        for dim in _DIMS
-    ]
-    sweep("Dimension", "The length of the factors.", "dim", points)
-    watched = among("epoch")
-    rows = [
-        {"method": trial.method, "epoch": epoch, **sections.measured("precision", values)}
-        for trial, curve in zip(
-            watched, run("Convergence", watched, trials.convergence), strict=True
-        )
-        for epoch, values in curve
-    ]
-    sections.curves(result, "Convergence", "One run of each, measured as it trains.", rows, "epoch")
+
+def _repeats(
+    report: Report, runner: _Runner, chosen: list[Trial], first_outcomes: dict[str, Outcome]
+) -> None:
+    further = [replace(trial, repeat=repeat) for trial in chosen for repeat in range(1, _REPEATS)]
+    runs = {trial.method: [first_outcomes[trial.method]] for trial in chosen}
+    for trial, outcome in zip(further, runner.outcomes("Repeats", further), strict=True):
+        runs[trial.method].append(outcome)
+    varied = "five random splits" if runner.setup.is_random else "five seeds"
+    sections.repeats(report, runs, runner.setup.k, varied)
 
 
 def removable(method: str, data: Interactions) -> list[str]:
-    """The components of a method, and the inputs that this data gives it."""
+    """List the components of a method, and the optional inputs that this data gives it."""
     return [*METHODS[method].components, *cases.inputs(data)]
 
 
-def _repeats_and_ablation(
-    result: Report,
-    setup: Setup,
-    chosen: dict[str, Trial],
-    main: dict[str, Outcome],
-    run: Callable[..., list[Any]],
+def _ablation(
+    report: Report, runner: _Runner, chosen: list[Trial], outcomes: dict[str, Outcome]
 ) -> None:
-    more = iter(
-        run(
-            "Repeats",
-            [replace(trial, repeat=n) for trial in chosen.values() for n in range(1, _REPEATS)],
-        )
-    )
-    runs = {method: [main[method], *(next(more) for _ in range(1, _REPEATS))] for method in chosen}
-    sections.repeats(
-        result, runs, setup.k, "five seeds" if setup.by_time or setup.test else "five random splits"
-    )
-    for method in [name for name in chosen if METHODS[name].components][:1]:
-        names = removable(method, setup.data)
-        parts = run("Ablation", [replace(chosen[method], without=name) for name in names])
-        sections.ablation(result, main[method], dict(zip(names, parts, strict=True)), setup.k)
+    """Try the first method that has components without each of them, and without each input."""
+    with_components = [trial for trial in chosen if METHODS[trial.method].components]
+    if not with_components:
+        return
+    trial = with_components[0]
+    parts = removable(trial.method, runner.setup.data)
+    ablated = runner.outcomes("Ablation", [replace(trial, without=part) for part in parts])
+    by_part = dict(zip(parts, ablated, strict=True))
+    sections.ablation(report, outcomes[trial.method], by_part, runner.setup.k)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -47,7 +47,7 @@ def refusal_for(error: PlaceloreError) -> Reply:
 class ServedModel(Protocol):
     """What the server needs of an ``Atlas`` or a ``Guide``, beyond their offered methods."""
 
-    kind: ClassVar[str]
+    kind: str  # The class sets it to "atlas" or "guide".
     path: Path | None
     model: Any  # An AtlasModel or a GuideModel, as ``kind`` says.
 
