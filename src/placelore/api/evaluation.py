@@ -189,7 +189,8 @@ def evaluate_guide(
         ['popular']
     """
     from placelore.experiments import report
-    from placelore.experiments.guide.study import Plan, study
+    from placelore.experiments.guide.plan import Plan
+    from placelore.experiments.guide.study import study
     from placelore.guide.data.ingest import read_data, read_test_visits
     from placelore.inputs.tables.lists import read_lists
 

@@ -142,7 +142,7 @@ def _commonest_categories(shown: np.ndarray, data: Interactions) -> Iterator[tup
     shares = np.bincount(codes, weights, len(names)) / max(len(shown), 1)
     for code in ranked(shares, _COMMONEST):
         if shares[code]:
-            yield names[code], shares[code]
+            yield names[code], float(shares[code])
 
 
 def _commonest_places(outcome: Outcome, data: Interactions) -> pd.DataFrame:
