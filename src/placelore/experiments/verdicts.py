@@ -46,22 +46,24 @@ def verdict(
     means = table.mean(axis=1)
     best, *others = np.argsort(-sign * means, kind="stable").tolist()
     winner = names[best]
+    best_mean = means[best]
     if not others:
-        return Verdict(f"On {measure}, only {winner} was measured.", f"It has {means[best]:.3g}.")
+        return Verdict(f"On {measure}, only {winner} was measured.", f"It has {best_mean:.3g}.")
 
     leads: dict[int, Interval] = {}
     for other in others:
         differences = table[best] - table[other]
         leads[other] = mean_interval(differences * sign)
     second = others[0]
+    runner_up = f"{means[second]:.3g} for {names[second]}"
     lead = leads[second]
     figures = (
-        f"It has {means[best]:.3g} against {means[second]:.3g} for {names[second]}: "
+        f"It has {best_mean:.3g} against {runner_up}: "
         f"a lead of {lead.value:.2g}, with a 95% interval from {lead.low:.2g} to {lead.high:.2g}, "
         f"over {item_count:,} {items}."
     )
 
-    negligible = _NEGLIGIBLE_SHARE * abs(means[best])
+    negligible = _NEGLIGIBLE_SHARE * abs(best_mean)
     too_few = item_count < _FEWEST_ITEMS
     unbeaten = [names[other] for other in others if too_few or leads[other].low <= negligible]
     if unbeaten:
