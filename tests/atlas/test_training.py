@@ -1,4 +1,4 @@
-"""What only training can know. Each test also shows that the same pipeline with ``samples=0`` does not."""
+"""What only training can know. Each test also shows that with ``samples=0`` it is not known."""
 
 import geopandas
 import numpy as np
@@ -35,14 +35,19 @@ def test_words_of_one_character_lie_together(embed, method):
 
 @pytest.fixture(scope="module")
 def dialects(town):
-    """The town with and without training, and twelve hamlets beside it, in each of which one word is all that is said.
+    """The town with and without training, and twelve hamlets beside it that each say one word.
 
-    The hamlets share no word, and no list has theirs: only the town's own posts show which belong together.
+    The hamlets share no word, and no list has theirs: only the town's own posts show which belong
+    together.
     """
     said = {
-        "night": ["saxophone", "solo"], "study": ["seminar", "notes"], "work": ["deadline", "spreadsheet"],
-        "park": ["ducks", "blossom"], "shop": ["bargain", "shoes"], "home": ["balcony", "cooking"],
-    }  # fmt: skip
+        "night": ["saxophone", "solo"],
+        "study": ["seminar", "notes"],
+        "work": ["deadline", "spreadsheet"],
+        "park": ["ducks", "blossom"],
+        "shop": ["bargain", "shoes"],
+        "home": ["balcony", "cooking"],
+    }
     table = pd.DataFrame(
         [(topic, word) for topic, words in said.items() for word in words],
         columns=["topic", "text"],

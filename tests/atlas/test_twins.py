@@ -41,7 +41,7 @@ def test_part_of_several_names_lists_them_and_a_word_can_still_be_asked_for(atla
 
 @pytest.fixture(scope="module")
 def two_cities(town):
-    """The districts with attributes, and a smaller copy far off, whose regions have numbers and no names."""
+    """The districts with attributes, and a smaller copy far off whose regions have no names."""
     shapes = geopandas.GeoDataFrame(town.districts, crs=4326)
     far = geopandas.GeoDataFrame({"id": range(12)}, geometry=shapes.translate(9, 0))
     copy = town.places[::2].assign(
