@@ -128,7 +128,9 @@ class View:
         """
         from placelore.spatial.join import points_in
 
-        rows = np.arange(len(self.regions)) if among is None else np.flatnonzero(among)
+        if among is None:
+            among = np.ones(len(self.regions), bool)
+        rows = np.flatnonzero(among)
         area_km2 = self.regions["area_km2"].to_numpy()[rows]
         smallest_first = rows[np.argsort(area_km2, kind="stable")]
         polygons = self.corpus.geometries[smallest_first]

@@ -282,7 +282,8 @@ def _learn_words(
     with_category = np.maximum(company @ same_category, 1e-9)
     learnt = company * np.maximum(1 - by_chance / with_category, 0)
 
-    learnt = np.where(learnt > settings.least_score / 2, settings.learnt_words * learnt, 0)
+    is_clear = learnt > settings.least_score / 2
+    learnt = np.where(is_clear, settings.learnt_words * learnt, 0)
     return sparse.csr_array(learnt, dtype=np.float32) + seeds
 
 

@@ -69,7 +69,7 @@ def start(table: WordVectors, corpus: Corpus, dim: int) -> np.ndarray:
     """
     pretrained = table.of(corpus.word_index)
     _, weakest_first = np.linalg.eigh(pretrained.T @ pretrained)
-    axes = weakest_first[:, ::-1][:, :dim]
+    axes = np.fliplr(weakest_first)[:, :dim]
 
     # The table may have fewer dimensions than the atlas.
     vectors = np.zeros((len(corpus.words), dim), np.float32)

@@ -304,7 +304,8 @@ def _train(
 
     extra_graphs = [Graph(edges.source, edges.target, edges.matrix) for edges in job.edges]
     extra_terms = [_direct_term(job, graph) for graph in extra_graphs]
-    tables = train(start, terms + extra_terms, job.learning_rate(job.settings.rate), job.seed)
+    rate = job.learning_rate(job.settings.rate)
+    tables = train(start, terms + extra_terms, rate, job.seed)
     return Embedding(
         regions=job.region_vectors(tables["region"]),
         words=tables["word"],

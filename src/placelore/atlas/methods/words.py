@@ -102,7 +102,8 @@ def train_words(job: Job[WordSettings]) -> TrainedWords:
         "document": np.vstack([job.start_context("place"), job.start_context("cell")]),
         "block": job.zeros(block_count),
     }
-    tables = train(start, _relations(job, graphs), job.learning_rate(settings.rate), job.seed)
+    rate = job.learning_rate(settings.rate)
+    tables = train(start, _relations(job, graphs), rate, job.seed)
 
     # An update keeps the old centre, so that words which were not trained stay where they were.
     if job.previous is None:
@@ -122,7 +123,8 @@ def _graphs(corpus: Corpus, settings: WordSettings) -> dict[str, _Graph]:
     """Return the three graphs, by the name of their targets' table."""
     # As in word2vec, a frequent word is kept with the chance √(subsample / its share).
     threshold = settings.subsample * corpus.presence.sum()
-    kept = np.minimum(1, np.sqrt(threshold / np.maximum(corpus.presence, 1e-9)))
+    presence = np.maximum(corpus.presence, 1e-9)
+    kept = np.minimum(1, np.sqrt(threshold / presence))
 
     documents = scaled(corpus.bags, columns=kept)
     lengths = np.maximum(documents.sum(axis=1), 1e-9)
@@ -153,7 +155,8 @@ def _relations(job: Job[WordSettings], graphs: dict[str, _Graph]) -> list[Relati
     terms = []
     for target, graph in graphs.items():
         weights = graph.weights if novelty is None else novelty @ graph.weights
-        samples = int(budget * graph.share * weights.sum() / max(graph.weights.sum(), 1e-9))
+        full_weight = max(graph.weights.sum(), 1e-9)
+        samples = int(budget * graph.share * weights.sum() / full_weight)
         terms.append(relations.edges("word", target, weights, samples, job.settings.negatives))
     return terms
 
@@ -163,7 +166,8 @@ def _novelty(job: Job[WordSettings]) -> np.ndarray:
     presence = job.corpus.presence
     unseen = np.zeros(len(presence), np.float32)
     before = job.carried(job.previous_state.get("word_presence"), "word", unseen)
-    novelty = np.clip(1 - before / np.maximum(presence, 1e-9), 0, 1)
+    old_share = before / np.maximum(presence, 1e-9)
+    novelty = np.clip(1 - old_share, 0, 1)
     return novelty.round(_NOVELTY_DECIMALS).astype(np.float32)
 
 
@@ -193,7 +197,8 @@ def dispersion(corpus: Corpus, settings: WordSettings) -> np.ndarray:
     # The square of a sum counts all pairs. That of a document with itself is taken off.
     self_pairs = with_values(corpus.prominence, np.square)
     district_pairs = with_values(district_words, np.square) - districts @ self_pairs
-    all_pairs = np.maximum(district_words.sum(axis=0) ** 2 - self_pairs.sum(axis=0), 0)
+    uses = district_words.sum(axis=0)
+    all_pairs = np.maximum(uses**2 - self_pairs.sum(axis=0), 0)
 
     close_pairs = np.maximum((1 / district_shares) @ district_pairs, 0)
     clustering = (close_pairs + _PRIOR_CLUSTERING) / (all_pairs + 1)

@@ -136,8 +136,9 @@ def _outlines(points: pd.DataFrame, radius_km: float) -> np.ndarray:
     from placelore.spatial.shapes import mended
 
     radius_degrees = np.degrees(radius_km / EARTH_RADIUS_KM)
-    # A polygon whose corners lie at distance r has the area r² × corners × sin(2π / corners) / 2.
-    shrinking = np.sqrt(np.pi / _CORNERS / np.sin(2 * np.pi / _CORNERS))
+    # A sector of a disc has the area r² × angle / 2, and one of a polygon r² × sin(angle) / 2.
+    sector = 2 * np.pi / _CORNERS
+    shrinking = np.sqrt(sector / 2 / np.sin(sector))
     angles = 2 * np.pi * np.arange(_CORNERS) * (1 / _CORNERS)
     east = radius_degrees * np.cos(angles) * shrinking
     north = radius_degrees * np.sin(angles) * shrinking
@@ -176,7 +177,8 @@ class Aggregation:
         self.reference = reference
         self.settings = reference.settings
         self.areas = areas or Areas(corpus.regions, corpus.members)
-        self.is_cell = np.repeat([False, True], [len(corpus.places), len(corpus.cells)])
+        document_count = len(corpus.places) + len(corpus.cells)
+        self.is_cell = np.arange(document_count) >= len(corpus.places)
         self._surroundings: dict[float, Surroundings] = {}
 
     @cached_property

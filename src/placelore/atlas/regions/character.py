@@ -44,8 +44,11 @@ def of_numbers(projection: Projection, name: str, view: Block) -> np.ndarray:
     """
     scores = projection.standard_scores(name, view)
     angles = np.pi / 2 * np.tanh(scores / _ANGLE_SCALE)
-    counts = ~np.isnan(view.values) & (projection.scaler(name).factor > 0)
-    return unit(np.hstack([np.cos(angles) * counts, np.sin(angles) * counts]))
+    varies = projection.scaler(name).factor > 0
+    is_telling = ~np.isnan(view.values) & varies
+    cosines = np.cos(angles) * is_telling
+    sines = np.sin(angles) * is_telling
+    return unit(np.hstack([cosines, sines]))
 
 
 def of_trips(projection: Projection, views: Blocks, has_trips: np.ndarray) -> np.ndarray:

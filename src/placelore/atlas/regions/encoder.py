@@ -292,9 +292,11 @@ def _document_labels(corpus: Corpus, labels: list[str]) -> sparse.csr_array:
     column_of_name = pd.Index(labels).get_indexer(names)
     counted = np.flatnonzero(column_of_name >= 0)
     ones = np.ones(len(counted), np.float32)
-    name_labels = matrix_of(counted, column_of_name[counted], ones, (len(names), len(labels)))
+    shape = (len(names), len(labels))
+    name_labels = matrix_of(counted, column_of_name[counted], ones, shape)
     document_labels = place_names @ name_labels
-    document_labels.resize(len(corpus.places) + len(corpus.cells), len(labels))
+    document_count = len(corpus.places) + len(corpus.cells)
+    document_labels.resize(document_count, len(labels))
     return document_labels
 
 

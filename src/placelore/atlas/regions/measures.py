@@ -155,7 +155,8 @@ def _volume_and_rhythm(
     hour_seen = np.ones(HOURS) if hours is None else hours
     part_seen = hour_seen @ hour_to_part / hour_to_part.sum(axis=0)
     time_to_part = np.vstack([hour_to_part, np.eye(len(PART_NAMES))])
-    time_to_part_seen = np.vstack([hour_to_part * hour_seen[:, None], np.diag(part_seen)])
+    hour_to_part_seen = hour_to_part * hour_seen[:, None]
+    time_to_part_seen = np.vstack([hour_to_part_seen, np.diag(part_seen)])
 
     estimated = _estimate_withheld(ends.withheld, ends.times @ time_to_part, ends.volume)
     timed = ends.times.sum(axis=1) + estimated.sum(axis=1)

@@ -66,7 +66,8 @@ def _kind_shares(sums: Aggregation, scores: CategoryScores, sigma_km: float) -> 
 
 def _hour_shares(sums: Aggregation, texts: np.ndarray) -> Columns:
     """Return each part of the week's share of the texts. A cell counts by the root of its texts."""
-    hours = scaled(sums.texts_by_part, 1 / np.sqrt(np.maximum(texts, 1)))
+    root_texts = np.sqrt(np.maximum(texts, 1))
+    hours = scaled(sums.texts_by_part, 1 / root_texts)
     if not hours.nnz:
         return {}
     nearby = sums.inside(hours) + sums.around() @ hours

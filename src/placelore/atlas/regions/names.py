@@ -146,7 +146,8 @@ def _with_bearings(names: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.nd
         direction = _direction(lat[origin], lon[origin], lat[row], lon[row])
         # A cell can be named after two streets, of which the first is enough here.
         origin_name, _, _ = names[origin].partition(" / ")
-        filled[row] = f"{max(km, _LEAST_KM):.1f} km {direction} of {origin_name}"
+        shown_km = max(km, _LEAST_KM)
+        filled[row] = f"{shown_km:.1f} km {direction} of {origin_name}"
     return filled
 
 

@@ -141,7 +141,8 @@ class Projection:
         """
         blocks = list(amounts.values())
         units = np.concatenate([_amount_factors(block, region_count) for block in blocks])
-        plain = np.concatenate([np.full(block.values.shape[1], block.plain) for block in blocks])
+        column_counts = [block.values.shape[1] for block in blocks]
+        plain = np.repeat([block.plain for block in blocks], column_counts)
         projection = cls(settings, _weighted_scalers(views), units, plain & (units > 0))
 
         random = np.random.default_rng([seed, *b"projection"])
@@ -227,7 +228,8 @@ def _weighted_scalers(views: Blocks) -> dict[str, np.ndarray]:
 
 def _scaler(view: Block) -> Scaler:
     """Scale one view to a mean squared length of one. Constant columns drop out."""
-    known_count = np.maximum(np.sum(~np.isnan(view.values), axis=0), 1)
+    is_known = ~np.isnan(view.values)
+    known_count = np.maximum(is_known.sum(axis=0), 1)
     mean = np.nansum(view.values, axis=0, dtype=np.float64) / known_count
     variance = np.nansum((view.values - mean) ** 2, axis=0) / known_count
     varies = variance > _LEAST_VARIANCE * (mean**2 + 1e-6)
@@ -293,7 +295,8 @@ def _components(
     whitened = (kernel - kernel.mean(axis=0)) @ whitening
 
     _, weakest_first = np.linalg.eigh(whitened.T @ whitened)
-    leading = weakest_first[:, ::-1][:, : len(rotation)]
+    strongest_first = np.fliplr(weakest_first)
+    leading = strongest_first[:, : len(rotation)]
     components = whitening @ leading
     component_count = components.shape[1]
 

@@ -65,7 +65,8 @@ def best(matrix: sparse.csr_array, count: int, groups: np.ndarray | None = None)
     rows = rows[order]
     row_starts = np.flatnonzero(np.diff(rows, prepend=-1))
     row_lengths = np.diff(row_starts, append=len(rows))
-    is_among_best = np.arange(len(rows)) - np.repeat(row_starts, row_lengths) < count
+    ranks = np.arange(len(rows)) - np.repeat(row_starts, row_lengths)
+    is_among_best = ranks < count
     chosen = order[is_among_best]
     return Entries(rows[is_among_best], columns[chosen], values[chosen])
 
@@ -136,7 +137,8 @@ def notability(corpus: Corpus, scores: CategoryScores) -> np.ndarray:
     names = corpus.places["name"]
     name_codes, _ = names.factorize()
     namesakes = np.bincount(name_codes)[name_codes]
-    uniqueness = np.where(names != "", 1 / np.sqrt(namesakes), 0) + _NAMELESS
+    has_name = names != ""
+    uniqueness = np.where(has_name, 1 / np.sqrt(namesakes), 0) + _NAMELESS
     brevity = _LONG_NAME / np.maximum(names.str.len().to_numpy(), _LONG_NAME)
 
     kinds = scores.kinds["kind"]

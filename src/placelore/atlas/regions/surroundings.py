@@ -42,7 +42,8 @@ class Surroundings:
         )
         centre_of_pair = pairs["i"]
         tile_of_pair = pairs["j"]
-        weights = np.exp(-0.5 * (pairs["v"] / sigma_km) ** 2).astype(np.float32)
+        sigmas = pairs["v"] / sigma_km
+        weights = np.exp(-0.5 * sigmas**2).astype(np.float32)
 
         # Only the tiles that are near some centre are kept, and they are numbered afresh.
         is_used = np.bincount(tile_of_pair, minlength=len(tile_centres)) > 0
@@ -83,7 +84,8 @@ def find_cities(points: np.ndarray, least: int, apart_km: float) -> np.ndarray:
 
     clusters = cluster_of_tile[tile_of_point]
     sizes = np.bincount(clusters)
-    centres = grouping(clusters, len(sizes)) @ points / sizes[:, None]
+    sums = grouping(clusters, len(sizes)) @ points
+    centres = sums / sizes[:, None]
     largest_first = np.argsort(-sizes, kind="stable")
     city_count = max(1, (sizes >= least).sum())
     return centres[largest_first[:city_count]]
