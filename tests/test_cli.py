@@ -136,6 +136,20 @@ def test_queries_leave_the_heavy_libraries_alone(here):
     assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1] == "[]"
 
 
+def test_queries_leave_the_readers_alone(here):
+    code = (
+        "import sys, placelore.api\n"
+        "atlas = placelore.load('town.atlas')\n"
+        "atlas.similar('old-docks'), atlas.profile('old-docks'), atlas.search('jazz')\n"
+        "print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    parts = ("formats", "tables", "publishers", "reader")
+    readers = tuple(f"placelore.inputs.{part}" for part in parts)
+    assert "placelore.atlas.queries.search" in modules
+    assert [name for name in modules if name.startswith(readers)] == []
+
+
 @posix
 def test_a_closed_pipe_ends_quietly(here):
     with subprocess.Popen(

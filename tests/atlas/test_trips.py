@@ -13,9 +13,10 @@ from placelore import InputError
 from placelore.atlas.corpus.corpus import CorpusSettings, empty_corpus
 from placelore.atlas.corpus.ingest import ingest
 from placelore.atlas.corpus.inputs import Inputs
+from placelore.atlas.corpus.partners import main_trips
 from placelore.atlas.corpus.trip_slots import ANY_TIME, NOBODY, Tally, in_slots, summed
 from placelore.atlas.corpus.trips import busy_points
-from placelore.atlas.corpus.zones import PARTS, main_trips
+from placelore.atlas.corpus.zones import PARTS
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 from placelore.inputs.tables.trip_checks import ENDS

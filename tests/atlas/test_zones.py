@@ -5,7 +5,7 @@ import pytest
 import shapely
 
 import placelore
-from placelore.atlas.corpus import zones
+from placelore.atlas.corpus import partners
 
 SIDE = 0.01
 
@@ -77,7 +77,7 @@ def test_trips_by_position_and_by_place_count_as_trips_by_id(small):
 
 def test_main_trips_are_to_regions_of_the_same_layer(small):
     corpus = small.model.corpus
-    table = zones.main_trips(
+    table = partners.main_trips(
         corpus, np.flatnonzero(corpus.regions["id"].isin(["fine/a", "coarse/west"])), k=1
     )
     ids = corpus.regions["id"].to_numpy()

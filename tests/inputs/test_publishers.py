@@ -12,7 +12,7 @@ from placelore.errors import InputError
 from placelore.guide.data.ingest import read_test_visits
 from placelore.inputs.formats import nested
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.publishers import census
+from placelore.inputs.parsing import census
 from placelore.inputs.tables.attributes import attribute_tables
 from placelore.inputs.tables.friends import read_friends
 from placelore.inputs.tables.places import read_places, read_venues

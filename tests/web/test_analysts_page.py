@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import placelore
-from placelore.atlas.corpus import zones
+from placelore.atlas.corpus import partners
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,7 @@ def test_attributes_trips_and_weighted_twins(visit, market, town, tmp_path):
     assert list(page.figures("ranking").values()) == town.population["income"].nlargest(10).tolist()
 
     region, ids = market.regions["id"][row], market.regions["id"]
-    trips = zones.main_trips(market.model.corpus, [row])
+    trips = partners.main_trips(market.model.corpus, [row])
     expected = dict(zip(ids[trips["other"]], trips["outgoing"] + trips["incoming"], strict=True))
     assert page.go(region=region).figures("trips") == expected and len(expected) == 5
 

@@ -9,7 +9,6 @@ from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, empty_corpus
 from placelore.atlas.corpus.edges import Edges, read_extra_edges
 from placelore.atlas.corpus.ingest import ingest
 from placelore.atlas.corpus.inputs import History, Inputs, fingerprints_of
-from placelore.atlas.corpus.zones import timed_trips
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods import pretrained, registry
 from placelore.atlas.methods.job import KINDS, Job
@@ -154,7 +153,7 @@ def _check(corpus: Corpus, recipe: Recipe, must_train: bool) -> None:
     lacking = method.lacks(corpus)
     if lacking:
         raise InputError(f"The method {recipe.method} needs {lacking}.")
-    if recipe.periods and not corpus.timed and not timed_trips(corpus):
+    if recipe.periods and not corpus.timed and not corpus.timed_trips:
         raise InputError(
             "Periods need texts with a time of day. Name that column with --map texts.time=COLUMN."
         )

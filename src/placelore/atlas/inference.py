@@ -68,7 +68,7 @@ def _extended(model: AtlasModel, regions: pd.DataFrame) -> AtlasModel:
     new = slice(len(old.regions), None)
     polygons = corpus.geometries[new]
     if old.zones is not None:
-        corpus = corpus.changed(zones=old.zones.extended(old.zones.shares_of(old, polygons)))
+        corpus = corpus.changed(zones=old.zones.extended(old.zone_shares(polygons)))
 
     # A new region has no edges of its own, so it borrows those of the regions on its ground.
     overlap = None

@@ -12,7 +12,6 @@ from placelore.atlas.categories.topics import Topics
 from placelore.atlas.corpus import periods
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.privacy import hidden_ids
-from placelore.atlas.corpus.zones import timed_trips
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.index import QueryIndex
 from placelore.atlas.regions.aggregation import Aggregation, Reference
@@ -145,7 +144,7 @@ class AtlasModel:
                 f"The method {self.recipe.method} knows only the periods that `embed --periods` "
                 "named."
             )
-        if not corpus.cell_texts.any() and not timed_trips(corpus):
+        if not corpus.cell_texts.any() and not corpus.timed_trips:
             raise InputError(
                 f"This atlas has no text from the period {period!r}. "
                 "Periods need texts with a time of day."

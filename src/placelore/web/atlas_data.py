@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from placelore.atlas.corpus import carrying, zones
+from placelore.atlas.corpus import carrying, partners
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import profile, twins
 from placelore.atlas.queries.parameters import Categories
@@ -77,7 +77,7 @@ def attributes(view: View, rows: np.ndarray) -> list[Part]:
 
 def trips(view: View, rows: np.ndarray) -> Part | None:
     """Pack each region's main partners on the page, and the trips out to each and back."""
-    table = zones.main_trips(view.corpus, rows, _MAIN_TRIPS)
+    table = partners.main_trips(view.corpus, rows, _MAIN_TRIPS)
     page_numbers = pd.Index(rows)
     table = table.assign(
         row=page_numbers.get_indexer(table["row"]),

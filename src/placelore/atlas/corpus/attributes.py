@@ -1,21 +1,26 @@
-"""The user's numbers by region, and which of them are counts and which rates."""
+"""Reading the user's numbers by region, and joining them to those that a corpus has."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from placelore.atlas.corpus.attribute_kinds import (
+    abridged,
+    described,
+    kinds_for,
+    kinds_of,
+    population_of,
+)
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.id_column import RegionFinder
 from placelore.atlas.corpus.zones import Zones
 from placelore.errors import InputError, did_you_mean
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.quantities import COUNT, RATE, is_population, kind_by_name
+from placelore.inputs.parsing.quantities import COUNT, RATE
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.attributes import attribute_tables, matching, spellings
 
-_LISTED = 8  # The account names this many columns of a kind.
 _ADVICE = "those stay blank in other regions until --counts (they add up) or --rates names them"
 
 
@@ -43,7 +48,7 @@ def merged(corpus: Corpus, source: Source | None, options: ReadOptions) -> Attri
     told = told | _told(options, table.columns.tolist())
     table = table.dropna(axis="columns", how="all")
 
-    kinds = _kinds(table.columns, told)
+    kinds = kinds_for(table.columns, told)
     if source is not None or options.counts or options.rates:
         _report(table, kinds, corpus.regions["layer"], options)
     elif any(report.table == "regions" for report in options.reports):
@@ -53,41 +58,6 @@ def merged(corpus: Corpus, source: Source | None, options: ReadOptions) -> Attri
     return Attributes(table, amounts, dict(sorted(told.items())))
 
 
-def kinds_of(zones: Zones) -> dict[str, str]:
-    """``COUNT`` or ``RATE`` for each attribute. One of unknown kind is absent."""
-    return _kinds(zones.attributes.columns, zones.kinds)
-
-
-def kind_needed(zones: Zones, name: str) -> str:
-    """An attribute's kind, for a job that cannot do without it."""
-    kind = kinds_of(zones).get(name)
-    if kind is None:
-        raise InputError(
-            f"It is not known whether {name} is a count, which adds up, or a rate. Tell the atlas: "
-            f"`placelore update` with --counts {name} or --rates {name}."
-        )
-    return kind
-
-
-def possible_counts(zones: Zones | None) -> list[str]:
-    """The attributes of unknown kind that are whole and not negative. Only features use this."""
-    if zones is None:
-        return []
-    settled = {*kinds_of(zones), *zones.counts}
-    known = {str(name): values.dropna() for name, values in zones.attributes.items()}
-    return [
-        name
-        for name, values in known.items()
-        if name not in settled and ((values >= 0) & (values % 1 == 0)).all()
-    ]
-
-
-def population_of(kinds: dict[str, str]) -> str | None:
-    """The attribute that counts all residents. Of those for several years, it is the latest."""
-    names = [name for name, kind in kinds.items() if kind == COUNT and is_population(name)]
-    return max(names, default=None)
-
-
 def note_unknown_kinds(zones: Zones | None, options: ReadOptions) -> None:
     """Name, in the account of new regions, the attributes that they do not get."""
     if zones is None:
@@ -95,28 +65,7 @@ def note_unknown_kinds(zones: Zones | None, options: ReadOptions) -> None:
     kinds = kinds_of(zones)
     names = [name for name in zones.attributes.columns if name not in kinds]
     if names:
-        options.note("regions", f"attributes of unknown kind: {_listed(names)}; {_ADVICE}")
-
-
-def described(names: Sequence[str], kinds: dict[str, str]) -> list[str]:
-    """A line for the attributes of each kind."""
-    groups = {
-        "counts": [name for name in names if kinds.get(name) == COUNT],
-        "rates": [name for name in names if kinds.get(name) == RATE],
-        "of unknown kind": [name for name in names if name not in kinds],
-    }
-    return [f"{title}: {_listed(group)}" for title, group in groups.items() if group]
-
-
-def _listed(names: list[str]) -> str:
-    if len(names) <= _LISTED:
-        return ", ".join(names)
-    return f"{', '.join(names[:_LISTED])} and {len(names) - _LISTED} more"
-
-
-def _kinds(names: pd.Index, told: dict[str, str]) -> dict[str, str]:
-    found = {name: told.get(name) or kind_by_name(name) for name in names}
-    return {name: kind for name, kind in found.items() if kind is not None}
+        options.note("regions", f"attributes of unknown kind: {abridged(names)}; {_ADVICE}")
 
 
 def _told(options: ReadOptions, names: list[str]) -> dict[str, str]:
@@ -126,7 +75,7 @@ def _told(options: ReadOptions, names: list[str]) -> dict[str, str]:
         for spelling in (part for typed in flags for part in spellings(typed, names)):
             columns = matching(spelling, names)
             if not columns:
-                known = f"It has {_listed(names)}." if names else "--attributes FILE adds them."
+                known = f"It has {abridged(names)}." if names else "--attributes FILE adds them."
                 raise InputError(
                     f"--{kind}s: the atlas has no attribute {spelling!r}."
                     f"{did_you_mean(spelling, names)} {known}"

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from placelore.atlas.corpus.attributes import kinds_of, population_of
+from placelore.atlas.corpus.attribute_kinds import kinds_of, population_of
 from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus
 from placelore.atlas.corpus.zones import Zones, finest_first
 from placelore.inputs.parsing.quantities import COUNT, RATE, is_of_ground

@@ -146,6 +146,19 @@ class Corpus:
         """Whether any text has a time of day."""
         return bool((self.slots["span"] >= 0).any())
 
+    @property
+    def timed_trips(self) -> bool:
+        """Whether any trip has a time of day."""
+        return bool(self.zones and self.zones.trips and self.zones.trips.starts.nnz)
+
+    def zone_shares(self, polygons: np.ndarray) -> sparse.csr_array:
+        """Polygons × zones: the share of the zone's area that lies in the polygon."""
+        from placelore.spatial.adjacency import overlap_shares
+
+        assert self.zones is not None
+        rows = pd.Index(self.regions["id"]).get_indexer(self.zones.table["id"])
+        return sparse.csr_array(overlap_shares(self.geometries[rows], polygons).T)
+
     @cached_property
     def span_hours(self) -> np.ndarray:
         """Spans × hours: where in a span its texts are taken to lie, going by the narrower spans of the whole atlas."""

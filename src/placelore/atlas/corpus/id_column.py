@@ -8,10 +8,10 @@ import pandas as pd
 
 from placelore.atlas.corpus import ids
 from placelore.errors import InputError
+from placelore.inputs.parsing import census
 from placelore.inputs.parsing.quantities import kind_by_name
 from placelore.inputs.parsing.region_ids import choose_id
 from placelore.inputs.parsing.roles import key
-from placelore.inputs.publishers import census
 from placelore.inputs.tables.attributes import AttributeTable, is_named_as_code
 
 # Headers under which programs number their rows. Only the second sort can also be a map's ids.

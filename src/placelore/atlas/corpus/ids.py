@@ -9,7 +9,7 @@ import regex
 
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.errors import InputError, UnknownIdError, did_you_mean
-from placelore.inputs.publishers import census
+from placelore.inputs.parsing import census
 from placelore.text import TEXT
 from placelore.text.tokens import fold, is_unspaced
 

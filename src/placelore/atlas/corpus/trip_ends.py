@@ -12,11 +12,11 @@ import pandas as pd
 from scipy import sparse
 
 from placelore.atlas.corpus.corpus import Corpus
-from placelore.atlas.corpus.ids import region_rows
+from placelore.atlas.corpus.ids import bare_values, region_rows
 from placelore.atlas.corpus.merge import remove_regions
-from placelore.atlas.corpus.zones import bare_ids, finest_first
+from placelore.atlas.corpus.zones import finest_first
 from placelore.errors import InputError
-from placelore.inputs.publishers import census
+from placelore.inputs.parsing import census
 from placelore.inputs.tables.trip_checks import ENDS, TOTAL
 from placelore.inputs.tables.trips import IdColumn, IdKind, TripTable
 from placelore.spatial.join import points_in
@@ -227,7 +227,7 @@ def _outweighs(fits: np.ndarray, other: np.ndarray) -> bool:
 
 def _by_layer(regions: pd.DataFrame, ids: pd.Index, wanted: np.ndarray) -> dict[str, np.ndarray]:
     """For each layer, the row of each wanted id in it. A census block counts for what holds it."""
-    codes = census.enclosing(ids[wanted].to_series(), bare_ids(regions))
+    codes = census.enclosing(ids[wanted].to_series(), set(bare_values(regions)))
     found = {}
     for layer, members in regions.groupby("layer").indices.items():
         own = region_rows(regions.iloc[members].reset_index(drop=True), codes)

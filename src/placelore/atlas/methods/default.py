@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from placelore import runtime
-from placelore.atlas.corpus.attributes import possible_counts
+from placelore.atlas.corpus.attribute_kinds import possible_counts
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods import links

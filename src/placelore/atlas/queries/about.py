@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from placelore.atlas.corpus import attributes
+from placelore.atlas.corpus import attribute_kinds
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.privacy import listed
 from placelore.atlas.model import AtlasModel
@@ -61,7 +61,7 @@ def _attributes(corpus: Corpus) -> str:
     if corpus.zones is None:
         return ""
     names = corpus.zones.attributes.columns.tolist()
-    return "; ".join(attributes.described(names, attributes.kinds_of(corpus.zones)))
+    return "; ".join(attribute_kinds.described(names, attribute_kinds.kinds_of(corpus.zones)))
 
 
 def _text(value: object) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from placelore.atlas.corpus import carrying
-from placelore.atlas.corpus.attributes import kinds_of
+from placelore.atlas.corpus.attribute_kinds import kinds_of
 from placelore.atlas.queries import lookups, phrases
 from placelore.atlas.queries.ranking import columns
 from placelore.atlas.view import View, per_view

@@ -59,7 +59,7 @@ class Measures:
 
         shares = zones.shares
         if areas.polygons is not None:
-            shares = zones.shares_of(corpus, areas.polygons)
+            shares = corpus.zone_shares(areas.polygons)
         shown, attributes = carry(corpus, areas.table, shares, areas.polygons)
         counts = attributes[zones.counts]
         if zones.trips is None:

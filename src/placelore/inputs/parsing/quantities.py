@@ -9,7 +9,7 @@ import unicodedata
 
 import numpy as np
 
-from placelore.inputs.publishers import census
+from placelore.inputs.parsing import census
 
 COUNT = "count"
 RATE = "rate"

@@ -1,8 +1,9 @@
 """The layouts that are known by their headers. The first that fits applies."""
 
 from placelore.inputs.formats.osm import CREDIT
-from placelore.inputs.formats.sheets import NO_PLACE, UNUSABLE
-from placelore.inputs.publishers import census, openstreetmap
+from placelore.inputs.formats.sheets import NO_PLACE, UNUSABLE, to_text
+from placelore.inputs.parsing import census
+from placelore.inputs.publishers import openstreetmap
 from placelore.inputs.publishers.layout import Layout
 from placelore.inputs.publishers.osm_tags import FURNITURE, KEYS, READ
 
@@ -151,7 +152,7 @@ LAYOUTS = (
         ],
         rewrite=_CENSUS_CELLS,
         reads="|".join(census.LEVELS),
-        convert=census.geoid,
+        convert=lambda row: census.geoid({name: to_text(row[name]) or "" for name in row}),
         makes="id",
     ),
     Layout("US trips", "trips", ["trip.start.timestamp", "bike.?id user.?type"], date_order="mdy"),

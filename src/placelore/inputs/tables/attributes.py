@@ -9,11 +9,10 @@ import pandas as pd
 
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing import quantities
+from placelore.inputs.parsing import census, quantities
 from placelore.inputs.parsing.numbers import BLANKS
 from placelore.inputs.parsing.region_ids import flat_texts
 from placelore.inputs.parsing.roles import POSITION, REGION, Schema, find, key
-from placelore.inputs.publishers import census
 from placelore.inputs.reader import Table, open_tables
 from placelore.inputs.sources import Source
 

@@ -9,11 +9,11 @@ import pandas as pd
 
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing import census
 from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.locations import located
 from placelore.inputs.parsing.region_ids import flat_texts
 from placelore.inputs.parsing.roles import PLACE_IDS, POSITION, REGION, Schema, key
-from placelore.inputs.publishers import census
 from placelore.inputs.reader import Table, open_tables
 from placelore.inputs.sources import Source
 

@@ -10,11 +10,11 @@ import pandas as pd
 
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
+from placelore.inputs.parsing import census
 from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.dates import read_times_of_day
 from placelore.inputs.parsing.locations import located
 from placelore.inputs.parsing.roles import TIME, USER, Schema, key
-from placelore.inputs.publishers import census
 from placelore.inputs.reader import Table, items_of, open_tables, tables_in
 from placelore.inputs.sources import Source
 from placelore.inputs.tables import trip_checks

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from placelore.atlas.corpus.attributes import kind_needed
+from placelore.atlas.corpus.attribute_kinds import kind_needed
 from placelore.atlas.corpus.zones import Zones, finest_first
 from placelore.atlas.regions.surroundings import tiles
 from placelore.atlas.view import View

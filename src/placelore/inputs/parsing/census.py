@@ -5,8 +5,6 @@ from collections.abc import Container, Mapping
 
 import pandas as pd
 
-from placelore.inputs.formats.sheets import to_text
-
 VARIABLE = r"[A-Z]+\d+[A-Z]*(_C\d\d)?_\d{3,4}P?[ENM]?"
 # The API's names for the parts of an id, with their digits.
 LEVELS = {
@@ -45,9 +43,9 @@ def plain_codes(ids: pd.Series) -> pd.Series:
     return plain_ids(ids).str.replace(r"^0+([0-9]+)$", r"\1", regex=True)
 
 
-def geoid(row: Mapping[str, object]) -> dict[str, str]:
+def geoid(row: Mapping[str, str]) -> dict[str, str]:
     """A row's id from its parts, which may have lost their leading zeros."""
-    cells = {name.lower(): to_text(cell) or "" for name, cell in row.items()}
+    cells = {name.lower(): cell for name, cell in row.items()}
     parts = [(cells[level], digits) for level, digits in LEVELS.items() if level in cells]
     last, last_digits = parts[-1]
     if "zip code tabulation area" in cells or len(last) > last_digits:  # It is a whole id already.
