@@ -1,1 +1,4 @@
-"""What a recommender is, and the baselines. Each imports its kernels in ``fit``, so that a query loads none."""
+"""What a recommender is, and the baselines.
+
+A method imports its training code inside ``fit``, so that a query loads neither Numba nor SciPy.
+"""

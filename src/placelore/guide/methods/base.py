@@ -1,4 +1,4 @@
-"""The one interface of every method."""
+"""``Recommender``, the one interface of every method, and the values that pass through it."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,125 +12,178 @@ from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.data.ragged import ranked
 from placelore.storage import saved
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # The module imports SciPy, which a query does not need.
     from placelore.guide.data.geography import Neighbours
 
-Ranking = tuple[np.ndarray, np.ndarray]  # Places, best first, and their scores.
+Ranking = tuple[np.ndarray, np.ndarray]
+"""One person's list: the rows of its places, best first, and their scores."""
+
+EpochWatcher = Callable[[int, Callable[[], "Recommender"]], None]
+"""It is called with each epoch's number, and with a function that makes the model so far."""
+
+_FADING_DAYS = 30  # Over this time, a visit's weight falls by a factor of e.
 
 
 @dataclass(frozen=True)
 class Run:
-    """One training, and what an experiment asks of it."""
+    """One training, and what an experiment asks of it.
+
+    Attributes:
+        seed: The seed of every random draw.
+        omit: The method's ``components`` to do without, and the inputs that were taken away.
+        watch: What to call after each epoch, in a method that has epochs.
+    """
 
     seed: int
-    omit: Collection[str] = ()  # Of the method's ``components``, or inputs that were taken away.
-    watch: Callable[[int, Callable[[], "Recommender"]], None] | None = (
-        None  # Gets each epoch, and the model so far.
-    )
+    omit: Collection[str] = ()
+    watch: EpochWatcher | None = None
 
 
 @dataclass(frozen=True)
 class Moments:
-    """A person's visits in order of time, and some questions. Each knows the first so many, and at least one."""
+    """One person's visits in order of time, and some *questions* of where they go next.
+
+    Attributes:
+        places: The place of each visit.
+        days: The local day and hour of each visit, in days since 1970.
+        known: For each question, how many of the visits came before it. That is at least one.
+        when: For each question, the day and hour that it asks about, or NaN if it does not say.
+    """
 
     places: np.ndarray
     days: np.ndarray
     known: np.ndarray
-    when: np.ndarray  # NaN where the time is not said.
+    when: np.ndarray
 
     def recent(self, most: int) -> "Moments":
-        """Without what no question knows, and what is long before the first."""
-        span = slice(max(self.known.min() - most, 0), self.known.max())
-        return Moments(self.places[span], self.days[span], self.known - span.start, self.when)
+        """Drop the visits after the last question, and all but ``most`` before the first."""
+        start = max(self.known.min() - most, 0)
+        span = slice(start, self.known.max())
+        return Moments(self.places[span], self.days[span], self.known - start, self.when)
 
     @cached_property
     def last(self) -> np.ndarray:
+        """For each question, the place of the latest visit before it."""
         return self.places[self.known - 1]
 
     @cached_property
     def now(self) -> np.ndarray:
-        return np.where(np.isnan(self.when), self.days[self.known - 1], self.when)
+        """For each question, its time or else that of the latest visit before it."""
+        latest_days = self.days[self.known - 1]
+        return np.where(np.isnan(self.when), latest_days, self.when)
 
 
 @saved("guide.no-settings")
 class NoSettings:
-    """Those of a method that has nothing to set."""
+    """The settings of a method that has nothing to set."""
 
 
 @saved("guide.recommender")
 class Recommender:
-    """A trained method. A subclass is ``@saved`` with what it learnt, and has a ``name``, ``fit`` and ``scores``."""
+    """A trained method.
+
+    A subclass is ``@saved``, with a field for each thing that it learns. It must have a ``name``,
+    ``fit`` and ``scores``. All else has a default.
+
+    Attributes:
+        data: What it learnt from.
+        settings: An instance of its class's ``Settings``.
+        name: What ``--method`` calls it.
+        Settings: A saved class whose fields are made by ``settings.number``.
+        cites: The kinds of evidence that it uses, as keys of ``reasons.FACTS``.
+        components: The parts that an ablation can omit.
+        studies: What ``evaluate`` does with it even without ``--full``. "quick" tests it, "tuned"
+            tunes it, and "share", "dim" and "epoch" are the sweeps that it takes part in.
+        batch: How many people to rank in one call.
+    """
 
     data: Interactions
     settings: Any
 
     name: ClassVar[str]
-    Settings: ClassVar[type] = NoSettings  # A saved class of ``settings.number`` fields.
-    cites: ClassVar[tuple[str, ...]] = (
-        "alike",
-        "popular",
-    )  # The evidence that it uses: keys of ``reasons.FACTS``.
-    components: ClassVar[tuple[str, ...]] = ()  # What an ablation can omit.
-    # What ``evaluate`` does without --full: "quick" (tests it) and "tuned"; and its sweeps "share", "dim" and "epoch".
+    Settings: ClassVar[type] = NoSettings
+    cites: ClassVar[tuple[str, ...]] = ("alike", "popular")
+    components: ClassVar[tuple[str, ...]] = ()
     studies: ClassVar[tuple[str, ...]] = ()
-    batch: ClassVar[int] = 500  # How many people to rank in one call.
+    batch: ClassVar[int] = 500
 
     @classmethod
     def fit(cls, data: Interactions, settings: Any, run: Run) -> Self:
-        """Train, inside a ``runtime.job``."""
+        """Train a model. The caller has started a ``runtime.job``."""
         raise NotImplementedError
 
     @classmethod
     def strengths(cls, data: Interactions) -> dict[str, float]:
-        """The settings that matter most, with their usual values. Tuning halves and doubles them."""
+        """Return the usual values of the settings that tuning should halve and double."""
         return {}
 
     @property
-    def tuning(self) -> dict[str, Any]:
-        """What ``fit`` chose by itself."""
+    def tuning(self) -> dict[str, object]:
+        """What ``fit`` chose by itself, by the names that ``info`` shows."""
         return {}
 
     def scores(self, person: Person) -> np.ndarray:
-        """A score for every place."""
+        """Return a score for every place. A higher one suits the person better."""
         raise NotImplementedError
 
     def best(
         self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool
     ) -> list[Ranking]:
-        """Each person's ``count`` best among the allowed places, or all of those if they are fewer."""
+        """Rank each person's best places.
+
+        Args:
+            people: Whom to rank for.
+            allowed: For each place, whether it may be listed.
+            count: The length of each list. It is shorter if too few places are allowed.
+            revisits: Whether a person's own places may be listed.
+        """
         lists = []
         for person in people:
-            scores, mask = self.scores(person), allowed.copy()
-            mask[person.places] &= revisits
-            options = mask.nonzero()[0]
-            chosen = options[ranked(scores[options], count)]
-            lists.append((chosen, scores[chosen]))
+            scores = self.scores(person)
+            eligible = allowed.copy()
+            if not revisits:
+                eligible[person.places] = False
+            options = eligible.nonzero()[0]
+            best = options[ranked(scores[options], count)]
+            lists.append((best, scores[best]))
         return lists
 
     def next_places(self, moments: Moments, allowed: np.ndarray, count: int) -> Iterator[Ranking]:
-        """The ``count`` likeliest next places at each moment. Unless a method knows better: :func:`most_visited`."""
+        """Rank the ``count`` likeliest of the allowed places, for each question in turn."""
         return most_visited(self.data, moments, allowed, count)
 
     def influences(
         self, person: Person, allowed: np.ndarray, places: np.ndarray
     ) -> dict[str, np.ndarray]:
-        """How much each kind of evidence raised these places' scores. Where a score does not come apart, alike."""
+        """Say, by kind of evidence, how much it raised the score of each place of a list.
+
+        Unless a method can take its scores apart, every kind that it cites counts alike.
+        """
         return {kind: np.ones(len(places)) for kind in self.cites}
 
     def vectors(self, kind: str) -> np.ndarray:
-        """A row for each "user" or each "place". It has no columns if the method has no factors."""
-        return np.zeros(
-            (self.data.n_users if kind == "user" else self.data.n_places, 0), np.float32
-        )
+        """Return a row of factors for each "user" or each "place". A method may have none."""
+        rows = self.data.n_users if kind == "user" else self.data.n_places
+        return np.zeros((rows, 0), np.float32)
 
     def refreshed(
         self, data: Interactions, users: np.ndarray, places: np.ndarray, run: Run
     ) -> Self:
-        """The model for changed data. ``users`` and ``places`` give the old row of each, or -1 for a new one."""
+        """Return the model for data that has changed.
+
+        Args:
+            data: All of the data, as it is now.
+            users: The row that each user had before, or -1 for a new one.
+            places: The same for each place.
+            run: As for ``fit``.
+        """
         return self.fit(data, self.settings, run)
 
     def with_places(self, data: Interactions, neighbours: "Neighbours") -> Self:
-        """The same model for ``data``, which has more places after the old ones, and no more visits."""
+        """Return the model for data that has further places after the old ones, and no more visits.
+
+        ``neighbours`` are the old places that each new one may borrow from.
+        """
         raise UnsupportedError(
             f"The method {self.name} cannot take new places. Fit the guide again."
         )
@@ -139,12 +192,14 @@ class Recommender:
 def most_visited(
     data: Interactions, moments: Moments, allowed: np.ndarray, count: int
 ) -> Iterator[Ranking]:
-    """A person's own places by their visits, which fade over a month; and then everyone's."""
+    """Rank next places simply: the person's own by their recent visits, and then everyone's."""
     options = allowed.nonzero()[0]
+    # This is never above zero, so that the person's own places come first.
     popularity = data.visitors[options] / data.n_users - 1
     for known in moments.known.tolist():
-        fading = np.exp((moments.days[:known] - moments.days[known - 1]) / 30)
-        own = np.bincount(moments.places[:known], fading, data.n_places)[options]
-        scores = np.where(own > 0, own, popularity)
-        chosen = ranked(scores, count)
-        yield options[chosen], scores[chosen]
+        ages = moments.days[known - 1] - moments.days[:known]
+        weights = np.exp(-ages / _FADING_DAYS)
+        habits = np.bincount(moments.places[:known], weights, data.n_places)[options]
+        scores = np.where(habits > 0, habits, popularity)
+        best = ranked(scores, count)
+        yield options[best], scores[best]

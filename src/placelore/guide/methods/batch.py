@@ -1,4 +1,9 @@
-"""The best places for many users at once, in blocks of scores that stay in the cache."""
+"""The best places for many users at once, in blocks of scores that stay in the cache.
+
+Places are met in order, from the longest vector to the shortest. The lists then fill with good
+entries early, and a user is done once no place that is left is long enough to enter their list.
+A place's *position* is its number in that order.
+"""
 
 from collections.abc import Sequence
 
@@ -8,8 +13,9 @@ from placelore import runtime
 from placelore.guide.methods.base import Ranking
 from placelore.kernels.topk import keep_best
 
-_USERS = 256
-_PLACES = 1024
+_USERS_A_BLOCK = 256
+_PLACES_A_BLOCK = 1024
+_ROUNDING = 1.0001  # A dot product may exceed the product of the lengths by a rounding error.
 
 
 def best_by_dot(
@@ -19,41 +25,57 @@ def best_by_dot(
     skipped: Sequence[np.ndarray],
     count: int,
 ) -> list[Ranking]:
-    """Each user's ``count`` highest dot products among the allowed places, less that user's sorted ``skipped`` ones.
+    """Rank each user's places by the dot product of their vectors.
 
-    Places are met from the longest vector to the shortest. The lists then fill with good entries early, and a block of
-    users stops once no place that is left is long enough to enter any of them.
+    Args:
+        users: The users' vectors, as users × factors.
+        places: The vectors of all places, as places × factors.
+        allowed: For each place, whether it may be listed.
+        skipped: For each user, the places to leave out of their list.
+        count: The length of each list. It is shorter if too few places are left.
     """
     options = allowed.nonzero()[0]
-    norms = np.sqrt(np.einsum("ij,ij->i", places, places))[options]
-    order = np.argsort(-norms, kind="stable")
-    options, norms = options[order], norms[order]
-    columns = places[options]
-    position = np.full(len(places), len(options), np.int64)
-    position[options] = np.arange(len(options))
-    best, scores = (
-        np.zeros((len(users), count), np.int64),
-        np.full((len(users), count), -np.inf, np.float32),
-    )
+    squared_lengths = np.einsum("ij,ij->i", places, places)
+    lengths = np.sqrt(squared_lengths[options])
+    longest_first = np.argsort(-lengths, kind="stable")
+    options = options[longest_first]
+    lengths = lengths[longest_first]
+    vectors = places[options]
 
-    def rank(first: int) -> None:
-        rows = slice(first, first + _USERS)
-        lengths = [len(own) for own in skipped[rows]]
-        keys = (np.arange(len(lengths)).repeat(lengths) << 32) | position[
-            np.concatenate(skipped[rows])
-        ]
-        left_out, offsets = np.sort(keys) & 0xFFFFFFFF, np.cumsum([0, *lengths])
-        reach = np.linalg.norm(users[rows], axis=1) * 1.0001
-        for start in range(0, len(options), _PLACES):
-            live = (reach * norms[start] > scores[rows, -1]).nonzero()[0]
-            if not len(live):
+    # A place that is not allowed has a position past the end.
+    positions = np.full(len(places), len(options), np.int64)
+    positions[options] = np.arange(len(options))
+
+    best_positions = np.zeros((len(users), count), np.int64)
+    best_scores = np.full((len(users), count), -np.inf, np.float32)
+
+    def rank_users(first_user: int) -> None:
+        rows = slice(first_user, first_user + _USERS_A_BLOCK)
+        user_vectors = users[rows]
+        lists = best_positions[rows]
+        scores = best_scores[rows]
+        offsets, left_out = _sorted_positions(skipped[rows], positions)
+        user_lengths = np.linalg.norm(user_vectors, axis=1) * _ROUNDING
+        for start in range(0, len(options), _PLACES_A_BLOCK):
+            highest_possible = user_lengths * lengths[start]
+            unfinished = np.flatnonzero(highest_possible > scores[:, -1])
+            if not len(unfinished):
                 break
-            block = users[rows][live] @ columns[start : start + _PLACES].T
-            keep_best(block, live, start, offsets, left_out, best[rows], scores[rows])
+            block = user_vectors[unfinished] @ vectors[start : start + _PLACES_A_BLOCK].T
+            keep_best(block, unfinished, start, offsets, left_out, lists, scores)
 
-    runtime.parallel(rank, range(0, len(users), _USERS))
-    found, chosen = (
-        np.isfinite(scores).sum(axis=1).tolist(),
-        options[best] if len(options) else best,
-    )
-    return [(chosen[row, :size], scores[row, :size]) for row, size in enumerate(found)]
+    runtime.parallel(rank_users, range(0, len(users), _USERS_A_BLOCK))
+    sizes = np.isfinite(best_scores).sum(axis=1).tolist()
+    best = options[best_positions] if len(options) else best_positions
+    return [(best[row, :size], best_scores[row, :size]) for row, size in enumerate(sizes)]
+
+
+def _sorted_positions(
+    place_lists: Sequence[np.ndarray], positions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the offsets of some lists of places, and each list's positions in rising order."""
+    sizes = [len(places) for places in place_lists]
+    owners = np.arange(len(sizes)).repeat(sizes)
+    # A key has the list in its upper half and the position in its lower, so one sort does for all.
+    keys = (owners << 32) | positions[np.concatenate(place_lists)]
+    return np.cumsum([0, *sizes]), np.sort(keys) & 0xFFFFFFFF

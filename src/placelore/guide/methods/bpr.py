@@ -1,53 +1,38 @@
-"""``bpr`` (Rendle et al. 2009), and ``srank`` and ``geo-srank`` (Guo, Jiang, Liu and Xing 2019)."""
+"""``bpr`` (Rendle et al. 2009), and ``srank`` and ``geo-srank`` (Guo, Jiang, Liu and Xing 2019).
 
-from collections.abc import Callable
-from functools import cached_property
+All three learn to score a visited place above an unvisited one. ``srank`` also draws each user
+toward a *prior* that follows from where they lie among their friends. ``geo-srank`` does the same
+for each place, among the places near it. ``pairwise.py`` has the loss.
+"""
+
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.methods.base import Run
+from placelore.guide.methods.bpr_settings import BprSettings, GeoSRankSettings, SRankSettings
 from placelore.guide.methods.factors import Factors
 from placelore.guide.methods.friends import common_places, has_enough_friends
-from placelore.settings import MAX_DIM, number
 from placelore.storage import replace, saved
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # These import SciPy, which a query does not need.
+    from scipy import sparse
+
     from placelore.guide.data.geography import Neighbours
-
-
-@saved("guide.bpr.settings")
-class BprSettings:
-    dim: int = number(64, 1, MAX_DIM)
-    rate: float = number(0.05, 1e-6, 0.5)
-    epochs: int = number(200, 1, 10_000)
-    user_penalty: float = number(0.015, 0.00001, 1)
-    place_penalty: float = number(0.0005, 0.00001, 1)
-    user_pull: float = number(
-        0.15, 0, 1000
-    )  # Toward the prior, once for each user; the penalties act at each visit.
-    place_pull: float = number(0.3, 0, 1000)
-
-
-@saved("guide.srank.settings")
-class SRankSettings(BprSettings):
-    ridge: float = number(0.5, 0, 1e9)
-    node_dim: int = number(32, 1, MAX_DIM)
-    p: float = number(1.0, 1 / 64, 64)
-    q: float = number(1.0, 1 / 64, 64)
-    walks: int = number(6, 1, 1000)
-    length: int = number(20, 2, 1000)
-    window: int = number(5, 1, 20)
-
-
-@saved("guide.geo-srank.settings")
-class GeoSRankSettings(SRankSettings):
-    within_km: float = number(0.2, 0.001, 1000)
+    from placelore.guide.methods.pairwise import Training
 
 
 @saved("guide.bpr")
 class Bpr(Factors):
+    """Bayesian personalised ranking.
+
+    Attributes:
+        user_priors: Each user's prior, as users × factors. None without a graph of the users.
+        place_priors: The same for the places.
+    """
+
     user_priors: np.ndarray | None = None
     place_priors: np.ndarray | None = None
 
@@ -56,28 +41,44 @@ class Bpr(Factors):
     studies: ClassVar[tuple[str, ...]] = ("quick", "share", "dim", "epoch")
 
     @classmethod
-    def graphs(cls, data: Interactions, settings: Any) -> tuple[Any, Any]:
-        """The graphs whose node2vec vectors give the users and the places their priors."""
-        return None, None
+    def user_graph(cls, data: Interactions) -> "sparse.csr_array | None":
+        """Return the graph whose node2vec vectors give the users their priors, if any."""
+        return None
+
+    @classmethod
+    def place_graph(cls, data: Interactions, settings: Any) -> "sparse.csr_array | None":
+        """Return the graph whose node2vec vectors give the places their priors, if any."""
+        return None
 
     @classmethod
     def fit(cls, data: Interactions, settings: BprSettings, run: Run) -> Self:
-        from placelore.guide.methods.pairwise import Trained, train
+        from placelore.guide.methods.pairwise import Training
 
-        def watch(epoch: int, parts: Callable[[], Trained]) -> None:
-            if run.watch:
-                run.watch(epoch, lambda: cls(data, settings, *parts()))
+        user_graph = cls.user_graph(data)
+        place_graph = cls.place_graph(data, settings)
+        training = Training(data, settings, user_graph, place_graph, run.seed)
+        model_so_far = partial(cls._trained, data, settings, training)
 
-        return cls(
-            data, settings, *train(data, settings, cls.graphs(data, settings), run.seed, watch)
-        )
+        def after_epoch(epoch: int) -> None:
+            if run.watch is not None:
+                run.watch(epoch, model_so_far)
+
+        training.run(after_epoch)
+        return model_so_far()
+
+    @classmethod
+    def _trained(cls, data: Interactions, settings: BprSettings, training: "Training") -> Self:
+        users = training.users()
+        places = training.places()
+        return cls(data, settings, users.factors, places.factors, users.priors, places.priors)
 
     @classmethod
     def strengths(cls, data: Interactions) -> dict[str, float]:
-        return {name: getattr(cls.Settings, name) for name in ("user_penalty", "place_penalty")}
+        usual = cls.Settings()
+        return {"user_penalty": usual.user_penalty, "place_penalty": usual.place_penalty}
 
     def vector(self, person: Person) -> np.ndarray:
-        if person.user >= 0 and self._rests_on_few_friends[person.user]:
+        if not person.is_newcomer and self._rests_on_few_friends[person.user]:
             return self.fold_in(person)
         return super().vector(person)
 
@@ -90,8 +91,10 @@ class Bpr(Factors):
         """
         if self.user_priors is None:
             return np.zeros(self.data.n_users, bool)
-        mixed = has_enough_friends(self.data) & (self.data.visits.lengths() > 0)
-        return self.user_priors.any(axis=1) & ~mixed
+        has_prior = self.user_priors.any(axis=1)
+        has_visits = self.data.visits.lengths() > 0
+        hides_friends = has_visits & has_enough_friends(self.data)
+        return has_prior & ~hides_friends
 
     def fold_in(self, person: Person) -> np.ndarray:
         """Start from the vector that fits the places that the person's friends have in common."""
@@ -99,46 +102,44 @@ class Bpr(Factors):
         prior = np.zeros(self.users.shape[1], np.float32)
         if self.user_priors is not None:
             friends = common_places(self.data, person.friends).as_person()
-            prior = self.by_ranking(friends, prior, penalty)
-        return self.by_ranking(person, prior, penalty)
+            prior = self.fold_in_by_ranking(friends, prior, penalty)
+        return self.fold_in_by_ranking(person, prior, penalty)
 
     def with_places(self, data: Interactions, neighbours: "Neighbours") -> Self:
+        """A new place is its prior, which is the mean of its neighbours' priors."""
         if self.place_priors is None:
             return super().with_places(data, neighbours)
         priors = neighbours.extended(self.place_priors)
-        return replace(
-            self,
-            data=data,
-            places=np.vstack([self.places, priors[len(self.places) :]]),
-            place_priors=priors,
-        )
+        new_priors = priors[len(self.places) :]
+        places = np.vstack([self.places, new_priors])
+        return replace(self, data=data, places=places, place_priors=priors)
 
 
 @saved("guide.srank")
 class SRank(Bpr):
+    """BPR with a prior for each user, from the graph of friendships."""
+
     name = "srank"
     Settings: ClassVar[type] = SRankSettings
     cites: ClassVar[tuple[str, ...]] = ("alike", "friends", "popular")
     studies: ClassVar[tuple[str, ...]] = ("epoch",)
 
     @classmethod
-    def graphs(cls, data: Interactions, settings: Any) -> tuple[Any, Any]:
-        return data.friends.matrix(data.n_users), None
+    def user_graph(cls, data: Interactions) -> "sparse.csr_array":
+        return data.friends.matrix(data.n_users)
 
 
 @saved("guide.geo-srank")
 class GeoSRank(SRank):
-    name, Settings, cites, studies = (
-        "geo-srank",
-        GeoSRankSettings,
-        ("alike", "near", "friends", "popular"),
-        Bpr.studies,
-    )
+    """SRank with a prior for each place too, from the graph of places near each other."""
+
+    name = "geo-srank"
+    Settings = GeoSRankSettings
+    cites = ("alike", "near", "friends", "popular")
+    studies = Bpr.studies
 
     @classmethod
-    def graphs(cls, data: Interactions, settings: Any) -> tuple[Any, Any]:
-        from placelore.guide.data.geography import place_graph
+    def place_graph(cls, data: Interactions, settings: GeoSRankSettings) -> "sparse.csr_array":
+        from placelore.guide.data import geography
 
-        return data.friends.matrix(data.n_users), place_graph(
-            data.places.points, settings.within_km
-        )
+        return geography.place_graph(data.places.points, settings.within_km)

@@ -1,4 +1,8 @@
-"""Methods whose score is a user's vector against a place's."""
+"""The methods whose score is the dot product of a user's vector and a place's.
+
+To *fold in* a person is to fit their vector at the time of a query, with the places' held fixed.
+That is how these methods answer for a newcomer, or for a user with further visits or friends.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -12,17 +16,28 @@ from placelore.guide.data.ragged import ranked, scatter
 from placelore.guide.methods.base import Ranking, Recommender
 from placelore.storage import replace, saved
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # The module imports SciPy, which a query does not need.
     from placelore.guide.data.geography import Neighbours
 
-_FEW_PEOPLE = 256  # Fewer are ranked before the compiled kernel would have loaded.
-_LONGEST_BY_KERNEL = 200
-_FOLD_IN_RIVALS, _FOLD_IN_VISITS, _FOLD_IN_STEPS = 2000, 100, 20
-_THIN_PENALTY = 0.3  # A few visits should not outweigh the prior.
+_FEWEST_PEOPLE_FOR_KERNEL = 256  # Fewer are ranked before the compiled kernel would have loaded.
+_LONGEST_LIST_FOR_KERNEL = 200
+
+# Folding in by ranking takes so many steps, on samples of the person's places and of others.
+_FOLD_IN_STEPS = 20
+_FOLD_IN_VISITS = 100
+_FOLD_IN_RIVALS = 2000
+_ONE_VISIT_PENALTY = 0.3  # It is shared among the visits, so that a few do not outweigh the prior.
 
 
 @saved("guide.factors")
 class Factors(Recommender):
+    """A recommender with factors. A subclass has ``fit`` and ``fold_in``.
+
+    Attributes:
+        users: The users' vectors, as users × factors.
+        places: The places' vectors, as places × factors.
+    """
+
     users: np.ndarray
     places: np.ndarray
 
@@ -31,75 +46,102 @@ class Factors(Recommender):
     def __post_init__(self) -> None:
         if not (np.isfinite(self.users).all() and np.isfinite(self.places).all()):
             raise InputError(
-                f"Training {self.name} diverged with these settings. Lower its rate, or raise its penalty."
+                f"Training {self.name} diverged with these settings. Lower its rate, or raise its "
+                "penalty."
             )
-        vars(self).update(
-            users=np.ascontiguousarray(self.users), places=np.ascontiguousarray(self.places)
-        )
+        # Training hands over slices of padded arrays. The class is frozen, hence ``vars``.
+        vars(self)["users"] = np.ascontiguousarray(self.users)
+        vars(self)["places"] = np.ascontiguousarray(self.places)
 
     def vectors(self, kind: str) -> np.ndarray:
         return self.users if kind == "user" else self.places
 
     def vector(self, person: Person) -> np.ndarray:
-        """The trained vector, or one fitted now to what is known. If nothing is, zero."""
-        data, user = self.data, person.user
-        known = user >= 0 and np.array_equal(person.places, data.visits[user])
-        return (
-            self.users[user]
-            if known and len(person.friends) == len(data.friends[user])
-            else self.fold_in(person)
-        )
+        """Return the person's trained vector, or else fold them in. It is zero without evidence."""
+        if person.is_newcomer:
+            return self.fold_in(person)
+        same_places = np.array_equal(person.places, self.data.visits[person.user])
+        same_friends = len(person.friends) == len(self.data.friends[person.user])
+        if same_places and same_friends:
+            return self.users[person.user]
+        return self.fold_in(person)
 
     def fold_in(self, person: Person) -> np.ndarray:
-        """The vector that training would give this person, with the places' held fixed."""
+        """Return the vector that training would give this person, with the places' held fixed."""
         raise NotImplementedError
 
     def scores(self, person: Person) -> np.ndarray:
+        """Score every place. For a person of whom nothing is known, that is its share of users."""
         vector = self.vector(person)
-        return (
-            self.places @ vector
-            if vector.any()
-            else self.data.visitors / np.float32(self.data.n_users)
-        )
+        if not vector.any():
+            return self.data.visitors / np.float32(self.data.n_users)
+        return self.places @ vector
 
     def best(
         self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool
     ) -> list[Ranking]:
-        if len(people) < _FEW_PEOPLE or count > _LONGEST_BY_KERNEL:
+        if len(people) < _FEWEST_PEOPLE_FOR_KERNEL or count > _LONGEST_LIST_FOR_KERNEL:
             return super().best(people, allowed, count, revisits)
         from placelore.guide.methods.batch import best_by_dot
 
         vectors = np.stack([self.vector(person) for person in people])
-        skipped = [person.places[:0] if revisits else person.places for person in people]
+        if revisits:
+            skipped = [np.zeros(0, np.int32)] * len(people)
+        else:
+            skipped = [person.places for person in people]
         lists = best_by_dot(vectors, self.places, allowed, skipped, count)
-        for row in np.flatnonzero(~vectors.any(axis=1)).tolist():
-            lists[row] = super().best([people[row]], allowed, count, revisits)[0]
+
+        # The scores of a person whose vector is zero are not dot products.
+        is_zero = ~vectors.any(axis=1)
+        for row in np.flatnonzero(is_zero).tolist():
+            [lists[row]] = super().best([people[row]], allowed, count, revisits)
         return lists
 
     def with_places(self, data: Interactions, neighbours: "Neighbours") -> Self:
+        """A new place's vector is the mean of its neighbours'."""
         return replace(self, data=data, places=neighbours.extended(self.places))
+
+    def fold_in_by_ranking(self, person: Person, prior: np.ndarray, penalty: float) -> np.ndarray:
+        """Fold a person in by gradient steps on the pairwise loss of BPR.
+
+        Each of their places should score above each of a fixed sample of *rival* places.
+
+        Args:
+            person: Whom to fold in.
+            prior: The vector to start from, which the penalty draws the result back toward.
+            penalty: The weight of the squared distance from the prior.
+        """
+        if not len(person.places):
+            return prior
+        visited = self.places[_fixed_sample(person.places, _FOLD_IN_VISITS)]
+        rivals = self._rivals
+        penalty += _ONE_VISIT_PENALTY / len(visited)
+
+        # The step is one over the loss's curvature. A sigmoid's slope is at most a quarter.
+        mean_square_gap = _mean_square_length(visited) + _mean_square_length(rivals)
+        step = 1 / (penalty + mean_square_gap / 4)
+
+        vector = prior.copy()
+        for _ in range(_FOLD_IN_STEPS):
+            # For each visited place and rival, the chance of the wrong order is sigmoid(−lead).
+            leads = (visited @ vector)[:, None] - rivals @ vector
+            errors = 0.5 - 0.5 * np.tanh(leads / 2)
+            toward_visited = errors.sum(axis=1) @ visited
+            toward_rivals = errors.sum(axis=0) @ rivals
+            gradient = (toward_visited - toward_rivals) / errors.size
+            vector += step * (gradient - penalty * (vector - prior))
+        return vector
 
     @cached_property
     def _rivals(self) -> np.ndarray:
-        """The vectors of a fixed sample of the visited places."""
-        seen = self.data.visitors.nonzero()[0]
-        return self.places[seen[ranked(scatter(seen), _FOLD_IN_RIVALS)]]
+        """The vectors of a fixed sample of the places that anyone has visited."""
+        visited = np.flatnonzero(self.data.visitors)
+        return self.places[_fixed_sample(visited, _FOLD_IN_RIVALS)]
 
-    def by_ranking(self, person: Person, prior: np.ndarray, penalty: float) -> np.ndarray:
-        """A fold-in by gradient steps on the pairwise loss, against a sample of rival places."""
-        if not len(person.places):
-            return prior
-        own, vector = (
-            self.places[person.places[ranked(scatter(person.places), _FOLD_IN_VISITS)]],
-            prior.copy(),
-        )
-        penalty += _THIN_PENALTY / len(own)
-        step = 1 / (
-            penalty
-            + (np.square(own).sum(axis=1).mean() + np.square(self._rivals).sum(axis=1).mean()) / 4
-        )
-        for _ in range(_FOLD_IN_STEPS):
-            wrong = 0.5 - 0.5 * np.tanh(((own @ vector)[:, None] - self._rivals @ vector) / 2)
-            pull = (wrong.sum(axis=1) @ own - wrong.sum(axis=0) @ self._rivals) / wrong.size
-            vector += step * (pull - penalty * (vector - prior))
-        return vector
+
+def _fixed_sample(places: np.ndarray, most: int) -> np.ndarray:
+    return places[ranked(scatter(places), most)]
+
+
+def _mean_square_length(vectors: np.ndarray) -> float:
+    return np.square(vectors).sum(axis=1).mean()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from placelore.guide.data.interactions import FEWEST_PEOPLE, Interactions, Person
+from placelore.guide.data.interactions import FEWEST_PEOPLE, NO_ROW, Interactions, Person
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class CommonPlaces:
     def as_person(self) -> Person:
         """A newcomer who has been to each place as often as friends have."""
         ages = np.full(len(self.places), np.nan, np.float32)
-        return Person(-1, self.places, self.friends_at.astype(np.float32), ages)
+        return Person(NO_ROW, self.places, self.friends_at.astype(np.float32), ages)
 
 
 _NOTHING = CommonPlaces(*np.zeros((4, 0), np.int32))

@@ -1,13 +1,20 @@
-"""``geomf`` (Lian et al. 2014): WRMF, plus each user's activity in grid cells times each place's influence on them."""
+"""``geomf`` (Lian et al. 2014): WRMF, with a part of each score that comes from geography.
+
+The Earth is cut into square cells. A place has a fixed *influence* on the cells round it, and each
+user has a learnt *activity* in each cell, which is never negative.
+
+    score = user's factors · place's factors  +  Σ over the cells of activity × influence
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from placelore import runtime
 from placelore.guide.data.interactions import Interactions, Person
+from placelore.guide.data.places import Places
 from placelore.guide.data.ragged import Rows, pieces
 from placelore.guide.methods.base import Ranking, Recommender, Run
 from placelore.guide.methods.wrmf import Wrmf, WrmfSettings
@@ -15,148 +22,238 @@ from placelore.settings import number
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 from placelore.storage import replace, saved
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # The module imports SciPy, which a query does not need.
     from placelore.guide.data.geography import Neighbours
 
 _KM_A_DEGREE = EARTH_RADIUS_KM * np.pi / 180
+# The steps north and east from a place's own cell to each of the nine that it influences.
+_STEPS_NORTH = np.repeat([-1, 0, 1], 3)
+_STEPS_EAST = np.tile([-1, 0, 1], 3)
+_CELLS_A_PLACE = 9
+_FEWEST_COLUMNS = 3  # Next to a pole, the three cells of a row must still differ.
+
+_STARTING_ITERATIONS = 2  # Of plain WRMF.
+_ACTIVITY_STEPS = 2  # In each iteration.
 
 
 @saved("guide.geomf.settings")
 class GeoMfSettings(WrmfSettings):
+    """The settings of the method ``geomf``.
+
+    Attributes:
+        cell_km: The side of a cell of the grid, in kilometres.
+        sparsity: The L1 penalty on users' activity. With more, they are active in fewer cells.
+        geo_penalty: The L2 penalty on users' activity. With more, geography counts for less.
+        spread: The standard deviation of a place's influence, in cells.
+    """
+
     cell_km: float = number(2.0, 0.01, 100)
     sparsity: float = number(1.0, 0, 1e6)
     geo_penalty: float = number(200.0, 0, 1e6)
-    spread: float = number(0.6, 0.1, 10)  # Of a place's influence, in cells.
+    spread: float = number(0.6, 0.1, 10)
 
 
 @saved("guide.geomf")
 class GeoMf(Wrmf):
-    cells: np.ndarray  # For each place, with its ``influence`` on them.
+    """Geographical matrix factorisation.
+
+    Attributes:
+        cells: The numbers of the cells round each place, as places × 9.
+        influence: The place's influence on each of those.
+        active: The cells in which each user is active.
+        activity: The user's activity in each of those, in the order of ``active.values``.
+    """
+
+    cells: np.ndarray
     influence: np.ndarray
-    active: Rows  # Each user's cells, with their ``activity`` in them.
+    active: Rows
     activity: np.ndarray
 
-    name, Settings, cites = "geomf", GeoMfSettings, ("alike", "near", "popular")
+    name = "geomf"
+    Settings = GeoMfSettings
+    cites = ("alike", "near", "popular")
     studies = ("quick", "tuned", "share")
 
     @classmethod
     def fit(cls, data: Interactions, settings: GeoMfSettings, run: Run) -> Self:
         settings = settings.suited_to(data)
-        return cls(data, settings, *_train(data, settings, run.seed))
+        training = _Training(data, settings, run.seed)
+        with runtime.progress("Factorising", settings.iterations) as advance:
+            for _ in range(settings.iterations):
+                training.improve_activity()
+                training.improve_factors()
+                advance(1)
+
+        activity = training.activity
+        activity.eliminate_zeros()
+        return cls(
+            data,
+            settings,
+            users=training.users[:, : settings.dim],
+            places=training.places[:, : settings.dim],
+            cells=training.cells,
+            influence=training.influence,
+            active=Rows(activity.indptr.astype(np.int64), activity.indices.astype(np.int32)),
+            activity=activity.data,
+        )
 
     @classmethod
     def strengths(cls, data: Interactions) -> dict[str, float]:
-        return super().strengths(data) | {"geo_penalty": GeoMfSettings.geo_penalty}
+        return super().strengths(data) | {"geo_penalty": GeoMfSettings().geo_penalty}
 
     def scores(self, person: Person) -> np.ndarray:
+        """Score every place. A newcomer has no activity, so only the factors count for them."""
         scores = super().scores(person)
-        if person.user < 0:
+        if person.is_newcomer:
             return scores
-        reached, lengths = self._influenced.gather(self.active[person.user])
-        weights = self.activity[self.active.span(person.user)].repeat(
-            lengths
-        ) * self.influence.take(reached)
-        return scores + np.bincount(reached // self.influence.shape[1], weights, len(scores))
+        cells = self.active[person.user]
+        activity = self.activity[self.active.span(person.user)]
+        entries, entry_counts = self._entries_by_cell.gather(cells)
+        terms = activity.repeat(entry_counts) * self.influence.take(entries)
+        places = entries // _CELLS_A_PLACE
+        return scores + np.bincount(places, terms, len(scores))
 
     def best(
         self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool
     ) -> list[Ranking]:
-        return Recommender.best(
-            self, people, allowed, count, revisits
-        )  # A score is more than a dot product.
+        # A score is more than a dot product, so the quick way of other factors does not apply.
+        return Recommender.best(self, people, allowed, count, revisits)
 
     def with_places(self, data: Interactions, neighbours: "Neighbours") -> Self:
-        weaker = self.influence[neighbours.closest] / (1 + neighbours.km[:, None] ** 2)
-        cells = np.concatenate([self.cells, self.cells[neighbours.closest]])
+        """A new place has the cells of the nearest old one. Its influence is half at 1 km."""
+        new_cells = self.cells[neighbours.closest]
+        new_influence = self.influence[neighbours.closest] / (1 + neighbours.km[:, None] ** 2)
         return replace(
             super().with_places(data, neighbours),
-            cells=cells,
-            influence=np.vstack([self.influence, weaker]),
+            cells=np.vstack([self.cells, new_cells]),
+            influence=np.vstack([self.influence, new_influence]),
         )
 
     @cached_property
-    def _influenced(self) -> Rows:
-        """For each cell, its flat positions in ``cells``."""
+    def _entries_by_cell(self) -> Rows:
+        """For each cell, the positions at which it stands in the flattened ``cells``."""
         cells = self.cells.ravel()
-        return Rows.of(cells, np.argsort(cells, kind="stable"), int(cells.max()) + 1)
+        n_cells = int(cells.max()) + 1
+        return Rows.of(cells, np.argsort(cells, kind="stable"), n_cells)
 
 
-def _influence(data: Interactions, cell_km: float, spread: float) -> tuple[np.ndarray, np.ndarray]:
-    """The nine cells round each place, and its Gaussian influence on them. Rows of cells run along the parallels."""
-    lat, lon = (
-        np.nan_to_num(data.places.table[name].to_numpy(float))[:, None] for name in ("lat", "lon")
-    )
-    north, east = np.divmod(np.arange(9), 3)
-    y = (lat + 90) * _KM_A_DEGREE / cell_km
-    row = np.floor(y) + north - 1
-    circle = np.maximum(
-        np.round(360 * _KM_A_DEGREE / cell_km * np.sin((row + 0.5) * cell_km / EARTH_RADIUS_KM)), 3
-    )
-    x = (lon + 180) / 360 * circle
-    column = np.floor(x) + east - 1
-    weights = np.exp(-((y - row - 0.5) ** 2 + (x - column - 0.5) ** 2) / (2 * spread**2))
-    weights *= data.places.located[:, None] / np.linalg.norm(weights, axis=1, keepdims=True)
-    cells = np.unique(
-        row.astype(np.int64) * 2**31 + (column % circle).astype(np.int64), return_inverse=True
-    )[1]
-    return cells.reshape(-1, 9).astype(np.int32), weights.astype(np.float32)
+def _cells_and_influence(
+    places: Places, cell_km: float, spread: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Number the nine cells round each place, and give its Gaussian influence on them.
+
+    Rows of cells run along the parallels, so a row nearer to a pole has fewer columns. Both results
+    are places × 9. A place without coordinates has no influence.
+    """
+    lat = np.nan_to_num(places.table["lat"].to_numpy(float))[:, None]
+    lon = np.nan_to_num(places.table["lon"].to_numpy(float))[:, None]
+
+    # Positions are counted in cells, north from the South Pole and east from the antimeridian.
+    north = (lat + 90) * _KM_A_DEGREE / cell_km
+    rows = np.floor(north) + _STEPS_NORTH
+    angle_from_pole = (rows + 0.5) * cell_km / EARTH_RADIUS_KM
+    equator_columns = 360 * _KM_A_DEGREE / cell_km
+    column_counts = np.round(equator_columns * np.sin(angle_from_pole))
+    column_counts = np.maximum(column_counts, _FEWEST_COLUMNS)
+    east = (lon + 180) / 360 * column_counts
+    columns = np.floor(east) + _STEPS_EAST
+
+    # The influence falls with the distance from a cell's centre, and a place's has length one.
+    squared_distances = (north - rows - 0.5) ** 2 + (east - columns - 0.5) ** 2
+    influence = np.exp(-squared_distances / (2 * spread**2))
+    influence *= 1 / np.linalg.norm(influence, axis=1, keepdims=True)
+    influence[~places.located] = 0
+
+    columns %= column_counts  # A row closes on itself at the antimeridian.
+    keys = rows.astype(np.int64) * 2**31 + columns.astype(np.int64)
+    _, cells = np.unique(keys, return_inverse=True)
+    return cells.reshape(influence.shape).astype(np.int32), influence.astype(np.float32)
 
 
-def _train(data: Interactions, settings: GeoMfSettings, seed: int) -> tuple[Any, ...]:
-    """Alternate between the factors, fitted to what the activity leaves unexplained, and the activity."""
-    from scipy import sparse
+class _Training:
+    """The state of training, which fits the activity and the factors in turn.
 
-    from placelore.guide.methods import als
-    from placelore.kernels.als import solve_activity
+    Attributes:
+        users: The users' padded factors.
+        places: The places' padded factors.
+        cells: As in ``GeoMf``.
+        influence: As in ``GeoMf``.
+        activity: A sparse matrix of users × cells, with entries only next to a user's visits.
+    """
 
-    dim, penalty = settings.dim, settings.penalty
-    cells, shares = _influence(data, settings.cell_km, settings.spread)
-    reaches = sparse.csr_array(
-        (shares.ravel(), cells.ravel(), np.arange(data.n_places + 1, dtype=np.int32) * 9)
-    )
-    overlap = (reaches.T @ reaches).tocsr()
-    weights = data.visits.matrix(data.n_places, settings.confidence(data.counts))
-    by_place, transposed = weights.T.tocsr(), np.argsort(weights.indices, kind="stable")
-    activity = (weights @ reaches).tocsr()
-    activity.sort_indices()
-    activity.data[:] = 0
-    users, places = als.factorise(weights, dim, penalty, 2, seed)
-    reach = np.zeros(weights.nnz, np.float32)
+    def __init__(self, data: Interactions, settings: GeoMfSettings, seed: int) -> None:
+        from scipy import sparse
 
-    def improve_activity() -> None:
-        error = 1 + weights.data * (1 - als.dots_at(weights, users, places))
-        pull = als.dots_at(activity, users, reaches.T @ places) + np.float32(settings.sparsity)
-        visits = (weights.indptr, weights.indices, weights.data, error, cells, shares)
-        grid = (
-            overlap.indptr,
-            overlap.indices,
-            overlap.data,
-            activity.indptr,
-            activity.indices,
-            activity.data,
+        from placelore.guide.methods import als
+
+        self._settings = settings
+        self.cells, self.influence = _cells_and_influence(
+            data.places, settings.cell_km, settings.spread
         )
-        rest = (pull, max(settings.geo_penalty, 1e-6), 2, reach)
-        runtime.parallel(
-            lambda piece: solve_activity(*piece, *visits, *grid, *rest), pieces(weights.indptr)
+        offsets = np.arange(data.n_places + 1, dtype=np.int32) * _CELLS_A_PLACE
+        self._place_cells = sparse.csr_array((self.influence.ravel(), self.cells.ravel(), offsets))
+        self._cell_gram = (self._place_cells.T @ self._place_cells).tocsr()
+
+        self._weights = settings.weights(data)
+        self._weights_by_place = self._weights.T.tocsr()
+        self._order_by_place = np.argsort(self._weights.indices, kind="stable")
+
+        self.activity = (self._weights @ self._place_cells).tocsr()
+        self.activity.sort_indices()
+        self.activity.data[:] = 0
+        # For each visit, the part of its score that comes from the activity.
+        self._geo_scores = np.zeros(self._weights.nnz, np.float32)
+        self.users, self.places = als.factorise(
+            self._weights, settings.dim, settings.penalty, _STARTING_ITERATIONS, seed
         )
 
-    with runtime.progress("Factorising", settings.iterations) as advance:
-        for _ in range(settings.iterations):
-            improve_activity()
-            target = 1 + weights.data * (1 - reach)
-            als.solve(
-                by_place,
-                places,
-                users,
-                dim,
+    def improve_activity(self) -> None:
+        """Fit the activity to what the factors leave unexplained."""
+        from placelore.guide.methods import als
+        from placelore.kernels.als import solve_activity
+
+        weights = self._weights
+        activity = self.activity
+        gram = self._cell_gram
+        targets = 1 + weights.data * (1 - als.dots_at(weights, self.users, self.places))
+        # Activity in a cell costs the L1 penalty, and more where the factors already score highly.
+        costs = als.dots_at(activity, self.users, self._cell_factors())
+        costs += np.float32(self._settings.sparsity)
+        penalty = max(self._settings.geo_penalty, als.LEAST_PENALTY)
+
+        def solve_piece(piece: tuple[int, int]) -> None:
+            solve_activity(
+                *piece,
+                *(weights.indptr, weights.indices, weights.data, targets),
+                *(self.cells, self.influence),
+                *(gram.indptr, gram.indices, gram.data),
+                *(activity.indptr, activity.indices, activity.data),
+                costs,
                 penalty,
-                target[transposed],
-                -(reaches @ (activity.T @ users)),
+                _ACTIVITY_STEPS,
+                self._geo_scores,
             )
-            als.solve(
-                weights, users, places, dim, penalty, target, -(activity @ (reaches.T @ places))
-            )
-            advance(1)
-    activity.eliminate_zeros()
-    active = Rows(activity.indptr.astype(np.int64), activity.indices.astype(np.int32))
-    return users[:, :dim], places[:, :dim], cells, shares, active, activity.data
+
+        runtime.parallel(solve_piece, pieces(weights.indptr))
+
+    def improve_factors(self) -> None:
+        """Fit the places' factors, and then the users', to what the activity leaves unexplained."""
+        from placelore.guide.methods import als
+
+        dim = self._settings.dim
+        penalty = self._settings.penalty
+        targets = 1 + self._weights.data * (1 - self._geo_scores)
+
+        # An offset takes away the activity's part of the scores of all pairs, visited or not.
+        offset = -(self._place_cells @ (self.activity.T @ self.users))
+        by_place = self._weights_by_place
+        targets_by_place = targets[self._order_by_place]
+        als.solve(by_place, self.places, self.users, dim, penalty, targets_by_place, offset)
+        del offset, targets_by_place  # They are large.
+
+        offset = -(self.activity @ self._cell_factors())
+        als.solve(self._weights, self.users, self.places, dim, penalty, targets, offset)
+
+    def _cell_factors(self) -> np.ndarray:
+        """For each cell, the sum of the places' factors, weighted by their influence on it."""
+        return self._place_cells.T @ self.places
