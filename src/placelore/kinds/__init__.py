@@ -1,0 +1,24 @@
+"""Kinds of place: one hierarchy, and what a category or a query means in it, in any language."""
+
+from placelore.kinds.hierarchy import GROUPS, HOME, MUNDANE, Kind, all_kinds, identified, lineage
+from placelore.kinds.matcher import UNKNOWN, Match, is_vague, match, match_name
+from placelore.kinds.privacy import is_home
+from placelore.kinds.queries import read_query, varieties
+
+__all__ = [
+    "GROUPS",
+    "HOME",
+    "MUNDANE",
+    "UNKNOWN",
+    "Kind",
+    "Match",
+    "all_kinds",
+    "identified",
+    "is_home",
+    "is_vague",
+    "lineage",
+    "match",
+    "match_name",
+    "read_query",
+    "varieties",
+]

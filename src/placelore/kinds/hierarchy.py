@@ -1,0 +1,130 @@
+"""The hierarchy of kinds, and their names. Each table is read when it is first needed."""
+
+import io
+import zipfile
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+GROUPS = (
+    "Arts & Entertainment",
+    "College & Education",
+    "Food",
+    "Nightlife",
+    "Outdoors & Recreation",
+    "Professional",
+    "Residence",
+    "Shops & Services",
+    "Travel & Transport",
+)
+HOME = "private homes"
+MUNDANE = ("clinics", "schools", "banks", "housing", "roads", "workplaces", "transit", "districts")
+DATA = Path(__file__).parent / "data" / "kinds.zip"
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of place.
+
+    Attributes:
+        name: Its plain English name, which no other kind has.
+        parent: The name of the kind that it is a variety of. A group has none.
+        group: One of ``GROUPS``.
+        home: Whether it is somebody's home.
+        sensitive: Whether a visit tells of someone's health, faith or the like.
+        mundane: Why nobody wants it recommended: ``HOME``, one of ``MUNDANE``, or empty.
+    """
+
+    name: str
+    parent: str
+    group: str
+    home: bool
+    sensitive: bool
+    mundane: str
+
+
+class Name(NamedTuple):
+    """A phrase that stands for a kind. A loose one is only related to it, as "latte" to a café."""
+
+    phrase: str
+    kind: str
+    loose: bool
+
+
+@cache
+def _archive() -> zipfile.ZipFile:
+    # In memory, so that no file stays open, to be shared with a forked process.
+    return zipfile.ZipFile(io.BytesIO(DATA.read_bytes()))
+
+
+@cache
+def lines(table: str) -> list[str]:
+    """The rows of a table of the data, with tabs between their fields."""
+    return _archive().read(table).decode().splitlines()
+
+
+@cache
+def all_kinds() -> dict[str, Kind]:
+    """Every kind, by name. A parent comes before its varieties."""
+    found = {}
+    for line in lines("kinds"):
+        name, parent, group, home, sensitive, mundane = line.split("\t")
+        found[name] = Kind(name, parent, group, bool(home), bool(sensitive), mundane)
+    return found
+
+
+@cache
+def _kind_names() -> list[str]:
+    return [line.partition("\t")[0] for line in lines("kinds")]
+
+
+@cache
+def lineage(kind: str) -> tuple[str, ...]:
+    """A kind, its parent, and so on up to its group. It is empty for what is no kind."""
+    if kind not in all_kinds():
+        return ()
+    return (kind, *lineage(all_kinds()[kind].parent))
+
+
+@cache
+def languages() -> list[str]:
+    """The codes of the languages that kinds have names in."""
+    tables = _archive().namelist()
+    return [table.removeprefix("names/") for table in tables if table.startswith("names/")]
+
+
+def names(language: str) -> list[Name]:
+    """All the names in a language."""
+    return [_name(line) for line in lines(f"names/{language}")]
+
+
+def named(phrase: str, language: str) -> list[Name]:
+    """The meanings of a phrase that is spelt as its language's names are, the likeliest first."""
+    return _look_up(f"names/{language}", phrase)
+
+
+def identified(code: str) -> str:
+    """The kind that a publisher's id or an OpenStreetMap tag stands for, or else nothing."""
+    found = _look_up("ids", code.strip().lower())
+    return found[0].kind if found else ""
+
+
+@cache
+def word_list(title: str) -> frozenset[str]:
+    """One of the lists of words that the rules for homes and sensitive places use."""
+    return frozenset(lines(f"lists/{title}"))
+
+
+def _look_up(table: str, phrase: str) -> list[Name]:
+    # The rows are sorted, so nothing has to be parsed or indexed to find one.
+    rows = lines(table)
+    first = bisect_left(rows, phrase + "\t")
+    end = bisect_left(rows, phrase + "\n", first)
+    return [_name(row) for row in rows[first:end]]
+
+
+def _name(row: str) -> Name:
+    phrase, loose, number = row.split("\t")
+    return Name(phrase, _kind_names()[int(number)], bool(loose))

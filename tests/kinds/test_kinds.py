@@ -1,0 +1,171 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from placelore import kinds
+from placelore.errors import InputError
+from placelore.kinds import hierarchy
+
+
+def one(category, **options):
+    return kinds.match([category], **options)[category]
+
+
+def found(query, categories, **options):
+    own = [match.kind for match in kinds.match(categories).values()]
+    return [categories[at] for at in kinds.varieties(kinds.read_query(query), own, **options)]
+
+
+def test_every_kind_descends_from_its_group():
+    every = kinds.all_kinds().values()
+    assert {kind.name for kind in every if not kind.parent} == set(kinds.GROUPS)
+    assert all(kinds.lineage(kind.name)[-1] == kind.group for kind in every)
+    assert {kind.mundane for kind in every} == {"", kinds.HOME, *kinds.MUNDANE}
+    assert {kind.group for kind in every if kind.home} == {"Residence"}
+
+
+def test_the_data_is_small_and_in_forty_languages():
+    assert sum(file.stat().st_size for file in hierarchy.DATA.parent.iterdir()) < 3e6
+    assert len(hierarchy.languages()) >= 40
+
+
+@pytest.mark.parametrize(
+    ("category", "kind", "how"),
+    [
+        ("amenity=cafe", "Café", "id"),
+        ("shop=zorbs", "Shop", "id"),
+        ("4bf58dd8d48988d182941735", "Amusement Park", "id"),
+        ("coffee_shop", "Café", "name"),
+        ("books shop", "Bookstore", "name"),
+        ("Retail > Food and Beverage Retail > Wine Store", "Wine Store", "name"),
+        ("Dining and Drinking > Restaurant > Zorb", "Restaurant", "path"),
+        ("Gas Station / Garage", "Gas Station", "noun"),
+        ("Riverside Wine Bars", "Wine Bar", "noun"),
+        ("Sushi Bars", "Sushi Restaurant", "name"),
+        ("Springfield, IL", "District", "noun"),
+        ("Tankstelle", "Gas Station", "name"),
+    ],
+)
+def test_a_category_is_matched(category, kind, how):
+    assert (one(category).kind, one(category).how) == (kind, how)
+
+
+def test_a_path_is_read_from_its_end():
+    assert one("Travel and Transportation > Lodging > Hotel").mundane == ""
+    assert one("Travel and Transportation > Road").mundane == "roads"
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        {"Zahnarztpraxen": "Professional", "Einzelhandel mit Büchern": "Shops & Services"},
+        {"Сезонное кафе": "Food", "Ночные клубы": "Nightlife", "Аптеки": "Shops & Services"},
+        {"中華料理店": "Food", "男子服小売業": "Shops & Services", "鉄道業": "Travel & Transport"},
+        {
+            "요리 주점": "Nightlife",
+            "골프 연습장": "Outdoors & Recreation",
+            "치과의원": "Professional",
+        },
+    ],
+)
+def test_compounds_and_inflections_are_understood(groups):
+    assert {name: match.group for name, match in kinds.match(groups).items()} == groups
+
+
+def test_the_other_categories_tell_the_language():
+    assert kinds.match(["Collège", "Boucherie", "Épicerie"])["Collège"].kind == "School"
+    assert kinds.match(["College", "Butcher", "Supermarket"])["College"].kind == "University"
+    assert one("Collège", language="fr").kind == "School"
+    with pytest.raises(InputError, match="no names in 'xx'"):
+        one("Collège", language="xx")
+
+
+def test_what_names_no_kind_is_unknown():
+    odd = ["", " ", "17", "A1", "TYPE_B", "north", "Other", "n/a", ">", "(", "\ud800", "a=b"]
+    assert set(kinds.match(odd).values()) == {kinds.Match()}
+
+
+HOMES = """Home (private); Casa (particular); Residência (particular); 自宅 (プライベート); Дом; Flat;
+    Einfamilienhaus; Appartement; Home address; Friend's House; building=house; Жилые дома; 연립주택;
+    Wohn- und Geschäftsgebäude; Gebäude für Handel mit Wohnen; 店舗等併用住宅; Radhus;
+    Community and Government > Residential Building > Home (private); Luxury Apartments"""
+NO_HOMES = """Home improvement store; Steak house; Дом культуры; Funeral Home; Home & Garden; Rådhus;
+    Opera House; Krankenhaus; Ferienwohnung; 住宅展示場; Ремонт квартир; Нежилое здание; Farm;
+    Apartment Agents; Home Depot; Residence Hall; Lessors of Residential Buildings and Dwellings"""
+
+
+@pytest.mark.parametrize("company", [[], ["Bakery", "Bank"] * 2, ["Boucherie", "Épicerie"]])
+def test_homes_do_not_depend_on_the_rest_of_the_file(company):
+    homes = [name.strip() for name in HOMES.split(";")]
+    others = [name.strip() for name in NO_HOMES.split(";")]
+    matches = kinds.match(homes + others + company)
+    assert [name for name, match in matches.items() if match.home] == homes
+    assert list(filter(kinds.is_home, homes + others)) == homes
+    assert {matches[name].mundane for name in homes} == {kinds.HOME}
+
+
+def test_sensitive_kinds():
+    sensitive = ["alcohol_and_drug_treatment_center", "Brothel", "Gay Bar", "Christian Bookshop"]
+    matches = kinds.match([*sensitive, "Bar", "Veterinarian", "Tennis Court"])
+    assert [name for name, match in matches.items() if match.sensitive] == sensitive
+    assert matches[sensitive[0]].mundane == "clinics"
+
+
+def test_a_place_without_a_category_is_known_by_its_name():
+    assert kinds.match_name("Elm Street Dental Clinic").mundane == "clinics"
+    assert kinds.match_name("Church of the Ascension").sensitive
+    assert kinds.match_name("My house").home
+    assert kinds.match_name("Zorb's") == kinds.Match()
+
+
+def test_corrections_are_final():
+    corrections = {"Casa": "restaurants", "K-17": "Home", "Bar": "unknown"}
+    matches = kinds.match(["Casa", "K-17", "Bar"], corrections=corrections)
+    assert [match.kind for match in matches.values()] == ["Restaurant", "Home", ""]
+    assert [match.home for match in matches.values()] == [False, True, False]
+    with pytest.raises(InputError, match=r"'Bakry', which is no kind.*Bakery"):
+        kinds.match(["K-17"], corrections={"K-17": "Bakry"})
+
+
+def test_a_sentence_model_reads_what_is_left():
+    def encoder(texts):
+        return np.array([[text in ("qqq", "bakery"), text == "zzz"] for text in texts], float)
+
+    matches = kinds.match(["qqq", "zzz", "Bank"], encoder=encoder)
+    assert [match.kind for match in matches.values()] == ["Bakery", "", "Bank"]
+    assert matches["qqq"].how == "meaning"
+
+
+def test_a_query_finds_a_kind_with_its_varieties():
+    meals = ["Pizza Place", "Ramen / Noodle House", "Diner", "Steakhouse"]
+    cafes = ["cafe", "Coffee Shop"]
+    art = ["statue", "memorial"]
+    categories = [*meals, *cafes, *art, "Wine Bar", "Shoe Store", "Medical Center", "Supermarket"]
+    assert found("restaurants", categories) == found("dinner", categories) == meals
+    assert found("coffee shop", categories) == found("кафе", categories) == cafes
+    assert found("Food", categories) == meals + cafes
+    assert found("Nightlife", categories) == found("drinks", categories) == ["Wine Bar"]
+    assert found("shopping", categories) == ["Shoe Store", "Supermarket"]
+    assert found("public art", categories) == art
+    assert found("Krankenhaus", categories) == []
+    assert found("Krankenhaus", categories, widen=True) == ["Medical Center"]
+
+
+def test_a_query_may_be_held_to_whole_names():
+    assert kinds.read_query("cheap sushi") == ["Sushi Restaurant"]
+    assert kinds.read_query("cheap sushi", whole=True) == []
+    assert kinds.read_query("the") == kinds.read_query("") == kinds.read_query("Mercadona") == []
+
+
+def test_english_names_and_queries_need_no_heavy_library():
+    program = """
+import sys
+from placelore import kinds
+assert not kinds.hierarchy.lines.cache_info().currsize
+kinds.match(["Bakery", "amenity=bank"])
+kinds.read_query("Bäckerei")
+assert not {"scipy", "sklearn", "numba", "pandas"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
