@@ -88,6 +88,7 @@ def test_what_names_no_kind_is_unknown():
 
 
 HOMES = """Home (private); Casa (particular); Residência (particular); 自宅 (プライベート); Дом; Flat;
+    Residence;
     Einfamilienhaus; Appartement; Home address; Friend's House; building=house; Жилые дома; 연립주택;
     Wohn- und Geschäftsgebäude; Gebäude für Handel mit Wohnen; 店舗等併用住宅; Radhus;
     Community and Government > Residential Building > Home (private); Luxury Apartments"""

@@ -154,7 +154,8 @@ def _by_id_or_as_home(category: str) -> Match:
         return _of_kind(kind, "id")
     if is_home(category):
         kind = _proper(spelling.steps(category)[0], ["en"], homes=True)
-        return _of_kind(kind, "name") if kind else _of_kind("Home", "home")
+        found = _of_kind(kind, "name")
+        return found if found.home else _of_kind("Home", "home")
     # A tag whose value is not listed is still of its key's kind.
     key, is_tag, _ = category.partition("=")
     return _of_kind(identified(f"{key}=*") if is_tag else "", "id")

@@ -27,6 +27,8 @@ def is_home(category: str) -> bool:
     if kind:
         return all_kinds()[kind].home
     last, *above = steps(category.rpartition("=")[-1]) or [""]
+    if fold(last) in word_list("home words"):
+        return True
     proper = [name for name in named(english(last), "en") if not name.loose]
     if proper:
         return any(all_kinds()[name.kind].home for name in proper)
@@ -98,7 +100,7 @@ def _dense_ending() -> re.Pattern[str]:
 def _names_something_else(name: str) -> bool:
     """Whether a longer name is, in some language, just what another kind of place is called."""
     phrase = spelt(name, "")
-    if phrase in word_list("home words") or phrase in word_list("home endings"):
+    if phrase in word_list("home endings"):
         return False
     found = [one for language in languages() for one in named(phrase, language) if not one.loose]
     return bool(found) and all(all_kinds()[one.kind].group != "Residence" for one in found)
