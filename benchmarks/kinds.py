@@ -19,8 +19,8 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from placelore import kinds
-from placelore.kinds import hierarchy, spelling
+from placelore import taxonomy
+from placelore.taxonomy import hierarchy, spelling
 
 NEAREST = 15
 QUERIES = Path(__file__).with_name("search_queries.csv")
@@ -30,15 +30,15 @@ def part_of(english: str) -> str:
     return "report" if zlib.crc32(english.casefold().encode()) % 2 else "tuning"
 
 
-def ours(rows: pd.DataFrame) -> list[kinds.Match]:
+def ours(rows: pd.DataFrame) -> list[taxonomy.Match]:
     found = {}
     for _, file in rows.groupby(["source", "language"]):
-        matches = kinds.match(file["category"])
+        matches = taxonomy.match(file["category"])
         found |= {row: matches[category] for row, category in file["category"].items()}
     return [found[row] for row in rows.index]
 
 
-def rival(rows: pd.DataFrame) -> list[kinds.Match]:
+def rival(rows: pd.DataFrame) -> list[taxonomy.Match]:
     names = [name for language in hierarchy.languages() for name in hierarchy.names(language)]
     vectoriser = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), dtype=np.float32)
     vectors = vectoriser.fit_transform([name.phrase for name in names]).T.tocsr()
@@ -48,12 +48,12 @@ def rival(rows: pd.DataFrame) -> list[kinds.Match]:
         groups = Counter()
         sensitive = 0.0
         for at in np.argsort(-scores.data)[:NEAREST]:
-            kind = kinds.all_kinds()[names[scores.indices[at]].kind]
+            kind = taxonomy.all_kinds()[names[scores.indices[at]].kind]
             groups[kind.group] += scores.data[at]
             sensitive += scores.data[at] * kind.sensitive
         group = max(groups, key=groups.get, default="")
         mostly = bool(sensitive > groups.total() / 2)
-        found.append(kinds.Match(group=group, home=group == "Residence", sensitive=mostly))
+        found.append(taxonomy.Match(group=group, home=group == "Residence", sensitive=mostly))
     return found
 
 
@@ -74,11 +74,11 @@ def figures(rows: pd.DataFrame, found: pd.DataFrame) -> dict[str, float]:
 def query_precision(places: Path) -> pd.Series:
     """The share of the places found that are of a right category. Finding none scores nothing."""
     counts = pd.read_csv(places)["category"].value_counts()
-    own = [found.kind for found in kinds.match(counts.index).values()]
+    own = [found.kind for found in taxonomy.match(counts.index).values()]
     queries = pd.read_csv(QUERIES).query("group == 'language'")
     scores = []
     for query, right in zip(queries["query"], queries["categories"], strict=True):
-        found = counts.iloc[kinds.varieties(kinds.read_query(query), own, widen=True)]
+        found = counts.iloc[taxonomy.varieties(taxonomy.read_query(query), own, widen=True)]
         scores.append(found[found.index.isin(right.split("|"))].sum() / max(found.sum(), 1))
     return queries.assign(precision=scores).groupby("split")["precision"].mean()
 

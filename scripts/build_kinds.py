@@ -1,4 +1,4 @@
-"""Make src/placelore/kinds/data/kinds.zip from three public taxonomies and the rules beside it.
+"""Make src/placelore/taxonomy/data/kinds.zip from three public taxonomies and the rules beside it.
 
     npm pack @openstreetmap/id-tagging-schema@6.19.2
     python scripts/build_kinds.py openstreetmap-id-tagging-schema-6.19.2.tgz TAXONOMIES
@@ -20,8 +20,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from placelore.kinds.hierarchy import DATA, GROUPS, HOME
-from placelore.kinds.spelling import english, spelt
+from placelore.taxonomy.hierarchy import DATA, GROUPS, HOME
+from placelore.taxonomy.spelling import english, spelt
 
 # The start of each input's SHA-256.
 PINNED = {

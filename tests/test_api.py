@@ -22,7 +22,7 @@ from placelore.atlas.methods.registry import METHODS
 from placelore.guide import registry
 from placelore.interface import interface_of, offered_methods
 
-FUNCTIONS = [api.embed, api.fit, api.evaluate_atlas, api.evaluate_guide, api.serve]
+FUNCTIONS = [api.embed, api.fit, api.kinds, api.evaluate_atlas, api.evaluate_guide, api.serve]
 OFFERED = [*FUNCTIONS, *offered_methods(api.Atlas).values(), *offered_methods(api.Guide).values()]
 
 
@@ -52,7 +52,7 @@ def test_the_typed_settings_are_those_of_the_methods():
     assert set(hyperparameters.GuideSettings.__annotations__) == guide_settings - {"dim"}
 
 
-@pytest.mark.parametrize("module", ["atlas", "guide", "building", "evaluation"])
+@pytest.mark.parametrize("module", ["atlas", "guide", "building", "classifying", "evaluation"])
 def test_the_examples_in_the_docstrings_run(module, demo, tmp_path):
     shutil.copytree(demo, tmp_path, dirs_exist_ok=True)
     with contextlib.chdir(tmp_path):

@@ -13,7 +13,17 @@ from placelore.errors import (
 )
 
 if TYPE_CHECKING:
-    from placelore.api import Atlas, Guide, embed, evaluate_atlas, evaluate_guide, fit, load, serve
+    from placelore.api import (
+        Atlas,
+        Guide,
+        embed,
+        evaluate_atlas,
+        evaluate_guide,
+        fit,
+        kinds,
+        load,
+        serve,
+    )
 
     __version__: str
 
@@ -30,6 +40,7 @@ __all__ = [
     "evaluate_atlas",
     "evaluate_guide",
     "fit",
+    "kinds",
     "load",
     "serve",
 ]

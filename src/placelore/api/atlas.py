@@ -16,6 +16,7 @@ from placelore.api.types import (
     Columns,
     Id,
     Ids,
+    Kinds,
     Names,
     PathLike,
     Periods,
@@ -692,6 +693,7 @@ class Atlas:
         threads: int | None = None,
         quiet: bool = False,
         dask: str | None = None,
+        kinds: Kinds | None = None,
         columns: Columns | None = None,
         region_id: Names = (),
         timezone: str | None = None,
@@ -718,6 +720,7 @@ class Atlas:
             threads: How many threads to use. Default: one for each core.
             quiet: Print no progress and no account.
             dask: Spread the work over Dask workers: "local", or the address of a scheduler.
+            kinds: Your own word on what some categories are, as a table of `category` and `kind`.
             columns: The columns of roles that are not recognised by name, each under its
                 TABLE.ROLE, such as places.category.
             region_id: The column that holds the regions' ids.
@@ -740,7 +743,9 @@ class Atlas:
         from placelore.atlas.update import update
 
         inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes)
-        reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs, counts, rates)
+        reading = ReadOptions(
+            columns or {}, region_id, timezone, date_order, crs, counts, rates, kinds=kinds
+        )
         with runtime.job(threads, quiet):
             model = update(self.model, inputs, reading, seed, dask, as_ids(remove))
         return type(self)(model)
@@ -756,6 +761,7 @@ class Atlas:
         dask: str | None = None,
         threads: int | None = None,
         quiet: bool = False,
+        kinds: Kinds | None = None,
         columns: Columns | None = None,
         region_id: Names = (),
         timezone: str | None = None,
@@ -774,6 +780,7 @@ class Atlas:
             dask: Spread the work over Dask workers: "local", or the address of a scheduler.
             threads: How many threads to use. Default: one for each core.
             quiet: Print no progress and no account.
+            kinds: Your own word on what some categories are, as a table of `category` and `kind`.
             columns: The columns of roles that are not recognised by name, each under its
                 TABLE.ROLE, such as places.category.
             region_id: The column that holds the regions' ids.
@@ -793,7 +800,7 @@ class Atlas:
         """
         from placelore.atlas.tiling.apply import apply
 
-        reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
+        reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs, kinds=kinds)
         with runtime.job(threads, quiet):
             return apply(self.model, places, texts, grid, output, reading, dask)
 

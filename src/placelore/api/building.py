@@ -10,7 +10,7 @@ from placelore.api.atlas import Atlas
 from placelore.api.guide import Guide
 from placelore.api.hyperparameters import AtlasSettings, GuideSettings
 from placelore.api.table import public
-from placelore.api.types import Columns, Names, PathLike, Periods, RatingScale, Source
+from placelore.api.types import Columns, Kinds, Names, PathLike, Periods, RatingScale, Source
 from placelore.atlas.corpus.periods import parse as parse_periods
 from placelore.atlas.model import AtlasModel
 from placelore.errors import InputError
@@ -45,6 +45,7 @@ def embed(
     threads: int | None = None,
     quiet: bool = False,
     dask: str | None = None,
+    kinds: Kinds | None = None,
     columns: Columns | None = None,
     region_id: Names = (),
     timezone: str | None = None,
@@ -78,6 +79,7 @@ def embed(
         threads: How many threads to use. Default: one for each core.
         quiet: Print no progress and no account.
         dask: Spread the work over Dask workers: "local", or the address of a scheduler.
+        kinds: Your own word on what some categories are, as a table of `category` and `kind`.
         columns: The columns of roles that are not recognised by name, each under its TABLE.ROLE,
             such as places.category.
         region_id: The column that holds the regions' ids.
@@ -100,7 +102,9 @@ def embed(
     from placelore.atlas.methods import registry as atlas_registry
 
     inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes)
-    reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs, counts, rates)
+    reading = ReadOptions(
+        columns or {}, region_id, timezone, date_order, crs, counts, rates, kinds=kinds
+    )
     hyperparameters = dict(settings)
     if dim is not None:
         hyperparameters["dim"] = dim
@@ -123,6 +127,7 @@ def fit(
     seed: int = 0,
     threads: int | None = None,
     quiet: bool = False,
+    kinds: Kinds | None = None,
     columns: Columns | None = None,
     timezone: str | None = None,
     date_order: str | None = None,
@@ -146,6 +151,7 @@ def fit(
         seed: The same seed gives the same result, on any number of threads.
         threads: How many threads to use. Default: one for each core.
         quiet: Print no progress and no account.
+        kinds: Your own word on what some categories are, as a table of `category` and `kind`.
         columns: The columns of roles that are not recognised by name, each under its TABLE.ROLE,
             such as places.category.
         timezone: The local time zone, such as Europe/Helsinki. Default: that of the coordinates.
@@ -166,7 +172,12 @@ def fit(
 
     recommender, chosen = registry.chosen(method, {"dim": dim, **settings})
     reading = ReadOptions(
-        columns or {}, timezone=timezone, date_order=date_order, crs=crs, rating_scale=rating_scale
+        columns or {},
+        timezone=timezone,
+        date_order=date_order,
+        crs=crs,
+        rating_scale=rating_scale,
+        kinds=kinds,
     )
     with runtime.job(threads, quiet):
         source = atlas_model(atlas)

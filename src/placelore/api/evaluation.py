@@ -10,7 +10,7 @@ from placelore import runtime
 from placelore.api.atlas import Atlas
 from placelore.api.building import atlas_model
 from placelore.api.table import public
-from placelore.api.types import Columns, Names, PathLike, RatingScale, Source
+from placelore.api.types import Columns, Kinds, Names, PathLike, RatingScale, Source
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 from placelore.inputs.sources import paths
@@ -42,6 +42,7 @@ def evaluate_atlas(
     threads: int | None = None,
     quiet: bool = False,
     dask: str | None = None,
+    kinds: Kinds | None = None,
     columns: Columns | None = None,
     region_id: Names = (),
     timezone: str | None = None,
@@ -73,6 +74,7 @@ def evaluate_atlas(
         threads: How many threads to use. Default: one for each core.
         quiet: Print no progress and no account.
         dask: Spread the work over Dask workers: "local", or the address of a scheduler.
+        kinds: Your own word on what some categories are, as a table of `category` and `kind`.
         columns: The columns of roles that are not recognised by name, each under its TABLE.ROLE,
             such as places.category.
         region_id: The column that holds the regions' ids.
@@ -99,7 +101,7 @@ def evaluate_atlas(
     if output is not None:
         report.prepare(output)
     inputs = Inputs(regions, places, texts, edges, visits)
-    reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
+    reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs, kinds=kinds)
     if isinstance(methods, str):
         methods = methods.replace(" ", "").split(",")
     plan = Plan(
@@ -144,6 +146,7 @@ def evaluate_guide(
     threads: int | None = None,
     quiet: bool = False,
     dask: str | None = None,
+    kinds: Kinds | None = None,
     columns: Columns | None = None,
     timezone: str | None = None,
     date_order: str | None = None,
@@ -173,6 +176,7 @@ def evaluate_guide(
         threads: How many threads to use. Default: one for each core.
         quiet: Print no progress and no account.
         dask: Spread the work over Dask workers: "local", or the address of a scheduler.
+        kinds: Your own word on what some categories are, as a table of `category` and `kind`.
         columns: The columns of roles that are not recognised by name, each under its TABLE.ROLE,
             such as places.category.
         timezone: The local time zone, such as Europe/Helsinki. Default: that of the coordinates.
@@ -197,7 +201,12 @@ def evaluate_guide(
     lists = dict(lists or {})
     plan = Plan.of(methods, split, test is not None, k, full, dim, seed, everything, list(lists))
     reading = ReadOptions(
-        columns or {}, timezone=timezone, date_order=date_order, crs=crs, rating_scale=rating_scale
+        columns or {},
+        timezone=timezone,
+        date_order=date_order,
+        crs=crs,
+        rating_scale=rating_scale,
+        kinds=kinds,
     )
     # The test visits are read in the same way, but get an account of their own.
     testing = replace(reading, crs=None, reports=[])

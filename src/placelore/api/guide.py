@@ -13,7 +13,17 @@ import pandas as pd
 
 from placelore import outputs, runtime, storage
 from placelore.api.table import public
-from placelore.api.types import Columns, Id, Ids, PathLike, Position, RatingScale, Source, Time
+from placelore.api.types import (
+    Columns,
+    Id,
+    Ids,
+    Kinds,
+    PathLike,
+    Position,
+    RatingScale,
+    Source,
+    Time,
+)
 from placelore.errors import ModelFileError
 from placelore.guide import (
     migration,
@@ -478,6 +488,7 @@ class Guide:
         rating_scale: RatingScale | None = None,
         threads: int | None = None,
         quiet: bool = False,
+        kinds: Kinds | None = None,
         columns: Columns | None = None,
         timezone: str | None = None,
         date_order: str | None = None,
@@ -496,6 +507,7 @@ class Guide:
             rating_scale: The worst rating and the best. Default: the scale that the guide has.
             threads: How many threads to use. Default: one for each core.
             quiet: Print no progress and no account.
+            kinds: Your own word on what some categories are, as a table of `category` and `kind`.
             columns: The columns of roles that are not recognised by name, each under its
                 TABLE.ROLE, such as places.category.
             timezone: The local time zone, such as Europe/Helsinki. Default: that of the
@@ -520,6 +532,7 @@ class Guide:
             date_order=date_order,
             crs=crs,
             rating_scale=rating_scale,
+            kinds=kinds,
         )
         with runtime.job(threads, quiet):
             model = updated(self.model, visits, places, friends, forget, remove, reading)
@@ -531,12 +544,18 @@ class Guide:
 
     @public
     def add_places(
-        self, places: Source, *, columns: Columns | None = None, crs: str | None = None
+        self,
+        places: Source,
+        *,
+        kinds: Kinds | None = None,
+        columns: Columns | None = None,
+        crs: str | None = None,
     ) -> Self:
         """Add places that have just opened, without training again.
 
         Args:
             places: The places. Each needs an id, and should have coordinates and a category.
+            kinds: Your own word on what some categories are, as a table of `category` and `kind`.
             columns: The columns of roles that are not recognised by name, each under its
                 TABLE.ROLE, such as places.category.
             crs: The coordinate system of inputs that declare none, such as EPSG:2263.
@@ -554,7 +573,7 @@ class Guide:
         """
         from placelore.guide.update import with_places
 
-        reading = ReadOptions(columns or {}, crs=crs)
+        reading = ReadOptions(columns or {}, crs=crs, kinds=kinds)
         with runtime.job():
             return type(self)(with_places(self.model, places, reading))
 

@@ -40,6 +40,7 @@ RULES = {
     "sites": _TABLE,
     "points": Rule(Form.TABLE, argument=True, metavar="FILE"),
     "categories": Rule(Form.CATEGORIES, metavar="FILE"),
+    "kinds": _TABLE,
     "lists": Rule(Form.PAIRS, metavar="NAME=FILE"),
     "atlas": Rule(metavar="ATLAS"),
     # How to read them.

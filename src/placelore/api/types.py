@@ -13,6 +13,7 @@ __all__ = [
     "Columns",
     "Id",
     "Ids",
+    "Kinds",
     "Names",
     "PathLike",
     "Periods",
@@ -46,3 +47,6 @@ Categories: TypeAlias = Source | Mapping[str, Sequence[str] | str]
 
 Weights: TypeAlias = Mapping[str, float] | Sequence[str] | str
 """Names with weights: ``{"income": 2}`` or ``["income=2"]``. A bare name weighs 1."""
+
+Kinds: TypeAlias = Source | Mapping[str, str]
+"""A table with the columns ``category`` and ``kind``, or a mapping from categories to kinds."""

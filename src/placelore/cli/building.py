@@ -8,8 +8,16 @@ import click
 from placelore import api
 from placelore.api import Atlas, Guide
 from placelore.cli.command import Function, command, input_files, method_of
-from placelore.cli.options import ATLAS, FORMAT, MODEL, OUTPUT_FILE, OUTPUT_FOLDER, Format
-from placelore.cli.printing import note, show
+from placelore.cli.options import (
+    ATLAS,
+    FORMAT,
+    MODEL,
+    OPTIONAL_OUTPUT,
+    OUTPUT_FILE,
+    OUTPUT_FOLDER,
+    Format,
+)
+from placelore.cli.printing import check_output, note, show
 from placelore.errors import InputError
 from placelore.inputs.sources import paths
 from placelore.interface import call, interface_of
@@ -31,6 +39,13 @@ def _make(function: Function, values: dict[str, Any], output: Path, *first: Any)
     if not values.get("quiet"):
         note(f"Wrote {output}")
     return model
+
+
+@command(FORMAT, OPTIONAL_OUTPUT, of=[api.kinds])
+def kinds(form: Format | None = None, output: Path | None = None, **values: Any) -> None:
+    """Show what kind of place each of your categories is understood to be."""
+    check_output(output, form, *input_files(api.kinds, values))
+    show(call(api.kinds, values), form, output)
 
 
 @command(OUTPUT_FILE, of=[api.embed])

@@ -22,15 +22,13 @@ _LARGE_NUMBER = 200  # From here on, decimals are only noise.
 _SMALL_NUMBER = 0.1
 
 
-def check_output(
-    output: Path | None, form: Format | None, model: Path, *sources: Source | None
-) -> None:
+def check_output(output: Path | None, form: Format | None, *sources: Source | None) -> None:
     """Refuse, before any slow work, a file that the result could not be written to."""
     if output is None:
         return
     # With --format, the file may have any name.
     suffixes = () if form in (Format.CSV, Format.JSON) else outputs.SUFFIXES
-    outputs.check_target(output, [model, *paths(*sources)], suffixes)
+    outputs.check_target(output, paths(*sources), suffixes)
 
 
 def show(

@@ -11,7 +11,7 @@ from placelore.inputs.fingerprints import Tally
 from placelore.inputs.parsing.extents import Extents
 from placelore.inputs.parsing.times import timezone_at
 from placelore.inputs.report import InputReport, summarise
-from placelore.inputs.sources import Item
+from placelore.inputs.sources import Item, Source
 
 
 def _checked_scale(scale: Any) -> tuple[float, float]:
@@ -65,6 +65,7 @@ class ReadOptions:
     counts: Sequence[str] = ()  # Attributes that add up, as typed: an item may be "A,B".
     rates: Sequence[str] = ()  # Attributes that are averaged.
     rating_scale: Any = None  # The worst rating and the best, as two floats once checked.
+    kinds: Source | None = None  # The table of ``--kinds``, or a mapping from categories to kinds.
     reports: list[InputReport] = field(default_factory=list)
     # Gives the tally for a table's name, a file or frame, and the part of it. An atlas sets it.
     tally_for: Callable[[str, Item, str], Tally | None] | None = None

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from placelore.kinds.hierarchy import languages, lines
-from placelore.kinds.spelling import DENSE, fold
+from placelore.taxonomy.hierarchy import languages, lines
+from placelore.taxonomy.spelling import DENSE, fold
 
 _SAMPLE = 300
 _MOST = 3

@@ -4,25 +4,25 @@ import sys
 import numpy as np
 import pytest
 
-from placelore import kinds
+from placelore import taxonomy
 from placelore.errors import InputError
-from placelore.kinds import hierarchy
+from placelore.taxonomy import hierarchy
 
 
 def one(category, **options):
-    return kinds.match([category], **options)[category]
+    return taxonomy.match([category], **options)[category]
 
 
 def found(query, categories, **options):
-    own = [match.kind for match in kinds.match(categories).values()]
-    return [categories[at] for at in kinds.varieties(kinds.read_query(query), own, **options)]
+    own = [match.kind for match in taxonomy.match(categories).values()]
+    return [categories[at] for at in taxonomy.varieties(taxonomy.read_query(query), own, **options)]
 
 
 def test_every_kind_descends_from_its_group():
-    every = kinds.all_kinds().values()
-    assert {kind.name for kind in every if not kind.parent} == set(kinds.GROUPS)
-    assert all(kinds.lineage(kind.name)[-1] == kind.group for kind in every)
-    assert {kind.mundane for kind in every} == {"", kinds.HOME, *kinds.MUNDANE}
+    every = taxonomy.all_kinds().values()
+    assert {kind.name for kind in every if not kind.parent} == set(taxonomy.GROUPS)
+    assert all(taxonomy.lineage(kind.name)[-1] == kind.group for kind in every)
+    assert {kind.mundane for kind in every} == {"", taxonomy.HOME, *taxonomy.MUNDANE}
     assert {kind.group for kind in every if kind.home} == {"Residence"}
 
 
@@ -71,12 +71,12 @@ def test_a_path_is_read_from_its_end():
     ],
 )
 def test_compounds_and_inflections_are_understood(groups):
-    assert {name: match.group for name, match in kinds.match(groups).items()} == groups
+    assert {name: match.group for name, match in taxonomy.match(groups).items()} == groups
 
 
 def test_the_other_categories_tell_the_language():
-    assert kinds.match(["Collège", "Boucherie", "Épicerie"])["Collège"].kind == "School"
-    assert kinds.match(["College", "Butcher", "Supermarket"])["College"].kind == "University"
+    assert taxonomy.match(["Collège", "Boucherie", "Épicerie"])["Collège"].kind == "School"
+    assert taxonomy.match(["College", "Butcher", "Supermarket"])["College"].kind == "University"
     assert one("Collège", language="fr").kind == "School"
     with pytest.raises(InputError, match="no names in 'xx'"):
         one("Collège", language="xx")
@@ -84,7 +84,7 @@ def test_the_other_categories_tell_the_language():
 
 def test_what_names_no_kind_is_unknown():
     odd = ["", " ", "17", "A1", "TYPE_B", "north", "Other", "n/a", ">", "(", "\ud800", "a=b"]
-    assert set(kinds.match(odd).values()) == {kinds.Match()}
+    assert set(taxonomy.match(odd).values()) == {taxonomy.Match()}
 
 
 HOMES = """Home (private); Casa (particular); Residência (particular); 自宅 (プライベート); Дом; Flat;
@@ -101,40 +101,40 @@ NO_HOMES = """Home improvement store; Steak house; Дом культуры; Fune
 def test_homes_do_not_depend_on_the_rest_of_the_file(company):
     homes = [name.strip() for name in HOMES.split(";")]
     others = [name.strip() for name in NO_HOMES.split(";")]
-    matches = kinds.match(homes + others + company)
+    matches = taxonomy.match(homes + others + company)
     assert [name for name, match in matches.items() if match.home] == homes
-    assert list(filter(kinds.is_home, homes + others)) == homes
-    assert {matches[name].mundane for name in homes} == {kinds.HOME}
+    assert list(filter(taxonomy.is_home, homes + others)) == homes
+    assert {matches[name].mundane for name in homes} == {taxonomy.HOME}
 
 
 def test_sensitive_kinds():
     sensitive = ["alcohol_and_drug_treatment_center", "Brothel", "Gay Bar", "Christian Bookshop"]
-    matches = kinds.match([*sensitive, "Bar", "Veterinarian", "Tennis Court"])
+    matches = taxonomy.match([*sensitive, "Bar", "Veterinarian", "Tennis Court"])
     assert [name for name, match in matches.items() if match.sensitive] == sensitive
     assert matches[sensitive[0]].mundane == "clinics"
 
 
 def test_a_place_without_a_category_is_known_by_its_name():
-    assert kinds.match_name("Elm Street Dental Clinic").mundane == "clinics"
-    assert kinds.match_name("Church of the Ascension").sensitive
-    assert kinds.match_name("My house").home
-    assert kinds.match_name("Zorb's") == kinds.Match()
+    assert taxonomy.match_name("Elm Street Dental Clinic").mundane == "clinics"
+    assert taxonomy.match_name("Church of the Ascension").sensitive
+    assert taxonomy.match_name("My house").home
+    assert taxonomy.match_name("Zorb's") == taxonomy.Match()
 
 
 def test_corrections_are_final():
     corrections = {"Casa": "restaurants", "K-17": "Home", "Bar": "unknown"}
-    matches = kinds.match(["Casa", "K-17", "Bar"], corrections=corrections)
+    matches = taxonomy.match(["Casa", "K-17", "Bar"], corrections=corrections)
     assert [match.kind for match in matches.values()] == ["Restaurant", "Home", ""]
     assert [match.home for match in matches.values()] == [False, True, False]
     with pytest.raises(InputError, match=r"'Bakry', which is no kind.*Bakery"):
-        kinds.match(["K-17"], corrections={"K-17": "Bakry"})
+        taxonomy.match(["K-17"], corrections={"K-17": "Bakry"})
 
 
 def test_a_sentence_model_reads_what_is_left():
     def encoder(texts):
         return np.array([[text in ("qqq", "bakery"), text == "zzz"] for text in texts], float)
 
-    matches = kinds.match(["qqq", "zzz", "Bank"], encoder=encoder)
+    matches = taxonomy.match(["qqq", "zzz", "Bank"], encoder=encoder)
     assert [match.kind for match in matches.values()] == ["Bakery", "", "Bank"]
     assert matches["qqq"].how == "meaning"
 
@@ -155,18 +155,23 @@ def test_a_query_finds_a_kind_with_its_varieties():
 
 
 def test_a_query_may_be_held_to_whole_names():
-    assert kinds.read_query("cheap sushi") == ["Sushi Restaurant"]
-    assert kinds.read_query("cheap sushi", whole=True) == []
-    assert kinds.read_query("the") == kinds.read_query("") == kinds.read_query("Mercadona") == []
+    assert taxonomy.read_query("cheap sushi") == ["Sushi Restaurant"]
+    assert taxonomy.read_query("cheap sushi", whole=True) == []
+    assert (
+        taxonomy.read_query("the")
+        == taxonomy.read_query("")
+        == taxonomy.read_query("Mercadona")
+        == []
+    )
 
 
 def test_english_names_and_queries_need_no_heavy_library():
     program = """
 import sys
-from placelore import kinds
-assert not kinds.hierarchy.lines.cache_info().currsize
-kinds.match(["Bakery", "amenity=bank"])
-kinds.read_query("Bäckerei")
+from placelore import taxonomy
+assert not taxonomy.hierarchy.lines.cache_info().currsize
+taxonomy.match(["Bakery", "amenity=bank"])
+taxonomy.read_query("Bäckerei")
 assert not {"scipy", "sklearn", "numba", "pandas"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from bisect import bisect_left
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -109,6 +110,21 @@ def identified(code: str) -> str:
     """The kind that a publisher's id or an OpenStreetMap tag stands for, or else nothing."""
     found = _look_up("ids", code.strip().lower())
     return found[0].kind if found else ""
+
+
+def cuisines(kinds: Collection[str]) -> set[str]:
+    """The values of OpenStreetMap's key ``cuisine`` that make a place one of these very kinds."""
+    values = set()
+    for tags, kind, _ in _tags_with_cuisine():
+        if kind in kinds:
+            value = tags.partition("cuisine=")[2].split()[0]
+            values.add(value.replace("_", " "))
+    return values
+
+
+@cache
+def _tags_with_cuisine() -> list[Name]:
+    return [_name(row) for row in lines("ids") if "cuisine=" in row]
 
 
 @cache

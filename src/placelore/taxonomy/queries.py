@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from placelore.kinds.hierarchy import GROUPS, Name, languages, lineage, named
-from placelore.kinds.spelling import DENSE, english, fold, spelt
+from placelore.taxonomy.hierarchy import GROUPS, Name, languages, lineage, named
+from placelore.taxonomy.spelling import DENSE, english, fold, spelt
 
 _MOST_WORDS = 8
 _MOST_CHARACTERS = 12

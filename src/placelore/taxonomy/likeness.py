@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from placelore.kinds.hierarchy import GROUPS, all_kinds, names
+from placelore.taxonomy.hierarchy import GROUPS, all_kinds, names
 
 Encoder = Callable[[list[str]], np.ndarray]
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from placelore.errors import InputError, did_you_mean
-from placelore.kinds import spelling
-from placelore.kinds.hierarchy import all_kinds, identified, languages, lineage, named, word_list
-from placelore.kinds.language import languages_of
-from placelore.kinds.privacy import has_sensitive_words, is_home
+from placelore.taxonomy import spelling
+from placelore.taxonomy.hierarchy import all_kinds, identified, languages, lineage, named, word_list
+from placelore.taxonomy.language import languages_of
+from placelore.taxonomy.privacy import has_sensitive_words, is_home
 
 if TYPE_CHECKING:
-    from placelore.kinds.likeness import Encoder, Likeness
+    from placelore.taxonomy.likeness import Encoder, Likeness
 
 UNKNOWN = "unknown"
 
@@ -256,7 +256,7 @@ def _by_likeness(categories: list[str], spoken: list[str], in_file: int) -> dict
     if not categories:
         return {}
     # NumPy and SciPy take longer to load than a file of English names takes to match.
-    from placelore.kinds.likeness import Index
+    from placelore.taxonomy.likeness import Index
 
     readings = {category: _readings(category, spoken[0]) for category in categories}
     texts = list(dict.fromkeys(text for own in readings.values() for text in own))
@@ -277,7 +277,7 @@ def _by_likeness(categories: list[str], spoken: list[str], in_file: int) -> dict
 def _by_meaning(categories: list[str], encoder: "Encoder") -> dict[str, Match]:
     if not categories:
         return {}
-    from placelore.kinds.likeness import by_meaning
+    from placelore.taxonomy.likeness import by_meaning
 
     elected = [
         _elected([(likeness, 1.0)], _MEANS_ENOUGH, "meaning")

@@ -7,8 +7,8 @@ whichever part of the data it comes with.
 import re
 from functools import cache, lru_cache
 
-from placelore.kinds.hierarchy import all_kinds, identified, languages, named, word_list
-from placelore.kinds.spelling import DENSE, alternatives, english, fold, head, spelt, steps
+from placelore.taxonomy.hierarchy import all_kinds, identified, languages, named, word_list
+from placelore.taxonomy.spelling import DENSE, alternatives, english, fold, head, spelt, steps
 
 _LONGEST_SENSITIVE_PHRASE = 2
 _SHORTEST_IN_A_COMPOUND = 5  # A shorter word would end others by chance.

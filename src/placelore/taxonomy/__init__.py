@@ -1,0 +1,34 @@
+"""Kinds of place: one hierarchy, and what a category or a query means in it, in any language."""
+
+from placelore.taxonomy.hierarchy import (
+    GROUPS,
+    HOME,
+    MUNDANE,
+    Kind,
+    all_kinds,
+    cuisines,
+    identified,
+    lineage,
+)
+from placelore.taxonomy.matcher import UNKNOWN, Match, is_vague, match, match_name
+from placelore.taxonomy.privacy import is_home
+from placelore.taxonomy.queries import read_query, varieties
+
+__all__ = [
+    "GROUPS",
+    "HOME",
+    "MUNDANE",
+    "UNKNOWN",
+    "Kind",
+    "Match",
+    "all_kinds",
+    "cuisines",
+    "identified",
+    "is_home",
+    "is_vague",
+    "lineage",
+    "match",
+    "match_name",
+    "read_query",
+    "varieties",
+]
