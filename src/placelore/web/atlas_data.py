@@ -11,7 +11,7 @@ import shapely
 from placelore.atlas.corpus import carrying, partners
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import profile, twins
-from placelore.atlas.queries.parameters import Categories
+from placelore.atlas.queries.profile import Categories
 from placelore.atlas.regions import reasons
 from placelore.atlas.view import View
 from placelore.linalg import scaled
@@ -128,7 +128,7 @@ def cities(regions: pd.DataFrame, meridian: float) -> Part:
 
 
 def period_facts(
-    model: AtlasModel, period: str | None, rows: np.ndarray, categories: Categories
+    model: AtlasModel, period: str | None, rows: np.ndarray, categories: Categories | None
 ) -> Part:
     """Pack the profiles, telling words and character of some regions in one period."""
     view = model.view(period)
@@ -154,7 +154,7 @@ def period_facts(
 
 
 def _profiles(
-    model: AtlasModel, period: str | None, region_ids: pd.Series, categories: Categories
+    model: AtlasModel, period: str | None, region_ids: pd.Series, categories: Categories | None
 ) -> tuple[list[str], pd.DataFrame]:
     """Return the categories' names, and a row for each region and category, region by region."""
     view = model.view(period)

@@ -8,7 +8,7 @@ import pandas as pd
 import shapely
 
 from placelore.atlas.model import AtlasModel
-from placelore.atlas.queries.clusters import clusters, trust
+from placelore.atlas.queries.clusters import clusters, region_weights
 from placelore.linalg import unit
 from placelore.web.outlines import outlines, positions, unwrapped
 from placelore.web.packing import Part, coarse
@@ -72,7 +72,7 @@ def layer_facts(
     descriptions = clustered.drop_duplicates("cluster")[["label", "words"]]
 
     filled_rows = rows[filled]
-    weights = trust(view.regions.iloc[filled_rows])
+    weights = region_weights(view.regions.iloc[filled_rows])
     plot[filled] = _principal_components(unit(view.character[filled_rows]), weights)
     return {
         "type": members["cluster"].to_numpy(np.uint8),

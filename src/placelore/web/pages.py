@@ -9,7 +9,7 @@ from placelore import runtime
 from placelore.atlas.corpus import ids
 from placelore.atlas.corpus.periods import parse as parse_periods
 from placelore.atlas.model import AtlasModel
-from placelore.atlas.queries.parameters import Categories
+from placelore.atlas.queries.profile import Categories
 from placelore.atlas.queries.search import read as read_query
 from placelore.atlas.view import View
 from placelore.errors import InputError, UnsupportedError, did_you_mean
@@ -47,7 +47,7 @@ def atlas_page(
     periods: Periods = None,
     predictions: Source | None = None,
     sites: Source | None = None,
-    categories: Categories = None,
+    categories: Categories | None = None,
     types: int | None = None,
     search: bool = True,
     region: object = None,
@@ -219,7 +219,7 @@ def _period_part(
     model: AtlasModel,
     period: str | None,
     layers: Layers,
-    categories: Categories,
+    categories: Categories | None,
     types: int | None,
 ) -> Part:
     """Pack all that depends on the period, for the regions and for each layer."""

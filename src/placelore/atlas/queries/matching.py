@@ -1,6 +1,14 @@
-"""How well each document, and so each place and region, matches a phrase."""
+"""How well each document, which is a place or a cell of texts, matches a phrase.
+
+A phrase matches by its words. If the atlas has a sentence model, it also matches by its *topics*:
+the categories of place that the model finds nearest to it. The model's *confidence* is how far the
+best topic stands out, from 0 at the mean cosine of all topics to 1 at a perfect one.
+
+The map page has a port of the matching by words, in ``web/static/search.js``.
+"""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,180 +18,306 @@ from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import phrases
 from placelore.atlas.queries.lookups import labels, postings
 from placelore.atlas.queries.phrases import Phrase, Term
+from placelore.atlas.queries.ranking import best_first
 from placelore.atlas.view import View, per_view
 from placelore.linalg import shares, unit, with_values
 
+# Matching by words.
 MISSING = 0.01  # What a word of the query counts for in a document that lacks it.
-SAME_KIND = 0.25  # A place of the kind that the query names, under another name.
-_TYPICAL = 0.4  # A place of the category that the query is most said of. It stays below any that says it itself.
+SAME_KIND = 0.25  # The match of a place of the kind that the query names, under another name.
+_MATCH_POWER = 1.5  # It widens the gap between good matches and poor ones.
+_LEAST_STATED_SCORE = 0.5  # For a kind that a place's own label states.
+_OTHER_WORDS_WEIGHT = 1e-3  # Against 1 for the words of a place's category.
 
-_COMMON_TOPIC = (
-    0.015  # Times the log of a topic's size, on its cosine: common kinds are asked for more often.
-)
-_TOPIC_SPREAD = 0.04  # A topic this far below the best counts 1/e as much.
-_TOPICS = 3
-# How far the best topic stands out, from the mean cosine (0) to a perfect one (1), in a text that means nothing, in one
-# that needs no correction, and in one whose topic comes before the places that say its very words.
-_NONSENSE, SENSE, SURE = 0.15, 0.35, 0.55
-_AS_TYPED = 0.05  # What a correction must add to that.
-_ENOUGH = 4.0  # Texts that say a phrase come before its topic if their matches sum to this.
-_SECOND = 0.2  # What the weaker of words and meaning counts for.
+# Matching the places of a category at which a phrase is often said.
+_TYPICAL = 0.4  # The highest such match.
+_BELOW_LITERAL = 0.9  # It is at most this share of the match of any place that has every word.
+_CHANCE_MENTIONS = 2  # The texts at a place may be about its neighbour, so so many are ignored.
+_PRIOR_MENTIONS = 3  # It keeps the lift of a rare category low.
+_LEAST_FULL_LIFT = 0.3  # A lower lift gives less than the highest match, even if it is the best.
+
+# Choosing topics.
+_MOST_TOPICS = 3
+_SIZE_BONUS = 0.015  # Times the log of a topic's size: common kinds are asked for more often.
+_TOPIC_SPREAD = 0.04  # A topic that scores this far below the best counts 1/e as much.
+_LEAST_TOPIC_WEIGHT = 0.1
+
+# Levels of confidence.
+_MEANINGLESS = 0.15  # Below this, topics are ignored.
+PLAUSIBLE = 0.35  # Below this, topics are a guess. Above it, a text may need no correction.
+CERTAIN = 0.55  # From this, a topic comes before the places that say the very words.
+_CORRECTION_GAIN = 0.05  # What a correction must add to the confidence.
+
+# Weighing words against topics.
+_ENOUGH_TEXTS = 4.0  # Texts that say a phrase come before its topics if their matches sum to this.
+_SECONDARY = 0.2  # What the weaker of the two counts for.
 
 
 @dataclass(frozen=True)
 class Match:
+    """What a phrase matches.
+
+    Attributes:
+        phrase: The phrase as it was read.
+        strengths: How well each document matches, from zero up.
+        has_every_word: Which documents hold every word of the phrase.
+        direction: The phrase as a vector of length one, in the space of the atlas's words.
+        topics: The phrase's topics with their weights, best first, if they count more than its
+            words. Otherwise it is empty.
+        confidence: The confidence in those topics.
+    """
+
     phrase: Phrase
-    documents: np.ndarray
-    whole: np.ndarray  # The documents that hold every word.
-    direction: np.ndarray  # In the space of the atlas's words.
-    topics: dict[str, float] = field(
-        default_factory=dict
-    )  # What a sentence model took it for, if that leads.
-    sure: float = 0
+    strengths: np.ndarray
+    has_every_word: np.ndarray
+    direction: np.ndarray
+    topics: dict[str, float] = field(default_factory=dict)
+    confidence: float = 0
+
+
+class _Meaning(NamedTuple):
+    """What a sentence model takes a text for: topics with their weights, best first."""
+
+    topics: dict[str, float]
+    confidence: float
 
 
 def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
-    """By its words, and by its meaning where the atlas has a sentence model."""
-    phrase, topics = phrases.read(view, text, model.synonyms), model.topics
+    """Match a phrase by its words, and by its topics if the atlas has a sentence model.
+
+    Args:
+        model: The atlas.
+        view: Its view of the period that is searched.
+        text: The phrase, without any negation.
+        kind: Whether regions, places or words are searched for.
+    """
+    phrase = phrases.read(view, text, model.synonyms)
+    topics = model.topics
+    # In place of an encoder that cannot be loaded, there is a text that says why.
     if topics is None or isinstance(topics.encoder, str) or not any(map(str.isalpha, text)):
         return _by_words(view, phrase, kind)
-    sure, weights = _nearest(topics, topics.encoder([phrase.text])[0])
-    if phrase.corrections:  # What looks misspelt may be a rare word, or one of another language.
-        typed = phrases.read(view, text, model.synonyms, correct=False)
-        if (as_typed := _nearest(topics, topics.encoder([typed.text])[0]))[0] > max(
-            sure - _AS_TYPED, SENSE
-        ):
-            (sure, weights), phrase = as_typed, typed
-    found = _by_words(view, phrase, kind)
-    if sure < _NONSENSE:
-        return found
-    meant, direction = np.zeros_like(found.documents), np.zeros_like(found.direction)
-    for name, weight in weights.items():
-        topic = _by_words(view, phrases.read(view, name, None, correct=False), "word")
-        documents = topic.documents * topic.whole
-        if len(label := np.flatnonzero(labels(view) == name)):
-            documents[: len(view.corpus.places)] = 0
-            documents[_places_by_label(view)[label].indices] = 1
-        meant, direction = (
-            np.maximum(meant, weight * documents),
-            direction + weight * topic.direction,
-        )
+    [vector] = topics.encoder([phrase.text])
+    meaning = _meaning(topics, vector)
 
-    places = len(view.corpus.places)
-    counted = slice(places if kind == "place" else None)
-    said = found.documents * (found.whole if found.whole[counted].any() else _SECOND)
-    if kind == "place":
-        words_lead, share = found.whole[:places].any() and sure < SURE, said[:places].max()
+    # What looks misspelt may be a rare word, or one of another language.
+    if phrase.corrections:
+        typed_phrase = phrases.read(view, text, model.synonyms, correct=False)
+        [typed_vector] = topics.encoder([typed_phrase.text])
+        typed_meaning = _meaning(topics, typed_vector)
+        needed = max(meaning.confidence - _CORRECTION_GAIN, PLAUSIBLE)
+        if typed_meaning.confidence > needed:
+            phrase = typed_phrase
+            meaning = typed_meaning
+
+    by_words = _by_words(view, phrase, kind)
+    if meaning.confidence < _MEANINGLESS:
+        return by_words
+    return _with_topics(view, by_words, meaning, kind)
+
+
+def _meaning(topics: Topics, vector: np.ndarray) -> _Meaning:
+    """Find the topics that are nearest to a sentence model's vector of a text."""
+    cosines = (topics.vectors @ vector).max(axis=1)
+    scores = cosines + _SIZE_BONUS * np.log1p(topics.sizes)
+    weights = np.exp((scores - scores.max()) / _TOPIC_SPREAD)
+    nearest = best_first(scores)[:_MOST_TOPICS]
+    chosen = nearest[weights[nearest] > _LEAST_TOPIC_WEIGHT]
+    weight_of_topic = {topics.names[row]: float(weights[row]) for row in chosen}
+
+    mean = cosines.mean()
+    confidence = (cosines[chosen[0]] - mean) / max(1 - mean, 1e-6)
+    return _Meaning(weight_of_topic, float(confidence))
+
+
+def _with_topics(view: View, by_words: Match, meaning: _Meaning, kind: str) -> Match:
+    """Combine the match by words with that by topics. One leads, and the other is secondary."""
+    of_topics = np.zeros_like(by_words.strengths)
+    topics_direction = np.zeros_like(by_words.direction)
+    for name, weight in meaning.topics.items():
+        topic = _of_topic(view, name)
+        of_topics = np.maximum(of_topics, weight * topic.strengths)
+        topics_direction = topics_direction + weight * topic.direction
+
+    # Documents with only some of the words count for little, and for nothing if one has them all.
+    searched = slice(len(view.corpus.places)) if kind == "place" else slice(None)
+    if by_words.has_every_word[searched].any():
+        of_words = by_words.strengths * by_words.has_every_word
     else:
-        enough = found.whole[:places].any() or said.sum() >= _ENOUGH or sure < SENSE
-        words_lead, share = found.whole.any() and enough, said.sum() / max(meant.sum(), 1e-9)
-    if words_lead:
-        return replace(found, documents=said + _SECOND * share * meant)
-    documents = meant + _SECOND * said / max(found.documents[counted].max(initial=0), 1)
-    return Match(
-        phrase,
-        documents,
-        found.whole,
-        unit(unit(direction) + _SECOND * found.direction),
-        weights,
-        sure,
+        of_words = by_words.strengths * _SECONDARY
+
+    if _words_lead(view, by_words, of_words, meaning.confidence, kind):
+        # A place scores by its own match, and a region by the sum of its documents' matches.
+        if kind == "place":
+            scale = of_words[searched].max()
+        else:
+            scale = of_words.sum() / max(of_topics.sum(), 1e-9)
+        return replace(by_words, strengths=of_words + _SECONDARY * scale * of_topics)
+
+    strongest = by_words.strengths[searched].max(initial=0)
+    return replace(
+        by_words,
+        strengths=of_topics + _SECONDARY * of_words / max(strongest, 1),
+        direction=unit(unit(topics_direction) + _SECONDARY * by_words.direction),
+        topics=meaning.topics,
+        confidence=meaning.confidence,
     )
 
 
-def _nearest(topics: Topics, vector: np.ndarray) -> tuple[float, dict[str, float]]:
-    """How clearly the text is about one topic, and the nearest ones with their weights."""
-    cosines = (topics.vectors @ vector).max(axis=1)
-    scores = cosines + _COMMON_TOPIC * np.log1p(topics.sizes)
-    weights = np.exp((scores - scores.max()) / _TOPIC_SPREAD)
-    best = [row for row in np.argsort(-scores, kind="stable")[:_TOPICS] if weights[row] > 0.1]
-    sure = (cosines[best[0]] - cosines.mean()) / max(1 - cosines.mean(), 1e-6)
-    return float(sure), {topics.names[row]: float(weights[row]) for row in best}
+def _words_lead(
+    view: View, by_words: Match, of_words: np.ndarray, confidence: float, kind: str
+) -> bool:
+    """Decide whether the documents that say a phrase come before those of its topics."""
+    place_count = len(view.corpus.places)
+    a_place_says_it = bool(by_words.has_every_word[:place_count].any())
+    if kind == "place":
+        return a_place_says_it and confidence < CERTAIN
+    if not by_words.has_every_word.any():
+        return False
+    is_often_said = bool(of_words.sum() >= _ENOUGH_TEXTS)
+    return a_place_says_it or is_often_said or confidence < PLAUSIBLE
+
+
+def _of_topic(view: View, name: str) -> Match:
+    """Match the documents that say a topic's name. If it is a label, places match by that alone."""
+    phrase = phrases.read(view, name, None, correct=False)
+    by_words = _by_words(view, phrase, "word")
+    strengths = by_words.strengths * by_words.has_every_word
+    label_rows = np.flatnonzero(labels(view) == name)
+    if len(label_rows):
+        labelled_places = _label_places(view)[label_rows].indices
+        strengths[: len(view.corpus.places)] = 0
+        strengths[labelled_places] = 1
+    return replace(by_words, strengths=strengths)
 
 
 def _by_words(view: View, phrase: Phrase, kind: str) -> Match:
-    """A geometric mean over the phrase's words, in which rare words weigh more."""
-    holders = postings(view).documents
-    logs, held, total = (
-        np.zeros(holders.shape[1], np.float32),
-        np.zeros(holders.shape[1], np.int8),
-        0.0,
-    )
-    for term in phrase.terms:
-        documents, strengths = _holding(holders, term)
-        rarity = np.log((len(logs) + 1) / max(len(documents), 1))
-        logs[documents] += rarity * np.log1p(strengths / MISSING)
-        held[documents] += 1
-        total += rarity
-    some = np.flatnonzero(held)
-    logs[some] = (MISSING * np.expm1(logs[some] / total)) ** 1.5
-    whole = held >= (len(phrase.terms) if phrase.terms and phrase.literal else np.inf)
-    if phrase.kinds and view.aggregated and kind != "word":
-        of_kind = stated_kinds(view)[phrase.kinds].sum(axis=0)
-        logs[: len(of_kind)] = np.maximum(logs[: len(of_kind)], SAME_KIND * of_kind)
-    if kind == "place" and view.aggregated:
-        own, count = logs[: len(view.corpus.places)], len(view.corpus.places)
-        ceiling = min(_TYPICAL, 0.9 * own[whole[:count]].min(initial=1))
-        np.maximum(own, ceiling * _typical(view, whole[count:]), out=own)
-    return Match(phrase, logs, whole, _direction(view, phrase.terms))
+    """Match the documents that hold a phrase's words, and the places of a related kind."""
+    strengths, terms_held = _term_matches(view, phrase.terms)
+    if phrase.terms and phrase.is_literal:
+        has_every_word = terms_held == len(phrase.terms)
+    else:
+        has_every_word = np.zeros(len(strengths), bool)
+
+    place_count = len(view.corpus.places)
+    if view.aggregated and phrase.kinds and kind != "word":
+        of_named_kind = stated_kinds(view)[phrase.kinds].sum(axis=0)
+        strengths[:place_count] = np.maximum(strengths[:place_count], SAME_KIND * of_named_kind)
+    if view.aggregated and kind == "place":
+        of_places = strengths[:place_count]
+        weakest_literal = of_places[has_every_word[:place_count]].min(initial=1)
+        ceiling = min(_TYPICAL, _BELOW_LITERAL * weakest_literal)
+        typicality = _typicality(view, has_every_word[place_count:])
+        strengths[:place_count] = np.maximum(of_places, ceiling * typicality)
+    return Match(phrase, strengths, has_every_word, _direction(view, phrase.terms))
 
 
-def _typical(view: View, cells: np.ndarray) -> np.ndarray:
-    """For each place, up to 1: how much more than usual a phrase is said at the places of its category, all over town.
+def _term_matches(view: View, terms: list[Term]) -> tuple[np.ndarray, np.ndarray]:
+    """Return how well each document matches some terms, and how many of them it holds.
 
-    The posts at one door may be a neighbour's, so the first two doors count for nothing.
+    The match is a geometric mean of the terms' strengths, weighted by their inverse document
+    frequencies. A small constant keeps a missing term from making it zero:
+
+        match = (geometric mean of (strength + MISSING) − MISSING) ^ 1.5
     """
-    (doors, chances), by_label = _doors(view), view.corpus.place_categories[1]
-    seen = doors @ cells.astype(np.float32)
-    expected = chances * seen.sum()
-    lift = np.maximum(seen - expected - 2, 0) / (expected + 3)
-    return np.minimum(by_label @ (lift / max(lift.max(initial=0), 0.3)), 1)
+    word_documents = postings(view).documents
+    document_count = word_documents.shape[1]
+    log_sums = np.zeros(document_count, np.float32)
+    terms_held = np.zeros(document_count, np.int8)
+    total_rarity = 0.0
+    for term in terms:
+        documents, strengths = _holding(word_documents, term)
+        rarity = np.log((document_count + 1) / max(len(documents), 1))
+        log_sums[documents] += rarity * np.log1p(strengths / MISSING)
+        terms_held[documents] += 1
+        total_rarity += rarity
+
+    matching = np.flatnonzero(terms_held)
+    means = MISSING * np.expm1(log_sums[matching] / total_rarity)
+    matches = np.zeros(document_count, np.float32)
+    matches[matching] = means**_MATCH_POWER
+    return matches, terms_held
 
 
-@per_view
-def _doors(view: View) -> tuple[sparse.csr_array, np.ndarray]:
-    """Category labels × cells, where places at one door share it; and each label's share of all the words said."""
-    doors, holders = (
-        _places_by_label(view) @ shares(view.scores.venues.T.tocsr()).T,
-        postings(view).documents,
-    )
-    words = (
-        doors @ np.bincount(holders.indices, minlength=holders.shape[1])[len(view.corpus.places) :]
-    )
-    return doors, words / max(words.sum(), 1)
-
-
-def _holding(holders: sparse.csr_array, term: Term) -> tuple[np.ndarray, np.ndarray]:
-    """The documents that hold any form of a word, and how strongly."""
-    strongest = np.zeros(holders.shape[1], np.float32)
+def _holding(word_documents: sparse.csr_array, term: Term) -> tuple[np.ndarray, np.ndarray]:
+    """Return the documents that hold any word of a term, and the strength of each one's best."""
+    strongest = np.zeros(word_documents.shape[1], np.float32)
     for row, weight in term.items():
-        span = slice(holders.indptr[row], holders.indptr[row + 1])
-        np.maximum.at(strongest, holders.indices[span], np.float32(weight) * holders.data[span])
+        entries = slice(word_documents.indptr[row], word_documents.indptr[row + 1])
+        strengths = np.float32(weight) * word_documents.data[entries]
+        np.maximum.at(strongest, word_documents.indices[entries], strengths)
     documents = np.flatnonzero(strongest > 0)
     return documents, strongest[documents]
 
 
 def _direction(view: View, terms: list[Term]) -> np.ndarray:
-    words, presence = view.vectors("word"), postings(view).presence
-    total = np.zeros(words.shape[1], np.float32)
+    """Return the mean direction of some terms. Within a term, common words count for more."""
+    word_vectors = view.vectors("word")
+    presence = postings(view).presence
+    total = np.zeros(word_vectors.shape[1], np.float32)
     for term in terms:
         rows = list(term)
-        total += unit((np.array(list(term.values())) * np.sqrt(presence[rows])) @ unit(words[rows]))
+        weights = np.array(list(term.values())) * np.sqrt(presence[rows])
+        total += unit(weights @ unit(word_vectors[rows]))
     return unit(total)
+
+
+def _typicality(view: View, saying: np.ndarray) -> np.ndarray:
+    """Score each place, up to 1, by how unusually often a phrase is said at its category's places.
+
+        lift = max(mentions − expected − chance mentions, 0) / (expected + prior mentions)
+
+    Args:
+        view: The atlas.
+        saying: Which cells say the phrase.
+    """
+    label_cells, usual_shares = _label_cells(view)
+    mentions = label_cells @ saying.astype(np.float32)
+    expected = usual_shares * mentions.sum()
+    excess = np.maximum(mentions - expected - _CHANCE_MENTIONS, 0)
+    lift = excess / (expected + _PRIOR_MENTIONS)
+    full_lift = max(lift.max(initial=0), _LEAST_FULL_LIFT)
+    _, place_labels = view.corpus.place_categories
+    return np.minimum(place_labels @ (lift / full_lift), 1)
+
+
+@per_view
+def _label_cells(view: View) -> tuple[sparse.csr_array, np.ndarray]:
+    """Return category labels × cells, and each label's share of all the words said at places.
+
+    The places that stand in one cell share it equally.
+    """
+    cell_places = shares(view.scores.venues.T.tocsr())
+    label_cells = _label_places(view) @ cell_places.T
+
+    word_documents = postings(view).documents
+    words_per_document = np.bincount(word_documents.indices, minlength=word_documents.shape[1])
+    words_per_cell = words_per_document[len(view.corpus.places) :]
+    words_per_label = label_cells @ words_per_cell
+    return label_cells, words_per_label / max(words_per_label.sum(), 1)
+
+
+@per_view
+def _label_places(view: View) -> sparse.csr_array:
+    """Return category labels × places."""
+    _, place_labels = view.corpus.place_categories
+    return place_labels.T.tocsr()
 
 
 @per_view
 def stated_kinds(view: View) -> sparse.csr_array:
-    """Kinds × places, by their own labels. A kind that is guessed may come from the posts next door."""
-    least = max(view.scores.settings.guessed, 0.5)
-    return with_values(view.scores.places, lambda score: score * (score > least)).T.tocsr()
+    """Return kinds × places, by the places' own labels.
+
+    Kinds that were guessed are left out, since they may come from the texts next door.
+    """
+    least = max(view.scores.settings.guessed, _LEAST_STATED_SCORE)
+    stated = with_values(view.scores.places, lambda scores: np.where(scores > least, scores, 0))
+    return stated.T.tocsr()
 
 
 @per_view
-def _places_by_label(view: View) -> sparse.csr_array:
-    return view.corpus.place_categories[1].T.tocsr()
+def place_words(view: View) -> sparse.csr_array:
+    """Return places × words, in shares: the words of a place's category or, without one, the rest.
 
-
-@per_view
-def own_words(view: View) -> sparse.csr_array:
-    """Places × words, in shares: those of its category, or without one, its others. Its street has no part in it."""
-    return shares(view.corpus.category_words + 1e-3 * view.corpus.place_bags)
+    Unlike the place's vector, this owes nothing to its surroundings.
+    """
+    return shares(view.corpus.category_words + _OTHER_WORDS_WEIGHT * view.corpus.place_bags)

@@ -1,40 +1,59 @@
-"""What a region is like, by category, and how two differ."""
+"""What a region is like, by category, and how two regions differ.
 
-from collections.abc import Iterable, Mapping
+A region's *profile* is its score for each category. The categories are the nine built-in ones, or
+the user's own.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from placelore.atlas.categories import lexicon
-from placelore.atlas.categories.lexicon import Lexicon
+from placelore.atlas.categories.lexicon import Lexicon, built_in
 from placelore.atlas.categories.scores import own_scores
 from placelore.atlas.corpus import ids
 from placelore.atlas.model import AtlasModel
-from placelore.atlas.queries import lookups
-from placelore.atlas.queries.parameters import Categories, Layer, Period
-from placelore.atlas.queries.ranking import columns, frame, positions
-from placelore.atlas.regions import aggregation
+from placelore.atlas.queries import explanations
+from placelore.atlas.queries.explanations import CategoryExamples, CategoryReasons
+from placelore.atlas.queries.ranking import Column, best_first, columns, frame, positions, rounded
+from placelore.atlas.regions.aggregation import Aggregation
 from placelore.atlas.view import View, per_view
 from placelore.errors import InputError, UnsupportedError
 from placelore.inputs.options import ReadOptions
+from placelore.inputs.sources import Source
 from placelore.linalg import unit
-from placelore.query import Form, Param
+
+Categories: TypeAlias = Source | Mapping[str, Sequence[str] | str]
+"""A table with the columns ``category`` and ``words``, or a mapping from names to words."""
+
+# A rare word's vector says mostly where it was used, so a word counts by its frequency to this.
+_FREQUENCY_POWER = 0.75
 
 
 @dataclass(frozen=True)
 class Scores:
+    """The scores of regions, words and places for some categories.
+
+    Attributes:
+        categories: The names of the categories.
+        values: Regions × categories. A region that holds nothing has NaN.
+        words: Words × categories.
+        places: Places × categories.
+        notes: Remarks for the user.
+    """
+
     categories: list[str]
-    values: np.ndarray  # Regions × categories; NaN for a region that holds nothing.
-    words: sparse.csr_array  # Words × categories.
-    places: sparse.csr_array  # Places × categories.
+    values: np.ndarray
+    words: sparse.csr_array
+    places: sparse.csr_array
     notes: list[str]
 
 
-def own_lexicon(categories: Categories) -> Lexicon | None:
-    """The user's categories, from a mapping or a table."""
+def own_lexicon(categories: Categories | None) -> Lexicon | None:
+    """Read the user's own categories, if there are any."""
     if categories is None:
         return None
     if isinstance(categories, Mapping):
@@ -44,190 +63,272 @@ def own_lexicon(categories: Categories) -> Lexicon | None:
     return Lexicon.from_words(read_categories(categories, ReadOptions()))
 
 
-def scores(
-    view: View, own: Lexicon | None = None, sums: aggregation.Aggregation | None = None
-) -> Scores:
-    """Every region's score for each category, built in or the user's own; or those of the areas of ``sums``."""
-    corpus, kinds = view.corpus, view.scores
-    if own is None:
-        words, places = kinds.words @ kinds.to_category, kinds.places @ kinds.to_category
-        if sums is None:
-            values = _built_in(view)[1]
-        else:
-            values = sums.profile(
-                *(kinds.documents(one) @ kinds.to_category for one in (corpus.whole, corpus))
-            )
-        return Scores(kinds.categories, values, words, places, [])
-    cast = own_scores(corpus, own, kinds.settings)
-    unknown = [
-        name for name, total in zip(own.categories, cast.sum(axis=0), strict=False) if total == 0
-    ]
-    if len(unknown) == len(own.categories):
-        raise InputError(
-            "No word of these categories occurs in this atlas. Try `search --kind word` for words that do."
-        )
-    if view.aggregated:
-        all_hours = cast if corpus.hours is None else own_scores(corpus.whole, own, kinds.settings)
-        values = (sums or view.aggregation()).profile(all_hours, cast)[:, :-1]
-    else:
-        values = _cosines(view, own)
-    values[:, np.isin(own.categories, unknown)] = np.nan
-    notes = [
-        f"No word of the category {name!r} occurs in this atlas, so it has no score."
-        for name in unknown
-    ]
-    return Scores(
-        own.categories, values, own.seeds(corpus.word_index), cast[: len(corpus.places), :-1], notes
-    )
+def scores(view: View, lexicon: Lexicon | None = None, sums: Aggregation | None = None) -> Scores:
+    """Score every region for each category.
 
-
-def _cosines(view: View, categories: Lexicon) -> np.ndarray:
-    """The paper's score: the cosine of a region with the normalised mean of a category's words.
-
-    A rare word's vector says mostly where it was used, so words count by their frequency to the power 3/4.
+    Args:
+        view: The atlas.
+        lexicon: The user's own categories. By default the built-in ones are used.
+        sums: Sums over other areas, which are then scored in place of the regions.
     """
-    words = categories.seeds(view.corpus.word_index) @ categories.kind_to_category
-    words *= view.corpus.whole.presence[:, None] ** 0.75
-    values = unit(view.vectors("region")) @ unit(words.T @ unit(view.vectors("word"))).T
-    return np.where(view.filled[:, None], values, np.nan)
+    if lexicon is None:
+        return _built_in_scores(view, sums)
+    return _lexicon_scores(view, lexicon, sums)
+
+
+def _built_in_scores(view: View, sums: Aggregation | None) -> Scores:
+    kinds = view.scores
+    if sums is None:
+        values = _built_in_profiles(view)
+    else:
+        all_hours = kinds.documents(view.corpus.whole) @ kinds.to_category
+        in_period = kinds.documents(view.corpus) @ kinds.to_category
+        values = sums.profile(all_hours, in_period)
+    words = kinds.words @ kinds.to_category
+    places = kinds.places @ kinds.to_category
+    return Scores(kinds.categories, values, words, places, notes=[])
 
 
 @per_view
-def _built_in(view: View) -> tuple[list[str], np.ndarray]:
+def _built_in_profiles(view: View) -> np.ndarray:
+    """Return regions × built-in categories: what the method stored, or else the cosines."""
     stored = view.embedding.regions.profile
-    return view.scores.categories, _cosines(view, lexicon.built_in()) if stored is None else stored
+    if stored is not None:
+        return stored
+    return _cosines(view, built_in())
+
+
+def _lexicon_scores(view: View, lexicon: Lexicon, sums: Aggregation | None) -> Scores:
+    corpus = view.corpus
+    settings = view.scores.settings
+    # This is documents × categories, with a last column for what is of none of them.
+    documents = own_scores(corpus, lexicon, settings)
+    is_absent = documents.sum(axis=0)[:-1] == 0
+    if is_absent.all():
+        raise InputError(
+            "No word of these categories occurs in this atlas. "
+            "Try `search --kind word` for words that do."
+        )
+
+    if view.aggregated:
+        all_hours = documents
+        if corpus.hours is not None:
+            all_hours = own_scores(corpus.whole, lexicon, settings)
+        sums = sums or view.aggregation()
+        values = sums.profile(all_hours, documents)[:, :-1]
+    else:
+        values = _cosines(view, lexicon)
+    values[:, is_absent] = np.nan
+
+    notes = []
+    for column in np.flatnonzero(is_absent):
+        name = lexicon.categories[column]
+        notes.append(f"No word of the category {name!r} occurs in this atlas, so it has no score.")
+    words = lexicon.seeds(corpus.word_index)
+    places = documents[: len(corpus.places), :-1]
+    return Scores(lexicon.categories, values, words, places, notes)
+
+
+def _cosines(view: View, lexicon: Lexicon) -> np.ndarray:
+    """Return regions × categories, scored as by Paul, Li and Phillips (2021).
+
+    That is the cosine of a region with the mean of a category's words, each of length one.
+    """
+    word_weights = lexicon.seeds(view.corpus.word_index) @ lexicon.kind_to_category
+    word_weights *= view.corpus.whole.presence[:, None] ** _FREQUENCY_POWER
+    regions = unit(view.vectors("region"))
+    categories = unit(word_weights.T @ unit(view.vectors("word")))
+    return np.where(view.filled[:, None], regions @ categories.T, np.nan)
 
 
 class _Profiles:
-    """A view's scores in the built-in categories or the user's own, and the reasons for them."""
+    """The profiles of a view's regions, and the reasons for them.
 
-    def __init__(self, view: View, own: Lexicon | None) -> None:
+    Attributes:
+        categories: The names of the categories.
+        values: Regions × categories.
+        notes: Remarks for the user on the categories.
+    """
+
+    def __init__(self, view: View, lexicon: Lexicon | None) -> None:
         if not len(view.corpus.words):
             raise UnsupportedError(
                 "This atlas was made without places or texts, so its regions have no profile."
             )
-        self.view, self.own = view, None if own is None else scores(view, own)
-        categories, self.values = (
-            _built_in(view) if self.own is None else (self.own.categories, self.own.values)
-        )
-        self.categories, self.notes = (
-            np.array(categories, object),
-            list(self.own.notes if self.own else []),
-        )
+        self._view = view
+        # The reasons for the built-in categories are in the index. They need no further scores.
+        self._lexicon_scores = None if lexicon is None else scores(view, lexicon)
+        if self._lexicon_scores is None:
+            self.categories = np.array(view.scores.categories, object)
+            self.values = _built_in_profiles(view)
+            self.notes = []
+        else:
+            self.categories = np.array(self._lexicon_scores.categories, object)
+            self.values = self._lexicon_scores.values
+            self.notes = self._lexicon_scores.notes
 
-    def row(self, name: object) -> int:
-        _, row, notes = ids.find(self.view.corpus, name)
-        self.notes += notes
-        return row
-
-    def reasons(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Regions × categories × the telling words, and the same of the best-known places."""
-        if self.own is None:
-            known = lookups.summaries(self.view, rows)
-            return known.category_words, known.category_places
-        return lookups.category_reasons(
-            self.view.reasons(rows), *lookups.evidence(self.view, self.own.words, self.own.places)
-        )
+    def reasons(self, rows: np.ndarray) -> CategoryReasons:
+        """Return the words and places behind each score of the regions in these rows."""
+        view = self._view
+        if self._lexicon_scores is None:
+            summaries = explanations.summaries(view, rows)
+            return CategoryReasons(summaries.category_words, summaries.category_places)
+        examples = CategoryExamples(view, self._lexicon_scores.words, self._lexicon_scores.places)
+        return examples.within(view.reasons(rows))
 
 
 def profile(
     model: AtlasModel,
-    *id: Annotated[
-        object, Param("Default: every region.", Form.LIST, argument=True, metavar="[ID]...")
-    ],
-    categories: Categories = None,
-    layer: Layer = None,
-    period: Period = None,
-    explain: Annotated[bool, Param("Add the words and places behind each score.")] = True,
+    *id: object,
+    categories: Categories | None = None,
+    layer: str | None = None,
+    period: str | None = None,
+    explain: bool = True,
 ) -> pd.DataFrame:
-    """The regions' categories, strongest first; with no id, every region's. A score of 2 is twice the city's share.
+    """List the categories of some regions, or with no id of all, strongest first.
 
-    ``categories`` are your own: a table of ``category,words``, or a mapping from names to words.
+    A score of 2 is twice the city's share. :meth:`placelore.Atlas.profile` describes the
+    parameters.
     """
-    names = [
-        one
-        for item in id
-        for one in (item if isinstance(item, Iterable) and not isinstance(item, str) else [item])
-    ]
+    names = _flattened(id)
     view = model.view(period)
-    scored, regions = _Profiles(view, own_lexicon(categories)), columns(view, "region")
-    rows = np.array(
-        [scored.row(name) for name in names] or np.flatnonzero(ids.in_layer(view.regions, layer))
-    )
-    values = scored.values[rows]
-    order = np.argsort(-values, axis=1, kind="stable")
-    region, rank = np.nonzero(~np.isnan(np.take_along_axis(values, order, axis=1)))
-    column, of = order[region, rank], rows[region]
-    table = {
-        "id": regions["id"].take(of),
-        "rank": rank + 1,
-        "category": scored.categories[column].tolist(),
+    profiles = _Profiles(view, own_lexicon(categories))
+    if names:
+        named = [ids.find(view.corpus, name) for name in names]
+        rows = np.array([region.row for region in named])
+        naming_notes = [note for region in named for note in region.notes]
+    else:
+        rows = np.flatnonzero(ids.in_layer(view.regions, layer))
+        naming_notes = []
+
+    # The answer has a line for each score that is not NaN. ``asked`` is a position in ``rows``.
+    values = profiles.values[rows]
+    order = best_first(values)
+    sorted_values = np.take_along_axis(values, order, axis=1)
+    asked, ranks = np.nonzero(~np.isnan(sorted_values))
+    category_numbers = order[asked, ranks]
+    region_rows = rows[asked]
+
+    regions = columns(view, "region")
+    table: dict[str, Column] = {
+        "id": regions["id"].take(region_rows),
+        "rank": ranks + 1,
+        "category": profiles.categories[category_numbers].tolist(),
+        "score": rounded(sorted_values[asked, ranks]),
+        "name": regions["name"].take(region_rows),
+        "thin": regions["thin"][region_rows],
     }
-    table |= {"score": values[region, column].astype(np.float64).round(6)}
-    table |= {"name": regions["name"].take(of), "thin": regions["thin"][of]}
     if explain:
-        table |= lookups.explained(view, *(found[region, column] for found in scored.reasons(rows)))
-    if len(blank := rows[np.isnan(values).all(axis=1)]):
-        which = (
-            f"{regions['id'][blank[0]]} holds"
-            if len(blank) == 1
-            else f"{len(blank):,} regions hold"
-        )
-        scored.notes.append(f"{which} no places or texts that tell a category: no score.")
-    answer = frame(table | positions(view, of))
-    answer.attrs["notes"] = scored.notes
+        reasons = profiles.reasons(rows)
+        words = reasons.words[asked, category_numbers]
+        places = reasons.places[asked, category_numbers]
+        table.update(explanations.as_columns(view, words, places))
+    table.update(positions(view, region_rows))
+
+    unscored = rows[np.isnan(values).all(axis=1)]
+    answer = frame(table)
+    answer.attrs["notes"] = profiles.notes + naming_notes + _unscored_notes(view, unscored)
     return answer
+
+
+def _flattened(arguments: Iterable[object]) -> list[object]:
+    """List the ids in some arguments, each of which is an id or a collection of them."""
+    names: list[object] = []
+    for argument in arguments:
+        if isinstance(argument, Iterable) and not isinstance(argument, str):
+            names.extend(argument)
+        else:
+            names.append(argument)
+    return names
+
+
+def _unscored_notes(view: View, rows: np.ndarray) -> list[str]:
+    if not len(rows):
+        return []
+    if len(rows) == 1:
+        region_ids = columns(view, "region")["id"]
+        subject = f"{region_ids[rows[0]]} holds"
+    else:
+        subject = f"{len(rows):,} regions hold"
+    return [f"{subject} no places or texts that tell a category: no score."]
+
+
+class _Side(NamedTuple):
+    """One of the two regions of a comparison. Each array has a row for each category."""
+
+    categories: np.ndarray
+    scores: np.ndarray
+    words: np.ndarray
+    places: np.ndarray
+    is_thin: bool
+    notes: list[str]
 
 
 def compare(
     model: AtlasModel,
-    first: Annotated[object, Param("A region.", Form.ID, argument=True, metavar="ID")],
-    second: Annotated[object, Param("Another.", Form.ID, argument=True, metavar="[ID]")] = None,
+    first: object,
+    second: object = None,
     *,
-    categories: Categories = None,
-    period: Period = None,
-    other_period: Annotated[
-        str | None, Param("The period of the second region, or of the same one again.")
-    ] = None,
+    categories: Categories | None = None,
+    period: str | None = None,
+    other_period: str | None = None,
 ) -> pd.DataFrame:
-    """The first region's scores minus the second's. With ``other_period`` and one region: it against itself."""
+    """List the first region's scores minus the second's, with the largest difference first.
+
+    With ``other_period`` and no second region, the first is set against itself.
+    :meth:`placelore.Atlas.compare` describes the parameters.
+    """
     if second is None and other_period is None:
         raise InputError(
             "Give a second region, or --other-period to set the region against itself."
         )
-    own, other = (
-        own_lexicon(categories),
-        (model.view(other_period or period), first if second is None else second),
-    )
-    values, reasons, thin = [], [], False
-    notes: list[str] = []
-    for view, name in ((model.view(period), first), other):
-        scored, regions = _Profiles(view, own), columns(view, "region")
-        row = scored.row(name)
-        if np.isnan(scored.values[row]).all():
-            when = f" in the period {view.period}" if view.period else ""
-            raise InputError(
-                f"{regions['id'][row]} holds no places or texts{when} that tell a category, so it has no profile."
-            )
-        values.append(scored.values[row].astype(np.float64).round(6))
-        reasons.append(scored.reasons(np.array([row])))
-        notes, thin = notes + scored.notes, thin | regions["thin"][row]
-    difference = (values[0] - values[1]).round(6)
-    order = np.argsort(-np.abs(difference), kind="stable")[
-        : np.count_nonzero(~np.isnan(difference))
-    ]
-    table = {"rank": np.arange(1, len(order) + 1), "category": scored.categories[order].tolist()}
-    table |= {
-        "difference": difference[order],
-        "first": values[0][order],
-        "second": values[1][order],
-    }
-    of_larger = [
-        np.where(difference[:, None] >= 0, one[0], two[0])[order]
-        for one, two in zip(*reasons, strict=True)
-    ]
+    if second is None:
+        second = first
+    lexicon = own_lexicon(categories)
+    second_view = model.view(other_period or period)
+    left = _side(model.view(period), first, lexicon)
+    right = _side(second_view, second, lexicon)
+
+    # A category without a score is sorted last, and left out.
+    differences = rounded(left.scores - right.scores)
+    scored_count = np.count_nonzero(~np.isnan(differences))
+    order = best_first(np.abs(differences))[:scored_count]
+
+    # A category is explained by the region that has more of it.
+    first_has_more = differences[:, None] >= 0
+    words = np.where(first_has_more, left.words, right.words)
+    places = np.where(first_has_more, left.places, right.places)
     answer = frame(
-        table | {"thin": np.full(len(order), thin)} | lookups.explained(view, *of_larger)
+        {
+            "rank": np.arange(1, len(order) + 1),
+            "category": left.categories[order].tolist(),
+            "difference": differences[order],
+            "first": left.scores[order],
+            "second": right.scores[order],
+            "thin": np.full(len(order), left.is_thin or right.is_thin),
+            **explanations.as_columns(second_view, words[order], places[order]),
+        }
     )
-    answer.attrs["notes"] = list(dict.fromkeys(notes))
+    answer.attrs["notes"] = list(dict.fromkeys(left.notes + right.notes))
     return answer
+
+
+def _side(view: View, name: object, lexicon: Lexicon | None) -> _Side:
+    profiles = _Profiles(view, lexicon)
+    regions = columns(view, "region")
+    _, row, naming_notes = ids.find(view.corpus, name)
+    if np.isnan(profiles.values[row]).all():
+        when = f" in the period {view.period}" if view.period else ""
+        raise InputError(
+            f"{regions['id'][row]} holds no places or texts{when} that tell a category, "
+            "so it has no profile."
+        )
+    reasons = profiles.reasons(np.array([row]))
+    return _Side(
+        categories=profiles.categories,
+        scores=rounded(profiles.values[row]),
+        words=reasons.words[0],
+        places=reasons.places[0],
+        is_thin=regions["thin"][row],
+        notes=profiles.notes + naming_notes,
+    )

@@ -1,9 +1,15 @@
-"""From scores to an answer's rows."""
+"""From scores to the rows of an answer.
 
-from typing import Any
+Here and in the other queries, a *kind* is "region", "place" or "word", and a *row* is a position in
+the atlas's table of that kind.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from placelore.atlas.corpus import ids
 from placelore.atlas.view import View, per_view
@@ -11,73 +17,124 @@ from placelore.errors import InputError
 from placelore.text import TEXT
 from placelore.text.obscenities import obscene
 
+Column: TypeAlias = np.ndarray | ExtensionArray | list[str]
 
-@per_view
-def _presentable(view: View, kind: str) -> np.ndarray:
-    if kind == "word":
-        words = view.corpus.words["word"]
-        return ~(words.str.isdigit().to_numpy() | obscene(words))
-    return view.filled if kind == "region" else view.corpus.public
+DECIMALS = 6  # Of the scores in an answer.
+# With more than this many candidates for each row of the answer, it pays to thin them out first.
+_WORTH_PARTITIONING = 4
+
+
+class _Layout(NamedTuple):
+    """The columns of the atlas's table that give an answer its id, its name and its details."""
+
+    id: str
+    name: str
+    details: tuple[str, ...]
+
+
+_LAYOUTS = {
+    "region": _Layout("id", "name", ("thin",)),
+    "place": _Layout("place_id", "name", ("category", "lat", "lon")),
+    "word": _Layout("label", "label", ()),
+}
 
 
 def candidates(view: View, kind: str, layer: str | None) -> np.ndarray:
-    """Which regions, places or words may be in an answer. For places, a layer keeps those inside it."""
+    """Return a new mask of the regions, places or words that may be in an answer.
+
+    A layer keeps its own regions, or the places inside them.
+    """
     allowed = _presentable(view, kind).copy()
     if layer is None:
         return allowed
     if kind == "word":
         raise InputError("Words are in no layer: leave --layer out.")
-    regions = ids.in_layer(view.regions, layer)
-    return allowed & (
-        regions if kind == "region" else regions.astype(np.float32) @ view.corpus.region_places > 0
-    )
-
-
-def best_rows(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
-    """The best of the rows allowed, in order. Of equals, the earlier comes first."""
-    rows = np.flatnonzero(allowed)
-    if len(rows) > 4 * k:
-        rows = rows[scores[rows] >= np.partition(scores[rows], -k)[-k]]
-    return rows[np.argsort(-scores[rows], kind="stable")[:k]]
+    in_layer = ids.in_layer(view.regions, layer)
+    if kind == "region":
+        return allowed & in_layer
+    regions_per_place = in_layer.astype(np.float32) @ view.corpus.region_places
+    return allowed & (regions_per_place > 0)
 
 
 @per_view
-def columns(view: View, kind: str) -> dict[str, Any]:
-    """The columns of the regions, places or words as arrays, which are far quicker to index than a table."""
+def _presentable(view: View, kind: str) -> np.ndarray:
+    """Mark all but empty regions, homes, bare numbers and obscenities."""
+    if kind == "region":
+        return view.filled
+    if kind == "word":
+        words = view.corpus.words["word"]
+        is_number = words.str.isdigit().to_numpy()
+        return ~(is_number | obscene(words))
+    return view.corpus.public
+
+
+def best_rows(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
+    """Return the ``k`` best of the allowed rows, in order. Of equals, the earlier comes first."""
+    rows = np.flatnonzero(allowed)
+    if len(rows) > _WORTH_PARTITIONING * k:
+        kth_best = np.partition(scores[rows], -k)[-k]
+        rows = rows[scores[rows] >= kth_best]
+    return rows[best_first(scores[rows])[:k]]
+
+
+def best_first(scores: np.ndarray) -> np.ndarray:
+    """Return the order of falling scores, along the last axis. Equals keep their order."""
+    return np.argsort(-scores, kind="stable")
+
+
+def rounded(scores: np.ndarray) -> np.ndarray:
+    """Return scores as an answer gives them."""
+    return scores.astype(np.float64).round(DECIMALS)
+
+
+@per_view
+def columns(view: View, kind: str) -> dict[str, np.ndarray | ExtensionArray]:
+    """Return the columns of a kind's table as arrays, which are far quicker to index."""
     table = view.regions if kind == "region" else view.corpus.table(kind)
-    return {
-        name: column.to_numpy() if column.dtype.kind in "biuf" else column.array
-        for name, column in table.items()
-    }
+    arrays = {}
+    for name, column in table.items():
+        is_numeric = column.dtype.kind in "biuf"
+        arrays[name] = column.to_numpy() if is_numeric else column.array
+    return arrays
 
 
 def ranked(
-    view: View, kind: str, rows: np.ndarray, scores: np.ndarray, **more: Any
+    view: View, kind: str, rows: np.ndarray, scores: np.ndarray, more: Mapping[str, Column]
 ) -> pd.DataFrame:
-    """The table of these rows: rank, id, score, name, and what else their kind has."""
+    """Make an answer: rank, id, score, name, and what else is shown of that kind.
+
+    Args:
+        view: The atlas.
+        kind: The kind of the rows.
+        rows: The rows to show, best first.
+        scores: A score for every row of that kind, shown or not.
+        more: Further columns, with a value for each row that is shown.
+    """
     source = columns(view, kind)
-    id, name, *rest = {
-        "region": ("id", "name", "thin"),
-        "place": ("place_id", "name", "category", "lat", "lon"),
-        "word": ("label", "label"),
-    }[kind]
-    table = {"rank": np.arange(1, len(rows) + 1), "id": source[id].take(rows)}
-    table |= {"score": scores[rows].astype(np.float64).round(6), "name": source[name].take(rows)}
-    table |= {one: source[one].take(rows) for one in rest} | more
-    return frame(table | (positions(view, rows) if kind == "region" else {}))
+    layout = _LAYOUTS[kind]
+    table: dict[str, Column] = {
+        "rank": np.arange(1, len(rows) + 1),
+        "id": source[layout.id].take(rows),
+        "score": rounded(scores[rows]),
+        "name": source[layout.name].take(rows),
+    }
+    for detail in layout.details:
+        table[detail] = source[detail].take(rows)
+    table.update(more)
+    if kind == "region":
+        table.update(positions(view, rows))
+    return frame(table)
 
 
 def positions(view: View, rows: np.ndarray) -> dict[str, np.ndarray]:
-    """The lat and lon of some regions."""
-    return {axis: columns(view, "region")[axis][rows] for axis in ("lat", "lon")}
+    """Return the columns lat and lon of the regions in these rows."""
+    regions = columns(view, "region")
+    return {"lat": regions["lat"][rows], "lon": regions["lon"][rows]}
 
 
-def frame(table: dict[str, Any]) -> pd.DataFrame:
-    """A table of fresh arrays, and of lists of text."""
-    return pd.DataFrame(
-        {
-            name: pd.array(one, TEXT) if isinstance(one, list) else one
-            for name, one in table.items()
-        },
-        copy=False,
-    )
+def frame(table: Mapping[str, Column]) -> pd.DataFrame:
+    """Make a table of these columns. It does not copy arrays, so nothing else may hold them."""
+    arrays = {}
+    for name, column in table.items():
+        arrays[name] = pd.array(column, TEXT) if isinstance(column, list) else column
+    return pd.DataFrame(arrays, copy=False)

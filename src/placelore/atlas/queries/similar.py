@@ -1,149 +1,215 @@
-"""Which regions, places or words are like this one."""
+"""Which regions, places or words are like a given one, which is called the *query*."""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from placelore.atlas.corpus import ids
 from placelore.atlas.model import AtlasModel
-from placelore.atlas.queries import lookups, twins
-from placelore.atlas.queries.parameters import KINDS, Layer, Period, RadiusM
-from placelore.atlas.queries.ranking import best_rows, candidates, columns, ranked
+from placelore.atlas.queries import explanations, lookups, twins
+from placelore.atlas.queries.explanations import PADDING
+from placelore.atlas.queries.ranking import (
+    Column,
+    best_first,
+    best_rows,
+    candidates,
+    columns,
+    ranked,
+    rounded,
+)
 from placelore.atlas.view import View
 from placelore.errors import InputError
 from placelore.linalg import unit
-from placelore.query import Count, Form, Param
+from placelore.query import position
 
-_SHARED_WORDS, _SHARED_LABELS = 6, 3
+_WORDS_SHOWN = 6
+_LABELS_SHOWN = 3
 
 
 def similar(
     model: AtlasModel,
-    id: Annotated[
-        object, Param("A region, place or word.", Form.ID, argument=True, metavar="[ID]")
-    ] = None,
-    k: Count = 10,
+    id: object = None,
+    k: int = 10,
     *,
-    kind: Annotated[
-        str | None, Param("What to find. Default: the kind of ID.", choices=KINDS)
-    ] = None,
-    layer: Layer = None,
-    by: Annotated[
-        twins.Weights | None,
-        Param(
-            "Compare regions by character, categories, trips or an attribute.",
-            Form.LIST,
-            metavar="NAME[=WEIGHT]",
-        ),
-    ] = None,
-    elsewhere: Annotated[bool, Param("Nothing that overlaps or touches the query.")] = False,
-    other_cities: Annotated[bool, Param("Only regions of the atlas's other cities.")] = False,
-    city: Annotated[
-        object,
-        Param("Only regions of this city: its name, number or layer.", Form.ID, metavar="NAME"),
-    ] = None,
-    thin: Annotated[bool, Param("Thin regions too.")] = False,
-    at: Annotated[Any, Param("A circle here, in place of an ID.", Form.POSITION)] = None,
-    radius_m: RadiusM = 500,
-    period: Period = None,
+    kind: str | None = None,
+    layer: str | None = None,
+    by: twins.Weights | None = None,
+    elsewhere: bool = False,
+    other_cities: bool = False,
+    city: object = None,
+    thin: bool = False,
+    at: Sequence[float] | str | None = None,
+    radius_m: float = 500,
+    period: str | None = None,
 ) -> pd.DataFrame:
-    """What is like a region, place or word, or like the circle ``at`` a (lat, lon).
+    """List what is most like a region, place or word, or like a circle round a position.
 
-    Regions are compared by character, not size; or as ``by`` weighs, such as ``{"income": 2, "character": 1}``, and
-    then a column shows what each adds. ``elsewhere`` leaves out all that overlaps or touches the query.
+    Regions are compared with each other by character, or by what ``by`` names. Every other pair is
+    compared by its cosine in the shared space. :meth:`placelore.Atlas.similar` describes the
+    parameters.
     """
     if (id is None) == (at is None):
         raise InputError("Give either an id or a position (--at LAT,LON), and not both.")
     if at is not None:
-        from placelore.atlas.inference import with_site
-        from placelore.spatial.shapes import circle
-
-        model, id = with_site(model, circle(at[0], at[1], radius_m))
+        model, id = _with_circle(model, at, radius_m)
     view = model.view(period)
-    own, row, notes = ids.find(view.corpus, id, sorted(KINDS, key=lambda one: one != kind))
-    kind, regions = kind or own, columns(view, "region")
-    if own == "region" and not view.filled[row]:
-        raise InputError(
-            f"{regions['id'][row]} holds no places or texts, so nothing is known to be like it."
-        )
+    query = _find_query(view, id, kind)
+    kind = kind or query.kind
+    compares_regions = query.kind == kind == "region"
+    notes = list(query.notes)
+
     allowed = candidates(view, kind, layer)
-    if own == kind:
-        allowed[row] = False
+    if query.kind == kind:
+        allowed[query.row] = False
     if elsewhere:
-        allowed &= ~_near(view, own, row, kind)
+        allowed &= ~_touching(view, query, kind)
     if other_cities:
-        if not own == kind == "region" or regions["city"].min() == regions["city"].max():
-            raise InputError(
-                "--other-cities compares regions, in an atlas that has several cities."
-            )
-        allowed &= regions["city"] != regions["city"][row]
+        allowed &= _in_other_cities(view, query, kind)
     if city is not None:
-        if kind != "region":
-            raise InputError(
-                "--city picks among regions. Leave it out here, or give --kind region."
-            )
-        allowed &= regions["city"] == twins.city_number(view, city, notes)
-    if by and not own == kind == "region":
+        in_city, city_notes = _in_city(view, city, kind)
+        allowed &= in_city
+        notes += city_notes
+    if by and not compares_regions:
         raise InputError("--by compares a region with regions. Leave it out here.")
 
-    parts = twins.contributions(view, row, by) if by else {}
-    if own == kind == "region":
-        scores = twins.likeness(view, row, parts)
-        if lacking := [name for name, part in parts.items() if np.isnan(part[allowed]).any()]:
-            notes.append(
-                f"Regions with no {' or '.join(lacking)} are left out ({np.isnan(scores[allowed]).sum():,})."
-            )
-            allowed &= ~np.isnan(scores)
+    parts = twins.contributions(view, query.row, by) if by else {}
+    if compares_regions:
+        scores = twins.likeness(view, query.row, parts)
+        allowed, lacking_notes = _without_unscored(allowed, scores, parts)
+        notes += lacking_notes
     else:
-        scores = lookups.directions(view, kind) @ unit(view.vectors(own)[row])
+        direction = unit(view.vectors(query.kind)[query.row])
+        scores = lookups.directions(view, kind) @ direction
     if kind == "region" and not thin:
-        allowed = _without_thin(allowed, regions["thin"], k, notes)
+        allowed, thin_notes = _without_thin(view, allowed, k)
+        notes += thin_notes
+
     rows = best_rows(scores, allowed, k)
-    more: dict[str, Any] = {f"by_{name}": part[rows].round(6) for name, part in parts.items()}
-    if own == "region":
-        more["thin"] = regions["thin"][row] | (
-            regions["thin"][rows] if kind == "region" else np.zeros(len(rows), bool)
+    more: dict[str, Column] = {}
+    for name, part in parts.items():
+        more[f"by_{name}"] = rounded(part[rows])
+    if query.kind == "region":
+        more["thin"] = _either_is_thin(view, query, kind, rows)
+    if compares_regions:
+        more.update(_in_common(view, query, rows))
+    answer = ranked(view, kind, rows, scores, more)
+    answer.attrs["notes"] = notes
+    return answer
+
+
+def _with_circle(
+    model: AtlasModel, centre: Sequence[float] | str, radius_m: float
+) -> tuple[AtlasModel, str]:
+    """Return an atlas that has a circle as one more region, and that region's id."""
+    from placelore.atlas.inference import with_site
+    from placelore.spatial.shapes import circle
+
+    lat, lon = position("at", centre)
+    return with_site(model, circle(lat, lon, radius_m))
+
+
+def _find_query(view: View, name: object, kind: str | None) -> ids.Found:
+    """Find what an id or a name means. The kind that is asked for is tried first."""
+    kinds = sorted(ids.KINDS, key=lambda candidate: candidate != kind)
+    query = ids.find(view.corpus, name, kinds)
+    if query.kind == "region" and not view.filled[query.row]:
+        region_id = columns(view, "region")["id"][query.row]
+        raise InputError(
+            f"{region_id} holds no places or texts, so nothing is known to be like it."
         )
-    if own == kind == "region":
-        known = lookups.summaries(view, np.append(row, rows))
-        more["words"] = lookups.spelt(
-            lookups.word_labels(view), _shared(known.words, known.word_weights, _SHARED_WORDS)
-        )
-        more["places"] = lookups.spelt(
-            lookups.labels(view), _shared(known.labels, known.label_weights, _SHARED_LABELS)
-        )
-    table = ranked(view, kind, rows, scores, **more)
-    table.attrs["notes"] = notes
-    return table
+    return query
 
 
-def _without_thin(allowed: np.ndarray, thin: np.ndarray, k: int, notes: list[str]) -> np.ndarray:
-    """A thin region's vector is mostly noise, and the best of many such looks like a twin."""
-    sound, left_out = allowed & ~thin, np.count_nonzero(allowed & thin)
-    if left_out and not sound.any():
-        notes.append("All of these regions are thin, so thin ones are given.")
-        return allowed
-    if left_out and np.count_nonzero(sound) < k:
-        notes.append(f"Thin regions are left out ({left_out:,}). --thin includes them.")
-    return sound
+def _touching(view: View, query: ids.Found, kind: str) -> np.ndarray:
+    """Mark the regions or places that overlap or touch the query."""
+    corpus = view.corpus
+    if query.kind == "region" and kind == "region":
+        links = corpus.neighbours[[query.row]]
+    elif query.kind == "region" and kind == "place":
+        links = corpus.region_places[[query.row]]
+    elif query.kind == "place" and kind == "region":
+        links = corpus.region_places[:, [query.row]]
+    else:
+        raise InputError("--elsewhere compares a region with regions or places. Leave it out here.")
+    return links.toarray().ravel() > 0
 
 
-def _shared(items: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """For each row but the first, the items that it has most in common with the first."""
-    first = np.zeros(items.max() + 2, np.float32)
-    first[items[0]] = weights[0]
-    common = np.minimum(weights[1:], first[items[1:]])
-    order = np.argsort(-common, axis=1, kind="stable")[:, :count]
-    return np.take_along_axis(np.where(common > 0, items[1:], -1), order, axis=1)
+def _in_other_cities(view: View, query: ids.Found, kind: str) -> np.ndarray:
+    """Mark the regions that are not in the query's city."""
+    cities = columns(view, "region")["city"]
+    compares_regions = query.kind == kind == "region"
+    if not compares_regions or cities.min() == cities.max():
+        raise InputError("--other-cities compares regions, in an atlas that has several cities.")
+    return cities != cities[query.row]
 
 
-def _near(view: View, own: str, row: int, kind: str) -> np.ndarray:
-    """What overlaps or touches the query."""
-    holds: sparse.csr_array = view.corpus.region_places
-    if own == kind == "region":
-        return view.corpus.neighbours[[row]].toarray()[0] > 0
-    if {own, kind} == {"region", "place"}:
-        return (holds[[row]] if own == "region" else holds[:, [row]]).toarray().ravel() > 0
-    raise InputError("--elsewhere compares a region with regions or places. Leave it out here.")
+def _in_city(view: View, name: object, kind: str) -> tuple[np.ndarray, list[str]]:
+    """Mark the regions of a city. The notes say how its name was read."""
+    if kind != "region":
+        raise InputError("--city picks among regions. Leave it out here, or give --kind region.")
+    number, notes = twins.find_city(view, name)
+    return columns(view, "region")["city"] == number, notes
+
+
+def _without_unscored(
+    allowed: np.ndarray, scores: np.ndarray, parts: dict[str, np.ndarray]
+) -> tuple[np.ndarray, list[str]]:
+    """Leave out the regions that lack an attribute that they are compared by, and say so."""
+    lacking = [name for name, part in parts.items() if np.isnan(part[allowed]).any()]
+    if not lacking:
+        return allowed, []
+    is_unscored = np.isnan(scores)
+    count = np.count_nonzero(allowed & is_unscored)
+    note = f"Regions with no {' or '.join(lacking)} are left out ({count:,})."
+    return allowed & ~is_unscored, [note]
+
+
+def _without_thin(view: View, allowed: np.ndarray, k: int) -> tuple[np.ndarray, list[str]]:
+    """Leave out thin regions, unless there are no others. A note says if the answer is short.
+
+    A thin region's vector is mostly noise, and the best of many such looks like a twin.
+    """
+    is_thin = columns(view, "region")["thin"]
+    remaining = allowed & ~is_thin
+    thin_count = np.count_nonzero(allowed & is_thin)
+    if thin_count and not remaining.any():
+        return allowed, ["All of these regions are thin, so thin ones are given."]
+    if thin_count and np.count_nonzero(remaining) < k:
+        return remaining, [f"Thin regions are left out ({thin_count:,}). --thin includes them."]
+    return remaining, []
+
+
+def _either_is_thin(view: View, query: ids.Found, kind: str, rows: np.ndarray) -> np.ndarray:
+    """Mark the matches that are thin regions, or all of them if the query is one."""
+    is_thin = columns(view, "region")["thin"]
+    if kind == "region":
+        return is_thin[rows] | is_thin[query.row]
+    return np.full(len(rows), is_thin[query.row])
+
+
+def _in_common(view: View, query: ids.Found, rows: np.ndarray) -> dict[str, list[str]]:
+    """Make the columns of the words and the categories that each region shares with the query."""
+    summaries = explanations.summaries(view, np.append(query.row, rows))
+    words = _shared_with_first(summaries.words, summaries.word_weights, _WORDS_SHOWN)
+    labels = _shared_with_first(summaries.labels, summaries.label_weights, _LABELS_SHOWN)
+    return {
+        "words": explanations.as_texts(explanations.word_labels(view), words),
+        "places": explanations.as_texts(lookups.labels(view), labels),
+    }
+
+
+def _shared_with_first(items: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """For each later row of a padded array, list the items that it shares most with the first.
+
+    A shared item counts by the smaller of its two weights.
+    """
+    # There is one spare weight at the end, which the padding points to.
+    weight_in_first = np.zeros(items.max() + 2, np.float32)
+    weight_in_first[items[0]] = weights[0]
+
+    later_items = items[1:]
+    shared_weights = np.minimum(weights[1:], weight_in_first[later_items])
+    shared_items = np.where(shared_weights > 0, later_items, PADDING)
+    best = best_first(shared_weights)[:, :count]
+    return np.take_along_axis(shared_items, best, axis=1)

@@ -1,4 +1,4 @@
-"""The vectors themselves."""
+"""The vectors themselves, as tables."""
 
 from contextlib import suppress
 
@@ -11,7 +11,6 @@ from placelore.atlas.corpus.privacy import listed
 from placelore.atlas.export import frame
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import profile
-from placelore.atlas.queries.parameters import Layer, Period
 from placelore.atlas.queries.ranking import candidates
 from placelore.atlas.view import View
 from placelore.errors import InputError, UnsupportedError
@@ -24,63 +23,78 @@ def vectors(
     kind: str = "region",
     *,
     space: str = "features",
-    layer: Layer = None,
-    period: Period = None,
+    layer: str | None = None,
+    period: str | None = None,
 ) -> pd.DataFrame:
-    """Vectors indexed by id.
+    """Return the vectors of the regions, places or words, indexed by id.
 
-    A region has its learnt ``features``, the plain numbers with ``named`` columns behind those, and a vector in the
-    space ``shared`` with places and words.
+    A region has three: its learnt ``features``, the plain numbers with ``named`` columns behind
+    those, and a vector in the space that is ``shared`` with places and words.
+    :meth:`placelore.Atlas.vectors` describes the parameters.
     """
     if space not in SPACES:
         raise InputError(f"The space is features, named or shared, not {space!r}.")
-    view, names = model.view(period), None
-    if ids.check_kind(kind) != "region" or space == "shared":
-        if space == "named":
-            raise InputError("Only regions have named features.")
-        if not len(view.corpus.words):
-            raise UnsupportedError(
-                "This atlas was made without places or texts, so it has no shared space."
-            )
-        values = view.vectors(kind)
-    elif space == "named" and view.embedding.regions.columns is None:
-        named = view.encoder("name its features").named(view.aggregation(), view.scores)
-        values, names = named.to_numpy(), named.columns.tolist()
-    else:
-        values, names = view.features, view.embedding.regions.columns
-    table = frame(
-        view.corpus.words["label"] if kind == "word" else view.corpus.names(kind), values, names
-    )
+    view = model.view(period)
+    ids.check_kind(kind)
+    values, column_names = _values(view, kind, space)
+    row_names = view.corpus.words["label"] if kind == "word" else view.corpus.names(kind)
+    table = frame(row_names, values, column_names)
+
+    if layer is None and kind == "place":
+        return table[listed(view.corpus.places)]
     if layer is None:
-        return table[listed(view.corpus.places)] if kind == "place" else table
-    return table[
-        ids.in_layer(view.regions, layer) if kind == "region" else candidates(view, kind, layer)
-    ]
+        return table
+    if kind == "region":
+        return table[ids.in_layer(view.regions, layer)]
+    return table[candidates(view, kind, layer)]
+
+
+def _values(view: View, kind: str, space: str) -> tuple[np.ndarray, list[str] | None]:
+    """Return the vectors, and the names of their columns if they have any."""
+    if kind == "region" and space != "shared":
+        # Some simple methods' features have names already.
+        column_names = view.embedding.regions.columns
+        if space == "features" or column_names is not None:
+            return view.features, column_names
+        encoder = view.encoder("name its features")
+        named = encoder.named(view.aggregation(), view.scores)
+        return named.to_numpy(), named.columns.tolist()
+
+    if space == "named":
+        raise InputError("Only regions have named features.")
+    if not len(view.corpus.words):
+        raise UnsupportedError(
+            "This atlas was made without places or texts, so it has no shared space."
+        )
+    return view.vectors(kind), None
 
 
 def labelled(view: View, kind: str, table: pd.DataFrame) -> pd.DataFrame:
-    """The vectors between what a reader needs: first the name, and last a region's score in each category."""
+    """Put names before a table of vectors, and after it a region's score in each category."""
     if kind == "word":
         return table
-    rows = pd.Index(view.corpus.names(kind)).get_indexer(table.index)
-    parts = [
-        view.corpus.table(kind).iloc[rows].filter(["name", "category"]).set_axis(table.index),
-        table,
-    ]
+    rows = _rows_of(view.corpus, kind, table.index)
+    labels = view.corpus.table(kind).filter(["name", "category"])
+    parts = [labels.iloc[rows].set_axis(table.index), table]
     if kind == "region" and len(view.corpus.words):
-        with suppress(UnsupportedError):  # A method without word vectors has no profile.
-            scored = profile.scores(view)
-            parts.append(
-                pd.DataFrame(scored.values[rows], table.index, scored.categories).add_prefix(
-                    "profile: "
-                )
-            )
+        # A method without word vectors has no profile.
+        with suppress(UnsupportedError):
+            scores = profile.scores(view)
+            profiles = pd.DataFrame(scores.values[rows], table.index, scores.categories)
+            parts.append(profiles.add_prefix("profile: "))
     return pd.concat(parts, axis="columns")
 
 
 def shapes(corpus: Corpus, kind: str, names: pd.Index) -> np.ndarray:
-    """The polygons of some regions, or the points of some places."""
+    """Return the polygons of the regions with these ids, or the points of the places."""
     import shapely
 
-    every = corpus.geometries if kind == "region" else shapely.points(corpus.places[["lon", "lat"]])
-    return every[pd.Index(corpus.names(kind)).get_indexer(names)]
+    rows = _rows_of(corpus, kind, names)
+    if kind == "region":
+        return corpus.geometries[rows]
+    points = shapely.points(corpus.places[["lon", "lat"]])
+    return points[rows]
+
+
+def _rows_of(corpus: Corpus, kind: str, names: pd.Index) -> np.ndarray:
+    return pd.Index(corpus.names(kind)).get_indexer(names)
