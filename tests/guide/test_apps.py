@@ -1,4 +1,4 @@
-"""What an app needs: lists worth showing, its own candidates, words, dislikes, hours, and updates."""
+"""What an app needs: lists worth showing, its own candidates, words, dislikes, hours, updates."""
 
 import io
 
@@ -39,8 +39,9 @@ def test_default_lists_hold_nothing_mundane(any_guide):
 
 def test_the_places_file_overrides_the_rule_and_fit_reports_it(fit, capsys):
     places = frame(
-        "place_id,name,category,recommend,closed; bar,,Bar,,; shut,,Bar,,1; barred,,Bar,false,; stop,,Subway,,; "
-        "grand,,Train Station,true,; both,,Train Station|Museum,,; jfk,Kennedy Airport,,,; nameless,,,,"
+        "place_id,name,category,recommend,closed; bar,,Bar,,; shut,,Bar,,1; "
+        "barred,,Bar,false,; stop,,Subway,,; grand,,Train Station,true,; "
+        "both,,Train Station|Museum,,; jfk,Kennedy Airport,,,; nameless,,,,"
     )
     guide = fit(everyone_at(places["place_id"]), places, method="popular", quiet=False)
     assert listed(guide) == {"bar", "grand", "both", "nameless"}

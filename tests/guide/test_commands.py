@@ -115,7 +115,8 @@ def test_bad_usage_ends_with_one_message(cli, guide_file, arguments, message):
 
 def test_a_query_imports_no_training_library(guide_file):
     code = (
-        "import sys, placelore; placelore.load(sys.argv[1]).recommend('u1', explain=True, near=(45, 7));"
+        "import sys, placelore;"
+        "placelore.load(sys.argv[1]).recommend('u1', explain=True, near=(45, 7));"
         "print(*{'numba', 'sklearn', 'pyogrio'} & set(sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", code, guide_file]).strip()

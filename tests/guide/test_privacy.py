@@ -78,7 +78,7 @@ def common_visits(data, friends):
 
 
 def assert_friends_tell_only_what_three_did(guide):
-    """Add a friend to a circle. Unless three then share one of that friend's places, nothing changes."""
+    """One more friend changes nothing, unless three then share one of that friend's places."""
     data = guide.model.data
     rng = np.random.default_rng(0)
     visitors = data.visitors_of[np.argmax(data.visitors * data.places.recommendable)].tolist()
@@ -112,7 +112,7 @@ def test_a_released_guide_obeys_the_rule_on_friends(folder):
 
 @pytest.mark.parametrize("method", ["default", "srank", "geo-srank"])
 def test_a_users_one_or_two_friends_do_not_show_in_their_lists(fit, method):
-    """Each of a and b has two friends with visits, in their own half of the town, and two without."""
+    """Each of a and b has two friends with visits, in one half of the town, and two without."""
     ties = [("a", "u0"), ("a", "u1"), ("b", "u20"), ("b", "u21")]
     ties += [(user, idle) for user in "ab" for idle in ("idle1", "idle2")]
     ties += [(f"u{user}", f"u{user + step}") for user in range(37) for step in (1, 2, 3)]

@@ -50,7 +50,7 @@ def test_every_reason_is_a_fact_of_the_log(guide, town, split):
 
 
 def reason(fit, went, friends, method="srank", category="Cafe"):
-    """Why "me" should go to a bar that these people went to. Everyone has been to one other place."""
+    """Why "me" should go to a bar that these people went to. Each has been to one other place."""
     visits = [(user, "start") for user in {"me", *went, *friends}] + [
         (user, "bar") for user in went
     ]

@@ -61,8 +61,16 @@ def test_the_compiled_first_stage_equals_numpy(guide, limits, share, count):
         np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-6)
 
 
+def test_the_number_of_friends_that_count_can_be_set(town, fit):
+    """Fewer than three friends have no places in common, so with two they count for nothing."""
+    guide = fit(town.visits[::4], friends=town.friends, most_friends=2, epochs=0)
+    many = guide.users[:40]
+    assert guide.recommend(friends=many).equals(guide.recommend(friends=many[:2]))
+
+
 def test_one_query_does_not_load_numba(guide_file):
-    code = f"import placelore, sys; g = placelore.load({str(guide_file)!r}); g.recommend('u7', explain=True)"
+    code = f"import placelore, sys; g = placelore.load({str(guide_file)!r})"
+    code += "; g.recommend('u7', explain=True)"
     subprocess.run(
         [sys.executable, "-c", f"{code}; g.next('u7'); assert 'numba' not in sys.modules"],
         check=True,
@@ -144,7 +152,10 @@ def test_penalties_cap_a_places_share_of_lists_and_spare_the_rest():
 
 @pytest.fixture(scope="module")
 def commuters(fit):
-    """Forty people go from home to a café, an office, and a bar or a gym. Only u0 goes to a clinic and a shack."""
+    """Forty people go from home to a café, an office, and a bar or a gym.
+
+    Only u0 goes to a clinic and a shack.
+    """
     rng, rows = np.random.default_rng(0), []
     for user in range(40):
         for day in pd.date_range("2026-01-05", periods=20):

@@ -11,8 +11,8 @@ from placelore.guide.data.ragged import run_starts
 from placelore.inputs.tables.visits import join_visits
 from placelore.storage import replace
 
-MOST_TIMES = 256
-_ROWS_HELD = 1_000_000
+MOST_TIMES = 256  # Of one pair's visits, no more times are kept.
+_ROWS_HELD = 1_000_000  # At least so many rows are read before they are aggregated.
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def aggregated(batches: Iterable[pd.DataFrame], overlapping: bool = False) -> pd
     """
     held: list[pd.DataFrame] = []
     waiting = 0
-    limit = _ROWS_HELD
+    limit = _ROWS_HELD  # It grows with the result, so that no row is sorted very often.
     for batch in batches:
         held.append(batch.astype({"count": float}))
         waiting += len(batch)
@@ -108,6 +108,7 @@ def _emptied(held: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _aggregate(visits: pd.DataFrame, overlapping: bool) -> pd.DataFrame:
+    """Merge the rows of each pair and moment. Of their ratings, the lowest holds."""
     users = visits["user_id"].cat.codes.to_numpy()
     pairs = pair_keys(users, visits["place_id"].cat.codes.to_numpy())
 
@@ -117,7 +118,7 @@ def _aggregate(visits: pd.DataFrame, overlapping: bool) -> pd.DataFrame:
     moments = np.where(timed, seconds * 2 + visits["utc"].to_numpy(), seconds)
 
     runs = Runs.of(pairs, moments, timed)
-    leaders = runs.order[runs.starts]
+    leaders = runs.order[runs.starts]  # The first row of each run.
     once = None
     if overlapping:
         once = timed[leaders] & (seconds[leaders] % SECONDS_A_DAY > 0)
@@ -127,6 +128,7 @@ def _aggregate(visits: pd.DataFrame, overlapping: bool) -> pd.DataFrame:
     kept = runs.kept.copy()
     if "rating" in visits:
         columns["rating"] = np.fmin.reduceat(visits["rating"].to_numpy()[runs.order], runs.starts)
+        # Each pair's latest rating stays, even if its run is folded.
         newest_first = np.flatnonzero(np.isfinite(columns["rating"]))[::-1]
         kept[newest_first[run_starts(pairs[leaders[newest_first]])]] = True
     columns = {name: values[kept] for name, values in columns.items()}

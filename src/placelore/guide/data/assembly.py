@@ -18,7 +18,7 @@ from placelore.inputs.options import ReadOptions
 from placelore.storage import replace
 from placelore.text import TEXT
 
-_MINUTE = 1 / 1440
+_MINUTE = 1 / 1440  # In days.
 
 
 def assemble(
@@ -71,6 +71,7 @@ def assemble(
     old_visits = clock.retimed(old.all_visits().renumbered(user_rows, place_rows))
     old_ratings = clock.retimed(old.all_ratings().renumbered(user_rows, place_rows))
     if not old.dated and not records.anchored and new_visits.period is not None:
+        # A guide of format 1 has no dates. Its visits are taken to end just before the new ones.
         old_visits = _ending_at(old_visits, new_visits.period[0] - _MINUTE)
         records = replace(records, anchored=True)
 
@@ -133,7 +134,9 @@ def _events(
     if "rating" in visits:
         values = visits["rating"].to_numpy(np.float32)
         ratings = replace(events, counts=values).only(np.isfinite(values))
-    return events if counts.all() else events.only(counts > 0), ratings
+    if not counts.all():  # A row with a count of zero only carries a rating.
+        events = events.only(counts > 0)
+    return events, ratings
 
 
 def _ending_at(events: Events, day: float) -> Events:

@@ -13,7 +13,7 @@ from placelore.guide.data.records import Records
 from placelore.inputs.options import ReadOptions
 from placelore.storage import replace, saved
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # A query of a guide does not load the atlas's code.
     from placelore.atlas.model import AtlasModel
 
 
@@ -45,11 +45,11 @@ class WordVectors:
         from placelore.atlas.queries.vectors import vectors
 
         try:
-            found = vectors(atlas, "word")
+            by_word = vectors(atlas, "word")
         except UnsupportedError:
             return None
-        table = pd.DataFrame({"word": found.index})
-        return cls(table, _centred(found.to_numpy()).astype(np.float16))
+        table = pd.DataFrame({"word": by_word.index})
+        return cls(table, _centred(by_word.to_numpy()).astype(np.float16))
 
 
 def with_atlas_places(records: Records, atlas: "AtlasModel", visited: pd.Index) -> Records:
@@ -81,7 +81,7 @@ def with_atlas_places(records: Records, atlas: "AtlasModel", visited: pd.Index) 
 
 
 def atlas_features(
-    atlas: "AtlasModel", own: Places, reading: ReadOptions
+    atlas: "AtlasModel", places: Places, reading: ReadOptions
 ) -> tuple[Places, Regions]:
     """The guide's places with their vectors, and the atlas's regions."""
     from placelore.atlas.queries.vectors import vectors
@@ -93,23 +93,23 @@ def atlas_features(
         raise UnsupportedError(
             f"A guide needs an atlas that has vectors for places. {error}"
         ) from error
-    ids = pd.Index(own.table["place_id"])
-    missing = np.count_nonzero(~ids.isin(place_vectors.index) & ~own.homes)
+    ids = pd.Index(places.table["place_id"])
+    missing = np.count_nonzero(~ids.isin(place_vectors.index) & ~places.homes)
     if missing:
         text = f"{missing:,} places are not in the atlas, and so in none of its regions"
         reading.note("visits", text)
 
     corpus = atlas.corpus
-    own_rows = np.where(corpus.public, ids.get_indexer(corpus.places["place_id"]), -1)
+    guide_rows = np.where(corpus.public, ids.get_indexer(corpus.places["place_id"]), -1)
     holders, members = corpus.region_places.nonzero()
-    shared = own_rows[members] >= 0
+    shared = guide_rows[members] >= 0
     table = atlas.view().regions[["id", "layer", "name", "lat", "lon"]].reset_index(drop=True)
     regions = Regions(
         table,
         _centred(region_vectors.reindex(table["id"]).to_numpy()),
-        Rows.of_pairs(own_rows[members][shared], holders[shared], len(ids)),
+        Rows.of_pairs(guide_rows[members][shared], holders[shared], len(ids)),
     )
-    return replace(own, vectors=_centred(place_vectors.reindex(ids).to_numpy())), regions
+    return replace(places, vectors=_centred(place_vectors.reindex(ids).to_numpy())), regions
 
 
 def _centred(vectors: np.ndarray) -> np.ndarray:

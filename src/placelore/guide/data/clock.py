@@ -70,8 +70,8 @@ class Clock:
         place_codes, places = pd.factorize(rows)
         positions = self.places.table[["lat", "lon"]].to_numpy(float)[places].round(_ZONE_DIGITS)
         position_codes, distinct = pd.MultiIndex.from_arrays(positions.T).factorize()
-        found = np.array([timezone_at(lat, lon) for lat, lon in distinct], object)
-        zone_codes, names = pd.factorize(found)
+        zones = np.array([timezone_at(lat, lon) for lat, lon in distinct], object)
+        zone_codes, names = pd.factorize(zones)
         return zone_codes[position_codes][place_codes], list(names)
 
     def days(self, time: ArrayLike, utc: ArrayLike, rows: np.ndarray) -> np.ndarray:
@@ -81,9 +81,9 @@ class Clock:
         if len(zoned):
             codes, names = self.zones(rows[zoned])
             for code, name in enumerate(names):
-                some = zoned[codes == code]
-                universal = pd.DatetimeIndex(local[some], tz="UTC")
-                local[some] = universal.tz_convert(name).tz_localize(None)
+                in_zone = zoned[codes == code]
+                universal = pd.DatetimeIndex(local[in_zone], tz="UTC")
+                local[in_zone] = universal.tz_convert(name).tz_localize(None)
         return _days_since_1970(local)
 
     def timed(self, events: Events, time: ArrayLike, utc: ArrayLike) -> Events:

@@ -32,29 +32,29 @@ def nearest(
         rows = np.arange(len(points))
     located = np.asarray(points.any(axis=1))
     candidates = np.flatnonzero(located if among is None else located & among)
-    found = np.repeat(rows.astype(np.int32)[:, None], k, axis=1)
-    chords = np.full(found.shape, np.inf, np.float32)
+    neighbours = np.repeat(rows.astype(np.int32)[:, None], k, axis=1)
+    chords = np.full(neighbours.shape, np.inf, np.float32)
     if not len(candidates):
-        return found, chords
+        return neighbours, chords
     nudged = points + np.random.default_rng(0).normal(0, _NUDGE, points.shape)
     tree = cKDTree(nudged[candidates])
     asking = np.flatnonzero(located[rows])
 
     def search(first: int) -> None:
-        some = asking[first : first + _PIECE]
-        own = rows[some, None]
+        piece = asking[first : first + _PIECE]
+        themselves = rows[piece, None]
         # One more is asked for, as a place finds itself. The tree gives a position past the end
         # for a neighbour that does not exist.
-        distances, positions = tree.query(nudged[rows[some]], k + 1)
+        distances, positions = tree.query(nudged[rows[piece]], k + 1)
         others = candidates[np.minimum(positions, len(candidates) - 1)]
-        others = np.where(np.isfinite(distances), others, own)
-        distances[others == own] = np.inf
+        others = np.where(np.isfinite(distances), others, themselves)
+        distances[others == themselves] = np.inf
         order = np.argsort(distances, axis=1, kind="stable")[:, :k]
-        found[some] = np.take_along_axis(others, order, axis=1)
-        chords[some] = np.take_along_axis(distances, order, axis=1)
+        neighbours[piece] = np.take_along_axis(others, order, axis=1)
+        chords[piece] = np.take_along_axis(distances, order, axis=1)
 
     runtime.parallel(search, range(0, len(asking), _PIECE))
-    return found, chords * np.float32(EARTH_RADIUS_KM)
+    return neighbours, chords * np.float32(EARTH_RADIUS_KM)
 
 
 def cubes(points: np.ndarray, km: float | np.ndarray) -> np.ndarray:
@@ -64,13 +64,19 @@ def cubes(points: np.ndarray, km: float | np.ndarray) -> np.ndarray:
     return corners @ [1, 2**20, 2**40]
 
 
-def averaging(found: np.ndarray, weights: np.ndarray, width: int) -> sparse.csr_array:
-    """The matrix whose rows take the weighted mean of their neighbours, or are zero without any."""
+def averaging(neighbours: np.ndarray, weights: np.ndarray, width: int) -> sparse.csr_array:
+    """Make the matrix whose rows take the weighted mean of their neighbours.
+
+    Args:
+        neighbours: The columns that each row averages, as rows × neighbours.
+        weights: The weight of each of those. A row whose weights are all zero stays zero.
+        width: How many columns the matrix has.
+    """
     totals = np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
     shares = (weights / totals).astype(np.float32)
-    offsets = np.arange(len(found) + 1, dtype=np.int32) * found.shape[1]
-    arrays = (shares.ravel(), found.ravel().copy(), offsets)
-    result = sparse.csr_array(arrays, shape=(len(found), width))
+    offsets = np.arange(len(neighbours) + 1, dtype=np.int32) * neighbours.shape[1]
+    arrays = (shares.ravel(), neighbours.ravel().copy(), offsets)
+    result = sparse.csr_array(arrays, shape=(len(neighbours), width))
     result.eliminate_zeros()
     return result
 
@@ -93,13 +99,13 @@ class Neighbours:
     def of(cls, points: np.ndarray, first: int) -> "Neighbours":
         """For the places from row ``first`` on."""
         rows = np.arange(len(points))
-        found, km = nearest(points, _NEIGHBOURS, rows < first, rows[first:])
+        neighbours, km = nearest(points, _NEIGHBOURS, rows < first, rows[first:])
         exists = np.isfinite(km)
         next_door = km < _NEXT_DOOR_KM
         weights = np.where(next_door.any(axis=1, keepdims=True), next_door, exists)
         # A neighbour that does not exist has no weight, but still needs the row of an old place.
-        found = np.where(exists, found, 0)
-        return cls(found[:, 0], km[:, 0], averaging(found, weights, first))
+        neighbours = np.where(exists, neighbours, 0)
+        return cls(neighbours[:, 0], km[:, 0], averaging(neighbours, weights, first))
 
     @property
     def next_door(self) -> np.ndarray:
@@ -115,6 +121,6 @@ def place_graph(points: np.ndarray, within_km: float, most: int = 64) -> sparse.
 
     Each place picks no more than ``most`` others, so that a crowd of places stays cheap.
     """
-    found, km = nearest(points, most)
-    graph = averaging(found, km < within_km, len(points))
+    neighbours, km = nearest(points, most)
+    graph = averaging(neighbours, km < within_km, len(points))
     return ((graph + graph.T) > 0).astype(np.float32).tocsr()

@@ -152,15 +152,15 @@ def _read_log(
             frame = aggregated(table_batches(table, check))
             if frame.empty:
                 continue
-            own = fingerprint([frame])
+            this_fingerprint = fingerprint([frame])
             same_file = bool(records.digests) and sources.digest(table.item) in records.digests
-            if own in fingerprints or same_file:
+            if this_fingerprint in fingerprints or same_file:
                 table.report.leave_out(SEEN, table.report.used)
             else:
                 totals.append(frame["count"].sum())
                 yield frame
-            if own not in fingerprints:
-                fingerprints.append(own)
+            if this_fingerprint not in fingerprints:
+                fingerprints.append(this_fingerprint)
 
     log = _all_together(unseen())
     if len(totals) > 1:

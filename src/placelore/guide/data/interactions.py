@@ -15,7 +15,7 @@ from placelore.guide.data.records import Records
 from placelore.storage import replace, saved
 from placelore.text import TEXT
 
-FEWEST_PEOPLE = 3  # What fewer did is never told to anyone else.
+FEWEST_PEOPLE = 3  # No answer tells of what fewer people than this did.
 NO_ROW = -1  # It stands for a user or a place that the guide does not have.
 
 
@@ -33,7 +33,8 @@ class Person:
         counts: How often they went to each.
         ages: Days from their latest visit to each to the end of the log, or NaN.
         friends: The rows of their friends.
-        hints: Further places, of which only the position and the category count.
+        hints: Further places, of which only the position and the category count. Following
+            their few visitors would show where those people go.
         when: The local day and hour that a list is for.
         everything: Whether the list may hold any place, and is only to be accurate.
     """
@@ -98,7 +99,7 @@ class Interactions:
         places: The places.
         friends: Each user's friends.
         events: The visits one by one.
-        visits: Each user's places, in rising order. Its values are the *pairs*.
+        visits: Each user's places, in rising order. It has a value for each pair.
         counts: How many visits each pair has.
         ages: Days from each pair's latest visit to the end of the log. None without times.
         disliked: Each user's places whose latest rating is low. They are not among the events.
@@ -134,6 +135,7 @@ class Interactions:
         return cls.of(users, Places.of(pd.DataFrame()), nothing, Events.empty(), disliked=nothing)
 
     def with_events(self, events: Events) -> "Interactions":
+        """The same users and places, with other events."""
         return replace(self, events=events, **_by_pair(events, len(self.users)))
 
     def only(self, keep: np.ndarray) -> "Interactions":
@@ -168,8 +170,9 @@ class Interactions:
     def timeline_of(self, user: int) -> tuple[np.ndarray, np.ndarray]:
         """One user's places and days, in order of time."""
         first, end = self.events.users.searchsorted(np.array([user, user + 1], np.int32))
-        own = self.events.only(slice(first, end))
-        timeline = _timeline(replace(own, users=np.zeros_like(own.users)), 1)
+        events = self.events.only(slice(first, end))
+        as_only_user = replace(events, users=np.zeros_like(events.users))
+        timeline = _timeline(as_only_user, n_users=1)
         return timeline.visits.values, timeline.days
 
     @cached_property
@@ -218,6 +221,7 @@ class Interactions:
         return Rows.of(places, users.repeat(lengths)[by_place], self.n_places)
 
     def person(self, user: int) -> Person:
+        """Gather what the log knows of the user of this row."""
         span = self.visits.span(user)
         places = self.visits.values[span]
         ages = np.full(len(places), np.nan, np.float32) if self.ages is None else self.ages[span]

@@ -1,4 +1,8 @@
-"""Adding visits to those that a guide has, so that none counts twice."""
+"""Adding visits to those that a guide has, so that none counts twice.
+
+A pair with very many visits is *folded*: it has lost the times of all but its first and its latest.
+``aggregation.py`` does that.
+"""
 
 from dataclasses import dataclass
 
@@ -53,8 +57,10 @@ def merge_visits(old: Events, new: Events) -> Merged:
     exact = both.moments()
     moments = _with_folds_closed(both, is_new)
     starts = run_starts(both.pairs(), moments)
-    before = np.add.reduceat(both.counts * ~is_new, starts)
-    after = np.add.reduceat(both.counts * is_new, starts)
+
+    # For each pair and moment: its count in the old list, and in the new.
+    before = np.add.reduceat(np.where(is_new, 0, both.counts), starts)
+    after = np.add.reduceat(np.where(is_new, both.counts, 0), starts)
     timed = np.isfinite(moments[starts])
     shared = (before > 0) & (after > 0)
     folded = np.logical_or.reduceat(moments != exact, starts)
@@ -84,8 +90,8 @@ def _with_folds_closed(both: Events, is_new: np.ndarray) -> np.ndarray:
     ends = np.append(firsts[1:], len(both))
     long = ends - firsts >= aggregation.MOST_TIMES
     for first, end in zip(firsts[long], ends[long], strict=True):
-        own = slice(first, end)
-        moments[own] = _close_folds(moments[own], both.counts[own], is_new[own])
+        pair = slice(first, end)
+        moments[pair] = _close_folds(moments[pair], both.counts[pair], is_new[pair])
     return moments
 
 

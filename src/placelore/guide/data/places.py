@@ -18,7 +18,7 @@ SHOWN = ["place_id", "name", "category", "lat", "lon"]
 DETAILS = ["description", "opening_hours", "recommend", "closed", "listed"]
 _TEXTS = ("place_id", "name", "category", "description", "opening_hours")
 _NUMBERS = ("lat", "lon", "recommend", "closed", "listed")
-_MOST_REPEATS = 4
+_MOST_REPEATS = 4  # A place pays for no more better ones than this.
 
 
 def with_blanks_missing(known: pd.DataFrame) -> pd.DataFrame:
@@ -180,12 +180,14 @@ class Places:
         for groups, cost in ((self._name_groups, name), (self._category_groups, category)):
             if groups is None or not cost:
                 continue
-            own = groups[places]
-            order = np.lexsort((-scores, own))
-            group_starts = own[order].searchsorted(own[order])
+            # In order of group and then of score, the better places are those since its start.
+            codes = groups[places]
+            order = np.lexsort((-scores, codes))
+            group_starts = codes[order].searchsorted(codes[order])
             better = np.empty(len(places))
             better[order] = np.arange(len(places)) - group_starts
-            total = total + np.where(own >= 0, cost * np.minimum(better, _MOST_REPEATS), 0)
+            penalties = cost * np.minimum(better, _MOST_REPEATS)
+            total = total + np.where(codes >= 0, penalties, 0)
         return total
 
     @cached_property

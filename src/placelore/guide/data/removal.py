@@ -28,8 +28,8 @@ def without(data: Interactions, users: np.ndarray, places: np.ndarray) -> Intera
     if not len(events):
         raise InputError("That would leave the guide without any visit. Delete its file instead.")
 
-    def kept_events(some: Events | None) -> Events | None:
-        return None if some is None else some.renumbered(user_rows, place_rows)
+    def kept_events(events: Events | None) -> Events | None:
+        return None if events is None else events.renumbered(user_rows, place_rows)
 
     def kept_rows(rows: Rows, value_rows: np.ndarray) -> Rows:
         owners = user_rows[rows.owners()]

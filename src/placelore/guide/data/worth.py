@@ -17,13 +17,13 @@ HABIT = "one person's haunts"
 _HABIT_VISITS = 10  # For each visitor, at a place of no known kind that only one or two go to.
 _HABIT_USERS = 30  # In a smaller log, any place has few visitors.
 
-_PAST_VISITORS = 5
+_PAST_VISITORS = 5  # With fewer, a place is never taken for a past event.
 _PAST_DAYS = 3  # Since the visits stopped.
 _QUIET_DAYS = 8  # Without visits, so that a weekend's venue is not over by Friday.
 _PAST_FALL = 10  # How many times slower the visits have become.
 _BY_CHANCE = 1e-5  # That a steady place's visitors all come so close together.
 _TAIL_SHARE = 0.1  # Of a place's visits, at either end of its busy time.
-_BUSY_SHARE = 0.8
+_BUSY_SHARE = 0.8  # What lies between those ends.
 _HALF_A_DAY = 0.5
 _NOWHERE = 999  # The degree of a place without coordinates.
 
@@ -69,7 +69,7 @@ def _haunts(data: Interactions) -> np.ndarray:
 
 
 def _stopped(data: Interactions) -> np.ndarray:
-    """The places whose visits have fallen to a tenth of their pace, beyond doubt.
+    """The places whose visits have fallen to a tenth of their pace, and not by chance.
 
     A place's *busy time* is that of the middle four fifths of its visits. Time is measured in the
     visits to all places of its *area*, the same degree of latitude and longitude. So a log that

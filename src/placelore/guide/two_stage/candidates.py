@@ -1,8 +1,10 @@
 """The first stage in NumPy: follow a person's visits and friends to a shortlist, and describe it.
 
 It answers a few people before Numba would have loaded. ``kernels/shortlist.py`` is tested against
-it, so the two have the same constants. The small numbers added to features keep them above zero,
-as the ranker gets their logarithms.
+it, so the two have the same constants.
+
+A person's *pool* is the places that any source points to, and a place's *slot* is its position
+there. ``own`` are the person's own places.
 """
 
 import numpy as np
@@ -36,7 +38,19 @@ _SUMS = (
 _DENSITIES = ("near.within", "near.rare", "times.within", "counts.within")
 # Each scale in kilometres, and how many of those densities are taken at it.
 _SCALES = ((0.1, 1), (0.5, 4), (3, 4), (30, 1))
-_FAR_KM2 = 1e8
+_FAR_KM2 = 1e8  # The squared distance to the nearest place of a person who has none.
+_RARE_WEIGHT = 10  # Over 1 + visitors, for the density of a person's little known places.
+_PEER_DAMPING = 5  # In places. It keeps a user with very few from seeming like everyone.
+_STEPS_PER_KM = 2**20  # About a millimetre.
+
+# The ranker takes the logarithms of most features, so these keep them above zero.
+FEATURE_FLOOR = 0.01
+_TOP_FLOOR = 1e-3
+_NEAREST_FLOOR_KM2 = 1e-4
+
+# These stand for a divisor of zero.
+_SMALL = 1e-6
+_TINY = 1e-9
 
 # The rows of a shortlist's table. The ranker gets the logarithms of these, and PLAIN as they are.
 LOGGED = (
@@ -62,9 +76,13 @@ def shortlist(index: Index, group: Group, allowed: np.ndarray, out: Shortlists) 
         own = group.places[span]
         traits = group.traits[span]
         friends = group.friends.of_person(row)
-        pool, sums = _pooled(index, user, own, traits, friends, popular[: depth + len(own)])
-        sums["taste.sum"] = np.append(_suited(index, group.tastes[row], pool.ids, allowed), 0)
-        rough = sums["rough.sum"] = _rough_scores(index, pool, sums)
+        # The most visited places fill the shortlist, should the sources point to too few.
+        fillers = popular[: depth + len(own)]
+        pool, sums = _pooled(index, user, own, traits, friends, fillers)
+        taste = _suited(index, group.tastes[row], pool.ids, allowed)
+        sums["taste.sum"] = np.append(taste, 0)  # Like every sum, it ends with that of no slot.
+        rough = _rough_scores(index, pool, sums)
+        sums["rough.sum"] = rough
 
         possible = allowed[pool.ids]
         possible[pool.slots["own"]] = False
@@ -74,28 +92,50 @@ def shortlist(index: Index, group: Group, allowed: np.ndarray, out: Shortlists) 
         out.places[row, : len(order)] = pool.ids[order]
         out.own_fit[span] = rough[pool.slots["own"]]
 
-        described = order[: out.table.shape[2]]
-        places = pool.ids[described]
-        table = np.array([sums[name][described] for name in _SUMS])
-        tops = table.max(axis=1, initial=0) + 1e-6
-        leading = pool.sums("own", traits[:, FOLLOWABLE])
-        is_latest = traits[:, LATEST] > 0
-        latest = own[is_latest]
-        distances, roaming = _distances(index, latest, traits[is_latest], places)
-        popularity = -2 * np.log(index.rarity[latest]).sum() / max(len(latest), 1)
-        features = [
-            *(table / tops[:, None] + 0.01),
-            *(tops + 1e-3),
-            *_links_back(index, pool, places, leading, rough),
-            *distances,
-            1 + len(latest),
-            1 + friends.counts[0],
-            popularity,
-            roaming,
-            *_categories(index, latest, places),
-        ]
+        slots = order[: out.table.shape[2]]
+        features = _features(index, own, traits, friends, pool, sums, slots)
         for line, values in zip(out.table[row], features, strict=False):
-            line[: len(places)] = values
+            line[: len(slots)] = values
+
+
+def _features(
+    index: Index,
+    own: np.ndarray,
+    traits: np.ndarray,
+    friends: FriendSums,
+    pool: SparseSums,
+    sums: dict[str, np.ndarray],
+    slots: np.ndarray,
+) -> list[np.ndarray | float]:
+    """List the features of the candidates in these slots, in the order of LOGGED and then PLAIN.
+
+    A single number is the same for all of the candidates.
+    """
+    places = pool.ids[slots]
+    # Each sum is given as a share of the candidates' highest, and that top is a feature too.
+    candidate_sums = np.array([sums[name][slots] for name in _SUMS])
+    tops = candidate_sums.max(axis=1, initial=0) + _SMALL
+    shares = candidate_sums / tops[:, None]
+
+    is_own = pool.sums("own", traits[:, FOLLOWABLE])
+    links_back = _links_back(index, pool, places, is_own, sums["rough.sum"])
+
+    is_latest = traits[:, LATEST] > 0
+    latest = own[is_latest]
+    distances, roaming = _distances(index, latest, traits[is_latest], places)
+    # The mean of log(1 + visitors) over the person's places.
+    popularity = -2 * np.log(index.rarity[latest]).sum() / max(len(latest), 1)
+    return [
+        *(shares + FEATURE_FLOOR),
+        *(tops + _TOP_FLOOR),
+        *links_back,
+        *distances,
+        1 + len(latest),
+        1 + friends.counts[0],
+        popularity,
+        roaming,
+        *_categories(index, latest, places),
+    ]
 
 
 def _pooled(
@@ -144,7 +184,7 @@ def _rough_scores(index: Index, pool: SparseSums, sums: dict[str, np.ndarray]) -
     weights = {"alike.sum": 1, "peers.sum": peers, "friends.sum": friends, "near.sum": near}
     rough = np.append(index.standing[pool.ids], 0) + sums["taste.sum"]
     for name, weight in weights.items():
-        rough += sums[name] * (weight / max(sums[name].max(), 1e-9))
+        rough += sums[name] * (weight / max(sums[name].max(), _TINY))
     return rough
 
 
@@ -161,7 +201,7 @@ def _suited(
     _, _, _, *weights = index.mix
     scores = np.einsum("td,pd->tp", tastes, vectors[places]).clip(0)
     scores *= allowed[places] & may_be_listed[places]
-    scales = weights / scores.max(axis=1, initial=1e-9)
+    scales = weights / scores.max(axis=1, initial=_TINY)
     return (scores * scales[:, None]).sum(axis=0)
 
 
@@ -173,7 +213,7 @@ def _peers(index: Index, user: int, own: np.ndarray) -> tuple[np.ndarray, np.nda
     visitors, counts = Rows(*index.visitors).gather(own, index.most.visitors)
     pool = SparseSums(len(index.lengths), visitors=visitors)
     shared = pool.sums("visitors", index.rarity[own].repeat(counts))[:-1]
-    likeness = shared * shared / (index.lengths[pool.ids] + 5)
+    likeness = shared * shared / (index.lengths[pool.ids] + _PEER_DAMPING)
     likeness[pool.ids == user] = 0
     best = largest(likeness, index.most.peers)
     best = best[likeness[best] > 0]
@@ -189,15 +229,16 @@ def _links_back(
     owners = np.arange(len(places)).repeat(counts)
     slots = pool.find(link_targets[links])
     weights = link_weights[links]
-    totals = np.bincount(owners, weights, len(places)) + 1e-6
+    totals = np.bincount(owners, weights, len(places)) + _SMALL
     return [
-        np.bincount(owners, weights * measure[slots], len(places)) / totals + 0.01
+        np.bincount(owners, weights * measure[slots], len(places)) / totals + FEATURE_FLOOR
         for measure in measures
     ]
 
 
 def _squared_km(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The squared distance from each of some rows of ``Index.points`` to each of some others."""
+    # The first three columns are the position, and the fourth is added for having none.
     squares = sum((first[:, [axis]] - second[:, axis]) ** 2 for axis in range(3))
     return squares + first[:, [3]] + second[:, 3]
 
@@ -212,18 +253,18 @@ def _distances(
     own_points = index.points[own]
     points = index.points[places]
     apart = _squared_km(own_points, points)
-    rare = 10 * index.rarity[own] ** 2
+    rare = _RARE_WEIGHT * index.rarity[own] ** 2
     weights = np.array([np.ones(len(own)), rare, traits[:, RECENCY], traits[:, LOG_COUNT]])
     densities = []
     for km, kinds in _SCALES:
         closeness = km * km / (km * km + apart)
-        densities += list(weights[:kinds] @ closeness + 0.01)
-    nearest = apart.min(axis=0, initial=_FAR_KM2) + 1e-4
+        densities += list(weights[:kinds] @ closeness + FEATURE_FLOOR)
+    nearest = apart.min(axis=0, initial=_FAR_KM2) + _NEAREST_FLOOR_KM2
 
     # The centre is rounded to a millimetre, so that the kernel finds the very same one.
     centre = traits[:, ROOT_COUNT] @ own_points[:, :3]
-    centre = centre * EARTH_RADIUS_KM / max(np.linalg.norm(centre), 1e-9)
-    centre = np.rint(centre * 2**20) / 2**20
+    centre = centre * EARTH_RADIUS_KM / max(np.linalg.norm(centre), _TINY)
+    centre = np.rint(centre * _STEPS_PER_KM) / _STEPS_PER_KM
     centre = np.append(centre, 0 if centre.any() else EARTH_RADIUS_KM**2)
     away = 1 + np.sqrt(_squared_km(centre[None], points)[0])
     own_away = 1 + np.sqrt(_squared_km(centre[None], own_points)[0])

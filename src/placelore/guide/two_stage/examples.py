@@ -1,14 +1,19 @@
-"""What the default method's ranker learns from: hidden visits, which it must find again."""
+"""What the default method's ranker learns from: hidden visits, which it must find again.
+
+Each *round* hides some users' latest visits, and fits the sources to the rest of the log. An
+example is then a sample of one user's shortlist, with the hidden places, its *answers*, marked.
+"""
 
 from collections.abc import Callable
 from copy import copy
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from placelore import runtime
 from placelore.guide.data.interactions import Interactions, Person
-from placelore.guide.two_stage.candidates import LOGGED
+from placelore.guide.two_stage.candidates import FEATURE_FLOOR, LOGGED
 from placelore.guide.two_stage.features import GROUP, Features
 from placelore.guide.two_stage.holdout import Area, Holdout, hide, outing_share
 from placelore.guide.two_stage.index import Shortlists
@@ -20,16 +25,16 @@ from placelore.kernels.shortlist import shortlist
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
 Task = Callable[[np.random.Generator], Examples]
+"""It makes the examples of a few users, on whichever thread is free."""
 
 _MOST_ROUNDS = 10
-_ROWS = 72  # About how many places an example draws from its shortlist, besides the visited ones.
+_PLACES_DRAWN = 72  # About so many of a shortlist, besides the answers.
 _HALVING_RANK = 20.0  # A place at this rank is drawn half as often as the first.
-_MOST_ANSWERS = 30
+_MOST_ANSWERS = 30  # Of more, about so many are drawn.
 # If more of the visits are to places that lists leave out, lists of both kinds are trained for.
-_LEFT_OUT = 0.05
-_CITY_KM = 30
-_STRANGER_KM = (200, 10_000)
-_NO_DENSITY = 0.01  # What the first stage gives where a person has no places.
+_LEFT_OUT_SHARE = 0.05
+_CITY_KM = 30  # A city's radius.
+_FAR_CITY_KM = (200, 10_000)  # The least and the greatest distance.
 
 
 def training_examples(
@@ -39,20 +44,30 @@ def training_examples(
     settings: TwoStageSettings,
     seed: int,
 ) -> list[Examples]:
-    """Examples with these ``rows`` of features, from several rounds of hiding visits."""
-    able = (data.visits.lengths() > 1).nonzero()[0]
-    if len(able) < 2:
+    """Make the ranker's examples. A log with under two users of several places gives none.
+
+    Args:
+        data: The whole log.
+        around: Its places' surroundings, which every round shares.
+        rows: The names of the features that an example must have.
+        settings: The method's settings.
+        seed: The seed of every random draw.
+    """
+    eligible = (data.visits.lengths() > 1).nonzero()[0]
+    if len(eligible) < 2:
         return []
+
+    # A mask is the places that one kind of list may hold. Each user gives an example for each.
     masks = [data.places.recommendable]
-    if data.places.recommendable[data.visits.values].mean() < 1 - _LEFT_OUT:
+    if data.places.recommendable[data.visits.values].mean() < 1 - _LEFT_OUT_SHARE:
         masks.append(~data.places.homes)
-    rounds = _users_by_round(able, len(masks), settings.lessons, seed)
-    together = outing_share(data)
+    rounds = _users_by_round(eligible, len(masks), settings.lessons, seed)
+    outing = outing_share(data)
 
     def tasks_of(number: int) -> list[Task]:
         users = rounds[number]
         rng = np.random.default_rng([seed, number])
-        holdout = hide(data, np.sort(users), together, settings, rng)
+        holdout = hide(data, np.sort(users), outing, settings, rng)
         sources = fit_sources(holdout.data, around, settings, seed)
         features = Features(holdout.data, sources, settings)
         if features.rows != rows:  # The round has hidden every visit that has a time.
@@ -65,22 +80,26 @@ def training_examples(
     else:
         # A large log has few rounds, each of which keeps the threads busy by itself.
         by_round = [tasks_of(number) for number in range(len(rounds))]
-    tasks = [task for some in by_round for task in some]
-    return runtime.parallel(
-        lambda at: tasks[at](np.random.default_rng([seed, at, 1])), range(len(tasks))
-    )
+    tasks = list(chain.from_iterable(by_round))
+
+    def run_task(number: int) -> Examples:
+        return tasks[number](np.random.default_rng([seed, number, 1]))
+
+    return runtime.parallel(run_task, range(len(tasks)))
 
 
-def _users_by_round(able: np.ndarray, lists_each: int, wanted: int, seed: int) -> list[np.ndarray]:
+def _users_by_round(
+    eligible: np.ndarray, lists_each: int, wanted: int, seed: int
+) -> list[np.ndarray]:
     """Whose visits each round hides: half of the users at most, so that the sources lose little."""
     rng = np.random.default_rng(seed)
-    size = min(len(able) // 2, wanted // lists_each)
+    size = min(len(eligible) // 2, wanted // lists_each)
     count = int(np.clip(round(wanted / lists_each / size), 1, _MOST_ROUNDS))
     rounds = []
     for number in range(count):
         # Every second round takes those whom the one before left out.
-        able = able[::-1] if number % 2 else rng.permutation(able)
-        rounds.append(able[:size])
+        eligible = eligible[::-1] if number % 2 else rng.permutation(eligible)
+        rounds.append(eligible[:size])
     return rounds
 
 
@@ -96,17 +115,18 @@ def _tasks(
     groups += [np.array([traveller], np.int64) for traveller in holdout.areas]
     tasks: list[Task] = [partial(usual, group, mask) for group in groups for mask in masks]
 
+    # Some who were the first to visit a place also ask about the places without visits.
     unvisited = masks[0] & (holdout.data.visitors == 0)
     first_visitors = holdout.hidden.owners()[unvisited[holdout.hidden.values]]
-    pioneers = staying[np.isin(staying, first_visitors)][
-        : round(settings.unvisited_share * len(users))
-    ]
-    tasks += [partial(usual, np.array([user]), unvisited) for user in pioneers]
+    count = round(settings.unvisited_share * len(users))
+    for user in staying[np.isin(staying, first_visitors)][:count]:
+        tasks.append(partial(usual, np.array([user]), unvisited))
 
     has_kinds = any(name.startswith(("category.", "atlas.")) for name in features.names)
     if has_kinds and features.sources.nearby is not None:
-        strangers = staying[: round(settings.far_city_share * len(users) * len(masks))]
-        tasks += [partial(_stranger, holdout, features, user, masks[0]) for user in strangers]
+        count = round(settings.far_city_share * len(users) * len(masks))
+        for user in staying[:count]:
+            tasks.append(partial(_in_far_city, holdout, features, user, masks[0]))
     return tasks
 
 
@@ -117,15 +137,16 @@ def _usual(
     allowed: np.ndarray,
     rng: np.random.Generator,
 ) -> Examples:
+    """Make these users' examples. A traveller comes alone, and asks about their own area."""
     area = holdout.areas.get(int(users[0]))
     if area is not None:
         allowed = allowed & area.holds(holdout.data.places.points)
     people = [holdout.data.person(user) for user in users.tolist()]
-    _, found = features.describe(people, allowed, 0, shortlist)
-    return _drawn(holdout, users, found, rng)
+    _, shortlists = features.describe(people, allowed, 0, shortlist)
+    return _drawn(holdout, users, shortlists, rng)
 
 
-def _stranger(
+def _in_far_city(
     holdout: Holdout, features: Features, user: int, allowed: np.ndarray, rng: np.random.Generator
 ) -> Examples:
     """A user as if their known places were in a far city, so that only their kinds count."""
@@ -135,40 +156,43 @@ def _stranger(
     no_neighbours = copy(features)
     no_neighbours.index = features.index._replace(nearby=(neighbours[:, :0], closeness[:, :0]))
     person = Person.nobody(hints=holdout.data.visits[user])
-    _, found = no_neighbours.describe([person], allowed & city.holds(points), 0, shortlist)
+    _, shortlists = no_neighbours.describe([person], allowed & city.holds(points), 0, shortlist)
 
-    km = np.exp(rng.uniform(*np.log(_STRANGER_KM)))
+    # The features of distance are overwritten with those of a city that is so far away.
+    km = np.exp(rng.uniform(*np.log(_FAR_CITY_KM)))
     for row, name in enumerate(LOGGED):
         if name == "near.nearest":
-            found.table[:, row] = np.log(km**2)
+            shortlists.table[:, row] = np.log(km**2)
         elif name == "near.centre":
-            found.table[:, row] = np.log(km)
+            shortlists.table[:, row] = np.log(km)
         elif name.endswith("km"):
-            found.table[:, row] = np.log(_NO_DENSITY)
-    return _drawn(holdout, np.array([user]), found, rng)
+            shortlists.table[:, row] = np.log(FEATURE_FLOOR)  # The density is zero.
+    return _drawn(holdout, np.array([user]), shortlists, rng)
 
 
 def _drawn(
-    holdout: Holdout, users: np.ndarray, found: Shortlists, rng: np.random.Generator
+    holdout: Holdout, users: np.ndarray, shortlists: Shortlists, rng: np.random.Generator
 ) -> Examples:
     """Samples of the shortlists that hold a hidden visit and something else."""
-    ranks = np.arange(found.places.shape[1])
-    listed = ranks < found.sizes[:, None]
+    ranks = np.arange(shortlists.places.shape[1])
+    listed = ranks < shortlists.sizes[:, None]
     hidden, lengths = holdout.hidden.gather(users)
     shifts = np.arange(len(users)) * holdout.data.n_places  # They keep the users' places apart.
-    visited = listed & np.isin(found.places + shifts[:, None], hidden + shifts.repeat(lengths))
+    is_hidden = np.isin(shortlists.places + shifts[:, None], hidden + shifts.repeat(lengths))
+    visited = listed & is_hidden
     answers = visited.sum(axis=1)
-    useful = (answers > 0) & (answers < found.sizes)
+    useful = (answers > 0) & (answers < shortlists.sizes)
 
     # The top of a list is drawn from most, since its order is what people see.
     chance = listed / (ranks + _HALVING_RANK)
-    chance *= _ROWS / chance.sum(axis=1, keepdims=True).clip(1e-9)
-    chance = np.where(visited, _MOST_ANSWERS / answers[:, None].clip(1), chance).clip(max=1)
+    chance *= _PLACES_DRAWN / chance.sum(axis=1, keepdims=True).clip(1e-9)
+    answer_chance = _MOST_ANSWERS / answers[:, None].clip(1)
+    chance = np.where(visited, answer_chance, chance).clip(max=1)
     drawn = (rng.random(chance.shape) < chance) & useful[:, None]
     return Examples(
         users=users[useful],
         lengths=drawn.sum(axis=1)[useful],
-        table=found.table.mT[drawn],
+        table=shortlists.table.mT[drawn],
         visited=visited[drawn],
         stands_for=(1 / chance[drawn]).astype(np.float32),
     )

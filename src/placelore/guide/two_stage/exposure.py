@@ -5,9 +5,10 @@ import numpy as np
 from placelore.guide.methods.base import Ranking
 
 _LENGTH = 10  # Of the lists whose shares are counted.
+# In each round, a place's penalty rises by a step times the logarithm of its excess.
 _ROUNDS = 20
 _STEP = 0.25
-_FAIR_SHARES = 3
+_FAIR_SHARES = 3  # A place may always be in so many times as many lists as the average place.
 
 
 def exposure_penalties(lists: list[Ranking], n_places: int, most: float) -> np.ndarray:

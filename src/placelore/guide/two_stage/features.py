@@ -13,11 +13,12 @@ import numpy as np
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.two_stage import candidates
 from placelore.guide.two_stage.groups import grouped
-from placelore.guide.two_stage.index import LATEST, Group, Shortlists, Sources, indexed
+from placelore.guide.two_stage.index import LATEST, Group, Index, Shortlists, Sources, indexed
 from placelore.guide.two_stage.ranker import in_blocks
 from placelore.guide.two_stage.settings import TwoStageSettings
 
-FirstStage = Callable[..., None]
+FirstStage = Callable[[Index, Group, np.ndarray, Shortlists], None]
+"""``candidates.shortlist``, or the kernel that does the same."""
 
 GROUP = 16  # People in one call, whose tables stay in the cache.
 # A process that has asked about so many people is likely to repay loading the kernel.
@@ -26,10 +27,18 @@ _BLOCK = 8  # Places.
 
 
 def source_of(feature: str) -> str:
+    """Return the part of a feature's name before the dot."""
     return feature.split(".")[0]
 
 
 class Features:
+    """It finds people's shortlists, and works out their candidates' features.
+
+    Attributes:
+        index: The model, as the first stage takes it.
+        rows: The name of each row of a shortlist's table.
+    """
+
     def __init__(self, data: Interactions, sources: Sources, settings: TwoStageSettings) -> None:
         self.data = data
         self.sources = sources
@@ -38,7 +47,6 @@ class Features:
         self._people_asked = 0
         self._of_places = np.ascontiguousarray(sources.place_features.to_numpy(np.float32))
 
-        # The rows of a shortlist's table.
         self.rows = [*candidates.LOGGED, *candidates.PLAIN, *sources.place_features]
         if data.places.vectors is not None:
             self.rows += ["atlas.mean", "atlas.closest"]
@@ -81,35 +89,47 @@ class Features:
     def describe(
         self, people: Sequence[Person], allowed: np.ndarray, count: int, first_stage: FirstStage
     ) -> tuple[Group, Shortlists]:
-        """Each person's candidates: at least ``count``, if so many are allowed and new to them."""
-        choice = int(np.count_nonzero(allowed))
-        described = choice
-        if choice > self.settings.small_choice:
-            described = min(choice, self.settings.candidates)
-        depth = max(described, min(count, choice))
+        """Find some people's shortlists, and the features of their candidates.
+
+        Args:
+            people: Whom to find them for. They should be at most ``GROUP``.
+            allowed: For each place, whether it may be listed.
+            count: The least length of a shortlist, if so many places are allowed and new.
+            first_stage: The code to run.
+
+        Returns:
+            The people as the first stage took them, and what it found.
+        """
+        n_allowed = int(np.count_nonzero(allowed))
+        n_candidates = n_allowed
+        if n_allowed > self.settings.small_choice:
+            n_candidates = min(n_allowed, self.settings.candidates)
+        depth = max(n_candidates, min(count, n_allowed))
 
         group = grouped(people, self.data, self.index, self.sources, self.settings)
-        out = Shortlists(
+        shortlists = Shortlists(
             places=np.zeros((len(people), depth), np.int32),
             sizes=np.zeros(len(people), np.int64),
-            table=np.ones((len(people), len(self.rows), described), np.float32),
+            table=np.ones((len(people), len(self.rows), n_candidates), np.float32),
             own_fit=np.zeros(len(group.places), np.float32),
         )
-        first_stage(self.index, group, np.require(allowed, bool, ["C", "W"]), out)
-        logged = out.table[:, : len(candidates.LOGGED)]
-        np.log(logged, out=logged)
+        first_stage(self.index, group, np.require(allowed, bool, ["C", "W"]), shortlists)
 
-        places = out.places[:, :described]
+        # The first stage has filled the first rows. The places' own features follow, and then
+        # the atlas's.
+        logged = shortlists.table[:, : len(candidates.LOGGED)]
+        np.log(logged, out=logged)
+        places = shortlists.places[:, :n_candidates]
         first = len(candidates.LOGGED) + len(candidates.PLAIN)
         last = first + self._of_places.shape[1]
-        out.table[:, first:last] = self._of_places.take(places, axis=0).mT
+        shortlists.table[:, first:last] = self._of_places.take(places, axis=0).mT
         vectors = self.data.places.vectors
         if vectors is not None:
             for row in range(len(people)):
                 span = slice(*group.offsets[row : row + 2])
                 own = group.places[span][group.traits[span, LATEST] > 0]
-                out.table[row, last:] = _atlas_cosines(vectors[own], vectors[places[row]])
-        return group, out
+                shortlists.table[row, last:] = _atlas_cosines(vectors[own], vectors[places[row]])
+        return group, shortlists
 
 
 def _atlas_cosines(own: np.ndarray, others: np.ndarray) -> list[np.ndarray]:

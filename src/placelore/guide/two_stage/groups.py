@@ -23,6 +23,7 @@ from placelore.guide.two_stage.index import (
 from placelore.guide.two_stage.settings import TwoStageSettings
 
 _HALVING_VISITS = 5
+_FRIEND_DAMPING = 5.0  # In places. It keeps a friend with very few from counting for too much.
 _NO_FRIENDS = FriendSums(
     offsets=np.zeros(2, np.int64),
     places=np.zeros(0, np.int32),
@@ -39,6 +40,7 @@ def grouped(
     sources: Sources,
     settings: TwoStageSettings,
 ) -> Group:
+    """Put these people's places, friends' sums and tastes end to end."""
     places = []
     traits = []
     friends = []
@@ -47,9 +49,9 @@ def grouped(
         places += [person.places, person.hints]
         traits.append(_traits(person, sources, settings))
         common = common_places(data, _sample(person.friends, settings.most_friends))
-        thin = len(person.places) < settings.few_places
-        friends.append(_friend_sums(person, common, index, widen=thin))
-        if thin:
+        has_few_places = len(person.places) < settings.few_places
+        friends.append(_friend_sums(person, common, index, widen=has_few_places))
+        if has_few_places:
             tastes[row, 0] = _taste(person, sources, settings)
             tastes[row, 1] = _taste(common.as_person(), sources, settings)
     return Group(
@@ -71,22 +73,22 @@ def recency(ages: np.ndarray) -> np.ndarray:
 def _traits(person: Person, sources: Sources, settings: TwoStageSettings) -> np.ndarray:
     """A row for each of the person's places, and then one for each hint, which leads nowhere."""
     traits = np.ones((len(person.places) + len(person.hints), TRAITS))
-    own = traits[: len(person.places)]
+    visited = traits[: len(person.places)]
     hints = traits[len(person.places) :]
     hints[:, FOLLOWABLE] = 0
     hints[:, LOG_COUNT] = 0
 
-    own[:, FOLLOWABLE] = sources.followable[person.places]
-    if len(own) > settings.history:
+    visited[:, FOLLOWABLE] = sources.followable[person.places]
+    if len(visited) > settings.history:
         latest = np.lexsort((scatter(person.places), person.ages))[: settings.history]
-        own[:, LATEST] = 0
-        own[latest, LATEST] = 1
-        own[latest, RECENCY] = recency(person.ages[latest])
+        visited[:, LATEST] = 0
+        visited[latest, LATEST] = 1
+        visited[latest, RECENCY] = recency(person.ages[latest])
     else:
-        own[:, RECENCY] = recency(person.ages)
+        visited[:, RECENCY] = recency(person.ages)
     counts = np.maximum(person.counts, 1, dtype=float)
-    own[:, LOG_COUNT] = np.log(counts)
-    own[:, ROOT_COUNT] = np.sqrt(counts)
+    visited[:, LOG_COUNT] = np.log(counts)
+    visited[:, ROOT_COUNT] = np.sqrt(counts)
     return traits
 
 
@@ -109,30 +111,30 @@ def _friend_sums(person: Person, common: CommonPlaces, index: Index, widen: bool
 
     # Likeness too is judged by the common places alone. Otherwise a claimed visit would test
     # whether one friend had made it.
-    friends, visitors = np.unique(common.visit_friends, return_inverse=True)
-    damping = index.lengths[friends] + 5.0
+    friends, visit_friends = np.unique(common.visit_friends, return_inverse=True)
+    damping = index.lengths[friends] + _FRIEND_DAMPING
     _, also_own, _ = np.intersect1d(
         common.places, person.places, assume_unique=True, return_indices=True
     )
     own_rarity = np.zeros(len(common.places))
     own_rarity[also_own] = index.rarity[common.places[also_own]]
-    likeness = np.bincount(visitors, own_rarity[common.visit_places]) ** 2 / damping
+    likeness = np.bincount(visit_friends, own_rarity[common.visit_places]) ** 2 / damping
     return FriendSums(
         offsets=np.array([0, len(places)]),
         places=places,
-        sums=np.bincount(common.visit_places, (damping**-0.5)[visitors], len(places)),
-        alike_sums=np.bincount(common.visit_places, likeness[visitors], len(places)),
+        sums=np.bincount(common.visit_places, (damping**-0.5)[visit_friends], len(places)),
+        alike_sums=np.bincount(common.visit_places, likeness[visit_friends], len(places)),
         counts=np.array([len(friends)]),
     )
 
 
 def _joined(people: Sequence[FriendSums]) -> FriendSums:
     return FriendSums(
-        offsets=np.cumsum([0, *(len(one.places) for one in people)]),
-        places=np.concatenate([one.places for one in people], dtype=np.int32),
-        sums=np.concatenate([one.sums for one in people]),
-        alike_sums=np.concatenate([one.alike_sums for one in people]),
-        counts=np.concatenate([one.counts for one in people]),
+        offsets=np.cumsum([0, *(len(sums.places) for sums in people)]),
+        places=np.concatenate([sums.places for sums in people], dtype=np.int32),
+        sums=np.concatenate([sums.sums for sums in people]),
+        alike_sums=np.concatenate([sums.alike_sums for sums in people]),
+        counts=np.concatenate([sums.counts for sums in people]),
     )
 
 

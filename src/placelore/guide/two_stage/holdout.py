@@ -1,4 +1,8 @@
-"""Hiding visits from the default method's sources, in the ways that queries come."""
+"""Hiding visits from the default method's sources, in the ways that queries come.
+
+Most users lose their latest places. A *newcomer* also keeps only a few of the others, or only their
+friends. A *traveller* loses one whole area instead.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,10 +19,14 @@ from placelore.spatial.sphere import EARTH_RADIUS_KM
 
 _HIDDEN_SHARES = (0.15, 0.35)  # The least and the most of a user's places.
 _MOST_KNOWN = 5  # Of a newcomer's places.
-_OUTING_KM = (0.5, 100)
+
+# For a log without times.
+_OUTING_KM = (0.5, 100)  # The least and the greatest width of one outing.
 _BLOCK_KM = 0.2
 _DISTRICT_KM = 16 * _BLOCK_KM
-_MOST_TOGETHER = 0.8
+_HIGHEST_OUTING_SHARE = 0.8
+
+_FEWEST_TRIP_PLACES = 3  # With coordinates, for a user to be a traveller.
 _TRIP_SAMPLE = 50  # Of a traveller's places.
 _TRIP_SHARES = (0.2, 0.6)  # A trip's radius, over its distance from the person's other places.
 _WIDEST_TRIP_KM = 50
@@ -26,7 +34,7 @@ _NEAREST_TRIP_KM = 0.1
 
 
 class Area(NamedTuple):
-    """A disc on the unit sphere."""
+    """A disc on the unit sphere: the points with at least some cosine to its centre."""
 
     centre: np.ndarray
     least_cosine: float
@@ -37,11 +45,17 @@ class Area(NamedTuple):
 
 @dataclass(frozen=True)
 class Holdout:
-    """A log with some visits hidden."""
+    """A log with some visits hidden.
+
+    Attributes:
+        data: What is left of the log.
+        hidden: Each user's hidden places.
+        areas: For each traveller, by their row, the area that those places are in.
+    """
 
     data: Interactions
     hidden: Rows
-    areas: dict[int, Area]  # For each traveller, where their hidden visits are.
+    areas: dict[int, Area]
 
 
 def hide(
@@ -51,11 +65,16 @@ def hide(
     settings: TwoStageSettings,
     rng: np.random.Generator,
 ) -> Holdout:
-    """Hide the latest places of each of these users. ``together`` is the log's ``outing_share``.
+    """Hide some places of each of these users.
 
-    Newcomers also keep only a few of the others, or only their friends. Travellers lose one whole
-    area instead.
+    Args:
+        data: The whole log.
+        users: Their rows, in rising order.
+        together: The log's :func:`outing_share`.
+        settings: It gives the shares of newcomers and of travellers.
+        rng: The source of every random draw.
     """
+    # The arrays below have an entry for each pair of one of these users and a place.
     events = data.events
     pairs, lengths = data.visits.positions(users)
     owners = np.arange(len(users)).repeat(lengths)
@@ -70,13 +89,16 @@ def hide(
     held = splits.last_share(owners, position, shares[owners])
     held |= (position == lengths[owners] - 1) & (position > 0)
 
-    # A newcomer tells of a few places, and of at least one if they have no friends.
+    # One draw decides a user's role: a low one makes a newcomer, and a high one a traveller.
     role = rng.random(len(users))
+
+    # A newcomer tells of a few places, and of at least one if they have no friends.
     known = rng.integers(0, _MOST_KNOWN + 1, len(users))
-    known = np.maximum(known, data.friends.lengths()[users] == 0)
+    friendless = data.friends.lengths()[users] == 0
+    known[friendless & (known == 0)] = 1
     telling_order = splits.positions(owners, rng, held.astype(float))
     untold = (role[owners] < settings.newcomers) & (telling_order >= known[owners])
-    held |= untold & (known[owners] == 0)  # With nothing known, no answer is too easy.
+    held |= untold & (known[owners] == 0)  # With no place told, all of them are to be found.
 
     areas = {}
     starts = lengths.cumsum() - lengths
@@ -87,19 +109,32 @@ def hide(
             areas[int(users[traveller])] = area
             held[starts[traveller] : starts[traveller] + len(points)] = area.holds(points)
 
-    hidden = np.zeros(len(events.firsts), bool)
-    hidden[pairs[held]] = True
-    dropped = np.zeros(len(events.firsts), bool)
-    dropped[pairs[untold]] = True
-    gone = events.spread(hidden)
+    return _split_log(data, pairs[held], pairs[untold], areas)
+
+
+def _split_log(
+    data: Interactions, hidden_pairs: np.ndarray, untold_pairs: np.ndarray, areas: dict[int, Area]
+) -> Holdout:
+    """Take two sets of pairs out of a log. The hidden ones are to be found, and the others not."""
+    events = data.events
+    is_hidden = np.zeros(len(events.firsts), bool)
+    is_hidden[hidden_pairs] = True
+    is_untold = np.zeros(len(events.firsts), bool)
+    is_untold[untold_pairs] = True
+
+    hidden_events = events.spread(is_hidden)
     if events.days is None:
-        keep = ~gone
+        keep = ~hidden_events
     else:
         # All that a person did after their first hidden visit goes too, unless they travel.
         travelling = np.isin(events.users, list(areas))
-        keep = splits.before_cut(events.users, np.where(travelling, np.nan, events.days), gone)
-    answers = Rows.of(data.visits.owners()[hidden], data.visits.values[hidden], data.n_users)
-    return Holdout(data.only(keep & ~events.spread(dropped)), answers, areas)
+        days = np.where(travelling, np.nan, events.days)
+        keep = splits.before_cut(events.users, days, hidden_events)
+    keep &= ~events.spread(is_untold)
+
+    visits = data.visits
+    hidden = Rows.of(visits.owners()[is_hidden], visits.values[is_hidden], data.n_users)
+    return Holdout(data.only(keep), hidden, areas)
 
 
 def outing_share(data: Interactions) -> float:
@@ -126,7 +161,7 @@ def outing_share(data: Interactions) -> float:
     observed = own_in_block / own_in_district.clip(1)
     by_chance = np.where(own_in_district > 0, theirs_in_block / theirs_in_district.clip(1), 0)
     excess = observed.sum() / (by_chance.sum() + 1) - 1
-    return float(np.clip(excess, 0, _MOST_TOGETHER))
+    return float(np.clip(excess, 0, _HIGHEST_OUTING_SHARE))
 
 
 def _others_alike(keys: np.ndarray) -> np.ndarray:
@@ -141,7 +176,7 @@ def _outings(
     """Made-up days for visits that have none. Many of a user's visits to one area share a day.
 
     Places next to each other are often visited on one outing, and so fall on one side of any real
-    date. Hiding visits one by one would teach the ranker to trust the place next door too much.
+    date. Hiding visits one by one would teach the ranker to overrate the place next door.
     """
     least, most = _OUTING_KM
     outing_km = np.exp(rng.uniform(np.log(least), np.log(most), owners[-1] + 1))
@@ -154,7 +189,7 @@ def _outings(
 def _trip(points: np.ndarray, rng: np.random.Generator) -> Area | None:
     """An area round one of a person's outlying places, well short of most of the others."""
     points = points[points.any(axis=1)]
-    if len(points) < 3:
+    if len(points) < _FEWEST_TRIP_PLACES:
         return None
     sample = points[rng.permutation(len(points))[:_TRIP_SAMPLE]]
     apart = np.linalg.norm(sample[:, None] - sample, axis=2)

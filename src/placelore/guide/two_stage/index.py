@@ -17,33 +17,48 @@ from placelore.storage import saved
 # The columns of ``Group.traits``, which has a row for each of a person's places.
 LATEST = 0  # 1 if it is among their latest places. The others are not followed.
 FOLLOWABLE = 1  # 1 if it may be followed to its other visitors.
-RECENCY = 2
-LOG_COUNT = 3
-ROOT_COUNT = 4
-TRAITS = 5
+RECENCY = 2  # A weight that is 1 for the latest place, and falls for earlier ones.
+LOG_COUNT = 3  # The logarithm of the number of visits.
+ROOT_COUNT = 4  # Its square root.
+TRAITS = 5  # How many columns there are.
 
 
 @saved("guide.sources", renamed={"leads": "followable"})
 class Sources:
-    """The models that candidates come from."""
+    """The models that candidates come from.
 
-    alike: Rows  # The places visited with each place, strongest first.
+    Attributes:
+        alike: Each place's links: the places visited with it, strongest first.
+        alike_weights: The weight of each link.
+        nearby: Each place's neighbours, as places × neighbours. None without coordinates.
+        nearby_weights: The weight of each of those.
+        place_features: A row for each place, of the features that do not depend on the person.
+        users: The users' factors.
+        places: The places' factors.
+        gram: The Gram matrix of the places' factors, with the penalty on its diagonal.
+        followable: Which places may be followed to their other visitors.
+        shared: Which places one person's visit may put on another's list.
+    """
+
+    alike: Rows
     alike_weights: np.ndarray
     nearby: np.ndarray | None
     nearby_weights: np.ndarray | None
     place_features: pd.DataFrame
-    users: np.ndarray  # Factors.
+    users: np.ndarray
     places: np.ndarray
-    gram: np.ndarray  # Of the places' factors, with its penalty.
-    followable: np.ndarray  # The places that are followed to their other visitors.
-    shared: np.ndarray  # The places that one person's visit may put on another's list.
+    gram: np.ndarray
+    followable: np.ndarray
+    shared: np.ndarray
 
 
 class Limits(NamedTuple):
+    """The most of several things that the first stage follows."""
+
     visitors: int  # The visitors of one place among whom peers are sought.
     peers: int
     visits: int  # Of one peer.
-    links_back: int
+    links_back: int  # Of one candidate.
 
 
 class Index(NamedTuple):
@@ -60,8 +75,8 @@ class Index(NamedTuple):
     # is added to its squared distances, so that it is far even from others like it.
     points: np.ndarray
     rarity: np.ndarray  # (1 + visitors)^−0.5
-    by_popularity: np.ndarray
-    standing: np.ndarray  # Popularity, too small to do more than break ties.
+    by_popularity: np.ndarray  # All places, the most visited first.
+    standing: np.ndarray  # Each place's popularity, too small to do more than break ties.
     mix: tuple[float, ...]  # The weights of peers, friends, neighbours and the two tastes.
     most: Limits
 
@@ -89,18 +104,20 @@ class FriendSums(NamedTuple):
 class Group(NamedTuple):
     """Several people, with their places end to end."""
 
-    users: np.ndarray
-    offsets: np.ndarray
-    places: np.ndarray
-    traits: np.ndarray
+    users: np.ndarray  # Each person's row, or -1 for a newcomer.
+    offsets: np.ndarray  # Where each person's places start.
+    places: np.ndarray  # Those that they visited, and then their hints.
+    traits: np.ndarray  # Those places × the columns that are named above.
     friends: FriendSums
     # People × 2 × factors: their own and their friends'. Zeros, unless they have few places.
     tastes: np.ndarray
 
 
 class Shortlists(NamedTuple):
+    """What the first stage finds for a group."""
+
     places: np.ndarray  # For each person, roughly best first, up to their size.
-    sizes: np.ndarray
+    sizes: np.ndarray  # The length of each person's shortlist.
     table: np.ndarray  # People × features × the first of those places.
     own_fit: np.ndarray  # The rough score of each of the group's own places.
 
@@ -117,6 +134,7 @@ def _flat(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
 
 
 def indexed(data: Interactions, sources: Sources, settings: TwoStageSettings) -> Index:
+    """Lay a model out as the first stage takes it."""
     places = data.places
     is_shared = sources.shared[data.visits.values]
     shared_before = np.append(0, is_shared.cumsum())
@@ -136,7 +154,7 @@ def indexed(data: Interactions, sources: Sources, settings: TwoStageSettings) ->
         categories.values, data.visitors[categories.owners()], len(places.category_names)
     )
     category_shares = (category_visits + 1) / (len(data.visits.values) + 1)
-    unlocated_km2 = ~places.located * EARTH_RADIUS_KM**2
+    unlocated_km2 = np.where(places.located, 0, EARTH_RADIUS_KM**2)
     points = np.column_stack([places.points * EARTH_RADIUS_KM, unlocated_km2])
     mix = (
         settings.peers_weight,

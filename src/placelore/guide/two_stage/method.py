@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.data.ragged import Rows, ranked, scatter
 from placelore.guide.methods.base import Moments, Ranking, Recommender, Run
 from placelore.guide.two_stage.exposure import exposure_penalties
-from placelore.guide.two_stage.features import GROUP, Features, source_of
+from placelore.guide.two_stage.features import GROUP, Features, FirstStage, source_of
 from placelore.guide.two_stage.groups import recency
 from placelore.guide.two_stage.index import Sources
 from placelore.guide.two_stage.next_visit.features import NextFeatures
@@ -22,7 +22,7 @@ from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.storage import replace, saved
 
 # The weights that learning starts from. A log that is too small to learn from keeps them.
-START = {
+STARTING_WEIGHTS = {
     "rough.sum": 0.7,
     "place.visitors": 0.3,
     "near.within_0.5km": 0.1,
@@ -31,7 +31,7 @@ START = {
     "times.alike": 0.1,
 }
 # The features behind each kind of reason, by how their names start.
-_BEHIND = {
+_FEATURES_BY_REASON = {
     "alike": (
         "alike.sum",
         "alike.links",
@@ -55,20 +55,35 @@ _BEHIND = {
     "popular": ("place.",),
 }
 # Exposure is measured in so many lists of this length.
-_SAMPLE = 400
-_SAMPLE_DEPTH = 50
-_OWN_FIT = 0.3  # Revisits go by their count and recency, and then by their rough score.
+_EXPOSURE_LISTS = 400
+_EXPOSURE_LENGTH = 50
+# Revisits go by their count and recency, and with this weight by their rough score.
+_ROUGH_WEIGHT = 0.3
+_WEAKEST_TENTH = (0.1, 0.9)  # The quantiles of a feature for which more is better, or is worse.
 
 
 @saved("guide.two-stage", renamed={"handicaps": "exposure_penalties"})
 class TwoStage(Recommender):
+    """The default method.
+
+    Attributes:
+        sources: The models of the first stage.
+        ranker: The second stage.
+        examples: How many examples the ranker learnt from.
+        epochs: For how many epochs it learnt. With 0, it has its starting weights.
+        pairs: How many pairs of a user and a place the log had at that time.
+        exposure_penalties: What each place's score loses, so that it is not in too many lists.
+        routines: When places are visited, and what follows what. None if visits have no dates.
+        next_ranker: The ranker of next visits, which needs those routines.
+    """
+
     sources: Sources
     ranker: Ranker
-    examples: int  # How many the ranker learnt from, and for how many epochs.
+    examples: int
     epochs: int
-    pairs: int  # Of a user and a place, in the log at that time.
-    exposure_penalties: np.ndarray | None = None  # Taken off the scores of the usual lists.
-    routines: Routines | None = None  # These two need visits with dates.
+    pairs: int
+    exposure_penalties: np.ndarray | None = None
+    routines: Routines | None = None
     next_ranker: Ranker | None = None
 
     name = "default"
@@ -95,7 +110,7 @@ class TwoStage(Recommender):
         names = [name for name in features.names if source_of(name) not in run.omit]
         columns = {name: features.rows.index(name) for name in names}
         ranker, epochs = train_ranker(
-            examples, columns, START, settings.for_users(data.n_users), run.seed
+            examples, columns, STARTING_WEIGHTS, settings.for_users(data.n_users), run.seed
         )
         if trains and not epochs:
             runtime.say(
@@ -116,20 +131,22 @@ class TwoStage(Recommender):
         return model._with_exposure_penalties()._with_routines(next_seed, trains)
 
     def _with_exposure_penalties(self) -> Self:
+        """Work the penalties out afresh, from a sample of lists that are made without any."""
         data = self.data
-        users = (data.visits.lengths() > 0).nonzero()[0]
-        sample = users[ranked(scatter(users), _SAMPLE)]
+        users = np.flatnonzero(data.visits.lengths())
+        sample = users[ranked(scatter(users), _EXPOSURE_LISTS)]
         people = [data.person(user) for user in sample.tolist()]
         plain = replace(self, exposure_penalties=None)
         plain.features.use_kernel()
-        lists = plain.best(people, data.places.recommendable, _SAMPLE_DEPTH, revisits=False)
-        return replace(
-            self,
-            exposure_penalties=exposure_penalties(lists, data.n_places, self.settings.exposure),
-        )
+        lists = plain.best(people, data.places.recommendable, _EXPOSURE_LENGTH, revisits=False)
+        penalties = exposure_penalties(lists, data.n_places, self.settings.exposure)
+        return replace(self, exposure_penalties=penalties)
 
     def _with_routines(self, seed: int | None, trains: bool = True) -> Self:
-        """With the routines of its data and, if there is a seed, a ranker of next visits."""
+        """Fit the routines to the data. Given a seed, also make a missing ranker of next visits.
+
+        Unless it ``trains``, that ranker keeps its starting weights.
+        """
         if self.data.clock is None:
             return replace(self, routines=None, next_ranker=None)
         routines = fit_routines(self.data, self.settings)
@@ -151,9 +168,8 @@ class TwoStage(Recommender):
 
         sources = fit_sources(data, surroundings(data, self.settings), self.settings, run.seed)
         kept = replace(self, data=data, sources=sources)
-        same_kinds = _kinds_of_evidence(kept.features.names) == _kinds_of_evidence(
-            self.ranker.names
-        )
+        kinds_now = _kinds_of_evidence(kept.features.names)
+        same_kinds = kinds_now == _kinds_of_evidence(self.ranker.names)
         doubled = len(data.visits.values) >= 2 * self.pairs
         if same_kinds and self.epochs and not doubled:
             return kept._with_exposure_penalties()._with_routines(run.seed)
@@ -167,28 +183,25 @@ class TwoStage(Recommender):
         at_end = (0, data.n_places - self.data.n_places)
         links = Rows(np.pad(old.alike.offsets, at_end, mode="edge"), old.alike.values)
         around = surroundings(data, self.settings)
-        nearby, nearby_weights, features = place_features(
-            data, links, old.alike_weights, around, self.settings
-        )
+        described = place_features(data, links, old.alike_weights, around, self.settings)
         sources = replace(
             old,
             alike=links,
-            nearby=nearby,
-            nearby_weights=nearby_weights,
-            place_features=features,
+            nearby=described.nearby,
+            nearby_weights=described.nearby_weights,
+            place_features=described.features,
             places=np.pad(old.places, (at_end, (0, 0))),
             followable=np.pad(old.followable, at_end),
             shared=np.pad(old.shared, at_end),
         )
-        penalties = (
-            None if self.exposure_penalties is None else np.pad(self.exposure_penalties, at_end)
-        )
-        return replace(
-            self, data=data, sources=sources, exposure_penalties=penalties
-        )._with_routines(None)
+        penalties = self.exposure_penalties
+        if penalties is not None:
+            penalties = np.pad(penalties, at_end)
+        larger = replace(self, data=data, sources=sources, exposure_penalties=penalties)
+        return larger._with_routines(seed=None)
 
     @property
-    def tuning(self) -> dict[str, Any]:
+    def tuning(self) -> dict[str, object]:
         return {"lessons learnt from": self.examples, "ranker epochs": self.epochs}
 
     def vectors(self, kind: str) -> np.ndarray:
@@ -206,28 +219,41 @@ class TwoStage(Recommender):
     def best(
         self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool
     ) -> list[Ranking]:
-        features = self.features
-        first_stage = features.first_stage(len(people))
+        first_stage = self.features.first_stage(len(people))
 
-        def rank(some: Sequence[Person]) -> list[Ranking]:
-            group, found = features.describe(some, allowed, count, first_stage)
-            all_scores = self.ranker(found.table.take(self._inputs, axis=1)).astype(float)
-            lists = []
-            for row, person in enumerate(some):
-                places = found.places[row, : found.sizes[row]]
-                scores = all_scores[row, : len(places)]
-                scores = self._adjusted(person, places[: len(scores)], scores)
-                scores = _with_tail(scores, len(places))
-                if revisits:
-                    start = group.offsets[row]
-                    own_fit = found.own_fit[start : start + len(person.places)]
-                    places, scores = _with_revisits(person, own_fit, allowed, places, scores)
-                chosen = ranked(scores, count)
-                lists.append((places[chosen], scores[chosen]))
-            return lists
+        def rank_group(first: int) -> list[Ranking]:
+            members = people[first : first + GROUP]
+            return self._ranked_group(members, allowed, count, revisits, first_stage)
 
-        groups = [people[first : first + GROUP] for first in range(0, len(people), GROUP)]
-        return [one for lists in runtime.parallel(rank, groups) for one in lists]
+        by_group = runtime.parallel(rank_group, range(0, len(people), GROUP))
+        return [ranking for lists in by_group for ranking in lists]
+
+    def _ranked_group(
+        self,
+        people: Sequence[Person],
+        allowed: np.ndarray,
+        count: int,
+        revisits: bool,
+        first_stage: FirstStage,
+    ) -> list[Ranking]:
+        """Do the work of :meth:`best` for a few people, whose features are worked out together."""
+        group, shortlists = self.features.describe(people, allowed, count, first_stage)
+        inputs = shortlists.table.take(self._inputs, axis=1)
+        all_scores = self.ranker(inputs).astype(float)
+        lists = []
+        for row, person in enumerate(people):
+            # A shortlist may go on beyond its candidates, which alone have the ranker's scores.
+            places = shortlists.places[row, : shortlists.sizes[row]]
+            scores = all_scores[row, : len(places)]
+            scores = self._adjusted(person, places[: len(scores)], scores)
+            scores = _with_tail(scores, len(places))
+            if revisits:
+                start = group.offsets[row]
+                own_fit = shortlists.own_fit[start : start + len(person.places)]
+                places, scores = _with_revisits(person, own_fit, allowed, places, scores)
+            best = ranked(scores, count)
+            lists.append((places[best], scores[best]))
+        return lists
 
     def _adjusted(self, person: Person, places: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Suit the ranker's scores to the hour, and hold back the commonest and repeated places."""
@@ -259,25 +285,33 @@ class TwoStage(Recommender):
         Weak is as for the shortlist's weakest tenth. For a place that is not on the shortlist,
         every kind counts alike.
         """
-        _, found = self.features.describe([person], allowed, 0, self.features.first_stage(1))
-        size = found.sizes[0]
-        table = found.table[0, self._inputs, :size]
-        falls = np.ones((len(_BEHIND), len(places)))
-        asked, listed = (places[:, None] == found.places[0, :size]).nonzero()
-        if len(asked):
+        first_stage = self.features.first_stage(1)
+        _, shortlists = self.features.describe([person], allowed, 0, first_stage)
+        size = shortlists.sizes[0]
+        candidates = shortlists.places[0, :size]
+        table = shortlists.table[0, self._inputs, :size]
+
+        falls = np.ones((len(_FEATURES_BY_REASON), len(places)))
+        in_list, in_shortlist = np.nonzero(places[:, None] == candidates)
+        if len(in_list):
             names = self.ranker.names
-            low, high = np.quantile(table, [0.1, 0.9], axis=1).astype(np.float32)
-            weak = np.where(np.array(names) == "near.nearest", high, low)
-            # The first row weakens nothing, and each further row one kind of evidence.
-            prefixes = [(), *_BEHIND.values()]
-            weakened = np.array([[name.startswith(one) for name in names] for one in prefixes])
-            scores = self.ranker(np.where(weakened[:, :, None], weak[:, None], table[:, listed]))
-            falls[:, asked] = scores[0] - scores[1:]
-        return dict(zip(_BEHIND, falls, strict=True))
+            low, high = np.quantile(table, _WEAKEST_TENTH, axis=1).astype(np.float32)
+            is_distance = np.array(names) == "near.nearest"
+            weak = np.where(is_distance, high, low)
+
+            # The first trial weakens nothing, and each further one a kind of evidence.
+            trials = [table[:, in_shortlist]]
+            for prefixes in _FEATURES_BY_REASON.values():
+                is_weakened = np.array([name.startswith(prefixes) for name in names])
+                trials.append(np.where(is_weakened[:, None], weak[:, None], trials[0]))
+            scores = self.ranker(np.array(trials))
+            falls[:, in_list] = scores[0] - scores[1:]
+        return dict(zip(_FEATURES_BY_REASON, falls, strict=True))
 
 
 def _kinds_of_evidence(features: Iterable[str]) -> set[str]:
-    """Whether some visited place is left out of lists does not change the kind of a log."""
+    """Return the sources of these features, by which one kind of log differs from another."""
+    # Whether some visited place is left out of lists does not change the kind of a log.
     return {source_of(name) for name in features} - {"worth"}
 
 
@@ -294,6 +328,6 @@ def _with_revisits(
 ) -> Ranking:
     """Add the person's own places. One latest visit scores about as much as the best new place."""
     best = scores.max() if len(scores) else 0
-    habits = best + np.log(person.counts * recency(person.ages)) + _OWN_FIT * own_fit
+    habits = best + np.log(person.counts * recency(person.ages)) + _ROUGH_WEIGHT * own_fit
     again = allowed[person.places]
     return np.append(places, person.places[again]), np.append(scores, habits[again])

@@ -4,6 +4,7 @@ A saved ranker has learnt them as they are, so their constants are part of their
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,11 @@ class Surroundings:
 
     The first ``settings.nearby`` are places with visits, since a catalogue may hold a hundred
     times as many without.
+
+    Attributes:
+        nearest: The neighbours, as places × neighbours.
+        km: How far away each of those is.
+        cells: For each size of grid, the number of each place's cell.
     """
 
     nearest: np.ndarray
@@ -36,6 +42,7 @@ class Surroundings:
 
 
 def surroundings(data: Interactions, settings: TwoStageSettings) -> Surroundings | None:
+    """Find each place's surroundings. Return None if no place has coordinates."""
     if not data.places.located.any():
         return None
     points = data.places.points
@@ -48,30 +55,31 @@ def surroundings(data: Interactions, settings: TwoStageSettings) -> Surroundings
     )
 
 
+class DescribedPlaces(NamedTuple):
+    """The fields of ``Sources`` that have the same names, and its ``place_features``."""
+
+    nearby: np.ndarray | None
+    nearby_weights: np.ndarray | None
+    features: pd.DataFrame
+
+
 def place_features(
     data: Interactions,
     links: Rows,
     weights: np.ndarray,
     around: Surroundings | None,
     settings: TwoStageSettings,
-) -> tuple[np.ndarray | None, np.ndarray | None, pd.DataFrame]:
-    """Each place's neighbours and their weights, and the features."""
-    crowd = data.visitors.astype(float)
-    users = data.visits.owners()
-    lengths = data.visits.lengths()[users]
-    graph = links.matrix(data.n_places, weights)
-    strongest = np.where(links.lengths() > 0, np.append(weights, 0)[links.offsets[:-1]], 0)
-    columns = {
-        "place.visitors": np.log1p(crowd),
-        "place.light": np.log(_total(data, 20 / (lengths + 5)) + 0.1),  # Visitors with few places.
-        "worth.left_out": ~data.places.recommendable,
-        "peers.busy": _mean(data, np.log1p(lengths)),
-        "friends.sociable": _mean(data, np.log1p(data.friends.lengths())[users]),
-        "alike.outward": np.log(graph.sum(axis=1) + 0.01),
-        "alike.inward": np.log(graph.sum(axis=0) + 0.01),
-        "alike.strongest": np.log(strongest + 0.001),
-        "counts.loyalty": _mean(data, np.log(data.counts.clip(1))),
-    }
+) -> DescribedPlaces:
+    """Work out each place's features, and weigh its neighbours.
+
+    Args:
+        data: The log.
+        links: The places that are most visited with each place, strongest first.
+        weights: The weight of each of those links.
+        around: The places' surroundings, or None if they have no coordinates.
+        settings: The method's settings.
+    """
+    columns = _visitors_and_links(data, links, weights)
     if data.ages is not None:
         columns |= _freshness(data, data.ages)
 
@@ -80,21 +88,52 @@ def place_features(
     if around is not None:
         nearby = around.nearest
         closeness = 1 / (1 + around.km / np.float32(settings.nearby_km))
-        their_visitors = crowd.astype(np.float32)[nearby]
-        visited = np.arange(nearby.shape[1]) < settings.nearby
-        pull = np.where(visited, np.sqrt(their_visitors), np.float32(_ANY_NEIGHBOUR))
-        nearby_weights = closeness * pull
+        their_visitors = data.visitors.astype(np.float32)[nearby]
+        is_visited = np.arange(nearby.shape[1]) < settings.nearby
+        appeal = np.where(is_visited, np.sqrt(their_visitors), np.float32(_ANY_NEIGHBOUR))
+        nearby_weights = closeness * appeal
+
         # How far it is to the last visited neighbour, and to the second of any kind.
-        for name, at in (("near.sparse", settings.nearby - 1), ("near.alone", settings.nearby + 1)):
-            columns[name] = np.log(around.km[:, at].clip(max=_FURTHEST_KM) + 0.01)
-        columns["near.bustle"] = np.log1p((their_visitors * closeness * visited).sum(axis=1))
+        columns["near.sparse"] = _log_km(around.km[:, settings.nearby - 1])
+        columns["near.alone"] = _log_km(around.km[:, settings.nearby + 1])
+        # How many people go to the visited neighbours, and how far this place's visitors come.
+        visitors_nearby = np.where(is_visited, their_visitors * closeness, 0)
+        columns["near.bustle"] = np.log1p(visitors_nearby.sum(axis=1))
         columns["near.draw"] = _mean(data, _journeys(data))
         for km, cells in zip(_AREAS_KM, around.cells, strict=True):
-            columns[f"near.visits_{km}km"] = np.log1p(np.bincount(cells, crowd))[cells]
+            cell_visitors = np.bincount(cells, data.visitors)
+            columns[f"near.visits_{km}km"] = np.log1p(cell_visitors)[cells]
         columns |= _locals_and_tourists(data, around.cells[-1])
+
     if len(data.places.category_names):
         columns |= _category_popularity(data)
-    return nearby, nearby_weights, pd.DataFrame(columns, dtype=np.float32)
+    return DescribedPlaces(nearby, nearby_weights, pd.DataFrame(columns, dtype=np.float32))
+
+
+def _visitors_and_links(data: Interactions, links: Rows, weights: np.ndarray) -> Columns:
+    """How many people go to a place, what they are like, and how strongly it is linked."""
+    users = data.visits.owners()
+    place_counts = data.visits.lengths()[users]
+    friend_counts = data.friends.lengths()[users]
+    graph = links.matrix(data.n_places, weights)
+    first_weights = np.append(weights, 0)[links.offsets[:-1]]
+    strongest = np.where(links.lengths() > 0, first_weights, 0)
+    return {
+        "place.visitors": np.log1p(data.visitors.astype(float)),
+        # The visitors again, of whom those with few places count for more.
+        "place.light": np.log(_total(data, 20 / (place_counts + 5)) + 0.1),
+        "worth.left_out": ~data.places.recommendable,
+        "peers.busy": _mean(data, np.log1p(place_counts)),
+        "friends.sociable": _mean(data, np.log1p(friend_counts)),
+        "alike.outward": np.log(graph.sum(axis=1) + 0.01),
+        "alike.inward": np.log(graph.sum(axis=0) + 0.01),
+        "alike.strongest": np.log(strongest + 0.001),
+        "counts.loyalty": _mean(data, np.log(data.counts.clip(1))),
+    }
+
+
+def _log_km(km: np.ndarray) -> np.ndarray:
+    return np.log(km.clip(max=_FURTHEST_KM) + 0.01)
 
 
 def _total(data: Interactions, values: np.ndarray) -> np.ndarray:
@@ -134,14 +173,14 @@ def _locals_and_tourists(data: Interactions, cities: np.ndarray) -> Columns:
 
 def _category_popularity(data: Interactions) -> Columns:
     """The visitors of a typical place of the same categories, and their share of all visits."""
-    crowd = data.visitors.astype(float)
+    visitors = data.visitors.astype(float)
     membership = data.places.categories.matrix(len(data.places.category_names))
-    visits = membership.T @ crowd + 1
+    visits = membership.T @ visitors + 1
     sizes = membership.sum(axis=0) + 1
     categories_each = data.places.categories.lengths().clip(1)
     return {
         "category.visitors": membership @ np.log(visits / sizes) / categories_each,
-        "category.share": membership @ np.log(visits / crowd.sum()) / categories_each,
+        "category.share": membership @ np.log(visits / visitors.sum()) / categories_each,
     }
 
 

@@ -17,8 +17,15 @@ _ZERO = np.float32(0)
 
 @saved("guide.ranker")
 class Ranker:
-    inputs: pd.DataFrame  # A row for each feature: name, mean, scale, weight.
-    layers: tuple[np.ndarray, ...]  # A, a, B, b and c, each with a leading axis of networks.
+    """A trained ranker. Call it to score a table of features.
+
+    Attributes:
+        inputs: A row for each feature: ``name, mean, scale, weight``.
+        layers: A, a, B, b and c of the formula above, each with a leading axis of networks.
+    """
+
+    inputs: pd.DataFrame
+    layers: tuple[np.ndarray, ...]
 
     @cached_property
     def names(self) -> list[str]:
@@ -43,13 +50,13 @@ class Ranker:
 
         # One person at a time, so that the hidden layers stay in the cache.
         for person in np.ndindex(blocks.shape[:-4]):
-            low = first @ blocks[person]
-            low += first_bias
-            np.maximum(low, _ZERO, out=low)
-            high = second @ low
-            high += second_bias
-            np.maximum(high, _ZERO, out=high)
-            correction = (last @ high).sum(axis=(1, 2))
+            first_layer = first @ blocks[person]
+            first_layer += first_bias
+            np.maximum(first_layer, _ZERO, out=first_layer)
+            second_layer = second @ first_layer
+            second_layer += second_bias
+            np.maximum(second_layer, _ZERO, out=second_layer)
+            correction = (last @ second_layer).sum(axis=(1, 2))
             weighted_sum = (weight.T @ blocks[person])[:, 0, 0]
             scores[person] = correction + weighted_sum
         padded = scores.reshape(*table.shape[:-2], -1)
@@ -71,6 +78,7 @@ def in_blocks(columns: np.ndarray, width: int) -> np.ndarray:
 
 
 def standardised(table: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Return the features as standard scores, with the outliers drawn in."""
     result = table - mean
     result /= scale
     return result.clip(-_FURTHEST, _FURTHEST, out=result)

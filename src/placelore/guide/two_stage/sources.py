@@ -34,20 +34,21 @@ def alike_places(data: Interactions, settings: TwoStageSettings) -> tuple[Rows, 
     visits = Rows.of(users[keep], data.visits.values[keep], data.n_users)
     by_place = visits.matrix(data.n_places).T.tocsr()
 
-    crowd = (data.visitors + 1).astype(np.float32)
+    sizes = (data.visitors + 1).astype(np.float32)
     user_weights = (lengths.clip(1) ** -settings.user_damping).astype(np.float32)
-    target_weights = crowd**-settings.target_damping
+    target_weights = sizes**-settings.target_damping
 
     def links_of(piece: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Give these places' numbers of links, and the links' targets and weights."""
         first, last = piece
         targets = np.zeros((last - first, settings.links), np.int32)
         scores = np.zeros(targets.shape, np.float32)
         walk = (by_place.indptr[first : last + 1], by_place.indices, visits.offsets, visits.values)
         covisited(first, *walk, user_weights, target_weights, targets, scores)
         targets, scores = _strongest_first(targets, scores)
-        weights = scores * crowd[first:last, None] ** -settings.source_damping
-        found = scores > 0
-        return found.sum(axis=1), targets[found], weights[found]
+        weights = scores * sizes[first:last, None] ** -settings.source_damping
+        is_link = scores > 0
+        return is_link.sum(axis=1), targets[is_link], weights[is_link]
 
     parts = runtime.parallel(links_of, pieces(by_place.indptr))
     counts, places, weights = map(np.concatenate, zip(*parts, strict=True))
@@ -64,17 +65,18 @@ def _strongest_first(targets: np.ndarray, scores: np.ndarray) -> tuple[np.ndarra
 def fit_sources(
     data: Interactions, around: Surroundings | None, settings: TwoStageSettings, seed: int
 ) -> Sources:
+    """Fit every source to a log. ``around`` is None if no place has coordinates."""
     factor_settings = WrmfSettings(settings.dim, settings.alpha, iterations=settings.iterations)
     wrmf = Wrmf.fit(data, factor_settings, Run(seed))
     gram = als.gram(wrmf.places) + wrmf.settings.penalty * np.eye(settings.dim)
     links, weights = alike_places(data, settings)
-    nearby, nearby_weights, features = place_features(data, links, weights, around, settings)
+    described = place_features(data, links, weights, around, settings)
     return Sources(
         alike=links,
         alike_weights=weights,
-        nearby=nearby,
-        nearby_weights=nearby_weights,
-        place_features=features,
+        nearby=described.nearby,
+        nearby_weights=described.nearby_weights,
+        place_features=described.features,
         users=wrmf.users,
         places=wrmf.places,
         gram=gram.astype(np.float32),

@@ -1,6 +1,8 @@
 """Training a ranker: a softmax over each example's shortlist.
 
 loss = −Σ over the examples, Σ over their h visited places, of log softmax(score) / √h
+
+A *model* here is one network with its weighted sum, as the one flat array that the kernel takes.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,7 +23,7 @@ _FEWEST_EXAMPLES = 40
 # With fewer examples, the networks can learn them by heart, so the number of epochs is tuned.
 _ENOUGH_EXAMPLES = 5000
 _CHECKING_SHARE = 0.2  # Of the users, whose examples judge that tuning.
-_BATCH = 32
+_BATCH = 32  # Examples.
 _SAMPLE = 50_000  # Rows, for the features' means and scales.
 _LEAST_SCALE = 0.02
 _UNTRAINED_SCALE = 4.0  # For features whose spread is not known.
@@ -29,13 +31,21 @@ _UNTRAINED_SCALE = 4.0  # For features whose spread is not known.
 
 @dataclass(frozen=True)
 class Examples:
-    """Parts of some people's shortlists, end to end."""
+    """Samples of some people's shortlists, end to end.
+
+    Attributes:
+        users: The user of each example.
+        lengths: How many rows each example has.
+        table: A row of features for each place that was drawn.
+        visited: For each row, whether the user went there.
+        stands_for: For each row, how many of the shortlist's places it was drawn for.
+    """
 
     users: np.ndarray
     lengths: np.ndarray
-    table: np.ndarray  # Places × features.
+    table: np.ndarray
     visited: np.ndarray
-    stands_for: np.ndarray  # How many of the shortlist's places each row was drawn for.
+    stands_for: np.ndarray
 
 
 def _padded_width(features: int) -> int:
@@ -54,11 +64,14 @@ class TrainingSet:
         self.scale = (sample.std(axis=0) + _LEAST_SCALE).astype(np.float32)
         table = np.zeros((starts[-1], _padded_width(len(columns))), np.float32)
 
-        def fill(at: int) -> None:
-            rows = standardised(parts[at].table.take(columns, axis=1), self.mean, self.scale)
-            table[starts[at] : starts[at + 1], : len(columns)] = rows
+        def fill(number: int) -> None:
+            features = parts[number].table.take(columns, axis=1)
+            rows = slice(starts[number], starts[number + 1])
+            table[rows, : len(columns)] = standardised(features, self.mean, self.scale)
 
         runtime.parallel(fill, range(len(parts)))
+
+        # A row's weight in the loss is zero unless it was visited.
         lengths = np.concatenate([part.lengths for part in parts])
         offsets = np.append(0, lengths.cumsum())
         stands_for = np.concatenate([part.stands_for for part in parts])
@@ -68,6 +81,7 @@ class TrainingSet:
         self.arrays = (table, offsets, wanted, stands_for)
 
     def loss(self, model: np.ndarray, examples: np.ndarray) -> float:
+        """Return a model's loss on the examples of these numbers."""
         return network.gradient(model, *self.arrays, examples, np.zeros_like(model))
 
     def train(
@@ -78,6 +92,7 @@ class TrainingSet:
         settings: TwoStageSettings,
         rng: np.random.Generator,
     ) -> np.ndarray:
+        """Train one model on the examples of these numbers, from the weights ``start``."""
         model = untrained(start * self.scale, rng)
         shuffles = [rng.permutation(examples) for _ in range(epochs)]
         order = np.array(shuffles, examples.dtype).ravel()
@@ -107,9 +122,14 @@ def train_ranker(
     settings: TwoStageSettings,
     seed: int,
 ) -> tuple[Ranker, int]:
-    """Train a ranker of these columns from the weights ``start``, and return it with its epochs.
+    """Train a ranker, and return it with the number of its epochs.
 
-    If the examples are too few, it keeps those weights.
+    Args:
+        parts: The examples. If they are too few, the ranker keeps its starting weights.
+        columns: The features to use, each with its column in the examples' tables.
+        start: The starting weights of some features. The others start at zero.
+        settings: The method's settings.
+        seed: The seed of every random draw.
     """
     names = list(columns)
     weights = np.array([start.get(name, 0.0) for name in names])
@@ -131,7 +151,8 @@ def train_ranker(
     epochs = settings.epochs
     if len(users) < _ENOUGH_EXAMPLES:
         trials = (2 * epochs, epochs, epochs // 3, 0)
-        epochs = trials[int(np.argmin(runtime.parallel(held_out_loss, trials)))]
+        losses = runtime.parallel(held_out_loss, trials)
+        epochs = trials[int(np.argmin(losses))]
     everyone = np.arange(len(users))
     models = runtime.parallel(
         lambda number: train(everyone, epochs, number), range(settings.networks)

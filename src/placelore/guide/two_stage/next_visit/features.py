@@ -30,12 +30,20 @@ _LATEST_VISITS = 8
 
 # How far apart two things may be, and still be much alike.
 _SAME_HOURS = 2
-_SAME_MINUTES = 0.5  # In hours.
+_SAME_MINUTES = 0.5  # This too is in hours.
 _NEAR_KM = 0.4
 _SAME_ORIGIN_KM = 0.5
 
 
 class NextFeatures:
+    """It finds the candidates for the questions of some ``Moments``, and describes them.
+
+    Attributes:
+        points: Each place's position in three dimensions, in km.
+        public: Which places anyone may be sent to, for being close or popular.
+        popular: The most visited of those.
+    """
+
     def __init__(self, data: Interactions, routines: Routines, settings: TwoStageSettings) -> None:
         assert data.ages is not None
         self.data = data
@@ -43,7 +51,6 @@ class NextFeatures:
         self.settings = settings
         self.points = data.places.points * EARTH_RADIUS_KM
 
-        # What anyone may be sent to, for being close or popular.
         self.public = (data.visitors > 0) & ~data.places.homes
         count = min(settings.next_popular, self.public.sum())
         self.popular = ranked(np.where(self.public, data.visitors, 0), count)
@@ -76,7 +83,13 @@ class NextFeatures:
         return places
 
     def columns(self, moments: Moments, asked: np.ndarray, places: np.ndarray) -> Columns:
-        """The features of some pairs of a question and a place."""
+        """Work out, by name, the features of some pairs of a question and a place.
+
+        Args:
+            moments: The person's visits, and the questions.
+            asked: The number of each pair's question.
+            places: The row of each pair's place.
+        """
         # Sum each measure of likeness over the visits to each of the person's own places.
         weights, ages = self._likeness(moments)
         order = np.argsort(moments.places, kind="stable")
@@ -86,14 +99,17 @@ class NextFeatures:
         sums = dict(zip(weights, np.add.reduceat(by_visit, starts, axis=2), strict=True))
         least_ages = np.minimum.reduceat(ages[:, order], starts, axis=1)
 
-        at = own.searchsorted(places).clip(max=len(own) - 1)
-        been = own[at] == places
+        # Each sum is a feature of its place, and so is its total over all of the person's places.
+        positions = own.searchsorted(places).clip(max=len(own) - 1)
+        been = own[positions] == places
         columns = {}
         for name, by_place in sums.items():
-            columns[f"own.{name}"] = np.log(np.where(been, by_place[asked, at], 0) + _FLOOR)
+            of_pairs = np.where(been, by_place[asked, positions], 0)
+            columns[f"own.{name}"] = np.log(of_pairs + _FLOOR)
         for name, by_place in sums.items():
-            columns[f"own.{name}_all"] = np.log(by_place.sum(axis=1) + _FLOOR)[asked]
-        since = np.where(been, least_ages[asked, at], _NEVER)
+            totals = by_place.sum(axis=1)
+            columns[f"own.{name}_all"] = np.log(totals + _FLOOR)[asked]
+        since = np.where(been, least_ages[asked, positions], _NEVER)
         columns["own.since"] = np.log(since + _MINUTE)
         columns["own.today"] = since < 0.5
         columns["own.new"] = since >= _NEVER
@@ -102,7 +118,7 @@ class NextFeatures:
 
         # A place also gains from visits to the person's places near it, and of its kind.
         kinds = self.routines.kinds
-        distinct, which = np.unique(places, return_inverse=True)
+        distinct, place_codes = np.unique(places, return_inverse=True)
         spreads = {
             "near": 1 / (1 + (self._km(own[:, None], distinct) / _NEAR_KM) ** 2),
             "kind": kinds[own, None] == kinds[distinct],
@@ -110,7 +126,7 @@ class NextFeatures:
         for name, spread in spreads.items():
             for measure in ("month", "hours"):
                 spread_sums = sums[measure] @ spread.astype(np.float32)
-                columns[f"{name}.{measure}"] = np.log(spread_sums[asked, which] + _FLOOR)
+                columns[f"{name}.{measure}"] = np.log(spread_sums[asked, place_codes] + _FLOOR)
         return columns | {name: values[places] for name, values in self._of_places.items()}
 
     def _circumstances(self, moments: Moments, asked: np.ndarray, places: np.ndarray) -> Columns:
@@ -186,9 +202,9 @@ class NextFeatures:
         origins = np.append(places[0], places[:-1])
         earlier_origins = np.append(origins[0], origins[:-1])
         same_origin = recent * (origins == last)
-        distinct, which = np.unique(origins, return_inverse=True)
+        distinct, origin_codes = np.unique(origins, return_inverse=True)
         closeness = 1 / (1 + (self._km(last, distinct) / _SAME_ORIGIN_KM) ** 2)
-        near_origin = closeness.astype(np.float32)[:, which]
+        near_origin = closeness.astype(np.float32)[:, origin_codes]
         led_here = (np.append(places[1:], -1) == last) & (visits_ago > 0)
 
         weights = {

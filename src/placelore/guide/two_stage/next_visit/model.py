@@ -17,20 +17,25 @@ def next_places(
 ) -> Iterator[Ranking]:
     """The ``count`` likeliest places at each moment. Candidates score their log chance."""
     for first in range(0, len(moments.known), _QUESTIONS):
-        some = slice(first, first + _QUESTIONS)
-        part = Moments(moments.places, moments.days, moments.known[some], moments.when[some])
-        part = part.recent(features.settings.next_history)
-        candidates = features.candidates(part, _nearest(features, part.last))
-        asked, at = ((candidates >= 0) & allowed[candidates]).nonzero()
-        places = candidates[asked, at]
-        columns = features.columns(part, asked, places)
+        batch = slice(first, first + _QUESTIONS)
+        questions = Moments(moments.places, moments.days, moments.known[batch], moments.when[batch])
+        questions = questions.recent(features.settings.next_history)
+        candidates = features.candidates(questions, _nearest(features, questions.last))
+
+        # All pairs of a question and one of its allowed candidates are scored together.
+        is_option = (candidates >= 0) & allowed[candidates]
+        asked, _ = is_option.nonzero()
+        places = candidates[is_option]
+        columns = features.columns(questions, asked, places)
         table = np.array([columns[name] for name in ranker.names], np.float32)
         scores = ranker(table).astype(float)
-        for row, last in enumerate(part.last.tolist()):
-            log_chances = scores[asked == row]
+
+        for question, last in enumerate(questions.last.tolist()):
+            of_question = asked == question
+            log_chances = scores[of_question]
             log_chances -= np.logaddexp.reduce(log_chances)
             best = ranked(log_chances, count)
-            ranking = (places[asked == row][best], log_chances[best])
+            ranking = (places[of_question][best], log_chances[best])
             yield _filled_up(features, ranking, last, allowed, count)
 
 

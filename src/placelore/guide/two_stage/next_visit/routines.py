@@ -24,6 +24,7 @@ def is_weekend(days: np.ndarray) -> np.ndarray:
 
 
 def slot(days: np.ndarray) -> np.ndarray:
+    """Number each time's hour from dawn: 0 to 23 on a working day, and 24 to 47 at a weekend."""
     hours_since_dawn = np.floor((days - _DAWN) * 24 + 1e-6).astype(np.int64) % 24
     return hours_since_dawn + np.where(is_weekend(days), 24, 0)
 
@@ -57,32 +58,44 @@ class Transitions:
         return cls(pairs[enough], shares[enough].astype(np.float32))
 
     def share(self, origins: np.ndarray, destinations: np.ndarray) -> np.ndarray:
+        """Look up each of these pairs. One that too few people took has a share of zero."""
         asked = _keys(origins, destinations)
         if not len(self.pairs):
             return np.zeros(len(asked), np.float32)
-        at = self.pairs.searchsorted(asked).clip(max=len(self.pairs) - 1)
-        return np.where(self.pairs[at] == asked, self.shares[at], 0)
+        positions = self.pairs.searchsorted(asked).clip(max=len(self.pairs) - 1)
+        return np.where(self.pairs[positions] == asked, self.shares[positions], 0)
 
     def commonest(self, origins: np.ndarray, count: int) -> np.ndarray:
         """A row of destinations for each origin, filled up with -1."""
-        found = np.full((len(origins), count), -1, np.int64)
+        destinations = np.full((len(origins), count), -1, np.int64)
         starts = self.pairs.searchsorted(origins << 32)
         stops = self.pairs.searchsorted((origins + 1) << 32)
         for row, (start, stop) in enumerate(zip(starts.tolist(), stops.tolist(), strict=True)):
             best = np.argsort(-self.shares[start:stop], kind="stable")[:count]
-            found[row, : len(best)] = self.pairs[start + best] & _LOW_HALF
-        return found
+            destinations[row, : len(best)] = self.pairs[start + best] & _LOW_HALF
+        return destinations
 
 
 @saved("guide.routines")
 class Routines:
-    kinds: np.ndarray  # Each place's rarest category, from 1; 0 if it has none.
-    # Rows of log(share of visits in a slot / that of all visits): for the kinds, then for places.
+    """When places are visited, and what follows what.
+
+    Attributes:
+        kinds: Each place's rarest category, counted from 1. It is 0 for a place without any.
+        hours: A row for each kind, and then one for each place that several people go to. It has
+            log(the share of its visits that are in a slot / the share of all visits that are).
+        hour_rows: Each place's row there: its own or, if few go there, its kind's.
+        places: Where people go on to from each place.
+        between_kinds: The same between kinds.
+        hourly: Whether the log has times of day, and not dates alone.
+    """
+
+    kinds: np.ndarray
     hours: np.ndarray
-    hour_rows: np.ndarray  # Each place's own row or, if few go there, its kind's.
+    hour_rows: np.ndarray
     places: Transitions
     between_kinds: Transitions
-    hourly: bool  # Otherwise the log has dates alone.
+    hourly: bool
 
     def suited(self, places: np.ndarray, days: np.ndarray) -> np.ndarray:
         """How much more than others these places are visited at these times, as a logarithm."""
@@ -91,6 +104,7 @@ class Routines:
 
 
 def kinds_of(data: Interactions) -> np.ndarray:
+    """Number each place's rarest category, from 1. A place without any gets 0."""
     categories = data.places.categories
     frequencies = np.bincount(categories.values)[categories.values]
     rarest_first = categories.values[np.lexsort((frequencies, categories.owners()))]
@@ -101,6 +115,7 @@ def kinds_of(data: Interactions) -> np.ndarray:
 
 
 def fit_routines(data: Interactions, settings: TwoStageSettings) -> Routines:
+    """Count the hours and the transitions of a log's timed visits."""
     users = data.timeline.visits.owners()
     places = data.timeline.visits.values
     days = data.timeline.days
@@ -149,11 +164,13 @@ def _profiles(
 
     A person's visits to a group add up to one, and each is blurred over the hours next to it.
     """
-    pairs, which, visits = np.unique(_keys(groups, users), return_inverse=True, return_counts=True)
+    pairs, pair_codes, visits = np.unique(
+        _keys(groups, users), return_inverse=True, return_counts=True
+    )
     busy = np.bincount(pairs >> 32, minlength=count) >= FEWEST_PEOPLE
     keep = busy[groups]
     cells = (busy.cumsum() - 1)[groups] * _SLOTS + slots
-    counts = np.bincount(cells[keep], 1 / visits[which[keep]], busy.sum() * _SLOTS)
+    counts = np.bincount(cells[keep], 1 / visits[pair_codes[keep]], busy.sum() * _SLOTS)
     counts = counts.reshape(-1, 2, 24)
     blurred = 0.5 * counts + 0.25 * (np.roll(counts, 1, axis=2) + np.roll(counts, -1, axis=2))
     return busy.nonzero()[0], blurred.reshape(-1, _SLOTS)

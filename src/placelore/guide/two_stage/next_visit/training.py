@@ -16,7 +16,7 @@ from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.guide.two_stage.training import Examples, train_ranker
 
 # The weights that learning starts from. A log that is too small to learn from keeps them.
-START = {
+STARTING_WEIGHTS = {
     "own.month": 0.4,
     "own.hours": 0.3,
     "own.after": 0.3,
@@ -28,13 +28,14 @@ START = {
 _PERIODS = (0.25, 0.5, 0.75, 1)
 _MOST_USERS = 1500  # In a period.
 _MOST_A_USER = 48  # Examples in a period.
-_UNTIMED = 0.12  # The share of examples that are not told the time.
-_ROWS = 30  # About how many candidates an example draws, besides the one that was visited.
+_UNTIMED_SHARE = 0.12  # The share of examples that are not told the time.
+_PLACES_DRAWN = 30  # About so many of the candidates, besides the one that was visited.
 
 
 def train_next(
     data: Interactions, routines: Routines, settings: TwoStageSettings, seed: int
 ) -> Ranker:
+    """Train the ranker of next visits. ``routines`` are those of the whole log."""
     examples = _examples(data, settings, seed) if settings.epochs else []
 
     # Any one question tells the features' names.
@@ -42,8 +43,8 @@ def train_next(
     day = data.timeline.days[:1]
     question = Moments(place, day, known=np.ones(1, int), when=day)
     names = NextFeatures(data, routines, settings).columns(question, np.zeros(1, int), place)
-    columns = {name: at for at, name in enumerate(names)}
-    ranker, _ = train_ranker(examples, columns, START, settings, seed)
+    columns = {name: column for column, name in enumerate(names)}
+    ranker, _ = train_ranker(examples, columns, STARTING_WEIGHTS, settings, seed)
     return ranker
 
 
@@ -66,11 +67,11 @@ def _examples(data: Interactions, settings: TwoStageSettings, seed: int) -> list
 def _sample(
     targets: np.ndarray, users: np.ndarray, settings: TwoStageSettings, seed: int
 ) -> np.ndarray:
-    """A sample of a period's visits, in which no one has very many."""
-    distinct, which, counts = np.unique(users, return_inverse=True, return_counts=True)
+    """A sample of a period's visits, in user_codes no one has very many."""
+    distinct, user_codes, counts = np.unique(users, return_inverse=True, return_counts=True)
     draws = scatter(distinct + targets[0], seed)  # They differ between periods.
     chosen = np.argsort(np.argsort(draws)) < _MOST_USERS
-    chance = np.where(chosen, np.minimum(_MOST_A_USER / counts, 1), 0)[which]
+    chance = np.where(chosen, np.minimum(_MOST_A_USER / counts, 1), 0)[user_codes]
     wanted = settings.next_lessons / (len(_PERIODS) - 1)
     chance *= min(wanted / chance.sum(), 1)
     return targets[scatter(targets, seed) < chance]
@@ -87,26 +88,26 @@ def _replayed(
     settings = features.settings
     users = visits.offsets.searchsorted(targets, "right") - 1
     origins, origin_rows = np.unique(visits.values[targets - 1], return_inverse=True)
-    found, km = nearest(data.places.points, settings.next_candidates, features.public, origins)
-    neighbours = np.where(np.isfinite(km), found, -1)
+    neighbours, km = nearest(data.places.points, settings.next_candidates, features.public, origins)
+    neighbours = np.where(np.isfinite(km), neighbours, -1)
 
-    def replay(some: np.ndarray) -> Examples:
+    def replay(positions: np.ndarray) -> Examples:
         """The examples of one user, given as positions in ``targets``."""
-        asked = targets[some]
-        span = visits.span(users[some[0]])
+        asked = targets[positions]
+        span = visits.span(users[positions[0]])
         rng = np.random.default_rng([seed, asked[0]])
-        when = np.where(rng.random(len(some)) < _UNTIMED, np.nan, days[asked])
+        when = np.where(rng.random(len(positions)) < _UNTIMED_SHARE, np.nan, days[asked])
         moments = Moments(visits.values[span], days[span], asked - span.start, when)
         moments = moments.recent(settings.next_history)
 
-        places = features.candidates(moments, neighbours[origin_rows[some]])
+        places = features.candidates(moments, neighbours[origin_rows[positions]])
         visited = places == visits.values[asked, None]
         useful = visited.any(axis=1)
         chance = np.where(visited, 1, _chances(places, moments.places)).clip(max=1)
         drawn = (rng.random(places.shape) < chance) & useful[:, None]
         columns = features.columns(moments, drawn.nonzero()[0], places[drawn])
         return Examples(
-            users=users[some][useful],
+            users=users[positions][useful],
             lengths=drawn.sum(axis=1)[useful],
             table=np.array(list(columns.values()), np.float32).T,
             visited=visited[drawn],
@@ -120,7 +121,7 @@ def _replayed(
 def _chances(candidates: np.ndarray, history: np.ndarray) -> np.ndarray:
     """How likely each candidate is to be drawn. The person's habits are the hardest rivals."""
     own, counts = np.unique(history, return_counts=True)
-    at = own.searchsorted(candidates).clip(max=len(own) - 1)
-    visits = np.where(own[at] == candidates, counts[at], 0)
+    positions = own.searchsorted(candidates).clip(max=len(own) - 1)
+    visits = np.where(own[positions] == candidates, counts[positions], 0)
     weights = np.where(candidates >= 0, 1 + 3 * np.sqrt(visits), 0)
-    return weights * _ROWS / weights.sum(axis=1, keepdims=True)
+    return weights * _PLACES_DRAWN / weights.sum(axis=1, keepdims=True)
