@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import TypeAlias
 
+from placelore.atlas.queries.profile import Categories
+from placelore.atlas.queries.twins import Weights
 from placelore.inputs.sources import Source
 from placelore.outputs import PathLike
 from placelore.query import Id, Ids
@@ -41,12 +43,6 @@ Columns: TypeAlias = Mapping[str, str]
 
 Periods: TypeAlias = str | Sequence[str] | Mapping[str, str]
 """Periods of the week: ``"day-night"``, ``["lunch=11-14"]`` or ``{"late": "22-4"}``."""
-
-Categories: TypeAlias = Source | Mapping[str, Sequence[str] | str]
-"""A table with the columns ``category`` and ``words``, or a mapping from names to words."""
-
-Weights: TypeAlias = Mapping[str, float] | Sequence[str] | str
-"""Names with weights: ``{"income": 2}`` or ``["income=2"]``. A bare name weighs 1."""
 
 Kinds: TypeAlias = Source | Mapping[str, str]
 """A table with the columns ``category`` and ``kind``, or a mapping from categories to kinds."""
