@@ -40,10 +40,15 @@ validation:
 nav:
   - index.md
   - tutorial.md
-  - inputs.md
+  - Your data:
+      - inputs.md
+      - sources.md
+      - headers.md
   - Atlases:
       - atlas.md
       - queries.md
+      - trips-and-attributes.md
+      - updating.md
       - analysis.md
       - streets.md
       - map.md
