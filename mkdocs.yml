@@ -50,12 +50,17 @@ nav:
       - trips-and-attributes.md
       - updating.md
       - analysis.md
+      - predict.md
+      - sites.md
       - streets.md
       - map.md
       - scaling.md
       - evaluating-atlases.md
   - Guides:
       - guide.md
+      - fitting-guides.md
+      - updating-guides.md
+      - evaluating-guides.md
   - In production:
       - server.md
       - privacy.md
