@@ -41,8 +41,8 @@ def kinds(
     Examples:
         >>> import placelore
         >>> table = placelore.kinds("places.csv", quiet=True).set_index("category")
-        >>> table.loc["Jazz Club", "kind"]
-        'Jazz Club'
+        >>> table.loc["Pizzeria", "group"]
+        'Food'
     """
     from placelore.inputs.tables.kinds import read_corrections
     from placelore.inputs.tables.places import read_places
