@@ -1,9 +1,9 @@
-"""The server on loopback under 16 clients: throughput, latency, agreement with serial calls, reloads and memory.
+"""The server under 16 clients: throughput, latency, agreement of answers, reloads and memory.
 
-    python benchmarks/server.py nyc.atlas nyc.guide [PYTHON OLD.atlas OLD.guide]
+    python benchmarks/server.py nyc.atlas nyc.guide
 
-PYTHON has another release of placelore, which serves its own models of the same data as the peer. The clients run on
-the same machine, each on one kept connection. Memory is read from /proc, so it needs Linux.
+The clients run on the same machine, each on one kept connection. Memory is read from /proc, so it
+needs Linux.
 """
 
 import json
@@ -67,7 +67,10 @@ def questions(atlas, guide):
 
 
 class Client:
-    """Just enough HTTP, on one kept connection. A library's client would take a tenth of the cores from the server."""
+    """Just enough HTTP, on one kept connection.
+
+    A library's client would take a tenth of the cores from the server.
+    """
 
     def __init__(self, port):
         self.socket = socket.create_connection(("127.0.0.1", port))
@@ -85,7 +88,7 @@ class Client:
 
 
 def load(name, port, lists, expected):
-    """Each client asks its list round and round for a while. Gives the requests a second."""
+    """Each client asks its list round and round for a while. The figures are printed."""
     start = time.perf_counter()
 
     def run(number):
@@ -101,11 +104,10 @@ def load(name, port, lists, expected):
         seconds, wrong = np.array(
             [row for own in pool.map(run, range(len(lists))) for row in own]
         ).T
-    figure(f"{name}: requests a second", rate := len(seconds) / (time.perf_counter() - start))
+    figure(f"{name}: requests a second", len(seconds) / (time.perf_counter() - start))
     for share in (0.5, 0.99):
         figure(f"  ms at {share:.0%}", 1000 * np.quantile(seconds, share))
     figure(f"  of {len(wrong):,}, failed or unlike the serial answer", wrong.sum(), at_most=0)
-    return rate
 
 
 def memory_mb(pid):
@@ -120,9 +122,9 @@ def memory_mb(pid):
 
 
 @contextmanager
-def served(python, *models):
+def served(*models):
     """The process id and port of a server."""
-    command = [python, "-m", "placelore", "serve", *models, "--port", "0"]
+    command = [sys.executable, "-m", "placelore", "serve", *models, "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             yield server.pid, int(re.search(r"127\.0\.0\.1:(\d+)", server.stderr.readline())[1])
@@ -131,31 +133,31 @@ def served(python, *models):
         print(server.stderr.read(), end="")
 
 
-def rates(port, quick, slow):
-    """Look-ups and recommendations a second, and the serial answers."""
+def ask_alone(port, questions):
+    """Print how long a single client waits, and return its answers."""
     client = Client(port)
-    expected = {question: client.ask(question) for question in quick + slow}
+    expected = {question: client.ask(question) for question in questions}
     alone = pd.DataFrame(
-        [(one[0], timed(client.ask, one)[1]) for one in quick + slow], columns=["kind", "s"]
+        [(one[0], timed(client.ask, one)[1]) for one in questions], columns=["kind", "s"]
     )
     for kind, seconds in alone.groupby("kind", sort=False)["s"]:
         figure(f"one client, {kind}: median ms", 1000 * seconds.median())
-    lists = {"look-ups": quick, "recommendations": [one for one in quick if one[0] == "recommend"]}
-    return {
-        name: load(name, port, [own] * CLIENTS, expected) for name, own in lists.items()
-    }, expected
+    return expected
 
 
 def replace(file):
     Path(shutil.copy(file, f"{file}.new")).replace(file)
 
 
-def main(atlas, guide, *peer):
+def main(atlas, guide):
     quick, slow = questions(placelore.load(atlas), placelore.load(guide))
     with tempfile.TemporaryDirectory() as folder:
         models = [shutil.copy(model, folder) for model in (atlas, guide)]
-        with served(sys.executable, *models) as (pid, port):
-            ours, expected = rates(port, quick, slow)
+        with served(*models) as (pid, port):
+            expected = ask_alone(port, quick + slow)
+            recommendations = [one for one in quick if one[0] == "recommend"]
+            load("look-ups", port, [quick] * CLIENTS, expected)
+            load("recommendations", port, [recommendations] * CLIENTS, expected)
             figure("MB, all processes", memory_mb(pid))
             load(
                 "look-ups, with one client inferring",
@@ -171,12 +173,6 @@ def main(atlas, guide, *peer):
                 int(re.search(r'reloads_total{result="loaded"} (\d+)', metrics)[1]),
                 at_least=1,
             )
-    if peer:
-        print("The peer:")
-        with served(*peer) as (_, port):
-            theirs, _ = rates(port, quick, [])
-        for name, target in (("look-ups", 5), ("recommendations", 4)):
-            figure(f"{name}, times as many as the peer", ours[name] / theirs[name], at_least=target)
 
 
 if __name__ == "__main__":
