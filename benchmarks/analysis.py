@@ -19,55 +19,51 @@ from placelore.spatial import grid
 
 VALUES = ("transit_pct", "walk_pct", "commute_minutes", "professional_pct")
 KINDS = (
-    *(
-        "Coffee Shop",
-        "Bar",
-        "Gym / Fitness Center",
-        "Laundry Service",
-        "Hardware Store",
-        "Steakhouse",
-    ),
-    *("Gas Station / Garage", "Deli / Bodega", "Pizza Place"),
+    "Coffee Shop",
+    "Bar",
+    "Gym / Fitness Center",
+    "Laundry Service",
+    "Hardware Store",
+    "Steakhouse",
+    "Gas Station / Garage",
+    "Deli / Bodega",
+    "Pizza Place",
 )
 # The constants of `sites` were chosen on these.
 TUNING_KINDS = (
-    *(
-        "Bank",
-        "Bakery",
-        "Drugstore / Pharmacy",
-        "Chinese Restaurant",
-        "Salon / Barbershop",
-        "Automotive Shop",
-        "Hotel",
-    ),
-    *(
-        "Bookstore",
-        "Pet Store",
-        "French Restaurant",
-        "Fast Food Restaurant",
-        "Donut Shop",
-        "Clothing Store",
-    ),
-    *(
-        "Convenience Store",
-        "Sushi Restaurant",
-        "Thai Restaurant",
-        "Spa / Massage",
-        "Electronics Store",
-        "Burger Joint",
-    ),
-    *("Ice Cream Shop", "Bagel Shop", "Seafood Restaurant", "Furniture / Home Store", "Diner"),
+    "Bank",
+    "Bakery",
+    "Drugstore / Pharmacy",
+    "Chinese Restaurant",
+    "Salon / Barbershop",
+    "Automotive Shop",
+    "Hotel",
+    "Bookstore",
+    "Pet Store",
+    "French Restaurant",
+    "Fast Food Restaurant",
+    "Donut Shop",
+    "Clothing Store",
+    "Convenience Store",
+    "Sushi Restaurant",
+    "Thai Restaurant",
+    "Spa / Massage",
+    "Electronics Store",
+    "Burger Joint",
+    "Ice Cream Shop",
+    "Bagel Shop",
+    "Seafood Restaurant",
+    "Furniture / Home Store",
+    "Diner",
 )
 # Nothing was chosen on these.
 OTHER_KINDS = (
-    *(
-        "Mexican Restaurant",
-        "Italian Restaurant",
-        "Sandwich Place",
-        "Art Gallery",
-        "Indian Restaurant",
-        "Café",
-    ),
+    "Mexican Restaurant",
+    "Italian Restaurant",
+    "Sandwich Place",
+    "Art Gallery",
+    "Indian Restaurant",
+    "Café",
     *("Fried Chicken Joint", "Cosmetics Shop", "Japanese Restaurant"),
 )
 SEEDS = (0, 1, 2)
@@ -97,21 +93,21 @@ def census():
 
 
 def kriged(column, hidden):
-    """A rival that shares no code with predict: scikit-learn's, with an exponential covariance and a nugget."""
+    """A rival that shares no code with predict.
+
+    It is scikit-learn's kriging, with an exponential covariance and a nugget.
+    """
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-    regions, values = (
-        tracts().regions.set_index("id").loc[census()["id"]],
-        census()[column].to_numpy(),
-    )
+    regions = tracts().regions.set_index("id").loc[census()["id"]]
+    values = census()[column].to_numpy()
     km = np.column_stack([regions["lat"], regions["lon"] * np.cos(np.radians(40.7))]) * 111.2
-    model = GaussianProcessRegressor(
-        1.0 * kernels.Matern(5, nu=0.5) + kernels.WhiteKernel(0.2), normalize_y=True
-    )
+
+    # The covariance is fitted to a sample, for speed.
+    covariance = 1.0 * kernels.Matern(5, nu=0.5) + kernels.WhiteKernel(0.2)
     sample = np.random.default_rng(0).permutation(np.flatnonzero(~hidden))[:700]
-    model = GaussianProcessRegressor(
-        model.fit(km[sample], values[sample]).kernel_, optimizer=None, normalize_y=True
-    )
+    trial = GaussianProcessRegressor(covariance, normalize_y=True).fit(km[sample], values[sample])
+    model = GaussianProcessRegressor(trial.kernel_, optimizer=None, normalize_y=True)
     return model.fit(km[~hidden], values[~hidden]).predict(km[hidden])
 
 
@@ -210,45 +206,49 @@ def cities():
 
 
 def without_some(kinds, seed=0):
-    """An atlas that lacks 30% of the places of these kinds, and the places with a column `hidden`."""
+    """An atlas that lacks 30% of the places of these kinds, and the places, marked ``hidden``."""
     places = nyc.places()
-    hidden = places["category"].isin(kinds) & (
-        np.random.default_rng(seed).random(len(places)) < 0.3
-    )
+    is_drawn = np.random.default_rng(seed).random(len(places)) < 0.3
+    hidden = places["category"].isin(kinds) & is_drawn
     return nyc.embed(places=places[~hidden], samples=0), places.assign(hidden=hidden)
 
 
 def rank_cells(atlas, places, kinds):
-    """Each kind's AUCs for cells with a hidden place (ours, the count's, without suitability), and its first 20."""
+    """For each kind, three AUCs for finding the cells with a hidden place, and its first 20 sites.
+
+    The AUCs are ours, that of the count of places, and ours without suitability.
+    """
     cell = "h3/" + pd.Series(grid.cells_of(places["lat"], places["lon"], 9)).map("{:x}".format)
     counts = cell[~places["hidden"]].value_counts()
     for kind in kinds:
         table = atlas.sites(kind, 10**6, quiet=True).set_index("id")
         busy = counts[(counts >= 3) & counts.index.isin(table.index)]
         truth = busy.index.isin(cell[places["hidden"] & (places["category"] == kind)])
-        scores = table["score"][busy.index], busy, (table["demand"] * table["share"])[busy.index]
+        rows = table.loc[busy.index]
+        scores = [rows["score"], busy, rows["demand"] * rows["share"]]
         yield [roc_auc_score(truth, one) for one in scores], set(table.index[:20])
 
 
 def sites(kinds=KINDS):
     """The means of three draws, as a rare kind has only some thirty hidden places."""
-    runs = [list(rank_cells(*without_some(kinds, seed), kinds)) for seed in SEEDS]
-    aucs = np.array([[one[0] for one in run] for run in runs])
-    for kind, (ours, count, _), below in zip(
-        kinds, aucs.mean(axis=0), (aucs[..., 0] < aucs[..., 1]).sum(0), strict=True
-    ):
-        figure(
-            f"sites, {kind}: AUC (below the count in {below} draws)", ours, at_least=round(count, 3)
-        )
-    figure("sites: mean AUC", aucs[..., 0].mean(), at_least=0.79)
-    figure("sites: mean AUC of the count of places", aucs[..., 1].mean())
-    figure("sites: mean AUC without suitability", aucs[..., 2].mean())
-    shared = [len(one[1] & other[1]) / 20 for run in runs for one, other in combinations(run, 2)]
-    figure(
-        f"sites: share of the first 20 that two kinds share (most: {max(shared)})",
-        np.mean(shared),
-        at_most=0.2,
-    )
+    aucs = []
+    shared = []
+    for seed in SEEDS:
+        atlas, places = without_some(kinds, seed)
+        draw_aucs, firsts = zip(*rank_cells(atlas, places, kinds), strict=True)
+        aucs.append(draw_aucs)
+        shared += [len(one & other) / 20 for one, other in combinations(firsts, 2)]
+    ours, by_count, without_suitability = np.transpose(aucs)  # Each is kinds × draws.
+
+    for row, kind in enumerate(kinds):
+        below = (ours[row] < by_count[row]).sum()
+        label = f"sites, {kind}: AUC (below the count in {below} draws)"
+        figure(label, ours[row].mean(), at_least=round(by_count[row].mean(), 3))
+    figure("sites: mean AUC", ours.mean(), at_least=0.79)
+    figure("sites: mean AUC of the count of places", by_count.mean())
+    figure("sites: mean AUC without suitability", without_suitability.mean())
+    label = f"sites: share of the first 20 that two kinds share (most: {max(shared)})"
+    figure(label, np.mean(shared), at_most=0.2)
 
 
 def others():

@@ -1,8 +1,9 @@
-"""``apply`` on generated places, over two Dask workers: time, memory, and equality with an untiled run.
+"""``apply`` over two Dask workers: time, memory, and equality with an untiled run.
 
     python benchmarks/apply.py nyc.atlas [PLACES]
 
-Towns of very different sizes are scattered over as much ground as keeps 25 places to a km², about Germany's density.
+The places are generated. Towns of very different sizes are scattered over as much ground as keeps
+25 places to a km², which is about Germany's density.
 """
 
 import os
@@ -21,26 +22,27 @@ import placelore
 from placelore import cluster
 from placelore.atlas.tiling import tiles
 
-A_KM2, A_FILE, A_TOWN = 25, 500_000, 500
+PLACES_PER_KM2 = 25
+PLACES_PER_FILE = 500_000
+PLACES_PER_TOWN = 500
+KM_PER_DEGREE = 111
 
 
 def generate(atlas, count, folder):
     folder.mkdir()
-    random, side = np.random.default_rng(0), np.sqrt(count / A_KM2) / 111
-    sizes = np.minimum(random.pareto(1.2, count // A_TOWN) + 0.1, 100)
-    centres, towns = (
-        random.uniform(0, side, (len(sizes), 2)),
-        random.choice(len(sizes), count, p=sizes / sizes.sum()),
-    )
+    random = np.random.default_rng(0)
+    side = np.sqrt(count / PLACES_PER_KM2) / KM_PER_DEGREE
+    sizes = np.minimum(random.pareto(1.2, count // PLACES_PER_TOWN) + 0.1, 100)
+    centres = random.uniform(0, side, (len(sizes), 2))
+    towns = random.choice(len(sizes), count, p=sizes / sizes.sum())
     spots = centres[towns] + random.normal(0, 1, (count, 2)) * 0.004 * np.sqrt(sizes[towns, None])
-    like = atlas.places.iloc[random.integers(0, len(atlas.places), count)][
-        ["name", "category"]
-    ].reset_index(drop=True)
-    table = like.assign(
-        place_id=np.arange(count).astype(str), lat=47 + spots[:, 0], lon=6 + 1.5 * spots[:, 1]
-    )
-    for first in range(0, count, A_FILE):
-        table[first : first + A_FILE].to_parquet(folder / f"{first}.parquet")
+    north, east = spots.T
+
+    originals = atlas.places.iloc[random.integers(0, len(atlas.places), count)]
+    table = originals[["name", "category"]].reset_index(drop=True)
+    table = table.assign(place_id=np.arange(count).astype(str), lat=47 + north, lon=6 + 1.5 * east)
+    for first in range(0, count, PLACES_PER_FILE):
+        table[first : first + PLACES_PER_FILE].to_parquet(folder / f"{first}.parquet")
     return folder
 
 
@@ -59,7 +61,8 @@ def kill_one(pid, folder):
 def main(path, count="5000000"):
     from distributed import Client
 
-    atlas, count = placelore.load(path), int(count)
+    atlas = placelore.Atlas.load(path)
+    count = int(count)
     with (
         tempfile.TemporaryDirectory() as name,
         cluster.local_cluster(2) as workers,
@@ -74,7 +77,8 @@ def main(path, count="5000000"):
             return timed(atlas.apply, places, output=root / output, dask=dask, quiet=True)
 
         run(atlas.places[:1000], "warm")
-        (_, tenth), (written, whole) = run(small, "small"), run(large, "large")
+        _, tenth = run(small, "small")
+        written, whole = run(large, "large")
         figure(f"{count // 10:,} places: seconds", tenth)
         figure(f"{count:,} places: seconds", whole)
         figure("cells, in thousands", written["cells"].sum() / 1000)

@@ -23,9 +23,8 @@ def default(seed=0):
 
 def beside(name, measure, make, rivals, at_least=None, gain=None, seeds=SEEDS):
     """The default's mean over the seeds, then the same pipeline untrained, then simple rivals."""
-    ours, untrained = (
-        [measure(make(seed=seed, **more)) for seed in seeds] for more in ({}, {"samples": 0})
-    )
+    ours = [measure(make(seed=seed)) for seed in seeds]
+    untrained = [measure(make(seed=seed, samples=0)) for seed in seeds]
     figure(f"{name} (by seed: {np.round(ours, 3)})", np.mean(ours), at_least=at_least)
     figure(f"  untrained (by seed: {np.round(untrained, 3)})", np.mean(untrained))
     if gain:
@@ -38,7 +37,8 @@ def cities():
     """HAFusion's benchmark: regions, trips and two tables of counts."""
     results = {}
     for name in nyc.CITY_FOLDS:
-        (regions, trips, counts), make = nyc.city_files(name), partial(nyc.embed_city, name)
+        regions, trips, counts = nyc.city_files(name)
+        make = partial(nyc.embed_city, name)
         rows = {f"seed {seed}": make(seed=seed).vectors() for seed in SEEDS}
         rows |= {
             "untrained": make(samples=0).vectors(),
@@ -46,23 +46,10 @@ def cities():
         }
         results[name] = pd.DataFrame({row: nyc.city_r2(x, name) for row, x in rows.items()}).T
         with tempfile.TemporaryDirectory() as out:
-            inputs = (
-                "--regions",
-                regions,
-                "--trips",
-                trips,
-                "--attributes",
-                *counts,
-                "--counts",
-                "*",
-                "-o",
-                Path(out) / "city.atlas",
-            )
-            figure(
-                f"{name}: embed, seconds",
-                run_python("-m", "placelore", "embed", "-q", *inputs)[0],
-                at_most=10,
-            )
+            command = ["-m", "placelore", "embed", "-q", "--regions", regions, "--trips", trips]
+            command += ["--attributes", *counts, "--counts", "*", "-o", Path(out) / "city.atlas"]
+            seconds, _ = run_python(*command)
+            figure(f"{name}: embed, seconds", seconds, at_most=10)
     table = pd.concat(results, axis="columns")
     table.loc["default"] = table.iloc[: len(SEEDS)].mean()
     print(table.round(3).to_string())
@@ -73,7 +60,11 @@ def cities():
 
 
 def roots(trips, counts):
-    """A rival with no learning: blocks of equal weight, of sizes, roots of counts and shares, and partners' counts."""
+    """A rival with no learning.
+
+    It has blocks of equal weight: sizes, the roots of counts and shares, and the counts at the
+    trips' other ends.
+    """
     tables = [pd.read_csv(file, index_col=0) for file in counts]
     ids = tables[0].index
     flows = pd.read_csv(trips).pivot(index="origin", columns="destination", values="count")
@@ -104,7 +95,8 @@ def tracts():
 
 def manhattan():
     """Places and posts on Manhattan-180, which chose no setting."""
-    make, name = partial(nyc.embed, DATA / "manhattan-180" / "regions.geojson"), "manhattan-180"
+    name = "manhattan-180"
+    make = partial(nyc.embed, DATA / name / "regions.geojson")
     rows = {
         method: make(method=method).vectors()
         for method in ("default", "untrained", "density", "counts")
@@ -118,7 +110,8 @@ def manhattan():
 
 
 def profiles():
-    everything, once = cache(nyc.embed), {"rivals": ["lookup"], "seeds": [0]}
+    everything = cache(nyc.embed)
+    once = {"rivals": ["lookup"], "seeds": [0]}
     ndcg = partial(nyc.profile_ndcg, reference=everything(seed=0))
     beside("profile NDCG", ndcg, everything, **once)
     beside(
@@ -154,9 +147,9 @@ def tne():
 
 
 def likeness():
+    on_one_thread = nyc.embed(threads=1)
     same = all(
-        default(0).vectors(kind).equals(one.vectors(kind))
-        for one in [nyc.embed(threads=1)]
+        default(0).vectors(kind).equals(on_one_thread.vectors(kind))
         for kind in ("region", "place", "word")
     )
     figure("the same vectors on one thread as on all", same, at_least=1)

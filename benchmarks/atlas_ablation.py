@@ -1,6 +1,8 @@
-"""What each part of the default atlas adds, on the census tracts and the benchmark cities, which are the tuning data.
+"""What each part of the default atlas adds.
 
-python benchmarks/atlas_ablation.py [profiles] [words] [places] [regions] [cities]
+    python benchmarks/atlas_ablation.py [profiles] [words] [places] [regions] [cities]
+
+It runs on the census tracts and the benchmark cities, which are the tuning data.
 """
 
 import sys
@@ -25,32 +27,36 @@ def relearnt(corpus, settings):
 
 
 def likeness(atlas):
-    """Of a tract's ten most similar in other districts (PUMAs): how well they predict its log price (R²), and the
-    share that lie within 5 km, which tell a user least.
+    """Judge each tract's ten most similar tracts in other districts (PUMAs).
+
+    The figures are how well they predict its log price (R²), and the share that lie within 5 km,
+    which tell a user least.
     """
     table = nyc.tract_prices()
     rows = pd.Index(atlas.regions["id"]).get_indexer(table.index)
-    character, points = (
-        atlas.model.view().character[rows],
-        atlas.model.view().aggregation().centres[rows],
-    )
-    district, price = table["PUMA"].to_numpy(), np.log(table["price"].to_numpy())
-    nearest = np.argsort(9 * (district[:, None] == district) - character @ character.T, axis=1)[
-        :, :10
-    ]
+    view = atlas.model.view()
+    character = view.character[rows]
+    points = view.aggregation().centres[rows]
+    district = table["PUMA"].to_numpy()
+    price = np.log(table["price"].to_numpy())
+
+    cosines = character @ character.T
+    cosines[district[:, None] == district] = -np.inf
+    nearest = np.argsort(-cosines, axis=1)[:, :10]
     close = np.linalg.norm(points[nearest] - points[:, None], axis=2) < 5
     return {"likeness": r2(price, price[nearest].mean(axis=1)), "close by": close.mean()}
 
 
 def shared_crowd(atlas):
-    """Among places with five visitors or more: the mean cosine of a place's visitors with those of its ten nearest."""
+    """The mean cosine of a place's visitors with those of its ten nearest places.
+
+    Only places with five visitors or more count.
+    """
     visits = pd.read_csv(nyc.NYC / "visits.csv", dtype=str)
-    crowds = pd.crosstab(visits["place_id"], visits["user_id"]).clip(upper=1)
-    crowds = crowds[(crowds.sum(axis=1) >= 5) & crowds.index.isin(atlas.places["place_id"])]
-    vectors, crowds = (
-        atlas.vectors("place").loc[crowds.index].to_numpy(),
-        unit(crowds.to_numpy(np.float32)),
-    )
+    visitors = pd.crosstab(visits["place_id"], visits["user_id"]).clip(upper=1)
+    visitors = visitors[(visitors.sum(axis=1) >= 5) & visitors.index.isin(atlas.places["place_id"])]
+    vectors = atlas.vectors("place").loc[visitors.index].to_numpy()
+    crowds = unit(visitors.to_numpy(np.float32))
     nearest = np.argsort(-vectors @ vectors.T, axis=1)[:, 1:11]
     return np.take_along_axis(crowds @ crowds.T, nearest, 1).mean()
 
@@ -100,10 +106,8 @@ def words():
 
 
 def places():
-    corpus, withheld = (
-        tracts().model.corpus,
-        nyc.embed(nyc.TRACTS, nyc.places().assign(category="")).model.corpus,
-    )
+    corpus = tracts().model.corpus
+    withheld = nyc.embed(nyc.TRACTS, nyc.places().assign(category="")).model.corpus
 
     def measure(settings):
         learnt = relearnt(corpus, settings)

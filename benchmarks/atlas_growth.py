@@ -45,7 +45,8 @@ def helsinki():
 
 
 def infer():
-    trained, inferred = nyc.embed([nyc.REGIONS, nyc.NTA]), whole().infer(nyc.NTA, quiet=True)
+    trained = nyc.embed([nyc.REGIONS, nyc.NTA])
+    inferred = whole().infer(nyc.NTA, quiet=True)
     scores = [nyc.profile_ndcg(atlas, layer="nta") for atlas in (trained, inferred)]
     figure("neighbourhoods, trained: profile NDCG", scores[0])
     figure("neighbourhoods, inferred: the loss", scores[0] - scores[1], at_most=0.03)
@@ -59,10 +60,8 @@ def infer():
 
 
 def update():
-    posts, boroughs = (
-        pd.read_parquet(nyc.POSTS),
-        geopandas.read_file(nyc.NYC / "regions" / "boroughs.geojson"),
-    )
+    posts = pd.read_parquet(nyc.POSTS)
+    boroughs = geopandas.read_file(nyc.NYC / "regions" / "boroughs.geojson")
     shape = boroughs.set_index("BoroName").geometry["Brooklyn"]
     late = shapely.contains_xy(shape, posts["lon"], posts["lat"])
     grown = nyc.embed(places=None, texts=posts[~late]).update(texts=posts[late], quiet=True)
@@ -76,7 +75,8 @@ def month():
     posts = pd.read_parquet(nyc.POSTS)
     late = posts["time"] > posts["time"].max() - pd.Timedelta(days=30)
     with tempfile.TemporaryDirectory() as name:
-        folder, command = Path(name), ("-m", "placelore")
+        folder = Path(name)
+        command = ("-m", "placelore")
         nyc.embed(texts=posts[~late]).save(folder / "old.atlas")
         posts[late].to_parquet(folder / "month.parquet")
         inputs = ("--regions", nyc.REGIONS, "--places", nyc.PLACES, "--texts", nyc.POSTS)

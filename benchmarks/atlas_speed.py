@@ -1,6 +1,8 @@
-"""The speed of ``embed`` and of queries: on New York beside gensim, on ten times that, and on a fine grid.
+"""The speed of ``embed`` and of queries.
 
-python benchmarks/atlas_speed.py [city] [tenfold] [grid]
+    python benchmarks/atlas_speed.py [city] [tenfold] [grid]
+
+The parts are New York beside gensim, ten times New York, and a fine grid.
 """
 
 import re
@@ -19,28 +21,29 @@ from placelore import runtime
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.tables.regions import read_regions
 
-COPIES, STEP = 10, 0.7
+COPIES = 10
+STEP = 0.7  # The degrees of longitude from one copy to the next.
 EMBED = ("-m", "placelore", "embed", "-q")
 
 
 def embed_new_york(file):
     """Seconds, GB and busy cores of the quickest of three runs. The first may compile."""
 
+    def processor_seconds():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
     def once():
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        before = processor_seconds()
         inputs = ("--regions", nyc.REGIONS, "--places", nyc.PLACES, "--texts", nyc.POSTS)
         seconds, peak = run_python(*EMBED, *inputs, "-o", file)
-        return (
-            seconds,
-            peak,
-            (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / seconds,
-        )
+        return seconds, peak, (processor_seconds() - before) / seconds
 
     return min(once() for _ in range(3))
 
 
 def queries(file):
-    """The commands take turns with the bare import, so that a slow spell of the machine falls on all alike."""
+    """Time the commands in turns with the bare import, so that a slow spell falls on all alike."""
     one, other = "police_precincts/94", "police_precincts/7"
     asked = {
         "search": ["yankee stadium"],
@@ -64,7 +67,8 @@ def city():
     from gensim.models import Word2Vec
 
     with tempfile.TemporaryDirectory() as folder:
-        seconds, peak, cores = embed_new_york(file := Path(folder) / "nyc.atlas")
+        file = Path(folder) / "nyc.atlas"
+        seconds, peak, cores = embed_new_york(file)
         figure("embed, seconds", seconds)
         figure("  cores kept busy", cores, at_least=1.5)
         figure("  GB", peak, at_most=2)
@@ -88,9 +92,10 @@ def city():
 
 
 def with_own_words(texts, copy):
-    """The texts with half of their rarer words respelt, so that ten copies have about 5 times the vocabulary.
+    """The texts with half of their rarer words respelt.
 
-    Real vocabularies grow as the size to the power 0.5 to 0.7 (Heaps' law): 3 to 5 times.
+    Ten copies then have about 5 times the vocabulary. Real vocabularies grow as the size to the
+    power 0.5 to 0.7 (Heaps' law), which is 3 to 5 times.
     """
     words = texts.str.split().explode()
     plain = words.str.lower().str.strip(".,!?()")
@@ -101,7 +106,8 @@ def with_own_words(texts, copy):
 
 
 def tenfold():
-    posts, places = pd.read_parquet(nyc.POSTS), nyc.places()
+    posts = pd.read_parquet(nyc.POSTS)
+    places = nyc.places()
     shapes = geopandas.GeoDataFrame(read_regions(nyc.REGIONS, ReadOptions()), crs=4326)
     codes, distinct = posts["text"].factorize()
     respelt = with_own_words(pd.Series(distinct), 0)
@@ -110,9 +116,8 @@ def tenfold():
         for part in ("regions", "places", "posts"):
             (folder / part).mkdir()
         for copy in range(COPIES):
-            text = respelt.str.replace(r"qa\b", "q" + "abcdefghij"[copy], regex=True).to_numpy()[
-                codes
-            ]
+            own_texts = respelt.str.replace(r"qa\b", "q" + "abcdefghij"[copy], regex=True)
+            text = own_texts.to_numpy()[codes]
             posts.assign(lon=posts["lon"] + STEP * copy, text=text).to_parquet(
                 folder / "posts" / f"{copy}.parquet"
             )
@@ -161,12 +166,9 @@ def grid():
         figure("h3:11 over the middle of New York, cells", len(regions))
         figure("  seconds", seconds)
         figure("  GB", peak)
-        figure(
-            "  similar, seconds",
-            run_python(
-                "-m", "placelore", "similar", file, regions["id"][regions["places"].argmax()]
-            )[0],
-        )
+        fullest = regions["id"][regions["places"].argmax()]
+        seconds, _ = run_python("-m", "placelore", "similar", file, fullest)
+        figure("  similar, seconds", seconds)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@
 
     python benchmarks/guide.py [PART...]
 
-The parts are accuracy, cold, travel, baselines, speed and kernels (the default), and ablation, priors, paper and scale.
-``accuracy:yelp`` runs a part on one set.
+By default the parts are accuracy, cold, travel, baselines, speed and kernels. There are also
+ablation, priors, paper and scale. ``accuracy:yelp`` runs a part on one set.
 """
 
 import sys
@@ -40,7 +40,8 @@ PUBLISHED_RANK_GEOFM = {"gowalla": 0.0352, "yelp": 0.0231}
 
 
 def accuracy(name):
-    split, k = load(name), 20 if name == "gowalla-lightgcn" else 10
+    split = load(name)
+    k = 20 if name == "gowalla-lightgcn" else 10
     guide = split.fit()
     lists = guide.recommend(split.test["user_id"].unique(), k, everything=True)
     precision, recall = measure(lists, split.test, k)
@@ -66,7 +67,11 @@ def accuracy(name):
 
 
 def cold(name):
-    """A list may name a visit that was cut. That counts as a miss at first, and is then masked like any train place."""
+    """Newcomers, who keep three visits or only their friends.
+
+    A list may name a visit that was cut. That counts as a miss at first, and is then masked like
+    any place of the training visits.
+    """
     split = load(name)
     fifth = split.train["user_id"].drop_duplicates().sample(frac=0.2, random_state=0)
 
@@ -90,10 +95,9 @@ def cold(name):
     def fitted(case, *methods):
         return {method: case.fit(method) for method in methods} | {"untrained": case.fit(epochs=0)}
 
-    thin, blank = (
-        split.cut(fifth, 3),
-        split.cut(fifth[fifth.isin(split.friends.to_numpy().ravel())], 0),
-    )
+    with_friends = fifth[fifth.isin(split.friends.to_numpy().ravel())]
+    thin = split.cut(fifth, 3)
+    blank = split.cut(with_friends, 0)
     guides = fitted(thin, "default", "geo-srank", "bpr") | {"tuned geomf": tuned_geomf(thin)}
     compare("3 visits", thin, guides, "ALS", 1.15, ALS=tuned_als(thin))
     compare(
@@ -102,23 +106,22 @@ def cold(name):
 
 
 def travel(name):
-    """A fifth of the users lose all that they know within 50 km of a far test place, and then ask there."""
+    """A fifth of the users lose their visits within 50 km of a far test place, and ask there."""
     split = load(name)
     where = split.places.set_index("place_id")[["lat", "lon"]]
-    train, test = (table.join(where, on="place_id") for table in (split.train, split.test))
+    train = split.train.join(where, on="place_id")
+    test = split.test.join(where, on="place_id")
 
     def km(visits, points):
-        point = points.reindex(visits["user_id"]).to_numpy().T
-        return haversine_km(*point, visits["lat"].to_numpy(), visits["lon"].to_numpy())
+        """The distance from each visit to its user's point."""
+        lat, lon = points.reindex(visits["user_id"]).to_numpy().T
+        return haversine_km(lat, lon, visits["lat"].to_numpy(), visits["lon"].to_numpy())
 
-    far = test[km(test, train.groupby("user_id")[["lat", "lon"]].median()) > 200].drop_duplicates(
-        "user_id"
-    )
+    centres = train.groupby("user_id")[["lat", "lon"]].median()
+    far = test[km(test, centres) > 200].drop_duplicates("user_id")
     goals = far[: train["user_id"].nunique() // 5].set_index("user_id")[["lat", "lon"]]
-    split, test = (
-        replace(split, train=split.train[~(km(train, goals) < 50)]),
-        test[km(test, goals) < 50],
-    )
+    split = replace(split, train=split.train[~(km(train, goals) < 50)])
+    test = test[km(test, goals) < 50]
     for method in ("default", "wrmf", "popular"):
         guide = split.fit(method)
         asked = goals[goals.index.isin(guide.users)].iterrows()
@@ -130,11 +133,11 @@ def travel(name):
 
 
 def baselines(name):
-    split, found = load(name), {}
+    split = load(name)
+    found = {}
     for method in ("popular", "wrmf", "geomf", "irenmf", "rank-geofm", "bpr", "srank", "geo-srank"):
-        seeds = range(
-            3 if method in ("bpr", "srank", "geo-srank") else 1
-        )  # These differ by less than a seed does.
+        # These three methods differ by less than two seeds do.
+        seeds = range(3 if method in ("bpr", "srank", "geo-srank") else 1)
         runs = np.array([judge(split.fit(method, seed=seed), split.test) for seed in seeds])
         found[method], recall = runs.mean(axis=0)
         floors = {
@@ -148,7 +151,10 @@ def baselines(name):
 
 
 def priors(name):
-    """Where Geo-SRank's priors tell, on the tuning visits: for thin users among full ones, and in a thin log."""
+    """Where Geo-SRank's priors help: for thin users among full ones, and in a thin log.
+
+    The figures are on the tuning visits.
+    """
     split = load(name)
     split = replace(split, test=split.tuning[1])
     some = split.train["user_id"].drop_duplicates().sample(frac=0.3, random_state=0)
@@ -170,18 +176,22 @@ def priors(name):
 
 
 def paper(name):
-    """The experiments of Guo et al., at their dimension and length of list, on a random split of the training file."""
-    split, methods = load(name), [method for method in METHODS if method != "default"]
-    options = {
-        "split": "random",
-        "methods": methods,
-        "k": 5,
-        "dim": 10,
-        "everything": True,
-        "threads": THREADS,
-    }
+    """The experiments of Guo et al., at their dimension and length of list.
+
+    They use a random split of the training file.
+    """
+    split = load(name)
     report = placelore.evaluate_guide(
-        split.train, split.places, split.friends, quiet=True, **options
+        split.train,
+        split.places,
+        split.friends,
+        split="random",
+        methods=[method for method in METHODS if method != "default"],
+        k=5,
+        dim=10,
+        everything=True,
+        threads=THREADS,
+        quiet=True,
     )
     for title, table in report.tables.items():
         print(f"\n{name}: {title}", table.round(4).to_string(index=False), sep="\n", flush=True)
@@ -195,7 +205,8 @@ def paper(name):
 
 
 def ablation(name):
-    split, reading = load(name), ReadOptions()
+    split = load(name)
+    reading = ReadOptions()
     with runtime.job(THREADS):
         data = read_data(split.train, split.places, split.friends, None, reading)[0]
         setup = trials.Setup(
@@ -228,5 +239,7 @@ if __name__ == "__main__":
         part, _, only = wanted.partition(":")
         if part not in PARTS:
             sys.exit(__doc__)
-        for one in only.split(",") if only else PARTS[part][1]:
-            PARTS[part][0](one)
+        run, usual_sets = PARTS[part]
+        names = only.split(",") if only else usual_sets
+        for one in names:
+            run(one)

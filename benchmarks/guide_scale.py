@@ -1,4 +1,4 @@
-"""Guides on generated logs of ten times gowalla, and of a million users. Run by ``guide.py scale``."""
+"""Guides on generated logs: ten times Gowalla, and a million users. Run by ``guide.py scale``."""
 
 import tempfile
 from dataclasses import replace
@@ -14,7 +14,10 @@ import placelore
 
 
 def multiplied(split, times):
-    """Copies of a set, each in its own part of the world, with one visit in twenty made in another copy."""
+    """Copies of a set, each in its own part of the world.
+
+    One visit in twenty is made in a random copy.
+    """
     rng = np.random.default_rng(0)
 
     def copies(table):
@@ -39,7 +42,8 @@ def multiplied(split, times):
 
 def crowd(split, users=1_000_000, visits=12):
     """Users who each go to some places of one real user, in one of three copies of the world."""
-    rng, world = np.random.default_rng(0), multiplied(split, 3)
+    rng = np.random.default_rng(0)
+    world = multiplied(split, 3)
     real = world.train.sort_values("user_id", ignore_index=True)
     lengths = real.groupby("user_id").size().to_numpy()
     model = rng.integers(0, len(lengths), users)
@@ -65,7 +69,7 @@ def scale(name):
             figure(f"{name}: fit / that of gowalla", seconds / usual, at_most=12)
         figure(f"{name}: fit, GB", peak, at_most=6)
         figure(f"{name}: the guide's file, GB", (folder / "made.guide").stat().st_size / 1e9)
-        guide = placelore.load(folder / "made.guide")
+        guide = placelore.Guide.load(folder / "made.guide")
         guide.recommend(guide.users[0])
         figure(
             f"{name}: users recommended for a second",

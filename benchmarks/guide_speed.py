@@ -1,4 +1,7 @@
-"""The times of guides, as ratios to implicit's in the same run. Run by ``guide.py speed kernels``."""
+"""The times of guides, as ratios to implicit's in the same run.
+
+Run by ``guide.py speed kernels``.
+"""
 
 import os
 import tempfile
@@ -17,7 +20,8 @@ from placelore.guide.methods.base import Run
 from placelore.guide.model import GuideModel
 from placelore.inputs.options import ReadOptions
 
-# The best of a search over rates 0.01 to 0.1 and penalties 0.0003 to 0.01 on gowalla's tune.csv, at 100 epochs.
+# The best of a search over rates 0.01 to 0.1 and penalties 0.0003 to 0.01 on Gowalla's tune.csv,
+# at 100 epochs.
 PEER_BPR = {"learning_rate": 0.05, "regularization": 0.003}
 EPOCHS = 100
 # The same job with implicit, from the file of visits to a file of lists.
@@ -26,9 +30,11 @@ import sys, numpy as np, pandas as pd, scipy.sparse, threadpoolctl
 from implicit.als import AlternatingLeastSquares
 threadpoolctl.threadpool_limits(1, "blas")
 visits = pd.read_csv(sys.argv[1] + "/visits.csv", dtype=str)
-(rows, users), (columns, places) = pd.factorize(visits["user_id"]), pd.factorize(visits["place_id"])
+rows, users = pd.factorize(visits["user_id"])
+columns, places = pd.factorize(visits["place_id"])
 matrix = scipy.sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, columns)))
-model = AlternatingLeastSquares(64, regularization=60, alpha=10, num_threads=int(sys.argv[2]), use_gpu=False)
+threads = int(sys.argv[2])
+model = AlternatingLeastSquares(64, regularization=60, alpha=10, num_threads=threads, use_gpu=False)
 model.fit(matrix, show_progress=False)
 found, scores = model.recommend(np.arange(len(users)), matrix)
 lists = {"user_id": users.repeat(10), "place_id": places[found.ravel()], "score": scores.ravel()}
@@ -43,16 +49,8 @@ def fastest(function, *args, repeats=3, **kwargs):
 
 def fit_command(split, folder):
     """Write a split's inputs, and give the arguments of ``python`` that fit a guide to them."""
-    arguments = [
-        "-m",
-        "placelore",
-        "fit",
-        "--quiet",
-        "--threads",
-        THREADS,
-        "-o",
-        folder / "made.guide",
-    ]
+    arguments = ["-m", "placelore", "fit", "--quiet", "--threads", THREADS]
+    arguments += ["-o", folder / "made.guide"]
     for flag, table in (
         ("visits", split.train),
         ("places", split.places),
@@ -68,22 +66,27 @@ def warm_up():
     placelore.fit(load("nyc").train[:2000], quiet=True)
 
 
+def children_seconds():
+    """The processor time of all the commands that have run so far."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def default(name):
     split = load(name)
     peer = Peer(split.train)
     warm_up()
     with tempfile.TemporaryDirectory() as scratch:
-        folder, everyone = Path(scratch), np.arange(len(peer.users))
-        command, fit = (
-            ("-m", "placelore", "recommend", folder / "made.guide"),
-            fit_command(split, folder),
-        )
-        before = sum(os.times()[2:4])
+        folder = Path(scratch)
+        everyone = np.arange(len(peer.users))
+        command = ("-m", "placelore", "recommend", folder / "made.guide")
+        fit = fit_command(split, folder)
+        before = children_seconds()
         seconds, peak = run_python(*fit)
         figure(f"{name}: placelore fit, seconds ({peak:.2f} GB)", seconds)
         figure(
             f"{name}: placelore fit, cores kept busy",
-            (sum(os.times()[2:4]) - before) / seconds,
+            (children_seconds() - before) / seconds,
             at_least=1.6,
         )
         listing = run_python(
@@ -101,16 +104,16 @@ def default(name):
             bare = training + fastest(als.recommend, everyone, peer.matrix, repeats=2)[1]
         figure(f"{name}: both / its two calls alone, {bare:.2f} s", (seconds + listing) / bare)
 
-        guide, users = placelore.load(folder / "made.guide"), peer.users[:300].tolist()
-        runs = [
-            (
-                timed(lambda: [guide.recommend(user) for user in users])[1],
-                timed(lambda: [als.recommend(row, peer.matrix[row]) for row in range(len(users))])[
-                    1
-                ],
-            )
-            for _ in range(5)
-        ]
+        guide = placelore.Guide.load(folder / "made.guide")
+        users = peer.users[:300].tolist()
+
+        def our_lists():
+            return [guide.recommend(user) for user in users]
+
+        def their_lists():
+            return [als.recommend(row, peer.matrix[row]) for row in range(len(users))]
+
+        runs = [(timed(our_lists)[1], timed(their_lists)[1]) for _ in range(5)]
         ours, theirs = np.min(runs, axis=0) * 1000 / len(users)
         figure(
             f"{name}: one recommendation, {ours:.2f} ms / implicit's {theirs:.2f} ms",
@@ -136,7 +139,7 @@ def arithmetic_limit():
 
 
 def copying_limit(size):
-    """Bytes a second that the threads read and write when they copy arrays of this size, in order."""
+    """Bytes a second that the threads read and write when they copy arrays of this size."""
     pairs = [np.ones((2, size // 8 // THREADS), np.float32) for _ in range(THREADS)]
 
     def copy(pair):
@@ -149,10 +152,12 @@ def copying_limit(size):
 def kernels(name):
     split = load(name)
     peer = Peer(split.train)
-    visits, (users, places) = peer.matrix.nnz, peer.matrix.shape
+    visits = peer.matrix.nnz
+    users, places = peer.matrix.shape
     with runtime.job(THREADS):
         data = read_data(split.train, None, None, None, ReadOptions())[0]
-        flops, bandwidth = arithmetic_limit(), copying_limit((users + places) * 256)
+        flops = arithmetic_limit()
+        bandwidth = copying_limit((users + places) * 256)
 
     def train(method, threads=THREADS, **settings):
         with runtime.job(threads):
@@ -160,13 +165,15 @@ def kernels(name):
             return placelore.Guide(GuideModel(kind.fit(data, chosen, Run(0)), None, 0, []))
 
     def compare(task, ours, theirs, ratio):
-        (guide, seconds), (model, peer_seconds) = ours, theirs
+        guide, seconds = ours
+        model, peer_seconds = theirs
         figure(
             f"{task}: implicit's {peer_seconds:.2f} s / our {seconds:.2f} s",
             peer_seconds / seconds,
             at_least=ratio,
         )
-        figure(f"{task}: implicit's P@10", floor := peer.judge(model, split.test)[0])
+        floor, _ = peer.judge(model, split.test)
+        figure(f"{task}: implicit's P@10", floor)
         figure(f"{task}: our P@10", judge(guide, split.test)[0], at_least=floor)
 
     figure("this machine: matrix product, GFLOP/s", flops / 1e9)
@@ -182,11 +189,13 @@ def kernels(name):
         fastest(train, "bpr", 1, epochs=EPOCHS)[1] / bpr[1],
     )
 
-    wrmf, als = fastest(train, "wrmf"), fastest(peer.als)
+    wrmf = fastest(train, "wrmf")
+    als = fastest(peer.als)
     compare("ALS", wrmf, als, 1)
-    work = 15 * (
-        2 * visits * 4 * 4 * 64 + (users + places) * 5 * 64 * 64
-    )  # Four passes a side; a Gram and two turns.
+    # Each side passes over the visits four times. Its rows take a Gram matrix and two rotations.
+    work_on_visits = 2 * visits * 4 * 4 * 64
+    work_on_rows = (users + places) * 5 * 64 * 64
+    work = 15 * (work_on_visits + work_on_rows)
     figure("ALS: share of the matrix product's arithmetic", work / wrmf[1] / flops)
 
     ours = fastest(lambda: list(wrmf[0].batches(all_users=True, threads=THREADS)))[1]

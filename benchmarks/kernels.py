@@ -28,7 +28,12 @@ from placelore.linalg import unit
 from placelore.text.tokens import tokens
 
 THREADS = runtime.all_threads()
-DIM, WINDOW, NEGATIVES, EPOCHS, SAMPLE, MIN_COUNT = 100, 5, 5, 5, 1e-3, 5
+DIM = 100
+WINDOW = 5
+NEGATIVES = 5
+EPOCHS = 5
+SAMPLE = 1e-3
+MIN_COUNT = 5
 WALKS = {"dim": 128, "p": 0.5, "q": 2.0, "walks": 10, "length": 80, "window": 10}
 
 PECANPY = """
@@ -58,10 +63,9 @@ def our_skipgram(stream, counts, epochs):
     def piece_of(seed, piece, pieces):
         part = relations.share(len(stream) * epochs, piece, pieces)
         part = slice(part.start % len(stream), part.start % len(stream) + part.stop - part.start)
-        return stream[part][
-            np.random.default_rng([seed, piece]).random(len(stream[part]), np.float32)
-            < chance[part]
-        ]
+        words = stream[part]
+        draws = np.random.default_rng([seed, piece]).random(len(words), np.float32)
+        return words[draws < chance[part]]
 
     relation = relations.sequences(
         "word", piece_of, int(counts @ keep) * epochs, counts, WINDOW, NEGATIVES
@@ -146,7 +150,8 @@ def walks():
                 [*command, PECANPY, folder, str(THREADS), *map(str, WALKS.values())]
             )
         )
-        found, peer = np.load(Path(folder) / "found.npz"), np.zeros_like(vectors)
+        found = np.load(Path(folder) / "found.npz")
+        peer = np.zeros_like(vectors)
         peer[found["nodes"]] = found["vectors"]
     figure("node2vec: PecanPy, seconds", theirs)
     figure("node2vec: times as fast as PecanPy", theirs / ours, at_least=4)

@@ -1,8 +1,8 @@
-"""The map of an atlas: its size, gaps between neighbours, agreement with the library, and a grid of 20,000 cells.
+"""The map of an atlas: its size, gaps between neighbours, and agreement with the library.
 
     python benchmarks/map.py nyc.atlas
 
-It needs chromium and Playwright.
+It also maps a grid of 20,000 cells. It needs chromium and Playwright.
 """
 
 import shutil
@@ -56,7 +56,8 @@ def opened_gaps(geometries):
 def with_grid(atlas):
     """The atlas with a layer of square cells over its regions."""
     land = shapely.union_all(atlas.model.view().corpus.geometries)
-    side, (west, south, east, north) = np.sqrt(land.area / CELLS) * 0.99, land.bounds
+    side = np.sqrt(land.area / CELLS) * 0.99
+    west, south, east, north = land.bounds
     x, y = (
         axis.ravel()
         for axis in np.meshgrid(np.arange(west, east, side), np.arange(south, north, side))
@@ -72,7 +73,8 @@ def opened(browser, name, atlas, path, limit=None, **options):
     _, seconds = timed(atlas.map, path, **options)
     figure(f"{name}: seconds to write", seconds)
     figure(f"{name}: MB", path.stat().st_size / 1e6, at_most=limit)
-    page, start = browser.new_page(viewport={"width": 1400, "height": 860}), time.perf_counter()
+    page = browser.new_page(viewport={"width": 1400, "height": 860})
+    start = time.perf_counter()
     page.goto(path.as_uri())
     page.wait_for_selector("body[aria-busy=false]")
     figure(f"{name}: seconds to open", time.perf_counter() - start)
@@ -81,10 +83,8 @@ def opened(browser, name, atlas, path, limit=None, **options):
 
 def agreement(page, name, atlas, layer, count):
     """Random regions and common words, in the page and in the library."""
-    regions, words = (
-        atlas.regions.query("layer == @layer and evidence > 0"),
-        atlas.model.view().corpus.words,
-    )
+    regions = atlas.regions.query("layer == @layer and evidence > 0")
+    words = atlas.model.view().corpus.words
     common = words["word"][words["texts"].rank(ascending=False, method="first") <= 5000]
     questions = [
         ("similar", {"region": one})
@@ -112,8 +112,9 @@ def agreement(page, name, atlas, layer, count):
 
 
 def main(path):
-    atlas = placelore.load(path)
-    layers, geometries = atlas.regions["layer"], atlas.model.view().corpus.geometries
+    atlas = placelore.Atlas.load(path)
+    layers = atlas.regions["layer"]
+    geometries = atlas.model.view().corpus.geometries
     figure("regions", len(layers))
     gaps = sum(opened_gaps(geometries[layers == layer]) for layer in layers.unique())
     figure("square metres of gap opened, between neighbours", gaps, at_most=1)

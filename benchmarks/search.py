@@ -1,9 +1,10 @@
-"""Search by meaning, the labels of types of area, and the time of look-ups, on New York and Helsinki.
+"""Search by meaning, the labels of types of area, and the time of look-ups.
 
     python benchmarks/search.py [search] [labels] [lookups]
 
-search_queries.csv holds model-labelled queries, each with the categories that answer it. Those of the split "later"
-were written after the search and its list of purposes. The part "search" downloads the sentence model.
+It runs on New York and Helsinki. search_queries.csv holds model-labelled queries, each with the
+categories that answer it. Those of the split "later" were written after the search and its list of
+purposes. The part "search" downloads the sentence model.
 """
 
 import sys
@@ -33,13 +34,12 @@ def precision(atlas, query, categories):
 
 
 def nearest_category(atlas, query, categories):
-    """The simple rival: the places of the categories whose names the sentence model finds nearest."""
+    """The simple rival: the places of the categories whose names are nearest in meaning."""
     topics = atlas.model.topics
     order = np.argsort(-category_names(topics) @ topics.encoder([query])[0])[:5]
-    return np.isin(
-        np.repeat(np.array(topics.names)[order], topics.sizes[order].astype(int))[:5],
-        categories.split("|"),
-    ).mean()
+    names = np.array(topics.names)[order]
+    first_five = names.repeat(topics.sizes[order].astype(int))[:5]
+    return np.isin(first_five, categories.split("|")).mean()
 
 
 @cache
@@ -79,19 +79,19 @@ def search():
 
 
 def true_labels(atlas):
-    """The share of regions where the first kind of their type's label is a larger share of the places than citywide."""
-    types, view = atlas.clusters(), atlas.model.view()
+    """The share of regions that have more than is usual of the first kind in their type's label."""
+    types = atlas.clusters()
+    view = atlas.model.view()
     kinds = view.scores.places.toarray()
     held = pd.DataFrame(
         view.corpus.region_places @ kinds, view.regions["id"], view.scores.kinds["kind"]
     )
-    more = held.div(held.sum(axis=1), axis=0) > kinds.sum(axis=0) / kinds.sum()
-    return np.mean(
-        [
-            more.loc[id].get(label.split(", ")[0], False)
-            for id, label in types[["id", "label"]].to_numpy()
-        ]
-    )
+    has_more = held.div(held.sum(axis=1), axis=0) > kinds.sum(axis=0) / kinds.sum()
+    is_true = []
+    for region, label in zip(types["id"], types["label"], strict=True):
+        first_kind = label.split(", ")[0]
+        is_true.append(has_more.loc[region].get(first_kind, False))
+    return np.mean(is_true)
 
 
 def labels():
@@ -107,10 +107,13 @@ def labels():
 
 def lookups(atlas=None):
     """Processor time, for the mix of benchmarks/server.py."""
-    atlas, random = atlas or nyc.embed(), np.random.default_rng(0)
+    atlas = atlas or nyc.embed()
+    random = np.random.default_rng(0)
     regions = atlas.regions.query("evidence > 0")["id"].tolist()
     words = atlas.model.view().corpus.words.nlargest(2000, "texts")["word"].tolist()
-    atlas.profile(), atlas.search(words[0])
+    # The first queries fill the caches.
+    atlas.profile()
+    atlas.search(words[0])
     questions = {
         "similar": lambda: atlas.similar(random.choice(regions)),
         "profile": lambda: atlas.profile(random.choice(regions)),

@@ -1,8 +1,8 @@
-"""The street map of an extract, and of a large city made of copies of it: time, size, and the page.
+"""The street map of an extract, and of a large city made of copies of it.
 
     python benchmarks/streets.py Helsinki.osm.pbf [COPIES_A_SIDE]
 
-It needs chromium and Playwright.
+It measures time, size and the page, and needs chromium and Playwright.
 """
 
 import resource
@@ -40,7 +40,8 @@ def tiled(source, target, side):
     ]
     with osmium.SimpleWriter(target) as writer:
         for copy in range(side**2):
-            dx, dy = copy % side * (east - west), copy // side * (north - south)
+            dx = copy % side * (east - west)
+            dy = copy // side * (north - south)
             for new, (lon, lat, tags) in enumerate(nodes.values(), copy * len(nodes) + 1):
                 writer.add_node(
                     osmium.osm.mutable.Node(id=new, location=(lon + dx, lat + dy), tags=tags)
@@ -64,7 +65,8 @@ def page(browser, name, atlas, path):
     )
     figure(f"{name}: MB that the streets add to the page", added / 1e6, at_most=3)
     figure(f"{name}: MB of the page", path.stat().st_size / 1e6)
-    tab, start = browser.new_page(viewport={"width": 1400, "height": 860}), time.perf_counter()
+    tab = browser.new_page(viewport={"width": 1400, "height": 860})
+    start = time.perf_counter()
     tab.goto(path.as_uri())
     tab.wait_for_selector("body[aria-busy=false]")
     figure(f"{name}: seconds to open", time.perf_counter() - start, at_most=2)

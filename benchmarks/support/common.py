@@ -1,4 +1,4 @@
-"""What the benchmarks share: where the data is, timing, and printing figures beside their targets."""
+"""What the benchmarks share: where the data is, timing, and printing figures and targets."""
 
 import os
 import subprocess
@@ -20,17 +20,17 @@ def timed(function, *args, **kwargs):
 
 def run_python(*arguments):
     """Seconds and peak memory in GB of ``python ARGUMENTS``, in a process of its own."""
-    # A child's peak includes its parent's at the time of the fork, so a small launcher stands in between.
+    # A child's peak includes its parent's at the time of the fork, so a small launcher stands in
+    # between.
     launcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
         "subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True);"
         "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     command = [sys.executable, "-c", launcher, *map(str, arguments)]
-    seconds, peak = map(
-        float, subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.split()
-    )
-    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9
+    seconds, peak = map(float, subprocess.check_output(command).split())
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    return seconds, peak * bytes_per_unit / 1e9
 
 
 def figure(name, value, at_least=None, at_most=None):
@@ -45,7 +45,8 @@ def figure(name, value, at_least=None, at_most=None):
 
 def parts(known, chosen):
     """Run the named parts of a benchmark, or all of them."""
-    if unknown := set(chosen) - set(known):
+    unknown = set(chosen) - set(known)
+    if unknown:
         sys.exit(f"There is no part {unknown.pop()}. Choose from {', '.join(known)}.")
     for name in chosen or known:
         known[name]()

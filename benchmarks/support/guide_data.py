@@ -19,7 +19,10 @@ PAIR = ["user_id", "place_id"]
 
 @dataclass(frozen=True)
 class Split:
-    """``tuning`` is what the peer's settings are chosen on: the visits to train on, and those to find."""
+    """Visits to train on and to find, with the other inputs of a fit.
+
+    ``tuning`` is another such pair of visits, on which the rivals' settings are chosen.
+    """
 
     train: pd.DataFrame
     test: pd.DataFrame
@@ -59,39 +62,42 @@ class Split:
 
 
 def read(name):
-    """A file with its rows shuffled and its ids scrambled, as both give the answer away in these sets."""
-    table = (
-        pd.read_csv(DATA / name, dtype=IDS)
-        .drop(columns="count", errors="ignore")
-        .sample(frac=1, random_state=0)
-    )
+    """Read a file, shuffle its rows and scramble its ids, as both give the answer away."""
+    table = pd.read_csv(DATA / name, dtype=IDS).drop(columns="count", errors="ignore")
+    table = table.sample(frac=1, random_state=0)
     ids = [column for column in table if column.endswith("_id")]
-    return table.assign(
-        **{c: pd.util.hash_array(table[c].to_numpy(object)).astype(str) for c in ids}
-    ).astype(dict.fromkeys(ids, "str"))
+    for column in ids:
+        table[column] = pd.util.hash_array(table[column].to_numpy(object)).astype(str)
+    return table.astype(dict.fromkeys(ids, "str"))
 
 
 def by_time(visits, share, each_user):
     """Visits before a cut, and first visits after it. The cut is one date, or one for each user."""
     firsts = visits.groupby(PAIR, as_index=False)["time"].min()
     if each_user:
-        late = firsts[firsts.groupby("user_id")["time"].rank(pct=True, method="first") > 1 - share]
-        train = visits[
-            ~(visits["time"] >= visits["user_id"].map(late.groupby("user_id")["time"].min()))
-        ]
+        position = firsts.groupby("user_id")["time"].rank(pct=True, method="first")
+        late = firsts[position > 1 - share]
+        cuts = visits["user_id"].map(late.groupby("user_id")["time"].min())
+        train = visits[~(visits["time"] >= cuts)]  # A user without a cut keeps every visit.
     else:
         date = visits["time"].quantile(1 - share)
-        train, late = visits[visits["time"] < date], firsts[firsts["time"] >= date]
+        train = visits[visits["time"] < date]
+        late = firsts[firsts["time"] >= date]
     return train, late[late["user_id"].isin(train["user_id"])]
 
 
 def load(name):
-    """gowalla, yelp, gowalla-lightgcn, nyc (each user's last fifth of places) or nyc-date (all visits' last fifth)."""
+    """Return the split of this name.
+
+    The names are gowalla, yelp, gowalla-lightgcn, nyc and nyc-date. The test of nyc is each user's
+    last fifth of places, and that of nyc-date is the last fifth of all visits.
+    """
     if name.startswith("nyc"):
         visits = read("nyc/visits.csv").assign(time=lambda table: pd.to_datetime(table["time"]))
         train, test = by_time(visits, 0.2, name == "nyc")
         return Split(train, test, by_time(train, 0.15, name == "nyc"), read("nyc/places.csv"))
-    train, test = read(f"{name}/train.csv"), read(f"{name}/test.csv")
+    train = read(f"{name}/train.csv")
+    test = read(f"{name}/test.csv")
     if name == "gowalla-lightgcn":
         return Split(train, test, (train[len(train) // 8 :], train[: len(train) // 8]))
     return Split(
@@ -104,25 +110,21 @@ def load(name):
 
 
 def measure(lists, test, k=10):
-    """Precision and recall at k, averaged over the test's users. It shares no code with the product's metrics."""
+    """Precision and recall at k, as means over the test's users.
+
+    It shares no code with the product's metrics.
+    """
     wanted = test.groupby("user_id").size()
-    hits = (
-        lists[lists["rank"] <= k]
-        .merge(test[PAIR])
-        .groupby("user_id")
-        .size()
-        .reindex(wanted.index, fill_value=0)
-    )
+    found = lists[lists["rank"] <= k].merge(test[PAIR])
+    hits = found.groupby("user_id").size().reindex(wanted.index, fill_value=0)
     return hits.mean() / k, (hits / wanted).mean()
 
 
 def without(lists, visits):
     """The lists without these visits, closed up."""
-    found = (
-        lists[PAIR].merge(visits[PAIR].drop_duplicates(), how="left", indicator=True)["_merge"]
-        == "both"
-    )
-    kept = lists[~found.to_numpy()]
+    merged = lists[PAIR].merge(visits[PAIR].drop_duplicates(), how="left", indicator=True)
+    is_visited = (merged["_merge"] == "both").to_numpy()
+    kept = lists[~is_visited]
     return kept.assign(rank=kept.groupby("user_id").cumcount() + 1)
 
 
@@ -132,10 +134,11 @@ def judge(guide, test, k=10, **filters):
 
 
 class Peer:
-    """A model of implicit's, with the id maps that it needs. Repeats weigh as they do in ``wrmf``."""
+    """A model of implicit's, with the id maps that it needs. Repeats weigh as in ``wrmf``."""
 
     def __init__(self, visits):
-        (rows, self.users), (columns, self.places) = (pd.factorize(visits[name]) for name in PAIR)
+        rows, self.users = pd.factorize(visits["user_id"])
+        columns, self.places = pd.factorize(visits["place_id"])
         self.matrix = sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, columns)))
         self.matrix.data = 1 + np.log(self.matrix.data)
 
@@ -168,10 +171,8 @@ class Peer:
 
     def lists(self, model, users, k, among=None):
         rows = self.users.get_indexer(users)
-        rows, barred = (
-            rows[rows >= 0],
-            None if among is None else np.flatnonzero(~self.places.isin(among)),
-        )
+        rows = rows[rows >= 0]
+        barred = None if among is None else np.flatnonzero(~self.places.isin(among))
         with threadpool_limits(1, "blas"):
             found = model.recommend(rows, self.matrix[rows], k, filter_items=barred)[0]
         lists = {"user_id": self.users[rows.repeat(k)], "place_id": self.places[found.ravel()]}
@@ -183,30 +184,43 @@ class Peer:
 
 def climb(score):
     """The best point of a grid of two settings, after climbing from (0, 0)."""
-    scores, best = {}, (0, 0)
+    scores = {}
+    current = (0, 0)
     while True:
-        for step in ((0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)):
-            if (point := (best[0] + step[0], best[1] + step[1])) not in scores:
+        x, y = current
+        for point in (current, (x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)):
+            if point not in scores:
                 scores[point] = score(point)
-        if best == (best := max(scores, key=scores.get)):
+        best = max(scores, key=scores.get)
+        if best == current:
             return best
+        current = best
 
 
 def tuned_als(split, k=10, among=None):
-    """The lists of implicit's ALS, tuned on the tuning visits. They hold only the places ``among``, if it is given."""
+    """The lists of implicit's ALS, tuned on the tuning visits.
+
+    If ``among`` is given, they hold only those places.
+    """
+    tuning_train, tuning_test = split.tuning
 
     def lists(point, train, test, depth):
+        penalty_step, alpha_step = point
+        regularization = 60 * 1.6**penalty_step * 2.0 ** (alpha_step / 2)
         peer = Peer(train)
-        model = peer.als(60 * 1.6 ** point[0] * 2.0 ** (point[1] / 2), 10 * 2.0 ** point[1])
+        model = peer.als(regularization, alpha=10 * 2.0**alpha_step)
         return peer.lists(model, test["user_id"].unique(), depth, among)
 
-    best = climb(lambda point: measure(lists(point, *split.tuning, k), split.tuning[1], k)[0])
-    return lists(best, split.train, split.test, DEPTH)
+    def precision(point):
+        return measure(lists(point, tuning_train, tuning_test, k), tuning_test, k)[0]
+
+    return lists(climb(precision), split.train, split.test, DEPTH)
 
 
 def tuned_geomf(split):
     """Our ``geomf``, with its two penalties tuned on the tuning visits of up to 2,000 users."""
-    tuning, test = replace(split, train=split.tuning[0]), split.tuning[1]
+    train, test = split.tuning
+    tuning = replace(split, train=train)
     test = test[test["user_id"].isin(test["user_id"].unique()[:2000])]
     usual = tuning.fit("geomf", iterations=1).model.recommender.settings
 

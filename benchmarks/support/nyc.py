@@ -20,12 +20,11 @@ from placelore.metrics.regression import r2
 from support.common import DATA
 
 NYC = DATA / "nyc"
-REGIONS, PLACES, POSTS = (
-    str(NYC / "regions" / "*.geojson"),
-    NYC / "places.csv",
-    NYC / "posts.parquet",
-)
-TRACTS, NTA = NYC / "other-regions" / "nyct2010.shp", NYC / "other-regions" / "nta.geojson"
+REGIONS = str(NYC / "regions" / "*.geojson")
+PLACES = NYC / "places.csv"
+POSTS = NYC / "posts.parquet"
+TRACTS = NYC / "other-regions" / "nyct2010.shp"
+NTA = NYC / "other-regions" / "nta.geojson"
 CITY_FOLDS = {"manhattan-180": KFold(10), "chicago-77": KFold(25, shuffle=True, random_state=2024)}
 LANDMARKS = {
     "empire state building": "14",
@@ -65,16 +64,13 @@ def profile_ndcg(atlas, reference=None, layer=None):
         region_places=merge.inside(true, corpus.geometries, corpus.regions["layer"])
     )
     if layer is not None:
-        held = corpus.region_places.multiply(
-            (corpus.regions["layer"] == layer).to_numpy()[:, None]
-        ).tocsr()
+        in_layer = (corpus.regions["layer"] == layer).to_numpy()
+        held = corpus.region_places.multiply(in_layer[:, None]).tocsr()
         corpus = corpus.changed(region_places=held)
     rows = pd.Index(atlas.regions["id"]).get_indexer(corpus.regions["id"])
-    return (
-        truth.derived(corpus, labels(reference))["profile"]
-        .ndcg(profile.scores(atlas.model.view()).values[rows])
-        .mean()
-    )
+    levels = truth.derived(corpus, labels(reference))["profile"]
+    scores = profile.scores(atlas.model.view()).values[rows]
+    return levels.ndcg(scores).mean()
 
 
 def half_blanked(seed=0):
@@ -91,12 +87,14 @@ def knn(atlas):
 
 
 def word_quality(words, vectors):
-    """Among the words of the built-in lists, the share of each one's five nearest that are of its category."""
+    """Among the built-in lists' words, the share of each one's five nearest in its category."""
     known = lexicon.built_in()
     strength = known.seeds(words) @ known.kind_to_category
     rows = np.flatnonzero(strength.max(axis=1) >= 1)
-    category, own = strength[rows].argmax(axis=1), unit(vectors[rows] - vectors.mean(axis=0))
-    return (category[np.argsort(-own @ own.T, axis=1)[:, 1:6]] == category[:, None]).mean()
+    category = strength[rows].argmax(axis=1)
+    listed = unit(vectors[rows] - vectors.mean(axis=0))
+    nearest = np.argsort(-listed @ listed.T, axis=1)[:, 1:6]
+    return (category[nearest] == category[:, None]).mean()
 
 
 def city_files(name):
@@ -126,19 +124,13 @@ def city_r2(vectors, name, alpha=1.0):
 
 @cache
 def tract_prices():
-    """By tract: the median of positive prices where there are five or more listings, their number, and the PUMA."""
-    tracts, listings = (
-        geopandas.read_file(TRACTS).to_crs(4326),
-        pd.read_csv(NYC / "listings.csv").query("price > 0"),
-    )
-    points = geopandas.GeoDataFrame(
-        listings, geometry=geopandas.points_from_xy(listings.lon, listings.lat), crs=4326
-    )
-    table = (
-        points.sjoin(tracts)
-        .groupby(["BoroCT2010", "PUMA"])["price"]
-        .agg(price="median", listings="size")
-    )
+    """By tract with five listings or more: their median price, their number, and the PUMA."""
+    tracts = geopandas.read_file(TRACTS).to_crs(4326)
+    listings = pd.read_csv(NYC / "listings.csv").query("price > 0")
+    positions = geopandas.points_from_xy(listings.lon, listings.lat)
+    points = geopandas.GeoDataFrame(listings, geometry=positions, crs=4326)
+    prices = points.sjoin(tracts).groupby(["BoroCT2010", "PUMA"])["price"]
+    table = prices.agg(price="median", listings="size")
     table = table.query("listings >= 5").reset_index("PUMA")
     return table.set_axis("nyct2010/" + table.index).rename_axis("id")
 
@@ -160,7 +152,10 @@ def tract_values():
 
 
 def _district_r2(vectors, values, districts):
-    """A standardised ridge, its penalty chosen on the training rows, in 5 folds grouped by district."""
+    """R² of a standardised ridge in five folds, grouped by district.
+
+    Its penalty is chosen on the training rows.
+    """
     model = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 5, 19), gcv_mode="svd"))
     x, y = vectors.loc[values.index].to_numpy(float), values.to_numpy()
     return r2(y, cross_val_predict(model, x, y, groups=districts, cv=GroupKFold(5)))
@@ -180,10 +175,9 @@ def census_r2(vectors):
 def nearest_elsewhere(atlas, k=10):
     """The rows of each region's k most similar, as ``similar --elsewhere`` ranks them."""
     view = atlas.model.view()
-    character = view.character
-    scores = character @ character.T - 9 * (
-        view.corpus.neighbours.toarray() + np.eye(len(character))
-    )
+    scores = view.character @ view.character.T
+    scores[view.corpus.neighbours.toarray() > 0] = -np.inf
+    np.fill_diagonal(scores, -np.inf)
     return np.argsort(-scores, axis=1, kind="stable")[:, :k]
 
 
@@ -193,7 +187,10 @@ def agreement(one, other):
 
 
 def thinned_twin(regions=REGIONS, **options):
-    """An atlas of the city and of a copy, two degrees east, that has a random quarter of its places and posts."""
+    """An atlas of the city and of a copy, two degrees east.
+
+    The copy has a random quarter of the places and posts.
+    """
     from placelore.inputs.options import ReadOptions
     from placelore.inputs.tables.regions import read_regions
 
@@ -215,10 +212,12 @@ def thinned_twin(regions=REGIONS, **options):
 
 def finds_itself(atlas, least_places=100):
     """The share of well-filled regions whose thinned twin has them among its first three."""
-    regions, character = atlas.regions, atlas.model.view().character
-    full, twin = (regions[regions["layer"] == layer] for layer in ("full", "twin"))
-    own = pd.Index(full["id"].str[4:]).get_indexer(twin["id"].str[4:])
-    first = np.argsort(-character[twin.index] @ character[full.index].T, axis=1)[:, :3]
-    return (
-        (first == own[:, None]).any(axis=1)[full["places"].to_numpy()[own] >= least_places].mean()
-    )
+    character = atlas.model.view().character
+    full = atlas.regions.query("layer == 'full'")
+    twins = atlas.regions.query("layer == 'twin'")
+    full_ids = pd.Index(full["id"].str.removeprefix("full"))
+    originals = full_ids.get_indexer(twins["id"].str.removeprefix("twin"))
+    first_three = np.argsort(-character[twins.index] @ character[full.index].T, axis=1)[:, :3]
+    is_found = (first_three == originals[:, None]).any(axis=1)
+    is_well_filled = full["places"].to_numpy()[originals] >= least_places
+    return is_found[is_well_filled].mean()
