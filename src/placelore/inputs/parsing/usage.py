@@ -1,6 +1,9 @@
 """Which columns of a sheet have been read."""
 
-from placelore.inputs.formats.sheets import Field, Sheet
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # Queries import this module, and need none of the formats.
+    from placelore.inputs.formats.sheets import Field, Sheet
 
 
 class ColumnUsage:
@@ -11,7 +14,7 @@ class ColumnUsage:
     may be no header at all, so columns are numbered.
     """
 
-    def __init__(self, sheet: Sheet, by_position: bool) -> None:
+    def __init__(self, sheet: "Sheet", by_position: bool) -> None:
         self.read = set(sheet.layout_columns)
         self._own = len(sheet.header) - sheet.added - sheet.made
         self._objects = set(sheet.objects)
