@@ -1,4 +1,8 @@
-"""node2vec (Grover and Leskovec 2016), as one relation for the trainer."""
+"""node2vec (Grover and Leskovec 2016): vectors of a graph's nodes, learnt from random walks.
+
+The walks are read as sentences whose words, or *tokens*, are nodes. Nodes that are near each other
+in a walk are drawn together, and nodes picked at random, the *negatives*, are pushed away.
+"""
 
 import numpy as np
 from scipy import sparse
@@ -37,7 +41,7 @@ def node2vec(
         length: How many nodes a walk has.
         window: How far apart in a walk the two nodes of a pair may be.
         negatives: How many negatives each pair has.
-        rate: The first learning rate.
+        rate: The learning rate at the start.
         seed: The seed of all random draws.
 
     Returns:
@@ -54,25 +58,27 @@ def node2vec(
     if not graph.nnz:
         return np.zeros((node_count, dim), np.float32)
 
-    steps = route(graph)
-    weighted = bool(np.ptp(graph.data))
+    edges = route(graph)
+    weighted = bool(np.ptp(graph.data))  # Whether the edges' weights differ at all.
     degree = graph.sum(axis=1)
     linked = np.flatnonzero(degree).astype(np.int32)
     generator = np.random.default_rng(seed)
     starts = np.concatenate([generator.permutation(linked) for _ in range(walks)])
 
     def tokens(seed: int, piece: int, pieces: int) -> np.ndarray:
+        """Make one of several equal pieces of the walks. The trainer asks for them one by one."""
         chosen = starts[relations.share(len(starts), piece, pieces)]
-        return node2vec_walks(steps, weighted, chosen, length, float(p), float(q), seed, piece)
+        return node2vec_walks(edges, weighted, chosen, length, float(p), float(q), seed, piece)
 
     token_count = len(starts) * length
     frequencies = _frequencies(graph, degree)
     relation = relations.sequences("node", tokens, token_count, frequencies, window, negatives)
-    start = {
+    # As in word2vec, a node has a second vector for when it is the context of another.
+    initial = {
         "node": random_vectors(node_count, dim, seed, "node"),
         relation.target: np.zeros((node_count, dim), np.float32),
     }
-    vectors = train(start, [relation], rate, seed, "node2vec")["node"]
+    vectors = train(initial, [relation], rate, seed, "node2vec")["node"]
     has_edges = degree > 0
     return vectors * has_edges[:, None]
 

@@ -14,25 +14,32 @@ def positions(
     tie_breaks = rng.random(len(users))
     if days is None:
         days = np.zeros(len(users))
-    order = np.lexsort([tie_breaks, np.nan_to_num(days, nan=-np.inf), users])
+    undated_first = np.nan_to_num(days, nan=-np.inf)
+    order = np.lexsort([tie_breaks, undated_first, users])  # By user, then day, then at random.
+
+    # In that order, a row's position is its distance from the first row of its user.
     lengths = np.bincount(users)
     first_of_user = lengths.cumsum() - lengths
+    sorted_positions = np.arange(len(users)) - first_of_user[users[order]]
     result = np.empty(len(users), np.int64)
-    result[order] = np.arange(len(users)) - first_of_user[users[order]]
+    result[order] = sorted_positions
     return result
 
 
 def last_share(users: np.ndarray, position: np.ndarray, share: float | np.ndarray) -> np.ndarray:
-    """Which rows are in the last ``share`` of their user's. Everyone keeps at least one."""
+    """Mark the last ``share`` of each user's rows, by ``position``, but never a user's first."""
     lengths = np.bincount(users)[users]
-    return position >= np.maximum(np.round(lengths * (1 - share)), 1)
+    kept = np.round(lengths * (1 - share))
+    return position >= np.maximum(kept, 1)
 
 
 def before_cut(users: np.ndarray, days: np.ndarray, held: np.ndarray) -> np.ndarray:
-    """Which events are neither held out nor later than their user's first held-out one.
+    """Mark the visits that are neither ``held`` out nor later than their user's first held-out one.
 
-    A later return to a place that stays would tell the model about the future.
+    A later visit, even to a place that is not held out, would tell the model about the future.
     """
-    cut = np.full(users.max(initial=0) + 1, np.inf)
-    np.fmin.at(cut, users[held], days[held])
-    return ~held & ~(days > cut[users])
+    user_count = users.max(initial=0) + 1
+    first_held_day = np.full(user_count, np.inf)
+    np.fmin.at(first_held_day, users[held], days[held])
+    later = days > first_held_day[users]  # A visit without a day is never later.
+    return ~held & ~later

@@ -1,4 +1,9 @@
-"""The map of an atlas, and the map of one person's recommendations."""
+"""The map of an atlas, and the map of one person's recommendations.
+
+A page is made of *parts*, which are packets of data for its JavaScript. A *period* is a part of the
+day or week. It has a name on the page, such as ``lunch``, and a *spelling* by which the atlas is
+asked for it: its hours, such as ``11-14``, or its name if the atlas was built with that period.
+"""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -29,7 +34,8 @@ from placelore.web.site_data import site_part
 from placelore.web.street_data import street_part
 
 MAX_REGIONS = 100_000
-MAX_TYPES = 9  # As many colours as can be told apart with any kind of colour vision.
+# Each type of region has a colour, and only so many can be told apart with any colour vision.
+MAX_TYPES = 9
 MAX_RECOMMENDATIONS = 1000
 # Each period adds as much to a page as all hours do, so a larger page gets none unless it asks.
 _MOST_REGIONS_FOR_DAY_AND_NIGHT = 5000
@@ -70,10 +76,11 @@ def atlas_page(
     layers = shown_layers(view, layer)
     rows = shown_rows(layers)
     regions = view.regions.iloc[rows]
+    # Longitudes are kept within 180° of the middle, so a map across the date line is in one piece.
     _, meridian = centre(regions["lat"], regions["lon"])
     predicted = read_predictions(predictions, view.regions, rows, meridian)
     spellings = _offered_periods(model, periods, len(rows))
-    page_periods = [None, *spellings.values()]
+    page_periods = [None, *spellings.values()]  # None stands for all hours.
     search = search and searchable(view)
 
     start = _opening_state(view, layers, layer is not None, region)
@@ -114,7 +121,7 @@ def atlas_page(
             start["colour"] = _default_colouring(predicted, has_sites=sites is not None)
 
         parts["atlas"] = {
-            **atlas_data.region_facts(view, rows, rows),
+            **atlas_data.region_facts(view, rows, shown_rows=rows),
             **atlas_data.cities(regions, meridian),
             "layers": [{"name": name, "size": len(layers[name])} for name in layers],
             "periods": [{"name": name, "spelling": spellings[name]} for name in spellings],
@@ -123,6 +130,7 @@ def atlas_page(
                 "places": len(view.corpus.places),
                 "texts": int(view.corpus.cells["texts"].sum()),
             },
+            # If regions are summed from their contents, a profile's scores are ratios to the city.
             "ratios": view.aggregated,
             "predictions": predicted,
             "attributes": attributes,
@@ -189,6 +197,7 @@ def _offered_periods(model: AtlasModel, periods: Periods, region_count: int) -> 
         return _asked_periods(periods, learnt)
     if learnt:
         return {name: name for name in learnt}
+    # Only an atlas that sums regions from their contents can describe hours that it has not learnt.
     if not model.view().aggregated or region_count > _MOST_REGIONS_FOR_DAY_AND_NIGHT:
         return {}
     try:
@@ -211,7 +220,8 @@ def _asked_periods(
     spellings = {name: name for name in names if name in learnt}
     others = [period for period in periods if period.strip() not in learnt]
     for name, hours in parse_periods(others).items():
-        spellings[name] = name if learnt.get(name) == hours else hours
+        is_learnt = learnt.get(name) == hours
+        spellings[name] = name if is_learnt else hours
     return spellings
 
 
@@ -242,7 +252,7 @@ def _opening_state(
     """Choose the layer that the page opens on, and look up the region that it is to select.
 
     The layer is the first that the user named, or else that of the region, or else that with the
-    most regions that are not thin.
+    most regions that are not thin. A thin region holds too little for its scores to be trusted.
     """
     if layers_were_named:
         state = {"layer": next(iter(layers))}

@@ -15,19 +15,22 @@ from placelore.inputs.publishers.osm_tags import FILTER, describe, public
 # The columns in which tools give an element's id and its type, best first.
 _IDS = ("place_id", "full_id", "@id", "feature_id", "osm_way_id", "osm_id", "osmid", "@osmId", "id")
 _TYPES = ("@type", "element", "element_type", "osm_type", "type")
-ID_COLUMNS = "|".join(_IDS + _TYPES)
+ID_COLUMNS = "|".join(_IDS + _TYPES)  # A regular expression that matches any of them.
 _TAG_COLUMNS = ("tags", "all_tags", "other_tags")  # Each holds many tags in a cell.
-_HSTORE_PAIR = r'"([^"]+)"=>"((?:[^"\\]|\\.)*)"'
+_HSTORE_PAIR = r'"([^"]+)"=>"((?:[^"\\]|\\.)*)"'  # As in "amenity"=>"cafe".
 _MISSING = ("NA", "nan", "NULL")
 _ROLES = ["name", "category", "description", "opening_hours"]
 
 
 def _place(tags: osm.Tags) -> dict[str, str | None]:
     """The value of each role for a place. For anything else, its name and why it is left out."""
-    words = describe(tags)
-    if words is None:
-        return {"name": public(tags.get("name", "")), UNUSABLE: NO_PLACE}
-    return dict(zip(_ROLES, (*words, tags.get("opening_hours")), strict=True))
+    described = describe(tags)
+    if described is None:
+        name = public(tags.get("name", ""))  # Without phone numbers and other contact details.
+        return {"name": name, UNUSABLE: NO_PLACE}
+    name, category, description = described
+    values = (name, category, description, tags.get("opening_hours"))
+    return dict(zip(_ROLES, values, strict=True))
 
 
 def from_row(row: dict[str, Any]) -> dict[str, str | None]:
@@ -38,9 +41,11 @@ def from_row(row: dict[str, Any]) -> dict[str, str | None]:
 
 def _tags_of(row: dict[str, Any]) -> osm.Tags:
     """A row's filled cells as text, with the tags that share a cell taken apart."""
+    # A column called tags.amenity or properties.amenity holds the tag amenity.
     cells = {re.sub(r"^(tags|properties)\.", "", name): cell for name, cell in row.items() if cell}
     for name in _TAG_COLUMNS:
-        cells |= _pairs(nested.parse(cells.pop(name, None)))
+        shared_cell = cells.pop(name, None)
+        cells |= _pairs(nested.parse(shared_cell))
     texts = {name: to_text(cell) for name, cell in cells.items()}
     return {name: text for name, text in texts.items() if text and text not in _MISSING}
 
@@ -62,6 +67,7 @@ def _id_of(tags: osm.Tags) -> str:
     given = next((tags[name] for name in _IDS if name in tags), "")
     if re.fullmatch(r"-?\d+", given) and "place_id" not in tags:
         return _type_letter(tags) + given
+    # Some tools write node/123, which becomes n123.
     return re.sub("^(n)ode/|^(w)ay/|^(r)elation/", r"\1\2\3", given)
 
 
@@ -78,7 +84,9 @@ def _type_letter(tags: osm.Tags) -> str:
 
 def _sheet(header: list[str], rows: list[tuple[object, ...]], left_out: Counter[str]) -> Sheet:
     sheet = from_frame(pd.DataFrame(rows, columns=header))
-    return Sheet(header, sheet.batches, "feature", "EPSG:4326", note=osm.CREDIT, left_out=left_out)
+    return Sheet(
+        header, sheet.batches, unit="feature", crs="EPSG:4326", note=osm.CREDIT, left_out=left_out
+    )
 
 
 def places(path: Path) -> Sheet:
@@ -91,10 +99,12 @@ def places(path: Path) -> Sheet:
             continue
         shape = element.shape()
         if shape and not shape.area:
-            shape = (
-                shape.convex_hull
-            )  # Of an area that the extract's edge cuts, only lines are left.
-        rows.append((element.id, *_place(element.tags).values(), shape.wkb if shape else None))
+            # Of an area that the extract's edge cuts, only lines are left. Their hull stands in.
+            shape = shape.convex_hull
+        wkb = shape.wkb if shape else None
+        rows.append((element.id, *_place(element.tags).values(), wkb))
+
+    # The elements that the reader passed over are counted as those that remain of the file's.
     left_out[NO_PLACE] = osm.count(path) - len(rows) - left_out.total()
     return _sheet(["place_id", *_ROLES, "geometry"], rows, left_out)
 

@@ -14,7 +14,8 @@ from placelore.web.server.schemas import schema
 from placelore.web.server.serving import Serving
 from placelore.web.server.worker import Question
 
-_CLIENT_LEFT = 499  # This is nginx's status for it. Only the metrics see it.
+# nginx logs this status when a client leaves before its answer. Only the server's metrics see it.
+_CLIENT_LEFT = 499
 _TOO_MANY_REQUESTS = 429
 
 
@@ -54,8 +55,8 @@ def add_route(app: FastAPI, serving: Serving, kind: str, route: Route) -> None:
         headers = {}
 
         async def answer() -> Reply:
-            # Nothing is awaited between choosing the workers and joining their queue, so a reload
-            # cannot retire them in between.
+            # A generation is one version of the models, with its workers. Nothing is awaited
+            # between choosing it and joining its queue, so a reload cannot retire it in between.
             generation = serving.current
             headers["X-Placelore-Model"] = generation.snapshots[kind].digest
             if _is_slow(endpoint, values, generation.ready.periods):
@@ -90,11 +91,16 @@ def add_route(app: FastAPI, serving: Serving, kind: str, route: Route) -> None:
 
 
 def _is_slow(endpoint: Endpoint, values: dict[str, Any], learnt_periods: list[str]) -> bool:
-    """Say whether regions must be described afresh, or all of them explained."""
-    if endpoint.slow or "at" in values or "categories" in values:
+    """Say whether a request needs more than a look-up, and so goes to the workers for slow work."""
+    if endpoint.slow:
         return True
+    # The scores at a position, or for the user's own categories, are not stored.
+    if "at" in values or "categories" in values:
+        return True
+    # Without an id, every region is profiled.
     if endpoint.path == "/profile" and not values.get("id"):
         return True
+    # The regions must be described afresh for any hours that the atlas was not built with.
     periods = [values[name] for name in ("period", "other_period") if name in values]
     return any(period not in learnt_periods for period in periods)
 
