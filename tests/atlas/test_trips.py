@@ -155,6 +155,22 @@ def test_station_numbers_are_not_taken_for_districts():
     assert counted(trips, regions={"stations": boxes(ids=numbers(16))}) == {"stations/1": 48}
 
 
+def test_numbers_that_mostly_fit_no_region_are_asked_about():
+    trips = pd.DataFrame({"origin": "1", "destination": numbers(60)})
+    with pytest.raises(InputError, match=r"only 16 .* --places.*origin_region=origin"):
+        counted(trips)
+    columns = {f"trips.{end}_region": end for end in ENDS}
+    assert counted(trips, columns=columns) == {"zones/1": 60}
+    assert counted(trips[:32]) == {"zones/1": 32}
+
+
+def test_a_column_of_stations_names_says_whose_the_ids_are():
+    trips = hires("start_id", "end_id").assign(start_station_name="A", end_station_name="B")
+    with pytest.raises(InputError, match="as --places"):
+        counted(trips)
+    assert counted(trips, spots(numbers(16))) == {"zones/16": 48}
+
+
 def test_a_stray_id_does_not_choose_the_layer():
     layers = {"zones": boxes(ids=numbers(16)), "blocks": boxes(7, numbers(49))}
     stray = pd.DataFrame({"origin": ["40"], "destination": ["1"]})
@@ -187,8 +203,10 @@ def flows(**columns):
         pd.concat(flows(people=5, time=f"2026-01-05 {hour}:00") for hour in (8, 9)),
         pd.concat(flows(people=5, date="2026-01-05", hour=hour) for hour in (8, 9)),
         pd.concat(flows(people=5, mode=mode) for mode in ("bus", "foot")),
+        pd.concat(flows(people=5, periodo=period) for period in range(48)),
+        pd.concat(flows(people=5, Tag=f"Tag {day}") for day in [*range(60), 0]),
     ],
-    ids=["pair", "time", "hour", "mode"],
+    ids=["pair", "time", "hour", "mode", "numbered periods", "many days and a repeat"],
 )
 def test_a_column_that_may_be_the_flow_is_asked_about(trips):
     with pytest.raises(InputError, match=r"trips\.count=people"):
@@ -197,12 +215,18 @@ def test_a_column_that_may_be_the_flow_is_asked_about(trips):
     assert sum(counted(trips, columns={"trips.count": ""}).values()) == len(trips)
 
 
+@pytest.mark.parametrize("header", ["weekday_volume", "vehicles_per_day", "year_2019"])
+def test_a_word_for_a_time_does_not_hide_a_flow(header):
+    with pytest.raises(InputError, match=f"trips.count={header}"):
+        counted(flows(**{header: 5}))
+
+
 @pytest.mark.parametrize(
     "trips",
     [
         flows(passengers=2, time="2026-01-05 08:03:17"),
         pd.concat([flows(passengers=2)] * 2),
-        flows(row_id=range(9), distance_km=1.5),
+        flows(row_id=range(9), distance_km=1.5, day_of_week=3),
         flows(trip_id=range(9), tolls=1.5, time="2026-01-05 08:15"),
     ],
     ids=["exact times", "repeated pairs", "other numbers", "ids of trips"],
@@ -227,10 +251,15 @@ def test_a_hub_outside_is_no_total():
     assert sum(counted(pd.concat([there, back])).values()) == 30
 
 
-def test_totals_beside_their_breakdown_are_refused():
-    modes = {"Bus": 5, "Foot": 4, "Total": 9}
-    with pytest.raises(InputError, match="'mode': 'Total' sums up"):
-        counted(pd.concat(flows(mode=mode, count=count) for mode, count in modes.items()))
+@pytest.mark.parametrize("modes", [("Bus", "Foot", "Total"), ("M", "W", "Insgesamt"), (1, 2, 0)])
+def test_totals_beside_their_breakdown_are_refused(modes):
+    def by_mode(counts):
+        return pd.concat(flows(mode=mode, count=n) for mode, n in zip(modes, counts, strict=True))
+
+    with pytest.raises(InputError, match=f"'mode': '{modes[-1]}' sums up"):
+        counted(by_mode([5, 4, 9]))
+    if "Total" not in modes:
+        assert sum(counted(by_mode([5, 4, np.arange(5, 14)])).values()) == 162
 
 
 @pytest.mark.parametrize("columns", [{}, {"trips.origin": "1", "trips.destination": "2"}])

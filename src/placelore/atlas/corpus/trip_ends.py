@@ -26,6 +26,8 @@ UNKNOWN = -1
 _SMALL_NUMBER = r"\d{1,4}"
 _ROUNDING = 0.002  # How far a published total may be from the sum of its rows.
 _FEWEST_TOTALS = 3
+_FEWEST_STRAYS = 10  # So many unknown numbers are a list of their own, and no odd codes.
+_CHANCE_FIT = 0.4  # If no more than this share of small numbers are regions', it may be chance.
 
 Voucher = tuple[IdKind | None, bool]  # Whose ids a column is said to hold, and if by the user.
 
@@ -209,10 +211,23 @@ def _meanings(corpus: Corpus, ids: pd.Index, columns: list[IdColumn]) -> pd.Data
                 f"{named.sum():,} are regions' and {at_place.sum():,} are places'. For regions, "
                 f"give {_flags(columns, 'region')}. For places, give {_flags(columns, 'place')}"
             )
+    if said.kind is None and not at_place.any():
+        _refuse_chance_fit(named[small], columns)
     region = np.where(region == UNKNOWN, whole, region)
     place[region != UNKNOWN] = UNKNOWN
     region = np.where(place == UNKNOWN, region, holder)
     return pd.DataFrame({"region": region, "place": place}, index=ids)
+
+
+def _refuse_chance_fit(named: np.ndarray, columns: list[IdColumn]) -> None:
+    """Stop where few of the ends' small numbers are regions' ids, as few of stations' would be."""
+    if (~named).sum() >= _FEWEST_STRAYS and 0 < named.mean() <= _CHANCE_FIT:
+        raise InputError(
+            f"Of the {len(named):,} numbers that name the trips' ends, only {named.sum():,} are "
+            "regions' ids. If they are stations or other places, give those, with their "
+            "positions, as --places. If they are regions, of which the atlas has only some, say "
+            f"so: {_flags(columns, 'region')}"
+        )
 
 
 def _flags(columns: list[IdColumn], kind: IdKind) -> str:

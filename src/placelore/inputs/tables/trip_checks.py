@@ -1,9 +1,11 @@
 """Stopping at a table of trips whose flows would be misread."""
 
 import re
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from placelore.errors import InputError
 from placelore.inputs.formats.sheets import is_text
@@ -19,18 +21,25 @@ ENDS = ("origin", "destination")
 TOTAL = r"(?i)(?:grand |sub-?)?totals?(?:[:,].*)?|sum|all(?: (?:modes|purposes|ages|persons).*)?"
 
 _FEWEST_ROWS = 3  # Fewer rows than this show no pattern.
-_MOST_CLASSES = 32  # A column with more values than this is no breakdown, such as by mode or hour.
+_MOST_CLASSES = 400  # A column with more values is no breakdown, such as by mode, hour or day.
+_MOST_BANDS = 32
+_STRAY_REPEATS = 0.02  # This share of a table of flows may repeat a pair, as where zones merged.
+_ROUNDING = 0.02  # How far a published total may be from the sum of its parts.
+_NEARLY_ALL = 0.9
 _TIME_STEP = np.timedelta64(5, "m")  # Flows are counted in spans that start on a multiple of this.
 # Headers that only a table of single trips has.
 _OF_ONE_TRIP = re.compile("(trip|ride|rental|journey|bike|taxi)id|.*(pickup|dropoff)datetime")
-# The words of headers whose numbers are not numbers of trips.
-_NO_FLOW = re.compile(
-    "id|key|code|index|unnamed|row|zip|zipcode|postcode|tract"
-    "|year|month|week|day|weekday|hour|time|date|createdate|birthyear|age|gender"
-    "|duration|tripduration|seconds|minutes|distance|length|km|miles|speed"
-    "|fare|price|cost|tips?|lat|latitude|lon|lng|longitude|x|y",
-    re.IGNORECASE,
+# The words of headers whose numbers are flows, or name something, or measure a trip.
+_FLOW = re.compile(
+    r"(?i)trips|journeys|count(?![ry])|flow|commut|ride[rs]|passengers|people|persons"
 )
+_CODE = re.compile("id|key|code|index|unnamed|row|zip|zipcode|postcode|tract")
+_MEASURE = re.compile(
+    "time|duration|tripduration|seconds|minutes|distance|length|km|miles|speed"
+    "|fare|price|cost|tips?|lat|latitude|lon|lng|longitude|x|y"
+)
+# These say what a column holds only at the end of its header: `start_day`, but not `day_total`.
+_CLASS = re.compile("year|month|week|day|weekday|hour|date|createdate|birthyear|age|gender")
 
 
 def refuse_matrix(item: Item, schema: Schema, options: ReadOptions) -> None:
@@ -78,21 +87,46 @@ def _refuse_totals(rows: Rows, others: list[int]) -> None:
     """A pair that has a row "Total" beside rows such as "Bus" and "Foot" would count twice."""
     for position in others:
         cells = rows.arrays[position]
-        if not is_text(cells):
+        if not (is_text(cells) or pa.types.is_integer(cells.type)):
             continue
         labels = as_text(cells.unique())
-        totals = labels[labels.str.strip().str.fullmatch(TOTAL)]
-        if totals.empty:
+        totals = labels[labels.str.strip().str.fullmatch(TOTAL)].tolist()
+        if not totals and _FEWEST_ROWS <= len(labels) <= _MOST_CLASSES:
+            totals = _labels_of_sums(rows, as_text(cells))
+        if not totals:
             continue
         is_total = as_text(cells).isin(totals).to_numpy()
-        pairs = pd.util.hash_pandas_object(_ends(rows), index=False)
+        pairs = _pairs(rows)
         doubled = np.flatnonzero(is_total & pairs.isin(pairs[~is_total]))
         if len(doubled):
             raise InputError(
                 f"{rows.where(doubled[0])}, column {rows.table.sheet.header[position]!r}: "
-                f"{totals.iloc[0]!r} sums up other rows of the same pair, so their trips would "
+                f"{totals[0]!r} sums up other rows of the same pair, so their trips would "
                 "count twice. Keep either the totals or the other rows."
             )
+
+
+def _pairs(rows: Rows) -> pd.Series:
+    """A number for each row's pair of ends."""
+    return pd.util.hash_pandas_object(_ends(rows), index=False)
+
+
+def _labels_of_sums(rows: Rows, labels: pd.Series) -> list[str]:
+    """The label, in any language, whose trips in pair after pair equal those of all the others."""
+    counts = pd.Series(rows.numbers("count"), labels.index)
+    largest = counts.groupby(labels).sum().idxmax()
+    is_largest = labels == largest
+    if not np.isclose(counts[is_largest].sum(), counts[~is_largest].sum(), rtol=1 - _NEARLY_ALL):
+        return []
+
+    pairs = _pairs(rows).set_axis(labels.index)
+    whole = counts[is_largest].groupby(pairs).sum()
+    parts = counts[~is_largest].groupby(pairs).sum().reindex(whole.index)
+    kinds_of_part = labels[~is_largest].groupby(pairs).nunique().reindex(whole.index)
+    agrees = np.isclose(whole, parts, rtol=_ROUNDING)[kinds_of_part > 1]
+    if len(agrees) >= _FEWEST_ROWS and agrees.mean() >= _NEARLY_ALL:
+        return [str(largest)]
+    return []
 
 
 def _refuse_unused_flows(rows: Rows, others: list[int]) -> None:
@@ -106,29 +140,48 @@ def _refuse_unused_flows(rows: Rows, others: list[int]) -> None:
     if single or rows.has("user_id") or _scattered(rows):
         return
 
-    keys = _ends(rows).assign(time=times)
+    columns = {position: as_text(rows.arrays[position]) for position in others}
+    classes = [at for at, cells in columns.items() if _may_be_classes(header[at], cells)]
     suspects = []
-    for position in others:
-        cells = as_text(rows.arrays[position])
-        if _may_name_flows(header[position]) and _amounts(cells):
+    for position, cells in columns.items():
+        if not (_may_name_flows(header[position]) and _amounts(cells)):
+            continue
+        breakdown = {f"class {at}": columns[at] for at in classes if at != position}
+        keys = _ends(rows).assign(time=times, **breakdown)
+        if keys.duplicated().mean() <= _STRAY_REPEATS:
             suspects.append(header[position])
-        elif cells.nunique() <= min(_MOST_CLASSES, len(rows) // 2):
-            keys[f"class {position}"] = cells
-    if suspects and not keys.duplicated().any():
+    if suspects:
         names = ", ".join(map(repr, suspects[:8]))
         raise InputError(
-            f"{rows.table.label}: no row repeats another's pair and time, and the numbers in "
+            f"{rows.table.label}: the rows seldom repeat a pair and a time, and the numbers in "
             f"{names} are not used. If a column counts the trips, name it: --map "
             f"trips.count={suspects[0]}. If each row is one trip, say so: --map trips.count="
         )
 
 
+def _words(header: str) -> list[str]:
+    """A header's words and long numbers, without a unit such as "per day"."""
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d\d+", header)
+    return list(takewhile(lambda word: word != "per", map(str.lower, words)))
+
+
 def _may_name_flows(header: str) -> bool:
-    """Whether a header leaves open what it counts. ``riders_per_day`` does, ``start_day`` not."""
-    if re.search(r"(?i)trips|count(?![ry])|flow|commut|riders|passengers|people|persons", header):
+    """Whether a header leaves open what it counts. ``vehicles_per_day`` does, ``start_day`` not."""
+    if _FLOW.search(header):
         return True
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", header)
-    return bool(header) and not any(map(_NO_FLOW.fullmatch, words))
+    words = _words(header)
+    if any(_CODE.fullmatch(word) or _MEASURE.fullmatch(word) for word in words):
+        return False
+    return bool(header) and not any(map(_CLASS.fullmatch, words[-1:]))
+
+
+def _may_be_classes(header: str, cells: pd.Series) -> bool:
+    """Whether a column could break the flows down, as the mode or the hour does."""
+    distinct = cells.nunique()
+    if distinct > min(_MOST_CLASSES, len(cells) // 2):
+        return False
+    # A few distances or fares are bands, but many would only tell single trips apart.
+    return distinct <= _MOST_BANDS or not any(map(_MEASURE.fullmatch, _words(header)))
 
 
 def _scattered(rows: Rows) -> bool:

@@ -33,7 +33,8 @@ _AREAS = (
 # What a header says of its ids. New York's taxi zones are PULocationID and DOLocationID.
 _HEADER_WORDS: dict[IdKind, str] = {
     "region": "zone|region|area|district|tract|geoid|geocode|^(pu|do)locationid$",
-    "place": "station|dock|terminal|stopid|venue"
+    "place": "station|estaci[oó]n|esta[cç][aã]o|stazione|haltestelle|dock|terminal|venue"
+    "|stopid|(from|to|origin|destination)stop$"
     "|(?<!work)placeid|(from|to|origin|destination)place",
 }
 
@@ -105,8 +106,7 @@ class TripTable:
                 del table.columns[end]
                 continue
             mapped = [kind for kind in _HEADER_WORDS if chosen.get(f"{end}_{kind}")]
-            said = [kind for kind, words in _HEADER_WORDS.items() if re.search(words, key(header))]
-            kinds = mapped or said
+            kinds = mapped or _kinds_in(header) or _kinds_beside(header, table.sheet.header)
             kind = kinds[0] if len(kinds) == 1 else None
             self.id_columns[end] = IdColumn(end, header, kind, bool(mapped))
 
@@ -136,6 +136,19 @@ class TripTable:
             frame = rows.frame(**columns, count=counts, time=time, utc=utc, user_id=users)
             if len(frame):
                 yield frame
+
+
+def _kinds_in(header: str) -> list[IdKind]:
+    """Whose ids a header says that its column holds."""
+    return [kind for kind, words in _HEADER_WORDS.items() if re.search(words, key(header))]
+
+
+def _kinds_beside(header: str, headers: list[str]) -> list[IdKind]:
+    """What the column of names says of a neutral one: ``start_station_name`` of ``start_id``."""
+    stem = key(header).removesuffix("id")
+    names = [name for name in map(key, headers) if name.startswith(stem) and name.endswith("name")]
+    is_place = any(_kinds_in(name) == ["place"] for name in names)
+    return ["place"] if is_place else []
 
 
 def _ids(rows: Rows, end: str) -> pd.Series:
