@@ -1,16 +1,19 @@
-"""Everything that an atlas keeps of its inputs: regions, places and word counts, but no text."""
+"""Everything that an atlas keeps of its inputs: regions, places and word counts, but no text.
+
+A *cell* is the texts of one small area. A *span* is a set of hours of the week, and a *slot* is
+the texts of one cell in one span. A *document* is a place or a cell, and the places come first.
+"""
 
 from collections.abc import Iterable
 from dataclasses import field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from placelore.atlas.corpus import periods, privacy
-from placelore.atlas.corpus.zones import Zones
+from placelore.atlas.corpus.zones import HOURS, Zones
 from placelore.linalg import grouping, idf, matrix_of, product, scaled, with_values
 from placelore.settings import number
 from placelore.spatial.sphere import in_km
@@ -21,26 +24,46 @@ from placelore.text.obscenities import obscene
 from placelore.text.tokens import STOP_WORDS, Tokeniser
 
 GRID_LAYER = "h3"
+
+# The corpus's matrices, with the tables that their rows and their columns stand for.
+MATRICES = {
+    "neighbours": ("regions", "regions"),
+    "region_places": ("regions", "places"),
+    "region_cells": ("regions", "cells"),
+    "category_words": ("places", "words"),
+    "name_words": ("places", "words"),
+    "review_words": ("places", "words"),
+    "slot_words": ("slots", "words"),
+    "cell_words": ("cells", "words"),
+    "word_pairs": ("words", "words"),
+}
+
 _ROUNDS = 20  # Of expectation-maximisation, for the volume of texts by the hour.
 _PRIOR_TEXTS = 20  # A word starts as if so many texts had used it at all hours alike.
-_SUREST = 3.0  # The most that its words add to the log odds that a text is of a period.
+_MAX_LOG_ODDS = 3.0  # The most that its words add to the log odds that a text is of a period.
 _BOILERPLATE = 0.04  # The share of documents past which a word starts to say less.
 
 
 @saved("atlas.corpus_settings")
 class CorpusSettings:
-    category_weight: float = number(
-        2.0, 0, 100
-    )  # A word of a place's category against one of its name.
+    """How words are counted.
+
+    Attributes:
+        category_weight: How much a word of a place's category counts, against one of its name.
+        max_word_length: Words with more letters than this are left out.
+        passage: Two words of a text count as a pair if they are in one passage of this many words.
+    """
+
+    category_weight: float = number(2.0, 0, 100)
     max_word_length: int = number(40, 2, 200)
-    passage: int = number(40, 2, 1000)  # Word pairs are counted within passages of this many words.
+    passage: int = number(40, 2, 1000)
 
 
 @saved("atlas.shapes")
 class Shapes:
-    """The regions' polygons, which are parsed when first used."""
+    """The regions' polygons, as a table with the column ``wkb``. They are parsed on first use."""
 
-    table: pd.DataFrame  # wkb
+    table: pd.DataFrame
 
     @cached_property
     def geometries(self) -> np.ndarray:
@@ -51,68 +74,97 @@ class Shapes:
 
 @saved("atlas.corpus")
 class Corpus:
-    """A *cell* is a small area's texts, a *slot* a cell's in a span of hours, a *document* a place or a cell."""
+    """An atlas's regions, places and word counts.
+
+    Attributes:
+        settings: How the words were counted.
+        stop_words: The words that are not counted, with spaces between them.
+        calendar: Ever wider spans × the hours of the week: the span that holds the hour.
+        regions: Their id, layer, name, lat, lon and area_km2.
+        shapes: The regions' polygons.
+        places: Their place_id, lat, lon, name, category, description, home and resolution.
+        cells: Their h3, lat, lon, radius_km and number of texts.
+        slots: Their cell, span (−1 for no time) and number of texts.
+        words: Each word as it is folded, its usual spelling as label, and how many texts hold it.
+        neighbours: Regions × regions: those that overlap or touch.
+        region_places: Regions × places: the places that the region counts.
+        region_cells: Regions × cells: the share of the cell's texts that lie in the region.
+        category_words: Places × words, of their categories.
+        name_words: Places × words, of their names and descriptions.
+        review_words: Places × words, of their reviews.
+        slot_words: Slots × words: how many of the slot's texts hold the word.
+        cell_words: Cells × words: the same over all hours.
+        word_pairs: Words × words, above the diagonal: the passages that hold both.
+        zones: The regions that have attributes or trips.
+        grid: The H3 resolution of the layer "h3", if a grid was laid.
+        timezone: The time zone of the atlas.
+        timezone_given: Whether the user named that zone.
+        streets: The street map.
+        closed: The hidden ``id`` of each place that was said to be closed.
+        removed_cells: The ids of the grid's cells that were removed, and are not laid again.
+        fixed_words: Whether new texts and places add no word.
+        hours: A mask over the hours of the week. Only the texts of those hours are seen.
+    """
 
     settings: CorpusSettings
     stop_words: str
-    calendar: (
-        np.ndarray
-    )  # Ever wider spans × the hours of the week: the number of the span that holds the hour.
-    regions: pd.DataFrame  # id, layer, name, lat, lon, area_km2
+    calendar: np.ndarray
+    regions: pd.DataFrame
     shapes: Shapes
-    places: pd.DataFrame  # place_id, lat, lon, name, category, description, home, resolution
-    cells: pd.DataFrame  # h3, lat, lon, radius_km, texts
-    slots: pd.DataFrame  # cell, span (−1: no time), texts
-    words: pd.DataFrame  # word (folded), label (its usual spelling), texts (how many hold it)
-    neighbours: sparse.csr_array  # Regions × regions that overlap or touch.
+    places: pd.DataFrame
+    cells: pd.DataFrame
+    slots: pd.DataFrame
+    words: pd.DataFrame
+    neighbours: sparse.csr_array
     region_places: sparse.csr_array
-    region_cells: sparse.csr_array  # The share of the cell's texts that lie in the region.
-    category_words: sparse.csr_array  # Places × words, as are the next two.
-    name_words: sparse.csr_array  # Of names and descriptions.
+    region_cells: sparse.csr_array
+    category_words: sparse.csr_array
+    name_words: sparse.csr_array
     review_words: sparse.csr_array
-    slot_words: sparse.csr_array  # How many of the slot's texts hold the word.
-    cell_words: sparse.csr_array  # The same over all hours.
-    word_pairs: sparse.csr_array  # Above the diagonal.
-    zones: Zones | None = None  # The regions that have attributes or trips.
-    grid: int | None = None  # The H3 resolution of the layer "h3".
+    slot_words: sparse.csr_array
+    cell_words: sparse.csr_array
+    word_pairs: sparse.csr_array
+    zones: Zones | None = None
+    grid: int | None = None
     timezone: str | None = None
     timezone_given: bool = False
     streets: StreetMap | None = None
-    closed: pd.DataFrame | None = None  # id: hidden, of the places that were said to be closed.
-    removed_cells: list[str] = field(default_factory=list)  # Of the grid. They are not laid again.
-    fixed_words: bool = False  # New texts and places add no word.
-    hours: np.ndarray | None = (
-        None  # A mask over the 168 of the week: only those hours' texts are seen.
-    )
+    closed: pd.DataFrame | None = None
+    removed_cells: list[str] = field(default_factory=list)
+    fixed_words: bool = False
+    hours: np.ndarray | None = None
 
-    def changed(self, **fields: Any) -> "Corpus":
-        """A corpus with some fields replaced."""
-        return replace(
-            self,
-            **{name: tidy(one) if sparse.issparse(one) else one for name, one in fields.items()},
-        )
+    def changed(self, **fields: object) -> "Corpus":
+        """Return a corpus with some fields replaced."""
+        matrices = {name: tidy(value) for name, value in fields.items() if sparse.issparse(value)}
+        return replace(self, **(fields | matrices))
 
     def during(self, hours: np.ndarray | None) -> "Corpus":
-        """The same corpus, seeing other hours."""
+        """Return the same corpus, seeing only the hours of a mask, or all if there is none."""
         if hours is None:
             return self.whole
         part = replace(self, hours=hours)
+        # All parts share one whole, and so what that has cached.
         vars(part)["_whole"] = self.whole
         return part
 
     @property
     def whole(self) -> "Corpus":
         """The same corpus, seeing all hours."""
-        return self if self.hours is None else vars(self).get("_whole") or replace(self, hours=None)
+        if self.hours is None:
+            return self
+        return vars(self).get("_whole") or replace(self, hours=None)
 
     @property
     def geometries(self) -> np.ndarray:
+        """The regions' polygons."""
         return self.shapes.geometries
 
     @cached_property
     def tokeniser(self) -> Tokeniser:
-        """What split the texts, and so must split later ones, and queries."""
-        return Tokeniser(self.settings.max_word_length, frozenset(self.stop_words.split()))
+        """The tokeniser that split the texts. Later texts and queries must be split by it too."""
+        stop_words = frozenset(self.stop_words.split())
+        return Tokeniser(self.settings.max_word_length, stop_words)
 
     @cached_property
     def word_index(self) -> pd.Index:
@@ -126,20 +178,28 @@ class Corpus:
     @property
     def closed_places(self) -> pd.Index:
         """The places that are left out as closed, under ``privacy.hidden_ids``."""
-        return pd.Index([] if self.closed is None else self.closed["id"], dtype=TEXT)
+        ids = [] if self.closed is None else self.closed["id"]
+        return pd.Index(ids, dtype=TEXT)
 
     def stored_ids(self, place_ids: pd.Series) -> pd.Series:
-        """The user's place ids as ``places`` has them: a home's is hidden."""
+        """Return the user's place ids as ``places`` has them, where that of a home is hidden."""
         codes, distinct = pd.Series(place_ids, dtype=TEXT).factorize()
         hidden = privacy.hidden_ids(distinct)
-        return pd.Series(
-            distinct.where(~hidden.isin(self.places["place_id"]), hidden)[codes], place_ids.index
-        )
+        is_home = hidden.isin(self.places["place_id"])
+        stored = distinct.where(~is_home, hidden)
+        return pd.Series(stored[codes], place_ids.index)
 
     @property
     def on_grid(self) -> np.ndarray:
         """Which regions are cells of the grid that was laid."""
-        return (self.regions["layer"] == GRID_LAYER).to_numpy() & (self.grid is not None)
+        if self.grid is None:
+            return np.zeros(len(self.regions), bool)
+        return (self.regions["layer"] == GRID_LAYER).to_numpy(copy=True)
+
+    @property
+    def layer_km2(self) -> np.ndarray:
+        """For each region, the median area of the regions of its layer."""
+        return self.regions.groupby("layer")["area_km2"].transform("median").to_numpy()
 
     @property
     def timed(self) -> bool:
@@ -152,7 +212,7 @@ class Corpus:
         return bool(self.zones and self.zones.trips and self.zones.trips.starts.nnz)
 
     def zone_shares(self, polygons: np.ndarray) -> sparse.csr_array:
-        """Polygons × zones: the share of the zone's area that lies in the polygon."""
+        """Return polygons × zones: the share of the zone's area that lies in the polygon."""
         from placelore.spatial.adjacency import overlap_shares
 
         assert self.zones is not None
@@ -161,40 +221,60 @@ class Corpus:
 
     @cached_property
     def span_hours(self) -> np.ndarray:
-        """Spans × hours: where in a span its texts are taken to lie, going by the narrower spans of the whole atlas."""
-        holds = np.zeros(
-            (self.calendar.max() + 2, 168)
-        )  # The last row is of the texts with no time.
-        holds[self.calendar, np.arange(168)] = 1
-        texts, volume = (
-            np.bincount(self.slots["span"] % len(holds), self.slots["texts"], len(holds)),
-            np.ones(168),
-        )
+        """Spans × hours: the share of a span's texts that is taken to lie in each hour.
+
+        Expectation-maximisation shares each span's texts out by the volume of the hours, and
+        works that volume out again from the shares. The last row is of the texts with no time.
+        """
+        span_count = self.calendar.max() + 2
+        holds = np.zeros((span_count, HOURS))
+        holds[self.calendar, np.arange(HOURS)] = 1
+        texts = np.bincount(self.slots["span"] % span_count, self.slots["texts"], span_count)
+        volume = np.ones(HOURS)
         for _ in range(_ROUNDS):
-            shares = holds * volume / np.maximum(holds @ volume, 1e-300)[:, None]
+            span_volume = np.maximum(holds @ volume, 1e-300)
+            shares = holds * volume / span_volume[:, None]
             volume = texts @ shares + 1e-9
         return shares
 
     def texts_by(self, labels: np.ndarray) -> np.ndarray:
-        """Cells × labels: the texts of the hours seen, given a label for each hour of the week."""
-        hours = self.whole.span_hours * (1 if self.hours is None else self.hours)
-        cell, span, texts = (self.slots[name].to_numpy() for name in ("cell", "span", "texts"))
-        spans = matrix_of(cell, span % len(hours), texts, (len(self.cells), len(hours)))
-        return spans @ (hours @ np.eye(labels.max() + 1)[labels])
+        """Return cells × labels: the texts of the hours seen, given a label for each hour."""
+        span_hours = self.whole.span_hours
+        if self.hours is not None:
+            span_hours = span_hours * self.hours
+        hour_labels = np.eye(labels.max() + 1)[labels]
+        cell_spans = matrix_of(
+            self.slots["cell"].to_numpy(),
+            self.slots["span"].to_numpy() % len(span_hours),
+            self.slots["texts"].to_numpy(),
+            (len(self.cells), len(span_hours)),
+        )
+        return cell_spans @ (span_hours @ hour_labels)
 
     @cached_property
     def _slots_of_cells(self) -> sparse.csr_array:
-        """A slot whose span is partly seen counts by that share, and by when its words are used (naive Bayes)."""
-        seen = (self.whole.span_hours @ self.hours).round(4)[self.slots["span"].to_numpy()]
-        inside, always = seen @ self.slot_words, self.words["texts"].to_numpy()
-        usual = np.clip(inside.sum() / max(always.sum(), 1), 1e-6, 1 - 1e-6)
-        share = np.clip((inside + _PRIOR_TEXTS * usual) / (always + _PRIOR_TEXTS), 1e-9, 1 - 1e-9)
-        leaning = np.log(share / (1 - share) * (1 - usual) / usual)
-        odds = seen * np.exp(
-            (self.slot_words @ leaning / self.slots["texts"].to_numpy()).clip(-_SUREST, _SUREST)
-        )
-        seen = odds / (odds + (1 - seen))
-        return scaled(grouping(self.slots["cell"].to_numpy(), len(self.cells)), columns=seen)
+        """Cells × slots: the share of the slot's texts that is of the hours seen.
+
+        It starts as the share of the slot's span. The slot's words then move it, as in naive Bayes.
+        """
+        span_share = (self.whole.span_hours @ self.hours).round(4)
+        prior = span_share[self.slots["span"].to_numpy()]
+        slot_texts = self.slots["texts"].to_numpy()
+        log_odds = self.slot_words @ self._word_log_odds(prior) / slot_texts
+        odds = prior * np.exp(log_odds.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS))
+        share = odds / (odds + (1 - prior))
+        slots = grouping(self.slots["cell"].to_numpy(), len(self.cells))
+        return scaled(slots, columns=share)
+
+    def _word_log_odds(self, slot_share: np.ndarray) -> np.ndarray:
+        """How much more each word is used in the hours seen than words are, as a log odds ratio."""
+        uses_seen = slot_share @ self.slot_words
+        uses = self.words["texts"].to_numpy()
+        usual = uses_seen.sum() / max(uses.sum(), 1)
+        usual = np.clip(usual, 1e-6, 1 - 1e-6)
+        share = (uses_seen + _PRIOR_TEXTS * usual) / (uses + _PRIOR_TEXTS)
+        share = np.clip(share, 1e-9, 1 - 1e-9)
+        return np.log(share / (1 - share) * (1 - usual) / usual)
 
     @cached_property
     def cell_texts(self) -> np.ndarray:
@@ -206,50 +286,50 @@ class Corpus:
     @cached_property
     def cell_counts(self) -> sparse.csr_array:
         """Cells × words: how many texts hold the word, in the hours seen."""
-        return (
-            self.cell_words
-            if self.hours is None
-            else product(self._slots_of_cells, self.slot_words)
-        )
+        if self.hours is None:
+            return self.cell_words
+        return product(self._slots_of_cells, self.slot_words)
 
     @cached_property
     def place_bags(self) -> sparse.csr_array:
         """Places × words, from category, name, description and reviews."""
-        labels = with_values(self.category_words, lambda ones: ones * self.settings.category_weight)
-        return labels + with_values(self.name_words + self.review_words, lambda n: np.log2(1 + n))
+        weight = self.settings.category_weight
+        categories = with_values(self.category_words, lambda ones: ones * weight)
+        others = with_values(self.name_words + self.review_words, lambda count: np.log2(1 + count))
+        return categories + others
 
     @cached_property
     def bags(self) -> sparse.csr_array:
-        """Documents × words. A cell's counts are damped, so that a post repeated a thousand times counts like a few."""
-        return sparse.vstack(
-            [self.place_bags, with_values(self.cell_counts, np.log1p)], format="csr"
-        )
+        """Documents × words. A cell's counts are damped, so an endless repeat counts like a few."""
+        cells = with_values(self.cell_counts, np.log1p)
+        return sparse.vstack([self.place_bags, cells], format="csr")
 
     @cached_property
     def prominence(self) -> sparse.csr_array:
-        """Documents × words, from 0 to 1. In a cell it is the root of the share of the texts that hold the word."""
+        """Documents × words, from 0 to 1.
+
+        In a place it is the word's weight against that of the heaviest. In a cell it is the root
+        of the share of the texts that hold the word.
+        """
         places = self.place_bags
-        places = (
-            scaled(places, 1 / np.maximum(places.max(axis=1).toarray(), 1))
-            if places.nnz
-            else places
-        )
-        cells = with_values(scaled(self.cell_counts, 1 / np.maximum(self.cell_texts, 1)), np.sqrt)
+        if places.nnz:
+            heaviest = np.maximum(places.max(axis=1).toarray(), 1)
+            places = scaled(places, 1 / heaviest)
+        cells = scaled(self.cell_counts, 1 / np.maximum(self.cell_texts, 1))
+        cells = with_values(cells, np.sqrt)
         return sparse.vstack([places, cells], format="csr")
 
     @cached_property
     def members(self) -> sparse.csr_array:
-        """Regions × documents."""
-        return sparse.hstack(
-            [self.region_places, self.region_cells], format="csr", dtype=np.float32
-        )
+        """Regions × documents: the share of the document that lies in the region."""
+        parts = [self.region_places, self.region_cells]
+        return sparse.hstack(parts, format="csr", dtype=np.float32)
 
     @cached_property
     def positions(self) -> tuple[np.ndarray, np.ndarray]:
         """The documents' latitudes and longitudes."""
-        lat, lon = (
-            np.concatenate([self.places[axis], self.cells[axis]]) for axis in ("lat", "lon")
-        )
+        lat = np.concatenate([self.places["lat"], self.cells["lat"]])
+        lon = np.concatenate([self.places["lon"], self.cells["lon"]])
         return lat, lon
 
     @cached_property
@@ -264,9 +344,14 @@ class Corpus:
 
     @cached_property
     def readable(self) -> np.ndarray:
-        """How far each word is worth showing: not a bare number or obscene, and little if all over the city."""
+        """How far each word is worth showing, from 0 to 1.
+
+        A bare number or an obscenity is worth nothing, and a word from all over the city little.
+        """
+        words = self.words["word"]
+        unfit = words.str.isdigit().to_numpy() | obscene(words)
         rarity = np.minimum(_BOILERPLATE * np.exp(idf(self.bags)), 1) ** 2
-        return rarity * ~(self.words["word"].str.isdigit().to_numpy() | obscene(self.words["word"]))
+        return np.where(unfit, 0, rarity)
 
     @cached_property
     def word_labels(self) -> np.ndarray:
@@ -275,63 +360,69 @@ class Corpus:
     @cached_property
     def place_categories(self) -> tuple[np.ndarray, sparse.csr_array]:
         """The user's own category labels, commonest first, and places × labels."""
-        codes, cells = self.places["category"].factorize()
-        labels = pd.Series(cells, dtype=TEXT).str.split("|").explode().str.strip()
+        # A category may join several labels, as "Bar|Cafe" does. Each is split only once.
+        category_codes, categories = self.places["category"].factorize()
+        labels = pd.Series(categories, dtype=TEXT).str.split("|").explode().str.strip()
         labels = labels[labels != ""]
         label_codes, names = labels.factorize(sort=True)
-        matrix = matrix_of(
-            labels.index, label_codes, np.ones(len(labels), np.float32), (len(cells), len(names))
-        )[codes]
-        order = np.argsort(-matrix.sum(axis=0), kind="stable")
-        return np.asarray(names, object)[order], matrix[:, order]
+        ones = np.ones(len(labels), np.float32)
+        by_category = matrix_of(labels.index, label_codes, ones, (len(categories), len(names)))
+        by_place = by_category[category_codes]
+        order = np.argsort(-by_place.sum(axis=0), kind="stable")
+        return np.asarray(names, object)[order], by_place[:, order]
 
     def table(self, kind: str) -> pd.DataFrame:
-        """The regions, places, words or cells."""
+        """Return the table of a kind, which is "region", "place", "word" or "cell"."""
         return getattr(self, f"{kind}s")
 
     def names(self, kind: str) -> pd.Series:
-        """What identifies each region, place, word or cell from one version of an atlas to the next."""
-        return self.table(kind).iloc[:, 0]
+        """Return what identifies each row of a kind from one version of an atlas to the next."""
+        column = {"region": "id", "place": "place_id", "word": "word", "cell": "h3"}[kind]
+        return self.table(kind)[column]
 
 
 def tidy(matrix: sparse.sparray) -> sparse.csr_array:
-    """A matrix in the one form that is saved, so that equal matrices give equal files and equal sums."""
+    """Put a matrix in the one form that is saved, so equal matrices give equal files and sums."""
     rows = sparse.csr_array(matrix)
     rows.sum_duplicates()
-    rows.indices, rows.indptr = (
-        rows.indices.astype(np.int32, copy=False),
-        rows.indptr.astype(np.int32, copy=False),
-    )
+    rows.indices = rows.indices.astype(np.int32, copy=False)
+    rows.indptr = rows.indptr.astype(np.int32, copy=False)
     return rows
 
 
+def empty_table(**dtypes: object) -> pd.DataFrame:
+    """Return a table without rows that has columns of these names and types."""
+    return pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in dtypes.items()})
+
+
 def empty_corpus(settings: CorpusSettings, named: Iterable[str] = ()) -> Corpus:
-    """A corpus with nothing in it, which ``embed`` grows just as ``update`` grows a full one.
+    """Return a corpus with nothing in it, which ``embed`` grows as ``update`` grows a full one.
 
-    Its texts will be kept apart by the ``named`` periods, or else by day and night, for as long as privacy allows.
+    Args:
+        settings: How words are to be counted.
+        named: The spellings of the periods by which texts are kept apart, for as long as privacy
+            allows. Without any, those are day and night.
     """
-
-    def table(**dtypes: Any) -> pd.DataFrame:
-        return pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in dtypes.items()})
-
+    spellings = list(named) or ["day"]
+    places = empty_table(
+        place_id=TEXT,
+        lat=float,
+        lon=float,
+        name=TEXT,
+        category=TEXT,
+        description=TEXT,
+        home=bool,
+        resolution=np.int8,
+    )
     return Corpus(
-        settings,
-        " ".join(sorted(STOP_WORDS)),
-        privacy.calendar(map(periods.hours, list(named) or ["day"])),
-        table(id=TEXT, layer=TEXT, name=TEXT, lat=float, lon=float, area_km2=float),
-        Shapes(table(wkb=object)),
-        table(
-            place_id=TEXT,
-            lat=float,
-            lon=float,
-            name=TEXT,
-            category=TEXT,
-            description=TEXT,
-            home=bool,
-            resolution=np.int8,
-        ),
-        table(h3=np.uint64, lat=float, lon=float, radius_km=float, texts=np.int64),
-        table(cell=np.int32, span=np.int16, texts=np.int64),
-        table(word=TEXT, label=TEXT, texts=np.int64),
-        *(sparse.csr_array((0, 0), dtype=np.int32) for _ in range(9)),
+        settings=settings,
+        stop_words=" ".join(sorted(STOP_WORDS)),
+        calendar=privacy.calendar(map(periods.hours, spellings)),
+        regions=empty_table(id=TEXT, layer=TEXT, name=TEXT, lat=float, lon=float, area_km2=float),
+        shapes=Shapes(empty_table(wkb=object)),
+        places=places,
+        cells=empty_table(h3=np.uint64, lat=float, lon=float, radius_km=float, texts=np.int64),
+        slots=empty_table(cell=np.int32, span=np.int16, texts=np.int64),
+        words=empty_table(word=TEXT, label=TEXT, texts=np.int64),
+        **{name: sparse.csr_array((0, 0), dtype=np.int32) for name in MATRICES},
     )

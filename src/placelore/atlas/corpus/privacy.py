@@ -1,9 +1,9 @@
 """The privacy rule: whatever an atlas stores mixes at least three people.
 
-Each run puts each of its texts in exactly one *slot* of three people or more: an area, and a span of hours. Every
-stored bag of words is a sum of whole slots. So no difference of two, be they periods, a cell and its reviews, or an
-atlas before and after an update, comes down to fewer people. A group that is too small is coarsened before
-it is dropped.
+Each run puts each of its texts in exactly one *slot* of three people or more: an area, and a span
+of hours. Every stored bag of words is a sum of whole slots. So no difference of two comes down to
+fewer people, be they two periods, a cell and its reviews, or an atlas before and after an update.
+A group that is too small is coarsened before it is dropped.
 
 The rule for private homes is in ``homes``.
 """
@@ -18,32 +18,34 @@ import pandas as pd
 from scipy import sparse
 
 from placelore import runtime
+from placelore.atlas.corpus.zones import HOURS
 from placelore.linalg import with_values
 from placelore.text import TEXT
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # It imports Numba, which queries do without.
     from placelore.text.bags import Bags
 
 MIN_PEOPLE = 3
-FINEST = 12  # H3 cells about 20 m across: mostly one venue each.
+
+# These are resolutions of H3.
+FINEST = 12  # Cells about 20 m across, which mostly hold one venue each.
 COARSEST = 5  # About 20 km across.
-_BY_REGION = (
-    8  # Down to about this resolution, texts mix only with those that lie in the same regions.
-)
-_ACROSS_REGIONS = 10
 HOMES = 9  # About 350 m across.
-EXACT = 15  # The resolution of a public place, which keeps its position.
+EXACT = 15  # That of a public place, which keeps its position.
+_BY_REGION = 8  # Down to about here, texts mix only with those that lie in the same regions.
+_ACROSS_REGIONS = 10  # Texts that are still left start again from here, and mix across borders.
+
 _HIDDEN = "home:"
 _QUOTING = ("rt", "mt", "via", "cc", "repost")
+_SATURDAY = 120  # The hour of the week at which the weekend starts.
 
 Counts = TypeVar("Counts", np.ndarray, sparse.csr_array)
-Enough = Callable[
-    [np.ndarray, np.ndarray], np.ndarray
-]  # Of some texts and their groups: whose group has the people.
+# Given the rows of some texts and their groups, it says whose group has enough people.
+Enough = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def without_few(counts: Counts) -> Counts:
-    """Counts of people, such as trips, without those that are too small to keep."""
+    """Return counts of people, such as trips, with zero for those that are too small to keep."""
     if isinstance(counts, np.ndarray):
         return counts * (counts >= MIN_PEOPLE)
     return with_values(counts, without_few)
@@ -51,189 +53,261 @@ def without_few(counts: Counts) -> Counts:
 
 @dataclass(frozen=True)
 class People:
-    """Who wrote each text: its author, or else the first of its near copies. −1 counts as nobody."""
+    """Who wrote each text: its author, or else the first of its near copies. −1 is nobody."""
 
     numbers: np.ndarray
 
     @classmethod
     def of(cls, authors: np.ndarray, bags: "Bags", blocks: np.ndarray) -> "People":
-        """From hashes of the authors, 0 for none. Near copies are sought within each block."""
+        """Number the people who wrote some texts.
+
+        Args:
+            authors: A hash of each text's author, or 0 where none is known.
+            bags: The texts' words.
+            blocks: A label for each text. Near copies are sought among those of one label.
+        """
+        # Authors are numbered after the rows, which stand for the texts without one.
         numbers = len(authors) + pd.factorize(authors)[0].astype(np.int32)
         if authors.all():
             return cls(numbers)
-        telling = ~(bags.words.str.isdigit() | bags.words.isin(_QUOTING))
-        words = bags.ones(np.where(telling, np.arange(len(telling)), -1), len(telling))
+        is_ignored = bags.words.str.isdigit() | bags.words.isin(_QUOTING)
+        columns = np.where(is_ignored, -1, np.arange(len(is_ignored)))
+        words = bags.ones(columns, len(columns))
 
         def originals(rows: np.ndarray) -> np.ndarray:
+            """For each of some rows, the first of them that it is a near copy of."""
             texts, first, text = np.unique(bags.rows[rows], return_index=True, return_inverse=True)
-            return rows[first[_leaders(words[texts])[text]]]
+            leaders = _leaders(words[texts])
+            return rows[first[leaders[text]]]
 
         groups = list(pd.Series(blocks).groupby(blocks).indices.values())
-        for rows, found in zip(groups, runtime.parallel(originals, groups), strict=True):
-            numbers[rows] = np.where(authors[rows] == 0, found, numbers[rows])
+        for rows, original in zip(groups, runtime.parallel(originals, groups), strict=True):
+            numbers[rows] = np.where(authors[rows] == 0, original, numbers[rows])
         return cls(numbers)
 
     def witnesses(self, rows: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-        """For each group of these texts, as many of its people as the rule asks for, and then −1."""
+        """Return ``count`` groups × 3: distinct people of these texts, padded with −1."""
         from placelore.kernels.counting import witnesses
 
-        return witnesses(groups.astype(np.int32, copy=False), self.numbers[rows], count, MIN_PEOPLE)
+        groups = groups.astype(np.int32, copy=False)
+        return witnesses(groups, self.numbers[rows], count, MIN_PEOPLE)
 
     def enough(self, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        """Which of these texts are in a group that mixes enough people."""
-        return (self.witnesses(rows, groups, groups.max(initial=-1) + 1)[:, -1] >= 0)[groups]
+        """Return which of these texts are in a group that mixes enough people."""
+        count = groups.max(initial=-1) + 1
+        is_full = self.witnesses(rows, groups, count)[:, -1] >= 0
+        return is_full[groups]
 
 
 def _leaders(texts: sparse.csr_array) -> np.ndarray:
-    """For each row of texts × words, the first that shares two thirds of its words, or that it quotes."""
+    """For each row of texts × words, the first that has two thirds of its words, or it quotes."""
     from placelore.kernels.counting import leaders
 
+    # The kernel wants each text's words with the rarest first.
     word, words = pd.factorize(texts.indices, sort=True)
-    rarity = np.argsort(np.argsort(np.bincount(word), kind="stable")).astype(np.int32)
-    ranked = sparse.csr_array((texts.data, rarity[word], texts.indptr), texts.shape)
+    rarest_first = np.argsort(np.bincount(word), kind="stable")
+    rank = np.argsort(rarest_first).astype(np.int32)
+    ranked = sparse.csr_array((texts.data, rank[word], texts.indptr), texts.shape)
     ranked.sort_indices()
-    return leaders((ranked.indptr.astype(np.int64), ranked.indices.astype(np.int32)), len(words))
+    starts = ranked.indptr.astype(np.int64)
+    return leaders((starts, ranked.indices.astype(np.int32)), len(words))
 
 
 class _Grouping:
-    """Texts on their way into groups. ``label`` says where or when a text's group is."""
+    """Texts on their way into groups.
+
+    Attributes:
+        group: Each text's group, or −1 while it has none.
+        label: Where or when each text's group is: an H3 cell, or a span.
+        count: How many numbers have been given to groups. Some are unused.
+    """
 
     def __init__(self, size: int, enough: Enough, dtype: type) -> None:
-        self.group, self.enough, self.count = np.full(size, -1), enough, 0
+        self.group = np.full(size, -1)
         self.label: np.ndarray = np.zeros(size, dtype)
+        self.count = 0
+        self._enough = enough
 
     @property
     def left(self) -> np.ndarray:
+        """The rows that have no group yet."""
         return np.flatnonzero(self.group < 0)
 
     def form(self, rows: np.ndarray, labels: np.ndarray, within: np.ndarray) -> np.ndarray:
-        """Group the rows that agree in both, where they are enough. Gives the others."""
+        """Group the rows that agree in both arrays, where they are enough. Return the others."""
         codes, keys = pd.factorize(_key(labels, within))
-        done = self.enough(rows, codes)
-        self.group[rows[done]], self.label[rows[done]] = self.count + codes[done], labels[done]
+        done = self._enough(rows, codes)
+        self.group[rows[done]] = self.count + codes[done]
+        self.label[rows[done]] = labels[done]
         self.count += len(keys)
         return rows[~done]
 
     def join(
         self, rows: np.ndarray, keys: np.ndarray, hosts: np.ndarray, host_keys: np.ndarray
     ) -> np.ndarray:
-        """Put each row in the group of the first host that has its key. Gives the rows that found one."""
-        first = ~pd.Index(host_keys).duplicated()
-        host = np.append(hosts[first], -1)[pd.Index(host_keys[first]).get_indexer(keys)]
-        rows, host = rows[host >= 0], host[host >= 0]
-        self.group[rows], self.label[rows] = self.group[host], self.label[host]
-        return rows
+        """Put each row in the group of the first host with its key. Return those that joined."""
+        is_first = ~pd.Index(host_keys).duplicated()
+        match = pd.Index(host_keys[is_first]).get_indexer(keys)
+        joined = rows[match >= 0]
+        host = hosts[is_first][match[match >= 0]]
+        self.group[joined] = self.group[host]
+        self.label[joined] = self.label[host]
+        return joined
 
     def one_of_each(self, among: np.ndarray) -> np.ndarray:
-        """A row for each group that the mask has."""
-        rows, one = np.flatnonzero(among), np.full(self.count, -1)
-        one[self.group[rows]] = rows
-        return one[one >= 0]
+        """Return one row of each group that has any in the mask."""
+        rows = np.flatnonzero(among)
+        member = np.full(self.count, -1)
+        member[self.group[rows]] = rows
+        return member[member >= 0]
 
 
-def _key(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Two columns as one hash."""
-    mixed = one.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return (mixed ^ (mixed >> np.uint64(29))) + other.astype(np.uint64) * np.uint64(
-        0xD6E8FEB86659FD93
-    )
+def _key(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Two columns as one hash. The factors are arbitrary odd numbers that mix the bits well."""
+    key = first.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    key ^= key >> np.uint64(29)
+    key += second.astype(np.uint64) * np.uint64(0xD6E8FEB86659FD93)
+    return key
 
 
 @dataclass(frozen=True)
 class Cells:
-    """For each text: its group in space (−1: it is dropped), that group's H3 cell, and what sort of group it is."""
+    """Each text's group in space.
+
+    Attributes:
+        group: The group's number, or −1 if the text is dropped.
+        h3: The group's H3 cell.
+        reviews: Whether all the group's texts are about one place.
+        mixed: Whether they may lie in different regions.
+    """
 
     group: np.ndarray
     h3: np.ndarray
-    reviews: np.ndarray  # All the group's texts are about one place.
-    mixed: np.ndarray  # They may lie in different regions.
+    reviews: np.ndarray
+    mixed: np.ndarray
 
 
 def in_space(fine: np.ndarray, regions: np.ndarray, places: np.ndarray, enough: Enough) -> Cells:
-    """Group texts by their fine cell, a hash of the regions that hold them, and the place that they review, or −1."""
+    """Group texts into the finest cells that have enough people.
+
+    Args:
+        fine: Each text's H3 cell of the resolution ``FINEST``.
+        regions: A hash of the regions that hold it.
+        places: The place that it reviews, or −1.
+        enough: The test of a group.
+    """
     from placelore.spatial.grid import parents
 
     texts = _Grouping(len(fine), enough, np.uint64)
 
-    def climb(rows: np.ndarray, first: int, last: int, within: np.ndarray) -> None:
-        for resolution in range(first, last - 1, -1):
+    def coarsen(rows: np.ndarray, finest: int, coarsest: int, within: np.ndarray) -> None:
+        for resolution in range(finest, coarsest - 1, -1):
             rows = texts.form(rows, parents(fine[rows], resolution), within[rows])
 
+    def keys(rows: np.ndarray, resolution: int) -> np.ndarray:
+        return _key(parents(fine[rows], resolution), regions[rows])
+
+    # Reviews of one place go together first, and then any texts of the same regions.
     if (places >= 0).any():
-        climb(np.flatnonzero(places >= 0), FINEST, _BY_REGION, _key(regions, places))
+        coarsen(np.flatnonzero(places >= 0), FINEST, _BY_REGION, _key(regions, places))
     reviews = texts.group >= 0
-    climb(texts.left, FINEST, _BY_REGION, regions)
-    # What is left joins a group nearby. Not one of reviews, or that less the place's reviews would give it back.
+    coarsen(texts.left, FINEST, _BY_REGION, regions)
+
+    # What is left joins a group nearby, the coarsest first. It must not be a group of reviews,
+    # since that group less the place's reviews would give the text back.
     hosts = texts.one_of_each((texts.group >= 0) & ~reviews)
-    hosts = hosts[np.argsort(texts.label[hosts])]  # The coarsest come first.
+    hosts = hosts[np.argsort(texts.label[hosts])]
     for resolution in (_BY_REGION, _BY_REGION - 1):
         rows = texts.left
-        keys, host_keys = (
-            _key(parents(fine[one], resolution), regions[one]) for one in (rows, hosts)
-        )
-        texts.join(rows, keys, hosts, host_keys)
-    climb(texts.left, _BY_REGION - 1, _BY_REGION - 1, regions)
+        texts.join(rows, keys(rows, resolution), hosts, keys(hosts, resolution))
+    coarsen(texts.left, _BY_REGION - 1, _BY_REGION - 1, regions)
+
     mixed = texts.group < 0
-    climb(texts.left, _ACROSS_REGIONS, COARSEST, np.zeros(len(fine), np.uint8))
+    anywhere = np.zeros(len(fine), np.uint8)
+    coarsen(texts.left, _ACROSS_REGIONS, COARSEST, anywhere)
     return Cells(texts.group, texts.label, reviews, mixed)
 
 
 def calendar(periods: Iterable[np.ndarray]) -> np.ndarray:
-    """Ever wider spans × the 168 hours: the number of the span that holds the hour. The last is the whole week.
+    """Return ever wider spans × the 168 hours: the number of the span that holds the hour.
 
-    Periods, given as masks, stay apart for as long as they can.
+    The periods, which are masks over the hours, stay apart at all levels but the last. That is
+    the whole week.
     """
-    hour, weekend = np.arange(168), np.arange(168) >= 120
-    period = np.unique(np.array(list(periods)).T, axis=0, return_inverse=True)[1].ravel()
+    hour = np.arange(HOURS)
+    hour_of_day = hour % 24
+    is_weekend = hour >= _SATURDAY
+    whole_week = np.zeros(HOURS, int)
     levels: list[np.ndarray] = [
         hour,
-        hour % 24 * 2 + weekend,
-        hour % 24 // 3 * 2 + weekend,
-        weekend,
-        0 * hour,
+        2 * hour_of_day + is_weekend,
+        2 * (hour_of_day // 3) + is_weekend,
+        is_weekend,
+        whole_week,
     ]
-    numbers = [np.unique(level * 168 + period, return_inverse=True)[1] for level in levels] + [
-        0 * hour
-    ]
-    return (
-        np.array(numbers, np.int16)
-        + np.cumsum([0, *(one.max() + 1 for one in numbers[:-1])], dtype=np.int16)[:, None]
-    )
+    # Hours that are in just the same periods share a number.
+    masks = np.array(list(periods))
+    _, period = np.unique(masks.T, axis=0, return_inverse=True)
+
+    spans = []
+    first = 0
+    for level in levels:
+        distinct, span = np.unique(level * HOURS + period.ravel(), return_inverse=True)
+        spans.append(first + span)
+        first += len(distinct)
+    return np.array([*spans, first + whole_week], np.int16)
 
 
 def in_time(groups: np.ndarray, hours: np.ndarray, spans: np.ndarray, enough: Enough) -> np.ndarray:
-    """Each text's span of a :func:`calendar`, such that a group's texts of one span are enough. −1 is no time."""
-    texts, rows = _Grouping(len(groups), enough, np.int16), np.arange(len(groups))
-    spans = np.column_stack([spans, np.full(len(spans), -1, np.int16)])
-    for level in spans[:-1]:
+    """Return each text's span, such that a group's texts of one span are enough. −1 is no time.
+
+    Args:
+        groups: Each text's group in space.
+        hours: Its hour of the week, or −1.
+        spans: A :func:`calendar`.
+        enough: The test of a slot.
+    """
+    # The hour −1 picks this last column.
+    no_time = np.full(len(spans), -1, np.int16)
+    *levels, widest = np.column_stack([spans, no_time])
+    texts = _Grouping(len(groups), enough, np.int16)
+    rows = np.arange(len(groups))
+    for level in levels:
         rows = texts.form(rows, level[hours[rows]], groups[rows])
+    _widen(texts, groups, levels[-1][hours])
 
-    def absorb(labels: np.ndarray) -> None:
-        """What is left takes in the smallest slot with its label, which widens to that label's span."""
-        rows, hosts = texts.left, texts.one_of_each(texts.group >= 0)
-        sizes = np.bincount(texts.group + 1, minlength=texts.count + 1)[texts.group[hosts] + 1]
-        hosts = hosts[np.argsort(sizes * 2**16 - texts.label[hosts])]
-        joined = texts.join(
-            rows, _key(labels[rows], groups[rows]), hosts, _key(labels[hosts], groups[hosts])
-        )
-        widened = np.zeros(texts.count + 1, bool)
-        widened[texts.group[joined]] = True
-        texts.label[widened[texts.group]] = labels[widened[texts.group]]
-
-    absorb(spans[-2][hours])
-    week = np.full(len(groups), spans[-1, 0])
-    texts.form(texts.left, week[texts.left], groups[texts.left])
-    absorb(week)
+    week = np.full(len(groups), widest[0])
+    rows = texts.left
+    texts.form(rows, week[rows], groups[rows])
+    _widen(texts, groups, week)
     return np.where(texts.group < 0, week, texts.label)
 
 
+def _widen(texts: _Grouping, groups: np.ndarray, wide_spans: np.ndarray) -> None:
+    """Put the texts that are left in the smallest slot within their wide span, and widen it."""
+    rows = texts.left
+    hosts = texts.one_of_each(texts.group >= 0)
+    sizes = np.bincount(texts.group + 1, minlength=texts.count + 1)[1:]
+    # Of slots of one size, that with the widest span goes first. Spans have 16 bits.
+    order = np.argsort(sizes[texts.group[hosts]] * 2**16 - texts.label[hosts])
+    hosts = hosts[order]
+    keys = _key(wide_spans[rows], groups[rows])
+    host_keys = _key(wide_spans[hosts], groups[hosts])
+    joined = texts.join(rows, keys, hosts, host_keys)
+
+    has_grown = np.zeros(texts.count + 1, bool)  # The last is for the texts without a group.
+    has_grown[texts.group[joined]] = True
+    widened = has_grown[texts.group]
+    texts.label[widened] = wide_spans[widened]
+
+
 def hidden_ids(ids: Iterable[str]) -> pd.Index:
-    """What the ids would be as those of homes. An update can find a home by this, and nobody can look it up."""
-    return pd.Index(
-        [_HIDDEN + blake2b(one.encode(), digest_size=8).hexdigest() for one in ids], dtype=TEXT
-    )
+    """Return what the ids would be as those of homes: hashes, by which an update finds them."""
+    hashes = (blake2b(name.encode(), digest_size=8).hexdigest() for name in ids)
+    return pd.Index([_HIDDEN + digits for digits in hashes], dtype=TEXT)
 
 
 def listed(places: pd.DataFrame) -> np.ndarray:
-    """Which places have an id that the user knows: all but homes, unless a file of format 1 holds them."""
-    return ~(places["home"] & places["place_id"].str.startswith(_HIDDEN)).to_numpy()
+    """Return which places have an id that the user knows. Of homes, only those of format 1 do."""
+    is_hidden = places["home"] & places["place_id"].str.startswith(_HIDDEN)
+    return ~is_hidden.to_numpy()

@@ -1,4 +1,4 @@
-"""Reading texts as numbered words, here or on Dask's workers. They stay in memory, and are never stored."""
+"""Reading texts as numbered words, here or on Dask's workers. The texts are never stored."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from placelore import cluster, runtime
+from placelore.atlas.corpus.corpus import empty_table
+from placelore.atlas.corpus.locating import distinct_points
 from placelore.atlas.corpus.privacy import hidden_ids
 from placelore.inputs.fingerprints import SEEN
 from placelore.inputs.options import ReadOptions
@@ -23,33 +25,48 @@ from placelore.text import TEXT
 from placelore.text.bags import Bags, bags, joined
 from placelore.text.tokens import Tokeniser
 
+# The reasons for which a text is left out.
 UNKNOWN_PLACE = "place id not among the places"
 AT_HOME = "a review of a private home"
+_NO_WORD = "no word in the text"
 
 _PIECE = 62_500  # Texts that one thread tokenises at a time.
+_FEWEST_PIECES = 4  # So many are read at a time, or one for each thread if that is more.
 _ROWS_BETWEEN_MERGES = 1_000_000
 _REVIEW_KM = 5  # A text written further from its place counts only where it was written.
-_ZONE_TILES = 100  # To a degree.
+_TILES_TO_A_DEGREE = 100  # The time zone is looked up once for each such tile.
 
-Task = tuple[
-    Item, pd.Index | None
-]  # With an index, a file that was counted when the atlas had only those ids.
+# A file or frame to read. It has an index if it was counted before, when the atlas had those ids.
+Task = tuple[Item, pd.Index | None]
 
 
 @dataclass(frozen=True)
 class Context:
-    """What reading needs besides the texts."""
+    """What reading needs besides the texts.
 
-    places: pd.DataFrame  # lat, lon and home, indexed by place id.
+    Attributes:
+        places: Their lat, lon and home, indexed by place id.
+        timezone: The zone of all texts. Without one, each has that of its position.
+        tokeniser: What splits the texts into words.
+    """
+
+    places: pd.DataFrame
     timezone: str | None
     tokeniser: Tokeniser
 
 
 @dataclass(frozen=True)
 class Texts:
-    table: (
-        pd.DataFrame
-    )  # lat, lon, hour (−1: none), place (−1: none), author (a hash; 0: none), copies
+    """Texts as they have been read.
+
+    Attributes:
+        table: Each one's lat, lon, hour of the week (or −1), the place that it reviews (or −1), a
+            hash of its author (or 0), and how many copies the row stands for.
+        bags: Their words.
+        left_out: How many others were left out, by the reason.
+    """
+
+    table: pd.DataFrame
     bags: Bags
     left_out: pd.Series
 
@@ -57,66 +74,80 @@ class Texts:
 def read(
     context: Context, tasks: list[Task], options: ReadOptions, spread: cluster.Spread | None
 ) -> Texts:
-    """The texts of some files or frames."""
-
-    def there(spread: cluster.Spread) -> Iterator[Texts]:
-        shards = [
-            (item if isinstance(item, pd.DataFrame) else item.resolve(), known)
-            for item, known in tasks
-        ]
-        for part, reports in spread(_read_shard, shards, (context, replace(options, reports=[]))):
-            options.reports += reports
-            advance(part.table["copies"].sum())
-            yield part
-
+    """Read the texts of some files or frames: on workers if ``spread`` is given, or else here."""
     with runtime.progress("Counting texts") as advance:
-        texts = _total(
-            context, there(spread) if spread else _parts(context, tasks, options, advance)
-        )
-    for reason, rows in texts.left_out.items():
-        options.leave_out("texts", str(reason), rows)
+        if spread:
+            parts = _parts_from_workers(context, tasks, options, advance, spread)
+        else:
+            parts = _parts(context, tasks, options, advance)
+        texts = _total(context, parts)
+    for reason, count in texts.left_out.items():
+        options.leave_out("texts", str(reason), count)
     return texts
 
 
 def of_batches(context: Context, batches: Iterable[pd.DataFrame]) -> Texts:
-    """The texts of batches that ``read_texts`` gave."""
+    """Return the texts of batches that ``read_texts`` gave."""
     return _total(context, (_tokenised(context, None, batch) for batch in batches))
 
 
 def _parts(
     context: Context, tasks: list[Task], options: ReadOptions, advance: runtime.Advance
 ) -> Iterator[Texts]:
+    # New files are read as one table, and each that was counted before by itself.
     fresh = [item for item, known in tasks if known is None]
-    groups = [
-        *([(fresh, None)] if fresh else []),
-        *(([item], known) for item, known in tasks if known is not None),
-    ]
-    for items, known in groups:
-        batches = read_texts(items, options)
-        pieces = (
-            batch.iloc[at : at + _PIECE] for batch in batches for at in range(0, len(batch), _PIECE)
-        )
-        take = partial(_take, pieces, max(runtime.threads(), 4))
-        group = take()
-        while group:  # The next pieces are read while these are tokenised.
-            advance(sum(map(len, group)))
-            done, group = runtime.together(
-                partial(runtime.parallel, partial(_tokenised, context, known), group), take
-            )
+    sources: list[tuple[list[Item], pd.Index | None]] = [(fresh, None)] if fresh else []
+    sources += [([item], known) for item, known in tasks if known is not None]
+    for items, known in sources:
+        pieces = _pieces(read_texts(items, options))
+        take = partial(_take, pieces, max(runtime.threads(), _FEWEST_PIECES))
+        tokenise = partial(_tokenised, context, known)
+        waiting = take()
+        while waiting:
+            advance(sum(map(len, waiting)))
+            # The next pieces are read while these are tokenised.
+            done, waiting = runtime.together(partial(runtime.parallel, tokenise, waiting), take)
             yield from done
+
+
+def _pieces(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    for batch in batches:
+        for start in range(0, len(batch), _PIECE):
+            yield batch.iloc[start : start + _PIECE]
 
 
 def _take(pieces: Iterator[pd.DataFrame], count: int) -> list[pd.DataFrame]:
     return list(islice(pieces, count))
 
 
+def _parts_from_workers(
+    context: Context,
+    tasks: list[Task],
+    options: ReadOptions,
+    advance: runtime.Advance,
+    spread: cluster.Spread,
+) -> Iterator[Texts]:
+    shards = []
+    for item, known in tasks:
+        # A worker may run in another folder.
+        absolute = item if isinstance(item, pd.DataFrame) else item.resolve()
+        shards.append((absolute, known))
+    shared = (context, replace(options, reports=[]))
+    for part, reports in spread(_read_shard, shards, shared):
+        options.reports += reports
+        advance(part.table["copies"].sum())
+        yield part
+
+
 def _read_shard(shared: tuple[Context, ReadOptions], task: Task) -> tuple[Texts, list[InputReport]]:
-    options = replace(shared[1], reports=[])
-    parts = _parts(shared[0], [task], options, lambda rows: None)
+    """Read one file on a worker."""
+    context, options = shared
+    options = replace(options, reports=[])
+    parts = _parts(context, [task], options, lambda rows: None)
     try:
-        return _total(shared[0], parts), options.reports
+        return _total(context, parts), options.reports
     except NoRowsError:  # The other files may have some.
-        return _total(shared[0], []), options.reports
+        return _total(context, []), options.reports
 
 
 class Placed(NamedTuple):
@@ -129,106 +160,117 @@ class Placed(NamedTuple):
 
 
 def placed(texts: pd.DataFrame, places: pd.DataFrame) -> Placed:
-    """Join texts to the places that they name, given as ``lat, lon, home`` by id."""
+    """Join texts to the places that they name, which are given as ``lat, lon, home`` by id."""
     codes, ids = texts["place_id"].factorize()
     place = places.index.get_indexer(ids)
-    place[place < 0] = places.index.get_indexer(hidden_ids(ids[place < 0]))
+    unknown = place < 0
+    place[unknown] = places.index.get_indexer(hidden_ids(ids[unknown]))
     place = place[codes].astype(np.int32)
     at_home = np.append(places["home"], False)[place].astype(bool)
 
     lat = texts["lat"].to_numpy(np.float64, copy=True)
     lon = texts["lon"].to_numpy(np.float64, copy=True)
     reviews = np.flatnonzero(place >= 0)
-    door_lat, door_lon = places[["lat", "lon"]].to_numpy()[place[reviews]].T
-    lat[reviews] = np.where(np.isnan(lat[reviews]), door_lat, lat[reviews])
-    lon[reviews] = np.where(np.isnan(lon[reviews]), door_lon, lon[reviews])
-    away = haversine_km(lat[reviews], lon[reviews], door_lat, door_lon) > _REVIEW_KM
-    place[reviews[away]] = -1
+    place_lat = places["lat"].to_numpy()[place[reviews]]
+    place_lon = places["lon"].to_numpy()[place[reviews]]
+    lat[reviews] = np.where(np.isnan(lat[reviews]), place_lat, lat[reviews])
+    lon[reviews] = np.where(np.isnan(lon[reviews]), place_lon, lon[reviews])
+    km = haversine_km(lat[reviews], lon[reviews], place_lat, place_lon)
+    place[reviews[km > _REVIEW_KM]] = -1
     return Placed(lat, lon, place, {AT_HOME: at_home, UNKNOWN_PLACE: np.isnan(lat)})
 
 
 def _tokenised(context: Context, known: pd.Index | None, texts: pd.DataFrame) -> Texts:
-    lat, lon, place, unplaced = placed(texts, context.places)
-    # Of a file that was counted before, only the reviews that then had no place count now.
-    seen = np.zeros(len(texts), bool)
-    if known is not None:
-        codes, ids = texts["place_id"].factorize()
-        had = ids.isin(known) | hidden_ids(ids).isin(known)
-        seen = had[codes] | texts["lat"].notna().to_numpy()
+    """One piece of a table as words. ``known`` is as in a ``Task``."""
+    where = placed(texts, context.places)
+    words = bags(texts["text"], context.tokeniser)
+    is_empty = np.diff(words.starts)[words.rows] == 0
+    reasons = {SEEN: _counted_before(texts, known), **where.left_out, _NO_WORD: is_empty}
 
-    bag, used, left_out = bags(texts["text"], context.tokeniser), np.ones(len(texts), bool), {}
-    reasons = {SEEN: seen} | unplaced
-    for reason, rows in (
-        reasons | {"no word in the text": np.diff(bag.starts)[bag.rows] == 0}
-    ).items():
-        left_out[reason], used = (rows & used).sum(), used & ~rows
-    codes, authors = texts["user_id"].factorize()
-    author = pd.util.hash_array(authors.to_numpy(object), categorize=False) * (authors != "")
-    table = pd.DataFrame(
-        {"lat": lat, "lon": lon, "place": place, "author": author[codes], "copies": np.int32(1)}
-    )[used]
-    table["hour"] = _hours(
-        texts["time"].to_numpy()[used], texts["utc"].to_numpy()[used], table, context.timezone
-    )
-    return Texts(table, replace(bag, rows=bag.rows[used]), pd.Series(left_out))
+    # A text is left out for the first reason that holds.
+    used = np.ones(len(texts), bool)
+    left_out = {}
+    for reason, holds in reasons.items():
+        left_out[reason] = (holds & used).sum()
+        used &= ~holds
+
+    author_codes, authors = texts["user_id"].factorize()
+    hashes = pd.util.hash_array(authors.to_numpy(object), categorize=False)
+    hashes[authors == ""] = 0
+    columns = {
+        "lat": where.lat,
+        "lon": where.lon,
+        "place": where.place,
+        "author": hashes[author_codes],
+        "copies": np.int32(1),
+    }
+    table = pd.DataFrame(columns)[used]
+    times = texts["time"].to_numpy()[used]
+    is_utc = texts["utc"].to_numpy()[used]
+    table["hour"] = _hours(times, is_utc, table, context.timezone)
+    return Texts(table, replace(words, rows=words.rows[used]), pd.Series(left_out))
+
+
+def _counted_before(texts: pd.DataFrame, known: pd.Index | None) -> np.ndarray:
+    """Of a file that was counted before, only the reviews that then had no place count now."""
+    if known is None:
+        return np.zeros(len(texts), bool)
+    codes, ids = texts["place_id"].factorize()
+    had_place = ids.isin(known) | hidden_ids(ids).isin(known)
+    return had_place[codes] | texts["lat"].notna().to_numpy()
 
 
 def _hours(
-    times: np.ndarray, utc: np.ndarray, points: pd.DataFrame, timezone: str | None
+    times: np.ndarray, is_utc: np.ndarray, points: pd.DataFrame, timezone: str | None
 ) -> np.ndarray:
-    if timezone or not utc.any():
-        return hour_of_week(times, utc, timezone or "UTC")
-    tile, tiles = pd.factorize(
-        np.round((points["lat"] + 1j * points["lon"]).to_numpy() * _ZONE_TILES)
-    )
-    zone, zones = pd.factorize(
-        np.array([timezone_at(one.real, one.imag) for one in (tiles / _ZONE_TILES).tolist()])
-    )
+    """Each text's local hour of the week, or −1."""
+    if timezone or not is_utc.any():
+        return hour_of_week(times, is_utc, timezone or "UTC")
+    tile_lat = np.round(points["lat"].to_numpy() * _TILES_TO_A_DEGREE)
+    tile_lon = np.round(points["lon"].to_numpy() * _TILES_TO_A_DEGREE)
+    tile, tiles = distinct_points(tile_lat, tile_lon)
+    middles = tiles.to_numpy() * (1 / _TILES_TO_A_DEGREE)
+    names = [timezone_at(lat, lon) for lat, lon in middles.tolist()]
+    tile_zone, zones = pd.factorize(np.array(names))
+
     hours = np.empty(len(times), np.int16)
-    for number, name in enumerate(zones):
-        rows = zone[tile] == number
-        hours[rows] = hour_of_week(times[rows], utc[rows], name)
+    for number, zone in enumerate(zones):
+        rows = tile_zone[tile] == number
+        hours[rows] = hour_of_week(times[rows], is_utc[rows], zone)
     return hours
 
 
 def _total(context: Context, parts: Iterable[Texts]) -> Texts:
     """All parts as one. Now and then equal rows are merged, so that repeats cost no memory."""
-    dtypes = {
-        "text": TEXT,
-        "lat": float,
-        "lon": float,
-        "place_id": TEXT,
-        "user_id": TEXT,
-        "time": "M8[us]",
-        "utc": bool,
-    }
-    held = [
-        _tokenised(
-            context,
-            None,
-            pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in dtypes.items()}),
-        )
-    ]
+    no_rows = empty_table(
+        text=TEXT, lat=float, lon=float, place_id=TEXT, user_id=TEXT, time="M8[us]", utc=bool
+    )
+    merged = _tokenised(context, None, no_rows)
+    waiting: list[Texts] = []
     for part in parts:
-        if sum(len(one.table) for one in held[1:]) > max(len(held[0].table), _ROWS_BETWEEN_MERGES):
-            held = [_without_repeats(_joined(held))]
-        held.append(part)
-    return _joined(held)
+        waiting_rows = sum(len(texts.table) for texts in waiting)
+        if waiting_rows > max(len(merged.table), _ROWS_BETWEEN_MERGES):
+            merged = _without_repeats(_joined([merged, *waiting]))
+            waiting = []
+        waiting.append(part)
+    return _joined([merged, *waiting])
 
 
 def _joined(parts: list[Texts]) -> Texts:
-    table = pd.concat([part.table for part in parts], ignore_index=True)
-    return Texts(table, joined([part.bags for part in parts]), sum(part.left_out for part in parts))
+    return Texts(
+        table=pd.concat([part.table for part in parts], ignore_index=True),
+        bags=joined([part.bags for part in parts]),
+        left_out=sum(part.left_out for part in parts),
+    )
 
 
 def _without_repeats(texts: Texts) -> Texts:
+    """The texts with equal rows as one, which stands for all their copies."""
     keys = texts.table.drop(columns="copies").assign(text=texts.bags.rows)
-    codes, distinct = pd.factorize(
-        pd.util.hash_pandas_object(keys, index=False, categorize=False).to_numpy()
-    )
+    keys = pd.util.hash_pandas_object(keys, index=False, categorize=False)
+    codes, distinct = pd.factorize(keys.to_numpy())
     kept = np.empty(len(distinct), np.int64)
     kept[codes] = np.arange(len(codes))
-    table = texts.table.iloc[kept].assign(
-        copies=np.bincount(codes, texts.table["copies"]).astype(np.int32)
-    )
+    copies = np.bincount(codes, texts.table["copies"]).astype(np.int32)
+    table = texts.table.iloc[kept].assign(copies=copies)
     return Texts(table, replace(texts.bags, rows=texts.bags.rows[kept]), texts.left_out)

@@ -1,8 +1,9 @@
 """Grouping blocks into tiles with margins.
 
-A *block* is an H3 cell of the coarsest size that the privacy rule groups by, so what becomes of a
-text depends on its own block alone, and of a home on that and the cells beside it. A *tile* is some
-blocks that lie together.
+A *block* is an H3 cell of the coarsest size that the privacy rule groups by. So what becomes of a
+text depends on its own block alone, and what becomes of a home on that and the cells beside it.
+A *tile* is some blocks that lie together, and its *margin* is the blocks within reach of those.
+A *run* is some rows of one block that lie together in a sorted file.
 """
 
 from collections.abc import Iterator
@@ -24,45 +25,58 @@ _BLOCK_KM = 12.0  # No point of a block lies further from its centre.
 
 
 def blocks_of(points: pd.DataFrame, resolution: int) -> np.ndarray:
-    """Each point's block, which is the ancestor of its cell at ``resolution``."""
-    return grid.parents(grid.cells_of(points["lat"], points["lon"], resolution), BLOCK)
+    """Return each point's block, which is the ancestor of its cell at ``resolution``."""
+    cells = grid.cells_of(points["lat"], points["lon"], resolution)
+    return grid.parents(cells, BLOCK)
 
 
 @dataclass(frozen=True)
 class Tile:
-    blocks: np.ndarray  # Its own, sorted.
-    runs: pd.DataFrame  # Those of its own blocks and of its margin.
+    """Some blocks that are worked out together.
+
+    Attributes:
+        blocks: Its own blocks, sorted.
+        runs: The runs of those blocks and of its margin.
+    """
+
+    blocks: np.ndarray
+    runs: pd.DataFrame
 
     @property
     def name(self) -> str:
         return f"{self.blocks[0]:x}"
 
     def owns(self, cells: np.ndarray) -> np.ndarray:
-        """Which H3 cells are in the tile's own blocks."""
+        """Return which H3 cells are in the tile's own blocks."""
         return np.isin(grid.parents(cells, BLOCK), self.blocks)
 
 
 def tiles(runs: pd.DataFrame, reach_km: float) -> Iterator[Tile]:
-    """Tiles that cover the rows, each with every block that comes within reach of it."""
-    sizes, positions = runs.groupby("block")["rows"].sum(), runs.groupby("block").indices
-    # H3's cells do not nest exactly, so a row's grid cell can belong to the next block.
-    ground = np.unique(
-        np.array([near for one in sizes.index.tolist() for near in h3.grid_disk(one, 1)], np.uint64)
-    )
-    points, rows = in_km(*grid.cell_centres(ground)), sizes.reindex(ground, fill_value=0).to_numpy()
+    """Return tiles that cover the runs, each with every block that comes within reach of it."""
+    by_block = runs.groupby("block")
+    sizes = by_block["rows"].sum()
+    runs_of = by_block.indices
+    # H3's cells do not nest exactly, so a row's cell of the grid can belong to the next block.
+    around = [near for block in sizes.index.tolist() for near in h3.grid_disk(block, 1)]
+    blocks = np.unique(np.array(around, np.uint64))
+    centres = in_km(*grid.cell_centres(blocks))
+    row_counts = sizes.reindex(blocks, fill_value=0).to_numpy()
+    margin_km = reach_km + 2 * _BLOCK_KM
 
-    def split(own: np.ndarray, near: np.ndarray) -> Iterator[Tile]:
-        km, _ = KDTree(points[own]).query(
-            points[near], distance_upper_bound=reach_km + 2 * _BLOCK_KM
-        )
-        if not len(near := near[np.isfinite(km)]):
+    def split(inner: np.ndarray, candidates: np.ndarray) -> Iterator[Tile]:
+        """Tile the inner blocks. The candidates are blocks with rows that may be within reach."""
+        tree = KDTree(centres[inner])
+        km, _ = tree.query(centres[candidates], distance_upper_bound=margin_km)
+        near = candidates[np.isfinite(km)]
+        if not len(near):
             return
-        if len(own) == 1 or rows[near].sum() <= MAX_ROWS:
-            held = np.concatenate([positions[block] for block in ground[near].tolist()])
-            yield Tile(np.sort(ground[own]), runs.iloc[np.sort(held)])
+        if len(inner) == 1 or row_counts[near].sum() <= MAX_ROWS:
+            held = np.concatenate([runs_of[block] for block in blocks[near].tolist()])
+            yield Tile(np.sort(blocks[inner]), runs.iloc[np.sort(held)])
             return
-        own = own[np.argsort(points[own, np.ptp(points[own], axis=0).argmax()], kind="stable")]
-        for half in np.array_split(own, 2):
+        longest_axis = np.ptp(centres[inner], axis=0).argmax()
+        order = np.argsort(centres[inner, longest_axis], kind="stable")
+        for half in np.array_split(inner[order], 2):
             yield from split(half, near)
 
-    return split(np.arange(len(ground)), np.flatnonzero(rows))
+    return split(np.arange(len(blocks)), np.flatnonzero(row_counts))
