@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import placelore
 from placelore.atlas.categories import lexicon
-from placelore.atlas.corpus import merge
+from placelore.atlas.corpus import locating
 from placelore.atlas.queries import profile
 from placelore.experiments.atlas import neighbours, truth
 from placelore.linalg import unit
@@ -61,7 +61,7 @@ def profile_ndcg(atlas, reference=None, layer=None):
     # An atlas knows a home only to 350 m, but the truth has it where it stands.
     true = places().set_axis(corpus.stored_ids(places()["place_id"])).loc[corpus.places["place_id"]]
     corpus = corpus.changed(
-        region_places=merge.inside(true, corpus.geometries, corpus.regions["layer"])
+        region_places=locating.inside(true, corpus.geometries, corpus.regions["layer"])
     )
     if layer is not None:
         in_layer = (corpus.regions["layer"] == layer).to_numpy()

@@ -10,7 +10,7 @@ import shapely
 
 import placelore
 from placelore import storage
-from placelore.atlas.corpus import merge
+from placelore.atlas.corpus import locating
 from placelore.atlas.inference import with_site
 from placelore.atlas.regions.aggregation import Aggregation
 
@@ -156,7 +156,7 @@ def test_a_file_of_format_2_no_longer_answers_with_a_homes_true_cell(tmp_path, m
         """The atlas as format 2 had it, with each home in the cell where it stands."""
         corpus = model.corpus
         true = pd.concat([public, homes.assign(place_id=corpus.stored_ids(homes["place_id"]))])
-        held = merge.inside(
+        held = locating.inside(
             true.sort_values("place_id"), corpus.geometries, corpus.regions["layer"]
         )
         corpus = corpus.changed(region_places=held, places=corpus.places.drop(columns="resolution"))

@@ -1,4 +1,8 @@
-"""Opening an atlas of an earlier format. Format 1 was a flat set of named tables and arrays."""
+"""Opening an atlas of an earlier format.
+
+Format 1 was a flat set of named tables and arrays. Both it and format 2 hold more than the privacy
+rules now allow, which is mended on opening as far as their contents permit.
+"""
 
 from typing import Any
 
@@ -8,7 +12,7 @@ from scipy import sparse
 
 from placelore.atlas.categories.scores import CategoryScores, CategorySettings
 from placelore.atlas.corpus import periods, privacy
-from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, Shapes
+from placelore.atlas.corpus.corpus import MATRICES, Corpus, CorpusSettings, Shapes
 from placelore.atlas.corpus.privacy import MIN_PEOPLE
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.model import AtlasModel, Recipe
@@ -24,16 +28,34 @@ from placelore.text.tokens import STOP_WORDS
 
 # What the code that wrote format 1 had as constants.
 _SETTINGS = {
-    "category_weight": 2.0, "passage": 40,
-    "learnt_words": 3.0, "doubt": 0.1, "unseen": 2.0, "venue_km": 0.02, "guessed": 0.7, "least_score": 0.02,
-    "local_words": 0.0, "time_texts": 0.0,
-    "thin": 10.0, "city_regions": 8, "city_km": 40.0, "cell_weight": 0.25, "cell_power": 0.2, "surroundings_km": 0.7,
-    "prior_scores": 0.5, "prior_documents": 3.0,
-    "character_kinds": 1.0, "character_words": 1.0, "region_edges": 0.5, "mix_prior": 0.4,
+    "category_weight": 2.0,
+    "passage": 40,
+    "learnt_words": 3.0,
+    "doubt": 0.1,
+    "unseen": 2.0,
+    "venue_km": 0.02,
+    "guessed": 0.7,
+    "least_score": 0.02,
+    "local_words": 0.0,
+    "time_texts": 0.0,
+    "thin": 10.0,
+    "city_regions": 8,
+    "city_km": 40.0,
+    "cell_weight": 0.25,
+    "cell_power": 0.2,
+    "surroundings_km": 0.7,
+    "prior_scores": 0.5,
+    "prior_documents": 3.0,
+    "character_kinds": 1.0,
+    "character_words": 1.0,
+    "region_edges": 0.5,
+    "mix_prior": 0.4,
     "scales_km": (0.3, 0.7, 2.0, 5.0),
-}  # fmt: skip
+}
+_EDGE_WEIGHT = 0.5
 _FINE_KM2 = 0.06  # Smaller than any cell of 350 m.
-_STATE = (
+_NUMBER_DIGITS = 12  # Of the number that stands for a word which is withheld.
+_TRAINING_STATE = (
     "word_centre",
     "word_presence",
     "word_context",
@@ -44,22 +66,25 @@ _STATE = (
 
 
 def opened(archive: Archive) -> AtlasModel:
-    """The atlas in a file of any format."""
+    """Return the atlas in a file of any format."""
     if archive.version == 1:
         return _without_true_cells(_from_format_1(archive))
     model: AtlasModel = load(archive)
     if archive.version == 2:
-        return _without_true_cells(_with_resolutions(_from_format_2(model)))
+        model = _with_attribute_rows(model)
+        model = _with_resolutions(model)
+        model = _without_true_cells(model)
     return model
 
 
-def _from_format_2(model: AtlasModel) -> AtlasModel:
+def _with_attribute_rows(model: AtlasModel) -> AtlasModel:
     """Format 2 kept no rows of a table without columns, as that of zones with only trips is."""
     zones = model.corpus.zones
     if zones is None or len(zones.attributes.columns):
         return model
     blank = pd.DataFrame(index=range(len(zones.table)))
-    return replace(model, corpus=model.corpus.changed(zones=replace(zones, attributes=blank)))
+    corpus = model.corpus.changed(zones=replace(zones, attributes=blank))
+    return replace(model, corpus=corpus)
 
 
 def _with_resolutions(model: AtlasModel) -> AtlasModel:
@@ -67,16 +92,21 @@ def _with_resolutions(model: AtlasModel) -> AtlasModel:
     from placelore.spatial import grid
 
     places = model.corpus.places
-    stored = places.loc[places["home"], ["lat", "lon"]]
-    fine = grid.cells_of(stored["lat"], stored["lon"], privacy.HOMES)
-    alone = stored.groupby(["lat", "lon"]).transform("size").to_numpy() < MIN_PEOPLE
-    found = np.full(len(stored), privacy.HOMES)
+    homes = places.loc[places["home"], ["lat", "lon"]]
+    at_same_spot = homes.groupby(["lat", "lon"]).transform("size").to_numpy()
+    alone = at_same_spot < MIN_PEOPLE
+    cells = grid.cells_of(homes["lat"], homes["lon"], privacy.HOMES)[alone]
+
+    # A lone home is of the coarsest cell whose middle it has.
+    levels = np.full(len(homes), privacy.HOMES)
     for level in range(privacy.HOMES - 1, privacy.COARSEST - 1, -1):
-        middle = grid.cells_of(*grid.cell_centres(grid.parents(fine[alone], level)), privacy.HOMES)
-        found[alone] = np.where(middle == fine[alone], level, found[alone])
+        lat, lon = grid.cell_centres(grid.parents(cells, level))
+        is_middle = grid.cells_of(lat, lon, privacy.HOMES) == cells
+        levels[alone] = np.where(is_middle, level, levels[alone])
     resolution = np.full(len(places), privacy.EXACT, np.int8)
-    resolution[places["home"]] = found
-    return replace(model, corpus=model.corpus.changed(places=places.assign(resolution=resolution)))
+    resolution[places["home"]] = levels
+    corpus = model.corpus.changed(places=places.assign(resolution=resolution))
+    return replace(model, corpus=corpus)
 
 
 def _without_true_cells(model: AtlasModel) -> AtlasModel:
@@ -86,27 +116,27 @@ def _without_true_cells(model: AtlasModel) -> AtlasModel:
     again. Trained vectors stay as they are.
     """
     corpus = model.corpus
-    usual_km2 = corpus.regions.groupby("layer")["area_km2"].transform("median").to_numpy()
-    fine = usual_km2 < _FINE_KM2
+    fine = corpus.layer_km2 < _FINE_KM2
     if corpus.public.all() or not fine.any():
         return model
-    from placelore.atlas.corpus import homes, merge
+    from placelore.atlas.corpus import homes, locating
 
     rows = np.flatnonzero(~corpus.public & homes.near(corpus.places))
-    held = merge.inside_regions(corpus.places.iloc[rows], corpus, fine)
-    held = merge.moved(held, np.arange(len(fine)), rows, corpus.region_places.shape)
-    kept = scaled(corpus.region_places, ~fine) + scaled(corpus.region_places, fine, corpus.public)
-    corpus = corpus.changed(region_places=(kept + held).astype(np.float32))
+    held = scaled(corpus.region_places, ~fine) + scaled(corpus.region_places, fine, corpus.public)
+    held += locating.stored_places_in(corpus, rows, fine)
+    corpus = corpus.changed(region_places=held.astype(np.float32))
     coverage = Reference.of(corpus, model.reference.settings).coverage
     reference = replace(model.reference, coverage=coverage)
 
     def described(embedding: Embedding, hours: np.ndarray | None) -> Embedding:
         sums = Aggregation(corpus.during(hours), reference)
         if embedding.encoder is None:
-            return replace(embedding, regions=replace(embedding.regions, counts=sums.counts()))
-        return replace(embedding, regions=embedding.encoder.encode(sums, model.scores))
+            regions = replace(embedding.regions, counts=sums.counts())
+        else:
+            regions = embedding.encoder.encode(sums, model.scores)
+        return replace(embedding, regions=regions)
 
-    named = {
+    by_period = {
         name: described(embedding, periods.hours(model.recipe.periods[name]))
         for name, embedding in model.periods.items()
     }
@@ -115,21 +145,18 @@ def _without_true_cells(model: AtlasModel) -> AtlasModel:
         corpus=corpus,
         reference=reference,
         embedding=described(model.embedding, None),
-        periods=named,
+        periods=by_period,
         index=None,
-        changes=None,  # The regions that an update's homes came to.
+        changes=None,  # They would show the regions that an update's homes came to.
     )
 
 
 def _from_format_1(archive: Archive) -> AtlasModel:
-    """The same atlas, with the same vectors, and under the privacy rule as far as its counts allow."""
+    """The same atlas with the same vectors, under the privacy rule as far as its counts allow."""
     with archive.reading():
         manifest = archive.manifest
-        settings = (
-            _SETTINGS
-            | {"max_word_length": manifest["tokeniser"]["max_word_length"]}
-            | manifest["settings"]
-        )
+        tokeniser = {"max_word_length": manifest["tokeniser"]["max_word_length"]}
+        settings = _SETTINGS | tokeniser | manifest["settings"]
         recipe = Recipe(manifest["method"], settings, manifest["seed"], manifest["periods"])
         scores = CategoryScores(
             recipe.group(CategorySettings),
@@ -139,142 +166,172 @@ def _from_format_1(archive: Archive) -> AtlasModel:
             _matrix(archive, "cell_votes", "cells", "kinds"),
             _matrix(archive, "venues", "places", "cells"),
         )
-        corpus, changes = _private(_corpus(archive, recipe)), _first(archive, "changes")
+        corpus = _private(_corpus(archive, recipe))
+        if corpus.grid is not None:
+            corpus = corpus.changed(regions=named_cells(corpus, scores))
+        aggregation = recipe.group(AggregationSettings)
+        reference = Reference(aggregation, archive["coverage"], archive["city_centres"])
+        embedding = _embedding(archive, recipe, corpus, "")
+        by_period = {
+            name: _embedding(archive, recipe, corpus, f"period{number}/")
+            for number, name in enumerate(recipe.periods)
+        }
+        changes = _part(archive, "changes")
+        if changes is not None:
+            changes = changes.assign(words="")  # They may be those of one text.
         return AtlasModel(
             recipe,
-            corpus if corpus.grid is None else corpus.changed(regions=named_cells(corpus, scores)),
+            corpus,
             scores,
-            Reference(
-                recipe.group(AggregationSettings), archive["coverage"], archive["city_centres"]
-            ),
-            _embedding(archive, recipe, corpus, ""),
-            periods={
-                name: _embedding(archive, recipe, corpus, f"period{n}/")
-                for n, name in enumerate(recipe.periods)
-            },
+            reference,
+            embedding,
+            periods=by_period,
             inputs=manifest["inputs"],
-            synonyms=_first(archive, "synonyms"),
-            changes=None
-            if changes is None
-            else changes.assign(words=""),  # They may be those of one text.
+            synonyms=_part(archive, "synonyms"),
+            changes=changes,
         )
 
 
-def _first(archive: Archive, *names: str) -> Any:
-    return next((archive[name] for name in names if name in archive), None)
+def _part(archive: Archive, name: str, period: str = "") -> Any:
+    """A period's table or array, or else that of all hours, or else None."""
+    for key in (period + name, name):
+        if key in archive:
+            return archive[key]
+    return None
 
 
 def _matrix(archive: Archive, name: str, rows: str, columns: str) -> sparse.csr_array:
-    """It was a table of row, column and value."""
-    table, shape = archive[name], (len(archive[rows]), len(archive[columns]))
-    starts = np.searchsorted(
-        table["row"].to_numpy(), np.arange(shape[0] + 1, dtype=np.int32)
-    ).astype(np.int32)
-    matrix = sparse.csr_array(
-        (table["value"].to_numpy(copy=True), table["column"].to_numpy(copy=True), starts), shape
-    )
+    """A matrix that was kept as a table of row, column and value. Two tables give its shape."""
+    entries = archive[name]
+    height = len(archive[rows])
+    width = len(archive[columns])
+    starts = np.searchsorted(entries["row"].to_numpy(), np.arange(height + 1, dtype=np.int32))
+    values = entries["value"].to_numpy(copy=True)
+    indices = entries["column"].to_numpy(copy=True)
+    matrix = sparse.csr_array((values, indices, starts.astype(np.int32)), (height, width))
     matrix.check_format()
     return matrix
 
 
 def _corpus(archive: Archive, recipe: Recipe) -> Corpus:
-    sides = {f"{name}_words": ("places", "words") for name in ("category", "name", "review")}
-    sides |= {
-        f"{one}_{other}": (f"{one}s", other)
-        for one, other in (("slot", "words"), ("cell", "words"))
-    }
-    sides |= {f"region_{other}": ("regions", other) for other in ("places", "cells")}
-    sides |= {"neighbours": ("regions", "regions"), "word_pairs": ("words", "words")}
+    """The corpus as format 1 has it, with homes in the open and slots of single hours."""
+    spellings = list(recipe.periods.values()) or ["day"]
+    tables = {name: archive[name] for name in ("regions", "places", "cells", "slots", "words")}
+    matrices = {name: _matrix(archive, name, *sides) for name, sides in MATRICES.items()}
     return Corpus(
-        recipe.group(CorpusSettings),
-        " ".join(sorted(STOP_WORDS)),
+        settings=recipe.group(CorpusSettings),
+        stop_words=" ".join(sorted(STOP_WORDS)),
+        calendar=privacy.calendar(map(periods.hours, spellings)),
         shapes=Shapes(archive["geometries"]),
-        calendar=privacy.calendar(map(periods.hours, list(recipe.periods.values()) or ["day"])),
-        **{name: archive[name] for name in ("regions", "places", "cells", "slots", "words")},
-        **{name: _matrix(archive, name, *ends) for name, ends in sides.items()},
-        **{name: archive.manifest[name] for name in ("grid", "timezone", "timezone_given")},
+        grid=archive.manifest["grid"],
+        timezone=archive.manifest["timezone"],
+        timezone_given=archive.manifest["timezone_given"],
+        **tables,
+        **matrices,
     )
 
 
 def _private(corpus: Corpus) -> Corpus:
-    """The file knows no authors, so each text counts as a person."""
+    """The corpus under the privacy rules. It knows no authors, so each text counts as a person."""
     from placelore.atlas.corpus import homes
 
-    nobody = corpus.places[:0].assign(home=False, resolution=privacy.EXACT)
-    places = homes.conceal(corpus.places, corpus.places["place_id"], nobody).places
-    public, crowded = ~places["home"].to_numpy(), corpus.cells["texts"].to_numpy() >= MIN_PEOPLE
-    cell, hour, texts = (corpus.slots[name].to_numpy() for name in ("cell", "hour", "texts"))
-    span = privacy.in_time(
-        cell,
-        hour,
-        corpus.calendar,
-        lambda rows, groups: np.bincount(groups, texts[rows])[groups] >= MIN_PEOPLE,
-    )
-    slots = pd.DataFrame({"cell": cell, "span": span, "texts": texts})[crowded[cell]].groupby(
-        ["cell", "span"]
-    )
-    merged = grouping(slots.ngroup().to_numpy(), slots.ngroups) @ corpus.slot_words[crowded[cell]]
+    no_places = corpus.places[:0].assign(home=False, resolution=privacy.EXACT)
+    places = homes.conceal(corpus.places, corpus.places["place_id"], no_places).places
+    public = ~places["home"].to_numpy()
+    crowded = corpus.cells["texts"].to_numpy() >= MIN_PEOPLE
+    slots, slot_words = _widened_slots(corpus, crowded)
     # How many reviews a place had is not known, but it is no fewer than hold its commonest word.
     reviewed = (corpus.review_words >= MIN_PEOPLE).sum(axis=1) > 0
+    name_words = _only_rows(corpus.name_words, public)
+
+    # A word of a home's name keeps its vector, but under a number, which no query finds or shows.
     rare = corpus.words["texts"].to_numpy() < MIN_PEOPLE
-
-    def rows(matrix: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array:
-        return scaled(matrix, kept).astype(matrix.dtype)
-
-    corpus = corpus.changed(
+    unplaced = (corpus.category_words + name_words).sum(axis=0) == 0
+    numbers = pd.Series(np.arange(len(rare)), dtype=TEXT).str.zfill(_NUMBER_DIGITS)
+    spellings = corpus.words["word"].mask(rare & unplaced, numbers)
+    return corpus.changed(
         places=places,
-        words=corpus.words.assign(texts=merged.sum(axis=0)),
-        slots=slots.sum().reset_index(),
-        slot_words=merged,
-        cell_words=rows(corpus.cell_words, crowded),
+        words=corpus.words.assign(word=spellings, texts=slot_words.sum(axis=0)),
+        slots=slots,
+        slot_words=slot_words,
+        cell_words=_only_rows(corpus.cell_words, crowded),
         region_cells=scaled(corpus.region_cells, columns=crowded),
-        name_words=rows(corpus.name_words, public),
-        review_words=rows(corpus.review_words, public & reviewed),
+        name_words=name_words,
+        review_words=_only_rows(corpus.review_words, public & reviewed),
     )
-    # A word of a home's name keeps its vector, but goes under a number, which no query finds or shows.
-    stray = rare & ((corpus.category_words + corpus.name_words).sum(axis=0) == 0)
-    numbers = pd.Series(np.arange(len(stray)), dtype=TEXT).str.zfill(12)
-    return corpus.changed(words=corpus.words.assign(word=corpus.words["word"].mask(stray, numbers)))
+
+
+def _widened_slots(corpus: Corpus, crowded: np.ndarray) -> tuple[pd.DataFrame, sparse.csr_array]:
+    """The slots of the crowded cells, widened until each has enough texts, and their words."""
+    cell = corpus.slots["cell"].to_numpy()
+    hour = corpus.slots["hour"].to_numpy()
+    texts = corpus.slots["texts"].to_numpy()
+
+    def enough(rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        return np.bincount(groups, texts[rows])[groups] >= MIN_PEOPLE
+
+    span = privacy.in_time(cell, hour, corpus.calendar, enough)
+    kept = crowded[cell]
+    table = pd.DataFrame({"cell": cell, "span": span, "texts": texts})
+    slots = table[kept].groupby(["cell", "span"])
+    words = grouping(slots.ngroup().to_numpy(), slots.ngroups) @ corpus.slot_words[kept]
+    return slots.sum().reset_index(), words
+
+
+def _only_rows(matrix: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array:
+    """The matrix with the rows outside a mask emptied."""
+    return scaled(matrix, kept).astype(matrix.dtype)
 
 
 def _embedding(archive: Archive, recipe: Recipe, corpus: Corpus, period: str) -> Embedding:
-    def part(name: str) -> Any:
-        return _first(archive, period + name, name)
+    """The vectors whose names start with ``period``. That is empty for those of all hours."""
+    regions = _without_lone_texts(_region_vectors(archive, period), corpus)
+    encoder = _encoder(archive, recipe) if "feature_map" in archive else None
+    state = {}
+    if not period:
+        state = {name: archive[name] for name in _TRAINING_STATE if name in archive}
+    words = _part(archive, "word_vectors", period)
+    places = _part(archive, "place_vectors", period)
+    return Embedding(regions, words, places, encoder, state, archive.manifest["notes"])
 
-    regions, encoder = RegionVectors.plain(part("region_counts"), part("region_vectors")), None
-    if "feature_map" in archive:
-        dim = archive["word_vectors"].shape[1]
-        layout = {"categories": (len(archive["kinds"]), 1.0), "character": (dim, 1.0)}
-        layout |= {"edges": (dim, 0.5)} if "region_links" in archive else {}
-        shared, character, features, profile = (
-            part(f"region_{one}") for one in ("vectors", "character", "features", "profile")
-        )
-        regions = RegionVectors(regions.counts, shared, character, features, profile, layout)
-        encoder = RegionEncoder(
-            recipe.group(EncoderSettings),
-            archive["word_vectors"],
-            archive["word_idf"],
-            archive["word_portability"],
-            EdgeVectors(archive["region_links"], archive["place_links"])
-            if "region_links" in archive
-            else None,
-            LinearFeatures(archive["feature_mean"], archive["feature_map"]),
-        )
-    # A region that held only a text or two now holds nothing, though it keeps its vectors.
-    empty, counts = np.diff(corpus.members.indptr) == 0, regions.counts
-    profile = (
-        None
-        if regions.profile is None
-        else np.where(empty[:, None], np.float32("nan"), regions.profile)
+
+def _region_vectors(archive: Archive, period: str) -> RegionVectors:
+    counts = _part(archive, "region_counts", period)
+    shared = _part(archive, "region_vectors", period)
+    if "feature_map" not in archive:  # Only the default method has features.
+        return RegionVectors.plain(counts, shared)
+    dim = archive["word_vectors"].shape[1]
+    layout = {"categories": (len(archive["kinds"]), 1.0), "character": (dim, 1.0)}
+    if "region_links" in archive:
+        layout["edges"] = (dim, _EDGE_WEIGHT)
+    character = _part(archive, "region_character", period)
+    features = _part(archive, "region_features", period)
+    profile = _part(archive, "region_profile", period)
+    return RegionVectors(counts, shared, character, features, profile, layout)
+
+
+def _without_lone_texts(regions: RegionVectors, corpus: Corpus) -> RegionVectors:
+    """A region that held only a text or two now holds nothing, though it keeps its vectors."""
+    filled = np.diff(corpus.members.indptr) > 0
+    profile = regions.profile
+    if profile is not None:
+        profile = np.where(filled[:, None], profile, np.float32("nan"))
+    texts = regions.counts["texts"].where(filled, 0)
+    evidence = regions.counts["evidence"].where(filled, 0)
+    return replace(
+        regions, counts=regions.counts.assign(texts=texts, evidence=evidence), profile=profile
     )
-    counts = counts.assign(texts=counts["texts"] * ~empty, evidence=counts["evidence"] * ~empty)
-    regions = replace(regions, counts=counts, profile=profile)
-    state = {name: archive[name] for name in _STATE if name in archive and not period}
-    return Embedding(
-        regions,
-        part("word_vectors"),
-        part("place_vectors"),
-        encoder,
-        state,
-        archive.manifest["notes"],
+
+
+def _encoder(archive: Archive, recipe: Recipe) -> RegionEncoder:
+    edges = None
+    if "region_links" in archive:
+        edges = EdgeVectors(archive["region_links"], archive["place_links"])
+    return RegionEncoder(
+        recipe.group(EncoderSettings),
+        archive["word_vectors"],
+        archive["word_idf"],
+        archive["word_portability"],
+        edges,
+        LinearFeatures(archive["feature_mean"], archive["feature_map"]),
     )

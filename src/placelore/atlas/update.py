@@ -8,7 +8,7 @@ from scipy import sparse
 
 from placelore import runtime
 from placelore.atlas import build
-from placelore.atlas.corpus import merge
+from placelore.atlas.corpus import locating, merge
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.inputs import History, Inputs
 from placelore.atlas.corpus.zoning import with_zones
@@ -130,7 +130,7 @@ def _changes(earlier_view: View, view: View, linked: bool) -> pd.DataFrame:
     order = np.argsort(-turn, kind="stable")[: min(_EXPLAINED, int((turn > _LEAST_TURN).sum()))]
     rows = rows[order]
 
-    earlier = merge.moved(
+    earlier = locating.moved(
         before.members[old[rows]] @ before.bags,
         np.arange(len(rows)),
         after.word_index.get_indexer(before.word_index),

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from placelore.atlas.corpus import homes, merge
+from placelore.atlas.corpus import homes, locating, merge
 from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus
 from placelore.errors import InputError
 from placelore.linalg import matrix_of, scaled, shares
@@ -63,7 +63,7 @@ def contents(corpus: Corpus, resolution: int) -> Contents:
     held = matrix_of(row[: len(placed)], placed, ones, (len(cells), len(corpus.places)))
 
     # A cell of texts is shared out among those of the grid's cells under it that hold something.
-    spots = merge.spots_over(corpus.cells)
+    spots = locating.spots_over(corpus.cells)
     spots = spots[fineness[spots["cell"]] >= coarsest - 1]
     row = pd.Index(cells).get_indexer(grid.cells_of(spots["lat"], spots["lon"], resolution))
     found = row >= 0

@@ -121,8 +121,7 @@ def near(places: pd.DataFrame) -> np.ndarray:
 
 def districts(corpus: Corpus) -> np.ndarray:
     """Which regions are of a layer so coarse that it may count a home that stands alone."""
-    usual_km2 = corpus.regions.groupby("layer")["area_km2"].transform("median")
-    return (usual_km2.to_numpy() >= _DISTRICT_KM2) & ~corpus.on_grid
+    return (corpus.layer_km2 >= _DISTRICT_KM2) & ~corpus.on_grid
 
 
 def at_edges(

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from placelore.atlas.corpus import homes, locating
 from placelore.atlas.corpus.corpus import MATRICES, Corpus, Shapes
-from placelore.atlas.corpus.locating import inside_regions, moved, stacked
+from placelore.atlas.corpus.locating import inside, inside_regions, moved, stacked
 from placelore.atlas.corpus.privacy import HOMES, MIN_PEOPLE
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
@@ -86,7 +86,7 @@ def add_regions(corpus: Corpus, regions: pd.DataFrame, texts: bool = True) -> Co
 def _places_in(corpus: Corpus, regions: pd.DataFrame) -> sparse.csr_array:
     """New regions × the corpus's places, under the rules for homes."""
     polygons = regions["geometry"].to_numpy()
-    held = locating.inside(corpus.places, polygons, regions["layer"])
+    held = inside(corpus.places, polygons, regions["layer"])
     held = scaled(held, columns=homes.near(corpus.places))
     held = held + homes.lone_in(corpus, polygons)
     home_cells = homes.near_cells(corpus.places)
