@@ -11,9 +11,11 @@ from placelore import runtime
 from placelore.spatial.shapes import as_array, shifted
 
 _PIECES = 64  # The regions are shared among the threads in up to this many pieces.
-_TESTS_A_STEP = 200_000  # It bounds the memory that a thread needs.
+_TESTS_A_STEP = 200_000  # A thread tests about so many pairs of a point and a region at a time.
 _SAMPLE_SIZE = 100_000  # About this many points choose the edges of the bands.
-_KEYS_A_BAND = 1024.0  # More than any span of longitude, so that bands' keys do not mingle.
+# A point's sort key is its band × this, plus its longitude. It is more than any span of longitude,
+# so points sort by band first.
+_KEYS_A_BAND = 1024.0
 
 
 def points_in(
@@ -41,6 +43,7 @@ def points_in(
         for region, kept in _settled_borders(regions, members, shapes, lat, lon):
             members[region] = kept
 
+    # Each region's points become a column of the matrix.
     starts = np.cumsum([0, *map(len, members)])
     rows = np.concatenate([np.empty(0, np.int32), *members])
     del members
@@ -108,7 +111,10 @@ def _sort_keys(bands: np.ndarray, lon: np.ndarray) -> np.ndarray:
 
 
 def _expand_runs(starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """List runs of consecutive numbers end to end. Return each one's run, and the numbers."""
+    """List runs of consecutive numbers end to end. Return each one's run, and the numbers.
+
+    The starts 5 and 20, with the sizes 2 and 3, give [0, 0, 1, 1, 1] and [5, 6, 20, 21, 22].
+    """
     runs = np.arange(len(sizes)).repeat(sizes)
     listed_before = sizes.cumsum() - sizes
     offsets = starts - listed_before
@@ -120,7 +126,8 @@ def _members(shapes: np.ndarray, bands: _Bands) -> list[np.ndarray]:
     piece_size = len(shapes) // _PIECES + 1
 
     def join_piece(first: int) -> list[np.ndarray]:
-        # These are copies, because a prepared geometry must stay on one thread.
+        # Preparing a shape builds an index in it, which only one thread may use. So the shapes are
+        # copied, which is what a shift of 0 does.
         piece = shifted(shapes[first : first + piece_size], 0)
         shapely.prepare(piece)
         boxes = np.nan_to_num(shapely.bounds(piece))
@@ -166,7 +173,7 @@ def _settled_borders(
     for region in sorted(rivals, key=precedence):
         positions = np.flatnonzero(is_contested[members[region]])
         rows = members[region][positions]
-        copy = shifted(shapes[region], 0)  # The next line prepares it.
+        copy = shifted(shapes[region], 0)  # The next line would prepare the caller's shape.
         on_border = ~shapely.contains_xy(copy, lon[rows], lat[rows])
         lost = positions[on_border & is_taken[rows]]
         is_taken[rows[on_border]] = True

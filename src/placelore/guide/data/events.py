@@ -96,7 +96,8 @@ class Events:
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """A value for each event, from one for each pair."""
-        return values.repeat(np.diff(self.firsts, append=len(self)))
+        events_a_pair = np.diff(self.firsts, append=len(self))
+        return values.repeat(events_a_pair)
 
     @cached_property
     def period(self) -> tuple[float, float] | None:
@@ -111,6 +112,7 @@ class Events:
             return float(days.min()), float(days.max())
 
         tail = int(np.ceil(_STRAY_SHARE * len(days)))
+        # Only the two tails need sorting. Each is put in order from the middle of the log outward.
         days.partition([tail, len(days) - 1 - tail])
         early = np.sort(days[: tail + 1])[::-1]
         late = np.sort(days[-1 - tail :])

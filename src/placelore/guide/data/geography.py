@@ -9,10 +9,12 @@ from scipy.spatial import cKDTree
 from placelore import runtime
 from placelore.spatial.sphere import EARTH_RADIUS_KM
 
-_NUDGE = 1e-8  # Radians, about 6 cm. A k-d tree takes quadratic time over equal points.
-_NEIGHBOURS = 10
+# A k-d tree takes quadratic time over equal points, so each is moved at random by about this much.
+_NUDGE = 1e-8  # In radians, which is about 6 cm.
+_NEIGHBOURS = 10  # A new place borrows from at most this many old ones.
 _NEXT_DOOR_KM = 0.2
 _PIECE = 4096  # How many places one thread searches for at a time.
+_TINY = 1e-30  # It stands for a divisor of 0.
 
 
 def nearest(
@@ -23,7 +25,7 @@ def nearest(
     Where there are too few, the place's own row fills in, infinitely far away.
 
     Args:
-        points: As in ``Places.points``.
+        points: Places × 3, on the unit sphere. A place without a position has zeros.
         k: How many neighbours to find.
         among: A mask of the places that may be neighbours. Default: all.
         rows: The places to find them for. Default: all.
@@ -33,12 +35,13 @@ def nearest(
     located = np.asarray(points.any(axis=1))
     candidates = np.flatnonzero(located if among is None else located & among)
     neighbours = np.repeat(rows.astype(np.int32)[:, None], k, axis=1)
+    # Distances are straight lines through the unit sphere, which in a city equal those over it.
     chords = np.full(neighbours.shape, np.inf, np.float32)
     if not len(candidates):
         return neighbours, chords
     nudged = points + np.random.default_rng(0).normal(0, _NUDGE, points.shape)
     tree = cKDTree(nudged[candidates])
-    asking = np.flatnonzero(located[rows])
+    asking = np.flatnonzero(located[rows])  # Only a place with a position has neighbours.
 
     def search(first: int) -> None:
         piece = asking[first : first + _PIECE]
@@ -48,6 +51,8 @@ def nearest(
         distances, positions = tree.query(nudged[rows[piece]], k + 1)
         others = candidates[np.minimum(positions, len(candidates) - 1)]
         others = np.where(np.isfinite(distances), others, themselves)
+
+        # The place itself is sorted to the end, and cut off.
         distances[others == themselves] = np.inf
         order = np.argsort(distances, axis=1, kind="stable")[:, :k]
         neighbours[piece] = np.take_along_axis(others, order, axis=1)
@@ -58,7 +63,7 @@ def nearest(
 
 
 def cubes(points: np.ndarray, km: float | np.ndarray) -> np.ndarray:
-    """A number for the cube, of this side, that each point lies in."""
+    """Cut space into cubes with sides of ``km``, and number the cube that each point lies in."""
     corners = np.floor(points * EARTH_RADIUS_KM / km).astype(np.int64)
     # Each of the three axes gets twenty bits.
     return corners @ [1, 2**20, 2**40]
@@ -72,7 +77,7 @@ def averaging(neighbours: np.ndarray, weights: np.ndarray, width: int) -> sparse
         weights: The weight of each of those. A row whose weights are all zero stays zero.
         width: How many columns the matrix has.
     """
-    totals = np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
+    totals = np.maximum(weights.sum(axis=1, keepdims=True), _TINY)
     shares = (weights / totals).astype(np.float32)
     offsets = np.arange(len(neighbours) + 1, dtype=np.int32) * neighbours.shape[1]
     arrays = (shares.ravel(), neighbours.ravel().copy(), offsets)
@@ -97,12 +102,13 @@ class Neighbours:
 
     @classmethod
     def of(cls, points: np.ndarray, first: int) -> "Neighbours":
-        """For the places from row ``first`` on."""
+        """Find the neighbours of the new places, which are those from row ``first`` on."""
         rows = np.arange(len(points))
-        neighbours, km = nearest(points, _NEIGHBOURS, rows < first, rows[first:])
+        neighbours, km = nearest(points, _NEIGHBOURS, among=rows < first, rows=rows[first:])
         exists = np.isfinite(km)
         next_door = km < _NEXT_DOOR_KM
-        weights = np.where(next_door.any(axis=1, keepdims=True), next_door, exists)
+        any_next_door = next_door.any(axis=1, keepdims=True)
+        weights = np.where(any_next_door, next_door, exists)
         # A neighbour that does not exist has no weight, but still needs the row of an old place.
         neighbours = np.where(exists, neighbours, 0)
         return cls(neighbours[:, 0], km[:, 0], averaging(neighbours, weights, first))
@@ -122,5 +128,6 @@ def place_graph(points: np.ndarray, within_km: float, most: int = 64) -> sparse.
     Each place picks no more than ``most`` others, so that a crowd of places stays cheap.
     """
     neighbours, km = nearest(points, most)
-    graph = averaging(neighbours, km < within_km, len(points))
-    return ((graph + graph.T) > 0).astype(np.float32).tocsr()
+    picks = averaging(neighbours, km < within_km, len(points))
+    joined = (picks + picks.T) > 0  # It is enough that either picked the other.
+    return joined.astype(np.float32).tocsr()

@@ -1,7 +1,8 @@
 """Adding visits to those that a guide has, so that none counts twice.
 
-A pair with very many visits is *folded*: it has lost the times of all but its first and its latest.
-``aggregation.py`` does that.
+A *pair* is a user and a place. One with very many visits is *folded* by ``aggregation.py``: it
+keeps the times of only its first visit and its latest ones. Those between are added to the count of
+the first, and the stretch of time that they lay in is its *fold*.
 """
 
 from dataclasses import dataclass
@@ -14,7 +15,9 @@ from placelore.guide.data.events import Events
 from placelore.guide.data.ragged import run_starts
 from placelore.storage import replace
 
-_FEWEST_IN_AN_EXPORT = 50  # Fewer pairs may all come again by chance.
+# New visits are taken for a later export of the old log only if that has this many pairs without a
+# time. Fewer might all come again by chance.
+_FEWEST_IN_AN_EXPORT = 50
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,13 @@ def merge_visits(old: Events, new: Events) -> Merged:
 
     # Only the pairs that both lists have need a closer look.
     both = Events.joined(in_order(old.only(touched)), new)
-    is_new = np.arange(len(both)) >= len(both) - len(new)
+    old_count = len(both) - len(new)
+    is_new = np.arange(len(both)) >= old_count
     order = np.lexsort((both.moments(), both.pairs()))
     both = both.only(order)
     is_new = is_new[order]
 
+    # The events of one pair at one moment are now a run, and each run becomes one event.
     exact = both.moments()
     moments = _with_folds_closed(both, is_new)
     starts = run_starts(both.pairs(), moments)
@@ -65,13 +70,14 @@ def merge_visits(old: Events, new: Events) -> Merged:
     shared = (before > 0) & (after > 0)
     folded = np.logical_or.reduceat(moments != exact, starts)
 
+    # A later export has every old pair without a time, and at least as many visits to each.
     untimed_elsewhere = np.isinf(old.only(~touched).moments()).any()
     is_export = (
         not untimed_elsewhere
         and np.count_nonzero(before[~timed]) >= _FEWEST_IN_AN_EXPORT
         and bool((after >= before)[~timed].all())
     )
-    once = timed | is_export
+    once = timed | is_export  # Whether a run's old and new visits are the same ones.
     counts = np.where(once, np.maximum(before, after), before + after)
     events = Events.joined(old.only(~touched), replace(both.only(starts), counts=counts))
     presumed = int(np.minimum(before, after)[folded].sum())
@@ -86,6 +92,7 @@ def merge_visits(old: Events, new: Events) -> Merged:
 def _with_folds_closed(both: Events, is_new: np.ndarray) -> np.ndarray:
     """The moments of sorted events. Those within a fold take the moment at which it starts."""
     moments = both.moments().copy()
+    # Each run is a pair's visits with a time, or those without. Only a long one can have a fold.
     firsts = run_starts(both.pairs(), np.isfinite(moments))
     ends = np.append(firsts[1:], len(both))
     long = ends - firsts >= aggregation.MOST_TIMES
@@ -96,14 +103,15 @@ def _with_folds_closed(both: Events, is_new: np.ndarray) -> np.ndarray:
 
 
 def _close_folds(days: np.ndarray, counts: np.ndarray, is_new: np.ndarray) -> np.ndarray:
-    """The same for one pair.
+    """Return one pair's days, with those within a fold moved to its start.
 
     A list that is folded has lost its times between its first and its second, so whether it has a
     visit of that stretch cannot be looked up. The stretch then counts as one moment.
     """
     folds = []
     for side in (~is_new, is_new):
-        if side.sum() >= aggregation.MOST_TIMES and counts[side][0] > 1:
+        is_folded = side.sum() >= aggregation.MOST_TIMES and counts[side][0] > 1
+        if is_folded:
             folds.append((days[side][0], days[side][1]))
 
     closed = days.copy()
@@ -113,7 +121,8 @@ def _close_folds(days: np.ndarray, counts: np.ndarray, is_new: np.ndarray) -> np
         closed[within] = start
         comparable &= ~within
 
-    # Lists that take turns where their times are known, and never agree, hold different visits.
+    # If old and new visits alternate outside the folds, and no two have the same time, the lists
+    # come from different sources. Their visits within the folds then differ too, and all count.
     take_turns = np.count_nonzero(np.diff(is_new[comparable])) > 1
     never_agree = bool(np.diff(days).all())
     return days if take_turns and never_agree else closed

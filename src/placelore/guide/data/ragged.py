@@ -10,6 +10,8 @@ from placelore.storage import saved
 if TYPE_CHECKING:
     from scipy import sparse
 
+_WORK_OF_A_ROW = 2  # Starting on a row is counted as this many of its entries.
+
 
 @saved("guide.rows")
 class Rows:
@@ -61,9 +63,10 @@ class Rows:
         lengths = self.offsets[rows + 1] - starts
         if limit is not None:
             lengths = np.minimum(lengths, limit)
-        # Each value lies as far from its place in the result as its row's first does.
+        # A row's values all move by the same amount, from its start here to that in the result.
         starts_in_result = lengths.cumsum() - lengths
-        positions = (starts - starts_in_result).repeat(lengths)
+        shifts = starts - starts_in_result
+        positions = shifts.repeat(lengths)
         positions += np.arange(len(positions))
         return positions, lengths
 
@@ -88,15 +91,15 @@ class Rows:
 
 
 def pieces(offsets: np.ndarray, size: int = 40_000) -> list[tuple[int, int]]:
-    """Runs of rows with about ``size`` entries each, a row counting as two more."""
-    work = offsets + 2 * np.arange(len(offsets))
-    starts = np.searchsorted(work, np.arange(0, work[-1], size))
+    """Cut rows into (start, stop) ranges of about ``size`` entries each, to share among threads."""
+    work_before = offsets + _WORK_OF_A_ROW * np.arange(len(offsets))
+    starts = np.searchsorted(work_before, np.arange(0, work_before[-1], size))
     cuts = np.unique(np.append(starts, len(offsets) - 1))
     return list(pairwise(cuts.tolist()))
 
 
 def run_starts(*columns: np.ndarray) -> np.ndarray:
-    """Where each run of equal rows starts."""
+    """Return the first position, and each at which any column differs from the position before."""
     new = np.ones(len(columns[0]), bool)
     new[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
     return new.nonzero()[0]
@@ -106,11 +109,12 @@ def largest(scores: np.ndarray, count: int) -> np.ndarray:
     """The positions of the ``count`` highest scores, in rising order. Ties go to the earlier."""
     if count >= len(scores):
         return np.arange(len(scores))
-    floor = np.partition(scores, -count)[-count]
+    floor = np.partition(scores, -count)[-count]  # The lowest score that is chosen.
     chosen = (scores >= floor).nonzero()[0]
     if len(chosen) > count:
         ties = (scores[chosen] == floor).nonzero()[0]
-        chosen = np.delete(chosen, ties[count - len(chosen) :])
+        surplus = len(chosen) - count
+        chosen = np.delete(chosen, ties[-surplus:])
     return chosen
 
 
@@ -141,11 +145,12 @@ class SparseSums:
     """
 
     def __init__(self, size: int, **lists: np.ndarray) -> None:
+        """Give slots to the ids in the lists, which are all less than ``size``."""
         joined = np.concatenate(list(lists.values()), dtype=np.intp)
         positions = np.arange(len(joined), dtype=np.int32)
 
-        # Of the positions that are written under one id, one stays. That finds the distinct ids
-        # without sorting.
+        # Each entry writes its position under its id, and only one write to an id stays. So the
+        # entries that find their own position there are the distinct ids, with no need to sort.
         self._slots = np.full(size, -1, np.int32)
         self._slots[joined] = positions
         self.ids = joined.compress(self._slots.take(joined) == positions)
@@ -159,7 +164,7 @@ class SparseSums:
             start += len(ids)
 
     def sums(self, name: str, weights: np.ndarray | None = None) -> np.ndarray:
-        """One list's sum for each slot, and a last zero for the slot -1."""
+        """Sum one list's weights by slot. A zero is appended, so that the slot -1 reads as 0."""
         return np.bincount(self.slots[name], weights, len(self.ids) + 1).astype(float, copy=False)
 
     def find(self, ids: np.ndarray) -> np.ndarray:

@@ -1,6 +1,10 @@
 """The features that depend on the place alone.
 
-A saved ranker has learnt them as they are, so their constants are part of their names' meaning.
+A *visit* here is a pair of a user and a place, however often they went. A small number that is
+added before a logarithm is taken only sets how low the feature goes for 0.
+
+A saved ranker has learnt the features as they are. To change a constant here is to change what
+saved guides are told, so a changed feature needs a new name.
 """
 
 from dataclasses import dataclass
@@ -18,17 +22,21 @@ from placelore.spatial.sphere import EARTH_RADIUS_KM
 Columns = dict[str, np.ndarray]
 
 _AREAS_KM = (1, 4, 40)  # The sides of a block, a district and a city.
-_ANY_NEIGHBOUR = 0.5  # The weight of being next door, beside the root of a neighbour's visitors.
+# One of the nearest visited places weighs the root of its number of visitors. One of the nearest
+# places of any sort weighs this.
+_ANY_NEIGHBOUR = 0.5
 _FURTHEST_KM = 1000
-_FADING = {"times.season": 3, "times.lately": 12}  # How fast a visit fades, against a typical age.
+# For each of these features, a visit counts exp(−this number × its age / a typical age).
+_FADING = {"times.season": 3, "times.lately": 12}
 
 
 @dataclass(frozen=True)
 class Surroundings:
-    """Each place's nearest places, and its cell in grids of three sizes. Holdouts share these.
+    """Each place's nearest places, and its cell in grids of three sizes.
 
-    The first ``settings.nearby`` are places with visits, since a catalogue may hold a hundred
-    times as many without.
+    They are found once, and serve each part of the log that training holds out. The first
+    ``settings.nearby`` neighbours are places with visits, since a catalogue may hold a hundred
+    times as many without. The few after them are the nearest of all places.
 
     Attributes:
         nearest: The neighbours, as places × neighbours.
@@ -116,6 +124,7 @@ def _visitors_and_links(data: Interactions, links: Rows, weights: np.ndarray) ->
     place_counts = data.visits.lengths()[users]
     friend_counts = data.friends.lengths()[users]
     graph = links.matrix(data.n_places, weights)
+    # The appended 0 is there for last places without links, whose offsets lie past the end.
     first_weights = np.append(weights, 0)[links.offsets[:-1]]
     strongest = np.where(links.lengths() > 0, first_weights, 0)
     return {
@@ -160,9 +169,11 @@ def _freshness(data: Interactions, ages: np.ndarray) -> Columns:
 def _locals_and_tourists(data: Interactions, cities: np.ndarray) -> Columns:
     """How well a place's visitors know its city."""
     users = data.visits.owners()
-    user_cities, _ = pd.factorize(users * np.int64(data.n_places) + cities[data.visits.values])
+    city_of_visit = cities[data.visits.values]
+    keys = users * np.int64(data.n_places) + city_of_visit  # One for each user in each city.
+    user_cities, _ = pd.factorize(keys)
     known = np.bincount(user_cities)[user_cities]  # The visitor's places in that city.
-    local = known / data.visits.lengths()[users]
+    local = known / data.visits.lengths()[users]  # The same as a share of all their places.
     return {
         "near.local_share": _mean(data, local),
         "near.locals": np.log(_total(data, local) + 0.3),
@@ -186,9 +197,12 @@ def _category_popularity(data: Interactions) -> Columns:
 
 def _journeys(data: Interactions) -> np.ndarray:
     """The logarithm of how far each visit is from the centre of its user's visits."""
-    centres = data.visits.matrix(data.n_places, data.counts.clip(1) ** 0.5) @ data.places.points
+    weights = data.counts.clip(1) ** 0.5
+    centres = data.visits.matrix(data.n_places, weights) @ data.places.points
     centres /= np.linalg.norm(centres, axis=1, keepdims=True).clip(1e-12)
     lengths = data.visits.lengths()
+
+    # Two unit vectors whose dot product is c lie √(2 − 2c) apart. An axis at a time saves memory.
     cosines = sum(
         centres[:, axis].repeat(lengths) * data.places.points[data.visits.values, axis]
         for axis in range(3)

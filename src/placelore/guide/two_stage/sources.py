@@ -29,7 +29,8 @@ def alike_places(data: Interactions, settings: TwoStageSettings) -> tuple[Rows, 
     """
     lengths = data.visits.lengths()
     users = data.visits.owners()
-    sampled = scatter(np.arange(len(users))) * lengths[users] < _LONGEST_HISTORY
+    draws = scatter(np.arange(len(users)))  # From 0 to 1, as if at random.
+    sampled = draws * lengths[users] < _LONGEST_HISTORY
     keep = sampled & data.followable[data.visits.values]
     visits = Rows.of(users[keep], data.visits.values[keep], data.n_users)
     by_place = visits.matrix(data.n_places).T.tocsr()
@@ -43,6 +44,7 @@ def alike_places(data: Interactions, settings: TwoStageSettings) -> tuple[Rows, 
         first, last = piece
         targets = np.zeros((last - first, settings.links), np.int32)
         scores = np.zeros(targets.shape, np.float32)
+        # The walk goes from these places to their visitors, and on to those visitors' places.
         walk = (by_place.indptr[first : last + 1], by_place.indices, visits.offsets, visits.values)
         covisited(first, *walk, user_weights, target_weights, targets, scores)
         targets, scores = _strongest_first(targets, scores)
@@ -56,10 +58,15 @@ def alike_places(data: Interactions, settings: TwoStageSettings) -> tuple[Rows, 
 
 
 def _strongest_first(targets: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Sort each row by one 64-bit key. Positive floats are in the same order as their bits."""
-    keys = (scores.view(np.int32).astype(np.int64) << 32) | targets
+    """Sort each row of targets, and of their scores, by falling score."""
+    # It is quicker to sort one 64-bit key, with the score in its upper half and the target in its
+    # lower. Positive floats are in the same order as their bits are when read as integers.
+    score_bits = scores.view(np.int32)
+    keys = (score_bits.astype(np.int64) << 32) | targets
     keys = np.sort(keys)[:, ::-1]
-    return keys.astype(np.int32), (keys >> 32).astype(np.int32).view(np.float32)
+    sorted_targets = keys.astype(np.int32)  # This keeps the lower half.
+    sorted_bits = (keys >> 32).astype(np.int32)
+    return sorted_targets, sorted_bits.view(np.float32)
 
 
 def fit_sources(
@@ -68,6 +75,7 @@ def fit_sources(
     """Fit every source to a log. ``around`` is None if no place has coordinates."""
     factor_settings = WrmfSettings(settings.dim, settings.alpha, iterations=settings.iterations)
     wrmf = Wrmf.fit(data, factor_settings, Run(seed))
+    # With the places' factors Y, this is YᵀY + λI. Solving for any person's factors starts from it.
     gram = als.gram(wrmf.places) + wrmf.settings.penalty * np.eye(settings.dim)
     links, weights = alike_places(data, settings)
     described = place_features(data, links, weights, around, settings)

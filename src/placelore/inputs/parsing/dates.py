@@ -24,23 +24,26 @@ _NO_TIME = np.array("NaT", _UNIT)
 _SECONDS_A_DAY = 86_400
 _ENOUGH_TO_TELL = 3  # So many times at midnight are dates without a time of day.
 _SAME_DAY = np.timedelta64(38, "h")  # A day, and the largest offset of a time zone.
-_LAST_EPOCH = np.datetime64("2100-01-01", "us")
+_LAST_EPOCH = np.datetime64("2100-01-01", "us")  # No count of seconds since 1970 is read as later.
 _SPREADSHEET_ZERO = np.datetime64("1899-12-30", "us")
 _FIRST_SHORT_YEAR = "70"  # Years of two digits run from 1970 to 2069.
-_TRIAL_ROWS = 100
-_MAX_LETTERS = 80
+_TRIAL_ROWS = 100  # A form is tried on so many rows before it is tried on all.
+_MAX_LETTERS = 80  # The date must lie within so many letters of the start of a cell.
 _UNKNOWN = [*BLANKS, "0", "0000-00-00", "0000-00-00 00:00:00"]
 
 # A date with its hour and perhaps its minute, in digits alone: 2024013118 or 202401311830.
 _DIGITS = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?:[01]\d|2[0-3])(?:[0-5]\d)?"
 _DIGITS_WITH_SECONDS = r"(?:19|20)\d{12}"
+# Seconds, or finer units, since 1970: 1706725800, or 1.7067258E+09 as a spreadsheet shows it.
 _EPOCH = r"(?:\d{9,19}(?:\.\d+)?|\d\.\d+E\+\d\d)"
 _SPREADSHEET_DAY = r"[345]\d{4}(?:[.,]\d+)?"  # Days 30,000 to 59,999 are from 1982 to 2064.
 # 31/01/24 or 1.31.2024, perhaps after the day of the week.
 _NUMERIC_DAY = (
     r"^(?:[A-Z]+\.?,? )?(?P<first>\d\d?)[-/.] ?(?P<second>\d\d?)[-/.] ?(?P<year>\d{4}|\d\d)\b"
 )
+# The start of a cell that has a time of day and no date: 18:30, 18.30, 18H30 or 6 PM.
 _CLOCK_ALONE = r"\d\d?(?::\d|[.H]\d\d$| ?[AP]\.?M)"
+# The time of day after a date. The rest is whatever follows it, such as PM or a zone.
 _CLOCK = (
     r"[ T](?P<hour>\d\d?)[:.H](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?"
     r"(?P<rest>(?:[^\d.].*)?)$"
@@ -63,13 +66,15 @@ def read_times(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
 
 
 def read_times_of_day(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """The same, but with no times where there are only dates, which would all seem midnight."""
+    """Read times as ``read_times`` does, but none from dates alone, which would seem midnight."""
     time, utc = read_times(rows)
     known = time[~np.isnat(time)]
-    if not len(known) or (known != known.astype("datetime64[D]")).any():
+    after_midnight = known != known.astype("datetime64[D]")
+    if not len(known) or after_midnight.any():
         return time, utc
     if rows.has("time"):
-        # Hourly counts may all be of one midnight in UTC, but hardly of several.
+        # A table of one hour's counts may well have midnight in UTC in every row. So in UTC only
+        # different midnights are evidence that these are dates.
         midnights = len(np.unique(known)) if utc.any() else len(known)
         if midnights < _ENOUGH_TO_TELL:
             return time, utc
@@ -125,8 +130,9 @@ def _from_text(rows: Rows, role: str, text: pd.Series) -> tuple[np.ndarray, np.n
         with suppress(pa.ArrowInvalid):
             return _from_iso(text, zone), np.full(len(rows), zone is not None)
 
-    # As seconds or milliseconds since 1970 these would be in the 2030s or in 1976, and fewer than
-    # one in a hundred of those has the digits of a date.
+    # Digits such as 2024013118 are read as a date and an hour. As seconds or milliseconds since
+    # 1970 they would be in the 2030s or in 1976, and fewer than one in a hundred of those times
+    # has the digits of a date.
     digits = text.str.fullmatch(_DIGITS)
     if digits.any() and (digits | text.str.lower().isin(BLANKS)).all():
         text = text.mask(digits, text.str.pad(len("YYYYMMDDhhmmss"), "right", "0"))
@@ -146,6 +152,7 @@ def _from_iso(text: pd.Series, zone: str | None) -> np.ndarray:
 
 def _from_any_form(rows: Rows, role: str, text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Times from cells that may each have a form of their own."""
+    # NFKC turns wide digits and unusual spaces into plain ones.
     text = as_text(pc.utf8_upper(pc.utf8_normalize(pa.array(text), "NFKC")))
     text = text.mask(text.str.lower().isin(_UNKNOWN), "")
     two_columns = role == "time" and rows.has("date")
@@ -165,7 +172,8 @@ def _from_any_form(rows: Rows, role: str, text: pd.Series) -> tuple[np.ndarray, 
 
     written = filled & np.isnat(time) & ~epoch
     if written.any():
-        time[written], utc[written] = _from_words(rows, _year_first(rows, role, text[written]))
+        unambiguous = _year_first(rows, role, text[written])
+        time[written], utc[written] = _from_words(rows, unambiguous)
     rows.refuse(
         np.isnat(time) & filled,
         role,
@@ -270,6 +278,7 @@ def _may_start_with_year(first: pd.Series, second: pd.Series, last: pd.Series) -
     if not dated.any() or (last.str.len() > 2).any():
         return False
     fits = (_number(second) <= 12).all() and (_number(last) <= 31).all()
+    # A file has more different days than years, so the part that varies more is likely the day.
     return bool(fits) and last[dated].nunique() > first[dated].nunique() + 1
 
 
@@ -288,12 +297,17 @@ def _from_words(rows: Rows, text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     second = _number(seconds)
     twelve_hour = rest.str.match(r" ?[AP]M\b")
     last_minute = np.where(twelve_hour, 12 * 60 + 59, 24 * 60)
-    valid = (hour * 60 + minute <= last_minute) & (minute < 60) & (second < 61)
+    valid = (
+        (hour * 60 + minute <= last_minute) & (minute < 60) & (second < 61)
+    )  # 60 is a leap second.
 
-    # A PM stays with the day, where dateutil makes noon of 00:00 PM.
+    # The time of day is replaced by 00:00, and added back to what dateutil reads. A PM stays in the
+    # text, and dateutil reads 00:00 PM as noon, which supplies the twelve hours.
     hour = np.where(twelve_hour, hour % 12, hour)
-    clock = np.round(((hour * 60 + minute) * 60 + second) * 1e6).astype("timedelta64[us]")
-    codes, days = text.str.replace(_CLOCK, r" 00:00\4", regex=True).factorize()
+    total_seconds = (hour * 60 + minute) * 60 + second
+    clock = np.round(total_seconds * 1e6).astype("timedelta64[us]")
+    without_clock = text.str.replace(_CLOCK, r" 00:00\4", regex=True)  # Group 4 is the rest.
+    codes, days = without_clock.factorize()
     city_zone = rows.table.options.local_zone()
     starts, utc = zip(*(_parse(day, city_zone) for day in days.tolist()), strict=True)
     time = np.array(starts, _UNIT)[codes] + clock

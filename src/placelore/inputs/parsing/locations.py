@@ -14,11 +14,12 @@ from placelore.inputs.parsing.numbers import BLANKS
 from placelore.inputs.parsing.roles import key
 from placelore.inputs.parsing.times import timezone_at
 
-MAX_NESTING = 32
+MAX_NESTING = 32  # The most collections that one geometry may hold.
 _SAMPLE_ROWS = 1000
 _LAND_SAMPLE_ROWS = 20
-_NEARLY_EMPTY = 0.9  # The share of a column's cells that are blank.
-# Published tables of trips keep the few fixes that a meter put off the globe.
+_NEARLY_EMPTY = 0.9  # A column is nearly empty if more than this share of its cells are blank.
+# Published tables of taxi trips have a few GPS positions that are off the globe. If they are fewer
+# than this share, they are read as blank.
 _GLITCH_SHARE = 0.001
 _ANTARCTICA = -60  # The latitude south of which there is no city.
 _ROUNDING_DEGREES = 1e-9
@@ -60,7 +61,8 @@ def coordinates(rows: Rows, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
     has_columns = rows.has(prefix + "lat") and rows.has(prefix + "lon")
     if rows.has("geometry") and (not has_columns or _geometry_is_surer(rows, prefix)):
         lat, lon = _points_on(geometries(rows))
-        if not (has_columns and np.isnan(lat).all()):
+        columns_must_serve = has_columns and np.isnan(lat).all()
+        if not columns_must_serve:
             _check_pairs(rows, lat, lon)
             return lat, lon
     if has_columns:
@@ -83,6 +85,7 @@ def _geometry_is_surer(rows: Rows, prefix: str) -> bool:
 
 
 def _names_its_axis(header: str) -> bool:
+    """Whether a header says where the latitude is, as lat or lon_lat does and y does not."""
     return "lat" in key(header)
 
 
@@ -96,7 +99,8 @@ def _from_columns(rows: Rows, prefix: str) -> tuple[np.ndarray, np.ndarray]:
     lon = np.where(at_zero, 0.0, lon)
 
     off_globe = (np.abs(lat) > 90) | (np.abs(lon) > 180)
-    if prefix and off_globe.mean() < _GLITCH_SHARE:
+    is_trip_end = bool(prefix)
+    if is_trip_end and off_globe.mean() < _GLITCH_SHARE:
         lat[off_globe] = np.nan
         lon[off_globe] = np.nan
     _check_on_globe(rows, prefix, lat, lon)
@@ -161,6 +165,7 @@ def _check_pairs(rows: Rows, lat: np.ndarray, lon: np.ndarray) -> None:
 
 def _on_land_only_if_swapped(lat: np.ndarray, lon: np.ndarray) -> bool:
     """Whether none of a sample of positions is on land, and all would be if they were swapped."""
+    # These rows are on the globe in either order, and the order makes a difference to them.
     either_way = np.flatnonzero((np.abs(lat) <= 90) & (np.abs(lon) <= 90) & (lat != lon))
     sample = either_way[:: len(either_way) // _LAND_SAMPLE_ROWS + 1]
     if not len(sample) or (np.abs(lon) > 90).any():
@@ -182,7 +187,7 @@ def geometries(rows: Rows) -> np.ndarray:
 
     cells = rows.cells("geometry")
     if is_binary(cells):
-        if rows.table.sheet.unit != "feature":  # GDAL has a limit of its own.
+        if rows.table.sheet.unit != "feature":  # GDAL, which reads features, has its own limit.
             too_deep = pc.match_substring_regex(cells, _NESTED_WKB).fill_null(False)
             rows.refuse(too_deep, "geometry", _TOO_DEEP)
         shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="fix")
@@ -231,7 +236,7 @@ def _points_on(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     shapes = shapes.copy()
     areas = np.flatnonzero(shapely.get_dimensions(shapes) == 2)
-    whole = mended(shapes[areas])
+    whole = mended(shapes[areas])  # An area that is beyond mending counts as its centroid.
     shapes[areas] = np.where(shapely.is_missing(whole), shapely.centroid(shapes[areas]), whole)
     lon, lat, _, _ = shapely.bounds(shapely.point_on_surface(shapes)).T
     wrapped = (lon + 180) % 360 - 180
@@ -317,4 +322,4 @@ def _is_wgs84(crs: object) -> bool:
         crs = f"{crs['id'].get('authority')}:{crs['id'].get('code')}"
     if crs is None or str(crs) in ("EPSG:4326", "EPSG:4979", "OGC:CRS84"):
         return True
-    return "Undefined" in str(crs)[:40]  # So GeoPackage names the lack of a CRS.
+    return "Undefined" in str(crs)[:40]  # That is GeoPackage's name for the lack of a CRS.

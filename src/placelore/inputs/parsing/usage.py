@@ -1,4 +1,8 @@
-"""Which columns of a sheet have been read."""
+"""Which columns of a sheet have been read, so that the user can be told of those not used.
+
+A column may hold objects, as in JSON, whose *fields* are read as further columns. A *path* is a
+column's name and then the keys that lead to a field, such as ``("address", "city")``.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -16,29 +20,34 @@ class ColumnUsage:
 
     def __init__(self, sheet: "Sheet", by_position: bool) -> None:
         self.read = set(sheet.layout_columns)
-        self._own = len(sheet.header) - sheet.added - sheet.made
+        # The header has the file's own columns first, and after them the fields of their objects.
+        self._column_count = len(sheet.header) - sheet.added - sheet.made
         self._objects = set(sheet.objects)
         self._by_position = by_position
-        self._paths: list[Field] = [(name,) for name in sheet.header[: self._own]]
+        self._paths: list[Field] = [(name,) for name in sheet.header[: self._column_count]]
         self._paths += sheet.fields[: sheet.added]
 
     def unused(self) -> list[str]:
         """The names of the columns, and of the outermost fields, of which nothing was read."""
         read = [path for position, path in enumerate(self._paths) if position in self.read]
         read_whole = {path[0] for path in read if len(path) == 1}
+        # These are the paths that were read, and those of all the objects on the way to them.
         opened = {path[:depth] for path in read for depth in range(1, len(path) + 1)}
 
         names = []
         for position, path in enumerate(self._paths):
-            is_field = position >= self._own
+            is_field = position >= self._column_count
             if position in self.read or (is_field and path[0] in read_whole):
                 continue
+            # The unread fields of an opened object are named instead of the object.
             if position in self._objects and path in opened:
                 continue
-            if self._by_position or not path[0]:
+            is_nameless = self._by_position or not path[0]
+            if is_nameless:
                 if not is_field:
                     names.append(f"column {position + 1}")
                 continue
+            # The name stops at the first key under which nothing was read.
             depth = 1
             while depth < len(path) and path[:depth] in opened:
                 depth += 1

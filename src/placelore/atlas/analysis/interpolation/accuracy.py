@@ -13,7 +13,9 @@ from placelore.metrics.intervals import Interval, bootstrap
 
 ATLAS = "atlas vectors"
 MEAN = "mean"
-_NOTHING = 0.02  # An R² that explains nothing.
+_NOTHING = 0.02  # A model with a lower R² is said to explain nothing.
+_TINY_WIDTH = 1e-300  # It stands for a divisor of 0.
+_LEAST_NARROWING = 1e-9  # So does this.
 # Where a few rows hold nearly all the variance, a resample without them sends R² towards −∞. So a
 # resample counts as having at least this share of the variance of all the tests. If many have less,
 # R² has no lower bound to speak of, and it is left blank.
@@ -34,21 +36,24 @@ def _variance(values: np.ndarray, weights: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """The tests of all cases. Each case weighs as much as its share of the unmarked new rows."""
+    """The tests of all trials together, with an entry for each known row that was tested.
+
+    A trial weighs as much as its share of the rows that are filled in without extrapolating.
+    """
 
     actual: np.ndarray
     weights: np.ndarray  # They sum to one.
     locations: Locations
     estimates: dict[str, Estimates]  # By model.
     errors: dict[str, np.ndarray]  # By model, and for the plain mean.
-    allowance: float
+    allowance: float  # As in ``Holdout``: how much errors are raised for having few tests.
     seed: int
     narrowing: float = 1.0  # The variance of the rows filled in, over that of the tests.
 
     @classmethod
     def of(cls, trials: Sequence[Trial], seed: int) -> "CrossValidation":
         counts = np.array([(~trial.extrapolated).sum() for trial in trials], float)
-        if not counts.any():
+        if not counts.any():  # The first trial then speaks for all.
             counts[0] = 1
         used = [trial for trial, count in zip(trials, counts, strict=True) if count]
         shares = counts[counts > 0] / counts.sum()
@@ -56,6 +61,7 @@ class CrossValidation:
         actual = np.concatenate([trial.actual for trial in used])
         points = np.vstack([trial.task.points[: len(trial.actual)] for trial in used])
 
+        # The trials' estimates, lower bounds and upper bounds are each joined end to end.
         estimates = {
             name: Estimates(*np.hstack([trial.tested(name) for trial in used]))
             for name in used[0].models
@@ -97,35 +103,35 @@ class CrossValidation:
     def best(self) -> str:
         """The vectors, unless a baseline does clearly better: a close race is decided by chance."""
         rival, gain = self._gain()
-        standard_error = (gain.high - gain.value) / 2
+        standard_error = (gain.high - gain.value) / 2  # A 95% interval reaches about two of them.
         if gain.value + standard_error >= 0:
             return ATLAS
-        if rival == MEAN:
+        if rival == MEAN:  # The plain mean is only a yardstick, and never fills in.
             return min(self.estimates, key=self._squared_error)
         return rival
 
     def referred_to(self, name: str, filled: Estimates) -> "CrossValidation":
-        """The same tests, with the figures made those of the rows that this model filled in.
+        """Rescale the tests, so that their figures hold for the rows that this model filled in.
 
-        Their errors are to the tests' as their intervals are. Their variance is that of their
-        estimates plus that of their errors: one part of town varies less than the whole, so the
-        same errors explain less of it.
+        If those rows' intervals are twice as wide as the tests', their errors are taken to be twice
+        as large. Their variance is that of their estimates plus that of their errors: one part of
+        town varies less than the whole, so the same errors explain less of it.
         """
         if not len(filled.predicted):
             return self
         tested = self.estimates[name]
-        tested_width = max(self.weights @ (tested.high - tested.low), 1e-300)
+        tested_width = max(self.weights @ (tested.high - tested.low), _TINY_WIDTH)
         harder = self.allowance * (filled.high - filled.low).mean() / tested_width
         errors = {model: self.errors[model] * harder for model in self.estimates}
         errors[MEAN] = self.errors[MEAN] * max(harder, 1)
         referred = replace(self, errors=errors)
-        if len(filled.predicted) < 2 * FEWEST:
+        if len(filled.predicted) < 2 * FEWEST:  # Too few to have a variance of their own.
             return referred
 
         among_tests = _variance(tested.predicted, self.weights) + self._squared_error(name)
         among_filled = float(filled.predicted.var()) + referred._squared_error(name)
         widest = max(among_filled, among_tests, _variance(self.actual, self.weights))
-        return replace(referred, narrowing=max(among_filled / widest, 1e-9))
+        return replace(referred, narrowing=max(among_filled / widest, _LEAST_NARROWING))
 
     def table(self) -> list[dict[str, object]]:
         """A row for each model: model, r2, r2_low, r2_high, mae."""
@@ -164,4 +170,5 @@ class CrossValidation:
     def coverage(self, name: str) -> float:
         """The share of the hidden values that lie in their intervals."""
         tested = self.estimates[name]
-        return float(self.weights @ ((tested.low <= self.actual) & (self.actual <= tested.high)))
+        is_inside = (tested.low <= self.actual) & (self.actual <= tested.high)
+        return float(self.weights @ is_inside)

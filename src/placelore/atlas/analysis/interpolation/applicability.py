@@ -3,6 +3,9 @@
 A row lies outside it if it looks unlike any known row (Meyer and Pebesma 2021), or if it is in a
 part of town where no value is known. Such a part can differ from all the known ground in a way
 that neither the features nor any test reveals.
+
+A *known* row has a value, and a *new* one is to be filled in. A new point's *gap* is the largest
+circle round it that holds no known point.
 """
 
 from collections.abc import Sequence
@@ -15,44 +18,52 @@ from placelore.atlas.analysis.interpolation.holdout import Locations
 from placelore.atlas.analysis.interpolation.kriging import euclidean
 from placelore.atlas.analysis.interpolation.models import standardised
 
-# A gap is wide if its radius is more than that which holds so many known positions beside it.
+# The local spacing of the known points is the distance from one to this many others.
 _NEIGHBOURS = 8
 _BY_CHANCE = 0.05  # How often values that are missing at random may leave an unsampled part.
 _MOST_NEW_PER_KNOWN = 4  # The rows to fill in are thinned to so many, to be counted quickly.
-_REMOTE = 2.0  # Times the distance at which nearly every known position has a neighbour.
-_GAPS_TRIED = 32  # A row is looked for in the nearest of the gaps.
+# A point is far outside town if its gap's radius is this many times the distance within which
+# nearly every known point has a neighbour.
+_REMOTE = 2.0
+_GAPS_TRIED = 32  # Whether a point lies in an unsampled gap is tested for this many nearest gaps.
 # A row is unlike the known ones if it is beyond both Tukey's outer fence and this quantile of them.
-_FENCE = 3.0
+_FENCE = 3.0  # In interquartile ranges above the upper quartile.
 _QUANTILE = 0.995
-_MOST_WIDENING = 3.0
+_MOST_WIDENING = 3.0  # An interval is made at most this many times as wide.
 _MOST_COMPARED = 2000  # Known rows, so that the time grows only with the rows to fill in.
-_PIECE = 2000
+_PIECE = 2000  # So many new rows are compared at a time, which bounds the memory.
+_LEAST_DISTANCE = 1e-9  # It stands for a divisor of 0.
 
 
 def on_unsampled_ground(known: np.ndarray, new: np.ndarray) -> np.ndarray:
     """Which of the new points lie in a part of town that has no known point, or far outside town.
 
-    A point's gap is the largest circle round it that holds no known point. It is such a part if it
-    is wide beside the spacing of the known points next to it, and too full of new ones for chance.
-    So neither a suburb's large tracts nor a few blanks side by side make one.
+    A gap is such a part if it is wider than the spacing of the known points next to it, and holds
+    too many new points for chance. So neither a suburb's large tracts nor a few blanks side by side
+    make one. Both arguments are points × coordinates, in km.
     """
     if not len(new):
         return np.zeros(0, bool)
     known = known[Locations.of(known).first_rows]
     tree = KDTree(known)
     gap_km, nearest = tree.query(new)
-    spacing_km = _kth_nearest_km(tree, known, 1 + min(_NEIGHBOURS, len(known) - 1))
+    neighbour_count = min(_NEIGHBOURS, len(known) - 1)
+    spacing_km = _kth_nearest_km(tree, known, 1 + neighbour_count)
     wide = gap_km > spacing_km[nearest]
-    remote = gap_km > _REMOTE * np.quantile(_kth_nearest_km(tree, known, 2), _QUANTILE)
+    to_neighbour_km = _kth_nearest_km(tree, known, 2)
+    remote = gap_km > _REMOTE * np.quantile(to_neighbour_km, _QUANTILE)
     unsampled = wide & remote
 
     # If a share p of the points is unknown at random, k of them lie together with the chance pᵏ.
-    # There are about as many gaps in which that could happen as there are known points.
+    # There are about as many gaps in which that could happen as there are known points, n. So k is
+    # too many for chance once n pᵏ ≤ _BY_CHANCE.
     distinct = new[Locations.of(new).first_rows]
-    counted = np.random.default_rng(0).permutation(distinct)[: _MOST_NEW_PER_KNOWN * len(known)]
+    shuffled = np.random.default_rng(0).permutation(distinct)
+    counted = shuffled[: _MOST_NEW_PER_KNOWN * len(known)]
     share = len(counted) / (len(counted) + len(known))
     too_many = int(np.ceil(np.log(_BY_CHANCE / len(known)) / np.log(share)))
-    is_centre = wide & (_kth_nearest_km(KDTree(counted), new, too_many) < gap_km)
+    holds_too_many = _kth_nearest_km(KDTree(counted), new, too_many) < gap_km
+    is_centre = wide & holds_too_many  # The point is the centre of an unsampled gap.
     unsampled |= is_centre
 
     # The whole of such a gap is unsampled, up to its very edge.
@@ -60,12 +71,16 @@ def on_unsampled_ground(known: np.ndarray, new: np.ndarray) -> np.ndarray:
         rest = np.flatnonzero(~unsampled)
         tried = np.arange(min(_GAPS_TRIED, is_centre.sum())) + 1
         to_centre_km, centre = KDTree(new[is_centre]).query(new[rest], tried)
-        unsampled[rest] = (to_centre_km < gap_km[is_centre][centre]).any(axis=1)
+        radius_km = gap_km[is_centre][centre]
+        unsampled[rest] = (to_centre_km < radius_km).any(axis=1)
     return unsampled
 
 
 def _kth_nearest_km(tree: KDTree, points: np.ndarray, k: int) -> np.ndarray:
-    """A point that is in the tree is its own first. It is infinite if the tree has fewer than k."""
+    """Return the distance from each point to its k-th nearest in the tree.
+
+    A point that is in the tree is its own first. The distance is infinite if the tree has too few.
+    """
     km, _ = tree.query(points, [k])
     return km.ravel()
 
@@ -84,8 +99,8 @@ class Dissimilarity:
         if not x.size or len(x) == known:
             return cls(np.zeros(1), np.zeros(len(x) - known))
         # Equal rows count once, or every known row might seem to have a perfect likeness.
-        compared = x[np.random.default_rng(seed).permutation(known)[:_MOST_COMPARED]]
-        compared = np.unique(compared, axis=0)
+        sampled_rows = np.random.default_rng(seed).permutation(known)[:_MOST_COMPARED]
+        compared = np.unique(x[sampled_rows], axis=0)
         if len(compared) < 2:
             return cls(np.zeros(1), np.zeros(len(x) - known))
         among_known = euclidean(compared, compared)
@@ -97,7 +112,8 @@ class Dissimilarity:
     def beyond_the_known(self) -> np.ndarray:
         """Which rows to fill in are less like a known row than nearly any known row is."""
         lower, upper, extreme = np.quantile(self.known, [0.25, 0.75, _QUANTILE])
-        return self.new > max(upper + _FENCE * (upper - lower), extreme)
+        fence = upper + _FENCE * (upper - lower)
+        return self.new > max(fence, extreme)
 
     def widening(self) -> np.ndarray:
         """What an extrapolated row's interval is multiplied by: √(d / d₇₅), and at least 1.
@@ -105,5 +121,5 @@ class Dissimilarity:
         d₇₅ is the upper quartile of the known rows' distances. So the variance of the error grows
         in proportion to the distance d, as under a linear variogram.
         """
-        usual = max(np.quantile(self.known, 0.75), 1e-9)
+        usual = max(np.quantile(self.known, 0.75), _LEAST_DISTANCE)
         return np.clip(np.sqrt(self.new / usual), 1, _MOST_WIDENING)

@@ -12,10 +12,10 @@ from scipy.spatial import KDTree
 
 from placelore.metrics.regression import spatial_groups
 
-ALONE = -1
+ALONE = -1  # In place of a block's number, for a row that is hidden by itself.
 _SAME_KM = 0.01  # Distances are compared by their ratio, after this is added.
 _CLOSE_ENOUGH = 1.25  # A row needs no block if its nearest neighbour is within this ratio.
-_BANDS = 5
+_BANDS = 5  # Tests are weighted by bands of distance, each with an equal share of the wanted ones.
 # A band with few tests must not give them great weights, so every band's count is raised by these.
 _SHARE_ADDED = 1 / 50
 _COUNT_ADDED = 2
@@ -33,7 +33,8 @@ class Locations:
     def of(cls, points: np.ndarray) -> "Locations":
         _, first, number = np.unique(points, axis=0, return_index=True, return_inverse=True)
         first_rows = np.sort(first)
-        return cls(np.searchsorted(first_rows, first[number.ravel()]), first_rows)
+        first_at_same_position = first[number.ravel()]
+        return cls(np.searchsorted(first_rows, first_at_same_position), first_rows)
 
     def __len__(self) -> int:
         return len(self.first_rows)
@@ -52,7 +53,8 @@ class Holdout:
     def allowance(self) -> float:
         """What errors are multiplied by: 1 + 1/n, for the effective number n of separate tests.
 
-        The rows of a block err together, and a fit flatters a few separate tests.
+        The rows of a block err together, so they count as one test. 1/n is then the sum of the
+        tests' squared weights. With few tests, the errors seem smaller than new rows' will be.
         """
         alone = self.block == ALONE
         of_blocks = np.bincount(self.block[~alone], self.weights[~alone])
@@ -85,23 +87,24 @@ def matched(known: np.ndarray, wanted_km: np.ndarray) -> Holdout:
     shared = np.flatnonzero((tests.block == ALONE) & (sizes > 1))
     block = tests.block.copy()
     block[shared] = len(tests.blocks) + np.arange(len(shared))
-    blocks = [np.concatenate([rows_at[one] for one in hidden]) for hidden in tests.blocks]
-    blocks += [rows_at[one] for one in shared]
+    blocks = [np.concatenate([rows_at[position] for position in hidden]) for hidden in tests.blocks]
+    blocks += [rows_at[position] for position in shared]
     weights = tests.weights / sizes
-    at = locations.of_row
-    return Holdout(blocks, block[at], tests.km[at], weights[at])
+    of_row = locations.of_row
+    return Holdout(blocks, block[of_row], tests.km[of_row], weights[of_row])
 
 
 def _matched_points(points: np.ndarray, wanted_km: np.ndarray) -> Holdout:
-    """The same for points that all differ."""
+    """Do what ``matched`` does, for points that all differ."""
     count = len(points)
     to_neighbour, _ = KDTree(points).query(points, [2])  # The nearest point is the point itself.
     km = to_neighbour.ravel()
 
     # The most isolated point aims at the longest of the wanted distances, and so on down.
     ranks = np.argsort(np.argsort(km, kind="stable"))
-    quantiles = ((ranks + 0.5) / count * len(wanted_km)).astype(np.int64)
-    target_km = np.sort(wanted_km)[quantiles] + _SAME_KM
+    quantiles = (ranks + 0.5) / count
+    wanted_ranks = (quantiles * len(wanted_km)).astype(np.int64)
+    target_km = np.sort(wanted_km)[wanted_ranks] + _SAME_KM
     needs_block = target_km > _CLOSE_ENOUGH * (km + _SAME_KM)
 
     blocks: list[np.ndarray] = []
@@ -109,6 +112,7 @@ def _matched_points(points: np.ndarray, wanted_km: np.ndarray) -> Holdout:
     block_size = np.ones(count)
 
     def mismatch(rows: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        """How far distances are from these rows' targets. Half is as bad as double."""
         return np.abs(np.log((distances + _SAME_KM) / target_km[rows]))
 
     def offer(rows: np.ndarray, others: np.ndarray, beyond_km: np.ndarray) -> None:
@@ -142,14 +146,22 @@ def _matched_points(points: np.ndarray, wanted_km: np.ndarray) -> Holdout:
     return Holdout(blocks, block, km, _weights(km, wanted_km))
 
 
-def _weights(have: np.ndarray, want: np.ndarray) -> np.ndarray:
-    """Weights that give one sample of distances the distribution of another, band by band."""
-    edges = np.quantile(want, np.arange(1, _BANDS) / _BANDS)
-    band = np.searchsorted(edges, have)
-    wanted = np.bincount(np.searchsorted(edges, want), minlength=_BANDS) / len(want) * len(have)
-    present = np.bincount(band, minlength=_BANDS) + len(have) * _SHARE_ADDED + _COUNT_ADDED
-    trust = len(want) / (len(want) + 2 * _BANDS)  # A handful of distances make no distribution.
-    weights = 1 - trust + trust * (wanted / present)[band]
+def _weights(tested_km: np.ndarray, wanted_km: np.ndarray) -> np.ndarray:
+    """Weigh the tests so that their distances have the wanted distribution, band by band."""
+    edges = np.quantile(wanted_km, np.arange(1, _BANDS) / _BANDS)
+    band_of_test = np.searchsorted(edges, tested_km)
+    band_of_wanted = np.searchsorted(edges, wanted_km)
+
+    # How many tests each band should have, and how many it has.
+    wanted_shares = np.bincount(band_of_wanted, minlength=_BANDS) / len(wanted_km)
+    wanted_counts = wanted_shares * len(tested_km)
+    counts = np.bincount(band_of_test, minlength=_BANDS)
+    counts = counts + len(tested_km) * _SHARE_ADDED + _COUNT_ADDED
+    matching = (wanted_counts / counts)[band_of_test]
+
+    # A handful of distances make no distribution, so with few the weights stay near equal.
+    strength = len(wanted_km) / (len(wanted_km) + 2 * _BANDS)
+    weights = 1 - strength + strength * matching
     return weights / weights.sum()
 
 

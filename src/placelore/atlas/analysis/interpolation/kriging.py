@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 # The search works on the logarithms of the variances and ranges.
 _START_VARIANCE = -1.5
 _START_RANGE = 0.0
-_BOUNDS = (-10, 5)
+_BOUNDS = (-10, 5)  # The least and the greatest that any logarithm may be.
 _PRIOR_SPREAD = 2.0  # Of each logarithm round its start. It steadies a fit on a dozen rows.
 _SEARCH = {"ftol": 1e-3, "maxiter": 30}
 # The noise is Student's t with so many degrees of freedom, so an outlier has little pull.
@@ -33,7 +33,7 @@ class Normal(NamedTuple):
 class _Pairs(NamedTuple):
     """What one term needs to know of each pair of rows."""
 
-    products: np.ndarray | float
+    products: np.ndarray | float  # The x·x′ of ``Term``, as a matrix or as 1 for all pairs.
     distances: list[np.ndarray]  # One matrix for each of the term's spaces.
 
     def covariance(self, logs: np.ndarray) -> np.ndarray:
@@ -52,6 +52,11 @@ class Term:
 
     x is a row of ``linear``, and the sum has a distance and a range for each of the ``spaces``. A
     factor that is not given is 1. With ``groups``, x·x′ is 1 within a group and 0 between groups.
+
+    Attributes:
+        linear: Rows × features, on which the value depends as in a linear regression.
+        spaces: Each is rows × coordinates, such as positions. Rows near each other there are alike.
+        groups: The number of each row's group. A group's rows share an offset.
     """
 
     linear: np.ndarray | None = None
@@ -79,20 +84,26 @@ def euclidean(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     middle = other.mean(axis=0)
     one = one - middle
     other = other - middle
-    squares = (one**2).sum(axis=1)[:, None] + (other**2).sum(axis=1) - 2 * one @ other.T
+    # |a − b|² = |a|² + |b|² − 2 a·b, which rounding can leave just below 0.
+    one_squares = (one**2).sum(axis=1)
+    other_squares = (other**2).sum(axis=1)
+    squares = one_squares[:, None] + other_squares - 2 * one @ other.T
     return np.sqrt(np.maximum(squares, 0))
 
 
 class _Inverse(NamedTuple):
-    precision: np.ndarray
+    precision: np.ndarray  # The inverse of the covariance.
     half_log_determinant: float  # Of the covariance.
 
 
 def _inverse(covariance: np.ndarray, noise: np.ndarray | float) -> _Inverse:
     """The inverse of the covariance with the noise on its diagonal."""
     factor = np.linalg.cholesky(covariance + np.eye(len(covariance)) * noise)
+    # LAPACK inverts from the Cholesky factor, and gives only the lower triangle of the result.
     lower, _ = lapack.dpotri(factor, lower=True)
-    return _Inverse(lower + np.tril(lower, -1).T, float(np.log(factor.diagonal()).sum()))
+    precision = lower + np.tril(lower, -1).T
+    half_log_determinant = float(np.log(factor.diagonal()).sum())
+    return _Inverse(precision, half_log_determinant)
 
 
 @dataclass(frozen=True)
@@ -116,15 +127,20 @@ class Process:
         # The search has one vector: each term's logarithms in turn, and last that of the noise.
         starts = [[_START_VARIANCE] + [_START_RANGE] * len(term.spaces) for term in terms]
         start = np.concatenate([*starts, [_START_VARIANCE]])
-        cuts = np.cumsum([len(one) for one in starts])
+        cuts = np.cumsum([len(term_start) for term_start in starts])
 
         def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
+            """Return the loss and its gradient."""
             *term_logs, log_noise = np.split(logs, cuts)
             noise = np.exp(log_noise.item())
-            parts = [pair.covariance(own) for pair, own in zip(pairs, term_logs, strict=True)]
+            parts = [
+                pair.covariance(its_logs) for pair, its_logs in zip(pairs, term_logs, strict=True)
+            ]
             inverse = _inverse(sum(parts, constant), noise)
             weights = inverse.precision @ values
 
+            # By the logarithm of its variance, a term's derivative is the term itself. By that of a
+            # range, it is the term × distance / range. ``slope`` is the loss's derivative by K.
             slope = (inverse.precision - np.outer(weights, weights)) / 2
             gradient = []
             for part, pair, (_, *log_ranges) in zip(parts, pairs, term_logs, strict=True):
@@ -134,6 +150,7 @@ class Process:
                     gradient.append(np.vdot(part, distance) * np.exp(-log_range))
             gradient.append(slope.trace() * noise)
 
+            # The prior is normal, and holds each logarithm near its start.
             drift = (logs - start) / _PRIOR_SPREAD
             total = (values @ weights + drift @ drift) / 2 + inverse.half_log_determinant
             return total, np.array(gradient) + drift / _PRIOR_SPREAD
@@ -178,7 +195,11 @@ class Posterior:
         self.weights = self.precision @ self.values
 
     def at(self, new: np.ndarray) -> Normal:
-        """Other rows, whose covariance with the given ones is k: the mean is k·K⁻¹y."""
+        """Predict other rows.
+
+        If a row's covariance with the given ones is k, its mean is k·K⁻¹y, and its variance is
+        less by k·K⁻¹k than it was before they were given.
+        """
         cross = self.process.covariance(new, self.rows)
         explained = ((cross @ self.precision) * cross).sum(axis=1)
         return self._normal(cross @ self.weights, self.process.variance(new) - explained)
@@ -198,4 +219,5 @@ class Posterior:
         return self._normal(self.values - variance * self.weights, variance - self.outlier_noise)
 
     def _normal(self, mean: np.ndarray, variance: np.ndarray) -> Normal:
+        """No prediction is surer than the noise allows."""
         return Normal(mean, np.sqrt(np.maximum(variance, self.process.noise)))

@@ -1,4 +1,9 @@
-"""Estimates with their intervals, and their tests, on plain arrays."""
+"""Estimates with their intervals, and their tests, on plain arrays.
+
+A *known* row has a value, and a *new* one is to be filled in. *Covariates* are the user's own
+further columns, which may have blanks. New rows that have the same covariates make a *case*, and a
+*trial* fits and tests every model for one case.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,11 +18,11 @@ from placelore.atlas.analysis.interpolation.holdout import ALONE, Holdout, Locat
 from placelore.atlas.analysis.interpolation.kriging import Normal, Process
 from placelore.atlas.analysis.interpolation.scale import Scale
 
-FEWEST = 10  # Positions with a known value.
-LEVEL = 0.8
-_MOST_PATTERNS = 4  # Of missing covariates, that get a model of their own.
-_LEAST_SHARE_KNOWN = 0.25  # Of the known rows, that must have the covariates of a model.
-_EVEN_QUANTILES = np.arange(0.025, 1, 0.05)
+FEWEST = 10  # A model needs known values at this many positions.
+LEVEL = 0.8  # The chance that an interval holds the true value.
+_MOST_PATTERNS = 4  # Only so many patterns of missing covariates get a case of their own.
+_LEAST_SHARE_KNOWN = 0.25  # This share of the known rows must have all of a case's covariates.
+_EVEN_QUANTILES = np.arange(0.025, 1, 0.05)  # The middles of twenty equally likely bands.
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,8 @@ class Dataset:
     values: np.ndarray  # NaN where unknown.
     points: np.ndarray
     covariates: np.ndarray  # NaN where a row lacks one.
-    features: dict[str, list[np.ndarray]]  # The blocks of each model. The first model has them all.
+    # Each model's features, in blocks of rows × columns. The first model has all the blocks.
+    features: dict[str, list[np.ndarray]]
     scale: Scale
     odd_size: np.ndarray  # The regions that are far larger or smaller than any known one.
 
@@ -36,7 +42,7 @@ class Dataset:
 class Case:
     """Rows to fill in that have the same covariates, and the known rows that have those too."""
 
-    covariates: np.ndarray  # A mask.
+    covariates: np.ndarray  # For each covariate, whether the case uses it.
     known: np.ndarray
     new: np.ndarray
 
@@ -57,22 +63,24 @@ def cases(data: Dataset) -> list[Case]:
     given = ~np.isnan(data.covariates)
     known = np.flatnonzero(~np.isnan(data.values))
     new = np.flatnonzero(np.isnan(data.values))
-    patterns, counts = np.unique(given[new if len(new) else known], axis=0, return_counts=True)
+    described = new if len(new) else known
+    patterns, counts = np.unique(given[described], axis=0, return_counts=True)
     commonest = patterns[np.argsort(-counts, kind="stable")[:_MOST_PATTERNS]]
     masks = [_learnable(data, known, pattern) for pattern in commonest]
     masks.sort(key=lambda mask: -mask.sum())
     masks.append(np.zeros(given.shape[1], bool))
 
-    found = []
+    # A new row goes to the first case whose covariates it has, which is the one that uses the most.
+    chosen = []
     untested = np.ones(len(known), bool)
     for mask in masks:
-        fits = given[new][:, mask].all(axis=1)
-        trains = given[known][:, mask].all(axis=1)
-        if fits.any() or (untested & trains).any():
-            found.append(Case(mask, known[trains], new[fits]))
-            new = new[~fits]
-            untested &= ~trains
-    return found
+        new_has_all = given[new][:, mask].all(axis=1)
+        known_has_all = given[known][:, mask].all(axis=1)
+        if new_has_all.any() or (untested & known_has_all).any():
+            chosen.append(Case(mask, known[known_has_all], new[new_has_all]))
+            new = new[~new_has_all]
+            untested &= ~known_has_all
+    return chosen
 
 
 def _learnable(data: Dataset, known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -94,10 +102,14 @@ def can_learn(values: np.ndarray, points: np.ndarray) -> bool:
 
 
 def weighted_quantiles(values: np.ndarray, weights: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Conformal quantiles: a new value is counted as one more of the sample."""
+    """Return quantiles of weighted values, counting a value yet to come as one more of them.
+
+    As in conformal prediction, that moves the quantiles of a small sample up.
+    """
     order = np.argsort(values, kind="stable")
-    one_more = (weights**2).sum() / weights.sum()
-    return np.interp(levels, np.cumsum(weights[order]) / (weights.sum() + one_more), values[order])
+    one_more = (weights**2).sum() / weights.sum()  # The weight of a typical value.
+    shares_up_to = np.cumsum(weights[order]) / (weights.sum() + one_more)
+    return np.interp(levels, shares_up_to, values[order])
 
 
 class Trial:
@@ -119,13 +131,16 @@ class Trial:
         y = self.scale.transform(self.actual)
         self._mean = y.mean()
         self._sd = y.std()
-        # Last year's value stays in line with this year's, where both are on one scale.
+        # Covariates are put on the value's scale, such as logarithms, where they can be. One that
+        # is in proportion to the value, such as last year's, then stays in line with it.
         covariates = data.covariates[rows][:, case.covariates]
         rescaled = self.scale.admits(covariates.min(axis=0))
         covariates[:, rescaled] = self.scale.transform(covariates[:, rescaled])
-        self.task = models.Task.of((y - y.mean()) / y.std(), data.points[rows], covariates, seed)
+        standard_y = (y - self._mean) / self._sd
+        self.task = models.Task.of(standard_y, data.points[rows], covariates, seed)
 
-        all_features = [block[rows] for block in next(iter(data.features.values()))]
+        all_blocks = next(iter(data.features.values()))
+        all_features = [block[rows] for block in all_blocks]
         dissimilarity = Dissimilarity.of([*all_features, covariates], len(y), seed)
         self.extrapolated = (
             data.odd_size[case.new]
@@ -171,11 +186,18 @@ class Trial:
         """Estimates in the value's own units, from how far off the tests were.
 
         A test's error is z = (y − mean) / sd, and an interval is mean + sd · (the quantiles of z).
+
+        Args:
+            expected: What the model expects of the rows to be estimated.
+            tests: What it expected of the known rows while they were hidden.
+            hidden: How they were hidden.
+            widening: What each row's interval is multiplied by.
         """
         z = (self.task.y - tests.mean) / tests.sd
         tails = np.array([(1 - LEVEL) / 2, (1 + LEVEL) / 2])
         z_low, z_high = weighted_quantiles(z, hidden.weights, tails)
         unit = expected.sd * hidden.allowance * widening
+        # An interval always holds the mean, even if the tests all erred to one side.
         low = self._in_own_units(expected.mean + unit * min(z_low, 0))
         high = self._in_own_units(expected.mean + unit * max(z_high, 0))
 
@@ -186,6 +208,7 @@ class Trial:
         outcomes = self._in_own_units(expected.mean[:, None] + expected.sd[:, None] * errors)
         predicted = np.clip(outcomes.mean(axis=1), low, high)
 
+        # If no known value is negative, no estimate is.
         floor = 0 if self.actual.min() >= 0 else -np.inf
         return Estimates(*np.maximum([predicted, low, high], floor))
 
@@ -198,6 +221,7 @@ class Trial:
         block = self.holdout.block[in_block]
         sums = np.array([self.actual[rows].sum() for rows in self.holdout.blocks])
         counts = np.array([len(rows) for rows in self.holdout.blocks])
+        # A row that is in no block hides only itself.
         hidden_sum = self.actual.copy()
         hidden_sum[in_block] = sums[block]
         hidden_count = np.ones(len(self.actual))

@@ -9,7 +9,9 @@ from placelore.guide.methods.base import Moments, Ranking
 from placelore.guide.two_stage.next_visit.features import NextFeatures
 from placelore.guide.two_stage.ranker import Ranker
 
-_QUESTIONS = 64  # At a time. Their arrays are questions × visits.
+_QUESTIONS = 64  # So many are answered at a time, since their arrays are questions × visits.
+_LEAST_VISITORS = 0.1  # Added, so that places without visitors are still in order of distance.
+_TIE_BREAK = 1e-6
 
 
 def next_places(
@@ -32,6 +34,7 @@ def next_places(
 
         for question, last in enumerate(questions.last.tolist()):
             of_question = asked == question
+            # This is the softmax, in logarithms: the chances of a question's options sum to one.
             log_chances = scores[of_question]
             log_chances -= np.logaddexp.reduce(log_chances)
             best = ranked(log_chances, count)
@@ -42,6 +45,7 @@ def next_places(
 def _nearest(features: NextFeatures, origins: np.ndarray) -> np.ndarray:
     """A row of the nearest public places for each origin, or of -1 if it has no coordinates."""
     public = features.public.nonzero()[0]
+    # On a sphere, the greater the dot product of two points, the closer they are.
     closeness = features.points[origins] @ features.points[public].T
     count = features.settings.next_candidates
     nearest = np.array([public[largest(row, count)] for row in closeness])
@@ -51,13 +55,17 @@ def _nearest(features: NextFeatures, origins: np.ndarray) -> np.ndarray:
 def _filled_up(
     features: NextFeatures, ranking: Ranking, last: int, allowed: np.ndarray, count: int
 ) -> Ranking:
-    """Let other places follow the candidates, by their visitors over their distance."""
+    """Fill up a list that is too short with other places, by their visitors over their distance."""
     places, scores = ranking
     if len(places) >= count:
         return ranking
     others = np.setdiff1d(allowed.nonzero()[0], places, assume_unique=True)
     km = np.linalg.norm(features.points[others] - features.points[last], axis=1)
-    visitors = features.data.visitors[others] + 0.1 + 1e-6 * scatter(others)  # Without ties.
-    others = others[ranked(visitors / (km + 1), count - len(places))]
-    tail = scores.min(initial=0) - np.log1p(np.arange(1, len(others) + 1))
+    visitors = features.data.visitors[others] + _LEAST_VISITORS + _TIE_BREAK * scatter(others)
+    appeal = visitors / (km + 1)
+    others = others[ranked(appeal, count - len(places))]
+
+    # They are given a half, a third, a quarter and so on of the chance of the last candidate.
+    ranks = np.arange(1, len(others) + 1)
+    tail = scores.min(initial=0) - np.log1p(ranks)
     return np.append(places, others), np.append(scores, tail)

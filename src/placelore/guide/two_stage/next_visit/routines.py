@@ -1,4 +1,9 @@
-"""When places are visited, and what follows what. Each figure mixes several people."""
+"""When places are visited, and what follows what. Each figure mixes several people.
+
+Times are local, in days since 1970, so the fraction is the time of day. A *slot* is one of the 48
+hours of a working day and a day of the weekend. A place's *kind* is its rarest category. A *lift*
+is the share of some visits that fall in a slot, over the share of all visits that do.
+"""
 
 import numpy as np
 
@@ -9,13 +14,20 @@ from placelore.storage import saved
 
 _SLOTS = 48  # The hours of a working day, and then those of a day of the weekend.
 _DAWN = 4 / 24  # The small hours belong to the evening before.
-_THURSDAY = 3  # Day 0 was one.
+_THURSDAY = 3  # Weekdays count from 0 for Monday. 1 January 1970 was a Thursday.
 _SATURDAY = 5
+_ROUNDING_HOURS = 1e-6  # So that rounding cannot put a time on the hour into the hour before.
+_ROUNDING_DAYS = 1e-9  # A time this close after midnight is a date alone.
+_PRIOR_PEOPLE = 0.1  # Added to each slot's total, so that no usual share is 0.
+_LIFT_FLOOR = 0.02  # Added to a lift before its logarithm is taken.
+
+# A key holds two row numbers in one integer: the first in its high half, the second in its low.
+_HALF_BITS = 32
 _LOW_HALF = 0xFFFFFFFF
 
 
 def weekday(days: np.ndarray) -> np.ndarray:
-    """From 0 for Monday."""
+    """Number each time's day of the week, from 0 for Monday. A day begins at dawn."""
     return (np.floor(days - _DAWN).astype(np.int64) + _THURSDAY) % 7
 
 
@@ -25,7 +37,7 @@ def is_weekend(days: np.ndarray) -> np.ndarray:
 
 def slot(days: np.ndarray) -> np.ndarray:
     """Number each time's hour from dawn: 0 to 23 on a working day, and 24 to 47 at a weekend."""
-    hours_since_dawn = np.floor((days - _DAWN) * 24 + 1e-6).astype(np.int64) % 24
+    hours_since_dawn = np.floor((days - _DAWN) * 24 + _ROUNDING_HOURS).astype(np.int64) % 24
     return hours_since_dawn + np.where(is_weekend(days), 24, 0)
 
 
@@ -35,14 +47,18 @@ def _noon(days: np.ndarray) -> np.ndarray:
 
 def _keys(high: np.ndarray, low: np.ndarray) -> np.ndarray:
     """Pairs of row numbers as single numbers, which sort by the first and then the second."""
-    return (high.astype(np.int64) << 32) | low
+    return (high.astype(np.int64) << _HALF_BITS) | low
+
+
+def _first_of(keys: np.ndarray) -> np.ndarray:
+    return keys >> _HALF_BITS
 
 
 @saved("guide.transitions")
 class Transitions:
     """Of the people who left a place, or a kind of place, the share who went on to another."""
 
-    pairs: np.ndarray  # Each is ``origin << 32 | destination``, in rising order.
+    pairs: np.ndarray  # The keys of pairs of an origin and a destination, in rising order.
     shares: np.ndarray
 
     @classmethod
@@ -50,9 +66,11 @@ class Transitions:
         """From single steps. A person counts once for a pair, and a pair needs three people."""
         steps = _keys(origins, destinations)
         order = np.lexsort((users, steps))
-        distinct = order[run_starts(steps[order], users[order])]
-        pairs, people = np.unique(steps[distinct], return_counts=True)
-        leavers = np.bincount(pairs >> 32, people)[pairs >> 32]
+        once_a_person = order[run_starts(steps[order], users[order])]
+        pairs, people = np.unique(steps[once_a_person], return_counts=True)
+        pair_origins = _first_of(pairs)
+        leavers = np.bincount(pair_origins, people)[pair_origins]
+        # The few more in the divisor keep a share low where it rests on few people.
         shares = people / (leavers + FEWEST_PEOPLE)
         enough = people >= FEWEST_PEOPLE
         return cls(pairs[enough], shares[enough].astype(np.float32))
@@ -66,10 +84,10 @@ class Transitions:
         return np.where(self.pairs[positions] == asked, self.shares[positions], 0)
 
     def commonest(self, origins: np.ndarray, count: int) -> np.ndarray:
-        """A row of destinations for each origin, filled up with -1."""
+        """Return each origin's ``count`` commonest destinations as a row, filled up with -1."""
         destinations = np.full((len(origins), count), -1, np.int64)
-        starts = self.pairs.searchsorted(origins << 32)
-        stops = self.pairs.searchsorted((origins + 1) << 32)
+        starts = self.pairs.searchsorted(origins << _HALF_BITS)
+        stops = self.pairs.searchsorted((origins + 1) << _HALF_BITS)
         for row, (start, stop) in enumerate(zip(starts.tolist(), stops.tolist(), strict=True)):
             best = np.argsort(-self.shares[start:stop], kind="stable")[:count]
             destinations[row, : len(best)] = self.pairs[start + best] & _LOW_HALF
@@ -107,10 +125,12 @@ def kinds_of(data: Interactions) -> np.ndarray:
     """Number each place's rarest category, from 1. A place without any gets 0."""
     categories = data.places.categories
     frequencies = np.bincount(categories.values)[categories.values]
-    rarest_first = categories.values[np.lexsort((frequencies, categories.owners()))]
+    order = np.lexsort((frequencies, categories.owners()))  # By place, and then rarest first.
+    rarest_first = categories.values[order]
+    row_starts = categories.offsets[:-1]
     has_any = categories.lengths() > 0
     kinds = np.zeros(data.n_places, np.int32)
-    kinds[has_any] = rarest_first[categories.offsets[:-1][has_any]] + 1
+    kinds[has_any] = rarest_first[row_starts[has_any]] + 1
     return kinds
 
 
@@ -123,10 +143,12 @@ def fit_routines(data: Interactions, settings: TwoStageSettings) -> Routines:
 
     # A step is two visits of one person in a row, on one outing.
     same_user = users[1:] == users[:-1]
-    steps = np.flatnonzero(same_user & (np.diff(days) * 24 <= settings.outing_hours))
+    hours_apart = np.diff(days) * 24
+    steps = np.flatnonzero(same_user & (hours_apart <= settings.outing_hours))
     walkers = users[steps]
     origins = places[steps]
     destinations = places[steps + 1]
+    # Steps between places are kept only where they cannot tell of a home or of a single person.
     public = (
         data.followable[origins]
         & data.followable[destinations]
@@ -135,15 +157,19 @@ def fit_routines(data: Interactions, settings: TwoStageSettings) -> Routines:
     between_places = Transitions.of(walkers[public], origins[public], destinations[public])
     between_kinds = Transitions.of(walkers, kinds[origins], kinds[destinations])
 
-    # A kind's hours are shrunk toward those of all visits, and a place's toward its kind's.
-    hourly = bool((days % 1 > 1e-9).mean() > 0.5)
+    has_time_of_day = days % 1 > _ROUNDING_DAYS
+    hourly = bool(has_time_of_day.mean() > 0.5)
     slots = slot(days if hourly else _noon(days))
+
+    # A kind's hours are shrunk toward those of all visits.
     n_kinds = len(data.places.category_names) + 1
     busy_kinds, by_kind = _profiles(users, kinds[places], slots, n_kinds)
-    usual = by_kind.sum(axis=0) + 0.1
+    usual = by_kind.sum(axis=0) + _PRIOR_PEOPLE
     usual /= usual.sum()
     kind_lifts = np.ones((n_kinds, _SLOTS))
     kind_lifts[busy_kinds] = _shrunk(by_kind, usual, settings.hour_prior) / usual
+
+    # A place's hours are shrunk toward its kind's.
     followable = data.followable[places]
     busy_places, by_place = _profiles(
         users[followable], places[followable], slots[followable], data.n_places
@@ -151,7 +177,8 @@ def fit_routines(data: Interactions, settings: TwoStageSettings) -> Routines:
     priors = kind_lifts[kinds[busy_places]] * usual
     place_lifts = _shrunk(by_place, priors, settings.hour_prior) / usual
 
-    hours = np.log(np.vstack([kind_lifts, place_lifts]) + 0.02).astype(np.float16)
+    lifts = np.vstack([kind_lifts, place_lifts])
+    hours = np.log(lifts + _LIFT_FLOOR).astype(np.float16)
     hour_rows = kinds.copy()
     hour_rows[busy_places] = n_kinds + np.arange(len(busy_places))
     return Routines(kinds, hours, hour_rows, between_places, between_kinds, hourly)
@@ -163,16 +190,33 @@ def _profiles(
     """The groups that several people visit, and their visits in each slot.
 
     A person's visits to a group add up to one, and each is blurred over the hours next to it.
+
+    Args:
+        users: Who made each visit.
+        groups: The place, or the kind, of each visit.
+        slots: The slot of each visit.
+        count: How many groups there are.
+
+    Returns:
+        The numbers of those groups, and their visits as groups × slots.
     """
     pairs, pair_codes, visits = np.unique(
         _keys(groups, users), return_inverse=True, return_counts=True
     )
-    busy = np.bincount(pairs >> 32, minlength=count) >= FEWEST_PEOPLE
+    people = np.bincount(_first_of(pairs), minlength=count)
+    busy = people >= FEWEST_PEOPLE
     keep = busy[groups]
-    cells = (busy.cumsum() - 1)[groups] * _SLOTS + slots
-    counts = np.bincount(cells[keep], 1 / visits[pair_codes[keep]], busy.sum() * _SLOTS)
-    counts = counts.reshape(-1, 2, 24)
-    blurred = 0.5 * counts + 0.25 * (np.roll(counts, 1, axis=2) + np.roll(counts, -1, axis=2))
+
+    row_of_group = busy.cumsum() - 1  # Only the busy groups get a row.
+    cells = row_of_group[groups] * _SLOTS + slots
+    weights = 1 / visits[pair_codes[keep]]
+    counts = np.bincount(cells[keep], weights, busy.sum() * _SLOTS)
+
+    # An hour keeps half of its visits, and gives a quarter to the hour on each side.
+    counts = counts.reshape(-1, 2, 24)  # Groups × (working day, weekend) × hours.
+    hour_before = np.roll(counts, 1, axis=2)
+    hour_after = np.roll(counts, -1, axis=2)
+    blurred = 0.5 * counts + 0.25 * (hour_before + hour_after)
     return busy.nonzero()[0], blurred.reshape(-1, _SLOTS)
 
 
