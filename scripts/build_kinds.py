@@ -311,6 +311,11 @@ def home_names(tree: Tree, own: list[tuple[str, str, Node]]) -> Iterable[str]:
             yield spelt(text, language)
 
 
+def spelt_with_stars(word: str) -> str:
+    """A word of a list in its folded form. It keeps the stars that stand for more letters."""
+    return "*".join(map(spelt, word.split("*")))
+
+
 def build(presets: Path, taxonomies: Path) -> dict[str, list[str]]:
     """The rows of each table."""
     rules = read_sections(DATA.with_name("rules.txt"))
@@ -350,8 +355,8 @@ def build(presets: Path, taxonomies: Path) -> dict[str, list[str]]:
     tables = {"kinds": list(map(kind_row, kept)), "ids": sorted(ids)}
     tables["lists/home names"] = sorted(set(home_names(tree, own)))
     for title, listed in lists.items():
-        language = "en" if title == "sensitive" else ""
-        tables[f"lists/{title}"] = sorted({spelt(word, language) for word in listed})
+        spell = english if title == "sensitive" else spelt_with_stars
+        tables[f"lists/{title}"] = sorted(set(map(spell, listed)))
     return tables | name_tables(tree, numbers, own)
 
 

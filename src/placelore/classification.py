@@ -19,7 +19,7 @@ from placelore.taxonomy import Match, spelling
 from placelore.text import TEXT
 
 if TYPE_CHECKING:
-    from placelore.taxonomy.likeness import Encoder
+    from placelore.taxonomy.likeness import SentenceModel
 
 _MATCH_COLUMNS = [field.name for field in fields(Match)]
 _FLAG_COLUMNS = ("home", "sensitive")
@@ -50,7 +50,7 @@ class Classification:
         cls,
         cells: Iterable[str],
         corrections: Mapping[str, str] | None = None,
-        encoder: "Encoder | None" = None,
+        encoder: "SentenceModel | None" = None,
     ) -> "Classification":
         """Match all the categories of some places together, as they tell each other's language.
 

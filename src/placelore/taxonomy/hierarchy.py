@@ -1,4 +1,7 @@
-"""The hierarchy of kinds, and their names. Each table is read when it is first needed."""
+"""The hierarchy of kinds, and their names.
+
+The data is a zip of tables that ``scripts/build_kinds.py`` makes. Each is read when first needed.
+"""
 
 import io
 import zipfile
@@ -20,6 +23,7 @@ GROUPS = (
     "Shops & Services",
     "Travel & Transport",
 )
+# The reasons why nobody wants a kind of place recommended.
 HOME = "private homes"
 MUNDANE = ("clinics", "schools", "banks", "housing", "roads", "workplaces", "transit", "districts")
 DATA = Path(__file__).parent / "data" / "kinds.zip"
@@ -62,18 +66,18 @@ def _archive() -> zipfile.ZipFile:
 
 @cache
 def lines(table: str) -> list[str]:
-    """The rows of a table of the data, with tabs between their fields."""
+    """Return the rows of a table of the data, with tabs between their fields."""
     return _archive().read(table).decode().splitlines()
 
 
 @cache
 def all_kinds() -> dict[str, Kind]:
-    """Every kind, by name. A parent comes before its varieties."""
-    found = {}
+    """Return every kind, by name. A parent comes before its varieties."""
+    kinds = {}
     for line in lines("kinds"):
         name, parent, group, home, sensitive, mundane = line.split("\t")
-        found[name] = Kind(name, parent, group, bool(home), bool(sensitive), mundane)
-    return found
+        kinds[name] = Kind(name, parent, group, bool(home), bool(sensitive), mundane)
+    return kinds
 
 
 @cache
@@ -83,7 +87,7 @@ def _kind_names() -> list[str]:
 
 @cache
 def lineage(kind: str) -> tuple[str, ...]:
-    """A kind, its parent, and so on up to its group. It is empty for what is no kind."""
+    """Return a kind, its parent, and so on up to its group. It is empty for what is no kind."""
     if kind not in all_kinds():
         return ()
     return (kind, *lineage(all_kinds()[kind].parent))
@@ -91,34 +95,38 @@ def lineage(kind: str) -> tuple[str, ...]:
 
 @cache
 def languages() -> list[str]:
-    """The codes of the languages that kinds have names in."""
+    """Return the codes of the languages that kinds have names in."""
     tables = _archive().namelist()
     return [table.removeprefix("names/") for table in tables if table.startswith("names/")]
 
 
 def names(language: str) -> list[Name]:
-    """All the names in a language."""
+    """Return all the names in a language."""
     return [_name(line) for line in lines(f"names/{language}")]
 
 
 def named(phrase: str, language: str) -> list[Name]:
-    """The meanings of a phrase that is spelt as its language's names are, the likeliest first."""
+    """Return the senses of a phrase that is spelt as its language's names are, broadest first."""
     return _look_up(f"names/{language}", phrase)
 
 
 def identified(code: str) -> str:
-    """The kind that a publisher's id or an OpenStreetMap tag stands for, or else nothing."""
-    found = _look_up("ids", code.strip().lower())
-    return found[0].kind if found else ""
+    """Return the kind that a publisher's id or an OpenStreetMap tag stands for, or else nothing."""
+    senses = _look_up("ids", code.strip().lower())
+    return senses[0].kind if senses else ""
 
 
 def cuisines(kinds: Collection[str]) -> set[str]:
-    """The values of OpenStreetMap's key ``cuisine`` that make a place one of these very kinds."""
+    """Return the folded words by which a description says that a place is of these very kinds.
+
+    They are the values of OpenStreetMap's key ``cuisine``, alone and as in "italian food".
+    """
     values = set()
     for tags, kind, _ in _tags_with_cuisine():
         if kind in kinds:
-            value = tags.partition("cuisine=")[2].split()[0]
-            values.add(value.replace("_", " "))
+            _, _, later_tags = tags.partition("cuisine=")
+            cuisine = later_tags.split()[0].replace("_", " ")
+            values |= {cuisine, f"{cuisine} food"}
     return values
 
 
@@ -129,7 +137,7 @@ def _tags_with_cuisine() -> list[Name]:
 
 @cache
 def word_list(title: str) -> frozenset[str]:
-    """One of the lists of words that the rules for homes and sensitive places use."""
+    """Return one of the lists of words under "[lists]" in ``data/words.txt``."""
     return frozenset(lines(f"lists/{title}"))
 
 

@@ -1,159 +1,202 @@
-"""The kinds that a category resembles, by the runs of letters that it shares with their names.
+"""The kinds that a text resembles, by its letters or by its meaning.
 
-Runs of letters see through inflections and compounds, and need no spaces between words.
+A *run* is a few letters in a row. Comparing runs sees through inflections and compounds, and needs
+no spaces between words. The names that are most like a text each *vote* for their kinds.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from placelore.taxonomy.hierarchy import GROUPS, all_kinds, names
 
-Encoder = Callable[[list[str]], np.ndarray]
+# It turns texts into an array with one row for each.
+SentenceModel: TypeAlias = Callable[[list[str]], np.ndarray]
 
-_NEAREST = 20
-_AT_ONCE = 256
-_LOOSE = 0.85  # What a related term counts for, beside a name.
-_OTHER_LANGUAGE = 0.85  # The same for a name that is not in the file's main language.
-# A likeness is the product of these powers of the shares that a name and a text have in common.
-_NAME_COVERED = 0.7
-_TEXT_COVERED = 0.6
-_SHARPNESS = 4  # The power of a likeness that is its vote.
-_SHARPNESS_OF_MEANING = 20
-_FIRST_DENSE = 0x3040  # From here on in Unicode, a character is a syllable or a word.
+_VOTING_NAMES = 20  # So many of the likest names vote.
+_BATCH_TEXTS = 256  # So many texts are compared at once, which bounds the memory.
+_LOOSE_WEIGHT = 0.85  # What a related term counts for, beside a name.
+_OTHER_LANGUAGE_WEIGHT = 0.85  # The same for a name that is not in the file's main language.
+# A name's score is (its share that the text has) ** 0.7 * (the text's share that it has) ** 0.6.
+_NAME_SHARE_POWER = 0.7
+_TEXT_SHARE_POWER = 0.6
+# A vote is a score to this power. Cosines lie closer together than scores by letters do.
+_LETTERS_VOTE_POWER = 4
+_MEANING_VOTE_POWER = 20
+
+_RUN_LENGTHS = (3, 4)
+_DENSE_RUN_LENGTHS = (1, 2)
+_FIRST_DENSE_CHARACTER = 0x3040  # From here on in Unicode, a character is a syllable or a word.
+_HASH_FACTOR = np.uint64(1_000_003)
+_SHORTEST_VECTOR = 1e-9
 # The endings of Russian plurals and cases, which leave little of a short word unchanged.
 _INFLECTION = re.compile(r"(?<=[а-я]{3})(?:[аяыи]ми|[ое]го|[ыиая]х|[ое]в|[аеиоуыьюя]{1,2})\b")
-_HASH = np.uint64(1_000_003)
 
 
 class Likeness(NamedTuple):
-    """The votes for kinds, and how like the likest name is, from 0 to 1."""
+    """What one text resembles.
+
+    Attributes:
+        votes: The sum of the votes for each kind.
+        scores: For each of those kinds, how like the text its likest name is, from 0 to 1.
+    """
 
     votes: dict[str, float]
-    best: float
+    scores: dict[str, float]
+
+    @property
+    def best(self) -> float:
+        """The score of the likest name of all."""
+        return max(self.scores.values(), default=0.0)
 
 
 class _Runs(NamedTuple):
-    text: np.ndarray  # The number of the text that each run is in.
+    """The runs of some texts: the number of the text that each is in, and a hash of its letters."""
+
+    text: np.ndarray
     code: np.ndarray
 
 
-class Index:
-    """The names of some languages, of which the first is the main one."""
+class NameIndex:
+    """The names of kinds in some languages, of which the first is the main one, by their runs."""
 
     def __init__(self, languages: Sequence[str]) -> None:
         kinds = all_kinds()
         meanings: dict[str, list[str]] = {}
-        trust = []
+        name_weights = []
         for language in languages:
+            language_weight = 1 if language == languages[0] else _OTHER_LANGUAGE_WEIGHT
             # Whether a category is a home is settled before, and never by resemblance.
             listed = [name for name in names(language) if not kinds[name.kind].home]
-            for phrase, same in groupby(listed, lambda name: name.phrase):
-                own = list(same)
-                if phrase not in meanings:
-                    meanings[phrase] = [name.kind for name in own]
-                    foreign = 1 if language == languages[0] else _OTHER_LANGUAGE
-                    trust.append(foreign * (_LOOSE if own[0].loose else 1))
+            for phrase, rows in groupby(listed, lambda name: name.phrase):
+                if phrase in meanings:
+                    continue
+                senses = list(rows)
+                meanings[phrase] = [name.kind for name in senses]
+                weight = _LOOSE_WEIGHT if senses[0].loose else 1
+                name_weights.append(language_weight * weight)
         self._meanings = list(meanings.values())
-        self._trust = np.array(trust, np.float32)
+        self._name_weights = np.array(name_weights, np.float32)
 
         runs = _runs(list(meanings))
-        self._codes, rows = np.unique(runs.code, return_inverse=True)
-        entries = (np.ones(len(rows), np.float32), (rows, runs.text))
-        self._held = sparse.csr_array(entries, (len(self._codes), len(meanings)))
-        self._held.data[:] = 1
-        self._worth = self._worth_of_runs()
-        self._sizes = self._worth @ self._held
+        self._codes, run_numbers = np.unique(runs.code, return_inverse=True)
+        ones = np.ones(len(run_numbers), np.float32)
+        shape = (len(self._codes), len(meanings))
+        self._names_with_run = sparse.csr_array((ones, (run_numbers, runs.text)), shape)
+        self._names_with_run.data[:] = 1  # A run that a name repeats counts once.
+        self._run_weights = self._weigh_runs()
+        self._name_sizes = self._run_weights @ self._names_with_run
 
-    def _worth_of_runs(self) -> np.ndarray:
+    def _weigh_runs(self) -> np.ndarray:
         """A run tells much if it is rare and its names are of one group, unlike "centre"."""
         kinds = all_kinds()
-        groups = np.zeros((len(self._meanings), len(GROUPS)), np.float32)
+        name_count = len(self._meanings)
+        group_shares = np.zeros((name_count, len(GROUPS)), np.float32)
         for row, meanings in enumerate(self._meanings):
             for kind in meanings:
-                groups[row, GROUPS.index(kinds[kind].group)] += 1 / len(meanings)
-        counts = self._held @ groups
+                group_shares[row, GROUPS.index(kinds[kind].group)] += 1 / len(meanings)
+        counts = self._names_with_run @ group_shares
         totals = counts.sum(axis=1)
         purity = counts.max(axis=1) / (totals + 1)
-        return np.sqrt(purity) * np.log1p(len(groups) / totals)
+        rarity = np.log1p(name_count / totals)
+        return np.sqrt(purity) * rarity
 
     def compare(self, texts: list[str]) -> list[Likeness]:
-        """What each folded text is like."""
-        batches = (texts[at : at + _AT_ONCE] for at in range(0, len(texts), _AT_ONCE))
-        return [likeness for batch in batches for likeness in self._compare(batch)]
+        """Return what each folded text is like."""
+        likenesses = []
+        for start in range(0, len(texts), _BATCH_TEXTS):
+            likenesses += self._compare_batch(texts[start : start + _BATCH_TEXTS])
+        return likenesses
 
-    def _compare(self, texts: list[str]) -> list[Likeness]:
+    def _compare_batch(self, texts: list[str]) -> list[Likeness]:
+        run_count = len(self._codes)
         runs = _runs(texts)
-        columns = self._codes.searchsorted(runs.code).clip(max=len(self._codes) - 1)
-        known = self._codes[columns] == runs.code
-        weights = np.where(known, self._worth[columns], self._worth.mean())
-        sizes = np.bincount(runs.text, weights, len(texts))
+        run_numbers = self._codes.searchsorted(runs.code).clip(max=run_count - 1)
+        is_known = self._codes[run_numbers] == runs.code
+        weights = np.where(is_known, self._run_weights[run_numbers], self._run_weights.mean())
+        text_sizes = np.bincount(runs.text, weights, len(texts))
 
         # A run that a text repeats counts once.
-        pairs = runs.text * len(self._codes) + columns
-        once = np.flatnonzero(known)[np.unique(pairs[known], return_index=True)[1]]
-        entries = (weights[once], (runs.text[once], columns[once]))
-        shared = sparse.csr_array(entries, (len(texts), len(self._codes))) @ self._held
+        known = np.flatnonzero(is_known)
+        pairs = runs.text[known] * run_count + run_numbers[known]
+        _, firsts = np.unique(pairs, return_index=True)
+        kept = known[firsts]
+        cells = (runs.text[kept], run_numbers[kept])
+        runs_of_texts = sparse.csr_array((weights[kept], cells), (len(texts), run_count))
+        shared = runs_of_texts @ self._names_with_run
 
-        found = []
-        for row, size in enumerate(sizes):
-            span = slice(shared.indptr[row], shared.indptr[row + 1])
-            listed = shared.indices[span]
-            of_name = shared.data[span] / self._sizes[listed]
-            of_text = shared.data[span] / size
-            scores = of_name**_NAME_COVERED * of_text**_TEXT_COVERED * self._trust[listed]
-            found.append(_vote(scores, listed, self._meanings, _SHARPNESS))
-        return found
+        likenesses = []
+        for row, text_size in enumerate(text_sizes):
+            entries = slice(shared.indptr[row], shared.indptr[row + 1])
+            name_numbers = shared.indices[entries]
+            name_shares = shared.data[entries] / self._name_sizes[name_numbers]
+            text_shares = shared.data[entries] / text_size
+            scores = name_shares**_NAME_SHARE_POWER * text_shares**_TEXT_SHARE_POWER
+            scores *= self._name_weights[name_numbers]
+            likenesses.append(_vote(scores, name_numbers, self._meanings, _LETTERS_VOTE_POWER))
+        return likenesses
 
 
-def by_meaning(texts: list[str], encoder: Encoder) -> list[Likeness]:
-    """What each text is like, as a sentence model reads it and the kinds' English names."""
+def by_meaning(texts: list[str], model: SentenceModel) -> list[Likeness]:
+    """Return what each text is like, as a sentence model reads it and the kinds' English names."""
     kinds = [kind.name for kind in all_kinds().values() if not kind.home]
-    vectors = np.asarray(encoder([text.lower() for text in [*texts, *kinds]]), np.float32)
-    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)
-    of_kinds = vectors[len(texts) :]
-    listed = np.arange(len(kinds))
+    sentences = [text.lower() for text in [*texts, *kinds]]
+    vectors = np.asarray(model(sentences), np.float32)
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors = vectors / lengths.clip(_SHORTEST_VECTOR)
+    kind_vectors = vectors[len(texts) :]
+
+    name_numbers = np.arange(len(kinds))
     meanings = [[kind] for kind in kinds]
-    return [
-        _vote((of_kinds @ vector).clip(0), listed, meanings, _SHARPNESS_OF_MEANING)
-        for vector in vectors[: len(texts)]
-    ]
+    likenesses = []
+    for vector in vectors[: len(texts)]:
+        cosines = (kind_vectors @ vector).clip(0)
+        likenesses.append(_vote(cosines, name_numbers, meanings, _MEANING_VOTE_POWER))
+    return likenesses
 
 
 def _vote(
-    scores: np.ndarray, listed: np.ndarray, meanings: list[list[str]], sharpness: int
+    scores: np.ndarray, name_numbers: np.ndarray, meanings: list[list[str]], power: int
 ) -> Likeness:
-    nearest = np.arange(len(scores))
-    if len(scores) > _NEAREST:
-        nearest = np.argpartition(-scores, _NEAREST)[:_NEAREST]
+    """Let the likest names vote. A name of several kinds shares its vote among them."""
+    if len(scores) > _VOTING_NAMES:
+        likest = np.argpartition(-scores, _VOTING_NAMES)[:_VOTING_NAMES]
+        scores = scores[likest]
+        name_numbers = name_numbers[likest]
     votes: dict[str, float] = defaultdict(float)
-    for number, score in zip(listed[nearest].tolist(), scores[nearest].tolist(), strict=True):
+    best_scores: dict[str, float] = defaultdict(float)
+    for number, score in zip(name_numbers.tolist(), scores.tolist(), strict=True):
         for kind in meanings[number]:
-            votes[kind] += score**sharpness / len(meanings[number])
-    return Likeness(votes, float(scores.max(initial=0)))
+            votes[kind] += score**power / len(meanings[number])
+            best_scores[kind] = max(best_scores[kind], score)
+    return Likeness(votes, best_scores)
 
 
 def _runs(texts: list[str]) -> _Runs:
-    """The runs of three and four letters, and of one and two in the scripts that are denser."""
+    """Return the runs of three and four letters, and of one and two in the denser scripts."""
     padded = [f" {_INFLECTION.sub('', text)} " for text in texts]
     lengths = np.array([len(text) for text in padded])
     encoded = "".join(padded).encode("utf-32-le", "replace")
     letters = np.frombuffer(encoded, np.uint32).astype(np.uint64)
-    text = np.repeat(np.arange(len(texts)), lengths)
-    offset = np.arange(len(letters)) - (lengths.cumsum() - lengths)[text]
+    text_of_letter = np.repeat(np.arange(len(texts)), lengths)
+    letters_left = lengths.cumsum()[text_of_letter] - np.arange(len(letters))
 
-    found = []
-    code = np.zeros(len(letters), np.uint64)
-    dense = np.zeros(len(letters), bool)
-    for size in range(1, 5):
-        added = np.roll(letters, 1 - size)
-        code = code * _HASH + added
-        dense |= added >= _FIRST_DENSE
-        kept = (offset + size <= lengths[text]) & (dense == (size <= 2))
-        found.append(_Runs(text[kept], code[kept]))
-    return _Runs(*map(np.concatenate, zip(*found, strict=True)))
+    # Each round adds a letter to the run that starts at each letter.
+    text_parts = []
+    code_parts = []
+    codes = np.zeros(len(letters), np.uint64)
+    is_dense = np.zeros(len(letters), bool)
+    for length in (*_DENSE_RUN_LENGTHS, *_RUN_LENGTHS):
+        last_letters = np.roll(letters, 1 - length)
+        codes = codes * _HASH_FACTOR + last_letters
+        is_dense |= last_letters >= _FIRST_DENSE_CHARACTER
+        suits_script = is_dense if length in _DENSE_RUN_LENGTHS else ~is_dense
+        kept = suits_script & (length <= letters_left)
+        text_parts.append(text_of_letter[kept])
+        code_parts.append(codes[kept])
+    return _Runs(np.concatenate(text_parts), np.concatenate(code_parts))

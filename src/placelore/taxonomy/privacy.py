@@ -1,106 +1,139 @@
 """Whether a category is a home, or has sensitive words.
 
 Both depend on the text alone, and never on the rest of its file. So a place is treated alike
-whichever part of the data it comes with.
+whichever part of the data it comes with. The lists of words are in ``data/words.txt``.
 """
 
 import re
 from functools import cache, lru_cache
+from itertools import pairwise
 
+from placelore.taxonomy import spelling
 from placelore.taxonomy.hierarchy import all_kinds, identified, languages, named, word_list
-from placelore.taxonomy.spelling import DENSE, alternatives, english, fold, head, spelt, steps
+from placelore.taxonomy.naming import kind_named, main_noun
 
-_LONGEST_SENSITIVE_PHRASE = 2
-_SHORTEST_IN_A_COMPOUND = 5  # A shorter word would end others by chance.
-_FALSE_ENDINGS = ("secondo", "presidential", "nonresidential", "bewohnen")
-_WITH = re.compile(" (?:with|mit|med|met|avec|con) ")
+_CACHED_CATEGORIES = 2**14
+_SHORTEST_COMPOUND_ENDING = 5  # In letters. A shorter word would end others by chance.
+_FALSE_ENDINGS = ("secondo", "presidential", "bewohnen")
+# What joins two uses of one building, as in "shop with a flat".
+_WITH = re.compile(r" (?:with|mit|med|met|avec|con|com|с|со|z) |併用|兼|겸|(?<=宅)[で付]")
 _OF = re.compile(" (?:of|von) .*")  # "Lessors of flats and dwellings" are lessors.
-_NEGATED = re.compile(
-    r"\b(?:non|not|nicht|не|нежил\w+|nichtwohn\w+)\b|非住|非居住|비주거|以外|貸別荘"
+# What a name says that the place is not: "non-residential", or "buildings other than dwellings".
+_DENIAL = re.compile(
+    r"\b(?:non|not|nicht|niet|ikke|не)[ -]\w+|\b(?:нежил|nichtwohn|niemieszkal|nonresid)\w+"
+    r"|\b(?:except|excluding|other than|without|ohne|au(?:ß|ss)er|sauf|кроме|без)\b[^()]*"
+    r"|非居?住\w?|비주[거택]|[^()]*(?:以外|を除く|제외)"
 )
 
 
-@lru_cache(maxsize=2**14)
+@lru_cache(maxsize=_CACHED_CATEGORIES)
 def is_home(category: str) -> bool:
-    """Whether a category, or the last step of a path, may be somebody's home, in any language."""
+    """Tell whether a category, or the last step of a path, may be a home, in any language."""
     kind = identified(category)
     if kind:
         return all_kinds()[kind].home
-    last, *above = steps(category.rpartition("=")[-1]) or [""]
-    if fold(last) in word_list("home words"):
-        return True
-    proper = [name for name in named(english(last), "en") if not name.loose]
-    if proper:
-        return any(all_kinds()[name.kind].home for name in proper)
-    if spelt(last, "") in word_list("home names"):
-        return True
-    if _NEGATED.search(fold(last)) or _deals_in_homes(last):
-        return False
+    _, _, tag_value = category.rpartition("=")
+    name, *broader_steps = spelling.steps(tag_value) or [""]
 
-    # A "shop with a flat" may be a home, and so may whatever is listed under "Dwellings".
-    parts = [part for one in alternatives(_OF.sub("", last)) for part in _WITH.split(one)]
-    if not any(map(_ends_or_starts_as_home, parts + above[:1])) and not _only_home_words(last):
-        return False
-    return not _names_something_else(last)
+    if spelling.fold(name) in word_list("home words"):
+        return True
+    english_names = [sense for sense in named(spelling.english(name), "en") if not sense.loose]
+    if english_names:
+        return any(all_kinds()[sense.kind].home for sense in english_names)
+    if spelling.spelt(name) in word_list("home names"):
+        return True
+    return _is_worded_as_home(name, broader_steps[:1]) and not _names_something_else(name)
 
 
 def has_sensitive_words(text: str) -> bool:
-    """Whether an English category or name tells of health, faith or the like, whatever its kind."""
-    words = english(text).split()
-    sizes = range(1, _LONGEST_SENSITIVE_PHRASE + 1)
-    phrases = {" ".join(words[at : at + size]) for at in range(len(words)) for size in sizes}
-    return not phrases.isdisjoint(word_list("sensitive"))
+    """Tell whether a category or a name speaks of health, faith or the like, whatever its kind."""
+    words = spelling.english(text).split()
+    phrases = {*words, *map(" ".join, pairwise(words))}
+    if not phrases.isdisjoint(word_list("sensitive")):
+        return True
+    folded = spelling.any_of(word_list("not sensitive")).sub(" ", spelling.fold(text))
+    return bool(spelling.any_of(word_list("sensitive stems")).search(folded))
+
+
+def _is_worded_as_home(name: str, parents: list[str]) -> bool:
+    """A "shop with a flat" may be a home, and so may whatever is listed under "Dwellings"."""
+    affirmed = _DENIAL.sub(" ", name.lower())
+    main_use, *other_uses = _WITH.split(affirmed)
+    if _deals_in_homes(main_use):
+        return False
+    if _has_only_home_words(main_use):
+        return True
+
+    uses = [_OF.sub("", main_use), *other_uses]
+    parts = [part for use in uses for part in spelling.alternatives(use)]
+    parts += spelling.asides(affirmed)
+    if affirmed == name.lower():
+        parts += [_DENIAL.sub(" ", parent.lower()) for parent in parents]
+    return any(_names_a_home(part) and not _deals_in_homes(part) for part in parts)
 
 
 def _deals_in_homes(name: str) -> bool:
-    return not word_list("not homes").isdisjoint(fold(name).split())
+    """Tell whether a name is of a business such as "apartment rentals", or of lodgings."""
+    return bool(spelling.any_of(word_list("not homes")).search(spelling.fold(name)))
 
 
-def _telling_words(name: str) -> list[str]:
-    neutral = word_list("neutral")
-    return [word for word in head(name).split() if word not in neutral and not word.isdecimal()]
-
-
-def _only_home_words(name: str) -> bool:
-    """Whether each alternative is a mere "house" or the like. One of "Home & Garden" is not."""
-    words = [word for part in alternatives(name) for word in fold(part).split()]
+def _has_only_home_words(name: str) -> bool:
+    """Tell whether each alternative is a mere "house" or the like. "Home & Garden" is not so."""
+    words = {word for part in spelling.alternatives(name) for word in spelling.fold(part).split()}
     telling = {word for word in words if not word.isdecimal()} - word_list("neutral")
     # German leaves out the end that two names share, as in "Wohn- und Geschäftshaus".
-    return bool(telling) and (telling <= word_list("home words") or "wohn" in telling)
+    if "wohn" in telling:
+        return True
+    return bool(telling) and telling <= word_list("home words")
 
 
-def _ends_or_starts_as_home(name: str) -> bool:
-    if DENSE.search(name):
-        return bool(_dense_ending().search(spelt(name, "")))
-    words = _telling_words(name)
+def _names_a_home(name: str) -> bool:
+    if spelling.DENSE.search(name):
+        return _names_a_home_in_dense_script(spelling.spelt(name))
+    head = spelling.head(name)
+    if spelling.any_of(word_list("home stems")).search(head):
+        return True
+
+    neutral = word_list("neutral")
+    words = [word for word in head.split() if word not in neutral and not word.isdecimal()]
     if not words:
         return False
     if words[0] in word_list("home starts"):
         return True
     # In "detached house" the word before the last decides.
     if len(words) > 1 and words[-1] in word_list("home words"):
-        words = words[:-1]
-    if words[-1] in word_list("home endings"):
+        words.pop()
+    last_word = words[-1]
+    if last_word in word_list("home endings"):
         return True
-    return words[-1].endswith(_compound_endings()) and words[-1] not in _FALSE_ENDINGS
+    return last_word.endswith(_compound_endings()) and not last_word.endswith(_FALSE_ENDINGS)
+
+
+def _names_a_home_in_dense_script(phrase: str) -> bool:
+    """The main noun is last, so a word for a home counts unless another kind's name follows it."""
+    *before, rest = spelling.any_of(word_list("home endings")).split(phrase)
+    if not before:
+        return False
+    if not spelling.any_of(word_list("neutral endings")).sub("", rest):
+        return True
+    for language in spelling.DENSE_LANGUAGES:
+        kind = kind_named(main_noun(rest, language), [language])
+        if kind and all_kinds()[kind].group != "Residence":
+            return False
+    return True
 
 
 @cache
 def _compound_endings() -> tuple[str, ...]:
-    return tuple(word for word in word_list("home endings") if len(word) >= _SHORTEST_IN_A_COMPOUND)
-
-
-@cache
-def _dense_ending() -> re.Pattern[str]:
-    homes = "|".join(filter(DENSE.search, word_list("home endings")))
-    neutral = "|".join(word_list("neutral endings"))
-    return re.compile(f"(?:{homes})(?:{neutral})*$")
+    endings = word_list("home endings")
+    return tuple(word for word in endings if len(word) >= _SHORTEST_COMPOUND_ENDING)
 
 
 def _names_something_else(name: str) -> bool:
-    """Whether a longer name is, in some language, just what another kind of place is called."""
-    phrase = spelt(name, "")
+    """Tell whether a longer name is, in some language, just what another kind is called."""
+    phrase = spelling.spelt(name)
     if phrase in word_list("home endings"):
         return False
-    found = [one for language in languages() for one in named(phrase, language) if not one.loose]
-    return bool(found) and all(all_kinds()[one.kind].group != "Residence" for one in found)
+    senses = [sense for language in languages() for sense in named(phrase, language)]
+    groups = {all_kinds()[sense.kind].group for sense in senses if not sense.loose}
+    return bool(groups) and "Residence" not in groups

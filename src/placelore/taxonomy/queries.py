@@ -1,39 +1,43 @@
 """From what a user asks for to kinds, and from those to a model's categories."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from placelore.taxonomy.hierarchy import GROUPS, Name, languages, lineage, named
+from placelore.taxonomy.hierarchy import GROUPS, Name, all_kinds, languages, lineage, named
 from placelore.taxonomy.spelling import DENSE, english, fold, spelt
 
+# No more of a query is searched for the name of a kind.
 _MOST_WORDS = 8
-_MOST_CHARACTERS = 12
-_LOOSE = 0.3  # What a related term counts for, beside a name.
-_NEARLY_BEST = 0.7
+_MOST_DENSE_CHARACTERS = 12
+_FEWEST_DENSE_CHARACTERS = 2  # One character alone is a name too often by chance.
+_LOOSE_VOTE = 0.3  # What a related term counts for, beside a name.
+_NEARLY_BEST = 0.7  # A kind with this share of the likeliest kind's votes is meant too.
+_TOO_BROAD_TO_WIDEN_TO = frozenset({*GROUPS, "Shop"})
 
 
 def read_query(text: str, *, whole: bool = False) -> list[str]:
-    """The kinds that a word or phrase asks for, in any language. Most often there is one.
+    """Return the kinds that a word or phrase asks for, in any language. Most often there is one.
 
     Args:
         text: Such as "restaurants", "dinner" or "ラーメン屋".
         whole: Take only a kind's own name or synonym, for the whole text. Otherwise a related term
             will do, such as "espresso", or the longest phrase in the text that names a kind.
     """
-    found = _meanings(text)
+    senses = _senses(text)
     if whole:
-        return _likeliest(name for name in found if not name.loose)
-    if found:
-        return _likeliest(found)
+        return _likeliest(name for name in senses if not name.loose)
+    if senses:
+        return _likeliest(senses)
     for phrases in _shorter_phrases(text):
-        found = [name for phrase in phrases for name in _meanings(phrase) if _is_telling(name)]
-        if any(not name.loose for name in found) or (found and DENSE.search(text)):
-            return _narrowed(_likeliest(found), found)
+        senses = [name for phrase in phrases for name in _senses(phrase) if _is_telling(name)]
+        has_a_name = any(not name.loose for name in senses)
+        if has_a_name or (senses and DENSE.search(text)):
+            return _narrowed(_likeliest(senses), senses)
     return []
 
 
 def varieties(wanted: Iterable[str], kinds: Sequence[str], *, widen: bool = False) -> list[int]:
-    """The positions among ``kinds`` of those that are wanted, or are varieties of them.
+    """Return the positions among ``kinds`` of those that are wanted, or are varieties of them.
 
     Args:
         wanted: Names of kinds, as ``read_query`` gives them.
@@ -42,24 +46,28 @@ def varieties(wanted: Iterable[str], kinds: Sequence[str], *, widen: bool = Fals
             file may have hospitals under "Medical Center". A whole group is too broad.
     """
     sought = set(wanted)
-    found = [at for at, kind in enumerate(kinds) if not sought.isdisjoint(lineage(kind))]
-    if found or not widen:
-        return found
-    broader = {parent for kind in sought for parent in lineage(kind)[1:2]} - {*GROUPS, "Shop"}
-    return [at for at, kind in enumerate(kinds) if kind in broader]
+    positions = [position for position, kind in enumerate(kinds) if sought & set(lineage(kind))]
+    if positions or not widen:
+        return positions
+    parents = {all_kinds()[kind].parent for kind in sought & all_kinds().keys()}
+    parents -= {"", *_TOO_BROAD_TO_WIDEN_TO}
+    return [position for position, kind in enumerate(kinds) if kind in parents]
 
 
-def _meanings(text: str) -> list[Name]:
-    """An English name is taken at its word, and then no other language has to be read."""
+def _senses(text: str) -> list[Name]:
+    """Return what a text may mean. An English name is taken at its word, which is quick."""
     phrase = english(text)
     if not phrase:
         return []
     in_english = named(phrase, "en")
-    proper = [name for name in in_english if not name.loose]
-    proper = proper or named(f"{phrase} restaurant", "en")[:1]
-    if proper and not proper[0].loose:
-        return proper
-    phrase = spelt(text, "")
+    outright = [name for name in in_english if not name.loose]
+    if outright:
+        return outright
+    # A cuisine may stand alone, as "Thai" does.
+    as_cuisine = named(f"{phrase} restaurant", "en")
+    if as_cuisine and not as_cuisine[0].loose:
+        return as_cuisine[:1]
+    phrase = spelt(text)
     others = [language for language in languages() if language != "en"]
     return in_english + [name for language in others for name in named(phrase, language)]
 
@@ -69,28 +77,29 @@ def _is_telling(name: Name) -> bool:
     return {"District", "Building"}.isdisjoint(lineage(name.kind))
 
 
-def _narrowed(kinds: list[str], found: list[Name]) -> list[str]:
+def _narrowed(kinds: list[str], senses: list[Name]) -> list[str]:
     """In "ristorante di pesce", one word names a kind and another tells which variety."""
-    nouns = {name.phrase for name in found if name.kind in kinds and not name.loose}
-    others = [name for name in found if name.phrase not in nouns]
-    within = [name for name in others if not set(kinds).isdisjoint(lineage(name.kind)[1:])]
-    return _likeliest(within)[:1] or kinds
+    nouns = {name.phrase for name in senses if name.kind in kinds and not name.loose}
+    qualifiers = [name for name in senses if name.phrase not in nouns]
+    of_varieties = [name for name in qualifiers if set(kinds) & set(lineage(name.kind)[1:])]
+    return _likeliest(of_varieties)[:1] or kinds
 
 
-def _likeliest(found: Iterable[Name]) -> list[str]:
+def _likeliest(senses: Iterable[Name]) -> list[str]:
     votes: Counter[str] = Counter()
-    for name in found:
-        votes.update({name.kind: _LOOSE if name.loose else 1})
+    for name in senses:
+        votes.update({name.kind: _LOOSE_VOTE if name.loose else 1})
     enough = _NEARLY_BEST * max(votes.values(), default=0)
     return [kind for kind, vote in votes.most_common() if vote >= enough]
 
 
-def _shorter_phrases(text: str) -> Iterable[list[str]]:
-    """The phrases within a text, by length, the longest first."""
+def _shorter_phrases(text: str) -> Iterator[list[str]]:
+    """Yield the phrases of each length within a text, the longest first."""
     pieces = fold(text).split()[:_MOST_WORDS]
     shortest = 1
     if DENSE.search(text):
-        pieces = list(spelt(text, ""))[:_MOST_CHARACTERS]
-        shortest = 2
-    for size in range(len(pieces) - 1, shortest - 1, -1):
-        yield [" ".join(pieces[at : at + size]) for at in range(len(pieces) - size + 1)]
+        pieces = list(spelt(text))[:_MOST_DENSE_CHARACTERS]
+        shortest = _FEWEST_DENSE_CHARACTERS
+    for length in reversed(range(shortest, len(pieces))):
+        starts = range(len(pieces) - length + 1)
+        yield [" ".join(pieces[start : start + length]) for start in starts]
