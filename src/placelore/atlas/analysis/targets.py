@@ -14,10 +14,11 @@ from placelore.inputs.tables.targets import IdColumn, Targets
 from placelore.spatial.sphere import haversine_km
 
 NO_ROW = -1
-SAME_SHOP_KM = 0.05
+SAME_SHOP_KM = 0.05  # Two geocoders may put one shop this far apart.
 _SLACK_DEGREES = 0.001  # About 100 m: a position so near a region agrees with the region's id.
 _SLACK_KM = 0.25  # A position so near a place agrees with the place's id.
 _NEARLY_ALL = 0.9
+_CLEARLY_MORE = 2  # Ids are regions' if over this many times as many fit regions as places.
 # Headers, as `key` spells them: of what only counts or ranks rows, and of what identifies them.
 _COUNTER = re.compile(r"_id|(ogc)?fid|objectid|oid|gid|index|row(id)?|unnamed\d*|.*rank.*|")
 _IDENTIFIER = re.compile(r".*(id|code|fips|number|region|district|tract|ward|zone)\d*")
@@ -54,12 +55,13 @@ def are_region_ids(corpus: Corpus, targets: Targets, layer: str | None = None) -
     given = targets.table["id"]
     as_regions = (_best_layer_rows(corpus.regions, given) != NO_ROW).sum()
     as_places = given.isin(_public_places(corpus).index).sum()
+    # What the headers say that the ids belong to, as region_id and place_id do.
     owners = {column.owner for column in targets.id_columns}
     if not as_regions and not as_places:
         return True
-    if as_regions > 2 * as_places or layer is not None:
+    if as_regions > _CLEARLY_MORE * as_places or layer is not None:
         return True
-    if as_places > 2 * as_regions:
+    if as_places > _CLEARLY_MORE * as_regions:
         for column in targets.id_columns:
             _check_place_ids(corpus, column)
         return False
@@ -99,7 +101,8 @@ def _check_choice_of_column(corpus: Corpus, column: IdColumn) -> None:
             continue
         by_name = _by_name(regions, cells)
         rows = np.where(by_name == NO_ROW, _best_layer_rows(regions, cells), by_name)
-        fits_regions = (rows != NO_ROW).mean() >= _NEARLY_ALL and (rows == by_id).mean() < 0.5
+        mostly_disagree = (rows == by_id).mean() < 0.5
+        fits_regions = (rows != NO_ROW).mean() >= _NEARLY_ALL and mostly_disagree
         fits_places = cells.isin(_public_places(corpus).index).mean() >= _NEARLY_ALL
         if fits_regions or (fits_places and _IDENTIFIER.fullmatch(key(header))):
             raise InputError(
@@ -126,21 +129,26 @@ def _public_places(corpus: Corpus) -> pd.DataFrame:
 
 def _by_name(regions: pd.DataFrame, names: pd.Series) -> np.ndarray:
     """The row of the only region with each name, or NO_ROW."""
-    own = regions["name"].str.casefold()
-    rows = np.flatnonzero(~own.duplicated(keep=False) & (own != ""))
-    found = pd.Index(own.iloc[rows]).get_indexer(pd.Index(names.str.casefold()))
-    return np.append(rows, NO_ROW)[found]
+    region_names = regions["name"].str.casefold()
+    rows = np.flatnonzero(~region_names.duplicated(keep=False) & (region_names != ""))
+    positions = pd.Index(region_names.iloc[rows]).get_indexer(pd.Index(names.str.casefold()))
+    return _rows_at(rows, positions)
+
+
+def _rows_at(rows: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """The rows at these positions. The position -1, for no match, reads an appended NO_ROW."""
+    return np.append(rows, NO_ROW)[positions]
 
 
 def _in_layer(regions: pd.DataFrame, given: pd.Series, layer: str) -> np.ndarray:
     """The row of each id within one layer, or NO_ROW."""
     rows = np.flatnonzero(regions["layer"] == layer)
-    found = ids.region_rows(regions.iloc[rows].reset_index(drop=True), given)
-    return np.append(rows, NO_ROW)[found]
+    positions = ids.region_rows(regions.iloc[rows].reset_index(drop=True), given)
+    return _rows_at(rows, positions)
 
 
 def _best_layer_rows(regions: pd.DataFrame, given: pd.Series) -> np.ndarray:
-    """The same in the layer that has most of the ids."""
+    """The row of each id within the layer that has most of them, or NO_ROW."""
     by_layer = [_in_layer(regions, given, layer) for layer in regions["layer"].unique()]
     none = np.full(len(given), NO_ROW)
     return max([none, *by_layer], key=lambda rows: (rows != NO_ROW).sum())
@@ -164,7 +172,9 @@ def _by_position(view: View, table: pd.DataFrame) -> np.ndarray:
         if len(positions) > len(np.unique(rows[named])):
             continue
         agreeing = _is_near(view.corpus.geometries[rows[named]], lat[named], lon[named]).sum()
-        if agreeing > max(most, (in_atlas | named).sum() / 2):
+        # More than half of the rows that could agree must do so.
+        could_agree = (in_atlas | named).sum()
+        if agreeing > max(most, could_agree / 2):
             best = rows
             most = agreeing
     return best
@@ -179,7 +189,8 @@ def _is_near(shapes: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray
 
     parts, owner = shapely.get_parts(shapes, return_index=True)
     west, south, east, north = shapely.bounds(parts).T
-    from_middle = np.abs((lon[owner] - (west + east) / 2 + 180) % 360 - 180)
+    east_of_middle = lon[owner] - (west + east) / 2
+    from_middle = np.abs((east_of_middle + 180) % 360 - 180)  # The shorter way round the globe.
     near = from_middle <= (east - west) / 2 + _SLACK_DEGREES
     near &= (south - _SLACK_DEGREES <= lat[owner]) & (lat[owner] <= north + _SLACK_DEGREES)
     return np.bincount(owner, near, len(shapes)) > 0

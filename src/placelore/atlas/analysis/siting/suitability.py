@@ -23,21 +23,30 @@ from placelore.atlas.analysis.siting.surroundings import CUT_OFF, Mix, gaussian
 from placelore.atlas.regions.surroundings import tiles
 from placelore.metrics.regression import spatial_groups
 
-_CLOSE_BY_KM = 0.15
+_CLOSE_BY_KM = 0.15  # The bandwidth of the Gaussian count that gives the crowding.
 _SAME_DOOR_KM = 0.04  # One business is often listed twice, which is no cluster.
 _MOST_CASES = 3000
 _MOST_CONTROLS = 7000
-_COUNT_PENALTY = 30.0
+_COUNT_PENALTY = 30.0  # The ridge's penalty on the weight of each count of things nearby.
 _FOLDS = 5
-_PATCHES_IN_A_FOLD = 20
-_HALF_TRUSTED = 5  # What so few places teach counts by half, since no fold can check it.
+_PATCHES_IN_A_FOLD = 20  # A fold is made of this many compact patches, from all over the city.
+# With n cases, the fit is multiplied by n / (n + this), since no fold can check what a few teach.
+_HALF_TRUSTED = 5
+_PIECE = 5000  # A thread works on this many points at a time.
+
+# Newton's method stops after so many steps, or once no row's log odds change by _CONVERGED.
 _MOST_STEPS = 25
-_LONGEST_STEP = 3.0  # In any row's log odds.
 _CONVERGED = 0.05
-_PIECE = 5000
+_LONGEST_STEP = 3.0  # A step is shortened so that it changes no row's log odds by more.
+
+_TINY = 1e-9  # It keeps a divisor, or a row's weight, above 0.
+_LEAST_PENALTY = 1e-3  # Added to each penalty, so that a matrix can always be inverted.
+_LEAST_SD = 1e-4  # Added to each standard deviation, as a feature may be constant.
 
 
 class _Calibration(NamedTuple):
+    """The terms of a second regression, on the first one's held-out log odds and the crowding."""
+
     intercept: float
     slope: float
     clustering: float
@@ -50,8 +59,10 @@ _PENALTIES = _Calibration(intercept=0.0, slope=10.0, clustering=5.0)
 
 
 class Predictors(NamedTuple):
+    """One sort of features of the surroundings."""
+
     mix: Mix
-    penalty: float  # The ridge's, on the weight of each share.
+    penalty: float  # The ridge's penalty on the weight of each category's share.
 
 
 def logistic(
@@ -59,16 +70,22 @@ def logistic(
 ) -> np.ndarray:
     """The weights of a ridge logistic regression, by Newton's method.
 
-    The first column of ``x`` is constant.
+    Args:
+        x: Rows × features. The first column is constant.
+        y: 1 for a case, and 0 for a control.
+        penalties: The penalty on each feature's weight.
+        offset: What is added to each row's log odds, and is not fitted.
     """
     weights = np.zeros(x.shape[1])
+    # The search starts with the intercept alone, at the log odds of the whole sample.
     weights[0] = np.log(y.mean() / (1 - y.mean())) - np.mean(offset)
     for _ in range(_MOST_STEPS):
         probability = expit(x @ weights.astype(x.dtype) + offset)
         gradient = (y - probability) @ x - penalties * weights
-        step = np.linalg.solve(_information(x, probability) + np.diag(penalties), gradient)
+        curvature = _information(x, probability) + np.diag(penalties)
+        step = np.linalg.solve(curvature, gradient)
         change = np.abs(x @ step.astype(x.dtype)).max()
-        weights += step * min(1, _LONGEST_STEP / max(change, 1e-9))
+        weights += step * min(1, _LONGEST_STEP / max(change, _TINY))
         if change < _CONVERGED:
             break
     return weights
@@ -76,7 +93,8 @@ def logistic(
 
 def _information(x: np.ndarray, probability: np.ndarray) -> np.ndarray:
     """Fisher's information: Σ p (1 − p) x xᵀ."""
-    weighted = x * np.sqrt(probability * (1 - probability) + 1e-9).astype(x.dtype)[:, None]
+    sd = np.sqrt(probability * (1 - probability) + _TINY)
+    weighted = x * sd.astype(x.dtype)[:, None]
     return weighted.T @ weighted
 
 
@@ -89,9 +107,9 @@ def held_out(
     residuals = y - probability
     folds = [fold == number for number in np.unique(fold)]
     by_fold = [_information(x[rows], probability[rows]) for rows in folds]
-    whole = sum(by_fold, np.diag(penalties + 1e-3))
-    for rows, own in zip(folds, by_fold, strict=True):
-        step = np.linalg.solve(whole - own, residuals[rows] @ x[rows])
+    whole = sum(by_fold, np.diag(penalties + _LEAST_PENALTY))
+    for rows, of_fold in zip(folds, by_fold, strict=True):
+        step = np.linalg.solve(whole - of_fold, residuals[rows] @ x[rows])
         log_odds[rows] -= x[rows] @ step.astype(x.dtype)
     return log_odds
 
@@ -105,6 +123,8 @@ class _CloseBy:
         self.counts = np.bincount(tile)
 
     def at(self, points: np.ndarray, beyond_km: float) -> np.ndarray:
+        """Count the places round each point, without those nearer than ``beyond_km``."""
+        # Each pair has a point's row as i, a tile's as j, and their distance as v.
         pairs = KDTree(points).sparse_distance_matrix(
             self.tree, CUT_OFF * _CLOSE_BY_KM, output_type="ndarray"
         )
@@ -132,8 +152,17 @@ class Suitability:
         selves: sparse.csr_array,
         predictors: Sequence[Predictors],
     ) -> None:
-        """The points are the documents'. ``selves`` marks each place, and the texts at its door."""
-        self.mixes = [one.mix for one in predictors]
+        """Fit the model. A *document* is a place, or a cell of texts. The places come first.
+
+        Args:
+            points: Each document's position, in km from the centre of the Earth.
+            is_case: Which documents are places of the kind.
+            is_control: Which are other places.
+            selves: Places × documents. It marks each place itself and the texts at its door, which
+                are no part of that place's surroundings.
+            predictors: The features of the surroundings.
+        """
+        self.mixes = [predictor.mix for predictor in predictors]
         self.rate = is_case.sum() / max(is_control.sum(), 1)
         self._cases_close_by = _CloseBy(points[is_case])
         self._controls_close_by = _CloseBy(points[is_control])
@@ -144,7 +173,7 @@ class Suitability:
         rows = np.concatenate([cases, controls])
         features = self._features(points[rows], selves[rows])
         self._mean = features.mean(axis=0)
-        self._sd = features.std(axis=0) + 1e-4
+        self._sd = features.std(axis=0) + _LEAST_SD
 
         # With too few other places to learn from, all surroundings suit equally.
         self._weights = np.zeros(features.shape[1], np.float32)
@@ -165,15 +194,20 @@ class Suitability:
         weights = logistic(x, y, penalties)
 
         # How far to trust the fit, and what like neighbours add to it, are judged out of fold.
-        fold = spatial_groups(points, min(_PATCHES_IN_A_FOLD * _FOLDS, len(y) // 2)) % _FOLDS
+        patch_count = min(_PATCHES_IN_A_FOLD * _FOLDS, len(y) // 2)
+        fold = spatial_groups(points, patch_count) % _FOLDS
         cases = is_case.sum()
-        log_quotient = held_out(x, y, weights, penalties, fold) - np.log(cases / (len(y) - cases))
+        sample_log_odds = np.log(cases / (len(y) - cases))
+        log_quotient = held_out(x, y, weights, penalties, fold) - sample_log_odds
         crowding = self._crowding(points, log_quotient, existing=True)
         terms = np.column_stack([np.ones(len(y)), log_quotient, crowding])
         expected = np.array(_EXPECTED)
-        fitted = expected + logistic(terms, y, np.array(_PENALTIES), terms @ expected)
+        departure = logistic(terms, y, np.array(_PENALTIES), offset=terms @ expected)
+        fitted = expected + departure
+
         information = _information(terms, expit(terms @ fitted)) + np.diag(_PENALTIES)
-        z = _Calibration(*(fitted / np.sqrt(np.linalg.inv(information).diagonal())))
+        standard_errors = np.sqrt(np.linalg.inv(information).diagonal())
+        z = _Calibration(*(fitted / standard_errors))
         trusted = _Calibration(*(fitted * cases / (cases + _HALF_TRUSTED)))
 
         self.clustering = trusted.clustering
@@ -186,10 +220,11 @@ class Suitability:
         return np.hstack([mix.features(points, selves) for mix in self.mixes])
 
     def _crowding(self, points: np.ndarray, log_quotient: np.ndarray, existing: bool) -> np.ndarray:
-        found = self._cases_close_by.at(points, _SAME_DOOR_KM if existing else 0)
+        """The logarithm of the kind's places close by, over the number to be expected there."""
+        actual = self._cases_close_by.at(points, _SAME_DOOR_KM if existing else 0)
         others = self._controls_close_by.at(points, _SAME_DOOR_KM)
         expected = others * self.rate * np.exp(log_quotient)
-        return np.log((found + 1) / (expected + 1))
+        return np.log((actual + 1) / (expected + 1))
 
     def at(self, points: np.ndarray, existing: bool) -> np.ndarray:
         """The location quotient at each point. An ``existing`` shop is not its own neighbour."""
@@ -199,6 +234,7 @@ class Suitability:
             log_quotient = standard @ self._weights + self._base
             crowding = self._crowding(piece, log_quotient, existing)
             probability = expit(log_quotient + self.clustering * crowding + np.log(self.rate))
+            # The kind's share of all places is rate / (1 + rate).
             return probability * (1 + self.rate) / self.rate
 
         pieces = np.split(points, range(_PIECE, len(points), _PIECE))
@@ -208,6 +244,6 @@ class Suitability:
         """Points × the first mix's categories: what an excess of each adds to the log odds."""
         mix = self.mixes[0]
         features = mix.features(points)
-        own = slice(features.shape[1])
-        excess = np.maximum(features - self._mean[own], 0) / self._sd[own]
-        return mix.by_category(excess * self._weights[own])
+        columns = slice(features.shape[1])  # The first mix's come first among all the features.
+        excess = np.maximum(features - self._mean[columns], 0) / self._sd[columns]
+        return mix.by_category(excess * self._weights[columns])
