@@ -297,9 +297,8 @@ def _from_words(rows: Rows, text: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     second = _number(seconds)
     twelve_hour = rest.str.match(r" ?[AP]M\b")
     last_minute = np.where(twelve_hour, 12 * 60 + 59, 24 * 60)
-    valid = (
-        (hour * 60 + minute <= last_minute) & (minute < 60) & (second < 61)
-    )  # 60 is a leap second.
+    # A second may be 60, as a leap second is.
+    valid = (hour * 60 + minute <= last_minute) & (minute < 60) & (second < 61)
 
     # The time of day is replaced by 00:00, and added back to what dateutil reads. A PM stays in the
     # text, and dateutil reads 00:00 PM as noon, which supplies the twelve hours.
