@@ -163,7 +163,12 @@ def test_a_low_rating_among_test_visits_is_nothing_to_find():
 
 @pytest.mark.parametrize(
     ("header", "timed", "role"),
-    [("amount", False, "count"), ("reviewScore", True, "rating"), ("n_visits", True, "count")],
+    [
+        ("amount", False, "count"),
+        ("reviewScore", True, "rating"),
+        ("n_visits", True, "count"),
+        ("Puntuación", True, "rating"),
+    ],
 )
 def test_numbers_that_may_be_counts_or_ratings_are_asked_about(header, timed, role):
     pairs = log().drop_duplicates(["user_id", "place_id"])

@@ -78,6 +78,20 @@ def test_authors():
         texts(user=["a", "b"], author="c")
 
 
+def test_a_status_of_closed_is_asked_about(options):
+    table = places(status=["open", "Closed"])
+    with pytest.raises(InputError, match=r"'Closed' may say.*--map places\.closed=status"):
+        read_places(table, options)
+    assert len(read_places(table, ReadOptions(columns={"places.closed": "status"}))) == 1
+    assert len(read_places(table, ReadOptions(columns={"places.closed": ""}))) == 2
+    assert len(read_places(places(status=["verified", "new"]), options)) == 2
+
+
+@pytest.mark.parametrize("said", [{"is_active": [1, 0]}, {"closed_date": ["", "2020-01-31"]}])
+def test_other_headers_for_closed_places(options, said):
+    assert read_places(places(**said), options, details=True)["closed"].iloc[1] == 1
+
+
 def test_what_says_that_a_place_has_closed(options):
     closed = ["2020-01-31", "31/01/20", "Jan 2020", "20200131", "CLOSED_PERMANENTLY", "Inactive"]
     still_open = ["9999-12-31", "0000-00-00", "1900-01-01", "12/31/9999", "CLOSED_TEMPORARILY"]

@@ -33,21 +33,23 @@ SCHEMA = Schema(
         " > type amenity fclass > types > property_type > room_type",
         "description": "description desc > about summary",
         "recommend": "recommend",
-        "closed": "closed > is_closed permanently_closed > date_closed closed_on"
-        " > business_status operating_status",
-        "open": "is_open",
+        "closed": "closed > is_closed permanently_closed > date_closed closed_on closed_at"
+        " closed_date closure_date > business_status operating_status",
+        "open": "is_open > is_active",
+        "status": "status",  # It may be the place's, or that of a licence or a complaint.
         "opening_hours": "opening_hours",
         "user_id": USER,
     },
     "lat lon | geometry",
-    lenient="closed open opening_hours user_id",
+    lenient="closed open status opening_hours user_id",
 )
 SAME_PLACE_KM = 0.25
 MADE_ID = r"p-[0-9a-f]{14}(-[0-9]+)?"  # The id that a place without one gets.
 _FIELDS = ["lat", "lon", "name", "category", "description"]
 # What says that a place has closed, besides "true": a status, or the date.
+_CLOSED_STATUS = r"closed|closed.permanently|permanently.closed|out of business|ceased|dissolved"
 _CLOSED = (
-    r"closed|closed.permanently|permanently.closed|out of business|inactive|ceased|dissolved"
+    rf"{_CLOSED_STATUS}|inactive"
     r"|(.*\D)?(19[7-9]\d|20\d\d)(\d{4})?(\D.*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\D.*)?|\d{9,13}"
 )
 # And that it has not: a status, or a date that databases write for "never".
@@ -195,6 +197,7 @@ def _batches(
 
 def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bool) -> pd.DataFrame:
     """One batch of rows as places, with each row's number in ``_row``."""
+    _check_status(rows)
     said_closed = rows.flags("closed", _CLOSED, _NOT_CLOSED)
     said_open = rows.flags("open")
     closed = (said_closed == 1) | (said_open == 0)
@@ -219,6 +222,19 @@ def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bo
         columns["opening_hours"] = rows.words("opening_hours")
     more = {name: rows.words(f"extra {name}") for name in extra if name not in columns}
     return rows.frame(**columns, **more, _row=rows.row_numbers)
+
+
+def _check_status(rows: Rows) -> None:
+    """Stop at a bare status that says "closed", unless something else says which places are."""
+    is_answered = "places.closed" in rows.table.options.columns
+    if is_answered or not rows.has("status") or rows.has("closed") or rows.has("open"):
+        return
+    rows.refuse(
+        rows.words("status").str.lower().str.fullmatch(_CLOSED_STATUS),
+        "status",
+        "may say that the place has closed. If so, give --map "
+        f"places.closed={rows.header('status')}; if not, --map places.closed=",
+    )
 
 
 def _categories(cells: pd.Series) -> pd.Series:

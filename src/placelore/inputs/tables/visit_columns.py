@@ -4,6 +4,7 @@ A check stops where two readings give different guides. Naming the role with ``-
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import NoReturn
 
@@ -17,10 +18,13 @@ _SAMPLE = 50_000
 _ENOUGH_REPEATS = 20  # With fewer rows that repeat a user or a place, they may agree by chance.
 
 # Words of headers that have no role, but may well mean one.
-_HINTS = {
-    "count": {"n", "num", "count", "counts", "cnt", "visits", "checkins", "times", "frequency"},
-    "rating": {"rating", "ratings", "rate", "score", "star", "stars", "overall", "like", "liked"},
-}
+_COUNT_WORDS = """n num count counts cnt visits checkins times frequency
+    anzahl besuche visites visitas visite veces aantal bezoeken"""
+_RATING_WORDS = """rating ratings rate score star stars overall like liked grade vote satisfaction
+    bewertung sterne note etoiles evaluation nota puntuacion valoracion calificacion estrellas
+    avaliacao estrelas voto valutazione stelle beoordeling sterren ocena betyg puan
+    оценка 評価 评分"""
+_HINTS = {"count": set(_COUNT_WORDS.split()), "rating": set(_RATING_WORDS.split())}
 _NO_AMOUNT = {"id", "index", "unnamed", "row"}
 
 
@@ -113,8 +117,11 @@ def _may_be_of_the_pair(sample: pd.DataFrame, values: pd.Series) -> bool:
 
 
 def _words(header: str) -> set[str]:
-    """The words of a header such as ``num_visits`` or ``reviewScore``."""
-    return {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+(?![a-z])", header)}
+    """The words of a header such as ``num_visits`` or ``reviewScore``, without accents."""
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", header)
+    letters = unicodedata.normalize("NFKD", spaced.casefold())
+    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return set(re.findall(r"[^\W\d_]+", plain))
 
 
 def _hinted(header: str, roles: list[str]) -> list[str]:
