@@ -183,6 +183,24 @@ def test_counts_are_shared_out_and_rates_are_weighted_by_people():
     assert values.loc["coarse/sea"].isna().all()
 
 
+@pytest.mark.parametrize("name", ["TOT_P", "population_estimate", "num_people", "households"])
+def test_other_counts_of_people_weigh_a_rate(name):
+    values = named(embed(table(**{name: [100, 400, 0, 300]}, income=[30, 60, None, 90])))
+    assert values.loc["coarse/west", "income"] == pytest.approx(50)
+
+
+def test_the_streets_between_blocks_are_no_gap_in_a_total():
+    corners = [(x, y) for x in np.arange(6) / 10 for y in np.arange(6) / 10]
+    blocks = squares(**{f"{x},{y}": (x + 0.01, y + 0.01, x + 0.09, y + 0.09) for x, y in corners})
+    districts = squares(built=(0, 0, 0.6, 0.6), with_fields=(0, 0, 0.6, 0.8))
+    atlas = embed(blocks[["id"]].assign(population=10), {"blocks": blocks, "d": districts})
+    totals = named(atlas)["population"]
+    assert totals["d/built"] == pytest.approx(360)
+    assert np.isnan(totals["d/with_fields"])
+    new = atlas.infer({"new": squares(half=(0, 0, 0.3, 0.6))}, quiet=True)
+    assert named(new).loc["new/half", "population"] == pytest.approx(180)
+
+
 def test_without_people_a_rate_is_weighted_by_area():
     atlas = embed(table(income=[30, 60, 90, None]))
     assert named(atlas)["income"][["coarse/west", "coarse/east"]].tolist() == pytest.approx(
@@ -278,6 +296,8 @@ def test_the_column_that_fits_the_regions_has_the_ids(columns):
     [
         ({"id": range(1, 10), "Ward No": SHUFFLED}, "'id' and 'Ward No' both fit"),
         ({"id": range(1, 10), "quartier": SHUFFLED}, "'id' and 'quartier' both fit"),
+        ({"id": range(1, 10), "district": [*SHUFFLED[:7], 21, 22]}, "both fit"),
+        ({"lfd. Nr.": range(1, 10), "ward": [f"W{n}" for n in SHUFFLED]}, "may only count"),
         ({"OBJECTID": range(1, 10), "Bezirk": SHUFFLED}, "both fit"),
         ({"id": range(1, 10), "tree": TREES[::-1]}, "'id' and 'tree' both fit"),
         ({"_id": range(1, 10), "ward": [f"W{n}" for n in SHUFFLED]}, "may only count the rows"),

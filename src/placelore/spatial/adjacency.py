@@ -17,6 +17,9 @@ _METRES_A_DEGREE = EARTH_RADIUS_KM * 1000 * np.pi / 180
 _LAST_LATITUDE = 89.9999  # Mercator's map has no place for the poles.
 _PIECES = 16  # The exact tests are shared among the threads in this many pieces.
 _OVERLAPS_A_PIECE = 64
+_SAMPLES = 300
+_FEWEST_SAMPLES = 20
+_GOLDEN = 0.6180339887  # Steps of this share, wrapped round, spread most evenly.
 _LEAST_SHARE = 1e-9  # A smaller overlap is a rounding error along a common border.
 _SMALLEST_SQUARE_DEGREES = 1e-6  # The row of a square must fit in 32 bits.
 
@@ -64,6 +67,27 @@ def overlap_shares(a: ArrayLike, b: ArrayLike) -> sparse.csr_matrix:
     values = np.minimum(shares[is_real], 1)
     positions = (left[is_real], right[is_real])
     return sparse.csr_matrix((values, positions), shape=(len(left_shapes), len(right_shapes)))
+
+
+def share_near(areas: ArrayLike, others: ArrayLike, within_m: float) -> np.ndarray:
+    """Return the share of each area that lies within a distance of the others, from a sample.
+
+    It is too low for an area so thin that few points of the sample fall in it.
+    """
+    tree = shapely.STRtree(_mercator(others))
+    number = np.arange(_SAMPLES)
+    east = (number + 0.5) / len(number)
+    north = number * _GOLDEN % 1
+    shares = []
+    for area in _mercator(areas):
+        left, bottom, right, top = area.bounds
+        x = left + east * (right - left)
+        y = bottom + north * (top - bottom)
+        inside = shapely.contains_xy(area, x, y)
+        points = shapely.points(x[inside], y[inside])
+        near, _ = tree.query(points, "dwithin", _map_distance(within_m, y[inside]))
+        shares.append(len(np.unique(near)) / max(len(points), _FEWEST_SAMPLES))
+    return np.array(shares)
 
 
 def _ones(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_matrix:

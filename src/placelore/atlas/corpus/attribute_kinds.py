@@ -9,7 +9,13 @@ import pandas as pd
 
 from placelore.atlas.corpus.zones import Zones
 from placelore.errors import InputError
-from placelore.inputs.parsing.quantities import COUNT, RATE, is_population, kind_by_name
+from placelore.inputs.parsing.quantities import (
+    COUNT,
+    RATE,
+    is_households,
+    is_population,
+    kind_by_name,
+)
 
 _LISTED = 8  # A message names this many columns of a kind.
 
@@ -50,8 +56,9 @@ def possible_counts(zones: Zones | None) -> list[str]:
 
 
 def population_of(kinds: dict[str, str]) -> str | None:
-    """The attribute that counts all residents. Of those for several years, it is the latest."""
-    names = [name for name, kind in kinds.items() if kind == COUNT and is_population(name)]
+    """The attribute that counts all residents, or else all households, in the latest year."""
+    counts = [name for name, kind in kinds.items() if kind == COUNT]
+    names = list(filter(is_population, counts)) or list(filter(is_households, counts))
     return max(names, default=None)
 
 

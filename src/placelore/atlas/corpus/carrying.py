@@ -18,6 +18,8 @@ from placelore.linalg import row_numbers, with_values
 
 _SLIVER = 0.02  # A share of an area that is no more than the play in two drawings of one border.
 _SHORE = 0.05  # The same for a whole outline, of which one drawing may hold a strip of water.
+_LEAST_BLOCKS = 0.4  # Blocks that are drawn without their streets hold at least this of the ground.
+_HALF_A_STREET_M = 25
 _SAME = 1e-4  # Polygons that differ by less than this share are one region.
 
 
@@ -68,7 +70,10 @@ def carry(
         people = _people(corpus, zones, kinds)
         for layer in finest_first(zones.table[zones.attributes.notna().any(axis="columns")]):
             overlay = _overlay(corpus, zones, layer, shares, polygons, people)
-            sure, rough = _from_layer(overlay, areas, names, kinds)
+            outlines = corpus.geometries if polygons is None else polygons
+            blocks = corpus.geometries[(corpus.regions["layer"] == layer).to_numpy()]
+            coverage = _coverage(overlay, areas, outlines, blocks)
+            sure, rough = _from_layer(overlay, areas, coverage, names, kinds)
             values = np.where(np.isnan(values), sure, values)
             estimates = np.where(np.isnan(estimates), rough, estimates)
         estimates = np.where(np.isnan(values), estimates, values)
@@ -148,8 +153,36 @@ def _filled(values: np.ndarray) -> np.ndarray:
     return table.fillna(table.median()).fillna(0).to_numpy()
 
 
+def _coverage(
+    overlay: _Overlay, areas: pd.DataFrame, outlines: np.ndarray, blocks: np.ndarray
+) -> np.ndarray:
+    """A column with the share of each area that a layer speaks for. ``blocks`` are its polygons."""
+    mapped_km2 = overlay.shares @ overlay.region_km2
+    coverage = mapped_km2 / np.maximum(areas["area_km2"].to_numpy(), 1e-12)
+    if "layer" not in areas:  # The surroundings of points are given only estimates.
+        return coverage[:, None]
+
+    # A grid's cell on the layer's edge holds what lies inside, so that a grid keeps the totals. Any
+    # other area that reaches beyond the layer has ground of which nothing is known.
+    is_cell = (areas["layer"] == GRID_LAYER).to_numpy()
+    coverage = np.where(is_cell, np.maximum(coverage, 1), coverage)
+
+    # The streets between blocks are no such ground.
+    gappy = np.flatnonzero((coverage >= _LEAST_BLOCKS) & (coverage < 1 - _SHORE))
+    if len(gappy):
+        from placelore.spatial.adjacency import share_near
+
+        with_streets = share_near(outlines[gappy], blocks, _HALF_A_STREET_M)
+        coverage[gappy] = np.maximum(coverage[gappy], with_streets)
+    return coverage[:, None]
+
+
 def _from_layer(
-    overlay: _Overlay, areas: pd.DataFrame, names: pd.Index, kinds: dict[str, str]
+    overlay: _Overlay,
+    areas: pd.DataFrame,
+    coverage: np.ndarray,
+    names: pd.Index,
+    kinds: dict[str, str],
 ) -> tuple[np.ndarray, np.ndarray]:
     """The values and the estimates that one layer gives."""
     shares = overlay.shares
@@ -159,13 +192,6 @@ def _from_layer(
     mapped_km2 = ground.sum(axis=1)[:, None]
     known_km2 = ground @ known
     touches = (known_km2 > _SLIVER * area_km2) | (shares @ known > 0.5)
-
-    # A grid's cell on the layer's edge holds what lies inside, so that a grid keeps the totals. Any
-    # other area that reaches beyond the layer has ground of which nothing is known.
-    coverage = mapped_km2 / np.maximum(area_km2, 1e-12)
-    if "layer" in areas:
-        is_cell = (areas["layer"] == GRID_LAYER).to_numpy()[:, None]
-        coverage = np.where(is_cell, np.maximum(coverage, 1), coverage)
 
     # A total is whole if the regions that lack the count only graze the area.
     inside = with_values(shares, lambda share: (share > _SLIVER).astype(np.float64))

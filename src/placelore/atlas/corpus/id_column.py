@@ -15,9 +15,15 @@ from placelore.inputs.parsing.roles import key
 from placelore.inputs.tables.attributes import AttributeTable, is_named_as_code
 
 # Headers under which programs number their rows. Only the second sort can also be a map's ids.
-_ROW_INDEX = re.compile(r"(?i)_id|index|level_0|row_?(id|num|number)?|unnamed: ?\d+|")
+_ROW_INDEX = re.compile(
+    r"(?i)_id|index|level_0|row_?(id|num|number)?|unnamed: ?\d+|lfd\W*(_?nr\.?)?|serial|seq|"
+)
 _FEATURE_NUMBER = re.compile(r"(ogc|gml)?fid\d*|objectid\d*|oid|gid|cartodbid")
 _NAMED_AS_NUMBER = re.compile(r".*(number|num|nummer|numero|no|nr)|(num|numero|no)[a-z]+")
+_NAMED_AS_AREA = re.compile(
+    r"district|ward|tract|zone|region|neighbou?rhood|(stadt)?bezirk|stadtteil|quartier"
+    r"|arrondissement|barrio|bairro|distrito|zona|wijk|buurt"
+)
 _RANKING = re.compile(r"rank|rang|order|position|score")
 _MOSTLY = 0.9
 _RIVAL = 0.5  # A column is a rival if it names this share of the regions that the best one does.
@@ -116,6 +122,8 @@ class RegionFinder:
         known = cells[self._known(cells)]
         if not known.str.fullmatch(r"[1-9]\d{0,3}|0").all():
             return len(known) >= _RIVAL * len(cells)
+        if _NAMED_AS_AREA.fullmatch(key(name)):
+            return True
         if key(name) in {key(layer).removesuffix("s") for layer in self._layer_sizes.index}:
             return True
         sizes = self._layer_sizes[self._layer_sizes >= _FEWEST_TELLING]

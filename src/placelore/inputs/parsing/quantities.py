@@ -6,6 +6,7 @@ names say neither for certain, and the rules here then give no answer.
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,24 +17,24 @@ RATE = "rate"
 
 # The patterns below match a name's words: lower case, without accents or years, parted by spaces.
 _RESIDENTS = (
-    "population|pop|residents|inhabitants|einwohner|einwohnerzahl|bevolkerung|habitants|habitantes"
-    "|poblacion|populacao|popolazione|abitanti|inwoners|befolkning|vaesto|ludnosc|nufus|население"
-    "|人口|総人口|总人口|人口総数"
+    "population|pop|totpop|poptot|tot p|residents|inhabitants|bewohner|einwohner|einwohnerzahl"
+    "|bevolkerung|habitants|habitantes|poblacion|populacao|popolazione|abitanti|inwoners"
+    "|befolkning|vaesto|ludnosc|nufus|население|人口|総人口|总人口|人口総数"
 )
+_HOUSEHOLDS = "households|haushalte|menages|hogares|huishoudens"
 _COUNTED = (
-    f"{_RESIDENTS}|people|persons|households|dwellings|housing units|jobs|workers|employees"
-    "|haushalte|menages|hogares|huishoudens"
+    f"{_RESIDENTS}|people|persons|{_HOUSEHOLDS}|dwellings|housing units|jobs|workers|employees"
 )
-_ALL = "(?:(?:total|tot|all|usual|resident) )*"
-_IN_ALL = "(?: total| totale| gesamt| insgesamt| count)?"
+_ALL = "(?:(?:total|tot|all|usual|resident|estimated|est|census) )*"
+_IN_ALL = "(?: total| tot| totale| gesamt| insgesamt| count| estimate| est)?"
 # "Numero de" counts only a plural. Before a singular it is a region's number.
 _NUMBER_OF = (
     r"(?:total )?(?:number of|count of|no of|anzahl|aantal|nombre de?|numero de(?= \w+s\b))"
 )
-_POPULATION = re.compile(
-    f"(?:{_NUMBER_OF} |num |n )?{_ALL}(?:{_RESIDENTS}|people|persons){_IN_ALL}"
-)
-_HEADCOUNT = re.compile(f"(?:{_NUMBER_OF} )?{_ALL}(?:{_COUNTED}){_IN_ALL}")
+_HOW_MANY = f"(?:{_NUMBER_OF} |num |n )?{_ALL}"
+_POPULATION = re.compile(f"{_HOW_MANY}(?:{_RESIDENTS}|people|persons){_IN_ALL}")
+_ALL_HOUSEHOLDS = re.compile(f"{_HOW_MANY}(?:{_HOUSEHOLDS}){_IN_ALL}")
+_HEADCOUNT = re.compile(f"{_HOW_MANY}(?:{_COUNTED}){_IN_ALL}")
 _TALLY = re.compile(rf"{_NUMBER_OF} .+|(?:num|n) \w+s")
 
 _AVERAGE = (
@@ -112,6 +113,11 @@ def is_population(name: str) -> bool:
     return census.is_population(name) or bool(_POPULATION.fullmatch(_words(name)))
 
 
+def is_households(name: str) -> bool:
+    """Whether a column is named as the number of all households."""
+    return bool(_ALL_HOUSEHOLDS.fullmatch(_words(name)))
+
+
 def is_of_ground(name: str) -> bool:
     """Whether a rate describes the ground, as a density does, and not the people on it."""
     words = _words(name)
@@ -136,3 +142,12 @@ def codes_for_unknown(name: str, values: np.ndarray) -> np.ndarray:
         return found
     stands_apart = _FAR * np.abs(values) <= (others.min() if len(others) else 0)
     return found | (is_long & (values < 0)) | (is_short & stands_apart)
+
+
+def without_codes(name: str, values: np.ndarray, note: Callable[[str], None]) -> np.ndarray:
+    """A whole column's values, with NaN for its codes. ``note`` tells the account of them."""
+    coded = codes_for_unknown(name, values)
+    if coded.any():
+        codes = ", ".join(f"{code:.15g}" for code in np.unique(values[coded])[:3])
+        note(f"{name}: {coded.sum():,} blank, as a code for no value ({codes})")
+    return np.where(coded, np.nan, values)

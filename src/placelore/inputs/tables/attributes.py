@@ -81,12 +81,7 @@ class AttributeTable:
         if self._header.count(name) > 1:
             raise InputError(f"{self.label} has two columns called {name!r}. Rename or remove one.")
         self._table.columns["value"] = self._header.index(name)
-        values = self._rows.numbers("value")
-        coded = quantities.codes_for_unknown(name, values)
-        if coded.any():
-            codes = ", ".join(f"{code:.15g}" for code in np.unique(values[coded])[:3])
-            self.report.note(f"{name}: {coded.sum():,} blank, as a code for no value ({codes})")
-        return np.where(coded, np.nan, values)
+        return quantities.without_codes(name, self._rows.numbers("value"), self.report.note)
 
 
 def attribute_tables(source: Source, options: ReadOptions) -> Iterator[AttributeTable]:
