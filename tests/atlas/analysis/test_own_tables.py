@@ -125,12 +125,12 @@ def test_shops_numbered_as_the_places_are_stay_themselves(numbered, shops):
 
 
 @pytest.mark.parametrize("keyword", ["own", "success"])
-@pytest.mark.parametrize("ids", ["shop", "row"])
+@pytest.mark.parametrize("ids", ["shop", "row", "row, located anew"])
 def test_a_shop_with_a_row_a_month_is_one_shop(numbered, shops, keyword, ids, capsys):
     months = pd.concat([shops.assign(sales=shops["sales"] + step) for step in (-50, 0, 50)])
-    if ids == "row":
+    if ids != "shop":
         months["id"] = np.arange(len(months)) + 1000
-    else:
+    if ids != "row":
         months["lat"] += np.repeat([0, 1e-4, -1e-4], len(shops))
     pooled = numbered.sites("cafe", column="sales", **{keyword: months})
     account = capsys.readouterr().err
@@ -139,6 +139,34 @@ def test_a_shop_with_a_row_a_month_is_one_shop(numbered, shops, keyword, ids, ca
     once = numbered.sites("cafe", column="sales", quiet=True, **{keyword: shops})
     pd.testing.assert_frame_equal(pooled, once)
     assert pooled.attrs["notes"] == once.attrs["notes"]
+
+
+def test_a_code_for_no_value_is_unknown(numbered, shops, capsys):
+    blank = shops.assign(sales=(shops["sales"].abs() + 100).mask(shops.index < 2))
+    coded = blank.fillna({"sales": -99999999})
+    for ask in (
+        lambda table: numbered.predict(table, "sales"),
+        lambda table: numbered.sites("cafe", own=table, column="sales"),
+    ):
+        pd.testing.assert_frame_equal(ask(coded), ask(blank))
+        assert "sales: 2 blank, as a code for no value" in capsys.readouterr().err
+
+
+def test_demand_is_whole_where_blocks_are_drawn_without_their_streets():
+    pitch_km = 0.4 / 3  # In step with the lattice of demand.
+    high = pitch_km / 111.195
+    wide = high / np.cos(np.radians(45))
+    row, column = np.divmod(np.arange(144), 12)
+    blocks = pd.DataFrame({"id": [f"b{n}" for n in range(144)], "west": 7 + column * wide})
+    blocks["south"] = 45 + row * high
+    blocks = blocks.assign(east=blocks["west"] + 0.8 * wide, north=blocks["south"] + 0.8 * high)
+    places = pd.DataFrame({"lat": blocks["south"] + high / 2, "lon": blocks["west"] + wide / 2})
+    places["category"] = np.resize(["Cafe", "Bakery", "Bar"], 144)
+    census = blocks[["id"]].assign(population=100)
+    atlas = placelore.embed({"blocks": blocks}, places, attributes=census, samples=0, quiet=True)
+    middle = places[row.clip(4, 7) == row].query("7.007 < lon < 7.013")[["lat", "lon"]]
+    sites = atlas.sites("cafe", candidates=middle, demand="population", quiet=True)
+    np.testing.assert_allclose(sites["demand"], 100 * np.pi * 3**2, rtol=0.08)
 
 
 def test_a_row_a_sale_is_not_averaged(numbered, shops):

@@ -1,6 +1,7 @@
 """The user's own table of points: shops, candidate sites, or rows to add columns to."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow as pa
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows, is_binary, unguarded
 from placelore.inputs.parsing.locations import geometries, located
+from placelore.inputs.parsing.quantities import without_codes
 from placelore.inputs.parsing.roles import NAME, PLACE_IDS, POSITION, Schema
 from placelore.inputs.reader import Table, open_tables
 from placelore.inputs.sources import Source
@@ -87,7 +89,11 @@ def read_sites(source: Source, options: ReadOptions, column: str | None = None) 
             labels = {"id": rows.ids("id"), "name": rows.words("name")}
             numbers = {"lat": lat, "lon": lon, "value": rows.numbers("value")}
             frames.append(pd.DataFrame(labels | numbers))
-    return pd.concat(frames, ignore_index=True)
+    sites = pd.concat(frames, ignore_index=True)
+    if column is not None:
+        note = partial(options.note, "points")
+        sites["value"] = without_codes(column, sites["value"].to_numpy(), note)
+    return sites
 
 
 def _every_row(table: Table) -> Iterator[Rows]:

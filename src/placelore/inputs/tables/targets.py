@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -12,6 +13,7 @@ from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing import census
 from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.locations import located
+from placelore.inputs.parsing.quantities import without_codes
 from placelore.inputs.parsing.region_ids import flat_texts
 from placelore.inputs.parsing.roles import PLACE_IDS, POSITION, REGION, Schema, key
 from placelore.inputs.reader import Table, open_tables
@@ -76,7 +78,12 @@ def read_targets_and_ids(
             lat, lon = located(rows, needed=np.asarray(ids == ""))
             more = {name: rows.numbers(f"covariate {name}") for name in covariates}
             frames.append(rows.frame(id=ids, lat=lat, lon=lon, value=rows.numbers("value"), **more))
-    return Targets(pd.concat(frames, ignore_index=True), id_columns)
+
+    targets = pd.concat(frames, ignore_index=True)
+    note = partial(options.note, "targets")
+    for name, header in {"value": column, **{name: name for name in covariates}}.items():
+        targets[name] = without_codes(header, targets[name].to_numpy(), note)
+    return Targets(targets, id_columns)
 
 
 def _id_column(table: Table, rows: Rows, role: str, ids: pd.Series) -> IdColumn:

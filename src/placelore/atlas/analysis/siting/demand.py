@@ -16,6 +16,8 @@ from placelore.spatial.sphere import directions
 from placelore.streets.measures import KM_A_DEGREE
 
 _STEPS = 6  # Points of demand to the length of the reach.
+_SAMPLES = 8  # A count is looked up at so many spots round each point.
+_GOLDEN = 0.6180339887  # Steps of this share of a circle spread most evenly round it.
 _HIGHEST_LATITUDE = 89.99
 _ATTRIBUTES_NAMED = 12
 
@@ -45,16 +47,19 @@ def demand_round(
     is_count = kind_needed(zones, attribute) == COUNT
     if is_count:
         points = _lattice(sites, reach_km)
+        spots = _spots_round(points, reach_km / _STEPS)
         factors = values / zones.table["area_km2"]
     else:
         points = _pooled(view, activity, reach_km)
+        spots = points
         factors = values / values[values > 0].median()
 
     # A blank is unknown, not empty, so it counts as the median.
-    found = _at(view, zones, factors, points)
+    found = _at(view, zones, factors, spots)
     blank = np.isnan(found)
-    points["amount"] *= np.where(blank, factors.median(), found)
-    estimated = points["amount"][blank].sum() / max(points["amount"].sum(), 1e-12)
+    amounts = spots["amount"] * np.where(blank, factors.median(), found)
+    estimated = amounts[blank].sum() / max(amounts.sum(), 1e-12)
+    points["amount"] = amounts.groupby(level=0).sum()
     points = points[points["amount"] > 0].reset_index(drop=True)
     return Demand(points, attribute if is_count else None, estimated)
 
@@ -109,6 +114,25 @@ def _lattice(sites: pd.DataFrame, reach_km: float) -> pd.DataFrame:
     row = nodes["row"].to_numpy()
     lon = (360 * nodes["column"].to_numpy() / columns_in(row) + 180) % 360 - 180
     return pd.DataFrame({"lat": latitude(row), "lon": lon, "amount": step_km**2})
+
+
+def _spots_round(points: pd.DataFrame, step_km: float) -> pd.DataFrame:
+    """Spots that share the square round each point of a lattice, and keep that point's index.
+
+    The points alone could fall in step with a grid of streets, and so hit or miss every block. The
+    spots lie differently round each point.
+    """
+    spots = points.loc[points.index.repeat(_SAMPLES)]
+    number = np.tile(np.arange(_SAMPLES), len(points))
+    hashes = pd.util.hash_pandas_object(spots[["lat", "lon"]], index=False).to_numpy()
+    shift_north, shift_east = np.array(np.divmod(hashes, 2**32)) / 2**32
+    north = (number + shift_north) / _SAMPLES - 0.5
+    east = (number * _GOLDEN + shift_east) % 1 - 0.5
+
+    step_degrees = step_km / KM_A_DEGREE
+    lat = (spots["lat"] + north * step_degrees).clip(-_HIGHEST_LATITUDE, _HIGHEST_LATITUDE)
+    lon = (spots["lon"] + east * step_degrees / np.cos(np.radians(lat)) + 180) % 360 - 180
+    return spots.assign(lat=lat, lon=lon, amount=spots["amount"] / _SAMPLES)
 
 
 def _at(view: View, zones: Zones, values: pd.Series, points: pd.DataFrame) -> np.ndarray:
