@@ -21,6 +21,9 @@ from placelore.spatial import adjacency
 from placelore.storage import replace
 
 _BLENDED_AT_ONCE = 500
+_BLEND_POWER = 3  # A region's weight in a blend falls with this power of its cosine distance.
+_LEAST_DISTANCE = 1e-4
+_OVERLAP_POWER = 4  # A high power leaves nearly all the weight to the best match.
 
 
 def infer(model: AtlasModel, source: Source, options: ReadOptions) -> AtlasModel:
@@ -97,7 +100,8 @@ def overlap_weights(new: np.ndarray, old: np.ndarray) -> sparse.csr_array:
     """New × old polygons: weights that favour the old ones on most nearly the same ground."""
     one_way = sparse.csr_array(adjacency.overlap_shares(new, old))
     other_way = sparse.csr_array(adjacency.overlap_shares(old, new)).T
-    return shares(with_values(sparse.csr_array(one_way * other_way), lambda share: share**4))
+    mutual = sparse.csr_array(one_way * other_way)
+    return shares(with_values(mutual, lambda share: share**_OVERLAP_POWER))
 
 
 def _folded_in(sums: Aggregation, words: np.ndarray, trained: np.ndarray) -> RegionVectors:
@@ -107,9 +111,10 @@ def _folded_in(sums: Aggregation, words: np.ndarray, trained: np.ndarray) -> Reg
     contents = unit(sums.areas.members @ documents)
     known = unit(sums.corpus.members[: len(trained)] @ documents)
     blends = []
-    for at in range(0, len(contents), _BLENDED_AT_ONCE):
-        weights = np.maximum(1 - contents[at : at + _BLENDED_AT_ONCE] @ known.T, 1e-4) ** -3
+    for start in range(0, len(contents), _BLENDED_AT_ONCE):
+        piece = contents[start : start + _BLENDED_AT_ONCE]
+        weights = np.maximum(1 - piece @ known.T, _LEAST_DISTANCE) ** -_BLEND_POWER
         blends.append(weights @ trained / weights.sum(axis=1, keepdims=True))
-    return RegionVectors.plain(
-        sums.counts(), np.vstack(blends) * contents.any(axis=1, keepdims=True)
-    )
+    vectors = np.vstack(blends)
+    vectors *= contents.any(axis=1, keepdims=True)  # An empty region has no vector.
+    return RegionVectors.plain(sums.counts(), vectors)

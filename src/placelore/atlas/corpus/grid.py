@@ -16,6 +16,8 @@ from placelore.linalg import matrix_of, scaled, shares
 from placelore.spatial import grid
 from placelore.text import TEXT
 
+_POINTS_FOR_A_PLACE = 10  # With more points of texts than this, the places are few.
+
 
 class Contents(NamedTuple):
     """What the cells of a grid hold."""
@@ -34,11 +36,12 @@ def ids_of(cells: np.ndarray) -> pd.Series:
 def suited(corpus: Corpus, points: pd.DataFrame | None) -> int:
     """A resolution for the places; or, if there are few, for the texts at these points."""
     places = corpus.places
-    if points is None or len(places) >= len(points) / 10:
+    if points is None or len(places) >= len(points) / _POINTS_FOR_A_PLACE:
         resolution = grid.choose_resolution(places["lat"], places["lon"])
         if homes.near(places).any():
             return resolution
         return min(resolution, int(places["resolution"].max()))
+    # The grid is no finer than the cell that the median text is kept in.
     texts = corpus.cells["texts"]
     running = np.bincount(grid.resolutions(corpus.cells["h3"].to_numpy()), texts).cumsum()
     median = int(np.searchsorted(running, texts.sum() / 2))

@@ -26,6 +26,7 @@ if TYPE_CHECKING:  # It imports Numba, which queries do without.
     from placelore.text.bags import Bags
 
 MIN_PEOPLE = 3
+NOBODY = 0  # In place of the hash of a user who is not known.
 
 # These are resolutions of H3.
 FINEST = 12  # Cells about 20 m across, which mostly hold one venue each.
@@ -51,6 +52,14 @@ def without_few(counts: Counts) -> Counts:
     return with_values(counts, without_few)
 
 
+def user_hashes(user_ids: pd.Series) -> np.ndarray:
+    """Return a hash of each row's user, or ``NOBODY`` where the id is blank."""
+    codes, users = user_ids.factorize()
+    hashes = pd.util.hash_array(users.to_numpy(object), categorize=False)
+    hashes[users == ""] = NOBODY
+    return hashes[codes]
+
+
 @dataclass(frozen=True)
 class People:
     """Who wrote each text: its author, or else the first of its near copies. −1 is nobody."""
@@ -62,7 +71,7 @@ class People:
         """Number the people who wrote some texts.
 
         Args:
-            authors: A hash of each text's author, or 0 where none is known.
+            authors: A hash of each text's author, or ``NOBODY``.
             bags: The texts' words.
             blocks: A label for each text. Near copies are sought among those of one label.
         """
@@ -82,7 +91,7 @@ class People:
 
         groups = list(pd.Series(blocks).groupby(blocks).indices.values())
         for rows, original in zip(groups, runtime.parallel(originals, groups), strict=True):
-            numbers[rows] = np.where(authors[rows] == 0, original, numbers[rows])
+            numbers[rows] = np.where(authors[rows] == NOBODY, original, numbers[rows])
         return cls(numbers)
 
     def witnesses(self, rows: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:

@@ -6,6 +6,7 @@ table, and never by a vote: small numbers fit several readings by chance.
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,12 @@ _FEWEST_TOTALS = 3
 _FEWEST_STRAYS = 10  # So many unknown numbers are a list of their own, and no odd codes.
 _CHANCE_FIT = 0.4  # If no more than this share of small numbers are regions', it may be chance.
 
-Voucher = tuple[IdKind | None, bool]  # Whose ids a column is said to hold, and if by the user.
+
+class Claim(NamedTuple):
+    """What is said of a column of ids."""
+
+    kind: IdKind | None  # Whose ids it holds.
+    by_user: bool  # Whether --map says so, and not only its header.
 
 
 @dataclass(frozen=True)
@@ -42,22 +48,22 @@ class Survey:
         sums: The ids that have as many trips as all the other rows together, as a total would.
     """
 
-    ids: dict[Voucher, pd.Index]
-    columns: dict[Voucher, list[IdColumn]]
+    ids: dict[Claim, pd.Index]
+    columns: dict[Claim, list[IdColumn]]
     sums: set[str]
 
     @classmethod
     def of(cls, tables: Iterable[TripTable]) -> "Survey":
-        ids: dict[Voucher, pd.Index] = {}
-        columns: dict[Voucher, list[IdColumn]] = {}
+        ids: dict[Claim, pd.Index] = {}
+        columns: dict[Claim, list[IdColumn]] = {}
         sums: set[str] = set()
         for table in tables:
             margins = _margins(table)
             for end, column in table.id_columns.items():
-                voucher = (column.kind, column.mapped)
+                claim = Claim(column.kind, column.mapped)
                 found = pd.Index(margins[end].index, dtype=TEXT)
-                ids[voucher] = found.union(ids.get(voucher, found))
-                columns.setdefault(voucher, []).append(column)
+                ids[claim] = found.union(ids.get(claim, found))
+                columns.setdefault(claim, []).append(column)
             if "count" in table.table.columns:
                 sums |= _sums(margins)
         return cls(ids, columns, sums)
@@ -83,11 +89,11 @@ def _sums(margins: dict[str, pd.DataFrame]) -> set[str]:
     for margin in margins.values():
         half = margin["trips"].sum() / 2
         is_half = (margin["trips"] - half).abs() <= _ROUNDING * half
-        for name, own in margin[is_half].iterrows():
+        for name, row in margin[is_half].iterrows():
             # So has a hub that every trip leaves or enters. Totals of both ends have a grand total.
             both_ends = sum(name in other.index for other in margins.values()) == len(ENDS)
-            hub = both_ends and not own["loops"]
-            if not hub and min(own["rows"], len(margin)) >= _FEWEST_TOTALS:
+            hub = both_ends and not row["loops"]
+            if not hub and min(row["rows"], len(margin)) >= _FEWEST_TOTALS:
                 found.add(str(name))
     return found
 
@@ -99,8 +105,8 @@ class Locator:
         self.corpus = corpus
         self.survey = survey
         self.meanings = {
-            voucher: _meanings(corpus, ids, survey.columns[voucher])
-            for voucher, ids in survey.ids.items()
+            claim: _meanings(corpus, ids, survey.columns[claim])
+            for claim, ids in survey.ids.items()
         }
         self.totals: set[str] = set()
         for meaning in self.meanings.values():
@@ -122,7 +128,7 @@ class Locator:
         region = np.full(len(batch), UNKNOWN)
         place = np.full(len(batch), UNKNOWN)
         if column is not None:
-            meaning = self.meanings[column.kind, column.mapped]
+            meaning = self.meanings[Claim(column.kind, column.mapped)]
             codes, ids = batch[end].factorize()
             named = meaning.reindex(ids, fill_value=UNKNOWN)
             region = named["region"].to_numpy()[codes]
@@ -167,22 +173,13 @@ def _holders(corpus: Corpus, places: np.ndarray) -> np.ndarray:
 def _meanings(corpus: Corpus, ids: pd.Index, columns: list[IdColumn]) -> pd.DataFrame:
     """By id: ``region``, the row of the region that it names or lies in, and ``place``."""
     said = columns[0]
-    small = np.asarray(ids.str.fullmatch(_SMALL_NUMBER), bool)
+    small = _are_small(ids)
     whole = pd.Index(corpus.regions["id"]).get_indexer(ids)
     stored = corpus.stored_ids(pd.Series(ids))
     place = pd.Index(corpus.places["place_id"]).get_indexer(stored)
     place[whole != UNKNOWN] = UNKNOWN
 
-    # A header is believed where the ids could fit another reading by chance. The user always is.
-    as_regions = whole == UNKNOWN
-    if said.kind == "place":
-        as_regions &= (place == UNKNOWN) & (not said.mapped)
-    layers = _by_layer(corpus.regions, ids, as_regions)
-    if said.kind == "place":
-        for layer, rows in layers.items():
-            if not any(word in layer.lower() for word in ("station", "dock")):
-                rows[small] = UNKNOWN
-    region = _one_layer(corpus.regions, ids, layers)
+    region = _as_regions(corpus.regions, ids, said, whole, place)
     if said.kind == "region":
         place[(region != UNKNOWN) | small | said.mapped] = UNKNOWN
 
@@ -197,6 +194,8 @@ def _meanings(corpus: Corpus, ids: pd.Index, columns: list[IdColumn]) -> pd.Data
             f"of regions, say so: {_flags(columns, 'region')}"
         )
 
+    # With nothing said, some ids may fit both readings, or small numbers some the one and some
+    # the other.
     conflicts = (named & at_place & (region != holder)).any()
     mixed = (named & ~at_place & small).any() and (at_place & ~named & small).any()
     if said.kind is None and (conflicts or mixed):
@@ -219,6 +218,31 @@ def _meanings(corpus: Corpus, ids: pd.Index, columns: list[IdColumn]) -> pd.Data
     return pd.DataFrame({"region": region, "place": place}, index=ids)
 
 
+def _as_regions(
+    regions: pd.DataFrame, ids: pd.Index, said: IdColumn, whole: np.ndarray, place: np.ndarray
+) -> np.ndarray:
+    """The region that each id names without its layer, given what it names as a whole or a place.
+
+    A header is believed where the ids could fit another reading by chance. The user always is.
+    """
+    wanted = whole == UNKNOWN
+    if said.kind != "place":
+        return _one_layer(regions, ids, _by_layer(regions, ids, wanted))
+    wanted &= (place == UNKNOWN) & (not said.mapped)
+    layers = _by_layer(regions, ids, wanted)
+    small = _are_small(ids)
+    for layer, rows in layers.items():
+        is_of_stations = any(word in layer.lower() for word in ("station", "dock"))
+        if not is_of_stations:
+            rows[small] = UNKNOWN
+    return _one_layer(regions, ids, layers)
+
+
+def _are_small(ids: pd.Index) -> np.ndarray:
+    """Which ids are numbers so small that they may be those of anything."""
+    return np.asarray(ids.str.fullmatch(_SMALL_NUMBER), bool)
+
+
 def _refuse_chance_fit(named: np.ndarray, columns: list[IdColumn]) -> None:
     """Stop where few of the ends' small numbers are regions' ids, as few of stations' would be."""
     if (~named).sum() >= _FEWEST_STRAYS and 0 < named.mean() <= _CHANCE_FIT:
@@ -231,7 +255,7 @@ def _refuse_chance_fit(named: np.ndarray, columns: list[IdColumn]) -> None:
 
 
 def _flags(columns: list[IdColumn], kind: IdKind) -> str:
-    flags = {one.end: f"--map trips.{one.end}_{kind}={one.header}" for one in columns}
+    flags = {column.end: f"--map trips.{column.end}_{kind}={column.header}" for column in columns}
     return " ".join(flags.values())
 
 
@@ -245,9 +269,9 @@ def _by_layer(regions: pd.DataFrame, ids: pd.Index, wanted: np.ndarray) -> dict[
     codes = census.enclosing(ids[wanted].to_series(), set(bare_values(regions)))
     found = {}
     for layer, members in regions.groupby("layer").indices.items():
-        own = region_rows(regions.iloc[members].reset_index(drop=True), codes)
+        in_layer = region_rows(regions.iloc[members].reset_index(drop=True), codes)
         rows = np.full(len(ids), UNKNOWN)
-        rows[wanted] = np.where(own == UNKNOWN, UNKNOWN, members[own])
+        rows[wanted] = np.where(in_layer == UNKNOWN, UNKNOWN, members[in_layer])
         found[str(layer)] = rows
     return found
 
@@ -260,10 +284,10 @@ def _one_layer(regions: pd.DataFrame, ids: pd.Index, layers: dict[str, np.ndarra
         taken = region != UNKNOWN
         both = np.flatnonzero(fits & taken)
         if len(both) and not _outweighs(taken, fits):
-            at = both[0]
+            first = both[0]
             raise InputError(
-                f"The trips' end {ids[at]!r} is in several layers: {regions['id'][region[at]]} "
-                f"and {regions['id'][rows[at]]}. Write the whole ids, or count the trips with "
+                f"The trips' end {ids[first]!r} is in several layers: {regions['id'][region[first]]} "
+                f"and {regions['id'][rows[first]]}. Write the whole ids, or count the trips with "
                 "their own layer alone, and add the others with `update`."
             )
         region = np.where(taken, region, rows)

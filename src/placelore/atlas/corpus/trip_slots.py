@@ -18,11 +18,10 @@ or ``NOBODY`` if each trip counts as a person.
 import numpy as np
 import pandas as pd
 
-from placelore.atlas.corpus.privacy import MIN_PEOPLE
+from placelore.atlas.corpus.privacy import MIN_PEOPLE, NOBODY
 from placelore.atlas.corpus.zones import HOURS, PART_NAMES, PARTS, Trips
 from placelore.linalg import grouping, matrix_of
 
-NOBODY = 0
 ANY_TIME = -1
 _ROUNDED_TO = 10
 
@@ -43,6 +42,7 @@ class Tally:
     def table(self) -> pd.DataFrame:
         """The keys, ``person`` and ``count``. No key has more people than the rule asks for."""
         if len(self._parts) > 1:
+            # In two steps, so that the parts are freed before their rows are summed.
             self._parts = [pd.concat(self._parts, ignore_index=True)]
             self._parts = [self._summed(self._parts.pop())]
         return self._parts[0]
@@ -113,11 +113,15 @@ def in_slots(trips: pd.DataFrame, elsewhere: int) -> pd.DataFrame:
         busy = (regions != elsewhere) & enough(left, regions)
         kept.append(left[busy].assign(**{other: elsewhere}))
         left = left[~busy]
-    return pd.concat([one.assign(span=_spans(one)) for one in kept], ignore_index=True)
+    timed = [part.assign(span=_spans(part)) for part in kept]
+    return pd.concat(timed, ignore_index=True)
 
 
 def _pairs(trips: pd.DataFrame) -> np.ndarray:
-    return trips["origin"].to_numpy(np.int64) << 32 | trips["destination"].to_numpy(np.int64)
+    """Each trip's origin and destination as one number."""
+    origin = trips["origin"].to_numpy(np.int64)
+    destination = trips["destination"].to_numpy(np.int64)
+    return origin << 32 | destination
 
 
 def _busy_at_both_ends(trips: pd.DataFrame, regions: int) -> np.ndarray:
@@ -126,14 +130,15 @@ def _busy_at_both_ends(trips: pd.DataFrame, regions: int) -> np.ndarray:
     stops = np.concatenate([trips["origin"], trips["destination"] + regions])
     halves_at = grouping(stops, 2 * regions)
     kept = np.ones(len(trips), bool)
-    doubtful = np.unique(stops)
-    while len(doubtful):
-        halves = halves_at[doubtful].indices
+    unchecked = np.unique(stops)
+    # A trip that is dropped at one stop may leave too few at its other, which is then checked.
+    while len(unchecked):
+        halves = halves_at[unchecked].indices
         halves = halves[kept[halves % len(trips)]]
         rows = halves % len(trips)
         lonely = rows[~enough(trips.take(rows), stops[halves])]
         kept[lonely] = False
-        doubtful = np.union1d(stops[lonely], stops[lonely + len(trips)])
+        unchecked = np.union1d(stops[lonely], stops[lonely + len(trips)])
     return kept
 
 
@@ -175,9 +180,10 @@ def _split(trips: pd.DataFrame, slots: np.ndarray, spans: np.ndarray) -> np.ndar
 def summed(slots: pd.DataFrame, elsewhere: int) -> Trips:
     """What an atlas stores of trips that are :func:`in_slots`."""
     size = elsewhere + 1
-    origin, destination, span, count = (
-        slots[name].to_numpy() for name in ("origin", "destination", "span", "count")
-    )
+    origin = slots["origin"].to_numpy()
+    destination = slots["destination"].to_numpy()
+    span = slots["span"].to_numpy()
+    count = slots["count"].to_numpy()
     timed = span != ANY_TIME
     shape = (size, HOURS + len(PART_NAMES))
     return Trips(

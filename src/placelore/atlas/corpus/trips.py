@@ -10,10 +10,10 @@ import pandas as pd
 from placelore import runtime
 from placelore.atlas.corpus import trip_slots
 from placelore.atlas.corpus.corpus import Corpus
-from placelore.atlas.corpus.privacy import MIN_PEOPLE
+from placelore.atlas.corpus.privacy import MIN_PEOPLE, NOBODY, user_hashes
 from placelore.atlas.corpus.trip_ends import UNKNOWN, Locator, Survey
-from placelore.atlas.corpus.trip_slots import NOBODY, Tally
-from placelore.atlas.corpus.word_counts import Task
+from placelore.atlas.corpus.trip_slots import Tally
+from placelore.atlas.corpus.word_counts import Task, local_hours, sources_of
 from placelore.atlas.corpus.zones import Trips
 from placelore.errors import InputError
 from placelore.inputs.fingerprints import SEEN
@@ -33,9 +33,7 @@ def count(corpus: Corpus, tasks: Sequence[Task], options: ReadOptions) -> Trips:
     A task is a file or frame. If it was counted before, it comes with the ids that the atlas then
     had, and only the ends that were in no region count now.
     """
-    new = [item for item, known in tasks if known is None]
-    sources: list[tuple[Source, pd.Index | None]] = [(new, None)] if new else []
-    sources += [(item, known) for item, known in tasks if known is not None]
+    sources = sources_of(tasks)
     with runtime.progress("Counting trips") as advance:
         tables = (table for source, _ in sources for table in checked_tables(source, options))
         locator = Locator(corpus, Survey.of(tables))
@@ -77,6 +75,7 @@ class _Counter:
         placed = (regions != UNKNOWN).any(axis="columns").to_numpy()
         self.left_out[_NOWHERE] += int((~placed).sum())
         half_outside = (regions == UNKNOWN).any(axis="columns").to_numpy()
+        # A trip's hour goes by the clock of its origin, or else of its destination.
         clock = regions["origin"].where(regions["origin"] != UNKNOWN, regions["destination"])
 
         if earlier is not None:
@@ -101,24 +100,19 @@ class _Counter:
         if self.options.timezone or not utc.any():
             return hour_of_week(time, utc, self.options.timezone or "UTC")
         distinct, codes = np.unique(regions, return_inverse=True)
-        zones = np.array([self._timezone(region) for region in distinct.tolist()])
-        hours = np.empty(len(batch), np.int16)
-        for zone in np.unique(zones):
-            rows = (zones == zone)[codes]
-            hours[rows] = hour_of_week(time[rows], utc[rows], str(zone))
-        return hours
+        timezones = [self._timezone(region) for region in distinct.tolist()]
+        return local_hours(time, utc, codes, timezones)
 
     def _timezone(self, region: int) -> str:
         if region not in self.timezones:
-            regions = self.corpus.regions
-            self.timezones[region] = timezone_at(
-                regions["lat"].iat[region], regions["lon"].iat[region]
-            )
+            lat = self.corpus.regions["lat"].iat[region]
+            lon = self.corpus.regions["lon"].iat[region]
+            self.timezones[region] = timezone_at(lat, lon)
         return self.timezones[region]
 
     def _people(self, batch: pd.DataFrame, ends: dict[str, pd.DataFrame]) -> np.ndarray:
         """Who made each trip: its user, or else the household of a home at either end."""
-        people = _users(batch)
+        people = user_hashes(batch["user_id"])
         homes = np.flatnonzero(self.corpus.places["home"])
         for end in ENDS:
             place = ends[end]["place"].to_numpy()
@@ -162,19 +156,11 @@ class _Counter:
         return round(trips["count"][trips[end] != self.elsewhere].sum())
 
 
-def _users(batch: pd.DataFrame) -> np.ndarray:
-    """A hash of each trip's user, or ``NOBODY``."""
-    codes, users = batch["user_id"].factorize()
-    hashes = pd.util.hash_array(users.to_numpy(object), categorize=False)
-    hashes[users == ""] = NOBODY
-    return hashes[codes]
-
-
 def busy_points(source: Source, options: ReadOptions) -> pd.DataFrame:
     """lat, lon: where three people start or end trips, to about 100 m. A grid can be laid there."""
     options = replace(options, reports=[])
     for _ in checked_tables(source, options):
-        pass
+        pass  # Bad tables are refused before any trip is counted.
     tally = Tally(["lat", "lon"])
     for batch in read_trips(source, options):
         starts, ends = (_spots(batch, end) for end in ENDS)
@@ -192,4 +178,8 @@ def busy_points(source: Source, options: ReadOptions) -> pd.DataFrame:
 
 def _spots(batch: pd.DataFrame, end: str) -> pd.DataFrame:
     position = {axis: batch[f"{end}_{axis}"] * _SPOTS_A_DEGREE for axis in ("lat", "lon")}
-    return pd.DataFrame(position).round().assign(person=_users(batch), count=batch["count"])
+    return (
+        pd.DataFrame(position)
+        .round()
+        .assign(person=user_hashes(batch["user_id"]), count=batch["count"])
+    )

@@ -1,6 +1,6 @@
 """Reading texts as numbered words, here or on Dask's workers. The texts are never stored."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -12,7 +12,7 @@ import pandas as pd
 from placelore import cluster, runtime
 from placelore.atlas.corpus.corpus import empty_table
 from placelore.atlas.corpus.locating import distinct_points
-from placelore.atlas.corpus.privacy import hidden_ids
+from placelore.atlas.corpus.privacy import hidden_ids, user_hashes
 from placelore.inputs.fingerprints import SEEN
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.times import hour_of_week, timezone_at
@@ -91,14 +91,18 @@ def of_batches(context: Context, batches: Iterable[pd.DataFrame]) -> Texts:
     return _total(context, (_tokenised(context, None, batch) for batch in batches))
 
 
-def _parts(
-    context: Context, tasks: list[Task], options: ReadOptions, advance: runtime.Advance
-) -> Iterator[Texts]:
-    # New files are read as one table, and each that was counted before by itself.
+def sources_of(tasks: Sequence[Task]) -> list[tuple[list[Item], pd.Index | None]]:
+    """Return the new files as one source, and then each that was counted before as another."""
     fresh = [item for item, known in tasks if known is None]
     sources: list[tuple[list[Item], pd.Index | None]] = [(fresh, None)] if fresh else []
     sources += [([item], known) for item, known in tasks if known is not None]
-    for items, known in sources:
+    return sources
+
+
+def _parts(
+    context: Context, tasks: list[Task], options: ReadOptions, advance: runtime.Advance
+) -> Iterator[Texts]:
+    for items, known in sources_of(tasks):
         pieces = _pieces(read_texts(items, options))
         take = partial(_take, pieces, max(runtime.threads(), _FEWEST_PIECES))
         tokenise = partial(_tokenised, context, known)
@@ -194,14 +198,11 @@ def _tokenised(context: Context, known: pd.Index | None, texts: pd.DataFrame) ->
         left_out[reason] = (holds & used).sum()
         used &= ~holds
 
-    author_codes, authors = texts["user_id"].factorize()
-    hashes = pd.util.hash_array(authors.to_numpy(object), categorize=False)
-    hashes[authors == ""] = 0
     columns = {
         "lat": where.lat,
         "lon": where.lon,
         "place": where.place,
-        "author": hashes[author_codes],
+        "author": user_hashes(texts["user_id"]),
         "copies": np.int32(1),
     }
     table = pd.DataFrame(columns)[used]
@@ -231,11 +232,17 @@ def _hours(
     tile, tiles = distinct_points(tile_lat, tile_lon)
     middles = tiles.to_numpy() * (1 / _TILES_TO_A_DEGREE)
     names = [timezone_at(lat, lon) for lat, lon in middles.tolist()]
-    tile_zone, zones = pd.factorize(np.array(names))
+    return local_hours(times, is_utc, tile, names)
 
+
+def local_hours(
+    times: np.ndarray, is_utc: np.ndarray, areas: np.ndarray, timezones: list[str]
+) -> np.ndarray:
+    """Return hours of the week, given each time's number among some areas, and their time zones."""
+    area_zone, zones = pd.factorize(np.array(timezones))
     hours = np.empty(len(times), np.int16)
     for number, zone in enumerate(zones):
-        rows = tile_zone[tile] == number
+        rows = (area_zone == number)[areas]
         hours[rows] = hour_of_week(times[rows], is_utc[rows], zone)
     return hours
 
