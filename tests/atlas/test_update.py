@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import placelore
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import describe
 
 
 @pytest.fixture(scope="module")
@@ -186,3 +188,9 @@ def test_a_removed_cell_of_the_grid_stays_removed(town):
     cell = atlas.regions.nlargest(1, "places")["id"].item()
     later = atlas.update(remove=cell, quiet=True).update(places=town.places[1::20], quiet=True)
     assert cell not in set(later.regions["id"])
+
+
+def test_an_account_of_no_rows_has_only_its_notes():
+    options = ReadOptions()
+    options.note("attributes", "rates: rent")
+    assert describe(options.summary()) == "attributes: rates: rent"

@@ -93,6 +93,10 @@ def describe(summary: list[dict[str, Any]]) -> str:
     """The report of the input, as printed at the end of a run."""
     lines = []
     for entry in summary:
+        if not (entry["source"] or entry["read"] or entry["left_out"]):
+            # No row of this table came, so there is nothing to count.
+            lines += [f"{entry['table']}: {note}" for note in entry["notes"]]
+            continue
         name = f"{entry['table']}, {entry['source'] or 'all together'}"
         lines.append(f"{name}: {entry['read']:,} read, {entry['used']:,} used")
         if len(entry["notes"]) == 1 and not entry["left_out"]:
