@@ -11,6 +11,7 @@ from placelore.taxonomy.hierarchy import (
     lineage,
 )
 from placelore.taxonomy.matcher import UNKNOWN, Match, is_vague, match, match_name
+from placelore.taxonomy.naming import kind_named
 from placelore.taxonomy.privacy import is_home
 from placelore.taxonomy.queries import read_query, varieties
 
@@ -26,6 +27,7 @@ __all__ = [
     "identified",
     "is_home",
     "is_vague",
+    "kind_named",
     "lineage",
     "match",
     "match_name",

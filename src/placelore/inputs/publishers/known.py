@@ -4,13 +4,14 @@ from placelore.inputs.formats.osm import CREDIT
 from placelore.inputs.formats.sheets import NO_PLACE, UNUSABLE, to_text
 from placelore.inputs.parsing import census
 from placelore.inputs.publishers import openstreetmap
-from placelore.inputs.publishers.layout import Layout
+from placelore.inputs.publishers.layout import OWN_CATEGORY, Layout
 from placelore.inputs.publishers.osm_tags import FURNITURE, KEYS, READ
 
 # Patterns of the headers that hold OpenStreetMap's tags, and that tell its elements apart.
 _TAGS = rf"(\w+\.)?({'|'.join(KEYS)})|(other_|all_)?tags"
 _ELEMENT = r"(\w+\.)?@(id|osmid|type|lat)|full_id|element(_type)?|other_tags"
 _OWN = "!categor(y|ies)"  # A table that someone has sorted into categories is theirs.
+_OWN_FIRST = " > ".join(OWN_CATEGORY)
 _GEOFABRIK_FURNITURE = (
     f"^({'|'.join(FURNITURE)}|camera_surveillance|toilet|(recycling|vending)_.*)$"
 )
@@ -28,24 +29,29 @@ LAYOUTS = (
         ["(categories|taxonomy).(primary|main)", "basic_category", "id names categories|taxonomy"],
         {
             "name": "names.primary > names > name > primary_name",
-            "category": "taxonomy.primary taxonomy.alternates"
+            "category": f"{_OWN_FIRST} > taxonomy.primary taxonomy.alternates"
             " > categories.primary categories.main categories.alternate"
-            " > basic_category > categories taxonomy",
+            " > categories taxonomy > basic_category",
             "description": "taxonomy.hierarchy basic_category brand.names.primary",
         },
         {"does not exist": {"confidence": r"^0(\.0*)?$"}},
+        hierarchy="taxonomy.hierarchy > basic_category",
     ),
     Layout(
         "Foursquare Open Source Places",
         "places",
-        ["fsq_category_labels"],
-        {"category": "fsq_category_labels", "description": "description > ="},
+        ["fsq_category_(labels|ids)"],
+        {
+            "category": f"{_OWN_FIRST} > fsq_category_labels > fsq_category_ids",
+            "description": "description > =",
+        },
         {
             "closed": {"date_closed": r"\d", "unresolved_flags": "closed"},
             "flagged as a duplicate, private or not there": {
                 "unresolved_flags": "duplicate|doesnt_exist|delete|privatevenue|inappropriate"
             },
         },
+        hierarchy="fsq_category_labels",
     ),
     Layout(
         "SafeGraph places",
@@ -107,6 +113,8 @@ LAYOUTS = (
         {
             "lat": "lat > center.lat",
             "lon": "lon > center.lon",
+            "brand": "",
+            "cuisine": "",
             "closed": "",
             "open": "",
             "recommend": "",

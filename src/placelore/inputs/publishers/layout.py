@@ -3,17 +3,23 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from placelore import taxonomy
 from placelore.inputs.formats.nested import items
 from placelore.inputs.formats.sheets import UNUSABLE, Batch, Sheet, is_text, joined_notes, to_text
 from placelore.inputs.parsing.roles import find
 
+# The columns in which users keep categories of their own beside a publisher's, best first.
+OWN_CATEGORY = ("category", "category_name", "primary_category", "main_category")
+
 _POOLED_ROLES = ("category", "description")
+_CACHED_LABELS = 2**14
 
 Row: TypeAlias = dict[str, Any]
 
@@ -28,8 +34,9 @@ class Layout:
 
     ``roles`` gives each role's columns, in ranks parted by ``>``. A row takes the first rank that
     it has filled. A word after ``=`` is a value, and no column. Categories and descriptions pool
-    the items of a rank, and of a label ``A > B`` the category is ``B``. A role with no columns is
-    left empty.
+    the items of a rank, and of a label ``A > B`` the category is ``B``, if that is the name of a
+    kind of place. Otherwise it keeps ``A``, to say what the place is. A role with no
+    columns is left empty.
     """
 
     name: str
@@ -38,6 +45,8 @@ class Layout:
     roles: Mapping[str, str] = field(default_factory=dict)
     # For each reason to leave a row out, the pattern that marks it in each of some columns.
     marks: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # The columns, in ranks, that give the broader steps of a row's first category.
+    hierarchy: str = ""
     # Categories that say nothing, parted by commas.
     vague: str = ""
     # Patterns to replace in all cells.
@@ -103,7 +112,7 @@ class Layout:
 
     def _sources(self, sheet: Sheet) -> dict[str, int]:
         """The position of each column that this layout reads, by the name that it uses."""
-        names = " ".join(self.roles.values()).split()
+        names = " ".join([*self.roles.values(), self.hierarchy]).split()
         names += [name for patterns in self.marks.values() for name in patterns]
         sources = {}
         for name in names:
@@ -136,7 +145,7 @@ class Layout:
         """The value of each role in one of the publisher's rows."""
         made: Row = {role: _value(row, role, ranks) for role, ranks in self.roles.items()}
         if "category" in made:
-            made |= self._category_and_description(made)
+            made |= self._category_and_description(made, _value(row, "category", self.hierarchy))
         for reason, patterns in self.marks.items():
             cells = {name: to_text(row.get(name)) or "" for name in patterns}
             if any(re.search(pattern, cells[name]) for name, pattern in patterns.items()):
@@ -145,16 +154,28 @@ class Layout:
             made |= self.convert(row)
         return made
 
-    def _category_and_description(self, made: Row) -> Row:
+    def _category_and_description(self, made: Row, hierarchy: Sequence[str]) -> Row:
         """The last step of each label is a category, and the broader steps join the description."""
         vague = self.vague.split(", ")
         paths = [label.split(" > ") for label in made["category"] if label not in vague]
-        categories = [path[-1] for path in paths]
+        if paths and len(paths[0]) == 1:
+            steps = [step for label in hierarchy for step in label.split(" > ")]
+            paths[0] = [*(step for step in steps if step not in paths[0]), *paths[0]]
+        categories = [_category(tuple(path)) for path in paths]
         broader = [step for path in paths for step in path[:-1]]
-        said = (*categories, made.get("name"))
+        said = (*(path[-1] for path in paths), made.get("name"))
         words = dict.fromkeys([*broader, *made.get("description", ())])
         description = ", ".join(word for word in words if word not in said)
         return {"category": categories, "description": description}
+
+
+@lru_cache(maxsize=_CACHED_LABELS)
+def _category(path: tuple[str, ...]) -> str:
+    """A path's last step, after the nearest step that names a kind if the last names none."""
+    for step in reversed(path):
+        if taxonomy.kind_named(step, ["en"], homes=True):
+            return step if step == path[-1] else f"{step} > {path[-1]}"
+    return path[-1]
 
 
 def _value(row: Row, role: str, ranks: str) -> str | list[str]:
@@ -164,7 +185,9 @@ def _value(row: Row, role: str, ranks: str) -> str | list[str]:
         cells = [name[1:] if name.startswith("=") else row.get(name) for name in rank.split()]
         if role in _POOLED_ROLES:
             labels = [label for cell in cells if cell for label in items(cell, "|")]
-            value = [label.replace("_", " ") for label in labels]
+            value = labels
+            if rank.strip() not in OWN_CATEGORY:
+                value = [label.replace("_", " ") for label in labels]
         else:
             value = next(filter(None, map(to_text, cells)), "")
         if value:

@@ -2,7 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TypeAlias
+
+from placelore import taxonomy
+from placelore.taxonomy.spelling import fold
 
 # Under these keys every value is a kind of place, except street furniture and the like.
 _ALL_BUT = {
@@ -55,61 +59,51 @@ _GONE = re.compile(rf"(no|none|vacant|unsigned|{_ENDED})(_|$)|(proposed|construc
 _FORMER = re.compile(
     rf"({_ENDED}|proposed|construction):({'|'.join([*_ALL_BUT, 'railway', 'aeroway', 'building'])})"
 )
-# The category where the value alone would mislead, then after a colon the everyday words for it.
+# A tag's category is its value, or the name of its kind. For these tags, neither would do.
 _WORDING = {
     "aerialway=station": "cable car station",
     "aeroway=aerodrome": "airport",
-    "aeroway=terminal": "airport terminal",
     "amenity=artwork": "public art",
-    "amenity=biergarten": "beer garden",
-    "amenity=bureau_de_change": "currency exchange",
-    "amenity=cafe": "cafe: coffee",
-    "amenity=doctors": "doctor",
-    "amenity=fast_food": "fast food restaurant",
-    "amenity=fuel": "fuel station: petrol gas",
-    "amenity=grave_yard": "cemetery",
-    "amenity=ice_cream": "ice cream shop",
-    "amenity=police": "police station",
-    "amenity=taxi": "taxi stand",
-    "amenity=townhall": "town hall",
-    "building=apartments": "apartment building",
+    "amenity=fuel": "fuel station",
     "building=commercial": "commercial building",
     "building=government": "government office",
     "building=industrial": "industrial building",
-    "building=residential": "residential building",
     "building=retail": "retail building",
-    "building=train_station": "railway station: train",
-    "healthcare=yes": "clinic",
-    "historic=yes": "historic site",
-    "landuse=commercial": "commercial area: offices",
+    "building=train_station": "railway station",
+    "landuse=commercial": "commercial area",
     "landuse=industrial": "industrial area",
     "landuse=military": "military area",
-    "landuse=residential": "residential area: housing",
-    "landuse=retail": "retail area: shops",
-    "leisure=fitness_centre": "gym: fitness centre",
-    "leisure=pitch": "sports field",
-    "leisure=track": "sports track",
-    "man_made=works": "factory",
-    "office=it": "software office",
+    "landuse=retail": "retail area",
     "public_transport=station": "transit station",
-    "railway=halt": "railway station: train",
-    "railway=station": "railway station: train",
-    "shop=alcohol": "liquor store",
-    "shop=convenience": "convenience store",
-    "shop=doityourself": "hardware store",
-    "shop=mall": "shopping mall",
-    "shop=supermarket": "supermarket: grocery",
+    "railway=halt": "railway station",
+    "railway=station": "railway station",
     "station=light_rail": "light rail station",
-    "station=subway": "subway station: metro",
-    "tourism=apartment": "holiday rental",
-    "tourism=artwork": "public art",
-    "tourism=attraction": "tourist attraction",
-    "tourism=gallery": "art gallery",
+    "station=subway": "subway station",
+}
+# These values are too terse or too odd to show, so their kinds' names are shown.
+_TERSE = """
+    amenity=biergarten amenity=bureau_de_change amenity=doctors amenity=fast_food
+    amenity=grave_yard amenity=ice_cream amenity=police amenity=taxi amenity=townhall
+    building=apartments leisure=fitness_centre leisure=pitch office=it shop=alcohol
+    shop=convenience shop=doityourself shop=mall tourism=artwork tourism=attraction tourism=gallery
+    """
+# The words that people search for, where a category lacks them.
+_EVERYDAY_WORDS = {
+    "cafe": "coffee",
+    "commercial area": "offices",
+    "fuel station": "petrol gas",
+    "gym": "fitness centre",
+    "railway station": "train",
+    "residential area": "housing",
+    "retail area": "shops",
+    "subway station": "metro",
+    "supermarket": "grocery",
 }
 _NOUNS = ("shop", "office", "club")  # shop=books is a "books shop", but shop=bakery a "bakery".
+_TELLING_KEYS = ("craft", "healthcare", "historic")  # Each is a kind, whatever its value.
 _SAYS_ITSELF = """
     bakery butcher chemist deli florist greengrocer hairdresser kiosk laundry newsagent optician
-    tailor
+    supermarket tailor
     """
 _DETAILS = (
     "cuisine",
@@ -143,10 +137,12 @@ FILTER = (
 )
 _UNLESS_NAMED = set(_NEED_A_NAME.split())
 _NO_NOUN = set(_SAYS_ITSELF.split())
+_NAMED_BY_KIND = set(_TERSE.split())
+_CACHED_TAGS = 2**12
 _MAX_LETTERS = 300
 _TRANSLATIONS_A_POINT = 5
 
-Kind: TypeAlias = tuple[str, str]  # A tag's key and value.
+Tag: TypeAlias = tuple[str, str]  # A key and its value.
 
 
 def describe(tags: Mapping[str, str]) -> tuple[str, str, str] | None:
@@ -160,16 +156,20 @@ def describe(tags: Mapping[str, str]) -> tuple[str, str, str] | None:
     if not kinds:
         return None
 
-    categories, everyday = zip(*(_wording(key, value) for key, value in kinds), strict=True)
+    categories = [_category(key, value) for key, value in kinds]
+    everyday = [_everyday_words(key, _category(key, value)) for key, value in kinds]
     details = [value for key in _DETAILS for value in _values(tags, key)]
     details = [value.replace("_", " ") for value in details if value not in ("yes", "multi")]
-    aliases = [public(tags.get(key, "")) for key in ("name:en", "brand")]
-    aliases = [alias for alias in aliases if alias not in name]
+    english_name = public(tags.get("name:en", ""))
+    aliases = [] if english_name in name else [english_name]
+    # A brand is found by the start of a name, so "Supermercado Spar" must list its own.
+    brands = [brand.strip() for brand in public(tags.get("brand", "")).split(";")]
+    aliases += [brand for brand in brands if not f"{fold(name)} ".startswith(f"{fold(brand)} ")]
     words = dict.fromkeys([*everyday, *details, *aliases])
     return name, "|".join(dict.fromkeys(categories)), ", ".join(word for word in words if word)
 
 
-def _kinds(tags: Mapping[str, str]) -> list[Kind]:
+def _kinds(tags: Mapping[str, str]) -> list[Tag]:
     """The tags that say what kind of place an element is."""
     kinds = [
         (key, value)
@@ -221,16 +221,36 @@ def _values(tags: Mapping[str, str], key: str) -> list[str]:
     return [value for value in values if value and not _GONE.match(value)]
 
 
-def _wording(key: str, value: str) -> tuple[str, str]:
-    """A tag as a category, and any everyday words that the category lacks."""
+@lru_cache(maxsize=_CACHED_TAGS)
+def _category(key: str, value: str) -> str:
+    """A tag in words that the taxonomy reads as the tag's own kind."""
+    tag = f"{key}={value}"
+    if tag in _WORDING:
+        return _WORDING[tag]
     words = key if value == "yes" else value.replace("_", " ")
     has_noun = value in _NO_NOUN or words.endswith((key, "store", "agent", "agency"))
     if key in _NOUNS and not has_noun:
         words = f"{words} {key}"
-    category, _, everyday = _WORDING.get(f"{key}={value}", words).partition(": ")
-    if not everyday and key in ("shop", "historic") and key not in category:
-        everyday = key
-    return category, everyday
+
+    kind_of_words = taxonomy.kind_named(words, ["en"], homes=True)
+    kind = taxonomy.identified(tag)
+    if kind and (kind != kind_of_words or tag in _NAMED_BY_KIND):
+        return kind.lower()
+    if kind or key not in _TELLING_KEYS:
+        return words
+    # The taxonomy lacks this tag, so its key has to say what the place is.
+    kind_of_key = taxonomy.identified(f"{key}=*").lower()
+    if value == "yes":
+        return kind_of_key
+    return words if kind_of_words else f"{kind_of_key} > {words}"
+
+
+def _everyday_words(key: str, category: str) -> str:
+    if category in _EVERYDAY_WORDS:
+        return _EVERYDAY_WORDS[category]
+    if key in ("shop", "historic") and key not in category:
+        return key
+    return ""
 
 
 def public(text: str) -> str:

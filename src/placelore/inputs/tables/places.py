@@ -1,6 +1,7 @@
 """Places: shops, stations, parks, anything with a position."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from placelore import taxonomy
 from placelore.errors import InputError
 from placelore.inputs.formats import nested
 from placelore.inputs.options import ReadOptions
@@ -30,8 +32,11 @@ SCHEMA = Schema(
         "name": f"{NAME} > location_name item_name",
         "category": "category categories category_name venue_category place_category"
         " > venue_category_name primary_category main_category > category_title"
-        " > type amenity fclass > types > property_type > room_type",
+        " > type amenity fclass > types > property_type > room_type"
+        " > venue_category_id",
         "description": "description desc > about summary",
+        "cuisine": "cuisine > cuisines > cuisine_description",
+        "brand": "brand > brands > brand_name > chains",
         "recommend": "recommend",
         "closed": "closed > is_closed permanently_closed > date_closed closed_on closed_at"
         " closed_date closure_date > business_status operating_status",
@@ -46,6 +51,19 @@ SCHEMA = Schema(
 SAME_PLACE_KM = 0.25
 MADE_ID = r"p-[0-9a-f]{14}(-[0-9]+)?"  # The id that a place without one gets.
 _FIELDS = ["lat", "lon", "name", "category", "description"]
+_FOURSQUARE_ID = re.compile("[0-9a-f]{24}")
+# Yelp parts its categories by commas, though these hold some. So do Foursquare's.
+_WITH_COMMAS = (
+    "Beer, Wine & Spirits",
+    "Books, Mags, Music & Video",
+    "Books, Mags, Music and Video",
+    "Used, Vintage & Consignment",
+    "Wills, Trusts, & Probates",
+    "Cafe, Coffee, and Tea House",
+)
+# Such a name, or whatever is in brackets, is never parted.
+_UNPARTED = re.compile("|".join([*map(re.escape, _WITH_COMMAS), r"\([^()]*\)"]), re.IGNORECASE)
+_KEPT_COMMA = "\ue000"  # A character for private use, which stands for a comma that parts nothing.
 # What says that a place has closed, besides "true": a status, or the date.
 _CLOSED_STATUS = r"closed|closed.permanently|permanently.closed|out of business|ceased|dissolved"
 _CLOSED = (
@@ -128,7 +146,7 @@ def merge_places(rows: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
 
 def _parted(rows: pd.DataFrame, origins: list[Origin]) -> PlaceNews:
     """A place is closed if a table has only closed rows of it, and none says that it is open."""
-    rows = _with_ids(rows, origins)
+    rows = _completed(rows, origins)
     closed = rows["closed"] == 1
     closing = rows[:0]
     if closed.any():
@@ -172,7 +190,7 @@ def _read(
     batches = list(_batches(opened, origins, extra, need_coordinates, details))
     rows = pd.concat(batches, ignore_index=True)
     if details:
-        return _one_for_each(_with_ids(rows, origins), origins)
+        return _one_for_each(_completed(rows, origins), origins)
     places = merge_places(rows, origins)
     require_rows([origin.report for origin in origins], origins[0].label)
     return places
@@ -215,6 +233,8 @@ def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bo
         "category": _categories(rows.words("category")),
         "description": rows.words("description"),
     }
+    if rows.has("cuisine") or rows.has("brand"):
+        columns["_traits"] = _traits(rows)
     if details:
         columns["recommend"] = rows.flags("recommend")
     columns["closed"] = np.fmax(said_closed, 1 - said_open)
@@ -240,8 +260,47 @@ def _check_status(rows: Rows) -> None:
 def _categories(cells: pd.Series) -> pd.Series:
     """Each cell's categories, joined by ``|``, however they were parted or listed."""
     codes, distinct = cells.factorize()
-    joined = ["|".join(nested.items(cell)) for cell in distinct.tolist()]
+    joined = ["|".join(_categories_in(cell)) for cell in distinct.tolist()]
     return pd.Series(pd.array(joined, dtype=TEXT).take(codes))
+
+
+def _categories_in(cell: str) -> list[str]:
+    """The categories of one cell. Foursquare's id of a category becomes the name of its kind."""
+    listed = nested.parse(cell)
+    if isinstance(listed, str):
+        listed = _UNPARTED.sub(lambda name: name[0].replace(",", _KEPT_COMMA), listed)
+    categories = []
+    for item in nested.items(listed):
+        kind = taxonomy.identified(item) if _FOURSQUARE_ID.fullmatch(item) else ""
+        categories.append(kind or item.replace(_KEPT_COMMA, ","))
+    return list(dict.fromkeys(categories))
+
+
+def _traits(rows: Rows) -> pd.Series:
+    """Each row's cuisines and brand, with commas between them."""
+    traits = []
+    for cuisine, brand in zip(rows.words("cuisine"), rows.words("brand"), strict=True):
+        cuisines = [name.replace("_", " ") for name in nested.items(cuisine)]
+        traits.append(", ".join([*cuisines, *nested.items(brand, "|;")]))
+    return pd.Series(traits, dtype=TEXT)
+
+
+def _completed(places: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
+    """The places, each with an id, and with its cuisines and brand in its description.
+
+    Those join the description last, so that a made id does not depend on them.
+    """
+    places = _with_ids(places, origins)
+    if "_traits" not in places:
+        return places
+    descriptions = []
+    for description, traits in zip(
+        places["description"], places["_traits"].fillna(""), strict=True
+    ):
+        said = description.split(", ")
+        unsaid = [trait for trait in traits.split(", ") if trait not in said]
+        descriptions.append(", ".join(filter(None, [description, *unsaid])))
+    return places.drop(columns="_traits").assign(description=pd.array(descriptions, dtype=TEXT))
 
 
 def _with_ids(places: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
