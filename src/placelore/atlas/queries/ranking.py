@@ -15,7 +15,7 @@ from placelore.atlas.corpus import ids
 from placelore.atlas.view import View, per_view
 from placelore.errors import InputError
 from placelore.text import TEXT
-from placelore.text.obscenities import obscene
+from placelore.text.telling import may_be_shown
 
 Column: TypeAlias = np.ndarray | ExtensionArray | list[str]
 
@@ -58,13 +58,11 @@ def candidates(view: View, kind: str, layer: str | None) -> np.ndarray:
 
 @per_view
 def _presentable(view: View, kind: str) -> np.ndarray:
-    """Mark all but empty regions, homes, bare numbers and obscenities."""
+    """Mark all but empty regions, homes, and words that are not to be shown."""
     if kind == "region":
         return view.filled
     if kind == "word":
-        words = view.corpus.words["word"]
-        is_number = words.str.isdigit().to_numpy()
-        return ~(is_number | obscene(words))
+        return may_be_shown(view.corpus.words["word"])
     return view.corpus.public
 
 
