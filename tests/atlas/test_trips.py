@@ -330,9 +330,10 @@ def test_trips_that_were_all_too_rare_count_when_they_come_with_more():
     assert trips_out(later).sum() == 80 + 12
 
 
-def test_one_users_trips_are_one_person():
-    crowd = pd.DataFrame({"origin": "1", "destination": "2", "user_id": list("abca")})
-    alone = pd.DataFrame({"origin": "3", "destination": "4", "user_id": ["d"] * 9})
+@pytest.mark.parametrize("header", ["user_id", "Card Number", "household_id"])
+def test_one_users_trips_are_one_person(header):
+    crowd = pd.DataFrame({"origin": "1", "destination": "2", header: list("abca")})
+    alone = pd.DataFrame({"origin": "3", "destination": "4", header: ["d"] * 9})
     assert counted([crowd, alone]) == {"zones/1": 4}
 
 

@@ -72,7 +72,8 @@ SCHEMA = Schema(
         f" departure_time departure > {TIME['time']}",
         "date": "date > start_date",
         "user_id": f"{USER} > person_id rider_id passenger_id traveller_id traveler_id card_id"
-        " device_id",
+        " device_id > card_number cardholder_id subscriber_id respondent_id hashed_user_id"
+        " user_hash > client_id > household_id",
     },
     "origin destination | origin_lat origin_lon destination_lat destination_lon"
     " | origin destination_lat destination_lon | origin_lat origin_lon destination",
