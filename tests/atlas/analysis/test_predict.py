@@ -10,6 +10,7 @@ import pytest
 
 import placelore
 from placelore.atlas.analysis import jobs
+from placelore.atlas.analysis.targets import one_position_a_door
 
 
 def accuracy(table, measure="r2"):
@@ -129,14 +130,14 @@ def test_a_value_that_is_nearly_always_0_has_no_lower_bound_of_r2(atlas, town):
     assert figures[["r2", "r2_high"]].abs().max(axis=None) < 10
 
 
-@pytest.mark.parametrize("ids", ["row", "shop, geocoded anew each month"])
+@pytest.mark.parametrize("ids", ["row", "shop, geocoded anew each month", "row, geocoded anew"])
 def test_a_shops_months_do_not_vouch_for_each_other(atlas, town, ids):
     """Sales are pure chance, so nothing tells those of the last shops, which are unknown."""
     random = np.random.default_rng(0)
     shops = town.places[::90][["lat", "lon"]].reset_index(drop=True)
     shops = shops.assign(id="s" + shops.index.astype(str), sales=random.normal(100, 20, len(shops)))
     months = pd.concat([shops[:-4]] * 3 + [shops[-4:].assign(sales=np.nan)], ignore_index=True)
-    if ids == "row":
+    if ids.startswith("row"):
         months["id"] = months.index
     if "geocoded" in ids:
         months["lat"] += random.uniform(0, 1e-4, len(months))
@@ -145,6 +146,11 @@ def test_a_shops_months_do_not_vouch_for_each_other(atlas, town, ids):
     assert max(accuracy(table).values()) < 0.3
     assert table.attrs["features"] == []
     assert f"lie at {len(shops) - 4} positions" in " ".join(table.attrs["notes"])
+
+
+def test_readings_along_a_track_keep_their_positions():
+    track = pd.DataFrame({"lat": 45 + np.arange(100) * 1e-4, "lon": 7.0, "value": 1.0})
+    pd.testing.assert_frame_equal(one_position_a_door(track), track)
 
 
 def test_six_shops_do_not_pass_for_thirty(atlas, town):

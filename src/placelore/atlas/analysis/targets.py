@@ -4,6 +4,8 @@ import re
 
 import numpy as np
 import pandas as pd
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from placelore.atlas.corpus import ids
 from placelore.atlas.corpus.corpus import Corpus
@@ -11,10 +13,12 @@ from placelore.atlas.view import View
 from placelore.errors import InputError
 from placelore.inputs.parsing.roles import key
 from placelore.inputs.tables.targets import IdColumn, Targets
-from placelore.spatial.sphere import haversine_km
+from placelore.spatial.sphere import haversine_km, in_km
 
 NO_ROW = -1
 SAME_SHOP_KM = 0.05  # Two geocoders may put one shop this far apart.
+_SAME_DOOR_KM = 0.025  # How far apart two readings of one position may be.
+_MOST_DOORS = 0.8
 _SLACK_DEGREES = 0.001  # About 100 m: a position so near a region agrees with the region's id.
 _SLACK_KM = 0.25  # A position so near a place agrees with the place's id.
 _NEARLY_ALL = 0.9
@@ -211,7 +215,8 @@ def locate(corpus: Corpus, table: pd.DataFrame) -> pd.DataFrame:
     """The table, with the position of the atlas's place where a row has only that place's id."""
     places = _public_places(corpus).reindex(table["id"]).set_axis(table.index)
     places = places[are_places(corpus, table)]
-    return one_position_each(table.fillna({"lat": places["lat"], "lon": places["lon"]}))
+    located = one_position_each(table.fillna({"lat": places["lat"], "lon": places["lon"]}))
+    return one_position_a_door(located) if places.empty else located
 
 
 def one_position_each(table: pd.DataFrame) -> pd.DataFrame:
@@ -227,6 +232,34 @@ def one_position_each(table: pd.DataFrame) -> pd.DataFrame:
     lat = table["lat"].mask(one_shop, first["lat"])
     lon = table["lon"].mask(one_shop, first["lon"])
     return table.assign(lat=lat, lon=lon)
+
+
+def one_position_a_door(table: pd.DataFrame) -> pd.DataFrame:
+    """The table, in which a knot of positions is one, if nearly all of its values lie in knots.
+
+    That is so where a shop was located anew for each month, and no id says that it is one shop.
+    Different shops may crowd a street, but then others stand alone. And readings along a track are
+    near each other, but make no small knot.
+    """
+    rows = table.dropna(subset="lat")
+    if rows.empty:
+        return table
+    positions = rows[["lat", "lon"]].drop_duplicates()
+    tree = KDTree(in_km(positions["lat"], positions["lon"]))
+    close = tree.sparse_distance_matrix(tree, _SAME_DOOR_KM, output_type="coo_matrix")
+    _, door_of_position = connected_components(close, directed=False)
+    door = door_of_position[rows.groupby(["lat", "lon"], sort=False).ngroup().to_numpy()]
+
+    first = rows.groupby(door)[["lat", "lon"]].transform("first")
+    km = haversine_km(rows["lat"], rows["lon"], first["lat"], first["lon"])
+    spread_km = pd.Series(np.asarray(km)).groupby(door).max()
+    is_knot = ((spread_km > 0) & (spread_km <= SAME_SHOP_KM)).to_numpy()
+    measured = np.unique(door[rows["value"].notna()])
+    telling = is_knot[measured] if len(measured) else is_knot
+    if telling.mean() < _MOST_DOORS:
+        return table
+    moved = first[is_knot[door]].reindex(table.index).fillna(table[["lat", "lon"]])
+    return table.assign(lat=moved["lat"], lon=moved["lon"])
 
 
 def numbered(names: pd.Series) -> pd.Series:

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from placelore.atlas.analysis import targets
@@ -16,8 +15,6 @@ from placelore.inputs.tables.targets import read_targets_and_ids
 from placelore.metrics.regression import rank_correlation
 
 _ANYWHERE_NEAR_KM = 1000
-_SAME_DOOR_KM = 0.025  # How far apart two readings of one shop's position may be.
-_NEARLY_ALL = 0.8
 _SAME_ORDER = 0.9  # The rank correlation at which the shops' totals and means tell one story.
 
 
@@ -29,7 +26,7 @@ def own_shops(
         return pd.DataFrame(columns=["lat", "lon", "value"], dtype=float)
     rows = read_sites(source, options, column).dropna(subset="lat")
     shops = _pooled(
-        _one_position_a_door(targets.one_position_each(rows)), "points", column, options
+        targets.one_position_a_door(targets.one_position_each(rows)), "points", column, options
     )
     if not is_near(corpus, shops, _ANYWHERE_NEAR_KM).any():
         raise InputError(
@@ -64,35 +61,13 @@ def measured_shops(
     options.leave_out("targets", reason, len(rows) - len(usable))
     near = is_near(corpus, usable, km)
     options.leave_out("targets", "no place or text nearby", int((~near).sum()))
-    usable = usable[near]
-    if not is_place.any():
-        usable = _one_position_a_door(usable)
-    return _pooled(usable, "targets", column, options)
+    return _pooled(usable[near], "targets", column, options)
 
 
 def is_near(corpus: Corpus, table: pd.DataFrame, km: float) -> np.ndarray:
     """Which rows have a place or a text within this distance."""
     distances, _ = KDTree(corpus.points).query(points_of(table))
     return distances <= km
-
-
-def _one_position_a_door(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows, in which positions a few steps apart are one, if nearly no position is alone.
-
-    That is so where a shop was located anew for each month, and no id says that it is one shop.
-    Different shops may crowd a street, but then others stand alone.
-    """
-    positions = rows[["lat", "lon"]].drop_duplicates()
-    if positions.empty:
-        return rows
-    tree = KDTree(points_of(positions))
-    close = tree.sparse_distance_matrix(tree, _SAME_DOOR_KM, output_type="coo_matrix")
-    _, door = connected_components(close, directed=False)
-    if (np.bincount(door) > 1).mean() < _NEARLY_ALL:
-        return rows
-    position = rows.groupby(["lat", "lon"], sort=False).ngroup().to_numpy()
-    first = rows.groupby(door[position])[["lat", "lon"]].transform("first")
-    return rows.assign(lat=first["lat"], lon=first["lon"])
 
 
 def _pooled(
