@@ -132,12 +132,14 @@ def _elect(ballots: list[_Ballot], least_score: float) -> Guess:
     sensitive_votes = 0.0
     for likeness, weight in ballots:
         for kind, vote in likeness.votes.items():
+            # A name that stands whole in a longer text is as sure as one that is all of it.
+            score = 1.0 if kind in likeness.named else likeness.scores[kind]
             all_votes += weight * vote
             if kinds[kind].sensitive:
                 sensitive_votes += weight * vote
             for broader in lineage(kind):
                 support[broader] += weight * vote
-                scores[broader] = max(scores[broader], likeness.scores[kind])
+                scores[broader] = max(scores[broader], score)
 
     sensitive = sensitive_votes >= _SHARE_FOR_SENSITIVE * all_votes
     group = kinds[max(support, key=support.__getitem__)].group

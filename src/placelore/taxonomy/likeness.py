@@ -25,6 +25,7 @@ _OTHER_LANGUAGE_WEIGHT = 0.85  # The same for a name that is not in the file's m
 # A name's score is (its share that the text has) ** 0.7 * (the text's share that it has) ** 0.6.
 _NAME_SHARE_POWER = 0.7
 _TEXT_SHARE_POWER = 0.6
+_WHOLE_SHARE = 0.99  # A text with this share of a name has all of it, but for rounding.
 # A vote is a score to this power. Cosines lie closer together than scores by letters do.
 _LETTERS_VOTE_POWER = 4
 _MEANING_VOTE_POWER = 20
@@ -44,10 +45,12 @@ class Likeness(NamedTuple):
     Attributes:
         votes: The sum of the votes for each kind.
         scores: For each of those kinds, how like the text its likest name is, from 0 to 1.
+        named: The kinds whose whole name is within the text.
     """
 
     votes: dict[str, float]
     scores: dict[str, float]
+    named: frozenset[str] = frozenset()
 
     @property
     def best(self) -> float:
@@ -69,6 +72,7 @@ class NameIndex:
         kinds = all_kinds()
         meanings: dict[str, list[str]] = {}
         name_weights = []
+        is_loose = []
         for language in languages:
             language_weight = 1 if language == languages[0] else _OTHER_LANGUAGE_WEIGHT
             # Whether a category is a home is settled before, and never by resemblance.
@@ -80,8 +84,10 @@ class NameIndex:
                 meanings[phrase] = [name.kind for name in senses]
                 weight = _LOOSE_WEIGHT if senses[0].loose else 1
                 name_weights.append(language_weight * weight)
+                is_loose.append(senses[0].loose)
         self._meanings = list(meanings.values())
         self._name_weights = np.array(name_weights, np.float32)
+        self._is_loose = np.array(is_loose)
 
         runs = _runs(list(meanings))
         self._codes, run_numbers = np.unique(runs.code, return_inverse=True)
@@ -138,7 +144,11 @@ class NameIndex:
             text_shares = shared.data[entries] / text_size
             scores = name_shares**_NAME_SHARE_POWER * text_shares**_TEXT_SHARE_POWER
             scores *= self._name_weights[name_numbers]
-            likenesses.append(_vote(scores, name_numbers, self._meanings, _LETTERS_VOTE_POWER))
+            likeness = _vote(scores, name_numbers, self._meanings, _LETTERS_VOTE_POWER)
+
+            is_within = (name_shares >= _WHOLE_SHARE) & ~self._is_loose[name_numbers]
+            named = [kind for name in name_numbers[is_within] for kind in self._meanings[name]]
+            likenesses.append(likeness._replace(named=frozenset(named)))
         return likenesses
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from placelore.errors import InputError, did_you_mean
 from placelore.taxonomy import spelling
-from placelore.taxonomy.hierarchy import all_kinds, identified, languages
+from placelore.taxonomy.hierarchy import all_kinds, identified, languages, word_list
 from placelore.taxonomy.language import languages_of
 from placelore.taxonomy.naming import kind_by_english_noun, kind_named
 from placelore.taxonomy.privacy import has_sensitive_words, is_home
@@ -120,7 +120,9 @@ def is_vague(category: str) -> bool:
 
 def _says_something(category: str) -> bool:
     folded = spelling.fold(category)
-    return any(map(str.isalpha, folded)) and folded not in _SAYS_NOTHING
+    if folded in _SAYS_NOTHING or folded in word_list("empty"):
+        return False
+    return any(map(str.isalpha, folded))
 
 
 def _of_kind(name: str, how: str) -> Match:

@@ -102,7 +102,7 @@ _EVERYDAY_WORDS = {
 _NOUNS = ("shop", "office", "club")  # shop=books is a "books shop", but shop=bakery a "bakery".
 _TELLING_KEYS = ("craft", "healthcare", "historic")  # Each is a kind, whatever its value.
 _SAYS_ITSELF = """
-    bakery butcher chemist deli florist greengrocer hairdresser kiosk laundry newsagent optician
+    bakery butcher deli florist greengrocer hairdresser kiosk laundry newsagent optician
     supermarket tailor
     """
 _DETAILS = (
