@@ -3,7 +3,9 @@
     python benchmarks/kinds.py TAXONOMIES [--part tuning|report] [--places PLACES.csv]
 
 TAXONOMIES is the folder of labelled.csv. Its rows are split in two by their English name, so one
-category is in one part in all its languages. Nothing may be chosen by the part that is reported.
+category is in one part in all its languages. register_categories.csv, beside this file, has
+model-labelled categories in the wording of official registers, and is split by the category.
+Nothing may be chosen by the part that is reported.
 Each publisher and language is matched as one file, and an unknown category counts as wrong.
 
 The rival takes the 15 nearest of the same names in all languages, by tf-idf of character 3- and
@@ -24,63 +26,83 @@ from placelore.taxonomy import hierarchy, spelling
 
 NEAREST = 15
 QUERIES = Path(__file__).with_name("search_queries.csv")
+REGISTERS = Path(__file__).with_name("register_categories.csv")
 
 
-def part_of(english: str) -> str:
-    return "report" if zlib.crc32(english.casefold().encode()) % 2 else "tuning"
+def part_of(name: str) -> str:
+    """The part that the rows of this name are in."""
+    return "report" if zlib.crc32(name.casefold().encode()) % 2 else "tuning"
 
 
-def ours(rows: pd.DataFrame) -> list[taxonomy.Match]:
-    found = {}
+def ours(rows: pd.DataFrame) -> pd.DataFrame:
+    """What the matcher makes of each row."""
+    by_row = {}
     for _, file in rows.groupby(["source", "language"]):
         matches = taxonomy.match(file["category"])
-        found |= {row: matches[category] for row, category in file["category"].items()}
-    return [found[row] for row in rows.index]
+        by_row |= {row: matches[category] for row, category in file["category"].items()}
+    return pd.DataFrame([by_row[row] for row in rows.index], rows.index)
 
 
-def rival(rows: pd.DataFrame) -> list[taxonomy.Match]:
+def rival(rows: pd.DataFrame) -> pd.DataFrame:
+    """What the nearest names make of each row."""
     names = [name for language in hierarchy.languages() for name in hierarchy.names(language)]
     vectoriser = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), dtype=np.float32)
     vectors = vectoriser.fit_transform([name.phrase for name in names]).T.tocsr()
-    found = []
+    matches = []
     for query in vectoriser.transform(rows["category"].map(spelling.fold)):
         scores = query @ vectors
-        groups = Counter()
-        sensitive = 0.0
-        for at in np.argsort(-scores.data)[:NEAREST]:
-            kind = taxonomy.all_kinds()[names[scores.indices[at]].kind]
-            groups[kind.group] += scores.data[at]
-            sensitive += scores.data[at] * kind.sensitive
-        group = max(groups, key=groups.get, default="")
-        mostly = bool(sensitive > groups.total() / 2)
-        found.append(taxonomy.Match(group=group, home=group == "Residence", sensitive=mostly))
-    return found
+        votes = Counter()
+        sensitive_votes = 0.0
+        for entry in np.argsort(-scores.data)[:NEAREST]:
+            name = names[scores.indices[entry]]
+            kind = taxonomy.all_kinds()[name.kind]
+            votes[kind.group] += scores.data[entry]
+            if kind.sensitive:
+                sensitive_votes += scores.data[entry]
+        group = max(votes, key=votes.get, default="")
+        sensitive = bool(sensitive_votes > votes.total() / 2)
+        matches.append(taxonomy.Match(group=group, home=group == "Residence", sensitive=sensitive))
+    return pd.DataFrame(matches, rows.index)
 
 
-def figures(rows: pd.DataFrame, found: pd.DataFrame) -> dict[str, float]:
-    found = found.loc[rows.index]
+def figures(rows: pd.DataFrame, matches: pd.DataFrame) -> dict[str, float]:
+    """How far the matches of some rows agree with their labels."""
+    matches = matches.loc[rows.index]
     return {
         "rows": len(rows),
-        "group": (found["group"] == rows["group"]).mean(),
-        "unknown": (found["group"] == "").mean(),
+        "group": (matches["group"] == rows["group"]).mean(),
+        "unknown": (matches["group"] == "").mean(),
         "homes": rows["home"].sum(),
-        "homes found": found["home"][rows["home"]].mean(),
-        "wrongly home": found["home"][~rows["home"]].mean(),
-        "sensitive found": found["sensitive"][rows["sensitive"]].mean(),
-        "wrongly sensitive": found["sensitive"][~rows["sensitive"]].mean(),
+        "homes found": matches["home"][rows["home"]].mean(),
+        "wrongly home": matches["home"][~rows["home"]].mean(),
+        "sensitive found": matches["sensitive"][rows["sensitive"]].mean(),
+        "wrongly sensitive": matches["sensitive"][~rows["sensitive"]].mean(),
     }
+
+
+def compare(path: Path, split_by: str, part: str, detail: str) -> pd.DataFrame:
+    """The figures of both methods on a part of a file, and ours for each value of ``detail``."""
+    rows = pd.read_csv(path, keep_default_na=False)
+    rows = rows[rows[split_by].map(part_of) == part]
+    matches = ours(rows)
+    table = {"placelore": figures(rows, matches), "rival": figures(rows, rival(rows))}
+    for value, subset in rows.groupby(detail):
+        table[f"placelore, {value}"] = figures(subset, matches)
+    return pd.DataFrame(table).T
 
 
 def query_precision(places: Path) -> pd.Series:
     """The share of the places found that are of a right category. Finding none scores nothing."""
     counts = pd.read_csv(places)["category"].value_counts()
-    own = [found.kind for found in taxonomy.match(counts.index).values()]
+    kinds = [match.kind for match in taxonomy.match(counts.index).values()]
     queries = pd.read_csv(QUERIES).query("group == 'language'")
-    scores = []
-    for query, right in zip(queries["query"], queries["categories"], strict=True):
-        found = counts.iloc[taxonomy.varieties(taxonomy.read_query(query), own, widen=True)]
-        scores.append(found[found.index.isin(right.split("|"))].sum() / max(found.sum(), 1))
-    return queries.assign(precision=scores).groupby("split")["precision"].mean()
+    precisions = []
+    for query, right_categories in zip(queries["query"], queries["categories"], strict=True):
+        positions = taxonomy.varieties(taxonomy.read_query(query), kinds, widen=True)
+        selected = counts.iloc[positions]
+        right = selected[selected.index.isin(right_categories.split("|"))]
+        precisions.append(right.sum() / max(selected.sum(), 1))
+    return queries.assign(precision=precisions).groupby("split")["precision"].mean()
 
 
 def main() -> None:
@@ -90,16 +112,10 @@ def main() -> None:
     parser.add_argument("--places", type=Path, help="New York's places.csv, to score the queries")
     arguments = parser.parse_args()
 
-    rows = pd.read_csv(arguments.taxonomies / "labelled.csv", keep_default_na=False)
-    rows = rows[rows["english"].map(part_of) == arguments.part]
-    found = pd.DataFrame(ours(rows), rows.index)
-    table = {
-        "placelore": figures(rows, found),
-        "rival": figures(rows, pd.DataFrame(rival(rows), rows.index)),
-    }
-    for source, own in rows.groupby("source"):
-        table[f"placelore, {source}"] = figures(own, found)
-    print(pd.DataFrame(table).T.round(3).to_string())
+    published = compare(arguments.taxonomies / "labelled.csv", "english", arguments.part, "source")
+    print(published.round(3).to_string(), end="\n\n")
+    registers = compare(REGISTERS, "category", arguments.part, "language")
+    print(registers.round(3).to_string())
     if arguments.places:
         print(query_precision(arguments.places).round(2).to_string())
 

@@ -18,7 +18,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from placelore.taxonomy.hierarchy import DATA, GROUPS, HOME
 from placelore.taxonomy.spelling import english, spelt
@@ -55,6 +55,8 @@ FIELDS = {
     "building": "{}",
 }
 
+EDUCATION = "College & Education"
+
 Json = dict[str, Any]
 Sections = dict[str, list[tuple[str, list[str]]]]
 
@@ -70,12 +72,13 @@ class Node:
     marks: dict[str, str] = field(default_factory=dict)
 
     def lineage(self) -> list["Node"]:
-        found = [self]
-        while found[-1].parent is not None:
-            if found[-1].parent in found:
+        """This kind, its parent, and so on."""
+        nodes = [self]
+        while nodes[-1].parent is not None:
+            if nodes[-1].parent in nodes:
                 raise SystemExit(f"{self.name} is a variety of itself.")
-            found.append(found[-1].parent)
-        return found
+            nodes.append(nodes[-1].parent)
+        return nodes
 
     def group(self) -> str:
         root = self.lineage()[-1].name
@@ -86,6 +89,15 @@ class Node:
         return "" if said == "no" else said
 
 
+class Wording(NamedTuple):
+    """What a kind is called in a language. A loose wording is only a related term."""
+
+    language: str
+    text: str
+    node: Node
+    loose: bool = False
+
+
 class Tree:
     """The kinds so far, with their ids and their names in every language."""
 
@@ -93,7 +105,7 @@ class Tree:
         self.nodes: list[Node] = []
         self.by_key: dict[str, Node] = {}
         self.ids: dict[str, Node] = {}
-        self.names: list[tuple[str, str, Node, bool]] = []
+        self.names: list[Wording] = []
         self.unknown: list[str] = []
 
     def find(self, *references: str) -> Node | None:
@@ -103,7 +115,7 @@ class Tree:
 
     def need(self, references: list[str]) -> list[Node]:
         """The kinds that a rule names. Those that do not exist are noted."""
-        self.unknown += [one for one in references if self.find(one) is None]
+        self.unknown += [name for name in references if self.find(name) is None]
         return [node for node in map(self.find, references) if node]
 
     def add(self, name: str, parent: Node | None, *references: str) -> Node:
@@ -231,21 +243,22 @@ def add_translations(tree: Tree, files: dict[str, Json], nodes: dict[str, Node])
                 proper = [said.get("name", ""), *said.get("aliases", "").splitlines()]
                 proper += [part for name in proper for part in name.split(" / ")]
                 loose = re.split("[,،、，]", said.get("terms", ""))
-                tree.names += [(language, name, node, False) for name in proper]
-                tree.names += [(language, name, node, True) for name in loose]
+                tree.names += [Wording(language, name, node) for name in proper]
+                tree.names += [Wording(language, name, node, loose=True) for name in loose]
             for title, pattern in FIELDS.items():
                 options = wording.get("fields", {}).get(title, {}).get("options", {})
                 for value, name in options.items():
                     node = tree.find(pattern.format(value))
                     if node and isinstance(name, str):
-                        tree.names.append((language, name, node, True))
+                        tree.names.append(Wording(language, name, node, loose=True))
 
     # Extracts often word a tag by its value, with or without its key.
     for path, node in nodes.items():
         key, *values = path.split("/")
         if len(values) == 1 and values != ["yes"]:
-            tree.names.append(("en", f"{values[0]} {key}", node, False))
-            tree.names.append(("en", values[0], node, key not in ("amenity", "leisure", "tourism")))
+            needs_its_key = key not in ("amenity", "leisure", "tourism")
+            tree.names.append(Wording("en", f"{values[0]} {key}", node))
+            tree.names.append(Wording("en", values[0], node, loose=needs_its_key))
 
 
 def arrange(tree: Tree, rules: Sections, sensitive_words: list[str]) -> None:
@@ -258,7 +271,7 @@ def arrange(tree: Tree, rules: Sections, sensitive_words: list[str]) -> None:
                 node.placed = True
     for node in sorted(tree.nodes, key=lambda node: len(node.lineage())):
         # Schools and the like were placed on purpose, and take their varieties with them.
-        movable = not node.placed and node.name not in GROUPS and node.group() != GROUPS[1]
+        movable = not node.placed and node.name not in GROUPS and node.group() != EDUCATION
         if movable and node.classic_group not in ("", node.group()):
             node.parent = tree.find(node.classic_group)
 
@@ -278,19 +291,18 @@ def kind_row(node: Node) -> str:
     return "\t".join([node.name, parent, node.group(), home, node.inherited("sensitive"), mundane])
 
 
-def name_tables(tree: Tree, numbers: dict[Node, int], own: list[tuple[str, str, Node]]) -> Json:
+def name_tables(tree: Tree, numbers: dict[Node, int], ours: list[Wording]) -> Json:
     """The sorted rows of each language. A phrase of ours has no other meaning in its language."""
     settled = {("en", key): node for key, node in tree.by_key.items() if not is_preset(key)}
-    settled |= {(language, spelt(text, language)): node for language, text, node in own}
+    settled |= {(language, spelt(text, language)): node for language, text, node, _ in ours}
     settled = {key: node for key, node in settled.items() if node in numbers}
 
     looseness = {(language, phrase, node): False for (language, phrase), node in settled.items()}
     for language, text, node, loose in tree.names:
         phrase = spelt(text, language)
         if phrase and node in numbers and "<" not in text and (language, phrase) not in settled:
-            looseness[language, phrase, node] = loose and looseness.get(
-                (language, phrase, node), True
-            )
+            loose_so_far = looseness.get((language, phrase, node), True)
+            looseness[language, phrase, node] = loose and loose_so_far
 
     proper = {(language, phrase) for (language, phrase, _), loose in looseness.items() if not loose}
     tables = defaultdict(list)
@@ -302,12 +314,12 @@ def name_tables(tree: Tree, numbers: dict[Node, int], own: list[tuple[str, str, 
     return {title: sorted(rows) for title, rows in tables.items()}
 
 
-def home_names(tree: Tree, own: list[tuple[str, str, Node]]) -> Iterable[str]:
+def home_names(tree: Tree, ours: list[Wording]) -> Iterable[str]:
     """What a home is called in any language but English, whose names are looked up anyway."""
     area = tree.find("Residential Area")  # Other languages call a block of homes the same.
-    proper = [(language, text, node) for language, text, node, loose in tree.names if not loose]
-    for language, text, node in proper + own:
-        if text and language != "en" and (node.inherited("home") or node is area):
+    for language, text, node, loose in tree.names + ours:
+        is_home = node.inherited("home") or node is area
+        if is_home and text and not loose and language != "en":
             yield spelt(text, language)
 
 
@@ -336,8 +348,8 @@ def build(presets: Path, taxonomies: Path) -> dict[str, list[str]]:
     add_translations(tree, files, add_presets(tree, files))
     arrange(tree, rules, lists["sensitive"])
 
-    own = [
-        (language, text, node)
+    ours = [
+        Wording(language, text, node)
         for language, entries in words.items()
         for name, texts in entries
         for node in tree.need([name])
@@ -353,11 +365,11 @@ def build(presets: Path, taxonomies: Path) -> dict[str, list[str]]:
     numbers = {node: number for number, node in enumerate(kept)}
     ids = [f"{code}\t\t{numbers[node]}" for code, node in tree.ids.items() if node in numbers]
     tables = {"kinds": list(map(kind_row, kept)), "ids": sorted(ids)}
-    tables["lists/home names"] = sorted(set(home_names(tree, own)))
+    tables["lists/home names"] = sorted(set(home_names(tree, ours)))
     for title, listed in lists.items():
         spell = english if title == "sensitive" else spelt_with_stars
         tables[f"lists/{title}"] = sorted(set(map(spell, listed)))
-    return tables | name_tables(tree, numbers, own)
+    return tables | name_tables(tree, numbers, ours)
 
 
 def main() -> None:

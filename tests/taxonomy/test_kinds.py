@@ -91,10 +91,14 @@ HOMES = """Home (private); Casa (particular); Residência (particular); 自宅 (
     Residence;
     Einfamilienhaus; Appartement; Home address; Friend's House; building=house; Жилые дома; 연립주택;
     Wohn- und Geschäftsgebäude; Gebäude für Handel mit Wohnen; 店舗等併用住宅; Radhus;
-    Community and Government > Residential Building > Home (private); Luxury Apartments"""
+    Community and Government > Residential Building > Home (private); Luxury Apartments;
+    Жилой дом с нежилыми помещениями; Часть жилого дома; 住宅で事務所を兼ねるもの; 주상복합; 長屋建;
+    Budynki mieszkalne; Geschosswohnungsbau; Dwelling with rental unit"""
 NO_HOMES = """Home improvement store; Steak house; Дом культуры; Funeral Home; Home & Garden; Rådhus;
     Opera House; Krankenhaus; Ferienwohnung; 住宅展示場; Ремонт квартир; Нежилое здание; Farm;
-    Apartment Agents; Home Depot; Residence Hall; Lessors of Residential Buildings and Dwellings"""
+    Apartment Agents; Home Depot; Residence Hall; Lessors of Residential Buildings and Dwellings;
+    Nichtwohngebäude; Buildings other than dwellings; 非住宅; 住宅以外の建物; 아파트관리사무소;
+    工業団地; 자전거주차장; Управление многоквартирными домами; Wohnungsbaugesellschaft"""
 
 
 @pytest.mark.parametrize("company", [[], ["Bakery", "Bank"] * 2, ["Boucherie", "Épicerie"]])
@@ -119,6 +123,29 @@ def test_a_place_without_a_category_is_known_by_its_name():
     assert taxonomy.match_name("Church of the Ascension").sensitive
     assert taxonomy.match_name("My house").home
     assert taxonomy.match_name("Zorb's") == taxonomy.Match()
+
+
+@pytest.mark.parametrize(
+    "name", ["Поликлиника №5", "Clinique du Parc", "田中クリニック", "서울치과"]
+)
+def test_a_sensitive_name_is_known_in_any_language(name):
+    assert taxonomy.match_name(name).sensitive
+
+
+@pytest.mark.parametrize("name", ["Tierarztpraxis Maier", "재활용센터", "Medici Pizza", "Kirchner"])
+def test_a_name_that_only_looks_sensitive_is_not(name):
+    assert not taxonomy.match_name(name).sensitive
+
+
+def test_a_guess_names_a_narrow_kind_only_when_sure():
+    matches = taxonomy.match(["COMMERCE DE BIDULES", "COMMERCE DE JEUX ET JOUETS", "BOUCHERIE"])
+    assert [match.kind for match in matches.values()] == ["Shop", "Toy Store", "Butcher"]
+    assert taxonomy.match(["Ели и сосны", "Кафе", "Аптека"])["Ели и сосны"].kind == ""
+
+
+def test_a_match_stays_within_its_path():
+    assert one("Health Care > Drip Bar").mundane == "clinics"
+    assert one("Personnes âgées : hébergement", language="fr").kind == "Social Service"
 
 
 def test_corrections_are_final():

@@ -22,7 +22,7 @@ _MOST_PARTS = 4  # No more steps of a path are read, nor names of a list.
 
 # The least scores, from 0 to 1, that a category's likest name must have.
 _SCORE_IN_ANY_FILE = 0.65
-_SCORE_AMONG_KINDS = 0.2  # Enough where the file's other categories are plainly kinds of place.
+_SCORE_AMONG_KINDS = 0.25  # Enough where the file's other categories are plainly kinds of place.
 _CLEAR_SCORE = 0.4  # With this, a category counts as plainly a kind of place.
 _CLEAR_SHARE = 0.2  # The share of a file's categories that must be so.
 _LEAST_COSINE = 0.7  # For a sentence model.
@@ -118,7 +118,8 @@ def _without_empty_words(name: str) -> str:
 
 
 def _best_score(ballots: list[_Ballot]) -> float:
-    return max(ballot.likeness.best for ballot in ballots)
+    """Return the score of the likest name. A later name in a list, or a noun, counts for less."""
+    return max(likeness.best * min(weight, 1) for likeness, weight in ballots)
 
 
 def _elect(ballots: list[_Ballot], least_score: float) -> Guess:
