@@ -87,18 +87,22 @@ def test_what_names_no_kind_is_unknown():
     assert set(taxonomy.match(odd).values()) == {taxonomy.Match()}
 
 
-HOMES = """Home (private); Casa (particular); Residência (particular); 自宅 (プライベート); Дом; Flat;
-    Residence;
-    Einfamilienhaus; Appartement; Home address; Friend's House; building=house; Жилые дома; 연립주택;
-    Wohn- und Geschäftsgebäude; Gebäude für Handel mit Wohnen; 店舗等併用住宅; Radhus;
-    Community and Government > Residential Building > Home (private); Luxury Apartments;
-    Жилой дом с нежилыми помещениями; Часть жилого дома; 住宅で事務所を兼ねるもの; 주상복합; 長屋建;
-    Budynki mieszkalne; Geschosswohnungsbau; Dwelling with rental unit"""
-NO_HOMES = """Home improvement store; Steak house; Дом культуры; Funeral Home; Home & Garden; Rådhus;
+HOMES = """
+    Home (private); Casa (particular); Residência (particular); 自宅 (プライベート); Дом; Flat;
+    Residence; Einfamilienhaus; Appartement; Home address; Friend's House; building=house;
+    Жилые дома; 연립주택; Wohn- und Geschäftsgebäude; Gebäude für Handel mit Wohnen;
+    店舗等併用住宅; Radhus; Community and Government > Residential Building > Home (private);
+    Luxury Apartments; Жилой дом с нежилыми помещениями; Часть жилого дома;
+    住宅で事務所を兼ねるもの; 주상복합; 長屋建; Budynki mieszkalne; Geschosswohnungsbau;
+    Dwelling with rental unit
+"""
+NO_HOMES = """
+    Home improvement store; Steak house; Дом культуры; Funeral Home; Home & Garden; Rådhus;
     Opera House; Krankenhaus; Ferienwohnung; 住宅展示場; Ремонт квартир; Нежилое здание; Farm;
     Apartment Agents; Home Depot; Residence Hall; Lessors of Residential Buildings and Dwellings;
     Nichtwohngebäude; Buildings other than dwellings; 非住宅; 住宅以外の建物; 아파트관리사무소;
-    工業団地; 자전거주차장; Управление многоквартирными домами; Wohnungsbaugesellschaft"""
+    工業団地; 자전거주차장; Управление многоквартирными домами; Wohnungsbaugesellschaft
+"""
 
 
 @pytest.mark.parametrize("company", [[], ["Bakery", "Bank"] * 2, ["Boucherie", "Épicerie"]])

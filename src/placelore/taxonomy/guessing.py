@@ -22,7 +22,7 @@ _MOST_PARTS = 4  # No more steps of a path are read, nor names of a list.
 
 # The least scores, from 0 to 1, that a category's likest name must have.
 _SCORE_IN_ANY_FILE = 0.65
-_SCORE_AMONG_KINDS = 0.25  # Enough where the file's other categories are plainly kinds of place.
+_SCORE_AMONG_KINDS = 0.22  # Enough where the file's other categories are plainly kinds of place.
 _CLEAR_SCORE = 0.4  # With this, a category counts as plainly a kind of place.
 _CLEAR_SHARE = 0.2  # The share of a file's categories that must be so.
 _LEAST_COSINE = 0.7  # For a sentence model.
