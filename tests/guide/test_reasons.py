@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from placelore.spatial.sphere import haversine_km
-from placelore.text.kinds import is_home, is_sensitive
 
 
 def test_every_reason_is_a_fact_of_the_log(guide, town, split):

@@ -12,7 +12,7 @@ from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.places import Places
 from placelore.guide.data.ragged import Rows
 from placelore.guide.data.records import Records
-from placelore.guide.data.worth import judged
+from placelore.guide.data.worth import PAST, judged
 from placelore.guide.methods.base import Recommender
 from placelore.guide.methods.bpr import Bpr
 from placelore.guide.methods.geomf import GeoMf
@@ -55,16 +55,26 @@ def opened(file: Archive) -> GuideModel:
     """The guide in a file, as the current format would hold it."""
     if file.version == 1:
         with file.reading():
-            return _from_format_1(file)
+            return _guarded(_from_format_1(file))
     model: GuideModel = storage.load(file)
     if file.version == 2:
         with file.reading():
-            return _from_format_2(model, file)
+            return _guarded(_from_format_2(model, file))
     return model
 
 
+def _guarded(model: GuideModel) -> GuideModel:
+    """Keep an old guide from following the homes and clinics that its release did not know."""
+    recommender = model.recommender
+    if not isinstance(recommender, TwoStage):
+        return model
+    places = model.data.places
+    sources = recommender.sources.guarding(places.homes, places.sensitive)
+    return replace(model, recommender=replace(recommender, sources=sources))
+
+
 def _from_format_2(model: GuideModel, file: Archive) -> GuideModel:
-    """The format kept the top of a scale that it had guessed, and lost an atlas's homes."""
+    """The format knew kinds only in English, guessed a scale, and lost an atlas's homes."""
     data = model.data
     fields = file.manifest["model"]["fields"]["recommender"]["fields"]["data"]["fields"]
     best = float(fields["best_rating"])
@@ -72,16 +82,18 @@ def _from_format_2(model: GuideModel, file: Archive) -> GuideModel:
     # The top was 1 without any rating too.
     has_ratings = best > 1 or len(data.disliked.values) > 0
     records = Records(scale if has_ratings else None, digests=_digests(model.inputs))
-    data = replace(data, records=records)
+    places = data.places.classified()
 
     # The atlas is not at hand, so any place that nothing describes may be one of its homes.
     if model.regions is not None:
-        places = data.places
         unknown = ~places.details["listed"].to_numpy() & places.uncategorised & ~places.homes
         if unknown.any():
             records = records.with_mark(marks.HOME, marks.hidden(places.ids[unknown]))
             places = replace(places, homes=places.homes | unknown)
-            data = judged(replace(data, places=places, records=records))
+
+    # The past events are as they were, so the visits need not be read one by one.
+    past = data.places.left_out_as(PAST)
+    data = judged(replace(data, places=places, records=records), past)
     return replace(model, recommender=replace(model.recommender, data=data))
 
 

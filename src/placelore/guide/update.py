@@ -6,11 +6,11 @@ import pandas as pd
 from placelore import runtime
 from placelore.errors import InputError, UnknownIdError
 from placelore.guide.data import worth
-from placelore.guide.data.account import report_on
+from placelore.guide.data.account import report_on, report_on_corrections
 from placelore.guide.data.atlas_features import Regions
 from placelore.guide.data.geography import Neighbours
 from placelore.guide.data.ids import listed_ids
-from placelore.guide.data.ingest import with_new_places, with_tables
+from placelore.guide.data.ingest import with_corrections, with_new_places, with_tables
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.ragged import Rows
 from placelore.guide.data.removal import without
@@ -19,6 +19,7 @@ from placelore.guide.model import GuideModel
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import InputReport, listed
 from placelore.inputs.sources import Source
+from placelore.inputs.tables.kinds import read_corrections
 from placelore.query import Ids, as_ids
 from placelore.storage import replace
 
@@ -32,28 +33,32 @@ def updated(
     remove: Ids | None,
     reading: ReadOptions,
 ) -> GuideModel:
-    """The guide with these tables added, and then these users and places taken out."""
+    """The guide with these tables and corrections added, and then these users and places out."""
     forget = as_ids(forget)
     remove = as_ids(remove)
     old = model.data
-    data = old
+    corrections = read_corrections(reading)
+    data = with_corrections(old, corrections)
     has_tables = any(source is not None for source in (visits, places, friends))
     if has_tables:
-        data = with_tables(old, visits, places, friends, reading)
-    elif not listed_ids(forget) and not listed_ids(remove):
+        data = with_tables(data, visits, places, friends, reading)
+    adds_something = has_tables or bool(corrections)
+    if not adds_something and not listed_ids(forget) and not listed_ids(remove):
         raise InputError(
-            "There is nothing to update. Give --visits, --places, --friends, --forget or --remove."
+            "There is nothing to update. Give --visits, --places, --friends, --kinds, --forget or "
+            "--remove."
         )
 
     users = listed_ids(forget, data.user_rows)
     spots = listed_ids(remove, data.places.rows)
     forgotten = data.users["user_id"].isin(users).to_numpy()
     removed = data.places.table["place_id"].isin(spots).to_numpy()
-    if not has_tables and not forgotten.any() and not removed.any():
+    if not adds_something and not forgotten.any() and not removed.any():
         unknown = f"user {users[0]!r}" if users else f"place {spots[0]!r}"
         raise UnknownIdError(f"This guide has no {unknown}, so nothing was changed.")
     smaller = worth.judged(without(data, forgotten, removed))
     report_on(smaller, reading)
+    report_on_corrections(smaller, corrections, reading)
     _account_for_ids("users", "--forget", users, data.users["user_id"], reading)
     _account_for_ids("places", "--remove", spots, data.places.table["place_id"], reading)
 
@@ -71,7 +76,8 @@ def with_places(model: GuideModel, source: Source, reading: ReadOptions) -> Guid
     Each borrows what it needs from the places round it.
     """
     old = model.data
-    data = worth.judged(with_new_places(old, source, reading))
+    corrected = with_corrections(old, read_corrections(reading))
+    data = worth.judged(with_new_places(corrected, source, reading))
     data, regions = _with_atlas_features(model, data, _old_places(old, data))
     neighbours = Neighbours.of(data.places.points, old.n_places)
     recommender = model.recommender.with_places(data, neighbours)

@@ -1,5 +1,7 @@
 """Checking that a guide's tables fit together, and saying how they do."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -9,11 +11,13 @@ from placelore.guide.data.clock import EPOCH
 from placelore.guide.data.ids import refuse_lost_zeros
 from placelore.guide.data.interactions import Interactions
 from placelore.inputs.options import ReadOptions
+from placelore.inputs.report import listed as in_words
 
 
 def note(reading: ReadOptions, table: str, count: int, text: str) -> None:
     """Note a count, unless it is 0, under this table or else under the first that was given."""
     tables = [report.table for report in reading.reports]
+    tables.sort(key=lambda name: name == "kinds")  # Corrections are read first, but say least.
     if count and tables:
         reading.note(table if table in tables else tables[0], f"{count:,} {text}")
 
@@ -57,6 +61,16 @@ def report_on(data: Interactions, reading: ReadOptions) -> None:
         note(reading, "friends", len(data.friends.values) // 2, text)
 
 
+def report_on_corrections(
+    data: Interactions, corrections: Mapping[str, str], reading: ReadOptions
+) -> None:
+    """Note the corrections that change nothing so far, as they may be misspelt."""
+    idle = sorted(corrections.keys() - set(data.places.category_names))
+    if idle:
+        text = f"corrections are for categories that no place has yet: {in_words(idle)}"
+        note(reading, "kinds", len(idle), text)
+
+
 def _report_on_visits(data: Interactions, reading: ReadOptions) -> None:
     if data.rating_scale is not None:
         worst, best = data.rating_scale
@@ -86,6 +100,14 @@ def _report_on_places(data: Interactions, reading: ReadOptions) -> None:
         note(reading, "visits", int(np.count_nonzero(bare & places.recommendable)), text)
     text = "places have no visits, and are ranked on where and what they are"
     note(reading, "places", int(np.count_nonzero(~_visited(data))), text)
+
+    understood = places.of_kinds(lambda match: bool(match.kind))
+    not_understood = (places.categories.lengths() > 0) & ~understood
+    text = (
+        "places have a category that was not understood, so a home or a clinic among them may be "
+        "listed. `placelore kinds` shows which, and --kinds corrects them"
+    )
+    note(reading, "places", int(np.count_nonzero(not_understood)), text)
 
     left_out = worth.counted(data)
     kinds = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())

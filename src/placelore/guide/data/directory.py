@@ -1,6 +1,6 @@
 """Putting together what tables of places, the guide, an atlas and check-ins say of each place."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -22,7 +22,8 @@ def merged_places(
     What a new table of places says comes first. Its blanks are filled from the guide, then from the
     atlas, and last from what rows of visits say of their venues.
     """
-    return places_of(described(ids, [listed, old.known, records.atlas_places, venues]), records)
+    known = described(ids, [listed, old.known, records.atlas_places, venues])
+    return places_of(known, records, old.corrections)
 
 
 def described(ids: pd.Index, tables: Sequence[pd.DataFrame | None]) -> pd.DataFrame:
@@ -37,7 +38,7 @@ def described(ids: pd.Index, tables: Sequence[pd.DataFrame | None]) -> pd.DataFr
     return known.reset_index(names="place_id")
 
 
-def places_of(known: pd.DataFrame, records: Records) -> Places:
+def places_of(known: pd.DataFrame, records: Records, corrections: Mapping[str, str]) -> Places:
     """The places of a table, with what the records know of them by their hidden ids.
 
     A home stays one unless a table of places gives it a category that says otherwise.
@@ -45,9 +46,9 @@ def places_of(known: pd.DataFrame, records: Records) -> Places:
     unsaid = known["closed"].isna().to_numpy()
     closed = (known["closed"] == 1).to_numpy(copy=True)
     closed[unsaid] = records.marked(marks.CLOSED, known["place_id"][unsaid])
-    places = Places.of(known.assign(closed=closed))
+    places = Places.of(known.assign(closed=closed), corrections)
 
-    undecided = places.uncategorised | ~places.details["listed"].to_numpy()
+    undecided = places.unexplained | ~places.details["listed"].to_numpy()
     homes = places.homes.copy()
     homes[undecided] |= records.marked(marks.HOME, places.table["place_id"][undecided])
     return replace(places, homes=homes)

@@ -1,6 +1,6 @@
 """From files and frames to interactions. A fit and an update both come this way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from placelore.guide.data import records as marks
 from placelore.guide.data.aggregation import aggregated
 from placelore.guide.data.assembly import assemble
 from placelore.guide.data.atlas_features import Regions, atlas_features, with_atlas_places
-from placelore.guide.data.directory import described, merged_places
+from placelore.guide.data.directory import described, merged_places, places_of
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.ratings import is_low, scale_of
 from placelore.guide.data.records import Records
@@ -23,6 +23,7 @@ from placelore.inputs.options import ReadOptions
 from placelore.inputs.reader import open_tables
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.friends import read_friends
+from placelore.inputs.tables.kinds import read_corrections
 from placelore.inputs.tables.places import read_places, read_venues
 from placelore.inputs.tables.visits import SCHEMA as VISITS
 from placelore.inputs.tables.visits import RatingCheck, join_visits, table_batches
@@ -42,11 +43,14 @@ def read_data(
     reading: ReadOptions,
 ) -> tuple[Interactions, Regions | None]:
     """Read the inputs of a fit, and note in ``reading`` how they fit together."""
-    data = worth.judged(with_tables(Interactions.empty(), visits, places, friends, reading, atlas))
+    given = read_corrections(reading)
+    start = with_corrections(Interactions.empty(), given)
+    data = worth.judged(with_tables(start, visits, places, friends, reading, atlas))
     rows = sum(report.used for report in reading.reports if report.table == "visits")
     repeats = rows - len(data.visits.values) - len(data.disliked.values)
     account.note(reading, "visits", repeats, "rows repeat a user and a place, and add to its count")
     account.report_on(data, reading)
+    account.report_on_corrections(data, given, reading)
     if atlas is None:
         return data, None
     with_vectors, regions = atlas_features(atlas, data.places, reading)
@@ -68,6 +72,14 @@ def read_test_visits(
     low = is_low(visits["rating"].to_numpy(), scale)
     reading.leave_out("visits", "a low rating", int(np.count_nonzero(low)))
     return visits[~low]
+
+
+def with_corrections(old: Interactions, corrections: Mapping[str, str]) -> Interactions:
+    """The interactions with more of the user's corrections, which overrule the earlier ones."""
+    if not corrections:
+        return old
+    all_corrections = {**old.places.corrections, **corrections}
+    return replace(old, places=places_of(old.places.known, old.records, all_corrections))
 
 
 def with_tables(

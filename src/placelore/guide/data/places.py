@@ -1,24 +1,33 @@
 """The places of a guide, by row number."""
 
-from collections.abc import Callable, Iterable
-from functools import cached_property
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import field
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from placelore import taxonomy
+from placelore.classification import Classification, PlaceSelector, Selection, categories_in
+from placelore.guide.data.pastimes import is_plain_pastime, pastime
 from placelore.guide.data.ragged import Rows
 from placelore.spatial.sphere import unit_vectors
 from placelore.storage import replace, saved
+from placelore.taxonomy import Match, spelling
 from placelore.text import TEXT
-from placelore.text.kinds import is_home, is_sensitive, is_vague, pastime, words
 
 SHOWN = ["place_id", "name", "category", "lat", "lon"]
 DETAILS = ["description", "opening_hours", "recommend", "closed", "listed"]
 _TEXTS = ("place_id", "name", "category", "description", "opening_hours")
 _NUMBERS = ("lat", "lon", "recommend", "closed", "listed")
 _MOST_REPEATS = 4  # A place pays for no more better ones than this.
+_SELECTIONS_KEPT = 64  # An app asks for the same few categories again and again.
+_SPELLINGS_KEPT = 2**14
+# A spelling is made only of a text's start, so a long description is taken in pieces.
+_PIECE = re.compile(r"\S{1,100}")
 
 
 def with_blanks_missing(known: pd.DataFrame) -> pd.DataFrame:
@@ -52,13 +61,18 @@ def _split(texts: pd.Series, terms_in: Callable[[str], Iterable[str]]) -> Terms:
     return Terms(vocabulary, of_texts.take(text_codes))
 
 
-def _categories_in(cell: str) -> list[str]:
-    """The categories of a cell such as "Bar|Jazz Club"."""
-    return [name.strip() for name in cell.split("|") if name.strip()]
+def folded_words(text: str) -> list[str]:
+    """List a text's words without their case or accents."""
+    return [word for piece in _PIECE.findall(text) for word in spelling.fold(piece).split()]
 
 
 def _words_in(text: str) -> list[str]:
-    return words(text).split()
+    return [word for piece in _PIECE.findall(text) for word in _singulars(piece)]
+
+
+@lru_cache(maxsize=_SPELLINGS_KEPT)
+def _singulars(piece: str) -> list[str]:
+    return spelling.english(piece).split()
 
 
 def _groups(texts: pd.Series) -> np.ndarray | None:
@@ -81,6 +95,8 @@ class Places:
         left_out: Why lists leave each place out, as a position among ``reasons``, or else -1.
         reasons: The reasons to leave a place out.
         vectors: Each place's vector, if there was an atlas.
+        classification: What kind each category is, and the user's corrections.
+        mundane: Each place's position in ``taxonomy.MUNDANE``, or -1 if its kind is not mundane.
     """
 
     table: pd.DataFrame
@@ -92,13 +108,16 @@ class Places:
     left_out: np.ndarray
     reasons: list[str]
     vectors: np.ndarray | None = None
+    # A file of format 2 lacks these two, and they are worked out when it is opened.
+    classification: Classification = field(default_factory=lambda: Classification.of([]))
+    mundane: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int8))
 
     @classmethod
-    def of(cls, known: pd.DataFrame) -> "Places":
+    def of(cls, known: pd.DataFrame, corrections: Mapping[str, str] | None = None) -> "Places":
         """From a table with any of the columns. No place is left out yet."""
         known = with_blanks_missing(known).fillna(dict.fromkeys(_TEXTS, ""))
         known = known.assign(closed=known["closed"] == 1, listed=known["listed"] == 1)
-        names, categories = _split(known["category"], _categories_in)
+        names, categories = _split(known["category"], categories_in)
         unmarked = np.zeros(len(known), bool)
         places = cls(
             table=known[SHOWN],
@@ -110,8 +129,38 @@ class Places:
             left_out=np.full(len(known), -1, np.int8),
             reasons=[],
         )
-        homes = places.described_as(is_home)
-        return replace(places, homes=homes, sensitive=places.described_as(is_sensitive))
+        return places.classified(corrections)
+
+    def classified(self, corrections: Mapping[str, str] | None = None) -> "Places":
+        """Return the places with their categories matched, and marked as homes and so on.
+
+        All categories are matched afresh, so it makes no difference which update brought which. A
+        place whose categories do not say what it is, is judged by its name too.
+        """
+        places = replace(self, classification=Classification.of(self.category_names, corrections))
+        unexplained = places.unexplained
+        name_codes, names = places.table["name"][unexplained].factorize()
+        name_matches = [taxonomy.match_name(name) for name in names.tolist()]
+
+        def marked(fits: Callable[[Match], bool]) -> np.ndarray:
+            fitting = places.of_kinds(fits)
+            name_fits = np.array([fits(match) for match in name_matches], bool)
+            fitting[unexplained] |= name_fits[name_codes]
+            return fitting
+
+        def marked_as(reason: str) -> np.ndarray:
+            return marked(lambda match: match.mundane == reason)
+
+        by_reason = [marked_as(reason) for reason in taxonomy.MUNDANE]
+        mundane = np.select(by_reason, range(len(by_reason)), -1).astype(np.int8)
+        mundane[marked(is_plain_pastime)] = -1
+        homes = marked(lambda match: match.home)
+        sensitive = marked(lambda match: match.sensitive)
+        return replace(places, homes=homes, sensitive=sensitive, mundane=mundane)
+
+    @property
+    def corrections(self) -> dict[str, str]:
+        return self.classification.corrections
 
     @property
     def known(self) -> pd.DataFrame:
@@ -156,8 +205,23 @@ class Places:
 
     @cached_property
     def uncategorised(self) -> np.ndarray:
-        """Which places have no category that says what they are."""
-        telling = [code for code, name in enumerate(self.category_names) if not is_vague(name)]
+        """Which places have no category, or only numbers and catch-alls."""
+        telling = [
+            code for code, name in enumerate(self.category_names) if not taxonomy.is_vague(name)
+        ]
+        return ~self.in_categories(telling)
+
+    @cached_property
+    def unexplained(self) -> np.ndarray:
+        """Which places have no category that both says what they are and was understood.
+
+        The user's own word on a category explains it, though it be a number or a catch-all.
+        """
+        telling = []
+        for code, name in enumerate(self.category_names):
+            is_vague = taxonomy.is_vague(name) and name not in self.corrections
+            if self.matches[code].kind and not is_vague:
+                telling.append(code)
         return ~self.in_categories(telling)
 
     @cached_property
@@ -191,18 +255,53 @@ class Places:
         return total
 
     @cached_property
+    def matches(self) -> list[Match]:
+        """What each category was understood to be."""
+        return [self.classification[name] for name in self.category_names]
+
+    @cached_property
+    def category_spellings(self) -> list[str]:
+        """Each category without its case, accents or plurals."""
+        return [spelling.english(name) for name in self.category_names]
+
+    @cached_property
     def pastimes(self) -> list[str]:
         """The pastime of each category, such as eating and drinking, or else an empty text."""
-        return [pastime(name) for name in self.category_names]
+        return [pastime(match) for match in self.matches]
 
-    def described_as(self, fits: Callable[[str], object]) -> np.ndarray:
-        """The places with a category that fits or, if theirs says nothing, a name that does."""
-        fitting = [code for code, name in enumerate(self.category_names) if fits(name)]
-        marked = self.in_categories(fitting)
-        codes, names = self.table["name"][self.uncategorised].factorize()
-        name_fits = np.array([fits(name) for name in names.tolist()], bool)
-        marked[self.uncategorised] |= name_fits[codes]
-        return marked
+    @cached_property
+    def kinds(self) -> Rows:
+        """Each place's kinds and all broader ones, as numbers.
+
+        The words of a category that was not understood stand in for its kinds.
+        """
+
+        def kinds_in(cell: str) -> Iterable[str]:
+            for category in categories_in(cell):
+                kind = self.classification[category].kind
+                yield from taxonomy.lineage(kind) or _words_in(category)
+
+        return _split(self.table["category"], kinds_in).of_places
+
+    @cached_property
+    def selector(self) -> PlaceSelector:
+        """Finds places by kind, cuisine or brand. A home cannot be found by its name."""
+        return PlaceSelector(
+            self.classification,
+            self.category_names,
+            self.in_categories,
+            names=self.table["name"].mask(self.homes, ""),
+            descriptions=self.details["description"].mask(self.homes, ""),
+        )
+
+    @cached_property
+    def select(self) -> Callable[[str], Selection]:
+        """The selector's ``select``, which keeps its latest answers. Nobody may change them."""
+        return lru_cache(maxsize=_SELECTIONS_KEPT)(self.selector.select)
+
+    def of_kinds(self, fits: Callable[[Match], bool]) -> np.ndarray:
+        """Which places have a category whose match fits."""
+        return self.in_categories([code for code, match in enumerate(self.matches) if fits(match)])
 
     def in_categories(self, codes: list[int]) -> np.ndarray:
         """Which places have any of the categories at these positions."""
@@ -224,7 +323,7 @@ class Places:
             "name": self.table["name"],
             "description": self.details["description"],
         }
-        return {field: _split(text, _words_in) for field, text in texts.items()}
+        return {name: _split(text, _words_in) for name, text in texts.items()}
 
     @cached_property
     def located(self) -> np.ndarray:

@@ -45,7 +45,7 @@ def without(data: Interactions, users: np.ndarray, places: np.ndarray) -> Intera
     smaller = replace(
         data,
         users=data.users[~users].reset_index(drop=True),
-        places=places_of(data.places.known[~gone], records),
+        places=places_of(data.places.known[~gone], records, data.places.corrections),
         friends=kept_rows(data.friends, user_rows),
         disliked=kept_rows(data.disliked, place_rows),
         records=records,

@@ -1,12 +1,11 @@
 """Which places are worth recommending. Visits to the others still inform a guide."""
 
-from functools import cache
-
 import numpy as np
 
 from placelore.guide.data.interactions import FEWEST_PEOPLE, Interactions
+from placelore.guide.data.pastimes import is_plain_pastime
 from placelore.storage import replace
-from placelore.text.kinds import HOME, MUNDANE_KINDS, mundane_kind, pastime
+from placelore.taxonomy import HOME, MUNDANE, match_name
 
 # The reasons to leave a place out, besides its kind.
 BARRED = "marked not to recommend"
@@ -28,22 +27,24 @@ _HALF_A_DAY = 0.5
 _NOWHERE = 999  # The degree of a place without coordinates.
 
 
-def judged(data: Interactions) -> Interactions:
-    """The data, with the reason to leave each place out. The first that applies counts."""
+def judged(data: Interactions, past: np.ndarray | None = None) -> Interactions:
+    """The data, with the reason to leave each place out. The first that applies counts.
+
+    Args:
+        data: The guide's data.
+        past: Which places are past events, if that is known already.
+    """
     places = data.places
     recommend = places.details["recommend"].to_numpy()
-    no_pastime = ~places.described_as(pastime)
     reasons = {
         BARRED: recommend == 0,
         CLOSED: places.details["closed"].to_numpy(),
         HOME: places.homes,
-        PAST: _stopped(data),
+        PAST: _stopped(data) if past is None else past,
     }
-    kind_of = cache(mundane_kind)
-    for kind in MUNDANE_KINDS:
-        of_kind = places.described_as(lambda name: kind_of(name) == kind)  # noqa: B023
-        reasons[kind] = of_kind & no_pastime
-    reasons[HABIT] = _haunts(data) & no_pastime
+    for code, reason in enumerate(MUNDANE):
+        reasons[reason] = places.mundane == code
+    reasons[HABIT] = _haunts(data)
 
     codes = np.select(list(reasons.values()), range(len(reasons)), -1)
     left_out = np.where(recommend == 1, -1, codes).astype(np.int8)
@@ -65,7 +66,13 @@ def _haunts(data: Interactions) -> np.ndarray:
     visits = np.bincount(data.visits.values, data.counts, data.n_places)
     few = data.visitors < FEWEST_PEOPLE
     frequent = visits >= _HABIT_VISITS * data.visitors.clip(1)
-    return few & frequent & data.places.uncategorised
+    places = data.places
+    haunts = few & frequent & places.unexplained & ~places.of_kinds(is_plain_pastime)
+
+    # A regular's bar is still a bar, though only its name says so.
+    names = places.table["name"][haunts].tolist()
+    haunts[haunts] = [not is_plain_pastime(match_name(name)) for name in names]
+    return haunts
 
 
 def _stopped(data: Interactions) -> np.ndarray:

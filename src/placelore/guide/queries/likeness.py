@@ -8,7 +8,7 @@ from placelore.spatial.sphere import EARTH_RADIUS_KM
 
 _MOST_VISITORS = 1000  # Of a busier place, a sample of the visitors is followed.
 _EXTRA_VISITORS = 5  # They are added to each place's, so that a few shared ones prove little.
-_SHARED_WORD = 0.6  # The worth of categories that share their words, against the same ones.
+_SAME_KIND = 0.8  # The worth of other categories of the same kinds, against the same ones.
 _SAME_PASTIME = 0.7  # The worth of another category for the same pastime, against the same one.
 _HALVING_KM = 3.0  # A place this far away is half as good for the same outing.
 _TINY = 1e-12  # It stands for a divisor of zero.
@@ -31,11 +31,10 @@ def by_visitors(data: Interactions, place: int) -> np.ndarray:
 
 
 def by_kind(data: Interactions, place: int) -> np.ndarray:
-    """Measure how far places have the same categories or, for less, ones that share a word."""
+    """Measure how far places have the same categories or, for less, ones of related kinds."""
     same_categories = _overlap(data.places.categories, place)
-    category_words = data.places.words["category"].of_places
-    shared_words = _overlap(category_words, place)
-    return np.maximum(same_categories, _SHARED_WORD * np.sqrt(shared_words))
+    shared_kinds = _overlap(data.places.kinds, place)
+    return np.maximum(same_categories, _SAME_KIND * np.sqrt(shared_kinds))
 
 
 def by_outing(data: Interactions, place: int, nearby: bool) -> np.ndarray:

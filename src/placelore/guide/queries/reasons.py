@@ -11,7 +11,7 @@ import numpy as np
 
 from placelore.guide.data.interactions import FEWEST_PEOPLE, Interactions, Person
 from placelore.guide.queries.likeness import km_from
-from placelore.text.kinds import is_sensitive, is_vague
+from placelore.taxonomy import is_vague, match_name
 
 _MOST_FACTS = 3
 _GOOD_MATCH = 0.3  # Of the best match for a query's words.
@@ -173,7 +173,7 @@ def _name_for(data: Interactions, place: int) -> str:
     """Call one of the person's places by its name, or else by its kind."""
     places = data.places
     name = places.columns["name"][place]
-    if name and name != places.ids[place] and not is_sensitive(name):
+    if name and name != places.ids[place] and not match_name(name).sensitive:
         return name
     for code in places.categories[place]:
         category = places.category_names[code]

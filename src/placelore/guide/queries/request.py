@@ -5,21 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from placelore.errors import UnknownIdError, UnsupportedError, did_you_mean
 from placelore.guide.data import worth
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.places import Places
 from placelore.guide.model import GuideModel
+from placelore.guide.queries.categories import chosen_by_category
 from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.hours import checked_time, open_at
 from placelore.guide.queries.people import place_rows
 from placelore.guide.queries.vicinity import vicinity
 from placelore.guide.queries.words import matching_words
-from placelore.query import Ids, as_ids, listed
+from placelore.query import as_ids
 from placelore.settings import checked
-from placelore.text.kinds import HOME, matching
-
-_EXAMPLE_CATEGORIES = 8  # How many an error names.
+from placelore.taxonomy import HOME, MUNDANE
 
 
 @dataclass(frozen=True)
@@ -107,15 +105,15 @@ def checked_request(model: GuideModel, k: int, filters: Filters) -> Request:
 def _selected(data: Interactions, filters: Filters, notes: list[str]) -> np.ndarray:
     """Mark the places that are worth listing and pass ``category``, ``among`` and ``unvisited``."""
     places = data.places
-    categories = _category_names(places, filters.category)
-    allowed = _worth_listing(places, filters, names_category=bool(categories))
+    allowed = _worth_listing(places, filters)
 
-    if categories:
-        codes = [code for name in categories for code in _category_codes(places, name)]
-        in_categories = places.in_categories(codes)
-        if not filters.homes and places.homes[in_categories].all():
+    chosen = chosen_by_category(places, filters.category, notes)
+    if chosen is not None:
+        if not filters.homes and places.homes[chosen.places].all():
             notes.append("These are private homes, which only --homes allows.")
-        allowed &= in_categories
+        if chosen.even_if_mundane.any():
+            allowed |= chosen.even_if_mundane & places.left_out_as(*MUNDANE)
+        allowed &= chosen.places
 
     if filters.among is not None:
         to_rank = np.zeros(data.n_places, bool)
@@ -133,43 +131,16 @@ def _selected(data: Interactions, filters: Filters, notes: list[str]) -> np.ndar
     return allowed
 
 
-def _worth_listing(places: Places, filters: Filters, names_category: bool) -> np.ndarray:
+def _worth_listing(places: Places, filters: Filters) -> np.ndarray:
     """Mark the places that the query may list at all.
 
-    Mundane places are allowed if the query names their category or their ids. Past events and one
-    person's haunts are allowed only by their ids.
+    Mundane places, past events and one person's haunts are allowed if the query names their ids.
     """
     allowed = places.listable(filters.everything)
     if filters.among is not None:
         allowed |= ~places.left_out_as(worth.BARRED, worth.CLOSED, HOME)
-    elif names_category:
-        allowed |= ~places.left_out_as(worth.BARRED, worth.CLOSED, HOME, worth.PAST, worth.HABIT)
 
     if filters.homes:
         # A home that is barred or closed is left out for that reason, and not as a home.
         allowed |= places.homes if filters.everything else places.left_out_as(HOME)
     return allowed
-
-
-def _category_names(places: Places, given: Ids | None) -> list[str]:
-    """Part the given categories at their commas, except where a category's own name has one."""
-
-    def is_known(name: str) -> bool:
-        return bool(matching(name, places.category_names))
-
-    return listed(as_ids(given), is_known)
-
-
-def _category_codes(places: Places, name: str) -> list[int]:
-    """Return the positions of the guide's categories that a name means, or refuse the name."""
-    known = places.category_names
-    if not known:
-        raise UnsupportedError(
-            "This guide knows no categories. Fit it with places that have a category column."
-        )
-    codes = matching(name, known)
-    if not codes:
-        examples = ", ".join(known[:_EXAMPLE_CATEGORIES])
-        hint = did_you_mean(name, known) or f" Some that exist: {examples}."
-        raise UnknownIdError(f"No place has the category {name!r}.{hint}")
-    return codes

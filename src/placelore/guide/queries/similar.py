@@ -15,7 +15,7 @@ from placelore.guide.queries.people import place_rows
 from placelore.guide.queries.vicinity import vicinity
 from placelore.query import Id, as_ids
 from placelore.spatial.sphere import haversine_km
-from placelore.text.kinds import MUNDANE_KINDS
+from placelore.taxonomy import MUNDANE
 
 # The weights of the parts of a score, which add up to one. The first three are likeness, and the
 # others put places in order that are about equally alike.
@@ -106,7 +106,7 @@ def _public_place(data: Interactions, id: Id) -> int:
 
 def _comparable(places: Places, place: int) -> np.ndarray:
     """Mark the other places that may be listed. For a station, other stations are among them."""
-    kinds = [kind for kind in MUNDANE_KINDS if places.left_out_as(kind)[place]]
+    kinds = [kind for kind in MUNDANE if places.left_out_as(kind)[place]]
     comparable = places.recommendable | places.left_out_as(*kinds)
     comparable[place] = False
     return comparable

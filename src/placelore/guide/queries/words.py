@@ -5,15 +5,21 @@ from itertools import pairwise
 
 import numpy as np
 
+from placelore import taxonomy
 from placelore.errors import InputError, UnknownIdError, did_you_mean
-from placelore.guide.data.places import Terms
+from placelore.guide.data.places import Places, Terms, folded_words
 from placelore.guide.model import GuideModel
-from placelore.text.kinds import fold, words
+from placelore.taxonomy.spelling import english
 
 # How much a word says of a place, by the field that it stands in.
 _FIELD_WEIGHTS = {"category": 1.0, "description": 0.7, "name": 0.6}
 # The worth of a word of the same stem, or of a place that an atlas ties to the word.
 _INDIRECT_MATCH = 0.6
+# The worth of a place of the kind that a word names, whose category is spelt otherwise.
+_KIND_MATCH = 0.8
+# What is left of other evidence for a place of another kind, as a "Food & Drink Shop" is no bar.
+_OTHER_KIND = 0.5
+_LONGEST_KIND = 3  # Words.
 _SHORTEST_STEMMED = 5  # Letters.
 _WEAKEST_BEST_COSINE = 0.1  # An atlas's best match for a word is taken to be at least this.
 _MOST_WORDS = 32
@@ -39,44 +45,103 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff]")
 def matching_words(model: GuideModel, text: str, notes: list[str]) -> np.ndarray:
     """Return how well each place matches the words, from 0 to 1 for the best.
 
-    A rare word weighs more, and one that names a category counts double. Words that no place
-    matches get a line in ``notes``.
+    A rare word weighs more, and one that names a category or a kind counts double. Words that no
+    place matches get a line in ``notes``.
     """
     places = model.data.places
     wanted = _wanted_words(text)
+    kinds_named = _kinds_named(folded_words(text))
     total = np.zeros(model.data.n_places)
     unknown = []
     for word in wanted:
-        by_field = {
-            field: weight * _by_spelling(places.words[field], words(word))
-            for field, weight in _FIELD_WEIGHTS.items()
-        }
-        by_atlas = _INDIRECT_MATCH * _by_atlas(model, word)
-        matches = np.max([*by_field.values(), by_atlas], axis=0)
-        matches[places.homes] = 0
-        if not matches.any():
+        weights = _weights_for(model, word, kinds_named.get(word, []))
+        if not weights.any():
             unknown.append(word)
-            continue
-        rarity = np.log((1 + len(matches)) / matches.sum())
-        names_category = (by_field["category"] == 1).any()
-        emphasis = 2 if names_category else 1
-        total += matches * rarity * emphasis
+        total += weights
 
-    quoted = " or ".join(map(repr, unknown))
     if len(unknown) == len(wanted):
-        hint = did_you_mean(unknown[0], places.words["category"].vocabulary)
-        raise UnknownIdError(f"No place's category, name or description has {quoted}.{hint}")
+        return _by_related_kinds(places, text, unknown, notes)
     if unknown:
-        notes.append(f"No place is described as {quoted}, so the other words were used.")
+        notes.append(f"No place is described as {_quoted(unknown)}, so the other words were used.")
     return total / total.max()
+
+
+def _weights_for(model: GuideModel, word: str, kinds: list[str]) -> np.ndarray:
+    """Return what one word of a query, which may name some kinds, counts for at each place."""
+    places = model.data.places
+    by_field = {
+        field: weight * _by_spelling(places.words[field], english(word))
+        for field, weight in _FIELD_WEIGHTS.items()
+    }
+    by_atlas = _INDIRECT_MATCH * _by_atlas(model, word)
+    matches = np.max([*by_field.values(), by_atlas], axis=0)
+
+    of_kind = _places_of(places, kinds)
+    if of_kind.any():
+        # A description, or a category that was not understood, is still taken at its word.
+        matches[~of_kind & ~places.unexplained] *= _OTHER_KIND
+        matches = np.max([matches, by_field["description"], _KIND_MATCH * of_kind], axis=0)
+
+    matches[places.homes] = 0
+    if not matches.any():
+        return matches
+    rarity = np.log((1 + len(matches)) / matches.sum())
+    names_category = of_kind.any() or (by_field["category"] == 1).any()
+    emphasis = 2 if names_category else 1
+    return matches * rarity * emphasis
+
+
+def _kinds_named(words: list[str]) -> dict[str, list[str]]:
+    """Return the kinds that each word names. The longest phrase counts, as "hot dog" is no dog."""
+    named: dict[str, list[str]] = {}
+    for size in range(_LONGEST_KIND, 0, -1):
+        for start in range(len(words) - size + 1):
+            phrase = words[start : start + size]
+            if not named.keys().isdisjoint(phrase):
+                continue
+            kinds = taxonomy.read_query(" ".join(phrase), whole=True)
+            if kinds:
+                named |= dict.fromkeys(phrase, kinds)
+    return named
+
+
+def _places_of(places: Places, kinds: list[str]) -> np.ndarray:
+    """Mark the places of these kinds or, where there are none, of the next broader one."""
+    own_kinds = [match.kind for match in places.matches]
+    return places.in_categories(taxonomy.varieties(kinds, own_kinds, widen=True))
+
+
+def _by_related_kinds(
+    places: Places, text: str, unknown: list[str], notes: list[str]
+) -> np.ndarray:
+    """Match words that no place has by the kinds that they bring to mind, or refuse them.
+
+    This comes last, since most short words are loosely related to some kind in some language.
+    """
+    kinds = taxonomy.read_query(text)
+    related = _places_of(places, kinds) & ~places.homes
+    if not related.any():
+        hint = did_you_mean(unknown[0], places.words["category"].vocabulary)
+        raise UnknownIdError(
+            f"No place's category, name or description has {_quoted(unknown)}.{hint}"
+        )
+    others = " and the like" if len(kinds) > 1 else ""
+    notes.append(
+        f"No place is described as {_quoted(unknown)}, so that was read as {kinds[0]}{others}."
+    )
+    return related.astype(float)
+
+
+def _quoted(words: list[str]) -> str:
+    return " or ".join(map(repr, words))
 
 
 def _wanted_words(text: str) -> list[str]:
     """List the distinct words of a query, without those that say nothing, unless all do."""
     from placelore.text.tokens import STOP_WORDS  # Its patterns take a while to compile.
 
-    distinct = dict.fromkeys(fold(text).split())
-    given = [word for word in distinct if words(word)]
+    distinct = dict.fromkeys(folded_words(text))
+    given = [word for word in distinct if english(word)]
     for word, following in pairwise(given):
         if word in _NEGATIONS:
             raise InputError(

@@ -12,7 +12,7 @@ from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.ragged import Rows, scatter
 from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.spatial.sphere import EARTH_RADIUS_KM
-from placelore.storage import saved
+from placelore.storage import replace, saved
 
 # The columns of ``Group.traits``, which has a row for each of a person's places.
 LATEST = 0  # 1 if it is among their latest places. The others are not followed.
@@ -50,6 +50,11 @@ class Sources:
     gram: np.ndarray
     followable: np.ndarray
     shared: np.ndarray
+
+    def guarding(self, homes: np.ndarray, sensitive: np.ndarray) -> "Sources":
+        """Return the sources for places of which more have turned out to be private."""
+        shared = self.shared & ~homes & ~sensitive
+        return replace(self, followable=self.followable & ~homes, shared=shared)
 
 
 class Limits(NamedTuple):

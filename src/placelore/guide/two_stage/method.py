@@ -194,6 +194,7 @@ class TwoStage(Recommender):
             followable=np.pad(old.followable, at_end),
             shared=np.pad(old.shared, at_end),
         )
+        sources = sources.guarding(data.places.homes, data.places.sensitive)
         penalties = self.exposure_penalties
         if penalties is not None:
             penalties = np.pad(penalties, at_end)
