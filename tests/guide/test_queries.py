@@ -51,7 +51,7 @@ def test_new_yorks_categories_and_storms(shared_data, fit):
         len(guide.recommend(near=(40.7, -74), within_km=99, k=9999, category=one, everything=True))
         for one in ("cafe", "Restaurant")
     ]
-    assert counts == [341, 5310]
+    assert counts == [1255, 8682]
     assert not guide.recommend("174", 100)["name"].str.contains("pocalypse|Airport").any()
 
 

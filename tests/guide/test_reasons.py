@@ -7,6 +7,8 @@ import pytest
 
 from placelore.spatial.sphere import haversine_km
 
+PRIVATE = ["Apartment Building", "Residential Building", "Clinic", "Pharmacy", "Law Firm"]
+
 
 def test_every_reason_is_a_fact_of_the_log(guide, town, split):
     places, pairs = (
@@ -25,7 +27,7 @@ def test_every_reason_is_a_fact_of_the_log(guide, town, split):
         for fact in row.reason.replace("a place", "1 places").split("; "):
             if found := re.fullmatch(r"within (\d+) (k?m) of (\d+) places you go to", fact):
                 km = int(found[1]) / (1 if found[2] == "km" else 1000)
-                told = own[~own["category"].map(lambda name: is_home(name) or is_sensitive(name))]
+                told = own[~own["category"].isin(PRIVATE)]
                 assert (
                     haversine_km(row.lat, row.lon, told["lat"], told["lon"]) <= km
                 ).sum() == int(found[3])

@@ -55,7 +55,7 @@ def opened(file: Archive) -> GuideModel:
     """The guide in a file, as the current format would hold it."""
     if file.version == 1:
         with file.reading():
-            return _guarded(_from_format_1(file))
+            return _from_format_1(file)
     model: GuideModel = storage.load(file)
     if file.version == 2:
         with file.reading():
@@ -64,7 +64,7 @@ def opened(file: Archive) -> GuideModel:
 
 
 def _guarded(model: GuideModel) -> GuideModel:
-    """Keep an old guide from following the homes and clinics that its release did not know."""
+    """Keep a guide of format 2 from following the homes and clinics that its release did not know."""
     recommender = model.recommender
     if not isinstance(recommender, TwoStage):
         return model

@@ -76,6 +76,11 @@ def _weights_for(model: GuideModel, word: str, kinds: list[str]) -> np.ndarray:
     by_atlas = _INDIRECT_MATCH * _by_atlas(model, word)
     matches = np.max([*by_field.values(), by_atlas], axis=0)
 
+    # The "art" of "Art Gallery" does not ask for all of "Arts & Entertainment".
+    names_category = (by_field["category"] == 1).any()
+    if names_category:
+        kinds = [kind for kind in kinds if not _is_part_of_a_group(word, kind)]
+
     of_kind = _places_of(places, kinds)
     if of_kind.any():
         # A description, or a category that was not understood, is still taken at its word.
@@ -86,9 +91,13 @@ def _weights_for(model: GuideModel, word: str, kinds: list[str]) -> np.ndarray:
     if not matches.any():
         return matches
     rarity = np.log((1 + len(matches)) / matches.sum())
-    names_category = of_kind.any() or (by_field["category"] == 1).any()
-    emphasis = 2 if names_category else 1
+    emphasis = 2 if names_category or of_kind.any() else 1
     return matches * rarity * emphasis
+
+
+def _is_part_of_a_group(word: str, kind: str) -> bool:
+    parts = english(kind).split()
+    return kind in taxonomy.GROUPS and len(parts) > 1 and english(word) in parts
 
 
 def _kinds_named(words: list[str]) -> dict[str, list[str]]:
