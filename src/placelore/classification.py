@@ -135,7 +135,7 @@ class PlaceSelector:
         kinds = taxonomy.read_query(word, whole=True)
         positions = self._categories_meant(word, kinds)
         by_category = self.places_in(positions)
-        by_cuisine = self._serving(word, kinds) & ~by_category
+        by_cuisine = self.serving(word, kinds) & ~by_category
         if by_category.any() or by_cuisine.any():
             note = self._describe(word, positions, int(by_category.sum()), int(by_cuisine.sum()))
             return Selection(by_category | by_cuisine, note)
@@ -189,7 +189,7 @@ class PlaceSelector:
         fits = np.array([not wanted.isdisjoint(own_items) for own_items in items], bool)
         return fits[numbers]
 
-    def _serving(self, word: str, kinds: list[str]) -> np.ndarray:
+    def serving(self, word: str, kinds: list[str]) -> np.ndarray:
         """Return the places to eat that have the word, or these kinds' food, for a cuisine."""
         groups = {taxonomy.all_kinds()[kind].group for kind in kinds}
         if kinds and "Food" not in groups:

@@ -18,7 +18,7 @@ QUIET = {"threads": 1, "quiet": True}
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 IDS = ["home", "clinic", "station", "bar", "restaurant", "cafe", "museum"]
 LANGUAGES = {
-    "fr": "Maison individuelle; Hôpital; Gare ferroviaire; Bar à vin; Pizzéria; Salon de thé; Musée",
+    "fr": "Maison individuelle; Hôpital; Gare ferroviaire; Pub; Pizzéria; Salon de thé; Musée",
     "ru": "Жилой дом; Поликлиника; Станция метро; Бар; Ресторан; Кофейня; Музей",
     "ja": "住宅; 病院; 鉄道駅; 居酒屋; レストラン; 喫茶店; 博物館",
 }
@@ -142,7 +142,7 @@ def test_overtures_clinic_is_neither_listed_nor_cited(tmp_path, fit):
     assert "go to" not in reasons
 
     # It is the kind that hides it.
-    guide = guide.update(kinds={"alcohol_and_drug_treatment_center": "Café"}, **QUIET)
+    guide = guide.update(kinds={"alcohol and drug treatment center": "Café"}, **QUIET)
     assert "go to" in " ".join(guide.recommend("me", explain=True)["reason"])
 
 
@@ -153,8 +153,8 @@ def test_places_of_one_kind_are_alike_however_it_is_spelt(city):
 
 # Corrections
 
-CODES = ["K-1", "K-2", "K-3", "K-4", "K-5", "Bank", "17"]
-CORRECTIONS = {"K-1": "Home", "K-2": "Clinic", "K-3": "Subway", "Bank": "Café", "17": "Museum"}
+CODES = ["1", "2", "3", "4", "5", "Bank", "17"]
+CORRECTIONS = {"1": "Home", "2": "Clinic", "3": "Subway", "Bank": "Café", "17": "Museum"}
 
 
 def test_corrections_hold_however_they_and_the_places_arrive(tmp_path):
@@ -166,7 +166,7 @@ def test_corrections_hold_however_they_and_the_places_arrive(tmp_path):
 
     path = tmp_path / "kinds.csv"
     pd.DataFrame(CORRECTIONS.items(), columns=["category", "kind"]).to_csv(path, index=False)
-    mistaken = reloaded(popular(visits, places, kinds={"K-1": "Bar"}), tmp_path)
+    mistaken = reloaded(popular(visits, places, kinds={"1": "Bar"}), tmp_path)
     assert "home" in listed(mistaken)
     assert_same_kinds(mistaken.update(kinds=path, **QUIET), whole)
 
@@ -184,9 +184,9 @@ def test_categories_that_come_in_parts_are_matched_as_in_one_fit():
 
 
 def test_added_places_follow_old_corrections_and_old_places_new_ones(fit):
-    guide = fit(everyone_at(IDS), places_of(CODES), kinds={"K-9": "Home"}, epochs=0)
-    opened = places_of(["K-9", "K-8"], ["villa", "pub"])
-    newer = guide.add_places(opened, kinds={"K-1": "Home", "K-8": "Pub"})
+    guide = fit(everyone_at(IDS), places_of(CODES), kinds={"9": "Home"}, epochs=0)
+    opened = places_of(["9", "8"], ["villa", "pub"])
+    newer = guide.add_places(opened, kinds={"1": "Home", "8": "Pub"})
     assert listed(newer, category="bars") == {"pub"}
     assert {"villa", "home"}.isdisjoint(listed(newer, everything=True))
     home = newer.model.data.places.rows["home"]
@@ -273,12 +273,20 @@ def test_a_home_is_not_found_by_its_name(city):
         ("drinks", {"bar", "pub"}),
         ("hot dog", {"dogs"}),
         ("安いラーメン", {"ramen"}),
+        ("пиццерия", {"slice", "roma"}),
         ("art", {"gallery"}),
         ("terrace", {"cafe"}),
     ],
 )
 def test_words_find_the_kinds_that_they_name(city, words, expected):
     assert listed(city, len(expected), words=words) == expected
+
+
+def test_words_fall_back_on_related_kinds_with_a_note():
+    guide = popular(everyone_at(["park", "tea"]), places_of(["Park", "Café"], ["park", "tea"]))
+    found = guide.recommend("me", 1, words="dinner")
+    assert found["place_id"].tolist() == ["tea"]
+    assert "related kinds" in found.attrs["notes"][0]
 
 
 def test_a_repeated_query_reads_no_category_again(city, monkeypatch):

@@ -225,7 +225,7 @@ class Guide:
             within_km: The radius round that position. Default: 1, or up to 100 until 100 places
                 qualify.
             among: Rank only these places.
-            category: Only places of these categories, and their varieties.
+            category: Only places of these kinds, with their varieties, or cuisines or brands.
             exclude: Places never to recommend.
             revisits: Allow places that the person has been to.
             everything: Allow stations, offices, past events and other mundane places.
@@ -312,7 +312,7 @@ class Guide:
             within_km: The radius round that position. Default: 1, or up to 100 until 100 places
                 qualify.
             among: Rank only these places.
-            category: Only places of these categories, and their varieties.
+            category: Only places of these kinds, with their varieties, or cuisines or brands.
             exclude: Places never to recommend.
             revisits: Allow places that the person has been to.
             everything: Allow stations, offices, past events and other mundane places.
@@ -651,7 +651,7 @@ class Guide:
             within_km: The radius round that position. Default: 1, or up to 100 until 100 places
                 qualify.
             among: Rank only these places.
-            category: Only places of these categories, and their varieties.
+            category: Only places of these kinds, with their varieties, or cuisines or brands.
             exclude: Places never to recommend.
             revisits: Allow places that the person has been to.
             everything: Allow stations, offices, past events and other mundane places.

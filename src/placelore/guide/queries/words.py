@@ -20,6 +20,7 @@ _KIND_MATCH = 0.8
 # What is left of other evidence for a place of another kind, as a "Food & Drink Shop" is no bar.
 _OTHER_KIND = 0.5
 _LONGEST_KIND = 3  # Words.
+_FOOD_AND_DRINK = {"Food", "Nightlife"}
 _SHORTEST_STEMMED = 5  # Letters.
 _WEAKEST_BEST_COSINE = 0.1  # An atlas's best match for a word is taken to be at least this.
 _MOST_WORDS = 32
@@ -114,10 +115,13 @@ def _kinds_named(words: list[str]) -> dict[str, list[str]]:
     return named
 
 
-def _places_of(places: Places, kinds: list[str]) -> np.ndarray:
-    """Mark the places of these kinds or, where there are none, of the next broader one."""
+def _places_of(places: Places, kinds: list[str], widen: bool = False) -> np.ndarray:
+    """Mark the places of these kinds, and those that serve their food."""
+    if not kinds:
+        return np.zeros(len(places.categories), bool)
     own_kinds = [match.kind for match in places.matches]
-    return places.in_categories(taxonomy.varieties(kinds, own_kinds, widen=True))
+    codes = taxonomy.varieties(kinds, own_kinds, widen=widen)
+    return places.in_categories(codes) | places.selector.serving("", kinds)
 
 
 def _by_related_kinds(
@@ -128,16 +132,18 @@ def _by_related_kinds(
     This comes last, since most short words are loosely related to some kind in some language.
     """
     kinds = taxonomy.read_query(text)
-    related = _places_of(places, kinds) & ~places.homes
+    related = _places_of(places, kinds, widen=True)
+    if not related.any():
+        # Any place to eat will do for dinner where there is no restaurant.
+        groups = {taxonomy.all_kinds()[kind].group for kind in kinds}
+        related = _places_of(places, sorted(groups & _FOOD_AND_DRINK))
+    related &= ~places.homes
     if not related.any():
         hint = did_you_mean(unknown[0], places.words["category"].vocabulary)
         raise UnknownIdError(
             f"No place's category, name or description has {_quoted(unknown)}.{hint}"
         )
-    others = " and the like" if len(kinds) > 1 else ""
-    notes.append(
-        f"No place is described as {_quoted(unknown)}, so that was read as {kinds[0]}{others}."
-    )
+    notes.append(f"No place is described as {_quoted(unknown)}, so related kinds were used.")
     return related.astype(float)
 
 
