@@ -197,7 +197,12 @@ def test_every_own_shop_is_tested_and_a_failed_test_is_told(atlas, town):
 
 
 @pytest.mark.parametrize("elasticity", [0.5, 1.5])
-def test_the_forecast_learns_how_steeply_sales_rise_with_custom(atlas, town, elasticity):
+def test_the_forecast_learns_how_steeply_sales_rise_with_custom(
+    atlas, town, elasticity, monkeypatch
+):
+    # The sales below follow the custom of a new shop, and not quite that of a standing one. So the
+    # adjusted model could win, and this is a test of the plain one.
+    monkeypatch.setattr("placelore.atlas.analysis.siting.success._MARGIN", 1)
     cafes = town.places.query("category == 'Cafe'")[["place_id", "lat", "lon"]]
     custom = atlas.sites("cafe", 999, candidates=cafes, quiet=True)
     shops = custom[["lat", "lon"]].assign(sales=custom["custom"] ** elasticity)
