@@ -58,7 +58,7 @@ def demo(tmp_path_factory):
 
 @pytest.fixture
 def cli(capsys):
-    """Runs a command in this process, and gives its exit status, standard output and standard error."""
+    """Runs a command in this process, and gives its exit status, its output and its messages."""
     from placelore.cli import main
 
     def run(*arguments):

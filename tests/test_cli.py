@@ -257,7 +257,8 @@ def test_a_full_disk_or_a_kill_in_mid_write_keeps_the_old_file(here, action):
     Path("old.atlas").write_text("old")
     code = (
         f"import placelore, resource, signal; signal.signal(signal.SIGXFSZ, signal.{action});"
-        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); resource.setrlimit(resource.RLIMIT_FSIZE, (100_000,) * 2);"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); "
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (100_000,) * 2);"
         "placelore.load('town.atlas').save('old.atlas')"
     )
     run = subprocess.run([sys.executable, "-B", "-c", code], capture_output=True, text=True)
@@ -271,8 +272,10 @@ def test_a_full_disk_or_a_kill_in_mid_write_keeps_the_old_file(here, action):
 
 def test_a_kernel_compiles_once_and_works_where_nothing_is_writable(tmp_path):
     code = (
-        "import numpy as np; from placelore import runtime; from placelore.kernels import sampling\n"
-        "with runtime.job(1, False): print(len(sampling.draw_pairs(np.zeros((1, 5), np.int32), 3, 0, 0)))"
+        "import numpy as np; from placelore import runtime; from placelore.kernels import "
+        "sampling\n"
+        "with runtime.job(1, False): print(len(sampling.draw_pairs(np.zeros((1, 5), np.int32),"
+        " 3, 0, 0)))"
     )
 
     def run(cache):

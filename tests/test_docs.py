@@ -1,4 +1,4 @@
-"""Every sh and python block of the README and docs runs, page by page, in a copy of the demo's folder."""
+"""Every sh and python block of the README and docs runs, in a copy of the demo's folder."""
 
 import contextlib
 import re
@@ -26,7 +26,7 @@ def run(arguments):
 
 
 def shell(script):
-    """Runs placelore's commands in this process, which saves the imports, and any other line in a shell."""
+    """Runs placelore's commands in this process, to save the imports, and others in a shell."""
     for line in script.replace("\\\n", " ").splitlines() if "<<" not in script else [script]:
         words = shlex.split(line, comments=True) if "<<" not in line else ["cat"]
         if words[:1] == ["placelore"] and not {"|", ">", "&&", "&"} & set(words):

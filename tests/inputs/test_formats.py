@@ -1,4 +1,4 @@
-"""The shared table reader: every way of saving a table gives the same rows, or an error that names the cause."""
+"""Every way of saving a table gives the same rows, or an error that names the cause."""
 
 import gzip
 import json
@@ -16,7 +16,10 @@ from placelore.inputs.tables.places import read_places
 from placelore.inputs.tables.texts import read_texts
 from placelore.inputs.tables.visits import read_visits
 
-CLEAN = "place_id,lat,lon,name\n007,40.5,-73.25,Café d’Or €5\nNA,40.75,-73.5,'Round Midnight'\n#9,41.0,-74.0,12\" pizza\n"
+CLEAN = (
+    "place_id,lat,lon,name\n007,40.5,-73.25,Café d’Or €5\n"
+    "NA,40.75,-73.5,'Round Midnight'\n#9,41.0,-74.0,12\" pizza\n"
+)
 ROWS = [
     ["007", 40.5, -73.25, "Café d’Or €5"],
     ["NA", 40.75, -73.5, "'Round Midnight'"],

@@ -14,13 +14,16 @@ WORDS = ["place_id", "name", "category", "description"]
 EXTRACT = """<?xml version="1.0" encoding="UTF-8"?>
 <osm version="0.6">
 <node id="1" lat="60" lon="24"/><node id="2" lat="60" lon="25"/><node id="3" lat="61" lon="25"/>
-<node id="4" lat="60.2" lon="24.8"><tag k="amenity" v="restaurant"/><tag k="cuisine" v="thai;sea_food"/>
-  <tag k="name" v="Töölö"/><tag k="phone" v="+358 9 1234567"/><tag k="website" v="https://example.org"/></node>
+<node id="4" lat="60.2" lon="24.8"><tag k="amenity" v="restaurant"/>
+  <tag k="cuisine" v="thai;sea_food"/>
+  <tag k="name" v="Töölö"/><tag k="phone" v="+358 9 1234567"/>
+  <tag k="website" v="https://example.org"/></node>
 <node id="5" lat="60.2" lon="24.9"><tag k="amenity" v="bench"/></node>
 <way id="4"><nd ref="1"/><nd ref="2"/><nd ref="3"/><nd ref="1"/><tag k="tourism" v="museum"/></way>
 <way id="6"><nd ref="1"/><nd ref="2"/><nd ref="3"/><nd ref="1"/></way>
 <relation id="7"><member type="way" ref="6" role="outer"/><tag k="type" v="boundary"/>
-  <tag k="boundary" v="administrative"/><tag k="admin_level" v="10"/><tag k="name" v="Kamppi"/></relation>
+  <tag k="boundary" v="administrative"/><tag k="admin_level" v="10"/>
+  <tag k="name" v="Kamppi"/></relation>
 </osm>"""
 
 

@@ -36,10 +36,12 @@ def xml(generator="x", order="nwr", out="", sign=""):
     centre = '<center lat="1" lon="1"/>' * (out == "center")
     parts = {
         "n": "".join(f'<node id="{sign}{n}" {at(n)}/>' for n in CORNERS if not out)
-        + f'<node id="7" lat="1" lon="1">{tags(CAFE)}</node><node id="8" lat="1" lon="1">{tags(BENCH)}</node>',
+        + f'<node id="7" lat="1" lon="1">{tags(CAFE)}</node><node id="8" lat="1" lon="1">'
+        f"{tags(BENCH)}</node>",
         "w": f'<way id="7">{centre}{ring}{tags(CLUB)}</way>'
         + f'<way id="8">{ring}</way>' * (not out),
-        "r": f'<relation id="9">{centre}<member type="way" ref="8" role="outer">{ring * (out == "geom")}</member>'
+        "r": f'<relation id="9">{centre}<member type="way" ref="8" role="outer">'
+        f"{ring * (out == 'geom')}</member>"
         f"{tags(PARK)}</relation>",
     }
     return f'<?xml version="1.0"?>\n<osm version="0.6" generator="{generator}">{"".join(map(parts.get, order))}</osm>'
@@ -96,8 +98,10 @@ SAVED = {
     "osmnx.csv": table("element,id,lat,lon", *KINDS),
     "osmnx-1.csv": table("element_type,osmid,lat,lon", *KINDS),
     "quickosm.csv": table("full_id,osm_id,Y,X", "n7,7", "n8,8", "w7,7", "r9,9"),
-    "normalized.csv": "type,id,lat,lon,center.lat,center.lon,tags.name,tags.amenity,tags.club,tags.leisure\n"
-    "node,7,1,1,,,Bun,fast_food,,\nnode,8,1,1,,,,bench,,\nway,7,,,1,1,Stones,,go,\nrelation,9,,,1,1,,,,park\n",
+    "normalized.csv": "type,id,lat,lon,center.lat,center.lon,tags.name,tags.amenity,tags.club,"
+    "tags.leisure\n"
+    "node,7,1,1,,,Bun,fast_food,,\nnode,8,1,1,,,,bench,,\nway,7,,,1,1,Stones,,go,\n"
+    "relation,9,,,1,1,,,,park\n",
     "turbo.geojson": features(lambda i, tags: {"@id": i, **tags}),
     "tags.geojson": features(lambda i, tags: {"feature_id": i, "tags": tags}),
     "hstore.geojson": features(

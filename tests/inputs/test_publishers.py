@@ -63,10 +63,13 @@ def test_printed_objects_and_lists(printed, value):
 OVERTURE = {
     "dotted": "id,geometry,type,names.primary,categories.primary,categories.alternate\n"
     "a,POINT (2 1),place,Kim's,tea_room,\"['cafe']\"\n",
-    "laundered": "id,Y,X,names_primary,categories_primary,categories_alternate\na,1,2,Kim's,tea_room,(1:cafe)\n",
-    "json": 'id,geometry,name,categories\na,POINT (2 1),Kim\'s,"{""primary"":""tea_room"",""alternate"":[""cafe""]}"\n',
+    "laundered": "id,Y,X,names_primary,categories_primary,categories_alternate\n"
+    "a,1,2,Kim's,tea_room,(1:cafe)\n",
+    "json": 'id,geometry,name,categories\na,POINT (2 1),Kim\'s,"{""primary"":""tea_room"",'
+    '""alternate"":[""cafe""]}"\n',
     "duckdb": "id,geometry,names,categories\n"
-    "a,POINT (2 1),\"{'primary': Kim's, 'rules': NULL}\",\"{'primary': tea_room, 'alternate': [cafe]}\"\n",
+    "a,POINT (2 1),\"{'primary': Kim's, 'rules': NULL}\",\"{'primary': tea_room, 'alternate': "
+    '[cafe]}"\n',
     "pandas": 'id,geometry,names,categories\na,POINT (2 1),"{\'primary\': ""Kim\'s""}",'
     "\"{'primary': 'tea_room', 'alternate': array(['cafe'], dtype=object)}\"\n",
 }
@@ -81,7 +84,8 @@ def test_foursquare_flags(write, options):
     path = write(
         "fsq_place_id,name,latitude,longitude,date_closed,fsq_category_labels,unresolved_flags\n"
         "a,Togs,1,2,,\"['Retail > Women\\'s Store', Retail > Hat Shop]\",\n"
-        "b,B,1,2,2020-05-05,[Retail],\nc,C,1,2,,[Retail],[closed]\nd,D,1,2,,[Retail],[doesnt_exist]\n"
+        "b,B,1,2,2020-05-05,[Retail],\nc,C,1,2,,[Retail],[closed]\n"
+        "d,D,1,2,,[Retail],[doesnt_exist]\n"
         "e,E,1,2,,[Retail],[duplicate]\n"
     )
     assert places(path, options) == [["a", "Togs", "Women's Store|Hat Shop", 1, 2]]
@@ -288,11 +292,14 @@ def test_numbers_that_are_names_stay_names(write):
 
 
 CENSUS = {
-    "api.json": '[["B01_001E","B01_001M","state","county","tract"],["2500","9","06","001","000100"],\n'
+    "api.json": '[["B01_001E","B01_001M","state","county","tract"],["2500","9","06","001",'
+    '"000100"],\n'
     '["-666666666","-222222222","06","001","000200"],["250000",null,"06","001","000300"]]',
-    "pandas.csv": "B01_001E,state,county,tract\n2500.0,6,1,100\n-999999999.0,6,1,200\n250000.0,6,1,300\n",
+    "pandas.csv": "B01_001E,state,county,tract\n2500.0,6,1,100\n-999999999.0,6,1,200\n"
+    "250000.0,6,1,300\n",
     "table.csv": "GEO_ID,NAME,B01_001E,B01_001M,\nGeography,Name,Estimate!!Total,Margin,\n"
-    '1400000US06001000100,a,"2,500-",***,\n1400000US06001000200,b,(X),N,\n1400000US06001000300,c,"250,000+",**,\n',
+    '1400000US06001000100,a,"2,500-",***,\n1400000US06001000200,b,(X),N,\n'
+    '1400000US06001000300,c,"250,000+",**,\n',
 }
 
 

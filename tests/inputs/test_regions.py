@@ -76,7 +76,8 @@ def test_odd_shapes(options):
     shapes = {
         "bow tie": "POLYGON ((0 0, 2 2, 2 0, 0 2, 0 0))",
         "hole": "POLYGON ((0 0, 3 0, 3 3, 0 3, 0 0), (1 1, 2 1, 2 2, 1 2, 1 1))",
-        "collection": "GEOMETRYCOLLECTION (POINT (9 9), GEOMETRYCOLLECTION (POLYGON ((0 0, 1 0, 1 1, 0 1, 0 0))))",
+        "collection": "GEOMETRYCOLLECTION (POINT (9 9), GEOMETRYCOLLECTION (POLYGON ((0 0, 1 "
+        "0, 1 1, 0 1, 0 0))))",
         "raised": "POLYGON Z ((0 0 5, 1 0 5, 1 1 5, 0 1 5, 0 0 5))",
         "open": "POLYGON ((0 0, 1 0, 1 1, 0 1))",
         "fiji": "POLYGON ((179 -17, -179 -17, -179 -16, 179 -16, 179 -17))",

@@ -263,7 +263,8 @@ BY_ID, BY_POSITION = [["7", -1, -1, "9", -1, -1, 1]], [["", 1, 2, "", 3, 4, 1]]
             BY_POSITION,
         ),
         (
-            "starttime,start station latitude,start station longitude,end station latitude,end station longitude",
+            "starttime,start station latitude,start station longitude,end station latitude,"
+            "end station longitude",
             "{},1,2,3,4",
             BY_POSITION,
         ),
@@ -318,7 +319,8 @@ def test_lists(write, options, column, order):
 
 def test_details_of_places(write, options):
     path = write(
-        "id,lat,lon,recommend,closed,opening_hours\na,1,2,TRUE,,24/7\nb,1,2,no,2020-01-31,\nc,1,2,,0,\n"
+        "id,lat,lon,recommend,closed,opening_hours\na,1,2,TRUE,,24/7\nb,1,2,no,2020-01-31,\n"
+        "c,1,2,,0,\n"
     )
     details = read_places(path, options, details=True).fillna(-1).iloc[:, 6:].to_numpy().tolist()
     assert details == [[1, -1, "24/7"], [0, True, ""], [-1, False, ""]]

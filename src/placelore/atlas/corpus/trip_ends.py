@@ -286,7 +286,8 @@ def _one_layer(regions: pd.DataFrame, ids: pd.Index, layers: dict[str, np.ndarra
         if len(both) and not _outweighs(taken, fits):
             first = both[0]
             raise InputError(
-                f"The trips' end {ids[first]!r} is in several layers: {regions['id'][region[first]]} "
+                f"The trips' end {ids[first]!r} is in several layers: "
+                f"{regions['id'][region[first]]} "
                 f"and {regions['id'][rows[first]]}. Write the whole ids, or count the trips with "
                 "their own layer alone, and add the others with `update`."
             )
