@@ -1,4 +1,8 @@
-"""Checking that a guide's tables fit together, and saying how they do."""
+"""Checking that a guide's tables fit together, and saying how they do.
+
+The *account* is the report on each file that ``fit`` and ``update`` print. A place is *listed* if a
+table of places or an atlas has it, and not only the visits.
+"""
 
 from collections.abc import Mapping
 
@@ -18,17 +22,29 @@ def note(reading: ReadOptions, table: str, count: int, text: str) -> None:
     """Note a count, unless it is 0, under this table or else under the first that was given."""
     tables = [report.table for report in reading.reports]
     tables.sort(key=lambda name: name == "kinds")  # Corrections are read first, but say least.
-    if count and tables:
-        reading.note(table if table in tables else tables[0], f"{count:,} {text}")
+    if not count or not tables:
+        return
+    if table not in tables:
+        table = tables[0]
+    reading.note(table, f"{count:,} {text}")
 
 
 def check_ids(data: Interactions, old: Interactions) -> None:
-    """Refuse ids that differ only by their leading zeros between two tables."""
+    """Refuse ids that differ only by their leading zeros between two tables.
+
+    If ``007`` has become ``7`` in one table, each lacks its match in the other. So only such
+    unmatched ids are compared. ``old`` is the guide before an update, and is empty in a fit.
+    """
     ids = data.places.ids
     listed = data.places.details["listed"].to_numpy()
-    refuse_lost_zeros("place", ("visits", ids[~listed]), ("places", ids[~_visited(data)]))
+    unlisted = ids[~listed]
+    unvisited = ids[~_visited(data)]
+    refuse_lost_zeros("place", ("visits", unlisted), ("places", unvisited))
+
     friendless = data.user_ids[data.friends.lengths() == 0]
-    refuse_lost_zeros("user", ("visits", friendless), ("friends", data.user_ids[~_active(data)]))
+    inactive = data.user_ids[~_active(data)]
+    refuse_lost_zeros("user", ("visits", friendless), ("friends", inactive))
+
     if old.n_users:
         new_users = data.user_ids[~data.users["user_id"].isin(old.users["user_id"])]
         refuse_lost_zeros("user", ("guide", old.user_ids), ("update", new_users))
@@ -58,7 +74,8 @@ def report_on(data: Interactions, reading: ReadOptions) -> None:
     note(reading, "friends", idle, text)
     if not active[data.friends.values].any():
         text = "ties, and NONE has a visit: check that the ids are those of the visits"
-        note(reading, "friends", len(data.friends.values) // 2, text)
+        ties = len(data.friends.values) // 2  # Each is kept under both of its people.
+        note(reading, "friends", ties, text)
 
 
 def report_on_corrections(
@@ -95,6 +112,7 @@ def _report_on_places(data: Interactions, reading: ReadOptions) -> None:
     places = data.places
     listed = places.details["listed"].to_numpy()
     if listed.any():
+        # Nothing is known of these places but who went there.
         bare = ~listed & ~places.homes & ~places.located & places.uncategorised
         text = "visited places are not among the places, and rank on visits alone"
         note(reading, "visits", int(np.count_nonzero(bare & places.recommendable)), text)
@@ -118,10 +136,12 @@ def _report_on_places(data: Interactions, reading: ReadOptions) -> None:
 
 
 def _visited(data: Interactions) -> np.ndarray:
+    """Mark the places that anyone went to, even if they then rated the place low."""
     return data.visitors + data.low_ratings > 0
 
 
 def _active(data: Interactions) -> np.ndarray:
+    """Mark the users who went anywhere, even if they then rated the place low."""
     return data.visits.lengths() + data.disliked.lengths() > 0
 
 
@@ -130,6 +150,7 @@ def _date(day: float) -> str:
 
 
 def _unreadable(hours: pd.Series) -> int:
+    """Count the places whose opening hours are given, but not in OpenStreetMap's syntax."""
     from opening_hours import validate
 
     counts = hours[hours != ""].value_counts()

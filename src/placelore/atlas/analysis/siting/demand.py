@@ -1,4 +1,8 @@
-"""Where the demand is: points with an amount each."""
+"""Where the demand is: points with an amount each.
+
+The *reach* is how far customers go. Without an attribute such as population, the demand is the
+*activity*: the weight of the places and texts, which together are called documents.
+"""
 
 from typing import NamedTuple
 
@@ -15,11 +19,12 @@ from placelore.linalg import grouping
 from placelore.spatial.sphere import directions
 from placelore.streets.measures import KM_A_DEGREE
 
-_STEPS = 6  # Points of demand to the length of the reach.
+_STEPS = 6  # Points of demand lie the reach divided by this apart.
 _SAMPLES = 8  # A count is looked up at so many spots round each point.
 _GOLDEN = 0.6180339887  # Steps of this share of a circle spread most evenly round it.
 _HIGHEST_LATITUDE = 89.99
-_ATTRIBUTES_NAMED = 12
+_ATTRIBUTES_NAMED = 12  # An error lists no more of the atlas's attributes.
+_TINY = 1e-12  # It stands for a divisor of 0.
 
 
 class Demand(NamedTuple):
@@ -48,17 +53,17 @@ def demand_round(
     if is_count:
         points = _lattice(sites, reach_km)
         spots = _spots_round(points, reach_km / _STEPS)
-        factors = values / zones.table["area_km2"]
+        factors = values / zones.table["area_km2"]  # A density, since the amounts are areas.
     else:
         points = _pooled(view, activity, reach_km)
         spots = points
         factors = values / values[values > 0].median()
 
     # A blank is unknown, not empty, so it counts as the median.
-    found = _at(view, zones, factors, spots)
-    blank = np.isnan(found)
-    amounts = spots["amount"] * np.where(blank, factors.median(), found)
-    estimated = amounts[blank].sum() / max(amounts.sum(), 1e-12)
+    at_spots = _at(view, zones, factors, spots)
+    blank = np.isnan(at_spots)
+    amounts = spots["amount"] * np.where(blank, factors.median(), at_spots)
+    estimated = amounts[blank].sum() / max(amounts.sum(), _TINY)
     points["amount"] = amounts.groupby(level=0).sum()
     points = points[points["amount"] > 0].reset_index(drop=True)
     return Demand(points, attribute if is_count else None, estimated)
@@ -100,7 +105,8 @@ def _lattice(sites: pd.DataFrame, reach_km: float) -> pd.DataFrame:
         return np.clip(row * step_degrees, -_HIGHEST_LATITUDE, _HIGHEST_LATITUDE)
 
     def columns_in(row: np.ndarray) -> np.ndarray:
-        return np.maximum(np.round(360 * np.cos(np.radians(latitude(row))) / step_degrees), 1)
+        circumference = 360 * np.cos(np.radians(latitude(row)))  # In degrees of latitude.
+        return np.maximum(np.round(circumference / step_degrees), 1)
 
     def distinct(row: np.ndarray, column: np.ndarray) -> pd.DataFrame:
         row, column = np.broadcast_arrays(row, column % columns_in(row))
@@ -108,11 +114,13 @@ def _lattice(sites: pd.DataFrame, reach_km: float) -> pd.DataFrame:
 
     # First the points north and south of each site, and then those east and west of these.
     rows = np.round(sites[["lat"]].to_numpy() / step_degrees) + offsets
-    spines = distinct(rows, np.round(sites[["lon"]].to_numpy() / 360 * columns_in(rows)))
-    nodes = distinct(spines[["row"]].to_numpy(), spines[["column"]].to_numpy() + offsets)
+    columns = np.round(sites[["lon"]].to_numpy() / 360 * columns_in(rows))
+    north_south = distinct(rows, columns)
+    nodes = distinct(north_south[["row"]].to_numpy(), north_south[["column"]].to_numpy() + offsets)
 
     row = nodes["row"].to_numpy()
-    lon = (360 * nodes["column"].to_numpy() / columns_in(row) + 180) % 360 - 180
+    degrees_east = 360 * nodes["column"].to_numpy() / columns_in(row)
+    lon = (degrees_east + 180) % 360 - 180
     return pd.DataFrame({"lat": latitude(row), "lon": lon, "amount": step_km**2})
 
 
@@ -143,11 +151,12 @@ def _at(view: View, zones: Zones, values: pd.Series, points: pd.DataFrame) -> np
     by_region = values.set_axis(zones.table["id"]).reindex(view.regions["id"]).to_numpy()
     lat = points["lat"].to_numpy()
     lon = points["lon"].to_numpy()
-    found = np.full(len(points), np.nan)
+    at_points = np.full(len(points), np.nan)
     inside = np.zeros(len(points), bool)
     for layer in finest_first(zones.table[values.notna()]):
-        rows = view.region_at(lat, lon, (view.regions["layer"] == layer).to_numpy())
-        lacking = np.isnan(found) & (rows >= 0)
-        found[lacking] = by_region[rows[lacking]]
+        in_layer = (view.regions["layer"] == layer).to_numpy()
+        rows = view.region_at(lat, lon, in_layer)  # -1 where a point is in none.
+        lacking = np.isnan(at_points) & (rows >= 0)
+        at_points[lacking] = by_region[rows[lacking]]
         inside |= rows >= 0
-    return np.where(inside, found, 0)
+    return np.where(inside, at_points, 0)
