@@ -227,6 +227,15 @@ def test_a_table_without_times_counts_once_in_any_order_and_format(tmp_path):
     assert "seen before" in account(guide)
 
 
+@pytest.mark.parametrize(("start", "end"), [(35, 600), (100, 200), (390, 420)])
+def test_a_regulars_visits_count_once_in_exports_that_overlap(start, end):
+    daily = visit("me", "p1", pd.date_range("2023-09-01 08:00", periods=600))
+    first = pd.concat([log(), daily[:400]])
+    guide = popular([first, daily[start:end], first])
+    assert_same_contents(guide, popular(pd.concat([log(), daily[: max(end, 400)]])))
+    assert f"{min(end, 400) - start} visits are in several tables" in account(guide)
+
+
 def test_exports_that_overlap_count_once_in_a_fit_too():
     visits = log()
     guide = popular([visits[:200], visits[150:]])

@@ -1,7 +1,7 @@
 """From files and frames to interactions. A fit and an update both come this way."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping
-from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +15,7 @@ from placelore.guide.data.assembly import assemble
 from placelore.guide.data.atlas_features import Regions, atlas_features, with_atlas_places
 from placelore.guide.data.directory import described, merged_places, places_of
 from placelore.guide.data.interactions import Interactions
+from placelore.guide.data.overlap import joined
 from placelore.guide.data.ratings import is_low, scale_of
 from placelore.guide.data.records import Records
 from placelore.inputs import sources
@@ -156,11 +157,11 @@ def _read_log(
 ) -> tuple[pd.DataFrame, Records]:
     """The visits of the tables that the records have not seen, and the records that have."""
     fingerprints = list(records.fingerprints)
-    totals: list[float] = []
+    counted: set[int] = set()  # The numbers of the tables that are not left out.
     check = RatingCheck(records.rating_scale)
 
     def unseen() -> Iterator[pd.DataFrame]:
-        for table in open_tables(source, VISITS, reading):
+        for number, table in enumerate(open_tables(source, VISITS, reading)):
             frame = aggregated(table_batches(table, check))
             if frame.empty:
                 continue
@@ -169,24 +170,20 @@ def _read_log(
             if this_fingerprint in fingerprints or same_file:
                 table.report.leave_out(SEEN, table.report.used)
             else:
-                totals.append(frame["count"].sum())
+                counted.add(number)
                 yield frame
             if this_fingerprint not in fingerprints:
                 fingerprints.append(this_fingerprint)
 
-    log = _all_together(unseen())
-    if len(totals) > 1:
-        shared = round(sum(totals) - log["count"].sum())
-        account.note(reading, "visits", shared, "visits are in several tables, and count once")
-    return log, replace(records, fingerprints=fingerprints, rating_scale=check.scale())
+    def reread() -> Iterator[Iterator[pd.DataFrame]]:
+        unreported = dataclasses.replace(reading, reports=[])
+        for number, table in enumerate(open_tables(source, VISITS, unreported)):
+            if number in counted:
+                yield table_batches(table, check)
 
-
-def _all_together(frames: Iterator[pd.DataFrame]) -> pd.DataFrame:
-    """Aggregated frames as one. A single one needs no second sorting."""
-    leading = list(islice(frames, 2))
-    if len(leading) == 1:
-        return leading[0]
-    return aggregated(chain(leading, frames), overlapping=True)
+    tables = joined(unseen(), reread)
+    account.note(reading, "visits", tables.shared, "visits are in several tables, and count once")
+    return tables.log, replace(records, fingerprints=fingerprints, rating_scale=check.scale())
 
 
 def _without_removed(log: pd.DataFrame, records: Records, reading: ReadOptions) -> pd.DataFrame:
