@@ -161,6 +161,12 @@ def test_corrections_are_final():
         taxonomy.match(["K-17"], corrections={"K-17": "Bakry"})
 
 
+def test_a_correction_need_not_have_its_categorys_case_or_spacing():
+    corrections = {"k\xa0 17": "Home", "drip_bar": "Bar", "A+": "Bank"}
+    matches = taxonomy.match(["K 17", "health care > drip bar", "A-"], corrections=corrections)
+    assert [match.kind for match in matches.values()] == ["Home", "Bar", ""]
+
+
 def test_a_sentence_model_reads_what_is_left():
     def encoder(texts):
         return np.array([[text in ("qqq", "bakery"), text == "zzz"] for text in texts], float)

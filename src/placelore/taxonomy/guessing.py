@@ -29,7 +29,7 @@ _LEAST_COSINE = 0.7  # For a sentence model.
 
 # The least score of a name of a kind, for that kind to be given and not just its parent.
 _SCORE_FOR_BROAD_KIND = 0.3
-_SCORE_FOR_NARROW_KIND = 0.65
+_SCORE_FOR_NARROW_KIND = 0.55
 _VARIETIES_OF_BROAD_KIND = 10  # A kind with so many, such as Shop, is broad.
 
 # The least shares of the votes.

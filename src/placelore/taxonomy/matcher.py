@@ -66,10 +66,8 @@ def match(
     """
     if language is not None and language not in languages():
         raise InputError(f"Kinds have no names in {language!r}. Use {', '.join(languages())}.")
-    corrected = {
-        category: _by_correction(category, kind) for category, kind in (corrections or {}).items()
-    }
     distinct = dict.fromkeys(categories)
+    corrected = _corrected(distinct, corrections or {})
     matches = {category: _by_id_or_as_home(category) for category in distinct}
 
     def unknown() -> list[str]:
@@ -168,6 +166,26 @@ def _with_caution(category: str, matched: Match, spoken: Sequence[str]) -> Match
     if by_words or by_path:
         return replace(matched, sensitive=True)
     return matched
+
+
+def _corrected(categories: Iterable[str], corrections: Mapping[str, str]) -> dict[str, Match]:
+    """Return the categories that are corrected, whatever their case and spacing.
+
+    A correction of a path's last step holds for the path too.
+    """
+    exact = {category: _by_correction(category, kind) for category, kind in corrections.items()}
+    plain = {_plain(category): matched for category, matched in exact.items()}
+    corrected = {}
+    for category in categories:
+        _, _, last_step = category.rpartition(" > ")
+        matched = exact.get(category) or plain.get(_plain(category)) or plain.get(_plain(last_step))
+        if matched:
+            corrected[category] = matched
+    return corrected
+
+
+def _plain(category: str) -> str:
+    return " ".join(category.casefold().replace("_", " ").split())
 
 
 def _by_correction(category: str, kind: str) -> Match:
