@@ -194,6 +194,7 @@ def test_a_query_finds_a_kind_with_its_varieties():
 def test_a_query_may_be_held_to_whole_names():
     assert taxonomy.read_query("cheap sushi") == ["Sushi Restaurant"]
     assert taxonomy.read_query("cheap sushi", whole=True) == []
+    assert "River" not in taxonomy.read_query("buy a laptop")
     assert (
         taxonomy.read_query("the")
         == taxonomy.read_query("")

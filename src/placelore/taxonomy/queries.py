@@ -10,6 +10,7 @@ from placelore.taxonomy.spelling import DENSE, english, fold, spelt
 _MOST_WORDS = 8
 _MOST_DENSE_CHARACTERS = 12
 _FEWEST_DENSE_CHARACTERS = 2  # One character alone is a name too often by chance.
+_FEWEST_LETTERS = 3
 _LOOSE_VOTE = 0.3  # What a related term counts for, beside a name.
 _NEARLY_BEST = 0.7  # A kind with this share of the likeliest kind's votes is meant too.
 _TOO_BROAD_TO_WIDEN_TO = frozenset({*GROUPS, "Shop"})
@@ -29,7 +30,8 @@ def read_query(text: str, *, whole: bool = False) -> list[str]:
     if senses:
         return _likeliest(senses)
     for phrases in _shorter_phrases(text):
-        senses = [name for phrase in phrases for name in _senses(phrase) if _is_telling(name)]
+        senses = [name for phrase in filter(_may_be_a_name, phrases) for name in _senses(phrase)]
+        senses = list(filter(_is_telling, senses))
         has_a_name = any(not name.loose for name in senses)
         if has_a_name or (senses and DENSE.search(text)):
             return _narrowed(_likeliest(senses), senses)
@@ -70,6 +72,11 @@ def _senses(text: str) -> list[Name]:
     phrase = spelt(text)
     others = [language for language in languages() if language != "en"]
     return in_english + [name for language in others for name in named(phrase, language)]
+
+
+def _may_be_a_name(phrase: str) -> bool:
+    """The "a" of "buy a laptop" is no river, though it is one in Norwegian."""
+    return len(phrase) >= _FEWEST_LETTERS or bool(DENSE.search(phrase))
 
 
 def _is_telling(name: Name) -> bool:
