@@ -44,6 +44,7 @@ nav:
       - inputs.md
       - sources.md
       - headers.md
+      - kinds.md
   - Atlases:
       - atlas.md
       - queries.md
