@@ -66,6 +66,36 @@ class Classification:
         types = {name: bool if name in _FLAG_COLUMNS else TEXT for name in table.columns}
         return cls(table.astype(types), dict(sorted((corrections or {}).items())))
 
+    def updated(
+        self,
+        cells: Iterable[str],
+        corrections: Mapping[str, str] | None = None,
+        encoder: "SentenceModel | None" = None,
+    ) -> "Classification":
+        """Return the classification of these cells, in which known categories stay as they were.
+
+        Args:
+            cells: The cells of all the places that the model is to have, old and new.
+            corrections: Further corrections, which overrule earlier ones.
+            encoder: A sentence model, which reads what is otherwise unknown.
+        """
+        cells = set(cells)
+        categories = {category for cell in cells for category in categories_in(cell)}
+        merged = self.corrections | dict(corrections or {})
+        if categories == self._matches.keys() and merged == self.corrections:
+            return self
+        fresh = Classification.of(cells, merged, encoder)
+        kept = self.table[self.table["category"].isin(categories - merged.keys())]
+        table = pd.concat([kept, fresh.table]).drop_duplicates("category")
+        return Classification(table.sort_values("category", ignore_index=True), fresh.corrections)
+
+    def is_home(self, category: str) -> bool:
+        """Tell whether any category is a home, whether or not it has been matched."""
+        if category not in self.corrections:
+            return taxonomy.is_home(category)
+        correction = {category: self.corrections[category]}
+        return taxonomy.match([category], corrections=correction)[category].home
+
     @cached_property
     def _matches(self) -> dict[str, Match]:
         rows = zip(*(self.table[name].tolist() for name in _MATCH_COLUMNS), strict=True)

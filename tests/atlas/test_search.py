@@ -211,7 +211,7 @@ def wise(embed, town, tmp_path_factory):
         ("my office gave me a headache, so medicine", "Pharmacy"),
         ("Apotheke", "Pharmacy"),
         ("麵", "Bakery"),
-        ("parc", "Park"),
+        ("grass", "Park"),
     ],
 )
 def test_a_sentence_model_reads_the_whole_query(wise, text, category):

@@ -22,6 +22,7 @@ from placelore.inputs import sources
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 from placelore.storage import replace
+from placelore.text.pretrained.encoders import SentenceEncoder
 
 
 def embed(
@@ -51,7 +52,8 @@ def embed(
     word_table = pretrained.read(word_vectors) if word_vectors else None
     empty = empty_corpus(recipe.group(CorpusSettings), recipe.periods.values())
     method = registry.named(recipe.method)
-    corpus, edges = read(empty, inputs, options, method, History(), grid, dask)
+    encoder = word_table.encoder if word_table else None
+    corpus, edges = read(empty, inputs, options, method, History(), grid, dask, encoder)
     model = learn(corpus, recipe, edges=edges, word_table=word_table)
     return reported(model, options)
 
@@ -64,6 +66,7 @@ def read(
     history: History,
     grid: str | None = None,
     dask: str | None = None,
+    encoder: SentenceEncoder | None = None,
 ) -> tuple[Corpus, list[Edges]]:
     """Add to a corpus what is new in some inputs. A first build and an update both come this way.
 
@@ -75,6 +78,7 @@ def read(
         history: What the atlas has read before, which is not counted again.
         grid: The grid to lay as a layer of regions.
         dask: The Dask cluster to count texts on.
+        encoder: A sentence model, which reads the categories that are otherwise unknown.
 
     Returns:
         The grown corpus, and the edges of the visits and of any extra tables.
@@ -82,7 +86,7 @@ def read(
     method.check(inputs)
     sources.paths(*inputs.sources())  # A missing file is named before any is read.
     inputs = inputs.unseen(options, history)
-    corpus = ingest(corpus, inputs, options, grid, dask)
+    corpus = ingest(corpus, inputs, options, grid, dask, encoder)
     return corpus, read_extra_edges(corpus, inputs, options)
 
 

@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from placelore.atlas import mending
 from placelore.atlas.categories.scores import CategoryScores, CategorySettings
 from placelore.atlas.corpus import periods, privacy
 from placelore.atlas.corpus.corpus import MATRICES, Corpus, CorpusSettings, Shapes
 from placelore.atlas.corpus.privacy import MIN_PEOPLE
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.model import AtlasModel, Recipe
-from placelore.atlas.regions.aggregation import Aggregation, AggregationSettings, Reference
+from placelore.atlas.regions.aggregation import AggregationSettings, Reference
 from placelore.atlas.regions.encoder import EdgeVectors, EncoderSettings, RegionEncoder
 from placelore.atlas.regions.linear import LinearFeatures
 from placelore.atlas.regions.names import named_cells
 from placelore.atlas.regions.vectors import RegionVectors
 from placelore.linalg import grouping, scaled
 from placelore.storage import Archive, load, replace
-from placelore.text import TEXT
 from placelore.text.tokens import STOP_WORDS
 
 # What the code that wrote format 1 had as constants.
@@ -54,7 +54,6 @@ _SETTINGS = {
 }
 _EDGE_WEIGHT = 0.5
 _FINE_KM2 = 0.06  # Smaller than any cell of 350 m.
-_NUMBER_DIGITS = 12  # Of the number that stands for a word which is withheld.
 _TRAINING_STATE = (
     "word_centre",
     "word_presence",
@@ -68,12 +67,14 @@ _TRAINING_STATE = (
 def opened(archive: Archive) -> AtlasModel:
     """Return the atlas in a file of any format."""
     if archive.version == 1:
-        return _without_true_cells(_from_format_1(archive))
+        return mending.with_kinds(_without_true_cells(_from_format_1(archive)))
     model: AtlasModel = load(archive)
     if archive.version == 2:
         model = _with_attribute_rows(model)
         model = _with_resolutions(model)
+        model = mending.without_unknown_homes(model)
         model = _without_true_cells(model)
+        model = mending.with_kinds(model)
     return model
 
 
@@ -127,28 +128,7 @@ def _without_true_cells(model: AtlasModel) -> AtlasModel:
     corpus = corpus.changed(region_places=held.astype(np.float32))
     coverage = Reference.of(corpus, model.reference.settings).coverage
     reference = replace(model.reference, coverage=coverage)
-
-    def described(embedding: Embedding, hours: np.ndarray | None) -> Embedding:
-        sums = Aggregation(corpus.during(hours), reference)
-        if embedding.encoder is None:
-            regions = replace(embedding.regions, counts=sums.counts())
-        else:
-            regions = embedding.encoder.encode(sums, model.scores)
-        return replace(embedding, regions=regions)
-
-    by_period = {
-        name: described(embedding, periods.hours(model.recipe.periods[name]))
-        for name, embedding in model.periods.items()
-    }
-    return replace(
-        model,
-        corpus=corpus,
-        reference=reference,
-        embedding=described(model.embedding, None),
-        periods=by_period,
-        index=None,
-        changes=None,  # They would show the regions that an update's homes came to.
-    )
+    return mending.described_again(replace(model, corpus=corpus, reference=reference))
 
 
 def _from_format_1(archive: Archive) -> AtlasModel:
@@ -236,29 +216,27 @@ def _private(corpus: Corpus) -> Corpus:
     from placelore.atlas.corpus import homes
 
     no_places = corpus.places[:0].assign(home=False, resolution=privacy.EXACT)
-    places = homes.conceal(corpus.places, corpus.places["place_id"], no_places).places
+    places = homes.conceal(
+        corpus.places, corpus.places["place_id"], no_places, corpus.classification
+    ).places
     public = ~places["home"].to_numpy()
     crowded = corpus.cells["texts"].to_numpy() >= MIN_PEOPLE
     slots, slot_words = _widened_slots(corpus, crowded)
     # How many reviews a place had is not known, but it is no fewer than hold its commonest word.
     reviewed = (corpus.review_words >= MIN_PEOPLE).sum(axis=1) > 0
-    name_words = _only_rows(corpus.name_words, public)
 
-    # A word of a home's name keeps its vector, but under a number, which no query finds or shows.
     rare = corpus.words["texts"].to_numpy() < MIN_PEOPLE
-    unplaced = (corpus.category_words + name_words).sum(axis=0) == 0
-    numbers = pd.Series(np.arange(len(rare)), dtype=TEXT).str.zfill(_NUMBER_DIGITS)
-    spellings = corpus.words["word"].mask(rare & unplaced, numbers)
-    return corpus.changed(
+    corpus = corpus.changed(
         places=places,
-        words=corpus.words.assign(word=spellings, texts=slot_words.sum(axis=0)),
+        words=corpus.words.assign(texts=slot_words.sum(axis=0)),
         slots=slots,
         slot_words=slot_words,
-        cell_words=_only_rows(corpus.cell_words, crowded),
+        cell_words=mending.only_rows(corpus.cell_words, crowded),
         region_cells=scaled(corpus.region_cells, columns=crowded),
-        name_words=name_words,
-        review_words=_only_rows(corpus.review_words, public & reviewed),
+        name_words=mending.only_rows(corpus.name_words, public),
+        review_words=mending.only_rows(corpus.review_words, public & reviewed),
     )
+    return mending.without_stray_words(corpus, rare)
 
 
 def _widened_slots(corpus: Corpus, crowded: np.ndarray) -> tuple[pd.DataFrame, sparse.csr_array]:
@@ -276,11 +254,6 @@ def _widened_slots(corpus: Corpus, crowded: np.ndarray) -> tuple[pd.DataFrame, s
     slots = table[kept].groupby(["cell", "span"])
     words = grouping(slots.ngroup().to_numpy(), slots.ngroups) @ corpus.slot_words[kept]
     return slots.sum().reset_index(), words
-
-
-def _only_rows(matrix: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array:
-    """The matrix with the rows outside a mask emptied."""
-    return scaled(matrix, kept).astype(matrix.dtype)
 
 
 def _embedding(archive: Archive, recipe: Recipe, corpus: Corpus, period: str) -> Embedding:

@@ -38,7 +38,8 @@ def update(
     remove: Sequence[object] = (),
 ) -> AtlasModel:
     """The atlas with more data and without some places or regions, trained on from where it was."""
-    if not (inputs.sources() or len(remove) or options.counts or options.rates):
+    corrects = bool(options.counts or options.rates) or options.kinds is not None
+    if not (inputs.sources() or len(remove) or corrects):
         raise InputError(
             "There is nothing to update with: "
             "give --regions, --places, --texts, another input or --remove."
@@ -55,10 +56,14 @@ def update(
 
     history = History(previous.inputs, previous.fingerprints, previous.ids_at)
     smaller = _without(old, remove)
-    corpus, edges = build.read(smaller, inputs, options, method, history, dask=dask)
+    encoder = previous.topics.found_encoder if previous.topics else None
+    corpus, edges = build.read(
+        smaller, inputs, options, method, history, dask=dask, encoder=encoder
+    )
     _note_limits(old, corpus, inputs, options)
 
     grown = any(corpus.table(kind) is not old.table(kind) for kind in ("region", "place", "cell"))
+    grown |= corpus.classification is not old.classification
     if edges or grown or corpus.streets is not old.streets or corpus.zones is not old.zones:
         model = build.learn(corpus, recipe, previous, edges)
     else:

@@ -65,7 +65,7 @@ def _typed(column: pd.Series) -> pd.Series:
 def _packed_competitors(view: View, category: str, meridian: float) -> Part:
     places = view.corpus.places
     if category:
-        competitors = places[of_category(view, category)]
+        competitors = places[of_category(view, category).places]
     else:
         competitors = places.head(0)
     return {

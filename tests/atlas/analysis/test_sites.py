@@ -235,13 +235,12 @@ def test_the_command_writes_catchments(cli, town_dir, tmp_path):
 
 def test_a_category_may_be_several_or_have_another_name(atlas, town):
     def found(category):
-        return set(
-            atlas.model.view().corpus.places["category"][of_category(atlas.model.view(), category)]
-        )
+        view = atlas.model.view()
+        return set(view.corpus.places["category"][of_category(view, category).places])
 
     assert found("cafes, coffee shop") == {"Cafe", "Coffee Shop"}
     assert found("chemist") == {"Pharmacy"}
-    with pytest.raises(placelore.InputError, match="No place of this atlas has the category"):
+    with pytest.raises(placelore.InputError, match="No place has the category"):
         found("zeppelin hangar")
 
 

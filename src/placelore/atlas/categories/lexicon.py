@@ -1,12 +1,13 @@
-"""Categories as sets of words, and reading a place's label with them.
+"""The categories that profiles have, and the words that tell of them.
 
-A *kind* is a narrow sort of place, such as a cinema. Each belongs to one broad *category*, such as
-Arts & Entertainment. A *phrase* of one or more words names a kind with some *strength*: 1 as a
-rule, less for a mere hint, and more for a phrase that outranks those after it.
+Each *category*, such as Arts & Entertainment, has a few broad *kinds*, such as cinema. A *phrase*
+of one or more words tells of a kind with some *strength*: 1 as a rule, and less for a mere hint.
+Phrases serve texts and searches. What a place is, the taxonomy says: each broad kind *covers* some
+of its thousands of kinds.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
 from typing import NamedTuple
@@ -15,26 +16,21 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from placelore import taxonomy
 from placelore.linalg import matrix_of
-from placelore.text import TEXT
 from placelore.text.tokens import singular, tokens
 
 _COLUMNS = ["category", "kind", "phrase", "strength"]
 _FULL_STRENGTH = 1.0
-# In lexicon.txt, ~ marks a weak phrase, and ! one that outranks those after it.
-_STRENGTH_OF_MARK = {"~": 0.25, "!": 40.0}
-# English puts the head of a phrase last: a hotel bar is a bar. So each phrase that is found in a
-# label counts this many times as much as the one before it.
-_LATER_GAIN = 6.0
-_WEAK_GAIN_POWER = 0.1  # A weak phrase gains hardly anything by coming later.
-_MOST_LABEL_WORDS = 30
-_MOST_PHRASE_WORDS = 5
+_HINT_STRENGTH = 0.25
+# Atlases of formats 1 and 2 lack these kinds, and have each as a part of another.
+_FORMERLY_PART_OF = {"public art": "gallery"}
 
 Phrase = tuple[str, ...]  # Its words, folded and in the singular.
 
 
 class Meaning(NamedTuple):
-    """A kind that a phrase or a label names, by its number, and how strongly."""
+    """A kind that a phrase names, by its number, and how strongly."""
 
     kind: int
     strength: float
@@ -50,6 +46,7 @@ class Lexicon:
         kinds: The names of the kinds.
         category_of: The number of each kind's category.
         phrases: What each phrase can mean.
+        covering: The broad kind that covers each listed kind of the taxonomy.
     """
 
     table: pd.DataFrame
@@ -57,9 +54,10 @@ class Lexicon:
     kinds: list[str]
     category_of: np.ndarray
     phrases: dict[Phrase, list[Meaning]]
+    covering: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def from_table(cls, table: pd.DataFrame) -> "Lexicon":
+    def from_table(cls, table: pd.DataFrame, covering: Mapping[str, str] = {}) -> "Lexicon":
         """Make a lexicon from rows of category, kind, phrase and strength."""
         kind_codes, kinds = pd.factorize(table["kind"])
         category_codes, categories = pd.factorize(table["category"])
@@ -77,7 +75,7 @@ class Lexicon:
             meanings = phrases.setdefault(phrase, [])
             if all(meaning.kind != kind for meaning in meanings):
                 meanings.append(Meaning(kind, strength))
-        return cls(table, list(categories), list(kinds), category_of, phrases)
+        return cls(table, list(categories), list(kinds), category_of, phrases, covering)
 
     @classmethod
     def from_words(cls, categories: Mapping[str, Sequence[str] | str]) -> "Lexicon":
@@ -100,25 +98,12 @@ class Lexicon:
         identity = np.eye(len(self.categories), dtype=np.float32)
         return identity[self.category_of]
 
-    def read(self, labels: Iterable[str]) -> sparse.csr_array:
-        """Share each label out among the kinds that it names.
-
-        Args:
-            labels: Categories or names of places. Several in one text are parted by ``|``.
-
-        Returns:
-            Labels × kinds. A row sums to one, to less if only weak phrases matched, and is empty if
-            none did.
-        """
-        codes, distinct = pd.factorize(pd.Series(labels, dtype=TEXT))
-        entries = []
-        for row, label in enumerate(distinct.tolist()):
-            readings = [self._meanings_of(part) for part in label.split("|")]
-            understood = [meanings for meanings in readings if meanings]
-            for meanings in understood:
-                for kind, strength in meanings:
-                    entries.append((row, kind, strength / len(understood)))
-        return self._by_kind(entries, len(distinct))[codes]
+    def broad_kind(self, kind: str) -> str:
+        """Return the kind that covers a kind of the taxonomy. It is empty for an unknown one."""
+        for broader in taxonomy.lineage(kind):
+            if broader in self.covering:
+                return self.covering[broader]
+        return ""
 
     def forms(self, words: pd.Index) -> dict[str, list[int]]:
         """Find where the phrases' words stand among ``words``, as singulars or as plurals."""
@@ -130,53 +115,14 @@ class Lexicon:
         return rows_of_word
 
     def seeds(self, words: pd.Index) -> sparse.csr_array:
-        """Return words × kinds: the strength, up to 1, of each word that is a phrase by itself."""
+        """Return words × kinds: the strength of each word that is a phrase by itself."""
         entries = []
         for word, rows in self.forms(words).items():
             for kind, strength in self.phrases.get((word,), ()):
-                capped = min(strength, _FULL_STRENGTH)
-                entries += [(row, kind, capped) for row in rows]
-        return self._by_kind(entries, len(words))
-
-    def _meanings_of(self, label: str) -> list[Meaning]:
-        """Weigh the kinds that one label names. Their strengths sum to its best phrase's, or 1."""
-        weighed = []
-        best_strength = 0.0
-        gain = 1.0
-        for phrase in self._phrases_in(label):
-            for kind, strength in self.phrases[phrase]:
-                if strength >= _FULL_STRENGTH:
-                    weight = strength * gain
-                else:
-                    weight = strength * gain**_WEAK_GAIN_POWER / _LATER_GAIN
-                weighed.append((kind, weight))
-                best_strength = max(best_strength, strength)
-            gain *= _LATER_GAIN
-
-        certainty = min(best_strength, _FULL_STRENGTH)
-        total = sum(weight for _, weight in weighed)
-        return [Meaning(kind, certainty * weight / total) for kind, weight in weighed]
-
-    def _phrases_in(self, label: str) -> list[Phrase]:
-        """List the known phrases in a label, from left to right. The longest at a word is taken."""
-        rest = as_phrase(label)[:_MOST_LABEL_WORDS]
-        phrases = []
-        while rest:
-            phrase = rest[:_MOST_PHRASE_WORDS]
-            while phrase and phrase not in self.phrases:
-                phrase = phrase[:-1]
-            if phrase:
-                phrases.append(phrase)
-                rest = rest[len(phrase) :]
-            else:
-                rest = rest[1:]
-        return phrases
-
-    def _by_kind(self, entries: list[tuple[int, int, float]], row_count: int) -> sparse.csr_array:
-        """Make a matrix of rows × kinds from entries of row, kind and weight."""
-        rows, kinds, weights = np.array(entries, np.float64).reshape(-1, 3).T
-        shape = (row_count, len(self.kinds))
-        return matrix_of(rows, kinds, weights.astype(np.float32), shape)
+                entries += [(row, kind, strength) for row in rows]
+        word_rows, kinds, weights = np.array(entries, np.float64).reshape(-1, 3).T
+        shape = (len(words), len(self.kinds))
+        return matrix_of(word_rows, kinds, weights.astype(np.float32), shape)
 
 
 def as_phrase(text: str) -> Phrase:
@@ -189,15 +135,29 @@ def built_in() -> Lexicon:
     """Return the lexicon of the nine categories of Paul, Li and Phillips (2021)."""
     text = resources.files(__package__).joinpath("lexicon.txt").read_text("utf-8")
     rows = []
+    covering: dict[str, str] = {}
     category = ""
+    kind = ""
     for line in text.splitlines():
         if not line or line.startswith("#"):
             continue
         if line.startswith("["):
             category = line.strip("[]")
-            continue
-        kind, phrases = line.split(": ")
-        for marked in phrases.split(", "):
-            strength = _STRENGTH_OF_MARK.get(marked[0], _FULL_STRENGTH)
-            rows.append((category, kind, marked.lstrip("~!"), strength))
-    return Lexicon.from_table(pd.DataFrame(rows, columns=_COLUMNS))
+        elif line.startswith("= "):
+            covering |= dict.fromkeys(line.removeprefix("= ").split("; "), kind)
+        else:
+            kind, phrases = line.split(": ")
+            for marked in phrases.split(", "):
+                strength = _HINT_STRENGTH if marked.startswith("~") else _FULL_STRENGTH
+                rows.append((category, kind, marked.removeprefix("~"), strength))
+    return Lexicon.from_table(pd.DataFrame(rows, columns=_COLUMNS), covering)
+
+
+def built_in_with(kinds: Collection[str]) -> Lexicon:
+    """Return the built-in lexicon with the kinds that an atlas has, as its features rest on them."""
+    whole = built_in()
+    merged = {part: kind for part, kind in _FORMERLY_PART_OF.items() if part not in kinds}
+    if not merged:
+        return whole
+    covering = {narrow: merged.get(kind, kind) for narrow, kind in whole.covering.items()}
+    return Lexicon.from_table(whole.table.replace({"kind": merged}), covering)

@@ -1,7 +1,8 @@
 """How strongly each place, cell of texts and word is of each kind of place.
 
-The lexicon only seeds these scores. Further words are learnt from the company that they keep, and
-so are the hours at which each kind is written about. All of it is counted, and nothing is trained.
+A place is what the atlas's classification says. The lexicon seeds the scores of words. Further
+words are learnt from the company that they keep, and so are the hours at which each kind is written
+about. All of it is counted, and nothing is trained.
 """
 
 from functools import cached_property
@@ -10,7 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from placelore.atlas.categories.lexicon import Lexicon
+from placelore.atlas.categories.lexicon import Lexicon, built_in, built_in_with
+from placelore.atlas.categories.stated import commonest_labels, lexicon_of_labels, stated_kinds
 from placelore.atlas.categories.venues import venue_cells, venue_weights
 from placelore.atlas.corpus.corpus import Corpus, tidy
 from placelore.linalg import grouping, row_numbers, scaled, with_values
@@ -76,6 +78,8 @@ class CategoryScores:
         venues: Places × cells, with a one for the cell in which the place stands.
         times: Kinds × times of the week: the logarithm of each time's share of the kind's texts.
             It is None if hours are unknown or ignored.
+        of_labels: Whether the user's own labels stand in for the built-in kinds and categories,
+            because most places are of no known kind.
     """
 
     settings: CategorySettings
@@ -85,6 +89,13 @@ class CategoryScores:
     cells: sparse.csr_array
     venues: sparse.csr_array
     times: np.ndarray | None = None
+    of_labels: bool = False
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        """The lexicon whose kinds are the columns of the scores."""
+        kinds = self.kinds["kind"].tolist()
+        return lexicon_of_labels(kinds) if self.of_labels else built_in_with(kinds)
 
     @property
     def categories(self) -> list[str]:
@@ -105,9 +116,9 @@ class CategoryScores:
             cells = self._score_cells(corpus, _cell_words(corpus, self.settings))
         return sparse.vstack([self.places, cells], format="csr", dtype=np.float32)
 
-    def of(self, corpus: Corpus, lexicon: Lexicon) -> "CategoryScores":
+    def of(self, corpus: Corpus) -> "CategoryScores":
         """Score another corpus that has the same words, and learn nothing from it."""
-        stated = _stated_kinds(corpus.places, lexicon)
+        stated = stated_kinds(corpus, self.lexicon)
         cell_words = _cell_words(corpus, self.settings)
         return self._with_documents(corpus, stated, cell_words)
 
@@ -126,6 +137,11 @@ class CategoryScores:
         """Fill what a place's label leaves open: from its words, and then from its venue texts."""
         settings = self.settings
         place_words = corpus.prominence[: len(corpus.places)]
+
+        # A stray word of a category that is not understood would make up a kind. Reviews may tell.
+        has_category = (corpus.places["category"] != "").to_numpy()
+        reviewed = sparse.csr_array(place_words * (corpus.review_words > 0))
+        place_words = scaled(place_words, ~has_category) + scaled(reviewed, has_category)
         by_words = settings.shares(place_words @ self.words)
         by_texts = venue_weights(corpus, settings.venue_km) @ cells
 
@@ -161,12 +177,21 @@ class CategoryScores:
         return scaled(weighted, scores.sum(axis=1) / weighted_totals)
 
 
+def lexicon_for(corpus: Corpus, earlier: CategoryScores | None = None) -> Lexicon:
+    """Choose the kinds to score a corpus for. An update keeps the ``earlier`` built-in ones."""
+    if corpus.is_mostly_unknown:
+        return lexicon_of_labels(commonest_labels(corpus))
+    if earlier is None or earlier.of_labels:
+        return built_in()
+    return earlier.lexicon
+
+
 def score(corpus: Corpus, lexicon: Lexicon, settings: CategorySettings) -> CategoryScores:
     """Learn what a corpus's words and hours say of each kind, and score its places and cells.
 
     A place is scored by its category, else its name, else its other words and its venue texts.
     """
-    stated = _stated_kinds(corpus.places, lexicon)
+    stated = stated_kinds(corpus, lexicon)
     cell_words = _cell_words(corpus, settings)
     words = _learn_words(corpus, lexicon, stated, cell_words, settings)
     times = None
@@ -177,7 +202,14 @@ def score(corpus: Corpus, lexicon: Lexicon, settings: CategorySettings) -> Categ
     kinds = pd.DataFrame({"kind": lexicon.kinds, "category": category_of_kind})
     unscored = sparse.csr_array((0, 0))
     learnt = CategoryScores(
-        settings, kinds, tidy(words), places=unscored, cells=unscored, venues=unscored, times=times
+        settings,
+        kinds,
+        tidy(words),
+        places=unscored,
+        cells=unscored,
+        venues=unscored,
+        times=times,
+        of_labels=not lexicon.covering,
     )
     return learnt._with_documents(corpus, stated, cell_words)
 
@@ -209,17 +241,6 @@ def own_scores(corpus: Corpus, lexicon: Lexicon, settings: CategorySettings) -> 
     unexplained = has_words - scores.sum(axis=1)
     last_column = sparse.csr_array(unexplained[:, None])
     return sparse.hstack([scores, last_column], format="csr", dtype=np.float32)
-
-
-def _stated_kinds(places: pd.DataFrame, lexicon: Lexicon) -> sparse.csr_array:
-    """Return places × kinds, by each place's category or, where that says nothing, by its name."""
-    by_category = lexicon.read(places["category"])
-    certainty = by_category.sum(axis=1)
-    by_name = lexicon.read(places["name"].where(certainty == 0, ""))
-
-    # In a category even a weak phrase settles the kind. In a name it remains a hint.
-    settled = scaled(by_category, 1 / np.maximum(certainty, 1e-6))
-    return settled + by_name
 
 
 def _cell_words(corpus: Corpus, settings: CategorySettings) -> sparse.csr_array:

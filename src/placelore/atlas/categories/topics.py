@@ -72,6 +72,11 @@ class Topics:
         )
 
     @property
+    def found_encoder(self) -> "SentenceEncoder | None":
+        """The model, if it can be had."""
+        return None if isinstance(self.encoder, str) else self.encoder
+
+    @property
     def _is_folder(self) -> bool:
         return Path(self.source).is_absolute()
 

@@ -7,6 +7,7 @@ the texts of one cell in one span. A *document* is a place or a cell, and the pl
 from collections.abc import Iterable
 from dataclasses import field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,14 +15,18 @@ from scipy import sparse
 
 from placelore.atlas.corpus import periods, privacy
 from placelore.atlas.corpus.zones import HOURS, Zones
+from placelore.classification import Classification
 from placelore.linalg import grouping, idf, matrix_of, product, scaled, with_values
 from placelore.settings import number
 from placelore.spatial.sphere import in_km
 from placelore.storage import replace, saved
 from placelore.streets.model import StreetMap
 from placelore.text import TEXT
-from placelore.text.obscenities import obscene
+from placelore.text.telling import may_be_shown
 from placelore.text.tokens import STOP_WORDS, Tokeniser
+
+if TYPE_CHECKING:
+    from placelore.taxonomy.likeness import SentenceModel
 
 GRID_LAYER = "h3"
 
@@ -38,6 +43,7 @@ MATRICES = {
     "word_pairs": ("words", "words"),
 }
 
+_MOST_UNKNOWN = 0.5  # As a share of the places.
 _ROUNDS = 20  # Of expectation-maximisation, for the volume of texts by the hour.
 _PRIOR_TEXTS = 20  # A word starts as if so many texts had used it at all hours alike.
 _MAX_LOG_ODDS = 3.0  # The most that its words add to the log odds that a text is of a period.
@@ -103,6 +109,7 @@ class Corpus:
         closed: The hidden ``id`` of each place that was said to be closed.
         removed_cells: The ids of the grid's cells that were removed, and are not laid again.
         fixed_words: Whether new texts and places add no word.
+        classification: The kind of each of the places' categories, and the user's corrections.
         hours: A mask over the hours of the week. Only the texts of those hours are seen.
     """
 
@@ -132,6 +139,7 @@ class Corpus:
     closed: pd.DataFrame | None = None
     removed_cells: list[str] = field(default_factory=list)
     fixed_words: bool = False
+    classification: Classification = field(default_factory=lambda: Classification.of([]))
     hours: np.ndarray | None = None
 
     def changed(self, **fields: object) -> "Corpus":
@@ -174,6 +182,26 @@ class Corpus:
     def public(self) -> np.ndarray:
         """Which places may be shown, named or ranked."""
         return ~self.places["home"].to_numpy()
+
+    def classified(self, encoder: "SentenceModel | None" = None) -> "Corpus":
+        """Return the corpus with a match for each category of its places, and for no other."""
+        cells = self.places["category"].unique().tolist()
+        classification = self.classification.updated(cells, encoder=encoder)
+        if classification is self.classification:
+            return self
+        return self.changed(classification=classification)
+
+    @cached_property
+    def not_understood(self) -> np.ndarray:
+        """Which places have categories, none of which is of a known kind."""
+        labels, place_labels = self.place_categories
+        is_known = np.array([bool(self.classification[label].kind) for label in labels], np.float32)
+        return (place_labels.sum(axis=1) > 0) & (place_labels @ is_known == 0)
+
+    @property
+    def is_mostly_unknown(self) -> bool:
+        """Whether so many places are not understood that the rest would give no true profile."""
+        return bool(self.not_understood.sum() > _MOST_UNKNOWN * len(self.places))
 
     @property
     def closed_places(self) -> pd.Index:
@@ -346,12 +374,11 @@ class Corpus:
     def readable(self) -> np.ndarray:
         """How far each word is worth showing, from 0 to 1.
 
-        A bare number or an obscenity is worth nothing, and a word from all over the city little.
+        A bare number, an obscenity or a stop word is worth nothing, and a word from all over the
+        city little.
         """
-        words = self.words["word"]
-        unfit = words.str.isdigit().to_numpy() | obscene(words)
         rarity = np.minimum(_BOILERPLATE * np.exp(idf(self.bags)), 1) ** 2
-        return np.where(unfit, 0, rarity)
+        return np.where(may_be_shown(self.words["word"]), rarity, 0)
 
     @cached_property
     def word_labels(self) -> np.ndarray:

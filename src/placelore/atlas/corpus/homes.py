@@ -15,11 +15,11 @@ from scipy import sparse
 
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.privacy import COARSEST, EXACT, HOMES, MIN_PEOPLE, hidden_ids
+from placelore.classification import Classification, categories_in
 from placelore.inputs.tables.places import MADE_ID
 from placelore.linalg import matrix_of
 from placelore.spatial import adjacency, grid
 from placelore.text import TEXT
-from placelore.text.kinds import is_home
 
 NEAR = 8  # The middle of a cell this fine is at most about 500 m from anything in it.
 
@@ -37,20 +37,23 @@ def note(count: int) -> str:
     return f"{count:,} are private homes, and count only toward their area's mix"
 
 
-def kinds_of_home(places: pd.DataFrame) -> np.ndarray:
+def kinds_of_home(places: pd.DataFrame, classification: Classification) -> np.ndarray:
     """The label that makes each place a home. It is empty for a public place."""
     codes, labels = places["category"].where(places["category"] != "", places["name"]).factorize()
-    kinds = [next(filter(is_home, label.split("|")), "").strip() for label in labels.tolist()]
+    kinds = []
+    for label in labels.tolist():
+        as_home = filter(classification.is_home, categories_in(label))
+        kinds.append(next(as_home, ""))
     return np.array(kinds, object)[codes]
 
 
-def stored_ids(places: pd.DataFrame) -> pd.Series:
+def stored_ids(places: pd.DataFrame, classification: Classification) -> pd.Series:
     """The ids that places which were just read are stored under.
 
     An id that was made from a home's name and position would confirm a guess at them. Such homes
     are numbered within their cell instead, so the same file always gives the same ids.
     """
-    kinds = kinds_of_home(places)
+    kinds = kinds_of_home(places, classification)
     homes = places.assign(kind=np.where(places["category"] == "", "", kinds))[kinds != ""]
     unnamed = homes[homes["place_id"].str.fullmatch(MADE_ID)]
     fine = grid.cells_of(unnamed["lat"], unnamed["lon"], HOMES)
@@ -65,12 +68,14 @@ def stored_ids(places: pd.DataFrame) -> pd.Series:
     return ids
 
 
-def conceal(places: pd.DataFrame, ids: pd.Series, others: pd.DataFrame) -> Concealed:
+def conceal(
+    places: pd.DataFrame, ids: pd.Series, others: pd.DataFrame, classification: Classification
+) -> Concealed:
     """The places under their stored ``ids``, with no more of a home than its category and cell.
 
     The ``others``, which are stored already, keep a home from standing alone too.
     """
-    kinds = kinds_of_home(places)
+    kinds = kinds_of_home(places, classification)
     home = kinds != ""
     fine = grid.cells_of(places["lat"][home], places["lon"][home], HOMES)
     table = places.assign(place_id=ids.astype(TEXT), home=home, resolution=np.int8(EXACT))

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from placelore import cluster, runtime
+from placelore.atlas.corpus import classifying, homes, locating, merge, slots, trips, word_counts
 from placelore.atlas.corpus import grid as grid_layer
-from placelore.atlas.corpus import homes, locating, merge, slots, trips, word_counts
 from placelore.atlas.corpus import places as place_table
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.inputs import Inputs
@@ -27,6 +27,9 @@ from placelore.streets import merge as street_maps
 from placelore.streets.build import street_map
 
 _BLURRED = "are kept only for an area wider than their region, where enough people wrote"
+if TYPE_CHECKING:
+    from placelore.taxonomy.likeness import SentenceModel
+
 _SWAP_SAMPLE = 1000  # About so many points are tried with their lat and lon swapped.
 
 
@@ -44,6 +47,7 @@ def ingest(
     options: ReadOptions,
     grid: str | None = None,
     dask: str | None = None,
+    encoder: "SentenceModel | None" = None,
 ) -> Corpus:
     """Return the corpus with all that the inputs hold.
 
@@ -53,7 +57,9 @@ def ingest(
         options: How to read them. It also collects the account of what was read.
         grid: A grid to lay, such as ``h3:9``. With no regions at all, one is laid unasked.
         dask: The Dask cluster that counts the texts, if any.
+        encoder: A sentence model, which reads the categories that are otherwise unknown.
     """
+    corpus = classifying.corrected(corpus, options)
     resolution = grids.parse(grid) if grid else corpus.grid
     old_regions = corpus.regions
     with runtime.progress("Reading"):
@@ -89,6 +95,9 @@ def ingest(
         corpus = grid_layer.lay(corpus, resolution)
     if positions is not None:
         _report_places(corpus, options)
+    corpus = corpus.classified(encoder)
+    if positions is not None or options.kinds is not None:
+        classifying.report(corpus, options)
     if has_documents and not corpus.bags.nnz:
         raise InputError(
             f"There are no words to learn from. A word must be used by {MIN_PEOPLE} people, or be "

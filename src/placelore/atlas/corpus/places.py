@@ -49,12 +49,16 @@ def read(corpus: Corpus, source: Source | None, options: ReadOptions) -> NewPlac
         options.note("places", homes.note(count))
     if len(closing) and len(corpus.places):
         gone = table["place_id"].isin(_closed_ids(corpus, given, closing))
-        gone &= ~table["place_id"].isin(pd.concat([ids, homes.stored_ids(given)]))
+        gone &= ~table["place_id"].isin(
+            pd.concat([ids, homes.stored_ids(given, corpus.classification)])
+        )
         options.note("places", f"{gone.sum():,} that have closed are taken out of the atlas")
         table = table[~gone].reset_index(drop=True)
 
     # The id that is made for a home would confirm a guess at its name and position.
-    secret = closing["place_id"].str.fullmatch(MADE_ID) & (homes.kinds_of_home(closing) != "")
+    secret = closing["place_id"].str.fullmatch(MADE_ID) & (
+        homes.kinds_of_home(closing, corpus.classification) != ""
+    )
     closed = closed.union(hidden_ids(closing["place_id"][~secret]))
     kept = pd.DataFrame({"id": pd.Series(closed, dtype=TEXT)}) if len(closed) else None
     if table.equals(corpus.places):
@@ -68,12 +72,12 @@ def with_places(
     """The corpus's table of places with more, which are scrubbed, and their homes concealed."""
     read = read.reset_index(drop=True)
     if ids is None:
-        ids = homes.stored_ids(read)
+        ids = homes.stored_ids(read, corpus.classification)
     others = corpus.places
     if len(others):
         replaced = pd.concat([ids, corpus.stored_ids(read["place_id"])])
         others = others[~others["place_id"].isin(replaced)]
-    new = homes.conceal(read, ids, others)
+    new = homes.conceal(read, ids, others, corpus.classification)
     table = pd.concat([others, new.places]).sort_values("place_id", ignore_index=True)
     return homes.Concealed(table, new.positions)
 
@@ -84,9 +88,9 @@ def _stored_ids(corpus: Corpus, given: pd.DataFrame, options: ReadOptions) -> pd
     A home without an id is known only by its number in its cell, so it may be an earlier one or a
     neighbour. It is a neighbour if the public places that come with it are mostly new as well.
     """
-    ids = homes.stored_ids(given)
+    ids = homes.stored_ids(given, corpus.classification)
     stored = corpus.places["place_id"]
-    home = homes.kinds_of_home(given) != ""
+    home = homes.kinds_of_home(given, corpus.classification) != ""
     taken = home & given["place_id"].str.fullmatch(MADE_ID) & ids.isin(stored)
     if not taken.any():
         return ids
@@ -104,7 +108,9 @@ def _closed_ids(corpus: Corpus, given: pd.DataFrame, closing: pd.DataFrame) -> p
     """The stored ids of some closed places, among those of the open ones that came with them."""
     # Homes without an id are numbered within their cell, so it is the last numbers that go.
     placed = closing[closing["lat"].notna()]
-    numbered = homes.stored_ids(pd.concat([given, placed], ignore_index=True))
+    numbered = homes.stored_ids(
+        pd.concat([given, placed], ignore_index=True), corpus.classification
+    )
     return pd.concat([numbered, corpus.stored_ids(closing["place_id"])])
 
 

@@ -90,6 +90,8 @@ def _keeps_features(job: Job[WordSettings], encoder: RegionEncoder) -> bool:
     before = _Makeup.of(job.previous.corpus, job.previous.reference)
     if _Makeup.of(job.corpus, job.reference) != before:
         return False
+    if job.scores.lexicon.kinds != job.previous.scores.lexicon.kinds:
+        return False
     if job.edges and encoder.edges is None:
         return False
     if encoder.evidence is None:
@@ -104,6 +106,7 @@ class _Makeup(NamedTuple):
     has_texts: bool
     has_streets: bool
     city_count: int
+    corrections: dict[str, str]
     zone_ids: list[str] | None = None
     attributes: list[str] | None = None
     counts: list[str] | None = None
@@ -118,6 +121,7 @@ class _Makeup(NamedTuple):
             has_texts=len(corpus.cells) > 0,
             has_streets=corpus.streets is not None,
             city_count=len(reference.cities),
+            corrections=corpus.classification.corrections,
         )
         zones = corpus.zones
         if zones is None:

@@ -11,8 +11,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
-from placelore.atlas.categories import lexicon
-from placelore.atlas.categories.scores import CategoryScores, CategorySettings, score
+from placelore.atlas.categories.scores import CategoryScores, CategorySettings, lexicon_for, score
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.edges import Edges
 from placelore.atlas.model import AtlasModel, Recipe
@@ -66,7 +65,8 @@ class Job(Generic[S_co]):
         is_period = self.corpus.hours is not None
         if self.previous is not None and is_period:
             return self.previous.scores
-        return score(self.corpus, lexicon.built_in(), self.recipe.group(CategorySettings))
+        lexicon = lexicon_for(self.corpus, self.previous.scores if self.previous else None)
+        return score(self.corpus, lexicon, self.recipe.group(CategorySettings))
 
     @cached_property
     def sums(self) -> Aggregation:

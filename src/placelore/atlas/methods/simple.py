@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from placelore.atlas.categories import lexicon
+from placelore.atlas.categories.stated import stated_kinds
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.methods.job import Job
 from placelore.atlas.methods.tne import region_words
@@ -61,24 +61,22 @@ def learn_density(job: Job[NoSettings]) -> Embedding:
 
 
 def learn_lookup(job: Job[NoSettings]) -> Embedding:
-    """Look each place's category, or else its name, up in the built-in word lists.
+    """Look each place's category, or else its name, up in the taxonomy.
 
-    In a corpus without places, the words of the texts are looked up.
+    In a corpus without places, the words of the texts are looked up in the lexicon.
     """
     corpus = job.corpus
-    built_in = lexicon.built_in()
-    categories = corpus.places["category"]
-    labels = categories.where(categories != "", corpus.places["name"])
-    place_kinds = built_in.read(labels)
+    lexicon = job.scores.lexicon
+    place_kinds = stated_kinds(corpus, lexicon)
     if len(corpus.places):
         region_kinds = (corpus.region_places @ place_kinds).toarray()
     else:
-        cell_kinds = shares(corpus.prominence @ built_in.seeds(corpus.word_index))
+        cell_kinds = shares(corpus.prominence @ lexicon.seeds(corpus.word_index))
         region_kinds = (corpus.region_cells @ cell_kinds).toarray()
 
-    columns = dict(zip(built_in.kinds, np.log1p(region_kinds).T, strict=True))
+    columns = dict(zip(lexicon.kinds, np.log1p(region_kinds).T, strict=True))
     regions = _with_named_columns(job, columns)
-    profile = _location_quotients(region_kinds @ built_in.kind_to_category)
+    profile = _location_quotients(region_kinds @ lexicon.kind_to_category)
     return Embedding(replace(regions, profile=profile), places=place_kinds.toarray())
 
 

@@ -1,8 +1,9 @@
 """How well each document, which is a place or a cell of texts, matches a phrase.
 
-A phrase matches by its words. If the atlas has a sentence model, it also matches by its *topics*:
-the categories of place that the model finds nearest to it. The model's *confidence* is how far the
-best topic stands out, from 0 at the mean cosine of all topics to 1 at a perfect one.
+A phrase matches by its words, and by its *topics*: the categories of place that it asks for. Those
+are of the kind that it names in some language, or else the ones that a sentence model finds nearest
+to it. The model's *confidence* is how far the best topic stands out, from 0 at the mean cosine of
+all topics to 1 at a perfect one.
 
 The map page has a port of the matching by words, in ``web/static/search.js``.
 """
@@ -15,7 +16,7 @@ from scipy import sparse
 
 from placelore.atlas.categories.topics import Topics
 from placelore.atlas.model import AtlasModel
-from placelore.atlas.queries import phrases
+from placelore.atlas.queries import kinds, phrases
 from placelore.atlas.queries.lookups import labels, postings
 from placelore.atlas.queries.phrases import Phrase, Term
 from placelore.atlas.queries.ranking import best_first
@@ -32,6 +33,7 @@ _OTHER_WORDS_WEIGHT = 1e-3  # Against 1 for the words of a place's category.
 # Matching the places of a category at which a phrase is often said.
 _TYPICAL = 0.4  # The highest such match.
 _BELOW_LITERAL = 0.9  # It is at most this share of the match of any place that has every word.
+_BELOW_CATEGORY = 0.5  # Failing those, this share of the best whose category has one of the words.
 _CHANCE_MENTIONS = 2  # The texts at a place may be about its neighbour, so so many are ignored.
 _PRIOR_MENTIONS = 3  # It keeps the lift of a rare category low.
 _LEAST_FULL_LIFT = 0.3  # A lower lift gives less than the highest match, even if it is the best.
@@ -49,6 +51,7 @@ CERTAIN = 0.55  # From this, a topic comes before the places that say the very w
 _CORRECTION_GAIN = 0.05  # What a correction must add to the confidence.
 
 # Weighing words against topics.
+_ENOUGH_PLACES = 20  # A phrase that so many places say is the city's own, and is taken as it is.
 _ENOUGH_TEXTS = 4.0  # Texts that say a phrase come before its topics if their matches sum to this.
 _SECONDARY = 0.2  # What the weaker of the two counts for.
 
@@ -83,7 +86,7 @@ class _Meaning(NamedTuple):
 
 
 def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
-    """Match a phrase by its words, and by its topics if the atlas has a sentence model.
+    """Match a phrase by its words, and by its topics if it has any.
 
     Args:
         model: The atlas.
@@ -92,6 +95,9 @@ def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
         kind: Whether regions, places or words are searched for.
     """
     phrase = phrases.read(view, text, model.synonyms)
+    by_kind = _by_kind(view, text, phrase, kind)
+    if by_kind is not None:
+        return by_kind
     topics = model.topics
     # In place of an encoder that cannot be loaded, there is a text that says why.
     if topics is None or isinstance(topics.encoder, str) or not any(map(str.isalpha, text)):
@@ -113,6 +119,48 @@ def match(model: AtlasModel, view: View, text: str, kind: str) -> Match:
     if meaning.confidence < _MEANINGLESS:
         return by_words
     return _with_topics(view, by_words, meaning, kind)
+
+
+def _by_kind(view: View, text: str, phrase: Phrase, kind: str) -> Match | None:
+    """Match the places of the kind that a text names, unless its words are the better guide."""
+    typed = phrases.read(view, text, None, correct=False)
+    if '"' in text or typed.kinds:
+        return None
+    by_words = _by_words(view, typed, "word")
+    saying = by_words.has_every_word
+    place_count = len(view.corpus.places)
+    is_called = saying[:place_count]
+    if is_called.sum() >= _ENOUGH_PLACES:
+        return None
+    # What only texts say may be the name of an area.
+    if kind != "place" and saying.any() and not is_called.any():
+        return None
+    wanted = kinds.asked_for(
+        text,
+        is_said=bool(saying.any()),
+        is_a_label=bool(is_called.any()),
+        seems_misspelt=bool(phrase.corrections),
+    )
+    if not wanted:
+        return None
+
+    # If places of other kinds alone are called so, it is a name.
+    label_rows = kinds.label_rows(view, wanted)
+    is_of_kind = _label_places(view)[label_rows].sum(axis=0) > 0
+    if is_called.any() and not (is_called & is_of_kind).any():
+        return None
+
+    # Texts match by the commonest categories' words or, with no such place, by the kinds' names.
+    names = labels(view)[label_rows].tolist() or wanted
+    topics = [_of_topic(view, name) for name in names[:_MOST_TOPICS]]
+    strengths = np.max([topic.strengths for topic in topics], axis=0)
+    strengths[:place_count] = np.maximum(strengths[:place_count], is_of_kind)
+    if not strengths.any():
+        return None
+    strengths += _SECONDARY * saying
+    direction = unit(sum(topic.direction for topic in topics) + _SECONDARY * by_words.direction)
+    shown = names if len(names) <= _MOST_TOPICS else wanted
+    return Match(typed, strengths, saying, direction, dict.fromkeys(shown, 1.0), confidence=1)
 
 
 def _meaning(topics: Topics, vector: np.ndarray) -> _Meaning:
@@ -206,9 +254,19 @@ def _by_words(view: View, phrase: Phrase, kind: str) -> Match:
         of_places = strengths[:place_count]
         weakest_literal = of_places[has_every_word[:place_count]].min(initial=1)
         ceiling = min(_TYPICAL, _BELOW_LITERAL * weakest_literal)
+        if not has_every_word[:place_count].any():
+            of_category = of_places[_category_says(view, phrase.terms)]
+            if len(of_category):
+                ceiling = min(ceiling, _BELOW_CATEGORY * of_category.max())
         typicality = _typicality(view, has_every_word[place_count:])
         strengths[:place_count] = np.maximum(of_places, ceiling * typicality)
     return Match(phrase, strengths, has_every_word, _direction(view, phrase.terms))
+
+
+def _category_says(view: View, terms: list[Term]) -> np.ndarray:
+    """Return which places have a word of some terms, and no mere compound, in their category."""
+    rows = [row for term in terms for row, weight in term.items() if weight == 1]
+    return view.corpus.category_words[:, rows].sum(axis=1) > 0
 
 
 def _term_matches(view: View, terms: list[Term]) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from placelore.atlas.categories.lexicon import Lexicon, built_in
+from placelore.atlas.categories.lexicon import Lexicon
 from placelore.atlas.categories.scores import own_scores
 from placelore.atlas.corpus import ids
 from placelore.atlas.model import AtlasModel
@@ -31,6 +31,11 @@ Categories: TypeAlias = Source | Mapping[str, Sequence[str] | str]
 
 # A rare word's vector says mostly where it was used, so a word counts by its frequency to this.
 _FREQUENCY_POWER = 0.75
+
+_BY_LABELS = (
+    "Most places are of no known kind, so these are the commonest of your own categories. "
+    "`placelore kinds` lists them, and `update --kinds` says what they are."
+)
 
 
 @dataclass(frozen=True)
@@ -95,7 +100,10 @@ def _built_in_profiles(view: View) -> np.ndarray:
     stored = view.embedding.regions.profile
     if stored is not None:
         return stored
-    return _cosines(view, built_in())
+    lexicon = view.scores.lexicon
+    if view.scores.of_labels:  # They have no listed words, but only learnt ones.
+        return _cosines(view, view.scores.words.toarray())
+    return _cosines(view, _listed_words(view, lexicon))
 
 
 def _lexicon_scores(view: View, lexicon: Lexicon, sums: Aggregation | None) -> Scores:
@@ -117,7 +125,7 @@ def _lexicon_scores(view: View, lexicon: Lexicon, sums: Aggregation | None) -> S
         sums = sums or view.aggregation()
         values = sums.profile(all_hours, documents)[:, :-1]
     else:
-        values = _cosines(view, lexicon)
+        values = _cosines(view, _listed_words(view, lexicon))
     values[:, is_absent] = np.nan
 
     notes = []
@@ -129,13 +137,17 @@ def _lexicon_scores(view: View, lexicon: Lexicon, sums: Aggregation | None) -> S
     return Scores(lexicon.categories, values, words, places, notes)
 
 
-def _cosines(view: View, lexicon: Lexicon) -> np.ndarray:
+def _listed_words(view: View, lexicon: Lexicon) -> np.ndarray:
+    """Return words × categories: how strongly a lexicon lists each word."""
+    return lexicon.seeds(view.corpus.word_index) @ lexicon.kind_to_category
+
+
+def _cosines(view: View, word_categories: np.ndarray) -> np.ndarray:
     """Return regions × categories, scored as by Paul, Li and Phillips (2021).
 
     That is the cosine of a region with the mean of a category's words, each of length one.
     """
-    word_weights = lexicon.seeds(view.corpus.word_index) @ lexicon.kind_to_category
-    word_weights *= view.corpus.whole.presence[:, None] ** _FREQUENCY_POWER
+    word_weights = word_categories * view.corpus.whole.presence[:, None] ** _FREQUENCY_POWER
     regions = unit(view.vectors("region"))
     categories = unit(word_weights.T @ unit(view.vectors("word")))
     return np.where(view.filled[:, None], regions @ categories.T, np.nan)
@@ -161,7 +173,7 @@ class _Profiles:
         if self._lexicon_scores is None:
             self.categories = np.array(view.scores.categories, object)
             self.values = _built_in_profiles(view)
-            self.notes = []
+            self.notes = [_BY_LABELS] if view.scores.of_labels else []
         else:
             self.categories = np.array(self._lexicon_scores.categories, object)
             self.values = self._lexicon_scores.values

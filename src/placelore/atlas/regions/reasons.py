@@ -22,7 +22,15 @@ LANDMARK_KINDS = (
     "airport",
     "ferry",
 )
-_MINOR_KINDS = ("bus", "road", "motoring", "everyday services", "gallery", "apartments")
+_MINOR_KINDS = (
+    "bus",
+    "road",
+    "motoring",
+    "everyday services",
+    "gallery",
+    "public art",
+    "apartments",
+)
 MOSTLY = 0.5  # A place is of a kind if its score for that is above this.
 
 _WORDS_PER_REVIEW = 5

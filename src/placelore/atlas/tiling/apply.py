@@ -14,9 +14,11 @@ from placelore.atlas.model import AtlasModel
 from placelore.atlas.tiling import sorting, tiles
 from placelore.atlas.tiling.folder import Done, File, Folder, claimed
 from placelore.atlas.tiling.space import Space
+from placelore.classification import Classification, categories_in
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source, digest
+from placelore.inputs.tables.kinds import read_corrections
 from placelore.spatial import grid as grids
 
 FINEST = 11
@@ -51,12 +53,16 @@ def apply(
     if not inputs.sources():
         raise InputError("There is nothing to describe: give --places, --texts, or both.")
 
-    job = _fingerprint(model, inputs, resolution, options)
+    own_cells = model.corpus.places["category"].unique().tolist()
+    classification = model.corpus.classification.updated(own_cells, read_corrections(options))
+    job = _fingerprint(model, inputs, resolution, options, classification)
     with claimed(Path(output).expanduser().resolve(), job) as folder:
         if not folder.whole:
-            run = _Run(space, resolution, options.timezone, folder.path, folder.work)
             with cluster.connect(dask) as spread:
-                runs = _sorted(inputs, options, folder, spread)
+                runs = _sorted(inputs, options, folder, spread, classification)
+                cells = sorting.categories(runs, folder.work)
+                space = space.classified_by(_for_all_tiles(model, classification, cells))
+                run = _Run(space, resolution, options.timezone, folder.path, folder.work)
                 _describe_all(run, runs, folder, spread)
             folder.finish()
         files = folder.files()
@@ -65,18 +71,48 @@ def apply(
     return files
 
 
-def _fingerprint(model: AtlasModel, inputs: Inputs, resolution: int, options: ReadOptions) -> str:
+def _for_all_tiles(model: AtlasModel, known: Classification, cells: pd.Series) -> Classification:
+    """Match the new categories together, so that each is of one kind in every tile."""
+    encoder = model.topics.found_encoder if model.topics else None
+    own_cells = known.table["category"].tolist()
+    classification = known.updated([*own_cells, *cells.index], encoder=encoder)
+
+    unknown = 0
+    for cell, count in cells.items():
+        kinds = [classification[category].kind for category in categories_in(cell)]
+        if kinds and not any(kinds):
+            unknown += count
+    if unknown and not model.scores.of_labels:
+        runtime.say(
+            f"{unknown:,} places have a category that is not understood. "
+            "`placelore kinds` lists them, and --kinds corrects them."
+        )
+    return classification
+
+
+def _fingerprint(
+    model: AtlasModel,
+    inputs: Inputs,
+    resolution: int,
+    options: ReadOptions,
+    classification: Classification,
+) -> str:
     """A hash of all that the tiles depend on."""
     files = sorted((table, digest(item)) for table, item in sorting.files_of(inputs))
     reading = {one.name: getattr(options, one.name) for one in fields(options) if one.init}
     reading |= {"reports": None, "tally_for": None, "columns": sorted(options.columns.items())}
+    reading["kinds"] = classification.corrections
     total = hashlib.sha256(model.embedding.regions.features.tobytes())
     total.update(repr((files, resolution, reading, tiles.MAX_ROWS)).encode())
     return total.hexdigest()
 
 
 def _sorted(
-    inputs: Inputs, options: ReadOptions, folder: Folder, spread: cluster.Spread
+    inputs: Inputs,
+    options: ReadOptions,
+    folder: Folder,
+    spread: cluster.Spread,
+    classification: Classification,
 ) -> pd.DataFrame:
     """The runs of rows by block. Those of an earlier run serve if all their files are there."""
     index = folder.work / "runs.parquet"
@@ -87,7 +123,7 @@ def _sorted(
     folder.finished = False
     folder.save()
     folder.clear_work()
-    runs = sorting.sort(inputs, options, folder.work, spread)
+    runs = sorting.sort(inputs, options, folder.work, spread, classification)
     outputs.write_table(runs, index)
     return runs
 

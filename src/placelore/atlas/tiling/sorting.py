@@ -6,6 +6,7 @@ they were written. They are merged and joined as ``embed`` does it, and then sor
 Both sorts give *runs*: ``key, table, file, start, rows``, the rows of one key in one file.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from placelore import cluster, runtime
 from placelore.atlas.corpus import homes, merge, privacy, word_counts
 from placelore.atlas.corpus.inputs import Inputs
 from placelore.atlas.tiling import tiles
+from placelore.classification import Classification
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.reader import NoRowsError, require_rows
@@ -63,6 +65,7 @@ class _Places:
     folder: Path
     origins: list[Origin]
     first_origin: np.ndarray  # Of each input.
+    classification: Classification  # It tells which are homes.
 
 
 def files_of(inputs: Inputs) -> list[Input]:
@@ -75,7 +78,11 @@ def files_of(inputs: Inputs) -> list[Input]:
 
 
 def sort(
-    inputs: Inputs, options: ReadOptions, folder: Path, spread: cluster.Spread
+    inputs: Inputs,
+    options: ReadOptions,
+    folder: Path,
+    spread: cluster.Spread,
+    classification: Classification,
 ) -> pd.DataFrame:
     """Write the inputs' rows in a folder, and give their runs by block. It prints the account."""
     files = files_of(inputs.unseen(options))
@@ -86,7 +93,8 @@ def sort(
             options.reports += one.reports
             advance(1)
     origins = [origin for one in read for origin in one.origins]
-    places = _Places(folder, origins, np.cumsum([0, *(len(one.origins) for one in read)]))
+    first_origin = np.cumsum([0, *(len(one.origins) for one in read)])
+    places = _Places(folder, origins, first_origin, classification)
     by_block = [runs for one in read for runs in one.by_block]
     shares = _shares([runs for one in read for runs in one.by_id])
 
@@ -125,6 +133,14 @@ def rows_of(runs: pd.DataFrame, table: str, folder: Path) -> Iterator[pd.DataFra
         rows = np.concatenate([np.arange(start, start + size) for start, size in spans])
         with pa.memory_map(str(folder / str(name))) as source:
             yield pa.ipc.open_file(source).read_all().take(rows).to_pandas()
+
+
+def categories(runs: pd.DataFrame, folder: Path) -> pd.Series:
+    """How many of the sorted places have each cell of categories."""
+    counts: Counter[str] = Counter()
+    for places in rows_of(runs, "places", folder):
+        counts.update(places["category"].value_counts().to_dict())
+    return pd.Series(counts, dtype=np.int64)
 
 
 def _read(shared: tuple[Path, ReadOptions], numbered: tuple[int, Input]) -> _Read:
@@ -168,7 +184,8 @@ def _join(given: _Places, numbered: tuple[int, pd.DataFrame]) -> _Joined:
         rows["_table"] += given.first_origin[rows.pop("_input")]
         places = merge.scrubbed(merge_places(rows, origins))
         by_block += _by_block(places, "places", folder / f"places-{number}")
-        known = places.assign(home=homes.kinds_of_home(places) != "").set_index("place_id")
+        is_home = homes.kinds_of_home(places, given.classification) != ""
+        known = places.assign(home=is_home).set_index("place_id")
 
     report = InputReport("texts", "")
     for part, texts in enumerate(rows_of(runs, "texts", folder)):

@@ -1,5 +1,6 @@
 """What an atlas has learnt, without its own places and texts; and grid cells described by that."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -9,7 +10,6 @@ import pandas as pd
 from scipy import sparse
 
 from placelore import outputs
-from placelore.atlas.categories import lexicon
 from placelore.atlas.categories.scores import CategoryScores
 from placelore.atlas.corpus import grid as grid_layer
 from placelore.atlas.corpus import merge, slots, word_counts
@@ -21,6 +21,7 @@ from placelore.atlas.regions.aggregation import Aggregation, Areas, Reference
 from placelore.atlas.regions.encoder import RegionEncoder
 from placelore.atlas.regions.projection import ProjectionSettings
 from placelore.atlas.tiling import tiles
+from placelore.classification import Classification
 from placelore.errors import UnsupportedError
 from placelore.spatial import grid, shapes
 from placelore.storage import replace
@@ -113,6 +114,11 @@ class Space:
             vocabulary, measured, own_ground, corpus.span_hours, scores, model.reference, encoder
         )
 
+    def classified_by(self, classification: Classification) -> "Space":
+        """The same space, for places whose categories have these kinds."""
+        vocabulary = self.vocabulary.changed(classification=classification)
+        return dataclasses.replace(self, vocabulary=vocabulary)
+
     @property
     def reach_km(self) -> float:
         return self.encoder.reach_km(self.reference.settings, self.scores.settings)
@@ -144,7 +150,7 @@ class Space:
             return
         if self.own_ground is not None:
             self.own_ground.check(held.cells[rows])
-        scores = self.scores.of(corpus, lexicon.built_in())
+        scores = self.scores.of(corpus)
         encode = self._encoder_of(corpus).over(Aggregation(corpus, self.reference), scores)
         members = sparse.hstack([held.places, held.texts], format="csr", dtype=np.float32)
         for first in range(0, len(rows), _CELLS_A_PIECE):

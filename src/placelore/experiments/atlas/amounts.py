@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from placelore.atlas.categories import lexicon
-from placelore.atlas.categories.scores import CategorySettings, score
-from placelore.atlas.corpus import merge
+from placelore.atlas.categories.scores import CategorySettings, lexicon_for, score
+from placelore.atlas.corpus import locating
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.regions import reasons
 from placelore.errors import InputError
@@ -36,7 +35,7 @@ class _Finding(NamedTuple):
 
 def best_known(corpus: Corpus) -> list[str]:
     """Return the names of the places that are most written about."""
-    scores = score(corpus, lexicon.built_in(), CategorySettings())
+    scores = score(corpus, lexicon_for(corpus), CategorySettings())
     most_notable_first = np.argsort(-reasons.notability(corpus, scores), kind="stable")
     names = corpus.places["name"].iloc[most_notable_first[:_CANDIDATES]]
     usable_names = [name for name in names.unique() if tokens(name)]
@@ -63,7 +62,7 @@ def by_amount(
     # Each distinct position is looked up among the regions only once.
     point_of_row = keys.groupby(["lat", "lon"], sort=False, dropna=False).ngroup().to_numpy()
     points = keys[["lat", "lon"]].drop_duplicates(ignore_index=True)
-    region_points = merge.inside(points, corpus.geometries, corpus.regions["layer"])
+    region_points = locating.inside(points, corpus.geometries, corpus.regions["layer"])
 
     findings: list[_Finding] = []
     for amount, days in _DAYS_OF_AMOUNT.items():

@@ -146,6 +146,8 @@ def _learnt(study: Study, trial: Trial, corpus: Corpus) -> AtlasModel:
 
 
 def _profile_values(study: Study, view: View, setting: str) -> dict[Measure, np.ndarray]:
+    if view.scores.of_labels:  # The truth is of the built-in categories.
+        return {}
     try:
         scores = profile.scores(view).values
     except UnsupportedError:  # A method without word vectors has no profile.

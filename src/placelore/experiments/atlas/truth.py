@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from placelore import taxonomy
 from placelore.atlas.categories import lexicon
 from placelore.atlas.corpus import ids
 from placelore.atlas.corpus.corpus import Corpus
@@ -21,7 +22,6 @@ from placelore.text.tokens import singular, tokens
 _MOST_PAIRS = 20_000
 _HIGHEST_LEVEL = 10
 _LAST_SCORE = -1e9  # A category that a method gives no score ranks last.
-_WORD_LIST_WEIGHT = 0.5  # A word of a category's own name has the weight 1.
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Graded:
 def built_in_category(labels: pd.Series) -> np.ndarray:
     """Return the number of the built-in category that each label names, or −1.
 
-    A label names a category by a word of the category's name, or else by one on its word lists.
+    A label names a category by a word of the category's name, or else by a kind of place in it.
     """
     built_in = lexicon.built_in()
     category_words = [_singular_words(name) for name in built_in.categories]
@@ -61,9 +61,10 @@ def built_in_category(labels: pd.Series) -> np.ndarray:
         label_words = _singular_words(label)
         shared_words[row] = [len(label_words & words) for words in category_words]
 
-    listed_words = built_in.read(distinct_labels) @ built_in.kind_to_category
-    scores = shared_words + _WORD_LIST_WEIGHT * listed_words
-    categories = np.where(scores.max(axis=1) > 0, scores.argmax(axis=1), -1)
+    matches = taxonomy.match(distinct_labels.tolist())
+    groups = [matches[label].group for label in distinct_labels]
+    by_kind = pd.Index(built_in.categories).get_indexer(groups)
+    categories = np.where(shared_words.any(axis=1), shared_words.argmax(axis=1), by_kind)
     return categories[codes]
 
 

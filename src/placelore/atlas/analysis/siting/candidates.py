@@ -26,7 +26,7 @@ _IN_A_ROUND = 20
 _FEW = 5  # A round is skipped in a town that has no room for so many.
 _RESOLUTION = 9
 _GROUNDS = ("park", "garden", "waterside", "nature", "sports ground", "stadium", "zoo", "airport")
-_LANDMARKS = ("square and view", "museum", "gallery", "worship", "civic")
+_LANDMARKS = ("square and view", "museum", "gallery", "public art", "worship", "civic")
 _NO_PREMISES = (*_GROUNDS, *_LANDMARKS, "rail", "bus", "ferry", "road", "home", "apartments")
 _OF_A_KIND = 0.4  # The score from which a place is of one of some kinds.
 # A place is on some grounds if more than this share of the places round it are grounds.

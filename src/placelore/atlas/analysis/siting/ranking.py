@@ -28,8 +28,6 @@ _LEAST_RADIUS_M = 50
 _MOST_RADIUS_M = 20_000
 _REACHES_APART = 1.5  # Between two of the best cells.
 _FEW_TO_LEARN_FROM = 30
-_LABELS_NAMED = 4
-_RAREST_NAMED = 0.05  # A label is named if it is this common, beside the commonest.
 _DECIMALS = {
     "custom": 3,
     "suitability": 3,
@@ -50,7 +48,8 @@ def rank_sites(
         raise UnsupportedError(
             "This atlas was made without places, so it knows no competitors. Embed with --places."
         )
-    rivals = of_category(view, request.category)
+    selection = of_category(view, request.category)
+    rivals = selection.places
     reach = Reach(_reach_m(request), corpus.streets)
     own_column = request.column if request.success is None else None
     own = own_shops(corpus, request.own, own_column, options)
@@ -72,7 +71,11 @@ def rank_sites(
     table = _described(model, _best(tested.sites, k, reach), request, demand)
     if options.reports:
         runtime.say(describe(options.summary()))
-    notes = [_basis(model, request, demand), _clustering(model), *tested.notes]
+    notes = [
+        f"{selection.note} {_basis(model, request, demand)}",
+        _clustering(model),
+        *tested.notes,
+    ]
     table.attrs |= {"notes": notes, "back_test": tested.correlations}
     if geometry:
         return outputs.with_geometry(table, reach.catchments(table))
@@ -87,15 +90,7 @@ def _reach_m(request: SiteRequest) -> float:
 
 def _basis(model: SiteModel, request: SiteRequest, demand: Demand) -> str:
     """A note on what the ranking has learnt from, and what it takes for demand."""
-    corpus = model.view.corpus
-    names, labels = corpus.place_categories
-    counts = model.is_rival[: len(corpus.places)] @ labels
     learnt = f"Learnt from {model.is_rival.sum():,} places"
-    if counts.any():
-        commonest = np.argsort(-counts, kind="stable")[:_LABELS_NAMED]
-        named = names[commonest[counts[commonest] >= _RAREST_NAMED * counts.max()]]
-        learnt += f" ({', '.join(named)})"
-
     what = demand.counted or "activity"
     if demand.counted is None and request.demand is not None:
         what += f", weighted by {request.demand},"

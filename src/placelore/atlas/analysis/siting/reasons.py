@@ -8,7 +8,6 @@ from placelore.atlas.analysis.siting.huff import points_of
 from placelore.atlas.analysis.siting.site_model import SiteModel
 from placelore.linalg import matrix_of
 from placelore.streets.walking import METRES_A_MINUTE
-from placelore.text import kinds
 
 CLEAR = 1.65  # Standard errors.
 _NAMED = 3  # A reason names so many kinds of place in a site's favour,
@@ -56,7 +55,7 @@ def reasons(model: SiteModel, sites: pd.DataFrame, counted: str | None) -> list[
 
 def _in_favour(model: SiteModel, others: KDTree, sites: pd.DataFrame) -> list[str]:
     """What lies near each site and does most for its suitability, with how many there are."""
-    names, labels = model.labels
+    names, labels, may_be_named = model.labels
     points = points_of(sites)
     km = min(model.reach.km, _FURTHEST_NAMED_KM)
     pairs = KDTree(points).sparse_distance_matrix(others, km, output_type="ndarray")
@@ -64,9 +63,8 @@ def _in_favour(model: SiteModel, others: KDTree, sites: pd.DataFrame) -> list[st
     near = matrix_of(pairs["i"], documents, np.ones(len(pairs)), (len(sites), labels.shape[0]))
     counts = (near @ labels).toarray().round()
 
-    is_home = np.array([kinds.is_home(name) for name in names], bool)
     gains = model.suitability.contributions(points) * np.sqrt(counts)
-    gains[(counts < _FEWEST_NAMED) | is_home] = 0
+    gains[(counts < _FEWEST_NAMED) | ~may_be_named] = 0
     found = []
     for gain, count in zip(gains, counts, strict=True):
         best = [column for column in np.argsort(-gain)[:_NAMED] if gain[column] > 0]

@@ -16,6 +16,8 @@ from placelore.atlas.view import View
 
 WIDEST_CELL_KM = 0.3  # Texts that are placed more vaguely than this say nothing of a site.
 _COMMONEST_LABELS = 100
+# The broad kinds that are homes, or of which much is sensitive.
+_PRIVATE_KINDS = ("home", "apartments", "health care", "pharmacy", "worship", "government")
 _LABEL_PENALTY = 1200.0
 _KIND_PENALTY = 600.0
 
@@ -23,6 +25,7 @@ _KIND_PENALTY = 600.0
 class Labels(NamedTuple):
     names: np.ndarray
     of_documents: sparse.csr_array
+    may_be_named: np.ndarray  # No reason cites homes or a sensitive kind.
 
 
 class SiteModel:
@@ -61,10 +64,15 @@ class SiteModel:
         scores = self.view.scores
         names, of_places = corpus.place_categories
         if not of_places.nnz:
-            return Labels(scores.kinds["kind"].to_numpy(object), scores.documents(corpus))
+            kinds = scores.kinds["kind"]
+            may_be_named = ~kinds.isin(_PRIVATE_KINDS).to_numpy()
+            return Labels(kinds.to_numpy(object), scores.documents(corpus), may_be_named)
         names = names[:_COMMONEST_LABELS]
         of_cells = sparse.csr_array((len(corpus.cells), len(names)))
-        return Labels(names, sparse.vstack([of_places[:, : len(names)], of_cells], format="csr"))
+        of_documents = sparse.vstack([of_places[:, : len(names)], of_cells], format="csr")
+        matches = [corpus.classification[name] for name in names]
+        is_private = np.array([match.home or match.sensitive for match in matches], bool)
+        return Labels(names, of_documents, ~is_private)
 
     @cached_property
     def suitability(self) -> Suitability:
