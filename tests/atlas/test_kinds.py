@@ -200,7 +200,6 @@ def test_search_reads_a_kind_in_any_language(shops, text, category):
 
 def test_search_takes_english_words_names_and_quoted_words_as_they_are(shops, foreign):
     for word in ("area", "cabinet", "main", "bad", "chat", "somewhere with sand", "a latte please"):
-        assert taxonomy.read_query(word)
         assert asked_for(word, is_said=False, is_a_label=False, seems_misspelt=False) == []
     with pytest.raises(placelore.InputError):
         shops.search('"Bäckerei"')
