@@ -15,12 +15,14 @@ import numpy as np
 import pandas as pd
 
 SEEN = "seen before, so it is not counted again"
-FEWEST_ROWS = 10  # Fewer may agree with a part of another table by chance.
+FEWEST_ROWS = 10  # Fewer rows than this may agree with a part of another table by chance.
 
-_PEOPLE_NAMED = 3  # A sum tells apart so many people, which is what the privacy rule asks for.
-_MODULUS = 2**64
-_NO_DAY = np.iinfo(np.int64).min  # What a missing time is as a number.
-_NOT_OF_THE_ROW = ("kind",)  # The kind of an edge is the name of its file.
+_PEOPLE_NAMED = 3  # A sum keeps the hashes of this many users, which is all the privacy rule needs.
+_MODULUS = 2**64  # Sums of hashes wrap round here, as NumPy's uint64 does.
+_HEX_DIGITS = 20  # A fingerprint is this long.
+_NO_DAY = np.iinfo(np.int64).min  # NumPy stores a missing time as this number.
+# These columns are not hashed. The kind of an edge is only the name of its file.
+_NOT_OF_THE_ROW = ("kind",)
 
 
 def fingerprint(frames: Iterable[pd.DataFrame]) -> str:
@@ -50,7 +52,7 @@ class RowSum:
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(f"{self.rows} {self.hashes}".encode()).hexdigest()[:20]
+        return hashlib.sha256(f"{self.rows} {self.hashes}".encode()).hexdigest()[:_HEX_DIGITS]
 
     @property
     def people(self) -> float:
@@ -86,8 +88,9 @@ class Tally:
 
     def __post_init__(self) -> None:
         self._sizes = {rows for rows in self.earlier.values() if rows >= FEWEST_ROWS}
-        # A heap of the stretches that could be an earlier table: the row that each ends after,
-        # its length, and the sum of the rows above it.
+        # A *stretch* is some consecutive rows, as many as an earlier table has, so it could be that
+        # table. This heap has for each the row that it ends after, its length, and the sum of the
+        # hashes above it. At first, all of them start at the top.
         self._stretches = sorted((size, size, 0) for size in self._sizes)
 
     def add(self, frame: pd.DataFrame) -> np.ndarray:
@@ -108,19 +111,25 @@ class Tally:
         """Find the earlier tables that end in this batch, as they do in an export that grows."""
         start = self.whole.rows
         running = np.cumsum(hashes)
-        while self._stretches and self._stretches[0][0] <= start + len(hashes):
-            end, size, above = heapq.heappop(self._stretches)
+        while self._stretches:
+            end, size, above = self._stretches[0]  # The stretch that ends first.
+            if end > start + len(hashes):
+                break
+            heapq.heappop(self._stretches)
+            # The sum down to its last row, less the sum above it, is the sum of its own rows.
             total = self.whole.hashes + int(running[end - start - 1])
             mark = RowSum(size, (total - above) % _MODULUS).fingerprint
             if mark in self.earlier:
                 self.matches.append(mark)
                 if end > self.leading:
                     self.leading = end
+                    # Another earlier table may start right after this one.
                     for following in self._sizes:
                         heapq.heappush(self._stretches, (end + following, following, total))
 
 
 def _sums_by_day(frame: pd.DataFrame, hashes: np.ndarray, days: np.ndarray) -> dict[int, RowSum]:
+    """The sum of each day's rows in a batch. A day is a number of days since 1970."""
     codes, distinct = pd.factorize(days)
     totals = np.zeros(len(distinct), np.uint64)
     np.add.at(totals, codes, hashes)
@@ -139,10 +148,15 @@ def _sums_by_day(frame: pd.DataFrame, hashes: np.ndarray, days: np.ndarray) -> d
         amounts = np.maximum(frame[name].to_numpy(np.float64), 1)
     anonymous = np.bincount(codes, np.where(users == 0, amounts, 0))
     rows = np.bincount(codes)
-    return {
-        day: RowSum(int(rows[at]), int(totals[at]), frozenset(users_of[at]), float(anonymous[at]))
-        for at, day in enumerate(distinct.tolist())
-    }
+    sums = {}
+    for code, day in enumerate(distinct.tolist()):
+        sums[day] = RowSum(
+            rows=int(rows[code]),
+            hashes=int(totals[code]),
+            users=frozenset(users_of[code]),
+            anonymous=float(anonymous[code]),
+        )
+    return sums
 
 
 def _row_hashes(frame: pd.DataFrame) -> np.ndarray:
@@ -152,13 +166,19 @@ def _row_hashes(frame: pd.DataFrame) -> np.ndarray:
         cells = _cell_hashes(frame[name])
         # A blank cell adds nothing, so a column that a table lacks is the same as an empty one.
         if cells.any():
+            # The column's name is mixed in, so that a value in another column hashes differently.
             salt = pd.util.hash_array(np.array([name], object))
             total += np.where(cells == 0, cells, pd.util.hash_array(cells ^ salt))
     return pd.util.hash_array(total)
 
 
 def _cell_hashes(cells: pd.Series) -> np.ndarray:
-    """0 for a blank. Whatever a round trip through another format may change is taken off."""
+    """A number for each cell, which is 0 for a blank.
+
+    Whatever a round trip through another format may change is taken off first: fractions of a
+    second, digits beyond float32, carriage returns and a final ``.0``. Times and numbers stand as
+    their own bits plus 1, so that a zero differs from a blank.
+    """
     if pd.api.types.is_datetime64_any_dtype(cells):
         seconds = cells.to_numpy("datetime64[s]")
         return np.where(np.isnat(seconds), np.uint64(0), seconds.view(np.uint64) + np.uint64(1))

@@ -36,7 +36,7 @@ def merged(corpus: Corpus, source: Source | None, options: ReadOptions) -> Attri
     """The corpus's attributes with those of the source. A new value replaces an old one."""
     ids = pd.Index(corpus.regions["id"])
     table = pd.DataFrame(index=ids)
-    told: dict[str, str] = {}
+    told: dict[str, str] = {}  # The kind, count or rate, that the user has given each attribute.
     if corpus.zones is not None and len(corpus.zones.attributes.columns):
         table = corpus.zones.attributes.set_axis(corpus.zones.table["id"]).reindex(ids)
     if corpus.zones is not None:
@@ -44,7 +44,8 @@ def merged(corpus: Corpus, source: Source | None, options: ReadOptions) -> Attri
     if source is not None:
         given = _by_region(corpus.regions, source, options)
         new = given.columns.difference(table.columns, sort=False)
-        table = given.reindex(ids).combine_first(table)[[*table.columns, *new]]
+        in_order = [*table.columns, *new]
+        table = given.reindex(ids).combine_first(table)[in_order]
     told = told | _told(options, table.columns.tolist())
     table = table.dropna(axis="columns", how="all")
 
@@ -72,7 +73,8 @@ def _told(options: ReadOptions, names: list[str]) -> dict[str, str]:
     """The kinds that this run's flags give."""
     told: dict[str, str] = {}
     for kind, flags in ((COUNT, options.counts), (RATE, options.rates)):
-        for spelling in (part for typed in flags for part in spellings(typed, names)):
+        spelled = [part for typed in flags for part in spellings(typed, names)]
+        for spelling in spelled:
             columns = matching(spelling, names)
             if not columns:
                 known = f"It has {abridged(names)}." if names else "--attributes FILE adds them."
@@ -94,7 +96,10 @@ def _by_region(regions: pd.DataFrame, source: Source, options: ReadOptions) -> p
         columns, rows = finder.identify(table)
         known = rows >= 0
         table.report.leave_out("not a region of the atlas", int((~known).sum()))
-        frames.append(table.values(columns)[known].set_axis(regions["id"].to_numpy()[rows[known]]))
+        region_ids = regions["id"].to_numpy()[rows[known]]
+        frames.append(table.values(columns)[known].set_axis(region_ids))
+
+    # A region's rows agree if their least and greatest values are equal. Blanks are passed over.
     groups = pd.concat(frames).groupby(level=0, sort=False)
     values = groups.min()
     clashes = np.argwhere((values < groups.max()).to_numpy())
@@ -118,8 +123,8 @@ def _report(
         options.note("attributes", _ADVICE)
 
     # The rest matters only where some layer gets its values from another.
-    in_layer = table.notna().groupby(layers.to_numpy())
-    carried = table.columns[~in_layer.any().all()]
+    layer_has_it = table.notna().groupby(layers.to_numpy()).any()  # Layers × attributes.
+    carried = table.columns[~layer_has_it.all()]
     if any(kinds.get(name) == RATE for name in carried):
         weight = population_of(kinds) or "area, as no count is named population"
         options.note("attributes", f"in other layers, rates are weighted by {weight}")

@@ -2,6 +2,9 @@
 
 A count is shared out by area. A rate is a mean, weighted by people where the atlas has their
 number. An attribute of unknown kind stays in the regions that it was given for.
+
+A *zone* is a region for which attributes or trips were given. An *area* is a polygon whose
+attributes are wanted.
 """
 
 from typing import NamedTuple
@@ -16,18 +19,22 @@ from placelore.atlas.corpus.zones import Zones, finest_first
 from placelore.inputs.parsing.quantities import COUNT, RATE, is_of_ground
 from placelore.linalg import row_numbers, with_values
 
-_SLIVER = 0.02  # A share of an area that is no more than the play in two drawings of one border.
-_SHORE = 0.05  # The same for a whole outline, of which one drawing may hold a strip of water.
-_LEAST_BLOCKS = 0.4  # Blocks that are drawn without their streets hold at least this of the ground.
+# Two drawings of one border may differ by this share of an area, so such an overlap is ignored.
+_SLIVER = 0.02
+# Two drawings of a whole outline may differ by this share, as when one holds a strip of water.
+_SHORE = 0.05
+# City blocks that are drawn without their streets cover at least this share of the ground.
+_LEAST_BLOCKS = 0.4
 _HALF_A_STREET_M = 25
 _SAME = 1e-4  # Polygons that differ by less than this share are one region.
+_TINY_KM2 = 1e-12  # This stands in for an area of zero in a division.
 
 
 class Carried(NamedTuple):
     """Areas × attributes, NaN where unknown."""
 
-    values: pd.DataFrame  # What users are shown: no total that lacks a part.
-    estimates: pd.DataFrame  # What features are made of: the same, with such totals filled out.
+    values: pd.DataFrame  # Users are shown these. A total that lacks a part is blank.
+    estimates: pd.DataFrame  # Features are made of these. A total's missing parts are estimated.
 
 
 class _Overlay(NamedTuple):
@@ -65,24 +72,27 @@ def carry(
     if len(names):
         kinds = kinds_of(zones)
         area_km2 = areas["area_km2"].to_numpy()
-        values = _own(zones, shares, area_km2)
+        values = _given_values(zones, shares, area_km2)
         estimates = values.copy()
         people = _people(corpus, zones, kinds)
-        for layer in finest_first(zones.table[zones.attributes.notna().any(axis="columns")]):
+        has_attributes = zones.attributes.notna().any(axis="columns")
+        for layer in finest_first(zones.table[has_attributes]):
             overlay = _overlay(corpus, zones, layer, shares, polygons, people)
             outlines = corpus.geometries if polygons is None else polygons
             blocks = corpus.geometries[(corpus.regions["layer"] == layer).to_numpy()]
             coverage = _coverage(overlay, areas, outlines, blocks)
             sure, rough = _from_layer(overlay, areas, coverage, names, kinds)
+            # A coarser layer only fills the blanks that the finer ones left.
             values = np.where(np.isnan(values), sure, values)
             estimates = np.where(np.isnan(estimates), rough, estimates)
         estimates = np.where(np.isnan(values), estimates, values)
     return Carried(pd.DataFrame(values, columns=names), pd.DataFrame(estimates, columns=names))
 
 
-def _own(zones: Zones, shares: sparse.csr_array, area_km2: np.ndarray) -> np.ndarray:
+def _given_values(zones: Zones, shares: sparse.csr_array, area_km2: np.ndarray) -> np.ndarray:
     """The values of the areas that are zones, or have a zone's very outline."""
     given = zones.attributes.to_numpy(np.float64)
+    # Each stored entry of the matrix is a pair of an area and a zone that overlap.
     area = row_numbers(shares)
     zone = shares.indices
     difference = np.abs(zones.table["area_km2"].to_numpy()[zone] - area_km2[area])
@@ -101,14 +111,16 @@ def _people(corpus: Corpus, zones: Zones, kinds: dict[str, str]) -> np.ndarray |
     if name is None or RATE not in kinds.values():
         return None
     people = zones.attributes[name].to_numpy(np.float64)
-    given = zones.table["layer"][~np.isnan(people)]
-    among = zones.shares[pd.Index(corpus.regions["id"]).get_indexer(zones.table["id"])]
-    found = people
-    for layer in finest_first(zones.table.loc[given.index]):
-        usable = (zones.table["layer"] == layer).to_numpy() & ~np.isnan(people)
-        total = among @ np.where(usable, people, 0)
-        found = np.where(np.isnan(found) & (among @ usable > 0), total, found)
-    return found
+    has_people = ~np.isnan(people)
+    region_of_zone = pd.Index(corpus.regions["id"]).get_indexer(zones.table["id"])
+    zone_shares = zones.shares[region_of_zone]  # Zones × zones.
+    residents = people
+    for layer in finest_first(zones.table[has_people]):
+        usable = (zones.table["layer"] == layer).to_numpy() & has_people
+        total = zone_shares @ np.where(usable, people, 0)
+        overlaps_usable = zone_shares @ usable > 0
+        residents = np.where(np.isnan(residents) & overlaps_usable, total, residents)
+    return residents
 
 
 def _overlay(
@@ -119,6 +131,7 @@ def _overlay(
     polygons: np.ndarray | None,
     people: np.ndarray | None,
 ) -> _Overlay:
+    """Lay one layer over the areas, which are the ``polygons``, or else the corpus's regions."""
     columns = np.flatnonzero(zones.table["layer"] == layer)
     parts = sparse.csr_array(shares[:, columns], dtype=np.float64)
     region_km2 = zones.table["area_km2"].to_numpy()[columns]
@@ -127,20 +140,25 @@ def _overlay(
     # The layer's regions that no table has a row for are no zones, and must count as blanks.
     in_layer = (corpus.regions["layer"] == layer).to_numpy()
     absent = np.flatnonzero(in_layer & ~corpus.regions["id"].isin(zones.table["id"]))
-    reached = np.diff(parts.indptr) > 0
-    asked = np.flatnonzero(reached & ~in_layer if polygons is None else reached)
+    # They matter only to the areas that overlap a zone of the layer, and are not of it themselves.
+    is_asked = np.diff(parts.indptr) > 0
+    if polygons is None:
+        is_asked &= ~in_layer
+    asked = np.flatnonzero(is_asked)
     if not len(asked):
         absent = absent[:0]
     if len(absent):
         from placelore.spatial.adjacency import overlap_shares
 
         outlines = corpus.geometries if polygons is None else polygons
-        found = overlap_shares(corpus.geometries[absent], outlines[asked]).tocoo()
+        overlaps = overlap_shares(corpus.geometries[absent], outlines[asked]).tocoo()
         shape = (parts.shape[0], len(absent))
-        more = sparse.csr_array((found.data, (asked[found.col], found.row)), shape)
-        parts = sparse.hstack([parts, more], format="csr")
+        area_rows = asked[overlaps.col]
+        absent_parts = sparse.csr_array((overlaps.data, (area_rows, overlaps.row)), shape)
+        parts = sparse.hstack([parts, absent_parts], format="csr")
         region_km2 = np.append(region_km2, corpus.regions["area_km2"].to_numpy()[absent])
-        values = np.vstack([values, np.full((len(absent), values.shape[1]), np.nan)])
+        blanks = np.full((len(absent), values.shape[1]), np.nan)
+        values = np.vstack([values, blanks])
     if people is not None:
         people = np.append(people[columns], np.full(len(absent), np.nan))
         people = None if np.isnan(people).all() else _filled(people[:, None])[:, 0]
@@ -148,7 +166,7 @@ def _overlay(
 
 
 def _filled(values: np.ndarray) -> np.ndarray:
-    """A blank is unknown, not empty, so it stands in as its column's median."""
+    """The values with each blank set to its column's median, since a blank is unknown, not 0."""
     table = pd.DataFrame(values)
     return table.fillna(table.median()).fillna(0).to_numpy()
 
@@ -156,9 +174,9 @@ def _filled(values: np.ndarray) -> np.ndarray:
 def _coverage(
     overlay: _Overlay, areas: pd.DataFrame, outlines: np.ndarray, blocks: np.ndarray
 ) -> np.ndarray:
-    """A column with the share of each area that a layer speaks for. ``blocks`` are its polygons."""
+    """A column with the share of each area that a layer covers. ``blocks`` are its polygons."""
     mapped_km2 = overlay.shares @ overlay.region_km2
-    coverage = mapped_km2 / np.maximum(areas["area_km2"].to_numpy(), 1e-12)
+    coverage = mapped_km2 / np.maximum(areas["area_km2"].to_numpy(), _TINY_KM2)
     if "layer" not in areas:  # The surroundings of points are given only estimates.
         return coverage[:, None]
 
@@ -167,7 +185,7 @@ def _coverage(
     is_cell = (areas["layer"] == GRID_LAYER).to_numpy()
     coverage = np.where(is_cell, np.maximum(coverage, 1), coverage)
 
-    # The streets between blocks are no such ground.
+    # Where a layer is of city blocks, the streets between them count as covered.
     gappy = np.flatnonzero((coverage >= _LEAST_BLOCKS) & (coverage < 1 - _SHORE))
     if len(gappy):
         from placelore.spatial.adjacency import share_near
@@ -188,26 +206,34 @@ def _from_layer(
     shares = overlay.shares
     area_km2 = areas["area_km2"].to_numpy()[:, None]
     known = ~np.isnan(overlay.values)
-    ground = sparse.csr_array(shares * overlay.region_km2)
-    mapped_km2 = ground.sum(axis=1)[:, None]
-    known_km2 = ground @ known
-    touches = (known_km2 > _SLIVER * area_km2) | (shares @ known > 0.5)
+    overlap_km2 = sparse.csr_array(shares * overlay.region_km2)  # Areas × regions.
+    mapped_km2 = overlap_km2.sum(axis=1)[:, None]
+    known_km2 = overlap_km2 @ known
+    sliver_km2 = _SLIVER * area_km2
+    # An area gets a value only if known regions cover more than a sliver, or it holds most of one.
+    touches = (known_km2 > sliver_km2) | (shares @ known > 0.5)
 
     # A total is whole if the regions that lack the count only graze the area.
     inside = with_values(shares, lambda share: (share > _SLIVER).astype(np.float64))
-    lacks_none = (inside @ ~known == 0) & (mapped_km2 - known_km2 <= _SLIVER * area_km2)
+    blanks_inside = inside @ ~known
+    lacks_none = (blanks_inside == 0) & (mapped_km2 - known_km2 <= sliver_km2)
     is_whole = lacks_none & (np.abs(coverage - 1) <= _SHORE)
     total = shares @ np.nan_to_num(overlay.values)
     sure = np.where(is_whole, total, np.nan)
-    rough = np.where(known_km2 >= mapped_km2 / 2, shares @ _filled(overlay.values), np.nan)
+    is_half_known = known_km2 >= mapped_km2 / 2
+    rough = np.where(is_half_known, shares @ _filled(overlay.values), np.nan)
 
-    mean = _mean(ground, overlay.values)
+    # A rate of the ground, such as a density, is weighted by area, and any other by residents.
+    mean = _mean(overlap_km2, overlay.values)
     if overlay.people is not None:
         residents = sparse.csr_array(shares * overlay.people)
-        by_people = ~names.map(is_of_ground).to_numpy(bool) & (residents.sum(axis=1) > 0)[:, None]
+        is_of_people = ~names.map(is_of_ground).to_numpy(bool)
+        is_inhabited = residents.sum(axis=1) > 0
+        by_people = is_of_people & is_inhabited[:, None]
         mean = np.where(by_people, _mean(residents, overlay.values), mean)
     is_rate = np.array([kinds.get(name) == RATE for name in names])
-    sure = np.where(is_rate, np.where(coverage >= 0.5, mean, np.nan), sure)
+    mean_if_half_covered = np.where(coverage >= 0.5, mean, np.nan)
+    sure = np.where(is_rate, mean_if_half_covered, sure)
     rough = np.where(is_rate, mean, rough)
 
     carries = touches & np.array([kinds.get(name) in (COUNT, RATE) for name in names])

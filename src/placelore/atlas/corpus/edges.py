@@ -20,8 +20,9 @@ from placelore.inputs.tables.visits import read_visits
 from placelore.linalg import matrix_of
 from placelore.text.tokens import fold
 
-USER = "user"  # How the name of a kind of node ends if its nodes are people.
+USER = "user"  # The name of a kind of node ends in this word if its nodes are people.
 _TOO_FEW = f"to where fewer than {MIN_PEOPLE} of these people went"
+# An end is taken for a kind of node if most of its ids fit, or nearly all where they are numbers.
 _MOST = 0.5
 _NEARLY_ALL = 0.9
 
@@ -105,16 +106,17 @@ def _nodes(corpus: Corpus, table: pd.DataFrame, name: str, end: str) -> _End:
     """The kind of node at one end of a table's edges, each edge's row in it, and its size."""
     codes, distinct = table[end].factorize(sort=True)
     said = table[f"{end}_kind"].iloc[0]
-    own_kind = f"{name} {end}"
+    new_kind = f"{name} {end}"  # For nodes that are no regions, places or words.
     if said == "user":
-        return _End(f"{own_kind} {USER}", codes, len(distinct))
+        return _End(f"{new_kind} {USER}", codes, len(distinct))
     if said == "other":
-        return _End(own_kind, codes, len(distinct))
+        return _End(new_kind, codes, len(distinct))
 
-    rows = {kind: _rows(corpus, kind, distinct) for kind in ([said] if said else KINDS)}
+    candidates = [said] if said else KINDS
+    rows = {kind: _rows(corpus, kind, distinct) for kind in candidates}
     kind = said or _kind_by_ids(distinct, rows, name, end)
     if kind is None:
-        return _End(own_kind, codes, len(distinct))
+        return _End(new_kind, codes, len(distinct))
     if not (rows[kind] >= 0).any():
         raise InputError(f"{name}: no {end} is a {kind} of the atlas. One is {distinct[0]!r}.")
     return _End(kind, rows[kind][codes], len(corpus.names(kind)))
@@ -169,7 +171,8 @@ def _edges(
 ) -> Edges:
     """The edges, less those that would tell of someone. The account has each that is left out.
 
-    With ``known``, the table was counted when the atlas had those ids, so only edges to others are.
+    ``known`` is given for a table that was counted before, and has the ids that the atlas had
+    then. Only the edges that touch a newer region or place are counted now.
     """
     source, target = ends
     kept = (source.rows >= 0) & (target.rows >= 0)
@@ -191,7 +194,8 @@ def _edges(
         if other.kind.endswith(USER):
             shape = (end.size, other.size)
             links = matrix_of(end.rows[kept], other.rows[kept], weights[kept], shape)
-            leave_out(np.diff(links.indptr)[end.rows] < MIN_PEOPLE, _TOO_FEW)
+            people_at_node = np.diff(links.indptr)  # A row has an entry for each distinct person.
+            leave_out(people_at_node[end.rows] < MIN_PEOPLE, _TOO_FEW)
     matrix = matrix_of(
         source.rows[kept],
         target.rows[kept],

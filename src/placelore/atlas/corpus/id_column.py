@@ -14,7 +14,8 @@ from placelore.inputs.parsing.region_ids import choose_id
 from placelore.inputs.parsing.roles import key
 from placelore.inputs.tables.attributes import AttributeTable, is_named_as_code
 
-# Headers under which programs number their rows. Only the second sort can also be a map's ids.
+# Programs number their rows under these headers. A feature's number may also be its id on a map,
+# which a row index never is.
 _ROW_INDEX = re.compile(
     r"(?i)_id|index|level_0|row_?(id|num|number)?|unnamed: ?\d+|lfd\W*(_?nr\.?)?|serial|seq|"
 )
@@ -25,7 +26,9 @@ _NAMED_AS_AREA = re.compile(
     r"|arrondissement|barrio|bairro|distrito|zona|wijk|buurt"
 )
 _RANKING = re.compile(r"rank|rang|order|position|score")
-_MOSTLY = 0.9
+_SMALL_NUMBER = r"[1-9]\d{0,3}|0"  # From 0 to 9999, without leading zeros.
+_NO_PART_OF_A_NUMBER = r"[^\d\s.,%+-]"
+_MOSTLY = 0.9  # This share of some cells or regions counts as all of them.
 _RIVAL = 0.5  # A column is a rival if it names this share of the regions that the best one does.
 _FEWEST_TELLING = 5  # With fewer rows, a column of measures can fit a whole layer by chance.
 _ADVICE = "--map attributes.id=COLUMN"
@@ -43,7 +46,9 @@ class RegionFinder:
         self._regions = regions
         self._layer_sizes = regions["layer"].value_counts()
         bare = ids.bare_values(regions)
-        self._spellings = pd.Index(pd.concat([regions["id"], census.plain_codes(bare)]).unique())
+        spellings = pd.concat([regions["id"], census.plain_codes(bare)])
+        self._spellings = pd.Index(spellings.unique())
+        # A name tells a region only if no other region has it.
         names = regions["name"].reset_index(drop=True)
         names = names[(names != "") & ~names.duplicated(keep=False)]
         self._row_of_name = pd.Series(names.index, names)
@@ -61,6 +66,7 @@ class RegionFinder:
                 f"{self._regions['id'].iloc[0]!r}. Name the ids with --region-id COLUMN or "
                 f"{_ADVICE}."
             )
+        # A header that is itself a region's id shows that the table has no header row.
         is_region = column not in self._row_of_name and self._known(pd.Series([column]))[0]
         if is_region and table.usual is None:
             raise InputError(
@@ -107,6 +113,7 @@ class RegionFinder:
         return by_id | (self._row_of_name.index.get_indexer(cells) >= 0)
 
     def _fit(self, cells: pd.Series) -> int:
+        """A column's fit, which is how many distinct ids or names of regions it holds."""
         return cells[self._known(cells)].nunique()
 
     def _rows(self, cells: pd.Series) -> np.ndarray:
@@ -120,17 +127,19 @@ class RegionFinder:
         if is_named_as_code(name) or _NAMED_AS_NUMBER.fullmatch(key(name)):
             return True
         known = cells[self._known(cells)]
-        if not known.str.fullmatch(r"[1-9]\d{0,3}|0").all():
+        if not known.str.fullmatch(_SMALL_NUMBER).all():
             return len(known) >= _RIVAL * len(cells)
         if _NAMED_AS_AREA.fullmatch(key(name)):
             return True
-        if key(name) in {key(layer).removesuffix("s") for layer in self._layer_sizes.index}:
+        singular_layers = {key(layer).removesuffix("s") for layer in self._layer_sizes.index}
+        if key(name) in singular_layers:
             return True
         sizes = self._layer_sizes[self._layer_sizes >= _FEWEST_TELLING]
         is_whole_layer = (known.nunique() / sizes).between(_MOSTLY, 1).any()
         return fits_best and bool(is_whole_layer)
 
     def _refuse_rivals(self, table: AttributeTable, columns: list[str]) -> None:
+        """Stop if another of the columns gives some row a different region than the first does."""
         if len(columns) == 1:
             return
         first = self._rows(table.texts[columns[0]])
@@ -138,7 +147,9 @@ class RegionFinder:
             second = self._rows(table.texts[other])
             differ = np.flatnonzero((first != second) & (first >= 0) & (second >= 0))
             if len(differ):
-                one, two = self._regions["id"].iloc[[first[differ[0]], second[differ[0]]]]
+                row = differ[0]
+                one = self._regions["id"].iloc[first[row]]
+                two = self._regions["id"].iloc[second[row]]
                 raise InputError(
                     f"{table.label}: columns {columns[0]!r} and {other!r} both fit the regions, "
                     f"and differ: one row is of {one} or of {two}. Choose with {_ADVICE}."
@@ -154,7 +165,7 @@ class RegionFinder:
             if not _numbers_rows(name) and _could_name_rows(name, cells)
         }
         for name, cells in others.items():
-            is_text = cells.str.contains(r"[^\d\s.,%+-]").mean() > _MOSTLY
+            is_text = cells.str.contains(_NO_PART_OF_A_NUMBER).mean() > _MOSTLY
             if is_text or is_named_as_code(name) or _NAMED_AS_NUMBER.fullmatch(key(name)):
                 raise InputError(
                     f"{table.label}: column {columns[0]!r} fits the regions' ids, but may only "
@@ -163,6 +174,7 @@ class RegionFinder:
 
 
 def _numbers_rows(name: str) -> bool:
+    """Whether a header is one under which programs number their rows or features."""
     return bool(_ROW_INDEX.fullmatch(name) or _FEATURE_NUMBER.fullmatch(key(name)))
 
 
@@ -172,6 +184,7 @@ def _could_be_counter(name: str, cells: pd.Series) -> bool:
 
 
 def _could_name_rows(name: str, cells: pd.Series) -> bool:
+    """Whether a column is not headed as a measure, and nearly all its filled cells differ."""
     filled = cells[cells != ""]
     is_measure = kind_by_name(name) is not None or _RANKING.search(key(name))
     return not is_measure and len(filled) > 0 and filled.nunique() >= _MOSTLY * len(filled)

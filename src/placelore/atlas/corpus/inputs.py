@@ -1,4 +1,9 @@
-"""The tables given to an atlas, and which of their rows it has counted before."""
+"""The tables given to an atlas, and which of their rows it has counted before.
+
+An *item* is a file or a DataFrame. An *entry* is a position in the list of all the files that an
+atlas has read, so it tells when one was counted. A row *waits* if it names a region or place that
+the atlas lacks: it is counted if its file is given again once the atlas has that id.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -40,7 +45,7 @@ class History:
     """What an atlas has counted.
 
     Attributes:
-        reports: The report of each file that it has read. An *entry* is a position in this list.
+        reports: The report of each file that it has read, by entry.
         fingerprints: As :func:`fingerprints_of` gives them.
         ids_at: Gives the ids of the regions and places that the atlas had at an entry.
     """
@@ -52,6 +57,8 @@ class History:
 
 @dataclass(frozen=True)
 class Inputs:
+    """The source of each table of one run, or None for a table that is not given."""
+
     regions: Source | None = None
     places: Source | None = None
     texts: Source | None = None
@@ -64,16 +71,16 @@ class Inputs:
     repeats: dict[str, list[word_counts.Task]] = field(default_factory=dict)
 
     def sources(self) -> list[Source]:
-        """Those that are given."""
-        return [one for name, one in vars(self).items() if name != "repeats" and one is not None]
+        """The sources of the tables that are given."""
+        tables = [source for name, source in vars(self).items() if name != "repeats"]
+        return [source for source in tables if source is not None]
 
     def tasks(self, table: str) -> list[word_counts.Task]:
         """A table's new files, then its repeats."""
         source = getattr(self, table)
-        return [
-            *((item, None) for item in ([] if source is None else expand(source))),
-            *self.repeats.get(table, []),
-        ]
+        items = [] if source is None else expand(source)
+        new: list[word_counts.Task] = [(item, None) for item in items]
+        return [*new, *self.repeats.get(table, [])]
 
     def unseen(self, options: ReadOptions, history: History | None = None) -> "Inputs":
         """The inputs less the files that the atlas has counted, and those that are given twice.
@@ -99,7 +106,8 @@ class Inputs:
                 known = self._ids_if_waiting(table, entry, history)
                 if known is not None:
                     fresh["repeats"].setdefault(table, []).append((item, known))
-                    plan.leave_out(table, item, [one for one in parts if one.entry == _THIS_RUN])
+                    given_twice = [part for part in parts if part.entry == _THIS_RUN]
+                    plan.leave_out(table, item, given_twice)
                 else:
                     name = item.name if isinstance(item, Path) else "a DataFrame"
                     options.reports.append(InputReport(table, name, notes=[SEEN]))
@@ -132,8 +140,8 @@ def fingerprints_of(options: ReadOptions, first_entry: int) -> pd.DataFrame:
     found = []
     for table in _READERS:
         tallies = {
-            first_entry + at: report.tally
-            for at, report in enumerate(options.reports)
+            entry: report.tally
+            for entry, report in enumerate(options.reports, first_entry)
             if report.table == table and report.tally
         }
         together = sum((tally.whole for tally in tallies.values()), RowSum())
@@ -154,7 +162,11 @@ def fingerprints_of(options: ReadOptions, first_entry: int) -> pd.DataFrame:
 
 
 def _recognisable(tally: Tally) -> Iterator[tuple[RowSum, int]]:
-    """A table with its number of rows, and its days with 0: only tables are sought as stretches."""
+    """The sums that a table can be known by again, each with the number of rows to save for it.
+
+    That number serves to find a whole table at the start of a longer one. A day is found by its
+    date instead, so its number is 0.
+    """
     yield tally.whole, tally.whole.rows
     for day in sorted(tally.days):
         if tally.days[day].rows >= FEWEST_ROWS:
@@ -175,7 +187,8 @@ def _counted_at(parts: list[_Part]) -> int | None:
     entries = [part.entry for part in parts if part.entry is not None]
     if not parts or len(entries) < len(parts):
         return None
-    return max(set(entries) - {_THIS_RUN}, default=_THIS_RUN)
+    of_earlier_runs = set(entries) - {_THIS_RUN}
+    return max(of_earlier_runs, default=_THIS_RUN)
 
 
 def _surveyed(
@@ -197,23 +210,24 @@ class _Survey:
     """A first pass over a table's files, which compares each with all that came before it."""
 
     def __init__(self, table: str, history: History) -> None:
+        # By fingerprint: how many rows each counted table has, and when it was counted.
         self.sizes: dict[str, int] = {}
         self.entries: dict[str, int] = {}
         if history.fingerprints is not None:
-            own = history.fingerprints[history.fingerprints["table"] == table]
-            self.sizes = dict(zip(own["fingerprint"], own["rows"].tolist(), strict=True))
-            self.entries = dict(zip(own["fingerprint"], own["entry"].tolist(), strict=True))
+            saved = history.fingerprints[history.fingerprints["table"] == table]
+            self.sizes = dict(zip(saved["fingerprint"], saved["rows"].tolist(), strict=True))
+            self.entries = dict(zip(saved["fingerprint"], saved["entry"].tolist(), strict=True))
         # Files of formats 1 and 2 know a table only by its bytes.
         self.digests = {
             report["digest"]: entry
             for entry, report in enumerate(history.reports)
             if report["table"] == table and report.get("digest")
         }
-        self._saved = dict(self.entries)
-        self._together = RowSum()
+        self._saved = dict(self.entries)  # This copy does not gain the files of this run.
+        self._together = RowSum()  # The rows of this run, less the parts that it gives twice.
         self._parts: list[list[_Part]] = []
-        self._open: tuple[str, Tally] | None = None
-        self._entry_of_bytes: int | None = None
+        self._open: tuple[str, Tally] | None = None  # The part that is being read.
+        self._entry_of_bytes: int | None = None  # When a file of the very same bytes was counted.
         self._item: Item | None = None
 
     def tally_for(self, table: str, item: Item, part: str) -> Tally:
@@ -240,6 +254,7 @@ class _Survey:
         ]
 
     def _close(self) -> None:
+        """Compare the part that was just read, and keep its fingerprints for those that follow."""
         if self._open is None:
             return
         name, tally = self._open
@@ -253,6 +268,7 @@ class _Survey:
         self._open = None
 
     def _compared(self, name: str, tally: Tally) -> _Part:
+        """Find which rows of a part were counted before: all, its first ones, or some days'."""
         whole = tally.whole
         everything = Recurring(leading=whole.rows)
         if not whole.rows:
@@ -262,7 +278,8 @@ class _Survey:
             return _Part(name, everything, entry)
         days = {day: rows for day, rows in tally.days.items() if rows.fingerprint in self.entries}
         recurring = Recurring(tally.leading, tuple(days))
-        if whole.rows > max(tally.leading, sum(rows.rows for rows in days.values())):
+        rows_of_known_days = sum(rows.rows for rows in days.values())
+        if whole.rows > max(tally.leading, rows_of_known_days):
             return _Part(name, recurring, None)
         marks = [*tally.matches, *(rows.fingerprint for rows in days.values())]
         return _Part(name, recurring, max(self.entries[mark] for mark in marks))
@@ -272,6 +289,7 @@ class _Survey:
 class _Plan:
     """The rows to leave out of the files that are read. It travels to Dask's workers."""
 
+    # The key is the table's name, the digest of the file, and the name of the part in it.
     recurring: dict[tuple[str, str, str], Recurring] = field(default_factory=dict)
 
     def leave_out(self, table: str, item: Item, parts: list[_Part]) -> None:

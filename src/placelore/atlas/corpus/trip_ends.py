@@ -25,9 +25,10 @@ from placelore.text import TEXT
 
 UNKNOWN = -1
 _SMALL_NUMBER = r"\d{1,4}"
-_ROUNDING = 0.002  # How far a published total may be from the sum of its rows.
-_FEWEST_TOTALS = 3
-_FEWEST_STRAYS = 10  # So many unknown numbers are a list of their own, and no odd codes.
+_ROUNDING = 0.002  # A published total may differ from the sum of its rows by this share.
+_FEWEST_TOTALS = 3  # With fewer rows or ids, one id may have half of the trips by chance.
+# With this many unknown numbers, the ids are from another list, and not a few codes for "unknown".
+_FEWEST_STRAYS = 10
 _CHANCE_FIT = 0.4  # If no more than this share of small numbers are regions', it may be chance.
 
 
@@ -90,7 +91,8 @@ def _sums(margins: dict[str, pd.DataFrame]) -> set[str]:
         half = margin["trips"].sum() / 2
         is_half = (margin["trips"] - half).abs() <= _ROUNDING * half
         for name, row in margin[is_half].iterrows():
-            # So has a hub that every trip leaves or enters. Totals of both ends have a grand total.
+            # A hub that every trip leaves or enters has half of them too. But it has no row to
+            # itself, whereas totals at both ends have one, which is the grand total.
             both_ends = sum(name in other.index for other in margins.values()) == len(ENDS)
             hub = both_ends and not row["loops"]
             if not hub and min(row["rows"], len(margin)) >= _FEWEST_TOTALS:
@@ -114,7 +116,7 @@ class Locator:
             self.totals.update(strays[strays.str.fullmatch(TOTAL) | strays.isin(survey.sums)])
 
     def as_it_was(self, known: pd.Index) -> "Locator":
-        """The same for the atlas when it had only the regions and places of these ids."""
+        """A locator for the atlas as it was when it had only the regions and places of these ids."""
         earlier = remove_regions(self.corpus, ~self.corpus.regions["id"].isin(known).to_numpy())
         places = np.flatnonzero(earlier.places["place_id"].isin(known))
         earlier = earlier.changed(
@@ -155,7 +157,9 @@ def _first(holds: sparse.csr_array | sparse.csr_matrix, members: np.ndarray) -> 
     """For each row of points × members: the first member that holds it."""
     found = np.full(holds.shape[0], UNKNOWN)
     inside = np.diff(holds.indptr) > 0
-    found[inside] = members[holds.indices[holds.indptr[:-1][inside]]]
+    # In a CSR matrix, ``indptr`` has where each row's entries start, and ``indices`` their columns.
+    first_entries = holds.indptr[:-1][inside]
+    found[inside] = members[holds.indices[first_entries]]
     return found
 
 
@@ -174,6 +178,8 @@ def _meanings(corpus: Corpus, ids: pd.Index, columns: list[IdColumn]) -> pd.Data
     """By id: ``region``, the row of the region that it names or lies in, and ``place``."""
     said = columns[0]
     small = _are_small(ids)
+    # An id has three readings, each a row or UNKNOWN: a region's whole id (LAYER/VALUE), a place's
+    # id, and a region's id without its layer. The first goes before the others.
     whole = pd.Index(corpus.regions["id"]).get_indexer(ids)
     stored = corpus.stored_ids(pd.Series(ids))
     place = pd.Index(corpus.places["place_id"]).get_indexer(stored)
@@ -197,7 +203,9 @@ def _meanings(corpus: Corpus, ids: pd.Index, columns: list[IdColumn]) -> pd.Data
     # With nothing said, some ids may fit both readings, or small numbers some the one and some
     # the other.
     conflicts = (named & at_place & (region != holder)).any()
-    mixed = (named & ~at_place & small).any() and (at_place & ~named & small).any()
+    only_region = named & ~at_place
+    only_place = at_place & ~named
+    mixed = (only_region & small).any() and (only_place & small).any()
     if said.kind is None and (conflicts or mixed):
         # The numbers of a long list of places fit anything, so most of its places must be in use.
         if _outweighs(named, at_place):
@@ -221,9 +229,12 @@ def _meanings(corpus: Corpus, ids: pd.Index, columns: list[IdColumn]) -> pd.Data
 def _as_regions(
     regions: pd.DataFrame, ids: pd.Index, said: IdColumn, whole: np.ndarray, place: np.ndarray
 ) -> np.ndarray:
-    """The region that each id names without its layer, given what it names as a whole or a place.
+    """The row of the region that each id names without its layer, or ``UNKNOWN``.
 
-    A header is believed where the ids could fit another reading by chance. The user always is.
+    ``whole`` and ``place`` have the rows that the ids name as whole ids of regions, and as places.
+    If the user says that the ids are places', none is read as a region's. If only the header says
+    so, an id that is no known place's may be, unless it is a small number, which could fit by
+    chance. Even that is believed in a layer of stations.
     """
     wanted = whole == UNKNOWN
     if said.kind != "place":
@@ -255,6 +266,7 @@ def _refuse_chance_fit(named: np.ndarray, columns: list[IdColumn]) -> None:
 
 
 def _flags(columns: list[IdColumn], kind: IdKind) -> str:
+    """The --map flags that would say that these columns hold ids of this kind."""
     flags = {column.end: f"--map trips.{column.end}_{kind}={column.header}" for column in columns}
     return " ".join(flags.values())
 
@@ -279,7 +291,8 @@ def _by_layer(regions: pd.DataFrame, ids: pd.Index, wanted: np.ndarray) -> dict[
 def _one_layer(regions: pd.DataFrame, ids: pd.Index, layers: dict[str, np.ndarray]) -> np.ndarray:
     """The row of each id. Where two layers have an id, one of them must outweigh the other."""
     region = np.full(len(ids), UNKNOWN)
-    for rows in sorted(layers.values(), key=lambda rows: -np.count_nonzero(rows != UNKNOWN)):
+    best_first = sorted(layers.values(), key=lambda rows: -np.count_nonzero(rows != UNKNOWN))
+    for rows in best_first:
         fits = rows != UNKNOWN
         taken = region != UNKNOWN
         both = np.flatnonzero(fits & taken)

@@ -23,7 +23,9 @@ from placelore.atlas.corpus.zones import HOURS, PART_NAMES, PARTS, Trips
 from placelore.linalg import grouping, matrix_of
 
 ANY_TIME = -1
-_ROUNDED_TO = 10
+_ROUNDED_TO = 10  # Trips in slots without a time are counted by part of the week in tens.
+_DECIMALS = 6  # A sum of fractions of trips is rounded to so many places before it is compared.
+_REGION_BITS = 32  # A region's row fits in so many bits.
 
 
 class Tally:
@@ -51,11 +53,14 @@ class Tally:
         return bool(self._parts)
 
     def _summed(self, trips: pd.DataFrame) -> pd.DataFrame:
-        # Sorting by one number is several times as fast as sorting by each key.
+        """One row for each key and person, with no more people for a key than the rule needs."""
+        # Sorting by one number is several times as fast as sorting by each key. So the keys become
+        # the digits of one number, each in a base that is as large as its range.
         key = np.zeros(len(trips), np.int64)
         for name in self.keys:
             values = trips[name].to_numpy(np.int64)
-            key = key * (np.ptp(values) + 1) + (values - values.min())
+            base = np.ptp(values) + 1
+            key = key * base + (values - values.min())
         person = trips["person"].to_numpy()
         order = np.lexsort([person, key])
         new_key = _changes(key[order])
@@ -63,9 +68,11 @@ class Tally:
 
         # The trips of a key's further people are added to those of the last who is kept.
         named = new_person & (person[order] != NOBODY)
+        # The running count of people, less its value where the key began, counts them in the key.
         so_far = np.cumsum(named, dtype=np.int32)
         before_key = np.maximum.accumulate(np.where(new_key, so_far - named, 0))
         firsts = np.flatnonzero(new_person & (so_far - before_key <= MIN_PEOPLE))
+        # This sums the sorted rows from each of the firsts up to the next.
         counts = np.add.reduceat(trips["count"].to_numpy()[order], firsts)
         kept = trips[[*self.keys, "person"]].take(order[firsts])
         return kept.assign(count=counts).reset_index(drop=True)
@@ -83,11 +90,12 @@ def enough(trips: pd.DataFrame, groups: np.ndarray) -> np.ndarray:
     codes = pd.factorize(groups)[0]
     person = trips["person"].to_numpy()
     named = person != NOBODY
+    # Each trip without a person counts as one, and each named person once in a group.
     people = np.bincount(codes, np.where(named, 0, trips["count"]))
     distinct = pd.DataFrame({"group": codes[named], "person": person[named]}).drop_duplicates()
     people = people + np.bincount(distinct["group"], minlength=len(people))
     # Fractions of trips that add up to three must do so in any order.
-    return people[codes].round(6) >= MIN_PEOPLE
+    return people[codes].round(_DECIMALS) >= MIN_PEOPLE
 
 
 def in_slots(trips: pd.DataFrame, elsewhere: int) -> pd.DataFrame:
@@ -107,6 +115,8 @@ def in_slots(trips: pd.DataFrame, elsewhere: int) -> pd.DataFrame:
     both = _busy_at_both_ends(rare, elsewhere)
     kept.append(rare[both].assign(destination=elsewhere))
     kept.append(rare[both].assign(origin=elsewhere))
+
+    # Of the other trips, each keeps its start if enough people share that, or else its end.
     left = pd.concat([rare[~both], trips[~inside]])
     for end, other in (("origin", "destination"), ("destination", "origin")):
         regions = left[end].to_numpy()
@@ -118,15 +128,17 @@ def in_slots(trips: pd.DataFrame, elsewhere: int) -> pd.DataFrame:
 
 
 def _pairs(trips: pd.DataFrame) -> np.ndarray:
-    """Each trip's origin and destination as one number."""
+    """Each trip's origin and destination as one number, with the origin in its high bits."""
     origin = trips["origin"].to_numpy(np.int64)
     destination = trips["destination"].to_numpy(np.int64)
-    return origin << 32 | destination
+    return (origin << _REGION_BITS) | destination
 
 
 def _busy_at_both_ends(trips: pd.DataFrame, regions: int) -> np.ndarray:
     """The most trips of which each shares its origin with three people, and its destination too."""
-    # A region has one number as an origin, and another as a destination.
+    # A *stop* is a region as an origin, or as a destination, and these have different numbers.
+    # A *half* is a position in ``stops``: all the trips' starts come first, and then their ends.
+    # So a half, modulo the number of trips, is its trip's row.
     stops = np.concatenate([trips["origin"], trips["destination"] + regions])
     halves_at = grouping(stops, 2 * regions)
     kept = np.ones(len(trips), bool)
@@ -145,6 +157,7 @@ def _busy_at_both_ends(trips: pd.DataFrame, regions: int) -> np.ndarray:
 def _spans(trips: pd.DataFrame) -> np.ndarray:
     """Each trip's span. The week of a pair of three people splits into parts, and then hours."""
     hour = trips["hour"].to_numpy()
+    # Spans number the hours of the week first, and its parts after them.
     part = np.where(hour == ANY_TIME, ANY_TIME, HOURS + PARTS[hour]).astype(np.int16)
     pair = pd.factorize(_pairs(trips))[0]
     span = np.full(len(trips), ANY_TIME, np.int16)
@@ -153,14 +166,16 @@ def _spans(trips: pd.DataFrame) -> np.ndarray:
     in_part = _split(trips, pair, part)
     span[in_part] = part[in_part]
     rows = np.flatnonzero(in_part)
-    in_hour = rows[_split(trips.take(rows), _within(pair, part)[rows], hour[rows])]
+    part_slots = _within(pair, part)[rows]
+    in_hour = rows[_split(trips.take(rows), part_slots, hour[rows])]
     span[in_hour] = hour[in_hour]
     return span
 
 
 def _within(slots: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """A number for each slot and span."""
-    return slots * (HOURS + len(PART_NAMES) + 1) + spans + 1
+    """A different number for each combination of a slot and a span."""
+    span_count = HOURS + len(PART_NAMES) + 1  # The one more is ANY_TIME, which becomes 0 below.
+    return slots * span_count + spans - ANY_TIME
 
 
 def _split(trips: pd.DataFrame, slots: np.ndarray, spans: np.ndarray) -> np.ndarray:
@@ -168,13 +183,16 @@ def _split(trips: pd.DataFrame, slots: np.ndarray, spans: np.ndarray) -> np.ndar
     narrower = _within(slots, spans)
     leaving = (spans != ANY_TIME) & enough(trips, narrower)
     staying = np.flatnonzero(~leaving)
-    too_few = slots[staying[~enough(trips.take(staying), slots[staying])]]
+    stranded = staying[~enough(trips.take(staying), slots[staying])]
+    too_few = slots[stranded]
 
     # Where too few would stay, the smallest of the narrower slots stays with them.
-    hosts = np.flatnonzero(leaving & np.isin(slots, too_few))
-    sizes = trips["count"].take(hosts).groupby([slots[hosts], narrower[hosts]]).sum()
-    smallest = sizes.sort_values(kind="stable").groupby(level=0).head(1)
-    return leaving & ~np.isin(narrower, smallest.index.get_level_values(1))
+    could_stay = np.flatnonzero(leaving & np.isin(slots, too_few))
+    counts = trips["count"].take(could_stay)
+    sizes = counts.groupby([slots[could_stay], narrower[could_stay]]).sum()
+    sizes = sizes.rename_axis(["slot", "narrower"])
+    smallest = sizes.sort_values(kind="stable").groupby(level="slot").head(1)
+    return leaving & ~np.isin(narrower, smallest.index.get_level_values("narrower"))
 
 
 def summed(slots: pd.DataFrame, elsewhere: int) -> Trips:
@@ -186,6 +204,7 @@ def summed(slots: pd.DataFrame, elsewhere: int) -> Trips:
     count = slots["count"].to_numpy()
     timed = span != ANY_TIME
     shape = (size, HOURS + len(PART_NAMES))
+    # The last row is that of "elsewhere". The flows keep it, and the starts and ends drop it.
     return Trips(
         flows=matrix_of(origin, destination, count, (size, size)),
         starts=matrix_of(origin[timed], span[timed], count[timed], shape)[:-1],

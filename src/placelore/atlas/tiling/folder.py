@@ -20,10 +20,14 @@ from placelore.text import TEXT
 # Readers of a folder of Parquet pass over names that start with an underscore.
 _JOB = "_job.json"
 _WORK = "_work"
+# A file is written under a draft's name first: a dot, its own stem, and eight random hex digits.
+# The stem is that of the record, or a tile's name (an H3 cell in hex) and a number.
 _DRAFT = re.compile(r"\.([0-9a-f]{15}-[0-9]+|_job)\.[0-9a-f]{8}\.(parquet|json)")
 
 
 class File(TypedDict):
+    """One Parquet file of a tile, with its number of grid cells and its size."""
+
     name: str
     cells: int
     bytes: int
@@ -65,7 +69,7 @@ class Folder:
     def clear_work(self) -> None:
         """Start the work folder afresh. It holds the texts as they were written."""
         shutil.rmtree(self.work, ignore_errors=True)
-        self.work.mkdir(0o700)
+        self.work.mkdir(mode=0o700)  # Only its owner may read it.
 
     def add(self, tile: str, done: Done) -> None:
         """Record a tile that has been written."""
@@ -93,7 +97,7 @@ class Folder:
         outputs.write_text(json.dumps(record), self.path / _JOB)
 
     def files(self) -> pd.DataFrame:
-        """tile, cells, file"""
+        """A row for each file that was written, with the columns ``tile, cells, file``."""
         rows = [
             (tile, file["cells"], str(self.path / file["name"]))
             for tile, done in sorted(self.tiles.items())
@@ -113,6 +117,7 @@ def claimed(path: Path, job: str) -> Iterator[Folder]:
 
 
 def _claim(path: Path, job: str) -> Folder:
+    """Go on with this job's folder, or start one. Stop if it holds anything else."""
     earlier = _recorded(path)
     if earlier is not None and earlier.job == job:
         return earlier
@@ -130,6 +135,7 @@ def _claim(path: Path, job: str) -> Folder:
 
 
 def _recorded(path: Path) -> Folder | None:
+    """The folder as its record describes it, or None if it has no record that can be read."""
     try:
         return Folder(path, **json.loads((path / _JOB).read_text("utf-8")))
     except (OSError, ValueError, TypeError):
