@@ -175,6 +175,19 @@ def test_corrections_hold_however_they_and_the_places_arrive(tmp_path):
     assert whole.update(remove="bar", **QUIET).model.data.places.corrections == CORRECTIONS
 
 
+def test_a_guide_takes_its_atlas_corrections_unless_it_has_its_own(tmp_path):
+    block = pd.DataFrame(
+        [{"id": "all", "south": 44.99, "north": 45.02, "west": 6.99, "east": 7.01}]
+    )
+    atlas = placelore.embed({"blocks": block}, places_of(CODES), kinds=CORRECTIONS, dim=4, **QUIET)
+    guide = popular(everyone_at(IDS), atlas=atlas, kinds={"3": "Bakery"})
+    assert listed(guide) == set(IDS) - {"home", "clinic"}
+
+    opened = places_of(["1", "2", "17"], ["villa", "surgery", "gallery"])
+    later = reloaded(guide, tmp_path).update(places=opened, **QUIET)
+    assert listed(later) == listed(guide) | {"gallery"}
+
+
 def test_categories_that_come_in_parts_are_matched_as_in_one_fit():
     places = places_of(LANGUAGES["fr"].replace("Musée", "Petits musées").split("; "))
     guide = popular(everyone_at(IDS), places[-1:])

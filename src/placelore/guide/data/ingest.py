@@ -45,7 +45,8 @@ def read_data(
 ) -> tuple[Interactions, Regions | None]:
     """Read the inputs of a fit, and note in ``reading`` how they fit together."""
     given = read_corrections(reading)
-    start = with_corrections(Interactions.empty(), given)
+    inherited = {} if atlas is None else atlas.corpus.classification.corrections
+    start = with_corrections(Interactions.empty(), inherited | given)
     data = worth.judged(with_tables(start, visits, places, friends, reading, atlas))
     rows = sum(report.used for report in reading.reports if report.table == "visits")
     repeats = rows - len(data.visits.values) - len(data.disliked.values)
