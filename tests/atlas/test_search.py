@@ -250,3 +250,16 @@ def test_an_atlas_says_when_its_model_is_gone_and_finds_it_again(wise, tmp_path,
         "PLACELORE_ENCODER", str(shutil.copytree(wise.parent / "tiny", tmp_path / "moved"))
     )
     assert "as asking for Bakery" in search()
+
+
+def test_the_sentence_model_is_asked_about_new_categories(wise, town, monkeypatch):
+    asked = []
+
+    def by_meaning(categories, encoder):
+        asked.extend(categories)
+        return {}
+
+    monkeypatch.setattr("placelore.taxonomy.matcher._by_meaning", by_meaning)
+    odd_place = town.places[:1].assign(place_id="odd", category="Qzxv Wqk")
+    placelore.load(wise).update(places=odd_place, quiet=True)
+    assert "Qzxv Wqk" in asked

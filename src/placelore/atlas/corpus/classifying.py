@@ -38,7 +38,7 @@ def corrected(corpus: Corpus, options: ReadOptions) -> Corpus:
 
 def report(corpus: Corpus, options: ReadOptions) -> None:
     """Say how many places are not understood, and which corrections apply to none."""
-    labels, _ = corpus.place_categories
+    labels, place_labels = corpus.place_categories
     unused = sorted(corpus.classification.corrections.keys() - set(labels))
     if unused and options.kinds is not None:
         options.note("kinds", f"{len(unused):,} name no place's category, such as {unused[0]!r}")
@@ -46,9 +46,9 @@ def report(corpus: Corpus, options: ReadOptions) -> None:
     count = int(corpus.not_understood.sum())
     if not count:
         return
-    unknown = [repr(label) for label in labels if not corpus.classification[label].kind]
+    unknown = labels[corpus.not_understood @ place_labels > 0]
     note = f"{count:,} have a category that is not understood, such as "
-    note += ", ".join(unknown[:_EXAMPLES])
+    note += ", ".join(map(repr, unknown[:_EXAMPLES]))
     if corpus.is_mostly_unknown:
         note += ". That is most of them, so profiles are by your own categories"
     options.note("places", f"{note}. `placelore kinds` lists them, and --kinds corrects them")

@@ -51,7 +51,7 @@ CERTAIN = 0.55  # From this, a topic comes before the places that say the very w
 _CORRECTION_GAIN = 0.05  # What a correction must add to the confidence.
 
 # Weighing words against topics.
-_ENOUGH_PLACES = 20  # A phrase that so many places say is the city's own, and is taken as it is.
+_WELL_SAID = 20  # A phrase that so many documents say is the city's own, and is taken as it is.
 _ENOUGH_TEXTS = 4.0  # Texts that say a phrase come before its topics if their matches sum to this.
 _SECONDARY = 0.2  # What the weaker of the two counts for.
 
@@ -130,7 +130,8 @@ def _by_kind(view: View, text: str, phrase: Phrase, kind: str) -> Match | None:
     saying = by_words.has_every_word
     place_count = len(view.corpus.places)
     is_called = saying[:place_count]
-    if is_called.sum() >= _ENOUGH_PLACES:
+    searched = is_called if kind == "place" else saying
+    if searched.sum() >= _WELL_SAID:
         return None
     # What only texts say may be the name of an area.
     if kind != "place" and saying.any() and not is_called.any():
