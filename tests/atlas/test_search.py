@@ -2,6 +2,7 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import geopandas
 import numpy as np
@@ -253,13 +254,9 @@ def test_an_atlas_says_when_its_model_is_gone_and_finds_it_again(wise, tmp_path,
 
 
 def test_the_sentence_model_is_asked_about_new_categories(wise, town, monkeypatch):
-    asked = []
-
-    def by_meaning(categories, encoder):
-        asked.extend(categories)
-        return {}
-
-    monkeypatch.setattr("placelore.taxonomy.matcher._by_meaning", by_meaning)
+    match = mock.Mock(wraps=placelore.taxonomy.match)
+    monkeypatch.setattr("placelore.taxonomy.match", match)
     odd_place = town.places[:1].assign(place_id="odd", category="Qzxv Wqk")
     placelore.load(wise).update(places=odd_place, quiet=True)
-    assert "Qzxv Wqk" in asked
+    assert "Qzxv Wqk" in match.call_args.args[0]
+    assert match.call_args.kwargs["encoder"] is not None

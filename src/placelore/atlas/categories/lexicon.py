@@ -154,7 +154,7 @@ def built_in() -> Lexicon:
 
 
 def built_in_with(kinds: Collection[str]) -> Lexicon:
-    """Return the built-in lexicon with the kinds that an atlas has, as its features rest on them."""
+    """Return the built-in lexicon with the kinds that an atlas's features rest on."""
     whole = built_in()
     merged = {part: kind for part, kind in _FORMERLY_PART_OF.items() if part not in kinds}
     if not merged:

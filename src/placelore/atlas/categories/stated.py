@@ -24,7 +24,7 @@ def lexicon_of_labels(labels: list[str]) -> Lexicon:
 
 
 def stated_by_category(corpus: Corpus, lexicon: Lexicon) -> sparse.csr_array:
-    """Return places × kinds. A place is shared equally among its categories that are understood."""
+    """Return places × kinds. A place is shared equally among its known categories."""
     labels, place_labels = corpus.place_categories
     kinds = labels.tolist()
     if lexicon.covering:
