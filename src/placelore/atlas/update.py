@@ -24,9 +24,9 @@ from placelore.query import listed
 from placelore.storage import replace
 from placelore.text import TEXT
 
-_EXPLAINED = 20
-_LEAST_TURN = 1e-6
-_ROUNDING = 1e-3  # Of a sum of counts.
+_EXPLAINED = 20  # The table of changes lists at most this many regions.
+_LEAST_TURN = 1e-6  # A region that changed by less, on a scale from 0 to 1, is not listed.
+_ROUNDING = 1e-3  # Two sums of counts that differ by less than this are taken to be equal.
 
 
 def update(
@@ -103,17 +103,19 @@ def _named(corpus: Corpus, ids: Sequence[object]) -> tuple[np.ndarray, np.ndarra
     """Masks of the regions and places of some ids. These must be exact: nothing goes on a guess."""
     regions = corpus.names("region")
     places = corpus.names("place")
-    values = regions.str.split("/", n=1).str[-1]
+    values = regions.str.split("/", n=1).str[-1]  # A region's id is LAYER/VALUE.
     known = {*regions, *places, *values}
-    wanted = pd.Series(listed([str(one) for one in ids], known.__contains__), dtype=TEXT)
-    as_places = corpus.stored_ids(
-        wanted.where(wanted.isin(known), wanted.str.removeprefix("place:"))
-    )
+    typed = [str(name) for name in ids]
+    wanted = pd.Series(listed(typed, known.__contains__), dtype=TEXT)
+    # The prefix "place:" tells a place from a region of the same id.
+    unprefixed = wanted.where(wanted.isin(known), wanted.str.removeprefix("place:"))
+    as_places = corpus.stored_ids(unprefixed)
     for name, place in zip(wanted.tolist(), as_places.tolist(), strict=True):
         if place not in known:
             hint = did_you_mean(name, [*regions, *places[corpus.public]])
             raise UnknownIdError(f"This atlas has no place or region {name!r} to remove.{hint}")
 
+    # An id without its layer must fit only one thing. ``choices`` has what each could stand for.
     bare = wanted[~wanted.isin(regions)]
     choices = pd.concat([regions.set_axis(values), ("place:" + places).set_axis(places)])
     choices = choices[choices.index.isin(bare)]
@@ -122,7 +124,8 @@ def _named(corpus: Corpus, ids: Sequence[object]) -> tuple[np.ndarray, np.ndarra
         raise InputError(
             f"{name!r} could be several things to remove. Give one of {', '.join(choices[name])}."
         )
-    return (regions.isin(wanted) | values.isin(bare)).to_numpy(), places.isin(as_places).to_numpy()
+    is_named = regions.isin(wanted) | values.isin(bare)
+    return is_named.to_numpy(), places.isin(as_places).to_numpy()
 
 
 def _changes(earlier_view: View, view: View, linked: bool) -> pd.DataFrame:
@@ -132,9 +135,11 @@ def _changes(earlier_view: View, view: View, linked: bool) -> pd.DataFrame:
     old = pd.Index(before.regions["id"]).get_indexer(after.regions["id"])
     rows = np.flatnonzero(old >= 0)
     turn = _turns(earlier_view, view, old[rows], rows, linked)
-    order = np.argsort(-turn, kind="stable")[: min(_EXPLAINED, int((turn > _LEAST_TURN).sum()))]
+    turned_count = int((turn > _LEAST_TURN).sum())
+    order = np.argsort(-turn, kind="stable")[: min(_EXPLAINED, turned_count)]
     rows = rows[order]
 
+    # These regions' earlier counts of words are moved to the columns that the words have now.
     earlier = locating.moved(
         before.members[old[rows]] @ before.bags,
         np.arange(len(rows)),
@@ -161,10 +166,15 @@ def _changes(earlier_view: View, view: View, linked: bool) -> pd.DataFrame:
 def _turns(
     earlier_view: View, view: View, old_rows: np.ndarray, rows: np.ndarray, linked: bool
 ) -> np.ndarray:
-    """How far some regions changed, from 0 to 1. A thin region's change counts for less."""
+    """How far some regions changed, from 0 to 1.
+
+    ``old_rows`` and ``rows`` are the regions' rows before and after. ``linked`` says whether the
+    update brought visits or edges. The change of a *thin* region, which has few places and texts,
+    counts for less.
+    """
     was = unit(earlier_view.vectors("region")[old_rows])
     now = unit(view.vectors("region")[rows])
-    turn = np.linalg.norm(now - was, axis=1) / 2
+    turn = np.linalg.norm(now - was, axis=1) / 2  # Opposite unit vectors are 2 apart.
 
     # Training moves every region a little. Where some gained or lost contents, only those changed.
     held_before = _content_marks(earlier_view.corpus)[old_rows]
@@ -186,5 +196,6 @@ def _turns(
 
 def _content_marks(corpus: Corpus) -> np.ndarray:
     """A number for each region that follows its words, and is the same in any atlas."""
+    # Each word gets a weight from 1 to 2 by its hash, and a region's mark is its weighted count.
     of_words = 1 + pd.util.hash_array(corpus.words["word"].to_numpy(object)) / 2.0**64
     return corpus.members @ (corpus.bags @ of_words)

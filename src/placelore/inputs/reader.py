@@ -28,9 +28,12 @@ from placelore.inputs.report import InputReport, listed
 from placelore.inputs.sources import Item, Source
 
 MAX_UNPACKED_BYTES = 8 * 2**30
-_POSITION = re.compile("[1-9][0-9]?")
-_NOT_DATA = re.compile(r"(?i)[._]|readme|licen[cs]e")  # How the names of a zip's extras start.
+_SHOWN_LETTERS = 300  # A library's own error is cut to this length.
+_POSITION = re.compile("[1-9][0-9]?")  # The user may name a column by its number, from 1 to 99.
+# A file in a zip is passed over if its name starts like this.
+_NOT_DATA = re.compile(r"(?i)[._]|readme|licen[cs]e")
 _ZIPPED_TABLE_SUFFIXES = sources.TEXT_SUFFIXES + sources.JSON_SUFFIXES
+# The libraries raise these when a file is damaged.
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, pa.ArrowException)
 
 # A sheet with its name, which is empty unless its file may hold several.
@@ -49,7 +52,7 @@ def readable(label: object) -> Iterator[None]:
             f"{label} mixes text encodings, or is not text. Save it as UTF-8."
         ) from error
     except _DAMAGE as error:
-        cause = str(error)[:300].rstrip(".")
+        cause = str(error)[:_SHOWN_LETTERS].rstrip(".")
         raise InputError(f"{label} cannot be read: {cause}. Is it damaged or cut short?") from error
 
 
@@ -79,7 +82,7 @@ def open_layers(item: Item, schema: Schema, options: ReadOptions) -> list[NamedS
     """The sheets of a file or frame, with their objects flattened and any known layout applied."""
     label = label_of(item, schema.name)
     named = _named_columns(schema, options)
-    positions = 0
+    positions = 0  # If all columns are named by number, this is the highest of those numbers.
     if named and all(_POSITION.fullmatch(name) for name in named):
         positions = max(int(name) for name in named)
 
@@ -245,7 +248,8 @@ class Table:
         self.part = part
         in_brackets = f" ({part})" if part else ""
         self.label = label_of(item, schema.name) + in_brackets
-        # If neither gives it, the first date that shows it sets it for the rest of the file.
+        # If neither the user nor the layout gives the order of day and month, the first date that
+        # shows it sets it for the rest of the file.
         self.date_order = options.date_order or sheet.date_order
 
         found = schema.match(sheet, options.columns, self.label, alone)
@@ -273,7 +277,8 @@ class Table:
         dated = frame
         if "time" in frame and frame["time"].isna().all():
             # Dates without a time of day are not used, but tell one day's rows from the next's.
-            dated = frame.assign(time=read_times(rows)[0][rows.kept])
+            dates, _ = read_times(rows)
+            dated = frame.assign(time=dates[rows.kept])
         counted = self.report.tally.add(dated)
         self.report.leave_out(SEEN, int(counted.sum()))
         return frame[~counted].reset_index(drop=True) if counted.any() else frame
@@ -324,7 +329,7 @@ def open_tables(source: Source, schema: Schema, options: ReadOptions) -> Iterato
 
 
 class NoRowsError(InputError):
-    """An input gave nothing. One who reads its files apart may pass over that for each."""
+    """An input gave no rows. A caller that reads files one by one may catch this and go on."""
 
 
 def require_rows(reports: Sequence[InputReport], label: str) -> None:

@@ -23,13 +23,21 @@ from placelore.text import TEXT
 
 NEAR = 8  # The middle of a cell this fine is at most about 500 m from anything in it.
 
-_DISTRICT_KM2 = 0.15  # Larger than any cell of 350 m.
-_NEARLY_ALL = 0.9
+_DISTRICT_KM2 = 0.15  # A region of this area is larger than any cell of 350 m.
+_NEARLY_ALL = 0.9  # This share of the public places, or of an area, counts as the whole.
 
 
 class Concealed(NamedTuple):
-    places: pd.DataFrame  # As they are stored, with the columns home and resolution.
-    positions: pd.DataFrame  # place_id, lat, lon; for a home, the middle of its cell of 350 m.
+    """Some places with their homes concealed.
+
+    Attributes:
+        places: The places as they are stored, with the columns ``home`` and ``resolution``.
+        positions: The ``place_id, lat, lon`` by which they are put in regions. For a home, this is
+            the middle of its cell of 350 m, even if it is stored in a coarser one.
+    """
+
+    places: pd.DataFrame
+    positions: pd.DataFrame
 
 
 def note(count: int) -> str:
@@ -39,7 +47,8 @@ def note(count: int) -> str:
 
 def kinds_of_home(places: pd.DataFrame, classification: Classification) -> np.ndarray:
     """The label that makes each place a home. It is empty for a public place."""
-    codes, labels = places["category"].where(places["category"] != "", places["name"]).factorize()
+    category_or_name = places["category"].where(places["category"] != "", places["name"])
+    codes, labels = category_or_name.factorize()
     kinds = []
     for label in labels.tolist():
         as_home = filter(classification.is_home, categories_in(label))
@@ -54,7 +63,9 @@ def stored_ids(places: pd.DataFrame, classification: Classification) -> pd.Serie
     are numbered within their cell instead, so the same file always gives the same ids.
     """
     kinds = kinds_of_home(places, classification)
-    homes = places.assign(kind=np.where(places["category"] == "", "", kinds))[kinds != ""]
+    # Without a category, the label comes from the home's name, which must not go into its id.
+    stored_kinds = np.where(places["category"] == "", "", kinds)
+    homes = places.assign(kind=stored_kinds)[kinds != ""]
     unnamed = homes[homes["place_id"].str.fullmatch(MADE_ID)]
     fine = grid.cells_of(unnamed["lat"], unnamed["lon"], HOMES)
     cells = _crowded(fine, places.drop(unnamed.index).assign(resolution=EXACT))
@@ -97,7 +108,9 @@ def _crowded(fine: np.ndarray, others: pd.DataFrame) -> np.ndarray:
     """
     if not len(fine):
         return fine
+    # The homes come first here, so the first ``len(fine)`` entries of each array below are theirs.
     company = np.concatenate([fine, cells_of(others)])
+    # Going from coarse to fine leaves each home in the finest cell that has three places.
     cells = grid.parents(fine, COARSEST)
     for resolution in range(COARSEST + 1, NEAR):
         parents = grid.parents(company, resolution)
@@ -105,10 +118,12 @@ def _crowded(fine: np.ndarray, others: pd.DataFrame) -> np.ndarray:
         crowded = np.bincount(group)[group] >= MIN_PEOPLE
         cells = np.where(crowded[: len(fine)], parents[: len(fine)], cells)
 
-    places = Counter(company.tolist())
-    own, distinct = pd.factorize(fine)
-    nearby = [sum(places[one] for one in h3.grid_disk(cell, 1)) for cell in distinct.tolist()]
-    return np.where(np.array(nearby)[own] >= MIN_PEOPLE, fine, cells)
+    places_in = Counter(company.tolist())
+    codes, distinct = pd.factorize(fine)
+    nearby = []
+    for cell in distinct.tolist():
+        nearby.append(sum(places_in[neighbour] for neighbour in h3.grid_disk(cell, 1)))
+    return np.where(np.array(nearby)[codes] >= MIN_PEOPLE, fine, cells)
 
 
 def cells_of(places: pd.DataFrame) -> np.ndarray:
@@ -150,14 +165,13 @@ def at_edges(
         if not len(lacking) or inside[public].sum() < _NEARLY_ALL * public.sum():
             continue
         cell, distinct = pd.factorize(lacking.to_numpy())
-        shares = adjacency.overlap_shares(
-            grid.cell_polygons(distinct), layer["geometry"].to_numpy()
-        )
-        touching = np.diff(shares.indptr)[cell] > 0
-        rows = layer.index[np.ravel(shares.argmax(axis=1))[cell[touching]]]
-        found += matrix_of(
-            rows, lacking.index[touching], np.ones(len(rows), np.float32), held.shape
-        )
+        polygons = grid.cell_polygons(distinct)
+        shares = adjacency.overlap_shares(polygons, layer["geometry"].to_numpy())
+        touching = np.diff(shares.indptr)[cell] > 0  # Whether a home's cell overlaps any region.
+        largest_overlap = np.ravel(shares.argmax(axis=1))
+        rows = layer.index[largest_overlap[cell[touching]]]
+        ones = np.ones(len(rows), np.float32)
+        found += matrix_of(rows, lacking.index[touching], ones, held.shape)
     return found
 
 

@@ -14,13 +14,15 @@ from placelore.inputs.tables.places import MADE_ID, SAME_PLACE_KM, read_place_ne
 from placelore.spatial.sphere import haversine_km
 from placelore.text import TEXT
 
+# A file is taken for a newer copy of an earlier one if this share of its public places is known.
 _MOST = 0.5
 
 
 class NewPlaces(NamedTuple):
     table: pd.DataFrame  # All the places that the corpus is to have.
-    positions: pd.DataFrame | None  # By which those given join regions. None if nothing changes.
-    closed: pd.DataFrame | None  # As the corpus keeps them.
+    # The new places are put in regions by these positions. It is None if no place changes.
+    positions: pd.DataFrame | None
+    closed: pd.DataFrame | None  # The hashed ids of the places that have closed, if any have.
 
 
 def read(corpus: Corpus, source: Source | None, options: ReadOptions) -> NewPlaces:
@@ -44,21 +46,20 @@ def read(corpus: Corpus, source: Source | None, options: ReadOptions) -> NewPlac
     _check_ids(corpus, given, options)
     ids = _stored_ids(corpus, given, options)
     table, positions = with_places(corpus, given, ids)
-    count = int(table["home"][table["place_id"].isin(positions["place_id"])].sum())
-    if count:
-        options.note("places", homes.note(count))
+    is_given = table["place_id"].isin(positions["place_id"])
+    home_count = int(table["home"][is_given].sum())
+    if home_count:
+        options.note("places", homes.note(home_count))
     if len(closing) and len(corpus.places):
         gone = table["place_id"].isin(_closed_ids(corpus, given, closing))
-        gone &= ~table["place_id"].isin(
-            pd.concat([ids, homes.stored_ids(given, corpus.classification)])
-        )
+        open_ids = pd.concat([ids, homes.stored_ids(given, corpus.classification)])
+        gone &= ~table["place_id"].isin(open_ids)
         options.note("places", f"{gone.sum():,} that have closed are taken out of the atlas")
         table = table[~gone].reset_index(drop=True)
 
     # The id that is made for a home would confirm a guess at its name and position.
-    secret = closing["place_id"].str.fullmatch(MADE_ID) & (
-        homes.kinds_of_home(closing, corpus.classification) != ""
-    )
+    is_home = homes.kinds_of_home(closing, corpus.classification) != ""
+    secret = closing["place_id"].str.fullmatch(MADE_ID) & is_home
     closed = closed.union(hidden_ids(closing["place_id"][~secret]))
     kept = pd.DataFrame({"id": pd.Series(closed, dtype=TEXT)}) if len(closed) else None
     if table.equals(corpus.places):
@@ -69,7 +70,13 @@ def read(corpus: Corpus, source: Source | None, options: ReadOptions) -> NewPlac
 def with_places(
     corpus: Corpus, read: pd.DataFrame, ids: pd.Series | None = None
 ) -> homes.Concealed:
-    """The corpus's table of places with more, which are scrubbed, and their homes concealed."""
+    """The corpus's table of places together with some that were just read, with homes concealed.
+
+    Args:
+        corpus: Its places stay, unless a new one has their id.
+        read: The new places, which have been through ``merge.scrubbed``.
+        ids: The ids to store them under, if not those that ``homes.stored_ids`` gives.
+    """
     read = read.reset_index(drop=True)
     if ids is None:
         ids = homes.stored_ids(read, corpus.classification)
@@ -98,6 +105,7 @@ def _stored_ids(corpus: Corpus, given: pd.DataFrame, options: ReadOptions) -> pd
         advice = "are taken for the earlier ones of their cells. If they are others, give them ids"
         options.note("places", f"{taken.sum():,} homes have no id, and {advice}")
         return ids
+    # Each neighbour's id is hashed again until no stored place has it.
     while taken.any():
         ids[taken] = hidden_ids(ids[taken]).array
         taken &= ids.isin(stored)
@@ -108,9 +116,8 @@ def _closed_ids(corpus: Corpus, given: pd.DataFrame, closing: pd.DataFrame) -> p
     """The stored ids of some closed places, among those of the open ones that came with them."""
     # Homes without an id are numbered within their cell, so it is the last numbers that go.
     placed = closing[closing["lat"].notna()]
-    numbered = homes.stored_ids(
-        pd.concat([given, placed], ignore_index=True), corpus.classification
-    )
+    open_then_closed = pd.concat([given, placed], ignore_index=True)
+    numbered = homes.stored_ids(open_then_closed, corpus.classification)
     return pd.concat([numbered, corpus.stored_ids(closing["place_id"])])
 
 
@@ -120,8 +127,9 @@ def _check_ids(corpus: Corpus, given: pd.DataFrame, options: ReadOptions) -> Non
     km = haversine_km(pairs["lat"], pairs["lon"], pairs["lat_before"], pairs["lon_before"])
     moved = pairs[km > SAME_PLACE_KM]
     renamed = moved["name"] != moved["name_before"]
-    recast = (moved["name"] == "") & (moved["category"] != moved["category_before"])
-    strangers = moved[renamed | recast]
+    # A place that has no name can be told from another only by its category.
+    recategorised = (moved["name"] == "") & (moved["category"] != moved["category_before"])
+    strangers = moved[renamed | recategorised]
     if len(strangers) > max(1, len(pairs) / 2):
         raise InputError(
             f"{len(strangers):,} of these places have the id of another place elsewhere in the "

@@ -21,7 +21,7 @@ from placelore.inputs.sources import Source, digest
 from placelore.inputs.tables.kinds import read_corrections
 from placelore.spatial import grid as grids
 
-FINEST = 11
+FINEST = 11  # This is the finest H3 resolution that a grid may have.
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,8 @@ def _fingerprint(
 ) -> str:
     """A hash of all that the tiles depend on."""
     files = sorted((table, digest(item)) for table, item in sorting.files_of(inputs))
-    reading = {one.name: getattr(options, one.name) for one in fields(options) if one.init}
+    reading = {field.name: getattr(options, field.name) for field in fields(options) if field.init}
+    # What a run gathers as it reads must not count, nor must the order of the --map flags.
     reading |= {"reports": None, "tally_for": None, "columns": sorted(options.columns.items())}
     reading["kinds"] = classification.corrections
     total = hashlib.sha256(model.embedding.regions.features.tobytes())
@@ -114,7 +115,7 @@ def _sorted(
     spread: cluster.Spread,
     classification: Classification,
 ) -> pd.DataFrame:
-    """The runs of rows by block. Those of an earlier run serve if all their files are there."""
+    """The runs of rows by block. If the job was begun before, its sorted files are used again."""
     index = folder.work / "runs.parquet"
     if index.is_file():
         runs = pd.read_parquet(index)
@@ -129,6 +130,7 @@ def _sorted(
 
 
 def _describe_all(run: _Run, runs: pd.DataFrame, folder: Folder, spread: cluster.Spread) -> None:
+    """Write each tile that the folder lacks, and say how many texts are in no cell."""
     planned = list(tiles.tiles(runs, run.space.reach_km))
     left = [tile for tile in planned if not folder.has(tile.name)]
     if len(left) < len(planned):
@@ -149,6 +151,7 @@ def _describe_all(run: _Run, runs: pd.DataFrame, folder: Folder, spread: cluster
 
 
 def _describe(run: _Run, tile: tiles.Tile) -> Done:
+    """Write the cells of one tile. Its margin is read too, but gives no cells of its own."""
     places = list(sorting.rows_of(tile.runs, "places", run.work))
     texts = sorting.rows_of(tile.runs, "texts", run.work)
     corpus = run.space.corpus(places, texts, run.timezone)
@@ -159,5 +162,6 @@ def _describe(run: _Run, tile: tiles.Tile) -> Done:
         file = run.output / f"{tile.name}-{number}.parquet"
         outputs.write_table(cells, file)
         files.append(File(name=file.name, cells=len(cells), bytes=file.stat().st_size))
-    counted = tile.owns(corpus.cells["h3"].to_numpy()) & (held.texts.sum(axis=0) > 0)
+    in_some_cell = held.texts.sum(axis=0) > 0
+    counted = tile.owns(corpus.cells["h3"].to_numpy()) & in_some_cell
     return Done(files=files, texts=int(corpus.cells["texts"][counted].sum()))

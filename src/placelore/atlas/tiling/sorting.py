@@ -3,7 +3,9 @@
 Rows are first sorted by place id, so that all the rows of a place, and its reviews, meet wherever
 they were written. They are merged and joined as ``embed`` does it, and then sorted by block.
 
-Both sorts give *runs*: ``key, table, file, start, rows``, the rows of one key in one file.
+Both sorts give *runs*: ``key, table, file, start, rows``, the rows of one key in one file. In the
+first, the key is a *bucket*, which is a hash of the id. In the second it is a *block*, which is a
+large H3 cell (see ``tiles``).
 """
 
 from collections import Counter
@@ -31,7 +33,9 @@ from placelore.inputs.tables.places import Origin, merge_places, stream_places
 from placelore.inputs.tables.texts import read_texts
 from placelore.text import TEXT
 
-_BUCKETS = 1024  # Of place ids.
+_BUCKETS = 1024  # Place ids are hashed into this many groups.
+_ID_DECIMALS = 6  # An id that is made for a place depends on its latitude to this many places.
+# A row's block is the ancestor of its H3 cell at this resolution, which the privacy rule uses too.
 _BLOCK_BY = {"places": privacy.HOMES, "texts": privacy.FINEST}
 
 
@@ -64,7 +68,7 @@ class _Places:
 
     folder: Path
     origins: list[Origin]
-    first_origin: np.ndarray  # Of each input.
+    first_origin: np.ndarray  # For each input, the position of its first table in ``origins``.
     classification: Classification  # It tells which are homes.
 
 
@@ -88,15 +92,16 @@ def sort(
     files = files_of(inputs.unseen(options))
     read: list[_Read] = []
     with runtime.progress("Reading", len(files)) as advance:
-        for one in spread(_read, enumerate(files), (folder, replace(options, reports=[]))):
-            read.append(one)
-            options.reports += one.reports
+        shared = (folder, replace(options, reports=[]))
+        for result in spread(_read, enumerate(files), shared):
+            read.append(result)
+            options.reports += result.reports
             advance(1)
-    origins = [origin for one in read for origin in one.origins]
-    first_origin = np.cumsum([0, *(len(one.origins) for one in read)])
+    origins = [origin for result in read for origin in result.origins]
+    first_origin = np.cumsum([0, *(len(result.origins) for result in read)])
     places = _Places(folder, origins, first_origin, classification)
-    by_block = [runs for one in read for runs in one.by_block]
-    shares = _shares([runs for one in read for runs in one.by_id])
+    by_block = [runs for result in read for runs in result.by_block]
+    shares = _shares([runs for result in read for runs in result.by_id])
 
     home_count = 0
     unplaced = InputReport("texts", "")
@@ -111,7 +116,7 @@ def sort(
     for file in folder.glob("by-id-*.arrow"):
         file.unlink()
     for table in _BLOCK_BY:
-        reports = [report for one in read for report in one.reports if report.table == table]
+        reports = [report for result in read for report in result.reports if report.table == table]
         if reports:
             require_rows(reports, reports[0].source)
     for reason, rows in unplaced.left_out.items():
@@ -128,8 +133,8 @@ def sort(
 
 def rows_of(runs: pd.DataFrame, table: str, folder: Path) -> Iterator[pd.DataFrame]:
     """The places or the texts of some runs, a file at a time. No other rows are read."""
-    for name, own in runs[runs["table"] == table].groupby("file", sort=False):
-        spans = zip(own["start"].tolist(), own["rows"].tolist(), strict=True)
+    for name, in_file in runs[runs["table"] == table].groupby("file", sort=False):
+        spans = zip(in_file["start"].tolist(), in_file["rows"].tolist(), strict=True)
         rows = np.concatenate([np.arange(start, start + size) for start, size in spans])
         with pa.memory_map(str(folder / str(name))) as source:
             yield pa.ipc.open_file(source).read_all().take(rows).to_pandas()
@@ -144,6 +149,7 @@ def categories(runs: pd.DataFrame, folder: Path) -> pd.Series:
 
 
 def _read(shared: tuple[Path, ReadOptions], numbered: tuple[int, Input]) -> _Read:
+    """Sort one input into files: places and reviews by id, and other texts by block."""
     folder, options = shared
     number, (table, item) = numbered
     options = replace(options, reports=[])
@@ -167,8 +173,9 @@ def _shares(by_id: list[pd.DataFrame]) -> list[pd.DataFrame]:
     if not by_id:
         return []
     runs = pd.concat(by_id, ignore_index=True)
-    share = runs.groupby("key")["rows"].sum().cumsum() // tiles.MAX_ROWS
-    return [own for _, own in runs.groupby(runs["key"].map(share))]
+    rows_so_far = runs.groupby("key")["rows"].sum().cumsum()
+    share_of_bucket = rows_so_far // tiles.MAX_ROWS
+    return [share for _, share in runs.groupby(runs["key"].map(share_of_bucket))]
 
 
 def _join(given: _Places, numbered: tuple[int, pd.DataFrame]) -> _Joined:
@@ -181,6 +188,7 @@ def _join(given: _Places, numbered: tuple[int, pd.DataFrame]) -> _Joined:
     parts = list(rows_of(runs, "places", folder))
     if parts:
         rows = pd.concat(parts, ignore_index=True)
+        # Each input numbered its own tables from 0. They now get their positions among all.
         rows["_table"] += given.first_origin[rows.pop("_input")]
         places = merge.scrubbed(merge_places(rows, origins))
         by_block += _by_block(places, "places", folder / f"places-{number}")
@@ -200,6 +208,7 @@ def _join(given: _Places, numbered: tuple[int, pd.DataFrame]) -> _Joined:
 
 
 def _add(report: InputReport, more: InputReport) -> None:
+    """Add to a report the rows that a worker left out, and its notes."""
     for reason, rows in more.left_out.items():
         report.leave_out(reason, rows)
     for note in more.notes:
@@ -207,14 +216,19 @@ def _add(report: InputReport, more: InputReport) -> None:
 
 
 def _by_id(rows: pd.DataFrame, table: str, stem: Path) -> list[pd.DataFrame]:
-    """A place that has no id goes by its latitude, as the id that it will get does."""
+    """Write rows sorted by the bucket of their place's id, and give their runs.
+
+    A place without an id goes by its latitude, so that those which will get the same id meet.
+    """
     by_id = pd.util.hash_array(rows["place_id"].to_numpy(object), categorize=False)
-    by_spot = pd.util.hash_array(rows["lat"].to_numpy(np.float64).round(6) + 0.0)
+    lat = rows["lat"].to_numpy(np.float64).round(_ID_DECIMALS)
+    by_spot = pd.util.hash_array(lat + 0.0)  # Adding makes -0 into 0.
     keys = np.where(rows["place_id"] == "", by_spot, by_id) % _BUCKETS
     return _written(rows, keys, table, stem)
 
 
 def _by_block(rows: pd.DataFrame, table: str, stem: Path) -> list[pd.DataFrame]:
+    """Write rows sorted by their block, and give their runs."""
     return _written(rows, tiles.blocks_of(rows, _BLOCK_BY[table]), table, stem)
 
 

@@ -26,16 +26,16 @@ from placelore.errors import UnsupportedError
 from placelore.spatial import grid, shapes
 from placelore.storage import replace
 
-_CELLS_A_PIECE = 20_000
+_CELLS_A_PIECE = 20_000  # A tile's cells are described and written so many at a time.
 
 
 @dataclass(frozen=True)
 class _OwnGround:
     """Where an atlas has inputs that ``apply`` does not take, such as trips."""
 
-    inputs: list[str]
-    blocks: np.ndarray
-    place_ids: pd.Index  # Of the rows that the encoder has for extra edges.
+    inputs: list[str]  # The names of those inputs.
+    blocks: np.ndarray  # The blocks (see ``tiles``) that the atlas touches, and their neighbours.
+    place_ids: pd.Index  # The place of each row that the encoder has for extra edges.
 
     @classmethod
     def of(cls, corpus: Corpus, encoder: RegionEncoder) -> "_OwnGround | None":
@@ -50,7 +50,7 @@ class _OwnGround:
             return None
         points = pd.concat([corpus.regions, corpus.places, corpus.cells])
         blocks = np.unique(tiles.blocks_of(points, tiles.BLOCK)).tolist()
-        near = {one for block in blocks for one in h3.grid_disk(block, 1)}
+        near = {neighbour for block in blocks for neighbour in h3.grid_disk(block, 1)}
         place_ids = corpus.places["place_id"] if encoder.edges else corpus.places["place_id"][:0]
         names = [name for name in used if used[name]]
         return cls(names, np.array(sorted(near), np.uint64), pd.Index(place_ids))
@@ -84,30 +84,30 @@ class Space:
 
     @classmethod
     def of(cls, model: AtlasModel) -> "Space":
-        corpus, encoder = model.corpus, model.embedding.encoder
+        """Take from an atlas what is needed to describe other ground."""
+        corpus = model.corpus
+        encoder = model.embedding.encoder
         if encoder is None or not len(corpus.words):
             raise UnsupportedError(
                 "`apply` needs an atlas of the default method that was made from places or texts."
             )
         if encoder.usual is None:  # A file of format 1 does not hold its city's usual mix.
-            sums, settings = (
-                Aggregation(corpus, model.reference),
-                model.recipe.group(ProjectionSettings),
-            )
+            sums = Aggregation(corpus, model.reference)
+            settings = model.recipe.group(ProjectionSettings)
             encoder = encoder.fit(sums, model.scores, settings, model.recipe.seed)[0]
         empty = empty_corpus(corpus.settings).changed(
             calendar=corpus.calendar, stop_words=corpus.stop_words
         )
-        vocabulary = merge.add_words(empty, corpus.words.set_index("word")["label"]).changed(
-            fixed_words=True
-        )
-        names = [
-            "streets",
-            *(["zones", "regions", "shapes"] if corpus.zones or encoder.edges else []),
-        ]
-        scores = replace(
-            model.scores, **dict.fromkeys(("places", "cells", "venues"), sparse.csr_array((0, 0)))
-        )
+        vocabulary = merge.add_words(empty, corpus.words.set_index("word")["label"])
+        vocabulary = vocabulary.changed(fixed_words=True)
+
+        # The scores of the atlas's own places and texts are dropped, as each tile has its own.
+        nothing = sparse.csr_array((0, 0))
+        scores = replace(model.scores, places=nothing, cells=nothing, venues=nothing)
+
+        names = ["streets"]
+        if corpus.zones or encoder.edges:
+            names += ["zones", "regions", "shapes"]
         measured = {name: getattr(corpus, name) for name in names}
         own_ground = _OwnGround.of(corpus, encoder)
         return cls(
@@ -132,13 +132,13 @@ class Space:
             stored = with_places(corpus, pd.concat(places, ignore_index=True)).places
             corpus = merge.set_places(corpus, stored)
         known = corpus.places.set_index("place_id")[["lat", "lon", "home"]]
-        counted = word_counts.of_batches(
-            word_counts.Context(known, timezone, corpus.tokeniser), texts
-        )
+        context = word_counts.Context(known, timezone, corpus.tokeniser)
+        counted = word_counts.of_batches(context, texts)
         if len(counted.table):
             corpus = slots.add_texts(corpus, counted).corpus
         corpus = corpus.changed(**self.measured)
-        vars(corpus)["span_hours"] = self.span_hours  # Or each tile would estimate its own.
+        # This sets a cached property to the atlas's value, or each tile would estimate its own.
+        vars(corpus)["span_hours"] = self.span_hours
         return corpus
 
     def cells(
@@ -174,7 +174,8 @@ class Space:
             return self.encoder
         rows = self.own_ground.place_ids.get_indexer(corpus.places["place_id"])
         places = np.zeros((len(rows), edges.places.shape[1]), edges.places.dtype)
-        places[rows >= 0] = edges.places[rows[rows >= 0]]
+        known = rows >= 0
+        places[known] = edges.places[rows[known]]
         return replace(self.encoder, edges=replace(edges, places=places))
 
     def _areas(self, corpus: Corpus, cells: np.ndarray, members: sparse.csr_array) -> Areas:

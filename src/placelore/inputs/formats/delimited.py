@@ -1,4 +1,8 @@
-"""CSV and its kin, streamed through Arrow's parser with the dialect pinned."""
+"""CSV and its kin, streamed through Arrow's parser once the separator and header are found.
+
+A file is read in *blocks* of whole rows. A row's *width* is its number of cells, and its *height*
+is its number of lines. A row is *ragged* if its width is not the header's.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -33,8 +37,10 @@ _MAX_HEADER_LINES = 3  # A quoted cell of the header may hold line breaks.
 _ARROW_BLOCK_BYTES = 2**30  # More than one of our blocks, so that Arrow never splits it.
 _SEPARATORS = ",\t;|"
 _COMMENT_MARKS = "#%"
-_QUOTED = '"(?:[^"]|"")*"'
-_UNCLOSED = ' *"(?:[^"]|"")*$'
+_QUOTED = '"(?:[^"]|"")*"'  # This matches a cell in quotes, within which "" is one quote.
+_UNCLOSED = ' *"(?:[^"]|"")*$'  # This matches a quoted cell that the text ends within.
+_DOS_END_OF_FILE = "\x1a"
+_SHOWN_LETTERS = 60
 
 
 class _Row(NamedTuple):
@@ -85,7 +91,7 @@ def from_delimited(path: Path, score: HeaderScore, positions: int = 0) -> Sheet:
 def _best_header(head: list[str], score: HeaderScore) -> _Row | None:
     """The first row that has the needed columns, or else the row that comes nearest to that."""
     best = None
-    best_rank = (-1, False)
+    best_rank = (-1, False)  # Rows rank by their score, and then by having several cells.
     for start in range(len(head)):
         for row in _splits(head, start):
             quality = score(row.cells)
@@ -113,6 +119,7 @@ def _splits(head: list[str], start: int) -> Iterator[_Row]:
     """The row that starts at a line, under each separator that it has."""
     lines = head[start : start + _MAX_HEADER_LINES]
     heights = range(1, _MAX_HEADER_LINES + 1)
+    # The row ends at the first line that leaves no quote open.
     height = next((n for n in heights if "".join(lines[:n]).count('"') % 2 == 0), 1)
     text = "".join(lines[:height]).rstrip("\r\n")
     if not text.strip():
@@ -177,7 +184,7 @@ def _breaks(cells: pa.Array) -> np.ndarray | int:
     for mark in ("\n", "\r"):
         if holds(cells, mark):
             count = count + pc.count_substring(cells, mark).to_numpy()
-    if holds(cells, "\r\n"):
+    if holds(cells, "\r\n"):  # Such a break was counted twice above.
         count = count - pc.count_substring(cells, "\r\n").to_numpy()
     return count
 
@@ -228,6 +235,7 @@ class _Body:
 
         Arrow lets a stray quote swallow rows, so quotes are checked here first.
         """
+        # A cell is in quotes, or else starts with no quote and runs to one of the ``ends``.
         ends = rf"{self.separator}\r\n"
         cell = f'{_QUOTED}| *(?:[^" {ends}][^{ends}]*)?'
         if _matches(block, f"^(?:(?:{cell})[{ends}])*(?:{cell})$"):
@@ -260,9 +268,11 @@ class _Body:
             # Such a row is harmless if it is blank, or if the cells that are too many are.
             extra = row.actual_columns - self.width
             kept, *surplus = row.text.rsplit(self.separator, max(extra, 0))
-            blank = not row.text.strip(f"\x1a \t{self.separator}")
-            if not blank and (extra < 0 or "".join(surplus).strip(' "')):
+            blank = not row.text.strip(f"{_DOS_END_OF_FILE} \t{self.separator}")
+            has_surplus = bool("".join(surplus).strip(' "'))
+            if not blank and (extra < 0 or has_surplus):
                 wrong.append(row)
+            # An empty row holds its place, so that the lines of the others can still be counted.
             if blank or wrong:
                 kept = self.separator * (self.width - 1)
             mended[row.number - 1] = kept
@@ -288,8 +298,10 @@ class _Body:
         """A table with more rows, each at the index that is its key."""
         text = "".join(f"{row}\n" for row in rows.values())
         table = pa.concat_tables([table, _parsed(text, self.separator, self.width, quoted)])
-        others = np.delete(np.arange(len(table)), list(rows))
-        return table.take(np.argsort(np.append(others, list(rows))))
+        # The new rows are now last. Sorting all by the index that each should have puts them right.
+        new_indices = list(rows)
+        old_indices = np.delete(np.arange(len(table)), new_indices)
+        return table.take(np.argsort(np.append(old_indices, new_indices)))
 
     def _check_unread(
         self, columns: list[pa.Array], starts: np.ndarray, wanted: Sequence[int]
@@ -303,8 +315,9 @@ class _Body:
             for row in tall[separators.to_numpy() > 1]:
                 cell = columns[position][row].as_py()
                 if self._holds_rows(cell, position):
+                    shown = cell[:_SHOWN_LETTERS]
                     raise InputError(
-                        f"{self.path}, row {starts[row]}, column {position + 1}: {cell[:60]!r} "
+                        f"{self.path}, row {starts[row]}, column {position + 1}: {shown!r} "
                         'seems to hold whole rows. Close the quote ("), or write it as "".'
                     )
 

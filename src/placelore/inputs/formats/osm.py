@@ -24,15 +24,16 @@ Way: TypeAlias = list[Point | None]  # None is a node that the file lacks.
 Wanted: TypeAlias = Callable[[Tags], object]  # True for the tags of an element that is wanted.
 Record: TypeAlias = dict[str, Any]  # An element as Overpass writes it in JSON.
 
-# How each format starts.
+# A file's format is told by matching these patterns against its first bytes.
 _HEAD_BYTES = 4096
 _PBF = rb"(?s).{6}OSMHeader"
 _XML = rb"(?s)\W*(?:<[?!].*)?<osm[\s>]"
 _JSON = rb'(?s)[^\w{]*\{.*"elements"\s*:\s*\[\s*(?:\]|\{\s*"type"\s*:\s*"(?:node|way|relation)")'
-# Files with what libosmium refuses or ignores: centres, members' geometry, negative ids and
-# deletions. They are small, so they are read whole.
+# A *dialect* is a file, as from Overpass or JOSM, with what libosmium refuses or ignores: centres,
+# members' geometry, negative ids and deletions. Such files are small, so they are read whole.
 _DIALECT = rb"""generator=.(?:Overpass|JOSM)|\sid=.-|<center\s|"elements"\s*:"""
 _MIN_RING_NODES = 4  # A triangle, with its first node again at the end.
+_SHOWN_LETTERS = 300  # A library's own error is cut to this length.
 
 
 @dataclass(slots=True)
@@ -133,7 +134,7 @@ def elements(path: Path, keys: Collection[str], wanted: Wanted = bool) -> Iterat
         yield from read(path, keys, wanted)
     except (RuntimeError, ValueError, LookupError, TypeError, ElementTree.ParseError) as error:
         raise InputError(
-            f"{path} is damaged, cut short or not OpenStreetMap data: {str(error)[:300]}"
+            f"{path} is damaged, cut short or not OpenStreetMap data: {str(error)[:_SHOWN_LETTERS]}"
         ) from error
 
 
@@ -151,7 +152,11 @@ def _from_extract(path: Path, keys: Collection[str], wanted: Wanted) -> Iterator
     positions.ignore_errors()
 
     plain = [key for key in keys if "=" not in key]
-    pairs = [(key, value) for key, mark, value in (key.partition("=") for key in keys) if mark]
+    pairs = []  # These are the narrowed keys, each with its value.
+    for narrowed in keys:
+        key, equals, value = narrowed.partition("=")
+        if equals:
+            pairs.append((key, value))
 
     def scan(kind: Any, chosen: Any, locate: bool = True) -> Iterable[Any]:
         """The objects of one kind that pass a filter."""
@@ -180,6 +185,7 @@ def _from_extract(path: Path, keys: Collection[str], wanted: Wanted) -> Iterator
         closed = len(way.nodes) >= _MIN_RING_NODES and way.is_closed()
         yield Element(f"w{way.id}", tags, [_points(way.nodes)], closed)
 
+    # A relation lists only the ids of its ways, so their points take one more pass.
     relations = []
     for relation, tags in tagged(osmium.osm.RELATION):
         members = [member.ref for member in relation.members if member.type == "w"]
@@ -221,7 +227,8 @@ def _document(path: Path) -> dict[str, Record]:
     for record in document["elements"]:
         if record["type"] in ("node", "way", "relation") and record.get("action") != "delete":
             filled = {name: value for name, value in record.items() if value or value == 0}
-            records.setdefault(f"{record['type'][0]}{record['id']}", {}).update(filled)
+            initial = record["type"][0]  # This is n, w or r.
+            records.setdefault(f"{initial}{record['id']}", {}).update(filled)
     return records
 
 
@@ -282,7 +289,8 @@ def _way_points(way: Record, records: dict[str, Record]) -> Way:
     """The points of a way, or of a member that refers to one: its own, or those of its nodes."""
     if "ref" in way and not way.get("geometry"):
         way = records.get(f"w{way['ref']}", {})
-    own = [_point(node) for node in way.get("geometry", ())]
-    if any(own):
-        return own
-    return [_point(records.get(f"n{node}")) for node in way.get("nodes", ())] or [None]
+    inline = [_point(node) for node in way.get("geometry", ())]
+    if any(inline):
+        return inline
+    points = [_point(records.get(f"n{node}")) for node in way.get("nodes", ())]
+    return points or [None]  # A way that the file lacks counts as one missing node.

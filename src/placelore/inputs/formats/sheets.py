@@ -19,23 +19,25 @@ import pyarrow as pa
 BATCH_ROWS = 250_000
 HEADER_SEARCH_ROWS = 50
 MAX_COLUMNS = 20_000
-# The score from which a header has the needed columns.
+# A header's score is its number of roles, and this much more if it has all the needed columns.
 USABLE = 1000
-# The role of a column that a known layout makes, to say why a row is left out.
+# A known layout (a publisher's table) makes a column with this role to say why a row is left out.
 UNUSABLE = "unusable"
-# One such reason. It does not apply if the user names a column of categories.
+# This reason for leaving a row out does not apply if the user names a column of categories.
 NO_PLACE = "not a place (street furniture, a plain building, or disused)"
 
-_MAX_DEPTH = 4  # Of a field, counting its column.
+_MAX_DEPTH = 4  # A field's path has at most this many names, counting that of its column.
 _EXACT_FLOATS = 1e15  # From here on, a float may have lost digits of a whole number.
+_PARQUET_BUFFER_BYTES = 2**20
+# A cell is a word if it starts with a letter, and is no way of writing "missing".
 _WORD = re.compile(r"(?i)(?!(na|nan|null|none)$)[^\W\d]")
 _NUMBER_OR_TIME = re.compile(r"[-\d.:TZ+\s]+")
 
-# The rows' numbers as the user sees them, and the columns.
+# A batch has the rows' numbers as the user sees them, and then the columns.
 Batch: TypeAlias = tuple[np.ndarray, list[pa.Array]]
-# How well a row would do as the header.
+# Such a function tells how well a row would do as the header.
 HeaderScore: TypeAlias = Callable[[Sequence[str]], int]
-# The name of a column, and then the keys that lead into the objects in it.
+# A field is the name of a column, and then the keys that lead into the objects in it.
 Field: TypeAlias = tuple[str, ...]
 
 
@@ -157,6 +159,8 @@ def holds(cells: pa.Array, mark: str) -> bool:
     This searches the buffer in which the cells lie end to end, which is far quicker than to search
     each cell. So a string that runs across two cells is found too.
     """
+    # Arrow keeps which cells are missing, where each cell starts, and all their letters. An array
+    # may be a slice of these buffers, which begins at the cell ``cells.offset``.
     _, offsets, letters = cells.buffers()
     if not len(cells) or letters is None:
         return False
@@ -231,7 +235,7 @@ def from_parquet(path: Path) -> Sheet:
     def batches(wanted: Sequence[int]) -> Iterator[Batch]:
         start = 1
         read = [names[position] for position in wanted]
-        with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+        with pq.ParquetFile(path, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False) as file:
             for batch in file.iter_batches(BATCH_ROWS, columns=read, use_threads=False):
                 columns = [
                     _wkb(batch[name], encoding) if name == geometry_name else batch[name]
@@ -240,7 +244,8 @@ def from_parquet(path: Path) -> Sheet:
                 yield np.arange(start, start + len(batch)), columns
                 start += len(batch)
 
-    fields = list(fields_of(_outline(part for part in schema if part.name != geometry_name)))
+    outline = _outline(part for part in schema if part.name != geometry_name)
+    fields = list(fields_of(outline))
     if not declared:
         return Sheet(names, batches, fields=fields)
     header = with_geometry(names, names.index(geometry_name))

@@ -1,4 +1,8 @@
-"""The layouts that are known by their headers. The first that fits applies."""
+"""The layouts that are known by their headers. The first that fits applies.
+
+``Layout`` explains the notation. Its first arguments are the layout's name, the kinds of table that
+it may be, the headers that it is known by, its roles, and the marks of rows to leave out.
+"""
 
 from placelore.inputs.formats.osm import CREDIT
 from placelore.inputs.formats.sheets import NO_PLACE, UNUSABLE, to_text
@@ -7,16 +11,19 @@ from placelore.inputs.publishers import openstreetmap
 from placelore.inputs.publishers.layout import OWN_CATEGORY, Layout
 from placelore.inputs.publishers.osm_tags import FURNITURE, KEYS, READ
 
-# Patterns of the headers that hold OpenStreetMap's tags, and that tell its elements apart.
+# These match the headers that hold OpenStreetMap's tags, and those that tell its elements apart.
 _TAGS = rf"(\w+\.)?({'|'.join(KEYS)})|(other_|all_)?tags"
 _ELEMENT = r"(\w+\.)?@(id|osmid|type|lat)|full_id|element(_type)?|other_tags"
-_OWN = "!categor(y|ies)"  # A table that someone has sorted into categories is theirs.
+# A table with a column of categories is the user's own work, so some layouts rule it out.
+_OWN = "!categor(y|ies)"
+# Other layouts read such a column in preference to the publisher's.
 _OWN_FIRST = " > ".join(OWN_CATEGORY)
 _GEOFABRIK_FURNITURE = (
     f"^({'|'.join(FURNITURE)}|camera_surveillance|toilet|(recycling|vending)_.*)$"
 )
+# Each pattern in a cell of the US Census is replaced by its value here.
 _CENSUS_CELLS = {
-    # 2,500- is "at most", and 250,000+ is "at least".
+    # A number loses its commas and a final sign: 2,500- is "at most", and 250,000+ is "at least".
     r"^(\d+)(?:,(\d{3}))?(?:,(\d{3}))?(\.\d+)?[+-]?$": r"\1\2\3\4",
     # These stand for no value.
     r"^(?:\(X\)|N|\*+|median[+-])$": "",

@@ -15,9 +15,10 @@ from placelore.inputs.formats.nested import items
 from placelore.inputs.formats.sheets import UNUSABLE, Batch, Sheet, is_text, joined_notes, to_text
 from placelore.inputs.parsing.roles import find
 
-# The columns in which users keep categories of their own beside a publisher's, best first.
+# Users keep categories of their own beside a publisher's in these columns. The best comes first.
 OWN_CATEGORY = ("category", "category_name", "primary_category", "main_category")
 
+# These roles gather the items of several columns. Any other takes the first cell that is filled.
 _POOLED_ROLES = ("category", "description")
 _CACHED_LABELS = 2**14
 
@@ -71,12 +72,13 @@ class Layout:
 
     def applied(self, sheet: Sheet) -> Sheet:
         """The sheet with a column made for each role that this layout gives."""
-        own = len(sheet.header)
+        first_made = len(sheet.header)  # The made columns come after the sheet's own.
         sources = self._sources(sheet)
         made = self._made_roles(sources)
 
         def batches(wanted: Sequence[int]) -> Iterator[Batch]:
-            read = sorted({*sources.values(), *(position for position in wanted if position < own)})
+            unmade = [position for position in wanted if position < first_made]
+            read = sorted({*sources.values(), *unmade})
             for numbers, arrays in sheet.batches(read):
                 cells = dict(zip(read, arrays, strict=True))
                 if sources:
@@ -89,13 +91,13 @@ class Layout:
                 else:
                     rows = [self._row({})] * len(numbers)
                 cells = {position: self._rewritten(array) for position, array in cells.items()}
-                for position, role in enumerate(made, own):
+                for position, role in enumerate(made, first_made):
                     values = [to_text(row.get(role) or None) for row in rows]
                     cells[position] = pa.array(values, pa.large_string())
                 yield numbers, [cells[position] for position in wanted]
 
         roles: dict[str, list[int]] = {role: [] for role, ranks in self.roles.items() if not ranks}
-        roles |= {role: [position] for position, role in enumerate(made, own)}
+        roles |= {role: [position] for position, role in enumerate(made, first_made)}
         return replace(
             sheet,
             header=[*sheet.header, *map(self._header_of, made)],
@@ -132,6 +134,7 @@ class Layout:
             if "=" in ranks or sources.keys() & ranks.split()
         ]
         made += self.makes.split()
+        # Marks fill the role "closed" or UNUSABLE. The keys of a dict name each only once.
         made += dict.fromkeys("closed" if reason == "closed" else UNUSABLE for reason in self.marks)
         return made
 
@@ -158,9 +161,11 @@ class Layout:
         """The last step of each label is a category, and the broader steps join the description."""
         vague = self.vague.split(", ")
         paths = [label.split(" > ") for label in made["category"] if label not in vague]
+        # A first label that has no broader steps of its own takes those of the hierarchy.
         if paths and len(paths[0]) == 1:
             steps = [step for label in hierarchy for step in label.split(" > ")]
-            paths[0] = [*(step for step in steps if step not in paths[0]), *paths[0]]
+            above = [step for step in steps if step not in paths[0]]
+            paths[0] = above + paths[0]
         categories = [_category(tuple(path)) for path in paths]
         broader = [step for path in paths for step in path[:-1]]
         said = (*(path[-1] for path in paths), made.get("name"))

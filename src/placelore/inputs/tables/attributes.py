@@ -18,8 +18,8 @@ from placelore.inputs.sources import Source
 
 SCHEMA = Schema("attributes", {"id": REGION, **POSITION}, "id |", lenient="lat lon geometry")
 
-# Numbers that name, date or draw a region, and measure nothing. The first pattern matches a whole
-# header without its punctuation, and the second a word at either end of one.
+# Under these headers, numbers name, date or draw a region, and measure nothing. The first pattern
+# matches a whole header without its punctuation, and the second a word at either end of one.
 _CODE = re.compile(
     r"(geo|object|ogcf|f|g|cartodb|row)?id\d*|index|unnamed\d*|blockgroup|block|.*fips|zip|zcta.*"
     r"|(state|county|tract|place|blkgrp)(fp|ce)?\d*|name(lsad)?\d*|intptl(at|on)\d*|.*code\d*"
@@ -28,8 +28,10 @@ _CODE = re.compile(
 _CODE_WORD = re.compile(
     r"(?i:^(id|cod|code|c[oó]digo|codice|cd|cve)[\W_]|[\W_](id|cod|cd|key|nr)$)|[a-z](I[dD]|CD)$"
 )
+# A cell looks like a number if it has digits, perhaps with signs such as $ or %, and no letters.
 _NUMBER = r"(?:-?inf|[^A-Za-z0-9]*[0-9][^A-Za-z/:]*(?:[eE][+-]?\d+)?)"
-_DATE_RANGE_OR_CODE = r"\d-\d|^0\d+$"
+_DATE_RANGE_OR_CODE = r"\d-\d|^0\d+$"  # These are no numbers: 2020-01, 18-24 and 007.
+_SHOWN_COLUMNS = 25
 _FEWEST_NESTED = 5  # With fewer rows, numbers can start their rows' ids by chance.
 
 
@@ -42,12 +44,14 @@ class AttributeTable:
         self._header = table.sheet.header
         self.label = table.label
         self.report = table.report
-        positions = {at for role, at in table.columns.items() if role != "id"}
-        self.texts = flat_texts(self._rows, positions)
+        of_position = {column for role, column in table.columns.items() if role != "id"}
+        self.texts = flat_texts(self._rows, of_position)
 
-        # The column that is headed like a region's id, and the one that the user has named.
+        # ``usual`` is the column that is headed like a region's id, and ``told`` is the one that
+        # the user has named. Either may be None.
         self.usual = self._header[table.columns["id"]] if "id" in table.columns else None
-        named = [at[0] for name in table.options.region_id if (at := find(self._header, name))]
+        matches = [find(self._header, name) for name in table.options.region_id]
+        named = [positions[0] for positions in matches if positions]
         self.told = self._header[named[0]] if named else None
         if table.options.columns.get("attributes.id") and self.usual is not None:
             self.told = self.usual
@@ -73,11 +77,12 @@ class AttributeTable:
         if not values:
             raise InputError(
                 f"{self.label} has no numeric column beside its ids. "
-                f"It has {', '.join(self._header[:25])}."
+                f"It has {', '.join(self._header[:_SHOWN_COLUMNS])}."
             )
         return pd.DataFrame(values)[self._rows.kept]
 
     def _numbers(self, name: str) -> np.ndarray:
+        """A column's numbers, with NaN for blanks and for codes that mean "no value"."""
         if self._header.count(name) > 1:
             raise InputError(f"{self.label} has two columns called {name!r}. Rename or remove one.")
         self._table.columns["value"] = self._header.index(name)
@@ -99,7 +104,7 @@ def matching(spelling: str, columns: list[str]) -> list[str]:
     """The columns with this name, but for case and spacing. A ``*`` stands for any letters."""
     if "*" in spelling and spelling not in columns:
         return [name for name in columns if fnmatchcase(name, spelling)]
-    return [columns[at] for at in find(columns, spelling)]
+    return [columns[position] for position in find(columns, spelling)]
 
 
 def named_by(flags: list[str], columns: list[str]) -> set[str]:
@@ -114,7 +119,11 @@ def is_named_as_code(name: str) -> bool:
 
 
 def _is_measure(name: str, cells: pd.Series, ids: pd.Series) -> bool:
-    """Mostly numbers, so that a slip among them is an error, and not the loss of a column."""
+    """Whether a column measures the regions: it is no code or margin of error, and has numbers.
+
+    It is enough that most cells are numbers. A slip among them is then reported as an error,
+    and does not lose the column.
+    """
     if census.is_margin(name):
         return False
     is_code = is_named_as_code(name) or _encloses(cells, ids)
@@ -130,4 +139,4 @@ def _encloses(cells: pd.Series, ids: pd.Series) -> bool:
     if len(cells) < _FEWEST_NESTED:
         return False
     pairs = zip(cells, ids, strict=True)
-    return all(0 < len(cell) < len(id) and id.startswith(cell) for cell, id in pairs)
+    return all(0 < len(cell) < len(code) and code.startswith(cell) for cell, code in pairs)

@@ -1,4 +1,9 @@
-"""Places: shops, stations, parks, anything with a position."""
+"""Places: shops, stations, parks, anything with a position.
+
+While they are read, rows have working columns whose names start with an underscore. ``_table`` is
+the position of the row's table in a list of ``origins``, ``_row`` is its number in that table, and
+``_rows`` is how many equal rows it stands for. ``_traits`` has its cuisines and brand.
+"""
 
 import hashlib
 import re
@@ -48,7 +53,7 @@ SCHEMA = Schema(
     "lat lon | geometry",
     lenient="closed open status opening_hours user_id",
 )
-SAME_PLACE_KM = 0.25
+SAME_PLACE_KM = 0.25  # Rows of one id that lie further apart than this are of different places.
 MADE_ID = r"p-[0-9a-f]{14}(-[0-9]+)?"  # The id that a place without one gets.
 _FIELDS = ["lat", "lon", "name", "category", "description"]
 _FOURSQUARE_ID = re.compile("[0-9a-f]{24}")
@@ -64,13 +69,15 @@ _WITH_COMMAS = (
 # Such a name, or whatever is in brackets, is never parted.
 _UNPARTED = re.compile("|".join([*map(re.escape, _WITH_COMMAS), r"\([^()]*\)"]), re.IGNORECASE)
 _KEPT_COMMA = "\ue000"  # A character for private use, which stands for a comma that parts nothing.
-# What says that a place has closed, besides "true": a status, or the date.
+# Besides "true", a status says that a place has closed, and so does a date: one with a year from
+# 1970 to 2099, one such as 31/12/19, or a Unix time.
 _CLOSED_STATUS = r"closed|closed.permanently|permanently.closed|out of business|ceased|dissolved"
 _CLOSED = (
     rf"{_CLOSED_STATUS}|inactive"
     r"|(.*\D)?(19[7-9]\d|20\d\d)(\d{4})?(\D.*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\D.*)?|\d{9,13}"
 )
-# And that it has not: a status, or a date that databases write for "never".
+# These statuses say that a place has not closed, and so do the dates that databases write for
+# "never", such as 1900-01-01 and 9999-12-31.
 _NOT_CLOSED = (
     r"open|active|operational|operating|closed.temporarily|temporarily.closed|future.opening"
     r"|business.status.unspecified|unknown|nat"
@@ -90,6 +97,8 @@ class Origin:
 
 
 class PlaceNews(NamedTuple):
+    """The open and the closed places of a source."""
+
     open: pd.DataFrame  # Their ``closed`` is 0 where a row says that they are open, or else NaN.
     closed: pd.DataFrame  # They may lack a position.
 
@@ -151,7 +160,8 @@ def _parted(rows: pd.DataFrame, origins: list[Origin]) -> PlaceNews:
     closing = rows[:0]
     if closed.any():
         wholly = closed.groupby([rows["_table"], rows["place_id"]]).transform("all")
-        closing = rows[wholly & ~rows["place_id"].isin(rows["place_id"][rows["closed"] == 0])]
+        said_open = rows["place_id"][rows["closed"] == 0]
+        closing = rows[wholly & ~rows["place_id"].isin(said_open)]
         closed |= rows["place_id"].isin(closing["place_id"])
         for number, count in rows[closed].groupby("_table")["_rows"].sum().items():
             origins[number].report.leave_out("closed", count)
@@ -160,6 +170,7 @@ def _parted(rows: pd.DataFrame, origins: list[Origin]) -> PlaceNews:
 
 
 def _one_for_each(rows: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
+    """One row for each place, without the working columns."""
     visited = np.array([origin.visited for origin in origins])[rows["_table"]]
     if visited.any():
         rows = pd.concat([rows[~visited], _by_majority(rows[visited], origins)], ignore_index=True)
@@ -174,9 +185,8 @@ def read_venues(source: Source, options: ReadOptions) -> pd.DataFrame | None:
         for item in items
         for table in tables_in(item, visits.SCHEMA, options, len(items) == 1)
     ]
-    tables = [
-        table for table in tables if {"lat", "geometry", "category", "name"} & set(table.columns)
-    ]
+    describing = {"lat", "geometry", "category", "name"}
+    tables = [table for table in tables if describing & set(table.columns)]
     for table in tables:
         table.report.table = "places"
         options.reports.append(table.report)
@@ -203,7 +213,7 @@ def _batches(
     need_coordinates: bool,
     details: bool,
 ) -> Iterator[pd.DataFrame]:
-    """The tables' rows as written. ``_table`` is a row's place in ``origins``, which this fills."""
+    """The tables' rows as written. Each table is added to ``origins`` as it is reached."""
     for table in opened:
         visited = {"user_id", "place_id"} <= set(table.columns)
         origins.append(Origin(table.label, table.sheet.unit, visited, table.report))
@@ -237,6 +247,7 @@ def _batch(rows: Rows, extra: Sequence[str], need_coordinates: bool, details: bo
         columns["_traits"] = _traits(rows)
     if details:
         columns["recommend"] = rows.flags("recommend")
+    # This is 1 if either column says closed, NaN if both are blank, and otherwise 0.
     columns["closed"] = np.fmax(said_closed, 1 - said_open)
     if details:
         columns["opening_hours"] = rows.words("opening_hours")
@@ -294,9 +305,8 @@ def _completed(places: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
     if "_traits" not in places:
         return places
     descriptions = []
-    for description, traits in zip(
-        places["description"], places["_traits"].fillna(""), strict=True
-    ):
+    all_traits = places["_traits"].fillna("")
+    for description, traits in zip(places["description"], all_traits, strict=True):
         said = description.split(", ")
         unsaid = [trait for trait in traits.split(", ") if trait not in said]
         descriptions.append(", ".join(filter(None, [description, *unsaid])))
@@ -333,7 +343,8 @@ def _made_id(lat: float, lon: float, name: str, category: str, description: str)
 def _counted(places: pd.DataFrame) -> pd.DataFrame:
     """Each way of describing a place once, so that a long file of check-ins takes little memory."""
     alike = places.groupby(["place_id", *_FIELDS, "closed"], dropna=False, sort=False)
-    return places.assign(_rows=alike["_rows"].transform("sum"))[alike.cumcount() == 0]
+    is_first = alike.cumcount() == 0
+    return places.assign(_rows=alike["_rows"].transform("sum"))[is_first]
 
 
 def _by_majority(rows: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
@@ -350,7 +361,8 @@ def _by_majority(rows: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
         votes = filled.groupby(["place_id", *fields]).agg({"_rows": "sum", "_km": "min"})
         votes = votes.reset_index()
         votes = votes.sort_values(["_rows", "_km"], ascending=[False, True], kind="stable")
-        places.update(votes.drop_duplicates("place_id").set_index("place_id")[fields])
+        winners = votes.drop_duplicates("place_id").set_index("place_id")
+        places.update(winners[fields])
     for number, count in rows.groupby("_table")["_rows"].sum().items():
         kept = (places["_table"] == number).sum()
         origins[number].report.leave_out("repeats a place", count - kept)
@@ -392,12 +404,13 @@ def _check_one_position(rows: pd.DataFrame, origins: list[Origin]) -> None:
     far = rows[km > SAME_PLACE_KM]
     if far.empty:
         return
-    one = far.iloc[0]
-    other = groups.get_group(one["place_id"]).iloc[0]
-    both = sorted((row["_table"], row["_row"]) for row in (one, other))
+    stray = far.iloc[0]
+    place_id = stray["place_id"]
+    other = groups.get_group(place_id).iloc[0]
+    both = sorted((row["_table"], row["_row"]) for row in (stray, other))
     earlier, later = (f"{origins[table].label}, {origins[table].unit} {row}" for table, row in both)
     raise InputError(
-        f"{later}: the id {one['place_id']!r} is also that of a place elsewhere ({earlier}). "
+        f"{later}: the id {place_id!r} is also that of a place elsewhere ({earlier}). "
         "Give each its own id, or name another column with --map places.place_id=COLUMN "
         "(leave COLUMN empty to have ids made)."
     )

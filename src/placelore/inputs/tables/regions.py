@@ -38,6 +38,7 @@ SCHEMA = Schema(
 )
 _SIDES = ("west", "south", "east", "north")
 _TOO_MANY_KM = 100  # No part of a city has such a radius, so a column that reaches it is in metres.
+_LONGEST_EDGE_DEGREES = 90
 
 
 class _Layer(NamedTuple):
@@ -67,7 +68,7 @@ def read_regions(source: Source, options: ReadOptions) -> pd.DataFrame:
         raise InputError(f"--region-id: no regions file has a column {wanted}.")
 
     regions = pd.concat([layer.regions for layer in layers], ignore_index=True)
-    repeated = regions["id"][regions["id"].duplicated()]
+    repeated = regions.loc[regions["id"].duplicated(), "id"]
     if len(repeated):
         raise InputError(
             f"Two layers of regions give the id {repeated.iloc[0]!r}. Rename one of the files."
@@ -159,7 +160,7 @@ def _regions(layer: str, table: Table, asked: list[int]) -> pd.DataFrame:
 def _shapes(rows: Rows) -> np.ndarray:
     """Each row's polygon, mended. Points with a radius are circles."""
     raw = locations.geometries(rows) if rows.has("geometry") else np.full(len(rows), None, object)
-    has_areas = (shapely.get_dimensions(raw) == 2).any()
+    has_areas = (shapely.get_dimensions(raw) == 2).any()  # A point has 0 dimensions, and a line 1.
     if not has_areas:
         if rows.has("radius_m") or rows.has("radius_km"):
             raw = _circles(rows)
@@ -175,6 +176,7 @@ def _shapes(rows: Rows) -> np.ndarray:
     whole = shapes.mended(raw)
     rows.leave_out(shapely.is_missing(raw), "no geometry that can be read")
     rows.leave_out(shapely.is_missing(whole), "a point, a line or a shape with no area")
+    # A shape that needed no mending comes back as the very same object.
     changed = sum(old is not new for old, new in zip(raw[rows.kept], whole[rows.kept], strict=True))
     if changed:
         rows.table.report.note(f"{changed:,} {'shape' if changed == 1 else 'shapes'} mended")
@@ -230,13 +232,14 @@ def _rectangles(rows: Rows) -> np.ndarray:
     """The box that each row's four sides make."""
     west, south, east, north = (rows.numbers(side, degrees=True) for side in _SIDES)
     rows.refuse(south > north, "south", "is north of the north side. Are the two swapped?")
+    # A box from 170 to -170 crosses the antimeridian. Its east side is then written as 190.
     over_antimeridian = (west <= 180) & (west - east > 180)
     swapped = (west > east) & ~over_antimeridian
     rows.refuse(swapped, "west", "is east of the east side. Are the two swapped?")
     east = np.where(over_antimeridian, east + 360, east)
     boxes = locations.in_degrees(rows, shapely.box(west, south, east, north))
     # An edge takes the short way round the globe, so a long one is cut into pieces.
-    return shapely.segmentize(boxes, 90)
+    return shapely.segmentize(boxes, _LONGEST_EDGE_DEGREES)
 
 
 def _ids_and_names(rows: Rows, asked: list[int]) -> tuple[pd.Series, pd.Series]:
@@ -267,14 +270,14 @@ def _ids_and_names(rows: Rows, asked: list[int]) -> tuple[pd.Series, pd.Series]:
 
 def _ids(rows: Rows, positions: list[int]) -> pd.Series:
     """The cells of some columns, joined by hyphens. A row that has none is ``row-N``."""
-    features = rows.table.sheet.unit == "feature"
-    numbers = rows.row_numbers if features else np.arange(1, len(rows) + 1)
+    is_map_file = rows.table.sheet.unit == "feature"
+    numbers = rows.row_numbers if is_map_file else np.arange(1, len(rows) + 1)
     numbered = "row-" + pd.Series(numbers).astype(TEXT)
     if not positions:
         return numbered
     parts = []
     for position in positions:
-        rows.table.columns["id"] = position
+        rows.table.columns["id"] = position  # Cells are read by role, so each takes it in turn.
         parts.append(rows.ids("id"))
     ids = parts[0]
     for part in parts[1:]:

@@ -1,4 +1,8 @@
-"""Stopping at a table of trips whose flows would be misread."""
+"""Stopping at a table of trips whose flows would be misread.
+
+A *pair* is an origin and a destination, and a *flow* is the number of trips of a pair. A table may
+break its flows down into *classes*, such as modes or hours. Classes of a measure are *bands*.
+"""
 
 import re
 from itertools import takewhile
@@ -22,14 +26,15 @@ TOTAL = r"(?i)(?:grand |sub-?)?totals?(?:[:,].*)?|sum|all(?: (?:modes|purposes|a
 
 _FEWEST_ROWS = 3  # Fewer rows than this show no pattern.
 _MOST_CLASSES = 400  # A column with more values is no breakdown, such as by mode, hour or day.
-_MOST_BANDS = 32
+_MOST_BANDS = 32  # A measure with more values, such as a distance, is not in bands.
 _STRAY_REPEATS = 0.02  # This share of a table of flows may repeat a pair, as where zones merged.
-_ROUNDING = 0.02  # How far a published total may be from the sum of its parts.
+_ROUNDING = 0.02  # A published total may differ from the sum of its parts by this share.
 _NEARLY_ALL = 0.9
+_SHOWN_COLUMNS = 8
 _TIME_STEP = np.timedelta64(5, "m")  # Flows are counted in spans that start on a multiple of this.
-# Headers that only a table of single trips has.
+# Only a table of single trips has these headers.
 _OF_ONE_TRIP = re.compile("(trip|ride|rental|journey|bike|taxi)id|.*(pickup|dropoff)datetime")
-# The words of headers whose numbers are flows, or name something, or measure a trip.
+# A word of its header may say that a column's numbers are flows, codes, or measures of a trip.
 _FLOW = re.compile(
     r"(?i)trips|journeys|count(?![ry])|flow|commut|ride[rs]|passengers|people|persons"
 )
@@ -64,10 +69,11 @@ def refuse_matrix(item: Item, schema: Schema, options: ReadOptions) -> None:
 
 def check_flows(table: Table) -> None:
     """Stop if a column with no role may hold the flows, or marks rows that sum up other rows."""
-    others = [at for at in range(len(table.sheet.header)) if at not in table.columns.values()]
+    positions = range(len(table.sheet.header))
+    others = [position for position in positions if position not in table.columns.values()]
     if not others:
         return
-    batches = table.rows(range(len(table.sheet.header)))
+    batches = table.rows(positions)
     if "count" in table.columns:
         for rows in batches:
             _refuse_totals(rows, others)
@@ -123,6 +129,7 @@ def _labels_of_sums(rows: Rows, labels: pd.Series) -> list[str]:
     whole = counts[is_largest].groupby(pairs).sum()
     parts = counts[~is_largest].groupby(pairs).sum().reindex(whole.index)
     kinds_of_part = labels[~is_largest].groupby(pairs).nunique().reindex(whole.index)
+    # Only pairs with several parts tell anything: a single part may just equal another.
     agrees = np.isclose(whole, parts, rtol=_ROUNDING)[kinds_of_part > 1]
     if len(agrees) >= _FEWEST_ROWS and agrees.mean() >= _NEARLY_ALL:
         return [str(largest)]
@@ -130,10 +137,14 @@ def _labels_of_sums(rows: Rows, labels: pd.Series) -> list[str]:
 
 
 def _refuse_unused_flows(rows: Rows, others: list[int]) -> None:
-    """Single trips repeat their pairs or have exact times. Flows have each pair once."""
+    """Stop if a table without counts looks like flows, and a column could be their counts.
+
+    Single trips repeat their pairs or have exact times. Flows have each pair once.
+    """
     times, _ = read_times(rows)
     since_midnight = (times - times.astype("datetime64[D]"))[~np.isnat(times)]
-    if len(rows) < _FEWEST_ROWS or (since_midnight % _TIME_STEP).astype(np.int64).any():
+    has_exact_times = (since_midnight % _TIME_STEP).astype(np.int64).any()
+    if len(rows) < _FEWEST_ROWS or has_exact_times:
         return
     header = rows.table.sheet.header
     single = any(_OF_ONE_TRIP.fullmatch(key(name)) for name in header)
@@ -141,17 +152,17 @@ def _refuse_unused_flows(rows: Rows, others: list[int]) -> None:
         return
 
     columns = {position: as_text(rows.arrays[position]) for position in others}
-    classes = [at for at, cells in columns.items() if _may_be_classes(header[at], cells)]
+    classes = [other for other in others if _may_be_classes(header[other], columns[other])]
     suspects = []
     for position, cells in columns.items():
         if not (_may_name_flows(header[position]) and _amounts(cells)):
             continue
-        breakdown = {f"class {at}": columns[at] for at in classes if at != position}
+        breakdown = {f"class {other}": columns[other] for other in classes if other != position}
         keys = _ends(rows).assign(time=times, **breakdown)
         if keys.duplicated().mean() <= _STRAY_REPEATS:
             suspects.append(header[position])
     if suspects:
-        names = ", ".join(map(repr, suspects[:8]))
+        names = ", ".join(map(repr, suspects[:_SHOWN_COLUMNS]))
         raise InputError(
             f"{rows.table.label}: the rows seldom repeat a pair and a time, and the numbers in "
             f"{names} are not used. If a column counts the trips, name it: --map "
@@ -172,7 +183,9 @@ def _may_name_flows(header: str) -> bool:
     words = _words(header)
     if any(_CODE.fullmatch(word) or _MEASURE.fullmatch(word) for word in words):
         return False
-    return bool(header) and not any(map(_CLASS.fullmatch, words[-1:]))
+    if words and _CLASS.fullmatch(words[-1]):
+        return False
+    return bool(header)
 
 
 def _may_be_classes(header: str, cells: pd.Series) -> bool:
@@ -189,7 +202,8 @@ def _scattered(rows: Rows) -> bool:
     if all(map(rows.has, ENDS)):
         return False
     ends = _ends(rows)
-    return all(2 * len(ends.filter(like=end).drop_duplicates()) > len(rows) for end in ENDS)
+    distinct = [len(ends.filter(like=end).drop_duplicates()) for end in ENDS]
+    return min(distinct) > len(rows) / 2
 
 
 def _amounts(cells: pd.Series) -> bool:

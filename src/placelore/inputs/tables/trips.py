@@ -22,15 +22,18 @@ from placelore.inputs.tables.trip_checks import ENDS
 
 IdKind: TypeAlias = Literal["region", "place"]
 
-_END_WORDS = {  # What headers call each end.
+# Headers call the two ends of a trip by these words.
+_END_WORDS = {
     "origin": "origin orig from source src start pickup pu home",
     "destination": "destination dest dst to target end dropoff do work",
 }
+# With the word for an end, these make the headers of its ids. They are in ranks, as in a Schema.
 _AREAS = (
     "location_id > community_area > census_tract tract > geoid geocode > zone_id zone"
     " > station_id station_number > station"
 )
-# What a header says of its ids. New York's taxi zones are PULocationID and DOLocationID.
+# A header that matches one of these patterns says whether its ids are regions' or places'. New
+# York's taxi zones are PULocationID and DOLocationID.
 _HEADER_WORDS: dict[IdKind, str] = {
     "region": "zone|region|area|district|tract|geoid|geocode|^(pu|do)locationid$",
     "place": "station|estaci[oó]n|esta[cç][aã]o|stazione|haltestelle|dock|terminal|venue"
@@ -40,12 +43,22 @@ _HEADER_WORDS: dict[IdKind, str] = {
 
 
 def _roles(end: str, plain: str, short: str) -> dict[str, str]:
+    """The roles of one end, each with its usual headers.
+
+    Args:
+        end: "origin" or "destination".
+        plain: The headers that name the end's column by themselves, such as ``from``.
+        short: Letters that stand for the end only beside a telling word, as in ``o_lat``.
+    """
+
     def ranked(ranks: str, words: str = f"{_END_WORDS[end]} {short}") -> str:
-        ways = (
-            [f"{word}_{part} {part}_{word}" for word in words.split() for part in rank.split()]
-            for rank in ranks.split(">")
-        )
-        return " > ".join(map(" ".join, ways))
+        """Each part of the ranks with each word, both ways round: ``start_lat lat_start``."""
+        headers_by_rank = []
+        for rank in ranks.split(">"):
+            parts = rank.split()
+            headers = [f"{word}_{part} {part}_{word}" for word in words.split() for part in parts]
+            headers_by_rank.append(" ".join(headers))
+        return " > ".join(headers_by_rank)
 
     ids = ranked("id region region_id place place_id", _END_WORDS[end])
     return {
@@ -145,7 +158,10 @@ def _kinds_in(header: str) -> list[IdKind]:
 
 
 def _kinds_beside(header: str, headers: list[str]) -> list[IdKind]:
-    """What the column of names says of a neutral one: ``start_station_name`` of ``start_id``."""
+    """Whose ids a column holds, by the names beside it.
+
+    ``start_id`` holds places' ids if there is also a ``start_station_name``.
+    """
     stem = key(header).removesuffix("id")
     names = [name for name in map(key, headers) if name.startswith(stem) and name.endswith("name")]
     is_place = any(_kinds_in(name) == ["place"] for name in names)
@@ -182,7 +198,10 @@ def trip_tables(source: Source, options: ReadOptions) -> Iterator[TripTable]:
 
 
 def checked_tables(source: Source, options: ReadOptions) -> Iterator[TripTable]:
-    """The same for a look ahead, which is in no report. It stops where the flows are in doubt."""
+    """Each file or frame of trips, for a first pass that is entered in no report.
+
+    It stops at a table whose flows could be misread.
+    """
     schema = _schema(options)
     items = items_of(source, "trips")
     for item in items:

@@ -1,6 +1,9 @@
 """Checking on its first rows that a table of visits means what its headers seem to say.
 
 A check stops where two readings give different guides. Naming the role with ``--map`` answers it.
+
+A *pair* is a user and a place. An *owner* is either of the two, when a column may describe it and
+not the visit.
 """
 
 import re
@@ -14,10 +17,10 @@ from placelore.errors import InputError
 from placelore.inputs.parsing import numbers
 from placelore.inputs.parsing.cells import Rows, as_text
 
-_SAMPLE = 50_000
+_SAMPLE = 50_000  # The checks look at this many rows.
 _ENOUGH_REPEATS = 20  # With fewer rows that repeat a user or a place, they may agree by chance.
 
-# Words of headers that have no role, but may well mean one.
+# A header that has no role may well mean a count or a rating if it has one of these words.
 _COUNT_WORDS = """n num count counts cnt visits checkins times frequency
     anzahl besuche visites visitas visite veces aantal bezoeken"""
 _RATING_WORDS = """rating ratings rate score star stars overall like liked grade vote satisfaction
@@ -25,6 +28,7 @@ _RATING_WORDS = """rating ratings rate score star stars overall like liked grade
     avaliacao estrelas voto valutazione stelle beoordeling sterren ocena betyg puan
     оценка 評価 评分"""
 _HINTS = {"count": set(_COUNT_WORDS.split()), "rating": set(_RATING_WORDS.split())}
+# A header with one of these words names or numbers the rows, and measures nothing.
 _NO_AMOUNT = {"id", "index", "unnamed", "row"}
 
 
@@ -54,10 +58,11 @@ def check_columns(rows: Rows, users: pd.Series, places: pd.Series, uses_ratings:
         if _may_be_of_the_pair(sample, values):
             readings = ", ".join(f'--map "visits.{role}={header}"' for role in lacking)
             ignoring = ["count"] if is_summary else _hinted(header, lacking)
+            refusals = " ".join(f"--map visits.{role}=" for role in ignoring)
             raise InputError(
                 f"{rows.table.label}: the column {header!r} has numbers, and may be the "
                 f"{' or the '.join(lacking)} of each visit. Say what it is with {readings}; or "
-                f"that there is none with {' '.join(f'--map visits.{one}=' for one in ignoring)}"
+                f"that there is none with {refusals}"
             )
 
 
@@ -88,6 +93,7 @@ def _check_rating(rows: Rows, sample: pd.DataFrame, ratings: pd.Series) -> None:
 
 
 def _ask(rows: Rows, role: str, evidence: str) -> NoReturn:
+    """Stop, and ask whether a column has its role, given some evidence that it has not."""
     header = rows.header(role)
     raise InputError(
         f"{rows.table.label}: the column {header!r} {evidence}. If it is the {role} of each "
@@ -96,6 +102,7 @@ def _ask(rows: Rows, role: str, evidence: str) -> NoReturn:
 
 
 def _repeats(owners: pd.Series) -> bool:
+    """Whether users or places recur so often that their rows cannot agree by chance."""
     return owners.duplicated().sum() >= _ENOUGH_REPEATS
 
 
@@ -104,7 +111,8 @@ def _is_attribute(owners: pd.Series, values: pd.Series) -> bool:
     known = values.notna()
     if not _repeats(owners[known]):
         return False
-    return bool((values[known].groupby(owners[known]).nunique() == 1).all())
+    values_per_owner = values[known].groupby(owners[known]).nunique()
+    return bool((values_per_owner == 1).all())
 
 
 def _may_be_of_the_pair(sample: pd.DataFrame, values: pd.Series) -> bool:
@@ -125,13 +133,14 @@ def _words(header: str) -> set[str]:
 
 
 def _hinted(header: str, roles: list[str]) -> list[str]:
+    """Those of the roles that a word of the header suggests."""
     return [role for role in roles if _words(header) & _HINTS[role]]
 
 
 def _unused_numbers(rows: Rows, hints: set[str] | None) -> Iterator[tuple[str, pd.Series]]:
     """The header and first values, by row number, of each column of numbers that has no role.
 
-    With ``hints``, only those whose header has one of these words.
+    If there are ``hints``, a column is given only if its header has one of these words.
     """
     sheet = rows.table.sheet
     taken = {*rows.table.columns.values(), *sheet.objects}
