@@ -116,7 +116,7 @@ class Locator:
             self.totals.update(strays[strays.str.fullmatch(TOTAL) | strays.isin(survey.sums)])
 
     def as_it_was(self, known: pd.Index) -> "Locator":
-        """A locator for the atlas as it was when it had only the regions and places of these ids."""
+        """A locator for the atlas when it had only the regions and places of these ids."""
         earlier = remove_regions(self.corpus, ~self.corpus.regions["id"].isin(known).to_numpy())
         places = np.flatnonzero(earlier.places["place_id"].isin(known))
         earlier = earlier.changed(
