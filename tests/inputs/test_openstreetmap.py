@@ -44,7 +44,8 @@ def xml(generator="x", order="nwr", out="", sign=""):
         f"{ring * (out == 'geom')}</member>"
         f"{tags(PARK)}</relation>",
     }
-    return f'<?xml version="1.0"?>\n<osm version="0.6" generator="{generator}">{"".join(map(parts.get, order))}</osm>'
+    elements = "".join(map(parts.get, order))
+    return f'<?xml version="1.0"?>\n<osm version="0.6" generator="{generator}">{elements}</osm>'
 
 
 def overpass(remark="", member=(), **way):

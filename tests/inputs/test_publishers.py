@@ -255,7 +255,10 @@ def test_recbole(write, options):
         pd.Timestamp("2012-06-18 06:13:20"),
         True,
     ]
-    item = "item_id:token\tvenue_category_id:token\tvenue_category_name:token\tlatitude:float\tlongitude:float\n"
+    item = (
+        "item_id:token\tvenue_category_id:token\tvenue_category_name:token\t"
+        "latitude:float\tlongitude:float\n"
+    )
     assert places(write(item + "v\t9\tGym\t1\t2\n", "a.item")) == [["v", "", "Gym", 1, 2]]
 
 
@@ -358,7 +361,8 @@ def test_tables_in_a_zip(tmp_path, options):
 
 def test_kml_folders(write, options):
     def folder(name, shape=""):
-        return f"<Folder><name>{name}</name>{shape and f'<Placemark><name>{name}1</name>{shape}</Placemark>'}</Folder>"
+        placemark = shape and f"<Placemark><name>{name}1</name>{shape}</Placemark>"
+        return f"<Folder><name>{name}</name>{placemark}</Folder>"
 
     ring = "<LinearRing><coordinates>0,1,0 1,1,0 1,2,0 0,1,0</coordinates></LinearRing>"
     area, pin = (

@@ -64,7 +64,7 @@ def opened(file: Archive) -> GuideModel:
 
 
 def _guarded(model: GuideModel) -> GuideModel:
-    """Keep a guide of format 2 from following the homes and clinics that its release did not know."""
+    """Keep a guide of format 2 from following homes and clinics that it did not recognise."""
     recommender = model.recommender
     if not isinstance(recommender, TwoStage):
         return model

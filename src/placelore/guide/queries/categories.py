@@ -16,7 +16,7 @@ class Chosen(NamedTuple):
 
     Attributes:
         places: A mask of them all.
-        even_if_mundane: A mask of those that the query asks for so plainly that they may be mundane.
+        even_if_mundane: A mask of those that the query names so plainly that they may be mundane.
     """
 
     places: np.ndarray
