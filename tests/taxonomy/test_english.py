@@ -27,7 +27,8 @@ MUNDANE = {
         Massage Therapy; 21""",
 }
 SENSITIVE = """Medical Center; Drugstore / Pharmacy; place_of_worship; Churches; Gay Bars;
-    Homeless Shelters; Law Firm; Mount Sinai Hospital; Health and Medicine > Other"""
+    Homeless Shelters; Women's Refuge; Law Firm; Mount Sinai Hospital; Laboratory;
+    Health and Medicine > Other"""
 HARMLESS = "Tennis Court; Health Food Store; Lawn Bowls; Sussex Arms; Bar; Home Depot"
 CATEGORIES = """Bar; Wine Bar; Barber; Wine Shop; Salad Bar; Café; Internet Cafe; Bakeries;
     Deli / Bodega"""
