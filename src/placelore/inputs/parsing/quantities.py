@@ -140,6 +140,10 @@ def codes_for_unknown(name: str, values: np.ndarray) -> np.ndarray:
         return found | (values < 0)
     if _SIGNED.search(words) or (others < 0).any():
         return found
+    # A code comes again and again. Several small negative numbers, each of them once, are measures.
+    _, repeats = np.unique(values[is_short], return_counts=True)
+    if len(repeats) > 1 and repeats.max() == 1:
+        return found
     stands_apart = _FAR * np.abs(values) <= (others.min() if len(others) else 0)
     return found | (is_long & (values < 0)) | (is_short & stands_apart)
 
