@@ -136,14 +136,14 @@ def test_one_members_outlier_names_no_type_and_a_misfit_is_marked(embed, town):
         view.scores.kinds["kind"],
     )
     more = held.div(held.sum(axis=1), axis=0) > held.sum() / held.sum().sum()
-    for k in (3, 8):
+    for k in (4, 8):
         types = atlas.clusters(k)
         for label, members in types.groupby("label"):
             assert (more.loc[members["id"], label.split(", ")].mean() > 0.5).all()
             assert members["atypical"][
                 ~more.loc[members["id"], label.split(", ")[0]].to_numpy()
             ].all()
-        assert types["atypical"].any() == (k == 3)
+        assert types["atypical"].any() == (k == 4)
 
 
 def test_an_atlas_without_words_has_twins_and_types(town, tmp_path):

@@ -38,7 +38,7 @@ def planted(patches):
     random = np.random.default_rng(1)
     # A hundred labels are everywhere, so that rarer ones can count only by their kind.
     filler = round_about(random, patches, 10)
-    filler["category"] = [f"Type{number % 100}x" for number in range(len(filler))]
+    filler["category"] = [f"Type{number % 100}x Park" for number in range(len(filler))]
     labelled = round_about(random, patches, 8)
     labelled["category"] = np.where(patches["label"][labelled.index], "Zorb", "Quux")
     of_a_kind = round_about(random, patches, 8)
