@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from placelore.guide.data.interactions import Interactions, Person
-from placelore.guide.data.ragged import Rows, largest, scatter
+from placelore.guide.data.ragged import Rows, largest, run_starts, scatter
 from placelore.guide.methods.friends import CommonPlaces, common_places
 from placelore.guide.methods.wrmf import WrmfSettings, least_squares
 from placelore.guide.two_stage.index import (
@@ -24,13 +24,6 @@ from placelore.guide.two_stage.settings import TwoStageSettings
 
 _HALVING_VISITS = 5
 _FRIEND_DAMPING = 5.0  # In places. It keeps a friend with very few from counting for too much.
-_NO_FRIENDS = FriendSums(
-    offsets=np.zeros(2, np.int64),
-    places=np.zeros(0, np.int32),
-    sums=np.zeros(0),
-    alike_sums=np.zeros(0),
-    counts=np.zeros(1, np.int64),
-)
 
 
 def grouped(
@@ -43,23 +36,22 @@ def grouped(
     """Put these people's places, friends' sums and tastes end to end."""
     places = []
     traits = []
-    friends = []
+    friend_lists = [_sample(person.friends, settings.most_friends) for person in people]
+    common = common_places(data, *friend_lists)
+    has_few_places = np.array([len(person.places) < settings.few_places for person in people])
     tastes = np.zeros((len(people), 2, sources.places.shape[1]))
     for row, person in enumerate(people):
         places += [person.places, person.hints]
         traits.append(_traits(person, sources, settings))
-        common = common_places(data, _sample(person.friends, settings.most_friends))
-        has_few_places = len(person.places) < settings.few_places
-        friends.append(_friend_sums(person, common, index, widen=has_few_places))
-        if has_few_places:
+        if has_few_places[row]:
             tastes[row, 0] = _taste(person, sources, settings)
-            tastes[row, 1] = _taste(common.as_person(), sources, settings)
+            tastes[row, 1] = _taste(common.as_person(row), sources, settings)
     return Group(
         users=np.array([person.user for person in people], np.int64),
         offsets=np.cumsum([0, *map(len, traits)]),
         places=np.concatenate(places, dtype=np.int32),
         traits=np.concatenate(traits),
-        friends=_joined(friends),
+        friends=_friend_sums(people, common, index, widen=has_few_places),
         tastes=tastes,
     )
 
@@ -98,44 +90,68 @@ def _sample(friends: np.ndarray, most: int) -> np.ndarray:
     return friends[largest(scatter(friends), most)]
 
 
-def _friend_sums(person: Person, common: CommonPlaces, index: Index, widen: bool) -> FriendSums:
-    """One person's sums. ``widen`` adds the places linked to the common ones, with sums of zero."""
-    if not len(common.places):
-        return _NO_FRIENDS
-    places = common.places
-    if widen:
-        # With few places of their own, the person has few candidates for the factors to judge.
-        link_offsets, link_targets, _ = index.links
-        linked, _ = Rows(link_offsets, link_targets).gather(places, index.most.links_back)
-        places = np.append(places, np.setdiff1d(linked, places))
+def _friend_sums(
+    people: Sequence[Person], common: CommonPlaces, index: Index, widen: np.ndarray
+) -> FriendSums:
+    """Sum each person's friends at their common places.
 
+    The people that ``widen`` marks also get the places that are linked to those, with sums of zero.
+    With few places of their own, they would have few candidates for the factors to judge.
+    """
     # Likeness too is judged by the common places alone. Otherwise a claimed visit would test
     # whether one friend had made it.
-    friends, visit_friends = np.unique(common.visit_friends, return_inverse=True)
-    damping = index.lengths[friends] + _FRIEND_DAMPING
-    _, also_own, _ = np.intersect1d(
-        common.places, person.places, assume_unique=True, return_indices=True
+    common_keys = _keys(common.people, common.places)
+    own_people = np.arange(len(people)).repeat([len(person.places) for person in people])
+    own_keys = _keys(own_people, np.concatenate([person.places for person in people]))
+    is_also_own = _are_among(common_keys, np.sort(own_keys))
+    own_rarity = np.where(is_also_own, index.rarity[common.places], 0.0)
+    shared_rarity = np.bincount(
+        common.visit_ties, own_rarity[common.visit_places], len(common.ties)
     )
-    own_rarity = np.zeros(len(common.places))
-    own_rarity[also_own] = index.rarity[common.places[also_own]]
-    likeness = np.bincount(visit_friends, own_rarity[common.visit_places]) ** 2 / damping
+    damping = index.lengths[common.ties] + _FRIEND_DAMPING
+    likeness = shared_rarity**2 / damping
+
+    keys = np.append(common_keys, _linked_keys(common, common_keys, index, widen))
+    sums = np.bincount(common.visit_places, (damping**-0.5)[common.visit_ties], len(keys))
+    alike_sums = np.bincount(common.visit_places, likeness[common.visit_ties], len(keys))
+    is_heeded = np.bincount(common.visit_ties, minlength=len(common.ties)) > 0
+
+    # Each person's linked places go right after their common ones.
+    key_people = keys >> 32
+    order = np.argsort(key_people, kind="stable")
     return FriendSums(
-        offsets=np.array([0, len(places)]),
-        places=places,
-        sums=np.bincount(common.visit_places, (damping**-0.5)[visit_friends], len(places)),
-        alike_sums=np.bincount(common.visit_places, likeness[visit_friends], len(places)),
-        counts=np.array([len(friends)]),
+        offsets=key_people[order].searchsorted(np.arange(len(people) + 1)),
+        places=(keys[order] & 0xFFFFFFFF).astype(np.int32),
+        # NumPy gives whole numbers where it had nothing to sum.
+        sums=sums[order].astype(float),
+        alike_sums=alike_sums[order].astype(float),
+        counts=np.bincount(common.tie_people[is_heeded], minlength=len(people)),
     )
 
 
-def _joined(people: Sequence[FriendSums]) -> FriendSums:
-    return FriendSums(
-        offsets=np.cumsum([0, *(len(sums.places) for sums in people)]),
-        places=np.concatenate([sums.places for sums in people], dtype=np.int32),
-        sums=np.concatenate([sums.sums for sums in people]),
-        alike_sums=np.concatenate([sums.alike_sums for sums in people]),
-        counts=np.concatenate([sums.counts for sums in people]),
-    )
+def _linked_keys(
+    common: CommonPlaces, common_keys: np.ndarray, index: Index, widen: np.ndarray
+) -> np.ndarray:
+    """Return the keys of the further places that are linked to the marked people's common ones."""
+    is_widened = widen[common.people]
+    if not is_widened.any():
+        return common_keys[:0]
+    link_offsets, link_targets, _ = index.links
+    links = Rows(link_offsets, link_targets)
+    linked, lengths = links.gather(common.places[is_widened], index.most.links_back)
+    keys = np.sort(_keys(common.people[is_widened].repeat(lengths), linked))
+    keys = keys[run_starts(keys)]
+    return keys[~_are_among(keys, common_keys)]
+
+
+def _keys(people: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Pack each pair into one number, with the person in its upper half and the place below."""
+    return (people.astype(np.int64) << 32) | places.astype(np.int64)
+
+
+def _are_among(keys: np.ndarray, sorted_keys: np.ndarray) -> np.ndarray:
+    """Do what ``np.isin`` does, but much sooner, as the second array is already sorted."""
+    return sorted_keys.searchsorted(keys, side="right") > sorted_keys.searchsorted(keys)
 
 
 def _taste(person: Person, sources: Sources, settings: TwoStageSettings) -> np.ndarray:
