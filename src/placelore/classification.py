@@ -14,8 +14,9 @@ import pandas as pd
 
 from placelore import taxonomy
 from placelore.errors import UnknownIdError, did_you_mean
+from placelore.inputs.options import ReadOptions
 from placelore.storage import saved
-from placelore.taxonomy import Match, spelling
+from placelore.taxonomy import Corrections, Match, spelling
 from placelore.text import TEXT
 
 if TYPE_CHECKING:
@@ -30,6 +31,13 @@ def categories_in(cell: str) -> list[str]:
     """Return the categories of a cell such as "Bar|Jazz Club"."""
     parts = (part.strip() for part in cell.split("|"))
     return list(dict.fromkeys(part for part in parts if part))
+
+
+def merged_corrections(earlier: Mapping[str, str], later: Mapping[str, str]) -> dict[str, str]:
+    """Join two tables of corrections. The later one has the last word, however it is spelt."""
+    overruled = Corrections(later).among(earlier)
+    standing = {category: kind for category, kind in earlier.items() if category not in overruled}
+    return standing | dict(later)
 
 
 @saved("classification")
@@ -81,20 +89,37 @@ class Classification:
         """
         cells = set(cells)
         categories = {category for cell in cells for category in categories_in(cell)}
-        merged = self.corrections | dict(corrections or {})
+        merged = merged_corrections(self.corrections, corrections or {})
         if categories == self._matches.keys() and merged == self.corrections:
             return self
         fresh = Classification.of(cells, merged, encoder)
-        kept = self.table[self.table["category"].isin(categories - merged.keys())]
+        uncorrected = categories - Corrections(merged).among(categories).keys()
+        kept = self.table[self.table["category"].isin(uncorrected)]
         table = pd.concat([kept, fresh.table]).drop_duplicates("category")
         return Classification(table.sort_values("category", ignore_index=True), fresh.corrections)
 
     def is_home(self, category: str) -> bool:
         """Tell whether any category is a home, whether or not it has been matched."""
-        if category not in self.corrections:
-            return taxonomy.is_home(category)
-        correction = {category: self.corrections[category]}
-        return taxonomy.match([category], corrections=correction)[category].home
+        corrected = self._corrections.get(category)
+        return taxonomy.is_home(category) if corrected is None else corrected.home
+
+    @cached_property
+    def _corrections(self) -> Corrections:
+        return Corrections(self.corrections)
+
+    def note_unused_corrections(self, options: ReadOptions) -> None:
+        """Say in the account which rows of ``--kinds`` name no category, as misspelt ones do."""
+        if options.kinds is None:
+            return
+        categories = self.table.loc[self.table["how"] == "correction", "category"].tolist()
+        unused = [
+            name
+            for name, kind in self.corrections.items()
+            if name not in categories and not Corrections({name: kind}).among(categories)
+        ]
+        if unused:
+            text = f"{len(unused):,} name no place's category, such as {unused[0]!r}"
+            options.note("kinds", text)
 
     @cached_property
     def _matches(self) -> dict[str, Match]:

@@ -78,3 +78,21 @@ def test_a_category_with_two_corrections_is_refused():
     corrections = pd.DataFrame({"category": ["K-17", "K-17"], "kind": ["Bakery", "Bar"]})
     with pytest.raises(placelore.InputError, match="both 'Bakery' and 'Bar'"):
         placelore.kinds(PLACES.assign(place_id=PLACES["name"]), kinds=corrections)
+
+
+def test_a_correction_in_another_case_hides_a_home_everywhere(town, capsys):
+    places = town.places[:200].assign(category=["K-17"] + ["Bar"] * 199, name="Spot")
+    places.loc[0, "name"] = "Our flat"
+    corrections = {"k-17": "house", "K-71": "house"}
+    atlas = placelore.embed(places=places, kinds=corrections, samples=0)
+    assert "Our flat" not in set(atlas.places["name"])
+    assert "1 name no place's category, such as 'K-71'" in capsys.readouterr().err
+
+    plain = placelore.embed(places=places, kinds={"K-17": "Bar"}, samples=0, quiet=True)
+    later = plain.update(kinds=corrections, quiet=True)
+    assert "Our flat" in set(plain.places["name"]) - set(later.places["name"])
+
+    visits = pd.DataFrame({"user_id": list("abcd"), "place_id": ["p0", "p0", "p0", "p1"]})
+    guide = placelore.fit(visits, places, method="popular", kinds=corrections)
+    assert "p0" not in set(guide.recommend("d", k=200, everything=True)["place_id"])
+    assert "such as 'K-71'" in capsys.readouterr().err

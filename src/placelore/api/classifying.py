@@ -51,5 +51,6 @@ def kinds(
     with runtime.job(None, quiet):
         cells = read_places(places, reading, need_coordinates=False)["category"]
         classification = Classification.of(cells.tolist(), read_corrections(reading))
+        classification.note_unused_corrections(reading)
         runtime.say(describe(reading.summary()))
     return classification.counted(cells)

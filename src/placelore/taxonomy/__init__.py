@@ -10,7 +10,7 @@ from placelore.taxonomy.hierarchy import (
     identified,
     lineage,
 )
-from placelore.taxonomy.matcher import UNKNOWN, Match, is_vague, match, match_name
+from placelore.taxonomy.matcher import UNKNOWN, Corrections, Match, is_vague, match, match_name
 from placelore.taxonomy.naming import kind_named
 from placelore.taxonomy.privacy import is_home
 from placelore.taxonomy.queries import read_query, varieties
@@ -20,6 +20,7 @@ __all__ = [
     "HOME",
     "MUNDANE",
     "UNKNOWN",
+    "Corrections",
     "Kind",
     "Match",
     "all_kinds",

@@ -67,7 +67,7 @@ def match(
     if language is not None and language not in languages():
         raise InputError(f"Kinds have no names in {language!r}. Use {', '.join(languages())}.")
     distinct = dict.fromkeys(categories)
-    corrected = _corrected(distinct, corrections or {})
+    corrected = Corrections(corrections or {}).among(distinct)
     matches = {category: _by_id_or_as_home(category) for category in distinct}
 
     def unknown() -> list[str]:
@@ -168,20 +168,27 @@ def _with_caution(category: str, matched: Match, spoken: Sequence[str]) -> Match
     return matched
 
 
-def _corrected(categories: Iterable[str], corrections: Mapping[str, str]) -> dict[str, Match]:
-    """Return the categories that are corrected, whatever their case and spacing.
+class Corrections:
+    """The user's own kinds for some categories, whatever their case and spacing.
 
     A correction of a path's last step holds for the path too.
     """
-    exact = {category: _by_correction(category, kind) for category, kind in corrections.items()}
-    plain = {_plain(category): matched for category, matched in exact.items()}
-    corrected = {}
-    for category in categories:
+
+    def __init__(self, kinds: Mapping[str, str]) -> None:
+        self._exact = {category: _by_correction(category, kind) for category, kind in kinds.items()}
+        self._plain = {_plain(category): matched for category, matched in self._exact.items()}
+
+    def get(self, category: str) -> Match | None:
+        """Return what a category is corrected to, or None if it is not."""
+        if category in self._exact:
+            return self._exact[category]
         _, _, last_step = category.rpartition(" > ")
-        matched = exact.get(category) or plain.get(_plain(category)) or plain.get(_plain(last_step))
-        if matched:
-            corrected[category] = matched
-    return corrected
+        return self._plain.get(_plain(category)) or self._plain.get(_plain(last_step))
+
+    def among(self, categories: Iterable[str]) -> dict[str, Match]:
+        """Return those of some categories that are corrected, each with its match."""
+        matches = {category: self.get(category) for category in categories}
+        return {category: matched for category, matched in matches.items() if matched}
 
 
 def _plain(category: str) -> str:

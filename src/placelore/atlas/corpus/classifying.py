@@ -38,14 +38,11 @@ def corrected(corpus: Corpus, options: ReadOptions) -> Corpus:
 
 def report(corpus: Corpus, options: ReadOptions) -> None:
     """Say how many places are not understood, and which corrections apply to none."""
-    labels, place_labels = corpus.place_categories
-    unused = sorted(corpus.classification.corrections.keys() - set(labels))
-    if unused and options.kinds is not None:
-        options.note("kinds", f"{len(unused):,} name no place's category, such as {unused[0]!r}")
-
+    corpus.classification.note_unused_corrections(options)
     count = int(corpus.not_understood.sum())
     if not count:
         return
+    labels, place_labels = corpus.place_categories
     unknown = labels[corpus.not_understood @ place_labels > 0]
     note = f"{count:,} have a category that is not understood, such as "
     note += ", ".join(map(repr, unknown[:_EXAMPLES]))

@@ -119,6 +119,7 @@ def _report_on_places(data: Interactions, reading: ReadOptions) -> None:
     text = "places have no visits, and are ranked on where and what they are"
     note(reading, "places", int(np.count_nonzero(~_visited(data))), text)
 
+    places.classification.note_unused_corrections(reading)
     understood = places.of_kinds(lambda match: bool(match.kind))
     not_understood = (places.categories.lengths() > 0) & ~understood
     text = (

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from placelore.classification import merged_corrections
 from placelore.errors import InputError
 from placelore.guide.data import account, worth
 from placelore.guide.data import records as marks
@@ -46,7 +47,7 @@ def read_data(
     """Read the inputs of a fit, and note in ``reading`` how they fit together."""
     given = read_corrections(reading)
     inherited = {} if atlas is None else atlas.corpus.classification.corrections
-    start = with_corrections(Interactions.empty(), inherited | given)
+    start = with_corrections(Interactions.empty(), merged_corrections(inherited, given))
     data = worth.judged(with_tables(start, visits, places, friends, reading, atlas))
     rows = sum(report.used for report in reading.reports if report.table == "visits")
     repeats = rows - len(data.visits.values) - len(data.disliked.values)
@@ -80,7 +81,7 @@ def with_corrections(old: Interactions, corrections: Mapping[str, str]) -> Inter
     """The interactions with more of the user's corrections, which overrule the earlier ones."""
     if not corrections:
         return old
-    all_corrections = {**old.places.corrections, **corrections}
+    all_corrections = merged_corrections(old.places.corrections, corrections)
     return replace(old, places=places_of(old.places.known, old.records, all_corrections))
 
 

@@ -219,7 +219,7 @@ class Places:
         """
         telling = []
         for code, name in enumerate(self.category_names):
-            is_vague = taxonomy.is_vague(name) and name not in self.corrections
+            is_vague = taxonomy.is_vague(name) and self.matches[code].how != "correction"
             if self.matches[code].kind and not is_vague:
                 telling.append(code)
         return ~self.in_categories(telling)
