@@ -294,3 +294,15 @@ def test_a_kernel_compiles_once_and_works_where_nothing_is_writable(tmp_path):
         ("3\n", False),
         ("3\n", True),
     ]
+
+
+def test_an_attached_table_is_printed_only_if_it_has_a_figure(capsys):
+    from placelore.cli.printing import show
+
+    answer = pd.DataFrame({"id": ["a"]})
+    answer.attrs["accuracy"] = [{"model": "kriging", "r2": float("nan")}]
+    answer.attrs["features"] = [{"feature": "Nightlife share", "explains": 0.2}]
+    show(answer)
+    printed = capsys.readouterr().err
+    assert "Nightlife share" in printed
+    assert "kriging" not in printed

@@ -40,8 +40,12 @@ def show(
     such as the accuracy of a prediction.
     """
     for attached in table.attrs.values():
-        if _is_list_of_rows(attached) and not quiet:
-            print_table(pd.DataFrame(attached), stderr=True)
+        if quiet or not _is_list_of_rows(attached):
+            continue
+        rows = pd.DataFrame(attached)
+        # Where no figure can be given, a note says why, and bare labels would only puzzle.
+        if rows.select_dtypes("number").notna().any(axis=None):
+            print_table(rows, stderr=True)
     for remark in table.attrs.get("notes", []):
         note(remark)
 
