@@ -140,7 +140,7 @@ def regions():
         **{f"character: {name}": {f"character_{name}": 0} for name in ("kinds", "words")},
         **{
             f"view: {name}": {f"{name}_view": 0}
-            for name in ("density", "chatter", "kinds", "labels", "words", "hours")
+            for name in ("density", "text_volume", "kinds", "labels", "words", "hours")
         },
     }
     without(variants, measure)

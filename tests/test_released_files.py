@@ -72,3 +72,10 @@ def test_a_guide_of_format_2_answers_as_it_did():
     assert first(guide.recommend(visited=["p4"]), "place_id") == ("p8", 7.103785)
     assert guide.recommend_regions("u17")["id"][0] == "blocks/b20"
     assert "u17" not in list(guide.update(forget="u17", quiet=True).users)
+
+
+def test_renamed_settings_keep_their_saved_values():
+    model = placelore.load(FORMAT_2 / "town.atlas").model
+    assert not {"doubt", "chatter_view"} & model.recipe.settings.keys()
+    assert model.recipe.settings["smoothing"] == 0.1
+    assert model.recipe.settings["text_volume_view"] == 0.6

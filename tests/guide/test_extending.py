@@ -20,7 +20,7 @@ class LocalSettings:
 class Local(Recommender):
     """Popular places round the centre of the person's."""
 
-    fame: np.ndarray
+    popularity: np.ndarray
 
     name, Settings, cites = "local", LocalSettings, ("near", "popular")
 
@@ -31,7 +31,7 @@ class Local(Recommender):
     def scores(self, person):
         points = self.data.places.points
         centre = points[person.places].sum(axis=0) / max(len(person.places), 1)
-        return self.fame - np.log1p(
+        return self.popularity - np.log1p(
             np.linalg.norm(points - centre, axis=1) * 6371 / self.settings.km
         )
 

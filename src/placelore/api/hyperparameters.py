@@ -27,7 +27,6 @@ class AtlasSettings(TypedDict, total=False):
     character_streets: float
     character_trips: float
     character_words: float
-    chatter_view: float
     city_km: float
     city_regions: int
     delta: int
@@ -35,7 +34,6 @@ class AtlasSettings(TypedDict, total=False):
     district_km: float
     document_samples: float
     door_words: float
-    doubt: float
     edges_view: float
     examples: int
     gamma: float
@@ -75,10 +73,12 @@ class AtlasSettings(TypedDict, total=False):
     reject_edges: int
     samples: int
     samples_a_node: float
+    smoothing: float
     street_km: float
     streets_view: float
     subsample: float
     surroundings_km: float
+    text_volume_view: float
     thin: float
     time_texts: float
     trips_view: float

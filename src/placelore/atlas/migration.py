@@ -31,7 +31,7 @@ _SETTINGS = {
     "category_weight": 2.0,
     "passage": 40,
     "learnt_words": 3.0,
-    "doubt": 0.1,
+    "smoothing": 0.1,
     "unseen": 2.0,
     "venue_km": 0.02,
     "guessed": 0.7,
@@ -70,12 +70,20 @@ def opened(archive: Archive) -> AtlasModel:
         return mending.with_kinds(_without_true_cells(_from_format_1(archive)))
     model: AtlasModel = load(archive)
     if archive.version == 2:
+        model = _with_renamed_settings(model)
         model = _with_attribute_rows(model)
         model = _with_resolutions(model)
         model = mending.without_unknown_homes(model)
         model = _without_true_cells(model)
         model = mending.with_kinds(model)
     return model
+
+
+def _with_renamed_settings(model: AtlasModel) -> AtlasModel:
+    """A recipe keeps its settings by name, and format 2 had other names for two of them."""
+    renamed = {"doubt": "smoothing", "chatter_view": "text_volume_view"}
+    settings = {renamed.get(name, name): value for name, value in model.recipe.settings.items()}
+    return replace(model, recipe=replace(model.recipe, settings=settings))
 
 
 def _with_attribute_rows(model: AtlasModel) -> AtlasModel:

@@ -183,6 +183,6 @@ def places(view: View, rows: np.ndarray, meridian: float) -> Part:
     return {
         "drawn": drawn.astype(np.uint8),
         "names": table["name"].tolist(),
-        "fame": coarse(view.notability[drawn]),
+        "notability": coarse(view.notability[drawn]),
         "points": table_positions(table, meridian, COARSE_UNITS),
     }

@@ -27,15 +27,15 @@ _TIME_OF_HOUR = _HOUR_OF_DAY // 2 + np.where(_DAY < 5, 0, 12)
 _LEAST_TIME_WEIGHT = 1e-3  # So that no time is impossible for any kind.
 
 
-@saved("atlas.category_settings")
+@saved("atlas.category_settings", renamed={"doubt": "smoothing"})
 class CategorySettings:
     """How places and cells of texts are scored for each kind of place.
 
     Attributes:
         learnt_words: The weight of a word whose kind is learnt from the data, against a word of the
             built-in lists. With 0, only the lists count.
-        doubt: The amount of evidence that makes half a score. More of it keeps the scores of places
-            and cells with few telling words low.
+        smoothing: The amount of evidence that makes half a score. More of it keeps the scores of
+            places and cells with few telling words low.
         unseen: A word starts as if it had been met this many times without pointing to any kind, so
             that little is learnt of a rare word.
         venue_km: Texts within this many kilometres of a place are taken to be written there.
@@ -50,7 +50,7 @@ class CategorySettings:
     """
 
     learnt_words: float = number(3.0, 0, 100)
-    doubt: float = number(0.1, 1e-6, 100)
+    smoothing: float = number(0.1, 1e-6, 100)
     unseen: float = number(2.0, 1e-6, 1000)
     venue_km: float = number(0.02, 0, 1)
     guessed: float = number(0.7, 0, 1)
@@ -61,7 +61,7 @@ class CategorySettings:
 
     def shares(self, evidence: sparse.csr_array) -> sparse.csr_array:
         """Turn evidence for kinds into scores, whose rows sum to nearly one where there is much."""
-        totals = evidence.sum(axis=1) + self.doubt
+        totals = evidence.sum(axis=1) + self.smoothing
         return _at_least(scaled(evidence, 1 / totals), self.least_score)
 
 

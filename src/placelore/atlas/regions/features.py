@@ -25,13 +25,13 @@ _TOTALS_WEIGHT = 1 / 2
 _DETAILS_WEIGHT = 1 / 3
 
 
-@saved("atlas.view_settings")
+@saved("atlas.view_settings", renamed={"chatter_view": "text_volume_view"})
 class ViewSettings:
     """How much each view counts in the distance between two areas, on which their features rest.
 
     Attributes:
         density_view: The weight of the density of places and texts round an area.
-        chatter_view: The weight of how much is written there, for its number of places.
+        text_volume_view: The weight of how much is written there, for its number of places.
         kinds_view: The weight of its mix of the built-in kinds of place.
         labels_view: The weight of its mix of the places' own categories. It counts once for the
             near surroundings, and once for the wider ones.
@@ -50,7 +50,7 @@ class ViewSettings:
     """
 
     density_view: float = number(0.5, 0, 100)
-    chatter_view: float = number(0.6, 0, 100)
+    text_volume_view: float = number(0.6, 0, 100)
     kinds_view: float = number(0.3, 0, 100)
     labels_view: float = number(0.7, 0, 100)
     words_view: float = number(1.6, 0, 100)
@@ -121,7 +121,8 @@ def of_contents(
     density = _density(sums, contents.amounts, scales_km)
     return {
         "density": Block(density, settings.density_view, own_units=True),
-        "chatter": Block(text_volume, settings.chatter_view, own_units=True),
+        # Saved projections know the view of text volume by this key.
+        "chatter": Block(text_volume, settings.text_volume_view, own_units=True),
         "kinds": Block(_root_shares(near(contents.kinds)), settings.kinds_view),
         "labels": Block(_root_shares(near(contents.labels)), settings.labels_view),
         "far labels": Block(_root_shares(far(contents.labels)), settings.labels_view),

@@ -39,7 +39,7 @@ class Model {
   place(number) {
     if (!this.placeFacts.drawn[number]) return null;
     const dot = this.dotOf[number], { lat, lon, x, y } = this.dots;
-    return { name: this.placeFacts.names[dot], fame: this.placeFacts.fame[dot], lat: lat[dot], lon: lon[dot], x: x[dot], y: y[dot] };
+    return { name: this.placeFacts.names[dot], notability: this.placeFacts.notability[dot], lat: lat[dot], lon: lon[dot], x: x[dot], y: y[dot] };
   }
 
   /** All that is known of a row of the page's own tables, or of those that the server sent for a site. */
@@ -102,7 +102,7 @@ class Model {
       const named = this.gazetteer().find(text);
       const places = (found.places ?? []).flatMap(({ place, match }) => {
         const drawn = this.place(place);
-        return drawn ? [{ ...drawn, place, weight: match ** 2 * drawn.fame }] : [];
+        return drawn ? [{ ...drawn, place, weight: match ** 2 * drawn.notability }] : [];
       });
       const { filled } = await part("period0");
       this.searched = { ...found, text, filled, named, places: places.sort((a, b) => b.weight - a.weight) };
