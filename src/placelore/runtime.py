@@ -180,12 +180,16 @@ def printable(text: str) -> str:
     return text.translate(_CONTROL_ESCAPES)
 
 
+def printable_lines(text: str) -> str:
+    """Make each line of a text printable, and keep the breaks between them."""
+    return "\n".join(printable(line) for line in text.split("\n"))
+
+
 def say(message: str) -> None:
     """Tell the user something on standard error, unless the job is quiet."""
     if _current.get().quiet:
         return
-    lines = [printable(line) for line in message.split("\n")]
-    print("\n".join(lines), file=sys.stderr, flush=True)
+    print(printable_lines(message), file=sys.stderr, flush=True)
 
 
 @contextmanager

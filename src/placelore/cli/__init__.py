@@ -7,7 +7,7 @@ import sys
 from importlib import util
 
 from placelore.errors import PlaceloreError
-from placelore.runtime import printable
+from placelore.runtime import printable, printable_lines
 
 _BAD_INPUT = 2
 _INTERRUPTED = 130  # As a shell reports SIGINT.
@@ -28,8 +28,7 @@ def main(arguments: list[str] | None = None) -> None:
             sys.stdout.flush()
         sys.exit(0)
     except PlaceloreError as error:
-        lines = [printable(line) for line in str(error).split("\n")]
-        print("Error:", "\n".join(lines), file=sys.stderr)
+        print("Error:", printable_lines(str(error)), file=sys.stderr)
         sys.exit(_BAD_INPUT)
     except KeyboardInterrupt:
         sys.exit(_INTERRUPTED)

@@ -9,7 +9,7 @@ import pandas as pd
 from placelore import outputs
 from placelore.cli.options import Format
 from placelore.inputs.sources import Source, paths
-from placelore.runtime import printable
+from placelore.runtime import printable, printable_lines
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -58,13 +58,13 @@ def show(
         print_table(table)
     else:
         text = _as_text(table, form)
-        sys.stdout.write(_printable_lines(text) if on_terminal else text)
+        sys.stdout.write(printable_lines(text) if on_terminal else text)
         sys.stdout.flush()
 
 
 def note(message: str) -> None:
     """Print a remark on standard error."""
-    print(_printable_lines(message), file=sys.stderr)
+    print(printable_lines(message), file=sys.stderr)
 
 
 def print_table(table: pd.DataFrame, stderr: bool = False) -> None:
@@ -120,10 +120,6 @@ def _is_list_of_rows(value: object) -> bool:
 
 def _as_text(table: pd.DataFrame, form: Format | None) -> str:
     return outputs.to_json(table) if form == Format.JSON else outputs.to_csv(table)
-
-
-def _printable_lines(text: str) -> str:
-    return "\n".join(printable(line) for line in text.split("\n"))
 
 
 def _cells(column: pd.Series) -> list[str]:
