@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from placelore.guide.data.events import pair_keys
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.data.ragged import Rows, largest, run_starts, scatter
 from placelore.guide.methods.friends import CommonPlaces, common_places
@@ -100,9 +101,9 @@ def _friend_sums(
     """
     # Likeness too is judged by the common places alone. Otherwise a claimed visit would test
     # whether one friend had made it.
-    common_keys = _keys(common.people, common.places)
+    common_keys = pair_keys(common.people, common.places)
     own_people = np.arange(len(people)).repeat([len(person.places) for person in people])
-    own_keys = _keys(own_people, np.concatenate([person.places for person in people]))
+    own_keys = pair_keys(own_people, np.concatenate([person.places for person in people]))
     is_also_own = _are_among(common_keys, np.sort(own_keys))
     own_rarity = np.where(is_also_own, index.rarity[common.places], 0.0)
     shared_rarity = np.bincount(
@@ -116,7 +117,8 @@ def _friend_sums(
     alike_sums = np.bincount(common.visit_places, likeness[common.visit_ties], len(keys))
     is_heeded = np.bincount(common.visit_ties, minlength=len(common.ties)) > 0
 
-    # Each person's linked places go right after their common ones.
+    # Each person's linked places go right after their common ones. A key has the person in
+    # its upper half, and the place in its lower.
     key_people = keys >> 32
     order = np.argsort(key_people, kind="stable")
     return FriendSums(
@@ -139,14 +141,9 @@ def _linked_keys(
     link_offsets, link_targets, _ = index.links
     links = Rows(link_offsets, link_targets)
     linked, lengths = links.gather(common.places[is_widened], index.most.links_back)
-    keys = np.sort(_keys(common.people[is_widened].repeat(lengths), linked))
+    keys = np.sort(pair_keys(common.people[is_widened].repeat(lengths), linked))
     keys = keys[run_starts(keys)]
     return keys[~_are_among(keys, common_keys)]
-
-
-def _keys(people: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Pack each pair into one number, with the person in its upper half and the place below."""
-    return (people.astype(np.int64) << 32) | places.astype(np.int64)
 
 
 def _are_among(keys: np.ndarray, sorted_keys: np.ndarray) -> np.ndarray:
