@@ -140,7 +140,7 @@ class Interface:
         """The parameters by name, in the order of the signature, without the model."""
         helps = described_names(self.function, "Args")
         found = {}
-        for name, declared in inspect.signature(self.function).parameters.items():
+        for name, declared in self.signature.parameters.items():
             if name in _MODEL_PARAMETERS:
                 continue
             general_rule = self.rules.get(name, Rule())
