@@ -20,6 +20,8 @@ from placelore.errors import UnsupportedError
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_MOST = 0.5
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class View:
@@ -93,6 +95,22 @@ class View:
     def filled(self) -> np.ndarray:
         """Which regions hold any place, text, attribute or trip."""
         return self.regions["evidence"].to_numpy() > 0
+
+    @cached_property
+    def preferred(self) -> np.ndarray:
+        """Which regions an answer draws on when no layer is named.
+
+        The grid's cells give way to the other regions, in each city where those hold most of what
+        the grid does. So a few sites that were added to a grid do not hide it.
+        """
+        is_cell = self.corpus.on_grid
+        regions = self.regions
+        by_layer = regions[~is_cell].groupby(["city", "layer"])["evidence"].sum()
+        in_best_layer = by_layer.groupby("city").max()
+        in_grid = regions[is_cell].groupby("city")["evidence"].sum()
+        is_covered = in_best_layer.reindex(in_grid.index) > _MOST * in_grid
+        in_covered_city = regions["city"].isin(in_grid.index[is_covered]).to_numpy()
+        return ~(is_cell & in_covered_city)
 
     @cached_property
     def notability(self) -> np.ndarray:

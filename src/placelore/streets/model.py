@@ -63,6 +63,9 @@ class StreetMap:
         districts: The districts whose borders the extract has: ``name, wkb``.
         network: The ways that are open to walkers.
         rasters: The measurements of each extract.
+        settlements: The towns, quarters and administrative areas, as points or polygons: ``name,
+            place, level, wkb``. ``place`` and ``level`` are OpenStreetMap's place and admin_level,
+            or "" and 0. Files of formats 1 and 2 have none.
     """
 
     shapes: pd.DataFrame
@@ -70,6 +73,7 @@ class StreetMap:
     districts: pd.DataFrame
     network: Network
     rasters: list[Raster]
+    settlements: pd.DataFrame | None = None
 
     @cached_property
     def geometries(self) -> np.ndarray:
