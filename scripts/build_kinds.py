@@ -278,7 +278,7 @@ def arrange(tree: Tree, rules: Sections, sensitive_words: list[str]) -> None:
     for node in tree.nodes:
         if any(f" {english(word)} " in f" {english(node.name)} " for word in sensitive_words):
             node.marks["sensitive"] = "yes"
-    for mark in ("home", "sensitive", "mundane"):
+    for mark in ("home", "sensitive", "mundane", "incidental"):
         for value, listed in rules[mark]:
             for node in tree.need(listed):
                 node.marks[mark] = value
@@ -288,7 +288,8 @@ def kind_row(node: Node) -> str:
     home = node.inherited("home")
     parent = node.parent.name if node.parent else ""
     mundane = HOME if home else node.inherited("mundane")
-    return "\t".join([node.name, parent, node.group(), home, node.inherited("sensitive"), mundane])
+    marks = [home, node.inherited("sensitive"), mundane, node.inherited("incidental")]
+    return "\t".join([node.name, parent, node.group(), *marks])
 
 
 def name_tables(tree: Tree, numbers: dict[Node, int], ours: list[Wording]) -> Json:

@@ -4,7 +4,7 @@ An extract is measured once, in the squares of a raster. A polygon's features ar
 the squares whose centres it holds.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,9 +12,12 @@ import numpy as np
 import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
+from scipy import sparse
 
+from placelore.linalg import matrix_of
 from placelore.spatial.pairs import number_pairs
 from placelore.spatial.shapes import as_array
+from placelore.streets import fabric
 from placelore.streets.measures import KM_A_DEGREE, midpoints, segments
 from placelore.streets.model import Raster, StreetMap
 from placelore.text import TEXT
@@ -32,7 +35,7 @@ _COVERS = {
     "residential land share": ["residential"],
     "commercial land share": ["commercial"],
     "civic land share": ["civic"],
-    "industrial land share": ["industrial", "airfield"],
+    "industrial land share": ["industrial", "airfield", "military", "vacant"],
 }
 _LENGTHS = {
     "motorway km per km2": ["motorway"],
@@ -41,8 +44,10 @@ _LENGTHS = {
     "path km per km2": ["pedestrian", "path"],
     "railway km per km2": ["railway", "tram"],
 }
+_DENSITIES = ["building share", "buildings per km2", *_LENGTHS, "junctions per km2"]
 _STREETS_WITH_JUNCTIONS = ["primary", "tertiary", "minor", "pedestrian"]
 _ARMS_OF_A_JUNCTION = 3  # Or more.
+_SQUARES_AT_ONCE = 1_000_000  # That are tested for lying in polygons.
 
 
 class _Lattice(NamedTuple):
@@ -54,6 +59,10 @@ class _Lattice(NamedTuple):
     north: float
     columns: int
     rows: int
+
+    @classmethod
+    def of(cls, measured: Raster) -> "_Lattice":
+        return cls(*measured.box, measured.columns, len(measured.squares) // measured.columns)
 
     def squares_in(self, shape: shapely.Geometry) -> np.ndarray:
         """Return the squares whose centres lie in a shape."""
@@ -70,11 +79,52 @@ class _Lattice(NamedTuple):
         squares = rows * self.columns + columns
         return squares[shapely.contains_xy(shape, lon, lat)]
 
-    def square_at(self, point: shapely.Point) -> int:
-        """Return the square in which a point lies."""
-        row = (point.y - self.south) / (self.north - self.south) * self.rows
-        column = (point.x - self.west) / (self.east - self.west) * self.columns
-        return int(row) * self.columns + int(column)
+    def squares_at(self, points: np.ndarray) -> np.ndarray:
+        """Return the square in which each (lon, lat) lies, or the nearest."""
+        lon, lat = points.T
+        rows = (lat - self.south) / (self.north - self.south) * self.rows
+        columns = (lon - self.west) / (self.east - self.west) * self.columns
+        rows = np.clip(rows, 0, self.rows - 1).astype(int)
+        columns = np.clip(columns, 0, self.columns - 1).astype(int)
+        return rows * self.columns + columns
+
+    def members(self, shapes: np.ndarray) -> sparse.csr_array:
+        """Return shapes × squares, with a one where the shape holds the square's centre.
+
+        A shape that is too small to hold any takes the square that it lies in.
+        """
+        box = shapely.box(self.west, self.south, self.east, self.north)
+        on_map = np.flatnonzero(shapely.intersects(box, shapes) & ~shapely.touches(box, shapes))
+        shapely.prepare(shapes[on_map])
+        origin = np.array([self.west, self.south])
+        size = np.array([self.columns, self.rows])
+        step = (np.array([self.east, self.north]) - origin) / size
+        corners = shapely.bounds(shapes[on_map]).reshape(-1, 2, 2)
+        edges = np.clip(np.rint((corners - origin) / step), 0, size).astype(int)
+        firsts = edges[:, 0]
+        spans = edges[:, 1] - firsts
+        counts = spans.prod(axis=1)
+
+        # The squares of the shapes' bounding boxes are tested together, a batch at a time.
+        holders = []
+        squares = []
+        batch_starts = np.flatnonzero(np.diff(np.cumsum(counts) // _SQUARES_AT_ONCE)) + 1
+        for batch in np.split(np.arange(len(on_map)), batch_starts):
+            owners = np.repeat(batch, counts[batch])
+            ranks = np.arange(len(owners)) - np.searchsorted(owners, owners)
+            northwards, eastwards = np.divmod(ranks, spans[owners, 0])
+            positions = firsts[owners] + np.column_stack([eastwards, northwards])
+            centres = origin + (positions + 0.5) * step
+            is_inside = shapely.contains_xy(shapes[on_map[owners]], *centres.T)
+            holders.append(on_map[owners[is_inside]])
+            squares.append(positions[is_inside] @ [1, self.columns])
+
+        small = np.setdiff1d(on_map, np.concatenate(holders))
+        spots = shapely.point_on_surface(shapely.intersection(shapes[small], box))
+        rows = np.concatenate([*holders, small])
+        columns = np.concatenate([*squares, self.squares_at(shapely.get_coordinates(spots))])
+        ones = np.ones(len(rows), np.float32)
+        return matrix_of(rows, columns, ones, (len(shapes), self.columns * self.rows))
 
     def totals(self, points: np.ndarray, amounts: np.ndarray | None) -> np.ndarray:
         """Sum in each square the amounts at some (lon, lat), or without amounts count them."""
@@ -93,7 +143,8 @@ def raster(
         box: The area in which the extract is complete.
         areas: The ``kind`` and ``shape`` of what covers the ground.
         lines: The ``kind`` and ``shape`` of the streets, paths and railways.
-        buildings: The ``lat``, ``lon`` and ``km2`` of every building.
+        buildings: The ``lat``, ``lon`` and ``km2`` of every building, its tag ``building``, and its
+            ``levels`` or NaN.
     """
     west, south, east, north = box.bounds
     middle_latitude = np.radians((south + north) / 2)
@@ -109,11 +160,22 @@ def raster(
     def density(points: np.ndarray, amounts: np.ndarray | None = None) -> np.ndarray:
         return (lattice.totals(points, amounts) / square_km2).astype(np.float32)
 
+    if "building" not in buildings:
+        buildings = buildings.assign(building="yes", levels=np.nan)
     building_points = buildings[["lon", "lat"]].to_numpy()
+    cover = _cover(lattice, areas)
+    footprints = buildings["km2"].to_numpy()
+    storeys = fabric.known_storeys(buildings["levels"].to_numpy(float))
+    land = cover[lattice.squares_at(building_points)]
+    uses = fabric.uses_of(buildings["building"], footprints, storeys, land)
+    home_floors = footprints * fabric.home_storeys(uses, storeys)
     squares = {
-        "cover": pd.array(_cover(lattice, areas), TEXT),
-        "building share": density(building_points, buildings["km2"].to_numpy()),
+        "cover": pd.array(cover, TEXT),
+        "building share": density(building_points, footprints),
         "buildings per km2": density(building_points),
+        "home floor area": density(building_points, home_floors),
+        "measured building share": density(building_points, footprints * (storeys > 0)),
+        "measured floor area": density(building_points, footprints * np.nan_to_num(storeys)),
     }
     # A line is cut into segments no longer than a square, and each counts where its middle is.
     for feature, kinds in _LENGTHS.items():
@@ -122,7 +184,42 @@ def raster(
         squares[feature] = density(midpoints(corners), km)
     junctions = _junctions(_shapes_of(lines, _STREETS_WITH_JUNCTIONS))
     squares["junctions per km2"] = density(junctions)
-    return Raster(box.bounds, columns, pd.DataFrame(squares))
+
+    by_use = {use: density(building_points, footprints * (uses == use)) for use in fabric.USES}
+    table = pd.DataFrame(squares)
+    table["fabric"] = _fabrics(table, lattice, by_use)
+    return Raster(box.bounds, columns, table)
+
+
+def _fabrics(
+    squares: pd.DataFrame, lattice: _Lattice, footprints: dict[str, np.ndarray]
+) -> np.ndarray:
+    """Class the squares, given the share of each that the buildings of each use cover."""
+    shape = (lattice.rows, lattice.columns)
+    streets = squares["minor street km per km2"] + squares["main street km per km2"]
+    ground = fabric.Ground(
+        side_km=(lattice.north - lattice.south) / lattice.rows * KM_A_DEGREE,
+        cover=squares["cover"].to_numpy(str).reshape(shape),
+        footprints={use: share.reshape(shape) for use, share in footprints.items()},
+        measured=squares["measured building share"].to_numpy().reshape(shape),
+        floors=squares["measured floor area"].to_numpy().reshape(shape),
+        streets=streets.to_numpy().reshape(shape),
+    )
+    return fabric.fabrics(ground).ravel().astype(np.int8)
+
+
+def _with_fabrics(squares: pd.DataFrame, lattice: _Lattice) -> pd.DataFrame:
+    """Class the squares of a file of format 2, which knows no building's use or height."""
+    if "fabric" in squares:
+        return squares
+    share = squares["building share"].to_numpy()
+    mean_km2 = share / np.maximum(squares["buildings per km2"].to_numpy(), 1)
+    untagged = pd.Series("", squares.index)
+    unknown = np.full(len(squares), np.nan)
+    uses = fabric.uses_of(untagged, mean_km2, unknown, squares["cover"].to_numpy(object))
+    squares = squares.assign(**{"measured building share": 0.0, "measured floor area": 0.0})
+    by_use = {use: share * (uses == use) for use in fabric.USES}
+    return squares.assign(fabric=_fabrics(squares, lattice, by_use))
 
 
 def street_features(streets: StreetMap, geometries: ArrayLike) -> pd.DataFrame:
@@ -131,27 +228,37 @@ def street_features(streets: StreetMap, geometries: ArrayLike) -> pd.DataFrame:
     They are of the part of the polygon that the map covers. A polygon too small to hold the centre
     of a square takes the square that it lies in, and one that is off the map is all NaN.
     """
-    shapes = as_array(geometries)
-    densities = streets.rasters[0].squares.columns.drop("cover")
-    features = [*_COVERS, *densities]
-    sums = np.zeros((len(shapes), len(features)))
-    square_counts = np.zeros(len(shapes))
-    for measured in streets.rasters:
-        values = _square_features(measured.squares)
-        lattice = _Lattice(*measured.box, measured.columns, len(values) // measured.columns)
-        parts = shapely.intersection(shapes, shapely.box(*measured.box))
-        for row in np.flatnonzero(shapely.area(parts) > 0):
-            squares = lattice.squares_in(parts[row])
-            if not len(squares):
-                squares = np.array([lattice.square_at(parts[row].point_on_surface())])
-            sums[row] += values[squares].sum(axis=0)
-            square_counts[row] += len(squares)
-
-    square_counts[square_counts == 0] = np.nan
-    table = pd.DataFrame(sums / square_counts[:, None], columns=features)
+    table = _means(streets, geometries, _square_features)
     # A building counts wholly in the square of its centre, which it may be larger than.
     table["building share"] = table["building share"].clip(upper=1)
     return table
+
+
+def built_form(streets: StreetMap, geometries: ArrayLike) -> pd.DataFrame:
+    """Return a row for each polygon, as :func:`street_features` does, of shares of its ground.
+
+    There is a column for each class of fabric. "plots" is the built-up ground whose buildings are
+    mapped, and "footprint" and "buildings per km2" are of the buildings on it. "measured footprint"
+    and "measured floor area" are of those whose storeys are mapped. "junctions per km2" counts
+    those on built-up ground.
+    """
+    return _means(streets, geometries, _square_form)
+
+
+def _means(
+    streets: StreetMap, geometries: ArrayLike, measure: Callable[[Raster], pd.DataFrame]
+) -> pd.DataFrame:
+    """Return the mean over each polygon of what ``measure`` gives for the squares of a raster."""
+    shapes = as_array(geometries)
+    sums = []
+    square_counts = np.zeros(len(shapes))
+    for measured in streets.rasters:
+        values = measure(measured)
+        members = _Lattice.of(measured).members(shapes)
+        sums.append(members.astype(float) @ values.to_numpy(float))
+        square_counts += members.sum(axis=1)
+    square_counts[square_counts == 0] = np.nan
+    return pd.DataFrame(np.sum(sums, axis=0) / square_counts[:, None], columns=values.columns)
 
 
 def lies_in(streets: StreetMap, lat: ArrayLike, lon: ArrayLike, kinds: Iterable[str]) -> np.ndarray:
@@ -182,9 +289,9 @@ def _cover(lattice: _Lattice, areas: pd.DataFrame) -> np.ndarray:
     shapes = areas["shape"].to_numpy()
     kinds = areas["kind"].to_numpy(object)
 
-    # Small areas are painted over large ones, and water over land.
+    # Small areas are painted over large ones, an airfield over its grass, and water over land.
     cover = np.full(lattice.columns * lattice.rows, "", object)
-    for row in np.lexsort((-shapely.area(shapes), kinds == "water")):
+    for row in np.lexsort((-shapely.area(shapes), kinds == "airfield", kinds == "water")):
         cover[lattice.squares_in(shapes[row])] = kinds[row]
     return cover
 
@@ -199,8 +306,24 @@ def _junctions(lines: np.ndarray) -> np.ndarray:
     return points[arms >= _ARMS_OF_A_JUNCTION]
 
 
-def _square_features(squares: pd.DataFrame) -> np.ndarray:
+def _square_features(measured: Raster) -> pd.DataFrame:
     """Return squares × features. A square's share of a cover is 0 or 1."""
-    shares = [squares["cover"].isin(kinds) for kinds in _COVERS.values()]
-    densities = squares.drop(columns="cover")
-    return np.column_stack([*shares, densities]).astype(np.float32)
+    squares = measured.squares
+    shares = {feature: squares["cover"].isin(kinds) for feature, kinds in _COVERS.items()}
+    return pd.DataFrame(shares).join(squares[_DENSITIES])
+
+
+def _square_form(measured: Raster) -> pd.DataFrame:
+    """Return the squares × the columns of :func:`built_form`."""
+    squares = _with_fabrics(measured.squares, _Lattice.of(measured))
+    numbers = squares["fabric"].to_numpy()
+    form = pd.DataFrame({name: numbers == number for number, name in enumerate(fabric.FABRICS)})
+    is_built = form[list(fabric.BUILT_UP)].any(axis="columns")
+    is_plot = is_built & ~form[fabric.UNMAPPED]
+    form["plots"] = is_plot
+    form["footprint"] = squares["building share"] * is_plot
+    form["buildings per km2"] = squares["buildings per km2"] * is_plot
+    form["measured footprint"] = squares["measured building share"] * is_plot
+    form["measured floor area"] = squares["measured floor area"] * is_plot
+    form["junctions per km2"] = squares["junctions per km2"] * is_built
+    return form

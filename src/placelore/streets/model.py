@@ -44,7 +44,8 @@ class Raster:
         box: The west, south, east and north of the area in which the extract is complete.
         columns: How many squares there are from west to east.
         squares: A row for each square, from west to east and then northwards. ``cover`` is the
-            kind of area at its centre, and the other columns are amounts to a square kilometre.
+            kind of area at its centre, and ``fabric`` its position in ``fabric.FABRICS``. The other
+            columns are amounts to a square kilometre. Format 2 has no fabric or floor areas.
     """
 
     box: tuple[float, float, float, float]

@@ -40,6 +40,7 @@ class Kind:
         home: Whether it is somebody's home.
         sensitive: Whether a visit tells of someone's health, faith or the like.
         mundane: Why nobody wants it recommended: ``HOME``, one of ``MUNDANE``, or empty.
+        incidental: Whether it says little of what its area is like, as a bus stop or a pitch.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Kind:
     home: bool
     sensitive: bool
     mundane: str
+    incidental: bool
 
 
 class Name(NamedTuple):
@@ -75,8 +77,10 @@ def all_kinds() -> dict[str, Kind]:
     """Return every kind, by name. A parent comes before its varieties."""
     kinds = {}
     for line in lines("kinds"):
-        name, parent, group, home, sensitive, mundane = line.split("\t")
-        kinds[name] = Kind(name, parent, group, bool(home), bool(sensitive), mundane)
+        name, parent, group, home, sensitive, mundane, incidental = line.split("\t")
+        kinds[name] = Kind(
+            name, parent, group, bool(home), bool(sensitive), mundane, bool(incidental)
+        )
     return kinds
 
 
