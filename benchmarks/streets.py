@@ -28,7 +28,7 @@ from placelore.streets.build import street_map
 
 def tiled(source, target, side):
     """Copies side by side, without relations. Each way keeps the nodes that the extract has."""
-    west, south, east, north = osm.extent(source)
+    west, south, east, north = osm.Extract(source).extent
     nodes = {
         one.id: (one.lon, one.lat, dict(one.tags))
         for one in osmium.FileProcessor(source, osmium.osm.NODE)

@@ -161,8 +161,9 @@ def test_an_answer_that_was_cut_short(write, options, content, name):
 def test_an_area_that_the_extract_cuts(write, options):
     cut = xml().replace('<node id="4" lat="2" lon="0"/>', "")
     assert [place[0] for place in places(write(cut, "a.osm"), options)] == ["n7", "w7", "r9"]
-    (way,) = osm.elements(write(cut, "a.osm"), ["club"])
-    assert way.lines == [[(0, 0), (2, 0), (2, 2)]]
+    elements = osm.Extract(write(cut, "a.osm")).contents().elements
+    (way,) = elements.take(elements.is_way).shapes()
+    assert list(way.coords) == [(0, 0), (2, 0), (2, 2)]
     border = '<tag k="boundary" v="administrative"/><tag k="name" v="Ward"/></relation>'
     assert (
         read_regions(write(xml().replace("</relation>", border), "a.osm"), options)["geometry"][

@@ -53,6 +53,14 @@ def _check_crs(crs: str) -> None:
         ) from None
 
 
+class _LastExtract(dict[object, Any]):
+    """Holds the extract that was opened last, so that one reading gives places and streets."""
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """It is empty when it reaches Dask's workers."""
+        return _LastExtract, ()
+
+
 @dataclass
 class ReadOptions:
     """How to read the inputs of one run, and the report of each."""
@@ -69,6 +77,7 @@ class ReadOptions:
     reports: list[InputReport] = field(default_factory=list)
     # Gives the tally for a table's name, a file or frame, and the part of it. An atlas sets it.
     tally_for: Callable[[str, Item, str], Tally | None] | None = None
+    last_extract: _LastExtract = field(default_factory=_LastExtract, repr=False, compare=False)
     extents: Extents = field(default_factory=Extents, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:

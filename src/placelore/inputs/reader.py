@@ -100,7 +100,7 @@ def open_layers(item: Item, schema: Schema, options: ReadOptions) -> list[NamedS
 
     with readable(label):
         if isinstance(item, Path):
-            found = _opened(item, schema, score, positions)
+            found = _opened(item, schema, options, score, positions)
         else:
             found = [("", sheets.from_frame(item))]
         return [(name, _translated(sheet, schema, options, label)) for name, sheet in found]
@@ -134,14 +134,17 @@ def _translated(sheet: Sheet, schema: Schema, options: ReadOptions, label: str) 
     return sheet
 
 
-def _opened(path: Path, schema: Schema, score: HeaderScore, positions: int) -> list[NamedSheet]:
+def _opened(
+    path: Path, schema: Schema, options: ReadOptions, score: HeaderScore, positions: int
+) -> list[NamedSheet]:
     """The sheets of a file, as the reader of its format gives them."""
     suffix = sources.suffix(path)
     polygons = schema.name == "regions"
     if path.is_file() and not path.stat().st_size:
         raise InputError(f"{path} is empty.")
     if suffix in (".pbf", ".osm") or osm.is_extract(path):
-        return [("", openstreetmap.regions(path) if polygons else openstreetmap.places(path))]
+        extract = osm.open_extract(path, options.last_extract)
+        return [("", openstreetmap.regions(extract) if polygons else openstreetmap.places(extract))]
     if suffix in sources.PARQUET_SUFFIXES:
         return [("", sheets.from_parquet(path))]
     if suffix in sources.WORKBOOK_SUFFIXES:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 import shapely
 
+from placelore.spatial import rings
 from placelore.streets.measures import midpoints
 
 _OVERSHOOT_DEGREES = 1e-6  # A line must cross the edge, as rounding can leave it short of touching.
@@ -71,7 +72,7 @@ def enclosed(
     is_closed = shapely.is_closed(lines)
     in_rings = shapely.Polygon()
     if is_closed.any():
-        in_rings = shapely.build_area(shapely.union_all(lines[is_closed]))
+        in_rings = rings.enclosed(shapely.multilinestrings([lines[is_closed]]))[0]
     if is_closed.all():
         return in_rings
 

@@ -1,7 +1,7 @@
 """Making a street map of a bounded size from OpenStreetMap extracts.
 
 Each extract is surveyed by itself, in full detail. The surveys are then joined and simplified.
-A table of ``objects`` has the columns that ``objects.gathered`` gives.
+A table of ``objects`` has the columns that the module ``objects`` lists.
 """
 
 from functools import partial
@@ -16,6 +16,7 @@ from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.streets import Extract, read_streets
+from placelore.spatial import rings
 from placelore.spatial.shapes import area_km2, mended
 from placelore.streets import borders, features, kinds, simplify, walking
 from placelore.streets.measures import KM_A_DEGREE
@@ -52,14 +53,10 @@ def street_map(
             and the answer is None if no extract is left.
     """
     wanted = _box_around(regions)
-    extracts = list(read_streets(source, kinds.KEYS, required))
-    if not extracts:
-        return None
-    with runtime.progress("Reading streets"):
-        surveys = [_survey(extract, wanted) for extract in extracts]
-
     usable = []
-    for extract, survey in zip(extracts, surveys, strict=True):
+    for extract in read_streets(source, reading, wanted.bounds, required):
+        with runtime.progress("Reading streets"):
+            survey = _survey(extract, wanted)
         if survey is not None:
             usable.append(survey)
             reading.reports.append(extract.report)
@@ -104,7 +101,7 @@ def _simplified(surveys: list[_Survey]) -> StreetMap:
 
 def _survey(extract: Extract, wanted: shapely.Polygon) -> _Survey | None:
     """Read an extract within the wanted box. Return None if it has no streets there."""
-    objects, buildings = gathered(extract, wanted)
+    objects, buildings = gathered(extract)
     streets = _shapes_where(objects, objects["line"].isin(kinds.STREETS))
     if not len(streets):
         return None
@@ -118,7 +115,7 @@ def _survey(extract: Extract, wanted: shapely.Polygon) -> _Survey | None:
     lines = _visible_lines(objects[is_line], box)
 
     others = objects[~is_line]
-    others = others.assign(shape=_filled(others, box, streets)).dropna()
+    others = others.assign(shape=_filled(others, box, streets)).dropna(subset="shape")
     others = others.assign(label=_settled_labels(others, lines["name"]))
     is_point = shapely.get_type_id(others["shape"].to_numpy()) == shapely.GeometryType.POINT
     polygons = others[~is_point]
@@ -130,7 +127,7 @@ def _survey(extract: Extract, wanted: shapely.Polygon) -> _Survey | None:
 
     # A building of several outlines could not be measured until now.
     is_uncounted = (polygons["area"] == "building") & ~polygons["counted"]
-    buildings = pd.concat([buildings, footprints(_shapes_where(polygons, is_uncounted))])
+    buildings = pd.concat([buildings, footprints(polygons[is_uncounted])])
     raster = features.raster(box, areas, lines, buildings)
     return _Survey(lines, areas, labelled, districts, ways, raster)
 
@@ -185,15 +182,14 @@ def _filled(objects: pd.DataFrame, box: shapely.Polygon, streets: np.ndarray) ->
         return shapely.contains(faces, point_of_name.get(name))
 
     def can_be_closed(row: int) -> bool:
-        loose_ends = shapes[row].boundary
-        if loose_ends.is_empty:
-            return True
         if objects["area"].iat[row] == "pier":  # An open pier is drawn as a line, not cut.
             return False
-        return not loose_ends.intersects(interior)
+        return not shapes[row].boundary.intersects(interior)
 
-    is_outline = shapely.get_dimensions(shapes) == 1
-    for row in np.flatnonzero(is_outline).tolist():
+    outlines = np.flatnonzero(shapely.get_dimensions(shapes) == 1)
+    is_closed = shapely.is_empty(shapely.boundary(shapes[outlines]))
+    shapes[outlines[is_closed]] = rings.enclosed(shapes[outlines[is_closed]])
+    for row in outlines[~is_closed].tolist():
         if can_be_closed(row):
             shapes[row] = borders.enclosed(shapes[row], box, partial(known_inside, row))
         else:

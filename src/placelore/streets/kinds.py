@@ -1,12 +1,19 @@
 """What OpenStreetMap's tags mean to a street map.
 
 An object may be a line or an area of some kind, and may lend the map a label of some kind. Where it
-is none of these, the kind is "".
+is none of these, the kind is "". Each function answers for many objects at once.
 """
 
-from collections.abc import Mapping
+from __future__ import annotations
 
-Tags = Mapping[str, str]
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from placelore.inputs.formats.osm_elements import Tags
+
 Table = dict[str, dict[str, str]]  # For each key of a tag, the kind of each of its values.
 
 
@@ -52,10 +59,12 @@ _AREAS = _table(
     pier="man_made=pier|breakwater",
     airfield="aeroway=aerodrome|apron",
     civic="amenity=school|university|college|hospital landuse=education|institutional|civil",
-    farm="landuse=farmland|orchard|vineyard",
+    farm="landuse=farmland|orchard|vineyard|farmyard|greenhouse_horticulture|plant_nursery",
     residential="landuse=residential",
     commercial="landuse=commercial|retail",
-    industrial="landuse=industrial|port|railway|quarry|military|construction|brownfield",
+    industrial="landuse=industrial|port|railway|quarry|landfill",
+    military="landuse=military",
+    vacant="landuse=construction|brownfield",
 )
 _LABELS = _table(
     town="place=city|town",
@@ -87,7 +96,7 @@ _HOMES = _table(
     flats="building=apartments|residential|dormitory",
 )
 
-KEYS = sorted({*_LINES, *_AREAS, *_LABELS, "boundary"})  # An object without any is not read.
+KEYS = sorted({*_LINES, *_AREAS, *_LABELS, "boundary"})  # Any other object is passed over.
 AREAS = {"building", "landmark", *(kind for kinds in _AREAS.values() for kind in kinds.values())}
 STREETS = ("motorway", "primary", "tertiary", "minor", "pedestrian")
 SETTLEMENTS = ("town", "district")  # The kinds of label that name no one spot.
@@ -95,79 +104,87 @@ SETTLEMENTS = ("town", "district")  # The kinds of label that name no one spot.
 # The values of admin_level within a town: a borough, and then two levels of neighbourhood.
 BOROUGH_LEVEL = 9
 _DISTRICT_LEVELS = ("9", "10", "11")
+_METRES_A_STOREY = 3
 
 
-def line(tags: Tags) -> str:
-    """Return the kind of line that an object is."""
-    if tags.get("area") == "yes" or tags.get("type") == "multipolygon":
-        return ""
-    return _kind(_LINES, tags)
+def line(tags: Tags) -> pd.Series:
+    """Return the kind of line that each object is."""
+    is_area = (tags["area"] == "yes") | (tags["type"] == "multipolygon")
+    return _kinds(_LINES, tags).mask(is_area, "")
 
 
-def area(tags: Tags) -> str:
-    """Return the kind of area that an object is."""
-    if tags.get("building", "no") not in ("no", "roof"):
-        return "building"
-    if line(tags):
-        return ""
-    return _kind(_AREAS, tags)
+def area(tags: Tags) -> pd.Series:
+    """Return the kind of area that each object is."""
+    is_building = ~tags["building"].isin(["", "no", "roof"])
+    kinds = _kinds(_AREAS, tags, "building").mask(line(tags) != "", "")
+    return kinds.mask(is_building, "building")
 
 
-def home(tags: Tags) -> str:
+def home(tags: Tags) -> pd.Series:
     """Return "house" for a private home or its grounds, "flats" for a block of them, or ""."""
-    if tags.get("tourism") == "museum":
-        return ""
-    is_garden_or_drive = tags.get("leisure") == "garden" or tags.get("highway") == "service"
-    if is_garden_or_drive and tags.get("access") == "private":
-        return "house"
-    return _kind(_HOMES, tags)
+    is_garden_or_drive = (tags["leisure"] == "garden") | (tags["highway"] == "service")
+    kinds = _kinds(_HOMES, tags).mask(is_garden_or_drive & (tags["access"] == "private"), "house")
+    return kinds.mask(tags["tourism"] == "museum", "")
 
 
-def label(tags: Tags) -> str:
-    """Return the kind of label that an object lends to a map.
+def label(tags: Tags) -> pd.Series:
+    """Return the kind of label that each object lends to a map.
 
     A "paving" may be a square, or only the surface of a street.
     """
-    if "name" not in tags or home(tags):
-        return ""
-    kind = _kind(_LABELS, tags)
-    if kind == "station" and tags.get("station") == "subway":
-        return "metro"
-    if not kind and tags.get("highway") == "pedestrian" and not line(tags):
-        return "paving"
-    return kind
+    kinds = _kinds(_LABELS, tags, "metro", "paving")
+    kinds = kinds.mask((kinds == "station") & (tags["station"] == "subway"), "metro")
+    is_paving = (kinds == "") & (tags["highway"] == "pedestrian") & (line(tags) == "")
+    kinds = kinds.mask(is_paving, "paving")
+    return kinds.where(tags.has("name") & (home(tags) == ""), "")
 
 
-def district_level(tags: Tags) -> int:
-    """Return the administrative level of a border within a town, or 0 for anything else."""
-    level = tags.get("admin_level", "")
-    if tags.get("boundary") == "administrative" and level in _DISTRICT_LEVELS:
-        return int(level)
-    return 0
+def district_level(tags: Tags) -> np.ndarray:
+    """Return the administrative level of each border within a town, and 0 for anything else."""
+    levels = np.zeros(len(tags), int)
+    written = tags["admin_level"]
+    is_district = (tags["boundary"] == "administrative") & written.isin(_DISTRICT_LEVELS)
+    levels[is_district] = written[is_district].to_numpy(object).astype(int)
+    return levels
 
 
-def in_sight(tags: Tags) -> bool:
-    """Say whether a map of the ground should show an object."""
-    if tags.get("tunnel", "no") not in ("no", "building_passage"):
-        return False
-    if tags.get("location") == "underground" or tags.get("indoor", "no") != "no":
-        return False
+def storeys(tags: Tags) -> np.ndarray:
+    """Return how many storeys each building has, by its levels or else its height, or NaN."""
+    levels = _numbers(tags["building:levels"], r"(\d+(?:[.,]\d+)?)")
+    metres = _numbers(tags["height"], r"(\d+(?:[.,]\d+)?) ?m?")
+    return np.where(np.isnan(levels), metres / _METRES_A_STOREY, levels)
+
+
+def in_sight(tags: Tags) -> pd.Series:
+    """Say whether a map of the ground should show each object."""
+    is_in_open = tags["tunnel"].isin(["", "no", "building_passage"])
+    is_in_open &= (tags["location"] != "underground") & tags["indoor"].isin(["", "no"])
     # A pavement would only double its street.
-    return tags.get("footway") not in ("sidewalk", "crossing")
+    return is_in_open & ~tags["footway"].isin(["sidewalk", "crossing"])
 
 
-def walkable(tags: Tags) -> bool:
-    """Say whether anyone may walk along an object."""
-    if "highway" not in tags:
-        return False
-    if tags["highway"].startswith("motorway") or tags.get("motorroad") == "yes":
-        return tags.get("foot") in ("yes", "designated")
-    access = tags.get("foot", tags.get("access"))
-    return access not in ("no", "private")
+def walkable(tags: Tags) -> pd.Series:
+    """Say whether anyone may walk along each object."""
+    foot = tags["foot"]
+    is_for_cars = tags["highway"].isin(["motorway", "motorway_link"]) | (tags["motorroad"] == "yes")
+    is_barred = foot.isin(["no", "private"]) | (foot == "") & tags["access"].isin(["no", "private"])
+    is_open = foot.isin(["yes", "designated"]) | ~(is_for_cars | is_barred)
+    return is_open & tags.has("highway")
 
 
-def _kind(table: Table, tags: Tags) -> str:
-    for key in table:
-        if key in tags and tags[key] in table[key]:
-            return table[key][tags[key]]
-    return ""
+def _kinds(table: Table, tags: Tags, *further_kinds: str) -> pd.Series:
+    """Return each object's kind by a table, in a column that has room for some further kinds."""
+    listed = sorted({kind for kinds in table.values() for kind in kinds.values()})
+    names = ["", *listed, *further_kinds]
+    codes = np.zeros(len(tags), np.int8)
+    for key, kind_of_value in table.items():
+        values = tags[key].cat
+        code_of_value = [names.index(kind_of_value.get(value, "")) for value in values.categories]
+        codes = np.where(codes == 0, np.array(code_of_value, np.int8)[values.codes], codes)
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(names)))
+
+
+def _numbers(column: pd.Series, pattern: str) -> np.ndarray:
+    """Return the number in each value that fits a pattern, and NaN for any other."""
+    digits = column.cat.categories.str.extract(f"^{pattern}$", expand=False).str.replace(",", ".")
+    return pd.to_numeric(digits, errors="coerce").to_numpy(float)[column.cat.codes]

@@ -1,154 +1,130 @@
-"""Reading an extract's elements into a table of the objects that a street map is made of."""
+"""Choosing from an extract's elements the objects that a street map is made of.
 
-from collections.abc import Iterator
-from itertools import islice
-from typing import NamedTuple
+| A table of objects has | Which is |
+|---|---|
+| ``shape`` | A point, lines, or a polygon if it is one closed outline |
+| ``line``, ``area``, ``label``, ``level``, ``in_sight`` | What ``kinds`` says of it |
+| ``name``, ``english`` | The name of a line, a district or a landmark, and the last's in English |
+| ``prominence`` | How well known its tags show a landmark to be |
+| ``house`` | Whether it is a private home |
+| ``building``, ``levels`` | The value of its ``building`` tag, and its storeys or NaN |
+| ``counted`` | Whether it is among the footprints already |
+"""
 
 import numpy as np
 import pandas as pd
 import shapely
 
-from placelore.inputs.formats.osm import Element
+from placelore.inputs.formats.osm_elements import Elements, Tags
 from placelore.inputs.publishers import osm_tags
 from placelore.inputs.tables.streets import Extract
 from placelore.spatial.shapes import area_km2
 from placelore.streets import kinds
+from placelore.text import TEXT
 
 SMALLEST_BUILDING_KM2 = 300e-6  # A smaller one may well be a house, whatever its tags say.
 
-_OBJECTS_A_BATCH = 50_000
-_FEWEST_RING_CORNERS = 4  # Those of a triangle, with the first one repeated.
-
-# An element's id starts with the initial of its type.
-_NODE = "n"
-_RELATION = "r"
+_BUILT_FORM = ["building", "levels"]
 
 
-class _Object(NamedTuple):
-    """A row of the table. ``kinds`` has a function for each field from ``line`` to ``walkable``."""
+def gathered(extract: Extract) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Find the objects of an extract.
 
-    shape: shapely.Geometry  # A point, lines, or a polygon if it is one closed outline.
-    name: str = ""
-    line: str = ""
-    area: str = ""
-    label: str = ""
-    level: int = 0  # Of a district.
-    in_sight: bool = True
-    walkable: bool = False
-    house: bool = False
-    english: str = ""  # The name in English.
-    prominence: float = 0.0  # How well known its tags show it to be.
-
-
-def gathered(extract: Extract, wanted: shapely.Polygon) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Read the objects of an extract that reach into a box.
-
-    Most of a city's objects are small buildings. Those are measured and let go, a batch at a time.
+    Most of a city's objects are small buildings. Those are measured, and never get a shape.
 
     Returns:
-        The objects that are kept, and the ``footprints`` of all the buildings that are one polygon.
-        The objects have the fields of ``_Object``, and ``counted`` marks those with a footprint.
+        The objects that are kept, and the ``footprints`` of all the buildings that are one way.
     """
-    objects = _objects(extract)
-    kept = []
-    buildings = []
-    while True:
-        rows = islice(objects, _OBJECTS_A_BATCH)
-        batch = pd.DataFrame(list(rows), columns=list(_Object._fields))
-        shapes = batch["shape"].to_numpy()
-        is_near = shapely.intersects(wanted, shapely.envelope(shapes))
-        extract.report.leave_out("far from the regions", (~is_near).sum())
+    elements = extract.elements.take(extract.elements.tags.has(*kinds.KEYS))
+    objects = _described(elements.tags)
+    is_mapped = _is_mapped(elements, objects)
+    others = len(extract.elements) - is_mapped.sum()
+    extract.report.leave_out("not a street, an area or a landmark", others)
 
-        is_polygon = shapely.get_type_id(shapes) == shapely.GeometryType.POLYGON
-        is_building = (batch["area"] == "building").to_numpy()
-        is_counted = is_near & is_polygon & is_building
-        measured = footprints(shapes[is_counted])
-        buildings.append(measured)
+    is_building = (objects["area"] == "building") & (objects["line"] == "")
+    is_counted = is_mapped & elements.is_ring & is_building.to_numpy()
+    buildings = elements.take(is_counted).footprints()
+    buildings[_BUILT_FORM] = objects.loc[is_counted, _BUILT_FORM].reset_index(drop=True)
 
-        is_small = np.zeros(len(batch), bool)
-        is_small[is_counted] = measured["km2"].to_numpy() < SMALLEST_BUILDING_KM2
-        has_label = (batch["label"] != "").to_numpy()
-        is_kept = is_near & (has_label | ~is_small)
-        kept.append(batch.assign(counted=is_counted)[is_kept])
-        if len(batch) < _OBJECTS_A_BATCH:
-            return pd.concat(kept, ignore_index=True), pd.concat(buildings)
+    is_small = np.zeros(len(objects), bool)
+    is_small[is_counted] = buildings["km2"].to_numpy() < SMALLEST_BUILDING_KM2
+    is_kept = is_mapped & ((objects["label"] != "").to_numpy() | ~is_small)
+    elements = elements.take(is_kept)
+    objects = objects.assign(counted=is_counted)[is_kept].reset_index(drop=True)
+    objects = objects.astype({"line": TEXT, "area": TEXT, "label": TEXT})
+    objects = _with_names(objects, elements.tags)
+    objects["shape"] = _shapes(elements, (objects["line"] != "").to_numpy())
+
+    has_shape = objects["shape"].notna()
+    extract.report.leave_out("its nodes are not in the extract", (~has_shape).sum())
+    return objects[has_shape].reset_index(drop=True), buildings
 
 
-def footprints(shapes: np.ndarray) -> pd.DataFrame:
-    """Return the ``lat``, ``lon`` and ``km2`` of some buildings."""
+def footprints(objects: pd.DataFrame) -> pd.DataFrame:
+    """Return the ``lat``, ``lon``, ``km2``, ``building`` and ``levels`` of some buildings."""
+    shapes = objects["shape"].to_numpy()
     lon, lat = shapely.get_coordinates(shapely.centroid(shapes)).T
-    return pd.DataFrame({"lat": lat, "lon": lon, "km2": area_km2(shapes)})
+    return objects[_BUILT_FORM].assign(lat=lat, lon=lon, km2=area_km2(shapes))
 
 
-def _objects(extract: Extract) -> Iterator[_Object]:
-    for element in extract.elements:
-        if element.id.startswith(_NODE):
-            mapped = _from_node(element)
-        else:
-            mapped = _from_way_or_relation(element)
-        if mapped is None:
-            extract.report.leave_out("not a street, an area or a landmark", 1)
-        else:
-            yield _with_names(mapped, element.tags)
+def _described(tags: Tags) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "line": kinds.line(tags),
+            "area": kinds.area(tags),
+            "label": kinds.label(tags),
+            "level": kinds.district_level(tags),
+            "in_sight": kinds.in_sight(tags),
+            "walkable": kinds.walkable(tags),
+            "house": kinds.home(tags) == "house",
+            "building": tags["building"],
+            "levels": kinds.storeys(tags),
+        }
+    )
 
 
-def _from_node(element: Element) -> _Object | None:
-    if not kinds.label(element.tags) or not element.points:
-        return None
-    return _Object(shapely.Point(element.points[0]))
-
-
-def _from_way_or_relation(element: Element) -> _Object | None:
-    tags = element.tags
-    outlines = element.lines
-    if not outlines:
-        return None
-    if element.id.startswith(_RELATION) and not element.area:
-        return None
-
+def _is_mapped(elements: Elements, objects: pd.DataFrame) -> np.ndarray:
+    """Say which elements are objects. Of the nodes, only those with a label are."""
+    has_label = objects["label"] != ""
+    is_district = (objects["level"] > 0) & elements.tags.has("name")
+    has_kind = (objects["line"] != "") | (objects["area"] != "") | is_district | has_label
     # A house is only counted, and nothing is kept of its drive or garden.
-    area = kinds.area(tags)
-    is_house = kinds.home(tags) == "house"
-    if is_house and area != "building":
-        return None
-
-    line = kinds.line(tags)
-    level = kinds.district_level(tags)
-    is_district = level > 0 and "name" in tags
-    if not (line or area or is_district or kinds.label(tags)):
-        return None
-    return _Object(
-        _shape(outlines, is_line=bool(line)),
-        line=line,
-        area=area,
-        level=level,
-        in_sight=kinds.in_sight(tags),
-        walkable=bool(line) and kinds.walkable(tags),
-        house=is_house,
-    )
+    is_private = objects["house"] & (objects["area"] != "building")
+    is_drawn = (elements.is_way | elements.is_area) & has_kind & ~is_private
+    return (is_drawn | elements.is_node & has_label).to_numpy()
 
 
-def _shape(outlines: list[list[tuple[float, float]]], is_line: bool) -> shapely.Geometry:
-    if len(outlines) > 1:
-        return shapely.MultiLineString(outlines)
-    [corners] = outlines
-    is_ring = len(corners) >= _FEWEST_RING_CORNERS and corners[0] == corners[-1]
-    if is_ring and not is_line:
-        return shapely.polygons(corners)
-    return shapely.linestrings(corners)
+def _shapes(elements: Elements, is_line: np.ndarray) -> np.ndarray:
+    shapes = np.full(len(elements), None, object)
+    is_node = elements.is_node
+    is_polygon = elements.is_ring & ~is_line
+    is_outline = ~is_node & ~is_polygon
+    shapes[is_node] = shapely.points(elements.take(is_node).points())
+    shapes[is_polygon] = elements.take(is_polygon).polygons()
+    shapes[is_outline] = elements.take(is_outline).outlines()
+    return shapes
 
 
-def _with_names(mapped: _Object, tags: kinds.Tags) -> _Object:
+def _with_names(objects: pd.DataFrame, tags: Tags) -> pd.DataFrame:
     """Add the name of a line, a district or a landmark. Nothing else keeps its name."""
-    label = kinds.label(tags)
-    if not (label or mapped.line or mapped.level):
-        return mapped
-    name = osm_tags.public(tags.get("name", ""))
-    if not (label and name):
-        return mapped._replace(name=name)
-    return mapped._replace(
-        name=name,
-        label=label,
-        english=osm_tags.public(tags.get("name:en", "")),
-        prominence=osm_tags.prominence(tags),
+    may_label = objects["label"] != ""
+    keeps_name = may_label | (objects["line"] != "") | (objects["level"] > 0)
+    names = _public(tags["name"].where(keeps_name, ""))
+    has_label = may_label & (names != "")
+
+    set_of_row, sets = tags.take(has_label.to_numpy()).distinct(".*")
+    prominence = np.zeros(len(objects))
+    prominence[has_label] = np.array([osm_tags.prominence(each) for each in sets])[set_of_row]
+    return objects.assign(
+        name=names,
+        label=objects["label"].where(has_label, ""),
+        english=_public(tags["name:en"].where(has_label, "")),
+        prominence=prominence,
     )
+
+
+def _public(names: pd.Series) -> pd.Series:
+    """Return a tag's values without contact details."""
+    names = names.cat.remove_unused_categories()
+    distinct = pd.array([osm_tags.public(name) for name in names.cat.categories], dtype=TEXT)
+    return pd.Series(distinct.take(names.cat.codes.to_numpy()))

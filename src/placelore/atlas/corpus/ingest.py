@@ -106,6 +106,7 @@ def ingest(
         )
 
     corpus = _with_streets(corpus, inputs, options)
+    options.last_extract.clear()
     timezone = options.timezone or corpus.timezone or _timezone_of(corpus)
     corpus = corpus.changed(timezone=timezone, timezone_given=options.timezone is not None)
     trip_tasks = inputs.tasks("trips")

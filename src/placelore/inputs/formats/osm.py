@@ -1,296 +1,301 @@
-"""OpenStreetMap's tagged elements, from an extract (PBF or XML) or an answer of Overpass."""
+"""OpenStreetMap's tagged elements, from an extract (PBF or XML) or an answer of Overpass.
 
-import json
+Every other form is first turned into PBF, so all are read in one way. Within a box, no index of the
+whole file's nodes is kept: the few that lie outside it and are needed are fetched by their ids.
+"""
+
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import groupby, islice
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import NamedTuple
 from xml.etree import ElementTree
 
-from placelore.errors import InputError
-from placelore.inputs.formats.textfiles import opened, packing
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-if TYPE_CHECKING:
-    import osmium
-    import shapely
+from placelore import runtime
+from placelore.errors import InputError
+from placelore.inputs.formats import osm_text, pbf
+from placelore.inputs.formats.osm_elements import GAP, Elements, Tags, spans
+from placelore.inputs.formats.pbf import NODE, RELATION, UNITS_A_DEGREE, WAY, Box
+from placelore.inputs.formats.textfiles import opened, packing
 
 CREDIT = "© OpenStreetMap contributors, ODbL"
 
-Tags: TypeAlias = dict[str, str]
-Point: TypeAlias = tuple[float, float]  # Longitude first.
-Way: TypeAlias = list[Point | None]  # None is a node that the file lacks.
-Wanted: TypeAlias = Callable[[Tags], object]  # True for the tags of an element that is wanted.
-Record: TypeAlias = dict[str, Any]  # An element as Overpass writes it in JSON.
-
-# A file's format is told by matching these patterns against its first bytes.
-_HEAD_BYTES = 4096
 _PBF = rb"(?s).{6}OSMHeader"
-_XML = rb"(?s)\W*(?:<[?!].*)?<osm[\s>]"
-_JSON = rb'(?s)[^\w{]*\{.*"elements"\s*:\s*\[\s*(?:\]|\{\s*"type"\s*:\s*"(?:node|way|relation)")'
-# A *dialect* is a file, as from Overpass or JOSM, with what libosmium refuses or ignores: centres,
-# members' geometry, negative ids and deletions. Such files are small, so they are read whole.
-_DIALECT = rb"""generator=.(?:Overpass|JOSM)|\sid=.-|<center\s|"elements"\s*:"""
 _MIN_RING_NODES = 4  # A triangle, with its first node again at the end.
+_AREA_TYPES = ("multipolygon", "boundary")  # Of relations.
 _SHOWN_LETTERS = 300  # A library's own error is cut to this length.
+_DAMAGE = (RuntimeError, ValueError, LookupError, TypeError, zlib.error, ElementTree.ParseError)
+_GLOBE = (-180.0, -90.0, 180.0, 90.0)
 
 
-@dataclass(slots=True)
-class Element:
-    """A node, a way or a relation."""
+class Contents(NamedTuple):
+    """What an extract holds in a box."""
 
-    id: str  # n, w or r, and its number.
-    tags: Tags
-    ways: list[Way]  # Its own points, or those of each way that is a member.
-    area: bool = False  # Whether it is a closed way, a multipolygon or a boundary.
-
-    @property
-    def points(self) -> list[Point]:
-        """All of its nodes that the file holds."""
-        return [point for way in self.ways for point in way if point]
-
-    @property
-    def lines(self) -> list[list[Point]]:
-        """The runs of consecutive nodes that the file holds."""
-        lines = []
-        for way in self.ways:
-            for _, run in groupby(way, bool):
-                line = [point for point in run if point]
-                if len(line) > 1:
-                    lines.append(line)
-        return lines
-
-    def shape(self) -> "shapely.Geometry | None":
-        """A polygon for an area that the file holds whole; else its lines, its point or None."""
-        import shapely
-
-        lines = self.lines
-        if not lines:
-            return shapely.Point(self.points[0]) if self.points else None
-        outline = shapely.MultiLineString(lines)
-        if self.area and all(all(way) for way in self.ways):
-            polygon = shapely.build_area(shapely.node(outline))
-            if polygon:
-                return polygon
-        return outline
-
-
-def _head(path: Path) -> bytes:
-    with opened(path) as stream:
-        return stream.read(_HEAD_BYTES)
-
-
-def _is_dialect(path: Path) -> bool:
-    return bool(re.search(_DIALECT, _head(path)))
+    box: Box
+    elements: Elements
+    beyond: int  # How many other elements have tags.
 
 
 def is_extract(path: Path) -> bool:
     """Whether a file holds OpenStreetMap's elements, whatever it is called."""
     if not path.is_file():
         return False
-    head = _head(path)
-    return any(re.match(start, head) for start in (_PBF, _XML, _JSON))
+    head = osm_text.head(path)
+    return any(re.match(start, head) for start in (_PBF, osm_text.XML, osm_text.JSON))
 
 
-def _file(path: Path) -> "osmium.io.File":
-    """The file for libosmium, which would otherwise go by its name."""
-    import osmium
+class Extract:
+    """An open extract.
 
-    form = "pbf" if re.match(_PBF, _head(path)) else f"osm{packing(path)}"
-    return osmium.io.File(str(path.absolute()), form)
-
-
-def extent(path: Path) -> tuple[float, float, float, float] | None:
-    """West, south, east and north of the box that an extract was cut to, if it says."""
-    import osmium
-
-    if _is_dialect(path):
-        return None
-    box = osmium.FileProcessor(_file(path)).header.box()
-    if not box.valid():
-        return None
-    return box.bottom_left.lon, box.bottom_left.lat, box.top_right.lon, box.top_right.lat
-
-
-def count(path: Path) -> int:
-    """How many elements have tags."""
-    import osmium
-
-    if _is_dialect(path):
-        return sum(1 for record in _document(path).values() if record.get("tags"))
-    tagged = osmium.FileProcessor(_file(path)).with_filter(osmium.filter.EmptyTagFilter())
-    return sum(1 for _ in tagged)
-
-
-def elements(path: Path, keys: Collection[str], wanted: Wanted = bool) -> Iterator[Element]:
-    """The elements that have any of these keys, and whose tags are wanted.
-
-    A key may be narrowed, as in ``building=hotel``. That saves much time, since most elements are
-    plain buildings.
+    Attributes:
+        path: Its file.
+        extent: The box to which it was cut, if it says.
     """
-    try:
-        read = _from_document if _is_dialect(path) else _from_extract
-        yield from read(path, keys, wanted)
-    except (RuntimeError, ValueError, LookupError, TypeError, ElementTree.ParseError) as error:
-        raise InputError(
-            f"{path} is damaged, cut short or not OpenStreetMap data: {str(error)[:_SHOWN_LETTERS]}"
-        ) from error
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._contents: Contents | None = None
+        with self._readable():
+            if not re.match(_PBF, osm_text.head(path)):
+                self._file = pbf.File(osm_text.as_pbf(path))
+            elif packing(path):
+                with opened(path) as stream:
+                    self._file = pbf.File(stream.read())
+            else:
+                self._file = pbf.File(path)
+        self.extent = self._file.box
+
+    def contents(self, box: Box | None = None) -> Contents:
+        """The tagged elements that have a node in a box, each with all of its nodes.
+
+        The last answer is given again if its box holds this one, so it may have more.
+        """
+        box = box or _GLOBE
+        if self._contents is None or not _holds(self._contents.box, box):
+            with self._readable():
+                self._contents = _contents(self._file, box)
+        return self._contents
+
+    def boundaries(self, choose: Callable[[Tags], np.ndarray]) -> Elements:
+        """Some of the administrative areas. Only their own nodes are read into memory.
+
+        Args:
+            choose: It is given the tags of all, and says which are wanted.
+        """
+
+        def administrative(is_area: pbf.Choice) -> pbf.Choice:
+            return lambda table: _has_tag(table, "boundary", "administrative") & is_area(table)
+
+        with self._readable():
+            ways, _ = self._file.scan(WAY, administrative(_is_closed))
+            relations, _ = self._file.scan(RELATION, administrative(_is_area))
+        is_chosen = choose(Tags.of(pa.concat_tables([ways, relations])))
+        relations = relations.filter(is_chosen[len(ways) :])
+        ways = ways.filter(is_chosen[: len(ways)])
+        no_nodes = pbf.SCHEMAS[NODE].empty_table()
+        with self._readable():
+            return _assembled(self._file, no_nodes, ways, relations, is_all=False)
+
+    @contextmanager
+    def _readable(self) -> Iterator[None]:
+        try:
+            yield
+        except _DAMAGE as error:
+            cause = str(error)[:_SHOWN_LETTERS]
+            raise InputError(
+                f"{self.path} is damaged, cut short or not OpenStreetMap data: {cause}"
+            ) from error
 
 
-def _is_area(tags: Tags) -> bool:
-    """Whether a relation with these tags is an area."""
-    return tags.get("type") in ("multipolygon", "boundary")
+def open_extract(path: Path, last: dict[object, Extract]) -> Extract:
+    """Open an extract, unless it is the last that was opened, and leave it as that one."""
+    status = path.stat()
+    version = (path.resolve(), status.st_size, status.st_mtime_ns)
+    if version not in last:
+        last.clear()
+        last[version] = Extract(path)
+    return last[version]
 
 
-def _from_extract(path: Path, keys: Collection[str], wanted: Wanted) -> Iterator[Element]:
-    """Nodes, ways and relations each get a pass of their own, so the file need not be sorted."""
-    import osmium
-
-    # This filter stores the position of each node that passes it, and gives them to each way.
-    positions = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
-    positions.ignore_errors()
-
-    plain = [key for key in keys if "=" not in key]
-    pairs = []  # These are the narrowed keys, each with its value.
-    for narrowed in keys:
-        key, equals, value = narrowed.partition("=")
-        if equals:
-            pairs.append((key, value))
-
-    def scan(kind: Any, chosen: Any, locate: bool = True) -> Iterable[Any]:
-        """The objects of one kind that pass a filter."""
-        objects = osmium.FileProcessor(_file(path), kind)
-        if locate:
-            objects = objects.with_filter(positions)
-        return objects.with_filter(chosen)
-
-    def tagged(kind: Any) -> Iterator[tuple[Any, Tags]]:
-        """The wanted objects of one kind: those with a plain key, then those with a narrow one."""
-        for found in scan(kind, osmium.filter.KeyFilter(*plain)):
-            tags = _tags(found)
-            if not found.deleted and wanted(tags):
-                yield found, tags
-        if not pairs:
-            return
-        # The pass above has stored every node's position already.
-        for found in scan(kind, osmium.filter.TagFilter(*pairs), locate=kind != osmium.osm.NODE):
-            tags = _tags(found)
-            if not found.deleted and not tags.keys() & plain and wanted(tags):
-                yield found, tags
-
-    for node, tags in tagged(osmium.osm.NODE):
-        yield Element(f"n{node.id}", tags, [_points([node])])
-    for way, tags in tagged(osmium.osm.WAY):
-        closed = len(way.nodes) >= _MIN_RING_NODES and way.is_closed()
-        yield Element(f"w{way.id}", tags, [_points(way.nodes)], closed)
-
-    # A relation lists only the ids of its ways, so their points take one more pass.
-    relations = []
-    for relation, tags in tagged(osmium.osm.RELATION):
-        members = [member.ref for member in relation.members if member.type == "w"]
-        relations.append((relation.id, tags, members))
-    needed = {member for _, _, members in relations for member in members}
-    ways = {}
-    if needed:
-        member_ways: Any = osmium.FileProcessor(_file(path), osmium.osm.WAY)
-        member_ways = member_ways.with_filter(osmium.filter.IdFilter(needed))
-        ways = {way.id: _points(way.nodes) for way in member_ways.with_filter(positions)}
-    for number, tags, members in relations:
-        outline = [ways.get(member, [None]) for member in members]
-        yield Element(f"r{number}", tags, outline, _is_area(tags))
+def _holds(outer: Box, inner: Box) -> bool:
+    west, south, east, north = np.subtract(inner, outer)
+    return bool(west >= 0 and south >= 0 and east <= 0 and north <= 0)
 
 
-def _tags(found: "osmium.osm.OSMObject") -> Tags:
-    """An object's tags. They are counted off, since to run past their end is slow."""
-    return dict(islice(found.tags, len(found.tags)))  # type: ignore[arg-type]
+def _contents(file: pbf.File, box: Box) -> Contents:
+    west, south, east, north = np.multiply(box, UNITS_A_DEGREE)
+    is_all = box == _GLOBE
+
+    def is_in_box(nodes: pa.Table) -> np.ndarray:
+        x = nodes["x"].to_numpy()
+        y = nodes["y"].to_numpy()
+        return (west <= x) & (x <= east) & (south <= y) & (y <= north)
+
+    def reaching(others: pa.Table) -> pbf.Choice:
+        """Chooses the ways or the relations that refer to any of some others."""
+        if is_all:
+            return lambda table: np.ones(len(table), bool)
+        index = _Index(others)
+        return lambda table: _any_of(table["refs"], index.rows(_flat(table["refs"])) >= 0)
+
+    nodes, other_nodes = file.scan(NODE, is_in_box)
+    ways, other_ways = file.scan(WAY, reaching(nodes))
+    relations, other_relations = file.scan(RELATION, reaching(ways))
+    elements = _assembled(file, nodes, ways, relations, is_all)
+    return Contents(box, elements, other_nodes + other_ways + other_relations)
 
 
-def _points(nodes: "Iterable[osmium.osm.Node | osmium.osm.NodeRef]") -> Way:
-    """The positions of libosmium's nodes."""
-    locations = (node.location for node in nodes)
-    return [(location.lon, location.lat) if location.valid() else None for location in locations]
+class _Index:
+    """Finds the rows of a table by their ids. Of rows that share an id, the last is found."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self._ids = table["id"].to_numpy()
+        self._order = None
+        if (self._ids[1:] <= self._ids[:-1]).any():
+            self._order = np.argsort(self._ids, kind="stable")
+            self._ids = self._ids[self._order]
+
+    def rows(self, ids: np.ndarray) -> np.ndarray:
+        """The row of each id, or −1."""
+        if not len(self._ids):
+            return np.full(len(ids), -1)
+        places = np.searchsorted(self._ids, ids, "right") - 1
+        rows = places if self._order is None else self._order[places]
+        return np.where(self._ids[places] == ids, rows, -1)
 
 
-def _document(path: Path) -> dict[str, Record]:
-    """A whole file's elements by id. One that comes twice, with tags and without, comes once."""
-    is_json = re.match(_JSON, _head(path))
-    with opened(path) as stream:
-        document = json.load(stream) if is_json else _as_json(ElementTree.parse(stream).getroot())
-
-    # Overpass answers a query that ran out of time with a part of the data, and a remark.
-    remark = document.get("remark") or ""
-    if "error" in remark:
-        raise ValueError(remark.strip())
-
-    records: dict[str, Record] = {}
-    for record in document["elements"]:
-        if record["type"] in ("node", "way", "relation") and record.get("action") != "delete":
-            filled = {name: value for name, value in record.items() if value or value == 0}
-            initial = record["type"][0]  # This is n, w or r.
-            records.setdefault(f"{initial}{record['id']}", {}).update(filled)
-    return records
+def _flat(lists: pa.ChunkedArray | pa.Array) -> np.ndarray:
+    return pc.list_flatten(lists).to_numpy()
 
 
-def _as_json(xml: ElementTree.Element) -> Record:
-    """A document or an element of XML, as Overpass would write it in JSON."""
-    if xml.tag == "osm":
-        return {"elements": [_as_json(child) for child in xml], "remark": xml.findtext("remark")}
-    return {
-        "type": xml.tag,
-        **xml.attrib,
-        **{part.tag: part.attrib for part in xml if part.tag in ("center", "bounds")},
-        "tags": {tag.get("k"): tag.get("v") for tag in xml.findall("tag")},
-        "nodes": [node.get("ref") for node in xml.findall("nd")],
-        "geometry": [node.attrib for node in xml.findall("nd")],
-        "members": [_as_json(member) for member in xml.findall("member")],
-    }
+def _any_of(lists: pa.ChunkedArray, is_marked: np.ndarray) -> np.ndarray:
+    """Say which lists have a marked item. The marks are those of all the items, end to end."""
+    ends = np.cumsum(pbf.lengths_of(lists))
+    has_mark = np.zeros(len(lists), bool)
+    has_mark[np.searchsorted(ends, np.flatnonzero(is_marked), "right")] = True
+    return has_mark
 
 
-def _from_document(path: Path, keys: Collection[str], wanted: Wanted) -> Iterator[Element]:
-    """The wanted elements of a file that is read whole."""
-    records = _document(path)
-    for name, record in records.items():
-        tags = record.get("tags", {})
-        has_key = any(key in keys or f"{key}={value}" in keys for key, value in tags.items())
-        if not has_key or not wanted(tags):
-            continue
-
-        if record["type"] == "way":
-            ways = [_way_points(record, records)]
-            nodes = record.get("nodes") or ways[0]
-            area = len(nodes) >= _MIN_RING_NODES and nodes[0] == nodes[-1]
-        else:
-            members = [member for member in record.get("members", ()) if member["type"] == "way"]
-            ways = [_way_points(member, records) for member in members]
-            area = record["type"] == "relation" and _is_area(tags)
-
-        # A node has its own position. Overpass may give just the centre or the box of the others.
-        if not any(any(way) for way in ways):
-            centre = _point(record) or _point(record.get("center")) or _point(record.get("bounds"))
-            ways = [[centre]]
-        yield Element(name, tags, ways, area)
+def _has_tag(table: pa.Table, key: str, *values: str) -> np.ndarray:
+    is_key = pc.equal(pc.list_flatten(table["keys"]), pa.scalar(key.encode()))
+    is_value = pc.is_in(pc.list_flatten(table["values"]), pa.array(values, pa.binary()))
+    return _any_of(table["keys"], pc.and_(is_key, is_value).to_numpy())
 
 
-def _point(record: Record | None) -> Point | None:
-    """The position that a record gives, or the middle of the box that it gives."""
-    if not record:
-        return None
-    if "minlat" in record:
-        lon = (float(record["minlon"]) + float(record["maxlon"])) / 2
-        lat = (float(record["minlat"]) + float(record["maxlat"])) / 2
-        return lon, lat
-    if "lat" in record:
-        return float(record["lon"]), float(record["lat"])
-    return None
+def _is_closed(ways: pa.Table) -> np.ndarray:
+    refs = _flat(ways["refs"])
+    counts = pbf.lengths_of(ways["refs"])
+    is_closed = counts >= _MIN_RING_NODES
+    ends = np.cumsum(counts)[is_closed]
+    is_closed[is_closed] = refs[ends - counts[is_closed]] == refs[ends - 1]
+    return is_closed
 
 
-def _way_points(way: Record, records: dict[str, Record]) -> Way:
-    """The points of a way, or of a member that refers to one: its own, or those of its nodes."""
-    if "ref" in way and not way.get("geometry"):
-        way = records.get(f"w{way['ref']}", {})
-    inline = [_point(node) for node in way.get("geometry", ())]
-    if any(inline):
-        return inline
-    points = [_point(records.get(f"n{node}")) for node in way.get("nodes", ())]
-    return points or [None]  # A way that the file lacks counts as one missing node.
+def _is_area(relations: pa.Table) -> np.ndarray:
+    return _has_tag(relations, "type", *_AREA_TYPES)
+
+
+def _tagged(table: pa.Table) -> np.ndarray:
+    """The rows that have tags. Of an element that the file has twice, it is the later."""
+    rows = np.flatnonzero(pbf.has_tags(table))
+    tagged = table.select(["id"]).take(rows)
+    return rows[_Index(tagged).rows(tagged["id"].to_numpy()) == np.arange(len(rows))]
+
+
+def _with_rest(file: pbf.File, element_type: str, table: pa.Table, ids: np.ndarray) -> pa.Table:
+    """A table, followed by the file's elements of those ids that it lacks."""
+    lacking = np.unique(ids[_Index(table).rows(ids) < 0])
+    if not len(lacking):
+        return table
+    wanted = _Index(pa.table({"id": lacking}))
+
+    def is_wanted(block: pa.Table) -> np.ndarray:
+        has_position = element_type != NODE or _is_on_globe(block)
+        return (wanted.rows(block["id"].to_numpy()) >= 0) & has_position
+
+    rest, _ = file.scan(element_type, is_wanted, lacking)
+    return pa.concat_tables([table, rest])
+
+
+def _is_on_globe(nodes: pa.Table) -> np.ndarray:
+    _, _, east, north = np.multiply(_GLOBE, UNITS_A_DEGREE)
+    return (np.abs(nodes["x"].to_numpy()) <= east) & (np.abs(nodes["y"].to_numpy()) <= north)
+
+
+def _assembled(
+    file: pbf.File, nodes: pa.Table, ways: pa.Table, relations: pa.Table, is_all: bool
+) -> Elements:
+    """The tagged rows of three tables, with their corners.
+
+    Unless the tables are all that the file has, what they refer to and lack is fetched from it.
+    """
+    node_rows = _tagged(nodes)
+    way_rows = _tagged(ways)
+    relations = relations.take(_tagged(relations))
+    # A route may cross a continent, and nothing needs its shape.
+    member_counts = pbf.lengths_of(relations["refs"])
+    is_route = _has_tag(relations, "type", "route")
+    members = _flat(relations["refs"])[np.repeat(~is_route, member_counts)]
+    member_counts = np.where(is_route, 0, member_counts)
+    if not is_all:
+        ways = _with_rest(file, WAY, ways, members)
+        nodes = _with_rest(file, NODE, nodes, _flat(ways["refs"]))
+
+    # The row −1, of a node that the file lacks, finds the gap at the end.
+    positions = np.full((len(nodes) + 1, 2), GAP, np.int32)
+    positions[:-1, 0] = nodes["x"].to_numpy()
+    positions[:-1, 1] = nodes["y"].to_numpy()
+    node_index = _Index(nodes)
+
+    def corners_of(refs: pa.Array) -> np.ndarray:
+        return positions.take(node_index.rows(_flat(refs)), axis=0)
+
+    corners_by_block = runtime.parallel(corners_of, ways["refs"].chunks)
+    way_corners = np.concatenate([*corners_by_block, positions[-1:]])
+    way_counts = np.append(pbf.lengths_of(ways["refs"]), 0)
+    way_starts = np.cumsum(way_counts) - way_counts
+    is_whole_way = np.append(~_any_of(ways["refs"], way_corners[:-1, 0] == GAP), False)
+
+    # A relation gets a copy of each of its ways, with one more corner, which becomes a gap.
+    member_rows = _Index(ways).rows(members)
+    sizes = way_counts[member_rows] + 1
+    relation_corners = way_corners.take(spans(way_starts[member_rows], sizes), axis=0)
+    relation_corners[np.cumsum(sizes) - 1] = GAP
+    owners = np.repeat(np.arange(len(relations)), member_counts)
+    relation_counts = np.bincount(owners, sizes, len(relations)).astype(np.int64)
+    is_whole_relation = np.bincount(owners, ~is_whole_way[member_rows], len(relations)) == 0
+
+    columns = ["id", "keys", "values"]
+    parts = [_rows(nodes.select(columns), node_rows), _rows(ways.select(columns), way_rows)]
+    table = pa.concat_tables([*parts, relations.select(columns)])
+    is_node = np.ones(len(node_rows), bool)
+    first_of_ways = len(node_rows)
+    first_of_relations = first_of_ways + len(way_corners)
+    return Elements(
+        types=np.repeat([NODE, WAY, RELATION], [len(node_rows), len(way_rows), len(relations)]),
+        numbers=table["id"].to_numpy(),
+        tags=Tags.of(table),
+        is_area=np.concatenate([~is_node, _is_closed(ways)[way_rows], _is_area(relations)]),
+        is_whole=np.concatenate([is_node, is_whole_way[way_rows], is_whole_relation]),
+        starts=np.concatenate(
+            [
+                np.arange(len(node_rows)),
+                first_of_ways + way_starts[way_rows],
+                first_of_relations + np.cumsum(relation_counts) - relation_counts,
+            ]
+        ),
+        counts=np.concatenate([is_node.astype(np.int64), way_counts[way_rows], relation_counts]),
+        corners=np.concatenate([positions[node_rows], way_corners, relation_corners]),
+    )
+
+
+def _rows(table: pa.Table, rows: np.ndarray) -> pa.Table:
+    """Some rows of a table, in its own order. Unlike ``take``, this never joins its chunks."""
+    is_kept = np.zeros(len(table), bool)
+    is_kept[rows] = True
+    return table.filter(is_kept)

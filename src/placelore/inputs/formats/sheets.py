@@ -25,6 +25,7 @@ USABLE = 1000
 UNUSABLE = "unusable"
 # This reason for leaving a row out does not apply if the user names a column of categories.
 NO_PLACE = "not a place (street furniture, a plain building, or disused)"
+BEYOND = "beyond the area and its surroundings"
 
 _MAX_DEPTH = 4  # A field's path has at most this many names, counting that of its column.
 _EXACT_FLOATS = 1e15  # From here on, a float may have lost digits of a whole number.

@@ -2,15 +2,20 @@
 
 import re
 from collections import Counter
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import shapely
 
 from placelore.errors import InputError
 from placelore.inputs.formats import nested, osm
-from placelore.inputs.formats.sheets import NO_PLACE, UNUSABLE, Sheet, from_frame, to_text
-from placelore.inputs.publishers.osm_tags import FILTER, describe, public
+from placelore.inputs.formats.osm_elements import Tags
+from placelore.inputs.formats.pbf import Box
+from placelore.inputs.formats.sheets import BEYOND, NO_PLACE, UNUSABLE, Sheet, from_frame, to_text
+from placelore.inputs.publishers.osm_tags import KEYS, READ, describe, public
+from placelore.text import TEXT
 
 # The columns in which tools give an element's id and its type, best first.
 _IDS = ("place_id", "full_id", "@id", "feature_id", "osm_way_id", "osm_id", "osmid", "@osmId", "id")
@@ -22,7 +27,7 @@ _MISSING = ("NA", "nan", "NULL")
 _ROLES = ["name", "category", "description", "opening_hours"]
 
 
-def _place(tags: osm.Tags) -> dict[str, str | None]:
+def _place(tags: dict[str, str]) -> dict[str, str | None]:
     """The value of each role for a place. For anything else, its name and why it is left out."""
     described = describe(tags)
     if described is None:
@@ -39,7 +44,7 @@ def from_row(row: dict[str, Any]) -> dict[str, str | None]:
     return {"place_id": _id_of(tags), **_place(tags)}
 
 
-def _tags_of(row: dict[str, Any]) -> osm.Tags:
+def _tags_of(row: dict[str, Any]) -> dict[str, str]:
     """A row's filled cells as text, with the tags that share a cell taken apart."""
     # A column called tags.amenity or properties.amenity holds the tag amenity.
     cells = {re.sub(r"^(tags|properties)\.", "", name): cell for name, cell in row.items() if cell}
@@ -62,7 +67,7 @@ def _pairs(cell: Any) -> dict[str, object]:
     return dict(pairs)
 
 
-def _id_of(tags: osm.Tags) -> str:
+def _id_of(tags: dict[str, str]) -> str:
     """An element's id as n, w or r and its number. The user's own ``place_id`` is kept."""
     given = next((tags[name] for name in _IDS if name in tags), "")
     if re.fullmatch(r"-?\d+", given) and "place_id" not in tags:
@@ -71,7 +76,7 @@ def _id_of(tags: osm.Tags) -> str:
     return re.sub("^(n)ode/|^(w)ay/|^(r)elation/", r"\1\2\3", given)
 
 
-def _type_letter(tags: osm.Tags) -> str:
+def _type_letter(tags: dict[str, str]) -> str:
     """n, w or r for a node, a way or a relation, or nothing if the row does not say."""
     if "osm_way_id" in tags:
         return "w"
@@ -82,61 +87,55 @@ def _type_letter(tags: osm.Tags) -> str:
     return ""
 
 
-def _sheet(header: list[str], rows: list[tuple[object, ...]], left_out: Counter[str]) -> Sheet:
-    sheet = from_frame(pd.DataFrame(rows, columns=header))
-    return Sheet(
-        header, sheet.batches, unit="feature", crs="EPSG:4326", note=osm.CREDIT, left_out=left_out
+def _sheet(table: pd.DataFrame, shapes: np.ndarray, left_out: Counter[str]) -> Sheet:
+    sheet = from_frame(table.assign(geometry=shapely.to_wkb(shapes)))
+    return replace(sheet, unit="feature", crs="EPSG:4326", note=osm.CREDIT, left_out=left_out)
+
+
+def places(extract: osm.Extract, box: Box | None = None) -> Sheet:
+    """The points and areas of an extract that are places, in a box if one is given."""
+    _, everything, beyond = extract.contents(box)
+    candidates = everything.take(everything.tags.has(*KEYS))
+    # Most of these are alike, such as plain buildings, and each set of tags is judged once.
+    set_of_row, sets = candidates.tags.distinct(READ)
+    described = pd.DataFrame(map(_place, sets), columns=[*_ROLES, UNUSABLE], dtype=TEXT)
+    is_place = described[UNUSABLE].isna().to_numpy()[set_of_row]
+    elements = candidates.take(is_place)
+    table = described[_ROLES].iloc[set_of_row[is_place]].reset_index(drop=True)
+    table.insert(0, "place_id", elements.ids)
+
+    shapes = elements.shapes()
+    has_only_lines = shapely.get_dimensions(shapes) == 1
+    is_line = has_only_lines & ~elements.is_area
+    # Of an area that the extract's edge cuts, only lines are left. Their hull stands in.
+    shapes[has_only_lines] = shapely.convex_hull(shapes[has_only_lines])
+    left_out = Counter(
+        {"a line": int(is_line.sum()), NO_PLACE: len(everything) - len(elements), BEYOND: beyond}
     )
+    return _sheet(table[~is_line], shapes[~is_line], left_out)
 
 
-def places(path: Path) -> Sheet:
-    """The points and areas of an extract that are places."""
-    rows: list[tuple[object, ...]] = []
-    left_out = Counter[str]()
-    for element in osm.elements(path, FILTER, describe):
-        if element.lines and not element.area:
-            left_out["a line"] += 1
-            continue
-        shape = element.shape()
-        if shape and not shape.area:
-            # Of an area that the extract's edge cuts, only lines are left. Their hull stands in.
-            shape = shape.convex_hull
-        wkb = shape.wkb if shape else None
-        rows.append((element.id, *_place(element.tags).values(), wkb))
-
-    # The elements that the reader passed over are counted as those that remain of the file's.
-    left_out[NO_PLACE] = osm.count(path) - len(rows) - left_out.total()
-    return _sheet(["place_id", *_ROLES, "geometry"], rows, left_out)
-
-
-def regions(path: Path) -> Sheet:
+def regions(extract: osm.Extract) -> Sheet:
     """The named administrative areas that lie wholly in an extract.
 
     An area's id is its name, with its number where two have one name.
     """
 
-    def wanted(tags: osm.Tags) -> bool:
-        return tags["boundary"] == "administrative" and "name" in tags
+    def is_named(tags: Tags) -> np.ndarray:
+        return tags.has("name")
 
-    whole = []
-    left_out = Counter({"runs outside the extract": 0})
-    for element in osm.elements(path, ["boundary"], wanted):
-        if not element.area:
-            continue
-        shape = element.shape()
-        if shape and shape.area:
-            whole.append((element.tags["name"], element.id, shape.wkb))
-        else:
-            left_out["runs outside the extract"] += 1
-    if not whole:
+    elements = extract.boundaries(is_named)
+    shapes = elements.shapes()
+    is_whole = shapely.area(shapes) > 0
+    if not is_whole.any():
         raise InputError(
-            f"{path} holds no whole, named administrative area: their borders may run outside "
-            "this extract. Use a larger extract, or leave out --regions to get a grid."
+            f"{extract.path} holds no whole, named administrative area: their borders may run "
+            "outside this extract. Use a larger extract, or leave out --regions to get a grid."
         )
 
-    uses = Counter(name for name, _, _ in whole)
-    rows: list[tuple[object, ...]] = []
-    for name, osm_id, wkb in whole:
-        region_id = name if uses[name] == 1 else f"{name} ({osm_id})"
-        rows.append((region_id, name, osm_id, wkb))
-    return _sheet(["region_id", "name", "osm_id", "geometry"], rows, left_out)
+    whole = elements.take(is_whole)
+    names = whole.tags["name"].astype(TEXT)
+    region_ids = names.mask(names.duplicated(keep=False), names + " (" + whole.ids + ")")
+    table = pd.DataFrame({"region_id": region_ids, "name": names, "osm_id": whole.ids})
+    left_out = Counter({"runs outside the extract": int((~is_whole).sum())})
+    return _sheet(table, shapes[is_whole], left_out)

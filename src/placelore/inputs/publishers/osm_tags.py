@@ -131,10 +131,6 @@ READ = "|".join(
     [*KEYS, *_DETAILS, "name(:en)?|brand|station|disused|abandoned|opening_hours", _FORMER.pattern]
 )
 _INCLUDED = {key: set(values.split()) for key, values in _ONLY.items()}
-FILTER = (
-    *_ALL_BUT,
-    *(f"{key}={value}" for key, values in _ONLY.items() for value in values.split()),
-)
 _UNLESS_NAMED = set(_NEED_A_NAME.split())
 _NO_NOUN = set(_SAYS_ITSELF.split())
 _NAMED_BY_KIND = set(_TERSE.split())
