@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from placelore.spatial.sphere import in_km
+from placelore.spatial.sphere import haversine_km, in_km
 from placelore.storage.parts import saved
 
 if TYPE_CHECKING:
@@ -33,7 +33,12 @@ class Network:
         """An index of the nodes, as points in kilometres."""
         from scipy.spatial import KDTree
 
-        return KDTree(in_km(self.lat, self.lon))
+        return KDTree(in_km(self.lat, self.lon), balanced_tree=False)
+
+    @cached_property
+    def both_ways(self) -> sparse.csr_array:
+        """The length of each link, held once in each direction, as a search needs it."""
+        return sparse.csr_array(self.metres + self.metres.T, dtype=np.float64)
 
 
 @saved("street-raster")
@@ -51,6 +56,27 @@ class Raster:
     box: tuple[float, float, float, float]
     columns: int
     squares: pd.DataFrame
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """How many rows and columns of squares there are."""
+        return len(self.squares) // self.columns, self.columns
+
+    @property
+    def side_m(self) -> float:
+        """The side of a square."""
+        _, south, _, north = self.box
+        rows, _ = self.shape
+        return 1000 * float(haversine_km(south, 0, north, 0)) / rows
+
+    def squares_at(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """Return the square in which each point lies, or −1 for a point outside the box."""
+        west, south, east, north = self.box
+        rows, columns = self.shape
+        row = np.floor((lat - south) / (north - south) * rows)
+        column = np.floor((lon - west) / (east - west) * columns)
+        is_inside = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)
+        return np.where(is_inside, row * columns + column, -1).astype(np.int64)
 
 
 @saved("street-map")

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from placelore.linalg import matrix_of
+from placelore.linalg import grouping, matrix_of
 from placelore.spatial.pairs import number_pairs
 from placelore.spatial.sphere import in_km
 from placelore.streets.measures import KM_A_DEGREE, segments
@@ -24,7 +24,7 @@ METRES_A_MINUTE = 80
 SNAP_M = 250  # A point further than this from the network is not on it.
 
 _NODE_EVERY_M = 40
-_SHORTEST_LINK_M = 0.01  # In a sparse matrix, a length of zero would be no link.
+SHORTEST_LINK_M = 0.01  # In a sparse matrix, a length of zero would be no link.
 _SMALLEST_COMPONENT = 50  # In nodes. A courtyard's own paths would trap whoever starts beside them.
 
 _SMALLEST_TILE_KM = 0.5
@@ -38,12 +38,24 @@ _CORNERS_A_QUARTER_CIRCLE = 3
 _OUTLINE_TOLERANCE_M = 3
 
 
-class _Walks(NamedTuple):
-    """The walks from some points to the nodes round them."""
+class Snapped(NamedTuple):
+    """Where some points join the network.
 
-    points: np.ndarray
+    Attributes:
+        nodes: Each point's nearest node. For a point off the network it is the one after the last.
+        metres: The way to that node, which is infinite for a point off the network.
+    """
+
     nodes: np.ndarray
-    metres: np.ndarray  # Points × nodes. It may be infinite past the limit.
+    metres: np.ndarray
+
+
+class Walks(NamedTuple):
+    """The walks from some origins to the nodes or the destinations round them."""
+
+    origins: np.ndarray
+    ends: np.ndarray
+    metres: np.ndarray  # Origins × ends. It may be infinite past the limit.
 
 
 def network(ways: np.ndarray) -> Network:
@@ -65,7 +77,7 @@ def network(ways: np.ndarray) -> Network:
 
     # Each stop is linked to the next one of its way.
     linked = np.flatnonzero(np.diff(way_of_corner[stops]) == 0)
-    lengths = np.maximum(np.diff(metres_along[stops]), _SHORTEST_LINK_M).astype(np.float32)
+    lengths = np.maximum(np.diff(metres_along[stops]), SHORTEST_LINK_M).astype(np.float32)
     metres = link_matrix(
         node_of_stop[linked], node_of_stop[linked + 1], lengths[linked], node_count
     )
@@ -92,8 +104,56 @@ def link_matrix(
 
 def covers(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
     """Say whether each point is near enough to the network to walk from."""
-    _, metres_to_node = _nearest_nodes(streets.network, lat, lon)
-    return np.isfinite(metres_to_node)
+    return np.isfinite(snap(streets.network, lat, lon).metres)
+
+
+def snap(paths: Network, lat: ArrayLike, lon: ArrayLike) -> Snapped:
+    """Join each point to the network at its nearest node."""
+    points = np.nan_to_num(in_km(lat, lon))
+    km, nodes = paths.tree.query(points, distance_upper_bound=SNAP_M / 1000)
+    return Snapped(nodes, 1000 * km)
+
+
+def entrances(paths: Network, lat: ArrayLike, lon: ArrayLike) -> sparse.csr_array:
+    """Return points × nodes: the metres to each point's entrance, which is its nearest node.
+
+    A point off the network has none. The searches also take origins with many, such as parks.
+    """
+    nodes, metres = snap(paths, lat, lon)
+    points = np.flatnonzero(np.isfinite(metres))
+    lengths = np.maximum(metres[points], SHORTEST_LINK_M)
+    return matrix_of(points, nodes[points], lengths, (len(nodes), len(paths.lat)))
+
+
+def to_nearest(paths: Network, origins: sparse.csr_array, destinations: Snapped) -> np.ndarray:
+    """Return the metres from each destination to its nearest origin, or infinity with no route.
+
+    It takes one search, from an added node that leads to the ``entrances`` of all the origins.
+    """
+    node_count = len(paths.lat)
+    shortest = pd.Series(origins.data).groupby(origins.indices).min()
+    rows = np.zeros(len(shortest))
+    all_entrances = matrix_of(rows, shortest.index, shortest.to_numpy(), (1, node_count))
+    graph = _with_origins(paths.both_ways, all_entrances)
+    metres = csgraph.dijkstra(graph, indices=node_count, min_only=True)
+    return metres[destinations.nodes] + destinations.metres
+
+
+def within(
+    paths: Network, origins: sparse.csr_array, destinations: Snapped, limit_m: float
+) -> Iterator[Walks]:
+    """Yield the walks from origins, given by their ``entrances``, to the destinations round them.
+
+    Each origin comes at most once, with all the destinations that are within the limit.
+    """
+    # Nodes × destinations. The extra row is for those that are off the network.
+    leads_to = grouping(destinations.nodes, len(paths.lat) + 1)
+    for walks in _walks(paths, origins, limit_m):
+        nodes, ends = leads_to[walks.ends].nonzero()
+        batch_count = 1 + len(walks.origins) * len(ends) // _DISTANCES_AT_ONCE
+        for rows in np.array_split(np.arange(len(walks.origins)), batch_count):
+            metres = walks.metres[rows][:, nodes] + destinations.metres[ends]
+            yield Walks(walks.origins[rows], ends, metres)
 
 
 def distances(
@@ -109,26 +169,18 @@ def distances(
     Only the walks within the limit are stored. None counts as less than a metre, so that a stored
     value is never zero.
     """
-    last_nodes, last_metres = _nearest_nodes(streets.network, to_lat, to_lon)
-    destination_count = len(last_nodes)
-    # Nodes × destinations. The extra row is for those that are off the network.
-    size = (len(streets.network.lat) + 1, destination_count)
-    positions = (last_nodes, np.arange(destination_count))
-    leads_to = sparse.csr_array((np.ones(destination_count, bool), positions), size)
-
+    paths = streets.network
     lengths = [np.empty(0, np.float32)]
     rows = [np.empty(0, np.int32)]
     columns = [np.empty(0, np.int32)]
-    for walks in _walks(streets.network, lat, lon, limit_m):
-        nodes, destinations = leads_to[walks.nodes].nonzero()
-        metres = walks.metres[:, nodes] + last_metres[destinations]
-        starts, ends = np.nonzero(metres <= limit_m)
-        lengths.append(np.maximum(metres[starts, ends], 1, dtype=np.float32))
-        rows.append(walks.points[starts].astype(np.int32))
-        columns.append(destinations[ends])
+    for walks in within(paths, entrances(paths, lat, lon), snap(paths, to_lat, to_lon), limit_m):
+        starts, ends = np.nonzero(walks.metres <= limit_m)
+        lengths.append(np.maximum(walks.metres[starts, ends], 1, dtype=np.float32))
+        rows.append(walks.origins[starts].astype(np.int32))
+        columns.append(walks.ends[ends])
 
     positions = (np.concatenate(rows), np.concatenate(columns))
-    size = (np.size(lat), destination_count)
+    size = (np.size(lat), np.size(to_lat))
     return sparse.csr_array((np.concatenate(lengths), positions), size)
 
 
@@ -137,9 +189,9 @@ def catchments(streets: StreetMap, lat: ArrayLike, lon: ArrayLike, limit_m: floa
     paths = streets.network
     origins = np.column_stack([lon, lat]).astype(float)
     polygons = np.full(len(origins), None, object)
-    for walks in _walks(paths, lat, lon, limit_m):
-        nodes = np.column_stack([paths.lon[walks.nodes], paths.lat[walks.nodes]])
-        for point, metres in zip(walks.points, walks.metres, strict=True):
+    for walks in _walks(paths, entrances(paths, lat, lon), limit_m):
+        nodes = np.column_stack([paths.lon[walks.ends], paths.lat[walks.ends]])
+        for point, metres in zip(walks.origins, walks.metres, strict=True):
             polygons[point] = _catchment(origins[point], nodes[metres <= limit_m])
     return polygons
 
@@ -163,39 +215,47 @@ def _in_large_components(metres: sparse.csr_array) -> np.ndarray:
     return np.flatnonzero(sizes[component_of_node] >= least_size)
 
 
-def _nearest_nodes(paths: Network, lat: ArrayLike, lon: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Return each point's nearest node, and the metres to it.
+def _walks(paths: Network, origins: sparse.csr_array, limit_m: float) -> Iterator[Walks]:
+    """Search the network from each origin that has an entrance, some origins at a time.
 
-    For a point off the network, the node is the one after the last, and the metres are infinite.
-    """
-    points = np.nan_to_num(in_km(lat, lon))
-    km, nodes = paths.tree.query(points, distance_upper_bound=SNAP_M / 1000)
-    return nodes, 1000 * km
-
-
-def _walks(paths: Network, lat: ArrayLike, lon: ArrayLike, limit_m: float) -> Iterator[_Walks]:
-    """Search the network from each point that is on it, some points at a time.
-
-    The points of one tile are searched from together, on the part of the network that they could
+    The origins of one tile are searched from together, on the part of the network that they could
     reach. So the time does not grow with the size of the city.
     """
     limit_km = limit_m / 1000
-    first_nodes, first_metres = _nearest_nodes(paths, lat, lon)
-    on_network = np.flatnonzero(np.isfinite(first_metres))
-    positions = paths.tree.data[first_nodes[on_network]]
+    on_network = np.flatnonzero(np.diff(origins.indptr))
+    first_entrances = origins.indices[origins.indptr[on_network]]
     tile_km = max(limit_km, _SMALLEST_TILE_KM)
     axes = ["x", "y", "z"]
-    tiles = pd.DataFrame(positions // tile_km, columns=axes).groupby(axes)
+    tiles = pd.DataFrame(paths.tree.data[first_entrances] // tile_km, columns=axes).groupby(axes)
 
     for members in tiles.indices.values():
-        nodes = _nodes_in_reach(paths, positions[members], limit_km)
-        links = paths.metres[nodes][:, nodes]
-        batch_count = 1 + len(members) * len(nodes) // _DISTANCES_AT_ONCE
-        for points in np.array_split(on_network[members], batch_count):
-            local_nodes = np.searchsorted(nodes, first_nodes[points])
-            sources, source_of_point = np.unique(local_nodes, return_inverse=True)
-            metres = csgraph.dijkstra(links, directed=False, indices=sources, limit=limit_m)
-            yield _Walks(points, nodes, metres[source_of_point] + first_metres[points, None])
+        in_tile = on_network[members]
+        nodes = _nodes_in_reach(paths, paths.tree.data[origins[in_tile].indices], limit_km)
+        links = _among(paths.both_ways[nodes], nodes)
+        batch_count = 1 + len(in_tile) * (len(nodes) + len(in_tile)) // _DISTANCES_AT_ONCE
+        for batch in np.array_split(in_tile, min(batch_count, len(in_tile))):
+            graph = _with_origins(links, _among(origins[batch], nodes))
+            added_nodes = len(nodes) + np.arange(len(batch))
+            metres = csgraph.dijkstra(graph, indices=added_nodes, limit=limit_m)
+            yield Walks(batch, nodes, metres[:, : len(nodes)])
+
+
+def _among(links: sparse.csr_array, nodes: np.ndarray) -> sparse.csr_array:
+    """Keep the columns of some sorted nodes. SciPy's indexing would visit those of all nodes."""
+    columns = np.searchsorted(nodes, links.indices).clip(max=len(nodes) - 1)
+    is_kept = nodes[columns] == links.indices
+    kept_before = np.append(0, np.cumsum(is_kept))
+    parts = (links.data[is_kept], columns[is_kept], kept_before[links.indptr])
+    return sparse.csr_array(parts, (links.shape[0], len(nodes)))
+
+
+def _with_origins(links: sparse.csr_array, origins: sparse.csr_array) -> sparse.csr_array:
+    """Add a node for each origin. It leads to its entrances, and no walk passes through it."""
+    metres = np.concatenate([links.data, origins.data])
+    ends = np.concatenate([links.indices, origins.indices], dtype=np.int32)
+    firsts = np.concatenate([links.indptr[:-1], links.nnz + origins.indptr], dtype=np.int32)
+    node_count = len(firsts) - 1
+    return sparse.csr_array((metres, ends, firsts), (node_count, node_count))
 
 
 def _nodes_in_reach(paths: Network, positions: np.ndarray, limit_km: float) -> np.ndarray:

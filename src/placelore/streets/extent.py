@@ -1,0 +1,51 @@
+"""Where a street map ends.
+
+An extract is often cut along a border, and so does not fill its box. Land with no way near it is
+taken to lie beyond the extract if it reaches the side of the box. A coast is no edge, since nothing
+is missing beyond it.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from placelore.streets.model import Network, Raster, StreetMap
+
+_WAYLESS_M = 500  # Land may be unmapped if it is this far from any way.
+_PRECISION_M = 120  # Distances are measured on a coarser grid than the raster's, to save time.
+
+
+def metres_to_edge(streets: StreetMap, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+    """Return how far inside the street map each point is. It is negative beyond the map."""
+    metres = np.full(len(lat), -np.inf)
+    for raster in streets.rasters:
+        stride = max(1, round(_PRECISION_M / raster.side_m))
+        squares = raster.squares_at(lat, lon)
+        inside = np.flatnonzero(squares >= 0)
+        rows, columns = np.divmod(squares[inside], raster.columns)
+        depths = _depths(raster, streets.network, stride)
+        metres[inside] = np.maximum(metres[inside], depths[rows // stride, columns // stride])
+    return metres
+
+
+def _depths(raster: Raster, paths: Network, stride: int) -> np.ndarray:
+    """Return the metres to the edge, on a grid of blocks of ``stride`` squares a side."""
+    block_m = stride * raster.side_m
+    is_land = (raster.squares["cover"] != "water").to_numpy(bool).reshape(raster.shape)
+    is_land = is_land[::stride, ::stride]
+
+    def metres_to(is_target: np.ndarray) -> np.ndarray:
+        if not is_target.any():
+            return np.full(is_target.shape, np.inf)
+        return block_m * ndimage.distance_transform_edt(~is_target)
+
+    squares = raster.squares_at(paths.lat, paths.lon)
+    rows, columns = np.divmod(squares[squares >= 0], raster.columns)
+    has_way = np.zeros(is_land.shape, bool)
+    has_way[rows // stride, columns // stride] = True
+    is_wayless = is_land & (metres_to(has_way) > _WAYLESS_M)
+
+    is_side = is_land.copy()
+    is_side[1:-1, 1:-1] = False
+    is_beyond = ndimage.binary_propagation(is_side & is_wayless, mask=is_wayless)
+    depths = np.minimum(metres_to(is_side), metres_to(is_beyond) - _WAYLESS_M)
+    return np.where(is_beyond, -np.inf, depths.clip(min=0))
