@@ -26,6 +26,7 @@ from placelore.api.types import (
 )
 from placelore.atlas import export, migration
 from placelore.atlas.analysis import annotate, predict, sites
+from placelore.atlas.analysis.jobs import in_turn
 from placelore.atlas.analysis.siting.request import SiteRequest
 from placelore.atlas.corpus.ids import KINDS
 from placelore.atlas.model import AtlasModel
@@ -558,6 +559,53 @@ class Atlas:
             seed=seed,
             quiet=quiet,
         )
+        return self._with_geometry(table) if geometry else table
+
+    @public
+    def access(
+        self,
+        category: Names,
+        *,
+        demand: str | None = None,
+        walk_min: float = 10,
+        layer: str | None = None,
+        geometry: bool = False,
+    ) -> pd.DataFrame:
+        """Say who can walk to a kind of place, and who is left out, in each region.
+
+        People are placed where the homes are, and walk along the streets at 80 m a minute. An
+        atlas without streets uses straight lines. Crowding is the two-step floating catchment
+        ratio of Luo and Wang (2003): each place is shared by all the people within its reach.
+
+        Args:
+            category: What to reach, such as pharmacy. With several kinds, people need them all.
+                With "supermarket|convenience store", either will do.
+            demand: The attribute that counts the people. Default: the atlas's population, or else
+                the homes that its buildings suggest.
+            walk_min: The longest walk that is within reach, in minutes.
+            layer: Only the regions of this layer.
+            geometry: Give a GeoDataFrame, with the regions' polygons.
+
+        Returns:
+            A row for each region, with the most people beyond reach first. `demand` is its people,
+            `minutes` their median walk to the nearest place, `share_within` the share of them
+            within reach, and `beyond` the number of the rest. One kind also gives
+            `places_per_1000`, and several give minutes and a share for each. `unreachable` counts
+            those with no route, and `edge` marks a region at the edge of the street map. The notes
+            give the totals.
+
+        Examples:
+            >>> import placelore
+            >>> atlas = placelore.Atlas.load("town.atlas")
+            >>> table = atlas.access("cafe", walk_min=5, layer="districts")
+            >>> list(table)[:6]
+            ['id', 'name', 'demand', 'minutes', 'share_within', 'beyond']
+        """
+        from placelore.atlas.analysis.access.regions import access
+
+        categories = [category] if isinstance(category, str) else list(category)
+        with in_turn(quiet=True):
+            table = access(self.model.view(), categories, demand, walk_min, layer)
         return self._with_geometry(table) if geometry else table
 
     @public

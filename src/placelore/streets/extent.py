@@ -14,21 +14,38 @@ _WAYLESS_M = 500  # Land may be unmapped if it is this far from any way.
 _PRECISION_M = 120  # Distances are measured on a coarser grid than the raster's, to save time.
 
 
-def metres_to_edge(streets: StreetMap, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
-    """Return how far inside the street map each point is. It is negative beyond the map."""
-    metres = np.full(len(lat), -np.inf)
-    for raster in streets.rasters:
-        stride = max(1, round(_PRECISION_M / raster.side_m))
-        squares = raster.squares_at(lat, lon)
-        inside = np.flatnonzero(squares >= 0)
-        rows, columns = np.divmod(squares[inside], raster.columns)
-        depths = _depths(raster, streets.network, stride)
-        metres[inside] = np.maximum(metres[inside], depths[rows // stride, columns // stride])
-    return metres
+class Extent:
+    """The ground that a street map covers."""
+
+    def __init__(self, streets: StreetMap) -> None:
+        self._rasters = streets.rasters
+        self._depths = [_depths(raster, streets.network) for raster in streets.rasters]
+
+    def metres_to_edge(self, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
+        """Return how far inside the street map each point is. It is negative beyond the map."""
+        metres = np.full(len(lat), -np.inf)
+        for raster, depths in zip(self._rasters, self._depths, strict=True):
+            squares = raster.squares_at(lat, lon)
+            is_inside = squares >= 0
+            blocks = _blocks(raster, squares[is_inside])
+            metres[is_inside] = np.maximum(metres[is_inside], depths[blocks])
+        return metres
 
 
-def _depths(raster: Raster, paths: Network, stride: int) -> np.ndarray:
-    """Return the metres to the edge, on a grid of blocks of ``stride`` squares a side."""
+def _stride(raster: Raster) -> int:
+    """Return how many squares make the side of a block."""
+    return max(1, round(_PRECISION_M / raster.side_m))
+
+
+def _blocks(raster: Raster, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the row and the column of the block that holds each square."""
+    rows, columns = np.divmod(squares, raster.columns)
+    return rows // _stride(raster), columns // _stride(raster)
+
+
+def _depths(raster: Raster, paths: Network) -> np.ndarray:
+    """Return the metres from each block to the edge."""
+    stride = _stride(raster)
     block_m = stride * raster.side_m
     is_land = (raster.squares["cover"] != "water").to_numpy(bool).reshape(raster.shape)
     is_land = is_land[::stride, ::stride]
@@ -39,9 +56,8 @@ def _depths(raster: Raster, paths: Network, stride: int) -> np.ndarray:
         return block_m * ndimage.distance_transform_edt(~is_target)
 
     squares = raster.squares_at(paths.lat, paths.lon)
-    rows, columns = np.divmod(squares[squares >= 0], raster.columns)
     has_way = np.zeros(is_land.shape, bool)
-    has_way[rows // stride, columns // stride] = True
+    has_way[_blocks(raster, squares[squares >= 0])] = True
     is_wayless = is_land & (metres_to(has_way) > _WAYLESS_M)
 
     is_side = is_land.copy()

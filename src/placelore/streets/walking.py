@@ -22,9 +22,9 @@ from placelore.streets.model import Network, StreetMap
 
 METRES_A_MINUTE = 80
 SNAP_M = 250  # A point further than this from the network is not on it.
+LEAST_M = 0.001  # In a sparse matrix, a length of zero would be no link.
 
 _NODE_EVERY_M = 40
-SHORTEST_LINK_M = 0.01  # In a sparse matrix, a length of zero would be no link.
 _SMALLEST_COMPONENT = 50  # In nodes. A courtyard's own paths would trap whoever starts beside them.
 
 _SMALLEST_TILE_KM = 0.5
@@ -77,7 +77,7 @@ def network(ways: np.ndarray) -> Network:
 
     # Each stop is linked to the next one of its way.
     linked = np.flatnonzero(np.diff(way_of_corner[stops]) == 0)
-    lengths = np.maximum(np.diff(metres_along[stops]), SHORTEST_LINK_M).astype(np.float32)
+    lengths = np.maximum(np.diff(metres_along[stops]), LEAST_M).astype(np.float32)
     metres = link_matrix(
         node_of_stop[linked], node_of_stop[linked + 1], lengths[linked], node_count
     )
@@ -121,7 +121,7 @@ def entrances(paths: Network, lat: ArrayLike, lon: ArrayLike) -> sparse.csr_arra
     """
     nodes, metres = snap(paths, lat, lon)
     points = np.flatnonzero(np.isfinite(metres))
-    lengths = np.maximum(metres[points], SHORTEST_LINK_M)
+    lengths = np.maximum(metres[points], LEAST_M)
     return matrix_of(points, nodes[points], lengths, (len(nodes), len(paths.lat)))
 
 

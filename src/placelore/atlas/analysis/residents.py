@@ -119,9 +119,7 @@ def spread(view: View, attribute: str, ground: shapely.Geometry | None = None) -
         counts = values[is_due]
         if tables:
             points = points[_holders(points, shapes[is_done]).sum(axis=1) == 0]
-            earlier = pd.concat(tables)
-            counted = earlier["amount"].to_numpy() @ _holders(earlier, shapes[is_due])
-            counts = (counts - counted).clip(min=0)
+            counts = _uncounted(counts, shapes[is_due], pd.concat(tables))
 
         floor = _floor_m2(view, points, is_at_home(attribute))
         likely_m2 = np.bincount(points["zone"], floor.mapped + floor.town, len(counts))
@@ -132,6 +130,16 @@ def spread(view: View, attribute: str, ground: shapely.Geometry | None = None) -
         tables.append(_shared_out(points, floor, counts).assign(is_blank=is_blank))
         is_done |= is_due
     return _gathered(tables, attribute)
+
+
+def _uncounted(counts: np.ndarray, shapes: np.ndarray, placed: pd.DataFrame) -> np.ndarray:
+    """Return what is left of some zones' counts, once a finer layer's have been placed.
+
+    Where the layers' borders differ, one zone has too many and the next too few. Those cancel.
+    """
+    differences = counts - placed["amount"].to_numpy() @ _holders(placed, shapes)
+    left = differences.clip(min=0)
+    return left * max(differences.sum(), 0) / max(left.sum(), _TINY)
 
 
 def _homes(view: View) -> Residents:

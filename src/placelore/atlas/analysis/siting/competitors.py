@@ -9,9 +9,14 @@ from placelore.errors import InputError
 from placelore.query import listed
 
 
+def named(view: View, categories: list[str]) -> list[str]:
+    """Part some names at their commas, except one that is a category as it stands."""
+    return listed(categories, _selector(view).knows)
+
+
 def of_category(view: View, category: str) -> Selection:
     """Return the places of a kind, cuisine or brand, or of several with commas between them."""
-    names = listed([category], _selector(view).knows) or [category]
+    names = named(view, [category]) or [category]
     found = np.zeros(len(view.corpus.places), bool)
     notes = []
     for name in names:

@@ -8,22 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import shapely
 
+from placelore.atlas.analysis import residents
 from placelore.atlas.corpus.attribute_kinds import kind_needed
 from placelore.atlas.corpus.zones import Zones, finest_first
-from placelore.atlas.regions.surroundings import tiles
 from placelore.atlas.view import View
-from placelore.errors import InputError, did_you_mean
 from placelore.inputs.parsing.quantities import COUNT
 from placelore.linalg import grouping
-from placelore.spatial.sphere import directions
-from placelore.streets.measures import KM_A_DEGREE
+from placelore.spatial.shapes import circle
+from placelore.spatial.sphere import directions, in_km
+from placelore.spatial.tiles import tiles
 
 _STEPS = 6  # Points of demand lie the reach divided by this apart.
-_SAMPLES = 8  # A count is looked up at so many spots round each point.
-_GOLDEN = 0.6180339887  # Steps of this share of a circle spread most evenly round it.
-_HIGHEST_LATITUDE = 89.99
-_ATTRIBUTES_NAMED = 12  # An error lists no more of the atlas's attributes.
+_SMALLEST_GROUP_KM = 1  # Of the sites whose surroundings are outlined together.
 _TINY = 1e-12  # It stands for a divisor of 0.
 
 
@@ -38,109 +36,50 @@ def demand_round(
 ) -> Demand:
     """The demand within reach of these sites. ``activity`` is each document's weight.
 
-    A count, such as population, is spread evenly over each region. A rate, such as income, weighs
-    the activity.
+    A count, such as population, lies where the homes are. A rate, such as income, weighs the
+    activity.
     """
     if attribute is None:
-        return Demand(_pooled(view, activity, reach_km), None)
-    zones = _zones_with(view, attribute)
-    values = zones.attributes[attribute]
-    if values.min() < 0 or not values.max() > 0:
-        raise InputError(
-            f"{attribute} cannot be demand, as it is negative somewhere or positive nowhere."
-        )
-    is_count = kind_needed(zones, attribute) == COUNT
-    if is_count:
-        points = _lattice(sites, reach_km)
-        spots = _spots_round(points, reach_km / _STEPS)
-        factors = values / zones.table["area_km2"]  # A density, since the amounts are areas.
-    else:
-        points = _pooled(view, activity, reach_km)
-        spots = points
-        factors = values / values[values > 0].median()
+        return Demand(_pooled(view.corpus.points, activity, reach_km), None)
+    zones = residents.zones_with(view, attribute)
+    if kind_needed(zones, attribute) == COUNT:
+        people = _people_round(view, zones, attribute, sites, reach_km)
+        positions = in_km(people.points["lat"], people.points["lon"])
+        points = _pooled(positions, people.points["amount"].to_numpy(), reach_km)
+        return Demand(points, attribute, people.estimated)
 
     # A blank is unknown, not empty, so it counts as the median.
-    at_spots = _at(view, zones, factors, spots)
-    blank = np.isnan(at_spots)
-    amounts = spots["amount"] * np.where(blank, factors.median(), at_spots)
-    estimated = amounts[blank].sum() / max(amounts.sum(), _TINY)
-    points["amount"] = amounts.groupby(level=0).sum()
-    points = points[points["amount"] > 0].reset_index(drop=True)
-    return Demand(points, attribute if is_count else None, estimated)
+    points = _pooled(view.corpus.points, activity, reach_km)
+    values = zones.attributes[attribute]
+    factors = values / values[values > 0].median()
+    at_points = _at(view, zones, factors, points)
+    is_blank = np.isnan(at_points)
+    points["amount"] *= np.where(is_blank, factors.median(), at_points)
+    estimated = points["amount"][is_blank].sum() / max(points["amount"].sum(), _TINY)
+    return Demand(points[points["amount"] > 0].reset_index(drop=True), None, estimated)
 
 
-def _zones_with(view: View, attribute: str) -> Zones:
-    zones = view.corpus.zones
-    names = [] if zones is None else zones.attributes.columns.tolist()
-    if zones is not None and attribute in names:
-        return zones
-    hint = "`embed --attributes FILE` adds them."
-    if names:
-        hint = f"It has {', '.join(names[:_ATTRIBUTES_NAMED])}."
-    raise InputError(
-        f"This atlas has no attribute {attribute!r}.{did_you_mean(attribute, names)} {hint}"
-    )
+def _people_round(
+    view: View, zones: Zones, attribute: str, sites: pd.DataFrame, reach_km: float
+) -> residents.Residents:
+    """All the people, or only those near the sites if the zones are too vast for close points."""
+    zones_km2 = zones.table.groupby("layer")["area_km2"].sum().max()
+    if zones_km2 <= residents.MOST_POINTS * residents.STEP_KM**2:
+        return residents.residents(view, attribute)
+    group_km = max(reach_km, _SMALLEST_GROUP_KM)
+    _, middles = tiles(in_km(sites["lat"], sites["lon"]), group_km)
+    radius_m = 1000 * (reach_km + np.sqrt(3) * group_km)  # A group is a cube.
+    circles = [circle(lat, lon, radius_m) for lat, lon in zip(*directions(middles), strict=True)]
+    return residents.spread(view, attribute, shapely.union_all(circles))
 
 
-def _pooled(view: View, weights: np.ndarray, reach_km: float) -> pd.DataFrame:
-    """The documents' weights, summed in small tiles."""
-    rows = np.flatnonzero(weights)
-    tile, middles = tiles(view.corpus.points[rows], reach_km / _STEPS)
-    lat, lon = directions(middles)
-    amounts = grouping(tile, len(middles)) @ weights[rows]
-    return pd.DataFrame({"lat": lat, "lon": lon, "amount": amounts})
-
-
-def _lattice(sites: pd.DataFrame, reach_km: float) -> pd.DataFrame:
-    """Evenly spaced points that cover the reach of the sites. Each one's amount is its area.
-
-    The lattice's rows are parallels. Each has a whole number of columns round the globe, so that
-    sites on either side of the antimeridian share their points.
-    """
-    step_km = reach_km / _STEPS
-    step_degrees = step_km / KM_A_DEGREE
-    offsets = np.arange(-_STEPS - 1, _STEPS + 2)
-
-    def latitude(row: np.ndarray) -> np.ndarray:
-        return np.clip(row * step_degrees, -_HIGHEST_LATITUDE, _HIGHEST_LATITUDE)
-
-    def columns_in(row: np.ndarray) -> np.ndarray:
-        circumference = 360 * np.cos(np.radians(latitude(row)))  # In degrees of latitude.
-        return np.maximum(np.round(circumference / step_degrees), 1)
-
-    def distinct(row: np.ndarray, column: np.ndarray) -> pd.DataFrame:
-        row, column = np.broadcast_arrays(row, column % columns_in(row))
-        return pd.DataFrame({"row": row.ravel(), "column": column.ravel()}).drop_duplicates()
-
-    # First the points north and south of each site, and then those east and west of these.
-    rows = np.round(sites[["lat"]].to_numpy() / step_degrees) + offsets
-    columns = np.round(sites[["lon"]].to_numpy() / 360 * columns_in(rows))
-    north_south = distinct(rows, columns)
-    nodes = distinct(north_south[["row"]].to_numpy(), north_south[["column"]].to_numpy() + offsets)
-
-    row = nodes["row"].to_numpy()
-    degrees_east = 360 * nodes["column"].to_numpy() / columns_in(row)
-    lon = (degrees_east + 180) % 360 - 180
-    return pd.DataFrame({"lat": latitude(row), "lon": lon, "amount": step_km**2})
-
-
-def _spots_round(points: pd.DataFrame, step_km: float) -> pd.DataFrame:
-    """Spots that share the square round each point of a lattice, and keep that point's index.
-
-    The points alone could fall in step with a grid of streets, and so hit or miss every block. The
-    spots lie differently round each point.
-    """
-    spots = points.loc[points.index.repeat(_SAMPLES)]
-    number = np.tile(np.arange(_SAMPLES), len(points))
-    hashes = pd.util.hash_pandas_object(spots[["lat", "lon"]], index=False).to_numpy()
-    shift_north, shift_east = np.array(np.divmod(hashes, 2**32)) / 2**32
-    north = (number + shift_north) / _SAMPLES - 0.5
-    east = (number * _GOLDEN + shift_east) % 1 - 0.5
-
-    step_degrees = step_km / KM_A_DEGREE
-    lat = (spots["lat"] + north * step_degrees).clip(-_HIGHEST_LATITUDE, _HIGHEST_LATITUDE)
-    lon = (spots["lon"] + east * step_degrees / np.cos(np.radians(lat)) + 180) % 360 - 180
-    return spots.assign(lat=lat, lon=lon, amount=spots["amount"] / _SAMPLES)
+def _pooled(positions: np.ndarray, amounts: np.ndarray, reach_km: float) -> pd.DataFrame:
+    """Some amounts, summed in small tiles. Each sum lies at the centre of gravity of its parts."""
+    rows = np.flatnonzero(amounts)
+    tile, middles = tiles(positions[rows], reach_km / _STEPS)
+    sums = grouping(tile, len(middles))
+    lat, lon = directions(sums @ (amounts[rows, None] * positions[rows].astype(float)))
+    return pd.DataFrame({"lat": lat, "lon": lon, "amount": sums @ amounts[rows]})
 
 
 def _at(view: View, zones: Zones, values: pd.Series, points: pd.DataFrame) -> np.ndarray:

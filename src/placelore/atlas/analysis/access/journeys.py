@@ -1,0 +1,124 @@
+"""From homes to places: how far the nearest is, and how many people share those within reach.
+
+People walk on the street map. Those who live beyond it, or in an atlas without one, go straight.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from placelore.atlas.analysis.access import grounds
+from placelore.atlas.view import View, per_view
+from placelore.spatial.sphere import in_km
+from placelore.streets import walking
+from placelore.streets.extent import Extent
+
+_PAIRS_AT_ONCE = 2_000_000  # Of a place and a home. It bounds the memory.
+
+
+class Destinations(NamedTuple):
+    """The places of one kind: their points in kilometres, and their entrances if there are ways."""
+
+    points: np.ndarray
+    entrances: sparse.csr_array | None
+
+
+class Journeys:
+    """The journeys from some homes.
+
+    Attributes:
+        amounts: The people at each home.
+        goes_straight: Which homes lie beyond the street map.
+        edge_m: How far each is from the edge of the street map.
+    """
+
+    def __init__(self, view: View, homes: pd.DataFrame) -> None:
+        lat = homes["lat"].to_numpy()
+        lon = homes["lon"].to_numpy()
+        self.view = view
+        self.streets = view.corpus.streets
+        self.amounts = homes["amount"].to_numpy()
+        self.goes_straight = np.ones(len(homes), bool)
+        self.edge_m = np.full(len(homes), np.inf)
+        if self.streets is not None:
+            self._snapped = walking.snap(self.streets.network, lat, lon)
+            self.edge_m = _extent(view).metres_to_edge(lat, lon)
+            self.goes_straight = (self.edge_m < 0) & np.isinf(self._snapped.metres)
+        self._straight = np.flatnonzero(self.goes_straight)
+        self._straight_points = in_km(lat[self._straight], lon[self._straight])
+
+    def is_off_map(self, points: pd.DataFrame) -> np.ndarray:
+        """Say which points lie beyond the street map, if there is one."""
+        if self.streets is None:
+            return np.zeros(len(points), bool)
+        lat = points["lat"].to_numpy()
+        lon = points["lon"].to_numpy()
+        return _extent(self.view).metres_to_edge(lat, lon) < 0
+
+    def destinations(self, is_chosen: np.ndarray) -> Destinations:
+        """Return some of the atlas's places as destinations."""
+        rows = np.flatnonzero(is_chosen)
+        places = self.view.corpus.places
+        points = in_km(places["lat"].to_numpy()[rows], places["lon"].to_numpy()[rows])
+        if self.streets is None:
+            return Destinations(points, None)
+        return Destinations(points, grounds.entrances(self.view, self.streets, rows))
+
+    def to_nearest(self, places: Destinations) -> np.ndarray:
+        """Return the metres from each home to its nearest place, or infinity with no route."""
+        metres = np.empty(len(self.amounts))
+        if self.streets is not None and places.entrances is not None:
+            metres = walking.to_nearest(self.streets.network, places.entrances, self._snapped)
+        km, _ = KDTree(places.points).query(self._straight_points)
+        metres[self._straight] = 1000 * km
+        return metres
+
+    def places_a_head(self, places: Destinations, reach_m: float) -> np.ndarray:
+        """Return each home's two-step floating catchment ratio (Luo and Wang 2003).
+
+        Each place is shared equally by the people within its reach, and a home's ratio is the sum
+        of its shares:  Σ over the places in reach of 1 / (the people within reach of that place).
+        """
+        users = np.zeros(len(places.points))
+        for rows, in_reach in self._straight_catchments(places, reach_m):
+            users[rows] = in_reach @ self.amounts[self._straight]
+
+        ratios = np.zeros(len(self.amounts))
+        if self.streets is not None and places.entrances is not None:
+            paths = self.streets.network
+            for walks in walking.within(paths, places.entrances, self._snapped, reach_m):
+                is_in_reach = walks.metres <= reach_m
+                users[walks.origins] += is_in_reach @ self.amounts[walks.ends]
+                ratios[walks.ends] += _shares(users[walks.origins]) @ is_in_reach
+
+        for rows, in_reach in self._straight_catchments(places, reach_m):
+            ratios[self._straight] += _shares(users[rows]) @ in_reach
+        return ratios
+
+    def _straight_catchments(
+        self, places: Destinations, reach_m: float
+    ) -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
+        """Yield some places at a time, and those × the homes that go straight to them."""
+        homes = KDTree(self._straight_points, balanced_tree=False)
+        sizes = homes.query_ball_point(places.points, reach_m / 1000, return_length=True)
+        starts = np.flatnonzero(np.diff(np.cumsum(sizes) // _PAIRS_AT_ONCE)) + 1
+        for rows in np.split(np.arange(len(sizes)), starts):
+            tree = KDTree(places.points[rows])
+            pairs = tree.sparse_distance_matrix(homes, reach_m / 1000, output_type="ndarray")
+            entries = (np.ones(len(pairs)), (pairs["i"], pairs["j"]))
+            yield rows, sparse.csr_array(entries, (len(rows), homes.n))
+
+
+@per_view
+def _extent(view: View) -> Extent:
+    assert view.corpus.streets is not None
+    return Extent(view.corpus.streets)
+
+
+def _shares(users: np.ndarray) -> np.ndarray:
+    """Return the part of each place that falls to one of its users."""
+    return np.divide(1, users, out=np.zeros(len(users)), where=users > 0)
