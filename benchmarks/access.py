@@ -31,7 +31,7 @@ from placelore.storage import replace
 from placelore.streets import walking
 from placelore.streets.model import Network
 
-KINDS = "pharmacy,supermarket,school,park,playground,cafe,bank,library,bus stop,bakery".split(",")
+KINDS = "pharmacy,supermarket,school,park,playground,cafe,bank,library,bus stop,bakery"
 REPEATS = 3
 ZONES_A_GROUP = 10
 FOLDER = tempfile.TemporaryDirectory()
@@ -89,7 +89,7 @@ def peer():
     paths = view.corpus.streets.network
     links = sparse.coo_array(paths.metres)
     kinds = {}
-    for kind in KINDS:
+    for kind in KINDS.split(","):
         places = view.corpus.places[competitors.of_category(view, kind).places]
         nodes, metres = walking.snap(paths, places["lat"], places["lon"])
         kinds[f"kind {kind}"] = nodes[np.isfinite(metres)]
@@ -155,7 +155,7 @@ def copies(count):
 
 def growth():
     paths = [copies(1), copies(10)]
-    for name, kinds in {"one kind": KINDS[:1], "ten kinds": KINDS}.items():
+    for name, kinds in {"one kind": "pharmacy", "ten kinds": KINDS}.items():
         seconds = []
         peaks = []
         for path in paths:

@@ -18,10 +18,12 @@ from placelore.inputs.sources import Source
 from placelore.inputs.tables.streets import Extract, read_streets
 from placelore.spatial import rings
 from placelore.spatial.shapes import area_km2, mended
-from placelore.streets import borders, features, kinds, simplify, walking
+from placelore.streets import borders, features, kinds, simplify
 from placelore.streets.measures import KM_A_DEGREE
 from placelore.streets.model import Raster, StreetMap
+from placelore.streets.network import network
 from placelore.streets.objects import SMALLEST_BUILDING_KM2, footprints, gathered
+from placelore.streets.walkways import Walkways, walkways
 
 _MARGIN_KM = 5  # Of street map, round the regions.
 _LEAST_COSINE = 0.05  # Of the latitude, so that the margin stays finite near a pole.
@@ -36,7 +38,7 @@ class _Survey(NamedTuple):
     areas: pd.DataFrame
     labelled: pd.DataFrame  # The objects that may get a label.
     districts: pd.DataFrame
-    walkable_ways: np.ndarray
+    walkways: Walkways
     raster: Raster
 
 
@@ -82,7 +84,6 @@ def _simplified(surveys: list[_Survey]) -> StreetMap:
     areas = pd.concat([survey.areas for survey in surveys], ignore_index=True)
     labelled = pd.concat([survey.labelled for survey in surveys], ignore_index=True)
     districts = pd.concat([survey.districts for survey in surveys], ignore_index=True)
-    ways = np.concatenate([survey.walkable_ways for survey in surveys])
 
     # An area keeps its name only if that name has earned a label.
     labels = simplify.labels(labelled)
@@ -94,7 +95,7 @@ def _simplified(surveys: list[_Survey]) -> StreetMap:
         shapes=simplify.shapes(lines, areas),
         labels=labels,
         districts=pd.DataFrame({"name": districts["name"], "wkb": district_outlines}),
-        network=walking.network(ways),
+        network=network([survey.walkways for survey in surveys]),
         rasters=[survey.raster for survey in surveys],
     )
 
@@ -111,7 +112,6 @@ def _survey(extract: Extract, wanted: shapely.Polygon) -> _Survey | None:
 
     is_line = objects["line"] != ""
     coast = shapely.get_parts(_shapes_where(objects, objects["line"] == "coast"))
-    ways = shapely.get_parts(_shapes_where(objects, is_line & objects["walkable"]))
     lines = _visible_lines(objects[is_line], box)
 
     others = objects[~is_line]
@@ -129,7 +129,7 @@ def _survey(extract: Extract, wanted: shapely.Polygon) -> _Survey | None:
     is_uncounted = (polygons["area"] == "building") & ~polygons["counted"]
     buildings = pd.concat([buildings, footprints(polygons[is_uncounted])])
     raster = features.raster(box, areas, lines, buildings)
-    return _Survey(lines, areas, labelled, districts, ways, raster)
+    return _Survey(lines, areas, labelled, districts, walkways(extract.elements), raster)
 
 
 def _shapes_where(objects: pd.DataFrame, is_chosen: pd.Series) -> np.ndarray:

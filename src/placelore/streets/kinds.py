@@ -163,15 +163,6 @@ def in_sight(tags: Tags) -> pd.Series:
     return is_in_open & ~tags["footway"].isin(["sidewalk", "crossing"])
 
 
-def walkable(tags: Tags) -> pd.Series:
-    """Say whether anyone may walk along each object."""
-    foot = tags["foot"]
-    is_for_cars = tags["highway"].isin(["motorway", "motorway_link"]) | (tags["motorroad"] == "yes")
-    is_barred = foot.isin(["no", "private"]) | (foot == "") & tags["access"].isin(["no", "private"])
-    is_open = foot.isin(["yes", "designated"]) | ~(is_for_cars | is_barred)
-    return is_open & tags.has("highway")
-
-
 def _kinds(table: Table, tags: Tags, *further_kinds: str) -> pd.Series:
     """Return each object's kind by a table, in a column that has room for some further kinds."""
     listed = sorted({kind for kinds in table.values() for kind in kinds.values()})

@@ -9,7 +9,7 @@ import shapely
 from scipy import sparse
 
 from placelore.streets.model import Network, StreetMap
-from placelore.streets.walking import link_matrix
+from placelore.streets.network import link_matrix
 
 _REPLACING_SHARE = 0.9  # The share of an extract that others must cover to stand for it.
 

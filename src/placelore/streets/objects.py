@@ -75,7 +75,6 @@ def _described(tags: Tags) -> pd.DataFrame:
             "label": kinds.label(tags),
             "level": kinds.district_level(tags),
             "in_sight": kinds.in_sight(tags),
-            "walkable": kinds.walkable(tags),
             "house": kinds.home(tags) == "house",
             "building": tags["building"],
             "levels": kinds.storeys(tags),

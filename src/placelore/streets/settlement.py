@@ -29,8 +29,8 @@ _LEAST_BUILT_SHARE = 0.02  # With less of a block under buildings, they are take
 
 _ROUNDING = 1e-3
 
-_UNBUILT_COVERS = ["water", "park", "wood", "square"]
-_WORK_COVERS = ["industrial", "airfield", "commercial", "civic"]
+_UNBUILT_COVERS = ["water", "park", "wood", "square", "vacant"]
+_WORK_COVERS = ["industrial", "airfield", "military", "commercial", "civic"]
 
 
 class Floor(NamedTuple):

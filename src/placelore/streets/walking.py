@@ -15,17 +15,13 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from placelore.linalg import grouping, matrix_of
-from placelore.spatial.pairs import number_pairs
 from placelore.spatial.sphere import in_km
-from placelore.streets.measures import KM_A_DEGREE, segments
+from placelore.streets.measures import KM_A_DEGREE
 from placelore.streets.model import Network, StreetMap
 
 METRES_A_MINUTE = 80
 SNAP_M = 250  # A point further than this from the network is not on it.
 LEAST_M = 0.001  # In a sparse matrix, a length of zero would be no link.
-
-_NODE_EVERY_M = 40
-_SMALLEST_COMPONENT = 50  # In nodes. A courtyard's own paths would trap whoever starts beside them.
 
 _SMALLEST_TILE_KM = 0.5
 _ROUNDING_KM = 0.01
@@ -56,50 +52,6 @@ class Walks(NamedTuple):
     origins: np.ndarray
     ends: np.ndarray
     metres: np.ndarray  # Origins × ends. It may be infinite past the limit.
-
-
-def network(ways: np.ndarray) -> Network:
-    """Make the network of some lines, which join wherever they share a corner."""
-    longest_segment = _NODE_EVERY_M / 2 / 1000 / KM_A_DEGREE
-    ways = shapely.segmentize(ways, longest_segment)
-    corners, km = segments(ways)
-    way_of_corner = np.repeat(np.arange(len(ways)), shapely.get_num_coordinates(ways))
-    metres_along = np.zeros(len(corners))
-    metres_along[1:] = 1000 * np.cumsum(km)
-
-    # The stops are the corners that become nodes. Stops at one position are one node.
-    position_of_corner, _ = number_pairs(*corners.T)
-    stops = _stops(way_of_corner, position_of_corner, metres_along)
-    _, first_stops, node_of_stop = np.unique(
-        position_of_corner[stops], return_index=True, return_inverse=True
-    )
-    node_count = len(first_stops)
-
-    # Each stop is linked to the next one of its way.
-    linked = np.flatnonzero(np.diff(way_of_corner[stops]) == 0)
-    lengths = np.maximum(np.diff(metres_along[stops]), LEAST_M).astype(np.float32)
-    metres = link_matrix(
-        node_of_stop[linked], node_of_stop[linked + 1], lengths[linked], node_count
-    )
-
-    kept = _in_large_components(metres)
-    lon, lat = corners[stops[first_stops[kept]]].T.astype(np.float32)
-    return Network(lat, lon, metres[kept][:, kept])
-
-
-def link_matrix(
-    starts: np.ndarray, ends: np.ndarray, metres: np.ndarray, node_count: int
-) -> sparse.csr_array:
-    """Make the ``metres`` of a network from the two nodes and the length of each link.
-
-    Of several links between two nodes the shortest is kept. A link from a node to itself is not.
-    """
-    lower = np.minimum(starts, ends)
-    higher = np.maximum(starts, ends)
-    links = pd.DataFrame({"lower": lower, "higher": higher, "metres": metres})
-    links = links[lower != higher].groupby(["lower", "higher"], as_index=False).min()
-    lengths = links["metres"].to_numpy()
-    return matrix_of(links["lower"], links["higher"], lengths, (node_count, node_count))
 
 
 def covers(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
@@ -194,25 +146,6 @@ def catchments(streets: StreetMap, lat: ArrayLike, lon: ArrayLike, limit_m: floa
         for point, metres in zip(walks.origins, walks.metres, strict=True):
             polygons[point] = _catchment(origins[point], nodes[metres <= limit_m])
     return polygons
-
-
-def _stops(
-    way_of_corner: np.ndarray, position_of_corner: np.ndarray, metres_along: np.ndarray
-) -> np.ndarray:
-    """Return the corners that end a way or are a junction, and one every so often between them."""
-    starts_way = np.diff(way_of_corner, prepend=-1) != 0
-    ends_way = np.diff(way_of_corner, append=-1) != 0
-    is_junction = np.bincount(position_of_corner)[position_of_corner] > 1
-    is_due = np.diff(metres_along // _NODE_EVERY_M, prepend=0) > 0
-    return np.flatnonzero(starts_way | ends_way | is_junction | is_due)
-
-
-def _in_large_components(metres: sparse.csr_array) -> np.ndarray:
-    """Return the nodes of the connected parts that are large, or failing those of the largest."""
-    _, component_of_node = csgraph.connected_components(metres, directed=False)
-    sizes = np.bincount(component_of_node)
-    least_size = min(_SMALLEST_COMPONENT, sizes.max(initial=0))
-    return np.flatnonzero(sizes[component_of_node] >= least_size)
 
 
 def _walks(paths: Network, origins: sparse.csr_array, limit_m: float) -> Iterator[Walks]:
