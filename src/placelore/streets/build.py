@@ -21,6 +21,7 @@ from placelore.spatial.shapes import area_km2, mended
 from placelore.streets import borders, features, kinds, simplify
 from placelore.streets.measures import KM_A_DEGREE
 from placelore.streets.model import Raster, StreetMap
+from placelore.streets.neighbourhoods.settlements import found_in
 from placelore.streets.network import network
 from placelore.streets.objects import SMALLEST_BUILDING_KM2, footprints, gathered
 from placelore.streets.walkways import Walkways, walkways
@@ -40,6 +41,7 @@ class _Survey(NamedTuple):
     districts: pd.DataFrame
     walkways: Walkways
     raster: Raster
+    settlements: pd.DataFrame
 
 
 def street_map(
@@ -97,6 +99,7 @@ def _simplified(surveys: list[_Survey]) -> StreetMap:
         districts=pd.DataFrame({"name": districts["name"], "wkb": district_outlines}),
         network=network([survey.walkways for survey in surveys]),
         rasters=[survey.raster for survey in surveys],
+        settlements=pd.concat([survey.settlements for survey in surveys], ignore_index=True),
     )
 
 
@@ -129,7 +132,8 @@ def _survey(extract: Extract, wanted: shapely.Polygon) -> _Survey | None:
     is_uncounted = (polygons["area"] == "building") & ~polygons["counted"]
     buildings = pd.concat([buildings, footprints(polygons[is_uncounted])])
     raster = features.raster(box, areas, lines, buildings)
-    return _Survey(lines, areas, labelled, districts, walkways(extract.elements), raster)
+    ways = walkways(extract.elements)
+    return _Survey(lines, areas, labelled, districts, ways, raster, found_in(extract.elements, box))
 
 
 def _shapes_where(objects: pd.DataFrame, is_chosen: pd.Series) -> np.ndarray:

@@ -17,13 +17,13 @@ _REPLACING_SHARE = 0.9  # The share of an extract that others must cover to stan
 def covered(streets: StreetMap, by: StreetMap) -> np.ndarray:
     """Say which extracts of one street map lie, all or nearly, in the extent of another."""
     boxes = _boxes(streets)
-    overlaps = shapely.intersection(boxes, _extent(by))
+    overlaps = shapely.intersection(boxes, extent_of(by))
     return shapely.area(overlaps) >= _REPLACING_SHARE * shapely.area(boxes)
 
 
 def reaches(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
     """Say which polygons lie at least partly in the extent of a street map."""
-    return shapely.intersects(_extent(streets), polygons)
+    return shapely.intersects(extent_of(streets), polygons)
 
 
 def merged(earlier: StreetMap, newer: StreetMap) -> StreetMap:
@@ -31,7 +31,7 @@ def merged(earlier: StreetMap, newer: StreetMap) -> StreetMap:
     is_replaced = covered(earlier, newer)
     if is_replaced.all():
         return newer
-    extent = _extent(newer)
+    extent = extent_of(newer)
     shapely.prepare(extent)
 
     def joined(old: pd.DataFrame, old_shapes: np.ndarray, new: pd.DataFrame) -> pd.DataFrame:
@@ -41,6 +41,10 @@ def merged(earlier: StreetMap, newer: StreetMap) -> StreetMap:
     label_points = shapely.points(earlier.labels["lon"], earlier.labels["lat"])
     labels = joined(earlier.labels, label_points, newer.labels)
     district_outlines = shapely.from_wkb(earlier.districts["wkb"].to_numpy(object))
+    settlements = newer.settlements
+    if earlier.settlements is not None and settlements is not None:
+        outlines = shapely.from_wkb(earlier.settlements["wkb"].to_numpy(object))
+        settlements = joined(earlier.settlements, outlines, settlements)
     kept_rasters = [earlier.rasters[row] for row in np.flatnonzero(~is_replaced)]
     return StreetMap(
         shapes=joined(earlier.shapes, earlier.geometries, newer.shapes),
@@ -48,6 +52,7 @@ def merged(earlier: StreetMap, newer: StreetMap) -> StreetMap:
         districts=joined(earlier.districts, district_outlines, newer.districts),
         network=_joined_networks(earlier.network, newer.network, extent),
         rasters=[*kept_rasters, *newer.rasters],
+        settlements=settlements,
     )
 
 
@@ -55,7 +60,8 @@ def _boxes(streets: StreetMap) -> np.ndarray:
     return np.array([shapely.box(*raster.box) for raster in streets.rasters])
 
 
-def _extent(streets: StreetMap) -> shapely.Geometry:
+def extent_of(streets: StreetMap) -> shapely.Geometry:
+    """Return the area that a street map covers."""
     return shapely.union_all(_boxes(streets))
 
 

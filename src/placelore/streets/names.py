@@ -25,6 +25,11 @@ _WELL_KNOWN = 3.0  # The score from which a landmark makes a better name than a 
 _SHARE_AN_OVERLAP = 2
 _LARGEST_SHARE = 0.9
 
+# A district without a name takes that of a landmark with this share of its ground, or of a hub.
+_MUCH_OF_A_DISTRICT = 0.2
+_HUBS = ["airport", "port", "station", "metro"]
+_EDGE_KM = 0.03
+
 # A station whose name is one short word is likely to be named after its town.
 _TELLING_NAME = " |.{16}"
 
@@ -101,6 +106,34 @@ def of_polygons(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
     return names
 
 
+def of_districts(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
+    """Name each polygon as a whole district: by a landmark that fills much of it, or a street."""
+    landmarks = streets.labels[~streets.labels["kind"].isin(kinds.SETTLEMENTS)]
+    tree = shapely.STRtree(polygons)
+    covers = _landmark_covers(streets, landmarks, tree)
+    covers = covers.assign(score=covers["common"] / shapely.area(polygons)[covers["polygon"]])
+    hubs = landmarks[landmarks["kind"].isin(_HUBS)]
+    stations = _label_claims(hubs.assign(kind="hub"), tree)  # The district needs no "station".
+    claims = [_best_first(covers[covers["score"] >= _MUCH_OF_A_DISTRICT]), _best_first(stations)]
+    first_names = _first_claims(pd.concat(claims).drop_duplicates("name"))
+
+    names = main_streets(streets, polygons)
+    names[first_names.index] = first_names
+    return names
+
+
+def main_streets(
+    streets: StreetMap, polygons: np.ndarray, besides: Iterable[str] = ()
+) -> np.ndarray:
+    """Name the main street of each polygon, besides some and those that run along its edge."""
+    inner = shapely.buffer(polygons, -_EDGE_KM / KM_A_DEGREE, quad_segs=1)
+    claims = _street_claims(streets, shapely.STRtree(inner))
+    first_names = _first_claims(_best_first(claims[~claims["name"].isin(list(besides))]))
+    names = np.full(len(polygons), "", object)
+    names[first_names.index] = first_names
+    return names
+
+
 def _as_points(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
     return np.atleast_1d(shapely.points(lon, lat))
 
@@ -168,19 +201,34 @@ def _label_claims(landmarks: pd.DataFrame, polygons: shapely.STRtree) -> pd.Data
 def _area_claims(
     streets: StreetMap, landmarks: pd.DataFrame, polygons: shapely.STRtree
 ) -> pd.DataFrame:
+    covers = _landmark_covers(streets, landmarks, polygons)
+    shares = np.minimum(_SHARE_AN_OVERLAP * covers["overlap"], _LARGEST_SHARE)
+    rank_of_name = landmarks.groupby("name")["rank"].max()
+    ranks = covers["name"].map(rank_of_name).to_numpy(float)
+    return _claims(covers["polygon"].to_numpy(), covers["name"], ranks * shares.to_numpy())
+
+
+def _landmark_covers(
+    streets: StreetMap, landmarks: pd.DataFrame, polygons: shapely.STRtree
+) -> pd.DataFrame:
+    """Return ``polygon, name, common, overlap`` wherever a landmark's area meets a polygon.
+
+    ``common`` is the area that they share, and ``overlap`` is its share of the smaller of them.
+    """
     shapes = streets.shapes
     is_landmark_area = shapes["kind"].isin(kinds.AREAS) & shapes["name"].isin(landmarks["name"])
     areas = streets.geometries[is_landmark_area.to_numpy()]
     area_rows, polygon_rows = polygons.query(areas, "intersects")
 
-    # The overlap of two shapes is the share of the smaller one that lies in the other.
-    claiming = shapely.make_valid(areas)[area_rows]  # Simplifying may have broken an outline.
+    claiming = shapely.make_valid(areas[area_rows])  # Simplifying may have broken an outline.
     claimed = polygons.geometries[polygon_rows]
     common_areas = shapely.area(shapely.intersection(claiming, claimed))
-    overlaps = common_areas / np.minimum(shapely.area(claiming), shapely.area(claimed))
-    shares = np.minimum(_SHARE_AN_OVERLAP * overlaps, _LARGEST_SHARE)
-
-    names = shapes["name"][is_landmark_area].iloc[area_rows]
-    rank_of_name = landmarks.groupby("name")["rank"].max()
-    ranks = names.map(rank_of_name).to_numpy(float)
-    return _claims(polygon_rows, names, ranks * shares)
+    smaller_areas = np.minimum(shapely.area(claiming), shapely.area(claimed))
+    return pd.DataFrame(
+        {
+            "polygon": polygon_rows,
+            "name": shapes["name"][is_landmark_area].iloc[area_rows].array,
+            "common": common_areas,
+            "overlap": common_areas / smaller_areas,
+        }
+    )

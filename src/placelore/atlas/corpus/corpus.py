@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from placelore.taxonomy.likeness import SentenceModel
 
 GRID_LAYER = "h3"
+NEIGHBOURHOOD_LAYER = "neighbourhoods"
 
 # The corpus's matrices, with the tables that their rows and their columns stand for.
 MATRICES = {
@@ -103,11 +104,13 @@ class Corpus:
         word_pairs: Words × words, above the diagonal: the passages that hold both.
         zones: The regions that have attributes or trips.
         grid: The H3 resolution of the layer "h3", if a grid was laid.
+        has_neighbourhoods: Whether the layer "neighbourhoods" was drawn from the street map.
         timezone: The time zone of the atlas.
         timezone_given: Whether the user named that zone.
         streets: The street map.
         closed: The hidden ``id`` of each place that was said to be closed.
-        removed_cells: The ids of the grid's cells that were removed, and are not laid again.
+        removed_cells: The ids of the cells and drawn neighbourhoods that were removed, and are
+            not laid again.
         fixed_words: Whether new texts and places add no word.
         classification: The kind of each of the places' categories, and the user's corrections.
         hours: A mask over the hours of the week. Only the texts of those hours are seen.
@@ -133,6 +136,7 @@ class Corpus:
     word_pairs: sparse.csr_array
     zones: Zones | None = None
     grid: int | None = None
+    has_neighbourhoods: bool = False
     timezone: str | None = None
     timezone_given: bool = False
     streets: StreetMap | None = None
@@ -223,6 +227,11 @@ class Corpus:
         if self.grid is None:
             return np.zeros(len(self.regions), bool)
         return (self.regions["layer"] == GRID_LAYER).to_numpy(copy=True)
+
+    @property
+    def is_drawn(self) -> np.ndarray:
+        """Which regions are neighbourhoods that were drawn from the street map."""
+        return (self.regions["layer"] == NEIGHBOURHOOD_LAYER).to_numpy() & self.has_neighbourhoods
 
     @property
     def layer_km2(self) -> np.ndarray:

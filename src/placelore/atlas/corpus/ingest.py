@@ -9,7 +9,16 @@ import numpy as np
 import pandas as pd
 
 from placelore import cluster, runtime
-from placelore.atlas.corpus import classifying, homes, locating, merge, slots, trips, word_counts
+from placelore.atlas.corpus import (
+    classifying,
+    homes,
+    locating,
+    merge,
+    neighbourhoods,
+    slots,
+    trips,
+    word_counts,
+)
 from placelore.atlas.corpus import grid as grid_layer
 from placelore.atlas.corpus import places as place_table
 from placelore.atlas.corpus.corpus import Corpus
@@ -61,13 +70,14 @@ def ingest(
     """
     corpus = classifying.corrected(corpus, options)
     resolution = grids.parse(grid) if grid else corpus.grid
-    old_regions = corpus.regions
+    earlier = corpus
     with runtime.progress("Reading"):
         regions = None if inputs.regions is None else read_regions(inputs.regions, options)
         places = place_table.read(corpus, inputs.places, options)
     positions = places.positions
     corpus = corpus.changed(closed=places.closed)
     if regions is not None:
+        corpus = neighbourhoods.giving_way(corpus, regions, options)
         merge.check_region_ids(corpus, regions, options)
     if resolution is not None and positions is not None and len(positions):
         # This refuses a grid that is too fine, before any time is spent on texts.
@@ -107,11 +117,12 @@ def ingest(
 
     corpus = _with_streets(corpus, inputs, options)
     options.last_extract.clear()
+    corpus = neighbourhoods.lay(corpus, earlier)
     timezone = options.timezone or corpus.timezone or _timezone_of(corpus)
     corpus = corpus.changed(timezone=timezone, timezone_given=options.timezone is not None)
     trip_tasks = inputs.tasks("trips")
     has_measures = trip_tasks or inputs.attributes is not None or options.counts or options.rates
-    if has_measures or corpus.regions is not old_regions:
+    if has_measures or corpus.regions is not earlier.regions:
         corpus = with_zones(corpus, inputs.attributes, trip_tasks, options)
     return corpus
 

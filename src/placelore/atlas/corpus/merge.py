@@ -180,9 +180,9 @@ def limits_of_later_regions(
 def remove_regions(corpus: Corpus, gone: np.ndarray) -> Corpus:
     """Return the corpus without the regions of a mask. Their places and texts stay."""
     kept = np.flatnonzero(~gone)
-    grid_cells = corpus.regions["id"][gone & corpus.on_grid]
+    laid = corpus.regions["id"][gone & (corpus.on_grid | corpus.is_drawn)]
     return corpus.changed(
-        removed_cells=[*corpus.removed_cells, *grid_cells],
+        removed_cells=[*corpus.removed_cells, *laid],
         regions=corpus.regions.iloc[kept].reset_index(drop=True),
         shapes=Shapes(corpus.shapes.table.iloc[kept].reset_index(drop=True)),
         neighbours=corpus.neighbours[kept][:, kept],
