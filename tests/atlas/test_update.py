@@ -175,7 +175,7 @@ def test_reviews_do_not_count_again_when_their_place_reopens(small):
 
 
 def test_ids_that_are_used_again_elsewhere_are_refused(small, town):
-    others = town.places[::10].assign(lon=lambda table: table["lon"] + 1, name="Other")
+    others = town.places[::10].assign(lon=lambda table: table["lon"] + 0.02, name="Other")
     with pytest.raises(placelore.InputError, match="id of another place elsewhere"):
         small.update(places=others, quiet=True)
     circles = town.districts[["id"]].assign(lat=46.0, lon=8.0, radius_m=100)

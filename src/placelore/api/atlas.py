@@ -23,6 +23,7 @@ from placelore.api.types import (
     Position,
     Source,
     Weights,
+    Within,
 )
 from placelore.atlas import export, migration
 from placelore.atlas.analysis import annotate, predict, sites
@@ -736,6 +737,7 @@ class Atlas:
         edges: Source | None = None,
         visits: Source | None = None,
         streets: Source | None = None,
+        within: Within | None = None,
         remove: Ids | None = (),
         seed: int | None = None,
         threads: int | None = None,
@@ -763,6 +765,8 @@ class Atlas:
             edges: More weighted edges among regions, places, words or nodes of your own.
             visits: More people with the places that they visit.
             streets: An OpenStreetMap extract, which joins the street map.
+            within: An area to add to the atlas's own: an administrative name in the extract, a file
+                of polygons, or WEST,SOUTH,EAST,NORTH. What lies far from both is left out.
             remove: The places or regions to take out, by their exact ids.
             seed: The seed of the further training. Default: the atlas's own.
             threads: How many threads to use. Default: one for each core.
@@ -790,7 +794,7 @@ class Atlas:
         from placelore.atlas.corpus.inputs import Inputs
         from placelore.atlas.update import update
 
-        inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes)
+        inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes, within)
         reading = ReadOptions(
             columns or {}, region_id, timezone, date_order, crs, counts, rates, kinds=kinds
         )

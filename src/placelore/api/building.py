@@ -10,7 +10,16 @@ from placelore.api.atlas import Atlas
 from placelore.api.guide import Guide
 from placelore.api.hyperparameters import AtlasSettings, GuideSettings
 from placelore.api.table import public
-from placelore.api.types import Columns, Kinds, Names, PathLike, Periods, RatingScale, Source
+from placelore.api.types import (
+    Columns,
+    Kinds,
+    Names,
+    PathLike,
+    Periods,
+    RatingScale,
+    Source,
+    Within,
+)
 from placelore.atlas.corpus.periods import parse as parse_periods
 from placelore.atlas.model import AtlasModel
 from placelore.errors import InputError
@@ -36,6 +45,7 @@ def embed(
     streets: Source | None = None,
     edges: Source | None = None,
     visits: Source | None = None,
+    within: Within | None = None,
     grid: str | None = None,
     periods: Periods | None = None,
     word_vectors: PathLike | None = None,
@@ -69,6 +79,8 @@ def embed(
         streets: An OpenStreetMap extract. Default: the one that is given as places.
         edges: Weighted edges among regions, places, words or nodes of your own.
         visits: People with the places that they visit, which links those places.
+        within: Keep to one area: an administrative name in the extract, a file of polygons, or
+            WEST,SOUTH,EAST,NORTH. What lies over 5 km from it, or from the regions, is left out.
         grid: Lay an H3 grid, such as h3:9. Default: one that suits, if there are no regions.
         periods: Periods to work out in advance: day-night, weekday-weekend, or your own, such as
             lunch=11-14,late=22-4.
@@ -101,7 +113,7 @@ def embed(
     from placelore.atlas.corpus.inputs import Inputs
     from placelore.atlas.methods import registry as atlas_registry
 
-    inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes)
+    inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes, within)
     reading = ReadOptions(
         columns or {}, region_id, timezone, date_order, crs, counts, rates, kinds=kinds
     )

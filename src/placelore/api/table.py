@@ -57,6 +57,7 @@ RULES = {
     "crs": _LOCAL,
     "counts": _NAMES,
     "rates": _NAMES,
+    "within": Rule(Form.ID, metavar="NAME|FILE|WEST,SOUTH,EAST,NORTH", on_server=False),
     "rating_scale": Rule(metavar="LOW,HIGH"),
     # How to run.
     "seed": Rule(low=0, high=2**32 - 1),

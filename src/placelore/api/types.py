@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from placelore.atlas.queries.profile import Categories
 from placelore.atlas.queries.twins import Weights
-from placelore.inputs.sources import Source
+from placelore.inputs.sources import Source, Within
 from placelore.outputs import PathLike
 from placelore.query import Id, Ids
 
@@ -24,6 +24,7 @@ __all__ = [
     "Source",
     "Time",
     "Weights",
+    "Within",
 ]
 
 Names: TypeAlias = str | Sequence[str]

@@ -4,7 +4,7 @@ import pandas as pd
 
 from placelore import runtime
 from placelore.atlas.categories.topics import Topics
-from placelore.atlas.corpus import periods
+from placelore.atlas.corpus import bounds, periods
 from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, empty_corpus
 from placelore.atlas.corpus.edges import Edges, read_extra_edges
 from placelore.atlas.corpus.ingest import ingest
@@ -131,6 +131,7 @@ def learn(
         model = replace(model, corpus=corpus.changed(regions=named_regions))
     if previous is not None:
         model = replace(model, inputs=previous.inputs, fingerprints=previous.fingerprints)
+        model = replace(model, grounds=previous.grounds)
     return model
 
 
@@ -148,7 +149,9 @@ def reported(model: AtlasModel, options: ReadOptions) -> AtlasModel:
     empty = int((counts["evidence"] == 0).sum())
     thin = counts["thin"].sum() - empty
     runtime.say(f"Atlas: {', '.join(sizes)}. {thin:,} regions are thin and {empty:,} are empty.")
-    return replace(model, inputs=[*model.inputs, *summary], fingerprints=fingerprints)
+    grounds = bounds.with_grounds(model.grounds, options, len(model.inputs))
+    inputs = [*model.inputs, *summary]
+    return replace(model, inputs=inputs, fingerprints=fingerprints, grounds=grounds)
 
 
 def _check(corpus: Corpus, recipe: Recipe, must_train: bool) -> None:

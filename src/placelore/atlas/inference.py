@@ -6,7 +6,8 @@ import shapely
 from scipy import sparse
 
 from placelore import runtime
-from placelore.atlas.corpus import attributes, merge, periods
+from placelore.atlas.corpus import attributes, bounds, merge, periods
+from placelore.atlas.corpus.inputs import History
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.regions.aggregation import Aggregation, Areas
@@ -36,6 +37,8 @@ def infer(model: AtlasModel, source: Source, options: ReadOptions) -> AtlasModel
         options.note("regions", f"{empty:,} hold no places or texts")
     for note in merge.limits_of_later_regions(old, regions["geometry"].to_numpy(), old.streets):
         options.note("regions", note)
+    history = History(model.inputs, grounds=model.grounds)
+    bounds.note_later_regions(history, regions["geometry"].to_numpy(), options)
     attributes.note_unknown_kinds(old.zones, options)
     summary = options.summary()
     runtime.say(describe(summary))

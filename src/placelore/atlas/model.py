@@ -68,6 +68,7 @@ class AtlasModel:
         arrivals: The ``id`` of each region and place that came after the first build, and the
             ``entry`` at which it came. A public place that has gone is here under its hidden id.
         fingerprints: How tables that were counted are known again: table, fingerprint, rows, entry.
+        grounds: The ``entry`` of each file that was read only on some ground, with that as ``wkb``.
     """
 
     recipe: Recipe
@@ -83,6 +84,7 @@ class AtlasModel:
     changes: pd.DataFrame | None = None
     arrivals: pd.DataFrame | None = None
     fingerprints: pd.DataFrame | None = None
+    grounds: pd.DataFrame | None = None
 
     def ids_at(self, entry: int) -> pd.Index:
         """Return the regions and places that the atlas had when it read an entry of ``inputs``."""

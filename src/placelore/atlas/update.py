@@ -8,7 +8,7 @@ from scipy import sparse
 
 from placelore import runtime
 from placelore.atlas import build
-from placelore.atlas.corpus import locating, merge
+from placelore.atlas.corpus import bounds, locating, merge
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.inputs import History, Inputs
 from placelore.atlas.corpus.zoning import with_zones
@@ -54,13 +54,13 @@ def update(
     if old.timezone_given and options.timezone is None:
         options.timezone = old.timezone
 
-    history = History(previous.inputs, previous.fingerprints, previous.ids_at)
+    history = History(previous.inputs, previous.fingerprints, previous.ids_at, previous.grounds)
     smaller = _without(old, remove)
     encoder = previous.topics.found_encoder if previous.topics else None
     corpus, edges = build.read(
         smaller, inputs, options, method, history, dask=dask, encoder=encoder
     )
-    _note_limits(old, corpus, inputs, options)
+    _note_limits(old, corpus, inputs, history, options)
 
     grown = any(corpus.table(kind) is not old.table(kind) for kind in ("region", "place", "cell"))
     grown |= corpus.classification is not old.classification
@@ -73,12 +73,15 @@ def update(
     return build.reported(model, options)
 
 
-def _note_limits(old: Corpus, corpus: Corpus, inputs: Inputs, options: ReadOptions) -> None:
+def _note_limits(
+    old: Corpus, corpus: Corpus, inputs: Inputs, history: History, options: ReadOptions
+) -> None:
     """Say where the update holds less than one build of all the data would."""
     if inputs.regions is not None:
         new = ~corpus.regions["id"].isin(old.regions["id"]).to_numpy() & ~corpus.on_grid
         for note in merge.limits_of_later_regions(old, corpus.geometries[new], corpus.streets):
             options.note("regions", note)
+        bounds.note_later_regions(history, corpus.geometries[new], options)
     counted = any(report.table == "visits" and report.used for report in options.reports)
     if counted:
         options.note("visits", "the atlas keeps no people, so none is linked to earlier visits")

@@ -4,7 +4,7 @@ import math
 import zoneinfo
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from placelore.errors import InputError, did_you_mean
 from placelore.inputs.fingerprints import Tally
@@ -12,6 +12,9 @@ from placelore.inputs.parsing.extents import Extents
 from placelore.inputs.parsing.times import timezone_at
 from placelore.inputs.report import InputReport, summarise
 from placelore.inputs.sources import Item, Source
+
+if TYPE_CHECKING:
+    import shapely
 
 
 def _checked_scale(scale: Any) -> tuple[float, float]:
@@ -77,6 +80,8 @@ class ReadOptions:
     reports: list[InputReport] = field(default_factory=list)
     # Gives the tally for a table's name, a file or frame, and the part of it. An atlas sets it.
     tally_for: Callable[[str, Item, str], Tally | None] | None = None
+    # Places and texts that lie off this ground are left out. An atlas sets it.
+    ground: "shapely.Geometry | None" = None
     last_extract: _LastExtract = field(default_factory=_LastExtract, repr=False, compare=False)
     extents: Extents = field(default_factory=Extents, init=False, repr=False, compare=False)
 

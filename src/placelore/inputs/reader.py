@@ -144,7 +144,9 @@ def _opened(
         raise InputError(f"{path} is empty.")
     if suffix in (".pbf", ".osm") or osm.is_extract(path):
         extract = osm.open_extract(path, options.last_extract)
-        return [("", openstreetmap.regions(extract) if polygons else openstreetmap.places(extract))]
+        if polygons:
+            return [("", openstreetmap.regions(extract))]
+        return [("", openstreetmap.places(extract, options.ground and options.ground.bounds))]
     if suffix in sources.PARQUET_SUFFIXES:
         return [("", sheets.from_parquet(path))]
     if suffix in sources.WORKBOOK_SUFFIXES:

@@ -23,6 +23,7 @@ class InputReport:
     notes: list[str] = field(default_factory=list)
     usage: ColumnUsage | None = field(default=None, compare=False)
     tally: Tally | None = None  # Of a table whose rows must not be counted twice. It is not saved.
+    ground: bytes | None = None  # As WKB, if only the rows on some ground were taken.
 
     @property
     def used(self) -> int:

@@ -5,16 +5,27 @@ import hashlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import pandas as pd
 
 from placelore.errors import InputError, did_you_mean
 
+
+class GeoShape(Protocol):
+    """A geometry, such as Shapely's."""
+
+    @property
+    def wkb(self) -> bytes: ...
+
+
 Item: TypeAlias = Path | pd.DataFrame
 Source: TypeAlias = (
     str | os.PathLike[str] | pd.DataFrame | Sequence["Source"] | Mapping[str, "Source"]
 )
+
+# A name, four numbers, a source of polygons, or a Shapely polygon.
+Within: TypeAlias = Source | Sequence[float] | GeoShape
 
 TEXT_SUFFIXES = (
     ".csv",

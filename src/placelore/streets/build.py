@@ -17,6 +17,7 @@ from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.streets import Extract, read_streets
 from placelore.spatial import rings
+from placelore.spatial.ground import widened
 from placelore.spatial.shapes import area_km2, mended
 from placelore.streets import borders, features, kinds, simplify
 from placelore.streets.measures import KM_A_DEGREE
@@ -26,8 +27,6 @@ from placelore.streets.network import network
 from placelore.streets.objects import SMALLEST_BUILDING_KM2, footprints, gathered
 from placelore.streets.walkways import Walkways, walkways
 
-_MARGIN_KM = 5  # Of street map, round the regions.
-_LEAST_COSINE = 0.05  # Of the latitude, so that the margin stays finite near a pole.
 _LOOSE_END_KM = 0.3  # An outline that ends further than this inside the extract is broken, not cut.
 _SLACK_DEGREES = 1e-5  # About a metre, which keeps the outermost objects off the edge.
 
@@ -56,7 +55,7 @@ def street_map(
         required: Whether an extract with no streets there is refused. If not it is passed over,
             and the answer is None if no extract is left.
     """
-    wanted = _box_around(regions)
+    wanted = shapely.box(*widened(shapely.total_bounds(regions)))
     usable = []
     for extract in read_streets(source, reading, wanted.bounds, required):
         with runtime.progress("Reading streets"):
@@ -70,15 +69,6 @@ def street_map(
                 "same city."
             )
     return _simplified(usable) if usable else None
-
-
-def _box_around(regions: np.ndarray) -> shapely.Polygon:
-    west, south, east, north = shapely.total_bounds(regions)
-    lat_margin = _MARGIN_KM / KM_A_DEGREE
-    highest_latitude = max(abs(south), abs(north))
-    cosine = np.cos(np.radians(highest_latitude))
-    lon_margin = lat_margin / max(cosine, _LEAST_COSINE)
-    return shapely.box(west - lon_margin, south - lat_margin, east + lon_margin, north + lat_margin)
 
 
 def _simplified(surveys: list[_Survey]) -> StreetMap:

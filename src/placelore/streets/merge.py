@@ -6,12 +6,15 @@ The extent of a street map is the union of the boxes of its extracts.
 import numpy as np
 import pandas as pd
 import shapely
+from numpy.typing import ArrayLike
 from scipy import sparse
 
+from placelore.spatial.shapes import as_array
 from placelore.streets.model import Network, StreetMap
 from placelore.streets.network import link_matrix
 
 _REPLACING_SHARE = 0.9  # The share of an extract that others must cover to stand for it.
+_SHORT_SHARE = 0.05  # A smaller part of a polygon that lies outside the extracts is not told of.
 
 
 def covered(streets: StreetMap, by: StreetMap) -> np.ndarray:
@@ -24,6 +27,23 @@ def covered(streets: StreetMap, by: StreetMap) -> np.ndarray:
 def reaches(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
     """Say which polygons lie at least partly in the extent of a street map."""
     return shapely.intersects(extent_of(streets), polygons)
+
+
+def falls_short(streets: StreetMap, polygons: ArrayLike) -> np.ndarray:
+    """Say which polygons reach well beyond the extracts of a street map.
+
+    An extract may have been cut to a border, and then its box claims more than it holds. So a
+    polygon also counts if it lies wholly outside the hull of all that is drawn.
+    """
+    polygons = as_array(polygons)
+    extent = extent_of(streets)
+    shapely.prepare(extent)
+    is_short = ~shapely.covers(extent, polygons)
+    outside = shapely.area(shapely.difference(polygons[is_short], extent))
+    is_short[is_short] = outside > _SHORT_SHARE * shapely.area(polygons[is_short])
+    corners = shapely.get_coordinates(streets.geometries)
+    hull = shapely.convex_hull(shapely.linestrings(corners))
+    return is_short | shapely.disjoint(hull, polygons)
 
 
 def merged(earlier: StreetMap, newer: StreetMap) -> StreetMap:

@@ -26,6 +26,8 @@ from placelore.text.telling import may_be_shown
 from placelore.text.tokens import STOP_WORDS, Tokeniser
 
 if TYPE_CHECKING:
+    import shapely
+
     from placelore.taxonomy.likeness import SentenceModel
 
 GRID_LAYER = "h3"
@@ -108,6 +110,7 @@ class Corpus:
         timezone: The time zone of the atlas.
         timezone_given: Whether the user named that zone.
         streets: The street map.
+        area: The area of ``--within``, as one polygon.
         closed: The hidden ``id`` of each place that was said to be closed.
         removed_cells: The ids of the cells and drawn neighbourhoods that were removed, and are
             not laid again.
@@ -140,6 +143,7 @@ class Corpus:
     timezone: str | None = None
     timezone_given: bool = False
     streets: StreetMap | None = None
+    area: Shapes | None = None
     closed: pd.DataFrame | None = None
     removed_cells: list[str] = field(default_factory=list)
     fixed_words: bool = False
@@ -171,6 +175,11 @@ class Corpus:
     def geometries(self) -> np.ndarray:
         """The regions' polygons."""
         return self.shapes.geometries
+
+    @property
+    def within(self) -> "shapely.Geometry | None":
+        """The area outside which no cell is laid, if the atlas has one."""
+        return None if self.area is None else self.area.geometries[0]
 
     @cached_property
     def tokeniser(self) -> Tokeniser:

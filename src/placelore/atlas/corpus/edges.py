@@ -64,7 +64,8 @@ def _sources(inputs: Inputs, table: str) -> list[tuple[Source, pd.Index | None]]
     fresh = getattr(inputs, table)
     if fresh is not None:
         sources.append((fresh, None))
-    return [*sources, *inputs.repeats.get(table, [])]
+    repeats = inputs.repeats.get(table, [])
+    return [*sources, *((item, known.ids) for item, known in repeats if known)]
 
 
 def _ends_of_visits(corpus: Corpus, visits: pd.DataFrame) -> tuple[_End, _End]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import shapely
 from scipy import sparse
 
 from placelore.atlas.corpus import homes, locating, merge
@@ -89,6 +90,8 @@ def cover(corpus: Corpus, points: pd.DataFrame, resolution: int | None) -> Corpu
     if resolution is None or not len(points):
         return corpus
     cells = grid.cover(points["lat"], points["lon"], resolution)
+    if corpus.within is not None:
+        cells = _in_area(cells, corpus.within)
     ids = ids_of(cells["cell"].to_numpy())
     table = pd.DataFrame(
         {"id": ids, "layer": GRID_LAYER, "name": "", "geometry": cells["geometry"]}
@@ -99,6 +102,18 @@ def cover(corpus: Corpus, points: pd.DataFrame, resolution: int | None) -> Corpu
     return corpus.changed(grid=resolution)
 
 
+def _in_area(cells: pd.DataFrame, area: shapely.Geometry) -> pd.DataFrame:
+    """The cells that reach into the area of ``--within``."""
+    shapely.prepare(area)
+    inside = cells[shapely.intersects(area, cells["geometry"].to_numpy())]
+    if not len(inside):
+        raise InputError(
+            "Nothing lies within the area of --within, so no grid can be laid there. Choose a "
+            "larger area. In a box, longitude comes first."
+        )
+    return inside.reset_index(drop=True)
+
+
 def lay(corpus: Corpus, resolution: int) -> Corpus:
     """The corpus with a grid over its places and texts, and the gaps among them."""
     held = contents(corpus, resolution)
@@ -106,7 +121,7 @@ def lay(corpus: Corpus, resolution: int) -> Corpus:
     if not corpus.on_grid.any():
         raise too_fine(resolution)
     rows = pd.Index(corpus.regions["id"]).get_indexer(ids_of(held.cells))
-    laid = np.flatnonzero(rows >= 0)  # The others were removed.
+    laid = np.flatnonzero(rows >= 0)  # The others were removed, or lie outside the area.
     ones = np.ones(len(laid), np.float32)
     to_regions = matrix_of(rows[laid], laid, ones, (len(corpus.regions), len(rows)))
     return corpus.changed(

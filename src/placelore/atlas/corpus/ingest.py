@@ -10,6 +10,7 @@ import pandas as pd
 
 from placelore import cluster, runtime
 from placelore.atlas.corpus import (
+    bounds,
     classifying,
     homes,
     locating,
@@ -29,7 +30,6 @@ from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.times import timezone_at
 from placelore.inputs.sources import Source
-from placelore.inputs.tables.regions import read_regions
 from placelore.spatial import grid as grids
 from placelore.spatial.sphere import centre
 from placelore.streets import merge as street_maps
@@ -72,8 +72,9 @@ def ingest(
     resolution = grids.parse(grid) if grid else corpus.grid
     earlier = corpus
     with runtime.progress("Reading"):
-        regions = None if inputs.regions is None else read_regions(inputs.regions, options)
-        places = place_table.read(corpus, inputs.places, options)
+        corpus, regions, options.ground = bounds.read(corpus, inputs, options, resolution)
+        with bounds.explained("places", options):
+            places = place_table.read(corpus, inputs.places, options)
     positions = places.positions
     corpus = corpus.changed(closed=places.closed)
     if regions is not None:
@@ -90,7 +91,8 @@ def ingest(
     if text_tasks:
         located = places.table.set_index("place_id")[["lat", "lon", "home"]]
         context = word_counts.Context(located, options.timezone, corpus.tokeniser)
-        corpus, points, hint = _with_texts(join, context, text_tasks, options, has_grid, dask)
+        with bounds.explained("texts", options):
+            corpus, points, hint = _with_texts(join, context, text_tasks, options, has_grid, dask)
     else:
         corpus, points, hint = _WithTexts(join())
 
@@ -99,7 +101,7 @@ def ingest(
         _check_measured(corpus, inputs, hint)
         if has_grid:
             corpus = _with_bare_grid(corpus, regions, inputs.trips, resolution, options)
-    elif has_grid and (positions is not None or points is not None):
+    elif has_grid and any(new is not None for new in (positions, points, inputs.within)):
         if resolution is None:
             resolution = grid_layer.suited(corpus, points)
         corpus = grid_layer.lay(corpus, resolution)
@@ -118,6 +120,8 @@ def ingest(
     corpus = _with_streets(corpus, inputs, options)
     options.last_extract.clear()
     corpus = neighbourhoods.lay(corpus, earlier)
+    options.ground = None
+    bounds.note_short_extract(corpus, options)
     timezone = options.timezone or corpus.timezone or _timezone_of(corpus)
     corpus = corpus.changed(timezone=timezone, timezone_given=options.timezone is not None)
     trip_tasks = inputs.tasks("trips")
@@ -211,7 +215,10 @@ def _with_streets(corpus: Corpus, inputs: Inputs, options: ReadOptions) -> Corpu
     if source is None:
         return corpus
     reading = replace(options, reports=[])
-    streets = street_map(source, reading, corpus.geometries, required=named)
+    polygons = corpus.geometries
+    if corpus.within is not None:
+        polygons = np.append(polygons[~corpus.on_grid], corpus.within)
+    streets = street_map(source, reading, polygons, required=named)
     if streets is None:
         return corpus
     if corpus.streets is not None:

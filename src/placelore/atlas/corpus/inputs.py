@@ -2,7 +2,8 @@
 
 An *item* is a file or a DataFrame. An *entry* is a position in the list of all the files that an
 atlas has read, so it tells when one was counted. A row *waits* if it names a region or place that
-the atlas lacks: it is counted if its file is given again once the atlas has that id.
+the atlas lacks, or lies off its ground: it is counted if its file is given again once the atlas has
+that id or that ground.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -11,14 +12,17 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import shapely
 
 from placelore import runtime
 from placelore.atlas.corpus import word_counts
 from placelore.atlas.corpus.privacy import MIN_PEOPLE
+from placelore.atlas.corpus.word_counts import Known
 from placelore.inputs.fingerprints import FEWEST_ROWS, SEEN, Recurring, RowSum, Tally
+from placelore.inputs.formats.sheets import BEYOND
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import InputReport
-from placelore.inputs.sources import Item, Source, digest, expand, suffix
+from placelore.inputs.sources import Item, Source, Within, digest, expand, suffix
 from placelore.inputs.tables.edges import read_edges
 from placelore.inputs.tables.texts import read_texts
 from placelore.inputs.tables.trips import read_trips
@@ -26,7 +30,7 @@ from placelore.inputs.tables.visits import visit_batches
 from placelore.text import TEXT
 
 UNKNOWN_ID = "an id that is not in the atlas"
-UNKNOWN = {UNKNOWN_ID, word_counts.UNKNOWN_PLACE}
+UNKNOWN = {UNKNOWN_ID, word_counts.UNKNOWN_PLACE, BEYOND}
 
 # The tables whose rows add up, and their readers. A row of any other table replaces an older one.
 _READERS: dict[str, Callable[[Source, ReadOptions], Iterable[pd.DataFrame]]] = {
@@ -37,6 +41,7 @@ _READERS: dict[str, Callable[[Source, ReadOptions], Iterable[pd.DataFrame]]] = {
 }
 _TOO_FEW = "too few people to leave a fingerprint: take care not to give it again"
 _PART_OF_A_DAY = "only whole days are known again: a day that came before in part counts in full"
+_NO_TABLES = ("within", "repeats")  # Among the fields of ``Inputs``.
 _THIS_RUN = 2**62  # Stands for the entry of a table that is given now, and is later than any.
 
 
@@ -48,11 +53,20 @@ class History:
         reports: The report of each file that it has read, by entry.
         fingerprints: As :func:`fingerprints_of` gives them.
         ids_at: Gives the ids of the regions and places that the atlas had at an entry.
+        grounds: The ``entry`` of each file that was read only on some ground, with that as ``wkb``.
     """
 
     reports: list[dict[str, Any]] = field(default_factory=list)
     fingerprints: pd.DataFrame | None = None
     ids_at: Callable[[int], pd.Index] | None = None
+    grounds: pd.DataFrame | None = None
+
+    def ground_at(self, entry: int) -> shapely.Geometry | None:
+        """The ground from which the rows of a file were taken, or None if all were."""
+        if self.grounds is None:
+            return None
+        found = self.grounds["wkb"][self.grounds["entry"] == entry]
+        return shapely.from_wkb(found.iloc[0]) if len(found) else None
 
 
 @dataclass(frozen=True)
@@ -67,12 +81,13 @@ class Inputs:
     streets: Source | None = None
     trips: Source | None = None
     attributes: Source | None = None
+    within: Within | None = None
     # Files that were counted before, by table, each with the ids that the atlas then had.
     repeats: dict[str, list[word_counts.Task]] = field(default_factory=dict)
 
     def sources(self) -> list[Source]:
         """The sources of the tables that are given."""
-        tables = [source for name, source in vars(self).items() if name != "repeats"]
+        tables = [source for name, source in vars(self).items() if name not in _NO_TABLES]
         return [source for source in tables if source is not None]
 
     def tasks(self, table: str) -> list[word_counts.Task]:
@@ -103,7 +118,7 @@ class Inputs:
                     kept.append(item)
                     plan.leave_out(table, item, parts)
                     continue
-                known = self._ids_if_waiting(table, entry, history)
+                known = self._known_if_waiting(table, entry, history)
                 if known is not None:
                     fresh["repeats"].setdefault(table, []).append((item, known))
                     given_twice = [part for part in parts if part.entry == _THIS_RUN]
@@ -115,13 +130,13 @@ class Inputs:
         options.tally_for = plan.tally_for
         return replace(self, **fresh)
 
-    def _ids_if_waiting(self, table: str, entry: int, history: History) -> pd.Index | None:
-        """The ids that the atlas had at an entry, if its rows may wait for later ones."""
+    def _known_if_waiting(self, table: str, entry: int, history: History) -> Known | None:
+        """The ids and the ground that the atlas had at an entry, if its rows may wait for more."""
         if history.ids_at is None or entry == _THIS_RUN:
             return None
-        known = history.ids_at(entry)
-        gained = len(known) < len(history.ids_at(_THIS_RUN))
-        if not gained and self.regions is None and self.places is None:
+        known = Known(history.ids_at(entry), history.ground_at(entry))
+        gained = len(known.ids) < len(history.ids_at(_THIS_RUN))
+        if not gained and all(given is None for given in (self.regions, self.places, self.within)):
             return None
         # A trip with one unknown end is kept, so no report tells whether any has waited.
         reports = [report for report in history.reports if report["table"] == table]

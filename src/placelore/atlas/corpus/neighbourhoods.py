@@ -43,7 +43,7 @@ def lay(corpus: Corpus, earlier: Corpus) -> Corpus:
         return corpus
 
     with runtime.progress("Drawing neighbourhoods"):
-        drawn = neighbourhoods(corpus.streets, corpus.places[corpus.public], None)
+        drawn = neighbourhoods(corpus.streets, corpus.places[corpus.public], corpus.within)
     # The street map reaches further than the data may.
     cells = shapely.STRtree(corpus.geometries[corpus.on_grid])
     near_data, _ = cells.query(drawn["geometry"].to_numpy(), "intersects")

@@ -39,7 +39,7 @@ def count(corpus: Corpus, tasks: Sequence[Task], options: ReadOptions) -> Trips:
         locator = Locator(corpus, Survey.of(tables))
         counter = _Counter(corpus, locator, options)
         for source, known in sources:
-            earlier = None if known is None else locator.as_it_was(known)
+            earlier = None if known is None else locator.as_it_was(known.ids)
             for table in trip_tables(source, options):
                 for batch in table:
                     counter.add(table, batch, earlier)

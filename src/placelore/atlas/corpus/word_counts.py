@@ -1,6 +1,7 @@
 """Reading texts as numbered words, here or on Dask's workers. The texts are never stored."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from placelore import cluster, runtime
 from placelore.atlas.corpus.corpus import empty_table
@@ -20,6 +22,7 @@ from placelore.inputs.reader import NoRowsError
 from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Item
 from placelore.inputs.tables.texts import read_texts
+from placelore.spatial.ground import lies_beyond
 from placelore.spatial.sphere import haversine_km
 from placelore.text import TEXT
 from placelore.text.bags import Bags, bags, joined
@@ -36,8 +39,16 @@ _ROWS_BETWEEN_MERGES = 1_000_000
 _REVIEW_KM = 5  # A text written further from its place counts only where it was written.
 _TILES_TO_A_DEGREE = 100  # The time zone is looked up once for each such tile.
 
-# A file or frame to read. It has an index if it was counted before, when the atlas had those ids.
-Task = tuple[Item, pd.Index | None]
+
+class Known(NamedTuple):
+    """What an atlas had when it counted a file."""
+
+    ids: pd.Index  # Of its regions and places.
+    ground: shapely.Geometry | None  # From which it took rows, or None if it took them all.
+
+
+# A file or frame to read, and what was known if it was counted before.
+Task = tuple[Item, Known | None]
 
 
 @dataclass(frozen=True)
@@ -91,10 +102,10 @@ def of_batches(context: Context, batches: Iterable[pd.DataFrame]) -> Texts:
     return _total(context, (_tokenised(context, None, batch) for batch in batches))
 
 
-def sources_of(tasks: Sequence[Task]) -> list[tuple[list[Item], pd.Index | None]]:
+def sources_of(tasks: Sequence[Task]) -> list[tuple[list[Item], Known | None]]:
     """Return the new files as one source, and then each that was counted before as another."""
     fresh = [item for item, known in tasks if known is None]
-    sources: list[tuple[list[Item], pd.Index | None]] = [(fresh, None)] if fresh else []
+    sources: list[tuple[list[Item], Known | None]] = [(fresh, None)] if fresh else []
     sources += [([item], known) for item, known in tasks if known is not None]
     return sources
 
@@ -103,7 +114,7 @@ def _parts(
     context: Context, tasks: list[Task], options: ReadOptions, advance: runtime.Advance
 ) -> Iterator[Texts]:
     for items, known in sources_of(tasks):
-        pieces = _pieces(read_texts(items, options))
+        pieces = _pieces(_batches(items, known, options))
         take = partial(_take, pieces, max(runtime.threads(), _FEWEST_PIECES))
         tokenise = partial(_tokenised, context, known)
         waiting = take()
@@ -112,6 +123,19 @@ def _parts(
             # The next pieces are read while these are tokenised.
             done, waiting = runtime.together(partial(runtime.parallel, tokenise, waiting), take)
             yield from done
+
+
+def _batches(
+    items: list[Item], known: Known | None, options: ReadOptions
+) -> Iterator[pd.DataFrame]:
+    """The texts of some files. One that comes again is read on its earlier ground as well."""
+    if known is None:
+        yield from read_texts(items, options)
+        return
+    # The union with None, which stands for everywhere, is None.
+    reading = replace(options, ground=shapely.union(options.ground, known.ground))
+    with suppress(NoRowsError):
+        yield from read_texts(items, reading)
 
 
 def _pieces(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
@@ -184,7 +208,7 @@ def placed(texts: pd.DataFrame, places: pd.DataFrame) -> Placed:
     return Placed(lat, lon, place, {AT_HOME: at_home, UNKNOWN_PLACE: np.isnan(lat)})
 
 
-def _tokenised(context: Context, known: pd.Index | None, texts: pd.DataFrame) -> Texts:
+def _tokenised(context: Context, known: Known | None, texts: pd.DataFrame) -> Texts:
     """One piece of a table as words. ``known`` is as in a ``Task``."""
     where = placed(texts, context.places)
     words = bags(texts["text"], context.tokeniser)
@@ -212,13 +236,18 @@ def _tokenised(context: Context, known: pd.Index | None, texts: pd.DataFrame) ->
     return Texts(table, replace(words, rows=words.rows[used]), pd.Series(left_out))
 
 
-def _counted_before(texts: pd.DataFrame, known: pd.Index | None) -> np.ndarray:
-    """Of a file that was counted before, only the reviews that then had no place count now."""
+def _counted_before(texts: pd.DataFrame, known: Known | None) -> np.ndarray:
+    """Of a file that was counted before, only texts that then had no place or ground count now."""
     if known is None:
         return np.zeros(len(texts), bool)
     codes, ids = texts["place_id"].factorize()
-    had_place = ids.isin(known) | hidden_ids(ids).isin(known)
-    return had_place[codes] | texts["lat"].notna().to_numpy()
+    had_place = ids.isin(known.ids) | hidden_ids(ids).isin(known.ids)
+    was_counted = had_place[codes] | texts["lat"].notna().to_numpy()
+    if known.ground is None:
+        return was_counted
+    # Pieces are looked at side by side, and a prepared geometry is not safe on several threads.
+    ground = shapely.from_wkb(known.ground.wkb)
+    return was_counted & ~lies_beyond(ground, texts["lat"], texts["lon"])
 
 
 def _hours(

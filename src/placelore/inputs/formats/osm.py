@@ -81,11 +81,11 @@ class Extract:
                 self._contents = _contents(self._file, box)
         return self._contents
 
-    def boundaries(self, choose: Callable[[Tags], np.ndarray]) -> Elements:
+    def boundaries(self, choose: Callable[[Tags, np.ndarray], np.ndarray]) -> Elements:
         """Some of the administrative areas. Only their own nodes are read into memory.
 
         Args:
-            choose: It is given the tags of all, and says which are wanted.
+            choose: It is given the tags and the ids of all, and says which are wanted.
         """
 
         def administrative(is_area: pbf.Choice) -> pbf.Choice:
@@ -94,7 +94,9 @@ class Extract:
         with self._readable():
             ways, _ = self._file.scan(WAY, administrative(_is_closed))
             relations, _ = self._file.scan(RELATION, administrative(_is_area))
-        is_chosen = choose(Tags.of(pa.concat_tables([ways, relations])))
+        both = pa.concat_tables([ways, relations])
+        types = np.repeat([WAY, RELATION], [len(ways), len(relations)])
+        is_chosen = choose(Tags.of(both), np.char.add(types, both["id"].to_numpy().astype(str)))
         relations = relations.filter(is_chosen[len(ways) :])
         ways = ways.filter(is_chosen[: len(ways)])
         no_nodes = pbf.SCHEMAS[NODE].empty_table()

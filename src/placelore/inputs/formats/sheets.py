@@ -8,13 +8,19 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+
+from placelore.inputs.formats import parquet_boxes
+
+if TYPE_CHECKING:
+    import pyarrow.parquet as pq
+    import shapely
 
 BATCH_ROWS = 250_000
 HEADER_SEARCH_ROWS = 50
@@ -75,6 +81,9 @@ class Sheet:
     layout_columns: Set[int] = frozenset()
     roles: Mapping[str, list[int]] = field(default_factory=dict)
     date_order: str | None = None
+    # A format that can pass over far rows by itself has this. Before any batch is read, it may be
+    # given the ground, and the columns of longitude and latitude, or None for the geometry.
+    keep_to: Callable[["shapely.Geometry", tuple[int, int] | None], None] | None = None
 
 
 def joined_notes(*notes: str) -> str:
@@ -233,24 +242,47 @@ def from_parquet(path: Path) -> Sheet:
     declared = geo["columns"][geometry_name] if geometry_name in names else {}
     encoding = declared.get("encoding", "WKB")
 
+    left_out = Counter[str]()
+    limit: tuple[parquet_boxes.Sides, shapely.Geometry] | None = None
+
+    def keep_to(ground: "shapely.Geometry", lon_lat: tuple[int, int] | None) -> None:
+        nonlocal limit
+        sides = None
+        if lon_lat is None and declared:
+            sides = parquet_boxes.covering(schema, declared)
+        elif lon_lat is not None and max(lon_lat) < len(names):
+            sides = tuple((names[position],) for position in (*lon_lat, *lon_lat))
+        limit = (sides, ground) if sides else None
+
+    def numbered(file: "pq.ParquetFile", read: list[str]) -> Iterator[tuple[np.ndarray, Any]]:
+        if limit is None:
+            start = 1
+            for batch in file.iter_batches(BATCH_ROWS, columns=read, use_threads=False):
+                yield np.arange(start, start + len(batch)), batch
+                start += len(batch)
+            return
+        left_out[BEYOND] = file.metadata.num_rows
+        for numbers, batch in parquet_boxes.near_batches(file, read, BATCH_ROWS, *limit):
+            left_out[BEYOND] -= len(numbers)
+            yield numbers, batch
+
     def batches(wanted: Sequence[int]) -> Iterator[Batch]:
-        start = 1
         read = [names[position] for position in wanted]
         with pq.ParquetFile(path, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False) as file:
-            for batch in file.iter_batches(BATCH_ROWS, columns=read, use_threads=False):
+            for numbers, batch in numbered(file, read):
                 columns = [
                     _wkb(batch[name], encoding) if name == geometry_name else batch[name]
                     for name in read
                 ]
-                yield np.arange(start, start + len(batch)), columns
-                start += len(batch)
+                yield numbers, columns
 
     outline = _outline(part for part in schema if part.name != geometry_name)
     fields = list(fields_of(outline))
+    sheet = Sheet(names, batches, left_out=left_out, fields=fields, keep_to=keep_to)
     if not declared:
-        return Sheet(names, batches, fields=fields)
+        return sheet
     header = with_geometry(names, names.index(geometry_name))
-    return Sheet(header, batches, crs=declared.get("crs", "OGC:CRS84"), fields=fields)
+    return replace(sheet, header=header, crs=declared.get("crs", "OGC:CRS84"))
 
 
 def _outline(parts: Iterable[pa.Field]) -> dict[str, object]:

@@ -213,6 +213,10 @@ class Rows:
             last = np.flatnonzero(self.kept)[-1]
             if self._is_totals(last):
                 self.leave_out(np.arange(len(self)) == last, "totals")
+        return self.only_kept()
+
+    def only_kept(self) -> "Rows":
+        """The rows that have not been left out."""
         if self.kept.all():
             return self
         arrays = {position: cells.filter(self.kept) for position, cells in self.arrays.items()}

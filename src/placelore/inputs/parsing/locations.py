@@ -250,7 +250,7 @@ def in_degrees(rows: Rows, shapes: np.ndarray, declared: object = None) -> np.nd
     """
     import shapely
 
-    if not _is_wgs84(declared) or rows.table.options.crs:
+    if not is_wgs84(declared) or rows.table.options.crs:
         project = partial(to_degrees, rows, declared=declared)
         shapes = shapely.transform(shapes, project, interleaved=False)
 
@@ -281,7 +281,7 @@ def to_degrees(
 
     Where there is none, ``--crs`` serves, but only if most of the numbers cannot be degrees.
     """
-    crs = None if _is_wgs84(declared) else declared
+    crs = None if is_wgs84(declared) else declared
     if crs is None and rows.table.options.crs:
         given = np.isfinite(x + y) & ((x != 0) | (y != 0))
         too_large = (np.abs(x) > 360) | (np.abs(y) > 360)
@@ -316,7 +316,7 @@ def _like_degrees(x: np.ndarray, y: np.ndarray) -> bool:
     return bool(in_range and np.ptp(points, axis=0).max() < _LEAST_SPAN_METRES)
 
 
-def _is_wgs84(crs: object) -> bool:
+def is_wgs84(crs: object) -> bool:
     """Whether a CRS is WGS84 or undeclared. This spares most runs the import of pyproj."""
     if isinstance(crs, dict) and isinstance(crs.get("id"), dict):  # As GeoParquet gives it.
         crs = f"{crs['id'].get('authority')}:{crs['id'].get('code')}"

@@ -11,7 +11,6 @@ import shapely
 
 from placelore.errors import InputError
 from placelore.inputs.formats import nested, osm
-from placelore.inputs.formats.osm_elements import Tags
 from placelore.inputs.formats.pbf import Box
 from placelore.inputs.formats.sheets import BEYOND, NO_PLACE, UNUSABLE, Sheet, from_frame, to_text
 from placelore.inputs.publishers.osm_tags import KEYS, READ, describe, public
@@ -120,11 +119,7 @@ def regions(extract: osm.Extract) -> Sheet:
 
     An area's id is its name, with its number where two have one name.
     """
-
-    def is_named(tags: Tags) -> np.ndarray:
-        return tags.has("name")
-
-    elements = extract.boundaries(is_named)
+    elements = extract.boundaries(lambda tags, ids: tags.has("name"))
     shapes = elements.shapes()
     is_whole = shapely.area(shapes) > 0
     if not is_whole.any():

@@ -25,6 +25,7 @@ from placelore.inputs.reader import Table, items_of, open_tables, require_rows, 
 from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Source
 from placelore.inputs.tables import visits
+from placelore.inputs.tables.nearness import near_rows
 from placelore.spatial.sphere import haversine_km
 from placelore.text import TEXT
 
@@ -217,7 +218,7 @@ def _batches(
     for table in opened:
         visited = {"user_id", "place_id"} <= set(table.columns)
         origins.append(Origin(table.label, table.sheet.unit, visited, table.report))
-        for rows in table:
+        for rows in near_rows(table):
             batch = _batch(rows, extra, need_coordinates, details)
             batch = batch.assign(_table=len(origins) - 1, _rows=1)
             yield _counted(batch) if visited else batch

@@ -76,6 +76,18 @@ def read_regions(source: Source, options: ReadOptions) -> pd.DataFrame:
     return regions
 
 
+def read_shapes(source: Source, options: ReadOptions) -> np.ndarray:
+    """Read the polygons of a source, which need no ids."""
+    polygons = []
+    for item in items_of(source, "regions"):
+        for part, sheet in open_layers(item, SCHEMA, options):
+            table = Table(item, sheet, SCHEMA, options, True, part)
+            rows = table.whole()
+            polygons.append(_shapes(rows)[rows.kept])
+            require_rows([table.report], table.label)
+    return np.concatenate(polygons)
+
+
 def _note_extent(regions: pd.DataFrame, options: ReadOptions) -> None:
     """Tell the run where a layer lies, by two corners and the middle of each region's box."""
     west, south, east, north = shapely.bounds(regions["geometry"].to_numpy()).T

@@ -9,6 +9,7 @@ from placelore.inputs import sources
 from placelore.inputs.formats import osm
 from placelore.inputs.formats.osm_elements import Elements
 from placelore.inputs.formats.pbf import Box
+from placelore.inputs.formats.sheets import BEYOND
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.reader import items_of, label_of, readable
 from placelore.inputs.report import InputReport
@@ -42,7 +43,7 @@ def read_streets(
             own_west, own_south, own_east, own_north = elements.bounds().T
             is_far = (own_east < west) | (own_west > east)
             is_far |= (own_north < south) | (own_south > north)
-            report.leave_out("far from the regions", beyond + is_far.sum())
+            report.leave_out(BEYOND, beyond + is_far.sum())
             near = elements.take(~is_far) if is_far.any() else elements
             yield Extract(item, extract.extent, near, report)
         elif required:

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from placelore.inputs.formats.sheets import BEYOND
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.dates import read_times_of_day
 from placelore.inputs.parsing.locations import located
 from placelore.inputs.parsing.roles import PLACE, POSITION, PUBLISHED_PLACE, TIME, Schema
 from placelore.inputs.reader import open_tables
+from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Source
+from placelore.spatial.ground import lies_beyond
 
 SCHEMA = Schema(
     "texts",
@@ -40,7 +43,7 @@ def read_texts(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
             lat, lon = located(rows, needed=(place_id == "").to_numpy())
             time, utc = read_times_of_day(rows)
             if rows.kept.any():
-                yield rows.frame(
+                texts = rows.frame(
                     text=text,
                     lat=lat,
                     lon=lon,
@@ -49,3 +52,17 @@ def read_texts(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
                     time=time,
                     utc=utc,
                 )
+                yield _near(texts, options, table.report)
+
+
+def _near(texts: pd.DataFrame, options: ReadOptions, report: InputReport) -> pd.DataFrame:
+    """The texts that lie on the run's ground.
+
+    The others go only now, since a file must leave the same fingerprint whatever the ground is.
+    """
+    if options.ground is None:
+        return texts
+    report.ground = options.ground.wkb
+    is_beyond = lies_beyond(options.ground, texts["lat"], texts["lon"])
+    report.leave_out(BEYOND, int(is_beyond.sum()))
+    return texts[~is_beyond].reset_index(drop=True) if is_beyond.any() else texts
