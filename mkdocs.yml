@@ -43,6 +43,7 @@ nav:
   - Your data:
       - inputs.md
       - sources.md
+      - large-inputs.md
       - headers.md
       - kinds.md
   - Atlases:
