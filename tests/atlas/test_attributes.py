@@ -365,7 +365,7 @@ def test_files_are_joined_by_id(tmp_path):
     ("content", "message"),
     [
         ("id,rent\na,1\nb,2\nc,2O0\n", "row 4, column 'rent'"),
-        ("id,rent\na,1\na,2\n", "'fine/a' several values of 'rent'"),
+        ("id,rent\na,1\na,2\n", "several rows for fine/a.*several values of 'rent'"),
         ("id,rent,rent\na,1,2\n", "two columns called 'rent'"),
         ("id,name\na,b\n", "no numeric column"),
         ("rent,income\n1.5,20\n2.5,30\n", "--map attributes.id="),

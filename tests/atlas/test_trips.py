@@ -251,7 +251,7 @@ def test_a_hub_outside_is_no_total():
     assert sum(counted(pd.concat([there, back])).values()) == 30
 
 
-@pytest.mark.parametrize("modes", [("Bus", "Foot", "Total"), ("M", "W", "Insgesamt"), (1, 2, 0)])
+@pytest.mark.parametrize("modes", [("Bus", "Foot", "Total"), ("M", "W", "Yhteensä"), (1, 2, 0)])
 def test_totals_beside_their_breakdown_are_refused(modes):
     def by_mode(counts):
         return pd.concat(flows(mode=mode, count=n) for mode, n in zip(modes, counts, strict=True))
@@ -260,13 +260,6 @@ def test_totals_beside_their_breakdown_are_refused(modes):
         counted(by_mode([5, 4, 9]))
     if "Total" not in modes:
         assert sum(counted(by_mode([5, 4, np.arange(5, 14)])).values()) == 162
-
-
-@pytest.mark.parametrize("columns", [{}, {"trips.origin": "1", "trips.destination": "2"}])
-def test_a_matrix_is_named(columns, tmp_path):
-    (tmp_path / "od.csv").write_text("Origin,1,2,3\n1,3,1,2\n2,9,6,1\n3,2,5,9\n")
-    with pytest.raises(InputError, match="is a matrix"):
-        counted(tmp_path / "od.csv", columns=columns)
 
 
 def test_each_city_has_its_own_clock():

@@ -130,7 +130,7 @@ def test_paths_are_taken_as_they_are(write):
         ('lat,lon,note\n1,2,a,\n1.5,2.5,"Joe\n5.5,6.5,12"\n', "row 3, column 3.*whole rows"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
         (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "CRC check failed"),
-        (("lat,lon,name\n" + "1,2,東京駅 ラーメン\n" * 9).encode("cp932"), "Save it as UTF-8"),
+        (("lat,lon,name\n" + "1,2,東京駅 ラーメン\n" * 9).encode("cp932"), "--encoding cp932"),
     ],
     ids=lambda value: str(value)[:20],
 )

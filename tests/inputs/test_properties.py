@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from placelore import outputs
 from placelore.errors import InputError
 from placelore.inputs.formats import delimited
+from placelore.inputs.formats.headings import Search
 from placelore.inputs.formats.sheets import USABLE
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.tables.places import read_places
@@ -131,6 +132,6 @@ def test_blocks_may_end_anywhere(folder, cells, size, ending, encoding):
         reader = csv.reader(stream)
         starts = [reader.line_num + 1 for _ in reader][:-1]
     with patch.object(delimited, "_BLOCK_LETTERS", size):
-        batches = list(delimited.from_delimited(path, lambda header: USABLE).batches([1]))
+        batches = list(delimited.from_delimited(path, Search(lambda header: USABLE)).batches([1]))
     assert [cell for _, (column,) in batches for cell in column.to_pylist()] == cells
     assert [number for numbers, _ in batches for number in numbers] == starts

@@ -310,7 +310,7 @@ CENSUS = {
 def test_census(write, options, name):
     path = write(CENSUS[name], name)
     targets = read_targets(path, options, "B01_001E")
-    table = next(attribute_tables(path, options))
+    table = next(attribute_tables(path, options, pd.notna))
     attributes = table.values([table.usual]).assign(id=table.ids(table.usual))
     assert list(attributes) == ["B01_001E", "id"]
     assert (

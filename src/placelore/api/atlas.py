@@ -457,6 +457,7 @@ class Atlas:
         timezone: str | None = None,
         date_order: str | None = None,
         crs: str | None = None,
+        encoding: str | None = None,
     ) -> pd.DataFrame:
         """Add to each row of your table its region, and the categories of its surroundings.
 
@@ -474,7 +475,8 @@ class Atlas:
             timezone: The local time zone, such as Europe/Helsinki. Default: that of the
                 coordinates.
             date_order: How to read a date such as 01/02/2024: dmy or mdy.
-            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
         Returns:
             Your table, row for row, with a column for the region and one for each category.
@@ -488,7 +490,7 @@ class Atlas:
         return annotate.annotate(
             self.model,
             points,
-            ReadOptions(columns or {}, region_id, timezone, date_order, crs),
+            ReadOptions(columns or {}, region_id, timezone, date_order, crs, encoding=encoding),
             radius_m=radius_m,
             layer=layer,
             categories=categories,
@@ -514,6 +516,7 @@ class Atlas:
         timezone: str | None = None,
         date_order: str | None = None,
         crs: str | None = None,
+        encoding: str | None = None,
     ) -> pd.DataFrame:
         """Estimate a value for every region or point from those that have it.
 
@@ -534,7 +537,8 @@ class Atlas:
             timezone: The local time zone, such as Europe/Helsinki. Default: that of the
                 coordinates.
             date_order: How to read a date such as 01/02/2024: dmy or mdy.
-            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
         Returns:
             A table of `id`, `actual` and `predicted`, with an 80% interval from `low` to `high`.
@@ -553,7 +557,7 @@ class Atlas:
             self.model,
             targets,
             column,
-            ReadOptions(columns or {}, region_id, timezone, date_order, crs),
+            ReadOptions(columns or {}, region_id, timezone, date_order, crs, encoding=encoding),
             covariates=as_ids(covariates),
             layer=layer,
             period=period,
@@ -630,6 +634,7 @@ class Atlas:
         timezone: str | None = None,
         date_order: str | None = None,
         crs: str | None = None,
+        encoding: str | None = None,
     ) -> pd.DataFrame:
         """Rank where to open a place of some category, by the custom that it could expect.
 
@@ -654,7 +659,8 @@ class Atlas:
             timezone: The local time zone, such as Europe/Helsinki. Default: that of the
                 coordinates.
             date_order: How to read a date such as 01/02/2024: dmy or mdy.
-            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
         Returns:
             The sites, best first, each with its `custom`, the parts of that, and a `reason`.
@@ -676,7 +682,9 @@ class Atlas:
             column=column,
             demand=demand,
         )
-        reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
+        reading = ReadOptions(
+            columns or {}, region_id, timezone, date_order, crs, encoding=encoding
+        )
         return sites.sites(
             self.model, request, reading, k=k, period=period, geometry=geometry, quiet=quiet
         )
@@ -692,6 +700,7 @@ class Atlas:
         timezone: str | None = None,
         date_order: str | None = None,
         crs: str | None = None,
+        encoding: str | None = None,
     ) -> Self:
         """Add polygons, circles or rectangles to the atlas, without training again.
 
@@ -704,7 +713,8 @@ class Atlas:
             timezone: The local time zone, such as Europe/Helsinki. Default: that of the
                 coordinates.
             date_order: How to read a date such as 01/02/2024: dmy or mdy.
-            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
         Returns:
             A new atlas, in which the earlier regions are exactly as they were.
@@ -719,7 +729,9 @@ class Atlas:
         """
         from placelore.atlas.inference import infer
 
-        reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs)
+        reading = ReadOptions(
+            columns or {}, region_id, timezone, date_order, crs, encoding=encoding
+        )
         with runtime.job(None, quiet):
             return type(self)(infer(self.model, regions, reading))
 
@@ -749,6 +761,7 @@ class Atlas:
         timezone: str | None = None,
         date_order: str | None = None,
         crs: str | None = None,
+        encoding: str | None = None,
     ) -> Self:
         """Add data to the atlas, or take some out, and train on from where it was.
 
@@ -779,7 +792,8 @@ class Atlas:
             timezone: The local time zone, such as Europe/Helsinki. Default: that of the
                 coordinates.
             date_order: How to read a date such as 01/02/2024: dmy or mdy.
-            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
         Returns:
             A new atlas, whose `changes()` are the regions that moved most.
@@ -796,7 +810,15 @@ class Atlas:
 
         inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes, within)
         reading = ReadOptions(
-            columns or {}, region_id, timezone, date_order, crs, counts, rates, kinds=kinds
+            columns or {},
+            region_id,
+            timezone,
+            date_order,
+            crs,
+            counts,
+            rates,
+            kinds=kinds,
+            encoding=encoding,
         )
         with runtime.job(threads, quiet):
             model = update(self.model, inputs, reading, seed, dask, as_ids(remove))
@@ -819,6 +841,7 @@ class Atlas:
         timezone: str | None = None,
         date_order: str | None = None,
         crs: str | None = None,
+        encoding: str | None = None,
     ) -> pd.DataFrame:
         """Describe other ground, of any extent, in this atlas's space, tile by tile.
 
@@ -839,7 +862,8 @@ class Atlas:
             timezone: The local time zone, such as Europe/Helsinki. Default: that of the
                 coordinates.
             date_order: How to read a date such as 01/02/2024: dmy or mdy.
-            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
         Returns:
             The files that hold the cells: `tile`, `cells` and `file`.
@@ -852,7 +876,9 @@ class Atlas:
         """
         from placelore.atlas.tiling.apply import apply
 
-        reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs, kinds=kinds)
+        reading = ReadOptions(
+            columns or {}, region_id, timezone, date_order, crs, kinds=kinds, encoding=encoding
+        )
         with runtime.job(threads, quiet):
             return apply(self.model, places, texts, grid, output, reading, dask)
 

@@ -61,6 +61,7 @@ def embed(
     timezone: str | None = None,
     date_order: str | None = None,
     crs: str | None = None,
+    encoding: str | None = None,
     **settings: Unpack[AtlasSettings],
 ) -> Atlas:
     """Learn an atlas of a city.
@@ -97,7 +98,8 @@ def embed(
         region_id: The column that holds the regions' ids.
         timezone: The local time zone, such as Europe/Helsinki. Default: that of the coordinates.
         date_order: How to read a date such as 01/02/2024: dmy or mdy.
-        crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+        crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
+        encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
         **settings: The method's hyper-parameters, such as samples=0.
 
     Returns:
@@ -115,7 +117,15 @@ def embed(
 
     inputs = Inputs(regions, places, texts, edges, visits, streets, trips, attributes, within)
     reading = ReadOptions(
-        columns or {}, region_id, timezone, date_order, crs, counts, rates, kinds=kinds
+        columns or {},
+        region_id,
+        timezone,
+        date_order,
+        crs,
+        counts,
+        rates,
+        kinds=kinds,
+        encoding=encoding,
     )
     hyperparameters = dict(settings)
     if dim is not None:
@@ -144,6 +154,7 @@ def fit(
     timezone: str | None = None,
     date_order: str | None = None,
     crs: str | None = None,
+    encoding: str | None = None,
     **settings: Unpack[GuideSettings],
 ) -> Guide:
     """Learn from a log of visits where people will want to go.
@@ -168,7 +179,8 @@ def fit(
             such as places.category.
         timezone: The local time zone, such as Europe/Helsinki. Default: that of the coordinates.
         date_order: How to read a date such as 01/02/2024: dmy or mdy.
-        crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+        crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
+        encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
         **settings: The method's hyper-parameters, such as epochs=0.
 
     Returns:
@@ -190,6 +202,7 @@ def fit(
         crs=crs,
         rating_scale=rating_scale,
         kinds=kinds,
+        encoding=encoding,
     )
     with runtime.job(threads, quiet):
         source = atlas_model(atlas)

@@ -20,6 +20,7 @@ def kinds(
     quiet: bool = False,
     columns: Columns | None = None,
     crs: str | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
     """Show what kind of place each of your categories is understood to be.
 
@@ -32,7 +33,8 @@ def kinds(
         quiet: Print no progress and no account.
         columns: The columns of roles that are not recognised by name, each under its TABLE.ROLE,
             such as places.category.
-        crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+        crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
+        encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
     Returns:
         A row for each category, the commonest first: `category`, `places`, `kind`, `group`,
@@ -47,7 +49,7 @@ def kinds(
     from placelore.inputs.tables.kinds import read_corrections
     from placelore.inputs.tables.places import read_places
 
-    reading = ReadOptions(columns or {}, crs=crs, kinds=kinds)
+    reading = ReadOptions(columns or {}, crs=crs, kinds=kinds, encoding=encoding)
     with runtime.job(None, quiet):
         cells = read_places(places, reading, need_coordinates=False)["category"]
         classification = Classification.of(cells.tolist(), read_corrections(reading))

@@ -48,6 +48,7 @@ def evaluate_atlas(
     timezone: str | None = None,
     date_order: str | None = None,
     crs: str | None = None,
+    encoding: str | None = None,
 ) -> Report:
     """Compare the methods of `embed` on your inputs, by the experiments of the TNE paper.
 
@@ -80,7 +81,8 @@ def evaluate_atlas(
         region_id: The column that holds the regions' ids.
         timezone: The local time zone, such as Europe/Helsinki. Default: that of the coordinates.
         date_order: How to read a date such as 01/02/2024: dmy or mdy.
-        crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+        crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
+        encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
     Returns:
         A report, whose `summary` is the headline table and whose `tables` holds them all.
@@ -101,7 +103,9 @@ def evaluate_atlas(
     if output is not None:
         report.prepare(output)
     inputs = Inputs(regions, places, texts, edges, visits)
-    reading = ReadOptions(columns or {}, region_id, timezone, date_order, crs, kinds=kinds)
+    reading = ReadOptions(
+        columns or {}, region_id, timezone, date_order, crs, kinds=kinds, encoding=encoding
+    )
     if isinstance(methods, str):
         methods = methods.replace(" ", "").split(",")
     plan = Plan(
@@ -151,6 +155,7 @@ def evaluate_guide(
     timezone: str | None = None,
     date_order: str | None = None,
     crs: str | None = None,
+    encoding: str | None = None,
 ) -> Report:
     """Compare the methods of `fit` on visits that they did not see.
 
@@ -181,7 +186,8 @@ def evaluate_guide(
             such as places.category.
         timezone: The local time zone, such as Europe/Helsinki. Default: that of the coordinates.
         date_order: How to read a date such as 01/02/2024: dmy or mdy.
-        crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+        crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
+        encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
     Returns:
         A report, whose `summary` is the headline table and whose `tables` holds them all.
@@ -207,6 +213,7 @@ def evaluate_guide(
         crs=crs,
         rating_scale=rating_scale,
         kinds=kinds,
+        encoding=encoding,
     )
     # The test visits are read in the same way, but get an account of their own.
     testing = replace(reading, crs=None, reports=[])

@@ -493,6 +493,7 @@ class Guide:
         timezone: str | None = None,
         date_order: str | None = None,
         crs: str | None = None,
+        encoding: str | None = None,
     ) -> Self:
         """Add visits, places and friends to the guide, or take users and places out.
 
@@ -513,7 +514,8 @@ class Guide:
             timezone: The local time zone, such as Europe/Helsinki. Default: that of the
                 coordinates.
             date_order: How to read a date such as 01/02/2024: dmy or mdy.
-            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
         Returns:
             A new guide. The old one, and its file, still hold everything.
@@ -533,6 +535,7 @@ class Guide:
             crs=crs,
             rating_scale=rating_scale,
             kinds=kinds,
+            encoding=encoding,
         )
         with runtime.job(threads, quiet):
             model = updated(self.model, visits, places, friends, forget, remove, reading)
@@ -550,6 +553,7 @@ class Guide:
         kinds: Kinds | None = None,
         columns: Columns | None = None,
         crs: str | None = None,
+        encoding: str | None = None,
     ) -> Self:
         """Add places that have just opened, without training again.
 
@@ -558,7 +562,8 @@ class Guide:
             kinds: Your own word on what some categories are, as a table of `category` and `kind`.
             columns: The columns of roles that are not recognised by name, each under its
                 TABLE.ROLE, such as places.category.
-            crs: The coordinate system of inputs that declare none, such as EPSG:2263.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
         Returns:
             A new guide that knows these places too.
@@ -573,7 +578,7 @@ class Guide:
         """
         from placelore.guide.update import with_places
 
-        reading = ReadOptions(columns or {}, crs=crs, kinds=kinds)
+        reading = ReadOptions(columns or {}, crs=crs, kinds=kinds, encoding=encoding)
         with runtime.job():
             return type(self)(with_places(self.model, places, reading))
 

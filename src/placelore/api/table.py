@@ -55,6 +55,7 @@ RULES = {
     "timezone": _LOCAL,
     "date_order": Rule(metavar="dmy|mdy", on_server=False),
     "crs": _LOCAL,
+    "encoding": _LOCAL,
     "counts": _NAMES,
     "rates": _NAMES,
     "within": Rule(Form.ID, metavar="NAME|FILE|WEST,SOUTH,EAST,NORTH", on_server=False),

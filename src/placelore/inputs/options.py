@@ -12,6 +12,7 @@ from placelore.inputs.parsing.extents import Extents
 from placelore.inputs.parsing.times import timezone_at
 from placelore.inputs.report import InputReport, summarise
 from placelore.inputs.sources import Item, Source
+from placelore.spatial import china
 
 if TYPE_CHECKING:
     import shapely
@@ -45,14 +46,24 @@ def _check_timezone(name: str) -> None:
         ) from None
 
 
-def _check_crs(crs: str) -> None:
+def _checked_crs(crs: str) -> str:
     import pyproj
 
     try:
         pyproj.CRS(crs)
     except pyproj.exceptions.CRSError:
         raise InputError(
-            f"--crs {crs!r} is not a known CRS. Give a code such as EPSG:2263."
+            f"--crs {crs!r} is not a known CRS. Give a code such as EPSG:2263, GCJ-02 or BD-09."
+        ) from None
+    return crs
+
+
+def _check_encoding(name: str) -> None:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise InputError(
+            f"--encoding {name!r} is not a known encoding. Give one such as cp1250, cp932 or gbk."
         ) from None
 
 
@@ -77,6 +88,7 @@ class ReadOptions:
     rates: Sequence[str] = ()  # Attributes that are averaged.
     rating_scale: Any = None  # The worst rating and the best, as two floats once checked.
     kinds: Source | None = None  # The table of ``--kinds``, or a mapping from categories to kinds.
+    encoding: str | None = None  # That of the text files that are not in Unicode.
     reports: list[InputReport] = field(default_factory=list)
     # Gives the tally for a table's name, a file or frame, and the part of it. An atlas sets it.
     tally_for: Callable[[str, Item, str], Tally | None] | None = None
@@ -98,7 +110,9 @@ class ReadOptions:
         if self.timezone is not None:
             _check_timezone(self.timezone)
         if self.crs is not None:
-            _check_crs(self.crs)
+            self.crs = china.system_named(str(self.crs)) or _checked_crs(self.crs)
+        if self.encoding is not None:
+            _check_encoding(self.encoding)
 
     def local_zone(self) -> str | None:
         """The time zone that was given, or else that of the first input with positions, if any."""

@@ -15,8 +15,18 @@ import pyarrow as pa
 from placelore.errors import InputError
 from placelore.inputs import sources
 from placelore.inputs.fingerprints import SEEN
-from placelore.inputs.formats import delimited, jsonfiles, mapfiles, nested, osm, sheets, workbooks
-from placelore.inputs.formats.sheets import HeaderScore, Sheet
+from placelore.inputs.formats import (
+    delimited,
+    jsonfiles,
+    mapfiles,
+    matrices,
+    nested,
+    osm,
+    sheets,
+    workbooks,
+)
+from placelore.inputs.formats.headings import Search
+from placelore.inputs.formats.sheets import Sheet
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows, as_text
 from placelore.inputs.parsing.dates import read_times
@@ -49,7 +59,8 @@ def readable(label: object) -> Iterator[None]:
         raise InputError(f"{label} is nested too deeply. Give flat rows.") from None
     except UnicodeError as error:
         raise InputError(
-            f"{label} mixes text encodings, or is not text. Save it as UTF-8."
+            f"{label} is not in one encoding throughout, or not in the one that was named. "
+            "Name its encoding with --encoding, such as cp1252 or cp932, or save it as UTF-8."
         ) from error
     except _DAMAGE as error:
         cause = str(error)[:_SHOWN_LETTERS].rstrip(".")
@@ -83,7 +94,8 @@ def open_layers(item: Item, schema: Schema, options: ReadOptions) -> list[NamedS
     label = label_of(item, schema.name)
     named = _named_columns(schema, options)
     positions = 0  # If all columns are named by number, this is the highest of those numbers.
-    if named and all(_POSITION.fullmatch(name) for name in named):
+    is_mapped = any(flag.startswith(f"{schema.name}.") for flag in options.columns)
+    if is_mapped and named and all(_POSITION.fullmatch(name) for name in named):
         positions = max(int(name) for name in named)
 
     # If columns are named by position, a row with a cell "1" is no better a header for that.
@@ -98,9 +110,10 @@ def open_layers(item: Item, schema: Schema, options: ReadOptions) -> list[NamedS
             return len(found) + sheets.USABLE
         return len(found)
 
+    search = Search(score, positions, options.encoding, schema.known)
     with readable(label):
         if isinstance(item, Path):
-            found = _opened(item, schema, options, score, positions)
+            found = _opened(item, schema, options, search)
         else:
             found = [("", sheets.from_frame(item))]
         return [(name, _translated(sheet, schema, options, label)) for name, sheet in found]
@@ -121,6 +134,15 @@ def _translated(sheet: Sheet, schema: Schema, options: ReadOptions, label: str) 
     named = _named_columns(schema, options)
     has_named = all(find(sheet.header, name, positions=True) for name in named)
     has_needed = schema.form(schema.candidates(sheet.header, options.columns, sheet)) is not None
+    if schema.name == "trips" and (named or not has_needed):
+        pairs = matrices.melted(sheet)
+        if pairs is not None and named:
+            raise InputError(
+                f"{label} is a matrix: its columns are named as its rows are. "
+                "It is read as it stands, so give no --map for the trips."
+            )
+        if pairs is not None:
+            return pairs
     usual = schema.name == "places" or "user" in sheet.header
     fields = sheet.fields
     if not fields and (usual or not has_named or not has_needed):
@@ -129,14 +151,12 @@ def _translated(sheet: Sheet, schema: Schema, options: ReadOptions, label: str) 
         sheet = nested.flattened(sheet, fields)
 
     for layout in LAYOUTS:
-        if layout.fits(schema.name, sheet.header):
+        if layout.fits(schema.name, [*sheet.header, sheet.listed_as]):
             return layout.applied(sheet)
     return sheet
 
 
-def _opened(
-    path: Path, schema: Schema, options: ReadOptions, score: HeaderScore, positions: int
-) -> list[NamedSheet]:
+def _opened(path: Path, schema: Schema, options: ReadOptions, search: Search) -> list[NamedSheet]:
     """The sheets of a file, as the reader of its format gives them."""
     suffix = sources.suffix(path)
     polygons = schema.name == "regions"
@@ -150,26 +170,26 @@ def _opened(
     if suffix in sources.PARQUET_SUFFIXES:
         return [("", sheets.from_parquet(path))]
     if suffix in sources.WORKBOOK_SUFFIXES:
-        return [("", workbooks.from_workbook(path, score, positions))]
+        return [("", workbooks.from_workbook(path, search))]
     if suffix == ".zip":
-        return _unzipped(path, polygons, score, positions)
-    sheet = _from_text(path, score, positions)
+        return _unzipped(path, polygons, search)
+    sheet = _from_text(path, search)
     if sheet:
         return [("", sheet)]
-    return mapfiles.layers(path, polygons)
+    return mapfiles.layers(path, polygons, search.encoding)
 
 
-def _from_text(path: Path, score: HeaderScore, positions: int) -> Sheet | None:
+def _from_text(path: Path, search: Search) -> Sheet | None:
     """A delimited or JSON table as a sheet, or None if the file is neither."""
     suffix = sources.suffix(path)
     if suffix in sources.TEXT_SUFFIXES or not suffix:
-        return delimited.from_delimited(path, score, positions)
+        return delimited.from_delimited(path, search)
     if suffix in sources.JSON_SUFFIXES:
-        return jsonfiles.from_json(path, score)
+        return jsonfiles.from_json(path, search)
     return None
 
 
-def _unzipped(path: Path, polygons: bool, score: HeaderScore, positions: int) -> list[NamedSheet]:
+def _unzipped(path: Path, polygons: bool, search: Search) -> list[NamedSheet]:
     """The map files in a zip, or else those of its tables that have the needed columns."""
     archive = zipfile.ZipFile(path)
     if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -182,10 +202,10 @@ def _unzipped(path: Path, polygons: bool, score: HeaderScore, positions: int) ->
     maps = [name for name in names if name.lower().endswith(sources.ZIPPED_MAP_SUFFIXES)]
     tables = [name for name in names if name.lower().endswith(_ZIPPED_TABLE_SUFFIXES)]
     if maps:
-        found = mapfiles.layers(path, polygons, maps)
+        found = mapfiles.layers(path, polygons, search.encoding, maps)
         unread = tables
     else:
-        found = _zipped_tables(path, archive, tables, score, positions)
+        found = _zipped_tables(path, archive, tables, search)
         read = {name for name, _ in found}
         unread = [name for name in tables if name not in read]
     if unread:
@@ -195,22 +215,22 @@ def _unzipped(path: Path, polygons: bool, score: HeaderScore, positions: int) ->
 
 
 def _zipped_tables(
-    path: Path, archive: zipfile.ZipFile, names: list[str], score: HeaderScore, positions: int
+    path: Path, archive: zipfile.ZipFile, names: list[str], search: Search
 ) -> list[NamedSheet]:
     """Those of some files in a zip that have the needed columns."""
     found = []
     for name in names:
         member = cast(Path, zipfile.Path(archive, name))  # It has all that is asked of a Path.
-        sheet = _from_text(member, score, positions)
+        sheet = _from_text(member, search)
         if sheet:
             found.append((name, sheet))
     if not found:
         raise InputError(
             f"{path} holds no CSV, JSON or map file. Unpack it, and name the file inside."
         )
-    if positions:
+    if search.positions:
         return found
-    scores = [score(sheet.header) for _, sheet in found]
+    scores = [search.score(sheet.header) for _, sheet in found]
     usable = [part for part, quality in zip(found, scores, strict=True) if quality >= sheets.USABLE]
     # If none is usable, the nearest gives the message about what it lacks.
     return usable or [found[scores.index(max(scores))]]

@@ -28,11 +28,12 @@ def predict(
     """A value for every region or point, estimated from those that have it."""
     from placelore.atlas.analysis.interpolation.estimates import estimate
     from placelore.atlas.analysis.interpolation.units import spatial_units
+    from placelore.atlas.analysis.targets import AtlasLookup
     from placelore.inputs.tables.targets import read_targets_and_ids
 
     names = list(dict.fromkeys(listed(covariates)))
     with in_turn(quiet):
-        given = read_targets_and_ids(targets, options, column, names)
+        given = read_targets_and_ids(targets, options, column, names, AtlasLookup(model.corpus))
         units = spatial_units(model.view(period), given, column, layer, options)
         table = estimate(units, column, seed)
         runtime.say(describe(options.summary()))

@@ -9,9 +9,12 @@ from scipy.spatial import KDTree
 
 from placelore.atlas.corpus import ids
 from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.corpus.id_column import RegionFinder
+from placelore.atlas.corpus.spellings import Spellings
 from placelore.atlas.view import View
 from placelore.errors import InputError
 from placelore.inputs.parsing.roles import key
+from placelore.inputs.tables.attributes import AttributeTable
 from placelore.inputs.tables.targets import IdColumn, Targets
 from placelore.spatial.sphere import haversine_km, in_km
 
@@ -26,6 +29,30 @@ _CLEARLY_MORE = 2  # Ids are regions' if over this many times as many fit region
 # Headers, as `key` spells them: of what only counts or ranks rows, and of what identifies them.
 _COUNTER = re.compile(r"_id|(ogc)?fid|objectid|oid|gid|index|row(id)?|unnamed\d*|.*rank.*|")
 _IDENTIFIER = re.compile(r".*(id|code|fips|number|region|district|tract|ward|zone)\d*")
+
+
+class AtlasLookup:
+    """Matches the ids of a table of targets against a corpus."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._finder = RegionFinder(corpus.regions)
+
+    def known(self, cells: pd.Series) -> np.ndarray:
+        """Which cells spell a region."""
+        return self._finder.spellings.known(cells)
+
+    def has_any(self, given: pd.Series, /) -> bool:
+        """Whether the ids, as they stand, are places', or fit regions as well as names do."""
+        as_ids = self._finder.spellings.are_ids(given).sum()
+        if as_ids and as_ids == self.known(given).sum():
+            return True
+        return bool(self._corpus.stored_ids(given).isin(self._corpus.places["place_id"]).any())
+
+    def region_ids(self, table: AttributeTable) -> tuple[str, pd.Series] | None:
+        """The header of the column that names regions, and their ids, if there is one."""
+        columns = self._finder.columns(table)
+        return (columns[0], self._finder.ids(table, columns[0])) if columns else None
 
 
 def region_rows(view: View, targets: Targets, layer: str | None) -> np.ndarray:
@@ -95,6 +122,7 @@ def _check_choice_of_column(corpus: Corpus, column: IdColumn) -> None:
     if column.others is None:
         return
     regions = corpus.regions
+    spellings = Spellings(regions)
     only_counts = _counts_the_rows(column.cells)
     by_id = _best_layer_rows(regions, column.cells)
     for header, cells in column.others.items():
@@ -103,8 +131,7 @@ def _check_choice_of_column(corpus: Corpus, column: IdColumn) -> None:
             continue
         if (cells.to_numpy() == column.cells.to_numpy()).all():
             continue
-        by_name = _by_name(regions, cells)
-        rows = np.where(by_name == NO_ROW, _best_layer_rows(regions, cells), by_name)
+        rows = _best_layer_rows(regions, spellings.as_ids(cells))
         mostly_disagree = (rows == by_id).mean() < 0.5
         fits_regions = (rows != NO_ROW).mean() >= _NEARLY_ALL and mostly_disagree
         fits_places = cells.isin(_public_places(corpus).index).mean() >= _NEARLY_ALL
@@ -129,14 +156,6 @@ def _check_place_ids(corpus: Corpus, column: IdColumn) -> None:
 
 def _public_places(corpus: Corpus) -> pd.DataFrame:
     return corpus.places[corpus.public].set_index("place_id")
-
-
-def _by_name(regions: pd.DataFrame, names: pd.Series) -> np.ndarray:
-    """The row of the only region with each name, or NO_ROW."""
-    region_names = regions["name"].str.casefold()
-    rows = np.flatnonzero(~region_names.duplicated(keep=False) & (region_names != ""))
-    positions = pd.Index(region_names.iloc[rows]).get_indexer(pd.Index(names.str.casefold()))
-    return _rows_at(rows, positions)
 
 
 def _rows_at(rows: np.ndarray, positions: np.ndarray) -> np.ndarray:

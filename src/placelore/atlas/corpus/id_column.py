@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from placelore.atlas.corpus import ids
+from placelore.atlas.corpus.spellings import SMALL_NUMBER, Spellings
 from placelore.errors import InputError
-from placelore.inputs.parsing import census
 from placelore.inputs.parsing.quantities import kind_by_name
 from placelore.inputs.parsing.region_ids import choose_id
 from placelore.inputs.parsing.roles import key
 from placelore.inputs.tables.attributes import AttributeTable, is_named_as_code
+from placelore.text import TEXT
 
 # Programs number their rows under these headers. A feature's number may also be its id on a map,
 # which a row index never is.
@@ -26,12 +27,10 @@ _NAMED_AS_AREA = re.compile(
     r"|arrondissement|barrio|bairro|distrito|zona|wijk|buurt"
 )
 _RANKING = re.compile(r"rank|rang|order|position|score")
-_SMALL_NUMBER = r"[1-9]\d{0,3}|0"  # From 0 to 9999, without leading zeros.
 _NO_PART_OF_A_NUMBER = r"[^\d\s.,%+-]"
 _MOSTLY = 0.9  # This share of some cells or regions counts as all of them.
 _RIVAL = 0.5  # A column is a rival if it names this share of the regions that the best one does.
 _FEWEST_TELLING = 5  # With fewer rows, a column of measures can fit a whole layer by chance.
-_ADVICE = "--map attributes.id=COLUMN"
 
 
 class Identified(NamedTuple):
@@ -45,47 +44,55 @@ class RegionFinder:
     def __init__(self, regions: pd.DataFrame) -> None:
         self._regions = regions
         self._layer_sizes = regions["layer"].value_counts()
-        bare = ids.bare_values(regions)
-        spellings = pd.concat([regions["id"], census.plain_codes(bare)])
-        self._spellings = pd.Index(spellings.unique())
-        # A name tells a region only if no other region has it.
-        names = regions["name"].reset_index(drop=True)
-        names = names[(names != "") & ~names.duplicated(keep=False)]
-        self._row_of_name = pd.Series(names.index, names)
+        self.spellings = Spellings(regions)
 
     def identify(self, table: AttributeTable) -> Identified:
         """The table's regions. It stops if two columns fit the regions and differ."""
-        columns = self._columns(table) if table.told is None else [table.told]
+        columns = self.columns(table) or _likeliest(table)[:1]
+        if not columns:
+            raise InputError(f"{table.label}: found no column for id. {_advice(table)}")
         column = columns[0]
-        cells = table.ids(column)
-        rows = self._rows(cells)
+        cells = self.ids(table, column)
+        rows = ids.region_rows(self._regions, cells)
         if (rows < 0).all():
             raise InputError(
                 f"No attribute is of a known region: in {table.label}, one is of "
                 f"{cells.iloc[0] if len(cells) else ''!r}, and ids look like "
                 f"{self._regions['id'].iloc[0]!r}. Name the ids with --region-id COLUMN or "
-                f"{_ADVICE}."
+                "--map attributes.id=COLUMN, or give each row's lat and lon."
             )
+        return Identified(columns, rows)
+
+    def ids(self, table: AttributeTable, column: str) -> pd.Series:
+        """The ids that a column spells, for the rows in which it is filled."""
         # A header that is itself a region's id shows that the table has no header row.
-        is_region = column not in self._row_of_name and self._known(pd.Series([column]))[0]
-        if is_region and table.usual is None:
+        if table.usual is None and self.spellings.are_ids(pd.Series([column], dtype=TEXT))[0]:
             raise InputError(
                 f"{table.label} starts with a row for the region {column!r}. Add a header row."
             )
         if column != table.usual:
             table.report.note(f"ids from {column}")
-        return Identified(columns, rows)
+        return self.spellings.as_ids(table.ids(column), table.label)
 
-    def _columns(self, table: AttributeTable) -> list[str]:
-        """The columns that name the regions, all alike. If none does, the likeliest by its look."""
+    def columns(self, table: AttributeTable) -> list[str]:
+        """The columns that name the regions, all alike, if any does."""
+        if table.told is not None:
+            return [table.told]
         texts = table.texts
-        likeliest = [table.usual] if table.usual in texts else choose_id(texts)
-        likeliest = [name for name in likeliest if name is not None]
+        likeliest = _likeliest(table)
         fits = {
             name: self._fit(cells)
             for name, cells in texts.items()
             if name in likeliest or _could_name_rows(name, cells)
         }
+        if not any(fits.values()) and not table.has_positions():
+            # A long table has several rows for each region. Its ids must be no small numbers.
+            fits = {
+                name: self._fit(cells)
+                for name, cells in texts.items()
+                if kind_by_name(name) is None
+                and (is_named_as_code(name) or not cells.str.fullmatch(SMALL_NUMBER).any())
+            }
         best = max(fits.values(), default=0)
         fitting = [name for name, fit in fits.items() if fit and fit >= _RIVAL * best]
         if table.usual in fitting and not _could_be_counter(table.usual, texts[table.usual]):
@@ -99,36 +106,29 @@ class RegionFinder:
         # A program's row index gives way to any other column that fits.
         credible = [name for name in credible if not _ROW_INDEX.fullmatch(name)] or credible
         if not credible:
-            if len(likeliest) != 1:
-                raise InputError(f"{table.label}: found no column for id. Name it with {_ADVICE}.")
-            return likeliest
+            return []
         credible.sort(key=lambda name: (-fits[name], name not in likeliest))
         self._refuse_rivals(table, credible)
         self._refuse_lone_counter(table, credible)
         return credible
 
-    def _known(self, cells: pd.Series) -> np.ndarray:
-        """Which cells spell a region's id or name, in any layer."""
-        by_id = self._spellings.get_indexer(census.plain_codes(cells)) >= 0
-        return by_id | (self._row_of_name.index.get_indexer(cells) >= 0)
-
     def _fit(self, cells: pd.Series) -> int:
         """A column's fit, which is how many distinct ids or names of regions it holds."""
-        return cells[self._known(cells)].nunique()
+        distinct = pd.Series(cells.unique(), dtype=TEXT)
+        return int(self.spellings.known(distinct).sum())
 
     def _rows(self, cells: pd.Series) -> np.ndarray:
-        """The regions by their ids, or by their names if those fit better."""
-        by_id = ids.region_rows(self._regions, cells)
-        by_name = self._row_of_name.reindex(cells).fillna(-1).to_numpy(np.int64)
-        return by_name if (by_name >= 0).sum() > (by_id >= 0).sum() else by_id
+        return ids.region_rows(self._regions, self.spellings.as_ids(cells))
 
     def _is_credible(self, name: str, cells: pd.Series, fits_best: bool) -> bool:
         """Whether a column's fit is no chance. Small numbers, as of shops, often spell some ids."""
         if is_named_as_code(name) or _NAMED_AS_NUMBER.fullmatch(key(name)):
             return True
-        known = cells[self._known(cells)]
-        if not known.str.fullmatch(_SMALL_NUMBER).all():
-            return len(known) >= _RIVAL * len(cells)
+        known = cells[self.spellings.known(cells)]
+        if not known.str.fullmatch(SMALL_NUMBER).all():
+            # A table of the whole country has few rows for one city, but has most of its regions.
+            enough = min(len(cells), max(self._layer_sizes.min(), _FEWEST_TELLING))
+            return len(known) >= _RIVAL * enough
         if _NAMED_AS_AREA.fullmatch(key(name)):
             return True
         singular_layers = {key(layer).removesuffix("s") for layer in self._layer_sizes.index}
@@ -152,12 +152,13 @@ class RegionFinder:
                 two = self._regions["id"].iloc[second[row]]
                 raise InputError(
                     f"{table.label}: columns {columns[0]!r} and {other!r} both fit the regions, "
-                    f"and differ: one row is of {one} or of {two}. Choose with {_ADVICE}."
+                    f"and differ: one row is of {one} or of {two}. {_advice(table)}"
                 )
 
     def _refuse_lone_counter(self, table: AttributeTable, columns: list[str]) -> None:
         """Row numbers fit any regions that are numbered, so they cannot stand in for real ids."""
-        if not all(map(_numbers_rows, columns)):
+        is_small = table.texts[columns[0]].str.fullmatch(SMALL_NUMBER).mean() > _RIVAL
+        if not (is_small and all(map(_numbers_rows, columns))):
             return
         others = {
             name: cells
@@ -169,8 +170,20 @@ class RegionFinder:
             if is_text or is_named_as_code(name) or _NAMED_AS_NUMBER.fullmatch(key(name)):
                 raise InputError(
                     f"{table.label}: column {columns[0]!r} fits the regions' ids, but may only "
-                    f"count the rows, and {name!r} does not fit them. Choose with {_ADVICE}."
+                    f"count the rows, and {name!r} does not fit them. {_advice(table)}"
                 )
+
+
+def _advice(table: AttributeTable) -> str:
+    return f"Choose with --map {table.name}.id=COLUMN."
+
+
+def _likeliest(table: AttributeTable) -> list[str]:
+    """The column that looks most like the ids, if one does."""
+    if table.usual is not None and table.usual in table.texts:
+        return [table.usual]
+    chosen = choose_id(table.texts)
+    return chosen if len(chosen) == 1 else []
 
 
 def _numbers_rows(name: str) -> bool:

@@ -15,6 +15,7 @@ from scipy import sparse
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.ids import bare_values, region_rows
 from placelore.atlas.corpus.merge import remove_regions
+from placelore.atlas.corpus.spellings import Spellings
 from placelore.atlas.corpus.zones import finest_first
 from placelore.errors import InputError
 from placelore.inputs.parsing import census
@@ -29,6 +30,7 @@ _ROUNDING = 0.002  # A published total may differ from the sum of its rows by th
 _FEWEST_TOTALS = 3  # With fewer rows or ids, one id may have half of the trips by chance.
 # With this many unknown numbers, the ids are from another list, and not a few codes for "unknown".
 _FEWEST_STRAYS = 10
+_NEARLY_ALL = 0.9
 _CHANCE_FIT = 0.4  # If no more than this share of small numbers are regions', it may be chance.
 
 
@@ -238,7 +240,8 @@ def _as_regions(
     """
     wanted = whole == UNKNOWN
     if said.kind != "place":
-        return _one_layer(regions, ids, _by_layer(regions, ids, wanted))
+        spelt = ids if (place != UNKNOWN).any() and said.kind is None else _by_name(regions, ids)
+        return _one_layer(regions, ids, _by_layer(regions, spelt, wanted))
     wanted &= (place == UNKNOWN) & (not said.mapped)
     layers = _by_layer(regions, ids, wanted)
     small = _are_small(ids)
@@ -247,6 +250,22 @@ def _as_regions(
         if not is_of_stations:
             rows[small] = UNKNOWN
     return _one_layer(regions, ids, layers)
+
+
+def _by_name(regions: pd.DataFrame, ids: pd.Index) -> pd.Index:
+    """Ids in place of ends that are regions' names.
+
+    A few stations are called after their districts, so most of the ends must fit, or of a layer.
+    """
+    if not len(regions):
+        return ids
+    spellings = Spellings(regions)
+    ends = pd.Series(ids, dtype=TEXT)
+    fitting = spellings.known(ends).sum()
+    smallest_layer = max(regions["layer"].value_counts().min(), _FEWEST_STRAYS)
+    if 2 * fitting <= len(ids) and fitting < _NEARLY_ALL * smallest_layer:
+        return ids
+    return pd.Index(spellings.as_ids(ends, "The table of trips"))
 
 
 def _are_small(ids: pd.Index) -> np.ndarray:

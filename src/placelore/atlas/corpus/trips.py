@@ -24,6 +24,7 @@ from placelore.inputs.tables.trip_checks import ENDS
 from placelore.inputs.tables.trips import TripTable, checked_tables, read_trips, trip_tables
 
 _NOWHERE = "neither end in a region"
+_DAYS = 7
 _SPOTS_A_DEGREE = 1000  # About 100 m apart.
 
 
@@ -90,8 +91,17 @@ class _Counter:
         trips["hour"] = self._hours(batch, clock.to_numpy())
         trips["person"] = self._people(batch, ends)
         trips["count"] = batch["count"].to_numpy(np.float64)
-        if wanted.any():
+        if not wanted.any():
+            return
+        if "hour" not in batch:
             self.tally.add(trips[wanted])
+            return
+        # An hour of no particular day is that hour of each day, with a seventh of the trips.
+        for day in range(_DAYS):
+            hours = (batch["hour"] + 24 * day).fillna(trip_slots.ANY_TIME).astype(np.int16)
+            self.tally.add(
+                trips.assign(hour=hours.to_numpy(), count=trips["count"] / _DAYS)[wanted]
+            )
 
     def _hours(self, batch: pd.DataFrame, regions: np.ndarray) -> np.ndarray:
         """Each trip's hour of the week, by the clock of its region."""

@@ -28,7 +28,10 @@ def with_zones(
 
     A new value replaces an old one, and trips add up. A zone goes when its region does.
     """
-    given = attributes.merged(corpus, attribute_source, options)
+    new_values = None
+    if attribute_source is not None:
+        corpus, new_values = attributes.read(corpus, attribute_source, options)
+    given = attributes.merged(corpus, new_values, options)
     by_region = _trips_by_region(corpus, trip_tasks, options)
 
     trip_ends = by_region.flows.sum(axis=0) + by_region.flows.sum(axis=1)

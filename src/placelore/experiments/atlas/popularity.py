@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 
-from placelore.atlas.analysis.targets import are_region_ids
+from placelore.atlas.analysis.targets import AtlasLookup, are_region_ids
 from placelore.atlas.corpus import ids, periods
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.errors import InputError
@@ -173,7 +173,7 @@ def _from_visits(corpus: Corpus, source: Source, options: ReadOptions) -> dict[s
 
 def _from_counts(corpus: Corpus, source: Source, column: str, options: ReadOptions) -> np.ndarray:
     """Add up the counts by region. If they name regions, one that is not named gets NaN."""
-    targets = read_targets_and_ids(source, options, column)
+    targets = read_targets_and_ids(source, options, column, atlas=AtlasLookup(corpus))
     table = targets.table
     options.leave_out("targets", "no value", int(table["value"].isna().sum()))
     table = table.dropna(subset="value").assign(id=corpus.stored_ids(table["id"]))

@@ -4,7 +4,10 @@ A file is read in *blocks* of whole rows. A row's *width* is its number of cells
 is its number of lines. A row is *ragged* if its width is not the header's.
 """
 
+import csv
+import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -17,7 +20,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from placelore.errors import InputError
-from placelore.inputs.formats import textfiles
+from placelore.inputs.formats import headings, textfiles
+from placelore.inputs.formats.headings import Heading, Search
 from placelore.inputs.formats.sheets import (
     BATCH_ROWS,
     HEADER_SEARCH_ROWS,
@@ -33,6 +37,8 @@ from placelore.inputs.formats.sheets import (
 
 _BLOCK_LETTERS = 16 * 2**20
 _MAX_HEADER_LETTERS = 2**20
+_TAIL_LETTERS = 2**16
+_BLANK_LETTERS = ' \r\n\t,;|"'
 _MAX_HEADER_LINES = 3  # A quoted cell of the header may hold line breaks.
 _ARROW_BLOCK_BYTES = 2**30  # More than one of our blocks, so that Arrow never splits it.
 _SEPARATORS = ",\t;|"
@@ -52,40 +58,66 @@ class _Row(NamedTuple):
     end: int  # How many lines are above the next row.
 
 
-def from_delimited(path: Path, score: HeaderScore, positions: int = 0) -> Sheet:
+def from_delimited(path: Path, search: Search) -> Sheet:
     """A delimited file as a sheet that is streamed.
 
-    The header is the first row that, under one of the usual separators, has what is needed. If the
-    user named columns by position alone, ``positions`` is the highest, and the file may have no
-    header.
+    The header is the one above the file's numbers, or else the first row that has what is needed.
+    If the user named columns by position alone, the file may have no header.
     """
-    encoding = textfiles.encoding_of(path)
-    lines = islice(textfiles.lines_of(path, encoding), HEADER_SEARCH_ROWS)
+    encoding = textfiles.encoding_of(path, search.encoding)
+    lines = islice(textfiles.lines_of(path, encoding), headings.HEAD_ROWS)
     head = [line[:_MAX_HEADER_LETTERS] for line in lines]
-    row = _best_header(head, score)
+    row = _best_header(head[:HEADER_SEARCH_ROWS], search.score)
     if row is None:
         raise InputError(f"{path} is empty.")
-    header = row.cells
-    skip = row.end
     note = textfiles.encoding_note(encoding)
+    left_out: Counter[str] = Counter()
 
-    first = _first_wide_row(head, positions) if positions and score(header) < USABLE else None
+    is_usable = search.score(row.cells) >= USABLE
+    first = None
+    if search.positions and not is_usable:
+        first = _first_wide_row(head, search.positions)
     if first:
         row = first
         below = [line.split(row.separator) for line in head[row.end :]]
-        if is_header(row.cells, below, score):
-            header = row.cells
-            skip = row.end
-        else:
-            header = numbered_header(len(row.cells))
-            skip = row.start
+        if not is_header(row.cells, below, search.score):
+            row = row._replace(cells=numbered_header(len(row.cells)), end=row.start)
             note = joined_notes(note, "no header")
+    else:
+        for above_numbers, heading in _headers_above_numbers(head, search):
+            if heading.suits(search) or not is_usable:
+                row = above_numbers
+                left_out[headings.LABELS] = heading.labels
+                break
 
-    body = _Body(path, encoding, row.separator, skip, len(header))
-    local_numbers = row.separator == ";"
+    body = _Body(path, encoding, row.separator, row.end, len(row.cells), left_out)
     return Sheet(
-        header, body.batches, separator=row.separator, local_numbers=local_numbers, note=note
+        row.cells,
+        body.batches,
+        separator=row.separator,
+        local_numbers=row.separator == ";",
+        note=note,
+        left_out=left_out,
     )
+
+
+def _headers_above_numbers(head: list[str], search: Search) -> list[tuple[_Row, Heading]]:
+    """The header under each separator that parts the rows into numbers, with the best first."""
+    found = []
+    # A comma may be a decimal mark, so it comes last among equals.
+    for separator in reversed(_SEPARATORS):
+        reader = csv.reader(head, delimiter=separator)
+        try:
+            parsed = [(cells, reader.line_num) for cells in reader]
+        except csv.Error:  # A cell is far too long for a table of figures.
+            continue
+        heading = headings.heading_of([cells for cells, _ in parsed], search)
+        if heading is not None:
+            _, end = parsed[heading.body - 1]
+            # The parser leaves the quotes of a cell that starts with a space.
+            names = [re.sub(r'^"(.*)"$', r"\1", name) for name in heading.names]
+            found.append((_Row(separator, names, end - 1, end), heading._replace(names=names)))
+    return sorted(found, key=lambda pair: (-search.score(pair[1].names), -pair[1].numbers))
 
 
 def _best_header(head: list[str], score: HeaderScore) -> _Row | None:
@@ -210,6 +242,7 @@ class _Body:
     separator: str
     skip: int
     width: int
+    left_out: Counter[str]
 
     def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
         """The columns at these positions. A row's number is that of the line where it starts."""
@@ -220,6 +253,10 @@ class _Body:
             for _ in range(self.skip):
                 next(lines, "")
             while block := stream.read(_BLOCK_LETTERS) + next(lines, ""):
+                if len(block) < _BLOCK_LETTERS:
+                    block = self._without_notes(block)
+                if not block:
+                    return
                 if quoted and '"' in block:
                     block, quoted = self._well_quoted(block, lines, lines_done)
                 columns, starts = self._rows(block, quoted, lines_done)
@@ -229,6 +266,18 @@ class _Body:
                     part = slice(start, start + BATCH_ROWS)
                     yield numbers[part], [columns[position][part] for position in wanted]
                 lines_done = int(starts[-1]) - 1
+
+    def _without_notes(self, block: str) -> str:
+        """The last block of a file, less the notes below the table."""
+        tail = io.StringIO(block[-_TAIL_LETTERS:], newline="").readlines()[-headings.TAIL_ROWS :]
+        rows = [next(csv.reader([line], delimiter=self.separator)) for line in tail]
+        notes = tail[headings.notes_start(rows, self.width) :]
+        body = block[: len(block) - sum(map(len, notes))]
+        # The last lines may instead be those of a quoted cell.
+        if not notes or body.count('"') % 2:
+            return block
+        self.left_out[headings.NOTES] = sum(bool(line.strip(_BLANK_LETTERS)) for line in notes)
+        return body
 
     def _well_quoted(self, block: str, lines: Iterator[str], lines_done: int) -> tuple[str, bool]:
         """The block up to the end of a row, and whether its quotes enclose cells.
@@ -290,7 +339,8 @@ class _Body:
             raise InputError(
                 f"{self.path}, row {starts[wrong[0].number - 1]} has {wrong[0].actual_columns} "
                 f"cells, but the header has {self.width}. Add what is missing, quote any cell that "
-                f"holds {self.separator!r}, or delete the row."
+                f"holds {self.separator!r}, or delete the row. If another table starts there, "
+                "save each by itself."
             )
         return columns, starts
 

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from placelore.errors import InputError
+from placelore.inputs.formats.headings import Search
 from placelore.inputs.formats.sheets import (
     BATCH_ROWS,
     MAX_COLUMNS,
@@ -34,12 +35,12 @@ _OBJECT_ON_NEXT_LINE = r".*\}[ \t]*[\r\n]\s*\{"
 Record: TypeAlias = dict[str, Any]
 
 
-def from_json(path: Path, score: HeaderScore) -> Sheet | None:
+def from_json(path: Path, search: Search) -> Sheet | None:
     """The rows of a JSON or JSON Lines file as a sheet, or None if it is a map file.
 
     The rows are gone through twice, since any of them may bring a new key.
     """
-    encoding = encoding_of(path)
+    encoding = encoding_of(path, search.encoding)
     with text_of(path, encoding) as text:
         start = text.read(_START_LETTERS).lstrip("\ufeff \t\r\n")
         by_line = _is_json_lines(path, start)
@@ -56,7 +57,7 @@ def from_json(path: Path, score: HeaderScore) -> Sheet | None:
             document = parsed(whole, str(path))
     if by_line:
         _, document = next(_documents(path, encoding))
-    route = _route(document, score, path)
+    route = _route(document, search.score, path)
 
     def records() -> Iterator[tuple[int, Record]]:
         """Each row, with the number of its line, or in a single document its own number."""
@@ -77,7 +78,12 @@ def from_json(path: Path, score: HeaderScore) -> Sheet | None:
             yield np.array(numbers), [column(values) for values in columns]
 
     unit = "line" if by_line else "object"
-    return Sheet(header, batches, unit, note=encoding_note(encoding), fields=fields)
+    note = encoding_note(encoding)
+    return Sheet(header, batches, unit, note=note, fields=fields, listed_as=_listed_as(route))
+
+
+def _listed_as(route: Field) -> str:
+    return f"{route[-1]}[]" if route else ""
 
 
 def _is_json_lines(path: Path, start: str) -> bool:
@@ -113,10 +119,12 @@ def _route(document: object, score: HeaderScore, path: Path) -> Field:
     if not isinstance(document, dict):
         return ()
 
-    def quality(row: object) -> int:
+    def quality(row: object, route: Field = ()) -> int:
         if not isinstance(row, dict):
             return -1
-        return score([*row, *(".".join(field) for field in fields_of(row))])
+        # A publisher's layout may be known by the name of its list.
+        nested = [".".join(field) for field in fields_of(row)]
+        return score([*row, *nested, _listed_as(route)])
 
     as_row = quality(document)
     qualities: dict[Field, int] = {(): as_row}
@@ -124,7 +132,7 @@ def _route(document: object, score: HeaderScore, path: Path) -> Field:
     for route in routes:
         rows = _followed(document, route)
         if isinstance(rows, list):
-            best = max(map(quality, rows[:_SAMPLE_ROWS]), default=0)
+            best = max((quality(row, route) for row in rows[:_SAMPLE_ROWS]), default=0)
             if best >= USABLE or (best > 0 and as_row == 0):
                 qualities[route] = best
 

@@ -2,6 +2,7 @@
 
 import struct
 import warnings
+import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +21,7 @@ from placelore.inputs.formats.sheets import (
     joined_notes,
     with_geometry,
 )
-from placelore.inputs.formats.textfiles import opened, parsed
+from placelore.inputs.formats.textfiles import encoding_in, encoding_note, opened, parsed
 from placelore.inputs.report import listed
 from placelore.inputs.sources import suffix
 
@@ -34,6 +35,12 @@ _AREA_TYPES = ("Polygon", "Surface", "Unknown", "Collection")
 _SHP_HEADER = struct.Struct(">24xI")
 # The number of records in a .dbf file, where they start, and the length of each.
 _DBF_HEADER = struct.Struct("<4xIHH")
+# This byte of a .dbf file gives its code page. Programs write these values whatever the text is in.
+_DBF_CODE_PAGE = 29
+_NO_CODE_PAGE = (0x00, 0x57)
+_DBF_FIELD_BYTES = 32
+_DBF_NAME_BYTES = 11
+_DBF_SAMPLE_BYTES = 2**26
 
 
 class _Layer(NamedTuple):
@@ -61,7 +68,9 @@ def gdal(path: Path) -> Iterator[ModuleType]:
         ) from error
 
 
-def layers(path: Path, polygons: bool, members: Sequence[str] = ()) -> list[tuple[str, Sheet]]:
+def layers(
+    path: Path, polygons: bool, encoding: str | None, members: Sequence[str] = ()
+) -> list[tuple[str, Sheet]]:
     """A map file's layers, each with its name.
 
     Of several layers, those of polygons are taken if ``polygons`` is true, and otherwise those of
@@ -74,7 +83,7 @@ def layers(path: Path, polygons: bool, members: Sequence[str] = ()) -> list[tupl
         _check_shapefile(path)
     with gdal(path) as pyogrio:
         if suffix(path) in _JSON_SUFFIXES and not _is_topology(path):
-            return [("", _geojson(pyogrio, path, address))]
+            return [("", _geojson(pyogrio, path, address, encoding))]
         addresses = [f"/vsizip/{address}/{member}" for member in members] or [address]
         found = [
             _Layer(each, str(name), geometry_type)
@@ -87,7 +96,7 @@ def layers(path: Path, polygons: bool, members: Sequence[str] = ()) -> list[tupl
         types = _AREA_TYPES if polygons else ("Point",)
         fitting = [layer for layer in found if any(word in layer.geometry_type for word in types)]
         taken = fitting or found
-        sheets = [(layer.name, _read_layer(pyogrio, path, layer)) for layer in taken]
+        sheets = [(layer.name, _read_layer(pyogrio, path, layer, encoding)) for layer in taken]
 
     if len(sheets) > 1:
         sheets = _of_one_kind(sheets, polygons)
@@ -167,7 +176,7 @@ def _file_header(path: Path, layout: struct.Struct) -> tuple[int, ...]:
         return layout.unpack(stream.read(layout.size).ljust(layout.size, b"\1"))
 
 
-def _geojson(pyogrio: ModuleType, path: Path, address: str) -> Sheet:
+def _geojson(pyogrio: ModuleType, path: Path, address: str, named: str | None) -> Sheet:
     """A GeoJSON file as a sheet.
 
     GDAL silently drops what it cannot read, and renumbers ids, so its result is checked against
@@ -179,8 +188,10 @@ def _geojson(pyogrio: ModuleType, path: Path, address: str) -> Sheet:
         raise InputError(
             f"{path} is over 2 GiB, the limit for GeoJSON. Save it as GeoParquet or a GeoPackage."
         )
-    meta, table = pyogrio.read_arrow(address, layer=0, DATE_AS_STRING="YES")
-    text = raw.decode("utf-8-sig")
+    encoding = encoding_in(raw, named, path)
+    text = raw.decode(encoding)
+    source = address if encoding.startswith("utf-8") else text.encode()  # GDAL reads only UTF-8.
+    meta, table = pyogrio.read_arrow(source, layer=0, DATE_AS_STRING="YES")
     document = parsed(text, str(path), strict=False, parse_float=str, object_hook=_outline)
     features = document["features"] if document.get("type") == "FeatureCollection" else []
     if features:
@@ -190,7 +201,7 @@ def _geojson(pyogrio: ModuleType, path: Path, address: str) -> Sheet:
     only_counts_rows = ids == list(range(len(ids)))
     if "id" not in table.column_names and not only_counts_rows:
         table = table.add_column(0, "id", column([feature.get("id") for feature in features]))
-    return _sheet(meta, table)
+    return _sheet(meta, table, encoding_note(encoding))
 
 
 def _check_features(path: Path, features: list[object], shapes: list[bytes | None]) -> None:
@@ -229,25 +240,48 @@ def _count_points(coordinates: object) -> int:
     return len(coordinates)
 
 
-def _read_layer(pyogrio: ModuleType, path: Path, layer: _Layer) -> Sheet:
-    """One layer as a sheet. A shapefile whose text is not UTF-8 is read as Windows-1252."""
-    meta, table = pyogrio.read_arrow(layer.address, layer=layer.name, return_fids=True)
-    note = ""
+def _shapefile_encoding(path: Path, layer: _Layer, named: str | None) -> str | None:
+    """The encoding of a shapefile's text, or None if it states a code page, which GDAL heeds."""
+    folder: Path | zipfile.Path = path.parent
+    if path.suffix.lower() == ".zip":
+        member = layer.address.removeprefix(f"/vsizip/{path.absolute()}/")
+        folder = zipfile.Path(path, member[: member.rfind("/") + 1])
+    parts = {part.name.lower(): part for part in folder.iterdir()}
+    table = parts.get(f"{layer.name}.dbf".lower())
+    statement = parts.get(f"{layer.name}.cpg".lower())
+    stated = statement.read_bytes().strip().upper() if statement else b""
+    if table is None or (stated and b"UTF" not in stated and stated != b"65001"):
+        return None
+    with table.open("rb") as stream:
+        sample = stream.read(_DBF_SAMPLE_BYTES).ljust(_DBF_FIELD_BYTES, b"\0")
+    if not stated and sample[_DBF_CODE_PAGE] not in _NO_CODE_PAGE:
+        return None
+    # The text is the names of the fields, and then the records.
+    _, start, _ = _DBF_HEADER.unpack_from(sample)
+    fields = range(_DBF_FIELD_BYTES, start - 1, _DBF_FIELD_BYTES)
+    names = [sample[field : field + _DBF_NAME_BYTES] for field in fields]
+    text = b" ".join([*names, sample[start:].rstrip(b"\x1a")]).replace(b"\0", b" ")
+    return encoding_in(b" ".join(text.split()), named, path)
+
+
+def _read_layer(pyogrio: ModuleType, path: Path, layer: _Layer, named: str | None) -> Sheet:
+    """One layer as a sheet."""
+    encoding = None
+    if layer.address.lower().endswith(".shp"):
+        encoding = _shapefile_encoding(path, layer, named)
+    meta, table = pyogrio.read_arrow(
+        layer.address, layer=layer.name, return_fids=True, encoding=encoding
+    )
     try:
         table.validate(full=True)
     except pa.ArrowInvalid:
-        if not layer.address.lower().endswith(".shp"):
-            raise InputError(f"{path} is not in UTF-8. Save it as UTF-8.") from None
-        meta, table = pyogrio.read_arrow(
-            layer.address, layer=layer.name, return_fids=True, encoding="cp1252"
-        )
-        note = "read as cp1252; if letters look wrong, name its encoding in a .cpg file"
+        raise InputError(f"{path} is not in UTF-8. Save it as UTF-8.") from None
 
     # The first column is each feature's own number. It is kept only where the file names it.
     number_name, *names = table.column_names
     if number_name.lower() in ("ogc_fid", "fid") or number_name in names:
         table = table.remove_column(0)
-    return _sheet(meta, table, note)
+    return _sheet(meta, table, encoding_note(encoding or "utf-8"))
 
 
 def _sheet(meta: dict[str, Any], table: pa.Table, note: str = "") -> Sheet:

@@ -84,6 +84,8 @@ class Sheet:
     # A format that can pass over far rows by itself has this. Before any batch is read, it may be
     # given the ground, and the columns of longitude and latitude, or None for the geometry.
     keep_to: Callable[["shapely.Geometry", tuple[int, int] | None], None] | None = None
+    # The key of the list that holds the rows of a JSON document, written as in ``pois[]``.
+    listed_as: str = ""
 
 
 def joined_notes(*notes: str) -> str:

@@ -9,15 +9,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, cast
 
-import charset_normalizer
+import chardet
 
 from placelore.errors import InputError
 
 MAX_ROW_BYTES = 16 * 2**20
 _SAMPLE_BYTES = 4 * 2**20
-_FIRST_LINE_BYTES = 1000
-_MAX_CHAOS = 0.2  # How much of a text may look garbled, as charset_normalizer measures it.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_WESTERN = "cp1252"
+# Windows-1252 reads nearly any bytes, so it is believed only if it fits better than all of these.
+_RIVALS = (
+    *("cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "cp932"),
+    *("cp949", "gb18030", "big5hkscs", "cp850", "cp866", "koi8-r", "mac-roman"),
+)
+# Numbers say nothing of a language, and would drown the few words of a table.
+_WITHOUT_NUMBERS = bytes.maketrans(b"0123456789.,;", b" " * 13)
 _GZIP_START = re.compile(rb"\x1f\x8b")
 _BZIP2_START = re.compile(rb"(?s)BZh.1AY&SY")
 
@@ -43,37 +49,47 @@ def opened(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def encoding_of(path: Path) -> str:
+def encoding_of(path: Path, named: str | None) -> str:
     """The encoding of a text file, as told by its first few megabytes."""
     with opened(path) as stream:
-        sample = stream.read(_SAMPLE_BYTES) + stream.readline(MAX_ROW_BYTES)
-        if stream.read(1) == b"\0":
-            sample += b"\0"  # The rest of a line break in UTF-16.
-    readings = charset_normalizer.from_bytes(
-        sample, threshold=99, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        while True:
+            sample = stream.read(_SAMPLE_BYTES) + stream.readline(MAX_ROW_BYTES)
+            # Whether --encoding applies to this file shows only at its first special letter.
+            if not (named and sample and _is_plain(sample)):
+                return encoding_in(sample, named, path)
+
+
+def encoding_in(sample: bytes, named: str | None, label: object) -> str:
+    """Unicode if the bytes are that; else the ``named`` encoding; else plainly Windows-1252."""
+    if _is_plain(sample):
+        return "utf-8"
+    likeliest = chardet.detect(
+        sample.translate(_WITHOUT_NUMBERS),
+        max_bytes=len(sample),
+        compat_names=False,
+        include_encodings=[*_UNICODE, _WESTERN, *_RIVALS],
+        no_match_encoding=_WESTERN,
+    )["encoding"]
+    if likeliest is None or likeliest in _UNICODE:
+        return likeliest or named or "utf-8"
+    if named:
+        return named
+    # Encodings share many letters, so another may win that reads these bytes in the same way.
+    if sample.decode(likeliest, "replace") == sample.decode(_WESTERN, "ignore"):
+        return _WESTERN
+    raise InputError(
+        f"{label} is not in UTF-8, nor plainly in Windows-1252. Name its encoding, or save it as "
+        f"UTF-8. It looks most like --encoding {likeliest}."
     )
 
-    # However garbled the text, a byte order mark is no accident. Nor is valid UTF-8, unless it
-    # has the zeros of UTF-16.
-    for reading in readings:
-        if reading.bom or (reading.encoding == "utf_8" and not _has_zeros(sample)):
-            return reading.encoding
-    for reading in readings:
-        if reading.chaos < _MAX_CHAOS:
-            return reading.encoding
-    raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8.")
 
-
-def _has_zeros(sample: bytes) -> bool:
-    """Whether the first line or its line break has a zero byte, as it always does in UTF-16."""
-    first_line = re.split(rb"[\r\n]", sample[:_FIRST_LINE_BYTES])[0]
-    return b"\0" in sample[: len(first_line) + 2]
+def _is_plain(sample: bytes) -> bool:
+    """Whether bytes are ASCII, without the zeros of UTF-16."""
+    return sample.isascii() and b"\0" not in sample
 
 
 def text_of(path: Path, encoding: str) -> IO[str]:
-    """A stream of a file's text, with its line endings as they are and no byte order mark."""
-    if encoding == "utf_8":
-        encoding = "utf-8-sig"
+    """A stream of a file's text, with its line endings as they are."""
     return io.TextIOWrapper(opened(path), encoding, newline="")
 
 
@@ -93,9 +109,7 @@ def lines_of(path: Path, encoding: str) -> Iterator[str]:
 
 def encoding_note(encoding: str) -> str:
     """What the account says of an encoding. Unicode needs no remark."""
-    if encoding.startswith("utf"):
-        return ""
-    return f"read as {encoding}; if letters look wrong, save it as UTF-8"
+    return "" if encoding.startswith("utf") else f"read as {encoding}"
 
 
 def parsed(text: str, where: str, **how: Any) -> Any:

@@ -39,6 +39,8 @@ _HTML_TAG = (
 _TOTAL = re.compile("(grand )?(totals?|sum):?")
 # What programs write for a name or a label that is missing.
 _NOTHING = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaN", "nan", "<NA>", "\\N", "-"]
+# A letter that some program could not read, or UTF-8 that it took for Windows-1252.
+_GARBLED = "\ufffd|[ÃÐ][\x80-\x9f¡-¿]|â€"
 _PROSE_ROLES = ("text", "description", "words")
 
 
@@ -351,6 +353,11 @@ class Rows:
     def words(self, role: str) -> pd.Series:
         """Names and labels: text in which a marker such as ``NULL`` is blank."""
         text = self._composed(role).str.replace("\xa0", " ", regex=False)
+        if role in ("name", "category") and text.str.contains(_GARBLED).any():
+            self.table.report.note(
+                f"{self.header(role)}: the file itself has garbled letters, such as Ã© or \ufffd; "
+                "export it again as UTF-8"
+            )
         return text.mask(text.isin(_NOTHING), "")
 
     def _composed(self, role: str) -> pd.Series:
@@ -401,10 +408,17 @@ class Rows:
         else:
             # A count of 1.234 is more likely over a thousand than a fraction.
             local = self.table.sheet.local_numbers or role == "count"
-            try:
-                values = numbers.parse(as_text(cells).str.strip(_SPACE), degrees, local)
-            except numbers.Unreadable as error:
-                self.fail(error.row, role, error.problem)
+            return self.parsed(role, as_text(cells).str.strip(_SPACE), degrees, local)
+        return self._finite(role, values)
+
+    def parsed(self, role: str, text: pd.Series, degrees: bool, local: bool) -> np.ndarray:
+        """The numbers that some text spells, which stands for a role's cells."""
+        try:
+            return self._finite(role, numbers.parse(text, degrees, local))
+        except numbers.Unreadable as error:
+            self.fail(error.row, role, error.problem)
+
+    def _finite(self, role: str, values: np.ndarray) -> np.ndarray:
         problem = "is not a finite number. Correct it, or leave the cell blank."
         self.refuse(np.isinf(values), role, problem)
         return np.where(np.isin(values, numbers.SENTINELS), np.nan, values)
@@ -422,11 +436,12 @@ class Rows:
         self.refuse(filled & ~true & ~false, role, problem)
         return np.select([false, true], [0.0, 1.0], np.nan)
 
-    def weights(self, role: str) -> np.ndarray:
-        """Positive amounts, 1 where blank. A row of 0 is left out."""
+    def weights(self, role: str, values: np.ndarray | None = None) -> np.ndarray:
+        """Positive amounts, 1 where blank, from the cells or their ``values``. 0 is left out."""
         if not self.has(role):
             return np.ones(len(self))
-        values = self.numbers(role)
+        if values is None:
+            values = self.numbers(role)
         if (np.isnan(values) & self.kept).any():
             self.table.report.note(f"a row with a blank {role} counts once")
         values = np.nan_to_num(values, nan=1.0)

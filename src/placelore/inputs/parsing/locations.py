@@ -4,6 +4,7 @@ import re
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from placelore.errors import InputError
@@ -13,10 +14,12 @@ from placelore.inputs.parsing.cells import Rows, as_text, is_binary, rewritten
 from placelore.inputs.parsing.numbers import BLANKS
 from placelore.inputs.parsing.roles import key
 from placelore.inputs.parsing.times import timezone_at
+from placelore.spatial import china
 
 MAX_NESTING = 32  # The most collections that one geometry may hold.
 _SAMPLE_ROWS = 1000
 _LAND_SAMPLE_ROWS = 20
+_NEARLY_ALL = 0.9
 _NEARLY_EMPTY = 0.9  # A column is nearly empty if more than this share of its cells are blank.
 # Published tables of taxi trips have a few GPS positions that are off the globe. If they are fewer
 # than this share, they are read as blank.
@@ -59,11 +62,12 @@ def located(
 def coordinates(rows: Rows, prefix: str = "") -> tuple[np.ndarray, np.ndarray]:
     """Each row's (lat, lon), both NaN where either is blank. A shape counts as a point on it."""
     has_columns = rows.has(prefix + "lat") and rows.has(prefix + "lon")
-    if rows.has("geometry") and (not has_columns or _geometry_is_surer(rows, prefix)):
-        lat, lon = _points_on(geometries(rows))
+    role = prefix + "geometry"
+    if rows.has(role) and (not has_columns or _geometry_is_surer(rows, prefix)):
+        lat, lon = _points_on(geometries(rows, role))
         columns_must_serve = has_columns and np.isnan(lat).all()
         if not columns_must_serve:
-            _check_pairs(rows, lat, lon)
+            _check_pairs(rows, role, lat, lon)
             return lat, lon
     if has_columns:
         return _from_columns(rows, prefix)
@@ -76,11 +80,11 @@ def _geometry_is_surer(rows: Rows, prefix: str) -> bool:
     Such columns are often left over from earlier steps. They give way to a geometry with a declared
     CRS, and to any geometry if they are nearly empty or have names such as x and y.
     """
-    if rows.is_mapped("lat"):
+    if rows.is_mapped(prefix + "lat"):
         return False
     if rows.table.sheet.crs is not None or not _names_its_axis(rows.header(prefix + "lat")):
         return True
-    blank = as_text(rows.cells("lat")[:_SAMPLE_ROWS]) == ""
+    blank = as_text(rows.cells(prefix + "lat")[:_SAMPLE_ROWS]) == ""
     return blank.mean() > _NEARLY_EMPTY
 
 
@@ -93,7 +97,9 @@ def _from_columns(rows: Rows, prefix: str) -> tuple[np.ndarray, np.ndarray]:
     """Each row's (lat, lon), from two columns."""
     x = rows.numbers(prefix + "lon", degrees=True)
     y = rows.numbers(prefix + "lat", degrees=True)
-    lon, lat = to_degrees(rows, x, y)
+    # Only a publisher's layout says what such columns hold. A map file's CRS is its geometry's.
+    declared = rows.table.sheet.crs
+    lon, lat = to_degrees(rows, x, y, declared if _is_offset(declared) else None)
     at_zero = (x == 0) & (y == 0)  # This means unknown in any CRS.
     lat = np.where(at_zero, 0.0, lat)
     lon = np.where(at_zero, 0.0, lon)
@@ -148,11 +154,11 @@ def _check_axes(rows: Rows, prefix: str, lat: np.ndarray, lon: np.ndarray) -> No
         )
 
 
-def _check_pairs(rows: Rows, lat: np.ndarray, lon: np.ndarray) -> None:
+def _check_pairs(rows: Rows, role: str, lat: np.ndarray, lon: np.ndarray) -> None:
     """Stop at two numbers in a cell whose header does not give their order, if it seems wrong."""
-    name = rows.header("geometry")
-    cells = rows.cells("geometry")
-    if _names_its_axis(name) or not is_text(cells):
+    name = rows.header(role)
+    cells = rows.cells(role)
+    if _names_its_axis(name) or not is_text(cells) or _is_offset(rows.table.sheet.crs):
         return
     pairs = as_text(cells[:_SAMPLE_ROWS]).str.strip().str.fullmatch(_PAIR)
     if pairs.any() and _on_land_only_if_swapped(lat, lon):
@@ -181,39 +187,40 @@ def _is_land(lat: float, lon: float) -> bool:
 
 
 @np.errstate(invalid="ignore")
-def geometries(rows: Rows) -> np.ndarray:
+def geometries(rows: Rows, role: str = "geometry") -> np.ndarray:
     """The geometry column as shapes in degrees. None is one that is blank or too broken."""
     import shapely
 
-    cells = rows.cells("geometry")
+    cells = rows.cells(role)
     if is_binary(cells):
         if rows.table.sheet.unit != "feature":  # GDAL, which reads features, has its own limit.
             too_deep = pc.match_substring_regex(cells, _NESTED_WKB).fill_null(False)
-            rows.refuse(too_deep, "geometry", _TOO_DEEP)
+            rows.refuse(too_deep, role, _TOO_DEEP)
         shapes = shapely.from_wkb(cells.to_numpy(zero_copy_only=False), on_invalid="fix")
     else:
-        shapes = _from_text(rows)
+        shapes = _from_text(rows, role)
     shapes[shapely.is_empty(shapes)] = None
     return in_degrees(rows, shapes, rows.table.sheet.crs)
 
 
-def _from_text(rows: Rows) -> np.ndarray:
+def _from_text(rows: Rows, role: str) -> np.ndarray:
     """Shapes from WKT, GeoJSON, WKB in hexadecimal, or pairs of coordinates."""
     import shapely
 
-    name = rows.header("geometry")
-    text = as_text(rows.cells("geometry")).str.strip()
+    name = rows.header(role)
+    text = as_text(rows.cells(role)).str.strip()
     text = text.str.replace(r"^SRID=4326;", "", regex=True)
-    longitude_first = re.match("lon|lng", key(name))
-    point = r"POINT (\1 \2)" if longitude_first else r"POINT (\2 \1)"
+    text = text.mask(text == "[]", "")
+    point = r"POINT (\1 \2)" if _is_longitude_first(rows, name, text) else r"POINT (\2 \1)"
     text = text.str.replace(_PAIR, point, regex=True)
-    if name.endswith(".coordinates"):  # The field of a GeoJSON point that was flattened.
+    # The field of a GeoJSON point may have been flattened.
+    if name.endswith(".coordinates"):
         text = text.str.replace(_GEOJSON_PAIR, r"POINT (\1 \2)", regex=True)
     # GeoJSON that Python has printed has single quotes.
     text = rewritten(text, text.str.startswith("{'"), lambda cell: to_text(parse(cell)))
 
     too_deep = (text.str.count("(?i)collection") > MAX_NESTING) | text.str.contains(_NESTED_HEX)
-    rows.refuse(too_deep, "geometry", _TOO_DEEP)
+    rows.refuse(too_deep, role, _TOO_DEEP)
 
     is_json = text.str.startswith("{").to_numpy()
     is_hex = text.str.fullmatch("0[01][0-9A-Fa-f]+").to_numpy()
@@ -224,8 +231,20 @@ def _from_text(rows: Rows) -> np.ndarray:
     shapes[is_wkt] = shapely.from_wkt(text[is_wkt].to_numpy(object), on_invalid="fix")
     unread = shapely.is_missing(shapes) & ~text.str.lower().isin(BLANKS)
     problem = "is not WKT, such as POINT (-74 40.7). Was it cut short by a spreadsheet?"
-    rows.refuse(unread, "geometry", problem)
+    rows.refuse(unread, role, problem)
     return shapes
+
+
+def _is_longitude_first(rows: Rows, name: str, text: pd.Series) -> bool:
+    """Whether pairs of coordinates start with the longitude, by their header or their size."""
+    if re.search("(lon|lng).*lat|^lon|^lng", key(name)):
+        return True
+    if _names_its_axis(name):
+        return False
+    if str(rows.table.sheet.crs) == china.GCJ02:
+        return True
+    first = text[:_SAMPLE_ROWS].str.extract(_PAIR)[0].dropna()
+    return bool((first.astype(float).abs() > 90).mean() > _NEARLY_ALL) if len(first) else False
 
 
 def _points_on(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -281,12 +300,19 @@ def to_degrees(
 
     Where there is none, ``--crs`` serves, but only if most of the numbers cannot be degrees.
     """
+    named = rows.table.options.crs
+    if _is_offset(named) or _is_offset(declared):
+        system = _offset_system(rows, declared)
+        if system is not None:
+            rows.table.report.note(f"positions converted from {system}")
+            return china.to_wgs84(x, y, system)
+        named = None
     crs = None if is_wgs84(declared) else declared
-    if crs is None and rows.table.options.crs:
+    if crs is None and named:
         given = np.isfinite(x + y) & ((x != 0) | (y != 0))
         too_large = (np.abs(x) > 360) | (np.abs(y) > 360)
         if too_large.sum() > given.sum() / 2:
-            crs = rows.table.options.crs
+            crs = named
     if crs is None:
         return x, y
     import pyproj
@@ -305,6 +331,22 @@ def to_degrees(
         )
     blank = np.isnan(x + y)
     return np.where(blank, np.nan, lon), np.where(blank, np.nan, lat)
+
+
+def _is_offset(crs: object) -> bool:
+    return isinstance(crs, str) and crs in china.SYSTEMS
+
+
+def _offset_system(rows: Rows, declared: object) -> str | None:
+    """Which of China's offset systems a table is in, if any. Its numbers cannot tell."""
+    named = rows.table.options.crs
+    # Baidu answers in GCJ-02 if it is asked to, and the answer does not say so.
+    if declared is None or (str(declared) == china.BD09 and named == china.GCJ02):
+        return named
+    if _is_offset(declared):
+        return str(declared)
+    rows.table.report.note(f"--crs {named} is not applied, as this file has a CRS of its own")
+    return None
 
 
 def _like_degrees(x: np.ndarray, y: np.ndarray) -> bool:

@@ -11,6 +11,15 @@ BLANKS = [
     *("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "nil", "<na>", "\\n"),
     *("-", "--", "–", "—", ".", "?"),
 ]
+# What statistical offices write for a value that they withhold or lack, in lower case: signs, a
+# letter or two, an abbreviation, anything in brackets, a bound such as <5, or a word.
+MARK = (
+    r"[^\w\s]{1,5}|_+|…|\.*[a-zх]{1,2}|(?:[a-z]{1,2}[./] ?){1,3}[a-z]?|[(\[][a-z. ]{1,12}[)\]]"
+    r"|: ?[a-z]{1,3}|[<≤]=? ?[0-9]{1,3}|#[a-z/0]+[!?]?|nan|null|none|nil|n/a|<na>|\\n|suppressed"
+    r"|withheld|confidential|secret|unknown|missing|not (?:available|applicable)|geheim|秘匿"
+)
+# A flag after a value says that it is provisional, estimated or the like: 13.3 e, 410E or 12*.
+_FLAG = r"([0-9])(?: [bcdefnprsuz]{1,3}|[Erp]| ?\*+| ?\[\w{1,8}\])$"
 # The US Census API's codes for no value.
 SENTINELS = [-111111111.0 * digit for digit in (2, 3, 5, 6, 8, 9)]
 
@@ -87,6 +96,19 @@ def parse(text: pd.Series, degrees: bool = False, local: bool = False) -> np.nda
             "Give all a %, or none.",
         )
     return np.where(percent, values / 100, values)
+
+
+def without_marks(text: pd.Series) -> pd.Series:
+    """Published figures without their flags, and blank where a mark stands for the value."""
+    text = text.mask(text.str.lower().str.fullmatch(MARK), "")
+    return text.str.replace(_FLAG, r"\1", regex=True)
+
+
+def decimal_marks(text: pd.Series) -> str:
+    """The decimal marks with which all of a column are numbers: ".", ",", both or neither."""
+    text = _without_signs(_tidied(text[text != ""]))
+    forms = {".": _WITH_POINT, ",": _WITH_COMMA}
+    return "".join(mark for mark, form in forms.items() if text.str.fullmatch(form).all())
 
 
 def floats(text: pd.Series) -> np.ndarray:

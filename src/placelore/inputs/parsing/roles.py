@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
 
 from placelore.errors import InputError, did_you_mean
 from placelore.inputs.formats.sheets import Sheet
@@ -52,6 +55,9 @@ class Schema:
     user's number and name do.
 
     ``named`` has further roles, each with the one column that has it.
+
+    ``known`` tells which cells name regions. A table of figures by region is found by those, and
+    needs no particular header.
     """
 
     name: str
@@ -59,6 +65,7 @@ class Schema:
     needs: str
     lenient: str = ""
     named: Mapping[str, str] = field(default_factory=dict)
+    known: Callable[[pd.Series], np.ndarray] | None = None
 
     def with_columns(self, named: Mapping[str, str]) -> "Schema":
         """This schema with further roles, each with the name of its column."""
@@ -146,6 +153,8 @@ def _positions_by_word(header: Sequence[str]) -> dict[str, list[int]]:
     """The columns that each word matches: a header's key, and a field's end, such as ``.lat``."""
     positions: dict[str, list[int]] = {}
     for position, name in enumerate(header):
+        if name.endswith("[]"):  # This is the name of a list of rows, and no column.
+            continue
         for word in (key(name), *re.findall(r"\.\w+$", name.lower())):
             positions.setdefault(word, []).append(position)
     return positions

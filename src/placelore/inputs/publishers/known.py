@@ -10,6 +10,7 @@ from placelore.inputs.parsing import census
 from placelore.inputs.publishers import openstreetmap
 from placelore.inputs.publishers.layout import OWN_CATEGORY, Layout
 from placelore.inputs.publishers.osm_tags import FURNITURE, KEYS, READ
+from placelore.spatial import china
 
 # These match the headers that hold OpenStreetMap's tags, and those that tell its elements apart.
 _TAGS = rf"(\w+\.)?({'|'.join(KEYS)})|(other_|all_)?tags"
@@ -85,6 +86,26 @@ LAYOUTS = (
             "opening_hours": "",
         },
         vague="point of interest, establishment",
+    ),
+    Layout(
+        "Amap's places",
+        "places",
+        [r"pois\[\]|typecode id name type location !lat(itude)?"],
+        {"category": f"{_OWN_FIRST} > type", "geometry": "location", "recommend": ""},
+        crs=china.GCJ02,
+        step=";",
+    ),
+    Layout(
+        "Baidu's places",
+        "places",
+        [r"uid name location.lat location.lng results\[\]|street_id|detail|detail_info.tag"],
+        {
+            "place_id": "uid",
+            "category": f"{_OWN_FIRST} > detail_info.classified_poi_tag > detail_info.tag",
+            "user_id": "",
+        },
+        crs=china.BD09,
+        step=";",
     ),
     Layout(
         "GTFS stops",

@@ -53,6 +53,8 @@ class Layout:
     # Patterns to replace in all cells.
     rewrite: Mapping[str, str] = field(default_factory=dict)
     date_order: str | None = None
+    crs: str | None = None  # That of its coordinates, unless the file declares one.
+    step: str = " > "  # What parts the steps of a category's path.
     # ``convert`` takes a row's cells under the headers that match ``reads``, and gives the roles
     # that ``makes`` lists.
     reads: str = ""
@@ -105,6 +107,7 @@ class Layout:
             note=joined_notes(sheet.note, f"read as {self.name}"),
             roles=roles,
             date_order=self.date_order,
+            crs=sheet.crs or self.crs,
             made=len(made),
             layout_columns=set(sources.values()),
         )
@@ -160,10 +163,10 @@ class Layout:
     def _category_and_description(self, made: Row, hierarchy: Sequence[str]) -> Row:
         """The last step of each label is a category, and the broader steps join the description."""
         vague = self.vague.split(", ")
-        paths = [label.split(" > ") for label in made["category"] if label not in vague]
+        paths = [label.split(self.step) for label in made["category"] if label not in vague]
         # A first label that has no broader steps of its own takes those of the hierarchy.
         if paths and len(paths[0]) == 1:
-            steps = [step for label in hierarchy for step in label.split(" > ")]
+            steps = [step for label in hierarchy for step in label.split(self.step)]
             above = [step for step in steps if step not in paths[0]]
             paths[0] = above + paths[0]
         categories = [_category(tuple(path)) for path in paths]

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows, is_binary, unguarded
+from placelore.inputs.parsing.figures import statistics
 from placelore.inputs.parsing.locations import geometries, located
 from placelore.inputs.parsing.quantities import without_codes
 from placelore.inputs.parsing.roles import NAME, PLACE_IDS, POSITION, Schema
@@ -87,13 +88,17 @@ def read_sites(source: Source, options: ReadOptions, column: str | None = None) 
         for rows in _every_row(table):
             lat, lon = located(rows)
             labels = {"id": rows.ids("id"), "name": rows.words("name")}
-            numbers = {"lat": lat, "lon": lon, "value": rows.numbers("value")}
+            numbers = {"lat": lat, "lon": lon, "value": _values(rows)}
             frames.append(pd.DataFrame(labels | numbers))
     sites = pd.concat(frames, ignore_index=True)
     if column is not None:
         note = partial(options.note, "points")
         sites["value"] = without_codes(column, sites["value"].to_numpy(), note)
     return sites
+
+
+def _values(rows: Rows) -> np.ndarray:
+    return statistics(rows, "value") if rows.has("value") else np.full(len(rows), np.nan)
 
 
 def _every_row(table: Table) -> Iterator[Rows]:

@@ -13,16 +13,19 @@ import pyarrow as pa
 
 from placelore.errors import InputError
 from placelore.inputs.formats.sheets import is_text
-from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing import numbers
 from placelore.inputs.parsing.cells import Rows, as_text
 from placelore.inputs.parsing.dates import read_times
-from placelore.inputs.parsing.roles import Schema, key
-from placelore.inputs.reader import Table, label_of, open_layers, readable
-from placelore.inputs.sources import Item
+from placelore.inputs.parsing.figures import figures
+from placelore.inputs.parsing.roles import key
+from placelore.inputs.reader import Table
 
 ENDS = ("origin", "destination")
-TOTAL = r"(?i)(?:grand |sub-?)?totals?(?:[:,].*)?|sum|all(?: (?:modes|purposes|ages|persons).*)?"
+TOTAL = (
+    r"(?i)(?:(?:grand |sub-?|column |row )?(?:totals?|totale|totaal)(?: general| g[eé]n[eé]ral)?"
+    r"(?:[:,].*)?|sum|summe|(?:ins)?gesamt(?:ergebnis)?|zusammen|ensemble|総数|合計|合计"
+    r"|all(?: (?:modes|purposes|ages|persons|categories).*)?)"
+)
 
 _FEWEST_ROWS = 3  # Fewer rows than this show no pattern.
 _MOST_CLASSES = 400  # A column with more values is no breakdown, such as by mode, hour or day.
@@ -45,26 +48,6 @@ _MEASURE = re.compile(
 )
 # These say what a column holds only at the end of its header: `start_day`, but not `day_total`.
 _CLASS = re.compile("year|month|week|day|weekday|hour|date|createdate|birthyear|age|gender")
-
-
-def refuse_matrix(item: Item, schema: Schema, options: ReadOptions) -> None:
-    """Stop at a table that has a row for each origin and a column for each destination."""
-    label = label_of(item, schema.name)
-    for _, sheet in open_layers(item, schema, options):
-        if len(sheet.header) < _FEWEST_ROWS:
-            continue
-        with readable(label):
-            first = next(iter(sheet.batches([0])), None)
-        if first is None:
-            continue
-        _, (cells,) = first
-        origins = as_text(cells).str.strip()
-        named = origins.isin(sheet.header[1:]).sum()
-        if origins.is_unique and named >= _FEWEST_ROWS and 2 * named > len(sheet.header):
-            raise InputError(
-                f"{label} is a matrix: its columns are named as its rows are. Give a row for each "
-                "pair, with the columns origin, destination and count, as pandas.melt makes it."
-            )
 
 
 def check_flows(table: Table) -> None:
@@ -119,7 +102,7 @@ def _pairs(rows: Rows) -> pd.Series:
 
 def _labels_of_sums(rows: Rows, labels: pd.Series) -> list[str]:
     """The label, in any language, whose trips in pair after pair equal those of all the others."""
-    counts = pd.Series(rows.numbers("count"), labels.index)
+    counts = pd.Series(figures(rows, "count", False).values, labels.index)
     largest = counts.groupby(labels).sum().idxmax()
     is_largest = labels == largest
     if not np.isclose(counts[is_largest].sum(), counts[~is_largest].sum(), rtol=1 - _NEARLY_ALL):
@@ -158,7 +141,7 @@ def _refuse_unused_flows(rows: Rows, others: list[int]) -> None:
         if not (_may_name_flows(header[position]) and _amounts(cells)):
             continue
         breakdown = {f"class {other}": columns[other] for other in classes if other != position}
-        keys = _ends(rows).assign(time=times, **breakdown)
+        keys = _ends(rows).assign(time=times, hour=as_text(rows.cells("hour")), **breakdown)
         if keys.duplicated().mean() <= _STRAY_REPEATS:
             suspects.append(header[position])
     if suspects:

@@ -11,11 +11,13 @@ import pandas as pd
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing import census
-from placelore.inputs.parsing.cells import Rows
-from placelore.inputs.parsing.dates import read_times_of_day
+from placelore.inputs.parsing.cells import Rows, as_text, is_binary
+from placelore.inputs.parsing.dates import read_times, read_times_of_day
+from placelore.inputs.parsing.figures import figures
+from placelore.inputs.parsing.grid_codes import grid_cells
 from placelore.inputs.parsing.locations import located
 from placelore.inputs.parsing.roles import TIME, USER, Schema, key
-from placelore.inputs.reader import Table, items_of, open_tables, tables_in
+from placelore.inputs.reader import Table, items_of, open_tables, readable, tables_in
 from placelore.inputs.sources import Source
 from placelore.inputs.tables import trip_checks
 from placelore.inputs.tables.trip_checks import ENDS
@@ -24,13 +26,14 @@ IdKind: TypeAlias = Literal["region", "place"]
 
 # Headers call the two ends of a trip by these words.
 _END_WORDS = {
-    "origin": "origin orig from source src start pickup pu home",
-    "destination": "destination dest dst to target end dropoff do work",
+    "origin": "origin orig from source src start pickup pu home unlock origen",
+    "destination": "destination dest dst to target end dropoff do work lock destino",
 }
 # With the word for an end, these make the headers of its ids. They are in ranks, as in a Schema.
 _AREAS = (
     "location_id > community_area > census_tract tract > geoid geocode > zone_id zone"
-    " > station_id station_number > station"
+    " > geometry geom point geolocation coordinates h3"
+    " > station_id station_number > station > location name"
 )
 # A header that matches one of these patterns says whether its ids are regions' or places'. New
 # York's taxi zones are PULocationID and DOLocationID.
@@ -40,6 +43,13 @@ _HEADER_WORDS: dict[IdKind, str] = {
     "|stopid|(from|to|origin|destination)stop$"
     "|(?<!work)placeid|(from|to|origin|destination)place",
 }
+# A cell that starts like this is a point: WKT, GeoJSON, WKB in hexadecimal, or two coordinates.
+_POINT = r"(?i)(?:srid=\d+;)?point ?z? ?\(|\{|01010000[0-9a-f]{34}|\(?-?\d+\.\d+ ?, ?-?\d+\.\d+"
+# An hour of the day: 8, 08:30, 8h, or the span 08-09 or 08:00-08:59.
+_HOUR = r"^(?P<start>\d\d?)(?:\.0|(?::\d\d){1,2}| ?h)?(?: ?[-–] ?(?P<end>\d\d?)(?::\d\d| ?h)?)?$"
+_HOURS_A_DAY = 24
+_TRIAL_ROWS = 1000
+_NO_COUNT = ("", "na", "n/a", "nan", "null", "none")  # These are blanks, and withhold nothing.
 
 
 def _roles(end: str, plain: str, short: str) -> dict[str, str]:
@@ -76,14 +86,15 @@ def _roles(end: str, plain: str, short: str) -> dict[str, str]:
 SCHEMA = Schema(
     "trips",
     {
-        **_roles("origin", "orig from src > source", "o h"),
-        **_roles("destination", "dest to dst > target", "d w"),
+        **_roles("origin", "orig from src origen origem origine herkomst > source", "o h"),
+        **_roles("destination", "dest to dst destino destinazione bestemming > target", "d w"),
         "count": "count > trips trip_count num_trips n_trips flow flows"
-        " > journeys commuters s000 > weight n",
+        " > journeys commuters s000 viajes > weight n",
         "time": "time > start_time started_at start_datetime pickup_datetime tpep_pickup_datetime"
         " lpep_pickup_datetime trip_pickup_datetime pickup_time trip_start_timestamp"
         f" departure_time departure > {TIME['time']}",
-        "date": "date > start_date",
+        "date": "date > start_date > fecha datum",
+        "hour": "hour hour_of_day > start_hour departure_hour pickup_hour hr hod hora heure stunde",
         "user_id": f"{USER} > person_id rider_id passenger_id traveller_id traveler_id card_id"
         " device_id > card_number cardholder_id subscriber_id respondent_id hashed_user_id"
         " user_hash > client_id > household_id",
@@ -110,6 +121,7 @@ class TripTable:
         self.table = table
         self.id_columns: dict[str, IdColumn] = {}
         chosen = table.schema.chosen(table.options.columns)
+        _recast(table)
         for end in ENDS:
             if end not in table.columns:
                 continue
@@ -130,7 +142,7 @@ class TripTable:
         wanted = {columns[role] for role in (*ENDS, "count") if role in columns}
         for rows in self.table.rows(sorted(wanted)):
             ids = {end: _ids(rows, end) for end in ENDS}
-            yield pd.DataFrame(ids).assign(count=rows.weights("count"))
+            yield pd.DataFrame(ids).assign(count=_counts(rows))
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         """Batches as :func:`read_trips` gives them."""
@@ -140,16 +152,81 @@ class TripTable:
             columns: dict[str, object] = {}
             for end in ENDS:
                 ids = _ids(rows, end)
-                if not rows.has(f"{end}_lat"):
+                if not rows.has(f"{end}_lat") and not rows.has(f"{end}_geometry"):
                     rows.leave_out(ids == "", f"no {end}")
                 lat, lon = located(rows, np.asarray(ids == ""), f"{end}_")
+                cells = grid_cells(ids)
+                if cells is not None:
+                    lat = np.where(np.isnan(lat), cells.lat, lat)
+                    lon = np.where(np.isnan(lon), cells.lon, lon)
                 columns |= {end: ids, f"{end}_lat": lat, f"{end}_lon": lon}
-            time, utc = read_times_of_day(rows)
-            counts = rows.weights("count")
+            counts = _counts(rows)
+            times = _times(rows)
             users = rows.ids("user_id")
-            frame = rows.frame(**columns, count=counts, time=time, utc=utc, user_id=users)
+            frame = rows.frame(**columns, count=counts, **times, user_id=users)
             if len(frame):
                 yield frame
+
+
+def _recast(table: Table) -> None:
+    """Give other roles to ends whose first cells are points, and to a time that is only an hour."""
+    columns = table.columns
+    roles = [role for role in (*ENDS, "time") if role in columns]
+    if not roles:
+        return
+    wanted = sorted({columns[role] for role in roles})
+    with readable(table.label):
+        first = next(iter(table.sheet.batches(wanted)), None)
+    if first is None:
+        return
+    _, arrays = first
+    for role in roles:
+        cells = arrays[wanted.index(columns[role])][:_TRIAL_ROWS]
+        text = as_text(cells).str.strip()
+        text = text[text != ""]
+        if role != "time":
+            is_wkb = is_binary(cells) and text.str.match("[\0\1]").all()
+            if len(text) and (is_wkb or text.str.match(_POINT).mean() > 0.5):
+                columns[f"{role}_geometry"] = columns.pop(role)
+        elif len(text) and text.str.match(_HOUR).all():
+            # A clock beside a date is read with it, to the minute.
+            is_clock = text.str.fullmatch(r"[\d:]+:\d\d").all()
+            if not (is_clock and "date" in columns):
+                columns["hour"] = columns.pop("time")
+
+
+def _counts(rows: Rows) -> np.ndarray:
+    """How many trips each row is. One whose count is withheld is left out."""
+    values, marks = figures(rows, "count", is_count=False)
+    rows.leave_out(~marks.str.lower().isin(_NO_COUNT), "a mark in place of the count")
+    return rows.weights("count", values)
+
+
+def _times(rows: Rows) -> dict[str, np.ndarray]:
+    """``time`` and ``utc``; and ``hour``, if the table gives the hours of no particular day."""
+    if rows.has("hour"):
+        time, utc = read_times(rows)
+        known = time[~np.isnat(time)]
+        if not len(known):
+            rows.table.report.note("the hours have no date, so they count for all days alike")
+            return {"time": time, "utc": utc, "hour": _hours(rows) % _HOURS_A_DAY}
+        if (known == known.astype("datetime64[D]")).all():
+            hours = pd.to_timedelta(_hours(rows), unit="h").to_numpy().astype("timedelta64[us]")
+            return {"time": time + hours, "utc": utc}
+    time, utc = read_times_of_day(rows)
+    return {"time": time, "utc": utc}
+
+
+def _hours(rows: Rows) -> np.ndarray:
+    """The hour of the day at which each trip starts, NaN where blank."""
+    codes, spellings = rows.words("hour").where(rows.kept, "").factorize()
+    parts = pd.Series(spellings).str.extract(_HOUR).replace("", None).astype(float)
+    length = (parts["end"] - parts["start"]) % _HOURS_A_DAY
+    is_hour = (parts["start"] <= _HOURS_A_DAY) & ~(length > 1)
+    wrong = ~is_hour.to_numpy() & np.asarray(spellings != "")
+    problem = f"is not one hour of the day, from 0 to 24. Correct it, {rows.or_ignore('hour')}"
+    rows.refuse(wrong[codes], "hour", problem)
+    return parts["start"].to_numpy()[codes]
 
 
 def _kinds_in(header: str) -> list[IdKind]:
@@ -191,10 +268,7 @@ def _schema(options: ReadOptions) -> Schema:
 
 def trip_tables(source: Source, options: ReadOptions) -> Iterator[TripTable]:
     """Each file or frame of trips, entered in the run's report."""
-    schema = _schema(options)
-    for item in items_of(source, "trips"):
-        trip_checks.refuse_matrix(item, schema, options)
-    return map(TripTable, open_tables(source, schema, options))
+    return map(TripTable, open_tables(source, _schema(options), options))
 
 
 def checked_tables(source: Source, options: ReadOptions) -> Iterator[TripTable]:
@@ -205,7 +279,6 @@ def checked_tables(source: Source, options: ReadOptions) -> Iterator[TripTable]:
     schema = _schema(options)
     items = items_of(source, "trips")
     for item in items:
-        trip_checks.refuse_matrix(item, schema, options)
         for table in tables_in(item, schema, options, alone=len(items) == 1):
             trips = TripTable(table)
             trip_checks.check_flows(table)
@@ -215,8 +288,8 @@ def checked_tables(source: Source, options: ReadOptions) -> Iterator[TripTable]:
 def read_trips(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
     """Batches of ``origin, destination, count, time, utc, user_id``.
 
-    Each end has an id, a position (as ``origin_lat`` and ``origin_lon``) or both. The report is
-    whole after the last batch.
+    Each end has an id, a position (as ``origin_lat`` and ``origin_lon``) or both. A table that has
+    hours and no dates also gives ``hour``. The report is whole after the last batch.
     """
     for table in trip_tables(source, options):
         yield from table

@@ -78,7 +78,7 @@ def _regions(view: View, targets: pd.DataFrame, column: str, asked: np.ndarray) 
     if len(repeated):
         raise InputError(
             f"The targets have several different rows for {view.regions['id'][repeated[0]]}. "
-            "Give one row for each region."
+            "Give one row for each region, with a column for each year or class."
         )
     targets = targets.reindex(range(len(view.regions)))
     table = view.regions[["id", "name", "thin", "area_km2", "lat", "lon"]]
