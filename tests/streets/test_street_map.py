@@ -69,6 +69,14 @@ def test_a_cut_lake_is_the_side_without_streets_and_a_cut_district_that_of_its_c
     assert names.districts(town, *np.transpose([at(12, 17)])).tolist() == ["Oldtown"]
 
 
+def test_the_far_bank_of_a_cut_river_is_land_however_few_streets_it_has():
+    box = shapely.box(0, 0, 10, 10)
+    banks = shapely.MultiLineString([[(0, 3), (10, 3)], [(10, 4), (0, 4)]])
+    streets = shapely.linestrings([[(x, 6), (x, 9)] for x in np.linspace(1, 9, 50)])
+    river = borders.enclosed(banks, box, lambda sides: ~borders.built_up(sides, box, streets))
+    assert river.equals(shapely.box(0, 3, 10, 4))
+
+
 def test_no_home_is_named_and_no_house_is_drawn(port):
     assert not [name for name in [*port.shapes["name"], *port.labels["name"]] if "Secret" in name]
     assert holds(port, "building", (5.5, 5.5), (7.25, 7.25), (6.5, 6.5)) == [False, False, True]

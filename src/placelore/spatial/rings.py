@@ -30,24 +30,25 @@ def _tangled(outline: shapely.Geometry) -> shapely.Geometry:
     lines = shapely.get_parts(outline)
     is_ring = shapely.is_closed(lines)
     distinct_rings = list(dict.fromkeys(lines[is_ring]))
-    corners, line_of_corner = shapely.get_coordinates(
-        [*distinct_rings, *lines[~is_ring]], return_index=True
-    )
-    is_segment = np.diff(line_of_corner) == 0
-    starts = corners[:-1][is_segment]
-    ends = corners[1:][is_segment]
-
     faces = shapely.get_parts(shapely.polygonize([noded]))
     probes = shapely.get_coordinates(shapely.point_on_surface(faces))
-    is_inside = np.array([_crossings(probe, starts, ends) % 2 == 1 for probe in probes], bool)
+    outside = np.array(outline.bounds[:2]) - 1
+    is_inside = is_across(np.array([*distinct_rings, *lines[~is_ring]]), outside, probes)
     return shapely.union_all([shapely.Polygon(), *faces[is_inside]])
 
 
-def _crossings(point: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> int:
-    """Count the segments that lie due east of a point."""
-    x, y = point
-    straddles = (starts[:, 1] > y) != (ends[:, 1] > y)
-    start_x, start_y = starts[straddles].T
-    end_x, end_y = ends[straddles].T
-    crossing_x = start_x + (y - start_y) / (end_y - start_y) * (end_x - start_x)
-    return int((crossing_x > x).sum())
+def is_across(lines: np.ndarray, origin: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Say whether the straight way from an origin to each point has an odd number of crossings."""
+    corners, line_of_corner = shapely.get_coordinates(lines, return_index=True)
+    x, y = (corners - origin).T
+    starts = np.flatnonzero(np.diff(line_of_corner) == 0)
+    is_odd = np.zeros(len(points), bool)
+    for row, (east, north) in enumerate(points - origin):
+        # Each corner is so far to the left of the way, and so far along it.
+        left = east * y - north * x
+        along = east * x + north * y
+        first = starts[(left[starts] > 0) != (left[starts + 1] > 0)]
+        share = left[first] / (left[first] - left[first + 1])
+        crossings = along[first] + share * (along[first + 1] - along[first])
+        is_odd[row] = ((crossings > 0) & (crossings < east**2 + north**2)).sum() % 2
+    return is_odd

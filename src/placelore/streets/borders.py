@@ -65,8 +65,8 @@ def enclosed(
     Args:
         outline: One or more lines, which the box may have cut.
         box: The extract's extent.
-        known_inside: Says which of some faces are known to be inside the outline. If it does not
-            tell them apart, all but the largest are taken.
+        known_inside: Says of the ground on each side of the outline whether it is known to be
+            inside. If it does not tell them apart, the side with the largest face is outside.
     """
     lines = shapely.get_parts(shapely.line_merge(outline))
     is_closed = shapely.is_closed(lines)
@@ -76,15 +76,24 @@ def enclosed(
     if is_closed.all():
         return in_rings
 
-    faces = _faces(_extended_to_edge(lines[~is_closed], box), box)
-    is_inside = known_inside(faces)
-    if is_inside.any() and not is_inside.all():
-        inner_faces = faces[is_inside]
-    else:
-        inner_faces = np.delete(faces, shapely.area(faces).argmax())
-    in_faces = shapely.union_all([shapely.Polygon(), *inner_faces])
+    sides = _sides(_extended_to_edge(lines[~is_closed], box), box)
+    is_largest_inside, is_other_inside = known_inside(sides)
+    in_faces = sides[0] if is_largest_inside and not is_other_inside else sides[1]
     # A ring within those faces is a hole, and one outside them is a further part.
     return shapely.symmetric_difference(in_faces, in_rings)
+
+
+def _sides(lines: np.ndarray, box: shapely.Polygon) -> np.ndarray:
+    """Return the ground on the two sides of some lines, first that with the largest face.
+
+    The side changes at each line, so the two banks of a river are on one side.
+    """
+    faces = _faces(lines, box)
+    probes = shapely.get_coordinates(shapely.point_on_surface(faces))
+    origin = probes[shapely.area(faces).argmax()]
+    is_across = rings.is_across(lines, origin, probes)
+    first = shapely.union_all(faces[~is_across])
+    return np.array([first, shapely.union_all([shapely.Polygon(), *faces[is_across]])])
 
 
 def _faces(lines: np.ndarray, box: shapely.Polygon) -> np.ndarray:
