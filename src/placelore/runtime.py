@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from placelore.errors import InputError, UnsupportedError
 
 if TYPE_CHECKING:
+    import numpy as np
     from threadpoolctl import LibController
 
 T = TypeVar("T")
@@ -28,6 +29,7 @@ Advance = Callable[[float], None]  # It is told how much more of the work is don
 
 MAX_THREADS = 1024
 _SECONDS_BETWEEN_LOG_LINES = 10.0
+_ROWS_A_PIECE = 2000
 
 # Unicode's two blocks of control characters, and how Python spells each of them.
 _CONTROL_CODES = (*range(0x20), *range(0x7F, 0xA0))
@@ -158,6 +160,19 @@ def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     if pool is None:
         return list(map(function, items))
     return list(pool.map(function, items))
+
+
+def in_pieces(function: Callable[..., "np.ndarray"], *arrays: "np.ndarray") -> "np.ndarray":
+    """Apply a function that goes row by row, as Shapely's do, to pieces of arrays side by side.
+
+    No piece may share a prepared geometry with another, as those are not safe on several threads.
+    """
+    import numpy as np
+
+    def of_piece(start: int) -> np.ndarray:
+        return function(*(array[start : start + _ROWS_A_PIECE] for array in arrays))
+
+    return np.concatenate(parallel(of_piece, range(0, max(len(arrays[0]), 1), _ROWS_A_PIECE)))
 
 
 def together(*calls: Callable[[], Any]) -> list[Any]:

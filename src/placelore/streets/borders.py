@@ -14,6 +14,7 @@ from placelore.streets.measures import midpoints
 _OVERSHOOT_DEGREES = 1e-6  # A line must cross the edge, as rounding can leave it short of touching.
 _PROBE_DEGREES = 1e-7  # How far to each side of a coastline it is asked which face lies there.
 _BRIDGE_CORNERS = 10  # However small a water is, its bridges may have this many corners.
+_MOST_CORNERS_TESTED = 20_000  # Of more that are near a face, a sample will do.
 
 Corner = tuple[float, float]
 
@@ -50,7 +51,13 @@ def built_up(faces: np.ndarray, box: shapely.Polygon, streets: np.ndarray) -> np
     Such a face holds over half as many of the streets' corners as an even spread would give it.
     """
     lon, lat = shapely.get_coordinates(streets).T
-    corner_counts = np.array([shapely.contains_xy(face, lon, lat).sum() for face in faces])
+    corner_counts = np.zeros(len(faces))
+    for row, (west, south, east, north) in enumerate(shapely.bounds(faces)):
+        is_near = (west <= lon) & (lon <= east) & (south <= lat) & (lat <= north)
+        near = np.flatnonzero(is_near)
+        step = len(near) // _MOST_CORNERS_TESTED + 1
+        near = near[::step]
+        corner_counts[row] = step * shapely.contains_xy(faces[row], lon[near], lat[near]).sum()
     even_counts = len(lon) * shapely.area(faces) / box.area
     return corner_counts > _BRIDGE_CORNERS + even_counts / 2
 

@@ -4,6 +4,7 @@ Each extract is surveyed by itself, in full detail. The surveys are then joined 
 A table of ``objects`` has the columns that the module ``objects`` lists.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -18,14 +19,15 @@ from placelore.inputs.sources import Source
 from placelore.inputs.tables.streets import Extract, read_streets
 from placelore.spatial import rings
 from placelore.spatial.ground import widened
-from placelore.spatial.shapes import area_km2, mended
+from placelore.spatial.shapes import mended
 from placelore.streets import borders, features, kinds, simplify
-from placelore.streets.measures import KM_A_DEGREE
+from placelore.streets.measures import KM_A_DEGREE, local_km2
 from placelore.streets.model import Raster, StreetMap
 from placelore.streets.neighbourhoods.settlements import found_in
 from placelore.streets.network import network
 from placelore.streets.objects import SMALLEST_BUILDING_KM2, footprints, gathered
 from placelore.streets.walkways import Walkways, walkways
+from placelore.text import is_among
 
 _LOOSE_END_KM = 0.3  # An outline that ends further than this inside the extract is broken, not cut.
 _SLACK_DEGREES = 1e-5  # About a metre, which keeps the outermost objects off the edge.
@@ -56,19 +58,24 @@ def street_map(
             and the answer is None if no extract is left.
     """
     wanted = shapely.box(*widened(shapely.total_bounds(regions)))
-    usable = []
+    surveys = list(_surveys(source, reading, wanted, required))
+    return _simplified(surveys) if surveys else None
+
+
+def _surveys(
+    source: Source, reading: ReadOptions, wanted: shapely.Polygon, required: bool
+) -> Iterator[_Survey]:
     for extract in read_streets(source, reading, wanted.bounds, required):
         with runtime.progress("Reading streets"):
             survey = _survey(extract, wanted)
         if survey is not None:
-            usable.append(survey)
+            yield survey
             reading.reports.append(extract.report)
         elif required:
             raise InputError(
                 f"{extract.path} has no streets in or near the regions. Give an extract of the "
                 "same city."
             )
-    return _simplified(usable) if usable else None
 
 
 def _simplified(surveys: list[_Survey]) -> StreetMap:
@@ -79,15 +86,19 @@ def _simplified(surveys: list[_Survey]) -> StreetMap:
 
     # An area keeps its name only if that name has earned a label.
     labels = simplify.labels(labelled)
-    has_label = areas["name"].isin(labels["name"])
+    has_label = is_among(areas["name"], labels["name"])
     areas["name"] = areas["name"].where(has_label, "")
 
     district_outlines = shapely.to_wkb(districts["shape"].to_numpy())
+    shapes, walking_network = runtime.together(
+        partial(simplify.shapes, lines, areas),
+        partial(network, [survey.walkways for survey in surveys]),
+    )
     return StreetMap(
-        shapes=simplify.shapes(lines, areas),
+        shapes=shapes,
         labels=labels,
         districts=pd.DataFrame({"name": districts["name"], "wkb": district_outlines}),
-        network=network([survey.walkways for survey in surveys]),
+        network=walking_network,
         rasters=[survey.raster for survey in surveys],
         settlements=pd.concat([survey.settlements for survey in surveys], ignore_index=True),
     )
@@ -121,8 +132,9 @@ def _survey(extract: Extract, wanted: shapely.Polygon) -> _Survey | None:
     # A building of several outlines could not be measured until now.
     is_uncounted = (polygons["area"] == "building") & ~polygons["counted"]
     buildings = pd.concat([buildings, footprints(polygons[is_uncounted])])
-    raster = features.raster(box, areas, lines, buildings)
-    ways = walkways(extract.elements)
+    raster, ways = runtime.together(
+        partial(features.raster, box, areas, lines, buildings), partial(walkways, extract.elements)
+    )
     return _Survey(lines, areas, labelled, districts, ways, raster, found_in(extract.elements, box))
 
 
@@ -154,7 +166,9 @@ def _complete_box(
 def _visible_lines(objects: pd.DataFrame, box: shapely.Polygon) -> pd.DataFrame:
     """Return the ``kind, name, shape`` of the lines that a map shows, cut to the box."""
     lines = objects[(objects["line"] != "coast") & objects["in_sight"]]
-    clipped = shapely.clip_by_rect(lines["shape"].to_numpy(), *box.bounds)
+    clipped = lines["shape"].to_numpy(copy=True)
+    crosses_edge = ~_lie_in(box, clipped)
+    clipped[crosses_edge] = shapely.clip_by_rect(clipped[crosses_edge], *box.bounds)
     return simplify.single_parts(lines.assign(kind=lines["line"], shape=clipped))
 
 
@@ -182,24 +196,31 @@ def _filled(objects: pd.DataFrame, box: shapely.Polygon, streets: np.ndarray) ->
 
     outlines = np.flatnonzero(shapely.get_dimensions(shapes) == 1)
     is_closed = shapely.is_empty(shapely.boundary(shapes[outlines]))
-    shapes[outlines[is_closed]] = rings.enclosed(shapes[outlines[is_closed]])
+    shapes[outlines[is_closed]] = runtime.in_pieces(rings.enclosed, shapes[outlines[is_closed]])
     for row in outlines[~is_closed].tolist():
         if can_be_closed(row):
             shapes[row] = borders.enclosed(shapes[row], box, partial(known_inside, row))
         else:
             shapes[row] = None
 
-    shapes[is_point & ~shapely.intersects(box, shapes)] = None
-    shapes[~is_point] = mended(shapes[~is_point])
-    crosses_edge = ~is_point & ~shapely.contains(box, shapely.envelope(shapes))
+    shapes[~is_point] = runtime.in_pieces(mended, shapes[~is_point])
+    is_outside = ~_lie_in(box, shapes)
+    shapes[is_point & is_outside] = None
+    crosses_edge = ~is_point & is_outside
     shapes[crosses_edge] = mended(shapely.intersection(shapes[crosses_edge], box))
     return shapes
 
 
+def _lie_in(box: shapely.Polygon, shapes: np.ndarray) -> np.ndarray:
+    west, south, east, north = (shapely.bounds(shapes) - box.bounds).T
+    return (west >= 0) & (south >= 0) & (east <= 0) & (north <= 0)
+
+
 def _settled_labels(objects: pd.DataFrame, line_names: pd.Series) -> pd.Series:
     """Return the kinds of label. A paving is a square, unless it has the name of a street."""
-    kind_if_paving = np.where(objects["name"].isin(line_names), "", "square")
-    return objects["label"].mask(objects["label"] == "paving", kind_if_paving)
+    is_paving = objects["label"] == "paving"
+    is_street = is_among(objects["name"], line_names)
+    return objects["label"].mask(is_paving, "square").mask(is_paving & is_street, "")
 
 
 def _sea(coast: np.ndarray, box: shapely.Polygon, streets: np.ndarray) -> np.ndarray:
@@ -222,7 +243,7 @@ def _areas(objects: pd.DataFrame, sea: np.ndarray) -> pd.DataFrame:
         name=objects["name"].where(keeps_name, ""),
     )
 
-    is_large = area_km2(objects["shape"].to_numpy()) >= SMALLEST_BUILDING_KM2
+    is_large = local_km2(objects["shape"].to_numpy()) >= SMALLEST_BUILDING_KM2
     may_be_house = objects["house"] | (is_building & ~has_label & ~is_large)
     areas = areas[(areas["kind"] != "") & objects["in_sight"] & ~may_be_house]
     water = pd.DataFrame({"kind": "water", "name": "", "shape": sea})

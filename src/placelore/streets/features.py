@@ -64,21 +64,6 @@ class _Lattice(NamedTuple):
     def of(cls, measured: Raster) -> "_Lattice":
         return cls(*measured.box, measured.columns, len(measured.squares) // measured.columns)
 
-    def squares_in(self, shape: shapely.Geometry) -> np.ndarray:
-        """Return the squares whose centres lie in a shape."""
-        width = (self.east - self.west) / self.columns
-        height = (self.north - self.south) / self.rows
-        west, south, east, north = shape.bounds
-        columns = _centres_between(west - self.west, east - self.west, width, self.columns)
-        rows = _centres_between(south - self.south, north - self.south, height, self.rows)
-        rows = rows[:, None]
-
-        lon = self.west + (columns + 0.5) * width
-        lat = self.south + (rows + 0.5) * height
-        shapely.prepare(shape)
-        squares = rows * self.columns + columns
-        return squares[shapely.contains_xy(shape, lon, lat)]
-
     def squares_at(self, points: np.ndarray) -> np.ndarray:
         """Return the square in which each (lon, lat) lies, or the nearest."""
         lon, lat = points.T
@@ -88,6 +73,33 @@ class _Lattice(NamedTuple):
         columns = np.clip(columns, 0, self.columns - 1).astype(int)
         return rows * self.columns + columns
 
+    def held(self, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows of shapes, in order, and the squares whose centres those hold."""
+        origin = np.array([self.west, self.south])
+        size = np.array([self.columns, self.rows])
+        step = (np.array([self.east, self.north]) - origin) / size
+        corners = shapely.bounds(shapes).reshape(-1, 2, 2)
+        edges = np.clip(np.rint((corners - origin) / step), 0, size).astype(int)
+        firsts = edges[:, 0]
+        spans = edges[:, 1] - firsts
+        counts = spans.prod(axis=1)
+        shapely.prepare(shapes[counts > 0])
+
+        # The squares of the shapes' bounding boxes are tested together, a batch at a time.
+        holders = []
+        squares = []
+        batch_starts = np.flatnonzero(np.diff(np.cumsum(counts) // _SQUARES_AT_ONCE)) + 1
+        for batch in np.split(np.arange(len(shapes)), batch_starts):
+            owners = np.repeat(batch, counts[batch])
+            ranks = np.arange(len(owners)) - np.searchsorted(owners, owners)
+            northwards, eastwards = np.divmod(ranks, spans[owners, 0])
+            positions = firsts[owners] + np.column_stack([eastwards, northwards])
+            centres = origin + (positions + 0.5) * step
+            is_inside = shapely.contains_xy(shapes[owners], *centres.T)
+            holders.append(owners[is_inside])
+            squares.append(positions[is_inside] @ [1, self.columns])
+        return np.concatenate(holders), np.concatenate(squares)
+
     def members(self, shapes: np.ndarray) -> sparse.csr_array:
         """Return shapes × squares, with a one where the shape holds the square's centre.
 
@@ -95,34 +107,11 @@ class _Lattice(NamedTuple):
         """
         box = shapely.box(self.west, self.south, self.east, self.north)
         on_map = np.flatnonzero(shapely.intersects(box, shapes) & ~shapely.touches(box, shapes))
-        shapely.prepare(shapes[on_map])
-        origin = np.array([self.west, self.south])
-        size = np.array([self.columns, self.rows])
-        step = (np.array([self.east, self.north]) - origin) / size
-        corners = shapely.bounds(shapes[on_map]).reshape(-1, 2, 2)
-        edges = np.clip(np.rint((corners - origin) / step), 0, size).astype(int)
-        firsts = edges[:, 0]
-        spans = edges[:, 1] - firsts
-        counts = spans.prod(axis=1)
-
-        # The squares of the shapes' bounding boxes are tested together, a batch at a time.
-        holders = []
-        squares = []
-        batch_starts = np.flatnonzero(np.diff(np.cumsum(counts) // _SQUARES_AT_ONCE)) + 1
-        for batch in np.split(np.arange(len(on_map)), batch_starts):
-            owners = np.repeat(batch, counts[batch])
-            ranks = np.arange(len(owners)) - np.searchsorted(owners, owners)
-            northwards, eastwards = np.divmod(ranks, spans[owners, 0])
-            positions = firsts[owners] + np.column_stack([eastwards, northwards])
-            centres = origin + (positions + 0.5) * step
-            is_inside = shapely.contains_xy(shapes[on_map[owners]], *centres.T)
-            holders.append(on_map[owners[is_inside]])
-            squares.append(positions[is_inside] @ [1, self.columns])
-
-        small = np.setdiff1d(on_map, np.concatenate(holders))
+        holders, squares = self.held(shapes[on_map])
+        small = np.setdiff1d(on_map, on_map[holders])
         spots = shapely.point_on_surface(shapely.intersection(shapes[small], box))
-        rows = np.concatenate([*holders, small])
-        columns = np.concatenate([*squares, self.squares_at(shapely.get_coordinates(spots))])
+        rows = np.concatenate([on_map[holders], small])
+        columns = np.concatenate([squares, self.squares_at(shapely.get_coordinates(spots))])
         ones = np.ones(len(rows), np.float32)
         return matrix_of(rows, columns, ones, (len(shapes), self.columns * self.rows))
 
@@ -271,13 +260,6 @@ def lies_in(streets: StreetMap, lat: ArrayLike, lon: ArrayLike, kinds: Iterable[
     return is_inside
 
 
-def _centres_between(low: float, high: float, step: float, count: int) -> np.ndarray:
-    """Return those of ``count`` equal steps from zero whose centres lie between two values."""
-    edges = np.rint([low / step, high / step])
-    first, stop = np.clip(edges, 0, count).astype(int)
-    return np.arange(first, stop)
-
-
 def _shapes_of(table: pd.DataFrame, kinds: list[str]) -> np.ndarray:
     return table["shape"][table["kind"].isin(kinds)].to_numpy()
 
@@ -290,10 +272,11 @@ def _cover(lattice: _Lattice, areas: pd.DataFrame) -> np.ndarray:
     kinds = areas["kind"].to_numpy(object)
 
     # Small areas are painted over large ones, an airfield over its grass, and water over land.
-    cover = np.full(lattice.columns * lattice.rows, "", object)
-    for row in np.lexsort((-shapely.area(shapes), kinds == "airfield", kinds == "water")):
-        cover[lattice.squares_in(shapes[row])] = kinds[row]
-    return cover
+    order = np.lexsort((-shapely.area(shapes), kinds == "airfield", kinds == "water"))
+    coats, squares = lattice.held(shapes[order])
+    top_coat = np.full(lattice.columns * lattice.rows, -1)
+    np.maximum.at(top_coat, squares, coats)
+    return np.append(kinds[order], "")[top_coat]
 
 
 def _junctions(lines: np.ndarray) -> np.ndarray:

@@ -23,6 +23,12 @@ def segments(lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return corners, km
 
 
+def local_km2(shapes: np.ndarray) -> np.ndarray:
+    """Return the areas of shapes that span little latitude. It is quicker than ``area_km2``."""
+    _, south, _, north = shapely.bounds(shapes).T
+    return shapely.area(shapes) * np.cos(np.radians((south + north) / 2)) * KM_A_DEGREE**2
+
+
 def midpoints(corners: np.ndarray) -> np.ndarray:
     """Return the point halfway from each corner to the next."""
     return (corners[1:] + corners[:-1]) / 2

@@ -11,6 +11,7 @@ import pandas as pd
 import shapely
 from numpy.typing import ArrayLike
 
+from placelore import runtime
 from placelore.spatial.sphere import in_km
 from placelore.streets import kinds
 from placelore.streets.measures import KM_A_DEGREE
@@ -171,7 +172,8 @@ def _first_claims(claims: pd.DataFrame) -> pd.Series:
 def _street_claims(streets: StreetMap, polygons: shapely.STRtree) -> pd.DataFrame:
     table, lines = _named_streets(streets)
     line_rows, polygon_rows = polygons.query(lines, "intersects")
-    stretches = shapely.intersection(lines[line_rows], polygons.geometries[polygon_rows])
+    crossed = polygons.geometries[polygon_rows]
+    stretches = runtime.in_pieces(shapely.intersection, lines[line_rows], crossed)
     weights = table["kind"].map(_STREET_WEIGHTS).to_numpy(float)
     scores = weights[line_rows] * shapely.length(stretches)
     claims = _claims(polygon_rows, table["name"].iloc[line_rows], scores)

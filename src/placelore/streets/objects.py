@@ -18,8 +18,8 @@ import shapely
 from placelore.inputs.formats.osm_elements import Elements, Tags
 from placelore.inputs.publishers import osm_tags
 from placelore.inputs.tables.streets import Extract
-from placelore.spatial.shapes import area_km2
 from placelore.streets import kinds
+from placelore.streets.measures import local_km2
 from placelore.text import TEXT
 
 SMALLEST_BUILDING_KM2 = 300e-6  # A smaller one may well be a house, whatever its tags say.
@@ -64,7 +64,7 @@ def footprints(objects: pd.DataFrame) -> pd.DataFrame:
     """Return the ``lat``, ``lon``, ``km2``, ``building`` and ``levels`` of some buildings."""
     shapes = objects["shape"].to_numpy()
     lon, lat = shapely.get_coordinates(shapely.centroid(shapes)).T
-    return objects[_BUILT_FORM].assign(lat=lat, lon=lon, km2=area_km2(shapes))
+    return objects[_BUILT_FORM].assign(lat=lat, lon=lon, km2=local_km2(shapes))
 
 
 def _described(tags: Tags) -> pd.DataFrame:

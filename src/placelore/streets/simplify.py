@@ -1,18 +1,24 @@
 """Keeping what matters most of a street map, within a budget of corners and of labels."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import shapely
 
-from placelore.spatial.shapes import area_km2
+from placelore import runtime
 from placelore.spatial.sphere import haversine_km
 from placelore.streets import kinds
-from placelore.streets.measures import KM_A_DEGREE
+from placelore.streets.measures import KM_A_DEGREE, local_km2
 
 MAX_CORNERS = 400_000
 MAX_LABELS = 10_000
 
 _TOLERANCES_M = (0.5, 1, 2, 4, 8)  # How far an outline may move. They are tried in turn.
+_SAMPLE_SHAPES = 5000
+_HOPELESS = 1.5  # A tolerance is not tried if a sample puts its corners at this many budgets.
+_SHAPES_A_BATCH = 16_000
 
 # A shape's resolution is the most metres to a pixel at which it still matters on a map.
 _RESOLUTIONS = {
@@ -57,7 +63,12 @@ _CANDIDATES_A_LABEL = 2  # This leaves room for the repeats that are dropped.
 
 def single_parts(table: pd.DataFrame) -> pd.DataFrame:
     """Return a table's ``kind, name, shape``, with a row for each part of each shape."""
-    parts, rows = shapely.get_parts(table["shape"].to_numpy(), return_index=True)
+    # Taking a shape apart copies it, and nearly all have one part.
+    shapes = table["shape"].to_numpy()
+    rows = np.repeat(np.arange(len(shapes)), shapely.get_num_geometries(shapes))
+    has_parts = shapely.get_type_id(shapes) > shapely.GeometryType.POLYGON
+    parts = shapes[rows]
+    parts[has_parts[rows]] = shapely.get_parts(shapes[has_parts])
     described = table[["kind", "name"]].iloc[rows]
     return described.assign(shape=parts).reset_index(drop=True)
 
@@ -69,13 +80,12 @@ def shapes(lines: pd.DataFrame, areas: pd.DataFrame) -> pd.DataFrame:
     """
     table = pd.concat([_merged_lines(lines), areas], ignore_index=True)
     resolutions = _resolutions(table)
-    simplified = _simplified(table["shape"].to_numpy())
-
-    corner_counts = shapely.get_num_coordinates(simplified)
-    by_importance = np.lexsort((-shapely.length(simplified), -resolutions))
-    corner_counts = corner_counts[by_importance]
-    is_in_budget = np.cumsum(corner_counts) <= MAX_CORNERS
-    kept = np.sort(by_importance[is_in_budget & (corner_counts > 0)])
+    geometries = table["shape"].to_numpy()
+    by_importance = np.lexsort((-shapely.length(geometries), -resolutions))
+    simplified = np.full(len(table), None, object)
+    in_budget = _simplified(geometries[by_importance])
+    simplified[by_importance[: len(in_budget)]] = in_budget
+    kept = np.flatnonzero(shapely.get_num_coordinates(simplified))
 
     # Simplifying can pinch a polygon into several.
     parts, rows = shapely.get_parts(simplified[kept], return_index=True)
@@ -116,20 +126,44 @@ def _resolutions(table: pd.DataFrame) -> np.ndarray:
     """Return each shape's resolution: that of its kind or that of its size, whichever is less."""
     geometries = table["shape"].to_numpy()
     is_area = shapely.get_dimensions(geometries) == 2
-    metres_across = 1000 * np.sqrt(area_km2(geometries))
+    metres_across = 1000 * np.sqrt(local_km2(geometries))
     by_size = np.where(is_area, metres_across / _PIXELS_ACROSS, np.inf)
     by_kind = table["kind"].map(_RESOLUTIONS).to_numpy(float)
     return np.fmin(by_kind, by_size)  # It passes over the NaN of a kind that is not listed.
 
 
 def _simplified(geometries: np.ndarray) -> np.ndarray:
-    """Simplify by the least tolerance that fits the budget, or failing that by the greatest."""
+    """Simplify by the least tolerance that fits the budget, or else as many as fit at the last."""
+    step = len(geometries) // _SAMPLE_SHAPES + 1
     for metres in _TOLERANCES_M:
         degrees = metres / 1000 / KM_A_DEGREE
-        simplified = shapely.simplify(geometries, degrees, preserve_topology=False)
-        if shapely.get_num_coordinates(simplified).sum() <= MAX_CORNERS:
+        simplify = partial(shapely.simplify, tolerance=degrees, preserve_topology=False)
+        is_last = metres == _TOLERANCES_M[-1]
+        if step > 1 and not is_last:
+            # The largest shapes come first, and would count for too many others.
+            sample = simplify(geometries[step - 1 :: step])
+            if step * shapely.get_num_coordinates(sample).sum() > _HOPELESS * MAX_CORNERS:
+                continue
+        simplified = _within_budget(geometries, simplify)
+        if len(simplified) == len(geometries):
             break
     return simplified
+
+
+def _within_budget(
+    geometries: np.ndarray, simplify: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Simplify the first shapes, for as long as their corners fit the budget."""
+    batches = [geometries[:0]]
+    room = MAX_CORNERS
+    for start in range(0, len(geometries), _SHAPES_A_BATCH):
+        batch = runtime.in_pieces(simplify, geometries[start : start + _SHAPES_A_BATCH])
+        corner_counts = np.cumsum(shapely.get_num_coordinates(batch))
+        batches.append(batch[corner_counts <= room])
+        room -= corner_counts[-1]
+        if room < 0:
+            break
+    return np.concatenate(batches)
 
 
 def _label_points(geometries: np.ndarray) -> np.ndarray:
@@ -141,7 +175,7 @@ def _label_points(geometries: np.ndarray) -> np.ndarray:
 
 
 def _ranks(objects: pd.DataFrame) -> np.ndarray:
-    sizes = _SIZE_UNITS_A_KM2 * area_km2(objects["shape"].to_numpy())
+    sizes = _SIZE_UNITS_A_KM2 * local_km2(objects["shape"].to_numpy())
     tenfolds = np.log10(1 + sizes).clip(max=_MOST_TENFOLDS)
     # A settlement ranks the same whether it is mapped as a point or as an area.
     tenfolds[objects["kind"].isin(kinds.SETTLEMENTS).to_numpy()] = 0

@@ -9,3 +9,8 @@ if pd.__version__.startswith("2.2"):
     TEXT = pd.StringDtype("pyarrow_numpy")
 else:
     TEXT = pd.StringDtype("pyarrow", np.nan)
+
+
+def is_among(texts: pd.Series, others: pd.Series) -> np.ndarray:
+    """Say which texts are among some others. Unlike ``isin``, it is quick when those are many."""
+    return pd.Index(others.unique()).get_indexer(texts) >= 0

@@ -15,7 +15,7 @@ from placelore.linalg import matrix_of, scaled
 from placelore.spatial import adjacency, grid, shapes
 from placelore.streets.merge import reaches
 from placelore.streets.model import StreetMap
-from placelore.text import TEXT
+from placelore.text import TEXT, is_among
 from placelore.text.contacts import scrub
 
 _SAME_GROUND = 0.99  # A region is redrawn if its two shapes share less of their area.
@@ -56,7 +56,7 @@ def add_regions(corpus: Corpus, regions: pd.DataFrame, texts: bool = True) -> Co
         texts: Whether they get shares of the cells of texts.
     """
     polygons = regions["geometry"].to_numpy()
-    kept = np.flatnonzero(~corpus.regions["id"].isin(regions["id"]))
+    kept = np.flatnonzero(~is_among(corpus.regions["id"], regions["id"]))
     lat, lon = shapes.centres(polygons)
     area_km2 = shapes.area_km2(polygons)
     table = regions[["id", "layer", "name"]].assign(lat=lat, lon=lon, area_km2=area_km2)

@@ -149,6 +149,8 @@ def _contents(file: pbf.File, box: Box) -> Contents:
     ways, other_ways = file.scan(WAY, reaching(nodes))
     relations, other_relations = file.scan(RELATION, reaching(ways))
     elements = _assembled(file, nodes, ways, relations, is_all)
+    del nodes, ways, relations
+    pa.default_memory_pool().release_unused()
     return Contents(box, elements, other_nodes + other_ways + other_relations)
 
 
@@ -190,12 +192,15 @@ def _has_tag(table: pa.Table, key: str, *values: str) -> np.ndarray:
 
 
 def _is_closed(ways: pa.Table) -> np.ndarray:
-    refs = _flat(ways["refs"])
-    counts = pbf.lengths_of(ways["refs"])
-    is_closed = counts >= _MIN_RING_NODES
-    ends = np.cumsum(counts)[is_closed]
-    is_closed[is_closed] = refs[ends - counts[is_closed]] == refs[ends - 1]
-    return is_closed
+    by_block = [np.empty(0, bool)]
+    for lists in ways["refs"].chunks:
+        refs = _flat(lists)
+        counts = pc.list_value_length(lists).to_numpy()
+        is_closed = counts >= _MIN_RING_NODES
+        ends = np.cumsum(counts)[is_closed]
+        is_closed[is_closed] = refs[ends - counts[is_closed]] == refs[ends - 1]
+        by_block.append(is_closed)
+    return np.concatenate(by_block)
 
 
 def _is_area(relations: pa.Table) -> np.ndarray:
@@ -257,8 +262,8 @@ def _assembled(
     def corners_of(refs: pa.Array) -> np.ndarray:
         return positions.take(node_index.rows(_flat(refs)), axis=0)
 
-    corners_by_block = runtime.parallel(corners_of, ways["refs"].chunks)
-    way_corners = np.concatenate([*corners_by_block, positions[-1:]])
+    gap = positions[-1:]
+    way_corners = np.concatenate([*runtime.parallel(corners_of, ways["refs"].chunks), gap])
     way_counts = np.append(pbf.lengths_of(ways["refs"]), 0)
     way_starts = np.cumsum(way_counts) - way_counts
     is_whole_way = np.append(~_any_of(ways["refs"], way_corners[:-1, 0] == GAP), False)

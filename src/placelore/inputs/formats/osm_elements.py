@@ -191,7 +191,7 @@ class Elements:
 
     def bounds(self) -> np.ndarray:
         """The west, south, east and north of each element, or NaN if it has no position."""
-        corners, _ = self._own_corners()
+        corners = self.corners.take(spans(self.starts, self.counts), axis=0)
         has_corners = self.counts > 0
         firsts = (np.cumsum(self.counts) - self.counts)[has_corners]
         lowest = np.minimum.reduceat(corners, firsts)

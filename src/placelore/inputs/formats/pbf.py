@@ -67,7 +67,7 @@ class _Messages:
     def __init__(self, data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> None:
         from placelore.kernels.protobuf import find_fields
 
-        found = np.empty((4, (stops - starts).sum() // 2), np.int64)
+        found = np.empty((4, (stops - starts).sum() // 2), np.int32)
         count = _checked(find_fields(data, starts, stops, found))
         self._data = data
         self._count = len(starts)
@@ -76,7 +76,7 @@ class _Messages:
     @classmethod
     def of(cls, data: bytes | np.ndarray) -> "_Messages":
         """One message."""
-        return cls(np.frombuffer(bytes(data), np.uint8), np.array([0]), np.array([len(data)]))
+        return cls(np.frombuffer(bytes(data), np.uint8), *np.array([[0], [len(data)]], np.int32))
 
     def __len__(self) -> int:
         return self._count

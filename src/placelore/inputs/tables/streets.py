@@ -51,3 +51,4 @@ def read_streets(
                 f"{label_of(item, 'streets')} is not an OpenStreetMap extract. "
                 "Give a .osm.pbf or .osm file."
             )
+    options.last_extract.clear()  # The streets are the last that is read of it.
