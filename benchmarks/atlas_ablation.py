@@ -137,7 +137,6 @@ def regions():
         "training": {"samples": 0},
         "leaning on the surroundings": {"surroundings_km": 0.02},
         "damping of local names": {"local_names": 1e9},
-        **{f"character: {name}": {f"character_{name}": 0} for name in ("kinds", "words")},
         **{
             f"view: {name}": {f"{name}_view": 0}
             for name in ("density", "text_volume", "kinds", "labels", "words", "hours")

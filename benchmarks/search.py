@@ -1,8 +1,8 @@
-"""Search by meaning, the labels of types of area, and the time of look-ups.
+"""Search by meaning, and the time of look-ups.
 
-    python benchmarks/search.py [search] [labels] [lookups]
+    python benchmarks/search.py [search] [lookups]
 
-It runs on New York and Helsinki. search_queries.csv holds model-labelled queries, each with the
+It runs on New York. search_queries.csv holds model-labelled queries, each with the
 categories that answer it. Those of the split "later" were written after the search and its list of
 purposes. The part "search" downloads the sentence model.
 """
@@ -11,12 +11,11 @@ import sys
 import time
 from functools import cache
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 from support import nyc
-from support.common import DATA, figure, parts
+from support.common import figure, parts
 
 import placelore
 from placelore.storage import replace
@@ -78,33 +77,6 @@ def search():
             )
 
 
-def true_labels(atlas):
-    """The share of regions that have more than is usual of the first kind in their type's label."""
-    types = atlas.clusters()
-    view = atlas.model.view()
-    kinds = view.scores.places.toarray()
-    held = pd.DataFrame(
-        view.corpus.region_places @ kinds, view.regions["id"], view.scores.kinds["kind"]
-    )
-    has_more = held.div(held.sum(axis=1), axis=0) > kinds.sum(axis=0) / kinds.sum()
-    is_true = []
-    for region, label in zip(types["id"], types["label"], strict=True):
-        first_kind = label.split(", ")[0]
-        is_true.append(has_more.loc[region].get(first_kind, False))
-    return np.mean(is_true)
-
-
-def labels():
-    helsinki = placelore.embed(places=DATA / "osm" / "Helsinki.osm.pbf", quiet=True)
-    for name, atlas in {
-        "New York's neighbourhoods": neighbourhoods(),
-        "Helsinki's grid": helsinki,
-    }.items():
-        figure(f"{name}: regions with a true first kind", true_labels(atlas), at_least=0.85)
-        with mock.patch("placelore.atlas.queries.clusters._ROUNDS", 0):
-            figure(f"{name}: the same, by plain k-means", true_labels(atlas))
-
-
 def lookups(atlas=None):
     """Processor time, for the mix of benchmarks/server.py."""
     atlas = atlas or nyc.embed()
@@ -130,4 +102,4 @@ def lookups(atlas=None):
 
 
 if __name__ == "__main__":
-    parts({"search": search, "labels": labels, "lookups": lookups}, sys.argv[1:])
+    parts({"search": search, "lookups": lookups}, sys.argv[1:])

@@ -122,30 +122,6 @@ def test_a_wrong_weight_or_city_is_named(two_cities, options, message):
         two_cities.similar(**{"id": "old-docks"} | options)
 
 
-def test_one_members_outlier_names_no_type_and_a_misfit_is_marked(embed, town):
-    shape = town.districts.set_index("id")["geometry"]["ledger-row"]
-    inside = shapely.contains_xy(shape, town.places["lon"], town.places["lat"])
-    places = town.places.assign(category=town.places["category"].mask(inside, "Airport"), name="")
-    atlas = embed(
-        regions={"blocks": geopandas.GeoDataFrame(town.blocks, crs=4326)}, places=places, texts=None
-    )
-    view = atlas.model.view()
-    held = pd.DataFrame(
-        (view.corpus.region_places @ view.scores.places).toarray(),
-        view.regions["id"],
-        view.scores.kinds["kind"],
-    )
-    more = held.div(held.sum(axis=1), axis=0) > held.sum() / held.sum().sum()
-    for k in (4, 8):
-        types = atlas.clusters(k)
-        for label, members in types.groupby("label"):
-            assert (more.loc[members["id"], label.split(", ")].mean() > 0.5).all()
-            assert members["atypical"][
-                ~more.loc[members["id"], label.split(", ")[0]].to_numpy()
-            ].all()
-        assert types["atypical"].any() == (k == 4)
-
-
 def test_an_atlas_without_words_has_twins_and_types(town, tmp_path):
     blocks = {"blocks": geopandas.GeoDataFrame(town.blocks, crs=4326)}
     placelore.embed(blocks, attributes=town.population, trips=town.trips, quiet=True).save(
@@ -153,7 +129,7 @@ def test_an_atlas_without_words_has_twins_and_types(town, tmp_path):
     )
     atlas = placelore.load(tmp_path / "bare.atlas")
     assert {"by_trips", "by_income"} <= set(atlas.similar("b0", by=["trips", "income"]))
-    assert atlas.clusters(3)["label"].str.match("(high|low) (income|population)").all()
+    assert atlas.clusters(3)["label"].str.match("(very )?dense|medium|thinly|few residents").all()
     with pytest.raises(placelore.UnsupportedError, match="without words"):
         atlas.search("jazz")
 

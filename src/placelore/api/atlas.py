@@ -233,8 +233,8 @@ class Atlas:
             k: How many results to give.
             kind: What to find. Default: the same kind as the query.
             layer: Only the regions of this layer, or the places in them.
-            by: What makes regions alike: character, categories, trips or an attribute, each with
-                a weight if you like.
+            by: What makes regions alike: form, streets, density, categories, character, trips or
+                an attribute, each with a weight if you like.
             elsewhere: Leave out all that overlaps or touches the query.
             other_cities: Only regions of the atlas's other cities.
             city: Only regions of this city, by its name, its number or one of its layers.
@@ -391,25 +391,34 @@ class Atlas:
         k: int | None = None,
         *,
         layer: str | None = None,
+        by: Weights | None = None,
+        contiguous: bool = False,
+        summary: bool = False,
         period: str | None = None,
         seed: int = 0,
         geometry: bool = False,
     ) -> pd.DataFrame:
-        """Group the regions into types of area, and name each type.
+        """Group the regions into types of area, such as "dense housing with shops" or "industry".
 
-        The types come from k-means on the regions' character. A type is named by what most of its
-        members hold more of than their city does.
+        The types rest on built form, land use, density, places and attributes, as far as the atlas
+        has those. Each label is true of most of its members.
 
         Args:
-            k: How many types to make. Default: up to 8.
+            k: How many types to make. Default: as many as the city has, up to 9.
             layer: Only the regions of this layer.
+            by: Group by these alone: form, streets, density, categories, character, trips or an
+                attribute, each with a weight if you like.
+            contiguous: Make districts, each of which is in one piece.
+            summary: Give a table of how each type differs from the city, and not the regions.
             period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
             seed: The same seed gives the same types.
             geometry: Give a GeoDataFrame, with the regions' polygons.
 
         Returns:
-            A row for each region that is not empty, with its `cluster` and `label`. Cluster 1 is
-            the largest. `atypical` marks a region that is little like the rest of its type.
+            A row for each region of which anything is known, with its `cluster` and `label`.
+            Cluster 1 is the largest. `atypical` marks a region that its label does not fit, and
+            `attrs["types"]` lists the types. With `summary`, a row for each type and `measure`,
+            with its `value` there, its value in the `city`, and its `unit`.
 
         Examples:
             >>> import placelore
@@ -417,7 +426,18 @@ class Atlas:
             >>> types["cluster"].nunique()
             4
         """
-        table = clusters.clusters(self.model, k, layer=layer, period=period, seed=seed)
+        if summary and geometry:
+            raise InputError("--summary gives a table of types, which have no shapes. Write a CSV.")
+        table = clusters.clusters(
+            self.model,
+            k,
+            layer=layer,
+            by=by,
+            contiguous=contiguous,
+            summary=summary,
+            period=period,
+            seed=seed,
+        )
         return self._with_geometry(table) if geometry else table
 
     @public

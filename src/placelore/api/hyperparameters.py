@@ -20,13 +20,8 @@ class AtlasSettings(TypedDict, total=False):
     category_weight: float
     cell_power: float
     cell_weight: float
-    character_attributes: float
     character_features: int
-    character_kinds: float
     character_length: float
-    character_streets: float
-    character_trips: float
-    character_words: float
     city_km: float
     city_regions: int
     delta: int

@@ -46,8 +46,6 @@ _SETTINGS = {
     "surroundings_km": 0.7,
     "prior_scores": 0.5,
     "prior_documents": 3.0,
-    "character_kinds": 1.0,
-    "character_words": 1.0,
     "region_edges": 0.5,
     "mix_prior": 0.4,
     "scales_km": (0.3, 0.7, 2.0, 5.0),

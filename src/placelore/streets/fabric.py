@@ -21,7 +21,7 @@ HOUSING = (
     "scattered houses",
     UNMAPPED,
 )
-WORKPLACES = ("industry", "offices and retail", "institutions", "large buildings")
+WORKPLACES = ("industry", "offices and retail", "institutions", "large buildings", "railway land")
 OPEN_GROUND = (
     "parks",
     "farmland",
@@ -32,6 +32,8 @@ OPEN_GROUND = (
     "airfield",
     "water",
 )
+COMPACT = ("towers", "dense blocks", "dense small buildings")
+RURAL = ("scattered houses", "farmland", "wild land", "open country")
 BUILT_UP = (*HOUSING, *WORKPLACES)
 FABRICS = (*BUILT_UP, *OPEN_GROUND)  # A saved raster holds positions in this list.
 
@@ -46,6 +48,7 @@ _ZONED_COVERS = {
     "industrial": "industry",
     "commercial": "offices and retail",
     "civic": "institutions",
+    "railyard": "railway land",
     "military": "military land",
     "airfield": "airfield",
     "water": "water",
@@ -95,7 +98,7 @@ _SPARSE_COVERAGE = 0.08
 _LEAST_URBAN_COVERAGE = 0.15  # With this much, ground is built-up whatever it is mapped as.
 _UNMAPPED_COVERAGE = 0.05  # With less, a town's streets lack most of their buildings.
 _URBAN_STREET_KM_PER_KM2 = 10
-_ENOUGH_MEASURED = 1 / 3  # The share of the footprint whose storeys must be known, to go by them.
+ENOUGH_MEASURED = 1 / 3  # The share of the footprint whose storeys must be known, to go by them.
 
 
 class Ground(NamedTuple):
@@ -141,6 +144,7 @@ def uses_of(tags: pd.Series, km2: np.ndarray, storeys: np.ndarray, cover: np.nda
     by_tag = tags.astype(object).map(_USE_OF_TAG)
     by_land = pd.Series(cover, tags.index, object).map(_ZONED_COVERS)
     is_home = tags == "residential"
+    by_land = by_land.replace("railway land", "industry")
     by_land = by_land.where(by_land.isin(USES) | by_land.isna(), "outbuildings").mask(is_home)
 
     may_be_low = ~(storeys > _MOST_HOUSE_STOREYS)
@@ -204,13 +208,13 @@ def _rules_of_buildings(ground: Ground, coverage: np.ndarray) -> list[tuple[str,
     total = np.sum(list(near.values()), axis=0)
     measured = ground.around(ground.measured)
     storeys = _ratio(ground.around(ground.floors), measured)
-    storeys[measured < _ENOUGH_MEASURED * total] = np.nan
+    storeys[measured < ENOUGH_MEASURED * total] = np.nan
 
     is_low = (near["houses"] > near["flats"]) | (storeys < _MOST_HOUSE_STOREYS)
     is_low &= ~(storeys >= _BLOCK_STOREYS)
     is_compact = coverage >= _COMPACT_COVERAGE
     return [
-        *[(use, near[use] > total / 2) for use in WORKPLACES],
+        *[(use, near[use] > total / 2) for use in WORKPLACES if use in near],
         ("towers", storeys >= _TOWER_STOREYS),
         ("dense small buildings", is_compact & is_low),
         ("dense blocks", is_compact),

@@ -35,7 +35,7 @@ _COVERS = {
     "residential land share": ["residential"],
     "commercial land share": ["commercial"],
     "civic land share": ["civic"],
-    "industrial land share": ["industrial", "airfield", "military", "vacant"],
+    "industrial land share": ["industrial", "railyard", "airfield", "military", "vacant"],
 }
 _LENGTHS = {
     "motorway km per km2": ["motorway"],
@@ -149,8 +149,6 @@ def raster(
     def density(points: np.ndarray, amounts: np.ndarray | None = None) -> np.ndarray:
         return (lattice.totals(points, amounts) / square_km2).astype(np.float32)
 
-    if "building" not in buildings:
-        buildings = buildings.assign(building="yes", levels=np.nan)
     building_points = buildings[["lon", "lat"]].to_numpy()
     cover = _cover(lattice, areas)
     footprints = buildings["km2"].to_numpy()

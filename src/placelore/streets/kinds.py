@@ -62,7 +62,8 @@ _AREAS = _table(
     farm="landuse=farmland|orchard|vineyard|farmyard|greenhouse_horticulture|plant_nursery",
     residential="landuse=residential",
     commercial="landuse=commercial|retail",
-    industrial="landuse=industrial|port|railway|quarry|landfill",
+    industrial="landuse=industrial|port|quarry|landfill",
+    railyard="landuse=railway",
     military="landuse=military",
     vacant="landuse=construction|brownfield",
 )

@@ -8,7 +8,7 @@ import pandas as pd
 import shapely
 
 from placelore.atlas.model import AtlasModel
-from placelore.atlas.queries.clusters import clusters, region_weights
+from placelore.atlas.queries.clusters import clusters
 from placelore.linalg import unit
 from placelore.web.outlines import outlines, positions, unwrapped
 from placelore.web.packing import Part, coarse
@@ -17,6 +17,7 @@ _PLOT_SIDES = 4  # They are the left, the bottom, the right and the top, in that
 _NO_CATEGORY = -1
 _LEAST_CORRELATION = 0.3  # A category names a side of the plot only if it correlates this well.
 _CLIPPED_QUANTILE = 0.95
+_THIN_WEIGHT = 0.3  # In the plot, against 1 for any other region.
 
 
 def layer_shapes(geometries: np.ndarray, meridian: float) -> Part:
@@ -65,14 +66,15 @@ def layer_facts(
         side_names = [_NO_CATEGORY] * _PLOT_SIDES
         return {"type": zeros, "atypical": zeros, "types": [], "plot": plot, "axes": side_names}
 
-    # Types count from 1. An empty region has none, and gets 0.
+    # Types count from 1. A region of which nothing is known has none, and gets 0.
     clustered = clusters(model, types, layer=layer, period=period)
     members = clustered.set_index("id")[["cluster", "atypical"]].astype(np.uint8)
     members = members.reindex(view.regions["id"].iloc[rows], fill_value=0)
     descriptions = clustered.drop_duplicates("cluster")[["label", "words"]]
+    descriptions["differs"] = [one["differs"] for one in clustered.attrs["types"]]
 
     filled_rows = rows[filled]
-    weights = region_weights(view.regions.iloc[filled_rows])
+    weights = np.where(view.regions["thin"].iloc[filled_rows], _THIN_WEIGHT, 1)
     plot[filled] = _principal_components(unit(view.character[filled_rows]), weights)
     return {
         "type": members["cluster"].to_numpy(np.uint8),

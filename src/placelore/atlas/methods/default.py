@@ -57,7 +57,9 @@ def _encoder(
 
     settings = job.recipe.group(EncoderSettings)
     views = job.recipe.group(ViewSettings)
-    encoder = RegionEncoder(settings, words, idf(corpus.bags), word_dispersion, edges, views=views)
+    encoder = RegionEncoder(
+        settings, words, idf(corpus.bags), word_dispersion, edges, views=views, sees_form=True
+    )
     if previous and _keeps_features(job, previous):
         return replace(
             encoder,

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from placelore import runtime
 from placelore.atlas.index import Summaries
-from placelore.atlas.regions import reasons
+from placelore.atlas.regions import character, reasons
 from placelore.atlas.view import View, per_view
 from placelore.linalg import scaled, shares, telling, with_values
 
@@ -182,11 +182,14 @@ def summaries(view: View, rows: np.ndarray) -> Summaries:
 def _summarised(view: View, rows: np.ndarray) -> Summaries:
     """Work out the summaries of the regions in these rows."""
     contents = view.reasons(rows)
-    telling_words = contents.telling_words(view.dispersion**2)
+    # Bus stops and the like play no part in likeness, so they do not explain it either.
+    telling_members = scaled(contents.members, columns=_telling_documents(view))
+    essentials = reasons.Reasons(view.corpus, telling_members)
+    telling_words = essentials.telling_words(view.dispersion**2)
     words = heaviest(_damped_shares(telling_words), _WORDS_PER_REGION)
 
     _, place_labels = view.corpus.place_categories
-    label_counts = sparse.csr_array(contents.places @ place_labels)
+    label_counts = sparse.csr_array(essentials.places @ place_labels)
     telling_labels = telling(label_counts, place_labels.sum(axis=0), label_counts.sum(axis=1))
     labels = heaviest(_damped_shares(telling_labels), _LABELS_PER_REGION)
 
@@ -199,6 +202,11 @@ def _summarised(view: View, rows: np.ndarray) -> Summaries:
         category_words=by_category.words,
         category_places=by_category.places,
     )
+
+
+@per_view
+def _telling_documents(view: View) -> np.ndarray:
+    return character.telling_documents(view.corpus)
 
 
 def _damped_shares(weights: sparse.csr_array) -> sparse.csr_array:

@@ -22,9 +22,12 @@ from placelore.atlas.view import View
 from placelore.errors import InputError
 from placelore.linalg import unit
 from placelore.query import position
+from placelore.streets.fabric import FABRICS
 
 _WORDS_SHOWN = 6
 _LABELS_SHOWN = 3
+_FABRICS_SHOWN = 2
+_LEAST_FABRIC_SHARE = 0.25  # Of a region's view of form, for a class of fabric to be shown.
 
 
 def similar(
@@ -62,6 +65,10 @@ def similar(
     allowed = candidates(view, kind, layer)
     if query.kind == kind:
         allowed[query.row] = False
+    if kind == "region" and layer is None:
+        # A cell that gives way to named regions is still set against other cells.
+        is_passed_over = query.kind == "region" and not view.preferred[query.row]
+        allowed &= view.corpus.on_grid if is_passed_over else view.preferred
     if elsewhere:
         allowed &= ~_touching(view, query, kind)
     if other_cities:
@@ -189,14 +196,22 @@ def _either_is_thin(view: View, query: ids.Found, kind: str, rows: np.ndarray) -
 
 
 def _in_common(view: View, query: ids.Found, rows: np.ndarray) -> dict[str, list[str]]:
-    """Make the columns of the words and the categories that each region shares with the query."""
+    """Make the columns of what each region shares with the query: words, categories and form."""
     summaries = explanations.summaries(view, np.append(query.row, rows))
     words = _shared_with_first(summaries.words, summaries.word_weights, _WORDS_SHOWN)
     labels = _shared_with_first(summaries.labels, summaries.label_weights, _LABELS_SHOWN)
-    return {
+    shared = {
         "words": explanations.as_texts(explanations.word_labels(view), words),
         "places": explanations.as_texts(lookups.labels(view), labels),
     }
+    form = view.embedding.regions.views.get("form")
+    if form is not None:
+        shares = form[np.append(query.row, rows), : len(FABRICS)]
+        shares[shares < _LEAST_FABRIC_SHARE] = 0
+        numbers = np.broadcast_to(np.arange(len(FABRICS)), shares.shape)
+        fabrics = _shared_with_first(numbers, shares, _FABRICS_SHOWN)
+        shared["form"] = explanations.as_texts(np.array(FABRICS, object), fabrics)
+    return shared
 
 
 def _shared_with_first(items: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:

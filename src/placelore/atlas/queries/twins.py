@@ -25,6 +25,7 @@ Weights: TypeAlias = Mapping[str, float] | Sequence[str] | str
 """Names with weights: ``{"income": 2}`` or ``["income=2"]``. A bare name weighs 1."""
 
 _OPTIONAL_INPUTS = ("trips", "attributes", "streets", "edges")
+_YIELDING_VIEWS = ("density", "form")  # An attribute of the same name is meant before these.
 _HIGHEST_WEIGHT = 1e9
 # These quantiles stand for all of an attribute's values, when pairs of them are compared.
 _QUANTILES = np.linspace(0.01, 0.99, 50)
@@ -59,7 +60,8 @@ def aspects(view: View) -> dict[str, np.ndarray]:
         if kinds.get(name) == COUNT:
             region_values = np.arcsinh(region_values)
             zone_values = np.arcsinh(zone_values)
-        by_name.setdefault(name, region_values / _usual_difference(zone_values))
+        if name not in by_name or name in _YIELDING_VIEWS:
+            by_name[name] = region_values / _usual_difference(zone_values)
     return by_name
 
 
@@ -77,7 +79,7 @@ def contributions(view: View, row: int, by: Weights) -> dict[str, np.ndarray]:
     the cosine. For an attribute it is (1 − d) / (1 + d) at a difference of d, or NaN if unknown.
     """
     parts = {}
-    for name, weight in _weights(view, by).items():
+    for name, weight in weights(view, by).items():
         values = aspects(view)[name]
         query = values[row]
         is_vector = values.ndim == 2
@@ -91,6 +93,32 @@ def contributions(view: View, row: int, by: Weights) -> dict[str, np.ndarray]:
             likenesses = 2 / (1 + differences) - 1
         parts[name] = weight * likenesses.astype(float)
     return parts
+
+
+def as_vectors(
+    view: View, rows: np.ndarray, by: Weights
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """Lay some regions out so that the distance between two grows as their likeness falls.
+
+    Returns:
+        The rows of those that have every attribute, their vectors, and a note of any others.
+    """
+    parts = {}
+    for name, weight in weights(view, by).items():
+        values = aspects(view)[name][rows]
+        if np.isnan(values).all():
+            raise InputError(f"None of these regions has any {name}. Leave that out of --by.")
+        if values.ndim == 1:
+            # The usual difference is as far as between two unrelated vectors. Outliers count less.
+            values = np.sqrt(2) * np.arcsinh(values - np.nanmedian(values))[:, None]
+        parts[name] = np.sqrt(weight) * values
+    vectors = np.hstack(list(parts.values()), dtype=np.float32)
+    is_known = ~np.isnan(vectors).any(axis=1)
+    lacking = " or ".join(name for name, part in parts.items() if np.isnan(part).any())
+    if not is_known.any():
+        raise InputError(f"Each of these regions lacks {lacking}. Leave one out of --by.")
+    notes = [f"Regions with no {lacking} are left out ({np.count_nonzero(~is_known):,})."]
+    return rows[is_known], vectors[is_known], notes if lacking else []
 
 
 def likeness(view: View, row: int, parts: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -115,17 +143,17 @@ def _unit_character(view: View) -> np.ndarray:
     return unit(view.character)
 
 
-def _weights(view: View, by: Weights) -> dict[str, float]:
+def weights(view: View, by: Weights) -> dict[str, float]:
     """Read ``by`` as the names of aspects, with weights above zero that sum to one."""
     known = aspects(view)
-    weights: dict[str, float] = {}
+    summed: dict[str, float] = {}
     for given_name, given_weight in _pairs(by, known):
         name = _aspect_named(given_name, known)
-        weights[name] = weights.get(name, 0) + _checked_weight(name, given_weight)
-    total = sum(weights.values())
+        summed[name] = summed.get(name, 0) + _checked_weight(name, given_weight)
+    total = sum(summed.values())
     if not total:
         raise InputError("--by needs a weight above 0.")
-    return {name: weight / total for name, weight in weights.items() if weight}
+    return {name: weight / total for name, weight in summed.items() if weight}
 
 
 def _pairs(by: Weights, known: Collection[str]) -> list[tuple[str, float | str]]:
@@ -161,6 +189,8 @@ def _aspect_named(given: str, known: Collection[str]) -> str:
     hint = did_you_mean(str(given), known) or f" It has {choices}."
     if given in _OPTIONAL_INPUTS:
         hint += f" Give --{given} to `embed`."
+    elif given == "form":
+        hint += " Give an OpenStreetMap extract to `embed` or `update`, as --streets."
     raise UnknownIdError(f"This atlas has no {given!r} to compare regions by.{hint}")
 
 

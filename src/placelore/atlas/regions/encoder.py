@@ -21,7 +21,7 @@ from placelore.atlas.regions import character, features, surroundings
 from placelore.atlas.regions.aggregation import Aggregation, AggregationSettings, Areas
 from placelore.atlas.regions.features import Contents, ViewSettings
 from placelore.atlas.regions.linear import LinearFeatures
-from placelore.atlas.regions.measures import Measures
+from placelore.atlas.regions.measures import Measures, form_of
 from placelore.atlas.regions.named_features import named_features
 from placelore.atlas.regions.projection import Block, Projection, ProjectionSettings
 from placelore.atlas.regions.vectors import CharacterView, RegionVectors, document_vectors
@@ -37,28 +37,16 @@ _SITE_RADIUS_M = 400
 
 @saved("atlas.encoder_settings")
 class EncoderSettings:
-    """What a region's character, on which ``similar`` rests, is made of.
-
-    In the likeness of two regions, each view counts as the square of its length.
+    """How regions are encoded.
 
     Attributes:
-        character_kinds: The length of the view of a region's mix of kinds of place.
-        character_words: The length of the view of its words, with local names damped.
-        character_trips: The length of the view of its trips.
-        character_attributes: The length of the view of its attributes.
-        character_streets: The length of the view of its streets and land use.
-        region_edges: The length of the view of its visits and extra edges. They add to its shared
-            vector with this weight too.
+        region_edges: The length of the view of a region's visits and extra edges in its character.
+            They add to its shared vector with this weight too.
         mix_prior: What is added to each kind's count before its root is taken, so that one rare
             place does not decide the mix.
         scales_km: The standard deviations, in kilometres, of the surroundings in the features.
     """
 
-    character_kinds: float = number(1.0, 0, 100)
-    character_words: float = number(1.0, 0, 100)
-    character_trips: float = number(1.0, 0, 100)
-    character_attributes: float = number(1.0, 0, 100)
-    character_streets: float = number(0.7, 0, 100)
     region_edges: float = number(0.5, 0, 100)
     mix_prior: float = number(0.4, 0, 100)
     scales_km: tuple[float, ...] = (0.3, 0.7, 2.0, 5.0)
@@ -92,12 +80,18 @@ class Usual:
         kinds: The mix of kinds.
         words: The mean document vector.
         portable: The mean document vector with local names damped.
+        telling_kinds: The mix of kinds without incidental places. Format 2 lacks it.
+        telling_words: The mean portable vector without them. Format 2 lacks it.
+        density: How thickly the documents lie. Format 2 lacks it.
     """
 
     categories: np.ndarray
     kinds: np.ndarray
     words: np.ndarray
     portable: np.ndarray
+    telling_kinds: np.ndarray | None = None
+    telling_words: np.ndarray | None = None
+    density: np.ndarray | None = None
 
 
 @saved("atlas.encoder")
@@ -117,6 +111,8 @@ class RegionEncoder:
         evidence: The weight of the documents that the projection was fitted to.
         usual: What areas are set against. If None, it is what is usual in the corpus at hand.
         possible_counts: The attributes of unknown kind whose values could be counts.
+        sees_form: Whether the character has views of form and density, and no incidental places.
+            That of an earlier format has not, and new areas must match it until an update.
     """
 
     settings: EncoderSettings
@@ -131,6 +127,7 @@ class RegionEncoder:
     evidence: float | None = None
     usual: Usual | None = None
     possible_counts: list[str] = field(default_factory=list)
+    sees_form: bool = False
 
     def fit(
         self, sums: Aggregation, scores: CategoryScores, settings: ProjectionSettings, seed: int
@@ -240,6 +237,8 @@ class _EncodedDocuments:
         usual: What the documents are set against.
         word_offsets: Documents × dimensions: how each one's vector differs from the usual one.
         portable_offsets: The same with local names damped.
+        telling_kinds: ``kinds`` as the character has them, without incidental places.
+        telling_offsets: ``portable_offsets`` likewise.
         contents: What each document adds to an area's features.
     """
 
@@ -251,21 +250,44 @@ class _EncodedDocuments:
             self.all_hour_kinds = scores.documents(sums.whole.corpus)
 
         vectors = _DocumentVectors.of(encoder, sums.corpus)
-        self.usual = encoder.usual or self._usual(encoder, sums, vectors)
+        self.usual = encoder.usual or self._usual(encoder, sums, scores, vectors)
         self.word_offsets = sums.offsets(vectors.words, self.usual.words)
         self.portable_offsets = sums.offsets(vectors.portable, self.usual.portable)
         self.contents = self._contents(encoder, sums)
 
-    def _usual(self, encoder: RegionEncoder, sums: Aggregation, vectors: _DocumentVectors) -> Usual:
+        self.telling_kinds = self.kinds
+        self.telling_offsets = self.portable_offsets
+        if self.usual.telling_words is not None:
+            self.telling_kinds = character.telling_kinds(sums.corpus, scores.lexicon, self.kinds)
+            self.telling_offsets = sums.offsets(vectors.portable, self.usual.telling_words)
+            self.telling_offsets[~character.telling_documents(sums.corpus)] = 0
+
+    def _usual(
+        self,
+        encoder: RegionEncoder,
+        sums: Aggregation,
+        scores: CategoryScores,
+        vectors: _DocumentVectors,
+    ) -> Usual:
         """Work out what is usual in this corpus. That is over all hours, even for a period."""
         whole = sums.whole
         if sums is not whole:
             vectors = _DocumentVectors.of(encoder, whole.corpus)
-        return Usual(
+        usual = Usual(
             categories=whole.usual(self.all_hour_kinds @ self.to_category),
             kinds=whole.usual(self.all_hour_kinds),
             words=whole.usual(vectors.words),
             portable=whole.usual(vectors.portable),
+        )
+        if not encoder.sees_form:
+            return usual
+        kinds = character.telling_kinds(whole.corpus, scores.lexicon, self.all_hour_kinds)
+        words = vectors.portable * character.telling_documents(whole.corpus)[:, None]
+        return replace(
+            usual,
+            telling_kinds=whole.usual(kinds),
+            telling_words=whole.usual(words),
+            density=character.usual_density(whole),
         )
 
     def _contents(self, encoder: RegionEncoder, sums: Aggregation) -> Contents:
@@ -371,35 +393,29 @@ class _EncodedAreas:
     def _character_of_contents(self, residual: np.ndarray) -> dict[str, CharacterView]:
         if not len(self.encoder.words):
             return {}
-        settings = self.encoder.settings
         documents = self.documents
         has_words = residual.any(axis=1, keepdims=True)
-        mix = character.of_kinds(
-            self.sums, documents.kinds, documents.usual.kinds, settings.mix_prior
-        )
-        portable_words = self.sums.residual(documents.portable_offsets)
-        return {
-            "categories": CharacterView(settings.character_kinds, mix * has_words),
-            "character": CharacterView(settings.character_words, portable_words),
-        }
+        usual = documents.usual
+        usual_kinds = usual.kinds if usual.telling_kinds is None else usual.telling_kinds
+        floor = self.encoder.settings.mix_prior
+        mix = character.of_kinds(self.sums, documents.telling_kinds, usual_kinds, floor)
+        portable_words = self.sums.residual(documents.telling_offsets)
+        vectors = {"categories": mix * has_words, "character": portable_words}
+        if usual.density is not None:
+            vectors["density"] = character.of_density(self.sums, usual.density) * has_words
+        return character.weighed(vectors)
 
     def _character_of_measures(self, projection: Projection) -> dict[str, CharacterView]:
-        settings = self.encoder.settings
-        character_views = {}
+        vectors = {}
         if "trips" in self.views:
             has_trips = self.measures.trips["trip balance"].notna().to_numpy()
-            trips = character.of_trips(projection, self.views, has_trips)
-            character_views["trips"] = CharacterView(settings.character_trips, trips)
-
-        lengths = {
-            "attributes": settings.character_attributes,
-            "streets": settings.character_streets,
-        }
-        for name, length in lengths.items():
+            vectors["trips"] = character.of_trips(projection, self.views, has_trips)
+        for name in ("attributes", "streets"):
             if name in self.views:
-                angles = character.of_numbers(projection, name, self.views[name])
-                character_views[name] = CharacterView(length, angles)
-        return character_views
+                vectors[name] = character.of_numbers(projection, name, self.views[name])
+        if self.encoder.sees_form and self.sums.corpus.streets is not None:
+            vectors["form"] = character.of_form(form_of(self.sums))
+        return character.weighed(vectors)
 
     def _linear_features(
         self, linear: LinearFeatures, profile: np.ndarray, residual: np.ndarray

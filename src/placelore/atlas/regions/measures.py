@@ -89,10 +89,21 @@ def _streets(sums: Aggregation) -> pd.DataFrame:
     from placelore.streets.features import street_features
 
     assert sums.corpus.streets is not None
+    return street_features(sums.corpus.streets, _polygons(sums))
+
+
+def form_of(sums: Aggregation) -> pd.DataFrame:
+    """Return the built form of an aggregation's areas. Without a street map it has no columns."""
+    if sums.corpus.streets is None:
+        return pd.DataFrame(index=range(len(sums.areas.table)))
+    from placelore.streets.features import built_form
+
+    return built_form(sums.corpus.streets, _polygons(sums))
+
+
+def _polygons(sums: Aggregation) -> np.ndarray:
     polygons = sums.areas.polygons
-    if polygons is None:
-        polygons = sums.corpus.geometries
-    return street_features(sums.corpus.streets, polygons)
+    return sums.corpus.geometries if polygons is None else polygons
 
 
 class _TripEnds(NamedTuple):

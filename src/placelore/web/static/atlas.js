@@ -228,7 +228,7 @@ class AtlasPage {
 
   tellOf(row, at) {
     const { shading, during } = this.scene;
-    this.tell(at, this.model.label(row), during.filled[row] ? dotted(shading.text(row), during.thin[row] && "thin") : "no data");
+    this.tell(at, this.model.label(row), during.filled[row] ? dotted(shading.text(row), during.thin[row] && "thin") : shading.text(row) || "no data");
   }
 
   tell({ x, y }, title, text) {

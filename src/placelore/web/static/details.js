@@ -23,14 +23,19 @@ function regionPanel(panel) {
   const when = scene.period ? ` (${state.period})` : "";
   const sizes = [`${rounded(region.area)} km²`, model.totals.places && counted(region.places, "place"), model.totals.texts && counted(region.texts, "text") + when];
   const facts = [heading, quiet(dotted(region.id !== SITE && region.id, ...sizes))];
-  if (!region.filled) return [facts, make("p.notice", null, `It holds no places or texts${when}, so nothing is known of it.`), attributeList(model, region), tripList(panel)];
-
   const home = region.row !== undefined && model.layerOf(region.row), own = home && during.layers[home.number];
   const type = own && own.types[own.type[region.row - home.first] - 1];
+  const typeLine = type && [
+    quiet("Type of area: ", make("b", null, type.label), own.atypical[region.row - home.first] > 0 && make("span.tag", null, "a poor fit")),
+    type.differs && quiet("This type: ", type.differs),
+  ];
+  const known = type ? "only its ground is known" : "nothing is known of it";
+  if (!region.filled) return [facts, typeLine, make("p.notice", null, `It holds no places or texts${when}, so ${known}.`), attributeList(model, region), tripList(panel)];
+
   const estimates = model.predictions.filter((one) => !one.points && Number.isFinite(one.value[region.row]));
   return [
     facts,
-    type && quiet("Type of area: ", type.label, own.atypical[region.row - home.first] > 0 && make("span.tag", null, "a poor fit")),
+    typeLine,
     region.thin && make("p.notice", null, "Thin: there is little to go on here, so take all of this as rough."),
     estimates.map((one) => make("p.estimate", null, make("b", null, `Predicted ${one.name}: `), estimate(one, region.row))),
     make("div.actions", null,

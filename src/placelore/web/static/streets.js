@@ -3,7 +3,7 @@
 const LAND = "#f5f3ee", WATER = "#9fcbe6", SHORE = "#5b9cc6";
 const GROUND = {
   residential: "#efece6", commercial: "#f1ebe6", industrial: "#e9e7e6", civic: "#f0ece0", farm: "#eef0dd",
-  military: "#e9e7e6", vacant: "#e9e7e6", airfield: "#e6e6ea", square: "#ffffff", park: "#c5e3b5", wood: "#b4d7a6", building: "#dedad4", landmark: "#c4bbb0",
+  railyard: "#e9e7e6", military: "#e9e7e6", vacant: "#e9e7e6", airfield: "#e6e6ea", square: "#ffffff", park: "#c5e3b5", wood: "#b4d7a6", building: "#dedad4", landmark: "#c4bbb0",
 };
 // Each kind of way: its colour, its casing, its width in metres, and its least width in pixels. The last is on top.
 const WAYS = {
