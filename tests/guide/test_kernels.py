@@ -179,7 +179,7 @@ def test_batch_top_k_equals_a_full_sort(seed):
         [np.flatnonzero(rng.random(size) < 0.1) for _ in users],
     )
     for user, own, (found, scores) in zip(
-        users, skipped, best_by_dot(users, places, allowed, skipped, count), strict=True
+        users, skipped, best_by_dot(users, places, allowed, skipped, count)[0], strict=True
     ):
         options = np.setdiff1d(np.flatnonzero(allowed), own)
         np.testing.assert_allclose(

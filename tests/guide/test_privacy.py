@@ -193,7 +193,7 @@ def test_similar_places_do_not_depend_on_who_a_lone_visitor_is(fit):
 
 def test_an_error_suggests_no_user_and_no_home(fit):
     guide = fit(log(), PLACES, method="popular")
-    for ask in ({"user": "u1x"}, {"friends": "u1x"}, {"visited": "flatt"}):
+    for ask in ({"user": "u1x"}, {"among": "flatt"}):
         with pytest.raises(UnknownIdError) as refusal:
             guide.recommend(**ask)
         assert "Did you mean" not in str(refusal.value)

@@ -52,10 +52,10 @@ def test_the_compiled_first_stage_equals_numpy(guide, limits, share, count):
         Person.nobody(friends=np.arange(40)),
     ]
     people.append(Person.nobody(hints=np.array([0, 5, 9])))
-    plain, compiled = (
-        features.describe(people, allowed, count, code)[1]
-        for code in (candidates.shortlist, shortlist)
-    )
+    codes = (candidates.shortlist, shortlist)
+    (group, plain), (_, compiled) = (features.describe(people, allowed, code) for code in codes)
+    tails = [features.tails(group, allowed, code, plain, count) for code in codes]
+    assert all(map(np.array_equal, *tails))
     assert (plain.sizes > 0).all() == bool(share)
     for expected, found in zip(plain, compiled, strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-6)
@@ -142,7 +142,7 @@ def test_penalties_cap_a_places_share_of_lists_and_spare_the_rest():
     scores = np.random.default_rng(0).normal(size=(300, 400))
     scores[:, 0] += 2.5
     cost = exposure_penalties(
-        [(np.argsort(-row)[:50], -np.sort(-row)[:50]) for row in scores], 400, 0.3
+        [(np.argsort(-row)[:50], -np.sort(-row)[:50]) for row in scores], np.full(400, -1), 0.3, 1
     )
     before, after = (
         (np.argsort(-one)[:, :10] == 0).any(axis=1).mean() for one in (scores, scores - cost)

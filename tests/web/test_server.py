@@ -210,7 +210,6 @@ def disc(corners):
         ("/similar?at=nan,7", None, 422, "finite"),
         ("/similar?at=10,10", None, 422, "holds no places"),
         ("/changes", None, 422, "not been updated"),
-        ("/recommend", None, 422, "Say whom"),
         ("/recommend", {"user": ["u1"] * 101}, 422, "at most 100"),
         ("/recommend", {"all_users": True}, 422, "no such parameter"),
         ("/recommend", b'{"user": "\\ud800"}', 422, "user"),

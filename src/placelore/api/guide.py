@@ -33,6 +33,7 @@ from placelore.guide.model import GuideModel
 from placelore.guide.queries import contents, recommend, regions, similar
 from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.next import next_visit
+from placelore.guide.queries.people import Who
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 
@@ -187,8 +188,10 @@ class Guide:
         user: Ids | None = None,
         k: int = 10,
         *,
+        offset: int = 0,
         all_users: bool = False,
         visited: Ids | None = None,
+        recent: Source | None = None,
         friends: Ids | None = None,
         disliked: Ids | None = None,
         words: str | None = None,
@@ -208,22 +211,26 @@ class Guide:
     ) -> pd.DataFrame:
         """Recommend places for some users, for everyone, or for a newcomer.
 
-        Filters apply before the cut, so k places come back whenever k qualify. Describe a newcomer
-        by any of `visited`, `friends`, `words` and `near`, without a user's id.
+        Filters apply before the cut, so k places come back whenever k qualify, and a list is the
+        start of any longer one. A user whom the guide lacks is a newcomer if anything describes
+        them, such as `visited`, `friends`, `words` or `near`. A query with nothing gets the popular
+        places.
 
         Args:
             user: The users to recommend for.
             k: How many results to give each.
+            offset: How many to skip at the start of each list, to give a later page.
             all_users: Recommend for everyone.
             visited: Places that the person has been to, beyond those that the guide knows.
+            recent: A table of `place_id` and `time`: their visits since the guide was fitted.
             friends: The person's friends, beyond those that the guide knows.
             disliked: Places that the person did not like. Their like falls in the list too.
-            words: A taste, such as "cheap ramen".
+            words: A taste, such as "cheap ramen", or the name of a place.
             time: Favour what suits this time, such as "2026-03-06 19:30" or now, and leave out what
                 is shut then.
-            near: Only places round this position.
-            within_km: The radius round that position. Default: 1, or up to 100 until 100 places
-                qualify.
+            near: Only places round this position. The closer are favoured.
+            within_km: The radius round that position. Default: all places within 1 km come first,
+                then those within 2, 4 and so on, up to 100.
             among: Rank only these places.
             category: Only places of these kinds, with their varieties, or cuisines or brands.
             exclude: Places never to recommend.
@@ -263,10 +270,10 @@ class Guide:
             unvisited=unvisited,
             diversity=diversity,
             explain=explain,
+            offset=offset,
         )
-        table = recommend.recommend(
-            self.model, user, k, filters, all_users=all_users, visited=visited, friends=friends
-        )
+        who = Who(user, visited, friends, recent)
+        table = recommend.recommend(self.model, who, k, filters, all_users=all_users)
         return _with_points(table) if geometry else table
 
     @public
@@ -275,8 +282,10 @@ class Guide:
         user: Ids | None = None,
         k: int = 10,
         *,
+        offset: int = 0,
         all_users: bool = False,
         visited: Ids | None = None,
+        recent: Source | None = None,
         friends: Ids | None = None,
         disliked: Ids | None = None,
         words: str | None = None,
@@ -301,16 +310,18 @@ class Guide:
         Args:
             user: The users to recommend for.
             k: How many results to give each.
+            offset: How many to skip at the start of each list, to give a later page.
             all_users: Recommend for everyone.
             visited: Places that the person has been to, beyond those that the guide knows.
+            recent: A table of `place_id` and `time`: their visits since the guide was fitted.
             friends: The person's friends, beyond those that the guide knows.
             disliked: Places that the person did not like. Their like falls in the list too.
-            words: A taste, such as "cheap ramen".
+            words: A taste, such as "cheap ramen", or the name of a place.
             time: Favour what suits this time, such as "2026-03-06 19:30" or now, and leave out what
                 is shut then.
-            near: Only places round this position.
-            within_km: The radius round that position. Default: 1, or up to 100 until 100 places
-                qualify.
+            near: Only places round this position. The closer are favoured.
+            within_km: The radius round that position. Default: all places within 1 km come first,
+                then those within 2, 4 and so on, up to 100.
             among: Rank only these places.
             category: Only places of these kinds, with their varieties, or cuisines or brands.
             exclude: Places never to recommend.
@@ -348,15 +359,15 @@ class Guide:
             unvisited=unvisited,
             diversity=diversity,
             explain=explain,
+            offset=offset,
         )
+        who = Who(user, visited, friends, recent)
         return recommend.batches(
             self.model,
-            user,
+            who,
             k,
             filters,
             all_users=all_users,
-            visited=visited,
-            friends=friends,
             dask=dask,
             threads=threads,
             quiet=quiet,
@@ -368,7 +379,9 @@ class Guide:
         user: Ids | None = None,
         k: int = 10,
         *,
+        offset: int = 0,
         visited: Ids | None = None,
+        recent: Source | None = None,
         friends: Ids | None = None,
         layer: str | None = None,
         elsewhere: bool = False,
@@ -379,7 +392,9 @@ class Guide:
         Args:
             user: The users to recommend for.
             k: How many results to give each.
+            offset: How many to skip at the start of each list, to give a later page.
             visited: Places that the person has been to, beyond those that the guide knows.
+            recent: A table of `place_id` and `time`: their visits since the guide was fitted.
             friends: The person's friends, beyond those that the guide knows.
             layer: When recommending regions, only those of this layer.
             elsewhere: When recommending regions, only those where the person has not been.
@@ -395,8 +410,9 @@ class Guide:
             >>> new["visited"].tolist()
             [0, 0]
         """
+        who = Who(user, visited, friends, recent)
         table = regions.recommend_regions(
-            self.model, user, k, visited=visited, friends=friends, layer=layer, elsewhere=elsewhere
+            self.model, who, k, offset=offset, layer=layer, elsewhere=elsewhere
         )
         return _with_points(table) if geometry else table
 
@@ -455,9 +471,9 @@ class Guide:
         Args:
             id: The place's id.
             k: How many results to give.
-            near: Only places round this position.
-            within_km: The radius round that position. Default: 1, or up to 100 until 100 places
-                qualify.
+            near: Only places round this position. The closer are favoured.
+            within_km: The radius round that position. Default: all places within 1 km come first,
+                then those within 2, 4 and so on, up to 100.
             elsewhere: Only places more than 1 km from this one.
             geometry: Give a GeoDataFrame, with the places' points.
 
@@ -622,6 +638,7 @@ class Guide:
         k: int = 10,
         *,
         visited: Ids | None = None,
+        recent: Source | None = None,
         friends: Ids | None = None,
         disliked: Ids | None = None,
         words: str | None = None,
@@ -647,14 +664,15 @@ class Guide:
             user: Whose places and recommendations to show.
             k: How many recommendations to show, up to 1,000.
             visited: Places that the person has been to, beyond those that the guide knows.
+            recent: A table of `place_id` and `time`: their visits since the guide was fitted.
             friends: The person's friends, beyond those that the guide knows.
             disliked: Places that the person did not like. Their like falls in the list too.
-            words: A taste, such as "cheap ramen".
+            words: A taste, such as "cheap ramen", or the name of a place.
             time: Favour what suits this time, such as "2026-03-06 19:30" or now, and leave out what
                 is shut then.
-            near: Only places round this position.
-            within_km: The radius round that position. Default: 1, or up to 100 until 100 places
-                qualify.
+            near: Only places round this position. The closer are favoured.
+            within_km: The radius round that position. Default: all places within 1 km come first,
+                then those within 2, 4 and so on, up to 100.
             among: Rank only these places.
             category: Only places of these kinds, with their varieties, or cuisines or brands.
             exclude: Places never to recommend.
@@ -694,17 +712,8 @@ class Guide:
             diversity=diversity,
             explain=explain,
         )
-        return guide_page(
-            self.model,
-            user,
-            k,
-            filters,
-            visited=visited,
-            friends=friends,
-            title=title,
-            credit=credit,
-            tiles=tiles,
-        )
+        who = Who(user, visited, friends, recent)
+        return guide_page(self.model, who, k, filters, title=title, credit=credit, tiles=tiles)
 
     def __repr__(self) -> str:
         data = self.model.data

@@ -97,6 +97,7 @@ class GuideSettings(TypedDict, total=False):
     decay: float
     epochs: int
     exposure: float
+    kind_exposure: float
     far_city_share: float
     few_places: int
     friends_taste_weight: float

@@ -79,6 +79,7 @@ RULES = {
     # The queries of an atlas.
     "k": Rule(low=1, served=1000, flags=("-k",)),
     "Atlas.clusters.k": Rule(flags=("-k",)),
+    "offset": Rule(low=0, served=10_000),
     "radius_m": Rule(low=1, high=100_000, served=20_000),
     "space": Rule(choices=SPACES),
     "Atlas.similar.id": _OPTIONAL_ARGUMENT,
@@ -148,7 +149,7 @@ ENDPOINTS = {
     "Guide.recommend_regions": Endpoint("/recommend/regions"),
     "Guide.next": Endpoint("/next"),
     "Guide.similar": Endpoint("/recommend/similar"),
-    "Guide.map": Endpoint("/recommend/map", ("GET",)),
+    "Guide.map": Endpoint("/recommend/map"),
 }
 
 # The methods whose command opens a model, asks it, and prints the answer. The commands that do

@@ -8,7 +8,7 @@ import pandas as pd
 
 from placelore.api import Guide, load
 from placelore.cli import printing
-from placelore.cli.command import command, flag, method_of, parameters
+from placelore.cli.command import command, flag, input_files, method_of, parameters
 from placelore.cli.options import FORMAT, GUIDE, OPTIONAL_OUTPUT, Format
 from placelore.cli.streaming import show_batches
 from placelore.errors import InputError
@@ -41,7 +41,8 @@ def recommend(
     **values: Any,
 ) -> None:
     """Recommend places, and say why. It also answers for a newcomer, and for new places."""
-    printing.check_output(output, form, model, exclude_file, add_places)
+    tables = input_files(Guide.batches, values)
+    printing.check_output(output, form, model, exclude_file, add_places, *tables)
     guide: Guide = load(model)
     method_of(guide, "recommend", {}, Guide)
     if add_places:
@@ -56,8 +57,8 @@ def recommend(
 
     batches = guide.batches(quiet=quiet, **values)
     k = values.get("k", _FOR_PLACES["k"].default)
-    # A list among the user's own candidates is expected to be short.
-    expects_full_lists = not quiet and "among" not in values
+    # A list among the user's own candidates is expected to be short, and so is a last page.
+    expects_full_lists = not quiet and "among" not in values and not values.get("offset")
     expected_rows = k * _count_people(guide, values) if expects_full_lists else 0
     show_batches(_with_notes_printed(batches, expected_rows, k), form, output)
 
@@ -91,11 +92,12 @@ def _with_notes_printed(
 ) -> Iterator[pd.DataFrame]:
     """Pass the batches on. Print their notes once, and say so at the end if lists fell short."""
     rows = 0
-    for number, batch in enumerate(batches):
-        notes = batch.attrs.pop("notes", [])
-        if number == 0:
-            for note in notes:
+    printed = set()
+    for batch in batches:
+        for note in batch.attrs.pop("notes", []):
+            if note not in printed:
                 printing.note(note)
+                printed.add(note)
         rows += len(batch)
         yield batch
     if rows < expected_rows:

@@ -56,11 +56,19 @@ def updated(
     if not adds_something and not forgotten.any() and not removed.any():
         unknown = f"user {users[0]!r}" if users else f"place {spots[0]!r}"
         raise UnknownIdError(f"This guide has no {unknown}, so nothing was changed.")
-    smaller = worth.judged(without(data, forgotten, removed))
-    report_on(smaller, reading)
-    report_on_corrections(smaller, corrections, reading)
+    has_rows = bool(corrections) or any(report.read for report in reading.reports)
+    is_read_anew = data.zone != old.zone or data.rating_scale != old.rating_scale
+    changes = has_rows or is_read_anew or forgotten.any() or removed.any()
+    smaller = old
+    if changes:
+        smaller = worth.judged(without(data, forgotten, removed))
+        report_on(smaller, reading)
+        report_on_corrections(smaller, corrections, reading)
     _account_for_ids("users", "--forget", users, data.users["user_id"], reading)
     _account_for_ids("places", "--remove", spots, data.places.table["place_id"], reading)
+    if not changes:
+        runtime.say("There are no new rows, so the guide is as it was.")
+        return model
 
     user_rows = pd.Index(old.users["user_id"]).get_indexer(smaller.users["user_id"])
     place_rows = _old_places(old, smaller)

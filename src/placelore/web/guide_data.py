@@ -5,10 +5,10 @@ import pandas as pd
 
 from placelore.errors import InputError, UnsupportedError
 from placelore.guide.model import GuideModel
-from placelore.guide.queries import people
 from placelore.guide.queries.filters import Filters
+from placelore.guide.queries.people import Who, asker
 from placelore.guide.queries.recommend import recommend
-from placelore.query import Id, Ids, as_ids
+from placelore.query import as_ids
 from placelore.spatial.sphere import centre, haversine_km
 from placelore.web.outlines import COARSE_UNITS, table_positions, unwrapped
 from placelore.web.packing import Part, records
@@ -21,20 +21,13 @@ _CENTRAL_PLACES = 10  # The map is centred on the first so many of the person's 
 _VISITED_COLUMNS = ["place_id", "name", "category", "lat", "lon", "count"]
 
 
-def parts(
-    model: GuideModel,
-    user: Id | None,
-    k: int,
-    filters: Filters,
-    visited: Ids | None,
-    friends: Ids | None,
-) -> dict[str, Part]:
+def parts(model: GuideModel, who: Who, k: int, filters: Filters) -> dict[str, Part]:
     """Pack the person's places, their recommendations, and the places and streets round about.
 
     ``Guide.map`` describes the parameters.
     """
     places = model.data.places
-    users = as_ids(user)
+    users = as_ids(who.user)
     if not places.located.any():
         raise UnsupportedError(
             "This guide knows no coordinates, so it has no map. "
@@ -43,8 +36,9 @@ def parts(
     if len(users) > 1:
         raise InputError("A map shows one person. Name one user.")
 
-    recommended = recommend(model, user, k, filters, visited=visited, friends=friends)
-    name, person, _ = people.described(model.data, users, visited, friends, [], otherwise=True)
+    recommended = recommend(model, who, k, filters)
+    asking = asker(model.data, who, [], has_wishes=True)
+    person = asking.person
     # A place that is only a hint of the person's taste counts as one visit.
     counts = np.append(person.counts, np.ones(len(person.hints)))
     history = places.table.iloc[np.append(person.places, person.hints)]
@@ -56,7 +50,7 @@ def parts(
     backdrop = _nearest(public_places, lat, meridian, _BACKDROP_PLACES).sort_values("lat")
     regions = _nearest(_named_regions(model), lat, meridian, _BACKDROP_REGIONS)
     guide_part = {
-        "user": name,
+        "user": asking.name,
         "recommended": _located_records(recommended.drop(columns="user_id"), meridian),
         "visited": _located_records(history[_VISITED_COLUMNS], meridian),
         "regions": _located_records(regions, meridian),

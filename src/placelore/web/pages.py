@@ -20,8 +20,8 @@ from placelore.atlas.view import View
 from placelore.errors import InputError, UnsupportedError, did_you_mean
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.filters import Filters
+from placelore.guide.queries.people import Who
 from placelore.inputs.sources import Source
-from placelore.query import Id, Ids
 from placelore.settings import checked
 from placelore.spatial.sphere import centre
 from placelore.web import atlas_data, guide_data
@@ -146,19 +146,17 @@ def atlas_page(
 
 def guide_page(
     model: GuideModel,
-    user: Id | None,
+    who: Who,
     k: int,
     filters: Filters,
     *,
-    visited: Ids | None,
-    friends: Ids | None,
     title: str | None,
     credit: str | None,
     tiles: str | None,
 ) -> Page:
     """Make the page of one person's places. ``Guide.map`` describes the parameters."""
     k = checked("k", k, 1, MAX_RECOMMENDATIONS, whole=True)
-    parts = guide_data.parts(model, user, k, filters, visited, friends)
+    parts = guide_data.parts(model, who, k, filters)
     title = title or f"Places for {parts['guide']['user']}"
     frame = Frame(title, credit or "", tiles, from_osm(model.inputs))
     return document("guide", frame, parts)

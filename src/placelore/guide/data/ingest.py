@@ -1,7 +1,8 @@
 """From files and frames to interactions. A fit and an update both come this way."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +21,7 @@ from placelore.guide.data.overlap import joined
 from placelore.guide.data.ratings import is_low, scale_of
 from placelore.guide.data.records import Records
 from placelore.inputs import sources
+from placelore.inputs.empty import Result, unless_empty, without_blanks
 from placelore.inputs.fingerprints import SEEN, fingerprint
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.reader import open_tables
@@ -93,15 +95,30 @@ def with_tables(
     reading: ReadOptions,
     atlas: "AtlasModel | None" = None,
 ) -> Interactions:
-    """The interactions with these tables added. Their places are not judged yet."""
+    """The interactions with these tables added. Their places are not judged yet.
+
+    A table without rows is an error in a fit. In an update, it adds nothing.
+    """
+
+    def read(
+        reader: Callable[[Source], Result], source: Source | None, table: str
+    ) -> Result | None:
+        if source is None:
+            return None
+        if old.n_users:
+            return unless_empty(reader, source, table, reading)
+        return reader(source)
+
     records = replace(old.records, rating_scale=scale_of(old.records, reading.rating_scale))
     log = aggregated([])
-    if visits is not None:
-        log, records = _read_log(visits, records, reading)
+    logged = read(partial(_read_log, records=records, reading=reading), visits, "visits")
+    if logged is not None:
+        log, records = logged
 
     listed = None
-    if places is not None:
-        listed, records = _read_listed(places, records, reading)
+    listing = read(partial(_read_listed, records=records, reading=reading), places, "places")
+    if listing is not None:
+        listed, records = listing
     log = _without_removed(log, records, reading)
 
     visited = log["place_id"].cat.categories
@@ -115,12 +132,12 @@ def with_tables(
     if visits is not None:
         said = described(visited, [listed, old.places.known, records.atlas_places])
         if said[_OF_A_VENUE].isna().any(axis=None):
-            venues = read_venues(visits, reading)
+            venues = read_venues(without_blanks(visits), reading)
 
     data = assemble(
         log,
         listed if from_atlas is None else from_atlas,
-        None if friends is None else read_friends(friends, reading),
+        read(partial(read_friends, options=reading), friends, "friends"),
         venues=venues,
         old=replace(old, records=records),
         reading=reading,

@@ -284,6 +284,20 @@ class Places:
         return _split(self.table["category"], kinds_in).of_places
 
     @cached_property
+    def main_kinds(self) -> np.ndarray:
+        """A number for the narrowest kind of each place, or -1 if no category tells of one."""
+        names = [match.kind for match in self.matches]
+        depths = np.array([len(taxonomy.lineage(name)) for name in names], int)
+        kind_codes, _ = pd.factorize(np.array(names, object))
+        codes = self.categories.values
+        # Of several categories, the narrowest is written last, and so stays.
+        order = np.argsort(depths[codes], kind="stable")
+        kinds = np.full(len(self.table), -1)
+        kinds[self.categories.owners()[order]] = kind_codes[codes[order]]
+        kinds[self.unexplained] = -1
+        return kinds
+
+    @cached_property
     def selector(self) -> PlaceSelector:
         """Finds places by kind, cuisine or brand. A home cannot be found by its name."""
         return PlaceSelector(

@@ -95,6 +95,8 @@ class Recommender:
         studies: What ``evaluate`` does with it even without ``--full``. "quick" tests it, "tuned"
             tunes it, and "share", "dim" and "epoch" are the sweeps that it takes part in.
         batch: How many people to rank in one call.
+        least_spread: A query steers a list in units of the standard deviation of its scores, or of
+            this if that is less.
     """
 
     data: Interactions
@@ -106,6 +108,7 @@ class Recommender:
     components: ClassVar[tuple[str, ...]] = ()
     studies: ClassVar[tuple[str, ...]] = ()
     batch: ClassVar[int] = 500
+    least_spread: ClassVar[float] = 1e-3
 
     @classmethod
     def fit(cls, data: Interactions, settings: Any, run: Run) -> Self:
@@ -130,6 +133,8 @@ class Recommender:
         self, people: Sequence[Person], allowed: np.ndarray, count: int, revisits: bool
     ) -> list[Ranking]:
         """Rank each person's best places.
+
+        A person's list must be the start of any longer one, whoever else is ranked with them.
 
         Args:
             people: Whom to rank for.

@@ -16,6 +16,7 @@ from placelore.kernels.topk import keep_best
 _USERS_A_BLOCK = 256
 _PLACES_A_BLOCK = 1024
 _ROUNDING = 1.0001  # A dot product may exceed the product of the lengths by a rounding error.
+_RELATIVE_ERROR = 1e-6  # Two ways of summing a dot product differ by less, of the lengths' product.
 
 
 def best_by_dot(
@@ -24,7 +25,7 @@ def best_by_dot(
     allowed: np.ndarray,
     skipped: Sequence[np.ndarray],
     count: int,
-) -> list[Ranking]:
+) -> tuple[list[Ranking], np.ndarray]:
     """Rank each user's places by the dot product of their vectors.
 
     Args:
@@ -33,6 +34,9 @@ def best_by_dot(
         allowed: For each place, whether it may be listed.
         skipped: For each user, the places to leave out of their list.
         count: The length of each list. It is shorter if too few places are left.
+
+    Returns:
+        The lists, and for each whether two scores are so close that rounding may decide its order.
     """
     options = allowed.nonzero()[0]
     squared_lengths = np.einsum("ij,ij->i", places, places)
@@ -46,8 +50,9 @@ def best_by_dot(
     positions = np.full(len(places), len(options), np.int64)
     positions[options] = np.arange(len(options))
 
-    best_positions = np.zeros((len(users), count), np.int64)
-    best_scores = np.full((len(users), count), -np.inf, np.float32)
+    # One more is ranked, to see how close it comes to the last.
+    best_positions = np.zeros((len(users), count + 1), np.int64)
+    best_scores = np.full((len(users), count + 1), -np.inf, np.float32)
 
     def rank_users(first_user: int) -> None:
         rows = slice(first_user, first_user + _USERS_A_BLOCK)
@@ -65,9 +70,16 @@ def best_by_dot(
             keep_best(block, unfinished, start, offsets, left_out, lists, scores)
 
     runtime.parallel(rank_users, range(0, len(users), _USERS_A_BLOCK))
-    sizes = np.isfinite(best_scores).sum(axis=1).tolist()
+    sizes = np.isfinite(best_scores[:, :count]).sum(axis=1).tolist()
     best = options[best_positions] if len(options) else best_positions
-    return [(best[row, :size], best_scores[row, :size]) for row, size in enumerate(sizes)]
+    lists = [(best[row, :size], best_scores[row, :size]) for row, size in enumerate(sizes)]
+
+    # A single product has no sum to round.
+    if users.shape[1] == 1 or not len(options):
+        return lists, np.zeros(len(users), bool)
+    error = _RELATIVE_ERROR * np.linalg.norm(users, axis=1) * lengths[best_positions].max(axis=1)
+    is_close = best_scores[:, 1:] > best_scores[:, :-1] - error[:, None]
+    return lists, is_close.any(axis=1)
 
 
 def _sorted_positions(

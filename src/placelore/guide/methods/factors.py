@@ -89,11 +89,12 @@ class Factors(Recommender):
             skipped = [np.zeros(0, np.int32)] * len(people)
         else:
             skipped = [person.places for person in people]
-        lists = best_by_dot(vectors, self.places, allowed, skipped, count)
+        lists, is_close = best_by_dot(vectors, self.places, allowed, skipped, count)
 
-        # The scores of a person whose vector is zero are not dot products.
+        # The scores of a person whose vector is zero are not dot products. And where rounding may
+        # decide the order, it must fall as it does for one person alone.
         is_zero = ~vectors.any(axis=1)
-        for row in np.flatnonzero(is_zero).tolist():
+        for row in np.flatnonzero(is_zero | is_close).tolist():
             [lists[row]] = super().best([people[row]], allowed, count, revisits)
         return lists
 

@@ -17,10 +17,12 @@ class Chosen(NamedTuple):
     Attributes:
         places: A mask of them all.
         even_if_mundane: A mask of those that the query names so plainly that they may be mundane.
+        named: The rows of those that a word picks out alone, as a place's own name does.
     """
 
     places: np.ndarray
     even_if_mundane: np.ndarray
+    named: np.ndarray
 
 
 def chosen_by_category(places: Places, given: Ids | None, notes: list[str]) -> Chosen | None:
@@ -35,6 +37,7 @@ def chosen_by_category(places: Places, given: Ids | None, notes: list[str]) -> C
 
     selected = np.zeros(len(places.categories), bool)
     even_if_mundane = selected.copy()
+    named = []
     for word in dict.fromkeys(words):
         if not places.category_names and not places.selector.knows(word):
             raise UnsupportedError(
@@ -44,7 +47,9 @@ def chosen_by_category(places: Places, given: Ids | None, notes: list[str]) -> C
         notes.append(selection.note)
         selected |= selection.places
         even_if_mundane |= _plainly_asked_for(places, word, selection.places)
-    return Chosen(selected, even_if_mundane)
+        if np.count_nonzero(selection.places) == 1 and not places.homes[selection.places].any():
+            named.append(selection.places.argmax())
+    return Chosen(selected, even_if_mundane, np.array(named, np.int32))
 
 
 def _plainly_asked_for(places: Places, word: str, selected: np.ndarray) -> np.ndarray:

@@ -5,11 +5,11 @@ from dataclasses import fields
 import numpy as np
 import pandas as pd
 
-from placelore.errors import InputError
+from placelore.errors import InputError, UnknownIdError
 from placelore.guide.data import worth
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.model import GuideModel
-from placelore.guide.queries.people import user_rows
+from placelore.guide.queries.people import person_of
 from placelore.query import Id, as_ids
 from placelore.text import TEXT
 
@@ -20,8 +20,10 @@ def history(model: GuideModel, user: Id) -> pd.DataFrame:
     The columns are ``place_id, name, lat, lon, count, category``.
     """
     data = model.data
-    rows = user_rows(data, as_ids([user]))
-    person = data.person(int(rows[0]))
+    [user_id] = as_ids([user])
+    person = person_of(data, user_id)
+    if person.is_newcomer:
+        raise UnknownIdError(f"This guide has no user {user_id!r}.")
     table = data.places.table.iloc[person.places]
     table = table.assign(count=person.counts.astype(float))
     table = table.sort_values("count", ascending=False, kind="stable", ignore_index=True)

@@ -25,3 +25,10 @@ class Filters:
     unvisited: bool = False
     diversity: float = 0.0
     explain: bool = False
+    offset: int = 0
+
+    @property
+    def has_wishes(self) -> bool:
+        """Whether they say where the person is, or what the person wants or dislikes."""
+        wishes = (self.near, self.words, self.category, self.among, self.disliked, self.time)
+        return any(wish is not None for wish in wishes)

@@ -5,7 +5,9 @@ the highest
 
     (1 − diversity) × relevance − diversity × likeness to the most like of the places picked
 
-Relevance falls evenly with the rank in the pool, from 1 toward 0.
+Relevance falls evenly with the rank in the pool, by one in fifty ranks. Each pick looks a little
+deeper into the pool than the last, and no deeper for the sake of later ones. So a list is the start
+of any longer one.
 """
 
 import numpy as np
@@ -14,10 +16,8 @@ from placelore.guide.data.interactions import Interactions
 from placelore.guide.methods.base import Ranking
 from placelore.guide.queries.likeness import km_from
 
-# Besides the k best places, a pool holds so many more.
-_EXTRA_FOR_EACH = 4
-_FEWEST_EXTRA = 40
-_MOST_EXTRA = 1000
+_FIRST_DEPTH = 50  # The first pick is from so many of the best places.
+_DEEPER_EACH_PICK = 2
 
 _HALVING_KM = 0.5  # Places this far apart count as half in the same area.
 _CATEGORY_WEIGHT = 2  # The visitors and the area each weigh one.
@@ -26,8 +26,7 @@ _TINY = 1e-12  # It stands for a divisor of zero.
 
 def pool_size(k: int) -> int:
     """Return how many of the best places a varied list of k chooses from."""
-    extra = max(_EXTRA_FOR_EACH * k, _FEWEST_EXTRA)
-    return k + min(extra, _MOST_EXTRA)
+    return _FIRST_DEPTH + _DEEPER_EACH_PICK * (k - 1)
 
 
 def varied(
@@ -44,12 +43,13 @@ def varied(
     """
     places, scores = pool
     likeness = _Likeness(data, vectors, places)
-    relevance = 1 - np.arange(len(places)) / max(len(places), 1)
+    relevance = 1 - np.arange(len(places)) / _FIRST_DEPTH
     gains = (1 - diversity) * relevance
     redundancy = np.zeros(len(places))
     picks = []
-    for _ in range(min(k, len(places))):
-        pick = int(np.argmax(gains - diversity * redundancy))
+    for length in range(1, min(k, len(places)) + 1):
+        merits = gains - diversity * redundancy
+        pick = int(np.argmax(merits[: pool_size(length)]))
         picks.append(pick)
         gains[pick] = -np.inf
         redundancy = np.maximum(redundancy, likeness.to(pick))
@@ -59,7 +59,7 @@ def varied(
 class _Likeness:
     """The likeness of a pool's places: a weighted mean over their visitors, area and category.
 
-    The area counts only if some place of the pool has one, and likewise the category.
+    The area counts only if some place of the guide has one, and likewise the category.
     """
 
     def __init__(self, data: Interactions, vectors: np.ndarray, places: np.ndarray) -> None:
@@ -74,14 +74,16 @@ class _Likeness:
         self.category_owners = np.arange(len(places)).repeat(self.category_counts)
 
         self.total_weight = 1
-        if self.located.any():
+        if data.places.located.any():
             self.total_weight += 1
-        if len(self.categories):
+        if data.places.category_names:
             self.total_weight += _CATEGORY_WEIGHT
 
     def to(self, pick: int) -> np.ndarray:
         """Return each place's likeness to the one at this position in the pool."""
-        same_visitors = np.maximum(self.directions @ self.directions[pick], 0)
+        # A product of matrices would round each row by the size of the pool.
+        cosines = (self.directions * self.directions[pick]).sum(axis=1)
+        same_visitors = np.maximum(cosines, 0)
 
         km = km_from(self.points[pick], self.points)
         same_area = self.located / (1 + km / _HALVING_KM)

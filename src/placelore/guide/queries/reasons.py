@@ -17,6 +17,8 @@ _MOST_FACTS = 3
 _GOOD_MATCH = 0.3  # Of the best match for a query's words.
 _RADII_M = (50, 100, 200, 300, 500, 1000, 2000)  # A distance is rounded up to one of these.
 _METRES_A_KM = 1000
+_ROUND_THE_CORNER_KM = 0.3
+_LOOSELY_RELATED = 0.5  # Against a place of the same category.
 _KINDS_FOR_PRIVATE_PLACES = ("near", "popular")
 _NO_REASON = "among the best that are left, on little evidence"
 
@@ -78,26 +80,57 @@ def _facts_about(
 
 
 def _alike(data: Interactions, person: Person, place: int) -> str:
-    """Name the one of the person's places that shares its visitors most with this one."""
+    """Name the one of the person's related places that shares its visitors most with this one."""
     citable = _citable_places(data, person, place)
+    relevance = _relevance(data, place, citable)
+    citable = citable[relevance > 0]
+    relevance = relevance[relevance > 0]
     if data.places.recommendable[place]:
         # Sharing a station or an office is no reason to go to a bar.
+        relevance = relevance[data.places.recommendable[citable]]
         citable = citable[data.places.recommendable[citable]]
 
     came_here = np.zeros(data.n_users, bool)
-    came_here[_other_visitors(data, person, place)] = True
+    other_visitors = _other_visitors(data, person, place)
+    came_here[other_visitors] = True
     visitors, visitor_counts = data.visitors_of.gather(citable)
     owners = np.arange(len(citable)).repeat(visitor_counts)
     shared = np.bincount(owners[came_here[visitors]], minlength=len(citable))
     others = np.bincount(owners[visitors != person.user], minlength=len(citable))
 
     gives_away = (shared < FEWEST_PEOPLE) | (shared == others)
-    shared[gives_away] = 0
+    # It is no reason if those people come here less often than anyone does.
+    everyone_else = data.n_users if person.is_newcomer else data.n_users - 1
+    is_below_chance = shared * everyone_else < others * len(other_visitors)
+    shared[gives_away | is_below_chance] = 0
     if not shared.any():
         return ""
-    best = np.argmax(shared / np.sqrt(visitor_counts + 1))
+    best = np.argmax(relevance * shared / np.sqrt(visitor_counts + 1))
     name = _name_for(data, citable[best])
     return f"{shared[best]} people who go to {name} also go here"
+
+
+def _relevance(data: Interactions, place: int, others: np.ndarray) -> np.ndarray:
+    """Say how much each of some places bears on this one. It is zero for a stadium and a bar.
+
+    A place bears most if it has a category in common, and less if it serves the same pastime or is
+    round the corner. Where neither's kind is known, nothing speaks against it.
+    """
+    places = data.places
+    own_codes = places.categories[place].tolist()
+    pastimes = {places.pastimes[code] for code in own_codes} - {""}
+    codes, code_counts = places.categories.gather(others)
+    owners = np.arange(len(others)).repeat(code_counts)
+    is_same_pastime = np.array([places.pastimes[code] in pastimes for code in codes.tolist()], bool)
+
+    relevance = np.zeros(len(others))
+    if places.located[place]:
+        km = km_from(places.points[place], places.points[others])
+        relevance[km <= _ROUND_THE_CORNER_KM] = _LOOSELY_RELATED
+    relevance[places.unexplained[others] & places.unexplained[place]] = _LOOSELY_RELATED
+    relevance[owners[is_same_pastime]] = _LOOSELY_RELATED
+    relevance[owners[np.isin(codes, own_codes)]] = 1
+    return relevance
 
 
 def _near(data: Interactions, person: Person, place: int) -> str:

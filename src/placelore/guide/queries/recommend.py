@@ -12,52 +12,45 @@ from placelore import cluster, runtime
 from placelore.errors import InputError
 from placelore.guide.data.ids import listed_ids
 from placelore.guide.data.interactions import NO_ROW, Interactions, Person
+from placelore.guide.data.ragged import run_starts
 from placelore.guide.methods.base import Ranking
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.filters import Filters
-from placelore.guide.queries.mmr import pool_size, varied
-from placelore.guide.queries.people import described, user_rows
+from placelore.guide.queries.people import Who, asker, check_users, person_of
 from placelore.guide.queries.reasons import reasons
 from placelore.guide.queries.request import Request, checked_request
 from placelore.guide.queries.steering import steered
-from placelore.query import Ids
 from placelore.spatial.sphere import haversine_km
 from placelore.text import TEXT
 
 _MOST_ROWS_A_BATCH = 500_000
 _FEWEST_USERS_FOR_A_JOB = 50  # For fewer, setting up a job's threads costs more than it saves.
+_BEEN_THERE = (
+    "A place that the query names is left out, as the person has been. --revisits allows it."
+)
+_RATED_LOW = "A place that the query names is left out, as the person rated it low."
 
 
 def recommend(
-    model: GuideModel,
-    user: Ids | None,
-    k: int,
-    filters: Filters,
-    *,
-    all_users: bool = False,
-    visited: Ids | None = None,
-    friends: Ids | None = None,
+    model: GuideModel, who: Who, k: int, filters: Filters, *, all_users: bool = False
 ) -> pd.DataFrame:
     """List each person's k best places. ``Guide.recommend`` describes the parameters."""
-    first, *rest = batches(
-        model, user, k, filters, all_users=all_users, visited=visited, friends=friends
-    )
-    if not rest:
-        return first
-    table = pd.concat([first, *rest], ignore_index=True)
-    table.attrs = first.attrs
+    tables = list(batches(model, who, k, filters, all_users=all_users))
+    if len(tables) == 1:
+        return tables[0]
+    notes = [note for part in tables for note in part.attrs["notes"]]
+    table = pd.concat(tables, ignore_index=True)
+    table.attrs = {"notes": list(dict.fromkeys(notes))}
     return table
 
 
 def batches(
     model: GuideModel,
-    user: Ids | None,
+    who: Who,
     k: int,
     filters: Filters,
     *,
     all_users: bool = False,
-    visited: Ids | None = None,
-    friends: Ids | None = None,
     dask: str | None = None,
     threads: int | None = None,
     quiet: bool = True,
@@ -67,37 +60,38 @@ def batches(
     A bad query is refused at once, and not only when the first batch is taken.
     """
     data = model.data
-    ids = listed_ids(user, data.user_rows)
+    ids = listed_ids(who.user, data.user_rows)
     request = checked_request(model, k, filters)
-    has_description = visited is not None or friends is not None
     if (all_users or len(ids) > 1) and len(request.disliked):
         raise InputError("--disliked describes one person. Name one user or none.")
 
     if all_users:
-        if ids or has_description:
+        if ids or who.is_described:
             raise InputError(
-                "--all recommends for everyone. Leave out the users, --visited and --friends."
+                "--all recommends for everyone. Leave out the users, --visited, --recent and "
+                "--friends."
             )
-        users = np.arange(data.n_users)
-    elif user is None or has_description:
-        table = _answer_described(model, ids, visited, friends, filters, request)
+        ids = data.user_ids.tolist()
+    elif who.user is None or who.is_described:
+        table = _answer_described(model, replace(who, user=ids), filters, request)
         return iter([table])
     else:
-        distinct_ids = list(dict.fromkeys(ids))
-        users = user_rows(data, distinct_ids)
+        ids = list(dict.fromkeys(ids))
+        check_users(data, ids, request.notes, are_described=filters.has_wishes)
 
-    if len(users) < _FEWEST_USERS_FOR_A_JOB and dask is None:
-        table = _answer_users((model, request), users)
+    if len(ids) < _FEWEST_USERS_FOR_A_JOB and dask is None:
+        table = _answer_users((model, request), ids)
         return iter([table])
-    return _in_own_context(_answer_in_batches(model, users, request, dask, threads, quiet))
+    return _in_own_context(_answer_in_batches(model, ids, request, dask, threads, quiet))
 
 
 def table_of_lists(
-    data: Interactions, names: Sequence[str], lists: Sequence[Ranking]
+    data: Interactions, names: Sequence[str], lists: Sequence[Ranking], offset: int = 0
 ) -> pd.DataFrame:
     """Make one table of some people's lists, given the name to show for each person.
 
-    The columns are ``user_id, rank, place_id, score, name, category, lat, lon``.
+    The columns are ``user_id, rank, place_id, score, name, category, lat, lon``. The ranks start
+    after ``offset``.
     """
     place_lists = [places for places, _ in lists]
     score_lists = [scores for _, scores in lists]
@@ -107,7 +101,7 @@ def table_of_lists(
 
     lengths = np.array([len(listed) for listed in place_lists], np.int64)
     starts = lengths.cumsum() - lengths
-    ranks = np.arange(1, len(places) + 1) - starts.repeat(lengths)
+    ranks = np.arange(offset + 1, offset + len(places) + 1) - starts.repeat(lengths)
 
     # Text goes through Arrow, which takes rows far faster than pandas does.
     user_ids = np.array(names, object).repeat(lengths)
@@ -127,37 +121,28 @@ def table_of_lists(
 
 
 def _answer_described(
-    model: GuideModel,
-    ids: list[str],
-    visited: Ids | None,
-    friends: Ids | None,
-    filters: Filters,
-    request: Request,
+    model: GuideModel, who: Who, filters: Filters, request: Request
 ) -> pd.DataFrame:
     """Answer for a newcomer, or for one user with further visits and friends."""
-    other_clues = (filters.near, filters.words, filters.among, filters.disliked)
-    has_other_clue = any(clue is not None for clue in other_clues)
-    name, person, claimed = described(
-        model.data, ids, visited, friends, request.notes, otherwise=has_other_clue
-    )
+    asking = asker(model.data, who, request.notes, filters.has_wishes)
     if not request.revisits:
         # A method leaves out a person's places, but some claimed ones were not made theirs.
         allowed = request.allowed.copy()
-        allowed[np.setdiff1d(claimed, person.places)] = False
+        allowed[np.setdiff1d(asking.claimed, asking.person.places)] = False
         request = replace(request, allowed=allowed)
-    return _answer(model, [name], [person], request)
+    return _answer(model, [asking.name], [asking.person], request)
 
 
 def _answer_in_batches(
     model: GuideModel,
-    users: np.ndarray,
+    users: list[str],
     request: Request,
     dask: str | None,
     threads: int | None,
     quiet: bool,
 ) -> Generator[pd.DataFrame]:
     """Answer for many users, on a job's threads or on Dask. Even no users give one table."""
-    size = min(model.recommender.batch, _MOST_ROWS_A_BATCH // request.k)
+    size = min(model.recommender.batch, _MOST_ROWS_A_BATCH // request.length)
     size = max(size, 1)
     starts = range(0, max(len(users), 1), size)
     user_batches = [users[start : start + size] for start in starts]
@@ -185,11 +170,10 @@ def _in_own_context(tables: Generator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         context.run(tables.close)
 
 
-def _answer_users(shared: tuple[GuideModel, Request], users: np.ndarray) -> pd.DataFrame:
-    """Answer for the users of these rows. ``shared`` is what every batch needs."""
+def _answer_users(shared: tuple[GuideModel, Request], ids: list[str]) -> pd.DataFrame:
+    """Answer for the users of these ids. ``shared`` is what every batch needs."""
     model, request = shared
-    ids = model.data.user_ids[users].tolist()
-    people = [model.data.person(user) for user in users.tolist()]
+    people = [person_of(model.data, user_id) for user_id in ids]
     return _answer(model, ids, people, request)
 
 
@@ -200,20 +184,55 @@ def _answer(
     people = _at_the_time(model.data, people, request)
     if request.everything:
         people = [replace(person, everything=True) for person in people]
-    lists = _lists(model, people, request)
+    lists = steered(model, people, request) if people else []
+    if request.offset:
+        page = slice(request.offset, None)
+        lists = [(places[page], scores[page]) for places, scores in lists]
 
-    table = table_of_lists(model.data, names, lists)
+    table = table_of_lists(model.data, names, lists, request.offset)
     if request.near is not None:
         lat, lon = request.near
         table["distance_km"] = haversine_km(lat, lon, table["lat"], table["lon"])
     if request.explain:
         sentences = []
         for person, (places, _) in zip(people, lists, strict=True):
-            influences = model.recommender.influences(person, request.allowed, places)
-            sentences += reasons(model.data, person, places, influences, request.matches)
+            sentences += _reasons(model, person, places, request)
         table["reason"] = pd.array(sentences, dtype=TEXT)
-    table.attrs["notes"] = list(request.notes)
+    table.attrs["notes"] = request.notes + _notes_on_own_places(model.data, people, request)
     return table
+
+
+def _reasons(model: GuideModel, person: Person, places: np.ndarray, request: Request) -> list[str]:
+    """Explain a list one tier at a time, as its places were ranked among those of their tier."""
+    if not len(places):
+        return []
+    parts = [places]
+    if request.tiers is not None:
+        parts = np.split(places, run_starts(request.tiers[places])[1:])
+    sentences = []
+    for part in parts:
+        influences = model.recommender.influences(person, request.allowed_with(part[0]), part)
+        sentences += reasons(model.data, person, part, influences, request.matches)
+    return sentences
+
+
+def _notes_on_own_places(
+    data: Interactions, people: Sequence[Person], request: Request
+) -> list[str]:
+    """Say if anyone's own visits or ratings keep a place that the query names from their list."""
+    if not len(request.named):
+        return []
+    is_named = np.zeros(data.n_places, bool)
+    is_named[request.named] = True
+    notes = []
+    has_been = any(is_named[person.places].any() for person in people)
+    is_claimed = not request.allowed[request.named].all()
+    if (has_been or is_claimed) and not request.revisits:
+        notes.append(_BEEN_THERE)
+    users = [person.user for person in people if not person.is_newcomer]
+    if any(is_named[data.disliked[user]].any() for user in users):
+        notes.append(_RATED_LOW)
+    return notes
 
 
 def _at_the_time(
@@ -228,14 +247,3 @@ def _at_the_time(
             places[row] = person.places[0] if len(person.places) else NO_ROW
     days = data.clock.at(request.time, places).tolist()
     return [replace(person, when=day) for person, day in zip(people, days, strict=True)]
-
-
-def _lists(model: GuideModel, people: Sequence[Person], request: Request) -> list[Ranking]:
-    """Rank each person's k best places, or a varied k out of more."""
-    if not people:
-        return []
-    if not request.diversity:
-        return steered(model, people, request, request.k)
-    pools = steered(model, people, request, pool_size(request.k))
-    vectors = model.recommender.vectors("place")
-    return [varied(model.data, vectors, pool, request.k, request.diversity) for pool in pools]

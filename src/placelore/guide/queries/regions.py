@@ -6,6 +6,8 @@ A region's score is the mean of two standard scores, each taken within the regio
 - Its *character*: how close its vector is to those of the person's places and best new places.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -14,8 +16,7 @@ from placelore.guide.data.atlas_features import Regions
 from placelore.guide.data.ids import listed_ids
 from placelore.guide.data.interactions import Person
 from placelore.guide.model import GuideModel
-from placelore.guide.queries.people import described, user_rows
-from placelore.query import Ids
+from placelore.guide.queries.people import Who, asker, check_users, person_of
 
 _BEST_PLACES = 200  # How many of the person's best new places count.
 _HALVING_RANK = 10  # A place that is so many ranks below the best counts half.
@@ -24,11 +25,10 @@ _LEAST_DEVIATION = 1e-6  # It stands for that of a layer whose regions are all a
 
 def recommend_regions(
     model: GuideModel,
-    user: Ids | None = None,
+    who: Who,
     k: int = 10,
     *,
-    visited: Ids | pd.DataFrame | None = None,
-    friends: Ids | None = None,
+    offset: int = 0,
     layer: str | None = None,
     elsewhere: bool = False,
 ) -> pd.DataFrame:
@@ -39,30 +39,30 @@ def recommend_regions(
 
     Args:
         model: The guide.
-        user: The users' ids, or None for a newcomer.
+        who: Some users, or one person with further visits and friends.
         k: How many regions to list for each.
-        visited: Further places that one person has visited.
-        friends: Further friends of one person.
+        offset: How many to skip at the start of each list.
         layer: The only layer whose regions may be listed.
         elsewhere: Whether to list only regions that hold none of the person's places.
     """
     data = model.data
     notes: list[str] = []
-    ids = listed_ids(user, data.user_rows)
-    if ids and visited is None and friends is None:
+    ids = listed_ids(who.user, data.user_rows)
+    if ids and not who.is_described:
+        check_users(data, ids, notes, are_described=False)
         names = ids
-        people = [data.person(row) for row in user_rows(data, ids)]
+        people = [person_of(data, user_id) for user_id in ids]
     else:
-        asker = described(data, ids, visited, friends, notes)
-        names = [asker.name]
-        people = [asker.person]
+        asking = asker(data, replace(who, user=ids), notes)
+        names = [asking.name]
+        people = [asking.person]
 
     tables = []
     for name, person in zip(names, people, strict=True):
-        table = _ranked_regions(model, person, layer, elsewhere).head(k)
+        table = _ranked_regions(model, person, layer, elsewhere)
         table.insert(0, "rank", np.arange(1, len(table) + 1))
         table.insert(0, "user_id", name)
-        tables.append(table)
+        tables.append(table.iloc[offset:].head(k))
     answer = pd.concat(tables, ignore_index=True)
     answer.attrs["notes"] = notes
     return answer

@@ -74,14 +74,18 @@ def similar(
     allowed &= scores > 0
     if not allowed.any():
         notes.append("No place shares its kind, its words or three of its visitors.")
-    around = vicinity(places, allowed, near, within_km, k, notes)
+    around = vicinity(places, allowed, near, within_km, notes)
 
     scores += _prominence(data)
-    closeness = np.nan_to_num(1 / (1 + km / _HALVING_KM))
+    from_centre = km if around.km is None else around.km
+    closeness = np.nan_to_num(1 / (1 + from_centre / _HALVING_KM))
     scores += _CLOSENESS_WEIGHT * closeness
     options = np.flatnonzero(around.allowed)
     scores[options] -= places.repeats(options, scores[options], _SAME_NAME_PENALTY)
-    best = options[ranked(scores[options], k)]
+    if around.rings is None:
+        best = options[ranked(scores[options], k)]
+    else:
+        best = options[np.lexsort((-scores[options], around.rings[options]))[:k]]
 
     table = _table_of(places, best, scores[best])
     if around.centre is not None:

@@ -1,12 +1,16 @@
 """Steering any method's lists toward what a query asks for, and away from what was disliked.
 
-The method ranks a *pool* of more places than are wanted. Their scores are then raised for matching
-the query's words, or for being like a newcomer's few places, and lowered for low ratings and for
-being like what the person dislikes. Each change is in units of the spread of the pool's scores, so
-that it suits any method.
+A list is made in *rounds*. In each, the method ranks a *pool* of places. Their scores are raised
+for being like a newcomer's few places, and lowered for distance, for low ratings and for being like
+what the person dislikes. Each change is in units of the spread of the pool's scores, so that it
+suits any method. The better half of the pool then joins the list.
+
+The pools grow by fixed steps, one tier after another, and a longer list only takes more rounds. So
+a list is the start of any longer one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,11 +18,11 @@ from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.data.ragged import ranked
 from placelore.guide.methods.base import Ranking
 from placelore.guide.model import GuideModel
-from placelore.guide.queries import likeness
+from placelore.guide.queries import likeness, mmr
 from placelore.guide.queries.request import Request
 
-_SMALLEST_POOL = 150
-_SMALLEST_POOL_FOR_WORDS = 1000
+_FIRST_POOL = 150
+_POOL_GROWTH = 5
 _FEW_PLACES = 5  # A newcomer who names more is not steered.
 _MOST_DISLIKES_FOLLOWED = 20  # To their visitors' other places.
 
@@ -26,56 +30,156 @@ _MOST_DISLIKES_FOLLOWED = 20  # To their visitors' other places.
 # and for one that is just like a disliked one.
 _LIKED_GAIN = 4.5
 _DISLIKED_LOSS = 4.0
-# Ranges of the pool's scores, for the best match. It so comes before all that do not match.
-_MATCH_GAIN = 1.5
-_LEAST_SPREAD = 1e-3  # It stands for that of a pool whose scores are all equal.
-_TIE_BREAK = 1e-9  # For each visitor. It is too small to outweigh a better match.
+# A place loses _DISTANCE_LOSS × log(1 + km / _NEXT_DOOR_KM) of them, for the km by which it is
+# further away than the nearest of the pool.
+_DISTANCE_LOSS = 1.5
+_NEXT_DOOR_KM = 0.5
 
 
-def steered(
-    model: GuideModel, people: Sequence[Person], request: Request, count: int
-) -> list[Ranking]:
-    """Return each person's ``count`` best places. Unless something steers them, the method's."""
+@dataclass
+class _Draft:
+    """One person's list so far, with the places that they dislike."""
+
+    person: Person
+    disliked: np.ndarray
+    places: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    scores: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    lowest_score: float = np.inf
+
+    def extend(self, places: np.ndarray, scores: np.ndarray) -> None:
+        """Add places at the end. Their scores are lowered as needed, to fall below the others."""
+        if not len(places):
+            return
+        excess = max(scores.max() - self.lowest_score, 0)
+        scores = np.minimum(scores - excess, self.lowest_score)
+        self.places = np.append(self.places, places)
+        self.scores = np.append(self.scores, scores)
+        self.lowest_score = scores.min()
+
+
+def steered(model: GuideModel, people: Sequence[Person], request: Request) -> list[Ranking]:
+    """Return each person's list from its start. Unless something steers it, it is the method's."""
     data = model.data
-    matches = request.matches
+    length = request.length
     liked = None
-    if matches is None and not request.everything:
-        # A newcomer always asks alone.
+    if request.matches is None and not request.everything:
+        # A newcomer with places always asks alone.
         liked = _like_a_newcomers(data, people[0], nearby=request.near is None)
     has_dislikes = len(request.disliked) > 0 or len(data.disliked.values) > 0
-    if matches is None and liked is None and not has_dislikes:
-        return model.recommender.best(people, request.allowed, count, request.revisits)
+    has_wishes = request.tiers is not None or request.km is not None or liked is not None
+    if not (has_wishes or has_dislikes or request.diversity):
+        return model.recommender.best(people, request.allowed, length, request.revisits)
 
-    eligible = request.allowed
-    pool_size = max(_SMALLEST_POOL, 2 * count)
-    if matches is not None:
-        # A person's own places may be among the best matches, and yet not be listed.
-        longest_history = max(len(person.places) for person in people)
-        pool_size = max(_SMALLEST_POOL_FOR_WORDS, pool_size + longest_history)
-        eligible = _best_matches(data, request.allowed, matches, pool_size)
-    elif liked is not None:
-        eligible = _usual_and_liked(model, people[0], request, liked, pool_size)
-        pool_size *= 2
+    drafts = [_Draft(person, _disliked_by(data, person, request)) for person in people]
+    for tier in _tiers(request):
+        unfinished = [draft for draft in drafts if len(draft.places) < length]
+        if not unfinished:
+            break
+        # Variety is sought within a tier, so it brings no far place forward.
+        wanted = [length - len(draft.places) for draft in unfinished]
+        if request.diversity:
+            pool_sizes = [mmr.pool_size(count) for count in wanted]
+            pools = _best_of_tier(model, unfinished, pool_sizes, tier, request, liked)
+            vectors = model.recommender.vectors("place")
+            for draft, count, pool in zip(unfinished, wanted, pools, strict=True):
+                draft.extend(*mmr.varied(data, vectors, pool, count, request.diversity))
+        else:
+            pools = _best_of_tier(model, unfinished, wanted, tier, request, liked)
+            for draft, pool in zip(unfinished, pools, strict=True):
+                draft.extend(*pool)
+    return [(draft.places, draft.scores) for draft in drafts]
 
-    dislikes = [_disliked_by(data, person, request) for person in people]
-    most_dislikes = max(map(len, dislikes))
-    pools = model.recommender.best(people, eligible, pool_size + most_dislikes, request.revisits)
 
-    lists = []
-    for person, disliked, (places, scores) in zip(people, dislikes, pools, strict=True):
-        kept = np.flatnonzero(~np.isin(places, disliked))[:pool_size]
-        places = places[kept]
-        scores = scores[kept]
-        if len(places):
-            gains = 0 if liked is None else _LIKED_GAIN * liked[places]
-            losses = _DISLIKED_LOSS * _objections(data, person, disliked, places)
-            deviation = max(scores.std(), _LEAST_SPREAD)
-            scores = scores + deviation * (gains - losses)
-        if matches is not None:
-            scores = _raised_by_matches(scores, matches[places])
-        best = ranked(scores, count)
-        lists.append((places[best], scores[best]))
-    return lists
+def _tiers(request: Request) -> Iterator[np.ndarray]:
+    """Give a mask of the allowed places of each tier in turn."""
+    if request.tiers is None:
+        yield request.allowed
+        return
+    sizes = np.bincount(request.tiers[request.allowed])
+    for tier in np.flatnonzero(sizes).tolist():
+        yield request.allowed & (request.tiers == tier)
+
+
+def _best_of_tier(
+    model: GuideModel,
+    askers: Sequence[_Draft],
+    counts: Sequence[int],
+    tier: np.ndarray,
+    request: Request,
+    liked: np.ndarray | None,
+) -> list[Ranking]:
+    """Rank so many of a tier's places for each person, in as many rounds as that takes."""
+    drafts = [_Draft(asker.person, asker.disliked) for asker in askers]
+    tier_size = np.count_nonzero(tier)
+    pool_size = _FIRST_POOL
+    unfinished = drafts
+    while unfinished:
+        is_last = pool_size >= tier_size
+        pools = _pools(model, unfinished, tier, request, liked, pool_size)
+        for draft, (places, scores) in zip(unfinished, pools, strict=True):
+            scores = _steered_scores(model, draft, places, scores, request, liked)
+            fresh = np.flatnonzero(~np.isin(places, draft.places))
+            room = len(fresh) if is_last else pool_size // 2 - len(draft.places)
+            best = fresh[ranked(scores[fresh], room)]
+            draft.extend(places[best], scores[best])
+        if is_last:
+            break
+        pool_size *= _POOL_GROWTH
+        wanted = zip(drafts, counts, strict=True)
+        unfinished = [draft for draft, count in wanted if len(draft.places) < count]
+    wanted = zip(drafts, counts, strict=True)
+    return [(draft.places[:count], draft.scores[:count]) for draft, count in wanted]
+
+
+def _pools(
+    model: GuideModel,
+    drafts: Sequence[_Draft],
+    tier: np.ndarray,
+    request: Request,
+    liked: np.ndarray | None,
+    size: int,
+) -> list[Ranking]:
+    """Rank each person's pool by the method alone, without the places that they dislike."""
+    people = [draft.person for draft in drafts]
+    if liked is not None and size < np.count_nonzero(tier):
+        # A newcomer's pool also has as many well-known places that are like their own.
+        [(usual, _)] = model.recommender.best(people, tier, size, request.revisits)
+        popularity = np.log(2 + model.data.visitors)
+        promise = np.where(tier, liked * popularity, 0)
+        chosen = np.zeros_like(tier)
+        chosen[usual] = True
+        chosen[ranked(promise, size)] = True
+        tier = tier & chosen
+        size *= 2
+
+    most_dislikes = max(len(draft.disliked) for draft in drafts)
+    rankings = model.recommender.best(people, tier, size + most_dislikes, request.revisits)
+    pools = []
+    for draft, (places, scores) in zip(drafts, rankings, strict=True):
+        kept = np.flatnonzero(~np.isin(places, draft.disliked))[:size]
+        pools.append((places[kept], scores[kept]))
+    return pools
+
+
+def _steered_scores(
+    model: GuideModel,
+    draft: _Draft,
+    places: np.ndarray,
+    scores: np.ndarray,
+    request: Request,
+    liked: np.ndarray | None,
+) -> np.ndarray:
+    """Change the scores of a person's pool by what speaks for and against each place."""
+    if not len(places):
+        return scores
+    change = -_DISLIKED_LOSS * _objections(model.data, draft.person, draft.disliked, places)
+    if liked is not None:
+        change += _LIKED_GAIN * liked[places]
+    if request.km is not None:
+        detours_km = request.km[places] - request.km[places].min()
+        change -= _DISTANCE_LOSS * np.log1p(detours_km / _NEXT_DOOR_KM)
+    deviation = max(scores.std(), model.recommender.least_spread)
+    return scores + deviation * change
 
 
 def _like_a_newcomers(data: Interactions, person: Person, nearby: bool) -> np.ndarray | None:
@@ -92,40 +196,6 @@ def _like_a_newcomers(data: Interactions, person: Person, nearby: bool) -> np.nd
     # Being alike is no reason to go where nobody does. This rises from a third toward one.
     credibility = (data.visitors + 0.5) / (data.visitors + 1.5)
     return np.max(to_each, axis=0) * credibility / np.sqrt(len(named))
-
-
-def _usual_and_liked(
-    model: GuideModel, newcomer: Person, request: Request, liked: np.ndarray, count: int
-) -> np.ndarray:
-    """Mark the method's best places, and as many well-known ones that are like the newcomer's."""
-    allowed = request.allowed
-    [(usual, _)] = model.recommender.best([newcomer], allowed, count, request.revisits)
-    popularity = np.log(2 + model.data.visitors)
-    promise = np.where(allowed, liked * popularity, 0)
-    chosen = np.zeros_like(allowed)
-    chosen[usual] = True
-    chosen[ranked(promise, count)] = True
-    return allowed & chosen
-
-
-def _best_matches(
-    data: Interactions, allowed: np.ndarray, matches: np.ndarray, count: int
-) -> np.ndarray:
-    """Mark the ``count`` allowed places that match best, and all that tie for the best match."""
-    options = np.flatnonzero(allowed)
-    best_match = matches[options].max(initial=0)
-    chosen = allowed & (matches == best_match)
-    merits = matches[options] + _TIE_BREAK * data.visitors[options]
-    chosen[options[ranked(merits, count)]] = True
-    return chosen
-
-
-def _raised_by_matches(scores: np.ndarray, matches: np.ndarray) -> np.ndarray:
-    """Raise a pool's scores, given how well each of its places matches the words."""
-    if not matches.any():
-        return scores
-    spread = max(np.ptp(scores), _LEAST_SPREAD)
-    return scores + _MATCH_GAIN * spread * matches / matches.max()
 
 
 def _disliked_by(data: Interactions, person: Person, request: Request) -> np.ndarray:

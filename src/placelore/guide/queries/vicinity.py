@@ -12,11 +12,8 @@ from placelore.query import position
 from placelore.settings import checked
 from placelore.spatial.sphere import haversine_km
 
-# Unless a query gives the radius, it is wide enough to leave this much choice, within these limits.
-_FEWEST_CHOICES = 100
-_CHOICES_FOR_EACH = 5  # For each place on the list.
-_NARROWEST_KM = 1.0
-_WIDEST_KM = 100.0
+# Unless a query gives a radius, a list uses up each of these rings before it goes on to the next.
+_RINGS_KM = (1, 2, 4, 8, 16, 32, 64, 100)
 
 
 class Vicinity(NamedTuple):
@@ -26,11 +23,15 @@ class Vicinity(NamedTuple):
         allowed: For each place, whether it was allowed and is close enough.
         centre: The checked latitude and longitude. None if the query has no position.
         nearest_place: The row of the place that is nearest to the centre, or ``NO_ROW``.
+        km: Each place's distance from the centre, if there is one.
+        rings: The number of each place's ring, from 0. None unless the radius was left open.
     """
 
     allowed: np.ndarray
-    centre: tuple[float, float] | None
-    nearest_place: int
+    centre: tuple[float, float] | None = None
+    nearest_place: int = NO_ROW
+    km: np.ndarray | None = None
+    rings: np.ndarray | None = None
 
 
 def vicinity(
@@ -38,7 +39,6 @@ def vicinity(
     allowed: np.ndarray,
     near: Sequence[float] | str | None,
     within_km: float | None,
-    k: int,
     notes: list[str],
 ) -> Vicinity:
     """Narrow the allowed places down to those near a position, if there is one.
@@ -47,31 +47,33 @@ def vicinity(
         places: The guide's places.
         allowed: For each place, whether the other filters allow it.
         near: The position, as the user gave it.
-        within_km: The radius. Without one, it is as wide as it takes to leave a real choice.
-        k: How many places are to be listed.
+        within_km: The radius. Without one, the places are put in rings.
         notes: The query's notes, which get a line if no allowed place is close enough.
     """
     if near is None:
         if within_km is not None:
             raise InputError("--within-km needs --near LAT,LON (in Python: near=(lat, lon)).")
-        return Vicinity(allowed, None, NO_ROW)
+        return Vicinity(allowed)
     if not places.located.any():
         raise UnsupportedError(
             "This guide knows no coordinates. Fit it with places that have lat and lon."
         )
     lat, lon = position("near", near)
     km = haversine_km(lat, lon, places.columns["lat"], places.columns["lon"])
-    rising_km = np.sort(km[allowed & places.located])
 
+    rings = None
+    radius: float = _RINGS_KM[-1]
     if within_km is None:
-        choices = max(_FEWEST_CHOICES, _CHOICES_FOR_EACH * k)
-        radius = rising_km[:choices].max(initial=_NARROWEST_KM)
-        radius = min(radius, _WIDEST_KM)
+        rings = np.zeros(len(km), np.int8)
+        for inner_km in _RINGS_KM[:-1]:
+            rings += km > inner_km
     else:
         radius = checked("within_km", within_km, 0, 1_000_000)
-    if len(rising_km) and rising_km[0] > radius:
+
+    close_enough = allowed & (km <= radius)
+    if not close_enough.any() and (allowed & places.located).any():
         notes.append(
             f"No place that qualifies is within {radius:,g} km. The nearest is "
-            f"{rising_km[0]:,.1f} km away."
+            f"{np.nanmin(km[allowed]):,.1f} km away."
         )
-    return Vicinity(allowed & (km <= radius), (lat, lon), int(np.nanargmin(km)))
+    return Vicinity(close_enough, (lat, lon), int(np.nanargmin(km)), km, rings)

@@ -50,12 +50,12 @@ def matching_words(model: GuideModel, text: str, notes: list[str]) -> np.ndarray
     place matches get a line in ``notes``.
     """
     places = model.data.places
-    wanted = _wanted_words(text)
-    kinds_named = _kinds_named(folded_words(text))
+    wanted = wanted_words(text)
+    kinds_by_word = kinds_named(folded_words(text))
     total = np.zeros(model.data.n_places)
     unknown = []
     for word in wanted:
-        weights = _weights_for(model, word, kinds_named.get(word, []))
+        weights = _weights_for(model, word, kinds_by_word.get(word, []))
         if not weights.any():
             unknown.append(word)
         total += weights
@@ -101,7 +101,7 @@ def _is_part_of_a_group(word: str, kind: str) -> bool:
     return kind in taxonomy.GROUPS and len(parts) > 1 and english(word) in parts
 
 
-def _kinds_named(words: list[str]) -> dict[str, list[str]]:
+def kinds_named(words: list[str]) -> dict[str, list[str]]:
     """Return the kinds that each word names. The longest phrase counts, as "hot dog" is no dog."""
     named: dict[str, list[str]] = {}
     for size in range(_LONGEST_KIND, 0, -1):
@@ -151,7 +151,7 @@ def _quoted(words: list[str]) -> str:
     return " or ".join(map(repr, words))
 
 
-def _wanted_words(text: str) -> list[str]:
+def wanted_words(text: str) -> list[str]:
     """List the distinct words of a query, without those that say nothing, unless all do."""
     from placelore.text.tokens import STOP_WORDS  # Its patterns take a while to compile.
 

@@ -142,7 +142,7 @@ def _usual(
     if area is not None:
         allowed = allowed & area.holds(holdout.data.places.points)
     people = [holdout.data.person(user) for user in users.tolist()]
-    _, shortlists = features.describe(people, allowed, 0, shortlist)
+    _, shortlists = features.describe(people, allowed, shortlist)
     return _drawn(holdout, users, shortlists, rng)
 
 
@@ -156,7 +156,7 @@ def _in_far_city(
     no_neighbours = copy(features)
     no_neighbours.index = features.index._replace(nearby=(neighbours[:, :0], closeness[:, :0]))
     person = Person.nobody(hints=holdout.data.visits[user])
-    _, shortlists = no_neighbours.describe([person], allowed & city.holds(points), 0, shortlist)
+    _, shortlists = no_neighbours.describe([person], allowed & city.holds(points), shortlist)
 
     # The features of distance are overwritten with those of a city that is so far away.
     km = np.exp(rng.uniform(*np.log(_FAR_CITY_KM)))

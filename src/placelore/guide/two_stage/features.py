@@ -24,6 +24,7 @@ GROUP = 16  # People in one call, whose tables stay in the cache.
 # A process that has asked about so many people is likely to repay loading the kernel.
 _BEFORE_COMPILING = 100
 _BLOCK = 8  # Places.
+_DEEPENING = 5  # How many times deeper each further shortlist is.
 
 
 def source_of(feature: str) -> str:
@@ -87,14 +88,13 @@ class Features:
         self._people_asked += _BEFORE_COMPILING
 
     def describe(
-        self, people: Sequence[Person], allowed: np.ndarray, count: int, first_stage: FirstStage
+        self, people: Sequence[Person], allowed: np.ndarray, first_stage: FirstStage
     ) -> tuple[Group, Shortlists]:
         """Find some people's shortlists, and the features of their candidates.
 
         Args:
             people: Whom to find them for. They should be at most ``GROUP``.
             allowed: For each place, whether it may be listed.
-            count: The least length of a shortlist, if so many places are allowed and new.
             first_stage: The code to run.
 
         Returns:
@@ -104,22 +104,15 @@ class Features:
         n_candidates = n_allowed
         if n_allowed > self.settings.small_choice:
             n_candidates = min(n_allowed, self.settings.candidates)
-        depth = max(n_candidates, min(count, n_allowed))
 
         group = grouped(people, self.data, self.index, self.sources, self.settings)
-        shortlists = Shortlists(
-            places=np.zeros((len(people), depth), np.int32),
-            sizes=np.zeros(len(people), np.int64),
-            table=np.ones((len(people), len(self.rows), n_candidates), np.float32),
-            own_fit=np.zeros(len(group.places), np.float32),
-        )
-        first_stage(self.index, group, np.require(allowed, bool, ["C", "W"]), shortlists)
+        shortlists = self._shortlists(group, allowed, first_stage, n_candidates, n_candidates)
 
         # The first stage has filled the first rows. The places' own features follow, and then
         # the atlas's.
         logged = shortlists.table[:, : len(candidates.LOGGED)]
         np.log(logged, out=logged)
-        places = shortlists.places[:, :n_candidates]
+        places = shortlists.places
         first = len(candidates.LOGGED) + len(candidates.PLAIN)
         last = first + self._of_places.shape[1]
         shortlists.table[:, first:last] = self._of_places.take(places, axis=0).mT
@@ -130,6 +123,48 @@ class Features:
                 own = group.places[span][group.traits[span, LATEST] > 0]
                 shortlists.table[row, last:] = _atlas_cosines(vectors[own], vectors[places[row]])
         return group, shortlists
+
+    def tails(
+        self,
+        group: Group,
+        allowed: np.ndarray,
+        first_stage: FirstStage,
+        shortlists: Shortlists,
+        count: int,
+    ) -> list[np.ndarray]:
+        """List the places that follow each person's candidates, up to at least ``count`` in all.
+
+        The rough order changes a little with a shortlist's depth. So the depth grows in fixed
+        steps, each of which only adds places, and a list is the start of any longer one.
+        """
+        depth = shortlists.places.shape[1]
+        n_allowed = int(np.count_nonzero(allowed))
+        lists = [row[:size] for row, size in zip(shortlists.places, shortlists.sizes, strict=True)]
+        while depth < min(count, n_allowed):
+            depth = min(depth * _DEEPENING, n_allowed)
+            deeper = self._shortlists(group, allowed, first_stage, depth, n_described=1)
+            for row, listed in enumerate(lists):
+                found = deeper.places[row, : deeper.sizes[row]]
+                lists[row] = np.append(listed, found[~np.isin(found, listed)])[:depth]
+        return [listed[size:] for listed, size in zip(lists, shortlists.sizes, strict=True)]
+
+    def _shortlists(
+        self,
+        group: Group,
+        allowed: np.ndarray,
+        first_stage: FirstStage,
+        depth: int,
+        n_described: int,
+    ) -> Shortlists:
+        n_people = len(group.users)
+        shortlists = Shortlists(
+            places=np.zeros((n_people, depth), np.int32),
+            sizes=np.zeros(n_people, np.int64),
+            table=np.ones((n_people, len(self.rows), n_described), np.float32),
+            own_fit=np.zeros(len(group.places), np.float32),
+        )
+        first_stage(self.index, group, np.require(allowed, bool, ["C", "W"]), shortlists)
+        return shortlists
 
 
 def _atlas_cosines(own: np.ndarray, others: np.ndarray) -> list[np.ndarray]:

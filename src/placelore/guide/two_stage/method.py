@@ -10,7 +10,7 @@ from placelore import runtime
 from placelore.guide.data.interactions import Interactions, Person
 from placelore.guide.data.ragged import Rows, ranked, scatter
 from placelore.guide.methods.base import Moments, Ranking, Recommender, Run
-from placelore.guide.two_stage.exposure import exposure_penalties
+from placelore.guide.two_stage.exposure import exposure_penalties, of_new_places
 from placelore.guide.two_stage.features import GROUP, Features, FirstStage, source_of
 from placelore.guide.two_stage.groups import recency
 from placelore.guide.two_stage.index import Sources
@@ -59,6 +59,8 @@ _EXPOSURE_LISTS = 400
 _EXPOSURE_LENGTH = 50
 # Revisits go by their count and recency, and with this weight by their rough score.
 _ROUGH_WEIGHT = 0.3
+# Someone of whom nothing is known gets the popular places, and the ranker has only this weight.
+_TIE_BREAK = 0.01
 _WEAKEST_TENTH = (0.1, 0.9)  # The quantiles of a feature for which more is better, or is worse.
 
 
@@ -89,6 +91,7 @@ class TwoStage(Recommender):
     name = "default"
     Settings = TwoStageSettings
     studies = ("quick", "share")
+    least_spread = 0.5  # A score is a logarithm of odds.
     components = ("ranker", "alike", "peers", "taste")
 
     @classmethod
@@ -139,7 +142,9 @@ class TwoStage(Recommender):
         plain = replace(self, exposure_penalties=None)
         plain.features.use_kernel()
         lists = plain.best(people, data.places.recommendable, _EXPOSURE_LENGTH, revisits=False)
-        penalties = exposure_penalties(lists, data.n_places, self.settings.exposure)
+        penalties = exposure_penalties(
+            lists, data.places.main_kinds, self.settings.exposure, self.settings.kind_exposure
+        )
         return replace(self, exposure_penalties=penalties)
 
     def _with_routines(self, seed: int | None, trains: bool = True) -> Self:
@@ -197,7 +202,7 @@ class TwoStage(Recommender):
         sources = sources.guarding(data.places.homes, data.places.sensitive)
         penalties = self.exposure_penalties
         if penalties is not None:
-            penalties = np.pad(penalties, at_end)
+            penalties = of_new_places(penalties, data.places.main_kinds)
         larger = replace(self, data=data, sources=sources, exposure_penalties=penalties)
         return larger._with_routines(seed=None)
 
@@ -238,16 +243,18 @@ class TwoStage(Recommender):
         first_stage: FirstStage,
     ) -> list[Ranking]:
         """Do the work of :meth:`best` for a few people, whose features are worked out together."""
-        group, shortlists = self.features.describe(people, allowed, count, first_stage)
+        group, shortlists = self.features.describe(people, allowed, first_stage)
         inputs = shortlists.table.take(self._inputs, axis=1)
         all_scores = self.ranker(inputs).astype(float)
+        tails = None
+        if count > shortlists.places.shape[1]:
+            tails = self.features.tails(group, allowed, first_stage, shortlists, count)
         lists = []
         for row, person in enumerate(people):
-            # A shortlist may go on beyond its candidates, which alone have the ranker's scores.
             places = shortlists.places[row, : shortlists.sizes[row]]
-            scores = all_scores[row, : len(places)]
-            scores = self._adjusted(person, places[: len(scores)], scores)
-            scores = _with_tail(scores, len(places))
+            scores = self._adjusted(person, places, all_scores[row, : len(places)])
+            if tails is not None:
+                places, scores = _with_tail(places, scores, tails[row])
             if revisits:
                 start = group.offsets[row]
                 own_fit = shortlists.own_fit[start : start + len(person.places)]
@@ -258,11 +265,14 @@ class TwoStage(Recommender):
 
     def _adjusted(self, person: Person, places: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Suit the ranker's scores to the hour, and hold back the commonest and repeated places."""
+        is_unknown = not (len(person.places) or len(person.hints) or len(person.friends))
+        if is_unknown:
+            scores = np.log1p(self.data.visitors[places]) + _TIE_BREAK * scores
         if person.when is not None and self.routines is not None:
             scores = scores + self.routines.suited(places, np.array(person.when))
         if person.everything:
             return scores
-        if self.exposure_penalties is not None:
+        if self.exposure_penalties is not None and not is_unknown:
             scores = scores - self.exposure_penalties[places]
         return scores - self.data.places.repeats(
             places, scores, self.settings.same_name, self.settings.same_category
@@ -287,7 +297,7 @@ class TwoStage(Recommender):
         every kind counts alike.
         """
         first_stage = self.features.first_stage(1)
-        _, shortlists = self.features.describe([person], allowed, 0, first_stage)
+        _, shortlists = self.features.describe([person], allowed, first_stage)
         size = shortlists.sizes[0]
         candidates = shortlists.places[0, :size]
         table = shortlists.table[0, self._inputs, :size]
@@ -316,12 +326,13 @@ def _kinds_of_evidence(features: Iterable[str]) -> set[str]:
     return {source_of(name) for name in features} - {"worth"}
 
 
-def _with_tail(scores: np.ndarray, length: int) -> np.ndarray:
-    """Add falling scores for the places beyond the shortlist, which follow in rough order."""
-    if length == len(scores):
-        return scores
-    further = np.arange(1, length - len(scores) + 1)
-    return np.append(scores, scores.min() - np.log1p(further / len(scores)))
+def _with_tail(places: np.ndarray, scores: np.ndarray, tail: np.ndarray) -> Ranking:
+    """Add the places beyond the candidates, with falling scores."""
+    if not len(tail):
+        return places, scores
+    further = np.arange(1, len(tail) + 1)
+    tail_scores = scores.min() - np.log1p(further / len(scores))
+    return np.append(places, tail), np.append(scores, tail_scores)
 
 
 def _with_revisits(

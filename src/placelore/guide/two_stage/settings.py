@@ -58,6 +58,7 @@ class TwoStageSettings:
         decay: The rankers' weight decay, in AdamW.
         many_users: In a log with fewer users than this, the decay rises, to ten times at most.
         exposure: The share of all lists that one place may be in.
+        kind_exposure: The share of all lists that one kind of place may be in.
         same_name: What a place's score loses for each better candidate of the same name.
         same_category: What a place's score loses for each better candidate of the same category.
         next_lessons: About how many examples the ranker of next visits learns from.
@@ -116,6 +117,7 @@ class TwoStageSettings:
 
     # The list.
     exposure: float = number(0.33, 0.01, 1)
+    kind_exposure: float = number(0.5, 0.01, 1)
     same_name: float = number(0.7, 0, 100)
     same_category: float = number(0.1, 0, 100)
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from placelore import runtime
 from placelore.errors import InputError
+from placelore.inputs.empty import unless_empty
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.dates import read_times
@@ -125,8 +126,9 @@ def table_batches(table: Table, ratings: RatingCheck | None = None) -> Iterator[
 
 def read_recent(source: Source, options: ReadOptions) -> pd.DataFrame:
     """One person's latest visits, if any: ``user_id`` (or blank), ``place_id, time, utc``."""
-    frames = []
-    if not (isinstance(source, pd.DataFrame) and source.empty):
+
+    def read(source: Source) -> list[pd.DataFrame]:
+        frames = []
         for table in open_tables(source, RECENT, options):
             for rows in table:
                 time, utc = read_times(rows)
@@ -134,6 +136,9 @@ def read_recent(source: Source, options: ReadOptions) -> pd.DataFrame:
                 users = rows.ids("user_id")
                 places = rows.required_ids("place_id")
                 frames.append(rows.frame(user_id=users, place_id=places, time=time, utc=utc))
+        return frames
+
+    frames = unless_empty(read, source, RECENT.name, options)
     if frames:
         return pd.concat(frames, ignore_index=True)
     return pd.DataFrame(

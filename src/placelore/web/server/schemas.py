@@ -77,7 +77,7 @@ _Position = Annotated[
 _Row = dict[Text, Text | bool | int | float | None]
 _Table = Annotated[
     list[_Row],
-    Field(min_length=1, max_length=MAX_ROWS),
+    Field(max_length=MAX_ROWS),
     AfterValidator(_as_table),
 ]
 _Words = Annotated[list[Text], Field(min_length=1, max_length=_MAX_CATEGORY_WORDS)]

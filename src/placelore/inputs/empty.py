@@ -1,0 +1,48 @@
+"""Inputs that may have no rows, as the export of a quiet day has none."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from placelore.inputs import sources
+from placelore.inputs.options import ReadOptions
+from placelore.inputs.reader import NoRowsError
+from placelore.inputs.report import InputReport
+from placelore.inputs.sources import Item, Source
+
+Result = TypeVar("Result")
+
+_LONGEST_BLANK_FILE = 16  # Bytes.
+
+
+def unless_empty(
+    read: Callable[[Source], Result], source: Source, table: str, options: ReadOptions
+) -> Result | None:
+    """Read an input, or return None if it has no rows. To have only unusable ones is an error."""
+    earlier_reports = len(options.reports)
+    for item in filter(_is_blank, sources.expand(source)):
+        name = item.name if isinstance(item, Path) else "DataFrame"
+        options.reports.append(InputReport(table, name))
+    items = without_blanks(source)
+    if not items:
+        return None
+    try:
+        return read(items)
+    except NoRowsError:
+        if any(report.read for report in options.reports[earlier_reports:]):
+            raise
+        return None
+
+
+def without_blanks(source: Source) -> list[Item]:
+    """The files and frames of a source, less those that hold nothing."""
+    return [item for item in sources.expand(source) if not _is_blank(item)]
+
+
+def _is_blank(item: Item) -> bool:
+    """Tell whether a frame or a file has no rows, and perhaps not even a header."""
+    if not isinstance(item, Path):
+        return len(item) == 0
+    if not item.is_file() or item.stat().st_size > _LONGEST_BLANK_FILE:
+        return False
+    return item.read_bytes().strip() in (b"", b"[]")
