@@ -65,6 +65,7 @@ nav:
       - evaluating-guides.md
   - In production:
       - server.md
+      - apps.md
       - privacy.md
       - model-files.md
   - Methods and figures:
