@@ -1,7 +1,9 @@
 """Files that a release saved. Never make them again: a new format version gets a new folder."""
 
+import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import placelore
@@ -78,4 +80,22 @@ def test_renamed_settings_keep_their_saved_values():
     model = placelore.load(FORMAT_2 / "town.atlas").model
     assert not {"doubt", "chatter_view"} & model.recipe.settings.keys()
     assert model.recipe.settings["smoothing"] == 0.1
-    assert model.recipe.settings["text_volume_view"] == 0.6
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("fixtures/*/*.atlas")))
+def test_an_inferred_copy_of_a_region_gets_its_features(path, tmp_path):
+    atlas = placelore.load(path)
+    features = atlas.vectors()
+    assert features.shape[1] == saved_features(path).shape[1]
+    regions = atlas.to_geodataframe()[["id", "geometry"]]
+    atlas.save(tmp_path / "again.atlas")
+    grown = placelore.load(tmp_path / "again.atlas").infer({"copy": regions}, quiet=True).vectors()
+    assert grown.iloc[: len(features)].equals(features)
+    errors = grown.iloc[len(features) :].to_numpy() - features.to_numpy()
+    assert np.square(errors).sum() < 0.02 * len(features) * features.var().sum()
+
+
+def saved_features(path):
+    with zipfile.ZipFile(path) as archive:
+        name = min(name for name in archive.namelist() if name.endswith("features.npy"))
+        return np.load(archive.open(name))

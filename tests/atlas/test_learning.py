@@ -11,7 +11,6 @@ import pytest
 import shapely
 
 import placelore
-from placelore.atlas.regions.projection import Block, Projection, ProjectionSettings
 from placelore.linalg import unit
 
 LAT = 45.0
@@ -191,49 +190,6 @@ def test_zones_whose_trips_go_to_the_same_zones_lie_together():
     atlas = embed(squares(range(16)), trips=trips)
     assert share_nearest_in_group(atlas.model.embedding.encoder.partners, GROUP_OF) >= 0.9
     assert share_nearest_in_group(atlas.model.view().character, GROUP_OF) >= 0.9
-
-
-@pytest.fixture(scope="module")
-def projected():
-    """Points in a square with a size each, and a projection of them to a few features."""
-    random = np.random.default_rng(0)
-    points = random.uniform(-1, 1, (600, 2))
-    sizes = random.uniform(1, 10, (600, 1))
-    views = {"position": Block(points, 1.0)}
-    amounts = {"size": Block(sizes, 1.0)}
-    settings = ProjectionSettings(character_features=8, amount_features=8, landmarks=32)
-    projection = Projection.fit(views, amounts, len(points), settings, seed=0)
-    scaled_points = projection.scaled_view("position", views["position"])
-    return scaled_points, sizes[:, 0], projection, projection.apply(views, amounts)
-
-
-def linear_r2(features, target):
-    features = np.column_stack([features, np.ones(len(features))])
-    errors = features @ np.linalg.lstsq(features, target)[0] - target
-    return 1 - errors.var() / target.var()
-
-
-def test_the_character_features_are_the_principal_components_of_the_kernel(projected):
-    points, _, _, features = projected
-    kernel = np.exp(-0.5 * np.square(points[:, None] - points).sum(axis=2))
-    centred = kernel - kernel.mean(axis=0) - kernel.mean(axis=1)[:, None] + kernel.mean()
-    products = features[:, :8] @ features[:, :8].T
-    assert np.corrcoef(products.ravel(), centred.ravel())[0, 1] > 0.999
-
-
-def test_the_amount_features_suit_a_count_that_is_a_size_times_a_rate(projected):
-    points, sizes, _, features = projected
-    count = sizes * np.square(points).sum(axis=1)
-    assert linear_r2(features[:, 8:], count) > 0.9
-    assert linear_r2(np.column_stack([features[:, :8], sizes]), count) < 0.9
-
-
-def test_the_landmarks_are_spread_over_the_examples(projected):
-    points, _, projection, _ = projected
-    landmarks, _ = projection.landmarks
-    squared_gaps = np.square(points[:, None] - landmarks).sum(axis=2).min(axis=1)
-    # An even lattice of 32 would leave a mean of 0.031, and as many random examples twice that.
-    assert squared_gaps.mean() < 0.04
 
 
 def embed_by_direct_terms(regions, **inputs):

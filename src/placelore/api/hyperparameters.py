@@ -11,7 +11,6 @@ class AtlasSettings(TypedDict, total=False):
     """The settings that any method of ``embed`` takes."""
 
     alpha: float
-    amount_features: int
     amount_length: float
     attributes_view: float
     block_km: float
@@ -20,7 +19,6 @@ class AtlasSettings(TypedDict, total=False):
     category_weight: float
     cell_power: float
     cell_weight: float
-    character_features: int
     character_length: float
     city_km: float
     city_regions: int
@@ -31,10 +29,9 @@ class AtlasSettings(TypedDict, total=False):
     door_words: float
     edges_view: float
     examples: int
+    features: int
     gamma: float
     guessed: float
-    hours_view: float
-    kinds_view: float
     labels: int
     labels_view: float
     landmarks: int
@@ -60,7 +57,6 @@ class AtlasSettings(TypedDict, total=False):
     place_kind: float
     place_street: float
     place_words: float
-    plain_length: float
     prior_documents: float
     prior_scores: float
     rate: float
@@ -73,7 +69,6 @@ class AtlasSettings(TypedDict, total=False):
     streets_view: float
     subsample: float
     surroundings_km: float
-    text_volume_view: float
     thin: float
     time_texts: float
     trips_view: float

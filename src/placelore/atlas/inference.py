@@ -39,6 +39,13 @@ def infer(model: AtlasModel, source: Source, options: ReadOptions) -> AtlasModel
         options.note("regions", note)
     history = History(model.inputs, grounds=model.grounds)
     bounds.note_later_regions(history, regions["geometry"].to_numpy(), options)
+    encoder = model.embedding.encoder
+    if encoder and encoder.projection and encoder.projection.is_imitation:
+        options.note(
+            "regions",
+            "an earlier release made this atlas, so their exported features are estimated from "
+            "those of its regions; run `embed` again for exact ones",
+        )
     attributes.note_unknown_kinds(old.zones, options)
     summary = options.summary()
     runtime.say(describe(summary))

@@ -4,12 +4,14 @@ Format 1 was a flat set of named tables and arrays. Both it and format 2 hold mo
 rules now allow, which is mended on opening as far as their contents permit.
 """
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from placelore import runtime
 from placelore.atlas import mending
 from placelore.atlas.categories.scores import CategoryScores, CategorySettings
 from placelore.atlas.corpus import periods, privacy
@@ -17,13 +19,14 @@ from placelore.atlas.corpus.corpus import MATRICES, Corpus, CorpusSettings, Shap
 from placelore.atlas.corpus.privacy import MIN_PEOPLE
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.model import AtlasModel, Recipe
-from placelore.atlas.regions.aggregation import AggregationSettings, Reference
+from placelore.atlas.regions.aggregation import Aggregation, AggregationSettings, Reference
 from placelore.atlas.regions.encoder import EdgeVectors, EncoderSettings, RegionEncoder
-from placelore.atlas.regions.linear import LinearFeatures
+from placelore.atlas.regions.features import ViewSettings
 from placelore.atlas.regions.names import named_cells
+from placelore.atlas.regions.projection import Projection, ProjectionSettings
 from placelore.atlas.regions.vectors import RegionVectors
 from placelore.linalg import grouping, scaled
-from placelore.storage import Archive, load, replace
+from placelore.storage import Archive, deferred, load, replace
 from placelore.text.tokens import STOP_WORDS
 
 # What the code that wrote format 1 had as constants.
@@ -50,6 +53,22 @@ _SETTINGS = {
     "mix_prior": 0.4,
     "scales_km": (0.3, 0.7, 2.0, 5.0),
 }
+# The settings that an earlier recipe can have, and whose parts no longer exist.
+_GONE = {
+    "amount_features",
+    "character_attributes",
+    "character_features",
+    "character_kinds",
+    "character_streets",
+    "character_trips",
+    "character_words",
+    "chatter_view",
+    "far",
+    "hours_view",
+    "kinds_view",
+    "near",
+    "plain_length",
+}
 _EDGE_WEIGHT = 0.5
 _FINE_KM2 = 0.06  # Smaller than any cell of 350 m.
 _TRAINING_STATE = (
@@ -65,12 +84,15 @@ _TRAINING_STATE = (
 def opened(archive: Archive) -> AtlasModel:
     """Return the atlas in a file of any format."""
     if archive.version == 1:
-        return mending.with_kinds(_without_true_cells(_from_format_1(archive)))
-    model: AtlasModel = load(archive)
+        model = _with_present_encoder(_from_format_1(archive))
+        return mending.with_kinds(_without_true_cells(model))
+    model = load(archive)
     if archive.version == 2:
         model = _with_renamed_settings(model)
         model = _with_attribute_rows(model)
         model = _with_resolutions(model)
+    model = _with_present_encoder(model)
+    if archive.version == 2:
         model = mending.without_unknown_homes(model)
         model = _without_true_cells(model)
         model = mending.with_kinds(model)
@@ -78,10 +100,49 @@ def opened(archive: Archive) -> AtlasModel:
 
 
 def _with_renamed_settings(model: AtlasModel) -> AtlasModel:
-    """A recipe keeps its settings by name, and format 2 had other names for two of them."""
-    renamed = {"doubt": "smoothing", "chatter_view": "text_volume_view"}
+    """A recipe keeps its settings by name, and format 2 had another name for one of them."""
+    renamed = {"doubt": "smoothing"}
     settings = {renamed.get(name, name): value for name, value in model.recipe.settings.items()}
     return replace(model, recipe=replace(model.recipe, settings=settings))
+
+
+def _with_present_encoder(model: AtlasModel) -> AtlasModel:
+    """Formats 1 and 2 made their features from other views, and in other ways.
+
+    The regions keep the features that they have, as users' models rest on those. A projection of
+    the present kind learns to give the same, when it is first needed, and so serves new areas.
+    """
+    earlier = model.embedding.encoder
+    if earlier is None or "features" in model.recipe.settings:
+        return model
+
+    # The earlier weights mean something else now, but a view that was switched off stays so.
+    views = asdict(ViewSettings())
+    views |= {name: 0 for name in views if model.recipe.settings.get(name) == 0}
+    settings = {name: value for name, value in model.recipe.settings.items() if name not in _GONE}
+    settings |= views | asdict(ProjectionSettings())
+    recipe = replace(model.recipe, settings=settings)
+    encoder = replace(earlier, views=recipe.group(ViewSettings), projection=None)
+
+    def imitation() -> Projection:
+        corpus = model.corpus
+        # The character rests on the scalers of attributes, trips and streets.
+        scalers = {}
+        if corpus.zones is not None or corpus.streets is not None:
+            assert earlier.projection is not None
+            scalers = earlier.projection.scalers
+        with runtime.one_thread():
+            regions = encoder.describe(Aggregation(corpus, model.reference), model.scores)
+            features = model.embedding.regions.features
+            return Projection.imitating(regions, features, ProjectionSettings(), scalers)
+
+    present = deferred(encoder, "projection", imitation)
+    return replace(
+        model,
+        recipe=recipe,
+        embedding=replace(model.embedding, encoder=present),
+        periods={name: replace(one, encoder=present) for name, one in model.periods.items()},
+    )
 
 
 def _with_attribute_rows(model: AtlasModel) -> AtlasModel:
@@ -265,7 +326,7 @@ def _widened_slots(corpus: Corpus, crowded: np.ndarray) -> tuple[pd.DataFrame, s
 def _embedding(archive: Archive, recipe: Recipe, corpus: Corpus, period: str) -> Embedding:
     """The vectors whose names start with ``period``. That is empty for those of all hours."""
     regions = _without_lone_texts(_region_vectors(archive, period), corpus)
-    encoder = _encoder(archive, recipe) if "feature_map" in archive else None
+    encoder = _encoder(archive, recipe, corpus) if "feature_map" in archive else None
     state = {}
     if not period:
         state = {name: archive[name] for name in _TRAINING_STATE if name in archive}
@@ -302,15 +363,16 @@ def _without_lone_texts(regions: RegionVectors, corpus: Corpus) -> RegionVectors
     )
 
 
-def _encoder(archive: Archive, recipe: Recipe) -> RegionEncoder:
+def _encoder(archive: Archive, recipe: Recipe, corpus: Corpus) -> RegionEncoder:
     edges = None
     if "region_links" in archive:
         edges = EdgeVectors(archive["region_links"], archive["place_links"])
+    labels, _ = corpus.place_categories
     return RegionEncoder(
         recipe.group(EncoderSettings),
         archive["word_vectors"],
         archive["word_idf"],
         archive["word_portability"],
         edges,
-        LinearFeatures(archive["feature_mean"], archive["feature_map"]),
+        labels=labels[: ViewSettings().labels].tolist(),
     )

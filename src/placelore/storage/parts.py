@@ -96,6 +96,14 @@ def replace(part: T, **changes: Any) -> T:
     return _with_state(type(part), kept | changes | _in_row_order(changes))
 
 
+def deferred(part: T, name: str, make: Callable[[], object]) -> T:
+    """Copy a part with one field that is worked out only when it is first used."""
+    state = vars(replace(part))
+    state.pop(name, None)
+    state[_LOADERS] = state.get(_LOADERS, {}) | {name: cache(make)}
+    return _with_state(type(part), state)
+
+
 def save(model: object, kind: str, path: PathLike, private: bool = False) -> None:
     """Write a model to a file.
 

@@ -68,6 +68,7 @@ def _encoder(
             labels=previous.labels,
             evidence=previous.evidence,
             possible_counts=previous.possible_counts,
+            scale_shares=previous.scale_shares,
         )
 
     labels, _ = corpus.place_categories

@@ -20,10 +20,10 @@ from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.regions import character, features, surroundings
 from placelore.atlas.regions.aggregation import Aggregation, AggregationSettings, Areas
 from placelore.atlas.regions.features import Contents, ViewSettings
-from placelore.atlas.regions.linear import LinearFeatures
 from placelore.atlas.regions.measures import Measures, form_of
 from placelore.atlas.regions.named_features import named_features
-from placelore.atlas.regions.projection import Block, Projection, ProjectionSettings
+from placelore.atlas.regions.projection import Block, Description, Projection, ProjectionSettings
+from placelore.atlas.regions.scales import scale_shares
 from placelore.atlas.regions.vectors import CharacterView, RegionVectors, document_vectors
 from placelore.linalg import matrix_of, scaled, unit
 from placelore.settings import number
@@ -113,6 +113,7 @@ class RegionEncoder:
         possible_counts: The attributes of unknown kind whose values could be counts.
         sees_form: Whether the character has views of form and density, and no incidental places.
             That of an earlier format has not, and new areas must match it until an update.
+        scale_shares: How much the mix at each of the scales counts. Without any, they count alike.
     """
 
     settings: EncoderSettings
@@ -120,7 +121,7 @@ class RegionEncoder:
     idf: np.ndarray
     dispersion: np.ndarray
     edges: EdgeVectors | None = None
-    projection: Projection | LinearFeatures | None = None
+    projection: Projection | None = None
     views: ViewSettings = field(default_factory=ViewSettings)
     partners: np.ndarray | None = None
     labels: list[str] = field(default_factory=list)
@@ -128,6 +129,7 @@ class RegionEncoder:
     usual: Usual | None = None
     possible_counts: list[str] = field(default_factory=list)
     sees_form: bool = False
+    scale_shares: tuple[float, ...] = ()
 
     def fit(
         self, sums: Aggregation, scores: CategoryScores, settings: ProjectionSettings, seed: int
@@ -138,18 +140,25 @@ class RegionEncoder:
             The fitted encoder, and the regions' vectors.
         """
         documents = _EncodedDocuments(self, sums, scores)
-        regions = _EncodedAreas(self, sums, documents)
-        projection = self.projection
-        if projection is None:
-            examples = [regions]
-            sites = _example_sites(sums, seed)
-            if sites is not None:
-                examples.append(_EncodedAreas(self, sites, documents))
-            views = _stacked([areas.views for areas in examples])
-            amounts = _stacked([areas.amounts for areas in examples])
-            projection = Projection.fit(views, amounts, len(sums.corpus.regions), settings, seed)
-        fitted = replace(self, projection=projection, usual=documents.usual)
-        return fitted, regions.vectors(projection)
+        fitted = replace(self, usual=documents.usual)
+        if self.projection is not None:
+            return fitted, _EncodedAreas(fitted, sums, documents).vectors(self.projection)
+
+        sample = _sampled_regions(sums, settings.examples, seed)
+        shares = scale_shares(sample, documents.contents.sorts, self.settings.scales_km, seed)
+        fitted = replace(fitted, scale_shares=tuple(shares.tolist()))
+
+        regions = _EncodedAreas(fitted, sums, documents)
+        examples = regions.description
+        sites = _example_sites(sums, seed)
+        if sites is not None:
+            examples = examples.followed_by(_EncodedAreas(fitted, sites, documents).description)
+        projection = Projection.fit(examples, len(sums.corpus.regions), settings, seed)
+        return replace(fitted, projection=projection), regions.vectors(projection)
+
+    def describe(self, sums: Aggregation, scores: CategoryScores) -> Description:
+        """Return an aggregation's areas in the numbers that their features are made from."""
+        return _EncodedAreas(self, sums, _EncodedDocuments(self, sums, scores)).description
 
     def encode(self, sums: Aggregation, scores: CategoryScores) -> RegionVectors:
         """Return the vectors of an aggregation's areas."""
@@ -175,20 +184,22 @@ class RegionEncoder:
 
     def reach_km(self, aggregation: AggregationSettings, scoring: CategorySettings) -> float:
         """Return how far from an area's centre anything outside it can affect its vectors."""
-        scales_km = self.settings.scales_km
-        density_reach = surroundings.reach_km(max(scales_km))
-
-        scales_with_kinds = scales_km
-        if not isinstance(self.projection, LinearFeatures):
-            has_share = np.any([self.views.near, self.views.far], axis=0)
-            scales_with_kinds = tuple(np.compress(has_share, scales_km))
-        widest_km = max(*scales_with_kinds, aggregation.surroundings_km)
+        widest_km = max(*self.settings.scales_km, aggregation.surroundings_km)
 
         # A document's kind depends in turn on its neighbourhood's words, and on its venue texts.
         neighbourhood_km = surroundings.TILE_DIAGONAL * scoring.local_km
         scoring_reach = neighbourhood_km + venues.REACH * scoring.venue_km
-        kinds_reach = surroundings.reach_km(widest_km) + scoring_reach
-        return float(max(density_reach, kinds_reach))
+        return float(surroundings.reach_km(widest_km) + scoring_reach)
+
+
+def _sampled_regions(sums: Aggregation, count: int, seed: int) -> Aggregation:
+    """Return the sums over at most so many of a corpus's regions."""
+    corpus = sums.corpus
+    if len(corpus.regions) <= count:
+        return sums
+    rows = np.random.default_rng(seed).choice(len(corpus.regions), count, replace=False)
+    areas = Areas(corpus.regions.iloc[rows], corpus.members[rows])
+    return Aggregation(corpus, sums.reference, areas)
 
 
 def _example_sites(sums: Aggregation, seed: int) -> Aggregation | None:
@@ -203,15 +214,6 @@ def _example_sites(sums: Aggregation, seed: int) -> Aggregation | None:
     lat, lon = corpus.positions
     sites = Areas.round_points(corpus, lat[rows], lon[rows], _SITE_RADIUS_M)
     return Aggregation(corpus, sums.reference, sites)
-
-
-def _stacked(parts: list[dict[str, Block]]) -> dict[str, Block]:
-    """Join the blocks of several sets of areas, one below the other."""
-    stacked = {}
-    for name, block in parts[0].items():
-        values = np.vstack([part[name].values for part in parts])
-        stacked[name] = replace(block, values=values)
-    return stacked
 
 
 class _DocumentVectors(NamedTuple):
@@ -294,17 +296,13 @@ class _EncodedDocuments:
         corpus = sums.corpus
         lengths = corpus.bags @ (encoder.idf * encoder.dispersion)
         word_weights = lengths ** np.float32(encoder.views.words_power)
-        cell_activity = np.column_stack([np.sqrt(corpus.cell_texts), corpus.cell_texts > 0])
-        blank_places = ((len(corpus.places), 0), (0, 0))
-        weight_per_text = sums.all_hour_weights / sums.by_document(1, corpus.cells["texts"])
+        labels = _document_labels(corpus, encoder.labels)
+        kinds = scaled(self.kinds, sums.weights)
         return Contents(
             amounts=sums.weights_by_source(),
-            activity=np.pad(cell_activity, blank_places),
-            kinds=scaled(self.kinds, sums.weights),
-            categories=scaled(self.kinds @ self.to_category, sums.weights),
-            labels=_document_labels(corpus, encoder.labels),
+            categories=kinds @ self.to_category,
+            sorts=sparse.hstack([labels, features.KIND_WEIGHT * kinds], "csr", np.float32),
             words=self.portable_offsets * word_weights[:, None],
-            hours=scaled(sums.texts_by_part, weight_per_text),
         )
 
 
@@ -350,21 +348,23 @@ class _EncodedAreas:
         if len(encoder.words):
             contents = self.documents.contents
             scales_km = encoder.settings.scales_km
-            views |= features.of_contents(self.sums, contents, scales_km, encoder.views)
+            shares = encoder.scale_shares or [1 / len(scales_km)] * len(scales_km)
+            views |= features.of_contents(self.sums, contents, scales_km, shares, encoder.views)
         return views
 
     @cached_property
-    def amounts(self) -> dict[str, Block]:
-        """The amounts that the features are made of."""
-        return features.amounts(
-            self.sums,
-            self.documents.contents,
-            self.measures,
-            self.encoder.possible_counts,
-            self.links.weights,
+    def description(self) -> Description:
+        """All that the features are made of."""
+        sums = self.sums
+        contents = self.documents.contents
+        possible_counts = self.encoder.possible_counts
+        return Description(
+            self.views,
+            features.holdings(sums, contents, self.measures, possible_counts),
+            features.amounts(sums, contents, self.measures, possible_counts, self.links.weights),
         )
 
-    def vectors(self, projection: Projection | LinearFeatures) -> RegionVectors:
+    def vectors(self, projection: Projection) -> RegionVectors:
         """Return the areas' profiles, shared vectors, characters and features."""
         documents = self.documents
         profile = self.sums.profile(
@@ -381,12 +381,8 @@ class _EncodedAreas:
             shared = unit(shared + edge_weight * self.links.vectors)
             character_views["edges"] = CharacterView(edge_weight, self.links.vectors)
 
-        if isinstance(projection, LinearFeatures):
-            area_features = self._linear_features(projection, profile, residual)
-        else:
-            area_features = projection.apply(self.views, self.amounts)
-            character_views |= self._character_of_measures(projection)
-
+        character_views |= self._character_of_measures(projection)
+        area_features = projection.apply(self.description)
         counts = self.sums.counts(self.measures.known)
         return RegionVectors.of_views(counts, shared, character_views, area_features, profile)
 
@@ -416,17 +412,6 @@ class _EncodedAreas:
         if self.encoder.sees_form and self.sums.corpus.streets is not None:
             vectors["form"] = character.of_form(form_of(self.sums))
         return character.weighed(vectors)
-
-    def _linear_features(
-        self, linear: LinearFeatures, profile: np.ndarray, residual: np.ndarray
-    ) -> np.ndarray:
-        edges = []
-        if self.encoder.edges is not None:
-            edges = [self.links.vectors, np.log1p(self.links.weights)]
-        kinds = self.documents.kinds
-        to_category = self.documents.to_category
-        scales_km = self.encoder.settings.scales_km
-        return linear.apply(self.sums, kinds, to_category, profile, residual, edges, scales_km)
 
 
 def _area_links(edges: EdgeVectors | None, sums: Aggregation) -> Links:

@@ -1,9 +1,10 @@
-"""The views and amounts of an area that its features are learnt from.
+"""The views, holdings and amounts of an area that its features are learnt from.
 
-``projection`` says what those are. The names of the views, and the order of all columns, are part
+``projection`` says what those are. The names of the blocks, and the order of all columns, are part
 of a saved projection.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,26 +18,26 @@ from placelore.linalg import unit
 from placelore.settings import number
 from placelore.storage import saved
 
+KIND_WEIGHT = 0.4  # What a document adds to its broad kind, where a place adds 1 to its category.
+_WORD_SCALES_KM = (0.3, 0.7, 2.0)
 # These are added before a logarithm is taken.
-_PRIOR_CELLS = 0.3
 _LEAST_TRIP_KM = 0.1
+_LEAST_AREA_KM2 = 1e-6
+_LEAST_LOG_RANGE = 0.2  # Sizes and densities that differ by less than this are much the same.
 # The weights of the blocks of amounts.
 _TOTALS_WEIGHT = 1 / 2
 _DETAILS_WEIGHT = 1 / 3
 
 
-@saved("atlas.view_settings", renamed={"chatter_view": "text_volume_view"})
+@saved("atlas.view_settings")
 class ViewSettings:
     """How much each view counts in the distance between two areas, on which their features rest.
 
     Attributes:
-        density_view: The weight of the density of places and texts round an area.
-        text_volume_view: The weight of how much is written there, for its number of places.
-        kinds_view: The weight of its mix of the built-in kinds of place.
-        labels_view: The weight of its mix of the places' own categories. It counts once for the
-            near surroundings, and once for the wider ones.
-        words_view: The weight of its words.
-        hours_view: The weight of the hours at which its texts are written.
+        density_view: The weight of an area's size, and of the density of places and texts round it.
+        labels_view: The weight of the mix of categories and kinds round it. The atlas shares this
+            out among its scales.
+        words_view: The weight of the words round it.
         attributes_view: The weight of its attributes.
         trips_view: The weight of the volume, balance and length of its trips, and again of their
             hours.
@@ -45,25 +46,18 @@ class ViewSettings:
         edges_view: The weight of what visits and extra edges say of it.
         words_power: In an area's words, a place or a cell counts as its length to this power.
         labels: How many of the places' own categories count, the commonest first.
-        near: The share of each of ``scales_km`` in the near surroundings, which have a long tail.
-        far: The share of each of ``scales_km`` in the wider surroundings.
     """
 
-    density_view: float = number(0.5, 0, 100)
-    text_volume_view: float = number(0.6, 0, 100)
-    kinds_view: float = number(0.3, 0, 100)
-    labels_view: float = number(0.7, 0, 100)
-    words_view: float = number(1.6, 0, 100)
-    hours_view: float = number(0.4, 0, 100)
+    density_view: float = number(1.0, 0, 100)
+    labels_view: float = number(2.3, 0, 100)
+    words_view: float = number(1.0, 0, 100)
     attributes_view: float = number(1.0, 0, 100)
-    trips_view: float = number(1.0, 0, 100)
+    trips_view: float = number(0.5, 0, 100)
     partners_view: float = number(1.5, 0, 100)
-    streets_view: float = number(1.0, 0, 100)
+    streets_view: float = number(0.7, 0, 100)
     edges_view: float = number(1.0, 0, 100)
     words_power: float = number(0.7, 0, 1)
-    labels: int = number(256, 0, 4096)
-    near: tuple[float, ...] = (0.85, 0.14, 0.003, 0.0)
-    far: tuple[float, ...] = (0.0, 1.0, 0.15, 0.0)
+    labels: int = number(128, 0, 4096)
 
 
 @dataclass(frozen=True)
@@ -72,93 +66,70 @@ class Contents:
 
     Attributes:
         amounts: Its weight as a place, and as a cell of texts.
-        activity: The root of its number of texts, and whether it has any.
-        kinds: Its weighted score for each kind.
         categories: Its weighted score for each built-in category.
-        labels: Which of the places' own categories it has.
+        sorts: Which of the places' own categories it has, and then its weighted kinds.
         words: How its vector differs from the usual one, with local names damped.
-        hours: Its weight, shared out among the parts of the week by its texts.
     """
 
     amounts: np.ndarray
-    activity: np.ndarray
-    kinds: sparse.csr_array
     categories: sparse.csr_array
-    labels: sparse.csr_array
+    sorts: sparse.csr_array
     words: np.ndarray
-    hours: sparse.csr_array
 
 
 def of_contents(
-    sums: Aggregation, contents: Contents, scales_km: tuple[float, ...], settings: ViewSettings
+    sums: Aggregation,
+    contents: Contents,
+    scales_km: Sequence[float],
+    scale_shares: Sequence[float],
+    settings: ViewSettings,
 ) -> dict[str, Block]:
     """Return the views of the places and texts in each area and round it.
 
-    They are shares and densities, so an area's size only blurs them.
+    Args:
+        sums: The areas.
+        contents: What their documents add.
+        scales_km: The standard deviations of the surroundings.
+        scale_shares: The share of each of those in the weight of the mix.
+        settings: The views' weights.
     """
-
-    def blended(values: np.ndarray | sparse.csr_array, shares: tuple[float, ...]) -> np.ndarray:
-        """Sum the values inside each area, and add a share of each scale's surroundings."""
-        total = sums.inside(values)
-        for km, share in zip(scales_km, shares, strict=True):
-            if share:
-                total = total + share * (sums.around(km) @ values)
-        return total
-
-    def near(values: np.ndarray | sparse.csr_array) -> np.ndarray:
-        return blended(values, settings.near)
-
-    def far(values: np.ndarray | sparse.csr_array) -> np.ndarray:
-        return blended(values, settings.far)
-
-    text_volume = np.column_stack(
-        [
-            _log_texts_per_place(near(contents.amounts)),
-            _log_texts_per_place(far(contents.amounts)),
-            _log_texts_per_cell(near(contents.activity)),
-        ]
+    densities = Block(
+        _log_densities(sums, contents.amounts, scales_km),
+        settings.density_view,
+        own_units=True,
+        plain=True,
+        least_range=_LEAST_LOG_RANGE,
     )
-    density = _density(sums, contents.amounts, scales_km)
-    return {
-        "density": Block(density, settings.density_view, own_units=True),
-        # Saved projections know the view of text volume by this key.
-        "chatter": Block(text_volume, settings.text_volume_view, own_units=True),
-        "kinds": Block(_root_shares(near(contents.kinds)), settings.kinds_view),
-        "labels": Block(_root_shares(near(contents.labels)), settings.labels_view),
-        "far labels": Block(_root_shares(far(contents.labels)), settings.labels_view),
-        "words": Block(unit(near(contents.words)), settings.words_view),
-        "hours": Block(_hour_shares(far(contents.hours)), settings.hours_view),
-    }
+    views = {"densities": densities}
+
+    # What lies inside is added at every scale, so that a large area is not known by its middle.
+    sorts_inside = sums.inside(contents.sorts)
+    for km, share in zip(scales_km, scale_shares, strict=True):
+        sorts = sorts_inside + sums.around(km) @ contents.sorts
+        views[f"mix at {km:g} km"] = Block(_root_shares(sorts), settings.labels_view * share)
+
+    words_inside = sums.inside(contents.words)
+    for km in _WORD_SCALES_KM:
+        words = unit(words_inside + sums.around(km) @ contents.words)
+        views[f"words at {km:g} km"] = Block(words, settings.words_view / len(_WORD_SCALES_KM))
+    return views
 
 
-def _density(sums: Aggregation, amounts: np.ndarray, scales_km: tuple[float, ...]) -> np.ndarray:
-    """For each scale: the logarithms of the places and of the texts, and the root of their sum."""
-    by_scale = [sums.around(km) @ amounts for km in scales_km]
-    logarithms = [np.log1p(around) for around in by_scale]
-    roots = [np.sqrt(around.sum(axis=1)) for around in by_scale]
-    return np.column_stack(logarithms + roots)
-
-
-def _log_texts_per_place(amounts: np.ndarray) -> np.ndarray:
-    log_places, log_texts = np.log1p(amounts).T
-    return log_texts - log_places
-
-
-def _log_texts_per_cell(activity: np.ndarray) -> np.ndarray:
-    root_texts, cells = activity.T
-    return np.log((root_texts + 1) / (cells + _PRIOR_CELLS))
+def _log_densities(
+    sums: Aggregation, amounts: np.ndarray, scales_km: Sequence[float]
+) -> np.ndarray:
+    """The logarithms of the size, and of the places and texts: inside, for each km², and round."""
+    area_km2 = sums.areas.table[["area_km2"]].to_numpy() + _LEAST_AREA_KM2
+    inside = sums.inside(amounts)
+    around = [sums.around(km) @ amounts for km in scales_km]
+    densities = np.hstack([inside, inside / area_km2, *around])
+    return np.hstack([np.log(area_km2), np.log1p(densities)])
 
 
 def _root_shares(counts: np.ndarray) -> np.ndarray:
     """Return the roots of each row's shares, in which rare and common columns are as noisy."""
     totals = counts.sum(axis=1, keepdims=True)
     return np.sqrt(counts / (totals + 1))
-
-
-def _hour_shares(hours: np.ndarray) -> np.ndarray:
-    """Return each row's shares, or NaN where the texts with a time weigh no more than one place."""
-    totals = hours.sum(axis=1, keepdims=True)
-    return hours / np.where(totals > 1, totals, np.nan)
 
 
 def of_measures(
@@ -234,9 +205,20 @@ def _of_trips(
     levels = np.column_stack([log_density, trips["trip balance"], log_length])
     has_partners = partners.any(axis=1, keepdims=True)
     return {
-        "trips": Block(levels, settings.trips_view, own_units=True),
+        "trips": Block(levels, settings.trips_view, own_units=True, plain=True),
         "rhythm": Block(measures.rhythm.to_numpy(np.float64), settings.trips_view),
         "partners": Block(np.where(has_partners, partners, np.nan), settings.partners_view),
+    }
+
+
+def holdings(
+    sums: Aggregation, contents: Contents, measures: Measures, possible_counts: list[str]
+) -> dict[str, Block]:
+    """Return the logarithms of how many the areas hold of each sort of place, and of each count."""
+    counts = np.hstack([measures.counts, measures.attributes[possible_counts]], dtype=np.float64)
+    return {
+        "sorts held": Block(np.log1p(sums.inside(contents.sorts)), 1.0),
+        "counts held": Block(np.log1p(counts), 1.0),
     }
 
 
@@ -272,8 +254,8 @@ def amounts(
     categories = sums.inside(contents.categories)
     return {
         "totals": Block(totals, _TOTALS_WEIGHT, own_units=True),
-        "roots": Block(np.sqrt(totals), _TOTALS_WEIGHT, own_units=True, plain=True),
+        "roots": Block(np.sqrt(totals), _TOTALS_WEIGHT, own_units=True),
         "counts": Block(np.sqrt(counts), _DETAILS_WEIGHT),
         "possible counts": Block(np.sqrt(possible.to_numpy(np.float64)), _DETAILS_WEIGHT),
-        "categories": Block(np.sqrt(categories), _DETAILS_WEIGHT, plain=True),
+        "categories": Block(np.sqrt(categories), _DETAILS_WEIGHT),
     }
