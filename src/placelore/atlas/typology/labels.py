@@ -48,6 +48,7 @@ _IMPLIED_BY = {
     "workshops": ("industry",),
     "open land": ("land", "countryside", "outskirts", "parks"),
 }
+_MIDDLING = "middling"
 _TAIL = 1 / 3  # An attribute is high in the highest third of a city's regions, and low likewise.
 
 _MOST = 0.5  # A label holds for more than this share of the members.
@@ -101,11 +102,15 @@ def traits(survey: Survey) -> list[Trait]:
             wording += " density" if measure.name == survey.population else " per km²"
         found.append(Trait(measure.name, f"high {wording}", percentiles > 1 - _TAIL))
         found.append(Trait(measure.name, f"low {wording}", percentiles < _TAIL))
+        is_middling = (percentiles >= _TAIL) & (percentiles <= 1 - _TAIL)
+        found.append(Trait(measure.name, f"{_MIDDLING} {wording}", is_middling))
     return [trait for trait in found if trait.holds.any()]
 
 
 def adds_to(trait: Trait, name: str, survey: Survey) -> bool:
     """Tell whether a trait says anything that the name of a class does not."""
+    if name and trait.level.startswith(_MIDDLING):
+        return False
     subject = "residents" if trait.subject == survey.population else trait.subject
     return not any(word in name for word in (subject, *_IMPLIED_BY.get(subject, ())))
 
@@ -130,7 +135,7 @@ class Label:
         levels = [trait.level for trait in self.traits if trait.level]
         if things:
             head = f"{head or 'mixed area'} with {things}"
-        text = ", ".join(filter(None, [head, *levels])) or "no marked traits"
+        text = ", ".join(filter(None, [head, *levels])) or "mixed area"
         return f"{text} ({self.remark})" if self.remark else text
 
     def holds(self, classes: np.ndarray) -> np.ndarray:
@@ -173,16 +178,17 @@ def labels(
         survey: The regions.
         classes: The class of each.
         types: The number of each one's type.
-        steering: The attributes that the user made the types by. They are named first.
+        steering: What the user made the types by. The attributes among that are named.
         landmarks: For districts, a name in each, which tells those of one label apart.
     """
     known = traits(survey)
+    steered = [measure for measure in survey.attribute_measures if measure.name in steering]
+    steering = [measure.name for measure in steered]
     drafts = [
         _drafted(survey, classes, types == number, known, steering)
         for number in range(types.max() + 1)
     ]
     made = [draft.label for draft in drafts]
-    steered = [measure for measure in survey.attribute_measures if measure.name in steering]
     if not steered and not landmarks:
         _tell_apart(drafts)
     for group in _namesakes(made):
@@ -191,6 +197,11 @@ def labels(
             remarks = _ranges(steered or survey.measures, types, group)
         for number, remark in zip(group, remarks, strict=True):
             made[number].remark = remark
+
+    # A type that is neither high nor low in what the user asked for gives its range instead.
+    for number, label in enumerate(made):
+        if steered and not label.traits and not label.remark:
+            label.remark = _range(steered[0], steered[0].values[types == number])
     return made
 
 
@@ -201,11 +212,10 @@ def _drafted(
     known: list[Trait],
     steering: Collection[str],
 ) -> _Draft:
-    """Label one type by its class, and by what the user asked for or else its clearest trait."""
-    label = Label(_commonest_classes(classes[members]), [])
-    name = str(label)
+    """Label one type by its class and its clearest trait, or else by what the user asked for."""
+    commonest = _commonest_classes(classes[members])
     # A trait that the other regions of its class have too says nothing of this type.
-    peers = np.isin(classes, label.classes) & ~members
+    peers = np.isin(classes, commonest) & ~members
     has_peers = np.count_nonzero(peers) >= _FEWEST_TO_COMPARE
 
     def excess(trait: Trait) -> float:
@@ -214,13 +224,18 @@ def _drafted(
 
     common = [one for one in known if one.holds[members].mean() > max(_MOST, one.holds.mean())]
     common.sort(key=excess, reverse=True)
-    spare = [trait for trait in common if adds_to(trait, name, survey)]
+    chosen = [trait for trait in common if trait.subject in steering]
+    # Beside the user's attributes, a class is named only if it is nearly the whole type's.
+    if steering and np.isin(classes[members], commonest[:1]).mean() < _CLEARLY_MOST:
+        commonest = []
+    label = Label(commonest, [])
+    spare = [trait for trait in common if adds_to(trait, " ".join(commonest), survey)]
     draft = _Draft(label, members & label.holds(classes), int(members.sum()), spare)
 
-    chosen = [trait for trait in common if trait.subject in steering]
-    if not chosen and not label.classes:
-        chosen = spare[:_TRAITS_WITHOUT_A_CLASS]
-    elif not chosen and (has_peers or draft.size >= _FEWEST_TO_COMPARE):
+    if not steering and not commonest:
+        marked = [trait for trait in spare if not trait.level.startswith(_MIDDLING)]
+        chosen = (marked or spare)[:_TRAITS_WITHOUT_A_CLASS]
+    elif not steering and (has_peers or draft.size >= _FEWEST_TO_COMPARE):
         clear = [trait for trait in spare if trait.holds[members].mean() >= _CLEARLY_MOST]
         chosen = [trait for trait in clear if excess(trait) >= _LEAST_EXCESS][:1]
     for trait in chosen:
@@ -272,12 +287,17 @@ def _ranges(measures: list[Measure], types: np.ndarray, group: list[int]) -> lis
             continue
         ranks = values.rank()
         explained = ranks.groupby(types[in_group]).transform("mean").var() / ranks.var()
-        ends = [by_type.get_group(number).quantile(list(_RANGE)) for number in group]
-        texts = [" to ".join(dict.fromkeys(map(plain_number, pair))) for pair in ends]
+        texts = [_range(measure, measure.values[types == number]) for number in group]
         if explained > best_share and len(set(texts)) == len(group):
             best_share = explained
-            remarks = [f"{measure.name} {with_unit(text, measure.unit)}" for text in texts]
+            remarks = texts
     return remarks
+
+
+def _range(measure: Measure, values: np.ndarray) -> str:
+    """Write out the range that holds most of some values, as in "income 21,000 to 27,000"."""
+    ends = dict.fromkeys(map(plain_number, np.nanquantile(values, _RANGE)))
+    return f"{measure.name.replace('_', ' ')} {with_unit(' to '.join(ends), measure.unit)}"
 
 
 def plain_number(value: float) -> str:
