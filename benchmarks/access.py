@@ -102,7 +102,7 @@ def peer():
     subprocess.run([python, "-c", PANDANA, given, answer], check=True, stdout=subprocess.DEVNULL)
     theirs = np.load(answer)
 
-    every_node = walking.snap(paths, paths.lat, paths.lon)
+    every_node = walking.Snapped(np.arange(len(paths.lat)), np.zeros(len(paths.lat)))
     worst = 0
     for nodes, expected in zip(kinds.values(), theirs["walks"], strict=True):
         origins = walking.entrances(paths, paths.lat[nodes], paths.lon[nodes])

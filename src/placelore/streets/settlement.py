@@ -20,13 +20,12 @@ _TOWN_RATIO = 0.6
 _ROADSIDE_RATIO = 0.1
 _OPEN_LAND_RATIO = 0.02
 
-_BLOCK_M = 200  # Streets and buildings are looked for in a square of this side round a point.
-_ROADSIDE_M = 120  # And roads in a square of this side.
+_BLOCK_M = 200  # The density of streets is measured in a square of this side round a point.
+_NEAR_M = 120  # Buildings and roads are looked for in a square of this side.
 # Ground counts as a town from the first of these densities of street, in km to a km², and fully so
 # from the second. A lone road through a block makes 5, and a street every 100 m each way makes 20.
 _TOWN_STREETS = (6, 12)
-_LEAST_BUILT_SHARE = 0.02  # With less of a block under buildings, they are taken to be unmapped.
-
+_BUILT_SHARE = 0.1  # With less of the ground under buildings, some are taken to be unmapped.
 _ROUNDING = 1e-3
 
 _UNBUILT_COVERS = ["water", "park", "wood", "square", "vacant"]
@@ -83,11 +82,11 @@ def _floor_of(raster: Raster, homes: bool) -> Floor:
     streets = squares["minor street km per km2"] + squares["main street km per km2"]
     townness = np.interp(mean_round(streets, _BLOCK_M), _TOWN_STREETS, (0, 1))
     townness[(squares["cover"] == "residential").to_numpy(bool)] = 1
-    is_unmapped = mean_round(squares["building share"], _BLOCK_M) < _LEAST_BUILT_SHARE
-    is_roadside = mean_round(streets > 0, _ROADSIDE_M) > _ROUNDING
+    unmapped = (1 - mean_round(squares["building share"], _NEAR_M) / _BUILT_SHARE).clip(0, 1)
+    is_roadside = mean_round(streets > 0, _NEAR_M) > _ROUNDING
     return Floor(
         mapped=mapped,
-        town=np.where(may_be_built & is_unmapped, _TOWN_RATIO * townness, 0),
+        town=np.where(may_be_built, _TOWN_RATIO * townness * unmapped, 0),
         roadside=np.where(may_be_built & is_roadside, _ROADSIDE_RATIO, 0),
         open_land=np.where(may_be_built, _OPEN_LAND_RATIO, 0),
     )
