@@ -39,7 +39,7 @@ def listed(items: Sequence[str], known: Callable[[str], bool] = lambda item: Fal
     """
     parts = []
     for item in items:
-        if known(item):
+        if "," in item and known(item):
             parts.append(item)
         else:
             parts += item.split(",")

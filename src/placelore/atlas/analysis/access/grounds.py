@@ -13,6 +13,7 @@ from placelore.atlas.view import View, per_view
 from placelore.linalg import matrix_of
 from placelore.spatial.sphere import haversine_km, in_km
 from placelore.streets import walking
+from placelore.streets.measures import KM_A_DEGREE
 from placelore.streets.model import Network, StreetMap
 
 # For each kind of area on a street map, the kinds of place that it may be the grounds of.
@@ -90,7 +91,14 @@ def _gates(paths: Network, outlines: np.ndarray) -> sparse.csr_array:
     owner = np.repeat(rows, [len(nodes) for nodes in nearby])
     nodes = np.concatenate([np.empty(0), *nearby]).astype(np.int64)
 
-    # A degree of longitude is the shorter, so the gap is found in degrees and measured in metres.
+    # Most of those nodes are not near, which a box shows at less cost than an outline.
+    margin = _BESIDE_M / 1000 / KM_A_DEGREE / np.cos(np.radians(paths.lat[nodes]))
+    positions = np.column_stack([paths.lon[nodes], paths.lat[nodes]])
+    lowest, highest = np.hsplit(shapely.bounds(outlines)[owner], 2)
+    outside_box = np.maximum(lowest - positions, positions - highest).max(axis=1)
+    owner = owner[outside_box <= margin]
+    nodes = nodes[outside_box <= margin]
+
     lat = paths.lat[nodes]
     lon = paths.lon[nodes]
     gaps = shapely.shortest_line(outlines[owner], shapely.points(lon, lat))

@@ -5,6 +5,7 @@ import pandas as pd
 
 from placelore.atlas.analysis.access.journeys import Destinations, Journeys
 from placelore.atlas.analysis.residents import HECTARES, HOME_M2, HOMES, Residents, is_at_home
+from placelore.inputs.parsing.quantities import is_population
 from placelore.streets.walking import METRES_A_MINUTE, SNAP_M
 
 _WORTH_SAYING = 0.01  # As a share of all the people.
@@ -92,6 +93,9 @@ def limits(
         )
     if people.counted not in (HOMES, HECTARES) and amount(~is_housed):
         notes.append(f"Another {amount(~is_housed):,} are in none of these regions.")
+    blank_rows = table["share_within"].isna().sum()
+    if blank_rows:
+        notes.append(f"Regions in which nobody is counted, and which are blank: {blank_rows:,}.")
     stranded = amount(is_housed & np.isinf(furthest))
     if stranded:
         notes.append(
@@ -120,4 +124,6 @@ def limits(
 def _amount(total: float, people: Residents) -> str:
     if people.counted in (HOMES, HECTARES):
         return f"{total:,.0f} {people.counted}"
+    if is_population(people.counted):
+        return f"{total:,.0f} people"
     return f"{total:,.0f} ({people.counted})"

@@ -21,6 +21,7 @@ from placelore.spatial.join import points_in
 from placelore.streets.walking import METRES_A_MINUTE
 
 _EDGE_SHARE = 0.25  # A region is marked if the edge of the map may mislead about so many people.
+_ENDLESS_M = 1e8  # No walk is longer.
 
 
 def access(
@@ -46,10 +47,10 @@ def access(
     reach_m = walk_min * METRES_A_MINUTE
 
     table = regions[["id", "name"]].assign(
-        demand=members.total(1).round(1),
+        demand=members.count(np.ones(len(furthest), bool)),
         minutes=members.median_minutes(furthest),
         share_within=members.mean(furthest <= reach_m).round(4),
-        beyond=members.total(furthest > reach_m).round(1),
+        beyond=members.count(furthest > reach_m),
     )
     if len(kinds) == 1:
         [destinations] = places.values()
@@ -60,11 +61,9 @@ def access(
             table[f"minutes_{_word(name)}"] = members.median_minutes(walks)
         for name, walks in metres.items():
             table[f"share_{_word(name)}"] = members.mean(walks <= reach_m).round(4)
-    table["unreachable"] = members.total(np.isinf(furthest)).round(1)
+    table["unreachable"] = members.count(np.isinf(furthest))
     table["edge"] = members.mean(journeys.edge_m < np.minimum(furthest, reach_m)) >= _EDGE_SHARE
-    table["edge"] |= (table["demand"] == 0) & journeys.is_off_map(regions)
-    table["counted"] = people.counted
-    table[["lat", "lon"]] = regions[["lat", "lon"]]
+    table["edge"] |= table["share_within"].isna() & journeys.is_off_map(regions)
 
     order = ["beyond", "minutes"]
     table = table.sort_values(order, ascending=False, kind="stable", ignore_index=True)
@@ -86,18 +85,19 @@ class _Members:
         self._people = sparse.csr_array(homes.T @ sparse.diags_array(amounts))
         self._totals = self._people.sum(axis=1)
 
-    def total(self, values: np.ndarray | float) -> np.ndarray:
-        return self._people @ np.broadcast_to(values, self.is_housed.shape).astype(float)
+    def count(self, is_counted: np.ndarray) -> np.ndarray:
+        return np.rint(self._people @ is_counted).astype(np.int64)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """It is NaN where nobody lives."""
-        return self.total(values) / np.where(self._totals > 0, self._totals, np.nan)
+        return self._people @ values / np.where(self._totals > 0, self._totals, np.nan)
 
     def median_minutes(self, metres: np.ndarray) -> np.ndarray:
         """It is NaN where nobody lives, and where half the people have no route."""
         people = self._people
         walks = metres[people.indices]
-        order = np.lexsort((walks, row_numbers(people)))
+        # One key sorts by region and then by the walk, far faster than two keys do.
+        order = np.argsort(row_numbers(people) * 2 * _ENDLESS_M + np.minimum(walks, _ENDLESS_M))
         running = np.cumsum(people.data[order])
 
         is_lived_in = self._totals > 0
