@@ -53,6 +53,7 @@ nav:
       - updating.md
       - analysis.md
       - predict.md
+      - access.md
       - sites.md
       - streets.md
       - map.md

@@ -106,6 +106,7 @@ def atlas_queries(atlas, town):
         "annotate": lambda one: one.annotate(town.shops, quiet=True, geometry=True),
         "predict": lambda one: one.predict(targets, "value", quiet=True),
         "sites": lambda one: one.sites("cafe", candidates=town.vacant, quiet=True, geometry=True),
+        "access": lambda one: one.access("cafe", geometry=True),
         "demand": lambda one: one.sites(
             "cafe", candidates=town.vacant, demand="population", quiet=True
         ),

@@ -34,6 +34,7 @@ def here(town_dir, tmp_path, monkeypatch):
         ("compare town.atlas old-docks exchange", "rank,category,difference"),
         ("predict town.atlas --targets rents.csv --column rent", "id,actual,predicted"),
         ("sites town.atlas --category cafe", "rank,id,score,name"),
+        ("access town.atlas --category cafe,park", "id,name,demand,minutes"),
         ("clusters town.atlas", "id,cluster,label"),
         ("annotate town.atlas places.csv", "place_id,lat,lon,name,category,top_category,region"),
         ("info town.atlas", "property,value"),

@@ -64,6 +64,8 @@ def counting(people: Residents, has_streets: bool) -> str:
             f"This atlas has no population, so it counts homes: one for each {HOME_M2} m² of "
             "floor in the buildings that may be lived in. `update --attributes FILE` adds one."
         )
+    elif people.unmapped > 1 - _WORTH_SAYING:
+        return f"Each region's {people.counted} is spread by its streets, for lack of buildings."
     else:
         buildings = "homes" if is_at_home(people.counted) else "buildings"
         note = f"Each region's {people.counted} is spread over its {buildings}, by floor area."
