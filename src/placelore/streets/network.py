@@ -95,7 +95,8 @@ def network(extracts: list[Walkways]) -> Network:
     at_position[corners.position] = corners.metres
     node_metres = np.concatenate([at_position, along])[nodes]
     if not len(nodes):
-        return Network(*np.empty((2, 0), np.float32), sparse.csr_array((0, 0), dtype=np.float32))
+        nowhere = np.empty(0, np.float32)
+        return Network(nowhere, nowhere, sparse.csr_array((0, 0), dtype=np.float32))
     lat = np.interp(node_metres, corners.metres, corners.lat).astype(np.float32)
     lon = np.interp(node_metres, corners.metres, corners.lon).astype(np.float32)
     starts, ends = linked.reshape(2, -1)
