@@ -61,6 +61,7 @@ def test_queries_by_get_and_post(client, atlas, town_guide):
             {"text": "live jazz", "layer": "blocks"},
             atlas.search("live jazz", layer="blocks"),
         ),
+        ("/access", {"category": "bar,park"}, atlas.access(["bar", "park"])),
         ("/clusters", {"k": 3}, atlas.clusters(3)),
         ("/sites", {"category": "bar", "k": 3}, atlas.sites("bar", 3, quiet=True)),
         ("/recommend", {"user": "u17", "explain": True}, guide.recommend("u17", explain=True)),

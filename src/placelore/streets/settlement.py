@@ -14,6 +14,8 @@ from placelore.streets.model import Raster, StreetMap
 
 _HOME_FLOOR = "home floor area"
 _STOREYS = 2.5  # Of a building whose height the raster does not hold.
+# The largest buildings are often partly shops and offices, so floor counts only up to this ratio.
+_HIGHEST_RATIO = 4
 
 # The floor area ratios of ground whose buildings are not mapped.
 _TOWN_RATIO = 0.6
@@ -85,7 +87,7 @@ def _floor_of(raster: Raster, homes: bool) -> Floor:
     unmapped = (1 - mean_round(squares["building share"], _NEAR_M) / _BUILT_SHARE).clip(0, 1)
     is_roadside = mean_round(streets > 0, _NEAR_M) > _ROUNDING
     return Floor(
-        mapped=mapped,
+        mapped=mapped.clip(max=_HIGHEST_RATIO),
         town=np.where(may_be_built, _TOWN_RATIO * townness * unmapped, 0),
         roadside=np.where(may_be_built & is_roadside, _ROADSIDE_RATIO, 0),
         open_land=np.where(may_be_built, _OPEN_LAND_RATIO, 0),

@@ -48,7 +48,9 @@ def port(port_extract):
     layers = {"zones": zones, "whole": whole}
     layers = {name: geopandas.GeoDataFrame(table, crs=4326) for name, table in layers.items()}
     people = [count for _, count in ZONES.values()]
-    values = pd.DataFrame({"id": list(ZONES), "population": people, "jobs": people, "old_percent": 9.5})
+    values = pd.DataFrame(
+        {"id": list(ZONES), "population": people, "jobs": people, "old_percent": 9.5}
+    )
     rows = [(category, *at(x, y)) for category, x, y in PLACES]
     places = pd.DataFrame(rows, columns=["category", "lat", "lon"])
     return placelore.embed(

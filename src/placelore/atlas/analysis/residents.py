@@ -34,8 +34,6 @@ _USUAL_M2_A_PERSON = 60
 # People are put beside roads, and then on open land, only if they would have less floor than this.
 _ROADSIDE_M2_A_PERSON = 5
 _OPEN_LAND_M2_A_PERSON = 1
-# The largest buildings are often partly shops and offices, so floor counts only up to this ratio.
-_HIGHEST_RATIO = 4
 
 _AT_WORK = re.compile(r"jobs|employees|workplace|daytime|visitors|footfall", re.IGNORECASE)
 _M2_A_KM2 = 1e6
@@ -168,13 +166,12 @@ def _shared_out(points: pd.DataFrame, floor: Floor, counts: np.ndarray) -> pd.Da
     The mapped homes come first. Worse evidence is used only for the people whom they cannot hold.
     """
     zone = points["zone"].to_numpy()
-    mapped = np.minimum(floor.mapped, _HIGHEST_RATIO * points["m2"].to_numpy())
-    mapped_m2 = np.bincount(zone, mapped, len(counts))
+    mapped_m2 = np.bincount(zone, floor.mapped, len(counts))
     m2_a_person = mapped_m2[counts > 0] / counts[counts > 0]
     usual_m2 = np.median(m2_a_person) if len(m2_a_person) else 0
     needed_m2 = counts * max(usual_m2, _USUAL_M2_A_PERSON)
 
-    weights = _topped_up(points, mapped, floor.town, needed_m2)
+    weights = _topped_up(points, floor.mapped, floor.town, needed_m2)
     weights = _topped_up(points, weights, floor.roadside, counts * _ROADSIDE_M2_A_PERSON)
     weights = _topped_up(points, weights, floor.open_land, counts * _OPEN_LAND_M2_A_PERSON)
     # People who are counted in a zone that is all water or park are there nonetheless.
@@ -182,7 +179,7 @@ def _shared_out(points: pd.DataFrame, floor: Floor, counts: np.ndarray) -> pd.Da
     weights = np.where(is_bare[zone], points["m2"], weights)
 
     rates = counts / np.bincount(zone, weights, len(counts)).clip(min=_TINY)
-    return points.assign(amount=weights * rates[zone], mapped=mapped * rates[zone])
+    return points.assign(amount=weights * rates[zone], mapped=floor.mapped * rates[zone])
 
 
 def _topped_up(

@@ -10,14 +10,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from placelore.atlas.analysis.access import grounds
 from placelore.atlas.view import View, per_view
 from placelore.spatial.sphere import in_km
+from placelore.spatial.tiles import tiles
 from placelore.streets import walking
 from placelore.streets.extent import Extent
 
-_PAIRS_AT_ONCE = 2_000_000  # Of a place and a home. It bounds the memory.
+_SMALLEST_TILE_KM = 0.3
+_PAIRS_AT_ONCE = 500_000  # Of a place and a home. It bounds the memory.
 
 
 class Destinations(NamedTuple):
@@ -84,8 +87,8 @@ class Journeys:
         of its shares:  Σ over the places in reach of 1 / (the people within reach of that place).
         """
         users = np.zeros(len(places.points))
-        for rows, in_reach in self._straight_catchments(places, reach_m):
-            users[rows] = in_reach @ self.amounts[self._straight]
+        for lines in self._straight_lines(places, reach_m):
+            users[lines.origins] = (lines.metres <= reach_m) @ self.amounts[lines.ends]
 
         ratios = np.zeros(len(self.amounts))
         if self.streets is not None and places.entrances is not None:
@@ -95,22 +98,27 @@ class Journeys:
                 users[walks.origins] += is_in_reach @ self.amounts[walks.ends]
                 ratios[walks.ends] += _shares(users[walks.origins]) @ is_in_reach
 
-        for rows, in_reach in self._straight_catchments(places, reach_m):
-            ratios[self._straight] += _shares(users[rows]) @ in_reach
+        # Only now are all the users of each place known.
+        for lines in self._straight_lines(places, reach_m):
+            ratios[lines.ends] += _shares(users[lines.origins]) @ (lines.metres <= reach_m)
         return ratios
 
-    def _straight_catchments(
-        self, places: Destinations, reach_m: float
-    ) -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
-        """Yield some places at a time, and those × the homes that go straight to them."""
-        homes = KDTree(self._straight_points, balanced_tree=False)
-        sizes = homes.query_ball_point(places.points, reach_m / 1000, return_length=True)
-        starts = np.flatnonzero(np.diff(np.cumsum(sizes) // _PAIRS_AT_ONCE)) + 1
-        for rows in np.split(np.arange(len(sizes)), starts):
-            tree = KDTree(places.points[rows])
-            pairs = tree.sparse_distance_matrix(homes, reach_m / 1000, output_type="ndarray")
-            entries = (np.ones(len(pairs)), (pairs["i"], pairs["j"]))
-            yield rows, sparse.csr_array(entries, (len(rows), homes.n))
+    def _straight_lines(self, places: Destinations, reach_m: float) -> Iterator[walking.Walks]:
+        """Yield the lines from the places of each tile to the homes round it that go straight."""
+        if not len(self._straight):
+            return
+        homes = KDTree(1000 * self._straight_points, balanced_tree=False)
+        tile_km = max(reach_m / 1000 / 2, _SMALLEST_TILE_KM)
+        tile_of_place, middles = tiles(places.points, tile_km)
+        for tile, rows in pd.Series(tile_of_place).groupby(tile_of_place).indices.items():
+            points = 1000 * places.points[rows]
+            middle = 1000 * middles[tile]
+            radius_m = reach_m + np.linalg.norm(points - middle, axis=1).max()
+            near = np.array(homes.query_ball_point(middle, radius_m), np.int64)
+            batch_count = 1 + len(rows) * len(near) // _PAIRS_AT_ONCE
+            for batch in np.array_split(np.arange(len(rows)), batch_count):
+                metres = cdist(points[batch], homes.data[near])
+                yield walking.Walks(rows[batch], self._straight[near], metres)
 
 
 @per_view
