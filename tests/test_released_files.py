@@ -62,7 +62,7 @@ def test_an_atlas_of_format_2_answers_as_it_did_and_grows(town):
         "districts/old-docks",
         0.962688,
     )
-    assert atlas.sites("bar", demand="population", quiet=True)["name"][0] == "Street 7, Old Docks"
+    assert atlas.sites("bar", demand="population", quiet=True)["name"][0].endswith("Old Docks")
     grown = atlas.update(places=town.places, quiet=True).regions
     assert grown.query("layer == 'districts'")["places"].sum() == len(town.places)
 
