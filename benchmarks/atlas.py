@@ -1,17 +1,14 @@
-"""The atlas's headline figures, with default settings.
+"""The atlas's profiles, search and places in New York. cities.py tests its exported vectors.
 
-python benchmarks/atlas.py [cities] [tracts] [manhattan] [profiles] [tne] [likeness]
+python benchmarks/atlas.py [profiles] [tne] [likeness]
 """
 
 import sys
-import tempfile
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from support import nyc
-from support.common import DATA, figure, parts, run_python
+from support.common import figure, parts
 
 SEEDS = (0, 1, 2)
 
@@ -31,82 +28,6 @@ def beside(name, measure, make, rivals, at_least=None, gain=None, seeds=SEEDS):
         figure("  gained by training", np.mean(ours) - np.mean(untrained), at_least=gain)
     for rival in rivals:
         figure(f"  {rival}", measure(make(method=rival)))
-
-
-def cities():
-    """HAFusion's benchmark: regions, trips and two tables of counts."""
-    results = {}
-    for name in nyc.CITY_FOLDS:
-        regions, trips, counts = nyc.city_files(name)
-        make = partial(nyc.embed_city, name)
-        rows = {f"seed {seed}": make(seed=seed).vectors() for seed in SEEDS}
-        rows |= {
-            "untrained": make(samples=0).vectors(),
-            "roots of the counts": roots(trips, counts),
-        }
-        results[name] = pd.DataFrame({row: nyc.city_r2(x, name) for row, x in rows.items()}).T
-        with tempfile.TemporaryDirectory() as out:
-            command = ["-m", "placelore", "embed", "-q", "--regions", regions, "--trips", trips]
-            command += ["--attributes", *counts, "--counts", "*", "-o", Path(out) / "city.atlas"]
-            seconds, _ = run_python(*command)
-            figure(f"{name}: embed, seconds", seconds, at_most=10)
-    table = pd.concat(results, axis="columns")
-    table.loc["default"] = table.iloc[: len(SEEDS)].mean()
-    print(table.round(3).to_string())
-    for row, mean in table.mean(axis="columns").items():
-        figure(
-            f"mean R² of the six tasks, {row}", mean, at_least=0.72 if row == "default" else None
-        )
-
-
-def roots(trips, counts):
-    """A rival with no learning.
-
-    It has blocks of equal weight: sizes, the roots of counts and shares, and the counts at the
-    trips' other ends.
-    """
-    tables = [pd.read_csv(file, index_col=0) for file in counts]
-    ids = tables[0].index
-    flows = pd.read_csv(trips).pivot(index="origin", columns="destination", values="count")
-    flows = flows.reindex(index=ids, columns=ids).fillna(0).to_numpy()
-    held = [*(table.loc[ids].to_numpy(float) for table in tables), flows, flows.T]
-    totals = np.column_stack([one.sum(axis=1) for one in held])
-    shares = [one / np.maximum(one.sum(axis=1, keepdims=True), 1) for one in held]
-    sizes = [one / one.std(axis=0) for one in (totals, np.sqrt(totals), np.log1p(totals))]
-    partners = [shares[2] @ np.sqrt(one) for one in held[:2]]
-    blocks = [*sizes, *map(np.sqrt, held + shares), *partners]
-    blocks = [block / np.sqrt(block.var(axis=0).sum() * len(blocks)) for block in blocks]
-    return pd.DataFrame(np.hstack(blocks), "regions/" + ids.astype(str))
-
-
-def tracts():
-    make = cache(lambda **options: nyc.embed(nyc.TRACTS, **options).vectors())
-    rivals = ("density", "lookup", "counts", "tfidf")
-    beside("tract price, R²", nyc.price_r2, make, rivals, 0.6, 0.03)
-    beside(
-        "tract values, mean R²",
-        lambda vectors: np.mean(nyc.census_r2(vectors)),
-        make,
-        rivals,
-        0.51,
-        0.03,
-    )
-
-
-def manhattan():
-    """Places and posts on Manhattan-180, which chose no setting."""
-    name = "manhattan-180"
-    make = partial(nyc.embed, DATA / name / "regions.geojson")
-    rows = {
-        method: make(method=method).vectors()
-        for method in ("default", "untrained", "density", "counts")
-    }
-    # A rival's penalty is the best of nine on these very rows, which favours it.
-    for method, vectors in rows.items():
-        penalties = np.logspace(0, 4, 9) if method in ("density", "counts") else [1]
-        tried = pd.DataFrame([nyc.city_r2(vectors, name, one) for one in penalties])
-        for task, value in tried.max().items():
-            figure(f"Manhattan-180 from places and posts, {task}, R²: {method}", value)
 
 
 def profiles():
@@ -165,5 +86,5 @@ def likeness():
 
 
 if __name__ == "__main__":
-    known = (cities, tracts, manhattan, profiles, tne, likeness)
+    known = (profiles, tne, likeness)
     parts({part.__name__: part for part in known}, sys.argv[1:])

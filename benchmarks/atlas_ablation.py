@@ -1,8 +1,8 @@
-"""What each part of the default atlas adds.
+"""What each part of the default atlas adds to its profiles, words and places.
 
-    python benchmarks/atlas_ablation.py [profiles] [words] [places] [regions] [cities]
+    python benchmarks/atlas_ablation.py [profiles] [words] [places]
 
-It runs on the census tracts and the benchmark cities, which are the tuning data.
+It runs on New York's census tracts, as no other city has texts. cities.py tests the regions.
 """
 
 import sys
@@ -18,33 +18,11 @@ from placelore.atlas import build
 from placelore.atlas.methods import registry
 from placelore.experiments.atlas import neighbours, trials
 from placelore.linalg import unit
-from placelore.metrics.regression import r2
 
 
 def relearnt(corpus, settings):
     with runtime.job():
         return Atlas(build.learn(corpus, registry.recipe(settings=settings)))
-
-
-def likeness(atlas):
-    """Judge each tract's ten most similar tracts in other districts (PUMAs).
-
-    The figures are how well they predict its log price (R²), and the share that lie within 5 km,
-    which tell a user least.
-    """
-    table = nyc.tract_prices()
-    rows = pd.Index(atlas.regions["id"]).get_indexer(table.index)
-    view = atlas.model.view()
-    character = view.character[rows]
-    points = view.aggregation().centres[rows]
-    district = table["PUMA"].to_numpy()
-    price = np.log(table["price"].to_numpy())
-
-    cosines = character @ character.T
-    cosines[district[:, None] == district] = -np.inf
-    nearest = np.argsort(-cosines, axis=1)[:, :10]
-    close = np.linalg.norm(points[nearest] - points[:, None], axis=2) < 5
-    return {"likeness": r2(price, price[nearest].mean(axis=1)), "close by": close.mean()}
 
 
 def shared_crowd(atlas):
@@ -78,7 +56,7 @@ def profiles():
         name: trials.reduced(tracts().model.corpus, name)
         for name in (trials.HALF_CATEGORIES, trials.TEXTS_ALONE)
     }
-    names = ("learnt_words", "guessed", "local_words", "time_texts")
+    names = ("learnt_words", "guessed", "local_words")
     without(
         {name: {name: 0} for name in names},
         lambda settings: {  # Training has no part in a profile.
@@ -119,47 +97,10 @@ def places():
         }
 
     without(
-        {name: {f"place_{name}": 0} for name in ("category", "kind", "words", "door", "street")},
+        {name: {f"place_{name}": 0} for name in ("category", "kind", "words", "street")},
         measure,
     )
 
 
-def regions():
-    def measure(settings):
-        learnt = relearnt(tracts().model.corpus, settings)
-        vectors = learnt.vectors()
-        return likeness(learnt) | {
-            "price": nyc.price_r2(vectors),
-            "values": np.mean(nyc.census_r2(vectors)),
-        }
-
-    variants = {
-        "training": {"samples": 0},
-        "leaning on the surroundings": {"surroundings_km": 0.02},
-        "damping of local names": {"local_names": 1e9},
-        **{
-            f"view: {name}": {f"{name}_view": 0}
-            for name in ("density", "text_volume", "kinds", "labels", "words", "hours")
-        },
-    }
-    without(variants, measure)
-
-
-def cities():
-    corpora = {name: nyc.embed_city(name).model.corpus for name in nyc.CITY_FOLDS}
-    variants = {
-        f"view: {name}": {f"{name}_view": 0} for name in ("attributes", "trips", "partners")
-    }
-    without(
-        {"training": {"samples": 0}, **variants, "amounts": {"amount_length": 1e-6}},
-        lambda settings: {
-            name: np.mean(list(nyc.city_r2(relearnt(corpus, settings).vectors(), name).values()))
-            for name, corpus in corpora.items()
-        },
-    )
-
-
 if __name__ == "__main__":
-    parts(
-        {part.__name__: part for part in (profiles, words, places, regions, cities)}, sys.argv[1:]
-    )
+    parts({part.__name__: part for part in (profiles, words, places)}, sys.argv[1:])

@@ -1,6 +1,6 @@
 """What an atlas is worth in every city that has outside values, beside plain counts.
 
-    python benchmarks/cities.py [vectors] [twins]
+    python benchmarks/cities.py [vectors] [twins] [published] [settings] [degraded]
 
 Each lead is followed by its 95% interval, from paired resamples of whole districts.
 """
@@ -10,16 +10,38 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from support import cities
+from support import cities, degrading, nyc
 from support.cities import CITIES, Lead
 from support.common import figure, parts
 
 from placelore import Atlas, runtime
 from placelore.atlas import build
 from placelore.atlas.methods import registry
+from placelore.atlas.regions.aggregation import Aggregation
+from placelore.atlas.regions.features import ViewSettings
+from placelore.atlas.regions.projection import ProjectionSettings
 from placelore.linalg import unit
+from placelore.storage import replace
 
 TWINS = 10
+SEEDS = (0, 1, 2)
+EQUAL_SCALES = (0.25, 0.25, 0.25, 0.25)
+VARIANTS = {
+    "default": {},
+    "equal scales": {"scale_shares": EQUAL_SCALES},
+    "no density": {"density_view": 0},
+    "no mix": {"labels_view": 0},
+    "no own categories": {"labels": 0},
+    "no words": {"words_view": 0},
+    "no streets": {"streets_view": 0},
+    "no attributes": {"attributes_view": 0},
+    "no volume of trips": {"trips_view": 0},
+    "no partners": {"partners_view": 0},
+    "no amounts": {"amount_length": 1e-6},
+    "gamma 0.25": {"gamma": 0.25},
+    "gamma 1": {"gamma": 1},
+    "64 features": {"features": 64},
+}
 
 
 def relearnt(name, **settings):
@@ -32,6 +54,22 @@ def relearnt(name, **settings):
 @cache
 def untrained(name):
     return relearnt(name, samples=0)
+
+
+def refitted(atlas, scale_shares=(), **settings):
+    """Return an atlas's exported vectors under other settings of the features, with its words."""
+    model = atlas.model
+    recipe = registry.recipe(settings=settings)
+    views = recipe.group(ViewSettings)
+    encoder = model.embedding.encoder
+    labels = encoder.labels[: views.labels]
+    encoder = replace(
+        encoder, projection=None, views=views, labels=labels, scale_shares=scale_shares
+    )
+    with runtime.job():
+        sums = Aggregation(model.corpus, model.reference)
+        _, regions = encoder.fit(sums, model.scores, recipe.group(ProjectionSettings), recipe.seed)
+    return pd.DataFrame(regions.features, atlas.regions["id"])
 
 
 def report(predictions, ours, rivals):
@@ -85,6 +123,9 @@ def vectors():
     figure("mean R² in the four cities of places alone", scores["ridge"].mean(), at_least=0.47)
     leads = scores["ridge"] - scores[rivals["counts"]].max(axis="columns")
     figure("the least lead over counts among those", leads.min(), at_least=0)
+    for name, city in CITIES.items():
+        for task, score in city.scores(predictions[name]["ridge"]).items():
+            figure(f"  {name}, {task}", score)
 
 
 def by_twins(city, descriptions):
@@ -117,6 +158,97 @@ def twins():
     report(predictions, "twins", {"counts": ["counts"], "untrained": ["untrained"]})
 
 
+def published():
+    """HAFusion's benchmark, task by task; and its Manhattan from places and posts instead."""
+    tables = {}
+    for name, city in cities.OF_TRIPS.items():
+        rows = {f"seed {seed}": city.embed(seed=seed).vectors() for seed in SEEDS}
+        rows["untrained"] = untrained(name).vectors()
+        rows["counts"] = cities.counts(name)
+        tables[name] = pd.DataFrame({row: city.scores(city.predicted(rows[row])) for row in rows})
+    table = pd.concat(tables).T
+    table.loc["default"] = table.iloc[: len(SEEDS)].mean()
+    print(table.assign(mean=table.mean(axis="columns")).round(3).to_string())
+    figure("mean R² of the six tasks", table.loc["default"].mean(), at_least=0.73)
+
+    city = CITIES["manhattan-180"]
+    atlas = nyc.embed(city.inputs["regions"])
+    counts = cities.counts_and_densities(city.regions, atlas.places)
+    predictions = {
+        "default": city.predicted(atlas.vectors()),
+        "untrained": city.predicted(nyc.embed(city.inputs["regions"], samples=0).vectors()),
+        "counts, ridge": city.predicted(counts, cities.STANDARDISED_RIDGE),
+        "counts, trees": city.predicted(counts, cities.TREES),
+    }
+    scores = pd.DataFrame({method: city.scores(guess) for method, guess in predictions.items()})
+    print("Manhattan-180 from places and posts", scores.T.round(3).to_string(), sep="\n")
+
+
+def settings():
+    """Each variant of the features, and the one that the other cities would choose for each."""
+    scores = {}
+    leads = {variant: [] for variant in VARIANTS}
+    for name, city in CITIES.items():
+        atlas = cities.atlas(name)
+        default = city.predicted(atlas.vectors())
+        scores[name] = {}
+        for variant, changes in VARIANTS.items():
+            features = refitted(atlas, **changes)
+            is_same = np.array_equal(features, atlas.vectors())
+            predicted = default if is_same else city.predicted(features)
+            scores[name][variant] = city.score(predicted)
+            if not is_same or variant == "default":
+                leads[variant].append(Lead.of(city, predicted, default))
+    scores = pd.DataFrame(scores)
+    where_it_applies = {variant: str(Lead.mean(some)) for variant, some in leads.items()}
+    print(scores.round(3).assign(lead=pd.Series(where_it_applies)).to_string())
+
+    chosen = cities.chosen_elsewhere(scores)
+    print(chosen.round(3).to_string())
+    figure("mean R² with the variant that the other cities chose", chosen["score"].mean())
+    figure("mean R² with the default", scores.loc["default"].mean())
+
+
+def degraded():
+    """The mean R² over the cities, when their inputs are made worse in one way at a time."""
+    rows = {}
+    for title, degrade in degrading.OF_PLACES.items():
+        predictions = []
+        for name in cities.OF_PLACES:
+            city = degrade(degrading.as_table(name))
+            atlas = city.embed()
+            counts = cities.counts_and_densities(city.regions, atlas.places)
+            by_method = {
+                "ridge": city.predicted(atlas.vectors()),
+                "equal scales": city.predicted(refitted(atlas, EQUAL_SCALES)),
+                "counts": city.predicted(counts, cities.TREES),
+            }
+            predictions.append((city, by_method))
+        rows[title] = _mean_scores(predictions)
+    for title, degrade in degrading.OF_TRIPS.items():
+        predictions = []
+        for whole in cities.OF_TRIPS.values():
+            city = degrade(whole)
+            counts = cities.roots_of_counts(city.inputs["trips"], city.inputs["attributes"])
+            exported = city.embed().vectors()
+            by_method = {"ridge": city.predicted(exported), "counts": city.predicted(counts)}
+            predictions.append((city, by_method))
+        rows[title] = _mean_scores(predictions)
+    print(pd.DataFrame(rows).T.fillna("").to_string())
+
+
+def _mean_scores(predictions):
+    """From pairs of a city and its predictions by method: mean scores, and the ridge's leads."""
+    _, methods = predictions[0]
+    row = {}
+    for method in methods:
+        row[method] = round(np.mean([city.score(by[method]) for city, by in predictions]), 3)
+        if method != "ridge":
+            leads = [Lead.of(city, by["ridge"], by[method]) for city, by in predictions]
+            row[f"lead over {method}"] = str(Lead.mean(leads))
+    return row
+
+
 if __name__ == "__main__":
-    known = (vectors, twins)
+    known = (vectors, twins, published, settings, degraded)
     parts({part.__name__: part for part in known}, sys.argv[1:])

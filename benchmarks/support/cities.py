@@ -80,7 +80,9 @@ class City:
     @cached_property
     def regions(self) -> geopandas.GeoSeries:
         """The polygons in metres, by the ids that the atlas gives them."""
-        table = geopandas.read_file(self.inputs["regions"])
+        table = self.inputs["regions"]
+        if not isinstance(table, geopandas.GeoDataFrame):
+            table = geopandas.read_file(table)
         ids = f"{self.layer}/" + table[self.id_column].astype(str)
         return table.geometry.set_axis(ids).to_crs(table.estimate_utm_crs())
 
@@ -94,10 +96,14 @@ class City:
             model = self.ridge
         return {name: task.predicted(features, model) for name, task in self.tasks.items()}
 
+    def scores(self, predicted: dict[str, np.ndarray]) -> dict[str, float]:
+        """Return the R² of each task."""
+        tasks = self.tasks.items()
+        return {name: r2(task.values.to_numpy(), predicted[name]) for name, task in tasks}
+
     def score(self, predicted: dict[str, np.ndarray]) -> float:
         """Return the mean R² of the tasks."""
-        tasks = self.tasks.items()
-        return np.mean([r2(task.values.to_numpy(), predicted[name]) for name, task in tasks])
+        return np.mean(list(self.scores(predicted).values()))
 
     def resampled_scores(self, predicted: dict[str, np.ndarray]) -> np.ndarray:
         """Return the mean R² in each of some resamples of whole districts.
@@ -279,11 +285,16 @@ def counts_and_densities(regions: geopandas.GeoSeries, places: pd.DataFrame) -> 
     return pd.DataFrame(np.column_stack(columns), regions.index)
 
 
-def roots_of_counts(trips_file, count_files) -> pd.DataFrame:
+def as_frame(table) -> pd.DataFrame:
+    """Read a table, unless it is one already."""
+    return table if isinstance(table, pd.DataFrame) else pd.read_csv(table)
+
+
+def roots_of_counts(trips, count_tables) -> pd.DataFrame:
     """Blocks of equal weight: sizes, roots of counts and shares, and counts at the trips' ends."""
-    tables = [pd.read_csv(file, index_col=0) for file in count_files]
+    tables = [as_frame(table).set_index("region_id") for table in count_tables]
     ids = tables[0].index
-    trips = pd.read_csv(trips_file).pivot(index="origin", columns="destination", values="count")
+    trips = as_frame(trips).pivot(index="origin", columns="destination", values="count")
     flows = trips.reindex(index=ids, columns=ids).fillna(0).to_numpy()
     attributes = [table.loc[ids].to_numpy(float) for table in tables]
 

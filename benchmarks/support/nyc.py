@@ -5,10 +5,6 @@ from functools import cache
 import geopandas
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import Ridge, RidgeCV
-from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import placelore
 from placelore.atlas.categories import lexicon
@@ -16,7 +12,6 @@ from placelore.atlas.corpus import locating
 from placelore.atlas.queries import profile
 from placelore.experiments.atlas import neighbours, truth
 from placelore.linalg import unit
-from placelore.metrics.regression import r2
 from support.common import DATA
 
 NYC = DATA / "nyc"
@@ -25,7 +20,6 @@ PLACES = NYC / "places.csv"
 POSTS = NYC / "posts.parquet"
 TRACTS = NYC / "other-regions" / "nyct2010.shp"
 NTA = NYC / "other-regions" / "nta.geojson"
-CITY_FOLDS = {"manhattan-180": KFold(10), "chicago-77": KFold(25, shuffle=True, random_state=2024)}
 LANDMARKS = {
     "empire state building": "14",
     "barclays center": "78",
@@ -97,31 +91,6 @@ def word_quality(words, vectors):
     return (category[nearest] == category[:, None]).mean()
 
 
-def city_files(name):
-    """A benchmark city's regions, trips and tables of counts."""
-    folder = DATA / name
-    return (
-        folder / "regions.geojson",
-        folder / "trips.csv",
-        [folder / "poi_counts.csv", folder / "land_use.csv"],
-    )
-
-
-def embed_city(name, **options):
-    regions, trips, counts = city_files(name)
-    return embed(regions, None, None, trips=trips, attributes=counts, counts="*", **options)
-
-
-def city_r2(vectors, name, alpha=1.0):
-    """Of each task's pooled predictions: a ridge, with negatives clipped."""
-    targets = pd.read_csv(DATA / name / "targets.csv", index_col="region_id")
-    x = vectors.loc["regions/" + targets.index.astype(str)].to_numpy(float)
-    predicted = cross_val_predict(Ridge(alpha), x, targets, cv=CITY_FOLDS[name]).clip(0)
-    return {
-        task: r2(targets[task].to_numpy(float), predicted[:, at]) for at, task in enumerate(targets)
-    }
-
-
 @cache
 def tract_prices():
     """By tract with five listings or more: their median price, their number, and the PUMA."""
@@ -149,27 +118,6 @@ def tract_values():
     return table.set_axis("nyct2010/" + table["BoroCT2010"]).drop(
         columns=["BoroCT2010", "population"]
     )
-
-
-def _district_r2(vectors, values, districts):
-    """R² of a standardised ridge in five folds, grouped by district.
-
-    Its penalty is chosen on the training rows.
-    """
-    model = make_pipeline(StandardScaler(), RidgeCV(np.logspace(-1, 5, 19), gcv_mode="svd"))
-    x, y = vectors.loc[values.index].to_numpy(float), values.to_numpy()
-    return r2(y, cross_val_predict(model, x, y, groups=districts, cv=GroupKFold(5)))
-
-
-def price_r2(vectors):
-    return _district_r2(vectors, np.log(tract_prices()["price"]), tract_prices()["PUMA"])
-
-
-def census_r2(vectors):
-    table = tract_values()
-    return [
-        _district_r2(vectors, table[name], table["PUMA"]) for name in table.columns.drop("PUMA")
-    ]
 
 
 def nearest_elsewhere(atlas, k=10):

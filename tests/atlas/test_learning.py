@@ -69,23 +69,13 @@ def category_scores(atlas, table):
 
 def test_a_word_of_no_list_comes_to_stand_for_the_category_whose_company_it_keeps():
     said = ["pizza zqbgx", "cocktails zqbhx", "museum zqbkx"] * 5 + ["zqbgx", "zqbhx", "zqbkx"]
-    atlas = embed(squares([15, 16, 17]), texts=texts_at(range(18), said), samples=0)
+    atlas = embed(squares(range(18)), texts=texts_at(range(18), said), samples=0)
     tops = atlas.profile(explain=False).query("rank == 1").set_index("id")["category"]
-    assert tops.to_dict() == {
-        "areas/r0": "Food",
-        "areas/r1": "Nightlife",
-        "areas/r2": "Arts & Entertainment",
+    assert tops[["areas/r15", "areas/r16", "areas/r17"]].to_dict() == {
+        "areas/r15": "Food",
+        "areas/r16": "Nightlife",
+        "areas/r17": "Arts & Entertainment",
     }
-
-
-def test_the_hour_chooses_between_the_kinds_that_the_words_allow():
-    said = ["cocktails", "office"] * 6 + ["cocktails office"] * 2
-    times = ["2025-06-04 23:00", "2025-06-04 10:00"] * 7
-    atlas = embed(squares([12, 13]), texts=texts_at(range(14), said, time=times), samples=0)
-    cells = category_scores(atlas, "cells")
-    at_night, by_day = atlas.model.corpus.region_cells @ cells[["Nightlife", "Professional"]]
-    assert at_night[0] > 3 * at_night[1]
-    assert by_day[1] > 3 * by_day[0]
 
 
 def test_a_word_that_a_whole_neighbourhood_uses_counts_less_there():
@@ -147,19 +137,13 @@ def by_kind():
     return {"places": places_at(range(16), category=categories)}
 
 
-def by_venue_texts():
-    """Nameless places, at which their group's word is written. The street is left out."""
-    texts = texts_at(range(16), np.array(WORDS)[GROUP_OF])
-    return {"places": places_at(range(16)), "texts": texts, "place_street": 0}
-
-
 def by_street():
     """Nameless places, 70 m from where their group's word is written."""
     texts = texts_at(range(16), np.array(WORDS)[GROUP_OF], metres=70)
     return {"places": places_at(range(16)), "texts": texts}
 
 
-@pytest.mark.parametrize("inputs", [by_kind, by_venue_texts, by_street])
+@pytest.mark.parametrize("inputs", [by_kind, by_street])
 def test_each_part_of_a_places_vector_brings_places_together(inputs):
     atlas = embed(squares(range(16)), **inputs(), dim=256, samples=0)
     vectors = atlas.vectors("place").loc[[f"p{number}" for number in range(16)]]

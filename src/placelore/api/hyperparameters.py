@@ -52,7 +52,6 @@ class AtlasSettings(TypedDict, total=False):
     passage: int
     phi: float
     place_category: float
-    place_door: float
     place_edges: float
     place_kind: float
     place_street: float
@@ -70,7 +69,6 @@ class AtlasSettings(TypedDict, total=False):
     subsample: float
     surroundings_km: float
     thin: float
-    time_texts: float
     trips_view: float
     unseen: float
     venue_km: float

@@ -40,7 +40,6 @@ _SETTINGS = {
     "guessed": 0.7,
     "least_score": 0.02,
     "local_words": 0.0,
-    "time_texts": 0.0,
     "thin": 10.0,
     "city_regions": 8,
     "city_km": 40.0,
@@ -67,7 +66,9 @@ _GONE = {
     "hours_view",
     "kinds_view",
     "near",
+    "place_door",
     "plain_length",
+    "time_texts",
 }
 _EDGE_WEIGHT = 0.5
 _FINE_KM2 = 0.06  # Smaller than any cell of 350 m.

@@ -1,8 +1,7 @@
 """How strongly each place, cell of texts and word is of each kind of place.
 
 A place is what the atlas's classification says. The lexicon seeds the scores of words. Further
-words are learnt from the company that they keep, and so are the hours at which each kind is written
-about. All of it is counted, and nothing is trained.
+words are learnt from the company that they keep. All of it is counted, and nothing is trained.
 """
 
 from functools import cached_property
@@ -19,12 +18,6 @@ from placelore.linalg import grouping, row_numbers, scaled, with_values
 from placelore.settings import number
 from placelore.spatial.tiles import tiles
 from placelore.storage import replace, saved
-
-# The *time* that each hour of the week is in: twelve of two hours on weekdays, and twelve more at
-# weekends.
-_DAY, _HOUR_OF_DAY = np.divmod(np.arange(7 * 24), 24)
-_TIME_OF_HOUR = _HOUR_OF_DAY // 2 + np.where(_DAY < 5, 0, 12)
-_LEAST_TIME_WEIGHT = 1e-3  # So that no time is impossible for any kind.
 
 
 @saved("atlas.category_settings", renamed={"doubt": "smoothing"})
@@ -45,8 +38,6 @@ class CategorySettings:
         local_words: How strongly a word is damped in a neighbourhood where most cells have it, as
             Park is in Park Slope. With 0, no word is.
         local_km: The width of such a neighbourhood, in kilometres.
-        time_texts: The hours of a busy cell's texts count as much as those of this many texts in
-            choosing its kind. With 0, hours are ignored.
     """
 
     learnt_words: float = number(3.0, 0, 100)
@@ -57,7 +48,6 @@ class CategorySettings:
     least_score: float = number(0.02, 0, 1)
     local_words: float = number(12.0, 0, 1000)
     local_km: float = number(2.0, 0.01, 100)
-    time_texts: float = number(3.0, 0, 100)
 
     def shares(self, evidence: sparse.csr_array) -> sparse.csr_array:
         """Turn evidence for kinds into scores, whose rows sum to nearly one where there is much."""
@@ -76,8 +66,6 @@ class CategoryScores:
         places: Places × kinds.
         cells: Cells × kinds, over all hours.
         venues: Places × cells, with a one for the cell in which the place stands.
-        times: Kinds × times of the week: the logarithm of each time's share of the kind's texts.
-            It is None if hours are unknown or ignored.
         of_labels: Whether the user's own labels stand in for the built-in kinds and categories,
             because most places are of no known kind.
     """
@@ -88,7 +76,6 @@ class CategoryScores:
     places: sparse.csr_array
     cells: sparse.csr_array
     venues: sparse.csr_array
-    times: np.ndarray | None = None
     of_labels: bool = False
 
     @cached_property
@@ -113,7 +100,7 @@ class CategoryScores:
         """Return documents × kinds: places, then cells in the hours that the corpus sees."""
         cells = self.cells
         if corpus.hours is not None:
-            cells = self._score_cells(corpus, _cell_words(corpus, self.settings))
+            cells = self.settings.shares(_cell_words(corpus, self.settings) @ self.words)
         return sparse.vstack([self.places, cells], format="csr", dtype=np.float32)
 
     def of(self, corpus: Corpus) -> "CategoryScores":
@@ -125,8 +112,8 @@ class CategoryScores:
     def _with_documents(
         self, corpus: Corpus, stated: sparse.csr_array, cell_words: sparse.csr_array
     ) -> "CategoryScores":
-        """Return the same words and times, with the scores of a corpus's places and cells."""
-        cells = self._score_cells(corpus, cell_words)
+        """Return the same words, with the scores of a corpus's places and cells."""
+        cells = self.settings.shares(cell_words @ self.words)
         places = self._score_places(corpus, stated, cells)
         venues = venue_cells(corpus, self.settings.venue_km)
         return replace(self, places=tidy(places), cells=tidy(cells), venues=tidy(venues))
@@ -153,29 +140,6 @@ class CategoryScores:
             places = places + scaled(guess, room / guess_total)
         return _at_least(places, settings.least_score / 2)
 
-    def _score_cells(self, corpus: Corpus, cell_words: sparse.csr_array) -> sparse.csr_array:
-        """Score cells by their words. Their hours then choose among the kinds that those allow.
-
-        By Bayes' rule, with a busy cell's texts counted as no more than ``time_texts``:
-
-            score(kind) ∝ score by words(kind) × Π over texts of P(time of the text | kind)
-        """
-        scores = self.settings.shares(cell_words @ self.words)
-        if self.times is None:
-            return scores
-
-        most_texts = self.settings.time_texts
-        texts = corpus.whole.texts_by(_TIME_OF_HOUR)
-        text_counts = texts.sum(axis=1, keepdims=True)
-        log_likelihood = texts @ self.times.T * most_texts / (text_counts + most_texts)
-        log_likelihood -= log_likelihood.max(axis=1, keepdims=True)
-        likelihood = np.exp(log_likelihood)[row_numbers(scores), scores.indices]
-        weighted = with_values(scores, scores.data * likelihood)
-
-        # The hours move a cell's score between kinds, and leave its sum as it was.
-        weighted_totals = np.maximum(weighted.sum(axis=1), 1e-30)
-        return scaled(weighted, scores.sum(axis=1) / weighted_totals)
-
 
 def lexicon_for(corpus: Corpus, earlier: CategoryScores | None = None) -> Lexicon:
     """Choose the kinds to score a corpus for. An update keeps the ``earlier`` built-in ones."""
@@ -187,16 +151,13 @@ def lexicon_for(corpus: Corpus, earlier: CategoryScores | None = None) -> Lexico
 
 
 def score(corpus: Corpus, lexicon: Lexicon, settings: CategorySettings) -> CategoryScores:
-    """Learn what a corpus's words and hours say of each kind, and score its places and cells.
+    """Learn what a corpus's words say of each kind, and score its places and cells.
 
     A place is scored by its category, else its name, else its other words and its venue texts.
     """
     stated = stated_kinds(corpus, lexicon)
     cell_words = _cell_words(corpus, settings)
     words = _learn_words(corpus, lexicon, stated, cell_words, settings)
-    times = None
-    if settings.time_texts and corpus.timed:
-        times = _learn_times(corpus, settings.shares(cell_words @ words))
 
     category_of_kind = np.array(lexicon.categories)[lexicon.category_of]
     kinds = pd.DataFrame({"kind": lexicon.kinds, "category": category_of_kind})
@@ -208,7 +169,6 @@ def score(corpus: Corpus, lexicon: Lexicon, settings: CategorySettings) -> Categ
         places=unscored,
         cells=unscored,
         venues=unscored,
-        times=times,
         of_labels=not lexicon.covering,
     )
     return learnt._with_documents(corpus, stated, cell_words)
@@ -306,19 +266,6 @@ def _learn_words(
     is_clear = learnt > settings.least_score / 2
     learnt = np.where(is_clear, settings.learnt_words * learnt, 0)
     return sparse.csr_array(learnt, dtype=np.float32) + seeds
-
-
-def _learn_times(corpus: Corpus, cell_kinds: sparse.csr_array) -> np.ndarray:
-    """Return kinds × times of the week: the logarithm of each time's share of the kind's texts."""
-    texts = corpus.texts_by(_TIME_OF_HOUR)
-    cell_times = texts / np.maximum(texts.sum(axis=1, keepdims=True), 1)
-
-    # Squares favour the cells whose kind is clear. Each kind starts with one cell of usual hours.
-    counted = cell_kinds.power(2).T @ cell_times
-    usual = cell_times.sum(axis=0) / cell_times.sum()
-    weights = counted + usual + _LEAST_TIME_WEIGHT
-    shares = weights / weights.sum(axis=1, keepdims=True)
-    return np.log(shares).astype(np.float32)
 
 
 def _at_least(scores: sparse.csr_array, least: float) -> sparse.csr_array:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from placelore.atlas.categories.scores import CategoryScores
-from placelore.atlas.categories.venues import venue_weights
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.regions.encoder import Links, RegionEncoder
 from placelore.atlas.regions.surroundings import Surroundings
@@ -24,7 +23,6 @@ class PlaceSettings:
         place_category: The weight of the words of its category.
         place_kind: The weight of the built-in kinds that it is of.
         place_words: The weight of all its words, with those of its name and reviews.
-        place_door: The weight of the texts that were written at the place.
         place_street: The weight of the places and texts close by.
         place_edges: The weight of what visits and extra edges say of it, against all the rest.
         street_km: The standard deviation, in kilometres, of what counts as close by.
@@ -33,7 +31,6 @@ class PlaceSettings:
     place_category: float = number(1.0, 0, 100)
     place_kind: float = number(0.8, 0, 100)
     place_words: float = number(0.4, 0, 100)
-    place_door: float = number(0.15, 0, 100)
     place_street: float = number(0.1, 0, 100)
     place_edges: float = number(0.3, 0, 100)
     street_km: float = number(0.1, 0.01, 100)
@@ -44,21 +41,18 @@ def place_vectors(
 ) -> np.ndarray:
     """Return places × dimensions, in the space of the encoder's words.
 
-    A place is its category first, then its kind and its other words, then the texts written there,
-    and a little its street.
+    A place is its category first, then its kind and its other words, and a little its street.
     """
     place_count = len(corpus.places)
     words = unit(encoder.words)
     kinds = _kind_vectors(corpus, scores, words)
     documents = document_vectors(corpus.bags, encoder.words, encoder.idf)
-    cell_weights = venue_weights(corpus, scores.settings.venue_km)
     street = Surroundings(corpus.points[:place_count], corpus.points, settings.street_km)
 
     places = unit(
         settings.place_category * unit(corpus.category_words @ words)
         + settings.place_kind * (scores.places @ kinds)
         + settings.place_words * documents[:place_count]
-        + settings.place_door * (cell_weights @ documents[place_count:])
         + settings.place_street * unit(street @ documents)
     ).astype(np.float32)
 

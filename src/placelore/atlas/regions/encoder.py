@@ -134,7 +134,7 @@ class RegionEncoder:
     def fit(
         self, sums: Aggregation, scores: CategoryScores, settings: ProjectionSettings, seed: int
     ) -> tuple["RegionEncoder", RegionVectors]:
-        """Fit the encoder to a corpus's regions. If it has a projection already, that is kept.
+        """Fit the encoder to a corpus's regions. A projection or scales that it has are kept.
 
         Returns:
             The fitted encoder, and the regions' vectors.
@@ -144,9 +144,10 @@ class RegionEncoder:
         if self.projection is not None:
             return fitted, _EncodedAreas(fitted, sums, documents).vectors(self.projection)
 
-        sample = _sampled_regions(sums, settings.examples, seed)
-        shares = scale_shares(sample, documents.contents.sorts, self.settings.scales_km, seed)
-        fitted = replace(fitted, scale_shares=tuple(shares.tolist()))
+        if not self.scale_shares:
+            sample = _sampled_regions(sums, settings.examples, seed)
+            shares = scale_shares(sample, documents.contents.sorts, self.settings.scales_km, seed)
+            fitted = replace(fitted, scale_shares=tuple(shares.tolist()))
 
         regions = _EncodedAreas(fitted, sums, documents)
         examples = regions.description
