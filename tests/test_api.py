@@ -22,7 +22,15 @@ from placelore.atlas.methods.registry import METHODS
 from placelore.guide import registry
 from placelore.interface import interface_of, offered_methods
 
-FUNCTIONS = [api.embed, api.fit, api.kinds, api.evaluate_atlas, api.evaluate_guide, api.serve]
+FUNCTIONS = [
+    api.download,
+    api.embed,
+    api.fit,
+    api.kinds,
+    api.evaluate_atlas,
+    api.evaluate_guide,
+    api.serve,
+]
 OFFERED = [*FUNCTIONS, *offered_methods(api.Atlas).values(), *offered_methods(api.Guide).values()]
 
 

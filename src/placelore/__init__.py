@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from placelore.api import (
         Atlas,
         Guide,
+        download,
         embed,
         evaluate_atlas,
         evaluate_guide,
@@ -36,6 +37,7 @@ __all__ = [
     "UnknownIdError",
     "UnsupportedError",
     "__version__",
+    "download",
     "embed",
     "evaluate_atlas",
     "evaluate_guide",

@@ -3,6 +3,7 @@
 from placelore.api.atlas import Atlas
 from placelore.api.building import embed, fit, load
 from placelore.api.classifying import kinds
+from placelore.api.downloading import download
 from placelore.api.evaluation import evaluate_atlas, evaluate_guide
 from placelore.api.guide import Guide
 from placelore.api.serving import serve
@@ -10,6 +11,7 @@ from placelore.api.serving import serve
 __all__ = [
     "Atlas",
     "Guide",
+    "download",
     "embed",
     "evaluate_atlas",
     "evaluate_guide",

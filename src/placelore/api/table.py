@@ -43,6 +43,8 @@ RULES = {
     "kinds": _TABLE,
     "lists": Rule(Form.PAIRS, metavar="NAME=FILE"),
     "atlas": Rule(metavar="ATLAS"),
+    "download.city": Rule(Form.WORDS, argument=True, metavar="CITY"),
+    "mirror": Rule(metavar="URL"),
     # How to read them.
     "columns": Rule(
         Form.PAIRS,
@@ -92,6 +94,8 @@ RULES = {
     "Atlas.profile.id": Rule(Form.LIST, argument=True, metavar="[ID]..."),
     "first": Rule(Form.ID, argument=True, metavar="ID"),
     "second": _OPTIONAL_ARGUMENT,
+    "since": Rule(metavar="EARLIER.atlas", on_server=False),
+    "Atlas.changes.kind": Rule(choices=("region", "place"), on_server=False),
     "demand": Rule(metavar="ATTRIBUTE"),
     "walk_min": Rule(low=1, high=60, served=30),
     "covariates": Rule(Form.LIST, served=50, metavar="C,C"),
@@ -139,7 +143,7 @@ ENDPOINTS = {
     "Atlas.profile": Endpoint("/profile", paged=True),
     "Atlas.search": Endpoint("/search"),
     "Atlas.clusters": Endpoint("/clusters", slow=True, paged=True),
-    "Atlas.changes": Endpoint("/changes"),
+    "Atlas.changes": Endpoint("/changes", paged=True),
     "Atlas.annotate": Endpoint("/annotate", ("POST",), slow=True),
     "Atlas.access": Endpoint("/access", slow=True, paged=True),
     "Atlas.sites": Endpoint("/sites", slow=True),

@@ -12,6 +12,7 @@ from placelore.errors import did_you_mean
 # The commands that do more than ask a query, each with its module and function.
 _MAKING = {
     "demo": ("demo", "demo"),
+    "download": ("building", "download"),
     "kinds": ("building", "kinds"),
     "embed": ("building", "embed"),
     "infer": ("building", "infer"),

@@ -23,6 +23,8 @@ from placelore.inputs.sources import paths
 from placelore.interface import call, interface_of
 from placelore.outputs import check_target
 
+_CHANGES_SHOWN = 20
+
 
 def _make(function: Function, values: dict[str, Any], output: Path, *first: Any) -> Atlas | Guide:
     """Make a model and save it, having checked first that it can be saved."""
@@ -39,6 +41,12 @@ def _make(function: Function, values: dict[str, Any], output: Path, *first: Any)
     if not values.get("quiet"):
         note(f"Wrote {output}")
     return model
+
+
+@command(OUTPUT_FILE, of=[api.download])
+def download(**values: Any) -> None:
+    """Fetch the OpenStreetMap extract of a city and its surroundings, by the city's name."""
+    call(api.download, values)
 
 
 @command(FORMAT, OPTIONAL_OUTPUT, of=[api.kinds])
@@ -75,7 +83,7 @@ def update(model: Path, output: Path, form: Format | None = None, **values: Any)
     loaded = api.load(model)
     updated = _make(method_of(loaded, "update", values, Atlas, Guide), values, output, loaded)
     if isinstance(updated, Atlas):
-        show(updated.changes(), form)
+        show(updated.changes().head(_CHANGES_SHOWN), form)
 
 
 @command(ATLAS, OUTPUT_FOLDER, of=[Atlas.apply])

@@ -1,0 +1,1 @@
+"""From a city's name to its OpenStreetMap extract."""
