@@ -41,6 +41,7 @@ nav:
   - index.md
   - tutorial.md
   - Your data:
+      - download.md
       - inputs.md
       - sources.md
       - large-inputs.md
@@ -51,6 +52,7 @@ nav:
       - queries.md
       - trips-and-attributes.md
       - updating.md
+      - changes.md
       - analysis.md
       - predict.md
       - access.md

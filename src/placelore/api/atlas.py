@@ -31,7 +31,16 @@ from placelore.atlas.analysis.jobs import in_turn
 from placelore.atlas.analysis.siting.request import SiteRequest
 from placelore.atlas.corpus.ids import KINDS
 from placelore.atlas.model import AtlasModel
-from placelore.atlas.queries import about, clusters, lookups, profile, search, similar, vectors
+from placelore.atlas.queries import (
+    about,
+    changes,
+    clusters,
+    lookups,
+    profile,
+    search,
+    similar,
+    vectors,
+)
 from placelore.errors import InputError, ModelFileError
 from placelore.inputs.options import ReadOptions
 from placelore.query import as_ids
@@ -441,22 +450,42 @@ class Atlas:
         return self._with_geometry(table) if geometry else table
 
     @public
-    def changes(self, *, geometry: bool = False) -> pd.DataFrame:
-        """List the regions that the last update changed most, and the words that they gained.
+    def changes(
+        self,
+        since: Atlas | PathLike | None = None,
+        *,
+        kind: str = "region",
+        layer: str | None = None,
+        geometry: bool = False,
+    ) -> pd.DataFrame:
+        """List what opened and closed in each region, and where that is more than chance.
+
+        Only ground that both dates cover is compared, and the growth of the map is allowed for.
 
         Args:
-            geometry: Give a GeoDataFrame, with the regions' polygons.
+            since: An earlier atlas of the same city. Default: this one before its last update.
+            kind: Give a row for each region, or for each place that opened or closed.
+            layer: Only the regions of this layer.
+            geometry: Give a GeoDataFrame, with the regions' polygons or the places' points.
 
         Returns:
-            Up to twenty regions, with the largest `change` first.
+            The regions, by their `excess` over chance in standard deviations, with `changed`, the
+            numbers `opened` and `closed`, their categories, and the `shift` in the mix of places.
+            An update that brought no newer extract gives the twenty regions whose vectors moved
+            most, and the `words` that they gained.
 
         Examples:
             >>> import placelore
-            >>> later = placelore.Atlas.load("town.atlas").update(remove="p17", quiet=True)
-            >>> list(later.changes().columns[:3])
-            ['rank', 'id', 'change']
+            >>> atlas = placelore.Atlas.load("town.atlas")
+            >>> later = atlas.update(remove="p17", quiet=True)
+            >>> later.changes(atlas, kind="place")[["place_id", "event"]]
+              place_id   event
+            0      p17  closed
         """
-        table = about.changes(self.model)
+        if since is not None and not isinstance(since, Atlas):
+            since = Atlas.load(since)
+        earlier = None if since is None else since.model
+        table = changes.changes(self.model, earlier, kind, layer)
         return self._with_geometry(table) if geometry else table
 
     # The user's own tables

@@ -8,6 +8,8 @@ from placelore.api.building import load
 from placelore.api.guide import Guide
 from placelore.api.table import public
 from placelore.api.types import Names, PathLike
+from placelore.atlas.queries import changes
+from placelore.errors import InputError
 from placelore.query import as_ids
 
 _MOST_DEFAULT_WORKERS = 4
@@ -16,6 +18,7 @@ _MOST_DEFAULT_WORKERS = 4
 @public
 def serve(
     *models: Atlas | Guide | PathLike,
+    since: Atlas | PathLike | None = None,
     host: str = "127.0.0.1",
     port: int = 8000,
     token: str | None = None,
@@ -31,6 +34,8 @@ def serve(
 
     Args:
         *models: An atlas, a guide, or one of each.
+        since: An earlier atlas, with which /changes compares the atlas. The atlas is then not
+            loaded again when its file is replaced.
         host: The address to listen on. Any but loopback needs a token.
         port: The port to listen on. 0 takes any free one.
         token: What clients must send as a bearer token. The command also reads it from
@@ -62,4 +67,17 @@ def serve(
             loaded = load(model)
             opened.append(loaded)
             watched[loaded.kind] = loaded.path
+    if since is not None:
+        opened = _compared(opened, since)
+        watched.pop(Atlas.kind, None)
     run(create_app(opened, access, tiles, workers, watched), access.host, port, quiet)
+
+
+def _compared(models: list[Atlas | Guide], since: Atlas | PathLike) -> list[Atlas | Guide]:
+    """Return the models, with an atlas whose changes are those since an earlier one."""
+    earlier = since if isinstance(since, Atlas) else Atlas.load(since)
+    atlases = [model for model in models if isinstance(model, Atlas)]
+    if not atlases:
+        raise InputError("--since is compared with the atlas that is served, and there is none.")
+    compared = [Atlas(changes.kept(atlas.model, earlier.model), atlas.path) for atlas in atlases]
+    return [*compared, *(model for model in models if isinstance(model, Guide))]

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from placelore import runtime
 from placelore.atlas import build
+from placelore.atlas.changes import tables, turnover
 from placelore.atlas.corpus import bounds, locating, merge
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.inputs import History, Inputs
@@ -68,7 +69,11 @@ def update(
         model = build.learn(corpus, recipe, previous, edges)
     else:
         model = replace(previous, corpus=corpus)
-    changes = _changes(previous.view(), model.view(), linked=bool(edges))
+    compared = turnover.of_update(smaller, corpus)
+    if compared is None:
+        changes = _changes(previous.view(), model.view(), linked=bool(edges))
+    else:
+        changes = _with_words(compared, old, corpus)
     model = replace(model, changes=changes, arrivals=previous.arrivals_in(corpus), index=None)
     return build.reported(model, options)
 
@@ -142,9 +147,35 @@ def _changes(earlier_view: View, view: View, linked: bool) -> pd.DataFrame:
     order = np.argsort(-turn, kind="stable")[: min(_EXPLAINED, turned_count)]
     rows = rows[order]
 
+    table = after.regions.iloc[rows].reset_index(drop=True)
+    return pd.DataFrame(
+        {
+            "rank": np.arange(1, len(rows) + 1),
+            "id": table["id"],
+            "change": turn[order],
+            "name": table["name"],
+            "words": _gained_words(before, after, rows),
+        }
+    )
+
+
+def _with_words(compared: turnover.Turnover, before: Corpus, after: Corpus) -> pd.DataFrame:
+    """What opened and closed in every region, with the words that the most changed have gained."""
+    runtime.say("\n".join(compared.described()))
+    table = tables.by_region(compared, after, np.ones(len(after.regions), bool))
+    of_each_layer = table["id"].groupby(table["id"].str.partition("/")[0]).head(_EXPLAINED)
+    explained = of_each_layer[of_each_layer.isin(before.regions["id"])]
+    rows = pd.Index(after.regions["id"]).get_indexer(explained)
+    words = _gained_words(before, after, rows).set_axis(explained.index)
+    return table.assign(words=words.reindex(table.index, fill_value=""))
+
+
+def _gained_words(before: Corpus, after: Corpus, rows: np.ndarray) -> pd.Series:
+    """The telling words that some regions, which both corpora have, gained."""
+    old_rows = pd.Index(before.regions["id"]).get_indexer(after.regions["id"].iloc[rows])
     # These regions' earlier counts of words are moved to the columns that the words have now.
     earlier = locating.moved(
-        before.members[old[rows]] @ before.bags,
+        before.members[old_rows] @ before.bags,
         np.arange(len(rows)),
         after.word_index.get_indexer(before.word_index),
         (len(rows), len(after.words)),
@@ -154,16 +185,7 @@ def _changes(earlier_view: View, view: View, linked: bool) -> pd.DataFrame:
     gained = with_values(gained, lambda counts: np.where(counts > _ROUNDING, counts, 0))
     scores = telling(gained, after.presence, gained.sum(axis=1))
     words = why.words(scaled(scores, columns=after.readable))
-    table = after.regions.iloc[rows].reset_index(drop=True)
-    return pd.DataFrame(
-        {
-            "rank": np.arange(1, len(rows) + 1),
-            "id": table["id"],
-            "change": turn[order],
-            "name": table["name"],
-            "words": pd.Series(words, dtype=TEXT),
-        }
-    )
+    return pd.Series(words, dtype=TEXT)
 
 
 def _turns(

@@ -112,6 +112,8 @@ class Corpus:
         streets: The street map.
         area: The area of ``--within``, as one polygon.
         closed: The hidden ``id`` of each place that was said to be closed.
+        extracted: The ``id`` of each place that came from an extract, and ``is_latest`` if a whole
+            extract listed it in the last run that read places.
         removed_cells: The ids of the cells and drawn neighbourhoods that were removed, and are
             not laid again.
         fixed_words: Whether new texts and places add no word.
@@ -145,6 +147,7 @@ class Corpus:
     streets: StreetMap | None = None
     area: Shapes | None = None
     closed: pd.DataFrame | None = None
+    extracted: pd.DataFrame | None = None
     removed_cells: list[str] = field(default_factory=list)
     fixed_words: bool = False
     classification: Classification = field(default_factory=lambda: Classification.of([]))

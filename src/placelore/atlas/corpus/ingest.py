@@ -17,6 +17,7 @@ from placelore.atlas.corpus import (
     merge,
     neighbourhoods,
     slots,
+    superseding,
     trips,
     word_counts,
 )
@@ -34,6 +35,7 @@ from placelore.spatial import grid as grids
 from placelore.spatial.sphere import centre
 from placelore.streets import merge as street_maps
 from placelore.streets.build import street_map
+from placelore.streets.model import StreetMap
 
 _BLURRED = "are kept only for an area wider than their region, where enough people wrote"
 if TYPE_CHECKING:
@@ -117,8 +119,13 @@ def ingest(
             "--map places.category=COLUMN."
         )
 
-    corpus = _with_streets(corpus, inputs, options)
+    reading = replace(options, reports=[])
+    streets = _streets(corpus, inputs, reading)
     options.last_extract.clear()
+    corpus = superseding.superseded(corpus, earlier, places, streets, options)
+    if streets is not None and _is_wanted(streets, corpus, inputs):
+        options.reports += reading.reports
+        corpus = _with_streets(corpus, streets)
     corpus = neighbourhoods.lay(corpus, earlier)
     options.ground = None
     bounds.note_short_extract(corpus, options)
@@ -205,27 +212,28 @@ def _with_bare_grid(
     return grid_layer.cover(corpus, points, resolution)
 
 
-def _with_streets(corpus: Corpus, inputs: Inputs, options: ReadOptions) -> Corpus:
-    """The corpus with the streets of --streets, or else of the extracts that are given as places.
-
-    Only --streets replaces the streets of ground that has some already.
-    """
+def _streets(corpus: Corpus, inputs: Inputs, options: ReadOptions) -> StreetMap | None:
+    """The streets of --streets, or else of the extracts that are given as places."""
     named = inputs.streets is not None
     source = inputs.streets if named else inputs.places
     if source is None:
-        return corpus
-    reading = replace(options, reports=[])
+        return None
     polygons = corpus.geometries
     if corpus.within is not None:
         polygons = np.append(polygons[~corpus.on_grid], corpus.within)
-    streets = street_map(source, reading, polygons, required=named)
-    if streets is None:
-        return corpus
+    return street_map(source, options, polygons, required=named)
+
+
+def _is_wanted(streets: StreetMap, corpus: Corpus, inputs: Inputs) -> bool:
+    """Only --streets replaces the streets of ground that has some already."""
+    if corpus.streets is None or inputs.streets is not None:
+        return True
+    return not street_maps.covered(streets, corpus.streets).all()
+
+
+def _with_streets(corpus: Corpus, streets: StreetMap) -> Corpus:
     if corpus.streets is not None:
-        if not named and street_maps.covered(streets, corpus.streets).all():
-            return corpus
         streets = street_maps.merged(corpus.streets, streets)
-    options.reports += reading.reports
     return corpus.changed(streets=streets)
 
 

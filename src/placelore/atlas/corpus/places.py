@@ -12,7 +12,7 @@ from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.places import MADE_ID, SAME_PLACE_KM, read_place_news
 from placelore.spatial.sphere import haversine_km
-from placelore.text import TEXT
+from placelore.text import TEXT, is_among
 
 # A file is taken for a newer copy of an earlier one if this share of its public places is known.
 _MOST = 0.5
@@ -23,12 +23,15 @@ class NewPlaces(NamedTuple):
     # The new places are put in regions by these positions. It is None if no place changes.
     positions: pd.DataFrame | None
     closed: pd.DataFrame | None  # The hashed ids of the places that have closed, if any have.
+    given: pd.Series  # The stored ids of the open places that were read.
+    extracted: pd.Series  # Those of them that only extracts have.
 
 
 def read(corpus: Corpus, source: Source | None, options: ReadOptions) -> NewPlaces:
     """The corpus's places after those of a source have come, and the closed ones have gone."""
     if source is None:
-        return NewPlaces(corpus.places, None, corpus.closed)
+        none = corpus.places["place_id"][:0]
+        return NewPlaces(corpus.places, None, corpus.closed, none, none)
     news = read_place_news(source, options, some_open=not len(corpus.places))
 
     # A place stays closed until a file says that it is open. A blank cell says nothing.
@@ -46,7 +49,7 @@ def read(corpus: Corpus, source: Source | None, options: ReadOptions) -> NewPlac
     _check_ids(corpus, given, options)
     ids = _stored_ids(corpus, given, options)
     table, positions = with_places(corpus, given, ids)
-    is_given = table["place_id"].isin(positions["place_id"])
+    is_given = is_among(table["place_id"], positions["place_id"])
     home_count = int(table["home"][is_given].sum())
     if home_count:
         options.note("places", homes.note(home_count))
@@ -62,9 +65,10 @@ def read(corpus: Corpus, source: Source | None, options: ReadOptions) -> NewPlac
     secret = closing["place_id"].str.fullmatch(MADE_ID) & is_home
     closed = closed.union(hidden_ids(closing["place_id"][~secret]))
     kept = pd.DataFrame({"id": pd.Series(closed, dtype=TEXT)}) if len(closed) else None
+    extracted = ids[is_among(given["place_id"], news.extracted)]
     if table.equals(corpus.places):
-        return NewPlaces(corpus.places, None, kept)
-    return NewPlaces(table, positions, kept)
+        return NewPlaces(corpus.places, None, kept, ids, extracted)
+    return NewPlaces(table, positions, kept, ids, extracted)
 
 
 def with_places(

@@ -1,4 +1,4 @@
-"""What an atlas holds, and what its last update changed."""
+"""What an atlas holds."""
 
 import numpy as np
 import pandas as pd
@@ -7,20 +7,8 @@ from placelore.atlas.corpus import attribute_kinds
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.corpus.privacy import listed
 from placelore.atlas.model import AtlasModel
-from placelore.atlas.queries.ranking import positions
-from placelore.errors import UnsupportedError
 from placelore.inputs.report import describe
 from placelore.linalg import row_numbers, scaled
-
-
-def changes(model: AtlasModel) -> pd.DataFrame:
-    """List the regions that the last ``update`` changed most, and the words that they gained."""
-    if model.changes is None:
-        raise UnsupportedError("This atlas has not been updated, so it has no changes.")
-    view = model.view()
-    region_ids = pd.Index(view.regions["id"])
-    rows = region_ids.get_indexer(model.changes["id"])
-    return model.changes.assign(**positions(view, rows))
 
 
 def info(model: AtlasModel) -> pd.DataFrame:

@@ -16,7 +16,7 @@ import pandas as pd
 
 from placelore import taxonomy
 from placelore.errors import InputError
-from placelore.inputs.formats import nested
+from placelore.inputs.formats import nested, osm
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.locations import located
@@ -27,7 +27,7 @@ from placelore.inputs.sources import Source
 from placelore.inputs.tables import visits
 from placelore.inputs.tables.nearness import near_rows
 from placelore.spatial.sphere import haversine_km
-from placelore.text import TEXT
+from placelore.text import TEXT, is_among
 
 SCHEMA = Schema(
     "places",
@@ -95,6 +95,7 @@ class Origin:
     unit: str  # What its rows are called.
     visited: bool  # Whether its rows are check-ins, which repeat their place.
     report: InputReport
+    is_extract: bool  # Whether it is an extract of OpenStreetMap.
 
 
 class PlaceNews(NamedTuple):
@@ -102,6 +103,7 @@ class PlaceNews(NamedTuple):
 
     open: pd.DataFrame  # Their ``closed`` is 0 where a row says that they are open, or else NaN.
     closed: pd.DataFrame  # They may lack a position.
+    extracted: pd.Series  # The ids that only extracts have.
 
 
 def read_places(
@@ -167,7 +169,12 @@ def _parted(rows: pd.DataFrame, origins: list[Origin]) -> PlaceNews:
         for number, count in rows[closed].groupby("_table")["_rows"].sum().items():
             origins[number].report.leave_out("closed", count)
     still_open = _one_for_each(rows[~closed].reset_index(drop=True), origins)
-    return PlaceNews(still_open, closing.drop_duplicates("place_id")[still_open.columns])
+    closing = closing.drop_duplicates("place_id")[still_open.columns]
+    in_extract = np.array([origin.is_extract for origin in origins])[rows["_table"]]
+    extracted = rows["place_id"][in_extract]
+    if len(extracted):
+        extracted = extracted[~is_among(extracted, rows["place_id"][~in_extract])]
+    return PlaceNews(still_open, closing, extracted)
 
 
 def _one_for_each(rows: pd.DataFrame, origins: list[Origin]) -> pd.DataFrame:
@@ -217,7 +224,8 @@ def _batches(
     """The tables' rows as written. Each table is added to ``origins`` as it is reached."""
     for table in opened:
         visited = {"user_id", "place_id"} <= set(table.columns)
-        origins.append(Origin(table.label, table.sheet.unit, visited, table.report))
+        is_extract = table.sheet.note == osm.CREDIT
+        origins.append(Origin(table.label, table.sheet.unit, visited, table.report, is_extract))
         for rows in near_rows(table):
             batch = _batch(rows, extra, need_coordinates, details)
             batch = batch.assign(_table=len(origins) - 1, _rows=1)
