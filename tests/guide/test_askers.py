@@ -78,6 +78,11 @@ def test_a_visit_that_the_guide_has_already_counts_once(guide, split):
     assert guide.next("u17", recent=held).equals(guide.next("u17"))
 
 
+def test_a_column_that_may_tell_views_from_visits_is_not_passed_over_in_silence(guide):
+    [note] = guide.recommend("u17", recent=TODAY.assign(event_type="view")).attrs["notes"]
+    assert "not used: event_type" in note
+
+
 def test_next_takes_a_new_id_and_nothing_at_all(guide):
     assert_same_places(guide.next("fresh", recent=TODAY), guide.next(recent=TODAY))
     assert "popular" in guide.next().attrs["notes"][0]

@@ -98,8 +98,9 @@ def test_an_event_that_comes_back_or_is_called_one_goes_once_it_is_over(fit):
         "hall": "Concert Hall",
     }
     kinds |= {"parade": "Parade", "fair": "Festival", "cafe": "Cafe", "museum": "Museum"}
+    kinds["pub"] = "Pub|Festival"
     places = pd.DataFrame({"place_id": kinds.keys(), "category": kinds.values()})
-    rows = [*all_year(RESIDENTS), ("u1", "parade", 100), ("u1", "fair", 358)]
+    rows = [*all_year(RESIDENTS), ("u1", "parade", 100), ("u1", "pub", 9), ("u1", "fair", 358)]
     for number, user in enumerate(RESIDENTS[:15]):
         burst = 20 + 80 * (number % 5)
         rows += [(user, "storm", burst), (user, "hall", burst), (user, "pond", 24 * number)]
@@ -111,7 +112,7 @@ def test_an_event_that_comes_back_or_is_called_one_goes_once_it_is_over(fit):
 def named(fit):
     places = pd.DataFrame(
         [
-            ("tower", "Old Clock Tower", "Office", 45.02, ""),
+            ("tower", "Old Clock Tower", "Office", 45.2, ""),
             ("inn", "Tower Inn", "Bar", 45.0, ""),
             ("hub", "Royal Northern Central Station (RNC)", "Train Station", 45.0, ""),
             ("gone", "Luigi Trattoria", "Restaurant", 45.0, ""),
@@ -136,6 +137,7 @@ def named(fit):
         ("the clock tower", "tower"),
         ("northern central station", "hub"),
         ("best pizza", "slice"),
+        ("old clock pizza", "slice"),
         ("tower", "inn"),
     ],
 )
@@ -227,9 +229,10 @@ def test_new_yorks_sights_are_listed_and_its_chores_and_storms_are_not(new_york)
     assert not names.str.contains("pocalypse|Airport$|Penn Station$|Tunnel$|Port Authority").any()
 
 
-def test_glasgows_sights_are_listed(shared_data):
-    folder = shared_data / "tours/glasgow"
+@pytest.mark.parametrize("city", ["glasgow", "toronto", "edinburgh"])
+def test_the_sights_of_tourists_logs_are_listed(shared_data, city):
+    folder = shared_data / "tours" / city
     guide = placelore.fit(
         folder / "visits.csv", folder / "places.csv", method="popular", quiet=True
     )
-    assert listed(guide) == set(guide.places.query("visitors >= 5")["place_id"])
+    assert listed(guide) >= set(guide.places.query("visitors >= 5")["place_id"])

@@ -11,6 +11,7 @@ import numpy as np
 from placelore import taxonomy
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.pastimes import is_plain_pastime
+from placelore.taxonomy import Match
 
 _PAST_DAYS = 3  # Since the visits stopped.
 _QUIET_DAYS = 8  # Without visits, so that a weekend's venue is not over by Friday.
@@ -64,10 +65,18 @@ def past_events(data: Interactions) -> np.ndarray:
     past[_stopped(data, calendar)] = True
 
     idle_days = _idle_days(data, calendar)
-    is_event = data.places.of_kinds(lambda match: "Event" in taxonomy.lineage(match.kind))
+    # A bar that also holds festivals is no event.
+    is_event = data.places.of_kinds(_is_event)
+    is_event &= ~data.places.of_kinds(
+        lambda match: is_plain_pastime(match) and not _is_event(match)
+    )
     past |= is_event & (idle_days >= _QUIET_DAYS)
     past[_in_bursts(data, calendar, idle_days >= _PAST_DAYS)] = True
     return past
+
+
+def _is_event(match: Match) -> bool:
+    return "Event" in taxonomy.lineage(match.kind)
 
 
 def _calendar(data: Interactions) -> _Calendar | None:

@@ -57,8 +57,12 @@ def names_in(places: Places, text: str) -> Names | None:
         # "Central Park" is a name though both words are kinds, but "Best Pizza" is a wish.
         exact &= len(telling) == len(wanted) > 1
         return Names(exact, exact, exact) if exact.any() else None
+
+    # A name must have each word that is of a kind: "New York pizza" is not "Google New York".
+    of_kinds = {english(word) for word in telling if word not in proper} & wanted
+    has_kinds = count_in_names(vocabulary.isin(of_kinds)) == len(of_kinds)
     has_proper = count_in_names(vocabulary.isin([english(word) for word in proper])) > 0
-    meant = has_proper & (2 * shared > lengths) & (2 * shared > len(wanted))
+    meant = has_kinds & has_proper & (2 * shared > lengths) & (2 * shared > len(wanted))
     if len(wanted) > 1:
         meant |= has_all_words & (2 * shared >= lengths)
     return Names(exact, meant, meant | has_all_words)

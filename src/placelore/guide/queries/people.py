@@ -12,6 +12,7 @@ from placelore.guide.data.ids import listed_ids
 from placelore.guide.data.interactions import NO_ROW, Interactions, Person
 from placelore.guide.data.ragged import run_starts
 from placelore.guide.methods.friends import common_places
+from placelore.inputs.report import listed
 from placelore.inputs.sources import Source
 from placelore.query import Ids
 
@@ -178,7 +179,11 @@ def _recent_visits(
     from placelore.inputs.options import ReadOptions
     from placelore.inputs.tables.visits import read_recent
 
-    table = read_recent(source, ReadOptions())
+    reading = ReadOptions()
+    table = read_recent(source, reading)
+    unused = [name for report in reading.reports for name in report.unused]
+    if unused:
+        notes.append(f"Each recent row counts as a visit. Columns not used: {listed(unused)}.")
     of_others = ~table["user_id"].isin(["", *ids])
     if ids and of_others.any():
         notes.append(f"{of_others.sum():,} of the recent visits are those of other users.")

@@ -11,7 +11,7 @@ import numpy as np
 
 from placelore.guide.data.interactions import FEWEST_PEOPLE, Interactions, Person
 from placelore.guide.queries.likeness import km_from
-from placelore.taxonomy import is_vague, match_name
+from placelore.taxonomy import GROUPS, is_vague, match_name
 
 _MOST_FACTS = 3
 _GOOD_MATCH = 0.3  # Of the best match for a query's words.
@@ -210,7 +210,7 @@ def _name_for(data: Interactions, place: int) -> str:
         return name
     for code in places.categories[place]:
         category = places.category_names[code]
-        if not is_vague(category):
+        if not is_vague(category) and places.matches[code].kind not in GROUPS:
             return f"your {category}"
     return "one of your places"
 

@@ -22,17 +22,16 @@ from placelore.taxonomy import HOME, MUNDANE
 
 _NO_ROWS = np.zeros(0, np.int32)
 
-# A place that the words name exactly matches them fully. It is worth so much if they name it in
-# part, and what they merely describe is then worth at most so much.
-_PARTLY_NAMED = 0.7
-_MERELY_DESCRIBED = 0.45
-
-# A place falls by one tier for each such factor by which it matches the words less than the best,
-# and by two for each ring. So a far place comes first only if it matches much better.
+# With words, the places that they name come first, then those that they describe, and then the
+# rest. Within each class, a place falls by two tiers for each ring.
+_PARTLY_NAMED_TIER = 5
+_DESCRIBED_TIER = 20
+_UNMATCHED_TIER = 50
+_TIERS_A_RING = 2
+# A described place also falls by one for each such factor by which it matches less than the best.
+# So a far place comes first only if it matches much better.
 _MATCH_STEP = 0.79
 _MOST_MATCH_STEPS = 9
-_TIERS_A_RING = 2
-_UNMATCHED_TIER = 100
 
 
 @dataclass(frozen=True)
@@ -105,8 +104,10 @@ def checked_request(model: GuideModel, k: int, filters: Filters) -> Request:
         refused = np.append(disliked, place_rows(data, filters.exclude, "to exclude", notes))
 
     allowed = _worth_listing(places, filters, chosen, names)
-    named = np.setdiff1d(_named(among, chosen, names), refused)
-    named = named[np.argsort(-data.visitors[named], kind="stable")]
+    named = _named(among, chosen, names)
+    if len(named):
+        named = np.setdiff1d(named, refused)
+        named = named[np.argsort(-data.visitors[named], kind="stable")]
     omissions = Omissions(places, named, among is not None, notes)
     omissions.note(allowed, partial(_why_not_worth_listing, places))
     allowed[refused] = False
@@ -149,7 +150,7 @@ def checked_request(model: GuideModel, k: int, filters: Filters) -> Request:
         offset=min(offset, length),
         length=length,
         allowed=allowed,
-        tiers=_tiers(around.rings, matches),
+        tiers=_tiers(around.rings, matches, names),
         named=omissions.rows,
         near=around.centre,
         km=around.km,
@@ -211,19 +212,24 @@ def _matches(
 ) -> np.ndarray:
     """Say how well each place matches the words, from 0 to 1 for the best that is allowed."""
     matches = matching_words(model, text, notes)
-    if names is not None and (names.meant & allowed).any():
-        matches = matches * _MERELY_DESCRIBED
-        matches[names.meant] = _PARTLY_NAMED
-        matches[names.exact] = 1
     best = matches[allowed].max(initial=0)
-    return (matches / best).clip(max=1) if best else matches
+    if best:
+        matches = (matches / best).clip(max=1)
+    if names is not None:
+        matches[names.meant] = 1
+    return matches
 
 
-def _tiers(rings: np.ndarray | None, matches: np.ndarray | None) -> np.ndarray | None:
+def _tiers(
+    rings: np.ndarray | None, matches: np.ndarray | None, names: Names | None
+) -> np.ndarray | None:
     if matches is None:
         return rings
     tiers = np.full(len(matches), _UNMATCHED_TIER, np.int8)
     matching = np.flatnonzero(matches)
     steps = np.log(matches[matching]) // np.log(_MATCH_STEP)
-    tiers[matching] = steps.clip(0, _MOST_MATCH_STEPS)
+    tiers[matching] = _DESCRIBED_TIER + steps.clip(0, _MOST_MATCH_STEPS)
+    if names is not None:
+        tiers[names.meant] = _PARTLY_NAMED_TIER
+        tiers[names.exact] = 0
     return tiers if rings is None else tiers + _TIERS_A_RING * rings

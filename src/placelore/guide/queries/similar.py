@@ -110,7 +110,7 @@ def _public_place(data: Interactions, id: Id) -> int:
 
 def _comparable(places: Places, place: int) -> np.ndarray:
     """Mark the other places that may be listed. For a station, other stations are among them."""
-    kinds = [kind for kind in MUNDANE if places.left_out_as(kind)[place]]
+    kinds = [kind for code, kind in enumerate(MUNDANE) if places.mundane[place] == code]
     comparable = places.recommendable | places.left_out_as(*kinds)
     comparable[place] = False
     return comparable
