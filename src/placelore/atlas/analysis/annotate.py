@@ -66,7 +66,10 @@ def _surroundings(
     lon = points["lon"].to_numpy()
     sums = view.aggregation(Areas.round_points(view.corpus, lat, lon, radius_m))
     scored = profile.scores(view, lexicon, sums)
-    rows = view.region_at(lat, lon, among)
+    rows = view.region_at(lat, lon, among & view.preferred)
+    is_outside = rows < 0
+    if is_outside.any() and not view.preferred.all():
+        rows[is_outside] = view.region_at(lat[is_outside], lon[is_outside], among)
     if (rows < 0).all() and np.isnan(scored.values).all():
         raise InputError(
             "None of these points is in or near the atlas. "

@@ -130,35 +130,51 @@ class _Lookup(NamedTuple):
     """One way to read a name."""
 
     kind: str
-    rows: Callable[[Corpus, str, str], np.ndarray]  # From the corpus, the kind and the name.
-    is_exact: bool
+    # From the corpus, the kind, the name, and ``of_cells``.
+    rows: Callable[[Corpus, str, str, bool], np.ndarray]
+    is_exact: bool = False
+    of_cells: bool = False  # Whether it reads the names of the grid's cells, or of the others.
 
 
-def find(corpus: Corpus, name: object, kinds: Iterable[str] = ("region",)) -> Found:
+def find(
+    corpus: Corpus, name: object, kinds: Iterable[str] = ("region",), layer: str | None = None
+) -> Found:
     """Find what the user means by an id or a name. A prefix, as in ``place:ID``, picks a kind.
 
     A whole id or name comes before some words of a region's name, and those come before a word of
-    the atlas, unless ``kinds`` starts with words. Of equals, the earlier kind is taken.
+    the atlas, unless ``kinds`` starts with words. Of equals, the earlier kind is taken. A named
+    region comes before any cell of the grid, and one in ``layer`` before its namesakes.
     """
     text = str(name)
     kinds = tuple(kinds)
     prefix, _, rest = text.partition(":")
-    has_prefix = prefix in kinds and not any(len(_by_id(corpus, kind, text)) for kind in kinds)
+    has_prefix = prefix in kinds and not any(
+        len(_by_id(corpus, kind, text, False)) for kind in kinds
+    )
     if has_prefix:
         text = rest
         kinds = (prefix,)
 
-    for kind, search, is_exact in _lookups(kinds):
-        rows = search(corpus, kind, text)
+    among_cells = None
+    for kind, search, is_exact, of_cells in _lookups(kinds):
+        rows = search(corpus, kind, text, of_cells)
+        if kind == "region":
+            rows = _likeliest(corpus, rows, layer)
         if len(rows) > 1:
-            raise _several(corpus, text, kind, rows, "word" in kinds)
-        if not len(rows):
+            several = _several(corpus, text, kind, rows, "word" in kinds)
+            if not of_cells:
+                raise among_cells or several
+            # Many cells are named after one landmark, which may itself be meant.
+            among_cells = among_cells or several
+        if len(rows) != 1:
             continue
         row = int(rows[0])
         if is_exact or (has_prefix and kind == "word"):
             return Found(kind, row, [])
         note = f"{text!r} is taken as the {kind} {_described(corpus, kind, row)}."
         return Found(kind, row, [note])
+    if among_cells:
+        raise among_cells
     hint = _hint(corpus, text, kinds)
     raise UnknownIdError(f"This atlas has no {' or '.join(kinds)} {text!r}.{hint}")
 
@@ -166,10 +182,20 @@ def find(corpus: Corpus, name: object, kinds: Iterable[str] = ("region",)) -> Fo
 def _lookups(kinds: tuple[str, ...]) -> list[_Lookup]:
     """The ways to read a name, in the order in which they are tried."""
     exact = [_Lookup(kind, search, True) for kind in kinds for search in _EXACT[kind]]
-    loose = [_Lookup(kind, search, False) for kind, search in _LOOSE if kind in kinds]
+    loose = [lookup for lookup in _LOOSE if lookup.kind in kinds]
     if kinds[:1] == ("word",):
         loose.sort(key=lambda lookup: lookup.kind != "word")
     return exact + loose
+
+
+def _likeliest(corpus: Corpus, rows: np.ndarray, layer: str | None) -> np.ndarray:
+    """Of several regions, keep those in the layer that is asked for, and then the user's own."""
+    if len(rows) <= 1:
+        return rows
+    for is_likely in (corpus.regions["layer"].to_numpy() == layer, ~corpus.is_drawn):
+        if is_likely[rows].any():
+            rows = rows[is_likely[rows]]
+    return rows
 
 
 def _several(corpus: Corpus, text: str, kind: str, rows: np.ndarray, words: bool) -> InputError:
@@ -178,7 +204,7 @@ def _several(corpus: Corpus, text: str, kind: str, rows: np.ndarray, words: bool
     if len(rows) > _CHOICES:
         choices += f", and {len(rows) - _CHOICES:,} more"
     message = f"Several {kind}s are named {text!r}. Give the id: {choices}."
-    if words and len(_as_word(corpus, "word", text)):
+    if words and len(_as_word(corpus, "word", text, False)):
         message += f" For the word, give word:{text}."
     return InputError(message)
 
@@ -189,8 +215,9 @@ def _hint(corpus: Corpus, text: str, kinds: tuple[str, ...]) -> str:
     names: list[str] = []
     others: list[str] = []
     if "region" in kinds:
-        region_ids = corpus.regions["id"].tolist()
-        names = corpus.regions["name"].tolist()
+        regions = corpus.regions if corpus.on_grid.all() else corpus.regions[~corpus.on_grid]
+        region_ids = regions["id"].tolist()
+        names = regions["name"].tolist()
     if "place" in kinds:
         others += corpus.names("place")[corpus.public].tolist()
     if "word" in kinds and " " not in text:
@@ -215,38 +242,39 @@ def _described(corpus: Corpus, kind: str, row: int) -> str:
     return f"{identifier} ({name})"
 
 
-def _by_id(corpus: Corpus, kind: str, text: str) -> np.ndarray:
+def _by_id(corpus: Corpus, kind: str, text: str, of_cells: bool) -> np.ndarray:
     rows = np.flatnonzero(corpus.names(kind).array == text)
     return rows[corpus.public[rows]] if kind == "place" else rows
 
 
-def _by_bare_id(corpus: Corpus, kind: str, text: str) -> np.ndarray:
+def _by_bare_id(corpus: Corpus, kind: str, text: str, of_cells: bool) -> np.ndarray:
     rows = region_rows(corpus.regions, [text])
     return rows[rows >= 0]
 
 
-def _by_name(corpus: Corpus, kind: str, text: str) -> np.ndarray:
+def _by_name(corpus: Corpus, kind: str, text: str, of_cells: bool) -> np.ndarray:
     if not text:
         return np.zeros(0, int)
     names = corpus.table(kind)["name"].str.lower()
-    return np.flatnonzero(names == text.lower())
+    rows = np.flatnonzero(names == text.lower())
+    return rows[corpus.on_grid[rows] == of_cells] if kind == "region" else rows
 
 
-def _as_word(corpus: Corpus, kind: str, text: str) -> np.ndarray:
+def _as_word(corpus: Corpus, kind: str, text: str, of_cells: bool) -> np.ndarray:
     spellings = [fold(text), text.lower()]
     return np.flatnonzero(corpus.words["word"].isin(spellings))[:1]
 
 
-def _by_words(corpus: Corpus, kind: str, text: str) -> np.ndarray:
-    return _holding(corpus.regions, _spaced(text))
+def _by_words(corpus: Corpus, kind: str, text: str, of_cells: bool) -> np.ndarray:
+    return _holding(corpus.regions[corpus.on_grid == of_cells], _spaced(text))
 
 
-def _by_letters(corpus: Corpus, kind: str, text: str) -> np.ndarray:
+def _by_letters(corpus: Corpus, kind: str, text: str, of_cells: bool) -> np.ndarray:
     part = _spaced(text).strip()
     is_long_enough = len(part) >= _FEWEST_LETTERS or is_unspaced(part)
     if not is_long_enough or any(map(str.isdigit, part)):
         return np.zeros(0, int)
-    return _holding(corpus.regions, part)
+    return _holding(corpus.regions[corpus.on_grid == of_cells], part)
 
 
 def _spaced(text: str) -> str:
@@ -264,8 +292,36 @@ def _holding(regions: pd.DataFrame, part: str) -> np.ndarray:
     rows = [row for row, name in enumerate(names) if name == part]
     if not rows:
         rows = [row for row, name in enumerate(names) if part in name]
-    return np.array(rows, int)
+    return regions.index.to_numpy()[rows]
+
+
+def _by_quarter(corpus: Corpus, kind: str, text: str, of_cells: bool) -> np.ndarray:
+    """The smallest region that holds a district of the street map, which has none of its own."""
+    if corpus.streets is None:
+        return np.zeros(0, int)
+    import shapely
+
+    labels = corpus.streets.labels
+    labels = labels[labels["kind"] == "district"]
+    wanted = _spaced(text)
+    is_meant = (labels["name"].map(_spaced) == wanted) | (labels["english"].map(_spaced) == wanted)
+    if not wanted.strip() or not is_meant.any():
+        return np.zeros(0, int)
+    regions = corpus.regions[~corpus.on_grid].sort_values("area_km2", kind="stable")
+    points = shapely.points(labels.loc[is_meant, ["lon", "lat"]].to_numpy())
+    held, holders = shapely.STRtree(corpus.geometries[regions.index]).query(points, "intersects")
+    smallest = pd.Series(holders).groupby(held).min()
+    return np.unique(regions.index[smallest])
 
 
 _EXACT = {"region": (_by_id, _by_bare_id, _by_name), "place": (_by_id,), "word": ()}
-_LOOSE = (("region", _by_words), ("word", _as_word), ("place", _by_name), ("region", _by_letters))
+_LOOSE = (
+    _Lookup("region", _by_words),
+    _Lookup("region", _by_quarter),
+    _Lookup("region", _by_name, is_exact=True, of_cells=True),
+    _Lookup("region", _by_words, of_cells=True),
+    _Lookup("word", _as_word),
+    _Lookup("place", _by_name),
+    _Lookup("region", _by_letters),
+    _Lookup("region", _by_letters, of_cells=True),
+)

@@ -206,7 +206,7 @@ def profile(
     view = model.view(period)
     profiles = _Profiles(view, own_lexicon(categories))
     if names:
-        named = [ids.find(view.corpus, name) for name in names]
+        named = [ids.find(view.corpus, name, layer=layer) for name in names]
         rows = np.array([region.row for region in named])
         naming_notes = [note for region in named for note in region.notes]
     else:

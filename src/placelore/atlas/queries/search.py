@@ -88,6 +88,9 @@ def search(
         text = f'"{text}"'
     wanted, unwanted, notes = read(model, view, text, kind)
 
+    if kind == "region" and layer is None:
+        allowed &= _preferred(view, wanted)
+
     penalties = sum(_scores(view, match, kind, allowed) for match in unwanted)
     scores = _scores(view, wanted, kind, allowed, is_named) - penalties
     if view.aggregated and kind == "place":
@@ -111,6 +114,19 @@ def search(
 @per_view
 def _lower_case_names(view: View) -> ExtensionArray:
     return view.corpus.places["name"].str.lower().array
+
+
+def _preferred(view: View, match: Match) -> np.ndarray:
+    """Mark the preferred regions, and any cells with a good match if none of those has one."""
+    if view.preferred.all() or not view.aggregated:
+        return view.preferred
+    document_groups, region_groups = lookups.membership(view)
+    good_documents = _good_documents(match, np.flatnonzero(match.strengths > 0))
+    groups = np.unique(document_groups[good_documents])
+    holds_match = region_groups[:, groups].sum(axis=1) > 0
+    if (holds_match & view.preferred).any():
+        return view.preferred
+    return view.preferred | holds_match
 
 
 def read(model: AtlasModel, view: View, text: str, kind: str) -> Reading:

@@ -168,7 +168,13 @@ def _direction(from_lat: float, from_lon: float, to_lat: float, to_lon: float) -
 
 
 def _districts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
-    """Name each cell's district: by the street map, else by the user's regions, else by a place."""
+    """Name each cell's district.
+
+    That is its drawn neighbourhood, or else comes from the street map, the user's regions or a
+    place, in that order.
+    """
+    import shapely
+
     from placelore.streets.names import districts
 
     cells = corpus.regions.iloc[rows]
@@ -177,6 +183,10 @@ def _districts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
     if corpus.streets is not None:
         on_map = districts(corpus.streets, cells["lat"], cells["lon"])
         names = np.where(on_map != "", on_map, names)
+    drawn = np.flatnonzero(corpus.is_drawn)
+    centres = shapely.STRtree(shapely.points(cells["lon"], cells["lat"]))
+    drawn_rows, cell_rows = centres.query(corpus.geometries[drawn], "contains")
+    names[cell_rows] = corpus.regions["name"].to_numpy(object)[drawn[drawn_rows]]
     return names
 
 

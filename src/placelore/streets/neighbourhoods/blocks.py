@@ -29,6 +29,8 @@ LINES = [*BARRIERS_KM, "minor", "pedestrian"]
 NO_STREET = -1.0  # The barrier of a line that is not on the ground.
 
 _OVERSHOOT_KM = 0.012  # A simplified street may stop this far short of the one that it meets.
+_MOST_LINES = 30_000  # This bounds the time that a whole region takes.
+_FRAME_KM = 0.1
 _ON_A_LINE_KM = 1e-7
 _LARGEST_BLOCK_KM2 = 0.08  # A larger one may be shared between neighbourhoods.
 
@@ -55,31 +57,37 @@ class Terrain(NamedTuple):
 
     lines: pd.DataFrame  # The ``kind`` and ``shape`` of the streets, railways and rivers.
     waters: np.ndarray
-    limit: shapely.Geometry  # Nothing lies beyond it.
 
 
-def cut(terrain: Terrain, ground: Ground, seeds: Seeds, places: np.ndarray) -> Blocks:
-    """Cut the ground into blocks, and count the (x, y) of some places in them."""
-    streets = _overshooting(terrain.lines["shape"].to_numpy())
+def cut(
+    terrain: Terrain, area: shapely.Geometry, ground: Ground, seeds: Seeds, places: np.ndarray
+) -> Blocks:
+    """Cut the ground of an area into blocks, and count the (x, y) of some places in them."""
+    near = shapely.STRtree(terrain.lines["shape"].to_numpy()).query(area, "intersects")
+    lines = terrain.lines.iloc[np.sort(near)]
+    streets = _overshooting(lines["shape"].to_numpy())
+    frame = area.envelope.buffer(_FRAME_KM).envelope
     boundaries = seeds.boundaries["shape"].to_numpy()
-    borders = _rings(np.concatenate([terrain.waters, boundaries, [terrain.limit]]))
-    unseen = np.concatenate([_rings(ground.outlines), _bisectors(seeds.table, terrain.limit)])
+    borders = _clipped(_rings(np.concatenate([terrain.waters, boundaries, [area]])), frame)
+    unseen = np.concatenate([_rings(ground.outlines), _bisectors(seeds.table, frame)])
+    unseen = _clipped(unseen, frame)
     linework = shapely.multilinestrings(np.concatenate([streets, borders, unseen]))
     faces = shapely.get_parts(shapely.polygonize([shapely.union_all(linework)]))
 
     inner_points = shapely.get_coordinates(shapely.point_on_surface(faces))
-    is_inside = smallest_holding(shapely.get_parts(terrain.limit), inner_points) >= 0
+    is_inside = smallest_holding(shapely.get_parts(area), inner_points) >= 0
     faces = faces[is_inside]
     table = _described(faces, inner_points[is_inside], terrain, ground, seeds)
+    places = places[smallest_holding(shapely.get_parts(area), places) >= 0]
     _, face_of_place = shapely.STRtree(faces).query(shapely.points(places), "within")
     table["places"] = np.bincount(face_of_place, minlength=len(faces))
 
     sides = _shared_segments(faces)
-    barriers = terrain.lines["kind"].map(BARRIERS_KM).to_numpy(float)
+    barriers = lines["kind"].map(BARRIERS_KM).to_numpy(float)
     is_barrier = barriers > 0
-    lines = np.concatenate([streets[is_barrier], unseen])
+    marked = np.concatenate([streets[is_barrier], unseen])
     barriers = np.concatenate([barriers[is_barrier], np.full(len(unseen), NO_STREET)])
-    sides["barrier_km"] = _values_at(sides[["x", "y"]].to_numpy(), lines, barriers)
+    sides["barrier_km"] = _values_at(sides[["x", "y"]].to_numpy(), marked, barriers)
     return _joined(faces, table, sides)
 
 
@@ -91,8 +99,26 @@ def components(sides: pd.DataFrame, count: int) -> np.ndarray:
     return groups
 
 
+def telling_lines(lines: pd.DataFrame, ground: Ground, seeds: Seeds) -> pd.DataFrame:
+    """Keep the lines that could be borders: the barriers, and then the longest other streets."""
+    shapes = lines["shape"].to_numpy()
+    corners, line_of_corner = shapely.get_coordinates(shapes, return_index=True)
+    boundary = smallest_holding(seeds.boundaries["shape"].to_numpy(), corners)
+    is_exact = np.append(seeds.boundaries["exact"].to_numpy(bool), False)[boundary]
+    is_to_share = (smallest_holding(ground.outlines, corners) >= 0) & ~is_exact
+    is_barrier = lines["kind"].isin(list(BARRIERS_KM)).to_numpy()
+    is_wanted = is_barrier | (np.bincount(line_of_corner, is_to_share, len(lines)) > 0)
+
+    rows = np.lexsort((-shapely.length(shapes), ~is_barrier))
+    return lines.iloc[np.sort(rows[is_wanted[rows]][:_MOST_LINES])]
+
+
 def _rings(polygons: np.ndarray) -> np.ndarray:
-    return shapely.get_parts(shapely.boundary(shapely.get_parts(polygons)))
+    return shapely.get_rings(shapely.get_parts(polygons))
+
+
+def _clipped(lines: np.ndarray, frame: shapely.Polygon) -> np.ndarray:
+    return shapely.get_parts(shapely.clip_by_rect(lines, *frame.bounds))
 
 
 def _overshooting(lines: np.ndarray) -> np.ndarray:
@@ -115,10 +141,9 @@ def _overshooting(lines: np.ndarray) -> np.ndarray:
     return shapely.linestrings(corners[order], indices=line_of_corner[order])
 
 
-def _bisectors(seeds: pd.DataFrame, limit: shapely.Geometry) -> np.ndarray:
+def _bisectors(seeds: pd.DataFrame, frame: shapely.Geometry) -> np.ndarray:
     """Return the edges of the seeds' Voronoi diagram."""
     points = shapely.multipoints(seeds[["x", "y"]][~seeds["exact"]].to_numpy(float))
-    frame = limit.envelope.buffer(1).envelope
     return shapely.get_parts(shapely.voronoi_polygons(points, extend_to=frame, only_edges=True))
 
 
@@ -183,7 +208,7 @@ def _values_at(points: np.ndarray, lines: np.ndarray, values: np.ndarray) -> np.
     end = corners[starts + 1]
     low = np.minimum(start, end) - _ON_A_LINE_KM
     high = np.maximum(start, end) + _ON_A_LINE_KM
-    tree = shapely.STRtree(shapely.linestrings(np.stack([low, high], axis=1)))
+    tree = shapely.STRtree(shapely.linestrings(np.stack([low, high], axis=1)))  # For their boxes.
     point_rows, segments = tree.query(shapely.points(points))
 
     along_x, along_y = (end - start)[segments].T

@@ -14,7 +14,9 @@ from placelore.streets.neighbourhoods import blocks, ground, growing, naming, se
 from placelore.streets.neighbourhoods.plane import Plane, smallest_holding
 
 _SMALLEST_WATER_KM2 = 0.01  # A pond is part of the neighbourhood round it.
-_MUCH = 0.2
+_APART_KM = 0.2
+_MOST_AREAS = 4
+_SMALLEST_AREA_KM2 = 200.0
 
 
 def neighbourhoods(
@@ -32,7 +34,7 @@ def neighbourhoods(
     """
     lon_lat = places[["lon", "lat"]].to_numpy(float)
     extents = shapely.get_parts(merge.extent_of(streets))
-    tables = runtime.parallel(lambda extent: _in_extent(streets, lon_lat, extent, within), extents)
+    tables = [_in_extent(streets, lon_lat, extent, within) for extent in extents]
     table = pd.concat(tables, ignore_index=True)
     table["geometry"] = mended(table["geometry"].to_numpy())
     table["name"] = naming.named(streets, table["name"].to_numpy(), table["geometry"].to_numpy())
@@ -63,13 +65,35 @@ def _in_extent(
     if not len(built.samples):
         return nothing
 
-    shapes = streets.shapes[["kind", "name"]].assign(shape=streets.geometries)
-    shapes = _on_plane(shapes, limit, plane)
-    settlements = _settlements(streets, limit, plane)
-    chosen = seeds.chosen(settlements, built, places)
-    cut = blocks.cut(_terrain(shapes, limit_km), built, chosen, places)
-    polygons = plane.in_degrees(growing.grown(cut, chosen.table))
-    return pd.DataFrame({"name": chosen.table["name"], "geometry": polygons}).dropna()
+    chosen = seeds.chosen(_settlements(streets, limit, plane), built, places)
+    terrain = _terrain(streets, limit, plane)
+    terrain = terrain._replace(lines=blocks.telling_lines(terrain.lines, built, chosen))
+
+    def grown_in(area: shapely.Geometry) -> pd.Series:
+        return growing.grown(blocks.cut(terrain, area, built, chosen, places), chosen.table)
+
+    pieces = pd.concat(runtime.parallel(grown_in, _areas_apart(built, chosen, limit_km)))
+    has_seed = pieces.index < len(chosen.table)
+    polygons = pd.concat([pieces[has_seed].groupby(level=0).agg(_united), pieces[~has_seed]])
+    names = chosen.table["name"].reindex(polygons.index, fill_value="").to_numpy()
+    return pd.DataFrame({"name": names, "geometry": plane.in_degrees(polygons.to_numpy())})
+
+
+def _united(pieces: pd.Series) -> shapely.Geometry:
+    return pieces.iloc[0] if len(pieces) == 1 else shapely.union_all(pieces.to_numpy())
+
+
+def _areas_apart(built: ground.Ground, chosen: seeds.Seeds, limit: shapely.Geometry) -> np.ndarray:
+    """Part the ground into a few areas, with open country between them, to be drawn separately."""
+    whole = chosen.boundaries["shape"][chosen.boundaries["whole"]].to_numpy()
+    boxes = shapely.envelope(np.concatenate([built.outlines, whole]))
+    towns = shapely.get_parts(shapely.union_all(shapely.buffer(boxes, _APART_KM, quad_segs=1)))
+    towns = towns[np.argsort(shapely.get_x(shapely.centroid(towns)), kind="stable")]
+    km2 = shapely.area(towns)
+    km2_per_area = max(_SMALLEST_AREA_KM2, km2.sum() / _MOST_AREAS)
+    numbers, _ = pd.factorize((np.cumsum(km2) - km2 / 2) // km2_per_area)
+    areas = shapely.intersection(shapely.multipolygons(towns, indices=numbers), limit)
+    return areas[shapely.area(areas) > 0]
 
 
 def _on_plane(table: pd.DataFrame, limit: shapely.Geometry, plane: Plane) -> pd.DataFrame:
@@ -84,27 +108,23 @@ def _settlements(streets: StreetMap, limit: shapely.Geometry, plane: Plane) -> p
     assert streets.settlements is not None
     outlines = shapely.from_wkb(streets.settlements["wkb"].to_numpy(object))
     table = _on_plane(streets.settlements.drop(columns="wkb").assign(shape=outlines), limit, plane)
-    table = table.sort_values("level", ascending=False, kind="stable", ignore_index=True)
+    table = table.reset_index(drop=True)
 
     shapes = table["shape"].to_numpy(copy=True)
     is_polygon = shapely.get_dimensions(shapes) == 2
-    shapes[is_polygon] = shapely.make_valid(shapes[is_polygon], method="structure")
+    is_broken = ~shapely.is_valid(shapes)  # Rounding may have made an outline touch itself.
+    shapes[is_broken] = shapely.make_valid(shapes[is_broken], method="structure")
     is_kept = np.ones(len(table), bool)
-    levels = table["level"].to_numpy(copy=True)
-    is_parkland = (table["place"] == seeds.PARKLAND).to_numpy()
-    for rows in table[is_polygon].groupby("name").groups.values():
+    for rows in table[is_polygon].groupby(["name", "place", "level"]).groups.values():
         for first, second in combinations(rows, 2):
-            is_same_sort = is_kept[first] and levels[second] in (levels[first], 0)
-            if is_same_sort and shapes[first].intersects(shapes[second]):
-                # A municipality that is little more than a campus or a park is one neighbourhood.
-                if is_parkland[second] and shapes[second].area >= _MUCH * shapes[first].area:
-                    table.loc[first, ["place", "level"]] = [seeds.PARKLAND, 0]
+            if is_kept[first] and shapes[first].intersects(shapes[second]):
                 shapes[first] = shapes[first].union(shapes[second])
                 is_kept[second] = False
     return table.assign(shape=shapes)[is_kept]
 
 
-def _terrain(shapes: pd.DataFrame, limit: shapely.Geometry) -> blocks.Terrain:
-    waters = shapes["shape"][shapes["kind"] == "water"].to_numpy()
-    waters = waters[shapely.area(waters) >= _SMALLEST_WATER_KM2]
-    return blocks.Terrain(shapes[shapes["kind"].isin(blocks.LINES)], waters, limit)
+def _terrain(streets: StreetMap, limit: shapely.Geometry, plane: Plane) -> blocks.Terrain:
+    shapes = streets.shapes[["kind"]].assign(shape=streets.geometries)
+    lines = _on_plane(shapes[shapes["kind"].isin(blocks.LINES)], limit, plane)
+    waters = _on_plane(shapes[shapes["kind"] == "water"], limit, plane)["shape"].to_numpy()
+    return blocks.Terrain(lines, waters[shapely.area(waters) >= _SMALLEST_WATER_KM2])

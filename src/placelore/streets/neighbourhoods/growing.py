@@ -15,16 +15,23 @@ from placelore.streets.neighbourhoods.blocks import BARRIERS_KM, Blocks, compone
 from placelore.streets.neighbourhoods.seeds import usefulness
 
 _SHORE_KM = 0.6  # The detour for going on to water, and again for leaving it.
+# Ground with no streets, such as a ravine or a park, parts quarters too. A block of this size is
+# such ground, and a way across it counts this much longer.
+_OPEN_BLOCK_KM2 = 0.1
+_OPEN_GROUND_DETOUR = 0.7
+_NARROWEST_HOME_KM = 0.02  # No seed lives between the two sides of a dual carriageway.
 _SHORTEST_KM = 1e-6
 _CORE_KM = 0.12
 _SEED_KM = 0.3  # A seed that is in no block takes the nearest within this distance.
 
 # Seeds too small to be useful are dropped in turns, as their ground may make a neighbour useful.
 _USEFULNESS_BY_TURN = (0.3, 0.6, 0.8, 1.0)
+_USEFULNESS_AT_LAST = 0.6  # A seed may lose ground when its borders are moved.
 
 # What main roads enclose goes to one seed. Another gives up no more than this for it.
 _MOST_CEDED_KM2 = 0.5
 _MOST_CEDED_SHARE = 0.35
+_FURTHEST_RATIO = 1.9  # Nor ground that lies this many times further from the other seed.
 _ENCLOSING = ("primary", "tertiary")
 _MOSTLY = 0.6  # A side is a road if its barrier has this share of the road's.
 
@@ -34,8 +41,11 @@ _LARGEST_MOVED_KM2 = 0.15
 _SMALLEST_PART_KM2 = 0.01  # Of those that lie apart from a neighbourhood's largest.
 
 
-def grown(blocks: Blocks, seeds: pd.DataFrame) -> np.ndarray:
-    """Return the polygon of each seed, or None if it gets no ground worth having."""
+def grown(blocks: Blocks, seeds: pd.DataFrame) -> pd.Series:
+    """Return the polygon of each seed that gets ground worth having.
+
+    Ground worth having that no seed can reach follows, under numbers past those of the seeds.
+    """
     table = blocks.table
     exact = seeds[seeds["exact"]]
     seed_of_boundary = pd.Series(exact.index, exact["boundary"])
@@ -59,9 +69,11 @@ def grown(blocks: Blocks, seeds: pd.DataFrame) -> np.ndarray:
     for road in _ENCLOSING:
         owners = _out_to_roads(table, sides, owners, homes, _MOSTLY * BARRIERS_KM[road])
     owners = _straightened(table, sides, owners, homes)
+    homes = homes[_usefulness(table, owners, seeds)[homes.index] >= _USEFULNESS_AT_LAST]
     owners = _in_one_piece(sides, owners, homes)
     owners = np.where(is_free, owners, exact_owners)
-    return _dissolved(blocks, np.where(table["is_water"], -1, owners), len(seeds))
+    owners = _with_enclaves(table, sides, owners, len(seeds))
+    return _dissolved(blocks, np.where(table["is_water"], -1, owners))
 
 
 def _with_ways(table: pd.DataFrame, sides: pd.DataFrame) -> pd.DataFrame:
@@ -71,14 +83,17 @@ def _with_ways(table: pd.DataFrame, sides: pd.DataFrame) -> pd.DataFrame:
     barrier_km = sides["barrier_km"] + _SHORE_KM * (first["is_water"] != second["is_water"])
     way_km = barrier_km + _SHORTEST_KM
     for block in (first, second):
-        way_km += np.hypot(block["x"] - sides["x"], block["y"] - sides["y"])
+        openness = (block["km2"] / _OPEN_BLOCK_KM2).clip(upper=1)
+        km = np.hypot(block["x"] - sides["x"], block["y"] - sides["y"])
+        way_km += km * (1 + _OPEN_GROUND_DETOUR * openness)
     return sides.assign(barrier_km=barrier_km, way_km=way_km)
 
 
 def _home_blocks(blocks: Blocks, seeds: pd.DataFrame, is_free: np.ndarray) -> pd.Series:
     """Return the block of each seed that has one to itself. The weightier seed comes first."""
     may_be_home = is_free & ~blocks.table["is_water"].to_numpy()
-    faces = np.flatnonzero(may_be_home[blocks.block_of_face])
+    widths = 2 * shapely.area(blocks.faces) / shapely.length(blocks.faces)
+    faces = np.flatnonzero(may_be_home[blocks.block_of_face] & (widths >= _NARROWEST_HOME_KM))
     points = shapely.points(seeds[["x", "y"]].to_numpy(float))
     tree = shapely.STRtree(blocks.faces[faces])
     seed_rows, nearest = tree.query_nearest(points, _SEED_KM, all_matches=False)
@@ -150,6 +165,13 @@ def _out_to_roads(
     is_ceded &= ~by_share["is_home"].transform("any")
     # Where several seeds lie in one enclosure, the largest may be nowhere near.
     is_ceded &= blocks.groupby("enclosure")["is_home"].transform("sum") <= 1
+    # Nor may a long enclosure carry a neighbourhood far past its neighbour.
+    points = table[["x", "y"]].to_numpy()
+    centres = table[["x", "y"]].reindex(homes).set_axis(homes.index)
+    km_to_own = np.linalg.norm(points - centres.reindex(owners).to_numpy(), axis=1)
+    km_to_largest = np.linalg.norm(points - centres.reindex(owners[largest]).to_numpy(), axis=1)
+    blocks["excess"] = (km_to_largest - _FURTHEST_RATIO * km_to_own - _CORE_KM) * blocks["km2"]
+    is_ceded &= blocks.groupby(["enclosure", "owner"])["excess"].transform("sum") <= 0
     return np.where(is_ceded, owners[largest], owners)
 
 
@@ -185,12 +207,24 @@ def _in_one_piece(sides: pd.DataFrame, owners: np.ndarray, homes: pd.Series) -> 
     return _nearest(sides, len(owners), attached[is_attached])
 
 
-def _dissolved(blocks: Blocks, owners: np.ndarray, count: int) -> np.ndarray:
-    polygons = np.full(count, None, object)
+def _with_enclaves(
+    table: pd.DataFrame, sides: pd.DataFrame, owners: np.ndarray, first_number: int
+) -> np.ndarray:
+    """Number the pieces of ground that have no seed, and are useful all the same."""
+    piece = components(sides, len(table))
+    is_left = (owners < 0) & ~table["is_water"].to_numpy()
+    places = np.bincount(piece, table["places"] * is_left)
+    km2 = np.bincount(piece, table["km2"] * is_left)
+    is_useful = usefulness(places, km2, np.zeros(len(km2), bool)) >= 1
+    return np.where(is_left & is_useful[piece], first_number + piece, owners)
+
+
+def _dissolved(blocks: Blocks, owners: np.ndarray) -> pd.Series:
+    polygons = {}
     face_owners = pd.Series(owners[blocks.block_of_face])
     for seed, faces in face_owners[face_owners >= 0].groupby(face_owners):
         parts = shapely.get_parts(shapely.coverage_union_all(blocks.faces[faces.index]))
         km2 = shapely.area(parts)
         parts = parts[km2 >= min(_SMALLEST_PART_KM2, km2.max())]
         polygons[seed] = shapely.multipolygons(parts) if len(parts) > 1 else parts[0]
-    return polygons
+    return pd.Series(polygons, dtype=object)

@@ -14,6 +14,7 @@ from placelore.streets.neighbourhoods.seeds import LOCALITY, TOWNS
 from placelore.text import TEXT
 
 _TOWN_KM = 15.0  # How far the name of a town reaches.
+_MOST_BY_STREET = 6  # More namesakes than this in one town are numbered.
 
 
 def named(streets: StreetMap, names: np.ndarray, polygons: np.ndarray) -> pd.Series:
@@ -32,8 +33,9 @@ def named(streets: StreetMap, names: np.ndarray, polygons: np.ndarray) -> pd.Ser
     is_shared = names.duplicated(keep=False)
     is_sole_bearer = ~is_blank & (pd.Series(~is_blank).groupby(names).transform("sum") == 1)
     other_streets = partial(street_names.main_streets, besides=names[is_shared].tolist())
-    for qualifiers in (_towns, other_streets):
-        rows = np.flatnonzero(is_shared & ~is_sole_bearer)
+    for qualifiers, most in ((_towns, len(names)), (other_streets, _MOST_BY_STREET)):
+        is_one_of_few = names.groupby(names).transform("size") <= most
+        rows = np.flatnonzero(is_shared & is_one_of_few & ~is_sole_bearer)
         longer = street_names.joined(names[rows], qualifiers(streets, polygons[rows]))
         longer = pd.Series(longer, rows, dtype=TEXT)
         helps = longer.groupby(names[rows]).transform("nunique") > 1

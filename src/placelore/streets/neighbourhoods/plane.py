@@ -45,6 +45,9 @@ def smallest_holding(polygons: np.ndarray, points: np.ndarray) -> np.ndarray:
         west, south, east, north = polygon.bounds
         near = np.arange(*np.searchsorted(x, [west, east]))
         near = near[(y[near] >= south) & (y[near] <= north)]
+        if not len(near):
+            continue
+        polygon = shapely.force_2d(polygon)  # A copy, as threads must not share a prepared shape.
         shapely.prepare(polygon)
         held = near[shapely.contains_xy(polygon, x[near], y[near])]
         smallest[west_to_east[held]] = row

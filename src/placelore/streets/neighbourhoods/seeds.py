@@ -58,7 +58,7 @@ _SNAP_KM = 0.4  # A quarter's point may lie this far from the ground that it nam
 _SAME_NAME_KM = 2.0
 _MIDDLE_KM = 0.35  # A quarter this near the middle of a town is its centre.
 _SPACING_KM = 1.3  # Of the seeds that are made up.
-_SMALLEST_GAP_KM2 = 0.6
+_SMALLEST_GAP_KM2 = 0.9
 _SETTLING_PASSES = 8
 _NEAREST_SEEDS = 4
 _APART_KM = 1000.0  # A third coordinate sets the samples of different groups this far apart.
@@ -106,6 +106,7 @@ def chosen(settlements: pd.DataFrame, ground: Ground, places: np.ndarray) -> See
     boundaries = _measured(boundaries[~is_minor], ground.samples, places)
 
     outlines = boundaries["shape"].to_numpy()
+    boundaries["has_namesake"] = _have_smaller_namesakes(boundaries)
     quarters["boundary"] = smallest_holding(outlines, _points(quarters))
     boundaries = _judged(boundaries, quarters)
     samples = ground.samples.assign(boundary=smallest_holding(outlines, _points(ground.samples)))
@@ -191,6 +192,17 @@ def _measured(boundaries: pd.DataFrame, samples: pd.DataFrame, places: np.ndarra
     return boundaries.assign(built_km2=built_km2[1:], usefulness=scores[1:]).reset_index(drop=True)
 
 
+def _have_smaller_namesakes(boundaries: pd.DataFrame) -> np.ndarray:
+    """Say which boundaries leave their name to a smaller one in them, as a town to its centre."""
+    shapes = boundaries["shape"].to_numpy()
+    inner, outer = shapely.STRtree(shapes).query(shapely.point_on_surface(shapes), "intersects")
+    names = boundaries["name"].to_numpy(object)
+    is_smaller = shapely.area(shapes[inner]) < shapely.area(shapes[outer])
+    has_ground = boundaries["usefulness"].to_numpy()[inner] >= _OFFICIAL_SHARE
+    is_namesake = (names[inner] == names[outer]) & is_smaller & has_ground
+    return np.isin(np.arange(len(shapes)), outer[is_namesake])
+
+
 def _judged(boundaries: pd.DataFrame, quarters: pd.DataFrame) -> pd.DataFrame:
     """Add which boundaries are ``exact``, and which of those are ``whole``."""
     is_other = quarters["boundary"].map(boundaries["name"]) != quarters["name"]
@@ -204,6 +216,7 @@ def _judged(boundaries: pd.DataFrame, quarters: pd.DataFrame) -> pd.DataFrame:
     largest_km2 = np.where(is_part_of_town, _LARGEST_QUARTER_KM2, _LARGEST_TOWN_KM2)
     is_exact = is_fine | (has_no_parts & (km2 <= largest_km2))
     is_exact &= is_neighbourhood | (boundaries["usefulness"] >= 1)
+    is_exact &= ~boundaries["has_namesake"]
     is_compact = shapely.area(boundaries["shape"].to_numpy()) <= _LARGEST_QUARTER_KM2
     return boundaries.assign(exact=is_exact, whole=is_exact & is_neighbourhood & is_compact)
 
@@ -214,7 +227,9 @@ def _of_boundaries(
     """Make a seed in the middle of each exact boundary, and of each part of town without one."""
     has_quarter = boundaries.index.isin(quarters["boundary"])
     is_part_of_town = (boundaries["level"] >= BOROUGH_LEVEL) | (boundaries["level"] == 0)
-    needs_seed = boundaries["exact"] | (is_part_of_town & ~has_quarter)
+    needs_seed = boundaries["exact"] | (
+        is_part_of_town & ~has_quarter & ~boundaries["has_namesake"]
+    )
     inside = samples[samples["boundary"].isin(boundaries.index[needs_seed])]
     middles = _medoids(inside, inside["boundary"].to_numpy())
     names = boundaries["name"].to_numpy(object)[middles["boundary"]]

@@ -35,6 +35,7 @@ _NEAR_EDGE_KM = 0.3  # An outline that ends this near the extract's edge was cut
 # holds the point of its own name.
 _SHORT_GAPS = 0.25
 _LONG_GAPS = 1.0
+_WIDEST_GAP_KM = 1.0
 _MOST_GAPS = 20
 _SAME_NAME = 0.92
 
@@ -131,6 +132,8 @@ def _bridged(outline: shapely.Geometry, own_points: shapely.Geometry) -> shapely
             is_loose[pair] = False
             bridges.append(shapely.LineString(ends[pair]))
 
+    if shapely.length(bridges).max(initial=0) > _WIDEST_GAP_KM / KM_A_DEGREE:
+        return None
     polygon = shapely.build_area(shapely.union_all([outline, *bridges]))
     longest = _LONG_GAPS if polygon.intersects(own_points) else _SHORT_GAPS
     return polygon if shapely.length(bridges).sum() <= longest * outline.length else None

@@ -128,13 +128,15 @@ class Panel {
     const spot = (one, place) => make("li", null, button(".row", { id: `spots-${place}`, onclick: () => this.page.visit(one) },
       make("span.text", null, make("span.name", null, one.name), make("span.quiet", null, dotted(one.english, one.what)))));
     const spotRecords = () => spots.map(({ name, english, what, lat, lon }) => ({ name, english, kind: what, lat, lon }));
+    const spotList = spots.length > 0 && [listHeading("On the map", "spots", spotRecords), ...this.paged("spots", spots, spot, few)];
+    const regionList = regions.length > 0 && this.list("Regions of this name", "named", regions, { first: few });
+    const areCells = regions.every((row) => this.model.layerOf(row).name === GRID);
     return [
       this.heading(`“${found.text.trim()}”`, { words: "" }),
       first && quiet(`Choose the region to compare with ${first.label}.`),
       remarks.map((text) => text && make("p.notice", null, text)),
       suggestions.length > 0 && [make("h3", null, found.scores ? "Names like it" : "Did you mean"), make("ul.chips", { id: "suggestions" }, suggestions.map(suggestion))],
-      spots.length > 0 && [listHeading("On the map", "spots", spotRecords), ...this.paged("spots", spots, spot, few)],
-      regions.length > 0 && this.list("Regions of this name", "named", regions, { first: few }),
+      ...(areCells ? [spotList, regionList] : [regionList, spotList]),
       found.scores && this.list(`Best matches${period ? ", over all hours" : ""}`, "found", ranked(layer.rows, score), { figure: (row) => number(score(row)), remark }),
     ];
   }
