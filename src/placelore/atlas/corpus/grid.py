@@ -18,6 +18,13 @@ from placelore.spatial import grid
 from placelore.text import TEXT
 
 _POINTS_FOR_A_PLACE = 10  # With more points of texts than this, the places are few.
+_MOST = 0.5
+_FEWEST_CELLS = 4  # A grid with fewer tells nothing apart.
+_COARSEST = 3  # Its cells are 120 km across.
+# When a region is thin, by the defaults of ``AggregationSettings``.
+_THIN = 10
+_TEXT_WEIGHT = 0.25
+_TEXT_POWER = 0.2
 
 
 class Contents(NamedTuple):
@@ -35,7 +42,43 @@ def ids_of(cells: np.ndarray) -> pd.Series:
 
 
 def suited(corpus: Corpus, points: pd.DataFrame | None) -> int:
-    """A resolution for the places; or, if there are few, for the texts at these points."""
+    """The finest resolution at which most cells that hold anything are not thin.
+
+    Where the data is too little or too scattered for that, it is the one that comes nearest.
+
+    Args:
+        corpus: The places and texts.
+        points: The texts' distinct positions, if there are any.
+    """
+    best = _finest(corpus, points)
+    best_share = 0.0
+    for resolution in range(best, _COARSEST - 1, -1):
+        evidence = _evidence(corpus, resolution)
+        if len(evidence) < _FEWEST_CELLS:
+            break
+        share = np.mean(evidence >= _THIN)
+        if share > _MOST:
+            return resolution
+        if share >= best_share:
+            best = resolution
+            best_share = share
+    return best
+
+
+def _evidence(corpus: Corpus, resolution: int) -> np.ndarray:
+    """How much each cell holds, counted in places, of those that hold anything."""
+    held = contents(corpus, resolution)
+    texts = corpus.cells["texts"].to_numpy()
+    text_weights = _TEXT_WEIGHT * (texts**_TEXT_POWER + np.log1p(texts))
+    evidence = held.places.sum(axis=1) + held.texts @ text_weights
+    if corpus.within is not None:
+        shapely.prepare(corpus.within)
+        evidence = evidence[shapely.intersects(corpus.within, grid.cell_polygons(held.cells))]
+    return evidence[evidence > 0]
+
+
+def _finest(corpus: Corpus, points: pd.DataFrame | None) -> int:
+    """A resolution that suits the denser half of the places, or of the texts if those are few."""
     places = corpus.places
     if points is None or len(places) >= len(points) / _POINTS_FOR_A_PLACE:
         resolution = grid.choose_resolution(places["lat"], places["lon"])

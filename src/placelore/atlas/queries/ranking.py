@@ -12,6 +12,7 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from placelore.atlas.corpus import ids
+from placelore.atlas.regions.surroundings import nearest_city
 from placelore.atlas.view import View, per_view
 from placelore.errors import InputError
 from placelore.text import TEXT
@@ -64,6 +65,29 @@ def _presentable(view: View, kind: str) -> np.ndarray:
     if kind == "word":
         return may_be_shown(view.corpus.words["word"])
     return view.corpus.public
+
+
+@per_view
+def cities(view: View, kind: str) -> np.ndarray:
+    """Return the number of the city of each region or place."""
+    if kind == "word":
+        raise InputError("A word is in no one city: leave --city and --other-cities out.")
+    if kind == "region":
+        return view.regions["city"].to_numpy()
+    place_points = view.corpus.points[: len(view.corpus.places)]
+    return nearest_city(place_points, view.reference.cities) + 1
+
+
+def in_other_cities(view: View, query: ids.Found, kind: str) -> np.ndarray:
+    """Mark the regions or places that are not in the city of a region or place."""
+    is_elsewhere = cities(view, kind) != cities(view, query.kind)[query.row]
+    if len(view.reference.cities) == 1:
+        settings = view.reference.settings
+        raise InputError(
+            "--other-cities needs an atlas of several cities, and this has one. A city has at "
+            f"least {settings.city_regions} regions, and lies {settings.city_km:g} km from others."
+        )
+    return is_elsewhere
 
 
 def best_rows(scores: np.ndarray, allowed: np.ndarray, k: int) -> np.ndarray:
