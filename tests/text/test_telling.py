@@ -28,3 +28,4 @@ def test_stop_words_stay_searchable():
 
 def test_numbers_and_obscenities_are_not_shown():
     assert shown("42 shit shiitake") == ["shiitake"]
+    assert shown("Pío XII, Albert 1er, 42nd mix") == ["pio", "albert", "42nd", "mix"]

@@ -48,7 +48,7 @@ def test_names_come_with_the_zoom_and_do_not_collide(visit, port_map):
         outlines = np.array(list(written.values()))
         assert shapely.STRtree(outlines).query(outlines, "intersects").shape[1] == len(outlines)
         seen[zoom] = {text for text, *_ in written}
-    assert "OLDTOWN" in seen[12.5] and not [
+    assert "Oldtown" in seen[12.5] and not [
         name for name in seen[12.5] if name.startswith(("Street", "Avenue"))
     ]
     assert {"Central Station", "railway station", "harbour", "Street 10"} <= seen[15]
@@ -94,16 +94,17 @@ def test_finding_by_name(visit, port_map, port_atlas):
         page.page.fill("#words", text)
         return page.settled()
 
-    assert typed("oldtown").middle()[1:] == pytest.approx(at(4.5, 4.5), abs=0.003)
-    assert page.text(".leaflet-tooltip") == "Oldtown" and page.page.locator(".notice").count() == 0
+    def named():
+        return page.page.eval_on_selector_all("#named li", "all => all.map(li => li.dataset.id)")
 
-    sharing = set(port_atlas.regions["id"][port_atlas.regions["name"].str.endswith("Saint-Jean")])
-    assert typed("jean").text("#spots .name") == "Saint-Jean" and len(sharing) > 10
-    page.page.click("#named + .more")
-    assert (
-        set(page.page.eval_on_selector_all("#named li", "all => all.map(li => li.dataset.id)"))
-        == sharing
-    )
+    # Dozens of the grid's cells have these names too.
+    assert page.page.input_value("#layer") == "neighbourhoods"
+    assert typed("oldtown").text(".leaflet-tooltip") == "Oldtown"
+    assert named() == ["neighbourhoods/oldtown"] and page.page.locator(".notice").count() == 0
+    assert port_atlas.regions["name"].str.endswith("Saint-Jean").sum() > 10
+    assert typed("jean").text("#panel .name") == "Saint-Jean"
+    assert named() == ["neighbourhoods/saint-jean"]
+    assert typed("tori").text("#panel .name") == "Tori" and named()[0].startswith("h3/")
 
     assert typed("harbour").text("#spots .name") == "Ferry Quay"
     assert typed("markte square").text("#suggestions li") == "Market Square"

@@ -245,8 +245,8 @@ class Atlas:
             by: What makes regions alike: form, streets, density, categories, character, trips or
                 an attribute, each with a weight if you like.
             elsewhere: Leave out all that overlaps or touches the query.
-            other_cities: Only regions of the atlas's other cities.
-            city: Only regions of this city, by its name, its number or one of its layers.
+            other_cities: Only regions or places of the atlas's other cities.
+            city: Only those of this city, by its name, its number or one of its layers.
             thin: Allow regions that hold little evidence.
             at: The centre of a circle to ask about, in place of an id.
             radius_m: The radius of that circle, in metres.

@@ -31,6 +31,11 @@ def infer(model: AtlasModel, source: Source, options: ReadOptions) -> AtlasModel
     """The atlas with the regions of a source, and their account."""
     old = model.corpus
     regions = read_regions(source, options)
+    if regions["layer"].isin(old.regions["layer"][old.is_drawn]).any():
+        raise InputError(
+            "The atlas has a layer of this name, which was drawn from its extract. Rename the "
+            "file, whose stem is the layer, or use `update` to replace that layer."
+        )
     grown = _extended(model, regions)
     empty = int((~grown.view().filled[len(old.regions) :]).sum())
     if empty:

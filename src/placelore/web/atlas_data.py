@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from placelore.atlas.corpus import carrying, partners
+from placelore.atlas.corpus.corpus import GRID_LAYER
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import profile, twins
 from placelore.atlas.queries.profile import Categories
@@ -121,9 +122,14 @@ def cities(regions: pd.DataFrame, meridian: float) -> Part:
 
     evidence = pd.Series(regions["evidence"].to_numpy()).groupby(city_of_region)
     best_first = evidence.sum().sort_values(ascending=False, kind="stable").index
+    # A cell of the grid is the best known only in a city that has no other regions.
+    busiest = regions[["evidence"]].assign(is_named=regions["layer"] != GRID_LAYER)
+    busiest = busiest.assign(city=city_of_region, row=np.arange(len(regions)))
+    busiest = busiest.sort_values(["is_named", "evidence"], ascending=False, kind="stable")
+    hubs = busiest.groupby("city")["row"].first()
     return {
         "city": best_first.get_indexer(city_of_region).astype(np.int32),
-        "hubs": evidence.idxmax()[best_first[:_MOST_CITIES]].tolist(),
+        "hubs": hubs[best_first[:_MOST_CITIES]].tolist(),
     }
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from placelore import runtime
 from placelore.atlas.corpus import ids
+from placelore.atlas.corpus.corpus import GRID_LAYER
 from placelore.atlas.corpus.periods import parse as parse_periods
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries.profile import Categories
@@ -168,11 +169,12 @@ def default_title(path: Path | None) -> str:
 
 
 def shown_layers(view: View, layer: str | Sequence[str] | None) -> Layers:
-    """Return the layers that a page shows: those that are named, or else all."""
+    """Return the layers that a page shows: those that are named, or else all, the grid last."""
     if isinstance(layer, str):
         names: Sequence[str] = [layer]
     else:
-        names = layer or view.regions["layer"].unique().tolist()
+        all_layers = view.regions["layer"].unique().tolist()
+        names = layer or sorted(all_layers, key=lambda name: name == GRID_LAYER)
     layers = {name: np.flatnonzero(ids.in_layer(view.regions, name)) for name in names}
     count = sum(len(rows) for rows in layers.values())
     if count > MAX_REGIONS:
@@ -250,12 +252,13 @@ def _opening_state(
     """Choose the layer that the page opens on, and look up the region that it is to select.
 
     The layer is the first that the user named, or else that of the region, or else that with the
-    most regions that are not thin. A thin region holds too little for its scores to be trusted.
+    most regions that are preferred and not thin. A thin region holds too little for its scores to
+    be trusted.
     """
     if layers_were_named:
         state = {"layer": next(iter(layers))}
     else:
-        well_known = ~view.regions["thin"].to_numpy()
+        well_known = view.preferred & ~view.regions["thin"].to_numpy()
         state = {"layer": max(layers, key=lambda name: well_known[layers[name]].sum())}
     if region is None:
         return state

@@ -19,7 +19,7 @@ from placelore.text import TEXT
 
 _POINTS_FOR_A_PLACE = 10  # With more points of texts than this, the places are few.
 _MOST = 0.5
-_FEWEST_CELLS = 4  # A grid with fewer tells nothing apart.
+_FEWEST_CELLS = 3  # A grid with fewer tells nothing apart.
 _COARSEST = 3  # Its cells are 120 km across.
 # When a region is thin, by the defaults of ``AggregationSettings``.
 _THIN = 10

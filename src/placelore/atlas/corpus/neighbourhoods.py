@@ -22,6 +22,7 @@ from placelore.text import TEXT
 from placelore.text.tokens import fold
 
 _MOSTLY_NEW = 0.5  # With less than this share on new ground, an area is one that the atlas has.
+_SAME_GROUND = 0.7
 _SLIVER_KM = 0.03  # Two drawings of one border differ by strips of up to twice this width.
 _SMALLEST_GAIN_KM2 = 0.02
 
@@ -29,8 +30,8 @@ _SMALLEST_GAIN_KM2 = 0.02
 def lay(corpus: Corpus, earlier: Corpus) -> Corpus:
     """Return the corpus with neighbourhoods on the built-up ground that has none yet.
 
-    Those that it has keep their ids, their names and all their ground. One that the edge of an
-    extract had cut grows into the next extract, unless it has attributes or trips.
+    Those that it has keep their ids and all their ground. One that the edge of an extract had cut
+    grows into the next extract, unless it has attributes or trips.
 
     Args:
         corpus: The corpus with the streets and the grid of this run.
@@ -49,6 +50,7 @@ def lay(corpus: Corpus, earlier: Corpus) -> Corpus:
     near_data, _ = cells.query(drawn["geometry"].to_numpy(), "intersects")
     drawn = drawn.iloc[np.unique(near_data)].reset_index(drop=True)
 
+    corpus = _renamed(corpus, drawn)
     old = corpus.regions[["id", "name"]].assign(geometry=corpus.geometries)[corpus.is_drawn]
     grown = old.head(0)
     if len(old):
@@ -73,6 +75,26 @@ def giving_way(corpus: Corpus, regions: pd.DataFrame, options: ReadOptions) -> C
     count = corpus.is_drawn.sum()
     options.note("regions", f"they replace the {count:,} that were drawn from the extract")
     return merge.remove_regions(corpus, corpus.is_drawn).changed(has_neighbourhoods=False)
+
+
+def _renamed(corpus: Corpus, drawn: pd.DataFrame) -> Corpus:
+    """Return the corpus with the new name of each neighbourhood that is drawn as it was."""
+    names = corpus.regions["name"]
+    old_rows = np.flatnonzero(corpus.is_drawn & ~names.isin(drawn["name"]))
+    drawn = drawn[~drawn["name"].isin(names[corpus.is_drawn])]
+    old = corpus.geometries[old_rows]
+    new = drawn["geometry"].to_numpy()
+    old_of_pair, new_of_pair = shapely.STRtree(new).query(old, "intersects")
+    old = old[old_of_pair]
+    new = new[new_of_pair]
+    common = shapely.area(shapely.intersection(old, new))
+    is_same = common >= _SAME_GROUND * np.maximum(shapely.area(old), shapely.area(new))
+    if not is_same.any():
+        return corpus
+    regions = corpus.regions.copy()
+    new_names = drawn["name"].to_numpy()[new_of_pair[is_same]]
+    regions.loc[old_rows[old_of_pair[is_same]], "name"] = new_names
+    return corpus.changed(regions=regions)
 
 
 def _are_zones(ids: pd.Series, corpus: Corpus) -> np.ndarray:

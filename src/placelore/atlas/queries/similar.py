@@ -14,7 +14,9 @@ from placelore.atlas.queries.ranking import (
     best_first,
     best_rows,
     candidates,
+    cities,
     columns,
+    in_other_cities,
     ranked,
     rounded,
 )
@@ -57,7 +59,7 @@ def similar(
     if at is not None:
         model, id = _with_circle(model, at, radius_m)
     view = model.view(period)
-    query = _find_query(view, id, kind)
+    query = _find_query(view, id, kind, layer)
     kind = kind or query.kind
     compares_regions = query.kind == kind == "region"
     notes = list(query.notes)
@@ -72,7 +74,7 @@ def similar(
     if elsewhere:
         allowed &= ~_touching(view, query, kind)
     if other_cities:
-        allowed &= _in_other_cities(view, query, kind)
+        allowed &= in_other_cities(view, query, kind)
     if city is not None:
         in_city, city_notes = _in_city(view, city, kind)
         allowed &= in_city
@@ -116,10 +118,10 @@ def _with_circle(
     return with_site(model, circle(lat, lon, radius_m))
 
 
-def _find_query(view: View, name: object, kind: str | None) -> ids.Found:
+def _find_query(view: View, name: object, kind: str | None, layer: str | None) -> ids.Found:
     """Find what an id or a name means. The kind that is asked for is tried first."""
     kinds = sorted(ids.KINDS, key=lambda candidate: candidate != kind)
-    query = ids.find(view.corpus, name, kinds)
+    query = ids.find(view.corpus, name, kinds, layer)
     if query.kind == "region" and not view.filled[query.row]:
         region_id = columns(view, "region")["id"][query.row]
         raise InputError(
@@ -142,21 +144,10 @@ def _touching(view: View, query: ids.Found, kind: str) -> np.ndarray:
     return links.toarray().ravel() > 0
 
 
-def _in_other_cities(view: View, query: ids.Found, kind: str) -> np.ndarray:
-    """Mark the regions that are not in the query's city."""
-    cities = columns(view, "region")["city"]
-    compares_regions = query.kind == kind == "region"
-    if not compares_regions or cities.min() == cities.max():
-        raise InputError("--other-cities compares regions, in an atlas that has several cities.")
-    return cities != cities[query.row]
-
-
 def _in_city(view: View, name: object, kind: str) -> tuple[np.ndarray, list[str]]:
-    """Mark the regions of a city. The notes say how its name was read."""
-    if kind != "region":
-        raise InputError("--city picks among regions. Leave it out here, or give --kind region.")
+    """Mark the regions or places of a city. The notes say how its name was read."""
     number, notes = twins.find_city(view, name)
-    return columns(view, "region")["city"] == number, notes
+    return cities(view, kind) == number, notes
 
 
 def _without_unscored(

@@ -32,6 +32,7 @@ _BASE_COVERAGE_WITH_FEW_REGIONS = 1e3
 # A count of texts is a sum of shares, and is rounded up unless it is only this far over.
 _ABSOLUTE_ROUNDING = 0.01
 _RELATIVE_ROUNDING = 1e-6
+_DOCUMENTS_A_REGION = 20  # A full cell of the grid counts as a region for each so many.
 _BUSY_CELL_WEIGHT = 0.25  # In places, for each unit of log(1 + the cell's texts).
 
 
@@ -90,7 +91,10 @@ class Reference:
         if corpus.zones is not None:
             filled |= np.diff(corpus.zones.shares.indptr) > 0
         centres = in_km(corpus.regions["lat"], corpus.regions["lon"])
-        cities = find_cities(centres[filled], settings.city_regions, settings.city_km)
+        # A grid that suits one city may put all of a smaller one in a few cells.
+        held = corpus.members.sum(axis=1) * corpus.on_grid
+        sizes = np.maximum(held // _DOCUMENTS_A_REGION, 1)[filled]
+        cities = find_cities(centres[filled], sizes, settings.city_regions, settings.city_km)
         return cls(settings, coverage.astype(np.float32), cities)
 
 

@@ -65,12 +65,13 @@ class Surroundings:
         return self._kernel @ pooled
 
 
-def find_cities(points: np.ndarray, least: int, apart_km: float) -> np.ndarray:
+def find_cities(points: np.ndarray, counts: np.ndarray, least: int, apart_km: float) -> np.ndarray:
     """Return the centres of the clusters of points, largest first. There is always at least one.
 
     Args:
         points: The regions' centres.
-        least: The fewest points that make a city.
+        counts: How many regions each stands for.
+        least: The fewest regions that make a city.
         apart_km: About how wide a gap must be to part two cities.
     """
     from scipy.sparse.csgraph import connected_components
@@ -83,9 +84,9 @@ def find_cities(points: np.ndarray, least: int, apart_km: float) -> np.ndarray:
     _, cluster_of_tile = connected_components(links, directed=False)
 
     clusters = cluster_of_tile[tile_of_point]
-    sizes = np.bincount(clusters)
+    sizes = np.bincount(clusters, counts)
     sums = grouping(clusters, len(sizes)) @ points
-    centres = sums / sizes[:, None]
+    centres = sums / np.bincount(clusters)[:, None]
     largest_first = np.argsort(-sizes, kind="stable")
     city_count = max(1, (sizes >= least).sum())
     return centres[largest_first[:city_count]]

@@ -52,7 +52,7 @@ _USEFUL_KM2 = 0.8
 _USEFUL_NAMELESS_KM2 = 2.0
 _SMALLEST_KM2 = 0.03
 _SMALLEST_OUTLINE_KM2 = 0.25  # A smaller outline that is not official marks only a quarter's core.
-_OFFICIAL_SHARE = 0.3  # An administrative area needs only this share of that.
+_OFFICIAL_SHARE = 0.1  # An administrative area needs only this share of that.
 
 _SNAP_KM = 0.4  # A quarter's point may lie this far from the ground that it names.
 _SAME_NAME_KM = 2.0

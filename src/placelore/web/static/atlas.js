@@ -124,7 +124,7 @@ class AtlasPage {
 
   async visitRegion(row) {
     const shapes = await this.model.shapes(this.model.layerOf(row)), { lat, lng } = this.map.unproject(shapes.spot(row), 0);
-    this.fit(this.degrees(shapes.extent([row])).pad(1), 17);
+    this.fit(this.degrees(shapes.extent([row])).pad(0.4), 17);
     this.point({ lat, lon: lng, name: this.model.label(row) });
   }
 

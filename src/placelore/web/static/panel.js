@@ -92,7 +92,7 @@ class Panel {
         [this.opened, this.listed] = [open ? undefined : kind, {}];
         this.show(this.scene);
       };
-      const words = shading.key === "types" && make("span.quiet", null, types[kind].words);
+      const words = shading.key === "types" && make("span.quiet", null, types[kind].differs || types[kind].words);
       return rows.length > 0 && make("li", null,
         button(".row", { id: `kind-${kind}`, "aria-expanded": open, onclick: toggle },
           make("span.swatch.shade", { style: `background:${KINDS[kind]}` }),
