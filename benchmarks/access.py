@@ -195,6 +195,12 @@ def spreading():
             quiet=True,
         ).model
 
+        def report(how, points, city=city, zones=zones):
+            holders = points_in(points["lat"], points["lon"], zones.geometry, np.zeros(len(zones)))
+            found = points["amount"].to_numpy() @ holders
+            errors = found / found.sum() - zones["population"] / zones["population"].sum()
+            figure(f"{city}: percent in the wrong zone, {how}", 100 * errors.abs().sum() / 2)
+
         streets = corpus.streets
         [raster] = streets.rasters
         no_buildings = raster.squares.assign(**{"building share": 0.0, "home floor area": 0.0})
@@ -205,13 +211,8 @@ def spreading():
         }
         for name, street_map in maps.items():
             view = replace(model, corpus=model.corpus.changed(streets=street_map)).view()
-            points = residents.residents(view, "population").points
-            layers = np.zeros(len(zones))
-            found = points["amount"].to_numpy() @ points_in(
-                points["lat"], points["lon"], zones.geometry, layers
-            )
-            misplaced = np.abs(found - zones["population"]).sum() / 2 / zones["population"].sum()
-            figure(f"{city}: percent in the wrong zone, spread {name}", 100 * misplaced)
+            report(f"spread {name}", residents.residents(view, "population").points)
+        report("with no population", residents.residents(view, None).points)
 
 
 if __name__ == "__main__":

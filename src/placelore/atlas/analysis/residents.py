@@ -34,6 +34,8 @@ _USUAL_M2_A_PERSON = 60
 # People are put beside roads, and then on open land, only if they would have less floor than this.
 _ROADSIDE_M2_A_PERSON = 5
 _OPEN_LAND_M2_A_PERSON = 1
+# With no count to show that people are there, a town without mapped buildings is this far built up.
+_BUILT_UP = 0.5
 
 _AT_WORK = re.compile(r"jobs|employees|workplace|daytime|visitors|footfall", re.IGNORECASE)
 _M2_A_KM2 = 1e6
@@ -153,8 +155,8 @@ def _homes(view: View) -> Residents:
     boxes = [shapely.box(*raster.box) for raster in streets.rasters]
     points = _lattice(np.array([shapely.union_all(boxes)]))
     floor = _floor_m2(view, points, homes=True)
+    floor_m2 = floor.mapped + _BUILT_UP * floor.town
     # A map with few buildings and no dense streets still has people beside its roads.
-    floor_m2 = floor.mapped + floor.town
     floor_m2 = _topped_up(points, floor_m2, floor.roadside, np.array([floor.roadside.sum()]))
     homes = points.assign(amount=floor_m2 / HOME_M2, mapped=floor.mapped / HOME_M2)
     return _gathered([homes], HOMES)
