@@ -144,6 +144,12 @@ def test_a_square_is_crossed_and_a_ring_is_walked_round(build, tags, expected):
     assert units(build((DIAMOND, tags))) == expected
 
 
+@pytest.mark.parametrize("gate", [WEST, EAST])
+def test_a_square_is_not_entered_through_a_locked_gate(build, gate):
+    paths = build((DIAMOND, "highway=pedestrian area=yes"), nodes={gate: "barrier=gate locked=yes"})
+    assert units(paths, (3, 2), (6, 2)) == np.inf
+
+
 def test_a_walk_across_a_square_goes_round_its_pond(build):
     pond = [(4.4, 2), (4.5, 2.2), (4.6, 2), (4.5, 1.7), (4.4, 2)]
     paths = build((DIAMOND, ""), (pond, ""), multipolygon="highway=pedestrian")

@@ -131,12 +131,12 @@ def _shut(corners: _Corners, lines: pd.DataFrame, is_gate: np.ndarray) -> np.nda
     A gate is often drawn on the very junction of a street and a side way, or on the edge of a
     square. Then it shuts the side way alone.
     """
-    is_end = corners.is_end
+    is_outline = lines["outline"].to_numpy()[corners.line]
+    is_end = corners.is_end & ~is_outline
     ends_a_way = np.zeros(len(is_gate), bool)
     ends_a_way[corners.position[is_end]] = True
     is_passing_street = lines["street"].to_numpy()[corners.line] & ~is_end
-    goes_past = is_passing_street & ends_a_way[corners.position]
-    goes_past |= lines["outline"].to_numpy()[corners.line]
+    goes_past = is_outline | (is_passing_street & ends_a_way[corners.position])
     return is_gate[corners.position] & ~goes_past
 
 
