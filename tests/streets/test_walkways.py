@@ -148,6 +148,7 @@ def test_a_square_is_crossed_and_a_ring_is_walked_round(build, tags, expected):
 def test_a_square_is_not_entered_through_a_locked_gate(build, gate):
     paths = build((DIAMOND, "highway=pedestrian area=yes"), nodes={gate: "barrier=gate locked=yes"})
     assert units(paths, (3, 2), (6, 2)) == np.inf
+    assert units(paths, (gate[0], 1), (gate[0], 3)) == 2
 
 
 def test_a_walk_across_a_square_goes_round_its_pond(build):

@@ -79,7 +79,9 @@ def network(extracts: list[Walkways]) -> Network:
     is_shut = is_shut[is_walked]
     arms = np.where(corners.is_end, 1, 2)
     is_junction = np.bincount(corners.position, arms, len(positions)) >= _ARMS_OF_A_JUNCTION
-    crossings = _crossings(surfaces, positions, is_junction)
+    is_outline = lines["outline"].to_numpy()[corners.line]
+    shut_entrances = corners.position[is_shut & is_outline]
+    crossings = _crossings(surfaces, positions, is_junction, shut_entrances)
 
     is_node = is_junction.copy()
     is_node[crossings.starts] = True
@@ -128,15 +130,19 @@ def _keys(points: np.ndarray) -> np.ndarray:
 def _shut(corners: _Corners, lines: pd.DataFrame, is_gate: np.ndarray) -> np.ndarray:
     """Say which corners cannot be passed, given the positions of the gates.
 
-    A gate is often drawn on the very junction of a street and a side way, or on the edge of a
-    square. Then it shuts the side way alone.
+    A gate is often drawn on the very junction of a street and a side way or a square, and then the
+    street stays open. One on the edge of a square, with no street there, leaves the square open.
     """
     is_outline = lines["outline"].to_numpy()[corners.line]
-    is_end = corners.is_end & ~is_outline
-    ends_a_way = np.zeros(len(is_gate), bool)
-    ends_a_way[corners.position[is_end]] = True
-    is_passing_street = lines["street"].to_numpy()[corners.line] & ~is_end
-    goes_past = is_outline | (is_passing_street & ends_a_way[corners.position])
+    is_passing_street = lines["street"].to_numpy()[corners.line] & ~corners.is_end
+
+    def shares_position_with(is_chosen: np.ndarray) -> np.ndarray:
+        has_one = np.zeros(len(is_gate), bool)
+        has_one[corners.position[is_chosen]] = True
+        return has_one[corners.position]
+
+    goes_past = is_passing_street & shares_position_with(corners.is_end | is_outline)
+    goes_past |= is_outline & ~shares_position_with(is_passing_street)
     return is_gate[corners.position] & ~goes_past
 
 
@@ -181,7 +187,9 @@ def _links(
     return _Links(nodes[linked], nodes[linked + 1], link_m[stretch[linked]]), along
 
 
-def _crossings(surfaces: np.ndarray, positions: pd.Index, is_junction: np.ndarray) -> _Links:
+def _crossings(
+    surfaces: np.ndarray, positions: pd.Index, is_junction: np.ndarray, shut_entrances: np.ndarray
+) -> _Links:
     """Return straight links across surfaces, between their entrances and the corners that jut in.
 
     A shortest walk turns only at such corners. A link is kept if it stays on the surface.
@@ -191,6 +199,7 @@ def _crossings(surfaces: np.ndarray, positions: pd.Index, is_junction: np.ndarra
     table[["lon", "lat"]] = points
     # Mending a polygon may have added corners that no way has.
     table = table[table["position"] >= 0].drop_duplicates(["surface", "position"])
+    table = table[~table["position"].isin(shut_entrances)]
 
     def is_corner_of(shapes: np.ndarray) -> np.ndarray:
         corner_positions = positions.get_indexer(_keys(shapely.get_coordinates(shapes)))
