@@ -129,7 +129,8 @@ def _log_densities(
 def _root_shares(counts: np.ndarray) -> np.ndarray:
     """Return the roots of each row's shares, in which rare and common columns are as noisy."""
     totals = counts.sum(axis=1, keepdims=True)
-    return np.sqrt(counts / (totals + 1))
+    shares = counts / (totals + 1)
+    return np.sqrt(shares, out=shares)
 
 
 def of_measures(

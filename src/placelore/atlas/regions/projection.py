@@ -41,7 +41,7 @@ _RANK_SMOOTHING = 0.5
 _REGIONS_WEIGHT = 3
 _MOST_REPEATS = 24
 _MOST_IMITATED = 2048
-_IMITATION_PENALTY = 1e-5
+_IMITATION_PENALTY = 1e-4
 _IMITATION_LENGTHS = (1.0, 0.0, 0.3)  # Of the three kernels.
 
 # Below these limits a quantity is taken for rounding error.
@@ -347,13 +347,11 @@ class Projection:
         total = np.zeros_like(kernels[0])
         for weight, kernel in zip(self.kernel_weights, kernels, strict=True):
             total += weight * kernel
-        return total
+        return total.astype(np.float64)
 
 
 def _kernels(areas: _Scaled, others: _Scaled, gamma: float) -> list[np.ndarray]:
     """Return the kernels of views, of holdings and of amounts, each as areas × others."""
-    areas = _Scaled(*(part.astype(np.float64) for part in areas))
-    others = _Scaled(*(part.astype(np.float64) for part in others))
     for_rates = np.exp(-gamma * _squared_distances(areas.views, others.views))
     for_counts = (for_rates + _COMMON_RATE) * (areas.amounts @ others.amounts.T)
     return [for_rates, areas.holdings @ others.holdings.T, for_counts]
@@ -444,15 +442,16 @@ def _cluster_means(examples: _Scaled, count: int) -> _Scaled:
         nearest = _squared_distances(points, means).argmin(axis=1)
         # A mean that is nearest to no example drops out.
         used, clusters = np.unique(nearest, return_inverse=True)
-        averaging = shares(grouping(clusters, len(used)))
+        averaging = shares(grouping(clusters, len(used))).astype(np.float32)
         means = averaging @ points
     return _Scaled(*(averaging @ part for part in examples))
 
 
 def _squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    point_squares = np.sum(points**2, axis=1)[:, None]
-    other_squares = np.sum(others**2, axis=1)
-    return np.maximum(point_squares + other_squares - 2 * (points @ others.T), 0)
+    distances = points @ (-2 * others.T)
+    distances += np.einsum("ij,ij->i", points, points)[:, None]
+    distances += np.einsum("ij,ij->i", others, others)
+    return np.maximum(distances, 0, out=distances)
 
 
 def _components(
