@@ -1,6 +1,6 @@
 """What an atlas is worth in every city that has outside values, beside plain counts.
 
-    python benchmarks/cities.py [vectors] [twins] [published] [settings] [degraded]
+    python benchmarks/cities.py [vectors] [trees] [twins] [published] [settings] [degraded]
 
 Each lead is followed by its 95% interval, from paired resamples of whole districts.
 """
@@ -31,7 +31,6 @@ VARIANTS = {
     "equal scales": {"scale_shares": EQUAL_SCALES},
     "no density": {"density_view": 0},
     "no mix": {"labels_view": 0},
-    "no own categories": {"labels": 0},
     "no words": {"words_view": 0},
     "no streets": {"streets_view": 0},
     "no attributes": {"attributes_view": 0},
@@ -104,7 +103,7 @@ def report(predictions, ours, rivals):
 
 
 def vectors():
-    """A ridge and trees on the exported vectors, and the same on plain counts."""
+    """A ridge on the exported vectors, beside a ridge and trees on plain counts."""
     predictions = {}
     for name, city in CITIES.items():
         exported = cities.atlas(name).vectors()
@@ -113,7 +112,6 @@ def vectors():
         ridge = city.ridge if name in cities.OF_TRIPS else cities.STANDARDISED_RIDGE
         predictions[name] = {
             "ridge": city.predicted(exported),
-            "trees": city.predicted(exported, cities.TREES),
             "untrained": city.predicted(untrained(name).vectors()),
             "counts, ridge": city.predicted(counts, ridge),
             "counts, trees": city.predicted(counts, cities.TREES),
@@ -126,6 +124,17 @@ def vectors():
     for name, city in CITIES.items():
         for task, score in city.scores(predictions[name]["ridge"]).items():
             figure(f"  {name}, {task}", score)
+
+
+def trees():
+    """Trees on the exported vectors, beside trees on plain counts."""
+    predictions = {}
+    for name, city in cities.OF_PLACES.items():
+        predictions[name] = {
+            "vectors": city.predicted(cities.atlas(name).vectors(), cities.TREES),
+            "counts": city.predicted(cities.counts(name), cities.TREES),
+        }
+    report(predictions, "vectors", {"counts": ["counts"]})
 
 
 def by_twins(city, descriptions):
@@ -250,5 +259,5 @@ def _mean_scores(predictions):
 
 
 if __name__ == "__main__":
-    known = (vectors, twins, published, settings, degraded)
+    known = (vectors, trees, twins, published, settings, degraded)
     parts({part.__name__: part for part in known}, sys.argv[1:])

@@ -257,6 +257,7 @@ def atlas(name: str) -> placelore.Atlas:
     return CITIES[name].embed()
 
 
+@cache
 def counts(name: str) -> pd.DataFrame:
     """Return the plain numbers that an analyst would use without an atlas, by region id."""
     city = CITIES[name]
