@@ -82,6 +82,16 @@ def test_pages_agree_where_the_shortlist_runs_out(guide, query):
             assert_frame_equal(guide.recommend(k=k, **person, **query), whole[:k], check_exact=True)
 
 
+def test_pages_agree_where_people_have_rated_places_low(town, fit):
+    rng = np.random.default_rng(0)
+    visits = town.visits[::2]
+    guide = fit(visits.assign(stars=rng.integers(1, 6, len(visits))), town.places, method="wrmf")
+    for _ in range(4):
+        assert_pages_agree(guide, random_query(rng, guide), rng, longest=420)
+    together = guide.recommend(guide.users[:30], 80)
+    assert_frame_equal(together[:80], guide.recommend(guide.users[0], 80), check_exact=True)
+
+
 def test_reasons_do_not_depend_on_the_page(guide):
     query = {"user": "u17", "near": CENTRE, "category": "Bar", "explain": True}
     assert_pages_agree(guide, query, np.random.default_rng(0), longest=40)
