@@ -113,6 +113,7 @@ def test_the_command_answers_as_python_does(cli, guide, guide_file, tmp_path):
     ("table", "text"),
     [
         ("visits", "user_id,place_id,time\n"),
+        ("visits", "user_id;place_id\r\n;\r\n\r\n"),
         ("visits", ""),
         ("places", "place_id,lat,lon\n"),
         ("friends", "user_id,friend_id\n"),

@@ -16,6 +16,7 @@ from placelore.guide.data.ragged import Rows
 from placelore.guide.data.removal import without
 from placelore.guide.methods.base import Run
 from placelore.guide.model import GuideModel
+from placelore.inputs.empty import has_rows
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import InputReport, listed
 from placelore.inputs.sources import Source
@@ -56,9 +57,9 @@ def updated(
     if not adds_something and not forgotten.any() and not removed.any():
         unknown = f"user {users[0]!r}" if users else f"place {spots[0]!r}"
         raise UnknownIdError(f"This guide has no {unknown}, so nothing was changed.")
-    has_rows = bool(corrections) or any(report.read for report in reading.reports)
+    has_news = bool(corrections) or has_rows(reading.reports)
     is_read_anew = data.zone != old.zone or data.rating_scale != old.rating_scale
-    changes = has_rows or is_read_anew or forgotten.any() or removed.any()
+    changes = has_news or is_read_anew or forgotten.any() or removed.any()
     smaller = old
     if changes:
         smaller = worth.judged(without(data, forgotten, removed))

@@ -1,6 +1,7 @@
 """Inputs that may have no rows, as the export of a quiet day has none."""
 
-from collections.abc import Callable
+from codecs import BOM_UTF8
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,9 +30,17 @@ def unless_empty(
     try:
         return read(items)
     except NoRowsError:
-        if any(report.read for report in options.reports[earlier_reports:]):
+        reports = options.reports[earlier_reports:]
+        if has_rows(reports):
             raise
+        for report in reports:
+            report.usage = None  # No column was read, so none is worth naming as unused.
         return None
+
+
+def has_rows(reports: Sequence[InputReport]) -> bool:
+    """Tell whether these inputs had any row that is not blank, though it was of no use."""
+    return any(report.read > report.left_out.get("blank", 0) for report in reports)
 
 
 def without_blanks(source: Source) -> list[Item]:
@@ -45,4 +54,4 @@ def _is_blank(item: Item) -> bool:
         return len(item) == 0
     if not item.is_file() or item.stat().st_size > _LONGEST_BLANK_FILE:
         return False
-    return item.read_bytes().strip() in (b"", b"[]")
+    return item.read_bytes().removeprefix(BOM_UTF8).strip() in (b"", b"[]")
