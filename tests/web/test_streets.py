@@ -42,13 +42,13 @@ def names_written(page, action):
 
 
 def test_names_come_with_the_zoom_and_do_not_collide(visit, port_map):
-    page, seen = visit(port_map), {}
+    page, seen = visit(port_map, "#layer=h3"), {}
     for zoom in (12.5, 15, 17):
         written = names_written(page, lambda zoom=zoom: page.centre_on(*at(5, 10), zoom))
         outlines = np.array(list(written.values()))
         assert shapely.STRtree(outlines).query(outlines, "intersects").shape[1] == len(outlines)
         seen[zoom] = {text for text, *_ in written}
-    assert "Oldtown" in seen[12.5] and not [
+    assert "OLDTOWN" in seen[12.5] and not [
         name for name in seen[12.5] if name.startswith(("Street", "Avenue"))
     ]
     assert {"Central Station", "railway station", "harbour", "Street 10"} <= seen[15]

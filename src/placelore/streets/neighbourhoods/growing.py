@@ -25,8 +25,8 @@ _CORE_KM = 0.12
 _SEED_KM = 0.3  # A seed that is in no block takes the nearest within this distance.
 
 # Seeds too small to be useful are dropped in turns, as their ground may make a neighbour useful.
-_USEFULNESS_BY_TURN = (0.3, 0.6, 0.8, 1.0)
-_USEFULNESS_AT_LAST = 0.6  # A seed may lose ground when its borders are moved.
+_USEFULNESS_BY_TURN = (0.15, 0.3, 0.45, 0.6, 0.8, 1.0)
+_USEFULNESS_ALONE = 0.6  # This is enough for a village that has no neighbour to join.
 
 # What main roads enclose goes to one seed. Another gives up no more than this for it.
 _MOST_CEDED_KM2 = 0.5
@@ -59,9 +59,12 @@ def grown(blocks: Blocks, seeds: pd.DataFrame) -> pd.Series:
 
     homes = _home_blocks(blocks, seeds[~seeds["exact"]], is_free)
     starts = _starts(blocks, sides, seeds, homes)
+    piece = pd.Series(components(sides, len(table)))
     for least in _USEFULNESS_BY_TURN:
         owners = _nearest(sides, len(table), starts)
-        homes = homes[_usefulness(table, owners, seeds)[homes.index] >= least]
+        is_alone = ~homes.map(piece).duplicated(keep=False)
+        needed = np.where(is_alone, min(least, _USEFULNESS_ALONE), least)
+        homes = homes[_usefulness(table, owners, seeds)[homes.index] >= needed]
         starts = starts[starts["seed"].isin(homes.index)]
     owners = _nearest(sides, len(table), starts)
     owners[homes] = homes.index
@@ -69,7 +72,8 @@ def grown(blocks: Blocks, seeds: pd.DataFrame) -> pd.Series:
     for road in _ENCLOSING:
         owners = _out_to_roads(table, sides, owners, homes, _MOSTLY * BARRIERS_KM[road])
     owners = _straightened(table, sides, owners, homes)
-    homes = homes[_usefulness(table, owners, seeds)[homes.index] >= _USEFULNESS_AT_LAST]
+    # A seed may have lost most of its ground by now.
+    homes = homes[_usefulness(table, owners, seeds)[homes.index] >= _USEFULNESS_ALONE]
     owners = _in_one_piece(sides, owners, homes)
     owners = np.where(is_free, owners, exact_owners)
     owners = _with_enclaves(table, sides, owners, len(seeds))

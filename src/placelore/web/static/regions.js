@@ -43,6 +43,7 @@ function paintShading(pen, frame, { scene, streets }) {
 function paintMarks(pen, frame, { model, scene, streets: anywhere, sites }) {
   const { shading, layer } = scene, streets = anywhere?.meets(frame) ? anywhere : null, labels = new Labels(pen, frame);
   if (!streets) paintDots(pen, frame, model.dots, clamp(0.12 * (Math.log2(frame.scale) - 11.5), 0, 0.28));
+  if (streets && layer.name !== GRID) paintBorders(pen, frame, scene);
   pen.lineWidth = 0.8;
   if (shading.key === "words") {
     const marks = scene.found.places.slice(0, MOST_MARKS), radius = marks.length > 300 && frame.scale < 2 ** 13 ? 1.8 : 3;
@@ -57,9 +58,21 @@ function paintMarks(pen, frame, { model, scene, streets: anywhere, sites }) {
   // Regions with proper names stand in for districts. Numbered ones give way, and a grid is named after the streets anyway.
   const named = layer.name === GRID ? [] : layer.rows.filter((row) => model.names[row]);
   const first = !streets || named.filter((row) => !/\d/.test(model.names[row])).length > layer.size / 2;
-  if (first) paintRegionNames(labels, model, scene, !anywhere && !tiled());
-  if (!tiled()) streets?.paintNames(labels, !first);
+  const written = first ? paintRegionNames(labels, model, scene, !anywhere && !tiled()) : new Set();
+  if (!tiled()) streets?.paintNames(labels, !first, written);
   if (!first && named.length) paintRegionNames(labels, model, scene, false);
+}
+
+/** Borders mostly run along streets, which would hide them. So they are drawn again on top. */
+function paintBorders(pen, frame, { shapes }) {
+  Object.assign(pen, { strokeStyle: "#1c253080", lineJoin: "round" });
+  for (const row of shapes.rows) {
+    const pixels = shapes.box(row).width * frame.scale;
+    if (pixels < 12 || !shapes.meets(frame, row)) continue;
+    pen.lineWidth = pixels < 40 ? 0.6 : 1;
+    shapes.trace(pen, frame, row);
+    pen.stroke();
+  }
 }
 
 /** An arc to each of the open region's main partners, the wider for more trips. */
@@ -74,10 +87,11 @@ function paintTrips(pen, frame, { region, other }) {
   }
 }
 
-/** Name the regions that have room for it. The busiest cells of a grid get their names anyway. */
+/** Name the regions that have room for it. The busiest cells of a grid get their names anyway. Gives the names written. */
 function paintRegionNames(labels, model, scene, opaque) {
   const { frame } = labels, { shapes, during } = scene, grid = scene.layer.name === GRID;
   const visible = shapes.rows.filter((row) => during.filled[row] && shapes.meets(frame, row));
+  const names = new Set();
   let written = 0;
   for (const row of ranked(visible, (one) => model.places[one]).slice(0, 400)) {
     const { width, height } = shapes.box(row), room = Math.min(width, 2 * height) * frame.scale;
@@ -87,8 +101,12 @@ function paintRegionNames(labels, model, scene, opaque) {
     const dark = opaque && !spilling && isDark(colourOf(scene, row) ?? "#ffffff");
     const style = dark ? lettering(11.5, 600, "white", { halo: "#1c253066" }) : lettering(11.5, 600, INK, { halo: "#ffffffd0" });
     const lines = labels.wrapped(model.shortLabel(row), style, spilling ? 110 : 0.9 * room), { x, y } = shapes.spot(row);
-    if (lines && labels.block(lines, frame.x(x), frame.y(y), [[0, 0]], room < 60 ? 12 : 2)) written++;
+    if (lines && labels.block(lines, frame.x(x), frame.y(y), [[0, 0]], room < 60 ? 12 : 2)) {
+      names.add(model.shortLabel(row));
+      written++;
+    }
   }
+  return names;
 }
 
 /** A line round a region, with a white edge so that it shows on any colour. Gives a function that moves it. */

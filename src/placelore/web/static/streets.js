@@ -97,13 +97,14 @@ class Streets {
     this.paintAreas(pen, frame, rows("landmark"), "#4a3b2e14", frame.metres < 4 && "#3a2e2490");
   }
 
-  /** The best known first. `districts` is false where the regions' own names take their place. */
-  paintNames(labels, districts = true) {
+  /** The best known first. `districts` is false where the regions' own names take their place, and no label repeats one of `regionNames`. */
+  paintNames(labels, districts = true, regionNames = new Set()) {
     const { frame } = labels, placed = [];
     const urgent = ({ kind }) => frame.metres < CLOSE_UP && ["station", "port"].includes(kind);
     for (const label of this.labels.toSorted((a, b) => urgent(b) - urgent(a))) {
       const [from, to] = LABELLED[label.kind], x = frame.x(label.x), y = frame.y(label.y), wide = WIDE.includes(label.kind);
       if (frame.metres < from || frame.metres > to || !frame.shows(x, y) || (wide && !districts)) continue;
+      if (regionNames.has(label.name)) continue;
       if (label.rank < LEAST_RANK[label.kind] + 1.2 * Math.log2(frame.metres)) continue;
       const room = LABEL_SPACING * clamp(frame.metres / 3, 1, 1.8) * (label.rank >= 7 ? 0.35 : 1);
       if (!wide && placed.some((other) => Math.hypot(other[0] - x, other[1] - y) < room)) continue;
