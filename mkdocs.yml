@@ -58,6 +58,7 @@ nav:
       - access.md
       - sites.md
       - streets.md
+      - neighbourhoods.md
       - map.md
       - scaling.md
       - evaluating-atlases.md

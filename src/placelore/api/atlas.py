@@ -513,7 +513,8 @@ class Atlas:
         Args:
             points: Your table, with coordinates.
             radius_m: How far the surroundings reach, in metres.
-            layer: Take each row's region from this layer. Default: the smallest that holds it.
+            layer: Take each row's region from this layer. Default: the smallest that holds it,
+                and a cell of the grid only if no other does.
             categories: Your own categories, each with its words, in place of the nine built in.
             period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
             geometry: Give a GeoDataFrame in degrees, with the rows' points or their own shapes.

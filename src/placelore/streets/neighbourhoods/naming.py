@@ -46,7 +46,7 @@ def named(streets: StreetMap, names: np.ndarray, polygons: np.ndarray) -> pd.Ser
     # The numbers run from north to south.
     from_north = names.iloc[np.argsort(-shapely.get_y(shapely.centroid(polygons)), kind="stable")]
     numbers = from_north.groupby(from_north).cumcount().sort_index() + 1
-    return names.mask(is_shared, names + " " + numbers.astype(TEXT))
+    return names.mask(is_shared, names + " (" + numbers.astype(TEXT) + ")")
 
 
 def _unused_names(streets: StreetMap, polygons: np.ndarray, used: pd.Series) -> np.ndarray:

@@ -69,7 +69,7 @@ function paintBorders(pen, frame, { shapes }) {
   for (const row of shapes.rows) {
     const pixels = shapes.box(row).width * frame.scale;
     if (pixels < 12 || !shapes.meets(frame, row)) continue;
-    pen.lineWidth = pixels < 40 ? 0.6 : 1;
+    pen.lineWidth = pixels < 40 ? 0.6 : pixels < 150 ? 1 : 1.6;
     shapes.trace(pen, frame, row);
     pen.stroke();
   }
@@ -99,7 +99,9 @@ function paintRegionNames(labels, model, scene, opaque) {
     const spilling = room < 110 && (grid || (written < 25 && Boolean(model.names[row])));
     if ((room < 30 && !spilling) || (spilling && during.thin[row] && written >= 14)) continue;
     const dark = opaque && !spilling && isDark(colourOf(scene, row) ?? "#ffffff");
-    const style = dark ? lettering(11.5, 600, "white", { halo: "#1c253066" }) : lettering(11.5, 600, INK, { halo: "#ffffffd0" });
+    // A region with room stands out from the landmarks in it.
+    const size = grid || room < 150 ? 11.5 : 15, weight = size > 11.5 ? 700 : 600;
+    const style = dark ? lettering(size, weight, "white", { halo: "#1c253066" }) : lettering(size, weight, INK, { halo: "#ffffffd0" });
     const lines = labels.wrapped(model.shortLabel(row), style, spilling ? 110 : 0.9 * room), { x, y } = shapes.spot(row);
     if (lines && labels.block(lines, frame.x(x), frame.y(y), [[0, 0]], room < 60 ? 12 : 2)) {
       names.add(model.shortLabel(row));
