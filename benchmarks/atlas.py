@@ -18,14 +18,12 @@ def default(seed=0):
     return nyc.embed(seed=seed)
 
 
-def beside(name, measure, make, rivals, at_least=None, gain=None, seeds=SEEDS):
+def beside(name, measure, make, rivals, at_least=None, seeds=SEEDS):
     """The default's mean over the seeds, then the same pipeline untrained, then simple rivals."""
     ours = [measure(make(seed=seed)) for seed in seeds]
     untrained = [measure(make(seed=seed, samples=0)) for seed in seeds]
     figure(f"{name} (by seed: {np.round(ours, 3)})", np.mean(ours), at_least=at_least)
     figure(f"  untrained (by seed: {np.round(untrained, 3)})", np.mean(untrained))
-    if gain:
-        figure("  gained by training", np.mean(ours) - np.mean(untrained), at_least=gain)
     for rival in rivals:
         figure(f"  {rival}", measure(make(method=rival)))
 

@@ -83,19 +83,24 @@ def test_renamed_settings_keep_their_saved_values():
 
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("fixtures/*/*.atlas")))
-def test_an_inferred_copy_of_a_region_gets_its_features(path, tmp_path):
+def test_regions_keep_their_features_and_an_inferred_copy_gets_the_same(path, tmp_path):
     atlas = placelore.load(path)
     features = atlas.vectors()
-    assert features.shape[1] == saved_features(path).shape[1]
+    saved = saved_features(path)
+    assert unexplained(features, saved) < 0.05
     regions = atlas.to_geodataframe()[["id", "geometry"]]
     atlas.save(tmp_path / "again.atlas")
     grown = placelore.load(tmp_path / "again.atlas").infer({"copy": regions}, quiet=True).vectors()
     assert grown.iloc[: len(features)].equals(features)
-    errors = grown.iloc[len(features) :].to_numpy() - features.to_numpy()
-    assert np.square(errors).sum() < 0.02 * len(features) * features.var().sum()
+    assert unexplained(grown.iloc[len(features) :], features.to_numpy()) < 0.02
+
+
+def unexplained(features, wanted):
+    return np.square(features.to_numpy() - wanted).mean(axis=0).sum() / wanted.var(axis=0).sum()
 
 
 def saved_features(path):
     with zipfile.ZipFile(path) as archive:
-        name = min(name for name in archive.namelist() if name.endswith("features.npy"))
+        names = [name for name in archive.namelist() if "period" not in name]
+        (name,) = [name for name in names if name.endswith("features.npy")]
         return np.load(archive.open(name))

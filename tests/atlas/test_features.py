@@ -7,7 +7,8 @@ import pytest
 import shapely
 
 import placelore
-from placelore.atlas.regions.projection import Block, Description, Projection, ProjectionSettings
+from placelore.atlas.regions.blocks import Block, Description
+from placelore.atlas.regions.projection import Projection, ProjectionSettings
 
 SETTINGS = ProjectionSettings(features=48, landmarks=64)
 AREAS = 400
@@ -90,6 +91,14 @@ def test_sizes_that_hardly_differ_do_not_tell_areas_apart(numbers):
     log_sizes = Block(sizes / 1000, 1.0, own_units=True, least_range=0.2)
     areas = described(*numbers)._replace(views={"size": log_sizes})
     assert fitted(areas).scaled_view("size", log_sizes).std() < 0.1
+
+
+def test_rounding_does_not_move_the_rank_of_a_number_that_is_nearly_always_zero(numbers):
+    rare = Block((np.arange(AREAS) < 3)[:, None] * 100.0, 1.0, own_units=True)
+    projection = fitted(described(*numbers)._replace(views={"rare": rare}))
+    ranks = projection.scaled_view("rare", Block(np.array([[0], [1e-6], [100]]), 1.0))
+    assert ranks[1] == pytest.approx(ranks[0], abs=1e-3)
+    assert ranks[2] > ranks[0] + 1
 
 
 def test_an_imitation_gives_new_areas_the_features_that_they_would_have_had(numbers):

@@ -85,25 +85,25 @@ _TRAINING_STATE = (
 def opened(archive: Archive) -> AtlasModel:
     """Return the atlas in a file of any format."""
     if archive.version == 1:
-        model = _with_present_encoder(_from_format_1(archive))
+        model = _with_present_encoder(_with_present_settings(_from_format_1(archive)))
         return mending.with_kinds(_without_true_cells(model))
     model = load(archive)
     if archive.version == 2:
-        model = _with_renamed_settings(model)
+        model = _with_present_settings(model)
         model = _with_attribute_rows(model)
         model = _with_resolutions(model)
-    model = _with_present_encoder(model)
-    if archive.version == 2:
+        model = _with_present_encoder(model)
         model = mending.without_unknown_homes(model)
         model = _without_true_cells(model)
-        model = mending.with_kinds(model)
-    return model
+        return mending.with_kinds(model)
+    return _with_present_encoder(model)
 
 
-def _with_renamed_settings(model: AtlasModel) -> AtlasModel:
-    """A recipe keeps its settings by name, and format 2 had another name for one of them."""
+def _with_present_settings(model: AtlasModel) -> AtlasModel:
+    """A recipe keeps its settings by name. One has been renamed since, and some are gone."""
     renamed = {"doubt": "smoothing"}
-    settings = {renamed.get(name, name): value for name, value in model.recipe.settings.items()}
+    earlier = model.recipe.settings.items()
+    settings = {renamed.get(name, name): value for name, value in earlier if name not in _GONE}
     return replace(model, recipe=replace(model.recipe, settings=settings))
 
 
@@ -120,8 +120,7 @@ def _with_present_encoder(model: AtlasModel) -> AtlasModel:
     # The earlier weights mean something else now, but a view that was switched off stays so.
     views = asdict(ViewSettings())
     views |= {name: 0 for name in views if model.recipe.settings.get(name) == 0}
-    settings = {name: value for name, value in model.recipe.settings.items() if name not in _GONE}
-    settings |= views | asdict(ProjectionSettings())
+    settings = model.recipe.settings | views | asdict(ProjectionSettings())
     recipe = replace(model.recipe, settings=settings)
     encoder = replace(earlier, views=recipe.group(ViewSettings), projection=None)
 

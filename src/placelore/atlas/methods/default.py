@@ -61,6 +61,11 @@ def _encoder(
         settings, words, idf(corpus.bags), word_dispersion, edges, views=views, sees_form=True
     )
     if previous and _keeps_features(job, previous):
+        if previous.projection and previous.projection.is_imitation:
+            runtime.say(
+                "An earlier release made this atlas, so its exported features are estimated from "
+                "those that it had. Run `embed` again for exact ones."
+            )
         return replace(
             encoder,
             projection=previous.projection,

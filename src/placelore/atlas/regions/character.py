@@ -8,7 +8,8 @@ from placelore import taxonomy
 from placelore.atlas.categories.lexicon import Lexicon
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.regions.aggregation import Aggregation
-from placelore.atlas.regions.projection import Block, Blocks, Projection
+from placelore.atlas.regions.blocks import Block, Blocks
+from placelore.atlas.regions.projection import Projection
 from placelore.atlas.regions.vectors import CharacterView
 from placelore.linalg import grouping, scaled, unit
 from placelore.spatial.tiles import tiles

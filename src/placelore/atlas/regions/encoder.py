@@ -19,10 +19,11 @@ from placelore.atlas.categories.scores import CategoryScores, CategorySettings
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.regions import character, features, surroundings
 from placelore.atlas.regions.aggregation import Aggregation, AggregationSettings, Areas
+from placelore.atlas.regions.blocks import Block, Description
 from placelore.atlas.regions.features import Contents, ViewSettings
 from placelore.atlas.regions.measures import Measures, form_of
 from placelore.atlas.regions.named_features import named_features
-from placelore.atlas.regions.projection import Block, Description, Projection, ProjectionSettings
+from placelore.atlas.regions.projection import Projection, ProjectionSettings
 from placelore.atlas.regions.scales import scale_shares
 from placelore.atlas.regions.vectors import CharacterView, RegionVectors, document_vectors
 from placelore.linalg import matrix_of, scaled, unit

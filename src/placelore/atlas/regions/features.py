@@ -12,8 +12,8 @@ import pandas as pd
 from scipy import sparse
 
 from placelore.atlas.regions.aggregation import Aggregation
+from placelore.atlas.regions.blocks import Block
 from placelore.atlas.regions.measures import TRIP_VOLUMES, Measures
-from placelore.atlas.regions.projection import Block
 from placelore.linalg import unit
 from placelore.settings import number
 from placelore.storage import saved

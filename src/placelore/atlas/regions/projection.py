@@ -13,12 +13,14 @@ the kernels are worked out only against some *landmarks*, which are typical area
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 import numpy as np
 
 from placelore import runtime
+from placelore.atlas.regions import blocks
+from placelore.atlas.regions.blocks import Block, Blocks, Description, Scaler
 from placelore.linalg import grouping, shares
 from placelore.settings import MAX_DIM, number
 from placelore.storage import replace, saved
@@ -30,23 +32,17 @@ _HOLDINGS_LENGTH = 0.6  # Against the length of the features of rates.
 # An area's amounts level off at this length, where a usual area's have about one. So an extreme
 # area cannot carry a linear model far off.
 _MOST_AMOUNT = 5.0
-_USUAL_QUANTILE = 0.99  # Amounts above it do not raise the unit that all are measured in.
-
-_RANKS = np.linspace(-0.5, 0.5, 33)  # A column's ranks are interpolated between these.
-_RANK_DEVIATION = 12**-0.5  # Of ranks that are spread evenly.
-# The ranks of a column rise at least this slowly, in standard deviations, so that ties have one.
-_RANK_SMOOTHING = 0.5
 
 # The regions together count this many times as much as the other examples, if there are enough.
 _REGIONS_WEIGHT = 3
 _MOST_REPEATS = 24
+_LEAST_VARYING = 0.1  # At least this share of a kernel is taken to vary among the regions.
+
 _MOST_IMITATED = 2048
 _IMITATION_PENALTY = 1e-4
 _IMITATION_LENGTHS = (1.0, 0.0, 0.3)  # Of the three kernels.
 
-# Below these limits a quantity is taken for rounding error.
-_LEAST_EIGENVALUE = 1e-4  # Against the mean eigenvalue.
-_LEAST_VARIANCE = 1e-10  # Against the square of the column's mean.
+_LEAST_EIGENVALUE = 1e-4  # Against the mean eigenvalue. What is smaller is rounding error.
 
 
 @saved("atlas.projection_settings")
@@ -72,72 +68,6 @@ class ProjectionSettings:
     gamma: float = number(0.5, 1e-6, 1000)
     landmarks: int = number(384, 2, 4096)
     examples: int = number(4096, 1024, 10**6)
-
-
-@dataclass(frozen=True)
-class Block:
-    """One view of some areas, or one group of their holdings or amounts.
-
-    Attributes:
-        values: Areas × columns. In a view, NaN stands for the mean.
-        weight: How much the block counts against the others.
-        own_units: Whether each column has a unit of its own. In a view, such a column counts by
-            its ranks, on which a few extreme areas have no effect.
-        plain: Whether the ranks of this view are also features as they are.
-        least_range: Columns with units of their own count in full only if they vary by far more
-            than this. So the cells of a grid do not differ by their size.
-    """
-
-    values: np.ndarray
-    weight: float
-    own_units: bool = False
-    plain: bool = False
-    least_range: float = 0.0
-
-
-Blocks = Mapping[str, Block]
-
-
-class Description(NamedTuple):
-    """Some areas, in the numbers that their features are made from."""
-
-    views: Blocks
-    holdings: Blocks
-    amounts: Blocks
-
-    @property
-    def area_count(self) -> int:
-        return len(next(iter(self.amounts.values())).values)
-
-    def take(self, rows: np.ndarray | slice) -> "Description":
-        """Return some of the areas."""
-
-        def taken(blocks: Blocks) -> Blocks:
-            return {name: replace(one, values=one.values[rows]) for name, one in blocks.items()}
-
-        return Description(*map(taken, self))
-
-    def followed_by(self, more: "Description") -> "Description":
-        """Return these areas, and then more."""
-
-        def stacked(first: Blocks, second: Blocks) -> Blocks:
-            return {
-                name: replace(block, values=np.vstack([block.values, second[name].values]))
-                for name, block in first.items()
-            }
-
-        return Description(*map(stacked, self, more))
-
-
-class Scaler(NamedTuple):
-    """For each column of a view: its mean, its standard deviation, and its standard score's factor.
-
-    A constant column has an infinite deviation, and a factor of zero.
-    """
-
-    mean: np.ndarray
-    deviation: np.ndarray
-    factor: np.ndarray
 
 
 class _Scaled(NamedTuple):
@@ -232,11 +162,10 @@ class Projection:
         Args:
             regions: The regions.
             features: Regions × features, from whatever source.
-            settings: The width of the kernel, and the most regions to learn from.
+            settings: They give the width of the kernel.
             scalers: Scalers to keep, for the views of these names.
         """
-        order = np.random.default_rng(0).permutation(regions.area_count)
-        rows = order[: settings.examples]
+        rows = np.random.default_rng(0).permutation(regions.area_count)[:_MOST_IMITATED]
         examples = regions.take(rows)
         is_region = np.ones(len(rows), bool)
         projection = cls._scaling(examples, is_region.astype(int), is_region, settings)
@@ -244,14 +173,12 @@ class Projection:
         # Ranks stop at the examples' range, and the features to be imitated may go on beyond it.
         projection = replace(projection, scalers=kept, quantiles={}, is_imitation=True)
 
-        scaled = projection._scaled(examples)
-        imitated = np.arange(min(len(rows), _MOST_IMITATED))
-        landmarks = scaled.take(imitated)
-        projection = projection._against(landmarks, scaled, _IMITATION_LENGTHS)
+        landmarks = projection._scaled(examples)
+        projection = projection._against(landmarks, landmarks, _IMITATION_LENGTHS)
         kernel = projection._kernel(landmarks)
         offset = features.mean(axis=0, dtype=np.float64)
         penalised = kernel + _IMITATION_PENALTY * np.eye(len(kernel))
-        matrix = np.linalg.solve(penalised, features[rows[imitated]] - offset)
+        matrix = np.linalg.solve(penalised, features[rows] - offset)
         return replace(projection, matrix=matrix, offset=offset)
 
     @classmethod
@@ -263,12 +190,12 @@ class Projection:
         settings: ProjectionSettings,
     ) -> "Projection":
         """Start a projection with what it takes to scale an area's numbers."""
-        scalers = _weighted_scalers(examples.views, weights)
-        scalers |= _weighted_scalers(examples.holdings, weights)
+        scalers = blocks.weighted_scalers(examples.views, weights)
+        scalers |= blocks.weighted_scalers(examples.holdings, weights)
         ranked = {name: view for name, view in examples.views.items() if view.own_units}
-        quantiles = {name: _quantiles(view, weights) for name, view in ranked.items()}
+        quantiles = {name: blocks.quantiles(view, weights) for name, view in ranked.items()}
         amounts = examples.take(is_region).amounts
-        units = np.concatenate([_amount_factors(block) for block in amounts.values()])
+        units = np.concatenate([blocks.amount_factors(block) for block in amounts.values()])
         return cls(settings, scalers, units, quantiles)
 
     def _against(
@@ -281,7 +208,7 @@ class Projection:
         for length, kernel in zip(lengths, _kernels(sample, sample, settings.gamma), strict=True):
             # Regions that are few or alike must not blow up their differences.
             own = kernel.diagonal().mean()
-            variance = max(own - kernel.mean(), own / 10)
+            variance = max(own - kernel.mean(), _LEAST_VARYING * own)
             weights.append(float(length**2 / variance) if variance > 0 else 0.0)
         return replace(self, landmarks=tuple(landmarks), kernel_weights=tuple(weights))
 
@@ -298,18 +225,11 @@ class Projection:
         """Return a view as it enters the distance between two areas."""
         scaler = self.scaler(name)
         if name in self.quantiles:
-            return self._ranks(name, view) * scaler.factor
+            return blocks.ranks(view, self.quantiles[name]) * scaler.factor
         factor = (scaler.factor / scaler.deviation).astype(np.float32)
         scaled = (view.values - scaler.mean.astype(np.float32)) * factor
         scaled[np.isnan(scaled)] = 0
         return scaled
-
-    def _ranks(self, name: str, view: Block) -> np.ndarray:
-        """Return a view's ranks among the examples as standard scores, with zero where unknown."""
-        ranks = np.zeros(view.values.shape)
-        for column, quantiles in enumerate(self.quantiles[name].T):
-            ranks[:, column] = np.interp(view.values[:, column], quantiles, _RANKS)
-        return np.nan_to_num(ranks) / _RANK_DEVIATION
 
     def apply(self, areas: Description) -> np.ndarray:
         """Return areas × features. Each row depends on that area's description alone."""
@@ -318,7 +238,7 @@ class Projection:
             piece = areas.take(slice(first_row, first_row + _ROWS_PER_PIECE))
             columns = [self._kernel(self._scaled(piece)) @ self.matrix + self.offset]
             for name, factors in self.plain.items():
-                ranks = self._ranks(name, piece.views[name]) * factors
+                ranks = blocks.ranks(piece.views[name], self.quantiles[name]) * factors
                 columns.append(ranks[:, factors > 0])
             return np.hstack(columns, dtype=np.float32)
 
@@ -327,10 +247,8 @@ class Projection:
         return np.vstack(runtime.parallel(features_from, first_rows))
 
     def _scaled(self, areas: Description) -> _Scaled:
-        def side_by_side(blocks: Blocks) -> np.ndarray:
-            scaled = [
-                self.scaled_view(name, blocks[name]) for name in self.scalers if name in blocks
-            ]
+        def side_by_side(group: Blocks) -> np.ndarray:
+            scaled = [self.scaled_view(name, group[name]) for name in self.scalers if name in group]
             return np.hstack([np.zeros((areas.area_count, 0)), *scaled], dtype=np.float32)
 
         amounts = np.hstack([block.values for block in areas.amounts.values()]) * self.units
@@ -357,47 +275,6 @@ def _kernels(areas: _Scaled, others: _Scaled, gamma: float) -> list[np.ndarray]:
     return [for_rates, areas.holdings @ others.holdings.T, for_counts]
 
 
-def _weighted_scalers(blocks: Blocks, weights: np.ndarray) -> dict[str, np.ndarray]:
-    """Scale some blocks to a mean squared length of one in all, shared out by their weights."""
-    scalers = {name: _scaler(block, weights) for name, block in blocks.items()}
-    varying = [name for name, scaler in scalers.items() if scaler.factor.any()]
-    total_weight = sum(blocks[name].weight for name in varying) or 1
-    weighted = {}
-    for name, scaler in scalers.items():
-        factor = scaler.factor * np.sqrt(blocks[name].weight / total_weight)
-        weighted[name] = np.array(scaler._replace(factor=factor))
-    return weighted
-
-
-def _scaler(block: Block, weights: np.ndarray) -> Scaler:
-    """Scale one block to a mean squared length of one. Constant columns drop out."""
-    is_known = ~np.isnan(block.values)
-    values = np.where(is_known, block.values, 0).astype(np.float64)
-    known_weight = np.maximum(weights @ is_known, 1)
-    mean = weights @ values / known_weight
-    variance = weights @ ((values - mean) ** 2 * is_known) / known_weight
-    varies = variance > _LEAST_VARIANCE * (mean**2 + 1e-6)
-    deviation = np.where(varies, np.sqrt(variance), np.inf)
-
-    # Columns that share a unit keep their proportions. Others count alike.
-    importance = np.where(varies, 1.0 if block.own_units else variance, 0)
-    factor = np.sqrt(importance / max(importance.sum(), 1e-300))
-    return Scaler(mean, deviation, factor)
-
-
-def _quantiles(view: Block, weights: np.ndarray) -> np.ndarray:
-    """Return the value of each of a view's columns at each of the ranks. They rise strictly."""
-    quantiles = np.zeros((len(_RANKS), view.values.shape[1]))
-    for column, values in enumerate(np.repeat(view.values, weights, axis=0).T):
-        known = values[~np.isnan(values)]
-        if len(known):
-            quantiles[:, column] = np.quantile(known, _RANKS + 0.5)
-
-    # The least and the greatest value may be wild, so they have no say in the smoothing.
-    smoothing = _RANK_SMOOTHING * quantiles[1:-1].std(axis=0) + view.least_range
-    return quantiles + _RANKS[:, None] * np.maximum(smoothing, 1e-9)
-
-
 def _plain_factors(
     views: Blocks, scalers: Mapping[str, np.ndarray], settings: ProjectionSettings
 ) -> dict[str, np.ndarray]:
@@ -410,22 +287,8 @@ def _plain_factors(
     return {name: factor * is_counted for name, is_counted in counted.items()}
 
 
-def _amount_factors(block: Block) -> np.ndarray:
-    """Return the columns' factors that make the block's weight about its mean squared length."""
-    squares = block.values**2
-    limits = np.quantile(squares, _USUAL_QUANTILE, axis=0, method="lower")
-    limits[limits == 0] = np.inf  # A rare amount has nothing but its few values to go by.
-    mean_squares = np.minimum(squares, limits).mean(axis=0)
-    if block.own_units:
-        divisors = mean_squares * np.count_nonzero(mean_squares)
-    else:
-        divisors = np.full_like(mean_squares, mean_squares.sum())
-    divisors = np.where(divisors > 0, divisors, np.inf)
-    return np.sqrt(block.weight / divisors)
-
-
 def _landmarks(examples: _Scaled, is_region: np.ndarray, count: int) -> _Scaled:
-    """Choose landmarks. The regions have the first claim, and the other examples a quarter."""
+    """Choose landmarks. The regions have the first claim, and other examples get a quarter."""
     for_others = min(np.count_nonzero(~is_region), count // (_REGIONS_WEIGHT + 1))
     of_regions = _cluster_means(examples.take(is_region), count - for_others)
     of_others = _cluster_means(examples.take(~is_region), for_others)
