@@ -87,6 +87,10 @@ SAVED = {
         "</osm>",
         '<node id="5" action="delete" lat="1" lon="1"><tag k="shop" v="tea"/></node></osm>',
     ),
+    "api.osm": xml().replace(
+        "</osm>",
+        '<node id="5" visible="false" lat="1" lon="1"><tag k="shop" v="tea"/></node></osm>',
+    ),
     "packed.osm.gz": gzip.compress(xml().encode()),
     "packed.osm.bz2": bz2.compress(xml().encode()),
     "overpass.osm": xml("Overpass API", "rwn"),

@@ -118,10 +118,11 @@ def open_extract(path: Path, last: dict[object, Extract]) -> Extract:
     """Open an extract, unless it is the last that was opened, and leave it as that one."""
     status = path.stat()
     version = (path.resolve(), status.st_size, status.st_mtime_ns)
-    if version not in last:
+    extract = last.get(version)
+    if extract is None:
         last.clear()
-        last[version] = Extract(path)
-    return last[version]
+        extract = last[version] = Extract(path)
+    return extract
 
 
 def _holds(outer: Box, inner: Box) -> bool:

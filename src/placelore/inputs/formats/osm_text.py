@@ -26,6 +26,7 @@ Record: TypeAlias = dict[str, Any]  # An element as Overpass writes it in JSON.
 XML = rb"(?s)\W*(?:<[?!].*)?<osm[\s>]"
 JSON = rb'(?s)[^\w{]*\{.*"elements"\s*:\s*\[\s*(?:\]|\{\s*"type"\s*:\s*"(?:node|way|relation)")'
 _DIALECT = rb"""generator=.(?:Overpass|JOSM)|\sid=.-|<center\s|"elements"\s*:"""
+_DELETED = rb" visible=.false"
 _HEAD_BYTES = 4096
 _PLAIN_PBF = "pbf,add_metadata=false,pbf_compression=none"
 _FIRST_MADE_ID = 2**50  # No real element has an id as high.
@@ -43,7 +44,7 @@ def as_pbf(path: Path) -> bytes:
 
     with tempfile.TemporaryDirectory() as folder:
         target = osmium.io.File(str(Path(folder, "extract")), _PLAIN_PBF)
-        if re.search(_DIALECT, head(path)):
+        if _is_dialect(path):
             with osmium.SimpleWriter(target) as writer:
                 _Dialect(_document(path), writer).write()
         else:
@@ -54,6 +55,15 @@ def as_pbf(path: Path) -> bytes:
             ):
                 osmium.apply(reader, writer)
         return Path(folder, "extract").read_bytes()
+
+
+def _is_dialect(path: Path) -> bool:
+    start = head(path)
+    if b" visible=" not in start:
+        return bool(re.search(_DIALECT, start))
+    # Only the API and editors mark what is visible, and their files are small.
+    with opened(path) as stream:
+        return bool(re.search(_DIALECT, start) or re.search(_DELETED, stream.read()))
 
 
 def _header(reader: "osmium.io.Reader") -> "osmium.io.Header":
@@ -175,7 +185,8 @@ def _document(path: Path) -> dict[str, Record]:
 
     records: dict[str, Record] = {}
     for record in document["elements"]:
-        if record["type"] in ("node", "way", "relation") and record.get("action") != "delete":
+        is_deleted = record.get("action") == "delete" or record.get("visible") in ("false", False)
+        if record["type"] in ("node", "way", "relation") and not is_deleted:
             filled = {name: value for name, value in record.items() if value or value == 0}
             initial = record["type"][0]  # This is n, w or r.
             records.setdefault(f"{initial}{record['id']}", {}).update(filled)

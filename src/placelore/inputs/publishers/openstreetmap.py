@@ -13,7 +13,7 @@ from placelore.errors import InputError
 from placelore.inputs.formats import nested, osm
 from placelore.inputs.formats.pbf import Box
 from placelore.inputs.formats.sheets import BEYOND, NO_PLACE, UNUSABLE, Sheet, from_frame, to_text
-from placelore.inputs.publishers.osm_tags import KEYS, READ, describe, public
+from placelore.inputs.publishers.osm_tags import READ, describe, may_be_places, public
 from placelore.text import TEXT
 
 # The columns in which tools give an element's id and its type, best first.
@@ -94,8 +94,8 @@ def _sheet(table: pd.DataFrame, shapes: np.ndarray, left_out: Counter[str]) -> S
 def places(extract: osm.Extract, box: Box | None = None) -> Sheet:
     """The points and areas of an extract that are places, in a box if one is given."""
     _, everything, beyond = extract.contents(box)
-    candidates = everything.take(everything.tags.has(*KEYS))
-    # Most of these are alike, such as plain buildings, and each set of tags is judged once.
+    candidates = everything.take(may_be_places(everything.tags))
+    # Many of these are alike, such as unnamed pitches, and each set of tags is judged once.
     set_of_row, sets = candidates.tags.distinct(READ)
     described = pd.DataFrame(map(_place, sets), columns=[*_ROLES, UNUSABLE], dtype=TEXT)
     is_place = described[UNUSABLE].isna().to_numpy()[set_of_row]

@@ -3,10 +3,15 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
 
 from placelore import taxonomy
 from placelore.taxonomy.spelling import fold
+
+if TYPE_CHECKING:
+    from placelore.inputs.formats.osm_elements import Tags
 
 # Under these keys every value is a kind of place, except street furniture and the like.
 _ALL_BUT = {
@@ -139,6 +144,14 @@ _MAX_LETTERS = 300
 _TRANSLATIONS_A_POINT = 5
 
 Tag: TypeAlias = tuple[str, str]  # A key and its value.
+
+
+def may_be_places(tags: "Tags") -> np.ndarray:
+    """Say which of many elements have a tag that can make a place. ``describe`` judges those."""
+    has_tag = tags.has(*_EXCLUDED)
+    for key, values in _INCLUDED.items():
+        has_tag |= tags[key].isin(values).to_numpy()
+    return has_tag
 
 
 def describe(tags: Mapping[str, str]) -> tuple[str, str, str] | None:
