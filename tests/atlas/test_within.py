@@ -27,19 +27,21 @@ BORDERS = [
     (square(9, 0, 2), 10, {"name": "Mitte"}),
     (square(9, 5, 3), 9, {"name": "Mitte"}),
     (square(0, 0, 30), 4, {"name": "Nordland"}),
+    ([(0, 20), (0, 12), (14, 12), (14, 20)], 9, {"name": "Saint-Jean"}),
 ]
 
 
 @pytest.fixture(scope="module")
 def extract(tmp_path_factory):
-    """The port town with some borders, of which the last is cut, and a shop 20 km away."""
+    """The port town with some borders, of which the last two are cut, and a shop 20 km away."""
     added = ['<node id="9000" lat="0.01" lon="10.2"><tag k="shop" v="tea"/></node>']
     for number, (corners, level, names) in enumerate(BORDERS, 1):
         ids = [10_000 * number + corner for corner in (0, 1, 2, 3)]
         for node, (x, y) in zip(ids, corners, strict=False):
             if y <= 20:
                 added.append('<node id="{}" lat="{}" lon="{}"/>'.format(node, *at(x, y)))
-        refs = "".join(f'<nd ref="{node}"/>' for node in [*ids, ids[0]])
+        last = ids[0] if corners[0] == corners[-1] else 1000  # The extract lacks this node.
+        refs = "".join(f'<nd ref="{node}"/>' for node in [*ids, last])
         tags = {"type": "boundary", "boundary": "administrative", "admin_level": level, **names}
         tags = "".join(f'<tag k="{key}" v="{value}"/>' for key, value in tags.items())
         added.append(f'<way id="{ids[0]}">{refs}</way>')
@@ -82,6 +84,10 @@ def area(within, *others):
 @pytest.mark.parametrize("name", ["sankt jorgen", "SAINT GEORGES", "kj", "r101"])
 def test_any_name_finds_an_area(extract, name):
     assert area(name, extract).bounds == (10, 0, 10.008, 0.008)
+
+
+def test_a_border_that_the_extract_cuts_holds_the_quarter_of_its_name(extract):
+    assert area("saint jean", extract).bounds == pytest.approx((10, 0.012, 10.014, 0.02))
 
 
 @pytest.mark.parametrize(
@@ -152,7 +158,7 @@ def test_what_was_left_out_comes_with_its_regions_and_counts_once(towns):
     assert (len(first.model.corpus.places), texts_in(first)) == (40, 40)
     later = {"later": regions(EAST)}
     assert "whose places and texts the atlas has kept" in account(first.infer(later, quiet=True))
-    with pytest.raises(InputError, match="None of the 40 places"):
+    with pytest.raises(InputError, match="None of the places lies in any region"):
         first.update(places=places[40:], quiet=True)
 
     both = first.update(later, places, texts, quiet=True)

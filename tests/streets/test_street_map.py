@@ -9,7 +9,8 @@ from extracts import at
 
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
-from placelore.streets import borders, names, simplify, walking
+from placelore.spatial import borders
+from placelore.streets import names, simplify, walking
 from placelore.streets.build import street_map
 from placelore.streets.features import lies_in, street_features
 from placelore.web.packing import pack

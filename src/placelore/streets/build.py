@@ -17,10 +17,10 @@ from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.streets import Extract, read_streets
-from placelore.spatial import rings
+from placelore.spatial import borders, rings
 from placelore.spatial.ground import widened
 from placelore.spatial.shapes import mended
-from placelore.streets import borders, features, kinds, simplify
+from placelore.streets import features, kinds, simplify
 from placelore.streets.measures import KM_A_DEGREE, local_km2
 from placelore.streets.model import Raster, StreetMap
 from placelore.streets.neighbourhoods.settlements import found_in
@@ -29,7 +29,6 @@ from placelore.streets.objects import SMALLEST_BUILDING_KM2, footprints, gathere
 from placelore.streets.walkways import Walkways, walkways
 from placelore.text import is_among
 
-_LOOSE_END_KM = 0.3  # An outline that ends further than this inside the extract is broken, not cut.
 _SLACK_DEGREES = 1e-5  # About a metre, which keeps the outermost objects off the edge.
 
 
@@ -151,7 +150,7 @@ def _complete_box(
     """
     street_corners = np.reshape(shapely.total_bounds(streets), (2, 2))
     street_box = shapely.multipoints(street_corners).envelope
-    margin = _LOOSE_END_KM / 2 / KM_A_DEGREE
+    margin = borders.LOOSE_END_KM / 2 / KM_A_DEGREE
     if extract.extent:
         claimed = shapely.box(*extract.extent)
         mean_side = street_box.length / 4
@@ -180,7 +179,7 @@ def _filled(objects: pd.DataFrame, box: shapely.Polygon, streets: np.ndarray) ->
     shapes = objects["shape"].to_numpy(copy=True)
     is_point = shapely.get_type_id(shapes) == shapely.GeometryType.POINT
     point_of_name = dict(zip(objects["name"][is_point], shapes[is_point], strict=True))
-    interior = box.buffer(-_LOOSE_END_KM / KM_A_DEGREE)
+    interior = borders.interior_of(box)
 
     def known_inside(row: int, faces: np.ndarray) -> np.ndarray:
         """Water is where the streets are not. Any other area holds the point of its own name."""

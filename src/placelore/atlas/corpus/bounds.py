@@ -93,18 +93,21 @@ def _middle(polygons: np.ndarray | list[shapely.Geometry]) -> str:
 
 
 @contextmanager
-def explained(table: str, options: ReadOptions) -> Iterator[None]:
+def explained(table: str, corpus: Corpus, options: ReadOptions) -> Iterator[None]:
     """Say where a table lies, if it is refused because all of its rows are off the ground."""
+    has_area = corpus.within is not None
     earlier_labels = set(options.extents.known)
     try:
         yield
     except NoRowsError:
         reports = [report for report in options.reports if report.table == table]
-        rows = sum(report.left_out.get(BEYOND, 0) for report in reports)
-        if options.ground is None or not rows:
+        if options.ground is None or not any(BEYOND in report.left_out for report in reports):
             raise
-        where = f"The regions are round {_middle([options.ground])}"
+        ground = "region or area of --within" if has_area else "region"
+        where = f"That ground is round {_middle([options.ground])}"
         hint = "Are they of the same city, and are lat and lon swapped in either?"
+        if has_area:
+            hint += " In a box, longitude comes first."
         for label in sorted(options.extents.known.keys() - earlier_labels)[:1]:
             extent = options.extents.known[label]
             where += f", and the {table} round {extent}"
@@ -112,8 +115,8 @@ def explained(table: str, options: ReadOptions) -> Iterator[None]:
             if not lies_beyond(options.ground, lat=lon, lon=lat):
                 hint = "With lat and lon swapped they would: swap those columns."
         raise InputError(
-            f"None of the {rows:,} {table} lies in any region, or within {SURROUNDINGS_KM} km of "
-            f"one. {where}. {hint} To take in other ground, give its --regions or --within."
+            f"None of the {table} lies in any {ground}, or within {SURROUNDINGS_KM} km of one. "
+            f"{where}. {hint} To take in other ground, give its --regions or --within."
         ) from None
 
 

@@ -75,7 +75,7 @@ def ingest(
     earlier = corpus
     with runtime.progress("Reading"):
         corpus, regions, options.ground = bounds.read(corpus, inputs, options, resolution)
-        with bounds.explained("places", options):
+        with bounds.explained("places", corpus, options):
             places = place_table.read(corpus, inputs.places, options)
     positions = places.positions
     corpus = corpus.changed(closed=places.closed)
@@ -93,7 +93,7 @@ def ingest(
     if text_tasks:
         located = places.table.set_index("place_id")[["lat", "lon", "home"]]
         context = word_counts.Context(located, options.timezone, corpus.tokeniser)
-        with bounds.explained("texts", options):
+        with bounds.explained("texts", corpus, options):
             corpus, points, hint = _with_texts(join, context, text_tasks, options, has_grid, dask)
     else:
         corpus, points, hint = _WithTexts(join())

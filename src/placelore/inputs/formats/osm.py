@@ -28,6 +28,7 @@ CREDIT = "© OpenStreetMap contributors, ODbL"
 _PBF = rb"(?s).{6}OSMHeader"
 _MIN_RING_NODES = 4  # A triangle, with its first node again at the end.
 _AREA_TYPES = ("multipolygon", "boundary")  # Of relations.
+_SETTLEMENTS = ("country", "city", "town", "borough", "suburb", "quarter", "village")
 _SHOWN_LETTERS = 300  # A library's own error is cut to this length.
 _DAMAGE = (RuntimeError, ValueError, LookupError, TypeError, zlib.error, ElementTree.ParseError)
 _GLOBE = (-180.0, -90.0, 180.0, 90.0)
@@ -102,6 +103,13 @@ class Extract:
         no_nodes = pbf.SCHEMAS[NODE].empty_table()
         with self._readable():
             return _assembled(self._file, no_nodes, ways, relations, is_all=False)
+
+    def settlements(self) -> Elements:
+        """The nodes that mark a country, a town or a quarter."""
+        no_ways = pbf.SCHEMAS[WAY].empty_table()
+        with self._readable():
+            nodes, _ = self._file.scan(NODE, lambda table: _has_tag(table, "place", *_SETTLEMENTS))
+            return _assembled(self._file, nodes, no_ways, no_ways, is_all=True)
 
     @contextmanager
     def _readable(self) -> Iterator[None]:

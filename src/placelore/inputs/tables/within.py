@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from placelore.inputs.options import ReadOptions
 from placelore.inputs.reader import readable
 from placelore.inputs.sources import Source, Within
 from placelore.inputs.tables.regions import read_shapes
+from placelore.spatial import borders
 from placelore.spatial.shapes import area_km2, centres, mended
 from placelore.taxonomy.spelling import fold
 
@@ -118,8 +120,12 @@ def _named(name: str, paths: list[Path], options: ReadOptions) -> Area:
     all_names: set[str] = set()
     for path in paths:
         with readable(path):
-            elements, names = areas_named(osm.open_extract(path, options.last_extract), name)
-        candidates += _candidates(elements)
+            extract = osm.open_extract(path, options.last_extract)
+            elements, names = areas_named(extract, name)
+            found = _candidates(elements)
+            if len(elements) and not any(candidate.shape for candidate in found):
+                found = _closed_at_edge(found, elements, extract)
+        candidates += found
         all_names |= names
 
     files = ", ".join(path.name for path in paths)
@@ -129,7 +135,8 @@ def _named(name: str, paths: list[Path], options: ReadOptions) -> Area:
         raise InputError(
             f"--within: {files} has no administrative area called {name!r}.{hint} {otherwise}"
         )
-    whole = [candidate for candidate in candidates if candidate.shape.area]
+    usable = [candidate for candidate in candidates if candidate.shape]
+    whole = [candidate for candidate in usable if not candidate.is_cut] or usable
     if not whole:
         others = all_names - {candidate.name for candidate in candidates}
         raise InputError(
@@ -145,6 +152,8 @@ def _named(name: str, paths: list[Path], options: ReadOptions) -> Area:
         listing = "\n".join(lines)
         raise InputError(f"{len(distinct):,} areas are called {name!r}. Choose one:\n{listing}")
     [chosen] = distinct
+    if chosen.is_cut:
+        return Area(chosen.shape, f"the part of {_title(chosen)} that the extract reaches")
     return Area(chosen.shape, _title(chosen))
 
 
@@ -188,6 +197,7 @@ class _Candidate(NamedTuple):
     name: str
     level: str
     shape: shapely.Geometry  # It is empty if the extract does not hold all of its border.
+    is_cut: bool = False  # Whether the shape is only its part within the extract.
 
 
 def _candidates(elements: Elements) -> list[_Candidate]:
@@ -195,6 +205,34 @@ def _candidates(elements: Elements) -> list[_Candidate]:
     levels = [level or "unknown" for level in elements.tags["admin_level"]]
     columns = zip(elements.ids, elements.tags["name"], levels, shapes, strict=True)
     return [_Candidate(*row) for row in columns]
+
+
+def _closed_at_edge(
+    candidates: list[_Candidate], elements: Elements, extract: osm.Extract
+) -> list[_Candidate]:
+    """Give shapes to areas whose borders run out of an extract's box, where that leaves no doubt.
+
+    The inside of such a border is the side that has the settlement of the area's own name.
+    """
+    if extract.extent is None:
+        return candidates
+    box = shapely.box(*extract.extent)
+    settlements = extract.settlements()
+    closed = []
+    for candidate, outline in zip(candidates, elements.outlines(), strict=True):
+        namesakes = settlements.take(settlements.tags["name"] == candidate.name)
+        points = shapely.multipoints(namesakes.points()).intersection(box)
+        is_broken = outline is not None and outline.boundary.intersects(borders.interior_of(box))
+        if points.is_empty or is_broken:
+            closed.append(candidate)
+            continue
+        shape = box
+        if outline is not None:
+            inside = borders.enclosed(outline, box, partial(shapely.intersects, points))
+            shape = mended([inside.intersection(box)])[0]
+        is_sure = shape is not None and shape.covers(points)
+        closed.append(candidate._replace(shape=shape, is_cut=True) if is_sure else candidate)
+    return closed
 
 
 def _distinct(candidates: list[_Candidate]) -> list[_Candidate]:

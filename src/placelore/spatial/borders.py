@@ -9,7 +9,9 @@ import numpy as np
 import shapely
 
 from placelore.spatial import rings
-from placelore.streets.measures import midpoints
+from placelore.spatial.sphere import EARTH_RADIUS_KM
+
+LOOSE_END_KM = 0.3  # An outline that ends further than this inside the box is broken, not cut.
 
 _OVERSHOOT_DEGREES = 1e-6  # A line must cross the edge, as rounding can leave it short of touching.
 _PROBE_DEGREES = 1e-7  # How far to each side of a coastline it is asked which face lies there.
@@ -33,7 +35,7 @@ def sea(coast: np.ndarray, box: shapely.Polygon) -> np.ndarray:
     lengths = np.hypot(east, north)
     is_segment = (np.diff(line_of_corner) == 0) & (lengths > 0)
     lengths = lengths[is_segment]
-    middles = midpoints(corners)[is_segment]
+    middles = (corners[1:] + corners[:-1])[is_segment] / 2
     rightwards = np.column_stack([north, -east])[is_segment]
     offsets = rightwards / lengths[:, None] * _PROBE_DEGREES
 
@@ -60,6 +62,11 @@ def built_up(faces: np.ndarray, box: shapely.Polygon, streets: np.ndarray) -> np
         corner_counts[row] = step * shapely.contains_xy(faces[row], lon[near], lat[near]).sum()
     even_counts = len(lon) * shapely.area(faces) / box.area
     return corner_counts > _BRIDGE_CORNERS + even_counts / 2
+
+
+def interior_of(box: shapely.Polygon) -> shapely.Geometry:
+    """Return the part of a box in which no outline ends merely because the box has cut it."""
+    return box.buffer(-np.degrees(LOOSE_END_KM / EARTH_RADIUS_KM))
 
 
 def enclosed(
