@@ -28,7 +28,7 @@ def _varint(data: np.ndarray, position: int, stop: int) -> tuple[int, int]:
     value = 0
     shift = 0
     while position < stop and shift <= _LAST_SHIFT:
-        byte = np.int64(data[position])
+        byte = int(np.int64(data[position]))
         position += 1
         value |= (byte & (_MORE - 1)) << shift
         if byte < _MORE:
