@@ -301,7 +301,8 @@ class File:
             is_kept = choose(table)
             if is_kept.all():
                 return table, 0
-            return table.filter(is_kept), int((has_tags(table) & ~is_kept).sum())
+            others = int((has_tags(table) & ~is_kept).sum())
+            return (table.filter(is_kept) if is_kept.any() else nothing), others
 
         places = [place for place in self._places if place.may_hold(element_type, ids)]
         blocks = runtime.parallel(chosen, places)
