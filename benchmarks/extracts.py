@@ -1,6 +1,8 @@
 """Time and memory of `embed` on a large extract, which is made of copies of a city.
 
-    python benchmarks/extracts.py las-palmas.osm.pbf [COLUMNS ROWS]
+    python benchmarks/extracts.py las-palmas.osm.pbf [LARGE.osm.pbf]
+
+The large extract is 5 × 4 copies, unless one is given whose first copy lies where the city does.
 
 The times are ratios to pyogrio's reading of the same file. Each command runs in its own process.
 """
@@ -9,11 +11,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import osmium
 from osmium.osm.mutable import Node, Relation, Way
 from support.common import figure, run_python
 
-from placelore.inputs.formats import osm
+from placelore.inputs.formats import osm, pbf
 
 STEP_DEGREES = 0.2
 IDS_A_COPY = 10**11
@@ -24,7 +27,7 @@ PYOGRIO = (
 
 
 def tiled(source, target, columns, rows):
-    """Lay copies of an extract side by side. The first stays where it is. Gives their nodes."""
+    """Lay copies of an extract side by side. The first stays where it is."""
     nodes = []
     ways = []
     relations = []
@@ -54,17 +57,23 @@ def tiled(source, target, columns, rows):
             for number, members, tags in relations:
                 moved = [(kind, ref + shift, role) for kind, ref, role in members]
                 writer.add_relation(Relation(id=number + shift, members=moved, tags=tags))
-    return len(nodes) * len(shifts)
 
 
-def main(source, columns=5, rows=4):
+def node_count(path):
+    nodes, _ = pbf.File(Path(path)).scan(pbf.NODE, lambda block: np.ones(len(block), bool))
+    return len(nodes)
+
+
+def main(source, large=None):
     box = ",".join(map(str, osm.Extract(Path(source)).extent))
     with tempfile.TemporaryDirectory() as folder:
-        large = Path(folder) / "large.osm.pbf"
         small = Path(folder) / "small.osm.pbf"
-        nodes = tiled(source, large, int(columns), int(rows))
-        fewer_nodes = tiled(source, small, 2, 1)
-        figure("MB of the extract", large.stat().st_size / 1e6)
+        tiled(source, small, 2, 2)  # The city has the same neighbours as in the large one.
+        if large is None:
+            large = Path(folder) / "large.osm.pbf"
+            tiled(source, large, 5, 4)
+        nodes = node_count(large)
+        figure("MB of the extract", Path(large).stat().st_size / 1e6)
         figure("millions of nodes", nodes / 1e6)
 
         def embed(extract, *flags):
@@ -89,7 +98,7 @@ def main(source, columns=5, rows=4):
 
         # An index needs an id and a position for each node, which is 16 bytes.
         _, small_gb = embed(small, "--within", box)
-        added_bytes = (gb - small_gb) * 1e9 / (nodes - fewer_nodes)
+        added_bytes = (gb - small_gb) * 1e9 / (nodes - node_count(small))
         figure("one city: bytes more for each further node", added_bytes, at_most=16)
 
 

@@ -156,6 +156,15 @@ def test_damage_is_refused_or_harmless(tmp_path):
     assert refused > 20
 
 
+def test_a_route_brings_in_none_of_its_ways(tmp_path):
+    nodes = {number: ((number, 0), {}) for number in range(3)}
+    ways = {1: ([0, 1], {}), 2: ([1, 2], {})}
+    relations = {1: ([1, 2], {"type": "route"}), 2: ([1, 2], {"type": "waterway"})}
+    path = written(tmp_path / "a.pbf", "pbf", nodes, ways, relations)
+    route, river = osm.Extract(path).contents(BOX).elements.shapes()
+    assert route is None and river.length == 2
+
+
 def test_a_file_of_history_is_refused(tmp_path):
     with pytest.raises(InputError, match="history"):
         osm.Extract(written(tmp_path / "a.osh.pbf", "osh.pbf", *world(0)))

@@ -243,6 +243,20 @@ def _is_on_globe(nodes: pa.Table) -> np.ndarray:
     return (np.abs(nodes["x"].to_numpy()) <= east) & (np.abs(nodes["y"].to_numpy()) <= north)
 
 
+class _Shapes(NamedTuple):
+    """The corners of the elements of one type, as ``Elements`` describes them."""
+
+    corners: np.ndarray
+    starts: np.ndarray
+    counts: np.ndarray
+    is_whole: np.ndarray
+    is_area: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "_Shapes":
+        columns = (self.starts, self.counts, self.is_whole, self.is_area)
+        return _Shapes(self.corners, *(column[rows] for column in columns))
+
+
 def _assembled(
     file: pbf.File, nodes: pa.Table, ways: pa.Table, relations: pa.Table, is_all: bool
 ) -> Elements:
@@ -252,62 +266,81 @@ def _assembled(
     """
     node_rows = _tagged(nodes)
     way_rows = _tagged(ways)
-    relations = relations.take(_tagged(relations))
-    # A route may cross a continent, and nothing needs its shape.
-    member_counts = pbf.lengths_of(relations["refs"])
-    is_route = _has_tag(relations, "type", "route")
-    members = _flat(relations["refs"])[np.repeat(~is_route, member_counts)]
-    member_counts = np.where(is_route, 0, member_counts)
+    relations = _with_empty_routes(relations.take(_tagged(relations)))
     if not is_all:
-        ways = _with_rest(file, WAY, ways, members)
+        ways = _with_rest(file, WAY, ways, _flat(relations["refs"]))
         nodes = _with_rest(file, NODE, nodes, _flat(ways["refs"]))
 
-    # The row −1, of a node that the file lacks, finds the gap at the end.
+    way_shapes = _way_shapes(ways, nodes)
+    relation_shapes = _relation_shapes(relations, ways, way_shapes)
+    nodes = _rows(nodes, node_rows)
+    parts = [_node_shapes(nodes), way_shapes.take(way_rows), relation_shapes]
+    sizes = [len(part.corners) for part in parts]
+    firsts = np.cumsum(sizes) - sizes
+
+    columns = ["id", "keys", "values"]
+    tables = [nodes, _rows(ways.select(columns), way_rows), relations]
+    table = pa.concat_tables([each.select(columns) for each in tables])
+    return Elements(
+        types=np.repeat([NODE, WAY, RELATION], [len(each) for each in tables]),
+        numbers=table["id"].to_numpy(),
+        tags=Tags.of(table),
+        is_area=np.concatenate([part.is_area for part in parts]),
+        is_whole=np.concatenate([part.is_whole for part in parts]),
+        starts=np.concatenate([part.starts + at for part, at in zip(parts, firsts, strict=True)]),
+        counts=np.concatenate([part.counts for part in parts]),
+        corners=np.concatenate([part.corners for part in parts]),
+    )
+
+
+def _with_empty_routes(relations: pa.Table) -> pa.Table:
+    """The relations, with no members for a route. It may cross a continent, and needs no shape."""
+    is_route = pa.array(_has_tag(relations, "type", "route"))
+    no_refs = pa.scalar([], relations["refs"].type)
+    refs = pc.if_else(is_route, no_refs, relations["refs"])
+    return relations.drop_columns("refs").append_column("refs", refs)
+
+
+def _positions(nodes: pa.Table) -> np.ndarray:
+    """The x and y of some nodes, and then a gap, which the row −1 finds."""
     positions = np.full((len(nodes) + 1, 2), GAP, np.int32)
     positions[:-1, 0] = nodes["x"].to_numpy()
     positions[:-1, 1] = nodes["y"].to_numpy()
-    node_index = _Index(nodes)
+    return positions
+
+
+def _node_shapes(nodes: pa.Table) -> _Shapes:
+    is_whole = np.ones(len(nodes), bool)
+    counts = np.ones(len(nodes), np.int64)
+    return _Shapes(_positions(nodes), np.arange(len(nodes)), counts, is_whole, ~is_whole)
+
+
+def _way_shapes(ways: pa.Table, nodes: pa.Table) -> _Shapes:
+    """The shapes of some ways, and then an empty one, which the row −1 finds."""
+    positions = _positions(nodes)
+    index = _Index(nodes)
 
     def corners_of(refs: pa.Array) -> np.ndarray:
-        return positions.take(node_index.rows(_flat(refs)), axis=0)
+        return positions.take(index.rows(_flat(refs)), axis=0)
 
     gap = positions[-1:]
-    way_corners = np.concatenate([*runtime.parallel(corners_of, ways["refs"].chunks), gap])
-    way_counts = np.append(pbf.lengths_of(ways["refs"]), 0)
-    way_starts = np.cumsum(way_counts) - way_counts
-    is_whole_way = np.append(~_any_of(ways["refs"], way_corners[:-1, 0] == GAP), False)
+    corners = np.concatenate([*runtime.parallel(corners_of, ways["refs"].chunks), gap])
+    counts = np.append(pbf.lengths_of(ways["refs"]), 0)
+    is_whole = np.append(~_any_of(ways["refs"], corners[:-1, 0] == GAP), False)
+    is_area = np.append(_is_closed(ways), False)
+    return _Shapes(corners, np.cumsum(counts) - counts, counts, is_whole, is_area)
 
-    # A relation gets a copy of each of its ways, with one more corner, which becomes a gap.
-    member_rows = _Index(ways).rows(members)
-    sizes = way_counts[member_rows] + 1
-    relation_corners = way_corners.take(spans(way_starts[member_rows], sizes), axis=0)
-    relation_corners[np.cumsum(sizes) - 1] = GAP
-    owners = np.repeat(np.arange(len(relations)), member_counts)
-    relation_counts = np.bincount(owners, sizes, len(relations)).astype(np.int64)
-    is_whole_relation = np.bincount(owners, ~is_whole_way[member_rows], len(relations)) == 0
 
-    columns = ["id", "keys", "values"]
-    parts = [_rows(nodes.select(columns), node_rows), _rows(ways.select(columns), way_rows)]
-    table = pa.concat_tables([*parts, relations.select(columns)])
-    is_node = np.ones(len(node_rows), bool)
-    first_of_ways = len(node_rows)
-    first_of_relations = first_of_ways + len(way_corners)
-    return Elements(
-        types=np.repeat([NODE, WAY, RELATION], [len(node_rows), len(way_rows), len(relations)]),
-        numbers=table["id"].to_numpy(),
-        tags=Tags.of(table),
-        is_area=np.concatenate([~is_node, _is_closed(ways)[way_rows], _is_area(relations)]),
-        is_whole=np.concatenate([is_node, is_whole_way[way_rows], is_whole_relation]),
-        starts=np.concatenate(
-            [
-                np.arange(len(node_rows)),
-                first_of_ways + way_starts[way_rows],
-                first_of_relations + np.cumsum(relation_counts) - relation_counts,
-            ]
-        ),
-        counts=np.concatenate([is_node.astype(np.int64), way_counts[way_rows], relation_counts]),
-        corners=np.concatenate([positions[node_rows], way_corners, relation_corners]),
-    )
+def _relation_shapes(relations: pa.Table, ways: pa.Table, way_shapes: _Shapes) -> _Shapes:
+    members = way_shapes.take(_Index(ways).rows(_flat(relations["refs"])))
+    # Each way is copied with one more corner, which becomes the gap after it.
+    sizes = members.counts + 1
+    corners = members.corners.take(spans(members.starts, sizes), axis=0)
+    corners[np.cumsum(sizes) - 1] = GAP
+    owners = np.repeat(np.arange(len(relations)), pbf.lengths_of(relations["refs"]))
+    counts = np.bincount(owners, sizes, len(relations)).astype(np.int64)
+    is_whole = ~_any_of(relations["refs"], ~members.is_whole)
+    return _Shapes(corners, np.cumsum(counts) - counts, counts, is_whole, _is_area(relations))
 
 
 def _rows(table: pa.Table, rows: np.ndarray) -> pa.Table:
