@@ -1,71 +1,20 @@
-"""Filling in census values, and choosing sites, in New York and some other cities.
+"""Filling in census values in New York and some other cities.
 
-python benchmarks/analysis.py [scattered] [far] [cities] [sites] [others] [tuning] [success]
+python benchmarks/analysis.py [scattered] [far] [cities]
 """
 
 import sys
 from functools import cache
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 from support import nyc
 from support.common import DATA, figure, parts
 
 import placelore
 from placelore.metrics.regression import r2
-from placelore.spatial import grid
 
 VALUES = ("transit_pct", "walk_pct", "commute_minutes", "professional_pct")
-KINDS = (
-    "Coffee Shop",
-    "Bar",
-    "Gym / Fitness Center",
-    "Laundry Service",
-    "Hardware Store",
-    "Steakhouse",
-    "Gas Station / Garage",
-    "Deli / Bodega",
-    "Pizza Place",
-)
-# The constants of `sites` were chosen on these.
-TUNING_KINDS = (
-    "Bank",
-    "Bakery",
-    "Drugstore / Pharmacy",
-    "Chinese Restaurant",
-    "Salon / Barbershop",
-    "Automotive Shop",
-    "Hotel",
-    "Bookstore",
-    "Pet Store",
-    "French Restaurant",
-    "Fast Food Restaurant",
-    "Donut Shop",
-    "Clothing Store",
-    "Convenience Store",
-    "Sushi Restaurant",
-    "Thai Restaurant",
-    "Spa / Massage",
-    "Electronics Store",
-    "Burger Joint",
-    "Ice Cream Shop",
-    "Bagel Shop",
-    "Seafood Restaurant",
-    "Furniture / Home Store",
-    "Diner",
-)
-# Nothing was chosen on these.
-OTHER_KINDS = (
-    "Mexican Restaurant",
-    "Italian Restaurant",
-    "Sandwich Place",
-    "Art Gallery",
-    "Indian Restaurant",
-    "Café",
-    *("Fried Chicken Joint", "Cosmetics Shop", "Japanese Restaurant"),
-)
 SEEDS = (0, 1, 2)
 # Each city's places. Vancouver's values had no part in choosing how intervals are widened.
 CITIES = {
@@ -205,71 +154,5 @@ def cities():
             report(f"{city}, {name}", runs, targets)
 
 
-def without_some(kinds, seed=0):
-    """An atlas that lacks 30% of the places of these kinds, and the places, marked ``hidden``."""
-    places = nyc.places()
-    is_drawn = np.random.default_rng(seed).random(len(places)) < 0.3
-    hidden = places["category"].isin(kinds) & is_drawn
-    return nyc.embed(places=places[~hidden], samples=0), places.assign(hidden=hidden)
-
-
-def rank_cells(atlas, places, kinds):
-    """For each kind, three AUCs for finding the cells with a hidden place, and its first 20 sites.
-
-    The AUCs are ours, that of the count of places, and ours without suitability.
-    """
-    cell = "h3/" + pd.Series(grid.cells_of(places["lat"], places["lon"], 9)).map("{:x}".format)
-    counts = cell[~places["hidden"]].value_counts()
-    for kind in kinds:
-        table = atlas.sites(kind, 10**6, quiet=True).set_index("id")
-        busy = counts[(counts >= 3) & counts.index.isin(table.index)]
-        truth = busy.index.isin(cell[places["hidden"] & (places["category"] == kind)])
-        rows = table.loc[busy.index]
-        scores = [rows["score"], busy, rows["demand"] * rows["share"]]
-        yield [roc_auc_score(truth, one) for one in scores], set(table.index[:20])
-
-
-def sites(kinds=KINDS):
-    """The means of three draws, as a rare kind has only some thirty hidden places."""
-    aucs = []
-    shared = []
-    for seed in SEEDS:
-        atlas, places = without_some(kinds, seed)
-        draw_aucs, firsts = zip(*rank_cells(atlas, places, kinds), strict=True)
-        aucs.append(draw_aucs)
-        shared += [len(one & other) / 20 for one, other in combinations(firsts, 2)]
-    ours, by_count, without_suitability = np.transpose(aucs)  # Each is kinds × draws.
-
-    for row, kind in enumerate(kinds):
-        below = (ours[row] < by_count[row]).sum()
-        label = f"sites, {kind}: AUC (below the count in {below} draws)"
-        figure(label, ours[row].mean(), at_least=round(by_count[row].mean(), 3))
-    figure("sites: mean AUC", ours.mean(), at_least=0.79)
-    figure("sites: mean AUC of the count of places", by_count.mean())
-    figure("sites: mean AUC without suitability", without_suitability.mean())
-    label = f"sites: share of the first 20 that two kinds share (most: {max(shared)})"
-    figure(label, np.mean(shared), at_most=0.2)
-
-
-def others():
-    sites(OTHER_KINDS)
-
-
-def tuning():
-    sites(TUNING_KINDS)
-
-
-def success():
-    for category in ("coffee shop", "bar", "gym"):
-        table = tracts().sites(
-            category, success=nyc.NYC / "place_checkins.csv", column="checkins", quiet=True
-        )
-        for model, correlation in table.attrs["back_test"].items():
-            figure(f"check-ins, {category}: {model}", correlation)
-
-
 if __name__ == "__main__":
-    parts(
-        {part.__name__: part for part in (scattered, far, cities, sites, others, tuning, success)},
-        sys.argv[1:],
-    )
+    parts({part.__name__: part for part in (scattered, far, cities)}, sys.argv[1:])

@@ -669,7 +669,9 @@ class Atlas:
         category: str,
         k: int = 10,
         *,
+        goal: str = "custom",
         candidates: Source | None = None,
+        together: bool = False,
         own: Source | None = None,
         demand: str | None = None,
         walk_min: float | None = None,
@@ -686,16 +688,21 @@ class Atlas:
         crs: str | None = None,
         encoding: str | None = None,
     ) -> pd.DataFrame:
-        """Rank where to open a place of some category, by the custom that it could expect.
+        """Plan where to open places of some category, for the most custom or the widest coverage.
 
-        Custom is suitability × demand × share, where the share follows Huff's model (1964).
+        Custom is suitability × demand × share, where the share follows Huff's model (1964). Each
+        cell is chosen for what it adds to those above it.
 
         Args:
             category: What to open, such as "coffee shop". Such places are the competitors.
             k: How many sites to give.
+            goal: What to make the most of: custom, or coverage, which is the people who are
+                brought newly within reach of such a place.
             candidates: Your own candidate sites. Default: the cells of a grid.
+            together: Choose the candidates as one plan, and not each on its own.
             own: Your own shops. What a site would take from them counts against it.
-            demand: The attribute that is demand, such as population. Default: places and texts.
+            demand: The attribute that is demand, such as population. Default: places and texts,
+                or for coverage the population or the homes.
             walk_min: How far custom comes from, in minutes on foot, in place of a radius.
             success: How well such places do, by place id or position.
             column: The measure of success, in that table or else in your own shops.
@@ -713,7 +720,8 @@ class Atlas:
             encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
         Returns:
-            The sites, best first, each with its `custom`, the parts of that, and a `reason`.
+            The sites, best first, each with its `custom` on its own, the parts of that, what is
+            `added` to the sites above it, and a `reason`. A note gives their total.
 
         Examples:
             >>> import placelore
@@ -726,7 +734,9 @@ class Atlas:
             category=category,
             radius_m=radius_m,
             walk_min=walk_min,
+            goal=goal,
             candidates=candidates,
+            together=together,
             own=own,
             success=success,
             column=column,

@@ -4,6 +4,7 @@ The command line and the server are derived from the functions themselves. These
 rest. A parameter without a rule is a plain value, whose flag is its name with dashes.
 """
 
+from placelore.atlas.analysis.siting.request import GOALS
 from placelore.atlas.corpus.ids import KINDS
 from placelore.atlas.queries.vectors import SPACES
 from placelore.inputs.catalogue import check_roles
@@ -96,6 +97,7 @@ RULES = {
     "second": _OPTIONAL_ARGUMENT,
     "since": Rule(metavar="EARLIER.atlas", on_server=False),
     "Atlas.changes.kind": Rule(choices=("region", "place"), on_server=False),
+    "goal": Rule(choices=GOALS),
     "demand": Rule(metavar="ATTRIBUTE"),
     "walk_min": Rule(low=1, high=60, served=30),
     "covariates": Rule(Form.LIST, served=50, metavar="C,C"),

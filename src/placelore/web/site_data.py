@@ -16,7 +16,7 @@ from placelore.web.outlines import COARSE_UNITS, outlines, table_positions, unwr
 from placelore.web.packing import Part, records
 
 MAX_SITES = 1000
-_TEXT_COLUMNS = ("id", "name", "category", "reason")
+_TEXT_COLUMNS = ("id", "name", "category", "goal", "reason")
 
 
 def site_part(source: Source, view: View, meridian: float) -> Part:

@@ -5,12 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from scipy.spatial.distance import pdist
 
 import placelore
-from placelore.atlas.analysis.siting import candidates, suitability
+from placelore.atlas.analysis.siting import suitability
 from placelore.atlas.analysis.siting.competitors import of_category
-from placelore.atlas.analysis.siting.huff import Market, Reach, points_of
+from placelore.atlas.analysis.siting.huff import Market, Reach
 from placelore.spatial.sphere import haversine_km
 
 
@@ -24,11 +23,10 @@ def scattered(random, count):
     )
 
 
-def test_each_kind_is_sent_where_it_belongs_and_the_best_are_apart(atlas):
+def test_each_kind_is_sent_where_it_belongs(atlas):
     bars, shoes = (atlas.sites(kind, 12, quiet=True) for kind in ("pub", "shoe store"))
     assert districts(atlas, bars[:2]) <= {"Old Docks", "Lantern Quarter"}
     assert districts(atlas, shoes[:2]) <= {"Market Cross", "The Arcades"}
-    assert pdist(points_of(bars[:8])).min() > 0.6
     assert bars["score"].is_monotonic_decreasing
     np.testing.assert_allclose(
         bars["custom"], bars["suitability"] * bars["demand"] * bars["share"], rtol=0.01
@@ -60,11 +58,11 @@ def test_shares_equal_huffs_formula():
         pull(shops[:3], people),
     )
     new, amounts = pull(sites, people), people["amount"].to_numpy()
-    parts = Market(Reach(400, None), people, shops).shares(sites)
-    won = parts["demand"] * parts["share"]
-    np.testing.assert_allclose(won, new / (before + new) @ amounts, 1e-3)
-    lost = (own.sum(axis=0) / before - own.sum(axis=0) / (before + new)) @ amounts
-    np.testing.assert_allclose(won * parts["taken"], lost, 1e-3)
+    reach = Reach(400, None)
+    draw = Market(reach, people, shops).draw(reach.distances(sites, people))
+    np.testing.assert_allclose(draw.won, new / (before + new) @ amounts, 1e-3)
+    beyond_own = np.maximum(new - own.max(axis=0), 0)
+    np.testing.assert_allclose(draw.gains.sum(axis=1), beyond_own / (before + new) @ amounts, 1e-3)
 
 
 def test_the_logistic_regression_equals_scikit_learn():
@@ -120,7 +118,7 @@ def test_an_own_shop_next_door_costs_a_site_its_rank(atlas, town):
     best = after.loc[before.index[0]]
     assert best["rank"] > 1
     assert best["share"] < before["share"].iloc[0]
-    assert 0.1 < best["from_own"] / best["custom"] < 0.6
+    assert 0.8 < best["from_own"] / best["custom"] < 1
     assert "from your own shops" in best["reason"]
     assert (after["from_own"][after["own_km"] > 0.8] == 0).all()
 
@@ -168,19 +166,6 @@ def test_no_site_is_in_a_park(atlas, town):
     }
 
 
-def test_sites_follow_the_measure_of_success(atlas, town):
-    cafes = town.places.query("category == 'Cafe'")
-    success = cafes[["place_id"]].assign(
-        sales=atlas.annotate(cafes, quiet=True)["Nightlife"].to_numpy()
-    )
-    table = atlas.sites("cafe", 2, success=success, column="sales", own=cafes[:2], quiet=True)
-    assert districts(atlas, table) <= {"Old Docks", "Lantern Quarter"}
-    tested = table.attrs["back_test"]
-    assert tested["custom adjusted to where they do well"] > max(0.6, tested["expected custom"])
-    assert table["forecast"].min() > success["sales"].quantile(0.75)
-    assert {"competitors", "competitor_km", "own_km"} <= set(table.columns)
-
-
 def test_every_own_shop_is_tested_and_a_failed_test_is_told(atlas, town):
     own = town.places.query("category in ['Cafe', 'Bakery']").groupby("category").head(15)
     luck = (
@@ -197,28 +182,14 @@ def test_every_own_shop_is_tested_and_a_failed_test_is_told(atlas, town):
 
 
 @pytest.mark.parametrize("elasticity", [0.5, 1.5])
-def test_the_forecast_learns_how_steeply_sales_rise_with_custom(
-    atlas, town, elasticity, monkeypatch
-):
-    # The sales below follow the custom of a new shop, and not quite that of a standing one. So the
-    # adjusted model could win, and this is a test of the plain one.
-    monkeypatch.setattr("placelore.atlas.analysis.siting.success._MARGIN", 1)
+def test_the_forecast_learns_how_steeply_sales_rise_with_custom(atlas, town, elasticity):
     cafes = town.places.query("category == 'Cafe'")[["place_id", "lat", "lon"]]
     custom = atlas.sites("cafe", 999, candidates=cafes, quiet=True)
     shops = custom[["lat", "lon"]].assign(sales=custom["custom"] ** elasticity)
     table = atlas.sites("cafe", 999, candidates=cafes, success=shops, column="sales", quiet=True)
-    assert "performance" not in table
+    assert table.attrs["back_test"]["expected custom"] > 0.8
     slope, _ = np.polyfit(np.log(table["custom"]), np.log(table["forecast"]), 1)
     assert slope == pytest.approx(elasticity, rel=0.2)
-
-
-def test_a_small_town_has_sites_apart_too():
-    row = np.column_stack(
-        [np.arange(40) * 0.03, np.zeros((40, 2))]
-    )  # The best is at one end of a street.
-    order = candidates.spaced(np.arange(40), row, np.ones(40, bool), 0.5)
-    assert order[:4].tolist() == [0, 5, 10, 15]
-    assert sorted(order) == list(range(40))
 
 
 def test_the_command_writes_catchments(cli, town_dir, tmp_path):

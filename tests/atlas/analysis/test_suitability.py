@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.stats import gmean
 
 import placelore
 from placelore import runtime
+from placelore.atlas.analysis.siting import site_model
 from placelore.atlas.analysis.siting.suitability import Predictors, Suitability
 from placelore.atlas.analysis.siting.surroundings import SCALES_KM, Mix
 from placelore.spatial.sphere import in_km
@@ -61,14 +63,33 @@ def planted(patches):
     return placelore.embed(places=places, texts=texts, grid="h3:7", samples=0, quiet=True)
 
 
-@pytest.mark.parametrize("sign", SIGNS)
-def test_a_vacant_patch_suits_a_kind_if_it_has_the_sign_that_its_places_stand_by(
-    planted, patches, sign
-):
+def lift(planted, patches, sign):
+    """How many times better the vacant patches with a sign suit the kind that stands by it."""
     vacant = patches[patches["vacant"]].rename_axis("id")[["lat", "lon"]].reset_index()
     table = planted.sites(f"Fond{sign}", PATCHES, candidates=vacant, quiet=True)
     has_sign = patches[sign][table["id"].astype(int)].to_numpy()
-    assert table["suitability"][has_sign].median() > 1.2 * table["suitability"][~has_sign].median()
+    return gmean(table["suitability"][has_sign]) / gmean(table["suitability"][~has_sign])
+
+
+def without_broad_shares(monkeypatch):
+    for name in ("_TRADE_PENALTY", "_GROUP_PENALTY"):
+        monkeypatch.setattr(site_model, name, 1e9)
+
+
+@pytest.mark.parametrize("sign", SIGNS)
+def test_a_vacant_patch_suits_a_kind_if_it_has_the_sign_that_its_places_stand_by(
+    planted, patches, sign, monkeypatch
+):
+    without_broad_shares(monkeypatch)
+    assert lift(planted, patches, sign) > 1.2
+
+
+def test_a_few_places_suffice_to_learn_that_a_kind_stands_among_shops_and_bars(
+    planted, patches, monkeypatch
+):
+    with_them = lift(planted, patches, "kind")
+    without_broad_shares(monkeypatch)
+    assert with_them > 1.5 * lift(planted, patches, "kind")
 
 
 def test_a_fit_to_noise_is_found_out_and_counts_for_little():
@@ -82,4 +103,5 @@ def test_a_fit_to_noise_is_found_out_and_counts_for_little():
     selves = sparse.eye_array(count, format="csr")
     with runtime.job(1):
         model = Suitability(points, is_case, ~is_case, selves, [Predictors(mix, penalty=1.0)])
-        assert np.log(model.at(points, existing=True)).std() < 0.3
+        rating = model.at(points, points[is_case], existing=True)
+    assert np.log(rating.quotient).std() < 0.3

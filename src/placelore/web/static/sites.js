@@ -1,5 +1,6 @@
 // A result of `sites`: ranked pins, their catchments, and the competitors.
 
+const COVERAGE = "The figure is what the site brings newly within reach.";
 const MEASURES = { forecast: "The figure is the forecast of your measure of success.", custom: "The figure is the custom that a newcomer could expect." };
 
 class Sites {
@@ -56,7 +57,9 @@ class Sites {
   }
 
   panel(panel) {
-    const chosen = panel.scene.state.ranked - 1, measure = Object.keys(MEASURES).find((name) => name in this.rows[0]);
+    const chosen = panel.scene.state.ranked - 1;
+    const covers = this.rows[0].goal === "coverage";
+    const measure = covers ? "added" : Object.keys(MEASURES).find((name) => name in this.rows[0]);
     const item = (site, i) => {
       const marker = this.markers[i], open = () => marker.openTooltip(), close = () => marker.closeTooltip();
       const events = { id: `sites-${i}`, "aria-current": i === chosen, onclick: () => this.choose(i, true), onpointerenter: open, onpointerleave: close };
@@ -66,7 +69,7 @@ class Sites {
     };
     return [
       listHeading(this.category ? `Sites: ${this.category}` : "Sites", "sites", () => this.rows, "h2"),
-      measure && quiet(MEASURES[measure]),
+      measure && quiet(covers ? COVERAGE : MEASURES[measure]),
       panel.paged("sites", this.rows, item, Math.max(2 * LISTED, chosen + 1)),
     ];
   }

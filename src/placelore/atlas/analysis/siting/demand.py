@@ -43,7 +43,7 @@ def demand_round(
         return Demand(_pooled(view.corpus.points, activity, reach_km), None)
     zones = residents.zones_with(view, attribute)
     if kind_needed(zones, attribute) == COUNT:
-        people = _people_round(view, zones, attribute, sites, reach_km)
+        people = _count_round(view, zones, attribute, sites, reach_km)
         positions = in_km(people.points["lat"], people.points["lon"])
         points = _pooled(positions, people.points["amount"].to_numpy(), reach_km)
         return Demand(points, attribute, people.estimated)
@@ -59,7 +59,17 @@ def demand_round(
     return Demand(points[points["amount"] > 0].reset_index(drop=True), None, estimated)
 
 
-def _people_round(
+def people_round(view: View, activity: np.ndarray, sites: pd.DataFrame, reach_km: float) -> Demand:
+    """The atlas's population, or else the homes on its street map, or else the activity."""
+    attribute = residents.population_attribute(view)
+    if attribute is not None or view.corpus.streets is None:
+        return demand_round(view, activity, attribute, sites, reach_km)
+    homes = residents.residents(view, None)
+    positions = in_km(homes.points["lat"], homes.points["lon"])
+    return Demand(_pooled(positions, homes.points["amount"].to_numpy(), reach_km), homes.counted)
+
+
+def _count_round(
     view: View, zones: Zones, attribute: str, sites: pd.DataFrame, reach_km: float
 ) -> residents.Residents:
     """All the people, or only those near the sites if the zones are too vast for close points."""

@@ -5,6 +5,7 @@ with the probability a / (a + Σ a of the other shops + a₀), where a₀ is the
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,8 @@ from placelore.streets import walking
 from placelore.streets.model import StreetMap
 
 _DECAY = 4.5  # Attraction is a half at two fifths of the reach, and a hundredth at its edge.
-_LEAST_METRES = 1  # A sparse matrix would take a distance of 0 for no link at all.
+LEAST_METRES = 1  # A sparse matrix would take a distance of 0 for no link at all.
 _TYPICAL_OF = 1000  # About so many shops show what is typical.
-_TINY = 1e-12
-_PIECE = 20_000
 
 
 def points_of(table: pd.DataFrame) -> np.ndarray:
@@ -46,23 +45,27 @@ class Reach:
             return np.zeros(len(table), bool)
         return walking.covers(self.streets, table["lat"], table["lon"])
 
-    def attraction(self, shops: pd.DataFrame, people: pd.DataFrame) -> sparse.csr_array:
-        """Shops × the people within their reach. It is 1 at a shop's door."""
+    def distances(self, shops: pd.DataFrame, people: pd.DataFrame) -> sparse.csr_array:
+        """Shops × the people within their reach, in metres."""
         on_foot = self.on_foot(shops)
         off_map = np.flatnonzero(~on_foot)
         pairs = KDTree(points_of(shops)[off_map]).sparse_distance_matrix(
             KDTree(points_of(people)), self.km, output_type="ndarray"
         )
-        straight = np.maximum(1000 * pairs["v"], _LEAST_METRES)
+        straight = np.maximum(1000 * pairs["v"], LEAST_METRES).astype(np.float32)
         metres = matrix_of(off_map[pairs["i"]], pairs["j"], straight, (len(shops), len(people)))
         if self.streets is not None and on_foot.any():
             metres = metres + walking.distances(
                 self.streets, shops["lat"], shops["lon"], people["lat"], people["lon"], self.metres
             )
-        return with_values(sparse.csr_array(metres), self._decayed)
+        return sparse.csr_array(metres)
 
-    def _decayed(self, metres: np.ndarray) -> np.ndarray:
+    def decay(self, metres: np.ndarray) -> np.ndarray:
+        """How strongly a shop attracts at these distances. It is 1 at the door."""
         return np.exp(-_DECAY * (metres / self.metres) ** 2)
+
+    def attraction(self, metres: sparse.csr_array) -> sparse.csr_array:
+        return with_values(metres, self.decay)
 
     def catchments(self, sites: pd.DataFrame) -> np.ndarray:
         """The ground within reach of each site, as a polygon in degrees."""
@@ -79,6 +82,20 @@ class Reach:
         return found
 
 
+class Draw(NamedTuple):
+    """What some sites would draw from the demand round them.
+
+    Attributes:
+        demand: All that lies within each site's reach.
+        won: The part of that which it wins.
+        gains: Sites × points of demand: what it wins that the user's own shops do not have.
+    """
+
+    demand: np.ndarray
+    won: np.ndarray
+    gains: sparse.csr_array
+
+
 class Market:
     """Demand at points, and the shops that draw on it already.
 
@@ -90,34 +107,44 @@ class Market:
         """``people`` has lat, lon and amount, and ``shops`` has lat, lon and own."""
         self.reach = reach
         self.people = people
-        attraction = reach.attraction(shops, people)
+        self._amounts = people["amount"].to_numpy()
+        attraction = reach.attraction(reach.distances(shops, people))
+        self._of_all_shops = attraction.sum(axis=0)
+        own = attraction[np.flatnonzero(shops["own"])]
+        self._of_nearest_own = np.zeros(len(people))
+        np.maximum.at(self._of_nearest_own, own.indices, own.data)
+
         some_shops = shops[:: 1 + len(shops) // _TYPICAL_OF]
-        at_doors = Reach(reach.metres, None).attraction(some_shops, shops).sum(axis=1)
-        # For each point of demand: the attraction of the user's shops, and of every choice.
-        self._own = shops["own"].to_numpy(float) @ attraction
-        self._all = attraction.sum(axis=0) + np.median(at_doors)
+        between_shops = Reach(reach.metres, None).distances(some_shops, shops)
+        self._of_none = np.median(reach.attraction(between_shops).sum(axis=1))
 
-    def shares(self, sites: pd.DataFrame, existing: bool = False) -> pd.DataFrame:
-        """The ``demand`` within reach, a site's ``share``, and the part ``taken`` from own shops.
+    @property
+    def unserved(self) -> np.ndarray:
+        """The amount at each point that has no shop within reach."""
+        return np.where(self._of_all_shops > 0, 0, self._amounts)
 
-        Sites that are ``existing`` are among the shops already, and so add no further choice.
+    def cover(self, metres: sparse.csr_array) -> Draw:
+        """Let each site win all that has no shop within reach. ``metres`` is sites × points."""
+        gains = with_values(metres, self.unserved[metres.indices])
+        return Draw((metres > 0) @ self._amounts, gains.sum(axis=1, dtype=np.float64), gains)
+
+    def draw(self, metres: sparse.csr_array, existing: bool = False) -> Draw:
+        """Let each site win its share by Huff's model.
+
+        The user gains a customer only in so far as the site attracts them more than the nearest
+        of the user's shops does. So a second shop next door to one gains next to nothing.
+
+        Args:
+            metres: Sites × the points within their reach.
+            existing: Whether the sites are among the shops already, and so add no further choice.
         """
-        starts = range(0, len(sites), _PIECE)
-        pieces = [self._shares(sites[start : start + _PIECE], existing) for start in starts]
-        return pd.concat(pieces, ignore_index=True)
-
-    def _shares(self, sites: pd.DataFrame, existing: bool) -> pd.DataFrame:
-        amounts = self.people["amount"].to_numpy()
-        attraction = self.reach.attraction(sites, self.people)
-        choices = self._all[attraction.indices]
+        points = metres.indices
+        attraction = self.reach.decay(metres.data)
+        choices = self._of_all_shops[points] + self._of_none
         if not existing:
-            choices = choices + attraction.data
-        probability = attraction.copy()
-        probability.data = attraction.data / choices
-
-        demand = (attraction > 0) @ amounts
-        won = probability @ amounts
-        from_own = probability @ (amounts * self._own / self._all)
-        share = won / np.maximum(demand, _TINY)
-        taken = from_own / np.maximum(won, _TINY)
-        return pd.DataFrame({"demand": demand, "share": share, "taken": taken}, dtype=np.float64)
+            choices = choices + attraction
+        per_attraction = self._amounts[points] / choices
+        won = with_values(metres, attraction * per_attraction).sum(axis=1, dtype=np.float64)
+        beyond_own = np.maximum(attraction - self._of_nearest_own[points], 0)
+        gains = with_values(metres, beyond_own * per_attraction)
+        return Draw((metres > 0) @ self._amounts, won, gains)

@@ -1,40 +1,39 @@
-"""Ranking sites by the custom that a newcomer could expect, less what it takes from own shops."""
-
-from typing import NamedTuple
+"""Ranking sites by what each adds to the user's shops and to the sites above it."""
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.spatial import KDTree
 
 from placelore import outputs, runtime
-from placelore.atlas.analysis.siting import candidates, reasons, success
+from placelore.atlas.analysis.siting import candidates, cells, notes, plan, reasons, success
 from placelore.atlas.analysis.siting.competitors import of_category
-from placelore.atlas.analysis.siting.demand import Demand, demand_round
+from placelore.atlas.analysis.siting.demand import Demand, demand_round, people_round
 from placelore.atlas.analysis.siting.huff import Market, Reach, points_of
-from placelore.atlas.analysis.siting.request import SiteRequest
+from placelore.atlas.analysis.siting.request import COVERAGE, SiteRequest
 from placelore.atlas.analysis.siting.shops import is_near, measured_shops, own_shops
-from placelore.atlas.analysis.siting.site_model import SiteModel
+from placelore.atlas.analysis.siting.site_model import Scores, SiteModel, scored
 from placelore.atlas.corpus.corpus import GRID_LAYER
 from placelore.atlas.regions.names import names_near
 from placelore.atlas.view import View
 from placelore.errors import UnsupportedError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
+from placelore.linalg import scaled
 from placelore.settings import checked
 from placelore.streets import names as street_names
 from placelore.streets.walking import METRES_A_MINUTE
 
 _LEAST_RADIUS_M = 50
 _MOST_RADIUS_M = 20_000
-_REACHES_APART = 1.5  # Between two of the best cells.
-_FEW_TO_LEARN_FROM = 30
+_KEEPS_APART = -0.5  # Below this clustering, a site shuns the competitors in its cell.
 _DECIMALS = {
     "custom": 3,
+    "added": 3,
     "suitability": 3,
     "demand": 1,
     "share": 5,
     "from_own": 3,
-    "performance": 3,
     "forecast": 3,
 }
 
@@ -53,30 +52,35 @@ def rank_sites(
     reach = Reach(_reach_m(request), corpus.streets)
     own_column = request.column if request.success is None else None
     own = own_shops(corpus, request.own, own_column, options)
-    if request.candidates is None:
-        sites = candidates.cells(view, rivals)
-    else:
-        sites = candidates.given(corpus, request.candidates, options, reach.km)
+    model = SiteModel(view, rivals, own, reach)
+    sites = _sites(model, request, options)
     if request.success is not None and request.column is not None:
         shops = measured_shops(corpus, request.success, request.column, rivals, reach.km, options)
     else:
         shops = own[own["value"].notna() & is_near(corpus, own, reach.km)]
 
-    model = SiteModel(view, rivals, own, reach)
-    demand = demand_round(view, model.activity, request.demand, pd.concat([sites, shops]), reach.km)
+    demand = _demand(model, request, pd.concat([sites, shops]))
     market = model.market(demand.points)
-    sites = pd.concat([sites, model.custom(market, sites)], axis=1)
-    tested = _back_tested(model, market, shops, sites, request.column)
+    factors, gains = _scores(model, market, sites, request, demand)
+    best = _best(pd.concat([sites, factors], axis=1), gains, request, k)
 
-    table = _described(model, _best(tested.sites, k, reach), request, demand)
+    remarks = [f"{selection.note} {notes.basis(model, request, demand)}"]
+    if request.goal != COVERAGE:
+        remarks.append(notes.competition(model))
+    remarks.append(notes.total(best, request, demand, market))
+
+    correlations: dict[str, float] = {}
+    if request.column is not None and success.can_test(shops):
+        correlations, best["forecast"] = success.back_test(model, market, shops, best["custom"])
+        remarks += notes.back_test(correlations, request.column, len(shops))
+    elif request.column is not None:
+        needs = f"a back-test needs {success.FEWEST} shops whose values differ"
+        remarks.append(f"{request.column} is not used: {needs}.")
+
+    table = _described(model, best, request, demand)
     if options.reports:
         runtime.say(describe(options.summary()))
-    notes = [
-        f"{selection.note} {_basis(model, request, demand)}",
-        _clustering(model),
-        *tested.notes,
-    ]
-    table.attrs |= {"notes": notes, "back_test": tested.correlations}
+    table.attrs |= {"notes": remarks, "back_test": correlations}
     if geometry:
         return outputs.with_geometry(table, reach.catchments(table))
     return table
@@ -88,76 +92,58 @@ def _reach_m(request: SiteRequest) -> float:
     return request.walk_min * METRES_A_MINUTE
 
 
-def _basis(model: SiteModel, request: SiteRequest, demand: Demand) -> str:
-    """A note on what the ranking has learnt from, and what it takes for demand."""
-    learnt = f"Learnt from {model.is_rival.sum():,} places"
-    what = demand.counted or "activity"
-    if demand.counted is None and request.demand is not None:
-        what += f", weighted by {request.demand},"
-    how = "in a straight line" if model.reach.streets is None else "on foot"
-    note = f"{learnt}. Demand is {what} within {model.reach.metres:,.0f} m {how}."
-    if demand.estimated:
-        note += (
-            f" {demand.estimated:.1%} of it is an estimate: regions whose {request.demand} is "
-            "blank count as the median region."
-        )
-    return note
+def _sites(model: SiteModel, request: SiteRequest, options: ReadOptions) -> pd.DataFrame:
+    """id, name, lat, lon, built: the user's candidates, or else the cells."""
+    if request.candidates is not None:
+        given = candidates.given(model.view.corpus, request.candidates, options, model.reach.km)
+        return given.assign(built=True)
+    if request.goal == COVERAGE:
+        return cells.cells(model, everywhere=True, keep_apart=True)
+    keep_apart = model.suitability.clustering < _KEEPS_APART
+    return cells.cells(model, everywhere=request.demand is not None, keep_apart=keep_apart)
 
 
-def _clustering(model: SiteModel) -> str:
-    if model.is_rival.sum() < _FEW_TO_LEARN_FROM:
-        return (
-            "So few such places teach little of what suits them: "
-            "the rank follows demand and competition."
-        )
-    return reasons.clustering(model.suitability.clustering_z)
+def _demand(model: SiteModel, request: SiteRequest, sites: pd.DataFrame) -> Demand:
+    if request.goal == COVERAGE and request.demand is None:
+        return people_round(model.view, model.activity, sites, model.reach.km)
+    return demand_round(model.view, model.activity, request.demand, sites, model.reach.km)
 
 
-class _Tested(NamedTuple):
-    sites: pd.DataFrame
-    correlations: dict[str, float]
-    notes: list[str]
+def _scores(
+    model: SiteModel, market: Market, sites: pd.DataFrame, request: SiteRequest, demand: Demand
+) -> Scores:
+    metres = model.reach.distances(sites, market.people)
+    if request.goal == COVERAGE:
+        return scored(market.cover(metres), suitability=np.ones(len(sites)))
+    if request.candidates is None and demand.counted is None:
+        metres = cells.from_whole_cells(metres, sites, market.people, model.reach)
+    return model.custom(market.draw(metres), sites)
 
 
-def _back_tested(
-    model: SiteModel, market: Market, shops: pd.DataFrame, sites: pd.DataFrame, column: str | None
-) -> _Tested:
-    """The sites, brought into line with the measure of success if there is one."""
-    if column is None:
-        return _Tested(sites, {}, [])
-    if len(shops) < success.FEWEST or shops["value"].nunique() < 2:
-        needs = f"a back-test needs {success.FEWEST} shops whose values differ"
-        return _Tested(sites, {}, [f"{column} is not used: {needs}."])
+def _best(
+    sites: pd.DataFrame, gains: sparse.csr_array, request: SiteRequest, k: int
+) -> pd.DataFrame:
+    """The first sites in order, with ``busier``: the share of all that have less demand."""
+    net_custom = gains.sum(axis=1, dtype=np.float64)
+    sites = sites.assign(
+        from_own=(sites["custom"] - net_custom).clip(lower=0) if request.own is not None else 0.0,
+        busier=(sites["demand"].round(3).rank() - 0.5) / len(sites),
+    )
+    built = sites["built"].to_numpy()
+    order = np.lexsort([-sites["demand"], -net_custom, ~built])
+    if request.is_plan:
+        # Only coverage gains enough by swaps to be worth a list whose start depends on its length.
+        choose = plan.best_cover if request.goal == COVERAGE else plan.greedy
+        gains = scaled(gains, built)
+        chosen = choose(gains, k)
+        order = np.concatenate([chosen, order[~np.isin(order, chosen)]])
 
-    test = success.back_test(model, market, shops, sites)
-    if test.best == success.ADJUSTED:
-        sites = sites.assign(performance=(test.custom / sites["custom"]).fillna(1))
-    sites = sites.assign(custom=test.custom, forecast=test.forecast)
-    figures = "; ".join(f"{name} {value:.2f}" for name, value in test.correlations.items())
-    notes = [
-        f"Ranked by {test.best}. "
-        f"Rank correlation with {column}, for {len(shops):,} shops: {figures}."
-    ]
-    # By chance, a rank correlation has the standard error 1 / √(n − 1).
-    if test.correlations[test.best] * np.sqrt(len(shops) - 1) < reasons.CLEAR:
-        notes.append(f"That is no better than chance, so {column} does not bear this ranking out.")
-    return _Tested(sites, test.correlations, notes)
-
-
-def _best(sites: pd.DataFrame, k: int, reach: Reach) -> pd.DataFrame:
-    """The first sites by net custom, with ``busier``: the share of all that have less demand."""
-    net_custom = sites["custom"] * (1 - sites["taken"])
-    order = np.argsort(-net_custom.to_numpy(), kind="stable")
-    # Cells are kept apart. The user's own candidates are ranked as they are.
-    if "built" in sites:
-        built = sites["built"].to_numpy()
-        order = candidates.spaced(order, points_of(sites), built, _REACHES_APART * reach.km)
-        sites = sites.drop(columns="built")
-    busier = (sites["demand"].round(3).rank() - 0.5) / len(sites)
-    best = sites.assign(busier=busier).iloc[order[:k]].reset_index(drop=True)
+    first = order[:k]
+    best = sites.iloc[first].reset_index(drop=True)
     ahead = np.arange(len(best))
     best.insert(0, "rank", ahead + 1)
     best.insert(best.columns.get_loc("name"), "score", (1 - ahead / len(order)).round(6))
+    best.insert(best.columns.get_loc("suitability"), "added", plan.added(gains, first))
     return best
 
 
@@ -167,7 +153,7 @@ def _described(
     """The best sites with their names, competitors and reasons."""
     points = points_of(sites)
     km = model.reach.km
-    table = sites.drop(columns="taken")
+    table = sites.drop(columns="from_own")
     table["name"] = table["name"].where(table["name"] != "", _names(model, table))
 
     competitors = KDTree(points_of(model.competitors))
@@ -175,15 +161,17 @@ def _described(
     table["competitor_km"] = _nearest_km(competitors, points)
     if request.own is not None:
         table["own_km"] = _nearest_km(KDTree(points_of(model.own)), points)
-        table["from_own"] = sites["custom"] * sites["taken"]
-    table["reason"] = reasons.reasons(model, table, demand.counted)
+        table["from_own"] = sites["from_own"]
+    explain = reasons.for_coverage if request.goal == COVERAGE else reasons.for_custom
+    table["reason"] = explain(model, table, demand.counted)
 
     active = KDTree(model.view.corpus.points[model.activity > 0])
     evidence = active.query_ball_point(points, km, return_length=True)
     table["category"] = request.category
+    table["goal"] = request.goal
     table["reach_m"] = float(model.reach.metres)
     table["thin"] = evidence < model.view.reference.settings.thin
-    return table.drop(columns="busier").round(_DECIMALS)
+    return table.drop(columns=["busier", "built"]).round(_DECIMALS)
 
 
 def _nearest_km(shops: KDTree, points: np.ndarray) -> np.ndarray:

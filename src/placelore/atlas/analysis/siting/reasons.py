@@ -9,19 +9,19 @@ from placelore.atlas.analysis.siting.site_model import SiteModel
 from placelore.linalg import matrix_of
 from placelore.streets.walking import METRES_A_MINUTE
 
-CLEAR = 1.65  # Standard errors.
 _NAMED = 3  # A reason names so many kinds of place in a site's favour,
 _FEWEST_NAMED = 3  # each with at least so many places,
 _FURTHEST_NAMED_KM = 1.0  # within the reach and within this distance.
 _RARE_QUOTIENT = 0.85
 _COMMON_QUOTIENT = 1.15
-_NOTABLE_PERFORMANCE = 0.1  # How far from 1.
-_NOTABLE_FROM_OWN = 0.005  # As a share of the site's custom.
+_NOTABLE_PART = 0.02  # Of a site's custom.
+_WHOLE_FROM = 10  # A smaller amount is written with a decimal.
+_NO_PREMISES = "No premises are known here, so it is no part of the plan."
 _NEXT_DOOR_KM = 0.02
 _PIECE = 2000
 
 
-def reasons(model: SiteModel, sites: pd.DataFrame, counted: str | None) -> list[str]:
+def for_custom(model: SiteModel, sites: pd.DataFrame, counted: str | None) -> list[str]:
     """``sites`` has the columns of the result. ``counted`` names the demand, if it is a count."""
     others = KDTree(model.view.corpus.points[model.is_other])
     in_favour = []
@@ -32,25 +32,56 @@ def reasons(model: SiteModel, sites: pd.DataFrame, counted: str | None) -> list[
     found = []
     for row, site in enumerate(sites.to_dict("records")):
         within = _within(model.reach.metres, on_foot[row])
-        sentences = [_suits(site["suitability"], in_favour[row])]
         if counted:
-            three_digits = float(f"{site['demand']:.3g}")
-            sentences.append(f"{counted[0].upper()}{counted[1:]} {within}: {three_digits:,.0f}.")
+            sentences = [f"{_capitalised(counted)} {within}: {figure(site['demand'])}."]
         else:
-            sentences.append(_activity(site["busier"], within))
+            sentences = [_activity(site["busier"], within)]
         sentences.append(_competition(site["competitors"], site["competitor_km"]))
+        sentences.append(_suits(site["suitability"], in_favour[row]))
 
-        performance = site.get("performance", 1)
-        if abs(performance - 1) > _NOTABLE_PERFORMANCE:
-            sentences.append(
-                f"By your figures, shops in such spots do {performance:.2g} times as well as that "
-                "suggests."
-            )
-        if site.get("from_own", 0) > _NOTABLE_FROM_OWN * site["custom"]:
-            share = site["from_own"] / site["custom"]
+        from_own = site.get("from_own", 0)
+        if from_own > _NOTABLE_PART * site["custom"]:
+            share = from_own / site["custom"]
             sentences.append(f"{share:.0%} of its custom would come from your own shops.")
+        shared = site["custom"] - from_own - site["added"]
+        if not site["built"]:
+            sentences.append(_NO_PREMISES)
+        elif shared > _NOTABLE_PART * site["custom"]:
+            share = shared / site["custom"]
+            sentences.append(f"It shares {share:.0%} of its custom with the sites above it.")
         found.append(" ".join(sentences))
     return found
+
+
+def for_coverage(model: SiteModel, sites: pd.DataFrame, counted: str | None) -> list[str]:
+    """Say how many each site brings within reach. The arguments are as for ``for_custom``."""
+    what = _capitalised(counted or "activity")
+    on_foot = model.reach.on_foot(sites)
+    found = []
+    for row, site in enumerate(sites.to_dict("records")):
+        within = _within(model.reach.metres, on_foot[row])
+        sentences = [
+            f"{what} {within}: {figure(site['demand'])}.",
+            f"With no such place that near today: {figure(site['custom'])}.",
+        ]
+        if not site["built"]:
+            sentences.append(_NO_PREMISES)
+        elif site["added"] < (1 - _NOTABLE_PART) * site["custom"]:
+            sentences.append(f"Nor near a site above it: {figure(site['added'])}.")
+        if not np.isnan(site["competitor_km"]):
+            sentences.append(f"The nearest is {_away(site['competitor_km'])} in a straight line.")
+        found.append(" ".join(sentences))
+    return found
+
+
+def figure(amount: float) -> str:
+    """Write an amount to three digits, as more would claim a precision that it lacks."""
+    rounded = float(f"{amount:.3g}")
+    return f"{rounded:,.0f}" if rounded >= _WHOLE_FROM else f"{rounded:.2g}"
+
+
+def _capitalised(name: str) -> str:
+    return name[0].upper() + name[1:]
 
 
 def _in_favour(model: SiteModel, others: KDTree, sites: pd.DataFrame) -> list[str]:
@@ -63,7 +94,7 @@ def _in_favour(model: SiteModel, others: KDTree, sites: pd.DataFrame) -> list[st
     near = matrix_of(pairs["i"], documents, np.ones(len(pairs)), (len(sites), labels.shape[0]))
     counts = (near @ labels).toarray().round()
 
-    gains = model.suitability.contributions(points) * np.sqrt(counts)
+    gains = model.suitability.contributions(points) * counts
     gains[(counts < _FEWEST_NAMED) | ~may_be_named] = 0
     found = []
     for gain, count in zip(gains, counts, strict=True):
@@ -113,13 +144,3 @@ def _away(km: float) -> str:
     if km >= _NEXT_DOOR_KM:
         return f"{round(1000 * km, -1):.0f} m away"
     return "next door"
-
-
-def clustering(z: float) -> str:
-    """A note on whether the category gains by standing near its like. z is in standard errors."""
-    if abs(z) < CLEAR:
-        return "Such places do not clearly gain or lose by clustering."
-    explained = "than their surroundings explain"
-    if z > 0:
-        return f"Such places gain by clustering: they stand closer together {explained}."
-    return f"Such places lose by clustering: they stand further apart {explained}."

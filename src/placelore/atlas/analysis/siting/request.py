@@ -5,13 +5,19 @@ from dataclasses import dataclass
 from placelore.errors import InputError
 from placelore.inputs.sources import Source
 
+CUSTOM = "custom"
+COVERAGE = "coverage"
+GOALS = (CUSTOM, COVERAGE)
+
 
 @dataclass(frozen=True)
 class SiteRequest:
     """``Atlas.sites`` describes each field."""
 
     category: str
+    goal: str
     candidates: Source | None
+    together: bool
     own: Source | None
     demand: str | None
     walk_min: float | None
@@ -26,3 +32,13 @@ class SiteRequest:
             raise InputError(
                 "A measure of success needs both a table (--success or --own) and its --column."
             )
+        if self.goal == COVERAGE and self.column is not None:
+            raise InputError(
+                "A measure of success tests expected custom, which plays no part in coverage. "
+                "Leave out --column, or --goal coverage."
+            )
+
+    @property
+    def is_plan(self) -> bool:
+        """Whether each site is chosen for what it adds to those above it, as cells always are."""
+        return self.together or self.candidates is None

@@ -8,24 +8,36 @@ import pandas as pd
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from placelore.atlas.analysis.siting.huff import Market, Reach, points_of
+from placelore.atlas.analysis.siting.huff import Draw, Market, Reach, points_of
 from placelore.atlas.analysis.siting.suitability import Predictors, Suitability
 from placelore.atlas.analysis.siting.surroundings import NEAR_SCALES_KM, SCALES_KM, Mix
 from placelore.atlas.analysis.targets import SAME_SHOP_KM
 from placelore.atlas.view import View
+from placelore.linalg import scaled
+from placelore.taxonomy import Match, all_kinds
 
-WIDEST_CELL_KM = 0.3  # Texts that are placed more vaguely than this say nothing of a site.
+_WIDEST_CELL_KM = 0.3  # Texts that are placed more vaguely than this say nothing of a site.
 _COMMONEST_LABELS = 100
 # The broad kinds that are homes, or of which much is sensitive.
 _PRIVATE_KINDS = ("home", "apartments", "health care", "pharmacy", "worship", "government")
+_TRADE = ("Food", "Nightlife", "Shops & Services")
+# The ridge's penalties. The broader a sort of place, the fewer cases it takes to learn its weight.
 _LABEL_PENALTY = 1200.0
 _KIND_PENALTY = 600.0
+_GROUP_PENALTY = 100.0
+_TRADE_PENALTY = 3.0
+_TINY = 1e-12
+
+
+class Scores(NamedTuple):
+    factors: pd.DataFrame  # For each site: custom, suitability, demand, share.
+    gains: sparse.csr_array  # Sites × points of demand: the custom that is new to the user.
 
 
 class Labels(NamedTuple):
     names: np.ndarray
     of_documents: sparse.csr_array
-    may_be_named: np.ndarray  # No reason cites homes or a sensitive kind.
+    may_be_named: np.ndarray  # In a reason.
 
 
 class SiteModel:
@@ -45,7 +57,7 @@ class SiteModel:
 
         no_cells = np.zeros(len(corpus.cells), bool)
         no_places = np.zeros(len(corpus.places), bool)
-        precise = (corpus.cells["radius_km"] < WIDEST_CELL_KM).to_numpy(copy=True)
+        precise = (corpus.cells["radius_km"] < _WIDEST_CELL_KM).to_numpy(copy=True)
         precise[view.scores.venues[np.flatnonzero(rivals)].indices] = False
         self.is_rival = np.append(rivals, no_cells)
         self.is_other = np.append(~rivals, no_cells)
@@ -71,8 +83,7 @@ class SiteModel:
         of_cells = sparse.csr_array((len(corpus.cells), len(names)))
         of_documents = sparse.vstack([of_places[:, : len(names)], of_cells], format="csr")
         matches = [corpus.classification[name] for name in names]
-        is_private = np.array([match.home or match.sensitive for match in matches], bool)
-        return Labels(names, of_documents, ~is_private)
+        return Labels(names, of_documents, np.array([_is_a_reason(one) for one in matches], bool))
 
     @cached_property
     def suitability(self) -> Suitability:
@@ -82,8 +93,13 @@ class SiteModel:
         points = corpus.points
         kinds = scores.documents(corpus)
         by_label = Mix.of(points, self.is_other, self.labels.of_documents, SCALES_KM)
-        by_kind = Mix.of(points, self.is_other, kinds, SCALES_KM)
-        predictors = [Predictors(by_label, _LABEL_PENALTY), Predictors(by_kind, _KIND_PENALTY)]
+        groups = sparse.csr_array(kinds @ scores.to_category)
+        trade = sparse.csr_array(in_trade(self.view)[:, None])
+        sorts = [kinds, groups, trade]
+        by_kind = Mix.of(points, self.is_other, sparse.hstack(sorts, format="csr"), SCALES_KM)
+        widths = [sort.shape[1] for sort in sorts]
+        penalties = np.repeat([_KIND_PENALTY, _GROUP_PENALTY, _TRADE_PENALTY], widths)
+        predictors = [Predictors(by_label, _LABEL_PENALTY), Predictors(by_kind, penalties)]
         if len(corpus.cells):
             by_text = Mix.of(points, self._has_texts, kinds, NEAR_SCALES_KM)
             predictors.append(Predictors(by_text, _KIND_PENALTY))
@@ -96,10 +112,35 @@ class SiteModel:
         own = self.own[["lat", "lon"]].assign(own=True)
         return Market(self.reach, people, pd.concat([competitors, own], ignore_index=True))
 
-    def custom(self, market: Market, sites: pd.DataFrame, existing: bool = False) -> pd.DataFrame:
-        """custom, suitability, demand, share, taken. ``existing`` sites are shops already."""
-        factors = market.shares(sites, existing)
-        suitability = self.suitability.at(points_of(sites), existing).astype(np.float64)
-        factors.insert(0, "suitability", suitability)
-        factors.insert(0, "custom", suitability * factors["demand"] * factors["share"])
-        return factors
+    def custom(self, draw: Draw, sites: pd.DataFrame, existing: bool = False) -> Scores:
+        """Score sites by their expected custom. ``existing`` sites are shops already."""
+        quotient, kept = self.suitability.at(
+            points_of(sites), points_of(self.competitors), existing
+        )
+        return scored(Draw(draw.demand, kept * draw.won, scaled(draw.gains, kept)), quotient)
+
+
+def _is_a_reason(match: Match) -> bool:
+    """Whether a reason may cite a category: no home, nothing sensitive, and no stop or pitch."""
+    if match.home or match.sensitive:
+        return False
+    kind = all_kinds().get(match.kind)
+    # A kind without a parent is a whole group, such as "shop", which tells the reader nothing.
+    return kind is None or (bool(kind.parent) and not kind.incidental)
+
+
+def scored(draw: Draw, suitability: np.ndarray) -> Scores:
+    """Multiply what the sites draw by their suitability."""
+    factors = {
+        "custom": suitability * draw.won,
+        "suitability": suitability,
+        "demand": draw.demand,
+        "share": draw.won / np.maximum(draw.demand, _TINY),
+    }
+    return Scores(pd.DataFrame(factors), scaled(draw.gains, suitability))
+
+
+def in_trade(view: View) -> np.ndarray:
+    """How far each document is of a business that people walk into, from 0 to 1."""
+    is_trade = view.scores.kinds["category"].isin(_TRADE).to_numpy(np.float32)
+    return view.scores.documents(view.corpus) @ is_trade

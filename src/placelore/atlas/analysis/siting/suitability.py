@@ -8,9 +8,14 @@ x describes the surroundings, and the rate is the kind's places for each other p
 is the logarithm of the kind's places close by, over the number that the surroundings lead one to
 expect. The probability, over the kind's share of all places, is a location quotient: 2 means that
 such places are twice as common in such surroundings.
+
+A kind that clusters has the crowding in its quotient. For a kind that keeps apart, the same
+coefficient says how much a competitor close by takes from a site's share:
+
+    share kept = (1 + competitors close by / (1 + the number expected)) ^ clustering
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +25,8 @@ from scipy.special import expit
 
 from placelore import runtime
 from placelore.atlas.analysis.siting.surroundings import CUT_OFF, Mix, gaussian
-from placelore.atlas.regions.surroundings import tiles
 from placelore.metrics.regression import spatial_groups
+from placelore.spatial.tiles import tiles
 
 _CLOSE_BY_KM = 0.15  # The bandwidth of the Gaussian count that gives the crowding.
 _SAME_DOOR_KM = 0.04  # One business is often listed twice, which is no cluster.
@@ -32,6 +37,10 @@ _FOLDS = 5
 _PATCHES_IN_A_FOLD = 20  # A fold is made of this many compact patches, from all over the city.
 # With n cases, the fit is multiplied by n / (n + this), since no fold can check what a few teach.
 _HALF_TRUSTED = 5
+# A category explains a site only if the kind's places have so many standard deviations more of it
+# round them than other places do, and if that is so many standard errors.
+_LEAST_EXCESS = 0.25
+_CLEAR_Z = 1.65
 _PIECE = 5000  # A thread works on this many points at a time.
 
 # Newton's method stops after so many steps, or once no row's log odds change by _CONVERGED.
@@ -53,16 +62,25 @@ class _Calibration(NamedTuple):
 
 
 # What the calibration starts from, and the penalties on leaving that. A strong ridge understates,
-# so the slope starts above one.
-_EXPECTED = _Calibration(intercept=0.0, slope=1.5, clustering=0.0)
-_PENALTIES = _Calibration(intercept=0.0, slope=10.0, clustering=5.0)
+# so the slope starts above one. Unless the data differ, a competitor next door halves a share.
+_EXPECTED = _Calibration(intercept=0.0, slope=1.5, clustering=-1.0)
+_PENALTIES = _Calibration(intercept=0.0, slope=10.0, clustering=1.0)
+# Above this, of two spots with none of the kind near, the better suited could be rated lower.
+_MOST_CLUSTERING = 1.0
 
 
 class Predictors(NamedTuple):
     """One sort of features of the surroundings."""
 
     mix: Mix
-    penalty: float  # The ridge's penalty on the weight of each category's share.
+    penalty: np.ndarray | float  # The ridge's penalty on the weight of each category's share.
+
+
+class Rating(NamedTuple):
+    quotient: np.ndarray
+    share_kept: (
+        np.ndarray
+    )  # What competitors close by leave of a share. 1 for a kind that clusters.
 
 
 def logistic(
@@ -114,6 +132,14 @@ def held_out(
     return log_odds
 
 
+def _z_without_prior(clustering: float, variance: float) -> float:
+    """How far the data alone put the clustering from 0, in standard errors."""
+    information = max(1 / variance - _PENALTIES.clustering, _TINY)
+    score = clustering / variance - _PENALTIES.clustering * _EXPECTED.clustering
+    # Each pair of neighbours is counted from both ends, which doubles the variance.
+    return score / np.sqrt(2 * information)
+
+
 class _CloseBy:
     """A Gaussian count of some places, fine enough to leave out those at a point's own door."""
 
@@ -124,6 +150,9 @@ class _CloseBy:
 
     def at(self, points: np.ndarray, beyond_km: float) -> np.ndarray:
         """Count the places round each point, without those nearer than ``beyond_km``."""
+        return _in_pieces(lambda piece: self._at(piece, beyond_km), points)
+
+    def _at(self, points: np.ndarray, beyond_km: float) -> np.ndarray:
         # Each pair has a point's row as i, a tile's as j, and their distance as v.
         pairs = KDTree(points).sparse_distance_matrix(
             self.tree, CUT_OFF * _CLOSE_BY_KM, output_type="ndarray"
@@ -131,6 +160,12 @@ class _CloseBy:
         pairs = pairs[pairs["v"] >= beyond_km]
         weights = gaussian(pairs["v"], _CLOSE_BY_KM) * self.counts[pairs["j"]]
         return np.bincount(pairs["i"], weights, len(points))
+
+
+def _in_pieces(function: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:
+    """Apply a function to some points at a time, which bounds its memory."""
+    pieces = np.split(points, range(_PIECE, len(points), _PIECE))
+    return np.concatenate(runtime.parallel(function, pieces))
 
 
 def _sample(among: np.ndarray, most: int, random: np.random.Generator) -> np.ndarray:
@@ -178,8 +213,9 @@ class Suitability:
         # With too few other places to learn from, all surroundings suit equally.
         self._weights = np.zeros(features.shape[1], np.float32)
         self._base = 0.0
-        self.clustering = 0.0
+        self.clustering = _EXPECTED.clustering
         self.clustering_z = 0.0
+        self._is_companion = np.zeros(self.mixes[0].categories, bool)
         if len(controls) >= 2 * _FOLDS:
             penalties = [mix.by_feature(_COUNT_PENALTY, penalty) for mix, penalty in predictors]
             self._fit(points[rows], features, is_case[rows], np.concatenate(penalties))
@@ -192,6 +228,7 @@ class Suitability:
         y = is_case.astype(np.float32)
         penalties = np.append(0, penalties)  # The intercept is free.
         weights = logistic(x, y, penalties)
+        self._is_companion = self._companions(standard, is_case)
 
         # How far to trust the fit, and what like neighbours add to it, are judged out of fold.
         patch_count = min(_PATCHES_IN_A_FOLD * _FOLDS, len(y) // 2)
@@ -199,51 +236,77 @@ class Suitability:
         cases = is_case.sum()
         sample_log_odds = np.log(cases / (len(y) - cases))
         log_quotient = held_out(x, y, weights, penalties, fold) - sample_log_odds
-        crowding = self._crowding(points, log_quotient, existing=True)
+        crowding = self._crowding(points, self._expected(points, log_quotient), existing=True)
         terms = np.column_stack([np.ones(len(y)), log_quotient, crowding])
         expected = np.array(_EXPECTED)
         departure = logistic(terms, y, np.array(_PENALTIES), offset=terms @ expected)
         fitted = expected + departure
 
         information = _information(terms, expit(terms @ fitted)) + np.diag(_PENALTIES)
-        standard_errors = np.sqrt(np.linalg.inv(information).diagonal())
-        z = _Calibration(*(fitted / standard_errors))
-        trusted = _Calibration(*(fitted * cases / (cases + _HALF_TRUSTED)))
+        variances = _Calibration(*np.linalg.inv(information).diagonal())
+        calibration = _Calibration(*fitted)
+        self.clustering = min(calibration.clustering, _MOST_CLUSTERING)
+        self.clustering_z = _z_without_prior(calibration.clustering, variances.clustering)
 
-        self.clustering = trusted.clustering
-        self.clustering_z = z.clustering
-        self._weights = (max(trusted.slope, 0) * weights[1:]).astype(np.float32)
+        slope = max(calibration.slope, 0) * cases / (cases + _HALF_TRUSTED)
+        self._weights = (slope * weights[1:]).astype(np.float32)
         # Over all the other places, the quotient's mean is one.
         self._base = -np.log(np.exp(standard[~is_case] @ self._weights).mean())
+
+    def _companions(self, standard: np.ndarray, is_case: np.ndarray) -> np.ndarray:
+        """Mark the first mix's categories that are clearly commoner round the kind's places."""
+        mix = self.mixes[0]
+        excess = standard[is_case].mean(axis=0) - standard[~is_case].mean(axis=0)
+        of_mix = excess[None, : len(mix.by_feature(0, 0))]
+        mean_excess = mix.by_category(of_mix).ravel() / len(mix.scales)
+        return (mean_excess >= _LEAST_EXCESS) & (mean_excess * np.sqrt(is_case.sum()) >= _CLEAR_Z)
 
     def _features(self, points: np.ndarray, selves: sparse.csr_array | None = None) -> np.ndarray:
         return np.hstack([mix.features(points, selves) for mix in self.mixes])
 
-    def _crowding(self, points: np.ndarray, log_quotient: np.ndarray, existing: bool) -> np.ndarray:
+    def _expected(self, points: np.ndarray, log_quotient: np.ndarray) -> np.ndarray:
+        """How many of the kind's places the surroundings lead one to expect close by."""
+        others = self._controls_close_by.at(points, _SAME_DOOR_KM)
+        return others * self.rate * np.exp(log_quotient)
+
+    def _crowding(self, points: np.ndarray, expected: np.ndarray, existing: bool) -> np.ndarray:
         """The logarithm of the kind's places close by, over the number to be expected there."""
         actual = self._cases_close_by.at(points, _SAME_DOOR_KM if existing else 0)
-        others = self._controls_close_by.at(points, _SAME_DOOR_KM)
-        expected = others * self.rate * np.exp(log_quotient)
         return np.log((actual + 1) / (expected + 1))
 
-    def at(self, points: np.ndarray, existing: bool) -> np.ndarray:
-        """The location quotient at each point. An ``existing`` shop is not its own neighbour."""
+    def at(self, points: np.ndarray, competitors: np.ndarray, existing: bool) -> Rating:
+        """Rate some points. An ``existing`` shop is not its own neighbour.
 
-        def quotients(piece: np.ndarray) -> np.ndarray:
+        Args:
+            points: The sites, in km from the centre of the Earth.
+            competitors: The kind's places that are not the user's own, likewise.
+            existing: Whether the sites are shops already.
+        """
+
+        def log_quotients(piece: np.ndarray) -> np.ndarray:
             standard = (self._features(piece) - self._mean) / self._sd
-            log_quotient = standard @ self._weights + self._base
-            crowding = self._crowding(piece, log_quotient, existing)
-            probability = expit(log_quotient + self.clustering * crowding + np.log(self.rate))
-            # The kind's share of all places is rate / (1 + rate).
-            return probability * (1 + self.rate) / self.rate
+            return standard @ self._weights + self._base
 
-        pieces = np.split(points, range(_PIECE, len(points), _PIECE))
-        return np.concatenate(runtime.parallel(quotients, pieces))
+        log_quotient = _in_pieces(log_quotients, points).astype(np.float64)
+        expected = self._expected(points, log_quotient)
+        share_kept = np.ones(len(points))
+        if self.clustering > 0:
+            log_quotient += self.clustering * self._crowding(points, expected, existing)
+        else:
+            close_by = _CloseBy(competitors).at(points, _SAME_DOOR_KM if existing else 0)
+            share_kept = (1 + close_by / (expected + 1)) ** self.clustering
+
+        # The kind's share of all places is rate / (1 + rate).
+        probability = expit(log_quotient + np.log(self.rate))
+        return Rating(probability * (1 + self.rate) / self.rate, share_kept)
 
     def contributions(self, points: np.ndarray) -> np.ndarray:
-        """Points × the first mix's categories: what an excess of each adds to the log odds."""
+        """Points × the first mix's categories: what an excess of each adds to the log odds.
+
+        It is 0 for a category that may have its weight by chance, since it is to explain a site.
+        """
         mix = self.mixes[0]
         features = mix.features(points)
         columns = slice(features.shape[1])  # The first mix's come first among all the features.
         excess = np.maximum(features - self._mean[columns], 0) / self._sd[columns]
-        return mix.by_category(excess * self._weights[columns])
+        return mix.by_category(excess * self._weights[columns]) * self._is_companion

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from placelore.atlas.regions.surroundings import tiles
 from placelore.linalg import grouping, matrix_of
+from placelore.spatial.tiles import tiles
 
 SCALES_KM = (0.15, 0.4, 1.2)
 NEAR_SCALES_KM = SCALES_KM[:2]
@@ -84,9 +84,10 @@ class Mix:
             columns.append(np.sqrt((mix + prior) / (count + _PRIOR_DOCUMENTS)))
         return np.hstack(columns)
 
-    def by_feature(self, for_count: float, for_share: float) -> np.ndarray:
-        """One of two numbers for each of the features."""
-        return np.tile([for_count] + [for_share] * self.categories, len(self.scales))
+    def by_feature(self, for_count: float, for_shares: np.ndarray | float) -> np.ndarray:
+        """A number for each feature, from one for the counts and one for each category."""
+        of_scale = np.append(for_count, np.broadcast_to(for_shares, self.categories))
+        return np.tile(of_scale, len(self.scales))
 
     def by_category(self, values: np.ndarray) -> np.ndarray:
         """Points × features as points × categories: summed over the scales, less the counts."""
