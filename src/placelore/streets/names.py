@@ -120,6 +120,9 @@ def of_districts(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
 
     names = main_streets(streets, polygons)
     names[first_names.index] = first_names
+    is_blank = names == ""
+    if is_blank.any():
+        names[is_blank] = of_polygons(streets, polygons[is_blank])
     return names
 
 

@@ -56,7 +56,7 @@ def suited(corpus: Corpus, points: pd.DataFrame | None) -> int:
         evidence = _evidence(corpus, resolution)
         if len(evidence) < _FEWEST_CELLS:
             break
-        share = np.mean(evidence >= _THIN)
+        share = float(np.mean(evidence >= _THIN))
         if share > _MOST:
             return resolution
         if share >= best_share:

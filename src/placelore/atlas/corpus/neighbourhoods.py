@@ -137,6 +137,9 @@ def _changes(
     gains: dict[int, list[shapely.Geometry]] = {}
     for name, shape in zip(drawn["name"], drawn["geometry"], strict=True):
         beside = tree.query(shape, "intersects")
+        if not len(beside):
+            added.append((name, shape))
+            continue
         fresh = _without_slivers(shape.difference(shapely.union_all(old_shapes[beside])))
         if fresh.is_empty:
             continue

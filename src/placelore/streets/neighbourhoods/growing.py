@@ -62,7 +62,7 @@ def grown(blocks: Blocks, seeds: pd.DataFrame) -> pd.Series:
     piece = pd.Series(components(sides, len(table)))
     for least in _USEFULNESS_BY_TURN:
         owners = _nearest(sides, len(table), starts)
-        is_alone = ~homes.map(piece).duplicated(keep=False)
+        is_alone = ~homes.map(piece).duplicated(keep=False) & (seeds["name"][homes.index] != "")
         needed = np.where(is_alone, min(least, _USEFULNESS_ALONE), least)
         homes = homes[_usefulness(table, owners, seeds)[homes.index] >= needed]
         starts = starts[starts["seed"].isin(homes.index)]

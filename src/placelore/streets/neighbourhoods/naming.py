@@ -17,12 +17,12 @@ _TOWN_KM = 15.0  # How far the name of a town reaches.
 _MOST_BY_STREET = 6  # More namesakes than this in one town are numbered.
 
 
-def named(streets: StreetMap, names: np.ndarray, polygons: np.ndarray) -> pd.Series:
+def named(streets: StreetMap, given: np.ndarray, polygons: np.ndarray) -> pd.Series:
     """Fill in the blank names by a locality, a landmark or a street, and tell equal ones apart.
 
     That is done by the town, as in "Centro, Telde", or else by a street, or else by a number.
     """
-    names = pd.Series(names, dtype=TEXT)
+    names = pd.Series(given, dtype=TEXT)
     is_blank = (names == "").to_numpy()
     local_names = _unused_names(streets, polygons[is_blank], names)
     street_map_names = street_names.of_districts(streets, polygons[is_blank])
