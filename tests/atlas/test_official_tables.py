@@ -146,6 +146,7 @@ LAYOUTS = {
         "2021 All",
         "Area,2020,,2021,\n,Men,All,Men,All\n" + rows("{upper},{m},{m},{m},{n}"),
     ),
+    "bands of age": ("65+", ",Age,\nCode,0-64,65+\n" + rows("{code},{m},{n}")),
     "ages": ("1", "Ages\nCode,All ages,0,1,2\n" + rows("{code},{n},{m},{n},{m}")),
     "a title with a comma": ("people", "By ward, 2021\nWard,people\n" + rows("{name},{n}")),
     "names without accents": ("n", "id,n\n" + rows("{name},{n}").replace("ü", "u")),
@@ -256,6 +257,7 @@ def test_the_table_says_what_a_thousands_mark_is(write, text, expected):
         ("id;v\n01001;1.234\n01002;2.500\n", "decimal mark or a thousands mark"),
         ("id;population;w\n01001;1.234;0.5\n01002;2.500;1.5\n", "decimal mark or a thousands"),
         ("id,v\n01001,five\n01002,6\n01003,7\n", "row 2, column 'v': 'five' is not a number"),
+        ("Ward,v\nAlder,about 5\nCedar,6\nDale,7\n", "row 2, column 'v': 'about 5' is not"),
         ("id,v,w\n01001,5,6\n01002,6\n", "row 3 has 2 cells"),
         ("id,v\n01001,3,415\n01002,3,416\n", "row 2 has 3 cells"),
         (
@@ -334,6 +336,12 @@ def test_numbered_points_are_not_taken_for_numbered_regions():
     assert "not used until --counts (they add up) or --rates names them: v" in account
 
 
+def test_points_that_repeat_their_regions_value_do_not_add_up():
+    points = pd.DataFrame({"ward": ["Dale"] * 3, "lat": [45.031, 45.032, 45.037], "lon": 7.031})
+    assert read(points.assign(population=50))[0]["population"].dropna().tolist() == [50]
+    assert read(points.assign(population=[1, 2, 3]))[0]["population"].dropna().tolist() == [6]
+
+
 def test_a_grid_that_cannot_be_added_up_is_refused():
     table = lattice(1000, 3)
     with pytest.raises(InputError, match="several rows for the cell"):
@@ -395,7 +403,8 @@ TRIPS = {
     + "Source: ours\n",
     "a matrix with names": ",,Workplace,,,\nCode,Name,1001,1002,1003,1004\n"
     + matrix(CODES, form="{label},Somewhere,{flows}").replace(",0", ","),
-    "a matrix from R": "zone,X1001,X1002,X1003,X1004\n" + matrix(CODES),
+    "a matrix from R": "zone,X1001,X1002,X1003,X1004,population\n"
+    + matrix(CODES, form="{label},{flows},500").replace(",0", ",NA"),
     "a matrix by destination": f"to\\from,{','.join(CODES)}\n" + matrix(CODES, np.transpose(FLOWS)),
 }
 
@@ -417,7 +426,7 @@ def test_a_matrix_takes_no_map(write):
     [
         ("date,hour", "2024-05-14,8", {}, [1]),
         ("date,hour", "2024-05-14,8", {"trips.time": "hour"}, [1]),
-        ("fecha,periodo", "20240514,08", {"trips.hour": "periodo"}, [1]),
+        ("fecha,periodo", "20240514,08", {"trips.date": "fecha", "trips.hour": "periodo"}, [1]),
         ("date,time", "14.05.2024,08-09", {}, [1]),
         ("hour", "8", {}, range(7)),
         ("time", "08:30", {}, range(7)),

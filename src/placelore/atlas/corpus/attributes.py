@@ -153,16 +153,19 @@ def _comes_by_position(corpus: Corpus, finder: RegionFinder, table: AttributeTab
     names = table.texts[columns[0]]
     rows = ids.region_rows(corpus.regions, finder.spellings.as_ids(names))
     named = rows >= 0
-    if not names[named].str.fullmatch(SMALL_NUMBER).all() and names[named].is_unique:
+    if not names[named].is_unique:
+        values = table.values(columns)
+        return bool((values[named].groupby(rows[named]).nunique() > 1).any(axis=None))
+    if not names[named].str.fullmatch(SMALL_NUMBER).all():
         return False
     try:
         lat, lon = coordinates(table.rows)
     except InputError:
         return False  # The ids serve without these coordinates.
-    points = pd.DataFrame({"row": rows, "lat": lat, "lon": lon})[named].dropna().drop_duplicates()
+    points = pd.DataFrame({"row": rows, "lat": lat, "lon": lon})[named].dropna()
     boxes = shapely.envelope(corpus.geometries[points["row"].to_numpy()])
     agree = shapely.intersects_xy(boxes, points["lon"], points["lat"])
-    return not points["row"].is_unique or 2 * agree.sum() < len(agree)
+    return bool(2 * agree.sum() < len(agree))
 
 
 def _by_id(regions: pd.DataFrame, finder: RegionFinder, table: AttributeTable) -> pd.DataFrame:

@@ -79,20 +79,21 @@ class RegionFinder:
         if table.told is not None:
             return [table.told]
         texts = table.texts
-        likeliest = _likeliest(table)
-        fits = {
-            name: self._fit(cells)
+        distinct = [name for name, cells in texts.items() if _could_name_rows(name, cells)]
+        # A long table has several rows for each region. Small numbers could then be anything.
+        repeated = [
+            name
             for name, cells in texts.items()
-            if name in likeliest or _could_name_rows(name, cells)
-        }
-        if not any(fits.values()) and not table.has_positions():
-            # A long table has several rows for each region. Its ids must be no small numbers.
-            fits = {
-                name: self._fit(cells)
-                for name, cells in texts.items()
-                if kind_by_name(name) is None
-                and (is_named_as_code(name) or not cells.str.fullmatch(SMALL_NUMBER).any())
-            }
+            if name not in distinct and kind_by_name(name) is None
+            if is_named_as_code(name) or not cells.str.fullmatch(SMALL_NUMBER).any()
+        ]
+        return self._among(table, distinct) or self._among(table, repeated)
+
+    def _among(self, table: AttributeTable, names: list[str]) -> list[str]:
+        """Those of some columns, and of the likeliest by its look, that name the regions."""
+        texts = table.texts
+        likeliest = _likeliest(table)
+        fits = {name: self._fit(texts[name]) for name in texts if name in (*likeliest, *names)}
         best = max(fits.values(), default=0)
         fitting = [name for name, fit in fits.items() if fit and fit >= _RIVAL * best]
         if table.usual in fitting and not _could_be_counter(table.usual, texts[table.usual]):

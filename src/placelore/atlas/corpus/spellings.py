@@ -14,8 +14,8 @@ SMALL_NUMBER = r"[1-9]\d{0,3}|0"  # From 0 to 9999, without leading zeros.
 
 # Each pattern takes from a cell the code that stands before or after a name.
 _CODE_BESIDE_NAME = (r"^([^\s,:;]+)[\s,:;].*$", r"^.*[\s,:;(\[]([^\s,:;()\[\]]+)[)\]]?$")
-# A name may have a code before it, and a code or a province in brackets after it.
-_ROUND_A_NAME = r"^\S*\d\S*[\s:.-]+|\s*[(\[][^(\[]*[)\]]$"
+# A name may have a code before it, and a code or a province in brackets, or a footnote, after it.
+_ROUND_A_NAME = r"^\S*\d\S*[\s:.-]+|\s*[(\[][^(\[]*[)\]]$|[¹²³⁰-⁹]+$"
 
 
 class Spellings:

@@ -106,6 +106,8 @@ def _headers_above_numbers(head: list[str], search: Search) -> list[tuple[_Row, 
     found = []
     # A comma may be a decimal mark, so it comes last among equals.
     for separator in reversed(_SEPARATORS):
+        if not any(separator in line for line in head):
+            continue
         reader = csv.reader(head, delimiter=separator)
         try:
             parsed = [(cells, reader.line_num) for cells in reader]

@@ -14,6 +14,7 @@ import pandas as pd
 
 from placelore.inputs.formats.sheets import HEADER_SEARCH_ROWS, USABLE, HeaderScore
 from placelore.inputs.parsing.numbers import MARK
+from placelore.text import TEXT
 
 NOTES = "notes below the table"
 LABELS = "a further row of the header"
@@ -22,7 +23,11 @@ TAIL_ROWS = 500
 
 # Dates and times count as numbers here. A number may have a flag after it, as in `13.3 e`.
 _NUMBER = re.compile(r"[-+−($€£]*\d[\d\s.,'’:/TZ+-]*(?:[eE][+-]?\d+)?[%€)*]*(?: [a-z]{1,3})?")
-_PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/]\d{1,4}){0,2}(?:T00:00:00)?|\d\d?[./]\d\d?[./]\d{4}")
+# A year, a date, or a band such as 15-64.
+_PERIOD = re.compile(
+    r"(?:19|20)\d\d(?:[-/]\d{1,4}){0,2}(?:T00:00:00)?|\d\d?[./]\d\d?[./]\d{4}|\d+ ?- ?\d+|\d+\+"
+)
+_CODE = re.compile(r"\S*\d\S*")
 _MARK = re.compile(MARK)
 _UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|(?:in |en )?(?:[%‰$€£]|percent|number|no\.?|count|persons?|people|years"
@@ -31,7 +36,7 @@ _UNIT = re.compile(
 )
 # A note starts with a label such as "Source:", with a sign such as © or *, or as a footnote does.
 _NOTE = re.compile(
-    r"\w[\w .()]{0,30}(?::\s|\w:$|：)|[©※]|[*¹²³†]+ ?\w+ |# \w|_{3}|[(\[]?\w[)\]] |\(\d+ rows?\)"
+    r"\w[\w .()]{0,30}(?::\s|\w:$|：)|[©※]|[*¹²³†]+ ?\w+ |# \w|_{3}|```|[(\[]?\w[)\]] |\(\d+ rows?\)"
 )
 _SENTENCE_WORDS = 4
 _FEWEST_IN_SERIES = 3
@@ -75,15 +80,15 @@ def heading_of(head: Sequence[Row], search: Search) -> Heading | None:
     rows = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in head]
     for index in _titles(head):
         rows[index] = [""] * width
-    is_number = np.array([[_is_number(cell) for cell in row] for row in rows], bool, ndmin=2)
-    is_word = np.array([[_is_word(cell) for cell in row] for row in rows], bool, ndmin=2)
-    numbers = is_number.sum(axis=0)
-    words = is_word[is_number.any(axis=1)].sum(axis=0)
+    number_cells = np.array([[_is_number(cell) for cell in row] for row in rows], bool, ndmin=2)
+    word_cells = np.array([[is_word(cell) for cell in row] for row in rows], bool, ndmin=2)
+    numbers = number_cells.sum(axis=0)
+    words = word_cells[number_cells.any(axis=1)].sum(axis=0)
     columns = _Columns(
         figures=[column for column in range(1, width) if numbers[column] > words[column]],
         stubs=[column for column in range(width) if not column or words[column] > numbers[column]],
     )
-    groups = _groups_of_labels(rows, columns, search.score)
+    groups = _groups_of_labels(rows, columns, search)
     if not groups or groups[0][0] >= HEADER_SEARCH_ROWS:
         return None
 
@@ -104,7 +109,7 @@ def _is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
-def _is_word(cell: str) -> bool:
+def is_word(cell: str) -> bool:
     """Whether a cell is filled, and is neither a number nor a mark that stands for one."""
     return bool(cell) and not _is_number(cell) and not _MARK.fullmatch(cell.lower())
 
@@ -120,19 +125,20 @@ def _titles(head: Sequence[Row]) -> list[int]:
     # Prose has a space after its commas, and the header below it has none.
     for index, below in pairwise(wide):
         label = wide[below][1]
-        if wide[index][1].startswith(" ") and _is_word(label) and not label.startswith(" "):
+        if wide[index][1].startswith(" ") and is_word(label) and not label.startswith(" "):
             titles.append(index)
     return titles
 
 
-def _groups_of_labels(rows: list[list[str]], columns: _Columns, score: HeaderScore) -> list[range]:
+def _groups_of_labels(rows: list[list[str]], columns: _Columns, search: Search) -> list[range]:
     """The rows that have labels above the figures, in groups that could each be one header."""
     groups: list[range] = []
     for index, row in enumerate(rows):
         if not any(row[column] for column in columns.figures):
             continue
         above = [rows[earlier] for earlier in groups[-1]] if groups else []
-        if above and _is_data(row, above, columns) and score(row) <= max(map(score, above)):
+        is_data = above and (_is_data(row, above, columns) or _names_a_region(row, columns, search))
+        if is_data and search.score(row) <= max(map(search.score, above)):
             return groups
         if above and groups[-1].stop == index and _continues(row, above, columns):
             groups[-1] = range(groups[-1].start, index + 1)
@@ -141,11 +147,19 @@ def _groups_of_labels(rows: list[list[str]], columns: _Columns, score: HeaderSco
     return []
 
 
+def _names_a_region(row: Row, columns: _Columns, search: Search) -> bool:
+    if search.known is None:
+        return False
+    return bool(
+        search.known(pd.Series([row[column] for column in columns.stubs], dtype=TEXT)).any()
+    )
+
+
 def _is_data(row: Row, above: Sequence[Row], columns: _Columns) -> bool:
     """Whether a row has values, and no more labels for the header that is ``above`` it."""
     cells = [row[column] for column in columns.figures if row[column]]
     numbers = [cell for cell in row if _is_number(cell)]
-    has_words = any(map(_is_word, cells))
+    has_words = any(map(is_word, cells))
     if not numbers:
         are_marks = not has_words and not _are_units(cells)
         return are_marks and not _has_no_stub(row, above, columns)
@@ -160,7 +174,8 @@ def _is_data(row: Row, above: Sequence[Row], columns: _Columns) -> bool:
 def _continues(row: Row, above: Sequence[Row], columns: _Columns) -> bool:
     """Whether a row of labels is part of the same header as those just above it."""
     cells = [row[column] for column in columns.figures if row[column]]
-    is_plainly_labels = sum(map(_is_word, cells)) > 1 or _are_units(cells)
+    words = [cell for cell in cells if is_word(cell) and not _CODE.fullmatch(cell)]
+    is_plainly_labels = len(words) > 1 or _are_units(cells)
     repeats_itself = len(set(cells)) < len(cells)
     labels_above = sum(bool(above[-1][column]) for column in columns.figures)
     is_spanned = labels_above == 1 and len(cells) > 1
@@ -217,6 +232,8 @@ def notes_start(tail: Sequence[Row], width: int) -> int:
     """
     rows = [[cell.strip() for cell in row] for row in tail]
     has_figures = [any(map(_is_number, row[1:])) and len(row) >= width for row in rows]
+    is_spaced = [bool(row) and row[-1].startswith(" ") for row in tail]
+    is_spaced_throughout = sum(is_spaced) > len(rows) / 2
     start = len(rows)
     for index in reversed(range(len(rows))):
         row = rows[index]
@@ -225,13 +242,14 @@ def notes_start(tail: Sequence[Row], width: int) -> int:
         if not filled:
             continue
         # A note may have commas, and so seem to fill a row.
-        is_prose = bool(_NOTE.match(filled[0])) and tail[index][-1].startswith(" ")
+        is_prose = bool(_NOTE.match(filled[0])) and is_spaced[index] and not is_spaced_throughout
         is_like_body = has_figures[index] or not (is_loose or any(has_figures))
         if is_like_body and not is_prose:
             break
-        is_set_apart = index > 0 and not any(rows[index - 1]) and len(row) < width
+        follows_blank = index > 0 and not any(rows[index - 1])
+        is_short = len(row) < width
         is_sentence = len(filled) == 1 and len(filled[0].split()) >= _SENTENCE_WORDS
-        is_short_or_apart = len(row) < width or (index > 0 and not any(rows[index - 1]))
-        if _NOTE.match(filled[0]) or is_set_apart or (is_sentence and is_short_or_apart):
+        signs_of_a_note = [follows_blank, is_short, is_sentence]
+        if _NOTE.match(filled[0]) or sum(signs_of_a_note) > 1:
             start = index
     return start if width > 1 else len(rows)

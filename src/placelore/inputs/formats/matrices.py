@@ -8,16 +8,26 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from placelore.inputs.formats.sheets import BATCH_ROWS, Batch, Sheet, joined_notes
+from placelore.inputs.formats.headings import is_word
+from placelore.inputs.formats.sheets import (
+    BATCH_ROWS,
+    MAX_COLUMNS,
+    Batch,
+    Sheet,
+    joined_notes,
+    to_text,
+)
 from placelore.inputs.parsing import census
 from placelore.inputs.parsing.cells import as_text
+from placelore.inputs.parsing.quantities import kind_by_name
 from placelore.text import TEXT
 
 _FEWEST_ZONES = 2
-_MOST_STUBS = 3  # The rows' ids are in one of so many first columns. Names may stand beside them.
+_MOST_STUBS = 3  # The rows' ids are in one of so many first columns, or in the last.
 _STARTS_WITH_DESTINATION = re.compile(r"(?i)(destin\w+|dest|to|ziel\w*|nach|\w*work\w*)\b")
 _PREFIXED_NUMBER = r"^(?:X|to_?)(\d+)$"  # R writes the header 7 as X7.
-_NO_FLOW = r"0*(?:[.,]0*)?"
+_NO_FLOW = r"(?i)0*(?:[.,]0*)?|n/?a|nan|null|none"
+_TRIAL_ROWS = 10
 
 
 def melted(sheet: Sheet) -> Sheet | None:
@@ -25,34 +35,47 @@ def melted(sheet: Sheet) -> Sheet | None:
 
     It is one if its columns are named as its rows are.
     """
-    stubs = range(min(_MOST_STUBS, len(sheet.header)))
+    width = len(sheet.header)
+    stubs = [
+        position for position in range(width) if position < _MOST_STUBS or position == width - 1
+    ]
     first = next(iter(sheet.batches(stubs)), None)
     if first is None:
         return None
     _, columns = first
     for stub, cells in zip(stubs, columns, strict=True):
-        ids = census.plain_codes(as_text(cells).str.strip())
+        ids = _plain(as_text(cells[:MAX_COLUMNS]))
         ids = ids[ids != ""]
         header = pd.Series(sheet.header, dtype=TEXT)
-        if ids.str.isdecimal().mean() > 0.5:
+        if 2 * ids.str.isdecimal().sum() > len(ids):
             header = header.str.replace(_PREFIXED_NUMBER, r"\1", regex=True)
-        labels = census.plain_codes(header)
-        is_zone = labels.isin(ids).to_numpy() & (labels.index > stub)
-        is_mostly_zones = 2 * is_zone.sum() > min(len(ids), len(labels) - stub - 1)
-        if ids.is_unique and is_zone.sum() >= _FEWEST_ZONES and is_mostly_zones:
+        zones = _plain(header.drop(stub)).isin(ids).sum()
+        if ids.is_unique and zones >= _FEWEST_ZONES and 2 * zones > min(len(ids), width - 1):
             return _pairs(replace(sheet, header=header.tolist()), stub)
     return None
 
 
-def _pairs(sheet: Sheet, stub: int) -> Sheet:
+def _are_words(cells: pa.Array) -> bool:
+    first = [(to_text(cell) or "").strip() for cell in cells[:_TRIAL_ROWS].to_pylist()]
+    return 2 * sum(map(is_word, first)) > len(first)
+
+
+def _plain(labels: pd.Series) -> pd.Series:
+    return census.plain_codes(labels.str.strip().str.normalize("NFC").str.lower())
+
+
+def _pairs(sheet: Sheet, stub: int) -> Sheet | None:
     """``origin, destination, count`` from a matrix whose rows are named in the column ``stub``."""
     by_destination = bool(_STARTS_WITH_DESTINATION.match(sheet.header[stub]))
-    named = [position for position, name in enumerate(sheet.header) if name and position > stub]
-    # A column of names may stand between the ids and the flows.
-    _, leading = next(iter(sheet.batches(named[:_MOST_STUBS])))
-    for cells in leading:
-        if as_text(cells).str.contains("[A-Za-zÀ-鿿]{3}").mean() > 0.5:
-            named.pop(0)
+    # Beside the flows may stand the rows' names, or figures such as their population.
+    _, columns = next(iter(sheet.batches(range(len(sheet.header)))))
+    named = [
+        position
+        for position, (name, cells) in enumerate(zip(sheet.header, columns, strict=True))
+        if name and position != stub and kind_by_name(name) is None and not _are_words(cells)
+    ]
+    if not named:
+        return None
     labels = pa.array([sheet.header[position] for position in named], pa.large_string())
     step = max(1, BATCH_ROWS // len(named))
 

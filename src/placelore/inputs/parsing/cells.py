@@ -4,7 +4,7 @@ import html
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import NoReturn, Protocol
 
 import numpy as np
@@ -410,6 +410,17 @@ class Rows:
             local = self.table.sheet.local_numbers or role == "count"
             return self.parsed(role, as_text(cells).str.strip(_SPACE), degrees, local)
         return self._finite(role, values)
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """The decimal marks that some column of text shows beyond doubt. Ids are passed over."""
+        ids = {self.table.columns.get(role) for role in ("id", "region", "origin", "destination")}
+        marks = set()
+        for position in self.arrays.keys() - ids:
+            text = numbers.without_marks(as_text(self.arrays[position]).str.strip())
+            if _holds(text, ".") or _holds(text, ","):
+                marks.add(numbers.decimal_marks(text))
+        return marks & {".", ","}
 
     def parsed(self, role: str, text: pd.Series, degrees: bool, local: bool) -> np.ndarray:
         """The numbers that some text spells, which stands for a role's cells."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from placelore.inputs.formats.sheets import is_text
 from placelore.inputs.parsing import numbers, quantities
@@ -11,8 +12,11 @@ from placelore.inputs.parsing.cells import Rows, as_text
 
 _SHOWN_MARKS = 3
 _EITHER = r"[^0-9$£¥]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*"
+_EITHER_WAY = (
+    "could have a decimal mark or a thousands mark. If the column counts whole things, name it in "
+    "--counts. Otherwise save it without thousands marks, or as Parquet."
+)
 _HUNDREDS = r"[1-9][0-9]{2}"
-_NO_FIGURES = ("id", "region", "origin", "destination")  # These roles' cells are no evidence.
 
 
 class Figures(NamedTuple):
@@ -22,9 +26,12 @@ class Figures(NamedTuple):
 
 def figures(rows: Rows, role: str, is_count: bool) -> Figures:
     """A column's numbers and marks. The values of a count are taken to be whole."""
-    if not rows.has(role) or not is_text(rows.cells(role)):
-        return Figures(rows.numbers(role), pd.Series("", range(len(rows))))
-    written = as_text(rows.cells(role)).str.strip().where(rows.kept, "")
+    cells = rows.cells(role)
+    if not rows.has(role) or not is_text(cells):
+        return Figures(rows.numbers(role), as_text(pa.nulls(len(rows), pa.string())))
+    written = as_text(cells).str.strip().where(rows.kept, "")
+    if written.str.fullmatch("[0-9]*").all():
+        return Figures(rows.parsed(role, written, False, False), written.str.slice(0, 0))
     text = numbers.without_marks(written)
     local = rows.table.sheet.local_numbers or role == "count"
 
@@ -32,7 +39,7 @@ def figures(rows: Rows, role: str, is_count: bool) -> Figures:
     doubtful = text[text.str.fullmatch(_EITHER)]
     if len(doubtful) and len(numbers.decimal_marks(text)) > 1:
         mark = "," if "," in doubtful.iloc[0] else "."
-        votes = _votes_for_thousands(rows, text, mark, is_count, local)
+        votes = _votes_for_thousands(rows, role, text, mark, is_count, local)
         if votes == {True}:
             text = text.str.replace(mark, "", regex=False)
         elif votes == {False}:
@@ -40,11 +47,13 @@ def figures(rows: Rows, role: str, is_count: bool) -> Figures:
             local = False
         elif votes:
             local = True
+        elif rows.table.schema.name == "attributes" and (local or mark == ","):
+            rows.fail(doubtful.index[0], role, _EITHER_WAY)
     return Figures(rows.parsed(role, text, False, local), written.where(text == "", ""))
 
 
 def _votes_for_thousands(
-    rows: Rows, text: pd.Series, mark: str, is_count: bool, local: bool
+    rows: Rows, role: str, text: pd.Series, mark: str, is_count: bool, local: bool
 ) -> set[bool]:
     """Whether a mark that three digits always follow parts thousands, by each kind of evidence."""
     votes = set()
@@ -55,16 +64,13 @@ def _votes_for_thousands(
     has_hundreds = (text.str.fullmatch(_HUNDREDS) & (text != "100")).any()
     if has_hundreds and (is_count or not is_usual_decimal):
         votes.add(True)
+    # Flows may be estimates with decimals, but then hardly any of them is whole.
+    if role == "count" and not is_usual_decimal and text.str.fullmatch("[1-9][0-9]*").mean() > 0.5:
+        votes.add(True)
 
     # A text file has one decimal mark throughout, which its other columns may show.
     if rows.table.sheet.separator:
-        ids = {rows.table.columns.get(role) for role in _NO_FIGURES}
-        for position in rows.arrays.keys() - ids:
-            other = numbers.without_marks(as_text(rows.arrays[position]).str.strip())
-            if other.str.contains("[.,]").any():
-                possible = numbers.decimal_marks(other)
-                if len(possible) == 1:
-                    votes.add(possible != mark)
+        votes |= {shown != mark for shown in rows.decimal_marks}
     return votes
 
 

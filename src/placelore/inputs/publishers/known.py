@@ -26,8 +26,8 @@ _GEOFABRIK_FURNITURE = (
 _CENSUS_CELLS = {
     # A number loses its commas and a final sign: 2,500- is "at most", and 250,000+ is "at least".
     r"^(\d+)(?:,(\d{3}))?(?:,(\d{3}))?(\.\d+)?[+-]?$": r"\1\2\3\4",
-    # These stand for no value.
-    r"^(?:\(X\)|N|\*+|median[+-])$": "",
+    # These stand for no value, as do the usual marks.
+    r"^median[+-]$": "",
 }
 
 LAYOUTS = (

@@ -26,8 +26,8 @@ IdKind: TypeAlias = Literal["region", "place"]
 
 # Headers call the two ends of a trip by these words.
 _END_WORDS = {
-    "origin": "origin orig from source src start pickup pu home unlock origen",
-    "destination": "destination dest dst to target end dropoff do work lock destino",
+    "origin": "origin orig from source src start pickup pu home origen",
+    "destination": "destination dest dst to target end dropoff do work destino",
 }
 # With the word for an end, these make the headers of its ids. They are in ranks, as in a Schema.
 _AREAS = (
@@ -86,14 +86,22 @@ def _roles(end: str, plain: str, short: str) -> dict[str, str]:
 SCHEMA = Schema(
     "trips",
     {
-        **_roles("origin", "orig from src origen origem origine herkomst > source", "o h"),
-        **_roles("destination", "dest to dst destino destinazione bestemming > target", "d w"),
+        **_roles(
+            "origin",
+            "orig from src origen origem origine herkomst geolocation_unlock > source",
+            "o h",
+        ),
+        **_roles(
+            "destination",
+            "dest to dst destino destinazione bestemming geolocation_lock > target",
+            "d w",
+        ),
         "count": "count > trips trip_count num_trips n_trips flow flows"
         " > journeys commuters s000 viajes > weight n",
         "time": "time > start_time started_at start_datetime pickup_datetime tpep_pickup_datetime"
         " lpep_pickup_datetime trip_pickup_datetime pickup_time trip_start_timestamp"
-        f" departure_time departure > {TIME['time']}",
-        "date": "date > start_date > fecha datum",
+        f" departure_time departure unlock_date > {TIME['time']}",
+        "date": "date > start_date",
         "hour": "hour hour_of_day > start_hour departure_hour pickup_hour hr hod hora heure stunde",
         "user_id": f"{USER} > person_id rider_id passenger_id traveller_id traveler_id card_id"
         " device_id > card_number cardholder_id subscriber_id respondent_id hashed_user_id"
@@ -169,9 +177,12 @@ class TripTable:
 
 
 def _recast(table: Table) -> None:
-    """Give other roles to ends whose first cells are points, and to a time that is only an hour."""
+    """Give other roles to ends whose first cells are points, and to a time that is only an hour.
+
+    A column that is headed as an hour and has none, but "AM peak" and the like, loses its role.
+    """
     columns = table.columns
-    roles = [role for role in (*ENDS, "time") if role in columns]
+    roles = [role for role in (*ENDS, "hour", "time") if role in columns]
     if not roles:
         return
     wanted = sorted({columns[role] for role in roles})
@@ -184,7 +195,11 @@ def _recast(table: Table) -> None:
         cells = arrays[wanted.index(columns[role])][:_TRIAL_ROWS]
         text = as_text(cells).str.strip()
         text = text[text != ""]
-        if role != "time":
+        if role == "hour":
+            is_named = bool(table.options.columns.get("trips.hour"))
+            if not (is_named or text.str.match(_HOUR).any()):
+                del columns[role]
+        elif role != "time":
             is_wkb = is_binary(cells) and text.str.match("[\0\1]").all()
             if len(text) and (is_wkb or text.str.match(_POINT).mean() > 0.5):
                 columns[f"{role}_geometry"] = columns.pop(role)
