@@ -45,6 +45,7 @@ nav:
       - inputs.md
       - sources.md
       - large-inputs.md
+      - official-tables.md
       - headers.md
       - kinds.md
   - Atlases:

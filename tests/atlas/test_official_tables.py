@@ -444,6 +444,16 @@ def test_a_span_of_several_hours_is_no_hour(write):
         counted(write("origin,destination,count,hour\n01001,01002,70,7-10\n"))
 
 
+def test_predict_takes_an_offices_table_in_its_own_encoding(write, atlas, town):
+    lines = [f"{name.upper()};{900 + 7 * row}" for row, name in enumerate(town.blocks["name"])]
+    lines[0] = lines[0].replace("900", "X")
+    path = write("Čtvrť;Nájem\n;Kč\n" + "\n".join(lines) + "\nZdroj: úřad\n", "cp1250")
+    table = atlas.predict(path, "Nájem", layer="blocks", encoding="cp1250", quiet=True)
+    known = table.set_index("id")["value"].dropna()
+    assert known[f"blocks/{town.blocks['id'].iloc[1]}"] == 907
+    assert len(known) == len(lines) - 1
+
+
 def test_embed_and_update_read_alike(write):
     table = write(LAYOUTS["Destatis"][1], "cp1252")
     flows = write(TRIPS["a matrix"], name="flows.csv")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -322,6 +323,7 @@ class Atlas:
         self,
         *id: Ids,
         categories: Categories | None = None,
+        encoding: str | None = None,
         layer: str | None = None,
         period: str | None = None,
         explain: bool = True,
@@ -335,6 +337,7 @@ class Atlas:
         Args:
             *id: The regions, by their ids or names. Default: every region.
             categories: Your own categories, each with its words, in place of the nine built in.
+            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
             layer: Where no region is named, only the regions of this layer.
             period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
             explain: Add the words and places behind each score.
@@ -350,7 +353,12 @@ class Atlas:
             'Nightlife'
         """
         table = profile.profile(
-            self.model, *id, categories=categories, layer=layer, period=period, explain=explain
+            self.model,
+            *id,
+            categories=_decoded(categories, encoding),
+            layer=layer,
+            period=period,
+            explain=explain,
         )
         return self._with_geometry(table) if geometry else table
 
@@ -361,6 +369,7 @@ class Atlas:
         second: Id | None = None,
         *,
         categories: Categories | None = None,
+        encoding: str | None = None,
         period: str | None = None,
         other_period: str | None = None,
         geometry: bool = False,
@@ -371,6 +380,7 @@ class Atlas:
             first: A region, by its id or its name.
             second: The region whose scores are subtracted. Default: the first, in another period.
             categories: Your own categories, each with its words, in place of the nine built in.
+            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
             period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
             other_period: The period of the second region, or of the first one again.
             geometry: Give a GeoDataFrame. Its shapes are empty, since a row is a category.
@@ -388,7 +398,7 @@ class Atlas:
             self.model,
             first,
             second,
-            categories=categories,
+            categories=_decoded(categories, encoding),
             period=period,
             other_period=other_period,
         )
@@ -543,7 +553,7 @@ class Atlas:
             ReadOptions(columns or {}, region_id, timezone, date_order, crs, encoding=encoding),
             radius_m=radius_m,
             layer=layer,
-            categories=categories,
+            categories=_decoded(categories, encoding),
             period=period,
             geometry=geometry,
             quiet=quiet,
@@ -990,6 +1000,7 @@ class Atlas:
         predictions: Source | None = None,
         sites: Source | None = None,
         categories: Categories | None = None,
+        encoding: str | None = None,
         types: int | None = None,
         search: bool = True,
         region: Id | None = None,
@@ -1010,6 +1021,7 @@ class Atlas:
             predictions: Results of `predict` to colour by.
             sites: A result of `sites` to show, with its catchments and competitors.
             categories: Your own categories, each with its words, in place of the nine built in.
+            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
             types: How many types of area to show, up to 9.
             search: Keep the index of words, which is most of a large page.
             region: The region that is open at first.
@@ -1041,7 +1053,7 @@ class Atlas:
             periods=periods,
             predictions=predictions,
             sites=sites,
-            categories=categories,
+            categories=_decoded(categories, encoding),
             types=types,
             search=search,
             region=region,
@@ -1082,3 +1094,12 @@ def _with_notes(table: pd.DataFrame) -> pd.DataFrame:
     noted = table.copy(deep=False)
     noted.attrs = {"notes": []}
     return noted
+
+
+def _decoded(categories: Categories | None, encoding: str | None) -> Categories | None:
+    """The user's categories, read here if their table has an encoding of its own."""
+    if encoding is None or categories is None or isinstance(categories, Mapping):
+        return categories
+    from placelore.inputs.tables.categories import read_categories
+
+    return read_categories(categories, ReadOptions(encoding=encoding))

@@ -192,6 +192,7 @@ class Guide:
         all_users: bool = False,
         visited: Ids | None = None,
         recent: Source | None = None,
+        encoding: str | None = None,
         friends: Ids | None = None,
         disliked: Ids | None = None,
         words: str | None = None,
@@ -223,6 +224,7 @@ class Guide:
             all_users: Recommend for everyone.
             visited: Places that the person has been to, beyond those that the guide knows.
             recent: A table of `place_id` and `time`: their visits since the guide was fitted.
+            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
             friends: The person's friends, beyond those that the guide knows.
             disliked: Places that the person did not like. Their like falls in the list too.
             words: A taste, such as "cheap ramen", or the name of a place.
@@ -272,7 +274,7 @@ class Guide:
             explain=explain,
             offset=offset,
         )
-        who = Who(user, visited, friends, recent)
+        who = Who(user, visited, friends, recent, encoding)
         table = recommend.recommend(self.model, who, k, filters, all_users=all_users)
         return _with_points(table) if geometry else table
 
@@ -286,6 +288,7 @@ class Guide:
         all_users: bool = False,
         visited: Ids | None = None,
         recent: Source | None = None,
+        encoding: str | None = None,
         friends: Ids | None = None,
         disliked: Ids | None = None,
         words: str | None = None,
@@ -314,6 +317,7 @@ class Guide:
             all_users: Recommend for everyone.
             visited: Places that the person has been to, beyond those that the guide knows.
             recent: A table of `place_id` and `time`: their visits since the guide was fitted.
+            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
             friends: The person's friends, beyond those that the guide knows.
             disliked: Places that the person did not like. Their like falls in the list too.
             words: A taste, such as "cheap ramen", or the name of a place.
@@ -361,7 +365,7 @@ class Guide:
             explain=explain,
             offset=offset,
         )
-        who = Who(user, visited, friends, recent)
+        who = Who(user, visited, friends, recent, encoding)
         return recommend.batches(
             self.model,
             who,
@@ -382,6 +386,7 @@ class Guide:
         offset: int = 0,
         visited: Ids | None = None,
         recent: Source | None = None,
+        encoding: str | None = None,
         friends: Ids | None = None,
         layer: str | None = None,
         elsewhere: bool = False,
@@ -395,6 +400,7 @@ class Guide:
             offset: How many to skip at the start of each list, to give a later page.
             visited: Places that the person has been to, beyond those that the guide knows.
             recent: A table of `place_id` and `time`: their visits since the guide was fitted.
+            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
             friends: The person's friends, beyond those that the guide knows.
             layer: When recommending regions, only those of this layer.
             elsewhere: When recommending regions, only those where the person has not been.
@@ -410,7 +416,7 @@ class Guide:
             >>> new["visited"].tolist()
             [0, 0]
         """
-        who = Who(user, visited, friends, recent)
+        who = Who(user, visited, friends, recent, encoding)
         table = regions.recommend_regions(
             self.model, who, k, offset=offset, layer=layer, elsewhere=elsewhere
         )
@@ -424,6 +430,7 @@ class Guide:
         *,
         time: Time | None = None,
         recent: Source | None = None,
+        encoding: str | None = None,
         homes: bool = False,
         geometry: bool = False,
     ) -> pd.DataFrame:
@@ -438,6 +445,7 @@ class Guide:
             time: When the visit is, such as "2026-03-06 19:30" or now. Only earlier visits count.
                 Default: whenever the visit after their latest is.
             recent: A table of `place_id` and `time`: their visits since the guide was fitted.
+            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
             homes: Allow private homes.
             geometry: Give a GeoDataFrame, with the places' points.
 
@@ -450,7 +458,9 @@ class Guide:
             >>> guide.next("u17", k=3, time="2025-06-06 19:30")["rank"].tolist()
             [1, 2, 3]
         """
-        table = next_visit(self.model, user, k, time=time, recent=recent, homes=homes)
+        table = next_visit(
+            self.model, user, k, time=time, recent=recent, encoding=encoding, homes=homes
+        )
         return _with_points(table) if geometry else table
 
     @public
@@ -639,6 +649,7 @@ class Guide:
         *,
         visited: Ids | None = None,
         recent: Source | None = None,
+        encoding: str | None = None,
         friends: Ids | None = None,
         disliked: Ids | None = None,
         words: str | None = None,
@@ -665,6 +676,7 @@ class Guide:
             k: How many recommendations to show, up to 1,000.
             visited: Places that the person has been to, beyond those that the guide knows.
             recent: A table of `place_id` and `time`: their visits since the guide was fitted.
+            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
             friends: The person's friends, beyond those that the guide knows.
             disliked: Places that the person did not like. Their like falls in the list too.
             words: A taste, such as "cheap ramen", or the name of a place.
@@ -712,7 +724,7 @@ class Guide:
             diversity=diversity,
             explain=explain,
         )
-        who = Who(user, visited, friends, recent)
+        who = Who(user, visited, friends, recent, encoding)
         return guide_page(self.model, who, k, filters, title=title, credit=credit, tiles=tiles)
 
     def __repr__(self) -> str:

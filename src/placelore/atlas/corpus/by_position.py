@@ -36,7 +36,7 @@ def with_cells_for(corpus: Corpus, ground: pd.DataFrame) -> Corpus:
     """The corpus with its grid, if it has one, laid on over the rows that are of its area."""
     if corpus.grid is None:
         return corpus
-    ground = ground.assign(shape=_shapes(ground, _side_of_lattice(ground)))
+    side_km = _side_of_lattice(ground)
     regions = corpus.regions
     tree = KDTree(in_km(regions["lat"], regions["lon"]))
     km, _ = tree.query(in_km(ground["lat"], ground["lon"]))
@@ -45,7 +45,8 @@ def with_cells_for(corpus: Corpus, ground: pd.DataFrame) -> Corpus:
         held = points_in(ground["lat"], ground["lon"], others, np.zeros(len(others)))
         ground = ground[held.getnnz(axis=1) > 0]
     # A row that is larger than the grid's cells needs all of those under it.
-    shapes = ground["shape"].dropna().to_numpy()
+    shapes = _shapes(ground, side_km, np.ones(len(ground), bool))
+    shapes = shapes[~shapely.is_missing(shapes)]
     large = shapes[area_km2(shapes) > _COARSE * h3.average_hexagon_area(corpus.grid)]
     lat, lon = grid.points_over(large, corpus.grid)
     points = pd.DataFrame({"lat": [*ground["lat"], *lat], "lon": [*ground["lon"], *lon]})
@@ -78,7 +79,9 @@ def by_region(
         options.note("attributes", f"not used {advice}: {abridged(unknown)}")
 
     known = values.drop(columns=unknown)
-    hull = shapely.convex_hull(shapely.multipoints(ground[["lon", "lat"]].to_numpy()))
+    # A line through all the rows is far quicker to make than a point for each.
+    positions = ground[["lon", "lat"]].to_numpy()
+    hull = shapely.convex_hull(shapely.linestrings(np.vstack([positions, positions[:1]])))
     is_used = is_region.to_numpy(copy=True)
     tables = []
     for layer, members in corpus.regions.groupby("layer").indices.items():
@@ -129,8 +132,12 @@ def _shares(
     """Regions × rows: how much of the row counts toward the region, in one layer."""
     held = points_in(ground["lat"], ground["lon"], polygons, np.zeros(len(polygons)))
     is_point = ground["shape"].isna().to_numpy()
+    # A country's grid has millions of squares, of which only those near the layer are drawn.
+    _, south, _, north = shapely.total_bounds(polygons)
+    margin = np.degrees(side_km / EARTH_RADIUS_KM)
+    is_near = ground["lat"].between(south - margin, north + margin).to_numpy()
     overlaps = sparse.csr_array(
-        overlap_shares(_shapes(ground, side_km), polygons), dtype=np.float64
+        overlap_shares(_shapes(ground, side_km, is_near), polygons), dtype=np.float64
     )
     covered = overlaps.sum(axis=1)
 
@@ -147,17 +154,18 @@ def _shares(
     return sparse.csr_array(shares.T, dtype=np.float64)
 
 
-def _shapes(ground: pd.DataFrame, side_km: float) -> np.ndarray:
-    """Each row's own shape, or else its square in the lattice, or else None."""
-    own = ground["shape"].to_numpy(object)
+def _shapes(ground: pd.DataFrame, side_km: float, wanted: np.ndarray) -> np.ndarray:
+    """Each row's own shape, or else its square in the lattice if that is wanted, or else None."""
+    shapes = ground["shape"].to_numpy(object, copy=True)
     if not side_km:
-        return own
-    lat = ground["lat"].to_numpy()
-    lon = ground["lon"].to_numpy()
+        return shapes
+    drawn = wanted & shapely.is_missing(shapes)
+    lat = ground["lat"].to_numpy()[drawn]
+    lon = ground["lon"].to_numpy()[drawn]
     north = np.degrees(side_km / 2 / EARTH_RADIUS_KM)
     east = north / np.cos(np.radians(lat))
-    squares = shapely.box(lon - east, lat - north, lon + east, lat + north)
-    return np.where(shapely.is_missing(own), squares, own)
+    shapes[drawn] = shapely.box(lon - east, lat - north, lon + east, lat + north)
+    return shapes
 
 
 def _gathered(

@@ -26,6 +26,7 @@ def next_visit(
     *,
     time: str | datetime | None = None,
     recent: Source | None = None,
+    encoding: str | None = None,
     homes: bool = False,
 ) -> pd.DataFrame:
     """List the k places where a person is likeliest to go next, revisits included.
@@ -39,12 +40,13 @@ def next_visit(
         time: When the next visit is. Only the visits up to then count. Without it, the answer is
             for the visit after the latest, whenever that is.
         recent: A table of the person's visits that the guide does not hold.
+        encoding: That table's encoding, if it is not Unicode.
         homes: Whether private homes may be listed.
     """
     data = model.data
     notes: list[str] = []
     clock = _clock_of(data)
-    asking = asker(data, Who(user, recent=recent), notes)
+    asking = asker(data, Who(user, recent=recent, encoding=encoding), notes)
     person = asking.person
     visits = asking.timeline(data)
 

@@ -31,6 +31,7 @@ class Who:
     visited: Ids | pd.DataFrame | None = None
     friends: Ids | None = None
     recent: Source | None = None
+    encoding: str | None = None  # That of the table of recent visits.
 
     @property
     def is_described(self) -> bool:
@@ -93,7 +94,7 @@ def asker(data: Interactions, who: Who, notes: list[str], has_wishes: bool = Fal
     name = ids[0] if ids else NEWCOMER
     person = person_of(data, name) if ids else Person.nobody()
 
-    recent = _recent_visits(data, who.recent, ids, person, notes)
+    recent = _recent_visits(data, who, ids, person, notes)
     visited = place_rows(data, who.visited, "visited", notes)
     claimed = np.append(recent.places, visited)
     # Visits without a time are taken for the latest.
@@ -171,16 +172,16 @@ def place_rows(
 
 
 def _recent_visits(
-    data: Interactions, source: Source | None, ids: list[str], person: Person, notes: list[str]
+    data: Interactions, who: Who, ids: list[str], person: Person, notes: list[str]
 ) -> Visits:
     """Read a table of a person's visits, and keep those that the guide lacks and may use."""
-    if source is None:
+    if who.recent is None:
         return Visits.none()
     from placelore.inputs.options import ReadOptions
     from placelore.inputs.tables.visits import read_recent
 
-    reading = ReadOptions()
-    table = read_recent(source, reading)
+    reading = ReadOptions(encoding=who.encoding)
+    table = read_recent(who.recent, reading)
     unused = [name for report in reading.reports for name in report.unused]
     if unused:
         notes.append(f"Each recent row counts as a visit. Columns not used: {listed(unused)}.")

@@ -36,7 +36,8 @@ _UNIT = re.compile(
 )
 # A note starts with a label such as "Source:", with a sign such as © or *, or as a footnote does.
 _NOTE = re.compile(
-    r"\w[\w .()]{0,30}(?::\s|\w:$|：)|[©※]|[*¹²³†]+ ?\w+ |# \w|_{3}|```|[(\[]?\w[)\]] |\(\d+ rows?\)"
+    r"\w[\w .()]{0,30}(?::\s|\w:$|：)"
+    r"|[©※]|[*¹²³†]+ ?\w+ |# \w|_{3}|```|[(\[]?\w[)\]] |\(\d+ rows?\)"
 )
 _SENTENCE_WORDS = 4
 _FEWEST_IN_SERIES = 3

@@ -62,7 +62,8 @@ def _votes_for_thousands(
         votes.add(True)
     # Among numbers with three decimals, 290 would be written 290.000. But 100 may be a whole.
     has_hundreds = (text.str.fullmatch(_HUNDREDS) & (text != "100")).any()
-    if has_hundreds and (is_count or not is_usual_decimal):
+    is_pattern = text.str.contains(mark, regex=False).sum() > 1 and not is_usual_decimal
+    if has_hundreds and (is_count or is_pattern):
         votes.add(True)
     # Flows may be estimates with decimals, but then hardly any of them is whole.
     if role == "count" and not is_usual_decimal and text.str.fullmatch("[1-9][0-9]*").mean() > 0.5:

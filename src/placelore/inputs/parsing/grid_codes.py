@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _H3 = r"(?:h3/)?8[0-9a-fA-F]{14}"
 # The CRS, the cell's side, and its south-west corner, as in CRS3035RES1000mN2436000E4084000.
@@ -50,7 +52,11 @@ def _h3_cells(ids: pd.Series) -> GridCells | None:
 def _inspire_cells(ids: pd.Series) -> GridCells | None:
     import pyproj
 
-    parts = ids.str.extract(_INSPIRE).astype(float)
+    found = pc.extract_regex(pa.array(ids, pa.large_string()), _INSPIRE)
+    groups = pa.Table.from_struct_array(found)
+    parts = groups.cast(
+        pa.schema([(name, pa.float64()) for name in groups.schema.names])
+    ).to_pandas()
     east = parts["east"] + parts["side"] / 2
     north = parts["north"] + parts["side"] / 2
     try:

@@ -14,12 +14,13 @@ BLANKS = [
 # What statistical offices write for a value that they withhold or lack, in lower case: signs, a
 # letter or two, an abbreviation, anything in brackets, a bound such as <5, or a word.
 MARK = (
-    r"[^\w\s]{1,5}|_+|…|\.*[a-zх]{1,2}|(?:[a-z]{1,2}[./] ?){1,3}[a-z]?|[(\[][a-z. ]{1,12}[)\]]"
+    r"[-–—−－_.:*/#!?~·•†‡+=%…‥]{1,5}|\([-.]\)"
+    r"|\.*[a-zх]{1,2}|(?:[a-z]{1,2}[./] ?){1,3}[a-z]?|[(\[][a-z. ]{1,12}[)\]]"
     r"|: ?[a-z]{1,3}|[<≤]=? ?[0-9]{1,3}|#[a-z/0]+[!?]?|nan|null|none|nil|n/a|<na>|\\n|suppressed"
     r"|withheld|confidential|secret|unknown|missing|not (?:available|applicable)|geheim|秘匿"
 )
 # A flag after a value says that it is provisional, estimated or the like: 13.3 e, 410E or 12*.
-_FLAG = r"([0-9])(?: [bcdefnprsuz]{1,3}|[Erp]| ?\*+| ?\[\w{1,8}\])$"
+_FLAG = r"(?: [bcdefnprsuz]{1,3}|[Erp]| ?\*+| ?\[\w{1,8}\])$"
 # The US Census API's codes for no value.
 SENTINELS = [-111111111.0 * digit for digit in (2, 3, 5, 6, 8, 9)]
 
@@ -100,8 +101,12 @@ def parse(text: pd.Series, degrees: bool = False, local: bool = False) -> np.nda
 
 def without_marks(text: pd.Series) -> pd.Series:
     """Published figures without their flags, and blank where a mark stands for the value."""
-    text = text.mask(text.str.lower().str.fullmatch(MARK), "")
-    return text.str.replace(_FLAG, r"\1", regex=True)
+    special = ~text.str.fullmatch("-?[0-9][0-9.,]*|")
+    if not special.any():
+        return text
+    text = text.mask(special & text.str.lower().str.fullmatch(MARK), "")
+    flagged = text.str.contains(f"[0-9]{_FLAG}")
+    return text.mask(flagged, text[flagged].str.replace(_FLAG, "", regex=True))
 
 
 def decimal_marks(text: pd.Series) -> str:

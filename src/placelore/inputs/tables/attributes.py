@@ -19,12 +19,24 @@ from placelore.inputs.parsing.locations import geometries, located
 from placelore.inputs.parsing.numbers import without_marks
 from placelore.inputs.parsing.region_ids import flat_texts
 from placelore.inputs.parsing.roles import POSITION, REGION, Schema, find, key
-from placelore.inputs.reader import Table, open_tables
+from placelore.inputs.reader import Table, open_tables, require_rows
 from placelore.inputs.sources import Source
 from placelore.spatial import grid
 from placelore.spatial.shapes import mended
 
-SCHEMA = Schema("attributes", {"id": REGION, **POSITION}, "id |", lenient="lat lon geometry")
+# A grid's table may head the middles of its cells like this, with x or y for the braces.
+_MIDDLES = "{0}_mp_100m {0}_mp_1km {0}_mp_10km > {0}_centroid centroid_{0} {0}_centre {0}_center"
+SCHEMA = Schema(
+    "attributes",
+    {
+        "id": REGION,
+        "lat": f"{POSITION['lat']} > {_MIDDLES.format('y')}",
+        "lon": f"{POSITION['lon']} > {_MIDDLES.format('x')}",
+        "geometry": POSITION["geometry"],
+    },
+    "id |",
+    lenient="lat lon geometry",
+)
 
 # Under these headers, numbers name, date or draw a region, and measure nothing. The first pattern
 # matches a whole header without its punctuation, and the second a word at either end of one.
@@ -33,8 +45,7 @@ _CODE = re.compile(
     r"|(state|county|tract|place|blkgrp)(fp|ce)?\d*|name(lsad)?\d*|intptl(at|on)\d*|.*code\d*"
     r"|shape(st)?(area|len|leng|length)|plz|ags|.*(schl(ü|ue)ssel|kennziffer)|year|jahr|ann[ée]e|"
     r"column\d+|date|anno|a[nñ]o|periodo?|reg|dep|com|epci|uu\d{4}|triris|grdquart|procom|sez\d*"
-    r"|cod(reg|pro|com|loc|asc|geo)|(tipo|situacao)setor|hyosyo|htksyori|htksaki|gassan"
-    r"|[xy]mp\d+k?m|"
+    r"|cod(reg|pro|com|loc|asc|geo)|(tipo|situacao)setor|hyosyo|htksyori|htksaki|gassan|"
 )
 _CODE_WORD = re.compile(
     r"(?i:^(id|cod|code|c[oó]digo|codice|cd|cve)[\W_]|[\W_](id|cod|cd|key|nr)$)|[a-z](I[dD]|CD)$"
@@ -106,6 +117,7 @@ class AttributeTable:
             lat, lon = located(rows)
             if rows.has("geometry") and (is_binary(rows.cells("geometry")) or not rows.has("lat")):
                 shapes = mended(geometries(rows))
+        require_rows([self.report], self.label)
         self.report.note("by position" if column is None else f"by the cells in {column}")
         return pd.DataFrame({"lat": lat, "lon": lon, "shape": shapes, "id": ids})[rows.kept]
 
