@@ -142,6 +142,11 @@ LAYOUTS = {
     "Eurostat": ("2020", "unit,geo\\time\t2020 \t2021 \n" + rows("NR,{code}\t{n} ep\t: c")),
     "units": ("people", "Code,people,area\nUnit,persons,km2\n" + rows("{code},{n},1.5")),
     "one unit": ("people", "Code,people\n-,(number)\n" + rows("{short},{n}")),
+    "an unusual unit": ("people", "Code,people\nUnit,souls\n" + rows("{code},{n}")),
+    "headings among the rows": (
+        "people",
+        "Area,people\nNorth\n" + rows("{name},{n}").replace("Cedar", "South\nCedar") + "Draft\n",
+    ),
     "merged years": (
         "2021 All",
         "Area,2020,,2021,\n,Men,All,Men,All\n" + rows("{upper},{m},{m},{m},{n}"),
@@ -259,6 +264,7 @@ def test_the_table_says_what_a_thousands_mark_is(write, text, expected):
         ("id,v\n01001,five\n01002,6\n01003,7\n", "row 2, column 'v': 'five' is not a number"),
         ("Ward,v\nAlder,about 5\nCedar,6\nDale,7\n", "row 2, column 'v': 'about 5' is not"),
         ("id,v,w\n01001,5,6\n01002,6\n", "row 3 has 2 cells"),
+        ("Variable,01001,01002\npeople,5,6\nmen,2,3\n", "a column for each region"),
         ("id,v\n01001,3,415\n01002,3,416\n", "row 2 has 3 cells"),
         (
             "Code,Sex Code,Sex,Observation\n" + rows("{code},1,Female,{n}\n{code},2,Male,{m}"),
@@ -269,6 +275,12 @@ def test_the_table_says_what_a_thousands_mark_is(write, text, expected):
 def test_a_doubtful_table_is_refused_with_its_cause(write, text, message):
     with pytest.raises(InputError, match=message):
         read(write(text))
+
+
+def test_canadian_tracts_match_without_their_last_zeros(write):
+    tracts = corpus_of(("5350001.00", "5350002.01", "5350002.10", "5350010.00"))
+    values, _ = read(write("CTUID,v\n5350001,1\n5350002.01,2\n5350002.1,3\n5350010,4\n"), tracts)
+    assert values["v"].tolist() == [1, 2, 3, 4]
 
 
 def test_a_name_that_two_regions_have_is_refused(write):
@@ -301,7 +313,8 @@ def held_by_zones(table):
 def test_a_grids_cells_count_toward_the_regions_that_hold_them():
     table = lattice(500, 20, start=(4_080_000, 2_432_000))
     expected = held_by_zones(table)
-    by_code, account = read(table.drop(columns=["x", "y"]))
+    total = pd.DataFrame({"GITTER_ID": ["Insgesamt"], "Einwohner": [119_800]})
+    by_code, account = read(pd.concat([table.drop(columns=["x", "y"]), total]))
     by_columns, _ = read(table.drop(columns="GITTER_ID"), crs="EPSG:3035")
     assert by_code["Einwohner"].tolist() == expected == by_columns["Einwohner"].tolist()
     assert f"{table['Einwohner'].sum() - sum(expected):,} of 119,800 lie outside zones" in account
@@ -415,6 +428,11 @@ def test_a_layout_of_trips_gives_the_flows(write, layout):
     assert found.flows.toarray().tolist() == np.pad(FLOWS, (0, 1)).tolist()
 
 
+def test_origins_in_merged_cells_are_refused(write):
+    with pytest.raises(InputError, match="each origin is written once"):
+        counted(write("origin,destination,count\nAlder,Alder,9\n,Dale,8\nDale,Dale,9\n,Alder,5\n"))
+
+
 def test_a_matrix_takes_no_map(write):
     columns = {"trips.origin": "1", "trips.destination": "2"}
     with pytest.raises(InputError, match="is a matrix"):
@@ -429,6 +447,7 @@ def test_a_matrix_takes_no_map(write):
         ("fecha,periodo", "20240514,08", {"trips.date": "fecha", "trips.hour": "periodo"}, [1]),
         ("date,time", "14.05.2024,08-09", {}, [1]),
         ("hour", "8", {}, range(7)),
+        ("hour,day_type", "8,Weekend", {}, [5, 6]),
         ("time", "08:30", {}, range(7)),
     ],
 )
@@ -449,7 +468,7 @@ def test_predict_takes_an_offices_table_in_its_own_encoding(write, atlas, town):
     lines[0] = lines[0].replace("900", "X")
     path = write("Čtvrť;Nájem\n;Kč\n" + "\n".join(lines) + "\nZdroj: úřad\n", "cp1250")
     table = atlas.predict(path, "Nájem", layer="blocks", encoding="cp1250", quiet=True)
-    known = table.set_index("id")["value"].dropna()
+    known = table.set_index("id")["actual"].dropna()
     assert known[f"blocks/{town.blocks['id'].iloc[1]}"] == 907
     assert len(known) == len(lines) - 1
 

@@ -172,8 +172,11 @@ def _by_id(regions: pd.DataFrame, finder: RegionFinder, table: AttributeTable) -
     """One file's numbers, indexed by region id. A region must not have rows that differ."""
     columns, rows = finder.identify(table)
     known = rows >= 0
-    table.report.leave_out("not a region of the atlas", int((~known).sum()))
-    values = table.values(columns)[known]
+    # Nothing in the other rows is read, so a heading or a note among them does no harm.
+    is_other = table.rows.kept.copy()
+    is_other[is_other] = ~known
+    table.rows.leave_out(is_other, "not a region of the atlas")
+    values = table.values(columns)
     region_ids = regions["id"].to_numpy()[rows[known]]
 
     clashing = values.groupby(region_ids).nunique() > 1

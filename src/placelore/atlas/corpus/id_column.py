@@ -48,7 +48,12 @@ class RegionFinder:
 
     def identify(self, table: AttributeTable) -> Identified:
         """The table's regions. It stops if two columns fit the regions and differ."""
-        columns = self.columns(table) or _likeliest(table)[:1]
+        columns = self.columns(table)
+        if not columns and self.spellings.known(pd.Series(list(table.texts), dtype=TEXT)).sum() > 1:
+            raise InputError(
+                f"{table.label} has a column for each region. Transpose it, so that each has a row."
+            )
+        columns = columns or _likeliest(table)
         if not columns:
             raise InputError(f"{table.label}: found no column for id. {_advice(table)}")
         column = columns[0]

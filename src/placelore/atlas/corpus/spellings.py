@@ -10,7 +10,7 @@ from placelore.errors import InputError
 from placelore.inputs.parsing import census
 from placelore.inputs.parsing.cells import as_text
 
-SMALL_NUMBER = r"[1-9]\d{0,3}|0"  # From 0 to 9999, without leading zeros.
+SMALL_NUMBER = r"(?:[1-9]\d{0,3}|0)"  # From 0 to 9999, without leading zeros.
 
 # Each pattern takes from a cell the code that stands before or after a name.
 _CODE_BESIDE_NAME = (r"^([^\s,:;]+)[\s,:;].*$", r"^.*[\s,:;(\[]([^\s,:;()\[\]]+)[)\]]?$")

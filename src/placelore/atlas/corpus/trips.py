@@ -96,12 +96,14 @@ class _Counter:
         if "hour" not in batch:
             self.tally.add(trips[wanted])
             return
-        # An hour of no particular day is that hour of each day, with a seventh of the trips.
+        # The trips of an hour without a date are shared among the days that they may be of.
+        days = batch["days"].to_numpy()
+        counts = trips["count"] / np.bitwise_count(days)
         for day in range(_DAYS):
-            hours = (batch["hour"] + 24 * day).fillna(trip_slots.ANY_TIME).astype(np.int16)
-            self.tally.add(
-                trips.assign(hour=hours.to_numpy(), count=trips["count"] / _DAYS)[wanted]
-            )
+            hours = (batch["hour"] + 24 * day).fillna(trip_slots.ANY_TIME).to_numpy(np.int16)
+            on_day = wanted & ((days & (1 << day)) > 0)
+            if on_day.any():
+                self.tally.add(trips.assign(hour=hours, count=counts)[on_day])
 
     def _hours(self, batch: pd.DataFrame, regions: np.ndarray) -> np.ndarray:
         """Each trip's hour of the week, by the clock of its region."""

@@ -90,7 +90,7 @@ def from_delimited(path: Path, search: Search) -> Sheet:
                 left_out[headings.LABELS] = heading.labels
                 break
 
-    body = _Body(path, encoding, row.separator, row.end, len(row.cells), left_out)
+    body = _Body(path, encoding, row.separator, row.end, len(row.cells), left_out, search)
     return Sheet(
         row.cells,
         body.batches,
@@ -245,6 +245,7 @@ class _Body:
     skip: int
     width: int
     left_out: Counter[str]
+    search: Search
 
     def batches(self, wanted: Sequence[int]) -> Iterator[Batch]:
         """The columns at these positions. A row's number is that of the line where it starts."""
@@ -322,7 +323,12 @@ class _Body:
             blank = not row.text.strip(f"{_DOS_END_OF_FILE} \t{self.separator}")
             has_surplus = bool("".join(surplus).strip(' "'))
             if not blank and (extra < 0 or has_surplus):
-                wrong.append(row)
+                # A heading among the regions' rows, such as "North", is as harmless.
+                blank = not wrong and headings.is_remark(
+                    row.text.split(self.separator), self.search
+                )
+                if not blank:
+                    wrong.append(row)
             # An empty row holds its place, so that the lines of the others can still be counted.
             if blank or wrong:
                 kept = self.separator * (self.width - 1)

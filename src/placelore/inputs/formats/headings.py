@@ -34,6 +34,7 @@ _UNIT = re.compile(
     r"|trips|anzahl|personen|aantal|nombre|n[uú]mero|personas|pessoas|eur|euros?|usd|gbp|ha"
     r"|k?m[2²]|人|世帯)"
 )
+_OF_UNITS = re.compile(r"(?i)units?|unit[ée]s?|unidad(?:es)?|einheit|eenheid|label|単位")
 # A note starts with a label such as "Source:", with a sign such as © or *, or as a footnote does.
 _NOTE = re.compile(
     r"\w[\w .()]{0,30}(?::\s|\w:$|：)"
@@ -138,7 +139,8 @@ def _groups_of_labels(rows: list[list[str]], columns: _Columns, search: Search) 
         if not any(row[column] for column in columns.figures):
             continue
         above = [rows[earlier] for earlier in groups[-1]] if groups else []
-        is_data = above and (_is_data(row, above, columns) or _names_a_region(row, columns, search))
+        stubs = [row[column] for column in columns.stubs]
+        is_data = above and (_is_data(row, above, columns) or _names_a_region(stubs, search))
         if is_data and search.score(row) <= max(map(search.score, above)):
             return groups
         if above and groups[-1].stop == index and _continues(row, above, columns):
@@ -148,12 +150,16 @@ def _groups_of_labels(rows: list[list[str]], columns: _Columns, search: Search) 
     return []
 
 
-def _names_a_region(row: Row, columns: _Columns, search: Search) -> bool:
-    if search.known is None:
+def _names_a_region(cells: Row, search: Search) -> bool:
+    return search.known is not None and bool(search.known(pd.Series(cells, dtype=TEXT)).any())
+
+
+def is_remark(cells: Row, search: Search) -> bool:
+    """Whether a row, wherever it stands in a table by region, has neither a number nor a region."""
+    cells = [cell.strip(' "') for cell in cells]
+    if search.known is None or any(map(_is_number, cells)):
         return False
-    return bool(
-        search.known(pd.Series([row[column] for column in columns.stubs], dtype=TEXT)).any()
-    )
+    return not _names_a_region(cells, search)
 
 
 def _is_data(row: Row, above: Sequence[Row], columns: _Columns) -> bool:
@@ -176,7 +182,7 @@ def _continues(row: Row, above: Sequence[Row], columns: _Columns) -> bool:
     """Whether a row of labels is part of the same header as those just above it."""
     cells = [row[column] for column in columns.figures if row[column]]
     words = [cell for cell in cells if is_word(cell) and not _CODE.fullmatch(cell)]
-    is_plainly_labels = len(words) > 1 or _are_units(cells)
+    is_plainly_labels = len(words) > 1 or _are_units(cells) or bool(_OF_UNITS.fullmatch(row[0]))
     repeats_itself = len(set(cells)) < len(cells)
     labels_above = sum(bool(above[-1][column]) for column in columns.figures)
     is_spanned = labels_above == 1 and len(cells) > 1
@@ -239,7 +245,7 @@ def notes_start(tail: Sequence[Row], width: int) -> int:
     for index in reversed(range(len(rows))):
         row = rows[index]
         filled = [cell for cell in row if cell]
-        is_loose = len(row) < width or len(filled) <= 1
+        is_loose = len(row) != width or len(filled) <= 1
         if not filled:
             continue
         # A note may have commas, and so seem to fill a row.

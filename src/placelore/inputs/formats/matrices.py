@@ -26,7 +26,7 @@ _FEWEST_ZONES = 2
 _MOST_STUBS = 3  # The rows' ids are in one of so many first columns, or in the last.
 _STARTS_WITH_DESTINATION = re.compile(r"(?i)(destin\w+|dest|to|ziel\w*|nach|\w*work\w*)\b")
 _PREFIXED_NUMBER = r"^(?:X|to_?)(\d+)$"  # R writes the header 7 as X7.
-_NO_FLOW = r"(?i)0*(?:[.,]0*)?|n/?a|nan|null|none"
+_NO_FLOW = r"(?i:0*(?:[.,]0*)?|n/?a|nan|null|none)"
 _TRIAL_ROWS = 10
 
 

@@ -40,7 +40,12 @@ def plain_ids(ids: pd.Series) -> pd.Series:
 
 def plain_codes(ids: pd.Series) -> pd.Series:
     """Ids without what copies of them lose: the Bureau's prefix, and a number's leading zeros."""
-    return plain_ids(ids).str.replace(r"^0+([0-9]+)$", r"\1", regex=True)
+    plain = plain_ids(ids).str.replace(r"^0+([0-9]+)$", r"\1", regex=True)
+    # A Canadian tract, such as 5350002.10, loses its last zeros instead.
+    tracts = plain.str.fullmatch(r"[0-9]{7}\.[0-9]?0")
+    if not tracts.any():
+        return plain
+    return plain.mask(tracts, plain.str.rstrip("0").str.removesuffix("."))
 
 
 def geoid(row: Mapping[str, str]) -> dict[str, str]:

@@ -213,8 +213,8 @@ def _from_text(rows: Rows, role: str) -> np.ndarray:
     text = text.mask(text == "[]", "")
     point = r"POINT (\1 \2)" if _is_longitude_first(rows, name, text) else r"POINT (\2 \1)"
     text = text.str.replace(_PAIR, point, regex=True)
-    # The field of a GeoJSON point may have been flattened.
-    if name.endswith(".coordinates"):
+    # The field of a GeoJSON point may have been flattened. A trip's end is checked by the regions.
+    if name.endswith(".coordinates") or role != "geometry":
         text = text.str.replace(_GEOJSON_PAIR, r"POINT (\1 \2)", regex=True)
     # GeoJSON that Python has printed has single quotes.
     text = rewritten(text, text.str.startswith("{'"), lambda cell: to_text(parse(cell)))

@@ -101,10 +101,10 @@ def parse(text: pd.Series, degrees: bool = False, local: bool = False) -> np.nda
 
 def without_marks(text: pd.Series) -> pd.Series:
     """Published figures without their flags, and blank where a mark stands for the value."""
-    special = ~text.str.fullmatch("-?[0-9][0-9.,]*|")
+    special = ~text.str.fullmatch("(?:-?[0-9][0-9.,]*)?")
     if not special.any():
         return text
-    text = text.mask(special & text.str.lower().str.fullmatch(MARK), "")
+    text = text.mask(special & text.str.lower().str.fullmatch(f"(?:{MARK})"), "")
     flagged = text.str.contains(f"[0-9]{_FLAG}")
     return text.mask(flagged, text[flagged].str.replace(_FLAG, "", regex=True))
 

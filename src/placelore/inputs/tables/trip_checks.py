@@ -22,7 +22,7 @@ from placelore.inputs.reader import Table
 
 ENDS = ("origin", "destination")
 TOTAL = (
-    r"(?i)(?:(?:grand |sub-?|column |row )?(?:totals?|totale|totaal)(?: general| g[eé]n[eé]ral)?"
+    r"(?i:(?:grand |sub-?|column |row )?(?:totals?|totale|totaal)(?: general| g[eé]n[eé]ral)?"
     r"(?:[:,].*)?|sum|summe|(?:ins)?gesamt(?:ergebnis)?|zusammen|ensemble|総数|合計|合计"
     r"|all(?: (?:modes|purposes|ages|persons|categories).*)?)"
 )
@@ -48,6 +48,19 @@ _MEASURE = re.compile(
 )
 # These say what a column holds only at the end of its header: `start_day`, but not `day_total`.
 _CLASS = re.compile("year|month|week|day|weekday|hour|date|createdate|birthyear|age|gender")
+
+
+def refuse_merged_cells(table: Table, end: str, first_cells: pd.Series) -> None:
+    """Stop at an end that is written only in the first of its rows, as a pivot table has it."""
+    filled = first_cells[first_cells != ""]
+    is_mostly_blank = 1 < len(filled) <= len(first_cells) / 2
+    has_position = f"{end}_lat" in table.columns
+    if is_mostly_blank and filled.index[0] == 0 and filled.is_unique and not has_position:
+        raise InputError(
+            f"{table.label}, column {table.sheet.header[table.columns[end]]!r}: each {end} is "
+            "written once, and the cells below it are blank. Fill them in, so that each row has "
+            f"its {end}."
+        )
 
 
 def check_flows(table: Table) -> None:
@@ -141,7 +154,8 @@ def _refuse_unused_flows(rows: Rows, others: list[int]) -> None:
         if not (_may_name_flows(header[position]) and _amounts(cells)):
             continue
         breakdown = {f"class {other}": columns[other] for other in classes if other != position}
-        keys = _ends(rows).assign(time=times, hour=as_text(rows.cells("hour")), **breakdown)
+        clock = {role: as_text(rows.cells(role)) for role in ("hour", "weekday")}
+        keys = _ends(rows).assign(time=times, **clock, **breakdown)
         if keys.duplicated().mean() <= _STRAY_REPEATS:
             suspects.append(header[position])
     if suspects:

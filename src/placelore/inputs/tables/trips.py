@@ -44,10 +44,15 @@ _HEADER_WORDS: dict[IdKind, str] = {
     "|(?<!work)placeid|(from|to|origin|destination)place",
 }
 # A cell that starts like this is a point: WKT, GeoJSON, WKB in hexadecimal, or two coordinates.
-_POINT = r"(?i)(?:srid=\d+;)?point ?z? ?\(|\{|01010000[0-9a-f]{34}|\(?-?\d+\.\d+ ?, ?-?\d+\.\d+"
+_POINT = r"(?i:(?:srid=\d+;)?point ?z? ?\(|\{|01010000[0-9a-f]{34}|[(\[]?-?\d+\.\d+ ?, ?-?\d+\.\d+)"
 # An hour of the day: 8, 08:30, 8h, or the span 08-09 or 08:00-08:59.
 _HOUR = r"^(?P<start>\d\d?)(?:\.0|(?::\d\d){1,2}| ?h)?(?: ?[-–] ?(?P<end>\d\d?)(?::\d\d| ?h)?)?$"
 _HOURS_A_DAY = 24
+# Each name's days of the week, as bits from Monday's up.
+_EVERY_DAY = 0b1111111
+_DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAYS = {name[:end]: 1 << day for day, name in enumerate(_DAY_NAMES) for end in (3, None)}
+_DAYS |= {"weekday": 0b0011111, "weekend": 0b1100000}
 _TRIAL_ROWS = 1000
 _NO_COUNT = ("", "na", "n/a", "nan", "null", "none")  # These are blanks, and withhold nothing.
 
@@ -103,6 +108,7 @@ SCHEMA = Schema(
         f" departure_time departure unlock_date > {TIME['time']}",
         "date": "date > start_date",
         "hour": "hour hour_of_day > start_hour departure_hour pickup_hour hr hod hora heure stunde",
+        "weekday": "weekday day_of_week dow day_type > day",
         "user_id": f"{USER} > person_id rider_id passenger_id traveller_id traveler_id card_id"
         " device_id > card_number cardholder_id subscriber_id respondent_id hashed_user_id"
         " user_hash > client_id > household_id",
@@ -179,10 +185,10 @@ class TripTable:
 def _recast(table: Table) -> None:
     """Give other roles to ends whose first cells are points, and to a time that is only an hour.
 
-    A column that is headed as an hour and has none, but "AM peak" and the like, loses its role.
+    An hour such as "AM peak" loses its role. So does a weekday such as 1, which may be any day.
     """
     columns = table.columns
-    roles = [role for role in (*ENDS, "hour", "time") if role in columns]
+    roles = [role for role in (*ENDS, "hour", "weekday", "time") if role in columns]
     if not roles:
         return
     wanted = sorted({columns[role] for role in roles})
@@ -193,9 +199,14 @@ def _recast(table: Table) -> None:
     _, arrays = first
     for role in roles:
         cells = arrays[wanted.index(columns[role])][:_TRIAL_ROWS]
-        text = as_text(cells).str.strip()
-        text = text[text != ""]
-        if role == "hour":
+        written = as_text(cells).str.strip()
+        text = written[written != ""]
+        if role in ENDS and "count" in columns:
+            trip_checks.refuse_merged_cells(table, role, written)
+        if role == "weekday":
+            if not text.str.lower().isin(_DAYS).all():
+                del columns[role]
+        elif role == "hour":
             is_named = bool(table.options.columns.get("trips.hour"))
             if not (is_named or text.str.match(_HOUR).any()):
                 del columns[role]
@@ -218,13 +229,16 @@ def _counts(rows: Rows) -> np.ndarray:
 
 
 def _times(rows: Rows) -> dict[str, np.ndarray]:
-    """``time`` and ``utc``; and ``hour``, if the table gives the hours of no particular day."""
+    """``time`` and ``utc``; and ``hour`` and ``days``, if the table has hours and no dates."""
     if rows.has("hour"):
         time, utc = read_times(rows)
         known = time[~np.isnat(time)]
         if not len(known):
-            rows.table.report.note("the hours have no date, so they count for all days alike")
-            return {"time": time, "utc": utc, "hour": _hours(rows) % _HOURS_A_DAY}
+            days = rows.words("weekday").str.lower().map(_DAYS)
+            if days.isna().any():
+                rows.table.report.note("the hours have no date, so they count for all days alike")
+            bits = days.astype(float).fillna(_EVERY_DAY).to_numpy(np.uint8)
+            return {"time": time, "utc": utc, "hour": _hours(rows) % _HOURS_A_DAY, "days": bits}
         if (known == known.astype("datetime64[D]")).all():
             hours = pd.to_timedelta(_hours(rows), unit="h").to_numpy().astype("timedelta64[us]")
             return {"time": time + hours, "utc": utc}
@@ -304,7 +318,8 @@ def read_trips(source: Source, options: ReadOptions) -> Iterator[pd.DataFrame]:
     """Batches of ``origin, destination, count, time, utc, user_id``.
 
     Each end has an id, a position (as ``origin_lat`` and ``origin_lon``) or both. A table that has
-    hours and no dates also gives ``hour``. The report is whole after the last batch.
+    hours and no dates also gives ``hour``, and ``days`` with a bit for each day of the week.
+    The report is whole after the last batch.
     """
     for table in trip_tables(source, options):
         yield from table
