@@ -162,13 +162,15 @@ def marked(places, kinds, seed):
 
 
 @cache
+def city_places(city):
+    return read_places(city_file(city), ReadOptions())
+
+
+@cache
 def city_trial(city, seed):
-    source = city_file(city)
-    places = read_places(source, ReadOptions())
-    with_marks = marked(places, CITIES[city], seed)
-    streets = source if source.suffix == ".pbf" else None
-    seen = places[~with_marks["hidden"]]
-    return Trial(placelore.embed(places=seen, streets=streets, samples=0, quiet=True), with_marks)
+    places = marked(city_places(city), CITIES[city], seed)
+    seen = city_places(city)[~places["hidden"]]
+    return Trial(placelore.embed(places=seen, grid="h3:7", samples=0, quiet=True), places)
 
 
 def new_york_trial(kinds, seed):
@@ -374,13 +376,13 @@ def coverage():
 
 def growth():
     """Copies of Las Palmas's places, side by side."""
-    places = read_places(city_file("las-palmas"), ReadOptions())
+    places = city_places("las-palmas")
     for copies in (2, 20):
         shifted = [
             places.assign(place_id=f"{copy}-" + places["place_id"], lon=places["lon"] + 0.2 * copy)
             for copy in range(copies)
         ]
-        atlas = placelore.embed(places=pd.concat(shifted), samples=0, quiet=True)
+        atlas = placelore.embed(places=pd.concat(shifted), grid="h3:7", samples=0, quiet=True)
         for goal in ("custom", "coverage"):
             tracemalloc.start()
             start = time.process_time()
