@@ -235,6 +235,23 @@ def test_coverage_finds_a_suburb_that_has_homes_and_no_place(valley):
     assert 2000 * METRE <= table["lon"][0] <= 2600 * METRE
     assert "Demand is homes" in table.attrs["notes"][0]
 
+    offered = at_metres([[100, 100], [2300, 300]], id=["centre", "suburb"])
+    ranked = valley.sites("pharmacy", goal="coverage", candidates=offered, quiet=True)
+    assert ranked["id"].tolist() == ["suburb", "centre"]
+
+
+@pytest.mark.parametrize("goal", ["custom", "coverage"])
+def test_a_chain_may_own_every_place_of_the_kind(valley, goal):
+    table = valley.sites("pharmacy", 1, goal=goal, own=at_metres([[300, 300]]), quiet=True)
+    assert table["competitors"][0] == 0
+    assert table["added"][0] == pytest.approx(table["custom"][0] - table["from_own"][0], abs=0.01)
+
+
+def test_a_town_that_is_all_within_reach_gains_nothing(even):
+    table = even.sites("bakery", 3, goal="coverage", quiet=True)
+    assert table["added"].tolist() == [0, 0, 0]
+    assert "Today 0 are beyond it" in table.attrs["notes"][-1]
+
 
 def test_the_plans_for_las_palmas_are_fit_for_its_planners(shared_data):
     city = shared_data / "cities/las-palmas"

@@ -86,8 +86,8 @@ def cells(model: SiteModel, everywhere: bool, keep_apart: bool) -> pd.DataFrame:
         spots = pd.concat([places[~is_ruled_out], streets], ignore_index=True)
     if not len(spots):
         raise InputError(
-            "No premises lie in this atlas's regions, so it has no sites to offer. "
-            "Give --candidates."
+            "This atlas's regions hold no place where a shop could stand, so it has no sites to "
+            "offer. Give --candidates."
         )
 
     spots = spots.assign(unbuilt=spots["standing"] == _NO_PREMISES_KNOWN, too_near=0)
@@ -145,13 +145,16 @@ def _best_of_each_cell(spots: pd.DataFrame) -> pd.DataFrame:
 
 def _standing(view: View, rivals: np.ndarray) -> np.ndarray:
     """Say for each place how well it shows that a shop could stand there."""
-    standing = np.where(in_trade(view)[: len(rivals)] > _OF_A_KIND, _SHOP, _OTHER_PREMISES)
-    # If the category is itself a park, a stop or a landmark, any place will do.
+    # If the category is itself a park, a stop or a landmark, it needs no premises.
     is_open_air = _is_of(view, _NO_PREMISES)[rivals].mean() > 0.5
     if is_open_air:
-        return np.where(rivals, _COMPETITOR, _SHOP)
+        standing = np.full(len(rivals), _SHOP)
+        is_fit = _are_by_a_street(view)
+    else:
+        standing = np.where(in_trade(view)[: len(rivals)] > _OF_A_KIND, _SHOP, _OTHER_PREMISES)
+        is_fit = _are_by_a_street(view) & _are_premises(view)
     standing[rivals] = _COMPETITOR
-    standing[~_are_premises(view)] = _NO_PREMISES_KNOWN
+    standing[~is_fit] = _NO_PREMISES_KNOWN
     return standing
 
 
@@ -164,8 +167,7 @@ def _is_of(view: View, kinds: Sequence[str]) -> np.ndarray:
 def _are_premises(view: View) -> np.ndarray:
     """Mark the places in whose stead a shop could open: no parks, stops, homes or landmarks.
 
-    A kiosk among mostly parks, or a shop among an airport's gates, is on their grounds. On the
-    street map, premises must also lie beside an ordinary street, and not on a pier or a hillside.
+    A kiosk among mostly parks, or a shop among an airport's gates, is on their grounds.
     """
     corpus = view.corpus
     places = corpus.places
@@ -175,9 +177,19 @@ def _are_premises(view: View) -> np.ndarray:
     unfit = _is_of(view, _NO_PREMISES) | on_grounds
     if corpus.streets is not None:
         unfit |= lies_in(corpus.streets, places["lat"], places["lon"], _UNBUILT_LAND)
-        beside_street = _is_within(points, points_of(_streets(view)), _BESIDE_STREET_KM)
-        unfit |= _on_map(corpus.streets, places) & ~beside_street
     return ~unfit
+
+
+@per_view
+def _are_by_a_street(view: View) -> np.ndarray:
+    """Mark the places that the street map does not put in water, or far out on a pier or a hill."""
+    street_map = view.corpus.streets
+    places = view.corpus.places
+    if street_map is None or not len(_streets(view)):
+        return np.ones(len(places), bool)
+    beside_street = _is_within(points_of(places), points_of(_streets(view)), _BESIDE_STREET_KM)
+    in_water = lies_in(street_map, places["lat"], places["lon"], ["water"])
+    return (beside_street | ~_on_map(street_map, places)) & ~in_water
 
 
 @per_view

@@ -26,6 +26,7 @@ from placelore.streets.walking import METRES_A_MINUTE
 
 _LEAST_RADIUS_M = 50
 _MOST_RADIUS_M = 20_000
+_SAME_TOWN_KM = 5
 _KEEPS_APART = -0.5  # Below this clustering, a site shuns the competitors in its cell.
 _DECIMALS = {
     "custom": 3,
@@ -94,13 +95,14 @@ def _reach_m(request: SiteRequest) -> float:
 
 def _sites(model: SiteModel, request: SiteRequest, options: ReadOptions) -> pd.DataFrame:
     """id, name, lat, lon, built: the user's candidates, or else the cells."""
+    # People also live where no place is mapped, and are the ones who lack a shop.
+    everywhere = request.demand is not None or request.goal == COVERAGE
     if request.candidates is not None:
-        given = candidates.given(model.view.corpus, request.candidates, options, model.reach.km)
+        km = max(model.reach.km, _SAME_TOWN_KM) if everywhere else model.reach.km
+        given = candidates.given(model.view.corpus, request.candidates, options, km)
         return given.assign(built=True)
-    if request.goal == COVERAGE:
-        return cells.cells(model, everywhere=True, keep_apart=True)
-    keep_apart = model.suitability.clustering < _KEEPS_APART
-    return cells.cells(model, everywhere=request.demand is not None, keep_apart=keep_apart)
+    keep_apart = request.goal == COVERAGE or model.suitability.clustering < _KEEPS_APART
+    return cells.cells(model, everywhere, keep_apart)
 
 
 def _demand(model: SiteModel, request: SiteRequest, sites: pd.DataFrame) -> Demand:

@@ -39,7 +39,7 @@ _PATCHES_IN_A_FOLD = 20  # A fold is made of this many compact patches, from all
 _HALF_TRUSTED = 5
 # A category explains a site only if the kind's places have so many standard deviations more of it
 # round them than other places do, and if that is so many standard errors.
-_LEAST_EXCESS = 0.25
+_LEAST_EXCESS = 0.4
 _CLEAR_Z = 1.65
 _PIECE = 5000  # A thread works on this many points at a time.
 
