@@ -61,13 +61,14 @@ def for_coverage(model: SiteModel, sites: pd.DataFrame, counted: str | None) -> 
     for row, site in enumerate(sites.to_dict("records")):
         within = _within(model.reach.metres, on_foot[row])
         sentences = [
-            f"{what} {within}: {figure(site['demand'])}.",
-            f"With no such place that near today: {figure(site['custom'])}.",
+            f"{what} {within}: {figure(site['demand'])}, "
+            f"of which {figure(site['custom'])} have no such place so near."
         ]
+        shared = site["custom"] - site["added"]
         if not site["built"]:
             sentences.append(_NO_PREMISES)
-        elif site["added"] < (1 - _NOTABLE_PART) * site["custom"]:
-            sentences.append(f"Nor near a site above it: {figure(site['added'])}.")
+        elif shared > _NOTABLE_PART * site["custom"]:
+            sentences.append(f"The sites above it would reach {figure(shared)} of those.")
         if not np.isnan(site["competitor_km"]):
             sentences.append(f"The nearest is {_away(site['competitor_km'])} in a straight line.")
         found.append(" ".join(sentences))
