@@ -51,6 +51,7 @@ nav:
   - Atlases:
       - atlas.md
       - queries.md
+      - types.md
       - trips-and-attributes.md
       - updating.md
       - changes.md

@@ -1,6 +1,6 @@
 """Types of area and twins, judged by values that the atlas never sees, and districts beside spopt.
 
-    python benchmarks/typology.py [twins] [types] [districts] [scale]
+    python benchmarks/typology.py [twins] [prices] [types] [districts] [scale]
 
 The part "districts" needs the extra "peers".
 """
@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import shapely
 from sklearn.cluster import KMeans
+from support import nyc
 from support.common import DATA, figure, parts
 
 import placelore
@@ -60,6 +61,32 @@ def twins():
                 truth = values[column].to_numpy()[known]
                 nearest = np.argsort(-cosines[known][:, known], axis=1)[:, :TWINS]
                 figure(f"{name}, {variant}: {column}", r2(truth, truth[nearest].mean(axis=1)))
+
+
+def prices():
+    """How well a tract's ten most similar tracts in other districts give its log price (R²)."""
+    table = nyc.tract_prices()
+    price = np.log(table["price"].to_numpy())
+    district = table["PUMA"].to_numpy()
+
+    def report(name, atlas, *left_out):
+        rows = pd.Index(atlas.regions["id"]).get_indexer(table.index)
+        vectors = character_without(atlas, *left_out)[rows]
+        cosines = np.where(district[:, None] == district, -np.inf, vectors @ vectors.T)
+        nearest = np.argsort(-cosines, axis=1)[:, :TWINS]
+        figure(f"New York's tracts, without {name}", r2(price, price[nearest].mean(axis=1)))
+
+    atlas = nyc.embed(nyc.TRACTS)
+    report("nothing", atlas)
+    for view in atlas.model.embedding.regions.views:
+        report(f"the view {view}", atlas, view)
+    variants = {
+        "training": {"samples": 0},
+        "leaning on the surroundings": {"surroundings_km": 0.02},
+        "damping of local names": {"local_names": 1e9},
+    }
+    for name, settings in variants.items():
+        report(name, nyc.embed(nyc.TRACTS, **settings))
 
 
 def explained(table, groups):
@@ -127,4 +154,4 @@ def scale(side=GRID_SIDE):
 
 
 if __name__ == "__main__":
-    parts({part.__name__: part for part in (twins, types, districts, scale)}, sys.argv[1:])
+    parts({part.__name__: part for part in (twins, prices, types, districts, scale)}, sys.argv[1:])

@@ -153,6 +153,13 @@ def test_a_raster_of_format_2_is_classed_by_its_footprints(drawn):
     assert labels_by_name(placelore.Atlas(model)) == LABELS | unknowable
 
 
+def test_regions_that_come_later_have_types_and_twins(drawn):
+    later = geopandas.GeoDataFrame({"id": ["a"]}, geometry=[box(2 * SIDE + 50, 50, 300)], crs=4326)
+    grown = drawn.update(regions={"later": later}, quiet=True)
+    assert grown.clusters(layer="later")["label"].tolist() == ["dense housing"]
+    assert grown.similar("later/a", 1, by="form")["name"][0] == "tenements"
+
+
 def test_polygons_hold_the_squares_that_a_plain_test_finds(monkeypatch):
     monkeypatch.setattr(features, "_SQUARES_AT_ONCE", 50)
     lattice = features._Lattice(0, 0, 3, 2, 30, 20)

@@ -431,7 +431,7 @@ class Atlas:
             summary: Give a table of how each type differs from the city, and not the regions.
             period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
             seed: The same seed gives the same types.
-            geometry: Give a GeoDataFrame, with the regions' polygons.
+            geometry: Give a GeoDataFrame, with the regions' polygons. A summary has none.
 
         Returns:
             A row for each region of which anything is known, with its `cluster` and `label`.
@@ -445,8 +445,6 @@ class Atlas:
             >>> types["cluster"].nunique()
             4
         """
-        if summary and geometry:
-            raise InputError("--summary gives a table of types, which have no shapes. Write a CSV.")
         table = clusters.clusters(
             self.model,
             k,
@@ -457,7 +455,7 @@ class Atlas:
             period=period,
             seed=seed,
         )
-        return self._with_geometry(table) if geometry else table
+        return self._with_geometry(table) if geometry and not summary else table
 
     @public
     def changes(

@@ -19,6 +19,26 @@ _LEAST_CORRELATION = 0.3  # A category names a side of the plot only if it corre
 _CLIPPED_QUANTILE = 0.95
 _THIN_WEIGHT = 0.3  # In the plot, against 1 for any other region.
 
+# The colours of KINDS in static/colours.js, and those by which a land-use plan shows some types.
+_PALETTE = ("orange", "purple", "green", "pink", "yellow", "red", "brown", "black", "blue")
+# Blue and green come last, as they read as water and parks.
+_SPARE_COLOURS = ("orange", "pink", "yellow", "purple", "brown", "red", "black", "blue", "green")
+_USUAL_COLOURS = {
+    "historic centre": "purple",
+    "centre": "red",
+    "industry": "black",
+    "woods": "green",
+    "parks": "green",
+    "countryside": "green",
+    "outskirts": "green",
+    "few residents": "green",
+    "dense housing": "orange",
+    "houses": "yellow",
+    "apartment blocks": "pink",
+    "residential streets": "brown",
+    "campuses": "purple",
+}
+
 
 def layer_shapes(geometries: np.ndarray, meridian: float) -> Part:
     """Pack a layer's outlines, and a point inside each region for its label."""
@@ -72,6 +92,7 @@ def layer_facts(
     members = members.reindex(view.regions["id"].iloc[rows], fill_value=0)
     descriptions = clustered.drop_duplicates("cluster")[["label", "words"]]
     descriptions["differs"] = [one["differs"] for one in clustered.attrs["types"]]
+    descriptions["colour"] = _colours(descriptions["label"].tolist())
 
     filled_rows = rows[filled]
     weights = np.where(view.regions["thin"].iloc[filled_rows], _THIN_WEIGHT, 1)
@@ -83,6 +104,19 @@ def layer_facts(
         "plot": coarse(plot),
         "axes": _side_names(plot[filled], scores[filled]),
     }
+
+
+def _colours(labels: list[str]) -> list[int]:
+    """Give each type its usual colour if that is free, and else the first that is left."""
+    colour_of: dict[int, str] = {}
+    for phrase, colour in _USUAL_COLOURS.items():
+        uncoloured = [number for number in range(len(labels)) if number not in colour_of]
+        fitting = [number for number in uncoloured if phrase in labels[number].split(" with ")[0]]
+        if fitting and colour not in colour_of.values():
+            colour_of[fitting[0]] = colour
+    spare = (colour for colour in _SPARE_COLOURS if colour not in colour_of.values())
+    chosen = [colour_of.get(number) or next(spare) for number in range(len(labels))]
+    return [_PALETTE.index(colour) for colour in chosen]
 
 
 def _principal_components(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:

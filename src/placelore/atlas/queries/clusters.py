@@ -127,7 +127,7 @@ def _landmarks(view: View, rows: np.ndarray, types: np.ndarray) -> list[str]:
     """Say where each district is, by the name of its fullest region."""
     regions = view.regions.iloc[rows].reset_index(drop=True)
     fullest = regions["evidence"].groupby(types).idxmax()
-    return [f"round {name}" if name else "" for name in regions["name"][fullest]]
+    return [f"around {name}" if name else "" for name in regions["name"][fullest]]
 
 
 def _fit(vectors: np.ndarray, types: np.ndarray) -> np.ndarray:

@@ -42,6 +42,11 @@ _OPEN_GROUND = {
     "military land": ("military land",),
     "airfield": ("airfield",),
 }
+# Classes that are akin, and so can share a type where there is no room for each.
+FAMILIES = (
+    (*_OPEN_GROUND, "water", _OUTSKIRTS),
+    ("industry", "offices and retail", "large buildings", "railway land"),
+)
 _TOWN_SHARE = 0.3  # A region with less of its land built-up is open ground.
 _VILLAGE_SHARE = 0.15  # Unless it has this share, and a village's worth of built-up ground.
 _VILLAGE_KM2 = 0.15

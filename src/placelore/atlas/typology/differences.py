@@ -5,10 +5,13 @@ import pandas as pd
 
 from placelore.atlas.typology.labels import Label, plain_number, with_unit
 from placelore.atlas.typology.survey import Measure, Survey
+from placelore.streets import fabric
 
 _ROWS_A_TYPE = 6
 _ROWS_IN_A_SENTENCE = 3
 _LESS_WEIGHT = 0.7  # What a type has tells more than what it lacks.
+_CLEAR_RATIO = 1.25  # A density or a share that is nearer than this to the city's tells little.
+_SLIGHT_WEIGHT = 0.1
 _LEAST_LAND_PERCENT = 10  # A sort of ground is worth telling if the type or the city has so much.
 _FEWEST_PLACES = 3  # And a use, if the type has or would be expected to have so many places of it.
 _COLUMNS = ["type", "measure", "value", "city", "unit", "effect"]
@@ -45,11 +48,20 @@ def _compared(measure: Measure, survey: Survey, types: np.ndarray) -> pd.DataFra
 
     is_told = values.notna().groupby(types).mean().to_numpy() > 0.5
     is_told &= effect * (value - city) >= 0
+    # One large member must not speak for the type.
+    sides = pd.Series(np.sign(measure.values - of_city)).groupby(types).mean().to_numpy()
+    is_told &= sides * (value - city) >= 0
+    if measure.name == fabric.UNMAPPED:
+        is_told &= value > city
     larger = np.fmax(value, city)
     if measure.unit == "% of the land":
         is_told &= larger >= _LEAST_LAND_PERCENT
     elif measure.name in survey.uses and not survey.of_texts:
         is_told &= larger * np.bincount(types, survey.land_km2) >= _FEWEST_PLACES
+
+    strength = np.where(effect > 0, effect, -_LESS_WEIGHT * effect)
+    if measure.unit:
+        strength[larger < _CLEAR_RATIO * np.fmin(value, city)] *= _SLIGHT_WEIGHT
     table = pd.DataFrame(
         {
             "type": np.arange(len(value)),
@@ -57,7 +69,7 @@ def _compared(measure: Measure, survey: Survey, types: np.ndarray) -> pd.DataFra
             "value": value,
             "city": city,
             "unit": measure.unit,
-            "effect": np.where(effect > 0, effect, -_LESS_WEIGHT * effect),
+            "effect": strength,
         }
     )
     return table[is_told]

@@ -7,6 +7,7 @@ from scipy import sparse
 from placelore import runtime
 from placelore.atlas.regions import character
 from placelore.atlas.typology import labels
+from placelore.atlas.typology.classes import FAMILIES
 from placelore.atlas.typology.survey import Survey
 from placelore.linalg import grouping, matrix_of, shares, unit
 
@@ -21,7 +22,10 @@ _LEAST_CLASS_SHARE = 0.015
 _LEAST_SPLIT_SHARE = 0.15
 _LEAST_PART_SHARE = 0.04
 _FEWEST_IN_A_PART = 3
-_FORM_LENGTH = 2  # A region of a rare class goes above all with the type that is built like it.
+# Against 1 for the character, when a rare class is shared out.
+_FORM_LENGTH = 2
+_FAMILY_LENGTH = 10
+_JUNIOR_WEIGHT = 0.4  # Of a class that is not the largest of its family.
 _WARD_DIMENSIONS = 24
 _FAR_APART = 1e6  # In the units of the vectors, whose length is about one.
 
@@ -50,17 +54,14 @@ def by_classes(
     survey: Survey, classes: np.ndarray, vectors: np.ndarray, k: int | None, seed: int
 ) -> np.ndarray:
     """Return each region's type. The classes are the first types, and are then merged or split."""
-    # A centre has few of a city's regions and many of its places, and both count.
-    importance = (1 / len(classes) + survey.places / max(survey.places.sum(), 1)) / 2
-    types, _ = pd.factorize(classes, sort=True)
-    sizes = np.bincount(types, importance / importance.sum())
-    kept = np.argsort(-sizes, kind="stable")[: k or MOST_BY_DEFAULT]
-    if k is None:
-        kept = kept[sizes[kept] >= _LEAST_CLASS_SHARE]
-    akin_by = vectors
+    types, names = pd.factorize(classes, sort=True)
+    kept = _classes_kept(names, types, survey.places, k)
+
+    # A region of a rare class stays in its family, with a type that is built like it.
+    akin_by = [vectors, *(_FAMILY_LENGTH * np.isin(classes, family) for family in FAMILIES)]
     if not survey.form.empty:
-        akin_by = np.hstack([vectors, _FORM_LENGTH * unit(character.of_form(survey.form))])
-    types = _merged_into(kept, types, akin_by)
+        akin_by.append(_FORM_LENGTH * unit(character.of_form(survey.form)))
+    types = _merged_into(kept, types, np.column_stack(akin_by))
 
     traits = labels.traits(survey)
     while types.max() + 1 < (k or MOST_BY_DEFAULT):
@@ -71,6 +72,29 @@ def by_classes(
             break
         types[part] = types.max() + 1
     return types
+
+
+def _classes_kept(
+    names: np.ndarray, types: np.ndarray, places: np.ndarray, k: int | None
+) -> np.ndarray:
+    """Return the numbers of the classes that become types, given each region's class and places."""
+    # A centre has few of a city's regions and many of its places, and either makes it matter.
+    region_shares = np.bincount(types) / len(types)
+    place_shares = np.bincount(types, places) / max(places.sum(), 1)
+    sizes = np.maximum(region_shares, place_shares)
+    # The largest class of a family stands for all of it, and the others give way first.
+    priorities = sizes.copy()
+    for family in FAMILIES:
+        is_member = np.isin(names, family)
+        if is_member.any():
+            priorities[is_member] *= _JUNIOR_WEIGHT
+            largest = np.argmax(sizes * is_member)
+            sizes[largest] = sizes[is_member].sum()
+            priorities[largest] = sizes[largest]
+    kept = np.argsort(-priorities, kind="stable")
+    if k is None:
+        kept = kept[sizes[kept] >= _LEAST_CLASS_SHARE]
+    return kept[: k or MOST_BY_DEFAULT]
 
 
 def _merged_into(kept: np.ndarray, types: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 A label is the members' class, and the *traits* that set them apart: "dense housing with shops".
 """
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from placelore.atlas.typology.survey import Measure, Survey, ratio
 # A region is "with" a use if it has a few such places, far more to its size than its city has, and
 # if they are either a good share of its places, or a small share that is twice the city's.
 _FEWEST_OF_A_USE = 3
+_LEAST_PER_KM2 = 4
 _LEAST_TIMES_CITY = 1.5
 _PLENTY_PER_KM2 = 100  # With so many, it is enough to have more than the city.
 _GOOD_SHARE = 0.15
@@ -37,7 +39,7 @@ _GROUNDS = {
 }
 # A trait goes without saying after a class whose name holds one of these.
 _IMPLIED_BY = {
-    "residents": ("dens", "populated", "countryside"),
+    "residents": ("dens", "populated", "countryside", "parks", "industry"),
     "shops": ("centre", "retail", "shopping"),
     "restaurants": ("centre",),
     "museums and sights": ("historic",),
@@ -46,8 +48,11 @@ _IMPLIED_BY = {
     "houses": ("housing", "villages"),
     "towers": ("high-rise",),
     "workshops": ("industry",),
-    "open land": ("land", "countryside", "outskirts", "parks"),
+    "open land": ("land", "countryside", "outskirts", "parks", "streets"),
 }
+# A label says "high income", whatever unit ends the name of the column.
+_CURRENCY = re.compile(r" (usd|eur|gbp|cad|aud|chf|rub|cny|jpy|inr|brl)( per \w+)?$", re.IGNORECASE)
+_PERCENT = re.compile(r" (pct|percent)$", re.IGNORECASE)
 _MIDDLING = "middling"
 _TAIL = 1 / 3  # An attribute is high in the highest third of a city's regions, and low likewise.
 
@@ -87,7 +92,8 @@ def traits(survey: Survey) -> list[Trait]:
         is_special = (survey.against_city(counts, survey.places) >= _RARE_QUOTIENT) & (density > 1)
         stands_out = (share >= _GOOD_SHARE) & (is_dense | is_special)
         stands_out |= (share >= _SMALL_SHARE) & is_dense & is_special
-        found.append(Trait(str(use), "", stands_out & (counts >= _FEWEST_OF_A_USE)))
+        is_enough = counts >= np.maximum(_FEWEST_OF_A_USE, _LEAST_PER_KM2 * survey.built_km2)
+        found.append(Trait(str(use), "", stands_out & is_enough))
 
     for name, fabrics in _GROUNDS.items():
         share = survey.ground(*fabrics)
@@ -97,7 +103,8 @@ def traits(survey: Survey) -> list[Trait]:
     for measure in survey.attribute_measures:
         by_city = pd.Series(measure.values).groupby(survey.cities)
         percentiles = ((by_city.rank() - 0.5) / by_city.transform("count")).to_numpy()
-        wording = measure.name.replace("_", " ")
+        wording = _CURRENCY.sub("", measure.name.replace("_", " "))
+        wording = _PERCENT.sub(" %", wording)
         if measure.name in survey.counts:
             wording += " density" if measure.name == survey.population else " per km²"
         found.append(Trait(measure.name, f"high {wording}", percentiles > 1 - _TAIL))
@@ -122,7 +129,7 @@ class Label:
     Attributes:
         classes: The commonest class of the members, and the next if many have that.
         traits: What else is true of most members.
-        remark: What tells it from another type, where nothing of that kind does.
+        remark: Where a district is, or what tells a type from another of the same label.
     """
 
     classes: list[str]
@@ -179,7 +186,7 @@ def labels(
         classes: The class of each.
         types: The number of each one's type.
         steering: What the user made the types by. The attributes among that are named.
-        landmarks: For districts, a name in each, which tells those of one label apart.
+        landmarks: For districts, where each is.
     """
     known = traits(survey)
     steered = [measure for measure in survey.attribute_measures if measure.name in steering]
@@ -189,19 +196,25 @@ def labels(
         for number in range(types.max() + 1)
     ]
     made = [draft.label for draft in drafts]
-    if not steered and not landmarks:
+    for label, landmark in zip(made, landmarks, strict=False):
+        label.remark = landmark
+    if not steered:
         _tell_apart(drafts)
     for group in _namesakes(made):
-        remarks = [landmarks[number] for number in group] if landmarks else []
-        if len(set(remarks) - {""}) < len(group):
-            remarks = _ranges(steered or survey.measures, types, group)
-        for number, remark in zip(group, remarks, strict=True):
-            made[number].remark = remark
+        measure = _best_parting(steered or survey.measures, types, group)
+        for number in group:
+            remark = _range(measure, types == number, made[number]) if measure else ""
+            made[number].remark = remark or f"type {number + 1}"
 
     # A type that is neither high nor low in what the user asked for gives its range instead.
     for number, label in enumerate(made):
         if steered and not label.traits and not label.remark:
-            label.remark = _range(steered[0], steered[0].values[types == number])
+            label.remark = _range(steered[0], types == number, label)
+
+    # Two ranges can be written alike.
+    for group in _namesakes(made):
+        for number in group:
+            made[number].remark += f", type {number + 1}"
     return made
 
 
@@ -226,8 +239,8 @@ def _drafted(
     common.sort(key=excess, reverse=True)
     chosen = [trait for trait in common if trait.subject in steering]
     # Beside the user's attributes, a class is named only if it is nearly the whole type's.
-    if steering and np.isin(classes[members], commonest[:1]).mean() < _CLEARLY_MOST:
-        commonest = []
+    if steering:
+        commonest = [one for one in commonest if np.mean(classes[members] == one) >= _CLEARLY_MOST]
     label = Label(commonest, [])
     spare = [trait for trait in common if adds_to(trait, " ".join(commonest), survey)]
     draft = _Draft(label, members & label.holds(classes), int(members.sum()), spare)
@@ -248,8 +261,12 @@ def _commonest_classes(classes: np.ndarray) -> list[str]:
     counted = Counter(classes.tolist()).most_common(2)
     counted = [(name, count) for name, count in counted if name != NONE]
     names = [name for name, count in counted if count >= _SECOND_CLASS_SHARE * len(classes)]
+    # A lone region is an exception, and does not lengthen a label that holds without it.
+    is_second_alone = np.isin(classes, names[1:]).sum() == 1
+    if is_second_alone and np.isin(classes, names[:1]).mean() > _MOST:
+        return names[:1]
     if np.isin(classes, names).mean() > _MOST:
-        return names
+        return sorted(names)
     return []
 
 
@@ -275,29 +292,30 @@ def _tell_apart(drafts: list[_Draft]) -> None:
                     draft.take(trait)
 
 
-def _ranges(measures: list[Measure], types: np.ndarray, group: list[int]) -> list[str]:
-    """Tell some types apart by their ranges in the measure that parts them best, or by number."""
+def _best_parting(measures: list[Measure], types: np.ndarray, group: list[int]) -> Measure | None:
+    """Return the measure, known of most members, of which some types explain the most variance."""
     in_group = np.isin(types, group)
+    best = None
     best_share = 0.0
-    remarks = [f"type {number + 1}" for number in group]
     for measure in measures:
         values = pd.Series(measure.values[in_group])
-        by_type = values.groupby(types[in_group])
-        if by_type.count().min() == 0 or values.nunique() < 2:
+        is_known = values.notna().groupby(types[in_group]).mean().min() > _MOST
+        if not is_known or values.nunique() < 2:
             continue
-        ranks = values.rank()
-        explained = ranks.groupby(types[in_group]).transform("mean").var() / ranks.var()
-        texts = [_range(measure, measure.values[types == number]) for number in group]
-        if explained > best_share and len(set(texts)) == len(group):
-            best_share = explained
-            remarks = texts
-    return remarks
+        share = values.groupby(types[in_group]).transform("mean").var() / values.var()
+        if share > best_share:
+            best = measure
+            best_share = share
+    return best
 
 
-def _range(measure: Measure, values: np.ndarray) -> str:
-    """Write out the range that holds most of some values, as in "income 21,000 to 27,000"."""
-    ends = dict.fromkeys(map(plain_number, np.nanquantile(values, _RANGE)))
-    return f"{measure.name.replace('_', ' ')} {with_unit(' to '.join(ends), measure.unit)}"
+def _range(measure: Measure, members: np.ndarray, label: Label) -> str:
+    """Write out the range that holds most members, as in "income 21,000 to 27,000"."""
+    ends = dict.fromkeys(map(plain_number, np.nanquantile(measure.values[members], _RANGE)))
+    text = with_unit(" to ".join(ends), measure.unit)
+    if [trait.subject for trait in label.traits] == [measure.name]:
+        return text
+    return f"{measure.name.replace('_', ' ')} {text}"
 
 
 def plain_number(value: float) -> str:

@@ -95,7 +95,7 @@ class Panel {
       const words = shading.key === "types" && make("span.quiet", null, types[kind].differs || types[kind].words);
       return rows.length > 0 && make("li", null,
         button(".row", { id: `kind-${kind}`, "aria-expanded": open, onclick: toggle },
-          make("span.swatch.shade", { style: `background:${KINDS[kind]}` }),
+          make("span.swatch.shade", { style: `background:${shading.swatches[kind]}` }),
           make("span.text", null, make("span.name", null, name), words),
           make("span.quiet", null, number(rows.length, counted(rows.length, "region"))),
         ),

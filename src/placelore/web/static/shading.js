@@ -62,8 +62,8 @@ function upToBest(value, rows) {
   return graded(value, RISING, stops, fixed);
 }
 
-function classed(classOf, names) {
-  return { classOf, classes: names, colour: (row) => KINDS[classOf(row)] ?? null, text: (row) => names[classOf(row)] ?? "" };
+function classed(classOf, names, swatches = KINDS) {
+  return { classOf, classes: names, swatches, colour: (row) => swatches[classOf(row)] ?? null, text: (row) => names[classOf(row)] ?? "" };
 }
 
 const SHADINGS = {
@@ -71,7 +71,7 @@ const SHADINGS = {
 
   types: (_, { layer, type, types }) => ({
     title: "Type of area",
-    ...classed((row) => type[row - layer.first] - 1, types.map(({ label }) => label)),
+    ...classed((row) => type[row - layer.first] - 1, types.map(({ label }) => label), types.map(({ colour }) => KINDS[colour])),
   }),
 
   strongest(_, { during: { categories, scores } }) {
@@ -140,7 +140,7 @@ function legend({ shading, layer, during, found, region, other }, sites) {
     make("h2", null, shading.title || (sites ? "Sites" : "No shading")),
     shading.about && quiet(shading.about),
     shading.classes
-      ? make("ul.keys", null, shading.classes.map((name, i) => used.has(i) && key("", name, KINDS[i])))
+      ? make("ul.keys", null, shading.classes.map((name, i) => used.has(i) && key("", name, shading.swatches[i])))
       : shading.ticks && [
           make("div.ramp.shade", { style: `background:linear-gradient(to right,${shading.colours})` }),
           make("div.ticks", null, shading.ticks.map((tick) => make("span", null, tick))),
