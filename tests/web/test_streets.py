@@ -41,8 +41,9 @@ def names_written(page, action):
     }
 
 
-def test_names_come_with_the_zoom_and_do_not_collide(visit, port_map):
-    page, seen = visit(port_map, "#layer=h3"), {}
+def test_names_come_with_the_zoom_and_do_not_collide(visit, port_atlas, tmp_path):
+    port_atlas.map(tmp_path / "cells.html", layer="h3", credit="Our survey")
+    page, seen = visit(tmp_path / "cells.html"), {}
     for zoom in (12.5, 15, 17):
         written = names_written(page, lambda zoom=zoom: page.centre_on(*at(5, 10), zoom))
         outlines = np.array(list(written.values()))

@@ -27,6 +27,7 @@ _DENSEST = 5.0  # No square counts for more, or the blur would spread a dense to
 _BLUR_KM = 0.1  # Densities are averaged over about this distance.
 _FRINGE_KM = 0.03  # The ground reaches this far past the dense squares.
 _GAP_KM = 0.15  # A gap of up to twice this width is closed.
+_SHORE_KM = 0.15  # A strip of this width between a town and its water belongs to the town.
 _LARGEST_HOLE_KM2 = 1.0  # Open ground up to this size is part of the town that surrounds it.
 _SAMPLE_KM = 0.08
 _ROUNDING_PASSES = 6
@@ -95,7 +96,7 @@ def _of_extract(raster: Raster, box: shapely.Polygon, places: np.ndarray) -> Gro
 
 
 def _closed(is_dense: np.ndarray, is_water: np.ndarray, side_km: float) -> np.ndarray:
-    """Add to the dense squares a fringe, narrow gaps, and open land that they enclose."""
+    """Add to the dense squares a fringe, narrow gaps, shores, and open land that they enclose."""
     if not is_dense.any():
         return is_dense
     gap_km = max(_GAP_KM, side_km)
@@ -104,6 +105,9 @@ def _closed(is_dense: np.ndarray, is_water: np.ndarray, side_km: float) -> np.nd
     if is_grown.all():
         return is_grown
     is_built = ndimage.distance_transform_edt(is_grown, side_km) > gap_km
+
+    if is_water.any():
+        is_built |= distances + ndimage.distance_transform_edt(~is_water, side_km) <= _SHORE_KM
 
     # Water encloses land as the town does, so a beach or a headland is no open country.
     holes, _ = ndimage.label(~is_built & ~is_water)
