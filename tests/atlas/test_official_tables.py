@@ -446,7 +446,7 @@ def test_a_matrix_takes_no_map(write):
         ("date,hour", "2024-05-14,8", {"trips.time": "hour"}, [1]),
         ("fecha,periodo", "20240514,08", {"trips.date": "fecha", "trips.hour": "periodo"}, [1]),
         ("date,time", "14.05.2024,08-09", {}, [1]),
-        ("hour", "8", {}, range(7)),
+        ("hour", "8.5", {}, range(7)),
         ("hour,day_type", "8,Weekend", {}, [5, 6]),
         ("time", "08:30", {}, range(7)),
     ],

@@ -208,7 +208,7 @@ def _recast(table: Table) -> None:
                 del columns[role]
         elif role == "hour":
             is_named = bool(table.options.columns.get("trips.hour"))
-            if not (is_named or text.str.match(_HOUR).any()):
+            if not (is_named or text.str.match(r"\d").any()):
                 del columns[role]
         elif role != "time":
             is_wkb = is_binary(cells) and text.str.match("[\0\1]").all()
@@ -250,8 +250,11 @@ def _hours(rows: Rows) -> np.ndarray:
     """The hour of the day at which each trip starts, NaN where blank."""
     codes, spellings = rows.words("hour").where(rows.kept, "").factorize()
     parts = pd.Series(spellings).str.extract(_HOUR).replace("", None).astype(float)
+    # An hour may also be any plain number, such as 8.5.
+    plain = np.floor(pd.to_numeric(pd.Series(spellings, dtype=object), errors="coerce"))
+    parts["start"] = parts["start"].fillna(plain)
     length = (parts["end"] - parts["start"]) % _HOURS_A_DAY
-    is_hour = (parts["start"] <= _HOURS_A_DAY) & ~(length > 1)
+    is_hour = parts["start"].between(0, _HOURS_A_DAY) & ~(length > 1)
     wrong = ~is_hour.to_numpy() & np.asarray(spellings != "")
     problem = f"is not one hour of the day, from 0 to 24. Correct it, {rows.or_ignore('hour')}"
     rows.refuse(wrong[codes], "hour", problem)
