@@ -195,12 +195,18 @@ def test_an_attribute_steers_the_types_and_their_labels(blocks):
 def test_labels_claim_only_what_the_inputs_can_know(embed, town):
     of_texts = embed(places=None, samples=0)
     assert {"nightlife", "offices"} <= set(of_texts.clusters()["label"])
-    assert set(of_texts.clusters(summary=True)["unit"]) == {"% of texts"}
+    assert set(of_texts.clusters(summary=True)["unit"]) <= {"% of texts", "per km²"}
 
     regions = {"blocks": geopandas.GeoDataFrame(town.blocks, crs=4326)}
     incomes = town.population.drop(columns="population")
     of_incomes = placelore.embed(regions, attributes=incomes, quiet=True)
     assert set(of_incomes.clusters(2)["label"]) == {"high income", "low income"}
+
+
+def test_the_types_of_a_period_come_from_its_texts(atlas):
+    at_night = labels_by_name(atlas, layer="districts", period="night")
+    assert "nightlife" in at_night["Lantern Quarter"]
+    assert "nightlife" not in at_night["Ledger Row"]
 
 
 def test_districts_are_in_one_piece(blocks):

@@ -15,6 +15,8 @@ from placelore.atlas.corpus import carrying
 from placelore.atlas.corpus.attribute_kinds import kinds_of
 from placelore.atlas.queries import lookups, phrases
 from placelore.atlas.queries.ranking import columns, rounded
+from placelore.atlas.regions import character
+from placelore.atlas.regions.measures import form_of
 from placelore.atlas.view import View, per_view
 from placelore.errors import InputError, UnknownIdError, did_you_mean
 from placelore.inputs.parsing.quantities import COUNT
@@ -48,6 +50,9 @@ def aspects(view: View) -> dict[str, np.ndarray]:
     value for each region, in units of the usual difference between two, and NaN if it is unknown.
     """
     by_name = dict(view.embedding.regions.views)
+    if view.corpus.streets is not None and "form" not in by_name:
+        # The character of an earlier format, or of another method, has no such view.
+        by_name["form"] = unit(character.of_form(form_of(view.aggregation())))
     zones = view.corpus.zones
     if zones is None:
         return by_name
@@ -130,8 +135,8 @@ def likeness(view: View, row: int, parts: Mapping[str, np.ndarray]) -> np.ndarra
     if parts:
         scores = np.sum(list(parts.values()), axis=0)
     else:
-        character = _unit_character(view)
-        scores = character @ character[row]
+        vectors = _unit_character(view)
+        scores = vectors @ vectors[row]
     areas = columns(view, "region")["area_km2"]
     difference_in_size = np.abs(areas - areas[row])
     penalty = _SIZE_WEIGHT * difference_in_size / (areas + areas[row])

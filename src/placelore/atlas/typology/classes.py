@@ -86,6 +86,9 @@ _CLASS_OF_USE = {
     "workshops": "workshops and industry",
     "homes": "housing",
 }
+# At some hours one use fills much of a city's texts, and no region can have far more of it.
+_MOST_TEXTS_SHARE = 0.6
+_MOST_TEXTS_QUOTIENT = 1.5
 # The density of places, against 1 for the city's.
 _BUSY = 1.5
 _QUIET = 0.5
@@ -211,6 +214,8 @@ def _dominant_use(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
     shares = ratio(counts, survey.places[:, None])
     quotients = np.column_stack([survey.against_city(count, survey.places) for count in counts.T])
     dominates = (shares >= _DOMINANT_SHARE) & (quotients >= _DOMINANT_QUOTIENT)
+    if survey.of_texts:
+        dominates |= (shares >= _MOST_TEXTS_SHARE) & (quotients >= _MOST_TEXTS_QUOTIENT)
     dominates &= counts >= _FEWEST_OF_A_USE
     names = np.array([_CLASS_OF_USE.get(use, use) for use in survey.uses], object)
     dominant_shares = np.where(dominates, shares, 0)

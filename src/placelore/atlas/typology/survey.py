@@ -98,6 +98,7 @@ class Survey:
         form: The columns of ``built_form``, which are NaN off the street map.
         uses: How many places of each use it has, or as much evidence in its texts.
         of_texts: Whether the uses are read from texts.
+        texts: How many texts it has.
         historic: How many historic sites it has, apart from monuments.
         worship: How many places of worship it has.
         attributes: Its attributes, and its trips out and in.
@@ -109,6 +110,7 @@ class Survey:
     form: pd.DataFrame
     uses: pd.DataFrame
     of_texts: bool
+    texts: np.ndarray
     historic: np.ndarray
     worship: np.ndarray
     attributes: pd.DataFrame
@@ -126,6 +128,7 @@ class Survey:
             form=_form(view).iloc[rows].reset_index(drop=True),
             uses=uses,
             of_texts=of_texts,
+            texts=regions["texts"].to_numpy(float),
             historic=_count_of(view, rows, "Historic Site") - _count_of(view, rows, "Monument"),
             worship=_count_of(view, rows, "Place of Worship"),
             attributes=attributes.iloc[rows].reset_index(drop=True),
@@ -198,7 +201,9 @@ class Survey:
 
     def _use_measures(self) -> list[Measure]:
         measures = []
-        if not self.of_texts and not self.uses.empty:
+        if self.of_texts:
+            measures.append(Measure("texts", "per km²", self.texts, self.land_km2))
+        elif not self.uses.empty:
             measures.append(Measure("places", "per km²", self.places, self.land_km2))
         for use, column in self.uses.items():
             amounts = column.to_numpy()
@@ -274,6 +279,8 @@ def _uses(view: View, rows: np.ndarray) -> tuple[pd.DataFrame, bool]:
     scores = view.scores
     kinds = character.telling_kinds(corpus, scores.lexicon, scores.documents(corpus))
     weights = np.where(sums.is_cell == of_texts, sums.weights, 0)
+    if of_texts:
+        weights = weights / sums.settings.cell_weight  # A spot with one text counts as a place.
     by_kind = pd.DataFrame((members @ scaled(kinds, weights)).toarray().astype(float))
     names = scores.kinds["kind"]
     if not scores.of_labels:
