@@ -37,6 +37,7 @@ class Form(Enum):
     LIST = auto()  # A repeated flag, or a list in a request.
     WORDS = auto()  # The rest of a command's arguments, joined into one text.
     POSITION = auto()  # LAT,LON.
+    SPOT = auto()  # An id, or LAT,LON.
     TABLE = auto()  # Files, or a list of rows in a request.
     CATEGORIES = auto()  # A file, or names with their words in a request.
     PAIRS = auto()  # A repeated NAME=VALUE.

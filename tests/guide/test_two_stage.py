@@ -227,9 +227,8 @@ def test_the_next_visit_is_a_home_only_on_request_and_can_be_any_place(commuters
     }
     assert commuters.next("u3", homes=True, **late)["place_id"][0] == "home3"
     assert not commuters.next("u3", 1000, **late)["place_id"].str.startswith("home").any()
-    assert sorted(commuters.next("u3", 1000, homes=True)["place_id"]) == sorted(
-        commuters.places["place_id"]
-    )
+    everywhere_else = set(commuters.places["place_id"]) - {"home3"}  # That is where they are.
+    assert set(commuters.next("u3", 1000, homes=True)["place_id"]) == everywhere_else
 
 
 def test_the_next_visit_tells_nothing_of_someone_else(commuters):

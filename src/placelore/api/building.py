@@ -192,7 +192,7 @@ def fit(
         >>> len(guide.recommend("u17", k=5))
         5
     """
-    from placelore.guide.data.ingest import read_data
+    from placelore.guide.data.ingest import read_data, read_streets
 
     recommender, chosen = registry.chosen(method, {"dim": dim, **settings})
     reading = ReadOptions(
@@ -207,7 +207,7 @@ def fit(
     with runtime.job(threads, quiet):
         source = atlas_model(atlas)
         data, areas = read_data(visits, places, friends, source, reading)
-        streets = None if source is None else source.corpus.streets
+        streets = read_streets(places, source, data, reading)
         words = None if source is None else WordVectors.of(source)
         fitted = recommender.fit(data, chosen, Run(seed))
         model = GuideModel(fitted, areas, seed, reading.summary(), streets, words)

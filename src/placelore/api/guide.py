@@ -34,6 +34,7 @@ from placelore.guide.queries import contents, recommend, regions, similar
 from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.next import next_visit
 from placelore.guide.queries.people import Who
+from placelore.guide.tours.outing import Outing
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 
@@ -428,29 +429,49 @@ class Guide:
         user: Id | None = None,
         k: int = 10,
         *,
+        offset: int = 0,
         time: Time | None = None,
         recent: Source | None = None,
         encoding: str | None = None,
+        disliked: Ids | None = None,
+        words: str | None = None,
+        near: Position | None = None,
+        within_km: float | None = None,
+        among: Ids | None = None,
+        category: Ids | None = None,
+        exclude: Ids | None = None,
         homes: bool = False,
+        unvisited: bool = False,
         geometry: bool = False,
     ) -> pd.DataFrame:
         """Forecast where a person goes next, revisits included.
 
-        This is a forecast and no advice, so stations and offices count. It needs a guide that was
-        fitted on visits with times.
+        This is a forecast and no advice, so stations and offices count. The place where the person
+        stands is never listed. It needs a guide that was fitted on visits with times.
 
         Args:
             user: Whose next visit to forecast. For a newcomer, give only their recent visits.
             k: How many results to give.
-            time: When the visit is, such as "2026-03-06 19:30" or now. Only earlier visits count.
-                Default: whenever the visit after their latest is.
+            offset: How many to skip at the start of the list, to give a later page.
+            time: When the visit is, such as "2026-03-06 19:30" or now. Only earlier visits count,
+                and what is shut then is left out. Default: they go on from their latest visit.
             recent: A table of `place_id` and `time`: their visits since the guide was fitted.
             encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
+            disliked: Places that the person did not like, which are left out.
+            words: A taste, such as "cheap ramen", or the name of a place.
+            near: Only places round this position. The closer are favoured.
+            within_km: The radius round that position. Default: all places within 1 km come first,
+                then those within 2, 4 and so on, up to 100.
+            among: Rank only these places.
+            category: Only places of these kinds, with their varieties, or cuisines or brands.
+            exclude: Places never to list.
             homes: Allow private homes.
+            unvisited: Only places that nobody has been to yet.
             geometry: Give a GeoDataFrame, with the places' points.
 
         Returns:
-            The columns of `recommend`. A score is the logarithm of the place's chance.
+            The columns of `recommend`. A score is the logarithm of the place's chance, among those
+            that the filters allow.
 
         Examples:
             >>> import placelore
@@ -458,9 +479,117 @@ class Guide:
             >>> guide.next("u17", k=3, time="2025-06-06 19:30")["rank"].tolist()
             [1, 2, 3]
         """
-        table = next_visit(
-            self.model, user, k, time=time, recent=recent, encoding=encoding, homes=homes
+        filters = Filters(
+            disliked=disliked,
+            words=words,
+            time=time,
+            near=near,
+            within_km=within_km,
+            among=among,
+            category=category,
+            exclude=exclude,
+            homes=homes,
+            unvisited=unvisited,
+            offset=offset,
         )
+        table = next_visit(self.model, Who(user, recent=recent, encoding=encoding), k, filters)
+        return _with_points(table) if geometry else table
+
+    @public
+    def tour(
+        self,
+        user: Id | None = None,
+        *,
+        start: Id | Position,
+        end: Id | Position | None = None,
+        stops: int | None = None,
+        hours: float | None = None,
+        time: Time | None = None,
+        visited: Ids | None = None,
+        recent: Source | None = None,
+        encoding: str | None = None,
+        friends: Ids | None = None,
+        disliked: Ids | None = None,
+        words: str | None = None,
+        near: Position | None = None,
+        within_km: float | None = None,
+        among: Ids | None = None,
+        category: Ids | None = None,
+        exclude: Ids | None = None,
+        revisits: bool = False,
+        everything: bool = False,
+        unvisited: bool = False,
+        diversity: float = 0.0,
+        explain: bool = False,
+        paths: bool = False,
+        geometry: bool = False,
+    ) -> pd.DataFrame:
+        """Plan an outing on foot: some places, in the order in which to visit them.
+
+        It weighs the person's taste, what follows what, and variety, against the walks. With a
+        time, it keeps to opening hours and has a meal at mealtimes.
+
+        Args:
+            user: Whom the tour is for. Default: a newcomer.
+            start: Where it starts: a place's id, or a position.
+            end: Where it ends, which may be the start. Default: at its last stop.
+            stops: How many stops it has, with any end that is a place. Default: as many as suit
+                the hours, or else five.
+            hours: The most that it may take, with the walks and the stays.
+            time: When it leaves the start, such as "2026-03-06 10:00" or now.
+            visited: Places that the person has been to, beyond those that the guide knows.
+            recent: A table of `place_id` and `time`: their visits since the guide was fitted.
+            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
+            friends: The person's friends, beyond those that the guide knows.
+            disliked: Places that the person did not like. Their like falls in the list too.
+            words: A taste, such as "cheap ramen", or the name of a place.
+            near: Only places round this position. The closer are favoured.
+            within_km: The radius round that position.
+            among: Stop only at these places.
+            category: Only places of these kinds, with their varieties, or cuisines or brands.
+            exclude: Places never to stop at.
+            revisits: Favour the person's usual places, and allow those of `visited` and `recent`.
+            everything: Allow all but homes and closed places, and plan the tour that people would
+                most likely make, however little it varies.
+            unvisited: Only places that nobody has been to yet.
+            diversity: From 0, for the usual variety, to 1, for the most varied tour.
+            explain: Give a reason for each stop.
+            paths: Give the walk to each stop as a line, in well-known text.
+            geometry: Give a GeoDataFrame, with the places' points.
+
+        Returns:
+            A row for each stop: `stop, place_id, name, category, lat, lon, activity`, the `walk_km`
+            and `walk_min` to it, and `stay_min`. A time adds `wait_min, arrival, departure`.
+
+        Raises:
+            InputError: If no such tour is possible. The message says what to change.
+
+        Examples:
+            >>> import placelore
+            >>> guide = placelore.Guide.load("town.guide")
+            >>> stops = guide.tour(start="p3", end="p88", stops=5)["place_id"].tolist()
+            >>> stops[0], len(stops), stops[-1]
+            ('p3', 5, 'p88')
+        """
+        from placelore.guide.tours.itinerary import tour
+
+        filters = Filters(
+            disliked=disliked,
+            words=words,
+            time=time,
+            near=near,
+            within_km=within_km,
+            among=among,
+            category=category,
+            exclude=exclude,
+            revisits=revisits,
+            everything=everything,
+            unvisited=unvisited,
+            diversity=diversity,
+            explain=explain,
+        )
+        who = Who(user, visited, friends, recent, encoding)
+        table = tour(self.model, who, Outing(start, end, stops, hours), filters, paths)
         return _with_points(table) if geometry else table
 
     @public
@@ -665,11 +794,15 @@ class Guide:
         unvisited: bool = False,
         diversity: float = 0.0,
         explain: bool = True,
+        start: Id | Position | None = None,
+        end: Id | Position | None = None,
+        stops: int | None = None,
+        hours: float | None = None,
         title: str | None = None,
         credit: str | None = None,
         tiles: str | None = None,
     ) -> Page:
-        """Draw one person's places beside their recommendations, as one HTML page.
+        """Draw one person's places beside their recommendations or a tour, as one HTML page.
 
         Args:
             user: Whose places and recommendations to show.
@@ -694,6 +827,10 @@ class Guide:
             unvisited: Only places that nobody has been to yet.
             diversity: From 0, for the model's own order, to 1, for the most varied list.
             explain: Give a reason for each place.
+            start: Show a tour from this place or position, as `tour` plans it.
+            end: Where the tour ends.
+            stops: How many stops the tour has.
+            hours: The most that the tour may take.
             title: The page's heading. Default: one that names the user.
             credit: A line that credits your data and tiles. OpenStreetMap is credited anyway.
             tiles: The address of street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.
@@ -725,7 +862,10 @@ class Guide:
             explain=explain,
         )
         who = Who(user, visited, friends, recent, encoding)
-        return guide_page(self.model, who, k, filters, title=title, credit=credit, tiles=tiles)
+        outing = Outing(start, end, stops, hours)
+        return guide_page(
+            self.model, who, k, filters, outing, title=title, credit=credit, tiles=tiles
+        )
 
     def __repr__(self) -> str:
         data = self.model.data

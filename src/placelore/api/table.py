@@ -7,6 +7,7 @@ rest. A parameter without a rule is a plain value, whose flag is its name with d
 from placelore.atlas.analysis.siting.request import GOALS
 from placelore.atlas.corpus.ids import KINDS
 from placelore.atlas.queries.vectors import SPACES
+from placelore.guide.tours.outing import MOST_HOURS, MOST_STOPS
 from placelore.inputs.catalogue import check_roles
 from placelore.interface import Endpoint, Form, Rule, offered_by
 
@@ -15,6 +16,7 @@ _IDS = Rule(Form.LIST, metavar="ID,ID")
 _NAMES = Rule(Form.LIST, metavar="A,B")
 _USERS = Rule(Form.LIST, served=100, argument=True, metavar="[USER]...")
 _OPTIONAL_ARGUMENT = Rule(Form.ID, argument=True, metavar="[ID]")
+_PLACE_OR_POSITION = Rule(Form.SPOT, metavar="PLACE|LAT,LON")
 _LOCAL = Rule(on_server=False)
 _LIBRARY_ONLY = Rule(on_command_line=False, on_server=False)
 
@@ -104,6 +106,7 @@ RULES = {
     # The queries of a guide.
     "user": _USERS,
     "Guide.next.user": Rule(Form.ID, argument=True, metavar="[USER]"),
+    "Guide.tour.user": Rule(Form.ID, argument=True, metavar="[USER]"),
     "Guide.history.user": Rule(Form.ID),
     "Guide.similar.id": Rule(Form.ID, argument=True, metavar="PLACE"),
     "all_users": Rule(flags=("--all",), on_server=False),
@@ -111,6 +114,7 @@ RULES = {
     "Guide.recommend.friends": _IDS,
     "Guide.batches.friends": _IDS,
     "Guide.recommend_regions.friends": _IDS,
+    "Guide.tour.friends": _IDS,
     "Guide.map.friends": _IDS,
     "disliked": _IDS,
     "among": _IDS,
@@ -120,6 +124,10 @@ RULES = {
     "time": Rule(Form.ID, metavar="TIME"),
     "near": Rule(Form.POSITION),
     "diversity": Rule(low=0, high=1),
+    "start": _PLACE_OR_POSITION,
+    "end": _PLACE_OR_POSITION,
+    "stops": Rule(low=1, high=MOST_STOPS),
+    "hours": Rule(low=0.1, high=MOST_HOURS),
     # Maps.
     "Atlas.map.layer": Rule(Form.LIST),
     "Atlas.map.periods": Rule(),
@@ -154,6 +162,7 @@ ENDPOINTS = {
     "Guide.recommend": Endpoint("/recommend"),
     "Guide.recommend_regions": Endpoint("/recommend/regions"),
     "Guide.next": Endpoint("/next"),
+    "Guide.tour": Endpoint("/tour"),
     "Guide.similar": Endpoint("/recommend/similar"),
     "Guide.map": Endpoint("/recommend/map"),
 }
@@ -173,6 +182,7 @@ QUERY_COMMANDS = (
     "sites",
     "predict",
     "next",
+    "tour",
 )
 
 # On a function or a method, this applies the limits, and suggests a keyword for a misspelt one.

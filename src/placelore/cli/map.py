@@ -12,7 +12,7 @@ from placelore.inputs.sources import paths
 from placelore.interface import call
 from placelore.outputs import check_target
 
-_DESCRIBE_A_PERSON = {"user", "visited", "friends", "near", "words"}
+_DESCRIBE_A_PERSON = {"user", "visited", "friends", "near", "words", "start"}
 
 
 @command(MODEL, OUTPUT_FILE, of=[Atlas.map, Guide.map])

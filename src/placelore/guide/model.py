@@ -18,7 +18,7 @@ class GuideModel:
         regions: Those of the atlas, if there was one.
         seed: The seed of the fit, which updates use too.
         inputs: The report of each table that was read.
-        streets: Those of the atlas, for the map.
+        streets: Those of the atlas or of an extract, for tours and the map.
         words: Those of the atlas, for queries in words.
     """
 

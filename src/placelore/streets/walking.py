@@ -54,6 +54,37 @@ class Walks(NamedTuple):
     metres: np.ndarray  # Origins × ends. It may be infinite past the limit.
 
 
+class ShortestWalks(NamedTuple):
+    """The walks from one point to some others.
+
+    Attributes:
+        paths: The network.
+        nodes: Each point's nearest node.
+        metres: The walk to each point. It is infinite past the limit, and off the network.
+        are_joined: Whether the origin and each point are both on the network.
+        are_next_door: Whether they also join it at one node.
+        previous: The node before each node, on the way to it. It is negative if there is none.
+    """
+
+    paths: Network
+    nodes: np.ndarray
+    metres: np.ndarray
+    are_joined: np.ndarray
+    are_next_door: np.ndarray
+    previous: np.ndarray
+
+    def corners(self, point: int) -> np.ndarray:
+        """Return the (lon, lat) of the nodes on the way to a point, if the streets lead there."""
+        nodes = []
+        has_way = np.isfinite(self.metres[point]) and not self.are_next_door[point]
+        node = self.nodes[point] if has_way else -1
+        while node >= 0:
+            nodes.append(node)
+            node = self.previous[node]
+        nodes.reverse()
+        return np.column_stack([self.paths.lon[nodes], self.paths.lat[nodes]])
+
+
 def covers(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
     """Say whether each point is near enough to the network to walk from."""
     return np.isfinite(snap(streets.network, lat, lon).metres)
@@ -134,6 +165,23 @@ def distances(
     positions = (np.concatenate(rows), np.concatenate(columns))
     size = (np.size(lat), np.size(to_lat))
     return sparse.csr_array((np.concatenate(lengths), positions), size)
+
+
+def shortest_walks(
+    paths: Network, lat: np.ndarray, lon: np.ndarray, origin: int, limit_m: float
+) -> ShortestWalks:
+    """Search the network from one of some points, given by its position among them."""
+    nodes, to_network = snap(paths, lat, lon)
+    are_joined = np.isfinite(to_network + to_network[origin])
+    metres = np.full(len(nodes), np.inf)
+    previous = np.zeros(0, np.int32)
+    if are_joined.any():
+        along, previous = csgraph.dijkstra(
+            paths.both_ways, indices=nodes[origin], limit=limit_m, return_predecessors=True
+        )
+        metres[are_joined] = along[nodes[are_joined]] + to_network[are_joined] + to_network[origin]
+    are_next_door = are_joined & (nodes == nodes[origin])
+    return ShortestWalks(paths, nodes, metres, are_joined, are_next_door, previous)
 
 
 def catchments(streets: StreetMap, lat: ArrayLike, lon: ArrayLike, limit_m: float) -> np.ndarray:

@@ -22,6 +22,7 @@ from placelore.errors import InputError, UnsupportedError, did_you_mean
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.people import Who
+from placelore.guide.tours.outing import Outing
 from placelore.inputs.sources import Source
 from placelore.settings import checked
 from placelore.spatial.sphere import centre
@@ -150,6 +151,7 @@ def guide_page(
     who: Who,
     k: int,
     filters: Filters,
+    outing: Outing,
     *,
     title: str | None,
     credit: str | None,
@@ -157,8 +159,9 @@ def guide_page(
 ) -> Page:
     """Make the page of one person's places. ``Guide.map`` describes the parameters."""
     k = checked("k", k, 1, MAX_RECOMMENDATIONS, whole=True)
-    parts = guide_data.parts(model, who, k, filters)
-    title = title or f"Places for {parts['guide']['user']}"
+    parts = guide_data.parts(model, who, k, filters, outing)
+    subject = "Places" if outing.start is None else "A tour"
+    title = title or f"{subject} for {parts['guide']['user']}"
     frame = Frame(title, credit or "", tiles, from_osm(model.inputs))
     return document("guide", frame, parts)
 

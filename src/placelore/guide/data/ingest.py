@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from placelore.classification import merged_corrections
 from placelore.errors import InputError
@@ -32,6 +33,8 @@ from placelore.inputs.tables.places import read_places, read_venues
 from placelore.inputs.tables.visits import SCHEMA as VISITS
 from placelore.inputs.tables.visits import RatingCheck, join_visits, table_batches
 from placelore.storage import replace
+from placelore.streets.build import street_map
+from placelore.streets.model import StreetMap
 
 if TYPE_CHECKING:
     from placelore.atlas.model import AtlasModel
@@ -60,6 +63,19 @@ def read_data(
         return data, None
     with_vectors, regions = atlas_features(atlas, data.places, reading)
     return replace(data, places=with_vectors), regions
+
+
+def read_streets(
+    places: Source | None, atlas: "AtlasModel | None", data: Interactions, reading: ReadOptions
+) -> StreetMap | None:
+    """Return the streets of the atlas, or else of any extracts among the files of places."""
+    if atlas is not None and atlas.corpus.streets is not None:
+        return atlas.corpus.streets
+    located = data.places.table[data.places.located]
+    if places is None or located.empty:
+        return None
+    corners = [located[["lon", "lat"]].min(), located[["lon", "lat"]].max()]
+    return street_map(places, reading, shapely.points(corners), required=False)
 
 
 def read_test_visits(

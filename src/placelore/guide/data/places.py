@@ -229,6 +229,14 @@ class Places:
         return _groups(self.table["name"])
 
     @cached_property
+    def branches(self) -> np.ndarray:
+        """How many places have each place's name."""
+        groups = self._name_groups
+        if groups is None:
+            return np.ones(len(self.table), np.int64)
+        return np.where(groups >= 0, np.bincount(groups + 1)[groups + 1], 1)
+
+    @cached_property
     def _category_groups(self) -> np.ndarray | None:
         return _groups(self.table["category"])
 

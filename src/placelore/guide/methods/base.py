@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from placelore.errors import UnsupportedError
-from placelore.guide.data.interactions import Interactions, Person
+from placelore.guide.data.interactions import NO_ROW, Interactions, Person
 from placelore.guide.data.ragged import ranked
 from placelore.storage import saved
 
@@ -21,6 +21,7 @@ Ranking = tuple[np.ndarray, np.ndarray]
 EpochWatcher = Callable[[int, Callable[[], "Recommender"]], None]
 """It is called with each epoch's number, and with a function that makes the model so far."""
 
+_STAY_DAYS = 2 / 24  # For so long after a visit, the person is taken to be still there.
 _FADING_DAYS = 30  # Over this time, a visit's weight falls by a factor of e.
 
 
@@ -71,6 +72,22 @@ class Moments:
         """For each question, its time or else that of the latest visit before it."""
         latest_days = self.days[self.known - 1]
         return np.where(np.isnan(self.when), latest_days, self.when)
+
+    @cached_property
+    def here(self) -> np.ndarray:
+        """For each question, the place where the person stands, which is no place to go next.
+
+        It is ``NO_ROW`` if the question is about a time when they have long left.
+        """
+        is_still_there = self.now - self.days[self.known - 1] < _STAY_DAYS
+        return np.where(is_still_there, self.last, NO_ROW)
+
+    def allowed(self, question: int, allowed: np.ndarray) -> np.ndarray:
+        """Return a mask of places without the one where the person stands at this question."""
+        elsewhere = allowed.copy()
+        if self.here[question] != NO_ROW:
+            elsewhere[self.here[question]] = False
+        return elsewhere
 
 
 @saved("guide.no-settings")
@@ -154,7 +171,10 @@ class Recommender:
         return lists
 
     def next_places(self, moments: Moments, allowed: np.ndarray, count: int) -> Iterator[Ranking]:
-        """Rank the ``count`` likeliest of the allowed places, for each question in turn."""
+        """Rank the ``count`` likeliest of the allowed places, for each question in turn.
+
+        Either all of the questions name a time, or none does.
+        """
         return most_visited(self.data, moments, allowed, count)
 
     def influences(
@@ -198,13 +218,13 @@ def most_visited(
     data: Interactions, moments: Moments, allowed: np.ndarray, count: int
 ) -> Iterator[Ranking]:
     """Rank next places simply: the person's own by their recent visits, and then everyone's."""
-    options = allowed.nonzero()[0]
     # This is never above zero, so that the person's own places come first.
-    popularity = data.visitors[options] / data.n_users - 1
-    for known in moments.known.tolist():
+    popularity = data.visitors / data.n_users - 1
+    for question, known in enumerate(moments.known.tolist()):
+        options = moments.allowed(question, allowed).nonzero()[0]
         ages = moments.days[known - 1] - moments.days[:known]
         weights = np.exp(-ages / _FADING_DAYS)
         habits = np.bincount(moments.places[:known], weights, data.n_places)[options]
-        scores = np.where(habits > 0, habits, popularity)
+        scores = np.where(habits > 0, habits, popularity[options])
         best = ranked(scores, count)
         yield options[best], scores[best]

@@ -1,7 +1,6 @@
 """The query ``next``: where a person goes next."""
 
 from dataclasses import replace
-from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -9,74 +8,83 @@ import pandas as pd
 from placelore.errors import UnsupportedError
 from placelore.guide.data.clock import Clock
 from placelore.guide.data.interactions import NO_ROW, Interactions
-from placelore.guide.methods.base import Moments
+from placelore.guide.methods.base import Moments, Ranking
 from placelore.guide.model import GuideModel
+from placelore.guide.queries.filters import Filters
+from placelore.guide.queries.hours import is_date_alone
 from placelore.guide.queries.people import Who, asker
 from placelore.guide.queries.recommend import table_of_lists
-from placelore.inputs.sources import Source
-from placelore.query import Id
+from placelore.guide.queries.request import Request, checked_request
+from placelore.guide.queries.steering import Draft, steered, tiers_of
+from placelore.spatial.sphere import haversine_km
 
 _ROUNDING_DAYS = 1e-7  # A visit at the very time that is asked about counts as an earlier one.
 
 
-def next_visit(
-    model: GuideModel,
-    user: Id | None = None,
-    k: int = 10,
-    *,
-    time: str | datetime | None = None,
-    recent: Source | None = None,
-    encoding: str | None = None,
-    homes: bool = False,
-) -> pd.DataFrame:
+def next_visit(model: GuideModel, who: Who, k: int, filters: Filters) -> pd.DataFrame:
     """List the k places where a person is likeliest to go next, revisits included.
 
-    The columns are those of ``recommend``.
-
-    Args:
-        model: The guide.
-        user: The person's id, or None for a newcomer.
-        k: How many places to list.
-        time: When the next visit is. Only the visits up to then count. Without it, the answer is
-            for the visit after the latest, whenever that is.
-        recent: A table of the person's visits that the guide does not hold.
-        encoding: That table's encoding, if it is not Unicode.
-        homes: Whether private homes may be listed.
+    The columns are those of ``recommend``. ``Guide.next`` describes the parameters.
     """
     data = model.data
-    notes: list[str] = []
     clock = _clock_of(data)
-    asking = asker(data, Who(user, recent=recent, encoding=encoding), notes)
+    request = _request(model, k, filters)
+    notes = request.notes
+    asking = asker(data, who, notes, filters.has_wishes)
     person = asking.person
     visits = asking.timeline(data)
 
     day = np.nan
     earlier = len(visits.days)
-    if time is not None:
+    if filters.time is not None:
         last_place = int(visits.places[-1]) if len(visits.places) else NO_ROW
-        day = clock.day(time, last_place)
+        day = clock.day(filters.time, last_place)
         earlier = int(visits.days.searchsorted(day + _ROUNDING_DAYS))
 
-    allowed = _possible_places(data, homes)
-    count = min(k, data.n_places)
     if earlier:
-        if time is not None:
+        if filters.time is not None:
             day = max(day, visits.days[earlier - 1])
         moments = Moments(visits.places, visits.days, np.array([earlier]), np.array([day]))
-        lists = list(model.recommender.next_places(moments, allowed, count))
+        if moments.here[0] in request.named:
+            notes.append("A place that the query names is left out, as the person is there now.")
+        places, scores = _forecast(model, Draft(person, request.disliked), moments, request)
     else:
         if len(person.places) or len(person.hints):
             notes.append(
                 "No earlier visit of this person has a time, so these are places that suit them."
             )
-        if time is not None:
+        if filters.time is not None:
             person = replace(person, when=day)
-        lists = model.recommender.best([person], allowed, count, revisits=True)
+        [(places, scores)] = steered(model, [person], request)
 
-    table = table_of_lists(data, [asking.name], lists)
-    if notes:
-        table.attrs["notes"] = notes
+    page = slice(request.offset, None)
+    table = table_of_lists(data, [asking.name], [(places[page], scores[page])], request.offset)
+    if request.near is not None:
+        lat, lon = request.near
+        table["distance_km"] = haversine_km(lat, lon, table["lat"], table["lon"])
+    table.attrs["notes"] = notes
     return table
+
+
+def _request(model: GuideModel, k: int, filters: Filters) -> Request:
+    """Check the filters. Stations and offices count, as this is a forecast and not advice."""
+    filters = replace(filters, everything=True, revisits=True)
+    if filters.time is not None and is_date_alone(filters.time):
+        filters = replace(filters, time=None)  # No place is known to be shut without an hour.
+    request = checked_request(model, k, filters)
+    closed = model.data.places.details["closed"].to_numpy(bool)
+    return replace(request, allowed=request.allowed & ~closed)
+
+
+def _forecast(model: GuideModel, draft: Draft, moments: Moments, request: Request) -> Ranking:
+    """Forecast among the places of each tier in turn, until the list is long enough."""
+    for tier in tiers_of(request):
+        wanted = request.length - len(draft.places)
+        if not wanted:
+            break
+        [ranking] = model.recommender.next_places(moments, tier, wanted)
+        draft.extend(*ranking)
+    return draft.places, draft.scores
 
 
 def _clock_of(data: Interactions) -> Clock:
@@ -90,11 +98,3 @@ def _clock_of(data: Interactions) -> Clock:
     raise UnsupportedError(
         f"This guide {lack}. For `next`, fit it on visits that have a time column."
     )
-
-
-def _possible_places(data: Interactions, homes: bool) -> np.ndarray:
-    """Mark where someone may go. Stations and offices count, as this is a forecast, not advice."""
-    possible = ~data.places.details["closed"].to_numpy(bool)
-    if not homes:
-        possible &= ~data.places.homes
-    return possible

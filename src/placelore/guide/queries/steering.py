@@ -37,7 +37,7 @@ _NEXT_DOOR_KM = 0.5
 
 
 @dataclass
-class _Draft:
+class Draft:
     """One person's list so far, with the places that they dislike."""
 
     person: Person
@@ -70,8 +70,8 @@ def steered(model: GuideModel, people: Sequence[Person], request: Request) -> li
     if not (has_wishes or has_dislikes or request.diversity):
         return model.recommender.best(people, request.allowed, length, request.revisits)
 
-    drafts = [_Draft(person, _disliked_by(data, person, request)) for person in people]
-    for tier in _tiers(request):
+    drafts = [Draft(person, _disliked_by(data, person, request)) for person in people]
+    for tier in tiers_of(request):
         unfinished = [draft for draft in drafts if len(draft.places) < length]
         if not unfinished:
             break
@@ -90,7 +90,7 @@ def steered(model: GuideModel, people: Sequence[Person], request: Request) -> li
     return [(draft.places, draft.scores) for draft in drafts]
 
 
-def _tiers(request: Request) -> Iterator[np.ndarray]:
+def tiers_of(request: Request) -> Iterator[np.ndarray]:
     """Give a mask of the allowed places of each tier in turn."""
     if request.tiers is None:
         yield request.allowed
@@ -102,14 +102,14 @@ def _tiers(request: Request) -> Iterator[np.ndarray]:
 
 def _best_of_tier(
     model: GuideModel,
-    askers: Sequence[_Draft],
+    askers: Sequence[Draft],
     counts: Sequence[int],
     tier: np.ndarray,
     request: Request,
     liked: np.ndarray | None,
 ) -> list[Ranking]:
     """Rank so many of a tier's places for each person, in as many rounds as that takes."""
-    drafts = [_Draft(asker.person, asker.disliked) for asker in askers]
+    drafts = [Draft(asker.person, asker.disliked) for asker in askers]
     tier_size = np.count_nonzero(tier)
     pool_size = _FIRST_POOL
     unfinished = drafts
@@ -133,7 +133,7 @@ def _best_of_tier(
 
 def _pools(
     model: GuideModel,
-    drafts: Sequence[_Draft],
+    drafts: Sequence[Draft],
     tier: np.ndarray,
     request: Request,
     liked: np.ndarray | None,
@@ -163,7 +163,7 @@ def _pools(
 
 def _steered_scores(
     model: GuideModel,
-    draft: _Draft,
+    draft: Draft,
     places: np.ndarray,
     scores: np.ndarray,
     request: Request,

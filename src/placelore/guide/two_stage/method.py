@@ -16,6 +16,7 @@ from placelore.guide.two_stage.groups import recency
 from placelore.guide.two_stage.index import Sources
 from placelore.guide.two_stage.next_visit.features import NextFeatures
 from placelore.guide.two_stage.next_visit.model import next_places
+from placelore.guide.two_stage.next_visit.onward import OnwardFeatures
 from placelore.guide.two_stage.next_visit.routines import Routines, fit_routines
 from placelore.guide.two_stage.ranker import Ranker
 from placelore.guide.two_stage.settings import TwoStageSettings
@@ -77,6 +78,8 @@ class TwoStage(Recommender):
         exposure_penalties: What each place's score loses, so that it is not in too many lists.
         routines: When places are visited, and what follows what. None if visits have no dates.
         next_ranker: The ranker of next visits, which needs those routines.
+        onward_ranker: The same for questions without a time. In a file of format 2, which lacks
+            it, ``next_ranker`` has learnt to answer those too.
     """
 
     sources: Sources
@@ -87,6 +90,7 @@ class TwoStage(Recommender):
     exposure_penalties: np.ndarray | None = None
     routines: Routines | None = None
     next_ranker: Ranker | None = None
+    onward_ranker: Ranker | None = None
 
     name = "default"
     Settings = TwoStageSettings
@@ -148,21 +152,23 @@ class TwoStage(Recommender):
         return replace(self, exposure_penalties=penalties)
 
     def _with_routines(self, seed: int | None, trains: bool = True) -> Self:
-        """Fit the routines to the data. Given a seed, also make a missing ranker of next visits.
+        """Fit the routines to the data. Given a seed, also make missing rankers of next visits.
 
-        Unless it ``trains``, that ranker keeps its starting weights.
+        Unless it ``trains``, they keep their starting weights.
         """
         if self.data.clock is None:
-            return replace(self, routines=None, next_ranker=None)
+            return replace(self, routines=None, next_ranker=None, onward_ranker=None)
         routines = fit_routines(self.data, self.settings)
-        ranker = self.next_ranker
-        if ranker is None and seed is not None:
+        timed = self.next_ranker
+        onward = self.onward_ranker
+        if onward is None and seed is not None:
             from placelore.guide.two_stage.next_visit.training import train_next
 
             runtime.say("Learning where people go next...")
             settings = self.settings if trains else replace(self.settings, epochs=0)
-            ranker = train_next(self.data, routines, settings, seed)
-        return replace(self, routines=routines, next_ranker=ranker)
+            timed = timed or train_next(self.data, routines, settings, seed, timed=True)
+            onward = train_next(self.data, routines, settings, seed, timed=False)
+        return replace(self, routines=routines, next_ranker=timed, onward_ranker=onward)
 
     def refreshed(
         self, data: Interactions, users: np.ndarray, places: np.ndarray, run: Run
@@ -283,9 +289,16 @@ class TwoStage(Recommender):
         assert self.routines is not None
         return NextFeatures(self.data, self.routines, self.settings)
 
+    @cached_property
+    def _onward_features(self) -> OnwardFeatures:
+        assert self.routines is not None
+        return OnwardFeatures(self.data, self.routines, self.settings)
+
     def next_places(self, moments: Moments, allowed: np.ndarray, count: int) -> Iterator[Ranking]:
         if self.next_ranker is None:
             return super().next_places(moments, allowed, count)
+        if self.onward_ranker is not None and np.isnan(moments.when).all():
+            return next_places(self._onward_features, self.onward_ranker, moments, allowed, count)
         return next_places(self._next_features, self.next_ranker, moments, allowed, count)
 
     def influences(

@@ -87,6 +87,7 @@ _TYPE_OF_FORM: dict[Form, Any] = {
     Form.ID: Id,
     Form.PAIRS: _Pairs,
     Form.POSITION: _Position,
+    Form.SPOT: Id | _Position,
     Form.TABLE: _Table,
     Form.CATEGORIES: _Categories,
     Form.POLYGON: dict[str, Any],

@@ -29,26 +29,26 @@ from placelore.spatial.sphere import EARTH_RADIUS_KM
 Columns = dict[str, np.ndarray]
 
 _MINUTE = 1 / 1440
-_LEAST_GAP = 5 * _MINUTE
-_NEVER = 1000.0  # The age of a visit that was not made.
-_FLOOR = 0.02  # Added to a sum before its logarithm is taken.
-_SHARE_FLOOR = 0.003  # The same for a share.
+LEAST_GAP = 5 * _MINUTE
+NEVER = 1000.0  # The age of a visit that was not made.
+FLOOR = 0.02  # Added to a sum before its logarithm is taken.
+SHARE_FLOOR = 0.003  # The same for a share.
 _LATELY_FLOOR = 0.1  # The same for a place's number of recent visitors.
-_LEAST_KM = 0.2  # Added to a distance, so that staying put has a speed with a logarithm.
+LEAST_KM = 0.2  # Added to a distance, so that staying put has a speed with a logarithm.
 _HALF_A_DAY = 0.5
 
 # How soon a visit fades: in days, and for the last of these in visits.
-_MONTH = 30
+MONTH = 30
 _FORTNIGHT = 14
-_WEEK = 7
-_WORKING_WEEK = 5
-_LATEST_VISITS = 8
+WEEK = 7
+WORKING_WEEK = 5
+LATEST_VISITS = 8
 
 # How far apart two things may be, and still be much alike.
-_SAME_HOURS = 2
+SAME_HOURS = 2
 _SAME_MINUTES = 0.5  # This too is in hours.
 _NEAR_KM = 0.4
-_SAME_ORIGIN_KM = 0.5
+SAME_ORIGIN_KM = 0.5
 _PACE_STRICTNESS = np.float32(1.5)  # The higher, the closer two gaps must be to count as alike.
 
 
@@ -58,7 +58,6 @@ class NextFeatures:
     Attributes:
         points: Each place's position in three dimensions, in km.
         public: Which places anyone may be sent to, for being close or popular.
-        popular: The most visited of those.
     """
 
     def __init__(self, data: Interactions, routines: Routines, settings: TwoStageSettings) -> None:
@@ -69,12 +68,10 @@ class NextFeatures:
         self.points = data.places.points * EARTH_RADIUS_KM
 
         self.public = (data.visitors > 0) & ~data.places.homes
-        count = min(settings.next_popular, self.public.sum())
-        self.popular = ranked(np.where(self.public, data.visitors, 0), count)
 
         # Each visitor adds to their place: the more lately they came, and the more often, the more.
         visited = data.visits.values
-        ages = np.nan_to_num(data.ages, nan=_NEVER)
+        ages = np.nan_to_num(data.ages, nan=NEVER)
         freshness = 1 / (1 + ages / _FORTNIGHT) ** 2
         lately = np.bincount(visited, freshness, data.n_places)
         repeats = np.bincount(visited, np.log(data.counts.clip(1)), data.n_places)
@@ -86,19 +83,23 @@ class NextFeatures:
             "place.loyalty": np.where(data.followable, repeats / (data.visitors + 1), 0),
         }
 
-    def candidates(self, moments: Moments, nearest: np.ndarray) -> np.ndarray:
+    def most_visited(self, places: np.ndarray) -> np.ndarray:
+        """Return those of some places that are candidates for being popular."""
+        return places[ranked(self.data.visitors[places], self.settings.next_popular)]
+
+    def candidates(self, moments: Moments, nearest: np.ndarray, popular: np.ndarray) -> np.ndarray:
         """Return a row of candidate places for each question.
 
         They are the person's own places, those to which people often go on from the last, the
-        question's row of ``nearest``, and the popular ones. A place stands once in a row, and -1
-        fills the gaps.
+        question's row of ``nearest``, and the ``popular`` ones. A place stands once in a row, and
+        -1 fills the gaps.
         """
         own, first_visits = np.unique(moments.places, return_index=True)
         visited_by_then = first_visits < moments.known[:, None]
         known = np.where(visited_by_then, own, -1)
         last = moments.last.astype(np.int64)
         following = self.routines.places.commonest(last, self.settings.next_candidates)
-        popular = np.broadcast_to(self.popular, (len(nearest), len(self.popular)))
+        popular = np.broadcast_to(popular, (len(nearest), len(popular)))
         places = np.sort(np.hstack([known, following, nearest, popular]))
         repeated = places[:, 1:] == places[:, :-1]
         places[:, 1:][repeated] = -1
@@ -129,14 +130,14 @@ class NextFeatures:
         columns = {}
         for name, by_place in sums.items():
             of_pairs = np.where(been, by_place[asked, positions], 0)
-            columns[f"own.{name}"] = np.log(of_pairs + _FLOOR)
+            columns[f"own.{name}"] = np.log(of_pairs + FLOOR)
         for name, by_place in sums.items():
             totals = by_place.sum(axis=1)
-            columns[f"own.{name}_all"] = np.log(totals + _FLOOR)[asked]
-        since = np.where(been, least_ages[asked, positions], _NEVER)
+            columns[f"own.{name}_all"] = np.log(totals + FLOOR)[asked]
+        since = np.where(been, least_ages[asked, positions], NEVER)
         columns["own.since"] = np.log(since + _MINUTE)
         columns["own.today"] = since < _HALF_A_DAY
-        columns["own.new"] = since >= _NEVER
+        columns["own.new"] = since >= NEVER
         places_known = (sums["count"] > 0).sum(axis=1)
         columns["own.variety"] = np.log(places_known)[asked]
         columns |= self._circumstances(moments, asked, places)
@@ -152,7 +153,7 @@ class NextFeatures:
         for name, spread in spreads.items():
             for measure in ("month", "hours"):
                 spread_sums = sums[measure] @ spread.astype(np.float32)
-                columns[f"{name}.{measure}"] = np.log(spread_sums[asked, place_codes] + _FLOOR)
+                columns[f"{name}.{measure}"] = np.log(spread_sums[asked, place_codes] + FLOOR)
         return columns | {name: values[places] for name, values in self._of_places.items()}
 
     def _circumstances(self, moments: Moments, asked: np.ndarray, places: np.ndarray) -> Columns:
@@ -166,7 +167,7 @@ class NextFeatures:
         km = self._km(places, last)
         clock_angle = (slot(now) % 24) * (2 * np.pi / 24)
         timed = ~np.isnan(moments.when[asked])  # Whether the question names a time.
-        speed = (km + _LEAST_KM) / (gap + _LEAST_GAP)
+        speed = (km + LEAST_KM) / (gap + LEAST_GAP)
 
         def if_timed(values: np.ndarray) -> np.ndarray:
             return np.where(timed, values, 0)
@@ -175,7 +176,7 @@ class NextFeatures:
         return {
             "last.same": places == last,
             "last.before": places == before_last,
-            "last.km": np.log(km + _FLOOR),
+            "last.km": np.log(km + FLOOR),
             "last.kind": kinds[places] == kinds[last],
             "last.home": self.data.places.homes[last],
             "time.said": timed,
@@ -186,8 +187,8 @@ class NextFeatures:
             "time.weekend": is_weekend(now),
             "time.place": if_timed(routines.suited(places, now)),
             "time.kind": if_timed(routines.hours[kinds[places], slot(now)]),
-            "after.place": np.log(routines.places.share(last, places) + _SHARE_FLOOR),
-            "after.kind": np.log(kind_shares + _SHARE_FLOOR),
+            "after.place": np.log(routines.places.share(last, places) + SHARE_FLOOR),
+            "after.kind": np.log(kind_shares + SHARE_FLOOR),
         }
 
     def _km(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -213,22 +214,22 @@ class NextFeatures:
         # A question knows the visits that came before it, back to a limit.
         visits_ago = (moments.known[:, None] - 1 - np.arange(len(places))).astype(np.float32)
         known = (visits_ago >= 0) & (visits_ago < self.settings.next_history)
-        ages = np.where(known, np.minimum(now - days, _NEVER - 1), _NEVER).astype(np.float32)
+        ages = np.where(known, np.minimum(now - days, NEVER - 1), NEVER).astype(np.float32)
 
         # Visits fade from the person's last one, not from now, so a long absence fades nothing.
         idle = (last_day - days).clip(0).astype(np.float32)
-        recent = known / (1 + idle / _MONTH)
+        recent = known / (1 + idle / MONTH)
 
         # Whether the visit came after a gap like the present one.
         gaps = np.diff(days, prepend=days[0] - 1)  # The first visit is given a gap of a day.
-        log_gaps = np.log(gaps + _LEAST_GAP)
-        log_present_gap = np.log(now - last_day + _LEAST_GAP)
+        log_gaps = np.log(gaps + LEAST_GAP)
+        log_present_gap = np.log(now - last_day + LEAST_GAP)
         gap_errors = (log_present_gap - log_gaps).astype(np.float32)
         same_pace = np.where(timed, 1 / (1 + _PACE_STRICTNESS * gap_errors**2) ** 2, 1)
 
         # Whether it was at this time of day, and on such a day.
         hours_off = ((now - days + 0.5) % 1 - 0.5).astype(np.float32) * 24  # From -12 to 12.
-        same_hours = recent * timed / (1 + (hours_off / _SAME_HOURS) ** 2) ** 2
+        same_hours = recent * timed / (1 + (hours_off / SAME_HOURS) ** 2) ** 2
         same_day_type = is_weekend(now) == is_weekend(days)
         same_minutes = recent * timed * same_day_type / (1 + (hours_off / _SAME_MINUTES) ** 2) ** 2
 
@@ -238,7 +239,7 @@ class NextFeatures:
         earlier_origins = np.append(origins[0], origins[:-1])
         same_origin = recent * (origins == last)
         distinct, origin_codes = np.unique(origins, return_inverse=True)
-        closeness = 1 / (1 + (self._km(last, distinct) / _SAME_ORIGIN_KM) ** 2)
+        closeness = 1 / (1 + (self._km(last, distinct) / SAME_ORIGIN_KM) ** 2)
         near_origin = closeness.astype(np.float32)[:, origin_codes]
 
         # Whether the person went on from it to where they are now, and so may be going back.
@@ -247,11 +248,11 @@ class NextFeatures:
 
         weights = {
             "count": known,
-            "month": known * np.exp(-idle / _MONTH),
-            "week": known * np.exp(-idle / _WORKING_WEEK),
-            "latest": known * np.exp(-visits_ago.clip(0) / _LATEST_VISITS),
+            "month": known * np.exp(-idle / MONTH),
+            "week": known * np.exp(-idle / WORKING_WEEK),
+            "latest": known * np.exp(-visits_ago.clip(0) / LATEST_VISITS),
             "hours": same_hours,
-            "hours_lately": same_hours * np.exp(-idle / _WEEK),
+            "hours_lately": same_hours * np.exp(-idle / WEEK),
             "minutes": same_minutes,
             "day_type": same_hours * same_day_type,
             "weekday": same_hours * (weekday(now) == weekday(days)),

@@ -18,14 +18,18 @@ def next_places(
     features: NextFeatures, ranker: Ranker, moments: Moments, allowed: np.ndarray, count: int
 ) -> Iterator[Ranking]:
     """The ``count`` likeliest places at each moment. Candidates score their log chance."""
+    public = np.flatnonzero(features.public & allowed)
+    popular = features.most_visited(public)
     for first in range(0, len(moments.known), _QUESTIONS):
         batch = slice(first, first + _QUESTIONS)
         questions = Moments(moments.places, moments.days, moments.known[batch], moments.when[batch])
         questions = questions.recent(features.settings.next_history)
-        candidates = features.candidates(questions, _nearest(features, questions.last))
+        nearest = _nearest(features, questions.last, public)
+        candidates = features.candidates(questions, nearest, popular)
 
         # All pairs of a question and one of its allowed candidates are scored together.
         is_option = (candidates >= 0) & allowed[candidates]
+        is_option &= candidates != questions.here[:, None]
         asked, _ = is_option.nonzero()
         places = candidates[is_option]
         columns = features.columns(questions, asked, places)
@@ -39,12 +43,14 @@ def next_places(
             log_chances -= np.logaddexp.reduce(log_chances)
             best = ranked(log_chances, count)
             ranking = (places[of_question][best], log_chances[best])
-            yield _filled_up(features, ranking, last, allowed, count)
+            if len(best) < count:
+                others = questions.allowed(question, allowed)
+                ranking = _filled_up(features, ranking, last, others, count)
+            yield ranking
 
 
-def _nearest(features: NextFeatures, origins: np.ndarray) -> np.ndarray:
-    """A row of the nearest public places for each origin, or of -1 if it has no coordinates."""
-    public = features.public.nonzero()[0]
+def _nearest(features: NextFeatures, origins: np.ndarray, public: np.ndarray) -> np.ndarray:
+    """A row of the nearest of these places for each origin, or of -1 if it has no coordinates."""
     # On a sphere, the greater the dot product of two points, the closer they are.
     closeness = features.points[origins] @ features.points[public].T
     count = features.settings.next_candidates
@@ -57,8 +63,6 @@ def _filled_up(
 ) -> Ranking:
     """Fill up a list that is too short with other places, by their visitors over their distance."""
     places, scores = ranking
-    if len(places) >= count:
-        return ranking
     others = np.setdiff1d(allowed.nonzero()[0], places, assume_unique=True)
     km = np.linalg.norm(features.points[others] - features.points[last], axis=1)
     visitors = features.data.visitors[others] + _LEAST_VISITORS + _TIE_BREAK * scatter(others)

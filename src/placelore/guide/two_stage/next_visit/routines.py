@@ -19,6 +19,7 @@ _SATURDAY = 5
 _ROUNDING_HOURS = 1e-6  # So that rounding cannot put a time on the hour into the hour before.
 _ROUNDING_DAYS = 1e-9  # A time this close after midnight is a date alone.
 _PRIOR_PEOPLE = 0.1  # Added to each slot's total, so that no usual share is 0.
+_STOPS_APART = 3  # Two stops of an outing are visited together if they are no further apart.
 _LIFT_FLOOR = 0.02  # Added to a lift before its logarithm is taken.
 
 # A key holds two row numbers in one integer: the first in its high half, the second in its low.
@@ -106,6 +107,8 @@ class Routines:
         places: Where people go on to from each place.
         between_kinds: The same between kinds.
         hourly: Whether the log has times of day, and not dates alone.
+        together: Where else people go on the same outing, a few stops before or after. A file of
+            format 2 lacks it.
     """
 
     kinds: np.ndarray
@@ -114,6 +117,7 @@ class Routines:
     places: Transitions
     between_kinds: Transitions
     hourly: bool
+    together: Transitions | None = None
 
     def suited(self, places: np.ndarray, days: np.ndarray) -> np.ndarray:
         """How much more than others these places are visited at these times, as a logarithm."""
@@ -142,20 +146,15 @@ def fit_routines(data: Interactions, settings: TwoStageSettings) -> Routines:
     kinds = kinds_of(data)
 
     # A step is two visits of one person in a row, on one outing.
-    same_user = users[1:] == users[:-1]
-    hours_apart = np.diff(days) * 24
-    steps = np.flatnonzero(same_user & (hours_apart <= settings.outing_hours))
-    walkers = users[steps]
-    origins = places[steps]
-    destinations = places[steps + 1]
-    # Steps between places are kept only where they cannot tell of a home or of a single person.
-    public = (
-        data.followable[origins]
-        & data.followable[destinations]
-        & ~data.places.sensitive[destinations]
-    )
-    between_places = Transitions.of(walkers[public], origins[public], destinations[public])
-    between_kinds = Transitions.of(walkers, kinds[origins], kinds[destinations])
+    earlier, later = _on_one_outing(data, 1, settings.outing_hours)
+    between_places = _between_places(data, users[earlier], places[earlier], places[later])
+    between_kinds = Transitions.of(users[earlier], kinds[places[earlier]], kinds[places[later]])
+
+    earlier, later = _on_one_outing(data, _STOPS_APART, settings.outing_hours)
+    differ = places[earlier] != places[later]
+    here = np.append(earlier[differ], later[differ])
+    there = np.append(later[differ], earlier[differ])
+    together = _between_places(data, users[here], places[here], places[there])
 
     has_time_of_day = days % 1 > _ROUNDING_DAYS
     hourly = bool(has_time_of_day.mean() > 0.5)
@@ -181,7 +180,38 @@ def fit_routines(data: Interactions, settings: TwoStageSettings) -> Routines:
     hours = np.log(lifts + _LIFT_FLOOR).astype(np.float16)
     hour_rows = kinds.copy()
     hour_rows[busy_places] = n_kinds + np.arange(len(busy_places))
-    return Routines(kinds, hours, hour_rows, between_places, between_kinds, hourly)
+    return Routines(kinds, hours, hour_rows, between_places, between_kinds, hourly, together)
+
+
+def _on_one_outing(data: Interactions, stops: int, hours: float) -> tuple[np.ndarray, np.ndarray]:
+    """Pair each visit with its person's next so many, within some hours.
+
+    Returns:
+        The positions in the timeline of the earlier visit of each pair, and of the later.
+    """
+    users = data.timeline.visits.owners()
+    days = data.timeline.days
+    earlier = []
+    later = []
+    for apart in range(1, stops + 1):
+        same_user = users[apart:] == users[:-apart]
+        hours_apart = (days[apart:] - days[:-apart]) * 24
+        firsts = np.flatnonzero(same_user & (hours_apart <= hours))
+        earlier.append(firsts)
+        later.append(firsts + apart)
+    return np.concatenate(earlier), np.concatenate(later)
+
+
+def _between_places(
+    data: Interactions, users: np.ndarray, origins: np.ndarray, destinations: np.ndarray
+) -> Transitions:
+    """Count those of some steps that cannot tell of a home, a clinic or a single person."""
+    public = (
+        data.followable[origins]
+        & data.followable[destinations]
+        & ~data.places.sensitive[destinations]
+    )
+    return Transitions.of(users[public], origins[public], destinations[public])
 
 
 def _profiles(

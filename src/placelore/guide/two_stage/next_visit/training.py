@@ -1,4 +1,8 @@
-"""Training the ranker of next visits, by replaying the later part of the log."""
+"""Training the rankers of next visits, by replaying the later part of the log.
+
+One ranker is told the time of the visit. The other is not, and learns only from the steps of
+outings, since a visit after a long gap has little to do with the one before it.
+"""
 
 from itertools import pairwise
 
@@ -10,6 +14,7 @@ from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.ragged import run_starts, scatter
 from placelore.guide.methods.base import Moments
 from placelore.guide.two_stage.next_visit.features import NextFeatures
+from placelore.guide.two_stage.next_visit.onward import OnwardFeatures
 from placelore.guide.two_stage.next_visit.routines import Routines, fit_routines
 from placelore.guide.two_stage.ranker import Ranker
 from placelore.guide.two_stage.settings import TwoStageSettings
@@ -24,55 +29,91 @@ STARTING_WEIGHTS = {
     "time.place": 0.5,
     "after.place": 0.2,
 }
+ONWARD_WEIGHTS = {
+    "own.month": 0.2,
+    "own.after": 0.3,
+    "own.outing": -0.4,
+    "last.km": -0.4,
+    "place.visitors": 0.3,
+    "after.place": 0.4,
+    "after.together": 0.3,
+    "after.kind": 0.3,
+    "outing.together": 0.1,
+}
+# These weigh as much as so many examples. A few hundred alone teach less than they already know.
+_PRIOR_EXAMPLES = 1500
+_LEAST_OUTING_SHARE = 0.05  # Of a log's steps. With fewer on outings, all of them are examples.
 # Quantiles of time. What everyone did before a period is all that its examples see.
 _PERIODS = (0.25, 0.5, 0.75, 1)
 _MOST_USERS = 1500  # In a period.
 _MOST_A_USER = 48  # Examples in a period.
-_UNTIMED_SHARE = 0.12  # The share of examples that are not told the time.
+_ONWARD_SHARE = 0.6  # Of ``next_lessons``, for the ranker that is not told the time.
 _PLACES_DRAWN = 30  # About so many of the candidates, besides the one that was visited.
 
 
 def train_next(
-    data: Interactions, routines: Routines, settings: TwoStageSettings, seed: int
+    data: Interactions, routines: Routines, settings: TwoStageSettings, seed: int, timed: bool
 ) -> Ranker:
-    """Train the ranker of next visits. ``routines`` are those of the whole log."""
-    examples = _examples(data, settings, seed) if settings.epochs else []
+    """Train a ranker of next visits. ``routines`` are those of the whole log."""
+    describer = NextFeatures if timed else OnwardFeatures
+    examples = _examples(data, describer, settings, seed) if settings.epochs else []
 
     # Any one question tells the features' names.
     place = data.timeline.visits.values[:1]
     day = data.timeline.days[:1]
     question = Moments(place, day, known=np.ones(1, int), when=day)
-    names = NextFeatures(data, routines, settings).columns(question, np.zeros(1, int), place)
+    names = describer(data, routines, settings).columns(question, np.zeros(1, int), place)
     columns = {name: column for column, name in enumerate(names)}
-    ranker, _ = train_ranker(examples, columns, STARTING_WEIGHTS, settings, seed)
-    return ranker
+    if timed:
+        ranker, _ = train_ranker(examples, columns, STARTING_WEIGHTS, settings, seed)
+        return ranker
+    ranker, _ = train_ranker(examples, columns, ONWARD_WEIGHTS, settings, seed)
+    count = sum(len(part.users) for part in examples)
+    return _tempered(ranker, count / (count + _PRIOR_EXAMPLES))
 
 
-def _examples(data: Interactions, settings: TwoStageSettings, seed: int) -> list[Examples]:
+def _tempered(ranker: Ranker, share: float) -> Ranker:
+    """Mix this share of a trained ranker's score with that of the starting weights."""
+    inputs = ranker.inputs
+    start = inputs["name"].map(ONWARD_WEIGHTS).fillna(0) * inputs["scale"]
+    weight = share * inputs["weight"] + (1 - share) * start
+    *hidden, output = ranker.layers
+    return Ranker(inputs.assign(weight=weight), (*hidden, output * np.float32(share)))
+
+
+def _examples(
+    data: Interactions, describer: type[NextFeatures], settings: TwoStageSettings, seed: int
+) -> list[Examples]:
     days = data.timeline.days
     users = data.timeline.visits.owners()
     follows_another = np.arange(len(days)) > data.timeline.visits.offsets[users]
+    lessons = float(settings.next_lessons)
+    if describer is OnwardFeatures:
+        places = data.timeline.visits.values
+        is_on_outing = np.diff(days) * 24 <= settings.outing_hours
+        follows_another[1:] &= places[1:] != places[:-1]
+        on_outings = follows_another & np.append(False, is_on_outing)
+        if on_outings.sum() >= _LEAST_OUTING_SHARE * follows_another.sum():
+            follows_another = on_outings
+        lessons *= _ONWARD_SHARE
     examples = []
     for start, stop in pairwise(np.quantile(days, _PERIODS)):
         targets = np.flatnonzero((days > start) & (days <= stop) & follows_another)
         if not len(targets):
             continue
         earlier = data.only(~(data.events.days > start))  # Visits without a time stay.
-        features = NextFeatures(earlier, fit_routines(earlier, settings), settings)
-        sample = _sample(targets, users[targets], settings, seed)
+        features = describer(earlier, fit_routines(earlier, settings), settings)
+        sample = _sample(targets, users[targets], lessons / (len(_PERIODS) - 1), seed)
         examples += _replayed(data, features, sample, seed)
     return examples
 
 
-def _sample(
-    targets: np.ndarray, users: np.ndarray, settings: TwoStageSettings, seed: int
-) -> np.ndarray:
-    """A sample of a period's visits, in user_codes no one has very many."""
+def _sample(targets: np.ndarray, users: np.ndarray, wanted: float, seed: int) -> np.ndarray:
+    """A sample of about so many of a period's visits, in which no one has very many."""
     distinct, user_codes, counts = np.unique(users, return_inverse=True, return_counts=True)
     draws = scatter(distinct + targets[0], seed)  # They differ between periods.
     chosen = np.argsort(np.argsort(draws)) < _MOST_USERS
     chance = np.where(chosen, np.minimum(_MOST_A_USER / counts, 1), 0)[user_codes]
-    wanted = settings.next_lessons / (len(_PERIODS) - 1)
     chance *= min(wanted / chance.sum(), 1)
     return targets[scatter(targets, seed) < chance]
 
@@ -90,17 +131,19 @@ def _replayed(
     origins, origin_rows = np.unique(visits.values[targets - 1], return_inverse=True)
     neighbours, km = nearest(data.places.points, settings.next_candidates, features.public, origins)
     neighbours = np.where(np.isfinite(km), neighbours, -1)
+    popular = features.most_visited(np.flatnonzero(features.public))
 
     def replay(positions: np.ndarray) -> Examples:
         """The examples of one user, given as positions in ``targets``."""
         asked = targets[positions]
         span = visits.span(users[positions[0]])
         rng = np.random.default_rng([seed, asked[0]])
-        when = np.where(rng.random(len(positions)) < _UNTIMED_SHARE, np.nan, days[asked])
+        when = np.full(len(asked), np.nan) if isinstance(features, OnwardFeatures) else days[asked]
         moments = Moments(visits.values[span], days[span], asked - span.start, when)
         moments = moments.recent(settings.next_history)
 
-        places = features.candidates(moments, neighbours[origin_rows[positions]])
+        places = features.candidates(moments, neighbours[origin_rows[positions]], popular)
+        places[places == moments.here[:, None]] = -1
         visited = places == visits.values[asked, None]
         useful = visited.any(axis=1)
         chance = np.where(visited, 1, _chances(places, moments.places)).clip(max=1)
@@ -124,4 +167,4 @@ def _chances(candidates: np.ndarray, history: np.ndarray) -> np.ndarray:
     positions = own.searchsorted(candidates).clip(max=len(own) - 1)
     visits = np.where(own[positions] == candidates, counts[positions], 0)
     weights = np.where(candidates >= 0, 1 + 3 * np.sqrt(visits), 0)
-    return weights * _PLACES_DRAWN / weights.sum(axis=1, keepdims=True)
+    return weights * _PLACES_DRAWN / weights.sum(axis=1, keepdims=True).clip(1)
