@@ -1,15 +1,33 @@
 """The exceptions that placelore raises on purpose. Each says what is wrong, and what to do."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 # These bound the time that a suggestion takes, in a vocabulary of any size.
 _MOST_NAMES_COMPARED = 20_000
 _MOST_LETTERS_COMPARED = 200
 
+# What comes before a password, and the password: after a key, in a URL, or in one with no scheme.
+_PASSWORDS = (
+    re.compile(r"(?i)((?:password|passwd|pwd)\s*(?:=|%3D))(?!\*\*\*).+"),
+    re.compile(r"(:/+[^\s:/]{0,200}:).{1,1000}(?=@)"),
+    re.compile(r"(\w:)(?!/)\S{1,1000}(?=@[\w.-]+[:/])"),
+)
+
+
+def without_passwords(text: str) -> str:
+    """Return a message with stars for the password of any address that it quotes."""
+    for pattern in _PASSWORDS:
+        text = pattern.sub(r"\1***", text)
+    return text
+
 
 class PlaceloreError(Exception):
     """Any error that the user can mend. The command line prints it, and ends with status 2."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_passwords(message))
 
 
 class InputError(PlaceloreError, ValueError):

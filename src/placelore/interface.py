@@ -18,6 +18,7 @@ from typing import Any, TypeVar, cast
 import pandas as pd
 
 from placelore.errors import InputError, UnknownKeywordError, did_you_mean
+from placelore.inputs.sources import held
 from placelore.query import position
 from placelore.settings import checked
 
@@ -104,6 +105,8 @@ class Parameter:
             raise InputError(f"The {self.name} is one of {choices}; not {value!r}.")
         if rule.form is Form.POSITION:
             return position(self.name, value)
+        if rule.form is Form.TABLE:
+            return held(value)
         return value
 
 

@@ -7,7 +7,7 @@ import click
 
 from placelore.api.table import QUERY_COMMANDS
 from placelore.cli.queries import query_command
-from placelore.errors import did_you_mean
+from placelore.errors import did_you_mean, without_passwords
 
 # The commands that do more than ask a query, each with its module and function.
 _MAKING = {
@@ -63,5 +63,6 @@ def run(arguments: list[str]) -> None:
     except click.exceptions.Exit as end:
         sys.exit(end.exit_code)
     except click.ClickException as error:
+        error.message = without_passwords(error.message)
         error.show()
         sys.exit(error.exit_code)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+import pandas as pd
+
 from placelore.inputs import sources
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.reader import NoRowsError
@@ -22,8 +24,7 @@ def unless_empty(
     """Read an input, or return None if it has no rows. To have only unusable ones is an error."""
     earlier_reports = len(options.reports)
     for item in filter(_is_blank, sources.expand(source)):
-        name = item.name if isinstance(item, Path) else "DataFrame"
-        options.reports.append(InputReport(table, name))
+        options.reports.append(InputReport(table, sources.name_of(item)))
     items = without_blanks(source)
     if not items:
         return None
@@ -50,8 +51,10 @@ def without_blanks(source: Source) -> list[Item]:
 
 def _is_blank(item: Item) -> bool:
     """Tell whether a frame or a file has no rows, and perhaps not even a header."""
-    if not isinstance(item, Path):
+    if isinstance(item, pd.DataFrame):
         return len(item) == 0
+    if not isinstance(item, Path):
+        return False
     if not item.is_file() or item.stat().st_size > _LONGEST_BLANK_FILE:
         return False
     return item.read_bytes().removeprefix(BOM_UTF8).strip() in (b"", b"[]")

@@ -3,8 +3,9 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeAlias, cast
 
@@ -16,6 +17,7 @@ from placelore.errors import InputError
 from placelore.inputs import sources
 from placelore.inputs.fingerprints import SEEN
 from placelore.inputs.formats import (
+    databases,
     delimited,
     jsonfiles,
     mapfiles,
@@ -27,6 +29,7 @@ from placelore.inputs.formats import (
 )
 from placelore.inputs.formats.headings import Search
 from placelore.inputs.formats.sheets import Sheet
+from placelore.inputs.formats.streams import Stream
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows, as_text
 from placelore.inputs.parsing.dates import read_times
@@ -68,8 +71,19 @@ def readable(label: object) -> Iterator[None]:
 
 
 def label_of(item: Item, table: str) -> str:
-    """What messages call a file or frame."""
-    return str(item) if isinstance(item, Path) else f"the {table} DataFrame"
+    """What messages call a file, a frame or a stream."""
+    if isinstance(item, Path | databases.Database):
+        return str(item)
+    return f"the {table} {sources.name_of(item)}"
+
+
+def title_of(item: Item) -> str:
+    """A file's name without its endings, or a table's name in its database. Others have none."""
+    if isinstance(item, Path):
+        return stem(item)
+    if isinstance(item, databases.SQLite):
+        return item.table or item.path.stem
+    return item.table if isinstance(item, Stream) else ""
 
 
 def stem(path: Path) -> str:
@@ -114,9 +128,29 @@ def open_layers(item: Item, schema: Schema, options: ReadOptions) -> list[NamedS
     with readable(label):
         if isinstance(item, Path):
             found = _opened(item, schema, options, search)
+        elif isinstance(item, Stream):
+            found = [("", item.sheet(partial(_fitting, label, schema, search)))]
         else:
             found = [("", sheets.from_frame(item))]
         return [(name, _translated(sheet, schema, options, label)) for name, sheet in found]
+
+
+def _fitting(label: str, schema: Schema, search: Search, headers: dict[str, list[str]]) -> str:
+    """The one table of a database that has the needed columns, or the one of those named so."""
+    fitting = [name for name, header in headers.items() if search.score(header) >= sheets.USABLE]
+    named_so = [name for name in fitting if schema.name.removesuffix("s") in name.lower()]
+    # A guide's places need only an id, but so many tables have one that it tells nothing.
+    located = [name for name in fitting if _has_position(schema.candidates(headers[name], {}))]
+    for names in (list(headers), fitting, named_so, located if schema.name == "places" else []):
+        if len(names) == 1:
+            return names[0]
+    doubt = "several tables could be" if fitting else "no table has the usual columns of"
+    advice = databases.with_tables(fitting or list(headers))
+    raise InputError(f"{label}: {doubt} the {schema.name}. {advice}")
+
+
+def _has_position(roles: Container[str]) -> bool:
+    return "lat" in roles or "geometry" in roles
 
 
 def _named_columns(schema: Schema, options: ReadOptions) -> list[str]:
@@ -285,7 +319,7 @@ class Table:
         named = _named_columns(schema, options)
         by_position = bool(named) and all(name.isdigit() for name in named)
         self.usage = ColumnUsage(sheet, by_position)
-        source = item.name if isinstance(item, Path) else "DataFrame"
+        source = sources.name_of(item)
         origin = str(item.resolve() if isinstance(item, Path) else id(item))
         self.report = InputReport(schema.name, source + in_brackets, origin, usage=self.usage)
         if sheet.note:

@@ -1,7 +1,6 @@
 """Results of ``predict``, for a page to colour by."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from placelore.atlas.corpus import ids
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
+from placelore.inputs.reader import items_of, title_of
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.targets import read_targets
 from placelore.web.outlines import table_positions
@@ -53,7 +53,7 @@ def _default_name(result: Source) -> str:
     """Name a table after the column that was predicted, and a file after its stem."""
     if isinstance(result, pd.DataFrame):
         return str(result.attrs.get("column", "value"))
-    return Path(str(result)).stem
+    return title_of(items_of(result, "predictions")[0]) or "value"
 
 
 def _packed(

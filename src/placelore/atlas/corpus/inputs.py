@@ -22,7 +22,7 @@ from placelore.inputs.fingerprints import FEWEST_ROWS, SEEN, Recurring, RowSum, 
 from placelore.inputs.formats.sheets import BEYOND
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import InputReport
-from placelore.inputs.sources import Item, Source, Within, digest, expand, suffix
+from placelore.inputs.sources import Item, Source, Within, digest, expand, name_of, suffix
 from placelore.inputs.tables.edges import read_edges
 from placelore.inputs.tables.texts import read_texts
 from placelore.inputs.tables.trips import read_trips
@@ -124,8 +124,7 @@ class Inputs:
                     given_twice = [part for part in parts if part.entry == _THIS_RUN]
                     plan.leave_out(table, item, given_twice)
                 else:
-                    name = item.name if isinstance(item, Path) else "a DataFrame"
-                    options.reports.append(InputReport(table, name, notes=[SEEN]))
+                    options.reports.append(InputReport(table, name_of(item), notes=[SEEN]))
             fresh[table] = kept or None
         options.tally_for = plan.tally_for
         return replace(self, **fresh)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -158,7 +159,7 @@ def _parts_from_workers(
     shards = []
     for item, known in tasks:
         # A worker may run in another folder.
-        absolute = item if isinstance(item, pd.DataFrame) else item.resolve()
+        absolute = item.resolve() if isinstance(item, Path) else item
         shards.append((absolute, known))
     shared = (context, replace(options, reports=[]))
     for part, reports in spread(_read_shard, shards, shared):

@@ -273,13 +273,13 @@ def from_parquet(path: Path) -> Sheet:
         with pq.ParquetFile(path, buffer_size=_PARQUET_BUFFER_BYTES, pre_buffer=False) as file:
             for numbers, batch in numbered(file, read):
                 columns = [
-                    _wkb(batch[name], encoding) if name == geometry_name else batch[name]
+                    as_wkb(batch[name], encoding) if name == geometry_name else batch[name]
                     for name in read
                 ]
                 yield numbers, columns
 
-    outline = _outline(part for part in schema if part.name != geometry_name)
-    fields = list(fields_of(outline))
+    others = [part for part in schema if part.name != geometry_name]
+    fields = list(fields_of(outline(others)))
     sheet = Sheet(names, batches, left_out=left_out, fields=fields, keep_to=keep_to)
     if not declared:
         return sheet
@@ -287,14 +287,14 @@ def from_parquet(path: Path) -> Sheet:
     return replace(sheet, header=header, crs=declared.get("crs", "OGC:CRS84"))
 
 
-def _outline(parts: Iterable[pa.Field]) -> dict[str, object]:
+def outline(parts: Iterable[pa.Field]) -> dict[str, object]:
     """A schema as a row of None, in which each struct is an object."""
     return {
-        part.name: _outline(part.type) if pa.types.is_struct(part.type) else None for part in parts
+        part.name: outline(part.type) if pa.types.is_struct(part.type) else None for part in parts
     }
 
 
-def _wkb(cells: pa.Array, encoding: str) -> pa.Array:
+def as_wkb(cells: pa.Array, encoding: str) -> pa.Array:
     """GeoParquet's geometry as WKB. It is that already, or in one of GeoArrow's encodings."""
     if encoding == "WKB":
         return cells

@@ -1,7 +1,6 @@
 """Any weighted edge table, such as trips between regions."""
 
 import re
-from pathlib import Path
 
 import pandas as pd
 
@@ -11,7 +10,7 @@ from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.numbers import BLANKS
 from placelore.inputs.parsing.region_ids import flat_texts, is_code
 from placelore.inputs.parsing.roles import Schema, key
-from placelore.inputs.reader import Table, open_tables, stem
+from placelore.inputs.reader import Table, open_tables, title_of
 from placelore.inputs.sources import Source
 
 ENDS = ("source", "target")
@@ -60,7 +59,7 @@ def read_edges(source: Source, options: ReadOptions) -> pd.DataFrame:
             for end in ENDS
         }
         ends = {end: rows.required_ids(end) for end in ENDS}
-        name = stem(table.item) if isinstance(table.item, Path) else "edges"
+        name = title_of(table.item) or "edges"
         frames.append(rows.frame(**ends, weight=rows.weights("weight"), kind=name, **kinds))
     return pd.concat(frames, ignore_index=True)
 

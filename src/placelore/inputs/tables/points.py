@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -102,8 +103,8 @@ def _values(rows: Rows) -> np.ndarray:
 
 
 def _every_row(table: Table) -> Iterator[Rows]:
-    """Batches with every column. A DataFrame keeps its blank rows, so that its rows line up."""
-    return table.rows(range(len(table.sheet.header)), padding=isinstance(table.item, pd.DataFrame))
+    """Batches with every column. Only a file loses its blank rows, so that a frame's line up."""
+    return table.rows(range(len(table.sheet.header)), padding=not isinstance(table.item, Path))
 
 
 def _with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """Regions: polygons, circles or rectangles, in layers."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from placelore.inputs.parsing import locations
 from placelore.inputs.parsing.cells import Rows
 from placelore.inputs.parsing.region_ids import check_id, choose_id, choose_name, flat_texts
 from placelore.inputs.parsing.roles import POSITION, Schema, find, key
-from placelore.inputs.reader import Table, items_of, label_of, open_layers, require_rows, stem
+from placelore.inputs.reader import Table, items_of, label_of, open_layers, require_rows, title_of
 from placelore.inputs.report import InputReport
 from placelore.inputs.sources import Item, Source
 from placelore.spatial import shapes
@@ -105,8 +104,8 @@ def _named(source: Source) -> dict[str, Item]:
     else:
         frames = 0
         for item in items_of(source, "regions"):
-            if isinstance(item, Path):
-                pairs.append((stem(item), item))
+            if title_of(item):
+                pairs.append((title_of(item), item))
             else:
                 frames += 1
                 pairs.append(("regions" if frames == 1 else f"regions-{frames}", item))

@@ -15,6 +15,7 @@ import shapely
 from placelore.errors import InputError, did_you_mean
 from placelore.inputs import sources
 from placelore.inputs.formats import osm
+from placelore.inputs.formats.databases import Database, database_at
 from placelore.inputs.formats.osm_elements import Elements, Tags
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.reader import readable
@@ -61,6 +62,8 @@ def read_within(within: Within, others: Sequence[Source | None], options: ReadOp
 
 def _names_a_file(text: str) -> bool:
     """Whether a text is meant as a file's name. A folder may well be called after its city."""
+    if "://" in text or database_at(text):
+        return True
     is_file = os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113 (these never raise)
     return is_file or bool(re.fullmatch(_FILE_NAME, text))
 
@@ -95,7 +98,7 @@ def _box(numbers: Sequence[object]) -> Area:
 def _from_table(source: Source, options: ReadOptions) -> Area:
     """The union of a table's polygons. What is said of the regions' columns is not of its own."""
     shapes = read_shapes(source, replace(options, columns={}))
-    names = [item.name for item in sources.expand(source) if isinstance(item, Path)]
+    names = [item.name for item in sources.expand(source) if isinstance(item, Path | Database)]
     return Area(shapely.union_all(shapes), ", ".join(names) or "the polygons")
 
 
