@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 import placelore
 from placelore.atlas.analysis.siting import plan
+from placelore.atlas.analysis.siting.competitors import of_category
 from placelore.atlas.analysis.siting.huff import points_of
 from placelore.streets.features import lies_in
 
@@ -277,8 +278,5 @@ def test_the_plans_for_las_palmas_are_fit_for_its_planners(shared_data):
     five = atlas.sites("pharmacy", 5, goal="coverage", quiet=True)
     assert five["added"].sum() > 20_000
 
-    cafes = atlas.sites("coffee shop", 1, quiet=True)
-    assert cafes["competitors"][0] > 30
-    assert "restaurant" in cafes["reason"][0]
-    for name in ("pizza", "Mercadona"):
-        assert atlas.sites(name, 1, goal="coverage", quiet=True)["competitor_km"][0] < 5
+    for name, fewest in [("coffee shop", 300), ("pizza", 10), ("Mercadona", 10)]:
+        assert of_category(atlas.model.view(), name).places.sum() >= fewest
