@@ -17,7 +17,7 @@ from placelore.atlas.analysis.siting.surroundings import KernelSums
 from placelore.atlas.corpus.corpus import GRID_LAYER
 from placelore.atlas.view import View, per_view
 from placelore.errors import InputError
-from placelore.linalg import grouping, row_numbers, scaled, shares, with_values
+from placelore.linalg import grouping, matrix_of, row_numbers, scaled, shares, with_values
 from placelore.spatial import grid
 from placelore.streets.features import lies_in
 from placelore.streets.measures import KM_A_DEGREE
@@ -60,7 +60,8 @@ def cells(model: SiteModel, everywhere: bool, keep_apart: bool) -> pd.DataFrame:
 
     A site stands at the shop that is nearest to the middle of its cell's shops, or else on a
     built-up street. A cell that the street map shows to have neither has no site. Off the map, a
-    cell without premises is kept, but is not ``built``.
+    cell without premises is kept, but is not ``built``. Nor is one that has only a street, unless
+    sites are wanted ``everywhere``.
 
     Args:
         model: The atlas, the category's places, and the reach, which says how fine the grid is.
@@ -91,6 +92,11 @@ def cells(model: SiteModel, everywhere: bool, keep_apart: bool) -> pd.DataFrame:
         )
 
     spots = spots.assign(unbuilt=spots["standing"] == _NO_PREMISES_KNOWN, too_near=0)
+    if not everywhere:
+        # Where a cell's only activity is at stops and pitches, a street is not enough.
+        at_premises = spots["standing"].isin([_SHOP, _OTHER_PREMISES, _COMPETITOR])
+        has_premises = spots["cell"].isin(spots["cell"][at_premises])
+        spots["unbuilt"] |= ~has_premises
     if keep_apart:
         km, _ = KDTree(points_of(model.competitors)).query(points_of(spots))
         spots["too_near"] = (km[:, None] < _APART_KM).sum(axis=1)
@@ -118,7 +124,14 @@ def from_whole_cells(
     of_sites = grid.cells_of(sites["lat"], sites["lon"], resolution)
     of_activity = grid.cells_of(activity["lat"], activity["lon"], resolution)
     in_cell = of_sites[row_numbers(metres)] == of_activity[metres.indices]
-    return with_values(metres, np.where(in_cell, LEAST_METRES, metres.data + _DETOUR_M[resolution]))
+    elsewhere = with_values(metres, np.where(in_cell, 0, metres.data + _DETOUR_M[resolution]))
+
+    pairs = pd.merge(
+        pd.DataFrame({"cell": of_sites, "site": np.arange(len(sites))}),
+        pd.DataFrame({"cell": of_activity, "point": np.arange(len(activity))}),
+    )
+    at_door = np.full(len(pairs), LEAST_METRES, np.float32)
+    return elsewhere + matrix_of(pairs["site"], pairs["point"], at_door, metres.shape)
 
 
 def _resolution(reach: Reach) -> int:
