@@ -86,6 +86,27 @@ def test_any_name_finds_an_area(extract, name):
     assert area(name, extract).bounds == (10, 0, 10.008, 0.008)
 
 
+def test_a_short_gap_in_a_border_is_bridged(tmp_path):
+    corners = [(9, 4), (12, 4), (12, 9), (7, 9), (7, 4), (8, 4)]
+    spots = [*corners, (9.5, 6)]
+    tags = [""] * len(corners) + ['<tag k="place" v="town"/><tag k="name" v="Lücke"/>']
+    added = [
+        '<node id="{}" lat="{}" lon="{}">{}</node>'.format(9000 + n, *at(*spot), tags[n])
+        for n, spot in enumerate(spots)
+    ]
+    refs = "".join(f'<nd ref="{9000 + n}"/>' for n in range(len(corners)))
+    added.append(
+        f'<way id="9000">{refs}</way><relation id="900">'
+        '<member type="way" ref="9000" role="outer"/>'
+        '<member type="way" ref="9001" role="outer"/><tag k="type" v="boundary"/>'
+        '<tag k="boundary" v="administrative"/><tag k="name" v="Lücke"/></relation></osm>'
+    )
+    path = tmp_path / "port.osm"
+    path.write_text(port_xml().replace("</osm>", "\n".join(added)), "utf-8")
+    found = read_within("Lücke", [path], ReadOptions())
+    assert found.shape.area == pytest.approx(25e-6) and "bridged" in found.name
+
+
 def test_a_border_that_the_extract_cuts_holds_the_quarter_of_its_name(extract):
     assert area("saint jean", extract).bounds == pytest.approx((10, 0.012, 10.014, 0.02))
 

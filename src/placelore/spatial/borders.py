@@ -18,6 +18,13 @@ _PROBE_DEGREES = 1e-7  # How far to each side of a coastline it is asked which f
 _BRIDGE_CORNERS = 10  # However small a water is, its bridges may have this many corners.
 _MOST_CORNERS_TESTED = 20_000  # Of more that are near a face, a sample will do.
 
+# The gaps of a broken outline are bridged if they are short against it. They may be longer if it
+# then holds the point of its own name.
+_SHORT_GAPS = 0.25
+_LONG_GAPS = 1.0
+_WIDEST_GAP_KM = 1.0
+_MOST_GAPS = 20
+
 Corner = tuple[float, float]
 
 
@@ -95,6 +102,27 @@ def enclosed(
     in_faces = sides[0] if is_largest_inside and not is_other_inside else sides[1]
     # A ring within those faces is a hole, and one outside them is a further part.
     return shapely.symmetric_difference(in_faces, in_rings)
+
+
+def bridged(outline: shapely.Geometry, own_points: shapely.Geometry) -> shapely.Geometry | None:
+    """Close an outline that lacks some of its ways, by joining each loose end to the nearest."""
+    ends = shapely.get_coordinates(outline.boundary)
+    if len(ends) > 2 * _MOST_GAPS:
+        return None
+    first, second = np.triu_indices(len(ends), 1)
+    lengths = np.linalg.norm(ends[first] - ends[second], axis=1)
+    is_loose = np.ones(len(ends), bool)
+    bridges = []
+    for pair in np.column_stack([first, second])[np.argsort(lengths, kind="stable")]:
+        if is_loose[pair].all():
+            is_loose[pair] = False
+            bridges.append(shapely.LineString(ends[pair]))
+
+    if shapely.length(bridges).max(initial=0) > np.degrees(_WIDEST_GAP_KM / EARTH_RADIUS_KM):
+        return None
+    polygon = shapely.build_area(shapely.union_all([outline, *bridges]))
+    longest = _LONG_GAPS if polygon.intersects(own_points) else _SHORT_GAPS
+    return polygon if shapely.length(bridges).sum() <= longest * outline.length else None
 
 
 def _sides(lines: np.ndarray, box: shapely.Polygon) -> np.ndarray:

@@ -155,6 +155,8 @@ def _named(name: str, paths: list[Path], options: ReadOptions) -> Area:
         listing = "\n".join(lines)
         raise InputError(f"{len(distinct):,} areas are called {name!r}. Choose one:\n{listing}")
     [chosen] = distinct
+    if chosen.is_bridged:
+        return Area(chosen.shape, f"{_title(chosen)}, with the gaps in its border bridged")
     if chosen.is_cut:
         return Area(chosen.shape, f"the part of {_title(chosen)} that the extract reaches")
     return Area(chosen.shape, _title(chosen))
@@ -201,6 +203,7 @@ class _Candidate(NamedTuple):
     level: str
     shape: shapely.Geometry  # It is empty if the extract does not hold all of its border.
     is_cut: bool = False  # Whether the shape is only its part within the extract.
+    is_bridged: bool = False  # Whether straight lines close gaps in its border.
 
 
 def _candidates(elements: Elements) -> list[_Candidate]:
@@ -215,7 +218,8 @@ def _closed_at_edge(
 ) -> list[_Candidate]:
     """Give shapes to areas whose borders run out of an extract's box, where that leaves no doubt.
 
-    The inside of such a border is the side that has the settlement of the area's own name.
+    The inside of such a border is the side that has the settlement of the area's own name. Short
+    gaps in a border are bridged.
     """
     if extract.extent is None:
         return candidates
@@ -226,15 +230,18 @@ def _closed_at_edge(
         namesakes = settlements.take(settlements.tags["name"] == candidate.name)
         points = shapely.multipoints(namesakes.points()).intersection(box)
         is_broken = outline is not None and outline.boundary.intersects(borders.interior_of(box))
-        if points.is_empty or is_broken:
+        if points.is_empty:
             closed.append(candidate)
             continue
         shape = box
-        if outline is not None:
+        if is_broken:
+            shape = mended([borders.bridged(shapely.line_merge(outline), points)])[0]
+        elif outline is not None:
             inside = borders.enclosed(outline, box, partial(shapely.intersects, points))
             shape = mended([inside.intersection(box)])[0]
         is_sure = shape is not None and shape.covers(points)
-        closed.append(candidate._replace(shape=shape, is_cut=True) if is_sure else candidate)
+        mended_one = candidate._replace(shape=shape, is_cut=True, is_bridged=is_broken)
+        closed.append(mended_one if is_sure else candidate)
     return closed
 
 

@@ -39,6 +39,7 @@ _MIDDLES = [*TOWNS, "borough"]
 PARKLAND = "parkland"  # The ``place`` of a large park, campus, port or airport.
 LOCALITY = "locality"  # That of an estate or a named spot, which only lends its name.
 
+MUNICIPAL_LEVEL = 8  # A boundary of a lower admin_level is wider than a town.
 # What an admin_level means differs by country, so size decides. But from this level on a boundary
 # is a part of a town everywhere, and from the next it is a neighbourhood.
 BOROUGH_LEVEL = 9

@@ -12,11 +12,10 @@ from placelore.inputs.publishers import osm_tags
 from placelore.spatial import borders
 from placelore.spatial.shapes import area_km2, mended
 from placelore.streets.measures import KM_A_DEGREE
-from placelore.streets.neighbourhoods.seeds import LOCALITY, PARKLAND, PLACES
+from placelore.streets.neighbourhoods.seeds import LOCALITY, MUNICIPAL_LEVEL, PARKLAND, PLACES
 from placelore.text import TEXT
 
 _LEVELS = {str(level): level for level in range(6, 13)}  # No country's towns have a lower one.
-_MUNICIPAL_LEVEL = 8
 
 # Named grounds. A large one is a neighbourhood of its own, and an estate may lend its name to one.
 _GROUNDS = {
@@ -31,12 +30,6 @@ _PARKLAND_KM2 = (0.8, 20.0)
 _SMALLEST_ESTATE_KM2 = 0.1
 
 _NEAR_EDGE_KM = 0.3  # An outline that ends this near the extract's edge was cut there.
-# Gaps elsewhere are bridged if they are short against the outline. They may be longer if it then
-# holds the point of its own name.
-_SHORT_GAPS = 0.25
-_LONG_GAPS = 1.0
-_WIDEST_GAP_KM = 1.0
-_MOST_GAPS = 20
 _SAME_NAME = 0.92
 
 
@@ -108,32 +101,11 @@ def _closed(table: pd.DataFrame, box: shapely.Polygon) -> np.ndarray:
         spellings = get_close_matches(table["name"].iat[row], point_names[near], 1, _SAME_NAME)
         own_points = shapely.multipoints(points[near[np.isin(point_names[near], spellings)]])
         if outline.boundary.intersects(interior):
-            shapes[row] = _bridged(outline, own_points)
+            shapes[row] = borders.bridged(outline, own_points)
             continue
         polygon = borders.enclosed(outline, box, partial(shapely.intersects, own_points))
         # Without its point, the smaller side is taken. A county is as likely to be the larger.
-        is_wider_than_town = 0 < table["level"].iat[row] < _MUNICIPAL_LEVEL
+        is_wider_than_town = 0 < table["level"].iat[row] < MUNICIPAL_LEVEL
         is_doubtful = is_wider_than_town and not polygon.intersects(own_points)
         shapes[row] = None if is_doubtful else polygon
     return shapes
-
-
-def _bridged(outline: shapely.Geometry, own_points: shapely.Geometry) -> shapely.Geometry | None:
-    """Close an outline that lacks some of its ways, by joining each loose end to the nearest."""
-    ends = shapely.get_coordinates(outline.boundary)
-    if len(ends) > 2 * _MOST_GAPS:
-        return None
-    first, second = np.triu_indices(len(ends), 1)
-    lengths = np.linalg.norm(ends[first] - ends[second], axis=1)
-    is_loose = np.ones(len(ends), bool)
-    bridges = []
-    for pair in np.column_stack([first, second])[np.argsort(lengths, kind="stable")]:
-        if is_loose[pair].all():
-            is_loose[pair] = False
-            bridges.append(shapely.LineString(ends[pair]))
-
-    if shapely.length(bridges).max(initial=0) > _WIDEST_GAP_KM / KM_A_DEGREE:
-        return None
-    polygon = shapely.build_area(shapely.union_all([outline, *bridges]))
-    longest = _LONG_GAPS if polygon.intersects(own_points) else _SHORT_GAPS
-    return polygon if shapely.length(bridges).sum() <= longest * outline.length else None
