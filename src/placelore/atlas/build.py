@@ -145,6 +145,9 @@ def reported(model: AtlasModel, options: ReadOptions) -> AtlasModel:
     summary = options.summary()
     runtime.say(describe(summary))
     sizes = [f"{len(model.corpus.table(kind)):,} {kind}s" for kind in KINDS]
+    cells = int(model.corpus.on_grid.sum())
+    if 0 < cells < len(model.corpus.regions):
+        sizes[KINDS.index("region")] += f" ({cells:,} of them the grid's cells)"
     counts = model.embedding.regions.counts
     empty = int((counts["evidence"] == 0).sum())
     thin = counts["thin"].sum() - empty

@@ -56,7 +56,7 @@ _MOST_TENFOLDS = 2.5
 _LEAST_RANK = 1.5  # Below it are small chapels, galleries and offices that nobody steers by.
 
 # Two labels with one name are one thing if they are nearer than this.
-_SAME_SETTLEMENT_KM = {"town": 10, "district": 3}
+_SAME_WIDE_KM = {"town": 10, "district": 3, "port": 3, "airport": 3}
 _SAME_SPOT_KM = 0.5
 _CANDIDATES_A_LABEL = 2  # This leaves room for the repeats that are dropped.
 
@@ -186,7 +186,7 @@ def _ranks(objects: pd.DataFrame) -> np.ndarray:
 
 def _repeats(table: pd.DataFrame) -> np.ndarray:
     """Say which labels lie near the first of their name, as a station's node does its building."""
-    reach_km = table["kind"].map(_SAME_SETTLEMENT_KM).astype(float).fillna(_SAME_SPOT_KM)
+    reach_km = table["kind"].map(_SAME_WIDE_KM).astype(float).fillna(_SAME_SPOT_KM)
     table = table.assign(reach_km=reach_km)
     namesakes = ["name", "reach_km"]
     first = table.groupby(namesakes)[["lat", "lon"]].transform("first")

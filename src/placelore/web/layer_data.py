@@ -20,9 +20,9 @@ _CLIPPED_QUANTILE = 0.95
 _THIN_WEIGHT = 0.3  # In the plot, against 1 for any other region.
 
 # The colours of KINDS in static/colours.js, and those by which a land-use plan shows some types.
-_PALETTE = ("orange", "purple", "green", "pink", "yellow", "red", "brown", "black", "blue")
-# Blue and green come last, as they read as water and parks.
-_SPARE_COLOURS = ("orange", "pink", "yellow", "purple", "brown", "red", "black", "blue", "green")
+_PALETTE = ("orange", "purple", "green", "pink", "yellow", "red", "brown", "black", "olive")
+# Olive and green come last, as they read as fields and parks.
+_SPARE_COLOURS = ("orange", "pink", "yellow", "purple", "brown", "red", "black", "olive", "green")
 _USUAL_COLOURS = {
     "historic centre": "purple",
     "centre": "red",
@@ -30,7 +30,7 @@ _USUAL_COLOURS = {
     "woods": "green",
     "parks": "green",
     "countryside": "green",
-    "outskirts": "green",
+    "outskirts": "olive",
     "few residents": "green",
     "dense housing": "orange",
     "houses": "yellow",

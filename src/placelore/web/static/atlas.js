@@ -17,7 +17,8 @@ class AtlasPage {
 
   async open() {
     const { model } = this, { places, texts } = model.totals;
-    byId("summary").textContent = dotted(counted(model.ids.length, "region"), places && counted(places, "place"), texts && counted(texts, "text"));
+    const cells = model.layers.find(({ name }) => name === GRID)?.size ?? 0, regions = model.ids.length - cells;
+    byId("summary").textContent = dotted(regions && counted(regions, "region"), cells && counted(cells, "cell"), places && counted(places, "place"), texts && counted(texts, "text"));
     const names = this.streets ? "a district, landmark or street" : "a region";
     byId("words").placeholder = byId("words").ariaLabel = model.searchable ? `Words, or ${names}` : `The name of ${names}`;
     this.fade();
