@@ -10,7 +10,7 @@ import placelore
 from placelore.inputs.options import ReadOptions
 from placelore.spatial.shapes import area_km2
 from placelore.streets.build import street_map
-from placelore.streets.neighbourhoods import drawing
+from placelore.streets.neighbourhoods import drawing, naming
 
 NO_PLACES = pd.DataFrame({"lat": [], "lon": []})
 QUARTERS = [((4.5, 8.5), "Weststadt"), ((25.5, 8.5), "Île Saint-Louis")]
@@ -130,9 +130,19 @@ def test_a_quarter_too_small_to_be_useful_joins_its_neighbours(tmp_path):
 
 def test_ground_without_names_is_named_by_its_streets(tmp_path):
     shapes = drawn(tmp_path, quarters=[])
-    assert shapes.index.is_unique and shapes.index.str.match("Street|Avenue").all()
+    assert shapes.index.is_unique and shapes.index.str.match("Around (Street|Avenue)").all()
     assert area_km2(shapes.to_numpy()).min() > 0.8 and area_km2(shapes.to_numpy()).max() < 3.5
     assert_they_tile(shapes, box(0, 0, 30, 16))
+
+
+def test_nameless_ground_takes_its_municipality_or_a_bearing(tmp_path):
+    commune = {"boundary": "administrative", "admin_level": "8", "name": "Mauren"}
+    ways = [([(20, 0), (30, 0), (30, 16), (20, 16), (20, 0)], commune)]
+    streets = streets_of(extract(tmp_path / "town.osm", quarters=[], ways=ways))
+    polygons = np.array([box(x, 0, x + 10, 16) for x in (0, 10, 20, -60)])
+    names = naming.named(streets, np.array(["Oberdorf", "", "", ""]), polygons)
+    assert names[[0, 2, 3]].tolist() == ["Oberdorf", "Mauren", "West of Oberdorf"]
+    assert names[1] in ("East of Oberdorf", "West of Mauren")
 
 
 def test_they_stay_within_an_area(tmp_path):

@@ -114,7 +114,8 @@ def test_names_come_from_landmarks_then_streets(port):
         "Avenue 2",
     ]
     lat, lon = np.transpose([at(4.5, 3.1), at(12.1, 17.5), at(90, 90)])
-    assert names.near(port, lat, lon) == ["Street 3, Oldtown", "Avenue 12, Saint-Jean", ""]
+    near = names.joined(names.streets_beside(port, lat, lon), names.districts(port, lat, lon))
+    assert near == ["Street 3, Oldtown", "Avenue 12, Saint-Jean", ""]
 
 
 def test_the_budget_keeps_what_matters_most(port_extract, monkeypatch):
@@ -140,7 +141,7 @@ def test_any_part_of_an_extract_makes_a_map(port_extract, tmp_path, seed):
     (tmp_path / "part.osm").write_text("\n".join([lines[0], *kept, lines[-1]]), "utf-8")
     streets, lat, lon = street_map(tmp_path / "part.osm", ReadOptions(), TOWN), [0.003], [10.0085]
     assert street_features(streets, [block(8, 2.5, 1)])["motorway km per km2"][0] > 0
-    assert len(names.of_polygons(streets, TOWN)) == len(names.near(streets, lat, lon)) == 1
+    assert len(names.of_polygons(streets, TOWN)) == len(names.districts(streets, lat, lon)) == 1
     assert (
         walking.distances(streets, lat, lon, lat, lon, 900).nnz
         == walking.covers(streets, lat, lon).sum()

@@ -101,16 +101,33 @@ class View:
         """Which regions an answer draws on when no layer is named.
 
         The grid's cells give way to the other regions, in each city where those hold most of what
-        the grid does. So a few sites that were added to a grid do not hide it.
+        the grid does. So a few sites that were added to a grid do not hide it. Nor does a lone
+        region, which has no other to be compared with.
         """
         is_cell = self.corpus.on_grid
         regions = self.regions
-        by_layer = regions[~is_cell].groupby(["city", "layer"])["evidence"].sum()
+        layers = regions[~is_cell].groupby(["city", "layer"])["evidence"]
+        by_layer = layers.sum()[layers.size() > 1]
         in_best_layer = by_layer.groupby("city").max()
-        in_grid = regions[is_cell].groupby("city")["evidence"].sum()
+        on_ground = regions.assign(evidence=regions["evidence"] * self._shares_within)
+        in_grid = on_ground[is_cell].groupby("city")["evidence"].sum()
         is_covered = in_best_layer.reindex(in_grid.index) > _MOST * in_grid
         in_covered_city = regions["city"].isin(in_grid.index[is_covered]).to_numpy()
         return ~(is_cell & in_covered_city)
+
+    @property
+    def _shares_within(self) -> np.ndarray:
+        """The share of each region's places that lie in the area of ``--within``, or else 1."""
+        corpus = self.corpus
+        if corpus.within is None:
+            return np.ones(len(self.regions))
+        import shapely
+
+        is_outside = ~shapely.intersects_xy(
+            corpus.within, corpus.places["lon"].to_numpy(), corpus.places["lat"].to_numpy()
+        )
+        totals = corpus.region_places.sum(axis=1)
+        return 1 - corpus.region_places @ is_outside / np.where(totals > 0, totals, 1)
 
     @cached_property
     def notability(self) -> np.ndarray:
@@ -133,6 +150,21 @@ class View:
         """Return the words and places of the regions in these rows."""
         members = self.corpus.members[np.asarray(rows, np.int64)]
         return Reasons(self.corpus, members)
+
+    def holds(self, points: pd.DataFrame) -> np.ndarray:
+        """Say which points lie in a region. Of a cell, only the part inside ``--within`` counts."""
+        import shapely
+
+        lat = points["lat"].to_numpy()
+        lon = points["lon"].to_numpy()
+        is_held = self.region_at(lat, lon) >= 0
+        if self.corpus.within is None:
+            return is_held
+        is_held &= shapely.intersects_xy(self.corpus.within, lon, lat)
+        is_named = ~self.corpus.on_grid
+        if is_named.any():
+            is_held |= self.region_at(lat, lon, is_named) >= 0
+        return is_held
 
     def region_at(
         self, lat: np.ndarray, lon: np.ndarray, among: np.ndarray | None = None

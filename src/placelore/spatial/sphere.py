@@ -9,6 +9,16 @@ from numpy.typing import ArrayLike
 from placelore.errors import InputError
 
 EARTH_RADIUS_KM = 6371.0088  # The mean radius.
+_COMPASS = (
+    "north",
+    "north-east",
+    "east",
+    "south-east",
+    "south",
+    "south-west",
+    "west",
+    "north-west",
+)
 
 
 def in_km(lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
@@ -84,3 +94,13 @@ def _radians(degrees: ArrayLike) -> np.ndarray:
 
 def _haversine(angle: np.ndarray) -> np.ndarray:
     return np.sin(angle / 2) ** 2
+
+
+def compass_point(from_lat: float, from_lon: float, to_lat: float, to_lon: float) -> str:
+    """Return the point of the compass in which one position lies from another that is near."""
+    lon_difference = (to_lon - from_lon + 180) % 360 - 180
+    east = lon_difference * np.cos(np.radians(to_lat))
+    north = to_lat - from_lat
+    step = 2 * np.pi / len(_COMPASS)
+    steps = round(np.arctan2(east, north) / step)
+    return _COMPASS[steps % len(_COMPASS)]

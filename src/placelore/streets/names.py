@@ -79,10 +79,9 @@ def joined(*parts: Iterable[str]) -> list[str]:
     return names
 
 
-def near(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> list[str]:
-    """Name the street and the district of each point, or as much of that as is known."""
-    street_names = _nearest_streets(streets, _as_points(lat, lon))
-    return joined(street_names, districts(streets, lat, lon))
+def streets_beside(streets: StreetMap, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
+    """Name the street beside each point."""
+    return _nearest_streets(streets, _as_points(lat, lon))
 
 
 def of_polygons(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
@@ -108,7 +107,7 @@ def of_polygons(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
 
 
 def of_districts(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
-    """Name each polygon as a whole district: by a landmark that fills much of it, or a street."""
+    """Name each polygon as a whole district: by a landmark that fills much of it, or a hub."""
     landmarks = streets.labels[~streets.labels["kind"].isin(kinds.SETTLEMENTS)]
     tree = shapely.STRtree(polygons)
     covers = _landmark_covers(streets, landmarks, tree)
@@ -118,11 +117,8 @@ def of_districts(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
     claims = [_best_first(covers[covers["score"] >= _MUCH_OF_A_DISTRICT]), _best_first(stations)]
     first_names = _first_claims(pd.concat(claims).drop_duplicates("name"))
 
-    names = main_streets(streets, polygons)
+    names = np.full(len(polygons), "", object)
     names[first_names.index] = first_names
-    is_blank = names == ""
-    if is_blank.any():
-        names[is_blank] = of_polygons(streets, polygons[is_blank])
     return names
 
 

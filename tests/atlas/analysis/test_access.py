@@ -1,5 +1,7 @@
 """Who can walk to what, in the port town: a river with one bridge, a park, works and the sea."""
 
+import re
+
 import geopandas
 import numpy as np
 import pandas as pd
@@ -223,3 +225,28 @@ def test_without_a_population_it_says_what_it_counts(port):
 def test_what_cannot_be_answered_is_refused(port, keywords, message):
     with pytest.raises(placelore.PlaceloreError, match=message):
         port.access(**keywords)
+
+
+def test_a_grids_residents_lie_in_its_homes_and_none_at_sea(port_extract):
+    # One cell holds the town's works and the sea beyond, and another lies inland.
+    cells = [box(8.5, 0, 20, 20), box(0, 0, 8.5, 20)]
+    grid = geopandas.GeoDataFrame({"population": [1000, 3000]}, geometry=cells, crs=4326)
+    parts = {"id": ["sea", "land"], "geometry": [box(19.3, 0, 20, 8), box(0, 0, 19, 20)]}
+    zones = geopandas.GeoDataFrame(parts, crs=4326)
+    atlas = placelore.embed(zones, port_extract, attributes=grid, samples=0, quiet=True)
+    people = atlas.model.corpus.zones.attributes["population"]
+    assert sorted(people) == pytest.approx([0, 4000], abs=1)
+
+
+def test_access_and_a_plan_count_the_same_people_and_only_those_within(port_extract):
+    area = box(0, 0, 8.5, 12)
+    atlas = placelore.embed(places=port_extract, within=area, grid="h3:7", samples=0, quiet=True)
+    category = atlas.places["category"].mode()[0]
+    table = atlas.access(category, walk_min=1, layer="h3")
+    homes = people_in(atlas, 0, 0, 8.5, 12, attribute=None)
+    assert table["demand"].sum() == pytest.approx(homes, rel=0.02)
+
+    plan = atlas.sites(category, goal="coverage", walk_min=1)
+    assert shapely.intersects_xy(area, plan["lon"], plan["lat"]).all()
+    today = re.search(r"Today ([\d,]+)", plan.attrs["notes"][-1])[1].replace(",", "")
+    assert int(today) == pytest.approx(table["beyond"].sum(), rel=0.05)

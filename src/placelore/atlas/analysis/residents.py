@@ -1,9 +1,8 @@
 """Where people live: each zone's count, shared among points by the floor of the homes there.
 
-This is dasymetric mapping. A zone's points add up to its count, whatever the street map lacks.
+A zone's points add up to its count, whatever the street map lacks.
 """
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -12,33 +11,23 @@ import shapely
 from scipy import sparse
 
 from placelore.atlas.corpus.attribute_kinds import abridged, kinds_of, population_of
+from placelore.atlas.corpus.corpus import GRID_LAYER
 from placelore.atlas.corpus.zones import Zones, finest_first
 from placelore.atlas.view import View, per_view
 from placelore.errors import InputError, did_you_mean
+from placelore.inputs.parsing.quantities import is_at_home
 from placelore.spatial.join import points_in
 from placelore.spatial.shapes import area_km2
-from placelore.streets.measures import KM_A_DEGREE
-from placelore.streets.settlement import Floor, floor_at
+from placelore.streets.dasymetric import floor_m2_at, lattice, shared_out, topped_up
+from placelore.streets.merge import extent_of
 
 HOMES = "homes"  # What is counted in an atlas without a population.
 HECTARES = "hectares"  # And in one without a street map either.
 HOME_M2 = 100
 
-STEP_KM = 0.04  # Points lie this far apart, as the squares of a street map do.
-MOST_POINTS = 2_000_000  # They lie further apart if there would be more.
-_FEWEST_A_SIDE = 4
-
-# A zone's buildings are taken to be partly unmapped if they give each person less floor than is
-# usual in the city, or than this.
-_USUAL_M2_A_PERSON = 60
-# People are put beside roads, and then on open land, only if they would have less floor than this.
-_ROADSIDE_M2_A_PERSON = 5
-_OPEN_LAND_M2_A_PERSON = 1
 # With no count to show that people are there, a town without mapped buildings is this far built up.
 _BUILT_UP = 0.5
 
-_AT_WORK = re.compile(r"jobs|employees|workplace|daytime|visitors|footfall", re.IGNORECASE)
-_M2_A_KM2 = 1e6
 _M2_A_HECTARE = 1e4
 _TINY = 1e-12
 
@@ -82,11 +71,6 @@ def zones_with(view: View, attribute: str) -> Zones:
     return zones
 
 
-def is_at_home(attribute: str) -> bool:
-    """Say whether a count lies in the homes. One of jobs or visitors lies in all buildings."""
-    return not _AT_WORK.search(attribute)
-
-
 @per_view
 def residents(view: View, attribute: str | None) -> Residents:
     """Return a count at points. Without one, return the homes that the street map suggests."""
@@ -101,6 +85,7 @@ def spread(view: View, attribute: str, ground: shapely.Geometry | None = None) -
     """
     zones = zones_with(view, attribute)
     regions = view.corpus.regions
+    streets = view.corpus.streets
     given = zones.attributes[attribute]
     values = given.set_axis(zones.table["id"]).reindex(regions["id"]).to_numpy(float)
     layers = finest_first(zones.table[given.notna()])
@@ -118,19 +103,22 @@ def spread(view: View, attribute: str, ground: shapely.Geometry | None = None) -
         is_due &= shapely.area(shapes) > 0
         if not is_due.any():
             continue
-        points = _lattice(shapes[is_due])
+        points = lattice(shapes[is_due])
         counts = values[is_due]
+        if is_blank and layer == GRID_LAYER and streets is not None:
+            # A cell may reach far out to sea, so only the street map shows that anyone is there.
+            points = points[shapely.contains_xy(extent_of(streets), points["lon"], points["lat"])]
         if tables:
             points = points[_holders(points, shapes[is_done]).sum(axis=1) == 0]
             counts = _uncounted(counts, shapes[is_due], pd.concat(tables))
 
-        floor = _floor_m2(view, points, is_at_home(attribute))
+        floor = floor_m2_at(streets, points, is_at_home(attribute))
         likely_m2 = np.bincount(points["zone"], floor.mapped + floor.town, len(counts))
         if is_blank:
             counts = usual_rate * likely_m2
         elif not tables and likely_m2.any():
             usual_rate = float(np.median(counts[likely_m2 > 0] / likely_m2[likely_m2 > 0]))
-        tables.append(_shared_out(points, floor, counts).assign(is_blank=is_blank))
+        tables.append(shared_out(points, floor, counts).assign(is_blank=is_blank))
         is_done |= is_due
     return _gathered(tables, attribute)
 
@@ -149,57 +137,16 @@ def _homes(view: View) -> Residents:
     """Count the homes on the street map. With none, count the ground of the regions."""
     streets = view.corpus.streets
     if streets is None:
-        points = _lattice(np.array([shapely.union_all(view.corpus.geometries)]))
+        points = lattice(np.array([shapely.union_all(view.corpus.geometries)]))
         return _gathered([points.assign(amount=points["m2"] / _M2_A_HECTARE)], HECTARES)
 
-    boxes = [shapely.box(*raster.box) for raster in streets.rasters]
-    points = _lattice(np.array([shapely.union_all(boxes)]))
-    floor = _floor_m2(view, points, homes=True)
+    points = lattice(np.array([extent_of(streets)]))
+    floor = floor_m2_at(streets, points, homes=True)
     floor_m2 = floor.mapped + _BUILT_UP * floor.town
     # A map with few buildings and no dense streets still has people beside its roads.
-    floor_m2 = _topped_up(points, floor_m2, floor.roadside, np.array([floor.roadside.sum()]))
+    floor_m2 = topped_up(points, floor_m2, floor.roadside, np.array([floor.roadside.sum()]))
     homes = points.assign(amount=floor_m2 / HOME_M2, mapped=floor.mapped / HOME_M2)
     return _gathered([homes], HOMES)
-
-
-def _shared_out(points: pd.DataFrame, floor: Floor, counts: np.ndarray) -> pd.DataFrame:
-    """Give each point its ``amount`` of its zone's count, and the part that is ``mapped``.
-
-    The mapped homes come first. Worse evidence is used only for the people whom they cannot hold.
-    """
-    zone = points["zone"].to_numpy()
-    mapped_m2 = np.bincount(zone, floor.mapped, len(counts))
-    m2_a_person = mapped_m2[counts > 0] / counts[counts > 0]
-    usual_m2 = np.median(m2_a_person) if len(m2_a_person) else 0
-    needed_m2 = counts * max(usual_m2, _USUAL_M2_A_PERSON)
-
-    weights = _topped_up(points, floor.mapped, floor.town, needed_m2)
-    weights = _topped_up(points, weights, floor.roadside, counts * _ROADSIDE_M2_A_PERSON)
-    weights = _topped_up(points, weights, floor.open_land, counts * _OPEN_LAND_M2_A_PERSON)
-    # People who are counted in a zone that is all water or park are there nonetheless.
-    is_bare = np.bincount(zone, weights, len(counts)) == 0
-    weights = np.where(is_bare[zone], points["m2"], weights)
-
-    rates = counts / np.bincount(zone, weights, len(counts)).clip(min=_TINY)
-    return points.assign(amount=weights * rates[zone], mapped=floor.mapped * rates[zone])
-
-
-def _topped_up(
-    points: pd.DataFrame, floor_m2: np.ndarray, spare_m2: np.ndarray, needed_m2: np.ndarray
-) -> np.ndarray:
-    """Add to each zone's floor as much of its spare floor as it lacks of what it needs."""
-    zone = points["zone"].to_numpy()
-    lacking = needed_m2 - np.bincount(zone, floor_m2, len(needed_m2))
-    spare = np.bincount(zone, spare_m2, len(needed_m2))
-    share_used = np.clip(lacking / spare.clip(min=_TINY), 0, 1)
-    return floor_m2 + share_used[zone] * spare_m2
-
-
-def _floor_m2(view: View, points: pd.DataFrame, homes: bool) -> Floor:
-    lat = points["lat"].to_numpy()
-    lon = points["lon"].to_numpy()
-    ratios = floor_at(view.corpus.streets, lat, lon, homes)
-    return Floor(*(ratio * points["m2"].to_numpy() for ratio in ratios))
 
 
 def _holders(points: pd.DataFrame, shapes: np.ndarray) -> sparse.csr_matrix:
@@ -216,42 +163,3 @@ def _gathered(tables: list[pd.DataFrame], counted: str) -> Residents:
     estimated = points["amount"][points["is_blank"].astype(bool)].sum() / total
     unmapped = 1 - points["mapped"].sum() / total
     return Residents(points[["lat", "lon", "amount"]], counted, estimated, unmapped)
-
-
-def _lattice(shapes: np.ndarray) -> pd.DataFrame:
-    """Return evenly spaced points in some shapes: ``lat``, ``lon``, ``zone`` and ``m2``.
-
-    Each polygon has a lattice of its own, and at least one point. Its points share its area.
-    """
-    polygons, zone_of_polygon = shapely.get_parts(shapes, return_index=True)
-    has_area = shapely.area(polygons) > 0
-    polygons = polygons[has_area]
-    west, south, east, north = shapely.bounds(polygons).T
-    height_km = (north - south) * KM_A_DEGREE
-    width_km = (east - west) * KM_A_DEGREE * np.cos(np.radians((north + south) / 2))
-    step_km = max(STEP_KM, np.sqrt(width_km @ height_km / MOST_POINTS))
-    rows = np.ceil(height_km / step_km).clip(min=_FEWEST_A_SIDE).astype(np.int64)
-    columns = np.ceil(width_km / step_km).clip(min=_FEWEST_A_SIDE).astype(np.int64)
-
-    sizes = rows * columns
-    owner = np.repeat(np.arange(len(polygons)), sizes)
-    number = np.arange(len(owner)) - (np.cumsum(sizes) - sizes)[owner]
-    row, column = np.divmod(number, columns[owner])
-    lat = south[owner] + (row + 0.5) * ((north - south) / rows)[owner]
-    lon = west[owner] + (column + 0.5) * ((east - west) / columns)[owner]
-    shapely.prepare(polygons)
-    is_inside = shapely.contains_xy(polygons[owner], lon, lat)
-
-    # A sliver may lie between the points.
-    slivers = np.flatnonzero(np.bincount(owner[is_inside], minlength=len(polygons)) == 0)
-    inner_lon, inner_lat = shapely.get_coordinates(shapely.point_on_surface(polygons[slivers])).T
-    owner = np.append(owner[is_inside], slivers)
-    m2_a_point = _M2_A_KM2 * area_km2(polygons) / np.bincount(owner, minlength=len(polygons))
-    return pd.DataFrame(
-        {
-            "lat": np.append(lat[is_inside], inner_lat),
-            "lon": np.append(lon[is_inside], inner_lon),
-            "zone": zone_of_polygon[has_area][owner],
-            "m2": m2_a_point[owner],
-        }
-    )

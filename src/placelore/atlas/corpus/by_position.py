@@ -1,8 +1,11 @@
 """Attributes that come by position, as a population grid's do, and their totals in each region.
 
 A *row* is a point, the middle of a square in a regular *lattice*, or a shape such as an H3 cell.
-Each layer gets its values from the rows themselves, so each layer keeps the totals.
+Each layer gets its values from the rows themselves, so each layer keeps the totals. Where a street
+map shows the homes, a row's residents lie in those.
 """
+
+from typing import NamedTuple
 
 import h3
 import numpy as np
@@ -16,13 +19,16 @@ from placelore.atlas.corpus.attribute_kinds import abridged, population_of
 from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
-from placelore.inputs.parsing.quantities import COUNT, RATE, is_of_ground
-from placelore.linalg import scaled
+from placelore.inputs.parsing.quantities import COUNT, RATE, is_at_home, is_of_ground
+from placelore.linalg import matrix_of, scaled
 from placelore.spatial import grid
 from placelore.spatial.adjacency import overlap_shares
 from placelore.spatial.join import points_in
 from placelore.spatial.shapes import area_km2
 from placelore.spatial.sphere import EARTH_RADIUS_KM, centre, in_km
+from placelore.streets import dasymetric
+from placelore.streets.merge import extent_of
+from placelore.streets.model import StreetMap
 
 _LOCAL_KM = 25  # A table is of the atlas's own area if no row is further from a region.
 _SPACING_TOLERANCE = 0.03
@@ -30,6 +36,13 @@ _FEWEST_IN_LATTICE = 4
 _SAMPLE_ROWS = 5000
 _COARSE = 2  # A square that is this many times as large as a region is shared out by area.
 _NEARLY_ALL = 0.9
+
+
+class _Homes(NamedTuple):
+    """Where the residents of the rows that reach the street map live."""
+
+    points: pd.DataFrame  # lat, lon
+    shares: sparse.csr_array  # Rows × points. A row adds up to 1, or has no points.
 
 
 def with_cells_for(corpus: Corpus, ground: pd.DataFrame) -> Corpus:
@@ -82,6 +95,12 @@ def by_region(
     # A line through all the rows is far quicker to make than a point for each.
     positions = ground[["lon", "lat"]].to_numpy()
     hull = shapely.convex_hull(shapely.linestrings(np.vstack([positions, positions[:1]])))
+    residents = population_of({name: kinds[name] for name in known.columns})
+    homes = None
+    of_people = []
+    if residents is not None and corpus.streets is not None:
+        homes = _homes(corpus.streets, ground, side_km, known[residents])
+        of_people = [name for name in known.columns if is_at_home(name) and not is_of_ground(name)]
     is_used = is_region.to_numpy(copy=True)
     tables = []
     for layer, members in corpus.regions.groupby("layer").indices.items():
@@ -89,7 +108,13 @@ def by_region(
         region_km2 = corpus.regions["area_km2"].iloc[members].median()
         shares = _shares(ground, side_km, polygons, region_km2)
         is_used |= shares.sum(axis=0) > 0
-        table = _gathered(shares, known, kinds, shapely.intersects(polygons, hull))
+        is_within = shapely.intersects(polygons, hull)
+        table = _gathered(shares, known, kinds, is_within)
+        if homes is not None:
+            is_within |= shares.sum(axis=1) > 0
+            shares = _shares(ground, side_km, polygons, region_km2, homes)
+            is_used |= shares.sum(axis=0) > 0
+            table[of_people] = _gathered(shares, known, kinds, is_within)[of_people]
         tables.append(table.set_axis(corpus.regions["id"].iloc[members]))
         _note_outside(str(layer), known, table, kinds, options)
     if not is_used.any():
@@ -126,8 +151,33 @@ def _refuse_repeats(ground: pd.DataFrame, values: pd.DataFrame) -> None:
         )
 
 
+def _homes(
+    streets: StreetMap, ground: pd.DataFrame, side_km: float, residents: pd.Series
+) -> _Homes | None:
+    """Share out the rows that have an area on the street map, if any has."""
+    extent = extent_of(streets)
+    on_map = shapely.intersects_xy(extent, ground["lon"].to_numpy(), ground["lat"].to_numpy())
+    shapes = _shapes(ground, side_km, on_map)
+    rows = np.flatnonzero(on_map & (shapely.area(shapes) > 0) & (residents > 0))
+    if not len(rows):
+        return None
+    counts = residents.to_numpy(float)[rows]
+    points = dasymetric.lattice(shapes[rows])
+    floor = dasymetric.floor_m2_at(streets, points, homes=True)
+    points = dasymetric.shared_out(points, floor, counts)
+    points = points[points["amount"] > 0]
+    zone = points["zone"].to_numpy()
+    shares = points["amount"].to_numpy() / counts[zone]
+    shape = (len(ground), len(points))
+    return _Homes(points, matrix_of(rows[zone], np.arange(len(points)), shares, shape))
+
+
 def _shares(
-    ground: pd.DataFrame, side_km: float, polygons: np.ndarray, region_km2: float
+    ground: pd.DataFrame,
+    side_km: float,
+    polygons: np.ndarray,
+    region_km2: float,
+    homes: _Homes | None = None,
 ) -> sparse.csr_array:
     """Regions × rows: how much of the row counts toward the region, in one layer."""
     held = points_in(ground["lat"], ground["lon"], polygons, np.zeros(len(polygons)))
@@ -143,11 +193,20 @@ def _shares(
 
     # If the table was cut to this layer, a cell that juts out has its people inside, as on a coast.
     is_cut_to_layer = (covered > 0).mean() >= _NEARLY_ALL and covered.mean() >= 0.5
+    by_homes = np.zeros(len(ground), bool)
+    if homes is not None:
+        lat = homes.points["lat"]
+        lon = homes.points["lon"]
+        housed = homes.shares @ points_in(lat, lon, polygons, np.zeros(len(polygons)))
+        # A row whose homes all lie outside a layer that it was cut to is shared out by area.
+        by_homes = (housed if is_cut_to_layer else homes.shares).sum(axis=1) > 0
+        overlaps = scaled(overlaps, ~by_homes) + sparse.csr_array(housed)
+        covered = overlaps.sum(axis=1)
     is_whole = (covered > 0) & (is_cut_to_layer | np.isclose(covered, 1, atol=1e-3))
     overlaps = scaled(overlaps, 1 / np.where(is_whole, covered, 1))
 
     # A point counts where it lies. So does a square, unless the regions are far smaller.
-    by_middle = is_point & (side_km**2 < _COARSE * region_km2)
+    by_middle = is_point & ~by_homes & (side_km**2 < _COARSE * region_km2)
     if is_cut_to_layer and side_km:
         by_middle &= held.getnnz(axis=1) > 0
     shares = scaled(sparse.csr_array(held), by_middle) + scaled(overlaps, ~by_middle)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import shapely
+from h3 import average_hexagon_area
 from scipy import sparse
 
 from placelore.atlas.corpus import homes, locating, merge
@@ -15,11 +16,13 @@ from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus
 from placelore.errors import InputError
 from placelore.linalg import matrix_of, scaled, shares
 from placelore.spatial import grid
+from placelore.spatial.shapes import area_km2
 from placelore.text import TEXT
 
 _POINTS_FOR_A_PLACE = 10  # With more points of texts than this, the places are few.
 _MOST = 0.5
 _FEWEST_CELLS = 3  # A grid with fewer tells nothing apart.
+_CELLS_TO_AN_AREA = 10
 _COARSEST = 3  # Its cells are 120 km across.
 # When a region is thin, by the defaults of ``AggregationSettings``.
 _THIN = 10
@@ -52,7 +55,7 @@ def suited(corpus: Corpus, points: pd.DataFrame | None) -> int:
     """
     best = _finest(corpus, points)
     best_share = 0.0
-    for resolution in range(best, _COARSEST - 1, -1):
+    for resolution in range(best, _coarsest(corpus) - 1, -1):
         evidence = _evidence(corpus, resolution)
         if len(evidence) < _FEWEST_CELLS:
             break
@@ -63,6 +66,16 @@ def suited(corpus: Corpus, points: pd.DataFrame | None) -> int:
             best = resolution
             best_share = share
     return best
+
+
+def _coarsest(corpus: Corpus) -> int:
+    """The resolution past which the cells would lie mostly outside the area of ``--within``."""
+    if corpus.within is None:
+        return _COARSEST
+    [km2] = area_km2([corpus.within])
+    resolutions = range(_COARSEST, homes.NEAR + 1)
+    fitting = (one for one in resolutions if km2 >= _CELLS_TO_AN_AREA * average_hexagon_area(one))
+    return next(fitting, homes.NEAR)
 
 
 def _evidence(corpus: Corpus, resolution: int) -> np.ndarray:
@@ -82,6 +95,7 @@ def _finest(corpus: Corpus, points: pd.DataFrame | None) -> int:
     places = corpus.places
     if points is None or len(places) >= len(points) / _POINTS_FOR_A_PLACE:
         resolution = grid.choose_resolution(places["lat"], places["lon"])
+        resolution = max(resolution, _coarsest(corpus))
         if homes.near(places).any():
             return resolution
         return min(resolution, int(places["resolution"].max()))

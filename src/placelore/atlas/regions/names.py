@@ -7,7 +7,7 @@ from placelore.atlas.categories.scores import CategoryScores
 from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus
 from placelore.atlas.regions import reasons
 from placelore.linalg import scaled
-from placelore.spatial.sphere import in_km
+from placelore.spatial.sphere import compass_point, in_km
 
 _LANDMARK_REACH_KM = 3.0
 _NEIGHBOURHOOD_REACH_KM = 1.0
@@ -15,16 +15,6 @@ _NEAR_KM = 0.5  # Further than this from a landmark, a point's name gives the di
 _LEAST_KM = 0.1
 _NEAREST_LANDMARKS = 8
 _WORDS_IN_A_NAME = 3
-_COMPASS = (
-    "north",
-    "north-east",
-    "east",
-    "south-east",
-    "south",
-    "south-west",
-    "west",
-    "north-west",
-)
 
 _LANDMARK_KINDS = (*reasons.LANDMARK_KINDS, "garden", "waterside", "square and view", "government")
 # Any place is a landmark if more texts are about it than about this share of the places.
@@ -143,7 +133,7 @@ def _with_bearings(names: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.nd
             filled[row] = _position(lat[row], lon[row])
             continue
         origin = named[number]
-        direction = _direction(lat[origin], lon[origin], lat[row], lon[row])
+        direction = compass_point(lat[origin], lon[origin], lat[row], lon[row])
         # A cell can be named after two streets, of which the first is enough here.
         origin_name, _, _ = names[origin].partition(" / ")
         shown_km = max(km, _LEAST_KM)
@@ -155,16 +145,6 @@ def _position(lat: float, lon: float) -> str:
     north_or_south = "S" if lat < 0 else "N"
     east_or_west = "W" if lon < 0 else "E"
     return f"{abs(lat):.3f}°{north_or_south} {abs(lon):.3f}°{east_or_west}"
-
-
-def _direction(from_lat: float, from_lon: float, to_lat: float, to_lon: float) -> str:
-    """Return the point of the compass in which one position lies from another that is near."""
-    lon_difference = (to_lon - from_lon + 180) % 360 - 180
-    east = lon_difference * np.cos(np.radians(to_lat))
-    north = to_lat - from_lat
-    step = 2 * np.pi / len(_COMPASS)
-    steps = round(np.arctan2(east, north) / step)
-    return _COMPASS[steps % len(_COMPASS)]
 
 
 def _districts(corpus: Corpus, rows: np.ndarray) -> np.ndarray:

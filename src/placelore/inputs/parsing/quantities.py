@@ -66,6 +66,7 @@ _LEVEL_ALONE = re.compile(
     r"|age|elevation|temperature)(?: (?:usd|eur|gbp|cad|aud|chf))?"
 )
 _OF_GROUND = re.compile(rf"\b(?:{_DENSITY}|{_PER_GROUND}|cover|land|elevation)\b")
+_AT_WORK = re.compile(r"jobs|employees|workplace|daytime|visitors|footfall", re.IGNORECASE)
 _SIGNED = re.compile(r"\b(?:net|change|growth|balance|diff|difference|delta|solde|\w*saldo)\b")
 
 # Publishers mark a withheld or unknown value with a number that no region could have.
@@ -116,6 +117,11 @@ def is_population(name: str) -> bool:
 def is_households(name: str) -> bool:
     """Whether a column is named as the number of all households."""
     return bool(_ALL_HOUSEHOLDS.fullmatch(_words(name)))
+
+
+def is_at_home(name: str) -> bool:
+    """Whether a count lies in the homes. One of jobs or visitors lies in all buildings."""
+    return not _AT_WORK.search(name)
 
 
 def is_of_ground(name: str) -> bool:

@@ -7,27 +7,40 @@ import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
-from placelore.spatial.sphere import in_km
+from placelore.spatial.sphere import compass_point, in_km
 from placelore.streets import names as street_names
 from placelore.streets.model import StreetMap
-from placelore.streets.neighbourhoods.seeds import LOCALITY, TOWNS
+from placelore.streets.neighbourhoods.seeds import LOCALITY, MUNICIPAL_LEVEL, TOWNS
 from placelore.text import TEXT
 
 _TOWN_KM = 15.0  # How far the name of a town reaches.
+_NEIGHBOUR_KM = 2.5  # Between the middles of an area and of one from which it takes its bearing.
 _MOST_BY_STREET = 6  # More namesakes than this in one town are numbered.
 
 
 def named(streets: StreetMap, given: np.ndarray, polygons: np.ndarray) -> pd.Series:
-    """Fill in the blank names by a locality, a landmark or a street, and tell equal ones apart.
+    """Fill in the blank names by what lies in or near each area, and tell equal ones apart.
 
     That is done by the town, as in "Centro, Telde", or else by a street, or else by a number.
     """
     names = pd.Series(given, dtype=TEXT)
     is_blank = (names == "").to_numpy()
-    local_names = _unused_names(streets, polygons[is_blank], names)
-    street_map_names = street_names.of_districts(streets, polygons[is_blank])
-    names[is_blank] = np.where(local_names != "", local_names, street_map_names)
-    names = names.replace("", "Area")
+    names[is_blank] = _unused_names(streets, polygons[is_blank], names)
+    rows = np.flatnonzero(names == "")
+    names[rows] = street_names.of_districts(streets, polygons[rows])
+    names = names.mask(names == "", _municipalities(streets, polygons, names))
+
+    # A street's bare name would pass for that of a quarter, so these say that they are none.
+    is_named = (names != "").to_numpy()
+    bearings = partial(_bearings, others=polygons[is_named], other_names=names[is_named].tolist())
+    rows = np.flatnonzero(names == "")
+    names[rows] = bearings(polygons[rows], _NEIGHBOUR_KM)
+    rows = np.flatnonzero(names == "")
+    main_streets = street_names.main_streets(streets, polygons[rows])
+    names[rows] = [f"Around {street}" if street else "" for street in main_streets]
+    rows = np.flatnonzero(names == "")
+    names[rows] = bearings(polygons[rows], _TOWN_KM)
+    names = names.replace("", "Unnamed area")
 
     # A quarter keeps its plain name from an area that only borrows it.
     is_shared = names.duplicated(keep=False)
@@ -63,6 +76,38 @@ def _unused_names(streets: StreetMap, polygons: np.ndarray, used: pd.Series) -> 
     found = found.drop_duplicates("polygon")
     names = np.full(len(polygons), "", object)
     names[found["polygon"]] = found["name"]
+    return names
+
+
+def _municipalities(streets: StreetMap, polygons: np.ndarray, used: pd.Series) -> np.ndarray:
+    """Name each polygon by a boundary whose name is free, if it is most of what is built there."""
+    assert streets.settlements is not None
+    table = streets.settlements
+    table = table[(table["level"] >= MUNICIPAL_LEVEL) & ~table["name"].isin(used)]
+    outlines = shapely.from_wkb(table["wkb"].to_numpy(object))
+    middles = shapely.STRtree(shapely.point_on_surface(polygons))
+    outline, polygon = middles.query(outlines, "contains")
+    areas = shapely.area(polygons)[polygon]
+    is_most = areas > np.bincount(outline, areas, len(outlines))[outline] / 2
+    names = np.full(len(polygons), "", object)
+    # The larger boundaries are the earlier, so the smallest has the last word.
+    names[polygon[is_most]] = table["name"].to_numpy(object)[outline[is_most]]
+    return names
+
+
+def _bearings(
+    polygons: np.ndarray, reach_km: float, others: np.ndarray, other_names: list[str]
+) -> list[str]:
+    """Name each polygon as "North of Dunbar", if one of the others is near."""
+    middles = shapely.centroid(polygons)
+    origins = shapely.centroid(others)
+    tree = KDTree(_in_km(origins))
+    km, nearest = tree.query(_in_km(middles), distance_upper_bound=reach_km)
+    names = [""] * len(polygons)
+    for row in np.flatnonzero(np.isfinite(km)).tolist():
+        origin = origins[nearest[row]]
+        direction = compass_point(origin.y, origin.x, middles[row].y, middles[row].x)
+        names[row] = f"{direction.capitalize()} of {other_names[nearest[row]]}"
     return names
 
 

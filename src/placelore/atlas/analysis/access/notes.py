@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from placelore.atlas.analysis.access.journeys import Destinations, Journeys
-from placelore.atlas.analysis.residents import HECTARES, HOME_M2, HOMES, Residents, is_at_home
-from placelore.inputs.parsing.quantities import is_population
+from placelore.atlas.analysis.residents import HECTARES, HOME_M2, HOMES, Residents
+from placelore.inputs.parsing.quantities import is_at_home, is_population
 from placelore.streets.walking import METRES_A_MINUTE, SNAP_M
 
 _WORTH_SAYING = 0.01  # As a share of all the people.
@@ -30,7 +30,8 @@ def totals(
     walks = {name: to_kind[is_housed] for name, to_kind in metres.items()}
     furthest = np.maximum.reduce(list(walks.values()))
     beyond = amounts[furthest > reach_m].sum()
-    what = f"all {len(walks)} kinds" if len(walks) > 1 else f"“{next(iter(walks))}”"
+    few = {1: f"“{next(iter(walks))}”", 2: "both kinds"}
+    what = few.get(len(walks), f"all {len(walks)} kinds")
     note = (
         f"Of {_amount(total, people)}, {1 - beyond / total:.1%} have {what} within {walk_min:g} "
         f"minutes ({reach_m:,.0f} m), and {beyond:,.0f} do not."
@@ -47,6 +48,16 @@ def totals(
     scarcest_first = sorted(shares, key=shares.__getitem__)
     listed = ", ".join(f"{name} {shares[name]:.1%}" for name in scarcest_first)
     return [note, f"Within reach of each: {listed}."]
+
+
+def others(people: Residents, is_other: np.ndarray, is_beyond: np.ndarray) -> list[str]:
+    """Count those who live on the atlas's ground, but in no region of the answer."""
+    amounts = people.points["amount"].to_numpy()
+    total = round(amounts[is_other].sum())
+    if not total:
+        return []
+    beyond = amounts[is_other & is_beyond].sum()
+    return [f"Another {total:,} are in none of these regions, of which {beyond:,.0f} are beyond."]
 
 
 def counting(people: Residents, has_streets: bool) -> str:
@@ -93,8 +104,6 @@ def limits(
             f"{people.estimated:.1%} of the {people.counted} is an estimate, for the regions in "
             "which it is blank."
         )
-    if people.counted not in (HOMES, HECTARES) and amount(~is_housed):
-        notes.append(f"Another {amount(~is_housed):,} are in none of these regions.")
     blank_rows = table["share_within"].isna().sum()
     if blank_rows:
         notes.append(f"Regions in which nobody is counted, and which are blank: {blank_rows:,}.")

@@ -16,7 +16,7 @@ from placelore.atlas.view import View
 from placelore.classification import Selection
 from placelore.errors import InputError
 from placelore.inputs.parsing.quantities import COUNT
-from placelore.linalg import row_numbers
+from placelore.linalg import row_numbers, scaled
 from placelore.spatial.join import points_in
 from placelore.streets.walking import METRES_A_MINUTE
 
@@ -34,9 +34,11 @@ def access(
     people = residents.residents(view, _count(view, demand))
     lat = people.points["lat"]
     lon = people.points["lon"]
-    homes = sparse.csr_array(
-        points_in(lat, lon, view.corpus.geometries[is_shown], regions["layer"])
-    )
+    # Those who live beyond the atlas's ground count only toward crowding.
+    is_held = view.holds(people.points)
+    homes = points_in(lat, lon, view.corpus.geometries[is_shown], regions["layer"])
+    homes = scaled(sparse.csr_array(homes), is_held)
+    homes.eliminate_zeros()
     members = _Members(homes, people.points["amount"].to_numpy())
 
     journeys = Journeys(view, people.points)
@@ -70,6 +72,7 @@ def access(
     table.attrs["notes"] = [
         *(kind.note for kind in kinds.values()),
         *notes.totals(people, members.is_housed, metres, walk_min),
+        *notes.others(people, is_held & ~members.is_housed, furthest > reach_m),
         notes.counting(people, has_streets=journeys.streets is not None),
         *notes.limits(people, journeys, members.is_housed, furthest, places, table),
     ]

@@ -78,6 +78,8 @@ def cells(model: SiteModel, everywhere: bool, keep_apart: bool) -> pd.DataFrame:
     )
     in_a_region = corpus.members.sum(axis=0)[: len(places)] > 0
     places = places[in_a_region & corpus.public]
+    if corpus.within is not None:
+        places = places[view.holds(places)]
     spots = places
     if corpus.streets is not None:
         streets = _built_up_streets(view, resolution)
@@ -222,7 +224,7 @@ def _built_up_streets(view: View, resolution: int) -> pd.DataFrame:
     floor = floor_at(street_map, spots["lat"].to_numpy(), spots["lon"].to_numpy(), homes=False)
     spots = spots[(floor.mapped + floor.town > 0) & _on_map(street_map, spots)]
     spots = spots[~lies_in(street_map, spots["lat"], spots["lon"], _UNBUILT_LAND)]
-    spots = spots[view.region_at(spots["lat"].to_numpy(), spots["lon"].to_numpy()) >= 0]
+    spots = spots[view.holds(spots)]
     cell = grid.cells_of(spots["lat"], spots["lon"], resolution)
     spots = spots.assign(cell=cell, standing=_BUILT_UP_STREET)
     return spots[spots.groupby("cell")["cell"].transform("size") >= _FEWEST_BUILT_POINTS]

@@ -19,6 +19,7 @@ from placelore.linalg import grouping
 from placelore.spatial.shapes import circle
 from placelore.spatial.sphere import directions, in_km
 from placelore.spatial.tiles import tiles
+from placelore.streets.dasymetric import MOST_POINTS, STEP_KM
 
 _STEPS = 6  # Points of demand lie the reach divided by this apart.
 _SMALLEST_GROUP_KM = 1  # Of the sites whose surroundings are outlined together.
@@ -43,10 +44,7 @@ def demand_round(
         return Demand(_pooled(view.corpus.points, activity, reach_km), None)
     zones = residents.zones_with(view, attribute)
     if kind_needed(zones, attribute) == COUNT:
-        people = _count_round(view, zones, attribute, sites, reach_km)
-        positions = in_km(people.points["lat"], people.points["lon"])
-        points = _pooled(positions, people.points["amount"].to_numpy(), reach_km)
-        return Demand(points, attribute, people.estimated)
+        return _as_demand(_count_round(view, attribute, sites, reach_km), reach_km)
 
     # A blank is unknown, not empty, so it counts as the median.
     points = _pooled(view.corpus.points, activity, reach_km)
@@ -59,22 +57,37 @@ def demand_round(
     return Demand(points[points["amount"] > 0].reset_index(drop=True), None, estimated)
 
 
-def people_round(view: View, activity: np.ndarray, sites: pd.DataFrame, reach_km: float) -> Demand:
-    """The atlas's population, or else the homes on its street map, or else the activity."""
-    attribute = residents.population_attribute(view)
-    if attribute is not None or view.corpus.streets is None:
+def people_round(
+    view: View, activity: np.ndarray, attribute: str | None, sites: pd.DataFrame, reach_km: float
+) -> Demand:
+    """Those whom a plan is to reach: the people on the atlas's own ground, as in ``access``.
+
+    Without an attribute they are its population, or else the homes on its street map, or else the
+    activity.
+    """
+    attribute = attribute or residents.population_attribute(view)
+    if attribute is None and view.corpus.streets is not None:
+        people = residents.residents(view, None)
+    elif attribute and kind_needed(residents.zones_with(view, attribute), attribute) == COUNT:
+        people = _count_round(view, attribute, sites, reach_km)
+    else:
         return demand_round(view, activity, attribute, sites, reach_km)
-    homes = residents.residents(view, None)
-    positions = in_km(homes.points["lat"], homes.points["lon"])
-    return Demand(_pooled(positions, homes.points["amount"].to_numpy(), reach_km), homes.counted)
+    return _as_demand(people._replace(points=people.points[view.holds(people.points)]), reach_km)
+
+
+def _as_demand(people: residents.Residents, reach_km: float) -> Demand:
+    positions = in_km(people.points["lat"], people.points["lon"])
+    points = _pooled(positions, people.points["amount"].to_numpy(), reach_km)
+    return Demand(points, people.counted, people.estimated)
 
 
 def _count_round(
-    view: View, zones: Zones, attribute: str, sites: pd.DataFrame, reach_km: float
+    view: View, attribute: str, sites: pd.DataFrame, reach_km: float
 ) -> residents.Residents:
     """All the people, or only those near the sites if the zones are too vast for close points."""
+    zones = residents.zones_with(view, attribute)
     zones_km2 = zones.table.groupby("layer")["area_km2"].sum().max()
-    if zones_km2 <= residents.MOST_POINTS * residents.STEP_KM**2:
+    if zones_km2 <= MOST_POINTS * STEP_KM**2:
         return residents.residents(view, attribute)
     group_km = max(reach_km, _SMALLEST_GROUP_KM)
     _, middles = tiles(in_km(sites["lat"], sites["lon"]), group_km)

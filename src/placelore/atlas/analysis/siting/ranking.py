@@ -27,6 +27,7 @@ from placelore.streets.walking import METRES_A_MINUTE
 _LEAST_RADIUS_M = 50
 _MOST_RADIUS_M = 20_000
 _SAME_TOWN_KM = 5
+_NEIGHBOURHOOD_KM2 = 10  # A larger region says less of where a site is than the nearest quarter.
 _KEEPS_APART = -0.5  # Below this clustering, a site shuns the competitors in its cell.
 _DECIMALS = {
     "custom": 3,
@@ -106,8 +107,8 @@ def _sites(model: SiteModel, request: SiteRequest, options: ReadOptions) -> pd.D
 
 
 def _demand(model: SiteModel, request: SiteRequest, sites: pd.DataFrame) -> Demand:
-    if request.goal == COVERAGE and request.demand is None:
-        return people_round(model.view, model.activity, sites, model.reach.km)
+    if request.goal == COVERAGE:
+        return people_round(model.view, model.activity, request.demand, sites, model.reach.km)
     return demand_round(model.view, model.activity, request.demand, sites, model.reach.km)
 
 
@@ -184,7 +185,7 @@ def _nearest_km(shops: KDTree, points: np.ndarray) -> np.ndarray:
 
 
 def _names(model: SiteModel, sites: pd.DataFrame) -> np.ndarray:
-    """The street and district on the street map; else a landmark, and the region round it."""
+    """The street or else a landmark, and the region round it or else the street map's district."""
     view = model.view
     corpus = view.corpus
     lat = sites["lat"].to_numpy()
@@ -196,13 +197,16 @@ def _names(model: SiteModel, sites: pd.DataFrame) -> np.ndarray:
     regions = corpus.regions
     proper = (regions["name"].str.fullmatch(r"\D+") & (regions["layer"] != GRID_LAYER)).to_numpy()
     districts = np.full(len(sites), "", object)
+    is_local = np.zeros(len(sites), bool)
     if proper.any():
         rows = view.region_at(lat, lon, proper)
         districts[rows >= 0] = regions["name"].to_numpy(object)[rows[rows >= 0]]
+        is_local = (rows >= 0) & (regions["area_km2"].to_numpy()[rows] <= _NEIGHBOURHOOD_KM2)
 
     if corpus.streets is not None:
-        on_map = np.array(street_names.near(corpus.streets, lat, lon), object)
-        spots = np.where(on_map != "", on_map, spots)
-        # A name from the street map has its district in it already.
-        districts[street_names.districts(corpus.streets, lat, lon) != ""] = ""
+        beside = street_names.streets_beside(corpus.streets, lat, lon)
+        on_map = street_names.districts(corpus.streets, lat, lon)
+        spots = np.where((beside != "") | (on_map != ""), beside, spots)
+        # The nearest quarter's point may lie over a border, so a neighbourhood is surer.
+        districts = np.where(is_local | (on_map == ""), districts, on_map)
     return np.array(street_names.joined(spots, districts), object)
