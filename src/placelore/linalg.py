@@ -9,6 +9,9 @@ from placelore import runtime
 
 _ENTRIES_PER_BAND = 50_000
 _MOST_BANDS = 64
+# The *room* of some cosines is how far their mean is below 1.
+_CROWDED_ROOM = 0.4
+_USUAL_ROOM = 0.8
 _TINY = 1e-12  # It stands for a divisor of zero, so that what is empty stays empty.
 
 
@@ -147,3 +150,14 @@ def telling(rows: sparse.csr_array, background: np.ndarray, sizes: np.ndarray) -
 
 def _row_lengths(matrix: sparse.csr_array) -> np.ndarray:
     return np.diff(matrix.indptr)
+
+
+def spread_out(cosines: np.ndarray) -> np.ndarray:
+    """Put a text's cosines with many others on the scale that most sentence models have.
+
+    Some, such as E5, crowd all theirs near 1. Those are stretched downwards, in the same order.
+    """
+    room = max(1 - cosines.mean(), _TINY)
+    if room >= _CROWDED_ROOM:
+        return cosines
+    return 1 - (1 - cosines) * (_USUAL_ROOM / room)

@@ -235,3 +235,21 @@ def test_the_update_command_adds_and_removes(cli, guide, guide_file, tmp_path):
 def test_a_check_in_file_gives_its_own_places(fit):
     visits = everyone_at("xy").assign(venue_category="Bar", latitude=45.0, longitude=7.0)
     assert listed(fit(visits, method="popular"), near=(45, 7), category="bar") == {"x", "y"}
+
+
+@pytest.mark.parametrize(
+    ("day", "still_open"),
+    [("2026-11-26", {"Tijuana", "Windsor"}), ("2026-09-16", {"San Diego", "Detroit", "Windsor"})],
+)
+def test_holidays_are_those_of_a_places_own_side_of_the_border(day, still_open):
+    places = pd.DataFrame(
+        {
+            "place_id": ["San Diego", "Tijuana", "Detroit", "Windsor"],
+            "lat": [32.716, 32.52, 42.335, 42.31],
+            "lon": [-117.161, -117.03, -83.05, -83.03],
+            "opening_hours": "09:00-18:00; PH off",
+        }
+    )
+    visits = places[["place_id"]].merge(pd.DataFrame({"user_id": list("abc")}), how="cross")
+    guide = placelore.fit(visits, places, method="popular", quiet=True)
+    assert set(guide.recommend(time=f"{day} 12:00")["place_id"]) == still_open

@@ -154,7 +154,7 @@ def test_a_stream_that_flows_once_serves_every_pass(monkeypatch):
     texts = pd.DataFrame({"text": "good coffee", "place_id": VISITS["place_id"]})
     settings = {"method": "counts", "threads": 1, "quiet": True}
     atlas = placelore.embed(places=once(PLACES), texts=[once(texts), once(texts)], **settings)
-    assert [report["read"] for report in atlas.model.inputs] == [0, 12, 120]
+    assert [row["read"] for row in atlas.model.inputs if row["source"]] == [0, 12, 120]
 
 
 def test_a_stream_reaches_a_worker_with_its_rows():

@@ -1,7 +1,9 @@
 """The real server on loopback: its answers are the library's, and its refusals are plain."""
 
 import random
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -140,6 +142,27 @@ def test_tables_of_rows(client, atlas, town_dir, rents):
         "/sites", json={"category": "bar", "candidates": candidates.to_dict("records")}
     )
     assert_same(results(reply), atlas.sites("bar", candidates=candidates, quiet=True))
+
+
+def test_the_schema_gives_each_status_its_one_media_type(client):
+    paths = client.get("/openapi.json").json()["paths"]
+    for path, answer in (("/recommend/map", "text/html"), ("/recommend", "application/json")):
+        responses = paths[path]["get"]["responses"]
+        media = {status: list(response["content"]) for status, response in responses.items()}
+        assert media == {"200": [answer]} | dict.fromkeys(
+            ["4XX", "500", "503"], ["application/json"]
+        )
+    assert all("4XX" in way["responses"] for ways in paths.values() for way in ways.values())
+    assert client.get("/recommend/map?user=nobody").json().keys() == {"detail"}
+
+
+def test_a_request_cannot_name_a_database(client, tmp_path):
+    path = tmp_path / "app.db"
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("CREATE TABLE t AS SELECT 'p1' AS place_id, 45 AS lat, 7 AS lon")
+    for address in (str(path), f"{path}?table=t", [f"sqlite:///{path}"], {"a": str(path)}):
+        assert client.post("/annotate", json={"points": address}).status_code == 422
+        assert client.post("/recommend", json={"recent": address}).status_code == 422
 
 
 def test_health_schema_and_pages(client):

@@ -153,3 +153,21 @@ def test_a_client_that_leaves_is_noticed(serving, town_guide, monkeypatch):
         with pytest.raises(httpx.ReadTimeout):
             client.get("/recommend?user=u17", timeout=0.3)
         until(lambda: 'path="/recommend",status="499"} 1' in client.get("/metrics").text)
+
+
+@pytest.mark.parametrize("compared", [False, True])
+def test_the_server_holds_none_of_its_files_open(atlas, tmp_path, monkeypatch, compared):
+    """Windows cannot replace a file that is open."""
+    psutil = pytest.importorskip("psutil")
+    paths = [tmp_path / "now.atlas", tmp_path / "earlier.atlas"]
+    for path in paths:
+        atlas.save(path)
+    held = []
+
+    def run(*_):
+        held.append([file.path for file in psutil.Process().open_files()])
+
+    monkeypatch.setattr("placelore.web.server.app.run", run)
+    placelore.serve(paths[0], since=paths[1] if compared else None)
+    [open_files] = held
+    assert not set(open_files) & set(map(str, paths))

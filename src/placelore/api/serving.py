@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import closing
+
 from placelore import runtime
 from placelore.api.atlas import Atlas
-from placelore.api.building import load
+from placelore.api.building import opened
 from placelore.api.guide import Guide
 from placelore.api.table import public
 from placelore.api.types import Names, PathLike
 from placelore.atlas.queries import changes
 from placelore.errors import InputError
 from placelore.query import as_ids
+from placelore.storage import Archive
 
 _MOST_DEFAULT_WORKERS = 4
 
@@ -58,24 +61,32 @@ def serve(
     access = Access(host, token, as_ids(allow_hosts))
     if workers is None:
         workers = min(runtime.all_threads(), _MOST_DEFAULT_WORKERS)
-    opened = []
+    served = []
     watched = {}
     for model in models:
         if isinstance(model, Atlas | Guide):
-            opened.append(model)
-        else:
-            loaded = load(model)
-            opened.append(loaded)
-            watched[loaded.kind] = loaded.path
+            served.append(model)
+            continue
+        # The workers map a copy, and Windows cannot replace a file that stays open here.
+        with closing(Archive(model)) as archive:
+            served.append(opened(archive))
+            if since is not None and archive.kind == Atlas.kind:
+                archive.read_all()
+            else:
+                watched[archive.kind] = archive.path
     if since is not None:
-        opened = _compared(opened, since)
-        watched.pop(Atlas.kind, None)
-    run(create_app(opened, access, tiles, workers, watched), access.host, port, quiet)
+        served = _compared(served, since)
+    run(create_app(served, access, tiles, workers, watched), access.host, port, quiet)
 
 
 def _compared(models: list[Atlas | Guide], since: Atlas | PathLike) -> list[Atlas | Guide]:
     """Return the models, with an atlas whose changes are those since an earlier one."""
-    earlier = since if isinstance(since, Atlas) else Atlas.load(since)
+    if isinstance(since, Atlas):
+        earlier = since
+    else:
+        archive = Archive(since)
+        earlier = Atlas.opened(archive)
+        archive.read_all()
     atlases = [model for model in models if isinstance(model, Atlas)]
     if not atlases:
         raise InputError("--since is compared with the atlas that is served, and there is none.")

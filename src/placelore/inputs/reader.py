@@ -33,7 +33,7 @@ from placelore.inputs.formats.streams import Stream
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.cells import Rows, as_text
 from placelore.inputs.parsing.dates import read_times
-from placelore.inputs.parsing.roles import Schema, find
+from placelore.inputs.parsing.roles import Schema, find, key
 from placelore.inputs.parsing.usage import ColumnUsage
 from placelore.inputs.publishers import openstreetmap
 from placelore.inputs.publishers.known import LAYOUTS
@@ -45,6 +45,8 @@ _SHOWN_LETTERS = 300  # A library's own error is cut to this length.
 _POSITION = re.compile("[1-9][0-9]?")  # The user may name a column by its number, from 1 to 99.
 # A file in a zip is passed over if its name starts like this.
 _NOT_DATA = re.compile(r"(?i)[._]|readme|licen[cs]e")
+# A file that is named like this describes the data, and is read only if no other will do.
+_ABOUT_DATA = re.compile(r"(?i)meta.?data|notes|dictionary|codebook|table.title")
 _ZIPPED_TABLE_SUFFIXES = sources.TEXT_SUFFIXES + sources.JSON_SUFFIXES
 # The libraries raise these when a file is damaged.
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, pa.ArrowException)
@@ -206,7 +208,7 @@ def _opened(path: Path, schema: Schema, options: ReadOptions, search: Search) ->
     if suffix in sources.WORKBOOK_SUFFIXES:
         return [("", workbooks.from_workbook(path, search))]
     if suffix == ".zip":
-        return _unzipped(path, polygons, search)
+        return _unzipped(path, schema, search)
     sheet = _from_text(path, search)
     if sheet:
         return [("", sheet)]
@@ -223,64 +225,105 @@ def _from_text(path: Path, search: Search) -> Sheet | None:
     return None
 
 
-def _unzipped(path: Path, polygons: bool, search: Search) -> list[NamedSheet]:
-    """The map files in a zip, or else those of its tables that have the needed columns."""
-    archive = zipfile.ZipFile(path)
-    if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-        raise InputError(
-            f"{path} unpacks to over 8 GiB, the limit for a zip. "
-            "Unpack it, and name the file inside."
-        )
-    names = sorted(entry.filename for entry in archive.infolist() if entry.file_size)
-    names = [name for name in names if not _NOT_DATA.match(Path(name).name)]
-    maps = [name for name in names if name.lower().endswith(sources.ZIPPED_MAP_SUFFIXES)]
-    tables = [name for name in names if name.lower().endswith(_ZIPPED_TABLE_SUFFIXES)]
-    if maps:
-        found = mapfiles.layers(path, polygons, search.encoding, maps)
-        unread = tables
-    else:
-        found = _zipped_tables(path, archive, tables, search)
-        read = {name for name, _ in found}
-        unread = [name for name in tables if name not in read]
-    if unread:
-        _, first = found[0]
-        first.note = sheets.joined_notes(first.note, f"files not read: {listed(unread)}")
-    return found
+def _unzipped(path: Path, schema: Schema, search: Search) -> list[NamedSheet]:
+    """The files of a zip that hold the table.
 
-
-def _zipped_tables(
-    path: Path, archive: zipfile.ZipFile, names: list[str], search: Search
-) -> list[NamedSheet]:
-    """Those of some files in a zip that have the needed columns."""
-    found = []
+    Map files come before other tables, unless those are in a publisher's layout. So of a GTFS feed
+    the stops are read, and not the zones.
+    """
+    members = _members(path, zipfile.ZipFile(path))
+    maps = [name for name in members if name.lower().endswith(sources.ZIPPED_MAP_SUFFIXES)]
+    names = [name for name in members if name.lower().endswith(_ZIPPED_TABLE_SUFFIXES)]
+    tables = []
     for name in names:
-        member = cast(Path, zipfile.Path(archive, name))  # It has all that is asked of a Path.
-        sheet = _from_text(member, search)
+        try:
+            sheet = _from_text(members[name], search)
+        except (InputError, UnicodeError):
+            if maps or _ABOUT_DATA.search(Path(name).name):  # It may be no table at all.
+                continue
+            raise
         if sheet:
-            found.append((name, sheet))
+            tables.append((name, sheet))
+
+    data = [(name, sheet) for name, sheet in tables if not _ABOUT_DATA.search(Path(name).name)]
+    found = _usable(data, search) or _usable(tables, search)
+    headers = [sheet.header for _, sheet in found]
+    is_known = any(layout.fits(schema.name, header) for layout in LAYOUTS for header in headers)
+    if maps and not is_known:
+        layers = mapfiles.layers(path, schema.name == "regions", search.encoding, maps)
+        if _usable(layers, search) or not found:
+            found = layers
+    if tables and not found:  # The nearest gives the message about what it lacks.
+        scores = [search.score(sheet.header) for _, sheet in tables]
+        found = [tables[scores.index(max(scores))]]
     if not found:
         raise InputError(
             f"{path} holds no CSV, JSON or map file. Unpack it, and name the file inside."
         )
+
+    read = {name for name, _ in found}
+    unread = [name for name in (*maps, *names) if name not in read]
+    _, first = found[0]
+    if first.unit == "feature":  # Layers are not named as their files are.
+        unread = names
+    if unread:
+        first.note = sheets.joined_notes(first.note, f"files not read: {listed(unread)}")
+    return found
+
+
+def _members(path: Path, archive: zipfile.ZipFile) -> dict[str, Path]:
+    """The files in a zip by name, with the tables of the zips within it, as a year has months."""
+    entries = {entry.filename: (archive, entry) for entry in archive.infolist()}
+    for name in list(entries):
+        if name.lower().endswith(".zip") and not _NOT_DATA.match(Path(name).name):
+            _, packed = entries.pop(name)
+            _check_unpacked(path, packed.file_size)
+            inner = zipfile.ZipFile(archive.open(name))
+            for entry in inner.infolist():
+                if entry.filename.lower().endswith(_ZIPPED_TABLE_SUFFIXES):
+                    entries[f"{name}/{entry.filename}"] = (inner, entry)
+    _check_unpacked(path, sum(entry.file_size for _, entry in entries.values()))
+    return {
+        name: cast(Path, zipfile.Path(holder, entry.filename))  # It has all that is asked of one.
+        for name, (holder, entry) in sorted(entries.items())
+        if entry.file_size and not _NOT_DATA.match(Path(name).name)
+    }
+
+
+def _check_unpacked(path: Path, size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{path} unpacks to over 8 GiB, the limit for a zip. "
+            "Unpack it, and name the files inside."
+        )
+
+
+def _usable(found: list[NamedSheet], search: Search) -> list[NamedSheet]:
+    """Those of some sheets that have the needed columns, or all if those are named by position."""
     if search.positions:
         return found
-    scores = [search.score(sheet.header) for _, sheet in found]
-    usable = [part for part, quality in zip(found, scores, strict=True) if quality >= sheets.USABLE]
-    # If none is usable, the nearest gives the message about what it lacks.
-    return usable or [found[scores.index(max(scores))]]
+    return [(name, sheet) for name, sheet in found if search.score(sheet.header) >= sheets.USABLE]
+
+
+def _series(name: str) -> str:
+    """The letters of a file's name, which the files of each month or part have in common."""
+    return re.sub(r"[\W\d_]+", "", Path(name).name.lower().partition(".csv")[0])
 
 
 def tables_in(item: Item, schema: Schema, options: ReadOptions, alone: bool) -> list["Table"]:
     """The table in a file or frame, which is ``alone`` if its input has no other.
 
-    It may come in parts: the files of a zip that have one header, or the folders of a KML file.
+    It may come in parts: the folders of a KML file, or those files of a zip whose headers differ
+    only in their spelling, or whose names differ only in their numbers.
     """
     found = open_layers(item, schema, options)
     _, first = found[0]
     if len(found) == 1:
         return [Table(item, first, schema, options, alone, "")]
     folders = isinstance(item, Path) and sources.suffix(item) in (".kml", ".kmz")
-    alike = all(sheet.unit != "feature" and sheet.header == first.header for _, sheet in found)
+    headers = {frozenset(map(key, sheet.header)) for _, sheet in found}
+    series = {_series(name) for name, _ in found}
+    alike = first.unit != "feature" and min(len(headers), len(series)) == 1
     if not (folders or alike):
         names = ", ".join(repr(name) for name, _ in found)
         raise InputError(

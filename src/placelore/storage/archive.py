@@ -144,7 +144,12 @@ class Archive:
         """Read every member, so that damage shows now, and let go of the file."""
         for name in self._files:
             self[name]
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the file. Members that were not read can no longer be."""
         self._zip.close()
+        _open_archives.discard(self)
 
     def _member(self, info: zipfile.ZipInfo) -> Member:
         if not info.filename.endswith(".npy"):

@@ -13,6 +13,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
+from placelore.linalg import spread_out
 from placelore.taxonomy.hierarchy import GROUPS, all_kinds, names
 
 # It turns texts into an array with one row for each.
@@ -165,7 +166,7 @@ def by_meaning(texts: list[str], model: SentenceModel) -> list[Likeness]:
     meanings = [[kind] for kind in kinds]
     likenesses = []
     for vector in vectors[: len(texts)]:
-        cosines = (kind_vectors @ vector).clip(0)
+        cosines = spread_out(kind_vectors @ vector).clip(0)
         likenesses.append(_vote(cosines, name_numbers, meanings, _MEANING_VOTE_POWER))
     return likenesses
 

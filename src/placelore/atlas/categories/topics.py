@@ -5,6 +5,7 @@ meaning, so that "somewhere to get a haircut" finds the barbers.
 """
 
 import os
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -48,7 +49,7 @@ class Topics:
     @cached_property
     def encoder(self) -> "SentenceEncoder | str":
         """The model, or why it cannot be had. The network is never used, whatever a file names."""
-        from placelore.text.pretrained.encoders import read_encoder
+        from placelore.text.pretrained.encoders import E5_PREFIX, read_encoder
         from placelore.text.pretrained.files import ModelFiles
 
         problem = "is not on this machine"
@@ -61,8 +62,11 @@ class Topics:
                 if isinstance(error.__cause__, ImportError):
                     problem = "needs the extra `hub`"
                 continue
-            if self._was_made_by(encoder):
-                return encoder
+            # A folder may not say which prefix the topics were read with, but the probe does.
+            prefixes = dict.fromkeys((encoder.prefix, "", E5_PREFIX))
+            nearest = min((replace(encoder, prefix=one) for one in prefixes), key=self._distance)
+            if self._distance(nearest) <= _PROBE_TOLERANCE:
+                return nearest
             problem = "is not the one that was found"
 
         download = "" if self._is_folder else f"run `hf download {self.source}`, or "
@@ -80,8 +84,9 @@ class Topics:
     def _is_folder(self) -> bool:
         return Path(self.source).is_absolute()
 
-    def _was_made_by(self, encoder: "SentenceEncoder") -> bool:
+    def _distance(self, encoder: "SentenceEncoder") -> float:
+        """How far an encoder's vector of the probe is from the saved one, in any dimension."""
         probe = encoder([PROBE])[0]
         if probe.shape != self.probe.shape:
-            return False
-        return np.allclose(probe, self.probe, atol=_PROBE_TOLERANCE)
+            return np.inf
+        return float(np.abs(probe - self.probe).max())

@@ -42,6 +42,7 @@ _READERS: dict[str, Callable[[Source, ReadOptions], Iterable[pd.DataFrame]]] = {
 _TOO_FEW = "too few people to leave a fingerprint: take care not to give it again"
 _PART_OF_A_DAY = "only whole days are known again: a day that came before in part counts in full"
 _NO_TABLES = ("within", "repeats")  # Among the fields of ``Inputs``.
+_MOST_PIECES = 50  # A table that is cut into more files than this is known only by its days.
 _THIS_RUN = 2**62  # Stands for the entry of a table that is given now, and is later than any.
 
 
@@ -187,11 +188,12 @@ def _recognisable(tally: Tally) -> Iterator[tuple[RowSum, int]]:
             yield tally.days[day], 0
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Part:
     """A file, or one of the files in a zip, and its rows that were counted before."""
 
     name: str
+    rows: RowSum
     recurring: Recurring
     entry: int | None  # When the last of its rows was counted, if all were.
 
@@ -238,8 +240,10 @@ class _Survey:
             if report["table"] == table and report.get("digest")
         }
         self._saved = dict(self.entries)  # This copy does not gain the files of this run.
-        self._together = RowSum()  # The rows of this run, less the parts that it gives twice.
         self._parts: list[list[_Part]] = []
+        self._in_order: list[_Part] = []
+        # By the fingerprint of some consecutive parts: how many had been read at their first end.
+        self._ends: dict[str, int] = {}
         self._open: tuple[str, Tally] | None = None  # The part that is being read.
         self._entry_of_bytes: int | None = None  # When a file of the very same bytes was counted.
         self._item: Item | None = None
@@ -259,7 +263,8 @@ class _Survey:
         """The parts of each item, once all are read."""
         self._close()
         # The rows of an earlier run may come again, dealt out to files in another way.
-        entry = self._saved.get(self._together.fingerprint)
+        once = [part.rows for part in self._in_order if part.entry != _THIS_RUN]
+        entry = self._saved.get(sum(once, RowSum()).fingerprint)
         if entry is None:
             return self._parts
         return [
@@ -274,29 +279,45 @@ class _Survey:
         name, tally = self._open
         part = self._compared(name, tally)
         self._parts[-1].append(part)
-        if part.entry != _THIS_RUN:
-            self._together += tally.whole
+        self._in_order.append(part)
+        self._compare_pieces()
         for rows, size in _recognisable(tally):
             self.sizes.setdefault(rows.fingerprint, size)
             self.entries[rows.fingerprint] = _THIS_RUN
         self._open = None
+
+    def _compare_pieces(self) -> None:
+        """Find whether the latest parts are the pieces of a table that is also given whole."""
+        end = len(self._in_order)
+        together = RowSum()
+        for start in reversed(range(max(end - _MOST_PIECES, 0), end)):
+            together += self._in_order[start].rows
+            if not together.rows:
+                return
+            self.entries.setdefault(together.fingerprint, _THIS_RUN)  # The whole may come later.
+            if self._ends.setdefault(together.fingerprint, end) > start:
+                continue
+            for piece in self._in_order[start:]:
+                if piece.entry is None:
+                    piece.recurring = Recurring(leading=piece.rows.rows)
+                    piece.entry = _THIS_RUN
 
     def _compared(self, name: str, tally: Tally) -> _Part:
         """Find which rows of a part were counted before: all, its first ones, or some days'."""
         whole = tally.whole
         everything = Recurring(leading=whole.rows)
         if not whole.rows:
-            return _Part(name, everything, None)
+            return _Part(name, whole, everything, None)
         entry = self.entries.get(whole.fingerprint, self._entry_of_bytes)
         if entry is not None:
-            return _Part(name, everything, entry)
+            return _Part(name, whole, everything, entry)
         days = {day: rows for day, rows in tally.days.items() if rows.fingerprint in self.entries}
         recurring = Recurring(tally.leading, tuple(days))
         rows_of_known_days = sum(rows.rows for rows in days.values())
         if whole.rows > max(tally.leading, rows_of_known_days):
-            return _Part(name, recurring, None)
+            return _Part(name, whole, recurring, None)
         marks = [*tally.matches, *(rows.fingerprint for rows in days.values())]
-        return _Part(name, recurring, max(self.entries[mark] for mark in marks))
+        return _Part(name, whole, recurring, max(self.entries[mark] for mark in marks))
 
 
 @dataclass

@@ -21,7 +21,7 @@ from placelore.atlas.queries.lookups import labels, postings
 from placelore.atlas.queries.phrases import Phrase, Term
 from placelore.atlas.queries.ranking import best_first
 from placelore.atlas.view import View, per_view
-from placelore.linalg import shares, unit, with_values
+from placelore.linalg import shares, spread_out, unit, with_values
 
 # Matching by words.
 MISSING = 0.01  # What a word of the query counts for in a document that lacks it.
@@ -166,7 +166,7 @@ def _by_kind(view: View, text: str, phrase: Phrase, kind: str) -> Match | None:
 
 def _meaning(topics: Topics, vector: np.ndarray) -> _Meaning:
     """Find the topics that are nearest to a sentence model's vector of a text."""
-    cosines = (topics.vectors @ vector).max(axis=1)
+    cosines = spread_out((topics.vectors @ vector).max(axis=1))
     scores = cosines + _SIZE_BONUS * np.log1p(topics.sizes)
     weights = np.exp((scores - scores.max()) / _TOPIC_SPREAD)
     nearest = best_first(scores)[:_MOST_TOPICS]

@@ -18,9 +18,8 @@ if TYPE_CHECKING:
 
 _DATE_LENGTHS = (len("20260306"), len("2026-03-06"))
 # The sun's hours, and public and school holidays, depend on where a place is.
-_LOCAL_RULES = ("sun", "dawn", "dusk", "PH", "SH")
+_LOCAL_RULES = "sun|dawn|dusk|PH|SH"
 _MINUTE = timedelta(minutes=1)
-_GRID_DEGREES = 0.5  # Places this close share an answer. It is two minutes of the sun's course.
 
 
 def checked_time(time: str | datetime) -> pd.Timestamp:
@@ -55,8 +54,7 @@ def open_at(data: Interactions, allowed: np.ndarray, time: pd.Timestamp) -> np.n
         return allowed
 
     days = Clock(places, data.zone).at(time, rows)
-    lat = _on_grid(places.columns["lat"][rows])
-    lon = _on_grid(places.columns["lon"][rows])
+    lat, lon = _positions(places, rows)
     is_shut = cache(_is_shut)  # Parsing is slow, and many places have the same hours.
     shut = list(map(is_shut, hours.iloc[rows], days, lat, lon))
 
@@ -77,8 +75,7 @@ def open_minutes(
     is_open = np.ones((len(rows), count), bool)
     is_known = np.zeros(len(rows), bool)
     hours = places.details["opening_hours"].iloc[rows].to_numpy(object)
-    lat = _on_grid(places.columns["lat"][rows])
-    lon = _on_grid(places.columns["lon"][rows])
+    lat, lon = _positions(places, rows)
     first = start.to_pydatetime()
     for row in np.flatnonzero(hours != "").tolist():
         rules = _rules(hours[row], lat[row], lon[row])
@@ -93,10 +90,16 @@ def open_minutes(
     return is_open, is_known
 
 
-def _on_grid(degrees: np.ndarray) -> np.ndarray:
-    """Round latitudes or longitudes. One that is missing becomes zero."""
-    rounded = (degrees / _GRID_DEGREES).round() * _GRID_DEGREES
-    return np.nan_to_num(rounded)
+def _positions(places: Places, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (lat, lon) of the places whose hours depend on it, and zeros for the others.
+
+    They are exact, since a position that was rounded may lie in the next country.
+    """
+    hours = places.details["opening_hours"].iloc[rows]
+    matters = hours.str.contains(_LOCAL_RULES).to_numpy(bool) & places.located[rows]
+    lat = np.where(matters, places.columns["lat"][rows], 0)
+    lon = np.where(matters, places.columns["lon"][rows], 0)
+    return lat, lon
 
 
 def _is_shut(hours: str, day: float, lat: float, lon: float) -> bool:
@@ -112,7 +115,5 @@ def _rules(hours: str, lat: float, lon: float) -> "OpeningHours | None":
 
     if not validate(hours):
         return None
-    is_located = lat != 0 or lon != 0
-    has_local_rule = any(rule in hours for rule in _LOCAL_RULES)
-    coordinates = (lat, lon) if is_located and has_local_rule else None
+    coordinates = (lat, lon) if lat or lon else None
     return OpeningHours(hours, coords=coordinates)

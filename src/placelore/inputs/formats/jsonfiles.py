@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -26,6 +26,8 @@ from placelore.inputs.formats.textfiles import encoding_note, encoding_of, lines
 MAX_BYTES = 512 * 2**20
 _START_LETTERS = 2**20  # How much of a file tells what kind of JSON it is.
 _SAMPLE_ROWS = 50
+_SAMPLE_ANSWERS = 1000
+_WRAPPERS = [("result",), ("data",), ("response",)]  # Where an answer holds its only row.
 _MAP_FILE = (
     r'"type"\s*:\s*"(?:FeatureCollection|Topology)"|"(?:features|arcs)"\s*:\s*\[\s*[{\[]'
     r'|^\{\s*"type"\s*:\s*"\w*Polygon"'
@@ -56,13 +58,18 @@ def from_json(path: Path, search: Search) -> Sheet | None:
                 )
             document = parsed(whole, str(path))
     if by_line:
-        _, document = next(_documents(path, encoding))
-    route = _route(document, search.score, path)
+        route = _first_route((one for _, one in _documents(path, encoding)), search.score, path)
+    elif isinstance(document, list):
+        route = _route_in_pages(document, search.score, path)
+    else:
+        route, _ = _route(document, search.score, path)
 
     def records() -> Iterator[tuple[int, Record]]:
         """Each row, with the number of its line, or in a single document its own number."""
         if not by_line:
-            yield from enumerate(_records(document, route, str(path)), 1)
+            pages = document if route and isinstance(document, list) else [document]
+            rows = chain.from_iterable(_records(page, route, str(path)) for page in pages)
+            yield from enumerate(rows, 1)
             return
         for line, on_line in _documents(path, encoding):
             for record in _records(on_line, route, f"{path}, line {line}"):
@@ -114,10 +121,29 @@ def _keys(records: Iterable[Record]) -> tuple[list[str], list[Field]]:
     return list(names), list(fields)
 
 
-def _route(document: object, score: HeaderScore, path: Path) -> Field:
-    """The keys that lead to a document's list of rows. It has none if it is best a row itself."""
-    if not isinstance(document, dict):
+def _first_route(answers: Iterable[object], score: HeaderScore, path: Path) -> Field:
+    """The route in the first answer that has usable rows, as a search may find nothing or fail."""
+    routes = []
+    for answer in islice(answers, _SAMPLE_ANSWERS):
+        route, quality = _route(answer, score, path)
+        if quality >= USABLE:
+            return route
+        routes.append(route)
+    return routes[0] if routes else ()
+
+
+def _route_in_pages(document: list[object], score: HeaderScore, path: Path) -> Field:
+    """The route in each item of an array, if those are whole answers, and no rows themselves."""
+    first = document[0] if document else None
+    if not isinstance(first, dict) or score([*first]) > 1:
         return ()
+    return _first_route(document, score, path)
+
+
+def _route(document: object, score: HeaderScore, path: Path) -> tuple[Field, int]:
+    """The keys that lead to a document's rows, and their score. None lead to one that is a row."""
+    if not isinstance(document, dict):
+        return (), 0
 
     def quality(row: object, route: Field = ()) -> int:
         if not isinstance(row, dict):
@@ -135,13 +161,15 @@ def _route(document: object, score: HeaderScore, path: Path) -> Field:
             best = max((quality(row, route) for row in rows[:_SAMPLE_ROWS]), default=0)
             if best >= USABLE or (best > 0 and as_row == 0):
                 qualities[route] = best
+        elif route in _WRAPPERS and quality(rows) > max(as_row, USABLE):
+            qualities[route] = quality(rows)
 
     best = max(qualities.values())
     equals = [route for route in qualities if qualities[route] == best]
     if equals[0] and len(equals) > 1 and best >= USABLE:
         names = ", ".join(repr(".".join(route)) for route in equals)
         raise InputError(f"{path}: the lists {names} could each be meant. Save one by itself.")
-    return equals[0]
+    return equals[0], best
 
 
 def _followed(value: object, route: Field) -> object:

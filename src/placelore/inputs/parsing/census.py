@@ -15,8 +15,26 @@ LEVELS = {
     "tract": 6,
     "block group": 1,
     "block": 4,
+    "public use microdata area": 5,
+    "congressional district": 2,
+    "state legislative district (upper chamber)": 3,
+    "state legislative district (lower chamber)": 3,
+    "school district (elementary)": 5,
+    "school district (secondary)": 5,
+    "school district (unified)": 5,
+    "voting district": 6,
+    "consolidated city": 5,
+    "subminor civil division": 5,
 }
-LEVELS["zip code tabulation area"] = 5
+# The id of such an area has no other part, though the API may name its state.
+NATIONAL_LEVELS = {
+    "zip code tabulation area": 5,
+    "urban area": 5,
+    "combined statistical area": 3,
+    "metropolitan statistical area/micropolitan statistical area": 5,
+    "american indian area/alaska native area/hawaiian home land": 4,
+}
+LEVELS |= NATIONAL_LEVELS
 _PREFIX = r"^[0-9]{3}(?:[0-9A-Z]{4}|[0-9]{2})US"
 _NESTED = (15, 12, 11, 5)  # The digits in the id of a block, a block group, a tract and a county.
 
@@ -53,9 +71,9 @@ def geoid(row: Mapping[str, str]) -> dict[str, str]:
     cells = {name.lower(): cell for name, cell in row.items()}
     parts = [(cells[level], digits) for level, digits in LEVELS.items() if level in cells]
     last, last_digits = parts[-1]
-    if "zip code tabulation area" in cells or len(last) > last_digits:  # It is a whole id already.
+    if cells.keys() & NATIONAL_LEVELS.keys() or len(last) > last_digits:  # It is whole already.
         parts = parts[-1:]
-    if not all(part.isdigit() for part, _ in parts):
+    if not all(re.fullmatch("[0-9A-Z-]+", part) for part, _ in parts):  # Some have letters.
         return {"id": ""}
     return {"id": "".join(part.zfill(digits) for part, digits in parts)}
 

@@ -4,11 +4,14 @@
 it may be, the headers that it is known by, its roles, and the marks of rows to leave out.
 """
 
+import re
+
 from placelore.inputs.formats.osm import CREDIT
 from placelore.inputs.formats.sheets import NO_PLACE, UNUSABLE, to_text
 from placelore.inputs.parsing import census
+from placelore.inputs.parsing.roles import key
 from placelore.inputs.publishers import openstreetmap
-from placelore.inputs.publishers.layout import OWN_CATEGORY, Layout
+from placelore.inputs.publishers.layout import OWN_CATEGORY, Layout, Row
 from placelore.inputs.publishers.osm_tags import FURNITURE, KEYS, READ
 from placelore.spatial import china
 
@@ -22,6 +25,7 @@ _OWN_FIRST = " > ".join(OWN_CATEGORY)
 _GEOFABRIK_FURNITURE = (
     f"^({'|'.join(FURNITURE)}|camera_surveillance|toilet|(recycling|vending)_.*)$"
 )
+_NATIONAL_LEVELS = "|".join(census.NATIONAL_LEVELS).replace(" ", ".")
 # Each pattern in a cell of the US Census is replaced by its value here.
 _CENSUS_CELLS = {
     # A number loses its commas and a final sign: 2,500- is "at most", and 250,000+ is "at least".
@@ -29,6 +33,19 @@ _CENSUS_CELLS = {
     # These stand for no value, as do the usual marks.
     r"^median[+-]$": "",
 }
+
+
+def _google_place(row: Row) -> dict[str, str]:
+    """A place's id and name. In the newer API, ``name`` holds no name, but ``places/ID``."""
+    cells = {key(header): to_text(cell) or "" for header, cell in row.items()}
+    name = cells.get("name", "")
+    place_id = cells.get("placeid") or cells.get("id", "")
+    if name.startswith("places/"):
+        place_id = place_id or name.removeprefix("places/")
+        name = ""
+    shown = cells.get("displaynametext") or cells.get("displayname")
+    return {"place_id": place_id, "name": shown or name}
+
 
 LAYOUTS = (
     Layout(
@@ -76,16 +93,21 @@ LAYOUTS = (
         "Google Places",
         "places",
         [
+            # An answer has only the fields that were asked for.
+            r"(primaryType)?displayName\.text|googleMapsUri location\.latitude",
+            r"types|primaryType location\.latitude",
             "types|primaryType geometry.location.lat|displayName.text|business_?status|vicinity"
-            f" {_OWN}"
+            f" {_OWN}",
         ],
         {
-            "name": "displayName.text > displayName > name",
-            "category": "primaryType types",
+            "category": f"{_OWN_FIRST} > primaryType types > primaryTypeDisplayName.text",
             "description": "editorialSummary.text > editorial_summary.overview > description",
             "opening_hours": "",
         },
         vague="point of interest, establishment",
+        reads=r"(place_?)?id|name|displayName(\.text)?",
+        convert=_google_place,
+        makes="place_id name",
     ),
     Layout(
         "Amap's places",
@@ -184,10 +206,10 @@ LAYOUTS = (
         "targets attributes",
         [
             f"{levels} !geo.?id|(region.?)?id"
-            for levels in ("state county tract", f"state|zip.code.* {census.VARIABLE}")
+            for levels in ("state county tract", f"state|{_NATIONAL_LEVELS} {census.VARIABLE}")
         ],
         rewrite=_CENSUS_CELLS,
-        reads="|".join(census.LEVELS),
+        reads="|".join(map(re.escape, census.LEVELS)),
         convert=lambda row: census.geoid({name: to_text(row[name]) or "" for name in row}),
         makes="id",
     ),

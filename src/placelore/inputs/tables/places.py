@@ -70,17 +70,17 @@ _WITH_COMMAS = (
 # Such a name, or whatever is in brackets, is never parted.
 _UNPARTED = re.compile("|".join([*map(re.escape, _WITH_COMMAS), r"\([^()]*\)"]), re.IGNORECASE)
 _KEPT_COMMA = "\ue000"  # A character for private use, which stands for a comma that parts nothing.
-# Besides "true", a status says that a place has closed, and so does a date: one with a year from
+# Besides "true", a status says that a place is not open, and so does a date: one with a year from
 # 1970 to 2099, one such as 31/12/19, or a Unix time.
 _CLOSED_STATUS = r"closed|closed.permanently|permanently.closed|out of business|ceased|dissolved"
 _CLOSED = (
-    rf"{_CLOSED_STATUS}|inactive"
+    rf"{_CLOSED_STATUS}|inactive|future.opening"
     r"|(.*\D)?(19[7-9]\d|20\d\d)(\d{4})?(\D.*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\D.*)?|\d{9,13}"
 )
 # These statuses say that a place has not closed, and so do the dates that databases write for
 # "never", such as 1900-01-01 and 9999-12-31.
 _NOT_CLOSED = (
-    r"open|active|operational|operating|closed.temporarily|temporarily.closed|future.opening"
+    r"open|active|operational|operating|closed.temporarily|temporarily.closed"
     r"|business.status.unspecified|unknown|nat"
     r"|(.*\D)?(000[01]|1753|1899|1900|2099|2[1-9]\d\d|9999)[-/.].*"
     r"|.*[-/.](1900|2099|2999|9999)(\D.*)?"

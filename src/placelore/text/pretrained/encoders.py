@@ -6,6 +6,7 @@ token, as model2vec makes. A text's vector is then the sum of those of its token
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -20,6 +21,8 @@ Network = Callable[[np.ndarray], np.ndarray]  # From texts × token ids to texts
 
 _MOST_TOKENS = 64  # A longer text is cut.
 _TEXTS_A_BATCH = 64
+E5_PREFIX = "query: "
+_E5_NAME = re.compile(r"(?i)(?<![a-z0-9])e5[-_](small|base|large)(?!.*instruct)")
 
 # The values of model_type in config.json that are run.
 FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta", "camembert", "mpnet")
@@ -61,14 +64,19 @@ class NoEncoderError(UnsupportedError):
 
 @dataclass(frozen=True)
 class SentenceEncoder:
-    """Turns texts into vectors of length one. Threads may share it."""
+    """Turns texts into vectors of length one. Threads may share it.
+
+    Attributes:
+        prefix: What the model was trained to find before every text.
+    """
 
     tokenise: Callable[[str], list[int]]
     network: Network
+    prefix: str = ""
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         """Return the vectors of some texts, as texts × dimensions."""
-        token_ids = [self.tokenise(text) for text in texts]
+        token_ids = [self.tokenise(self.prefix + text) for text in texts]
 
         # The texts of a batch are equally long, so none needs padding.
         lengths = np.array([len(ids) for ids in token_ids])
@@ -129,12 +137,28 @@ def _assemble_encoder(files: ModelFiles) -> SentenceEncoder:
     look_up = static_table(files)
     if look_up is None:
         transformer = _Transformer(files)
-        return SentenceEncoder(_read_tokeniser(files, special_tokens=True), transformer)
+        tokenise = _read_tokeniser(files, special_tokens=True)
+        return SentenceEncoder(tokenise, transformer, _read_prefix(files))
 
     def sum_tokens(ids: np.ndarray) -> np.ndarray:
         return look_up(ids).sum(axis=1)
 
     return SentenceEncoder(_read_tokeniser(files, special_tokens=False), sum_tokens)
+
+
+def _read_prefix(files: ModelFiles) -> str:
+    """Return the default prompt that a model declares, or the prefix of the E5 family.
+
+    E5 declares none. Its card asks for "query: " on both sides where like texts are compared.
+    """
+    config = {}
+    with suppress(InputError):  # A cache may hold all else, while the hub is out of reach.
+        config = files.json("config_sentence_transformers.json") or {}
+    if config.get("default_prompt_name"):
+        return config["prompts"][config["default_prompt_name"]]
+    card = files.find("README.md") if files.folder else None
+    is_asked_for = card and f'start with "{E5_PREFIX}"' in card.read_text("utf-8", "replace")
+    return E5_PREFIX if is_asked_for or _E5_NAME.search(files.source) else ""
 
 
 def _read_tokeniser(files: ModelFiles, special_tokens: bool) -> Callable[[str], list[int]]:

@@ -20,7 +20,7 @@ from placelore.errors import InputError, PlaceloreError, did_you_mean
 from placelore.settings import checked
 from placelore.web.document import check_tiles
 from placelore.web.server.access import Access, Gate
-from placelore.web.server.endpoints import Answer, add_route, response
+from placelore.web.server.endpoints import REFUSALS, Answer, add_route, response
 from placelore.web.server.metrics import Metrics
 from placelore.web.server.routes import ServedModel, refusal, refusal_for
 from placelore.web.server.serving import Serving
@@ -61,6 +61,7 @@ def create_app(
         version=version("placelore"),
         docs_url=None,
         redoc_url=None,
+        responses=REFUSALS,
         lifespan=lambda _: serving.running(),
     )
     app.state.serving = serving

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from placelore.interface import Endpoint, summary
@@ -34,6 +35,21 @@ class Problem(BaseModel):
     """Why a request was refused."""
 
     detail: str
+
+
+def _refusals(meanings: dict[int | str, str]) -> dict[int | str, dict[str, Any]]:
+    """Describe statuses for OpenAPI. A refusal is JSON, also where the answer would be a page."""
+    content = {"application/json": {"schema": Problem.model_json_schema()}}
+    return {status: {"description": text, "content": content} for status, text in meanings.items()}
+
+
+REFUSALS = _refusals({"4XX": "The request was refused."})  # At any path.
+_FAILURES = _refusals(
+    {
+        500: "The server failed, or its model is damaged.",
+        503: "The query passed its time limit, or its worker ended.",
+    }
+)
 
 
 def response(reply: Reply, headers: dict[str, str] | None = None) -> Response:
@@ -71,9 +87,6 @@ def add_route(app: FastAPI, serving: Serving, kind: str, route: Route) -> None:
     async def get(request: Request) -> Response:
         return await post(request, _from_query(request, request_type))
 
-    responses: dict[int | str, dict[str, Any]] = {"4XX": {"model": Problem}}
-    if route.gives_page:
-        responses[200] = {"content": {"text/html": {}}}
     for method in endpoint.methods:
         in_query = method == "GET"
         app.add_api_route(
@@ -85,7 +98,8 @@ def add_route(app: FastAPI, serving: Serving, kind: str, route: Route) -> None:
             tags=[kind],
             openapi_extra={"parameters": _query_parameters(request_type)} if in_query else None,
             response_model=None if route.gives_page else Answer,
-            responses=responses,
+            response_class=HTMLResponse if route.gives_page else JSONResponse,
+            responses=_FAILURES,
             include_in_schema=route.listed,
         )
 
