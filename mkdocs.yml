@@ -44,6 +44,7 @@ nav:
       - download.md
       - inputs.md
       - sources.md
+      - databases.md
       - large-inputs.md
       - official-tables.md
       - headers.md

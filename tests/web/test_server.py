@@ -149,9 +149,8 @@ def test_the_schema_gives_each_status_its_one_media_type(client):
     for path, answer in (("/recommend/map", "text/html"), ("/recommend", "application/json")):
         responses = paths[path]["get"]["responses"]
         media = {status: list(response["content"]) for status, response in responses.items()}
-        assert media == {"200": [answer]} | dict.fromkeys(
-            ["4XX", "500", "503"], ["application/json"]
-        )
+        refusals = {status: ["application/json"] for status in ("4XX", "500", "503")}
+        assert media == {"200": [answer], **refusals}
     assert all("4XX" in way["responses"] for ways in paths.values() for way in ways.values())
     assert client.get("/recommend/map?user=nobody").json().keys() == {"detail"}
 
