@@ -1,5 +1,6 @@
 """The ``placelore`` command. A subcommand is set up only when it is named, as each takes time."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -63,6 +64,7 @@ def run(arguments: list[str]) -> None:
     except click.exceptions.Exit as end:
         sys.exit(end.exit_code)
     except click.ClickException as error:
-        error.message = without_passwords(error.message)
-        error.show()
+        shown = io.StringIO()
+        error.show(shown)
+        sys.stderr.write(without_passwords(shown.getvalue()))
         sys.exit(error.exit_code)

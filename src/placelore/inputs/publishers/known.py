@@ -25,6 +25,7 @@ _OWN_FIRST = " > ".join(OWN_CATEGORY)
 _GEOFABRIK_FURNITURE = (
     f"^({'|'.join(FURNITURE)}|camera_surveillance|toilet|(recycling|vending)_.*)$"
 )
+_GOOGLE_VAGUE = "point of interest, establishment"
 _NATIONAL_LEVELS = "|".join(census.NATIONAL_LEVELS).replace(" ", ".")
 # Each pattern in a cell of the US Census is replaced by its value here.
 _CENSUS_CELLS = {
@@ -43,8 +44,7 @@ def _google_place(row: Row) -> dict[str, str]:
     if name.startswith("places/"):
         place_id = place_id or name.removeprefix("places/")
         name = ""
-    shown = cells.get("displaynametext") or cells.get("displayname")
-    return {"place_id": place_id, "name": shown or name}
+    return {"place_id": place_id, "name": cells.get("displaynametext") or name}
 
 
 LAYOUTS = (
@@ -94,20 +94,33 @@ LAYOUTS = (
         "places",
         [
             # An answer has only the fields that were asked for.
-            r"(primaryType)?displayName\.text|googleMapsUri location\.latitude",
-            r"types|primaryType location\.latitude",
-            "types|primaryType geometry.location.lat|displayName.text|business_?status|vicinity"
-            f" {_OWN}",
+            r"location.latitude (primaryType)?displayName.text|googleMapsUri|primaryType",
+            r"location.latitude places\[\] id|name types|formattedAddress|businessStatus",
         ],
         {
             "category": f"{_OWN_FIRST} > primaryType types > primaryTypeDisplayName.text",
+            "description": "editorialSummary.text > description",
+            "opening_hours": "",
+        },
+        vague=_GOOGLE_VAGUE,
+        reads=r"(place_)?id|name|displayName\.text",
+        convert=_google_place,
+        makes="place_id name",
+    ),
+    Layout(
+        "Google Places",
+        "places",
+        [
+            "types|primaryType geometry.location.lat|displayName.text|business_?status|vicinity"
+            f" {_OWN}"
+        ],
+        {
+            "name": "displayName.text > displayName > name",
+            "category": "primaryType types",
             "description": "editorialSummary.text > editorial_summary.overview > description",
             "opening_hours": "",
         },
-        vague="point of interest, establishment",
-        reads=r"(place_?)?id|name|displayName(\.text)?",
-        convert=_google_place,
-        makes="place_id name",
+        vague=_GOOGLE_VAGUE,
     ),
     Layout(
         "Amap's places",

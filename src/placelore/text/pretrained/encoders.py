@@ -151,7 +151,7 @@ def _read_prefix(files: ModelFiles) -> str:
 
     E5 declares none. Its card asks for "query: " on both sides where like texts are compared.
     """
-    config = {}
+    config: dict[str, Any] = {}
     with suppress(InputError):  # A cache may hold all else, while the hub is out of reach.
         config = files.json("config_sentence_transformers.json") or {}
     if config.get("default_prompt_name"):
