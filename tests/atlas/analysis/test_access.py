@@ -130,7 +130,7 @@ def test_several_kinds_are_all_needed_and_alternatives_are_not(port):
         0,
     ]
     assert both["minutes_bakery"].equals(by_zone(port, "bakery")["minutes"][both.index])
-    assert "have all 2 kinds" in " ".join(both.attrs["notes"])
+    assert "have both kinds" in " ".join(both.attrs["notes"])
     assert by_zone(port, "pharmacy|bakery").loc["bank", "share_within"] == 1
 
 
