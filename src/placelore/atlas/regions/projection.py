@@ -289,7 +289,7 @@ def _plain_factors(
 
 def _landmarks(examples: _Scaled, is_region: np.ndarray, count: int) -> _Scaled:
     """Choose landmarks. The regions have the first claim, and other examples get a quarter."""
-    for_others = min(np.count_nonzero(~is_region), count // (_REGIONS_WEIGHT + 1))
+    for_others = min(int(np.count_nonzero(~is_region)), count // (_REGIONS_WEIGHT + 1))
     of_regions = _cluster_means(examples.take(is_region), count - for_others)
     of_others = _cluster_means(examples.take(~is_region), for_others)
     return _Scaled(*map(np.vstack, zip(of_regions, of_others, strict=True)))
