@@ -84,6 +84,8 @@ def test_tables_that_could_each_be_meant_are_listed(app_db):
         places_at(app_db)
     with pytest.raises(InputError, match="Did you mean 'shops'"):
         places_at(f"{app_db}?table=shop")
+    with pytest.raises(InputError, match="names no table"):
+        places_at(f"{app_db}?tabel=shops")
 
 
 def test_the_spellings_of_a_table_and_a_query(app_db):
@@ -126,6 +128,12 @@ def test_a_column_of_sqlite_may_change_its_type(tmp_path, monkeypatch):
         "007": "1984",
     }
     assert places.loc["9007199254740995", ["lat", "lon"]].tolist() == [45.123456789012, 7.5]
+
+
+def test_the_bytes_of_a_uuid_in_sqlite_are_read_as_one(app_db):
+    token = uuid.UUID(int=2**100 + 255)
+    places = places_at(f"{app_db}?query=SELECT x'{token.hex}' AS id, 45 AS lat, 7 AS lon")
+    assert places["place_id"].tolist() == [str(token)]
 
 
 @pytest.mark.parametrize("ending", ["gpkg", "sqlite"])
@@ -246,6 +254,17 @@ def test_each_type_of_postgresql_comes_as_it_reads(url):
     texts = ["123456789012345678901", '["a","b,c"]', '{"a": 1}']
     assert cells == [str(uuid.UUID(int=5)), "calm", 45.125, 7.1, *texts, 2.5, seen]
     assert pd.isna(until)
+
+
+def test_a_database_in_another_encoding_with_a_view_that_is_not_filled(url):
+    on_server(url, "CREATE DATABASE western ENCODING 'LATIN1' TEMPLATE template0")
+    western = url.removesuffix("postgres") + "western"
+    on_server(
+        western,
+        "CREATE TABLE spots AS SELECT 'Caf' || chr(233) AS name, 45 AS lat, 7 AS lon",
+        "CREATE MATERIALIZED VIEW later AS SELECT * FROM spots WITH NO DATA",
+    )
+    assert places_at(western)["name"].tolist() == ["Café"]
 
 
 def test_postgis_heeds_the_srid_of_each_row(postgis):

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, unquote_plus
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pyarrow as pa
 
@@ -24,6 +24,7 @@ from placelore.inputs.report import listed
 
 _SQLITE_START = b"SQLite format 3\0"
 _BUSY_SECONDS = 60  # How long to wait for an app that is writing to its SQLite file.
+_UUID_BYTES = 16
 _PIECE_BYTES = 2**20
 _HOW = "End the address with ?table=NAME, or with ?query=SELECT and so on."
 
@@ -41,7 +42,7 @@ _LOGIN = re.compile(r"(?s)(?:(?P<user>[^:/]*)(?::(?P<password>.*))?@)?(?P<server
 
 
 def database_at(address: str) -> "Database | None":
-    """The database that an address names, or None if it is a plain path. Nothing is opened."""
+    """The database that an address names, or None if it is a plain path. No server is asked."""
     where, *rest = re.split(rf"\?(?=(?:{_KEYS})=)", address, maxsplit=1)
     parameters = {}
     for free_key, free_value, key, value in _PARAMETER.findall("".join(rest)):
@@ -57,7 +58,11 @@ def database_at(address: str) -> "Database | None":
         return PostgreSQL(_libpq_url(_POSTGRESQL.sub("", where, 1), parameters), table, query)
     if _SQLITE.match(where):
         where = _SQLITE.sub("", where, 1)
-    elif "://" in where or not (table or query):
+    elif "://" in where:
+        return None
+    elif not (table or query):
+        if "?" in address and is_plain_sqlite(Path(address.partition("?")[0])):
+            raise InputError(f"That address of SQLite names no table. {_HOW}")
         return None
     return SQLite(Path(where), table, query)
 
@@ -71,6 +76,7 @@ def _libpq_url(where: str, parameters: dict[str, str]) -> str:
     if login is None or "?" in login["server"]:
         raise InputError(f"A URL of PostgreSQL is postgresql://USER@HOST:PORT/DATABASE. {_HOW}")
     given = {name: login[name] for name in ("user", "password") if login[name]} | parameters
+    given["client_encoding"] = "UTF8"  # Otherwise text comes in the database's own encoding.
     pairs = [f"{key}={quote(unquote(value), safe='')}" for key, value in given.items()]
     return f"postgresql://{login['server']}?{'&'.join(pairs)}"
 
@@ -204,7 +210,7 @@ class SQLite(Database):
         names = [name for name, *_ in cursor.description]
         yield pa.RecordBatch.from_arrays([pa.nulls(0)] * len(names), names)
         while rows := cursor.fetchmany(streams.PIECE_ROWS):
-            columns = [sheets.column(cells) for cells in zip(*rows, strict=True)]
+            columns = [_sqlite_column(cells) for cells in zip(*rows, strict=True)]
             yield pa.RecordBatch.from_arrays(columns, names)
 
     def _features(self, query: str) -> Iterator[pa.RecordBatch]:
@@ -215,6 +221,16 @@ class SQLite(Database):
                 yield from Stream(stream).batches(None)
         except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
             raise InputError(f"{self.name} cannot be read. GDAL says: {error}") from None
+
+
+def _sqlite_column(cells: Sequence[object]) -> pa.Array:
+    """Cells as an array. SQLite has no type for a UUID, so apps keep its bytes, unlike any WKB."""
+    array = sheets.column(cells)
+    if array.type != pa.binary():
+        return array
+    if all(len(cell) == _UUID_BYTES for cell in array.drop_null().to_pylist()):
+        return pa.array([cell and str(UUID(bytes=cell)) for cell in array.to_pylist()])
+    return array
 
 
 class _Column(NamedTuple):
