@@ -183,7 +183,8 @@ class PlaceSelector:
         if selection is not None:
             return selection
         examples = ", ".join(self.categories[:_MOST_CATEGORIES_NAMED])
-        hint = did_you_mean(word, self.categories) or f" Some that exist: {examples}."
+        known = f" Some that exist: {examples}." if examples else " None has any category."
+        hint = did_you_mean(word, self.categories) or known
         raise UnknownIdError(f"No place has the category {word!r}.{hint}")
 
     def _selection(self, word: str) -> Selection | None:

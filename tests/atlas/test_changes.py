@@ -150,6 +150,13 @@ def test_a_newer_extract_replaces_the_older_ones_places_and_no_others(port_extra
     assert table["closed"].tolist() == later.changes(atlas)["closed"].tolist()
 
 
+def test_atlases_the_wrong_way_round_are_noticed(port_atlas, tmp_path):
+    (tmp_path / "older.osm").write_text(without(port_xml(), r'Business 1[67]\d"'), "utf-8")
+    older = placelore.embed(places=tmp_path / "older.osm", samples=0, quiet=True)
+    assert "wrong way round" in " ".join(older.changes(port_atlas).attrs["notes"])
+    assert "wrong way round" not in " ".join(port_atlas.changes(older).attrs["notes"])
+
+
 def test_a_filtered_or_an_older_extract_takes_nothing_out(port_atlas, tmp_path):
     only_cafes = without(port_xml(), 'v="(bar|books|it)"')
     older = without(port_xml(), r'Business 1[67]\d"')  # Those have the highest ids.

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from extracts import at
@@ -83,6 +84,18 @@ def test_no_home_is_named_and_no_house_is_drawn(port):
     assert holds(port, "building", (5.5, 5.5), (7.25, 7.25), (6.5, 6.5)) == [False, False, True]
     assert holds(port, "landmark", (5.5, 5.5), (1.5, 12.5)) == [False, True]
     assert "service" not in set(port.shapes["kind"])
+
+
+def test_a_port_has_one_label_though_its_parts_lie_apart():
+    objects = pd.DataFrame(
+        {
+            "kind": ["port", "port", "station", "station"],
+            "name": ["Harbour", "Harbour", "Mill Road", "Mill Road"],
+            "shape": shapely.points([10, 10.01, 10, 10.01], 0),
+        }
+    )
+    labels = simplify.labels(objects.assign(english="", prominence=0))
+    assert sorted(labels["name"]) == ["Harbour", "Mill Road", "Mill Road"]
 
 
 def test_features_are_shares_and_densities(port):

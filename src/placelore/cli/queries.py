@@ -30,7 +30,9 @@ def query_command(name: str) -> Command:
         if is_map_file and "geometry" in interface_of(method).parameters:
             values["geometry"] = True
         answer = call(method, values, loaded)
-        if is_map_file and len(answer) and not outputs.has_shapes(answer):
+        # The other map files cannot be written without shapes, and their error says so.
+        is_parquet = is_map_file and output and output.suffix.lower() == ".parquet"
+        if is_parquet and len(answer) and not outputs.has_shapes(answer):
             answer.attrs["notes"].append("These rows have no position, and so no geometry.")
         show(answer, form, output, quiet=values.get("quiet", False))
 

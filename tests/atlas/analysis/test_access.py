@@ -227,6 +227,15 @@ def test_what_cannot_be_answered_is_refused(port, keywords, message):
         port.access(**keywords)
 
 
+def test_a_site_is_named_by_the_region_that_holds_it(port):
+    zones = port.model.corpus.regions
+    atlas = changed(port, regions=zones.assign(name=zones["id"].str.split("/").str[-1]))
+    lat, lon = at(4, 3)
+    spot = pd.DataFrame({"lat": [lat], "lon": [lon]})
+    [name] = atlas.sites("pharmacy", candidates=spot, goal="coverage", quiet=True)["name"]
+    assert name.endswith(", west")
+
+
 def test_a_grids_residents_lie_in_its_homes_and_none_at_sea(port_extract):
     # One cell holds the town's works and the sea beyond, and another lies inland.
     cells = [box(8.5, 0, 20, 20), box(0, 0, 8.5, 20)]

@@ -8,7 +8,7 @@ import pandas as pd
 from placelore import taxonomy
 from placelore.atlas.changes.pairing import paired
 from placelore.atlas.corpus.corpus import Corpus
-from placelore.atlas.corpus.superseding import street_points
+from placelore.atlas.corpus.superseding import are_newer, street_points
 from placelore.classification import Classification, categories_in
 from placelore.spatial.coverage import Mapped, covered
 from placelore.text import TEXT, is_among
@@ -46,6 +46,11 @@ class Turnover:
             f"today's {len(after):,} are new. New ones may only be newly mapped, so each region is "
             "set against the rest of the city."
         ]
+        if are_newer(self.earlier[self.earlier["is_changed"]], self.later):
+            notes.append(
+                "The atlases seem to be the wrong way round: most of the places that are gone were "
+                "mapped after all of today's. --since takes the earlier one."
+            )
         if len(self.left_out):
             notes.append(f"{len(self.left_out):,} places lie on ground that only one date covers.")
         return notes

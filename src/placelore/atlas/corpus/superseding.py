@@ -106,14 +106,16 @@ def _doubt(lacking: pd.DataFrame, listed: pd.DataFrame, earlier: Corpus) -> str:
     of_absent_categories = (~lacking["category"].isin(listed["category"])).sum()
     if of_absent_categories > _MOST * (stayed + len(lacking)):
         return "it holds only some sorts of place"
+    return "it is older than they are" if are_newer(lacking, listed) else ""
 
+
+def are_newer(lacking: pd.DataFrame, listed: pd.DataFrame) -> bool:
+    """Say whether most of the places that an extract lacks were mapped after all that it lists."""
     # OpenStreetMap numbers its nodes, its ways and its relations in the order of their making.
     highest = _numbers(listed).groupby("type")["number"].max()
     numbers = _numbers(lacking)
-    is_later = numbers["number"] > numbers["type"].map(highest)
-    if is_later.sum() > max(1, _MOST * len(numbers)):
-        return "it is older than they are"
-    return ""
+    is_later = numbers["number"].to_numpy() > highest.reindex(numbers["type"]).to_numpy(float)
+    return bool(is_later.sum() > max(1, _MOST * len(numbers)))
 
 
 def _numbers(places: pd.DataFrame) -> pd.DataFrame:

@@ -11,6 +11,7 @@ _ROWS_A_TYPE = 6
 _ROWS_IN_A_SENTENCE = 3
 _LESS_WEIGHT = 0.7  # What a type has tells more than what it lacks.
 _CLEAR_RATIO = 1.25  # A density or a share that is nearer than this to the city's tells little.
+_SAME = 0.005  # A value within this share of the city's is no difference.
 _SLIGHT_WEIGHT = 0.1
 _LEAST_LAND_PERCENT = 10  # A sort of ground is worth telling if the type or the city has so much.
 _FEWEST_PLACES = 3  # And a use, if the type has or would be expected to have so many places of it.
@@ -47,6 +48,7 @@ def _compared(measure: Measure, survey: Survey, types: np.ndarray) -> pd.DataFra
     effect = (offsets.groupby(types).mean() / (offsets.std() or np.nan)).fillna(0).to_numpy()
 
     is_told = values.notna().groupby(types).mean().to_numpy() > 0.5
+    is_told &= ~np.isclose(value, city, rtol=_SAME, atol=0)
     is_told &= effect * (value - city) >= 0
     # One large member must not speak for the type.
     sides = pd.Series(np.sign(measure.values - of_city)).groupby(types).mean().to_numpy()

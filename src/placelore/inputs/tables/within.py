@@ -235,7 +235,8 @@ def _closed_at_edge(
             continue
         shape = box
         if is_broken:
-            shape = mended([borders.bridged(shapely.line_merge(outline), points)])[0]
+            bridged = borders.bridged(shapely.line_merge(outline), points)
+            shape = mended([bridged or shapely.Polygon()])[0]
         elif outline is not None:
             inside = borders.enclosed(outline, box, partial(shapely.intersects, points))
             shape = mended([inside.intersection(box)])[0]

@@ -14,7 +14,7 @@ from placelore.atlas.corpus import ids
 from placelore.atlas.corpus.attribute_kinds import kind_needed
 from placelore.atlas.view import View
 from placelore.classification import Selection
-from placelore.errors import InputError
+from placelore.errors import InputError, UnsupportedError
 from placelore.inputs.parsing.quantities import COUNT
 from placelore.linalg import row_numbers, scaled
 from placelore.spatial.join import points_in
@@ -28,6 +28,10 @@ def access(
     view: View, categories: list[str], demand: str | None, walk_min: float, layer: str | None
 ) -> pd.DataFrame:
     """Return a row for each region, with the most people beyond reach first."""
+    if not len(view.corpus.places):
+        raise UnsupportedError(
+            "This atlas was made without places, so there are none to walk to. Embed with --places."
+        )
     kinds = _kinds(view, categories)
     is_shown = view.preferred if layer is None else ids.in_layer(view.regions, layer)
     regions = view.regions[is_shown].reset_index(drop=True)
