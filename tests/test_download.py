@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -92,6 +93,16 @@ def publish(server, content):
 
 def starts(server):
     return [start for path, start in server.requests if path == DATED]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def few_towns():
+    """GeoNames is read once, and only the towns that these tests could meet are kept."""
+    names = re.compile("Aachen|Palmas|Mosc|Paulo|Paris|Vancouver|Helsin|Nairobi")
+    towns = [town for town in gazetteer._towns() if names.search(town["name"])]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gazetteer, "_towns", lambda: towns)
+        yield
 
 
 @pytest.fixture
