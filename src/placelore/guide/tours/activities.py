@@ -4,12 +4,16 @@ These are rules of thumb. A place's own opening hours overrule the hours, and th
 length of a stay.
 """
 
+from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from placelore import taxonomy
 from placelore.guide.data.places import Places
+
+_MIXES_KEPT = 4096
 
 
 class Activity(NamedTuple):
@@ -56,7 +60,8 @@ ERRAND = Activity(
     kinds="Shops & Services, Food Shop, Pharmacy, Hardware Store, Office Supply Store, Pet Store, "
     "Discount Store, Big Box Store, Vehicle Dealer, Automotive Retail, Telecom Retail Store, "
     "Lodging, Campground, Gym, Playground, Dog Park, "
-    "Adult Entertainment Venue, Strip Club, Adult Store",
+    "Adult Entertainment Venue, Strip Club, Adult Store, Casino, Gambling Hall, "
+    "Adult Gaming Center, Bingo Center, Gaming Venue, Betting Shop",
 )
 ACTIVITIES = (
     SIGHT,
@@ -100,16 +105,18 @@ _BY_KIND = {kind: activity for activity in ACTIVITIES for kind in activity.kinds
 
 
 def activities_at(places: Places, rows: np.ndarray) -> list[Activity]:
-    """Say what is done at each of these places. Of several categories, the narrowest counts."""
-    by_category = [_activity_of(match.kind) for match in places.matches]
-    depths = [len(taxonomy.lineage(match.kind)) for match in places.matches]
-    activities = []
-    for row in rows.tolist():
-        codes = [code for code in places.categories[row].tolist() if by_category[code]]
-        narrowest = max(codes, key=depths.__getitem__, default=None)
-        activity = None if narrowest is None else by_category[narrowest]
-        activities.append(activity or SIGHT)
-    return activities
+    """Say what is done at each of these places."""
+    kinds = [match.kind for match in places.matches]
+    of_places = (tuple(kinds[code] for code in places.categories[row]) for row in rows.tolist())
+    return [_main_activity(its_kinds) for its_kinds in of_places]
+
+
+@lru_cache(maxsize=_MIXES_KEPT)
+def _main_activity(kinds: tuple[str, ...]) -> Activity:
+    """Of a place's activities, the longest counts. A kind gives way to one of its varieties."""
+    broader = {other for kind in kinds for other in taxonomy.lineage(kind) if other != kind}
+    activities = [_activity_of(kind) for kind in kinds if kind not in broader]
+    return max(filter(None, activities), key=attrgetter("minutes"), default=SIGHT)
 
 
 def _activity_of(kind: str) -> Activity | None:

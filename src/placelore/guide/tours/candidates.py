@@ -50,8 +50,8 @@ class Candidates:
 
 def _likely_stops(frame: Frame) -> float:
     """About how many stops a tour has between its ends."""
-    if frame.count is not None:
-        return frame.count
+    if frame.between is not None:
+        return frame.between
     return (frame.minutes or 0) / _MINUTES_A_STOP
 
 

@@ -103,17 +103,23 @@ def _notes(model: GuideModel, planned: Plan, km: np.ndarray, finish: int) -> lis
         if planned.start_time is not None:
             when = f", and is over at {planned.start_time + pd.Timedelta(minutes=finish):%H:%M}"
         notes.append(
-            f"The last walk, to the end, takes {minutes_for(km[END]):,} minutes "
+            f"The last walk, to the end, takes {minutes_for(km[END]):,} min "
             f"({km[END]:,.1f} km){when}."
         )
     if km.max() > _LONG_LEG_KM:
         notes.append(f"One leg is {km.max():,.1f} km long, which is far to walk.")
-    if frame.count is None and (frame.minutes or 0) - finish > _SPARE_MINUTES:
+    if frame.between is None and (frame.minutes or 0) - finish > _SPARE_MINUTES:
         notes.append(
             f"The tour takes only {finish:,} minutes, as no further stop is open, near and good "
             "enough."
         )
     timetable = planned.problem.timetable
+    for begin in timetable.breaks:
+        if planned.start_time is not None and begin < planned.route.begins.max(initial=0):
+            notes.append(
+                "No place to eat is known nearby, so the hour from "
+                f"{planned.start_time + pd.Timedelta(minutes=begin):%H:%M} has no stop."
+            )
     meals = timetable.meals[planned.route.stops, planned.route.begins]
     if timetable.due[min(finish, timetable.length)] & ~np.bitwise_or.reduce(meals):
         notes.append("The tour runs over a mealtime, and no place to eat fits into it then.")

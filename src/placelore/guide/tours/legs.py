@@ -8,11 +8,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from placelore.guide.model import GuideModel
+from placelore.guide.tours.gaps import empty_km
 from placelore.spatial.sphere import haversine_km
-from placelore.streets.model import StreetMap
 from placelore.streets.walking import METRES_A_MINUTE, ShortestWalks, shortest_walks
 
 DETOUR = 1.3  # A walk in a town is about so many times as long as the straight line.
+_ROUND_A_GAP = 5  # So many further km are walked for each km of water or the like in the way.
 _SEARCH_MARGIN_M = 2000  # The streets are followed this much further than the longest estimate.
 
 
@@ -28,11 +30,13 @@ class Legs:
         km: Points × points. The length of each walk, as far as it is known.
     """
 
-    def __init__(self, lat: np.ndarray, lon: np.ndarray, streets: StreetMap | None) -> None:
+    def __init__(self, lat: np.ndarray, lon: np.ndarray, model: GuideModel) -> None:
         self.lat = lat
         self.lon = lon
-        self.streets = streets
+        self.streets = model.streets
         self.km = np.nan_to_num(DETOUR * haversine_km(lat[:, None], lon[:, None], lat, lon))
+        if self.streets is None:
+            self.km += _ROUND_A_GAP * empty_km(model.data.places, lat, lon)
         self._walks: dict[int, ShortestWalks] = {}
 
     def measure(self, points: list[int]) -> bool:

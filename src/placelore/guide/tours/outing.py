@@ -52,13 +52,13 @@ class Frame(NamedTuple):
     Attributes:
         start: Where it starts.
         end: Where it ends.
-        count: How many stops are to be chosen between them. None for as many as fit.
+        between: How many stops are to be chosen between them. None for as many as fit.
         minutes: How long it may take. None if the query does not say.
     """
 
     start: Point
     end: Point
-    count: int | None
+    between: int | None
     minutes: int | None
 
     @property

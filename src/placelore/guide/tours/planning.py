@@ -74,7 +74,7 @@ def plan(
     are_asked_for = filters.category is not None or filters.among is not None
     request = _for_a_tour(data, request, asking, frame, are_asked_for)
     chosen = candidates(model, asking.person, request, frame, are_asked_for)
-    if len(chosen.rows) < (1 if frame.count is None else frame.count):
+    if len(chosen.rows) < (1 if frame.between is None else frame.between):
         raise InputError(_too_few(request, frame, len(chosen.rows)))
 
     weights = weights or Weights()
@@ -85,7 +85,7 @@ def plan(
 
     lat = np.append(data.places.columns["lat"][chosen.rows], [frame.start.lat, frame.end.lat])
     lon = np.append(data.places.columns["lon"][chosen.rows], [frame.start.lon, frame.end.lon])
-    legs = Legs(lat, lon, model.streets)
+    legs = Legs(lat, lon, model)
     # A tour stands once the streets bear its legs out. Each round measures from further points.
     while True:
         problem = with_walks(unwalked, legs.km, weights)
@@ -133,11 +133,12 @@ def _check_ends(data: Interactions, frame: Frame) -> None:
             )
     if frame.minutes is None or frame.end.is_open:
         return
-    km = haversine_km(frame.start.lat, frame.start.lon, frame.end.lat, frame.end.lon)
-    if minutes_for(km) > frame.minutes:
+    straight = haversine_km(frame.start.lat, frame.start.lon, frame.end.lat, frame.end.lon)
+    if minutes_for(straight) > frame.minutes:
         raise InputError(
-            f"The walk from the start to the end alone takes about {minutes_for(DETOUR * km):,} "
-            f"minutes, and the tour has {frame.minutes:,}. Give more --hours."
+            "The walk from the start to the end alone takes about "
+            f"{minutes_for(DETOUR * straight):,} minutes, and the tour has {frame.minutes:,}. "
+            "Give more --hours."
         )
 
 
@@ -179,7 +180,7 @@ def _too_few(request: Request, frame: Frame, found: int) -> str:
             f"Too few places that qualify are within a walk of {frame.minutes:,} minutes. Give "
             "more --hours, or another --start."
         )
-    needed = "some" if frame.count is None else f"{frame.count:,}"
+    needed = "some" if frame.between is None else f"{frame.between:,}"
     advice = "Ask for fewer --stops, or loosen" if found else "Loosen"
     further = "" if request.everything else ", as --everything does"
     problem = f"The tour needs {needed} places besides its ends, and {found:,} qualify."
@@ -190,8 +191,8 @@ def _no_time(frame: Frame, start_time: pd.Timestamp | None) -> str:
     """Say that no tour keeps to the hours."""
     size = "tour"
     remedies = []
-    if frame.count is not None:
-        size = f"tour of {frame.count + len(frame.places):,} stops"
+    if frame.between is not None:
+        size = f"tour of {frame.between + len(frame.places):,} stops"
         remedies.append("fewer --stops")
     span = "a day"
     if frame.minutes is not None:

@@ -69,7 +69,7 @@ def problem_of(
     if start_time is None and weights.variety and not are_asked_for:
         is_evening = np.isin([activity.name for activity in chosen.activities], EVENING)
         worth = worth - _EVENING_LOSS * is_evening
-    if frame.count is None:
+    if frame.between is None:
         among_the_best = np.sort(worth)[-_BEST_FEW:].mean()
         an_hour = _BEST_WORTH + _WORTH_SLOPE * (worth - among_the_best)
         if are_asked_for:
@@ -106,7 +106,7 @@ def problem_of(
         walks=np.zeros(steps.shape, np.int32),
         stays=stays,
         timetable=hours,
-        count=frame.count,
+        count=frame.between,
         fills_time=frame.minutes is not None,
     )
 

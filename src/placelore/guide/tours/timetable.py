@@ -1,7 +1,7 @@
 """When each stop of a tour can be visited, minute by minute, and when meals are due."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ class Mealtime(NamedTuple):
 
 _MEALTIMES = (Mealtime(11.75, 13.5, 14.5, 12.75), Mealtime(18, 20, 21.5, 19.25))
 _AN_HOUR_OFF_MEALTIME = -0.5
+_BREAK_MINUTES = 60
 _TOO_LATE_HOURS = 1  # Someone who sets out within this of a meal's latest hour has had it.
 
 
@@ -48,6 +49,7 @@ class Timetable:
         meals: Candidates × minutes. The bit of the meal that such a visit is, or else 0.
         due: For each minute, the bits of the meals that someone who is out until then wants.
         over: For each minute, the bits of those meals for which it is too late.
+        breaks: The minutes at which an hour is left free, for a meal that no candidate serves.
     """
 
     length: int
@@ -56,6 +58,7 @@ class Timetable:
     meals: np.ndarray
     due: np.ndarray
     over: np.ndarray
+    breaks: tuple[int, ...] = ()
 
     @classmethod
     def of(
@@ -124,7 +127,19 @@ def timetable(
     if are_asked_for and not is_meal.any():  # The query has ruled meals out.
         due[:] = 0
         over[:] = 0
-    return Timetable.of(timeliness, meals, due, over)
+
+    # A long tour on which there is nowhere to eat leaves time for a meal of the person's own.
+    breaks = []
+    on_offer = np.bitwise_or.reduce(meals[np.isfinite(timeliness)], initial=0)
+    for bit in np.unique(meal_bits & over[-1] & ~on_offer).tolist():
+        begin = int(np.where(meal_bits == bit, hours_off, np.inf).argmin())
+        if bit and begin >= _BREAK_MINUTES:
+            is_in_the_way = (minutes + stays[:, None] > begin) & (minutes < begin + _BREAK_MINUTES)
+            timeliness[is_in_the_way] = -np.inf
+            due &= ~np.uint8(bit)
+            over &= ~np.uint8(bit)
+            breaks.append(begin)
+    return replace(Timetable.of(timeliness, meals, due, over), breaks=tuple(breaks))
 
 
 def _throughout(holds: np.ndarray, stays: np.ndarray) -> np.ndarray:

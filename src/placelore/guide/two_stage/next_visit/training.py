@@ -21,23 +21,18 @@ from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.guide.two_stage.training import Examples, train_ranker
 
 # The weights that learning starts from. A log that is too small to learn from keeps them.
-STARTING_WEIGHTS = {
-    "own.month": 0.4,
-    "own.hours": 0.3,
-    "own.after": 0.3,
-    "last.km": -0.2,
-    "time.place": 0.5,
-    "after.place": 0.2,
-}
-ONWARD_WEIGHTS = {
+_WEIGHTS = {
     "own.month": 0.2,
     "own.after": 0.3,
-    "own.outing": -0.4,
     "last.km": -0.4,
     "place.visitors": 0.3,
     "after.place": 0.4,
-    "after.together": 0.3,
     "after.kind": 0.3,
+}
+_TIMED_WEIGHTS = _WEIGHTS | {"own.hours": 0.3, "own.today": -1.0, "time.place": 0.5}
+_ONWARD_WEIGHTS = _WEIGHTS | {
+    "own.outing": -0.4,
+    "after.together": 0.3,
     "outing.together": 0.1,
 }
 # These weigh as much as so many examples. A few hundred alone teach less than they already know.
@@ -64,19 +59,17 @@ def train_next(
     question = Moments(place, day, known=np.ones(1, int), when=day)
     names = describer(data, routines, settings).columns(question, np.zeros(1, int), place)
     columns = {name: column for column, name in enumerate(names)}
-    if timed:
-        ranker, _ = train_ranker(examples, columns, STARTING_WEIGHTS, settings, seed)
-        return ranker
-    ranker, _ = train_ranker(examples, columns, ONWARD_WEIGHTS, settings, seed)
+    start = _TIMED_WEIGHTS if timed else _ONWARD_WEIGHTS
+    ranker, _ = train_ranker(examples, columns, start, settings, seed)
     count = sum(len(part.users) for part in examples)
-    return _tempered(ranker, count / (count + _PRIOR_EXAMPLES))
+    return _tempered(ranker, start, count / (count + _PRIOR_EXAMPLES))
 
 
-def _tempered(ranker: Ranker, share: float) -> Ranker:
+def _tempered(ranker: Ranker, start: dict[str, float], share: float) -> Ranker:
     """Mix this share of a trained ranker's score with that of the starting weights."""
     inputs = ranker.inputs
-    start = inputs["name"].map(ONWARD_WEIGHTS).fillna(0) * inputs["scale"]
-    weight = share * inputs["weight"] + (1 - share) * start
+    untrained = inputs["name"].map(start).fillna(0) * inputs["scale"]
+    weight = share * inputs["weight"] + (1 - share) * untrained
     *hidden, output = ranker.layers
     return Ranker(inputs.assign(weight=weight), (*hidden, output * np.float32(share)))
 
