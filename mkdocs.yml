@@ -67,6 +67,7 @@ nav:
       - evaluating-atlases.md
   - Guides:
       - guide.md
+      - tours.md
       - fitting-guides.md
       - updating-guides.md
       - evaluating-guides.md

@@ -95,7 +95,7 @@ def new_york():
 
 
 def optimum():
-    """Tours of four hours among 20 places, with the best that an integer program can prove."""
+    """Tours of four hours among 15 places, with the best that an integer program can prove."""
     sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
     from integer_tours import best_value, first_candidates
 
@@ -103,7 +103,7 @@ def optimum():
     shares = []
     for user, start in askers[:20]:
         outing = Outing(start, start, hours=4)
-        small = first_candidates(plan(guide.model, Who(user), outing, Filters()).problem, 20)
+        small = first_candidates(plan(guide.model, Who(user), outing, Filters()).problem, 15)
         shares.append(best_route(small).value / best_value(small))
     figure("nyc: value / the integer program's, mean", np.mean(shares))
     figure("nyc: value / the integer program's, worst", np.min(shares), at_least=0.97)

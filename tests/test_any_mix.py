@@ -145,6 +145,7 @@ GUIDE_QUERIES = {
     "unvisited": lambda one: one.recommend("u17", unvisited=True),
     "regions": lambda one: one.recommend_regions("u17"),
     "next": lambda one: one.next("u17"),
+    "tour": lambda one: one.tour("u17", start="p4", hours=3, time="2025-06-06 12:00", explain=True),
     "similar": lambda one: one.similar("p4", elsewhere=True),
     "update": lambda one: one.update(forget="u42", threads=1, quiet=True).recommend("u17"),
     "map": lambda one: one.map("u17"),

@@ -210,6 +210,32 @@ def test_walks_follow_the_streets(village):
     assert (ids(village.tour(**query))[1], ids(divided.tour(**query))[1]) == ("museum", "statue")
 
 
+def test_a_guide_keeps_the_streets_of_an_extract(port_extract, port_atlas):
+    places = port_atlas.places["place_id"][:12]
+    visits = pd.DataFrame({"user_id": np.arange(36) // 12, "place_id": np.tile(places, 3)})
+    guide = placelore.fit(visits, port_extract, method="popular", quiet=True)
+    paths = guide.tour(start=places.iloc[0], stops=4, paths=True)["path"][1:]
+    assert shapely.get_num_points(shapely.from_wkt(paths)).max() > 2
+
+
+def test_without_streets_a_walk_over_a_river_is_long():
+    """The town has a place every 80 m, but for a strip that is 700 m wide."""
+    east, north = np.meshgrid(np.r_[:20, 28:48], np.arange(20))
+    places = pd.DataFrame({"lon": 7 + east.ravel() / 1000, "lat": 45 + north.ravel() / 1400})
+    places["place_id"] = [f"{x}-{y}" for x, y in zip(east.ravel(), north.ravel(), strict=True)]
+    visits = pd.DataFrame({"user_id": [1, 2, 3], "place_id": "0-0"})
+    guide = placelore.fit(visits, places, method="popular", quiet=True)
+    assert guide.tour(start="19-9", end="28-9", stops=2)["walk_km"][1] > 2.5
+    assert guide.tour(start="19-9", end="10-9", stops=2)["walk_km"][1] < 1
+
+
+def test_a_long_tour_with_nowhere_to_eat_leaves_an_hour_free(village):
+    tour = village.tour(start="hotel", time=MONDAY + "10:00", hours=7, exclude="bistro,trattoria")
+    lunch = pd.Timestamp(MONDAY + "13:15")
+    assert not (tour["arrival"].le(lunch) & tour["departure"].ge(lunch)).any()
+    assert "the hour from 12:45" in tour.attrs["notes"][0]
+
+
 @pytest.mark.parametrize(
     ("query", "message"),
     [

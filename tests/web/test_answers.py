@@ -175,3 +175,17 @@ def test_recommendations_beside_the_history(visit, town_guide, tmp_path):
 
     town_guide.map(None, visited=["p3", "p88"]).save(tmp_path / "new.html")
     assert set(visit(tmp_path / "new.html").figures("visited")) == {"p3", "p88"}
+
+
+def test_a_tour_is_a_numbered_route(visit, town_guide, tmp_path):
+    outing = {"start": (45, 7), "hours": 4, "time": "2025-06-07 11:00"}
+    town_guide.map("u17", **outing).save(tmp_path / "day.html")
+    page = visit(tmp_path / "day.html")
+    tour = town_guide.tour("u17", **outing)
+    listed = page.page.eval_on_selector_all(
+        "#recommended li", "items => items.map(li => li.dataset.id)"
+    )
+    assert listed == tour["place_id"].tolist()
+    assert f"{tour['arrival'][0]:%H:%M}" in page.text("#recommended li")
+    pins = page.page.locator("#map .pin").all_text_contents()
+    assert pins == [*tour["stop"].astype(str), "S"]

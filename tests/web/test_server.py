@@ -79,6 +79,7 @@ def test_queries_by_get_and_post(client, atlas, town_guide):
         ),
         ("/recommend", {"near": [45, 7], "within_km": 2}, guide.recommend(near=here, within_km=2)),
         ("/recommend/regions", {"user": "u17", "k": 3}, guide.recommend_regions("u17", 3)),
+        ("/tour", {"start": [45, 7], "end": "p88"}, guide.tour(start=here, end="p88")),
         ("/history", {"user": "u17"}, guide.history("u17")),
     ]:
         assert_same(results(client.get(path, params=question)), table)
@@ -352,6 +353,7 @@ def test_odd_values_are_no_server_error(client):
         "/predict": {"targets": [{"id": DOCKS, "rent": 1}], "column": "rent"},
         "/recommend": {"user": "u1", "near": [45, 7]},
         "/recommend/regions": {"user": "u1"},
+        "/tour": {"start": "p3", "time": "2025-06-07 10:00"},
         "/history": {"user": "u1"},
     }
     schemas = client.get("/openapi.json").json()["components"]["schemas"]

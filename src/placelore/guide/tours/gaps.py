@@ -5,6 +5,7 @@ straight across.
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from placelore.guide.data.places import Places
 from placelore.streets.measures import KM_A_DEGREE
@@ -12,9 +13,10 @@ from placelore.streets.measures import KM_A_DEGREE
 _SQUARE_KM = 0.1  # The side of a square. One is settled if it, or one next to it, holds a place.
 _MOST_SQUARES = 4_000_000
 _SAMPLES = 12  # Along each line.
-_FEWEST_PLACES = 500  # Round about.
-_SHORT_KM = 2
-_MOST_EMPTY_SHARE = 0.2  # Of the short lines. With more, the guide just knows too few places.
+
+# Empty ground means something only if most of the points have so many places round them.
+_FEWEST_NEIGHBOURS = 30
+_NEIGHBOUR_SQUARES = 3  # To each side.
 
 
 def empty_km(places: Places, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
@@ -28,9 +30,9 @@ def empty_km(places: Places, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
         return np.column_stack([east, lats - lat[0]]) * (KM_A_DEGREE / _SQUARE_KM)
 
     points = np.nan_to_num(in_squares(lat, lon))
-    corner = points.min(axis=0) - 2
+    corner = points.min(axis=0) - _NEIGHBOUR_SQUARES - 1
     points -= corner
-    width, height = points.max(axis=0).astype(int) + 3
+    width, height = points.max(axis=0).astype(int) + _NEIGHBOUR_SQUARES + 2
     nothing = np.zeros((len(lat), len(lat)))
     if width * height > _MOST_SQUARES:
         return nothing
@@ -38,6 +40,13 @@ def empty_km(places: Places, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     known = in_squares(places.columns["lat"], places.columns["lon"])[~places.homes] - corner
     is_inside = ((known >= 1) & (known < [width - 1, height - 1])).all(axis=1)
     columns, rows = known[is_inside].astype(int).T
+    counts = np.bincount(columns * height + rows, minlength=width * height).reshape(width, height)
+    side = 2 * _NEIGHBOUR_SQUARES + 1
+    windows = sliding_window_view(counts, (side, side))
+    wests, souths = points.astype(int).T - _NEIGHBOUR_SQUARES
+    if np.median(windows[wests, souths].sum(axis=(1, 2))) < _FEWEST_NEIGHBOURS:
+        return nothing
+
     is_empty = np.ones((width, height), bool)
     for right in (-1, 0, 1):
         for up in (-1, 0, 1):
@@ -52,7 +61,4 @@ def empty_km(places: Places, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
 
     km = _SQUARE_KM * np.hypot(x[:, None] - x, y[:, None] - y)
     km[np.isnan(lat[:, None] + lat)] = 0
-    empty = km * empty_samples / _SAMPLES
-    is_short = km <= _SHORT_KM
-    is_telling = empty[is_short].sum() < _MOST_EMPTY_SHARE * km[is_short].sum()
-    return empty if is_telling and is_inside.sum() >= _FEWEST_PLACES else nothing
+    return km * empty_samples / _SAMPLES

@@ -119,7 +119,7 @@ def timetable(
     timeliness[~_throughout(is_open, stays)] = -np.inf
 
     meal_bits, hours_off, due, over = _mealtimes(hours)
-    is_meal = np.array([activity.name == MEAL.name for activity in activities])
+    is_meal = np.array([activity.name == MEAL.name for activity in activities], bool)
     if are_asked_for and is_meal.all():  # A tour of restaurants alone cannot keep to mealtimes.
         is_meal[:] = False
     timeliness[is_meal] += np.where(meal_bits > 0, _AN_HOUR_OFF_MEALTIME * hours_off, -np.inf)

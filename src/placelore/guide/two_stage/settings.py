@@ -51,7 +51,8 @@ class TwoStageSettings:
             if they were in a far city.
         unvisited_share: The most that is added, as a share, of examples that choose among the
             places without visits.
-        networks: How many small neural networks the ranker averages.
+        networks: How many small neural networks a ranker averages. That of next visits with a time
+            has twice as many.
         epochs: How many times the rankers go through their examples. With 0, they keep their
             starting weights.
         rate: The rankers' learning rate.
@@ -61,7 +62,8 @@ class TwoStageSettings:
         kind_exposure: The share of all lists that one kind of place may be in.
         same_name: What a place's score loses for each better candidate of the same name.
         same_category: What a place's score loses for each better candidate of the same category.
-        next_lessons: About how many examples the ranker of next visits learns from.
+        next_lessons: About how many examples the ranker of next visits learns from. That of
+            questions without a time has three fifths as many.
         next_history: How many of a person's latest visits bear on their next one.
         next_candidates: How many of the places nearest to the last one are candidates for the next
             visit, and also how many of those that most people go to from it.

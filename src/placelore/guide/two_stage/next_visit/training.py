@@ -19,6 +19,7 @@ from placelore.guide.two_stage.next_visit.routines import Routines, fit_routines
 from placelore.guide.two_stage.ranker import Ranker
 from placelore.guide.two_stage.settings import TwoStageSettings
 from placelore.guide.two_stage.training import Examples, train_ranker
+from placelore.storage import replace
 
 # The weights that learning starts from. A log that is too small to learn from keeps them.
 _WEIGHTS = {
@@ -43,6 +44,7 @@ _PERIODS = (0.25, 0.5, 0.75, 1)
 _MOST_USERS = 1500  # In a period.
 _MOST_A_USER = 48  # Examples in a period.
 _ONWARD_SHARE = 0.6  # Of ``next_lessons``, for the ranker that is not told the time.
+_TIMED_NETWORKS = 2  # Times ``networks``, for the ranker that is.
 _PLACES_DRAWN = 30  # About so many of the candidates, besides the one that was visited.
 
 
@@ -60,6 +62,8 @@ def train_next(
     names = describer(data, routines, settings).columns(question, np.zeros(1, int), place)
     columns = {name: column for column, name in enumerate(names)}
     start = _TIMED_WEIGHTS if timed else _ONWARD_WEIGHTS
+    if timed:
+        settings = replace(settings, networks=_TIMED_NETWORKS * settings.networks)
     ranker, _ = train_ranker(examples, columns, start, settings, seed)
     count = sum(len(part.users) for part in examples)
     return _tempered(ranker, start, count / (count + _PRIOR_EXAMPLES))
