@@ -134,12 +134,13 @@ def _with_taste(
     allowed = np.zeros_like(request.allowed)
     allowed[rows] = True
     plain = replace(request, allowed=allowed, length=len(rows), tiers=None, km=None, diversity=0)
+    plain = replace(plain, revisits=request.revisits or request.everything)
     [(listed, _)] = steered(model, [replace(person, everything=request.everything)], plain)
 
     positions = pd.Index(rows).get_indexer(listed)
     taste = np.full(len(rows), -np.inf)
     taste[positions] = np.sort(popularity[positions])[::-1]
-    if not request.revisits:  # Then having been to a place speaks neither for nor against it.
+    if not plain.revisits:  # Then having been to a place speaks neither for nor against it.
         has_been = np.isin(rows, person.places)
         taste[has_been] = popularity[has_been]
     return _TASTE_SHARE * taste + (1 - _TASTE_SHARE) * popularity
