@@ -185,7 +185,7 @@ def commuters(fit):
     places = places.assign(
         category=kinds, lat=45 + rng.random(len(places)) / 50, lon=7 + rng.random(len(places)) / 50
     )
-    return fit(visits, places, next_lessons=900)
+    return fit(visits, places, next_lessons=2000)
 
 
 def test_the_next_visit_follows_the_day(commuters):
