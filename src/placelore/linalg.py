@@ -12,7 +12,7 @@ _MOST_BANDS = 64
 # The *room* of some cosines is how far their mean is below 1.
 _CROWDED_ROOM = 0.4
 _USUAL_ROOM = 0.8
-_TINY = 1e-12  # It stands for a divisor of zero, so that what is empty stays empty.
+TINY = 1e-12  # It stands for a divisor of zero, so that what is empty stays empty.
 
 
 def matrix_of(
@@ -104,14 +104,14 @@ def scaled(
 
 def shares(matrix: sparse.csr_array) -> sparse.csr_array:
     """Scale each row to sum to one. An empty row stays empty."""
-    totals = np.maximum(matrix.sum(axis=1), _TINY)
+    totals = np.maximum(matrix.sum(axis=1), TINY)
     return scaled(matrix, 1 / totals)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Scale each row to a length of one. A row of zeros stays so."""
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.maximum(lengths, _TINY)
+    return vectors / np.maximum(lengths, TINY)
 
 
 def idf(matrix: sparse.csr_array) -> np.ndarray:
@@ -141,7 +141,7 @@ def telling(rows: sparse.csr_array, background: np.ndarray, sizes: np.ndarray) -
         background: Each word's count in the whole, which gives its usual share.
         sizes: The size of each row. Times a word's usual share, it is the expected count.
     """
-    usual_shares = (background / max(background.sum(), _TINY)).astype(np.float32)
+    usual_shares = (background / max(background.sum(), TINY)).astype(np.float32)
     row_sizes = np.repeat(sizes.astype(np.float32), _row_lengths(rows))
     expected = row_sizes * usual_shares[rows.indices]
     excess = np.maximum(rows.data - expected, 0)
@@ -157,7 +157,7 @@ def spread_out(cosines: np.ndarray) -> np.ndarray:
 
     Some, such as E5, crowd all theirs near 1. Those are stretched downwards, in the same order.
     """
-    room = max(1 - cosines.mean(), _TINY)
+    room = max(1 - cosines.mean(), TINY)
     if room >= _CROWDED_ROOM:
         return cosines
     return 1 - (1 - cosines) * (_USUAL_ROOM / room)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from placelore.atlas.categories.scores import CategoryScores
+from placelore.atlas.corpus import ids
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.embedding import Embedding
 from placelore.atlas.index import QueryIndex
@@ -114,6 +115,10 @@ class View:
         is_covered = in_best_layer.reindex(in_grid.index) > _MOST * in_grid
         in_covered_city = regions["city"].isin(in_grid.index[is_covered]).to_numpy()
         return ~(is_cell & in_covered_city)
+
+    def in_answer(self, layer: str | None) -> np.ndarray:
+        """Mark the regions of a layer or, if none is named, the preferred ones."""
+        return self.preferred if layer is None else ids.in_layer(self.regions, layer)
 
     @property
     def _shares_within(self) -> np.ndarray:

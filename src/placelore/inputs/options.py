@@ -13,6 +13,7 @@ from placelore.inputs.parsing.times import timezone_at
 from placelore.inputs.report import InputReport, summarise
 from placelore.inputs.sources import Item, Source
 from placelore.spatial import china
+from placelore.spatial.sphere import wrapped
 
 if TYPE_CHECKING:
     import shapely
@@ -119,7 +120,7 @@ class ReadOptions:
         if self.timezone or not self.extents.known:
             return self.timezone
         lat, lon = next(iter(self.extents.known.values())).middle
-        return timezone_at(lat, (lon + 180) % 360 - 180)
+        return timezone_at(lat, wrapped(lon))
 
     def _whole(self, table: str) -> InputReport:
         """The report of a table's only source, or else one for all of its sources together."""

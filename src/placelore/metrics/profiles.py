@@ -6,11 +6,12 @@ higher the more the category marks the region. A good profile puts the highest l
 
 import numpy as np
 
+from placelore.linalg import TINY
+
 MIN_PLACES = 20  # A region needs this many labelled places for its levels to be derived.
 RANKS = 5  # A profile is judged by its first category, its first two, and so on up to this many.
 _LEVELS = 3
 _LEVEL_STARTS = (0.8, 1.25)  # The ratios at which levels 2 and 3 begin.
-_TINY = 1e-12  # It stands for a divisor of 0.
 _NO_SCORE = -1e30  # A missing score ranks below any other.
 
 
@@ -18,7 +19,7 @@ def ratios(counts: np.ndarray) -> np.ndarray:
     """Regions × categories: a category's share in a region, over its share in all of them."""
     shares = counts / counts.sum(axis=1, keepdims=True)
     pooled = counts.sum(axis=0) / counts.sum()
-    return shares / np.maximum(pooled, _TINY)
+    return shares / np.maximum(pooled, TINY)
 
 
 def levels(ratio: np.ndarray) -> np.ndarray:
@@ -59,4 +60,4 @@ def ndcg(scores: np.ndarray, level: np.ndarray) -> np.ndarray:
     discounts = 1 / np.log2(1 + ranks)
     achieved = np.cumsum(ranked_gains * discounts, axis=1)
     ideal = np.cumsum(ideal_gains * discounts, axis=1)
-    return (achieved / np.maximum(ideal, _TINY))[:, :RANKS]
+    return (achieved / np.maximum(ideal, TINY))[:, :RANKS]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from placelore.spatial.sphere import centre, in_km
+from placelore.spatial.sphere import centre, in_km, wrapped
 
 # The hull follows bays that are wider than about this share of the distance across the map.
 _CONCAVITY = 0.05
@@ -73,7 +73,7 @@ def _in_hull(points: pd.DataFrame, places: pd.DataFrame) -> np.ndarray:
     middle_lat, middle_lon = centre(places["lat"], places["lon"])
 
     def flat(table: pd.DataFrame) -> np.ndarray:
-        east = (table["lon"].to_numpy() - middle_lon + 180) % 360 - 180
+        east = wrapped(table["lon"].to_numpy() - middle_lon)
         return np.column_stack([east * np.cos(np.radians(middle_lat)), table["lat"]])
 
     corners = flat(places)

@@ -3,12 +3,17 @@
 This module needs only NumPy, so a query can import it at no cost.
 """
 
+from typing import TypeVar
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from placelore.errors import InputError
 
+Degrees = TypeVar("Degrees", float, np.ndarray)
+
 EARTH_RADIUS_KM = 6371.0088  # The mean radius.
+KM_A_DEGREE = EARTH_RADIUS_KM * np.pi / 180  # Of latitude.
 _COMPASS = (
     "north",
     "north-east",
@@ -77,6 +82,11 @@ def centre(lat: ArrayLike, lon: ArrayLike) -> tuple[float, float]:
     return float(mean_lat), float(mean_lon)
 
 
+def wrapped(lon: Degrees) -> Degrees:
+    """Bring longitudes into −180..180. Of a difference, that is the shorter way round the globe."""
+    return (lon + 180) % 360 - 180
+
+
 def check_coordinate(lat: float, lon: float) -> None:
     """Refuse a position that is not on the globe."""
     if not -90 <= lat <= 90:
@@ -98,8 +108,7 @@ def _haversine(angle: np.ndarray) -> np.ndarray:
 
 def compass_point(from_lat: float, from_lon: float, to_lat: float, to_lon: float) -> str:
     """Return the point of the compass in which one position lies from another that is near."""
-    lon_difference = (to_lon - from_lon + 180) % 360 - 180
-    east = lon_difference * np.cos(np.radians(to_lat))
+    east = wrapped(to_lon - from_lon) * np.cos(np.radians(to_lat))
     north = to_lat - from_lat
     step = 2 * np.pi / len(_COMPASS)
     steps = round(np.arctan2(east, north) / step)

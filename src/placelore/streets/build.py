@@ -20,8 +20,9 @@ from placelore.inputs.tables.streets import Extract, read_streets
 from placelore.spatial import borders, rings
 from placelore.spatial.ground import widened
 from placelore.spatial.shapes import mended
+from placelore.spatial.sphere import KM_A_DEGREE
 from placelore.streets import features, kinds, simplify
-from placelore.streets.measures import KM_A_DEGREE, local_km2
+from placelore.streets.measures import local_km2
 from placelore.streets.model import Raster, StreetMap
 from placelore.streets.neighbourhoods.settlements import found_in
 from placelore.streets.network import network

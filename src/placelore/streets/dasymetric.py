@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from placelore.linalg import TINY
 from placelore.spatial.shapes import area_km2
-from placelore.streets.measures import KM_A_DEGREE
+from placelore.spatial.sphere import KM_A_DEGREE
+from placelore.streets.floor import Floor, floor_at
 from placelore.streets.model import StreetMap
-from placelore.streets.settlement import Floor, floor_at
 
 STEP_KM = 0.04  # Points lie this far apart, as the squares of a street map do.
 MOST_POINTS = 2_000_000  # They lie further apart if there would be more.
@@ -21,7 +22,6 @@ _ROADSIDE_M2_A_PERSON = 5
 _OPEN_LAND_M2_A_PERSON = 1
 
 _M2_A_KM2 = 1e6
-_TINY = 1e-12
 
 
 def lattice(shapes: np.ndarray) -> pd.DataFrame:
@@ -81,7 +81,7 @@ def shared_out(points: pd.DataFrame, floor: Floor, counts: np.ndarray) -> pd.Dat
     is_bare = np.bincount(zone, weights, len(counts)) == 0
     weights = np.where(is_bare[zone], points["m2"], weights)
 
-    rates = counts / np.bincount(zone, weights, len(counts)).clip(min=_TINY)
+    rates = counts / np.bincount(zone, weights, len(counts)).clip(min=TINY)
     return points.assign(amount=weights * rates[zone], mapped=floor.mapped * rates[zone])
 
 
@@ -92,7 +92,7 @@ def topped_up(
     zone = points["zone"].to_numpy()
     lacking = needed_m2 - np.bincount(zone, floor_m2, len(needed_m2))
     spare = np.bincount(zone, spare_m2, len(needed_m2))
-    share_used = np.clip(lacking / spare.clip(min=_TINY), 0, 1)
+    share_used = np.clip(lacking / spare.clip(min=TINY), 0, 1)
     return floor_m2 + share_used[zone] * spare_m2
 
 

@@ -1,21 +1,74 @@
-"""Where a street map ends.
-
-An extract is often cut along a border, and so does not fill its box. Land with no way near it is
-taken to lie beyond the extract if it reaches the side of the box. A coast is no edge, since nothing
-is missing beyond it.
-"""
+"""Where a street map ends. Its *extent* is the union of the boxes of its extracts."""
 
 import numpy as np
-from scipy import ndimage
+import pandas as pd
+import shapely
+from numpy.typing import ArrayLike
 
+from placelore.spatial.shapes import as_array
 from placelore.streets.model import Network, Raster, StreetMap
 
+_REPLACING_SHARE = 0.9  # The share of an extract that others must cover to stand for it.
+_SHORT_SHARE = 0.05  # A smaller part of a polygon that lies outside the extracts is not told of.
 _WAYLESS_M = 500  # Land may be unmapped if it is this far from any way.
 _PRECISION_M = 120  # Distances are measured on a coarser grid than the raster's, to save time.
 
 
-class Extent:
-    """The ground that a street map covers."""
+def extent_of(streets: StreetMap) -> shapely.Geometry:
+    """Return the area that a street map covers."""
+    return shapely.union_all(_boxes(streets))
+
+
+def _boxes(streets: StreetMap) -> np.ndarray:
+    return np.array([shapely.box(*raster.box) for raster in streets.rasters])
+
+
+def covered(streets: StreetMap, by: StreetMap) -> np.ndarray:
+    """Say which extracts of one street map lie, all or nearly, in the extent of another."""
+    boxes = _boxes(streets)
+    overlaps = shapely.intersection(boxes, extent_of(by))
+    return shapely.area(overlaps) >= _REPLACING_SHARE * shapely.area(boxes)
+
+
+def reaches(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
+    """Say which polygons lie at least partly in the extent of a street map."""
+    return shapely.intersects(extent_of(streets), polygons)
+
+
+def falls_short(streets: StreetMap, polygons: ArrayLike) -> np.ndarray:
+    """Say which polygons reach well beyond the extracts of a street map.
+
+    An extract may have been cut to a border, and then its box claims more than it holds. So a
+    polygon also counts if it lies wholly outside the hull of all that is drawn.
+    """
+    polygons = as_array(polygons)
+    extent = extent_of(streets)
+    shapely.prepare(extent)
+    is_short = ~shapely.covers(extent, polygons)
+    outside = shapely.area(shapely.difference(polygons[is_short], extent))
+    is_short[is_short] = outside > _SHORT_SHARE * shapely.area(polygons[is_short])
+    corners = shapely.get_coordinates(streets.geometries)
+    hull = shapely.convex_hull(shapely.linestrings(corners))
+    return is_short | shapely.disjoint(hull, polygons)
+
+
+def in_extent(streets: StreetMap, points: pd.DataFrame) -> np.ndarray:
+    """Say which points, by their ``lat`` and ``lon``, lie in the extent of a street map."""
+    lat = points["lat"].to_numpy()
+    lon = points["lon"].to_numpy()
+    is_inside = np.zeros(len(lat), bool)
+    for raster in streets.rasters:
+        is_inside |= raster.squares_at(lat, lon) >= 0
+    return is_inside
+
+
+class Edge:
+    """The edge of the ground that a street map truly covers.
+
+    An extract is often cut along a border, and so does not fill its box. Land with no way near it
+    is taken to lie beyond the extract if it reaches the side of the box. A coast is no edge, since
+    nothing is missing beyond it.
+    """
 
     def __init__(self, streets: StreetMap) -> None:
         self._rasters = streets.rasters
@@ -45,6 +98,8 @@ def _blocks(raster: Raster, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 def _depths(raster: Raster, paths: Network) -> np.ndarray:
     """Return the metres from each block to the edge."""
+    from scipy import ndimage
+
     stride = _stride(raster)
     block_m = stride * raster.side_m
     is_land = (raster.squares["cover"] != "water").to_numpy(bool).reshape(raster.shape)

@@ -17,8 +17,9 @@ from scipy import sparse
 from placelore.linalg import matrix_of
 from placelore.spatial.pairs import number_pairs
 from placelore.spatial.shapes import as_array
+from placelore.spatial.sphere import KM_A_DEGREE
 from placelore.streets import fabric
-from placelore.streets.measures import KM_A_DEGREE, midpoints, segments
+from placelore.streets.measures import ARMS_OF_A_JUNCTION, midpoints, segments
 from placelore.streets.model import Raster, StreetMap
 from placelore.text import TEXT
 
@@ -46,7 +47,6 @@ _LENGTHS = {
 }
 _DENSITIES = ["building share", "buildings per km2", *_LENGTHS, "junctions per km2"]
 _STREETS_WITH_JUNCTIONS = ["primary", "tertiary", "minor", "pedestrian"]
-_ARMS_OF_A_JUNCTION = 3  # Or more.
 _SQUARES_AT_ONCE = 1_000_000  # That are tested for lying in polygons.
 
 
@@ -284,7 +284,7 @@ def _junctions(lines: np.ndarray) -> np.ndarray:
     segment_ends = np.concatenate([corners[starts], corners[starts + 1]])
     numbers, points = number_pairs(*segment_ends.T)
     arms = np.bincount(numbers)
-    return points[arms >= _ARMS_OF_A_JUNCTION]
+    return points[arms >= ARMS_OF_A_JUNCTION]
 
 
 def _square_features(measured: Raster) -> pd.DataFrame:

@@ -3,9 +3,9 @@
 import numpy as np
 import shapely
 
-from placelore.spatial.sphere import EARTH_RADIUS_KM, haversine_km
+from placelore.spatial.sphere import KM_A_DEGREE, haversine_km
 
-KM_A_DEGREE = EARTH_RADIUS_KM * np.pi / 180  # Of latitude.
+ARMS_OF_A_JUNCTION = 3  # Or more.
 
 
 def segments(lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

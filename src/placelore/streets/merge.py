@@ -1,49 +1,13 @@
-"""Joining the street map of newer extracts to an earlier one.
-
-The extent of a street map is the union of the boxes of its extracts.
-"""
+"""Joining the street map of newer extracts to an earlier one."""
 
 import numpy as np
 import pandas as pd
 import shapely
-from numpy.typing import ArrayLike
 from scipy import sparse
 
-from placelore.spatial.shapes import as_array
+from placelore.streets.extent import covered, extent_of
 from placelore.streets.model import Network, StreetMap
 from placelore.streets.network import link_matrix
-
-_REPLACING_SHARE = 0.9  # The share of an extract that others must cover to stand for it.
-_SHORT_SHARE = 0.05  # A smaller part of a polygon that lies outside the extracts is not told of.
-
-
-def covered(streets: StreetMap, by: StreetMap) -> np.ndarray:
-    """Say which extracts of one street map lie, all or nearly, in the extent of another."""
-    boxes = _boxes(streets)
-    overlaps = shapely.intersection(boxes, extent_of(by))
-    return shapely.area(overlaps) >= _REPLACING_SHARE * shapely.area(boxes)
-
-
-def reaches(streets: StreetMap, polygons: np.ndarray) -> np.ndarray:
-    """Say which polygons lie at least partly in the extent of a street map."""
-    return shapely.intersects(extent_of(streets), polygons)
-
-
-def falls_short(streets: StreetMap, polygons: ArrayLike) -> np.ndarray:
-    """Say which polygons reach well beyond the extracts of a street map.
-
-    An extract may have been cut to a border, and then its box claims more than it holds. So a
-    polygon also counts if it lies wholly outside the hull of all that is drawn.
-    """
-    polygons = as_array(polygons)
-    extent = extent_of(streets)
-    shapely.prepare(extent)
-    is_short = ~shapely.covers(extent, polygons)
-    outside = shapely.area(shapely.difference(polygons[is_short], extent))
-    is_short[is_short] = outside > _SHORT_SHARE * shapely.area(polygons[is_short])
-    corners = shapely.get_coordinates(streets.geometries)
-    hull = shapely.convex_hull(shapely.linestrings(corners))
-    return is_short | shapely.disjoint(hull, polygons)
 
 
 def merged(earlier: StreetMap, newer: StreetMap) -> StreetMap:
@@ -74,15 +38,6 @@ def merged(earlier: StreetMap, newer: StreetMap) -> StreetMap:
         rasters=[*kept_rasters, *newer.rasters],
         settlements=settlements,
     )
-
-
-def _boxes(streets: StreetMap) -> np.ndarray:
-    return np.array([shapely.box(*raster.box) for raster in streets.rasters])
-
-
-def extent_of(streets: StreetMap) -> shapely.Geometry:
-    """Return the area that a street map covers."""
-    return shapely.union_all(_boxes(streets))
 
 
 def _joined_networks(earlier: Network, newer: Network, extent: shapely.Geometry) -> Network:

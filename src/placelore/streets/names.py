@@ -12,9 +12,8 @@ import shapely
 from numpy.typing import ArrayLike
 
 from placelore import runtime
-from placelore.spatial.sphere import in_km
+from placelore.spatial.sphere import KM_A_DEGREE, in_km
 from placelore.streets import kinds
-from placelore.streets.measures import KM_A_DEGREE
 from placelore.streets.model import StreetMap
 
 _DISTRICT_KM = 2.0  # How far the name of a district without borders reaches.

@@ -14,15 +14,14 @@ from scipy.sparse import csgraph
 
 from placelore.inputs.formats.pbf import UNITS_A_DEGREE
 from placelore.linalg import matrix_of
-from placelore.spatial.sphere import haversine_km
-from placelore.streets.measures import KM_A_DEGREE, segments
+from placelore.spatial.sphere import KM_A_DEGREE, haversine_km
+from placelore.streets.measures import ARMS_OF_A_JUNCTION, segments
 from placelore.streets.model import Network
 from placelore.streets.walking import LEAST_M, snap
 from placelore.streets.walkways import Walkways
 
 _LONGEST_LINK_M = 40
 _SHORT_OF_GATE_M = 5  # A way that a gate shuts ends this far from it, on each side.
-_ARMS_OF_A_JUNCTION = 3  # Or more.
 
 _TURNING_M = 2  # Bends in the edge of a surface are ignored if they are smaller than this.
 _MOST_CROSSINGS = 12  # From one corner of a surface. It keeps their number linear.
@@ -78,7 +77,7 @@ def network(extracts: list[Walkways]) -> Network:
     corners = corners.take(is_walked)
     is_shut = is_shut[is_walked]
     arms = np.where(corners.is_end, 1, 2)
-    is_junction = np.bincount(corners.position, arms, len(positions)) >= _ARMS_OF_A_JUNCTION
+    is_junction = np.bincount(corners.position, arms, len(positions)) >= ARMS_OF_A_JUNCTION
     is_outline = lines["outline"].to_numpy()[corners.line]
     shut_entrances = corners.position[is_shut & is_outline]
     crossings = _crossings(surfaces, positions, is_junction, shut_entrances)

@@ -8,9 +8,9 @@ import pandas as pd
 import shapely
 
 from placelore import runtime
-from placelore.spatial.sphere import haversine_km
+from placelore.spatial.sphere import KM_A_DEGREE, haversine_km
 from placelore.streets import kinds
-from placelore.streets.measures import KM_A_DEGREE, local_km2
+from placelore.streets.measures import local_km2
 
 MAX_CORNERS = 400_000
 MAX_LABELS = 10_000

@@ -15,8 +15,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from placelore.linalg import grouping, matrix_of
-from placelore.spatial.sphere import in_km
-from placelore.streets.measures import KM_A_DEGREE
+from placelore.spatial.sphere import KM_A_DEGREE, in_km
 from placelore.streets.model import Network, StreetMap
 
 METRES_A_MINUTE = 80

@@ -16,10 +16,11 @@ from placelore.atlas.corpus.zones import Zones, finest_first
 from placelore.atlas.view import View, per_view
 from placelore.errors import InputError, did_you_mean
 from placelore.inputs.parsing.quantities import is_at_home
+from placelore.linalg import TINY
 from placelore.spatial.join import points_in
 from placelore.spatial.shapes import area_km2
 from placelore.streets.dasymetric import floor_m2_at, lattice, shared_out, topped_up
-from placelore.streets.merge import extent_of
+from placelore.streets.extent import extent_of
 
 HOMES = "homes"  # What is counted in an atlas without a population.
 HECTARES = "hectares"  # And in one without a street map either.
@@ -29,7 +30,6 @@ HOME_M2 = 100
 _BUILT_UP = 0.5
 
 _M2_A_HECTARE = 1e4
-_TINY = 1e-12
 
 
 class Residents(NamedTuple):
@@ -92,7 +92,7 @@ def spread(view: View, attribute: str, ground: shapely.Geometry | None = None) -
     shapes = view.corpus.geometries
     if ground is not None:
         shapes = shapely.intersection(shapes, ground)
-        values = values * area_km2(shapes) / area_km2(view.corpus.geometries).clip(min=_TINY)
+        values = values * area_km2(shapes) / area_km2(view.corpus.geometries).clip(min=TINY)
 
     tables: list[pd.DataFrame] = []
     usual_rate = 0.0
@@ -130,7 +130,7 @@ def _uncounted(counts: np.ndarray, shapes: np.ndarray, placed: pd.DataFrame) -> 
     """
     differences = counts - placed["amount"].to_numpy() @ _holders(placed, shapes)
     left = differences.clip(min=0)
-    return left * max(differences.sum(), 0) / max(left.sum(), _TINY)
+    return left * max(differences.sum(), 0) / max(left.sum(), TINY)
 
 
 def _homes(view: View) -> Residents:
@@ -159,7 +159,7 @@ def _gathered(tables: list[pd.DataFrame], counted: str) -> Residents:
     columns = ["lat", "lon", "amount", "mapped", "is_blank"]
     points = pd.concat(tables or [pd.DataFrame()]).reindex(columns=columns, fill_value=0)
     points = points[points["amount"] > 0].reset_index(drop=True)
-    total = max(points["amount"].sum(), _TINY)
+    total = max(points["amount"].sum(), TINY)
     estimated = points["amount"][points["is_blank"].astype(bool)].sum() / total
     unmapped = 1 - points["mapped"].sum() / total
     return Residents(points[["lat", "lon", "amount"]], counted, estimated, unmapped)

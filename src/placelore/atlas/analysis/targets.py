@@ -16,7 +16,7 @@ from placelore.errors import InputError
 from placelore.inputs.parsing.roles import key
 from placelore.inputs.tables.attributes import AttributeTable
 from placelore.inputs.tables.targets import IdColumn, Targets
-from placelore.spatial.sphere import haversine_km, in_km
+from placelore.spatial.sphere import haversine_km, in_km, wrapped
 
 NO_ROW = -1
 SAME_SHOP_KM = 0.05  # Two geocoders may put one shop this far apart.
@@ -213,7 +213,7 @@ def _is_near(shapes: np.ndarray, lat: np.ndarray, lon: np.ndarray) -> np.ndarray
     parts, owner = shapely.get_parts(shapes, return_index=True)
     west, south, east, north = shapely.bounds(parts).T
     east_of_middle = lon[owner] - (west + east) / 2
-    from_middle = np.abs((east_of_middle + 180) % 360 - 180)  # The shorter way round the globe.
+    from_middle = np.abs(wrapped(east_of_middle))
     near = from_middle <= (east - west) / 2 + _SLACK_DEGREES
     near &= (south - _SLACK_DEGREES <= lat[owner]) & (lat[owner] <= north + _SLACK_DEGREES)
     return np.bincount(owner, near, len(shapes)) > 0

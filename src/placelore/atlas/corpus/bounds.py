@@ -22,7 +22,7 @@ from placelore.inputs.tables.regions import read_regions
 from placelore.inputs.tables.within import Area, read_within
 from placelore.spatial.ground import SURROUNDINGS_KM, lies_beyond, surroundings
 from placelore.spatial.shapes import area_km2, centres
-from placelore.streets import merge as street_maps
+from placelore.streets.extent import falls_short
 
 _LEAST_SHARE = 0.1  # A region with less of itself in the area is a neighbour, or holds the city.
 
@@ -125,14 +125,14 @@ def note_short_extract(corpus: Corpus, options: ReadOptions) -> None:
     if corpus.streets is None or not any(report.table == "streets" for report in options.reports):
         return
     lacks = "so they lack some or all of its places and streets: use a larger extract"
-    drawn = ~corpus.on_grid
-    short = corpus.regions[drawn][street_maps.falls_short(corpus.streets, corpus.geometries[drawn])]
+    is_named = ~corpus.on_grid
+    short = corpus.regions[is_named][falls_short(corpus.streets, corpus.geometries[is_named])]
     if len(short):
         example = short["name"].iloc[0] or short["id"].iloc[0]
         options.note(
             "regions", f"the extract stops short of {len(short):,}, such as {example}, {lacks}"
         )
-    if corpus.within is not None and street_maps.falls_short(corpus.streets, [corpus.within])[0]:
+    if corpus.within is not None and falls_short(corpus.streets, [corpus.within])[0]:
         options.note("within", "the extract stops short of a part of this area")
 
 

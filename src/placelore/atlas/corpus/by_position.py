@@ -27,7 +27,7 @@ from placelore.spatial.join import points_in
 from placelore.spatial.shapes import area_km2
 from placelore.spatial.sphere import EARTH_RADIUS_KM, centre, in_km
 from placelore.streets import dasymetric
-from placelore.streets.merge import extent_of
+from placelore.streets.extent import extent_of
 from placelore.streets.model import StreetMap
 
 _LOCAL_KM = 25  # A table is of the atlas's own area if no row is further from a region.

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from placelore.atlas.corpus import homes, locating, merge
 from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus
+from placelore.atlas.corpus.evidence import THIN, of_cells
 from placelore.errors import InputError
 from placelore.linalg import matrix_of, scaled, shares
 from placelore.spatial import grid
@@ -24,10 +25,6 @@ _MOST = 0.5
 _FEWEST_CELLS = 3  # A grid with fewer tells nothing apart.
 _CELLS_TO_AN_AREA = 10
 _COARSEST = 3  # Its cells are 120 km across.
-# When a region is thin, by the defaults of ``AggregationSettings``.
-_THIN = 10
-_TEXT_WEIGHT = 0.25
-_TEXT_POWER = 0.2
 
 
 class Contents(NamedTuple):
@@ -59,7 +56,7 @@ def suited(corpus: Corpus, points: pd.DataFrame | None) -> int:
         evidence = _evidence(corpus, resolution)
         if len(evidence) < _FEWEST_CELLS:
             break
-        share = float(np.mean(evidence >= _THIN))
+        share = float(np.mean(evidence >= THIN))
         if share > _MOST:
             return resolution
         if share >= best_share:
@@ -81,8 +78,7 @@ def _coarsest(corpus: Corpus) -> int:
 def _evidence(corpus: Corpus, resolution: int) -> np.ndarray:
     """How much each cell holds, counted in places, of those that hold anything."""
     held = contents(corpus, resolution)
-    texts = corpus.cells["texts"].to_numpy()
-    text_weights = _TEXT_WEIGHT * (texts**_TEXT_POWER + np.log1p(texts))
+    text_weights = of_cells(corpus.cells["texts"].to_numpy())
     evidence = held.places.sum(axis=1) + held.texts @ text_weights
     if corpus.within is not None:
         shapely.prepare(corpus.within)

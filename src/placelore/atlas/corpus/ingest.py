@@ -35,6 +35,7 @@ from placelore.spatial import grid as grids
 from placelore.spatial.sphere import centre
 from placelore.streets import merge as street_maps
 from placelore.streets.build import street_map
+from placelore.streets.extent import covered
 from placelore.streets.model import StreetMap
 
 _BLURRED = "are kept only for an area wider than their region, where enough people wrote"
@@ -228,7 +229,7 @@ def _is_wanted(streets: StreetMap, corpus: Corpus, inputs: Inputs) -> bool:
     """Only --streets replaces the streets of ground that has some already."""
     if corpus.streets is None or inputs.streets is not None:
         return True
-    return not street_maps.covered(streets, corpus.streets).all()
+    return not covered(streets, corpus.streets).all()
 
 
 def _with_streets(corpus: Corpus, streets: StreetMap) -> Corpus:

@@ -11,7 +11,7 @@ from placelore.atlas.corpus.privacy import EXACT
 from placelore.linalg import grouping, matrix_of, row_numbers, scaled
 from placelore.spatial import grid
 from placelore.spatial.join import points_in
-from placelore.spatial.sphere import EARTH_RADIUS_KM
+from placelore.spatial.sphere import EARTH_RADIUS_KM, wrapped
 
 SPREAD_KM = 0.6  # A cell up to this radius may stand for each region that it lies in.
 
@@ -107,8 +107,7 @@ def spots_over(cells: pd.DataFrame) -> pd.DataFrame:
     parallel = np.maximum(np.cos(np.radians(lat)), 1e-6)  # Its length, against the equator's.
     lon = cells["lon"].to_numpy()[cell] + degrees * np.sin(bearing) / parallel
     # A middle can lie on the very edge of a coarser cell, so it must not be moved by rounding.
-    wrapped = (lon + 180) % 360 - 180
-    lon = np.where(np.abs(lon) > 180, wrapped, lon)
+    lon = np.where(np.abs(lon) > 180, wrapped(lon), lon)
     return pd.DataFrame({"cell": cell, "lat": lat, "lon": lon})
 
 

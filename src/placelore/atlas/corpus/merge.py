@@ -13,7 +13,7 @@ from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.linalg import matrix_of, scaled
 from placelore.spatial import adjacency, grid, shapes
-from placelore.streets.merge import reaches
+from placelore.streets.extent import reaches
 from placelore.streets.model import StreetMap
 from placelore.text import TEXT, is_among
 from placelore.text.contacts import scrub

@@ -15,8 +15,8 @@ from placelore.atlas.corpus.corpus import NEIGHBOURHOOD_LAYER, Corpus
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.spatial.shapes import area_km2, mended
-from placelore.streets.measures import KM_A_DEGREE
-from placelore.streets.merge import extent_of
+from placelore.spatial.sphere import KM_A_DEGREE
+from placelore.streets.extent import extent_of
 from placelore.streets.neighbourhoods.drawing import neighbourhoods
 from placelore.text import TEXT
 from placelore.text.tokens import fold

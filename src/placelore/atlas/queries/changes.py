@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from placelore.atlas.corpus import ids
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries.ranking import positions
 from placelore.atlas.view import View
@@ -33,8 +32,8 @@ def changes(
     turnover = _turnover(earlier, model)
     notes = turnover.described()
     if kind == "region":
-        return _ranked(view, tables.by_region(turnover, model.corpus, _among(view, layer)), notes)
-    table = tables.by_place(turnover, model.corpus, _among(view, layer))
+        return _ranked(view, tables.by_region(turnover, model.corpus, view.in_answer(layer)), notes)
+    table = tables.by_place(turnover, model.corpus, view.in_answer(layer))
     table.attrs["notes"] = notes
     return table
 
@@ -59,10 +58,6 @@ def _turnover(earlier: AtlasModel, later: AtlasModel) -> "Turnover":
     return turnover
 
 
-def _among(view: View, layer: str | None) -> np.ndarray:
-    return view.preferred if layer is None else ids.in_layer(view.regions, layer)
-
-
 def _of_last_update(model: AtlasModel, layer: str | None) -> pd.DataFrame:
     table = model.changes
     if table is None:
@@ -73,7 +68,7 @@ def _of_last_update(model: AtlasModel, layer: str | None) -> pd.DataFrame:
     if layer is None and "excess" not in table:  # It holds only the few that moved most.
         return table
     view = model.view()
-    return table[table["id"].isin(view.regions["id"][_among(view, layer)])]
+    return table[table["id"].isin(view.regions["id"][view.in_answer(layer)])]
 
 
 def _ranked(view: View, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from placelore.atlas.corpus import ids
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import explanations, twins
 from placelore.atlas.queries.explanations import PADDING
@@ -84,8 +83,7 @@ def clusters(
 
 def _regions_to_type(view: View, layer: str | None) -> np.ndarray:
     """Return the rows of the layer's regions of which anything is known."""
-    in_layer = view.preferred if layer is None else ids.in_layer(view.regions, layer)
-    rows = np.flatnonzero(in_layer & (view.filled | has_ground(view)))
+    rows = np.flatnonzero(view.in_answer(layer) & (view.filled | has_ground(view)))
     if not len(rows):
         raise InputError("None of these regions holds a place or a text.")
     return rows

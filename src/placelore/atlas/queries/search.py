@@ -19,6 +19,7 @@ from placelore.atlas.queries.matching import Match
 from placelore.atlas.queries.ranking import Column, best_first, best_rows, candidates, ranked
 from placelore.atlas.view import View, per_view
 from placelore.errors import InputError, did_you_mean
+from placelore.linalg import TINY
 
 MEANING = 0.15  # The share of a score that comes from the vectors, and not from the matches.
 GOOD = 0.2  # A match that is at least this share of the best one is counted and shown.
@@ -27,7 +28,6 @@ _MOST_CHARACTERS = 10_000  # The rest of a longer text is ignored.
 _LEAST_PRIOR = 10.0  # The least that is added to a region's evidence.
 _NOTABILITY_SHARE = 0.0015  # Of a place's score. It is only enough to break ties.
 _MIDDLING_NOTABILITY = 5  # This earns half of that share.
-_TINY = 1e-12  # It stands for a divisor of zero.
 
 _WORDS_SHOWN = 5
 _PLACES_SHOWN = 3
@@ -263,7 +263,7 @@ def _scores(
 
 
 def _best_amount(amounts: np.ndarray, allowed: np.ndarray) -> float:
-    return max(amounts[allowed].max(initial=0), _TINY)
+    return max(amounts[allowed].max(initial=0), TINY)
 
 
 def _group_sums(view: View, match: Match) -> np.ndarray:

@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from placelore.atlas.corpus.corpus import Corpus
+from placelore.atlas.corpus.evidence import CELL_POWER, CELL_WEIGHT, THIN, of_busy_cells
 from placelore.atlas.corpus.zones import PARTS
 from placelore.atlas.regions.surroundings import Surroundings, find_cities, nearest_city
 from placelore.linalg import grouping, scaled
@@ -33,7 +34,6 @@ _BASE_COVERAGE_WITH_FEW_REGIONS = 1e3
 _ABSOLUTE_ROUNDING = 0.01
 _RELATIVE_ROUNDING = 1e-6
 _DOCUMENTS_A_REGION = 20  # A full cell of the grid counts as a region for each so many.
-_BUSY_CELL_WEIGHT = 0.25  # In places, for each unit of log(1 + the cell's texts).
 
 
 @saved("atlas.aggregation_settings")
@@ -55,11 +55,11 @@ class AggregationSettings:
         prior_documents: In a region's vectors, the surroundings count as this many places.
     """
 
-    thin: float = number(10.0, 1e-6, 10**6)
+    thin: float = number(THIN, 1e-6, 10**6)
     city_regions: int = number(8, 1, 10**6)
     city_km: float = number(40.0, 1, 10**4)
-    cell_weight: float = number(0.25, 1e-9, 100)
-    cell_power: float = number(0.2, 0, 1)
+    cell_weight: float = number(CELL_WEIGHT, 1e-9, 100)
+    cell_power: float = number(CELL_POWER, 0, 1)
     surroundings_km: float = number(0.7, 0.01, 100)
     prior_scores: float = number(0.5, 1e-6, 1000)
     prior_documents: float = number(3.0, 1e-6, 1000)
@@ -364,8 +364,7 @@ class Aggregation:
         texts = np.ceil(texts - _ABSOLUTE_ROUNDING - _RELATIVE_ROUNDING * texts).clip(0)
         evidence = self.inside(self.weights)
 
-        # Many texts at a few spots tell more than their weight in the mix.
-        busy = self.inside(self.by_document(0, _BUSY_CELL_WEIGHT * np.log1p(cell_texts)))
+        busy = self.inside(self.by_document(0, of_busy_cells(cell_texts)))
         thin = evidence + busy < self.settings.thin
         if not len(self.weights):
             thin &= np.logical_not(measured)

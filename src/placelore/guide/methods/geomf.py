@@ -19,13 +19,12 @@ from placelore.guide.data.ragged import Rows, pieces
 from placelore.guide.methods.base import Ranking, Recommender, Run
 from placelore.guide.methods.wrmf import Wrmf, WrmfSettings
 from placelore.settings import number
-from placelore.spatial.sphere import EARTH_RADIUS_KM
+from placelore.spatial.sphere import EARTH_RADIUS_KM, KM_A_DEGREE
 from placelore.storage import replace, saved
 
 if TYPE_CHECKING:  # The module imports SciPy, which a query does not need.
     from placelore.guide.data.geography import Neighbours
 
-_KM_A_DEGREE = EARTH_RADIUS_KM * np.pi / 180
 # The steps north and east from a place's own cell to each of the nine that it influences.
 _STEPS_NORTH = np.repeat([-1, 0, 1], 3)
 _STEPS_EAST = np.tile([-1, 0, 1], 3)
@@ -149,10 +148,10 @@ def _cells_and_influence(
     lon = np.nan_to_num(places.table["lon"].to_numpy(float))[:, None]
 
     # Positions are counted in cells, north from the South Pole and east from the antimeridian.
-    north = (lat + 90) * _KM_A_DEGREE / cell_km
+    north = (lat + 90) * KM_A_DEGREE / cell_km
     rows = np.floor(north) + _STEPS_NORTH
     angle_from_pole = (rows + 0.5) * cell_km / EARTH_RADIUS_KM
-    equator_columns = 360 * _KM_A_DEGREE / cell_km
+    equator_columns = 360 * KM_A_DEGREE / cell_km
     column_counts = np.round(equator_columns * np.sin(angle_from_pole))
     column_counts = np.maximum(column_counts, _FEWEST_COLUMNS)
     east = (lon + 180) / 360 * column_counts

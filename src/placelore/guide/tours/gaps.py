@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from placelore.guide.data.places import Places
-from placelore.streets.measures import KM_A_DEGREE
+from placelore.spatial.sphere import KM_A_DEGREE
 
 _SQUARE_KM = 0.1  # The side of a square. One is settled if it, or one next to it, holds a place.
 _MOST_SQUARES = 4_000_000

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from placelore.inputs.formats.pbf import NODE, RELATION, UNITS_A_DEGREE, WAY, lengths_of
 from placelore.spatial import rings
-from placelore.spatial.sphere import EARTH_RADIUS_KM
+from placelore.spatial.sphere import KM_A_DEGREE
 from placelore.text import TEXT
 
 GAP = np.iinfo(np.int32).max  # As a corner's x and y, it stands for a break in a line.
@@ -275,7 +275,7 @@ class Elements:
         divisors = np.where(areas == 0, np.inf, 6 * areas)
         lon = (origins[:, 0] + summed((x[:-1] + x[1:]) * crosses) / divisors) / UNITS_A_DEGREE
         lat = (origins[:, 1] + summed((y[:-1] + y[1:]) * crosses) / divisors) / UNITS_A_DEGREE
-        km_a_unit = EARTH_RADIUS_KM * np.radians(1 / UNITS_A_DEGREE)
+        km_a_unit = KM_A_DEGREE / UNITS_A_DEGREE
         km2 = np.abs(areas) * km_a_unit**2 * np.cos(np.radians(lat))
         return pd.DataFrame({"lat": lat, "lon": lon, "km2": km2})
 

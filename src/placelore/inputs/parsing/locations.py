@@ -15,6 +15,7 @@ from placelore.inputs.parsing.numbers import BLANKS
 from placelore.inputs.parsing.roles import key
 from placelore.inputs.parsing.times import timezone_at
 from placelore.spatial import china
+from placelore.spatial.sphere import wrapped
 
 MAX_NESTING = 32  # The most collections that one geometry may hold.
 _SAMPLE_ROWS = 1000
@@ -258,8 +259,7 @@ def _points_on(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     whole = mended(shapes[areas])  # An area that is beyond mending counts as its centroid.
     shapes[areas] = np.where(shapely.is_missing(whole), shapely.centroid(shapes[areas]), whole)
     lon, lat, _, _ = shapely.bounds(shapely.point_on_surface(shapes)).T
-    wrapped = (lon + 180) % 360 - 180
-    return lat.copy(), np.where(np.abs(lon) > 180, wrapped, lon)
+    return lat.copy(), np.where(np.abs(lon) > 180, wrapped(lon), lon)
 
 
 def in_degrees(rows: Rows, shapes: np.ndarray, declared: object = None) -> np.ndarray:

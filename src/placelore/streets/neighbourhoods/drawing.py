@@ -8,7 +8,7 @@ import shapely
 
 from placelore import runtime
 from placelore.spatial.shapes import mended
-from placelore.streets import merge
+from placelore.streets.extent import extent_of
 from placelore.streets.model import StreetMap
 from placelore.streets.neighbourhoods import blocks, ground, growing, naming, seeds
 from placelore.streets.neighbourhoods.plane import Plane, smallest_holding
@@ -33,7 +33,7 @@ def neighbourhoods(
         The ``name`` and ``geometry`` of each. No two overlap or have the same name.
     """
     lon_lat = places[["lon", "lat"]].to_numpy(float)
-    extents = shapely.get_parts(merge.extent_of(streets))
+    extents = shapely.get_parts(extent_of(streets))
     tables = [_in_extent(streets, lon_lat, extent, within) for extent in extents]
     table = pd.concat(tables, ignore_index=True)
     table["geometry"] = mended(table["geometry"].to_numpy())

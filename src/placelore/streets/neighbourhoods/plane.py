@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from placelore.streets.measures import KM_A_DEGREE
+from placelore.spatial.sphere import KM_A_DEGREE
 
 _AREA_DECIMALS = 4
 

@@ -12,6 +12,7 @@ import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
+from placelore.streets.kinds import BOROUGH_LEVEL
 from placelore.streets.neighbourhoods.ground import Ground
 from placelore.streets.neighbourhoods.plane import smallest_holding
 
@@ -40,9 +41,7 @@ PARKLAND = "parkland"  # The ``place`` of a large park, campus, port or airport.
 LOCALITY = "locality"  # That of an estate or a named spot, which only lends its name.
 
 MUNICIPAL_LEVEL = 8  # A boundary of a lower admin_level is wider than a town.
-# What an admin_level means differs by country, so size decides. But from this level on a boundary
-# is a part of a town everywhere, and from the next it is a neighbourhood.
-BOROUGH_LEVEL = 9
+# What an admin_level means differs by country, so below ``BOROUGH_LEVEL`` size decides.
 _FINE_KM2 = 3.0  # A neighbourhood's boundary with no more built-up ground is never divided.
 _LARGEST_QUARTER_KM2 = 10.0  # Nor is a part of a town up to this size, if it has no quarters.
 _LARGEST_TOWN_KM2 = 4.0  # Nor is a whole town up to this one.

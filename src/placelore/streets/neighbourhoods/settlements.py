@@ -11,7 +11,7 @@ from placelore.inputs.formats.osm_elements import Elements, Tags
 from placelore.inputs.publishers import osm_tags
 from placelore.spatial import borders
 from placelore.spatial.shapes import area_km2, mended
-from placelore.streets.measures import KM_A_DEGREE
+from placelore.spatial.sphere import KM_A_DEGREE
 from placelore.streets.neighbourhoods.seeds import LOCALITY, MUNICIPAL_LEVEL, PARKLAND, PLACES
 from placelore.text import TEXT
 

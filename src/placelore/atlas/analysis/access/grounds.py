@@ -11,9 +11,8 @@ from scipy import sparse
 from placelore import taxonomy
 from placelore.atlas.view import View, per_view
 from placelore.linalg import matrix_of
-from placelore.spatial.sphere import haversine_km, in_km
+from placelore.spatial.sphere import KM_A_DEGREE, haversine_km, in_km
 from placelore.streets import walking
-from placelore.streets.measures import KM_A_DEGREE
 from placelore.streets.model import Network, StreetMap
 
 # For each kind of area on a street map, the kinds of place that it may be the grounds of.

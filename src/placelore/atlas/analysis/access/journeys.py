@@ -17,7 +17,7 @@ from placelore.atlas.view import View, per_view
 from placelore.spatial.sphere import in_km
 from placelore.spatial.tiles import tiles
 from placelore.streets import walking
-from placelore.streets.extent import Extent
+from placelore.streets.extent import Edge
 
 _SMALLEST_TILE_KM = 0.3
 _PAIRS_AT_ONCE = 500_000  # Of a place and a home. It bounds the memory.
@@ -49,7 +49,7 @@ class Journeys:
         self.edge_m = np.full(len(homes), np.inf)
         if self.streets is not None:
             self._snapped = walking.snap(self.streets.network, lat, lon)
-            self.edge_m = _extent(view).metres_to_edge(lat, lon)
+            self.edge_m = _edge(view).metres_to_edge(lat, lon)
             self.goes_straight = (self.edge_m < 0) & np.isinf(self._snapped.metres)
         self._straight = np.flatnonzero(self.goes_straight)
         self._straight_points = in_km(lat[self._straight], lon[self._straight])
@@ -60,7 +60,7 @@ class Journeys:
             return np.zeros(len(points), bool)
         lat = points["lat"].to_numpy()
         lon = points["lon"].to_numpy()
-        return _extent(self.view).metres_to_edge(lat, lon) < 0
+        return _edge(self.view).metres_to_edge(lat, lon) < 0
 
     def destinations(self, is_chosen: np.ndarray) -> Destinations:
         """Return some of the atlas's places as destinations."""
@@ -122,9 +122,9 @@ class Journeys:
 
 
 @per_view
-def _extent(view: View) -> Extent:
+def _edge(view: View) -> Edge:
     assert view.corpus.streets is not None
-    return Extent(view.corpus.streets)
+    return Edge(view.corpus.streets)
 
 
 def _shares(users: np.ndarray) -> np.ndarray:

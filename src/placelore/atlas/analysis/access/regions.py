@@ -10,7 +10,6 @@ from placelore.atlas.analysis import residents
 from placelore.atlas.analysis.access import notes
 from placelore.atlas.analysis.access.journeys import Journeys
 from placelore.atlas.analysis.siting import competitors
-from placelore.atlas.corpus import ids
 from placelore.atlas.corpus.attribute_kinds import kind_needed
 from placelore.atlas.view import View
 from placelore.classification import Selection
@@ -33,7 +32,7 @@ def access(
             "This atlas was made without places, so there are none to walk to. Embed with --places."
         )
     kinds = _kinds(view, categories)
-    is_shown = view.preferred if layer is None else ids.in_layer(view.regions, layer)
+    is_shown = view.in_answer(layer)
     regions = view.regions[is_shown].reset_index(drop=True)
     people = residents.residents(view, _count(view, demand))
     lat = people.points["lat"]

@@ -19,10 +19,10 @@ from placelore.atlas.view import View, per_view
 from placelore.errors import InputError
 from placelore.linalg import grouping, matrix_of, row_numbers, scaled, shares, with_values
 from placelore.spatial import grid
+from placelore.spatial.sphere import KM_A_DEGREE
+from placelore.streets.extent import in_extent
 from placelore.streets.features import lies_in
-from placelore.streets.measures import KM_A_DEGREE
-from placelore.streets.model import StreetMap
-from placelore.streets.settlement import floor_at
+from placelore.streets.floor import floor_at
 
 _RESOLUTION = 9  # Its cells are 350 m across.
 _FINE_RESOLUTION = 10  # Its cells are 130 m across.
@@ -85,7 +85,9 @@ def cells(model: SiteModel, everywhere: bool, keep_apart: bool) -> pd.DataFrame:
         streets = _built_up_streets(view, resolution)
         if not everywhere:
             streets = streets[streets["cell"].isin(places["cell"])]
-        is_ruled_out = _on_map(corpus.streets, places) & (places["standing"] == _NO_PREMISES_KNOWN)
+        is_ruled_out = in_extent(corpus.streets, places) & (
+            places["standing"] == _NO_PREMISES_KNOWN
+        )
         spots = pd.concat([places[~is_ruled_out], streets], ignore_index=True)
     if not len(spots):
         raise InputError(
@@ -204,7 +206,7 @@ def _are_by_a_street(view: View) -> np.ndarray:
         return np.ones(len(places), bool)
     beside_street = _is_within(points_of(places), points_of(_streets(view)), _BESIDE_STREET_KM)
     in_water = lies_in(street_map, places["lat"], places["lon"], ["water"])
-    return (beside_street | ~_on_map(street_map, places)) & ~in_water
+    return (beside_street | ~in_extent(street_map, places)) & ~in_water
 
 
 @per_view
@@ -222,7 +224,7 @@ def _built_up_streets(view: View, resolution: int) -> pd.DataFrame:
     assert street_map is not None
     spots = _streets(view)
     floor = floor_at(street_map, spots["lat"].to_numpy(), spots["lon"].to_numpy(), homes=False)
-    spots = spots[(floor.mapped + floor.town > 0) & _on_map(street_map, spots)]
+    spots = spots[(floor.mapped + floor.town > 0) & in_extent(street_map, spots)]
     spots = spots[~lies_in(street_map, spots["lat"], spots["lon"], _UNBUILT_LAND)]
     spots = spots[view.holds(spots)]
     cell = grid.cells_of(spots["lat"], spots["lon"], resolution)
@@ -241,13 +243,3 @@ def _points_along(view: View, kinds: Sequence[str]) -> pd.DataFrame:
 def _is_within(points: np.ndarray, others: np.ndarray, km: float) -> np.ndarray:
     distances, _ = KDTree(others).query(points, distance_upper_bound=km)
     return np.isfinite(distances)
-
-
-def _on_map(street_map: StreetMap, table: pd.DataFrame) -> np.ndarray:
-    """Mark the rows that lie where the street map is complete."""
-    lat = table["lat"].to_numpy()
-    lon = table["lon"].to_numpy()
-    is_inside = np.zeros(len(table), bool)
-    for raster in street_map.rasters:
-        is_inside |= raster.squares_at(lat, lon) >= 0
-    return is_inside

@@ -15,7 +15,7 @@ from placelore.atlas.corpus.attribute_kinds import kind_needed
 from placelore.atlas.corpus.zones import Zones, finest_first
 from placelore.atlas.view import View
 from placelore.inputs.parsing.quantities import COUNT
-from placelore.linalg import grouping
+from placelore.linalg import TINY, grouping
 from placelore.spatial.shapes import circle
 from placelore.spatial.sphere import directions, in_km
 from placelore.spatial.tiles import tiles
@@ -23,7 +23,6 @@ from placelore.streets.dasymetric import MOST_POINTS, STEP_KM
 
 _STEPS = 6  # Points of demand lie the reach divided by this apart.
 _SMALLEST_GROUP_KM = 1  # Of the sites whose surroundings are outlined together.
-_TINY = 1e-12  # It stands for a divisor of 0.
 
 
 class Demand(NamedTuple):
@@ -53,7 +52,7 @@ def demand_round(
     at_points = _at(view, zones, factors, points)
     is_blank = np.isnan(at_points)
     points["amount"] *= np.where(is_blank, factors.median(), at_points)
-    estimated = points["amount"][is_blank].sum() / max(points["amount"].sum(), _TINY)
+    estimated = points["amount"][is_blank].sum() / max(points["amount"].sum(), TINY)
     return Demand(points[points["amount"] > 0].reset_index(drop=True), None, estimated)
 
 

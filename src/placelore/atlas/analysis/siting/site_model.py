@@ -13,7 +13,7 @@ from placelore.atlas.analysis.siting.suitability import Predictors, Suitability
 from placelore.atlas.analysis.siting.surroundings import NEAR_SCALES_KM, SCALES_KM, Mix
 from placelore.atlas.analysis.targets import SAME_SHOP_KM
 from placelore.atlas.view import View
-from placelore.linalg import scaled
+from placelore.linalg import TINY, scaled
 from placelore.taxonomy import Match, all_kinds
 
 _WIDEST_CELL_KM = 0.3  # Texts that are placed more vaguely than this say nothing of a site.
@@ -26,7 +26,6 @@ _LABEL_PENALTY = 1200.0
 _KIND_PENALTY = 600.0
 _GROUP_PENALTY = 100.0
 _TRADE_PENALTY = 3.0
-_TINY = 1e-12
 
 
 class Scores(NamedTuple):
@@ -135,7 +134,7 @@ def scored(draw: Draw, suitability: np.ndarray) -> Scores:
         "custom": suitability * draw.won,
         "suitability": suitability,
         "demand": draw.demand,
-        "share": draw.won / np.maximum(draw.demand, _TINY),
+        "share": draw.won / np.maximum(draw.demand, TINY),
     }
     return Scores(pd.DataFrame(factors), scaled(draw.gains, suitability))
 
