@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 import placelore
 from placelore.atlas.typology import grouping
+from placelore.atlas.typology.survey import Survey
 from placelore.storage import replace
 from placelore.streets import features
 
@@ -304,3 +305,10 @@ def test_the_tracts_of_new_york_have_plain_types(shared_data):
     }
     for label, spot in spots.items():
         assert types["label"][types.contains(shapely.Point(spot))].item().startswith(label)
+
+
+def test_residents_are_those_of_the_latest_census():
+    attributes = pd.DataFrame({"population_2010": [100], "population_2020": [900]})
+    blank = dict.fromkeys(Survey.__dataclass_fields__)
+    survey = Survey(**blank | {"attributes": attributes, "counts": list(attributes)})
+    assert survey.residents.tolist() == [900]

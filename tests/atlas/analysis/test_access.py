@@ -134,6 +134,14 @@ def test_several_kinds_are_all_needed_and_alternatives_are_not(port):
     assert by_zone(port, "pharmacy|bakery").loc["bank", "share_within"] == 1
 
 
+def test_kinds_that_differ_only_in_a_vowel_sign_are_both_needed():
+    places = pd.DataFrame({"lat": [1.001, 1.009], "lon": 1.005, "category": ["मिल", "मॉल"]})
+    regions = pd.DataFrame({"id": ["a"], "geometry": [shapely.box(1, 1, 1.01, 1.01).wkt]})
+    atlas = placelore.embed(regions=regions, places=places, threads=1)
+    shares = atlas.access(list(places["category"])).filter(like="share_")
+    assert list(shares) == ["share_within", "share_मिल", "share_मॉल"]
+
+
 def test_a_park_is_reached_at_its_edge_and_a_playground_in_it_is_not(port):
     park = by_zone(port, "park").loc["parkside", "minutes"]
     playground = by_zone(port, "playground").loc["parkside", "minutes"]

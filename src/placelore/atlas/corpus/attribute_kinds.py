@@ -58,8 +58,12 @@ def possible_counts(zones: Zones | None) -> list[str]:
 def population_of(kinds: dict[str, str]) -> str | None:
     """The attribute that counts all residents, or else all households, in the latest year."""
     counts = [name for name, kind in kinds.items() if kind == COUNT]
-    names = list(filter(is_population, counts)) or list(filter(is_households, counts))
-    return max(names, default=None)
+    return latest_population(counts) or max(filter(is_households, counts), default=None)
+
+
+def latest_population(counts: Sequence[str]) -> str | None:
+    """The one of some counts that is of all residents, in the latest year."""
+    return max(filter(is_population, counts), default=None)
 
 
 def described(names: Sequence[str], kinds: dict[str, str]) -> list[str]:

@@ -9,11 +9,11 @@ import pandas as pd
 
 from placelore import taxonomy
 from placelore.atlas.corpus import carrying
-from placelore.atlas.corpus.attribute_kinds import kinds_of
+from placelore.atlas.corpus.attribute_kinds import kinds_of, latest_population
 from placelore.atlas.regions import character
 from placelore.atlas.regions.measures import TRIP_VOLUMES, Measures, form_of
 from placelore.atlas.view import View, per_view
-from placelore.inputs.parsing.quantities import COUNT, is_population
+from placelore.inputs.parsing.quantities import COUNT
 from placelore.linalg import scaled
 from placelore.streets import fabric
 
@@ -158,8 +158,8 @@ class Survey:
 
     @cached_property
     def population(self) -> str | None:
-        """The name of the attribute that counts the residents."""
-        return next((name for name in self.counts if is_population(name)), None)
+        """The name of the attribute that counts the residents, in the latest year."""
+        return latest_population(self.counts)
 
     @cached_property
     def residents(self) -> np.ndarray:

@@ -1,9 +1,8 @@
 """The answer of ``access``: the journeys of each region's residents, and the city's totals."""
 
-import re
-
 import numpy as np
 import pandas as pd
+import regex
 from scipy import sparse
 
 from placelore.atlas.analysis import residents
@@ -125,8 +124,8 @@ def _kinds(view: View, categories: list[str]) -> dict[str, Selection]:
 
 
 def _word(name: str) -> str:
-    """Return a kind as a part of a column's name."""
-    return re.sub(r"\W+", "_", name.lower().replace("|", " or ")).strip("_")
+    """Return a kind as a part of a column's name. Vowel signs, as in Hindi, stay in it."""
+    return regex.sub(r"\W+", "_", name.lower().replace("|", " or ")).strip("_")
 
 
 def _count(view: View, demand: str | None) -> str | None:
