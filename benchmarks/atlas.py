@@ -11,6 +11,11 @@ from support import nyc
 from support.common import figure, parts
 
 SEEDS = (0, 1, 2)
+OTHER_REGIONS = {
+    "neighbourhoods": {"regions": nyc.NTA},
+    "tracts": {"regions": nyc.TRACTS},
+    "a grid": {"regions": None, "grid": "h3:8"},
+}
 
 
 @cache
@@ -58,11 +63,15 @@ def profiles():
 
 
 def tne():
+    """The twelve layers chose the settings, and the other regions chose none."""
     for seed in SEEDS:
         atlas = nyc.embed(method="tne", seed=seed)
         figure(f"tne, seed {seed}: profile NDCG", nyc.profile_ndcg(atlas), at_least=0.8)
         figure("  place k-NN, the worst of k = 1, 3, 5, 10", nyc.knn(atlas).min(), at_least=0.95)
         figure("  landmarks found of 4", nyc.landmarks_found(atlas), at_least=4)
+    for name, regions in OTHER_REGIONS.items():
+        atlas = nyc.embed(**regions, method="tne")
+        figure(f"tne on {name}: profile NDCG", nyc.profile_ndcg(atlas), at_least=0.78)
 
 
 def likeness():

@@ -61,6 +61,20 @@ def test_it_finds_the_planted_districts(learnt):
         assert (first["id"].map(character) == first["category"]).mean() >= 0.5
 
 
+def test_a_profile_is_set_against_the_city_which_new_regions_do_not_change(learnt, town):
+    method, atlas = learnt
+    if method in ("default", "counts"):
+        pytest.skip("its profile is not made of cosines")
+    scores = atlas.profile(explain=False).pivot(index="id", columns="category", values="score")
+    evidence = atlas.regions.set_index("id")["evidence"][scores.index]
+    np.testing.assert_allclose(np.average(scores, axis=0, weights=evidence), 0, atol=1e-3)
+    assert scores.std().min() > 0.01
+
+    copy = {"copy": town.districts[:1].assign(geometry=town.districts["geometry"][0].wkt)}
+    after = atlas.infer(copy, quiet=True).profile("districts/old-docks")
+    assert after.equals(atlas.profile("districts/old-docks"))
+
+
 def test_it_infers_a_copy_next_to_the_original(learnt, town):
     method, atlas = learnt
     copy = {"copy": town.districts[:1].assign(geometry=town.districts["geometry"][0].wkt)}

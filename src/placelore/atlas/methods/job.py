@@ -19,7 +19,8 @@ from placelore.atlas.regions.aggregation import Aggregation, Reference
 from placelore.atlas.regions.vectors import RegionVectors
 from placelore.graph.relations import context
 from placelore.graph.trainer import random_vectors
-from placelore.linalg import shares
+from placelore.linalg import shares, unit
+from placelore.storage import replace
 
 KINDS = ("region", "place", "word")
 
@@ -75,7 +76,13 @@ class Job(Generic[S_co]):
 
     def region_vectors(self, vectors: np.ndarray) -> RegionVectors:
         """Return the regions of a method that gives each one vector for every purpose."""
-        return RegionVectors.plain(self.sums.counts(), vectors)
+        counts = self.sums.counts()
+        # Each region counts by what it holds, so the usual does not depend on how town is cut up.
+        evidence = counts["evidence"].to_numpy(np.float32)
+        usual = evidence @ unit(vectors) / (evidence.sum() or 1)
+        if self.previous is not None and self.corpus.hours is not None:
+            usual = self.previous.embedding.regions.usual  # A period is set against all hours.
+        return replace(RegionVectors.plain(counts, vectors), usual=usual)
 
     def learning_rate(self, rate: float) -> float:
         """Halve a rate if training goes on from earlier vectors, so that they are not forgotten."""

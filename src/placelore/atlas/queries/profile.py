@@ -143,12 +143,15 @@ def _listed_words(view: View, lexicon: Lexicon) -> np.ndarray:
 
 
 def _cosines(view: View, word_categories: np.ndarray) -> np.ndarray:
-    """Return regions × categories, scored as by Paul, Li and Phillips (2021).
+    """Return regions × categories: the cosines of Paul, Li and Phillips (2021), less the city's.
 
-    That is the cosine of a region with the mean of a category's words, each of length one.
+    A cosine is that of a region with the mean of a category's words, each of length one. Some
+    categories' cosines are higher than others' in every region, and would always rank first.
     """
     word_weights = word_categories * view.corpus.whole.presence[:, None] ** _FREQUENCY_POWER
     regions = unit(view.vectors("region"))
+    if view.embedding.regions.usual is not None:
+        regions = regions - view.embedding.regions.usual
     categories = unit(word_weights.T @ unit(view.vectors("word")))
     return np.where(view.filled[:, None], regions @ categories.T, np.nan)
 

@@ -32,6 +32,8 @@ class RegionVectors:
         profile: Areas × the built-in categories, if the method gives that directly.
         layout: The width and the length of each view in the character.
         columns: The names of the features, if each has a meaning.
+        usual: For a method without ``profile``, the mean direction of the regions that it learnt
+            from, against which profiles are set. Formats 1 and 2 lack it.
     """
 
     counts: pd.DataFrame
@@ -41,6 +43,7 @@ class RegionVectors:
     profile: np.ndarray | None = None
     layout: dict[str, tuple[int, float]] = field(default_factory=dict)
     columns: list[str] | None = None
+    usual: np.ndarray | None = None
 
     @classmethod
     def plain(cls, counts: pd.DataFrame, vectors: np.ndarray) -> "RegionVectors":
@@ -89,7 +92,7 @@ class RegionVectors:
         counts = pd.concat([self.counts, more.counts], ignore_index=True)
         shared = _stacked(self.shared, more.shared)
         if self.profile is None or more.profile is None:
-            return self.plain(counts, shared)
+            return replace(self.plain(counts, shared), usual=self.usual)
         return replace(
             self,
             counts=counts,

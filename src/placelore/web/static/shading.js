@@ -85,7 +85,7 @@ const SHADINGS = {
   category(model, { layer, during: { categories, scores } }, name) {
     const column = categories.indexOf(name), value = (row) => scores[row * categories.length + column];
     if (model.ratios) return { title: name, about: "Its share here, against its share of the city.", ...opposed(value, layer.rows, [0.5, 1, 2], times) };
-    return { title: name, about: "The cosine of the region with the category's words.", ...upToBest(value, layer.rows) };
+    return { title: name, about: "The cosine of the region with the category's words, less that of the city.", ...upToBest(value, layer.rows) };
   },
 
   period(model, { layer }, name) {
