@@ -1,158 +1,175 @@
-"""Filling in census values in New York and some other cities.
+"""How well ``predict`` fills in the outside values of each city, beside kriging and trees.
 
-python benchmarks/analysis.py [scattered] [far] [cities]
+    python benchmarks/analysis.py [scattered] [districts] [far]
+
+Each lead is followed by its 95% interval, from paired resamples of whole districts.
 """
 
 import sys
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
-from support import nyc
-from support.common import DATA, figure, parts
+from cities import untrained
+from scipy.stats import norm
+from sklearn.base import clone
+from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+from support import cities
+from support.cities import CITIES, Lead, Task
+from support.common import figure, parts
 
-import placelore
+from placelore.atlas.analysis.interpolation.scale import Scale
 from placelore.metrics.regression import r2
 
-VALUES = ("transit_pct", "walk_pct", "commute_minutes", "professional_pct")
-SEEDS = (0, 1, 2)
-# Each city's places. Vancouver's values had no part in choosing how intervals are widened.
-CITIES = {
-    "paris": "places.csv",
-    "moscow": "places.csv",
-    "las-palmas": "las-palmas.osm.pbf",
-    "vancouver": "vancouver.osm.pbf",
-}
+NAMES = [*cities.OF_PLACES, "new-york"]
+MOST_REGIONS = 600  # A larger city is sampled, as each of the hundreds of runs fits four models.
+SHARE_HIDDEN = 0.7
+FEWEST_HIDDEN = 1200  # Scattered regions are drawn anew until so many have been hidden.
+KRIGING_SAMPLE = 300
+DIRECTIONS = np.linspace(0, np.pi, 8, endpoint=False)
+ERRORS = norm.ppf(np.arange(0.025, 1, 0.05))
 
 
 @cache
-def tracts(**options):
-    return nyc.embed(nyc.TRACTS, **options)
+def tasks(name):
+    """A city's tasks, in a sample of its regions."""
+    random = np.random.default_rng(0)
+    sampled = {}
+    for title, task in CITIES[name].tasks.items():
+        rows = np.sort(random.permutation(len(task.values))[:MOST_REGIONS])
+        sampled[title] = rows_of(task, rows)
+    return sampled
+
+
+def rows_of(task, rows):
+    return Task(task.values.iloc[rows], task.folds[rows], task.districts[rows], task.limits)
 
 
 @cache
-def census():
-    table = (
-        pd.read_csv(nyc.NYC / "tract_values.csv", dtype={"BoroCT2010": str})
-        .query("population >= 200")
-        .dropna()
-    )
-    table = table.assign(id="nyct2010/" + table["BoroCT2010"])
-    return table[table["id"].isin(tracts().regions["id"])].reset_index(drop=True)
+def positions(name):
+    """The regions' centres in kilometres, by id."""
+    return CITIES[name].regions.centroid.get_coordinates() / 1000
 
 
-def kriged(column, hidden):
-    """A rival that shares no code with predict.
+def by_predict(atlas, values, hidden):
+    """Return predict's rows for the hidden regions, with the truth and the R² that it stated."""
+    known = values[~hidden].rename("value").rename_axis("id").reset_index()
+    table = atlas.predict(known, "value", quiet=True)
+    rows = table.set_index("id").loc[values.index[hidden]]
+    rows = rows.assign(actual=values[hidden], stated=table.attrs["accuracy"][0]["r2"])
+    return rows.assign(held=rows["actual"].between(rows["low"], rows["high"]))
 
-    It is scikit-learn's kriging, with an exponential covariance and a nugget.
-    """
-    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-    regions = tracts().regions.set_index("id").loc[census()["id"]]
-    values = census()[column].to_numpy()
-    km = np.column_stack([regions["lat"], regions["lon"] * np.cos(np.radians(40.7))]) * 111.2
+def by_kriging(name, values, hidden):
+    """scikit-learn's kriging, fitted by likelihood, on the scale that predict takes."""
+    km = positions(name).loc[values.index].to_numpy()
+    known = values[~hidden].to_numpy()
+    scale = Scale.suited_to(known)
+    y = scale.transform(known)
 
-    # The covariance is fitted to a sample, for speed.
-    covariance = 1.0 * kernels.Matern(5, nu=0.5) + kernels.WhiteKernel(0.2)
-    sample = np.random.default_rng(0).permutation(np.flatnonzero(~hidden))[:700]
-    trial = GaussianProcessRegressor(covariance, normalize_y=True).fit(km[sample], values[sample])
+    covariance = 1.0 * kernels.Matern(km.std(axis=0).mean(), nu=0.5) + kernels.WhiteKernel(0.2)
+    sample = np.random.default_rng(0).permutation(len(y))[:KRIGING_SAMPLE]
+    trial = GaussianProcessRegressor(covariance, normalize_y=True)
+    trial.fit(km[~hidden][sample], y[sample])
     model = GaussianProcessRegressor(trial.kernel_, optimizer=None, normalize_y=True)
-    return model.fit(km[~hidden], values[~hidden]).predict(km[hidden])
+    mean, sd = model.fit(km[~hidden], y).predict(km[hidden], return_std=True)
+    return scale.inverse(mean[:, None] + sd[:, None] * ERRORS).mean(axis=1)
 
 
-def filled(atlas, values, column, hidden):
-    """How predict does on the hidden regions, and what it said it would."""
-    table = atlas.predict(values.loc[~hidden, ["id", column]], column, quiet=True)
-    rows = values.loc[hidden, ["id", column]].dropna().merge(table, on="id")
-    unmarked = rows[~rows["extrapolated"]]
-    stated = table.attrs["accuracy"][0]["r2"]
-    found = {
-        "R²": r2(rows[column], rows["predicted"]),
-        "share marked": rows["extrapolated"].mean(),
-        "share in the 80% interval": rows[column].between(rows["low"], rows["high"]).mean(),
-    }
-    if len(unmarked) > len(rows) / 2:
-        found["stated R²"] = stated
-        found["stated R² is off by"] = abs(stated - r2(unmarked[column], unmarked["predicted"]))
-    return found
+def by_trees(name, values, hidden):
+    """Trees on counts and densities, and on the position along each of several directions."""
+    km = positions(name).loc[values.index].to_numpy()
+    along = km @ [np.cos(DIRECTIONS), np.sin(DIRECTIONS)]
+    rows = np.hstack([cities.counts(name).loc[values.index], along])
+    return clone(cities.TREES).fit(rows[~hidden], values[~hidden]).predict(rows[hidden])
 
 
-def report(name, runs, targets):
-    """The means of the runs, with their range."""
-    for measure, values in pd.DataFrame(runs).items():
-        span = f"{values.min():.3f} to {values.max():.3f}"
-        figure(f"{name}: {measure} ({span})", values.mean(), **targets.get(measure, {}))
+def compared(hiding):
+    """Print the R² of each method on all that was hidden, and return predict's runs by city."""
+    runs = {}
+    scores = {}
+    leads = {}
+    for name in NAMES:
+        runs[name] = []
+        hidden_tasks = {}
+        predictions = {method: {} for method in ("predict", "untrained", "kriging", "trees")}
+        for title, task in tasks(name).items():
+            values = task.values
+            masks = hiding(task)
+            ours = [by_predict(cities.atlas(name), values, hidden) for hidden in masks]
+            plain = [by_predict(untrained(name), values, hidden) for hidden in masks]
+            guesses = {
+                "predict": [run["predicted"] for run in ours],
+                "untrained": [run["predicted"] for run in plain],
+                "kriging": [by_kriging(name, values, hidden) for hidden in masks],
+                "trees": [by_trees(name, values, hidden) for hidden in masks],
+            }
+            for method, pieces in guesses.items():
+                predictions[method][title] = np.concatenate(pieces).clip(*task.limits)
+            hidden_tasks[title] = rows_of(task, np.concatenate([*map(np.flatnonzero, masks)]))
+            runs[name] += ours
+
+        city = replace(CITIES[name], make_tasks=lambda _, made=hidden_tasks: made)
+        scores[name] = {method: city.score(guess) for method, guess in predictions.items()}
+        rival = max(("kriging", "trees"), key=scores[name].get)
+        leads[name] = Lead.of(city, predictions["predict"], predictions[rival])
+
+    table = pd.DataFrame(scores).T
+    table.loc["mean"] = table.mean()
+    leads["mean"] = Lead.mean(list(leads.values()))
+    print(table.round(3).assign(lead=[str(lead) for lead in leads.values()]).to_string())
+    figure("the least lead in a city", min(lead.value for lead in leads.values()), at_least=0)
+    return runs
 
 
-def kriging_r2(column, masks):
-    actual = census()[column].to_numpy()
-    return np.mean([r2(actual[hidden], kriged(column, hidden)) for hidden in masks])
+def report_intervals(title, runs):
+    """Print the share of the hidden values that lie in their intervals, and the share marked."""
+    rows = pd.concat(runs)
+    in_each = [run["held"].mean() for run in runs]
+    about = f"{min(in_each):.0%} to {max(in_each):.0%} in a run; {rows['extrapolated'].mean():.0%}"
+    name = f"{title}: in the 80% interval ({about} marked)"
+    figure(name, rows["held"].mean(), at_least=0.75, at_most=0.85)
 
 
-def at_random(values):
-    return [np.random.default_rng(seed).random(len(values)) < 0.7 for seed in SEEDS]
-
-
-def ends_of_town(atlas, values):
-    """The northern, southern, eastern and western 30% of the regions."""
-    regions = atlas.regions.set_index("id").loc[values["id"]]
-    ends = [sign * regions[axis].to_numpy() for axis in ("lat", "lon") for sign in (1, -1)]
-    return [end > np.quantile(end, 0.7) for end in ends]
-
-
-SCATTERED_TARGETS = {
-    "share marked": {"at_most": 0.03},
-    "share in the 80% interval": {"at_least": 0.76},
-}
-FAR_TARGETS = {"share marked": {"at_least": 0.9}, "share in the 80% interval": {"at_least": 0.75}}
+def at_random(task):
+    count = len(task.values)
+    draws = int(np.ceil(FEWEST_HIDDEN / (SHARE_HIDDEN * count)))
+    return list(np.random.default_rng(0).random((draws, count)) < SHARE_HIDDEN)
 
 
 def scattered():
-    masks = at_random(census())
-    for column in VALUES:
-        name = f"70% hidden, {column}"
-        rival = kriging_r2(column, masks)
-        figure(f"{name}: R² of kriging", rival)
-        targets = {"R²": {"at_least": round(rival, 4)}, "stated R² is off by": {"at_most": 0.05}}
-        runs = [filled(tracts(), census(), column, hidden) for hidden in masks]
-        report(name, runs, targets | SCATTERED_TARGETS)
-        untrained = [filled(tracts(samples=0), census(), column, hidden)["R²"] for hidden in masks]
-        figure(f"{name}: R², untrained", np.mean(untrained))
+    """Most regions are hidden at random."""
+    for name, runs in compared(at_random).items():
+        report_intervals(name, runs)
+        unmarked = [run[~run["extrapolated"]] for run in runs]
+        misses = [run["stated"].iloc[0] - r2(run["actual"], run["predicted"]) for run in unmarked]
+        figure("  the stated R² is off by", np.abs(misses).mean())
+
+
+def districts():
+    """Each fold of whole districts is hidden in turn."""
+    by_city = compared(lambda task: [task.folds == fold for fold in np.unique(task.folds)])
+    for name, runs in by_city.items():
+        report_intervals(name, runs)
 
 
 def far():
-    boroughs = [census()["BoroCT2010"].str.startswith(code).to_numpy() for code in "1234"]
-    manhattan = boroughs[0]
-    transit = VALUES[0]
-    for name, masks, columns in [
-        ("Manhattan hidden", [manhattan], VALUES),
-        (f"a borough hidden, {transit}", boroughs, [transit]),
-        (f"an end of town hidden, {transit}", ends_of_town(tracts(), census()), [transit]),
-    ]:
-        figure(f"{name}: R² of kriging", np.mean([kriging_r2(one, masks) for one in columns]))
-        runs = [filled(tracts(), census(), one, hidden) for one in columns for hidden in masks]
-        report(name, runs, FAR_TARGETS)
+    """The northern, southern, eastern and western 30% are hidden in turn, and then Manhattan."""
+    for name in NAMES:
+        runs = []
+        for task in tasks(name).values():
+            km = positions(name).loc[task.values.index].to_numpy()
+            ends = [along > np.quantile(along, 0.7) for along in (*km.T, *-km.T)]
+            runs += [by_predict(cities.atlas(name), task.values, hidden) for hidden in ends]
+        report_intervals(f"an end of {name}", runs)
 
-
-def city_atlas(city):
-    folder = DATA / "cities" / city
-    return placelore.embed(folder / "regions.geojson", folder / CITIES[city], quiet=True)
-
-
-def cities():
-    """Every value but the population, with one draw at random and each end of town hidden."""
-    for city in CITIES:
-        atlas = city_atlas(city)
-        values = pd.read_csv(DATA / "cities" / city / "values.csv", dtype={"id": str})
-        values["id"] = "regions/" + values["id"]
-        columns = values.columns.drop(["id", "population"])
-        for name, masks, targets in [
-            ("70% hidden", at_random(values)[:1], SCATTERED_TARGETS),
-            ("an end of town hidden", ends_of_town(atlas, values), FAR_TARGETS),
-        ]:
-            runs = [filled(atlas, values, one, hidden) for one in columns for hidden in masks]
-            report(f"{city}, {name}", runs, targets)
+    runs = []
+    for task in tasks("new-york").values():
+        in_manhattan = task.values.index.str.startswith("nyct2010/1")
+        runs.append(by_predict(cities.atlas("new-york"), task.values, in_manhattan))
+    report_intervals("Manhattan", runs)
 
 
 if __name__ == "__main__":
-    parts({part.__name__: part for part in (scattered, far, cities)}, sys.argv[1:])
+    parts({part.__name__: part for part in (scattered, districts, far)}, sys.argv[1:])

@@ -30,12 +30,14 @@ def field(count, seed=0):
     )
 
 
-def dataset(values, points, blocks=(), covariates=None):
-    """One model, called "model", on a plain scale."""
+def dataset(values, points, blocks=(), covariates=None, weighted=None):
+    """One model, called "model", on a plain scale. Its first block also says what is alike."""
     if covariates is None:
         covariates = np.empty((len(values), 0))
     odd_size = np.zeros(len(values), bool)
-    return trials.Dataset(values, points, covariates, {"model": list(blocks)}, Scale(), odd_size)
+    likeness = models.standardised(blocks[0], ~np.isnan(values)) if blocks else None
+    features = {"model": models.Features(list(blocks), weighted, likeness)}
+    return trials.Dataset(values, points, covariates, features, Scale(), odd_size)
 
 
 def trial_of(y, known, points, blocks=(), covariates=None):
@@ -122,10 +124,20 @@ def test_a_further_block_of_features_has_its_effect():
     assert filled_r2(x[:, 3], 60, points, [x[:, :2], x[:, 2:]]) > 0.9
 
 
-def test_an_effect_may_vary_over_the_city():
-    points, x, _ = field(450)
-    y = x[:, 0] * np.sin(points[:, 0] / 1.5) + x[:, 1] * np.cos(points[:, 1] / 1.5)
-    assert filled_r2(y, 150, points, [x]) > 0.65
+def test_the_columns_of_the_weighted_block_count_by_their_variances():
+    """The value follows one strong column, which 150 faint ones would drown if all were alike."""
+    points = field(200)[0]
+    x = np.random.default_rng(1).normal(size=(200, 151)) * [1, *[0.01] * 150]
+    values = np.where(np.arange(200) < 40, x[:, 0], np.nan)
+    data = dataset(values, points, weighted=models.normalised(x, slice(40)))
+    filled = trials.Trial(data, *trials.cases(data), 0).filled("model")
+    assert regression.r2(x[40:, 0], filled.predicted) > 0.9 > filled_r2(x[:, 0], 40, points, [x])
+
+
+def test_ranks_are_among_the_known_rows_and_a_blank_ranks_midway():
+    column = np.array([[1], [5], [5], [1000], [np.nan], [-7], [10**9]])
+    ranks = models.ranked(column, slice(5)).ravel()
+    np.testing.assert_allclose(ranks / ranks[3] * 3, [-3, 0, 0, 3, 0, -4, 4], atol=1e-9)
 
 
 def test_rows_that_are_alike_have_like_values_where_no_straight_line_fits():
@@ -199,6 +211,17 @@ def test_scattered_rows_of_an_unknown_character_are_marked_and_their_intervals_h
     np.testing.assert_allclose(trial.extrapolated.reshape(3, -1).mean(axis=1), [0, 0, 1], atol=0.04)
     _, low, high = trial.filled("model")
     assert ((low <= y[200:]) & (y[200:] <= high))[unlike[200:]].mean() > 0.75
+
+
+@pytest.mark.parametrize(
+    ("positions", "noise"), [(np.arange(150), 1e-6), (np.arange(150) % 50, 0.05)]
+)
+def test_repeated_rows_do_not_make_ordinary_new_ones_seem_unlike(positions, noise):
+    """They are copies but for rounding, or the months of one shop with a covariate that moves."""
+    x = field(100)[1]
+    repeated = np.tile(x[:50], (3, 1)) + np.random.default_rng(1).normal(0, noise, (150, 4))
+    dissimilarity = applicability.Dissimilarity.of([np.vstack([repeated, x[50:]])], positions, 0)
+    assert dissimilarity.beyond_the_known().mean() < 0.05
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -166,6 +166,18 @@ class RegionEncoder:
         """Return the vectors of an aggregation's areas."""
         return self.over(sums, scores)(sums.areas)
 
+    def encode_with_views(
+        self, sums: Aggregation, scores: CategoryScores
+    ) -> tuple[RegionVectors, np.ndarray]:
+        """Return the areas' vectors, and their views side by side, as the features weigh them."""
+        projection = self.projection
+        assert projection is not None, "the encoder has not been fitted"
+        areas = _EncodedAreas(self, sums, _EncodedDocuments(self, sums, scores))
+        fitted = {name: view for name, view in areas.views.items() if name in projection.scalers}
+        views = [projection.scaled_view(name, view) for name, view in fitted.items()]
+        no_columns = np.zeros((len(sums.areas.table), 0))
+        return areas.vectors(projection), np.hstack([no_columns, *views], dtype=np.float32)
+
     def over(self, sums: Aggregation, scores: CategoryScores) -> Callable[[Areas], RegionVectors]:
         """Encode a corpus's documents once, and return a function that encodes any areas of it."""
         projection = self.projection

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +29,13 @@ class Gain(NamedTuple):
     r2: Interval
 
 
+def _mean(values: np.ndarray, weights: np.ndarray) -> float:
+    """The weighted mean. The resamples need thousands, and NumPy's own is slow to start."""
+    return float(values @ weights / weights.sum())
+
+
 def _variance(values: np.ndarray, weights: np.ndarray) -> float:
-    mean = np.average(values, weights=weights)
-    return float(np.average((values - mean) ** 2, weights=weights))
+    return _mean((values - _mean(values, weights)) ** 2, weights)
 
 
 @dataclass(frozen=True)
@@ -72,14 +76,17 @@ class CrossValidation:
         locations = Locations.of(points)
         return cls(actual, np.concatenate(weights), locations, estimates, errors, allowance, seed)
 
+    @cached_property
+    def _least_variance(self) -> float:
+        return _LEAST_VARIANCE * _variance(self.actual, self.weights)
+
     def _squared_error(self, name: str, weights: np.ndarray | None = None) -> float:
         weights = self.weights if weights is None else weights
-        return float(np.average(self.errors[name] ** 2, weights=weights))
+        return _mean(self.errors[name] ** 2, weights)
 
     def _r2(self, name: str, weights: np.ndarray) -> float:
         """R² = 1 − the mean squared error / the variance."""
-        least = _LEAST_VARIANCE * _variance(self.actual, self.weights)
-        variance = max(_variance(self.actual, weights), least)
+        variance = max(_variance(self.actual, weights), self._least_variance)
         return 1 - self._squared_error(name, weights) / (self.narrowing * variance)
 
     def _resampled(self, statistic: Callable[[np.ndarray], float]) -> Interval:
@@ -135,8 +142,8 @@ class CrossValidation:
 
     def table(self) -> list[dict[str, object]]:
         """A row for each model: model, r2, r2_low, r2_high, mae."""
-        least = _LEAST_VARIANCE * _variance(self.actual, self.weights)
-        has_lower_bound = self._resampled(partial(_variance, self.actual)).low > least
+        variance = self._resampled(partial(_variance, self.actual))
+        has_lower_bound = variance.low > self._least_variance
         rows: list[dict[str, object]] = []
         for name, errors in self.errors.items():
             r2 = self._resampled(partial(self._r2, name))

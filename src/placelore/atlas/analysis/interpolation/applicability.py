@@ -29,9 +29,12 @@ _GAPS_TRIED = 32  # Whether a point lies in an unsampled gap is tested for this 
 # A row is unlike the known ones if it is beyond both Tukey's outer fence and this quantile of them.
 _FENCE = 3.0  # In interquartile ranges above the upper quartile.
 _QUANTILE = 0.995
+# An interval widens once its row's distance is so many times the known rows' upper quartile.
+_TESTED_UP_TO = 1.5
 _MOST_WIDENING = 3.0  # An interval is made at most this many times as wide.
 _MOST_COMPARED = 2000  # Known rows, so that the time grows only with the rows to fill in.
 _PIECE = 2000  # So many new rows are compared at a time, which bounds the memory.
+_ROUNDING = 5e-3  # Rows that differ by less are copies, as features have single precision.
 _LEAST_DISTANCE = 1e-9  # It stands for a divisor of 0.
 
 
@@ -93,21 +96,33 @@ class Dissimilarity:
     new: np.ndarray  # From the rows to fill in.
 
     @classmethod
-    def of(cls, blocks: Sequence[np.ndarray], known: int, seed: int) -> "Dissimilarity":
-        """Each block of features counts equally. Its first ``known`` rows are the known ones."""
-        x = np.hstack([standardised(block, known).astype(np.float32) for block in blocks])
+    def of(cls, blocks: Sequence[np.ndarray], positions: np.ndarray, seed: int) -> "Dissimilarity":
+        """Measure the distances. Each block of features counts equally.
+
+        Args:
+            blocks: Each is rows × features, with the known rows first.
+            positions: The number of each known row's position.
+            seed: It decides which known rows are compared, if there are many.
+        """
+        known = len(positions)
+        x = np.hstack([standardised(block, slice(known)) for block in blocks], dtype=np.float32)
+        sampled = np.random.default_rng(seed).permutation(known)[:_MOST_COMPARED]
+        no_distances = cls(np.zeros(1), np.zeros(len(x) - known))
         if not x.size or len(x) == known:
-            return cls(np.zeros(1), np.zeros(len(x) - known))
-        # Equal rows count once, or every known row might seem to have a perfect likeness.
-        sampled_rows = np.random.default_rng(seed).permutation(known)[:_MOST_COMPARED]
-        compared = np.unique(x[sampled_rows], axis=0)
-        if len(compared) < 2:
-            return cls(np.zeros(1), np.zeros(len(x) - known))
+            return no_distances
+
+        # A row is not set against another at its position, nor against its copy. Otherwise every
+        # known row might seem to have a perfect likeness, which no new row could match.
+        compared = x[sampled]
         among_known = euclidean(compared, compared)
-        np.fill_diagonal(among_known, np.inf)
+        shares_position = positions[sampled, None] == positions[sampled]
+        among_known[shares_position | (among_known < _ROUNDING)] = np.inf
+        nearest = among_known.min(axis=1)
+        if np.isinf(nearest).any():
+            return no_distances
         pieces = np.split(x[known:], range(_PIECE, len(x) - known, _PIECE))
         from_new = [euclidean(piece, compared).min(axis=1) for piece in pieces]
-        return cls(among_known.min(axis=1), np.concatenate(from_new))
+        return cls(nearest, np.concatenate(from_new))
 
     def beyond_the_known(self) -> np.ndarray:
         """Which rows to fill in are less like a known row than nearly any known row is."""
@@ -116,10 +131,10 @@ class Dissimilarity:
         return self.new > max(fence, extreme)
 
     def widening(self) -> np.ndarray:
-        """What an extrapolated row's interval is multiplied by: √(d / d₇₅), and at least 1.
+        """What an extrapolated row's interval is multiplied by.
 
-        d₇₅ is the upper quartile of the known rows' distances. So the variance of the error grows
-        in proportion to the distance d, as under a linear variogram.
+        The tests already err as far as moderately unlike rows do. Beyond those, the error is taken
+        to grow in proportion to the distance.
         """
-        usual = max(np.quantile(self.known, 0.75), _LEAST_DISTANCE)
-        return np.clip(np.sqrt(self.new / usual), 1, _MOST_WIDENING)
+        tested = max(_TESTED_UP_TO * np.quantile(self.known, 0.75), _LEAST_DISTANCE)
+        return np.clip(self.new / tested, 1, _MOST_WIDENING)

@@ -9,6 +9,12 @@ from placelore import runtime
 from placelore.atlas.analysis.interpolation import importance
 from placelore.atlas.analysis.interpolation.accuracy import ATLAS, CrossValidation
 from placelore.atlas.analysis.interpolation.holdout import Locations
+from placelore.atlas.analysis.interpolation.models import (
+    Features,
+    normalised,
+    ranked,
+    standardised,
+)
 from placelore.atlas.analysis.interpolation.scale import PLAIN, Scale
 from placelore.atlas.analysis.interpolation.trials import (
     FEWEST,
@@ -89,17 +95,30 @@ def _dataset(units: Units, column: str) -> Dataset:
             f"Predicting needs at least {FEWEST} known values that are not all the same; "
             f"{column} has {has}."
         )
+    views = normalised(units.views, known)
+    counts = units.category_counts
+    total = units.total_count
     features = {
-        ATLAS: [units.vectors, units.attributes, units.category_counts],
-        "kriging": [],
-        "category counts": [units.category_counts],
-        "total count": [units.total_count],
+        ATLAS: Features([units.vectors, units.attributes], views, _likeness(units, known)),
+        "kriging": Features([]),
+        "category counts": Features([counts], likeness=standardised(counts, known)),
+        "total count": Features([total], likeness=standardised(total, known)),
     }
     area = units.table["area_km2"].to_numpy()
     odd_size = (area < area[known].min() / _ODD_SIZE) | (area > area[known].max() * _ODD_SIZE)
     covariates = units.covariates.to_numpy(np.float64)
     scale = Scale.suited_to(values[known])
     return Dataset(values, units.points, covariates, features, scale, odd_size)
+
+
+def _likeness(units: Units, known: np.ndarray) -> np.ndarray:
+    """The rows' character, as ``similar`` has it, and the ranks of their named features.
+
+    The two count alike. Neither lets a few extreme rows make all the others look the same.
+    """
+    character = normalised(units.character, known)
+    ranks = ranked(units.named.to_numpy(np.float64), known)
+    return np.hstack([character, ranks]) / np.sqrt(2)
 
 
 def _mattered(units: Units, trials: Sequence[Trial]) -> list[dict[str, object]]:

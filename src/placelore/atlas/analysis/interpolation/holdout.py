@@ -133,6 +133,8 @@ def _matched_points(points: np.ndarray, wanted_km: np.ndarray) -> Holdout:
             km[rows[better]] = outside_km[better]
             block_size[rows[better]] = len(rows)
             blocks.append(rows)
+        if len(rows) == 2:  # Its halves are single rows.
+            return
         first_half = spatial_groups(points[rows], 2) == 0
         for half in (first_half, ~first_half):
             offer(rows[half], rows[~half], outside_km[half])

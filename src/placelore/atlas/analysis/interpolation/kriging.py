@@ -98,10 +98,13 @@ class _Inverse(NamedTuple):
 
 def _inverse(covariance: np.ndarray, noise: np.ndarray | float) -> _Inverse:
     """The inverse of the covariance with the noise on its diagonal."""
-    factor = np.linalg.cholesky(covariance + np.eye(len(covariance)) * noise)
+    noisy = covariance.copy()
+    noisy[np.diag_indices_from(noisy)] += noise
+    factor = np.linalg.cholesky(noisy)
     # LAPACK inverts from the Cholesky factor, and gives only the lower triangle of the result.
     lower, _ = lapack.dpotri(factor, lower=True)
-    precision = lower + np.tril(lower, -1).T
+    precision = lower + lower.T
+    np.fill_diagonal(precision, lower.diagonal())
     half_log_determinant = float(np.log(factor.diagonal()).sum())
     return _Inverse(precision, half_log_determinant)
 

@@ -1,6 +1,5 @@
 """The models that ``predict`` compares, and how they work through many rows, a part at a time."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,6 +23,27 @@ _IN_A_CLUMP = 50
 _SCATTERED = 200
 _TREND_FOLDS = 5
 _PIECE = 2000
+_LEAST_SPREAD = 1e-3  # Of rows that are all but the same.
+
+
+class Features(NamedTuple):
+    """What one model knows of the rows, besides their positions and covariates.
+
+    Attributes:
+        blocks: Each is rows × columns, on which the value depends as in a linear regression. All
+            the columns of a block count alike.
+        weighted: One more such block, whose columns count by their variances, which sum to one.
+        likeness: Rows × coordinates, likewise. Rows that are near each other there are alike.
+    """
+
+    blocks: list[np.ndarray]
+    weighted: np.ndarray | None = None
+    likeness: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "Features":
+        weighted = None if self.weighted is None else self.weighted[rows]
+        likeness = None if self.likeness is None else self.likeness[rows]
+        return Features([block[rows] for block in self.blocks], weighted, likeness)
 
 
 @dataclass(frozen=True)
@@ -94,64 +114,79 @@ def _neighbourhoods(
     return found
 
 
-def standardised(columns: np.ndarray, known: int) -> np.ndarray:
+def standardised(columns: np.ndarray, known: slice | np.ndarray) -> np.ndarray:
     """Columns that have equal variances among the known rows, which sum to one.
 
-    The known rows are the first. A column that is constant among them is dropped.
+    A column that is constant among those rows is dropped.
     """
-    columns = columns.astype(np.float64) - columns[:known].mean(axis=0, dtype=np.float64)
-    spread = columns[:known].std(axis=0)
+    columns = columns.astype(np.float64) - columns[known].mean(axis=0, dtype=np.float64)
+    spread = columns[known].std(axis=0)
     varied = spread > 1e-9
     return columns[:, varied] / (spread[varied] * np.sqrt(max(varied.sum(), 1)))
 
 
-def processes(task: Task, features: Sequence[np.ndarray]) -> list[Process]:
-    """One model, as processes whose estimates are averaged.
+def normalised(columns: np.ndarray, known: slice | np.ndarray) -> np.ndarray:
+    """Columns whose variances among the known rows keep their proportions, and sum to one."""
+    columns = columns.astype(np.float64) - columns[known].mean(axis=0, dtype=np.float64)
+    spread = np.sqrt(columns[known].var(axis=0).sum())
+    return columns / max(spread, _LEAST_SPREAD)
 
-    Two rows lie at a distance d. They have the covariates z and z′, whose ranks are q and q′, and
-    each block of features gives them x and x′. Each term has its own variance, and its own r or s.
+
+def ranked(columns: np.ndarray, known: slice | np.ndarray) -> np.ndarray:
+    """Each number's rank among those of the known rows, standardised. A blank ranks midway."""
+    ranks = np.zeros(columns.shape)
+    for rank, column in zip(ranks.T, columns.T, strict=True):
+        is_blank = np.isnan(column)
+        ordered = np.sort(column[known][~is_blank[known]])
+        below = np.searchsorted(ordered, column, "left")
+        above = len(ordered) - np.searchsorted(ordered, column, "right")
+        rank[:] = np.where(is_blank, 0, below - above)
+    return standardised(ranks, known)
+
+
+def process_for(task: Task, features: Features) -> Process:
+    """Fit one model.
+
+    Two rows lie at a distance d. They have the covariates z and z′, whose ranks are q and q′. Each
+    block of features gives them x and x′, and their likeness has the coordinates h and h′. Each
+    term has its own variance, and its own r or s.
 
     ==========================  ===============================================================
     exp(−d/r)                   Nearness. Kriging on position has this term alone.
     [d = 0]                     What the rows at one position share, if there are such rows.
     z·z′  and  exp(−|q−q′|/s)   The covariates' effect: a straight line, and a curve.
-    x·x′                        Each block's effect, which is the same everywhere.
-    (x·x′)·exp(−d/r)            In one process: how the first block's effect varies over the city.
-    exp(−d/r − |x−x′|/s)        In the other: rows that are both near and alike.
+    x·x′                        Each block's effect, the weighted one's too. It is the same
+                                everywhere.
+    exp(−d/r − |h−h′|/s)        Rows that are both near and alike.
     ==========================  ===============================================================
     """
-    known = len(task.y)
+    known_count = len(task.y)
+    known = slice(known_count)
     position = task.position
     terms = [Term(spaces=(position,))]
-    if len(np.unique(task.locations.of_row[:known])) < known:
+    if len(np.unique(task.locations.of_row[known])) < known_count:
         terms.append(Term(groups=task.locations.of_row))
 
     covariates = standardised(task.covariates, known)
     if covariates.size:
-        ranks = [np.searchsorted(np.sort(column[:known]), column) for column in covariates.T]
         terms.append(Term(covariates))
-        terms.append(Term(spaces=(standardised(np.column_stack(ranks), known),)))
+        terms.append(Term(spaces=(ranked(covariates, known),)))
 
-    blocks = [standardised(_within_known_range(block, known), known) for block in features]
+    blocks = [standardised(_within_known_range(block, known), known) for block in features.blocks]
     blocks = [block for block in blocks if block.size]
-    if not blocks:
-        return [Process.fitted(terms, task.y, task.sample)]
-
     terms += [Term(block) for block in blocks]
-    if known > _ALL_AT_ONCE:
+    if blocks and known_count > _ALL_AT_ONCE:
         terms.append(Term(_trend(task, np.hstack(blocks))))
-    first_block = blocks[0]
-    varying_effect = Term(first_block, spaces=(position,))
-    near_and_alike = Term(spaces=(position, first_block))
-    return [
-        Process.fitted([*terms, varying_effect], task.y, task.sample),
-        Process.fitted([*terms, near_and_alike], task.y, task.sample),
-    ]
+    if features.weighted is not None and features.weighted.size:
+        terms.append(Term(features.weighted))
+    if blocks and features.likeness is not None:
+        terms.append(Term(spaces=(position, features.likeness)))
+    return Process.fitted(terms, task.y, task.sample)
 
 
-def _within_known_range(block: np.ndarray, known: int) -> np.ndarray:
+def _within_known_range(block: np.ndarray, known: slice) -> np.ndarray:
     """A feature's effect is not carried beyond the values that the known rows have."""
-    return np.clip(block, block[:known].min(axis=0), block[:known].max(axis=0))
+    return np.clip(block, block[known].min(axis=0), block[known].max(axis=0))
 
 
 def _trend(task: Task, x: np.ndarray) -> np.ndarray:
@@ -176,33 +211,32 @@ def _trend(task: Task, x: np.ndarray) -> np.ndarray:
     return regression.out_of_fold(ridge, folds)[:, None]
 
 
-class Kriged(NamedTuple):
-    tested: Normal  # The known rows, each without the values that are hidden with it.
-    filled: Normal  # The rows to fill in, if they were asked for.
+def tested(task: Task, process: Process, holdout: Holdout) -> Normal:
+    """Estimate each known row without the values that are hidden with it."""
+
+    def work(around: Neighbourhood) -> Normal:
+        return _tested(Posterior(process, task.y, around.rows), holdout, around)
+
+    parts = runtime.parallel(work, task.neighbourhoods)
+    return _in_order(parts, [around.tested for around in task.neighbourhoods])
 
 
-def krige(task: Task, model: Sequence[Process], holdout: Holdout, fill: bool) -> Kriged:
-    """Test a model on the known rows and, with ``fill``, apply it to the others."""
-    known = len(task.y)
-    count = len(task.points) if fill else known
-    mean = np.zeros(count)
-    sd = np.zeros(count)
+def filled(task: Task, process: Process) -> Normal:
+    """Estimate the rows to fill in, of which there must be some."""
 
-    def add(rows: np.ndarray, expected: Normal) -> None:
-        mean[rows] += expected.mean / len(model)
-        sd[rows] += expected.sd / len(model)
+    def work(around: Neighbourhood) -> Normal:
+        posterior = Posterior(process, task.y, around.rows)
+        pieces = np.split(around.filled, range(_PIECE, len(around.filled), _PIECE))
+        return Normal(*np.hstack([posterior.at(piece) for piece in pieces]))
 
-    # Each row belongs to one neighbourhood, so no two threads write to the same row.
-    def work(around: Neighbourhood) -> None:
-        for process in model:
-            posterior = Posterior(process, task.y, around.rows)
-            add(around.tested, _tested(posterior, holdout, around))
-            if fill:
-                for piece in np.split(around.filled, range(_PIECE, len(around.filled), _PIECE)):
-                    add(piece, posterior.at(piece))
+    needed = [around for around in task.neighbourhoods if len(around.filled)]
+    return _in_order(runtime.parallel(work, needed), [around.filled for around in needed])
 
-    runtime.parallel(work, task.neighbourhoods)
-    return Kriged(Normal(mean[:known], sd[:known]), Normal(mean[known:], sd[known:]))
+
+def _in_order(parts: list[Normal], rows: list[np.ndarray]) -> Normal:
+    """Join the estimates of some neighbourhoods, and sort them by their rows."""
+    order = np.argsort(np.concatenate(rows))
+    return Normal(*np.hstack(parts)[:, order])
 
 
 def _tested(posterior: Posterior, holdout: Holdout, around: Neighbourhood) -> Normal:
@@ -213,7 +247,7 @@ def _tested(posterior: Posterior, holdout: Holdout, around: Neighbourhood) -> No
     sd = alone.sd[own]
     block = holdout.block[around.tested]
     for number in np.unique(block[block != ALONE]):
-        hidden = np.flatnonzero(np.isin(around.rows, holdout.blocks[number]))
+        hidden = np.flatnonzero(np.isin(around.rows, holdout.blocks[number], kind="table"))
         expected = posterior.without(hidden)
         wanted = block == number
         among_hidden = np.searchsorted(around.rows[hidden], around.tested[wanted])

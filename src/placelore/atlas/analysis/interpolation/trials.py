@@ -6,6 +6,7 @@ further columns, which may have blanks. New rows that have the same covariates m
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,8 @@ from scipy.spatial import KDTree
 from placelore import runtime
 from placelore.atlas.analysis.interpolation import holdout, models
 from placelore.atlas.analysis.interpolation.applicability import Dissimilarity, on_unsampled_ground
-from placelore.atlas.analysis.interpolation.holdout import ALONE, Holdout, Locations
-from placelore.atlas.analysis.interpolation.kriging import Normal, Process
+from placelore.atlas.analysis.interpolation.holdout import ALONE, Locations
+from placelore.atlas.analysis.interpolation.kriging import Normal
 from placelore.atlas.analysis.interpolation.scale import Scale
 
 FEWEST = 10  # A model needs known values at this many positions.
@@ -32,8 +33,7 @@ class Dataset:
     values: np.ndarray  # NaN where unknown.
     points: np.ndarray
     covariates: np.ndarray  # NaN where a row lacks one.
-    # Each model's features, in blocks of rows × columns. The first model has all the blocks.
-    features: dict[str, list[np.ndarray]]
+    features: dict[str, models.Features]  # By model. The first model's are the fullest.
     scale: Scale
     odd_size: np.ndarray  # The regions that are far larger or smaller than any known one.
 
@@ -139,49 +139,40 @@ class Trial:
         standard_y = (y - self._mean) / self._sd
         self.task = models.Task.of(standard_y, data.points[rows], covariates, seed)
 
-        all_blocks = next(iter(data.features.values()))
-        all_features = [block[rows] for block in all_blocks]
-        dissimilarity = Dissimilarity.of([*all_features, covariates], len(y), seed)
+        features = [of_model.take(rows) for of_model in data.features.values()]
+        positions = self.task.locations.of_row[: len(y)]
+        dissimilarity = Dissimilarity.of([*features[0].blocks, covariates], positions, seed)
         self.extrapolated = (
             data.odd_size[case.new]
             | on_unsampled_ground(known_points, new_points)
             | dissimilarity.beyond_the_known()
         )
-        self._widening = dissimilarity.widening()
+        self._widening = np.where(self.extrapolated, dissimilarity.widening(), 1)
 
         self.km, _ = KDTree(known_points).query(new_points)
         wanted_km = self.km if self.extrapolated.all() else self.km[~self.extrapolated]
         self.holdout = holdout.matched(known_points, wanted_km)
 
-        def fit(blocks: list[np.ndarray]) -> list[Process]:
-            return models.processes(self.task, [block[rows] for block in blocks])
-
-        fitted = runtime.parallel(fit, data.features.values())
+        fitted = runtime.parallel(partial(models.process_for, self.task), features)
         self.models = dict(zip(data.features, fitted, strict=True))
         self._tests = {
-            name: models.krige(self.task, model, self.holdout, fill=False).tested
+            name: models.tested(self.task, model, self.holdout)
             for name, model in self.models.items()
         }
 
     def tested(self, name: str) -> Estimates:
         """The known rows, each estimated without its own value and those hidden with it."""
-        return self._calibrated(self._tests[name], self._tests[name], self.holdout)
+        return self._calibrated(self._tests[name], self._tests[name])
 
     def filled(self, name: str) -> Estimates:
-        """The rows to fill in. Extrapolated ones get their intervals from tests of their own."""
+        """The rows to fill in. The intervals of extrapolated ones may be widened."""
         if not len(self.case.new):
             return Estimates(np.empty(0), np.empty(0), np.empty(0))
-        far_holdout = self.holdout
-        if self.extrapolated.any() and not self.extrapolated.all():
-            known_points = self.task.points[: len(self.actual)]
-            far_holdout = holdout.matched(known_points, self.km[self.extrapolated])
-        kriged = models.krige(self.task, self.models[name], far_holdout, fill=True)
-        inside = self._calibrated(kriged.filled, self._tests[name], self.holdout)
-        outside = self._calibrated(kriged.filled, kriged.tested, far_holdout, self._widening)
-        return Estimates(*np.where(self.extrapolated, outside, inside))
+        expected = models.filled(self.task, self.models[name])
+        return self._calibrated(expected, self._tests[name], self._widening)
 
     def _calibrated(
-        self, expected: Normal, tests: Normal, hidden: Holdout, widening: np.ndarray | float = 1.0
+        self, expected: Normal, tests: Normal, widening: np.ndarray | float = 1.0
     ) -> Estimates:
         """Estimates in the value's own units, from how far off the tests were.
 
@@ -190,9 +181,9 @@ class Trial:
         Args:
             expected: What the model expects of the rows to be estimated.
             tests: What it expected of the known rows while they were hidden.
-            hidden: How they were hidden.
             widening: What each row's interval is multiplied by.
         """
+        hidden = self.holdout
         z = (self.task.y - tests.mean) / tests.sd
         tails = np.array([(1 - LEVEL) / 2, (1 + LEVEL) / 2])
         z_low, z_high = weighted_quantiles(z, hidden.weights, tails)

@@ -20,6 +20,7 @@ from placelore.storage import replace
 
 _POINT_RADIUS_M = 400
 _COMMONEST_CATEGORIES = 200
+_VIEW_COLUMNS = 192
 # An attribute is set aside if the share of rows that lack it is greater by this among those to
 # fill in than among the known ones.
 _UNEVEN = 0.05
@@ -34,6 +35,8 @@ class Units:
     covariates: pd.DataFrame
     points: np.ndarray
     vectors: np.ndarray
+    character: np.ndarray  # What likeness rests on.
+    views: np.ndarray  # What the vectors are made from, condensed. A method may have none.
     attributes: np.ndarray
     category_counts: np.ndarray  # The logarithms of the places of each category, and of all.
     total_count: np.ndarray  # The logarithm and the root of the number of places.
@@ -132,9 +135,12 @@ def _described(
             "Not used, as the value itself or as missing where it is unknown: "
             f"the atlas's {', '.join(unfair)}."
         )
-    vectors = view.features
-    if encoder is not None and (unfair or areas is not None):
-        vectors = encoder.encode(sums, view.scores).features
+    regions = view.embedding.regions
+    views = np.zeros((len(table), 0))
+    if encoder is not None:
+        encoded, views = encoder.encode_with_views(sums, view.scores)
+        if unfair or areas is not None:
+            regions = encoded
 
     rows = np.flatnonzero(asked | known)
     total = _total_counts(view, sums)[rows]
@@ -145,13 +151,25 @@ def _described(
         shown=asked[rows],
         covariates=covariates.iloc[rows].reset_index(drop=True),
         points=sums.centres[rows],
-        vectors=vectors[rows],
+        vectors=regions.features[rows],
+        character=regions.character[rows],
+        views=_condensed(views[rows]),
         attributes=_without_blanks(attributes.drop(columns=unfair).iloc[rows]),
         category_counts=np.log1p(np.column_stack([by_category, total])),
         total_count=np.column_stack([np.log1p(total), np.sqrt(total)]),
         named=named.iloc[rows].reset_index(drop=True),
         notes=notes,
     )
+
+
+def _condensed(views: np.ndarray) -> np.ndarray:
+    """Project the rows on about their leading principal axes (Halko et al. 2011)."""
+    if views.shape[1] <= _VIEW_COLUMNS:
+        return views
+    centred = views - views.mean(axis=0)
+    probes = np.random.default_rng(0).standard_normal((views.shape[1], _VIEW_COLUMNS), np.float32)
+    axes, _ = np.linalg.qr(centred.T @ (centred @ probes))
+    return centred @ axes
 
 
 def _total_counts(view: View, sums: Aggregation) -> np.ndarray:
