@@ -77,10 +77,15 @@ class Predictors(NamedTuple):
 
 
 class Rating(NamedTuple):
+    """How well some sites suit a kind.
+
+    Attributes:
+        quotient: The location quotient of the kind at each.
+        share_kept: What competitors close by leave of its share. It is 1 for a kind that clusters.
+    """
+
     quotient: np.ndarray
-    share_kept: (
-        np.ndarray
-    )  # What competitors close by leave of a share. 1 for a kind that clusters.
+    share_kept: np.ndarray
 
 
 def logistic(
