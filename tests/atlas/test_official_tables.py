@@ -25,7 +25,7 @@ CODES = ["01001", "01002", "01003", "01004"]
 NAMES = ["Alder", "Süd-Birch", "Cedar", "Dale"]
 PEOPLE = [2001, 870, 3415, 12040]
 SIDE = 0.02
-MARKS = "X : .. ... [x] * c s np F / <5 (D) n.v.t. k.A. … - #DIV/0! suppressed"
+MARKS = "X : .. ... [x] * c s np F / <5 (D) n.v.t. k.A. … - #DIV/0! suppressed () Ｘ confidentiel"
 BLANK = pytest.approx(np.nan, nan_ok=True)
 
 
@@ -250,6 +250,11 @@ def test_marks_are_blank_and_counted(write):
         ("id;v;w\n01001;1,234;0,5\n01002;2,500;1,5\n", [1.234, 2.5]),
         ("id,v\n01001,1.234\n01002,250\n", [1.234, 250]),
         ("id,v\n01001,1 234\n01002,12*\n", [1234, 12]),
+        ("id,v\n01001,2300¹\n01002,12 (p)\n01003,4 [note 1]\n01004,5 2)\n", [2300, 12, 4, 5]),
+        ("id;Einwohner\n01001;(14)\n01002;250\n", [14, 250]),
+        ("id;net change\n01001;(14)\n01002;250\n", [-14, 250]),
+        ('geo,v\n="01001",7\n="01002",8\n', [7, 8]),
+        ("pk,id,KOD_OKRES,v\n1,01001,40,7\n2,01002,41,8\n", [7, 8]),
     ],
 )
 def test_the_table_says_what_a_thousands_mark_is(write, text, expected):
@@ -261,6 +266,8 @@ def test_the_table_says_what_a_thousands_mark_is(write, text, expected):
     [
         ("id;v\n01001;1.234\n01002;2.500\n", "decimal mark or a thousands mark"),
         ("id;population;w\n01001;1.234;0.5\n01002;2.500;1.5\n", "decimal mark or a thousands"),
+        ("id\tEinwohner\n01001\t1.200\n01002\t2.500\n", "decimal mark or a thousands mark"),
+        ("id;v\n01001;(14)\n01002;250\n", "could be negative, or"),
         ("id,v\n01001,five\n01002,6\n01003,7\n", "row 2, column 'v': 'five' is not a number"),
         ("Ward,v\nAlder,about 5\nCedar,6\nDale,7\n", "row 2, column 'v': 'about 5' is not"),
         ("id,v,w\n01001,5,6\n01002,6\n", "row 3 has 2 cells"),
@@ -275,6 +282,21 @@ def test_the_table_says_what_a_thousands_mark_is(write, text, expected):
 def test_a_doubtful_table_is_refused_with_its_cause(write, text, message):
     with pytest.raises(InputError, match=message):
         read(write(text))
+
+
+@pytest.mark.parametrize("labels", ["", "1,2,3\n"])
+@pytest.mark.parametrize("ward", ["", "Ward "])
+def test_numbered_wards_are_told_from_other_small_numbers(write, labels, ward):
+    corpus = corpus_of(("1", "2", "3", "4"))
+    body = "".join(f"{ward}{number},{number}00,{number}0\n" for number in (3, 1, 4, 2))
+    values, _ = read(write(f"Ward,people,homes\n{labels}{body}"), corpus)
+    assert values["people"].tolist() == [100, 200, 300, 400]
+
+
+def test_counts_that_differ_are_not_the_ids_of_a_long_table(write):
+    body = "1,f,3\n1,m,17\n2,f,25\n2,m,31\n3,f,46\n3,m,52\n4,f,68\n4,m,79\n"
+    with pytest.raises(InputError, match="several rows for zones/1"):
+        read(write(f"Ward,Sex,homes\n{body}"), corpus_of(("1", "2", "3", "4")))
 
 
 def test_canadian_tracts_match_without_their_last_zeros(write):

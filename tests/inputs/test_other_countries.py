@@ -48,6 +48,14 @@ def test_another_encoding_must_be_named(write, encoding):
     assert names_in(path, encoding=encoding) == NAMES[encoding]
 
 
+def test_turkish_is_not_read_as_icelandic(write):
+    turkish = table(["Çay Evi", "Büfe Şen", "Dağ Kahve"]).replace(",45", ",Cafe,45")
+    with pytest.raises(InputError, match="--encoding cp1254"):
+        names_in(write(turkish.replace("name", "name,category").encode("cp1254")))
+    icelandic = ["Þórs Bakarí", "Hafnarfjörður"]
+    assert names_in(write(table(icelandic).encode("cp1252"))) == icelandic
+
+
 @pytest.mark.parametrize("names", WESTERN, ids=lambda names: names[0][:4].encode().hex())
 def test_plain_windows_1252_needs_no_flag(write, names):
     assert names_in(write(table(names).encode("cp1252"))) == names

@@ -1019,7 +1019,7 @@ class Atlas:
             predictions: Results of `predict` to colour by.
             sites: A result of `sites` to show, with its catchments and competitors.
             categories: Your own categories, each with its words, in place of the nine built in.
-            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
             types: How many types of area to show, up to 9.
             search: Keep the index of words, which is most of a large page.
             region: The region that is open at first.
@@ -1051,6 +1051,7 @@ class Atlas:
             periods=periods,
             predictions=predictions,
             sites=sites,
+            encoding=encoding,
             categories=_decoded(categories, encoding),
             types=types,
             search=search,

@@ -225,7 +225,7 @@ class Guide:
             all_users: Recommend for everyone.
             visited: Places that the person has been to, beyond those that the guide knows.
             recent: A table of `place_id` and `time`: their visits since the guide was fitted.
-            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
             friends: The person's friends, beyond those that the guide knows.
             disliked: Places that the person did not like. Their like falls in the list too.
             words: A taste, such as "cheap ramen", or the name of a place.
@@ -318,7 +318,7 @@ class Guide:
             all_users: Recommend for everyone.
             visited: Places that the person has been to, beyond those that the guide knows.
             recent: A table of `place_id` and `time`: their visits since the guide was fitted.
-            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
             friends: The person's friends, beyond those that the guide knows.
             disliked: Places that the person did not like. Their like falls in the list too.
             words: A taste, such as "cheap ramen", or the name of a place.
@@ -401,7 +401,7 @@ class Guide:
             offset: How many to skip at the start of each list, to give a later page.
             visited: Places that the person has been to, beyond those that the guide knows.
             recent: A table of `place_id` and `time`: their visits since the guide was fitted.
-            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
             friends: The person's friends, beyond those that the guide knows.
             layer: When recommending regions, only those of this layer.
             elsewhere: When recommending regions, only those where the person has not been.
@@ -456,7 +456,7 @@ class Guide:
             time: When the visit is, such as "2026-03-06 19:30" or now. Only earlier visits count,
                 and what is shut then is left out. Default: they go on from their latest visit.
             recent: A table of `place_id` and `time`: their visits since the guide was fitted.
-            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
             disliked: Places that the person did not like, which are left out.
             words: A taste, such as "cheap ramen", or the name of a place.
             near: Only places round this position. The closer are favoured.
@@ -539,7 +539,7 @@ class Guide:
             time: When it leaves the start, such as "2026-03-06 10:00" or now.
             visited: Places that the person has been to, beyond those that the guide knows.
             recent: A table of `place_id` and `time`: their visits since the guide was fitted.
-            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
             friends: The person's friends, beyond those that the guide knows.
             disliked: Places that the person did not like. Their like falls in the list too.
             words: A taste, such as "cheap ramen", or the name of a place.
@@ -809,7 +809,7 @@ class Guide:
             k: How many recommendations to show, up to 1,000.
             visited: Places that the person has been to, beyond those that the guide knows.
             recent: A table of `place_id` and `time`: their visits since the guide was fitted.
-            encoding: The encoding of that table, if it is not Unicode, such as cp1250 or cp932.
+            encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
             friends: The person's friends, beyond those that the guide knows.
             disliked: Places that the person did not like. Their like falls in the list too.
             words: A taste, such as "cheap ramen", or the name of a place.

@@ -45,10 +45,11 @@ def recommend(
     printing.check_output(output, form, model, exclude_file, add_places, *tables)
     guide: Guide = load(model)
     method_of(guide, "recommend", {}, Guide)
+    encoding = values.get("encoding")
     if add_places:
-        guide = guide.add_places(add_places)
+        guide = guide.add_places(add_places, encoding=encoding)
     if exclude_file:
-        values["exclude"] = [*values.get("exclude", []), *_place_ids(exclude_file)]
+        values["exclude"] = [*values.get("exclude", []), *_place_ids(exclude_file, encoding)]
     if regions:
         printing.show(_recommend_regions(guide, values), form, output)
         return
@@ -63,10 +64,10 @@ def recommend(
     show_batches(_with_notes_printed(batches, expected_rows, k), form, output)
 
 
-def _place_ids(file: Path) -> list[str]:
+def _place_ids(file: Path, encoding: str | None) -> list[str]:
     from placelore.inputs.tables.places import read_places
 
-    places = read_places(file, ReadOptions(), need_coordinates=False, details=True)
+    places = read_places(file, ReadOptions(encoding=encoding), need_coordinates=False, details=True)
     return places["place_id"].tolist()
 
 

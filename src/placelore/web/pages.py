@@ -55,6 +55,7 @@ def atlas_page(
     periods: Periods = None,
     predictions: Source | None = None,
     sites: Source | None = None,
+    encoding: str | None = None,
     categories: Categories | None = None,
     types: int | None = None,
     search: bool = True,
@@ -80,7 +81,7 @@ def atlas_page(
     regions = view.regions.iloc[rows]
     # Longitudes are kept within 180° of the middle, so a map across the date line is in one piece.
     _, meridian = centre(regions["lat"], regions["lon"])
-    predicted = read_predictions(predictions, view.regions, rows, meridian)
+    predicted = read_predictions(predictions, view.regions, rows, meridian, encoding)
     spellings = _offered_periods(model, periods, len(rows))
     page_periods = [None, *spellings.values()]  # None stands for all hours.
     search = search and searchable(view)
@@ -95,7 +96,7 @@ def atlas_page(
     with runtime.job(None, quiet), runtime.progress("Making the map", steps) as advance:
         parts = {}
         if sites is not None:
-            parts["sites"] = site_part(sites, view, meridian)
+            parts["sites"] = site_part(sites, view, meridian, encoding)
         if view.corpus.streets is not None:
             parts["streets"] = street_part(view.corpus.streets, meridian)
         for number, period in enumerate(page_periods):

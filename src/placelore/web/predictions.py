@@ -18,7 +18,11 @@ _OTHER_COLUMNS = ("actual", "low", "high")
 
 
 def read_predictions(
-    source: Source | None, regions: pd.DataFrame, rows: np.ndarray, meridian: float
+    source: Source | None,
+    regions: pd.DataFrame,
+    rows: np.ndarray,
+    meridian: float,
+    encoding: str | None,
 ) -> list[Part]:
     """Pack each result's values: for the page's regions, or for the result's own points.
 
@@ -27,9 +31,14 @@ def read_predictions(
         regions: All the regions of the atlas.
         rows: Those that the page shows, in its order.
         meridian: The longitude of the middle of the map.
+        encoding: That of the files that are not in Unicode.
     """
     results = _by_name(source)
-    return [_packed(name, result, regions, rows, meridian) for name, result in results]
+    tables = [
+        (name, read_targets(result, ReadOptions(encoding=encoding), "predicted", _OTHER_COLUMNS))
+        for name, result in results
+    ]
+    return [_packed(name, table, regions, rows, meridian) for name, table in tables]
 
 
 def _by_name(source: Source | None) -> list[tuple[str, Source]]:
@@ -57,9 +66,8 @@ def _default_name(result: Source) -> str:
 
 
 def _packed(
-    name: str, result: Source, regions: pd.DataFrame, rows: np.ndarray, meridian: float
+    name: str, table: pd.DataFrame, regions: pd.DataFrame, rows: np.ndarray, meridian: float
 ) -> Part:
-    table = read_targets(result, ReadOptions(), "predicted", _OTHER_COLUMNS)
     part: Part = {"name": name}
     names_regions = table["id"].isin(regions["id"]).any()
     if table["lat"].notna().all() and not names_regions:

@@ -19,9 +19,9 @@ MAX_SITES = 1000
 _TEXT_COLUMNS = ("id", "name", "category", "goal", "reason")
 
 
-def site_part(source: Source, view: View, meridian: float) -> Part:
+def site_part(source: Source, view: View, meridian: float, encoding: str | None) -> Part:
     """Pack the sites in order, their catchments, and the places that compete with them."""
-    table, points = read_points(source, ReadOptions())
+    table, points = read_points(source, ReadOptions(encoding=encoding))
     if "rank" not in table:
         raise InputError("--sites takes a result of `sites`, and this has no column `rank`.")
     if len(table) > MAX_SITES:

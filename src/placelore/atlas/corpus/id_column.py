@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from placelore.atlas.corpus import ids
-from placelore.atlas.corpus.spellings import SMALL_NUMBER, Spellings
+from placelore.atlas.corpus.spellings import AREA_WORD, SMALL_NUMBER, Spellings
 from placelore.errors import InputError
 from placelore.inputs.parsing.quantities import kind_by_name
 from placelore.inputs.parsing.region_ids import choose_id
@@ -22,10 +22,7 @@ _ROW_INDEX = re.compile(
 )
 _FEATURE_NUMBER = re.compile(r"(ogc|gml)?fid\d*|objectid\d*|oid|gid|cartodbid")
 _NAMED_AS_NUMBER = re.compile(r".*(number|num|nummer|numero|no|nr)|(num|numero|no)[a-z]+")
-_NAMED_AS_AREA = re.compile(
-    r"district|ward|tract|zone|region|neighbou?rhood|(stadt)?bezirk|stadtteil|quartier"
-    r"|arrondissement|barrio|bairro|distrito|zona|wijk|buurt"
-)
+_NAMED_AS_AREA = re.compile(AREA_WORD)
 _RANKING = re.compile(r"rank|rang|order|position|score")
 _NO_PART_OF_A_NUMBER = r"[^\d\s.,%+-]"
 _MOSTLY = 0.9  # This share of some cells or regions counts as all of them.
@@ -90,9 +87,13 @@ class RegionFinder:
             name
             for name, cells in texts.items()
             if name not in distinct and kind_by_name(name) is None
-            if is_named_as_code(name) or not cells.str.fullmatch(SMALL_NUMBER).any()
+            if _is_named_as_id(name) or not cells.str.fullmatch(SMALL_NUMBER).any()
         ]
-        return self._among(table, distinct) or self._among(table, repeated)
+        columns = self._among(table, distinct)
+        # Counts may all differ, and some of them be the numbers of regions by chance.
+        if columns and self._is_credible(columns[0], texts[columns[0]], fits_best=True):
+            return columns
+        return self._among(table, repeated) or columns
 
     def _among(self, table: AttributeTable, names: list[str]) -> list[str]:
         """Those of some columns, and of the likeliest by its look, that name the regions."""
@@ -190,6 +191,10 @@ def _likeliest(table: AttributeTable) -> list[str]:
         return [table.usual]
     chosen = choose_id(table.texts)
     return chosen if len(chosen) == 1 else []
+
+
+def _is_named_as_id(name: str) -> bool:
+    return is_named_as_code(name) or bool(_NAMED_AS_AREA.fullmatch(key(name)))
 
 
 def _numbers_rows(name: str) -> bool:

@@ -11,9 +11,15 @@ from placelore.inputs.parsing import census
 from placelore.inputs.parsing.cells import as_text
 
 SMALL_NUMBER = r"(?:[1-9]\d{0,3}|0)"  # From 0 to 9999, without leading zeros.
+AREA_WORD = (
+    r"district|ward|tract|zone|region|neighbou?rhood|(?:stadt)?bezirk|stadtteil|quartier"
+    r"|arrondissement|barrio|bairro|distrito|zona|wijk|buurt"
+)
 
 # Each pattern takes from a cell the code that stands before or after a name.
 _CODE_BESIDE_NAME = (r"^([^\s,:;]+)[\s,:;].*$", r"^.*[\s,:;(\[]([^\s,:;()\[\]]+)[)\]]?$")
+# These take a code from "Ward 3", and from what guards its zeros in a spreadsheet: ="01" or '01.
+_PLAINLY_A_CODE = (rf"(?i)^(?:{AREA_WORD}) ([0-9]+)$", r"""^(?:="|')([^"]+)"?$""")
 # A name may have a code before it, and a code or a province in brackets, or a footnote, after it.
 _ROUND_A_NAME = r"^\S*\d\S*[\s:.-]+|\s*[(\[][^(\[]*[)\]]$|[¹²³⁰-⁹]+$"
 
@@ -47,11 +53,12 @@ class Spellings:
         most = self.are_ids(cells).sum()
         if most == len(cells) or not cells.str.contains(r"[^\d\s.,%+-]").any():
             return cells
-        for pattern in _CODE_BESIDE_NAME:
+        for pattern in (*_CODE_BESIDE_NAME, *_PLAINLY_A_CODE):
             codes = cells.str.replace(pattern, r"\1", regex=True)
             fitting = codes[self.are_ids(codes)]
-            # The 3 of "Ward 3" or "3 rooms" may be any number.
-            if len(fitting) > most and not fitting.str.fullmatch(SMALL_NUMBER).all():
+            # The 3 of "Type 3" or "3 rooms" may be any number.
+            is_sure = pattern in _PLAINLY_A_CODE or not fitting.str.fullmatch(SMALL_NUMBER).all()
+            if len(fitting) > most and is_sure:
                 best = codes
                 most = len(fitting)
 

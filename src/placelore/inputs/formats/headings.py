@@ -104,6 +104,8 @@ def heading_of(head: Sequence[Row], search: Search) -> Heading | None:
     body = group[-1] + 1
     if body < len(head) and len(head[body]) < len(names) and _is_caption(rows[body]):
         body += 1
+    if search.known is not None and _numbers_the_columns(rows[body:]):
+        body += 1
     return Heading(names, body, body - group[0] - 1, int(numbers.sum()))
 
 
@@ -118,6 +120,13 @@ def is_word(cell: str) -> bool:
 
 def _is_caption(row: Row) -> bool:
     return " " in row[0] and not any(row[1:])
+
+
+def _numbers_the_columns(rows: Sequence[Row]) -> bool:
+    """Whether the first row is 1, 2, 3 and so on, though a region 1 has its own row below."""
+    if not rows or rows[0][0] != "1" or not _are_a_series(rows[0]):
+        return False
+    return any(re.search(r"\b0*1\b", " ".join(row[:2])) for row in rows[1:])
 
 
 def _titles(head: Sequence[Row]) -> list[int]:

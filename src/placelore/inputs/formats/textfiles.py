@@ -24,6 +24,10 @@ _RIVALS = (
 )
 # Numbers say nothing of a language, and would drown the few words of a table.
 _WITHOUT_NUMBERS = bytes.maketrans(b"0123456789.,;", b" " * 13)
+# Icelandic and Faroese have ð, þ and ý where Turkish has ğ, ş and ı. Only they have á, í, ó or ú.
+_ICELANDIC_OR_TURKISH = re.compile("[ðþýÐÞÝ]".encode(_WESTERN))
+_NOT_TURKISH = re.compile("[áéíóúæøÁÉÍÓÚÆØ]".encode(_WESTERN))
+_FEWEST_OTHERS = 0.5  # There are at least so many of those for each such letter in Icelandic.
 _GZIP_START = re.compile(rb"\x1f\x8b")
 _BZIP2_START = re.compile(rb"(?s)BZh.1AY&SY")
 
@@ -74,6 +78,9 @@ def encoding_in(sample: bytes, named: str | None, label: object) -> str:
         return likeliest or named or "utf-8"
     if named:
         return named
+    doubtful = len(_ICELANDIC_OR_TURKISH.findall(sample))
+    if likeliest == _WESTERN and len(_NOT_TURKISH.findall(sample)) < _FEWEST_OTHERS * doubtful:
+        likeliest = "cp1254"
     # Encodings share many letters, so another may win that reads these bytes in the same way.
     if sample.decode(likeliest, "replace") == sample.decode(_WESTERN, "ignore"):
         return _WESTERN

@@ -16,6 +16,15 @@ _EITHER_WAY = (
     "could have a decimal mark or a thousands mark. If the column counts whole things, name it in "
     "--counts. Otherwise save it without thousands marks, or as Parquet."
 )
+_COUNT_EITHER_WAY = (
+    "could have a decimal mark or a thousands mark. Save the column without thousands marks, with "
+    "more or fewer than three decimals, or as Parquet."
+)
+_IN_BRACKETS = r"\(([0-9][0-9.,' ]*)\)"
+_NEGATIVE_OR_UNSURE = (
+    "could be negative, or a value that is marked as unreliable. Write a minus or drop the "
+    "brackets, or name the column in --counts if it counts things."
+)
 _HUNDREDS = r"[1-9][0-9]{2}"
 
 
@@ -34,6 +43,16 @@ def figures(rows: Rows, role: str, is_count: bool) -> Figures:
         return Figures(rows.parsed(role, written, False, False), written.str.slice(0, 0))
     text = numbers.without_marks(written)
     local = rows.table.sheet.local_numbers or role == "count"
+    is_attribute = rows.table.schema.name == "attributes"
+
+    # Accountants put a loss in brackets, and statistical offices a figure from a small sample.
+    bracketed = text.index[text.str.fullmatch(_IN_BRACKETS)]
+    is_money = len(bracketed) > 0 and text.str.contains("[$€£¥₹]").any()
+    if len(bracketed) and not is_money and not quantities.is_signed(rows.header(role)):
+        if is_count:
+            text = text.str.replace(f"^{_IN_BRACKETS}$", r"\1", regex=True)
+        elif is_attribute:
+            rows.fail(bracketed[0], role, _NEGATIVE_OR_UNSURE)
 
     # A column such as 290 and 3,415 does not say by itself what its comma means.
     doubtful = text[text.str.fullmatch(_EITHER)]
@@ -47,7 +66,9 @@ def figures(rows: Rows, role: str, is_count: bool) -> Figures:
             local = False
         elif votes:
             local = True
-        elif rows.table.schema.name == "attributes" and (local or mark == ","):
+        elif is_attribute and is_count:
+            rows.fail(doubtful.index[0], role, _COUNT_EITHER_WAY)
+        elif is_attribute and (local or mark == ","):
             rows.fail(doubtful.index[0], role, _EITHER_WAY)
     return Figures(rows.parsed(role, text, False, local), written.where(text == "", ""))
 

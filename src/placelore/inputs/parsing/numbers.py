@@ -14,13 +14,18 @@ BLANKS = [
 # What statistical offices write for a value that they withhold or lack, in lower case: signs, a
 # letter or two, an abbreviation, anything in brackets, a bound such as <5, or a word.
 MARK = (
-    r"[-–—−－_.:*/#!?~·•†‡+=%…‥]{1,5}|\([-.]\)"
-    r"|\.*[a-zх]{1,2}|(?:[a-z]{1,2}[./] ?){1,3}[a-z]?|[(\[][a-z. ]{1,12}[)\]]"
+    r"[-–—−－_.:*/#!?~·•†‡+=%…‥]{1,5}|\([-. ]?\)"
+    r"|\.*[a-zхｘ×]{1,2}|(?:[a-z]{1,2}[./] ?){1,3}[a-z]?|[(\[][a-z. ]{1,12}[)\]]"
     r"|: ?[a-z]{1,3}|[<≤]=? ?[0-9]{1,3}|#[a-z/0]+[!?]?|nan|null|none|nil|n/a|<na>|\\n|suppressed"
-    r"|withheld|confidential|secret|unknown|missing|not (?:available|applicable)|geheim|秘匿"
+    r"|withheld|unknown|missing|not (?:available|applicable)|no data|unbekannt|onbekend|sin datos?"
+    r"|(?:confiden|secret|segreto|sigilo|geheim|vertraulich)[^0-9]*|нет данных|秘匿|不詳"
 )
 # A flag after a value says that it is provisional, estimated or the like: 13.3 e, 410E or 12*.
-_FLAG = r"(?: [bcdefnprsuz]{1,3}|[Erp]| ?\*+| ?\[\w{1,8}\])$"
+# So may a footnote, as in 12¹, 12 (p) or 12 [note 1].
+_FLAG = (
+    r"(?: [bcdefnprsuz]{1,3}|[Erp]| ?[*†‡]+| ?\[[\w ]{1,8}\]| ?\([a-z]\)| \(?[1-9]\)"
+    r"| ?[¹²³⁰⁴-⁹]+[⁾)]?)$"
+)
 # The US Census API's codes for no value.
 SENTINELS = [-111111111.0 * digit for digit in (2, 3, 5, 6, 8, 9)]
 
@@ -124,8 +129,9 @@ def floats(text: pd.Series) -> np.ndarray:
 
 def _tidied(text: pd.Series) -> pd.Series:
     """Cells in lower case, with one form of each digit and sign, and empty where missing."""
-    # NFKC would turn these two into a letter and a pair of minutes.
+    # NFKC would turn these into a letter, a pair of minutes, and further digits.
     text = text.str.replace("º", "°").str.replace("″", '"')
+    text = text.str.replace("[¹²³⁰⁴-⁹]", "^", regex=True)
     text = text.str.normalize("NFKC").str.lower().str.replace("−", "-")
     text = text.str.removeprefix("'")
     return text.mask(text.isin(BLANKS), "")

@@ -67,7 +67,9 @@ _LEVEL_ALONE = re.compile(
 )
 _OF_GROUND = re.compile(rf"\b(?:{_DENSITY}|{_PER_GROUND}|cover|land|elevation)\b")
 _AT_WORK = re.compile(r"jobs|employees|workplace|daytime|visitors|footfall", re.IGNORECASE)
-_SIGNED = re.compile(r"\b(?:net|change|growth|balance|diff|difference|delta|solde|\w*saldo)\b")
+_SIGNED = re.compile(
+    r"\b(?:net|change|growth|profit|margin|balance|diff|difference|delta|solde|\w*saldo)\b"
+)
 
 # Publishers mark a withheld or unknown value with a number that no region could have.
 _LONG_CODE = re.compile(r"-(?:99+\d?|(\d)\1{3,})(?:\.9+)?|99999*(?:\.9+)?|-[\d.]+e\+3\d+")
@@ -119,6 +121,11 @@ def is_households(name: str) -> bool:
     return bool(_ALL_HOUSEHOLDS.fullmatch(_words(name)))
 
 
+def is_signed(name: str) -> bool:
+    """Whether a column is named as a change or a balance, which may well be negative."""
+    return bool(_SIGNED.search(_words(name)))
+
+
 def is_at_home(name: str) -> bool:
     """Whether a count lies in the homes. One of jobs or visitors lies in all buildings."""
     return not _AT_WORK.search(name)
@@ -144,7 +151,7 @@ def codes_for_unknown(name: str, values: np.ndarray) -> np.ndarray:
     found = is_long & is_far & (np.abs(values) >= 999) & ((values < 0) | (len(others) > 0))
     if _HEADCOUNT.fullmatch(words):
         return found | (values < 0)
-    if _SIGNED.search(words) or (others < 0).any():
+    if is_signed(name) or (others < 0).any():
         return found
     # A code comes again and again. Several small negative numbers, each of them once, are measures.
     _, repeats = np.unique(values[is_short], return_counts=True)

@@ -41,14 +41,15 @@ SCHEMA = Schema(
 # Under these headers, numbers name, date or draw a region, and measure nothing. The first pattern
 # matches a whole header without its punctuation, and the second a word at either end of one.
 _CODE = re.compile(
-    r"(geo|object|ogcf|f|g|cartodb|row)?id\d*|index|unnamed\d*|blockgroup|block|.*fips|zip|zcta.*"
+    r"(geo|object|ogcf|f|g|cartodb|row)?id\d*|pk|index|unnamed\d*|blockgroup|block|.*fips|zip|zcta.*"
     r"|(state|county|tract|place|blkgrp)(fp|ce)?\d*|name(lsad)?\d*|intptl(at|on)\d*|.*code\d*"
     r"|shape(st)?(area|len|leng|length)|plz|ags|.*(schl(ü|ue)ssel|kennziffer)|year|jahr|ann[ée]e|"
     r"column\d+|date|anno|a[nñ]o|periodo?|reg|dep|com|epci|uu\d{4}|triris|grdquart|procom|sez\d*"
     r"|cod(reg|pro|com|loc|asc|geo)|(tipo|situacao)setor|hyosyo|htksyori|htksaki|gassan|"
 )
 _CODE_WORD = re.compile(
-    r"(?i:^(id|cod|code|c[oó]digo|codice|cd|cve)[\W_]|[\W_](id|cod|cd|key|nr)$)|[a-z](I[dD]|CD)$"
+    r"(?i:^(id|[ck][oó]de?|c[oó]digo|codice|cd|cve|код)([\W_]|$)"
+    r"|[\W_](id|[ck][oó]d[eu]?|cd|key|nr)$|(コード|코드|代码|代碼)$)|[a-z](I[dD]|CD)$"
 )
 # A cell looks like a number if it has digits, perhaps with signs such as $ or %, and no letters.
 _NUMBER = r"(?:-?inf|[^A-Za-z0-9]*[0-9][^A-Za-z/:]*(?:[eE][+-]?\d+)?)"
