@@ -1,6 +1,7 @@
 """Tables as statistical offices lay them out. The figures are made up."""
 
 import io
+import zipfile
 from functools import cache
 
 import geopandas
@@ -226,9 +227,26 @@ def test_a_workbook_is_read_from_the_sheet_whose_ids_match(tmp_path):
     assert values["people"].tolist() == PEOPLE == targets(tmp_path / "t.xlsx", "people")
     assert values["share"].tolist() == [1.234, BLANK, BLANK, BLANK]
     assert "sheet 'Wards'" in account
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+        archive.write(tmp_path / "t.xlsx", "t.xlsx")
+    assert read(tmp_path / "t.zip")[0]["people"].tolist() == PEOPLE
     sheets["Last year"] = sheets["Wards"]
     with pytest.raises(InputError, match="sheets 'Wards', 'Last year' could each be meant"):
         read(saved())
+
+
+def test_a_zip_is_read_from_the_file_whose_ids_match(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+        archive.writestr("1_MetaData.csv", "Cube Title,Product Id\nPeople,1\n")
+        archive.writestr("counties.csv", "GEO,people\nC1,5\nC2,6\n")
+        archive.writestr("meta_wards.csv", "VARIABLE,VALUE,LENGTH\n" + rows("GEO,{code},5"))
+        archive.writestr("wards.csv", "GEO,people\n" + rows("{code},{n}"))
+    assert read(tmp_path / "t.zip")[0]["people"].tolist() == PEOPLE
+
+
+def test_a_name_may_have_a_title_or_a_footnote(write):
+    text = "Town;people\nAlder, Stadt;1\nSüd-Birch 1);2\nCedar;3\nCedar, North;9\nDale;4\n"
+    assert read(write(text))[0]["people"].tolist() == [1, 2, 3, 4]
 
 
 def test_marks_are_blank_and_counted(write):
@@ -253,6 +271,9 @@ def test_marks_are_blank_and_counted(write):
         ("id,v\n01001,2300¹\n01002,12 (p)\n01003,4 [note 1]\n01004,5 2)\n", [2300, 12, 4, 5]),
         ("id;Einwohner\n01001;(14)\n01002;250\n", [14, 250]),
         ("id;net change\n01001;(14)\n01002;250\n", [-14, 250]),
+        ("id,v\n01001,△12\n01002,– 5\n01003,4\n", [-12, -5, 4]),
+        ("Code,v,w\n01001,X,1\n01002,5,2\n", [BLANK, 5]),
+        ("id,v\n01001,999999\n01002,88888888\n01003,40\n", [BLANK, BLANK, 40]),
         ('geo,v\n="01001",7\n="01002",8\n', [7, 8]),
         ("pk,id,KOD_OKRES,v\n1,01001,40,7\n2,01002,41,8\n", [7, 8]),
     ],
@@ -493,6 +514,15 @@ def test_predict_takes_an_offices_table_in_its_own_encoding(write, atlas, town):
     known = table.set_index("id")["actual"].dropna()
     assert known[f"blocks/{town.blocks['id'].iloc[1]}"] == 907
     assert len(known) == len(lines) - 1
+
+
+def test_a_map_reads_results_in_their_own_encoding(write, atlas):
+    header = "rank,id,name,lat,lon,predicted,actual,low,high\n"
+    results = write(header + "1,Łąka,Księgarnia Źródło,45,7,3,3,2,4\n", "cp1250")
+    asked = {"sites": results, "predictions": results, "periods": [], "search": False}
+    with pytest.raises(InputError, match="--encoding"):
+        atlas.map(layer="districts", **asked)
+    assert atlas.map(layer="districts", encoding="cp1250", **asked).html
 
 
 def test_embed_and_update_read_alike(write):

@@ -111,6 +111,8 @@ def hires(origin="origin", destination="destination"):
     [
         (hires("start_station_id", "end_station_id"), {}, "zones/16"),
         (hires("from_place_id", "to_place_id"), {}, "zones/16"),
+        (hires("Departure station id", "Return station id"), {}, "zones/16"),
+        (hires("from_stop_id", "to_stop_id"), {}, "zones/16"),
         (hires("PULocationID", "DOLocationID"), {}, "zones/1"),
         (hires("origin_zone", "destination_zone"), {}, "zones/1"),
         (hires("home_zone", "work_zone"), {}, "zones/1"),

@@ -42,6 +42,15 @@ def test_fit_checks_its_output_before_it_reads(cli, tmp_path):
     assert status == 2 and "absent" in err
 
 
+def test_recommend_reads_places_in_their_own_encoding(cli, guide_file, tmp_path):
+    places = tmp_path / "new.csv"
+    places.write_text("place_id,name,lat,lon\nnew,Piekarnia Łąka,45,7\n", "cp1250")
+    flags = ("u17", "--among", "new,p3", "--add-places", places, "--encoding", "cp1250")
+    assert "Piekarnia Łąka" in cli("recommend", guide_file, *flags)[1]
+    status, out, _ = cli("recommend", guide_file, *flags, "--exclude-file", places)
+    assert status == 0 and "Piekarnia" not in out
+
+
 def test_recommend_equals_the_method(cli, guide, guide_file, tmp_path):
     (tmp_path / "closed.csv").write_text(
         "place_id\n" + "\n".join(closed := guide.recommend("u17", 3)["place_id"])

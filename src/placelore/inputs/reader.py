@@ -27,7 +27,7 @@ from placelore.inputs.formats import (
     sheets,
     workbooks,
 )
-from placelore.inputs.formats.headings import Search
+from placelore.inputs.formats.headings import ID_COLUMNS, Search
 from placelore.inputs.formats.sheets import Sheet
 from placelore.inputs.formats.streams import Stream
 from placelore.inputs.options import ReadOptions
@@ -46,7 +46,7 @@ _POSITION = re.compile("[1-9][0-9]?")  # The user may name a column by its numbe
 # A file in a zip is passed over if its name starts like this.
 _NOT_DATA = re.compile(r"(?i)[._]|readme|licen[cs]e")
 # A file that is named like this describes the data, and is read only if no other will do.
-_ABOUT_DATA = re.compile(r"(?i)meta.?data|notes|dictionary|codebook|table.title")
+_ABOUT_DATA = re.compile(r"(?i)^meta_|meta.?data|notes|dictionary|codebook|table.title")
 _ZIPPED_TABLE_SUFFIXES = sources.TEXT_SUFFIXES + sources.JSON_SUFFIXES
 # The libraries raise these when a file is damaged.
 _DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, pa.ArrowException)
@@ -246,7 +246,7 @@ def _unzipped(path: Path, schema: Schema, search: Search) -> list[NamedSheet]:
             tables.append((name, sheet))
 
     data = [(name, sheet) for name, sheet in tables if not _ABOUT_DATA.search(Path(name).name)]
-    found = _usable(data, search) or _usable(tables, search)
+    found = _best_fitting(data, search) or _usable(data, search) or _usable(tables, search)
     headers = [sheet.header for _, sheet in found]
     is_known = any(layout.fits(schema.name, header) for layout in LAYOUTS for header in headers)
     if maps and not is_known:
@@ -254,11 +254,13 @@ def _unzipped(path: Path, schema: Schema, search: Search) -> list[NamedSheet]:
         if _usable(layers, search) or not found:
             found = layers
     if tables and not found:  # The nearest gives the message about what it lacks.
-        scores = [search.score(sheet.header) for _, sheet in tables]
-        found = [tables[scores.index(max(scores))]]
+        found = [max(data or tables, key=lambda table: search.score(table[1].header))]
+    if not found:
+        books = [name for name in members if name.lower().endswith(sources.WORKBOOK_SUFFIXES)]
+        found = [(name, workbooks.from_workbook(members[name], search)) for name in books]
     if not found:
         raise InputError(
-            f"{path} holds no CSV, JSON or map file. Unpack it, and name the file inside."
+            f"{path} holds no CSV, JSON, workbook or map file. Unpack it, and name the file inside."
         )
 
     read = {name for name, _ in found}
@@ -269,6 +271,19 @@ def _unzipped(path: Path, schema: Schema, search: Search) -> list[NamedSheet]:
     if unread:
         first.note = sheets.joined_notes(first.note, f"files not read: {listed(unread)}")
     return found
+
+
+def _best_fitting(tables: list[NamedSheet], search: Search) -> list[NamedSheet]:
+    """Those of some tables that name the most regions, as a census has a file for each level."""
+    if search.known is None or len(tables) < 2:
+        return []
+    fits = {}
+    for name, sheet in tables:
+        wanted = range(min(len(sheet.header), ID_COLUMNS))
+        fits[name] = sum(search.fit(map(as_text, cells)) for _, cells in sheet.batches(wanted))
+    # A file with the columns of a good one is a further part of it, however short.
+    headers = [sheet.header for name, sheet in tables if fits[name] > max(fits.values()) / 2]
+    return [(name, sheet) for name, sheet in tables if fits[name] and sheet.header in headers]
 
 
 def _members(path: Path, archive: zipfile.ZipFile) -> dict[str, Path]:

@@ -20,8 +20,9 @@ AREA_WORD = (
 _CODE_BESIDE_NAME = (r"^([^\s,:;]+)[\s,:;].*$", r"^.*[\s,:;(\[]([^\s,:;()\[\]]+)[)\]]?$")
 # These take a code from "Ward 3", and from what guards its zeros in a spreadsheet: ="01" or '01.
 _PLAINLY_A_CODE = (rf"(?i)^(?:{AREA_WORD}) ([0-9]+)$", r"""^(?:="|')([^"]+)"?$""")
-# A name may have a code before it, and a code or a province in brackets, or a footnote, after it.
-_ROUND_A_NAME = r"^\S*\d\S*[\s:.-]+|\s*[(\[][^(\[]*[)\]]$|[¹²³⁰-⁹]+$"
+# A name may have a code before it. After it may come a footnote, or a code, a province or a title,
+# in brackets or behind a comma.
+_ROUND_A_NAME = r"^\S*\d\S*[\s:.-]+|\s*[(\[][^(\[]*[)\]]$|[¹²³⁰-⁹]+$| \d[)/]$|, [^,]*$"
 
 
 class Spellings:
@@ -64,7 +65,9 @@ class Spellings:
 
         names = _folded(cells)
         is_name = names.isin(self._names["name"])
-        names = names.where(is_name, _folded(cells.str.replace(_ROUND_A_NAME, "", regex=True)))
+        shorter = _folded(cells.str.replace(_ROUND_A_NAME, "", regex=True))
+        # Beside "Alder", the row "Alder, North" is of some other place.
+        names = names.where(is_name | shorter.isin(names[is_name]), shorter)
         if names.isin(self._names["name"]).sum() <= most:
             return best
         return names.map(self._id_by_name(names, label)).fillna(cells).astype(cells.dtype)

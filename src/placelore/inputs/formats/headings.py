@@ -5,7 +5,7 @@ A column of numbers is a *figure*. The first column, and any column of words, is
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
@@ -20,6 +20,7 @@ NOTES = "notes below the table"
 LABELS = "a further row of the header"
 HEAD_ROWS = 2 * HEADER_SEARCH_ROWS  # The header is told by the rows below it, so more are seen.
 TAIL_ROWS = 500
+ID_COLUMNS = 12  # A table's ids are looked for in so many of its first columns.
 
 # Dates and times count as numbers here. A number may have a flag after it, as in `13.3 e`.
 _NUMBER = re.compile(r"[-+−($€£]*\d[\d\s.,'’:/TZ+-]*(?:[eE][+-]?\d+)?[%€)*]*(?: [a-z]{1,3})?")
@@ -54,6 +55,12 @@ class Search(NamedTuple):
     encoding: str | None = None
     # This tells which cells name regions. With it, the table needs no particular header.
     known: Callable[[pd.Series], np.ndarray] | None = None
+
+    def fit(self, columns: Iterable[pd.Series]) -> int:
+        """The most regions that any of some columns names."""
+        assert self.known is not None
+        texts = (cells.str.strip() for cells in columns)
+        return max((cells[self.known(cells)].nunique() for cells in texts), default=0)
 
 
 class Heading(NamedTuple):
@@ -150,7 +157,9 @@ def _groups_of_labels(rows: list[list[str]], columns: _Columns, search: Search) 
         above = [rows[earlier] for earlier in groups[-1]] if groups else []
         stubs = [row[column] for column in columns.stubs]
         is_data = above and (_is_data(row, above, columns) or _names_a_region(stubs, search))
-        if is_data and search.score(row) <= max(map(search.score, above)):
+        # An X among values withholds one, and is not the header of a coordinate.
+        words = [cell for cell in row if is_word(cell)]
+        if is_data and search.score(words) <= max(map(search.score, above)):
             return groups
         if above and groups[-1].stop == index and _continues(row, above, columns):
             groups[-1] = range(groups[-1].start, index + 1)

@@ -5,7 +5,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,6 @@ MAX_CELLS = 100_000_000
 # Near its start, a sheet's XML names its last cell, such as AB120.
 _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _START_BYTES = 4096
-_ID_COLUMNS = 12  # A sheet's ids are looked for in so many of its first columns.
 _THREE_DECIMALS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 
@@ -100,12 +99,9 @@ def _chosen(path: Path, tabs: dict[str, _Tab], search: Search) -> str:
 
 def _fit(tab: _Tab, search: Search) -> int:
     """The most regions that any of a sheet's first columns names."""
-    assert search.known is not None
-    fits = [0]
-    for position in range(min(len(tab.header), _ID_COLUMNS)):
-        cells = pd.Series(_texts([row[position] for row in tab.body]), dtype=TEXT)
-        fits.append(cells[search.known(cells)].nunique())
-    return max(fits)
+    positions = range(min(len(tab.header), headings.ID_COLUMNS))
+    columns = (_texts([row[position] for row in tab.body]) for position in positions)
+    return search.fit(pd.Series(cells, dtype=TEXT) for cells in columns)
 
 
 def _texts(cells: Sequence[object]) -> list[str]:
@@ -116,10 +112,11 @@ def _visible_sheets(path: Path) -> Iterator[tuple[str, Sequence[Sequence[object]
     """The name and the rows of each sheet that is not hidden."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    if zipfile.is_zipfile(path):
-        _check_size(path)
+    with path.open("rb") as file:  # It may be a file within a zip.
+        if zipfile.is_zipfile(file):
+            _check_size(path, file)
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             for sheet in book.sheets_metadata:
                 if sheet.visible == SheetVisibleEnum.Visible:
                     rows = book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
@@ -152,12 +149,12 @@ def _parted(rows: Sequence[Sequence[object]], search: Search) -> _Tab:
     return _Tab(quality, head[above], rows[above + 1 :], above + 2, left_out)
 
 
-def _check_size(path: Path) -> None:
+def _check_size(path: Path, file: IO[bytes]) -> None:
     """Refuse a workbook that would fill the memory.
 
     A sheet is held whole, with its empty cells, so one stray cell in a far corner is enough.
     """
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(file) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError(
                 f"{path} unpacks to over 1 GiB, the limit for a workbook. Save it as CSV."

@@ -140,6 +140,7 @@ def _tidied(text: pd.Series) -> pd.Series:
 def _without_signs(text: pd.Series) -> pd.Series:
     """Cells with any minus in front, and no currency, percent sign or space between thousands."""
     text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    text = text.str.replace(r"^[-–△▲] ?([0-9])", r"-\1", regex=True)  # Japan's minus is a triangle.
     text = text.str.replace(r"^(.*[0-9])-$", r"-\1", regex=True)
     text = text.str.replace("[$€£¥₹]|%$", "", regex=True).str.strip()
     return text.str.replace("[ '’]([0-9]{3})", r"\1", regex=True)

@@ -72,7 +72,9 @@ _SIGNED = re.compile(
 )
 
 # Publishers mark a withheld or unknown value with a number that no region could have.
-_LONG_CODE = re.compile(r"-(?:99+\d?|(\d)\1{3,})(?:\.9+)?|99999*(?:\.9+)?|-[\d.]+e\+3\d+")
+_LONG_CODE = re.compile(
+    r"-(?:99+\d?|(\d)\1{3,})(?:\.9+)?|99999*(?:\.9+)?|7{6,}|8{6,}|-[\d.]+e\+3\d+"
+)
 _SHORT_CODES = np.arange(-9, 0)
 _FAR = 10  # A code is told from values by lying this many times further from zero, or nearer.
 

@@ -26,14 +26,14 @@ IdKind: TypeAlias = Literal["region", "place"]
 
 # Headers call the two ends of a trip by these words.
 _END_WORDS = {
-    "origin": "origin orig from source src start pickup pu home origen",
-    "destination": "destination dest dst to target end dropoff do work destino",
+    "origin": "origin orig from source src start pickup pu home origen departure",
+    "destination": "destination dest dst to target end dropoff do work destino arrival return",
 }
 # With the word for an end, these make the headers of its ids. They are in ranks, as in a Schema.
 _AREAS = (
     "location_id > community_area > census_tract tract > geoid geocode > zone_id zone"
     " > geometry geom point geolocation coordinates h3"
-    " > station_id station_number > station > location name"
+    " > station_id station_number station_code stop_id > station > location name"
 )
 # A header that matches one of these patterns says whether its ids are regions' or places'. New
 # York's taxi zones are PULocationID and DOLocationID.
