@@ -320,6 +320,17 @@ def test_counts_that_differ_are_not_the_ids_of_a_long_table(write):
         read(write(f"Ward,Sex,homes\n{body}"), corpus_of(("1", "2", "3", "4")))
 
 
+def test_small_counts_are_not_the_ids_of_a_table_that_has_more_regions(write):
+    table = write("Schulen,Gebiet,people\n1,7,70\n2,8,80\n14,1,10\n22,2,20\n17,9,90\n")
+    corpus = corpus_of(("1", "2", "3", "4"))
+    with pytest.raises(InputError, match="'Schulen' and 'Gebiet' both fit"):
+        read(table, corpus)
+    assert read(table, corpus, columns={"attributes.id": "Gebiet"})[0]["people"].tolist() == [
+        10,
+        20,
+    ]
+
+
 def test_canadian_tracts_match_without_their_last_zeros(write):
     tracts = corpus_of(("5350001.00", "5350002.01", "5350002.10", "5350010.00"))
     values, _ = read(write("CTUID,v\n5350001,1\n5350002.01,2\n5350002.1,3\n5350010,4\n"), tracts)

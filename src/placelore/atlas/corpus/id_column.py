@@ -116,6 +116,7 @@ class RegionFinder:
             return []
         credible.sort(key=lambda name: (-fits[name], name not in likeliest))
         self._refuse_rivals(table, credible)
+        self._refuse_chance(table, credible[0], fits)
         self._refuse_lone_counter(table, credible)
         return credible
 
@@ -160,6 +161,23 @@ class RegionFinder:
                 raise InputError(
                     f"{table.label}: columns {columns[0]!r} and {other!r} both fit the regions, "
                     f"and differ: one row is of {one} or of {two}. {_advice(table)}"
+                )
+
+    def _refuse_chance(self, table: AttributeTable, chosen: str, fits: dict[str, int]) -> None:
+        """Stop if nothing speaks for a column of small numbers, and another fits as well.
+
+        So it is where the atlas has only a few of a table's regions, as with --within.
+        """
+        cells = table.texts[chosen]
+        if self._is_credible(chosen, cells, fits_best=True):
+            return
+        for name, fit in fits.items():
+            if fit < fits[chosen] or _numbers_rows(name):
+                continue
+            if (self._rows(table.texts[name]) != self._rows(cells)).any():
+                raise InputError(
+                    f"{table.label}: columns {chosen!r} and {name!r} both fit the regions, in "
+                    f"different rows. {_advice(table)}"
                 )
 
     def _refuse_lone_counter(self, table: AttributeTable, columns: list[str]) -> None:
