@@ -129,7 +129,9 @@ def report_intervals(title, runs):
     in_each = [run["held"].mean() for run in runs]
     about = f"{min(in_each):.0%} to {max(in_each):.0%} in a run; {rows['extrapolated'].mean():.0%}"
     name = f"{title}: in the 80% interval ({about} marked)"
-    figure(name, rows["held"].mean(), at_least=0.75, at_most=0.85)
+    held = rows["held"].mean()
+    nearer_limit = {"at_least": 0.75} if held < 0.8 else {"at_most": 0.85}
+    figure(name, held, **nearer_limit)
 
 
 def at_random(task):

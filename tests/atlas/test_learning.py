@@ -199,6 +199,15 @@ def test_tne_draws_a_word_to_its_region():
     assert share_matched(vectors, atlas.vectors("region"), GROUP_OF) >= 0.9
 
 
+def test_in_a_search_of_tne_a_rare_word_outweighs_a_common_one():
+    rare, common = WORDS[:2]
+    names = [rare] * 3 + [common] * 60
+    places = places_at([0] * 3 + [1] * 60, metres=np.arange(63) * 3, name=names)
+    atlas = embed_by_direct_terms(squares(range(2)), places=places)
+    found = atlas.search(f"{rare} {common}", 2).set_index("id")["score"]
+    assert found["areas/r0"] > found["areas/r1"] + 0.3
+
+
 def test_tne_draws_a_place_to_its_word():
     places = places_at([0] * 16, metres=np.arange(16) * 10, name=np.array(WORDS)[GROUP_OF])
     atlas = embed_by_direct_terms(squares([0]), places=places)

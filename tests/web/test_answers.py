@@ -115,9 +115,9 @@ def test_a_trained_method_with_one_layer_and_own_categories(visit, town_dir, tmp
     layers = [town_dir / "districts.geojson", town_dir / "blocks.geojson"]
     atlas = placelore.embed(layers, town_dir / "places.csv", method="tne", dim=16, quiet=True)
     own = {"Drinks": ["bar", "pub"], "Learning": ["college", "library"]}
-    atlas.map(tmp_path / "map.html", layer="blocks", categories=own, words="coffee")
+    atlas.map(tmp_path / "map.html", layer="blocks", categories=own, words="coffee bar")
     page = visit(tmp_path / "map.html")
-    assert_same_ranking(page.figures("found"), atlas.search("coffee", 999, layer="blocks"))
+    assert_same_ranking(page.figures("found"), atlas.search("coffee bar", 999, layer="blocks"))
     region = next(iter(page.figures("found")))
     page.go(region=region)
     assert_same_ranking(page.figures("profile"), atlas.profile(region, categories=own), "category")

@@ -309,14 +309,21 @@ def _holding(word_documents: sparse.csr_array, term: Term) -> tuple[np.ndarray, 
 
 
 def _direction(view: View, terms: list[Term]) -> np.ndarray:
-    """Return the mean direction of some terms. Within a term, common words count for more."""
+    """Return the mean direction of some terms. Within a term, common words count for more.
+
+    Where the cosine is the whole score, a rare term counts for more than a common one, so that the
+    name in "Barclays Center" outweighs "center".
+    """
     word_vectors = view.vectors("word")
     presence = postings(view).presence
     total = np.zeros(word_vectors.shape[1], np.float32)
     for term in terms:
         rows = list(term)
         weights = np.array(list(term.values())) * np.sqrt(presence[rows])
-        total += unit(weights @ unit(word_vectors[rows]))
+        term_weight = 1.0
+        if not view.aggregated:
+            term_weight = np.log1p(presence.max() / max(presence[rows].sum(), 1))
+        total += term_weight * unit(weights @ unit(word_vectors[rows]))
     return unit(total)
 
 

@@ -107,10 +107,17 @@ class Search {
   }
 
   direction(terms) {
-    const { wordVectors, presence } = this.index;
+    const { wordVectors, presence, pooled } = this.index;
     const sum = (vectors) => unit(vectors.reduce((a, b) => a.map((value, i) => value + b[i]), new Float64Array(wordVectors.width)));
     const weighed = ([row, weight]) => direction(wordVectors, row).map((value) => value * weight * Math.sqrt(presence[row]));
-    return sum(terms.map((term) => sum([...term].map(weighed))));
+    // Where the cosine is the whole score, a rare term counts for more than a common one.
+    const commonest = presence.reduce((most, one) => Math.max(most, one), 0);
+    const used = (term) => [...term].reduce((total, [row]) => total + presence[row], 0);
+    const ofTerm = (term) => {
+      const rarity = pooled ? 1 : Math.log1p(commonest / Math.max(used(term), 1));
+      return sum([...term].map(weighed)).map((value) => value * rarity);
+    };
+    return sum(terms.map(ofTerm));
   }
 
   /** How well each document matches the whole query. */

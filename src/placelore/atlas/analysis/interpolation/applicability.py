@@ -30,7 +30,7 @@ _GAPS_TRIED = 32  # Whether a point lies in an unsampled gap is tested for this 
 _FENCE = 3.0  # In interquartile ranges above the upper quartile.
 _QUANTILE = 0.995
 # An interval widens once its row's distance is so many times the known rows' upper quartile.
-_TESTED_UP_TO = 1.5
+_TESTED_UP_TO = 1.6
 _MOST_WIDENING = 3.0  # An interval is made at most this many times as wide.
 _MOST_COMPARED = 2000  # Known rows, so that the time grows only with the rows to fill in.
 _PIECE = 2000  # So many new rows are compared at a time, which bounds the memory.

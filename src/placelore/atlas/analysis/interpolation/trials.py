@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.special import ndtri
 
 from placelore import runtime
 from placelore.atlas.analysis.interpolation import holdout, models
@@ -186,8 +187,9 @@ class Trial:
         hidden = self.holdout
         z = (self.task.y - tests.mean) / tests.sd
         tails = np.array([(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-        z_low, z_high = weighted_quantiles(z, hidden.weights, tails)
-        unit = expected.sd * hidden.allowance * widening
+        # Tests in a few blocks give rough quantiles, so they are met halfway by the model's own.
+        z_low, z_high = (weighted_quantiles(z, hidden.weights, tails) + ndtri(tails)) / 2
+        unit = expected.sd * widening
         # An interval always holds the mean, even if the tests all erred to one side.
         low = self._in_own_units(expected.mean + unit * min(z_low, 0))
         high = self._in_own_units(expected.mean + unit * max(z_high, 0))
