@@ -51,7 +51,7 @@ def figures(rows: Rows, role: str, is_count: bool) -> Figures:
     if len(bracketed) and not is_money and not quantities.is_signed(rows.header(role)):
         if is_count:
             text = text.str.replace(f"^{_IN_BRACKETS}$", r"\1", regex=True)
-        elif is_attribute:
+        elif is_attribute and local:
             rows.fail(bracketed[0], role, _NEGATIVE_OR_UNSURE)
 
     # A column such as 290 and 3,415 does not say by itself what its comma means.
