@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from placelore.guide.data.events import SECONDS_A_DAY, Events, pair_keys
 from placelore.guide.data.ragged import run_starts
@@ -104,11 +105,22 @@ def _emptied(held: list[pd.DataFrame]) -> pd.DataFrame:
     """The frames of a list as one. The list is cleared, to free their memory."""
     joined = join_visits(held)
     held.clear()
+    pa.default_memory_pool().release_unused()  # Arrow keeps what the batches were read into.
     return joined
 
 
 def _aggregate(visits: pd.DataFrame, overlapping: bool) -> pd.DataFrame:
     """Merge the rows of each pair and moment. Of their ratings, the lowest holds."""
+    # The arrays that sort the rows are freed before the result is made, which lowers the peak.
+    rows, columns = _merged_columns(visits, overlapping)
+    others = visits.drop(columns=list(columns)).iloc[rows]
+    return others.reset_index(drop=True).assign(**columns)
+
+
+def _merged_columns(
+    visits: pd.DataFrame, overlapping: bool
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The row that stands for each pair and moment, and the count and the rating of each."""
     users = visits["user_id"].cat.codes.to_numpy()
     pairs = pair_keys(users, visits["place_id"].cat.codes.to_numpy())
 
@@ -116,8 +128,9 @@ def _aggregate(visits: pd.DataFrame, overlapping: bool) -> pd.DataFrame:
     timed = visits["time"].notna().to_numpy()
     seconds = visits["time"].to_numpy("datetime64[s]").view(np.int64)
     moments = np.where(timed, seconds * 2 + visits["utc"].to_numpy(), seconds)
-
     runs = Runs.of(pairs, moments, timed)
+    del moments
+
     leaders = runs.order[runs.starts]  # The first row of each run.
     once = None
     if overlapping:
@@ -131,6 +144,4 @@ def _aggregate(visits: pd.DataFrame, overlapping: bool) -> pd.DataFrame:
         # Each pair's latest rating stays, even if its run is folded.
         newest_first = np.flatnonzero(np.isfinite(columns["rating"]))[::-1]
         kept[newest_first[run_starts(pairs[leaders[newest_first]])]] = True
-    columns = {name: values[kept] for name, values in columns.items()}
-    others = visits.drop(columns=list(columns)).iloc[leaders[kept]]
-    return others.reset_index(drop=True).assign(**columns)
+    return leaders[kept], {name: values[kept] for name, values in columns.items()}
