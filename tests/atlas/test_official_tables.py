@@ -546,3 +546,13 @@ def test_embed_and_update_read_alike(write):
     assert named["Insgesamt"].tolist() == PEOPLE
     assert named["Einwohner"].sum() == pytest.approx(people["Einwohner"].sum())
     assert named["trips out"].tolist() == np.sum(FLOWS, axis=1).tolist()
+
+
+def test_the_account_names_a_unit_of_thousands(write):
+    lines = [
+        f"{code},{people / 1000},{40 + people % 7}"
+        for code, people in zip(CODES, PEOPLE, strict=True)
+    ]
+    table = write("\n".join(["code,population,age", ",1000 persons,years", *lines]))
+    atlas = placelore.embed({"zones": zones()}, attributes=table, threads=1, quiet=True)
+    assert atlas.info()["value"].str.contains("One says '1000 persons'").any()

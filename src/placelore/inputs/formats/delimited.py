@@ -87,7 +87,7 @@ def from_delimited(path: Path, search: Search) -> Sheet:
         for above_numbers, heading in _headers_above_numbers(head, search):
             if heading.suits(search) or not is_usable:
                 row = above_numbers
-                left_out[headings.LABELS] = heading.labels
+                left_out[heading.reason] = heading.labels
                 break
 
     body = _Body(path, encoding, row.separator, row.end, len(row.cells), left_out, search)

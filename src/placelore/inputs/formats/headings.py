@@ -35,6 +35,10 @@ _UNIT = re.compile(
     r"|trips|anzahl|personen|aantal|nombre|n[uú]mero|personas|pessoas|eur|euros?|usd|gbp|ha"
     r"|k?m[2²]|人|世帯)"
 )
+_SCALE = re.compile(
+    r"(?i)(?<![\d.,-])1[ ,.\u00a0]?000(?![\d-])|'000|x ?1000|thousand|million|millier|\bmiles de"
+    r"|\btsd\b|tausend|千"
+)
 _OF_UNITS = re.compile(r"(?i)units?|unit[ée]s?|unidad(?:es)?|einheit|eenheid|label|単位")
 # A note starts with a label such as "Source:", with a sign such as © or *, or as a footnote does.
 _NOTE = re.compile(
@@ -70,6 +74,14 @@ class Heading(NamedTuple):
     body: int  # The index of the first row below it.
     labels: int  # How many rows it has beside the first.
     numbers: int  # How many numbers were seen in the block.
+    scale: str  # A unit such as "1000 persons", if its further rows have one.
+
+    @property
+    def reason(self) -> str:
+        """What the account says of its further rows."""
+        if not self.scale:
+            return LABELS
+        return f"{LABELS}. One says {self.scale!r}, and the values are taken as they are written"
 
     def suits(self, search: Search) -> bool:
         """Whether the table that is looked for may have this header."""
@@ -113,7 +125,9 @@ def heading_of(head: Sequence[Row], search: Search) -> Heading | None:
         body += 1
     if search.known is not None and _numbers_the_columns(rows[body:]):
         body += 1
-    return Heading(names, body, body - group[0] - 1, int(numbers.sum()))
+    further_labels = [cell for row in group[1:] for cell in rows[row]]
+    scale = next(filter(_SCALE.search, further_labels), "")
+    return Heading(names, body, body - group[0] - 1, int(numbers.sum()), scale)
 
 
 def _is_number(cell: str) -> bool:

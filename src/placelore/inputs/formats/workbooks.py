@@ -141,7 +141,7 @@ def _parted(rows: Sequence[Sequence[object]], search: Search) -> _Tab:
         return _Tab(quality, numbered_header(len(head[0])), rows, 1, left_out, has_figures=True)
     heading = headings.heading_of(head, search)
     if heading is not None and (heading.suits(search) or quality < USABLE):
-        left_out[headings.LABELS] = heading.labels
+        left_out[heading.reason] = heading.labels
         quality = min(search.score(heading.names), USABLE)
         body = rows[heading.body :]
         return _Tab(quality, heading.names, body, heading.body + 1, left_out, has_figures=True)
