@@ -17,6 +17,8 @@ BLOCK = re.compile(
     r"(<!-- (?:needs your own data|not run: [^\n]+) -->\s*)?^```(\w*)\n(.*?)^```$",
     re.DOTALL | re.MULTILINE,
 )
+# A line, with the document that follows it if it has one.
+COMMAND = re.compile(r"^.*<<\W*(\w+)(?s:.*?)^\1$|^.+$", re.MULTILINE)
 
 
 def run(arguments):
@@ -27,7 +29,8 @@ def run(arguments):
 
 def shell(script):
     """Runs placelore's commands in this process, to save the imports, and others in a shell."""
-    for line in script.replace("\\\n", " ").splitlines() if "<<" not in script else [script]:
+    for found in COMMAND.finditer(script.replace("\\\n", " ")):
+        line = found[0]
         words = shlex.split(line, comments=True) if "<<" not in line else ["cat"]
         if words[:1] == ["placelore"] and not {"|", ">", "&&", "&"} & set(words):
             run(words[1:])
