@@ -3,7 +3,7 @@
     python benchmarks/guide.py [PART...]
 
 By default the parts are accuracy, cold, travel, baselines, speed and kernels. There are also
-ablation, priors, paper and scale. ``accuracy:yelp`` runs a part on one set.
+tourists, ablation, priors, paper and scale. ``accuracy:yelp`` runs a part on one set.
 """
 
 import sys
@@ -18,6 +18,8 @@ from support.guide_data import (
     DEPTH,
     PAIR,
     THREADS,
+    Peer,
+    climb,
     judge,
     load,
     measure,
@@ -64,6 +66,25 @@ def accuracy(name):
         precision / max(rivals.values())[0],
         at_least=1,
     )
+
+
+def tourists(name):
+    """Logs that chose no setting of the ranker. They have some 30 places, so lists hold three."""
+    split = load(name)
+    k = 3
+
+    def recall_of_als(point, train, test):
+        peer = Peer(train)
+        model = peer.als(60 * 2.0 ** point[0], alpha=10 * 2.0 ** point[1], factors=16)
+        return peer.judge(model, test, k)[1]
+
+    best = climb(lambda point: recall_of_als(point, *split.tuning))
+    figure(f"{name}: users with hidden visits", split.test["user_id"].nunique())
+    figure(f"{name}: default, R@{k}", judge(split.fit(), split.test, k)[1])
+    figure(f"{name}: untrained, R@{k}", judge(split.fit(epochs=0), split.test, k)[1])
+    figure(f"{name}: popular, R@{k}", judge(split.fit("popular"), split.test, k)[1])
+    figure(f"{name}: tuned geomf, R@{k}", judge(tuned_geomf(split, k), split.test, k)[1])
+    figure(f"{name}: tuned ALS, R@{k}", recall_of_als(best, split.train, split.test))
 
 
 def cold(name):
@@ -228,6 +249,7 @@ PARTS = {
     "baselines": (baselines, ("gowalla", "yelp")),
     "speed": (guide_speed.default, ("gowalla",)),
     "kernels": (guide_speed.kernels, ("gowalla",)),
+    "tourists": (tourists, ("tours/toronto", "tours/glasgow", "tours/edinburgh")),
     "ablation": (ablation, ("gowalla", "yelp", "nyc")),
     "priors": (priors, ("gowalla", "yelp")),
     "paper": (paper, ("gowalla", "yelp")),

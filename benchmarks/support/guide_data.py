@@ -90,8 +90,13 @@ def load(name):
     """Return the split of this name.
 
     The names are gowalla, yelp, gowalla-lightgcn, nyc and nyc-date. The test of nyc is each user's
-    last fifth of places, and that of nyc-date is the last fifth of all visits.
+    last fifth of places, and that of nyc-date is the last fifth of all visits. The tourists' logs,
+    such as tours/toronto, hide each user's last three tenths of places.
     """
+    if name.startswith("tours/"):
+        visits = read(f"{name}/visits.csv")[[*PAIR, "time"]]
+        train, test = by_time(visits.assign(time=pd.to_datetime(visits["time"])), 0.3, True)
+        return Split(train, test, by_time(train, 0.3, True), read(f"{name}/places.csv"))
     if name.startswith("nyc"):
         visits = read("nyc/visits.csv").assign(time=lambda table: pd.to_datetime(table["time"]))
         train, test = by_time(visits, 0.2, name == "nyc")
@@ -217,7 +222,7 @@ def tuned_als(split, k=10, among=None):
     return lists(climb(precision), split.train, split.test, DEPTH)
 
 
-def tuned_geomf(split):
+def tuned_geomf(split, k=10):
     """Our ``geomf``, with its two penalties tuned on the tuning visits of up to 2,000 users."""
     train, test = split.tuning
     tuning = replace(split, train=train)
@@ -231,6 +236,7 @@ def tuned_geomf(split):
         }
 
     def precision(point):
-        return judge(tuning.fit("geomf", **settings(point)), test, everything=split.everything)[0]
+        guide = tuning.fit("geomf", **settings(point))
+        return judge(guide, test, k, everything=split.everything)[0]
 
     return split.fit("geomf", **settings(climb(precision)))
