@@ -49,10 +49,10 @@ class Bags:
 
     @cached_property
     def _vocabulary(self) -> _Vocabulary:
-        folded = pd.Series(self.spellings, dtype=TEXT)
+        folded = pd.array(self.spellings, dtype=TEXT)  # In pandas 2, a Series fails on a full mask.
         needs_folding = ~_as_mask(pc.ascii_is_alnum(self.spellings))
         folded[needs_folding] = [fold(spelling) for spelling in folded[needs_folding].tolist()]
-        numbers, words = folded.factorize(sort=True)
+        numbers, words = pd.Series(folded).factorize(sort=True)
         return _Vocabulary(words, numbers.astype(np.int32))
 
     @property

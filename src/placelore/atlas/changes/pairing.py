@@ -1,6 +1,7 @@
 """Telling which places of two dates are the same, though they were redrawn or renamed."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -102,8 +103,7 @@ def _compared(
     )
     is_numbered = (first["digits"] != "") & (second["digits"] != "")
     has_other_number = is_numbered & (first["digits"] != second["digits"])
-    kinds, distinct = pd.MultiIndex.from_arrays([first["kind"], second["kind"]]).factorize()
-    like_kinds = np.array([_is_variety(*pair) for pair in distinct], bool)
+    like_kinds = map(cache(_is_variety), first["kind"].tolist(), second["kind"].tolist())
     return pd.DataFrame(
         {
             "earlier": earlier_rows,
@@ -113,7 +113,7 @@ def _compared(
             "one_named": (first["name"] != "") != (second["name"] != ""),
             "same_name": is_named & (first["name"] == second["name"]),
             "like_name": is_named & (likeness >= _LIKE_NAMES) & ~has_other_number,
-            "like_kind": like_kinds[kinds],
+            "like_kind": np.fromiter(like_kinds, bool),
             "same_group": first["group"] == second["group"],
         }
     )
