@@ -329,7 +329,7 @@ def test_ids_match_without_their_leading_zeros_and_prefix():
 
 def test_a_stray_row_does_not_move_a_table_to_another_layer():
     regions = regions_of(districts=range(1, 13), blocks=range(1, 101))
-    assert ids.region_rows(regions, map(str, range(1, 61))).tolist() == list(range(12, 72))
+    assert ids.region_rows(regions, [str(n) for n in range(1, 61)]).tolist() == list(range(12, 72))
     with pytest.raises(placelore.InputError, match="districts/1, blocks/1"):
         ids.region_rows(regions, map(str, range(1, 14)))
 

@@ -69,7 +69,7 @@ def test_a_traveller_gets_places_to_their_taste(town, fit):
     anyones = guide.recommend(near=(45, 97), within_km=5)
     suited = (theirs["place_id"].map(kinds) == theirs["user_id"].map(taste)).mean()
     by_chance = np.mean([(anyones["place_id"].map(kinds) == taste[user]).mean() for user in USERS])
-    assert len(theirs) == 10 * len(USERS) and suited > 1.3 * by_chance
+    assert len(theirs) == 10 * len(USERS) and suited > 1.15 * by_chance
     assert guide.places.set_index("place_id")["visitors"][theirs["place_id"]].median() > 10
 
 

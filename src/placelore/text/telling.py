@@ -19,7 +19,7 @@ _PARTICLE = "[のはがにへとでもや]"
 _NO_HIRAGANA = "[^ぁ-ゖー]"
 _WITH_A_PARTICLE = f"[を的了]|^{_PARTICLE}{_NO_HIRAGANA}$|^{_NO_HIRAGANA}{_PARTICLE}$|^[ぁ-ゖ]$"
 # Numbers as names have them: "Pío XII", "Albert 1er", "2ª". Not "42nd", which names a street.
-_NUMERAL = "x{0,3}(?:ii|iii|iv|vi|vii|viii|ix)|x{1,3}[xvi]|[0-9]+(?:er|re|ere|e|eme|[aoªº])"
+_NUMERAL = "(?:x{0,3}(?:ii|iii|iv|vi|vii|viii|ix)|x{1,3}[xvi]|[0-9]+(?:er|re|ere|e|eme|[aoªº]))"
 
 
 def may_be_shown(words: pd.Series) -> np.ndarray:

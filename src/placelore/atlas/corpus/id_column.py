@@ -222,7 +222,7 @@ def _numbers_rows(name: str) -> bool:
 
 def _could_be_counter(name: str, cells: pd.Series) -> bool:
     """Plain numbers under a bare ``id`` may be the table's own, where ``region_id`` cannot be."""
-    return key(name) == "id" and bool(cells.str.fullmatch(r"[1-9]\d*|0|").all())
+    return key(name) == "id" and bool(cells.str.fullmatch(r"(?:[1-9]\d*|0)?").all())
 
 
 def _could_name_rows(name: str, cells: pd.Series) -> bool:

@@ -21,7 +21,7 @@ _LANDMARK_KINDS = (*reasons.LANDMARK_KINDS, "garden", "waterside", "square and v
 _MUCH_WRITTEN = 0.99
 _EVENT_NAME = r"\b20\d\d\b"  # It has a year in it.
 _VAGUE_CATEGORY = r"(?i)(other|general)\b"
-_NEIGHBOURHOOD_CATEGORY = r"(?i)neighbou?rhood|suburb|district"
+_NEIGHBOURHOOD_CATEGORY = r"(?i)(?:neighbou?rhood|suburb|district)"
 
 
 def named_cells(corpus: Corpus, scores: CategoryScores) -> pd.DataFrame:

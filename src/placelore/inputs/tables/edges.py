@@ -98,7 +98,7 @@ def _check_no_weight(rows: Rows) -> None:
         if is_code(name) or _WHEN_OR_WHERE.search(key(name)):
             continue
         filled = cells[~cells.str.lower().isin(BLANKS)]
-        amounts = filled.str.fullmatch(r"[$€£]?\d[\d.,' ]*(?:[eE][+-]?\d+)?%?|\.\d+")
+        amounts = filled.str.fullmatch(r"(?:[$€£]?\d[\d.,' ]*(?:[eE][+-]?\d+)?%?|\.\d+)")
         if amounts.all() and filled.nunique() > 1:
             raise InputError(
                 f"{rows.table.label}: column {name!r} could be the edges' weight, or each row "

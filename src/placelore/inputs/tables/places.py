@@ -72,7 +72,7 @@ _UNPARTED = re.compile("|".join([*map(re.escape, _WITH_COMMAS), r"\([^()]*\)"]),
 _KEPT_COMMA = "\ue000"  # A character for private use, which stands for a comma that parts nothing.
 # Besides "true", a status says that a place is not open, and so does a date: one with a year from
 # 1970 to 2099, one such as 31/12/19, or a Unix time.
-_CLOSED_STATUS = r"closed|closed.permanently|permanently.closed|out of business|ceased|dissolved"
+_CLOSED_STATUS = r"(?:closed(?:.permanently)?|permanently.closed|out of business|ceased|dissolved)"
 _CLOSED = (
     rf"{_CLOSED_STATUS}|inactive|future.opening"
     r"|(.*\D)?(19[7-9]\d|20\d\d)(\d{4})?(\D.*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\D.*)?|\d{9,13}"
