@@ -162,17 +162,20 @@ def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     return list(pool.map(function, items))
 
 
-def in_pieces(function: Callable[..., "np.ndarray"], *arrays: "np.ndarray") -> "np.ndarray":
+def in_pieces(
+    function: Callable[..., "np.ndarray"], *arrays: "np.ndarray", rows: int = _ROWS_A_PIECE
+) -> "np.ndarray":
     """Apply a function that goes row by row, as Shapely's do, to pieces of arrays side by side.
 
-    No piece may share a prepared geometry with another, as those are not safe on several threads.
+    A piece has at most ``rows`` rows. No piece may share a prepared geometry with another, as those
+    are not safe on several threads.
     """
     import numpy as np
 
     def of_piece(start: int) -> np.ndarray:
-        return function(*(array[start : start + _ROWS_A_PIECE] for array in arrays))
+        return function(*(array[start : start + rows] for array in arrays))
 
-    return np.concatenate(parallel(of_piece, range(0, max(len(arrays[0]), 1), _ROWS_A_PIECE)))
+    return np.concatenate(parallel(of_piece, range(0, max(len(arrays[0]), 1), rows)))
 
 
 def together(*calls: Callable[[], Any]) -> list[Any]:

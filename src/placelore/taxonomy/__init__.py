@@ -8,6 +8,7 @@ from placelore.taxonomy.hierarchy import (
     all_kinds,
     cuisines,
     identified,
+    is_incidental,
     lineage,
 )
 from placelore.taxonomy.matcher import UNKNOWN, Corrections, Match, is_vague, match, match_name
@@ -27,6 +28,7 @@ __all__ = [
     "cuisines",
     "identified",
     "is_home",
+    "is_incidental",
     "is_vague",
     "kind_named",
     "lineage",

@@ -84,6 +84,11 @@ def all_kinds() -> dict[str, Kind]:
     return kinds
 
 
+def is_incidental(kind: str) -> bool:
+    """Whether a name is that of a kind which says little of its area, as a bus stop does."""
+    return kind in all_kinds() and all_kinds()[kind].incidental
+
+
 @cache
 def _kind_names() -> list[str]:
     return [line.partition("\t")[0] for line in lines("kinds")]

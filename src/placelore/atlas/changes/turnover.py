@@ -58,8 +58,8 @@ class Turnover:
 
 def since(earlier: Corpus, later: Corpus) -> Turnover:
     """Compare the public places of two atlases."""
-    old_map = Mapped(earlier.places[earlier.public], street_points(earlier.streets))
-    new_map = Mapped(later.places[later.public], street_points(later.streets))
+    old_map = _public_map(earlier)
+    new_map = _public_map(later)
     before, after = _marked(old_map.places, new_map.places, later.classification)
     was_shared = _is_on_shared_ground(before, old_map, new_map)
     is_shared = _is_on_shared_ground(after, new_map, old_map)
@@ -80,7 +80,7 @@ def of_update(earlier: Corpus, later: Corpus) -> Turnover | None:
         return None
 
     before, after = _marked(replaced, listed, later.classification)
-    old_map = Mapped(earlier.places[earlier.public], street_points(earlier.streets))
+    old_map = _public_map(earlier)
     is_shared = _is_on_shared_ground(after, Mapped(listed, street_points(later.streets)), old_map)
     both = pd.concat([before, after[is_shared]])
     if not (both["is_changed"] & ~both["is_fixture"]).any():
@@ -88,6 +88,10 @@ def of_update(earlier: Corpus, later: Corpus) -> Turnover | None:
     is_beyond = is_among(old_ids, later.extracted["id"]) & ~is_replaced & earlier.public
     left_out = pd.concat([earlier.places[is_beyond], after[~is_shared]])
     return Turnover(before, after[is_shared], left_out)
+
+
+def _public_map(corpus: Corpus) -> Mapped:
+    return Mapped(corpus.places[corpus.public], street_points(corpus.streets))
 
 
 def _marked(
@@ -132,7 +136,5 @@ def _described(places: pd.DataFrame, kinds: Classification) -> pd.DataFrame:
 
 def _is_fixture(kind: str) -> bool:
     lineage = taxonomy.lineage(kind)
-    if not lineage:
-        return False
     is_lasting = not _LASTING.isdisjoint(lineage) and _SPORT not in lineage
-    return is_lasting or taxonomy.all_kinds()[kind].incidental
+    return is_lasting or taxonomy.is_incidental(kind)

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from placelore import taxonomy
 from placelore.atlas.categories.lexicon import Lexicon
 from placelore.atlas.corpus.corpus import Corpus
 from placelore.atlas.regions.aggregation import Aggregation
@@ -14,6 +13,7 @@ from placelore.atlas.regions.vectors import CharacterView
 from placelore.linalg import grouping, scaled, unit
 from placelore.spatial.tiles import tiles
 from placelore.streets import fabric
+from placelore.taxonomy import is_incidental
 
 # The length of each view. In the likeness of two areas, a view counts as the square of its length.
 _LENGTHS = {
@@ -50,8 +50,8 @@ def telling_documents(corpus: Corpus) -> np.ndarray:
     """Mark the cells of texts, and the places that are more than incidental."""
     labels, place_labels = corpus.place_categories
     kinds = [corpus.classification[label].kind for label in labels]
-    is_incidental = np.array([_is_incidental(kind) for kind in kinds], bool)
-    is_only_incidental = (place_labels @ is_incidental > 0) & (place_labels @ ~is_incidental == 0)
+    incidental = np.array([is_incidental(kind) for kind in kinds], bool)
+    is_only_incidental = (place_labels @ incidental > 0) & (place_labels @ ~incidental == 0)
     return np.concatenate([~is_only_incidental, np.ones(len(corpus.cells), bool)])
 
 
@@ -59,12 +59,8 @@ def telling_kinds(corpus: Corpus, lexicon: Lexicon, kinds: sparse.csr_array) -> 
     """Return documents × kinds without the incidental places, and the texts that tell of such."""
     # A broad kind is judged by the first kind of the taxonomy that it covers.
     first_covered = {broad: kind for kind, broad in reversed(list(lexicon.covering.items()))}
-    is_telling = np.array([not _is_incidental(first_covered.get(k, "")) for k in lexicon.kinds])
+    is_telling = np.array([not is_incidental(first_covered.get(k, "")) for k in lexicon.kinds])
     return scaled(scaled(kinds, telling_documents(corpus)), columns=is_telling)
-
-
-def _is_incidental(kind: str) -> bool:
-    return kind in taxonomy.all_kinds() and taxonomy.all_kinds()[kind].incidental
 
 
 def of_form(form: pd.DataFrame) -> np.ndarray:

@@ -15,7 +15,7 @@ coefficient says how much a competitor close by takes from a site's share:
     share kept = (1 + competitors close by / (1 + the number expected)) ^ clustering
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -155,7 +155,7 @@ class _CloseBy:
 
     def at(self, points: np.ndarray, beyond_km: float) -> np.ndarray:
         """Count the places round each point, without those nearer than ``beyond_km``."""
-        return _in_pieces(lambda piece: self._at(piece, beyond_km), points)
+        return runtime.in_pieces(lambda piece: self._at(piece, beyond_km), points, rows=_PIECE)
 
     def _at(self, points: np.ndarray, beyond_km: float) -> np.ndarray:
         # Each pair has a point's row as i, a tile's as j, and their distance as v.
@@ -165,12 +165,6 @@ class _CloseBy:
         pairs = pairs[pairs["v"] >= beyond_km]
         weights = gaussian(pairs["v"], _CLOSE_BY_KM) * self.counts[pairs["j"]]
         return np.bincount(pairs["i"], weights, len(points))
-
-
-def _in_pieces(function: Callable[[np.ndarray], np.ndarray], points: np.ndarray) -> np.ndarray:
-    """Apply a function to some points at a time, which bounds its memory."""
-    pieces = np.split(points, range(_PIECE, len(points), _PIECE))
-    return np.concatenate(runtime.parallel(function, pieces))
 
 
 def _sample(among: np.ndarray, most: int, random: np.random.Generator) -> np.ndarray:
@@ -292,7 +286,7 @@ class Suitability:
             standard = (self._features(piece) - self._mean) / self._sd
             return standard @ self._weights + self._base
 
-        log_quotient = _in_pieces(log_quotients, points).astype(np.float64)
+        log_quotient = runtime.in_pieces(log_quotients, points, rows=_PIECE).astype(np.float64)
         expected = self._expected(points, log_quotient)
         share_kept = np.ones(len(points))
         if self.clustering > 0:
