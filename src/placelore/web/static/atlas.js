@@ -2,29 +2,63 @@
 
 class AtlasPage {
   constructor(model, map, streets, sites) {
-    Object.assign(this, { model, map, streets, comparing: false, renders: 0, state: readState(model.start) });
+    Object.assign(this, {
+      model,
+      map,
+      streets,
+      comparing: false,
+      renders: 0,
+      state: readState(model.start),
+    });
     this.sites = sites && new Sites(this, sites);
     this.painters = [
       canvasLayer(map, "shading", (pen, frame) => this.scene && paintShading(pen, frame, this)),
       canvasLayer(map, "marks", (pen, frame) => this.scene && paintMarks(pen, frame, this)),
     ];
-    this.outlines = { hovered: outline(map, INK, 1.5), region: outline(map, INK, 2.5), other: outline(map, SECOND, 2.5) };
-    this.pin = L.circleMarker([0, 0], { radius: 6, color: "white", weight: 2, fillColor: SECOND, fillOpacity: 1, interactive: false, pane: "markerPane" });
+    this.outlines = {
+      hovered: outline(map, INK, 1.5),
+      region: outline(map, INK, 2.5),
+      other: outline(map, SECOND, 2.5),
+    };
+    this.pin = L.circleMarker([0, 0], {
+      radius: 6,
+      color: "white",
+      weight: 2,
+      fillColor: SECOND,
+      fillOpacity: 1,
+      interactive: false,
+      pane: "markerPane",
+    });
     this.panel = new Panel(this);
     this.plot = new Plot(this);
     this.sketch = new Sketch(this);
   }
 
   async open() {
-    const { model } = this, { places, texts } = model.totals;
-    const cells = model.layers.find(({ name }) => name === GRID)?.size ?? 0, regions = model.ids.length - cells;
-    byId("summary").textContent = dotted(regions && counted(regions, "region"), cells && counted(cells, "cell"), places && counted(places, "place"), texts && counted(texts, "text"));
+    const { model } = this,
+      { places, texts } = model.totals;
+    const cells = model.layers.find(({ name }) => name === GRID)?.size ?? 0,
+      regions = model.ids.length - cells;
+    byId("summary").textContent = dotted(
+      regions && counted(regions, "region"),
+      cells && counted(cells, "cell"),
+      places && counted(places, "place"),
+      texts && counted(texts, "text"),
+    );
     const names = this.streets ? "a district, landmark or street" : "a region";
-    byId("words").placeholder = byId("words").ariaLabel = model.searchable ? `Words, or ${names}` : `The name of ${names}`;
+    byId("words").placeholder = byId("words").ariaLabel = model.searchable
+      ? `Words, or ${names}`
+      : `The name of ${names}`;
     this.fade();
-    offer("layer", model.layers.map(({ name }) => [name, spaced(name)]));
+    offer(
+      "layer",
+      model.layers.map(({ name }) => [name, spaced(name)]),
+    );
     offer("period", [["", "All hours"], ...model.periods.map(({ name }) => [name, name])]);
-    offer("city", [...model.hubs.map((row, city) => [city, `Round ${model.label(row)}`]), ...(model.hubs.length > 1 ? [[-1, "Everywhere"]] : [])]);
+    offer("city", [
+      ...model.hubs.map((row, city) => [city, `Round ${model.label(row)}`]),
+      ...(model.hubs.length > 1 ? [[-1, "Everywhere"]] : []),
+    ]);
     byId("plot").open = narrow() || (innerWidth >= 1100 && innerHeight >= 620);
     await this.restore();
     this.listen();
@@ -37,15 +71,20 @@ class AtlasPage {
     this.typing = clearTimeout(this.typing);
     this.entered = true;
     this.state = readState(this.model.start);
-    const layer = this.model.layers.find(({ name }) => name === this.state.layer) ?? this.model.layers[0];
+    const layer =
+      this.model.layers.find(({ name }) => name === this.state.layer) ?? this.model.layers[0];
     const placed = moveTo(this.map, this.state.at);
     if (!placed && this.sites) this.fit(this.sites.bounds());
-    else if (!placed) await this.frame(layer, this.model.city[this.model.rowOf.get(this.state.region)]);
+    else if (!placed)
+      await this.frame(layer, this.model.city[this.model.rowOf.get(this.state.region)]);
     await this.render();
   }
 
   /** Fit the map to a layer's regions in one city: by default its largest. */
-  async frame(layer, city = layer.rows.reduce((first, row) => Math.min(first, this.model.city[row]), Infinity)) {
+  async frame(
+    layer,
+    city = layer.rows.reduce((first, row) => Math.min(first, this.model.city[row]), Infinity),
+  ) {
     const rows = layer.rows.filter((row) => this.model.city[row] === city);
     this.fit(this.degrees((await this.model.shapes(layer)).core(rows.length ? rows : layer.rows)));
     byId("city").value = city;
@@ -53,7 +92,12 @@ class AtlasPage {
 
   fit(bounds, maxZoom = 19) {
     const cards = narrow() ? 10 : Math.min(280, 0.3 * this.map.getSize().x);
-    this.map.fitBounds(bounds, { paddingTopLeft: [cards, 16], paddingBottomRight: [10, 20], maxZoom, animate: false });
+    this.map.fitBounds(bounds, {
+      paddingTopLeft: [cards, 16],
+      paddingBottomRight: [10, 20],
+      maxZoom,
+      animate: false,
+    });
   }
 
   degrees({ min, max }) {
@@ -72,13 +116,25 @@ class AtlasPage {
     addEventListener("popstate", () => this.restore());
     map.on("moveend", () => {
       clearTimeout(this.moved);
-      this.moved = setTimeout(() => writeState(Object.assign(this.state, { at: viewpoint(map) }), false), 150);
+      this.moved = setTimeout(
+        () => writeState(Object.assign(this.state, { at: viewpoint(map) }), false),
+        150,
+      );
     });
     map.on("click", ({ latlng, originalEvent }) => this.press(latlng, originalEvent.shiftKey));
     map.on("mousemove", (event) => this.pointAt(event));
     map.on("mouseout movestart", () => this.hover());
-    byId("map").addEventListener("keydown", (event) => event.key === "Enter" && event.target === byId("map") && this.press(map.getCenter(), event.shiftKey));
-    addEventListener("keydown", (event) => event.key === "Escape" && event.target !== byId("words") && this.back());
+    byId("map").addEventListener(
+      "keydown",
+      (event) =>
+        event.key === "Enter" &&
+        event.target === byId("map") &&
+        this.press(map.getCenter(), event.shiftKey),
+    );
+    addEventListener(
+      "keydown",
+      (event) => event.key === "Escape" && event.target !== byId("words") && this.back(),
+    );
 
     byId("layer").onchange = async ({ target }) => {
       await this.go({ layer: target.value, picked: "" });
@@ -86,12 +142,17 @@ class AtlasPage {
       if (!map.getBounds().intersects(this.degrees(shapes.extent(layer.rows)))) this.frame(layer);
     };
     byId("period").onchange = ({ target }) => this.go({ period: target.value, picked: "" });
-    byId("colour").onchange = ({ target }) => this.go({ colour: target.value, layer: model.layerFor(target.value, this.scene.layer).name });
+    byId("colour").onchange = ({ target }) =>
+      this.go({ colour: target.value, layer: model.layerFor(target.value, this.scene.layer).name });
     byId("opacity").oninput = () => this.fade();
     map.on("streets", () => this.fade());
     byId("city").onchange = ({ target }) => {
       document.body.ariaBusy = true;
-      const city = Number(target.value), layer = [this.scene.layer, ...model.layers].find(({ rows }) => rows.some((row) => model.city[row] === city)) ?? this.scene.layer;
+      const city = Number(target.value),
+        layer =
+          [this.scene.layer, ...model.layers].find(({ rows }) =>
+            rows.some((row) => model.city[row] === city),
+          ) ?? this.scene.layer;
       this.frame(layer, city).then(() => this.go({ layer: layer.name, picked: "" }));
     };
     byId("words").oninput = () => {
@@ -105,26 +166,36 @@ class AtlasPage {
 
   /** Look for what is typed. The map goes to a district of just that name, and on Enter to anything of that name. */
   async ask(entered) {
-    const words = byId("words").value, { comparing, state } = this;
+    const words = byId("words").value,
+      { comparing, state } = this;
     this.typing = clearTimeout(this.typing);
     if (comparing) announce("");
     const step = !state.words || Boolean(state.region) || (this.entered && words !== state.words);
     this.entered = entered; // The letters of one search are one step back, until Enter or leaving the box ends it.
-    await this.go({ words, ...(!comparing && { region: "", other: "", colour: "", picked: "" }) }, step, comparing);
-    const { found } = this.scene, [best] = found?.named.exact ?? [];
+    await this.go(
+      { words, ...(!comparing && { region: "", other: "", colour: "", picked: "" }) },
+      step,
+      comparing,
+    );
+    const { found } = this.scene,
+      [best] = found?.named.exact ?? [];
     if (!best || comparing || found.text !== words) return;
     if (best.spot && (entered || WIDE.includes(best.spot.kind))) this.visit(best.spot);
-    else if (!best.spot && (entered || !this.model.ids[best.row].startsWith(`${GRID}/`))) await this.visitRegion(best.row);
+    else if (!best.spot && (entered || !this.model.ids[best.row].startsWith(`${GRID}/`)))
+      await this.visitRegion(best.row);
   }
 
   /** Go to a district, landmark or street. */
   visit(spot) {
-    this.fit(L.latLng(spot.lat, spot.lon).toBounds({ town: 8000, district: 1000 }[spot.kind] ?? 400));
+    this.fit(
+      L.latLng(spot.lat, spot.lon).toBounds({ town: 8000, district: 1000 }[spot.kind] ?? 400),
+    );
     this.point(spot);
   }
 
   async visitRegion(row) {
-    const shapes = await this.model.shapes(this.model.layerOf(row)), { lat, lng } = this.map.unproject(shapes.spot(row), 0);
+    const shapes = await this.model.shapes(this.model.layerOf(row)),
+      { lat, lng } = this.map.unproject(shapes.spot(row), 0);
     this.fit(this.degrees(shapes.extent([row])).pad(0.4), 17);
     this.point({ lat, lon: lng, name: this.model.label(row) });
   }
@@ -147,8 +218,14 @@ class AtlasPage {
     if (turn !== this.renders) return;
     this.scene = scene;
     const option = ([value, label]) => make("option", { value }, label);
-    fill(byId("colour"), shadingChoices(this.model, scene).map(([label, choices]) =>
-      label && choices.length ? make("optgroup", { label }, choices.map(option)) : choices.map(option)));
+    fill(
+      byId("colour"),
+      shadingChoices(this.model, scene).map(([label, choices]) =>
+        label && choices.length
+          ? make("optgroup", { label }, choices.map(option))
+          : choices.map(option),
+      ),
+    );
     byId("colour").value = scene.shading.key;
     byId("layer").value = scene.layer.name;
     byId("period").value = scene.period ? scene.state.period : "";
@@ -159,7 +236,11 @@ class AtlasPage {
     for (const repaint of this.painters) repaint();
     this.plot.show(scene);
     // While a second region is being chosen, it can be looked for by name.
-    this.panel.show(this.comparing && scene.found && scene.state.words !== this.wordsBefore ? { ...scene, region: null, first: scene.region } : scene);
+    this.panel.show(
+      this.comparing && scene.found && scene.state.words !== this.wordsBefore
+        ? { ...scene, region: null, first: scene.region }
+        : scene,
+    );
     this.hover();
     this.point();
     document.body.ariaBusy = Boolean(this.typing);
@@ -175,17 +256,26 @@ class AtlasPage {
   /** Open a region, or make it the second of a comparison. `reveal` brings it into view. */
   async choose(row, comparing, reveal) {
     if (this.typing) await this.ask(false); // What was typed is a step of its own.
-    const { model, map, state } = this, id = model.ids[row];
-    const second = (comparing || this.comparing || this.scene.other) && this.scene.region?.filled && id !== state.region;
+    const { model, map, state } = this,
+      id = model.ids[row];
+    const second =
+      (comparing || this.comparing || this.scene.other) &&
+      this.scene.region?.filled &&
+      id !== state.region;
     const colour = ["types", "words", "none"].includes(state.colour) ? "" : state.colour;
-    await this.go(second ? { other: id } : { region: id, other: "", site: "", colour, layer: model.layerOf(row).name });
+    await this.go(
+      second
+        ? { other: id }
+        : { region: id, other: "", site: "", colour, layer: model.layerOf(row).name },
+    );
     const spot = map.unproject((await model.shapes(model.layerOf(row))).spot(row), 0);
     if (reveal && !map.getBounds().contains(spot)) map.panTo(spot);
     this.panel.reveal();
   }
 
   setComparing(comparing) {
-    if (comparing !== this.comparing) announce(comparing && "Choose the second region: on the map, in a list, or by its name.");
+    if (comparing !== this.comparing)
+      announce(comparing && "Choose the second region: on the map, in a list, or by its name.");
     this.comparing = comparing;
     this.wordsBefore = this.state.words;
     byId("compare")?.setAttribute("aria-pressed", comparing);
@@ -201,22 +291,29 @@ class AtlasPage {
 
   pointAt({ latlng, containerPoint }) {
     if (this.sketch.corners) return;
-    const { shapes, shading, found } = this.scene, point = this.map.project(latlng, 0), reach = 5 / 2 ** this.map.getZoom();
+    const { shapes, shading, found } = this.scene,
+      point = this.map.project(latlng, 0),
+      reach = 5 / 2 ** this.map.getZoom();
     const near = (x, y) => Math.abs(x - point.x) < reach && Math.abs(y - point.y) < reach;
-    const row = shapes.at(point), points = shading.result?.points;
-    const place = shading.key === "words" && found.places.slice(0, MOST_MARKS).find(({ name, x, y }) => name && near(x, y));
+    const row = shapes.at(point),
+      points = shading.result?.points;
+    const place =
+      shading.key === "words" &&
+      found.places.slice(0, MOST_MARKS).find(({ name, x, y }) => name && near(x, y));
     const predicted = points ? points.x.findLastIndex((x, i) => near(x, points.y[i])) : -1;
     this.hover(row);
     const rival = this.sites?.rivalAt(near);
     if (place) this.tell(containerPoint, place.name);
     else if (rival) this.tell(containerPoint, rival, "A competitor");
-    else if (predicted >= 0) this.tell(containerPoint, shading.result.ids[predicted], estimate(shading.result, predicted));
+    else if (predicted >= 0)
+      this.tell(containerPoint, shading.result.ids[predicted], estimate(shading.result, predicted));
     else if (row !== undefined) this.tellOf(row, containerPoint);
   }
 
   /** Ring a region on the map and in the plot; none, without a row. */
   hover(row, named) {
-    const { shapes, layer } = this.scene, shown = row >= layer.first && row < layer.first + layer.size;
+    const { shapes, layer } = this.scene,
+      shown = row >= layer.first && row < layer.first + layer.size;
     byId("tip").hidden = true;
     byId("map").classList.toggle("pointing", shown);
     if (row !== this.hovered) {
@@ -224,16 +321,24 @@ class AtlasPage {
       this.plot.mark(row);
     }
     this.hovered = row;
-    if (shown && named) this.tellOf(row, this.map.latLngToContainerPoint(this.map.unproject(shapes.spot(row), 0)));
+    if (shown && named)
+      this.tellOf(row, this.map.latLngToContainerPoint(this.map.unproject(shapes.spot(row), 0)));
   }
 
   tellOf(row, at) {
     const { shading, during } = this.scene;
-    this.tell(at, this.model.label(row), during.filled[row] ? dotted(shading.text(row), during.thin[row] && "thin") : shading.text(row) || "no data");
+    this.tell(
+      at,
+      this.model.label(row),
+      during.filled[row]
+        ? dotted(shading.text(row), during.thin[row] && "thin")
+        : shading.text(row) || "no data",
+    );
   }
 
   tell({ x, y }, title, text) {
-    const tip = byId("tip"), size = this.map.getSize();
+    const tip = byId("tip"),
+      size = this.map.getSize();
     fill(tip, make("b", null, title), text);
     tip.hidden = false;
     tip.style.left = `${clamp(x + 14, 4, size.x - tip.offsetWidth - 4)}px`;
@@ -245,17 +350,29 @@ class AtlasPage {
     this.pin.unbindTooltip().remove();
     if (!place) return;
     this.pin.setLatLng([place.lat, place.lon]).addTo(this.map);
-    this.pin.bindTooltip(make("b", null, place.name), { permanent: true, direction: "top", offset: [0, -4] });
+    this.pin.bindTooltip(make("b", null, place.name), {
+      permanent: true,
+      direction: "top",
+      offset: [0, -4],
+    });
   }
 }
 
 /** Fill a menu. One with no real choice is hidden. */
 function offer(id, choices) {
-  fill(byId(id), choices.map(([value, label]) => make("option", { value }, label)));
+  fill(
+    byId(id),
+    choices.map(([value, label]) => make("option", { value }, label)),
+  );
   byId(id).parentElement.hidden = choices.length < 2;
 }
 
 start(async () => {
-  const [facts, places, { map, streets }, sites] = await Promise.all([part("atlas"), part("places"), baseMap(), byId("part-sites") && part("sites")]);
+  const [facts, places, { map, streets }, sites] = await Promise.all([
+    part("atlas"),
+    part("places"),
+    baseMap(),
+    byId("part-sites") && part("sites"),
+  ]);
   await new AtlasPage(new Model(facts, places, streets), map, streets, sites).open();
 });

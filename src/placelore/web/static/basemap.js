@@ -6,7 +6,11 @@ const EQUATOR_M = 40075017;
 /** Positions with `x` and `y` too: their pixels at zoom 0. */
 function projected({ lat, lon }) {
   const x = lon.map((degrees) => WORLD * (degrees / 360 + 0.5));
-  const y = lat.map((degrees) => WORLD * (0.5 - Math.atanh(Math.sin((clamp(degrees, -85.05, 85.05) * Math.PI) / 180)) / (2 * Math.PI)));
+  const y = lat.map(
+    (degrees) =>
+      WORLD *
+      (0.5 - Math.atanh(Math.sin((clamp(degrees, -85.05, 85.05) * Math.PI) / 180)) / (2 * Math.PI)),
+  );
   return { lat, lon, x, y };
 }
 
@@ -17,11 +21,19 @@ const narrow = () => innerWidth <= 860;
 async function baseMap() {
   const { credits, tiles, osm } = await part("basemap");
   const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
-  const map = L.map("map", { zoomControl: false, zoomSnap: 0, minZoom: 1, maxZoom: 19, zoomAnimation: !still, wheelPxPerZoomLevel: 40 });
+  const map = L.map("map", {
+    zoomControl: false,
+    zoomSnap: 0,
+    minZoom: 1,
+    maxZoom: 19,
+    zoomAnimation: !still,
+    wheelPxPerZoomLevel: 40,
+  });
   map.setView([0, 0], 1);
   L.control.zoom({ position: "topright" }).addTo(map);
   L.control.scale({ imperial: false, position: "bottomright" }).addTo(map);
-  const link = (href, text) => make("a", { href, target: "_blank", rel: "noopener" }, text).outerHTML;
+  const link = (href, text) =>
+    make("a", { href, target: "_blank", rel: "noopener" }, text).outerHTML;
   const copyright = `© ${link("https://www.openstreetmap.org/copyright", "OpenStreetMap")} contributors`;
   map.attributionControl.setPrefix(link("https://leafletjs.com", "Leaflet"));
   if (credits.own) map.attributionControl.addAttribution(make("span", null, credits.own).outerHTML);
@@ -29,8 +41,16 @@ async function baseMap() {
 
   // OpenStreetMap's servers require a Referer, which a browser sends only from a page on the web: no file or notebook.
   byId("streets").parentElement.hidden = osm && !location.protocol.startsWith("http");
-  const layer = L.tileLayer(tiles, { attribution: osm ? copyright : "", maxZoom: 19, referrerPolicy: "strict-origin-when-cross-origin" });
-  layer.on("tileerror", () => announce("The street tiles did not load. They need a network, and a tile server that accepts this page."));
+  const layer = L.tileLayer(tiles, {
+    attribution: osm ? copyright : "",
+    maxZoom: 19,
+    referrerPolicy: "strict-origin-when-cross-origin",
+  });
+  layer.on("tileerror", () =>
+    announce(
+      "The street tiles did not load. They need a network, and a tile server that accepts this page.",
+    ),
+  );
   byId("streets").checked = false;
   byId("streets").onchange = () => {
     announce("");
@@ -52,8 +72,10 @@ function canvasLayer(map, name, paint) {
   const canvas = make(`canvas.${name}`);
   const overlay = L.svgOverlay(canvas, map.getBounds()).addTo(map);
   function repaint() {
-    const size = map.getSize(), margin = size.multiplyBy(0.15).round();
-    const from = map.getPixelBounds().min.subtract(margin), extent = size.add(margin.multiplyBy(2));
+    const size = map.getSize(),
+      margin = size.multiplyBy(0.15).round();
+    const from = map.getPixelBounds().min.subtract(margin),
+      extent = size.add(margin.multiplyBy(2));
     const scale = 2 ** map.getZoom();
     overlay.setBounds(L.latLngBounds(map.unproject(from), map.unproject(from.add(extent))));
     paint(cleared(canvas, extent.x, extent.y), {
@@ -76,10 +98,12 @@ function paintDots(pen, frame, { x, y }, strength) {
   if (tiled() || strength <= 0) return;
   const size = clamp(0.9 + 0.35 * (Math.log2(frame.scale) - 12), 0.9, 2.6);
   const stride = Math.ceil(x.length / 150000);
-  const sheet = make("canvas"), ink = cleared(sheet, frame.width, frame.height);
+  const sheet = make("canvas"),
+    ink = cleared(sheet, frame.width, frame.height);
   ink.fillStyle = INK;
   for (let i = 0; i < x.length; i += stride) {
-    const left = frame.x(x[i]), top = frame.y(y[i]);
+    const left = frame.x(x[i]),
+      top = frame.y(y[i]);
     if (frame.shows(left, top)) ink.fillRect(left - size / 2, top - size / 2, size, size);
   }
   pen.globalAlpha = strength;

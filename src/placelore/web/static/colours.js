@@ -1,10 +1,32 @@
 // Palettes that hold under every common kind of colour blindness.
 
-const INK = "#1c2530", SECOND = "#c2500a", GREY = "#c9ced4", TRIPS = "#0b5d7a";
+const INK = "#1c2530",
+  SECOND = "#c2500a",
+  GREY = "#c9ced4",
+  TRIPS = "#0b5d7a";
 // Okabe and Ito's set, with an indigo, a brown and an olive in place of its blues, which could pass for water.
-const KINDS = ["#e69f00", "#4b36a8", "#009e73", "#cc79a7", "#f0e442", "#d53e00", "#6b4a2b", "#222222", "#999933"];
+const KINDS = [
+  "#e69f00",
+  "#4b36a8",
+  "#009e73",
+  "#cc79a7",
+  "#f0e442",
+  "#d53e00",
+  "#6b4a2b",
+  "#222222",
+  "#999933",
+];
 // ColorBrewer's RdPu and PuOr, by Cynthia Brewer. Neither has the blue of water.
-const RISING = ["#fff7f3", "#fde0dd", "#fcc5c0", "#fa9fb5", "#f768a1", "#dd3497", "#ae017e", "#7a0177"];
+const RISING = [
+  "#fff7f3",
+  "#fde0dd",
+  "#fcc5c0",
+  "#fa9fb5",
+  "#f768a1",
+  "#dd3497",
+  "#ae017e",
+  "#7a0177",
+];
 const OPPOSED = ["#542788", "#998ec3", "#d8daeb", "#f7f7f7", "#fee0b6", "#f1a340", "#b35806"];
 
 const channels = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
@@ -16,7 +38,10 @@ function mixed(from, to, share) {
 }
 
 const paler = remembered((colour) => mixed(colour, "#ffffff", 0.25));
-const isDark = remembered((colour) => channels(colour).reduce((sum, value, i) => sum + value * [0.3, 0.59, 0.11][i], 0) < 120);
+const isDark = remembered(
+  (colour) =>
+    channels(colour).reduce((sum, value, i) => sum + value * [0.3, 0.59, 0.11][i], 0) < 120,
+);
 
 /** A function from values to colours. The `stops` are the values at even steps along the ramp. */
 function ramp(colours, stops) {

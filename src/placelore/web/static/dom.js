@@ -21,11 +21,18 @@ function fill(element, ...children) {
 }
 
 const quiet = (...children) => make("p.quiet", null, ...children);
-const button = (selector, properties, ...children) => make(`button${selector}`, { type: "button", ...properties }, ...children);
+const button = (selector, properties, ...children) =>
+  make(`button${selector}`, { type: "button", ...properties }, ...children);
 const number = (value, text = fixed(value)) => make("data", { value }, text);
-const fixed = (value) => value.toFixed(2).replace(/^-(?=0\.00)/, "").replace("-", "−");
-const counted = (count, noun) => `${Math.round(count).toLocaleString("en")}\u00a0${noun}${Math.round(count) === 1 ? "" : "s"}`;
-const rounded = (value, notation) => value.toLocaleString("en", { maximumSignificantDigits: 3, notation });
+const fixed = (value) =>
+  value
+    .toFixed(2)
+    .replace(/^-(?=0\.00)/, "")
+    .replace("-", "−");
+const counted = (count, noun) =>
+  `${Math.round(count).toLocaleString("en")}\u00a0${noun}${Math.round(count) === 1 ? "" : "s"}`;
+const rounded = (value, notation) =>
+  value.toLocaleString("en", { maximumSignificantDigits: 3, notation });
 const dotted = (...texts) => texts.filter(Boolean).join(" · ");
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -46,12 +53,14 @@ function cleared(canvas, width, height) {
   return pen;
 }
 
-const font = (size, weight = 400) => `${weight} ${size}px ${getComputedStyle(document.body).fontFamily}`;
+const font = (size, weight = 400) =>
+  `${weight} ${size}px ${getComputedStyle(document.body).fontFamily}`;
 
 /** Run a page's main function, and say so if this browser cannot. */
 function start(main) {
   main().catch((error) => {
-    byId("summary").textContent = `This map could not be opened. It needs a whole file, and a browser of 2024 or later. (${error})`;
+    byId("summary").textContent =
+      `This map could not be opened. It needs a whole file, and a browser of 2024 or later. (${error})`;
     throw error;
   });
 }

@@ -10,13 +10,24 @@ class Panel {
   }
 
   show(scene) {
-    const panel = byId("panel"), { region, other, found, picked, shading, state } = scene;
-    const subject = JSON.stringify([state.region, state.other, region ? "" : [state.words, shading.key, state.picked]]);
-    const focused = panel.contains(document.activeElement) && document.activeElement, fresh = subject !== this.subject;
+    const panel = byId("panel"),
+      { region, other, found, picked, shading, state } = scene;
+    const subject = JSON.stringify([
+      state.region,
+      state.other,
+      region ? "" : [state.words, shading.key, state.picked],
+    ]);
+    const focused = panel.contains(document.activeElement) && document.activeElement,
+      fresh = subject !== this.subject;
     if (fresh) [this.listed, this.opened, panel.scrollTop] = [{}, undefined, 0];
     this.subject = subject;
     this.scene = scene;
-    const general = () => (picked ? this.picked() : found ? this.found() : (this.page.sites?.panel(this) ?? this.overview()));
+    const general = () =>
+      picked
+        ? this.picked()
+        : found
+          ? this.found()
+          : (this.page.sites?.panel(this) ?? this.overview());
     fill(panel, other ? comparisonPanel(this) : region ? regionPanel(this) : general());
     // A new subject is read from its top. Within one, the focus stays where it was.
     if (focused) ((!fresh && byId(focused.id)) || panel).focus({ preventScroll: fresh });
@@ -30,7 +41,9 @@ class Panel {
   }
 
   heading(title, closing) {
-    const close = closing && button(".close", { "aria-label": "Close", onclick: () => this.page.go(closing) }, "×");
+    const close =
+      closing &&
+      button(".close", { "aria-label": "Close", onclick: () => this.page.go(closing) }, "×");
     return make("div.heading", null, make("h2", null, title), close);
   }
 
@@ -44,12 +57,18 @@ class Panel {
     };
     return [
       make("ol", { id }, things.slice(0, listed).map(item)),
-      things.length > listed && button(".more", { onclick: more }, `Show more of ${things.length.toLocaleString("en")}`),
+      things.length > listed &&
+        button(".more", { onclick: more }, `Show more of ${things.length.toLocaleString("en")}`),
     ];
   }
 
   /** Regions in order, each a button. `figure` and `remark` say something of a row, and `columns` more in its CSV. */
-  list(title, id, rows, { figure, remark = (row) => this.telling(row), columns, first, controls } = {}) {
+  list(
+    title,
+    id,
+    rows,
+    { figure, remark = (row) => this.telling(row), columns, first, controls } = {},
+  ) {
     const { page, model, scene } = this;
     const item = (row, place) => {
       const events = {
@@ -60,15 +79,31 @@ class Panel {
         onpointerleave: () => page.hover(),
         onblur: () => page.hover(),
       };
-      const name = [make("span.name", null, model.label(row)), scene.during.thin[row] > 0 && make("span.tag", null, "thin")];
+      const name = [
+        make("span.name", null, model.label(row)),
+        scene.during.thin[row] > 0 && make("span.tag", null, "thin"),
+      ];
       const text = make("span.text", null, name, make("span.quiet", null, remark(row)));
-      return make("li", { "data-id": model.ids[row] }, button(".row", events, figure && make("span.rank", null, place + 1), text, figure?.(row)));
+      return make(
+        "li",
+        { "data-id": model.ids[row] },
+        button(".row", events, figure && make("span.rank", null, place + 1), text, figure?.(row)),
+      );
     };
     const record = (row, place) => ({
-      ...(figure && { rank: place + 1 }), id: model.ids[row], name: model.label(row), ...(figure && { value: Number(figure(row).value) }),
-      ...columns?.(row), thin: scene.during.thin[row] > 0, words: this.telling(row),
+      ...(figure && { rank: place + 1 }),
+      id: model.ids[row],
+      name: model.label(row),
+      ...(figure && { value: Number(figure(row).value) }),
+      ...columns?.(row),
+      thin: scene.during.thin[row] > 0,
+      words: this.telling(row),
     });
-    return [listHeading(title, id, () => rows.map(record)), controls, ...this.paged(id, rows, item, first)];
+    return [
+      listHeading(title, id, () => rows.map(record)),
+      controls,
+      ...this.paged(id, rows, item, first),
+    ];
   }
 
   telling(row) {
@@ -77,67 +112,156 @@ class Panel {
 
   overview() {
     const { shading, layer, types, atypical, during } = this.scene;
-    const hint = quiet(`Choose a region to see what it is like, and where else is like it.${this.model.searchable ? " Or type some words." : ""}`);
+    const hint = quiet(
+      `Choose a region to see what it is like, and where else is like it.${this.model.searchable ? " Or type some words." : ""}`,
+    );
     if (shading.key === "none") return [this.heading(spaced(layer.name)), hint];
     if (!shading.classes) {
       const rows = ranked(layer.rows, shading.value);
       const figure = (row) => number(shading.value(row), shading.text(row));
-      return [this.heading(shading.title), hint, rows.length > 0 && this.list("Highest first", "ranking", rows, { figure })];
+      return [
+        this.heading(shading.title),
+        hint,
+        rows.length > 0 && this.list("Highest first", "ranking", rows, { figure }),
+      ];
     }
     const misfit = (row) => shading.key === "types" && atypical[row - layer.first] > 0;
     const remark = (row) => dotted(misfit(row) && "a poor fit", this.telling(row));
     const kinds = shading.classes.map((name, kind) => {
-      const rows = layer.rows.filter((row) => shading.classOf(row) === kind), open = kind === this.opened;
+      const rows = layer.rows.filter((row) => shading.classOf(row) === kind),
+        open = kind === this.opened;
       const toggle = () => {
         [this.opened, this.listed] = [open ? undefined : kind, {}];
         this.show(this.scene);
       };
-      const words = shading.key === "types" && make("span.quiet", null, types[kind].differs || types[kind].words);
-      return rows.length > 0 && make("li", null,
-        button(".row", { id: `kind-${kind}`, "aria-expanded": open, onclick: toggle },
-          make("span.swatch.shade", { style: `background:${shading.swatches[kind]}` }),
-          make("span.text", null, make("span.name", null, name), words),
-          make("span.quiet", null, number(rows.length, counted(rows.length, "region"))),
-        ),
-        open && make("div.members", null, this.list("The busiest first", "members", rows.sort((a, b) => this.model.places[b] - this.model.places[a]), { remark })),
+      const words =
+        shading.key === "types" &&
+        make("span.quiet", null, types[kind].differs || types[kind].words);
+      return (
+        rows.length > 0 &&
+        make(
+          "li",
+          null,
+          button(
+            ".row",
+            { id: `kind-${kind}`, "aria-expanded": open, onclick: toggle },
+            make("span.swatch.shade", { style: `background:${shading.swatches[kind]}` }),
+            make("span.text", null, make("span.name", null, name), words),
+            make("span.quiet", null, number(rows.length, counted(rows.length, "region"))),
+          ),
+          open &&
+            make(
+              "div.members",
+              null,
+              this.list(
+                "The busiest first",
+                "members",
+                rows.sort((a, b) => this.model.places[b] - this.model.places[a]),
+                { remark },
+              ),
+            ),
+        )
       );
     });
     const title = shading.key === "types" ? "Types of area" : "Strongest categories";
-    const records = () => layer.rows.map((row) => ({ id: this.model.ids[row], name: this.model.label(row), label: shading.text(row), atypical: misfit(row), thin: during.thin[row] > 0 }));
-    return [this.heading(spaced(layer.name)), hint, listHeading(title, "kinds", records), make("ul", { id: "kinds" }, kinds)];
+    const records = () =>
+      layer.rows.map((row) => ({
+        id: this.model.ids[row],
+        name: this.model.label(row),
+        label: shading.text(row),
+        atypical: misfit(row),
+        thin: during.thin[row] > 0,
+      }));
+    return [
+      this.heading(spaced(layer.name)),
+      hint,
+      listHeading(title, "kinds", records),
+      make("ul", { id: "kinds" }, kinds),
+    ];
   }
 
   picked() {
     const rows = [...this.scene.picked];
-    return [this.heading(`${counted(rows.length, "region")} picked in the plot`, { picked: "" }), this.list("Regions", "picked", rows)];
+    return [
+      this.heading(`${counted(rows.length, "region")} picked in the plot`, { picked: "" }),
+      this.list("Regions", "picked", rows),
+    ];
   }
 
   found() {
     const { found, layer, searcher, period, first } = this.scene;
     const score = (row) => (found.filled[row] ? found.scores[row] : NaN);
     const remark = (row) => {
-      const names = new Set(found.places.filter(({ place, name }) => name && searcher.liesIn(place, row)).map(({ name }) => name));
+      const names = new Set(
+        found.places
+          .filter(({ place, name }) => name && searcher.liesIn(place, row))
+          .map(({ name }) => name),
+      );
       const count = found.counts?.[row];
-      return dotted(found.counts && `${count || "no"} close match${count === 1 ? "" : "es"}`, [...names].slice(0, 3).join(", ") || this.telling(row));
+      return dotted(
+        found.counts && `${count || "no"} close match${count === 1 ? "" : "es"}`,
+        [...names].slice(0, 3).join(", ") || this.telling(row),
+      );
     };
-    const { regions, spots, suggestions } = found.named, named = regions.length + spots.length > 0, few = found.scores ? 3 : LISTED;
+    const { regions, spots, suggestions } = found.named,
+      named = regions.length + spots.length > 0,
+      few = found.scores ? 3 : LISTED;
     const problem = this.model.searchable ? found.problem : "Nothing on this map has this name.";
-    const unknown = !named && found.unknown?.length > 0 && `Not known to this atlas, and left out: ${found.unknown.join(", ")}.`;
-    const remarks = [!found.scores && !named && !suggestions.length && problem, unknown, ...(named ? [] : (found.notes ?? []))];
-    const suggestion = (name) => make("li", null, button("", { onclick: () => ((byId("words").value = name), this.page.ask(true)) }, name));
-    const spot = (one, place) => make("li", null, button(".row", { id: `spots-${place}`, onclick: () => this.page.visit(one) },
-      make("span.text", null, make("span.name", null, one.name), make("span.quiet", null, dotted(one.english, one.what)))));
-    const spotRecords = () => spots.map(({ name, english, what, lat, lon }) => ({ name, english, kind: what, lat, lon }));
-    const spotList = spots.length > 0 && [listHeading("On the map", "spots", spotRecords), ...this.paged("spots", spots, spot, few)];
-    const regionList = regions.length > 0 && this.list("Regions of this name", "named", regions, { first: few });
+    const unknown =
+      !named &&
+      found.unknown?.length > 0 &&
+      `Not known to this atlas, and left out: ${found.unknown.join(", ")}.`;
+    const remarks = [
+      !found.scores && !named && !suggestions.length && problem,
+      unknown,
+      ...(named ? [] : (found.notes ?? [])),
+    ];
+    const suggestion = (name) =>
+      make(
+        "li",
+        null,
+        button("", { onclick: () => ((byId("words").value = name), this.page.ask(true)) }, name),
+      );
+    const spot = (one, place) =>
+      make(
+        "li",
+        null,
+        button(
+          ".row",
+          { id: `spots-${place}`, onclick: () => this.page.visit(one) },
+          make(
+            "span.text",
+            null,
+            make("span.name", null, one.name),
+            make("span.quiet", null, dotted(one.english, one.what)),
+          ),
+        ),
+      );
+    const spotRecords = () =>
+      spots.map(({ name, english, what, lat, lon }) => ({ name, english, kind: what, lat, lon }));
+    const spotList = spots.length > 0 && [
+      listHeading("On the map", "spots", spotRecords),
+      ...this.paged("spots", spots, spot, few),
+    ];
+    const regionList =
+      regions.length > 0 && this.list("Regions of this name", "named", regions, { first: few });
     const areCells = regions.every((row) => this.model.layerOf(row).name === GRID);
     return [
       this.heading(`“${found.text.trim()}”`, { words: "" }),
       first && quiet(`Choose the region to compare with ${first.label}.`),
       remarks.map((text) => text && make("p.notice", null, text)),
-      suggestions.length > 0 && [make("h3", null, found.scores ? "Names like it" : "Did you mean"), make("ul.chips", { id: "suggestions" }, suggestions.map(suggestion))],
+      suggestions.length > 0 && [
+        make("h3", null, found.scores ? "Names like it" : "Did you mean"),
+        make("ul.chips", { id: "suggestions" }, suggestions.map(suggestion)),
+      ],
       ...(areCells ? [spotList, regionList] : [regionList, spotList]),
-      found.scores && this.list(`Best matches${period ? ", over all hours" : ""}`, "found", ranked(layer.rows, score), { figure: (row) => number(score(row)), remark }),
+      found.scores &&
+        this.list(
+          `Best matches${period ? ", over all hours" : ""}`,
+          "found",
+          ranked(layer.rows, score),
+          { figure: (row) => number(score(row)), remark },
+        ),
     ];
   }
 }

@@ -25,11 +25,16 @@ class Plot {
   }
 
   release(to, comparing) {
-    const { min, max } = L.bounds(this.from, to), row = this.nearest(to);
+    const { min, max } = L.bounds(this.from, to),
+      row = this.nearest(to);
     this.from = null;
     if (min.distanceTo(max) > 6) {
       const [low, high] = [min, max].map((corner) => this.scale.untransform(corner));
-      this.page.go({ picked: [low.x, high.y, high.x, low.y].map((value) => value.toFixed(3)).join(), region: "", other: "" });
+      this.page.go({
+        picked: [low.x, high.y, high.x, low.y].map((value) => value.toFixed(3)).join(),
+        region: "",
+        other: "",
+      });
     } else if (row === undefined) this.page.go({ picked: "" });
     else this.page.choose(row, comparing, true);
   }
@@ -40,7 +45,8 @@ class Plot {
   }
 
   nearest(point) {
-    let best, reach = 14;
+    let best,
+      reach = 14;
     for (const [row, spot] of this.spots ?? []) {
       if (spot.distanceTo(point) < reach) [best, reach] = [row, spot.distanceTo(point)];
     }
@@ -52,9 +58,17 @@ class Plot {
     const { clientWidth: width, clientHeight: height } = this.canvas;
     if (!width) return;
     const rows = scene.layer.rows.filter((row) => scene.during.filled[row]);
-    const bounds = L.bounds([L.point(0, 0), ...rows.map((row) => this.spot(row))]), span = bounds.getSize(), middle = bounds.getCenter();
-    const across = (width - 2 * PLOT_MARGIN) / (span.x || 1), down = (height - 2 * PLOT_MARGIN) / (span.y || 1);
-    this.scale = new L.Transformation(across, width / 2 - across * middle.x, -down, height / 2 + down * middle.y);
+    const bounds = L.bounds([L.point(0, 0), ...rows.map((row) => this.spot(row))]),
+      span = bounds.getSize(),
+      middle = bounds.getCenter();
+    const across = (width - 2 * PLOT_MARGIN) / (span.x || 1),
+      down = (height - 2 * PLOT_MARGIN) / (span.y || 1);
+    this.scale = new L.Transformation(
+      across,
+      width / 2 - across * middle.x,
+      -down,
+      height / 2 + down * middle.y,
+    );
     this.spots = new Map(rows.map((row) => [row, this.scale.transform(this.spot(row))]));
     this.radius = clamp(40 / Math.sqrt(rows.length), 1, 5);
 
@@ -75,8 +89,16 @@ class Plot {
   }
 
   nameAxes(pen, width, height) {
-    const { axes: [left, bottom, right, top], during } = this.scene;
-    const sides = [[left, 10, height / 2, -1], [right, width - 10, height / 2, 1], [top, width / 2, 10, 0], [bottom, width / 2, height - 9, 0]];
+    const {
+      axes: [left, bottom, right, top],
+      during,
+    } = this.scene;
+    const sides = [
+      [left, 10, height / 2, -1],
+      [right, width - 10, height / 2, 1],
+      [top, width / 2, 10, 0],
+      [bottom, width / 2, height - 9, 0],
+    ];
     pen.font = font(10.5);
     pen.fillStyle = "#5b6673";
     pen.textAlign = "center";
@@ -93,17 +115,28 @@ class Plot {
   /** Ring the open regions and the one pointed at, and draw the box that picks. */
   mark(hovered, dragged) {
     if (!this.spots || !this.canvas.clientWidth) return;
-    const { clientWidth: width, clientHeight: height } = this.canvas, { region, other, box } = this.scene;
+    const { clientWidth: width, clientHeight: height } = this.canvas,
+      { region, other, box } = this.scene;
     const pen = cleared(this.canvas, width, height);
     pen.drawImage(this.dots, 0, 0, width, height);
     pen.lineWidth = 2;
-    for (const [row, colour] of [[region?.row, INK], [other?.row, SECOND], [hovered, INK]]) {
+    for (const [row, colour] of [
+      [region?.row, INK],
+      [other?.row, SECOND],
+      [hovered, INK],
+    ]) {
       const spot = this.spots.get(row);
       if (spot) paintDisc(pen, spot.x, spot.y, this.radius + 3, "transparent", colour);
     }
-    const picking = dragged ?? (box && L.bounds([box.slice(0, 2), box.slice(2)].map((corner) => this.scale.transform(L.point(corner)))));
+    const picking =
+      dragged ??
+      (box &&
+        L.bounds(
+          [box.slice(0, 2), box.slice(2)].map((corner) => this.scale.transform(L.point(corner))),
+        ));
     pen.lineWidth = 1;
     pen.strokeStyle = INK;
-    if (picking) pen.strokeRect(picking.min.x, picking.min.y, picking.getSize().x, picking.getSize().y);
+    if (picking)
+      pen.strokeRect(picking.min.x, picking.min.y, picking.getSize().x, picking.getSize().y);
   }
 }

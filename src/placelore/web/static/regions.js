@@ -3,7 +3,8 @@
 const MOST_MARKS = 3000;
 
 const hatching = remembered(() => {
-  const canvas = make("canvas", { width: 6, height: 6 }), pen = canvas.getContext("2d");
+  const canvas = make("canvas", { width: 6, height: 6 }),
+    pen = canvas.getContext("2d");
   pen.strokeStyle = "#ffffffb0";
   pen.lineWidth = 1.2;
   pen.stroke(new Path2D("M-3 3L3 -3M-3 9L9 -3M3 9L9 3"));
@@ -21,11 +22,14 @@ function paintShading(pen, frame, { scene, streets }) {
   const { shapes, shading, during } = scene;
   if (shading.key === "none" && (streets || tiled())) return;
   for (const row of shapes.rows.filter((one) => shapes.meets(frame, one))) {
-    const colour = colourOf(scene, row), pixels = shapes.box(row).width * frame.scale;
+    const colour = colourOf(scene, row),
+      pixels = shapes.box(row).width * frame.scale;
     shapes.trace(pen, frame, row);
     pen.globalAlpha = colour ? 1 : 0.7;
     const faint = colour && during.thin[row] && pixels < 9; // Too small to be hatched.
-    pen.fillStyle = faint ? paler(colour) : (colour ?? (shading.key === "none" ? "white" : "#d3d9df"));
+    pen.fillStyle = faint
+      ? paler(colour)
+      : (colour ?? (shading.key === "none" ? "white" : "#d3d9df"));
     pen.fill("evenodd");
     pen.globalAlpha = 1;
     if (pixels < 9) continue;
@@ -41,23 +45,40 @@ function paintShading(pen, frame, { scene, streets }) {
 
 /** All that lies over the shading and the streets: places, predicted points, trips, sites and names. */
 function paintMarks(pen, frame, { model, scene, streets: anywhere, sites }) {
-  const { shading, layer } = scene, streets = anywhere?.meets(frame) ? anywhere : null, labels = new Labels(pen, frame);
-  if (!streets) paintDots(pen, frame, model.dots, clamp(0.12 * (Math.log2(frame.scale) - 11.5), 0, 0.28));
+  const { shading, layer } = scene,
+    streets = anywhere?.meets(frame) ? anywhere : null,
+    labels = new Labels(pen, frame);
+  if (!streets)
+    paintDots(pen, frame, model.dots, clamp(0.12 * (Math.log2(frame.scale) - 11.5), 0, 0.28));
   if (streets && layer.name !== GRID) paintBorders(pen, frame, scene);
   pen.lineWidth = 0.8;
   if (shading.key === "words") {
-    const marks = scene.found.places.slice(0, MOST_MARKS), radius = marks.length > 300 && frame.scale < 2 ** 13 ? 1.8 : 3;
+    const marks = scene.found.places.slice(0, MOST_MARKS),
+      radius = marks.length > 300 && frame.scale < 2 ** 13 ? 1.8 : 3;
     for (const { x, y } of marks.reverse()) paintDisc(pen, frame.x(x), frame.y(y), radius, SECOND);
   }
   if (shading.result?.points) {
-    const { points, value } = shading.result, radius = value.length > 2000 && frame.scale < 2 ** 14 ? 2 : 4.5;
-    value.forEach((one, i) => Number.isNaN(one) || paintDisc(pen, frame.x(points.x[i]), frame.y(points.y[i]), radius, shading.shade(one), "#1c253055"));
+    const { points, value } = shading.result,
+      radius = value.length > 2000 && frame.scale < 2 ** 14 ? 2 : 4.5;
+    value.forEach(
+      (one, i) =>
+        Number.isNaN(one) ||
+        paintDisc(
+          pen,
+          frame.x(points.x[i]),
+          frame.y(points.y[i]),
+          radius,
+          shading.shade(one),
+          "#1c253055",
+        ),
+    );
   }
   paintTrips(pen, frame, scene);
   sites?.paint(labels, scene);
   // Regions with proper names stand in for districts. Numbered ones give way, and a grid is named after the streets anyway.
   const named = layer.name === GRID ? [] : layer.rows.filter((row) => model.names[row]);
-  const first = !streets || named.filter((row) => !/\d/.test(model.names[row])).length > layer.size / 2;
+  const first =
+    !streets || named.filter((row) => !/\d/.test(model.names[row])).length > layer.size / 2;
   const written = first ? paintRegionNames(labels, model, scene, !anywhere && !tiled()) : new Set();
   if (!tiled()) streets?.paintNames(labels, !first, written);
   if (!first && named.length) paintRegionNames(labels, model, scene, false);
@@ -79,9 +100,16 @@ function paintBorders(pen, frame, { shapes }) {
 function paintTrips(pen, frame, { region, other }) {
   const trips = (!other && region?.trips) || [];
   for (const { from, to, count } of trips) {
-    const [x0, y0, x1, y1] = [from, to].flatMap(({ x, y }) => [frame.x(x), frame.y(y)]), width = 1 + 4 * Math.sqrt(count / trips[0].count);
-    const arc = new Path2D(`M${x0} ${y0}Q${(x0 + x1) / 2 + (y1 - y0) / 6} ${(y0 + y1) / 2 - (x1 - x0) / 6} ${x1} ${y1}`);
-    for (const [strokeStyle, lineWidth] of [["#ffffffb0", width + 2], [TRIPS, width]]) Object.assign(pen, { strokeStyle, lineWidth, lineCap: "round" }).stroke(arc);
+    const [x0, y0, x1, y1] = [from, to].flatMap(({ x, y }) => [frame.x(x), frame.y(y)]),
+      width = 1 + 4 * Math.sqrt(count / trips[0].count);
+    const arc = new Path2D(
+      `M${x0} ${y0}Q${(x0 + x1) / 2 + (y1 - y0) / 6} ${(y0 + y1) / 2 - (x1 - x0) / 6} ${x1} ${y1}`,
+    );
+    for (const [strokeStyle, lineWidth] of [
+      ["#ffffffb0", width + 2],
+      [TRIPS, width],
+    ])
+      Object.assign(pen, { strokeStyle, lineWidth, lineCap: "round" }).stroke(arc);
     pen.lineWidth = 1;
     paintDisc(pen, x1, y1, 2 + width / 2, TRIPS);
   }
@@ -89,20 +117,27 @@ function paintTrips(pen, frame, { region, other }) {
 
 /** Name the regions that have room for it. The busiest cells of a grid get their names anyway. Gives the names written. */
 function paintRegionNames(labels, model, scene, opaque) {
-  const { frame } = labels, { shapes, during } = scene, grid = scene.layer.name === GRID;
+  const { frame } = labels,
+    { shapes, during } = scene,
+    grid = scene.layer.name === GRID;
   const visible = shapes.rows.filter((row) => during.filled[row] && shapes.meets(frame, row));
   const names = new Set();
   let written = 0;
   for (const row of ranked(visible, (one) => model.places[one]).slice(0, 400)) {
-    const { width, height } = shapes.box(row), room = Math.min(width, 2 * height) * frame.scale;
+    const { width, height } = shapes.box(row),
+      room = Math.min(width, 2 * height) * frame.scale;
     // A name that spills over its region needs more air. Only the first few do so, but on a grid.
     const spilling = room < 110 && (grid || (written < 25 && Boolean(model.names[row])));
     if ((room < 30 && !spilling) || (spilling && during.thin[row] && written >= 14)) continue;
     const dark = opaque && !spilling && isDark(colourOf(scene, row) ?? "#ffffff");
     // A region with room stands out from the landmarks in it.
-    const size = grid || room < 150 ? 11.5 : 15, weight = size > 11.5 ? 700 : 600;
-    const style = dark ? lettering(size, weight, "white", { halo: "#1c253066" }) : lettering(size, weight, INK, { halo: "#ffffffd0" });
-    const lines = labels.wrapped(model.shortLabel(row), style, spilling ? 110 : 0.9 * room), { x, y } = shapes.spot(row);
+    const size = grid || room < 150 ? 11.5 : 15,
+      weight = size > 11.5 ? 700 : 600;
+    const style = dark
+      ? lettering(size, weight, "white", { halo: "#1c253066" })
+      : lettering(size, weight, INK, { halo: "#ffffffd0" });
+    const lines = labels.wrapped(model.shortLabel(row), style, spilling ? 110 : 0.9 * room),
+      { x, y } = shapes.spot(row);
     if (lines && labels.block(lines, frame.x(x), frame.y(y), [[0, 0]], room < 60 ? 12 : 2)) {
       names.add(model.shortLabel(row));
       written++;
@@ -114,6 +149,10 @@ function paintRegionNames(labels, model, scene, opaque) {
 /** A line round a region, with a white edge so that it shows on any colour. Gives a function that moves it. */
 function outline(map, colour, weight) {
   const style = { fill: false, interactive: false, pane: "shadowPane", smoothFactor: 0.3 };
-  const lines = [L.polygon([], { ...style, color: "white", weight: weight + 2, opacity: 0.85 }), L.polygon([], { ...style, color: colour, weight })];
-  return (rings) => lines.forEach((line) => (rings ? line.setLatLngs(rings).addTo(map) : line.remove()));
+  const lines = [
+    L.polygon([], { ...style, color: "white", weight: weight + 2, opacity: 0.85 }),
+    L.polygon([], { ...style, color: colour, weight }),
+  ];
+  return (rings) =>
+    lines.forEach((line) => (rings ? line.setLatLngs(rings).addTo(map) : line.remove()));
 }

@@ -1,21 +1,32 @@
 // The ways to colour the regions. Each has a title, and for a row its `colour` and a `text` that says what that means.
 
-const times = (value) => `${value < 10 ? value.toFixed(value < 0.995 ? 2 : 1) : Math.round(value)}×`;
+const times = (value) =>
+  `${value < 10 ? value.toFixed(value < 0.995 ? 2 : 1) : Math.round(value)}×`;
 
 /** What "Colour by" offers in this scene: groups of [key, label]. */
 function shadingChoices(model, { during: { categories }, likeness, found }) {
   return [
-    ["", [
-      likeness && ["likeness", "Likeness"],
-      found?.scores && ["words", "Your words"],
-      ["types", "Type of area"],
-      categories.length > 0 && categories.length <= KINDS.length && ["strongest", "Strongest category"],
-      ["none", "Nothing"],
-    ]],
+    [
+      "",
+      [
+        likeness && ["likeness", "Likeness"],
+        found?.scores && ["words", "Your words"],
+        ["types", "Type of area"],
+        categories.length > 0 &&
+          categories.length <= KINDS.length && ["strongest", "Strongest category"],
+        ["none", "Nothing"],
+      ],
+    ],
     ["Category", categories.map((name) => [`category:${name}`, name])],
-    ["Activity in a period", model.periods.map(({ name }) => [`period:${name}`, `Activity: ${name}`])],
+    [
+      "Activity in a period",
+      model.periods.map(({ name }) => [`period:${name}`, `Activity: ${name}`]),
+    ],
     ["Attribute", model.attributes.map(({ name }) => [`attribute:${name}`, name])],
-    ["Prediction", model.predictions.map(({ name }) => [`prediction:${name}`, `Predicted ${name}`])],
+    [
+      "Prediction",
+      model.predictions.map(({ name }) => [`prediction:${name}`, `Predicted ${name}`]),
+    ],
   ].map(([group, choices]) => [group, choices.filter(Boolean)]);
 }
 
@@ -27,7 +38,8 @@ function shading(model, scene) {
 }
 
 function graded(value, colours, stops, format, tick = format) {
-  const shade = ramp(colours, stops), known = (row) => !Number.isNaN(value(row));
+  const shade = ramp(colours, stops),
+    known = (row) => !Number.isNaN(value(row));
   return {
     value,
     format,
@@ -42,28 +54,63 @@ function graded(value, colours, stops, format, tick = format) {
 /** From the least value to the greatest, with `usual` in the middle. A few extremes cannot push the half-way marks past `low` and `high`. */
 function opposed(value, rows, [low, usual, high], format) {
   const values = rows.map(value).filter(Number.isFinite);
-  const least = -largest(values.map((one) => -one), -usual), most = largest(values, usual);
-  return graded(value, OPPOSED, [least, Math.max(low, (least + usual) / 2), usual, Math.min(high, (usual + most) / 2), most], format);
+  const least = -largest(
+      values.map((one) => -one),
+      -usual,
+    ),
+    most = largest(values, usual);
+  return graded(
+    value,
+    OPPOSED,
+    [least, Math.max(low, (least + usual) / 2), usual, Math.min(high, (usual + most) / 2), most],
+    format,
+  );
 }
 
 /** A quarter of the values between each two marks. */
 function quartiles(value, values, noun) {
   const sorted = Float64Array.from(values).filter(Number.isFinite).sort();
-  const stops = [0, 0.25, 0.5, 0.75, 1].map((share) => sorted[Math.round(share * (sorted.length - 1))] ?? 0);
-  const about = sorted.length ? `A quarter of the ${noun} lie between each two marks.` : "There is none for this layer.";
-  return { about, ...graded(value, RISING, stops, (one) => rounded(one), (stop) => rounded(stop, "compact")) };
+  const stops = [0, 0.25, 0.5, 0.75, 1].map(
+    (share) => sorted[Math.round(share * (sorted.length - 1))] ?? 0,
+  );
+  const about = sorted.length
+    ? `A quarter of the ${noun} lie between each two marks.`
+    : "There is none for this layer.";
+  return {
+    about,
+    ...graded(
+      value,
+      RISING,
+      stops,
+      (one) => rounded(one),
+      (stop) => rounded(stop, "compact"),
+    ),
+  };
 }
 
 function upToBest(value, rows) {
   const values = rows.map(value).filter((one) => !Number.isNaN(one));
-  const high = largest(values, 0), low = -largest(values.map((one) => -one), 0);
+  const high = largest(values, 0),
+    low = -largest(
+      values.map((one) => -one),
+      0,
+    );
   // Values well below zero get the palest quarter of the ramp, and leave the rest to those that matter.
-  const stops = high > 0 && low < -high / 3 ? [low, 0, high / 3, (2 * high) / 3, high] : [low, (low + high) / 2, high];
+  const stops =
+    high > 0 && low < -high / 3
+      ? [low, 0, high / 3, (2 * high) / 3, high]
+      : [low, (low + high) / 2, high];
   return graded(value, RISING, stops, fixed);
 }
 
 function classed(classOf, names, swatches = KINDS) {
-  return { classOf, classes: names, swatches, colour: (row) => swatches[classOf(row)] ?? null, text: (row) => names[classOf(row)] ?? "" };
+  return {
+    classOf,
+    classes: names,
+    swatches,
+    colour: (row) => swatches[classOf(row)] ?? null,
+    text: (row) => names[classOf(row)] ?? "",
+  };
 }
 
 const SHADINGS = {
@@ -71,28 +118,49 @@ const SHADINGS = {
 
   types: (_, { layer, type, types }) => ({
     title: "Type of area",
-    ...classed((row) => type[row - layer.first] - 1, types.map(({ label }) => label), types.map(({ colour }) => KINDS[colour])),
+    ...classed(
+      (row) => type[row - layer.first] - 1,
+      types.map(({ label }) => label),
+      types.map(({ colour }) => KINDS[colour]),
+    ),
   }),
 
   strongest(_, { during: { categories, scores } }) {
     const strongest = (row) => {
       const own = scores.subarray(row * categories.length, (row + 1) * categories.length);
-      return own.indexOf(largest(own.filter((score) => !Number.isNaN(score)), -Infinity));
+      return own.indexOf(
+        largest(
+          own.filter((score) => !Number.isNaN(score)),
+          -Infinity,
+        ),
+      );
     };
     return { title: "Strongest category", ...classed(strongest, categories) };
   },
 
   category(model, { layer, during: { categories, scores } }, name) {
-    const column = categories.indexOf(name), value = (row) => scores[row * categories.length + column];
-    if (model.ratios) return { title: name, about: "Its share here, against its share of the city.", ...opposed(value, layer.rows, [0.5, 1, 2], times) };
-    return { title: name, about: "The cosine of the region with the category's words, less that of the city.", ...upToBest(value, layer.rows) };
+    const column = categories.indexOf(name),
+      value = (row) => scores[row * categories.length + column];
+    if (model.ratios)
+      return {
+        title: name,
+        about: "Its share here, against its share of the city.",
+        ...opposed(value, layer.rows, [0.5, 1, 2], times),
+      };
+    return {
+      title: name,
+      about: "The cosine of the region with the category's words, less that of the city.",
+      ...upToBest(value, layer.rows),
+    };
   },
 
   period(model, { layer }, name) {
-    const all = model.texts[0], some = model.texts[model.periods.findIndex((period) => period.name === name) + 1];
+    const all = model.texts[0],
+      some = model.texts[model.periods.findIndex((period) => period.name === name) + 1];
     const share = (row) => (all[row] >= 1 ? some[row] / all[row] : NaN);
     const total = (counts) => layer.rows.reduce((sum, row) => sum + counts[row], 0);
-    const usual = total(some) / (total(all) || 1), reach = Math.min(usual, 1 - usual) / 2;
+    const usual = total(some) / (total(all) || 1),
+      reach = Math.min(usual, 1 - usual) / 2;
     const percent = (value) => `${Math.round(100 * value)}%`;
     return {
       title: `Activity: ${name}`,
@@ -104,18 +172,23 @@ const SHADINGS = {
   prediction(model, { layer }, name) {
     const result = model.predictions.find((one) => one.name === name);
     const value = (row) => (result.points ? NaN : result.value[row]);
-    const shades = result.points ? quartiles(value, result.value, "points") : quartiles(value, layer.rows.map(value), "regions");
+    const shades = result.points
+      ? quartiles(value, result.value, "points")
+      : quartiles(value, layer.rows.map(value), "regions");
     return { title: `Predicted ${name}`, result, ...shades };
   },
 
   attribute(model, { layer }, name) {
-    const { values } = model.attributes.find((one) => one.name === name), value = (row) => values[row];
+    const { values } = model.attributes.find((one) => one.name === name),
+      value = (row) => values[row];
     return { title: name, ...quartiles(value, layer.rows.map(value), "regions") };
   },
 
   likeness: (_, { layer, region, likeness, parts }) => ({
     title: `Like ${region.label}`,
-    about: parts.length ? `By ${parts.map(([name]) => name).join(", ")}. 1 is the same.` : "1 is the same character, and 0 unrelated.",
+    about: parts.length
+      ? `By ${parts.map(([name]) => name).join(", ")}. 1 is the same.`
+      : "1 is the same character, and 0 unrelated.",
     ...upToBest((row) => likeness[row], layer.rows),
   }),
 
@@ -128,30 +201,58 @@ const SHADINGS = {
 
 /** A prediction's interval and known value, in words. */
 function estimate({ value, low, high, actual }, at) {
-  const range = Number.isNaN(low[at]) ? "" : `80% interval ${rounded(low[at])} to ${rounded(high[at])}`;
-  return dotted(rounded(value[at]), range, !Number.isNaN(actual[at]) && `actual ${rounded(actual[at])}`);
+  const range = Number.isNaN(low[at])
+    ? ""
+    : `80% interval ${rounded(low[at])} to ${rounded(high[at])}`;
+  return dotted(
+    rounded(value[at]),
+    range,
+    !Number.isNaN(actual[at]) && `actual ${rounded(actual[at])}`,
+  );
 }
 
 function legend({ shading, layer, during, found, region, other }, sites) {
-  const key = (kind, text, colour) => make("li", null, make(`span.swatch${kind || ".shade"}`, colour && { style: `background:${colour}` }), text);
+  const key = (kind, text, colour) =>
+    make(
+      "li",
+      null,
+      make(`span.swatch${kind || ".shade"}`, colour && { style: `background:${colour}` }),
+      text,
+    );
   const used = shading.classes && new Set(layer.rows.map(shading.classOf));
   const blank = (row) => !shading.colour(row) && row !== region?.row;
   return [
     make("h2", null, shading.title || (sites ? "Sites" : "No shading")),
     shading.about && quiet(shading.about),
     shading.classes
-      ? make("ul.keys", null, shading.classes.map((name, i) => used.has(i) && key("", name, shading.swatches[i])))
+      ? make(
+          "ul.keys",
+          null,
+          shading.classes.map((name, i) => used.has(i) && key("", name, shading.swatches[i])),
+        )
       : shading.ticks && [
-          make("div.ramp.shade", { style: `background:linear-gradient(to right,${shading.colours})` }),
-          make("div.ticks", null, shading.ticks.map((tick) => make("span", null, tick))),
+          make("div.ramp.shade", {
+            style: `background:linear-gradient(to right,${shading.colours})`,
+          }),
+          make(
+            "div.ticks",
+            null,
+            shading.ticks.map((tick) => make("span", null, tick)),
+          ),
         ],
-    make("ul.keys.aside", null,
+    make(
+      "ul.keys.aside",
+      null,
       other && [key(".first", region.label), key(".second", other.label)],
       !other && region?.trips?.length > 0 && key(".trips", "Its main trips"),
       sites?.keys.map(([kind, text]) => key(kind, text)),
       shading.key === "words" && found.places.length > 0 && key(".match", "A place that matches"),
-      layer.rows.some((row) => during.thin[row] && shading.colour(row)) && key(".thin", "Thin: little to go on"),
-      shading.key !== "none" && !shading.result?.points && layer.rows.some(blank) && key(".empty", shading.key === "likeness" ? "Left out, or no data" : "No data"),
+      layer.rows.some((row) => during.thin[row] && shading.colour(row)) &&
+        key(".thin", "Thin: little to go on"),
+      shading.key !== "none" &&
+        !shading.result?.points &&
+        layer.rows.some(blank) &&
+        key(".empty", shading.key === "likeness" ? "Left out, or no data" : "No data"),
     ),
   ];
 }

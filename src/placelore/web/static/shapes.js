@@ -16,7 +16,10 @@ class Shapes {
 
   measure(i) {
     const { x, y } = this.corners;
-    let left = Infinity, top = Infinity, right = -Infinity, bottom = -Infinity;
+    let left = Infinity,
+      top = Infinity,
+      right = -Infinity,
+      bottom = -Infinity;
     for (let at = this.starts[this.rings[i]]; at < this.starts[this.rings[i + 1]]; at++) {
       left = Math.min(left, x[at]);
       right = Math.max(right, x[at]);
@@ -36,24 +39,41 @@ class Shapes {
 
   /** The corners of a box round some regions, in pixels at zoom 0. */
   extent(rows) {
-    return L.bounds(rows.flatMap((row) => [[this.box(row).left, this.box(row).top], [this.box(row).right, this.box(row).bottom]]));
+    return L.bounds(
+      rows.flatMap((row) => [
+        [this.box(row).left, this.box(row).top],
+        [this.box(row).right, this.box(row).bottom],
+      ]),
+    );
   }
 
   /** The same, less the few strays that lie far from all the rest. */
   core(rows) {
-    const trimmed = Math.floor(rows.length / 50), [xs, ys] = ["x", "y"].map((axis) => Float64Array.from(rows, (row) => this.spot(row)[axis]).sort());
-    const most = L.bounds([xs[trimmed], ys[trimmed]], [xs.at(-1 - trimmed), ys.at(-1 - trimmed)]).pad(0.5);
+    const trimmed = Math.floor(rows.length / 50),
+      [xs, ys] = ["x", "y"].map((axis) =>
+        Float64Array.from(rows, (row) => this.spot(row)[axis]).sort(),
+      );
+    const most = L.bounds(
+      [xs[trimmed], ys[trimmed]],
+      [xs.at(-1 - trimmed), ys.at(-1 - trimmed)],
+    ).pad(0.5);
     return this.extent(rows.filter((row) => most.contains(L.point(this.spot(row)))));
   }
 
   eachRing(row, visit) {
     const i = row - this.first;
-    for (let ring = this.rings[i]; ring < this.rings[i + 1]; ring++) visit(this.starts[ring], this.starts[ring + 1]);
+    for (let ring = this.rings[i]; ring < this.rings[i + 1]; ring++)
+      visit(this.starts[ring], this.starts[ring + 1]);
   }
 
   meets(frame, row) {
     const { left, top, right, bottom } = this.box(row);
-    return frame.x(right) > 0 && frame.x(left) < frame.width && frame.y(bottom) > 0 && frame.y(top) < frame.height;
+    return (
+      frame.x(right) > 0 &&
+      frame.x(left) < frame.width &&
+      frame.y(bottom) > 0 &&
+      frame.y(top) < frame.height
+    );
   }
 
   trace(pen, frame, row, closed = true) {
@@ -68,7 +88,8 @@ class Shapes {
 
   /** The corners of a line, in a frame. */
   pixels(frame, row) {
-    const { x, y } = this.corners, line = [];
+    const { x, y } = this.corners,
+      line = [];
     this.eachRing(row, (from, to) => {
       for (let at = from; at < to; at++) line.push([frame.x(x[at]), frame.y(y[at])]);
     });
@@ -76,19 +97,24 @@ class Shapes {
   }
 
   latLngs(row) {
-    const { lat, lon } = this.corners, rings = [];
-    this.eachRing(row, (from, to) => rings.push(Array.from(lat.subarray(from, to), (y, i) => [y, lon[from + i]])));
+    const { lat, lon } = this.corners,
+      rings = [];
+    this.eachRing(row, (from, to) =>
+      rings.push(Array.from(lat.subarray(from, to), (y, i) => [y, lon[from + i]])),
+    );
     return rings;
   }
 
   holds(row, point) {
-    const { left, top, right, bottom } = this.box(row), { x, y } = this.corners;
+    const { left, top, right, bottom } = this.box(row),
+      { x, y } = this.corners;
     if (point.x < left || point.x > right || point.y < top || point.y > bottom) return false;
     let inside = false;
     this.eachRing(row, (from, to) => {
       for (let a = from, b = to - 1; a < to; b = a++) {
         const crosses = y[a] > point.y !== y[b] > point.y;
-        if (crosses && point.x < x[a] + ((point.y - y[a]) * (x[b] - x[a])) / (y[b] - y[a])) inside = !inside;
+        if (crosses && point.x < x[a] + ((point.y - y[a]) * (x[b] - x[a])) / (y[b] - y[a]))
+          inside = !inside;
       }
     });
     return inside;

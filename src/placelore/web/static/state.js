@@ -1,18 +1,41 @@
 // The view, which lives in the address after the #.
 
-const BLANK = { layer: "", period: "", colour: "", words: "", region: "", other: "", elsewhere: "", thin: "", picked: "", site: "", ranked: "", by: "", at: "" };
+const BLANK = {
+  layer: "",
+  period: "",
+  colour: "",
+  words: "",
+  region: "",
+  other: "",
+  elsewhere: "",
+  thin: "",
+  picked: "",
+  site: "",
+  ranked: "",
+  by: "",
+  at: "",
+};
 
 /** The view that the address names, or else the page's first. */
 function readState(first) {
-  const named = [...new URLSearchParams(location.hash.slice(1))].filter(([name]) => Object.hasOwn(BLANK, name));
-  return { ...BLANK, ...(named.length ? { layer: first.layer, ...Object.fromEntries(named) } : first) };
+  const named = [...new URLSearchParams(location.hash.slice(1))].filter(([name]) =>
+    Object.hasOwn(BLANK, name),
+  );
+  return {
+    ...BLANK,
+    ...(named.length ? { layer: first.layer, ...Object.fromEntries(named) } : first),
+  };
 }
 
 /** `step` makes it one that the browser's Back undoes. */
 function writeState(state, step) {
   if (location.protocol === "about:") return; // A notebook's frame has no address.
-  const encoded = (text) => encodeURIComponent(text.toWellFormed()).replace(/%2C|%2F|%3A|%3B/g, decodeURIComponent);
-  const fragment = `#${Object.entries(state).filter(([, value]) => value).map(([name, value]) => `${name}=${encoded(value)}`).join("&")}`;
+  const encoded = (text) =>
+    encodeURIComponent(text.toWellFormed()).replace(/%2C|%2F|%3A|%3B/g, decodeURIComponent);
+  const fragment = `#${Object.entries(state)
+    .filter(([, value]) => value)
+    .map(([name, value]) => `${name}=${encoded(value)}`)
+    .join("&")}`;
   if (fragment !== location.hash) history[step ? "pushState" : "replaceState"](null, "", fragment);
 }
 
@@ -24,7 +47,11 @@ function viewpoint(map) {
 
 /** Move the map to a viewpoint, if the text is one. */
 function moveTo(map, text) {
-  const numbers = text.split("/").map(parseFloat), valid = numbers.length === 3 && numbers.every(Number.isFinite);
-  if (valid) map.setView([clamp(numbers[1], -85, 85), clamp(numbers[2], -540, 540)], numbers[0], { animate: false });
+  const numbers = text.split("/").map(parseFloat),
+    valid = numbers.length === 3 && numbers.every(Number.isFinite);
+  if (valid)
+    map.setView([clamp(numbers[1], -85, 85), clamp(numbers[2], -540, 540)], numbers[0], {
+      animate: false,
+    });
   return valid;
 }

@@ -1,8 +1,14 @@
 // Reading what packing.py wrote.
 
 const ARRAYS = {
-  int8: Int8Array, uint8: Uint8Array, int16: Int16Array, uint16: Uint16Array,
-  int32: Int32Array, uint32: Uint32Array, float32: Float32Array, float64: Float64Array,
+  int8: Int8Array,
+  uint8: Uint8Array,
+  int16: Int16Array,
+  uint16: Uint16Array,
+  int32: Int32Array,
+  uint32: Uint32Array,
+  float32: Float32Array,
+  float64: Float64Array,
 };
 
 /** The function, with its result for each argument kept. */
@@ -15,7 +21,9 @@ function remembered(make) {
 }
 
 async function unpack(blob) {
-  const buffer = await new Response(blob.stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
+  const buffer = await new Response(
+    blob.stream().pipeThrough(new DecompressionStream("deflate")),
+  ).arrayBuffer();
   const size = new DataView(buffer).getUint32(0, true);
   const planes = new Uint8Array(buffer, 4 + size);
   return JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, size)), (_, value) => {
@@ -25,7 +33,8 @@ async function unpack(blob) {
     const bytes = new Uint8Array(array.buffer);
     const width = array.BYTES_PER_ELEMENT;
     for (let plane = 0; plane < width; plane++) {
-      for (let i = 0; i < length; i++) bytes[i * width + plane] = planes[start + plane * length + i];
+      for (let i = 0; i < length; i++)
+        bytes[i * width + plane] = planes[start + plane * length + i];
     }
     return array;
   });
@@ -57,7 +66,8 @@ function offsets(sizes) {
 function readLists({ sizes, gaps, values }) {
   const starts = offsets(sizes);
   return (row, visit) => {
-    for (let at = starts[row], column = 0; at < starts[row + 1]; at++) visit((column += gaps[at]), values?.[at]);
+    for (let at = starts[row], column = 0; at < starts[row + 1]; at++)
+      visit((column += gaps[at]), values?.[at]);
   };
 }
 
@@ -73,7 +83,8 @@ function direction({ values, width }, row) {
 /** The cosine of each packed vector with one of length one; or that of as many columns as it has, `from` one on. */
 function cosines({ values, width }, towards, from = 0) {
   return new Float64Array(values.length / width).map((_, row) => {
-    let dot = 0, square = 0;
+    let dot = 0,
+      square = 0;
     for (let i = 0, at = row * width + from; i < towards.length; i++, at++) {
       dot += values[at] * towards[i];
       square += values[at] * values[at];
