@@ -43,6 +43,8 @@ _SCRIPTS = {
         "regions",
         "plot",
         "panel",
+        "finding",
+        "found",
         "details",
         "twins",
         "sites",

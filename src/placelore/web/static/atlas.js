@@ -6,7 +6,6 @@ class AtlasPage {
       model,
       map,
       streets,
-      comparing: false,
       renders: 0,
       state: readState(model.start),
     });
@@ -20,15 +19,7 @@ class AtlasPage {
       region: outline(map, INK, 2.5),
       other: outline(map, SECOND, 2.5),
     };
-    this.pin = L.circleMarker([0, 0], {
-      radius: 6,
-      color: "white",
-      weight: 2,
-      fillColor: SECOND,
-      fillOpacity: 1,
-      interactive: false,
-      pane: "markerPane",
-    });
+    this.finder = new Finder(this);
     this.panel = new Panel(this);
     this.plot = new Plot(this);
     this.sketch = new Sketch(this);
@@ -45,11 +36,6 @@ class AtlasPage {
       places && counted(places, "place"),
       texts && counted(texts, "text"),
     );
-    const names = this.streets ? "a district, landmark or street" : "a region";
-    byId("words").placeholder = byId("words").ariaLabel = model.searchable
-      ? `Words, or ${names}`
-      : `The name of ${names}`;
-    this.fade();
     offer(
       "layer",
       model.layers.map(({ name }) => [name, spaced(name)]),
@@ -67,10 +53,9 @@ class AtlasPage {
   /** Show the view that the address names. */
   async restore() {
     document.body.ariaBusy = true;
-    this.setComparing(false);
-    this.typing = clearTimeout(this.typing);
-    this.entered = true;
+    this.finder.reset();
     this.state = readState(this.model.start);
+    this.fade();
     const layer =
       this.model.layers.find(({ name }) => name === this.state.layer) ?? this.model.layers[0];
     const placed = moveTo(this.map, this.state.at);
@@ -107,6 +92,7 @@ class AtlasPage {
   /** Over streets the shading lets them show through, by as much as the slider says. */
   fade() {
     const under = Boolean(this.streets) || tiled();
+    byId("opacity").value = this.state.opacity || byId("opacity").defaultValue;
     byId("opacity").parentElement.hidden = !under;
     document.body.style.setProperty("--shading", under ? byId("opacity").value : 0.8);
   }
@@ -116,10 +102,7 @@ class AtlasPage {
     addEventListener("popstate", () => this.restore());
     map.on("moveend", () => {
       clearTimeout(this.moved);
-      this.moved = setTimeout(
-        () => writeState(Object.assign(this.state, { at: viewpoint(map) }), false),
-        150,
-      );
+      this.moved = setTimeout(() => this.note({}), 150);
     });
     map.on("click", ({ latlng, originalEvent }) => this.press(latlng, originalEvent.shiftKey));
     map.on("mousemove", (event) => this.pointAt(event));
@@ -144,7 +127,11 @@ class AtlasPage {
     byId("period").onchange = ({ target }) => this.go({ period: target.value, picked: "" });
     byId("colour").onchange = ({ target }) =>
       this.go({ colour: target.value, layer: model.layerFor(target.value, this.scene.layer).name });
-    byId("opacity").oninput = () => this.fade();
+    byId("opacity").oninput = ({ target }) => {
+      this.state.opacity = target.value;
+      this.fade();
+    };
+    byId("opacity").onchange = () => this.note({});
     map.on("streets", () => this.fade());
     byId("city").onchange = ({ target }) => {
       document.body.ariaBusy = true;
@@ -155,58 +142,22 @@ class AtlasPage {
           ) ?? this.scene.layer;
       this.frame(layer, city).then(() => this.go({ layer: layer.name, picked: "" }));
     };
-    byId("words").oninput = () => {
-      document.body.ariaBusy = true;
-      clearTimeout(this.typing);
-      this.typing = setTimeout(() => this.ask(false), 200);
-    };
-    byId("words").onblur = () => (this.entered = true);
-    byId("words").addEventListener("keydown", (event) => event.key === "Enter" && this.ask(true));
+    this.finder.listen();
   }
 
-  /** Look for what is typed. The map goes to a district of just that name, and on Enter to anything of that name. */
-  async ask(entered) {
-    const words = byId("words").value,
-      { comparing, state } = this;
-    this.typing = clearTimeout(this.typing);
-    if (comparing) announce("");
-    const step = !state.words || Boolean(state.region) || (this.entered && words !== state.words);
-    this.entered = entered; // The letters of one search are one step back, until Enter or leaving the box ends it.
-    await this.go(
-      { words, ...(!comparing && { region: "", other: "", colour: "", picked: "" }) },
-      step,
-      comparing,
-    );
-    const { found } = this.scene,
-      [best] = found?.named.exact ?? [];
-    if (!best || comparing || found.text !== words) return;
-    if (best.spot && (entered || WIDE.includes(best.spot.kind))) this.visit(best.spot);
-    else if (!best.spot && (entered || !this.model.ids[best.row].startsWith(`${GRID}/`)))
-      await this.visitRegion(best.row);
-  }
-
-  /** Go to a district, landmark or street. */
-  visit(spot) {
-    this.fit(
-      L.latLng(spot.lat, spot.lon).toBounds({ town: 8000, district: 1000 }[spot.kind] ?? 400),
-    );
-    this.point(spot);
-  }
-
-  async visitRegion(row) {
-    const shapes = await this.model.shapes(this.model.layerOf(row)),
-      { lat, lng } = this.map.unproject(shapes.spot(row), 0);
-    this.fit(this.degrees(shapes.extent([row])).pad(0.4), 17);
-    this.point({ lat, lon: lng, name: this.model.label(row) });
+  /** Put into the address what needs no new scene, with the map's viewpoint. */
+  note(changes) {
+    Object.assign(this.state, { at: viewpoint(this.map) }, changes);
+    writeState(this.state, false);
   }
 
   /** Change the view. That ends any choice of a second region, unless it is `stillComparing`. */
   go(changes, step = true, stillComparing = false) {
     clearTimeout(this.moved);
-    writeState({ ...this.state, at: viewpoint(this.map) }, false);
-    this.typing = clearTimeout(this.typing);
-    this.state = { ...this.state, at: viewpoint(this.map), ...changes };
-    if (!stillComparing) this.setComparing(false);
+    this.note({});
+    this.finder.stopWaiting();
+    this.state = changedState(this.state, changes);
+    if (!stillComparing) this.finder.setComparing(false);
     writeState(this.state, step);
     return this.render();
   }
@@ -229,37 +180,31 @@ class AtlasPage {
     byId("colour").value = scene.shading.key;
     byId("layer").value = scene.layer.name;
     byId("period").value = scene.period ? scene.state.period : "";
-    if (!this.typing) byId("words").value = scene.state.words;
     fill(byId("legend"), legend(scene, this.sites));
     this.outlines.region(scene.region?.rings);
     this.outlines.other(scene.other?.rings);
     for (const repaint of this.painters) repaint();
     this.plot.show(scene);
-    // While a second region is being chosen, it can be looked for by name.
-    this.panel.show(
-      this.comparing && scene.found && scene.state.words !== this.wordsBefore
-        ? { ...scene, region: null, first: scene.region }
-        : scene,
-    );
+    this.panel.show(this.finder.forPanel(scene));
     this.hover();
-    this.point();
-    document.body.ariaBusy = Boolean(this.typing);
+    this.finder.show(scene);
+    document.body.ariaBusy = Boolean(this.finder.typing);
   }
 
   press(latlng, comparing) {
     if (this.sketch.press(latlng)) return;
     const row = this.scene.shapes.at(this.map.project(latlng, 0));
     if (row !== undefined) this.choose(row, comparing);
-    else if (this.comparing) this.go({}, false);
+    else if (this.finder.comparing) this.go({}, false);
   }
 
   /** Open a region, or make it the second of a comparison. `reveal` brings it into view. */
   async choose(row, comparing, reveal) {
-    if (this.typing) await this.ask(false); // What was typed is a step of its own.
+    if (this.finder.typing) await this.finder.ask(false); // What was typed is a step of its own.
     const { model, map, state } = this,
       id = model.ids[row];
     const second =
-      (comparing || this.comparing || this.scene.other) &&
+      (comparing || this.finder.comparing || this.scene.other) &&
       this.scene.region?.filled &&
       id !== state.region;
     const colour = ["types", "words", "none"].includes(state.colour) ? "" : state.colour;
@@ -273,18 +218,10 @@ class AtlasPage {
     this.panel.reveal();
   }
 
-  setComparing(comparing) {
-    if (comparing !== this.comparing)
-      announce(comparing && "Choose the second region: on the map, in a list, or by its name.");
-    this.comparing = comparing;
-    this.wordsBefore = this.state.words;
-    byId("compare")?.setAttribute("aria-pressed", comparing);
-  }
-
   /** Escape undoes the latest of these. */
   back() {
     if (this.sketch.corners) return this.sketch.set(null);
-    if (this.comparing) return this.go({}, false);
+    if (this.finder.comparing) return this.go({}, false);
     const name = ["other", "region", "picked", "words", "ranked"].find((one) => this.state[one]);
     if (name) this.go({ [name]: "", ...(name === "region" && { site: "" }) });
   }
@@ -343,18 +280,6 @@ class AtlasPage {
     tip.hidden = false;
     tip.style.left = `${clamp(x + 14, 4, size.x - tip.offsetWidth - 4)}px`;
     tip.style.top = `${clamp(y - tip.offsetHeight - 8, 4, size.y - tip.offsetHeight - 4)}px`;
-  }
-
-  /** Mark a place on the map; none, without one. */
-  point(place) {
-    this.pin.unbindTooltip().remove();
-    if (!place) return;
-    this.pin.setLatLng([place.lat, place.lon]).addTo(this.map);
-    this.pin.bindTooltip(make("b", null, place.name), {
-      permanent: true,
-      direction: "top",
-      offset: [0, -4],
-    });
   }
 }
 

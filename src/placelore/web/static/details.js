@@ -82,8 +82,8 @@ function regionPanel(panel) {
         "",
         {
           id: "compare",
-          "aria-pressed": page.comparing,
-          onclick: () => page.setComparing(!page.comparing),
+          "aria-pressed": page.finder.comparing,
+          onclick: () => page.finder.setComparing(!page.finder.comparing),
         },
         "Compare with…",
       ),
@@ -155,8 +155,8 @@ function wordList(page, { telling }) {
 
 function placeList(page, { notable }) {
   const item = (place) => {
-    const point = () => page.point(place),
-      leave = () => page.point();
+    const point = () => page.finder.point(place),
+      leave = () => page.finder.point();
     const events = {
       onclick: point,
       onpointerenter: point,

@@ -76,7 +76,7 @@ class Sketch {
   set(corners) {
     const { map } = this.page,
       style = { color: INK, weight: 2, interactive: false, pane: "shadowPane" };
-    this.page.setComparing(false);
+    this.page.finder.setComparing(false);
     this.corners = corners;
     this.marks.clearLayers();
     if (corners)

@@ -13,6 +13,8 @@ const BLANK = {
   site: "",
   ranked: "",
   by: "",
+  pin: "",
+  opacity: "",
   at: "",
 };
 
@@ -25,6 +27,13 @@ function readState(first) {
     ...BLANK,
     ...(named.length ? { layer: first.layer, ...Object.fromEntries(named) } : first),
   };
+}
+
+/** A view with some changes. The pin marks what the words found, so it goes when they change. */
+function changedState(state, changes) {
+  const changed = { ...state, ...changes };
+  if (changed.words !== state.words) changed.pin = "";
+  return changed;
 }
 
 /** `step` makes it one that the browser's Back undoes. */
@@ -54,4 +63,17 @@ function moveTo(map, text) {
       animate: false,
     });
   return valid;
+}
+
+/** A pin as the address holds it: "lat/lon/name". */
+function pinText({ lat, lon, name }) {
+  return `${lat.toFixed(5)}/${lon.toFixed(5)}/${name}`;
+}
+
+/** The place that such a text names, or null. */
+function pinnedPlace(text) {
+  const parts = text.split("/");
+  const [lat, lon] = parts.map(parseFloat);
+  if (!Number.isFinite(lat) || !Number.isFinite(lon)) return null;
+  return { lat: clamp(lat, -85, 85), lon: clamp(lon, -540, 540), name: parts.slice(2).join("/") };
 }

@@ -1,0 +1,141 @@
+// The search box: what typing does, the pin on what it finds, and the choice of a second region.
+
+const TYPING_PAUSE_MS = 200;
+const COMPARE_PROMPT = "Choose the second region: on the map, in a list, or by its name.";
+
+// The map shows so many metres across when it goes to a name.
+const METRES_ROUND = { town: 8000, district: 1000 };
+const METRES_ROUND_LANDMARK = 400;
+const CLOSEST_ZOOM_ON_REGION = 17;
+
+class Finder {
+  constructor(page) {
+    this.page = page;
+    this.box = byId("words");
+    this.typing = undefined; // The timer that searches when the typing pauses.
+    this.entered = true; // Whether the last search is over, so that the next is a new step back.
+    this.comparing = false; // Whether the next region to be chosen is the second of two.
+    this.seeking = false; // Whether that region is being looked for by name.
+    this.pin = L.circleMarker([0, 0], {
+      radius: 6,
+      color: "white",
+      weight: 2,
+      fillColor: SECOND,
+      fillOpacity: 1,
+      interactive: false,
+      pane: "markerPane",
+    });
+    const names = page.streets ? "a district, landmark or street" : "a region";
+    const invitation = page.model.searchable ? `Words, or ${names}` : `The name of ${names}`;
+    this.box.placeholder = invitation;
+    this.box.ariaLabel = invitation;
+  }
+
+  listen() {
+    this.box.oninput = () => {
+      document.body.ariaBusy = true;
+      this.stopWaiting();
+      this.typing = setTimeout(() => this.ask(false), TYPING_PAUSE_MS);
+    };
+    this.box.onblur = () => {
+      this.entered = true;
+    };
+    this.box.onkeydown = ({ key }) => {
+      if (key === "Enter") this.ask(true);
+    };
+  }
+
+  stopWaiting() {
+    clearTimeout(this.typing);
+    this.typing = undefined;
+  }
+
+  /** Forget what was under way, because the address names another view. */
+  reset() {
+    this.stopWaiting();
+    this.setComparing(false);
+    this.entered = true;
+  }
+
+  /** Look for what is typed. `entered` says that the user has finished typing. */
+  async ask(entered) {
+    const { page, comparing } = this;
+    const words = this.box.value;
+    this.stopWaiting();
+
+    // The letters of one search are one step back, until Enter or leaving the box ends it.
+    const isFirst = !page.state.words || Boolean(page.state.region);
+    const isNewStep = isFirst || (this.entered && words !== page.state.words);
+    this.entered = entered;
+    if (comparing) {
+      this.seeking = Boolean(words.trim());
+      announce(!this.seeking && COMPARE_PROMPT);
+      await page.go({ words }, isNewStep, true);
+      return;
+    }
+    await page.go({ words, region: "", other: "", colour: "", picked: "" }, isNewStep);
+    const { found } = page.scene;
+    if (found?.text === words) await this.visitBest(found, entered);
+  }
+
+  /** The map goes to a district of just that name, and on Enter to anything of that name. */
+  async visitBest(found, entered) {
+    const [best] = found.named.exact;
+    if (!best) return;
+    if (best.spot) {
+      if (entered || WIDE.includes(best.spot.kind)) this.visit(best.spot);
+    } else if (entered || !best.cell) {
+      await this.visitRegion(best.row);
+    }
+  }
+
+  /** Go to a district, landmark or street. */
+  visit(spot) {
+    const metres = METRES_ROUND[spot.kind] ?? METRES_ROUND_LANDMARK;
+    this.page.fit(L.latLng(spot.lat, spot.lon).toBounds(metres));
+    this.pinDown(spot);
+  }
+
+  async visitRegion(row) {
+    const { page } = this;
+    const shapes = await page.model.shapes(page.model.layerOf(row));
+    const { lat, lng } = page.map.unproject(shapes.spot(row), 0);
+    page.fit(page.degrees(shapes.extent([row])).pad(0.4), CLOSEST_ZOOM_ON_REGION);
+    this.pinDown({ lat, lon: lng, name: page.model.label(row) });
+  }
+
+  /** Put the view's own pin on a place. It stays until the words change. */
+  pinDown(place) {
+    this.page.note({ pin: pinText(place) });
+    this.point();
+  }
+
+  /** Mark a place for the moment. Without one, the pin goes back to where the view has it. */
+  point(place = pinnedPlace(this.page.state.pin)) {
+    this.pin.unbindTooltip().remove();
+    if (!place) return;
+    this.pin.setLatLng([place.lat, place.lon]).addTo(this.page.map);
+    const style = { permanent: true, direction: "top", offset: [0, -4] };
+    this.pin.bindTooltip(make("b", null, place.name), style);
+  }
+
+  /** Start or end the choice of a second region. */
+  setComparing(comparing) {
+    if (comparing !== this.comparing) announce(comparing && COMPARE_PROMPT);
+    this.comparing = comparing;
+    this.seeking = false;
+    byId("compare")?.setAttribute("aria-pressed", comparing);
+  }
+
+  /** Bring the box and the pin into line with a scene. */
+  show(scene) {
+    if (!this.typing) this.box.value = scene.state.words;
+    this.point();
+  }
+
+  /** The scene as the panel shows it. While a second region is sought, the `first` gives way. */
+  forPanel(scene) {
+    if (!this.seeking || !scene.found) return scene;
+    return { ...scene, region: null, first: scene.region };
+  }
+}
