@@ -198,10 +198,11 @@ def test_thin_regions_are_hatched_and_others_have_the_legends_colour(
         colours, counts = np.unique(
             page.page.evaluate(COLOUR_IN_THE_MIDDLE), axis=0, return_counts=True
         )
-        swatch = (
-            page.page.locator("#legend .swatch").nth(region["cluster"] - 1).get_attribute("style")
+        symbol = page.page.locator("#legend .symbol").nth(region["cluster"] - 1)
+        in_legend = symbol.evaluate(
+            "one => [...one.getContext('2d').getImageData(7, 7, 1, 1).data]"
         )
-        assert (str(tuple(colours[counts.argmax()].tolist())) in swatch) != thin
+        assert (colours[counts.argmax()].tolist() == in_legend[:3]) != thin
         assert (counts.max() < 110) == thin
     assert "little to go on" in page.go(region=region["id"]).text(".notice")
 

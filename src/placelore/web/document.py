@@ -27,6 +27,7 @@ _COMMON_SCRIPTS = (
     "dom",
     "colours",
     "csv",
+    "legend",
     "basemap",
     "shapes",
     "labels",

@@ -180,7 +180,7 @@ class AtlasPage {
     byId("colour").value = scene.shading.key;
     byId("layer").value = scene.layer.name;
     byId("period").value = scene.period ? scene.state.period : "";
-    fill(byId("legend"), legend(scene, this.sites));
+    showLegends([shadingLegend(scene), this.sites?.legend]);
     this.outlines.region(scene.region?.rings);
     this.outlines.other(scene.other?.rings);
     for (const repaint of this.painters) repaint();

@@ -97,6 +97,13 @@ start(async () => {
       reach: 60 + 16 * Math.sqrt(best.length),
     });
   }
+  const numbered = tour ? "The tour's stops, in order" : "Recommended, by rank";
+  const keys = [
+    { label: numbered, shape: "disc", fill: SECOND },
+    { label: "Visited: larger is more often", shape: "disc", fill: "#2f7fc1" },
+    !streets && { label: "Other places", shape: "disc", fill: "#5b6673", size: 4 },
+  ];
+  showLegends([{ keys }]);
   canvasLayer(map, "marks", (pen, frame) => {
     const labels = new Labels(pen, frame);
     const mapped = streets?.meets(frame),
@@ -123,7 +130,6 @@ start(async () => {
         );
     }
   })();
-  byId("dots").hidden = Boolean(streets);
 
   const rows = new Map();
   const item = (place, badge, remarks, figure) => {
@@ -157,7 +163,6 @@ start(async () => {
     ? dotted(counted(recommended.length, "stop"), `${tour.km.toFixed(1)} km on foot`)
     : counted(recommended.length, "recommendation");
   byId("summary").textContent = dotted(size, `${counted(visited.length, "place")} visited`);
-  if (tour) byId("numbered").textContent = "The tour's stops, in order";
   fill(
     byId("panel"),
     listHeading(tour ? "The tour" : "Where to go", "recommended", () => recommended, "h2"),

@@ -45,7 +45,7 @@ function graded(value, colours, stops, format, tick = format) {
     format,
     shade,
     colours,
-    ticks: stops.map((stop) => number(stop, tick(stop))),
+    marks: stops.map((stop) => ({ value: stop, text: tick(stop) })),
     colour: (row) => (known(row) ? shade(value(row)) : null),
     text: (row) => (known(row) ? format(value(row)) : ""),
   };
@@ -211,48 +211,32 @@ function estimate({ value, low, high, actual }, at) {
   );
 }
 
-function legend({ shading, layer, during, found, region, other }, sites) {
-  const key = (kind, text, colour) =>
-    make(
-      "li",
-      null,
-      make(`span.swatch${kind || ".shade"}`, colour && { style: `background:${colour}` }),
-      text,
-    );
+/** The legend of a scene's shading, in the form that legend.js draws. */
+function shadingLegend({ shading, layer, during, found, region, other }) {
   const used = shading.classes && new Set(layer.rows.map(shading.classOf));
-  const blank = (row) => !shading.colour(row) && row !== region?.row;
-  return [
-    make("h2", null, shading.title || (sites ? "Sites" : "No shading")),
-    shading.about && quiet(shading.about),
-    shading.classes
-      ? make(
-          "ul.keys",
-          null,
-          shading.classes.map((name, i) => used.has(i) && key("", name, shading.swatches[i])),
-        )
-      : shading.ticks && [
-          make("div.ramp.shade", {
-            style: `background:linear-gradient(to right,${shading.colours})`,
-          }),
-          make(
-            "div.ticks",
-            null,
-            shading.ticks.map((tick) => make("span", null, tick)),
-          ),
-        ],
-    make(
-      "ul.keys.aside",
-      null,
-      other && [key(".first", region.label), key(".second", other.label)],
-      !other && region?.trips?.length > 0 && key(".trips", "Its main trips"),
-      sites?.keys.map(([kind, text]) => key(kind, text)),
-      shading.key === "words" && found.places.length > 0 && key(".match", "A place that matches"),
-      layer.rows.some((row) => during.thin[row] && shading.colour(row)) &&
-        key(".thin", "Thin: little to go on"),
-      shading.key !== "none" &&
-        !shading.result?.points &&
-        layer.rows.some(blank) &&
-        key(".empty", shading.key === "likeness" ? "Left out, or no data" : "No data"),
-    ),
+  const classes = (shading.classes ?? []).map(
+    (label, i) => used.has(i) && { label, fill: shading.swatches[i], faded: true },
+  );
+  const hasThin = layer.rows.some((row) => during.thin[row] && shading.colour(row));
+  const hasBlank =
+    shading.key !== "none" &&
+    !shading.result?.points &&
+    layer.rows.some((row) => !shading.colour(row) && row !== region?.row);
+  const hasTrips = !other && region?.trips?.length > 0;
+  const hasMatches = shading.key === "words" && found.places.length > 0;
+  const blankLabel = shading.key === "likeness" ? "Left out, or no data" : "No data";
+  const asides = [
+    other && { label: region.label, stroke: INK, lineWidth: 2.5, size: 10 },
+    other && { label: other.label, stroke: SECOND, lineWidth: 2.5, size: 10 },
+    hasTrips && { label: "Its main trips", shape: "line", stroke: TRIPS, lineWidth: 4 },
+    hasMatches && { label: "A place that matches", shape: "disc", fill: SECOND, size: 7 },
+    hasThin && { label: "Thin: little to go on", fill: "#9ca7b2", hatched: true },
+    hasBlank && { label: blankLabel, fill: "#dbe0e5", stroke: "#b9c1c9" },
   ];
+  return {
+    title: shading.title || "No shading",
+    about: shading.about,
+    ramp: shading.marks && { colours: shading.colours, marks: shading.marks, faded: true },
+    keys: [...classes, ...present(asides).map((key) => ({ ...key, aside: true }))],
+  };
 }

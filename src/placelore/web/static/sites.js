@@ -27,11 +27,15 @@ class Sites {
         })
         .on("click", () => this.choose(i)),
     );
-    this.keys = [
-      [".recommended", "A site, by rank"],
-      catchments && [".catchment", "Its catchment"],
-      rivals.names.length && [".rival", `A competitor: ${category}`],
-    ].filter(Boolean);
+    const hasRivals = rivals.names.length > 0;
+    this.legend = {
+      title: "Sites",
+      keys: [
+        { label: "A site, by rank", shape: "disc", fill: SECOND },
+        catchments && { label: "Its catchment", fill: "#c2500a22", stroke: SECOND },
+        hasRivals && { label: `A competitor: ${category}`, shape: "diamond", fill: INK, size: 9 },
+      ],
+    };
   }
 
   name(i) {
