@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 
 # These bound the time that a suggestion takes, in a vocabulary of any size.
 _MOST_NAMES_COMPARED = 20_000
@@ -14,6 +15,15 @@ _PASSWORDS = (
     re.compile(r"(:/+[^\s:/]{0,200}:).{1,1000}(?=@)"),
     re.compile(r"(\w:)(?!/)\S{1,1000}(?=@[\w.-]+[:/])"),
 )
+
+# Messages name the flags of the command line. While the server answers a request, this holds the
+# function that makes them name the endpoint's parameters instead.
+WORDING: ContextVar[Callable[[str], str]] = ContextVar("wording", default=str)
+
+
+def worded(notes: Iterable[str]) -> list[str]:
+    """Return some notes in the words of whoever asked: a client of the server, or anyone else."""
+    return list(map(WORDING.get(), notes))
 
 
 def without_passwords(text: str) -> str:

@@ -119,12 +119,15 @@ class Endpoint:
         methods: The HTTP methods that reach it.
         slow: Whether it can take seconds, so that the server keeps it apart from look-ups.
         paged: Whether its answer can be long, so that the server gives it by the page.
+        shapes: The switch that makes the function give its rows' shapes. If it has that
+            parameter, the server also offers the answer as GeoJSON.
     """
 
     path: str
     methods: tuple[str, ...] = ("GET", "POST")
     slow: bool = False
     paged: bool = False
+    shapes: str = "geometry"
 
 
 @dataclass(frozen=True)

@@ -145,13 +145,17 @@ def test_tables_of_rows(client, atlas, town_dir, rents):
     assert_same(results(reply), atlas.sites("bar", candidates=candidates, quiet=True))
 
 
-def test_the_schema_gives_each_status_its_one_media_type(client):
+def test_the_schema_gives_each_status_its_media_types(client):
     paths = client.get("/openapi.json").json()["paths"]
-    for path, answer in (("/recommend/map", "text/html"), ("/recommend", "application/json")):
+    for path, answers in {
+        "/recommend/map": ["text/html"],
+        "/compare": ["application/json"],
+        "/recommend": ["application/json", "application/geo+json"],
+    }.items():
         responses = paths[path]["get"]["responses"]
         media = {status: list(response["content"]) for status, response in responses.items()}
         refusals = {status: ["application/json"] for status in ("4XX", "500", "503")}
-        assert media == {"200": [answer], **refusals}
+        assert media == {"200": answers, **refusals}
     assert all("4XX" in way["responses"] for ways in paths.values() for way in ways.values())
     assert client.get("/recommend/map?user=nobody").json().keys() == {"detail"}
 

@@ -149,7 +149,7 @@ RULES = {
 
 ENDPOINTS = {
     "Atlas.similar": Endpoint("/similar"),
-    "Atlas.compare": Endpoint("/compare"),
+    "Atlas.compare": Endpoint("/compare", shapes=""),
     "Atlas.profile": Endpoint("/profile", paged=True),
     "Atlas.search": Endpoint("/search"),
     "Atlas.clusters": Endpoint("/clusters", slow=True, paged=True),

@@ -143,8 +143,8 @@ class AtlasModel:
         encoder = self.embedding.encoder
         if encoder is None:
             raise UnsupportedError(
-                f"The method {self.recipe.method} knows only the periods that `embed --periods` "
-                "named."
+                f"The method {self.recipe.method} knows only the periods that it was built with. "
+                "`embed --periods` names them."
             )
         if not corpus.cell_texts.any() and not corpus.timed_trips:
             raise InputError(

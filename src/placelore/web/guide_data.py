@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from placelore.errors import InputError, UnsupportedError
+from placelore.errors import InputError, UnsupportedError, worded
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.people import Who, asker
@@ -60,13 +60,14 @@ def parts(model: GuideModel, who: Who, k: int, filters: Filters, outing: Outing)
     regions = _nearest(_named_regions(model), lat, meridian, _BACKDROP_REGIONS)
     guide_part = {
         "user": asking.name,
+        "notes": worded(recommended.attrs["notes"]),
         "recommended": _located_records(recommended, meridian),
         "visited": _located_records(history[_VISITED_COLUMNS], meridian),
         "regions": _located_records(regions, meridian),
         "backdrop": table_positions(backdrop, meridian, COARSE_UNITS),
     }
     if planned is not None:
-        guide_part["tour"] = _route(planned, recommended.attrs["notes"], meridian)
+        guide_part["tour"] = _route(planned, meridian)
     if model.streets is None:
         return {"guide": guide_part}
     return {"guide": guide_part, "streets": street_part(model.streets, meridian)}
@@ -78,7 +79,7 @@ def _stops(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{name: table[name].dt.strftime("%Y-%m-%d %H:%M") for name in times})
 
 
-def _route(planned: Plan, notes: list[str], meridian: float) -> Part:
+def _route(planned: Plan, meridian: float) -> Part:
     """Pack a tour's legs as lists of (lat, lon), with the ends that are not among its stops."""
     frame = planned.frame
     legs = []
@@ -91,7 +92,6 @@ def _route(planned: Plan, notes: list[str], meridian: float) -> Part:
         "km": float(planned.legs.km[points[:-1], points[1:]].sum()),
         "start": None if frame.start.is_place else legs[0][0],
         "end": None if frame.end.is_place or frame.end.is_open else legs[-1][-1],
-        "notes": notes,
     }
 
 

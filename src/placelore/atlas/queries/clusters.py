@@ -97,7 +97,7 @@ def _districts(
     layers_by_city = regions.groupby("city")["layer"].unique()
     layers = max(layers_by_city, key=len)
     if len(layers) > 1:
-        raise InputError(f"--contiguous needs one layer. Give --layer {' or '.join(layers)}.")
+        raise InputError(f"--contiguous needs one layer. Give {' or '.join(layers)} as --layer.")
     city_count = len(layers_by_city)
     if k is not None and k < city_count:
         raise InputError(

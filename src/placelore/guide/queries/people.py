@@ -18,8 +18,9 @@ from placelore.query import Ids
 
 NEWCOMER = "newcomer"  # It stands for a user's id in the list of someone who has none.
 _NEWCOMER_ADVICE = (
-    "Describe a newcomer by their visits, with --visited ID,ID or --recent FILE, or by --friends "
-    "or --near (in Python: visited=[...], and so on). Without an id, you get the popular places."
+    "Describe a newcomer by their visits, with --recent FILE. Or give --visited ID,ID or --friends "
+    "(in Python: visited=[...], and so on). A position in --near will do too. Without an id, you "
+    "get the popular places."
 )
 
 

@@ -76,7 +76,8 @@ def _ranked_regions(
     places = model.data.places
     if regions is None or places.vectors is None:
         raise UnsupportedError(
-            "This guide has no regions. Fit it with an atlas: placelore fit ... --atlas X.atlas"
+            "This guide has no regions, as it was fitted without an atlas. "
+            "Fit it with one: `placelore fit ... --atlas X.atlas`."
         )
     layers = regions.table["layer"]
     if layer is not None:

@@ -131,7 +131,7 @@ class Gate:
         if not self.access.knows(headers.get("host", ""), local_address):
             message = (
                 "The Host header does not name this server. "
-                "To serve under that name, use --allow-host NAME."
+                "Whoever runs it can add that name to its allowed hosts."
             )
             return JSONResponse({"detail": message}, 421)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from placelore import outputs
 from placelore.atlas.corpus import ids
 from placelore.atlas.inference import with_site
 from placelore.atlas.model import AtlasModel
@@ -25,6 +26,12 @@ from placelore.web.server.routes import Reply, Route, ServedModel
 POLYGON_SECONDS = 10.0
 _HOME_PAGE_SECONDS = 600.0
 _VECTOR_DECIMALS = 7  # As many as a 32-bit float holds.
+# A program may have swapped its coordinates, but someone who draws on the map cannot have.
+_EMPTY_POLYGON = (
+    "This site holds no places or texts, so nothing is known of it. Is it in the atlas's city, "
+    "and are its corners given as [LON, LAT]?"
+)
+_EMPTY_SKETCH = "Nothing is known of this ground. Draw a larger site, or one in a built-up part."
 
 _RULES = {
     "id": Rule(Form.LIST),
@@ -35,13 +42,14 @@ _RULES = {
     "categories": Rule(Form.CATEGORIES),
     "tiles": Rule(on_server=False),
     "digest": Rule(on_server=False),
+    "shapes": Rule(on_server=False),
 }
 _ENDPOINTS = {
     "home": Endpoint("/", ("GET",), slow=True),
-    "regions": Endpoint("/regions", paged=True),
+    "regions": Endpoint("/regions", paged=True, shapes="shapes"),
     "vectors": Endpoint("/vectors", paged=True),
-    "infer": Endpoint("/infer", ("POST",), slow=True),
-    "site": Endpoint("/map/site", ("POST",), slow=True),
+    "infer": Endpoint("/infer", ("POST",), slow=True, shapes="shapes"),
+    "site": Endpoint("/map/site", ("POST",), slow=True, shapes=""),
 }
 _offered = offered_by(_RULES, _ENDPOINTS)
 
@@ -66,16 +74,18 @@ def home(served: ServedModel, digest: str, tiles: str | None = None) -> Page:
 
 @_offered
 def regions(
-    served: ServedModel, layer: str | None = None, period: str | None = None
+    served: ServedModel, layer: str | None = None, period: str | None = None, shapes: bool = False
 ) -> pd.DataFrame:
     """List the regions, and how much is known of each.
 
     Args:
         layer: Only the regions of this layer.
         period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
+        shapes: Give the regions' polygons too.
     """
     table = served.model.view(period).regions
-    return table[ids.in_layer(table, layer)]
+    table = table[ids.in_layer(table, layer)]
+    return _with_polygons(table, served.model) if shapes else table
 
 
 @_offered
@@ -115,6 +125,7 @@ def infer(
     period: str | None = None,
     elsewhere: bool = False,
     categories: dict[str, list[str]] | None = None,
+    shapes: bool = False,
 ) -> pd.DataFrame:
     """Find the regions like a polygon. `site` has its features, and `profile` its categories.
 
@@ -125,8 +136,9 @@ def infer(
         period: Only the texts of a period: day, night, weekend, 22-4, or a named one.
         elsewhere: Leave out all that overlaps or touches the polygon.
         categories: Your own categories, each with its words, in place of the nine built in.
+        shapes: Give the regions' polygons too.
     """
-    grown, site_id = _with_site(served.model, geometry, period)
+    grown, site_id = _with_site(served.model, geometry, period, _EMPTY_POLYGON)
     table = similar(grown, site_id, k, layer=layer, period=period, elsewhere=elsewhere)
     scores = profile(grown, site_id, categories=categories, period=period)
 
@@ -140,14 +152,14 @@ def infer(
         "site": facts,
         "profile": scores.drop(columns=["id", "name"]).to_dict("records"),
     }
-    return table
+    return _with_polygons(table, served.model) if shapes else table
 
 
 @_offered
 def site(served: ServedModel, geometry: dict[str, Any], period: str | None = None) -> Reply:
     """Give what the map page shows of a polygon, in the page's own format."""
     view = served.model.view()
-    grown, _ = _with_site(served.model, geometry, period)
+    grown, _ = _with_site(served.model, geometry, period, _EMPTY_SKETCH)
     site_row = np.array([len(view.regions)])
     page_rows = shown_rows(shown_layers(view, None))
     described = {
@@ -158,14 +170,19 @@ def site(served: ServedModel, geometry: dict[str, Any], period: str | None = Non
     return Reply(pack(described), "application/octet-stream")
 
 
+def _with_polygons(table: pd.DataFrame, model: AtlasModel) -> pd.DataFrame:
+    rows = pd.Index(model.corpus.regions["id"]).get_indexer(table["id"])
+    return outputs.with_geometry(table, model.corpus.geometries[rows])
+
+
 def _with_site(
-    model: AtlasModel, geometry: dict[str, Any], period: str | None
+    model: AtlasModel, geometry: dict[str, Any], period: str | None, if_empty: str
 ) -> tuple[AtlasModel, str]:
-    """Return the atlas with the polygon as its last region, and that region's id."""
+    """Return the atlas with the polygon as its last region, and that region's id.
+
+    A polygon that holds nothing is refused with the message ``if_empty``.
+    """
     grown, site_id = with_site(model, polygon(geometry))
     if not grown.view(period).filled[-1]:
-        raise InputError(
-            "This site holds no places or texts, so nothing is known of it. Is it in the atlas's "
-            "city, and are its corners given as [LON, LAT]?"
-        )
+        raise InputError(if_empty)
     return grown, site_id

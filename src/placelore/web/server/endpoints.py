@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from placelore.interface import Endpoint, summary
-from placelore.web.server.routes import Reply, Route, refusal
+from placelore.web.server.routes import GEOJSON, Reply, Route, refusal
 from placelore.web.server.schemas import schema
 from placelore.web.server.serving import Serving
 from placelore.web.server.worker import Question
@@ -50,6 +50,9 @@ _FAILURES = _refusals(
         503: "The query passed its time limit, or its worker ended.",
     }
 )
+_AS_GEOJSON: dict[int | str, dict[str, Any]] = {
+    200: {"content": {GEOJSON: {"schema": {"type": "object", "title": "FeatureCollection"}}}}
+}
 
 
 def response(reply: Reply, headers: dict[str, str] | None = None) -> Response:
@@ -99,7 +102,7 @@ def add_route(app: FastAPI, serving: Serving, kind: str, route: Route) -> None:
             openapi_extra={"parameters": _query_parameters(request_type)} if in_query else None,
             response_model=None if route.gives_page else Answer,
             response_class=HTMLResponse if route.gives_page else JSONResponse,
-            responses=_FAILURES,
+            responses=_FAILURES | _AS_GEOJSON if route.gives_shapes else _FAILURES,
             include_in_schema=route.listed,
         )
 

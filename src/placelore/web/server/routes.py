@@ -2,21 +2,28 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
+import shapely
+from shapely.geometry import mapping
 
-from placelore.errors import ModelFileError, PlaceloreError, UnknownIdError
-from placelore.interface import Endpoint, call, interface_of, offered_methods
+from placelore import outputs
+from placelore.errors import WORDING, ModelFileError, PlaceloreError, UnknownIdError, worded
+from placelore.interface import Endpoint, Parameter, call, interface_of, offered_methods
 from placelore.outputs import PathLike
 from placelore.storage import Archive
 from placelore.web.document import Page
+from placelore.web.server.wording import for_client
 
 MAX_SECONDS = 120.0
+GEOJSON = "application/geo+json"
+_DEGREE_DECIMALS = 7  # About a centimetre.
 
 
 class Reply(NamedTuple):
@@ -35,13 +42,14 @@ def refusal(status: int, message: str) -> Reply:
     return Reply(body.encode(), status=status)
 
 
-def refusal_for(error: PlaceloreError) -> Reply:
-    """Return the refusal that tells a client of one of the library's errors."""
+def refusal_for(error: PlaceloreError, parameters: Collection[str] = ()) -> Reply:
+    """Return the refusal that tells of an error at an endpoint with these parameters."""
+    message = for_client(str(error), parameters)
     if isinstance(error, UnknownIdError):
-        return refusal(404, str(error))
+        return refusal(404, message)
     if isinstance(error, ModelFileError):
-        return refusal(500, str(error))
-    return refusal(422, str(error))
+        return refusal(500, message)
+    return refusal(422, message)
 
 
 class ServedModel(Protocol):
@@ -87,19 +95,43 @@ class Route:
         """Whether the answer is an HTML page."""
         return interface_of(self.function).signature.return_annotation in (Page, "Page")
 
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        """Those of the function's parameters that a request may give."""
+        declared = interface_of(self.function).parameters
+        return {name: one for name, one in declared.items() if one.rule.on_server}
+
+    @cached_property
+    def gives_shapes(self) -> bool:
+        """Whether the answer can be had as GeoJSON."""
+        return self.endpoint.shapes in interface_of(self.function).parameters
+
     def answer(self, model: ServedModel, values: Mapping[str, Any]) -> Reply:
-        """Answer a request, whose values have been checked against the schema."""
+        """Answer or refuse a request, whose values have been checked against the schema."""
+        wording = WORDING.set(partial(for_client, parameters=self.parameters))
+        try:
+            return self._answer(model, values)
+        except PlaceloreError as error:
+            return refusal_for(error, self.parameters)
+        finally:
+            WORDING.reset(wording)
+
+    def _answer(self, model: ServedModel, values: Mapping[str, Any]) -> Reply:
         parameters = interface_of(self.function).parameters
         given = {**values, **self.fixed}
+        wants_shapes = values.get("format") == "geojson"
+        if wants_shapes:
+            given[self.endpoint.shapes] = True
         taken = {name: value for name, value in given.items() if name in parameters}
         result = call(self.function, taken, model)
         if isinstance(result, Reply):
             return result
         if isinstance(result, Page):
             return Reply(result.html.encode(), "text/html")
+        result.attrs["notes"] = worded(result.attrs["notes"])
         if self.endpoint.paged:
             result = _one_page(result, values["offset"], values["limit"])
-        return as_json(result)
+        return as_geojson(result) if wants_shapes else as_json(result)
 
 
 def method_routes(owner: type[ServedModel], tiles: str | None) -> list[Route]:
@@ -125,6 +157,37 @@ def as_json(table: pd.DataFrame) -> Reply:
     answer = _json_value({"results": table, "notes": [], **table.attrs})
     body = json.dumps(answer, separators=(",", ":"))
     return Reply(body.encode())
+
+
+def as_geojson(table: pd.DataFrame) -> Reply:
+    """Return a table as a FeatureCollection of RFC 7946, with a feature for each row.
+
+    The table's ``notes`` and ``total`` stand beside the features. Its other ``attrs`` go under
+    ``about``, since GeoJSON keeps some names, such as "features", for itself.
+    """
+    shapes = [None] * len(table)
+    if outputs.has_shapes(table):
+        shapes = table.geometry.tolist()
+    rows = _json_rows(table.drop(columns="geometry", errors="ignore"))
+    features = [
+        {"type": "Feature", "geometry": _json_shape(shape), "properties": row}
+        for shape, row in zip(shapes, rows, strict=True)
+    ]
+    about = dict(table.attrs)
+    members = {name: about.pop(name) for name in ("notes", "total") if name in about}
+    if about:
+        members["about"] = _json_value(about)
+    answer = {"type": "FeatureCollection", "features": features, **members}
+    body = json.dumps(answer, separators=(",", ":"))
+    return Reply(body.encode(), GEOJSON)
+
+
+def _json_shape(shape: shapely.Geometry | None) -> dict[str, Any] | None:
+    """Return a GeoJSON geometry, whose outlines run anticlockwise and whose holes clockwise."""
+    if shape is None or shape.is_empty:
+        return None
+    rounded = shapely.transform(shape, lambda corners: corners.round(_DEGREE_DECIMALS))
+    return mapping(shapely.orient_polygons(rounded))
 
 
 def _json_value(value: object) -> object:

@@ -9,8 +9,9 @@ import pandas as pd
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
 from placelore.errors import InputError
-from placelore.interface import REQUIRED, Form, Parameter, interface_of
+from placelore.interface import REQUIRED, Form, Parameter
 from placelore.web.server.routes import Route
+from placelore.web.server.wording import without_flags
 
 MAX_IDS = 1000
 MAX_ROWS = 10_000
@@ -93,8 +94,19 @@ _TYPE_OF_FORM: dict[Form, Any] = {
     Form.POLYGON: dict[str, Any],
 }
 _PAGING_FIELDS = {
-    "offset": (int, Field(0, ge=0, lt=_OFFSET_LIMIT)),
-    "limit": (int, Field(_DEFAULT_PAGE, ge=1, le=MAX_PAGE)),
+    "offset": (int, Field(0, ge=0, lt=_OFFSET_LIMIT, description="How many rows to skip.")),
+    "limit": (int, Field(_DEFAULT_PAGE, ge=1, le=MAX_PAGE, description="How many rows to give.")),
+}
+_FORMAT_FIELD = (
+    Literal["json", "geojson"],
+    Field("json", description="With geojson, each row is a feature of a FeatureCollection."),
+)
+# How a request writes the forms whose types do not show it.
+_HOW_WRITTEN = {
+    Form.POSITION: "Write it as LAT,LON or [LAT, LON].",
+    Form.SPOT: "Write a position as LAT,LON or [LAT, LON].",
+    Form.TABLE: "Send it in a POST, as a list of rows.",
+    Form.CATEGORIES: "Send them in a POST, as an object with a list of words under each name.",
 }
 
 
@@ -117,19 +129,20 @@ def _value_type(parameter: Parameter) -> Any:
 def _field(parameter: Parameter) -> tuple[Any, Any]:
     """Return a parameter as pydantic's pair of a type and a field."""
     value_type = _value_type(parameter)
+    how_written = _HOW_WRITTEN.get(parameter.rule.form, "")
+    description = f"{without_flags(parameter.help)} {how_written}".strip()
     if parameter.default is REQUIRED:
-        return value_type, Field(description=parameter.help)
+        return value_type, Field(description=description)
     if parameter.default in (None, ()):
-        return value_type | None, Field(None, description=parameter.help)
-    return value_type, Field(parameter.default, description=parameter.help)
+        return value_type | None, Field(None, description=description)
+    return value_type, Field(parameter.default, description=description)
 
 
 def schema(route: Route) -> type[BaseModel]:
     """Make the model of a request. A misspelt name is an error, and is never ignored."""
-    fields: dict[str, Any] = {}
-    for parameter in interface_of(route.function).parameters.values():
-        if parameter.rule.on_server:
-            fields[parameter.name] = _field(parameter)
+    fields: dict[str, Any] = {name: _field(one) for name, one in route.parameters.items()}
+    if route.gives_shapes:
+        fields["format"] = _FORMAT_FIELD
     if route.endpoint.paged:
         fields |= _PAGING_FIELDS
     name = route.endpoint.path.title().replace("/", "")

@@ -26,8 +26,8 @@ from placelore.web.server.routes import (
     as_json,
     method_routes,
     refusal,
-    refusal_for,
 )
+from placelore.web.server.wording import without_flags
 
 LENGTH = struct.Struct("<Q")  # This comes before each message.
 _STDOUT = 1
@@ -140,14 +140,15 @@ def _ready(models: dict[str, ServedModel]) -> Ready:
     periods = []
     if "atlas" in models:
         periods = list(models["atlas"].model.recipe.periods)
-    return Ready(as_json(pd.concat(tables)), periods)
+    facts = pd.concat(tables)
+    # The account of the inputs was written for the command line.
+    facts["value"] = facts["value"].map(without_flags)
+    return Ready(as_json(facts), periods)
 
 
 def _answer(route: Route, model: ServedModel, values: dict[str, Any]) -> Reply:
     try:
         return route.answer(model, values)
-    except PlaceloreError as error:
-        return refusal_for(error)
     except Exception as error:
         # The error's own words may hold a user's id, so only its place is logged.
         headline = f"{route.endpoint.path} failed: {type(error).__name__}"

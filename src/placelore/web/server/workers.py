@@ -44,7 +44,7 @@ class Worker:
             answer = await self._exchange(self.setup)
         except _PIPE_CLOSED:
             answer = ModelFileError(
-                "A worker ended as it opened the models. Is there memory for so many --workers?"
+                "A worker ended as it opened the models. Is there memory for so many of them?"
             )
         if isinstance(answer, PlaceloreError):
             await self.stop()

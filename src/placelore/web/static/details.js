@@ -14,10 +14,7 @@ function bar(category, reach, colour, figure, reasons) {
 }
 
 function problemNotice(page, { problem, remedy }) {
-  const retry = () => {
-    askedSites.clear();
-    page.render();
-  };
+  const retry = () => page.render();
   const action =
     remedy === "reload" ? ["Reload the page", () => location.reload()] : ["Try again", retry];
   return [

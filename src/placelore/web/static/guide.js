@@ -44,10 +44,8 @@ function paintRoute(map, pen, frame, { legs }) {
 }
 
 start(async () => {
-  const [{ recommended, visited, regions, backdrop, tour }, { map, streets }] = await Promise.all([
-    part("guide"),
-    baseMap(),
-  ]);
+  const [{ recommended, visited, regions, backdrop, tour, notes }, { map, streets }] =
+    await Promise.all([part("guide"), baseMap()]);
   const dots = projected(readPositions(backdrop));
   const located = (place) => place.lat !== null;
   const name = (place) => place.name || place.category?.replaceAll("|", ", ") || place.place_id;
@@ -166,6 +164,7 @@ start(async () => {
   fill(
     byId("panel"),
     listHeading(tour ? "The tour" : "Where to go", "recommended", () => recommended, "h2"),
+    notes.map((note) => make("p.notice", null, note)),
     !recommended.length && make("p.notice", null, "No place passes these filters."),
     make(
       "ol",
@@ -178,7 +177,6 @@ start(async () => {
         ]),
       ),
     ),
-    tour?.notes.map((note) => make("p.quiet", null, note)),
     visited.length > 0 &&
       listHeading(
         visited.length > MOST_LISTED_VISITS ? `The ${MOST_LISTED_VISITS} most visited` : "Visited",

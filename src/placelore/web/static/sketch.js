@@ -11,14 +11,17 @@ const PATIENCE_MS = 30000,
 const askedSites = new Map();
 
 /** What the server says of a site; or a `problem`, perhaps with a `remedy`: "retry" or "reload". */
-function describeSite(corners, period, model) {
+async function describeSite(corners, period, model) {
   const ring = [...corners, ...corners.slice(0, 1)].map(([lat, lon]) => [
     L.Util.wrapNum(lon, [-180, 180], true),
     lat,
   ]);
   const body = JSON.stringify({ geometry: { type: "Polygon", coordinates: [ring] }, period });
   if (!askedSites.has(body)) askedSites.set(body, askServer(body, model));
-  return askedSites.get(body);
+  const answer = await askedSites.get(body);
+  // A failure that can be remedied says nothing of the site, so the next look at it asks again.
+  if (answer.remedy) askedSites.delete(body);
+  return answer;
 }
 
 async function askServer(body, model) {

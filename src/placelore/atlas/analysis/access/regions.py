@@ -119,7 +119,7 @@ def _kinds(view: View, categories: list[str]) -> dict[str, Selection]:
     """Return the places of each kind. A "|" joins kinds of which any one will do."""
     names = {_word(name): name for name in competitors.named(view, categories)}
     if not names:
-        raise InputError("Name at least one kind of place, as in --category pharmacy.")
+        raise InputError("--category needs at least one kind of place, such as pharmacy.")
     return {name: competitors.of_category(view, name.replace("|", ",")) for name in names.values()}
 
 

@@ -35,7 +35,7 @@ class SiteRequest:
         if self.goal == COVERAGE and self.column is not None:
             raise InputError(
                 "A measure of success tests expected custom, which plays no part in coverage. "
-                "Leave out --column, or --goal coverage."
+                "Leave out --column, or change --goal."
             )
 
     @property
