@@ -41,7 +41,7 @@ def region_facts(view: View, rows: np.ndarray, shown_rows: np.ndarray) -> Part:
     return {
         "ids": regions["id"].tolist(),
         "names": regions["name"].tolist(),
-        "area": regions["area_km2"].to_numpy(np.float32),
+        "area": regions["area_km2"].to_numpy(np.float64),  # In full, as it breaks ties.
         "places": regions["places"].to_numpy(np.float32),
         "notable": _notable_places(view, rows),
         "neighbours": sparse_rows(neighbours, with_values=False),

@@ -24,6 +24,7 @@ _KNOWN_PLACEHOLDERS = {"z", "x", "y", "s", "r"}  # Leaflet fills these in.
 # The scripts of static/, in the order in which a page runs them.
 _COMMON_SCRIPTS = (
     "unpack",
+    "vectors",
     "dom",
     "colours",
     "csv",
@@ -47,6 +48,7 @@ _SCRIPTS = {
         "finding",
         "found",
         "details",
+        "comparison",
         "twins",
         "sites",
         "sketch",

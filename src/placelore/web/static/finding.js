@@ -7,6 +7,7 @@ const COMPARE_PROMPT = "Choose the second region: on the map, in a list, or by i
 const METRES_ROUND = { town: 8000, district: 1000 };
 const METRES_ROUND_LANDMARK = 400;
 const CLOSEST_ZOOM_ON_REGION = 17;
+const PIN_ROOM = 80; // The pixels between a pin and the map's edge, which leave room for its name.
 
 class Finder {
   constructor(page) {
@@ -104,7 +105,15 @@ class Finder {
     this.pinDown({ lat, lon: lng, name: page.model.label(row) });
   }
 
-  /** Put the view's own pin on a place. It stays until the words change. */
+  /** Pin a place, and move the map if the place is off it or under its cards. */
+  bringIntoView(place) {
+    const cards = narrow() ? 0 : byId("legend").offsetWidth;
+    const padding = { paddingTopLeft: [cards + PIN_ROOM, PIN_ROOM], padding: [PIN_ROOM, PIN_ROOM] };
+    this.page.map.panInside([place.lat, place.lon], { ...padding, animate: false });
+    this.pinDown(place);
+  }
+
+  /** Put the view's own pin on a place. */
   pinDown(place) {
     this.page.note({ pin: pinText(place) });
     this.point();

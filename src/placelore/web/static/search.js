@@ -1,7 +1,5 @@
 // The search of atlas/queries for regions, by words alone, on the index of search_index.py. Tests hold the two together.
 
-const largest = (values, floor = 0) => values.reduce((most, value) => Math.max(most, value), floor);
-
 class Search {
   constructor(index) {
     this.index = index;

@@ -18,34 +18,38 @@ const BLANK = {
   at: "",
 };
 
+const FURTHEST_LAT = 85; // The map's projection ends here.
+const FURTHEST_LON = 540; // A map across the date line runs on past 180°.
+
 /** The view that the address names, or else the page's first. */
 function readState(first) {
-  const named = [...new URLSearchParams(location.hash.slice(1))].filter(([name]) =>
-    Object.hasOwn(BLANK, name),
-  );
-  return {
-    ...BLANK,
-    ...(named.length ? { layer: first.layer, ...Object.fromEntries(named) } : first),
-  };
+  const pairs = [...new URLSearchParams(location.hash.slice(1))];
+  const named = pairs.filter(([name]) => Object.hasOwn(BLANK, name));
+  if (!named.length) return { ...BLANK, ...first };
+  return { ...BLANK, layer: first.layer, ...Object.fromEntries(named) };
 }
 
-/** A view with some changes. The pin marks what the words found, so it goes when they change. */
+/** A view with some changes. The pin goes with the search, or the region, that it came from. */
 function changedState(state, changes) {
   const changed = { ...state, ...changes };
-  if (changed.words !== state.words) changed.pin = "";
+  const leavesRegion = state.region && changed.region !== state.region;
+  if (changed.words !== state.words || leavesRegion) changed.pin = "";
   return changed;
 }
 
-/** `step` makes it one that the browser's Back undoes. */
+/** Put a view into the address. `step` makes it one that the browser's Back undoes. */
 function writeState(state, step) {
   if (location.protocol === "about:") return; // A notebook's frame has no address.
-  const encoded = (text) =>
-    encodeURIComponent(text.toWellFormed()).replace(/%2C|%2F|%3A|%3B/g, decodeURIComponent);
-  const fragment = `#${Object.entries(state)
-    .filter(([, value]) => value)
-    .map(([name, value]) => `${name}=${encoded(value)}`)
-    .join("&")}`;
-  if (fragment !== location.hash) history[step ? "pushState" : "replaceState"](null, "", fragment);
+  const pairs = Object.entries(state).filter(([, value]) => value);
+  const fragment = `#${pairs.map(([name, value]) => `${name}=${inAddress(value)}`).join("&")}`;
+  if (fragment === location.hash) return;
+  if (step) history.pushState(null, "", fragment);
+  else history.replaceState(null, "", fragment);
+}
+
+/** Escape a text for the address. Commas, slashes, colons and semicolons stay readable. */
+function inAddress(text) {
+  return encodeURIComponent(text.toWellFormed()).replace(/%2C|%2F|%3A|%3B/g, decodeURIComponent);
 }
 
 /** The map's zoom and middle, as "zoom/lat/lon". */
@@ -54,15 +58,13 @@ function viewpoint(map) {
   return `${map.getZoom().toFixed(2)}/${lat.toFixed(5)}/${lng.toFixed(5)}`;
 }
 
-/** Move the map to a viewpoint, if the text is one. */
+/** Move the map to a viewpoint, and say whether the text was one. */
 function moveTo(map, text) {
-  const numbers = text.split("/").map(parseFloat),
-    valid = numbers.length === 3 && numbers.every(Number.isFinite);
-  if (valid)
-    map.setView([clamp(numbers[1], -85, 85), clamp(numbers[2], -540, 540)], numbers[0], {
-      animate: false,
-    });
-  return valid;
+  const numbers = text.split("/").map(parseFloat);
+  if (numbers.length !== 3 || !numbers.every(Number.isFinite)) return false;
+  const [zoom, lat, lon] = numbers;
+  map.setView(onTheMap(lat, lon), zoom, { animate: false });
+  return true;
 }
 
 /** A pin as the address holds it: "lat/lon/name". */
@@ -75,5 +77,13 @@ function pinnedPlace(text) {
   const parts = text.split("/");
   const [lat, lon] = parts.map(parseFloat);
   if (!Number.isFinite(lat) || !Number.isFinite(lon)) return null;
-  return { lat: clamp(lat, -85, 85), lon: clamp(lon, -540, 540), name: parts.slice(2).join("/") };
+  return { ...onTheMap(lat, lon), name: parts.slice(2).join("/") };
+}
+
+/** The nearest position that the map can show. */
+function onTheMap(lat, lon) {
+  return {
+    lat: clamp(lat, -FURTHEST_LAT, FURTHEST_LAT),
+    lon: clamp(lon, -FURTHEST_LON, FURTHEST_LON),
+  };
 }

@@ -1,138 +1,145 @@
-// Likeness in the respects that the user weighs, as atlas/queries/twins.py has it. Tests hold the two together.
+// Likeness in the respects that the user weighs, as atlas/queries/twins.py has it.
+// Tests hold the two together.
 
 const MOST_WEIGHT = 5;
+const SCORE_STEPS = 1e6; // The library rounds a score to six decimals before it breaks ties.
+const SIZE_WEIGHT = 1e-7; // It is below the last of those decimals, so it only breaks ties.
 
-/** What regions can be compared by: each view of their character, and each attribute. Each gives a likeness from −1 to 1. */
+/**
+ * What regions can be compared by: each view of their character, and each attribute.
+ * Each is a function that gives every region's likeness to one, from −1 to 1, or else null if
+ * that one lacks the aspect.
+ */
 function aspects(model, { views, character }) {
-  const found = new Map(),
-    starts = offsets(views.map(({ width }) => width));
-  views.forEach(({ name }, i) =>
-    found.set(name, (region) => {
+  const byName = new Map();
+  const starts = offsets(views.map(({ width }) => width));
+  for (const [i, { name }] of views.entries()) {
+    byName.set(name, (region) => {
       const own = region.character.subarray(starts[i], starts[i + 1]);
-      return own.some(Boolean) && cosines(character, unit(own), starts[i]);
-    }),
-  );
-  for (const { name, scaled } of model.attributes.filter((one) => one.scaled)) {
-    found.set(
-      name,
-      ({ row }) =>
-        Number.isFinite(scaled[row]) &&
-        scaled.map((value) => 2 / (1 + Math.abs(value - scaled[row])) - 1),
-    );
+      return own.some(Boolean) ? cosines(character, unit(own), starts[i]) : null;
+    });
   }
-  return found;
+  for (const { name, scaled } of model.attributes) {
+    if (!scaled) continue;
+    byName.set(name, (region) => {
+      const own = scaled[region.row];
+      if (!Number.isFinite(own)) return null;
+      return scaled.map((value) => 2 / (1 + Math.abs(value - own)) - 1);
+    });
+  }
+  return byName;
 }
 
-/** The weights that the address names, as [aspect, weight]. */
-const weightsIn = (state, known) =>
-  [...new URLSearchParams(state.by)]
-    .map(([name, text]) => [name, Number(text)])
-    .filter(([name, weight]) => known.has(name) && weight > 0 && weight < Infinity);
+/** The weights that the address gives to known aspects, by their names. */
+function weightsIn(state, known) {
+  const weights = new Map();
+  for (const [name, text] of new URLSearchParams(state.by)) {
+    const weight = Number(text);
+    if (known.has(name) && weight > 0 && weight < Infinity) weights.set(name, weight);
+  }
+  return weights;
+}
 
-/** Each region's likeness to the open one, the `parts` that it is the sum of, and the aspects that the open one lacks. */
+/**
+ * Each region's `likeness` to the open one, the `parts` that it is the sum of as [name, values],
+ * and the weighed aspects that the open one is `lacking`.
+ */
 function twins(model, { state, during, region }) {
-  const known = aspects(model, during),
-    asked = weightsIn(state, known).map(([name, weight]) => ({
-      name,
-      weight,
-      near: known.get(name)(region),
-    }));
-  const usable = asked.filter(({ near }) => near),
-    total = usable.reduce((sum, { weight }) => sum + weight, 0);
-  const parts = usable.map(({ name, weight, near }) => [
+  const known = aspects(model, during);
+  const asked = Array.from(weightsIn(state, known), ([name, weight]) => ({
     name,
-    near.map((one) => (one * weight) / total),
+    weight,
+    likeness: known.get(name)(region),
+  }));
+  const usable = asked.filter(({ likeness }) => likeness);
+  const totalWeight = sum(usable.map(({ weight }) => weight));
+  const parts = usable.map(({ name, weight, likeness }) => [
+    name,
+    likeness.map((value) => (value * weight) / totalWeight),
   ]);
   const scores = parts.length
-    ? parts[0][1].map((_, row) => parts.reduce((sum, [, part]) => sum + part[row], 0))
+    ? vectorSum(parts.map(([, values]) => values))
     : cosines(during.character, region.character);
-  const allowed = (row) =>
-    during.filled[row] && row !== region.row && !(state.elsewhere && region.neighbours.has(row));
+
+  const isAllowed = (row) => {
+    if (!during.filled[row] || row === region.row) return false;
+    return !(state.elsewhere && region.neighbours.has(row));
+  };
+  const asAnswered = (score) => Math.round(score * SCORE_STEPS) / SCORE_STEPS;
   return {
-    likeness: scores.map((score, row) => (allowed(row) ? score : NaN)),
+    likeness: scores.map((score, row) => (isAllowed(row) ? asAnswered(score) : NaN)),
     parts,
-    lacking: asked.filter(({ near }) => !near).map(({ name }) => name),
+    lacking: asked.filter(({ likeness }) => !likeness).map(({ name }) => name),
   };
 }
 
-function weightSliders(panel) {
-  const { page, model, scene } = panel,
-    known = aspects(model, scene.during),
-    weights = new Map(weightsIn(scene.state, known));
-  const slider = (name, i) => {
-    const onchange = ({ target }) => {
-      weights.set(name, Number(target.value));
-      page.go({
-        by: new URLSearchParams([...weights].filter(([, weight]) => weight)).toString(),
-        colour: "",
-      });
-    };
-    const value = weights.get(name) ?? 0;
-    return make(
-      "label.weight",
-      null,
-      name,
-      make("input", {
-        id: `weight-${i}`,
-        type: "range",
-        min: 0,
-        max: MOST_WEIGHT,
-        value,
-        onchange,
-      }),
-      number(value, value || "–"),
-    );
-  };
-  return (
-    known.size > 1 &&
-    make(
-      "details",
-      {
-        id: "weights",
-        open: weights.size > 0 || Boolean(panel.weighing),
-        ontoggle: ({ target }) => (panel.weighing = target.open),
-      },
-      make("summary", null, "Weigh what matters"),
-      quiet("With none raised, it is the atlas's own mix."),
-      [...known.keys()].map(slider),
-      scene.lacking.length > 0 &&
-        make("p.notice", null, `Not known here, and left out: ${scene.lacking.join(", ")}.`),
-    )
-  );
+/** The layer's regions, the most alike first. Of equals, the nearest in size is first. */
+function rankedTwins({ area }, { layer, region, likeness }) {
+  const sizeGap = (row) => Math.abs(area[row] - region.area) / (area[row] + region.area);
+  return ranked(layer.rows, (row) => likeness[row] - SIZE_WEIGHT * sizeGap(row));
 }
 
 function twinList(panel) {
-  const {
-    page,
-    scene: { state, layer, likeness, parts, during },
-  } = panel;
-  const check = (id, text, title) =>
-    make(
-      "label.check",
-      { title },
-      make("input", {
-        id,
-        type: "checkbox",
-        checked: Boolean(state[id]),
-        onchange: ({ target }) => page.go({ [id]: target.checked ? "1" : "" }),
-      }),
-      text,
-    );
-  const all = ranked(layer.rows, (row) => likeness[row]),
-    sound = all.filter((row) => !during.thin[row]);
-  return panel.list("Regions like it", "similar", state.thin || !sound.length ? all : sound, {
+  const { page, model, scene } = panel;
+  const { state, likeness, parts, during } = scene;
+  const all = rankedTwins(model, scene);
+  const sound = all.filter((row) => !during.thin[row]);
+  const isMixed = sound.length > 0 && sound.length < all.length;
+  const controls = make(
+    "div.controls",
+    null,
+    stateSwitch(page, "elsewhere", "Elsewhere only", "Leave out all that overlaps or touches it"),
+    isMixed && stateSwitch(page, "thin", "Thin ones too", "Regions with little to go on"),
+    weightSliders(panel),
+  );
+  const shares = (row) => parts.map(([name, values]) => `${name} ${fixed(values[row])}`);
+  const columns = (row) => parts.map(([name, values]) => [`by_${name}`, values[row]]);
+  return panel.list("Regions like it", "similar", isMixed && !state.thin ? sound : all, {
     figure: (row) => number(likeness[row]),
-    remark: (row) =>
-      dotted(...parts.map(([name, part]) => `${name} ${fixed(part[row])}`)) || panel.telling(row),
-    columns: (row) => Object.fromEntries(parts.map(([name, part]) => [`by_${name}`, part[row]])),
-    controls: make(
-      "div.controls",
-      null,
-      check("elsewhere", "Elsewhere only", "Leave out all that overlaps or touches it"),
-      sound.length > 0 &&
-        sound.length < all.length &&
-        check("thin", "Thin ones too", "Regions with little to go on"),
-      weightSliders(panel),
-    ),
+    remark: (row) => dotted(...shares(row)) || panel.telling(row),
+    columns: (row) => Object.fromEntries(columns(row)),
+    controls,
   });
+}
+
+/** A tick box for the part of the view that has this name. */
+function stateSwitch(page, name, label, explanation) {
+  const tickBox = make("input", {
+    id: name,
+    type: "checkbox",
+    checked: Boolean(page.state[name]),
+    onchange: ({ target }) => page.go({ [name]: target.checked ? "1" : "" }),
+  });
+  return make("label.check", { title: explanation }, tickBox, label);
+}
+
+function weightSliders(panel) {
+  const { page, model, scene } = panel;
+  const known = aspects(model, scene.during);
+  if (known.size < 2) return null;
+  const weights = weightsIn(scene.state, known);
+
+  const slider = (name, position) => {
+    const onchange = ({ target }) => {
+      weights.set(name, Number(target.value));
+      const raised = [...weights].filter(([, weight]) => weight > 0);
+      page.go({ by: new URLSearchParams(raised).toString(), colour: "" });
+    };
+    const value = weights.get(name) ?? 0;
+    const range = { id: `weight-${position}`, type: "range", min: 0, max: MOST_WEIGHT };
+    const input = make("input", { ...range, value, onchange });
+    return make("label.weight", null, name, input, number(value, value || "–"));
+  };
+  const ontoggle = ({ target }) => {
+    panel.weighing = target.open;
+  };
+  return make(
+    "details",
+    { id: "weights", open: weights.size > 0 || Boolean(panel.weighing), ontoggle },
+    make("summary", null, "Weigh what matters"),
+    quiet("With none raised, it is the atlas's own mix."),
+    [...known.keys()].map(slider),
+    scene.lacking.length > 0 &&
+      notice(`Not known here, and left out: ${scene.lacking.join(", ")}.`),
+  );
 }

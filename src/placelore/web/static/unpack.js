@@ -10,34 +10,37 @@ const ARRAYS = {
   float32: Float32Array,
   float64: Float64Array,
 };
+const LENGTH_BYTES = 4; // A part starts with the length of its JSON.
 
 /** The function, with its result for each argument kept. */
-function remembered(make) {
-  const made = new Map();
+function remembered(compute) {
+  const results = new Map();
   return (key) => {
-    if (!made.has(key)) made.set(key, make(key));
-    return made.get(key);
+    if (!results.has(key)) results.set(key, compute(key));
+    return results.get(key);
   };
 }
 
+/** Read a part. It is JSON, followed by the bytes of the arrays that the JSON points to. */
 async function unpack(blob) {
-  const buffer = await new Response(
-    blob.stream().pipeThrough(new DecompressionStream("deflate")),
-  ).arrayBuffer();
-  const size = new DataView(buffer).getUint32(0, true);
-  const planes = new Uint8Array(buffer, 4 + size);
-  return JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, size)), (_, value) => {
-    if (!value?.$array) return value;
-    const { start, length } = value;
-    const array = new ARRAYS[value.$array](length);
-    const bytes = new Uint8Array(array.buffer);
-    const width = array.BYTES_PER_ELEMENT;
-    for (let plane = 0; plane < width; plane++) {
-      for (let i = 0; i < length; i++)
-        bytes[i * width + plane] = planes[start + plane * length + i];
-    }
-    return array;
-  });
+  const inflated = blob.stream().pipeThrough(new DecompressionStream("deflate"));
+  const buffer = await new Response(inflated).arrayBuffer();
+  const jsonLength = new DataView(buffer).getUint32(0, true);
+  const json = new TextDecoder().decode(new Uint8Array(buffer, LENGTH_BYTES, jsonLength));
+  const planes = new Uint8Array(buffer, LENGTH_BYTES + jsonLength);
+  return JSON.parse(json, (_, value) => (value?.$array ? readArray(planes, value) : value));
+}
+
+/** An array is stored in planes: the first byte of every number, then the second, and so on. */
+function readArray(planes, { $array: type, start, length }) {
+  const array = new ARRAYS[type](length);
+  const bytes = new Uint8Array(array.buffer);
+  const width = array.BYTES_PER_ELEMENT;
+  for (let plane = 0; plane < width; plane++) {
+    const planeStart = start + plane * length;
+    for (let i = 0; i < length; i++) bytes[i * width + plane] = planes[planeStart + i];
+  }
+  return array;
 }
 
 /** One of the page's blocks of data. Each is unpacked when it is first needed. */
@@ -48,17 +51,22 @@ const part = remembered((name) => {
   return unpack(new Blob([bytes]));
 });
 
+/** Positions are stored as steps from the last one, with each step's sign in its lowest bit. */
 function readPositions({ lat, lon, units }) {
   const degrees = (steps) => {
     let total = 0;
-    return Float64Array.from(steps, (step) => (total += (step >>> 1) ^ -(step & 1)) / units);
+    return Float64Array.from(steps, (step) => {
+      total += (step >>> 1) ^ -(step & 1);
+      return total / units;
+    });
   };
   return { lat: degrees(lat), lon: degrees(lon) };
 }
 
+/** Where each of some runs starts if they lie end to end, and then where the last one ends. */
 function offsets(sizes) {
   const starts = new Uint32Array(sizes.length + 1);
-  sizes.forEach((size, i) => (starts[i + 1] = starts[i] + size));
+  for (let i = 0; i < sizes.length; i++) starts[i + 1] = starts[i] + sizes[i];
   return starts;
 }
 
@@ -66,29 +74,10 @@ function offsets(sizes) {
 function readLists({ sizes, gaps, values }) {
   const starts = offsets(sizes);
   return (row, visit) => {
-    for (let at = starts[row], column = 0; at < starts[row + 1]; at++)
-      visit((column += gaps[at]), values?.[at]);
-  };
-}
-
-function unit(vector) {
-  const length = Math.hypot(...vector) || 1;
-  return Float64Array.from(vector, (value) => value / length);
-}
-
-function direction({ values, width }, row) {
-  return unit(values.subarray(row * width, (row + 1) * width));
-}
-
-/** The cosine of each packed vector with one of length one; or that of as many columns as it has, `from` one on. */
-function cosines({ values, width }, towards, from = 0) {
-  return new Float64Array(values.length / width).map((_, row) => {
-    let dot = 0,
-      square = 0;
-    for (let i = 0, at = row * width + from; i < towards.length; i++, at++) {
-      dot += values[at] * towards[i];
-      square += values[at] * values[at];
+    let column = 0;
+    for (let entry = starts[row]; entry < starts[row + 1]; entry++) {
+      column += gaps[entry];
+      visit(column, values?.[entry]);
     }
-    return square && dot / Math.sqrt(square);
-  });
+  };
 }
