@@ -200,7 +200,7 @@ def test_the_geometry_of_a_stream_keeps_its_crs(encoding):
 @pytest.fixture(scope="module")
 def url():
     if postgres.programs() is None:
-        pytest.skip("PostgreSQL is not installed: see docs/databases.md")
+        pytest.skip("PostgreSQL is not installed: see docs/development.md")
     driver = pytest.importorskip("adbc_driver_postgresql.dbapi")
     with postgres.server() as address:
         with driver.connect(address, autocommit=True) as database, database.cursor() as cursor:
@@ -224,7 +224,7 @@ def postgis(url):
     except Exception as error:
         if "is not available" not in str(error):
             raise
-        pytest.skip("PostGIS is not installed: see docs/databases.md")
+        pytest.skip("PostGIS is not installed: see docs/development.md")
     return url
 
 
