@@ -40,47 +40,49 @@ validation:
 nav:
   - index.md
   - tutorial.md
-  - Your data:
-      - download.md
-      - inputs.md
-      - sources.md
-      - databases.md
-      - large-inputs.md
-      - official-tables.md
-      - headers.md
-      - kinds.md
-  - Atlases:
+  - Building an atlas:
       - atlas.md
-      - queries.md
-      - types.md
+      - download.md
+      - neighbourhoods.md
+      - streets.md
       - trips-and-attributes.md
       - updating.md
-      - changes.md
-      - analysis.md
-      - predict.md
+  - Asking an atlas:
+      - queries.md
+      - map.md
+      - types.md
       - access.md
       - sites.md
-      - streets.md
-      - neighbourhoods.md
-      - map.md
-      - scaling.md
-      - evaluating-atlases.md
+      - predict.md
+      - analysis.md
+      - changes.md
   - Guides:
       - guide.md
       - tours.md
       - fitting-guides.md
       - updating-guides.md
-      - evaluating-guides.md
+  - Your data:
+      - inputs.md
+      - kinds.md
+      - sources.md
+      - official-tables.md
+      - databases.md
+      - large-inputs.md
+      - headers.md
   - In production:
+      - privacy.md
       - server.md
       - apps.md
-      - privacy.md
+      - scaling.md
       - model-files.md
+      - earlier-formats.md
   - Methods and figures:
       - atlas-methods.md
-      - guide-methods.md
       - atlas-benchmarks.md
+      - evaluating-atlases.md
+      - guide-methods.md
       - guide-benchmarks.md
+      - evaluating-guides.md
       - papers.md
   - Reference:
       - reference/api.md
