@@ -29,11 +29,15 @@ _COMMON_SCRIPTS = (
     "colours",
     "csv",
     "legend",
+    "tiles",
     "basemap",
     "shapes",
     "labels",
     "streets",
     "pins",
+    "snapshot",
+    "sheet",
+    "picture",
 )
 _SCRIPTS = {
     "atlas": (
@@ -77,7 +81,8 @@ class Page:
 
     def _repr_html_(self) -> str:
         return (
-            f'<iframe title="{escape(self.title)}" sandbox="allow-scripts allow-downloads" '
+            f'<iframe title="{escape(self.title)}" '
+            'sandbox="allow-scripts allow-downloads allow-modals" '  # Printing opens a modal box.
             'style="width:100%;height:680px;border:1px solid #d9dde1" '
             f'srcdoc="{escape(self.html)}"></iframe>'
         )

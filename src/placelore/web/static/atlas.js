@@ -76,9 +76,8 @@ class AtlasPage {
   }
 
   fit(bounds, maxZoom = 19) {
-    const cards = narrow() ? 10 : Math.min(280, 0.3 * this.map.getSize().x);
     this.map.fitBounds(bounds, {
-      paddingTopLeft: [cards, 16],
+      paddingTopLeft: [Math.max(10, cardsWidth(this.map)), 16],
       paddingBottomRight: [10, 20],
       maxZoom,
       animate: false,

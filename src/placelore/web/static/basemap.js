@@ -1,4 +1,4 @@
-// The Leaflet map, its street map or tiles, and canvases over it.
+// The Leaflet map, its street map, and canvases over it.
 
 const WORLD = 256; // Pixels round the equator at zoom 0.
 const EQUATOR_M = 40075017;
@@ -14,51 +14,38 @@ function projected({ lat, lon }) {
   return { lat, lon, x, y };
 }
 
-const tiled = () => byId("streets").checked;
 const narrow = () => innerWidth <= 860;
 
-/** The map, and its own streets if it has any. It asks for no tile until the switch is on. */
+const linkMarkup = (href, text) =>
+  make("a", { href, target: "_blank", rel: "noopener" }, text).outerHTML;
+const osmCredit = () =>
+  `© ${linkMarkup("https://www.openstreetmap.org/copyright", "OpenStreetMap")} contributors`;
+
+/** The map, and its own streets if it has any. */
 async function baseMap() {
-  const { credits, tiles, osm } = await part("basemap");
+  const { credits, tiles: tileAddress, osm } = await part("basemap");
   const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
   const map = L.map("map", {
     zoomControl: false,
     zoomSnap: 0,
     minZoom: 1,
-    maxZoom: 19,
+    maxZoom: DEEPEST_ZOOM,
     zoomAnimation: !still,
     wheelPxPerZoomLevel: 40,
+    trackResize: false,
   });
   map.setView([0, 0], 1);
   L.control.zoom({ position: "topright" }).addTo(map);
   L.control.scale({ imperial: false, position: "bottomright" }).addTo(map);
-  const link = (href, text) =>
-    make("a", { href, target: "_blank", rel: "noopener" }, text).outerHTML;
-  const copyright = `© ${link("https://www.openstreetmap.org/copyright", "OpenStreetMap")} contributors`;
-  map.attributionControl.setPrefix(link("https://leafletjs.com", "Leaflet"));
+  map.attributionControl.setPrefix(linkMarkup("https://leafletjs.com", "Leaflet"));
   if (credits.own) map.attributionControl.addAttribution(make("span", null, credits.own).outerHTML);
-  if (credits.osm) map.attributionControl.addAttribution(copyright);
+  if (credits.osm) map.attributionControl.addAttribution(osmCredit());
+  new Picture(map, new Tiles(map, tileAddress, osm), credits);
 
-  // OpenStreetMap's servers require a Referer, which a browser sends only from a page on the web: no file or notebook.
-  byId("streets").parentElement.hidden = osm && !location.protocol.startsWith("http");
-  const layer = L.tileLayer(tiles, {
-    attribution: osm ? copyright : "",
-    maxZoom: 19,
-    referrerPolicy: "strict-origin-when-cross-origin",
-  });
-  layer.on("tileerror", () =>
-    announce(
-      "The street tiles did not load. They need a network, and a tile server that accepts this page.",
-    ),
-  );
-  byId("streets").checked = false;
-  byId("streets").onchange = () => {
-    announce("");
-    if (tiled()) layer.addTo(map);
-    else layer.remove();
-    map.fire("streets");
-  };
-  new ResizeObserver(() => map.invalidateSize()).observe(byId("map"));
+  // While the page is being printed the map has no size, and must keep its view.
+  new ResizeObserver(([{ contentRect }]) => {
+    if (contentRect.width > 0) map.invalidateSize();
+  }).observe(byId("map"));
   const streets = byId("part-streets") && new Streets(await part("streets"));
   if (streets) {
     canvasLayer(map, "ground", (pen, frame) => tiled() || streets.paintGround(pen, frame));
@@ -67,29 +54,62 @@ async function baseMap() {
   return { map, streets };
 }
 
-/** A canvas that moves with the map. Its class says what it lies over. Gives a function that paints it again. */
+/**
+ * What a canvas shows of the world: `size` pixels from a `corner`, at a zoom. Its `x` and `y` turn
+ * pixels at zoom 0 into its own. Its `margin` is out of view, and its `covered` boxes are hidden.
+ */
+function mapFrame(map, { zoom, corner, size, margin = L.point(0, 0), covered = [] }) {
+  const scale = 2 ** zoom;
+  const parallelLength = EQUATOR_M * Math.cos((map.getCenter().lat * Math.PI) / 180);
+  return {
+    scale,
+    margin,
+    covered,
+    metres: parallelLength / (WORLD * scale), // To a pixel.
+    width: size.x,
+    height: size.y,
+    x: (x) => x * scale - corner.x,
+    y: (y) => y * scale - corner.y,
+    shows: (x, y) => x > 0 && x < size.x && y > 0 && y < size.y,
+  };
+}
+
+/** The width of the strip on the left of an atlas's map, in which its legend and its plot lie. */
+function cardsWidth(map) {
+  const hasStrip = Boolean(byId("plot")) && !narrow();
+  return hasStrip ? Math.min(280, 0.3 * map.getSize().x) : 0;
+}
+
+/** The boxes of the cards and buttons that lie over the map, on a canvas with this margin. */
+function coveredBoxes(margin) {
+  const view = byId("map").getBoundingClientRect();
+  const onCanvas = (x, y) => margin.add([x - view.left, y - view.top]);
+  return [...document.querySelectorAll("#legend, #plot, .tools, #map .leaflet-control")]
+    .map((card) => card.getBoundingClientRect())
+    .filter(({ top }) => top < view.bottom - 1)
+    .map(({ left, top, right, bottom }) => L.bounds(onCanvas(left, top), onCanvas(right, bottom)));
+}
+
+const canvasLayers = [];
+
+/**
+ * Add a canvas that moves with the map, and give a function that paints it again. Its class says
+ * what it lies over. A picture calls `paint` too, with a pen and a frame of its own.
+ */
 function canvasLayer(map, name, paint) {
   const canvas = make(`canvas.${name}`);
   const overlay = L.svgOverlay(canvas, map.getBounds()).addTo(map);
   function repaint() {
-    const size = map.getSize(),
-      margin = size.multiplyBy(0.15).round();
-    const from = map.getPixelBounds().min.subtract(margin),
-      extent = size.add(margin.multiplyBy(2));
-    const scale = 2 ** map.getZoom();
-    overlay.setBounds(L.latLngBounds(map.unproject(from), map.unproject(from.add(extent))));
-    paint(cleared(canvas, extent.x, extent.y), {
-      scale,
-      margin,
-      metres: (EQUATOR_M * Math.cos((map.getCenter().lat * Math.PI) / 180)) / (WORLD * scale), // To a pixel.
-      width: extent.x,
-      height: extent.y,
-      x: (x) => x * scale - from.x,
-      y: (y) => y * scale - from.y,
-      shows: (x, y) => x > 0 && x < extent.x && y > 0 && y < extent.y,
-    });
+    const margin = map.getSize().multiplyBy(0.15).round();
+    const corner = map.getPixelBounds().min.subtract(margin);
+    const size = map.getSize().add(margin.multiplyBy(2));
+    const covered = coveredBoxes(margin);
+    overlay.setBounds(L.latLngBounds(map.unproject(corner), map.unproject(corner.add(size))));
+    const frame = mapFrame(map, { zoom: map.getZoom(), corner, size, margin, covered });
+    paint(cleared(canvas, size.x, size.y), frame);
   }
   map.on("moveend streets", repaint);
+  canvasLayers.push({ canvas, paint, repaint });
   return repaint;
 }
 
@@ -98,8 +118,8 @@ function paintDots(pen, frame, { x, y }, strength) {
   if (tiled() || strength <= 0) return;
   const size = clamp(0.9 + 0.35 * (Math.log2(frame.scale) - 12), 0.9, 2.6);
   const stride = Math.ceil(x.length / 150000);
-  const sheet = make("canvas"),
-    ink = cleared(sheet, frame.width, frame.height);
+  const sheet = make("canvas");
+  const ink = cleared(sheet, frame.width, frame.height, pen.getTransform().a);
   ink.fillStyle = INK;
   for (let i = 0; i < x.length; i += stride) {
     const left = frame.x(x[i]),

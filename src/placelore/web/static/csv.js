@@ -19,9 +19,7 @@ function saveCsv(name, records) {
     .map((row) => `${row.map(csvCell)}\n`)
     .join("");
   const mark = /[^\0-\x7f]/.test(text) ? "\ufeff" : ""; // Without it, Excel garbles all but ASCII.
-  const href = URL.createObjectURL(new Blob([mark, text], { type: "text/csv" }));
-  make("a", { href, download: `${name}.csv` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60000);
+  saveFile(`${name}.csv`, new Blob([mark, text], { type: "text/csv" }));
 }
 
 /** A list's heading, with a button that saves all of it. `records` gives an object for each row. */

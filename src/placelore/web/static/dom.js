@@ -69,9 +69,17 @@ function announce(text) {
   byId("message").textContent = text || "";
 }
 
-/** Size a canvas for the screen's density, and give its context in CSS pixels. */
-function cleared(canvas, width, height) {
-  const density = Math.min(devicePixelRatio || 1, MOST_PIXEL_DENSITY);
+/** Hand the user a file to keep. */
+function saveFile(name, blob) {
+  const href = URL.createObjectURL(blob);
+  make("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
+
+const screenDensity = () => Math.min(devicePixelRatio || 1, MOST_PIXEL_DENSITY);
+
+/** Size a canvas for a density, by default the screen's, and give its context in CSS pixels. */
+function cleared(canvas, width, height, density = screenDensity()) {
   canvas.width = width * density;
   canvas.height = height * density;
   const pen = canvas.getContext("2d");

@@ -4,23 +4,9 @@ const LINE_HEIGHT = 1.15;
 
 class Labels {
   constructor(pen, frame) {
-    Object.assign(this, { pen, frame, taken: [] });
+    Object.assign(this, { pen, frame, taken: [...frame.covered] });
     pen.textAlign = "center";
     pen.textBaseline = "middle";
-    // Nothing is written under the cards and buttons that lie over the map.
-    const origin = byId("map").getBoundingClientRect();
-    for (const card of document.querySelectorAll("#legend, #plot, .tools, #map .leaflet-control")) {
-      const { left, top, width, height } = card.getBoundingClientRect();
-      if (top < origin.bottom - 1)
-        this.take([
-          box(
-            left - origin.left + frame.margin.x + width / 2,
-            top - origin.top + frame.margin.y + height / 2,
-            width,
-            height,
-          ),
-        ]);
-    }
   }
 
   take(boxes) {

@@ -20,7 +20,7 @@ class Pins {
     return marker;
   }
 
-  /** Lay them out for the map's zoom, draw the lines, and keep names from being written under them. */
+  /** Lay them out for the frame's scale, draw the lines, and keep names from being written under them. */
   paint(labels) {
     const { pen, frame } = labels;
     if (frame.scale !== this.scale) this.arrange(frame.scale);
@@ -52,7 +52,7 @@ class Pins {
         ),
       );
     for (const pin of this.pins) {
-      pin.to = pin.from = this.map.project(pin.home);
+      pin.to = pin.from = this.map.project(pin.home, Math.log2(scale));
       for (let step = 0; step < FURTHEST_STEP; step++) {
         const distance = 8 * Math.sqrt(step),
           point = pin.from.add([distance * Math.cos(2.4 * step), distance * Math.sin(2.4 * step)]);
@@ -62,7 +62,7 @@ class Pins {
         squares.set(square(point), [...(squares.get(square(point)) ?? []), pin]);
         break;
       }
-      pin.marker.setLatLng(this.map.unproject(pin.to));
+      pin.marker.setLatLng(this.map.unproject(pin.to, Math.log2(scale)));
     }
     this.scale = scale;
   }

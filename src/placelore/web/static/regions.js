@@ -3,12 +3,14 @@
 const MOST_MARKS = 3000;
 
 const hatching = remembered(() => {
-  const canvas = make("canvas", { width: 6, height: 6 }),
-    pen = canvas.getContext("2d");
+  const canvas = make("canvas");
+  const pen = cleared(canvas, 6, 6, PICTURE_DENSITY);
   pen.strokeStyle = "#ffffffb0";
   pen.lineWidth = 1.2;
   pen.stroke(new Path2D("M-3 3L3 -3M-3 9L9 -3M3 9L9 3"));
-  return pen.createPattern(canvas, "repeat");
+  const pattern = pen.createPattern(canvas, "repeat");
+  pattern.setTransform(new DOMMatrix().scale(1 / PICTURE_DENSITY));
+  return pattern;
 });
 
 /** A region's colour on the map and in the plot, or null. */

@@ -1,0 +1,155 @@
+// The map as it stands, painted once more on a single canvas, at the size of a picture.
+
+const PICTURE_DENSITY = 3; // About 350 dots to an inch, across a page of A4.
+// In CSS pixels. One area for every screen gives lettering of one size on paper.
+const PICTURE_MAP_AREA = 840 * 720;
+const LEAST_PICTURE_WIDTH = 620;
+const PICTURE_ROOM = 16; // On the screen, between the picture's left edge and what it must show.
+
+/** The frame that holds the ground on the screen, at the size of a picture. */
+function pictureFrame(map) {
+  const view = L.bounds([pictureLeft(map), 0], map.getSize());
+  const { x: width, y: height } = view.getSize();
+  const enlargement = Math.max(
+    Math.sqrt(PICTURE_MAP_AREA / (width * height)),
+    LEAST_PICTURE_WIDTH / width,
+  );
+  const zoom = map.getZoom() + Math.log2(enlargement);
+  const corner = map.project(map.containerPointToLatLng(view.min), zoom);
+  return mapFrame(map, { zoom, corner, size: view.getSize().multiplyBy(enlargement).round() });
+}
+
+/** Where on the screen a picture starts. It leaves out the cards' strip, but none of its pins. */
+function pictureLeft(map) {
+  const view = map.getBounds();
+  let left = cardsWidth(map);
+  map.eachLayer((layer) => {
+    const isPin = layer instanceof L.Marker || layer instanceof L.CircleMarker;
+    if (!isPin || !view.contains(layer.getLatLng())) return;
+    left = Math.min(left, map.latLngToContainerPoint(layer.getLatLng()).x - PICTURE_ROOM);
+  });
+  return Math.max(0, left - PICTURE_ROOM);
+}
+
+/** Paint the map in a frame, over some tiles. Gives the canvas, and the pins that are on it. */
+function snapshot(map, frame, tiles) {
+  const canvas = make("canvas");
+  const pen = cleared(canvas, frame.width, frame.height, PICTURE_DENSITY);
+  pen.fillStyle = getComputedStyle(map.getContainer()).backgroundColor;
+  pen.fillRect(0, 0, frame.width, frame.height);
+  paintTiles(pen, frame, tiles);
+  paintCanvasLayers(pen, frame);
+
+  const pixel = (position) => {
+    const { x, y } = map.project(position, 0);
+    return L.point(frame.x(x), frame.y(y));
+  };
+  const layers = [];
+  map.eachLayer((layer) => layers.push(layer));
+  const ofClass = (kind) => layers.filter((layer) => layer instanceof kind);
+  for (const path of ofClass(L.Path)) paintLeafletPath(pen, path, pixel);
+  const pins = ofClass(L.Marker)
+    .map((marker) => describePin(marker, pixel))
+    .filter(({ x, y }) => frame.shows(x, y));
+  for (const pin of pins.toSorted((a, b) => a.height - b.height)) paintPin(pen, pin.x, pin.y, pin);
+  for (const tooltip of ofClass(L.Tooltip)) {
+    if (tooltip.options.permanent) paintCallout(pen, tooltip, pixel);
+  }
+
+  // The pins have stepped aside for each other at the picture's scale. This puts them back.
+  for (const { repaint } of canvasLayers) repaint();
+  return { canvas, pins };
+}
+
+/** Each layer is painted by itself, and then laid on the others as the page's styles lay it. */
+function paintCanvasLayers(pen, frame) {
+  const styled = canvasLayers.map(({ canvas, paint }) => {
+    const { zIndex, opacity } = getComputedStyle(canvas);
+    return { paint, height: Number(zIndex), opacity: Number(opacity) };
+  });
+  const film = make("canvas");
+  for (const { paint, opacity } of styled.sort((a, b) => a.height - b.height)) {
+    paint(cleared(film, frame.width, frame.height, PICTURE_DENSITY), frame);
+    pen.globalAlpha = opacity;
+    pen.drawImage(film, 0, 0, frame.width, frame.height);
+  }
+  pen.globalAlpha = 1;
+}
+
+/** Paint one of Leaflet's own lines, polygons or dots, such as the outline of the open region. */
+function paintLeafletPath(pen, layer, pixel) {
+  const path = new Path2D();
+  const trace = (positions) => {
+    if (!L.LineUtil.isFlat(positions)) return positions.forEach(trace);
+    const line = new Path2D();
+    for (const { x, y } of positions.map(pixel)) line.lineTo(x, y);
+    if (layer instanceof L.Polygon) line.closePath();
+    path.addPath(line);
+  };
+  if (layer instanceof L.CircleMarker) {
+    const { x, y } = pixel(layer.getLatLng());
+    path.arc(x, y, layer.getRadius(), 0, 2 * Math.PI);
+  } else {
+    trace(layer.getLatLngs());
+  }
+  const { color, weight, opacity, dashArray, fill, fillColor, fillOpacity } = layer.options;
+  pen.save();
+  if (fill) {
+    Object.assign(pen, { fillStyle: fillColor ?? color, globalAlpha: fillOpacity });
+    pen.fill(path, "evenodd");
+  }
+  Object.assign(pen, { strokeStyle: color, lineWidth: weight, globalAlpha: opacity });
+  pen.setLineDash(dashArray?.split(" ").map(Number) ?? []);
+  pen.stroke(path);
+  pen.restore();
+}
+
+/** A round marker as plain data: its place, its look on the page, its text and its name. */
+function describePin(marker, pixel) {
+  const element = marker.getElement();
+  const style = getComputedStyle(element);
+  const lineWidth = parseFloat(style.borderTopWidth);
+  const tip = marker.getTooltip()?.getContent() ?? "";
+  const name = tip.querySelector?.("b") ?? tip;
+  return {
+    ...pixel(marker.getLatLng()),
+    height: Number(style.zIndex),
+    shape: "disc",
+    size: parseFloat(style.width) - lineWidth,
+    fill: style.backgroundColor,
+    stroke: lineWidth > 0 && style.borderTopColor,
+    lineWidth,
+    text: element.textContent,
+    textColour: style.color,
+    label: name.textContent ?? name,
+  };
+}
+
+/** Paint a symbol, and the number or letter in it if it has one. */
+function paintPin(pen, x, y, pin) {
+  paintSymbol(pen, x, y, pin);
+  if (!pin.text) return;
+  pen.save();
+  pen.font = font(Math.max(10, pin.size / 2), 700);
+  Object.assign(pen, { fillStyle: pin.textColour, textAlign: "center", textBaseline: "middle" });
+  pen.fillText(pin.text, x, y + 0.5, pin.size - 3);
+  pen.restore();
+}
+
+/** Paint the name that stands over a place that was looked for. */
+function paintCallout(pen, tooltip, pixel) {
+  const { x, y } = pixel(tooltip.getLatLng());
+  const text = tooltip.getElement().textContent;
+  const height = 24;
+  const middle = y - 22;
+  pen.save();
+  Object.assign(pen, { font: font(12.5, 700), textAlign: "center", textBaseline: "middle" });
+  const width = pen.measureText(text).width + 18;
+  pen.fillStyle = INK;
+  pen.beginPath();
+  pen.roundRect(x - width / 2, middle - height / 2, width, height, 6);
+  pen.fill();
+  pen.fillStyle = "white";
+  pen.fillText(text, x, middle + 0.5);
+  pen.restore();
+}
