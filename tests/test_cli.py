@@ -307,3 +307,12 @@ def test_an_attached_table_is_printed_only_if_it_has_a_figure(capsys):
     printed = capsys.readouterr().err
     assert "Nightlife share" in printed
     assert "kriging" not in printed
+
+
+@pytest.mark.parametrize(("names", "is_table"), [(["Elm", "Oak"], True), (["Elm", "Elm"], False)])
+def test_a_wide_table_gives_up_its_ids_only_for_distinct_names(capsys, names, is_table):
+    from placelore.cli.printing import print_table
+
+    ids = ["a" * 140, "b" * 140]
+    print_table(pd.DataFrame({"id": ids, "name": names, "people": [1, 2]}))
+    assert (capsys.readouterr().out.split()[:2] == ["name", "people"]) == is_table

@@ -276,7 +276,9 @@ class PlaceSelector:
             named = [self.categories[position] for position in commonest[:_MOST_CATEGORIES_NAMED]]
             others = len(positions) - len(named)
             more = f" and {others:,} more categories" if others else ""
-            parts.append(f"{by_category:,} places in {', '.join(named)}{more}")
+            categories = f"{', '.join(named)}{more}"
+            where = "" if categories.casefold() == word.casefold() else f" in {categories}"
+            parts.append(f"{by_category:,} places{where}")
         if by_cuisine:
             parts.append(f"{by_cuisine:,} places with that cuisine")
         return f"“{word}” matches {', and '.join(parts)}."

@@ -70,7 +70,8 @@ def note(message: str) -> None:
 def print_table(table: pd.DataFrame, stderr: bool = False) -> None:
     """Print a table for people to read. Columns with nothing in them are left out.
 
-    A table that is too wide for the screen is printed as a paragraph for each row.
+    A table that is too wide for the screen loses its ids, if its names tell the rows apart. If that
+    is not enough, it is printed whole, as a paragraph for each row.
     """
     from rich import box
     from rich.console import Console
@@ -82,34 +83,53 @@ def print_table(table: pd.DataFrame, stderr: bool = False) -> None:
     columns = {str(name): _cells(table[name]) for name in table.columns}
     columns = {name: cells for name, cells in columns.items() if any(cells) or table.empty}
 
+    numbers = {name for name in columns if pd.api.types.is_numeric_dtype(table[name])}
+    if not table.empty and _least_width(columns, numbers) > console.width:
+        without_ids = {name: cells for name, cells in columns.items() if name != "id"}
+        names = columns.get("name", [""])
+        names_will_do = all(names) and len(set(names)) == len(names)
+        if not names_will_do or _least_width(without_ids, numbers) > console.width:
+            _print_paragraphs(console, columns)
+            return
+        columns = without_ids
+
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    least_width = 0
     for name, cells in columns.items():
-        is_number = pd.api.types.is_numeric_dtype(table[name])
-        stays_whole = is_number or name == "id" or name.endswith("_id")
-        width = max(len(text) for text in [name, *cells])
-        least_width += _COLUMN_GAP + (width if stays_whole else min(width, _NARROWEST_TEXT_COLUMN))
         grid.add_column(
             Text(printable(name)),
-            justify="right" if is_number else "left",
+            justify="right" if name in numbers else "left",
             overflow="fold",
-            min_width=width if stays_whole else None,
+            min_width=_width(name, cells) if _stays_whole(name, numbers) else None,
         )
-
-    rows = list(zip(*columns.values(), strict=True))
-    if rows and least_width > console.width:
-        _print_paragraphs(console, list(columns), rows)
-        return
-    for row in rows:
+    for row in zip(*columns.values(), strict=True):
         grid.add_row(*map(Text, row))
     console.print(grid, crop=False)
 
 
-def _print_paragraphs(console: "Console", names: list[str], rows: list[tuple[str, ...]]) -> None:
+def _stays_whole(name: str, numbers: set[str]) -> bool:
+    return name in numbers or name == "id" or name.endswith("_id")
+
+
+def _width(name: str, cells: list[str]) -> int:
+    return max(len(text) for text in [name, *cells])
+
+
+def _least_width(columns: dict[str, list[str]], numbers: set[str]) -> int:
+    """Return the width of a table whose text is folded as far as it may be."""
+    total = 0
+    for name, cells in columns.items():
+        width = _width(name, cells)
+        if not _stays_whole(name, numbers):
+            width = min(width, _NARROWEST_TEXT_COLUMN)
+        total += _COLUMN_GAP + width
+    return total
+
+
+def _print_paragraphs(console: "Console", columns: dict[str, list[str]]) -> None:
     from rich.text import Text
 
-    for row in rows:
-        filled = [(name, cell) for name, cell in zip(names, row, strict=True) if cell]
+    for row in zip(*columns.values(), strict=True):
+        filled = [(name, cell) for name, cell in zip(columns, row, strict=True) if cell]
         pairs = [Text.assemble((f"{printable(name)}: ", "dim"), cell) for name, cell in filled]
         console.print(Text("   ").join(pairs), end="\n\n")
 
