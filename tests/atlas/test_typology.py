@@ -114,6 +114,25 @@ def test_each_quarter_has_the_label_of_how_it_is_built(drawn):
     assert "no buildings" in drawn.clusters().attrs["notes"][0]
 
 
+def test_fields_on_the_map_are_no_countryside_if_the_census_finds_a_town_there(drawn):
+    def label(people):
+        census = pd.DataFrame({"id": drawn.regions["id"], "population": people})
+        return labels_by_name(drawn.update(attributes=census, quiet=True), k=len(QUARTERS))[
+            "fields"
+        ]
+
+    assert label(100).startswith("countryside")
+    assert "housing" in label(2000)
+
+
+def test_a_label_sets_off_a_name_that_starts_with_a_level(drawn):
+    shares = pd.DataFrame({"id": drawn.regions["id"], "high_rise_percent": range(len(QUARTERS))})
+    labels = labels_by_name(
+        drawn.update(attributes=shares, quiet=True), by="high_rise_percent", k=2
+    )
+    assert set(labels.values()) == {"low “high rise %”", "high “high rise %”"}
+
+
 def test_the_summary_is_in_plain_units(drawn):
     table = drawn.clusters(summary=True).set_index(["label", "measure"])
     height = table.loc["high-rise housing", "height"]

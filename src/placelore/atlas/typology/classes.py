@@ -125,14 +125,17 @@ def _by_form(survey: Survey) -> Rules:
     density = survey.residents / survey.built_km2
     is_crowded = is_unmapped & (density >= _DENSITIES["dense housing"])
     is_unpeopled = density < _DENSITIES["thinly populated"]
+    # And no region is rural if it has a town's people on all its land, however bare its map is.
+    is_peopled = survey.residents / survey.land_km2 >= _DENSITIES["medium-density housing"]
+    is_open = ~is_town & ~np.isnan(built) & ~(is_rural & is_peopled)
     return [
         ("water", (survey.form["water"].to_numpy() >= _WATER_SHARE) & ~is_centre),
-        (_OUTSKIRTS, ~is_town & is_rural & has_village & ~is_work),
-        (open_ground, ~is_town & ~np.isnan(built)),
+        (_OUTSKIRTS, is_open & is_rural & has_village & ~is_work),
+        (open_ground, is_open),
         ("historic centre", is_town & _is_historic(survey)),
         ("mixed-use centre", is_town & is_centre),
         (_commonest(survey, _WORKPLACES), is_town & is_work),
-        (_OUTSKIRTS, is_town & is_outlying),
+        (_OUTSKIRTS, is_town & is_outlying & ~is_peopled),
         ("high-rise housing", is_town & (survey.ground("towers") > lived_in / 2)),
         ("dense housing", is_town & is_crowded),
         (housing, is_town & ~is_unpeopled),

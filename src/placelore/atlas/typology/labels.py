@@ -53,6 +53,7 @@ _IMPLIED_BY = {
 # A label says "high income", whatever unit ends the name of the column.
 _CURRENCY = re.compile(r" (usd|eur|gbp|cad|aud|chf|rub|cny|jpy|inr|brl)( per \w+)?$", re.IGNORECASE)
 _PERCENT = re.compile(r" (pct|percent)$", re.IGNORECASE)
+_LEVEL = re.compile(r"(high|low)\b", re.IGNORECASE)
 _MIDDLING = "middling"
 _TAIL = 1 / 3  # An attribute is high in the highest third of a city's regions, and low likewise.
 
@@ -107,6 +108,8 @@ def traits(survey: Survey) -> list[Trait]:
         wording = _PERCENT.sub(" %", wording)
         if measure.name in survey.counts:
             wording += " density" if measure.name == survey.population else " per km²"
+        if _LEVEL.match(wording):
+            wording = f"“{wording}”"  # Else it would read "low high rise %".
         found.append(Trait(measure.name, f"high {wording}", percentiles > 1 - _TAIL))
         found.append(Trait(measure.name, f"low {wording}", percentiles < _TAIL))
         is_middling = (percentiles >= _TAIL) & (percentiles <= 1 - _TAIL)
