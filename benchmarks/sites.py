@@ -305,8 +305,10 @@ def success():
 
 def optimum(gains, count):
     """The most that so many sites can reach, by the integer program of Church and ReVelle."""
-    amounts = gains.max(axis=0).toarray().ravel()
-    reaches = sparse.csr_array(gains.T > 0, dtype=float)[np.flatnonzero(amounts)]
+    # The points that the same sites reach are one to the program.
+    sets_of_sites, set_of_point = np.unique((gains.T > 0).toarray(), axis=0, return_inverse=True)
+    amounts = np.bincount(set_of_point.ravel(), gains.max(axis=0).toarray().ravel())
+    reaches = sparse.csr_array(sets_of_sites[amounts > 0], dtype=float)
     point_count, site_count = reaches.shape
     is_site = np.append(np.ones(site_count), np.zeros(point_count))
     reached_if_open = sparse.hstack([-reaches, sparse.eye_array(point_count)])

@@ -27,6 +27,10 @@ _NEAR_M = 120  # Buildings and roads are looked for in a square of this side.
 # Ground counts as a town from the first of these densities of street, in km to a km², and fully so
 # from the second. A lone road through a block makes 5, and a street every 100 m each way makes 20.
 _TOWN_STREETS = (6, 12)
+# A hamlet's lanes are as close as a town's streets, but have far fewer homes along them. So the
+# floor is in proportion to the streets in a square of this side, up to this density.
+_DISTRICT_M = 800
+_CITY_STREETS = 20
 _BUILT_SHARE = 0.1  # With less of the ground under buildings, some are taken to be unmapped.
 _ROUNDING = 1e-3
 
@@ -84,6 +88,8 @@ def _floor_of(raster: Raster, homes: bool) -> Floor:
     streets = squares["minor street km per km2"] + squares["main street km per km2"]
     townness = np.interp(mean_round(streets, _BLOCK_M), _TOWN_STREETS, (0, 1))
     townness[(squares["cover"] == "residential").to_numpy(bool)] = 1
+    land_share = mean_round(squares["cover"] != "water", _DISTRICT_M).clip(min=_ROUNDING)
+    townness *= (mean_round(streets, _DISTRICT_M) / land_share / _CITY_STREETS).clip(0, 1)
     unmapped = (1 - mean_round(squares["building share"], _NEAR_M) / _BUILT_SHARE).clip(0, 1)
     is_roadside = mean_round(streets > 0, _NEAR_M) > _ROUNDING
     return Floor(

@@ -266,4 +266,29 @@ def test_access_and_a_plan_count_the_same_people_and_only_those_within(port_extr
     plan = atlas.sites(category, goal="coverage", walk_min=1)
     assert shapely.intersects_xy(area, plan["lon"], plan["lat"]).all()
     today = re.search(r"Today ([\d,]+)", plan.attrs["notes"][-1])[1].replace(",", "")
-    assert int(today) == pytest.approx(table["beyond"].sum(), rel=0.05)
+    assert int(today) == pytest.approx(table["beyond"].sum(), abs=len(table))
+
+
+@pytest.mark.parametrize("kind", ["pharmacy", "park"])
+def test_a_plan_gains_what_access_finds_once_it_is_open(port, kind):
+    def beyond(atlas):
+        return atlas.access(kind, walk_min=5, layer="whole")["beyond"][0]
+
+    plan = port.sites(kind, 2, goal="coverage", walk_min=5, quiet=True)
+    assert f"Today {beyond(port):,} are beyond it" in plan.attrs["notes"][-1]
+    opened = plan[["lat", "lon"]].assign(category=kind, place_id=["new 1", "new 2"])
+    gained = beyond(port) - beyond(port.update(places=opened, quiet=True))
+    assert gained > 1000
+    assert plan["added"].sum() == pytest.approx(gained, abs=2)
+
+    owned = port.sites(kind, 1, goal="coverage", walk_min=5, own=opened[["lat", "lon"]], quiet=True)
+    assert f"Today {beyond(port) - gained:,} are beyond it" in owned.attrs["notes"][-1]
+
+
+def test_a_shop_of_ones_own_serves_those_beyond_the_street_map(port):
+    def beyond(**own):
+        plan = port.sites("pharmacy", 1, goal="coverage", quiet=True, **own)
+        return int(re.search(r"Today ([\d,]+)", plan.attrs["notes"][-1])[1].replace(",", ""))
+
+    inland = pd.DataFrame([at(-11, 3)], columns=["lat", "lon"])
+    assert beyond() - beyond(own=inland) == ZONES["inland"][1]

@@ -9,6 +9,7 @@ from scipy import optimize, sparse
 from scipy.spatial.distance import cdist
 
 import placelore
+from placelore.atlas.analysis import residents
 from placelore.atlas.analysis.siting import plan
 from placelore.atlas.analysis.siting.competitors import of_category
 from placelore.atlas.analysis.siting.huff import points_of
@@ -172,7 +173,7 @@ def test_coverage_counts_the_people_who_are_newly_within_reach(even):
     newly = 90_000 * (is_reached(five) & ~today).mean()
     assert five["added"].sum() == pytest.approx(newly, rel=0.04)
     assert newly > 0.8 * 90_000 * (~today).mean()
-    assert "newly within reach, counted as population" in five.attrs["notes"][-1]
+    assert "people newly within reach" in five.attrs["notes"][-1]
 
     # A shop of the user's own serves its people too.
     rest = even.sites("pharmacy", 4, goal="coverage", own=five[["lat", "lon"]][:1], quiet=True)
@@ -186,18 +187,16 @@ def test_coverage_refuses_what_it_cannot_use(even):
         even.sites("bar", goal="coverage", own=at_metres([[0, 0]], sales=1), column="sales")
 
 
-@pytest.fixture(scope="module")
-def valley(tmp_path_factory):
-    """A centre with shops, a suburb with none, and places by a motorway and far from any street."""
-    ways = []
-    for west in (0, 2000):
-        steps = range(0, 700, 100)
-        ways += [("residential", [(west + x, y) for x in steps]) for y in steps]
-        ways += [("residential", [(west + x, y) for y in steps]) for x in steps]
-    ways.append(("secondary", [(600, 300), (2000, 300)]))
-    ways.append(("motorway", [(0, 1500), (2600, 1500)]))
-    ways.append(("motorway_link", [(1000, 1510), (1400, 1520)]))
+def street_grid(west, side):
+    """Streets every 100 m each way."""
+    steps = range(0, side + 1, 100)
+    across = [[(west + x, y) for x in steps] for y in steps]
+    along = [[(west + x, y) for y in steps] for x in steps]
+    return [("residential", corners) for corners in across + along]
 
+
+def street_map(ways, folder):
+    """Write some ways, each a kind of highway and its corners in metres, as an extract."""
     numbers = {}
     lines = []
     for number, (highway, corners) in enumerate(ways, 1):
@@ -208,8 +207,20 @@ def valley(tmp_path_factory):
         f'<node id="{number}" lat="{y * METRE:.7f}" lon="{x * METRE:.7f}"/>'
         for (x, y), number in numbers.items()
     ]
-    streets = tmp_path_factory.mktemp("valley") / "streets.osm"
+    streets = folder / "streets.osm"
     streets.write_text(f'<osm version="0.6">{"".join(nodes + lines)}</osm>')
+    return streets
+
+
+@pytest.fixture(scope="module")
+def valley(tmp_path_factory):
+    """A centre with shops, a suburb with none, and places by a motorway and far from any street."""
+    ways = street_grid(0, 600) + street_grid(2000, 600)
+    ways.append(("secondary", [(600, 300), (2000, 300)]))
+    ways.append(("motorway", [(0, 1500), (2600, 1500)]))
+    ways.append(("motorway_link", [(1000, 1510), (1400, 1520)]))
+
+    streets = street_map(ways, tmp_path_factory.mktemp("valley"))
 
     random = np.random.default_rng(0)
     places = pd.concat(
@@ -239,6 +250,25 @@ def test_coverage_finds_a_suburb_that_has_homes_and_no_place(valley):
     offered = at_metres([[100, 100], [2300, 300]], id=["centre", "suburb"])
     ranked = valley.sites("pharmacy", goal="coverage", candidates=offered, quiet=True)
     assert ranked["id"].tolist() == ["suburb", "centre"]
+
+
+def test_a_hamlet_and_a_country_road_have_few_of_the_homes_that_streets_suggest(tmp_path):
+    ways = street_grid(0, 1000) + street_grid(3000, 200)
+    ways += [("tertiary", [(x, y) for x in range(1000, 9001, 100)]) for y in (200, 1000)]
+    ways += [("tertiary", [(x, y) for y in range(200, 9001, 100)]) for x in range(5000, 9001, 1000)]
+    places = at_metres([[500, 500], [600, 500]], category="pharmacy")
+    streets = street_map(ways, tmp_path)
+    atlas = placelore.embed(zone(0, 0, 9000, 9000), places, streets=streets, **QUICK)
+    points = residents.residents(atlas.model.view(), None).points
+
+    def homes_a_hectare(west, south, east, north):
+        box = shapely.box(*np.multiply([west, south, east, north], METRE))
+        homes = points["amount"][shapely.contains_xy(box, points["lon"], points["lat"])].sum()
+        return homes / ((east - west) * (north - south) / 1e4)
+
+    assert homes_a_hectare(400, 400, 600, 600) == pytest.approx(30, rel=0.15)
+    assert 3 < homes_a_hectare(3000, 0, 3200, 200) < 12
+    assert homes_a_hectare(6950, 3000, 7050, 8000) < 1
 
 
 @pytest.mark.parametrize("goal", ["custom", "coverage"])

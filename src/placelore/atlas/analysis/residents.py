@@ -15,7 +15,7 @@ from placelore.atlas.corpus.corpus import GRID_LAYER
 from placelore.atlas.corpus.zones import Zones, finest_first
 from placelore.atlas.view import View, per_view
 from placelore.errors import InputError, did_you_mean
-from placelore.inputs.parsing.quantities import is_at_home
+from placelore.inputs.parsing.quantities import is_at_home, is_population
 from placelore.linalg import TINY
 from placelore.spatial.join import points_in
 from placelore.spatial.shapes import area_km2
@@ -28,6 +28,7 @@ HOME_M2 = 100
 
 # With no count to show that people are there, a town without mapped buildings is this far built up.
 _BUILT_UP = 0.5
+_BUILT_BY_ROADS = 0.1  # And the ground beside country roads, which makes 12 homes to a kilometre.
 
 _M2_A_HECTARE = 1e4
 
@@ -69,6 +70,15 @@ def zones_with(view: View, attribute: str) -> Zones:
             f"{attribute} cannot be demand, as it is negative somewhere or positive nowhere."
         )
     return zones
+
+
+def in_words(amount: float, counted: str) -> str:
+    """Write an amount with what it counts, as in "1,200 people"."""
+    if counted in (HOMES, HECTARES):
+        return f"{amount:,.0f} {counted}"
+    if is_population(counted):
+        return f"{amount:,.0f} people"
+    return f"{amount:,.0f} ({counted})"
 
 
 @per_view
@@ -144,7 +154,8 @@ def _homes(view: View) -> Residents:
     floor = floor_m2_at(streets, points, homes=True)
     floor_m2 = floor.mapped + _BUILT_UP * floor.town
     # A map with few buildings and no dense streets still has people beside its roads.
-    floor_m2 = topped_up(points, floor_m2, floor.roadside, np.array([floor.roadside.sum()]))
+    least_m2 = _BUILT_BY_ROADS * floor.roadside.sum()
+    floor_m2 = topped_up(points, floor_m2, floor.roadside, np.array([least_m2]))
     homes = points.assign(amount=floor_m2 / HOME_M2, mapped=floor.mapped / HOME_M2)
     return _gathered([homes], HOMES)
 

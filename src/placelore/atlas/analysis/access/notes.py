@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from placelore.atlas.analysis.access.journeys import Destinations, Journeys
-from placelore.atlas.analysis.residents import HECTARES, HOME_M2, HOMES, Residents
-from placelore.inputs.parsing.quantities import is_at_home, is_population
+from placelore.atlas.analysis.residents import HECTARES, HOME_M2, HOMES, Residents, in_words
+from placelore.inputs.parsing.quantities import is_at_home
 from placelore.streets.walking import METRES_A_MINUTE, SNAP_M
 
 _WORTH_SAYING = 0.01  # As a share of all the people.
@@ -33,8 +33,8 @@ def totals(
     few = {1: f"“{next(iter(walks))}”", 2: "both kinds"}
     what = few.get(len(walks), f"all {len(walks)} kinds")
     note = (
-        f"Of {_amount(total, people)}, {1 - beyond / total:.1%} have {what} within {walk_min:g} "
-        f"minutes ({reach_m:,.0f} m), and {beyond:,.0f} do not."
+        f"Of {in_words(total, people.counted)}, {1 - beyond / total:.1%} have {what} within "
+        f"{walk_min:g} minutes ({reach_m:,.0f} m), and {beyond:,.0f} do not."
     )
 
     order = np.argsort(furthest)
@@ -130,11 +130,3 @@ def limits(
         if pathless:
             notes.append(f"No way of the street map leads to {pathless:,} of the places “{name}”.")
     return notes
-
-
-def _amount(total: float, people: Residents) -> str:
-    if people.counted in (HOMES, HECTARES):
-        return f"{total:,.0f} {people.counted}"
-    if is_population(people.counted):
-        return f"{total:,.0f} people"
-    return f"{total:,.0f} ({people.counted})"

@@ -40,13 +40,16 @@ def demand_round(
     activity.
     """
     if attribute is None:
-        return Demand(_pooled(view.corpus.points, activity, reach_km), None)
+        return Demand(pooled(view.corpus.points, activity, reach_km), None)
     zones = residents.zones_with(view, attribute)
     if kind_needed(zones, attribute) == COUNT:
-        return _as_demand(_count_round(view, attribute, sites, reach_km), reach_km)
+        people = _count_round(view, attribute, sites, reach_km)
+        positions = in_km(people.points["lat"], people.points["lon"])
+        points = pooled(positions, people.points["amount"].to_numpy(), reach_km)
+        return Demand(points, people.counted, people.estimated)
 
     # A blank is unknown, not empty, so it counts as the median.
-    points = _pooled(view.corpus.points, activity, reach_km)
+    points = pooled(view.corpus.points, activity, reach_km)
     values = zones.attributes[attribute]
     factors = values / values[values > 0].median()
     at_points = _at(view, zones, factors, points)
@@ -71,13 +74,7 @@ def people_round(
         people = _count_round(view, attribute, sites, reach_km)
     else:
         return demand_round(view, activity, attribute, sites, reach_km)
-    return _as_demand(people._replace(points=people.points[view.holds(people.points)]), reach_km)
-
-
-def _as_demand(people: residents.Residents, reach_km: float) -> Demand:
-    positions = in_km(people.points["lat"], people.points["lon"])
-    points = _pooled(positions, people.points["amount"].to_numpy(), reach_km)
-    return Demand(points, people.counted, people.estimated)
+    return Demand(people.points[view.holds(people.points)], people.counted, people.estimated)
 
 
 def _count_round(
@@ -95,7 +92,7 @@ def _count_round(
     return residents.spread(view, attribute, shapely.union_all(circles))
 
 
-def _pooled(positions: np.ndarray, amounts: np.ndarray, reach_km: float) -> pd.DataFrame:
+def pooled(positions: np.ndarray, amounts: np.ndarray, reach_km: float) -> pd.DataFrame:
     """Some amounts, summed in small tiles. Each sum lies at the centre of gravity of its parts."""
     rows = np.flatnonzero(amounts)
     tile, middles = tiles(positions[rows], reach_km / _STEPS)

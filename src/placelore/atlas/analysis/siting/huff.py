@@ -118,16 +118,6 @@ class Market:
         between_shops = Reach(reach.metres, None).distances(some_shops, shops)
         self._of_none = np.median(reach.attraction(between_shops).sum(axis=1))
 
-    @property
-    def unserved(self) -> np.ndarray:
-        """The amount at each point that has no shop within reach."""
-        return np.where(self._of_all_shops > 0, 0, self._amounts)
-
-    def cover(self, metres: sparse.csr_array) -> Draw:
-        """Let each site win all that has no shop within reach. ``metres`` is sites × points."""
-        gains = with_values(metres, self.unserved[metres.indices])
-        return Draw((metres > 0) @ self._amounts, gains.sum(axis=1, dtype=np.float64), gains)
-
     def draw(self, metres: sparse.csr_array, existing: bool = False) -> Draw:
         """Let each site win its share by Huff's model.
 

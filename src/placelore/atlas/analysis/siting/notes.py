@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from placelore.atlas.analysis.residents import HOMES
+from placelore.atlas.analysis.residents import HOMES, in_words
 from placelore.atlas.analysis.siting import reasons, success
+from placelore.atlas.analysis.siting.coverage import Coverage
 from placelore.atlas.analysis.siting.demand import Demand
 from placelore.atlas.analysis.siting.huff import Market
 from placelore.atlas.analysis.siting.request import COVERAGE, SiteRequest
@@ -64,14 +65,15 @@ def back_test(correlations: dict[str, float], column: str, shop_count: int) -> l
     return notes
 
 
-def total(sites: pd.DataFrame, request: SiteRequest, demand: Demand, market: Market) -> str:
+def total(
+    sites: pd.DataFrame, request: SiteRequest, demand: Demand, market: Market | Coverage
+) -> str:
     """What the listed sites bring if all of them open."""
     together = sites["added"].sum()
     alone = (sites["custom"] - sites["from_own"]).sum()
     subject = "The site brings" if len(sites) == 1 else f"Together, the {len(sites):,} sites bring"
-    if request.goal == COVERAGE:
-        what = demand.counted or "activity"
-        note = f"{subject} {together:,.0f} newly within reach, counted as {what}."
+    if isinstance(market, Coverage):
+        note = f"{subject} {in_words(together, demand.counted or 'activity')} newly within reach."
         if request.candidates is None:
             note += f" Today {market.unserved.sum():,.0f} are beyond it."
     else:

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from placelore import outputs, runtime
 from placelore.atlas.analysis.siting import candidates, cells, notes, plan, reasons, success
 from placelore.atlas.analysis.siting.competitors import of_category
+from placelore.atlas.analysis.siting.coverage import Coverage
 from placelore.atlas.analysis.siting.demand import Demand, demand_round, people_round
 from placelore.atlas.analysis.siting.huff import Market, Reach, points_of
 from placelore.atlas.analysis.siting.request import COVERAGE, SiteRequest
@@ -62,7 +63,7 @@ def rank_sites(
         shops = own[own["value"].notna() & is_near(corpus, own, reach.km)]
 
     demand = _demand(model, request, pd.concat([sites, shops]))
-    market = model.market(demand.points)
+    market = _market(model, request, demand)
     factors, gains = _scores(model, market, sites, request, demand)
     best = _best(pd.concat([sites, factors], axis=1), gains, request, k)
 
@@ -72,7 +73,7 @@ def rank_sites(
     remarks.append(notes.total(best, request, demand, market))
 
     correlations: dict[str, float] = {}
-    if request.column is not None and success.can_test(shops):
+    if request.column is not None and isinstance(market, Market) and success.can_test(shops):
         correlations, best["forecast"] = success.back_test(model, market, shops, best["custom"])
         remarks += notes.back_test(correlations, request.column, len(shops))
     elif request.column is not None:
@@ -112,11 +113,21 @@ def _demand(model: SiteModel, request: SiteRequest, sites: pd.DataFrame) -> Dema
     return demand_round(model.view, model.activity, request.demand, sites, model.reach.km)
 
 
+def _market(model: SiteModel, request: SiteRequest, demand: Demand) -> Market | Coverage:
+    if request.goal == COVERAGE:
+        return Coverage(model, demand.points)
+    return model.market(demand.points)
+
+
 def _scores(
-    model: SiteModel, market: Market, sites: pd.DataFrame, request: SiteRequest, demand: Demand
+    model: SiteModel,
+    market: Market | Coverage,
+    sites: pd.DataFrame,
+    request: SiteRequest,
+    demand: Demand,
 ) -> Scores:
     metres = model.reach.distances(sites, market.people)
-    if request.goal == COVERAGE:
+    if isinstance(market, Coverage):
         return scored(market.cover(metres), suitability=np.ones(len(sites)))
     if request.candidates is None and demand.counted is None:
         metres = cells.from_whole_cells(metres, sites, market.people, model.reach)
