@@ -4,11 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from placelore.atlas.methods.registry import METHODS
 from placelore.errors import InputError
+from placelore.experiments.atlas.descriptions import DESCRIPTIONS
 from placelore.experiments.report import Report
-from placelore.experiments.verdicts import verdict
+from placelore.experiments.verdicts import Contest, judge
 
 pytest.importorskip("matplotlib")
+
+RECALL = Contest("recall", "Who finds most?", "users")
+EASE = np.random.default_rng(0).uniform(0, 1, 200)
+NOISE = np.random.default_rng(1).normal(0, 0.3, 200)
 
 
 def report_of(*titles):
@@ -20,31 +26,63 @@ def report_of(*titles):
     return report
 
 
-def test_a_small_steady_lead_is_clear_and_a_noisy_one_is_not():
-    random = np.random.default_rng(0)
-    ease, noise = random.uniform(0, 1, 200), random.normal(0, 0.3, 200)
-    steady = {"b": ease, "a": [ease + 0.01, ease + 0.03]}
-    assert verdict("recall", steady, "users").headline == "On recall, a won clearly."
-    assert verdict("MAE", steady, "regions", lower_wins=True).headline == "On MAE, b won clearly."
-    noisy = verdict(
-        "recall", {"a": ease + 0.02 + noise - noise.mean(), "b": ease, "c": ease - 1}, "users"
-    )
-    assert (
-        noisy.headline.endswith("a is first, but may be no better than b.")
-        and "over 200 users" in noisy.detail
-    )
-    assert (
-        "no clear winner" in verdict("recall", {"a": [1, 1, 1], "b": [0, 0, 0]}, "users").headline
-    )
-    assert verdict("recall", {"a": [np.nan], "b": [1]}, "users") is None
+def test_a_small_steady_lead_is_clear():
+    steady = {"b": EASE, "a": [EASE + 0.01, EASE + 0.03]}
+    verdict, standings = judge(RECALL, steady)
+    assert verdict.headline == "On recall, a won clearly."
+    assert "a lead of 0.020" in verdict.detail
+    assert standings == {"a": "won", "b": "behind"}
+    error = Contest("MAE, spatial folds", "Who errs least?", "regions", lower_wins=True)
+    verdict, _ = judge(error, steady)
+    assert verdict.headline == "On MAE (spatial folds), b won clearly."
 
 
-def test_the_page_opens_with_the_verdict_and_explains_the_terms_that_it_uses():
-    report = report_of("Summary")
-    report.contest("NDCG", {"<a>": np.ones(20), "b": np.zeros(20)}, "users")
+@pytest.mark.parametrize(
+    ("leader", "reason"),
+    [
+        (EASE, "a and b both have 0.540"),
+        (EASE + 1e-16, "a and b both have 0.540"),
+        (EASE + 0.02 + NOISE - NOISE.mean(), "is within its uncertainty"),
+        (EASE + 0.0001, "may be too small to matter"),
+        (EASE + (np.arange(200) < 5), "rests on only 5 of the users"),
+        ([EASE + 0.05, EASE - 0.01], "does not hold for every seed"),
+    ],
+)
+def test_a_doubtful_lead_is_a_tie(leader, reason):
+    verdict, standings = judge(RECALL, {"a": EASE, "b": leader, "c": EASE - 1})
+    assert verdict.headline == "On recall, a and b tie."
+    assert reason in verdict.detail
+    assert verdict.detail.endswith("Further behind is c.")
+    assert standings == {"a": "tied", "b": "tied", "c": "behind"}
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [
+        ({"a": [1, 1, 1], "b": [0, 0, 0]}, "That takes 10 users, and the test has 3."),
+        ({"a": [np.nan], "b": [1]}, "the test has 0"),
+        ({"a": EASE}, "Only a could take this test"),
+        ({"a": EASE, "peeker": EASE + 1}, "Only a can be judged"),
+        ({"peeker": EASE}, "No method can be judged"),
+    ],
+)
+def test_it_says_why_no_winner_could_be_measured(values, reason):
+    verdict, standings = judge(RECALL, values, barred=["peeker"])
+    assert verdict.headline == "On recall, no winner could be measured."
+    assert reason in verdict.detail
+    assert standings.pop("peeker", "not judged") == "not judged"
+    assert set(standings.values()) <= {"no contest"}
+
+
+def test_the_page_explains_the_terms_that_it_uses_once():
+    report = report_of("Summary", "Again")
+    report.add("Places", "", pd.DataFrame({"name": ["Mae's Novelty Shop"]}))
     html = report.html()
-    assert html.index("&lt;a&gt; won clearly") < html.index("<table")
-    assert "<dt>NDCG" in html and "<dt>Precision" in html and "<dt>MAE" not in html
+    assert html.count("<dt>") == html.count("<dt>Precision") == 1
+
+
+def test_every_method_of_an_atlas_is_described():
+    assert DESCRIPTIONS.keys() == METHODS.keys()
 
 
 def test_a_folder_holds_one_runs_files_and_all_of_the_users(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 import placelore
 from placelore.errors import InputError
-from placelore.experiments.guide import analyses, cases, study
+from placelore.experiments.guide import analyses, cases, fairness, study
 from placelore.guide.data.assembly import assemble
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.tables.visits import read_visits
@@ -112,6 +112,35 @@ def test_a_teams_lists_are_scored_beside_ours():
     assert dict(kinds[["category", "share"]].to_numpy()) == {"Bar": 0.5, "Bus Stop": 0.5}
 
 
+@pytest.mark.parametrize("split", ["random", "time", "date", "a named day"])
+def test_lists_are_not_judged_on_visits_that_were_in_the_log(town, split):
+    visits = town.visits[:1500]
+    lists = {"mine": visits[["user_id", "place_id"]].assign(score=1)}
+    if split == "a named day":
+        split = str(pd.to_datetime(visits["time"]).median().date())
+    report = placelore.evaluate_guide(
+        visits, split=split, methods="popular", lists=lists, quiet=True
+    )
+    assert report.summary["standing"].tolist() == ["no contest", "not judged"]
+
+
+def test_a_method_is_not_judged_with_an_atlas_that_learnt_from_visits(town, atlas):
+    few = town.visits[town.visits["user_id"].isin([f"u{number}" for number in range(30)])]
+    places = town.places[town.places["place_id"].isin(few["place_id"])]
+    peeker = placelore.embed(places=places, visits=few, grid="h3:8", dim=8, quiet=True)
+    assert fairness.check(["default"], [], atlas.model, has_test_file=False) == ([], [])
+    barred, [verdict] = fairness.check(["default"], [], peeker.model, has_test_file=True)
+    assert not barred and verdict.detail.endswith("no part in making the atlas.")
+
+    report = placelore.evaluate_guide(few, places, atlas=peeker, split="next", quiet=True)
+    assert dict(report.summary[["method", "standing"]].to_numpy()) == {
+        "most visited": "no contest",
+        "default": "not judged",
+        "default (untrained)": "not judged",
+    }
+    assert "built without --visits" in report.verdicts[-1].detail
+
+
 def test_a_split_at_a_date_learns_nothing_from_anyones_future(town):
     data = assemble(read_visits(town.visits, ReadOptions()))
     case = cases.after(data, day := cases.cut_day(data, "date"), everything=True)
@@ -136,7 +165,7 @@ def test_the_next_visit_is_tested_against_habit():
     ]
     visits = pd.DataFrame(rows, columns=["user_id", "place_id", "time"])
     summary = placelore.evaluate_guide(visits, split="next", quiet=True).summary.set_index("method")
-    assert summary["mrr"]["default"] == 1 and "default, untrained" in summary.index
+    assert summary["mrr"]["default"] == 1 and "default (untrained)" in summary.index
     assert summary["mrr"]["most visited"] == pytest.approx(1 / 3)
 
 

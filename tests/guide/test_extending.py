@@ -56,3 +56,4 @@ def test_it_is_fitted_saved_and_loaded(town, tmp_path):
 def test_it_is_evaluated(town):
     report = placelore.evaluate_guide(town.visits, town.places, methods="popular,local", quiet=True)
     assert report.summary["method"].tolist() == ["local", "popular"]
+    assert report.methods["local"] == "Popular places round the centre of the person's."

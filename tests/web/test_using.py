@@ -8,7 +8,6 @@ import pytest
 import shapely
 
 import placelore
-from placelore.experiments.report import Report
 
 DOCKS, LEDGER = "districts/old-docks", "districts/ledger-row"
 MARKUP = "</script><img src=x onerror=alert(1)>"
@@ -148,18 +147,6 @@ def test_a_prediction_opens_on_its_own_layer(visit, atlas, tmp_path):
     )
     page.go(layer="blocks").page.select_option("#colour", "prediction:value")
     assert page.settled().view()["layer"] == "districts" and page.figures("ranking")
-
-
-def test_a_report_opens_with_its_winner(visit, tmp_path):
-    report = Report("Methods")
-    report.add("Summary", "", pd.DataFrame({"method": ["a", "b"], "ndcg": [0.6, 0.5]}))
-    report.contest("NDCG", {"a": np.linspace(0.5, 0.7, 30), "b": np.full(30, 0.5)}, "users")
-    (tmp_path / "report.html").write_text(report.html(), "utf-8")
-    page = visit(tmp_path / "report.html", wait=False)
-    assert page.in_view(".verdicts p") and page.text(".verdicts p").startswith(
-        "On NDCG, a won clearly."
-    )
-    assert "NDCG" in page.text("dl")
 
 
 def test_the_plot_is_linked_to_the_map(visit, town_map):

@@ -85,7 +85,8 @@ def evaluate_atlas(
         encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
     Returns:
-        A report, whose `summary` is the headline table and whose `tables` holds them all.
+        A report, whose `summary` is the headline table and whose `tables` holds them all. Its
+        `verdicts` say which method won.
 
     Examples:
         >>> import placelore
@@ -169,7 +170,7 @@ def evaluate_guide(
             times), "random" ones, or everyone's after one "date". "next" tests the next visit.
         methods: The methods to compare. Default: six of them, or all in a full study.
         lists: Your own lists by name, to score beside ours: `user_id`, `place_id`, and `rank` or
-            `score`.
+            `score`. They get a verdict only on a `test` that they were made without.
         everything: Test on stations, offices and other mundane places too.
         k: The length of the lists.
         full: Add five splits, sweeps of the training share and the dimension, convergence, and an
@@ -190,7 +191,8 @@ def evaluate_guide(
         encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
 
     Returns:
-        A report, whose `summary` is the headline table and whose `tables` holds them all.
+        A report, whose `summary` is the headline table and whose `tables` holds them all. Its
+        `verdicts` say which method won.
 
     Examples:
         >>> import placelore
@@ -223,10 +225,11 @@ def evaluate_guide(
         report.prepare(output)
 
     with runtime.job(threads, quiet):
-        data, _ = read_data(visits, places, friends, atlas_model(atlas), reading)
+        model = atlas_model(atlas)
+        data, _ = read_data(visits, places, friends, model, reading)
         own_lists = {name: read_lists(source, reading) for name, source in lists.items()}
         test_visits = None if test is None else read_test_visits(test, data.rating_scale, testing)
-        result = study(data, test_visits, own_lists, plan, dask, testing)
+        result = study(data, test_visits, own_lists, model, plan, dask, testing)
         test_account = [entry | {"table": "test"} for entry in testing.summary()]
         runtime.say(describe(reading.summary() + test_account))
         if output is not None:

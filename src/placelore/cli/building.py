@@ -17,7 +17,7 @@ from placelore.cli.options import (
     OUTPUT_FOLDER,
     Format,
 )
-from placelore.cli.printing import check_output, note, show
+from placelore.cli.printing import check_output, note, show, show_report
 from placelore.errors import InputError
 from placelore.inputs.sources import paths
 from placelore.interface import call, interface_of
@@ -107,14 +107,14 @@ def export(model: Path, output: Path, **values: Any) -> None:
 def evaluate_atlas(output: Path, form: Format | None = None, **values: Any) -> None:
     """Compare the atlas methods, by the experiments of the TNE paper."""
     report = call(api.evaluate_atlas, values | {"output": output})
-    show(report.summary, form)
+    show_report(report, form)
 
 
 @command(OUTPUT_FOLDER, FORMAT, of=[api.evaluate_guide])
 def evaluate_guide(output: Path, form: Format | None = None, **values: Any) -> None:
     """Compare recommenders on visits that they did not see."""
     report = call(api.evaluate_guide, values | {"output": output})
-    show(report.summary, form)
+    show_report(report, form)
 
 
 evaluate = click.Group(

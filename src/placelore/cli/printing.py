@@ -1,6 +1,7 @@
 """Putting a result on standard output, or in a file."""
 
 import sys
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,10 @@ from placelore.runtime import printable, printable_lines
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from placelore.experiments.report import Report
+
 _WIDTH_IN_A_PIPE = 140
+_WIDTH_OF_PROSE = 80
 _COLUMN_GAP = 3
 _NARROWEST_TEXT_COLUMN = 8  # Text may be folded down to this width. Numbers and ids never are.
 _COORDINATE_DECIMALS = 5  # That is about a metre.
@@ -60,6 +64,17 @@ def show(
         text = _as_text(table, form)
         sys.stdout.write(printable_lines(text) if on_terminal else text)
         sys.stdout.flush()
+
+
+def show_report(report: "Report", form: Format | None = None) -> None:
+    """Print an evaluation's summary, and then its verdicts on standard error."""
+    summary = report.summary
+    if form is None and sys.stdout.isatty() and report.brief_columns:
+        summary = summary[report.brief_columns]
+    show(summary, form)
+    for question, headline, detail in report.verdicts:
+        figures = textwrap.fill(detail, _WIDTH_OF_PROSE, break_on_hyphens=False)
+        note(f"\n{question}\n{headline}\n{figures}")
 
 
 def note(message: str) -> None:

@@ -2,18 +2,22 @@
 
 import base64
 import io
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from placelore import runtime
+from placelore.experiments.verdicts import NOT_JUDGED
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# Okabe and Ito's palette, which people with colour blindness can tell apart, and then two more.
+# Okabe and Ito's palette, which people with colour blindness can tell apart, and then two more. Its
+# black is a dark grey here, so that a whisker shows on it.
 COLOURS = (
     "#0072b2",
     "#e69f00",
@@ -21,12 +25,14 @@ COLOURS = (
     "#d55e00",
     "#cc79a7",
     "#56b4e9",
-    "#222222",
+    "#555555",
     "#c9b800",
-    "#8c8c8c",
+    "#9c9c9c",
     "#7a4b1e",
 )
 _DOTS_PER_INCH = 120
+_LEGEND_COLUMNS = 4
+_LONGEST_LABEL = 28  # A plot shows so many characters of a name.
 
 
 def new_figure(
@@ -35,6 +41,7 @@ def new_figure(
     """Return a figure of this size in inches, and its panels row by row. It needs no screen."""
     figures = runtime.optional("matplotlib.figure", "plots")
     figure = figures.Figure(figsize=(width, height), layout="constrained")
+    figure.get_layout_engine().set(hspace=0.06)
     panels = list(figure.subplots(rows, columns, squeeze=False).ravel())
     for axes in panels:
         axes.set_prop_cycle(color=COLOURS)
@@ -43,17 +50,46 @@ def new_figure(
 
 
 def method_bars(
-    axes: "Axes", table: pd.DataFrame, column: str, colours: list[str] | None = None
+    axes: "Axes", table: pd.DataFrame, column: str, colour_of: Callable[[str], str]
 ) -> None:
-    """Draw a bar for each row's ``method``, from the top, with whiskers to ``low`` and ``high``."""
-    values = table[column]
-    whiskers = np.abs([values - table["low"], table["high"] - values])
-    axes.barh(table["method"], values, xerr=whiskers, color=colours)
+    """Draw a bar for each row's ``method``, from the top, with whiskers to ``low`` and ``high``.
+
+    A method whose ``standing`` is not judged gets a pale bar, and its label says so.
+    """
+    for position, row in enumerate(table.to_dict("records")):
+        value = row[column]
+        is_judged = row["standing"] != NOT_JUDGED
+        whiskers = np.abs([[value - row["low"]], [row["high"] - value]])
+        colour = colour_of(row["method"])
+        axes.barh(position, value, xerr=whiskers, color=colour, alpha=1 if is_judged else 0.3)
+    labels = list(map(method_label, table["method"], table["standing"]))
+    axes.set_yticks(range(len(table)), labels)
+    axes.set_xlim(left=0)
     axes.invert_yaxis()
 
 
-def literal(text: str) -> str:
-    """Escape users' text for a plot, where dollar signs would otherwise start a formula."""
+def legend_below(figure: "Figure", marks: Iterable["Artist"], labels: Iterable[str]) -> None:
+    """Name each mark under the panels, where the legend hides nothing."""
+    figure.legend(
+        list(marks),
+        list(labels),
+        loc="outside lower center",
+        ncols=_LEGEND_COLUMNS,
+        markerscale=2,
+        frameon=False,
+        fontsize=9,
+    )
+
+
+def method_label(method: str, standing: str) -> str:
+    """Name a method in a plot, and say so if it is not judged."""
+    return f"{label(method)} ({standing})" if standing == NOT_JUDGED else label(method)
+
+
+def label(text: str) -> str:
+    """Shorten users' text for a plot, and escape the dollar signs that would start a formula."""
+    if len(text) > _LONGEST_LABEL:
+        text = text[: _LONGEST_LABEL - 1] + "…"
     return text.replace("$", r"\$")
 
 

@@ -1,10 +1,7 @@
-"""An evaluation's results: CSV files, and one HTML page that holds its own plots."""
+"""An evaluation's results, and the folder of CSV files and one page that they are written to."""
 
-import hashlib
-import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,39 +10,14 @@ from numpy.typing import ArrayLike
 
 from placelore import outputs, runtime
 from placelore.errors import InputError
-from placelore.experiments import plots
-from placelore.experiments.terms import terms_in
-from placelore.experiments.verdicts import Verdict, verdict
+from placelore.experiments import page, plots
+from placelore.experiments.page import Section
+from placelore.experiments.verdicts import ROUNDING_ERROR, Contest, Verdict, judge
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_STYLE = """
-body {
-  font: 16px/1.5 system-ui, sans-serif;
-  color: #1c2530;
-  max-width: 60rem;
-  margin: 2rem auto;
-  padding: 0 1rem
-}
-h2 { margin-top: 2.5rem }
-img { max-width: 100% }
-.table { overflow-x: auto }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: 14px; border: 0 }
-th, td { padding: .2rem .7rem; text-align: right; border: 0; border-bottom: 1px solid #dde2e8 }
-th:first-child, td:first-child { text-align: left }
-.verdicts { background: #eef4f9; border-radius: 8px; padding: .1rem 1.2rem }
-.verdicts h2 { margin-top: 1rem }
-dt { font-weight: 600; margin-top: .6rem }
-dd { margin: 0 }
-"""
 _PAGE_NAME = "report.html"
-_LARGE_NUMBER = 1000  # From here on, a number is shown without decimals.
-
-# A page says that it is a report, and names each CSV file with its digest. That is how the next
-# run in the same folder knows which files it may replace.
-_GENERATOR = '<meta name="generator" content="placelore">'
-_WRITTEN_FILE = re.compile(r'<div class="table" data-file="([\w-]+\.csv)" data-sha256="(\w+)">')
 
 
 def prepare(folder: outputs.PathLike) -> Path:
@@ -62,36 +34,31 @@ def prepare(folder: outputs.PathLike) -> Path:
     return target
 
 
-@dataclass(frozen=True)
-class Section:
-    """A titled paragraph, with a table, a figure or both."""
-
-    title: str
-    text: str
-    table: pd.DataFrame | None = None
-    figure: "Figure | None" = None
-
-    @property
-    def name(self) -> str:
-        """The stem of its CSV file."""
-        return re.sub(r"\W+", "-", self.title.lower()).strip("-")
-
-
 @dataclass
 class Report:
-    """Which method won, and titled sections. The first section is the summary."""
+    """What an evaluation found.
+
+    Attributes:
+        title: What was compared.
+        methods: What each method is, by its name.
+        sections: The tables and plots. The first section is the summary.
+        verdicts: Which method won on each measure, or why that cannot be said.
+        brief_columns: Those of the summary that a terminal shows. With none, it shows them all.
+    """
 
     title: str
+    methods: dict[str, str] = field(default_factory=dict)
     sections: list[Section] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
+    brief_columns: list[str] = field(default_factory=list)
 
-    def contest(
-        self, measure: str, values: Mapping[str, ArrayLike], items: str, lower_wins: bool = False
-    ) -> None:
-        """Open the page with the winner on a measure. ``verdict`` describes the parameters."""
-        judgement = verdict(measure, values, items, lower_wins)
-        if judgement is not None:
-            self.verdicts.append(judgement)
+    def judge(
+        self, contest: Contest, values: Mapping[str, ArrayLike], barred: Collection[str] = ()
+    ) -> dict[str, str]:
+        """Add the verdict of ``verdicts.judge``, and return each method's standing."""
+        verdict, standings = judge(contest, values, barred)
+        self.verdicts.append(verdict)
+        return standings
 
     def add(
         self,
@@ -100,8 +67,17 @@ class Report:
         table: pd.DataFrame | None = None,
         figure: "Figure | None" = None,
     ) -> None:
-        """Append a section."""
+        """Append a section. A figure of its table that is only a rounding error becomes zero."""
+        if table is not None:
+            table = table.copy()
+            for name, column in table.select_dtypes("float").items():
+                table[name] = column.mask(column.abs() < ROUNDING_ERROR, 0.0)
         self.sections.append(Section(title, text, table, figure))
+
+    def colour(self, method: str) -> str:
+        """Return the colour that a method has in every plot."""
+        number = list(self.methods).index(method)
+        return plots.COLOURS[number % len(plots.COLOURS)]
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -117,21 +93,7 @@ class Report:
 
     def html(self) -> str:
         """Return the page. It loads nothing from elsewhere."""
-        title = escape(self.title)
-        pieces = [
-            '<!doctype html><html lang="en"><meta charset="utf-8">',
-            '<meta name="viewport" content="width=device-width">',
-            _GENERATOR,
-            f"<title>{title}</title>",
-            f"<style>{_STYLE}</style>",
-            f"<h1>{title}</h1>",
-            _verdicts_html(self.verdicts),
-            '<p><a href="#terms">The terms are explained at the end.</a></p>',
-            *map(_section_html, self.sections),
-            _glossary_html(self),
-            "</html>",
-        ]
-        return "".join(pieces)
+        return page.html(self.title, self.verdicts, self.methods, self.sections)
 
     def write(self, folder: outputs.PathLike, inputs: list[Path] | None = None) -> Path:
         """Write a CSV for each table, and ``report.html``, whose path it returns.
@@ -141,40 +103,40 @@ class Report:
         """
         target = prepare(folder)
         inputs = inputs or []
-        page = outputs.check_target(target / _PAGE_NAME, inputs)
+        page_file = outputs.check_target(target / _PAGE_NAME, inputs)
         tables = {}
         for name, table in self.tables.items():
             file = outputs.check_target(target / f"{name}.csv", inputs)
             tables[file] = table
         html = self.html()
 
-        new_files = [*tables, page]
-        replaceable = _files_of_earlier_run(page) - {path.resolve() for path in inputs}
+        new_files = [*tables, page_file]
+        replaceable = _files_of_earlier_run(page_file) - {path.resolve() for path in inputs}
         for file in new_files:
             if file.exists() and file.resolve() not in replaceable:
                 _set_aside(file)
         for file, table in tables.items():
             outputs.write_table(table, file)
-        outputs.write_text(html, page)
+        outputs.write_text(html, page_file)
 
         outdated = replaceable - {file.resolve() for file in new_files}
         for file in outdated:
             file.unlink()
-        return page
+        return page_file
 
 
-def _files_of_earlier_run(page: Path) -> set[Path]:
+def _files_of_earlier_run(page_file: Path) -> set[Path]:
     """Return a report's page, and those of its CSV files that nobody has changed since."""
-    if not page.is_file():
+    if not page_file.is_file():
         return set()
-    html = page.read_text("utf-8", "replace")
-    if _GENERATOR not in html:
+    html = page_file.read_text("utf-8", "replace")
+    if page.GENERATOR not in html:
         return set()
-    files = {page.resolve()}
-    for name, digest in _WRITTEN_FILE.findall(html):
-        file = page.with_name(name)
+    files = {page_file.resolve()}
+    for name, digest in page.WRITTEN_FILE.findall(html):
+        file = page_file.with_name(name)
         is_plain_file = file.is_file() and not file.is_symlink()
-        if is_plain_file and _digest(file.read_bytes()) == digest:
+        if is_plain_file and page.digest(file.read_bytes()) == digest:
             files.add(file.resolve())
     return files
 
@@ -187,47 +149,3 @@ def _set_aside(file: Path) -> None:
         kept = file.with_stem(f"{file.stem}.kept{number}")
     file.rename(kept)
     runtime.say(f"{file} was not as a report left it, so it is kept as {kept.name}.")
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def _verdicts_html(verdicts: list[Verdict]) -> str:
-    if not verdicts:
-        return ""
-    html = '<section class="verdicts"><h2>Which method won</h2>'
-    for headline, detail in verdicts:
-        html += f"<p><b>{escape(headline)}</b> {escape(detail)}</p>"
-    return html + "</section>"
-
-
-def _section_html(section: Section) -> str:
-    title = escape(section.title)
-    html = f"<h2>{title}</h2><p>{escape(section.text)}</p>"
-    if section.figure is not None:
-        html += f'<img alt="{title}" src="{plots.data_url(section.figure)}">'
-    if section.table is not None:
-        digest = _digest(outputs.to_csv(section.table).encode())
-        html += f'<div class="table" data-file="{section.name}.csv" data-sha256="{digest}">'
-        html += section.table.to_html(index=False, na_rep="", float_format=_number_text)
-        html += "</div>"
-    return html
-
-
-def _number_text(number: float) -> str:
-    if abs(number) >= _LARGE_NUMBER:
-        return f"{number:,.0f}"
-    return f"{number:.4g}"
-
-
-def _glossary_html(report: Report) -> str:
-    """Explain the terms that the report uses, and no others."""
-    texts = [headline + detail for headline, detail in report.verdicts]
-    for section in report.sections:
-        cells = "" if section.table is None else section.table.to_csv()
-        texts += [section.title, section.text, cells]
-    html = '<h2 id="terms">Terms</h2><dl>'
-    for term in terms_in(" ".join(texts)):
-        html += f"<dt>{term.name}</dt><dd>{term.meaning}</dd>"
-    return html + "</dl>"

@@ -1,5 +1,7 @@
 """How well a region's vector predicts its check-ins."""
 
+import threading
+import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -9,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 
+from placelore import runtime
 from placelore.atlas.analysis.targets import AtlasLookup, are_region_ids
 from placelore.atlas.corpus import ids, periods
 from placelore.atlas.corpus.corpus import Corpus
@@ -32,6 +35,7 @@ _FEWEST_REGIONS = 10
 _MOST_REGIONS = 3_000
 _FOLDS = 5
 _FEWEST_TO_TRAIN_ON = 3
+_ONE_FOREST_AT_A_TIME = threading.Lock()
 
 REGRESSORS = {
     "random forest": partial(RandomForestRegressor, n_estimators=60, max_features=0.33),
@@ -87,11 +91,19 @@ class Popularity:
         """Return each sampled region's error when it is held out, given all regions' features."""
         table = pd.DataFrame(features[self.rows]).add_prefix("v")
         counts = self.counts[way.check_ins_of]
+        threads = runtime.threads()
 
         def predict(train: np.ndarray, test: np.ndarray) -> np.ndarray:
             regressor = REGRESSORS[way.model](random_state=seed)
-            regressor.fit(table.iloc[train], counts[train])
-            return regressor.predict(table.iloc[test])
+            if not isinstance(regressor, RandomForestRegressor):
+                return regressor.fit(table.iloc[train], counts[train]).predict(table.iloc[test])
+            # A forest empties and refills the process's warning filters for each tree, and warns
+            # if it finds them empty. So forests take turns, and each grows on all the threads.
+            with _ONE_FOREST_AT_A_TIME:
+                with warnings.catch_warnings():
+                    regressor.set_params(n_jobs=threads).fit(table.iloc[train], counts[train])
+                # On one thread, the trees' answers are added up in a fixed order.
+                return regressor.set_params(n_jobs=1).predict(table.iloc[test])
 
         return regression.out_of_fold(predict, self.folds[way.folds]) - counts
 

@@ -8,12 +8,13 @@ import pandas as pd
 from placelore import cluster, runtime
 from placelore.atlas.categories import lexicon
 from placelore.atlas.corpus.corpus import Corpus, CorpusSettings, empty_corpus
-from placelore.atlas.corpus.edges import read_extra_edges
+from placelore.atlas.corpus.edges import USER, read_extra_edges
 from placelore.atlas.corpus.ingest import ingest
 from placelore.atlas.corpus.inputs import Inputs
 from placelore.atlas.methods import registry
 from placelore.errors import InputError
 from placelore.experiments.atlas import amounts, popularity, sections, trials, truth
+from placelore.experiments.atlas.descriptions import DESCRIPTIONS
 from placelore.experiments.atlas.neighbours import FEWEST_PLACES
 from placelore.experiments.atlas.trials import Outcome, Study, Trial
 from placelore.experiments.report import Report
@@ -52,9 +53,11 @@ def evaluate(inputs: Inputs, options: ReadOptions, plan: Plan) -> Report:
     """Run every experiment that the inputs allow, and return the report."""
     methods = _checked_methods(plan)
     study, remarks = _read_study(inputs, options, plan)
+    tried = [method for method in methods if trials.can_learn(method, study.corpus)]
     for method in methods:
-        if not trials.can_learn(method, study.corpus):
-            remarks.append(f"{method} is left out: it lacks its inputs.")
+        if method not in tried:
+            need = registry.named(method).lacks(study.corpus) or "words: give --places or --texts"
+            remarks.append(f"{method} is left out. It needs {need}.")
 
     planned = _planned_trials(study, methods, plan)
     outcomes = []
@@ -66,7 +69,7 @@ def evaluate(inputs: Inputs, options: ReadOptions, plan: Plan) -> Report:
             outcomes.append(outcome)
             advance(1)
 
-    report = _report(outcomes, remarks, has_ratings=plan.ratings is not None)
+    report = _report(study, tried, outcomes, remarks, has_ratings=plan.ratings is not None)
     if inputs.texts is not None:
         landmarks = plan.landmarks or amounts.best_known(study.corpus)
         if landmarks:
@@ -103,7 +106,7 @@ def _read_study(inputs: Inputs, options: ReadOptions, plan: Plan) -> tuple[Study
     remarks = []
     labels = _place_labels(corpus, labels_by_id)
     if labels_by_id is None:
-        remarks.append("With no --label, there is no k-NN test and no derived truth for profiles.")
+        remarks.append("With no --label, places are not tested, and profiles only by --ratings.")
     elif (_letters(labels) == _letters(corpus.places["category"])).all():
         corpus = trials.reduced(corpus, trials.NO_CATEGORY)
         remarks.append("The label is the places' category, so no method is given the category.")
@@ -114,8 +117,8 @@ def _read_study(inputs: Inputs, options: ReadOptions, plan: Plan) -> tuple[Study
         graded = truth.rated(corpus, ratings, options)
     if labels_by_id is not None and not graded:
         remarks.append(
-            f"No region has {MIN_PLACES} places whose label names a built-in category: "
-            "no profile test."
+            f"No region has {MIN_PLACES} places whose label names a built-in group, "
+            "so profiles are not tested."
         )
 
     check_ins = None
@@ -194,10 +197,21 @@ def _reduced_settings(study: Study, full: bool) -> list[str]:
     return settings
 
 
-def _report(outcomes: list[Outcome], remarks: list[str], has_ratings: bool) -> Report:
-    report = Report("Atlas methods compared")
+def _saw_visits(study: Study, methods: list[str]) -> list[str]:
+    """List the methods that learn from where people went, and so may know the check-ins."""
+    ends = [kind for edges in study.edges for kind in (edges.source, edges.target)]
+    if not any(kind.endswith(USER) for kind in ends):
+        return []
+    return [method for method in methods if registry.named(method).trains]
+
+
+def _report(
+    study: Study, methods: list[str], outcomes: list[Outcome], remarks: list[str], has_ratings: bool
+) -> Report:
+    descriptions = {method: DESCRIPTIONS[method] for method in methods}
+    report = Report("How well atlases describe a city", descriptions)
     results = sections.collected(outcomes)
-    sections.summary(report, results, remarks)
+    sections.summary(report, results, remarks, _saw_visits(study, methods))
     sections.profiles(report, results, has_ratings)
     sections.place_labels(report, results, _SUBDIVIDED)
     sections.affinity(report, results)

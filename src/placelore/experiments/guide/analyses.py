@@ -72,9 +72,12 @@ def friends(report: Report, data: Interactions, seed: int) -> None:
     figure, [axes] = plots.new_figure()
     axes.hist(by_user.to_numpy(), bins=40, histtype="step", label=list(by_user), log=True)
     axes.set(xlabel="mean similarity of a user's visits to theirs", ylabel="users")
+    axes.yaxis.set_major_formatter("{x:,g}")
+    axes.yaxis.set_minor_formatter("")
     axes.legend()
     text = (
-        "How alike a user's visits are to those of friends, and of as many users picked at random."
+        "How alike a user's visits are to those of friends, and of as many users picked at random. "
+        "If friends are the more alike, a method can gain from knowing them."
     )
     report.add("Friends", text, pd.DataFrame(rows), figure)
 
@@ -110,8 +113,14 @@ def distances(report: Report, data: Interactions, seed: int) -> None:
     figure, [axes] = plots.new_figure()
     axes.plot(table["to_km"], table["similarity"], marker="o")
     axes.fill_between(table["to_km"], table["low"], table["high"], alpha=0.2)
-    axes.set(xscale="log", xlabel="distance, up to km", ylabel="similarity of visitors")
-    text = "How alike the visitors of two places are, by the distance between them."
+    axes.set(xscale="log", xlabel="distance in km, up to", ylabel="similarity of visitors")
+    axes.set_xticks(table["to_km"], [f"{km:,g}" for km in table["to_km"]])
+    axes.minorticks_off()
+    axes.set_ylim(bottom=0)
+    text = (
+        "How alike the visitors of two places are, by the distance between them. "
+        "If near places are the more alike, a method can gain from knowing the map."
+    )
     report.add("Distance", text, table, figure)
 
 

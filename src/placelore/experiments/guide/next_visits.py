@@ -6,15 +6,21 @@ forecast, given as its position in the log's timeline.
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from placelore import runtime
 from placelore.errors import InputError
+from placelore.experiments import plots
 from placelore.experiments.guide import cases
+from placelore.experiments.guide.descriptions import described
+from placelore.experiments.guide.fairness import Fairness
+from placelore.experiments.guide.plan import Plan
 from placelore.experiments.guide.sections import with_interval
 from placelore.experiments.report import Report
+from placelore.experiments.verdicts import Contest, best_first
 from placelore.guide import registry
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.ragged import ranked, scatter
@@ -25,14 +31,25 @@ _MOST_TARGETS = 10_000
 _DEPTH = 100  # A place that ranks lower counts as missed.
 _LONGEST_GAP_DAYS = 1
 _LATE_QUANTILE = 0.9  # Targets come after this share of the log.
+_CONTEST = Contest("MRR", "Who best forecasts the place that a person goes to next?", "visits")
+_RIVAL_DESCRIPTION = (
+    "The person's own places, by their visits, which fade over a month. A method that does no "
+    "better has learnt nothing beyond habit."
+)
 
 # It takes a person's moments, the places that are allowed and the length of a list.
 Forecast = Callable[[Moments, np.ndarray, int], Iterator[Ranking]]
 
 
-def study(
-    data: Interactions, methods: tuple[str, ...], settings: dict[str, int | None], seed: int
-) -> Report:
+class _Entrant(NamedTuple):
+    """A way to forecast. ``method`` is what was fitted for it, and is empty for the rival."""
+
+    method: str
+    description: str
+    forecast: Forecast
+
+
+def study(data: Interactions, plan: Plan, fair: Fairness) -> Report:
     """Fit each method on the earlier visits, and report how well it forecasts late ones."""
     cut = cases.cut_day(data, "next")
     train = cases.before(data, cut)
@@ -43,32 +60,43 @@ def study(
             "It takes a known user with two visits within a day, late in the log."
         )
 
+    entrants = _entrants(train, plan)
+    ranks = {name: _ranks(data, targets, entrant.forecast) for name, entrant in entrants.items()}
+    reciprocal_ranks = {name: 1 / ranks[name] for name in entrants}
+    barred = [name for name, entrant in entrants.items() if entrant.method in fair.barred]
+
+    descriptions = {name: entrant.description for name, entrant in entrants.items()}
+    report = Report("How well guides say where people go next", descriptions)
+    standings = report.judge(_CONTEST, reciprocal_ranks, barred)
+    report.verdicts += fair.verdicts
+
+    by_mrr = best_first({name: values.mean() for name, values in reciprocal_ranks.items()})
     rows = []
-    reciprocal_ranks = {}
-    for name, forecast in _forecasts(train, methods, settings, seed).items():
-        ranks = _ranks(data, targets, forecast)
-        reciprocal_ranks[name] = 1 / ranks
+    for name in sorted(by_mrr, key=lambda name: name in barred):
         rows.append(
             {
                 "method": name,
-                **with_interval("acc@1", (ranks == 1).astype(float)),
-                "acc@5": np.mean(ranks <= 5),
-                "acc@10": np.mean(ranks <= 10),
+                **with_interval("acc@1", (ranks[name] == 1).astype(float)),
+                "acc@5": np.mean(ranks[name] <= 5),
+                "acc@10": np.mean(ranks[name] <= 10),
                 **with_interval("mrr", reciprocal_ranks[name]),
+                "standing": standings[name],
             }
         )
-    table = pd.DataFrame(rows).sort_values("mrr", ascending=False, ignore_index=True)
-
-    report = Report("How well guides say where people go next")
-    report.contest("MRR", reciprocal_ranks, "visits")
+    table = pd.DataFrame(rows)
+    figure, [axes] = plots.new_figure(height=1 + 0.35 * len(table))
+    bars = table.rename(columns={"mrr_low": "low", "mrr_high": "high"})
+    plots.method_bars(axes, bars, "mrr", report.colour)
+    axes.set(xlabel="MRR, with its 95% interval")
     text = (
-        f"Guides are fitted on the visits before {cases.date_of(cut)}. "
-        f"The {len(targets):,} targets end outings of two or more, in the last tenth of the log. "
-        "Each forecast knows its time and that person's visits until then, and ranks every place, "
-        f"revisits and homes included. MRR counts the first {_DEPTH}. The rival, {RIVAL}, lists "
-        "the person's own places by their visits, which fade over a month."
+        f"Guides were fitted on the visits before {cases.date_of(cut)}. They then forecast "
+        f"{len(targets):,} visits in the last tenth of the log. Each of those ends an outing: a "
+        "run of one person's visits with no gap of over a day. A forecast knows its time and that "
+        "person's visits until then, and ranks every place, revisits and homes included. A place "
+        f"that is not among the first {_DEPTH} counts as missed."
     )
-    report.add("Summary", text, table)
+    report.add("Summary", text, table, figure)
+    report.brief_columns = ["method", "acc@1", "acc@10", "mrr", "standing"]
     return report
 
 
@@ -94,20 +122,19 @@ def _targets(data: Interactions, train: Interactions) -> np.ndarray:
     return np.sort(candidates[sampled])
 
 
-def _forecasts(
-    train: Interactions, methods: tuple[str, ...], settings: dict[str, int | None], seed: int
-) -> dict[str, Forecast]:
+def _entrants(train: Interactions, plan: Plan) -> dict[str, _Entrant]:
     """Fit the methods. One that has a ranker is also fitted without it."""
-    forecasts: dict[str, Forecast] = {RIVAL: partial(most_visited, train)}
-    for name in methods:
-        method, method_settings = registry.chosen(name, settings)
+    entrants = {RIVAL: _Entrant("", _RIVAL_DESCRIPTION, partial(most_visited, train))}
+    for name in plan.methods:
+        method, settings = registry.chosen(name, {"dim": plan.dim})
         with runtime.job(runtime.threads(), quiet=True):
-            model = method.fit(train, method_settings, Run(seed))
-            forecasts[name] = model.next_places
+            model = method.fit(train, settings, Run(plan.seed))
+            entrants[name] = _Entrant(name, described(name), model.next_places)
             if "ranker" in method.components:
-                untrained = method.fit(train, method_settings, Run(seed, omit=["ranker"]))
-                forecasts[f"{name}, untrained"] = untrained.next_places
-    return forecasts
+                untrained = method.fit(train, settings, Run(plan.seed, omit=["ranker"]))
+                description = f"The method {name}, before its ranker has learnt anything."
+                entrants[f"{name} (untrained)"] = _Entrant(name, description, untrained.next_places)
+    return entrants
 
 
 def _ranks(data: Interactions, targets: np.ndarray, forecast: Forecast) -> np.ndarray:

@@ -4,7 +4,7 @@ A function that takes a report adds sections to it. Outcomes come by the names o
 and ``k`` is the length of a list.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ import pandas as pd
 from placelore.experiments import plots
 from placelore.experiments.guide.trials import DEPTH, SAMPLE_USERS, Outcome
 from placelore.experiments.report import Report
+from placelore.experiments.verdicts import NOT_JUDGED, Contest, best_first
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.data.ragged import ranked
 from placelore.metrics import ranking
@@ -22,8 +23,24 @@ Row = dict[str, str | float]  # A row of a table, by its columns.
 _COMMONEST = 10  # So many categories and places are named for each method.
 _SHORT_LIST = 5  # Papers often give their figures for lists of this length.
 _LIST_LENGTHS = (1, 5, 10, 20, 30, DEPTH)
-# Users are grouped by how many of their places were known. Each band starts at its number.
-_HISTORY_BANDS = {"0": 0, "1-3": 1, "4-10": 4, "11-30": 11, "31-100": 31, "over 100": 101}
+# Users are grouped by how many of their places were known. Each band starts at its number. A
+# spreadsheet would take a name such as 4-10 for a date.
+_HISTORY_BANDS = {
+    "0": 0,
+    "1 to 3": 1,
+    "4 to 10": 4,
+    "11 to 30": 11,
+    "31 to 100": 31,
+    "over 100": 101,
+}
+# What a curve is drawn along, by its column.
+_AXIS_LABELS = {
+    "places_known": "places known of the user",
+    "k": "length of the list",
+    "share": "share of the log to learn from",
+    "dim": "length of the factors",
+    "epoch": "epoch",
+}
 
 
 def with_interval(name: str, values: np.ndarray) -> dict[str, float]:
@@ -45,51 +62,72 @@ def precision_and_recall(
 
 
 def summary(
-    report: Report, outcomes: dict[str, Outcome], data: Interactions, k: int, protocol: str
+    report: Report,
+    outcomes: dict[str, Outcome],
+    barred: Collection[str],
+    data: Interactions,
+    k: int,
+    protocol: str,
 ) -> None:
-    """Name the winner, and add the headline table and every measure with its interval.
+    """Give the verdict, and add the headline table.
 
-    The ``protocol`` is some sentences on what was tested.
+    Args:
+        report: What to add to.
+        outcomes: Those of thorough trials, and of the user's lists.
+        barred: Those that may have seen the answers. They are not judged, and come last.
+        data: What the methods learnt from.
+        k: The length of a list.
+        protocol: Some sentences on what was tested.
     """
     headline = f"precision@{k}"
     precisions = {method: outcome.hits.precision(k) for method, outcome in outcomes.items()}
-    best_first = sorted(outcomes, key=lambda method: -precisions[method].mean())
-    best = best_first[0]
-    report.contest(headline, precisions, "users")
+    question = f"Whose lists of {k} hold the most places that people really went to?"
+    standings = report.judge(Contest(headline, question, "users"), precisions, barred)
+    by_precision = best_first({method: values.mean() for method, values in precisions.items()})
+    in_order = sorted(by_precision, key=lambda method: method in barred)
 
     rows = []
-    details = []
-    for method in best_first:
+    for method in in_order:
         measures = _measures(outcomes[method], k)
-        measures[f"{headline} less that of {best}"] = precisions[method] - precisions[best]
-        intervals = {name: mean_interval(values) for name, values in measures.items()}
-        for name, interval in intervals.items():
-            details.append({"method": method, "measure": name, **interval._asdict()})
-
-        precision, low, high = intervals[headline]
+        precision, low, high = mean_interval(measures[headline])
         row: Row = {"method": method, headline: precision, "low": low, "high": high}
         for name in (f"recall@{k}", f"ndcg@{k}", f"map@{k}", "map"):
-            row[name] = intervals[name].value
-        rows.append(row | _variety(outcomes[method].shown, data))
+            row[name] = float(measures[name].mean())
+        row |= _variety(outcomes[method].shown, data)
+        rows.append(row | {"standing": standings[method]})
 
     table = pd.DataFrame(rows)
     figure, [axes] = plots.new_figure(height=1 + 0.35 * len(table))
-    plots.method_bars(axes, table, headline)
-    axes.set(xlabel=headline)
+    plots.method_bars(axes, table, headline, report.colour)
+    axes.set(xlabel=f"{headline}, with its 95% interval")
+    user_count = len(outcomes[in_order[0]].users)
     text = (
-        f"{protocol} Figures are means over {len(outcomes[best].users):,} users; low and high "
-        "bound the 95% bootstrap interval of the precision. "
-        f"map is over the ranking of every place, for up to {SAMPLE_USERS:,} users. "
-        "Coverage is the share of places in anyone's list; novelty is in bits, higher for less "
-        "visited places. top_ten_share is the share of all slots that the ten commonest places "
-        "take."
+        "Some visits were hidden, and each method made lists from the rest. The more hidden "
+        f"places a list holds, the better it is. {protocol} Figures are means over "
+        f"{user_count:,} users."
     )
+    if user_count > SAMPLE_USERS:
+        text += f" Plain MAP is over {SAMPLE_USERS:,} of them."
     report.add("Summary", text, table, figure)
+    report.brief_columns = ["method", headline, "low", "high", f"recall@{k}", "standing"]
+
+
+def intervals(report: Report, outcomes: dict[str, Outcome], k: int) -> None:
+    """Add every measure with its interval, and each method's gap to the first of the summary."""
+    in_order = report.summary["method"].tolist()
+    first = in_order[0]
+    rows = []
+    for method in in_order:
+        measures = _measures(outcomes[method], k)
+        gaps = outcomes[method].hits.precision(k) - outcomes[first].hits.precision(k)
+        measures[f"precision@{k} less that of {first}"] = gaps
+        for name, values in measures.items():
+            rows.append({"method": method, "measure": name, **mean_interval(values)._asdict()})
     text = (
         "Every measure with its 95% interval. "
         "Where that of a difference holds zero, the two may be equal."
     )
-    report.add("Intervals", text, pd.DataFrame(details))
+    report.add("Intervals", text, pd.DataFrame(rows))
 
 
 def _measures(outcome: Outcome, k: int) -> dict[str, np.ndarray]:
@@ -128,7 +166,9 @@ def contents(report: Report, outcomes: dict[str, Outcome], data: Interactions) -
         commonest.insert(0, "method", method)
         places.append(commonest)
     if categories:
-        text = "The share of the lists' slots that each method gives to its commonest categories."
+        text = (
+            "The commonest categories in each method's lists, and their share of all the entries."
+        )
         report.add("Categories", text, pd.DataFrame(categories))
     text = "The places that each method puts in the most lists."
     report.add("Common places", text, pd.concat(places, ignore_index=True))
@@ -161,15 +201,23 @@ def curves(report: Report, title: str, text: str, rows: list[Row], along: str) -
         return
     table = pd.DataFrame(rows)
     measures = [name for name in ("precision", "recall") if name in table]
-    figure, panels = plots.new_figure(columns=len(measures))
+    figure, panels = plots.new_figure(columns=len(measures), height=4)
+    standings = report.summary.set_index("method")["standing"]
+    lines = {}
     for axes, measure in zip(panels, measures, strict=True):
         for method, curve in table.groupby("method", sort=False):
+            colour = report.colour(str(method))
             low = curve[f"{measure}_low"]
             high = curve[f"{measure}_high"]
-            axes.plot(curve[along], curve[measure], marker="o", markersize=3, label=method)
-            axes.fill_between(curve[along], low, high, alpha=0.12)
-        axes.set(xlabel=along.replace("_", " "), ylabel=measure)
-    panels[0].legend(fontsize=8)
+            style = "o:" if standings[method] == NOT_JUDGED else "o-"
+            [line] = axes.plot(curve[along], curve[measure], style, markersize=3, color=colour)
+            axes.fill_between(curve[along], low, high, color=colour, alpha=0.1, linewidth=0)
+            lines[str(method)] = line
+        axes.set(xlabel=_AXIS_LABELS[along], ylabel=measure)
+        axes.set_ylim(bottom=0)
+        axes.tick_params(labelsize=8)
+    labels = [plots.method_label(method, standings[method]) for method in lines]
+    plots.legend_below(figure, lines.values(), labels)
     report.add(title, f"{text} Bands are 95% intervals.", table, figure)
 
 
@@ -187,7 +235,7 @@ def by_history(
             if users:
                 accuracy = precision_and_recall(outcome, k, among=in_band)
                 rows.append({"method": method, "places_known": name, "users": users, **accuracy})
-    text = f"The lists of {k}, by how many places of the user the method knew."
+    text = f"How good the lists of {k} are, by how many of the user's places the method knew."
     curves(report, "History", text, rows, along="places_known")
 
 
@@ -197,7 +245,8 @@ def by_list_length(report: Report, outcomes: dict[str, Outcome]) -> None:
     for method, outcome in outcomes.items():
         for k in _LIST_LENGTHS:
             rows.append({"method": method, "k": k, **precision_and_recall(outcome, k)})
-    curves(report, "List length", "Longer lists find more, less precisely.", rows, along="k")
+    text = "How good the lists are, by their length k. Longer ones find more, less precisely."
+    curves(report, "List length", text, rows, along="k")
 
 
 def unvisited(report: Report, outcomes: dict[str, Outcome], k: int) -> None:
@@ -217,8 +266,9 @@ def unvisited(report: Report, outcomes: dict[str, Outcome], k: int) -> None:
         )
     if rows:
         text = (
-            f"Recall@{k} of test places that had no training visit: "
-            "in the usual list, and in a list of such places."
+            "Some hidden places had no visit to learn from, as a new place has none. The first "
+            f"recall is the share of them that the usual list of {k} finds. The recall among them "
+            "is that of a list of such places alone."
         )
         report.add("Unvisited places", text, pd.DataFrame(rows))
 
@@ -232,7 +282,7 @@ def repeats(report: Report, runs: dict[str, list[Outcome]], k: int, varied: str)
             rows.append(
                 {"method": method, "measure": name, "mean": means.mean(), "sd": means.std()}
             )
-    text = f"The mean and the standard deviation over {varied}."
+    text = f"How much luck matters: the mean and the standard deviation (sd) over {varied}."
     report.add("Repeats", text, pd.DataFrame(rows))
 
 
@@ -259,7 +309,10 @@ def ablation(report: Report, complete: Outcome, ablated: dict[str, Outcome], k: 
             }
         )
     text = (
-        f"The default method without one input or one source of evidence: precision@{k}, and "
-        f"NDCG@{DEPTH}, which is steadier, with the 95% interval of its change."
+        "The default method without one input or one of its parts, to see what each adds. The "
+        f"measures are precision@{k}, and NDCG@{DEPTH}, which is steadier. A part helps if the "
+        "whole interval of the change is below zero. Among the parts, the ranker puts the "
+        "candidates in order, alike suggests places that share visitors with the user's own, "
+        "peers those of like users, and taste those that suit the user's factors."
     )
     report.add("Ablation", text, pd.DataFrame(rows))

@@ -2,21 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from placelore import cluster, runtime
 from placelore.errors import InputError
-from placelore.experiments.guide import analyses, cases, next_visits, sections, trials
+from placelore.experiments.guide import analyses, cases, fairness, next_visits, sections, trials
 from placelore.experiments.guide.cases import Case
+from placelore.experiments.guide.descriptions import OWN_LISTS, described
 from placelore.experiments.guide.plan import Plan
 from placelore.experiments.guide.trials import Outcome, Setup, Trial
 from placelore.experiments.report import Report
+from placelore.experiments.verdicts import in_words
 from placelore.guide.data.interactions import Interactions
 from placelore.guide.registry import METHODS
 from placelore.inputs.options import ReadOptions
+
+if TYPE_CHECKING:
+    from placelore.atlas.model import AtlasModel
 
 _REPEATS = 5
 _SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
@@ -59,6 +64,7 @@ def study(
     data: Interactions,
     test: pd.DataFrame | None,
     lists: dict[str, pd.DataFrame],
+    atlas: "AtlasModel | None",
     plan: Plan,
     dask: str | None,
     reading: ReadOptions,
@@ -69,28 +75,32 @@ def study(
         data: The visit log, with its places and friendships.
         test: The visits to find, or None to hold some out of the log.
         lists: Other people's recommendations by name, to score beside the methods.
+        atlas: The atlas whose vectors the data has, if any.
         plan: The methods, the split and the other choices.
         dask: The cluster to run on, or None for this process.
         reading: It gets the account of the test visits.
     """
+    fair = fairness.check(plan.methods, list(lists), atlas, has_test_file=test is not None)
     if plan.split == "next":
-        return next_visits.study(data, plan.methods, {"dim": plan.dim}, plan.seed)
+        return next_visits.study(data, plan, fair)
     setup, tested = _setup(data, test, plan, reading)
     case = setup.case()
     _refuse_empty_test(setup, case)
-    list_outcomes, remarks = _scored_lists(case, lists, plan.k, has_test_file=test is not None)
+    list_outcomes, remarks = _scored_lists(case, lists, plan.k)
     protocol = " ".join([_protocol(tested, plan), *remarks])
     train = case.data
 
-    report = Report("How well guides find where people went")
+    descriptions = {method: described(method) for method in plan.methods}
+    descriptions |= dict.fromkeys(lists, OWN_LISTS)
+    report = Report("How well guides find where people went", descriptions)
     with cluster.connect(dask) as spread:
         runner = _Runner(spread, setup)
         chosen = _chosen_trials(runner, plan, train)
         thorough = [replace(trial, thorough=True) for trial in chosen]
         method_outcomes = runner.outcomes("Training and testing", thorough)
         outcomes = dict(zip(plan.methods, method_outcomes, strict=True)) | list_outcomes
-        sections.summary(report, outcomes, train, plan.k, protocol)
-        sections.contents(report, outcomes, train)
+        sections.summary(report, outcomes, fair.barred, train, plan.k, protocol)
+        report.verdicts += fair.verdicts
         sections.by_history(report, outcomes, train.visits.lengths(), plan.k)
         sections.by_list_length(report, outcomes)
         sections.unvisited(report, outcomes, plan.k)
@@ -103,6 +113,8 @@ def study(
             _ablation(report, runner, chosen, outcomes)
     analyses.friends(report, train, plan.seed)
     analyses.distances(report, train, plan.seed)
+    sections.contents(report, outcomes, train)
+    sections.intervals(report, outcomes, plan.k)
     return report
 
 
@@ -116,10 +128,10 @@ def _setup(
     by_time = False
     if test is not None:
         fixed_case = cases.given(data, test, plan.everything, reading)
-        tested = "the given file"
+        tested = "those of the test file"
     elif split == "time":
         by_time = True
-        tested = "the fifth of each user's places that they first visited last"
+        tested = "the fifth of each user's places that they found last"
     elif split == "random":
         tested = "a random fifth of each user's places"
     else:
@@ -140,7 +152,7 @@ def _refuse_empty_test(setup: Setup, case: Case) -> None:
 
 
 def _scored_lists(
-    case: Case, lists: dict[str, pd.DataFrame], k: int, has_test_file: bool
+    case: Case, lists: dict[str, pd.DataFrame], k: int
 ) -> tuple[dict[str, Outcome], list[str]]:
     """Score other people's lists. Return their outcomes, and remarks on how to read those."""
     outcomes = {}
@@ -152,32 +164,25 @@ def _scored_lists(
                 f"The lists {name!r} are for none of the tested users. "
                 "Are the ids those of the visits?"
             )
-        sentences = []
         if lacking:
-            sentences.append(
-                f"The lists {name} lack {lacking:,} of the tested users, who count as missed."
-            )
-        if not has_test_file:
-            sentences.append(
-                f"The lists {name} compare fairly only if they were made without the hidden visits."
-            )
-        if sentences:
-            runtime.say(" ".join(sentences))
+            remark = f"The lists {name} lack {lacking:,} of the tested users, who count as missed."
+            runtime.say(remark)
+            remarks.append(remark)
         outcomes[name] = outcome
-        remarks += sentences
     return outcomes, remarks
 
 
 def _protocol(tested: str, plan: Plan) -> str:
     """Say what is tested, what lists may hold, and which methods are tuned."""
     allowed = "but private homes" if plan.everything else "that is worth recommending"
-    text = f"The test is {tested}. Lists may hold any place {allowed}, if it is new to the user."
-    if plan.full:
-        tuned = "the baselines"
-    else:
-        tuned = ", ".join(method for method in plan.methods if plan.tunes(method))
+    text = (
+        f"The hidden places are {tested}. "
+        f"Lists may hold any place {allowed}, if it is new to the user."
+    )
+    tuned = [method for method in plan.methods if plan.tunes(method)]
     if tuned:
-        text += f" Tuned on an eighth of the training visits: {tuned}."
+        names = "the baselines" if plan.full else in_words(tuned)
+        text += f" The settings of {names} were tuned on an eighth of the other visits."
     return text
 
 
@@ -222,7 +227,9 @@ def _sweep_share(report: Report, runner: _Runner, sampled: list[Trial]) -> None:
     points = []
     for trial in _taking_part(sampled, "share") or sampled:
         points += [_Point(share, replace(trial, share=share)) for share in _SHARES]
-    text = "The same test with less to learn from. At 0.8, all the rest is used."
+    text = (
+        "The same test with less of the log to learn from. At 0.8, all that is not hidden is used."
+    )
     _sweep(report, runner, "Training share", text, "share", points)
 
 
@@ -231,7 +238,11 @@ def _sweep_dimension(report: Report, runner: _Runner, sampled: list[Trial]) -> N
     points = []
     for trial in _taking_part(sampled, "dim") or with_factors:
         points += [_Point(dim, trial.with_settings(dim=dim)) for dim in _DIMS]
-    _sweep(report, runner, "Dimension", "The length of the factors.", "dim", points)
+    text = (
+        "The same test with shorter and longer factors, "
+        "which are the lists of numbers that a method learns for each user and place."
+    )
+    _sweep(report, runner, "Dimension", text, "dim", points)
 
 
 def _sweep(
@@ -253,7 +264,7 @@ def _convergence(report: Report, runner: _Runner, sampled: list[Trial]) -> None:
         for epoch, precisions in curve:
             precision = sections.with_interval("precision", precisions)
             rows.append({"method": trial.method, "epoch": epoch, **precision})
-    text = "One run of each, measured as it trains."
+    text = "One run of each method, measured as it trains. An epoch is one pass over the visits."
     sections.curves(report, "Convergence", text, rows, along="epoch")
 
 

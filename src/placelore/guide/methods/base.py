@@ -111,6 +111,8 @@ class Recommender:
         components: The parts that an ablation can omit.
         studies: What ``evaluate`` does with it even without ``--full``. "quick" tests it, "tuned"
             tunes it, and "share", "dim" and "epoch" are the sweeps that it takes part in.
+        reads_atlas: Whether it uses an atlas's vectors. ``evaluate`` does not judge it if those
+            may have seen the hidden visits.
         batch: How many people to rank in one call.
         least_spread: A query steers a list in units of the standard deviation of its scores, or of
             this if that is less.
@@ -124,6 +126,7 @@ class Recommender:
     cites: ClassVar[tuple[str, ...]] = ("alike", "popular")
     components: ClassVar[tuple[str, ...]] = ()
     studies: ClassVar[tuple[str, ...]] = ()
+    reads_atlas: ClassVar[bool] = False
     batch: ClassVar[int] = 500
     least_spread: ClassVar[float] = 1e-3
 

@@ -95,6 +95,7 @@ class TwoStage(Recommender):
     name = "default"
     Settings = TwoStageSettings
     studies = ("quick", "share")
+    reads_atlas = True
     least_spread = 0.5  # A score is a logarithm of odds.
     components = ("ranker", "alike", "peers", "taste")
 
