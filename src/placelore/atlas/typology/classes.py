@@ -127,7 +127,7 @@ def _by_form(survey: Survey) -> Rules:
     is_unpeopled = density < _DENSITIES["thinly populated"]
     # And no region is rural if it has a town's people on all its land, however bare its map is.
     is_peopled = survey.residents / survey.land_km2 >= _DENSITIES["medium-density housing"]
-    is_open = ~is_town & ~np.isnan(built) & ~(is_rural & is_peopled)
+    is_open = ~is_town & ~np.isnan(built) & (is_park | ~is_peopled)
     return [
         ("water", (survey.form["water"].to_numpy() >= _WATER_SHARE) & ~is_centre),
         (_OUTSKIRTS, is_open & is_rural & has_village & ~is_work),
