@@ -1,10 +1,13 @@
 """Dasymetric mapping: sharing each zone's count among points, by the floor that stands there."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import shapely
+from scipy import sparse
 
-from placelore.linalg import TINY
+from placelore.linalg import TINY, matrix_of
 from placelore.spatial.shapes import area_km2
 from placelore.spatial.sphere import KM_A_DEGREE
 from placelore.streets.floor import Floor, floor_at
@@ -22,6 +25,28 @@ _ROADSIDE_M2_A_PERSON = 5
 _OPEN_LAND_M2_A_PERSON = 1
 
 _M2_A_KM2 = 1e6
+
+
+class Homes(NamedTuple):
+    """Where the residents of some zones live."""
+
+    points: pd.DataFrame  # lat, lon
+    shares: sparse.csr_array  # Zones × points. A row adds up to 1, or has no points.
+
+
+def homes_in(streets: StreetMap, shapes: np.ndarray, residents: np.ndarray) -> Homes | None:
+    """Share out the zones that have a shape and some residents, if any has."""
+    rows = np.flatnonzero((shapely.area(shapes) > 0) & (residents > 0))
+    if not len(rows):
+        return None
+    counts = residents[rows]
+    points = lattice(shapes[rows])
+    points = shared_out(points, floor_m2_at(streets, points, homes=True), counts)
+    points = points[points["amount"] > 0]
+    zone = points["zone"].to_numpy()
+    shares = points["amount"].to_numpy() / counts[zone]
+    size = (len(shapes), len(points))
+    return Homes(points, matrix_of(rows[zone], np.arange(len(points)), shares, size))
 
 
 def lattice(shapes: np.ndarray) -> pd.DataFrame:

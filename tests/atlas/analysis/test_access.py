@@ -12,6 +12,7 @@ from extracts import at
 import placelore
 from placelore.atlas.analysis import residents
 from placelore.atlas.analysis.siting.demand import demand_round
+from placelore.atlas.corpus import carrying
 from placelore.spatial.sphere import haversine_km
 from placelore.storage import replace
 from placelore.streets import walking
@@ -292,3 +293,15 @@ def test_a_shop_of_ones_own_serves_those_beyond_the_street_map(port):
 
     inland = pd.DataFrame([at(-11, 3)], columns=["lat", "lon"])
     assert beyond() - beyond(own=inland) == ZONES["inland"][1]
+
+
+def test_another_layer_shows_the_people_whom_access_finds_there(port):
+    halves = {"id": ["built", "bare"], "geometry": [box(1, 1, 4.5, 9), box(4.5, 1, 8, 9)]}
+    halves = {"halves": geopandas.GeoDataFrame(halves, crs=4326)}
+    atlas = with_buildings(port, (1, 1, 4, 4), 3).update(regions=halves, quiet=True)
+    shown = carrying.attributes_of(atlas.model.corpus).set_axis(atlas.regions["id"])
+    found = atlas.access("pharmacy", layer="halves").set_index("id")["demand"]
+    assert found.to_dict() == {"halves/built": 4000, "halves/bare": 0}
+    assert shown["population"][found.index].tolist() == pytest.approx(found.tolist(), abs=1)
+    assert shown["jobs"][found.index].tolist() == pytest.approx([2000, 2000], abs=1)
+    assert shown["old_percent"][found.index].tolist() == pytest.approx([9.5, 9.5])

@@ -5,8 +5,6 @@ Each layer gets its values from the rows themselves, so each layer keeps the tot
 map shows the homes, a row's residents lie in those.
 """
 
-from typing import NamedTuple
-
 import h3
 import numpy as np
 import pandas as pd
@@ -20,13 +18,13 @@ from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.parsing.quantities import COUNT, RATE, is_at_home, is_of_ground
-from placelore.linalg import matrix_of, scaled
+from placelore.linalg import scaled
 from placelore.spatial import grid
 from placelore.spatial.adjacency import overlap_shares
 from placelore.spatial.join import points_in
 from placelore.spatial.shapes import area_km2
 from placelore.spatial.sphere import EARTH_RADIUS_KM, centre, in_km
-from placelore.streets import dasymetric
+from placelore.streets.dasymetric import Homes, homes_in
 from placelore.streets.extent import extent_of
 from placelore.streets.model import StreetMap
 
@@ -36,13 +34,6 @@ _FEWEST_IN_LATTICE = 4
 _SAMPLE_ROWS = 5000
 _COARSE = 2  # A square that is this many times as large as a region is shared out by area.
 _NEARLY_ALL = 0.9
-
-
-class _Homes(NamedTuple):
-    """Where the residents of the rows that reach the street map live."""
-
-    points: pd.DataFrame  # lat, lon
-    shares: sparse.csr_array  # Rows × points. A row adds up to 1, or has no points.
 
 
 def with_cells_for(corpus: Corpus, ground: pd.DataFrame) -> Corpus:
@@ -153,23 +144,12 @@ def _refuse_repeats(ground: pd.DataFrame, values: pd.DataFrame) -> None:
 
 def _homes(
     streets: StreetMap, ground: pd.DataFrame, side_km: float, residents: pd.Series
-) -> _Homes | None:
+) -> Homes | None:
     """Share out the rows that have an area on the street map, if any has."""
     extent = extent_of(streets)
     on_map = shapely.intersects_xy(extent, ground["lon"].to_numpy(), ground["lat"].to_numpy())
-    shapes = _shapes(ground, side_km, on_map)
-    rows = np.flatnonzero(on_map & (shapely.area(shapes) > 0) & (residents > 0))
-    if not len(rows):
-        return None
-    counts = residents.to_numpy(float)[rows]
-    points = dasymetric.lattice(shapes[rows])
-    floor = dasymetric.floor_m2_at(streets, points, homes=True)
-    points = dasymetric.shared_out(points, floor, counts)
-    points = points[points["amount"] > 0]
-    zone = points["zone"].to_numpy()
-    shares = points["amount"].to_numpy() / counts[zone]
-    shape = (len(ground), len(points))
-    return _Homes(points, matrix_of(rows[zone], np.arange(len(points)), shares, shape))
+    shapes = np.where(on_map, _shapes(ground, side_km, on_map), None)
+    return homes_in(streets, shapes, residents.to_numpy(float))
 
 
 def _shares(
@@ -177,7 +157,7 @@ def _shares(
     side_km: float,
     polygons: np.ndarray,
     region_km2: float,
-    homes: _Homes | None = None,
+    homes: Homes | None = None,
 ) -> sparse.csr_array:
     """Regions × rows: how much of the row counts toward the region, in one layer."""
     held = points_in(ground["lat"], ground["lon"], polygons, np.zeros(len(polygons)))

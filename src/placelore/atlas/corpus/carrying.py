@@ -1,7 +1,8 @@
 """How the zones' attributes carry over to any other area: areal interpolation.
 
 A count is shared out by area. A rate is a mean, weighted by people where the atlas has their
-number. An attribute of unknown kind stays in the regions that it was given for.
+number. An attribute of unknown kind stays in the regions that it was given for. Where a street map
+shows the homes, the values that users see follow those, so that a village keeps its people.
 
 A *zone* is a region for which attributes or trips were given. An *area* is a polygon whose
 attributes are wanted.
@@ -16,8 +17,8 @@ from scipy import sparse
 from placelore.atlas.corpus.attribute_kinds import kinds_of, population_of
 from placelore.atlas.corpus.corpus import GRID_LAYER, Corpus
 from placelore.atlas.corpus.zones import Zones, finest_first
-from placelore.inputs.parsing.quantities import COUNT, RATE, is_of_ground
-from placelore.linalg import row_numbers, with_values
+from placelore.inputs.parsing.quantities import COUNT, RATE, is_at_home, is_of_ground
+from placelore.linalg import row_numbers, scaled, with_values
 
 # Two drawings of one border may differ by this share of an area, so such an overlap is ignored.
 _SLIVER = 0.02
@@ -34,7 +35,7 @@ class Carried(NamedTuple):
     """Areas × attributes, NaN where unknown."""
 
     values: pd.DataFrame  # Users are shown these. A total that lacks a part is blank.
-    estimates: pd.DataFrame  # Features are made of these. A total's missing parts are estimated.
+    estimates: pd.DataFrame  # Features are made of these: by area, with missing parts estimated.
 
 
 class _Overlay(NamedTuple):
@@ -73,6 +74,7 @@ def carry(
         kinds = kinds_of(zones)
         area_km2 = areas["area_km2"].to_numpy()
         values = _given_values(zones, shares, area_km2)
+        by_area = values.copy()
         estimates = values.copy()
         people = _people(corpus, zones, kinds)
         has_attributes = zones.attributes.notna().any(axis="columns")
@@ -82,10 +84,15 @@ def carry(
             blocks = corpus.geometries[(corpus.regions["layer"] == layer).to_numpy()]
             coverage = _coverage(overlay, areas, outlines, blocks)
             sure, rough = _from_layer(overlay, areas, coverage, names, kinds)
+            is_wanted = np.isnan(values) & ~np.isnan(sure)
+            shown = sure
+            if "layer" in areas and is_wanted.any():
+                shown = _by_homes(corpus, layer, overlay, outlines, areas["layer"], sure)
             # A coarser layer only fills the blanks that the finer ones left.
-            values = np.where(np.isnan(values), sure, values)
+            values = np.where(is_wanted, shown, values)
+            by_area = np.where(np.isnan(by_area), sure, by_area)
             estimates = np.where(np.isnan(estimates), rough, estimates)
-        estimates = np.where(np.isnan(values), estimates, values)
+        estimates = np.where(np.isnan(by_area), estimates, by_area)
     return Carried(pd.DataFrame(values, columns=names), pd.DataFrame(estimates, columns=names))
 
 
@@ -238,6 +245,44 @@ def _from_layer(
 
     carries = touches & np.array([kinds.get(name) in (COUNT, RATE) for name in names])
     return np.where(carries, sure, np.nan), np.where(carries, rough, np.nan)
+
+
+def _by_homes(
+    corpus: Corpus,
+    layer: str,
+    overlay: _Overlay,
+    outlines: np.ndarray,
+    layers: pd.Series,
+    by_area: np.ndarray,
+) -> np.ndarray:
+    """Return one layer's values for the areas, with those of people placed where they live.
+
+    ``outlines`` and ``layers`` are the areas' own.
+    """
+    zones = corpus.zones
+    homes = corpus.whole.zone_homes
+    if zones is None or homes is None:
+        return by_area
+
+    from placelore.spatial.join import points_in
+
+    # The overlay's first regions are the layer's zones. Those without homes stay shared by area.
+    of_zones = homes.shares[np.flatnonzero(zones.table["layer"] == layer)]
+    of_zones.resize((len(overlay.region_km2), len(homes.points)))
+    has_homes = np.diff(of_zones.indptr) > 0
+    if not has_homes.any():
+        return by_area
+    held = points_in(homes.points["lat"], homes.points["lon"], outlines, layers)
+    shares = sparse.csr_array((of_zones @ held).T) + scaled(overlay.shares, columns=~has_homes)
+
+    names = zones.attributes.columns
+    kinds = kinds_of(zones)
+    people = _filled(overlay.values)[:, names.get_loc(population_of(kinds))]
+    totals = shares @ np.nan_to_num(overlay.values)
+    means = _mean(sparse.csr_array(shares * people), overlay.values)
+    by_homes = np.where([kinds.get(name) == COUNT for name in names], totals, means)
+    is_of_people = np.array([is_at_home(name) and not is_of_ground(name) for name in names])
+    return np.where(is_of_people & ~np.isnan(by_homes), by_homes, by_area)
 
 
 def _mean(weights: sparse.csr_array, values: np.ndarray) -> np.ndarray:

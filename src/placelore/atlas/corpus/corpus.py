@@ -14,6 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from placelore.atlas.corpus import periods, privacy
+from placelore.atlas.corpus.attribute_kinds import kinds_of, population_of
 from placelore.atlas.corpus.zones import HOURS, Zones
 from placelore.classification import Classification
 from placelore.linalg import grouping, idf, matrix_of, product, scaled, with_values
@@ -28,6 +29,7 @@ from placelore.text.tokens import STOP_WORDS, Tokeniser
 if TYPE_CHECKING:
     import shapely
 
+    from placelore.streets.dasymetric import Homes
     from placelore.taxonomy.likeness import SentenceModel
 
 GRID_LAYER = "h3"
@@ -267,6 +269,23 @@ class Corpus:
         assert self.zones is not None
         rows = pd.Index(self.regions["id"]).get_indexer(self.zones.table["id"])
         return sparse.csr_array(overlap_shares(self.geometries[rows], polygons).T)
+
+    @cached_property
+    def zone_homes(self) -> "Homes | None":
+        """Where the people of the zones on the street map live, if there are any."""
+        if self.zones is None or self.streets is None:
+            return None
+        population = population_of(kinds_of(self.zones))
+        if population is None:
+            return None
+
+        from placelore.streets.dasymetric import homes_in
+        from placelore.streets.extent import in_extent
+
+        rows = pd.Index(self.regions["id"]).get_indexer(self.zones.table["id"])
+        residents = self.zones.attributes[population].to_numpy(float)
+        on_map = in_extent(self.streets, self.zones.table)
+        return homes_in(self.streets, self.geometries[rows], np.where(on_map, residents, 0))
 
     @cached_property
     def span_hours(self) -> np.ndarray:
