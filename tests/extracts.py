@@ -40,7 +40,12 @@ def port_xml(district="Oldtown"):
         tagged[numbers.setdefault(corner, len(numbers) + 1)] = tags_of(tags)
 
     for i in range(1, 16):
-        way([(i, y) for y in range(1, 20)], highway="residential", name=f"Avenue {i}")
+        way(
+            [(i, y) for y in range(1, 20)],
+            highway="residential",
+            name=f"Avenue {i}",
+            **({"name__sv": "Fjärde allén", "name__etymology": "Four"} if i == 4 else {}),
+        )
     for y in range(1, 20):
         for part in [range(1, 16)] if y == 10 else [range(1, 9), range(9, 16)]:
             way(
@@ -67,11 +72,19 @@ def port_xml(district="Oldtown"):
         name__en="Market Square",
         wikipedia="en:Tori",
     )
-    way(square(1.1, 12.1, 0.8), building="train_station", name="Central Station", wikidata="Q1")
+    way(
+        square(1.1, 12.1, 0.8),
+        building="train_station",
+        name="Central Station",
+        alt_name="Terminus; www.rail.example.org",
+        official_name="Royal Victoria Railway Station",
+        wikidata="Q1",
+    )
     way(
         square(5.2, 5.2, 0.6),
         building="house",
         name="Villa Secret",
+        alt_name="Secret Manor",
         tourism="attraction",
         wikidata="Q2",
     )

@@ -21,7 +21,7 @@ from placelore.spatial import borders, rings
 from placelore.spatial.ground import widened
 from placelore.spatial.shapes import mended
 from placelore.spatial.sphere import KM_A_DEGREE
-from placelore.streets import features, kinds, simplify
+from placelore.streets import aliases, features, kinds, simplify
 from placelore.streets.measures import local_km2
 from placelore.streets.model import Raster, StreetMap
 from placelore.streets.neighbourhoods.settlements import found_in
@@ -34,7 +34,7 @@ _SLACK_DEGREES = 1e-5  # About a metre, which keeps the outermost objects off th
 
 
 class _Survey(NamedTuple):
-    """What one extract holds. Each table has a ``name`` and a ``shape`` among its columns."""
+    """What one extract holds. Each table has a ``name``, and all but the last a ``shape``."""
 
     lines: pd.DataFrame
     areas: pd.DataFrame
@@ -43,6 +43,7 @@ class _Survey(NamedTuple):
     walkways: Walkways
     raster: Raster
     settlements: pd.DataFrame
+    aliases: pd.DataFrame
 
 
 def street_map(
@@ -94,6 +95,7 @@ def _simplified(surveys: list[_Survey]) -> StreetMap:
         partial(simplify.shapes, lines, areas),
         partial(network, [survey.walkways for survey in surveys]),
     )
+    other_names = pd.concat([survey.aliases for survey in surveys])
     return StreetMap(
         shapes=shapes,
         labels=labels,
@@ -101,6 +103,7 @@ def _simplified(surveys: list[_Survey]) -> StreetMap:
         network=walking_network,
         rasters=[survey.raster for survey in surveys],
         settlements=pd.concat([survey.settlements for survey in surveys], ignore_index=True),
+        aliases=aliases.kept(other_names, labels, shapes),
     )
 
 
@@ -135,7 +138,10 @@ def _survey(extract: Extract, wanted: shapely.Polygon) -> _Survey | None:
     raster, ways = runtime.together(
         partial(features.raster, box, areas, lines, buildings), partial(walkways, extract.elements)
     )
-    return _Survey(lines, areas, labelled, districts, ways, raster, found_in(extract.elements, box))
+    settlements = found_in(extract.elements, box)
+    line_aliases = aliases.listed(objects[is_line].assign(kind=aliases.LINE))
+    other_names = pd.concat([aliases.listed(labelled), line_aliases])
+    return _Survey(lines, areas, labelled, districts, ways, raster, settlements, other_names)
 
 
 def _shapes_where(objects: pd.DataFrame, is_chosen: pd.Series) -> np.ndarray:

@@ -5,6 +5,7 @@ import pandas as pd
 import shapely
 from scipy import sparse
 
+from placelore.streets import aliases
 from placelore.streets.extent import covered, extent_of
 from placelore.streets.model import Network, StreetMap
 from placelore.streets.network import link_matrix
@@ -24,6 +25,11 @@ def merged(earlier: StreetMap, newer: StreetMap) -> StreetMap:
 
     label_points = shapely.points(earlier.labels["lon"], earlier.labels["lat"])
     labels = joined(earlier.labels, label_points, newer.labels)
+    labels = labels.sort_values("rank", ascending=False, kind="stable", ignore_index=True)
+    shapes = joined(earlier.shapes, earlier.geometries, newer.shapes)
+    other_names = newer.aliases
+    if earlier.aliases is not None and other_names is not None:
+        other_names = aliases.kept(pd.concat([earlier.aliases, other_names]), labels, shapes)
     district_outlines = shapely.from_wkb(earlier.districts["wkb"].to_numpy(object))
     settlements = newer.settlements
     if earlier.settlements is not None and settlements is not None:
@@ -31,12 +37,13 @@ def merged(earlier: StreetMap, newer: StreetMap) -> StreetMap:
         settlements = joined(earlier.settlements, outlines, settlements)
     kept_rasters = [earlier.rasters[row] for row in np.flatnonzero(~is_replaced)]
     return StreetMap(
-        shapes=joined(earlier.shapes, earlier.geometries, newer.shapes),
-        labels=labels.sort_values("rank", ascending=False, kind="stable", ignore_index=True),
+        shapes=shapes,
+        labels=labels,
         districts=joined(earlier.districts, district_outlines, newer.districts),
         network=_joined_networks(earlier.network, newer.network, extent),
         rasters=[*kept_rasters, *newer.rasters],
         settlements=settlements,
+        aliases=other_names,
     )
 
 

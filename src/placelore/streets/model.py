@@ -93,6 +93,8 @@ class StreetMap:
         settlements: The towns, quarters and administrative areas, as points or polygons: ``name,
             place, level, wkb``. ``place`` and ``level`` are OpenStreetMap's place and admin_level,
             or "" and 0. Files of formats 1 and 2 have none.
+        aliases: The other names of labels and lines: ``kind, name, alias``. The ``kind`` is the
+            label's, or "line". Files of formats 1 and 2 have none.
     """
 
     shapes: pd.DataFrame
@@ -101,6 +103,7 @@ class StreetMap:
     network: Network
     rasters: list[Raster]
     settlements: pd.DataFrame | None = None
+    aliases: pd.DataFrame | None = None
 
     @cached_property
     def geometries(self) -> np.ndarray:

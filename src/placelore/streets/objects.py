@@ -5,6 +5,7 @@
 | ``shape`` | A point, lines, or a polygon if it is one closed outline |
 | ``line``, ``area``, ``label``, ``level``, ``in_sight`` | What ``kinds`` says of it |
 | ``name``, ``english`` | The name of a line, a district or a landmark, and the last's in English |
+| ``aliases`` | Its other names, as the module ``aliases`` joins them |
 | ``prominence`` | How well known its tags show a landmark to be |
 | ``house`` | Whether it is a private home |
 | ``building``, ``levels`` | The value of its ``building`` tag, and its storeys or NaN |
@@ -18,7 +19,7 @@ import shapely
 from placelore.inputs.formats.osm_elements import Elements, Tags
 from placelore.inputs.publishers import osm_tags
 from placelore.inputs.tables.streets import Extract
-from placelore.streets import kinds
+from placelore.streets import aliases, kinds
 from placelore.streets.measures import local_km2
 from placelore.text import TEXT
 
@@ -118,6 +119,7 @@ def _with_names(objects: pd.DataFrame, tags: Tags) -> pd.DataFrame:
         name=names,
         label=objects["label"].where(has_label, ""),
         english=_public(tags["name:en"].where(has_label, "")),
+        aliases=aliases.tagged(tags, (names != "").to_numpy()),
         prominence=prominence,
     )
 

@@ -34,6 +34,7 @@ _COMMON_SCRIPTS = (
     "shapes",
     "labels",
     "streets",
+    "toponyms",
     "pins",
     "snapshot",
     "sheet",

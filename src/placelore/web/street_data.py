@@ -12,7 +12,7 @@ _STREET_UNITS = UNITS // 5  # One is about half a metre.
 
 
 def street_part(streets: StreetMap, meridian: float) -> Part:
-    """Pack the shapes as runs of corners, with the labels and the box of each extract."""
+    """Pack the shapes as runs of corners, with the labels, other names, and each extract's box."""
     # Large areas come first, so that small ones, and then lines, are drawn over them.
     order = np.argsort(-shapely.area(streets.geometries), kind="stable")
     table = streets.shapes.iloc[order]
@@ -44,6 +44,7 @@ def street_part(streets: StreetMap, meridian: float) -> Part:
         "sizes": shapely.get_num_coordinates(runs).astype(np.uint32),
         "corners": positions(lat, unwrapped(lon, meridian), _STREET_UNITS),
         "labels": labels,
+        "aliases": [] if streets.aliases is None else streets.aliases.to_numpy(object).tolist(),
         "spots": table_positions(streets.labels, meridian, _STREET_UNITS),
         "boxes": positions(box_lat, unwrapped(box_lon, meridian), _STREET_UNITS),
     }

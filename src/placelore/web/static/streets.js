@@ -1,8 +1,9 @@
-// The offline street map, from street_data.py. Land and buildings lie under the shading; water and ways lie over it.
+// The offline street map, from street_data.py.
+// Land and buildings lie under the shading. Water and ways lie over it.
 
-const LAND = "#f5f3ee",
-  WATER = "#9fcbe6",
-  SHORE = "#5b9cc6";
+const LAND = "#f5f3ee";
+const WATER = "#9fcbe6";
+const SHORE = "#5b9cc6";
 const GROUND = {
   residential: "#efece6",
   commercial: "#f1ebe6",
@@ -19,268 +20,202 @@ const GROUND = {
   building: "#dedad4",
   landmark: "#c4bbb0",
 };
-// Each kind of way: its colour, its casing, its width in metres, and its least width in pixels. The last is on top.
+const BUILT = ["building", "landmark"];
+const OPEN_GROUND = Object.keys(GROUND).filter((kind) => !BUILT.includes(kind));
+
+// How each kind of way is drawn, with the last on top. It is so many `metres` wide, but never less
+// than the `least` in pixels.
 const WAYS = {
-  stream: [WATER, "", 3, 1],
-  river: [WATER, "", 12, 1.5],
-  runway: ["#b9bcc6", "", 40, 1.5],
-  path: ["#ffffffc0", "", 1.5, 0.7],
-  service: ["#ffffff", "", 3.5, 0.8],
-  pedestrian: ["#ffffff", "#1c253022", 7, 1],
-  minor: ["#ffffff", "#1c25302e", 8, 0.9],
-  tertiary: ["#ffffff", "#1c25303a", 10, 1.3],
-  primary: ["#fffbe6", "#6b5a2a66", 13, 1.8],
-  motorway: ["#ffe2a6", "#8a642288", 16, 2.2],
-  tram: ["#8b939d", "", 0.7, 0.5],
-  railway: ["#5d6570", "", 1.2, 0.7],
+  stream: { colour: WATER, metres: 3, least: 1 },
+  river: { colour: WATER, metres: 12, least: 1.5 },
+  runway: { colour: "#b9bcc6", metres: 40, least: 1.5 },
+  path: { colour: "#ffffffc0", metres: 1.5, least: 0.7 },
+  service: { colour: "#ffffff", metres: 3.5, least: 0.8 },
+  pedestrian: { colour: "#ffffff", casing: "#1c253022", metres: 7, least: 1 },
+  minor: { colour: "#ffffff", casing: "#1c25302e", metres: 8, least: 0.9 },
+  tertiary: { colour: "#ffffff", casing: "#1c25303a", metres: 10, least: 1.3 },
+  primary: { colour: "#fffbe6", casing: "#6b5a2a66", metres: 13, least: 1.8 },
+  motorway: { colour: "#ffe2a6", casing: "#8a642288", metres: 16, least: 2.2 },
+  tram: { colour: "#8b939d", metres: 0.7, least: 0.5 },
+  railway: { colour: "#5d6570", metres: 1.2, least: 0.7 },
 };
-// The metres to a pixel up to which each kind of street is named.
-const NAMED_STREETS = {
-  motorway: 30,
-  primary: 12,
-  river: 30,
-  tertiary: 6,
-  pedestrian: 3,
-  minor: 3,
-  service: 0.8,
-  path: 0.8,
-};
-// Each kind of label: the range of metres to a pixel in which it shows, and what to call it.
-const LABELLED = {
-  town: [9, 3000, "town"],
-  district: [0.9, 70, "district"],
-  airport: [0, 200, "airport"],
-  station: [0, 40, "railway station"],
-  metro: [0, 5, "metro station"],
-  port: [0, 25, "harbour"],
-  square: [0, 12, "square"],
-  water: [0, 60, "water"],
-  park: [0, 30, "park"],
-  landmark: [0, 14, "landmark"],
-};
-const LEAST_RANK = { landmark: 4.5, square: 3.5, park: 3, station: 2, port: 2.5, water: 0 }; // At a metre to a pixel. Further out it takes more.
-const CLOSE_UP = 8; // Metres to a pixel. Within it, stations and harbours come first, and names get a line in English.
-const WIDE = ["town", "district"];
-// In a square of 12 pixels round the origin.
-const SIGNS = {
-  station: "M-3 2V-2.5Q-3-4.5 0-4.5T3-2.5V2zM-3-1h6M-1.5 2l-2 3M1.5 2l2 3",
-  metro: "M-3 3V-3L0 1L3-3V3",
-  port: "M0-4V4M-2-2h4M-4 1Q-3 4 0 4Q3 4 4 1",
-  airport: "M0-4V4M-4 1L0-1.5L4 1M-1.5 4h3",
-};
-const LABEL_SPACING = 70,
-  STREET_SPACING = 260; // Pixels between two landmarks, and between two names of one street.
+const CASING_PIXELS = 1.4; // On both sides together.
+const NARROWEST_CASED = 1.2;
+
+// The metres to a pixel within which these have an outline.
+const OUTLINED_BUILDINGS = 2;
+const OUTLINED_LANDMARKS = 4;
 
 class Streets {
   constructor(packed) {
-    Object.assign(this, packed);
+    this.packed = packed;
     this.shapes = new Shapes(packed, 0);
-    const spots = this.shapes.spots;
-    this.labels = packed.labels.name.map((name, i) => ({
-      name,
-      kind: packed.labels.kind[i],
-      english: packed.labels.english[i],
-      rank: packed.labels.rank[i],
-      lat: spots.lat[i],
-      lon: spots.lon[i],
-      x: spots.x[i],
-      y: spots.y[i],
+    const { name, kind, english, rank } = packed.labels;
+    const { lat, lon, x, y } = this.shapes.spots;
+    this.labels = name.map((_, i) => ({
+      name: name[i],
+      kind: kind[i],
+      english: english[i],
+      rank: rank[i],
+      lat: lat[i],
+      lon: lon[i],
+      x: x[i],
+      y: y[i],
     }));
-    this.boxes = projected(readPositions(packed.boxes));
+    this.extents = extractExtents(packed.boxes);
+  }
+
+  kindOf(row) {
+    return this.packed.kinds[this.packed.kind[row]];
+  }
+
+  nameOf(row) {
+    return this.packed.names[this.packed.name[row]];
   }
 
   /** Whether the map reaches into a frame. In an atlas of two cities, it may be of only one. */
   meets(frame) {
-    const { x, y } = this.boxes;
-    return x.some(
-      (west, i) =>
-        i % 2 === 0 &&
-        frame.x(west) < frame.width &&
-        frame.x(x[i + 1]) > 0 &&
-        frame.y(y[i + 1]) < frame.height &&
-        frame.y(y[i]) > 0,
-    );
+    const whole = L.bounds([0, 0], [frame.width, frame.height]);
+    return this.extentsIn(frame).some((extent) => extent.overlaps(whole));
   }
 
-  /** The shapes that matter in a frame, by kind. */
+  /** The pixels that each extract covers. */
+  extentsIn(frame) {
+    const pixel = ({ x, y }) => [frame.x(x), frame.y(y)];
+    return this.extents.map(({ min, max }) => L.bounds(pixel(min), pixel(max)));
+  }
+
+  /** The shapes that matter in a frame, as a function from some kinds to their rows. */
   inView(frame) {
-    const found = Object.fromEntries(this.kinds.map((kind) => [kind, []]));
-    this.resolution.forEach(
-      (resolution, row) =>
-        resolution >= frame.metres &&
-        this.shapes.meets(frame, row) &&
-        found[this.kinds[this.kind[row]]].push(row),
-    );
-    return (...kinds) => kinds.flatMap((kind) => found[kind] ?? []);
+    const { kinds, resolution } = this.packed;
+    const rowsOfKind = Object.fromEntries(kinds.map((kind) => [kind, []]));
+    for (let row = 0; row < resolution.length; row++) {
+      if (resolution[row] < frame.metres || !this.shapes.meets(frame, row)) continue;
+      rowsOfKind[this.kindOf(row)].push(row);
+    }
+    return (...wanted) => wanted.flatMap((kind) => rowsOfKind[kind] ?? []);
   }
 
-  paintAreas(pen, frame, rows, colour, rim) {
+  /** Without a `colour`, each area has that of its kind. Without a `rim`, it has no outline. */
+  paintAreas(pen, frame, rows, { colour, rim } = {}) {
+    if (rim) pen.strokeStyle = rim;
     for (const row of rows) {
       this.shapes.trace(pen, frame, row);
-      pen.fillStyle = colour ?? GROUND[this.kinds[this.kind[row]]];
+      pen.fillStyle = colour ?? GROUND[this.kindOf(row)];
       pen.fill("evenodd");
-      pen.strokeStyle = rim;
       if (rim) pen.stroke();
     }
   }
 
+  /** Paint all that lies under the shading. */
   paintGround(pen, frame) {
-    const { x, y } = this.boxes;
     pen.fillStyle = LAND;
-    for (let i = 0; i < x.length; i += 2)
-      pen.fillRect(
-        frame.x(x[i]),
-        frame.y(y[i]),
-        (x[i + 1] - x[i]) * frame.scale,
-        (y[i + 1] - y[i]) * frame.scale,
-      );
-    const rows = this.inView(frame),
-      built = ["building", "landmark"];
-    this.paintAreas(
-      pen,
-      frame,
-      rows(...Object.keys(GROUND).filter((kind) => !built.includes(kind))).sort((a, b) => a - b),
-    );
+    for (const { min, max } of this.extentsIn(frame)) {
+      pen.fillRect(min.x, min.y, max.x - min.x, max.y - min.y);
+    }
+    const rowsOf = this.inView(frame);
+    const largestFirst = rowsOf(...OPEN_GROUND).sort((first, second) => first - second);
+    this.paintAreas(pen, frame, largestFirst);
     pen.lineWidth = 0.7;
-    this.paintAreas(pen, frame, rows(...built), null, frame.metres < 2 && "#bfb8ae");
+    const rim = frame.metres < OUTLINED_BUILDINGS && "#bfb8ae";
+    this.paintAreas(pen, frame, rowsOf(...BUILT), { rim });
   }
 
+  /** Paint all that lies over it. Parks, squares and landmarks get a tint, so that they show. */
   paintWays(pen, frame) {
-    const rows = this.inView(frame);
+    const rowsOf = this.inView(frame);
     pen.lineWidth = 0.8;
-    this.paintAreas(pen, frame, rows("park", "wood"), "#9fd48a50");
-    this.paintAreas(pen, frame, rows("square"), "#ffffff60");
-    this.paintAreas(pen, frame, rows("water"), WATER, SHORE);
-    this.paintAreas(pen, frame, rows("pier"), LAND);
-    for (const casing of [true, false]) {
-      for (const [kind, [colour, edge, metres, least]] of Object.entries(WAYS)) {
-        const width = Math.max(least, (0.8 * metres) / frame.metres ** 0.85);
-        if (casing && (!edge || width < 1.2)) continue;
-        Object.assign(pen, {
-          strokeStyle: casing ? edge : colour,
-          lineWidth: width + (casing ? 1.4 : 0),
-          lineCap: casing ? "butt" : "round",
-        });
-        for (const row of rows(kind)) {
-          this.shapes.trace(pen, frame, row, false);
-          pen.stroke();
-        }
-      }
+    this.paintAreas(pen, frame, rowsOf("park", "wood"), { colour: "#9fd48a50" });
+    this.paintAreas(pen, frame, rowsOf("square"), { colour: "#ffffff60" });
+    this.paintAreas(pen, frame, rowsOf("water"), { colour: WATER, rim: SHORE });
+    this.paintAreas(pen, frame, rowsOf("pier"), { colour: LAND });
+
+    // All the casings lie under all the ways, so that none crosses a junction.
+    pen.lineCap = "butt";
+    for (const [kind, way] of Object.entries(WAYS)) {
+      const width = wayWidth(way, frame);
+      if (!way.casing || width < NARROWEST_CASED) continue;
+      this.paintLines(pen, frame, rowsOf(kind), way.casing, width + CASING_PIXELS);
     }
+    pen.lineCap = "round";
+    for (const [kind, way] of Object.entries(WAYS)) {
+      this.paintLines(pen, frame, rowsOf(kind), way.colour, wayWidth(way, frame));
+    }
+
     pen.lineWidth = 0.8;
-    this.paintAreas(pen, frame, rows("landmark"), "#4a3b2e14", frame.metres < 4 && "#3a2e2490");
+    const rim = frame.metres < OUTLINED_LANDMARKS && "#3a2e2490";
+    this.paintAreas(pen, frame, rowsOf("landmark"), { colour: "#4a3b2e14", rim });
   }
 
-  /** The best known first. `districts` is false where the regions' own names take their place, and no label repeats one of `regionNames`. */
+  paintLines(pen, frame, rows, colour, width) {
+    pen.strokeStyle = colour;
+    pen.lineWidth = width;
+    for (const row of rows) {
+      this.shapes.trace(pen, frame, row, false);
+      pen.stroke();
+    }
+  }
+
+  /**
+   * Write the names, the best known first. `districts` is false where the regions' own names take
+   * the place of theirs, and no label repeats one of `regionNames`.
+   */
   paintNames(labels, districts = true, regionNames = new Set()) {
-    const { frame } = labels,
-      placed = [];
-    const urgent = ({ kind }) => frame.metres < CLOSE_UP && ["station", "port"].includes(kind);
-    for (const label of this.labels.toSorted((a, b) => urgent(b) - urgent(a))) {
-      const [from, to] = LABELLED[label.kind],
-        x = frame.x(label.x),
-        y = frame.y(label.y),
-        wide = WIDE.includes(label.kind);
-      if (frame.metres < from || frame.metres > to || !frame.shows(x, y) || (wide && !districts))
-        continue;
-      if (regionNames.has(label.name)) continue;
-      if (label.rank < LEAST_RANK[label.kind] + 1.2 * Math.log2(frame.metres)) continue;
-      const room = LABEL_SPACING * clamp(frame.metres / 3, 1, 1.8) * (label.rank >= 7 ? 0.35 : 1);
-      if (!wide && placed.some((other) => Math.hypot(other[0] - x, other[1] - y) < room)) continue;
-      if (this.paintLabel(labels, label, x, y) && !wide) placed.push([x, y]);
-    }
-    const rows = this.inView(frame),
-      written = new Map();
-    for (const [kind, limit] of Object.entries(NAMED_STREETS)) {
-      const style = lettering(
-        limit > 10 ? 11 : 10.5,
-        400,
-        kind === "river" ? "#1f6394" : "#39424d",
-      );
-      for (const row of frame.metres <= limit ? rows(kind) : []) {
-        const name = this.names[this.name[row]],
-          { width, height } = this.shapes.box(row),
-          others = written.get(name) ?? [];
-        if (!name || (width + height) * frame.scale < 3.5 * name.length) continue;
-        const apart = (x, y) =>
-          others.every((other) => Math.hypot(other[0] - x, other[1] - y) > STREET_SPACING);
-        const spot = labels.along(name, style, this.shapes.pixels(frame, row), apart);
-        if (spot) written.set(name, [...others, spot]);
-      }
-    }
+    const isWanted = ({ kind, name }) => (districts || !isWide(kind)) && !regionNames.has(name);
+    paintSpotNames(labels, this.labels.filter(isWanted));
+    paintStreetNames(labels, this);
   }
 
-  paintLabel(labels, { kind, name, english }, x, y) {
-    const { pen } = labels,
-      close = labels.frame.metres < CLOSE_UP,
-      round = [
-        [0, 1],
-        [0, -1],
-        [1, 0],
-        [-1, 0],
-      ];
-    if (WIDE.includes(kind)) {
-      const latin = /\p{sc=Latin}/u.test(name),
-        style = lettering(kind === "town" ? 16 : 12, 700, "#4a5461", { spacing: latin ? 1.5 : 0 });
-      const lines = labels.wrapped(name.toUpperCase(), style, 130, 2);
-      lines?.push(
-        ...((!latin &&
-          english &&
-          labels.wrapped(english, lettering(10.5, 400, style.colour), 130)) ||
-          []),
-      );
-      return lines && labels.block(lines, x, y, [[0, 0], ...round.slice(0, close ? 4 : 2)], 5);
-    }
-    const colour = { water: "#1f6394", park: "#2c6424" }[kind] ?? (SIGNS[kind] ? "#14406b" : INK),
-      slant = ["water", "park"].includes(kind) ? "italic " : "";
-    const lines = labels.wrapped(name, lettering(11.5, `${slant}600`, colour), 110, 2),
-      gloss = close && (english || (SIGNS[kind] && LABELLED[kind][2]));
-    lines?.push(
-      ...((gloss && labels.wrapped(gloss, lettering(10.5, `${slant}400`, colour), 130)) || []),
-    );
-    if (!SIGNS[kind]) return lines && labels.block(lines, x, y, [[0, 0], ...round]);
-    const sign = [box(x, y, 14, 14)];
-    if (
-      !lines ||
-      !labels.free(sign) ||
-      !labels.block(lines, x, y, kind === "port" ? [[1, 0], ...round] : round)
-    )
-      return false;
-    labels.take(sign);
-    pen.save();
-    pen.translate(x, y);
-    pen.scale(1.15, 1.15);
-    Object.assign(pen, { fillStyle: colour, strokeStyle: "white", lineWidth: 1.2 });
-    pen.beginPath();
-    pen.roundRect(-7, -7, 14, 14, 3);
-    pen.fill();
-    pen.stroke(new Path2D(SIGNS[kind]));
-    pen.restore();
-    return true;
-  }
-
-  /** All that can be looked for by name: the labels, and the longest stretch of each street. */
+  /** All that can be looked for by name. Each says `what` it is, and has its `aliases`. */
   named() {
-    const longest = new Map(),
-      size = (row) => this.shapes.box(row).width + this.shapes.box(row).height;
-    this.name.forEach(
-      (name, row) =>
-        this.names[name] &&
-        (!longest.has(name) || size(row) > size(longest.get(name))) &&
-        longest.set(name, row),
-    );
-    return [
-      ...this.labels.map((label) => ({ ...label, what: LABELLED[label.kind][2] })),
-      ...Array.from(longest, ([name, row]) => {
-        const [line] = this.shapes.latLngs(row),
-          [lat, lon] = line[line.length >> 1];
-        return {
-          name: this.names[name],
-          lat,
-          lon,
-          what: ["river", "stream"].includes(this.kinds[this.kind[row]]) ? "water" : "street",
-        };
-      }),
+    const aliasesOf = Map.groupBy(this.packed.aliases, ([kind, name]) => `${kind}/${name}`);
+    const spots = [
+      ...this.labels.map((label) => ({ ...label, what: LABELLED[label.kind].what })),
+      ...this.longestStretches().map((row) => this.lineSpot(row)),
     ];
+    return spots.map((spot) => {
+      const records = aliasesOf.get(`${spot.kind}/${spot.name}`) ?? [];
+      return { ...spot, aliases: records.map(([, , alias]) => alias) };
+    });
   }
+
+  /** The row of the longest stretch of each street or river that has a name. */
+  longestStretches() {
+    const longest = new Map();
+    for (let row = 0; row < this.packed.name.length; row++) {
+      const name = this.nameOf(row);
+      if (!name) continue;
+      const isLongest = !longest.has(name) || this.reach(row) > this.reach(longest.get(name));
+      if (isLongest) longest.set(name, row);
+    }
+    return [...longest.values()];
+  }
+
+  /** Roughly how long a line is, in pixels at zoom 0. */
+  reach(row) {
+    const { width, height } = this.shapes.box(row);
+    return width + height;
+  }
+
+  /** A street or river as the point half-way along it. */
+  lineSpot(row) {
+    const [corners] = this.shapes.latLngs(row);
+    const line = new MeasuredLine(corners);
+    const { x: lat, y: lon } = line.pointAt(line.length / 2);
+    const what = ["river", "stream"].includes(this.kindOf(row)) ? "water" : "street";
+    return { name: this.nameOf(row), kind: "line", what, lat, lon };
+  }
+}
+
+/** The bounds of each extract, in pixels at zoom 0. Each is packed as two opposite corners. */
+function extractExtents(packedCorners) {
+  const { x, y } = projected(readPositions(packedCorners));
+  const extents = [];
+  for (let i = 0; i < x.length; i += 2) extents.push(L.bounds([x[i], y[i]], [x[i + 1], y[i + 1]]));
+  return extents;
+}
+
+/** A way's width in pixels. It shrinks more slowly than the map, so that it shows from afar. */
+function wayWidth({ metres, least }, frame) {
+  return Math.max(least, (0.8 * metres) / frame.metres ** 0.85);
 }
