@@ -109,9 +109,9 @@ def languages() -> list[str]:
     return [table.removeprefix("names/") for table in tables if table.startswith("names/")]
 
 
-def names(language: str) -> list[Name]:
-    """Return all the names in a language."""
-    return [_name(line) for line in lines(f"names/{language}")]
+def names(language: str, loose: bool = True) -> list[Name]:
+    """Return the names in a language, with or without the ``loose`` ones."""
+    return [_name(line) for line in lines(f"names/{language}") if loose or "\t\t" in line]
 
 
 def named(phrase: str, language: str) -> list[Name]:

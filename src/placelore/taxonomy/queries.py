@@ -1,9 +1,10 @@
 """From what a user asks for to kinds, and from those to a model's categories."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 
-from placelore.taxonomy.hierarchy import GROUPS, Name, all_kinds, languages, lineage, named
+from placelore.taxonomy.hierarchy import GROUPS, Name, all_kinds, languages, lineage, named, names
 from placelore.taxonomy.spelling import DENSE, english, fold, spelt
 
 # No more of a query is searched for the name of a kind.
@@ -36,6 +37,28 @@ def read_query(text: str, *, whole: bool = False) -> list[str]:
         if has_a_name or (senses and DENSE.search(text)):
             return _narrowed(_likeliest(senses), senses)
     return []
+
+
+def translations(kinds: Collection[str]) -> dict[str, list[str]]:
+    """Return the names of some kinds in all languages but English, each with what it asks for.
+
+    For a name that is not English too, that is what ``read_query`` gives for it as a whole.
+    """
+    return {
+        phrase: _likeliest(senses)
+        for phrase, senses in _foreign_senses().items()
+        if any(name.kind in kinds for name in senses)
+    }
+
+
+@cache
+def _foreign_senses() -> dict[str, list[Name]]:
+    senses = defaultdict(list)
+    for language in languages():
+        if language != "en":
+            for name in names(language, loose=False):
+                senses[name.phrase].append(name)
+    return senses
 
 
 def varieties(wanted: Iterable[str], kinds: Sequence[str], *, widen: bool = False) -> list[int]:

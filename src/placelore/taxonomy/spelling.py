@@ -26,8 +26,8 @@ _PREPOSITION = re.compile(
     r" (?:for|with|without|of|in|at|fur|mit|ohne|zum|zur|von|im|pour|avec|sans|con|sin|para|com|per"
     r"|med|til|på|voor|met|для|с|со|по|на|без|при) .*"
 )
-_VARIANTS = {"store": "shop", "centre": "center", "theatre": "theater", "joint": "restaurant"}
-_FILLERS = frozenset({"s", "and", "or", "the"})
+VARIANTS = {"store": "shop", "centre": "center", "theatre": "theater", "joint": "restaurant"}
+FILLERS = frozenset({"s", "and", "or", "the"})
 _MOST_CHARACTERS = 200  # No name of a kind is longer, so no more of a text is read.
 _LONGEST_STRAY_WORD = 6  # In letters.
 _SHORTEST_PLURAL = 4
@@ -42,8 +42,8 @@ def fold(text: str) -> str:
 
 def english(text: str) -> str:
     """Return folded English in the singular, so that "Doctor's Offices" is "doctor office"."""
-    words = [_singular(word) for word in fold(text).split() if word not in _FILLERS]
-    return " ".join(_VARIANTS.get(word, word) for word in words)
+    words = [_singular(word) for word in fold(text).split() if word not in FILLERS]
+    return " ".join(VARIANTS.get(word, word) for word in words)
 
 
 def spelt(text: str, language: str = "") -> str:

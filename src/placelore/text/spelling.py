@@ -1,4 +1,4 @@
-"""Which word a misspelt one was meant to be. ``static/tokens.js`` does the same."""
+"""Which word a misspelt one was meant to be. ``static/spelling.js`` does the same."""
 
 import math
 import re

@@ -43,6 +43,9 @@ _COMMON_SCRIPTS = (
 _SCRIPTS = {
     "atlas": (
         "tokens",
+        "spelling",
+        "vocabulary",
+        "kinds",
         "search",
         "names",
         "model",

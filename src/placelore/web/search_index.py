@@ -11,6 +11,7 @@ from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import lookups, matching, phrases, search
 from placelore.atlas.view import View
 from placelore.linalg import row_numbers
+from placelore.web.kind_names import kind_names
 from placelore.web.packing import Part, coarse, directions, sparse_rows
 
 _LOG_STEPS = 2000  # A word's strength is rounded to one of so many steps in a factor of e.
@@ -71,6 +72,7 @@ def search_index(model: AtlasModel, rows: np.ndarray) -> Part:
         "meaning": search.MEANING,
         "good": search.GOOD,
         "missing": matching.MISSING,
+        "matchPower": matching.MATCH_POWER,
         "sameKind": matching.SAME_KIND,
         "places": len(corpus.places),
         **_strengths(postings.documents.T.tocsr()),
@@ -79,6 +81,7 @@ def search_index(model: AtlasModel, rows: np.ndarray) -> Part:
         "divisors": divisors[rows].astype(np.float32),
         "layers": layer_of_region[rows].astype(np.uint32),
         "kinds": sparse_rows(matching.stated_kinds(view)),
+        "kindNames": kind_names(view),
     }
 
 

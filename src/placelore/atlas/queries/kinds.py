@@ -1,11 +1,13 @@
 """Reading a search as a kind of place, in any language, where the atlas's own words fall short."""
 
+from collections.abc import Collection
 from functools import cache
 
 from placelore import taxonomy
 from placelore.atlas.queries.lookups import labels
 from placelore.atlas.view import View
 from placelore.taxonomy import hierarchy, spelling
+from placelore.taxonomy.queries import translations
 from placelore.text.tokens import STOP_WORDS
 
 # A shorter word of plain letters is a name, or a related term, in some language or other by chance.
@@ -24,7 +26,7 @@ def asked_for(text: str, *, is_said: bool, is_a_label: bool, seems_misspelt: boo
     """
     words = spelling.english(text).split()
     is_one_plain_word = len(words) == 1 and text.isascii()
-    if not words or (is_one_plain_word and len(words[0]) < _SHORTEST_NAME):
+    if _is_too_short(text):
         return []
 
     # An English word may name a kind in another language by chance, as "air" does in Malay.
@@ -42,6 +44,30 @@ def asked_for(text: str, *, is_said: bool, is_a_label: bool, seems_misspelt: boo
     if is_one_plain_word and len(words[0]) < _SHORTEST_TERM:
         return []
     return taxonomy.read_query(text)
+
+
+def english_names(kinds: Collection[str]) -> dict[str, list[str]]:
+    """Return the English names of some kinds, with what each asks for where nothing says it."""
+    names = [name.phrase for name in hierarchy.names("en", loose=False) if name.kind in kinds]
+    return {
+        name: asked_for(name, is_said=False, is_a_label=False, seems_misspelt=False)
+        for name in names
+    }
+
+
+def foreign_names(kinds: Collection[str]) -> dict[str, list[str]]:
+    """Return their other names, with what :func:`asked_for` gives for each. It is far quicker."""
+    return {
+        name: asked
+        for name, asked in translations(kinds).items()
+        if not _is_too_short(name)
+        and not _english_words().issuperset(spelling.english(name).split())
+    }
+
+
+def _is_too_short(text: str) -> bool:
+    words = spelling.english(text).split()
+    return not words or (len(words) == 1 and text.isascii() and len(words[0]) < _SHORTEST_NAME)
 
 
 def label_rows(view: View, kinds: list[str]) -> list[int]:

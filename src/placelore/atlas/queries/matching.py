@@ -5,7 +5,8 @@ are of the kind that it names in some language, or else the ones that a sentence
 to it. The model's *confidence* is how far the best topic stands out, from 0 at the mean cosine of
 all topics to 1 at a perfect one.
 
-The map page has a port of the matching by words, in ``web/static/search.js``.
+The map page has a port of the matching by words, in ``web/static/search.js``, and of that by
+kinds, in ``kinds.js`` beside it.
 """
 
 from dataclasses import dataclass, field, replace
@@ -26,7 +27,7 @@ from placelore.linalg import shares, spread_out, unit, with_values
 # Matching by words.
 MISSING = 0.01  # What a word of the query counts for in a document that lacks it.
 SAME_KIND = 0.25  # The match of a place of the kind that the query names, under another name.
-_MATCH_POWER = 1.5  # It widens the gap between good matches and poor ones.
+MATCH_POWER = 1.5  # It widens the gap between good matches and poor ones.
 _LEAST_STATED_SCORE = 0.5  # For a kind that a place's own label states.
 _OTHER_WORDS_WEIGHT = 1e-3  # Against 1 for the words of a place's category.
 
@@ -39,7 +40,7 @@ _PRIOR_MENTIONS = 3  # It keeps the lift of a rare category low.
 _LEAST_FULL_LIFT = 0.3  # A lower lift gives less than the highest match, even if it is the best.
 
 # Choosing topics.
-_MOST_TOPICS = 3
+MOST_TOPICS = 3
 _SIZE_BONUS = 0.015  # Times the log of a topic's size: common kinds are asked for more often.
 _TOPIC_SPREAD = 0.04  # A topic that scores this far below the best counts 1/e as much.
 _LEAST_TOPIC_WEIGHT = 0.1
@@ -51,9 +52,9 @@ CERTAIN = 0.55  # From this, a topic comes before the places that say the very w
 _CORRECTION_GAIN = 0.05  # What a correction must add to the confidence.
 
 # Weighing words against topics.
-_WELL_SAID = 20  # A phrase that so many documents say is the city's own, and is taken as it is.
+WELL_SAID = 20  # A phrase that so many documents say is the city's own, and is taken as it is.
 _ENOUGH_TEXTS = 4.0  # Texts that say a phrase come before its topics if their matches sum to this.
-_SECONDARY = 0.2  # What the weaker of the two counts for.
+SECONDARY = 0.2  # What the weaker of the two counts for.
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,7 @@ def _by_kind(view: View, text: str, phrase: Phrase, kind: str) -> Match | None:
     place_count = len(view.corpus.places)
     is_called = saying[:place_count]
     searched = is_called if kind == "place" else saying
-    if searched.sum() >= _WELL_SAID:
+    if searched.sum() >= WELL_SAID:
         return None
     # What only texts say may be the name of an area.
     if kind != "place" and saying.any() and not is_called.any():
@@ -147,20 +148,20 @@ def _by_kind(view: View, text: str, phrase: Phrase, kind: str) -> Match | None:
 
     # If places of other kinds alone are called so, it is a name.
     label_rows = kinds.label_rows(view, wanted)
-    is_of_kind = _label_places(view)[label_rows].sum(axis=0) > 0
+    is_of_kind = label_places(view)[label_rows].sum(axis=0) > 0
     if is_called.any() and not (is_called & is_of_kind).any():
         return None
 
     # Texts match by the commonest categories' words or, with no such place, by the kinds' names.
     names = labels(view)[label_rows].tolist() or wanted
-    topics = [_of_topic(view, name) for name in names[:_MOST_TOPICS]]
+    topics = [_of_topic(view, name) for name in names[:MOST_TOPICS]]
     strengths = np.max([topic.strengths for topic in topics], axis=0)
     strengths[:place_count] = np.maximum(strengths[:place_count], is_of_kind)
     if not strengths.any():
         return None
-    strengths += _SECONDARY * saying
-    direction = unit(sum(topic.direction for topic in topics) + _SECONDARY * by_words.direction)
-    shown = names if len(names) <= _MOST_TOPICS else wanted
+    strengths += SECONDARY * saying
+    direction = unit(sum(topic.direction for topic in topics) + SECONDARY * by_words.direction)
+    shown = names if len(names) <= MOST_TOPICS else wanted
     return Match(typed, strengths, saying, direction, dict.fromkeys(shown, 1.0), confidence=1)
 
 
@@ -169,7 +170,7 @@ def _meaning(topics: Topics, vector: np.ndarray) -> _Meaning:
     cosines = spread_out((topics.vectors @ vector).max(axis=1))
     scores = cosines + _SIZE_BONUS * np.log1p(topics.sizes)
     weights = np.exp((scores - scores.max()) / _TOPIC_SPREAD)
-    nearest = best_first(scores)[:_MOST_TOPICS]
+    nearest = best_first(scores)[:MOST_TOPICS]
     chosen = nearest[weights[nearest] > _LEAST_TOPIC_WEIGHT]
     weight_of_topic = {topics.names[row]: float(weights[row]) for row in chosen}
 
@@ -192,7 +193,7 @@ def _with_topics(view: View, by_words: Match, meaning: _Meaning, kind: str) -> M
     if by_words.has_every_word[searched].any():
         of_words = by_words.strengths * by_words.has_every_word
     else:
-        of_words = by_words.strengths * _SECONDARY
+        of_words = by_words.strengths * SECONDARY
 
     if _words_lead(view, by_words, of_words, meaning.confidence, kind):
         # A place scores by its own match, and a region by the sum of its documents' matches.
@@ -200,13 +201,13 @@ def _with_topics(view: View, by_words: Match, meaning: _Meaning, kind: str) -> M
             scale = of_words[searched].max()
         else:
             scale = of_words.sum() / max(of_topics.sum(), 1e-9)
-        return replace(by_words, strengths=of_words + _SECONDARY * scale * of_topics)
+        return replace(by_words, strengths=of_words + SECONDARY * scale * of_topics)
 
     strongest = by_words.strengths[searched].max(initial=0)
     return replace(
         by_words,
-        strengths=of_topics + _SECONDARY * of_words / max(strongest, 1),
-        direction=unit(unit(topics_direction) + _SECONDARY * by_words.direction),
+        strengths=of_topics + SECONDARY * of_words / max(strongest, 1),
+        direction=unit(unit(topics_direction) + SECONDARY * by_words.direction),
         topics=meaning.topics,
         confidence=meaning.confidence,
     )
@@ -233,7 +234,7 @@ def _of_topic(view: View, name: str) -> Match:
     strengths = by_words.strengths * by_words.has_every_word
     label_rows = np.flatnonzero(labels(view) == name)
     if len(label_rows):
-        labelled_places = _label_places(view)[label_rows].indices
+        labelled_places = label_places(view)[label_rows].indices
         strengths[: len(view.corpus.places)] = 0
         strengths[labelled_places] = 1
     return replace(by_words, strengths=strengths)
@@ -293,7 +294,7 @@ def _term_matches(view: View, terms: list[Term]) -> tuple[np.ndarray, np.ndarray
     matching = np.flatnonzero(terms_held)
     means = MISSING * np.expm1(log_sums[matching] / total_rarity)
     matches = np.zeros(document_count, np.float32)
-    matches[matching] = means**_MATCH_POWER
+    matches[matching] = means**MATCH_POWER
     return matches, terms_held
 
 
@@ -353,7 +354,7 @@ def _label_cells(view: View) -> tuple[sparse.csr_array, np.ndarray]:
     The places that stand in one cell share it equally.
     """
     cell_places = shares(view.scores.venues.T.tocsr())
-    label_cells = _label_places(view) @ cell_places.T
+    label_cells = label_places(view) @ cell_places.T
 
     word_documents = postings(view).documents
     words_per_document = np.bincount(word_documents.indices, minlength=word_documents.shape[1])
@@ -363,7 +364,7 @@ def _label_cells(view: View) -> tuple[sparse.csr_array, np.ndarray]:
 
 
 @per_view
-def _label_places(view: View) -> sparse.csr_array:
+def label_places(view: View) -> sparse.csr_array:
     """Return category labels × places."""
     _, place_labels = view.corpus.place_categories
     return place_labels.T.tocsr()

@@ -2,7 +2,7 @@
 
 A text is parted into *phrases*: the one that is wanted, and those that are not. Each word of a
 phrase becomes a *term*, which lists the atlas's words that count as it. A *naming* word is one that
-names a kind of place. The map page has a port of this, in ``web/static/search.js``.
+names a kind of place. The map page has a port of this, in ``web/static/vocabulary.js``.
 """
 
 import math

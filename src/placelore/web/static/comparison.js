@@ -82,7 +82,7 @@ function attributeTable({ attributes }, region, other) {
     make(
       "tr",
       null,
-      make("th", { scope: "row" }, name),
+      make("th", { scope: "row" }, breakable(name)),
       make("td", null, attributeFigure(first)),
       make("td", null, attributeFigure(second)),
     );

@@ -140,13 +140,23 @@ function attributeFigure(value) {
   return number(value, isLarge ? Math.round(value).toLocaleString("en") : rounded(value));
 }
 
+/** A column's name, which may break after an underscore if it is too long for its line. */
+function breakable(name) {
+  return name.split(/(?<=_)/).map((piece) => [piece, make("wbr")]);
+}
+
 function attributeList({ attributes }, { row }) {
   const known = attributes
     .map(({ name, values }) => ({ name, value: values[row] }))
     .filter(({ value }) => Number.isFinite(value));
   if (!known.length) return null;
   const item = ({ name, value }) =>
-    make("li", { "data-category": name }, make("span", null, name), attributeFigure(value));
+    make(
+      "li",
+      { "data-category": name },
+      make("span", null, breakable(name)),
+      attributeFigure(value),
+    );
   return [
     listHeading("Attributes", "attributes", () => known),
     make("ul.facts", { id: "attributes" }, known.map(item)),

@@ -42,7 +42,9 @@ class Finder {
       this.entered = true;
     };
     this.box.onkeydown = ({ key }) => {
-      if (key === "Enter") this.ask(true);
+      if (key !== "Enter") return;
+      this.ask(true);
+      if (matchMedia("(hover: none)").matches) this.box.blur(); // That puts the keyboard away.
     };
   }
 
@@ -79,15 +81,22 @@ class Finder {
     if (found?.text === words) await this.visitBest(found, entered);
   }
 
-  /** The map goes to a district of just that name, and on Enter to anything of that name. */
-  async visitBest(found, entered) {
-    const [best] = found.named.exact;
+  /** Look for a text as if it had been typed and entered. */
+  enter(text) {
+    this.box.value = text;
+    return this.ask(true);
+  }
+
+  /** Go to a district or region of just that name, and on Enter to whatever is clearly meant. */
+  async visitBest({ named, namesKind }, entered) {
+    // "Pizza" asks for pizzerias, even if one landmark has that word in its name.
+    const sole = entered && !namesKind ? named.sole : null;
+    const best = named.exact ?? sole;
     if (!best) return;
-    if (best.spot) {
-      if (entered || WIDE.includes(best.spot.kind)) this.visit(best.spot);
-    } else if (entered || !best.cell) {
-      await this.visitRegion(best.row);
-    }
+    const isArea = best.spot ? isWide(best.spot.kind) : !best.isCell;
+    if (!entered && !isArea) return;
+    if (best.spot) this.visit(best.spot);
+    else await this.visitRegion(best.row);
   }
 
   /** Go to a district, landmark or street. */
@@ -136,15 +145,18 @@ class Finder {
     byId("compare")?.setAttribute("aria-pressed", comparing);
   }
 
-  /** Bring the box and the pin into line with a scene. */
+  /** Bring the box, the hints under it and the pin into line with a scene. */
   show(scene) {
     if (!this.typing) this.box.value = scene.state.words;
+    const shown = this.forPanel(scene);
+    const needsHints = narrow() && shown.found && !shown.region;
+    fill(byId("hints"), needsHints && searchHints(this.page, shown));
     this.point();
   }
 
   /** The scene as the panel shows it. While a second region is sought, the `first` gives way. */
   forPanel(scene) {
     if (!this.seeking || !scene.found) return scene;
-    return { ...scene, region: null, first: scene.region };
+    return { ...scene, region: null, other: null, first: scene.region };
   }
 }

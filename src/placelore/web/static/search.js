@@ -1,292 +1,203 @@
-// The search of atlas/queries for regions, by words alone, on the index of search_index.py. Tests hold the two together.
+// The search for regions, as atlas/queries/matching.py and search.py have it, on the index of
+// search_index.py. Tests hold the two together.
+//
+// A document is a place or a cell of texts, and the places come first. A match has the `phrase` as
+// it was read, its `strengths` in the documents, and its `direction` among the atlas's words.
+
+const LEAST_BEST_PLACE = 0.5; // A place's match is set against the best place's, or at least this.
+const TINY = 1e-12;
 
 class Search {
   constructor(index) {
     this.index = index;
-    this.rowOf = new Map(index.words.map((word, row) => [word, row]));
-    this.naming = new Set(index.naming);
-    this.phrases = new Map(index.phrases);
-    if (index.pooled) {
-      this.holders = readLists(index.holders);
-      this.kinds = readLists(index.kinds);
-      this.groupRegions = readLists(index.groupRegions);
-    }
+    this.vocabulary = new Vocabulary(index);
+    this.commonest = largest(index.presence);
+    // Only where the regions are pooled from their documents does the index hold those.
+    if (!index.pooled) return;
+    this.kindPlaces = readLists(index.kinds);
+    this.groupRegions = readLists(index.groupRegions);
+    this.kindNames = new KindNames(index.kindNames);
   }
 
-  /** The rows of a word in its singular, plural or other inflected forms. */
-  same(word) {
-    const base = singular(word),
-      forms = [
-        word,
-        base,
-        `${base}s`,
-        `${base}es`,
-        `${base.slice(0, -1)}ies`,
-        `${base.slice(0, -1)}ie`,
-      ];
-    const rows = forms
-      .filter((form) => this.rowOf.has(form) && singular(form) === base)
-      .map((form) => this.rowOf.get(form));
-    if (INFLECTED.test(word))
-      this.index.words.forEach((other, row) => stem(other) === word && rows.push(row));
-    return [...new Set(rows)];
-  }
-
-  /** Those, and the compounds that start or end with it: rows and their weights. */
-  forms(word) {
-    const found = new Map(),
-      unspaced = IS_UNSPACED.test(word),
-      dense = unspaced || /^[가-힣]/.test(word),
-      length = lengthOf(word);
-    if (length >= 5 || (dense && length + unspaced >= 2)) {
-      this.index.words.forEach((other, row) => {
-        const holds = other.startsWith(word) || other.endsWith(word);
-        if (holds && lengthOf(other) >= length + (dense ? 1 : 3))
-          found.set(row, this.index.partOfCompound);
-      });
-    }
-    for (const row of this.same(word)) found.set(row, 1);
-    return found;
-  }
-
-  halves(word) {
-    for (let cut = word.length - 4; cut > 3; cut--) {
-      const halves = [word.slice(0, cut), word.slice(cut)];
-      if (halves.every((half) => this.rowOf.has(half)))
-        return halves.map((half) => this.forms(half));
-    }
-    return [];
-  }
-
-  /** The word that this is a misspelling of, if it seems to be one. */
-  meant(word) {
-    const { words, presence, namingBonus, slipRatio, rare } = this.index,
-      rows = this.same(word);
-    if (!/^\p{L}{4,}$/u.test(word) || rows.some((row) => this.naming.has(row))) return undefined;
-    const own = rows.reduce((sum, row) => sum + presence[row], 0),
-      length = lengthOf(word);
-    const limit = rows.length
-      ? Math.floor((length - 2) / 4) + (own < rare && length > 4 ? 1 : 0.5)
-      : length < 7
-        ? 2
-        : 3;
-    let best,
-      most = -Infinity;
-    words.forEach((other, row) => {
-      if (rows.length && !(this.naming.has(row) && presence[row] >= slipRatio * own)) return;
-      const likelihood =
-        Math.log1p(presence[row]) +
-        namingBonus * this.naming.has(row) -
-        spelling.cost(word, other, limit);
-      if (likelihood > most) [best, most] = [other, likelihood];
-    });
-    return best;
-  }
-
-  /** The name for a kind of place that two words make, unless a place says them both. */
-  joined(first, second) {
-    const { words, places, pooled } = this.index,
-      whole = singular(first + second);
-    if (whole.length < 7 || this.phrases.has(`${singular(first)} ${singular(second)}`) || !pooled)
-      return undefined;
-    const costs = Array.from(this.naming, (row) => [
-      words[row],
-      spelling.cost(whole, words[row], 2),
-    ]);
-    const [name] = costs.reduce((best, one) => (one[1] < best[1] ? one : best), ["", Infinity]),
-      said = [new Set(), new Set()];
-    if (spelling.sound(name) !== spelling.sound(whole)) return undefined;
-    [first, second].forEach((word, i) =>
-      this.same(word).forEach((row) => this.holders(row, (at) => at < places && said[i].add(at))),
-    );
-    return [...said[0]].some((place) => said[1].has(place)) ? undefined : name;
-  }
-
-  /** A phrase as terms, each of rows and their weights, with the kinds of place that it names. */
-  read(text) {
-    const { index } = this,
-      words = [...new Set(tokens(text, index))];
-    const quoted = tokens(
-      text
-        .split('"')
-        .filter((_, at) => at % 2)
-        .join(" "),
-      index,
-    );
-    const whole = words.length === 2 && !quoted.length && this.joined(...words);
-    if (whole) return { ...this.read(whole), corrections: new Map([[text, whole]]) };
-    const terms = [],
-      corrections = new Map(),
-      unknown = [];
-    for (const word of words) {
-      let forms = this.forms(word);
-      const near = new Map();
-      if (!forms.size)
-        index.synonyms.words.forEach(
-          (other, i) =>
-            other === word && near.set(index.synonyms.near[i], index.synonyms.weights[i]),
-        );
-      const meant =
-        !near.size &&
-        !this.phrases.has(singular(word)) &&
-        !quoted.includes(word) &&
-        this.meant(word);
-      if (meant) {
-        corrections.set(word, meant);
-        forms = new Map([...forms, ...this.forms(meant)]);
-      }
-      const found = forms.size ? [forms] : this.halves(word);
-      if (found.length || near.size) terms.push(...(found.length ? found : [near]));
-      else unknown.push(word);
-    }
-    const kinds =
-      this.phrases.get(words.map((word) => singular(corrections.get(word) ?? word)).join(" ")) ??
-      [];
-    const corrected = text
-      .replaceAll('"', "")
-      .split(" ")
-      .map((chunk) => corrections.get(tokens(chunk, index).join(" ")) ?? chunk)
-      .join(" ");
-    return {
-      text: corrected,
-      terms,
-      corrections,
-      unknown,
-      matches: index.pooled ? this.matches(terms, kinds) : [],
-    };
-  }
-
-  /** What is wanted, and then each thing that is not. */
-  clauses(text) {
-    const unwanted = [];
-    const wanted = text
-      .trim()
-      .replace(/\s+/g, " ")
-      .replace(new RegExp(this.index.negation, "gi"), (whole, clause, word) => {
-        if (!clause && !word) return whole;
-        unwanted.push(
-          ...(clause ?? word).split(new RegExp(this.index.either, "i")).map((one) => one.trim()),
-        );
-        return " ";
-      });
-    return [wanted, ...[...new Set(unwanted)].slice(0, this.index.mostWords)];
-  }
-
-  direction(terms) {
-    const { wordVectors, presence, pooled } = this.index;
-    const sum = (vectors) =>
-      unit(
-        vectors.reduce(
-          (a, b) => a.map((value, i) => value + b[i]),
-          new Float64Array(wordVectors.width),
-        ),
-      );
-    const weighed = ([row, weight]) =>
-      direction(wordVectors, row).map((value) => value * weight * Math.sqrt(presence[row]));
-    // Where the cosine is the whole score, a rare term counts for more than a common one.
-    const commonest = presence.reduce((most, one) => Math.max(most, one), 0);
-    const used = (term) => [...term].reduce((total, [row]) => total + presence[row], 0);
-    const ofTerm = (term) => {
-      const rarity = pooled ? 1 : Math.log1p(commonest / Math.max(used(term), 1));
-      return sum([...term].map(weighed)).map((value) => value * rarity);
-    };
-    return sum(terms.map(ofTerm));
-  }
-
-  /** How well each document matches the whole query. */
-  matches(terms, kinds) {
-    const { weakest, ratios, missing, sameKind, places } = this.index;
-    const logs = new Float64Array(weakest.length);
-    let total = 0;
-    for (const term of terms) {
-      const held = new Float64Array(logs.length);
-      for (const [word, weight] of term) {
-        this.holders(
-          word,
-          (at, ratio) => (held[at] = Math.max(held[at], weight * weakest[at] * ratios[ratio])),
-        );
-      }
-      const rarity = Math.log((held.length + 1) / Math.max(held.filter(Boolean).length, 1));
-      held.forEach((strength, at) => (logs[at] += rarity * Math.log1p(strength / missing)));
-      total += rarity;
-    }
-    const matches = terms.length
-      ? logs.map((log) => (missing * Math.expm1(log / total)) ** 1.5)
-      : logs;
-    const ofKind = new Float64Array(places);
-    for (const kind of kinds) this.kinds(kind, (place, score) => (ofKind[place] += score));
-    ofKind.forEach((score, place) => (matches[place] = Math.max(matches[place], sameKind * score)));
-    return matches;
-  }
-
-  /** Each region's score for a phrase, against the best of its layer. */
-  scores({ terms, matches }) {
-    const { regionVectors, pooled, divisors, layers, meaning } = this.index,
-      near = cosines(regionVectors, this.direction(terms));
-    if (!pooled) return near;
-    const amounts = this.byRegion(matches).map((sum, row) => sum / divisors[row]),
-      best = [];
-    amounts.forEach(
-      (amount, row) => (best[layers[row]] = Math.max(best[layers[row]] ?? 1e-12, amount)),
-    );
-    return near.map(
-      (cosine, row) => ((1 - meaning) * amounts[row]) / best[layers[row]] + meaning * cosine,
-    );
-  }
-
-  /** Every region's score, with the places that match; or only a `problem`. */
+  /**
+   * Give every region's score, with the `places` that match, their `counts` in each region, and
+   * `notes` on how the text was read. Or else give a `problem`, perhaps with `respellings`.
+   */
   run(text) {
-    const { index } = this,
-      count = new Set(tokens(text, index)).size;
-    if (count > index.mostWords)
+    const { index, vocabulary } = this;
+    const count = new Set(vocabulary.tokens(text)).size;
+    if (count > index.mostWords) {
       return { problem: `A query can have ${index.mostWords} words, not ${count}.` };
-    const phrases = this.clauses(text).map((clause) => this.read(clause)),
-      [wanted] = phrases;
-    const known = (phrase) => phrase.terms.length > 0 || phrase.matches.some(Boolean),
-      against = phrases.slice(1).filter(known);
-    if (!known(wanted) && (wanted.unknown.length || !against.length)) {
-      return {
-        problem: `None of these words is known to this atlas.${count ? "" : " Very common words and long numbers are ignored."}`,
-      };
     }
-    const unknown = phrases.flatMap((phrase) => phrase.unknown),
-      scores = this.scores(wanted);
-    const notes = phrases.flatMap(({ corrections }) =>
-      [...corrections].map(([word, meant]) => `Read “${word}” as “${meant}”.`),
-    );
-    if (against.length)
-      notes.push(`Subtracted: ${against.map((phrase) => phrase.text).join(", ")}.`);
-    for (const phrase of against)
-      this.scores(phrase).forEach((score, row) => (scores[row] -= score));
-    if (!index.pooled) return { scores, unknown, notes, places: [] };
+    const clauses = vocabulary.clauses(text);
+    const wanted = this.match(clauses.wanted);
+    const unwanted = clauses.unwanted.map((clause) => this.match(clause));
+    const matches = [wanted, ...unwanted];
 
-    const { matches } = wanted,
-      places = [];
-    const enough = index.good * largest(matches),
-      enoughForPlace = index.good * largest(matches.subarray(0, index.places), 0.5);
-    for (let place = 0; place < index.places; place++)
-      if (matches[place] >= enoughForPlace) places.push({ place, match: matches[place] });
-    const counts = Array.from(
-      this.byRegion(matches.map((match) => match > 0 && match >= enough)),
-      Math.round,
-    );
-    return { scores, counts, unknown, notes, places };
+    // A text may be a negation alone, but what it does ask for must not be wholly unknown.
+    const subtracted = unwanted.filter(isUnderstood);
+    if (!isUnderstood(wanted) && (wanted.phrase.unknown.length || !subtracted.length)) {
+      return this.refusal(text, clauses.wanted, matches);
+    }
+    const penalties = subtracted.map((match) => scaledBy(this.scores(match), -1));
+    return {
+      scores: vectorSum([this.scores(wanted), ...penalties]),
+      notes: readingNotes(matches, subtracted),
+      namesKind: Boolean(wanted.topics) || wanted.phrase.kinds.length > 0,
+      ...(index.pooled && this.closeMatches(wanted)),
+    };
   }
 
-  byRegion(values) {
+  /** Say that nothing is understood, and offer the text with words like its first unknown one. */
+  refusal(text, wantedText, matches) {
+    const problem = `No word of “${wantedText || text.trim()}” is known to this atlas.`;
+    const [unknown] = matches.flatMap(({ phrase }) => phrase.unknown);
+    if (!unknown) return { problem: `${problem} Very common words and long numbers are ignored.` };
+    const respelt = (word) => this.vocabulary.corrected(text.trim(), new Map([[unknown, word]]));
+    return { problem, respellings: closeSpellings(unknown, this.index.words).map(respelt) };
+  }
+
+  match(text) {
+    const phrase = this.vocabulary.read(text);
+    if (!this.index.pooled) return { phrase, strengths: [], direction: this.direction(phrase) };
+    const byKind = this.kindNames.match(text, this);
+    if (byKind) return byKind;
+
+    // The places of the kind that the phrase names match a little, whatever they are called.
+    const match = this.byWords(phrase);
+    const ofKind = new Float64Array(this.index.places);
+    for (const kind of phrase.kinds) {
+      this.kindPlaces(kind, (place, score) => {
+        ofKind[place] += score;
+      });
+    }
+    for (let place = 0; place < ofKind.length; place++) {
+      const related = this.index.sameKind * ofKind[place];
+      match.strengths[place] = Math.max(match.strengths[place], related);
+    }
+    return match;
+  }
+
+  /**
+   * Match the documents that hold a phrase's words, and mark those that have `everyWord`.
+   * A strength is a geometric mean over the terms, in which the rarer count for more.
+   */
+  byWords(phrase) {
+    const { weakest, missing, matchPower } = this.index;
+    const logSums = new Float64Array(weakest.length);
+    const everyWord = new Uint8Array(weakest.length);
+    everyWord.fill(phrase.isLiteral && phrase.terms.length > 0);
+    let totalRarity = 0;
+    for (const term of phrase.terms) {
+      const held = this.termStrengths(term);
+      const holderCount = held.filter(Boolean).length;
+      const rarity = Math.log((held.length + 1) / Math.max(holderCount, 1));
+      for (let i = 0; i < held.length; i++) {
+        if (held[i]) logSums[i] += rarity * Math.log1p(held[i] / missing);
+        else everyWord[i] = 0;
+      }
+      totalRarity += rarity;
+    }
+    const strength = (logSum) => (missing * Math.expm1(logSum / totalRarity)) ** matchPower;
+    const strengths = logSums.map((logSum) => (logSum ? strength(logSum) : 0));
+    return { phrase, strengths, everyWord, direction: this.direction(phrase) };
+  }
+
+  /** The strength, in each document, of the best word of a term. */
+  termStrengths(term) {
+    const { weakest, ratios } = this.index;
+    const strongest = new Float64Array(weakest.length);
+    for (const [row, weight] of term) {
+      this.vocabulary.holders(row, (holder, ratioCode) => {
+        const strength = weight * weakest[holder] * ratios[ratioCode];
+        strongest[holder] = Math.max(strongest[holder], strength);
+      });
+    }
+    return strongest;
+  }
+
+  /** The mean direction of a phrase's terms. Within a term, common words count for more. */
+  direction({ terms }) {
+    const { wordVectors, presence, pooled } = this.index;
+    const ofWord = ([row, weight]) =>
+      scaledBy(direction(wordVectors, row), weight * Math.sqrt(presence[row]));
+    const ofTerm = (term) => {
+      const mean = unit(vectorSum([...term].map(ofWord)));
+      if (pooled) return mean;
+      // Where the cosine is the whole score, a rare term counts for more than a common one.
+      const uses = Math.max(this.vocabulary.presence(term.keys()), 1);
+      return scaledBy(mean, Math.log1p(this.commonest / uses));
+    };
+    return unit(vectorSum(terms.map(ofTerm), wordVectors.width));
+  }
+
+  /** Each region's score for a match. Its amount is set against the best of its layer. */
+  scores(match) {
+    const { regionVectors, pooled, divisors, layers, meaning } = this.index;
+    const likeness = cosines(regionVectors, match.direction);
+    if (!pooled) return likeness;
+    const amounts = this.regionSums(match.strengths).map((total, row) => total / divisors[row]);
+    const bestOfLayer = [];
+    for (const [row, layer] of layers.entries()) {
+      bestOfLayer[layer] = Math.max(bestOfLayer[layer] ?? TINY, amounts[row]);
+    }
+    return amounts.map((amount, row) => {
+      const share = amount / bestOfLayer[layers[row]];
+      return (1 - meaning) * share + meaning * likeness[row];
+    });
+  }
+
+  /** The `places` that match well, and the `counts` of the documents that do in each region. */
+  closeMatches({ strengths }) {
+    const ofPlaces = strengths.subarray(0, this.index.places);
+    const leastForPlace = this.index.good * largest(ofPlaces, LEAST_BEST_PLACE);
+    const places = [];
+    for (let place = 0; place < ofPlaces.length; place++) {
+      if (ofPlaces[place] >= leastForPlace) places.push({ place, match: ofPlaces[place] });
+    }
+    const least = this.index.good * largest(strengths);
+    const isClose = strengths.map((strength) => strength > 0 && strength >= least);
+    return { places, counts: this.regionSums(isClose).map(Math.round) };
+  }
+
+  /** Sum a value of each document by region. The documents of a group lie in the same regions. */
+  regionSums(values) {
     const { group, groupRegions, divisors } = this.index;
-    const groups = new Float64Array(groupRegions.sizes.length),
-      regions = new Float64Array(divisors.length);
-    values.forEach((value, at) => (groups[group[at]] += value));
-    groups.forEach(
-      (sum, at) => sum && this.groupRegions(at, (row, share) => (regions[row] += sum * share)),
-    );
-    return regions;
+    const ofGroups = new Float64Array(groupRegions.sizes.length);
+    for (let i = 0; i < values.length; i++) ofGroups[group[i]] += values[i];
+    const ofRegions = new Float64Array(divisors.length);
+    for (let i = 0; i < ofGroups.length; i++) {
+      if (!ofGroups[i]) continue;
+      this.groupRegions(i, (row, share) => {
+        ofRegions[row] += ofGroups[i] * share;
+      });
+    }
+    return ofRegions;
   }
 
+  /** Whether a place lies in a region. */
   liesIn(place, row) {
-    let inside = false;
-    this.groupRegions(this.index.group[place], (region) => (inside ||= region === row));
-    return inside;
+    const holders = [];
+    this.groupRegions(this.index.group[place], (holder) => holders.push(holder));
+    return holders.includes(row);
   }
+}
+
+const isUnderstood = ({ phrase, strengths }) => phrase.terms.length > 0 || strengths.some(Boolean);
+
+/** Say what was corrected, what was taken for a kind of place, left out, and subtracted. */
+function readingNotes(matches, subtracted) {
+  const notes = [];
+  for (const [word, meant] of matches.flatMap(({ phrase }) => [...phrase.corrections])) {
+    notes.push(`Read “${word}” as “${meant}”.`);
+  }
+  const unknown = [];
+  for (const { phrase, topics } of matches) {
+    if (topics) notes.push(`Read “${phrase.text}” as asking for ${topics.join(", ")}.`);
+    else unknown.push(...phrase.unknown);
+  }
+  if (unknown.length) notes.push(`Not known to this atlas, and left out: ${unknown.join(", ")}.`);
+  const subtractedTexts = subtracted.map(({ phrase }) => phrase.text);
+  if (subtracted.length) notes.push(`Subtracted: ${subtractedTexts.join(", ")}.`);
+  return notes;
 }

@@ -1,22 +1,32 @@
-// A query's words, by the rules of tokens.py, contacts.py, stems.py and spelling.py in text/.
+// A query's words, by the rules of tokens.py, contacts.py and stems.py in text/.
 // Tests hold the two together.
 
-const UNSPACED =
-  "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}ー\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
+// These scripts put no spaces between words.
+const UNSPACED_SCRIPTS = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar"];
+const UNSPACED = `${UNSPACED_SCRIPTS.map((script) => `\\p{sc=${script}}`).join("")}ー`;
 const SPACED = `(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])`;
 const WORD = new RegExp(`([${UNSPACED}]+)|(#?)(${SPACED}+(?:['&]${SPACED}+)*)`, "gu");
 const IS_UNSPACED = new RegExp(`^[${UNSPACED}]`, "u");
-const CONTACT =
-  /(?:https?:\/\/|www\.)[!-~]+|\S*@\S+|[a-z0-9.-]+\.(?:com|org|net|edu|gov|info|io)(?![a-z])(?:\/[!-~]*)?/giu;
+const WEB_ADDRESS = /(?:https?:\/\/|www\.)[!-~]+/;
+const MAIL_OR_HANDLE = /\S*@\S+/;
+const BARE_DOMAIN = /[a-z0-9.-]+\.(?:com|org|net|edu|gov|info|io)(?![a-z])(?:\/[!-~]*)?/;
+const CONTACTS = [WEB_ADDRESS, MAIL_OR_HANDLE, BARE_DOMAIN].map(({ source }) => source);
+const CONTACT = new RegExp(CONTACTS.join("|"), "giu");
+// The parts of a hashtag such as #LiveJazz.
 const HUMP = /\p{Lu}+(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{M}]+|\p{N}+/gu;
+// The article in "l'église".
 const ELISION = /^(?:[ldj]|qu|dell|all|nell)'(?=[\p{L}\p{M}\p{N}]{3})/u;
 const ACCENT = /(?<=[\p{sc=Latin}\p{sc=Greek}])\p{M}+/gu;
 const PLAIN = { "'": "", ø: "o", æ: "ae", œ: "oe", ł: "l", đ: "d", ı: "i", ß: "ss", ς: "σ" };
 
+// A word with more digits may be from a phone number. So may one with three, but for "125th".
+const MOST_DIGITS = 3;
+
 const lengthOf = (word) => [...word].length;
 
-const ARABIC = "[ء-ي]",
-  HANGUL = "[가-힣]";
+// Arabic and Korean join particles and endings to their words. These rules take them off in turn.
+const ARABIC = "[ء-ي]";
+const HANGUL = "[가-힣]";
 const AFFIXES = [
   ["[\u064b-\u0652\u0640]", ""],
   ["[أإآ]", "ا"],
@@ -35,109 +45,53 @@ const AFFIXES = [
 const INFLECTED = new RegExp(`${ARABIC}|${HANGUL}`);
 
 function stem(word) {
-  const rule = INFLECTED.test(word) && AFFIXES.find(([pattern]) => word.search(pattern) >= 0);
+  if (!INFLECTED.test(word)) return word;
+  const rule = AFFIXES.find(([pattern]) => word.search(pattern) >= 0);
   return rule ? stem(word.replace(...rule)) : word;
 }
 
+/** A word without its case, accents or affixes. */
 function fold(word) {
-  return stem(
-    word
-      .toLowerCase()
-      .normalize("NFD")
-      .replace(ACCENT, "")
-      .normalize("NFC")
-      .replace(/['øæœłđıßς]/g, (letter) => PLAIN[letter]),
-  );
+  const unaccented = word.toLowerCase().normalize("NFD").replace(ACCENT, "").normalize("NFC");
+  return stem(unaccented.replace(/['øæœłđıßς]/g, (letter) => PLAIN[letter]));
 }
 
-function tokens(text, { stopWords, longestWord }) {
-  const isWord = (word) => {
-    const digits = word.match(/\p{Nd}/gu)?.length ?? 0;
-    const phoneLike = digits > 3 || (digits === 3 && !/(st|nd|rd|th)$/.test(word));
-    return (
-      lengthOf(word) > 1 &&
-      lengthOf(word) <= longestWord &&
-      !phoneLike &&
-      !stopWords.includes(fold(word))
-    );
-  };
-  const found = text.normalize("NFKC").replace(CONTACT, " ").replaceAll("’", "'").matchAll(WORD);
-  return [...found]
-    .flatMap(([, unspaced, hashtag, word]) => {
-      if (unspaced) {
-        const characters = Array.from(
-          new Intl.Segmenter().segment(unspaced),
-          ({ segment }) => segment,
-        );
-        return characters.length > 1
-          ? characters.slice(1).map((next, i) => characters[i] + next)
-          : characters;
-      }
-      const humps = (hashtag && word.match(HUMP)) || [];
-      return (humps.length > 1 ? [word, ...humps] : [word.toLowerCase().replace(ELISION, "")])
-        .map((one) => one.toLowerCase())
-        .filter(isWord);
-    })
-    .map(fold);
+/** The folded words of a text. The `rules` hold the `stopWords` and the `longestWord`. */
+function tokens(text, rules) {
+  const cleaned = text.normalize("NFKC").replace(CONTACT, " ").replaceAll("’", "'");
+  const words = [];
+  for (const [, unspaced, hashSign, word] of cleaned.matchAll(WORD)) {
+    if (unspaced) words.push(...characterPairs(unspaced));
+    else words.push(...wordsWithin(word, Boolean(hashSign)).filter((one) => isKept(one, rules)));
+  }
+  return words.map(fold);
 }
 
+/** Where there are no spaces, each two neighbouring characters stand for a word. */
+function characterPairs(run) {
+  const characters = Array.from(new Intl.Segmenter().segment(run), ({ segment }) => segment);
+  if (characters.length === 1) return characters;
+  return characters.slice(1).map((next, i) => characters[i] + next);
+}
+
+/** A word in lower case. A hashtag also gives the words that it is made of. */
+function wordsWithin(word, isHashtag) {
+  const humps = (isHashtag && word.match(HUMP)) || [];
+  if (humps.length > 1) return [word, ...humps].map((one) => one.toLowerCase());
+  return [word.toLowerCase().replace(ELISION, "")];
+}
+
+function isKept(word, { stopWords, longestWord }) {
+  const digits = word.match(/\p{Nd}/gu)?.length ?? 0;
+  const isOrdinal = /(st|nd|rd|th)$/.test(word);
+  if (digits > MOST_DIGITS || (digits === MOST_DIGITS && !isOrdinal)) return false;
+  return lengthOf(word) > 1 && lengthOf(word) <= longestWord && !stopWords.includes(fold(word));
+}
+
+/** A rough English singular. It only has to be the same for both forms of a word. */
 function singular(word) {
   if (word.length > 4 && /ies?$/.test(word)) return word.replace(/ies?$/, "y");
   if (/(ch|sh|ss|x)es$/.test(word)) return word.slice(0, -2);
-  return word.length > 3 && word.endsWith("s") && !/(ss|us|news)$/.test(word)
-    ? word.slice(0, -1)
-    : word;
+  const isPlural = word.length > 3 && word.endsWith("s") && !/(ss|us|news)$/.test(word);
+  return isPlural ? word.slice(0, -1) : word;
 }
-
-const spelling = {
-  single: (word) => word.replace(/(.)\1+/gu, "$1"),
-
-  sound(word) {
-    const consonants = word
-      .replaceAll("ph", "f")
-      .replace(/c(?=[eiy])/g, "s")
-      .replace(/[cq]/g, "k")
-      .replace(/[xz]/g, "s");
-    return this.single(consonants.replace(/^[aeiouy]/, "a").replace(/(?<=.)[aeiouyh]/gu, ""));
-  },
-
-  /** Letters added, dropped, changed, or swapped with the next. */
-  distance([...one], [...other]) {
-    let earlier,
-      above = Array.from({ length: other.length + 1 }, (_, j) => j);
-    one.forEach((letter, i) => {
-      const row = [i + 1];
-      other.forEach((against, j) => {
-        const swap =
-          i && j && letter === other[j - 1] && one[i - 1] === against
-            ? earlier[j - 1] + 1
-            : Infinity;
-        row.push(Math.min(above[j] + (letter !== against), above[j + 1] + 1, row[j] + 1, swap));
-      });
-      [earlier, above] = [above, row];
-    });
-    return above.at(-1);
-  },
-
-  /** How unlikely it is that a word is a misspelling of another; Infinity if they are past the limit of edits. */
-  cost(word, other, limit) {
-    const letters = [...word];
-    if (
-      Math.abs(lengthOf(other) - letters.length) > 3 ||
-      [...other].filter((letter) => !word.includes(letter)).length > 3
-    )
-      return Infinity;
-    const edits = this.distance(word, other);
-    if (edits > (limit >= 3 ? 3 : 2)) return Infinity;
-    const swapped = letters.slice(1).some(
-      (next, at) =>
-        letters
-          .with(at, next)
-          .with(at + 1, letters[at])
-          .join("") === other,
-    );
-    const written = Math.min(edits, this.distance(this.single(word), this.single(other)) + 0.5);
-    const cost = swapped ? 0.5 : written + this.distance(this.sound(word), this.sound(other));
-    return cost <= limit ? 3 * cost : Infinity;
-  },
-};

@@ -1,4 +1,5 @@
-// Which of a street map's names are written at each scale, and how. A scale is in metres to a pixel.
+// Which of a street map's names are written at each scale, and how.
+// A scale is in metres to a pixel.
 
 // The scale up to which each kind of street is named.
 const NAMED_STREETS = {

@@ -127,8 +127,9 @@ function weightSliders(panel) {
     };
     const value = weights.get(name) ?? 0;
     const range = { id: `weight-${position}`, type: "range", min: 0, max: MOST_WEIGHT };
+    const label = make("span", null, breakable(name));
     const input = make("input", { ...range, value, onchange });
-    return make("label.weight", null, name, input, number(value, value || "–"));
+    return make("label.weight", null, label, input, number(value, value || "–"));
   };
   const ontoggle = ({ target }) => {
     panel.weighing = target.open;
