@@ -67,6 +67,7 @@ def test_the_streets_of_a_second_town_join_the_first(port_atlas, port_extract, t
     assert [int(raster.box[2]) for raster in streets.rasters] == [10, 11]
     assert streets.network.metres.sum() == pytest.approx(2 * before.network.metres.sum(), rel=0.01)
     assert len(streets.labels) == 2 * len(before.labels)
+    assert set(streets.aliases["alias"]) == set(before.aliases["alias"]) != set()
 
 
 def test_helsinki(shared_data):

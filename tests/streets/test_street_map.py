@@ -86,6 +86,15 @@ def test_no_home_is_named_and_no_house_is_drawn(port):
     assert "service" not in set(port.shapes["kind"])
 
 
+def test_streets_and_landmarks_keep_their_other_names(port):
+    assert sorted(port.aliases.to_numpy().tolist()) == [
+        ["line", "Avenue 4", "Fjärde allén"],
+        ["square", "Tori", "Market Square"],
+        ["station", "Central Station", "Royal Victoria Railway Station"],
+        ["station", "Central Station", "Terminus"],
+    ]
+
+
 def test_a_port_has_one_label_though_its_parts_lie_apart():
     objects = pd.DataFrame(
         {

@@ -77,6 +77,18 @@ class Visit:
         self.page.evaluate("view => { location.hash = new URLSearchParams(view) }", view)
         return self.settled()
 
+    def type(self, text, enter=False):
+        """Put a text in the search box."""
+        self.page.fill("#words", text)
+        if enter:
+            self.page.press("#words", "Enter")
+        return self.settled()
+
+    def listed(self, name):
+        """The ids of a list's regions."""
+        script = "items => items.map(li => li.dataset.id)"
+        return self.page.eval_on_selector_all(f"#{name} > li", script)
+
     def view(self):
         return self.page.evaluate("Object.fromEntries(new URLSearchParams(location.hash.slice(1)))")
 

@@ -58,7 +58,8 @@ def test_search(visit, town_map, atlas):
     plain = ["live jazz", "Cafés", "bars zzzz", "#LiveJazz", "coffeemuseum", "tavern"]
     misspelt = ["cofee", "musuem saxaphone", "plai ground", 'jazz "cofee"']
     negated = ["bar, not jaz or cocktials", "non-jazz pub -beer", "not office"]
-    for text in [*plain, *misspelt, *negated, *drawn]:
+    of_kinds = ["farmacia", "Bäckerei", "музей", "公園", "bar, not apotheke"]
+    for text in [*plain, *misspelt, *negated, *of_kinds, *drawn]:
         page.go(words=text, layer="blocks")
         table = atlas.search(text, 999, layer="blocks")
         assert_same_ranking(page.figures("found"), table)
@@ -66,7 +67,7 @@ def test_search(visit, town_map, atlas):
         assert f"{best['matches'] or 'no'} close match" in page.text("#found li")
         assert all(note in page.text("#panel") for note in table.attrs["notes"])
     for text, message in [
-        ("zzzz", "None of these words"),
+        ("zzzz", "No word of “zzzz”"),
         ("was", "common words"),
         (" ".join(words[:60]), "32 words"),
     ]:

@@ -1,10 +1,9 @@
-"""The offline base map, finding things by name, and a person's pins, in a real browser."""
+"""The offline base map, the names on it, and a person's pins, in a real browser."""
 
 import io
 
 import numpy as np
 import pandas as pd
-import pytest
 import shapely
 from extracts import at
 
@@ -88,29 +87,21 @@ def test_without_streets_the_regions_are_named(visit, town_map, town_guide, tmp_
     assert {text for text, *_ in written} & set(town_guide.model.regions.table["name"])
 
 
-def test_finding_by_name(visit, port_map, port_atlas):
-    page = visit(port_map)
+def test_no_id_passes_for_a_value(visit, town_dir, tmp_path):
+    boxes = {"west": [6.97, 6.99, 7.01], "east": [6.99, 7.01, 7.03], "south": 44.98, "north": 45.02}
+    zones = pd.DataFrame({"id": ["17", "z18", "19"], "name": ["", "", "10001"], **boxes})
+    rents = pd.DataFrame({"id": zones["id"], "mean_rent": [10, 20, 30]})
+    atlas = placelore.embed(
+        {"zones": zones}, town_dir / "places.csv", attributes=rents, method="counts", quiet=True
+    )
+    atlas.map(tmp_path / "zones.html")
+    page = visit(tmp_path / "zones.html")
 
-    def typed(text):
-        page.page.fill("#words", text)
-        return page.settled()
+    def written(colour):
+        return {text for text, *_ in names_written(page, lambda: page.go(colour=colour))}
 
-    def named():
-        return page.page.eval_on_selector_all("#named li", "all => all.map(li => li.dataset.id)")
-
-    # Dozens of the grid's cells have these names too.
-    assert page.page.input_value("#layer") == "neighbourhoods"
-    assert typed("oldtown").text(".leaflet-tooltip") == "Oldtown"
-    assert named() == ["neighbourhoods/oldtown"] and page.page.locator(".notice").count() == 0
-    assert port_atlas.regions["name"].str.endswith("Saint-Jean").sum() > 10
-    assert typed("jean").text("#panel .name") == "Saint-Jean"
-    assert named() == ["neighbourhoods/saint-jean"]
-    assert typed("tori").text("#panel .name") == "Tori" and named()[0].startswith("h3/")
-
-    assert typed("harbour").text("#spots .name") == "Ferry Quay"
-    assert typed("markte square").text("#suggestions li") == "Market Square"
-    page.page.click("#suggestions button")
-    assert page.settled().middle()[1:] == pytest.approx(at(3.5, 9.5), abs=0.001)
+    assert written("attribute:mean_rent") == set()
+    assert written("none") == {"17", "z18", "10001"}
 
 
 def test_a_persons_map_has_streets_pins_that_can_each_be_picked_and_safe_csv(

@@ -164,7 +164,8 @@ def _profiles(
 ) -> tuple[list[str], pd.DataFrame]:
     """Return the categories' names, and a row for each region and category, region by region."""
     view = model.view(period)
-    if not len(view.corpus.words):
+    # A method without vectors of words has no profiles, but its regions can still be compared.
+    if not len(view.corpus.words) or (view.embedding.words is None and categories is None):
         return [], pd.DataFrame(columns=["score", "words", "places"])
     names = profile.scores(view, profile.own_lexicon(categories)).categories
 

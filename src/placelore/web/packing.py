@@ -37,7 +37,10 @@ def pack(part: Part) -> bytes:
         blobs.append(_shuffled_bytes(array))
         return {"$array": array.dtype.name, "start": start, "length": array.size}
 
-    header = json.dumps(part, default=refer, separators=(",", ":"), allow_nan=False).encode()
+    text = json.dumps(
+        part, default=refer, separators=(",", ":"), ensure_ascii=False, allow_nan=False
+    )
+    header = text.encode(errors="backslashreplace")  # JSON escapes a lone surrogate in that way.
     length = len(header).to_bytes(_LENGTH_BYTES, "little")
     return zlib.compress(b"".join([length, header, *blobs]))
 

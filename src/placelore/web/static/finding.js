@@ -26,6 +26,7 @@ class Finder {
       interactive: false,
       pane: "markerPane",
     });
+    this.pin.bindTooltip("", { permanent: true, direction: "top", className: "pinned" });
     const names = page.streets ? "a district, landmark or street" : "a region";
     const invitation = page.model.searchable ? `Words, or ${names}` : `The name of ${names}`;
     this.box.placeholder = invitation;
@@ -126,15 +127,17 @@ class Finder {
   pinDown(place) {
     this.page.note({ pin: pinText(place) });
     this.point();
+    this.page.map.fire("moveend"); // The map is lettered again, clear of the pin's name.
   }
 
   /** Mark a place for the moment. Without one, the pin goes back to where the view has it. */
   point(place = pinnedPlace(this.page.state.pin)) {
-    this.pin.unbindTooltip().remove();
-    if (!place) return;
+    if (!place) {
+      this.pin.remove();
+      return;
+    }
+    this.pin.setTooltipContent(make("b", null, place.name));
     this.pin.setLatLng([place.lat, place.lon]).addTo(this.page.map);
-    const style = { permanent: true, direction: "top", offset: [0, -4] };
-    this.pin.bindTooltip(make("b", null, place.name), style);
   }
 
   /** Start or end the choice of a second region. */

@@ -122,7 +122,8 @@ function paintRegionNames(labels, model, scene, opaque) {
   const { frame } = labels,
     { shapes, during } = scene,
     grid = scene.layer.name === GRID;
-  const visible = shapes.rows.filter((row) => during.filled[row] && shapes.meets(frame, row));
+  const isWorthNaming = (row) => during.filled[row] && !readsAsValue(model, scene.shading, row);
+  const visible = shapes.rows.filter((row) => shapes.meets(frame, row) && isWorthNaming(row));
   const names = new Set();
   let written = 0;
   for (const row of ranked(visible, (one) => model.places[one]).slice(0, 400)) {
@@ -146,6 +147,13 @@ function paintRegionNames(labels, model, scene, opaque) {
     }
   }
   return names;
+}
+
+/** On a scale of numbers, an id with digits, or a name without letters, would pass for a value. */
+function readsAsValue(model, shading, row) {
+  if (shading.key === "none" || shading.classes) return false;
+  const name = model.names[row];
+  return name ? !/\p{L}/u.test(name) : /\d/.test(model.shortLabel(row));
 }
 
 /** A line round a region, with a white edge so that it shows on any colour. Gives a function that moves it. */
