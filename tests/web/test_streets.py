@@ -90,18 +90,15 @@ def test_without_streets_the_regions_are_named(visit, town_map, town_guide, tmp_
 def test_no_id_passes_for_a_value(visit, town_dir, tmp_path):
     boxes = {"west": [6.97, 6.99, 7.01], "east": [6.99, 7.01, 7.03], "south": 44.98, "north": 45.02}
     zones = pd.DataFrame({"id": ["17", "z18", "19"], "name": ["", "", "10001"], **boxes})
-    rents = pd.DataFrame({"id": zones["id"], "mean_rent": [10, 20, 30]})
-    atlas = placelore.embed(
-        {"zones": zones}, town_dir / "places.csv", attributes=rents, method="counts", quiet=True
-    )
+    atlas = placelore.embed({"zones": zones}, town_dir / "places.csv", method="counts", quiet=True)
     atlas.map(tmp_path / "zones.html")
     page = visit(tmp_path / "zones.html")
 
-    def written(colour):
-        return {text for text, *_ in names_written(page, lambda: page.go(colour=colour))}
+    def written(**view):
+        return {text for text, *_ in names_written(page, lambda: page.go(**view))}
 
-    assert written("attribute:mean_rent") == set()
-    assert written("none") == {"17", "z18", "10001"}
+    assert written(region="zones/17") == set()
+    assert written(colour="types") == {"17", "z18", "10001"}
 
 
 def test_a_persons_map_has_streets_pins_that_can_each_be_picked_and_safe_csv(

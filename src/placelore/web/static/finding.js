@@ -7,7 +7,7 @@ const COMPARE_PROMPT = "Choose the second region: on the map, in a list, or by i
 const METRES_ROUND = { town: 8000, district: 1000 };
 const METRES_ROUND_LANDMARK = 400;
 const CLOSEST_ZOOM_ON_REGION = 17;
-const PIN_ROOM = 80; // The pixels between a pin and the map's edge, which leave room for its name.
+const PIN_ROOM = L.point(130, 70); // The pixels that a pin's name needs to the map's edges.
 
 class Finder {
   constructor(page) {
@@ -117,9 +117,12 @@ class Finder {
 
   /** Pin a place, and move the map if the place is off it or under its cards. */
   bringIntoView(place) {
-    const cards = narrow() ? 0 : byId("legend").offsetWidth;
-    const padding = { paddingTopLeft: [cards + PIN_ROOM, PIN_ROOM], padding: [PIN_ROOM, PIN_ROOM] };
-    this.page.map.panInside([place.lat, place.lon], { ...padding, animate: false });
+    const { map } = this.page;
+    map.panInside([place.lat, place.lon], {
+      paddingTopLeft: PIN_ROOM.add([cardsWidth(map), 0]),
+      paddingBottomRight: PIN_ROOM,
+      animate: false,
+    });
     this.pinDown(place);
   }
 
