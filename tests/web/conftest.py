@@ -1,7 +1,10 @@
+import asyncio
+import os
 import shutil
 import threading
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 
@@ -176,3 +179,27 @@ def serving():
                 thread.join()
 
     return serve
+
+
+@pytest.fixture
+def no_workers(monkeypatch):
+    """A server that starts now answers from this process, which saves seconds for each model."""
+    from placelore.web.server import worker, workers
+
+    async def start(self):
+        self.models = {
+            kind: worker._opened(replace(snapshot, handle=os.dup(snapshot.handle)))
+            for kind, snapshot in self.setup.snapshots.items()
+        }
+        return worker._ready(self.models)
+
+    async def ask(self, question, seconds):
+        if not hasattr(self, "models"):
+            await self.start()
+        kind, path, values = question
+        route = worker.answered_routes(self.setup)[kind][path]
+        return await asyncio.to_thread(route.answer, self.models[kind], values)
+
+    if os.name == "posix":  # Elsewhere a copy has no descriptor to share.
+        monkeypatch.setattr(workers.Worker, "start", start)
+        monkeypatch.setattr(workers.Worker, "ask", ask)

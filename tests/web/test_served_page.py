@@ -1,4 +1,8 @@
-"""The page with a server behind it: drawing a site, tiles, and a server that fails."""
+"""The pages with a server behind them: the API, drawing a site, tiles, and a server that fails."""
+
+import json
+import shlex
+import time
 
 import pytest
 import shapely
@@ -7,20 +11,23 @@ from placelore import Atlas
 from placelore.atlas.inference import with_site
 
 TOKEN = "a-token-for-this-test"
+LOGIN = {"username": "anyone", "password": TOKEN}
+PHONE = {"width": 390, "height": 844, "has_touch": True, "is_mobile": True}
+MARKUP = "<img src=x onerror=alert(1)> it's `--all`"
 
 
 @pytest.fixture(scope="module")
-def address(serving, atlas):
+def address(serving, atlas, town_guide):
     from placelore.web.server.access import Access
 
-    with serving([atlas], Access(token=TOKEN)) as served:
+    with serving([atlas, town_guide], Access(token=TOKEN)) as served:
         yield served
 
 
 @pytest.fixture
 def page(visit, address, atlas):
     """With the middle of the map as ``spot``."""
-    opened = visit(address, "/", http_credentials={"username": "anyone", "password": TOKEN})
+    opened = visit(address, "/", http_credentials=LOGIN)
     docks = atlas.regions.set_index("id").loc["districts/old-docks", ["lat", "lon"]]
     opened.spot = opened.centre_on(*docks, layer="blocks", period="night", elsewhere="1")
     return opened
@@ -35,6 +42,78 @@ def draw(page, *corners):
             x + corner[0], y + corner[1]
         )
     page.page.mouse.dblclick(x + corners[-1][0], y + corners[-1][1])
+
+
+def excuse_failed_requests(page):
+    """The browser logs each request that is refused."""
+    page.errors[:] = [one for one in page.errors if not one.startswith("Failed to load resource")]
+
+
+def section_of(page, path):
+    return page.page.locator(f"[id='{path}']")
+
+
+def tried(page, path, values=None):
+    """Send an endpoint's example, or other values, and give the status and what is shown."""
+    section = section_of(page, path)
+    if values is not None:
+        section.locator("textarea").fill(json.dumps(values))
+    section.locator("button").click()
+    return section.locator(".verdict").text_content(), section.locator(".outcome").text_content()
+
+
+def test_the_map_links_to_an_api_whose_examples_work_under_a_prefix(visit, address):
+    def as_a_proxy(route):
+        behind = route.request.url.replace("/maps/town", "")
+        route.fulfill(response=route.fetch(url=behind, timeout=120_000))
+
+    page = visit(address, "/health", wait=False, http_credentials=LOGIN)
+    page.page.set_default_timeout(120_000)
+    page.page.route("**/*", lambda route: route.abort())
+    page.page.route(f"{address}/maps/town**", as_a_proxy)
+    page.page.route(f"{address}/maps/town/**", as_a_proxy)
+    page.page.goto(f"{address}/maps/town")
+    page.settled().page.get_by_role("link", name="API").click()
+    page.page.wait_for_selector(".endpoint")
+    assert page.page.url == f"{address}/maps/town/docs"
+
+    paths = page.page.locator(".endpoint h3").all_text_contents()
+    explained = page.page.locator(".endpoint:has(.notice) h3").all_text_contents()
+    assert len(paths) == 23 and explained == ["/changes", "/history"]
+    assert "has not been updated" in section_of(page, "/changes").text_content()
+    assert "--" not in page.text("main").replace("--json", "")
+    for path in set(paths) - set(explained):
+        assert tried(page, path)[0] == "Status 200", path
+    assert "radius_m" in section_of(page, "/similar").locator("details").text_content()
+
+    status, shown = tried(page, "/history", {"user": MARKUP})
+    assert status == "Status 404" and MARKUP in shown and not page.page.locator("img").count()
+    assert "Give either an id or a position (`at=LAT,LON`)" in tried(page, "/similar", {})[1]
+    points = {"points": [{"key": 2**62 + 1, "name": MARKUP, "lat": 45, "lon": 7}]}
+    assert str(2**62 + 1) in tried(page, "/annotate", points)[1]
+    command = shlex.split(section_of(page, "/annotate").locator(".command").text_content())
+    assert command[1:4] == [
+        f"{address}/maps/town/annotate",
+        "-H",
+        "Authorization: Bearer $PLACELORE_TOKEN",
+    ]
+    assert json.loads(command[-1]) == points
+    excuse_failed_requests(page)
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("visited=p3,gone", "such as 'gone'"),
+        ("near=10,10", " km"),
+        ("visited=p3&among=p3,p88", "`revisits` allows it"),
+    ],
+)
+def test_a_persons_map_has_the_notes_of_their_list(visit, address, query, expected):
+    page = visit(address, f"/recommend/map?{query}", http_credentials=LOGIN)
+    notes = page.page.request.get(f"{address}/recommend?{query}").json()["notes"]
+    assert expected in " ".join(notes)
+    assert all(note in page.text("#panel") for note in notes)
 
 
 def test_drawing_a_site(page, atlas):
@@ -80,9 +159,77 @@ def test_a_server_that_hangs_stops_fails_and_gets_a_new_atlas(page):
     with page.page.expect_navigation():
         page.page.click("#remedy")
     assert page.settled().figures("similar")
-    page.errors[:] = [
-        error for error in page.errors if not error.startswith("Failed to load resource")
-    ]
+    excuse_failed_requests(page)
+
+
+def test_going_back_to_a_site_that_failed_asks_again(page):
+    page.page.route("**/map/site", lambda route: route.abort("connectionrefused"))
+    draw(page, (-90, -90), (90, -90), (0, 90))
+    assert "Is it still running?" in page.settled().text("#panel [role=alert]")
+    page.page.click("#panel .close")
+    page.page.unroute("**/map/site")
+    page.settled().page.go_back()
+    page.page.wait_for_selector("#similar > li")
+    assert page.text("#panel h2") == "Your site"
+    excuse_failed_requests(page)
+
+
+def test_drawing_on_a_phone_and_over_empty_ground(visit, address):
+    page = visit(address, "/", http_credentials=LOGIN, **PHONE)
+    x, y = page.centre_on(45.2, 7.0)
+    page.page.tap("#draw")
+    for right, down in [(-60, -40), (60, -40), (0, 60)]:
+        page.page.touchscreen.tap(x + right, y + down)
+    ground = page.page.locator("#map").bounding_box()
+    hint = page.page.locator("#message").bounding_box()
+    assert page.text("#message") == "Tap the corners, then Finish."
+    assert ground["y"] + ground["height"] <= hint["y"] + 1 < PHONE["height"] - hint["height"]
+    assert page.page.locator(".tools").bounding_box()["height"] < 50
+
+    page.page.get_by_role("button", name="Finish").tap()
+    assert page.settled().text("#panel [role=alert]").startswith("Nothing is known of this ground.")
+    assert "LON" not in page.text("#panel")
+    excuse_failed_requests(page)
+
+
+def test_another_citys_atlas_brings_its_own_view_and_examples(
+    serving, no_workers, visit, atlas, port_atlas, tmp_path
+):
+    path = tmp_path / "city.atlas"
+    atlas.save(path)
+    with serving([atlas], watched={"atlas": path}) as address:
+        page = visit(address, "/")
+        page.centre_on(45.0, 7.0, region="districts/old-docks", pin="45/7/Quay")
+        page.page.reload()
+        assert page.settled().view()["region"] == "districts/old-docks"
+
+        def schema():
+            return page.page.request.get(f"{address}/openapi.json", timeout=120_000).text()
+
+        first_schema = schema()
+        assert '"districts/' in first_schema
+        port_atlas.save(path)
+        deadline = time.monotonic() + 120
+        while schema() == first_schema:
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        similar = json.loads(schema())["paths"]["/similar"]["post"]["requestBody"]["content"]
+        assert similar["application/json"]["example"]["id"] in port_atlas.regions["id"].tolist()
+
+        page.page.reload()
+        page.settled().page.click("#map .leaflet-control-zoom-in")
+        _, lat, lon = page.middle()
+        centre = port_atlas.regions[["lat", "lon"]].mean().tolist()
+        assert [lat, lon] == pytest.approx(centre, abs=0.03)
+        assert not {"region", "pin"} & set(page.view())
+
+
+def test_a_guide_alone_has_the_api_for_its_front_page(serving, no_workers, visit, town_guide):
+    with serving([town_guide]) as address:
+        page = visit(address, "/", **PHONE)
+        assert tried(page, "/tour")[0] == "Status 200"
+        assert page.page.locator("#map-link").is_hidden()
+        assert page.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
 
 
 def test_tiles_are_asked_for_only_by_the_switch_and_with_a_referer(page, address):

@@ -1,6 +1,7 @@
 """The real server on loopback: its answers are the library's, and its refusals are plain."""
 
 import random
+import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -137,6 +138,10 @@ def test_tables_of_rows(client, atlas, town_dir, rents):
     reply = client.post("/predict", json={"targets": rows, "column": "rent"})
     assert_same(results(reply), rents)
     assert reply.json()["accuracy"] == rents.attrs["accuracy"]
+    # GeoJSON has its own meaning for "features".
+    mapped = client.post("/predict", json={"targets": rows, "column": "rent", "format": "geojson"})
+    assert len(mapped.json()["features"]) == len(rents)
+    assert mapped.json()["about"]["features"] == reply.json()["features"]
 
     candidates = atlas.regions[["id", "lat", "lon"]].head(5)
     reply = client.post(
@@ -158,6 +163,63 @@ def test_the_schema_gives_each_status_its_media_types(client):
         assert media == {"200": answers, **refusals}
     assert all("4XX" in way["responses"] for ways in paths.values() for way in ways.values())
     assert client.get("/recommend/map?user=nobody").json().keys() == {"detail"}
+
+
+@pytest.mark.parametrize(
+    ("path", "question", "shape"),
+    [
+        ("/regions", {"offset": 2, "limit": 3}, "Polygon"),
+        ("/similar", {"id": DOCKS}, "Polygon"),
+        ("/similar", {"id": "jazz"}, None),
+        ("/search", {"text": "jazz", "kind": "place"}, "Point"),
+        ("/profile", {"id": DOCKS}, "Polygon"),
+        ("/clusters", {"k": 3}, "Polygon"),
+        ("/clusters", {"k": 3, "summary": True}, None),
+        ("/access", {"category": "bar", "limit": 4}, "Polygon"),
+        ("/sites", {"category": "bar", "k": 2}, "Polygon"),
+        ("/infer", {"geometry": shapely.box(6.995, 44.995, 7, 45).__geo_interface__}, "Polygon"),
+        ("/annotate", {"points": [{"lat": 45, "lon": 7}]}, "Point"),
+        ("/recommend", {"user": "u17"}, "Point"),
+        ("/recommend/regions", {"user": "u17"}, "Point"),
+        ("/tour", {"start": "p3", "time": "2025-06-07 10:00"}, "Point"),
+    ],
+)
+def test_an_answer_as_geojson_has_the_same_rows_with_their_shapes(client, path, question, shape):
+    plain = client.post(path, json=question).json()
+    reply = client.post(path, json=question | {"format": "geojson"})
+    assert reply.headers["content-type"] == "application/geo+json"
+    collection = reply.json()
+    features = collection.pop("features")
+    assert [feature["properties"] for feature in features] == plain.pop("results") != []
+    assert collection.pop("about", {}) | collection == plain | {"type": "FeatureCollection"}
+    for feature in features:
+        if shape is None:
+            assert feature["geometry"] is None
+            continue
+        drawn = shapely.geometry.shape(feature["geometry"])
+        assert drawn.geom_type == shape and drawn.distance(shapely.Point(7, 45)) < 0.1
+        assert shape == "Point" or drawn.exterior.is_ccw
+
+
+def test_refusals_and_notes_name_the_parameters_of_their_endpoint(client):
+    schemas = client.get("/openapi.json").json()["components"]["schemas"]
+    for path, question, expected in [
+        ("/similar", {}, "(`at=LAT,LON`)"),
+        ("/compare", {"first": DOCKS}, "or `other_period` to"),
+        ("/clusters", {"contiguous": True}, "`contiguous` needs one layer"),
+        ("/sites", {"category": "bar", "column": "sales"}, "(`success` or `own`)"),
+        ("/annotate", {"points": [{"a": 1}]}, "Name each column"),
+        ("/access", {"category": "bar"}, "no streets"),
+        ("/recommend", {"user": "nobody"}, "`visited=ID,ID`"),
+        ("/recommend", {"within_km": 1}, "`within_km` needs `near=LAT,LON`."),
+        ("/next", {"user": "nobody"}, "with `recent`. A position in `near`"),
+        ("/tour", {"start": "p3", "end": "p88", "stops": 1}, "`stops` counts both ends"),
+    ]:
+        answer = client.post(path, json=question).json()
+        said = answer.get("detail") or " ".join(answer["notes"])
+        assert expected in said and "--" not in said
+        parameters = schemas[path.title().replace("/", "")]["properties"]
+        assert set(re.findall(r"`(\w+)", said)) <= set(parameters)
 
 
 def test_a_request_cannot_name_a_database(client, tmp_path):
@@ -368,6 +430,6 @@ def test_odd_values_are_no_server_error(client):
         for value in odd
     ]
     sample = random.Random(0).sample(bodies, 120)
-    assert [
-        (path, body) for path, body in sample if client.post(path, json=body).is_server_error
-    ] == []
+    replies = [client.post(path, json=body) for path, body in sample]
+    assert [reply.request.content for reply in replies if reply.is_server_error] == []
+    assert [reply.text for reply in replies if re.search(r"\W--[a-z]", reply.text)] == []

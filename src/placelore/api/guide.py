@@ -211,7 +211,7 @@ class Guide:
         explain: bool = False,
         geometry: bool = False,
     ) -> pd.DataFrame:
-        """Recommend places for some users, for everyone, or for a newcomer.
+        """Recommend places for users whom the guide knows, or for a newcomer.
 
         Filters apply before the cut, so k places come back whenever k qualify, and a list is the
         start of any longer one. A user whom the guide lacks is a newcomer if anything describes

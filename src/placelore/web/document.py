@@ -3,6 +3,7 @@
 import hashlib
 import re
 from base64 import b64encode
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from html import escape
 from importlib import resources
@@ -167,6 +168,17 @@ def document(kind: str, frame: Frame, parts: dict[str, Part], served: bool = Fal
     return Page(frame.title, html, personal=kind == "guide")
 
 
+def api_document(path: str) -> str:
+    """Return the page about the server's API, as it is served at this path."""
+    script = _in_one_function(["dom", "api"])
+    return Template(_static("api.html")).substitute(
+        path=escape(path.removesuffix("/")),
+        policy=_security_policy([script], tile_origin="", served=True),
+        styles=_static("api.css"),
+        script=script,
+    )
+
+
 def _static(name: str) -> str:
     file = resources.files(__package__).joinpath("static", *name.split("/"))
     return file.read_text("utf-8")
@@ -180,8 +192,11 @@ def _leaflet_script() -> str:
 
 
 def _page_script(kind: str) -> str:
-    """Join the page's own scripts in one function, so that they share their names."""
-    names = _COMMON_SCRIPTS + _SCRIPTS[kind]
+    return _in_one_function(_COMMON_SCRIPTS + _SCRIPTS[kind])
+
+
+def _in_one_function(names: Iterable[str]) -> str:
+    """Join some of the scripts of static/, so that they share their names."""
     code = "\n".join(_static(f"{name}.js") for name in names)
     return f'(() => {{\n"use strict";\n{code}}})();'
 

@@ -1,6 +1,7 @@
 """The application, and running it on uvicorn."""
 
 import asyncio
+import json
 import socket
 import sys
 from collections.abc import Mapping, Sequence
@@ -11,16 +12,17 @@ from typing import Any
 import uvicorn
 from fastapi import FastAPI, Request, Response, Security
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from placelore.errors import InputError, PlaceloreError, did_you_mean
 from placelore.settings import checked
-from placelore.web.document import check_tiles
+from placelore.web.document import api_document, check_tiles
 from placelore.web.server.access import Access, Gate
 from placelore.web.server.endpoints import REFUSALS, Answer, add_route, response
+from placelore.web.server.examples import Examples
 from placelore.web.server.metrics import Metrics
 from placelore.web.server.routes import ServedModel, refusal, refusal_for
 from placelore.web.server.serving import Serving
@@ -33,6 +35,11 @@ _DEEPEST_LOCATION = 3
 
 _HIGHEST_PORT = 65535
 _SHUTDOWN_SECONDS = 5
+_ABOUT = (
+    "Put the parameters in the query string of a GET, or in the JSON body of a POST. An answer has "
+    "its rows in `results`, and any remarks in `notes`. A refusal says why in `detail`. "
+    "The examples are made for the models that this server holds now."
+)
 
 
 def create_app(
@@ -55,12 +62,14 @@ def create_app(
     serving = Serving(models, watched or {}, workers, tiles)
     metrics = Metrics(serving)
     check_tiles(tiles)
-    # FastAPI's own pages of docs load their scripts from a CDN, so only the schema is served.
+    # FastAPI's own pages of docs load their scripts from a CDN, and its schema never changes.
     app = FastAPI(
         title="placelore",
         version=version("placelore"),
-        docs_url=None,
-        redoc_url=None,
+        description=_ABOUT,
+        # This is relative to the schema's address, so it holds under any prefix of a proxy.
+        servers=[{"url": "."}],
+        openapi_url=None,
         responses=REFUSALS,
         lifespan=lambda _: serving.running(),
     )
@@ -73,9 +82,13 @@ def create_app(
         # This only tells the schema that later routes need the token. The gate checks it.
         app.router.dependencies.append(Security(HTTPBearer(auto_error=False)))
     _add_descriptions(app, serving, metrics)
+    listed = {}
     for kind, model in serving.models.items():
-        for route in routes(type(model), tiles).values():
+        offered = routes(type(model), tiles).values()
+        for route in offered:
             add_route(app, serving, kind, route)
+        listed[kind] = [route for route in offered if route.listed]
+    _add_manual(app, Examples(serving, listed), has_map="atlas" in serving.models)
 
     methods_by_path = _methods_by_path(app)
     metrics.paths = methods_by_path.keys()
@@ -85,7 +98,11 @@ def create_app(
 
 def _add_health(app: FastAPI, serving: Serving) -> None:
     @app.head("/health", include_in_schema=False)
-    @app.get("/health", summary="Whether the server is up, and up to date. It needs no token.")
+    @app.get(
+        "/health",
+        summary="Whether the server is up, and up to date. It needs no token.",
+        tags=["server"],
+    )
     async def health() -> dict[str, str]:
         # A stale server still answers, so its status is 200: a balancer must not drop them all.
         if serving.stale:
@@ -98,7 +115,7 @@ def _add_health(app: FastAPI, serving: Serving) -> None:
 def _add_descriptions(app: FastAPI, serving: Serving, metrics: Metrics) -> None:
     """Add the endpoints that describe the server and its models. They need no worker."""
 
-    @app.get("/info", summary="What the models hold.", response_model=Answer)
+    @app.get("/info", summary="What the models hold.", response_model=Answer, tags=["server"])
     async def info() -> Response:
         return response(serving.current.ready.info)
 
@@ -106,16 +123,32 @@ def _add_descriptions(app: FastAPI, serving: Serving, metrics: Metrics) -> None:
         "/metrics",
         summary="Counts and latencies, for Prometheus.",
         response_class=PlainTextResponse,
+        tags=["server"],
     )
     async def measures(request: Request) -> Response:
         return metrics.response(request.headers.get("accept", ""))
 
-    # With an atlas, the home page is its map.
-    if "atlas" not in serving.models:
 
-        @app.get("/", summary="The endpoints.")
-        async def home() -> dict[str, Any]:
-            return {"endpoints": list(app.openapi()["paths"]), "schema": "/openapi.json"}
+def _add_manual(app: FastAPI, examples: Examples, has_map: bool) -> None:
+    """Add the schema with its examples, and the page that is made from it."""
+
+    @app.get("/openapi.json", include_in_schema=False)
+    async def openapi() -> Response:
+        document = await examples.added_to(app.openapi())
+        return Response(json.dumps(document, indent=2), media_type="application/json")
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        return HTMLResponse(api_document("/docs"))
+
+    if not has_map:
+
+        @app.get("/", include_in_schema=False)
+        async def home(request: Request) -> Response:
+            if "text/html" in request.headers.get("accept", ""):
+                return HTMLResponse(api_document("/"))
+            paths = list(app.openapi()["paths"])
+            return JSONResponse({"endpoints": paths, "docs": "/docs", "schema": "/openapi.json"})
 
 
 def _methods_by_path(app: FastAPI) -> dict[str, set[str]]:
@@ -155,7 +188,7 @@ def _explain_errors(app: FastAPI, methods_by_path: Mapping[str, set[str]]) -> No
             headers["Allow"] = ", ".join(methods)
         elif error.status_code == 404:
             hint = did_you_mean(path, methods_by_path)
-            message = f"This server has no {path}.{hint} /openapi.json lists what it has."
+            message = f"This server has no {path}.{hint} /docs lists what it has."
         return response(refusal(error.status_code, message), headers)
 
 

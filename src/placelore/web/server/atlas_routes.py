@@ -69,7 +69,11 @@ def routes(tiles: str | None, digest: str) -> list[Route]:
 @cache
 def home(served: ServedModel, digest: str, tiles: str | None = None) -> Page:
     """Draw the atlas's map. A worker does so only once."""
-    return atlas_page(served.model, default_title(served.path), tiles=tiles, served=digest)
+    try:
+        return atlas_page(served.model, default_title(served.path), tiles=tiles, served=digest)
+    except InputError as error:
+        # The map would have had the link to the API, which answers all the same.
+        raise InputError(f"{error} The API is described at /docs.") from error
 
 
 @_offered

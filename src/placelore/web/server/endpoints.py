@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from placelore.interface import Endpoint, summary
 from placelore.web.server.routes import GEOJSON, Reply, Route, refusal
-from placelore.web.server.schemas import schema
+from placelore.web.server.schemas import given_values, schema
 from placelore.web.server.serving import Serving
 from placelore.web.server.worker import Question
 
@@ -70,7 +70,7 @@ def add_route(app: FastAPI, serving: Serving, kind: str, route: Route) -> None:
 
     # FastAPI reads and checks the body, because of the type of this parameter.
     async def post(request: Request, body: request_type) -> Response:  # type: ignore[valid-type]
-        values = {name: value for name, value in vars(body).items() if value is not None}
+        values = given_values(body)
         headers = {}
 
         async def answer() -> Reply:

@@ -138,6 +138,11 @@ def _field(parameter: Parameter) -> tuple[Any, Any]:
     return value_type, Field(parameter.default, description=description)
 
 
+def given_values(request: BaseModel) -> dict[str, Any]:
+    """Return the values of a checked request, as a worker takes them."""
+    return {name: value for name, value in vars(request).items() if value is not None}
+
+
 def schema(route: Route) -> type[BaseModel]:
     """Make the model of a request. A misspelt name is an error, and is never ignored."""
     fields: dict[str, Any] = {name: _field(one) for name, one in route.parameters.items()}

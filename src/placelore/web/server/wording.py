@@ -15,7 +15,7 @@ _COMMAND = r"`(?:placelore \w+|\w+ -)[^`]*`"
 _VALUE = r"[A-Z]{2,}(?:,[A-Z]+)*\b|\d+\b|\w+=\w+"
 _FLAG = rf"(?<![\w/-])(?P<flag>--[a-z]+(?:-[a-z]+)*|-k)(?![\w-])(?: (?P<value>{_VALUE}))?"
 _PART = re.compile(rf"(?P<quoted>{_QUOTED})|(?P<command>{_COMMAND})|{_FLAG}")
-_SENTENCE = re.compile(rf"(?:{_QUOTED}|.)+?(?:[.?](?=\s)|$)\s*", re.DOTALL)
+_SENTENCE = re.compile(rf"(?:{_QUOTED}|{_COMMAND}|.)+?(?:[.?](?=\s)|$)\s*", re.DOTALL)
 _ASIDE_ON_PYTHON = re.compile(rf"({_QUOTED})| \(in Python: (?:[^()]|\([^()]*\))*\)")
 
 # What a request can do in place of a flag that it cannot give.

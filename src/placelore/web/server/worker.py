@@ -27,6 +27,7 @@ from placelore.web.server.routes import (
     method_routes,
     refusal,
 )
+from placelore.web.server.suggestions import SUGGESTING, suggestions
 from placelore.web.server.wording import without_flags
 
 LENGTH = struct.Struct("<Q")  # This comes before each message.
@@ -78,6 +79,15 @@ def routes(owner: type[ServedModel], tiles: str | None, digest: str = "") -> dic
     return {route.endpoint.path: route for route in offered}
 
 
+def answered_routes(setup: Setup) -> dict[str, dict[str, Route]]:
+    """Return all that a worker can be asked, by the kind of model and then by path."""
+    internal = {SUGGESTING.path: Route(suggestions)}
+    return {
+        kind: routes(snapshot.owner, setup.tiles, snapshot.digest) | internal
+        for kind, snapshot in setup.snapshots.items()
+    }
+
+
 def framed(message: object) -> bytes:
     """Return a message as it goes over a pipe."""
     data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
@@ -100,10 +110,7 @@ def main() -> None:
     except PlaceloreError as error:
         _send(replies, error)
         return
-    routes_by_kind = {
-        kind: routes(snapshot.owner, setup.tiles, snapshot.digest)
-        for kind, snapshot in setup.snapshots.items()
-    }
+    routes_by_kind = answered_routes(setup)
     _send(replies, ready)
 
     while True:

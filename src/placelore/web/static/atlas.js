@@ -1,5 +1,7 @@
 // The page of an atlas: its controls, and what each of them changes.
 
+const NEAR_VIEW_METRES = 2000;
+
 class AtlasPage {
   constructor(model, map, streets, sites) {
     Object.assign(this, {
@@ -46,8 +48,24 @@ class AtlasPage {
       ...(model.hubs.length > 1 ? [[-1, "Everywhere"]] : []),
     ]);
     byId("plot").open = narrow() || (innerWidth >= 1100 && innerHeight >= 620);
+    await this.forgetForeignView();
     await this.restore();
     this.listen();
+  }
+
+  /**
+   * Empty an address whose viewpoint has none of the regions in or near it. It was another city's,
+   * from before the file or the served atlas was replaced.
+   */
+  async forgetForeignView() {
+    const { map, model } = this;
+    if (!moveTo(map, readState(model.start).at)) return;
+    const seen = map.getBounds().extend(map.getCenter().toBounds(2 * NEAR_VIEW_METRES));
+    for (const layer of model.layers) {
+      const shapes = await model.shapes(layer);
+      if (layer.rows.some((row) => seen.intersects(this.degrees(shapes.extent([row]))))) return;
+    }
+    writeState(BLANK, false);
   }
 
   /** Show the view that the address names. */
