@@ -95,7 +95,9 @@ def test_no_id_passes_for_a_value(visit, town_dir, tmp_path):
     page = visit(tmp_path / "zones.html")
 
     def written(**view):
-        return {text for text, *_ in names_written(page, lambda: page.go(**view))}
+        page.go(**view)  # The map may first move, and be painted in its earlier colours.
+        lines = names_written(page, lambda: page.centre_on(45, 7, 13, **view))
+        return {text for text, *_ in lines}
 
     assert written(region="zones/17") == set()
     assert written(colour="types") == {"17", "z18", "10001"}
