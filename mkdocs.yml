@@ -39,7 +39,9 @@ validation:
 
 nav:
   - index.md
-  - tutorial.md
+  - Tutorials:
+      - tutorial.md
+      - city-tutorial.md
   - Building an atlas:
       - atlas.md
       - download.md
