@@ -1,5 +1,6 @@
 """Writing files: never half a file, never over an input, and users' text stays text."""
 
+import json
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from placelore import context
 from placelore.errors import InputError
 from placelore.text import TEXT
 
@@ -142,7 +144,10 @@ def has_shapes(table: pd.DataFrame) -> bool:
 
 
 def write_table(table: pd.DataFrame, path: PathLike) -> None:
-    """Write a table in the format that the file's name ends with."""
+    """Write a table in the format that the file's name ends with.
+
+    The formats that hold shapes also keep an answer's context, where other programs pass over it.
+    """
     suffix = check_target(path, suffixes=SUFFIXES).suffix.lower()
     if suffix in GDAL_DRIVERS:
         _write_features(table, path, GDAL_DRIVERS[suffix])
@@ -169,6 +174,18 @@ def _write_parquet(table: pd.DataFrame, path: PathLike) -> None:
     written.attrs = {}
     with replacing(path) as draft:
         written.to_parquet(draft, index=False)
+        if context.KEY in table.attrs:
+            _add_to_parquet(draft, table.attrs[context.KEY])
+
+
+def _add_to_parquet(path: Path, text: str) -> None:
+    """Put a context among a file's metadata, to which GeoPandas gives no access."""
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path) as file:
+        stored = file.read()
+    metadata = {**stored.schema.metadata, context.KEY: text}
+    pq.write_table(stored.replace_schema_metadata(metadata), path)
 
 
 def _write_features(table: pd.DataFrame, path: PathLike, driver: str) -> None:
@@ -182,15 +199,24 @@ def _write_features(table: pd.DataFrame, path: PathLike, driver: str) -> None:
             f"{path}: these rows have no position, so they cannot go in a map file. "
             "Use .csv or .parquet."
         )
+    kept = {key: text for key, text in table.attrs.items() if key == context.KEY}
+    metadata = None
     if driver == "GeoJSON":
-        options = {"RFC7946": "YES"}
+        options = {"RFC7946": "YES", "FOREIGN_MEMBERS_COLLECTION": json.dumps(kept)}
     else:
         # A GeoPackage would take a column called fid for its own key, and geom for its shapes.
         options = {"FID": "gpkg_fid", "GEOMETRY_NAME": "geometry"}
-    layer = Path(path).stem
+        metadata = kept or None
     with replacing(path) as draft:
         try:
-            table.to_file(draft, driver=driver, layer=layer, index=False, layer_options=options)
+            table.to_file(
+                draft,
+                driver=driver,
+                layer=Path(path).stem,
+                index=False,
+                layer_options=options,
+                layer_metadata=metadata,
+            )
         except (DataSourceError, DataLayerError) as error:
             raise OSError(str(error)) from error
 

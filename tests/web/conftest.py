@@ -23,6 +23,12 @@ def town_guide(town_dir, atlas):
 
 
 @pytest.fixture(scope="session")
+def market(town, town_dir):
+    more = {"attributes": town.population, "trips": town.trips, "streets": town_dir / "streets.osm"}
+    return placelore.embed(town_dir / "blocks.geojson", town.places, quiet=True, **more)
+
+
+@pytest.fixture(scope="session")
 def rents(atlas, town_dir):
     return atlas.predict(town_dir / "rents.csv", "rent", quiet=True)
 

@@ -1,4 +1,4 @@
-"""Attributes, trips, twin areas and ranked sites on the page, against the library's answers."""
+"""Attributes, trips and twin areas on the page, against the library's answers."""
 
 import io
 
@@ -7,12 +7,6 @@ import pytest
 
 import placelore
 from placelore.atlas.corpus import partners
-
-
-@pytest.fixture(scope="module")
-def market(town, town_dir):
-    more = {"attributes": town.population, "trips": town.trips, "streets": town_dir / "streets.osm"}
-    return placelore.embed(town_dir / "blocks.geojson", town.places, quiet=True, **more)
 
 
 def test_attributes_trips_and_weighted_twins(visit, market, town, tmp_path):
@@ -45,47 +39,3 @@ def test_an_atlas_without_words_has_a_map(visit, town, town_dir, tmp_path):
         "attributes"
     )
     assert "Food" not in page.text("#colour")
-
-
-def test_sites_with_catchments_and_competitors(visit, cli, market, tmp_path):
-    market.save(tmp_path / "town.atlas")
-    for name in ("sites.csv", "sites.gpkg"):
-        assert (
-            cli(
-                "sites",
-                tmp_path / "town.atlas",
-                "--category",
-                "Coffee Shop",
-                "-k",
-                4,
-                "-o",
-                tmp_path / name,
-            )[0]
-            == 0
-        )
-    sites = pd.read_csv(tmp_path / "sites.csv", dtype={"id": str})
-    command = (
-        "map",
-        tmp_path / "town.atlas",
-        "--no-search",
-        "-o",
-        tmp_path / "map.html",
-        "--sites",
-    )
-    for name in ("sites.csv", "sites.gpkg"):
-        assert cli(*command, tmp_path / name)[0] == 0
-        page = visit(tmp_path / "map.html")
-        assert page.figures("sites") == pytest.approx(
-            dict(zip(sites["id"], sites["custom"], strict=True))
-        )
-        assert "Its catchment" in page.text("#legend") and "A competitor: Coffee Shop" in page.text(
-            "#legend"
-        )
-    page.page.locator("#map .pin").nth(2).click()
-    assert sites["reason"][2] in page.settled().text("#sites [aria-current=true]")
-    saved = pd.read_csv(io.StringIO(page.saved("sites")))
-    assert saved[["lat", "lon"]].to_numpy() == pytest.approx(
-        sites[["lat", "lon"]].to_numpy(), abs=1e-6
-    )
-    market.places.to_csv(tmp_path / "places.csv")
-    assert "no column `rank`" in cli(*command, tmp_path / "places.csv")[2]

@@ -183,10 +183,8 @@ def test_a_tour_is_a_numbered_route(visit, town_guide, tmp_path):
     town_guide.map("u17", **outing).save(tmp_path / "day.html")
     page = visit(tmp_path / "day.html")
     tour = town_guide.tour("u17", **outing)
-    listed = page.page.eval_on_selector_all(
-        "#recommended li", "items => items.map(li => li.dataset.id)"
-    )
+    listed = page.page.eval_on_selector_all("#tour li", "items => items.map(li => li.dataset.id)")
     assert listed == tour["place_id"].tolist()
-    assert f"{tour['arrival'][0]:%H:%M}" in page.text("#recommended li")
+    assert f"{tour['arrival'][0]:%H:%M}" in page.text("#tour li")
     pins = page.page.locator("#map .pin").all_text_contents()
     assert pins == [*tour["stop"].astype(str), "S"]

@@ -88,7 +88,7 @@ def test_the_command(cli, town_dir, rents, tmp_path):
     ]
     assert parts["atlas"]["start"] == {"layer": "blocks", "colour": "category:Nightlife"}
     assert (
-        parts["atlas"]["predictions"][0]["name"] == "rent"
+        parts["answers"]["answers"][0]["title"] == "Predicted rent"
         and len(parts["period2"]["layers"][0]["types"]) == 3
     )
 
@@ -104,7 +104,8 @@ def test_the_command_for_a_guide(cli, town_guide, tmp_path):
         cli(*command, "--user", "u3", "-k", "4")[0] == 0
         and (tmp_path / "m.html").stat().st_mode & 0o077 == 0
     )
-    assert len(parts_of((tmp_path / "m.html").read_text("utf-8"))["guide"]["recommended"]) == 4
+    [recommended, _] = parts_of((tmp_path / "m.html").read_text("utf-8"))["answers"]["answers"]
+    assert recommended["size"] == 4
 
 
 @pytest.mark.parametrize(

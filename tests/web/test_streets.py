@@ -141,7 +141,7 @@ def test_a_persons_map_has_streets_pins_that_can_each_be_picked_and_safe_csv(
         "#map .pin, #map .been", "all => all.map(one => one.getBoundingClientRect())"
     ):
         page.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-        picked.add(page.text(":focus .name"))
+        picked.add(page.settled().text("[aria-current=true] .name"))
     assert len(picked) == 16
 
     def cells(text):

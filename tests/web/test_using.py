@@ -145,7 +145,7 @@ def test_a_prediction_opens_on_its_own_layer(visit, atlas, tmp_path):
     assert page.page.input_value("#layer") == "districts" and set(page.figures("ranking")) <= set(
         regions["id"]
     )
-    page.go(layer="blocks").page.select_option("#colour", "prediction:value")
+    page.go(layer="blocks").page.select_option("#colour", "prediction:predicted")
     assert page.settled().view()["layer"] == "districts" and page.figures("ranking")
 
 
@@ -281,7 +281,7 @@ def test_markup_in_names_shows_as_text(visit, odd_atlas, tmp_path):
     assert page.page.title() == page.text("h1") == MARKUP and MARKUP in page.text(
         ".leaflet-control-attribution"
     )
-    page.page.mouse.move(*page.centre_on(-16.8, 179.975, colour=f"prediction:{MARKUP}"))
+    page.page.mouse.move(*page.centre_on(-16.8, 179.975, colour="none"))
     assert page.text("#tip") == f"{MARKUP}1 · 80% interval 0 to 2 · actual 1"
     page.page.mouse.click(*page.centre_on(-16.8, 179.98))
     assert page.settled().text("#panel h2") == page.text(

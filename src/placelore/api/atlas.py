@@ -993,11 +993,14 @@ class Atlas:
         self,
         path: PathLike | None = None,
         *,
+        show: Source | None = None,
         layer: Names | None = None,
         periods: Periods | None = None,
         predictions: Source | None = None,
         sites: Source | None = None,
         categories: Categories | None = None,
+        columns: Columns | None = None,
+        crs: str | None = None,
         encoding: str | None = None,
         types: int | None = None,
         search: bool = True,
@@ -1013,19 +1016,24 @@ class Atlas:
 
         Args:
             path: A file to write the page to.
-            layer: Only these layers. The page opens on the first.
+            show: Tables to draw: answers, such as those of `access` and `sites`, or your own with
+                shapes, positions or region ids. In Python, a mapping gives each its title.
+            layer: Only these layers of the atlas's regions. The page opens on the first.
             periods: The periods to offer, such as weekday-weekend or late=22-4. Default: the
                 atlas's own, or else day and night.
-            predictions: Results of `predict` to colour by.
-            sites: A result of `sites` to show, with its catchments and competitors.
+            predictions: Results of `predict`. It is the same as giving them to show.
+            sites: A result of `sites`. It is the same as giving it to show.
             categories: Your own categories, each with its words, in place of the nine built in.
+            columns: The columns of roles that are not recognised by name, each under its
+                TABLE.ROLE, such as places.category.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
             encoding: The encoding of the files that are not in Unicode, such as cp1250 or cp932.
             types: How many types of area to show, up to 9.
             search: Keep the index of words, which is most of a large page.
             region: The region that is open at first.
             words: The words that shade the map at first.
-            colour: What colours the map at first: types, strongest, or a category, period,
-                attribute or prediction.
+            colour: What colours the map at first: types, strongest, a category, period or
+                attribute, or a table that is shown or one of its columns.
             title: The page's heading. Default: the name of the atlas's file.
             credit: A line that credits your data and tiles. OpenStreetMap is credited anyway.
             tiles: The address of street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.
@@ -1049,9 +1057,8 @@ class Atlas:
             title or default_title(self.path),
             layer=layer,
             periods=periods,
-            predictions=predictions,
-            sites=sites,
-            encoding=encoding,
+            show=[tables for tables in (show, predictions, sites) if tables is not None],
+            reading=ReadOptions(columns or {}, crs=crs, encoding=encoding),
             categories=_decoded(categories, encoding),
             types=types,
             search=search,

@@ -798,6 +798,9 @@ class Guide:
         end: Id | Position | None = None,
         stops: int | None = None,
         hours: float | None = None,
+        show: Source | None = None,
+        columns: Columns | None = None,
+        crs: str | None = None,
         title: str | None = None,
         credit: str | None = None,
         tiles: str | None = None,
@@ -831,6 +834,11 @@ class Guide:
             end: Where the tour ends.
             stops: How many stops the tour has.
             hours: The most that the tour may take.
+            show: Tables to draw: answers, such as those of `access` and `sites`, or your own with
+                shapes, positions or region ids. In Python, a mapping gives each its title.
+            columns: The columns of roles that are not recognised by name, each under its
+                TABLE.ROLE, such as places.category.
+            crs: The coordinate system of inputs that declare none, such as EPSG:2263 or GCJ-02.
             title: The page's heading. Default: one that names the user.
             credit: A line that credits your data and tiles. OpenStreetMap is credited anyway.
             tiles: The address of street tiles, with {z}, {x} and {y}. Default: OpenStreetMap's.
@@ -864,7 +872,16 @@ class Guide:
         who = Who(user, visited, friends, recent, encoding)
         outing = Outing(start, end, stops, hours)
         return guide_page(
-            self.model, who, k, filters, outing, title=title, credit=credit, tiles=tiles
+            self.model,
+            who,
+            k,
+            filters,
+            outing,
+            show=show,
+            reading=ReadOptions(columns or {}, crs=crs, encoding=encoding),
+            title=title,
+            credit=credit,
+            tiles=tiles,
         )
 
     def __repr__(self) -> str:

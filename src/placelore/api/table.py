@@ -39,6 +39,7 @@ RULES = {
     "popularity": _TABLE,
     "ratings": _TABLE,
     "test": _TABLE,
+    "show": Rule(Form.TABLE, metavar="FILE", on_server=False),
     "predictions": _TABLE,
     "sites": _TABLE,
     "points": Rule(Form.TABLE, argument=True, metavar="FILE"),

@@ -18,7 +18,7 @@ _DESCRIBE_A_PERSON = {"user", "visited", "friends", "near", "words", "start"}
 @command(MODEL, OUTPUT_FILE, of=[Atlas.map, Guide.map])
 def draw(model: Path, output: Path, quiet: bool = False, **values: Any) -> None:
     """Write a map, of an atlas or of one person's places, as an HTML file that works offline."""
-    tables = paths(*input_files(Atlas.map, values))
+    tables = paths(*input_files(Atlas.map, values), *input_files(Guide.map, values))
     target = check_target(output, [model, *tables], (".html", ".htm"))
     loaded = load(model)
     method = method_of(loaded, "map", values, Atlas, Guide)

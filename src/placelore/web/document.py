@@ -40,6 +40,11 @@ _COMMON_SCRIPTS = (
     "snapshot",
     "sheet",
     "picture",
+    "scales",
+    "state",
+    "lists",
+    "answers",
+    "overlay",
 )
 _SCRIPTS = {
     "atlas": (
@@ -59,9 +64,7 @@ _SCRIPTS = {
         "details",
         "comparison",
         "twins",
-        "sites",
         "sketch",
-        "state",
         "atlas",
     ),
     "guide": ("guide",),

@@ -1,5 +1,7 @@
 """What the page of one person's recommendations knows. It holds nobody else's visits."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -8,11 +10,15 @@ from placelore.guide.model import GuideModel
 from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.people import Who, asker
 from placelore.guide.queries.recommend import recommend
-from placelore.guide.tours.itinerary import corners, itinerary
+from placelore.guide.tours.itinerary import itinerary
 from placelore.guide.tours.outing import Outing
-from placelore.guide.tours.planning import Plan, plan
+from placelore.guide.tours.planning import plan
+from placelore.inputs.tables.shown import Shown
 from placelore.query import as_ids
 from placelore.spatial.sphere import centre, haversine_km
+from placelore.web.answers import outings
+from placelore.web.answers.layers import Answer, answers_part, keyed
+from placelore.web.answers.look import Look
 from placelore.web.outlines import COARSE_UNITS, table_positions, unwrapped
 from placelore.web.packing import Part, records
 from placelore.web.street_data import street_part
@@ -21,11 +27,12 @@ from placelore.web.street_data import street_part
 _BACKDROP_PLACES = 40_000
 _BACKDROP_REGIONS = 500
 _CENTRAL_PLACES = 10  # The map is centred on the first so many of the person's list.
-_DECIMALS = 5  # Of a degree, which is about a metre.
 _VISITED_COLUMNS = ["place_id", "name", "category", "lat", "lon", "count"]
 
 
-def parts(model: GuideModel, who: Who, k: int, filters: Filters, outing: Outing) -> dict[str, Part]:
+def parts(
+    model: GuideModel, who: Who, k: int, filters: Filters, outing: Outing, shown: list[Answer]
+) -> dict[str, Part]:
     """Pack the person's places, their recommendations or tour, and what lies round about.
 
     ``Guide.map`` describes the parameters.
@@ -40,12 +47,12 @@ def parts(model: GuideModel, who: Who, k: int, filters: Filters, outing: Outing)
     if len(users) > 1:
         raise InputError("A map shows one person. Name one user.")
 
-    planned = None
     if outing.start is None and outing.end is None and not (outing.stops or outing.hours):
         recommended = recommend(model, who, k, filters).drop(columns="user_id")
+        look = outings.recommended
     else:
-        planned = plan(model, who, outing, filters)
-        recommended = _stops(itinerary(model, planned))
+        recommended = _stops(itinerary(model, plan(model, who, outing, filters)))
+        look = outings.tour
     asking = asker(model.data, who, [], has_wishes=True)
     person = asking.person
     # A place that is only a hint of the person's taste counts as one visit.
@@ -58,41 +65,48 @@ def parts(model: GuideModel, who: Who, k: int, filters: Filters, outing: Outing)
     public_places = places.table[places.located & ~places.homes]
     backdrop = _nearest(public_places, lat, meridian, _BACKDROP_PLACES).sort_values("lat")
     regions = _nearest(_named_regions(model), lat, meridian, _BACKDROP_REGIONS)
-    guide_part = {
-        "user": asking.name,
-        "notes": worded(recommended.attrs["notes"]),
-        "recommended": _located_records(recommended, meridian),
-        "visited": _located_records(history[_VISITED_COLUMNS], meridian),
-        "regions": _located_records(regions, meridian),
-        "backdrop": table_positions(backdrop, meridian, COARSE_UNITS),
+    answers = [_answer(recommended, look), *shown]
+    if len(history):
+        answers.append(_answer(history[_VISITED_COLUMNS], outings.visited))
+    packed = {
+        "guide": {
+            "user": asking.name,
+            "summary": _summary(answers[0], len(history)),
+            "regions": records(regions.assign(lon=unwrapped(regions["lon"].to_numpy(), meridian))),
+            "backdrop": table_positions(backdrop, meridian, COARSE_UNITS),
+        },
+        "answers": answers_part(keyed(answers), meridian),
     }
-    if planned is not None:
-        guide_part["tour"] = _route(planned, meridian)
-    if model.streets is None:
-        return {"guide": guide_part}
-    return {"guide": guide_part, "streets": street_part(model.streets, meridian)}
+    if model.streets is not None:
+        packed["streets"] = street_part(model.streets, meridian)
+    return packed
+
+
+def _answer(table: pd.DataFrame, look_of: Callable[[Shown], Look]) -> Answer:
+    """Make an answer of the guide's own table, whose notes are too few to be folded away."""
+    shown = Shown.of_places(table, worded(table.attrs.get("notes", [])))
+    return Answer(shown, look_of(shown))
+
+
+def _summary(answer: Answer, visited: int) -> str:
+    """Say what the page holds, as in "5 stops · 2.1 km on foot · 12 places visited"."""
+    is_tour = answer.look.sort == "tour"
+    sizes = [
+        _counted(len(answer.table), "stop" if is_tour else "recommendation"),
+        answer.table.context.subject,
+        f"{_counted(visited, 'place')} visited",
+    ]
+    return " · ".join(filter(None, sizes))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,}\N{NO-BREAK SPACE}{noun}{'' if count == 1 else 's'}"
 
 
 def _stops(table: pd.DataFrame) -> pd.DataFrame:
     """Write a tour's times as text, since they are local to the town and not to the reader."""
     times = [name for name in ("arrival", "departure") if name in table]
     return table.assign(**{name: table[name].dt.strftime("%Y-%m-%d %H:%M") for name in times})
-
-
-def _route(planned: Plan, meridian: float) -> Part:
-    """Pack a tour's legs as lists of (lat, lon), with the ends that are not among its stops."""
-    frame = planned.frame
-    legs = []
-    for line in corners(planned):
-        lon, lat = line[np.isfinite(line).all(axis=1)].T
-        legs.append(np.column_stack([lat, unwrapped(lon, meridian)]).round(_DECIMALS).tolist())
-    points = planned.points
-    return {
-        "legs": legs,
-        "km": float(planned.legs.km[points[:-1], points[1:]].sum()),
-        "start": None if frame.start.is_place else legs[0][0],
-        "end": None if frame.end.is_place or frame.end.is_open else legs[-1][-1],
-    }
 
 
 def _map_centre(tables: list[pd.DataFrame]) -> tuple[float, float]:
@@ -114,8 +128,3 @@ def _nearest(table: pd.DataFrame, lat: float, lon: float, count: int) -> pd.Data
     distances = haversine_km(lat, lon, table["lat"], table["lon"])
     order = np.argsort(distances, kind="stable")
     return table.iloc[order[:count]]
-
-
-def _located_records(table: pd.DataFrame, meridian: float) -> list[Part]:
-    lon = unwrapped(table["lon"].to_numpy(float), meridian)
-    return records(table.assign(lon=lon))

@@ -20,7 +20,7 @@ _CLIPPED_QUANTILE = 0.95
 _THIN_WEIGHT = 0.3  # In the plot, against 1 for any other region.
 
 # The colours of KINDS in static/colours.js, and those by which a land-use plan shows some types.
-_PALETTE = ("orange", "purple", "green", "pink", "yellow", "red", "brown", "black", "olive")
+PALETTE = ("orange", "purple", "green", "pink", "yellow", "red", "brown", "black", "olive")
 # Olive and green come last, as they read as fields and parks.
 _SPARE_COLOURS = ("orange", "pink", "yellow", "purple", "brown", "red", "black", "olive", "green")
 _USUAL_COLOURS = {
@@ -92,7 +92,7 @@ def layer_facts(
     members = members.reindex(view.regions["id"].iloc[rows], fill_value=0)
     descriptions = clustered.drop_duplicates("cluster")[["label", "words"]]
     descriptions["differs"] = [one["differs"] for one in clustered.attrs["types"]]
-    descriptions["colour"] = _colours(descriptions["label"].tolist())
+    descriptions["colour"] = type_colours(descriptions["label"].tolist())
 
     filled_rows = rows[filled]
     weights = np.where(view.regions["thin"].iloc[filled_rows], _THIN_WEIGHT, 1)
@@ -106,7 +106,7 @@ def layer_facts(
     }
 
 
-def _colours(labels: list[str]) -> list[int]:
+def type_colours(labels: list[str]) -> list[int]:
     """Give each type its usual colour if that is free, and else the first that is left."""
     colour_of: dict[int, str] = {}
     for phrase, colour in _USUAL_COLOURS.items():
@@ -116,7 +116,7 @@ def _colours(labels: list[str]) -> list[int]:
             colour_of[fitting[0]] = colour
     spare = (colour for colour in _SPARE_COLOURS if colour not in colour_of.values())
     chosen = [colour_of.get(number) or next(spare) for number in range(len(labels))]
-    return [_PALETTE.index(colour) for colour in chosen]
+    return [PALETTE.index(colour) for colour in chosen]
 
 
 def _principal_components(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:

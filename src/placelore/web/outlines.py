@@ -54,9 +54,9 @@ def table_positions(table: pd.DataFrame, meridian: float, units: int = UNITS) ->
     return positions(table["lat"].to_numpy(), lon, units)
 
 
-def outlines(geometries: np.ndarray, meridian: float, keep_corners: bool = False) -> Part:
+def outlines(geometries: np.ndarray, meridian: float) -> Part:
     """Pack one layer: how many rings each region has, how many corners each ring, and those."""
-    rings = simplified(geometries, keep_corners)
+    rings = simplified(geometries)
     lon, lat = rings.corners.T
     ring_count = len(rings.region_of_ring)
     corners_in_ring = np.bincount(rings.ring_of_corner, minlength=ring_count)
@@ -73,8 +73,21 @@ def outlines(geometries: np.ndarray, meridian: float, keep_corners: bool = False
     }
 
 
-def simplified(geometries: np.ndarray, keep_corners: bool = False) -> Rings:
-    """Return the rings of one layer, with fewer corners unless ``keep_corners``."""
+def lines(geometries: np.ndarray, meridian: float) -> Part:
+    """Pack lines as ``outlines`` does polygons, with a run of corners in place of each ring."""
+    runs, line_of_run = shapely.get_parts(geometries, return_index=True)
+    lon, lat = shapely.get_coordinates(runs).T
+    spot_lon, spot_lat = shapely.get_coordinates(shapely.point_on_surface(geometries)).T
+    return {
+        "rings": np.bincount(line_of_run).astype(np.uint32),
+        "sizes": shapely.get_num_coordinates(runs).astype(np.uint32),
+        "corners": positions(lat, unwrapped(lon, meridian)),
+        "spots": positions(spot_lat, unwrapped(spot_lon, meridian)),
+    }
+
+
+def simplified(geometries: np.ndarray) -> Rings:
+    """Return the rings of one layer, with fewer corners."""
     polygons, region_of_polygon = shapely.get_parts(geometries, return_index=True)
     rings, polygon_of_ring = shapely.get_rings(polygons, return_index=True)
     corners, ring_of_corner = shapely.get_coordinates(rings, return_index=True)
@@ -82,7 +95,7 @@ def simplified(geometries: np.ndarray, keep_corners: bool = False) -> Rings:
     # The last corner of each ring repeats its first.
     keep = np.append(ring_of_corner[1:] == ring_of_corner[:-1], False)
     is_detailed = len(corners) > _FEW_CORNERS * len(geometries)
-    if is_detailed and not keep_corners:
+    if is_detailed:
         needed = keep & _needed(geometries, _keys(corners), ring_of_corner)
         # A ring that would collapse keeps all its corners.
         corners_left = np.bincount(ring_of_corner[needed], minlength=len(rings))

@@ -5,10 +5,14 @@ day or week. It has a name on the page, such as ``lunch``, and a *spelling* by w
 asked for it: its hours, such as ``11-14``, or its name if the atlas was built with that period.
 """
 
+import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlencode
 
 import numpy as np
+import pandas as pd
 
 from placelore import runtime
 from placelore.atlas.corpus import ids
@@ -23,16 +27,17 @@ from placelore.guide.model import GuideModel
 from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.people import Who
 from placelore.guide.tours.outing import Outing
+from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
+from placelore.outputs import SUFFIXES
 from placelore.settings import checked
 from placelore.spatial.sphere import centre
 from placelore.web import atlas_data, guide_data
+from placelore.web.answers.layers import Answer, Regions, answers_part, keyed, read_answers
 from placelore.web.document import Frame, Page, document, from_osm
 from placelore.web.layer_data import layer_facts, layer_shapes
 from placelore.web.packing import Part
-from placelore.web.predictions import read_predictions
 from placelore.web.search_index import search_index, searchable
-from placelore.web.site_data import site_part
 from placelore.web.street_data import street_part
 
 MAX_REGIONS = 100_000
@@ -53,9 +58,8 @@ def atlas_page(
     *,
     layer: str | Sequence[str] | None = None,
     periods: Periods = None,
-    predictions: Source | None = None,
-    sites: Source | None = None,
-    encoding: str | None = None,
+    show: Source | None = None,
+    reading: ReadOptions | None = None,
     categories: Categories | None = None,
     types: int | None = None,
     search: bool = True,
@@ -81,7 +85,7 @@ def atlas_page(
     regions = view.regions.iloc[rows]
     # Longitudes are kept within 180° of the middle, so a map across the date line is in one piece.
     _, meridian = centre(regions["lat"], regions["lon"])
-    predicted = read_predictions(predictions, view.regions, rows, meridian, encoding)
+    answers = keyed(read_answers(show, reading or ReadOptions(), Regions(view, rows)))
     spellings = _offered_periods(model, periods, len(rows))
     page_periods = [None, *spellings.values()]  # None stands for all hours.
     search = search and searchable(view)
@@ -94,9 +98,7 @@ def atlas_page(
     # There is a step for each period, one for the outlines, and one for the rest.
     steps = len(page_periods) + 2
     with runtime.job(None, quiet), runtime.progress("Making the map", steps) as advance:
-        parts = {}
-        if sites is not None:
-            parts["sites"] = site_part(sites, view, meridian, encoding)
+        parts = {"answers": answers_part(answers, meridian, Regions(view, rows))}
         if view.corpus.streets is not None:
             parts["streets"] = street_part(view.corpus.streets, meridian)
         for number, period in enumerate(page_periods):
@@ -115,13 +117,14 @@ def atlas_page(
                 "category": parts["period0"]["categories"],
                 "period": list(spellings),
                 "attribute": [attribute["name"] for attribute in attributes],
-                "prediction": [prediction["name"] for prediction in predicted],
             }
-            start["colour"] = _named_colouring(colour, names_by_kind)
+            start |= _named_colouring(colour, names_by_kind, answers)
         elif words or region:
             start["colour"] = ""  # The page colours by the search, or by likeness to the region.
+            if answers:
+                start["before"] = _default_colouring(answers)
         else:
-            start["colour"] = _default_colouring(predicted, has_sites=sites is not None)
+            start["colour"] = _default_colouring(answers)
 
         parts["atlas"] = {
             **atlas_data.region_facts(view, rows, shown_rows=rows),
@@ -135,7 +138,6 @@ def atlas_page(
             },
             # If regions are summed from their contents, a profile's scores are ratios to the city.
             "ratios": view.aggregated,
-            "predictions": predicted,
             "attributes": attributes,
             "trips": atlas_data.trips(view, rows),
             "searchable": search,
@@ -144,7 +146,8 @@ def atlas_page(
             "start": start,
         }
         advance(1)
-        return document("atlas", frame, parts, served=served is not None)
+        page = document("atlas", frame, parts, served=served is not None)
+    return replace(page, personal=any(answer.look.personal for answer in answers))
 
 
 def guide_page(
@@ -154,13 +157,15 @@ def guide_page(
     filters: Filters,
     outing: Outing,
     *,
+    show: Source | None,
+    reading: ReadOptions,
     title: str | None,
     credit: str | None,
     tiles: str | None,
 ) -> Page:
     """Make the page of one person's places. ``Guide.map`` describes the parameters."""
     k = checked("k", k, 1, MAX_RECOMMENDATIONS, whole=True)
-    parts = guide_data.parts(model, who, k, filters, outing)
+    parts = guide_data.parts(model, who, k, filters, outing, read_answers(show, reading))
     subject = "Places" if outing.start is None else "A tour"
     title = title or f"{subject} for {parts['guide']['user']}"
     frame = Frame(title, credit or "", tiles, from_osm(model.inputs))
@@ -174,11 +179,14 @@ def default_title(path: Path | None) -> str:
 
 def shown_layers(view: View, layer: str | Sequence[str] | None) -> Layers:
     """Return the layers that a page shows: those that are named, or else all, the grid last."""
-    if isinstance(layer, str):
-        names: Sequence[str] = [layer]
+    if isinstance(layer, pd.DataFrame):
+        raise InputError("layer chooses among the atlas's own regions. To draw a table, give show.")
+    if isinstance(layer, str | Path):
+        names: Sequence[str] = [str(layer)]
     else:
         all_layers = view.regions["layer"].unique().tolist()
         names = layer or sorted(all_layers, key=lambda name: name == GRID_LAYER)
+    _refuse_files(names, view)
     layers = {name: np.flatnonzero(ids.in_layer(view.regions, name)) for name in names}
     count = sum(len(rows) for rows in layers.values())
     if count > MAX_REGIONS:
@@ -187,6 +195,15 @@ def shown_layers(view: View, layer: str | Sequence[str] | None) -> Layers:
             "Choose a --layer, or a coarser grid."
         )
     return layers
+
+
+def _refuse_files(names: Sequence[str], view: View) -> None:
+    """Point to --show where a layer's name is that of a file."""
+    for name in set(names) - set(view.regions["layer"]):
+        if Path(name).suffix.lower() in SUFFIXES or os.path.isfile(name):  # noqa: PTH113
+            raise InputError(
+                f"--layer chooses among the atlas's regions. To draw a file, give --show {name}."
+            )
 
 
 def shown_rows(layers: Layers) -> np.ndarray:
@@ -285,26 +302,43 @@ def _check_opening_search(model: AtlasModel, words: str, has_index: bool) -> Non
     read_query(model, model.view(), words, "region")
 
 
-def _default_colouring(predictions: list[Part], has_sites: bool) -> str:
+def _default_colouring(answers: list[Answer]) -> str:
     """Return the key of the colouring to open with. An empty key leaves that to the page."""
-    if predictions:
-        return f"prediction:{predictions[0]['name']}"
-    if has_sites:
-        return "none"  # Shading would only hide the sites.
-    return ""
+    for answer in answers:
+        if answer.regions is not None:
+            return f"{answer.key}:{answer.measures[0].name}"
+    return "none" if answers else ""  # Shading would only hide an overlay.
 
 
-def _named_colouring(wanted: str, names_by_kind: dict[str, list[str]]) -> str:
-    """Return the page's key of the colouring with this name, in whatever case it is written."""
-    keys: dict[str, str] = {}
+def _named_colouring(
+    wanted: str, names_by_kind: dict[str, list[str]], answers: list[Answer]
+) -> dict[str, str]:
+    """Return the view that opens on the colouring with this name, in whatever case it is written.
+
+    Of equal names, an answer's own counts first, then the atlas's, and last a column of an answer.
+    """
+    views: dict[str, dict[str, str]] = {}
+    for answer in reversed(answers):
+        for measure in answer.measures:
+            views[measure.name] = _drawing(answer, measure.name, answers)
     for kind, names in names_by_kind.items():
-        keys |= {name: f"{kind}:{name}" for name in names}
-    keys |= {name: name for name in _FIXED_COLOURINGS}
-    if wanted in keys:
-        return keys[wanted]
+        views |= {name: {"colour": f"{kind}:{name}"} for name in names}
+    for answer in reversed(answers):
+        for measure in answer.measures[:1]:
+            views |= dict.fromkeys(answer.names, _drawing(answer, measure.name, answers))
+    views |= {name: {"colour": name} for name in _FIXED_COLOURINGS}
+    if wanted in views:
+        return views[wanted]
 
-    caseless_keys = {name.casefold(): key for name, key in keys.items()}
-    if wanted.casefold() in caseless_keys:
-        return caseless_keys[wanted.casefold()]
-    hint = did_you_mean(wanted, keys)
-    raise InputError(f"The map has no colouring {wanted!r}.{hint} It has {', '.join(keys)}.")
+    caseless_views = {name.casefold(): view for name, view in views.items()}
+    if wanted.casefold() in caseless_views:
+        return caseless_views[wanted.casefold()]
+    hint = did_you_mean(wanted, views)
+    raise InputError(f"The map has no colouring {wanted!r}.{hint} It has {', '.join(views)}.")
+
+
+def _drawing(answer: Answer, measure: str, answers: list[Answer]) -> dict[str, str]:
+    """Return the view in which an answer is drawn by one of its measures."""
+    if answer.regions is not None:
+        return {"colour": f"{answer.key}:{measure}"}
+    return {"colour": _default_colouring(answers), "measures": urlencode({answer.key: measure})}

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from placelore import outputs, runtime
+from placelore import context, outputs, runtime
 from placelore.atlas.categories.lexicon import Lexicon
 from placelore.atlas.corpus import ids
 from placelore.atlas.model import AtlasModel
@@ -18,6 +18,8 @@ from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 from placelore.inputs.sources import Source
+
+_FIRST_SCORE = 3  # The added columns start with region, region_name and thin.
 
 
 def annotate(
@@ -52,7 +54,12 @@ def annotate(
         runtime.say(describe(options.summary()))
 
     table = _joined(table, added.reindex(table.index))
-    table.attrs["notes"] = added.attrs["notes"]
+    table.attrs = {"notes": added.attrs["notes"]}
+    # The scores are the last columns, and may have been renamed to spare the user's own.
+    categories_added = added.columns[_FIRST_SCORE:]
+    score_columns = table.columns[len(table.columns) - len(categories_added) :]
+    labels = dict(zip(score_columns, categories_added, strict=True))
+    context.attach(table, "annotate", subject=f"{radius_m:,.0f} m", labels=labels)
     if geometry:
         return outputs.with_geometry(table, positions["shape"].to_numpy())
     return table

@@ -55,6 +55,11 @@ def population_attribute(view: View) -> str | None:
     return None if zones is None else population_of(kinds_of(zones))
 
 
+def noun(counted: str) -> str:
+    """Return what a map calls the amounts of ``Residents``."""
+    return "people" if is_population(counted) else counted
+
+
 def zones_with(view: View, attribute: str) -> Zones:
     """Return the zones, or refuse an attribute that they lack or that cannot be demand."""
     zones = view.corpus.zones

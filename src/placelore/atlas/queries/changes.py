@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from placelore import context
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries.ranking import positions
 from placelore.atlas.view import View
@@ -35,6 +36,7 @@ def changes(
         return _ranked(view, tables.by_region(turnover, model.corpus, view.in_answer(layer)), notes)
     table = tables.by_place(turnover, model.corpus, view.in_answer(layer))
     table.attrs["notes"] = notes
+    context.attach(table, "changes", summary=notes)
     return table
 
 
@@ -81,4 +83,5 @@ def _ranked(view: View, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         count = table["changed"].sum()
         notes = [*notes, f"Changed by more than chance: {count:,} of {len(table):,} regions."]
     ranked.attrs["notes"] = notes
+    context.attach(ranked, "changes", summary=notes)
     return ranked

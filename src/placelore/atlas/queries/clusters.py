@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from placelore import context
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import explanations, twins
 from placelore.atlas.queries.explanations import PADDING
@@ -78,6 +79,8 @@ def clusters(
         answer = _by_region(view, rows, types, texts, fit, is_atypical)
         answer.attrs["types"] = _legend(differing, texts, types)
     answer.attrs["notes"] = notes + _unmapped_notes(survey)
+    differs = {str(one["cluster"]): one["differs"] for one in answer.attrs.get("types", [])}
+    context.attach(answer, "districts" if contiguous else "clusters", labels=differs)
     return answer
 
 

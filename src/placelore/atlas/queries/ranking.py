@@ -148,6 +148,13 @@ def ranked(
     return frame(table)
 
 
+def name_of(view: View, kind: str, row: int) -> str:
+    """Return the name of a region, place or word, or else its id."""
+    source = columns(view, kind)
+    layout = _LAYOUTS[kind]
+    return str(source[layout.name][row] or source[layout.id][row])
+
+
 def positions(view: View, rows: np.ndarray) -> dict[str, np.ndarray]:
     """Return the columns lat and lon of the regions in these rows."""
     regions = columns(view, "region")

@@ -11,6 +11,7 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 from scipy import sparse
 
+from placelore import context
 from placelore.atlas.index import Postings
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import explanations, lookups, matching, phrases
@@ -108,6 +109,7 @@ def search(
         notes += _only_related_notes(wanted, ways)
     answer = ranked(view, kind, rows, scores, more)
     answer.attrs["notes"] = notes
+    context.attach(answer, "search", subject=text.strip('"'))
     return answer
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from placelore import context
 from placelore.atlas.corpus import ids
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import explanations, lookups, twins
@@ -17,6 +18,7 @@ from placelore.atlas.queries.ranking import (
     cities,
     columns,
     in_other_cities,
+    name_of,
     ranked,
     rounded,
 )
@@ -104,6 +106,8 @@ def similar(
         more.update(_in_common(view, query, rows))
     answer = ranked(view, kind, rows, scores, more)
     answer.attrs["notes"] = notes
+    subject = name_of(view, query.kind, query.row) if at is None else "the circle asked about"
+    context.attach(answer, "similar", subject=subject)
     return answer
 
 

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from placelore import context
 from placelore.guide.data.places import SHOWN
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.filters import Filters
@@ -66,7 +67,32 @@ def itinerary(model: GuideModel, planned: Plan, paths: bool = False) -> pd.DataF
     table = pd.concat([places, times[has_row].reset_index(drop=True)], axis=1)
     table.insert(0, "stop", np.arange(1, len(table) + 1))
     table.attrs = {"notes": _notes(model, planned, km, finish)}
+    _attach_route(table, planned, km)
     return table
+
+
+def _attach_route(table: pd.DataFrame, planned: Plan, km: np.ndarray) -> None:
+    """Give a tour its context: the walk to each stop, and the ends that are not among the stops."""
+    frame = planned.frame
+    lines = corners(planned)
+    first_reached = 2 if frame.start.is_place else 1
+    walks = {
+        str(stop): _as_text(line)
+        for stop, line in enumerate(lines, first_reached)
+        if np.isfinite(line).all()
+    }
+    ends = {}
+    if not frame.start.is_place:
+        ends["Start"] = lines[0][0]
+    if not (frame.end.is_place or frame.end.is_open):
+        ends["End"] = lines[-1][-1]
+    context.attach(
+        table,
+        "tour",
+        subject=f"{km.sum():.1f} km on foot",
+        places={"ends": [(name, float(lat), float(lon)) for name, (lon, lat) in ends.items()]},
+        shapes={"walk": walks},
+    )
 
 
 def corners(planned: Plan) -> list[np.ndarray]:

@@ -277,9 +277,10 @@ def _read_layer(pyogrio: ModuleType, path: Path, layer: _Layer, named: str | Non
     except pa.ArrowInvalid:
         raise InputError(f"{path} is not in UTF-8. Save it as UTF-8.") from None
 
-    # The first column is each feature's own number. It is kept only where the file names it.
+    # The first column is each feature's own number. It is kept only where the file names it,
+    # and gpkg_fid is what ``outputs`` calls it.
     number_name, *names = table.column_names
-    if number_name.lower() in ("ogc_fid", "fid") or number_name in names:
+    if number_name.lower() in ("ogc_fid", "fid", "gpkg_fid") or number_name in names:
         table = table.remove_column(0)
     return _sheet(meta, table, encoding_note(encoding or "utf-8"))
 

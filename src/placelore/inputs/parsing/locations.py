@@ -79,9 +79,10 @@ def _geometry_is_surer(rows: Rows, prefix: str) -> bool:
     """Whether a table's geometry comes before its columns of coordinates.
 
     Such columns are often left over from earlier steps. They give way to a geometry with a declared
-    CRS, and to any geometry if they are nearly empty or have names such as x and y.
+    CRS, and to any geometry if they are nearly empty or have names such as x and y. But
+    in an answer of ``sites``, which has the column reach_m, a shape is only the site's catchment.
     """
-    if rows.is_mapped(prefix + "lat"):
+    if rows.is_mapped(prefix + "lat") or "reach_m" in rows.table.sheet.header:
         return False
     if rows.table.sheet.crs is not None or not _names_its_axis(rows.header(prefix + "lat")):
         return True

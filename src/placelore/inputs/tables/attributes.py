@@ -132,7 +132,7 @@ class AttributeTable:
         values = {}
         for name in others:
             label = self.texts[labels[name]] if name in labels else None
-            if name in wanted or _is_measure(name, self.texts[name], ids, label):
+            if name in wanted or is_measure(name, self.texts[name], ids, label):
                 values[name] = self._numbers(name)
         if not values:
             raise InputError(
@@ -184,9 +184,7 @@ def is_named_as_code(name: str) -> bool:
     return bool(_CODE.fullmatch(key(name)) or _CODE_WORD.search(name))
 
 
-def _is_measure(
-    name: str, cells: pd.Series, ids: pd.Series | None, label: pd.Series | None
-) -> bool:
+def is_measure(name: str, cells: pd.Series, ids: pd.Series | None, label: pd.Series | None) -> bool:
     """Whether a column measures the regions: it is no code or margin of error, and has numbers.
 
     It is enough that most cells are numbers. A slip among them is then reported as an error,

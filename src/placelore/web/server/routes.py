@@ -13,7 +13,7 @@ import pandas as pd
 import shapely
 from shapely.geometry import mapping
 
-from placelore import outputs
+from placelore import context, outputs
 from placelore.errors import WORDING, ModelFileError, PlaceloreError, UnknownIdError, worded
 from placelore.interface import Endpoint, Parameter, call, interface_of, offered_methods
 from placelore.outputs import PathLike
@@ -128,6 +128,7 @@ class Route:
             return result
         if isinstance(result, Page):
             return Reply(result.html.encode(), "text/html")
+        result.attrs.pop(context.KEY, None)  # Only a map needs that.
         result.attrs["notes"] = worded(result.attrs["notes"])
         if self.endpoint.paged:
             result = _one_page(result, values["offset"], values["limit"])

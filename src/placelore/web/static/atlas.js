@@ -3,7 +3,7 @@
 const NEAR_VIEW_METRES = 2000;
 
 class AtlasPage {
-  constructor(model, map, streets, sites) {
+  constructor(model, map, streets, overlays) {
     Object.assign(this, {
       model,
       map,
@@ -11,7 +11,8 @@ class AtlasPage {
       renders: 0,
       state: readState(model.start),
     });
-    this.sites = sites && new Sites(this, sites);
+    this.pins = new Pins(map);
+    this.overlays = new Overlays(overlays, this);
     this.painters = [
       canvasLayer(map, "shading", (pen, frame) => this.scene && paintShading(pen, frame, this)),
       canvasLayer(map, "marks", (pen, frame) => this.scene && paintMarks(pen, frame, this)),
@@ -47,7 +48,10 @@ class AtlasPage {
       ...model.hubs.map((row, city) => [city, `Round ${model.label(row)}`]),
       ...(model.hubs.length > 1 ? [[-1, "Everywhere"]] : []),
     ]);
-    byId("plot").open = narrow() || (innerWidth >= 1100 && innerHeight >= 620);
+    // The legends of answers need the room that the plot would take.
+    const hasAnswers = model.answers.length + this.overlays.all.length > 0;
+    const hasRoom = innerWidth >= 1100 && innerHeight >= 620 && !hasAnswers;
+    byId("plot").open = narrow() || hasRoom;
     await this.forgetForeignView();
     await this.restore();
     this.listen();
@@ -61,6 +65,7 @@ class AtlasPage {
     const { map, model } = this;
     if (!moveTo(map, readState(model.start).at)) return;
     const seen = map.getBounds().extend(map.getCenter().toBounds(2 * NEAR_VIEW_METRES));
+    if (this.overlays.all.some((overlay) => overlay.bounds()?.intersects(seen))) return;
     for (const layer of model.layers) {
       const shapes = await model.shapes(layer);
       if (layer.rows.some((row) => seen.intersects(this.degrees(shapes.extent([row]))))) return;
@@ -76,20 +81,31 @@ class AtlasPage {
     this.fade();
     const layer =
       this.model.layers.find(({ name }) => name === this.state.layer) ?? this.model.layers[0];
-    const placed = moveTo(this.map, this.state.at);
-    if (!placed && this.sites) this.fit(this.sites.bounds());
-    else if (!placed)
-      await this.frame(layer, this.model.city[this.model.rowOf.get(this.state.region)]);
+    if (!moveTo(this.map, this.state.at)) await this.firstView(layer);
     await this.render();
   }
 
+  /** Fit the map to the overlays, or else to the regions that the view is about. */
+  async firstView(layer) {
+    const { model, state } = this;
+    const bounds = this.overlays.bounds();
+    const opened = model.rowOf.get(state.region);
+    const answered = model.measureFor(state.colour)
+      ? model.rowsWithValues(state.colour, layer)
+      : [];
+    if (opened !== undefined) await this.frame(layer, model.city[opened]);
+    else if (bounds) this.fit(bounds);
+    else await this.frame(answered.length ? { ...layer, rows: answered } : layer);
+  }
+
   /** Fit the map to a layer's regions in one city: by default its largest. */
-  async frame(
-    layer,
-    city = layer.rows.reduce((first, row) => Math.min(first, this.model.city[row]), Infinity),
-  ) {
-    const rows = layer.rows.filter((row) => this.model.city[row] === city);
-    this.fit(this.degrees((await this.model.shapes(layer)).core(rows.length ? rows : layer.rows)));
+  async frame(layer, wantedCity) {
+    const { model } = this;
+    const first = layer.rows.reduce((best, row) => Math.min(best, model.city[row]), Infinity);
+    const city = wantedCity ?? first;
+    const rows = layer.rows.filter((row) => model.city[row] === city);
+    const shapes = await model.shapes(model.layers[layer.number]);
+    this.fit(this.degrees(shapes.core(rows.length ? rows : layer.rows)));
     byId("city").value = city;
   }
 
@@ -102,8 +118,8 @@ class AtlasPage {
     });
   }
 
-  degrees({ min, max }) {
-    return L.latLngBounds(this.map.unproject(min, 0), this.map.unproject(max, 0));
+  degrees(box) {
+    return inDegrees(this.map, box);
   }
 
   /** Over streets the shading lets them show through, by as much as the slider says. */
@@ -185,19 +201,12 @@ class AtlasPage {
     const scene = await this.model.scene(this.state);
     if (turn !== this.renders) return;
     this.scene = scene;
-    const option = ([value, label]) => make("option", { value }, label);
-    fill(
-      byId("colour"),
-      shadingChoices(this.model, scene).map(([label, choices]) =>
-        label && choices.length
-          ? make("optgroup", { label }, choices.map(option))
-          : choices.map(option),
-      ),
-    );
+    offerShadings(shadingChoices(this.model, scene));
     byId("colour").value = scene.shading.key;
     byId("layer").value = scene.layer.name;
     byId("period").value = scene.period ? scene.state.period : "";
-    showLegends([shadingLegend(scene), this.sites?.legend]);
+    this.overlays.update(scene.state);
+    showLegends([shadingLegend(scene), ...this.overlays.legends()]);
     this.outlines.region(scene.region?.rings);
     this.outlines.other(scene.other?.rings);
     for (const repaint of this.painters) repaint();
@@ -208,11 +217,37 @@ class AtlasPage {
     document.body.ariaBusy = Boolean(this.finder.typing);
   }
 
+  /** A press names a mark, or else opens an overlay's item, or else a region. */
   press(latlng, comparing) {
     if (this.sketch.press(latlng)) return;
-    const row = this.scene.shapes.at(this.map.project(latlng, 0));
-    if (row !== undefined) this.choose(row, comparing);
+    const point = this.map.project(latlng, 0);
+    const wantsRegion = comparing || this.finder.comparing;
+    const found = !wantsRegion && this.foundAt(point);
+    const row = this.scene.shapes.at(point);
+    if (found?.item !== undefined) found.overlay.choose(found.item);
+    else if (found) tell(this.map.latLngToContainerPoint(latlng), found);
+    else if (row !== undefined) this.choose(row, comparing);
     else if (this.finder.comparing) this.go({}, false);
+  }
+
+  /** What lies over the regions at a point, with its `title` and `text`; or null. */
+  foundAt(point) {
+    const reach = pointerReach(this.map);
+    return (
+      this.overlays.at(point, reach) ??
+      this.scene.shading.answer?.markAt(point, reach) ??
+      this.matchAt(point, reach) ??
+      this.overlays.areaAt(point)
+    );
+  }
+
+  /** The same, among the places that match a search. Their dots are small, and often crowded. */
+  matchAt(point, reach) {
+    const { shading, found } = this.scene;
+    if (shading.key !== "words") return null;
+    const isNear = ({ name, x, y }) => name && point.distanceTo([x, y]) < 0.6 * reach;
+    const place = found.places.slice(0, MOST_MARKS).find(isNear);
+    return place && { title: place.name };
   }
 
   /** Open a region, or make it the second of a comparison. `reveal` brings it into view. */
@@ -228,7 +263,7 @@ class AtlasPage {
     await this.go(
       second
         ? { other: id }
-        : { region: id, other: "", site: "", colour, layer: model.layerOf(row).name },
+        : { region: id, other: "", site: "", chosen: "", colour, layer: model.layerOf(row).name },
     );
     const spot = map.unproject((await model.shapes(model.layerOf(row))).spot(row), 0);
     if (reveal && !map.getBounds().contains(spot)) map.panTo(spot);
@@ -239,29 +274,19 @@ class AtlasPage {
   back() {
     if (this.sketch.corners) return this.sketch.set(null);
     if (this.finder.comparing) return this.go({}, false);
-    const name = ["other", "region", "picked", "words", "ranked"].find((one) => this.state[one]);
+    const name = ["other", "region", "picked", "words", "chosen"].find((one) => this.state[one]);
     if (name) this.go({ [name]: "", ...(name === "region" && { site: "" }) });
   }
 
   pointAt({ latlng, containerPoint }) {
     if (this.sketch.corners) return;
-    const { shapes, shading, found } = this.scene,
-      point = this.map.project(latlng, 0),
-      reach = 5 / 2 ** this.map.getZoom();
-    const near = (x, y) => Math.abs(x - point.x) < reach && Math.abs(y - point.y) < reach;
-    const row = shapes.at(point),
-      points = shading.result?.points;
-    const place =
-      shading.key === "words" &&
-      found.places.slice(0, MOST_MARKS).find(({ name, x, y }) => name && near(x, y));
-    const predicted = points ? points.x.findLastIndex((x, i) => near(x, points.y[i])) : -1;
+    const point = this.map.project(latlng, 0);
+    const found = !this.finder.comparing && this.foundAt(point);
+    const row = found ? undefined : this.scene.shapes.at(point);
     this.hover(row);
-    const rival = this.sites?.rivalAt(near);
-    if (place) this.tell(containerPoint, place.name);
-    else if (rival) this.tell(containerPoint, rival, "A competitor");
-    else if (predicted >= 0)
-      this.tell(containerPoint, shading.result.ids[predicted], estimate(shading.result, predicted));
+    if (found) tell(containerPoint, found);
     else if (row !== undefined) this.tellOf(row, containerPoint);
+    if (found?.item !== undefined) byId("map").classList.add("pointing");
   }
 
   /** Ring a region on the map and in the plot; none, without a row. */
@@ -280,41 +305,39 @@ class AtlasPage {
   }
 
   tellOf(row, at) {
-    const { shading, during } = this.scene;
-    this.tell(
-      at,
-      this.model.label(row),
-      during.filled[row]
-        ? dotted(shading.text(row), during.thin[row] && "thin")
-        : shading.text(row) || "no data",
-    );
+    const { shading } = this.scene;
+    const title = this.model.label(row);
+    if (shading.leavesOut(row)) tell(at, { title });
+    else if (!shading.text(row)) tell(at, { title, text: shading.blank });
+    else tell(at, { title, text: dotted(shading.text(row), shading.tagOf(row)) });
   }
+}
 
-  tell({ x, y }, title, text) {
-    const tip = byId("tip"),
-      size = this.map.getSize();
-    fill(tip, make("b", null, title), text);
-    tip.hidden = false;
-    tip.style.left = `${clamp(x + 14, 4, size.x - tip.offsetWidth - 4)}px`;
-    tip.style.top = `${clamp(y - tip.offsetHeight - 8, 4, size.y - tip.offsetHeight - 4)}px`;
-  }
+const menuOption = ([value, label]) => make("option", { value }, label);
+
+function offerShadings(groups) {
+  const entries = groups.map(({ label, choices }) => {
+    const options = choices.map(menuOption);
+    return label && options.length ? make("optgroup", { label }, options) : options;
+  });
+  fill(byId("colour"), entries);
 }
 
 /** Fill a menu. One with no real choice is hidden. */
 function offer(id, choices) {
-  fill(
-    byId(id),
-    choices.map(([value, label]) => make("option", { value }, label)),
-  );
+  fill(byId(id), choices.map(menuOption));
   byId(id).parentElement.hidden = choices.length < 2;
 }
 
 start(async () => {
-  const [facts, places, { map, streets }, sites] = await Promise.all([
+  const [facts, places, { answers }, { map, streets }] = await Promise.all([
     part("atlas"),
     part("places"),
+    part("answers"),
     baseMap(),
-    byId("part-sites") && part("sites"),
   ]);
-  await new AtlasPage(new Model(facts, places, streets), map, streets, sites).open();
+  const overRegions = answers.filter(({ regions }) => regions);
+  const overlays = answers.filter(({ regions }) => !regions);
+  const model = new Model(facts, places, streets, overRegions);
+  await new AtlasPage(model, map, streets, overlays).open();
 });

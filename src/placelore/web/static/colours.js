@@ -1,10 +1,11 @@
 // Palettes that hold under every common kind of colour blindness.
 
-const INK = "#1c2530",
-  SECOND = "#c2500a",
-  GREY = "#c9ced4",
-  TRIPS = "#0b5d7a";
-// Okabe and Ito's set, with an indigo, a brown and an olive in place of its blues, which could pass for water.
+const INK = "#1c2530";
+const SECOND = "#c2500a";
+const GREY = "#c9ced4";
+const TRIPS = "#0b5d7a";
+// Okabe and Ito's set, with an indigo, a brown and an olive in place of its blues, which could pass
+// for water.
 const KINDS = [
   "#e69f00",
   "#4b36a8",
@@ -31,6 +32,7 @@ const OPPOSED = ["#542788", "#998ec3", "#d8daeb", "#f7f7f7", "#fee0b6", "#f1a340
 
 const channels = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
 
+/** The colour that lies a share of the way from one to another. */
 function mixed(from, to, share) {
   const end = channels(to);
   const blend = channels(from).map((value, i) => Math.round(value + (end[i] - value) * share));
@@ -42,6 +44,13 @@ const isDark = remembered(
   (colour) =>
     channels(colour).reduce((sum, value, i) => sum + value * [0.3, 0.59, 0.11][i], 0) < 120,
 );
+
+/** The colour of a class. After the palette's own come paler ones, then darker ones, and so on. */
+function kindColour(number) {
+  const colour = KINDS[number % KINDS.length];
+  const variants = [colour, mixed(colour, "#ffffff", 0.6), mixed(colour, "#10304a", 0.5)];
+  return variants[Math.floor(number / KINDS.length) % variants.length];
+}
 
 /** A function from values to colours. The `stops` are the values at even steps along the ramp. */
 function ramp(colours, stops) {

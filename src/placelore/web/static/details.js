@@ -19,11 +19,13 @@ function regionPanel(panel) {
   );
   const type = typeOfArea(model, scene);
   const top = [heading, quiet(facts), type && typeLines(type)];
+  const answers = model.answers.map((answer) => answer.describe(region.row));
   if (!region.filled) {
     const known = type ? "only its ground is known" : "nothing is known of it";
     return [
       top,
       notice(`It holds no places or texts${when}, so ${known}.`),
+      answers,
       attributeList(model, region),
       tripList(panel),
     ];
@@ -31,8 +33,8 @@ function regionPanel(panel) {
   return [
     top,
     region.thin && notice("Thin: there is little to go on here, so take all of this as rough."),
-    estimateLines(model, region),
     regionActions(page, scene),
+    answers,
     profileList(model, region),
     attributeList(model, region),
     wordList(page, region),
@@ -70,15 +72,6 @@ function typeLines({ label, atypical, differs }) {
     quiet("Type of area: ", make("b", null, label), atypical && tag("a poor fit")),
     differs && quiet("This type: ", differs),
   ];
-}
-
-function estimateLines(model, { row }) {
-  const estimates = model.predictions.filter(
-    (one) => !one.points && Number.isFinite(one.value[row]),
-  );
-  return estimates.map((one) =>
-    make("p.estimate", null, make("b", null, `Predicted ${one.name}: `), estimate(one, row)),
-  );
 }
 
 function regionActions(page, { shading }) {

@@ -61,6 +61,7 @@ function counted(count, noun) {
 /** The texts that are not empty, with dots between them. */
 const dotted = (...texts) => texts.filter(Boolean).join(" · ");
 
+const sentences = (...texts) => texts.filter(Boolean).join(" ");
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 /** Show a remark over the map. An empty one hides the last. */

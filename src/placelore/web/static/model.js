@@ -4,9 +4,10 @@ const GRID = "h3";
 const SITE = "site"; // What the view calls the drawn polygon. Every region's id has a slash.
 
 class Model {
-  constructor(facts, places, streets) {
+  constructor(facts, places, streets, answers) {
     Object.assign(this, facts);
     this.facts = facts;
+    this.answers = answers.map((answer) => new RegionAnswer(answer));
     this.rowOf = new Map(facts.ids.map((id, row) => [id, row]));
     let first = 0;
     for (const [number, layer] of this.layers.entries()) {
@@ -21,7 +22,6 @@ class Model {
       this.start.colour,
       this.layers.find(({ name }) => name === this.start.layer),
     ).name;
-    for (const one of this.predictions) one.points &&= projected(readPositions(one.points));
     this.dots = projected(readPositions(places.points));
     this.placeFacts = places;
     this.dotOf = offsets(places.drawn);
@@ -111,21 +111,27 @@ class Model {
     return trips;
   }
 
+  /** The `answer` and its `measure` that a colouring's key names, or null. */
+  measureFor(colour) {
+    for (const answer of this.answers) {
+      const measure = answer.measures.find((one) => answer.colouringOf(one) === colour);
+      if (measure) return { answer, measure };
+    }
+    return null;
+  }
+
+  /** The rows of a layer that have a value in an answer's or an attribute's colouring. */
+  rowsWithValues(colour, layer) {
+    const drawn = this.measureFor(colour);
+    const attribute = this.attributes.find(({ name }) => colour === `attribute:${name}`);
+    const value = (row) => drawn?.answer.valueAt(drawn.measure, row) ?? attribute?.values[row];
+    return layer.rows.filter((row) => Number.isFinite(value(row)));
+  }
+
   /** The layer for which a colouring has values: the given one, if it has any. */
   layerFor(colour, layer) {
-    const [, kind, name] = colour.match(/^(\w*):?(.*)$/s),
-      named = (one) => one.name === name && !one.points;
-    const values =
-      kind === "prediction"
-        ? this.predictions.find(named)?.value
-        : kind === "attribute" && this.attributes.find(named)?.values;
-    return (
-      (values &&
-        [layer, ...this.layers].find(({ rows }) =>
-          rows.some((row) => Number.isFinite(values[row])),
-        )) ||
-      layer
-    );
+    const hasValues = (one) => this.rowsWithValues(colour, one).length > 0;
+    return [layer, ...this.layers].find(hasValues) ?? layer;
   }
 
   async region(id, scene) {
@@ -210,8 +216,3 @@ const spaced = (name) =>
   name === GRID
     ? "Grid cells"
     : name.replaceAll("_", " ").replace(/^./, (letter) => letter.toUpperCase());
-
-/** The rows that have a value, the largest first. */
-function ranked(rows, value) {
-  return rows.filter((row) => !Number.isNaN(value(row))).sort((a, b) => value(b) - value(a));
-}

@@ -1,6 +1,6 @@
 // The details beside the map. All that the map shows can be reached from here by keyboard.
 
-const LISTED = 10;
+const TELLING_WORDS = 5;
 
 class Panel {
   constructor(page) {
@@ -10,29 +10,39 @@ class Panel {
   }
 
   show(scene) {
-    const panel = byId("panel"),
-      { region, other, found, picked, shading, state } = scene;
-    const subject = JSON.stringify([
-      state.region,
-      state.other,
-      region ? "" : [state.words, shading.key, state.picked],
-    ]);
-    const focused = panel.contains(document.activeElement) && document.activeElement,
-      fresh = subject !== this.subject;
-    if (fresh) [this.listed, this.opened, panel.scrollTop] = [{}, undefined, 0];
+    const panel = byId("panel");
+    const { region, shading, state } = scene;
+    const general = region ? "" : [state.words, shading.key, state.picked];
+    const subject = JSON.stringify([state.region, state.other, general]);
+    const isFresh = subject !== this.subject;
+    const focused = panel.contains(document.activeElement) && document.activeElement;
+    if (isFresh) {
+      this.listed = {};
+      this.opened = undefined;
+      panel.scrollTop = 0;
+    }
     this.subject = subject;
     this.scene = scene;
-    const general = () =>
-      picked
-        ? this.picked()
-        : found
-          ? foundPanel(this)
-          : (this.page.sites?.panel(this) ?? this.overview());
-    fill(panel, other ? comparisonPanel(this) : region ? regionPanel(this) : general());
+    fill(panel, this.contents());
+
     // A new subject is read from its top. Within one, the focus stays where it was.
-    if (focused) ((!fresh && byId(focused.id)) || panel).focus({ preventScroll: fresh });
-    if (focused && fresh) this.reveal();
+    if (focused) {
+      const same = !isFresh && byId(focused.id);
+      (same || panel).focus({ preventScroll: isFresh || !same });
+      if (isFresh) this.reveal();
+    }
     byId("spoken").textContent = panel.querySelector("h2").textContent;
+  }
+
+  contents() {
+    const { region, other, found, picked, shading } = this.scene;
+    if (other) return comparisonPanel(this);
+    if (region) return regionPanel(this);
+    if (picked) return this.picked();
+    if (found) return foundPanel(this);
+    const sections = this.page.overlays.sections();
+    if (shading.key === "none" && sections.length) return sections;
+    return [...sections, make("section.answer", null, ...this.overview())];
   }
 
   /** On a phone, bring the panel's top to just under the map. */
@@ -40,38 +50,33 @@ class Panel {
     if (narrow()) byId("panel").scrollIntoView();
   }
 
+  /** A heading, with a button that makes the `closing` changes to the view if there are any. */
   heading(title, closing) {
-    const close =
-      closing &&
-      button(".close", { "aria-label": "Close", onclick: () => this.page.go(closing) }, "×");
+    const properties = { "aria-label": "Close", onclick: () => this.page.go(closing) };
+    const close = closing && button(".close", properties, "×");
     return make("div.heading", null, make("h2", null, title), close);
   }
 
   /** The first few of some things, each made by `item`, and a button for more. */
   paged(id, things, item, first = LISTED) {
-    const listed = this.listed[id] ?? first;
-    const more = () => {
-      this.listed[id] = listed + 5 * LISTED;
+    const relist = (count) => {
+      this.listed[id] = count;
       this.show(this.scene);
-      byId(`${id}-${listed}`).focus();
     };
-    return [
-      make("ol", { id }, things.slice(0, listed).map(item)),
-      things.length > listed &&
-        button(".more", { onclick: more }, `Show more of ${things.length.toLocaleString("en")}`),
-    ];
+    return pagedList(id, things, item, this.listed[id] ?? first, relist);
   }
 
-  /** Regions in order, each a button. `figure` and `remark` say something of a row, and `columns` more in its CSV. */
-  list(
-    title,
-    id,
-    rows,
-    { figure, remark = (row) => this.telling(row), columns, first, controls } = {},
-  ) {
+  /**
+   * Regions in order, each a button. `figure`, `remark` and `tagOf` say something of a row, and
+   * `columns` more in its CSV. With `records`, those are the CSV instead.
+   */
+  list(title, id, rows, options = {}) {
     const { page, model, scene } = this;
+    const { figure, columns, first, controls } = options;
+    const remark = options.remark ?? ((row) => this.telling(row));
+    const tagOf = options.tagOf ?? ((row) => scene.during.thin[row] > 0 && "thin");
     const item = (row, place) => {
-      const events = {
+      const properties = {
         id: `${id}-${place}`,
         onclick: (event) => page.choose(row, event.shiftKey, true),
         onpointerenter: () => page.hover(row),
@@ -79,16 +84,10 @@ class Panel {
         onpointerleave: () => page.hover(),
         onblur: () => page.hover(),
       };
-      const name = [
-        make("span.name", null, model.label(row)),
-        scene.during.thin[row] > 0 && make("span.tag", null, "thin"),
-      ];
-      const text = make("span.text", null, name, make("span.quiet", null, remark(row)));
-      return make(
-        "li",
-        { "data-id": model.ids[row] },
-        button(".row", events, figure && make("span.rank", null, place + 1), text, figure?.(row)),
-      );
+      const rank = figure && make("span.rank", null, place + 1);
+      const text = rowText(model.label(row), [tagOf(row)], [remark(row)]);
+      const entry = button(".row", properties, rank, text, figure?.(row));
+      return make("li", { "data-id": model.ids[row] }, entry);
     };
     const record = (row, place) => ({
       ...(figure && { rank: place + 1 }),
@@ -99,85 +98,94 @@ class Panel {
       thin: scene.during.thin[row] > 0,
       words: this.telling(row),
     });
-    return [
-      listHeading(title, id, () => rows.map(record)),
-      controls,
-      ...this.paged(id, rows, item, first),
-    ];
+    const records = options.records ?? (() => rows.map(record));
+    return [listHeading(title, id, records), controls, ...this.paged(id, rows, item, first)];
   }
 
   telling(row) {
-    return this.scene.during.telling[row].split(", ").slice(0, 5).join(", ");
+    return this.scene.during.telling[row].split(", ").slice(0, TELLING_WORDS).join(", ");
   }
 
+  /** The regions as the shading ranks them or sorts them into classes. */
   overview() {
-    const { shading, layer, types, atypical, during } = this.scene;
-    const hint = quiet(
-      `Choose a region to see what it is like, and where else is like it.${this.model.searchable ? " Or type some words." : ""}`,
+    const { shading, layer } = this.scene;
+    const { answer, scale } = shading;
+    const lists = [];
+    if (scale) lists.push(...(scale.classes ? this.classes() : this.ranking()));
+    if (answer) return [this.heading(answer.title), answer.preface(), lists, answer.foldedNotes()];
+
+    const hint = sentences(
+      "Choose a region to see what it is like, and where else is like it.",
+      this.model.searchable && "Or type some words.",
     );
-    if (shading.key === "none") return [this.heading(spaced(layer.name)), hint];
-    if (!shading.classes) {
-      const rows = ranked(layer.rows, shading.value);
-      const figure = (row) => number(shading.value(row), shading.text(row));
-      return [
-        this.heading(shading.title),
-        hint,
-        rows.length > 0 && this.list("Highest first", "ranking", rows, { figure }),
-      ];
-    }
-    const misfit = (row) => shading.key === "types" && atypical[row - layer.first] > 0;
-    const remark = (row) => dotted(misfit(row) && "a poor fit", this.telling(row));
-    const kinds = shading.classes.map((name, kind) => {
-      const rows = layer.rows.filter((row) => shading.classOf(row) === kind),
-        open = kind === this.opened;
-      const toggle = () => {
-        [this.opened, this.listed] = [open ? undefined : kind, {}];
-        this.show(this.scene);
-      };
-      const words =
-        shading.key === "types" &&
-        make("span.quiet", null, types[kind].differs || types[kind].words);
-      return (
-        rows.length > 0 &&
-        make(
-          "li",
-          null,
-          button(
-            ".row",
-            { id: `kind-${kind}`, "aria-expanded": open, onclick: toggle },
-            make("span.swatch.shade", { style: `background:${shading.swatches[kind]}` }),
-            make("span.text", null, make("span.name", null, name), words),
-            make("span.quiet", null, number(rows.length, counted(rows.length, "region"))),
-          ),
-          open &&
-            make(
-              "div.members",
-              null,
-              this.list(
-                "The busiest first",
-                "members",
-                rows.sort((a, b) => this.model.places[b] - this.model.places[a]),
-                { remark },
-              ),
-            ),
-        )
-      );
+    const isRanking = scale && !scale.classes;
+    return [this.heading(isRanking ? shading.title : spaced(layer.name)), quiet(hint), lists];
+  }
+
+  ranking() {
+    const { shading, layer } = this.scene;
+    const { answer, measure, remark, tagOf } = shading;
+    const sign = measure?.lowest_first ? -1 : 1;
+    const rows = ranked(layer.rows, (row) => sign * shading.value(row));
+    if (!rows.length) return [];
+    const figure = (row) => number(shading.value(row), shading.text(row));
+    const records = answer && (() => answer.records());
+    const controls = answer && measure.title !== answer.title && quiet(measure.title);
+    const title = sign > 0 ? "Highest first" : "Lowest first";
+    return this.list(title, "ranking", rows, { figure, remark, tagOf, records, controls });
+  }
+
+  classes() {
+    const { shading, layer, during } = this.scene;
+    const record = (row) => ({
+      id: this.model.ids[row],
+      name: this.model.label(row),
+      label: shading.text(row),
+      atypical: this.isMisfit(row),
+      thin: during.thin[row] > 0,
     });
-    const title = shading.key === "types" ? "Types of area" : "Strongest categories";
-    const records = () =>
-      layer.rows.map((row) => ({
-        id: this.model.ids[row],
-        name: this.model.label(row),
-        label: shading.text(row),
-        atypical: misfit(row),
-        thin: during.thin[row] > 0,
-      }));
+    const records = () => shading.answer?.records() ?? layer.rows.map(record);
+    const titles = { types: "Types of area", strongest: "Strongest categories" };
+    const title = titles[shading.key] ?? shading.measure.title;
+    const entries = shading.scale.classes.map((_, kind) => this.classEntry(kind));
     return [
-      this.heading(spaced(layer.name)),
-      hint,
-      listHeading(title, "kinds", records),
-      make("ul", { id: "kinds" }, kinds),
+      listHeading(title === shading.answer?.title ? "With their regions" : title, "kinds", records),
+      make("ul", { id: "kinds" }, entries),
     ];
+  }
+
+  isMisfit(row) {
+    const { shading, layer, atypical } = this.scene;
+    return shading.key === "types" && atypical[row - layer.first] > 0;
+  }
+
+  /** One class of the shading, which opens into a list of its regions. */
+  classEntry(kind) {
+    const { shading, layer, types } = this.scene;
+    const rows = layer.rows.filter((row) => shading.value(row) === kind);
+    if (!rows.length) return null;
+    const isOpen = kind === this.opened;
+    const toggle = () => {
+      this.opened = isOpen ? undefined : kind;
+      this.listed = {};
+      this.show(this.scene);
+    };
+    const type = shading.key === "types" ? types[kind] : {};
+    const detail = shading.measure?.details[kind] || type.differs || type.words;
+    const entry = button(
+      ".row",
+      { id: `kind-${kind}`, "aria-expanded": isOpen, onclick: toggle },
+      symbolElement({ fill: shading.scale.swatches[kind], faded: true }),
+      rowText(shading.scale.classes[kind], [], [detail]),
+      make("span.quiet", null, number(rows.length, counted(rows.length, "region"))),
+    );
+    if (!isOpen) return make("li", null, entry);
+
+    const usualRemark = (row) => dotted(this.isMisfit(row) && "a poor fit", this.telling(row));
+    const options = { remark: shading.remark ?? usualRemark, tagOf: shading.tagOf };
+    const busiest = ranked(rows, (row) => this.model.places[row]);
+    const members = this.list("The busiest first", "members", busiest, options);
+    return make("li", null, entry, make("div.members", null, members));
   }
 
   picked() {

@@ -1,6 +1,7 @@
 // Painting a scene on the map.
 
 const MOST_MARKS = 3000;
+const LEAST_HATCHED_PIXELS = 9;
 
 const hatching = remembered(() => {
   const canvas = make("canvas");
@@ -14,76 +15,78 @@ const hatching = remembered(() => {
 });
 
 /** A region's colour on the map and in the plot, or null. */
-function colourOf({ shading, picked, during, region }, row) {
+function colourOf({ shading, picked, region }, row) {
   const colour = shading.key === "likeness" && row === region.row ? "#f6b26b" : shading.colour(row);
   if (!colour) return null;
-  return picked && !picked.has(row) ? "#dfe3e7" : during.thin[row] ? paler(colour) : colour;
+  if (picked && !picked.has(row)) return "#dfe3e7";
+  return shading.tagOf(row) ? paler(colour) : colour;
 }
 
-function paintShading(pen, frame, { scene, streets }) {
-  const { shapes, shading, during } = scene;
-  if (shading.key === "none" && (streets || tiled())) return;
+function paintShading(pen, frame, { scene, streets, overlays }) {
+  const { shapes, shading } = scene;
+  const hasBaseMap = streets || tiled();
   for (const row of shapes.rows.filter((one) => shapes.meets(frame, one))) {
-    const colour = colourOf(scene, row),
-      pixels = shapes.box(row).width * frame.scale;
-    shapes.trace(pen, frame, row);
-    pen.globalAlpha = colour ? 1 : 0.7;
-    const faint = colour && during.thin[row] && pixels < 9; // Too small to be hatched.
-    pen.fillStyle = faint
-      ? paler(colour)
-      : (colour ?? (shading.key === "none" ? "white" : "#d3d9df"));
-    pen.fill("evenodd");
-    pen.globalAlpha = 1;
-    if (pixels < 9) continue;
-    if (colour && during.thin[row]) {
-      pen.fillStyle = hatching();
-      pen.fill("evenodd");
-    }
-    pen.lineWidth = pixels < 30 ? 0.5 : 0.9;
-    pen.strokeStyle = !colour ? "#bcc4cc" : shading.classes ? "#ffffff" : "#1c253040";
-    pen.stroke();
+    if (!(hasBaseMap && shading.leavesOut(row))) paintRegion(pen, frame, scene, row);
   }
+  overlays.paintShading(pen, frame);
 }
 
-/** All that lies over the shading and the streets: places, predicted points, trips, sites and names. */
-function paintMarks(pen, frame, { model, scene, streets: anywhere, sites }) {
-  const { shading, layer } = scene,
-    streets = anywhere?.meets(frame) ? anywhere : null,
-    labels = new Labels(pen, frame);
-  if (!streets)
+function paintRegion(pen, frame, scene, row) {
+  const { shapes, shading } = scene;
+  const colour = colourOf(scene, row);
+  const pixels = shapes.box(row).width * frame.scale;
+  const isTiny = pixels < LEAST_HATCHED_PIXELS;
+  const isDoubtful = colour && shading.tagOf(row);
+  const blank = shading.leavesOut(row) ? "white" : "#d3d9df";
+  shapes.trace(pen, frame, row);
+  pen.globalAlpha = colour ? 1 : 0.7;
+  pen.fillStyle = isDoubtful && isTiny ? paler(colour) : (colour ?? blank);
+  pen.fill("evenodd");
+  pen.globalAlpha = 1;
+  if (isTiny) return;
+  if (isDoubtful) {
+    pen.fillStyle = hatching();
+    pen.fill("evenodd");
+  }
+  const border = shading.scale?.classes ? "#ffffff" : "#1c253040";
+  pen.lineWidth = pixels < 30 ? 0.5 : 0.9;
+  pen.strokeStyle = colour ? border : "#bcc4cc";
+  pen.stroke();
+}
+
+/** All that lies over the shading and the streets: places, trips, answers and names. */
+function paintMarks(pen, frame, { model, scene, streets: anywhere, overlays }) {
+  const { shading, layer } = scene;
+  const streets = anywhere?.meets(frame) ? anywhere : null;
+  const labels = new Labels(pen, frame);
+  if (!streets) {
     paintDots(pen, frame, model.dots, clamp(0.12 * (Math.log2(frame.scale) - 11.5), 0, 0.28));
-  if (streets && layer.name !== GRID) paintBorders(pen, frame, scene);
-  pen.lineWidth = 0.8;
-  if (shading.key === "words") {
-    const marks = scene.found.places.slice(0, MOST_MARKS),
-      radius = marks.length > 300 && frame.scale < 2 ** 13 ? 1.8 : 3;
-    for (const { x, y } of marks.reverse()) paintDisc(pen, frame.x(x), frame.y(y), radius, SECOND);
   }
-  if (shading.result?.points) {
-    const { points, value } = shading.result,
-      radius = value.length > 2000 && frame.scale < 2 ** 14 ? 2 : 4.5;
-    value.forEach(
-      (one, i) =>
-        Number.isNaN(one) ||
-        paintDisc(
-          pen,
-          frame.x(points.x[i]),
-          frame.y(points.y[i]),
-          radius,
-          shading.shade(one),
-          "#1c253055",
-        ),
-    );
-  }
+  // Where the regions are not shaded, their borders would only be taken for an overlay's.
+  const areBordersWanted = shading.key !== "none" || !overlays.shown.length;
+  if (streets && layer.name !== GRID && areBordersWanted) paintBorders(pen, frame, scene);
+  if (shading.key === "words") paintMatches(pen, frame, scene.found);
   paintTrips(pen, frame, scene);
-  sites?.paint(labels, scene);
-  // Regions with proper names stand in for districts. Numbered ones give way, and a grid is named after the streets anyway.
+  shading.answer?.paint(labels);
+  overlays.paint(labels);
+
+  // Regions with proper names stand in for districts. Numbered ones give way, and a grid is named
+  // after the streets anyway.
   const named = layer.name === GRID ? [] : layer.rows.filter((row) => model.names[row]);
-  const first =
-    !streets || named.filter((row) => !/\d/.test(model.names[row])).length > layer.size / 2;
-  const written = first ? paintRegionNames(labels, model, scene, !anywhere && !tiled()) : new Set();
-  if (!tiled()) streets?.paintNames(labels, !first, written);
-  if (!first && named.length) paintRegionNames(labels, model, scene, false);
+  const proper = named.filter((row) => !/\d/.test(model.names[row]));
+  const goFirst = !streets || proper.length > layer.size / 2;
+  const isOpaque = !anywhere && !tiled();
+  const written = goFirst ? paintRegionNames(labels, model, scene, isOpaque) : new Set();
+  if (!tiled()) streets?.paintNames(labels, !goFirst, written);
+  if (!goFirst && named.length) paintRegionNames(labels, model, scene, false);
+}
+
+/** A dot for each place that matches a search, with the best on top. */
+function paintMatches(pen, frame, { places }) {
+  const marks = places.slice(0, MOST_MARKS).reverse();
+  const radius = marks.length > 300 && frame.scale < 2 ** 13 ? 1.8 : 3;
+  pen.lineWidth = 0.8;
+  for (const { x, y } of marks) paintDisc(pen, frame.x(x), frame.y(y), radius, SECOND);
 }
 
 /** Borders mostly run along streets, which would hide them. So they are drawn again on top. */
@@ -151,7 +154,7 @@ function paintRegionNames(labels, model, scene, opaque) {
 
 /** On a scale of numbers, an id with digits, or a name without letters, would pass for a value. */
 function readsAsValue(model, shading, row) {
-  if (shading.key === "none" || shading.classes) return false;
+  if (!shading.scale || shading.scale.classes) return false;
   const name = model.names[row];
   return name ? !/\p{L}/u.test(name) : /\d/.test(model.shortLabel(row));
 }

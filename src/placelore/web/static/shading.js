@@ -1,242 +1,157 @@
-// The ways to colour the regions. Each has a title, and for a row its `colour` and a `text` that says what that means.
+// The ways to colour the regions.
+//
+// A shading has a `title`, perhaps a sentence `about` it, and a `scale`. For a region's row it gives
+// the `value`, its `colour` and a `text` that says what that means. `tagOf(row)` is a word if the
+// value is doubtful, which `doubt` explains, and `blank` explains a region that has no value.
 
-const times = (value) =>
-  `${value < 10 ? value.toFixed(value < 0.995 ? 2 : 1) : Math.round(value)}×`;
-
-/** What "Colour by" offers in this scene: groups of [key, label]. */
+/** What "Colour by" offers in a scene: groups, each with a label and its choices of [key, label]. */
 function shadingChoices(model, { during: { categories }, likeness, found }) {
+  const hasStrongest = categories.length > 0 && categories.length <= KINDS.length;
+  const general = [
+    likeness && ["likeness", "Likeness"],
+    found?.scores && ["words", "Your words"],
+    ["types", "Type of area"],
+    hasStrongest && ["strongest", "Strongest category"],
+    ["none", "Nothing"],
+  ];
+  const ofAnswer = (answer) => ({
+    label: answer.title,
+    choices: answer.measures.map((measure) => [answer.colouringOf(measure), measure.title]),
+  });
+  const periods = model.periods.map(({ name }) => [`period:${name}`, `Activity: ${name}`]);
+  const attributes = model.attributes.map(({ name }) => [`attribute:${name}`, name]);
   return [
-    [
-      "",
-      [
-        likeness && ["likeness", "Likeness"],
-        found?.scores && ["words", "Your words"],
-        ["types", "Type of area"],
-        categories.length > 0 &&
-          categories.length <= KINDS.length && ["strongest", "Strongest category"],
-        ["none", "Nothing"],
-      ],
-    ],
-    ["Category", categories.map((name) => [`category:${name}`, name])],
-    [
-      "Activity in a period",
-      model.periods.map(({ name }) => [`period:${name}`, `Activity: ${name}`]),
-    ],
-    ["Attribute", model.attributes.map(({ name }) => [`attribute:${name}`, name])],
-    [
-      "Prediction",
-      model.predictions.map(({ name }) => [`prediction:${name}`, `Predicted ${name}`]),
-    ],
-  ].map(([group, choices]) => [group, choices.filter(Boolean)]);
+    { label: "", choices: general.filter(Boolean) },
+    ...model.answers.map(ofAnswer),
+    { label: "Category", choices: categories.map((name) => [`category:${name}`, name]) },
+    { label: "Activity in a period", choices: periods },
+    { label: "Attribute", choices: attributes },
+  ];
 }
 
+/** The shading that a scene's view names, or else the first that it offers. */
 function shading(model, scene) {
-  const keys = shadingChoices(model, scene).flatMap(([, choices]) => choices.map(([key]) => key));
+  const keys = shadingChoices(model, scene).flatMap(({ choices }) => choices.map(([key]) => key));
   const key = keys.includes(scene.state.colour) ? scene.state.colour : keys[0];
+  const usual = {
+    key,
+    blank: "No data",
+    doubt: "Thin: little to go on",
+    tagOf: (row) => scene.during.thin[row] > 0 && "thin",
+    leavesOut: () => false,
+  };
+  const drawn = model.measureFor(key);
+  if (drawn) return { ...usual, ...drawn.answer.shading(drawn.measure, scene.layer) };
   const [, kind, name] = key.match(/^(\w+):?(.*)$/s);
-  return { key, ...SHADINGS[kind](model, scene, name) };
+  return { ...usual, ...SHADINGS[kind](model, scene, name) };
 }
 
-function graded(value, colours, stops, format, tick = format) {
-  const shade = ramp(colours, stops),
-    known = (row) => !Number.isNaN(value(row));
+/** The part of a shading that follows from each row's value and from a scale. */
+function shadedBy(value, scale, about) {
   return {
     value,
-    format,
-    shade,
-    colours,
-    marks: stops.map((stop) => ({ value: stop, text: tick(stop) })),
-    colour: (row) => (known(row) ? shade(value(row)) : null),
-    text: (row) => (known(row) ? format(value(row)) : ""),
-  };
-}
-
-/** From the least value to the greatest, with `usual` in the middle. A few extremes cannot push the half-way marks past `low` and `high`. */
-function opposed(value, rows, [low, usual, high], format) {
-  const values = rows.map(value).filter(Number.isFinite);
-  const least = -largest(
-      values.map((one) => -one),
-      -usual,
-    ),
-    most = largest(values, usual);
-  return graded(
-    value,
-    OPPOSED,
-    [least, Math.max(low, (least + usual) / 2), usual, Math.min(high, (usual + most) / 2), most],
-    format,
-  );
-}
-
-/** A quarter of the values between each two marks. */
-function quartiles(value, values, noun) {
-  const sorted = Float64Array.from(values).filter(Number.isFinite).sort();
-  const stops = [0, 0.25, 0.5, 0.75, 1].map(
-    (share) => sorted[Math.round(share * (sorted.length - 1))] ?? 0,
-  );
-  const about = sorted.length
-    ? `A quarter of the ${noun} lie between each two marks.`
-    : "There is none for this layer.";
-  return {
-    about,
-    ...graded(
-      value,
-      RISING,
-      stops,
-      (one) => rounded(one),
-      (stop) => rounded(stop, "compact"),
-    ),
-  };
-}
-
-function upToBest(value, rows) {
-  const values = rows.map(value).filter((one) => !Number.isNaN(one));
-  const high = largest(values, 0),
-    low = -largest(
-      values.map((one) => -one),
-      0,
-    );
-  // Values well below zero get the palest quarter of the ramp, and leave the rest to those that matter.
-  const stops =
-    high > 0 && low < -high / 3
-      ? [low, 0, high / 3, (2 * high) / 3, high]
-      : [low, (low + high) / 2, high];
-  return graded(value, RISING, stops, fixed);
-}
-
-function classed(classOf, names, swatches = KINDS) {
-  return {
-    classOf,
-    classes: names,
-    swatches,
-    colour: (row) => swatches[classOf(row)] ?? null,
-    text: (row) => names[classOf(row)] ?? "",
+    scale,
+    about: sentences(about, scale.about),
+    colour: (row) => scale.colour(value(row)),
+    text: (row) => scale.text(value(row)),
   };
 }
 
 const SHADINGS = {
-  none: () => ({ title: "", colour: () => null, text: () => "" }),
+  none() {
+    return { title: "", colour: () => null, text: () => "", leavesOut: () => true };
+  },
 
-  types: (_, { layer, type, types }) => ({
-    title: "Type of area",
-    ...classed(
-      (row) => type[row - layer.first] - 1,
-      types.map(({ label }) => label),
-      types.map(({ colour }) => KINDS[colour]),
-    ),
-  }),
+  types(_, { layer, type, types }) {
+    const value = (row) => type[row - layer.first] - 1;
+    const labels = types.map(({ label }) => label);
+    const swatches = types.map(({ colour }) => KINDS[colour]);
+    const scale = classed(layer.rows.map(value), labels, swatches);
+    return { title: "Type of area", ...shadedBy(value, scale) };
+  },
 
-  strongest(_, { during: { categories, scores } }) {
-    const strongest = (row) => {
+  strongest(_, { layer, during: { categories, scores } }) {
+    const value = (row) => {
       const own = scores.subarray(row * categories.length, (row + 1) * categories.length);
-      return own.indexOf(
-        largest(
-          own.filter((score) => !Number.isNaN(score)),
-          -Infinity,
-        ),
-      );
+      return own.indexOf(Math.max(...own.filter((score) => !Number.isNaN(score))));
     };
-    return { title: "Strongest category", ...classed(strongest, categories) };
+    const scale = classed(layer.rows.map(value), categories);
+    return { title: "Strongest category", ...shadedBy(value, scale) };
   },
 
   category(model, { layer, during: { categories, scores } }, name) {
-    const column = categories.indexOf(name),
-      value = (row) => scores[row * categories.length + column];
-    if (model.ratios)
-      return {
-        title: name,
-        about: "Its share here, against its share of the city.",
-        ...opposed(value, layer.rows, [0.5, 1, 2], times),
-      };
-    return {
-      title: name,
-      about: "The cosine of the region with the category's words, less that of the city.",
-      ...upToBest(value, layer.rows),
-    };
+    const column = categories.indexOf(name);
+    const value = (row) => scores[row * categories.length + column];
+    const values = layer.rows.map(value);
+    if (model.ratios) {
+      const about = "Its share here, against its share of the city.";
+      return { title: name, ...shadedBy(value, opposed(values, [0.5, 1, 2], times), about) };
+    }
+    const about = "The cosine of the region with the category's words, less that of the city.";
+    return { title: name, ...shadedBy(value, upToBest(values), about) };
   },
 
   period(model, { layer }, name) {
-    const all = model.texts[0],
-      some = model.texts[model.periods.findIndex((period) => period.name === name) + 1];
+    const all = model.texts[0];
+    const some = model.texts[model.periods.findIndex((period) => period.name === name) + 1];
     const share = (row) => (all[row] >= 1 ? some[row] / all[row] : NaN);
     const total = (counts) => layer.rows.reduce((sum, row) => sum + counts[row], 0);
-    const usual = total(some) / (total(all) || 1),
-      reach = Math.min(usual, 1 - usual) / 2;
-    const percent = (value) => `${Math.round(100 * value)}%`;
-    return {
-      title: `Activity: ${name}`,
-      about: `The share of a region's texts that are from this period. Over all of them it is ${percent(usual)}.`,
-      ...opposed(share, layer.rows, [usual - reach, usual, usual + reach], percent),
-    };
-  },
-
-  prediction(model, { layer }, name) {
-    const result = model.predictions.find((one) => one.name === name);
-    const value = (row) => (result.points ? NaN : result.value[row]);
-    const shades = result.points
-      ? quartiles(value, result.value, "points")
-      : quartiles(value, layer.rows.map(value), "regions");
-    return { title: `Predicted ${name}`, result, ...shades };
+    const usual = total(some) / (total(all) || 1);
+    const reach = Math.min(usual, 1 - usual) / 2;
+    const scale = opposed(layer.rows.map(share), [usual - reach, usual, usual + reach], percent);
+    const about = sentences(
+      "The share of a region's texts that are from this period.",
+      `Over all of them it is ${percent(usual)}.`,
+    );
+    return { title: `Activity: ${name}`, ...shadedBy(share, scale, about) };
   },
 
   attribute(model, { layer }, name) {
-    const { values } = model.attributes.find((one) => one.name === name),
-      value = (row) => values[row];
-    return { title: name, ...quartiles(value, layer.rows.map(value), "regions") };
+    const { values } = model.attributes.find((one) => one.name === name);
+    const value = (row) => values[row];
+    return { title: name, ...shadedBy(value, quartiles(layer.rows.map(value), "regions")) };
   },
 
-  likeness: (_, { layer, region, likeness, parts }) => ({
-    title: `Like ${region.label}`,
-    about: parts.length
+  likeness(_, { layer, region, likeness, parts }) {
+    const value = (row) => likeness[row];
+    const about = parts.length
       ? `By ${parts.map(([name]) => name).join(", ")}. 1 is the same.`
-      : "1 is the same character, and 0 unrelated.",
-    ...upToBest((row) => likeness[row], layer.rows),
-  }),
+      : "1 is the same character, and 0 unrelated.";
+    return {
+      title: `Like ${region.label}`,
+      blank: "Left out, or no data",
+      ...shadedBy(value, upToBest(layer.rows.map(value)), about),
+    };
+  },
 
-  words: (_, { layer, found, period }) => ({
-    title: `“${found.text.trim()}”`,
-    about: `How well a region matches${period ? ", over all hours" : ""}.`,
-    ...upToBest((row) => (found.filled[row] ? found.scores[row] : NaN), layer.rows),
-  }),
+  words(_, { layer, found, period }) {
+    const value = (row) => (found.filled[row] ? found.scores[row] : NaN);
+    const about = `How well a region matches${period ? ", over all hours" : ""}.`;
+    const scale = upToBest(layer.rows.map(value));
+    return { title: `“${found.text.trim()}”`, ...shadedBy(value, scale, about) };
+  },
 };
 
-/** A prediction's interval and known value, in words. */
-function estimate({ value, low, high, actual }, at) {
-  const range = Number.isNaN(low[at])
-    ? ""
-    : `80% interval ${rounded(low[at])} to ${rounded(high[at])}`;
-  return dotted(
-    rounded(value[at]),
-    range,
-    !Number.isNaN(actual[at]) && `actual ${rounded(actual[at])}`,
-  );
-}
-
-/** The legend of a scene's shading, in the form that legend.js draws. */
-function shadingLegend({ shading, layer, during, found, region, other }) {
-  const used = shading.classes && new Set(layer.rows.map(shading.classOf));
-  const classes = (shading.classes ?? []).map(
-    (label, i) => used.has(i) && { label, fill: shading.swatches[i], faded: true },
-  );
-  const hasThin = layer.rows.some((row) => during.thin[row] && shading.colour(row));
-  const hasBlank =
-    shading.key !== "none" &&
-    !shading.result?.points &&
-    layer.rows.some((row) => !shading.colour(row) && row !== region?.row);
+/** The legend of a scene's shading, and of what is drawn with it. It is null if that is nothing. */
+function shadingLegend({ shading, layer, found, region, other }) {
+  const uncoloured = layer.rows.filter((row) => !shading.colour(row) && row !== region?.row);
+  const hasDoubt = layer.rows.some((row) => shading.tagOf(row) && shading.colour(row));
+  const hasBlank = uncoloured.some((row) => !shading.leavesOut(row));
+  const hasLeftOut = shading.answer && uncoloured.some(shading.leavesOut);
   const hasTrips = !other && region?.trips?.length > 0;
   const hasMatches = shading.key === "words" && found.places.length > 0;
-  const blankLabel = shading.key === "likeness" ? "Left out, or no data" : "No data";
-  const asides = [
+  const asides = present([
     other && { label: region.label, stroke: INK, lineWidth: 2.5, size: 10 },
     other && { label: other.label, stroke: SECOND, lineWidth: 2.5, size: 10 },
     hasTrips && { label: "Its main trips", shape: "line", stroke: TRIPS, lineWidth: 4 },
     hasMatches && { label: "A place that matches", shape: "disc", fill: SECOND, size: 7 },
-    hasThin && { label: "Thin: little to go on", fill: "#9ca7b2", hatched: true },
-    hasBlank && { label: blankLabel, fill: "#dbe0e5", stroke: "#b9c1c9" },
-  ];
-  return {
-    title: shading.title || "No shading",
-    about: shading.about,
-    ramp: shading.marks && { colours: shading.colours, marks: shading.marks, faded: true },
-    keys: [...classes, ...present(asides).map((key) => ({ ...key, aside: true }))],
-  };
+    hasDoubt && { label: shading.doubt, fill: "#9ca7b2", hatched: true },
+    hasBlank && { label: shading.blank, ...BLANK_KEY },
+    hasLeftOut && { label: "Unshaded: not in the table", stroke: BLANK_KEY.stroke },
+  ]).map((key) => ({ ...key, aside: true }));
+  if (!shading.scale) return asides.length > 0 ? { keys: asides } : null;
+
+  const { ramp, keys } = scaleLegend(shading.scale, { faded: true });
+  const marks = shading.answer?.markKeys() ?? [];
+  return { title: shading.title, about: shading.about, ramp, keys: [...keys, ...marks, ...asides] };
 }

@@ -1,5 +1,10 @@
 // A layer's polygons, or a street map's shapes: tracing them, and finding the one at a point.
 
+/** A box in pixels at zoom 0, in degrees. */
+function inDegrees(map, { min, max }) {
+  return L.latLngBounds(map.unproject(min, 0), map.unproject(max, 0));
+}
+
 class Shapes {
   /** `first` is the page's number for the layer's first region. */
   constructor(packed, first) {
@@ -120,6 +125,19 @@ class Shapes {
     return inside;
   }
 
+  /** Whether a line comes within `reach` of a point. */
+  passes(row, point, reach) {
+    const corner = (at) => L.point(this.corners.x[at], this.corners.y[at]);
+    let isNear = false;
+    this.eachRing(row, (from, to) => {
+      for (let at = from + 1; at < to && !isNear; at++) {
+        isNear = L.LineUtil.pointToSegmentDistance(point, corner(at - 1), corner(at)) <= reach;
+      }
+    });
+    return isNear;
+  }
+
+  /** The row of the topmost shape that holds a point, if any does. */
   at(point) {
     return this.rows.findLast((row) => this.holds(row, point));
   }

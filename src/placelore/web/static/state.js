@@ -11,7 +11,10 @@ const BLANK = {
   thin: "",
   picked: "",
   site: "",
-  ranked: "",
+  hidden: "",
+  measures: "",
+  chosen: "",
+  before: "",
   by: "",
   pin: "",
   opacity: "",
@@ -34,6 +37,12 @@ function changedState(state, changes) {
   const changed = { ...state, ...changes };
   const leavesRegion = state.region && changed.region !== state.region;
   if (changed.words !== state.words || leavesRegion) changed.pin = "";
+
+  // A region or a search brings its own colouring. When both are closed, the earlier one returns.
+  const isBorrowed = Boolean(changed.region || changed.words);
+  if (changed.colour) changed.before = "";
+  else if (state.colour && state.colour !== "words") changed.before = state.colour;
+  if (!isBorrowed && changed.before) Object.assign(changed, { colour: changed.before, before: "" });
   return changed;
 }
 

@@ -5,6 +5,7 @@ import pandas as pd
 import regex
 from scipy import sparse
 
+from placelore import context
 from placelore.atlas.analysis import residents
 from placelore.atlas.analysis.access import notes
 from placelore.atlas.analysis.access.journeys import Journeys
@@ -71,13 +72,26 @@ def access(
 
     order = ["beyond", "minutes"]
     table = table.sort_values(order, ascending=False, kind="stable", ignore_index=True)
+    totals = notes.totals(people, members.is_housed, metres, walk_min)
     table.attrs["notes"] = [
         *(kind.note for kind in kinds.values()),
-        *notes.totals(people, members.is_housed, metres, walk_min),
+        *totals,
         *notes.others(people, is_held & ~members.is_housed, furthest > reach_m),
         notes.counting(people, has_streets=journeys.streets is not None),
         *notes.limits(people, journeys, members.is_housed, furthest, places, table),
     ]
+    destinations_by_kind = {
+        name: context.spots(view.corpus.places[kind.places]) for name, kind in kinds.items()
+    }
+    context.attach(
+        table,
+        "access",
+        summary=totals,
+        counted=residents.noun(people.counted),
+        walk_min=float(walk_min),
+        places=destinations_by_kind,
+        labels={_word(name): name for name in kinds},
+    )
     return table
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from placelore import runtime
+from placelore import context, runtime
 from placelore.atlas.analysis.interpolation import importance
 from placelore.atlas.analysis.interpolation.accuracy import ATLAS, CrossValidation
 from placelore.atlas.analysis.interpolation.holdout import Locations
@@ -58,6 +58,7 @@ def estimate(units: Units, column: str, seed: int) -> pd.DataFrame:
     table = table.assign(extrapolated=extrapolated, **Estimates(*answers)._asdict())
     table = table[[*_FIRST_COLUMNS, *table.columns.drop(_FIRST_COLUMNS)]]
     table = table[units.shown].reset_index(drop=True)
+    table["column"] = column
 
     notes = [_coverage_note(table, trials)]
     if extrapolated.any() and not interpolated.any():
@@ -79,6 +80,7 @@ def estimate(units: Units, column: str, seed: int) -> pd.DataFrame:
         )
     features = _mattered(units, trials)
     table.attrs |= {"accuracy": accuracy, "features": features, "notes": notes, "column": column}
+    context.attach(table, "predict")
     return table
 
 

@@ -5,8 +5,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from placelore import outputs, runtime
-from placelore.atlas.analysis.siting import candidates, cells, notes, plan, reasons, success
+from placelore import context, outputs, runtime
+from placelore.atlas.analysis import residents
+from placelore.atlas.analysis.siting import candidates, cells, ground, notes, plan, reasons, success
 from placelore.atlas.analysis.siting.competitors import of_category
 from placelore.atlas.analysis.siting.coverage import Coverage
 from placelore.atlas.analysis.siting.demand import Demand, demand_round, people_round
@@ -22,6 +23,7 @@ from placelore.inputs.options import ReadOptions
 from placelore.inputs.report import describe
 from placelore.linalg import scaled
 from placelore.settings import checked
+from placelore.spatial.shapes import area_km2, mended
 from placelore.streets import names as street_names
 from placelore.streets.walking import METRES_A_MINUTE
 
@@ -70,7 +72,8 @@ def rank_sites(
     remarks = [f"{selection.note} {notes.basis(model, request, demand)}"]
     if request.goal != COVERAGE:
         remarks.append(notes.competition(model))
-    remarks.append(notes.total(best, request, demand, market))
+    total = notes.total(best, request, demand, market)
+    remarks.append(total)
 
     correlations: dict[str, float] = {}
     if request.column is not None and isinstance(market, Market) and success.can_test(shops):
@@ -81,12 +84,19 @@ def rank_sites(
         remarks.append(f"{request.column} is not used: {needs}.")
 
     table = _described(model, best, request, demand)
+    catchments = reach.catchments(table)
+    table["catchment_km2"] = area_km2(mended(catchments)).round(4)
     if options.reports:
         runtime.say(describe(options.summary()))
     table.attrs |= {"notes": remarks, "back_test": correlations}
-    if geometry:
-        return outputs.with_geometry(table, reach.catchments(table))
-    return table
+    context.attach(
+        table,
+        "sites",
+        summary=[total],
+        counted=residents.noun(demand.counted) if demand.counted else "",
+        **ground.for_a_map(model, request, table, catchments),
+    )
+    return outputs.with_geometry(table, catchments) if geometry else table
 
 
 def _reach_m(request: SiteRequest) -> float:

@@ -21,18 +21,18 @@ _SAME_ORDER = 0.9  # The rank correlation at which the shops' totals and means t
 def own_shops(
     corpus: Corpus, source: Source | None, column: str | None, options: ReadOptions
 ) -> pd.DataFrame:
-    """lat, lon, value: the user's shops. The value is the measure in ``column``, or NaN."""
+    """name, lat, lon, value: the user's shops. The value is that of ``column``, or NaN."""
     if source is None:
-        return pd.DataFrame(columns=["lat", "lon", "value"], dtype=float)
+        return pd.DataFrame(columns=["name", "lat", "lon", "value"], dtype=float)
     rows = read_sites(source, options, column).dropna(subset="lat")
-    shops = _pooled(
-        targets.one_position_a_door(targets.one_position_each(rows)), "points", column, options
-    )
+    rows = targets.one_position_a_door(targets.one_position_each(rows))
+    shops = _pooled(rows, "points", column, options)
     if not is_near(corpus, shops, _ANYWHERE_NEAR_KM).any():
         raise InputError(
             "None of your own shops is anywhere near this atlas. Are lat and lon swapped?"
         )
-    return shops
+    firsts = rows.drop_duplicates(["lat", "lon"])
+    return shops.assign(name=firsts["name"].where(firsts["name"] != "", firsts["id"]).to_numpy())
 
 
 def measured_shops(

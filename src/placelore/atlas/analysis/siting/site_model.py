@@ -64,7 +64,7 @@ class SiteModel:
         self.activity = np.where(np.append(~no_places, precise), view.aggregation().weights, 0)
 
         # An own shop that the atlas has too is no competitor.
-        like = corpus.places.loc[rivals, ["lat", "lon"]].reset_index(drop=True)
+        like = corpus.places.loc[rivals, ["name", "lat", "lon"]].reset_index(drop=True)
         _, same = KDTree(points_of(like)).query(points_of(own), distance_upper_bound=SAME_SHOP_KM)
         self.competitors = like[~like.index.isin(same)]
 
@@ -107,7 +107,7 @@ class SiteModel:
 
     def market(self, people: pd.DataFrame) -> Market:
         """This demand, as the competitors and the user's shops share it."""
-        competitors = self.competitors.assign(own=False)
+        competitors = self.competitors[["lat", "lon"]].assign(own=False)
         own = self.own[["lat", "lon"]].assign(own=True)
         return Market(self.reach, people, pd.concat([competitors, own], ignore_index=True))
 
