@@ -1,11 +1,14 @@
 """The report of an evaluation: its verdict, its terms and its folder."""
 
+import base64
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from placelore.atlas.methods.registry import METHODS
 from placelore.errors import InputError
+from placelore.experiments import plots
 from placelore.experiments.atlas.descriptions import DESCRIPTIONS
 from placelore.experiments.report import Report
 from placelore.experiments.verdicts import Contest, judge
@@ -79,6 +82,18 @@ def test_the_page_explains_the_terms_that_it_uses_once():
     report.add("Places", "", pd.DataFrame({"name": ["Mae's Novelty Shop"]}))
     html = report.html()
     assert html.count("<dt>") == html.count("<dt>Precision") == 1
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_plot_keeps_users_text_in_any_script_and_is_the_same_each_time():
+    def drawn():
+        figure, [axes] = plots.new_figure()
+        axes.set_title(plots.label("東京 <b> $x^$ दिल्ली"))
+        return base64.b64decode(plots.data_url(figure).split(",")[1]).decode()
+
+    image = drawn()
+    assert ">東京 &lt;b&gt; $x^$ दिल्ली</text>" in image
+    assert drawn() == image
 
 
 def test_every_method_of_an_atlas_is_described():

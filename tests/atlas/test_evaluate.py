@@ -90,7 +90,7 @@ def test_the_report_holds_every_experiment(evaluate, town, tmp_path):
     assert summary["value"].between(summary["low"], summary["high"]).all()
     assert set(report.tables["popularity"]["check_ins_of"]) == {"all hours", "day", "night"}
     page = (tmp_path / "report.html").read_text()
-    assert page.count("data:image/png") >= 3
+    assert page.count("data:image/svg+xml") >= 3
     assert "://" not in page
     assert "Food <b>" not in page
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
@@ -30,7 +31,9 @@ COLOURS = (
     "#9c9c9c",
     "#7a4b1e",
 )
-_DOTS_PER_INCH = 120
+_DOTS_PER_INCH = 150  # For what a figure draws as pixels, such as a crowd of dots.
+# Text stays text, and the ids within an image are the same in every run.
+_SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "placelore"}
 _LEGEND_COLUMNS = 4
 _LONGEST_LABEL = 28  # A plot shows so many characters of a name.
 
@@ -94,8 +97,15 @@ def label(text: str) -> str:
 
 
 def data_url(figure: "Figure") -> str:
-    """Return a figure as a PNG image that can stand inside a page."""
+    """Return a figure as an SVG image that can stand inside a page.
+
+    The browser draws its text, and so has the letters of scripts that Matplotlib's font lacks.
+    """
+    matplotlib = runtime.optional("matplotlib", "plots")
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=_DOTS_PER_INCH, metadata={"Software": None})
+    with matplotlib.rc_context(_SVG_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        metadata = {"Creator": None, "Date": None}
+        figure.savefig(image, format="svg", dpi=_DOTS_PER_INCH, metadata=metadata)
     data = base64.b64encode(image.getvalue()).decode()
-    return f"data:image/png;base64,{data}"
+    return f"data:image/svg+xml;base64,{data}"

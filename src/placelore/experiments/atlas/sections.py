@@ -5,7 +5,7 @@ Each public function but ``collected`` adds sections to a report, if there are r
 
 import math
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -29,12 +29,14 @@ Results = dict[Measure, dict[str, np.ndarray]]
 _AFFINITY = Measure("affinity")
 _PANELS_ACROSS = 2
 _GREY = "#dddddd"
+# Thousands of dots take less room as pixels than as shapes.
+_DOTS: dict[str, Any] = {"linewidths": 0, "rasterized": True}
 _BLUES = ("#d6e6f4", "#9ecae1", "#5ba3d0", "#2171b5", "#08306b")  # For none to four that touch.
 _NO_CONTEST = Verdict(
     "Which method describes this city best?",
     "No winner could be measured.",
-    "No test had true answers to mark the methods by. Give --label with a column of the places' "
-    "true groups, --ratings with your own, or --popularity with counts of check-ins.",
+    "No test had enough true answers to mark the methods by. They come from --label with a column "
+    "of the places' true groups, --ratings with your own, or --popularity with check-ins.",
 )
 
 
@@ -323,10 +325,10 @@ def layouts(report: Report, outcomes: list[Outcome], test: str) -> None:
     dots = {}
     for axes, (method, table) in zip(panels, tables.items(), strict=False):
         rare = table[~table["label"].isin(list(colours))]
-        axes.scatter(rare["x"], rare["y"], s=6, c=_GREY, linewidths=0)
+        axes.scatter(rare["x"], rare["y"], s=6, c=_GREY, **_DOTS)
         for label, colour in colours.items():
             places = table[table["label"] == label]
-            dots[label] = axes.scatter(places["x"], places["y"], s=9, c=colour, linewidths=0)
+            dots[label] = axes.scatter(places["x"], places["y"], s=9, c=colour, **_DOTS)
         axes.set(title=method, xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color=_GREY)
     plots.legend_below(figure, dots.values(), map(plots.label, dots))
