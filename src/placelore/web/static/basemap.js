@@ -84,7 +84,7 @@ function cardsWidth(map) {
 function coveredBoxes(margin) {
   const view = byId("map").getBoundingClientRect();
   const onCanvas = (x, y) => margin.add([x - view.left, y - view.top]);
-  return [...document.querySelectorAll("#legend, #plot, .tools, #map .leaflet-control, .pinned")]
+  return [...document.querySelectorAll("#legend, #plot, .tools, #map .leaflet-control")]
     .map((card) => card.getBoundingClientRect())
     .filter(({ top }) => top < view.bottom - 1)
     .map(({ left, top, right, bottom }) => L.bounds(onCanvas(left, top), onCanvas(right, bottom)));

@@ -4,8 +4,8 @@ const TYPING_PAUSE_MS = 200;
 const COMPARE_PROMPT = "Choose the second region: on the map, in a list, or by its name.";
 
 // The map shows so many metres across when it goes to a name.
-const METRES_ROUND = { town: 8000, district: 1000 };
-const METRES_ROUND_LANDMARK = 400;
+const METRES_ROUND = { town: 8000, district: 1500 };
+const METRES_ROUND_LANDMARK = 700;
 const CLOSEST_ZOOM_ON_REGION = 17;
 const PIN_ROOM = L.point(130, 70); // The pixels that a pin's name needs to the map's edges.
 

@@ -8,10 +8,10 @@ function foundPanel(panel) {
   const { found, first } = scene;
   const regions = namedRegions(scene);
   const listed = found.scores ? FEW_NAMES : undefined;
-  const regionList =
-    regions.length > 0 && panel.list("Regions of this name", "named", regions, { first: listed });
-  const spots = spotList(panel, listed);
   const areCells = regions.every((row) => model.layerOf(row).name === GRID);
+  const title = areCells ? "Grid cells of this name" : "Regions of this name";
+  const regionList = regions.length > 0 && panel.list(title, "named", regions, { first: listed });
+  const spots = spotList(panel, listed);
   return [
     panel.heading(`“${found.text.trim()}”`, { words: "" }),
     first && quiet(`Choose the region to compare with ${first.label}.`),

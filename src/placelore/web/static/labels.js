@@ -8,6 +8,7 @@ const ON_THE_POINT = [0, 0];
 const BESIDE_POINT = { x: 11, y: 10 }; // From a point to a name that stands to one side of it.
 const STEP_ALONG_LINE = 15; // Between the places that are tried for a street's name.
 const MOST_BEND = 3; // A street is straight enough if it strays no more than this from its name.
+const PIN_CAPTION = { top: 36, bottom: 7, padding: 9, widest: 250 }; // Measured from the pin.
 const LETTER_BOX = { side: 13, spacing: 10 }; // A slanting name takes up a row of such squares.
 
 /** The bounds of a rectangle round a point. */
@@ -25,6 +26,7 @@ class Labels {
     this.pen = pen;
     this.frame = frame;
     this.taken = [...frame.covered]; // Nothing is written under the cards and buttons.
+    this.pin = null;
     const { width, height, margin } = frame;
     this.view = box(width / 2, height / 2, width - 2 * margin.x, height - 2 * margin.y);
     pen.textAlign = "center";
@@ -33,6 +35,16 @@ class Labels {
 
   take(boxes) {
     this.taken.push(...boxes);
+  }
+
+  /** Keep clear of the view's pin and its caption. What is pinned is not named a second time. */
+  reservePin({ lat, lon, name }) {
+    const { x, y } = projected({ lat: [lat], lon: [lon] });
+    this.pin = L.point(this.frame.x(x[0]), this.frame.y(y[0]));
+    const width = this.width(name, lettering(13, 700, INK)) + 2 * PIN_CAPTION.padding;
+    const height = PIN_CAPTION.top + PIN_CAPTION.bottom;
+    const middle = this.pin.y - PIN_CAPTION.top + height / 2;
+    this.take([box(this.pin.x, middle, Math.min(width, PIN_CAPTION.widest), height)]);
   }
 
   /** Whether the boxes are clear of all others, and either wholly in view or wholly out of it. */
@@ -75,6 +87,7 @@ class Labels {
    * The side [1, 0] is to its right, and [0, 1] below it. The `gap` is kept clear round them.
    */
   block(lines, x, y, sides = [ON_THE_POINT], gap = 2) {
+    if (this.pin?.distanceTo([x, y]) < PIN_CAPTION.bottom) return false;
     const width = largest(lines.map(([text, style]) => this.width(text, style)));
     const height = sum(lines.map(([, style]) => LINE_HEIGHT * style.size));
     for (const [across, down] of sides) {

@@ -49,7 +49,7 @@ class Names {
 
     const foundSpots = found.filter(({ spot }) => spot);
     return {
-      exact: byId[0] ?? named.find(({ key }) => key === wanted),
+      exact: byId[0] ?? exactEntry(named, wanted),
       sole: soleThing(found),
       regions: found.filter(({ spot }) => !spot).map(({ row }) => row),
       spots: foundSpots.map(({ spot, name }) => ({ ...spot, foundAs: name })),
@@ -68,13 +68,15 @@ class Names {
       return words.some(isInName) && words.every(isKnown);
     };
     const isExact = ({ key }) => key === wanted;
+    // Regions come first, those with the shortest names. The spots are in order of fame already.
+    const precedence = ({ spot, key }) => (spot ? Number.MAX_SAFE_INTEGER : key.length);
     const entries = this.entries.filter((entry) => holdsRun(entry) || holdsWords(entry));
     return entries.sort(
       (first, second) =>
         isExact(second) - isExact(first) ||
         first.standing - second.standing ||
         holdsRun(second) - holdsRun(first) ||
-        first.key.length - second.key.length,
+        precedence(first) - precedence(second),
     );
   }
 
@@ -140,6 +142,12 @@ function aliasEntries({ english, aliases }, fields) {
 
 /** All the spots of a kind that has a sign, such as harbours, are found by what they are. */
 const hasSign = ({ kind }) => Boolean(LABELLED[kind]?.sign);
+
+/** The entry of just this name. A cell's counts only if nothing else has the name. */
+function exactEntry(entries, wanted) {
+  const exact = entries.filter(({ key }) => key === wanted);
+  return exact.find(({ isCell }) => !isCell) ?? exact[0];
+}
 
 /** The first entry of each region or spot. */
 function distinctThings(entries) {

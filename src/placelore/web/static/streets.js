@@ -179,7 +179,7 @@ class Streets {
     });
   }
 
-  /** The row of the longest stretch of each street or river that has a name. */
+  /** The row of the longest stretch of each street or river with a name, main roads first. */
   longestStretches() {
     const longest = new Map();
     for (let row = 0; row < this.packed.name.length; row++) {
@@ -188,7 +188,8 @@ class Streets {
       const isLongest = !longest.has(name) || this.reach(row) > this.reach(longest.get(name));
       if (isLongest) longest.set(name, row);
     }
-    return [...longest.values()];
+    const { resolution } = this.packed;
+    return [...longest.values()].sort((first, second) => resolution[second] - resolution[first]);
   }
 
   /** Roughly how long a line is, in pixels at zoom 0. */
