@@ -54,6 +54,11 @@ def test_names_come_with_the_zoom_and_do_not_collide(visit, port_atlas, tmp_path
     assert {"Central Station", "railway station", "harbour", "Street 10"} <= seen[15]
     assert {"Avenue 4", "Market Square"} <= seen[17] - seen[15]
 
+    pin = "{}/{}/Tori".format(*at(3.5, 9.5))
+    page.go(pin=pin)
+    written = names_written(page, lambda: page.centre_on(*at(5, 10), 17, pin=pin))
+    assert {"Avenue 4", "Market Square"} - {text for text, *_ in written} == {"Market Square"}
+
     page.centre_on(*at(19, 5))
     assert page.page.eval_on_selector("canvas.ways", COLOUR_IN_THE_MIDDLE) == [159, 203, 230, 255]
     assert (

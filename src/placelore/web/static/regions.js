@@ -55,7 +55,7 @@ function paintRegion(pen, frame, scene, row) {
 }
 
 /** All that lies over the shading and the streets: places, trips, answers and names. */
-function paintMarks(pen, frame, { model, scene, streets: anywhere, overlays }) {
+function paintMarks(pen, frame, { model, scene, state, streets: anywhere, overlays }) {
   const { shading, layer } = scene;
   const streets = anywhere?.meets(frame) ? anywhere : null;
   const labels = new Labels(pen, frame);
@@ -69,6 +69,8 @@ function paintMarks(pen, frame, { model, scene, streets: anywhere, overlays }) {
   paintTrips(pen, frame, scene);
   shading.answer?.paint(labels);
   overlays.paint(labels);
+  const pinned = pinnedPlace(state.pin);
+  if (pinned) labels.reservePin(pinned);
 
   // Regions with proper names stand in for districts. Numbered ones give way, and a grid is named
   // after the streets anyway.
@@ -129,7 +131,9 @@ function paintRegionNames(labels, model, scene, opaque) {
   const visible = shapes.rows.filter((row) => shapes.meets(frame, row) && isWorthNaming(row));
   const names = new Set();
   let written = 0;
-  for (const row of ranked(visible, (one) => model.places[one]).slice(0, 400)) {
+  const isOpen = (row) => row === scene.region?.row || row === scene.other?.row;
+  const urgency = (row) => (isOpen(row) ? Number.MAX_VALUE : model.places[row]);
+  for (const row of ranked(visible, urgency).slice(0, 400)) {
     const { width, height } = shapes.box(row),
       room = Math.min(width, 2 * height) * frame.scale;
     // A name that spills over its region needs more air. Only the first few do so, but on a grid.
