@@ -50,6 +50,7 @@ const NARROWEST_LETTER = 3.5;
 const NAME_WIDTH = 110;
 const WIDE_NAME_WIDTH = 130;
 const SIGN_SIDE = 14;
+const NARROW_MAP = 500; // On a narrower one, a town's name in large letters would hide its centre.
 
 const SIDES = { below: [0, 1], above: [0, -1], right: [1, 0], left: [-1, 0] };
 
@@ -93,7 +94,8 @@ function roomRound({ rank }, frame) {
 /** A town or district is written in capitals, with its English name if it is in another script. */
 function paintDistrictName(labels, { kind, name, english }, { x, y }) {
   const isLatin = /\p{sc=Latin}/u.test(name);
-  const size = kind === "town" ? 16 : 12;
+  const hasRoom = labels.view.getSize().x >= NARROW_MAP;
+  const size = kind === "town" && hasRoom ? 16 : 12;
   const style = lettering(size, 700, DISTRICT_INK, { spacing: isLatin ? 1.5 : 0 });
   const lines = labels.wrapped(name.toUpperCase(), style, WIDE_NAME_WIDTH, 2);
   if (!lines) return;
