@@ -21,7 +21,7 @@ _PASSWORDS = (
 WORDING: ContextVar[Callable[[str], str]] = ContextVar("wording", default=str)
 
 
-def worded(notes: Iterable[str]) -> list[str]:
+def reworded(notes: Iterable[str]) -> list[str]:
     """Return some notes in the words of whoever asked: a client of the server, or anyone else."""
     return list(map(WORDING.get(), notes))
 

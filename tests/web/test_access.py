@@ -102,13 +102,20 @@ def test_hosts_and_tokens(serving, town_guide):
         ]
 
 
-def test_the_command_refuses_before_it_listens(cli, town_dir, monkeypatch):
+def test_the_command_refuses_before_it_listens(cli, town_dir, tmp_path, monkeypatch):
     monkeypatch.delenv("PLACELORE_TOKEN", raising=False)
     monkeypatch.setattr(
         "placelore.web.server.app.listen", lambda *_: pytest.fail("it went on to listen")
     )
     atlas = town_dir / "town.atlas"
-    for arguments, message in [(["--host", "0.0.0.0"], "needs a token"), ([atlas], "one of each")]:
+    abroad = tmp_path / "abroad.csv"
+    abroad.write_text("name,lat,lon\nKiosk,60.17,24.94\n")
+    for arguments, message in [
+        (["--host", "0.0.0.0"], "needs a token"),
+        ([atlas], "one of each"),
+        (["--show", tmp_path / "absent.csv"], "absent.csv"),
+        (["--show", abroad], "Is it of the same city?"),
+    ]:
         status, _, err = cli("serve", atlas, *arguments)
         assert status == 2 and message in err
 

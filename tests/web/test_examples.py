@@ -90,6 +90,20 @@ def test_every_example_works_or_the_schema_says_why_there_is_none(name, client_o
     assert lacking == unanswerable
 
 
+def test_a_schema_whose_examples_could_not_be_made_says_so_and_tries_again(client_of, monkeypatch):
+    def fail(model):
+        raise placelore.ModelFileError("The disk failed.")
+
+    def reason(client):
+        return client.get("/openapi.json").json()["paths"]["/tour"]["get"].get("x-no-example")
+
+    with client_of(placelore.load(FIXTURES / "format-2" / "atlas-only.guide")) as client:
+        with monkeypatch.context() as failing:
+            failing.setattr("placelore.web.server.suggestions._for_guide", fail)
+            assert reason(client) == "The disk failed."
+        assert reason(client) is None
+
+
 def test_examples_name_no_user_and_no_place_that_tells_of_one(client_of):
     """The three most visited places, and the only one that is left, may not be named."""
     categories = {"flat": "Home (private)", "ward": "Hospital", "chapel": "Church", "den": "Bar"}

@@ -1,6 +1,7 @@
 """The pages with a server behind them: the API, drawing a site, tiles, and a server that fails."""
 
 import json
+import pickle
 import shlex
 import time
 
@@ -9,6 +10,7 @@ import shapely
 
 from placelore import Atlas
 from placelore.atlas.inference import with_site
+from placelore.inputs.options import ReadOptions
 
 TOKEN = "a-token-for-this-test"
 LOGIN = {"username": "anyone", "password": TOKEN}
@@ -192,28 +194,37 @@ def test_drawing_on_a_phone_and_over_empty_ground(visit, address):
     excuse_failed_requests(page)
 
 
-def test_another_citys_atlas_brings_its_own_view_and_examples(
-    serving, no_workers, visit, atlas, port_atlas, tmp_path
+def test_another_citys_atlas_brings_its_own_view_layers_and_examples(
+    serving, no_workers, visit, atlas, port_atlas, town_dir, tmp_path, capfd
 ):
+    from placelore.web.server.maps import Maps, read_for_map
+
     path = tmp_path / "city.atlas"
     atlas.save(path)
-    with serving([atlas], watched={"atlas": path}) as address:
+    tables = {"Our shops": town_dir / "shops.csv", "Walks": atlas.access("cafe", layer="blocks")}
+    maps = Maps(answers=read_for_map(tables, ReadOptions(), atlas.model))
+    # Workers get the tables as pickles.
+    with serving(
+        [atlas], maps=pickle.loads(pickle.dumps(maps)), watched={"atlas": path}
+    ) as address:
         page = visit(address, "/")
+        assert all(title in page.text("main") for title in tables)
+        assert "--" not in page.text("main")
         page.centre_on(45.0, 7.0, region="districts/old-docks", pin="45/7/Quay")
         page.page.reload()
         assert page.settled().view()["region"] == "districts/old-docks"
 
         def schema():
-            return page.page.request.get(f"{address}/openapi.json", timeout=120_000).text()
+            return page.page.request.get(f"{address}/openapi.json", timeout=120_000).json()
 
         first_schema = schema()
-        assert '"districts/' in first_schema
+        assert '"districts/' in json.dumps(first_schema)
         port_atlas.save(path)
         deadline = time.monotonic() + 120
         while schema() == first_schema:
             assert time.monotonic() < deadline
             time.sleep(0.1)
-        similar = json.loads(schema())["paths"]["/similar"]["post"]["requestBody"]["content"]
+        similar = schema()["paths"]["/similar"]["post"]["requestBody"]["content"]
         assert similar["application/json"]["example"]["id"] in port_atlas.regions["id"].tolist()
 
         page.page.reload()
@@ -222,6 +233,8 @@ def test_another_citys_atlas_brings_its_own_view_and_examples(
         centre = port_atlas.regions[["lat", "lon"]].mean().tolist()
         assert [lat, lon] == pytest.approx(centre, abs=0.03)
         assert not {"region", "pin"} & set(page.view())
+        assert not any(title in page.text("main") for title in tables)
+        assert capfd.readouterr().err.count("The map leaves out a table") == 2
 
 
 def test_a_guide_alone_has_the_api_for_its_front_page(serving, no_workers, visit, town_guide):

@@ -191,7 +191,7 @@ def test_an_answer_as_geojson_has_the_same_rows_with_their_shapes(client, path, 
     collection = reply.json()
     features = collection.pop("features")
     assert [feature["properties"] for feature in features] == plain.pop("results") != []
-    assert collection.pop("about", {}) | collection == plain | {"type": "FeatureCollection"}
+    assert plain.items() <= (collection.get("about", {}) | collection).items()
     for feature in features:
         if shape is None:
             assert feature["geometry"] is None
@@ -199,6 +199,20 @@ def test_an_answer_as_geojson_has_the_same_rows_with_their_shapes(client, path, 
         drawn = shapely.geometry.shape(feature["geometry"])
         assert drawn.geom_type == shape and drawn.distance(shapely.Point(7, 45)) < 0.1
         assert shape == "Point" or drawn.exterior.is_ccw
+
+
+def test_a_tours_walks_and_a_plans_new_ground_come_as_geojson_too(client):
+    tour = client.get("/tour?start=p3&stops=3&format=geojson").json()
+    walks = tour["about"]["walk"]["features"]
+    assert [walk["properties"]["of"] for walk in walks] == ["2", "3"]
+    for walk, stop in zip(walks, tour["features"][1:], strict=True):
+        assert walk["geometry"]["coordinates"][-1] == pytest.approx(stop["geometry"]["coordinates"])
+    plan = client.get("/sites?category=bar&goal=coverage&walk_min=3&k=2&format=geojson").json()
+    reached = plan["about"]["newly_reached"]["features"]
+    assert [one["properties"]["of"] for one in reached] == [
+        one["properties"]["id"] for one in plan["features"]
+    ]
+    assert all(shapely.geometry.shape(one["geometry"]).area > 0 for one in reached)
 
 
 def test_refusals_and_notes_name_the_parameters_of_their_endpoint(client):

@@ -17,6 +17,7 @@ pytest.importorskip("fastapi")
 
 from placelore.web.server import serving as reloading  # noqa: E402
 from placelore.web.server import workers  # noqa: E402
+from placelore.web.server.maps import Maps  # noqa: E402
 from placelore.web.server.serving import Serving  # noqa: E402
 
 
@@ -121,7 +122,7 @@ def test_work_that_is_late_or_unwanted_is_dropped(town_guide, monkeypatch):
     question = ("guide", "/recommend", {"user": ["u17"]})
 
     async def scenario():
-        serving = Serving([town_guide], {}, 1, None)
+        serving = Serving([town_guide], {}, 1, Maps())
         async with serving.running():
             queue = serving.current.quick
             [worker] = queue.workers

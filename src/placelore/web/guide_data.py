@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from placelore.errors import InputError, UnsupportedError, worded
+from placelore.errors import InputError, UnsupportedError
 from placelore.guide.model import GuideModel
 from placelore.guide.queries.filters import Filters
 from placelore.guide.queries.people import Who, asker
@@ -84,7 +84,7 @@ def parts(
 
 def _answer(table: pd.DataFrame, look_of: Callable[[Shown], Look]) -> Answer:
     """Make an answer of the guide's own table, whose notes are too few to be folded away."""
-    shown = Shown.of_places(table, worded(table.attrs.get("notes", [])))
+    shown = Shown.of_places(table, table.attrs.get("notes", []))
     return Answer(shown, look_of(shown))
 
 

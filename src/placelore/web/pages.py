@@ -69,12 +69,13 @@ def atlas_page(
     credit: str | None = None,
     tiles: str | None = None,
     served: str | None = None,
+    read_already: Sequence[Answer] = (),
     quiet: bool = True,
 ) -> Page:
     """Make the page of an atlas. ``Atlas.map`` describes the parameters.
 
     ``served`` is the model's digest if the server stands behind the page, which can then ask it
-    about a site that the user draws.
+    about a site that the user draws. ``read_already`` has answers to draw besides ``show``.
     """
     view = model.view()
     frame = Frame(title, credit or "", tiles, from_osm(model.inputs))
@@ -85,7 +86,8 @@ def atlas_page(
     regions = view.regions.iloc[rows]
     # Longitudes are kept within 180° of the middle, so a map across the date line is in one piece.
     _, meridian = centre(regions["lat"], regions["lon"])
-    answers = keyed(read_answers(show, reading or ReadOptions(), Regions(view, rows)))
+    answers = read_answers(show, reading or ReadOptions(), Regions(view, rows))
+    answers = keyed([*read_already, *answers])
     spellings = _offered_periods(model, periods, len(rows))
     page_periods = [None, *spellings.values()]  # None stands for all hours.
     search = search and searchable(view)

@@ -17,7 +17,7 @@ from placelore.atlas.corpus import ids
 from placelore.atlas.corpus.corpus import GRID_LAYER
 from placelore.atlas.view import View
 from placelore.context import Spot
-from placelore.errors import InputError
+from placelore.errors import InputError, reworded
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.reader import items_of
 from placelore.inputs.sources import Source
@@ -87,7 +87,7 @@ def read_answers(
     answers = []
     for title, one in _titled(source, ""):
         for item in items_of(one, "tables to show"):
-            answers.append(_answer(read_shown(item, options, lookup), title, regions))
+            answers.append(answer_on(read_shown(item, options, lookup), title, regions))
     return answers
 
 
@@ -103,7 +103,8 @@ def _titled(source: Source, title: str) -> Iterator[tuple[str, Source]]:
         yield title, source
 
 
-def _answer(table: Shown, title: str, regions: Regions | None) -> Answer:
+def answer_on(table: Shown, title: str, regions: Regions | None) -> Answer:
+    """Make a table ready for a page with these regions, or refuse one that it could not show."""
     if len(table) > MAX_ROWS:
         raise InputError(f"{table.label} has {len(table):,} rows, and a map can show {MAX_ROWS:,}.")
     look = look_of(table)
@@ -211,9 +212,11 @@ def _rows(answer: Answer) -> Part:
         "remarks": remarks,
         "doubt": look.doubt,
         "doubtful": None if look.doubtful is None else look.doubtful.astype(np.uint8),
-        "summary": context.summary if is_whole else [],
-        "notes": [note for note in context.notes if is_whole and note not in context.summary],
-        "notices": [*look.notices, *table.notices, *_undrawn(answer)],
+        "summary": reworded(context.summary if is_whole else []),
+        "notes": reworded(
+            note for note in context.notes if is_whole and note not in context.summary
+        ),
+        "notices": reworded([*look.notices, *table.notices, *_undrawn(answer)]),
     }
 
 

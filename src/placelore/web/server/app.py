@@ -1,7 +1,6 @@
 """The application, and running it on uvicorn."""
 
 import asyncio
-import json
 import socket
 import sys
 from collections.abc import Mapping, Sequence
@@ -12,17 +11,18 @@ from typing import Any
 import uvicorn
 from fastapi import FastAPI, Request, Response, Security
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, StreamingResponse
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from placelore.errors import InputError, PlaceloreError, did_you_mean
 from placelore.settings import checked
-from placelore.web.document import api_document, check_tiles
+from placelore.web.document import api_document
 from placelore.web.server.access import Access, Gate
 from placelore.web.server.endpoints import REFUSALS, Answer, add_route, response
 from placelore.web.server.examples import Examples
+from placelore.web.server.maps import Maps
 from placelore.web.server.metrics import Metrics
 from placelore.web.server.routes import ServedModel, refusal, refusal_for
 from placelore.web.server.serving import Serving
@@ -45,7 +45,7 @@ _ABOUT = (
 def create_app(
     models: Sequence[ServedModel],
     access: Access | None = None,
-    tiles: str | None = None,
+    maps: Maps | None = None,
     workers: int = 1,
     watched: Mapping[str, Path] | None = None,
 ) -> FastAPI:
@@ -54,14 +54,14 @@ def create_app(
     Args:
         models: An atlas, a guide, or one of each.
         access: Who may ask. By default, anyone on this machine may.
-        tiles: The address of street tiles for the maps.
+        maps: The street tiles of the maps, and the tables that they show.
         workers: How many processes answer the quick requests.
         watched: The files to load again when they change, by their kind of model.
     """
     access = access or Access()
-    serving = Serving(models, watched or {}, workers, tiles)
+    maps = maps or Maps()
+    serving = Serving(models, watched or {}, workers, maps)
     metrics = Metrics(serving)
-    check_tiles(tiles)
     # FastAPI's own pages of docs load their scripts from a CDN, and its schema never changes.
     app = FastAPI(
         title="placelore",
@@ -84,7 +84,7 @@ def create_app(
     _add_descriptions(app, serving, metrics)
     listed = {}
     for kind, model in serving.models.items():
-        offered = routes(type(model), tiles).values()
+        offered = routes(type(model), maps).values()
         for route in offered:
             add_route(app, serving, kind, route)
         listed[kind] = [route for route in offered if route.listed]
@@ -134,8 +134,7 @@ def _add_manual(app: FastAPI, examples: Examples, has_map: bool) -> None:
 
     @app.get("/openapi.json", include_in_schema=False)
     async def openapi() -> Response:
-        document = await examples.added_to(app.openapi())
-        return Response(json.dumps(document, indent=2), media_type="application/json")
+        return StreamingResponse(examples.schema_text(app.openapi()), media_type="application/json")
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> Response:

@@ -20,6 +20,7 @@ from placelore.web import atlas_data
 from placelore.web.document import Page
 from placelore.web.packing import pack
 from placelore.web.pages import atlas_page, default_title, shown_layers, shown_rows
+from placelore.web.server.maps import Maps
 from placelore.web.server.polygons import polygon
 from placelore.web.server.routes import Reply, Route, ServedModel
 
@@ -40,7 +41,7 @@ _RULES = {
     "k": Rule(low=1, served=1000),
     "geometry": Rule(Form.POLYGON),
     "categories": Rule(Form.CATEGORIES),
-    "tiles": Rule(on_server=False),
+    "maps": Rule(on_server=False),
     "digest": Rule(on_server=False),
     "shapes": Rule(on_server=False),
 }
@@ -54,10 +55,10 @@ _ENDPOINTS = {
 _offered = offered_by(_RULES, _ENDPOINTS)
 
 
-def routes(tiles: str | None, digest: str) -> list[Route]:
-    """Return these endpoints, for a server with this address of tiles and digest of its model."""
+def routes(maps: Maps, digest: str) -> list[Route]:
+    """Return these endpoints, for a server with these maps and this digest of its model."""
     return [
-        Route(home, {"tiles": tiles, "digest": digest}, _HOME_PAGE_SECONDS, listed=False),
+        Route(home, {"maps": maps, "digest": digest}, _HOME_PAGE_SECONDS, listed=False),
         Route(regions),
         Route(vectors),
         Route(infer, seconds=POLYGON_SECONDS),
@@ -67,10 +68,14 @@ def routes(tiles: str | None, digest: str) -> list[Route]:
 
 @_offered
 @cache
-def home(served: ServedModel, digest: str, tiles: str | None = None) -> Page:
+def home(served: ServedModel, digest: str, maps: Maps) -> Page:
     """Draw the atlas's map. A worker does so only once."""
     try:
-        return atlas_page(served.model, default_title(served.path), tiles=tiles, served=digest)
+        title = default_title(served.path)
+        answers = maps.answers_for(served.model)
+        return atlas_page(
+            served.model, title, tiles=maps.tiles, served=digest, read_already=answers
+        )
     except InputError as error:
         # The map would have had the link to the API, which answers all the same.
         raise InputError(f"{error} The API is described at /docs.") from error

@@ -6,13 +6,13 @@ the model's own refusal says why.
 
 import asyncio
 import json
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from copy import deepcopy
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from placelore.errors import ModelFileError
+from placelore.errors import PlaceloreError
 from placelore.web.server.routes import MAX_SECONDS, Reply, Route
 from placelore.web.server.schemas import given_values, schema
 from placelore.web.server.serving import Generation, Serving
@@ -25,6 +25,7 @@ _OK = 200
 _TOO_MANY_REQUESTS = 429
 _STOPPED = 503
 _RETRY_SECONDS = 1.0
+_SILENT_SECONDS = 1.0
 _NO_USER = "It needs a user's id, and the server never suggests one. Take it from your records."
 _NO_PLACE = "It needs a place's id, and this guide has no place that an example may name."
 
@@ -55,8 +56,21 @@ class Examples:
         self._digests: dict[str, str] = {}  # Of the file that each kind's examples are for.
         self._found: dict[tuple[str, str], Example] = {}  # By path and method.
 
-    async def added_to(self, bare_schema: dict[str, Any]) -> dict[str, Any]:
-        """Return a copy of an OpenAPI document that has the examples."""
+    async def schema_text(self, bare_schema: dict[str, Any]) -> AsyncIterator[str]:
+        """Yield an OpenAPI document with the examples in it, as JSON.
+
+        Clients give up on a server that is silent for some seconds. So while the examples are being
+        tried, this yields spaces, which JSON allows before a value.
+        """
+        # The trials go on if the client leaves, so that the next one need not begin them again.
+        work = self._serving.spawn(self._added_to(bare_schema))
+        await asyncio.wait([work], timeout=_SILENT_SECONDS)
+        while not work.done():
+            yield " "
+            await asyncio.wait([work], timeout=_SILENT_SECONDS)
+        yield json.dumps(work.result(), indent=2)
+
+    async def _added_to(self, bare_schema: dict[str, Any]) -> dict[str, Any]:
         document = deepcopy(bare_schema)
         async with self._lock:
             await self._bring_up_to_date()
@@ -65,12 +79,13 @@ class Examples:
         return document
 
     async def _bring_up_to_date(self) -> None:
+        failed: set[str] = set()
         while True:
             generation = self._serving.current
             outdated = [
                 kind
                 for kind, snapshot in generation.snapshots.items()
-                if self._digests.get(kind) != snapshot.digest
+                if self._digests.get(kind) != snapshot.digest and kind not in failed
             ]
             if not outdated:
                 return
@@ -79,12 +94,26 @@ class Examples:
                 self._found |= await self._of_model(generation, kind)
             except _ReplacedError:
                 continue
+            except PlaceloreError as error:
+                # The schema is still of use, and the next request for it tries again.
+                self._digests.pop(kind, None)
+                self._found |= self._without_examples(kind, str(error))
+                failed.add(kind)
+                continue
             self._digests[kind] = generation.snapshots[kind].digest
+
+    def _without_examples(self, kind: str, reason: str) -> dict[tuple[str, str], Example]:
+        endpoints = [route.endpoint for route in self._routes[kind]]
+        return {
+            (endpoint.path, method): Example(reason=reason)
+            for endpoint in endpoints
+            for method in endpoint.methods
+        }
 
     async def _of_model(self, generation: Generation, kind: str) -> dict[tuple[str, str], Example]:
         reply = await self._ask(generation, Question(kind, SUGGESTING.path, {}), MAX_SECONDS)
         if reply.status != _OK:
-            raise ModelFileError(json.loads(reply.body)["detail"])
+            raise PlaceloreError(json.loads(reply.body)["detail"])
         suggested = json.loads(reply.body)
         found = {}
         for route in self._routes[kind]:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,7 +14,7 @@ import shapely
 from shapely.geometry import mapping
 
 from placelore import context, outputs
-from placelore.errors import WORDING, ModelFileError, PlaceloreError, UnknownIdError, worded
+from placelore.errors import WORDING, ModelFileError, PlaceloreError, UnknownIdError, reworded
 from placelore.interface import Endpoint, Parameter, call, interface_of, offered_methods
 from placelore.outputs import PathLike
 from placelore.storage import Archive
@@ -128,11 +128,13 @@ class Route:
             return result
         if isinstance(result, Page):
             return Reply(result.html.encode(), "text/html")
-        result.attrs.pop(context.KEY, None)  # Only a map needs that.
-        result.attrs["notes"] = worded(result.attrs["notes"])
+        for_a_map = result.attrs.pop(context.KEY, None)
+        result.attrs["notes"] = reworded(result.attrs["notes"])
         if self.endpoint.paged:
             result = _one_page(result, values["offset"], values["limit"])
-        return as_geojson(result) if wants_shapes else as_json(result)
+        if wants_shapes:
+            return as_geojson(result, context.parsed(for_a_map).shapes)
+        return as_json(result)
 
 
 def method_routes(owner: type[ServedModel], tiles: str | None) -> list[Route]:
@@ -160,27 +162,40 @@ def as_json(table: pd.DataFrame) -> Reply:
     return Reply(body.encode())
 
 
-def as_geojson(table: pd.DataFrame) -> Reply:
+def as_geojson(table: pd.DataFrame, further_shapes: Mapping[str, Mapping[str, str]]) -> Reply:
     """Return a table as a FeatureCollection of RFC 7946, with a feature for each row.
 
     The table's ``notes`` and ``total`` stand beside the features. Its other ``attrs`` go under
-    ``about``, since GeoJSON keeps some names, such as "features", for itself.
+    ``about``, since GeoJSON keeps some names, such as "features", for itself. So does a
+    collection for each sort of its further shapes, such as a tour's walks.
     """
     shapes = [None] * len(table)
     if outputs.has_shapes(table):
         shapes = table.geometry.tolist()
     rows = _json_rows(table.drop(columns="geometry", errors="ignore"))
+    about = dict(table.attrs)
+    members = {name: about.pop(name) for name in ("notes", "total") if name in about}
+    for sort, texts_by_id in further_shapes.items():
+        if sort == "catchment":  # The sites have those for their own shapes.
+            continue
+        owners = [{"of": row_id} for row_id in texts_by_id]
+        texts = list(texts_by_id.values())
+        about[sort.replace(" ", "_")] = _collection(shapely.from_wkt(texts), owners)
+    if about:
+        members["about"] = _json_value(about)
+    answer = _collection(shapes, rows) | members
+    body = json.dumps(answer, separators=(",", ":"))
+    return Reply(body.encode(), GEOJSON)
+
+
+def _collection(
+    shapes: Iterable[shapely.Geometry | None], rows: Iterable[Mapping[str, object]]
+) -> dict[str, object]:
     features = [
         {"type": "Feature", "geometry": _json_shape(shape), "properties": row}
         for shape, row in zip(shapes, rows, strict=True)
     ]
-    about = dict(table.attrs)
-    members = {name: about.pop(name) for name in ("notes", "total") if name in about}
-    if about:
-        members["about"] = _json_value(about)
-    answer = {"type": "FeatureCollection", "features": features, **members}
-    body = json.dumps(answer, separators=(",", ":"))
-    return Reply(body.encode(), GEOJSON)
+    return {"type": "FeatureCollection", "features": features}
 
 
 def _json_shape(shape: shapely.Geometry | None) -> dict[str, Any] | None:

@@ -13,11 +13,12 @@ from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple, TypeVar
 
 from placelore import storage
 from placelore.errors import InputError
 from placelore.runtime import printable
+from placelore.web.server.maps import Maps
 from placelore.web.server.routes import ServedModel
 from placelore.web.server.worker import Ready, Setup, Snapshot
 from placelore.web.server.workers import Queue
@@ -27,6 +28,8 @@ FIRST_RETRY_SECONDS = 1.0  # The wait doubles with each failure.
 LONGEST_RETRY_SECONDS = 30.0
 _QUICK_FOR_EACH_SLOW = 4  # So many quick workers are started for each slow one.
 _DIGEST_LENGTH = 16
+
+Result = TypeVar("Result")
 
 
 class Stamp(NamedTuple):
@@ -89,7 +92,7 @@ class Serving:
         models: Sequence[ServedModel],
         watched: Mapping[str, Path],
         workers: int,
-        tiles: str | None,
+        maps: Maps,
     ) -> None:
         self.models = {model.kind: model for model in models}
         if not models or len(self.models) < len(models):
@@ -99,12 +102,12 @@ class Serving:
             )
         self.watched = watched
         self.workers = workers
-        self.tiles = tiles
+        self.maps = maps
         self.reloads: Counter[str] = Counter(loaded=0, refused=0)
         self._failures: dict[str, _Failure] = {}
         self._copies: dict[Snapshot, IO[bytes]] = {}
         self._alive: set[Generation] = set()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
 
     @property
     def stale(self) -> list[str]:
@@ -120,7 +123,7 @@ class Serving:
         try:
             stamps = {kind: _stamp(path) for kind, path in self.watched.items()}
             self.current = await self._started(self._first_snapshots())
-            self._spawn(self._watch(stamps))
+            self.spawn(self._watch(stamps))
             yield
         finally:
             for task in self._tasks:
@@ -130,11 +133,12 @@ class Serving:
             for snapshot in list(self._copies):
                 self._copies.pop(snapshot).close()
 
-    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+    def spawn(self, work: Coroutine[None, None, Result]) -> asyncio.Task[Result]:
         """Run work in the background, until it ends or the server does."""
         task = asyncio.ensure_future(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        return task
 
     def _first_snapshots(self) -> dict[str, Snapshot]:
         try:
@@ -163,7 +167,7 @@ class Serving:
         return snapshot
 
     async def _started(self, snapshots: dict[str, Snapshot]) -> Generation:
-        setup = Setup(snapshots, self.tiles, storage.modules())
+        setup = Setup(snapshots, self.maps, storage.modules())
         generation = Generation(setup, self.workers)
         self._alive.add(generation)
         try:
@@ -213,7 +217,7 @@ class Serving:
         """New workers start beside the old, which answer what they were asked and then end."""
         snapshot = await asyncio.to_thread(self._snapshot, kind)
         fresh = await self._started(self.current.snapshots | {kind: snapshot})
-        self._spawn(self._retire(self.current))
+        self.spawn(self._retire(self.current))
         self.current = fresh
         self._failures.pop(kind, None)
         self.reloads["loaded"] += 1

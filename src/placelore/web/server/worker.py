@@ -19,6 +19,7 @@ import pandas as pd
 from placelore.errors import PlaceloreError
 from placelore.storage import Archive
 from placelore.web.server import atlas_routes
+from placelore.web.server.maps import Maps
 from placelore.web.server.routes import (
     Reply,
     Route,
@@ -50,7 +51,7 @@ class Setup:
     """The first message to a worker."""
 
     snapshots: dict[str, Snapshot]  # By kind.
-    tiles: str | None
+    maps: Maps
     # Those that define the models' parts, which a method from outside the package is among.
     modules: list[str]
 
@@ -71,11 +72,11 @@ class Question(NamedTuple):
     values: dict[str, Any]
 
 
-def routes(owner: type[ServedModel], tiles: str | None, digest: str = "") -> dict[str, Route]:
+def routes(owner: type[ServedModel], maps: Maps, digest: str = "") -> dict[str, Route]:
     """Return every endpoint of a kind of model, by its path."""
-    offered = method_routes(owner, tiles)
+    offered = method_routes(owner, maps.tiles)
     if owner.kind == "atlas":
-        offered += atlas_routes.routes(tiles, digest)
+        offered += atlas_routes.routes(maps, digest)
     return {route.endpoint.path: route for route in offered}
 
 
@@ -83,7 +84,7 @@ def answered_routes(setup: Setup) -> dict[str, dict[str, Route]]:
     """Return all that a worker can be asked, by the kind of model and then by path."""
     internal = {SUGGESTING.path: Route(suggestions)}
     return {
-        kind: routes(snapshot.owner, setup.tiles, snapshot.digest) | internal
+        kind: routes(snapshot.owner, setup.maps, snapshot.digest) | internal
         for kind, snapshot in setup.snapshots.items()
     }
 
