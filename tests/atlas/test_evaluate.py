@@ -65,6 +65,16 @@ def test_knn_against_scikit_learn():
         )
 
 
+@pytest.mark.parametrize("known", [0, 100])
+def test_a_place_without_a_vector_gets_the_commonest_label(known):
+    train = neighbours.sample(np.ones(300, bool), 300)[:210]
+    labels = pd.Series("common", range(300))
+    labels[train[:40]] = "rare"
+    vectors = np.zeros((300, 2))
+    vectors[train[:known], 0] = 1
+    assert neighbours.knn_hits(vectors, labels).all()
+
+
 def test_the_report_holds_every_experiment(evaluate, town, tmp_path):
     places = town.places[::6].replace({"top_category": {"Food": "Food <b>$1$</b>"}})
     report = evaluate(

@@ -46,15 +46,25 @@ def _nearest(candidates: np.ndarray, queries: np.ndarray, count: int) -> np.ndar
 
 
 def knn_hits(vectors: np.ndarray, labels: pd.Series) -> np.ndarray:
-    """Return test places × KS: whether the k nearest training places vote for the right label."""
+    """Return test places × KS: whether the k nearest training places vote for the right label.
+
+    A place whose vector is zero has no nearest, and is given the commonest label.
+    """
     rows = _labelled_sample(labels, _MOST_PLACES)
     train_count = len(rows) * _TRAINING_PERCENT // 100
     train, test = np.split(rows, [train_count])
     codes, _ = labels.factorize()
-    neighbours = _nearest(vectors[train], vectors[test], max(KS))
-    neighbour_codes = codes[train][neighbours]
-    hits = [_majority(neighbour_codes[:, :k]) == codes[test] for k in KS]
-    return np.column_stack(hits)
+    commonest = np.bincount(codes[train]).argmax()
+    guesses = np.full((len(test), len(KS)), commonest)
+
+    has_vector = vectors.any(axis=1)
+    voters = train[has_vector[train]]
+    asked = has_vector[test]
+    if len(voters) and asked.any():
+        neighbours = _nearest(vectors[voters], vectors[test[asked]], min(max(KS), len(voters)))
+        votes = codes[voters][neighbours]
+        guesses[asked] = np.column_stack([_majority(votes[:, :k]) for k in KS])
+    return guesses == codes[test, None]
 
 
 def _majority(votes: np.ndarray) -> np.ndarray:
