@@ -47,12 +47,16 @@ def test_clicking_comparing_and_going_back(visit, town_map, atlas):
 def test_the_keyboard_is_enough(visit, town_map, atlas):
     page = visit(town_map)
     keys = page.page.keyboard
-    keys.press("Tab")
+
+    def tab_to(element_id):
+        for _ in range(20):
+            if page.page.evaluate("document.activeElement.id") != element_id:
+                keys.press("Tab")
+
+    tab_to("words")
     keys.type("live jazz")
     best = next(iter(page.settled().figures("found")))
-    for _ in range(15):
-        if page.page.evaluate("document.activeElement.id") != "found-0":
-            keys.press("Tab")
+    tab_to("found-0")
     keys.press("Enter")
     assert page.settled().view()["region"] == best
     keys.press("Escape")
@@ -151,6 +155,7 @@ def test_a_prediction_opens_on_its_own_layer(visit, atlas, tmp_path):
 
 def test_the_plot_is_linked_to_the_map(visit, town_map):
     page = visit(town_map).go(layer="blocks")
+    page.page.click("#plot summary")  # On a map with answers, it starts closed.
     box, mouse = page.page.locator("#plot canvas").bounding_box(), page.page.mouse
     mouse.move(box["x"] + 2, box["y"] + 2)
     mouse.down()
