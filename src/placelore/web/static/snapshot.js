@@ -19,14 +19,18 @@ function pictureFrame(map) {
   return mapFrame(map, { zoom, corner, size: view.getSize().multiplyBy(enlargement).round() });
 }
 
-/** Where on the screen a picture starts. It leaves out the cards' strip, but none of its pins. */
+/**
+ * Where on the screen a picture starts. It leaves out the strip of the cards, but not a pin or an
+ * outlined region that lies there.
+ */
 function pictureLeft(map) {
   const view = map.getBounds();
   let left = cardsWidth(map);
   map.eachLayer((layer) => {
-    const isPin = layer instanceof L.Marker || layer instanceof L.CircleMarker;
-    if (!isPin || !view.contains(layer.getLatLng())) return;
-    left = Math.min(left, map.latLngToContainerPoint(layer.getLatLng()).x - PICTURE_ROOM);
+    if (!(layer instanceof L.Marker || layer instanceof L.Path)) return;
+    const box = layer.getBounds?.() ?? L.latLngBounds([layer.getLatLng()]);
+    if (!box.isValid() || !view.contains(box.getCenter())) return;
+    left = Math.min(left, map.latLngToContainerPoint(box.getNorthWest()).x - PICTURE_ROOM);
   });
   return Math.max(0, left - PICTURE_ROOM);
 }
