@@ -5,6 +5,7 @@ const PICTURE_DENSITY = 3; // About 350 dots to an inch, across a page of A4.
 const PICTURE_MAP_AREA = 840 * 720;
 const LEAST_PICTURE_WIDTH = 620;
 const PICTURE_ROOM = 16; // On the screen, between the picture's left edge and what it must show.
+const CALLOUT_HEIGHT = 24;
 
 /** The frame that holds the ground on the screen, at the size of a picture. */
 function pictureFrame(map) {
@@ -39,11 +40,6 @@ function pictureLeft(map) {
 function snapshot(map, frame, tiles) {
   const canvas = make("canvas");
   const pen = cleared(canvas, frame.width, frame.height, PICTURE_DENSITY);
-  pen.fillStyle = getComputedStyle(map.getContainer()).backgroundColor;
-  pen.fillRect(0, 0, frame.width, frame.height);
-  paintTiles(pen, frame, tiles);
-  paintCanvasLayers(pen, frame);
-
   const pixel = (position) => {
     const { x, y } = map.project(position, 0);
     return L.point(frame.x(x), frame.y(y));
@@ -51,14 +47,22 @@ function snapshot(map, frame, tiles) {
   const layers = [];
   map.eachLayer((layer) => layers.push(layer));
   const ofClass = (kind) => layers.filter((layer) => layer instanceof kind);
+  const callouts = ofClass(L.Tooltip)
+    .filter((tooltip) => tooltip.options.permanent)
+    .map((tooltip) => ({ ...pixel(tooltip.getLatLng()), text: tooltip.getElement().textContent }))
+    .filter(({ x, y }) => frame.shows(x, y))
+    .map((callout) => ({ ...callout, bounds: calloutBounds(pen, frame, callout) }));
+
+  pen.fillStyle = getComputedStyle(map.getContainer()).backgroundColor;
+  pen.fillRect(0, 0, frame.width, frame.height);
+  paintTiles(pen, frame, tiles);
+  paintCanvasLayers(pen, { ...frame, covered: callouts.map(({ bounds }) => bounds) });
   for (const path of ofClass(L.Path)) paintLeafletPath(pen, path, pixel);
   const pins = ofClass(L.Marker)
     .map((marker) => describePin(marker, pixel))
     .filter(({ x, y }) => frame.shows(x, y));
-  for (const pin of pins.toSorted((a, b) => a.height - b.height)) paintPin(pen, pin.x, pin.y, pin);
-  for (const tooltip of ofClass(L.Tooltip)) {
-    if (tooltip.options.permanent) paintCallout(pen, tooltip, pixel);
-  }
+  for (const pin of pins.toSorted((a, b) => a.zIndex - b.zIndex)) paintPin(pen, pin.x, pin.y, pin);
+  for (const callout of callouts) paintCallout(pen, callout);
 
   // The pins have stepped aside for each other at the picture's scale. This puts them back.
   for (const { repaint } of canvasLayers) repaint();
@@ -69,10 +73,10 @@ function snapshot(map, frame, tiles) {
 function paintCanvasLayers(pen, frame) {
   const styled = canvasLayers.map(({ canvas, paint }) => {
     const { zIndex, opacity } = getComputedStyle(canvas);
-    return { paint, height: Number(zIndex), opacity: Number(opacity) };
+    return { paint, zIndex: Number(zIndex), opacity: Number(opacity) };
   });
   const film = make("canvas");
-  for (const { paint, opacity } of styled.sort((a, b) => a.height - b.height)) {
+  for (const { paint, opacity } of styled.sort((a, b) => a.zIndex - b.zIndex)) {
     paint(cleared(film, frame.width, frame.height, PICTURE_DENSITY), frame);
     pen.globalAlpha = opacity;
     pen.drawImage(film, 0, 0, frame.width, frame.height);
@@ -117,7 +121,7 @@ function describePin(marker, pixel) {
   const name = tip.querySelector?.("b") ?? tip;
   return {
     ...pixel(marker.getLatLng()),
-    height: Number(style.zIndex),
+    zIndex: Number(style.zIndex),
     shape: "disc",
     size: parseFloat(style.width) - lineWidth,
     fill: style.backgroundColor,
@@ -140,20 +144,24 @@ function paintPin(pen, x, y, pin) {
   pen.restore();
 }
 
-/** Paint the name that stands over a place that was looked for. */
-function paintCallout(pen, tooltip, pixel) {
-  const { x, y } = pixel(tooltip.getLatLng());
-  const text = tooltip.getElement().textContent;
-  const height = 24;
-  const middle = y - 22;
-  pen.save();
-  Object.assign(pen, { font: font(12.5, 700), textAlign: "center", textBaseline: "middle" });
+/** The box of a callout, which is the name that stands over a place that was looked for. */
+function calloutBounds(pen, frame, { x, y, text }) {
+  pen.font = calloutFont();
   const width = pen.measureText(text).width + 18;
+  const middle = clamp(x, width / 2, frame.width - width / 2);
+  return box(middle, y - CALLOUT_HEIGHT, width, CALLOUT_HEIGHT);
+}
+
+const calloutFont = () => font(12.5, 700);
+
+function paintCallout(pen, { text, bounds }) {
+  const size = bounds.getSize();
+  const middle = bounds.getCenter();
   pen.fillStyle = INK;
   pen.beginPath();
-  pen.roundRect(x - width / 2, middle - height / 2, width, height, 6);
+  pen.roundRect(bounds.min.x, bounds.min.y, size.x, size.y, 6);
   pen.fill();
-  pen.fillStyle = "white";
-  pen.fillText(text, x, middle + 0.5);
-  pen.restore();
+  Object.assign(pen, { fillStyle: "white", textAlign: "center", textBaseline: "middle" });
+  pen.font = calloutFont();
+  pen.fillText(text, middle.x, middle.y + 0.5);
 }
