@@ -124,6 +124,13 @@ def test_a_picture_has_the_view_its_title_legend_scale_and_credits(visit, port_a
     (river, _), (coast, _), *_ = runs(is_water)
     assert (coast - river) * metres_to_pixel(picture) == pytest.approx(7.7 * UNIT_M, rel=0.01)
 
+    # A pin that lies between the cards widens the picture, and has its name in a dark box.
+    page.go(at="15.3/0.006/10.007", colour="none", pin="0.006/9.995/A far place")
+    widened = saved(page)
+    assert widened.map.shape[1] > 1.1 * picture.map.shape[1]
+    [(x, y)] = discs(widened.map, PIN, 30)
+    assert coloured(widened.map[round(y) - 100 : round(y) - 40, round(x)], "#1c2530").mean() > 0.4
+
 
 def test_a_ramp_a_period_and_the_open_region_in_a_notebook(visit, atlas, tmp_path):
     shown = atlas.map(layer="districts", region="old-docks", search=False)._repr_html_()
@@ -169,6 +176,17 @@ def test_a_tour_on_a_phone_is_saved_and_printed_and_the_page_stays_as_it_was(vis
 
     assert coloured(printed_sheet(page), WATER).mean() > 0.02
     assert page.page.eval_on_selector_all("#map .pin", pins_on_screen) == before
+
+
+def test_a_frame_that_may_not_print_says_so(visit, tour, tmp_path):
+    shown = tour._repr_html_().replace(" allow-modals", "", 1)
+    (tmp_path / "strict.html").write_text(f"<meta charset=utf-8>{shown}", "utf-8")
+    page = visit(tmp_path / "strict.html", wait=False)
+    frame = page.page.frames[1]
+    frame.wait_for_selector("body[aria-busy=false]")
+    frame.click("#print")
+    frame.get_by_text("does not allow printing").wait_for()
+    page.errors[:] = [error for error in page.errors if "allow-modals" not in error]
 
 
 def test_tiles_are_saved_if_their_server_allows_it_and_printed_anyway(

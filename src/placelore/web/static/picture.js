@@ -21,7 +21,7 @@ class Picture {
     const frame = pictureFrame(map);
     const { canvas, pins } = snapshot(map, frame, tiles);
     const showsOsm = credits.osm || (tiles.length > 0 && this.tiles.isOsm);
-    const legends = [...shownLegends, pinsLegend(pins)];
+    const legends = [...joinedLegends(shownLegends), pinsLegend(pins)];
     const faded = byId("legend").querySelector(".shade");
     return paintSheet({
       title: document.title,
@@ -77,12 +77,15 @@ class Picture {
 
   /** Put the sheet where the printer's styles show it. A browser waits for no tile at this point. */
   layOutForPrinter() {
-    const { tiles } = this;
-    const sheet = tiles.incomplete
-      ? tiles.without(() => this.sheet([]))
-      : this.sheet(tiles.onScreen());
-    // It stays afterwards, as a phone may say that printing has ended before it has read the page.
+    // A sheet stays afterwards, as a phone may say that printing has ended before it has read it.
     byId("sheet")?.remove();
+    let sheet;
+    if (this.tiles.incomplete) {
+      sheet = this.tiles.without(() => this.sheet([]));
+      announce("The printed map has no online streets, as some of their tiles had not loaded.");
+    } else {
+      sheet = this.sheet(this.tiles.onScreen());
+    }
     document.body.append(Object.assign(sheet, { id: "sheet" }));
     this.isLaidOut = true;
   }
@@ -98,6 +101,17 @@ function viewCaption() {
     return choice ? `${element.dataset.caption}: ${choice.text}` : element.textContent;
   });
   return dotted(...parts);
+}
+
+/** The legends, with the keys of each that has nothing else added to the one before it. */
+function joinedLegends(legends) {
+  const joined = [];
+  for (const legend of legends) {
+    const isOnlyKeys = !legend.title && !legend.about && !legend.ramp;
+    if (isOnlyKeys && joined.length > 0) joined.at(-1).keys.push(...legend.keys);
+    else joined.push({ ...legend, keys: [...legend.keys] });
+  }
+  return joined;
 }
 
 /** A legend that names the numbered pins, since a picture has no list beside it. */
