@@ -91,7 +91,7 @@ def test_finding_and_opening_a_region(window, port_map, port_atlas):
 
 def test_a_layer_is_drawn_saved_and_printed(window, port_atlas, tmp_path):
     sites = port_atlas.sites("cafe", k=3, quiet=True)
-    port_atlas.map(tmp_path / "sites.html", sites=sites)
+    port_atlas.map(tmp_path / "sites.html", show=sites)
     window.open((tmp_path / "sites.html").as_uri() + "#at=15/{}/{}".format(*at(7, 10)))
     window.settle()
     assert len(saved(window, ".heading .save").splitlines()) == 1 + len(sites)
@@ -126,7 +126,7 @@ def test_tiles_from_a_server_on_loopback(window, port_atlas, tmp_path):
     position = site["lat"].iloc[0], site["lon"].iloc[0]
     with running(TileServer(position)) as server:
         server.allows_cors = False
-        port_atlas.map(tmp_path / "tiled.html", sites=site, tiles=server.tiles)
+        port_atlas.map(tmp_path / "tiled.html", show=site, tiles=server.tiles)
         window.open((tmp_path / "tiled.html").as_uri() + "#at=13.4/{}/{}".format(*position))
         window.settle()
         assert server.asked == []

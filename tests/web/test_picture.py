@@ -18,6 +18,7 @@ from pictures import (
     running,
     runs,
 )
+from scipy import ndimage
 
 import placelore
 
@@ -99,7 +100,7 @@ def tour(port_atlas, tile_server):
 def test_a_picture_has_the_view_its_title_legend_scale_and_credits(visit, port_atlas, tmp_path):
     port_atlas.map(tmp_path / "port.html", title=TITLE, credit="Our survey")
     page = visit(tmp_path / "port.html")
-    page.centre_on(*at(7, 6), 15.3, layer="neighbourhoods", colour="strongest", opacity="1")
+    page.centre_on(*at(7, 10), 15.3, layer="neighbourhoods", colour="strongest", opacity="1")
     picture = saved(page)
 
     texts = " ".join(picture.texts)
@@ -124,12 +125,28 @@ def test_a_picture_has_the_view_its_title_legend_scale_and_credits(visit, port_a
     (river, _), (coast, _), *_ = runs(is_water)
     assert (coast - river) * metres_to_pixel(picture) == pytest.approx(7.7 * UNIT_M, rel=0.01)
 
+    # The screen shows empty ground to the north and south of the town, and the picture does not.
+    assert len(picture.map) * metres_to_pixel(picture) == pytest.approx(20 * UNIT_M, rel=0.05)
+
     # A pin that lies between the cards widens the picture, and has its name in a dark box.
-    page.go(at="15.3/0.006/10.007", colour="none", pin="0.006/9.995/A far place")
+    page.go(at="15.3/0.01/10.007", colour="none", pin="0.01/9.995/A far place")
     widened = saved(page)
     assert widened.map.shape[1] > 1.1 * picture.map.shape[1]
     [(x, y)] = discs(widened.map, PIN, 30)
     assert coloured(widened.map[round(y) - 100 : round(y) - 40, round(x)], "#1c2530").mean() > 0.4
+
+
+def test_a_picture_of_sites_gives_the_finding_and_each_sites_figure(visit, port_atlas, tmp_path):
+    sites = port_atlas.sites("cafe", k=3, quiet=True)
+    port_atlas.map(tmp_path / "sites.html", show=sites)
+    page = visit(tmp_path / "sites.html")
+    texts = " ".join(saved(page).texts)
+    assert page.text("#panel p.summary") in texts
+    rows = page.page.locator("#panel .answer .row").all()
+    assert len(rows) == 3
+    for row in rows:
+        rank, name, figure = (row.locator(one).text_content() for one in (".pin", ".name", "data"))
+        assert f"{rank} {figure} {name}" in texts
 
 
 def test_a_ramp_a_period_and_the_open_region_in_a_notebook(visit, atlas, tmp_path):
@@ -171,8 +188,9 @@ def test_a_tour_on_a_phone_is_saved_and_printed_and_the_page_stays_as_it_was(vis
     pins = np.array(picture.pins())
     east_and_south = (pins[1:] - pins[0]) * metres_to_pixel(picture) / UNIT_M
     assert east_and_south == pytest.approx(np.array([[-8, 4], [-3, 11]]), abs=0.1)
-    route_m = coloured(picture.map, "#c2410c").sum() / 9 * metres_to_pixel(picture)
-    assert route_m == pytest.approx(24 * UNIT_M, rel=0.25)
+    # The route has the pins' colour, and joins them but for the names that are written over it.
+    patches, _ = ndimage.label(ndimage.maximum_filter(coloured(picture.map, PIN), 101))
+    assert {patches[round(y), round(x)] for x, y in pins} == {1}
 
     assert coloured(printed_sheet(page), WATER).mean() > 0.02
     assert page.page.eval_on_selector_all("#map .pin", pins_on_screen) == before

@@ -37,6 +37,7 @@ _COMMON_SCRIPTS = (
     "streets",
     "toponyms",
     "pins",
+    "framing",
     "snapshot",
     "sheet",
     "picture",

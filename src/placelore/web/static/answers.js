@@ -77,6 +77,11 @@ class Answer {
     ].flat();
   }
 
+  /** The same as plain sentences, for a picture. */
+  findings() {
+    return [...this.summary, ...this.notices];
+  }
+
   foldedNotes() {
     if (!this.notes.length) return null;
     const notes = this.notes.map((note) => quiet(note));

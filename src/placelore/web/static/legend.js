@@ -5,6 +5,10 @@
 //   keys: [{ label, shape, fill, stroke, lineWidth, size, hatched, faded, aside }].
 // A key's shape is one of SYMBOLS, and is a square unless it says otherwise. What is `faded` lets
 // the base map through, as the shading does. A key that is `aside` is written more quietly.
+//
+// A picture has no panel beside it, so it shows two more parts of a legend.
+//   findings: sentences that stand under the picture's title.
+//   list: { about, rows: [{ marker, label, figure }] }, which names the numbered pins.
 
 const SYMBOL_SIZE = 12;
 const SYMBOL_BOX = 14; // A symbol, and room for its outline.

@@ -235,10 +235,12 @@ class Overlay extends Answer {
 
   legend() {
     const keys = [...this.figures.map(figureKey), ...this.markKeys()];
+    const findings = this.findings();
     if (!this.scale) {
       const shape = this.isPinned || this.hasDots ? "disc" : "square";
       const own = { label: this.label || "A row of the table", shape, fill: this.colourOf(0) };
-      return { title: this.sizes ? "" : this.title, keys: [own, ...keys] };
+      const list = this.numbers && this.pinList();
+      return { title: this.sizes ? "" : this.title, keys: [own, ...keys], findings, list };
     }
     const { measure, scale } = this;
     const style = this.hasAreas ? { faded: true } : { shape: "disc", stroke: "#1c2530b0" };
@@ -250,7 +252,19 @@ class Overlay extends Answer {
       about: sentences(measure.about, scale.about),
       ramp: legend.ramp,
       keys: [...legend.keys, blank, ...keys],
+      findings,
     };
+  }
+
+  /** What a picture says of its numbered pins, and of the ends of a tour. */
+  pinList() {
+    const rows = Array.from(this.markers, ([item, marker]) => {
+      return { marker, label: this.nameOf(item), figure: this.figureOf(item).textContent };
+    });
+    const ends = this.ends.map((marker) => {
+      return { marker, label: marker.getTooltip().getContent().textContent };
+    });
+    return { about: this.about, rows: [...rows, ...ends] };
   }
 
   /** Its part of the panel. */

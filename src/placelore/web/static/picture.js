@@ -21,11 +21,13 @@ class Picture {
     const frame = pictureFrame(map);
     const { canvas, pins } = snapshot(map, frame, tiles);
     const showsOsm = credits.osm || (tiles.length > 0 && this.tiles.isOsm);
-    const legends = [...joinedLegends(shownLegends), pinsLegend(pins)];
+    const lists = shownLegends.map(({ list }) => list && listLegend(list, pins));
+    const legends = joinedLegends(shownLegends, lists);
     const faded = byId("legend").querySelector(".shade");
     return paintSheet({
       title: document.title,
       caption: viewCaption(),
+      findings: shownLegends.flatMap(({ findings }) => findings ?? []),
       drawing: canvas,
       frame,
       legends: legends.filter(({ about, ramp, keys }) => about || ramp || keys.length > 0),
@@ -94,34 +96,38 @@ class Picture {
 /** All that decides which ground is on the screen, as a text. */
 const viewpointOf = (map) => `${map.getZoom()} ${map.getBounds().toBBoxString()}`;
 
-/** What the header's captioned parts say of the view, as in "Layer: blocks · When: night". */
+/** What the header's captioned parts say of the view, as in "When: night". */
 function viewCaption() {
-  const parts = [...document.querySelectorAll("[data-caption]:not([hidden])")].map((element) => {
-    const choice = element.querySelector("select")?.selectedOptions[0];
-    return choice ? `${element.dataset.caption}: ${choice.text}` : element.textContent;
+  const parts = [...document.querySelectorAll("[data-caption]")].map((element) => {
+    const menu = element.querySelector("select");
+    if (!menu) return element.textContent;
+    return menu.value && `${element.dataset.caption}: ${menu.selectedOptions[0].text}`;
   });
   return dotted(...parts);
 }
 
-/** The legends, with the keys of each that has nothing else added to the one before it. */
-function joinedLegends(legends) {
-  const joined = [];
-  for (const legend of legends) {
+/** The legends, each followed by its list. One that has only keys joins the legend before it. */
+function joinedLegends(legends, lists) {
+  const groups = [];
+  legends.forEach((legend, i) => {
     const isOnlyKeys = !legend.title && !legend.about && !legend.ramp;
-    if (isOnlyKeys && joined.length > 0) joined.at(-1).keys.push(...legend.keys);
-    else joined.push({ ...legend, keys: [...legend.keys] });
-  }
-  return joined;
+    if (isOnlyKeys && groups.length > 0) groups.at(-1).legend.keys.push(...legend.keys);
+    else groups.push({ legend: { ...legend, keys: [...legend.keys] }, lists: [] });
+    groups.at(-1).lists.push(lists[i]);
+  });
+  return present(groups.map((group) => [group.legend, group.lists]));
 }
 
-/** A legend that names the numbered pins, since a picture has no list beside it. */
-function pinsLegend(pins) {
-  const numbered = pins.filter(({ text, label }) => text && label);
-  const keys = numbered
-    .slice(0, MOST_NAMED_PINS)
-    .map((pin) => ({ ...pin, size: 17, stroke: false }));
-  const isCut = numbered.length > keys.length;
-  return { about: isCut && `The first ${keys.length} of the ${numbered.length} pins:`, keys };
+/** A legend that names those of a list's pins that are in the picture, or null. */
+function listLegend({ about, rows }, pins) {
+  const pinOf = new Map(pins.map((pin) => [pin.marker, pin]));
+  const shown = rows.filter(({ marker }) => pinOf.has(marker));
+  if (shown.length === 0) return null;
+  const keys = shown.slice(0, MOST_NAMED_PINS).map(({ marker, label, figure }) => {
+    return { ...pinOf.get(marker), size: 17, stroke: false, label, figure };
+  });
+  const cut = shown.length > keys.length && `The first ${keys.length} of ${shown.length}.`;
+  return { about: sentences(cut, about), keys };
 }
 
 /** A title as the name of a file, with only its letters and digits. */

@@ -153,5 +153,11 @@ function shadingLegend({ shading, layer, found, region, other }) {
 
   const { ramp, keys } = scaleLegend(shading.scale, { faded: true });
   const marks = shading.answer?.markKeys() ?? [];
-  return { title: shading.title, about: shading.about, ramp, keys: [...keys, ...marks, ...asides] };
+  return {
+    title: shading.title,
+    about: shading.about,
+    ramp,
+    keys: [...keys, ...marks, ...asides],
+    findings: shading.answer?.findings(),
+  };
 }

@@ -6,12 +6,14 @@ const SHEET_MARGIN = 20;
 const SHEET_LINE_HEIGHT = 1.3;
 const COLUMN_GAP = 20;
 const LEAST_COLUMN_WIDTH = 220;
+const SYMBOL_COLUMN_WIDTH = 24;
 const LONGEST_SCALE_BAR = 160;
 const QUIET_INK = "#5b6673";
 const SHEET_TEXT = {
   title: { size: 22, weight: 700, colour: INK },
   heading: { size: 14, weight: 700, colour: INK },
   plain: { size: 12.5, weight: 400, colour: INK },
+  figure: { size: 12.5, weight: 700, colour: INK },
   quiet: { size: 12.5, weight: 400, colour: QUIET_INK },
   small: { size: 10.5, weight: 400, colour: QUIET_INK },
 };
@@ -20,11 +22,12 @@ const SHEET_TEXT = {
  * Paint a whole picture, and give its canvas. `drawing` is the map's canvas, which fills `frame`.
  * `fading` is the opacity of what a legend calls faded.
  */
-function paintSheet({ title, caption, drawing, frame, legends, fading, credits }) {
+function paintSheet({ title, caption, findings, drawing, frame, legends, fading, credits }) {
   const { width } = frame;
   const heading = [
     textBlock(title, SHEET_TEXT.title, width),
     textBlock(caption, SHEET_TEXT.quiet, width),
+    ...findings.map((sentence) => textBlock(sentence, SHEET_TEXT.plain, width)),
   ];
   const content = stacked(12, [
     stacked(2, heading),
@@ -83,11 +86,16 @@ function textBlock(text, style, width) {
   };
 }
 
+const sheetRuler = make("canvas").getContext("2d");
+
+function textWidth(text, { size, weight }) {
+  sheetRuler.font = font(size, weight);
+  return sheetRuler.measureText(text).width;
+}
+
 /** Break a text between its words. A word that is too long for a line is broken anywhere. */
-function brokenLines(text, { size, weight }, width) {
-  const ruler = make("canvas").getContext("2d");
-  ruler.font = font(size, weight);
-  const fits = (line) => ruler.measureText(line.trimEnd()).width <= width;
+function brokenLines(text, style, width) {
+  const fits = (line) => textWidth(line.trimEnd(), style) <= width;
   const words = text.match(/\S+\s*/g) ?? [];
   const lines = [];
   for (const piece of words.flatMap((word) => (fits(word) ? [word] : [...word]))) {
@@ -135,9 +143,13 @@ function legendBlock({ title, about, ramp, keys }, width, fading) {
   const columnWidth = (width + COLUMN_GAP) / columnCount - COLUMN_GAP;
   const columns = ramp ? [rampBlock(ramp, columnWidth - COLUMN_GAP, fading)] : [];
   const perColumn = Math.ceil(keys.length / (columnCount - columns.length));
+  const figureWidth = Math.max(
+    0,
+    ...keys.map(({ figure }) => textWidth(figure ?? "", SHEET_TEXT.figure)),
+  );
   for (let first = 0; first < keys.length; first += perColumn) {
     const own = keys.slice(first, first + perColumn);
-    const blocks = own.map((key) => keyBlock(key, columnWidth, fading));
+    const blocks = own.map((key) => keyBlock(key, columnWidth, figureWidth, fading));
     columns.push(stacked(4, blocks));
   }
   const heading = [
@@ -168,17 +180,22 @@ function rampBlock({ colours, marks, faded }, width, fading) {
   };
 }
 
-function keyBlock(key, width, fading) {
-  const indent = 24;
+/** A key's symbol, then its figure if it has one, which ends at `figureWidth`, then its label. */
+function keyBlock(key, width, figureWidth, fading) {
+  const figureEnd = SYMBOL_COLUMN_WIDTH + figureWidth;
+  const indent = figureWidth > 0 ? figureEnd + 8 : figureEnd;
   const style = key.aside ? SHEET_TEXT.quiet : SHEET_TEXT.plain;
   const label = textBlock(key.label, style, width - indent);
   const lineHeight = SHEET_LINE_HEIGHT * style.size;
   return {
     height: Math.max(label.height, lineHeight),
     paint(pen, left, top) {
+      const middle = top + lineHeight / 2;
       pen.globalAlpha = key.faded ? fading : 1;
-      paintPin(pen, left + 8, top + lineHeight / 2 - 0.5, key);
+      paintPin(pen, left + 8, middle - 0.5, key);
       pen.globalAlpha = 1;
+      if (key.figure)
+        writeLine(pen, key.figure, SHEET_TEXT.figure, left + figureEnd, middle, "right");
       label.paint(pen, left + indent, top);
     },
   };

@@ -1,40 +1,7 @@
 // The map as it stands, painted once more on a single canvas, at the size of a picture.
 
 const PICTURE_DENSITY = 3; // About 350 dots to an inch, across a page of A4.
-// In CSS pixels. One area for every screen gives lettering of one size on paper.
-const PICTURE_MAP_AREA = 840 * 720;
-const LEAST_PICTURE_WIDTH = 620;
-const PICTURE_ROOM = 16; // On the screen, between the picture's left edge and what it must show.
 const CALLOUT_HEIGHT = 24;
-
-/** The frame that holds the ground on the screen, at the size of a picture. */
-function pictureFrame(map) {
-  const view = L.bounds([pictureLeft(map), 0], map.getSize());
-  const { x: width, y: height } = view.getSize();
-  const enlargement = Math.max(
-    Math.sqrt(PICTURE_MAP_AREA / (width * height)),
-    LEAST_PICTURE_WIDTH / width,
-  );
-  const zoom = map.getZoom() + Math.log2(enlargement);
-  const corner = map.project(map.containerPointToLatLng(view.min), zoom);
-  return mapFrame(map, { zoom, corner, size: view.getSize().multiplyBy(enlargement).round() });
-}
-
-/**
- * Where on the screen a picture starts. It leaves out the strip of the cards, but not a pin or an
- * outlined region that lies there.
- */
-function pictureLeft(map) {
-  const view = map.getBounds();
-  let left = cardsWidth(map);
-  map.eachLayer((layer) => {
-    if (!(layer instanceof L.Marker || layer instanceof L.Path)) return;
-    const box = layer.getBounds?.() ?? L.latLngBounds([layer.getLatLng()]);
-    if (!box.isValid() || !view.contains(box.getCenter())) return;
-    left = Math.min(left, map.latLngToContainerPoint(box.getNorthWest()).x - PICTURE_ROOM);
-  });
-  return Math.max(0, left - PICTURE_ROOM);
-}
 
 /** Paint the map in a frame, over some tiles. Gives the canvas, and the pins that are on it. */
 function snapshot(map, frame, tiles) {
@@ -112,14 +79,13 @@ function paintLeafletPath(pen, layer, pixel) {
   pen.restore();
 }
 
-/** A round marker as plain data: its place, its look on the page, its text and its name. */
+/** A round marker as plain data: its place, its look on the page, and its text. */
 function describePin(marker, pixel) {
   const element = marker.getElement();
   const style = getComputedStyle(element);
   const lineWidth = parseFloat(style.borderTopWidth);
-  const tip = marker.getTooltip()?.getContent() ?? "";
-  const name = tip.querySelector?.("b") ?? tip;
   return {
+    marker,
     ...pixel(marker.getLatLng()),
     zIndex: Number(style.zIndex),
     shape: "disc",
@@ -129,7 +95,6 @@ function describePin(marker, pixel) {
     lineWidth,
     text: element.textContent,
     textColour: style.color,
-    label: name.textContent ?? name,
   };
 }
 
