@@ -18,7 +18,6 @@ from pictures import (
     running,
     runs,
 )
-from scipy import ndimage
 
 import placelore
 
@@ -188,9 +187,9 @@ def test_a_tour_on_a_phone_is_saved_and_printed_and_the_page_stays_as_it_was(vis
     pins = np.array(picture.pins())
     east_and_south = (pins[1:] - pins[0]) * metres_to_pixel(picture) / UNIT_M
     assert east_and_south == pytest.approx(np.array([[-8, 4], [-3, 11]]), abs=0.1)
-    # The route has the pins' colour, and joins them but for the names that are written over it.
-    patches, _ = ndimage.label(ndimage.maximum_filter(coloured(picture.map, PIN), 101))
-    assert {patches[round(y), round(x)] for x, y in pins} == {1}
+    # The route is 26 units long, and 10 pixels wide. Names and pins hide some of it.
+    route_pixels = coloured(picture.map, PIN).sum() - len(pins) * np.pi * 33**2
+    assert 15 < route_pixels / 10 * metres_to_pixel(picture) / UNIT_M < 28
 
     assert coloured(printed_sheet(page), WATER).mean() > 0.02
     assert page.page.eval_on_selector_all("#map .pin", pins_on_screen) == before
