@@ -202,7 +202,9 @@ def _write_features(table: pd.DataFrame, path: PathLike, driver: str) -> None:
     kept = {key: text for key, text in table.attrs.items() if key == context.KEY}
     metadata = None
     if driver == "GeoJSON":
-        options = {"RFC7946": "YES", "FOREIGN_MEMBERS_COLLECTION": json.dumps(kept)}
+        options = {"RFC7946": "YES"}
+        if kept:  # For an empty object, GDAL writes a stray comma.
+            options["FOREIGN_MEMBERS_COLLECTION"] = json.dumps(kept)
     else:
         # A GeoPackage would take a column called fid for its own key, and geom for its shapes.
         options = {"FID": "gpkg_fid", "GEOMETRY_NAME": "geometry"}
