@@ -78,7 +78,9 @@ class Shown:
 
     def numbers(self, column: str) -> np.ndarray:
         """A column as numbers. They are NaN where a cell is none, or the column is missing."""
-        values = pd.to_numeric(self.texts(column), errors="coerce").to_numpy(float, na_value=np.nan)
+        is_amount = column in self.amounts
+        cells = self.cells[column] if is_amount else self.texts(column)
+        values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
         return np.where(np.isfinite(values), values, np.nan)
 
     def texts(self, column: str) -> pd.Series:

@@ -209,6 +209,7 @@ def _rows(answer: Answer) -> Part:
         "ids": table.rows["id"].tolist(),
         "columns": [_column(name, cells) for name, cells in table.cells.items()],
         "measures": [vars(measure) for measure in answer.measures],
+        "numbers": look.numbers,
         "remarks": remarks,
         "doubt": look.doubt,
         "doubtful": None if look.doubtful is None else look.doubtful.astype(np.uint8),
@@ -264,7 +265,6 @@ def _overlay(answer: Answer, meridian: float) -> Part:
         "lat": rows["lat"].to_numpy(np.float64),
         "lon": unwrapped(rows["lon"].to_numpy(np.float64), meridian),
         "label": look.key,
-        "numbers": look.numbers,
         "sizes": look.sizes,
         "figures": [packed for one in figures for packed in _figures(one, meridian)],
     }

@@ -4,6 +4,9 @@ A sort is known by its columns, so an answer from a CSV file, or from an earlier
 too. What only a context could say is then left out.
 """
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -14,38 +17,56 @@ from placelore.web.layer_data import PALETTE, type_colours
 
 MOST_PINS = 1000
 _DEVIATIONS = (0, 1, 2, 3, 4)  # A fixed scale, so that the largest of small changes looks small.
+_SCORES = (0, 0.25, 0.5, 0.75, 1)
+_COMPLETE_SORTS = ("table", "sites", "tour", "recommended")  # They take no further measures.
+# The columns of answers that a list's remarks give, or that are of no use as a measure.
+_EXPLAINED = {
+    *("rank", "name", "category", "region", "label", "words", "match", "thin", "atypical", "edge"),
+    *("predicted", "low", "high", "extrapolated", "demand", "unreachable", "before", "after"),
+    *("expected_opened", "expected_closed", "openings", "closures", "shift"),
+}
 _THIN = "Thin: little to go on"
 
 
 def look_of(table: Shown) -> Look:
-    """Choose the look of the first sort whose columns the table has."""
+    """Return the look of the table's sort, with any columns that the user has added to it."""
+    look = _sort_of(table)(table)
+    if look.sort not in _COMPLETE_SORTS:
+        taken = _EXPLAINED | {measure.name for measure in look.measures}
+        added = [one for one in _own_rows(table).measures if one.name not in taken]
+        look = replace(look, measures=[*look.measures, *added])
+    return replace(look, numbers=None) if len(table) > MOST_PINS else look
+
+
+def _sort_of(table: Shown) -> Callable[[Shown], Look]:
+    """Choose the first sort whose columns the table has."""
     # An answer of annotate holds the user's columns, which may be those of any other sort.
     if table.context.query == "annotate":
-        return own_rows(table)
+        return _own_rows
     sorts = [
         (("rank", "reach_m", "lat", "lon"), walks.sites),
         (("minutes", "share_within", "beyond"), walks.access),
         (("stop", "place_id", "walk_min"), outings.tour),
         (("rank", "user_id", "place_id"), outings.recommended),
-        (("predicted",), _prediction),
+        (("predicted", "actual", "low", "high"), _prediction),
         (("cluster", "label"), _types),
         (("excess", "opened", "closed"), _turnover),
         (("rank", "change", "words"), _drift),
         (("place_id", "event", "group"), _events),
         (("rank", "score"), _matches),
     ]
-    return next((look for columns, look in sorts if table.has(*columns)), own_rows)(table)
+    return next((look for columns, look in sorts if table.has(*columns)), _own_rows)
 
 
 def _prediction(table: Shown) -> Look:
     column = table.constant("column")
     predicted = table.numbers("predicted")
     actual = table.numbers("actual")
-    what = column or "value"
+    what = column.replace("_", " ") or "value"
     interval = worded("80% interval {} to {}", table.numbers("low"), table.numbers("high"))
     return Look(
         "prediction",
-        f"Predicted {column}" if column else "",
+        f"Predicted {what}" if column else "",
         [
             Measure(column or "predicted", f"Predicted {what}", predicted),
             Measure("actual", f"Actual {what}", actual, blank="Not known"),
@@ -120,9 +141,8 @@ def _events(table: Shown) -> Look:
     title = "Places that opened or closed"
     classes = ["Opened", "Closed"]
     measure = Measure("event", "Opened or closed", events, classes=classes, colours=colours)
-    groups = _classes(table, "group", "Group")
     names = outings.place_names(table)
-    return Look("changes", title, [measure, *groups], [outings.kinds(table)], names=names)
+    return Look("changes", title, [measure], [outings.kinds(table)], names=names)
 
 
 def _matches(table: Shown) -> Look:
@@ -130,22 +150,25 @@ def _matches(table: Shown) -> Look:
     subject = table.context.subject
     titles = {"similar": f"Like {subject}", "search": f"Best for “{subject}”"}
     title = titles.get(table.context.query, "")
-    about = "1 is the most that it can score." if title else ""
-    score = Measure("score", title or "Score", table.numbers("score"), about)
-    others = [one for one in own_rows(table).measures if one.name not in ("score", "rank")]
+    about = "A score is at most 1." if title else ""
+    scores = table.numbers("score")
+    # These are all of the best, so even the last of them must not look poor.
+    stops = _SCORES if title and (scores >= 0).all() else ()
+    score = Measure("score", title or "Score", scores, about, stops=stops)
     return Look(
         "matches",
         title,
-        [score, *others],
+        [score],
         [dotted(outings.kinds(table), table.texts("words")), table.texts("reason").tolist()],
         key="By rank",
-        numbers=outings.numerals(table, "rank") if len(table) <= MOST_PINS else None,
+        numbers=outings.numerals(table, "rank"),
+        names=outings.place_names(table) if title else (),
         doubtful=table.flags("thin"),
         doubt=_THIN,
     )
 
 
-def own_rows(table: Shown) -> Look:
+def _own_rows(table: Shown) -> Look:
     """The look of any other table: its amounts, and then the columns that sort it into classes."""
     categories = table.context.labels if table.context.query == "annotate" else {}
     about = f"Its share within {table.context.subject}, against its share of the city."
@@ -171,7 +194,7 @@ def _amount(table: Shown, column: str) -> Measure:
 
 def _classes(table: Shown, column: str, title: str) -> list[Measure]:
     """Return a measure if the column has a few values that recur, and else none."""
-    texts = table.texts(column)
+    texts = table.texts(column).replace({"True": "Yes", "False": "No"})
     counts = texts[texts != ""].value_counts()
     if not 1 < len(counts) <= len(PALETTE) or counts.max() == 1:
         return []

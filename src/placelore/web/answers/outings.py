@@ -102,7 +102,7 @@ def numerals(table: Shown, column: str) -> list[str]:
 def place_names(table: Shown) -> list[str]:
     """Call a place by its name, or else by its category, or else by its id."""
     names = table.texts("name")
-    for fallback in (_categories(table), table.texts("place_id")):
+    for fallback in (_categories(table), table.rows["id"]):
         names = names.where(names != "", fallback)
     return names.tolist()
 

@@ -63,7 +63,7 @@ def access(table: Shown) -> Look:
         doubtful=table.flags("edge"),
         doubt="Edge: places beyond the map are not known",
         marks=[
-            Marks("place", capitalised(kind), spots)
+            Marks("place", f"Existing {kind}", spots)
             for kind, spots in zip(kinds, context.places.values(), strict=True)
         ],
     )
@@ -112,9 +112,9 @@ def sites(table: Shown) -> Look:
         figures.append(Figures("gain", "The ground that it newly reaches", gains))
 
     places = table.context.places
-    others = "Already there" if is_coverage else "A competitor"
+    others = f"Existing {category}" if is_coverage else f"A competitor: {category}"
     marks = [
-        Marks("place", f"{others}: {category}", places.get("competitors", [])),
+        Marks("place", others, places.get("competitors", [])),
         Marks("own", "One of your own", places.get("own", [])),
     ]
     notices = []
@@ -125,10 +125,10 @@ def sites(table: Shown) -> Look:
         )
     return Look(
         "sites",
-        f"Sites: {category}" if category else "Sites",
+        f"New sites: {category}" if category else "New sites",
         measures,
         [table.texts("reason").tolist()],
-        about=f"Beside each: {measures[0].title.lower()}." if measures else "",
+        about=f"Beside each: {_in_a_sentence(measures[0].title)}." if measures else "",
         key="A site, by rank",
         numbers=outings.numerals(table, "rank"),
         doubtful=table.flags("thin"),
@@ -139,10 +139,15 @@ def sites(table: Shown) -> Look:
     )
 
 
+def _in_a_sentence(title: str) -> str:
+    return title[0].lower() + title[1:]
+
+
 def _site_measures(table: Shown, is_coverage: bool) -> list[Measure]:
     counted = capitalised(table.context.counted or "demand")
+    success = table.context.subject.replace("_", " ") or "of your measure of success"
     titles = {
-        "forecast": "Forecast of your measure of success",
+        "forecast": f"Forecast {success}",
         "custom": "Expected custom",
         "added": "Custom that it adds",
         "from_own": "Custom taken from your own",
@@ -165,8 +170,9 @@ def _catchments(table: Shown) -> Figures:
         if (shapely.get_dimensions(shapes) == 2).any():
             return Figures("catchment", "Its catchment", shapes)
 
-    if table.has("catchment_km2"):
-        radii_m = 1000 * np.sqrt(table.numbers("catchment_km2").clip(min=0) / np.pi)
+    areas_km2 = table.numbers("catchment_km2")
+    if (areas_km2 > 0).any():
+        radii_m = 1000 * np.sqrt(areas_km2.clip(min=0) / np.pi)
         label = "A circle as large as its catchment"
     else:
         radii_m = table.numbers("reach_m")

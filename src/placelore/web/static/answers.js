@@ -14,6 +14,7 @@ const PLACE_SYMBOLS = [
 ];
 const CROWDED_MARKS = 150; // With more in view, they are drawn smaller.
 const CROWDED_SIZE = 0.6;
+const MOST_NUMBERED = 30; // The best regions of a ranking may be too small to find otherwise.
 
 /** The number of the nearest of some projected points, if any is within `reach` of a point. */
 function nearestPoint({ x, y }, point, reach) {
@@ -151,6 +152,7 @@ class RegionAnswer extends Answer {
       answer: this,
       measure,
       blank: measure.blank,
+      blankColour: NO_VALUE,
       doubt: this.doubt,
       tagOf: (row) => this.tagOf(this.itemOf.get(row)),
       remark: (row) => dotted(...this.remarksOn(this.itemOf.get(row))),
@@ -167,20 +169,37 @@ class RegionAnswer extends Answer {
     return make("div.estimate", null, heading, this.factsOf(item), remarks && quiet(remarks));
   }
 
-  /** Paint the borders of districts with their numbers, and the places that go with the answer. */
-  paint(labels) {
+  /** Paint what lies over the shading of a scene. */
+  paint(labels, scene) {
+    if (this.outlines) this.paintDistricts(labels);
+    this.paintMarks(labels.pen, labels.frame);
+    if (this.numbers) this.paintRanks(labels, scene);
+  }
+
+  paintDistricts(labels) {
     const { pen, frame } = labels;
-    for (const district of this.outlines?.rows ?? []) {
+    Object.assign(pen, { strokeStyle: INK, lineWidth: 2 });
+    for (const district of this.outlines.rows) {
       this.outlines.trace(pen, frame, district);
-      Object.assign(pen, { strokeStyle: INK, lineWidth: 2 });
       pen.stroke();
     }
-    for (const district of this.outlines?.rows ?? []) {
+    // A small district has the least room for its number, so it goes first.
+    const style = lettering(narrow() ? 14 : 19, 800, INK, { halo: "white" });
+    for (const district of this.outlines.rows.toReversed()) {
       const { x, y } = this.outlines.spot(district);
-      const numeral = String(parseInt(this.measures[0].classes[this.borders.classes[district]]));
-      const style = lettering(20, 800, INK, { halo: "white" });
-      labels.block([[numeral, style]], frame.x(x), frame.y(y));
+      const name = this.measures[0].classes[this.borders.classes[district]];
+      labels.block([[name.split(".")[0], style]], frame.x(x), frame.y(y), [[0, 0]], 0);
     }
-    this.paintMarks(pen, frame);
+  }
+
+  paintRanks(labels, { layer, shapes }) {
+    const { frame } = labels;
+    const style = lettering(14, 800, INK, { halo: "white" });
+    for (const item of this.items.slice(0, MOST_NUMBERED)) {
+      const row = this.regions[item];
+      if (!isInLayer(layer, row)) continue;
+      const { x, y } = shapes.spot(row);
+      labels.block([[this.numbers[item], style]], frame.x(x), frame.y(y), [[0, 0]], 0);
+    }
   }
 }

@@ -1,6 +1,9 @@
 // The page of an atlas: its controls, and what each of them changes.
 
 const NEAR_VIEW_METRES = 2000;
+const EVERYWHERE = -1; // In the menu of cities.
+// These give way to likeness while a region is open.
+const YIELDING_COLOURINGS = ["types", "words", "none"];
 
 class AtlasPage {
   constructor(model, map, streets, overlays) {
@@ -29,25 +32,24 @@ class AtlasPage {
   }
 
   async open() {
-    const { model } = this,
-      { places, texts } = model.totals;
-    const cells = model.layers.find(({ name }) => name === GRID)?.size ?? 0,
-      regions = model.ids.length - cells;
+    const { model } = this;
+    const { places, texts } = model.totals;
+    const cells = model.layers.find(({ name }) => name === GRID)?.size ?? 0;
+    const regions = model.ids.length - cells;
     byId("summary").textContent = dotted(
       regions && counted(regions, "region"),
       cells && counted(cells, "cell"),
       places && counted(places, "place"),
       texts && counted(texts, "text"),
     );
-    offer(
-      "layer",
-      model.layers.map(({ name }) => [name, spaced(name)]),
-    );
-    offer("period", [["", "All hours"], ...model.periods.map(({ name }) => [name, name])]);
-    offer("city", [
-      ...model.hubs.map((row, city) => [city, `Round ${model.label(row)}`]),
-      ...(model.hubs.length > 1 ? [[-1, "Everywhere"]] : []),
-    ]);
+    const layers = model.layers.map(({ name }) => [name, spaced(name)]);
+    const periods = model.periods.map(({ name }) => [name, name]);
+    const cities = model.hubs.map((row, city) => [city, `Round ${model.label(row)}`]);
+    if (cities.length > 1) cities.push([EVERYWHERE, "Everywhere"]);
+    offer("layer", layers);
+    offer("period", [["", "All hours"], ...periods]);
+    offer("city", cities);
+
     // The legends of answers need the room that the plot would take.
     const hasAnswers = model.answers.length + this.overlays.all.length > 0;
     const hasRoom = innerWidth >= 1100 && innerHeight >= 620 && !hasAnswers;
@@ -79,8 +81,8 @@ class AtlasPage {
     this.finder.reset();
     this.state = readState(this.model.start);
     this.fade();
-    const layer =
-      this.model.layers.find(({ name }) => name === this.state.layer) ?? this.model.layers[0];
+    this.overlays.update(this.state);
+    const layer = this.model.layerNamed(this.state.layer);
     if (!moveTo(this.map, this.state.at)) await this.firstView(layer);
     await this.render();
   }
@@ -140,17 +142,12 @@ class AtlasPage {
     map.on("click", ({ latlng, originalEvent }) => this.press(latlng, originalEvent.shiftKey));
     map.on("mousemove", (event) => this.pointAt(event));
     map.on("mouseout movestart", () => this.hover());
-    byId("map").addEventListener(
-      "keydown",
-      (event) =>
-        event.key === "Enter" &&
-        event.target === byId("map") &&
-        this.press(map.getCenter(), event.shiftKey),
-    );
-    addEventListener(
-      "keydown",
-      (event) => event.key === "Escape" && event.target !== byId("words") && this.back(),
-    );
+    byId("map").addEventListener("keydown", ({ key, target, shiftKey }) => {
+      if (key === "Enter" && target === byId("map")) this.press(map.getCenter(), shiftKey);
+    });
+    addEventListener("keydown", ({ key, target }) => {
+      if (key === "Escape" && target !== byId("words")) this.back();
+    });
 
     byId("layer").onchange = async ({ target }) => {
       await this.go({ layer: target.value, picked: "" });
@@ -166,16 +163,18 @@ class AtlasPage {
     };
     byId("opacity").onchange = () => this.note({});
     map.on("streets", () => this.fade());
-    byId("city").onchange = ({ target }) => {
-      document.body.ariaBusy = true;
-      const city = Number(target.value),
-        layer =
-          [this.scene.layer, ...model.layers].find(({ rows }) =>
-            rows.some((row) => model.city[row] === city),
-          ) ?? this.scene.layer;
-      this.frame(layer, city).then(() => this.go({ layer: layer.name, picked: "" }));
-    };
+    byId("city").onchange = ({ target }) => this.goToCity(Number(target.value));
     this.finder.listen();
+  }
+
+  /** Go to a city, on another layer if the present one has no region there. */
+  async goToCity(city) {
+    const { model, scene } = this;
+    document.body.ariaBusy = true;
+    const isThere = ({ rows }) => rows.some((row) => model.city[row] === city);
+    const layer = [scene.layer, ...model.layers].find(isThere) ?? scene.layer;
+    await this.frame(layer, city);
+    await this.go({ layer: layer.name, picked: "" });
   }
 
   /** Put into the address what needs no new scene, with the map's viewpoint. */
@@ -206,7 +205,7 @@ class AtlasPage {
     byId("layer").value = scene.layer.name;
     byId("period").value = scene.period ? scene.state.period : "";
     this.overlays.update(scene.state);
-    showLegends([shadingLegend(scene), ...this.overlays.legends()]);
+    showLegends([shadingLegend(scene), ...this.overlays.legends(scene.shading.answer?.markKeys())]);
     this.outlines.region(scene.region?.rings);
     this.outlines.other(scene.other?.rings);
     for (const repaint of this.painters) repaint();
@@ -253,19 +252,17 @@ class AtlasPage {
   /** Open a region, or make it the second of a comparison. `reveal` brings it into view. */
   async choose(row, comparing, reveal) {
     if (this.finder.typing) await this.finder.ask(false); // What was typed is a step of its own.
-    const { model, map, state } = this,
-      id = model.ids[row];
-    const second =
-      (comparing || this.finder.comparing || this.scene.other) &&
-      this.scene.region?.filled &&
-      id !== state.region;
-    const colour = ["types", "words", "none"].includes(state.colour) ? "" : state.colour;
-    await this.go(
-      second
-        ? { other: id }
-        : { region: id, other: "", site: "", chosen: "", colour, layer: model.layerOf(row).name },
-    );
-    const spot = map.unproject((await model.shapes(model.layerOf(row))).spot(row), 0);
+    const { model, map, state, scene } = this;
+    const id = model.ids[row];
+    const wantsSecond = comparing || this.finder.comparing || scene.other;
+    if (wantsSecond && scene.region?.filled && id !== state.region) {
+      await this.go({ other: id });
+    } else {
+      const colour = YIELDING_COLOURINGS.includes(state.colour) ? "" : state.colour;
+      const layer = model.layerOf(row).name;
+      await this.go({ region: id, other: "", site: "", chosen: "", colour, layer });
+    }
+    const spot = map.unproject(await model.spotOf(row), 0);
     if (reveal && !map.getBounds().contains(spot)) map.panTo(spot);
     this.panel.reveal();
   }
@@ -275,9 +272,11 @@ class AtlasPage {
     if (this.sketch.corners) return this.sketch.set(null);
     if (this.finder.comparing) return this.go({}, false);
     const name = ["other", "region", "picked", "words", "chosen"].find((one) => this.state[one]);
-    if (name) this.go({ [name]: "", ...(name === "region" && { site: "" }) });
+    if (name === "region") this.go({ region: "", site: "" });
+    else if (name) this.go({ [name]: "" });
   }
 
+  /** Name what lies under the pointer. */
   pointAt({ latlng, containerPoint }) {
     if (this.sketch.corners) return;
     const point = this.map.project(latlng, 0);
@@ -289,10 +288,10 @@ class AtlasPage {
     if (found?.item !== undefined) byId("map").classList.add("pointing");
   }
 
-  /** Ring a region on the map and in the plot; none, without a row. */
+  /** Ring a region on the map and in the plot; none, without a row. `named` also names it. */
   hover(row, named) {
-    const { shapes, layer } = this.scene,
-      shown = row >= layer.first && row < layer.first + layer.size;
+    const { shapes, layer } = this.scene;
+    const shown = isInLayer(layer, row);
     byId("tip").hidden = true;
     byId("map").classList.toggle("pointing", shown);
     if (row !== this.hovered) {
@@ -300,8 +299,9 @@ class AtlasPage {
       this.plot.mark(row);
     }
     this.hovered = row;
-    if (shown && named)
-      this.tellOf(row, this.map.latLngToContainerPoint(this.map.unproject(shapes.spot(row), 0)));
+    if (!shown || !named) return;
+    const spot = this.map.unproject(shapes.spot(row), 0);
+    this.tellOf(row, this.map.latLngToContainerPoint(spot));
   }
 
   tellOf(row, at) {

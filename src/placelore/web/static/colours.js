@@ -3,6 +3,7 @@
 const INK = "#1c2530";
 const SECOND = "#c2500a";
 const GREY = "#c9ced4";
+const NO_VALUE = "#8f959b"; // Darker than the pale end of any scale.
 const TRIPS = "#0b5d7a";
 // Okabe and Ito's set, with an indigo, a brown and an olive in place of its blues, which could pass
 // for water.

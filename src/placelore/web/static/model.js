@@ -11,17 +11,11 @@ class Model {
     this.rowOf = new Map(facts.ids.map((id, row) => [id, row]));
     let first = 0;
     for (const [number, layer] of this.layers.entries()) {
-      Object.assign(layer, {
-        number,
-        first,
-        rows: Array.from({ length: layer.size }, (_, i) => first + i),
-      });
+      const rows = Array.from({ length: layer.size }, (_, i) => first + i);
+      Object.assign(layer, { number, first, rows });
       first += layer.size;
     }
-    this.start.layer = this.layerFor(
-      this.start.colour,
-      this.layers.find(({ name }) => name === this.start.layer),
-    ).name;
+    this.start.layer = this.layerFor(this.start.colour, this.layerNamed(this.start.layer)).name;
     this.dots = projected(readPositions(places.points));
     this.placeFacts = places;
     this.dotOf = offsets(places.drawn);
@@ -30,6 +24,17 @@ class Model {
     );
     this.searcher = remembered(async () => new Search(await part("search")));
     this.gazetteer = remembered(() => new Names(this, streets));
+  }
+
+  /** The layer with a name, or else the first. */
+  layerNamed(name) {
+    return this.layers.find((layer) => layer.name === name) ?? this.layers[0];
+  }
+
+  /** A point inside a region, in pixels at zoom 0. */
+  async spotOf(row) {
+    const shapes = await this.shapes(this.layerOf(row));
+    return shapes.spot(row);
   }
 
   layerOf(row) {
@@ -47,8 +52,8 @@ class Model {
   /** A place's name and position, unless it is one that is not drawn. */
   place(number) {
     if (!this.placeFacts.drawn[number]) return null;
-    const dot = this.dotOf[number],
-      { lat, lon, x, y } = this.dots;
+    const dot = this.dotOf[number];
+    const { lat, lon, x, y } = this.dots;
     return {
       name: this.placeFacts.names[dot],
       notability: this.placeFacts.notability[dot],
@@ -59,12 +64,17 @@ class Model {
     };
   }
 
-  /** All that is known of a row of the page's own tables, or of those that the server sent for a site. */
+  /** All that is known of a row of the page's tables, or of those that the server sent. */
   record(facts, during, at, texts) {
-    const count = during.categories.length,
-      neighbours = new Set();
+    const neighbours = new Set();
     readLists(facts.neighbours)(at, (row) => neighbours.add(row));
     const width = facts.notable.length / facts.ids.length;
+    const notable = [...facts.notable.subarray(at * width, (at + 1) * width)];
+    const profile = during.categories.map((category, i) => {
+      const slot = at * during.categories.length + i;
+      const { scores, words, examples } = during;
+      return { category, score: scores[slot], words: words[slot], examples: examples[slot] };
+    });
     return {
       area: facts.area[at],
       places: facts.places[at],
@@ -72,37 +82,24 @@ class Model {
       thin: Boolean(during.thin[at]),
       filled: Boolean(during.filled[at]),
       telling: during.telling[at].split(", ").filter(Boolean),
-      notable: Array.from(facts.notable.subarray(at * width, (at + 1) * width), (place) =>
-        this.place(place),
-      ).filter(Boolean),
+      notable: notable.map((place) => this.place(place)).filter(Boolean),
       character: direction(during.character, at),
       neighbours,
-      profile: during.categories.map((category, i) => {
-        const slot = at * count + i;
-        return {
-          category,
-          score: during.scores[slot],
-          words: during.words[slot],
-          examples: during.examples[slot],
-        };
-      }),
+      profile,
     };
   }
 
-  /** A region's main partners, with the trips `out` to each and `back`, and their `count` together. */
+  /** A region's main partners, with the trips `out` to each and `back`, and their whole `count`. */
   async tripsOf(row) {
     const trips = [];
     if (!this.trips) return trips;
-    const { partners, out, back } = this.trips,
-      width = partners.length / this.ids.length;
+    const { partners, out, back } = this.trips;
+    const width = partners.length / this.ids.length;
     for (let at = row * width; at < (row + 1) * width && partners[at] >= 0; at++) {
-      const [from, to] = await Promise.all(
-        [row, partners[at]].map(async (one) => (await this.shapes(this.layerOf(one))).spot(one)),
-      );
       trips.push({
         row: partners[at],
-        from,
-        to,
+        from: await this.spotOf(row),
+        to: await this.spotOf(partners[at]),
         out: out[at],
         back: back[at],
         count: out[at] + back[at],
@@ -134,19 +131,19 @@ class Model {
     return [layer, ...this.layers].find(hasValues) ?? layer;
   }
 
+  /** The site that the reader has drawn, as the server describes it, or with its `problem`. */
+  async site({ state, period }) {
+    const corners = siteCorners(state.site);
+    const spelling = this.periods[period - 1]?.spelling;
+    const reply = await describeSite(corners, spelling, this.served);
+    const site = { id: SITE, label: "Your site", rings: [corners] };
+    if (reply.problem) return { ...site, problem: reply.problem, remedy: reply.remedy };
+    return { ...site, ...this.record(reply.facts, reply.during, 0, reply.texts) };
+  }
+
+  /** The region with an id, or null. */
   async region(id, scene) {
-    if (id === SITE && scene.state.site && this.drawable) {
-      const corners = siteCorners(scene.state.site);
-      const { facts, during, texts, problem, remedy } = await describeSite(
-        corners,
-        this.periods[scene.period - 1]?.spelling,
-        this.served,
-      );
-      const site = { id, label: "Your site", rings: [corners] };
-      return problem
-        ? { ...site, problem, remedy }
-        : { ...site, ...this.record(facts, during, 0, texts) };
-    }
+    if (id === SITE && scene.state.site && this.drawable) return this.site(scene);
     const row = this.rowOf.get(id);
     if (row === undefined) return null;
     const rings = (await this.shapes(this.layerOf(row))).latLngs(row);
@@ -160,6 +157,7 @@ class Model {
     };
   }
 
+  /** What some words find: names, scores and places. The latest answer is kept. */
   async search(text) {
     if (this.searched?.text !== text) {
       const found = this.searchable ? (await this.searcher()).run(text) : {};
@@ -180,8 +178,9 @@ class Model {
     return this.searched;
   }
 
+  /** All that a view shows. */
   async scene(state) {
-    const layer = this.layers.find(({ name }) => name === state.layer) ?? this.layers[0];
+    const layer = this.layerNamed(state.layer);
     const period = this.periods.findIndex(({ name }) => name === state.period) + 1;
     const during = await part(`period${period}`);
     const scene = {
@@ -197,22 +196,26 @@ class Model {
     scene.found = state.words.trim() ? await this.search(state.words) : null;
     scene.searcher = scene.found?.scores && (await this.searcher());
     if (scene.region?.filled) Object.assign(scene, twins(this, scene));
-    const box = state.picked.split(",").map(Number);
-    if (box.length === 4 && box.every(Number.isFinite)) {
-      const inBox = (x, y) => x >= box[0] && x <= box[2] && y >= box[1] && y <= box[3];
-      scene.box = box;
-      scene.picked = new Set(
-        layer.rows.filter(
-          (row, i) => during.filled[row] && inBox(scene.plot[2 * i], scene.plot[2 * i + 1]),
-        ),
-      );
-    }
+    Object.assign(scene, pickedInPlot(scene));
     scene.shading = shading(this, scene);
     return scene;
   }
 }
 
-const spaced = (name) =>
-  name === GRID
-    ? "Grid cells"
-    : name.replaceAll("_", " ").replace(/^./, (letter) => letter.toUpperCase());
+/** The `box` that was dragged across the plot and the rows `picked` by it, if there is one. */
+function pickedInPlot({ state, layer, during, plot }) {
+  const sides = state.picked.split(",").map(Number);
+  if (sides.length !== 4 || !sides.every(Number.isFinite)) return {};
+  const [left, bottom, right, top] = sides;
+  const isInBox = (x, y) => x >= left && x <= right && y >= bottom && y <= top;
+  const isPicked = (row, i) => during.filled[row] && isInBox(plot[2 * i], plot[2 * i + 1]);
+  return { box: sides, picked: new Set(layer.rows.filter(isPicked)) };
+}
+
+const isInLayer = (layer, row) => row >= layer.first && row < layer.first + layer.size;
+
+/** A layer's name as the page writes it. */
+function spaced(name) {
+  if (name === GRID) return "Grid cells";
+  return name.replaceAll("_", " ").replace(/^./, (letter) => letter.toUpperCase());
+}

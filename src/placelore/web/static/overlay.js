@@ -3,15 +3,16 @@
 //
 // Its page has `map`, `pins`, `state`, `go(changes)`, `render()` and `fit(bounds, maxZoom)`.
 
-// Sites take these in turn, so that each catchment can be told from its neighbours.
-const SITE_COLOURS = [SECOND, "#4b36a8", "#007a5a", "#b0287c", "#0b5d7a", "#8a6d00", "#6b4a2b"];
+// Sites take these in turn, so that each catchment can be told from its neighbours. The colours
+// that a scale has come last. The grounds of a plan never overlap, so they all take the first.
+const SITE_COLOURS = ["#007a5a", "#b0287c", "#0b5d9a", "#8a6d00", "#c2200a", "#4b36a8", "#6b4a2b"];
 const VISITED = "#2f7fc1";
-const NO_VALUE = "#b9c1c9";
 const CASING = "#ffffffd0";
 const PIN_SIZE = 26;
 const SAME_CITY_M = 80000;
 const LEAST_VIEW_M = 800;
 const CLOSEST_ZOOM_ON_ITEM = 17;
+const FEW_DOTS = 200; // Up to so many in view are drawn large, and names keep clear of them.
 const CROWDED_DOTS = 2000;
 const FAINT = 0.35; // The strength of the other sites' ground, while one is chosen.
 
@@ -33,6 +34,7 @@ class Overlay extends Answer {
     this.located = this.items.filter((item) => Number.isFinite(facts.lat[item]));
     this.isPinned = Boolean(facts.numbers || facts.sizes);
     this.hasCatchments = this.figures.some(({ role }) => role === "catchment");
+    this.isPlan = this.figures.some(({ role }) => role === "gain");
     this.listed = this.isPinned ? 2 * LISTED : LISTED;
 
     // An item that has a shape of its own needs no dot.
@@ -105,6 +107,7 @@ class Overlay extends Answer {
   }
 
   colourOf(item) {
+    if (this.isPlan) return SITE_COLOURS[0];
     if (this.hasCatchments) return SITE_COLOURS[item % SITE_COLOURS.length];
     if (this.sizes) return VISITED;
     if (!this.scale) return SECOND;
@@ -186,14 +189,19 @@ class Overlay extends Answer {
   }
 
   /** Paint all the rest but its pins, which the page lays out with those of other overlays. */
-  paint(pen, frame) {
+  paint(labels) {
+    const { pen, frame } = labels;
     for (const figures of this.figures.toReversed()) this.paintFigures(pen, frame, figures);
     this.paintMarks(pen, frame);
     const shown = pointsInView(frame, this.dots);
-    const radius = shown.length > CROWDED_DOTS ? 2.5 : 5;
+    const areFew = shown.length <= FEW_DOTS;
+    const crowdedRadius = shown.length > CROWDED_DOTS ? 2.5 : 4;
+    const radius = areFew ? 5.5 : crowdedRadius;
     const paintDot = (item, size, rim) => {
       const x = frame.x(this.dots.x[item]);
-      paintDisc(pen, x, frame.y(this.dots.y[item]), size, this.colourOf(item), rim);
+      const y = frame.y(this.dots.y[item]);
+      paintDisc(pen, x, y, size, this.colourOf(item), rim);
+      if (areFew) labels.take([box(x, y, size, size)]);
     };
     pen.lineWidth = radius / 5;
     for (const item of shown) paintDot(item, radius, "#1c2530b0");
@@ -233,8 +241,12 @@ class Overlay extends Answer {
     pen.restore();
   }
 
-  legend() {
-    const keys = [...this.figures.map(figureKey), ...this.markKeys()];
+  /** Its legend, less the marks that the keys in `explained` have already. */
+  legend(explained) {
+    const isNew = ({ label, shape }) =>
+      !explained.some((key) => key.label === label && key.shape === shape);
+    const figures = this.figures.map((one) => figureKey(one, this.colourOf(0)));
+    const keys = [...figures, ...this.markKeys().filter(isNew)];
     const findings = this.findings();
     if (!this.scale) {
       const shape = this.isPinned || this.hasDots ? "disc" : "square";
@@ -351,12 +363,12 @@ class Overlay extends Answer {
 }
 
 /** The legend's key for some figures. An overlay's own shapes are explained by its scale. */
-function figureKey({ role, label, closed }) {
+function figureKey({ role, label, closed }, colour) {
   const { tint, lineWidth } = FIGURE_STYLES[role];
   if (role === "own") return null;
-  if (!closed) return { label, shape: "line", stroke: SECOND, lineWidth };
-  const fill = mixed("#ffffff", SECOND, tint);
-  return { label, fill, stroke: lineWidth ? SECOND : null, lineWidth, size: 11 };
+  if (!closed) return { label, shape: "line", stroke: colour, lineWidth };
+  const fill = mixed("#ffffff", colour, tint);
+  return { label, fill, stroke: lineWidth ? colour : null, lineWidth, size: 11 };
 }
 
 /** The overlays of a page, which are shown, painted and pressed together. */
@@ -372,8 +384,8 @@ class Overlays {
     this.shown = this.all.filter(({ hidden }) => !hidden);
   }
 
-  legends() {
-    return this.shown.map((overlay) => overlay.legend());
+  legends(explained = []) {
+    return this.shown.map((overlay) => overlay.legend(explained));
   }
 
   sections() {
@@ -381,7 +393,7 @@ class Overlays {
   }
 
   /** The box round those overlays that lie in the same city as the first, or null. */
-  bounds(overlays = this.all) {
+  bounds(overlays = this.shown) {
     const [first, ...others] = present(overlays.map((overlay) => overlay.bounds()));
     const isNear = (other) => other.getCenter().distanceTo(first.getCenter()) < SAME_CITY_M;
     return others.filter(isNear).reduce((all, other) => all.extend(other), first ?? null);
@@ -392,7 +404,7 @@ class Overlays {
   }
 
   paint(labels) {
-    for (const overlay of this.shown) overlay.paint(labels.pen, labels.frame);
+    for (const overlay of this.shown) overlay.paint(labels);
     this.page.pins.paint(labels);
   }
 
@@ -414,7 +426,7 @@ class Overlays {
   }
 }
 
-/** How near a pointer must come to a mark, in pixels at zoom 0. A finger is blunter than a mouse. */
+/** How near a pointer must come to a mark, in pixels at zoom 0. A finger needs more room. */
 function pointerReach(map) {
   const pixels = matchMedia("(pointer: coarse)").matches ? 14 : 7;
   return pixels / 2 ** map.getZoom();

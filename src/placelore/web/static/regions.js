@@ -2,6 +2,13 @@
 
 const MOST_MARKS = 3000;
 const LEAST_HATCHED_PIXELS = 9;
+const TRIP_BEND = 1 / 6; // How far a trip's arc is pulled aside, as a share of its length.
+
+const MOST_NAMES_TRIED = 400;
+const NAME_PIXELS = { least: 30, tight: 60, enough: 110, ample: 150 }; // Of a region's room.
+// Once so many names are written, no more may spill over their regions, or over thin ones.
+const MOST_SPILLING = 25;
+const MOST_SPILLING_THIN = 14;
 
 const hatching = remembered(() => {
   const canvas = make("canvas");
@@ -37,7 +44,7 @@ function paintRegion(pen, frame, scene, row) {
   const pixels = shapes.box(row).width * frame.scale;
   const isTiny = pixels < LEAST_HATCHED_PIXELS;
   const isDoubtful = colour && shading.tagOf(row);
-  const blank = shading.leavesOut(row) ? "white" : "#d3d9df";
+  const blank = shading.leavesOut(row) ? "white" : shading.blankColour;
   shapes.trace(pen, frame, row);
   pen.globalAlpha = colour ? 1 : 0.7;
   pen.fillStyle = isDoubtful && isTiny ? paler(colour) : (colour ?? blank);
@@ -67,7 +74,7 @@ function paintMarks(pen, frame, { model, scene, state, streets: anywhere, overla
   if (streets && layer.name !== GRID && areBordersWanted) paintBorders(pen, frame, scene);
   if (shading.key === "words") paintMatches(pen, frame, scene.found);
   paintTrips(pen, frame, scene);
-  shading.answer?.paint(labels);
+  shading.answer?.paint(labels, scene);
   overlays.paint(labels);
   const pinned = pinnedPlace(state.pin);
   if (pinned) labels.reservePin(pinned);
@@ -91,13 +98,19 @@ function paintMatches(pen, frame, { places }) {
   for (const { x, y } of marks) paintDisc(pen, frame.x(x), frame.y(y), radius, SECOND);
 }
 
+/** The width of the border round a region that is so many pixels across. */
+function borderWidth(pixels) {
+  if (pixels < 40) return 0.6;
+  return pixels < 150 ? 1 : 1.6;
+}
+
 /** Borders mostly run along streets, which would hide them. So they are drawn again on top. */
 function paintBorders(pen, frame, { shapes }) {
   Object.assign(pen, { strokeStyle: "#1c253080", lineJoin: "round" });
   for (const row of shapes.rows) {
     const pixels = shapes.box(row).width * frame.scale;
     if (pixels < 12 || !shapes.meets(frame, row)) continue;
-    pen.lineWidth = pixels < 40 ? 0.6 : pixels < 150 ? 1 : 1.6;
+    pen.lineWidth = borderWidth(pixels);
     shapes.trace(pen, frame, row);
     pen.stroke();
   }
@@ -106,54 +119,59 @@ function paintBorders(pen, frame, { shapes }) {
 /** An arc to each of the open region's main partners, the wider for more trips. */
 function paintTrips(pen, frame, { region, other }) {
   const trips = (!other && region?.trips) || [];
-  for (const { from, to, count } of trips) {
-    const [x0, y0, x1, y1] = [from, to].flatMap(({ x, y }) => [frame.x(x), frame.y(y)]),
-      width = 1 + 4 * Math.sqrt(count / trips[0].count);
-    const arc = new Path2D(
-      `M${x0} ${y0}Q${(x0 + x1) / 2 + (y1 - y0) / 6} ${(y0 + y1) / 2 - (x1 - x0) / 6} ${x1} ${y1}`,
-    );
-    for (const [strokeStyle, lineWidth] of [
-      ["#ffffffb0", width + 2],
-      [TRIPS, width],
-    ])
-      Object.assign(pen, { strokeStyle, lineWidth, lineCap: "round" }).stroke(arc);
+  const inFrame = ({ x, y }) => L.point(frame.x(x), frame.y(y));
+  pen.lineCap = "round";
+  for (const trip of trips) {
+    const from = inFrame(trip.from);
+    const to = inFrame(trip.to);
+    const aside = L.point(to.y - from.y, from.x - to.x).multiplyBy(TRIP_BEND);
+    const pull = from.add(to).divideBy(2).add(aside);
+    const arc = new Path2D(`M${from.x} ${from.y}Q${pull.x} ${pull.y} ${to.x} ${to.y}`);
+    const width = 1 + 4 * Math.sqrt(trip.count / trips[0].count);
+    Object.assign(pen, { strokeStyle: "#ffffffb0", lineWidth: width + 2 }).stroke(arc);
+    Object.assign(pen, { strokeStyle: TRIPS, lineWidth: width }).stroke(arc);
     pen.lineWidth = 1;
-    paintDisc(pen, x1, y1, 2 + width / 2, TRIPS);
+    paintDisc(pen, to.x, to.y, 2 + width / 2, TRIPS);
   }
 }
 
-/** Name the regions that have room for it. The busiest cells of a grid get their names anyway. Gives the names written. */
-function paintRegionNames(labels, model, scene, opaque) {
-  const { frame } = labels,
-    { shapes, during } = scene,
-    grid = scene.layer.name === GRID;
+/**
+ * Name the regions that have room for it, and return the names written. The busiest cells of a grid
+ * get theirs anyway. If the shading `isOpaque`, names on dark colours are white.
+ */
+function paintRegionNames(labels, model, scene, isOpaque) {
+  const { frame } = labels;
+  const { shapes, during } = scene;
+  const isGrid = scene.layer.name === GRID;
   const isWorthNaming = (row) => during.filled[row] && !readsAsValue(model, scene.shading, row);
   const visible = shapes.rows.filter((row) => shapes.meets(frame, row) && isWorthNaming(row));
-  const names = new Set();
-  let written = 0;
-  const isOpen = (row) => row === scene.region?.row || row === scene.other?.row;
-  const urgency = (row) => (isOpen(row) ? Number.MAX_VALUE : model.places[row]);
-  for (const row of ranked(visible, urgency).slice(0, 400)) {
-    const { width, height } = shapes.box(row),
-      room = Math.min(width, 2 * height) * frame.scale;
-    // A name that spills over its region needs more air. Only the first few do so, but on a grid.
-    const spilling = room < 110 && (grid || (written < 25 && Boolean(model.names[row])));
-    if ((room < 30 && !spilling) || (spilling && during.thin[row] && written >= 14)) continue;
-    const dark = opaque && !spilling && isDark(colourOf(scene, row) ?? "#ffffff");
-    // A region with room stands out from the landmarks in it.
-    const size = grid || room < 150 ? 11.5 : 15,
-      weight = size > 11.5 ? 700 : 600;
-    const style = dark
-      ? lettering(size, weight, "white", { halo: "#1c253066" })
-      : lettering(size, weight, INK, { halo: "#ffffffd0" });
-    const lines = labels.wrapped(model.shortLabel(row), style, spilling ? 110 : 0.9 * room),
-      { x, y } = shapes.spot(row);
-    if (lines && labels.block(lines, frame.x(x), frame.y(y), [[0, 0]], room < 60 ? 12 : 2)) {
-      names.add(model.shortLabel(row));
-      written++;
-    }
+  const busiest = ranked(visible, (row) => model.places[row]).slice(0, MOST_NAMES_TRIED);
+  const written = [];
+  for (const row of busiest) {
+    const { width, height } = shapes.box(row);
+    const room = Math.min(width, 2 * height) * frame.scale;
+    const maySpill = isGrid || (written.length < MOST_SPILLING && Boolean(model.names[row]));
+    const spills = room < NAME_PIXELS.enough && maySpill;
+    if (room < NAME_PIXELS.least && !spills) continue;
+    if (spills && during.thin[row] && written.length >= MOST_SPILLING_THIN) continue;
+
+    const isOnDark = isOpaque && !spills && isDark(colourOf(scene, row) ?? "#ffffff");
+    const style = nameStyle(!isGrid && room >= NAME_PIXELS.ample, isOnDark);
+    const name = model.shortLabel(row);
+    const lines = labels.wrapped(name, style, spills ? NAME_PIXELS.enough : 0.9 * room);
+    const gap = room < NAME_PIXELS.tight ? 12 : 2; // A name that spills needs more air.
+    const { x, y } = shapes.spot(row);
+    if (lines && labels.block(lines, frame.x(x), frame.y(y), [[0, 0]], gap)) written.push(name);
   }
-  return names;
+  return new Set(written);
+}
+
+/** A large name makes a region stand out from the landmarks in it. */
+function nameStyle(isLarge, isOnDark) {
+  const size = isLarge ? 15 : 11.5;
+  const weight = isLarge ? 700 : 600;
+  if (isOnDark) return lettering(size, weight, "white", { halo: "#1c253066" });
+  return lettering(size, weight, INK, { halo: "#ffffffd0" });
 }
 
 /** On a scale of numbers, an id with digits, or a name without letters, would pass for a value. */
@@ -163,13 +181,17 @@ function readsAsValue(model, shading, row) {
   return name ? !/\p{L}/u.test(name) : /\d/.test(model.shortLabel(row));
 }
 
-/** A line round a region, with a white edge so that it shows on any colour. Gives a function that moves it. */
+/** A line round a region, edged with white to show on any colour. Gives a function to move it. */
 function outline(map, colour, weight) {
   const style = { fill: false, interactive: false, pane: "shadowPane", smoothFactor: 0.3 };
   const lines = [
     L.polygon([], { ...style, color: "white", weight: weight + 2, opacity: 0.85 }),
     L.polygon([], { ...style, color: colour, weight }),
   ];
-  return (rings) =>
-    lines.forEach((line) => (rings ? line.setLatLngs(rings).addTo(map) : line.remove()));
+  return (rings) => {
+    for (const line of lines) {
+      if (rings) line.setLatLngs(rings).addTo(map);
+      else line.remove();
+    }
+  };
 }

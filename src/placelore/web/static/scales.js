@@ -5,7 +5,6 @@ const QUARTERS = [0, 0.25, 0.5, 0.75, 1];
 const SHADES_IN_A_STEP = 6;
 const MOST_TICK_DIGITS = 12;
 const MOST_KEYS = 12;
-const BLANK_KEY = { fill: "#dbe0e5", stroke: "#b9c1c9", aside: true };
 
 const percent = (share) => `${Math.round(100 * share)}%`;
 

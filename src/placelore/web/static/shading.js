@@ -36,6 +36,7 @@ function shading(model, scene) {
   const usual = {
     key,
     blank: "No data",
+    blankColour: "#d3d9df",
     doubt: "Thin: little to go on",
     tagOf: (row) => scene.during.thin[row] > 0 && "thin",
     leavesOut: () => false,
@@ -146,8 +147,8 @@ function shadingLegend({ shading, layer, found, region, other }) {
     hasTrips && { label: "Its main trips", shape: "line", stroke: TRIPS, lineWidth: 4 },
     hasMatches && { label: "A place that matches", shape: "disc", fill: SECOND, size: 7 },
     hasDoubt && { label: shading.doubt, fill: "#9ca7b2", hatched: true },
-    hasBlank && { label: shading.blank, ...BLANK_KEY },
-    hasLeftOut && { label: "Unshaded: not in the table", stroke: BLANK_KEY.stroke },
+    hasBlank && { label: shading.blank, fill: shading.blankColour, stroke: GREY, faded: true },
+    hasLeftOut && { label: "Unshaded: not in the table", stroke: GREY },
   ]).map((key) => ({ ...key, aside: true }));
   if (!shading.scale) return asides.length > 0 ? { keys: asides } : null;
 

@@ -1,5 +1,7 @@
 // A layer's polygons, or a street map's shapes: tracing them, and finding the one at a point.
 
+const STRAY_SHARE = 0.02; // On each side.
+
 /** A box in pixels at zoom 0, in degrees. */
 function inDegrees(map, { min, max }) {
   return L.latLngBounds(map.unproject(min, 0), map.unproject(max, 0));
@@ -19,12 +21,13 @@ class Shapes {
     this.rows = this.boxes.map((_, i) => first + i).sort((a, b) => size(b) - size(a));
   }
 
+  /** The box round the shape with this number, in pixels at zoom 0. */
   measure(i) {
     const { x, y } = this.corners;
-    let left = Infinity,
-      top = Infinity,
-      right = -Infinity,
-      bottom = -Infinity;
+    let left = Infinity;
+    let top = Infinity;
+    let right = -Infinity;
+    let bottom = -Infinity;
     for (let at = this.starts[this.rings[i]]; at < this.starts[this.rings[i + 1]]; at++) {
       left = Math.min(left, x[at]);
       right = Math.max(right, x[at]);
@@ -54,23 +57,25 @@ class Shapes {
 
   /** The same, less the few strays that lie far from all the rest. */
   core(rows) {
-    const trimmed = Math.floor(rows.length / 50),
-      [xs, ys] = ["x", "y"].map((axis) =>
-        Float64Array.from(rows, (row) => this.spot(row)[axis]).sort(),
-      );
-    const most = L.bounds(
-      [xs[trimmed], ys[trimmed]],
-      [xs.at(-1 - trimmed), ys.at(-1 - trimmed)],
-    ).pad(0.5);
+    const trimmed = Math.floor(rows.length * STRAY_SHARE);
+    const sorted = (axis) => Float64Array.from(rows, (row) => this.spot(row)[axis]).sort();
+    const across = sorted("x");
+    const down = sorted("y");
+    const topLeft = [across[trimmed], down[trimmed]];
+    const bottomRight = [across.at(-1 - trimmed), down.at(-1 - trimmed)];
+    const most = L.bounds(topLeft, bottomRight).pad(0.5);
     return this.extent(rows.filter((row) => most.contains(L.point(this.spot(row)))));
   }
 
+  /** Call `visit(from, to)` with the range of corners of each of a shape's rings. */
   eachRing(row, visit) {
     const i = row - this.first;
-    for (let ring = this.rings[i]; ring < this.rings[i + 1]; ring++)
+    for (let ring = this.rings[i]; ring < this.rings[i + 1]; ring++) {
       visit(this.starts[ring], this.starts[ring + 1]);
+    }
   }
 
+  /** Whether a shape's box is in a frame. */
   meets(frame, row) {
     const { left, top, right, bottom } = this.box(row);
     return (
@@ -81,6 +86,7 @@ class Shapes {
     );
   }
 
+  /** Make a shape the pen's path. */
   trace(pen, frame, row, closed = true) {
     const { x, y } = this.corners;
     pen.beginPath();
@@ -93,33 +99,37 @@ class Shapes {
 
   /** The corners of a line, in a frame. */
   pixels(frame, row) {
-    const { x, y } = this.corners,
-      line = [];
+    const { x, y } = this.corners;
+    const line = [];
     this.eachRing(row, (from, to) => {
       for (let at = from; at < to; at++) line.push([frame.x(x[at]), frame.y(y[at])]);
     });
     return line;
   }
 
+  /** A shape's rings, as Leaflet takes them. */
   latLngs(row) {
-    const { lat, lon } = this.corners,
-      rings = [];
+    const { lat, lon } = this.corners;
+    const rings = [];
     this.eachRing(row, (from, to) =>
       rings.push(Array.from(lat.subarray(from, to), (y, i) => [y, lon[from + i]])),
     );
     return rings;
   }
 
+  /** Whether a point is in a shape: a ray from it then crosses an odd number of edges. */
   holds(row, point) {
-    const { left, top, right, bottom } = this.box(row),
-      { x, y } = this.corners;
+    const { left, top, right, bottom } = this.box(row);
+    const { x, y } = this.corners;
     if (point.x < left || point.x > right || point.y < top || point.y > bottom) return false;
     let inside = false;
     this.eachRing(row, (from, to) => {
-      for (let a = from, b = to - 1; a < to; b = a++) {
-        const crosses = y[a] > point.y !== y[b] > point.y;
-        if (crosses && point.x < x[a] + ((point.y - y[a]) * (x[b] - x[a])) / (y[b] - y[a]))
-          inside = !inside;
+      for (let at = from; at < to; at++) {
+        const before = at === from ? to - 1 : at - 1;
+        const spansPoint = y[at] > point.y !== y[before] > point.y;
+        if (!spansPoint) continue;
+        const share = (point.y - y[at]) / (y[before] - y[at]);
+        if (point.x < x[at] + share * (x[before] - x[at])) inside = !inside;
       }
     });
     return inside;

@@ -84,7 +84,10 @@ def rank_sites(
         remarks.append(f"{request.column} is not used: {needs}.")
 
     table = _described(model, best, request, demand)
-    catchments = reach.catchments(table)
+    # Outlines take time, so a list that is too long for a map has them only if they are asked for.
+    catchments = np.full(len(table), None, object)
+    if geometry or len(table) <= ground.MOST_MAPPED:
+        catchments = reach.catchments(table)
     table["catchment_km2"] = area_km2(mended(catchments)).round(4)
     if options.reports:
         runtime.say(describe(options.summary()))
@@ -92,6 +95,7 @@ def rank_sites(
     context.attach(
         table,
         "sites",
+        subject=request.column or "",
         summary=[total],
         counted=residents.noun(demand.counted) if demand.counted else "",
         **ground.for_a_map(model, request, table, catchments),
