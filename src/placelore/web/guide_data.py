@@ -65,7 +65,7 @@ def parts(
     public_places = places.table[places.located & ~places.homes]
     backdrop = _nearest(public_places, lat, meridian, _BACKDROP_PLACES).sort_values("lat")
     regions = _nearest(_named_regions(model), lat, meridian, _BACKDROP_REGIONS)
-    answers = [_answer(recommended, look), *shown]
+    answers = [_answer(recommended, look)]
     if len(history):
         answers.append(_answer(history[_VISITED_COLUMNS], outings.visited))
     packed = {
@@ -75,7 +75,7 @@ def parts(
             "regions": records(regions.assign(lon=unwrapped(regions["lon"].to_numpy(), meridian))),
             "backdrop": table_positions(backdrop, meridian, COARSE_UNITS),
         },
-        "answers": answers_part(keyed(answers), meridian),
+        "answers": answers_part(keyed([*answers, *shown]), meridian),
     }
     if model.streets is not None:
         packed["streets"] = street_part(model.streets, meridian)

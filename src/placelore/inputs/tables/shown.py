@@ -170,7 +170,8 @@ def _with_cells(shown: Shown, rows: Rows, no_amounts: set[int]) -> Shown:
         try:
             columns[name] = pd.Series(statistics(rows, "value"))
         except InputError as error:
-            notices.append(f"{name} cannot be drawn. {str(error).removeprefix(f'{shown.label}, ')}")
+            fault = str(error).removeprefix(f"{shown.label}, ")
+            notices.append(f"{name} cannot be drawn, because of {fault}")
         else:
             amounts.append(name)
     cells = pd.DataFrame(columns, index=shown.rows.index)

@@ -163,7 +163,8 @@ def keyed(answers: Sequence[Answer]) -> list[Answer]:
         key = answer.look.sort + (str(ordinal) if ordinal > 1 else "")
         title = answer.given_title
         if repeat > 1:
-            title = f"{answer.title} ({answer.table.stem or repeat})"
+            is_named_by_file = answer.table.stem in ("", answer.title)
+            title = f"{answer.title} ({repeat if is_named_by_file else answer.table.stem})"
         result.append(replace(answer, key=key, given_title=title))
     return result
 

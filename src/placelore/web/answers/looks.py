@@ -165,6 +165,7 @@ def _matches(table: Shown) -> Look:
         names=outings.place_names(table) if title else (),
         doubtful=table.flags("thin"),
         doubt=_THIN,
+        personal=table.has("user_id"),
     )
 
 

@@ -62,7 +62,7 @@ class GuidePage {
   }
 
   fit(bounds, maxZoom) {
-    const paddingTopLeft = narrow() ? [30, 56] : [30, 130];
+    const paddingTopLeft = narrow() ? [30, 56] : [cardsWidth(this.map), 36];
     const options = { paddingTopLeft, paddingBottomRight: [56, 36], maxZoom, animate: false };
     this.map.fitBounds(bounds, options);
   }
@@ -82,7 +82,7 @@ class GuidePage {
 
   render() {
     const focused = document.activeElement.id;
-    const others = { label: "Other places", shape: "disc", fill: "#5b6673", size: 4 };
+    const others = { label: "Other places", shape: "disc", fill: "#5b6673", size: 4, aside: true };
     this.overlays.update(this.state);
     showLegends([...this.overlays.legends(), !this.streets && { keys: [others] }]);
     for (const repaint of this.painters) repaint();

@@ -18,7 +18,7 @@ const FAINT = 0.35; // The strength of the other sites' ground, while one is cho
 
 // How each role of `look.Figures` is drawn: the strength of its fill, and its line.
 const FIGURE_STYLES = {
-  own: { tint: 0, lineWidth: 3 },
+  own: { tint: 0, lineWidth: 2.5 },
   catchment: { tint: 0.1, lineWidth: 2 },
   gain: { tint: 0.5, lineWidth: 0 },
   route: { tint: 0, lineWidth: 3.5 },
@@ -160,6 +160,7 @@ class Overlay extends Answer {
 
   /** The same for the area that holds a point. Of several catchments, the nearest site's counts. */
   areaAt(point) {
+    if (!this.scale && !this.hasCatchments) return null; // Bare outlines leave the regions open.
     const areas = this.figures.find(({ role, closed }) => closed && role !== "gain");
     const holding = areas?.shapes.rows.filter((row) => areas.shapes.holds(row, point)) ?? [];
     if (!holding.length) return null;
@@ -179,7 +180,7 @@ class Overlay extends Answer {
   /** Paint its own areas, which lie under the streets as the regions' shading does. */
   paintShading(pen, frame) {
     for (const { role, closed, shapes, owners } of this.figures) {
-      if (role !== "own" || !closed) continue;
+      if (role !== "own" || !closed || !this.scale) continue;
       for (const row of shapes.rows.filter((one) => shapes.meets(frame, one))) {
         shapes.trace(pen, frame, row);
         pen.fillStyle = this.colourOf(owners[row]);
@@ -193,25 +194,35 @@ class Overlay extends Answer {
     const { pen, frame } = labels;
     for (const figures of this.figures.toReversed()) this.paintFigures(pen, frame, figures);
     this.paintMarks(pen, frame);
+    this.paintPoints(labels);
+  }
+
+  paintPoints(labels) {
+    const { pen, frame } = labels;
     const shown = pointsInView(frame, this.dots);
     const areFew = shown.length <= FEW_DOTS;
-    const crowdedRadius = shown.length > CROWDED_DOTS ? 2.5 : 4;
-    const radius = areFew ? 5.5 : crowdedRadius;
-    const paintDot = (item, size, rim) => {
-      const x = frame.x(this.dots.x[item]);
-      const y = frame.y(this.dots.y[item]);
-      paintDisc(pen, x, y, size, this.colourOf(item), rim);
-      if (areFew) labels.take([box(x, y, size, size)]);
-    };
+    const radius = areFew ? 5.5 : 4;
+    const pixel = (item) => ({ x: frame.x(this.dots.x[item]), y: frame.y(this.dots.y[item]) });
     pen.lineWidth = radius / 5;
-    for (const item of shown) paintDot(item, radius, "#1c2530b0");
+    for (const item of shown) {
+      const { x, y } = pixel(item);
+      if (areFew) labels.take([box(x, y, radius, radius)]);
+      if (shown.length <= CROWDED_DOTS) {
+        paintDisc(pen, x, y, radius, this.colourOf(item), "#1c2530b0");
+      } else {
+        pen.fillStyle = this.colourOf(item); // Squares are far quicker to paint.
+        pen.fillRect(x - 2, y - 2, 4, 4);
+      }
+    }
+    if (!shown.includes(this.chosen)) return;
+    const { x, y } = pixel(this.chosen);
     pen.lineWidth = 3;
-    if (shown.includes(this.chosen)) paintDot(this.chosen, 9, INK);
+    paintDisc(pen, x, y, 9, this.colourOf(this.chosen), INK);
   }
 
   paintFigures(pen, frame, { role, closed, shapes, owners }) {
     const { tint, lineWidth, dashes = [] } = FIGURE_STYLES[role];
-    const isShaded = role === "own" && closed;
+    const isShaded = role === "own" && closed && this.scale;
     const fadesOthers = this.hasCatchments && this.chosen !== undefined;
     const rows = shapes.rows.filter((row) => shapes.meets(frame, row));
     // The better sites are drawn over the worse, and the chosen one over all.
@@ -234,7 +245,7 @@ class Overlay extends Answer {
         stroke(isChosen ? INK : "#1c253080", isChosen ? 3 : 0.8);
       } else if (lineWidth) {
         const width = isChosen ? lineWidth + 1.5 : lineWidth;
-        stroke(role === "own" ? INK : CASING, width + 2);
+        stroke(role === "own" && this.scale ? INK : CASING, width + 2);
         stroke(colour, width);
       }
     }
@@ -249,8 +260,10 @@ class Overlay extends Answer {
     const keys = [...figures, ...this.markKeys().filter(isNew)];
     const findings = this.findings();
     if (!this.scale) {
-      const shape = this.isPinned || this.hasDots ? "disc" : "square";
-      const own = { label: this.label || "A row of the table", shape, fill: this.colourOf(0) };
+      const disc = { shape: "disc", fill: this.colourOf(0) };
+      const line = { shape: "line", stroke: this.colourOf(0), lineWidth: 2.5 };
+      const symbol = this.isPinned || this.hasDots ? disc : line;
+      const own = { ...symbol, label: this.label || "A row of the table" };
       const list = this.numbers && this.pinList();
       return { title: this.sizes ? "" : this.title, keys: [own, ...keys], findings, list };
     }

@@ -4,6 +4,7 @@
 const QUARTERS = [0, 0.25, 0.5, 0.75, 1];
 const SHADES_IN_A_STEP = 6;
 const MOST_TICK_DIGITS = 12;
+const TINY_TICK = 0.001; // The zeros of a smaller number would run into the next mark.
 const MOST_KEYS = 12;
 
 const percent = (share) => `${Math.round(100 * share)}%`;
@@ -25,10 +26,11 @@ const quantile = (sorted, share) => sorted[Math.round(share * (sorted.length - 1
 
 /** A function that writes marks in as few digits as will tell them apart. */
 function shortTicks(stops) {
-  const written = (digits) => (value) =>
-    value
-      .toLocaleString("en", { maximumSignificantDigits: digits, notation: "compact" })
-      .replace("-", "−");
+  const written = (digits) => (value) => {
+    const isTiny = value !== 0 && Math.abs(value) < TINY_TICK;
+    const style = { maximumSignificantDigits: digits, notation: isTiny ? "scientific" : "compact" };
+    return value.toLocaleString("en", style).replace("-", "−");
+  };
   const distinct = new Set(stops).size;
   let digits = 3;
   while (digits < MOST_TICK_DIGITS && new Set(stops.map(written(digits))).size < distinct) digits++;
