@@ -274,7 +274,7 @@ def _overlay(answer: Answer, meridian: float) -> Part:
 def _figures(figures: Figures, meridian: float) -> Iterator[Part]:
     """Pack the areas, and then the lines, each with the row that owns it."""
     dimensions = shapely.get_dimensions(figures.shapes)
-    areas = mended(np.where(dimensions == 2, figures.shapes, None))
+    areas = mended(figures.shapes)
     about = {"role": figures.role, "label": figures.label}
     owners = np.flatnonzero(~shapely.is_missing(areas))
     if len(owners):

@@ -3,6 +3,7 @@
 ``static/overlay.js`` and ``static/scales.js`` give each term its colours and its shapes.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -121,11 +122,9 @@ def figure(value: float) -> str:
 
 def worded(template: str, *columns: np.ndarray) -> list[str]:
     """Fill each ``{}`` of a template with a row's figures. A row that lacks one gets no text."""
-    has_all = np.isfinite(columns).all(axis=0)
-    rows = zip(*(column.tolist() for column in columns), strict=True)
+    rows = np.column_stack(columns).tolist()
     return [
-        template.format(*map(figure, row)) if is_whole else ""
-        for row, is_whole in zip(rows, has_all, strict=True)
+        template.format(*map(figure, row)) if all(map(math.isfinite, row)) else "" for row in rows
     ]
 
 

@@ -145,9 +145,10 @@ function paintRegionNames(labels, model, scene, isOpaque) {
   const isGrid = scene.layer.name === GRID;
   const isWorthNaming = (row) => during.filled[row] && !readsAsValue(model, scene.shading, row);
   const visible = shapes.rows.filter((row) => shapes.meets(frame, row) && isWorthNaming(row));
-  const busiest = ranked(visible, (row) => model.places[row]).slice(0, MOST_NAMES_TRIED);
+  const isOpen = (row) => row === scene.region?.row || row === scene.other?.row;
+  const urgency = (row) => (isOpen(row) ? Number.MAX_VALUE : model.places[row]);
   const written = [];
-  for (const row of busiest) {
+  for (const row of ranked(visible, urgency).slice(0, MOST_NAMES_TRIED)) {
     const { width, height } = shapes.box(row);
     const room = Math.min(width, 2 * height) * frame.scale;
     const maySpill = isGrid || (written.length < MOST_SPILLING && Boolean(model.names[row]));
