@@ -149,6 +149,8 @@ def test_a_prediction_opens_on_its_own_layer(visit, atlas, tmp_path):
     assert page.page.input_value("#layer") == "districts" and set(page.figures("ranking")) <= set(
         regions["id"]
     )
+    page.go(layer="blocks", colour="prediction:predicted")
+    assert "no values here" in page.text("#legend") and not page.page.locator(".ticks").count()
     page.go(layer="blocks").page.select_option("#colour", "prediction:predicted")
     assert page.settled().view()["layer"] == "districts" and page.figures("ranking")
 

@@ -5,7 +5,7 @@
 
 // Sites take these in turn, so that each catchment can be told from its neighbours. The colours
 // that a scale has come last. The grounds of a plan never overlap, so they all take the first.
-const SITE_COLOURS = ["#007a5a", "#b0287c", "#0b5d9a", "#8a6d00", "#c2200a", "#4b36a8", "#6b4a2b"];
+const SITE_COLOURS = ["#007a5a", "#b0287c", "#0b5d9a", "#8a6d00", "#d96a00", "#4b36a8", "#6b4a2b"];
 const VISITED = "#2f7fc1";
 const CASING = "#ffffffd0";
 const PIN_SIZE = 26;
