@@ -94,7 +94,7 @@ def _summary(answer: Answer, visited: int) -> str:
     sizes = [
         _counted(len(answer.table), "stop" if is_tour else "recommendation"),
         answer.table.context.subject,
-        f"{_counted(visited, 'place')} visited",
+        f"{_counted(visited, 'place')} visited" if visited else "",
     ]
     return " · ".join(filter(None, sizes))
 

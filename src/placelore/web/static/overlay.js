@@ -14,6 +14,7 @@ const LEAST_VIEW_M = 800;
 const CLOSEST_ZOOM_ON_ITEM = 17;
 const FEW_DOTS = 200; // Up to so many in view are drawn large, and names keep clear of them.
 const CROWDED_DOTS = 2000;
+const CLEAR_STEP_PIXELS = 12; // No name is so low that it would fit between two such steps.
 const FAINT = 0.35; // The strength of the other sites' ground, while one is chosen.
 
 // How each role of `look.Figures` is drawn: the strength of its fill, and its line.
@@ -195,6 +196,9 @@ class Overlay extends Answer {
     for (const figures of this.figures.toReversed()) this.paintFigures(pen, frame, figures);
     this.paintMarks(pen, frame);
     this.paintPoints(labels);
+    for (const { role, shapes } of this.figures) {
+      if (role === "route") keepClearOf(labels, shapes);
+    }
   }
 
   paintPoints(labels) {
@@ -372,6 +376,22 @@ class Overlay extends Answer {
   figureOf(item) {
     const value = this.measure?.values[item];
     return Number.isFinite(value) && number(value, formatOf(this.measure)(value));
+  }
+}
+
+/** Keep names from being written over some lines, where they could hide a turn or a bridge. */
+function keepClearOf(labels, shapes) {
+  const { frame } = labels;
+  for (const row of shapes.rows.filter((one) => shapes.meets(frame, one))) {
+    const corners = shapes.pixels(frame, row).map((corner) => L.point(corner));
+    for (let i = 1; i < corners.length; i++) {
+      const stride = corners[i].subtract(corners[i - 1]);
+      const steps = Math.ceil(Math.hypot(stride.x, stride.y) / CLEAR_STEP_PIXELS);
+      for (let step = 0; step < steps; step++) {
+        const { x, y } = corners[i - 1].add(stride.multiplyBy(step / steps));
+        if (frame.shows(x, y)) labels.take([box(x, y, 2, 2)]);
+      }
+    }
   }
 }
 

@@ -73,10 +73,10 @@ def access(
     order = ["beyond", "minutes"]
     table = table.sort_values(order, ascending=False, kind="stable", ignore_index=True)
     totals = notes.totals(people, members.is_housed, metres, walk_min)
+    totals += notes.others(people, is_held & ~members.is_housed, furthest > reach_m)
     table.attrs["notes"] = [
         *(kind.note for kind in kinds.values()),
         *totals,
-        *notes.others(people, is_held & ~members.is_housed, furthest > reach_m),
         notes.counting(people, has_streets=journeys.streets is not None),
         *notes.limits(people, journeys, members.is_housed, furthest, places, table),
     ]
