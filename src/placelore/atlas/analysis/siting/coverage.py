@@ -35,9 +35,12 @@ class Coverage:
 
     def cover(self, metres: sparse.csr_array) -> Draw:
         """Let each site win all that has no place within reach. ``metres`` is sites × points."""
-        gains = with_values(metres, self.unserved[metres.indices])
-        within_reach = (metres > 0) @ self.people["amount"].to_numpy()
-        return Draw(within_reach, gains.sum(axis=1, dtype=np.float64), gains)
+        reaches = metres > 0
+        return Draw(
+            demand=reaches @ self.people["amount"].to_numpy(),
+            won=reaches @ self.unserved,
+            gains=with_values(metres, self.unserved[metres.indices]),
+        )
 
 
 def _metres_to_nearest(model: SiteModel, homes: pd.DataFrame) -> np.ndarray:
