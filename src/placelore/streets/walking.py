@@ -183,12 +183,22 @@ def shortest_walks(
     return ShortestWalks(paths, nodes, metres, are_joined, are_next_door, previous)
 
 
-def catchments(streets: StreetMap, lat: ArrayLike, lon: ArrayLike, limit_m: float) -> np.ndarray:
-    """Return the polygon within a walk of each point, or None for a point off the network."""
+def catchments(
+    streets: StreetMap,
+    lat: ArrayLike,
+    lon: ArrayLike,
+    limit_m: float,
+    gates: sparse.csr_array | None = None,
+) -> np.ndarray:
+    """Return the polygon within a walk of each point, or None for a point off the network.
+
+    ``gates`` stands in for the points' ``entrances``, if they have several, as parks do.
+    """
     paths = streets.network
+    starts = entrances(paths, lat, lon) if gates is None else gates
     origins = np.column_stack([lon, lat]).astype(float)
     polygons = np.full(len(origins), None, object)
-    for walks in _walks(paths, entrances(paths, lat, lon), limit_m):
+    for walks in _walks(paths, starts, limit_m):
         nodes = np.column_stack([paths.lon[walks.ends], paths.lat[walks.ends]])
         for point, metres in zip(walks.origins, walks.metres, strict=True):
             polygons[point] = _catchment(origins[point], nodes[metres <= limit_m])

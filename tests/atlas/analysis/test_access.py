@@ -10,6 +10,7 @@ import shapely
 from extracts import at
 
 import placelore
+from placelore import context
 from placelore.atlas.analysis import residents
 from placelore.atlas.analysis.siting.demand import demand_round
 from placelore.atlas.corpus import carrying
@@ -305,3 +306,22 @@ def test_another_layer_shows_the_people_whom_access_finds_there(port):
     assert shown["population"][found.index].tolist() == pytest.approx(found.tolist(), abs=1)
     assert shown["jobs"][found.index].tolist() == pytest.approx([2000, 2000], abs=1)
     assert shown["old_percent"][found.index].tolist() == pytest.approx([9.5, 9.5])
+
+
+def test_a_plan_newly_reaches_no_water_and_no_ground_beside_a_park(port):
+    def newly_reached(x, y):
+        site = pd.DataFrame([at(x, y)], columns=["lat", "lon"])
+        plan = port.sites("park", candidates=site, goal="coverage", walk_min=4, quiet=True)
+        [shape] = context.parsed(plan.attrs[context.KEY]).shapes["newly reached"].values()
+        return shapely.from_wkt(shape)
+
+    # The first corner is two units from the park's edge, and over three from its middle.
+    by_the_park = newly_reached(4, 14)
+    assert not shapely.contains_xy(by_the_park, *at(4, 15)[::-1])
+    assert shapely.contains_xy(by_the_park, *at(4, 13)[::-1])
+
+    streets = port.model.corpus.streets
+    water = shapely.union_all(streets.geometries[streets.shapes["kind"] == "water"])
+    on_the_bank = newly_reached(8, 5)
+    assert on_the_bank.intersects(water.buffer(1e-5))
+    assert on_the_bank.intersection(water).area < 1e-3 * on_the_bank.area

@@ -8,10 +8,13 @@ import shapely
 from scipy.spatial import KDTree
 
 from placelore import context
+from placelore.atlas.analysis.access import grounds
 from placelore.atlas.analysis.siting.huff import points_of
 from placelore.atlas.analysis.siting.request import COVERAGE, SiteRequest
 from placelore.atlas.analysis.siting.site_model import SiteModel
 from placelore.spatial.shapes import mended
+from placelore.streets import walking
+from placelore.streets.model import StreetMap
 
 MOST_MAPPED = 1000  # A map shows no more sites than this, so a longer list carries nothing for one.
 _DECIMALS = 6  # Of a degree.
@@ -31,11 +34,15 @@ def for_a_map(
 
 
 def _newly_reached(model: SiteModel, sites: pd.DataFrame, catchments: np.ndarray) -> np.ndarray:
-    """Return the part of each catchment that no existing place reaches, nor any site above it."""
+    """Return the land in each catchment that no existing place reaches, nor any site above it."""
     shops = pd.concat([model.competitors, model.own], ignore_index=True)[["lat", "lon"]]
     adds = (sites["added"] > 0).to_numpy()
     km, _ = KDTree(points_of(sites[adds])).query(points_of(shops))
     served = model.reach.catchments(shops[km < 2 * model.reach.km])
+    streets = model.reach.streets
+    if streets is not None:
+        water = streets.geometries[(streets.shapes["kind"] == "water").to_numpy()]
+        served = np.concatenate([served, _round_grounds(model, streets, sites[adds]), water])
 
     reached = mended(np.concatenate([served, catchments]))
     tree = shapely.STRtree(reached)
@@ -46,6 +53,19 @@ def _newly_reached(model: SiteModel, sites: pd.DataFrame, catchments: np.ndarray
         earlier = shapely.union_all(reached[touching[touching < position]])
         gained[site] = shapely.difference(reached[position], earlier)
     return gained
+
+
+def _round_grounds(model: SiteModel, streets: StreetMap, sites: pd.DataFrame) -> np.ndarray:
+    """Return the catchments of the places near some sites that are entered at their edges."""
+    places = model.view.corpus.places
+    rows = np.flatnonzero(model.is_rival[: len(places)])
+    gates = grounds.entrances(model.view, streets, rows)
+    near_km = 2 * model.reach.km
+    km, _ = KDTree(points_of(sites)).query(streets.network.tree.data, distance_upper_bound=near_km)
+    chosen = np.flatnonzero((np.diff(gates.indptr) > 1) & (gates @ np.isfinite(km) > 0))
+    owners = places.iloc[rows[chosen]]
+    metres = model.reach.metres
+    return walking.catchments(streets, owners["lat"], owners["lon"], metres, gates[chosen])
 
 
 def _by_id(sites: pd.DataFrame, shapes: np.ndarray) -> dict[str, str]:
