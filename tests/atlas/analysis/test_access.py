@@ -325,3 +325,10 @@ def test_a_plan_newly_reaches_no_water_and_no_ground_beside_a_park(port):
     on_the_bank = newly_reached(8, 5)
     assert on_the_bank.intersects(water.buffer(1e-5))
     assert on_the_bank.intersection(water).area < 1e-3 * on_the_bank.area
+
+
+def test_a_plan_says_which_sites_are_near_the_edge_of_the_street_map(port):
+    sites = pd.DataFrame([at(1, 10), at(12, 10)], columns=["lat", "lon"]).assign(id=["edge", "far"])
+    plan = port.sites("pharmacy", candidates=sites, goal="coverage", walk_min=3, quiet=True)
+    is_said = plan.set_index("id")["reason"].str.contains("street map ends")
+    assert is_said.to_dict() == {"edge": True, "far": False}

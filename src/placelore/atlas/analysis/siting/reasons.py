@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from placelore.atlas.analysis.access.journeys import Journeys
 from placelore.atlas.analysis.siting.huff import points_of
 from placelore.atlas.analysis.siting.site_model import SiteModel
 from placelore.linalg import matrix_of
@@ -17,6 +18,7 @@ _COMMON_QUOTIENT = 1.15
 _NOTABLE_PART = 0.02  # Of a site's custom.
 _WHOLE_FROM = 10  # A smaller amount is written with a decimal.
 _NO_PREMISES = "No premises are known here, so it is no part of the plan."
+_AT_EDGE = "The street map ends within its reach, and a place beyond that may serve these people."
 _NEXT_DOOR_KM = 0.02
 _PIECE = 2000
 
@@ -57,6 +59,7 @@ def for_coverage(model: SiteModel, sites: pd.DataFrame, counted: str | None) -> 
     """Say how many each site brings within reach. The arguments are as for ``for_custom``."""
     what = _capitalised(counted or "activity")
     on_foot = model.reach.on_foot(sites)
+    is_at_edge = Journeys(model.view, sites.assign(amount=0)).edge_m < model.reach.metres
     found = []
     for row, site in enumerate(sites.to_dict("records")):
         within = _within(model.reach.metres, on_foot[row])
@@ -71,6 +74,8 @@ def for_coverage(model: SiteModel, sites: pd.DataFrame, counted: str | None) -> 
             sentences.append(f"The sites above it would reach {figure(shared)} of those.")
         if not np.isnan(site["competitor_km"]):
             sentences.append(f"The nearest is {_away(site['competitor_km'])} in a straight line.")
+        if is_at_edge[row] and on_foot[row]:
+            sentences.append(_AT_EDGE)
         found.append(" ".join(sentences))
     return found
 
