@@ -108,6 +108,17 @@ def test_no_id_passes_for_a_value(visit, town_dir, tmp_path):
     assert written(colour="types") == {"17", "z18", "10001"}
 
 
+def test_no_census_code_is_written_over_streets(visit, port_atlas, tmp_path):
+    boxes = {"west": [10, 10.008], "east": [10.008, 10.016], "south": 0, "north": 0.02}
+    areas = pd.DataFrame({"id": ["a", "b"], "name": ["DA 59153586", "Ward 7"], **boxes})
+    with_areas = port_atlas.infer({"areas": areas}, quiet=True)
+    with_areas.map(tmp_path / "areas.html", layer="areas", search=False)
+    page = visit(tmp_path / "areas.html")
+    written = {text for text, *_ in names_written(page, lambda: page.centre_on(*at(8, 10), 15))}
+    assert "Ward 7" in written
+    assert not any("59153586" in text for text in written)
+
+
 def test_a_persons_map_has_streets_pins_that_can_each_be_picked_and_safe_csv(
     visit, port_atlas, tmp_path
 ):

@@ -4,6 +4,7 @@ const MOST_MARKS = 3000;
 const LEAST_HATCHED_PIXELS = 9;
 const TRIP_BEND = 1 / 6; // How far a trip's arc is pulled aside, as a share of its length.
 
+const CENSUS_CODE = /\d{6}/; // As in "DA 59153586". A postcode is shorter.
 const MOST_NAMES_TRIED = 400;
 const NAME_PIXELS = { least: 30, tight: 60, enough: 110, ample: 150 }; // Of a region's room.
 // Once so many names are written, no more may spill over their regions, or over thin ones.
@@ -143,7 +144,11 @@ function paintRegionNames(labels, model, scene, isOpaque) {
   const { frame } = labels;
   const { shapes, during } = scene;
   const isGrid = scene.layer.name === GRID;
-  const isWorthNaming = (row) => during.filled[row] && !readsAsValue(model, scene.shading, row);
+  const isWorthNaming = (row) => {
+    if (!during.filled[row] || readsAsValue(model, scene.shading, row)) return false;
+    // Where streets show through, a census code would only crowd out their names.
+    return isOpaque || !CENSUS_CODE.test(model.shortLabel(row));
+  };
   const visible = shapes.rows.filter((row) => shapes.meets(frame, row) && isWorthNaming(row));
   const isOpen = (row) => row === scene.region?.row || row === scene.other?.row;
   const urgency = (row) => (isOpen(row) ? Number.MAX_VALUE : model.places[row]);
