@@ -44,7 +44,8 @@ def discs(pixels, colour, diameter):
     middles = []
     for rows, columns in ndimage.find_objects(patches):
         sides = rows.stop - rows.start, columns.stop - columns.start
-        if all(0.8 < side / diameter < 1.2 for side in sides):
+        is_solid = np.count_nonzero(patches[rows, columns]) > np.prod(sides) / 2
+        if is_solid and all(0.8 < side / diameter < 1.2 for side in sides):
             middles.append(((columns.start + columns.stop) / 2, (rows.start + rows.stop) / 2))
     return middles
 

@@ -81,6 +81,7 @@ class Picture {
   layOutForPrinter() {
     // A sheet stays afterwards, as a phone may say that printing has ended before it has read it.
     byId("sheet")?.remove();
+    announce(""); // A slow print dialogue may have been taken for a refusal.
     let sheet;
     if (this.tiles.incomplete) {
       sheet = this.tiles.without(() => this.sheet([]));
