@@ -148,7 +148,8 @@ def _homes(
     """Share out the rows that have an area on the street map, if any has."""
     extent = extent_of(streets)
     on_map = shapely.intersects_xy(extent, ground["lon"].to_numpy(), ground["lat"].to_numpy())
-    shapes = np.where(on_map, _shapes(ground, side_km, on_map), None)
+    shapes = _shapes(ground, side_km, on_map)
+    shapes[~on_map] = None
     return homes_in(streets, shapes, residents.to_numpy(float))
 
 

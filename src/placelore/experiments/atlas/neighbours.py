@@ -57,7 +57,7 @@ def knn_hits(vectors: np.ndarray, labels: pd.Series) -> np.ndarray:
     commonest = np.bincount(codes[train]).argmax()
     guesses = np.full((len(test), len(KS)), commonest)
 
-    has_vector = vectors.any(axis=1)
+    has_vector = np.count_nonzero(vectors, axis=1) > 0
     voters = train[has_vector[train]]
     asked = has_vector[test]
     if len(voters) and asked.any():
