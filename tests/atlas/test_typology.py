@@ -248,6 +248,13 @@ def test_districts_span_no_cities_and_take_in_small_islands():
     assert island_count == 1
 
 
+def test_districts_of_numbered_blocks_are_placed_by_a_name_that_people_know(atlas):
+    labels = atlas.clusters(4, layer="blocks", contiguous=True)["label"].drop_duplicates()
+    named_after = labels.str.extract(r"around (.+)\)")[0]
+    districts = atlas.regions.query("layer == 'districts'")["name"]
+    assert named_after.isin(districts).all()
+
+
 def test_districts_need_one_layer(atlas):
     with pytest.raises(placelore.InputError, match="--layer"):
         atlas.clusters(contiguous=True)

@@ -8,6 +8,7 @@ from placelore import context
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries import explanations, twins
 from placelore.atlas.queries.explanations import PADDING
+from placelore.atlas.queries.localities import PROPER_NAME, localities
 from placelore.atlas.queries.ranking import best_first, columns, frame, positions, rounded
 from placelore.atlas.typology import differences, grouping, labels
 from placelore.atlas.typology.classes import NONE, classes
@@ -125,10 +126,14 @@ def _numbered_by_size(types: np.ndarray) -> np.ndarray:
 
 
 def _landmarks(view: View, rows: np.ndarray, types: np.ndarray) -> list[str]:
-    """Say where each district is, by the name of its fullest region."""
+    """Say where each district is, by its fullest region, or by the locality of one with a code."""
     regions = view.regions.iloc[rows].reset_index(drop=True)
-    fullest = regions["evidence"].groupby(types).idxmax()
-    return [f"around {name}" if name else "" for name in regions["name"][fullest]]
+    fullest = regions.iloc[regions["evidence"].groupby(types).idxmax()]
+    known_as = localities(view, fullest["lat"].to_numpy(), fullest["lon"].to_numpy())
+    is_code = ~fullest["name"].str.fullmatch(PROPER_NAME).to_numpy(bool)
+    is_telling = (known_as != "") & ~pd.Index(known_as).duplicated()
+    names = np.where(is_code & is_telling, known_as, fullest["name"])
+    return [f"around {name}" if name else "" for name in names]
 
 
 def _fit(vectors: np.ndarray, types: np.ndarray) -> np.ndarray:

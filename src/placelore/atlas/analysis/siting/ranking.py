@@ -15,7 +15,7 @@ from placelore.atlas.analysis.siting.huff import Market, Reach, points_of
 from placelore.atlas.analysis.siting.request import COVERAGE, SiteRequest
 from placelore.atlas.analysis.siting.shops import is_near, measured_shops, own_shops
 from placelore.atlas.analysis.siting.site_model import Scores, SiteModel, scored
-from placelore.atlas.corpus.corpus import GRID_LAYER
+from placelore.atlas.queries.localities import localities
 from placelore.atlas.regions.names import names_near
 from placelore.atlas.view import View
 from placelore.errors import UnsupportedError
@@ -30,7 +30,6 @@ from placelore.streets.walking import METRES_A_MINUTE
 _LEAST_RADIUS_M = 50
 _MOST_RADIUS_M = 20_000
 _SAME_TOWN_KM = 5
-_NEIGHBOURHOOD_KM2 = 10  # A larger region says less of where a site is than the nearest quarter.
 _KEEPS_APART = -0.5  # Below this clustering, a site shuns the competitors in its cell.
 _DECIMALS = {
     "custom": 3,
@@ -210,7 +209,7 @@ def _nearest_km(shops: KDTree, points: np.ndarray) -> np.ndarray:
 
 
 def _names(model: SiteModel, sites: pd.DataFrame) -> np.ndarray:
-    """The street or else a landmark, and the region round it or else the street map's district."""
+    """The street or else a landmark, and the part of town."""
     view = model.view
     corpus = view.corpus
     lat = sites["lat"].to_numpy()
@@ -218,20 +217,8 @@ def _names(model: SiteModel, sites: pd.DataFrame) -> np.ndarray:
     other_places = model.is_other[: len(corpus.places)]
     spots = np.array(names_near(corpus, view.scores, points_of(sites), other_places), object)
 
-    # The smallest region with a proper name, and not a number or a code.
-    regions = corpus.regions
-    proper = (regions["name"].str.fullmatch(r"\D+") & (regions["layer"] != GRID_LAYER)).to_numpy()
-    districts = np.full(len(sites), "", object)
-    is_local = np.zeros(len(sites), bool)
-    if proper.any():
-        rows = view.region_at(lat, lon, proper)
-        districts[rows >= 0] = regions["name"].to_numpy(object)[rows[rows >= 0]]
-        is_local = (rows >= 0) & (regions["area_km2"].to_numpy()[rows] <= _NEIGHBOURHOOD_KM2)
-
     if corpus.streets is not None:
         beside = street_names.streets_beside(corpus.streets, lat, lon)
         on_map = street_names.districts(corpus.streets, lat, lon)
         spots = np.where((beside != "") | (on_map != ""), beside, spots)
-        # The nearest quarter's point may lie over a border, so a neighbourhood is surer.
-        districts = np.where(is_local | (on_map == ""), districts, on_map)
-    return np.array(street_names.joined(spots, districts), object)
+    return np.array(street_names.joined(spots, localities(view, lat, lon)), object)
