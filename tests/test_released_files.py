@@ -8,8 +8,8 @@ import pytest
 
 import placelore
 
-FORMAT_1, FORMAT_2 = (
-    Path(__file__).parent / "fixtures" / f"format-{version}" for version in (1, 2)
+FORMAT_1, FORMAT_2, FORMAT_3 = (
+    Path(__file__).parent / "fixtures" / f"format-{version}" for version in (1, 2, 3)
 )
 
 
@@ -24,6 +24,9 @@ def first(table, column):
         (FORMAT_1, "town.guide", 578),
         (FORMAT_2, "town.atlas", 541),  # Its 37 homes are not listed.
         (FORMAT_2, "town.guide", 578),
+        (FORMAT_3, "town.atlas", 541),
+        (FORMAT_3, "town.guide", 578),
+        (FORMAT_3, "port.atlas", 186),
     ],
 )
 def test_every_part_opens_and_saves_again(folder, name, places, tmp_path):
@@ -74,6 +77,37 @@ def test_a_guide_of_format_2_answers_as_it_did():
     assert first(guide.recommend(visited=["p4"]), "place_id") == ("p8", 7.103785)
     assert guide.recommend_regions("u17")["id"][0] == "blocks/b20"
     assert "u17" not in list(guide.update(forget="u17", quiet=True).users)
+
+
+def test_an_atlas_of_format_3_answers_as_it_did():
+    atlas = placelore.load(FORMAT_3 / "town.atlas")
+    assert first(atlas.similar("old-docks"), "id") == ("blocks/b13", 0.927757)
+    assert first(atlas.similar("b20", by="trips"), "id") == ("blocks/b32", 0.876534)
+    assert first(atlas.profile("old-docks", period="night"), "category") == ("Nightlife", 6.953421)
+    assert first(atlas.search("live jazz"), "id") == ("blocks/b43", 0.970471)
+    circle = atlas.similar(at=(44.989, 6.977), radius_m=400)
+    assert first(circle, "id") == ("districts/old-docks", 0.976584)
+    walks = atlas.access("cafe", layer="districts")
+    assert (walks["name"][0], walks["beyond"][0]) == ("Orchard Rise", pytest.approx(2339, abs=2))
+
+
+def test_an_extracts_atlas_of_format_3_keeps_its_streets_and_grows(port_extract):
+    """It was updated with a later extract, which lacks one café."""
+    atlas = placelore.load(FORMAT_3 / "port.atlas")
+    assert atlas.access("cafe")["name"].tolist() == ["Saint-Jean", "Oldtown"]
+    assert "Market Square" in atlas.model.corpus.streets.aliases["alias"].tolist()
+    grown = atlas.update(places=port_extract, quiet=True)
+    assert set(grown.places["name"]) - set(atlas.places["name"]) == {"Business 7"}
+
+
+def test_a_guide_of_format_3_answers_as_it_did():
+    guide = placelore.load(FORMAT_3 / "town.guide")
+    assert first(guide.recommend("u17"), "place_id") == ("p924", 4.067077)
+    assert first(guide.next("u17", time="2025-06-06 19:30"), "place_id") == ("p960", -1.614793)
+    assert first(guide.next("u17"), "place_id") == ("p924", -2.165578)
+    assert first(guide.recommend(visited=["p4"]), "place_id") == ("p8", 6.041328)
+    tour = guide.tour("u17", start="p4", time="2025-06-07 10:00", hours=3)
+    assert tour["place_id"][:3].tolist() == ["p4", "p36", "p80"]
 
 
 def test_renamed_settings_keep_their_saved_values():

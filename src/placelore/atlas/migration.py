@@ -96,7 +96,7 @@ def opened(archive: Archive) -> AtlasModel:
         model = mending.without_unknown_homes(model)
         model = _without_true_cells(model)
         return mending.with_kinds(model)
-    return _with_present_encoder(model)
+    return model
 
 
 def _with_present_settings(model: AtlasModel) -> AtlasModel:
@@ -114,7 +114,7 @@ def _with_present_encoder(model: AtlasModel) -> AtlasModel:
     the present kind learns to give the same, when it is first needed, and so serves new areas.
     """
     earlier = model.embedding.encoder
-    if earlier is None or "features" in model.recipe.settings:
+    if earlier is None:
         return model
 
     # The earlier weights mean something else now, but a view that was switched off stays so.
