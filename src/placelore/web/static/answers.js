@@ -147,7 +147,7 @@ class RegionAnswer extends Answer {
     const value = (row) => this.valueAt(measure, row);
     const scale = scaleOf(measure, layer.rows.map(value), "regions");
     return {
-      ...shadedBy(value, scale, measure.about),
+      ...shadedBy(value, scale, sentences(measure.about, this.ranksElsewhere(layer))),
       title: this.legendTitle(measure),
       answer: this,
       measure,
@@ -157,7 +157,14 @@ class RegionAnswer extends Answer {
       tagOf: (row) => this.tagOf(this.itemOf.get(row)),
       remark: (row) => dotted(...this.remarksOn(this.itemOf.get(row))),
       leavesOut: (row) => !this.itemOf.has(row),
+      numberOf: this.numbers && ((row) => this.numbers[this.itemOf.get(row)]),
     };
+  }
+
+  /** A sentence on the rows of a ranking that other layers have, if there are any. */
+  ranksElsewhere(layer) {
+    const count = this.regions.filter((row) => row >= 0 && !isInLayer(layer, row)).length;
+    return this.numbers && count > 0 && `Other layers have ${count} of the ${this.size}.`;
   }
 
   /** What the panel of a region says of it, if the answer has that region. */

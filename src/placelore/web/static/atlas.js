@@ -87,7 +87,7 @@ class AtlasPage {
     await this.render();
   }
 
-  /** Fit the map to the overlays, or else to the regions that the view is about. */
+  /** Fit the map to the open region's city, or else to the answers, or else to the layer. */
   async firstView(layer) {
     const { model, state } = this;
     const bounds = this.overlays.bounds();
@@ -96,8 +96,18 @@ class AtlasPage {
       ? model.rowsWithValues(state.colour, layer)
       : [];
     if (opened !== undefined) await this.frame(layer, model.city[opened]);
-    else if (bounds) this.fit(bounds);
+    else if (bounds) this.fit(await this.withRegions(bounds, layer, answered));
     else await this.frame(answered.length ? { ...layer, rows: answered } : layer);
+  }
+
+  /** A box that is widened to hold those of a layer's `rows` that are in the same city. */
+  async withRegions(bounds, layer, rows) {
+    const { map, model } = this;
+    const shapes = await model.shapes(layer);
+    const middle = map.project(bounds.getCenter(), 0);
+    const [nearest] = ranked(rows, (row) => -middle.distanceTo(L.point(shapes.spot(row))));
+    const inCity = rows.filter((row) => model.city[row] === model.city[nearest]);
+    return inCity.length ? bounds.extend(this.degrees(shapes.core(inCity))) : bounds;
   }
 
   /** Fit the map to a layer's regions in one city: by default its largest. */
@@ -205,7 +215,8 @@ class AtlasPage {
     byId("layer").value = scene.layer.name;
     byId("period").value = scene.period ? scene.state.period : "";
     this.overlays.update(scene.state);
-    showLegends([shadingLegend(scene), ...this.overlays.legends(scene.shading.answer?.markKeys())]);
+    const overlaid = this.overlays.legends(scene.shading.answer?.markKeys());
+    showLegends([shadingLegend(this.model, scene), ...overlaid]);
     this.outlines.region(scene.region?.rings);
     this.outlines.other(scene.other?.rings);
     for (const repaint of this.painters) repaint();

@@ -8,7 +8,8 @@
 //
 // A picture has no panel beside it, so it shows two more parts of a legend.
 //   findings: sentences that stand under the picture's title.
-//   list: { about, rows: [{ marker, label, figure }] }, which names the numbered pins.
+//   list: { about, rows: [{ marker, label, figure }] }, which names the numbered pins. A numbered
+//     region has a `symbol` in place of a marker.
 
 const SYMBOL_SIZE = 12;
 const SYMBOL_BOX = 14; // A symbol, and room for its outline.

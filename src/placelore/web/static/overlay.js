@@ -129,10 +129,12 @@ class Overlay extends Answer {
     return bounds.pad(0.05);
   }
 
+  /** The items in the city of the first one that lies near the atlas. */
   inFirstCity() {
     const position = (item) => L.latLng(this.lat[item], this.lon[item]);
-    const first = this.located.length > 0 && position(this.located[0]);
-    return this.located.filter((item) => position(item).distanceTo(first) < SAME_CITY_M);
+    const near = this.located.filter((item) => !this.far?.[item]);
+    const first = near.length > 0 && position(near[0]);
+    return near.filter((item) => position(item).distanceTo(first) < SAME_CITY_M);
   }
 
   /** Open an item in the list. `reveal` also takes the map to it. */
@@ -208,7 +210,7 @@ class Overlay extends Answer {
     const radius = areFew ? 5.5 : 4;
     const pixel = (item) => ({ x: frame.x(this.dots.x[item]), y: frame.y(this.dots.y[item]) });
     pen.lineWidth = radius / 5;
-    for (const item of shown) {
+    for (const item of this.rarestLast(shown)) {
       const { x, y } = pixel(item);
       if (areFew) labels.take([box(x, y, radius, radius)]);
       if (shown.length <= CROWDED_DOTS) {
@@ -222,6 +224,15 @@ class Overlay extends Answer {
     const { x, y } = pixel(this.chosen);
     pen.lineWidth = 3;
     paintDisc(pen, x, y, 9, this.colourOf(this.chosen), INK);
+  }
+
+  /** Some items in an order in which a common class cannot bury the dots of a rare one. */
+  rarestLast(items) {
+    if (!this.scale?.classes) return items;
+    const { values } = this.measure;
+    const counts = new Map();
+    for (const item of items) counts.set(values[item], (counts.get(values[item]) ?? 0) + 1);
+    return ranked(items, (item) => counts.get(values[item]));
   }
 
   paintFigures(pen, frame, { role, closed, shapes, owners }) {

@@ -68,11 +68,12 @@ class Panel {
 
   /**
    * Regions in order, each a button. `figure`, `remark` and `tagOf` say something of a row, and
-   * `columns` more in its CSV. With `records`, those are the CSV instead.
+   * `columns` more in its CSV. With `records`, those are the CSV instead. A row's number is its
+   * place in the list, unless `numberOf` gives the one that it has on the map.
    */
   list(title, id, rows, options = {}) {
     const { page, model, scene } = this;
-    const { figure, columns, first, controls } = options;
+    const { figure, columns, first, controls, numberOf } = options;
     const remark = options.remark ?? ((row) => this.telling(row));
     const tagOf = options.tagOf ?? ((row) => scene.during.thin[row] > 0 && "thin");
     const item = (row, place) => {
@@ -84,7 +85,7 @@ class Panel {
         onpointerleave: () => page.hover(),
         onblur: () => page.hover(),
       };
-      const rank = figure && make("span.rank", null, place + 1);
+      const rank = figure && make("span.rank", null, numberOf?.(row) ?? place + 1);
       const text = rowText(model.label(row), [tagOf(row)], [remark(row)]);
       const entry = button(".row", properties, rank, text, figure?.(row));
       return make("li", { "data-id": model.ids[row] }, entry);
@@ -124,7 +125,7 @@ class Panel {
 
   ranking() {
     const { shading, layer } = this.scene;
-    const { answer, measure, remark, tagOf } = shading;
+    const { answer, measure, remark, tagOf, numberOf } = shading;
     const sign = measure?.lowest_first ? -1 : 1;
     const rows = ranked(layer.rows, (row) => sign * shading.value(row));
     if (!rows.length) return [];
@@ -132,7 +133,8 @@ class Panel {
     const records = answer && (() => answer.records());
     const controls = answer && measure.title !== answer.title && quiet(measure.title);
     const title = sign > 0 ? "Highest first" : "Lowest first";
-    return this.list(title, "ranking", rows, { figure, remark, tagOf, records, controls });
+    const options = { figure, remark, tagOf, numberOf, records, controls };
+    return this.list(title, "ranking", rows, options);
   }
 
   classes() {

@@ -27,7 +27,7 @@ class Picture {
     return paintSheet({
       title: document.title,
       caption: viewCaption(),
-      findings: shownLegends.flatMap(({ findings }) => findings ?? []),
+      findings: [...new Set(shownLegends.flatMap(({ findings }) => findings ?? []))],
       drawing: canvas,
       frame,
       legends: legends.filter(({ about, ramp, keys }) => about || ramp || keys.length > 0),
@@ -119,13 +119,13 @@ function joinedLegends(legends, lists) {
   return present(groups.map((group) => [group.legend, group.lists]));
 }
 
-/** A legend that names those of a list's pins that are in the picture, or null. */
+/** A legend that names a list's regions, or those of its pins that are in the picture, or null. */
 function listLegend({ about, rows }, pins) {
   const pinOf = new Map(pins.map((pin) => [pin.marker, pin]));
-  const shown = rows.filter(({ marker }) => pinOf.has(marker));
+  const shown = rows.filter(({ marker, symbol }) => symbol || pinOf.has(marker));
   if (shown.length === 0) return null;
-  const keys = shown.slice(0, MOST_NAMED_PINS).map(({ marker, label, figure }) => {
-    return { ...pinOf.get(marker), size: 17, stroke: false, label, figure };
+  const keys = shown.slice(0, MOST_NAMED_PINS).map(({ marker, symbol, label, figure }) => {
+    return { ...(symbol ?? pinOf.get(marker)), size: 17, stroke: false, label, figure };
   });
   const cut = shown.length > keys.length && `The first ${keys.length} of ${shown.length}.`;
   return { about: sentences(cut, about), keys };

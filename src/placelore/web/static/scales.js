@@ -28,7 +28,11 @@ const quantile = (sorted, share) => sorted[Math.round(share * (sorted.length - 1
 function shortTicks(stops) {
   const written = (digits) => (value) => {
     const isTiny = value !== 0 && Math.abs(value) < TINY_TICK;
-    const style = { maximumSignificantDigits: digits, notation: isTiny ? "scientific" : "compact" };
+    // A year or a rent is written whole, as 1950 is no longer than 1.95K.
+    const isWhole = Math.abs(value) >= 1000 && Math.abs(value) < 10000;
+    const style = isWhole
+      ? { maximumSignificantDigits: Math.max(digits, 4), useGrouping: false }
+      : { maximumSignificantDigits: digits, notation: isTiny ? "scientific" : "compact" };
     return value.toLocaleString("en", style).replace("-", "−");
   };
   const distinct = new Set(stops).size;

@@ -134,7 +134,7 @@ const SHADINGS = {
 };
 
 /** The legend of a scene's shading, and of what is drawn with it. It is null if that is nothing. */
-function shadingLegend({ shading, layer, found, region, other }) {
+function shadingLegend(model, { shading, layer, found, region, other }) {
   const uncoloured = layer.rows.filter((row) => !shading.colour(row) && row !== region?.row);
   const hasDoubt = layer.rows.some((row) => shading.tagOf(row) && shading.colour(row));
   const hasBlank = uncoloured.some((row) => !shading.leavesOut(row));
@@ -160,5 +160,17 @@ function shadingLegend({ shading, layer, found, region, other }) {
     ramp,
     keys: [...keys, ...marks, ...asides],
     findings: shading.answer?.findings(),
+    list: shading.numberOf && numberedRegions(model, shading, layer),
   };
+}
+
+/** What a picture says of the regions that a ranking numbers. */
+function numberedRegions(model, shading, layer) {
+  const rows = [...shading.answer.regions].filter((row) => isInLayer(layer, row));
+  const entry = (row) => ({
+    symbol: { text: shading.numberOf(row), textColour: INK },
+    label: model.label(row),
+    figure: shading.text(row),
+  });
+  return { rows: rows.map(entry) };
 }
