@@ -17,6 +17,24 @@ FRAME_LEFT = 60  # The column of pixels in which the line round the map runs.
 # The tiles' colours round one position, from north-west to south-east, and those colours in grey.
 QUARTERS = [["#ff0000", "#00ff00"], ["#0000ff", "#ffff00"]]
 GREY_QUARTERS = [[76, 150], [28, 227]]
+# Each text that is painted, with its box, is kept on its canvas.
+RECORD_TEXTS = """() => {
+    const { fillText } = CanvasRenderingContext2D.prototype;
+    CanvasRenderingContext2D.prototype.fillText = function (text, x, y, ...rest) {
+        const size = this.measureText(text);
+        const corners = [
+            { x: x - size.actualBoundingBoxLeft, y: y - size.actualBoundingBoxAscent },
+            { x: x + size.actualBoundingBoxRight, y: y + size.actualBoundingBoxDescent },
+        ].map((corner) => this.getTransform().transformPoint(corner));
+        (this.canvas.texts ??= []).push([text, corners.flatMap(({ x, y }) => [x, y])]);
+        return fillText.call(this, text, x, y, ...rest);
+    };
+    const { toBlob } = HTMLCanvasElement.prototype;
+    HTMLCanvasElement.prototype.toBlob = function (...rest) {
+        window.savedTexts = this.texts;
+        return toBlob.apply(this, rest);
+    };
+}"""
 
 
 def runs(flags):

@@ -9,6 +9,7 @@ from extracts import at
 from pictures import (
     GREY_QUARTERS,
     PIN,
+    RECORD_TEXTS,
     WATER,
     Picture,
     TileServer,
@@ -24,24 +25,6 @@ import placelore
 UNIT_M = 111.32  # Of the port town's coordinates.
 TITLE = "Cafés <b>&</b> bars / " + "and a title that is too long for one line " * 2
 STOPS = {"Quay": at(14, 15), "Market": at(6, 11), "Yard": at(11, 4)}
-# Each text that is painted, with its box, is kept on its canvas.
-RECORD_TEXTS = """() => {
-    const { fillText } = CanvasRenderingContext2D.prototype;
-    CanvasRenderingContext2D.prototype.fillText = function (text, x, y, ...rest) {
-        const size = this.measureText(text);
-        const corners = [
-            { x: x - size.actualBoundingBoxLeft, y: y - size.actualBoundingBoxAscent },
-            { x: x + size.actualBoundingBoxRight, y: y + size.actualBoundingBoxDescent },
-        ].map((corner) => this.getTransform().transformPoint(corner));
-        (this.canvas.texts ??= []).push([text, corners.flatMap(({ x, y }) => [x, y])]);
-        return fillText.call(this, text, x, y, ...rest);
-    };
-    const { toBlob } = HTMLCanvasElement.prototype;
-    HTMLCanvasElement.prototype.toBlob = function (...rest) {
-        window.savedTexts = this.texts;
-        return toBlob.apply(this, rest);
-    };
-}"""
 
 
 def saved(page, frame=None):

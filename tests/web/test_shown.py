@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from pictures import RECORD_TEXTS
 
 import placelore
 from placelore import outputs
@@ -280,12 +281,78 @@ def test_each_answer_is_drawn_as_its_sort(atlas, town_dir, town_guide):
     assert atlas.map(show=list(answers.values()), layer=None, **LIGHT).personal
 
 
+def test_rows_stand_for_regions_only_if_they_lie_on_them(atlas):
+    blocks = atlas.regions.query("layer == 'blocks'").head(3)
+    shapes = atlas.model.corpus.geometries[blocks.index]
+    whole = geopandas.GeoDataFrame(blocks[["id"]], geometry=shapes, crs=4326)
+    parcels = whole.set_geometry(whole.geometry.scale(0.5, 0.5))
+    corners = shapely.bounds(parcels.geometry.to_numpy())
+    shops = pd.DataFrame({"region_id": blocks["id"], "lat": corners[:, 1], "lon": corners[:, 0]})
+    for table in (whole, blocks):
+        assert answer_of(table, atlas).regions.tolist() == blocks.index.tolist()
+    for table in (parcels, shops, pd.concat([shops, shops])):
+        assert answer_of(table, atlas).regions is None
+
+    districts = atlas.regions.query("layer == 'districts'")
+    named = answer_of(districts[["name", "places"]], atlas)
+    assert named.regions.tolist() == districts.index.tolist()
+
+
+def test_a_table_of_ones_own_is_not_taken_for_an_answer(atlas):
+    rows = {"lat": 45.0, "lon": 7.0, "rank": [1, 2, 3, 4], "score": [90, 80, 70, 60]}
+    rows |= {"cluster": [1, 1, 2, 2], "label": list("abcd")}
+    rows |= {"status": ["Open.", "open", " open", "shut"], "since": "01.03.2019"}
+    answer = answer_of(pd.DataFrame(rows), atlas)
+    status = answer.measures[-1]
+    assert (answer.look.sort, answer.notices) == ("table", [])
+    assert (status.classes, status.values.tolist()) == (["open", "shut"], [0, 0, 0, 1])
+
+
+def test_joined_answers_keep_their_measures_and_claim_no_more_than_they_hold(market, access):
+    types = market.clusters(3)
+    answer = answer_of(access.merge(types, on="id"), market)
+    measures = {measure.name: measure for measure in answer.measures}
+    assert set(measures["cluster"].classes) == set(types["label"])
+    assert measures["beyond"].title == "People or homes beyond reach of the nearest place"
+    assert "as `access` wrote it" in answer.notices[0]
+
+    twins = layers.keyed([answer_of(access, market)] * 2)
+    assert [one.title for one in twins] == ["Access: pharmacy (1)", "Access: pharmacy (2)"]
+
+
+def test_a_page_opens_on_all_that_it_shows_of_the_city(visit, atlas, tmp_path, capsys):
+    ranking = atlas.similar("old-docks", k=5, layer="districts").drop(index=1)
+    ranking["built"] = [1950, 1975, 2010, 2020]
+    ranking.loc[4, "id"] = "blocks/b1"
+    docks = atlas.regions.set_index("id").loc["districts/old-docks"]
+    depots = pd.DataFrame({"lat": [52.5, docks["lat"]], "lon": [13.4, docks["lon"]]})
+    atlas.map(tmp_path / "m.html", show=[ranking, depots], quiet=False, **LIGHT)
+    assert "Rows over 25 km from the atlas's regions: 1." in capsys.readouterr().err
+
+    page = visit(tmp_path / "m.html", "#layer=districts&colour=matches:score")
+    assert "Other layers have 1 of the 4." in page.text("#legend")
+    ranking = ranking.head(3)
+    assert page.page.locator("#ranking .rank").all_text_contents() == ["1", "3", "4"]
+    page.page.evaluate(RECORD_TEXTS)
+    page.page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    printed = page.page.evaluate("sheet.texts.map(([text]) => text)")
+    assert set(ranking["name"]) <= set(printed)
+
+    page.page.select_option("#colour", "matches:built")
+    assert ticks(page.settled()) == ["1950", "1975", "2010"]
+    zoom, lat, lon = page.middle()
+    half_view_degrees = 450 * 360 / 256 / 2**zoom
+    assert (ranking[["lat", "lon"]] - [lat, lon]).abs().max(axis=None) < half_view_degrees < 0.2
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
         ({"id": ["blocks/b1", "blocks/b1"], "rent": [1, 2]}, "several rows for blocks/b1"),
         ({"id": ["districts/old-docks"], "rent": [1]}, "districts, which this map leaves out"),
         ({"word": ["jazz"], "score": [1]}, "names none of this map's regions"),
+        ({"lat": [7.0], "lon": [45.0]}, "no row within 25 km"),
+        ({"id": ["blocks/b1"], "lat": [60.2], "lon": [24.9]}, "Is it of the same city"),
         ({"lat": [145.0], "lon": [7.0]}, "latitude 145 is outside"),
     ],
 )

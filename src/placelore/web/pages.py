@@ -100,6 +100,9 @@ def atlas_page(
     # There is a step for each period, one for the outlines, and one for the rest.
     steps = len(page_periods) + 2
     with runtime.job(None, quiet), runtime.progress("Making the map", steps) as advance:
+        for answer in answers:
+            for notice in answer.notices:
+                runtime.say(f"{answer.table.label}: {notice}")
         parts = {"answers": answers_part(answers, meridian, Regions(view, rows))}
         if view.corpus.streets is not None:
             parts["streets"] = street_part(view.corpus.streets, meridian)

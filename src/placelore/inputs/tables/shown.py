@@ -35,6 +35,7 @@ SCHEMA = Schema(
     {"id": "id > region_id > place_id > site_id", "name": NAME, **POSITION},
     "lat lon | geometry |",
 )
+_DOTTED_DATE = r"\d\d?\.\d\d?\.(?:\d\d){1,2}"
 _CONTEXT_IN_GEOJSON = re.compile(rf'"{context.KEY}"\s*:\s*("(?:[^"\\]++|\\.)*+")'.encode())
 
 
@@ -118,7 +119,7 @@ def _read_part(table: AttributeTable, atlas: Lookup | None) -> Shown:
     ids = rows.ids("id")
     no_amounts = set(rows.table.columns.values())
     if not table.has_positions():
-        found = None if atlas is None else atlas.region_ids(table)
+        found = None if atlas is None else _region_ids(table, atlas)
         if found is None:
             raise InputError(
                 f"{table.label} has no lat and lon, and no shapes, and names none of this map's "
@@ -132,6 +133,15 @@ def _read_part(table: AttributeTable, atlas: Lookup | None) -> Shown:
     about = {"id": ids, "name": rows.words("name"), "lat": lat, "lon": lon, "shape": _shapes(rows)}
     shown = Shown(pd.DataFrame(), pd.DataFrame(about), Context(), table.label)
     return _with_cells(shown, rows, no_amounts)
+
+
+def _region_ids(table: AttributeTable, atlas: Lookup) -> tuple[str, pd.Series] | None:
+    """The column that names regions, and their ids. That of the rows' names is tried last."""
+    found = atlas.region_ids(table)
+    if found is None and table.rows.has("name"):
+        table.texts[table.rows.header("name")] = table.rows.words("name")
+        found = atlas.region_ids(table)
+    return found
 
 
 def _shapes(rows: Rows) -> np.ndarray:
@@ -162,8 +172,10 @@ def _with_cells(shown: Shown, rows: Rows, no_amounts: set[int]) -> Shown:
         if name in columns:
             raise InputError(f"{shown.label} has two columns called {name!r}. Rename one.")
         text = unguarded(as_text(cells)) if sheet.separator else as_text(cells)
-        columns[name] = _as_flags(text) if _are_flags(text) else text
-        may_measure = is_text(cells) or _is_numeric(cells)
+        bare = text.str.strip()
+        columns[name] = _as_flags(bare) if _are_flags(bare) else text
+        has_dates = bare.str.fullmatch(_DOTTED_DATE).any()
+        may_measure = _is_numeric(cells) or (is_text(cells) and not has_dates)
         if position in no_amounts or not (may_measure and is_measure(name, text, None, None)):
             continue
         rows.table.columns["value"] = position

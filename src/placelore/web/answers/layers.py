@@ -23,6 +23,7 @@ from placelore.inputs.reader import items_of
 from placelore.inputs.sources import Source
 from placelore.inputs.tables.shown import Shown, read_shown
 from placelore.spatial.shapes import mended
+from placelore.spatial.sphere import haversine_km, in_km
 from placelore.text import TEXT
 from placelore.web.answers.look import Figures, Look, Marks, Measure
 from placelore.web.answers.looks import look_of
@@ -32,6 +33,10 @@ from placelore.web.packing import Part
 
 MAX_ROWS = 100_000
 _NO_REGION = -1
+_NEAR_KM = 25  # A row that is further from every region is of another city.
+# How far a row may lie from the region that it stands for, as shares of the region's width.
+_EDGE_SLACK = 0.05
+_CENTRE_SLACK = 0.15
 
 
 class Regions(NamedTuple):
@@ -50,6 +55,7 @@ class Answer:
         look: How they are drawn.
         given_title: The user's own title for it, if any.
         regions: The page's number for each row's region, or -1. It is None for an overlay.
+        far: Which rows lie far from the atlas, if there is one.
         key: What the address calls it.
     """
 
@@ -57,6 +63,7 @@ class Answer:
     look: Look
     given_title: str = ""
     regions: np.ndarray | None = None
+    far: np.ndarray | None = None
     key: str = ""
 
     @property
@@ -75,6 +82,19 @@ class Answer:
     def measures(self) -> list[Measure]:
         """Those that have any value."""
         return [one for one in self.look.measures if np.isfinite(one.values).any()]
+
+    @property
+    def notices(self) -> list[str]:
+        """What the reader must know of how it is drawn."""
+        if self.regions is None:
+            counts = {"with no position, which are not drawn": self.table.rows["lat"].isna().sum()}
+        else:
+            unknown = self.regions == _NO_REGION
+            counts = {"of no region on this map, which are not drawn": unknown.sum()}
+        if self.far is not None:
+            counts[f"over {_NEAR_KM} km from the atlas's regions"] = self.far.sum()
+        counted = [f"Rows {which}: {count:,}." for which, count in counts.items() if count]
+        return reworded([*self.look.notices, *self.table.notices, *counted])
 
 
 def read_answers(
@@ -116,11 +136,32 @@ def answer_on(table: Shown, title: str, regions: Regions | None) -> Answer:
             f"{table.label} has no positions, and names none of this map's regions. "
             "Is it an answer of this model?"
         )
+    if numbers is None:
+        far = None if regions is None else _far_rows(table, regions.view)
+        return Answer(table, look, title, far=far)
     answer = Answer(table, look, title, numbers)
-    if numbers is None or answer.measures:
+    if answer.measures:
         return answer
     listed = Measure("rows", answer.title, np.zeros(len(table)), classes=["In the table"])
     return replace(answer, look=replace(look, measures=[listed]))
+
+
+def _far_rows(table: Shown, view: View) -> np.ndarray:
+    """Say which rows lie far from every region, or refuse a table that has no others."""
+    from scipy.spatial import KDTree
+
+    located = table.rows.dropna(subset=["lat", "lon"])
+    centres = KDTree(in_km(view.regions["lat"], view.regions["lon"]))
+    distances_km, _ = centres.query(in_km(located["lat"], located["lon"]))
+    far = located[distances_km > _NEAR_KM]
+    if len(far):
+        far = far[~view.holds(far)]  # A large region reaches further from its centre.
+    if len(far) == len(located):
+        raise InputError(
+            f"{table.label} has no row within {_NEAR_KM} km of the atlas's regions. "
+            "Is it of the same city? Or are its lat and lon the wrong way round?"
+        )
+    return table.rows.index.isin(far.index)
 
 
 def _region_numbers(table: Shown, regions: Regions) -> np.ndarray | None:
@@ -138,6 +179,8 @@ def _region_numbers(table: Shown, regions: Regions) -> np.ndarray | None:
     has_shapes = table.rows["shape"].notna().any()
     if not is_region.any() or (has_shapes and not is_region.all()):
         return None
+    if not _lie_on_regions(table.rows[is_region], rows[is_region], regions.view):
+        return None
 
     repeated = given[is_region & pd.Index(rows).duplicated()]
     if len(repeated):
@@ -152,6 +195,22 @@ def _region_numbers(table: Shown, regions: Regions) -> np.ndarray | None:
     return numbers
 
 
+def _lie_on_regions(given: pd.DataFrame, rows: np.ndarray, view: View) -> bool:
+    """Whether rows have the shapes or the centres of the regions that they name, if they have any.
+
+    Otherwise they only lie in those regions, as shops do, or are of another atlas with like ids.
+    """
+    if given["shape"].notna().any():
+        boxes = shapely.bounds(view.corpus.geometries[rows])
+        widths = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
+        gaps = np.abs(shapely.bounds(given["shape"].to_numpy()) - boxes).max(axis=1)
+        return not (gaps > _EDGE_SLACK * widths).any()
+    named = view.regions.iloc[rows]
+    gaps_km = haversine_km(*given[["lat", "lon"]].to_numpy().T, *named[["lat", "lon"]].to_numpy().T)
+    are_off_centre = gaps_km > _CENTRE_SLACK * np.sqrt(named["area_km2"].to_numpy())
+    return bool(are_off_centre.sum() <= given["lat"].count() / 2)
+
+
 def keyed(answers: Sequence[Answer]) -> list[Answer]:
     """Give each answer a key, and a title, that no other has."""
     sorts = pd.Series([answer.look.sort for answer in answers], dtype=object)
@@ -162,7 +221,7 @@ def keyed(answers: Sequence[Answer]) -> list[Answer]:
     for answer, ordinal, repeat in zip(answers, ordinals, repeats, strict=True):
         key = answer.look.sort + (str(ordinal) if ordinal > 1 else "")
         title = answer.given_title
-        if repeat > 1:
+        if (titles == answer.title).sum() > 1:
             is_named_by_file = answer.table.stem in ("", answer.title)
             title = f"{answer.title} ({repeat if is_named_by_file else answer.table.stem})"
         result.append(replace(answer, key=key, given_title=title))
@@ -218,7 +277,7 @@ def _rows(answer: Answer) -> Part:
         "notes": reworded(
             note for note in context.notes if is_whole and note not in context.summary
         ),
-        "notices": reworded([*look.notices, *table.notices, *_undrawn(answer)]),
+        "notices": answer.notices,
     }
 
 
@@ -226,17 +285,6 @@ def _column(name: object, cells: pd.Series) -> Part:
     if pd.api.types.is_float_dtype(cells):
         return {"name": str(name), "cells": cells.to_numpy(np.float64)}
     return {"name": str(name), "cells": cells.astype(TEXT).fillna("").tolist()}
-
-
-def _undrawn(answer: Answer) -> list[str]:
-    """Say how many rows cannot be drawn, if any."""
-    if answer.regions is None:
-        count = answer.table.rows["lat"].isna().sum()
-        reason = "with no position"
-    else:
-        count = (answer.regions == _NO_REGION).sum()
-        reason = "of no region on this map"
-    return [f"Rows {reason}, which are not drawn: {count:,}."] if count else []
 
 
 def _over_regions(answer: Answer, numbers: np.ndarray, regions: Regions, meridian: float) -> Part:
@@ -265,6 +313,7 @@ def _overlay(answer: Answer, meridian: float) -> Part:
         "codes": codes.tolist(),
         "lat": rows["lat"].to_numpy(np.float64),
         "lon": unwrapped(rows["lon"].to_numpy(np.float64), meridian),
+        "far": None if answer.far is None else answer.far.astype(np.uint8),
         "label": look.key,
         "sizes": look.sizes,
         "figures": [packed for one in figures for packed in _figures(one, meridian)],

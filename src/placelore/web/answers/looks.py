@@ -18,6 +18,7 @@ from placelore.web.layer_data import PALETTE, type_colours
 MOST_PINS = 1000
 _DEVIATIONS = (0, 1, 2, 3, 4)  # A fixed scale, so that the largest of small changes looks small.
 _SCORES = (0, 0.25, 0.5, 0.75, 1)
+_HIGHEST_SCORE = 1.001  # A cosine may be rounded to a little over 1.
 _COMPLETE_SORTS = ("table", "sites", "tour", "recommended")  # They take no further measures.
 # The columns of answers that a list's remarks give, or that are of no use as a measure.
 _EXPLAINED = {
@@ -29,20 +30,24 @@ _THIN = "Thin: little to go on"
 
 
 def look_of(table: Shown) -> Look:
-    """Return the look of the table's sort, with any columns that the user has added to it."""
-    look = _sort_of(table)(table)
+    """Return the look of the table's sort, with any answers or columns that were joined to it."""
+    first, *others = _sorts_of(table)
+    look = first(table)
     if look.sort not in _COMPLETE_SORTS:
-        taken = _EXPLAINED | {measure.name for measure in look.measures}
-        added = [one for one in _own_rows(table).measures if one.name not in taken]
-        look = replace(look, measures=[*look.measures, *added])
+        measures = {measure.name: measure for measure in look.measures}
+        for other in others:
+            for measure in other(table).measures:
+                if other is not _own_rows or measure.name not in _EXPLAINED:
+                    measures.setdefault(measure.name, measure)
+        look = replace(look, measures=list(measures.values()))
     return replace(look, numbers=None) if len(table) > MOST_PINS else look
 
 
-def _sort_of(table: Shown) -> Callable[[Shown], Look]:
-    """Choose the first sort whose columns the table has."""
+def _sorts_of(table: Shown) -> list[Callable[[Shown], Look]]:
+    """List the sorts that the table fits. The last is that of any table."""
     # An answer of annotate holds the user's columns, which may be those of any other sort.
     if table.context.query == "annotate":
-        return _own_rows
+        return [_own_rows]
     sorts = [
         (("rank", "reach_m", "lat", "lon"), walks.sites),
         (("minutes", "share_within", "beyond"), walks.access),
@@ -55,7 +60,19 @@ def _sort_of(table: Shown) -> Callable[[Shown], Look]:
         (("place_id", "event", "group"), _events),
         (("rank", "score"), _matches),
     ]
-    return next((look for columns, look in sorts if table.has(*columns)), _own_rows)
+    fitting = [look for columns, look in sorts if table.has(*columns)]
+    # A user's own table may well have the columns of these two sorts.
+    if _types in fitting and not _labels_name_clusters(table):
+        fitting.remove(_types)
+    if _matches in fitting and (table.numbers("score") > _HIGHEST_SCORE).any():
+        fitting.remove(_matches)
+    return [*fitting, _own_rows]
+
+
+def _labels_name_clusters(table: Shown) -> bool:
+    """Whether the clusters are numbered, and each has only one label."""
+    labels = table.texts("label").groupby(table.numbers("cluster")).nunique()
+    return len(labels) > 0 and labels.max() == 1
 
 
 def _prediction(table: Shown) -> Look:
@@ -195,13 +212,16 @@ def _amount(table: Shown, column: str) -> Measure:
 
 def _classes(table: Shown, column: str, title: str) -> list[Measure]:
     """Return a measure if the column has a few values that recur, and else none."""
-    texts = table.texts(column).replace({"True": "Yes", "False": "No"})
-    counts = texts[texts != ""].value_counts()
+    texts = table.texts(column).str.strip().replace({"True": "Yes", "False": "No"})
+    # A class that was typed in several ways is one class, under its commonest spelling.
+    keys = texts.str.normalize("NFKC").str.casefold().str.removesuffix(".")
+    counts = keys[keys != ""].value_counts()
     if not 1 < len(counts) <= len(PALETTE) or counts.max() == 1:
         return []
-    numbers = counts.index.get_indexer(texts)
+    numbers = counts.index.get_indexer(keys)
     values = np.where(numbers < 0, np.nan, numbers)
-    return [Measure(column, title, values, classes=counts.index.tolist())]
+    spellings = [texts[keys == key].value_counts().index[0] for key in counts.index]
+    return [Measure(column, title, values, classes=spellings)]
 
 
 def _title(column: str) -> str:

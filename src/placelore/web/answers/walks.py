@@ -22,7 +22,7 @@ def access(table: Shown) -> Look:
     """Shade the regions by their residents' walk, under the places that they walk to."""
     context = table.context
     kinds = [_either(kind) for kind in context.places]
-    people = context.counted or "residents"
+    people = context.counted or "people or homes"
     beyond = table.numbers("beyond")
     demand = table.numbers("demand")
 
@@ -33,7 +33,7 @@ def access(table: Shown) -> Look:
         furthest = f"the furthest of: {', '.join(each.values())}"
         reached = "all of them"
     else:
-        reached = furthest = f"the nearest {kinds[0]}" if kinds else "the nearest"
+        reached = furthest = f"the nearest {kinds[0]}" if kinds else "the nearest place"
     limit = f"{context.walk_min:g} minutes" if context.walk_min else "reach"
 
     measures = [
@@ -55,17 +55,26 @@ def access(table: Shown) -> Look:
         measures.append(_share(table, f"share_{word}", title))
 
     counts = worded("{} of {}", beyond, np.where(demand > 0, demand, np.nan))
+    beyond_what = f"{limit} of at least one kind" if each else limit
     return Look(
         "access",
         f"Access: {', '.join(kinds)}" if kinds else "",
         measures,
-        [[count and f"{count} {people} are beyond {limit}" for count in counts]],
+        [[count and f"{count} {people} are beyond {beyond_what}" for count in counts]],
         doubtful=table.flags("edge"),
         doubt="Edge: places beyond the map are not known",
         marks=[
             Marks("place", f"Existing {kind}", spots)
             for kind, spots in zip(kinds, context.places.values(), strict=True)
         ],
+        notices=[] if context.query else [_lacking("its places, limit or totals", "access")],
+    )
+
+
+def _lacking(what: str, command: str) -> str:
+    return (
+        f"This table does not hold {what}. A .gpkg, .geojson or .parquet file does, as `{command}` "
+        "wrote it."
     )
 
 
@@ -117,12 +126,6 @@ def sites(table: Shown) -> Look:
         Marks("place", others, places.get("competitors", [])),
         Marks("own", "One of your own", places.get("own", [])),
     ]
-    notices = []
-    if not places:
-        notices.append(
-            "This table does not hold the competitors. A .gpkg, .geojson or .parquet file from "
-            "`sites` does."
-        )
     return Look(
         "sites",
         f"New sites: {category}" if category else "New sites",
@@ -135,7 +138,7 @@ def sites(table: Shown) -> Look:
         doubt="Thin",
         marks=marks,
         figures=figures,
-        notices=notices,
+        notices=[] if places else [_lacking("the competitors", "sites")],
     )
 
 
