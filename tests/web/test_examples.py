@@ -138,6 +138,7 @@ def test_examples_name_no_user_and_no_place_that_tells_of_one(client_of):
             "The guide's users lack 'a. --at b'. It's no --at.",
             "The guide's users lack 'a. --at b'. It's no `at`.",
         ),
+        ("the points DataFrame lacks 'DataFrame'.", "the points table lacks 'DataFrame'."),
         ("Hell's Kitchen--West. “x --k” matches \"it's --all\".", None),
     ],
 )

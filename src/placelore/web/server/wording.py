@@ -17,6 +17,7 @@ _FLAG = rf"(?<![\w/-])(?P<flag>--[a-z]+(?:-[a-z]+)*|-k)(?![\w-])(?: (?P<value>{_
 _PART = re.compile(rf"(?P<quoted>{_QUOTED})|(?P<command>{_COMMAND})|{_FLAG}")
 _SENTENCE = re.compile(rf"(?:{_QUOTED}|{_COMMAND}|.)+?(?:[.?](?=\s)|$)\s*", re.DOTALL)
 _ASIDE_ON_PYTHON = re.compile(rf"({_QUOTED})| \(in Python: (?:[^()]|\([^()]*\))*\)")
+_FRAME = re.compile(rf"(?P<quoted>{_QUOTED})|\bDataFrame\b")
 
 # What a request can do in place of a flag that it cannot give.
 _INSTEAD = {
@@ -30,6 +31,8 @@ _INSTEAD = {
 
 def for_client(message: str, parameters: Collection[str] = ()) -> str:
     """Return a refusal or a note as the client of an endpoint with these parameters needs it."""
+    # The rows that a client sends reach the library as a DataFrame.
+    message = _FRAME.sub(lambda part: part["quoted"] or "table", message)
     if "-" not in message and "`" not in message:
         return message
     message = _ASIDE_ON_PYTHON.sub(r"\1", message)
