@@ -48,12 +48,6 @@ def _as_list(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 
-def _as_mapping(items: list[str]) -> dict[str, str]:
-    if any("=" not in item for item in items):
-        raise ValueError("write each as NAME=VALUE")
-    return dict(item.split("=", 1) for item in items)
-
-
 def _as_table(rows: list[dict[str, object]]) -> pd.DataFrame:
     columns = {name for row in rows for name in row}
     if len(columns) > MAX_COLUMNS:
@@ -64,12 +58,6 @@ def _as_table(rows: list[dict[str, object]]) -> pd.DataFrame:
 
 Text = Annotated[str, Field(max_length=_MAX_TEXT_LENGTH)]
 Id = Annotated[Text, BeforeValidator(_as_id)]
-_Pairs = Annotated[
-    list[Text],
-    Field(max_length=MAX_COLUMNS),
-    BeforeValidator(_as_list),
-    AfterValidator(_as_mapping),
-]
 _Position = Annotated[
     list[float],
     Field(min_length=2, max_length=2),
@@ -86,7 +74,6 @@ _Categories = Annotated[dict[Text, _Words], Field(min_length=1, max_length=MAX_C
 
 _TYPE_OF_FORM: dict[Form, Any] = {
     Form.ID: Id,
-    Form.PAIRS: _Pairs,
     Form.POSITION: _Position,
     Form.SPOT: Id | _Position,
     Form.TABLE: _Table,
