@@ -118,6 +118,8 @@ def test_the_command_refuses_before_it_listens(cli, town_dir, tmp_path, monkeypa
     ]:
         status, _, err = cli("serve", atlas, *arguments)
         assert status == 2 and message in err
+    status, _, err = cli("serve")
+    assert status == 2 and "Give the atlas or the guide" in err
 
 
 def test_a_port_in_use():

@@ -95,7 +95,9 @@ class Serving:
         maps: Maps,
     ) -> None:
         self.models = {model.kind: model for model in models}
-        if not models or len(self.models) < len(models):
+        if not models:
+            raise InputError("Give the atlas or the guide to serve, such as town.atlas.")
+        if len(self.models) < len(models):
             raise InputError(
                 "Serve an atlas, a guide, or one of each. "
                 "For more, start a server on another --port."
