@@ -312,7 +312,7 @@ def disc(corners):
         ("/search?text=jazz&period=brunch", None, 422, "not a period"),
         ("/similar?at=140,7", None, 422, "swapped"),
         ("/similar?at=nan,7", None, 422, "finite"),
-        ("/similar?at=10,10", None, 422, "holds no places"),
+        ("/similar?at=10,10", None, 422, "Is the latitude first?"),
         ("/changes", None, 422, "not been updated"),
         ("/recommend", {"user": ["u1"] * 101}, 422, "at most 100"),
         ("/recommend", {"all_users": True}, 422, "no such parameter"),

@@ -59,7 +59,7 @@ def similar(
     if (id is None) == (at is None):
         raise InputError("Give either an id or a position (--at LAT,LON), and not both.")
     if at is not None:
-        model, id = _with_circle(model, at, radius_m)
+        model, id = _with_circle(model, at, radius_m, period)
     view = model.view(period)
     query = _find_query(view, id, kind, layer)
     kind = kind or query.kind
@@ -112,14 +112,20 @@ def similar(
 
 
 def _with_circle(
-    model: AtlasModel, centre: Sequence[float] | str, radius_m: float
+    model: AtlasModel, centre: Sequence[float] | str, radius_m: float, period: str | None
 ) -> tuple[AtlasModel, str]:
     """Return an atlas that has a circle as one more region, and that region's id."""
     from placelore.atlas.inference import with_site
     from placelore.spatial.shapes import circle
 
     lat, lon = position("at", centre)
-    return with_site(model, circle(lat, lon, radius_m))
+    model, site_id = with_site(model, circle(lat, lon, radius_m))
+    if not model.view(period).filled[-1]:
+        raise InputError(
+            f"The circle round latitude {lat:g} and longitude {lon:g} holds no places or texts, so "
+            "nothing is known to be like it. Is the latitude first? If so, widen --radius-m."
+        )
+    return model, site_id
 
 
 def _find_query(view: View, name: object, kind: str | None, layer: str | None) -> ids.Found:
