@@ -166,8 +166,11 @@ function rampBlock({ colours, marks, faded }, width, fading) {
     paint(pen, left, top) {
       const gradient = pen.createLinearGradient(left, 0, left + width, 0);
       colours.forEach((colour, i) => gradient.addColorStop(i / (colours.length - 1 || 1), colour));
-      Object.assign(pen, { fillStyle: gradient, globalAlpha: faded ? fading : 1 });
+      pen.fillStyle = gradient;
       pen.fillRect(left, top + 2, width, barHeight);
+      // A gradient loses its own transparency in a PDF, so white is laid over it.
+      Object.assign(pen, { fillStyle: "white", globalAlpha: faded ? 1 - fading : 0 });
+      pen.fillRect(left - 1, top + 1, width + 2, barHeight + 2);
       pen.globalAlpha = 1;
       marks.forEach(({ text }, i) => {
         const share = i / (marks.length - 1 || 1);
