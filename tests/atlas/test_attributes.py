@@ -378,6 +378,12 @@ def test_a_wrong_table_is_named(tmp_path, content, message):
         embed(tmp_path / "a.csv")
 
 
+@pytest.mark.parametrize("date", ["01.03.2019", "1.3.19", "2019.03.01.", "2019-03-01"])
+def test_a_date_is_no_attribute(date):
+    atlas = embed(table(income=[1, 2, 3, 4], surveyed=date), {"fine": FINE})
+    assert [name for name in named(atlas) if name in ("income", "surveyed")] == ["income"]
+
+
 def test_codes_are_no_attributes():
     sectors = [f"99001080{number}" for number in range(9)]
     codes = {"Cod_UF": 12, "buurtcode": 5, "town": 9900108, "year": 2020, "Bezirk_Nr": 3}

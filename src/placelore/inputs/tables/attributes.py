@@ -53,7 +53,9 @@ _CODE_WORD = re.compile(
 )
 # A cell looks like a number if it has digits, perhaps with signs such as $ or %, and no letters.
 _NUMBER = r"(?:-?inf|[^A-Za-z0-9]*[0-9][^A-Za-z/:]*(?:[eE][+-]?\d+)?)"
-_DATE_RANGE_OR_CODE = r"\d-\d|^0\d+$"  # These are no numbers: 2020-01, 18-24 and 007.
+_DOTTED_DATE = r"(?:\d\d?\.\d\d?\.(?:\d\d){1,2}|\d{4}\.\d\d?\.\d\d?)\.?"
+# These are no numbers: 2020-01, 18-24, 007 and 1.3.2019.
+_DATE_RANGE_OR_CODE = rf"\d-\d|^0\d+$|^\s*{_DOTTED_DATE}\s*$"
 _SHOWN_COLUMNS = 25
 _TRIAL_ROWS = 20
 _FEWEST_NESTED = 5  # With fewer rows, numbers can start their rows' ids by chance.

@@ -35,7 +35,6 @@ SCHEMA = Schema(
     {"id": "id > region_id > place_id > site_id", "name": NAME, **POSITION},
     "lat lon | geometry |",
 )
-_DOTTED_DATE = r"\d\d?\.\d\d?\.(?:\d\d){1,2}"
 _CONTEXT_IN_GEOJSON = re.compile(rf'"{context.KEY}"\s*:\s*("(?:[^"\\]++|\\.)*+")'.encode())
 
 
@@ -174,8 +173,7 @@ def _with_cells(shown: Shown, rows: Rows, no_amounts: set[int]) -> Shown:
         text = unguarded(as_text(cells)) if sheet.separator else as_text(cells)
         bare = text.str.strip()
         columns[name] = _as_flags(bare) if _are_flags(bare) else text
-        has_dates = bare.str.fullmatch(_DOTTED_DATE).any()
-        may_measure = _is_numeric(cells) or (is_text(cells) and not has_dates)
+        may_measure = is_text(cells) or _is_numeric(cells)
         if position in no_amounts or not (may_measure and is_measure(name, text, None, None)):
             continue
         rows.table.columns["value"] = position
