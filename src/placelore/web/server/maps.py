@@ -4,19 +4,14 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from placelore.atlas.model import AtlasModel
 from placelore.errors import InputError
 from placelore.inputs.options import ReadOptions
 from placelore.inputs.sources import Source
 from placelore.runtime import printable
-from placelore.spatial.sphere import in_km
 from placelore.web.answers.layers import Answer, Regions, answer_on, read_answers
 from placelore.web.document import check_tiles
 from placelore.web.pages import shown_layers, shown_rows
-
-_NEAR_KM = 25  # A table with no row this near to a region is of another city.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +35,6 @@ class Maps:
         fitting = []
         for answer in self.answers:
             try:
-                _check_ground(answer, regions)
                 fitting.append(answer_on(answer.table, answer.given_title, regions))
             except InputError as error:
                 print(printable(f"The map leaves out a table: {error}"), file=sys.stderr)
@@ -49,31 +43,9 @@ class Maps:
 
 def read_for_map(show: Source, reading: ReadOptions, model: AtlasModel) -> list[Answer]:
     """Read some tables, or refuse one that this atlas's map could not show."""
-    regions = _regions_of(model)
-    answers = read_answers(show, reading, regions)
-    for answer in answers:
-        _check_ground(answer, regions)
-    return answers
+    return read_answers(show, reading, _regions_of(model))
 
 
 def _regions_of(model: AtlasModel) -> Regions:
     view = model.view()
     return Regions(view, shown_rows(shown_layers(view, None)))
-
-
-def _check_ground(answer: Answer, regions: Regions) -> None:
-    """Refuse a table whose positions are all far from the atlas, since the map would open there."""
-    from scipy.spatial import KDTree
-
-    located = answer.table.rows.dropna(subset=["lat", "lon"])
-    if located.empty or regions.view.holds(located).any():
-        return
-    centres = regions.view.regions
-    distances_km, _ = KDTree(in_km(centres["lat"], centres["lon"])).query(
-        in_km(located["lat"], located["lon"])
-    )
-    if np.min(distances_km) > _NEAR_KM:
-        raise InputError(
-            f"{answer.table.label} has no row within {_NEAR_KM} km of the atlas's regions. "
-            "Is it of the same city?"
-        )

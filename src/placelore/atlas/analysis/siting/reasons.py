@@ -145,7 +145,7 @@ def _competition(count: int, km: float) -> str:
 
 
 def _away(km: float) -> str:
-    if km >= 1:
+    if round(km, 2) >= 1:
         return f"{km:.1f} km away"
     if km >= _NEXT_DOOR_KM:
         return f"{round(1000 * km, -1):.0f} m away"
