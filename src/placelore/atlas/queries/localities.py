@@ -4,7 +4,6 @@ import numpy as np
 
 from placelore.atlas.corpus.corpus import GRID_LAYER
 from placelore.atlas.view import View
-from placelore.streets import names as street_names
 
 PROPER_NAME = r"\D+"  # Of a region, unlike a number or a code.
 _NEIGHBOURHOOD_KM2 = 10  # A larger region says less of where a point is than the nearest quarter.
@@ -28,6 +27,8 @@ def localities(view: View, lat: np.ndarray, lon: np.ndarray) -> np.ndarray:
     streets = view.corpus.streets
     if streets is None:
         return names
+    from placelore.streets import names as street_names  # It imports shapely, which is slow.
+
     on_map = street_names.districts(streets, lat, lon)
     # The nearest quarter's point may lie over a border, so a neighbourhood is surer.
     return np.where(is_local | (on_map == ""), names, on_map)
