@@ -9,7 +9,7 @@ import shapely
 
 import placelore
 from placelore import storage, taxonomy
-from placelore.atlas import mending
+from placelore.atlas import mending, migration
 from placelore.atlas.analysis.siting.competitors import of_category
 from placelore.atlas.categories import lexicon, scores
 from placelore.atlas.queries.kinds import asked_for
@@ -150,6 +150,16 @@ def test_an_older_atlas_has_its_homes_hidden_and_its_places_read_again():
     }
     assert hidden.profile("west").set_index("category")["score"]["Residence"] > 1
     assert len(hidden.update(places=PLACES, quiet=True).model.corpus.places) == len(PLACES)
+
+    # The earlier features were made with the homes in view, and leave no trace in the new ones.
+    stored = older.embedding.regions
+    regions = storage.replace(stored, features=stored.features[::-1])
+    other = storage.replace(older, embedding=storage.replace(older.embedding, regions=regions))
+    mended = [
+        placelore.Atlas(mending.without_unknown_homes(migration._with_present_encoder(one)))
+        for one in (older, other)
+    ]
+    pd.testing.assert_frame_equal(mended[0].vectors(), mended[1].vectors())
 
 
 def test_a_released_atlas_keeps_its_kinds_and_so_its_features():

@@ -50,7 +50,16 @@ def without_unknown_homes(model: AtlasModel) -> AtlasModel:
         review_words=only_rows(corpus.review_words, is_public),
     )
     corpus = without_stray_words(corpus, corpus.words["texts"].to_numpy() < privacy.MIN_PEOPLE)
-    return _scored_again(replace(model, corpus=corpus.classified()))
+    return _scored_again(without_projection(replace(model, corpus=corpus.classified())))
+
+
+def without_projection(model: AtlasModel) -> AtlasModel:
+    """The stored features tell of the homes that are now hidden, so nothing may imitate them."""
+    encoder = model.embedding.encoder
+    if encoder is None:
+        return model
+    embedding = replace(model.embedding, encoder=replace(encoder, projection=None))
+    return replace(model, embedding=embedding)
 
 
 def with_kinds(model: AtlasModel) -> AtlasModel:
@@ -77,19 +86,17 @@ def _scored_again(model: AtlasModel) -> AtlasModel:
     scores = score(corpus, model.scores.lexicon, model.scores.settings)
     if corpus.grid is not None:
         corpus = corpus.changed(regions=named_cells(corpus, scores))
-    embedding = model.embedding
-    if embedding.encoder is not None:
-        sums = Aggregation(corpus, model.reference)
-        settings = model.recipe.group(ProjectionSettings)
-        unfitted = replace(embedding.encoder, usual=None)
-        encoder, _ = unfitted.fit(sums, scores, settings, model.recipe.seed)
-        embedding = replace(embedding, encoder=encoder)
-    return described_again(replace(model, corpus=corpus, scores=scores, embedding=embedding))
+    return described_again(replace(model, corpus=corpus, scores=scores))
 
 
 def described_again(model: AtlasModel) -> AtlasModel:
     """The atlas with its regions encoded afresh, and without what was worked out from the old."""
     encoder = model.embedding.encoder
+    if encoder is not None:
+        sums = Aggregation(model.corpus, model.reference)
+        settings = model.recipe.group(ProjectionSettings)
+        unfitted = replace(encoder, usual=None)
+        encoder, _ = unfitted.fit(sums, model.scores, settings, model.recipe.seed)
 
     def described(embedding: Embedding, hours: np.ndarray | None) -> Embedding:
         sums = Aggregation(model.corpus.during(hours), model.reference)

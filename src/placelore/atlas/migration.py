@@ -195,7 +195,8 @@ def _without_true_cells(model: AtlasModel) -> AtlasModel:
     corpus = corpus.changed(region_places=held.astype(np.float32))
     coverage = Reference.of(corpus, model.reference.settings).coverage
     reference = replace(model.reference, coverage=coverage)
-    return mending.described_again(replace(model, corpus=corpus, reference=reference))
+    model = replace(model, corpus=corpus, reference=reference)
+    return mending.described_again(mending.without_projection(model))
 
 
 def _from_format_1(archive: Archive) -> AtlasModel:
