@@ -25,6 +25,7 @@ from placelore.web.outlines import simplified
 CELLS = 20_000
 SHORE_DEGREES = 0.0002
 QUERIES = 100
+ROUNDING = 0.01  # A larger error in a score is not from the page's rounded numbers.
 SHOW = """async (view) => {
     const start = performance.now();
     location.hash = new URLSearchParams(view);
@@ -100,14 +101,16 @@ def agreement(page, name, atlas, layer, count):
         shown = dict(page.eval_on_selector_all(f"#{kind} > li", LISTED))
         query = atlas.similar if kind == "similar" else atlas.search
         scores = query(*view.values(), 500, layer=layer).set_index("id")["score"]
-        error = np.abs(scores[list(shown)].to_numpy() - list(shown.values())).max()
+        error = np.abs(scores.reindex(shown, fill_value=0) - pd.Series(shown)).max()
         rows.append((kind, seconds, error, len(set(shown) & set(scores.index[:10])) / len(shown)))
     for kind, table in pd.DataFrame(rows, columns=["kind", "seconds", "error", "same"]).groupby(
         "kind"
     ):
         what = f"{name}, {'likeness' if kind == 'similar' else 'words'}"
         figure(f"{what}: median seconds to show", table["seconds"].median())
-        figure(f"{what}: largest error in a score", table["error"].max())
+        is_rounding = table["error"] <= ROUNDING
+        figure(f"{what}: of {len(table)} queries, answered otherwise", (~is_rounding).sum())
+        figure(f"{what}: largest error in a score of the rest", table["error"][is_rounding].max())
         figure(f"{what}: share of the library's top ten", table["same"].mean())
 
 
