@@ -91,14 +91,16 @@ def _scored_again(model: AtlasModel) -> AtlasModel:
 
 def described_again(model: AtlasModel) -> AtlasModel:
     """The atlas with its regions encoded afresh, and without what was worked out from the old."""
+    sums = Aggregation(model.corpus, model.reference)
     encoder = model.embedding.encoder
-    if encoder is not None:
-        sums = Aggregation(model.corpus, model.reference)
+    if encoder is None:
+        regions = replace(model.embedding.regions, counts=sums.counts())
+    else:
         settings = model.recipe.group(ProjectionSettings)
         unfitted = replace(encoder, usual=None)
-        encoder, _ = unfitted.fit(sums, model.scores, settings, model.recipe.seed)
+        encoder, regions = unfitted.fit(sums, model.scores, settings, model.recipe.seed)
 
-    def described(embedding: Embedding, hours: np.ndarray | None) -> Embedding:
+    def described(embedding: Embedding, hours: np.ndarray) -> Embedding:
         sums = Aggregation(model.corpus.during(hours), model.reference)
         if encoder is None:
             return replace(embedding, regions=replace(embedding.regions, counts=sums.counts()))
@@ -110,7 +112,7 @@ def described_again(model: AtlasModel) -> AtlasModel:
     }
     return replace(
         model,
-        embedding=described(model.embedding, None),
+        embedding=replace(model.embedding, regions=regions, encoder=encoder),
         periods=by_period,
         index=None,
         changes=None,  # They would show the regions that an update's homes came to.
