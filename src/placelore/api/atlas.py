@@ -7,7 +7,6 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
 import pandas as pd
 
 from placelore import outputs, runtime, storage
@@ -42,6 +41,7 @@ from placelore.atlas.queries import (
     similar,
     vectors,
 )
+from placelore.atlas.queries.ranking import with_shapes
 from placelore.errors import InputError, ModelFileError
 from placelore.inputs.options import ReadOptions
 from placelore.query import as_ids
@@ -280,7 +280,7 @@ class Atlas:
             radius_m=radius_m,
             period=period,
         )
-        return self._with_geometry(table) if geometry else table
+        return with_shapes(self.model, table) if geometry else table
 
     @public
     def search(
@@ -316,7 +316,7 @@ class Atlas:
             ['Lantern Quarter', 'Old Docks']
         """
         table = search.search(self.model, text, k, kind=kind, layer=layer, period=period)
-        return self._with_geometry(table) if geometry else table
+        return with_shapes(self.model, table) if geometry else table
 
     @public
     def profile(
@@ -360,7 +360,7 @@ class Atlas:
             period=period,
             explain=explain,
         )
-        return self._with_geometry(table) if geometry else table
+        return with_shapes(self.model, table) if geometry else table
 
     @public
     def compare(
@@ -402,7 +402,7 @@ class Atlas:
             period=period,
             other_period=other_period,
         )
-        return self._with_geometry(table) if geometry else table
+        return with_shapes(self.model, table) if geometry else table
 
     @public
     def clusters(
@@ -455,7 +455,7 @@ class Atlas:
             period=period,
             seed=seed,
         )
-        return self._with_geometry(table) if geometry and not summary else table
+        return with_shapes(self.model, table) if geometry and not summary else table
 
     @public
     def changes(
@@ -494,7 +494,7 @@ class Atlas:
             since = Atlas.load(since)
         earlier = None if since is None else since.model
         table = changes.changes(self.model, earlier, kind, layer)
-        return self._with_geometry(table) if geometry else table
+        return with_shapes(self.model, table) if geometry else table
 
     # The user's own tables
 
@@ -622,7 +622,7 @@ class Atlas:
             seed=seed,
             quiet=quiet,
         )
-        return self._with_geometry(table) if geometry else table
+        return with_shapes(self.model, table) if geometry else table
 
     @public
     def access(
@@ -669,7 +669,7 @@ class Atlas:
         categories = [category] if isinstance(category, str) else list(category)
         with in_turn(quiet=True):
             table = access(self.model.view(), categories, demand, walk_min, layer)
-        return self._with_geometry(table) if geometry else table
+        return with_shapes(self.model, table) if geometry else table
 
     @public
     def sites(
@@ -1076,15 +1076,6 @@ class Atlas:
     def _own_files(self) -> list[Path]:
         """List the files that no output may replace."""
         return [self.path] if self.path else []
-
-    def _with_geometry(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Add the polygons if every row is a region, and otherwise the rows' points."""
-        corpus = self.model.corpus
-        if "id" in table:
-            rows = pd.Index(corpus.regions["id"]).get_indexer(table["id"])
-            if np.all(rows >= 0):
-                return outputs.with_geometry(table, corpus.geometries[rows])
-        return outputs.with_geometry(table, outputs.points(table))
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{len(self.model.corpus.table(kind)):,} {kind}s" for kind in KINDS)

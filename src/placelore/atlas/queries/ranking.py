@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
+from placelore import outputs
 from placelore.atlas.corpus import ids
+from placelore.atlas.model import AtlasModel
 from placelore.atlas.regions.surroundings import nearest_city
 from placelore.atlas.view import View, per_view
 from placelore.errors import InputError
@@ -146,6 +148,16 @@ def ranked(
     if kind == "region":
         table.update(positions(view, rows))
     return frame(table)
+
+
+def with_shapes(model: AtlasModel, table: pd.DataFrame) -> pd.DataFrame:
+    """Add the polygons if every row is a region, and otherwise the rows' points."""
+    corpus = model.corpus
+    if "id" in table:
+        rows = pd.Index(corpus.regions["id"]).get_indexer(table["id"])
+        if np.all(rows >= 0):
+            return outputs.with_geometry(table, corpus.geometries[rows])
+    return outputs.with_geometry(table, outputs.points(table))
 
 
 def name_of(view: View, kind: str, row: int) -> str:

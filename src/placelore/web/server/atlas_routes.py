@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from placelore import outputs
 from placelore.atlas.corpus import ids
 from placelore.atlas.inference import with_site
 from placelore.atlas.model import AtlasModel
 from placelore.atlas.queries.profile import profile
+from placelore.atlas.queries.ranking import with_shapes
 from placelore.atlas.queries.similar import similar
 from placelore.atlas.queries.vectors import SPACES
 from placelore.atlas.queries.vectors import vectors as vectors_of
@@ -94,7 +94,7 @@ def regions(
     """
     table = served.model.view(period).regions
     table = table[ids.in_layer(table, layer)]
-    return _with_polygons(table, served.model) if shapes else table
+    return with_shapes(served.model, table) if shapes else table
 
 
 @_offered
@@ -161,7 +161,7 @@ def infer(
         "site": facts,
         "profile": scores.drop(columns=["id", "name"]).to_dict("records"),
     }
-    return _with_polygons(table, served.model) if shapes else table
+    return with_shapes(served.model, table) if shapes else table
 
 
 @_offered
@@ -177,11 +177,6 @@ def site(served: ServedModel, geometry: dict[str, Any], period: str | None = Non
         "texts": atlas_data.text_counts(grown.view(period), site_row),
     }
     return Reply(pack(described), "application/octet-stream")
-
-
-def _with_polygons(table: pd.DataFrame, model: AtlasModel) -> pd.DataFrame:
-    rows = pd.Index(model.corpus.regions["id"]).get_indexer(table["id"])
-    return outputs.with_geometry(table, model.corpus.geometries[rows])
 
 
 def _with_site(
