@@ -14,3 +14,8 @@ else:
 def is_among(texts: pd.Series, others: pd.Series) -> np.ndarray:
     """Say which texts are among some others. Unlike ``isin``, it is quick when those are many."""
     return pd.Index(others.unique()).get_indexer(texts) >= 0
+
+
+def capitalised(text: str) -> str:
+    """Start a text with a capital. Unlike ``str.capitalize``, it leaves the rest as it is."""
+    return text[:1].upper() + text[1:]

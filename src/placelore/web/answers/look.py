@@ -131,7 +131,3 @@ def worded(template: str, *columns: np.ndarray) -> list[str]:
 def dotted(*columns: Iterable[str]) -> list[str]:
     """Join each row's texts, less the empty ones."""
     return [" · ".join(filter(None, row)) for row in zip(*columns, strict=True)]
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from placelore.inputs.tables.shown import Shown
+from placelore.text import capitalised
 from placelore.web.answers import outings, walks
-from placelore.web.answers.look import Look, Measure, capitalised, dotted, worded
+from placelore.web.answers.look import Look, Measure, dotted, worded
 from placelore.web.layer_data import PALETTE, type_colours
 
 MOST_PINS = 1000

@@ -9,8 +9,9 @@ from placelore.atlas.analysis.siting.request import COVERAGE
 from placelore.errors import InputError
 from placelore.inputs.tables.shown import Shown
 from placelore.spatial.shapes import circle
+from placelore.text import capitalised
 from placelore.web.answers import outings
-from placelore.web.answers.look import Figures, Look, Marks, Measure, capitalised, figure, worded
+from placelore.web.answers.look import Figures, Look, Marks, Measure, figure, worded
 
 _NOBODY = "Nobody lives here"
 _NO_WALK = "Nobody lives here, or most have no route"

@@ -9,6 +9,7 @@ from placelore.atlas.analysis.siting.huff import points_of
 from placelore.atlas.analysis.siting.site_model import SiteModel
 from placelore.linalg import matrix_of
 from placelore.streets.walking import METRES_A_MINUTE
+from placelore.text import capitalised
 
 _NAMED = 3  # A reason names so many kinds of place in a site's favour,
 _FEWEST_NAMED = 3  # each with at least so many places,
@@ -35,7 +36,7 @@ def for_custom(model: SiteModel, sites: pd.DataFrame, counted: str | None) -> li
     for row, site in enumerate(sites.to_dict("records")):
         within = _within(model.reach.metres, on_foot[row])
         if counted:
-            sentences = [f"{_capitalised(counted)} {within}: {figure(site['demand'])}."]
+            sentences = [f"{capitalised(counted)} {within}: {figure(site['demand'])}."]
         else:
             sentences = [_activity(site["busier"], within)]
         sentences.append(_competition(site["competitors"], site["competitor_km"]))
@@ -57,7 +58,7 @@ def for_custom(model: SiteModel, sites: pd.DataFrame, counted: str | None) -> li
 
 def for_coverage(model: SiteModel, sites: pd.DataFrame, counted: str | None) -> list[str]:
     """Say how many each site brings within reach. The arguments are as for ``for_custom``."""
-    what = _capitalised(counted or "activity")
+    what = capitalised(counted or "activity")
     on_foot = model.reach.on_foot(sites)
     is_at_edge = Journeys(model.view, sites.assign(amount=0)).edge_m < model.reach.metres
     found = []
@@ -84,10 +85,6 @@ def figure(amount: float) -> str:
     """Write an amount to three digits, as more would claim a precision that it lacks."""
     rounded = float(f"{amount:.3g}")
     return f"{rounded:,.0f}" if rounded >= _WHOLE_FROM else f"{rounded:.2g}"
-
-
-def _capitalised(name: str) -> str:
-    return name[0].upper() + name[1:]
 
 
 def _in_favour(model: SiteModel, others: KDTree, sites: pd.DataFrame) -> list[str]:
